@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint test-bounds
+
+demo: .venv/installed
+	$(BIN)/julei cluster examples/penguins.csv -k 3 --method kmeans --truth species
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Every index and vector access of the kernels is checked. Tests that start interpreters add nothing here.
+test-bounds: .venv/installed-dev
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -m "not subprocess"
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@ .venv/installed

@@ -1,0 +1,25 @@
+"""Cluster a table, exactly and fast, and say how good the clusters are."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from julei import metrics
+    from julei.kmeans import KMeans
+
+__all__ = ["KMeans", "metrics"]
+__version__ = "0.1.0"
+
+# Names are imported on first use, so that `import julei` loads neither Numba nor scikit-learn.
+_HOMES = {"KMeans": "kmeans", "metrics": "metrics"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'julei' has no attribute {name!r}")
+    home = import_module(f"julei.{_HOMES[name]}")
+    return home if name == _HOMES[name] else getattr(home, name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Compilation, vectors, tiles, threads, checks and progress. Nothing here knows about clustering."""

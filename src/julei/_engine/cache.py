@@ -1,0 +1,101 @@
+"""The disk cache of compiled kernels.
+
+Numba's own cache watches only the file that defines a kernel, raises where no folder is writable, and numbers
+its files through an index that two processes can race on. This one keeps a self-contained file for each
+kernel, signature and processor, stamped with every source file that the kernel could have read.
+"""
+
+import contextlib
+import hashlib
+import os
+import pickle
+import re
+import sys
+import uuid
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core import compiler, serialize
+from numba.core.caching import NullCache
+
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(rb"^\s*from julei([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()
+
+
+def cache_folder() -> Path:
+    """Return the folder that holds this installation's kernels. It may not exist."""
+    user = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "julei"
+    root = os.environ.get("JULEI_CACHE_DIR") or numba.config.CACHE_DIR or user
+    return Path(root) / _digest(f"{_PACKAGE} {sys.version}".encode()).hex()[:16]
+
+
+@cache
+def _read(source: Path) -> tuple[bytes, set[Path]]:
+    """Return the digest of a source file, and the package's files that it imports."""
+    text = source.read_bytes()
+    modules = []
+    for dotted, names in _IMPORT.findall(text):
+        module = _PACKAGE.joinpath(*dotted.decode().split("."))
+        modules += [module, *(module / name.decode() for name in re.findall(rb"\w+", names))]
+    files = (file for module in modules for file in (module.with_suffix(".py"), module / "__init__.py"))
+    return _digest(text), {file for file in files if file.is_file()}
+
+
+def _stamp(source: Path) -> bytes:
+    """Return a digest of the compiler's version, a source file and all that it imports from the package."""
+    seen, waiting = set(), {source}
+    while waiting:
+        seen.add(file := waiting.pop())
+        waiting |= _read(file)[1] - seen
+    versions = f"{numba.__version__} {llvmlite.__version__} {np.__version__}".encode()
+    return _digest(versions + b"".join(_read(file)[0] for file in sorted(seen)))
+
+
+class KernelCache(NullCache):  # type: ignore[misc]
+    """What a Numba dispatcher asks before it compiles. Whatever can't be read or written is a miss."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__name__}"
+        self._stamp: bytes | None = None
+        # Stamped at import: by the first call, an upgrade may have replaced the files.
+        with contextlib.suppress(OSError):
+            self._stamp = _stamp(Path(function.__code__.co_filename))
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        config = numba.config
+        key = f"{signature} {codegen.magic_tuple()} {config.BOUNDSCHECK} {config.OPT!r}"
+        return cache_folder() / f"{self._name}-{_digest(key.encode()).hex()[:16]}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            content = self._path(signature, context.codegen()).read_bytes()
+        except (OSError, RuntimeError):  # RuntimeError: the user has no home folder
+            return None
+        checksum, payload = content[:32], content[32:]
+        if self._stamp is None or checksum != _digest(self._stamp + payload):
+            return None
+        context.refresh()
+        return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if self._stamp is None or result.library.has_dynamic_globals:
+            return
+        payload = serialize.dumps(result._reduce())
+        with contextlib.suppress(OSError, RuntimeError):
+            path = self._path(signature, result.codegen)
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft = path.with_name(uuid.uuid4().hex)
+            try:
+                draft.write_bytes(_digest(self._stamp + payload) + payload)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)

@@ -1,0 +1,205 @@
+"""External indices built on entropy.
+
+Each entropy is split into the mutual information and a conditional entropy, summed separately. Each part is
+exactly 0 where it should be, so scores reach 0 and 1 exactly and never leave their range.
+"""
+
+import math
+from collections.abc import Callable
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+
+from julei.metrics._chance import entropy_terms, expected_conditional_entropy
+from julei.metrics._contingency import Contingency, contingency
+from julei.metrics._labels import Labels
+
+# How far each mean of two entropies lies above the lesser, given the lesser and their difference.
+_EXCESS: dict[str, Callable[[float, float], float]] = {
+    "arithmetic": lambda low, gap: gap / 2,
+    "geometric": lambda low, gap: low * gap / (math.sqrt(low * (low + gap)) + low) if low else 0.0,
+    "min": lambda low, gap: 0.0,
+    "max": lambda low, gap: gap,
+}
+
+
+class _Entropies(NamedTuple):
+    """I(true; pred), H(true | pred) and H(pred | true), in nats."""
+
+    mutual: float
+    true_only: float
+    pred_only: float
+
+    @property
+    def identical(self) -> bool:
+        return self.true_only == self.pred_only == 0
+
+    @property
+    def least_conditional(self) -> float:
+        return min(self.true_only, self.pred_only)
+
+    def excess(self, average_method: str) -> float:
+        """Return the mean of H(true) and H(pred), less the lesser of them."""
+        if not isinstance(average_method, str) or average_method not in _EXCESS:
+            raise ValueError(f"average_method must be one of {', '.join(_EXCESS)}; got {average_method!r}.")
+        return _EXCESS[average_method](
+            self.mutual + self.least_conditional, abs(self.true_only - self.pred_only)
+        )
+
+
+def _entropies(table: Contingency) -> _Entropies:
+    n, counts = table.n_rows, table.counts.astype(np.float64)
+    in_class = table.class_sizes[table.classes].astype(np.float64)
+    in_cluster = table.cluster_sizes[table.clusters].astype(np.float64)
+    product = in_class * in_cluster
+    mutual = (counts * np.log1p((counts * n - product) / product)).sum()
+    return _Entropies(
+        mutual=max(0.0, float(mutual) / n),
+        true_only=float(entropy_terms(counts, in_cluster).sum()) / n,
+        pred_only=float(entropy_terms(counts, in_class).sum()) / n,
+    )
+
+
+def _share(mutual: float, rest: float) -> float:
+    return mutual / (mutual + rest) if rest else 1.0
+
+
+def homogeneity_score(labels_true: Labels, labels_pred: Labels) -> float:
+    """Return the share of the reference's entropy that the clustering explains.
+
+    Parameters
+    ----------
+    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
+        The reference and the clustering. Labels are hashable values, and none is missing.
+
+    Returns
+    -------
+    float
+        From 0 to 1, where each cluster holds rows of one class only.
+
+    Examples
+    --------
+    >>> from julei import metrics
+    >>> round(metrics.homogeneity_score(["a", "a", "a", "b", "b", "b"], [0, 0, 1, 1, 2, 2]), 3)
+    0.667
+    """
+    entropies = _entropies(contingency(labels_true, labels_pred))
+    return _share(entropies.mutual, entropies.true_only)
+
+
+def completeness_score(labels_true: Labels, labels_pred: Labels) -> float:
+    """Return the share of the clustering's entropy that the reference explains.
+
+    Parameters
+    ----------
+    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
+        The reference and the clustering. Labels are hashable values, and none is missing.
+
+    Returns
+    -------
+    float
+        From 0 to 1, where each class lies within one cluster.
+
+    Examples
+    --------
+    >>> from julei import metrics
+    >>> round(metrics.completeness_score(["a", "a", "a", "b", "b", "b"], [0, 0, 1, 1, 2, 2]), 3)
+    0.421
+    """
+    entropies = _entropies(contingency(labels_true, labels_pred))
+    return _share(entropies.mutual, entropies.pred_only)
+
+
+def v_measure_score(labels_true: Labels, labels_pred: Labels, *, beta: float = 1.0) -> float:
+    """Return the harmonic mean of homogeneity and completeness (Rosenberg and Hirschberg, 2007).
+
+    Parameters
+    ----------
+    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
+        The reference and the clustering. Labels are hashable values, and none is missing.
+    beta : float, default 1.0
+        The weight of completeness, where homogeneity has weight 1.
+
+    Returns
+    -------
+    float
+        From 0 to 1, which identical partitions score.
+
+    Examples
+    --------
+    >>> from julei import metrics
+    >>> round(metrics.v_measure_score(["a", "a", "a", "b", "b", "b"], [0, 0, 1, 1, 2, 2]), 3)
+    0.516
+    """
+    if not isinstance(beta, Real) or not 0 <= float(beta) < math.inf:
+        raise ValueError(f"beta must be a finite number, 0 or more; got {beta!r}.")
+    mutual, true_only, pred_only = _entropies(contingency(labels_true, labels_pred))
+    weight = float(beta)
+    return _share(mutual, true_only / (1 + weight) + pred_only * (weight / (1 + weight)))
+
+
+def normalized_mutual_info_score(
+    labels_true: Labels, labels_pred: Labels, *, average_method: str = "arithmetic"
+) -> float:
+    """Return the mutual information of the labellings, over the mean of their entropies.
+
+    Parameters
+    ----------
+    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
+        The reference and the clustering. Labels are hashable values, and none is missing.
+    average_method : {"arithmetic", "geometric", "min", "max"}, default "arithmetic"
+        The mean of the two entropies that normalises the score.
+
+    Returns
+    -------
+    float
+        From 0, for independent labellings, to 1, which identical partitions score.
+
+    Examples
+    --------
+    >>> from julei import metrics
+    >>> round(metrics.normalized_mutual_info_score(["a", "a", "a", "b", "b", "b"], [0, 0, 1, 1, 2, 2]), 3)
+    0.516
+    """
+    entropies = _entropies(contingency(labels_true, labels_pred))
+    rest = entropies.least_conditional + entropies.excess(average_method)
+    return _share(entropies.mutual, rest) if entropies.mutual or entropies.identical else 0.0
+
+
+def adjusted_mutual_info_score(
+    labels_true: Labels, labels_pred: Labels, *, average_method: str = "arithmetic"
+) -> float:
+    """Return the normalised mutual information, corrected for chance (Vinh, Epps and Bailey, 2010).
+
+    Parameters
+    ----------
+    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
+        The reference and the clustering. Labels are hashable values, and none is missing.
+    average_method : {"arithmetic", "geometric", "min", "max"}, default "arithmetic"
+        The mean of the two entropies that normalises the score.
+
+    Returns
+    -------
+    float
+        At most 1, which identical partitions score. Shuffled labels score 0 on average.
+
+    Examples
+    --------
+    >>> from julei import metrics
+    >>> round(metrics.adjusted_mutual_info_score(["a", "a", "a", "b", "b", "b"], [0, 0, 1, 1, 2, 2]), 3)
+    0.299
+    """
+    table = contingency(labels_true, labels_pred)
+    entropies = _entropies(table)
+    excess = entropies.excess(average_method)
+    if entropies.identical:
+        return 1.0
+    # With U the labelling of lesser entropy and V the other, I = H(U) − H(U | V). H(U) cancels from
+    # (I − E[I]) / (mean entropy − E[I]), and with it the rounding that swamps very fine partitions.
+    if entropies.true_only <= entropies.pred_only:
+        expected = expected_conditional_entropy(table.class_sizes, given=table.cluster_sizes)
+    else:
+        expected = expected_conditional_entropy(table.cluster_sizes, given=table.class_sizes)
+    # Nothing is expected against one cluster or against singletons, where every shuffle scores the same.
+    return (expected - entropies.least_conditional) / (expected + excess) if expected else 0.0

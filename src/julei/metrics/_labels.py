@@ -1,0 +1,86 @@
+"""Check labels of any hashable type, and turn them into integers."""
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from julei._engine.arrays import Array
+
+Labels = Sequence[Hashable] | ArrayLike
+
+
+def as_integers(labels: Labels, name: str) -> Array:
+    """Return an integer for each row, equal where the labels are equal. It may be the caller's own array."""
+    if isinstance(labels, Sequence) and not isinstance(labels, str | bytes):
+        integers = _from_objects(labels, name)  # not through NumPy, which would turn 1 beside "1" into text
+    elif hasattr(labels, "__array__"):
+        integers = _from_column(labels, name)
+    else:
+        raise ValueError(
+            f"{name} must be a list, array or series with one label a row; got {type(labels).__name__}."
+        )
+    if len(integers) == 0:
+        raise ValueError(f"{name} is empty; pass at least one label.")
+    return integers
+
+
+def _from_column(column: Any, name: str) -> Array:
+    values = np.asarray(column)
+    if values.ndim != 1:
+        raise ValueError(f"{name} must have one label a row, but has shape {values.shape}; pass one column.")
+    if hasattr(column, "is_null"):  # Polars and Arrow
+        _refuse_missing(np.asarray(column.is_null()), name)
+    if np.ma.is_masked(column):
+        _refuse_missing(np.ma.getmaskarray(column), name)
+
+    kind = values.dtype.kind
+    if kind == "b":
+        return values.astype(np.uint8)
+    if kind in "iu":
+        return values.astype(values.dtype.newbyteorder("="), copy=False)
+    if kind not in "fcmM":
+        return _from_objects(values.tolist(), name)
+    _refuse_missing(~np.isfinite(values), name)
+    if kind == "f" and float(np.abs(values).max(initial=0)) < 2**53:
+        whole = values.astype(np.int64)
+        if np.array_equal(whole, values):  # spares the sort
+            return whole
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _from_objects(labels: Sequence[Any], name: str) -> Array:
+    try:
+        codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+    except TypeError:
+        for row, label in enumerate(labels):
+            try:
+                hash(label)
+            except TypeError:
+                raise ValueError(
+                    f"{name} has an unhashable {type(label).__name__} in row {row}; "
+                    "pass one label a row, such as a number, a string or a tuple."
+                ) from None
+        raise
+    if any(map(_is_missing, codes)):
+        _refuse_missing(np.array([_is_missing(label) for label in labels]), name)
+    return np.fromiter(map(codes.__getitem__, labels), np.int64, len(labels))
+
+
+def _is_missing(label: Any) -> bool:
+    if isinstance(label, tuple):
+        return any(map(_is_missing, label))
+    if isinstance(label, float | np.floating):
+        return not math.isfinite(label)
+    same = label == label  # False for NaT; pandas' NA answers with itself
+    return same is not True and same is not np.True_
+
+
+def _refuse_missing(missing: Array, name: str) -> None:
+    if missing.any():
+        raise ValueError(
+            f"{name} has a missing or infinite label (NaN, NaT, NA, null or inf) in row {missing.argmax()}; "
+            "drop such rows from both labellings, or give them a label."
+        )

@@ -1,9 +1,10 @@
 """Names for array types, and the layouts that kernels are compiled for."""
 
+import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
@@ -21,3 +22,10 @@ def frozen(array: Array) -> Array:
 
 def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Return an uninitialised array that starts on a cache line."""
+    line = 64
+    buffer = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + line, np.uint8)
+    return np.ndarray(shape, dtype, buffer, offset=-buffer.ctypes.data % line)

@@ -1,0 +1,109 @@
+"""Checks of users' input. A kernel sees nothing that hasn't passed through here."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_array, validate_data
+
+from julei._engine.arrays import Array, Floats, frozen
+from julei._engine.threads import Block, Threads, split
+
+_MOST_ROWS = 2**31 - 1  # kernels number rows and sparse columns in 32 bits
+_SCAN_SIZE = 2**17  # numbers that are still in the cache when their minimum follows their maximum
+
+
+class Checked(NamedTuple):
+    """Finite rows, and the greatest absolute value among them."""
+
+    X: Any  # float32 or float64: a frozen array, or a CSR array with sorted, distinct columns
+    magnitude: float
+
+
+def check_rows(
+    X: Any, threads: Threads, *, estimator: Any = None, reset: bool = True, accept_sparse: bool = False
+) -> Checked:
+    """Check a table of numbers. With an estimator, also record its columns (`reset`) or compare them."""
+    if sparse.issparse(X) and accept_sparse:
+        X = _own_csr(X)
+    if np.ma.is_masked(X):
+        X = X.astype(np.float64).filled(np.nan)
+    rules = {"dtype": [np.float64, np.float32], "accept_sparse": accept_sparse, "ensure_all_finite": False}
+    X = check_array(X, **rules) if estimator is None else validate_data(estimator, X, reset=reset, **rules)
+    if max(X.shape) > _MOST_ROWS:
+        raise ValueError(f"X has shape {X.shape}; the limit is {_MOST_ROWS:,} rows or columns.")
+    X = X if sparse.issparse(X) else frozen(X)
+    values = X.data if sparse.issparse(X) else X.reshape(-1)
+
+    def magnitude_of(block: Block) -> Any:
+        part = values[block.start : block.stop]
+        return np.maximum(part.max(), -part.min())
+
+    magnitude = float(np.max(threads.map(magnitude_of, split(len(values), _SCAN_SIZE)), initial=0))
+    if not math.isfinite(magnitude):
+        raise ValueError(_not_finite(X, values, getattr(estimator, "feature_names_in_", None)))
+    return Checked(X, magnitude)
+
+
+def _own_csr(X: Any) -> Any:
+    """Copy a sparse matrix, since checking its indices and summing its duplicates both work in place."""
+    X = X.copy()
+    if hasattr(X, "check_format"):
+        X.check_format(full_check=True)
+    X = sparse.csr_array(X)
+    X.sum_duplicates()
+    return X
+
+
+def _not_finite(X: Any, values: Array, names: Array | None) -> str:
+    position = int(np.argmin(np.isfinite(values)))
+    if sparse.issparse(X):
+        row, column = int(np.searchsorted(X.indptr, position, side="right")) - 1, int(X.indices[position])
+    else:
+        row, column = divmod(position, X.shape[1])
+    found = "NaN" if np.isnan(values[position]) else "infinity"
+    name = column if names is None else repr(names[column])
+    return f"X contains {found} in row {row}, column {name}. Drop such rows, or fill in their values."
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """Return one finite, non-negative float64 weight a row, in an array of our own. None means ones."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    try:
+        weights = np.array(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must hold one number for each row: {error}.") from None
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}; give one weight for each of {n_rows} rows."
+        )
+    valid = np.isfinite(weights) & (weights >= 0)
+    if not valid.all():
+        row = int(np.argmin(valid))
+        raise ValueError(f"sample_weight is {weights[row]} in row {row}; make it finite and not negative.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero in every row; give at least one row a positive weight.")
+    return weights
+
+
+def check_count(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")
+    return int(value)
+
+
+def check_non_negative(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise ValueError(f"{name} must be a finite number of at least 0; got {value!r}.")
+    return float(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[str | bool]) -> None:
+    if not isinstance(value, str | bool | np.bool_) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")

@@ -1,0 +1,21 @@
+"""The sizes of vectors and register tiles, for the processor that Numba compiles for."""
+
+from numba.core.registry import cpu_target
+
+
+def _has_avx512() -> bool:
+    # With NUMBA_CPU_FEATURES="" the list is empty, and any processor runs the narrower vectors.
+    _, _, features = cpu_target.target_context.codegen().magic_tuple()
+    return "+avx512f" in features.split(",")
+
+
+_WIDE = _has_avx512()
+
+# A vector is two AVX-512 registers, two AVX2 registers or four NEON registers. A register tile is COLUMNS
+# vectors: half of all registers in each case, and enough independent sums to hide a multiply-add's latency.
+VECTOR_BYTES = 128 if _WIDE else 64
+COLUMNS = 8 if _WIDE else 4
+
+LANES = VECTOR_BYTES // 4  # of a float32 vector
+# Sums across lanes use this many on every host, so that all hosts round them alike.
+SUM_LANES = 8

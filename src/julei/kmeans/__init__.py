@@ -1,0 +1,5 @@
+"""k-means."""
+
+from julei.kmeans._estimator import KMeans
+
+__all__ = ["KMeans"]

@@ -1,0 +1,309 @@
+"""The KMeans estimator."""
+
+import math
+import warnings
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.budget import require_memory
+from julei._engine.checks import check_choice, check_count, check_non_negative, check_rows, check_weights
+from julei._engine.host import LANES
+from julei._engine.progress import progress
+from julei._engine.threads import Block, Threads
+from julei.kmeans._lloyd import Lloyd, mean_variance
+from julei.kmeans._partition import Partition
+from julei.kmeans._refine import refine
+from julei.kmeans._seeding import greedy_kmeans_plus_plus, random_rows
+from julei.kmeans._space import Space, embed, unit_rows
+
+_CENTER_COPIES = 12  # arrays of the centres' size that a fit holds at its peak
+
+
+class _Run(NamedTuple):
+    error: float
+    centers: Floats
+    n_iter: int
+    partition: Partition
+
+
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """Exact k-means that escapes poor local optima.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    init : {"k-means++", "random"}, array of shape (n_clusters, n_features) or callable, default="k-means++"
+        The starting centres: greedy k-means++, rows drawn at random, the given centres, or those that
+        ``init(X, n_clusters, random_state=...)`` returns.
+    n_init : "auto" or int, default="auto"
+        The number of starts, of which the best is kept and then refined. "auto" is 10 for random and callable
+        starts, and otherwise 1.
+    max_iter : int, default=300
+        The most rounds in one run of Lloyd's algorithm.
+    tol : float, default=1e-4
+        A run stops when the centres' squared steps add up to at most `tol` times the mean variance of a column.
+    verbose : int or bool, default=0
+        Whether to show progress on standard error.
+    random_state : int, RandomState or None, default=None
+        The seed. One seed gives the same bits at any number of threads.
+    copy_x : bool, default=True
+        Has no effect: X is never modified.
+    algorithm : {"lloyd", "elkan"}, default="lloyd"
+        Has no effect: both give the same result, and pruning follows the data.
+    refine : "auto" or bool, default="auto"
+        Whether to escape local optima by adding and removing centres. "auto" does unless `init` is an array.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        Under "cosine", rows and centres are directions (spherical k-means).
+    n_jobs : int or None, default=None
+        The number of threads. None is every usable core.
+
+    Attributes
+    ----------
+    cluster_centers_ : float64 array of shape (n_clusters, n_features)
+        The centres. There are fewer, with a warning, only if X has fewer distinct rows.
+    labels_ : int32 array of shape (n_samples,)
+        Each row's nearest centre, the lowest on a tie.
+    n_clusters_ : int
+        The number of centres.
+    inertia_ : float
+        The weighted sum of squared distances to the nearest centre; under "cosine", of cosine distances.
+    n_iter_ : int
+        The rounds of Lloyd's algorithm from the best start, refinement aside.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : array of shape (n_features_in_,)
+        The columns' names, if X had any.
+
+    Examples
+    --------
+    >>> from julei import KMeans
+    >>> model = KMeans(2, random_state=0).fit([[0], [1], [2], [10], [11], [12]])
+    >>> sorted(model.cluster_centers_.ravel().tolist()), model.inertia_
+    ([1.0, 11.0], 4.0)
+    >>> bool(model.predict([[9]])[0] == model.labels_[-1])
+    True
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        verbose: int | bool = 0,
+        random_state: int | np.random.RandomState | None = None,
+        copy_x: bool = True,
+        algorithm: str = "lloyd",
+        refine: bool | str = "auto",
+        metric: str = "euclidean",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.refine = refine
+        self.metric = metric
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the centres.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            The rows.
+        y : ignored
+        sample_weight : array of shape (n_samples,), optional
+            Weight 0 is an absent row, and weight 3 is three copies.
+
+        Returns
+        -------
+        self
+        """
+        n_starts = self._check_parameters()
+        threads, random = Threads(self.n_jobs), check_random_state(self.random_state)
+        checked = check_rows(X, threads, estimator=self, accept_sparse=True)
+        weights, weight_exponent = _scaled_weights(sample_weight, checked.X.shape[0])
+        self._check_size(np.count_nonzero(weights), checked.X.shape[1])
+        given = None if isinstance(self.init, str) else self._given_starts(checked.X, n_starts, random)
+        space = embed(checked, self.metric, given)
+        rows, k = space.rows, int(self.n_clusters)
+
+        def start(number: int) -> Floats:
+            if given is not None:
+                return space.enter(given[number])
+            if self.init == "random":
+                return random_rows(rows, weights, k, random)
+            with progress("Seeding", k, show=self.verbose) as advance:
+                return greedy_kmeans_plus_plus(rows, weights, k, random, threads, advance)
+
+        def run(centers: Floats) -> _Run:
+            partition = Partition(rows, weights, threads)
+            with progress("Lloyd's algorithm", None, show=self.verbose) as advance:
+                centers, n_iter = lloyd.run(partition, centers, advance)
+            return _Run(partition.errors().sum(), centers, n_iter, partition)
+
+        tolerance = self.tol and self.tol * mean_variance(rows, weights, threads)
+        lloyd = Lloyd(self.max_iter, tolerance, space.on_sphere)
+        error, centers, n_iter, partition = min(map(run, map(start, range(n_starts))), key=lambda r: r.error)
+        if 1 < len(centers) == k and (not self._has_fixed_start() if self.refine == "auto" else self.refine):
+            with progress("Refining", None, show=self.verbose) as advance:
+                centers, error = refine(partition, centers, lloyd, random, advance)
+
+        if len(centers) < k:
+            message = f"X has only {len(centers)} distinct rows, so there are that many clusters, not {k}."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self.cluster_centers_ = space.leave(centers)
+        self.labels_ = partition.labels
+        self.n_clusters_ = len(centers)
+        self.inertia_ = space.inertia(error, weight_exponent)
+        self.n_iter_ = n_iter
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Fit, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Fit, and return `transform(X)`."""
+        return self.fit(X, sample_weight=sample_weight)._transform(X)
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's nearest centre, the lowest on a tie."""
+        space, centers, threads = self._meet(X)
+        partition = Partition(space.rows, np.ones(space.rows.shape[0]), threads)
+        partition.assign(centers)
+        return partition.labels
+
+    def transform(self, X: Any) -> Array:
+        """Return each row's distance to each centre: shape (n_samples, n_clusters_), float32 if X is."""
+        return self._transform(X)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return minus the inertia of X about the fitted centres, so that higher is better."""
+        space, centers, threads = self._meet(X)
+        weights, weight_exponent = _scaled_weights(sample_weight, space.rows.shape[0])
+        partition = Partition(space.rows, weights, threads)
+        partition.assign(centers)
+        return -space.inertia(partition.errors().sum(), weight_exponent)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "cluster_centers_")
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def _has_fixed_start(self) -> bool:
+        return not isinstance(self.init, str) and not callable(self.init)
+
+    def _check_parameters(self) -> int:
+        """Check what can be checked without X, and return the number of starts."""
+        check_count("n_clusters", self.n_clusters)
+        check_count("max_iter", self.max_iter)
+        check_non_negative("tol", self.tol)
+        check_choice("copy_x", self.copy_x, (True, False))
+        check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
+        check_choice("refine", self.refine, ("auto", True, False))
+        check_choice("metric", self.metric, ("euclidean", "cosine"))
+        if isinstance(self.init, str):
+            check_choice("init", self.init, ("k-means++", "random"))
+        if self.n_init == "auto":
+            return 1 if self._has_fixed_start() or self.init == "k-means++" else 10
+        n_starts = check_count("n_init", self.n_init)
+        if n_starts > 1 and self._has_fixed_start():
+            message = f"init gives the starting centres, so there is one start, not n_init={n_starts}."
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+            return 1
+        return n_starts
+
+    def _check_size(self, n_rows: int, n_features: int) -> None:
+        k = int(self.n_clusters)
+        if k > n_rows:
+            raise ValueError(
+                f"n_clusters={k} is more than the rows of positive weight, n_samples={n_rows}. "
+                "Ask for fewer clusters."
+            )
+        purpose = f"Fitting {k:,} dense centres of {n_features:,} columns"
+        require_memory(_CENTER_COPIES * 8 * k * n_features, purpose, "Use fewer clusters or columns.")
+
+    def _given_starts(self, X: Any, n_starts: int, random: np.random.RandomState) -> Floats:
+        """Return the starts that `init` holds or makes, as an array of shape (n_starts, k, n_features)."""
+        starts, shape = [], (self.n_clusters, X.shape[1])
+        for _ in range(n_starts):
+            made = self.init(X, self.n_clusters, random_state=random) if callable(self.init) else self.init
+            try:
+                centers = np.array(made.toarray() if sparse.issparse(made) else made, dtype=np.float64)
+            except (TypeError, ValueError) as error:
+                raise ValueError(f"init must give an array of numbers: {error}.") from None
+            if centers.shape != shape:
+                raise ValueError(
+                    f"init has shape {centers.shape}; it must be (n_clusters, n_features), {shape}."
+                )
+            if not np.isfinite(centers).all():
+                raise ValueError("init contains NaN or infinity; give finite centres.")
+            starts.append(unit_rows(centers, "init") if self.metric == "cosine" else centers)
+        return np.array(starts)
+
+    def _meet(self, X: Any) -> tuple[Space, Floats, Threads]:
+        """Check new rows, and return them with the fitted centres in one space."""
+        check_is_fitted(self)
+        threads = Threads(self.n_jobs)
+        checked = check_rows(X, threads, estimator=self, reset=False, accept_sparse=True)
+        centers = np.asarray(self.cluster_centers_, dtype=np.float64)  # which users do replace
+        if centers.shape[1:] != checked.X.shape[1:] or not len(centers) or not np.isfinite(centers).all():
+            raise ValueError(
+                f"cluster_centers_ must be finite, with {checked.X.shape[1]} columns. Fit again."
+            )
+        space = embed(checked, self.metric, centers)
+        return space, space.enter(centers), threads
+
+    def _transform(self, X: Any) -> Array:
+        space, centers, threads = self._meet(X)
+        n_rows, k = space.rows.shape[0], len(centers)
+        purpose = f"The distances from {n_rows:,} rows to {k:,} centres"
+        require_memory(n_rows * k * space.dtype.itemsize, purpose, "Transform the rows in parts.")
+        result = np.empty((n_rows, k), space.dtype)
+        fill = space.rows.distances_to(centers, np.dtype(np.float64))
+        step = LANES * (1 + 2**11 // k)  # rows whose distances are transposed within the cache
+
+        def fill_block(block: Block) -> None:
+            for start in range(block.start, block.stop, step):
+                stop = min(start + step, block.stop)
+                squared = np.empty((k, stop - start))
+                fill(start, stop, squared, start)
+                result[start:stop] = space.distances(squared).T
+
+        threads.map(fill_block, threads.blocks(n_rows, k * (8 + space.rows.row_size / 4), LANES))
+        return result
+
+
+def _scaled_weights(sample_weight: Any, n_rows: int) -> tuple[Floats, int]:
+    """Return the weights over a power of two that brings the greatest near 1, and that power's exponent."""
+    weights = check_weights(sample_weight, n_rows)
+    if sample_weight is None:
+        return weights, 0
+    _, exponent = math.frexp(weights.max())
+    return np.ldexp(weights, -exponent), exponent

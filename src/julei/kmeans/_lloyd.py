@@ -1,0 +1,72 @@
+"""Lloyd's algorithm."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Floats
+from julei._engine.progress import Advance
+from julei._engine.threads import Threads
+from julei.kmeans._partition import Partition
+from julei.kmeans._rows import Rows
+from julei.kmeans._sums import Sums, fill_means
+
+
+class Solution(NamedTuple):
+    centers: Floats
+    n_iter: int
+
+
+@dataclass(frozen=True)
+class Lloyd:
+    """Assign each row to its nearest centre, move each centre to its rows' mean, and repeat."""
+
+    max_iter: int
+    tolerance: float  # on the sum of the centres' squared steps
+    on_sphere: bool
+
+    def run(self, partition: Partition, centers: Floats, advance: Advance) -> Solution:
+        """Return the last centres, and leave the partition assigned to them.
+
+        Fewer centres come back only if there are fewer distinct rows.
+        """
+        partition.assign(centers)
+        n_iter, shift = 0, np.inf
+        while n_iter < self.max_iter and shift > self.tolerance:
+            sums = partition.sums()
+            if not sums.counts.all():
+                centers, sums = _fill_or_drop_empty(partition, centers, sums)
+            previous, centers = centers, self._means(sums, centers)
+            partition.assign(centers)
+            steps = centers - previous
+            shift = np.einsum("ij,ij->", steps, steps)
+            n_iter += 1
+            advance(1)
+        return Solution(centers, n_iter)
+
+    def _means(self, sums: Sums, previous: Floats) -> Floats:
+        means = np.empty_like(previous)
+        fill_means(sums, means)
+        if not self.on_sphere:
+            return means
+        # Directions that cancel have no mean direction, and any centre serves them equally.
+        lengths = np.linalg.norm(means, axis=1, keepdims=True)
+        return np.divide(means, lengths, out=previous.copy(), where=lengths > 0)
+
+
+def _fill_or_drop_empty(partition: Partition, centers: Floats, sums: Sums) -> tuple[Floats, Sums]:
+    empty = np.flatnonzero(sums.counts == 0)
+    kept = np.ones(len(centers), bool)
+    kept[empty[partition.refill(empty) :]] = False
+    partition.keep(kept)
+    return centers[kept], partition.sums()
+
+
+def mean_variance(rows: Rows, weights: Floats, threads: Threads) -> float:
+    """Return the weighted variance of a column, averaged over the columns."""
+    n_rows, n_features = rows.shape
+    sums, mean, together = Sums.zeros(1, n_features), np.empty((1, n_features)), np.zeros(n_rows, np.int32)
+    rows.transfer(0, n_rows, weights, np.full(n_rows, -1, np.int32), together, sums)
+    fill_means(sums, mean)
+    return float(np.average(rows.errors(mean, together, threads), weights=weights)) / n_features

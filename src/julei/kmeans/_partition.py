@@ -1,0 +1,175 @@
+"""The seam between the drivers and the place where the rows are.
+
+A `Partition` owns everything that has one entry a row. The drivers send it centres and get back statistics with
+one entry a cluster, which add up over disjoint rows. This one maps its kernels over blocks on threads.
+"""
+
+from functools import reduce
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, round_up
+from julei._engine.host import LANES
+from julei._engine.threads import Block, Threads, split
+from julei.kmeans._bounds import loosen, measure_motion, new_bounds
+from julei.kmeans._rows import Rows
+from julei.kmeans._sums import Sums, has_collapsed
+
+_MOST_SUM_BLOCKS = 64
+_SUM_BLOCK_MULTIPLE = 64  # of LANES on every host
+
+
+class Partition:
+    """Rows, each assigned to its nearest centre."""
+
+    def __init__(self, rows: Rows, weights: Floats, threads: Threads) -> None:
+        n_rows = rows.shape[0]
+        self._rows, self._weights, self._threads = rows, weights, threads
+        self._centers: Floats = np.empty((0, rows.shape[1]))
+        self._bounds = new_bounds(n_rows)
+        self._threatened, self._open = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint32)
+        self._n_searched = n_rows  # rows whose centre was open in the last round
+        self._summed = np.empty(n_rows, np.int32)  # the cluster whose sum holds each row, or -1
+        self._forget_sums()
+
+    @property
+    def labels(self) -> Array:
+        return self._bounds.labels
+
+    def assign(self, centers: Floats) -> None:
+        """Give each row its nearest centre.
+
+        Centre j is taken to be where the last call's centre j went, and any further centres to be new.
+        """
+        previous, self._centers = self._centers, centers
+        if 0 < len(previous) <= len(centers):
+            self._follow(previous)
+        else:
+            self._search_all()
+            self._forget_sums()
+
+    def sums(self) -> Sums:
+        """Return each cluster's sum, weight and count."""
+        if n_new := len(self._centers) - len(self._peaks):
+            new = Sums.zeros(n_new, self._rows.shape[1])
+            self._sums = Sums(*map(np.concatenate, zip(self._sums, new, strict=True)))
+            self._peaks = np.concatenate([self._peaks, np.zeros((n_new, 2))])
+        self._transfer()
+        if has_collapsed(self._sums, self._peaks):
+            self._forget_sums()
+            return self.sums()
+        return self._sums
+
+    def errors(self) -> Floats:
+        """Return each cluster's weighted sum of squared distances to its centre."""
+        return self._by_cluster(self._rows.errors(self._centers, self.labels, self._threads))
+
+    def utilities(self) -> Floats:
+        """Return about how much the error would grow if each centre's rows went to their second nearest."""
+        self._search_all()
+        return self._by_cluster(np.square(self._bounds.lower, dtype=float) - np.square(self._bounds.upper))
+
+    def refill(self, empty: Array) -> int:
+        """Move the rows farthest from their centres into empty clusters, and return how many were filled.
+
+        Equal rows go together, as one row of their total weight would, and no cluster gives up its last.
+        """
+        present = self._weights > 0
+        counts = np.bincount(self.labels[present], minlength=len(self._centers))
+        errors = np.where(present, self._rows.errors(self._centers, self.labels, self._threads), -1)
+        n_filled = 0
+        while n_filled < len(empty) and errors[farthest := errors.argmax()] >= 0:
+            donor = self.labels[farthest]
+            twins = self._equal_to_first(
+                np.flatnonzero((errors == errors[farthest]) & (self.labels == donor))
+            )
+            errors[twins] = -1
+            if len(twins) < counts[donor]:
+                counts[donor] -= len(twins)
+                self.labels[twins], self._bounds.upper[twins] = empty[n_filled], np.inf
+                n_filled += 1
+        return n_filled
+
+    def keep(self, kept: Array) -> None:
+        """Drop the centres outside a mask and renumber the rest. Their rows wait for the next `assign`."""
+        self._transfer()
+        numbers = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
+        self._summed = numbers.take(self.labels)
+        np.maximum(self._summed, 0, out=self.labels)
+        self._bounds.upper[self._summed < 0] = np.inf
+        self._centers, self._peaks = self._centers[kept], self._peaks[kept]
+        self._sums = Sums(*(part[kept] for part in self._sums))
+
+    def _search_work(self) -> float:
+        return 10 + (self._rows.row_size + 4) * (len(self._centers) + 8) / 16
+
+    def _search_all(self) -> None:
+        search = self._rows.search(self._centers)
+
+        def search_block(block: Block) -> Array:
+            rows = self._open[block.start : block.stop]
+            rows[:] = np.arange(block.start, block.stop, dtype=np.uint32)
+            return rows[: search(rows, self._bounds)]
+
+        self._n_searched = len(self.labels)
+        blocks = self._threads.blocks(len(self.labels), self._search_work(), LANES)
+        self._settle(self._threads.map(search_block, blocks))
+
+    def _follow(self, previous: Floats) -> None:
+        n_rows = len(self.labels)
+        motion, movers = measure_motion(previous, self._centers, n_rows)
+        search = self._rows.search(self._centers)
+        search_movers = self._rows.search(self._centers, movers) if len(movers) else None
+
+        def search_block(block: Block) -> tuple[int, Array]:
+            threatened, rows = (
+                self._threatened[block.start : block.stop],
+                self._open[block.start : block.stop],
+            )
+            n_threatened, n_open = loosen(self._bounds, block.start, block.stop, motion, threatened, rows)
+            if n_threatened and search_movers:
+                n_taken = search_movers(threatened[:n_threatened], self._bounds)
+                rows[n_open : n_open + n_taken] = threatened[:n_taken]
+                n_open += n_taken
+            return n_open, rows[: search(rows[:n_open], self._bounds)]
+
+        work = 4 + self._search_work() * max(self._n_searched / n_rows, 1 / 8)
+        results = self._threads.map(search_block, self._threads.blocks(n_rows, work, LANES))
+        self._n_searched = sum(n_open for n_open, _ in results)
+        self._settle([doubtful for _, doubtful in results])
+
+    def _settle(self, doubtful: list[Array]) -> None:
+        rows = np.concatenate(doubtful)
+        if len(rows):
+            search = self._rows.exact_search(self._centers)
+            blocks = self._threads.blocks(len(rows), 4 * self._search_work(), LANES)
+            self._threads.map(lambda block: search(rows[block.start : block.stop], self._bounds), blocks)
+
+    def _forget_sums(self) -> None:
+        self._summed.fill(-1)
+        self._n_searched = len(self.labels)
+        self._sums = Sums.zeros(len(self._centers), self._rows.shape[1])
+        self._peaks = np.zeros((len(self._centers), 2))
+
+    def _transfer(self) -> None:
+        """Bring the sums up to date with the labels."""
+
+        def transfer_block(block: Block) -> Sums:
+            sums = Sums.zeros(*self._centers.shape) if block.start else self._sums
+            self._rows.transfer(block.start, block.stop, self._weights, self._summed, self.labels, sums)
+            return sums
+
+        # Every block but the first has sums of its own, and must have enough work to repay adding them.
+        n_rows, work = len(self.labels), self._n_searched * (self._rows.row_size + 8)
+        count = min(1 + int(work / (1e6 + 100 * self._sums.high.size)), _MOST_SUM_BLOCKS)
+        blocks = split(n_rows, round_up(-(-n_rows // count), _SUM_BLOCK_MULTIPLE))
+        self._sums = reduce(Sums.plus, self._threads.map(transfer_block, blocks))
+
+    def _by_cluster(self, values: Floats) -> Floats:
+        values *= self._weights
+        return np.bincount(self.labels, values, len(self._centers)).astype(np.float64, copy=False)
+
+    def _equal_to_first(self, indices: Array) -> Array:
+        first = self._rows.take(indices[:1])
+        parts = (indices[slice(*block)] for block in split(len(indices), 1 + 2**20 // first.size))
+        return np.concatenate([part[(self._rows.take(part) == first).all(axis=1)] for part in parts])

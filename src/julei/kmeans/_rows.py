@@ -1,0 +1,39 @@
+"""What k-means asks of a matrix of rows, dense or sparse."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.threads import Threads
+from julei.kmeans._bounds import Bounds
+from julei.kmeans._sums import Sums
+
+# Brings the bounds of the listed rows up to date. It moves the rows that it leaves in doubt to the front of
+# the list, and returns how many they are.
+Search = Callable[[Array, Bounds], int]
+
+
+class Rows(Protocol):
+    shape: tuple[int, int]
+    precision: np.dtype[Any]  # that the rows came in, and that suffices for drawing seeds
+    row_size: float  # the numbers stored for an average row
+
+    def take(self, indices: Array) -> Floats:
+        """Return some rows as a dense float64 array."""
+
+    def search(self, centers: Floats, movers: Array | None = None) -> Search:
+        """Return a fast search that labels rows, or that only checks their labels against the movers."""
+
+    def exact_search(self, centers: Floats) -> Callable[[Array, Bounds], None]:
+        """Return a search that labels rows by the float64 definition, the lowest centre on a tie."""
+
+    def distances_to(self, points: Floats, dtype: np.dtype[Any]) -> Callable[[int, int, Array, int], None]:
+        """Return `fill(start, stop, out, base)`, which puts squared distances in `out[point, row - base]`."""
+
+    def errors(self, centers: Floats, labels: Array, threads: Threads) -> Floats:
+        """Return each row's squared distance to its centre."""
+
+    def transfer(self, start: int, stop: int, weights: Floats, old: Array, new: Array, sums: Sums) -> None:
+        """Move a block's rows from the sums of their `old` clusters (-1: none) to the `new`; update `old`."""

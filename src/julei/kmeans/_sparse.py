@@ -1,0 +1,211 @@
+"""Sparse rows: a float64 filter on dot products, with its near-ties settled by the definition.
+
+Here the centres take the lanes, so each stored value of a row costs one multiply-add for a tile of centres.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from julei._engine.arrays import Array, Floats, aligned_empty, frozen
+from julei._engine.host import LANES
+from julei._engine.jit import inline, kernel
+from julei._engine.memory import load, store
+from julei._engine.threads import Block, Threads
+from julei._engine.tiles import pack, tile_shape
+from julei._engine.vector import broadcast, fma, maximum, minimum
+from julei.kmeans._bounds import UNDERFLOW, Bounds, above, below, record_movers
+from julei.kmeans._rows import Search
+from julei.kmeans._sums import Sums, add_value, add_weight
+
+_CENTER_LANES = LANES // 2
+# A squared distance below this share of |x|² + |c|² has lost digits to cancellation, and is summed again.
+_CANCELLATION = 2.0**-10
+
+
+class Csr(NamedTuple):
+    """Compressed rows with sorted columns, in the one set of types that the kernels are compiled for."""
+
+    starts: Array
+    columns: Array
+    values: Floats
+    norms: Floats  # squared
+
+    @classmethod
+    def of(cls, matrix: Any) -> "Csr":
+        matrix = sparse.csr_array(matrix)
+        starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32)
+        return cls(starts, columns, frozen(matrix.data), matrix.power(2).sum(axis=1))
+
+
+class Panel(NamedTuple):
+    """Centres as the filter reads them."""
+
+    ids: Array
+    tiles: Floats  # [tile, feature, lane]
+    norms: Floats  # squared
+
+    @classmethod
+    def of(cls, centers: Floats, movers: Array | None = None) -> "Panel":
+        ids, chosen = (np.arange(len(centers)), centers) if movers is None else (movers, centers[movers])
+        shape = (-(-len(ids) // _CENTER_LANES), *tile_shape(centers.shape[1], np.float64))
+        tiles = aligned_empty(shape, np.float64)
+        for position, tile in enumerate(tiles):
+            _fill_tile(tile, chosen, position * _CENTER_LANES)
+        return cls(ids, tiles, np.einsum("ij,ij->i", chosen, chosen))
+
+    def new_products(self) -> Floats:
+        return np.empty(len(self.ids))
+
+
+class SparseRows:
+    """A float64 CSR array. Implements `Rows`."""
+
+    def __init__(self, X: Any) -> None:
+        self._X, self._csr = X, Csr.of(X)
+        self.shape, self.precision, self.row_size = X.shape, X.dtype, 4 * (1 + X.nnz / X.shape[0])
+
+    def take(self, indices: Array) -> Floats:
+        return np.asarray(self._X[indices].toarray())
+
+    def search(self, centers: Floats, movers: Array | None = None) -> Search:
+        panel, only_movers = Panel.of(centers, movers), movers is not None
+        return lambda rows, bounds: _filter(self._csr, rows, panel, only_movers, bounds, panel.new_products())
+
+    def exact_search(self, centers: Floats) -> Callable[[Array, Bounds], None]:
+        compressed = Csr.of(centers)
+        return lambda rows, bounds: _settle(self._csr, rows, compressed, bounds)
+
+    def distances_to(self, points: Floats, dtype: np.dtype[Any]) -> Callable[[int, int, Array, int], None]:
+        panel, compressed = Panel.of(points), Csr.of(points)
+
+        def fill(start: int, stop: int, out: Array, base: int) -> None:
+            _fill_distances(self._csr, start, stop, panel, compressed, panel.new_products(), out, base)
+
+        return fill
+
+    def errors(self, centers: Floats, labels: Array, threads: Threads) -> Floats:
+        errors, compressed = np.empty(self.shape[0]), Csr.of(centers)
+
+        def fill(block: Block) -> None:
+            _fill_errors(self._csr, block.start, block.stop, centers, compressed, labels, errors)
+
+        threads.map(fill, threads.blocks(self.shape[0], self.row_size))
+        return errors
+
+    def transfer(self, start: int, stop: int, weights: Floats, old: Array, new: Array, sums: Sums) -> None:
+        _transfer(self._csr, start, stop, weights, old, new, sums)
+
+
+@kernel
+def _fill_tile(tile: Floats, centers: Floats, first: int) -> None:
+    pack(tile, centers, None, first, None)
+
+
+@inline
+def _fill_products(X: Csr, row: int, panel: Panel, products: Floats) -> None:
+    for tile in range(len(panel.tiles)):
+        sums = broadcast(0.0, _CENTER_LANES)
+        for entry in range(X.starts[row], X.starts[row + 1]):
+            sums = fma(load(panel.tiles, (tile, X.columns[entry], 0)), X.values[entry], sums)
+        store(products, tile * _CENTER_LANES, sums)
+
+
+@inline
+def _squared_distance(X: Csr, row: int, centers: Csr, j: int) -> float:
+    """The definition, to the last bit: the features left out are zero in both, and would add zero."""
+    a, a_stop, b, b_stop = X.starts[row], X.starts[row + 1], centers.starts[j], centers.starts[j + 1]
+    squared = 0.0
+    while a < a_stop or b < b_stop:
+        in_row = b == b_stop or (a < a_stop and X.columns[a] <= centers.columns[b])
+        in_center = a == a_stop or (b < b_stop and centers.columns[b] <= X.columns[a])
+        difference = (X.values[a] if in_row else 0.0) - (centers.values[b] if in_center else 0.0)
+        squared += difference * difference
+        a += in_row
+        b += in_center
+    return squared
+
+
+@inline
+def _from_product(X: Csr, row: int, centers: Csr, j: int, product: float) -> float:
+    norms = X.norms[row] + centers.norms[j]
+    squared: float = norms - 2 * product
+    return squared if squared > _CANCELLATION * norms else _squared_distance(X, row, centers, j)
+
+
+@kernel
+def _filter(X: Csr, rows: Array, panel: Panel, only_movers: bool, bounds: Bounds, products: Floats) -> int:
+    """The `Search` of sparse rows."""
+    # Covers the errors of the norms, the product and the definition itself, relative to |x|² + |c|².
+    rounding = (panel.tiles.shape[1] + 8) * 2.0**-50
+    n_doubtful = 0
+    for position in range(len(rows)):
+        row = rows[position]
+        _fill_products(X, row, panel, products)
+        nearest, best, second = 0, np.inf, np.inf  # lower bounds on squared distances
+        for j in range(len(products)):
+            least = (X.norms[row] + panel.norms[j]) * (1 - rounding) - 2 * products[j]
+            nearest = j if least < best else nearest
+            best, second = minimum(least, best), minimum(maximum(least, best), second)
+        most = best + 2 * rounding * (X.norms[row] + panel.norms[nearest])
+        center = panel.ids[nearest]
+        if only_movers:
+            is_done = record_movers(bounds, row, center, above(most), below(best), below(second))
+        else:
+            bounds.labels[row], bounds.upper[row], bounds.lower[row] = center, above(most), below(second)
+            is_done = most + UNDERFLOW < second
+        rows[n_doubtful] = row
+        n_doubtful += 0 if is_done else 1
+    return n_doubtful
+
+
+@kernel
+def _settle(X: Csr, rows: Array, centers: Csr, bounds: Bounds) -> None:
+    for position in range(len(rows)):
+        row = rows[position]
+        nearest, best, second = 0, np.inf, np.inf
+        for j in range(len(centers.norms)):
+            squared = _squared_distance(X, row, centers, j)
+            nearest = j if squared < best else nearest
+            best, second = minimum(squared, best), minimum(maximum(squared, best), second)
+        bounds.labels[row], bounds.upper[row], bounds.lower[row] = nearest, above(best), below(second)
+
+
+@kernel
+def _fill_distances(
+    X: Csr, start: int, stop: int, panel: Panel, points: Csr, products: Floats, out: Floats, base: int
+) -> None:
+    for row in range(start, stop):
+        _fill_products(X, row, panel, products)
+        for j in range(len(products)):
+            out[j, row - base] = _from_product(X, row, points, j, products[j])
+
+
+@kernel
+def _fill_errors(
+    X: Csr, start: int, stop: int, centers: Floats, compressed: Csr, labels: Array, errors: Floats
+) -> None:
+    for row in range(start, stop):
+        product = 0.0
+        for entry in range(X.starts[row], X.starts[row + 1]):
+            product += X.values[entry] * centers[labels[row], X.columns[entry]]
+        errors[row] = _from_product(X, row, compressed, labels[row], product)
+
+
+@inline
+def _add_row(X: Csr, row: int, weight: float, sums: Sums, cluster: int) -> None:
+    add_weight(sums, cluster, weight)
+    for entry in range(X.starts[row], X.starts[row + 1]):
+        add_value(sums, cluster, X.columns[entry], weight, X.values[entry])
+
+
+@kernel
+def _transfer(X: Csr, start: int, stop: int, weights: Floats, old: Array, new: Array, sums: Sums) -> None:
+    for row in range(start, stop):
+        if old[row] != new[row] and weights[row] > 0:
+            _add_row(X, row, weights[row], sums, new[row])
+            if old[row] >= 0:
+                _add_row(X, row, -weights[row], sums, old[row])
+        old[row] = new[row]

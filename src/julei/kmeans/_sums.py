@@ -1,0 +1,102 @@
+"""Each cluster's running sum, kept in twice float64's precision.
+
+Only rows that change cluster are added and subtracted. In plain float64 the rounding errors of that traffic
+would pile up, and data far from zero would lose its digits; with the errors kept beside the sums (Knuth's
+two-sum), a mean is the correctly rounded one whatever way its rows came.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, round_up
+from julei._engine.host import SUM_LANES
+from julei._engine.jit import inline, kernel
+from julei._engine.memory import load_lanes, store
+from julei._engine.vector import Lanes, absolute, broadcast, fma, greatest, maximum
+
+# Sums that have shrunk by this factor are counted afresh: what left them may have swamped what stayed.
+_COLLAPSE = 2.0**-24
+
+
+class Sums(NamedTuple):
+    """The small statistics of a round. Those of disjoint rows add up.
+
+    `high + low` is a cluster's weighted sum of rows, padded to whole vectors, then its weight in the last
+    column.
+    """
+
+    high: Floats
+    low: Floats
+    counts: Array  # of rows with positive weight
+
+    @classmethod
+    def zeros(cls, k: int, n_features: int) -> "Sums":
+        shape = (k, round_up(n_features, SUM_LANES) + SUM_LANES)
+        return cls(np.zeros(shape), np.zeros(shape), np.zeros(k, np.int64))
+
+    def plus(self, other: "Sums") -> "Sums":
+        high, error = _two_sum(self.high, other.high)
+        return Sums(high, self.low + other.low + error, self.counts + other.counts)
+
+
+def _two_sum(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
+    """Return a + b, rounded, and its exact rounding error."""
+    rounded = a + b
+    part = rounded - a
+    return rounded, (a - (rounded - part)) + (b - part)
+
+
+two_sum = inline(_two_sum)
+
+
+@inline
+def add_value(sums: Sums, cluster: int, column: int, weight: float, value: float) -> None:
+    product = weight * value
+    sums.high[cluster, column], error = two_sum(sums.high[cluster, column], product)
+    sums.low[cluster, column] += error + fma(weight, value, -product)
+
+
+@inline
+def add_weight(sums: Sums, cluster: int, weight: float) -> None:
+    """Count a row in, or out if the weight is negative."""
+    add_value(sums, cluster, sums.high.shape[1] - 1, weight, 1.0)
+    sums.counts[cluster] += 1 if weight > 0 else -1
+
+
+@inline
+def add_vector(sums: Sums, cluster: int, column: int, weight: float, values: Lanes) -> None:
+    at = (cluster, column)
+    product = values * weight
+    high, error = two_sum(load_lanes(sums.high, at, SUM_LANES), product)
+    store(sums.high, at, high)
+    store(sums.low, at, load_lanes(sums.low, at, SUM_LANES) + (error + fma(values, weight, 0.0 - product)))
+
+
+@kernel
+def fill_means(sums: Sums, means: Floats) -> None:
+    """Divide each sum by its weight, correcting the quotient by its remainder. No cluster is empty."""
+    last = sums.high.shape[1] - 1
+    for j in range(len(means)):
+        weight, weight_error = two_sum(sums.high[j, last], sums.low[j, last])
+        for column in range(0, means.shape[1], SUM_LANES):
+            at = (j, column)
+            high, low = two_sum(load_lanes(sums.high, at, SUM_LANES), load_lanes(sums.low, at, SUM_LANES))
+            quotient = high / weight
+            remainder = fma(quotient, -weight, high) + (low - quotient * weight_error)
+            store(means, at, quotient + remainder / weight)
+
+
+@kernel
+def has_collapsed(sums: Sums, peaks: Floats) -> bool:
+    """Return whether a sum or weight has fallen far below its peak. `peaks` (k × 2) is brought up to date."""
+    last = sums.high.shape[1] - 1
+    collapsed = False
+    for j in range(len(peaks)):
+        sizes = broadcast(0.0, SUM_LANES)
+        for column in range(0, last + 1 - SUM_LANES, SUM_LANES):
+            sizes = maximum(sizes, absolute(load_lanes(sums.high, (j, column), SUM_LANES)))
+        size, weight = greatest(sizes), sums.high[j, last]
+        peaks[j, 0], peaks[j, 1] = maximum(peaks[j, 0], size), maximum(peaks[j, 1], weight)
+        collapsed |= (size < _COLLAPSE * peaks[j, 0]) | (weight < _COLLAPSE * peaks[j, 1])
+    return collapsed

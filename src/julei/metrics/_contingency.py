@@ -33,7 +33,7 @@ def contingency(labels_true: Labels, labels_pred: Labels) -> Contingency:
     true, pred = as_integers(labels_true, "labels_true"), as_integers(labels_pred, "labels_pred")
     if len(true) != len(pred):
         raise ValueError(
-            f"labels_true has {len(true)} rows and labels_pred has {len(pred)}; they must label the same rows."
+            f"labels_true has {len(true)} rows and labels_pred has {len(pred)}; label the same rows in both."
         )
     if len(true) >= _KERNEL_ROWS:
         from julei.metrics._tally import tally

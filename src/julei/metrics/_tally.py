@@ -50,8 +50,7 @@ def _tally_within(true: Array, pred: Array, classes: _Window, clusters: _Window)
             raise _OutsideError
         return table
 
-    total: Array = np.sum(threads.map(count, blocks), axis=0, dtype=np.int64)
-    return total
+    return sum(threads.map(count, blocks), start=np.zeros((classes.length, clusters.length), np.int64))
 
 
 def _window(labels: Array) -> _Window:

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-bounds
+.PHONY: demo test lint test-bounds bench
 
 demo: .venv/installed
 	$(BIN)/julei cluster examples/penguins.csv -k 3 --method kmeans --truth species
@@ -18,6 +18,10 @@ lint: .venv/installed-dev
 # Every index and vector access of the kernels is checked. Tests that start interpreters add nothing here.
 test-bounds: .venv/installed-dev
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -m "not subprocess"
+
+# ROWS="K1 V4" picks rows. The benchmarks set up an environment of their own.
+bench:
+	$(PYTHON) -m benchmarks $(ROWS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,93 @@
+"""The command line, inside the benchmarks' environment."""
+
+import argparse
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from benchmarks import page, results
+from benchmarks.model import KINDS, Limits, Race, Settings, SkipError
+from benchmarks.rows import ROWS
+from benchmarks.timing import run_race
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description="Time julei beside its peers, and update docs/performance.md.",
+        epilog="rows:\n" + "\n".join(f"  {row.name:15}{row.work}" for row in ROWS),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument(
+        "rows", nargs="*", help="K6a is one row, K6 is K6a and K6b, K is a family; default: all"
+    )
+    parser.add_argument("--data", choices=KINDS, help="only this kind of data")
+    parser.add_argument(
+        "--quick", action="store_true", help="one repeat, on blobs unless --data; not recorded"
+    )
+    parser.add_argument("--scale", type=float, default=1.0, help="times the number of rows; not recorded")
+    parser.add_argument("--page", action="store_true", help="only rewrite the page from the recorded results")
+    return parser
+
+
+def _is_named(row: Race | Limits, name: str) -> bool:
+    suffix = r"\d*[a-z]?" if name.isalpha() else "[a-z]?"
+    return re.fullmatch(re.escape(name) + (suffix if isinstance(row, Race) else ""), row.name) is not None
+
+
+def _run(row: Race | Limits, settings: Settings) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Print each result as it comes, and yield it with its key in the results file."""
+    if isinstance(row, Race):
+        for kind in settings.kinds:
+            entry = run_race(row, kind, settings)
+            times = ", ".join(f"{name} {seconds:.3g} s" for name, seconds in entry["seconds"].items())
+            print(f"  {kind}: {times}: {entry['ratio']:.2f}×, {page.outcome(entry)}\n    {entry['check']}")
+            yield f"{row.name} {kind}", entry | results.machine(peer.package for peer in row.peers)
+        return
+    readings = []
+    for reading in row.measure(settings):
+        readings.append(reading._asdict() | {"value": float(f"{reading.value:.4g}")})
+        readings[-1]["passed"] = bool(reading.value <= reading.limit)
+        print("  {}: {} (at most {}): {}".format(*page.reading_cells(readings[-1])))
+    passed = all(reading["passed"] for reading in readings)
+    yield row.name, {"row": row.name, "readings": readings, "passed": passed} | results.machine([])
+
+
+def main() -> int:
+    parser = _parser()
+    options = parser.parse_args()
+    if options.page:
+        page.write(results.load())
+        return 0
+    for name in options.rows:
+        if not any(_is_named(row, name) for row in ROWS):
+            parser.error(f"there is no row {name}; --help lists them")
+    rows = [row for row in ROWS if not options.rows or any(_is_named(row, name) for name in options.rows)]
+    kinds = (options.data,) if options.data else KINDS[:1] if options.quick else KINDS
+    settings = Settings(kinds, repeats=1 if options.quick else 3, scale=options.scale)
+
+    if peers := {peer.package for row in rows if isinstance(row, Race) for peer in row.peers}:
+        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", *sorted(peers)], check=True)
+    sys.stdout.reconfigure(line_buffering=True)
+    failed = []
+    for row in rows:
+        print(f"{row.name}: {row.work}")
+        # A race has an entry for each kind of data. Limits have one, which a partial run must not replace.
+        record = settings == Settings(kinds if isinstance(row, Race) else KINDS)
+        try:
+            for key, entry in _run(row, settings):
+                if not entry["passed"]:
+                    failed.append(key)
+                if record:
+                    page.write(results.replace(key, entry))
+        except SkipError as reason:
+            print(f"  skipped: {reason}")
+    if failed:
+        print("Short of a floor, a limit or a check:", ", ".join(failed))
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,38 @@
+"""The file of current results: one entry for each row and kind of data, with the machine that measured it."""
+
+import json
+import os
+import platform
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from benchmarks.rows import ROWS
+
+FILE = Path(__file__).with_name("results.json")
+Results = dict[str, dict[str, Any]]
+
+
+def machine(packages: Iterable[str]) -> dict[str, Any]:
+    from llvmlite.binding import get_host_cpu_name
+
+    lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+    model = {key.strip(): value.strip() for key, _, value in lines}.get("model name", platform.machine())
+    names = ("julei", "numba", "numpy", "scikit-learn", *packages)
+    return {
+        "processor": f"{model} ({get_host_cpu_name()}), {len(os.sched_getaffinity(0))} cores",
+        "versions": {"Python": platform.python_version()} | {name: version(name) for name in names},
+    }
+
+
+def load() -> Results:
+    return json.loads(FILE.read_text())
+
+
+def replace(key: str, entry: dict[str, Any]) -> Results:
+    """Record an entry in place of its old one, and return all the results, in the order of the rows."""
+    entries = sorted((load() | {key: entry}).items())
+    results = {key: entry for row in ROWS for key, entry in entries if entry["row"] == row.name}
+    FILE.write_text(json.dumps(results, indent=1, ensure_ascii=False) + "\n")
+    return results

@@ -1,0 +1,93 @@
+"""The k-means races."""
+
+from functools import partial
+
+import numpy as np
+
+from benchmarks import data
+from benchmarks.model import Race, Verdict
+from benchmarks.rows import kmeans_fits as fits
+from benchmarks.rows.kmeans_fits import Problem
+
+ROUNDING = 1e-9
+
+
+def synthetic(n, d, k, dtype, kind, scale):
+    return Problem(data.points(kind, max(k, int(n * scale)), d, k, dtype), k)
+
+
+def only(make, kind, scale):
+    return [make(kind, scale)]
+
+
+def reference_sets(kind, scale):
+    problems = []
+    for seed, (X, line) in enumerate(data.published("kmeans_reference_sse.csv")):
+        k = int(line["k"])
+        rows = X[np.linspace(0, len(X) - 1, max(5 * k, int(len(X) * scale))).round().astype(int)]
+        problems.append(Problem(rows if kind == "blobs" else data.points(kind, *rows.shape, k, seed=seed), k))
+    return problems
+
+
+def inertia(X, centers):
+    """Return the objective of these centres in float64, whatever their library reports."""
+    from sklearn.metrics import pairwise_distances_argmin
+
+    X, centers = np.asarray(X, np.float64), np.asarray(centers, np.float64)
+    return float(np.square(X - centers[pairwise_distances_argmin(X, centers)]).sum())
+
+
+def same_fit(problem, answers):
+    """Demand scikit-learn's float64 labels on every row, and say how far each peer ends from that fit."""
+    X = problem.X.astype(np.float64)
+    exact = answers["scikit-learn"] if problem.X.dtype == X.dtype else fits.sklearn_lloyd((X, problem.k))()
+    ours, least = answers["julei"], inertia(X, exact.centers)
+    n_different = int((ours.labels != exact.labels).sum())
+    drift = np.abs(ours.centers - exact.centers).max() / X.std()
+    notes = [
+        f"{n_different} labels differ from scikit-learn's in float64, centres by {drift:.0e} of the spread",
+        f"{ours.n_iter} iterations against its {exact.n_iter}",
+    ]
+    for name, fit in answers.items():
+        if fit is not ours and fit is not exact:
+            steps = f" in {fit.n_iter} iterations" if fit.n_iter else ""
+            notes.append(f"{name}'s inertia {inertia(X, fit.centers) / least - 1:+.4%}{steps}")
+    return Verdict(n_different == 0 and drift <= ROUNDING and ours.n_iter == exact.n_iter, "; ".join(notes))
+
+
+def inertia_within(margin, peer, problems, answers):
+    excess = [
+        inertia(X, ours.centers) / inertia(X, theirs.centers) - 1
+        for (X, _), ours, theirs in zip(problems, answers["julei"], answers[peer], strict=True)
+    ]
+    spread = f"{excess[0]:+.3%}" if len(excess) == 1 else f"from {min(excess):+.3%} to {max(excess):+.3%}"
+    return Verdict(max(excess) <= margin, f"inertia {spread} against {peer}'s")
+
+
+def lloyd(name, shape, floor, target, make, *peers):
+    return Race(name, f"k-means, 20 iterations, {shape}", floor, target, make, fits.JULEI, peers, same_fit)
+
+
+def default(name, shape, floor, target, make, peer, margin):
+    check = partial(inertia_within, margin, peer.name)
+    return Race(
+        name, f"k-means, default fit, {shape}", floor, target, make, fits.JULEI_DEFAULT, (peer,), check
+    )
+
+
+K1 = partial(synthetic, 1_000_000, 2, 100, np.float64)
+K2 = partial(synthetic, 1_000_000, 16, 64, np.float32)
+K3 = partial(synthetic, 500_000, 32, 16, np.float64)
+K4 = partial(synthetic, 200_000, 128, 256, np.float32)
+K5 = partial(synthetic, 100_000, 768, 1000, np.float32)
+
+ROWS = [
+    lloyd("K1", "1M × 2, k=100", 5, 10, K1, fits.MLPACK, fits.SKLEARN),
+    lloyd("K2", "1M × 16, k=64, float32", 4, 8, K2, fits.SKLEARN, fits.FAISS),
+    lloyd("K3", "500k × 32, k=16", 1.5, 3, K3, fits.SKLEARN),
+    lloyd("K4", "200k × 128, k=256, float32", 2, 5, K4, fits.SUPERKMEANS, fits.SKLEARN),
+    lloyd("K5", "100k × 768, k=1000, float32", 1.4, 4, K5, fits.SKLEARN),
+    default("K6a", "K2's data", 2, 5, partial(only, K2), fits.SKLEARN_DEFAULT, ROUNDING),
+    default("K6b", "K4's data", 2, 5, partial(only, K4), fits.SKLEARN_DEFAULT, ROUNDING),
+    default("K7", "12 published sets, summed", 4, 15, reference_sets, fits.BKMEANS, 0.005),
+]

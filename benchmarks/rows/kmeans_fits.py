@@ -1,0 +1,131 @@
+"""How each library is asked for a k-means fit.
+
+faiss and SuperKMeans are timed without the last assignment of rows, which the others' fits include.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.model import Contender, ours
+
+ITERATIONS = 20
+
+
+class Problem(NamedTuple):
+    X: np.ndarray
+    k: int
+
+
+class Fit(NamedTuple):
+    centers: np.ndarray
+    labels: np.ndarray | None = None
+    n_iter: int | None = None
+
+
+def _fit(estimator, X):
+    estimator.fit(X)
+    return Fit(estimator.cluster_centers_, estimator.labels_, estimator.n_iter_)
+
+
+def _lloyd(cls, problem):
+    X, k = problem
+    return lambda: _fit(cls(n_clusters=k, init=X[:k], n_init=1, max_iter=ITERATIONS, tol=0), X)
+
+
+def _defaults(cls, problems):
+    return lambda: [_fit(cls(n_clusters=k, random_state=0), X) for X, k in problems]
+
+
+def julei_lloyd(problem):
+    from julei import KMeans
+
+    return _lloyd(KMeans, problem)
+
+
+def sklearn_lloyd(problem):
+    from sklearn.cluster import KMeans
+
+    return _lloyd(KMeans, problem)
+
+
+def mlpack_lloyd(problem):
+    import mlpack
+
+    X, k = problem
+
+    def run():
+        output = mlpack.kmeans(
+            input_=X,
+            clusters=k,
+            initial_centroids=X[:k].copy(),
+            algorithm="pelleg-moore",
+            max_iterations=ITERATIONS,
+            labels_only=True,
+        )
+        return Fit(output["centroid"])
+
+    return run
+
+
+def faiss_lloyd(problem):
+    import faiss
+
+    X, k = problem
+
+    def run():
+        # By default it trains on a sample of 256 rows a cluster.
+        model = faiss.Kmeans(X.shape[1], k, niter=ITERATIONS, max_points_per_centroid=len(X))
+        model.train(X, init_centroids=X[:k])
+        return Fit(model.centroids, n_iter=len(model.iteration_stats))
+
+    return run
+
+
+def superkmeans_lloyd(problem):
+    from superkmeans import SuperKMeans
+
+    X, k = problem
+
+    def run():
+        # It takes no start. By default it samples, stops early, and turns hierarchical above 100,000 rows.
+        model = SuperKMeans(
+            k,
+            X.shape[1],
+            hierarchical=False,
+            iters=ITERATIONS,
+            sampling_fraction=1.0,
+            max_points_per_cluster=len(X),
+            early_termination=False,
+        )
+        return Fit(model.train(X), n_iter=len(model.iteration_stats))
+
+    return run
+
+
+def julei_defaults(problems):
+    from julei import KMeans
+
+    return _defaults(KMeans, problems)
+
+
+def sklearn_defaults(problems):
+    from sklearn.cluster import KMeans
+
+    return _defaults(KMeans, problems)
+
+
+def bkmeans_defaults(problems):
+    from bkmeans import BKMeans
+
+    return _defaults(BKMeans, problems)
+
+
+JULEI = ours(julei_lloyd)
+SKLEARN = Contender("scikit-learn", "scikit-learn", sklearn_lloyd)
+MLPACK = Contender("mlpack", "mlpack", mlpack_lloyd)
+FAISS = Contender("faiss", "faiss-cpu", faiss_lloyd)
+SUPERKMEANS = Contender("SuperKMeans", "superkmeans", superkmeans_lloyd)
+JULEI_DEFAULT = ours(julei_defaults)
+SKLEARN_DEFAULT = Contender("scikit-learn", "scikit-learn", sklearn_defaults)
+BKMEANS = Contender("bkmeans", "bkmeans", bkmeans_defaults)

@@ -1,0 +1,97 @@
+"""Start-up times, and fits so small that overheads are all of them."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+import timeit
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.model import Limits, Reading
+from benchmarks.timing import alone
+
+JULEI = Path(sys.executable).with_name("julei")
+ARGUMENTS = ["cluster", "examples/penguins.csv", "-k", "3", "--method", "kmeans", "--truth", "species"]
+FIRST_FIT = """
+from benchmarks.data import points
+from julei import KMeans
+KMeans({k}, random_state=0).fit(points("blobs", {n}, {d}, {k}, "{dtype}"))
+"""
+COUNT_COMPILATIONS = """
+import contextlib
+from numba.core.event import install_recorder
+from julei.cli import main
+with install_recorder("numba:compile") as recorder, contextlib.suppress(SystemExit):
+    main()
+print(sum(event.is_start for _, event in recorder.buffer))
+"""
+
+
+def _process(command, cache):
+    """Return the seconds that a command takes, and the finished process."""
+    start = time.perf_counter()
+    done = subprocess.run(
+        command, env=os.environ | {"JULEI_CACHE_DIR": cache}, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise RuntimeError(f"{command} failed:\n{done.stderr}")
+    return time.perf_counter() - start, done
+
+
+def _cold(command):
+    with TemporaryDirectory() as cache:
+        return _process(command, cache)
+
+
+def first_use(settings):
+    # The data's shape chooses the kernels, so each of these compiles its own.
+    for n, d, k, dtype in [(150, 4, 3, "float64"), (50_000, 2, 50, "float64"), (20_000, 64, 50, "float32")]:
+        command = [sys.executable, "-c", FIRST_FIT.format(n=n, d=d, k=k, dtype=dtype)]
+        seconds = min(_cold(command)[0] for _ in range(settings.repeats))
+        yield Reading(f"`KMeans` on {n:,} × {d} {dtype}, empty cache, whole process", seconds, 10, "s")
+    runs = [_cold([JULEI, *ARGUMENTS]) for _ in range(settings.repeats)]
+    yield Reading(
+        "`julei cluster` on the penguins, empty cache", min(seconds for seconds, _ in runs), 45, "s"
+    )
+    silent = sum("compil" not in done.stderr.lower() for _, done in runs)
+    yield Reading("such runs that don't say that they compile", silent, 0)
+
+
+def later_use(settings):
+    with TemporaryDirectory() as cache:
+
+        def best(*command):
+            return min(_process(command, cache)[0] for _ in range(settings.repeats))
+
+        _process([JULEI, *ARGUMENTS], cache)
+        _, counted = _process([sys.executable, "-c", COUNT_COMPILATIONS, *ARGUMENTS], cache)
+        yield Reading("functions that a second `julei cluster` compiles", int(counted.stdout.split()[-1]), 0)
+        extra = best(JULEI, *ARGUMENTS) - best(sys.executable, "-c", "import sklearn.cluster")
+        yield Reading("`julei cluster` on the penguins, beyond `import sklearn.cluster`", extra, 2, "s")
+        yield Reading("`julei --help`", best(JULEI, "--help"), 0.4, "s")
+
+
+def _iris_milliseconds(package, options):
+    from importlib import import_module
+
+    from sklearn.datasets import load_iris
+
+    X, cls = load_iris().data, import_module(package).KMeans
+    times = timeit.repeat(lambda: cls(3, random_state=0, **options).fit(X), number=1, repeat=101)
+    return 1000 * statistics.median(times)
+
+
+def small_fit(settings):
+    plain = alone(_iris_milliseconds, "julei", {"refine": False})
+    peer = alone(_iris_milliseconds, "sklearn.cluster", {})
+    yield Reading("`KMeans(3, refine=False)` on iris, over scikit-learn's time", plain / peer, 2, "×")
+    yield Reading("`KMeans(3)` on iris", alone(_iris_milliseconds, "julei", {}), 10, "ms")
+
+
+ROWS = [
+    Limits("first-use", "a new process with an empty kernel cache", first_use),
+    Limits("later-use", "a new process with a filled kernel cache", later_use),
+    Limits("small-fit", "a fit on 150 rows", small_fit),
+]

@@ -1,0 +1,38 @@
+"""The commands, and the exit status of each outcome."""
+
+import io
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from julei.cli._cluster import cluster
+from julei.cli._output import say
+
+_MISTAKE = 2
+_INTERRUPTED = 130
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None)
+app.command()(cluster)
+
+
+@app.callback()
+def _julei() -> None:
+    """Cluster a table, and say how good the clusters are."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, by default the process's own, and return its exit status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the letters of a column's name
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = typer.main.get_command(app).main(arguments or ["--help"], "julei", standalone_mode=False)
+    except typer.TyperException as mistake:
+        say(f"error: {' '.join(mistake.format_message().splitlines())}")
+        return _MISTAKE
+    except RuntimeError as error:
+        if not isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB wraps it
+            raise
+        return _INTERRUPTED
+    return int(status or 0)

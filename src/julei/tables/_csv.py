@@ -1,0 +1,184 @@
+"""Read delimited text into a sheet."""
+
+import csv
+import glob
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import duckdb
+
+from julei.tables._decode import read_text
+from julei.tables._errors import InputError, quote, quote_some
+from julei.tables._layout import filled, find_start, is_footnote, starts_with_units
+from julei.tables._sheet import Sheet, connect
+from julei.tables._spelling import decimal_marks
+
+MAX_COLUMNS = 2000
+
+_HEAD_ROWS = 50
+_MAX_FOOTNOTES = 10
+_END = "\x1e\x04"  # a last line of our own: DuckDB drops whatever follows a quote that is never closed
+_QUOTING = """quote = '"', escape = '"', comment = '', compression = 'none'"""
+_QUOTED = r'(?<![^,;\t|\r\n ])(?:"[^"]*+")++'  # only a quote at the start of a cell opens one
+_UP_TO_RETURN = re.compile(rf'((?:[^"\r]++|{_QUOTED}|")*+)(?:\r\n?|\Z)')
+
+
+class _Record(NamedTuple):
+    cells: list[str]
+    start: int  # offsets in the text
+    end: int
+
+
+def read_csv(path: Path, *, encoding: str | None = None) -> Sheet:
+    """Return the cells of a CSV file, without its titles and empty rows."""
+    text, needs_bom, warnings = read_text(path, encoding)
+    if "\r" in text:  # DuckDB takes one kind of line end a file; those inside quotes belong to their cell
+        text = _UP_TO_RETURN.sub(r"\1\n", text)
+    database = connect()
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, "copy.csv")  # DuckDB would take the user's path for a glob or an address
+        delimiter = _sniff_delimiter(database, text, copy)
+        header, start = _find_header(text, delimiter, warnings)
+        _load_cells(database, text, start, copy, delimiter, len(header))
+    n_rows = _count_data_rows(database, header, warnings)
+    return Sheet(database, header, n_rows, delimiter, needs_bom, warnings)
+
+
+def _lines(text: str) -> Iterator[re.Match[str]]:
+    return re.finditer(r".*\n|.+", text)
+
+
+def _sniff_delimiter(database: duckdb.DuckDBPyConnection, text: str, copy: Path) -> str:
+    """Ask DuckDB, which goes by the first line that it is shown, and prefers commas to all else."""
+    head = re.sub(f'{_QUOTED}|["\r]', "x", "".join(line[0] for line in islice(_lines(text), _HEAD_ROWS)))
+    lines = [line[0] for line in _lines(head) if re.search(r"[,;\t|]", line[0])]
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    if not lines:
+        return ","
+    if max(map(lines[0].count, ",;\t|")) >= 2 * MAX_COLUMNS:
+        raise _too_wide()
+    sample = "".join(lines)
+    if all(re.search(r"[;\t]", line.strip()) for line in lines):  # then commas are decimal marks, or prose
+        sample = sample.replace(",", "x")
+    copy.write_bytes(sample.encode())
+    query = (
+        f"SELECT Delimiter FROM sniff_csv(?, {_QUOTING}, skip = 0, ignore_errors = true, all_varchar = true)"
+    )
+    try:
+        return str(database.execute(query, [glob.escape(str(copy))]).fetchall()[0][0])
+    except duckdb.Error as error:
+        raise InputError("The file is not a table separated by commas, semicolons, tabs or bars.") from error
+
+
+def _too_wide() -> InputError:
+    return InputError(f"The file has more than the limit of {MAX_COLUMNS:,} columns.")
+
+
+def _records(text: str, delimiter: str) -> Iterator[_Record]:
+    """Yield the rows that aren't empty, and where each lies."""
+    start = end = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal end
+        for line in _lines(text):
+            end = line.end()
+            yield line[0]
+
+    try:
+        for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
+            if filled(cells):
+                yield _Record(cells, start, end)
+            start = end
+    except csv.Error as error:
+        line = text.count("\n", 0, start) + 1
+        raise InputError(f"Line {line} has a quote that is never closed, or an overlong cell.") from error
+
+
+def _find_header(text: str, delimiter: str, warnings: list[str]) -> tuple[list[str], int]:
+    """Return the header's cells, and the offset of the line after it."""
+    head = list(islice(_records(text, delimiter), _HEAD_ROWS))
+    if not head:
+        raise InputError("The file is empty.")
+    if max(len(record.cells) for record in head) > MAX_COLUMNS:
+        raise _too_wide()
+    index, has_header = find_start([record.cells for record in head])
+    first, below = head[index], [record.cells for record in head[index + 1 :]]
+    width, second = len(first.cells), below[0] if below else first.cells
+    is_doubtful = delimiter == "," and (not has_header or width == 1 or width != len(second))
+    if is_doubtful and re.search(r"[;\t]", "".join(first.cells + second)):
+        raise InputError(
+            "It is unclear what separates the cells; make the column names the file's first line, and "
+            "quote any cell that holds a comma, a semicolon or a tab."
+        )
+    if index:
+        warnings.append(f"Skipped {index} row(s) above the table, from {quote(filled(head[0].cells)[0])}.")
+    # Some programs end each row of data with a separator.
+    unnamed = [""] * max((len(row) - width for row in below if not filled(row[width:])), default=0)
+    if not has_header:
+        warnings.append("The first row looks like data, so the columns are named column1, column2 and so on.")
+        return [f"column{number + 1}" for number in range(width)] + unnamed, first.start
+    if all(map(decimal_marks, first.cells)):
+        warnings.append("The first row is taken as the header, though it holds only numbers.")
+    if below and starts_with_units(below):
+        warnings.append(f"Skipped a row of units under the header: {quote_some(filled(below[0]))}.")
+        return first.cells + unnamed, head[index + 1].end
+    return first.cells + unnamed, first.end
+
+
+def _load_cells(
+    database: duckdb.DuckDBPyConnection, text: str, start: int, copy: Path, delimiter: str, width: int
+) -> None:
+    """Create the table `cells` from the text after `start`."""
+    with copy.open("w", encoding="utf-8", newline="") as file:
+        file.writelines((text[start:], f"\n{_END}\n"))
+    names = [f"c{index}" for index in range(width)]
+    # No unquoted cell is a line end, so an empty cell stays '' and NULL is left for what a short line lacks.
+    query = f"""
+        CREATE TABLE cells AS
+        FROM read_csv(?, delim = ?, columns = ?, {_QUOTING}, new_line = '\\n', header = false,
+                      auto_detect = false, hive_partitioning = false, null_padding = true, parallel = false,
+                      nullstr = chr(10), allow_quoted_nulls = false)
+        WHERE regexp_matches(concat({", ".join(names)}), '[^\\s\\p{{Z}}\\x00\\x1a]')"""
+    try:
+        database.execute(query, [glob.escape(str(copy)), delimiter, dict.fromkeys(names, "VARCHAR")])
+    except duckdb.InvalidInputException as error:
+        raise _malformed(str(error), text.count("\n", 0, start), width) from error
+    last = "rowid = (SELECT max(rowid) FROM cells)"
+    if database.execute(f"DELETE FROM cells WHERE {last} AND c0 = ?", [_END]).fetchall() != [(1,)]:
+        line = text.count("\n", 0, text.rfind('"')) + 1
+        raise InputError(f"Line {line} has a quote that is never closed.")
+
+
+def _malformed(message: str, lines_above: int, width: int) -> InputError:
+    number = re.search(r"Error on Line: (\d+)", message)
+    line = f"Line {int(number[1]) + lines_above}" if number else "A line"
+    if "Expected Number of Columns" in message:
+        return InputError(
+            f"{line} has more cells than the header's {width}; quote any cell that holds the separator."
+        )
+    return InputError(f"{line} has a stray or unclosed quote, or is longer than 2 MB.")
+
+
+def _count_data_rows(database: duckdb.DuckDBPyConnection, header: list[str], warnings: list[str]) -> int:
+    """Return how many rows come before any footnotes."""
+    n_rows = int(database.execute("SELECT count(*) FROM cells").fetchall()[0][0])
+    if not n_rows:
+        raise InputError("The file has a header but no rows of data.")
+    last_rows = database.execute(f"FROM cells WHERE rowid >= {max(1, n_rows - _MAX_FOOTNOTES)}").fetchall()
+    while last_rows and is_footnote(last_rows[-1]):
+        n_rows -= 1
+        label = filled([cell or "" for cell in last_rows.pop()])[0]
+        warnings.append(f"The row {quote(label)} at the end is a remark or a total, so it is not clustered.")
+    last_named = max(index for index, name in enumerate(header) if name.strip())
+    query = f"SELECT count(*), min(rowid) FROM cells WHERE c{last_named} IS NULL AND rowid < {n_rows}"
+    n_short, first = database.execute(query).fetchall()[0]
+    if n_short:
+        warnings.append(
+            f"{n_short:,} row(s) have fewer cells than the header, first data row {first + 1:,}; "
+            "their last cells count as missing."
+        )
+    return n_rows

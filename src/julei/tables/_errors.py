@@ -1,0 +1,18 @@
+"""How a user's mistake is raised and worded."""
+
+from collections.abc import Sequence
+
+
+class InputError(ValueError):
+    """A mistake in a file or an option. Its message is one sentence that names the cause."""
+
+
+def quote(text: str) -> str:
+    """Return a user's text in quotes, on one line and cut to a readable length."""
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
+def quote_some(texts: Sequence[str], most: int = 3) -> str:
+    """Return the first few texts in quotes, and how many more there are."""
+    shown = ", ".join(quote(text) for text in texts[:most])
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"

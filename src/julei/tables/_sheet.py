@@ -1,0 +1,46 @@
+"""A file's cells as they were written."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+from numpy.typing import NDArray
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    """Return a database in memory that downloads nothing, prints nothing and spills to no folder."""
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "temp_directory": "",
+    }
+    database = duckdb.connect(config=config)
+    database.execute("SET enable_progress_bar = false")
+    return database
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """The rows below a header, as text.
+
+    The database's table `cells` has the columns c0, c1, ..., so that no text from a file is ever part of a
+    query. Its first `n_rows` rows are data and the rest are footnotes; a cell that a line lacks is NULL.
+    """
+
+    database: duckdb.DuckDBPyConnection
+    header: list[str]
+    n_rows: int
+    delimiter: str
+    needs_bom: bool  # whether a copy in UTF-8 must say so, for the program that wrote the file to open it
+    warnings: list[str]
+
+    def column(self, index: int) -> str:
+        """Return a subquery of one column's data, as `position` and `cell`."""
+        cells = f"SELECT rowid AS position, coalesce(c{index}, '') AS cell FROM cells"
+        return f"({cells} WHERE rowid < {self.n_rows})"
+
+    def array(self, query: str) -> NDArray[Any]:
+        """Return the result of a query of one column."""
+        result: NDArray[Any]
+        (result,) = self.database.execute(query).fetchnumpy().values()
+        return result

@@ -1,0 +1,68 @@
+"""How people write numbers, dates, names and missing values.
+
+The number patterns mean the same to Python and to DuckDB.
+"""
+
+import re
+import unicodedata
+
+_MISSING = {"", "na", "n/a", "nan", "null", "?", "#n/a"}
+_MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # a spreadsheet's errors
+_SPACE = "[ \u00a0\u202f]"
+
+
+def _number(mark: str, separator: str) -> str:
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:[{separator}'’]|{_SPACE})[0-9]{{3}})+)"
+    digits = f"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    amount = f"(?:[$€£¥]{_SPACE}?-?)?{digits}(?:{_SPACE}?[%$€£¥])?"
+    return f"{_SPACE}*(?:[-+−]?{amount}|[(]{amount}[)]){_SPACE}*"
+
+
+# By decimal mark. Accountants put a negative number in brackets.
+NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
+_NUMBER = {mark: re.compile(pattern) for mark, pattern in NUMBER.items()}
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_TIME = r"\d\d?:\d\d.*"
+_CALENDAR = [
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}",
+    r"(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])",
+    rf"{_DAY}\.?[-/ ]?{_MONTH}[-/ ,]*\d{{2,4}}",
+    rf"{_MONTH}[-/ ](?:{_DAY}[-/ ,]+)?\d{{2,4}}",
+    r"\d{4}年\d\d?月(?:\d\d?日)?",
+]
+_DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{'|'.join(_CALENDAR)})(?:[t, ]+{_TIME})?")
+
+
+def fold(text: str) -> str:
+    """Return what is left of a text without letter case, character width, spacing and a final period."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).strip("\0").removesuffix(".")
+
+
+def is_missing(folded: str) -> bool:
+    return folded in _MISSING
+
+
+def is_date(text: str) -> bool:
+    return _DATE.fullmatch(fold(text)) is not None
+
+
+def decimal_marks(text: str) -> set[str]:
+    """Return the decimal marks with which a text is a number: both for 12 and 1,234, none for a word."""
+    return {mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(text)}
+
+
+def words(name: str) -> list[str]:
+    """Return the words of a column's name, in snake case, camel case or plain writing."""
+    return re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def unused_name(name: str, taken: set[str]) -> str:
+    """Return the first of name, name_2, name_3, ... that isn't taken."""
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate

@@ -1,0 +1,83 @@
+"""A table as typed columns, whatever it was read from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+MISSING = -1
+
+
+@dataclass(frozen=True, eq=False)
+class TextColumn:
+    """Row i holds `levels[codes[i]]`, or nothing where its code is `MISSING`."""
+
+    name: str
+    codes: NDArray[np.int32]
+    levels: list[str]
+
+    @property
+    def missing(self) -> NDArray[np.bool_]:
+        return np.equal(self.codes, MISSING)
+
+    @property
+    def n_distinct(self) -> int:
+        return len(self.levels)
+
+    def as_text(self) -> "TextColumn":
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class NumberColumn:
+    """A missing value is NaN."""
+
+    name: str
+    values: NDArray[np.float64]
+
+    @property
+    def missing(self) -> NDArray[np.bool_]:
+        return np.isnan(self.values)
+
+    @property
+    def present(self) -> NDArray[np.float64]:
+        return self.values[~self.missing]
+
+    @cached_property
+    def distinct(self) -> NDArray[np.float64]:
+        return np.unique(self.present)
+
+    @property
+    def n_distinct(self) -> int:
+        return len(self.distinct)
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(np.all(np.isfinite(self.distinct) & (self.distinct == np.floor(self.distinct))))
+
+    @property
+    def magnitude(self) -> float:
+        """A power of two near the largest value. Dividing by it is exact, and keeps sums of powers finite."""
+        return float(np.ldexp(0.5, np.frexp(np.abs(self.distinct[[0, -1]]).max())[1]))
+
+    def as_text(self) -> TextColumn:
+        """Return the column with each distinct number as a level."""
+        codes = np.where(self.missing, MISSING, np.searchsorted(self.distinct, self.values))
+        levels = [repr(value).removesuffix(".0") for value in self.distinct.tolist()]
+        return TextColumn(self.name, codes.astype(np.int32), levels)
+
+
+Column = NumberColumn | TextColumn
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of one length, with distinct names, and whatever was doubtful in reading them."""
+
+    columns: list[Column]
+    warnings: list[str]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.columns[0].missing)

@@ -1,0 +1,119 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numba
+import pytest
+
+from julei.cli import main
+from julei.cli._output import working
+
+PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
+
+
+@pytest.fixture
+def julei(capsys):
+    """Return a function that runs `julei cluster`, and gives its status, output and messages."""
+
+    def run(*arguments):
+        status = main(["cluster", *map(str, arguments)])
+        output, messages = capsys.readouterr()
+        return status, output, [line for line in messages.splitlines() if "compiling" not in line]
+
+    return run
+
+
+def test_the_summary_has_columns_profiles_and_indices(julei):
+    status, output, messages = julei(PENGUINS, "-k", 3, "--method", "kmeans", "--truth", "species")
+    assert (status, messages) == (0, [])
+    assert output.startswith("344 rows in 3 clusters")
+    assert all(part in output for part in ("integers with only 3 values", "4,202", "adjusted Rand index"))
+
+
+def test_json_and_out_agree_and_find_the_species(julei, tmp_path):
+    _, output, _ = julei(PENGUINS, "-k", 3, "--truth", "species", "--json", "--out", tmp_path / "out.csv")
+    result = json.loads(output)
+    fixed = {"n_rows": 344, "method": "kmeans", "n_clusters": 3, "n_noise": 0, "internal": {}, "warnings": []}
+    assert {key: result[key] for key in fixed} == fixed
+    assert result["external"]["adjusted_rand"] >= 0.75
+    assert result["columns"]["island"] == {"role": "category", "reason": "text with 3 values"}
+    cells, labels = zip(
+        *(line.rsplit(",", 1) for line in (tmp_path / "out.csv").read_text().splitlines()), strict=True
+    )
+    assert list(cells) == PENGUINS.read_text().splitlines()
+    assert [labels.count(label) for label in ("cluster", "0", "1", "2")] == [1, *result["sizes"]]
+
+
+def test_lists_of_names_add_up_and_may_be_quoted(julei, tmp_path):
+    (tmp_path / "t.csv").write_text('"a, b",c,d,e\n1.5,2.5,3.5,4.5\n2,3,4,5\n')
+    _, output, _ = julei(
+        tmp_path / "t.csv", "-k", 2, "--columns", '"a, b", c', "--columns", "d", "--ignore", "c", "--json"
+    )
+    assert list(json.loads(output)["profile"]) == ["a, b", "d"]
+
+
+def test_warnings_go_to_standard_error_and_into_the_json(julei):
+    _, output, messages = julei(PENGUINS, "-k", 2, "--truth", "sex", "--json")
+    warnings = json.loads(output)["warnings"]
+    assert "11 row(s) have no 'sex'" in warnings[0]
+    assert messages == [f"julei: warning: {warning}" for warning in warnings]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([PENGUINS], "-k"),
+        ([PENGUINS, "-k", "0"], "-k"),
+        ([PENGUINS, "-k", "three"], "integer"),
+        ([PENGUINS, "-k", "345"], "344"),
+        ([PENGUINS, "-k", "2", "--seed", "-1"], "--seed"),
+        ([PENGUINS, "-k", "2", "--method", "magic"], "kmeans"),
+        ([PENGUINS, "-k", "2", "--colour"], "--colour"),
+        ([PENGUINS, "-k", "2", "--columns", ""], "--columns"),
+        ([PENGUINS, "-k", "2", "--truth", "specis"], "did you mean 'species'"),
+        ([PENGUINS, "-k", "2", "--ignore", "[/b]\x1b[2J"], r"[/b]\x1b[2J"),
+        ([PENGUINS.with_name("*.csv"), "-k", "2"], "No such file"),
+        ([PENGUINS.parent, "-k", "2"], "directory"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_status_2(julei, arguments, cause):
+    status, output, (message,) = julei(*arguments, "--json")
+    assert (status, output) == (2, "")
+    assert message.startswith("julei: error: ")
+    assert cause in message
+
+
+def test_the_input_is_never_overwritten(julei, tmp_path):
+    (path := tmp_path / "t.csv").write_text("x\n1.5\n2.5\n")
+    assert julei(path, "-k", 2, "--out", path)[0] == 2
+    assert path.read_text() == "x\n1.5\n2.5\n"
+
+
+def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
+    first, second = numba.njit(lambda: 1), numba.njit(lambda: 2)
+    for n_notices in (1, 0):
+        with working():
+            assert first() + second() == 3
+        assert capsys.readouterr().err.count("compiling") == n_notices
+
+
+@pytest.mark.subprocess
+def test_help_loads_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "julei", "cluster", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--truth" in done.stdout
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "numba", "sklearn", "duckdb"}
+
+
+@pytest.mark.subprocess
+def test_letters_that_the_terminal_lacks_are_escaped(tmp_path):
+    (tmp_path / "t.csv").write_text("密度\n1.5\n2.5\n", encoding="utf-8")
+    command = [sys.executable, "-m", "julei", "cluster", tmp_path / "t.csv", "-k", "2"]
+    done = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}, check=True
+    )
+    assert rb"\u5bc6\u5ea6" in done.stdout

@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+
+from julei.tables import InputError, NumberColumn, Table, TextColumn, _encode, encode, plan_columns
+
+N = 60
+ROWS = np.arange(N)
+SPREAD = np.sin(ROWS)
+SKEWED = np.exp(np.linspace(0, 3, N) ** 2)
+
+
+def column(name, cells):
+    if not isinstance(cells[0], str):
+        return NumberColumn(name, np.resize(np.array(cells, dtype=float), N))
+    levels = sorted(set(cells) - {""})
+    codes = np.array([levels.index(cell) if cell else -1 for cell in cells], dtype=np.int32)
+    return TextColumn(name, np.resize(codes, N), levels)
+
+
+def plan(cells, name="x", **options):
+    return plan_columns(Table([column(name, cells), column("other", SPREAD)], []), **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "role", "reason"),
+    [
+        ("x", SPREAD, "number", "standardised"),
+        ("x", SKEWED, "number", "skewed"),
+        ("x", SKEWED - 2, "number", "standardised"),
+        ("area", ROWS**2, "number", "standardised"),
+        ("number of visits", ROWS * 3 % 41, "number", "standardised"),
+        ("humid", ROWS * 3, "number", "standardised"),
+        ("NO", SPREAD, "number", "standardised"),
+        ("x", [0.5, 1.5], "number", "standardised"),
+        ("x", [1, 2, 3, 4, 5, 6], "number", "standardised"),
+        ("x", [1, 2, 3, 4, 5], "category", "integers"),
+        ("store_id", [1, 2, 3], "category", "integers"),
+        ("x", ["a", "b", ""], "category", "text with 2 values; 20 missing"),
+        ("x", ["may", "oct"], "category", "text"),
+        ("x", [7], "excluded", "constant"),
+        ("x", ["a"], "excluded", "constant"),
+        ("x", [np.nan], "excluded", "empty"),
+        ("x", [1.5, 2.5, np.nan, np.nan, np.nan], "excluded", "60% missing"),
+        ("x", ROWS[::-1] + 100, "excluded", "an id"),
+        ("customerID", ROWS // 2 * 7, "excluded", "an id"),
+        ("x", [f"note {row}" for row in ROWS], "excluded", "text with 60 distinct"),
+        ("x", [20200131, 20211201], "excluded", "dates"),
+        ("Order Date", 45000 + ROWS % 9, "excluded", "dates"),
+    ],
+)
+def test_column_rules(name, cells, role, reason):
+    first = plan(cells, name)[0]
+    assert first.role == role
+    assert first.reason.startswith(reason)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "2020-01-0{}",
+        "{}/1/2020",
+        "0{}.01.20",
+        "{}-Jan-20",
+        "January {}, 2020",
+        "Mon, {} Jan 2020 10:00",
+        "2020-01-0{}T10:00:00+02:00",
+        "2020年1月{}日",
+    ],
+)
+def test_dates_in_any_spelling(spelling):
+    assert plan([spelling.format(day) for day in (1, 2, 3)])[0].reason == "dates"
+
+
+def test_options_override_the_rules():
+    assert [each.role for each in plan(ROWS, columns=["x"])] == ["number", "excluded"]
+    assert [each.role for each in plan(SPREAD, ignore=["x"])] == ["excluded", "number"]
+    assert [each.role for each in plan(ROWS, "Body Mass", truth="body_mass")] == ["truth", "number"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "message"),
+    [
+        (SPREAD, {"truth": "othre"}, "--truth names 'othre'.*did you mean 'other'"),
+        (SPREAD, {"ignore": ["zzz"]}, "there are 'x', 'other'"),
+        (SPREAD, {"columns": ["x"], "truth": "x"}, "held out"),
+        ([np.nan], {"truth": "x"}, "no values"),
+        ([1], {"ignore": ["other"]}, "No column is left.*constant"),
+        ([1, 2, np.inf], {}, "infinite in data row 3"),
+        ([str(row) for row in range(1001)], {"columns": ["x"]}, "limit of 1,000"),
+    ],
+)
+def test_refusals(cells, options, message):
+    with pytest.raises(InputError, match=message):
+        plan(cells, **options)
+
+
+def test_a_missing_number_takes_the_median():
+    filled = np.resize([0.5, 1.5, 9.5, 1.5], N)
+    encoded = encode(plan([0.5, 1.5, 9.5, np.nan]))[:, 0]
+    np.testing.assert_allclose(encoded, (filled - filled.mean()) / filled.std())
+
+
+@pytest.mark.parametrize("cells", [["b", "", "a"], [7, np.nan, 3]])
+def test_categories_are_one_hot_with_a_level_for_missing(cells):
+    assert encode(plan(cells))[:3, :-1].tolist() == [[0, 0.5, 0], [0, 0, 0.5], [0.5, 0, 0]]
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e-3, 1e300])
+@pytest.mark.parametrize("cells", [SPREAD, SKEWED, SKEWED - 1], ids=["plain", "skewed", "skewed from zero"])
+def test_the_encoding_has_no_unit(cells, unit):
+    np.testing.assert_allclose(encode(plan(cells * unit)), encode(plan(cells)), atol=1e-9)
+
+
+def test_the_encoding_has_no_origin():
+    np.testing.assert_allclose(encode(plan(SPREAD + 1e9)), encode(plan(SPREAD)), atol=1e-5)
+
+
+def test_too_large_a_matrix_is_refused(monkeypatch):
+    monkeypatch.setattr(_encode, "MAX_VALUES", 2 * N)
+    with pytest.raises(InputError, match="60 rows of 3 encoded columns"):
+        encode(plan(["a", "b"]))

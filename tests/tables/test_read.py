@@ -1,0 +1,186 @@
+import numpy as np
+import pytest
+
+from julei.tables import InputError, NumberColumn, _decode, read_csv
+
+CLEAN = "size,mass,colour\n1.5,1200,red\n2.25,950,blue\n-3.5,14000,red\n"
+CONTENT = {"size": [1.5, 2.25, -3.5], "mass": [1200, 950, 14000], "colour": ["red", "blue", "red"]}
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def content(table):
+    def cells(column):
+        if isinstance(column, NumberColumn):
+            return [None if np.isnan(value) else value for value in column.values]
+        return [[*column.levels, None][code] for code in column.codes]
+
+    return {column.name: cells(column) for column in table.columns}
+
+
+SAME = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaced": CLEAN.replace(",", ", "),
+    "decimal commas": EUROPEAN,
+    "thousands points": EUROPEAN.replace("1200", "1.200").replace("14000", "14.000"),
+    "thousands commas": CLEAN.replace("1200", '"1,200"').replace("14000", '"14,000"'),
+    "thousands spaces": EUROPEAN.replace("14000", "14\u202f000"),
+    "money": CLEAN.replace("1200", '"$1,200.00"').replace("950", "950 €").replace("-3.5", "(3.5)"),
+    "minus sign": CLEAN.replace("-", "−"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "no last line end": CLEAN.rstrip(),
+    "empty rows": "\n" + CLEAN.replace("blue\n", "blue\n\n  \n,,\n") + ",,\n\n",
+    "empty last column": CLEAN.replace("\n", ",\n"),
+    "separator after data": CLEAN.replace("red\n", "red,\n"),
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+}
+SAME_WITH_WARNING = {
+    "title": ("Fruit\n\n" + CLEAN, "above the table"),
+    "padded title": ("Fruit,,\n,,\n" + CLEAN, "above the table"),
+    "title and decimal commas": ("Fruit\n" + EUROPEAN, "above the table"),
+    "comments": ("# Exported: May 1, 2020\n# By: me\n" + EUROPEAN, "above the table"),
+    "separator line": ("sep=;\n" + EUROPEAN, "above the table"),
+    "groups": ("Body,Body,Look\n" + CLEAN, "above the table"),
+    "units": (CLEAN.replace("colour\n", "colour\ncm,g,\n"), "units"),
+    "remark": (CLEAN + "Source: the market\n", "remark"),
+    "totals": (CLEAN + "Total,16150,\n", "total"),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_another_way_of_saving_gives_the_same_table(read, name):
+    table = read(SAME[name])
+    assert content(table) == CONTENT
+    assert table.warnings == []
+
+
+@pytest.mark.parametrize("name", SAME_WITH_WARNING)
+def test_rows_around_the_data_are_skipped_aloud(read, name):
+    text, warning = SAME_WITH_WARNING[name]
+    table = read(text)
+    assert content(table) == CONTENT
+    assert warning in table.warnings[0]
+
+
+@pytest.mark.parametrize("header", ["a;b\n", "a, cm;b, cm\n", ""])
+def test_decimal_commas_that_outnumber_the_semicolons(read, header):
+    assert list(content(read(header + "1,5;2,5\n3,5;4,5\n")).values()) == [[1.5, 3.5], [2.5, 4.5]]
+
+
+def test_semicolons_inside_the_cells_of_a_comma_file(read):
+    assert content(read("x,tags\n1,a;b;c\n2,a;b;d\n")) == {"x": [1, 2], "tags": ["a;b;c", "a;b;d"]}
+
+
+@pytest.mark.parametrize(
+    "text", [CLEAN.partition("\n")[2], "a,x\nb,y\na,x\n", "1\n5\n7\n", "NA,4\n1,2\n3,5\n"]
+)
+def test_no_row_is_lost_where_there_is_no_header(read, text):
+    table = read(text)
+    assert (table.n_rows, table.columns[0].name) == (3, "column1")
+    assert "looks like data" in table.warnings[0]
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "2019,2020,2021", "2019,x,2021"])
+def test_numbers_as_column_names(read, header):
+    assert list(content(read(f"{header}\n1.5,2,7\n3,4,1\n"))) == header.split(",")
+
+
+def test_blank_and_repeated_names(read):
+    assert list(content(read(",x,x,x_2\n1,2,3,4\n5,6,7,8\n"))) == ["column1", "x", "x_3", "x_2"]
+    assert list(content(read(",x\n1,2\n5,6\n"))) == ["column1", "x"]
+
+
+@pytest.mark.parametrize(("text", "value"), [('x,y\n"1,234",1\n7,2\n', 1234), ("x;y\n1,234;1\n7;2\n", 1.234)])
+def test_a_doubtful_mark_is_named(read, text, value):
+    table = read(text)
+    assert content(table)["x"] == [value, 7]
+    assert "'1,234'" in table.warnings[0]
+
+
+def test_missing_values(read):
+    markers = ["", "NA", "n/a", "NaN", "NULL", "?", "#N/A", "#DIV/0!"]
+    table = read("x,y,z\n1,None,0\n2,unknown,0\n" + "".join(f"{cell},{cell},0\n" for cell in markers))
+    assert content(table)["x"] == [1, 2, *[None] * 8]
+    assert content(table)["y"] == ["None", "unknown", *[None] * 8]
+
+
+def test_words_among_numbers_are_named(read):
+    table = read("x,y\n" + "".join(f"{i}.5,{i % 3}\n" for i in range(9)) + "<5,many\n")
+    assert content(table)["x"][-2:] == [8.5, None]
+    assert content(table)["y"][-2:] == ["2", "many"]
+    assert "'<5'" in table.warnings[0]
+    assert "'many'" in table.warnings[1]
+
+
+def test_underscores_make_no_number(read):
+    assert content(read("x,y\n2019_1,1\n2019_2,2\n"))["x"] == ["2019_1", "2019_2"]
+
+
+def test_spellings_of_one_category_are_one(read):
+    cells = ["Café", "CAFÉ", " Café ", "Cafe\u0301", "Ｃafé", "Café.", "Café"]
+    assert content(read("x,y\n" + "".join(f"{cell},1\n" for cell in cells)))["x"] == ["Café"] * 7
+
+
+def test_letters_that_differ_only_by_case_are_merged_aloud(read):
+    assert "count as one" in read("x,y\nAa,1\nAA,2\naa,3\n").warnings[0]
+
+
+def test_a_short_row_is_padded_aloud(read):
+    table = read("x,y,z\n1,2,3\n4,5\n6,7,8\n")
+    assert content(table)["z"] == [3, None, 8]
+    assert "data row 2" in table.warnings[0]
+
+
+def test_a_legacy_encoding(read):
+    text = "色泽,根蒂,密度\n" + "青绿,蜷缩,0.697\n乌黑,稍蜷,0.774\n浅白,硬挺,0.556\n" * 6
+    assert content(read(text.encode("gbk"))) == content(read(text))
+    assert list(content(read("größe,y\n1,2\n".encode("cp1252"), encoding="cp1252"))) == ["größe", "y"]
+
+
+def test_names_are_neither_globs_nor_sql(read, tmp_path):
+    (tmp_path / "a1.csv").write_text("other\n9\n")
+    name = "x'); DROP TABLE cells; --"
+    assert content(read(f'"{name}",y\n1,2\n', "a[0-9].csv")) == {name: [1], "y": [2]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("\n,,\n", "empty"),
+        ("x,y\n", "no rows"),
+        ("x,y\n1,2\n3,4,5\n6,7\n", "Line 3 has more cells"),
+        ("Title\n\nx,y\n1,2\n3,4\n6,7,8\n", "Line 6 has more cells"),
+        ('x,y\n1,a\n2,"b\n3,c\n', "Line 3 has a quote that is never closed"),
+        ('x,y\n1,a\n2,"b" c\n3,c\n', "Line 3 has a stray"),
+        ("Fruit, 2020\nx;y\n1;2\n3;4\n", "first line"),
+        (bytes(range(256)) * 4, "not text"),
+        ("x," * 2000 + "x\n1\n", "limit of 2,000 columns"),
+        ("x," * 100_000 + "x\n1\n", "limit of 2,000 columns"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "binary",
+)
+def test_refusals_name_the_cause(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"), [("ascii", "is not in ascii"), ("klingon", "Unknown encoding")]
+)
+def test_a_wrong_encoding(read, encoding, message):
+    with pytest.raises(InputError, match=message):
+        read("é\n1\n", encoding=encoding)
+
+
+def test_a_file_that_is_absent_or_too_large(read, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="No such file"):
+        read_csv(tmp_path / "absent.csv")
+    monkeypatch.setattr(_decode, "MAX_BYTES", 10)
+    with pytest.raises(InputError, match="larger than the limit"):
+        read(CLEAN)

@@ -51,7 +51,7 @@ def same_fit(problem, answers):
     for name, fit in answers.items():
         if fit is not ours and fit is not exact:
             steps = f" in {fit.n_iter} iterations" if fit.n_iter else ""
-            notes.append(f"{name}'s inertia {inertia(X, fit.centers) / least - 1:+.4%}{steps}")
+            notes.append(f"{name}: inertia {inertia(X, fit.centers) / least - 1:+.4%}{steps}")
     return Verdict(n_different == 0 and drift <= ROUNDING and ours.n_iter == exact.n_iter, "; ".join(notes))
 
 
@@ -60,8 +60,11 @@ def inertia_within(margin, peer, problems, answers):
         inertia(X, ours.centers) / inertia(X, theirs.centers) - 1
         for (X, _), ours, theirs in zip(problems, answers["julei"], answers[peer], strict=True)
     ]
-    spread = f"{excess[0]:+.3%}" if len(excess) == 1 else f"from {min(excess):+.3%} to {max(excess):+.3%}"
-    return Verdict(max(excess) <= margin, f"inertia {spread} against {peer}'s")
+    detail = f"inertia {max(excess):+.3%} against {peer}"
+    if len(problems) > 1:
+        X, k = problems[np.argmax(excess)]
+        detail += f" at worst ({len(X):,} rows, k={k}), {np.mean(excess):+.3%} on average"
+    return Verdict(max(excess) <= margin, detail)
 
 
 def lloyd(name, shape, floor, target, make, *peers):

@@ -55,15 +55,17 @@ def mlpack_lloyd(problem):
     X, k = problem
 
     def run():
+        # After an even number of iterations the centres returned lie in this array, so it must outlive them.
+        start = X[:k].copy()
         output = mlpack.kmeans(
             input_=X,
             clusters=k,
-            initial_centroids=X[:k].copy(),
+            initial_centroids=start,
             algorithm="pelleg-moore",
             max_iterations=ITERATIONS,
             labels_only=True,
         )
-        return Fit(output["centroid"])
+        return Fit(output["centroid"].copy())
 
     return run
 

@@ -95,7 +95,9 @@ def _kmeans(matrix: NDArray[np.float64], options: Options) -> NDArray[np.intp]:
     from julei.kmeans import KMeans
 
     # On one-hot columns a single start often ends in a poor optimum, even when it is refined.
-    model = KMeans(options.k, n_init=10, random_state=options.seed)
+    # Past 100,000 rows there are fewer starts, to bound the wait.
+    n_starts = min(max(1_000_000 // len(matrix), 1), 10)
+    model = KMeans(options.k, n_init=n_starts, random_state=options.seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # find_warnings words it
         return np.asarray(model.fit(matrix).labels_, dtype=np.intp)
 

@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say(f"error: {' '.join(mistake.format_message().splitlines())}")
         return _MISTAKE
     except RuntimeError as error:
-        if not isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB wraps it
+        if str(error) != "Query interrupted":  # what DuckDB makes of Ctrl-C
             raise
         return _INTERRUPTED
     return int(status or 0)

@@ -31,7 +31,7 @@ def working() -> Iterator[None]:
     from julei.tables import InputError
 
     try:
-        with on_first_compile(lambda: say("compiling for this processor, once; later runs start at once")):
+        with on_first_compile(lambda: say("compiling for this processor, which happens only once")):
             yield
     except InputError as mistake:
         raise typer.TyperException(str(mistake)) from mistake

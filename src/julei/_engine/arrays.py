@@ -15,7 +15,7 @@ def frozen(array: Array) -> Array:
 
     Numba compiles again for each layout and for read-only arrays, so users' data always takes this one form.
     """
-    view = np.require(array, requirements="CAE").view()
+    view = np.require(np.asarray(array), requirements=["C", "A"]).view()
     view.flags.writeable = False
     return view
 

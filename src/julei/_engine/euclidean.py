@@ -1,11 +1,30 @@
 """Dot products and squared Euclidean distances on tiles."""
 
+from typing import Any
+
 from julei._engine.arrays import Array, Floats
-from julei._engine.host import COLUMNS, SUM_LANES
-from julei._engine.jit import kernel
+from julei._engine.host import COLUMNS, LANES, SUM_LANES
+from julei._engine.jit import inline, kernel
 from julei._engine.memory import load_lanes, store
-from julei._engine.tiles import pack, register_tile
-from julei._engine.vector import Lanes, broadcast, fma, total, widen
+from julei._engine.tiles import pack, prefetch_row, register_tile
+from julei._engine.vector import Lanes, Typed, broadcast, fma, intrinsic, total, widen
+
+
+@intrinsic
+def add_square(_: Any, sum_: Any, value: Any) -> Typed:
+    """Fused in float32, which only estimates. Not in float64: that is the definition, and settles ties."""
+    formula = _add_square_fused if sum_.dtype.bitwidth == 32 else _add_square_plain
+    return sum_(sum_, value), lambda context, builder, *call: context.compile_internal(
+        builder, formula, *call
+    )
+
+
+def _add_square_fused(sum_: Lanes, value: Lanes) -> Lanes:
+    return fma(value, value, sum_)
+
+
+def _add_square_plain(sum_: Lanes, value: Lanes) -> Lanes:
+    return sum_ + value * value
 
 
 def _add_product(sum_: Lanes, x: Lanes, y: Lanes) -> Lanes:
@@ -13,9 +32,8 @@ def _add_product(sum_: Lanes, x: Lanes, y: Lanes) -> Lanes:
 
 
 def _add_squared_difference(sum_: Lanes, x: Lanes, y: Lanes) -> Lanes:
-    # Not fused: in float64 this is the definition, which settles ties.
     difference = x - y
-    return sum_ + difference * difference
+    return add_square(sum_, difference)
 
 
 dot_products = register_tile(_add_product)
@@ -30,6 +48,10 @@ def fill_squared_distances(X: Array, points: Array, tile: Array, out: Array, off
     """
     for first in range(0, len(X), tile.shape[1]):
         pack(tile, X, None, first, None)
+        if X.shape[1] > LANES:  # shorter rows are packed in the order of memory, and arrive by themselves
+            for row in range(first + tile.shape[1], first + 2 * tile.shape[1]):
+                if row < len(X):
+                    prefetch_row(X, row)
         for j in range(0, len(points), COLUMNS):
             distances = squared_distances(tile, points, j)
             for column in range(COLUMNS):
@@ -37,13 +59,19 @@ def fill_squared_distances(X: Array, points: Array, tile: Array, out: Array, off
                     store(out, (j + column, offset + first), distances[column])
 
 
+@inline
+def squared_distance(X: Array, row: int, points: Floats, point: int) -> float:
+    """In float64, with the features in the lanes: beyond a few, its rounding is not the definition's."""
+    sums = broadcast(0.0, SUM_LANES)
+    for feature in range(0, X.shape[1], SUM_LANES):
+        x = widen(load_lanes(X, (row, feature), SUM_LANES))
+        difference = x - load_lanes(points, (point, feature), SUM_LANES)
+        sums += difference * difference
+    return total(sums)  # type: ignore[no-any-return]
+
+
 @kernel
 def fill_paired_distances(X: Array, points: Floats, partners: Array, out: Floats) -> None:
-    """Set `out[i]` to the float64 squared distance from `X[i]` to `points[partners[i]]`."""
+    """Set `out[i]` to the squared distance from `X[i]` to `points[partners[i]]`."""
     for i in range(len(X)):
-        sums = broadcast(0.0, SUM_LANES)
-        for feature in range(0, X.shape[1], SUM_LANES):
-            x = widen(load_lanes(X, (i, feature), SUM_LANES))
-            difference = x - load_lanes(points, (partners[i], feature), SUM_LANES)
-            sums += difference * difference
-        out[i] = total(sums)
+        out[i] = squared_distance(X, i, points, partners[i])

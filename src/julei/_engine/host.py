@@ -2,19 +2,15 @@
 
 from numba.core.registry import cpu_target
 
-
-def _has_avx512() -> bool:
-    # With NUMBA_CPU_FEATURES="" the list is empty, and any processor runs the narrower vectors.
-    _, _, features = cpu_target.target_context.codegen().magic_tuple()
-    return "+avx512f" in features.split(",")
-
-
-_WIDE = _has_avx512()
+# With NUMBA_CPU_FEATURES="" the list is empty, and any processor runs the narrower vectors.
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+HAS_AVX512 = "+avx512f" in _FEATURES
+HAS_BYTE_PRODUCTS = HAS_AVX512 and "+avx512vnni" in _FEATURES
 
 # A vector is two AVX-512 registers, two AVX2 registers or four NEON registers. A register tile is COLUMNS
 # vectors: half of all registers in each case, and enough independent sums to hide a multiply-add's latency.
-VECTOR_BYTES = 128 if _WIDE else 64
-COLUMNS = 8 if _WIDE else 4
+VECTOR_BYTES = 128 if HAS_AVX512 else 64
+COLUMNS = 8 if HAS_AVX512 else 4
 
 LANES = VECTOR_BYTES // 4  # of a float32 vector
 # Sums across lanes use this many on every host, so that all hosts round them alike.

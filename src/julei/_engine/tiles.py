@@ -14,11 +14,13 @@ from numba.core import cgutils
 from numpy.typing import DTypeLike
 
 from julei._engine.arrays import Array, aligned_empty, round_up
-from julei._engine.host import COLUMNS, VECTOR_BYTES
-from julei._engine.memory import ArrayCode, vector_of
+from julei._engine.host import COLUMNS, LANES, VECTOR_BYTES
+from julei._engine.jit import inline
+from julei._engine.memory import ArrayCode, prefetch, vector_of
 from julei._engine.vector import Code, Typed, Vector, coerce, constants, intrinsic, splat
 
 _SIDE = 8  # rows are transposed in squares of this many rows and features
+_PREFETCHED_LINES = 8
 _int = cgutils.intp_t
 
 
@@ -90,6 +92,23 @@ def pack(_: Any, tile: Any, X: Any, rows: Any, first: Any, origin: Any) -> Typed
         return context.get_dummy_value()
 
     return types.none(tile, X, rows, types.intp, origin), generate
+
+
+@inline
+def prefetch_row(X: Array, row: int) -> None:
+    """Start fetching a row. The processor follows a long one by itself once it has begun."""
+    line = 64 // X.itemsize
+    last = (X.shape[1] if X.shape[1] < _PREFETCHED_LINES * line else _PREFETCHED_LINES * line) - 1
+    prefetch(X, (row, last))
+    for feature in range(0, last, line):
+        prefetch(X, (row, feature))
+
+
+@inline
+def prefetch_tile(X: Array, rows: Array, first: int) -> None:
+    """Start fetching the rows that `pack` would take for a float32 tile."""
+    for position in range(first, first + LANES if first + LANES < len(rows) else len(rows)):
+        prefetch_row(X, rows[position])
 
 
 def register_tile(step: Callable[..., Any]) -> Callable[..., Any]:

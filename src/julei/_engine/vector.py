@@ -62,13 +62,15 @@ def suffix(llvm_type: Any) -> str:
 
 
 def coerce(context: Any, builder: Any, value: Code, source: Any, target: Any) -> Code:
-    """Emit the cast of a scalar, or of a vector of floats, to the target's type."""
+    """Emit the cast of a scalar, or of a vector to one of floats."""
     if not isinstance(target, Vector):
         return context.cast(builder, value, source, target)
     if not isinstance(source, Vector):
         return splat(builder, context.cast(builder, value, source, target.dtype), target.lanes)
     if source == target:
         return value
+    if isinstance(source.dtype, types.Integer):
+        return builder.sitofp(value, context.get_value_type(target))
     resize = builder.fpext if source.dtype.bitwidth < target.dtype.bitwidth else builder.fptrunc
     return resize(value, context.get_value_type(target))
 
@@ -184,7 +186,7 @@ def broadcast(_: Any, scalar: Any, lanes: Any) -> Typed:
 
 @intrinsic
 def like(_: Any, value: Any, vector: Any) -> Typed:
-    """A scalar, or a vector of floats with as many lanes, in the type of `vector`."""
+    """A scalar, or a vector with as many lanes, in the type of a vector of floats."""
     return vector(value, vector), _cast_first
 
 

@@ -140,7 +140,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         threads, random = Threads(self.n_jobs), check_random_state(self.random_state)
         checked = check_rows(X, threads, estimator=self, accept_sparse=True)
         weights, weight_exponent = _scaled_weights(sample_weight, checked.X.shape[0])
-        self._check_size(np.count_nonzero(weights), checked.X.shape[1])
+        self._check_size(int(np.count_nonzero(weights)), checked.X.shape[1])
         given = None if isinstance(self.init, str) else self._given_starts(checked.X, n_starts, random)
         space = embed(checked, self.metric, given)
         rows, k = space.rows, int(self.n_clusters)

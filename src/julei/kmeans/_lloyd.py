@@ -7,7 +7,7 @@ import numpy as np
 
 from julei._engine.arrays import Floats
 from julei._engine.progress import Advance
-from julei._engine.threads import Threads
+from julei._engine.threads import Threads, split
 from julei.kmeans._partition import Partition
 from julei.kmeans._rows import Rows
 from julei.kmeans._sums import Sums, fill_means
@@ -25,6 +25,7 @@ class Lloyd:
     max_iter: int
     tolerance: float  # on the sum of the centres' squared steps
     on_sphere: bool
+    least_gain: float = 0  # a round whose steps take less than this off the error is the last
 
     def run(self, partition: Partition, centers: Floats, advance: Advance) -> Solution:
         """Return the last centres, and leave the partition assigned to them.
@@ -32,15 +33,16 @@ class Lloyd:
         Fewer centres come back only if there are fewer distinct rows.
         """
         partition.assign(centers)
-        n_iter, shift = 0, np.inf
-        while n_iter < self.max_iter and shift > self.tolerance:
+        n_iter, is_moving = 0, True
+        while n_iter < self.max_iter and is_moving:
             sums = partition.sums()
             if not sums.counts.all():
                 centers, sums = _fill_or_drop_empty(partition, centers, sums)
             previous, centers = centers, self._means(sums, centers)
             partition.assign(centers)
             steps = centers - previous
-            shift = np.einsum("ij,ij->", steps, steps)
+            shifts = np.einsum("ij,ij->i", steps, steps)
+            is_moving = shifts.sum() > self.tolerance and (shifts * sums.weights).sum() >= self.least_gain
             n_iter += 1
             advance(1)
         return Solution(centers, n_iter)
@@ -52,7 +54,7 @@ class Lloyd:
             return means
         # Directions that cancel have no mean direction, and any centre serves them equally.
         lengths = np.linalg.norm(means, axis=1, keepdims=True)
-        return np.divide(means, lengths, out=previous.copy(), where=lengths > 0)
+        return np.where(lengths > 0, means / np.where(lengths > 0, lengths, 1), previous)
 
 
 def _fill_or_drop_empty(partition: Partition, centers: Floats, sums: Sums) -> tuple[Floats, Sums]:
@@ -67,6 +69,8 @@ def mean_variance(rows: Rows, weights: Floats, threads: Threads) -> float:
     """Return the weighted variance of a column, averaged over the columns."""
     n_rows, n_features = rows.shape
     sums, mean, together = Sums.zeros(1, n_features), np.empty((1, n_features)), np.zeros(n_rows, np.int32)
-    rows.transfer(0, n_rows, weights, np.full(n_rows, -1, np.int32), together, sums)
+    summed = together - 1
+    for start, stop in split(n_rows, 64 * (1 + int(2**18 / rows.row_size))):  # short calls, for Ctrl-C
+        rows.transfer(start, stop, weights, summed, together, sums)
     fill_means(sums, mean)
     return float(np.average(rows.errors(mean, together, threads), weights=weights)) / n_features

@@ -15,12 +15,17 @@ from julei.kmeans._bounds import loosen, measure_motion, new_bounds
 from julei.kmeans._rows import Rows
 from julei.kmeans._sums import Sums, has_collapsed
 
+# A search of fewer cycles than these is over before its bounds, or its filter, could be set up.
+_LEAST_PRUNED_WORK, _LEAST_FILTERED_WORK = 120_000, 20_000
 _MOST_SUM_BLOCKS = 64
 _SUM_BLOCK_MULTIPLE = 64  # of LANES on every host
 
 
 class Partition:
     """Rows, each assigned to its nearest centre."""
+
+    _sums: Sums
+    _peaks: Floats
 
     def __init__(self, rows: Rows, weights: Floats, threads: Threads) -> None:
         n_rows = rows.shape[0]
@@ -42,11 +47,13 @@ class Partition:
         Centre j is taken to be where the last call's centre j went, and any further centres to be new.
         """
         previous, self._centers = self._centers, centers
-        if 0 < len(previous) <= len(centers):
-            self._follow(previous)
-        else:
+        if not 0 < len(previous) <= len(centers):
             self._search_all()
             self._forget_sums()
+        elif self.search_work() < _LEAST_PRUNED_WORK:
+            self._search_all()
+        else:
+            self._follow(previous)
 
     def sums(self) -> Sums:
         """Return each cluster's sum, weight and count."""
@@ -66,7 +73,7 @@ class Partition:
 
     def utilities(self) -> Floats:
         """Return about how much the error would grow if each centre's rows went to their second nearest."""
-        self._search_all()
+        self._search_all(portable=True)
         return self._by_cluster(np.square(self._bounds.lower, dtype=float) - np.square(self._bounds.upper))
 
     def refill(self, empty: Array) -> int:
@@ -100,11 +107,18 @@ class Partition:
         self._centers, self._peaks = self._centers[kept], self._peaks[kept]
         self._sums = Sums(*(part[kept] for part in self._sums))
 
-    def _search_work(self) -> float:
+    def search_work(self) -> float:
+        """Return roughly the cycles that comparing every row with every centre takes."""
+        return len(self.labels) * self._row_work()
+
+    def _row_work(self) -> float:
         return 10 + (self._rows.row_size + 4) * (len(self._centers) + 8) / 16
 
-    def _search_all(self) -> None:
-        search = self._rows.search(self._centers)
+    def _search_all(self, *, portable: bool = False) -> None:
+        if self.search_work() < _LEAST_FILTERED_WORK:
+            self._rows.exact_search(self._centers)(np.arange(len(self.labels), dtype=np.uint32), self._bounds)
+            return
+        search = self._rows.search(self._centers, portable=portable)
 
         def search_block(block: Block) -> Array:
             rows = self._open[block.start : block.stop]
@@ -112,7 +126,7 @@ class Partition:
             return rows[: search(rows, self._bounds)]
 
         self._n_searched = len(self.labels)
-        blocks = self._threads.blocks(len(self.labels), self._search_work(), LANES)
+        blocks = self._threads.blocks(len(self.labels), self._row_work(), LANES)
         self._settle(self._threads.map(search_block, blocks))
 
     def _follow(self, previous: Floats) -> None:
@@ -133,7 +147,7 @@ class Partition:
                 n_open += n_taken
             return n_open, rows[: search(rows[:n_open], self._bounds)]
 
-        work = 4 + self._search_work() * max(self._n_searched / n_rows, 1 / 8)
+        work = 4 + self._row_work() * max(self._n_searched / n_rows, 1 / 8)
         results = self._threads.map(search_block, self._threads.blocks(n_rows, work, LANES))
         self._n_searched = sum(n_open for n_open, _ in results)
         self._settle([doubtful for _, doubtful in results])
@@ -142,12 +156,11 @@ class Partition:
         rows = np.concatenate(doubtful)
         if len(rows):
             search = self._rows.exact_search(self._centers)
-            blocks = self._threads.blocks(len(rows), 4 * self._search_work(), LANES)
+            blocks = self._threads.blocks(len(rows), 4 * self._row_work(), LANES)
             self._threads.map(lambda block: search(rows[block.start : block.stop], self._bounds), blocks)
 
     def _forget_sums(self) -> None:
         self._summed.fill(-1)
-        self._n_searched = len(self.labels)
         self._sums = Sums.zeros(len(self._centers), self._rows.shape[1])
         self._peaks = np.zeros((len(self._centers), 2))
 
@@ -160,8 +173,9 @@ class Partition:
             return sums
 
         # Every block but the first has sums of its own, and must have enough work to repay adding them.
-        n_rows, work = len(self.labels), self._n_searched * (self._rows.row_size + 8)
-        count = min(1 + int(work / (1e6 + 100 * self._sums.high.size)), _MOST_SUM_BLOCKS)
+        n_rows, n_moved = len(self.labels), np.count_nonzero(self._summed != self.labels)
+        work = n_moved * (self._rows.row_size + 16)
+        count = min(1 + int(work / (4e5 + 40 * self._sums.high.size)), _MOST_SUM_BLOCKS)
         blocks = split(n_rows, round_up(-(-n_rows // count), _SUM_BLOCK_MULTIPLE))
         self._sums = reduce(Sums.plus, self._threads.map(transfer_block, blocks))
 

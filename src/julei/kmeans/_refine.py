@@ -1,5 +1,8 @@
 """Escaping local optima by breathing k-means (Fritzke, 2020)."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
@@ -7,9 +10,18 @@ from julei._engine.progress import Advance
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._partition import Partition
 
-_DEPTH = 5
-_LEAST_GAIN = 1e-4
+_LEAST_DEPTH = 5
 _OFFSET = 0.01  # of a new centre from the one that it splits, in that cluster's root-mean-square radius
+_LEAST_GAIN = 0.01  # of an average cluster's error: what a round or a breath must gain to be worth another
+
+
+class _Effort(NamedTuple):
+    most_breaths: int
+    decay: float  # of the depth, after a breath that gains too little
+
+
+_THOROUGH, _BRISK = _Effort(200, 0.8), _Effort(30, 0.35)
+_MOST_THOROUGH_WORK = 2e6  # cycles in one search of all rows
 
 
 def refine(
@@ -17,33 +29,35 @@ def refine(
 ) -> tuple[Floats, float]:
     """Return centres and their error, which is no greater, and leave the partition assigned to them.
 
-    A breath adds centres where the error is greatest and then removes as many of the least useful, with Lloyd's
-    algorithm after each. Breaths get shallower when they gain nothing.
+    A breath adds centres where the error is greatest and then removes as many of the least useful, with a few
+    rounds of Lloyd's algorithm after each. Breaths get shallower when they gain little.
     """
     k, errors = len(centers), partition.errors()
     best, least = centers, errors.sum()
-    depth = min(_DEPTH, k)
-    while depth and least > 0:
-        centers = lloyd.run(
-            partition, _split_worst(partition, centers, errors, depth, random), advance
-        ).centers
+    effort = _THOROUGH if partition.search_work() <= _MOST_THOROUGH_WORK else _BRISK
+    depth = min(k, max(_LEAST_DEPTH, k // 8))
+    for _ in range(effort.most_breaths):
+        if depth == 0 or least == 0:
+            break
+        brief = replace(lloyd, least_gain=_LEAST_GAIN * least / k)
+        centers = _split_worst(partition, centers, errors, depth, random)
+        centers = brief.run(partition, centers, advance).centers
         kept = _most_useful(centers, partition.utilities(), k)
         partition.keep(kept)
-        centers = lloyd.run(partition, centers[kept], advance).centers
+        centers = brief.run(partition, centers[kept], advance).centers
         errors = partition.errors()
-        if errors.sum() >= least * (1 - _LEAST_GAIN):
-            depth -= 1
+        if least - errors.sum() < brief.least_gain:
+            depth = int(depth * effort.decay)
         if errors.sum() < least:
             best, least = centers, errors.sum()
-    partition.assign(best)
-    return best, least
+    return lloyd.run(partition, best, advance).centers, partition.errors().sum()
 
 
 def _split_worst(
     partition: Partition, centers: Floats, errors: Floats, count: int, random: np.random.RandomState
 ) -> Floats:
     worst = np.argsort(-errors, kind="stable")[:count]
-    weights = partition.sums().high[worst, -1]
+    weights = partition.sums().weights[worst]
     spread = np.sqrt(errors[worst] / np.where(weights > 0, weights, 1) / centers.shape[1])
     offsets = random.standard_normal((count, centers.shape[1])) * (_OFFSET * spread[:, None])
     return np.concatenate([centers, centers[worst] + offsets])

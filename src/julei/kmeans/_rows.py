@@ -23,8 +23,11 @@ class Rows(Protocol):
     def take(self, indices: Array) -> Floats:
         """Return some rows as a dense float64 array."""
 
-    def search(self, centers: Floats, movers: Array | None = None) -> Search:
-        """Return a fast search that labels rows, or that only checks their labels against the movers."""
+    def search(self, centers: Floats, movers: Array | None = None, *, portable: bool = False) -> Search:
+        """Return a fast search that labels rows, or that only checks their labels against the movers.
+
+        Labels are the same on every host; the bounds of a `portable` search are too.
+        """
 
     def exact_search(self, centers: Floats) -> Callable[[Array, Bounds], None]:
         """Return a search that labels rows by the float64 definition, the lowest centre on a tie."""

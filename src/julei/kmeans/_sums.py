@@ -35,6 +35,10 @@ class Sums(NamedTuple):
         shape = (k, round_up(n_features, SUM_LANES) + SUM_LANES)
         return cls(np.zeros(shape), np.zeros(shape), np.zeros(k, np.int64))
 
+    @property
+    def weights(self) -> Floats:
+        return self.high[:, -1]
+
     def plus(self, other: "Sums") -> "Sums":
         high, error = _two_sum(self.high, other.high)
         return Sums(high, self.low + other.low + error, self.counts + other.counts)

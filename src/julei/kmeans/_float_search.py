@@ -1,0 +1,157 @@
+"""Searches of dense rows: a float32 filter on dot products, and the float64 definition for its near-ties."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, round_up
+from julei._engine.euclidean import (
+    dot_products,
+    squared_distances,
+)
+from julei._engine.host import COLUMNS, LANES, SUM_LANES
+from julei._engine.jit import inline, kernel
+from julei._engine.memory import load, load_lanes, store
+from julei._engine.tiles import new_tile, pack, prefetch_tile
+from julei._engine.vector import (
+    Lanes,
+    bits,
+    broadcast,
+    fma,
+    like,
+    maximum,
+    minimum,
+    select,
+    sqrt,
+    total,
+    widen,
+)
+from julei.kmeans._bounds import UNDERFLOW, Bounds, above, below, record_movers
+
+_MOST_FILTERED_FEATURES = 2**18  # beyond this, the filter's error bound no longer holds
+_EXACT_LANES = LANES // 2
+
+
+class Panel(NamedTuple):
+    """Centres as the filter reads them: float32, about an origin amid the data.
+
+    A centre c scores |c|² - 2 x·c against a row x, which is their squared distance less |x|².
+    """
+
+    ids: Array
+    points: Array  # -2c, then zeros up to a whole register tile
+    norms: Array  # |c|², then infinity
+    origin: Array
+    radius: float  # the greatest |c|
+    only_movers: bool
+
+    @classmethod
+    def of(cls, centers: Floats, movers: Array | None, origin: Array) -> "Panel":
+        ids = np.arange(len(centers)) if movers is None else movers
+        points = np.zeros((round_up(len(ids), COLUMNS), centers.shape[1]), np.float32)
+        norms = np.empty(len(points), np.float32)
+        radius = _fill_panel(centers, ids, origin, points, norms)
+        return cls(ids, points, norms, origin, radius, movers is not None)
+
+
+def filter_rows(X: Array, panel: Panel, rows: Array, bounds: Bounds) -> int:
+    """A `Search`."""
+    if X.shape[1] > _MOST_FILTERED_FEATURES:
+        return len(rows)
+    return _filter(X, rows, panel, bounds, new_tile(X.shape[1], np.float32), np.empty((4, LANES), np.float32))
+
+
+def settle_rows(X: Array, centers: Floats, rows: Array, bounds: Bounds) -> None:
+    _settle(X, rows, centers, bounds, new_tile(X.shape[1], np.float64), np.empty((3, _EXACT_LANES)))
+
+
+@kernel
+def _fill_panel(centers: Floats, ids: Array, origin: Array, points: Array, norms: Array) -> float:
+    """Fill in the points and norms, and return the greatest |c|."""
+    largest = 0.0
+    for j in range(len(norms)):
+        norms[j] = np.inf
+        if j < len(ids):
+            squares = broadcast(0.0, SUM_LANES)
+            for feature in range(0, centers.shape[1], SUM_LANES):
+                shift = widen(load_lanes(origin, feature, SUM_LANES))
+                point = load_lanes(centers, (ids[j], feature), SUM_LANES) - shift
+                store(points, (j, feature), point * -2.0)
+                squares += point * point
+            norm = total(squares)
+            norms[j] = norm
+            largest = maximum(largest, norm)
+    return sqrt(largest)  # type: ignore[no-any-return]
+
+
+@inline
+def _rank(score: Lanes, j: float, nearest: Lanes, best: Lanes, second: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """Enter centre j into each lane's two least scores. On a tie the earlier centre stays nearest."""
+    return select(score < best, j, nearest), minimum(score, best), minimum(maximum(score, best), second)
+
+
+@kernel
+def _filter(X: Array, rows: Array, panel: Panel, bounds: Bounds, tile: Array, found: Array) -> int:
+    """`found` carries a tile's results from lanes to rows."""
+    n_features, n_doubtful = X.shape[1], 0
+    # Relative error of a sum over the features, with room for rounding x and c and for the steps below.
+    rounding = (n_features + 12) * 2.0**-24 * 1.02
+    for first in range(0, len(rows), LANES):
+        pack(tile, X, rows, first, panel.origin)
+        prefetch_tile(X, rows, first + LANES)
+        nearest = norm = broadcast(np.float32(0), LANES)
+        for feature in range(n_features):
+            x = load(tile, (feature, 0))
+            norm = fma(x, x, norm)
+        best = second = like(np.inf, norm)
+        for j in range(0, len(panel.ids), COLUMNS):
+            products = dot_products(tile, panel.points, j)
+            for column in range(COLUMNS):
+                score = products[column] + panel.norms[j + column]
+                nearest, best, second = _rank(score, j + column, nearest, best, second)
+
+        # A score errs by at most rounding × (2|x||c| + |c|²). A centre with |c| beyond twice (|x| + the second
+        # distance) is too far to matter, so one outlying centre doesn't put every row in doubt.
+        length = sqrt(norm)
+        reach = minimum((length + sqrt(maximum(norm + second, 0.0))) * 2.0, panel.radius)
+        score_error = (length * 2.0 + reach) * reach * rounding
+        norm_error = norm * rounding
+        # |x|² cancels between two scores, but the definition's own float64 rounding, 2⁻²⁹ of ours, doesn't.
+        is_sure = second - best > (score_error + norm_error * 2.0**-24 + UNDERFLOW) * 2.0
+        error = score_error + norm_error
+        store(found, (0, 0), nearest)
+        store(found, (1, 0), above(norm + best + error))
+        store(found, (2, 0), below(norm + second - error))
+        store(found, (3, 0), below(norm + best - error))
+
+        sure = bits(is_sure)
+        for lane in range(LANES if first + LANES <= len(rows) else len(rows) - first):
+            row, center = rows[first + lane], panel.ids[np.uint32(found[0, lane])]
+            upper, lower = found[1, lane], found[2, lane]
+            if panel.only_movers:
+                is_done = record_movers(bounds, row, center, upper, found[3, lane], lower)
+            else:
+                bounds.labels[row], bounds.upper[row], bounds.lower[row] = center, upper, lower
+                is_done = (sure >> lane) & 1 == 1
+            rows[n_doubtful] = row
+            n_doubtful += 0 if is_done else 1
+    return n_doubtful
+
+
+@kernel
+def _settle(X: Array, rows: Array, centers: Floats, bounds: Bounds, tile: Array, found: Floats) -> None:
+    for first in range(0, len(rows), _EXACT_LANES):
+        pack(tile, X, rows, first, None)
+        nearest = best = second = broadcast(np.inf, _EXACT_LANES)
+        for j in range(0, len(centers), COLUMNS):
+            distances = squared_distances(tile, centers, j)
+            for column in range(COLUMNS):
+                if j + column < len(centers):
+                    nearest, best, second = _rank(distances[column], j + column, nearest, best, second)
+        store(found, (0, 0), nearest)
+        store(found, (1, 0), above(best))
+        store(found, (2, 0), below(second))
+        for lane in range(_EXACT_LANES if first + _EXACT_LANES <= len(rows) else len(rows) - first):
+            row = rows[first + lane]
+            bounds.labels[row], bounds.upper[row] = found[0, lane], found[1, lane]
+            bounds.lower[row] = found[2, lane]

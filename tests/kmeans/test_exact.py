@@ -1,0 +1,156 @@
+"""Every fast path against the definition."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+from julei import KMeans
+from julei._engine.checks import check_rows
+from julei._engine.host import HAS_BYTE_PRODUCTS
+from julei._engine.threads import Threads
+from julei.kmeans._bounds import new_bounds
+from julei.kmeans._byte_search import byte_search, bytes_pay
+from julei.kmeans._float_search import Panel
+from julei.kmeans._partition import Partition
+from julei.kmeans._seeding import greedy_kmeans_plus_plus
+from julei.kmeans._space import embed
+from tests.reference import kmeans as naive
+from tests.samples import AWKWARD, awkward, blobs, col, tables
+
+pytestmark = [pytest.mark.usefixtures("pruned"), pytest.mark.filterwarnings("ignore:X has only")]
+needs_bytes = pytest.mark.skipif(not HAS_BYTE_PRODUCTS, reason="the processor has no byte dot product")
+LAYOUTS = [np.asarray, sparse.csr_array]
+
+
+def rows_of(X):
+    return embed(check_rows(X, Threads(), accept_sparse=True), "euclidean", None).rows
+
+
+def assert_bounds_hold(bounds, X, centers):
+    distances = np.sqrt(naive.squared_distances(X, centers))
+    own = np.arange(len(centers)) == bounds.labels[:, None]
+    assert (bounds.upper >= distances[own]).all()
+    assert (bounds.lower <= np.where(own, np.inf, distances).min(axis=1)).all()
+
+
+@settings(max_examples=250)
+@given(tables(), st.sampled_from([1, 2, 3, 7, 8, 9, 20]), st.sampled_from(LAYOUTS), st.booleans(), st.data())
+def test_lloyd_is_the_definition_to_the_bit(X, k, layout, weighted, data):
+    random = np.random.default_rng(data.draw(st.integers(0, 99)))
+    start = X[random.integers(len(X), size=min(k, len(X)))].astype(float)
+    weights = random.integers(1, 9, len(X)) / 4 if weighted else None
+    max_iter = data.draw(st.sampled_from([1, 2, 12]))
+    model = KMeans(len(start), init=start, max_iter=max_iter, tol=0).fit(layout(X), sample_weight=weights)
+    centers, n_iter = naive.lloyd(X, start, max_iter, weights)
+    np.testing.assert_array_equal(model.cluster_centers_, centers)
+    np.testing.assert_array_equal(model.labels_, naive.nearest(X, centers))
+    assert model.n_iter_ == n_iter
+    errors = naive.squared_distances(X, centers).min(axis=1)
+    assert model.inertia_ == pytest.approx(errors.sum() if weights is None else errors @ weights, 1e-11, 0)
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+@pytest.mark.parametrize(
+    ("n_features", "k", "layout"),
+    [
+        (2, 40, np.asarray),
+        (19, 13, np.float32),
+        (131, 150, np.float32),
+        (300, 90, np.asarray),
+        (9, 35, sparse.csr_array),
+    ],
+)
+def test_bounds_follow_centres_that_creep_jump_come_and_go(kind, n_features, k, layout):
+    random = np.random.default_rng(1)
+    X = awkward(kind, 1101, n_features).astype(np.float32 if layout is np.float32 else float)
+    partition = Partition(rows_of(layout(X)), np.ones(len(X)), Threads())
+    centers = X[:k].astype(float)
+    for step in range(8):
+        partition.assign(centers)
+        np.testing.assert_array_equal(partition.labels, naive.nearest(X, centers))
+        assert_bounds_hold(partition._bounds, X, centers)
+        np.testing.assert_array_equal(
+            partition.sums().counts, np.bincount(partition.labels, minlength=len(centers))
+        )
+        if step % 3 == 1:
+            partition.keep(kept := random.random(len(centers)) < 0.7)
+            centers = centers[kept]
+        shares = random.choice([0, 1e-4, 1e-2, 1], size=(len(centers), 1), p=[0.5, 0.3, 0.15, 0.05])
+        centers = centers + shares * (X[random.integers(len(X), size=len(centers))] - centers)
+        if step % 3 == 2:
+            centers = np.concatenate([centers, X[random.integers(len(X), size=k // 2)]])
+
+
+@needs_bytes
+@given(tables(features=(1, 5, 16, 67)), st.sampled_from([1, 7, 8, 9, 40]))
+def test_byte_search_is_right_wherever_it_is_sure(X, k):
+    centers = X[np.arange(k) % len(X)] + np.random.default_rng(k).choice([0, 1e-7, 0.3], (k, 1))
+    X = check_rows(X, Threads()).X
+    bounds, rows = new_bounds(len(X)), np.arange(len(X), dtype=np.uint32)
+    search = byte_search(X, centers, Panel.of(centers, None, rows_of(X)._origin))
+    sure = np.setdiff1d(np.arange(len(X)), rows[: search(rows, bounds)])
+    np.testing.assert_array_equal(bounds.labels[sure], naive.nearest(X[sure], centers))
+    assert_bounds_hold(type(bounds)(*(part[sure] for part in bounds)), X[sure], centers)
+
+
+@pytest.mark.parametrize("n_features", [2, 16, 131])
+@pytest.mark.parametrize("offset", [0, 1.7e9])
+def test_filters_leave_few_rows_in_doubt_even_beside_an_outlying_centre(n_features, offset):
+    X = offset + awkward("plain", 2000, n_features)
+    centers = np.concatenate([X[:150], np.full((1, n_features), 1e11)])
+    assert bytes_pay(*centers.shape) == (HAS_BYTE_PRODUCTS and n_features == 131)
+    assert rows_of(X).search(centers)(np.arange(len(X), dtype=np.uint32), new_bounds(len(X))) < 20
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_rows_a_hair_from_the_boundary(layout):
+    random = np.random.default_rng(0)
+    centers = random.normal(size=(2, 12)) + 100
+    along = 0.5 + random.choice([-1, 1], (3000, 1)) * 10.0 ** random.uniform(-17, -5, (3000, 1))
+    X = centers[0] + along * (centers[1] - centers[0])
+    model = KMeans(2, init=centers).fit(centers)
+    np.testing.assert_array_equal(model.predict(layout(X)), naive.nearest(X, centers))
+
+
+def test_rows_too_wide_for_the_filter():
+    X = awkward("ties", 5, 2**18 + 1).astype(np.float32)
+    model = KMeans(2, init=X[:2], max_iter=2).fit(X)
+    expected = ((X[:, None] - model.cluster_centers_) ** 2).sum(axis=2).argmin(axis=1)
+    np.testing.assert_array_equal(model.labels_, expected)
+
+
+def test_a_sum_recovers_from_huge_rows_passing_through():
+    X = np.concatenate([col(0.1, 0.2, 0.4), 9.9e36 * col(1, 1.1, 1.3), 3e37 * col(1)])
+    model = KMeans(2, init=col(0, 3e37), tol=0).fit(X)
+    np.testing.assert_array_equal(model.cluster_centers_, naive.lloyd(X, col(0, 3e37), 300)[0])
+    partition = Partition(rows_of(X / 2**80), np.ones(len(X)), Threads())
+    for second in (3e37, 1e37):
+        partition.assign(col(0, second) / 2**80)
+        sums = partition.sums()
+    assert (sums.high + sums.low)[0, 0] * 2**80 == pytest.approx(0.7, 1e-15)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(("n_rows", "n_features"), [(33, 1), (513, 9), (20_000, 3)])
+def test_seeding_is_greedy_kmeans_plus_plus(n_rows, n_features, layout):
+    X, weights = blobs(n_rows, n_features, 6), np.random.default_rng(0).choice([0, 0.5, 3], n_rows)
+    rows, random = rows_of(layout(X)), np.random.RandomState(3)
+    seeds = greedy_kmeans_plus_plus(rows, weights, 9, random, Threads(), lambda steps: None)
+    np.testing.assert_array_equal(
+        seeds, naive.greedy_kmeans_plus_plus(X, weights, 9, np.random.RandomState(3))
+    )
+
+
+@given(tables(), st.sampled_from([1, 3, 9, 17]), st.sampled_from(LAYOUTS))
+def test_transform_and_score(X, k, layout):
+    model = KMeans(min(k, len(X)), random_state=0, refine=False).fit(layout(X))
+    squared = naive.squared_distances(X, model.cluster_centers_)
+    distances = model.transform(layout(X))
+    assert distances.dtype == X.dtype
+    np.testing.assert_allclose(distances, np.sqrt(squared), rtol=1e-11 if X.dtype == float else 1e-7)
+    weights = np.arange(1.0, 1 + len(X))
+    assert model.score(layout(X), sample_weight=weights) == pytest.approx(
+        -squared.min(axis=1) @ weights, 1e-11, 0
+    )

@@ -1,0 +1,64 @@
+"""k-means, straight from its definition."""
+
+from fractions import Fraction
+
+import numpy as np
+
+
+def squared_distances(X, centers):
+    """Summed feature by feature, in float64."""
+    X, centers = np.asarray(X, float), np.asarray(centers, float)
+    return sum((X[:, None, feature] - centers[None, :, feature]) ** 2 for feature in range(X.shape[1]))
+
+
+def nearest(X, centers):
+    return squared_distances(X, centers).argmin(axis=1)
+
+
+def mean(X, weights):
+    """The correctly rounded mean."""
+    weights = [Fraction(weight) for weight in weights.tolist()]
+    sums = (sum(w * Fraction(x) for w, x in zip(weights, column, strict=True)) for column in X.T.tolist())
+    return [float(total / sum(weights)) for total in sums]
+
+
+def refill(X, labels, errors, k):
+    """Each empty cluster takes the farthest row, with its copies, that isn't all that its cluster has."""
+    for empty in np.setdiff1d(np.arange(k), labels):
+        for row in np.argsort(-errors, kind="stable"):
+            copies = (X[row] == X).all(axis=1)
+            if copies.sum() < (labels == labels[row]).sum():
+                labels[copies] = empty
+                break
+
+
+def lloyd(X, centers, max_iter, weights=None):
+    """Return the centres and the number of rounds. Weights are positive."""
+    weights = np.ones(len(X)) if weights is None else weights
+    for n_iter in range(1, max_iter + 1):
+        distances = squared_distances(X, centers)
+        labels = distances.argmin(axis=1)
+        refill(X, labels, distances.min(axis=1), len(centers))
+        used = np.unique(labels)
+        previous, centers = (
+            centers[used],
+            np.array([mean(X[labels == j], weights[labels == j]) for j in used]),
+        )
+        if np.array_equal(previous, centers):
+            return centers, n_iter
+    return centers, max_iter
+
+
+def greedy_kmeans_plus_plus(X, weights, k, random):
+    def draw(potentials, count):
+        cumulative = np.cumsum(potentials)
+        return cumulative.searchsorted(random.random_sample(count) * cumulative[-1], side="right")
+
+    def potentials(chosen):
+        return weights * squared_distances(X, X[chosen]).min(axis=1)
+
+    chosen = list(draw(weights, 1))
+    while len(chosen) < k:
+        candidates = draw(potentials(chosen), 2 + int(np.log(k)))
+        chosen.append(min(candidates, key=lambda candidate: potentials([*chosen, candidate]).sum()))
+    return X[chosen]

@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from julei import metrics
+    from julei import distances, metrics
     from julei.kmeans import KMeans
 
-__all__ = ["KMeans", "metrics"]
+__all__ = ["KMeans", "distances", "metrics"]
 __version__ = "0.1.0"
 
 # Names are imported on first use, so that `import julei` loads neither Numba nor scikit-learn.
-_HOMES = {"KMeans": "kmeans", "metrics": "metrics"}
+_HOMES = {"KMeans": "kmeans", "distances": "distances", "metrics": "metrics"}
 
 
 def __getattr__(name: str) -> Any:

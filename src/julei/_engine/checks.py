@@ -24,7 +24,13 @@ class Checked(NamedTuple):
 
 
 def check_rows(
-    X: Any, threads: Threads, *, estimator: Any = None, reset: bool = True, accept_sparse: bool = False
+    X: Any,
+    threads: Threads,
+    *,
+    estimator: Any = None,
+    reset: bool = True,
+    accept_sparse: bool = False,
+    name: str = "X",
 ) -> Checked:
     """Check a table of numbers. With an estimator, also record its columns (`reset`) or compare them."""
     if sparse.issparse(X) and accept_sparse:
@@ -34,7 +40,7 @@ def check_rows(
     rules = {"dtype": [np.float64, np.float32], "accept_sparse": accept_sparse, "ensure_all_finite": False}
     X = check_array(X, **rules) if estimator is None else validate_data(estimator, X, reset=reset, **rules)
     if max(X.shape) > _MOST_ROWS:
-        raise ValueError(f"X has shape {X.shape}; the limit is {_MOST_ROWS:,} rows or columns.")
+        raise ValueError(f"{name} has shape {X.shape}; the limit is {_MOST_ROWS:,} rows or columns.")
     X = X if sparse.issparse(X) else frozen(X)
     values = X.data if sparse.issparse(X) else X.reshape(-1)
 
@@ -44,7 +50,8 @@ def check_rows(
 
     magnitude = float(np.max(threads.map(magnitude_of, split(len(values), _SCAN_SIZE)), initial=0))
     if not math.isfinite(magnitude):
-        raise ValueError(_not_finite(X, values, getattr(estimator, "feature_names_in_", None)))
+        fault = _not_finite(X, values, getattr(estimator, "feature_names_in_", None))
+        raise ValueError(f"{name} contains {fault}. Drop such rows, or fill in their values.")
     return Checked(X, magnitude)
 
 
@@ -66,7 +73,7 @@ def _not_finite(X: Any, values: Array, names: Array | None) -> str:
         row, column = divmod(position, X.shape[1])
     found = "NaN" if np.isnan(values[position]) else "infinity"
     name = column if names is None else repr(names[column])
-    return f"X contains {found} in row {row}, column {name}. Drop such rows, or fill in their values."
+    return f"{found} in row {row}, column {name}"
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> Floats:

@@ -213,11 +213,33 @@ def total(_: Any, vector: Any) -> Typed:
     return vector.dtype(vector), _across_lanes(ir.IRBuilder.fadd)
 
 
+def _extreme_lane(symbol: str) -> Callable[..., Code]:
+    return _across_lanes(lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b))
+
+
+@intrinsic
+def least(_: Any, vector: Any) -> Typed:
+    """The least lane."""
+    return vector.dtype(vector), _extreme_lane("<")
+
+
 @intrinsic
 def greatest(_: Any, vector: Any) -> Typed:
     """The greatest lane."""
-    larger = _across_lanes(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-    return vector.dtype(vector), larger
+    return vector.dtype(vector), _extreme_lane(">")
+
+
+@intrinsic
+def lane_of(_: Any, vector: Any, lane: Any) -> Typed:
+    """The number in one lane."""
+    return vector.dtype(vector, types.intp), lambda context, builder, _, x: builder.extract_element(*x)
+
+
+@intrinsic
+def with_lane(_: Any, vector: Any, lane: Any, value: Any) -> Typed:
+    """The vector with another number in one lane."""
+    signature = vector(vector, types.intp, vector.dtype)
+    return signature, lambda context, builder, _, x: builder.insert_element(x[0], x[2], x[1])
 
 
 @intrinsic

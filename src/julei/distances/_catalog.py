@@ -1,0 +1,129 @@
+"""The metrics that have names."""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from julei._engine.arrays import Floats
+from julei._engine.checks import Checked
+from julei.distances._columnwise import CHEBYSHEV, GOWER, JACCARD, MANHATTAN, MINKOWSKI, Columnwise
+from julei.distances._embeddings import MOST_EXPONENT, Chosen, Directions, Embedding, Globe, Scaled
+from julei.distances._euclidean import ARC, ROOT, SQUARE, Euclidean
+from julei.distances._metric import Metric
+from julei.distances._whitening import whitening
+
+_ALIASES = {
+    "euclidean": "l2 euclid eu e",
+    "sqeuclidean": "sqeuclid sqe",
+    "manhattan": "l1 cityblock cblock cb c",
+    "chebyshev": "infinity chebychev cheby cheb ch",
+    "minkowski": "pnorm mi m p",
+    "cosine": "cos",
+    "correlation": "co",
+    "mahalanobis": "mahal mah",
+    "haversine": "",
+    "hamming": "matching hamm ha h",
+    "jaccard": "jacc ja j",
+    "gower": "",
+    "precomputed": "",
+}
+_NAMES = {alias: name for name, aliases in _ALIASES.items() for alias in (name, *aliases.split())}
+
+
+def canonical_name(metric: Any) -> str:
+    if not isinstance(metric, str) or metric.lower() not in _NAMES:
+        raise ValueError(
+            f"metric must be one of {', '.join(map(repr, _ALIASES))}, a function of two rows, or a Gower or "
+            f"MinkovDM; got {metric!r}."
+        )
+    return _NAMES[metric.lower()]
+
+
+def named_metric(name: str, rows: Checked, params: Mapping[str, Any]) -> Metric:
+    """Return a metric of numbers, by its canonical name, for these rows."""
+    build = _BUILDERS[name]
+    refuse_unknown(name, params, list(inspect.signature(build).parameters)[1:])
+    return build(rows, **params)
+
+
+def refuse_unknown(name: str, params: Mapping[str, Any], known: list[str]) -> None:
+    for param in params:
+        if param not in known:
+            takes = f"takes only {' and '.join(known)}" if known else "takes no parameters"
+            raise ValueError(f"The {name} metric {takes}; got {param!r}.")
+
+
+def _exponent(rows: Checked) -> int:
+    """Return the power of two to divide by: 0 unless squares would be near the ends of float64's range."""
+    _, size = math.frexp(rows.magnitude)
+    return size - 400 if size > 400 else size if size < -100 else 0
+
+
+def _columnwise(name: str, kind: int, rows: Checked, w: Any, p: float = 1.0) -> Metric:
+    n_features = rows.X.shape[1]
+    weights = np.ones(n_features) if w is None else _column_weights(w, n_features)
+    columns = np.flatnonzero(weights)
+    embedding = Chosen(columns, kind == JACCARD) if kind == JACCARD or not weights.all() else Embedding()
+    norm = Columnwise(kind, weights[columns], np.zeros(len(columns)), p)
+    return Metric(name, embedding, norm, obeys_triangle=p >= 1, has_mean=kind not in (GOWER, JACCARD))
+
+
+def _column_weights(w: Any, n_features: int) -> Floats:
+    message = (
+        f"w must hold a finite weight of at least 0 for each of {n_features} columns, and not only zeros."
+    )
+    try:
+        weights = np.array(w, np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(message) from None
+    if (
+        weights.shape != (n_features,)
+        or not (np.isfinite(weights) & (weights >= 0)).all()
+        or not weights.any()
+    ):
+        raise ValueError(message)
+    return weights
+
+
+def minkowski(rows: Checked, p: Any = 2, w: Any = None) -> Metric:
+    if isinstance(p, bool) or not isinstance(p, Real) or not float(p) > 0:
+        raise ValueError(f"p must be a positive number, or infinity; got {p!r}.")
+    if p == 2 and w is None:
+        exponent = _exponent(rows)
+        return Metric("euclidean", Scaled(exponent), Euclidean(ROOT, 2.0**exponent))
+    name, kind = {1: ("manhattan", MANHATTAN), math.inf: ("chebyshev", CHEBYSHEV)}.get(
+        float(p), ("minkowski", MINKOWSKI)
+    )
+    return _columnwise(name, kind, rows, w, float(p))
+
+
+def _sqeuclidean(rows: Checked) -> Metric:
+    if 0 < rows.magnitude < 2.0 ** (-MOST_EXPONENT / 2):
+        raise ValueError(
+            f"No value is above {rows.magnitude:.3g}, so squared distances vanish. "
+            "Multiply the data by a constant, or use metric='euclidean'."
+        )
+    return Metric("sqeuclidean", Scaled(0), Euclidean(SQUARE), obeys_triangle=False)
+
+
+def _angular(name: str) -> Metric:
+    return Metric(name, Directions(name == "correlation"), Euclidean(SQUARE, 0.5), obeys_triangle=False)
+
+
+_BUILDERS: dict[str, Callable[..., Metric]] = {
+    "euclidean": lambda rows, w=None: minkowski(rows, 2, w),
+    "sqeuclidean": _sqeuclidean,
+    "manhattan": lambda rows, w=None: minkowski(rows, 1, w),
+    "chebyshev": lambda rows, w=None: minkowski(rows, math.inf, w),
+    "minkowski": minkowski,
+    "cosine": lambda rows: _angular("cosine"),
+    "correlation": lambda rows: _angular("correlation"),
+    "mahalanobis": lambda rows, VI=None, V=None: Metric("mahalanobis", whitening(rows.X, VI, V), Euclidean()),
+    "haversine": lambda rows: Metric("haversine", Globe(), Euclidean(ARC)),
+    "hamming": lambda rows, w=None: _columnwise("hamming", GOWER, rows, w),
+    "jaccard": lambda rows, w=None: _columnwise("jaccard", JACCARD, rows, w),
+}

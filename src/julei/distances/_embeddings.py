@@ -1,0 +1,160 @@
+"""Embeddings: from users' rows to the float64 coordinates that a norm measures.
+
+A row's coordinates depend on that row alone, bit for bit, so nothing here calls BLAS.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.checks import Checked
+
+MOST_EXPONENT = 960  # of a distance, so that a sum of distances is finite
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """The rows as they are."""
+
+    def check(self, rows: Checked, name: str) -> None:
+        """Refuse rows that have no coordinates."""
+        refuse_above(rows, MOST_EXPONENT, name)
+
+    def __call__(self, rows: Array) -> Floats:
+        return rows.astype(np.float64, copy=False)
+
+
+def refuse_above(rows: Checked, exponent: int, name: str) -> None:
+    if math.frexp(rows.magnitude)[1] > exponent:
+        raise ValueError(
+            f"{name} holds a value of size {rows.magnitude:.3g}, and distances overflow above "
+            f"{2.0**exponent:.0e}. Divide the data by a constant."
+        )
+
+
+@dataclass(frozen=True)
+class Scaled(Embedding):
+    """The rows over a power of two, which changes no digit, so that squares neither overflow nor vanish."""
+
+    exponent: int
+
+    def check(self, rows: Checked, name: str) -> None:
+        refuse_above(rows, min(MOST_EXPONENT, 480 + self.exponent), name)
+
+    def __call__(self, rows: Array) -> Floats:
+        rows = rows.astype(np.float64, copy=False)
+        return np.ldexp(rows, -self.exponent) if self.exponent else rows
+
+
+@dataclass(frozen=True)
+class Chosen(Embedding):
+    """Some of the columns; if `as_presence`, 1 for every value but 0."""
+
+    columns: Array
+    as_presence: bool = False
+
+    def __call__(self, rows: Array) -> Floats:
+        chosen = rows.take(self.columns, axis=1)
+        return (chosen != 0 if self.as_presence else chosen).astype(np.float64, copy=False)
+
+
+@dataclass(frozen=True)
+class Whitened(Embedding):
+    """A linear map of the rows about an origin amid them."""
+
+    origin: Floats
+    axes: Floats  # one a row
+
+    def check(self, rows: Checked, name: str) -> None:
+        super().check(rows, name)
+        reach = np.maximum(rows.X.max(axis=0) - self.origin, self.origin - rows.X.min(axis=0))
+        if (np.frexp(reach)[1] + np.frexp(np.abs(self.axes).max(axis=0))[1] > 460).any():
+            raise ValueError(
+                f"The Mahalanobis distances of {name} overflow. Check its units against V or VI."
+            )
+
+    def __call__(self, rows: Array) -> Floats:
+        return np.asarray(np.einsum("ij,kj->ik", rows - self.origin, self.axes))
+
+
+@dataclass(frozen=True)
+class OnSphere(Embedding):
+    """An embedding whose rows have length 1, so that a mean is normalised too."""
+
+    def restore(self, directions: Floats) -> Floats:
+        """Return points of the sphere as users write them."""
+        return directions
+
+
+@dataclass(frozen=True)
+class Directions(OnSphere):
+    """The rows at length 1; if `centered`, less their own means."""
+
+    centered: bool = False
+
+    def check(self, rows: Checked, name: str) -> None:
+        X = rows.X
+        if self.centered:
+            fault, usable = "is constant, so it has no correlation", X.max(axis=1) > X.min(axis=1)
+        else:
+            fault = "is all zeros, so it has no direction for metric='cosine'"
+            usable = np.diff((X != 0).indptr) > 0 if sparse.issparse(X) else X.any(axis=1)
+        if not usable.all():
+            raise ValueError(
+                f"Row {usable.argmin()} of {name} {fault}. Drop such rows, or use metric='euclidean'."
+            )
+
+    def __call__(self, rows: Any) -> Any:
+        if sparse.issparse(rows):
+            return _sparse_directions(rows)
+        rows = self.tame(rows)
+        rows /= np.abs(rows).max(axis=1, keepdims=True)  # now proportional rows are equal
+        rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+        return rows
+
+    def tame(self, rows: Array) -> Floats:
+        """Return the rows near length 1 by powers of two, and centred if need be."""
+        tamed = np.ldexp(rows, -np.frexp(np.abs(rows).max(axis=1, keepdims=True))[1], dtype=np.float64)
+        if self.centered:
+            for _ in range(2):  # the second pass takes off the rounding of a large mean
+                tamed -= tamed.mean(axis=1, keepdims=True)
+        return np.asarray(tamed)
+
+
+def _sparse_directions(X: Any) -> Any:
+    sizes = np.diff(X.indptr)
+    values = X.data.astype(np.float64)
+    values /= np.repeat(np.maximum.reduceat(np.abs(values), X.indptr[:-1]), sizes)
+    values /= np.repeat(np.sqrt(np.add.reduceat(values * values, X.indptr[:-1])), sizes)
+    return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
+
+
+@dataclass(frozen=True)
+class Globe(OnSphere):
+    """Latitude and longitude, in radians, as points of the unit sphere."""
+
+    def check(self, rows: Checked, name: str) -> None:
+        if rows.X.shape[1] != 2:
+            raise ValueError(
+                f"metric='haversine' needs two columns, latitude and longitude; {name} has {rows.X.shape[1]}."
+            )
+        beyond = np.abs(rows.X[:, 0]) > np.float32(math.pi / 2)  # which is rounded up
+        if beyond.any():
+            row = beyond.argmax()
+            raise ValueError(
+                f"Row {row} of {name} has the latitude {rows.X[row, 0]:g}, which is past a pole. "
+                "metric='haversine' takes latitude and then longitude, in radians: see numpy.radians."
+            )
+
+    def __call__(self, rows: Array) -> Floats:
+        latitude, longitude = np.array(rows.T, np.float64, order="C")
+        radius = np.cos(latitude)
+        return np.stack([radius * np.cos(longitude), radius * np.sin(longitude), np.sin(latitude)], axis=1)
+
+    def restore(self, directions: Floats) -> Floats:
+        x, y, z = directions.T
+        return np.stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)], axis=1)

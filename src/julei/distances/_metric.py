@@ -1,0 +1,39 @@
+"""A metric is an embedding, a norm and a monotone correction."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Self
+
+from julei._engine.arrays import Floats
+from julei.distances._embeddings import Embedding
+from julei.distances._norms import Norm
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A metric, fitted to the data where it needs to be. It holds no rows."""
+
+    name: str
+    embedding: Embedding
+    norm: Norm
+    obeys_triangle: bool = True  # its own distances do, so a method may prune on them
+    has_mean: bool = True  # the mean of coordinates is a point like any other, once normalised if on a sphere
+
+
+class TableMetric(ABC):
+    """A metric that reads frames of mixed columns."""
+
+    @abstractmethod
+    def _fitted_to(self, *tables: Any) -> Self:
+        """Return itself if fitted; else a copy that is fitted to the tables together, or refuse."""
+
+    @abstractmethod
+    def _encode(self, table: Any, name: str) -> Floats:
+        """Check a table, and return its rows as numbers."""
+
+    @abstractmethod
+    def _metric(self, magnitude: float) -> Metric:
+        """Return the metric of encoded rows whose greatest absolute value is given."""
+
+    def _check_pairs(self, rows: Floats, others: Floats) -> None:  # noqa: B027
+        """Refuse encoded rows if some pair, one from each, has no distance. They may be the same array."""

@@ -1,0 +1,79 @@
+"""What kernels see of a metric: a norm, which measures from one row to the sixteen rows of a tile.
+
+A norm gives *reduced* distances, which order pairs as the metric does and may be cheaper; `corrected` turns them
+into the metric's own. A kernel that takes a norm is compiled once for each of the three kinds.
+
+Each lane meets the features in order and nothing is fused, so a pair has one distance, bit for bit, whichever of
+its rows is in the tile.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from julei._engine.arrays import Floats
+from julei._engine.jit import by_type, inline, kernel
+from julei._engine.memory import load_lanes, store
+from julei._engine.stacks import WIDTH
+from julei._engine.vector import Lanes
+from julei.distances._columnwise import Columnwise, columnwise_distances
+from julei.distances._euclidean import Euclidean, euclidean_correction, squared_tile_distances
+from julei.distances._lookup import Lookup, looked_up_distances
+
+Norm = Euclidean | Columnwise | Lookup
+
+
+def _unchanged(norm: Any, reduced: Lanes) -> Lanes:
+    return reduced
+
+
+# reduced_distances(norm, stack, tile, rows, row): `rows` is a stack or a plain float64 array.
+reduced_distances: Any = by_type(
+    {Euclidean: squared_tile_distances, Columnwise: columnwise_distances, Lookup: looked_up_distances}
+)
+# corrected(norm, reduced), for a vector.
+corrected: Any = by_type({Euclidean: euclidean_correction, Columnwise: _unchanged, Lookup: _unchanged})
+
+
+@inline
+def tile_distances(norm: Norm, stack: Floats, tile: int, rows: Floats, row: int) -> Lanes:
+    """The metric's distances from one row to a tile's rows."""
+    return corrected(norm, reduced_distances(norm, stack, tile, rows, row))
+
+
+@kernel
+def fill_distances(norm: Norm, stack: Floats, rows: Floats, start: int, stop: int, out: Floats) -> None:
+    """Set `out[i, j]`, for i from `start` to `stop`, to the distance from row i to the stack's row j."""
+    cached = 1 + 2048 // stack.shape[1] // 4  # tiles
+    for first in range(0, len(stack), cached):
+        for row in range(start, stop):
+            for tile in range(first, first + cached if first + cached < len(stack) else len(stack)):
+                store(out, (row, tile * WIDTH), tile_distances(norm, stack, tile, rows, row))
+
+
+def correct(norm: Norm, reduced: Any) -> Floats:
+    """Return the metric's distances, from reduced ones."""
+    distances = np.array(reduced, np.float64, order="C")
+    if isinstance(norm, Euclidean):
+        _correct(norm, distances.reshape(-1))
+    return distances
+
+
+@kernel
+def _correct(norm: Euclidean, values: Floats) -> None:
+    for first in range(0, len(values), WIDTH):
+        store(values, first, corrected(norm, load_lanes(values, first, WIDTH)))
+
+
+def reduced_limit(norm: Norm, distance: float) -> float:
+    """Return the greatest reduced distance that is within a distance, which is not negative."""
+    if not isinstance(norm, Euclidean):
+        return distance
+    within, beyond = 0, int(np.float64(np.inf).view(np.int64))  # floats are in the order of their bits
+    while beyond - within > 1:
+        middle = (within + beyond) // 2
+        if correct(norm, np.int64(middle).view(np.float64)) <= distance:
+            within = middle
+        else:
+            beyond = middle
+    return float(np.int64(within).view(np.float64))

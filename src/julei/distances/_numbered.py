@@ -1,0 +1,149 @@
+"""Spaces whose rows have no coordinates: a matrix of distances, a function of two rows, or wide sparse rows.
+
+`rows` holds each row's number in `source`, and the norm looks pairs up by those.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from julei._engine.arrays import Array, Floats, frozen
+from julei._engine.callback import handle_of
+from julei._engine.checks import Checked, check_rows
+from julei._engine.threads import Threads
+from julei.distances import _lookup
+from julei.distances._embeddings import Embedding
+from julei.distances._euclidean import ROOT, Euclidean
+from julei.distances._lookup import Lookup
+from julei.distances._matrix import check_entries
+from julei.distances._metric import Metric
+from julei.distances._space import Space, dense, require_columns
+
+_BLANK = Lookup(_lookup.SQUARE, frozen(np.empty(0)), 0, np.empty(0, np.int64), np.empty(0, np.int32))
+
+
+def numbers(start: int, count: int) -> Floats:
+    return np.arange(start, start + count, dtype=np.float64)[:, None]
+
+
+def without_coordinates(name: str, *, obeys_triangle: bool = False) -> Metric:
+    return Metric(name, Embedding(), _BLANK, obeys_triangle, has_mean=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatrixSpace(Space):
+    source: Array | None  # square, condensed, or from new rows to the first ones; a model keeps none
+    kind: int
+    width: int
+    is_symmetric: bool = True  # if not, a distance is from the single row to the tile's
+
+    @property
+    def norm(self) -> Lookup:
+        assert self.source is not None
+        return _BLANK._replace(kind=self.kind, values=frozen(self.source.reshape(-1)), width=self.width)
+
+    @property
+    def pair_work(self) -> float:
+        return 10
+
+    def take(self, order: Array) -> Self:
+        return replace(self, rows=self.rows[order], source=None)
+
+    def meet(self, X: Any, threads: Threads, estimator: Any = None, name: str = "X") -> Self:
+        checked = check_rows(X, threads, estimator=estimator, reset=False)
+        if checked.X.shape[1] != self.width:
+            raise ValueError(
+                f"With metric='precomputed', {name} must hold each new row's distances to the {self.width} "
+                f"fitted rows; it has {checked.X.shape[1]} columns."
+            )
+        check_entries(checked)
+        matrix = checked.X.astype(np.float64, copy=False)
+        return replace(self, rows=numbers(self.width, len(matrix)), source=matrix, kind=_lookup.NEW)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionSpace(Space):
+    source: Array
+    function: Callable[[Array, Array], Any]  # taken to be symmetric
+
+    @property
+    def norm(self) -> Lookup:
+        return _BLANK._replace(kind=_lookup.FUNCTION, starts=handle_of(self._measure))
+
+    @property
+    def pair_work(self) -> float:
+        return 10_000
+
+    def threads(self, threads: Threads) -> Threads:
+        return Threads(1)  # the function holds the GIL, and may not be safe to share
+
+    def take(self, order: Array) -> Self:
+        return replace(self, rows=numbers(0, len(order)), source=frozen(self.source[order]))
+
+    def meet(self, X: Any, threads: Threads, estimator: Any = None, name: str = "X") -> Self:
+        new = dense(check_rows(X, threads, estimator=estimator, reset=False, accept_sparse=True)).X
+        require_columns(new, self.source.shape[1], name)
+        both = frozen(np.concatenate([self.source, new]))
+        return replace(self, rows=numbers(len(self.source), len(new)), source=both)
+
+    def _measure(self, i: int, j: int) -> float:
+        distance = float(self.function(self.source[i], self.source[j]))
+        if not -(2.0**-46) <= distance < math.inf:  # such as 1 - cosine may round to
+            raise ValueError(
+                f"The metric gave {distance} for the rows {self.source[i]} and {self.source[j]}; "
+                "make it finite and not negative."
+            )
+        return distance
+
+
+@dataclass(frozen=True, kw_only=True)
+class SparseSpace(Space):
+    source: Any  # embedded, in CSR form
+    dense_metric: Metric
+
+    @classmethod
+    def of(cls, metric: Metric, rows: Checked) -> Self:
+        own = without_coordinates(
+            f"{metric.name} (on wide sparse rows)", obeys_triangle=metric.obeys_triangle
+        )
+        source = _embed_sparse(metric, rows, "X")
+        return cls(own, numbers(0, source.shape[0]), source=source, dense_metric=metric)
+
+    @property
+    def norm(self) -> Lookup:
+        X, norm = self.source, self.dense_metric.norm
+        kind, scale = _lookup.SPARSE_SUM, 1.0
+        if isinstance(norm, Euclidean):
+            kind, scale = (
+                _lookup.SPARSE_ROOT if norm.correction == ROOT else _lookup.SPARSE_SQUARES,
+                norm.scale,
+            )
+        return Lookup(
+            kind, frozen(X.data), X.shape[1], X.indptr.astype(np.int64), X.indices.astype(np.int32), scale
+        )
+
+    @property
+    def pair_work(self) -> float:
+        return float(10 + 20 * self.source.nnz / self.source.shape[0])
+
+    def take(self, order: Array) -> Self:
+        return replace(self, rows=numbers(0, len(order)), source=self.source[order])
+
+    def meet(self, X: Any, threads: Threads, estimator: Any = None, name: str = "X") -> Self:
+        checked = check_rows(X, threads, estimator=estimator, reset=False, accept_sparse=True)
+        require_columns(checked.X, self.source.shape[1], name)
+        new = _embed_sparse(self.dense_metric, checked._replace(X=sparse.csr_array(checked.X)), name)
+        both = sparse.vstack([self.source, new], format="csr")
+        return replace(self, rows=numbers(self.source.shape[0], new.shape[0]), source=both)
+
+
+def _embed_sparse(metric: Metric, rows: Checked, name: str) -> Any:
+    X = rows.X
+    metric.embedding.check(rows, name)
+    if metric.name == "cosine":
+        return metric.embedding(X)
+    return sparse.csr_array((metric.embedding(X.data), X.indices, X.indptr), shape=X.shape)

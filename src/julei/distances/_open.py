@@ -1,0 +1,115 @@
+"""From users' `X`, `metric` and parameters to a space."""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import validate_data
+
+from julei._engine.arrays import frozen
+from julei._engine.checks import Checked, check_rows
+from julei._engine.threads import Threads
+from julei.distances import _lookup
+from julei.distances._catalog import canonical_name, named_metric, refuse_unknown
+from julei.distances._matrix import check_entries, check_square, warn_if_distances
+from julei.distances._metric import TableMetric
+from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace, numbers, without_coordinates
+from julei.distances._space import Space, dense, encoded
+
+_MOST_DENSIFIED = 2**22  # cells of a sparse matrix that may be made dense whatever its density
+_SPARSE_METRICS = ("euclidean", "sqeuclidean", "manhattan", "cosine")
+
+
+def open_space(
+    X: Any,
+    metric: Any,
+    params: Mapping[str, Any] | None,
+    threads: Threads,
+    *,
+    estimator: Any = None,
+    directed: bool = False,
+) -> Space:
+    """Check rows and fit a metric to them.
+
+    With an estimator, record the columns on it. If `directed`, a precomputed matrix needn't be symmetric.
+    """
+    params = params or {}
+    if (table := table_metric(metric, params, X)) is not None:
+        if estimator is not None:
+            validate_data(estimator, X, skip_check_array=True)
+        space = table_space(table, encoded(table, X, "X"))
+        table._check_pairs(space.rows, space.rows)
+        return space
+    if not callable(metric) and canonical_name(metric) == "precomputed":
+        refuse_unknown("precomputed", params, [])
+        return _matrix_space(check_rows(X, threads, estimator=estimator), threads, directed)
+    checked = check_rows(X, threads, estimator=estimator, accept_sparse=True)
+    warn_if_distances(checked, threads)
+    if callable(metric):
+        source, function = dense(checked).X, partial(metric, **params)
+        return FunctionSpace(
+            without_coordinates("callable"), numbers(0, len(source)), source=source, function=function
+        )
+    return named_space(checked, canonical_name(metric), params)
+
+
+def table_metric(metric: Any, params: Mapping[str, Any], *tables: Any) -> TableMetric | None:
+    """Return the fitted metric of mixed columns that `metric` stands for, if it stands for one."""
+    if isinstance(metric, TableMetric):
+        refuse_unknown(type(metric).__name__, params, [])
+        return metric._fitted_to(*tables)
+    return None
+
+
+def table_space(table: TableMetric, rows: Checked) -> Space:
+    metric = table._metric(rows.magnitude)
+    metric.embedding.check(rows, "X")
+    return Space(metric, rows.X, table)
+
+
+def named_space(rows: Checked, name: str, params: Mapping[str, Any]) -> Space:
+    if sparse.issparse(rows.X) and math.prod(rows.X.shape) > max(_MOST_DENSIFIED, 2 * rows.X.nnz):
+        metric = (
+            None if name == "mahalanobis" or params.get("w") is not None else named_metric(name, rows, params)
+        )
+        if metric is None or metric.name not in _SPARSE_METRICS:
+            raise ValueError(
+                f"Sparse rows of this size take only the unweighted metrics {', '.join(_SPARSE_METRICS)}. "
+                "Use one of those, or pass X.toarray()."
+            )
+        return SparseSpace.of(metric, rows)
+    rows = dense(rows)
+    metric = named_metric(name, rows, params)
+    metric.embedding.check(rows, "X")
+    return Space(metric, rows.X)
+
+
+def condensed_space(distances: Any, threads: Threads) -> MatrixSpace:
+    """Return the space of a condensed matrix, as `scipy.spatial.distance.pdist` gives it."""
+    checked = check_rows(np.asarray(distances)[None], threads)
+    n_pairs = checked.X.shape[1]
+    n_rows = (1 + math.isqrt(1 + 8 * n_pairs)) // 2
+    if n_rows * (n_rows - 1) // 2 != n_pairs:
+        raise ValueError(
+            f"A condensed matrix has n(n - 1)/2 entries, and no n gives {n_pairs}. "
+            "Pass one column of values as X[:, None]."
+        )
+    check_entries(checked)
+    return _over_matrix(checked, _lookup.CONDENSED, n_rows, is_symmetric=True)
+
+
+def _matrix_space(matrix: Checked, threads: Threads, directed: bool) -> MatrixSpace:
+    exactly, nearly = check_square(matrix, threads, directed=directed)
+    kind = _lookup.SQUARE if exactly or directed else _lookup.UPPER
+    return _over_matrix(matrix, kind, len(matrix.X), is_symmetric=exactly if directed else nearly)
+
+
+def _over_matrix(matrix: Checked, kind: int, n_rows: int, *, is_symmetric: bool) -> MatrixSpace:
+    source = frozen(matrix.X.astype(np.float64, copy=False))
+    metric = without_coordinates("precomputed")
+    return MatrixSpace(
+        metric, numbers(0, n_rows), source=source, kind=kind, width=n_rows, is_symmetric=is_symmetric
+    )

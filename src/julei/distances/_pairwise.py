@@ -1,0 +1,121 @@
+"""The matrix of distances."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from julei._engine.arrays import Floats
+from julei._engine.budget import require_memory
+from julei._engine.checks import Checked, check_rows
+from julei._engine.threads import Block, Threads
+from julei.distances._catalog import canonical_name
+from julei.distances._formula import fill_by_formula
+from julei.distances._norms import fill_distances
+from julei.distances._open import named_space, table_metric, table_space
+from julei.distances._space import Space, dense, encoded, require_columns
+
+
+def pairwise(
+    X: Any, Y: Any = None, metric: Any = "euclidean", *, n_jobs: int | None = None, **params: Any
+) -> Floats:
+    """Return the distance from each row of X to each row of Y.
+
+    Parameters
+    ----------
+    X : array, frame or sparse matrix of shape (n_samples, n_features)
+        The rows.
+    Y : array, frame or sparse matrix of shape (n_others, n_features), optional
+        The other rows; by default X.
+    metric : str, callable, Gower or MinkovDM, default="euclidean"
+        "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "correlation",
+        "mahalanobis", "haversine", "hamming", "jaccard", "gower", one of SciPy's names for these, or a function
+        of two rows.
+    n_jobs : int or None, default=None
+        The number of threads. None is every usable core.
+    **params
+        The metric's parameters: `p` for "minkowski"; the columns' weights `w` for it and for "euclidean",
+        "manhattan", "chebyshev", "hamming" and "jaccard"; the covariance `V` or its inverse `VI` for
+        "mahalanobis", by default that of X and Y together; those of `Gower` for "gower".
+
+    Returns
+    -------
+    float64 array of shape (n_samples, n_others)
+
+    Examples
+    --------
+    >>> from julei.distances import pairwise
+    >>> pairwise([[0, 0], [3, 4]])
+    array([[0., 5.],
+           [5., 0.]])
+    >>> pairwise([[0, 0]], [[3, 4]], metric="minkowski", p=1, w=[2, 1])
+    array([[10.]])
+    """
+    threads = Threads(n_jobs)
+    if (table := table_metric(metric, params, *([X] if Y is None else [X, Y]))) is not None:
+        rows = encoded(table, X, "X")
+        others = rows if Y is None else encoded(table, Y, "Y")
+        table._check_pairs(rows.X, others.X)
+        magnitude = max(rows.magnitude, others.magnitude)
+        first, second = (table_space(table, Checked(part.X, magnitude)) for part in (rows, others))
+        return distance_matrix(first, second, threads)
+    rows = check_rows(X, threads, accept_sparse=True)
+    others = rows if Y is None else check_rows(Y, threads, accept_sparse=True, name="Y")
+    require_columns(others.X, rows.X.shape[1], "Y")
+    if callable(metric):
+        return _call_on_pairs(metric, dense(rows).X, dense(others).X, params)
+    name = canonical_name(metric)
+    if name == "precomputed":
+        raise ValueError("metric='precomputed' leaves nothing to compute; use the matrix that you have.")
+    if Y is None:
+        space = named_space(rows, name, params)
+        return distance_matrix(space, space, threads)
+    if name == "mahalanobis":
+        fitted = named_space(_together(dense(rows), dense(others)), name, params).take(np.arange(1))
+        return distance_matrix(
+            fitted.meet(rows.X, threads), fitted.meet(others.X, threads, name="Y"), threads
+        )
+    space = named_space(rows._replace(magnitude=max(rows.magnitude, others.magnitude)), name, params)
+    met = space.meet(others.X, threads, name="Y")
+    return distance_matrix(space, met, threads, norm=met.norm)
+
+
+def distance_matrix(first: Space, second: Space, threads: Threads, norm: Any = None) -> Floats:
+    """Return the distances between two spaces of one metric. `norm` is the first's unless given."""
+    result = _room(len(first), len(second))
+    if (formula := first.formula()) is not None:
+        others = formula if second is first else second.formula()
+        assert others is not None
+        work = 100 + first.pair_work
+
+        def fill(block: Block) -> None:
+            fill_by_formula(formula, others, block.start, block.stop, result)
+    else:
+        stack, norm, work = second.stack(threads), norm or first.norm, first.pair_work
+        rows = stack if second is first else first.stack(threads)
+
+        def fill(block: Block) -> None:
+            fill_distances(norm, stack, rows, block.start, block.stop, result)
+
+    first.threads(threads).map(fill, threads.blocks(len(first), len(second) * work))
+    return result
+
+
+def _together(rows: Checked, others: Checked) -> Checked:
+    return Checked(np.concatenate([rows.X, others.X]), max(rows.magnitude, others.magnitude))
+
+
+def _room(n_rows: int, n_others: int) -> Floats:
+    purpose = f"A matrix of {n_rows:,} × {n_others:,} distances"
+    require_memory(
+        8 * n_rows * n_others, purpose, "The methods and indices take a metric and need no matrix."
+    )
+    return np.empty((n_rows, n_others))
+
+
+def _call_on_pairs(function: Callable[..., Any], X: Floats, Y: Floats, params: Mapping[str, Any]) -> Floats:
+    """Call on every ordered pair and assume nothing, so that `check_axioms` can judge the result."""
+    result = _room(len(X), len(Y))
+    for i, x in enumerate(X):
+        result[i] = [function(x, y, **params) for y in Y]
+    return result

@@ -1,0 +1,144 @@
+"""Rows under a metric: all that a method needs to know of either."""
+
+import copy
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import validate_data
+
+from julei._engine.arrays import Array, Floats, frozen
+from julei._engine.budget import require_memory
+from julei._engine.checks import Checked, check_rows
+from julei._engine.stacks import build_stack
+from julei._engine.threads import Block, Threads, split
+from julei.distances._columnwise import MINKOWSKI, Columnwise
+from julei.distances._embeddings import OnSphere
+from julei.distances._euclidean import Euclidean
+from julei.distances._formula import Formula, embedding_error
+from julei.distances._metric import Metric, TableMetric
+from julei.distances._norms import Norm, reduced_limit
+
+
+class Band(NamedTuple):
+    """A threshold in reduced distances. Where the two differ, `Space.formula` settles the pairs between them."""
+
+    sure: float  # a pair at or below this is within the threshold
+    doubtful: float  # a pair above this is not
+
+
+@dataclass(frozen=True)
+class Space:
+    """Checked rows and their metric. It embeds on request, so it costs no memory, and it can be pickled."""
+
+    metric: Metric
+    rows: Array  # float32 or float64; perhaps the caller's own
+    table: TableMetric | None = None  # which encoded them
+
+    is_symmetric = True
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def norm(self) -> Norm:
+        """The norm among these rows or, if `meet` made them, between them and the rows that they met."""
+        return self.metric.norm
+
+    @property
+    def n_coordinates(self) -> int:
+        return int(self.metric.embedding(self.rows[:1]).shape[1])
+
+    @property
+    def fits_boxes(self) -> bool:
+        """Whether a distance only grows with each coordinate's difference, so that boxes bound it."""
+        norm = self.metric.norm
+        return isinstance(norm, Euclidean) or (isinstance(norm, Columnwise) and norm.kind <= MINKOWSKI)
+
+    @property
+    def pair_work(self) -> float:
+        """Roughly the cycles that one distance takes, for `Threads.blocks`."""
+        norm = self.metric.norm
+        return (1 + self.n_coordinates / 4) * (
+            1 if isinstance(norm, Euclidean) else 30 if norm.kind == MINKOWSKI else 3
+        )
+
+    def threads(self, threads: Threads) -> Threads:
+        """Return the threads that may measure these rows."""
+        return threads
+
+    def coordinates(self, threads: Threads, order: Array | None = None) -> Floats:
+        """Return a new array of the embedded rows: all, or those listed."""
+        result = np.empty(self._shape(order))
+
+        def fill(block: Block) -> None:
+            result[block.start : block.stop] = self._embed(block, order)
+
+        threads.map(fill, split(len(result), 1 + 2**15 // result.shape[1]))
+        return result
+
+    def stack(self, threads: Threads, order: Array | None = None) -> Floats:
+        """Return a stack of the embedded rows: all, or those listed."""
+        return build_stack(self._shape(order), lambda block: self._embed(block, order), threads)
+
+    def band(self, threshold: float) -> Band:
+        limit, embedding = reduced_limit(self.metric.norm, threshold), self.metric.embedding
+        error = (
+            embedding_error(embedding, self.rows.shape[1], limit) if isinstance(embedding, OnSphere) else 0
+        )
+        return Band(limit - error, limit + error)
+
+    def formula(self, order: Array | None = None) -> Formula | None:
+        """Return the rows for `formula_distance`, or None where the norm is the metric's own formula."""
+        if not isinstance(self.metric.embedding, OnSphere):
+            return None
+        return Formula.of(self.metric.embedding, self.rows if order is None else self.rows[order])
+
+    def take(self, order: Array) -> Self:
+        """Return a copy of some rows, for a fitted model to keep and to `meet` new rows with."""
+        return replace(self, rows=self.rows[order], table=copy.deepcopy(self.table))
+
+    def meet(self, X: Any, threads: Threads, estimator: Any = None, name: str = "X") -> "Space":
+        """Check new rows, and return them under this metric."""
+        if self.table is None:
+            checked = dense(check_rows(X, threads, estimator=estimator, reset=False, accept_sparse=True))
+        else:
+            if estimator is not None:
+                validate_data(estimator, X, reset=False, skip_check_array=True)
+            checked = encoded(self.table, X, name)
+            self.table._check_pairs(checked.X, self.rows)
+        require_columns(checked.X, self.rows.shape[1], name)
+        self.metric.embedding.check(checked, name)
+        return replace(self, rows=checked.X)
+
+    def _shape(self, order: Array | None) -> tuple[int, int]:
+        return len(self.rows if order is None else order), self.n_coordinates
+
+    def _embed(self, block: Block, order: Array | None) -> Floats:
+        part = slice(*block)
+        return self.metric.embedding(
+            self.rows[part] if order is None else self.rows.take(order[part], axis=0)
+        )
+
+
+def dense(rows: Checked) -> Checked:
+    if not sparse.issparse(rows.X):
+        return rows
+    n_bytes = 3 * 8 * rows.X.shape[0] * rows.X.shape[1]
+    require_memory(n_bytes, "Making these sparse rows dense", "Use fewer rows or columns at a time.")
+    return rows._replace(X=frozen(rows.X.toarray()))
+
+
+def encoded(metric: TableMetric, table: Any, name: str) -> Checked:
+    rows = frozen(metric._encode(table, name))
+    return Checked(
+        rows, float(max(np.fmax.reduce(rows, None, initial=0), -np.fmin.reduce(rows, None, initial=0)))
+    )
+
+
+def require_columns(X: Any, n_columns: int, name: str) -> None:
+    if X.shape[1] != n_columns:
+        raise ValueError(
+            f"{name} has {X.shape[1]} columns; the rows that it is compared with have {n_columns}."
+        )

@@ -1,0 +1,108 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import squareform
+
+from julei._engine.threads import Threads
+from julei.distances import pairwise
+from julei.distances._norms import correct, fill_distances, reduced_limit
+from julei.distances._open import condensed_space, open_space
+from tests.samples import blobs
+
+THREADS = Threads(2)
+X, NEW = blobs(37, 2, 3) / 20, blobs(5, 2, 3, seed=1) / 20
+D = pairwise(X)
+
+
+def by_norm(first, second):
+    """The distances as the methods' kernels find them."""
+    out = np.empty((len(first), len(second)))
+    fill_distances(first.norm, second.stack(THREADS), first.stack(THREADS), 0, len(first), out)
+    return out
+
+
+def squared_chords(space):
+    return pairwise(space.coordinates(THREADS), metric="sqeuclidean")
+
+
+def euclidean(x, y):
+    return np.sqrt(((x - y) ** 2).sum())
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation", "haversine"])
+def test_the_embedding_agrees_with_the_formula(metric):
+    rows = (
+        np.random.default_rng(0).uniform(-1.57, 1.57, (60, 2 if metric == "haversine" else 9))
+        * 2 ** (np.arange(60) % 2 * -20.0)[:, None]
+    )
+    rows[:, 1] *= 2
+    space, expected = open_space(rows, metric, None, THREADS), pairwise(rows, metric=metric)
+    assert_allclose(by_norm(space, space), expected, rtol=1e-13, atol=2e-15)
+    for distance, reduced in zip(expected.flat[::29], squared_chords(space).flat[::29], strict=True):
+        band = space.band(distance)
+        assert band.sure <= reduced <= band.doubtful < band.sure + 1e-12
+
+
+@pytest.mark.parametrize("size", [1, 1e200, 1e-200])
+def test_a_reduced_limit_is_the_last_that_is_within(size):
+    norm = open_space(X * size, "euclidean", None, THREADS).norm
+    for distance in D[0, 1:9] * size:
+        limit = reduced_limit(norm, distance)
+        assert correct(norm, limit) <= distance < correct(norm, np.nextafter(limit, np.inf))
+
+
+@pytest.mark.parametrize(
+    ("rows", "metric", "new"),
+    [(X, "euclidean", NEW), (X, euclidean, NEW), (D, "precomputed", pairwise(NEW, X))],
+)
+def test_every_kind_of_space_gives_the_same_distances(rows, metric, new):
+    space, kept = open_space(rows, metric, None, THREADS), np.array([30, 2, 17])
+    assert_array_equal(by_norm(space, space), D)
+    model = pickle.loads(pickle.dumps(space.take(kept)))
+    assert_array_equal(by_norm(model.meet(new, THREADS), model), pairwise(NEW, X[kept]))
+
+
+def test_a_condensed_matrix():
+    space = condensed_space(squareform(D), THREADS)
+    assert_array_equal(by_norm(space, space), D)
+    with pytest.raises(ValueError, match="no n gives 4"):
+        condensed_space([1, 2, 3, 4], THREADS)
+
+
+def test_a_matrix_that_is_symmetric_to_rounding_is_read_above_its_diagonal():
+    space = open_space(D + np.tril(np.full_like(D, 1e-14)), "precomputed", None, THREADS)
+    assert_array_equal(by_norm(space, space), D)
+
+
+def test_a_directed_matrix_is_read_by_rows():
+    space = open_space(np.triu(D), "precomputed", None, THREADS, directed=True)
+    assert not space.is_symmetric
+    assert_array_equal(by_norm(space, space), np.triu(D))
+
+
+@pytest.mark.parametrize(
+    ("matrix", "message"),
+    [(D[:5], "square"), (np.triu(D), "not symmetric"), (-D, "Negative"), (D + 1, "diagonal")],
+)
+def test_matrices_that_hold_no_distances_are_refused(matrix, message):
+    with pytest.raises(ValueError, match=message):
+        open_space(matrix, "precomputed", None, THREADS)
+
+
+def test_a_matrix_passed_as_rows_is_warned_of():
+    with pytest.warns(UserWarning, match="precomputed"):
+        open_space(D, "euclidean", None, THREADS)
+
+
+def test_what_a_function_raises_comes_through_the_kernel():
+    def interrupted(x, y):
+        raise KeyboardInterrupt
+
+    space = open_space(X, interrupted, None, THREADS)
+    with pytest.raises(KeyboardInterrupt):
+        by_norm(space, space)
+    space = open_space(X, lambda x, y: np.nan, None, THREADS)
+    with pytest.raises(ValueError, match="The metric gave nan"):
+        by_norm(space, space)

@@ -48,6 +48,13 @@ def test_rows_without_truth_are_clustered_but_not_scored(run):
     assert summary.warnings == ["1 row(s) have no 'kind', so they are left out of the indices."]
 
 
+@pytest.mark.parametrize("classes", [["1.1", "1.10"], [*"012345", "X"], [2**60, 2**60 + 1]])
+def test_classes_are_names_and_not_numbers(run, classes):
+    rows = (f"{10 * i}.{j},{name}\n" for i, name in enumerate(classes) for j in range(3))
+    summary = run("x,Kind\n" + "".join(rows), k=len(classes), truth="kind").summary
+    assert (summary.external["adjusted_rand"], summary.warnings) == (1, [])
+
+
 def test_fewer_distinct_rows_than_clusters(run):
     summary = run("x\n1.5\n1.5\n2.5\n2.5\n", k=3).summary
     assert (summary.n_clusters, summary.sizes) == (2, [2, 2])

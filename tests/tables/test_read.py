@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from julei.tables import InputError, NumberColumn, _decode, read_csv
+from julei.tables import InputError, NumberColumn, _decode, _numbers, plan_columns, read_csv
 
 CLEAN = "size,mass,colour\n1.5,1200,red\n2.25,950,blue\n-3.5,14000,red\n"
 CONTENT = {"size": [1.5, 2.25, -3.5], "mass": [1200, 950, 14000], "colour": ["red", "blue", "red"]}
@@ -29,6 +29,7 @@ SAME = {
     "thousands spaces": EUROPEAN.replace("14000", "14\u202f000"),
     "money": CLEAN.replace("1200", '"$1,200.00"').replace("950", "950 €").replace("-3.5", "(3.5)"),
     "minus sign": CLEAN.replace("-", "−"),
+    "full width": CLEAN.replace("-3.5", "－３．５"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
@@ -45,6 +46,9 @@ SAME_WITH_WARNING = {
     "title and decimal commas": ("Fruit\n" + EUROPEAN, "above the table"),
     "comments": ("# Exported: May 1, 2020\n# By: me\n" + EUROPEAN, "above the table"),
     "separator line": ("sep=;\n" + EUROPEAN, "above the table"),
+    "spaces": (CLEAN.replace(",", " "), "spaces"),
+    "aligned": ("# Fruit, by me\n  " + CLEAN.replace(",", "   ").replace("\n", " \n  "), "spaces"),
+    "spaces and decimal commas": (EUROPEAN.replace(";", " "), "spaces"),
     "groups": ("Body,Body,Look\n" + CLEAN, "above the table"),
     "units": (CLEAN.replace("colour\n", "colour\ncm,g,\n"), "units"),
     "remark": (CLEAN + "Source: the market\n", "remark"),
@@ -77,7 +81,14 @@ def test_semicolons_inside_the_cells_of_a_comma_file(read):
 
 
 @pytest.mark.parametrize(
-    "text", [CLEAN.partition("\n")[2], "a,x\nb,y\na,x\n", "1\n5\n7\n", "NA,4\n1,2\n3,5\n"]
+    "text",
+    [
+        CLEAN.partition("\n")[2],
+        "a,x\nb,y\na,x\n",
+        "a,x,rare\nb,y,q\na,x,q\n",
+        "1\n5\n7\n",
+        "NA,4\n1,2\n3,5\n",
+    ],
 )
 def test_no_row_is_lost_where_there_is_no_header(read, text):
     table = read(text)
@@ -91,8 +102,19 @@ def test_numbers_as_column_names(read, header):
 
 
 def test_blank_and_repeated_names(read):
-    assert list(content(read(",x,x,x_2\n1,2,3,4\n5,6,7,8\n"))) == ["column1", "x", "x_3", "x_2"]
-    assert list(content(read(",x\n1,2\n5,6\n"))) == ["column1", "x"]
+    assert list(content(read(",x,x,x_2\n1,2,3,4\n5,6,7,8\n"))) == ["Unnamed: 0", "x", "x_3", "x_2"]
+    assert list(content(read("x,,y\n1,2,3\n5,6,7\n"))) == ["x", "column2", "y"]
+
+
+def test_unnamed_row_labels_are_an_id_even_with_gaps(read):
+    labels, _ = plan_columns(read(",x\n" + "".join(f"{i * i},{i}.5\n" for i in range(9))))
+    assert labels.reason.startswith("an id")
+
+
+def test_spaces_within_a_cell_separate_nothing(read):
+    assert content(read('"body mass" kind\n1 "a  b"\n2 c\n')) == {"body mass": [1, 2], "kind": ["a  b", "c"]}
+    assert content(read("mass\n1 200\n14 000\n")) == {"mass": [1200, 14000]}
+    assert content(read("body mass\n1\n2\n")) == {"body mass": [1, 2]}
 
 
 @pytest.mark.parametrize(("text", "value"), [('x,y\n"1,234",1\n7,2\n', 1234), ("x;y\n1,234;1\n7;2\n", 1.234)])
@@ -100,6 +122,42 @@ def test_a_doubtful_mark_is_named(read, text, value):
     table = read(text)
     assert content(table)["x"] == [value, 7]
     assert "'1,234'" in table.warnings[0]
+
+
+@pytest.mark.parametrize(("delimiter", "mark"), [(";", ","), (";", "."), ("\t", ","), ("\t", ".")])
+def test_whole_hundreds_show_that_a_mark_groups_thousands(read, delimiter, mark):
+    x, y = [1787, 950, -4789, 147, 12_305, 360], [1, 2, 3, 4, 5, 1100]
+    lines = (f"{a:,}{delimiter}{b:,}\n".replace(",", mark) for a, b in zip(x, y, strict=True))
+    table = read(f"x{delimiter}y\n" + "".join(lines))
+    assert (content(table), table.warnings) == ({"x": x, "y": y}, [])
+
+
+def test_a_few_whole_numbers_among_fractions_show_nothing(read):
+    cells = [1.125, 1.375, 2.625, 0, 1, 2, -999]
+    assert content(read("x\n" + "".join(f"{cell}\n" for cell in cells)))["x"] == cells
+
+
+def test_cells_far_down_show_the_decimal_mark(read):
+    table = read("x;y\n" + "1,234;1\n" * 500 + "1,234,567;1\n" * 3)
+    assert (content(table)["x"][499:501], table.warnings) == ([1234, 1_234_567], [])
+
+
+def test_one_stray_comma_decides_nothing_silently(read):
+    assert "'1.234'" in read('x,y\n1.234,1\n2.345,"1,5"\n3.456,2\n').warnings[0]
+
+
+@pytest.mark.parametrize(
+    "cell", ["1.5", "-1,5", "1,234", "+12.345", " 1,234 ", "0,123", "1234.567", "1,5e3", "7"]
+)
+def test_plain_numbers_are_read_as_adorned_ones_are(load, cell):
+    sheet = load(f"x;y\n{cell};{cell.rstrip()}%\n")
+    (plain, _), (adorned, _) = _numbers.read_numbers(sheet)
+    np.testing.assert_array_equal(plain, adorned)
+
+
+def test_columns_are_the_same_in_any_batches(read, monkeypatch):
+    monkeypatch.setattr(_numbers, "_BATCH_CELLS", 3)
+    assert content(read(CLEAN + "Total,16150,\n")) == CONTENT
 
 
 def test_missing_values(read):
@@ -159,6 +217,8 @@ def test_names_are_neither_globs_nor_sql(read, tmp_path):
         ('x,y\n1,a\n2,"b\n3,c\n', "Line 3 has a quote that is never closed"),
         ('x,y\n1,a\n2,"b" c\n3,c\n', "Line 3 has a stray"),
         ("Fruit, 2020\nx;y\n1;2\n3;4\n", "first line"),
+        ("x kind\n1 a b\n2 c\n", "Only spaces separate the cells.*from 2 to 3"),
+        ('[{"x": 1, "y": 2}, {"x": 3, "y": 4}]', "is JSON"),
         (bytes(range(256)) * 4, "not text"),
         ("x," * 2000 + "x\n1\n", "limit of 2,000 columns"),
         ("x," * 100_000 + "x\n1\n", "limit of 2,000 columns"),

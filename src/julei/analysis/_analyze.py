@@ -57,7 +57,7 @@ def analyze_file(
         check_destination(out, path)
     sheet = read_csv(path, encoding=encoding)
     with sheet.database:
-        analysis = analyze(parse_sheet(sheet), options)
+        analysis = analyze(parse_sheet(sheet, truth=options.truth), options)
         notes = [] if out is None else write_clusters(sheet, analysis.labels, out)
     return replace(analysis, summary=replace(analysis.summary, warnings=analysis.summary.warnings + notes))
 

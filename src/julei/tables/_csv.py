@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from statistics import median_low
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ _END = "\x1e\x04"  # a last line of our own: DuckDB drops whatever follows a quo
 _QUOTING = """quote = '"', escape = '"', comment = '', compression = 'none'"""
 _QUOTED = r'(?<![^,;\t|\r\n ])(?:"[^"]*+")++'  # only a quote at the start of a cell opens one
 _UP_TO_RETURN = re.compile(rf'((?:[^"\r]++|{_QUOTED}|")*+)(?:\r\n?|\Z)')
+_JSON = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{])')
+_SPACES = re.compile(rf"^#.*|{_QUOTED}|^ +| +$|( +)", re.MULTILINE)  # the group holds those between cells
 
 
 class _Record(NamedTuple):
@@ -36,12 +39,19 @@ class _Record(NamedTuple):
 def read_csv(path: Path, *, encoding: str | None = None) -> Sheet:
     """Return the cells of a CSV file, without its titles and empty rows."""
     text, needs_bom, warnings = read_text(path, encoding)
+    if _JSON.match(text):
+        raise InputError(f"{str(path)!r} is JSON; save it as CSV.")
     if "\r" in text:  # DuckDB takes one kind of line end a file; those inside quotes belong to their cell
         text = _UP_TO_RETURN.sub(r"\1\n", text)
     database = connect()
     with TemporaryDirectory() as folder:
         copy = Path(folder, "copy.csv")  # DuckDB would take the user's path for a glob or an address
-        delimiter = _sniff_delimiter(database, text, copy)
+        head = _unquoted_head(text)
+        if _is_separated_by_spaces(head):
+            text, delimiter = _SPACES.sub(lambda match: "\t" if match[1] else match[0].strip(" "), text), "\t"
+            warnings.append("The file is read as separated by spaces, for want of any other separator.")
+        else:
+            delimiter = _sniff_delimiter(database, head, copy)
         header, start = _find_header(text, delimiter, warnings)
         _load_cells(database, text, start, copy, delimiter, len(header))
     n_rows = _count_data_rows(database, header, warnings)
@@ -52,10 +62,31 @@ def _lines(text: str) -> Iterator[re.Match[str]]:
     return re.finditer(r".*\n|.+", text)
 
 
-def _sniff_delimiter(database: duckdb.DuckDBPyConnection, text: str, copy: Path) -> str:
-    """Ask DuckDB, which goes by the first line that it is shown, and prefers commas to all else."""
+def _unquoted_head(text: str) -> list[str]:
+    """Return the first lines, with an x for each quoted cell."""
     head = re.sub(f'{_QUOTED}|["\r]', "x", "".join(line[0] for line in islice(_lines(text), _HEAD_ROWS)))
-    lines = [line[0] for line in _lines(head) if re.search(r"[,;\t|]", line[0])]
+    return [line[0] for line in _lines(head)]
+
+
+def _is_separated_by_spaces(head: list[str]) -> bool:
+    lines = [line.strip() for line in head if line.strip() and not line.startswith("#")]
+    # Below a first line without one, a comma between digits is part of a number.
+    if not lines or "," in lines[0] or re.search(r"[;\t|]|(?<!\d),|,(?!\d)", " ".join(lines)):
+        return False
+    counts = [len(re.split(" +", line)) for line in lines]
+    if min(counts) == max(counts):
+        return counts[0] > 1
+    if median_low(counts) > 1 and not all(map(decimal_marks, lines[1:])):  # 1 234 is one number
+        raise InputError(
+            f"Only spaces separate the cells, and lines have from {min(counts)} to {max(counts)} of them; "
+            "save the file with commas or tabs."
+        )
+    return False
+
+
+def _sniff_delimiter(database: duckdb.DuckDBPyConnection, head: list[str], copy: Path) -> str:
+    """Ask DuckDB, which goes by the first line that it is shown, and prefers commas to all else."""
+    lines = [line for line in head if re.search(r"[,;\t|]", line)]
     lines = [line for line in lines if not line.startswith("#")] or lines
     if not lines:
         return ","

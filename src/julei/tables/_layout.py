@@ -41,7 +41,7 @@ def _starts_with_data(rows: Sequence[Row]) -> bool:
         cells = [cell for cell in above if not is_missing(fold(cell))]
         return bool(cells) and all(map(decimal_marks, cells)) and not _counts_up(cells)
     columns = list(zip(rows[0], zip_longest(*rows[1:], fillvalue=""), strict=False))
-    return bool(columns) and all(cell in below for cell, below in columns)
+    return 2 * sum(cell in below for cell, below in columns if cell.strip()) > len(filled(rows[0]))
 
 
 def _starts_with_names(rows: Sequence[Row]) -> bool:
@@ -73,7 +73,7 @@ def starts_with_units(rows: Sequence[Row]) -> bool:
 def is_footnote(row: Sequence[str | None]) -> bool:
     """Return whether a file's last row is a remark or a row of totals. None is a cell that its line lacks."""
     cells = filled([cell or "" for cell in row])
-    if len(row) == 1 or decimal_marks(cells[0]):
+    if len(row) == 1 or not cells or decimal_marks(cells[0]):
         return False
     is_remark = len(cells) == 1 and (row[-1] is None or (len(row) > 2 and " " in cells[0]))
     return is_remark or _TOTAL.fullmatch(fold(cells[0])) is not None

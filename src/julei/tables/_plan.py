@@ -1,13 +1,13 @@
 """Decide what each column is for, and say why."""
 
-import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from julei.tables._errors import InputError, quote, quote_some
+from julei.tables._errors import InputError, quote
+from julei.tables._names import find_name
 from julei.tables._spelling import is_date, words
 from julei.tables._table import Column, NumberColumn, Table, TextColumn
 
@@ -70,16 +70,8 @@ def plan_columns(
 
 
 def _find(table: Table, name: str, option: str) -> Column:
-    """Return the column of that name, or the only one whose name differs by case, spacing or punctuation."""
-    by_name = {column.name: column for column in table.columns}
-    if name in by_name:
-        return by_name[name]
-    alike = [other for other in by_name if "".join(words(other)) == "".join(words(name)) != ""]
-    if len(alike) == 1:
-        return by_name[alike[0]]
-    close = alike or difflib.get_close_matches(name, by_name, n=1)
-    hint = f"did you mean {quote(close[0])}?" if close else f"there are {quote_some(list(by_name), 10)}."
-    raise InputError(f"{option} names {quote(name)}, which is not a column; {hint}")
+    names = [column.name for column in table.columns]
+    return table.columns[names.index(find_name(names, name, option))]
 
 
 def _why_unusable(column: Column) -> str | None:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import duckdb
-from numpy.typing import NDArray
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -34,13 +33,8 @@ class Sheet:
     needs_bom: bool  # whether a copy in UTF-8 must say so, for the program that wrote the file to open it
     warnings: list[str]
 
-    def column(self, index: int) -> str:
-        """Return a subquery of one column's data, as `position` and `cell`."""
-        cells = f"SELECT rowid AS position, coalesce(c{index}, '') AS cell FROM cells"
-        return f"({cells} WHERE rowid < {self.n_rows})"
-
-    def array(self, query: str) -> NDArray[Any]:
-        """Return the result of a query of one column."""
-        result: NDArray[Any]
-        (result,) = self.database.execute(query).fetchnumpy().values()
-        return result
+    def column(self, index: int) -> list[str]:
+        """Return one column's data."""
+        query = f"SELECT coalesce(c{index}, '') AS cell FROM cells"
+        cells: list[str] = self.database.execute(query).fetchnumpy()["cell"].tolist()
+        return cells[: self.n_rows]

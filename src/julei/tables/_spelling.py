@@ -5,6 +5,7 @@ The number patterns mean the same to Python and to DuckDB.
 
 import re
 import unicodedata
+from typing import NamedTuple
 
 _MISSING = {"", "na", "n/a", "nan", "null", "?", "#n/a"}
 _MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # a spreadsheet's errors
@@ -21,6 +22,8 @@ def _number(mark: str, separator: str) -> str:
 # By decimal mark. Accountants put a negative number in brackets.
 NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 _NUMBER = {mark: re.compile(pattern) for mark, pattern in NUMBER.items()}
+_TO_ASCII = {ord("−"): ord("-")} | {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full width
+_ADORNMENT = {mark: re.compile(f"[^-0-9eE{mark}]") for mark in NUMBER}
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
@@ -34,6 +37,12 @@ _CALENDAR = [
     r"\d{4}年\d\d?月(?:\d\d?日)?",
 ]
 _DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{'|'.join(_CALENDAR)})(?:[t, ]+{_TIME})?")
+
+
+class Number(NamedTuple):
+    value: float
+    mark: int  # the character code of the decimal mark that it was read with; 0 if either would do
+    doubtful: bool  # whether that mark could group thousands instead, as in 1,234
 
 
 def fold(text: str) -> str:
@@ -54,15 +63,20 @@ def decimal_marks(text: str) -> set[str]:
     return {mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(text)}
 
 
+def read_number(text: str) -> Number | None:
+    """Return the number that a text spells. A doubtful mark is taken as the decimal one."""
+    text = text if text.isascii() else text.translate(_TO_ASCII)
+    if not (marks := decimal_marks(text)):
+        return None
+    written = marks.intersection(text)
+    mark = min(written or marks)
+    bare = _ADORNMENT[mark].sub("", text.replace("(", "-")).replace(",", ".")
+    value = -float(bare.lstrip("-")) if bare.startswith("-") else float(bare)
+    if len(marks) == 1:
+        return Number(value, ord(mark), False)
+    return Number(value, ord(mark) if written else 0, bool(written))
+
+
 def words(name: str) -> list[str]:
     """Return the words of a column's name, in snake case, camel case or plain writing."""
     return re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
-
-
-def unused_name(name: str, taken: set[str]) -> str:
-    """Return the first of name, name_2, name_3, ... that isn't taken."""
-    candidate, number = name, 1
-    while candidate in taken:
-        number += 1
-        candidate = f"{name}_{number}"
-    return candidate

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei.tables._errors import InputError, quote
+from julei.tables._names import unused_name
 from julei.tables._sheet import Sheet
-from julei.tables._spelling import NUMBER, fold, unused_name
+from julei.tables._spelling import NUMBER, fold
 
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".npy", ".html", ".gz", ".zip"}
 
@@ -90,6 +91,10 @@ def _header_line(sheet: Sheet, name: str, delimiter: str) -> bytes:
 def _write_rows(sheet: Sheet, labels: NDArray[np.intp], path: Path, delimiter: str) -> None:
     """Write the rows in order. Footnotes, past the last label, get an empty one."""
     sheet.database.register("labels", {"label": labels})
-    cells = ", ".join(f"as_text(c{index})" for index in range(len(sheet.header)))
-    rows = sheet.database.sql(f"SELECT {cells}, label FROM cells POSITIONAL JOIN labels")
+    indices = range(len(sheet.header))
+    # One call of the macro serves all columns: each call compiles its patterns.
+    texts = f"[as_text(cell) FOR cell IN [{', '.join(f'c{index}' for index in indices)}]]"
+    labelled = f"SELECT {texts} AS texts, label FROM cells POSITIONAL JOIN labels"
+    cells = ", ".join(f"texts[{index + 1}]" for index in indices)
+    rows = sheet.database.sql(f"SELECT {cells}, label FROM ({labelled})")
     rows.write_csv(str(path), sep=delimiter, header=False)

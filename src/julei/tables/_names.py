@@ -1,0 +1,45 @@
+"""The names of columns: making them distinct, and finding the one that an option means."""
+
+import difflib
+from collections.abc import Sequence
+
+from julei.tables._errors import InputError, quote, quote_some
+from julei.tables._spelling import words
+
+_ROW_LABELS = "Unnamed: 0"  # pandas and R leave the name of theirs blank, and pandas reads it back as this
+
+
+def column_names(header: list[str], warnings: list[str]) -> list[str]:
+    """Return a name for each cell of a header, none blank and no two alike."""
+    names: list[str] = []
+    for number, cell in enumerate(header, start=1):
+        name = " ".join(cell.split()) or (f"column{number}" if number > 1 else _ROW_LABELS)
+        if name in names:
+            other = unused_name(name, {*names, *header})
+            warnings.append(
+                f"Column {number} repeats the name {quote(name)}, so it is called {quote(other)}."
+            )
+            name = other
+        names.append(name)
+    return names
+
+
+def unused_name(name: str, taken: set[str]) -> str:
+    """Return the first of name, name_2, name_3, ... that isn't taken."""
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate
+
+
+def find_name(names: Sequence[str], name: str, option: str) -> str:
+    """Return that name, or the only one that differs from it by case, spacing or punctuation."""
+    if name in names:
+        return name
+    alike = [other for other in names if "".join(words(other)) == "".join(words(name)) != ""]
+    if len(alike) == 1:
+        return alike[0]
+    close = alike or difflib.get_close_matches(name, names, n=1)
+    hint = f"did you mean {quote(close[0])}?" if close else f"there are {quote_some(names, 10)}."
+    raise InputError(f"{option} names {quote(name)}, which is not a column; {hint}")

@@ -1,0 +1,105 @@
+"""Read the numbers in a sheet, and settle whether 1,234 is a little over one or over a thousand."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.tables._errors import quote
+from julei.tables._sheet import Sheet
+from julei.tables._spelling import read_number
+
+_BATCH_CELLS = 1_000_000  # a query for each column would be most of the time that a wide table takes
+_ENOUGH = 3  # cells that agree, to rule out a slip of the pen
+_OTHER = {".": ",", ",": "."}
+
+# Plain numbers, with one mark at most. It gives what `read_number` would, and the text of all other cells.
+_PLAIN = r"""
+    SELECT coalesce(value, 'NaN'::DOUBLE) AS value,
+           (CASE WHEN value IS NULL THEN 0 WHEN contains(cell, ',') THEN ascii(',')
+                 WHEN contains(cell, '.') THEN ascii('.') ELSE 0 END)::UTINYINT AS mark,
+           CASE WHEN abs(value) < 1000 AND abs(value) >= 1
+                THEN regexp_full_match(cell, '\s*[-+]?[1-9][0-9]*[.,][0-9]{3}\s*') ELSE false END AS doubtful,
+           CASE WHEN value IS NULL THEN coalesce(cell, '') ELSE '' END AS text
+    FROM (SELECT cell, CASE WHEN NOT contains(cell, '_')  -- which a cast would skip
+                            THEN try_cast(replace(cell, ',', '.') AS DOUBLE) END AS value
+          FROM (SELECT unnest([%s]) AS cell FROM cells))"""
+
+
+class Numbers(NamedTuple):
+    """A column's cells, each as `read_number` reads it. One that is no number is NaN."""
+
+    values: NDArray[np.float64]
+    marks: NDArray[np.uint8]
+    doubtful: NDArray[np.bool_]
+
+
+def read_numbers(sheet: Sheet) -> Iterator[tuple[Numbers, list[str]]]:
+    """Yield each column's numbers, and its other cells in order."""
+    width, step = len(sheet.header), 1 + _BATCH_CELLS // sheet.n_rows
+    for start in range(0, width, step):
+        names = [f"c{index}" for index in range(start, min(start + step, width))]
+        batch = sheet.database.execute(_PLAIN % ", ".join(names)).fetchnumpy().values()
+        by_column = (np.reshape(part, (-1, len(names)))[: sheet.n_rows].T for part in batch)
+        for *plain, texts in zip(*by_column, strict=True):
+            numbers = Numbers(*map(np.copy, plain))
+            yield numbers, _fill_in_adorned(numbers, texts)
+
+
+def _fill_in_adorned(numbers: Numbers, texts: NDArray[Any]) -> list[str]:
+    """Add the numbers that aren't plain, such as $1,200.50, and return the cells that are left."""
+    rows = np.flatnonzero(np.isnan(numbers.values))
+    cells: list[str] = texts[rows].tolist()
+    adorned = {cell: number for cell in set(cells) if (number := read_number(cell))}
+    if not adorned:
+        return cells
+    rows = rows[[cell in adorned for cell in cells]]
+    found = np.array([adorned[cell] for cell in cells if cell in adorned])
+    numbers.values[rows], numbers.marks[rows], numbers.doubtful[rows] = found.T
+    return [cell for cell in cells if cell not in adorned]
+
+
+def settle_doubts(columns: Mapping[str, Numbers], delimiter: str) -> list[str]:
+    """Correct in place the values whose mark groups thousands, and return a warning for each guess.
+
+    A column's decimal mark is what its own cells show, else what the other columns' do, else the usual one.
+    """
+    usual = "," if delimiter == ";" else "."
+    votes = {name: _count_votes(numbers) for name, numbers in columns.items()}
+    in_file = sum(votes.values(), Counter())
+    warnings = []
+    for name, (values, marks, doubtful) in columns.items():
+        if not doubtful.any():
+            continue
+        shown = votes[name] or in_file
+        decimal = max((usual, _OTHER[usual]), key=shown.__getitem__)
+        is_shown = len(shown) == 1 and (decimal == usual or shown[decimal] >= _ENOUGH)
+        # A decimal point is too common to remark on.
+        guessed = doubtful if decimal == "," else doubtful & (marks == ord(","))
+        if not is_shown and guessed.any():
+            row = guessed.argmax()
+            cell = f"{values[row]:.3f}".replace(".", chr(marks[row]))
+            meaning = "the decimal mark" if decimal in cell else "a thousands separator"
+            warnings.append(
+                f"In {quote(name)}, the mark in {quote(cell)} is taken as {meaning}; "
+                "if that is wrong, save the file with decimal points and no thousands separators."
+            )
+        grouped = doubtful & (marks != ord(decimal))
+        values[grouped] = np.rint(1000 * values[grouped])
+    return warnings
+
+
+def _count_votes(numbers: Numbers) -> Counter[str]:
+    """Return how many cells speak for each decimal mark."""
+    values, marks, doubtful = numbers
+    votes = +Counter({mark: int(np.count_nonzero((marks == ord(mark)) & ~doubtful)) for mark in _OTHER})
+    if votes or not doubtful.any():
+        return votes
+    # In 950, 1,787 and 2,305 the mark groups thousands: fractions of 950's kind would not all be that long.
+    bare = np.abs(values[marks == 0])
+    n_distinct = min(len(np.unique(bare[bare >= 100])), len(np.unique(values[doubtful])))
+    if n_distinct < _ENOUGH or (bare >= 1000).any():
+        return votes
+    return Counter(_OTHER[chr(mark)] for mark in marks[doubtful].tolist())

@@ -8,10 +8,10 @@ from scipy import sparse
 
 from julei import KMeans
 from julei._engine.checks import check_rows
-from julei._engine.host import HAS_BYTE_PRODUCTS
+from julei._engine.host import HAS_CODE_PRODUCTS
 from julei._engine.threads import Threads
 from julei.kmeans._bounds import new_bounds
-from julei.kmeans._byte_search import byte_search, bytes_pay
+from julei.kmeans._code_search import code_search, codes_pay
 from julei.kmeans._float_search import Panel
 from julei.kmeans._partition import Partition
 from julei.kmeans._seeding import greedy_kmeans_plus_plus
@@ -20,7 +20,7 @@ from tests.reference import kmeans as naive
 from tests.samples import AWKWARD, awkward, blobs, col, tables
 
 pytestmark = [pytest.mark.usefixtures("pruned"), pytest.mark.filterwarnings("ignore:X has only")]
-needs_bytes = pytest.mark.skipif(not HAS_BYTE_PRODUCTS, reason="the processor has no byte dot product")
+needs_codes = pytest.mark.skipif(not HAS_CODE_PRODUCTS, reason="the processor has no integer dot product")
 LAYOUTS = [np.asarray, sparse.csr_array]
 
 
@@ -83,16 +83,27 @@ def test_bounds_follow_centres_that_creep_jump_come_and_go(kind, n_features, k, 
             centers = np.concatenate([centers, X[random.integers(len(X), size=k // 2)]])
 
 
-@needs_bytes
+@needs_codes
 @given(tables(features=(1, 5, 16, 67)), st.sampled_from([1, 7, 8, 9, 40]))
-def test_byte_search_is_right_wherever_it_is_sure(X, k):
+def test_code_search_is_right_wherever_it_is_sure(X, k):
     centers = X[np.arange(k) % len(X)] + np.random.default_rng(k).choice([0, 1e-7, 0.3], (k, 1))
     X = check_rows(X, Threads()).X
     bounds, rows = new_bounds(len(X)), np.arange(len(X), dtype=np.uint32)
-    search = byte_search(X, centers, Panel.of(centers, None, rows_of(X)._origin))
+    search = code_search(X, centers, Panel.of(centers, None, rows_of(X)._origin))
     sure = np.setdiff1d(np.arange(len(X)), rows[: search(rows, bounds)])
     np.testing.assert_array_equal(bounds.labels[sure], naive.nearest(X[sure], centers))
     assert_bounds_hold(type(bounds)(*(part[sure] for part in bounds)), X[sure], centers)
+
+
+@needs_codes
+@pytest.mark.parametrize("n_features", [2, 1000, 2**16])
+def test_the_greatest_codes_do_not_overflow(n_features):
+    X = check_rows(np.repeat(col(1, -1), n_features, axis=1), Threads()).X
+    bounds, centers = new_bounds(2), X * [[-1], [-2]]
+    search = code_search(X, centers, Panel.of(centers, None, np.zeros(2**16)))
+    assert search(np.arange(2, dtype=np.uint32), bounds) == 0
+    assert bounds.labels.tolist() == [1, 0]
+    assert_bounds_hold(bounds, X, centers)
 
 
 @pytest.mark.parametrize("n_features", [2, 16, 131])
@@ -100,7 +111,7 @@ def test_byte_search_is_right_wherever_it_is_sure(X, k):
 def test_filters_leave_few_rows_in_doubt_even_beside_an_outlying_centre(n_features, offset):
     X = offset + awkward("plain", 2000, n_features)
     centers = np.concatenate([X[:150], np.full((1, n_features), 1e11)])
-    assert bytes_pay(*centers.shape) == (HAS_BYTE_PRODUCTS and n_features == 131)
+    assert codes_pay(*centers.shape) == (HAS_CODE_PRODUCTS and n_features == 131)
     assert rows_of(X).search(centers)(np.arange(len(X), dtype=np.uint32), new_bounds(len(X))) < 20
 
 

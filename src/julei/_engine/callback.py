@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numba import types
@@ -14,7 +14,7 @@ from julei._engine.vector import Code, Typed, intrinsic
 
 def handle_of(function: Callable[[int, int], float]) -> Array:
     """Return an array that holds the function's address and keeps it alive. Never copy or pickle it."""
-    return np.ndarray(1, np.int64, buffer=ctypes.py_object(function))
+    return np.ndarray(1, np.int64, buffer=cast(Any, ctypes.py_object(function)))
 
 
 @intrinsic

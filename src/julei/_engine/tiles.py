@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numpy.typing import DTypeLike
 
 from julei._engine.arrays import Array, aligned_empty, round_up
-from julei._engine.host import COLUMNS, LANES, VECTOR_BYTES
+from julei._engine.host import COLUMNS, VECTOR_BYTES
 from julei._engine.jit import inline
 from julei._engine.memory import ArrayCode, prefetch, vector_of
 from julei._engine.vector import Code, Typed, Vector, coerce, constants, intrinsic, splat
@@ -94,21 +94,29 @@ def pack(_: Any, tile: Any, X: Any, rows: Any, first: Any, origin: Any) -> Typed
     return types.none(tile, X, rows, types.intp, origin), generate
 
 
+@intrinsic
+def _cache_line(_: Any, array: Any) -> Typed:
+    """The elements in a cache line, as a constant; `itemsize` would cost a division for each row."""
+    return types.intp(array), lambda *_: _int(512 // array.dtype.bitwidth)
+
+
 @inline
 def prefetch_row(X: Array, row: int) -> None:
     """Start fetching a row. The processor follows a long one by itself once it has begun."""
-    line = 64 // X.itemsize
+    line = _cache_line(X)
     last = (X.shape[1] if X.shape[1] < _PREFETCHED_LINES * line else _PREFETCHED_LINES * line) - 1
     prefetch(X, (row, last))
-    for feature in range(0, last, line):
+    feature = 0
+    while feature < last:
         prefetch(X, (row, feature))
+        feature += line
 
 
 @inline
-def prefetch_tile(X: Array, rows: Array, first: int) -> None:
-    """Start fetching the rows that `pack` would take for a float32 tile."""
-    for position in range(first, first + LANES if first + LANES < len(rows) else len(rows)):
-        prefetch_row(X, rows[position])
+def prefetch_rows(X: Array, rows: Array, first: int, count: int) -> None:
+    """Start fetching `X[rows[first : first + count]]`."""
+    for position in range(first, first + count if first + count < len(rows) else len(rows)):
+        prefetch_row(X, rows[np.uint64(position)])
 
 
 def register_tile(step: Callable[..., Any]) -> Callable[..., Any]:

@@ -22,7 +22,7 @@ UP, DOWN = 1 + 2.0**-21, 1 - 2.0**-21  # factors that outweigh a few float32 rou
 UNDERFLOW = 2.0**-100  # exceeds all that underflow can take from a float32 squared distance
 _SLACK = 2.0**-50  # its square root
 
-_SEARCH_OVERHEAD = 12  # the cost of fetching and recording a row, counted in comparisons with a centre
+_SEARCH_OVERHEAD = 48  # the cost of fetching and recording a row, counted in comparisons with a centre
 _CLEARANCE_FEATURES = 32  # in more dimensions, centres are no farther from each other than from their rows
 
 

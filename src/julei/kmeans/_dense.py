@@ -21,14 +21,14 @@ from julei._engine.vector import (
     widen,
 )
 from julei.kmeans._bounds import Bounds, append_rows
-from julei.kmeans._byte_search import byte_search, bytes_pay
+from julei.kmeans._code_search import code_search, codes_pay
 from julei.kmeans._float_search import Panel, filter_rows, settle_rows
 from julei.kmeans._rows import Search
 from julei.kmeans._sums import Sums, add_vector, add_weight
 
 _ORIGIN_SAMPLE = 255
 _FETCHED_AHEAD = 8
-_LEAST_BYTE_ROWS = 1000  # that repay rounding the centres
+_LEAST_CODED_ROWS = 1000  # that repay rounding the centres
 
 
 class DenseRows:
@@ -48,12 +48,12 @@ class DenseRows:
     def search(self, centers: Floats, movers: Array | None = None, *, portable: bool = False) -> Search:
         panel = Panel.of(centers, movers, self._origin)
         in_floats = partial(filter_rows, self._X, panel)
-        if portable or self.shape[0] < _LEAST_BYTE_ROWS or not bytes_pay(len(panel.ids), self.shape[1]):
+        if portable or self.shape[0] < _LEAST_CODED_ROWS or not codes_pay(len(panel.ids), self.shape[1]):
             return in_floats
-        in_bytes = byte_search(self._X, centers, panel)
+        in_codes = code_search(self._X, centers, panel)
         if movers is not None:
-            return in_bytes
-        return lambda rows, bounds: in_floats(rows[: in_bytes(rows, bounds)], bounds)
+            return in_codes
+        return lambda rows, bounds: in_floats(rows[: in_codes(rows, bounds)], bounds)
 
     def exact_search(self, centers: Floats) -> Callable[[Array, Bounds], None]:
         return partial(settle_rows, self._X, centers)

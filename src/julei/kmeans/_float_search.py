@@ -12,7 +12,7 @@ from julei._engine.euclidean import (
 from julei._engine.host import COLUMNS, LANES, SUM_LANES
 from julei._engine.jit import inline, kernel
 from julei._engine.memory import load, load_lanes, store
-from julei._engine.tiles import new_tile, pack, prefetch_tile
+from julei._engine.tiles import new_tile, pack, prefetch_rows
 from julei._engine.vector import (
     Lanes,
     bits,
@@ -96,15 +96,19 @@ def _filter(X: Array, rows: Array, panel: Panel, bounds: Bounds, tile: Array, fo
     n_features, n_doubtful = X.shape[1], 0
     # Relative error of a sum over the features, with room for rounding x and c and for the steps below.
     rounding = (n_features + 12) * 2.0**-24 * 1.02
+    burst = 1 + (LANES - 1) // (len(panel.norms) // COLUMNS)  # the next rows are fetched amid the arithmetic
     for first in range(0, len(rows), LANES):
         pack(tile, X, rows, first, panel.origin)
-        prefetch_tile(X, rows, first + LANES)
+        ahead = first + LANES
         nearest = norm = broadcast(np.float32(0), LANES)
         for feature in range(n_features):
             x = load(tile, (feature, 0))
             norm = fma(x, x, norm)
         best = second = like(np.inf, norm)
         for j in range(0, len(panel.ids), COLUMNS):
+            if ahead < first + 2 * LANES:
+                prefetch_rows(X, rows, ahead, burst)
+                ahead += burst
             products = dot_products(tile, panel.points, j)
             for column in range(COLUMNS):
                 score = products[column] + panel.norms[j + column]
@@ -126,14 +130,14 @@ def _filter(X: Array, rows: Array, panel: Panel, bounds: Bounds, tile: Array, fo
 
         sure = bits(is_sure)
         for lane in range(LANES if first + LANES <= len(rows) else len(rows) - first):
-            row, center = rows[first + lane], panel.ids[np.uint32(found[0, lane])]
+            row, center = rows[np.uint64(first + lane)], panel.ids[np.uint32(found[0, lane])]
             upper, lower = found[1, lane], found[2, lane]
             if panel.only_movers:
                 is_done = record_movers(bounds, row, center, upper, found[3, lane], lower)
             else:
                 bounds.labels[row], bounds.upper[row], bounds.lower[row] = center, upper, lower
                 is_done = (sure >> lane) & 1 == 1
-            rows[n_doubtful] = row
+            rows[np.uint64(n_doubtful)] = row
             n_doubtful += 0 if is_done else 1
     return n_doubtful
 

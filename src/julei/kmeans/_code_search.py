@@ -1,4 +1,4 @@
-"""The search of many centres in many dimensions: bytes rule most out, and the rest are measured in float64."""
+"""The search of many centres in many dimensions: integers rule most out, and float64 measures the rest."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,11 +7,11 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats, aligned_empty
 from julei._engine.euclidean import squared_distance
-from julei._engine.host import COLUMNS, HAS_BYTE_PRODUCTS, LANES
+from julei._engine.host import CODES_PER_LANE, COLUMNS, HAS_CODE_PRODUCTS, LANES
 from julei._engine.jit import inline, kernel
 from julei._engine.memory import load, store
 from julei._engine.quantized import MOST_FEATURES, Quantized, code_products, quantize_points, quantize_tile
-from julei._engine.tiles import new_tile, pack, prefetch_tile
+from julei._engine.tiles import new_tile, pack, prefetch_rows
 from julei._engine.vector import bits, fma, like, lowest_bit, maximum, minimum, select, sqrt
 from julei.kmeans._bounds import UNDERFLOW, Bounds, above, below, record_movers
 from julei.kmeans._float_search import Panel
@@ -30,13 +30,13 @@ class _Scratch(NamedTuple):
     second: Floats
 
 
-def bytes_pay(n_centers: int, n_features: int) -> bool:
+def codes_pay(n_centers: int, n_features: int) -> bool:
     """Return whether the cycles saved on a row exceed those of rounding it and measuring its contenders."""
-    saved = n_centers * (n_features * 3 / 64 - 1)
-    return HAS_BYTE_PRODUCTS and n_features <= MOST_FEATURES and saved > 2 * n_features + 200
+    saved = n_centers * (n_features / 16 * (1 - 1 / CODES_PER_LANE) - 1)
+    return HAS_CODE_PRODUCTS and n_features <= MOST_FEATURES and saved > 2 * n_features + 200
 
 
-def byte_search(X: Array, centers: Floats, panel: Panel) -> Callable[[Array, Bounds], int]:
+def code_search(X: Array, centers: Floats, panel: Panel) -> Callable[[Array, Bounds], int]:
     """Return a `Search`. It leaves the remaining rows in doubt once too many centres are proving contenders."""
     points, lengths = quantize_points(panel.points), 2 * np.sqrt(panel.norms)
     lengths[len(panel.ids) :] = 0
@@ -89,7 +89,7 @@ def _search(
     while first < len(rows) and n_measured * _MEASURING_COST <= (first + 4 * LANES) * len(floors):
         n_lanes = LANES if first + LANES <= len(rows) else len(rows) - first
         pack(scratch.tile, X, rows, first, panel.origin)
-        prefetch_tile(X, rows, first + LANES)
+        prefetch_rows(X, rows, first + LANES, LANES)
         _fill_floors(panel, points, lengths, scratch)
 
         for lane in range(n_lanes):

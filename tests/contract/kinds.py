@@ -1,0 +1,150 @@
+"""The kinds of member, behind one interface: `member.run(X, y, **options)` returns named results.
+
+`y` is the classes of a classifier, the labels of an internal index, and unused by a clusterer. For an external
+index, X is the other labelling. Whatever a signature tells is read from it and has no field here.
+"""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cache
+
+from sklearn import cluster, metrics, mixture
+from sklearn.base import clone, is_classifier
+
+from tests.contract import inputs
+from tests.contract.compare import attributes, bits
+
+WEIGHT_CHECKS = (
+    "check_sample_weight_equivalence_on_dense_data",
+    "check_sample_weight_equivalence_on_sparse_data",
+)
+MANY_GROUPS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    subject: object
+    oracle: Callable
+    _: KW_ONLY
+    lengths: tuple[str, ...] = ()  # parameters in the unit of X, such as `eps`
+    differs: tuple[str, ...] = ()  # what is missing or has another default than in scikit-learn, on purpose
+    large: int = 10_000  # rows that are quick, yet enough to be shared among threads
+    serial: bool = False  # it never uses a second thread
+    budget: float = 2e6  # bytes that it may hold beyond linear memory; infinite if it is exempt
+
+    @property
+    def name(self):
+        return self.public.__name__
+
+    @property
+    def signature(self):
+        return inspect.signature(self.public).parameters
+
+    @property
+    def twin(self):
+        """scikit-learn's class or function of the same name, or None."""
+        homes = (module for module in (cluster, mixture, metrics) if hasattr(module, self.name))
+        return getattr(next(homes, None), self.name, None)
+
+    @property
+    def metric(self):
+        return self.options.get("metric", "euclidean")
+
+    @property
+    def count(self):
+        """The name of the parameter that sets the number of clusters, or None."""
+        return next((name for name in ("n_clusters", "n_components") if self.settings.get(name)), None)
+
+    @property
+    def settings(self):
+        return {name: p.default for name, p in self.signature.items()} | self.options
+
+    def accepted(self, **options):
+        return {name: value for name, value in options.items() if name in self.signature}
+
+    def scaled(self, factor):
+        return {name: factor * self.settings[name] for name in self.lengths}
+
+    def sample(self, n_rows=160, n_groups=4):
+        return inputs.blobs(n_rows, n_groups)
+
+    def hard_samples(self):
+        return inputs.awkward_tables()
+
+    def heavy(self, times=1, **options):
+        """Run on many rows in many groups, for few rounds."""
+        many = {self.count: MANY_GROUPS} if self.count else {}
+        X, y = self.sample(times * self.large, MANY_GROUPS)
+        return self.run(X, y, **many | self.accepted(**{"max_iter": 3, "n_jobs": 2} | options))
+
+    def __str__(self):
+        return f"{self.name}({', '.join(f'{name}={value}' for name, value in self.options.items())})"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Estimator(Member):
+    """An unfitted clusterer or classifier. `oracle(model, X, y)` returns attributes that it must have."""
+
+    start: Callable = lambda model, X, y: {}  # parameters that leave the fit nothing to draw
+    excused: tuple[str, ...] = ()  # from `check_estimator`
+
+    @property
+    def public(self):
+        return type(self.subject)
+
+    @property
+    def options(self):
+        """The parameters that are not at their defaults."""
+        given = self.subject.get_params(deep=False)
+        return {name: value for name, value in given.items() if value != self.signature[name].default}
+
+    @property
+    def is_classifier(self):
+        return is_classifier(self.subject)
+
+    @property
+    def takes_weights(self):
+        return "sample_weight" in inspect.signature(self.subject.fit).parameters
+
+    def new(self, **options):
+        return clone(self.subject).set_params(**self.accepted(random_state=0) | options)
+
+    def started(self, X, y):
+        return self.new(**self.start(self.subject, X, y))
+
+    def run(self, X, y, **options):
+        model = self.new(**options).fit(X, y)
+        return attributes(model) | {"predict": model.predict(X)}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Index(Member):
+    """An internal index. `oracle(X, labels, **options)` returns its value."""
+
+    options: dict = field(default_factory=dict)
+
+    @property
+    def public(self):
+        return self.subject
+
+    def run(self, X, y, **options):
+        return {"score": self.subject(X, y, **self.accepted(random_state=0) | self.options | options)}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ExternalIndex(Index):
+    """`oracle(labels_true, labels_pred, **options)` returns its value where the partitions differ."""
+
+    large: int = 500_001
+
+    def sample(self, n_rows=160, n_groups=4):
+        return inputs.labellings(n_rows, n_groups)
+
+    def hard_samples(self):
+        return inputs.awkward_labellings()
+
+
+@cache
+def heavy_bits(member):
+    return bits(member.heavy(n_jobs=1))

@@ -1,0 +1,31 @@
+"""Everything that the promises are tested on. A new estimator or index joins with one entry.
+
+`kinds.py` explains the fields. A second entry for the same name tests another metric or variant. The sample
+has four well-separated blobs with a standard deviation of 0.2, and an estimator must be set up to find them.
+"""
+
+from julei import KMeans, metrics
+from tests.contract import oracles
+from tests.contract.kinds import WEIGHT_CHECKS, Estimator, ExternalIndex, Index
+from tests.reference import external
+
+MEMBERS = [
+    Estimator(KMeans(4), oracles.lloyd, start=oracles.first_rows, excused=WEIGHT_CHECKS, large=100_000),
+    Estimator(KMeans(4, metric="cosine"), oracles.nearest_direction, start=oracles.first_rows, large=100_000),
+    ExternalIndex(metrics.adjusted_mutual_info_score, external.adjusted_mutual_info_score),
+    ExternalIndex(metrics.adjusted_rand_score, external.adjusted_rand_score),
+    ExternalIndex(metrics.completeness_score, external.completeness_score),
+    ExternalIndex(metrics.fowlkes_mallows_score, external.fowlkes_mallows_score),
+    ExternalIndex(metrics.homogeneity_score, external.homogeneity_score),
+    ExternalIndex(metrics.matched_accuracy_score, external.matched_accuracy_score),
+    ExternalIndex(metrics.normalized_mutual_info_score, external.normalized_mutual_info_score),
+    ExternalIndex(metrics.pair_counts, external.pair_counts),
+    ExternalIndex(metrics.pair_jaccard_score, external.pair_jaccard_score),
+    ExternalIndex(metrics.rand_score, external.rand_score),
+    ExternalIndex(metrics.v_measure_score, external.v_measure_score),
+]
+
+ESTIMATORS = [member for member in MEMBERS if isinstance(member, Estimator)]
+INDICES = [member for member in MEMBERS if isinstance(member, Index)]
+ON_TABLES = [member for member in MEMBERS if not isinstance(member, ExternalIndex)]
+FIRSTS = list({member.name: member for member in reversed(MEMBERS)}.values())[::-1]  # one entry a name

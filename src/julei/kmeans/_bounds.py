@@ -44,7 +44,7 @@ class Motion(NamedTuple):
 
 
 def new_bounds(n_rows: int) -> Bounds:
-    return Bounds(np.empty(n_rows, np.int32), np.empty(n_rows, np.float32), np.empty(n_rows, np.float32))
+    return Bounds(np.empty(n_rows, np.int32), *np.empty((2, n_rows), np.float32))
 
 
 def measure_motion(previous: Floats, centers: Floats, n_rows: int) -> tuple[Motion, Array]:
@@ -98,7 +98,7 @@ def _fill_clearance(centers: Floats, movers: Array, clearance: Array) -> None:
 def append_rows(rows: Array, count: int, first: int, chosen: int) -> int:
     """Append `first + b` to `rows[:count]` for each set bit b of `chosen`, and return the new count."""
     while chosen:
-        rows[count] = first + lowest_bit(chosen)
+        rows[np.uint64(count)] = first + lowest_bit(chosen)
         count += 1
         chosen &= chosen - 1
     return count

@@ -95,7 +95,7 @@ def _transfer(
             if position + _FETCHED_AHEAD < n_moved:
                 prefetch_row(X, moved[position + _FETCHED_AHEAD])
                 prefetch(weights, moved[position + _FETCHED_AHEAD])
-            row = moved[position]
+            row = moved[np.uint64(position)]
             source, target, weight = old[row], new[row], weights[row]
             old[row] = target
             if weight > 0:

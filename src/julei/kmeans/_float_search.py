@@ -41,6 +41,7 @@ class Panel(NamedTuple):
     ids: Array
     points: Array  # -2c, then zeros up to a whole register tile
     norms: Array  # |c|², then infinity
+    places: Array  # 0, 1, 2 and so on, which the filter loads faster than it could convert them
     origin: Array
     radius: float  # the greatest |c|
     only_movers: bool
@@ -51,7 +52,9 @@ class Panel(NamedTuple):
         points = np.zeros((round_up(len(ids), COLUMNS), centers.shape[1]), np.float32)
         norms = np.empty(len(points), np.float32)
         radius = _fill_panel(centers, ids, origin, points, norms)
-        return cls(ids, points, norms, origin, radius, movers is not None)
+        return cls(
+            ids, points, norms, np.arange(len(points), dtype=np.float32), origin, radius, movers is not None
+        )
 
 
 def filter_rows(X: Array, panel: Panel, rows: Array, bounds: Bounds) -> int:
@@ -111,8 +114,9 @@ def _filter(X: Array, rows: Array, panel: Panel, bounds: Bounds, tile: Array, fo
                 ahead += burst
             products = dot_products(tile, panel.points, j)
             for column in range(COLUMNS):
-                score = products[column] + panel.norms[j + column]
-                nearest, best, second = _rank(score, j + column, nearest, best, second)
+                place = np.uint64(j + column)
+                score = products[column] + panel.norms[place]
+                nearest, best, second = _rank(score, panel.places[place], nearest, best, second)
 
         # A score errs by at most rounding × (2|x||c| + |c|²). A centre with |c| beyond twice (|x| + the second
         # distance) is too far to matter, so one outlying centre doesn't put every row in doubt.

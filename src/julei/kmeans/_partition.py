@@ -13,7 +13,7 @@ from julei._engine.host import LANES
 from julei._engine.threads import Block, Threads, split
 from julei.kmeans._bounds import loosen, measure_motion, new_bounds
 from julei.kmeans._rows import Rows
-from julei.kmeans._sums import Sums, has_collapsed
+from julei.kmeans._sums import Sums, add_by_cluster, has_collapsed
 
 # A search of fewer cycles than these is over before its bounds, or its filter, could be set up.
 _LEAST_PRUNED_WORK, _LEAST_FILTERED_WORK = 120_000, 20_000
@@ -32,7 +32,7 @@ class Partition:
         self._rows, self._weights, self._threads = rows, weights, threads
         self._centers: Floats = np.empty((0, rows.shape[1]))
         self._bounds = new_bounds(n_rows)
-        self._threatened, self._open = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint32)
+        self._threatened, self._open = np.empty((2, n_rows), np.uint32)
         self._n_searched = n_rows  # rows whose centre was open in the last round
         self._summed = np.empty(n_rows, np.int32)  # the cluster whose sum holds each row, or -1
         self._forget_sums()
@@ -173,15 +173,18 @@ class Partition:
             return sums
 
         # Every block but the first has sums of its own, and must have enough work to repay adding them.
-        n_rows, n_moved = len(self.labels), np.count_nonzero(self._summed != self.labels)
+        n_rows = len(self.labels)
+        step = 1 + n_rows // 1000
+        n_moved = step * np.count_nonzero(self._summed[::step] != self.labels[::step])
         work = n_moved * (self._rows.row_size + 16)
         count = min(1 + int(work / (4e5 + 40 * self._sums.high.size)), _MOST_SUM_BLOCKS)
         blocks = split(n_rows, round_up(-(-n_rows // count), _SUM_BLOCK_MULTIPLE))
         self._sums = reduce(Sums.plus, self._threads.map(transfer_block, blocks))
 
     def _by_cluster(self, values: Floats) -> Floats:
-        values *= self._weights
-        return np.bincount(self.labels, values, len(self._centers)).astype(np.float64, copy=False)
+        totals = np.zeros(len(self._centers))
+        add_by_cluster(values, self._weights, self.labels, totals)
+        return totals
 
     def _equal_to_first(self, indices: Array) -> Array:
         first = self._rows.take(indices[:1])

@@ -104,3 +104,9 @@ def has_collapsed(sums: Sums, peaks: Floats) -> bool:
         peaks[j, 0], peaks[j, 1] = maximum(peaks[j, 0], size), maximum(peaks[j, 1], weight)
         collapsed |= (size < _COLLAPSE * peaks[j, 0]) | (weight < _COLLAPSE * peaks[j, 1])
     return collapsed
+
+
+@kernel
+def add_by_cluster(values: Floats, weights: Floats, labels: Array, totals: Floats) -> None:
+    for row in range(len(values)):
+        totals[np.uint32(labels[row])] += values[row] * weights[row]

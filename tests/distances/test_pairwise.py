@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -83,6 +84,7 @@ def test_mahalanobis_has_no_origin_and_no_units():
 
 def test_a_function_is_called_on_every_ordered_pair():
     assert pairwise([[1], [5]], metric=lambda x, y, by: by * x[0] - y[0], by=2).tolist() == [[1, -3], [9, 5]]
+    assert pairwise(np.float32([[1e30]]), metric=lambda x, y: x[0] * y[0]) == float(np.float32(1e30)) ** 2
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "manhattan", "cosine"])
@@ -97,6 +99,18 @@ def test_sparse_rows_are_as_dense_ones(metric, n_columns):
     )
 
 
+def test_sparse_rows_with_no_column_in_common_tie_at_a_right_angle():
+    rows = sparse.block_diag(list(np.abs(blobs(40, 7, 3))[:, None]), format="csr")
+    rows.resize(40, 400_000)
+    assert_array_equal(pairwise(rows, metric="cosine"), 1 - np.eye(40))
+
+
+@pytest.mark.parametrize("as_given", [lambda query: query, lambda query: query.toarray()])
+def test_one_query_leaves_many_sparse_rows_sparse(as_given):
+    documents = sparse.eye_array(50_000, 1_000_000, format="csr")
+    assert_array_equal(pairwise(as_given(documents[[7]]), documents, "cosine")[0], np.arange(50_000) != 7)
+
+
 @pytest.mark.parametrize(
     ("arguments", "params", "message"),
     [
@@ -105,6 +119,13 @@ def test_sparse_rows_are_as_dense_ones(metric, n_columns):
         (([[1, 2]], [[np.nan, 2]]), {}, "Y contains NaN in row 0, column 0"),
         (([[1, 2]], [[1, 2, 3]]), {}, "Y has 3 columns"),
         (([[48.9, 2.3]], None, "haversine"), {}, "radians"),
+        (([[1.35, 103.8]], None, "haversine"), {}, "longitude 103.8.* radians"),
+        (([[0], [1], [1e280]],), {}, "size 1, too far below the greatest"),
+        (([[1e280, 0]], [[1e280, 1]]), {}, "Y holds a value of size 1, too far below"),
+        ((X * 1e100, None, "manhattan"), {"w": [1e250] * 5}, "overflow"),
+        ((X, None, "minkowski"), {"p": 0.001}, "overflow"),
+        ((X, None, "hamming"), {"w": [1e308] * 5}, "w must hold"),
+        ((pd.DataFrame({"a": [1], "b": [2]}), pd.DataFrame({"b": [2], "a": [1]})), {}, "another order"),
         ((X, None, "haversine"), {}, "two columns"),
         ((X, None, "canberra"), {}, "must be one of"),
         ((X, None, "precomputed"), {}, "nothing to compute"),

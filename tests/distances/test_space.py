@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import squareform
 
+from julei import KMeans
 from julei._engine.threads import Threads
 from julei.distances import pairwise
 from julei.distances._norms import correct, fill_distances, reduced_limit
@@ -91,9 +92,16 @@ def test_matrices_that_hold_no_distances_are_refused(matrix, message):
         open_space(matrix, "precomputed", None, THREADS)
 
 
-def test_a_matrix_passed_as_rows_is_warned_of():
+@pytest.mark.parametrize("metric", ["euclidean", "gower", euclidean])
+@pytest.mark.parametrize("matrix", [D, 1 - np.corrcoef(blobs(20, 5, 3))])
+def test_a_matrix_passed_as_rows_is_warned_of(matrix, metric):
     with pytest.warns(UserWarning, match="precomputed"):
-        open_space(D, "euclidean", None, THREADS)
+        open_space(matrix, metric, None, THREADS)
+
+
+def test_a_function_sees_float64_rows():
+    space = open_space(X.astype(np.float32), euclidean, None, THREADS)
+    assert_array_equal(by_norm(space, space), pairwise(X.astype(np.float32)))
 
 
 def test_what_a_function_raises_comes_through_the_kernel():
@@ -106,3 +114,9 @@ def test_what_a_function_raises_comes_through_the_kernel():
     space = open_space(X, lambda x, y: np.nan, None, THREADS)
     with pytest.raises(ValueError, match="The metric gave nan"):
         by_norm(space, space)
+
+
+def test_kmeans_advises_a_method_that_takes_a_matrix():
+    with pytest.warns(UserWarning, match=r"KMedoids\(metric='precomputed'\)") as caught:
+        KMeans(2, random_state=0).fit(D)
+    assert caught[0].filename == __file__

@@ -1,5 +1,7 @@
 """Distances between two rows, straight from their definitions."""
 
+import itertools
+
 import numpy as np
 
 
@@ -44,3 +46,45 @@ def pairwise(X, Y=None, metric="euclidean", **params):
     X = np.asarray(X, float)
     Y = X if Y is None else np.asarray(Y, float)
     return np.array([[METRICS[metric](x, y, **params) for y in Y] for x in X])
+
+
+def gower(X, Y, fitted, categorical=(), weights=None):
+    """For lists of rows, with ranks in place of ordered categories and None for a missing cell."""
+
+    def term(u, a, b):
+        seen = [row[u] for row in fitted if row[u] is not None]
+        if u in categorical or len(set(seen)) < 2:
+            return float(a != b)
+        return abs(a - b) / (max(seen) - min(seen))
+
+    def distance(x, y):
+        w = np.ones(len(x)) if weights is None else weights
+        shared = [u for u in range(len(x)) if x[u] is not None and y[u] is not None and w[u] > 0]
+        return (
+            sum(w[u] * term(u, x[u], y[u]) for u in shared) / sum(w[u] for u in shared) if shared else np.nan
+        )
+
+    return np.array([[distance(x, y) for y in Y] for x in X])
+
+
+def vdm(cells, labels, a, b, p):
+    def frequency(label, value):
+        among = [y for cell, y in zip(cells, labels, strict=True) if cell == value and cell is not None]
+        return (among or list(labels)).count(label) / len(among or labels)
+
+    return sum(abs(frequency(label, a) - frequency(label, b)) ** p for label in set(labels))
+
+
+def minkovdm(X, Y, fitted, labels, categorical, p, weights):
+    def term(u, a, b):
+        return vdm([row[u] for row in fitted], labels, a, b, p) if u in categorical else abs(a - b) ** p
+
+    return np.array(
+        [[sum(w * term(u, x[u], y[u]) for u, w in enumerate(weights)) ** (1 / p) for y in Y] for x in X]
+    )
+
+
+def broken_triangles(D):
+    """By how much each (i, via, j) of three distinct rows breaks the triangle inequality, if it does."""
+    triples = itertools.permutations(range(len(D)), 3)
+    return {(i, k, j): D[i, j] - (D[i, k] + D[k, j]) for i, k, j in triples if D[i, j] > D[i, k] + D[k, j]}

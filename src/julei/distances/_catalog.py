@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -47,13 +47,14 @@ def named_metric(name: str, rows: Checked, params: Mapping[str, Any]) -> Metric:
     """Return a metric of numbers, by its canonical name, for these rows."""
     build = _BUILDERS[name]
     refuse_unknown(name, params, list(inspect.signature(build).parameters)[1:])
-    return build(rows, **params)
+    metric: Metric = build(rows, **params)
+    return metric
 
 
 def refuse_unknown(name: str, params: Mapping[str, Any], known: list[str]) -> None:
     for param in params:
         if param not in known:
-            takes = f"takes only {' and '.join(known)}" if known else "takes no parameters"
+            takes = f"takes only {', '.join(known)}" if known else "takes no parameters"
             raise ValueError(f"The {name} metric {takes}; got {param!r}.")
 
 
@@ -65,40 +66,48 @@ def _exponent(rows: Checked) -> int:
 
 def _columnwise(name: str, kind: int, rows: Checked, w: Any, p: float = 1.0) -> Metric:
     n_features = rows.X.shape[1]
-    weights = np.ones(n_features) if w is None else _column_weights(w, n_features)
+    weights = np.ones(n_features) if w is None else column_weights(w, n_features, "w")
+    growth = math.log2(weights.sum()) / p if kind in (MANHATTAN, MINKOWSKI) else 0
+    if max(0, math.frexp(rows.magnitude)[1]) + growth > 1000 and rows.magnitude < 2.0**MOST_EXPONENT:
+        raise ValueError(
+            f"With p={p:g} and these weights, distances overflow. Use a greater p or less weight."
+        )
     columns = np.flatnonzero(weights)
     embedding = Chosen(columns, kind == JACCARD) if kind == JACCARD or not weights.all() else Embedding()
     norm = Columnwise(kind, weights[columns], np.zeros(len(columns)), p)
     return Metric(name, embedding, norm, obeys_triangle=p >= 1, has_mean=kind not in (GOWER, JACCARD))
 
 
-def _column_weights(w: Any, n_features: int) -> Floats:
-    message = (
-        f"w must hold a finite weight of at least 0 for each of {n_features} columns, and not only zeros."
-    )
+def column_weights(w: Any, n_features: int, name: str) -> Floats:
+    message = f"{name} must hold a finite weight of at least 0 for each of {n_features} columns, and not only zeros."
     try:
         weights = np.array(w, np.float64)
     except (TypeError, ValueError):
         raise ValueError(message) from None
     if (
         weights.shape != (n_features,)
-        or not (np.isfinite(weights) & (weights >= 0)).all()
+        or not ((weights >= 0) & (weights < 2.0**MOST_EXPONENT)).all()
         or not weights.any()
     ):
         raise ValueError(message)
     return weights
 
 
-def minkowski(rows: Checked, p: Any = 2, w: Any = None) -> Metric:
+def check_power(p: Any) -> float:
     if isinstance(p, bool) or not isinstance(p, Real) or not float(p) > 0:
         raise ValueError(f"p must be a positive number, or infinity; got {p!r}.")
+    return float(p)
+
+
+def minkowski(rows: Checked, p: Any = 2, w: Any = None) -> Metric:
+    p = check_power(p)
     if p == 2 and w is None:
         exponent = _exponent(rows)
         return Metric("euclidean", Scaled(exponent), Euclidean(ROOT, 2.0**exponent))
     name, kind = {1: ("manhattan", MANHATTAN), math.inf: ("chebyshev", CHEBYSHEV)}.get(
-        float(p), ("minkowski", MINKOWSKI)
+        p, ("minkowski", MINKOWSKI)
     )
-    return _columnwise(name, kind, rows, w, float(p))
+    return _columnwise(name, kind, rows, w, p)
 
 
 def _sqeuclidean(rows: Checked) -> Metric:
@@ -114,7 +123,7 @@ def _angular(name: str) -> Metric:
     return Metric(name, Directions(name == "correlation"), Euclidean(SQUARE, 0.5), obeys_triangle=False)
 
 
-_BUILDERS: dict[str, Callable[..., Metric]] = {
+_BUILDERS: dict[str, Any] = {
     "euclidean": lambda rows, w=None: minkowski(rows, 2, w),
     "sqeuclidean": _sqeuclidean,
     "manhattan": lambda rows, w=None: minkowski(rows, 1, w),

@@ -14,6 +14,8 @@ from julei._engine.arrays import Array, Floats
 from julei._engine.checks import Checked
 
 MOST_EXPONENT = 960  # of a distance, so that a sum of distances is finite
+_LEAST_VALUE = 2.0**-459  # after scaling: the square of its last digit is still a normal float64
+_MOST_LONGITUDE = 4 * math.pi  # beyond two turns it is surely in degrees
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,14 @@ class Scaled(Embedding):
 
     def check(self, rows: Checked, name: str) -> None:
         refuse_above(rows, min(MOST_EXPONENT, 480 + self.exponent), name)
+        if self.exponent > 0:
+            sizes = np.abs(rows.X.data if sparse.issparse(rows.X) else rows.X)
+            least = float(sizes.min(where=sizes > 0, initial=np.inf))
+            if least < math.ldexp(_LEAST_VALUE, self.exponent):
+                raise ValueError(
+                    f"{name} holds a value of size {least:.3g}, too far below the greatest for their squares to "
+                    "have a common scale. Drop the extreme rows, take logarithms, or use metric='manhattan'."
+                )
 
     def __call__(self, rows: Array) -> Floats:
         rows = rows.astype(np.float64, copy=False)
@@ -116,20 +126,31 @@ class Directions(OnSphere):
         rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
         return rows
 
-    def tame(self, rows: Array) -> Floats:
+    def tame(self, rows: Any) -> Any:
         """Return the rows near length 1 by powers of two, and centred if need be."""
+        if sparse.issparse(rows):
+            exponents = np.frexp(_by_row(np.maximum, np.abs(rows.data), rows))[1]
+            return with_values(rows, np.ldexp(rows.data, -exponents, dtype=np.float64))
         tamed = np.ldexp(rows, -np.frexp(np.abs(rows).max(axis=1, keepdims=True))[1], dtype=np.float64)
         if self.centered:
             for _ in range(2):  # the second pass takes off the rounding of a large mean
                 tamed -= tamed.mean(axis=1, keepdims=True)
-        return np.asarray(tamed)
+        return tamed
 
 
 def _sparse_directions(X: Any) -> Any:
-    sizes = np.diff(X.indptr)
     values = X.data.astype(np.float64)
-    values /= np.repeat(np.maximum.reduceat(np.abs(values), X.indptr[:-1]), sizes)
-    values /= np.repeat(np.sqrt(np.add.reduceat(values * values, X.indptr[:-1])), sizes)
+    values /= _by_row(np.maximum, np.abs(values), X)
+    values /= np.sqrt(_by_row(np.add, values * values, X))
+    return with_values(X, values)
+
+
+def _by_row(operation: np.ufunc, values: Array, X: Any) -> Array:
+    """Reduce the values of each row of a CSR matrix, none of them empty, and repeat the result for each value."""
+    return np.repeat(operation.reduceat(values, X.indptr[:-1]), np.diff(X.indptr))
+
+
+def with_values(X: Any, values: Array) -> Any:
     return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
 
 
@@ -142,11 +163,12 @@ class Globe(OnSphere):
             raise ValueError(
                 f"metric='haversine' needs two columns, latitude and longitude; {name} has {rows.X.shape[1]}."
             )
-        beyond = np.abs(rows.X[:, 0]) > np.float32(math.pi / 2)  # which is rounded up
+        beyond = np.abs(rows.X) > np.array([math.pi / 2, _MOST_LONGITUDE], np.float32)  # which rounds both up
         if beyond.any():
-            row = beyond.argmax()
+            row, column = divmod(int(beyond.argmax()), 2)
+            angle, fault = [("latitude", "past a pole"), ("longitude", "over two turns")][column]
             raise ValueError(
-                f"Row {row} of {name} has the latitude {rows.X[row, 0]:g}, which is past a pole. "
+                f"Row {row} of {name} has the {angle} {rows.X[row, column]:g}, which is {fault}. "
                 "metric='haversine' takes latitude and then longitude, in radians: see numpy.radians."
             )
 

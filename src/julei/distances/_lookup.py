@@ -6,11 +6,11 @@ from julei._engine.arrays import Array, Floats
 from julei._engine.callback import call_python
 from julei._engine.jit import inline
 from julei._engine.stacks import WIDTH, row_feature
-from julei._engine.vector import Lanes, broadcast, sqrt, with_lane
+from julei._engine.vector import Lanes, broadcast, minimum, sqrt, with_lane
 
 # SQUARE reads matrix[row, lane]. UPPER reads above the diagonal, so that a matrix which is symmetric only to
 # rounding gives each pair one distance. NEW holds a line for each new row; these are numbered from `width` on.
-SQUARE, UPPER, CONDENSED, NEW, FUNCTION, SPARSE_SUM, SPARSE_SQUARES, SPARSE_ROOT = range(8)
+SQUARE, UPPER, CONDENSED, NEW, FUNCTION, SPARSE_SUM, SPARSE_SQUARES, SPARSE_ROOT, SPARSE_COSINE = range(9)
 
 
 class Lookup(NamedTuple):
@@ -54,11 +54,17 @@ def _look_up(norm: Lookup, a: int, b: int) -> float:
 
 @inline
 def _between_sparse_rows(norm: Lookup, a: int, b: int) -> float:
-    i, j, total = norm.starts[a], norm.starts[b], 0.0
+    i, j = norm.starts[a], norm.starts[b]
+    total = x_squares = y_squares = 0.0
     while i < norm.starts[a + 1] or j < norm.starts[b + 1]:
         first = norm.columns[i] if i < norm.starts[a + 1] else norm.width
         second = norm.columns[j] if j < norm.starts[b + 1] else norm.width
-        gap = (norm.values[i] if first <= second else 0.0) - (norm.values[j] if second <= first else 0.0)
-        total += abs(gap) if norm.kind == SPARSE_SUM else gap * gap
+        x, y = norm.values[i] if first <= second else 0.0, norm.values[j] if second <= first else 0.0
+        if norm.kind == SPARSE_COSINE:  # by its formula, so that rows with no column in common tie at 1
+            total, x_squares, y_squares = total + x * y, x_squares + x * x, y_squares + y * y
+        else:
+            total += abs(x - y) if norm.kind == SPARSE_SUM else (x - y) * (x - y)
         i, j = i + (first <= second), j + (second <= first)
-    return sqrt(total) if norm.kind == SPARSE_ROOT else total  # type: ignore[no-any-return]
+    if norm.kind == SPARSE_COSINE:
+        return minimum(1 - total / sqrt(x_squares * y_squares), 2.0)  # type: ignore[no-any-return]
+    return sqrt(total) if norm.kind == SPARSE_ROOT else total

@@ -1,7 +1,6 @@
 """Checks of a matrix of distances."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 
@@ -18,10 +17,15 @@ def _rounding(matrix: Checked) -> float:
     return float(4 * np.sqrt(np.finfo(matrix.X.dtype).eps) * matrix.magnitude)
 
 
+def _zero(matrix: Checked) -> float:
+    """Return what a distance of 0 may have been rounded to, as in 1 - cosine."""
+    return 64 * float(np.finfo(matrix.X.dtype).eps) * matrix.magnitude
+
+
 def check_entries(matrix: Checked) -> None:
     refuse_above(matrix, MOST_EXPONENT, "X")
     D = matrix.X
-    if D.min() < -64 * np.finfo(D.dtype).eps * matrix.magnitude:
+    if D.min() < -_zero(matrix):
         row, column = np.unravel_index(D.argmin(), D.shape)
         raise ValueError(
             f"Negative values in data: the precomputed distance in row {row}, column {column} is "
@@ -29,8 +33,8 @@ def check_entries(matrix: Checked) -> None:
         )
 
 
-def check_square(matrix: Checked, threads: Threads, *, directed: bool) -> tuple[bool, bool]:
-    """Return whether a matrix is symmetric exactly, and whether to rounding. Only a `directed` one may be neither."""
+def check_square(matrix: Checked, threads: Threads, *, directed: bool) -> bool:
+    """Return whether a matrix is symmetric exactly. Unless `directed`, it must be so to rounding."""
     D = matrix.X
     if D.shape[0] != D.shape[1]:
         raise ValueError(
@@ -49,7 +53,7 @@ def check_square(matrix: Checked, threads: Threads, *, directed: bool) -> tuple[
             f"The precomputed matrix is not symmetric: row {row}, column {column} holds {D[row, column]:g}, and "
             f"the reverse {D[column, row]:g}. Pass (X + X.T) / 2, say."
         )
-    return gap == 0, gap <= _rounding(matrix)
+    return gap == 0
 
 
 def _asymmetry(D: Array, threads: Threads) -> tuple[float, int, int]:
@@ -67,14 +71,17 @@ def _asymmetry(D: Array, threads: Threads) -> tuple[float, int, int]:
     return max(threads.map(worst, split(len(D), _SIDE)))
 
 
-def warn_if_distances(rows: Checked, threads: Threads, advice: str = "pass metric='precomputed'") -> None:
-    """Warn where rows look like a matrix of distances."""
-    X: Any = rows.X
-    if not isinstance(X, np.ndarray) or not 2 < X.shape[0] == X.shape[1] or X.diagonal().any():
+def warn_if_distances(
+    rows: Checked, threads: Threads, advice: str = "pass metric='precomputed'", stacklevel: int = 3
+) -> None:
+    """Warn where rows look like a matrix of distances. `stacklevel` counts from the caller."""
+    X = rows.X
+    if not isinstance(X, np.ndarray) or not 2 < X.shape[0] == X.shape[1]:
         return
-    if rows.magnitude > 0 and X.min() >= 0 and _asymmetry(X, threads)[0] <= _rounding(rows):
+    zero = _zero(rows)
+    if np.abs(X.diagonal()).max() < zero and X.min() > -zero and _asymmetry(X, threads)[0] <= _rounding(rows):
         message = (
             "X is square and symmetric with a zero diagonal, and is being read as rows of coordinates. "
             f"If it holds distances, {advice}."
         )
-        warnings.warn(message, UserWarning, stacklevel=4)
+        warnings.warn(message, UserWarning, stacklevel=stacklevel + 1)

@@ -25,7 +25,7 @@ class TableMetric(ABC):
 
     @abstractmethod
     def _fitted_to(self, *tables: Any) -> Self:
-        """Return itself if fitted; else a copy that is fitted to the tables together, or refuse."""
+        """Return a fitted copy for measuring these tables. If there is no fit, fit to them together, or refuse."""
 
     @abstractmethod
     def _encode(self, table: Any, name: str) -> Floats:
@@ -35,5 +35,5 @@ class TableMetric(ABC):
     def _metric(self, magnitude: float) -> Metric:
         """Return the metric of encoded rows whose greatest absolute value is given."""
 
-    def _check_pairs(self, rows: Floats, others: Floats) -> None:  # noqa: B027
+    def _check_pairs(self, rows: Floats, others: Floats, names: tuple[str, str] = ("X", "X")) -> None:  # noqa: B027
         """Refuse encoded rows if some pair, one from each, has no distance. They may be the same array."""

@@ -28,9 +28,12 @@ def _unchanged(norm: Any, reduced: Lanes) -> Lanes:
 
 
 # reduced_distances(norm, stack, tile, rows, row): `rows` is a stack or a plain float64 array.
-reduced_distances: Any = by_type(
-    {Euclidean: squared_tile_distances, Columnwise: columnwise_distances, Lookup: looked_up_distances}
-)
+_REDUCED: dict[type, Any] = {
+    Euclidean: squared_tile_distances,
+    Columnwise: columnwise_distances,
+    Lookup: looked_up_distances,
+}
+reduced_distances: Any = by_type(_REDUCED)
 # corrected(norm, reduced), for a vector.
 corrected: Any = by_type({Euclidean: euclidean_correction, Columnwise: _unchanged, Lookup: _unchanged})
 

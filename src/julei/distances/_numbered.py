@@ -16,7 +16,7 @@ from julei._engine.callback import handle_of
 from julei._engine.checks import Checked, check_rows
 from julei._engine.threads import Threads
 from julei.distances import _lookup
-from julei.distances._embeddings import Embedding
+from julei.distances._embeddings import Directions, Embedding, with_values
 from julei.distances._euclidean import ROOT, Euclidean
 from julei.distances._lookup import Lookup
 from julei.distances._matrix import check_entries
@@ -67,7 +67,7 @@ class MatrixSpace(Space):
 
 @dataclass(frozen=True, kw_only=True)
 class FunctionSpace(Space):
-    source: Array
+    source: Array  # float64
     function: Callable[[Array, Array], Any]  # taken to be symmetric
 
     @property
@@ -102,7 +102,7 @@ class FunctionSpace(Space):
 
 @dataclass(frozen=True, kw_only=True)
 class SparseSpace(Space):
-    source: Any  # embedded, in CSR form
+    source: Any  # scaled by powers of two, in CSR form
     dense_metric: Metric
 
     @classmethod
@@ -117,11 +117,11 @@ class SparseSpace(Space):
     def norm(self) -> Lookup:
         X, norm = self.source, self.dense_metric.norm
         kind, scale = _lookup.SPARSE_SUM, 1.0
-        if isinstance(norm, Euclidean):
-            kind, scale = (
-                _lookup.SPARSE_ROOT if norm.correction == ROOT else _lookup.SPARSE_SQUARES,
-                norm.scale,
-            )
+        if isinstance(self.dense_metric.embedding, Directions):
+            kind = _lookup.SPARSE_COSINE
+        elif isinstance(norm, Euclidean):
+            kind = _lookup.SPARSE_ROOT if norm.correction == ROOT else _lookup.SPARSE_SQUARES
+            scale = norm.scale
         return Lookup(
             kind, frozen(X.data), X.shape[1], X.indptr.astype(np.int64), X.indices.astype(np.int32), scale
         )
@@ -136,14 +136,12 @@ class SparseSpace(Space):
     def meet(self, X: Any, threads: Threads, estimator: Any = None, name: str = "X") -> Self:
         checked = check_rows(X, threads, estimator=estimator, reset=False, accept_sparse=True)
         require_columns(checked.X, self.source.shape[1], name)
-        new = _embed_sparse(self.dense_metric, checked._replace(X=sparse.csr_array(checked.X)), name)
+        new = _embed_sparse(self.dense_metric, checked, name)
         both = sparse.vstack([self.source, new], format="csr")
         return replace(self, rows=numbers(self.source.shape[0], new.shape[0]), source=both)
 
 
 def _embed_sparse(metric: Metric, rows: Checked, name: str) -> Any:
-    X = rows.X
-    metric.embedding.check(rows, name)
-    if metric.name == "cosine":
-        return metric.embedding(X)
-    return sparse.csr_array((metric.embedding(X.data), X.indices, X.indptr), shape=X.shape)
+    X, embedding = sparse.csr_array(rows.X), metric.embedding
+    embedding.check(rows._replace(X=X), name)
+    return embedding.tame(X) if isinstance(embedding, Directions) else with_values(X, embedding(X.data))

@@ -14,6 +14,7 @@ from julei._engine.checks import Checked, check_rows
 from julei._engine.threads import Threads
 from julei.distances import _lookup
 from julei.distances._catalog import canonical_name, named_metric, refuse_unknown
+from julei.distances._gower import Gower
 from julei.distances._matrix import check_entries, check_square, warn_if_distances
 from julei.distances._metric import TableMetric
 from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace, numbers, without_coordinates
@@ -40,16 +41,17 @@ def open_space(
     if (table := table_metric(metric, params, X)) is not None:
         if estimator is not None:
             validate_data(estimator, X, skip_check_array=True)
-        space = table_space(table, encoded(table, X, "X"))
-        table._check_pairs(space.rows, space.rows)
-        return space
+        checked = encoded(table, X, "X")
+        table._check_pairs(checked.X, checked.X)
+        warn_if_distances(checked, threads)
+        return table_space(table, checked)
     if not callable(metric) and canonical_name(metric) == "precomputed":
         refuse_unknown("precomputed", params, [])
         return _matrix_space(check_rows(X, threads, estimator=estimator), threads, directed)
     checked = check_rows(X, threads, estimator=estimator, accept_sparse=True)
     warn_if_distances(checked, threads)
     if callable(metric):
-        source, function = dense(checked).X, partial(metric, **params)
+        source, function = frozen(dense(checked).X.astype(np.float64, copy=False)), partial(metric, **params)
         return FunctionSpace(
             without_coordinates("callable"), numbers(0, len(source)), source=source, function=function
         )
@@ -61,30 +63,42 @@ def table_metric(metric: Any, params: Mapping[str, Any], *tables: Any) -> TableM
     if isinstance(metric, TableMetric):
         refuse_unknown(type(metric).__name__, params, [])
         return metric._fitted_to(*tables)
+    if isinstance(metric, type) and issubclass(metric, TableMetric):
+        raise ValueError(f"metric is the class {metric.__name__}; pass an instance, {metric.__name__}().")
+    if not callable(metric) and canonical_name(metric) == "gower":
+        refuse_unknown("gower", params, list(Gower().get_params()))
+        return Gower(**params)._fitted_to(*tables)
     return None
 
 
-def table_space(table: TableMetric, rows: Checked) -> Space:
+def table_space(table: TableMetric, rows: Checked, name: str = "X") -> Space:
     metric = table._metric(rows.magnitude)
-    metric.embedding.check(rows, "X")
+    metric.embedding.check(rows, name)
     return Space(metric, rows.X, table)
 
 
 def named_space(rows: Checked, name: str, params: Mapping[str, Any]) -> Space:
-    if sparse.issparse(rows.X) and math.prod(rows.X.shape) > max(_MOST_DENSIFIED, 2 * rows.X.nnz):
-        metric = (
-            None if name == "mahalanobis" or params.get("w") is not None else named_metric(name, rows, params)
-        )
-        if metric is None or metric.name not in _SPARSE_METRICS:
-            raise ValueError(
-                f"Sparse rows of this size take only the unweighted metrics {', '.join(_SPARSE_METRICS)}. "
-                "Use one of those, or pass X.toarray()."
-            )
-        return SparseSpace.of(metric, rows)
+    if stays_sparse(rows.X):
+        return sparse_space(rows, name, params)
     rows = dense(rows)
     metric = named_metric(name, rows, params)
     metric.embedding.check(rows, "X")
     return Space(metric, rows.X)
+
+
+def stays_sparse(X: Any) -> bool:
+    return bool(sparse.issparse(X) and math.prod(X.shape) > max(_MOST_DENSIFIED, 2 * X.nnz))
+
+
+def sparse_space(rows: Checked, name: str, params: Mapping[str, Any]) -> SparseSpace:
+    if name != "mahalanobis" and params.get("w") is None:
+        metric = named_metric(name, rows, params)
+        if metric.name in _SPARSE_METRICS:
+            return SparseSpace.of(metric, rows)
+    raise ValueError(
+        f"Sparse rows of this size take only the unweighted metrics {', '.join(_SPARSE_METRICS)}. "
+        "Use one of those, or make the rows dense with toarray()."
+    )
 
 
 def condensed_space(distances: Any, threads: Threads) -> MatrixSpace:
@@ -102,9 +116,9 @@ def condensed_space(distances: Any, threads: Threads) -> MatrixSpace:
 
 
 def _matrix_space(matrix: Checked, threads: Threads, directed: bool) -> MatrixSpace:
-    exactly, nearly = check_square(matrix, threads, directed=directed)
+    exactly = check_square(matrix, threads, directed=directed)
     kind = _lookup.SQUARE if exactly or directed else _lookup.UPPER
-    return _over_matrix(matrix, kind, len(matrix.X), is_symmetric=exactly if directed else nearly)
+    return _over_matrix(matrix, kind, len(matrix.X), is_symmetric=exactly or not directed)
 
 
 def _over_matrix(matrix: Checked, kind: int, n_rows: int, *, is_symmetric: bool) -> MatrixSpace:

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
-from julei._engine.arrays import Floats
+from julei._engine.arrays import Floats, frozen
 from julei._engine.budget import require_memory
 from julei._engine.checks import Checked, check_rows
 from julei._engine.threads import Block, Threads
 from julei.distances._catalog import canonical_name
 from julei.distances._formula import fill_by_formula
 from julei.distances._norms import fill_distances
-from julei.distances._open import named_space, table_metric, table_space
+from julei.distances._open import named_space, sparse_space, stays_sparse, table_metric, table_space
 from julei.distances._space import Space, dense, encoded, require_columns
 
 
@@ -55,10 +56,12 @@ def pairwise(
     if (table := table_metric(metric, params, *([X] if Y is None else [X, Y]))) is not None:
         rows = encoded(table, X, "X")
         others = rows if Y is None else encoded(table, Y, "Y")
-        table._check_pairs(rows.X, others.X)
+        table._check_pairs(rows.X, others.X, ("X", "X" if Y is None else "Y"))
         magnitude = max(rows.magnitude, others.magnitude)
-        first, second = (table_space(table, Checked(part.X, magnitude)) for part in (rows, others))
+        first = table_space(table, Checked(rows.X, magnitude))
+        second = first if Y is None else table_space(table, Checked(others.X, magnitude), "Y")
         return distance_matrix(first, second, threads)
+    _refuse_reordered(X, Y)
     rows = check_rows(X, threads, accept_sparse=True)
     others = rows if Y is None else check_rows(Y, threads, accept_sparse=True, name="Y")
     require_columns(others.X, rows.X.shape[1], "Y")
@@ -71,11 +74,12 @@ def pairwise(
         space = named_space(rows, name, params)
         return distance_matrix(space, space, threads)
     if name == "mahalanobis":
-        fitted = named_space(_together(dense(rows), dense(others)), name, params).take(np.arange(1))
+        fitted = named_space(_together(dense(rows), dense(others)), name, params)
         return distance_matrix(
             fitted.meet(rows.X, threads), fitted.meet(others.X, threads, name="Y"), threads
         )
-    space = named_space(rows._replace(magnitude=max(rows.magnitude, others.magnitude)), name, params)
+    build = sparse_space if stays_sparse(others.X) else named_space
+    space = build(rows._replace(magnitude=max(rows.magnitude, others.magnitude)), name, params)
     met = space.meet(others.X, threads, name="Y")
     return distance_matrix(space, met, threads, norm=met.norm)
 
@@ -101,6 +105,13 @@ def distance_matrix(first: Space, second: Space, threads: Threads, norm: Any = N
     return result
 
 
+def _refuse_reordered(X: Any, Y: Any) -> None:
+    frames = [nw.from_native(table, eager_only=True, pass_through=True) for table in (X, Y) if Y is not None]
+    names = [frame.columns for frame in frames if isinstance(frame, nw.DataFrame)]
+    if len(names) == 2 and names[0] != names[1] and set(names[0]) == set(names[1]):
+        raise ValueError("Y has the columns of X in another order. Select them in the order of X.")
+
+
 def _together(rows: Checked, others: Checked) -> Checked:
     return Checked(np.concatenate([rows.X, others.X]), max(rows.magnitude, others.magnitude))
 
@@ -116,6 +127,7 @@ def _room(n_rows: int, n_others: int) -> Floats:
 def _call_on_pairs(function: Callable[..., Any], X: Floats, Y: Floats, params: Mapping[str, Any]) -> Floats:
     """Call on every ordered pair and assume nothing, so that `check_axioms` can judge the result."""
     result = _room(len(X), len(Y))
+    X, Y = (frozen(rows.astype(np.float64, copy=False)) for rows in (X, Y))
     for i, x in enumerate(X):
         result[i] = [function(x, y, **params) for y in Y]
     return result

@@ -1,6 +1,5 @@
 """Rows under a metric: all that a method needs to know of either."""
 
-import copy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -34,7 +33,7 @@ class Space:
 
     metric: Metric
     rows: Array  # float32 or float64; perhaps the caller's own
-    table: TableMetric | None = None  # which encoded them
+    table: TableMetric | None = None  # which encoded them: a copy of the caller's
 
     is_symmetric = True
 
@@ -97,7 +96,7 @@ class Space:
 
     def take(self, order: Array) -> Self:
         """Return a copy of some rows, for a fitted model to keep and to `meet` new rows with."""
-        return replace(self, rows=self.rows[order], table=copy.deepcopy(self.table))
+        return replace(self, rows=self.rows[order])
 
     def meet(self, X: Any, threads: Threads, estimator: Any = None, name: str = "X") -> "Space":
         """Check new rows, and return them under this metric."""
@@ -107,7 +106,7 @@ class Space:
             if estimator is not None:
                 validate_data(estimator, X, reset=False, skip_check_array=True)
             checked = encoded(self.table, X, name)
-            self.table._check_pairs(checked.X, self.rows)
+            self.table._check_pairs(checked.X, self.rows, (name, "those that the model keeps"))
         require_columns(checked.X, self.rows.shape[1], name)
         self.metric.embedding.check(checked, name)
         return replace(self, rows=checked.X)

@@ -1,0 +1,207 @@
+"""The value difference metric, and its union with Minkowski's."""
+
+import contextlib
+import copy
+import math
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.budget import require_memory
+from julei._engine.checks import Checked
+from julei.distances._catalog import check_power, minkowski
+from julei.distances._cells import Table, open_column, open_table
+from julei.distances._metric import Metric
+from julei.distances._mixed import MixedMetric
+from julei.distances._schema import Attribute, Schema, numbered
+
+_FEWER_CLASSES = "Give y fewer classes, or leave out columns of identifiers with weights=."
+
+
+class MinkovDM(TransformerMixin, MixedMetric):  # type: ignore[misc]
+    """Minkowski's distance over ordered columns, joined with the value difference metric over the others.
+
+    Two categories a and b are alike if they go with the same classes: VDM(a, b) is the sum over classes i of
+    |P(i | a) - P(i | b)| ** p. The distance between rows is the p-th root of the weighted sum of |x - y| ** p
+    for numbers and ranks, which are not scaled, and of VDM for unordered categories.
+
+    A category that is missing, or that `fit` didn't see, has the classes' overall frequencies. A missing number
+    or rank is refused. Fit it before passing it as a `metric`; `sklearn.clone` keeps the fit.
+
+    Parameters
+    ----------
+    p : float, default=2
+        The power: positive, or infinity for the greatest difference.
+    weights, categorical, ordinal : optional
+        As for `Gower`.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+        The labels, sorted if they can be.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : array of shape (n_features_in_,)
+        The columns' names, if the table had any.
+
+    Examples
+    --------
+    >>> from julei.distances import MinkovDM, pairwise
+    >>> melons = [[3, "green"], [5, "green"], [4, "dark"], [4, "pale"]]
+    >>> metric = MinkovDM(p=1).fit(melons, ["ripe", "unripe", "ripe", "unripe"])
+    >>> metric.vdm(1, "green", "dark")
+    1.0
+    >>> pairwise(melons[:1], melons, metric=metric)
+    array([[0., 2., 2., 2.]])
+    >>> metric.transform([[3, "dark"]])
+    array([[3., 1., 0.]])
+    """
+
+    def __init__(
+        self, p: float = 2, *, weights: Any = None, categorical: Any = None, ordinal: Any = None
+    ) -> None:
+        self.p = p
+        self.weights = weights
+        self.categorical = categorical
+        self.ordinal = ordinal
+
+    def fit(self, table: Any, y: Any = None) -> Self:
+        """Count the classes that go with each category.
+
+        Parameters
+        ----------
+        table : frame, array or list of rows
+            None, NaN, NaT and nulls are missing cells.
+        y : array of shape (n_samples,)
+            Each row's class, or its cluster from an earlier clustering. Only unordered columns need it.
+
+        Returns
+        -------
+        self
+        """
+        check_power(self.p)
+        opened = open_table(table, "the table")
+        schema = self._infer_schema([opened])
+        if y is None and (unordered := [a for a in schema.attributes if not a.is_ordered]):
+            raise ValueError(
+                f"MinkovDM needs labels to compare the categories of column {schema.title(unordered[0])!r}. "
+                "Call fit(table, y), or use Gower."
+            )
+        classes, labels = ([], np.empty(0, int)) if y is None else _classes(y, opened.shape[0])
+        self._frequencies = [
+            None if attribute.is_ordered else _frequencies(attribute, codes, labels)
+            for attribute, codes in zip(schema.attributes, _cells(schema, opened).T, strict=True)
+        ]
+        self._schema, self.classes_ = schema, np.fromiter(classes, object, len(classes))
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """Return rows of numbers whose plain Minkowski distances, with this `p`, are this metric's.
+
+        An ordered column gives one coordinate, and an unordered one a frequency for each of `classes_`. Each is
+        multiplied by the p-th root of its column's weight.
+        """
+        rows = self._encode(X, "X")
+        rows *= self._coordinate_weights() ** (1 / check_power(self.p))
+        return rows
+
+    def vdm(self, column: Any, a: Any, b: Any) -> float:
+        """Return the unweighted VDM between two categories of a column, with no root taken.
+
+        Where `p` is infinite, it is the greatest difference in one class's frequency.
+        """
+        schema, p = self._fitted_schema, check_power(self.p)
+        position = schema.position(column, "vdm")
+        for attribute, frequencies in zip(schema.attributes, self._frequencies, strict=True):
+            if attribute.position == position and frequencies is not None:
+                codes = attribute.codes or {}
+                gaps = np.abs(frequencies[codes.get(a, -1)] - frequencies[codes.get(b, -1)])
+                return float(gaps.max() if p == math.inf else (gaps**p).sum())
+        raise ValueError(
+            f"The column {column!r} is ordered or has weight 0, so it has no VDM. Name it in categorical=, "
+            "give it a weight, and fit again."
+        )
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return a name for each column of `transform`: its own, or ``column_class`` for a frequency."""
+        schema = self._fitted_schema
+        given = schema.names if input_features is None else input_features
+        names = [f"x{position}" for position in range(schema.n_columns)] if given is None else list(given)
+        if len(names) != schema.n_columns:
+            raise ValueError(f"input_features must have a name for each of {schema.n_columns} columns.")
+        endings = {True: [""], False: [f"_{label}" for label in self.classes_]}
+        return np.array(
+            [f"{names[a.position]}{ending}" for a in schema.attributes for ending in endings[a.is_ordered]],
+            object,
+        )
+
+    def _fitted_to(self, *tables: Any) -> Self:
+        fitted = copy.copy(self)
+        fitted._schema = self._fitted_schema  # which refuses if there is none: the labels aren't here
+        return fitted
+
+    def _encode(self, table: Any, name: str) -> Floats:
+        cells = _cells(self._fitted_schema, open_table(table, name))
+        shape = len(cells), len(self._coordinate_weights())
+        require_memory(8 * math.prod(shape), f"Embedding {shape[0]:,} × {shape[1]:,} numbers", _FEWER_CLASSES)
+        rows, start = np.empty(shape), 0
+        for frequencies, values in zip(self._frequencies, cells.T, strict=True):
+            part = values[:, None] if frequencies is None else frequencies[_known(values, len(frequencies))]
+            rows[:, start : start + part.shape[1]] = part
+            start += part.shape[1]
+        return rows
+
+    def _metric(self, magnitude: float) -> Metric:
+        weights = self._coordinate_weights()
+        rows = Checked(np.empty((0, len(weights))), magnitude)
+        return minkowski(rows, self.p, None if (weights == 1).all() else weights)
+
+    def _coordinate_weights(self) -> Floats:
+        attributes = self._fitted_schema.attributes
+        widths = [1 if attribute.is_ordered else len(self.classes_) for attribute in attributes]
+        return np.repeat([attribute.weight for attribute in attributes], widths)
+
+
+def _cells(schema: Schema, table: Table) -> Floats:
+    cells = schema.encode(table)
+    for attribute, values in zip(schema.attributes, cells.T, strict=True):
+        if attribute.is_ordered and (missing := np.isnan(values)).any():
+            raise ValueError(
+                f"Row {missing.argmax()}, column {schema.title(attribute)!r} of {table.name} is missing (NaN), "
+                "and MinkovDM has no distance to a missing number or rank. Fill it in, or use Gower."
+            )
+    return cells
+
+
+def _known(codes: Floats, n_frequencies: int) -> Array:
+    """Return each code's row of frequencies: the last if it is missing or unseen."""
+    return np.asarray(np.fmin(codes, n_frequencies - 1), np.intp)
+
+
+def _classes(y: Any, n_rows: int) -> tuple[list[Any], Array]:
+    """Return the distinct labels, and each row's number among them."""
+    column = open_column(y, "y", n_rows)
+    if len(column.rows) < n_rows:
+        row = np.setdiff1d(np.arange(n_rows), column.rows)[0]
+        raise ValueError(f"y is missing in row {row}. Fit to the rows that have a label.")
+    labels = column.categories()
+    classes = list(numbered(labels))
+    if fractions := [label for label in classes if isinstance(label, float) and not label.is_integer()]:
+        raise ValueError(
+            f"y holds {fractions[0]}, a measurement and not a class. Cut it into intervals first."
+        )
+    with contextlib.suppress(TypeError):
+        classes = sorted(classes)
+    return classes, np.fromiter(map(numbered(classes).__getitem__, labels), np.intp, n_rows)
+
+
+def _frequencies(attribute: Attribute, codes: Floats, labels: Array) -> Floats:
+    """Return P(class | category) with a row for each code, and then a row of the overall frequencies."""
+    shape = len(attribute.codes or ()) + 1, int(labels.max()) + 1
+    require_memory(16 * math.prod(shape), f"Counting {shape[0]:,} × {shape[1]:,} frequencies", _FEWER_CLASSES)
+    cells = _known(codes, shape[0]) * shape[1] + labels
+    counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
+    counts[-1] = counts.sum(axis=0)
+    return np.asarray(counts / counts.sum(axis=1, keepdims=True))

@@ -8,20 +8,28 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.budget import require_memory
-from julei._engine.checks import check_choice, check_count, check_non_negative, check_rows, check_weights
+from julei._engine.checks import (
+    Checked,
+    check_choice,
+    check_count,
+    check_non_negative,
+    check_rows,
+    check_weights,
+)
 from julei._engine.host import LANES
 from julei._engine.progress import progress
+from julei._engine.seeds import check_seed
 from julei._engine.threads import Block, Threads
-from julei.kmeans._lloyd import Lloyd, mean_variance
+from julei.distances._matrix import warn_if_distances
+from julei.kmeans._lloyd import Lloyd, total_variance
 from julei.kmeans._partition import Partition
 from julei.kmeans._refine import refine
 from julei.kmeans._seeding import greedy_kmeans_plus_plus, random_rows
-from julei.kmeans._space import Space, embed, unit_rows
+from julei.kmeans._space import Space, directions, embed
 
 _CENTER_COPIES = 12  # arrays of the centres' size that a fit holds at its peak
 
@@ -137,10 +145,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self
         """
         n_starts = self._check_parameters()
-        threads, random = Threads(self.n_jobs), check_random_state(self.random_state)
+        threads, random = Threads(self.n_jobs), check_seed(self.random_state)
         checked = check_rows(X, threads, estimator=self, accept_sparse=True)
+        warn_if_distances(checked, threads, "use KMedoids(metric='precomputed')", stacklevel=2)
         weights, weight_exponent = _scaled_weights(sample_weight, checked.X.shape[0])
-        self._check_size(int(np.count_nonzero(weights)), checked.X.shape[1])
+        self._check_size(int(np.count_nonzero(weights)), checked.X)
         given = None if isinstance(self.init, str) else self._given_starts(checked.X, n_starts, random)
         space = embed(checked, self.metric, given)
         rows, k = space.rows, int(self.n_clusters)
@@ -159,7 +168,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                 centers, n_iter = lloyd.run(partition, centers, advance)
             return _Run(partition.errors().sum(), centers, n_iter, partition)
 
-        tolerance = self.tol and self.tol * mean_variance(rows, weights, threads)
+        tolerance = self.tol and self.tol * total_variance(rows, weights, threads) / checked.X.shape[1]
         lloyd = Lloyd(self.max_iter, tolerance, space.on_sphere)
         error, centers, n_iter, partition = min(map(run, map(start, range(n_starts))), key=lambda r: r.error)
         if 1 < len(centers) == k and (not self._has_fixed_start() if self.refine == "auto" else self.refine):
@@ -169,11 +178,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if len(centers) < k:
             message = f"X has only {len(centers)} distinct rows, so there are that many clusters, not {k}."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        elif not partition.sums().counts.all():
+            message = f"A cluster is empty after max_iter={self.max_iter} rounds. Allow more."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self.cluster_centers_ = space.leave(centers)
         self.labels_ = partition.labels
         self.n_clusters_ = len(centers)
         self.inertia_ = space.inertia(error, weight_exponent)
         self.n_iter_ = n_iter
+        self._fitted_metric = self.metric
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
@@ -224,13 +237,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         check_count("n_clusters", self.n_clusters)
         check_count("max_iter", self.max_iter)
         check_non_negative("tol", self.tol)
+        if not isinstance(self.verbose, bool | np.bool_):
+            check_count("verbose", self.verbose, least=0)
         check_choice("copy_x", self.copy_x, (True, False))
         check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
         check_choice("refine", self.refine, ("auto", True, False))
         check_choice("metric", self.metric, ("euclidean", "cosine"))
         if isinstance(self.init, str):
             check_choice("init", self.init, ("k-means++", "random"))
-        if self.n_init == "auto":
+        if isinstance(self.n_init, str) and self.n_init == "auto":
             return 1 if self._has_fixed_start() or self.init == "k-means++" else 10
         n_starts = check_count("n_init", self.n_init)
         if n_starts > 1 and self._has_fixed_start():
@@ -239,15 +254,18 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             return 1
         return n_starts
 
-    def _check_size(self, n_rows: int, n_features: int) -> None:
-        k = int(self.n_clusters)
+    def _check_size(self, n_rows: int, X: Any) -> None:
+        k, n_features = int(self.n_clusters), X.shape[1]
         if k > n_rows:
             raise ValueError(
                 f"n_clusters={k} is more than the rows of positive weight, n_samples={n_rows}. "
                 "Ask for fewer clusters."
             )
         purpose = f"Fitting {k:,} dense centres of {n_features:,} columns"
-        require_memory(_CENTER_COPIES * 8 * k * n_features, purpose, "Use fewer clusters or columns.")
+        n_used = min(n_features, X.nnz) if sparse.issparse(X) else n_features
+        require_memory(
+            8 * k * max(n_features, _CENTER_COPIES * n_used), purpose, "Use fewer clusters or columns."
+        )
 
     def _given_starts(self, X: Any, n_starts: int, random: np.random.RandomState) -> Floats:
         """Return the starts that `init` holds or makes, as an array of shape (n_starts, k, n_features)."""
@@ -264,7 +282,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                 )
             if not np.isfinite(centers).all():
                 raise ValueError("init contains NaN or infinity; give finite centres.")
-            starts.append(unit_rows(centers, "init") if self.metric == "cosine" else centers)
+            if self.metric == "cosine":
+                centers = directions(Checked(centers, np.abs(centers).max()), "init")
+            starts.append(centers)
         return np.array(starts)
 
     def _meet(self, X: Any) -> tuple[Space, Floats, Threads]:
@@ -277,7 +297,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             raise ValueError(
                 f"cluster_centers_ must be finite, with {checked.X.shape[1]} columns. Fit again."
             )
-        space = embed(checked, self.metric, centers)
+        metric = getattr(self, "_fitted_metric", self.metric)
+        if metric == "cosine" and not np.allclose(np.linalg.norm(centers, axis=1), 1, rtol=1e-13, atol=0):
+            centers = directions(Checked(centers, np.abs(centers).max()), "cluster_centers_")
+        space = embed(checked, metric, centers)
         return space, space.enter(centers), threads
 
     def _transform(self, X: Any) -> Array:

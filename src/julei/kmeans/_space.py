@@ -9,6 +9,7 @@ from scipy import sparse
 from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.checks import Checked
 from julei._engine.threads import split
+from julei.distances._embeddings import Directions, with_values
 from julei.kmeans._dense import DenseRows
 from julei.kmeans._rows import Rows
 from julei.kmeans._sparse import SparseRows
@@ -16,6 +17,7 @@ from julei.kmeans._sparse import SparseRows
 # Data whose greatest value lies outside this range is scaled by a power of two, which changes no digit, so that
 # squares neither overflow nor vanish in float32.
 _LEAST_EXPONENT, _MOST_EXPONENT = -12, 48
+_LEAST_VALUE = 2.0**-450  # after scaling: the square of its last digit is still a normal float64
 
 
 class Space(NamedTuple):
@@ -25,12 +27,15 @@ class Space(NamedTuple):
     on_sphere: bool
     exponent: int
     dtype: np.dtype[Any]  # of the caller's rows
+    used: Array  # a mask of the caller's columns; the rest are zero throughout
 
     def enter(self, points: Floats) -> Floats:
-        return np.ldexp(points, -self.exponent, order="C")
+        return np.ldexp(points.compress(self.used, axis=1), -self.exponent, order="C")
 
     def leave(self, points: Floats) -> Floats:
-        return np.ldexp(points, self.exponent)
+        result = np.zeros((len(points), len(self.used)))
+        result[:, self.used] = np.ldexp(points, self.exponent)
+        return result
 
     def distances(self, squared: Floats) -> Floats:
         """Return the metric's distances, from squared distances in this space."""
@@ -48,41 +53,54 @@ def embed(checked: Checked, metric: str, centers: Floats | None) -> Space:
     """Return the space for some rows, and for any centres that they will meet."""
     X, exponent = checked.X, 0
     if sparse.issparse(X):
-        X = _with_values(X, X.data.astype(np.float64, copy=False))
+        X = with_values(X, X.data.astype(np.float64, copy=False))
     if metric == "cosine":
-        X = unit_rows(X, "X")
+        X = directions(checked, "X")
     else:
         _, size = math.frexp(max(checked.magnitude, 0 if centers is None else np.abs(centers).max()))
         if not _LEAST_EXPONENT <= size <= _MOST_EXPONENT:
             exponent = size - _MOST_EXPONENT
-            X = _with_values(X, np.ldexp(X.data, -exponent)) if sparse.issparse(X) else np.ldexp(X, -exponent)
-    rows = SparseRows(X) if sparse.issparse(X) else DenseRows(frozen(X))
-    return Space(rows, metric == "cosine", exponent, checked.X.dtype)
+            if exponent > 0:
+                X = X.astype(np.float64, copy=False)  # in float32, the least values would lose digits
+                _refuse_vanishing_values(X, math.ldexp(_LEAST_VALUE, exponent))
+            X = with_values(X, np.ldexp(X.data, -exponent)) if sparse.issparse(X) else np.ldexp(X, -exponent)
+    used = _used_columns(X, centers) if sparse.issparse(X) else np.ones(X.shape[1], bool)
+    rows = SparseRows(X[:, used]) if sparse.issparse(X) else DenseRows(frozen(X))
+    return Space(rows, metric == "cosine", exponent, checked.X.dtype, used)
 
 
-def unit_rows(X: Any, name: str) -> Any:
-    """Return the rows at length 1, in float64. Each is first scaled so that its squares are safe to sum."""
+def directions(rows: Checked, name: str) -> Any:
+    """Return the rows at length 1, in float64."""
+    X, embedding = rows.X, Directions()
+    embedding.check(rows, name)
     if sparse.issparse(X):
-        sizes = np.diff(X.indptr)
-        exponents = _exponents(abs(X).max(axis=1).toarray().ravel(), name, 0)
-        scaled = _with_values(X, np.ldexp(X.data, -np.repeat(exponents, sizes)))
-        return _with_values(X, scaled.data / np.repeat(np.sqrt(scaled.power(2).sum(axis=1)), sizes))
+        return embedding(X)
     unit = np.empty(X.shape)
     for start, stop in split(len(X), 1 + 2**16 // X.shape[1]):
-        part = X[start:stop].astype(np.float64)
-        np.ldexp(part, -_exponents(np.abs(part).max(axis=1), name, start)[:, None], out=part)
-        np.divide(part, np.sqrt(np.einsum("ij,ij->i", part, part))[:, None], out=unit[start:stop])
+        unit[start:stop] = embedding(X[start:stop])
     return unit
 
 
-def _exponents(magnitudes: Floats, name: str, first_row: int) -> Array:
-    if not magnitudes.all():
-        raise ValueError(
-            f"Row {first_row + magnitudes.argmin()} of {name} is all zeros, so it has no direction for "
-            "metric='cosine'. Drop such rows, or use metric='euclidean'."
-        )
-    return np.asarray(np.frexp(magnitudes)[1])
+def _refuse_vanishing_values(X: Any, least: float) -> None:
+    """Refuse rows that differ only in values which scaling down, for the sake of far greater ones, would lose."""
+    values = X.data if sparse.issparse(X) else X
+    vanishing = (values != 0) & (np.abs(values) < least)
+    if not vanishing.any():
+        return
+    if sparse.issparse(X):
+        row = X.indptr.searchsorted(vanishing.argmax(), side="right") - 1
+    elif len(np.unique(np.where(vanishing, 0, X), axis=0)) < len(np.unique(X, axis=0)):
+        row = vanishing.any(axis=1).argmax()
+    else:
+        return
+    raise ValueError(
+        f"Row {row} of X holds a value over 1e149 times smaller than the greatest in X or the centres, so "
+        "their squares have no common scale. Drop the extreme rows or columns, or take logarithms."
+    )
 
 
-def _with_values(X: Any, values: Floats) -> Any:
-    return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
+def _used_columns(X: Any, centers: Floats | None) -> Array:
+    """Return a mask of the columns where a sparse row or a centre isn't zero. Hashed text leaves most unused."""
+    used = np.zeros(X.shape[1], bool) if centers is None else centers.reshape(-1, X.shape[1]).any(axis=0)
+    used[X.indices] = used[0] = True
+    return np.asarray(used)

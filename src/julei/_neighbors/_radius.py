@@ -1,0 +1,81 @@
+"""Searches within a radius, its boundary included, as the metric's own formula decides it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.jit import inline, kernel
+from julei._engine.stacks import WIDTH
+from julei._engine.threads import Block, Threads
+from julei._engine.vector import bits, lowest_bit
+from julei._neighbors._index import Index
+from julei._neighbors._walk import RETIRED, Queries, Walk, begin, measure, next_tile
+from julei.distances._formula import Formula, formula_distance
+from julei.distances._space import Space
+
+_NO_FORMULA = Formula(False, np.empty((0, 0)), np.empty(0))
+
+
+class Radius(NamedTuple):
+    distance: float
+    sure: float  # a pair at this reduced distance or below is within
+    limit: float  # a pair above this one is not; a walk begins with it
+    indexed: Formula  # by position
+    queries: Formula  # by member
+
+    @classmethod
+    def of(cls, index: Index, distance: float, new: Space | None = None) -> "Radius":
+        """Return a radius about indexed rows, or about those that `space.meet` gave."""
+        indexed = index.space.formula(index.order) or _NO_FORMULA
+        queries = indexed if new is None else new.formula() or _NO_FORMULA
+        return cls(float(distance), *index.space.band(distance), indexed, queries)
+
+
+@inline
+def within(walk: Walk, radius: Radius, first: int, lane: int, tile: int) -> int:
+    """A bit for each of a tile's rows that is within the radius of a lane's query. `first` is as for `begin`."""
+    distances = measure(walk, lane, tile)
+    hits: int = bits(distances <= radius.limit)
+    doubtful = hits & bits(distances > radius.sure)
+    while doubtful:
+        hit, doubtful = lowest_bit(doubtful), doubtful & (doubtful - 1)
+        member = walk.queries.members[first + lane]
+        if formula_distance(radius.queries, member, radius.indexed, tile * WIDTH + hit) > radius.distance:
+            hits ^= 1 << hit
+    return hits
+
+
+def weights_within(
+    index: Index, queries: Queries, radius: Radius, weights: Array, enough: float, threads: Threads
+) -> Floats:
+    """Return, for each query, the sum of the positions' float64 weights within the radius.
+
+    A search stops once its sum reaches `enough`, so make that infinite if any weight is negative.
+    """
+    sums = np.zeros(len(queries.members))
+
+    def add(walk: Walk, block: Block) -> None:
+        _add_weights(walk, radius, weights, float(enough), sums[block.start : block.stop])
+
+    index.map(add, queries, threads, int(min(enough, len(index))))
+    return sums
+
+
+@kernel
+def _add_weights(walk: Walk, radius: Radius, weights: Floats, enough: float, sums: Floats) -> None:
+    for first in range(0, len(sums), WIDTH):
+        begin(walk, first, radius.limit, False)
+        while True:
+            tile, lanes = next_tile(walk)
+            if lanes == 0:
+                break
+            while lanes:
+                lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
+                hits, total = within(walk, radius, first, lane, tile), sums[first + lane]
+                while hits:
+                    total += weights[np.uint64(tile * WIDTH + lowest_bit(hits))]
+                    hits &= hits - 1
+                sums[first + lane] = total
+                if total >= enough:
+                    walk.limits[lane] = RETIRED

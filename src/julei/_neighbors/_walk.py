@@ -1,0 +1,185 @@
+"""The one search: sixteen queries walk the tree together, and meet only the tiles that one of them may need."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, aligned_empty
+from julei._engine.jit import by_type, inline
+from julei._engine.memory import load_lanes, store
+from julei._engine.stacks import WIDTH, row_feature, tile_feature
+from julei._engine.vector import Lanes, bits, broadcast, lowest_bit, maximum, minimum
+from julei._neighbors._sieve import Probe, Sieve, enter_group, plane_bounds, product_bounds
+from julei._neighbors._tree import MIXED, Tree
+from julei.distances._columnwise import MINKOWSKI, Columnwise
+from julei.distances._euclidean import Euclidean
+from julei.distances._lookup import Lookup
+from julei.distances._norms import Norm, reduced_distances
+
+RETIRED = -1.0  # the limit of a lane that wants no more tiles
+_ALL_LANES = 2**WIDTH - 1
+_MOST_DEPTH = 64
+
+
+class Queries(NamedTuple):
+    """Rows to search for, in an order that keeps near ones together."""
+
+    norm: Norm  # between them and the indexed rows
+    stack: Floats
+    members: Array  # their places in that stack: positions if they are indexed rows, else row numbers
+    homes: Array  # the tile where each one's search starts
+
+
+class Walk(NamedTuple):
+    """One thread's search. A kernel may lower `limits` and `ties` at any time, and must never raise them.
+
+    A lane wants the rows that are below its limit, and those at its limit whose numbers are below its tie.
+    It skips the nodes that have its label, if the tree has labels.
+    """
+
+    tree: Tree
+    sieve: Sieve
+    queries: Queries
+    limits: Floats  # reduced distances
+    ties: Floats
+    labels: Array
+    rows: Floats  # a stack: the current queries, scratch, and zeros
+    padding: Floats  # NaN in the last tile's empty lanes
+    pending: Array  # the number of nodes still to visit, and then these
+    probe: Probe
+
+    @classmethod
+    def of(cls, tree: Tree, sieve: Sieve, queries: Queries) -> "Walk":
+        rows = aligned_empty((3, tree.stack.shape[1], WIDTH), np.float64)
+        limits, ties, padding = aligned_empty((3, WIDTH), np.float64)
+        rows[2] = padding[:] = 0
+        padding[1 + (len(tree.order) - 2) % WIDTH :] = np.nan
+        labels, pending = np.full(WIDTH, MIXED, np.int32), np.empty(_MOST_DEPTH, np.int64)
+        return cls(tree, sieve, queries, limits, ties, labels, rows, padding, pending, Probe.of(sieve))
+
+
+@inline
+def begin(walk: Walk, first: int, limit: float, onward: bool) -> int:
+    """Give the lanes to the queries from `first` on, and return how many got one.
+
+    If `onward`, skip the tiles before the first query's home: among indexed rows that still meets every pair.
+    """
+    members, home = walk.queries.members, walk.queries.homes[first]
+    count = min(WIDTH, len(members) - first)
+    for lane in range(WIDTH):
+        member = members[np.uint64(first + min(lane, count - 1))]
+        for feature in range(walk.rows.shape[1]):
+            walk.rows[0, np.uint64(feature), lane] = row_feature(walk.queries.stack, member, feature)
+        walk.limits[lane] = limit if lane < count else RETIRED
+        walk.ties[lane] = len(walk.tree.order) - 1
+    walk.probe.groups[0], walk.probe.groups[1] = walk.tree.groups[home], -1
+
+    leaf, depth = len(walk.tree.axes) + home, 1
+    for height in range(lowest_bit(len(walk.tree.axes)) - 1, -1, -1):
+        sibling = (leaf >> height) ^ 1
+        walk.pending[np.uint64(depth)] = sibling
+        depth += (sibling & 1) | (not onward)
+    walk.pending[0], walk.pending[depth] = depth, leaf
+    return count
+
+
+@inline
+def next_tile(walk: Walk) -> tuple[int, int]:
+    """Return a tile, and a bit for each lane that may want a row of it. No bit is set once the walk is over."""
+    tree, depth = walk.tree, walk.pending[0]
+    while depth:
+        node = np.uint64(walk.pending[np.uint64(depth)])
+        depth -= 1
+        first, label, lanes = tree.firsts[node], tree.labels[node], _ALL_LANES
+        if label != MIXED:
+            lanes = bits(load_lanes(walk.labels, 0, WIDTH) != label)
+        if lanes == 0 or first == len(tree.order) - 1:
+            continue
+        bounds = broadcast(0.0, WIDTH)
+        if np.int64(node) < len(tree.boxes):
+            bounds = _box_bounds(walk.queries.norm, tree.boxes, node, walk.rows)
+        lanes &= _wanting(walk.limits, walk.ties, bounds, first)
+        if lanes == 0:
+            continue
+        tile = np.int64(node) - len(tree.axes)
+        if tile < 0:
+            value = row_feature(walk.rows, lowest_bit(lanes), tree.axes[node])
+            nearer = 2 * np.int64(node) + (value > tree.cuts[node])
+            walk.pending[np.uint64(depth + 1)], walk.pending[np.uint64(depth + 2)] = nearer ^ 1, nearer
+            depth += 2
+            continue
+        lanes = _sifted(walk.queries.norm, walk, tile, first, lanes)
+        if lanes:
+            walk.pending[0] = depth
+            return tile, lanes
+    walk.pending[0] = 0
+    return 0, 0
+
+
+@inline
+def measure(walk: Walk, lane: int, tile: int) -> Lanes:
+    """The reduced distances from a lane's query to a tile's rows. Past the last row they are NaN."""
+    distances = reduced_distances(walk.queries.norm, walk.tree.stack, tile, walk.rows, lane)
+    if tile == len(walk.tree.stack) - 1:
+        distances += load_lanes(walk.padding, 0, WIDTH)
+    return distances
+
+
+@inline
+def _wanting(limits: Floats, ties: Floats, bounds: Lanes, first: int) -> int:
+    """The lanes that may want a row, given lower bounds on its distances and on its number."""
+    limit = load_lanes(limits, 0, WIDTH)
+    lanes: int = bits(bounds <= limit)
+    equal = bits(bounds == limit)
+    if equal:
+        lanes ^= equal & bits(load_lanes(ties, 0, WIDTH) <= first)
+    return lanes
+
+
+# Rounding is monotone, so the norm of the gaps to a box is at most that of any row in it, as computed.
+
+
+def _euclidean_box(norm: Any, boxes: Floats, node: int, rows: Floats) -> Lanes:
+    sums = broadcast(0.0, WIDTH)
+    for feature in range(rows.shape[1]):
+        gaps = _gaps(boxes, node, rows, feature)
+        sums += gaps * gaps
+    return sums
+
+
+def _columnwise_box(norm: Any, boxes: Floats, node: int, rows: Floats) -> Lanes:
+    for feature in range(rows.shape[1]):
+        store(rows, (1, feature, 0), _gaps(boxes, node, rows, feature))
+    bounds = reduced_distances(norm, rows, 1, rows, 2 * WIDTH)
+    return bounds * (1 - 2.0**-30) if norm.kind == MINKOWSKI else bounds  # powers are not quite monotone
+
+
+def _no_box(norm: Any, boxes: Floats, node: int, rows: Floats) -> Lanes:
+    return broadcast(0.0, WIDTH)
+
+
+@inline
+def _gaps(boxes: Floats, node: int, rows: Floats, feature: int) -> Lanes:
+    x, side = tile_feature(rows, 0, feature), np.uint64(feature)
+    return x - minimum(maximum(x, boxes[node, side, 0]), boxes[node, side, 1])
+
+
+def _through_sieve(norm: Any, walk: Walk, tile: int, first: int, lanes: int) -> int:
+    sieve, probe = walk.sieve, walk.probe
+    if len(sieve.centers) == 0:
+        return lanes
+    if walk.tree.groups[tile] != probe.groups[1]:
+        enter_group(sieve, probe, walk.rows, walk.tree.groups[tile])
+    lanes &= _wanting(walk.limits, walk.ties, plane_bounds(sieve, probe, tile), first)
+    others = lanes & (lanes - 1)
+    if others & (others - 1):  # two lanes are measured sooner than sifted
+        lanes &= _wanting(walk.limits, walk.ties, product_bounds(sieve, probe, tile), first)
+    return lanes
+
+
+def _unsifted(norm: Any, walk: Walk, tile: int, first: int, lanes: int) -> int:
+    return lanes
+
+
+_box_bounds: Any = by_type({Euclidean: _euclidean_box, Columnwise: _columnwise_box, Lookup: _no_box})
+_sifted: Any = by_type({Euclidean: _through_sieve, Columnwise: _unsifted, Lookup: _unsifted})

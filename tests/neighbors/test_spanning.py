@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.cluster.hierarchy import linkage
+
+from julei._engine.threads import Threads
+from julei._neighbors import _spanning, spanning_tree
+from julei._neighbors._spanning import tree_of_index
+from julei.distances._norms import correct
+from julei.distances._open import open_space
+from tests.neighbors.cases import THREADS, indexes, reduced_matrix, spaces
+from tests.reference import neighbors as naive
+from tests.samples import awkward, blobs, col
+
+
+def check_tree(space, min_samples):
+    D = reduced_matrix(space)
+    cores = np.sort(D, axis=1)[:, min_samples - 1]
+    reach = naive.mutual_reachability(D, cores)
+    weights = correct(space.norm, reach)
+    expected = sorted((weights[pair], *pair) for pair in naive.spanning_tree(reach))
+    for index in indexes(space):
+        tree = tree_of_index(index, THREADS, min_samples, None)
+        assert list(zip(tree.weights, tree.i, tree.j, strict=True)) == expected
+        assert_array_equal(tree.core_distances, correct(space.norm, cores))
+
+
+@settings(max_examples=200)
+@given(spaces(), st.sampled_from([1, 1, 2, 3, 10, 60]))
+def test_the_tree_is_prims_edge_for_edge(space, min_samples):
+    check_tree(space, min(min_samples, len(space)))
+
+
+@pytest.mark.parametrize("kind", ["blobs", "ties", "duplicates"])
+def test_core_distances_beyond_the_lists_budget(kind, monkeypatch):
+    monkeypatch.setattr(_spanning, "_LISTED_BUDGET", 0)
+    check_tree(open_space(awkward(kind, 300, 3), "euclidean", None, THREADS), 20)
+
+
+@settings(max_examples=60)
+@given(spaces(least_rows=2))
+def test_given_core_distances(space):
+    D = correct(space.norm, reduced_matrix(space))
+    cores = D.mean(axis=1) * np.random.default_rng(0).choice([0, 0.1, 0.5], len(D))
+    reach = naive.mutual_reachability(D, cores)
+    tree = spanning_tree(space, THREADS, core_distances=cores)
+    assert_array_equal(tree.weights, reach[tree.i, tree.j])
+    assert_allclose(tree.weights, [reach[pair] for pair in naive.spanning_tree(reach)], rtol=1e-15)
+
+
+@pytest.mark.parametrize("n_features", [2, 20])
+def test_heights_are_scipys_at_any_thread_count(n_features):
+    X = blobs(3000, n_features, 12)
+    space = open_space(X, "euclidean", None, THREADS)
+    assert_allclose(spanning_tree(space, THREADS).weights, linkage(X, "single")[:, 2], rtol=1e-14)
+    one, many = (spanning_tree(space, Threads(count), min_samples=5) for count in (1, 4))
+    for first, second in zip(one, many, strict=True):
+        assert_array_equal(first, second)
+
+
+@pytest.mark.parametrize("n_features", [2, 10])
+def test_duplicates_hang_from_their_lowest_row(n_features):
+    points = blobs(3, n_features, 3)
+    labels = np.random.default_rng(0).integers(3, size=60_000)
+    tree = spanning_tree(open_space(points[labels], "euclidean", None, THREADS), THREADS, min_samples=4)
+    lowest = np.unique(labels, return_index=True)[1]
+    assert_array_equal(tree.i, lowest[labels[tree.i]])
+    assert_array_equal(np.flatnonzero(tree.weights), [len(labels) - 3, len(labels) - 2])
+
+
+def test_ever_wider_gaps_make_a_chain():
+    tree = spanning_tree(open_space(np.arange(20_000.0)[:, None] ** 2, "euclidean", None, THREADS), THREADS)
+    assert_array_equal(tree.weights, 2 * tree.i + 1)
+    assert_array_equal(tree.j, np.arange(1, 20_000))
+
+
+def test_huge_values():
+    tree = spanning_tree(open_space(1e200 * col(0, 1, 5, 6), "euclidean", None, THREADS), THREADS)
+    assert_allclose(tree.weights, [1e200, 1e200, 4e200], rtol=1e-15)
+
+
+@pytest.mark.parametrize("min_samples", [0, 5])
+def test_min_samples_out_of_range(min_samples):
+    with pytest.raises(ValueError, match="from 1 to the 4 rows"):
+        spanning_tree(
+            open_space(col(0, 1, 5, 6), "euclidean", None, THREADS), THREADS, min_samples=min_samples
+        )

@@ -112,3 +112,11 @@ def every_option():
 def test_no_argument_is_ignored(member, name, nonsense):
     with pytest.raises(ValueError, match=name):
         member.run(*member.sample(), **{name: nonsense})
+
+
+@pytest.mark.parametrize("member", ON_TABLES, ids=str)
+@pytest.mark.parametrize("cell", ["tall", pd.Timestamp("2020-01-01")], ids=["text", "dates"])
+def test_a_column_of_other_than_numbers_is_refused_by_name(member, cell):
+    X, y = member.sample()
+    with pytest.raises(ValueError, match="Column 'note'"):
+        member.run(pd.DataFrame({"length": X[:, 0], "note": cell}), y)

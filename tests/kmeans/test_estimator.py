@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import sklearn.cluster
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
 from julei import KMeans
@@ -167,3 +168,35 @@ def test_avx2_gives_the_same_bits():
     """
     wide, narrow = run_python(script), run_python(script, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="")
     assert narrow == wide.replace("32 ", "16 ") != wide
+
+
+def test_a_stop_leaves_no_cluster_empty_without_a_word():
+    X, start = col(25, 16, 27, 15, 5, 24, 1, 17, 3, 1e5), col(13, 15, 16, 12, 1e5)
+    assert len(set(KMeans(5, init=start).fit(X).labels_)) == 5
+    with pytest.warns(ConvergenceWarning, match="empty after max_iter=1"):
+        KMeans(5, init=start, max_iter=1).fit(X)
+
+
+def test_only_values_that_would_be_missed_are_refused_beside_huge_ones():
+    with pytest.raises(ValueError, match="no common scale"):
+        KMeans(2).fit(np.c_[np.full(6, 1e200), [0, 1, 2, 10, 11, 12]])
+    assert KMeans(3).fit(col(1e-200, 1e15, 2e15)).inertia_ == 0
+
+
+def test_replaced_centres_are_directions_under_cosine():
+    model = KMeans(2, metric="cosine").fit([[1, 0], [0, 1]])
+    model.cluster_centers_ = np.array([[10.0, 0], [0, 1]])
+    np.testing.assert_allclose(model.transform([[3, 4]]), [[0.4, 0.2]])
+
+
+def test_unused_sparse_columns_cost_nothing_and_change_nothing():
+    X = np.round(blobs(60, 4, 3))
+    wide = sparse.csr_array((X.ravel(), np.tile([5, 70, 900, 2**20 - 1], 60), np.arange(0, 241, 4)))
+    tracemalloc.start()
+    model = KMeans(3, random_state=0, tol=0).fit(wide)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3 * model.cluster_centers_.nbytes
+    narrow = KMeans(3, random_state=0, tol=0).fit(X)
+    assert model.inertia_ == pytest.approx(narrow.inertia_)
+    np.testing.assert_array_equal(model.predict(wide[:9]), model.labels_[:9])

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
+import narwhals as nw
 import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
@@ -38,7 +39,15 @@ def check_rows(
     if np.ma.is_masked(X):
         X = X.astype(np.float64).filled(np.nan)
     rules = {"dtype": [np.float64, np.float32], "accept_sparse": accept_sparse, "ensure_all_finite": False}
-    X = check_array(X, **rules) if estimator is None else validate_data(estimator, X, reset=reset, **rules)
+    try:
+        X = (
+            check_array(X, **rules)
+            if estimator is None
+            else validate_data(estimator, X, reset=reset, **rules)
+        )
+    except (TypeError, ValueError):
+        _refuse_other_than_numbers(X, name)
+        raise
     if max(X.shape) > _MOST_ROWS:
         raise ValueError(f"{name} has shape {X.shape}; the limit is {_MOST_ROWS:,} rows or columns.")
     X = X if sparse.issparse(X) else frozen(X)
@@ -53,6 +62,16 @@ def check_rows(
         fault = _not_finite(X, values, getattr(estimator, "feature_names_in_", None))
         raise ValueError(f"{name} contains {fault}. Drop such rows, or fill in their values.")
     return Checked(X, magnitude)
+
+
+def _refuse_other_than_numbers(X: Any, name: str) -> None:
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    for column, kind in frame.schema.items() if isinstance(frame, nw.DataFrame) else ():
+        if not kind.is_numeric() and kind != nw.Boolean:
+            raise ValueError(
+                f"Column {column!r} of {name} holds {kind.base_type().__name__} values, not numbers. "
+                "Drop it, or encode it as numbers."
+            ) from None
 
 
 def _own_csr(X: Any) -> Any:

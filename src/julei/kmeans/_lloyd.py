@@ -34,8 +34,10 @@ class Lloyd:
         """
         partition.assign(centers)
         n_iter, is_moving = 0, True
-        while n_iter < self.max_iter and is_moving:
+        while n_iter < self.max_iter:
             sums = partition.sums()
+            if not is_moving and sums.counts.all():
+                break
             if not sums.counts.all():
                 centers, sums = _fill_or_drop_empty(partition, centers, sums)
             previous, centers = centers, self._means(sums, centers)
@@ -65,12 +67,12 @@ def _fill_or_drop_empty(partition: Partition, centers: Floats, sums: Sums) -> tu
     return centers[kept], partition.sums()
 
 
-def mean_variance(rows: Rows, weights: Floats, threads: Threads) -> float:
-    """Return the weighted variance of a column, averaged over the columns."""
+def total_variance(rows: Rows, weights: Floats, threads: Threads) -> float:
+    """Return the sum of the columns' weighted variances."""
     n_rows, n_features = rows.shape
     sums, mean, together = Sums.zeros(1, n_features), np.empty((1, n_features)), np.zeros(n_rows, np.int32)
     summed = together - 1
     for start, stop in split(n_rows, 64 * (1 + int(2**18 / rows.row_size))):  # short calls, for Ctrl-C
         rows.transfer(start, stop, weights, summed, together, sums)
     fill_means(sums, mean)
-    return float(np.average(rows.errors(mean, together, threads), weights=weights)) / n_features
+    return float(np.average(rows.errors(mean, together, threads), weights=weights))

@@ -15,10 +15,14 @@ def blocks(array: np.ndarray) -> list[np.ndarray]:
     return np.array_split(array, 1 + array.size // _BLOCK_VALUES)
 
 
+def blob_centers(rng: np.random.Generator, d: int, k: int) -> np.ndarray:
+    return rng.standard_normal((k, d)) * (4 * k ** (1 / d) if d <= 4 else 4 / np.sqrt(d / 4))
+
+
 def points(kind: str, n: int, d: int, k: int, dtype: type = np.float64, seed: int = 0) -> np.ndarray:
     """Return n rows: unit normal noise around k random centres, or uniform in the unit cube."""
     rng = np.random.default_rng(seed)
-    centers = rng.standard_normal((k, d)) * (4 * k ** (1 / d) if d <= 4 else 4 / np.sqrt(d / 4))
+    centers = blob_centers(rng, d, k)
     X = np.empty((n, d), dtype)
     for block in blocks(X):
         if kind == "blobs":

@@ -1,5 +1,13 @@
 """Every row, one file a family. A file imports julei and the peers only inside its functions."""
 
-from benchmarks.rows import external, kmeans, kmeans_quality, latency, memory
+from benchmarks.rows import external, internal, kmeans, kmeans_quality, kmedoids, latency, memory
 
-ROWS = [*kmeans.ROWS, *external.ROWS, *latency.ROWS, *memory.ROWS, *kmeans_quality.ROWS]
+ROWS = [
+    *kmeans.ROWS,
+    *kmedoids.ROWS,
+    *internal.ROWS,
+    *external.ROWS,
+    *latency.ROWS,
+    *memory.ROWS,
+    *kmeans_quality.ROWS,
+]

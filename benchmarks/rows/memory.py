@@ -24,7 +24,7 @@ def _arrays(problem):
     return [problem] if isinstance(problem, np.ndarray) else []
 
 
-def _peak(race, kind, scale):
+def peak(race, kind, scale):
     """Return the growth from holding the input alone, so that importing julei and its libraries counts."""
     problem = race.make(kind, scale)
     before = _status("VmRSS")
@@ -38,7 +38,7 @@ def _peak(race, kind, scale):
 def peaks(times, settings):
     for race in RACES:
         for kind in settings.kinds:
-            yield alone(_peak, race, kind, times * settings.scale)
+            yield alone(peak, race, kind, times * settings.scale)
 
 
 ROWS = [

@@ -6,12 +6,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from julei import distances, metrics
     from julei.kmeans import KMeans
+    from julei.kmedoids import KMedoids
+    from julei.summary import describe
 
-__all__ = ["KMeans", "distances", "metrics"]
+__all__ = ["KMeans", "KMedoids", "describe", "distances", "metrics"]
 __version__ = "0.1.0"
 
 # Names are imported on first use, so that `import julei` loads neither Numba nor scikit-learn.
-_HOMES = {"KMeans": "kmeans", "distances": "distances", "metrics": "metrics"}
+_HOMES = {
+    "KMeans": "kmeans",
+    "KMedoids": "kmedoids",
+    "describe": "summary",
+    "distances": "distances",
+    "metrics": "metrics",
+}
 
 
 def __getattr__(name: str) -> Any:

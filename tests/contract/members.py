@@ -4,14 +4,23 @@
 has four well-separated blobs with a standard deviation of 0.2, and an estimator must be set up to find them.
 """
 
-from julei import KMeans, metrics
+from julei import KMeans, KMedoids, metrics
 from tests.contract import oracles
 from tests.contract.kinds import WEIGHT_CHECKS, Estimator, ExternalIndex, Index
-from tests.reference import external
+from tests.reference import external, internal
 
 MEMBERS = [
     Estimator(KMeans(4), oracles.lloyd, start=oracles.first_rows, excused=WEIGHT_CHECKS, large=100_000),
     Estimator(KMeans(4, metric="cosine"), oracles.nearest_direction, start=oracles.first_rows, large=100_000),
+    Estimator(KMedoids(4), oracles.swap_optimum, large=3000),
+    Estimator(KMedoids(4, metric="manhattan"), oracles.swap_optimum, large=3000),
+    Index(metrics.calinski_harabasz_score, internal.calinski_harabasz_score, large=50_000),
+    Index(metrics.davies_bouldin_score, internal.davies_bouldin_score, large=50_000),
+    Index(metrics.davies_bouldin_score, internal.davies_bouldin_score, options={"scatter": "pairwise"}),
+    Index(metrics.dunn_score, internal.dunn_score),
+    Index(metrics.silhouette_samples, internal.silhouette_samples),
+    Index(metrics.silhouette_score, internal.silhouette_score),
+    Index(metrics.silhouette_score, internal.silhouette_score, options={"metric": "sqeuclidean"}),
     ExternalIndex(metrics.adjusted_mutual_info_score, external.adjusted_mutual_info_score),
     ExternalIndex(metrics.adjusted_rand_score, external.adjusted_rand_score),
     ExternalIndex(metrics.completeness_score, external.completeness_score),

@@ -34,6 +34,7 @@ def check_rows(
     name: str = "X",
 ) -> Checked:
     """Check a table of numbers. With an estimator, also record its columns (`reset`) or compare them."""
+    given = X
     if sparse.issparse(X) and accept_sparse:
         X = _own_csr(X)
     if np.ma.is_masked(X):
@@ -59,9 +60,14 @@ def check_rows(
 
     magnitude = float(np.max(threads.map(magnitude_of, split(len(values), _SCAN_SIZE)), initial=0))
     if not math.isfinite(magnitude):
-        fault = _not_finite(X, values, getattr(estimator, "feature_names_in_", None))
+        fault = _not_finite(X, values, column_names(given) or getattr(estimator, "feature_names_in_", None))
         raise ValueError(f"{name} contains {fault}. Drop such rows, or fill in their values.")
     return Checked(X, magnitude)
+
+
+def column_names(X: Any) -> list[str] | None:
+    names = list(getattr(X, "column_names", getattr(X, "columns", ())))  # Arrow's `columns` are its data
+    return names if names and all(isinstance(name, str) for name in names) else None
 
 
 def _refuse_other_than_numbers(X: Any, name: str) -> None:
@@ -84,7 +90,7 @@ def _own_csr(X: Any) -> Any:
     return X
 
 
-def _not_finite(X: Any, values: Array, names: Array | None) -> str:
+def _not_finite(X: Any, values: Array, names: Array | list[str] | None) -> str:
     position = int(np.argmin(np.isfinite(values)))
     if sparse.issparse(X):
         row, column = int(np.searchsorted(X.indptr, position, side="right")) - 1, int(X.indices[position])

@@ -1,8 +1,12 @@
 """Validity indices: how good a clustering is.
 
-External indices compare two labellings of the same rows. A label is any hashable value, and two labels are
-the same where Python says that they are equal. Missing values are refused. Identical partitions score 1.
+Internal indices judge a labelling by the rows alone. External indices compare two labellings of the same rows, and
+identical partitions score 1. A label is any hashable value, and two labels are the same where Python says that they
+are equal. Missing values are refused.
 """
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from julei.metrics._information import (
     adjusted_mutual_info_score,
@@ -20,10 +24,22 @@ from julei.metrics._pairs import (
     rand_score,
 )
 
+if TYPE_CHECKING:
+    from julei.metrics._internal import (
+        calinski_harabasz_score,
+        davies_bouldin_score,
+        dunn_score,
+        silhouette_samples,
+        silhouette_score,
+    )
+
 __all__ = [
     "adjusted_mutual_info_score",
     "adjusted_rand_score",
+    "calinski_harabasz_score",
     "completeness_score",
+    "davies_bouldin_score",
+    "dunn_score",
     "fowlkes_mallows_score",
     "homogeneity_score",
     "matched_accuracy_score",
@@ -31,5 +47,18 @@ __all__ = [
     "pair_counts",
     "pair_jaccard_score",
     "rand_score",
+    "silhouette_samples",
+    "silhouette_score",
     "v_measure_score",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The internal indices load Numba and scikit-learn, so they are imported on first use."""
+    if name not in __all__:
+        raise AttributeError(f"module 'julei.metrics' has no attribute {name!r}")
+    return getattr(import_module("julei.metrics._internal"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array
-from julei.metrics._labels import Labels, as_integers
+from julei._engine.labels import Labels, as_integers
 
 _KERNEL_ROWS = 500_000  # NumPy counts fewer in milliseconds, which would not repay loading the compiler
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from julei._engine.labels import Labels
 from julei.metrics._chance import entropy_terms, expected_conditional_entropy
 from julei.metrics._contingency import Contingency, contingency
-from julei.metrics._labels import Labels
 
 # How far each mean of two entropies lies above the lesser, given the lesser and their difference.
 _EXCESS: dict[str, Callable[[float, float], float]] = {

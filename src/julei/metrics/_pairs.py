@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array
+from julei._engine.labels import Labels
 from julei.metrics._contingency import contingency
-from julei.metrics._labels import Labels
 
 
 class PairCounts(NamedTuple):

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from typing import Any
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,51 @@ from numpy.typing import ArrayLike
 from julei._engine.arrays import Array
 
 Labels = Sequence[Hashable] | ArrayLike
+
+
+class Groups(NamedTuple):
+    """Rows by label. Group g has the label `ids[g]` and the next `sizes[g]` rows of `order`, which ascend."""
+
+    ids: Array  # sorted; labels that can't be compared are sorted by the name of their type first
+    sizes: Array
+    order: Array
+
+
+def group_rows(labels: Labels, name: str) -> Groups:
+    integers = as_integers(labels, name)
+    if int(integers.max()) - int(integers.min()) < 2**16:
+        integers = integers.astype(np.uint16)  # stays distinct, and is sorted in linear time
+    order = np.argsort(integers, kind="stable")
+    ordered = integers[order]
+    starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
+    sizes = np.diff(starts, append=len(order))
+    ids = _labels_of(labels, order[starts])
+    ranking = _ranking(ids)
+    if (np.diff(ranking) < 0).any():
+        starts, sizes = starts[ranking], sizes[ranking]
+        order = order[np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(len(order))]
+    return Groups(ids[ranking], sizes, order)
+
+
+def _labels_of(labels: Labels, rows: Array) -> Array:
+    if not isinstance(labels, Sequence):
+        return np.asarray(np.asarray(labels)[rows])
+    chosen = np.fromiter((labels[row] for row in rows), object, len(rows))
+    if len(set(map(type, chosen))) == 1 and np.isscalar(chosen[0]):
+        typed = np.array(chosen.tolist())
+        if typed.tolist() == chosen.tolist():  # not so for huge integers, or text that ends in NUL
+            return typed
+    return chosen
+
+
+def _ranking(ids: Array) -> Array:
+    try:
+        return np.argsort(ids, kind="stable")
+    except TypeError:
+        keys = [
+            ("", label) if isinstance(label, Real) else (type(label).__name__, str(label)) for label in ids
+        ]
+        return np.array(sorted(range(len(ids)), key=keys.__getitem__))
 
 
 def as_integers(labels: Labels, name: str) -> Array:
@@ -82,5 +128,5 @@ def _refuse_missing(missing: Array, name: str) -> None:
     if missing.any():
         raise ValueError(
             f"{name} has a missing or infinite label (NaN, NaT, NA, null or inf) in row {missing.argmax()}; "
-            "drop such rows from both labellings, or give them a label."
+            "drop such rows, or give them a label."
         )

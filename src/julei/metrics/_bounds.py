@@ -1,0 +1,89 @@
+"""Lower bounds on a row's mean distance to a cluster, from the cluster's moments.
+
+Under any norm it is at least r, the distance to the centroid. Under the Euclidean norm, let Z be the squared
+distance to a row of the cluster and m = E[Z] = r² + variance. Then
+
+    √m − E[√Z] = E[(Z − m)² / (√Z + √m)²] / 2√m ≤ Var[Z] / (2√m (√m + the least distance)²),
+
+and Z's standard deviation is at most 2r × the cluster's along its longest axis + that of the squared radii. In
+many dimensions this is far tighter than r. An arc is no shorter than its chord, so the bounds hold on a globe.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Floats
+from julei._engine.jit import inline
+from julei._engine.stacks import WIDTH
+from julei._engine.threads import split
+from julei._engine.vector import Lanes, bits, broadcast, maximum, sqrt
+from julei.distances._euclidean import Euclidean
+from julei.distances._norms import Norm, reduced_distances
+from julei.summary._diameters import is_normed
+from julei.summary._means import lengths, scatter_about, straight
+from julei.summary._statistics import Statistics
+
+_BATCH_CELLS = 2**18  # of the scatter matrices held at once
+_LEAST_FEATURES = 4
+
+
+class Moments(NamedTuple):
+    """An entry for each cluster, in straight distances. Without a norm there are no entries."""
+
+    is_euclidean: bool
+    scale: float  # from a straight distance to at most the metric's
+    centroids: Floats
+    drifts: Floats  # how far rounding has moved the centroid
+    variances: Floats  # the mean squared radius
+    wobbles: Floats  # the standard deviation of the squared radii
+    spreads: Floats  # at least the standard deviation along any axis
+    reaches: Floats  # the greatest radius
+
+
+def moments_of(statistics: Statistics, n_queries: int) -> Moments:
+    clusters, norm = statistics.clusters, statistics.clusters.space.norm
+    none = np.empty(0)
+    if not is_normed(clusters.space.metric):
+        return Moments(False, 1.0, np.empty((0, 1)), none, none, none, none, none)
+    centroids = statistics.centroids
+    drifts = lengths(straight(norm), centroids.remainders)
+    if not isinstance(norm, Euclidean):
+        return Moments(False, 1.0, centroids.rounded, drifts, none, none, none, none)
+
+    reaches, squares = clusters.reduce(np.maximum, statistics.radii), statistics.radii**2
+    variances = statistics.average(squares)
+    units = np.where(variances > 0, variances, 1)  # fourth powers would overflow
+    wobbles = variances * np.sqrt(statistics.average((squares / units[clusters.codes] - 1) ** 2))
+    spreads = np.sqrt(variances)
+    _narrow(spreads, statistics, n_queries)
+    return Moments(True, norm.scale, centroids.rounded, drifts, variances, wobbles, spreads, reaches)
+
+
+def _narrow(spreads: Floats, statistics: Statistics, n_queries: int) -> None:
+    """Find the spread along the longest axis, where that costs little beside summing the cluster for all queries."""
+    clusters, d = statistics.clusters, statistics.clusters.space.n_coordinates
+    cycles = d * d * (clusters.sizes / 4 + d / 2 + 150) + 10_000
+    chosen = np.flatnonzero((d >= _LEAST_FEATURES) & (10 * cycles < clusters.sizes * (n_queries * d / 4)))
+    for block in split(len(chosen), 1 + _BATCH_CELLS // d**2):
+        batch = chosen[slice(*block)]
+        positions = np.arange(clusters.starts[batch[0]], clusters.starts[batch[-1] + 1])
+        some = clusters.only(positions[np.isin(clusters.codes[positions], batch)])
+        matrices = scatter_about(some, statistics.centroids.part(batch))
+        spreads[batch] = np.sqrt(np.linalg.eigvalsh(matrices, "L")[:, -1] / some.sizes)
+
+
+@inline
+def lower_bounds(norm: Norm, moments: Moments, tile: Floats, cluster: int, limits: Lanes) -> Lanes:
+    """Bound a tile's mean distances to a cluster, in straight distances. Give up where no lane is below its limit."""
+    if len(moments.drifts) == 0:
+        return broadcast(0.0, WIDTH)
+    reduced, drift = reduced_distances(norm, tile, 0, moments.centroids, cluster), moments.drifts[cluster]
+    if not moments.is_euclidean:
+        return maximum(reduced - drift, 0.0)
+    if bits(reduced < (limits + drift) * (limits + drift)) == 0:
+        return limits
+    r, root = sqrt(reduced), sqrt(reduced + moments.variances[cluster])
+    deviation = r * (2 * moments.spreads[cluster]) + moments.wobbles[cluster]
+    ratio = deviation / (root + maximum(r - moments.reaches[cluster], 0.0))
+    return maximum(maximum(root - ratio * ratio / (root + root), r) - drift, 0.0)  # 0 / 0 leaves r

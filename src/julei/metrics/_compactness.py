@@ -1,0 +1,71 @@
+"""The indices that set the clusters' scatter against the distances between them."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._neighbors import closest_foreign_pair
+from julei.summary._clusters import Clusters
+from julei.summary._folds import GREATEST, LEAST, fold_tables
+from julei.summary._means import as_means, lengths, map_tables, pooled
+from julei.summary._statistics import Statistics
+
+
+def davies_bouldin(statistics: Statistics, scatters: Floats) -> float:
+    """Davies and Bouldin (1979), for any measure of each cluster's scatter."""
+    means, worst = statistics.means, np.empty(len(scatters))
+
+    def take_worst(part: slice, distances: Floats) -> None:
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            ratios = (scatters[part, None] + scatters) / distances
+        np.fill_diagonal(ratios[:, part], 0)
+        worst[part] = ratios.max(axis=1)
+
+    map_tables(statistics.clusters, means, len(scatters), means.part, take_worst)
+    return float(worst.mean()) if np.isfinite(worst).all() else math.inf  # 0 / 0 is coincident means too
+
+
+def calinski_harabasz(statistics: Statistics) -> float:
+    """Caliński and Harabasz (1974)."""
+    clusters, means, within = statistics.clusters, statistics.means, statistics.distances_to_means
+    center = as_means(clusters, pooled(statistics.centroids, clusters.sizes), lambda _: "all rows")
+    shifts = (means.rounded - center.rounded) + (means.remainders - center.remainders)
+    between = lengths(clusters.space.norm, shifts)
+    if not (between.any() and within.any()):
+        return _ratio(float(between.max()), float(within.max()))
+    # Each sum of squares is taken in units of its greatest term, so that neither overflows.
+    units = float(between.max()) / float(within.max())
+    squares = (clusters.sizes * (between / between.max()) ** 2).sum() / ((within / within.max()) ** 2).sum()
+    return float(squares) * (clusters.n_rows - len(clusters)) / (len(clusters) - 1) * units * units
+
+
+def dunn(statistics: Statistics) -> float:
+    """Dunn (1974)."""
+    return _ratio(_separation(statistics.clusters), float(statistics.diameters(only_greatest=True).max()))
+
+
+def sampled_dunn(clusters: Clusters, queries: Array) -> float:
+    """The Dunn index of the pairs that hold a query, which is at least that of all pairs."""
+    separation, diameter = math.inf, 0.0
+    for asked, nearest in fold_tables(clusters, LEAST, queries):
+        nearest[clusters.codes[asked], np.arange(len(asked))] = np.inf
+        separation = min(separation, float(nearest.min()))
+    for asked, farthest in fold_tables(clusters, GREATEST, queries):
+        diameter = max(diameter, float(farthest[clusters.codes[asked], np.arange(len(asked))].max()))
+    return _ratio(separation, diameter)
+
+
+def _separation(clusters: Clusters) -> float:
+    rows = np.sort(clusters.order)
+    labels = np.empty(len(clusters.space), np.int64)
+    labels[clusters.order] = clusters.codes
+    space = clusters.space
+    if len(rows) < len(space):
+        space = replace(space, rows=space.rows[rows])
+    return float(closest_foreign_pair(space, labels[rows], clusters.threads)[0])
+
+
+def _ratio(apart: float, wide: float) -> float:
+    return apart / wide if wide else math.inf if apart else 0.0

@@ -1,0 +1,223 @@
+"""Internal indices: how compact and how far apart the clusters are, judged from the rows alone."""
+
+import warnings
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from julei._engine.arrays import Floats
+from julei._engine.checks import check_choice, check_count
+from julei._engine.labels import Labels
+from julei._engine.seeds import check_seed
+from julei.metrics._compactness import calinski_harabasz, davies_bouldin, dunn
+from julei.metrics._silhouette import sample_positions, silhouettes
+from julei.summary._clusters import Clusters, open_clusters
+from julei.summary._statistics import Statistics
+
+
+def _scorable(clusters: Clusters, *, may_be_single_rows: bool = False) -> Statistics:
+    k, n_rows = len(clusters), clusters.n_rows
+    if k < 2 or (k == n_rows and not may_be_single_rows):
+        noise = ", noise aside" if n_rows < len(clusters.space) else ""
+        need = "at least 2 clusters" if k < 2 else "fewer clusters than rows"
+        raise ValueError(f"Number of labels is {k} for {n_rows} rows{noise}; this index needs {need}.")
+    if clusters.find(-1) is not None and clusters.find(0) is not None:
+        message = (
+            "The rows labelled -1 are being scored as one cluster. If they are noise, pass noise_label=-1; "
+            "if they are a cluster, give it another label."
+        )
+        warnings.warn(message, UserWarning, stacklevel=3)
+    return Statistics(clusters)
+
+
+def silhouette_samples(
+    X: Any,
+    labels: Labels,
+    *,
+    metric: Any = "euclidean",
+    noise_label: Hashable = None,
+    n_jobs: int | None = None,
+    **kwds: Any,
+) -> Floats:
+    """Return each row's silhouette, (b − a) / max(a, b).
+
+    a is the row's mean distance to the others of its cluster, and b its least mean distance to another cluster.
+
+    Parameters
+    ----------
+    X, labels, metric, noise_label, n_jobs, **kwds
+        As for `silhouette_score`.
+
+    Returns
+    -------
+    array of shape (n_samples,)
+        From -1 to 1. A row alone in its cluster has 0, and a row of noise has NaN.
+
+    Examples
+    --------
+    >>> from julei import metrics
+    >>> metrics.silhouette_samples([[0], [1], [5], [90]], [0, 0, 1, -1], noise_label=-1)
+    array([0.8 , 0.75, 0.  ,  nan])
+    """
+    kwds.pop("working_memory", None)  # scikit-learn's tuning hint
+    statistics = _scorable(clusters := open_clusters(X, labels, metric, kwds, noise_label, n_jobs))
+    values = np.full(len(clusters.space), np.nan)
+    values[clusters.order] = silhouettes(statistics, np.arange(clusters.n_rows), statistics.own_distances)
+    return values
+
+
+def silhouette_score(
+    X: Any,
+    labels: Labels,
+    *,
+    metric: Any = "euclidean",
+    sample_size: int | None = None,
+    random_state: int | np.random.RandomState | None = None,
+    noise_label: Hashable = None,
+    n_jobs: int | None = None,
+    **kwds: Any,
+) -> float:
+    """Return the mean silhouette of the rows. Higher is better.
+
+    Parameters
+    ----------
+    X : array, frame or sparse matrix of shape (n_samples, n_features)
+        The rows; or, with `metric="precomputed"`, their distances.
+    labels : sequence, array or series of shape (n_samples,)
+        Each row's cluster. Labels are hashable values, and none is missing.
+    metric : str, callable, Gower or MinkovDM, default="euclidean"
+        Any that `julei.distances.pairwise` takes, or "precomputed".
+    sample_size : int, optional
+        Estimate the mean from this many rows, drawn at random. Each is still measured against all rows.
+    random_state : int, RandomState or None, default=None
+        The seed of that draw.
+    noise_label : hashable, optional
+        The rows with this label are left out.
+    n_jobs : int or None, default=None
+        The number of threads. None is every usable core.
+    **kwds
+        The metric's parameters.
+
+    Returns
+    -------
+    float
+        From -1 to 1.
+
+    Examples
+    --------
+    >>> from julei import metrics
+    >>> round(metrics.silhouette_score([[0], [1], [2], [10], [11], [12]], [0, 0, 0, 1, 1, 1]), 4)
+    0.8657
+    """
+    size = None if sample_size is None else check_count("sample_size", sample_size)
+    random = check_seed(random_state)
+    kwds.pop("working_memory", None)
+    statistics = _scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs))
+    queries = sample_positions(statistics.clusters, size, random)
+    return float(silhouettes(statistics, queries, statistics.own_distances_of(queries)).mean())
+
+
+def davies_bouldin_score(
+    X: Any,
+    labels: Labels,
+    *,
+    metric: Any = "euclidean",
+    scatter: str = "centroid",
+    noise_label: Hashable = None,
+    n_jobs: int | None = None,
+    **kwds: Any,
+) -> float:
+    """Return the mean over clusters i of the greatest (sᵢ + sⱼ) / d(μᵢ, μⱼ). Lower is better.
+
+    Parameters
+    ----------
+    X, labels, metric, noise_label, n_jobs, **kwds
+        As for `silhouette_score`. The metric must have a mean.
+    scatter : {"centroid", "pairwise"}, default="centroid"
+        A cluster's s is its mean distance to its mean, as in the original paper and scikit-learn; or the mean
+        distance between two of its rows, as in Zhou Zhihua's textbook.
+
+    Returns
+    -------
+    float
+        At least 0, and infinite where two means coincide.
+
+    Examples
+    --------
+    >>> from julei import metrics
+    >>> X, labels = [[0], [2], [10], [12]], [0, 0, 1, 1]
+    >>> metrics.davies_bouldin_score(X, labels), metrics.davies_bouldin_score(X, labels, scatter="pairwise")
+    (0.2, 0.4)
+    """
+    check_choice("scatter", scatter, ("centroid", "pairwise"))
+    statistics = _scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs))
+    statistics.require_mean("The Davies–Bouldin index")
+    distances = statistics.distances_to_means if scatter == "centroid" else statistics.own_distances
+    return davies_bouldin(statistics, statistics.average(distances))
+
+
+def dunn_score(
+    X: Any,
+    labels: Labels,
+    *,
+    metric: Any = "euclidean",
+    noise_label: Hashable = None,
+    n_jobs: int | None = None,
+    **kwds: Any,
+) -> float:
+    """Return the least distance between two clusters over the greatest within one. Higher is better.
+
+    Parameters
+    ----------
+    X, labels, metric, noise_label, n_jobs, **kwds
+        As for `silhouette_score`.
+
+    Returns
+    -------
+    float
+        0 where two clusters touch. Infinite where they don't and every diameter is 0.
+
+    Examples
+    --------
+    >>> from julei import metrics
+    >>> metrics.dunn_score([[0], [1], [2], [10], [11], [12]], [0, 0, 0, 1, 1, 1])
+    4.0
+    """
+    clusters = open_clusters(X, labels, metric, kwds, noise_label, n_jobs)
+    return dunn(_scorable(clusters, may_be_single_rows=True))
+
+
+def calinski_harabasz_score(
+    X: Any,
+    labels: Labels,
+    *,
+    metric: Any = "euclidean",
+    noise_label: Hashable = None,
+    n_jobs: int | None = None,
+    **kwds: Any,
+) -> float:
+    """Return the variance between the clusters over that within them. Higher is better.
+
+    That is (B / (k − 1)) / (W / (n − k)). W sums the squared distance from each row to its cluster's mean, and B
+    that from each row's cluster's mean to the mean of all rows.
+
+    Parameters
+    ----------
+    X, labels, metric, noise_label, n_jobs, **kwds
+        As for `silhouette_score`. The metric must have a mean.
+
+    Returns
+    -------
+    float
+        0 where all means coincide. Infinite where they don't and every row is at its mean.
+
+    Examples
+    --------
+    >>> from julei import metrics
+    >>> metrics.calinski_harabasz_score([[0], [1], [2], [10], [11], [12]], [0, 0, 0, 1, 1, 1])
+    150.0
+    """
+    statistics = _scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs))
+    statistics.require_mean("The Calinski–Harabasz index")
+    return calinski_harabasz(statistics)

@@ -1,0 +1,154 @@
+"""Silhouettes (Rousseeuw 1987). Only the clusters whose lower bound beats the best so far are summed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.jit import kernel
+from julei._engine.memory import load_lanes, store
+from julei._engine.stacks import WIDTH
+from julei._engine.vector import bits, broadcast, minimum, select
+from julei.metrics._bounds import Moments, lower_bounds, moments_of
+from julei.summary._clusters import Clusters
+from julei.summary._folds import gather_tile, map_tiles, sum_distances, sums_to
+from julei.summary._means import Points, map_tables
+from julei.summary._runs import Rows
+from julei.summary._statistics import Statistics
+
+_RANKS = 3  # contenders listed for each query
+
+
+class _Ranking(NamedTuple):
+    """The other clusters with the least lower bounds: a row for each rank, a column for each query."""
+
+    contenders: Array
+    bounds: Floats  # infinite where there are too few clusters
+
+
+def sample_positions(clusters: Clusters, size: int | None, random: np.random.RandomState) -> Array:
+    """Return that many positions, in order; or all. The rows drawn don't depend on what the labels are called."""
+    if size is None or size >= clusters.n_rows:
+        return np.arange(clusters.n_rows)
+    is_drawn = np.zeros(len(clusters.space), bool)
+    is_drawn[random.choice(np.sort(clusters.order), size, replace=False)] = True
+    return np.flatnonzero(is_drawn[clusters.order])
+
+
+def silhouettes(statistics: Statistics, queries: Array, own: Floats) -> Floats:
+    """Return the silhouettes of some positions, given their mean distances to their own clusters."""
+    clusters = statistics.clusters
+    nearest = (_nearest_by_variances if statistics.is_squared else _nearest_by_sums)(statistics, queries)
+    larger = np.maximum(own, nearest)
+    is_defined = (larger > 0) & (clusters.sizes[clusters.codes[queries]] > 1)
+    return np.divide(nearest - own, larger, out=np.zeros(len(queries)), where=is_defined)
+
+
+def _nearest_by_variances(statistics: Statistics, queries: Array) -> Floats:
+    clusters, variances, nearest = statistics.clusters, statistics.variances, np.empty(len(queries))
+    own = clusters.codes[queries]
+
+    def fetch(part: slice) -> Points:
+        return Points.exactly(clusters.coordinates(queries[part]))
+
+    def take_least(part: slice, table: Floats) -> None:
+        table += variances
+        table[np.arange(len(table)), own[part]] = np.inf
+        nearest[part] = table.min(axis=1)
+
+    map_tables(clusters, statistics.centroids, len(queries), fetch, take_least)
+    return nearest
+
+
+def _nearest_by_sums(statistics: Statistics, queries: Array) -> Floats:
+    """Return each query's least mean distance to another cluster."""
+    clusters, moments = statistics.clusters, moments_of(statistics, len(queries))
+    nearest, settled = np.full(len(queries), np.inf), clusters.codes[queries][None]
+    if len(moments.drifts) == 0:
+        return _scan(clusters, moments, queries, settled, nearest)
+
+    # Most queries are done after one or two contenders, which are summed in full tiles. The rest scan on.
+    contenders, bounds = _rank(clusters, moments, queries)
+    for rank in range(_RANKS - 1):
+        doubtful = np.flatnonzero(bounds[rank] * moments.scale < nearest)
+        targets = contenders[rank, doubtful]
+        means = sums_to(clusters, queries[doubtful], targets) / clusters.sizes[targets]
+        nearest[doubtful] = np.minimum(nearest[doubtful], means)
+    doubtful = np.flatnonzero(bounds[-1] * moments.scale < nearest)
+    doubtful = doubtful[
+        np.lexsort(contenders[:, doubtful])
+    ]  # so that a tile's queries want the same clusters
+    settled = np.concatenate([settled[:, doubtful], contenders[:-1, doubtful]])
+    if len(doubtful):
+        nearest[doubtful] = _scan(clusters, moments, queries[doubtful], settled, nearest[doubtful])
+    return nearest
+
+
+def _rank(clusters: Clusters, moments: Moments, queries: Array) -> _Ranking:
+    ranking = _Ranking(np.zeros((_RANKS, len(queries)), np.int64), np.full((_RANKS, len(queries)), np.inf))
+    rows, own = clusters.rows, clusters.codes[queries]
+
+    def fill(part: slice, tile: Floats) -> None:
+        _fill_ranking(rows, moments, queries[part], own[part], tile, ranking, part.start)
+
+    map_tiles(clusters, len(queries), len(clusters), fill)
+    return ranking
+
+
+def _scan(clusters: Clusters, moments: Moments, queries: Array, settled: Array, nearest: Floats) -> Floats:
+    """Lower `nearest` by every cluster but those in the query's column of `settled`."""
+    rows = clusters.rows
+
+    def lower(part: slice, tile: Floats) -> None:
+        _lower_nearest(rows, moments, queries[part], settled[:, part].copy(), tile, nearest[part])
+
+    map_tiles(clusters, len(queries), clusters.n_rows, lower)
+    return nearest
+
+
+@kernel
+def _fill_ranking(
+    rows: Rows, moments: Moments, queries: Array, own: Array, tile: Floats, out: _Ranking, column: int
+) -> None:
+    for first in range(0, len(queries), WIDTH):
+        gather_tile(rows.stack, queries, first, tile)
+        limits = load_lanes(out.bounds, (_RANKS - 1, column + first), WIDTH)
+        for step in range(len(moments.drifts)):
+            # Labels are often ordered by place, and starting at one's own keeps the limits low.
+            cluster = (
+                own[first] + step - (len(moments.drifts) if own[first] + step >= len(moments.drifts) else 0)
+            )
+            bounds = lower_bounds(rows.norm, moments, tile, cluster, limits)
+            if bits(bounds < limits) == 0:
+                continue
+            bounds = select(load_lanes(own, first, WIDTH) == cluster, np.inf, bounds)
+            contenders = broadcast(cluster, WIDTH)
+            for rank in range(_RANKS):  # an insertion sort in each lane
+                place = (rank, column + first)
+                held, holders = load_lanes(out.bounds, place, WIDTH), load_lanes(out.contenders, place, WIDTH)
+                is_less = bounds < held
+                limits = select(is_less, bounds, held)
+                store(out.bounds, place, limits)
+                store(out.contenders, place, select(is_less, contenders, holders))
+                bounds, contenders = select(is_less, held, bounds), select(is_less, holders, contenders)
+
+
+@kernel
+def _lower_nearest(
+    rows: Rows, moments: Moments, queries: Array, settled: Array, tile: Floats, out: Floats
+) -> None:
+    for first in range(0, len(queries), WIDTH):
+        gather_tile(rows.stack, queries, first, tile)
+        nearest = load_lanes(out, first, WIDTH)  # 0 past the last query, so those lanes want nothing
+        limits = nearest / moments.scale
+        for cluster in range(len(rows.starts) - 1):
+            is_wanted = lower_bounds(rows.norm, moments, tile, cluster, limits) < limits
+            if bits(is_wanted) == 0:
+                continue
+            for line in range(len(settled)):
+                is_wanted = is_wanted & (load_lanes(settled, (line, first), WIDTH) != cluster)
+            if bits(is_wanted):
+                means = sum_distances(rows, tile, cluster) / (rows.starts[cluster + 1] - rows.starts[cluster])
+                nearest = select(is_wanted, minimum(means, nearest), nearest)
+                limits = nearest / moments.scale
+        store(out, first, nearest)

@@ -1,0 +1,98 @@
+"""Rows in order of their clusters. A *position* is a place in that order."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.labels import Labels, group_rows
+from julei._engine.threads import Block, Threads, split
+from julei.distances._open import open_space
+from julei.distances._space import Space
+from julei.summary._runs import Rows, squares_for
+
+_CACHED_VALUES = 2**16
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """Cluster c has the label `ids[c]` and the positions from `starts[c]` to `starts[c + 1]`. None is empty."""
+
+    space: Space
+    threads: Threads
+    ids: Array
+    sizes: Array
+    order: Array  # the space's row at each position; noise has none
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.order)
+
+    @cached_property
+    def starts(self) -> Array:
+        return np.concatenate([[0], np.cumsum(self.sizes)])
+
+    @cached_property
+    def codes(self) -> Array:
+        """The cluster at each position."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    @cached_property
+    def stack(self) -> Floats:
+        return self.space.stack(self.threads, self.order)
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return squares_for(self.space.metric.norm, self.stack)
+
+    @property
+    def rows(self) -> Rows:
+        """Not kept, since a function's norm can't be pickled."""
+        return Rows(self.space.norm, self.stack, self.starts, self._squares)
+
+    @property
+    def blocks(self) -> list[Block]:
+        """Fixed blocks of positions whose coordinates fit in the cache."""
+        return split(self.n_rows, 1 + _CACHED_VALUES // self.space.n_coordinates)
+
+    def coordinates(self, positions: Array | slice) -> Floats:
+        return self.space.coordinates(Threads(1), self.order[positions])
+
+    def reduce(self, ufunc: np.ufunc, values: Array) -> Array:
+        """Return one value a cluster, from one a position."""
+        return np.asarray(ufunc.reduceat(values, self.starts[:-1]))
+
+    def first_where(self, holds: Array) -> Array:
+        """Return each cluster's first position at which a condition holds. Each has one."""
+        positions = np.flatnonzero(holds)
+        return np.asarray(positions[np.searchsorted(positions, self.starts[:-1])])
+
+    def only(self, positions: Array) -> Self:
+        """Return the clusters of some positions, which are listed cluster by cluster."""
+        sizes = np.bincount(self.codes[positions], minlength=len(self))
+        return replace(self, ids=self.ids[sizes > 0], sizes=sizes[sizes > 0], order=self.order[positions])
+
+    def find(self, label: Hashable) -> int | None:
+        return dict(zip(self.ids, range(len(self)), strict=True)).get(label)
+
+
+def open_clusters(
+    X: Any, labels: Labels, metric: Any, params: Mapping[str, Any], noise_label: Hashable, n_jobs: int | None
+) -> Clusters:
+    """Check rows and their labels. The metric is fitted to all rows, noise included, and no cluster may be left."""
+    threads = Threads(n_jobs)
+    space = open_space(X, metric, params, threads)
+    clusters = Clusters(space, space.threads(threads), *group_rows(labels, "labels"))
+    if clusters.n_rows != len(space):
+        raise ValueError(f"X has {len(space)} rows and labels has {clusters.n_rows}; give one label a row.")
+    if not isinstance(noise_label, Hashable):
+        raise ValueError(f"noise_label must be one label, such as -1, or None; got {noise_label!r}.")
+    if noise_label is None or (noise := clusters.find(noise_label)) is None:
+        return clusters
+    return clusters.only(np.flatnonzero(clusters.codes != noise))

@@ -1,0 +1,262 @@
+"""The public face of a clustering's statistics."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, frozen
+from julei._engine.budget import require_memory
+from julei._engine.checks import check_choice, check_non_negative, column_names
+from julei._engine.labels import Labels
+from julei.distances._embeddings import Embedding, OnSphere
+from julei.distances._norms import correct
+from julei.summary._clusters import Clusters, open_clusters
+from julei.summary._folds import LEAST
+from julei.summary._linkage import KINDS, linkage_table
+from julei.summary._means import NoMeanError, scatter_about
+from julei.summary._statistics import Statistics
+from julei.summary._table import draw_table
+from julei.summary._within import fold_within
+
+_DEFINITIONS = ("diameter", "nearest", "sample_mean", "pair_mean")
+_MOST_PRINTING_WORK = 5e9  # cycles spent on pairs only to print them
+
+
+class Summary:
+    """The statistics of a clustering, as `describe` returns them.
+
+    Each is computed when first asked for, and then kept. Arrays are read-only, with an entry for each cluster in
+    the order of `cluster_ids`.
+    """
+
+    def __init__(self, clusters: Clusters, columns: list[str] | None) -> None:
+        self._clusters, self._statistics, self._columns = clusters, Statistics(clusters), columns
+
+    @property
+    def cluster_ids(self) -> Array:
+        """The labels, sorted, without the noise label."""
+        return frozen(self._clusters.ids)
+
+    @property
+    def sizes(self) -> Array:
+        """The numbers of rows."""
+        return frozen(self._clusters.sizes)
+
+    @cached_property
+    def means(self) -> Floats:
+        """The means, of shape (n_clusters, n_features). On a sphere, the mean directions."""
+        self._statistics.require_mean("`means`")
+        means, embedding = self._plain.means.rounded, self._clusters.space.metric.embedding
+        return frozen(embedding.restore(means) if isinstance(embedding, OnSphere) else means)
+
+    @cached_property
+    def medoids(self) -> Array:
+        """The number, in X, of the row with the least distance in sum to its cluster; the first on a tie."""
+        clusters, own = self._clusters, self._statistics.own_distances
+        rounding = 4 * np.finfo(float).eps * np.sqrt(clusters.sizes + clusters.space.n_coordinates)
+        tied = clusters.reduce(np.minimum, own) * (1 + rounding)
+        return frozen(clusters.order[clusters.first_where(own <= tied[clusters.codes])])
+
+    @cached_property
+    def diameters(self) -> Floats:
+        """The greatest distance between two rows; 0 for one row."""
+        return frozen(self._statistics.diameters())
+
+    @cached_property
+    def average_distances(self) -> Floats:
+        """The mean distance between two rows; 0 for one row."""
+        return frozen(self._statistics.average(self._statistics.own_distances))
+
+    @cached_property
+    def scatter_matrices(self) -> Floats:
+        """Σ (x − μ)(x − μ)ᵀ, of shape (n_clusters, n_features, n_features). On a sphere, x is a unit vector."""
+        self._statistics.require_mean("A scatter matrix")
+        clusters = self._plain.clusters
+        k, side = len(clusters), clusters.space.n_coordinates
+        purpose = f"A matrix of {side:,} × {side:,} for each of {k:,} clusters"
+        require_memory(2 * 8 * k * side * side, purpose, "Describe fewer columns or clusters at a time.")
+        matrices = scatter_about(clusters, self._plain.means)
+        for i in range(side):
+            matrices[:, i, i:] = matrices[:, i:, i]
+        if not np.isfinite(matrices.diagonal(axis1=1, axis2=2)).all():
+            raise ValueError("The scatter matrices overflow at this scale. Divide the data by a constant.")
+        return frozen(matrices)
+
+    @cached_property
+    def covariances(self) -> Floats:
+        """The scatter matrices over the sizes less one; zeros for one row."""
+        return frozen(self.scatter_matrices / np.maximum(self.sizes - 1, 1)[:, None, None])
+
+    def linkage(self, kind: str) -> Floats:
+        """Return the distance between every two clusters.
+
+        Parameters
+        ----------
+        kind : {"single", "complete", "average", "centroid"}
+            The least, greatest or mean distance between their rows, or the distance between their means.
+
+        Returns
+        -------
+        array of shape (n_clusters, n_clusters)
+            Symmetric, with a zero diagonal. It is the caller's own, and is computed at each call.
+        """
+        check_choice("kind", kind, KINDS)
+        return linkage_table(self._statistics, kind)
+
+    def thresholds(self, definition: str) -> Floats:
+        """Return the least threshold T at which each cluster meets a definition of a cluster.
+
+        Parameters
+        ----------
+        definition : {"diameter", "nearest", "sample_mean", "pair_mean"}
+            Every pair is within T; every row has another within T; every row's mean distance to the others is at
+            most T; the mean distance of a pair is at most T. One row qualifies at 0.
+
+        Returns
+        -------
+        array of shape (n_clusters,)
+        """
+        check_choice("definition", definition, _DEFINITIONS)
+        if definition == "diameter":
+            return self.diameters
+        if definition == "nearest":
+            return self._nearest
+        own = self._statistics.own_distances
+        means = (
+            self.average_distances if definition == "pair_mean" else self._clusters.reduce(np.maximum, own)
+        )
+        return frozen(np.minimum(means, self.diameters))  # rounding may lift a mean above its greatest term
+
+    def satisfies(self, definition: str, threshold: float, max_diameter: float | None = None) -> Array:
+        """Return whether each cluster meets a definition of a cluster.
+
+        Parameters
+        ----------
+        definition : {"diameter", "nearest", "sample_mean", "pair_mean"}
+            As for `thresholds`.
+        threshold : float
+            The T of the definition. A cluster exactly at T meets it.
+        max_diameter : float, optional
+            For "pair_mean" only: every pair must also be within this.
+
+        Returns
+        -------
+        boolean array of shape (n_clusters,)
+        """
+        check_choice("definition", definition, _DEFINITIONS)
+        limit = self._limit("threshold", threshold)
+        if max_diameter is None:
+            return self.thresholds(definition) <= limit
+        if definition != "pair_mean":
+            raise ValueError(f"max_diameter belongs to the definition 'pair_mean', not to {definition!r}.")
+        return (self.diameters <= self._limit("max_diameter", max_diameter)) & (
+            self.thresholds(definition) <= limit
+        )
+
+    def _limit(self, name: str, value: float) -> float:
+        """On a sphere, allow for the rounding of the embedding: a right angle is within a cosine distance of 1."""
+        space = self._clusters.space
+        limit = np.inf if isinstance(value, float) and value == np.inf else check_non_negative(name, value)
+        if limit == np.inf or not isinstance(space.metric.embedding, OnSphere):
+            return limit
+        return float(correct(space.norm, space.band(limit).doubtful))
+
+    @cached_property
+    def _nearest(self) -> Floats:
+        farthest = self._clusters.reduce(np.maximum, fold_within(self._clusters, LEAST))
+        return frozen(np.where(self.sizes > 1, farthest, 0.0))
+
+    @cached_property
+    def _plain(self) -> Statistics:
+        """The statistics of the rows as users wrote them: not scaled, whitened or with columns dropped."""
+        space = self._clusters.space
+        if isinstance(space.metric.embedding, OnSphere):
+            return self._statistics
+        plain = replace(space, metric=replace(space.metric, embedding=Embedding()))
+        return Statistics(replace(self._clusters, space=plain))
+
+    def __repr__(self) -> str:
+        clusters, space = self._clusters, self._clusters.space
+        columns: dict[str, Array] = {"cluster": self.cluster_ids, "size": self.sizes}
+        work = np.square(self.sizes, dtype=float).sum() * (2 + space.pair_work)
+        notes = []
+        for title, name in [
+            ("medoid", "medoids"),
+            ("diameter", "diameters"),
+            ("avg distance", "average_distances"),
+        ]:
+            if work <= _MOST_PRINTING_WORK or name in vars(self):
+                columns[title] = getattr(self, name)
+            else:
+                notes.append(f".{name}")
+        try:
+            means = self.means
+        except NoMeanError:
+            means = np.empty((len(clusters), 0))
+        title = f"{len(clusters):,} cluster{'s' * (len(clusters) > 1)} of {clusters.n_rows:,} rows"
+        if n_noise := len(space) - clusters.n_rows:
+            title += f", and {n_noise:,} of noise"
+        lines = [f"{title}; {space.metric.name} distance", *draw_table(columns, means, self._columns)]
+        return "\n".join(
+            lines + [f"Shown once asked for, as they take a while: {', '.join(notes)}"] * bool(notes)
+        )
+
+
+def describe(
+    X: Any,
+    labels: Labels,
+    *,
+    metric: Any = "euclidean",
+    noise_label: Hashable = None,
+    n_jobs: int | None = None,
+    **kwds: Any,
+) -> Summary:
+    """Return the statistics of each cluster, and of every two. They are computed on demand.
+
+    Parameters
+    ----------
+    X : array, frame or sparse matrix of shape (n_samples, n_features)
+        The rows, which are copied; or, with `metric="precomputed"`, their distances, which are not.
+    labels : sequence, array or series of shape (n_samples,)
+        Each row's cluster. Labels are hashable values, and none is missing.
+    metric : str, callable, Gower or MinkovDM, default="euclidean"
+        Any that `julei.distances.pairwise` takes, or "precomputed".
+    noise_label : hashable, optional
+        The rows with this label are left out.
+    n_jobs : int or None, default=None
+        The number of threads. None is every usable core.
+    **kwds
+        The metric's parameters.
+
+    Returns
+    -------
+    Summary
+        It has `cluster_ids`, `sizes`, `means`, `medoids`, `diameters`, `average_distances`, `scatter_matrices` and
+        `covariances`, and the methods `linkage`, `thresholds` and `satisfies`. It prints as a table.
+
+    Examples
+    --------
+    >>> import julei
+    >>> summary = julei.describe([[0], [1], [2], [10], [11], [15]], ["a", "a", "a", "b", "b", "b"])
+    >>> summary
+    2 clusters of 6 rows; euclidean distance
+    cluster  size  medoid  diameter  avg distance  mean 0
+    a           3       1         2         1.333       1
+    b           3       4         5         3.333      12
+    >>> summary.linkage("single")
+    array([[0., 8.],
+           [8., 0.]])
+    >>> summary.satisfies("diameter", 2)
+    array([ True, False])
+    """
+    clusters = open_clusters(X, labels, metric, kwds, noise_label, n_jobs)
+    if len(clusters) == 0:
+        raise ValueError(
+            f"Every row has the noise_label {noise_label!r}, so there is no cluster to describe."
+        )
+    space = clusters.space
+    own = space if space.metric.name == "precomputed" else space.take(np.arange(len(space)))
+    return Summary(replace(clusters, space=own), column_names(X))

@@ -1,0 +1,50 @@
+"""Diameters. Two rows are at most the sum of their radii apart, so only the outermost can beat a record."""
+
+import numpy as np
+
+from julei._engine.arrays import Floats
+from julei.distances._euclidean import Euclidean
+from julei.distances._metric import Metric
+from julei.summary._clusters import Clusters
+from julei.summary._folds import GREATEST
+from julei.summary._means import Points, radii_about, straight
+from julei.summary._within import fold_within
+
+_SLACK = 1 - 2.0**-30  # more than the rounding of any radius or distance
+
+
+def is_normed(metric: Metric) -> bool:
+    """Whether the straight distances between coordinates are those of a norm, which allows bounds."""
+    return metric.has_mean and (metric.obeys_triangle or isinstance(metric.norm, Euclidean))
+
+
+def diameters_of_all_pairs(clusters: Clusters) -> Floats:
+    return clusters.reduce(np.maximum, fold_within(clusters, GREATEST))
+
+
+def pruned_diameters(clusters: Clusters, radii: Floats, *, only_greatest: bool = False) -> Floats:
+    """Return the diameters, given straight radii about any centres. If `only_greatest`, the others may be low."""
+    records = _records(clusters, radii)
+    if only_greatest:
+        records[:] = records.max()
+    # The least radius of a row's partner. A record's own pair passes this test, so it is measured again.
+    needed = _SLACK * records[clusters.codes] - radii
+    outer = np.flatnonzero(clusters.reduce(np.maximum, radii)[clusters.codes] > needed)
+    diameters = np.zeros(len(clusters))
+    if len(outer):
+        outer = outer[np.lexsort((-radii[outer], clusters.codes[outer]))]
+        codes, contenders = clusters.codes[outer], clusters.only(outer)
+        # Complex numbers are ordered by their real parts first.
+        stops = np.searchsorted(codes - 1j * radii[outer], codes - 1j * needed[outer])
+        farthest = fold_within(contenders, GREATEST, stops)
+        diameters[codes[contenders.starts[:-1]]] = contenders.reduce(np.maximum, farthest)
+    return diameters
+
+
+def _records(clusters: Clusters, radii: Floats) -> Floats:
+    """Return a long distance in each cluster: from its outermost row to the farthest, and on from there."""
+    distances, norm = radii, straight(clusters.space.norm)
+    for _ in range(2):
+        ends = clusters.first_where(distances == clusters.reduce(np.maximum, distances)[clusters.codes])
+        distances = radii_about(clusters, Points.exactly(clusters.coordinates(ends)), norm)
+    return clusters.reduce(np.maximum, distances)

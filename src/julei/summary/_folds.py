@@ -1,0 +1,138 @@
+"""Folds of the distances from a row to a cluster's rows: their sum, their least or their greatest.
+
+The rows that ask are *queries*. They go sixteen to a tile, and a cluster's rows pass by in order, so a fold
+doesn't depend on which queries share a tile and a cluster of any size fills the lanes.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, aligned_empty, round_up
+from julei._engine.jit import inline, kernel
+from julei._engine.memory import load_lanes, store
+from julei._engine.stacks import WIDTH, row_feature
+from julei._engine.threads import Block, split
+from julei._engine.vector import Lanes, broadcast, maximum, minimum, select
+from julei.distances._norms import corrected, reduced_distances
+from julei.summary._clusters import Clusters
+from julei.summary._runs import Rows, next_distances, start_run
+
+SUM, LEAST, GREATEST = range(3)
+UFUNCS = (np.add, np.minimum, np.maximum)
+NEUTRALS = (0.0, math.inf, 0.0)
+
+_TABLE_CELLS = 2**20
+
+
+@inline
+def sum_distances(rows: Rows, tile: Floats, cluster: int) -> Lanes:
+    sums, row, stop = broadcast(0.0, WIDTH), rows.starts[cluster], rows.starts[cluster + 1]
+    squares, retry = start_run(rows, tile, 0, row, stop)
+    while row < stop:
+        reduced, retry = next_distances(rows.norm, rows, tile, 0, squares, row, retry)
+        for i in range(len(reduced)):
+            if row + i < stop:
+                sums += corrected(rows.norm, reduced[i])
+        row += len(reduced)
+    return sums
+
+
+@inline
+def extreme(fold: int, a: Lanes, b: Lanes) -> Lanes:
+    return minimum(a, b) if fold == LEAST else maximum(a, b)
+
+
+@inline
+def gather_tile(stack: Floats, queries: Array, first: int, tile: Floats) -> None:
+    """Fill a stack of one tile with the rows `queries[first:]`. Lanes past the last repeat it."""
+    for lane in range(WIDTH):
+        row = queries[first + lane if first + lane < len(queries) else len(queries) - 1]
+        for feature in range(stack.shape[1]):
+            tile[0, feature, lane] = row_feature(stack, row, feature)
+
+
+def map_tiles(
+    clusters: Clusters, n_queries: int, n_partners: float, task: Callable[[slice, Floats], None]
+) -> None:
+    """Call `task(part, tile)` on parts of the queries, with room for a tile. Each meets up to `n_partners` rows."""
+    shape = (1, *clusters.stack.shape[1:])
+    blocks = clusters.threads.blocks(n_queries, n_partners * (2 + clusters.space.pair_work), WIDTH)
+
+    def run(block: Block) -> None:
+        task(slice(*block), aligned_empty(shape, np.float64))
+
+    clusters.threads.map(run, blocks)
+
+
+def sums_to(clusters: Clusters, queries: Array, targets: Array) -> Floats:
+    """Return the sum of the distances from each position of `queries` to the cluster beside it in `targets`."""
+    order = np.argsort(targets.astype(np.uint16) if len(clusters) <= 2**16 else targets, kind="stable")
+    queries, targets, rows = queries[order], targets[order], clusters.rows
+
+    def fill(part: slice, tile: Floats) -> None:
+        found = np.empty(part.stop - part.start)
+        _fill_sums(rows, queries[part], targets[part], tile, found)
+        sums[order[part]] = found
+
+    sums = np.empty(len(order))
+    map_tiles(clusters, len(order), clusters.sizes.max(), fill)
+    return sums
+
+
+def fold_tables(
+    clusters: Clusters, fold: int, queries: Array, *, only_later: bool = False
+) -> Iterator[tuple[Array, Floats]]:
+    """Yield fixed blocks of the queries, each with its folds: a row for each cluster and a column for each query.
+
+    If `only_later`, only the entries of the clusters after a query's own are to be read.
+    """
+    for block in split(len(queries), round_up(1 + _TABLE_CELLS // len(clusters), WIDTH)):
+        yield (asked := queries[slice(*block)]), _fold_table(clusters, fold, asked, only_later)
+
+
+def _fold_table(clusters: Clusters, fold: int, queries: Array, only_later: bool) -> Floats:
+    table = np.full((len(clusters), len(queries)), NEUTRALS[fold])
+    firsts = clusters.codes[queries] + 1 if only_later else np.zeros(len(queries), np.int64)
+    rows = clusters.rows
+
+    def fill(part: slice, tile: Floats) -> None:
+        _fill_table(fold, rows, queries[part], firsts[part], tile, table, part.start)
+
+    map_tiles(clusters, len(queries), clusters.n_rows, fill)
+    return table
+
+
+@inline
+def _fold_cluster(fold: int, rows: Rows, tile: Floats, cluster: int) -> Lanes:
+    if fold == SUM:
+        return sum_distances(rows, tile, cluster)
+    found = broadcast(NEUTRALS[fold], WIDTH)
+    for row in range(rows.starts[cluster], rows.starts[cluster + 1]):
+        found = extreme(fold, found, reduced_distances(rows.norm, tile, 0, rows.stack, row))
+    return corrected(rows.norm, found)
+
+
+@kernel
+def _fill_sums(rows: Rows, queries: Array, targets: Array, tile: Floats, out: Floats) -> None:
+    """Equal targets are next to each other."""
+    for first in range(0, len(queries), WIDTH):
+        gather_tile(rows.stack, queries, first, tile)
+        sums = broadcast(0.0, WIDTH)
+        for query in range(first, min(first + WIDTH, len(queries))):
+            if query == first or targets[query] != targets[query - 1]:
+                found = sum_distances(rows, tile, targets[query])
+                sums = select(load_lanes(targets, first, WIDTH) == targets[query], found, sums)
+        store(out, first, sums)
+
+
+@kernel
+def _fill_table(
+    fold: int, rows: Rows, queries: Array, firsts: Array, tile: Floats, out: Floats, column: int
+) -> None:
+    """A tile meets the clusters from its first query's entry in `firsts` on; the entries don't decrease."""
+    for first in range(0, len(queries), WIDTH):
+        gather_tile(rows.stack, queries, first, tile)
+        for cluster in range(firsts[first], len(out)):
+            store(out, (cluster, column + first), _fold_cluster(fold, rows, tile, cluster))

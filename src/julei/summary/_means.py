@@ -1,0 +1,189 @@
+"""Means, and what is measured from them. They carry twice float64's digits, so an offset costs none."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, aligned_empty
+from julei._engine.host import SUM_LANES
+from julei._engine.jit import kernel
+from julei._engine.memory import load_lanes, store
+from julei._engine.stacks import WIDTH, stack_rows, tile_feature
+from julei._engine.threads import Block, Threads, split
+from julei._engine.vector import broadcast, fma
+from julei.distances._embeddings import OnSphere
+from julei.distances._euclidean import Euclidean
+from julei.distances._norms import Norm, fill_distances, tile_distances
+from julei.summary._clusters import Clusters
+
+_EPSILON = np.finfo(float).eps
+_TABLE_CELLS = 2**15
+_SCATTER_ROWS = 64  # added to a matrix in one pass over it
+
+
+class NoMeanError(ValueError):
+    """The metric has no mean, or these rows have none under it."""
+
+
+class Points(NamedTuple):
+    """Each point is `rounded + remainders`, where the remainder is below the last place of the other."""
+
+    rounded: Floats
+    remainders: Floats
+
+    @classmethod
+    def exactly(cls, rows: Floats) -> "Points":
+        return cls(rows, np.zeros_like(rows))
+
+    def part(self, which: Array | slice) -> "Points":
+        return Points(self.rounded[which], self.remainders[which])
+
+
+def centroids_of(clusters: Clusters) -> Points:
+    """Return the plain mean of each cluster's coordinates."""
+    sums = Points(*np.zeros((2, len(clusters), clusters.space.n_coordinates)))
+    for block in clusters.blocks:
+        _add_rows(clusters.coordinates(slice(*block)), clusters.codes[slice(*block)], sums)
+    _divide(sums, clusters.sizes)
+    return sums
+
+
+def pooled(centroids: Points, sizes: Array) -> Points:
+    """Return the centroid of all rows."""
+    shifts = (centroids.rounded - centroids.rounded[0]) + (centroids.remainders - centroids.remainders[0])
+    shift = np.einsum("i,ij->j", sizes / sizes.sum(), shifts)
+    sums = Points(centroids.rounded[:1].copy(), centroids.remainders[:1].copy())
+    _add_rows(shift[None], np.zeros(1, np.int64), sums)
+    _divide(sums, np.ones(1, np.int64))
+    return sums
+
+
+def as_means(clusters: Clusters, centroids: Points, name: Callable[[int], str]) -> Points:
+    """Return the metric's means: on a sphere, the centroids' directions. `name(i)` says whose the i-th is."""
+    if not isinstance(clusters.space.metric.embedding, OnSphere):
+        return centroids
+    norms = np.linalg.norm(centroids.rounded, axis=1, keepdims=True)
+    if norms.min() <= 4 * _EPSILON:
+        raise NoMeanError(
+            f"The directions of {name(int(norms.argmin()))} cancel out, so they have no mean under "
+            f"metric={clusters.space.metric.name!r}. Use what needs no mean, such as the silhouette."
+        )
+    norms[np.abs(norms - 1) <= 4 * _EPSILON] = 1  # so that equal rows are their own mean
+    return Points.exactly(centroids.rounded / norms)
+
+
+def straight(norm: Norm) -> Norm:
+    """Return the norm without its correction. On a sphere, that measures chords."""
+    return Euclidean() if isinstance(norm, Euclidean) else norm
+
+
+def lengths(norm: Norm, vectors: Floats) -> Floats:
+    out, origin = np.empty((1, len(vectors))), np.zeros((1, vectors.shape[1], WIDTH))
+    fill_distances(norm, stack_rows(vectors, Threads(1)), origin, 0, 1, out)
+    return np.asarray(out[0])
+
+
+def _deviations(clusters: Clusters, centers: Points, block: Block) -> Floats:
+    rows, codes = clusters.coordinates(slice(*block)), clusters.codes[slice(*block)]
+    rows -= centers.rounded.take(codes, axis=0)
+    rows -= centers.remainders.take(codes, axis=0)
+    return rows
+
+
+def radii_about(clusters: Clusters, centers: Points, norm: Norm) -> Floats:
+    """Return each position's distance to its cluster's centre."""
+    parts = clusters.threads.map(
+        lambda block: lengths(norm, _deviations(clusters, centers, block)), clusters.blocks
+    )
+    return np.concatenate(parts)
+
+
+def scatter_about(clusters: Clusters, centers: Points) -> Floats:
+    """Return the lower triangle of each cluster's scatter matrix; what is above it is not to be read."""
+    n_features = centers.rounded.shape[1]
+    matrices = np.zeros((len(clusters), n_features, n_features))
+    for block in clusters.blocks:
+        _add_products(_deviations(clusters, centers, block), clusters.codes[slice(*block)], matrices)
+    return matrices
+
+
+def map_tables(
+    clusters: Clusters,
+    centers: Points,
+    n_points: int,
+    fetch: Callable[[slice], Points],
+    use: Callable[[slice, Floats], None],
+) -> None:
+    """Call `use(part, distances)` on parts of some points, with a row for each and a column for each centre."""
+    norm, threads = clusters.space.norm, clusters.threads
+    n_centers, n_features = centers.rounded.shape
+    stacks = Points(*(stack_rows(part, threads) for part in centers))
+    origin = np.zeros((1, n_features))
+
+    def run(block: Block) -> None:
+        table, tile = (
+            np.empty((block.stop - block.start, n_centers)),
+            aligned_empty((1, n_features, WIDTH), float),
+        )
+        _fill_table(norm, fetch(slice(*block)), stacks, tile, origin, table)
+        use(slice(*block), table)
+
+    threads.map(run, split(n_points, 1 + _TABLE_CELLS // max(n_centers, n_features)))
+
+
+@kernel
+def _add_rows(rows: Floats, codes: Array, sums: Points) -> None:
+    """Knuth's two-sum gives each addition's rounding error exactly."""
+    for row in range(len(rows)):
+        for feature in range(0, rows.shape[1], SUM_LANES):
+            place = (codes[row], feature)
+            x, old = load_lanes(rows, (row, feature), SUM_LANES), load_lanes(sums.rounded, place, SUM_LANES)
+            new = old + x
+            added = new - old
+            error = (old - (new - added)) + (x - added)
+            store(sums.rounded, place, new)
+            store(sums.remainders, place, load_lanes(sums.remainders, place, SUM_LANES) + error)
+
+
+@kernel
+def _divide(sums: Points, sizes: Array) -> None:
+    for i in range(len(sizes)):
+        size = float(sizes[i])
+        for feature in range(sums.rounded.shape[1]):
+            high, low = sums.rounded[i, feature], sums.remainders[i, feature]
+            rough = (high + low) / size
+            remainder = (fma(-rough, size, high) + low) / size
+            sums.rounded[i, feature] = rough + remainder
+            sums.remainders[i, feature] = remainder - (sums.rounded[i, feature] - rough)
+
+
+@kernel
+def _add_products(rows: Floats, codes: Array, matrices: Floats) -> None:
+    start = 0
+    while start < len(rows):
+        stop = start + 1
+        while stop < len(rows) and stop < start + _SCATTER_ROWS and codes[stop] == codes[start]:
+            stop += 1
+        for j in range(0, rows.shape[1], WIDTH):
+            for i in range(j, rows.shape[1]):
+                sums = broadcast(0.0, WIDTH)
+                for row in range(np.uint64(start), np.uint64(stop)):
+                    sums = fma(load_lanes(rows, (row, j), WIDTH), rows[row, i], sums)
+                store(
+                    matrices, (codes[start], i, j), load_lanes(matrices, (codes[start], i, j), WIDTH) + sums
+                )
+        start = stop
+
+
+@kernel
+def _fill_table(
+    norm: Norm, points: Points, stacks: Points, tile: Floats, origin: Floats, out: Floats
+) -> None:
+    for first in range(len(stacks.rounded)):
+        for point in range(len(out)):
+            for feature in range(origin.shape[1]):
+                gaps = tile_feature(stacks.rounded, first, feature) - points.rounded[point, feature]
+                gaps += tile_feature(stacks.remainders, first, feature) - points.remainders[point, feature]
+                store(tile, (0, feature, 0), gaps)
+            store(out, (point, first * WIDTH), tile_distances(norm, tile, 0, origin, 0))

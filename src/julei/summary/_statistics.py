@@ -1,0 +1,91 @@
+"""What `describe` and the internal indices have in common, each computed once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei.distances._euclidean import SQUARE, Euclidean
+from julei.summary._clusters import Clusters
+from julei.summary._diameters import diameters_of_all_pairs, is_normed, pruned_diameters
+from julei.summary._folds import SUM, sums_to
+from julei.summary._means import NoMeanError, Points, as_means, centroids_of, radii_about, straight
+from julei.summary._within import fold_within
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Arrays have an entry for each cluster or for each position, in the embedding's coordinates."""
+
+    clusters: Clusters
+
+    def require_mean(self, purpose: str) -> None:
+        metric = self.clusters.space.metric
+        if not metric.has_mean:
+            raise NoMeanError(
+                f"{purpose} needs the clusters' means, and the {metric.name} metric has none: it measures only "
+                "between the given rows. Medoids, diameters, the silhouette and the Dunn index need no mean."
+            )
+
+    @property
+    def is_squared(self) -> bool:
+        """Whether a mean distance to a cluster is the distance to its centroid plus its variance."""
+        norm = self.clusters.space.metric.norm
+        return isinstance(norm, Euclidean) and norm.correction == SQUARE
+
+    @cached_property
+    def centroids(self) -> Points:
+        return centroids_of(self.clusters)
+
+    @cached_property
+    def means(self) -> Points:
+        return as_means(self.clusters, self.centroids, lambda c: f"cluster {self.clusters.ids[c]}")
+
+    @cached_property
+    def radii(self) -> Floats:
+        """The straight distances to the centroids."""
+        return radii_about(self.clusters, self.centroids, straight(self.clusters.space.norm))
+
+    @cached_property
+    def distances_to_means(self) -> Floats:
+        return radii_about(self.clusters, self.means, self.clusters.space.norm)
+
+    @cached_property
+    def variances(self) -> Floats:
+        """Where the metric `is_squared`, the mean distances to the centroids."""
+        return self.average(self._distances_to_centroids)
+
+    @cached_property
+    def _distances_to_centroids(self) -> Floats:
+        return radii_about(self.clusters, self.centroids, self.clusters.space.norm)
+
+    @cached_property
+    def own_distances(self) -> Floats:
+        """Each position's mean distance to the others of its cluster; 0 where there is none."""
+        if self.is_squared:
+            codes, sizes = self.clusters.codes, self.clusters.sizes
+            sums = sizes[codes] * (self._distances_to_centroids + self.variances[codes])
+        else:
+            sums = fold_within(self.clusters, SUM)
+        return sums / self._n_others[self.clusters.codes]
+
+    def own_distances_of(self, positions: Array) -> Floats:
+        """The same for some positions only, at the cost of those."""
+        if self.is_squared or len(positions) == self.clusters.n_rows:
+            return self.own_distances[positions]
+        codes = self.clusters.codes[positions]
+        return sums_to(self.clusters, positions, codes) / self._n_others[codes]
+
+    @property
+    def _n_others(self) -> Floats:
+        return np.maximum(self.clusters.sizes - 1.0, 1.0)
+
+    def diameters(self, *, only_greatest: bool = False) -> Floats:
+        if is_normed(self.clusters.space.metric):
+            return pruned_diameters(self.clusters, self.radii, only_greatest=only_greatest)
+        return diameters_of_all_pairs(self.clusters)
+
+    def average(self, values: Floats) -> Floats:
+        """Return each cluster's mean of a value for each position."""
+        return np.asarray(self.clusters.reduce(np.add, values) / self.clusters.sizes)

@@ -1,0 +1,101 @@
+"""Folds over the pairs within each cluster, each pair measured once.
+
+Positions are cut into blocks, and round r measures every block against the r-th after it. A pair's distance goes
+to its first row in one array and to its second in another, so no two blocks of a round write to one place, and a
+sum's order doesn't depend on the threads.
+"""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, round_up
+from julei._engine.jit import inline, kernel
+from julei._engine.memory import load_lanes, store
+from julei._engine.stacks import WIDTH
+from julei._engine.vector import Lanes, greatest, least, select, total
+from julei.distances._norms import correct, corrected, reduced_distances
+from julei.summary._clusters import Clusters
+from julei.summary._folds import LEAST, NEUTRALS, SUM, UFUNCS, extreme
+from julei.summary._runs import Rows, next_distances, start_run
+
+_MOST_SIDE = 512
+_SQUARE_WORK = 2e7  # cycles for two blocks, at most
+
+
+class _Walk(NamedTuple):
+    fold: int
+    side: int  # positions in a block
+    positions: Floats  # 0, 1, 2, ...
+    stops: Floats  # position i is paired with those after it and before `stops[i]`
+    forward: Floats
+    backward: Floats
+
+
+def fold_within(clusters: Clusters, fold: int, stops: Array | None = None) -> Floats:
+    """Return each position's fold over the other rows of its cluster, or over the pairs that `stops` leaves."""
+    n_rows, pair_work = clusters.n_rows, 2 + clusters.space.pair_work
+    stops = clusters.starts[1:][clusters.codes] if stops is None else stops
+    side = min(_MOST_SIDE, round_up(1 + int(math.sqrt(_SQUARE_WORK / pair_work)), WIDTH))
+    forward, backward = np.full((2, n_rows), NEUTRALS[fold])
+    walk = _Walk(fold, side, np.arange(float(n_rows)), stops.astype(float), forward, backward)
+    rows, threads = clusters.rows, clusters.threads
+
+    reaches = np.maximum.reduceat(stops, np.arange(0, n_rows, side))
+    blocks, offset = np.arange(len(reaches)), 0
+    while len(blocks := blocks[(blocks + offset) * side < reaches[blocks]]):
+        parts = [blocks[start:stop] for start, stop in threads.blocks(len(blocks), side * side * pair_work)]
+        threads.map(partial(_fold_blocks, rows, walk, offset), parts)
+        offset += 1
+    folds: Floats = UFUNCS[fold](forward, backward)
+    return folds if fold == SUM else correct(rows.norm, folds)
+
+
+@kernel
+def _fold_blocks(rows: Rows, walk: _Walk, offset: int, blocks: Array) -> None:
+    for block in blocks:
+        window = (block + offset) * walk.side
+        for first in range(block * walk.side, min((block + 1) * walk.side, len(walk.stops)), WIDTH):
+            start = max(window, first + 1)
+            stop = min(window + walk.side, int(greatest(load_lanes(walk.stops, first, WIDTH))))
+            if walk.fold == SUM:
+                _add_pairs(rows, walk, first, start, stop)
+            else:
+                _compare_pairs(rows, walk, first, start, stop)
+
+
+@inline
+def _is_paired(walk: _Walk, first: int, row: int) -> Lanes:
+    return (load_lanes(walk.positions, first, WIDTH) < row) & (load_lanes(walk.stops, first, WIDTH) > row)
+
+
+@inline
+def _add_pairs(rows: Rows, walk: _Walk, first: int, start: int, stop: int) -> None:
+    sums, row = load_lanes(walk.forward, first, WIDTH), start
+    shared = int(least(load_lanes(walk.stops, first, WIDTH)))  # every lane reaches this far
+    squares, retry = start_run(rows, rows.stack, first // WIDTH, start, stop)
+    while row < stop:
+        reduced, retry = next_distances(rows.norm, rows, rows.stack, first // WIDTH, squares, row, retry)
+        for i in range(len(reduced)):
+            if row + i < stop:
+                distances = corrected(rows.norm, reduced[i])
+                if not first + WIDTH <= row + i < shared:
+                    distances = select(_is_paired(walk, first, row + i), distances, 0.0)
+                sums += distances
+                walk.backward[np.uint64(row + i)] += total(distances)
+        row += len(reduced)
+    store(walk.forward, first, sums)
+
+
+@inline
+def _compare_pairs(rows: Rows, walk: _Walk, first: int, start: int, stop: int) -> None:
+    fold, folds = walk.fold, load_lanes(walk.forward, first, WIDTH)
+    for row in range(start, stop):
+        reduced = reduced_distances(rows.norm, rows.stack, first // WIDTH, rows.stack, row)
+        reduced = select(_is_paired(walk, first, row), reduced, NEUTRALS[fold])
+        folds = extreme(fold, folds, reduced)
+        found = least(reduced) if fold == LEAST else greatest(reduced)
+        walk.backward[row] = extreme(fold, walk.backward[row], found)
+    store(walk.forward, first, folds)

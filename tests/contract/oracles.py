@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.reference import kmeans
+from tests.reference import distances, kmeans, kmedoids
 
 
 def first_rows(model, X, y):
@@ -28,3 +28,12 @@ def nearest_direction(model, X, y):
     labels = kmeans.nearest(directions, model.cluster_centers_)
     sums = np.array([directions[labels == j].sum(axis=0) for j in range(model.n_clusters_)])
     return {"cluster_centers_": unit(sums), "labels_": labels}
+
+
+def swap_optimum(model, X, y):
+    D, medoids = distances.pairwise(X, metric=model.metric), model.medoid_indices_
+    return {
+        "cluster_centers_": X[medoids],
+        "labels_": D[:, medoids].argmin(axis=1),
+        "inertia_": kmedoids.least_cost_within_a_swap(D, medoids),
+    }

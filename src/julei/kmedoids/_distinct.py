@@ -1,0 +1,57 @@
+"""Equal rows as one row of greater weight, so that a weight and so many copies are the same problem."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace
+from julei.distances._space import Space
+
+
+class Distinct(NamedTuple):
+    """The distinct rows of positive weight. Dense ones are sorted, so that the order of X doesn't matter."""
+
+    firsts: Array  # the first copy of each
+    weights: Floats
+    numbers: Array  # for each row of X, the distinct row that it equals; -1 if it has no weight
+
+
+def distinct_rows(space: Space, weights: Floats) -> Distinct:
+    present = np.flatnonzero(weights)
+    if isinstance(space, MatrixSpace):
+        keys = _matrix_keys(space.source)[present]
+    elif isinstance(space, SparseSpace):
+        keys = _sparse_keys(space.source)[present]
+    else:
+        keys = _ranks(space.source if isinstance(space, FunctionSpace) else space.rows)[present]
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    numbers = np.full(len(weights), -1)
+    numbers[present] = inverse
+    return Distinct(present[firsts], np.asarray(np.bincount(inverse, weights[present]), np.float64), numbers)
+
+
+def _ranks(rows: Array) -> Array:
+    """Number the rows in lexicographic order, equal rows alike. Missing cells equal each other."""
+    ranks = np.zeros(len(rows), np.int64)
+    for column in rows.T:
+        values, places = np.unique(column, return_inverse=True)
+        ranks = np.unique(ranks * len(values) + places, return_inverse=True)[1] if ranks.any() else places
+        if ranks.max() == len(rows) - 1:
+            break
+    return ranks
+
+
+def _matrix_keys(matrix: Any) -> Array:
+    """Return each row's first copy. Without the triangle inequality, distance 0 doesn't make a copy."""
+    keys = np.arange(len(matrix))
+    for i, row in enumerate(matrix):
+        touching = (j for j in np.flatnonzero(row[:i] == row[i]) if keys[j] == j)
+        keys[i] = next((j for j in touching if np.array_equal(matrix[j], row)), i)
+    return keys
+
+
+def _sparse_keys(X: Any) -> Array:
+    seen: dict[bytes, int] = {}
+    parts = map(slice, X.indptr[:-1], X.indptr[1:])
+    return np.array([seen.setdefault(X.indices[p].tobytes() + X.data[p].tobytes(), len(seen)) for p in parts])

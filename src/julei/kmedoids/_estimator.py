@@ -1,0 +1,276 @@
+"""The KMedoids estimator."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.checks import check_choice, check_count
+from julei._engine.progress import progress
+from julei._engine.seeds import check_seed
+from julei._engine.threads import Block, Threads, split
+from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace
+from julei.distances._open import open_space
+from julei.distances._pairwise import distance_matrix
+from julei.distances._space import Space
+from julei.kmeans._estimator import _scaled_weights
+from julei.kmedoids._distinct import Distinct, distinct_rows
+from julei.kmedoids._pam import faster_pam, seed
+from julei.kmedoids._rows import Rows
+
+_BLOCK_DISTANCES = 2**16
+
+
+class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """k-medoids under any metric, in linear memory: no swap of a medoid for another row lowers the cost.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    metric : str, callable, Gower or MinkovDM, default="euclidean"
+        Any metric of `julei.distances.pairwise`, or "precomputed". It must be symmetric, but needn't obey the
+        triangle inequality.
+    metric_params : dict or None, default=None
+        The metric's parameters, such as ``{"p": 3}`` for "minkowski".
+    init : "k-medoids++" or array of shape (n_clusters,), default="k-medoids++"
+        The starting medoids: rows drawn in proportion to their distance from those drawn before, or the rows
+        with the given indices.
+    n_init : "auto" or int, default="auto"
+        The number of starts, of which the best is kept. "auto" is 10 up to 400 distinct rows, and falls to 1 above
+        2,000. Given indices are one start.
+    max_iter : int, default=100
+        The most rounds, each of which weighs every row as a medoid. A fit that stops here warns.
+    verbose : int or bool, default=0
+        Whether to show progress on standard error.
+    random_state : int, RandomState or None, default=None
+        The seed. One seed gives the same bits at any number of threads.
+    n_jobs : int or None, default=None
+        The number of threads. None is every usable core.
+
+    Attributes
+    ----------
+    medoid_indices_ : int array of shape (n_clusters,)
+        The medoids' rows in X. There are fewer, with a warning, only if X has fewer distinct rows.
+    cluster_centers_ : array or frame of shape (n_clusters, n_features), or None
+        The medoids, as a float64 array; under Gower and MinkovDM, in X's own form; None if precomputed.
+    labels_ : int32 array of shape (n_samples,)
+        Each row's nearest medoid, the lowest on a tie.
+    n_clusters_ : int
+        The number of medoids.
+    inertia_ : float
+        The cost: the weighted sum of distances to the nearest medoid.
+    n_iter_ : int
+        The rounds from the best start.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : array of shape (n_features_in_,)
+        The columns' names, if X had any.
+
+    Examples
+    --------
+    >>> from julei import KMedoids
+    >>> model = KMedoids(2, random_state=0).fit([[0], [1], [2], [10], [11], [17]])
+    >>> model.medoid_indices_.tolist(), model.inertia_
+    ([1, 4], 9.0)
+    >>> model.predict([[3], [9]]).tolist()
+    [0, 1]
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        metric: Any = "euclidean",
+        metric_params: Mapping[str, Any] | None = None,
+        init: Any = "k-medoids++",
+        n_init: int | str = "auto",
+        max_iter: int = 100,
+        verbose: int | bool = 0,
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.metric_params = metric_params
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.verbose = verbose
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the medoids.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            The rows; if the metric is "precomputed", their square matrix of distances.
+        y : ignored
+        sample_weight : array of shape (n_samples,), optional
+            Weight 0 is an absent row, and weight 3 is three copies.
+
+        Returns
+        -------
+        self
+        """
+        k = self._check_parameters()
+        threads, random = Threads(self.n_jobs), check_seed(self.random_state)
+        space = open_space(X, self.metric, self.metric_params, threads, estimator=self)
+        weights, weight_exponent = _scaled_weights(sample_weight, len(space))
+        if k > (n_present := np.count_nonzero(weights)):
+            raise ValueError(
+                f"n_clusters={k} exceeds the rows of positive weight, n_samples={n_present}. Ask for fewer."
+            )
+        distinct = distinct_rows(space, weights)
+        rows = Rows(space, distinct.firsts, distinct.weights, threads)
+        given, show = self._given_start(distinct), partial(progress, show=self.verbose)
+        starts = (seed(rows, given, k, random) for _ in range(self._count_starts(len(rows))))
+        best = min(
+            (faster_pam(rows, start, self.max_iter, show) for start in starts), key=lambda run: run.cost
+        )
+
+        indices = distinct.firsts[np.sort(best.medoids)]
+        labels, distances = _assign(space, _part(space, indices), threads)
+        # A medoid at distance 0 from an earlier one may be left no row, once the cost is 0.
+        if not (is_used := np.bincount(labels, weights, len(indices)) > 0).all():
+            indices = indices[is_used]
+            labels, distances = _assign(space, _part(space, indices), threads)
+        if not best.has_converged:
+            message = f"A swap may still lower the cost after max_iter={self.max_iter} rounds. Raise it."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        if len(indices) < k:
+            message = f"X has only {len(indices)} distinct rows, so there are that many clusters, not {k}."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self.medoid_indices_ = indices
+        self.cluster_centers_ = _as_given(X, space, indices)
+        self.labels_ = labels
+        self.n_clusters_ = len(indices)
+        self.inertia_ = _cost(distances, weights, weight_exponent)
+        self.n_iter_ = best.n_iter
+        self._medoids = space.take(indices)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's nearest medoid, the lowest on a tie.
+
+        If the metric is "precomputed", X holds each new row's distances to all the fitted rows.
+        """
+        return _assign(*self._meet(X))[0]
+
+    def transform(self, X: Any) -> Floats:
+        """Return each row's distance to each medoid: shape (n_samples, n_clusters_)."""
+        space, medoids, threads = self._meet(X)
+        return distance_matrix(space, medoids, threads)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return minus the cost of X about the fitted medoids, so that higher is better."""
+        _, distances = _assign(*self._meet(X))
+        return -_cost(distances, *_scaled_weights(sample_weight, len(distances)))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        is_matrix = isinstance(self.metric, str) and self.metric.lower() == "precomputed"
+        tags.input_tags.pairwise = tags.input_tags.positive_only = is_matrix
+        tags.input_tags.sparse = not is_matrix
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_medoids")
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_
+
+    def _check_parameters(self) -> int:
+        """Check what can be checked without X, and return the number of clusters."""
+        check_count("max_iter", self.max_iter)
+        if not (isinstance(self.n_init, str) and self.n_init == "auto"):
+            check_count("n_init", self.n_init)
+        if not isinstance(self.verbose, bool | np.bool_):
+            check_count("verbose", self.verbose, least=0)
+        if not isinstance(self.metric_params, Mapping | None):
+            raise ValueError(f"metric_params must be a dict or None; got {self.metric_params!r}.")
+        return check_count("n_clusters", self.n_clusters)
+
+    def _given_start(self, distinct: Distinct) -> Array:
+        """Return the distinct rows that `init` names. Copies of one row count once, and seeding adds the rest."""
+        if isinstance(self.init, str):
+            check_choice("init", self.init, ("k-medoids++",))
+            return np.empty(0, np.int64)
+        given, n_rows = np.asarray(self.init), len(distinct.numbers)
+        if (
+            given.shape != (self.n_clusters,)
+            or given.dtype.kind not in "iu"
+            or len(np.unique(given[(given >= 0) & (given < n_rows)])) < len(given)
+        ):
+            raise ValueError(
+                f"init must be 'k-medoids++' or {self.n_clusters} different row indices from 0 to {n_rows - 1}; "
+                f"got {self.init!r}."
+            )
+        if (numbers := distinct.numbers[given]).min() < 0:
+            raise ValueError(f"init names row {given[numbers.argmin()]}, whose weight is 0. Choose another.")
+        return np.unique(numbers)
+
+    def _count_starts(self, n_rows: int) -> int:
+        if isinstance(self.n_init, str):
+            return min(max(4000 // n_rows, 1), 10) if isinstance(self.init, str) else 1
+        if self.n_init > 1 and not isinstance(self.init, str):
+            message = f"init gives the starting medoids, so there is one start, not n_init={self.n_init}."
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+            return 1
+        return int(self.n_init)
+
+    def _meet(self, X: Any) -> tuple[Space, Space, Threads]:
+        check_is_fitted(self)
+        threads = Threads(self.n_jobs)
+        return self._medoids.meet(X, threads, self), self._medoids, threads
+
+
+def _part(space: Space, rows: Array | slice) -> Space:
+    """Return some rows under the same norm, which `take` doesn't promise."""
+    return replace(space, rows=space.rows[rows])
+
+
+def _assign(space: Space, medoids: Space, threads: Threads) -> tuple[Array, Floats]:
+    """Return each row's nearest medoid and its distance, as `transform` measures it."""
+    labels, least, norm = np.empty(len(space), np.int32), np.empty(len(space)), space.norm
+
+    def assign(block: Block) -> None:
+        part = slice(*block)
+        distances = distance_matrix(_part(space, part), medoids, Threads(1), norm)
+        labels[part] = distances.argmin(axis=1)
+        least[part] = distances[np.arange(len(distances)), labels[part]]
+
+    size = 16 + _BLOCK_DISTANCES // max(len(medoids), space.n_coordinates)
+    space.threads(threads).map(assign, split(len(space), size))
+    return labels, least
+
+
+def _cost(distances: Floats, weights: Floats, weight_exponent: int) -> float:
+    with np.errstate(over="ignore"):
+        return float(np.ldexp((weights * distances).sum(), weight_exponent))
+
+
+def _as_given(X: Any, space: Space, indices: Array) -> Any:
+    """Return some rows of X for users to read."""
+    if isinstance(space, MatrixSpace):
+        return None
+    if isinstance(space, SparseSpace):
+        return sparse.csr_array(X)[indices].toarray().astype(np.float64, copy=False)
+    if space.table is None:
+        return (space.source if isinstance(space, FunctionSpace) else space.rows)[indices].astype(np.float64)
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame):
+        return frame[indices].to_native()
+    return X[indices] if isinstance(X, np.ndarray) else np.array(X, object)[indices]

@@ -1,0 +1,58 @@
+"""The screen over a matrix of distances, which reads each candidate's own line of it in one stream."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.jit import kernel
+from julei._engine.memory import gather, load_lanes
+from julei._engine.progress import Advance
+from julei._engine.stacks import WIDTH
+from julei._engine.threads import Block
+from julei._engine.vector import broadcast, maximum, minimum, total
+from julei.kmedoids._medoids import Medoids
+
+
+class Members(NamedTuple):
+    """Rows by medoid."""
+
+    starts: Array  # of each group, and the end of the last
+    columns: Array  # in the matrix
+    weights: Floats
+    near: Floats
+    far: Floats
+
+
+def screen_matrix(
+    medoids: Medoids, matrix: Floats, candidates: Array, order: Array, advance: Advance
+) -> Floats:
+    """Return the change in cost by each candidate's best swap, over the rows of `order`, which are grouped."""
+    rows, (labels, _, near, far) = medoids.rows, medoids.nearest
+    lines, columns = (rows.take(listed)[:, 0].astype(np.int64) for listed in (candidates, order))
+    starts = labels[order].searchsorted(np.arange(len(medoids) + 1))
+    members = Members(starts, columns, rows.weights[order], near[order], far[order])
+    changes = np.empty(len(candidates))
+
+    def sweep(block: Block) -> None:
+        _sweep(matrix, members, lines[slice(*block)], changes[slice(*block)])
+        advance(block.stop - block.start)
+
+    rows.threads.map(sweep, rows.threads.blocks(len(lines), 4 * len(order)))
+    return changes
+
+
+@kernel
+def _sweep(matrix: Floats, members: Members, lines: Array, changes: Floats) -> None:
+    starts, columns, weights, near, far = members
+    for candidate in range(len(lines)):
+        line, gain, least = matrix[lines[candidate]], broadcast(0.0, WIDTH), np.inf
+        for medoid in range(len(starts) - 1):
+            loss, own_weights = broadcast(0.0, WIDTH), weights[: starts[medoid + 1]]  # others read as 0
+            for i in range(starts[medoid], len(own_weights), WIDTH):
+                distances = minimum(gather(line, load_lanes(columns, i, WIDTH)), load_lanes(far, i, WIDTH))
+                terms = (distances - load_lanes(near, i, WIDTH)) * load_lanes(own_weights, i, WIDTH)
+                gain -= minimum(terms, 0.0)
+                loss += maximum(terms, 0.0)
+            least = minimum(least, total(loss))
+        changes[candidate] = least - total(gain)

@@ -1,0 +1,118 @@
+"""A set of medoids, each row's nearest two, and the swap of one medoid for a row. All in float64."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.jit import kernel
+from julei._engine.stacks import WIDTH, stack_rows
+from julei._engine.threads import Block
+from julei._engine.vector import bits, lane_of, lowest_bit, maximum, minimum
+from julei.distances._norms import Norm, tile_distances
+from julei.kmedoids._rows import Rows
+
+
+class NearestTwo(NamedTuple):
+    """For each row. With one medoid, the second is -1 and infinitely far."""
+
+    labels: Array
+    seconds: Array
+    near: Floats
+    far: Floats
+
+
+class Medoids:
+    def __init__(self, rows: Rows, indices: Array) -> None:
+        n = len(rows)
+        self.rows, self.indices = rows, indices.copy()
+        self.stack = stack_rows(rows.take(indices), rows.threads)
+        self.nearest = NearestTwo(np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n), np.empty(n))
+        self._search(np.arange(n))
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    @property
+    def cost(self) -> float:
+        return float((self.rows.weights * self.nearest.near).sum())
+
+    def try_swap(self, candidate: int) -> bool:
+        """Put a row in place of the medoid that is missed least, if that lowers the cost by more than rounding."""
+        distances, losses = self.rows.distances_from(candidate), np.zeros(len(self))
+        gain = _weigh(distances, self.rows.weights, self.nearest, losses)
+        leaving = int(losses.argmin())
+        # Both are sums of positive terms, so the cost surely falls and no swaps go round in a circle.
+        if not losses[leaving] < gain * (1 - (len(distances) + 2) * 2.0**-52):
+            return False
+        self.indices[leaving] = candidate
+        self.stack[leaving // WIDTH, :, leaving % WIDTH] = self.rows.stack[
+            candidate // WIDTH, :, candidate % WIDTH
+        ]
+        orphans = np.empty(len(distances), np.int64)
+        self._search(orphans[: _replace(leaving, distances, self.nearest, orphans)])
+        return True
+
+    def _search(self, listed: Array) -> None:
+        rows = self.rows
+
+        def search(block: Block) -> None:
+            _find_nearest_two(
+                rows.norm, self.stack, len(self), rows.stack, listed[slice(*block)], self.nearest
+            )
+
+        rows.threads.map(
+            search, rows.threads.blocks(len(listed), 40 + len(self.stack) * WIDTH * rows.pair_work)
+        )
+
+
+@kernel
+def _find_nearest_two(
+    norm: Norm, medoids: Floats, k: int, stack: Floats, listed: Array, nearest: NearestTwo
+) -> None:
+    for position in range(len(listed)):
+        row, label, second, near, far = listed[position], -1, -1, np.inf, np.inf
+        for tile in range(len(medoids)):
+            distances = tile_distances(norm, medoids, tile, stack, row)
+            closer = bits(distances < far)
+            if (tile + 1) * WIDTH > k:
+                closer &= (1 << k % WIDTH) - 1
+            while closer:
+                medoid, distance = tile * WIDTH + lowest_bit(closer), lane_of(distances, lowest_bit(closer))
+                if distance < near:
+                    label, second, near, far = medoid, label, distance, near
+                elif distance < far:
+                    second, far = medoid, distance
+                closer &= closer - 1
+        nearest.labels[row], nearest.seconds[row] = label, second
+        nearest.near[row], nearest.far[row] = near, far
+
+
+@kernel
+def _weigh(distances: Floats, weights: Floats, nearest: NearestTwo, losses: Floats) -> float:
+    """Return what a candidate gains by joining the medoids, and add up what each then loses by leaving."""
+    gain = 0.0
+    for row in range(len(distances)):
+        change = weights[row] * (minimum(distances[row], nearest.far[row]) - nearest.near[row])
+        gain -= minimum(change, 0.0)
+        losses[nearest.labels[row]] += maximum(change, 0.0)
+    return gain
+
+
+@kernel
+def _replace(medoid: int, distances: Floats, nearest: NearestTwo, orphans: Array) -> int:
+    """Move a medoid to new distances. List the rows that need a search for their nearest two, and count them."""
+    labels, seconds, near, far = nearest
+    count = 0
+    for row in range(len(distances)):
+        distance = distances[row]
+        if distance > far[row]:
+            orphans[count] = row
+            count += labels[row] == medoid or seconds[row] == medoid
+        elif labels[row] == medoid:
+            near[row] = distance
+        elif distance < near[row]:
+            labels[row], seconds[row], near[row], far[row] = medoid, labels[row], distance, near[row]
+        else:
+            seconds[row], far[row] = medoid, distance
+    return count

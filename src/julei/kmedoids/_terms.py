@@ -1,0 +1,156 @@
+"""What a span of rows gains and loses by each candidate of a tile.
+
+A row at `near` from its medoid, `far` from the next and d from the candidate has the term
+weight × (min(d, far) - near). A negative term is a gain whichever medoid leaves, and a positive one a loss if its
+own does. Candidates lie in the lanes, so each one's sums meet the rows in order.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, aligned_empty
+from julei._engine.euclidean import squared_distances
+from julei._engine.host import COLUMNS, LANES
+from julei._engine.jit import by_type, kernel
+from julei._engine.memory import load_lanes, store
+from julei._engine.stacks import WIDTH, row_feature
+from julei._engine.threads import Block
+from julei._engine.vector import broadcast, fma, maximum, minimum, sqrt, widen
+from julei.distances._euclidean import ARC, ROOT, Euclidean
+from julei.distances._norms import Norm, tile_distances
+from julei.kmedoids._medoids import Medoids
+from julei.kmedoids._rows import Rows
+
+SPAN = 64  # the most rows in one sum of float32
+_MOST_SLACK = 2.0**-10  # of the cost; with more, float32 would leave too many candidates in doubt
+
+
+class Exact(NamedTuple):
+    """Rows in float64, under any norm."""
+
+    points: Floats
+    weights: Floats
+    near: Floats
+    far: Floats
+    norm: Norm
+
+
+class Frame(NamedTuple):
+    """Euclidean rows as float32 points, (coordinates - origin) × factor."""
+
+    origin: Floats
+    factor: float
+    takes_root: bool
+    unit: float  # of the points' distances
+    error: float  # a row's distance is off by at most this share of itself,
+    slacks: Floats  # plus this much
+
+
+class Rough(NamedTuple):
+    """Rows in float32. `near` is raised by the error, so no gain is too low and no loss too high."""
+
+    points: Array
+    weights: Array
+    near: Array
+    far: Array
+    frame: Frame
+
+
+def float32_frame(rows: Rows) -> Frame | None:
+    """Return a frame that puts every point within the unit ball, if float32 can serve these rows."""
+    if not isinstance(rows.norm, Euclidean) or rows.norm.correction == ARC or rows.weights.min() < 2.0**-40:
+        return None
+    origin = np.median(rows.take(np.arange(0, len(rows), 1 + len(rows) // 64)), axis=0)
+    lengths = np.zeros((len(rows.stack), WIDTH))
+    for feature, middle in enumerate(origin):
+        lengths += np.square(rows.stack[:, feature] - middle)
+    if lengths.max() < 2.0**-800:
+        return None
+    factor, takes_root = 2.0 ** -math.frexp(math.sqrt(lengths.max()))[1], rows.norm.correction == ROOT
+    unit = rows.norm.scale / factor ** (1 if takes_root else 2)
+    lengths = np.sqrt(lengths) * factor if takes_root else lengths * factor**2
+    # With u = 2⁻²⁴, rounding a row x and a candidate moves their distance d by at most u (2|x| + d). Each feature
+    # and each row of a span add u more of d, and underflow adds less than 2⁻⁶⁰.
+    error, slacks = (len(origin) + SPAN + 16) * 2.0**-24, unit * (2.0**-22 * lengths.reshape(-1) + 2.0**-60)
+    return Frame(origin, factor, takes_root, unit, error, slacks)
+
+
+class Terms:
+    """Some rows, in a given order, in float32 if there is a frame and that will do."""
+
+    def __init__(self, medoids: Medoids, order: Array, frame: Frame | None) -> None:
+        rows = self._rows = medoids.rows
+        weights, near, far = rows.weights[order], medoids.nearest.near[order], medoids.nearest.far[order]
+        slack = 0.0 if frame is None else frame.error * near + frame.slacks[order]
+        self._frame = frame if (weights * slack).sum() <= _MOST_SLACK * (weights * near).sum() else None
+        self.lanes = WIDTH if self._frame is None else LANES
+        self.members: Exact | Rough
+        if frame is None or self._frame is None:
+            self.members = Exact(self._points(order), weights, near, far, rows.norm)
+        else:
+            weights, near, far = np.array(
+                [weights, (near + slack) / frame.unit, far / frame.unit], np.float32
+            )
+            self.members = Rough(self._points(order), weights, near, far, frame)
+
+    def tiles(self, candidates: Array) -> Array:
+        """Return a whole number of tiles of candidates."""
+        points = self._points(candidates)
+        tiles = aligned_empty((len(points) // self.lanes, points.shape[1], self.lanes), points.dtype)
+        tiles[:] = points.reshape(len(tiles), self.lanes, -1).transpose(0, 2, 1)
+        return tiles
+
+    def _points(self, listed: Array) -> Array:
+        stack, threads, frame = self._rows.stack, self._rows.threads, self._frame
+        origin, factor = (np.zeros(stack.shape[1]), 1.0) if frame is None else (frame.origin, frame.factor)
+        points = np.empty((len(listed), len(origin)), np.float64 if frame is None else np.float32)
+
+        def fill(block: Block) -> None:
+            _gather(stack, listed[slice(*block)], origin, factor, points[slice(*block)])
+
+        threads.map(fill, threads.blocks(len(listed), 4 * len(origin)))
+        return points
+
+
+@kernel
+def _gather(stack: Floats, listed: Array, origin: Floats, factor: float, out: Array) -> None:
+    for i in range(len(listed)):
+        for feature in range(len(origin)):
+            out[i, feature] = (row_feature(stack, listed[i], feature) - origin[feature]) * factor
+
+
+def _add_exactly(
+    members: Any, tiles: Array, tile: int, start: int, stop: int, gains: Floats, losses: Floats
+) -> None:
+    gain, loss = load_lanes(gains, 0, WIDTH), load_lanes(losses, 0, WIDTH)
+    for i in range(start, stop):
+        distances = tile_distances(members.norm, tiles, tile, members.points, i)
+        terms = (minimum(distances, members.far[i]) - members.near[i]) * members.weights[i]
+        gain -= minimum(terms, 0.0)
+        loss += maximum(terms, 0.0)
+    store(gains, 0, gain)
+    store(losses, 0, loss)
+
+
+def _add_roughly(
+    members: Any, tiles: Array, tile: int, start: int, stop: int, gains: Floats, losses: Floats
+) -> None:
+    gain = loss = broadcast(np.float32(0), LANES)
+    candidates, frame = tiles[tile], members.frame
+    for first in range(start, stop, COLUMNS):
+        squares = squared_distances(candidates, members.points, first)
+        for column in range(COLUMNS):
+            if first + column < stop:
+                i = np.uint64(first + column)
+                distances = sqrt(squares[column]) if frame.takes_root else squares[column]
+                changes = minimum(distances, members.far[i]) - members.near[i]
+                gain = fma(minimum(changes, 0.0), members.weights[i], gain)
+                loss = fma(maximum(changes, 0.0), members.weights[i], loss)
+    store(gains, 0, load_lanes(gains, 0, LANES) - widen(gain) * (frame.unit * (1 + frame.error)))
+    store(losses, 0, load_lanes(losses, 0, LANES) + widen(loss) * (frame.unit * (1 - frame.error)))
+
+
+# add_terms(members, tiles, tile, start, stop, gains, losses), for at most SPAN rows.
+add_terms: Any = by_type({Exact: _add_exactly, Rough: _add_roughly})

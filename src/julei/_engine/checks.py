@@ -124,10 +124,24 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats:
     return weights
 
 
+def scaled_weights(sample_weight: Any, n_rows: int) -> tuple[Floats, int]:
+    """Return the weights over a power of two that brings the greatest near 1, and that power's exponent."""
+    weights = check_weights(sample_weight, n_rows)
+    if sample_weight is None:
+        return weights, 0
+    _, exponent = math.frexp(weights.max())
+    return np.ldexp(weights, -exponent), exponent
+
+
 def check_count(name: str, value: Any, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")
     return int(value)
+
+
+def check_verbose(verbose: Any) -> None:
+    if not isinstance(verbose, bool | np.bool_):
+        check_count("verbose", verbose, least=0)
 
 
 def check_non_negative(name: str, value: Any) -> float:

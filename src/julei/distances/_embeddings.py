@@ -34,7 +34,7 @@ def refuse_above(rows: Checked, exponent: int, name: str) -> None:
     if math.frexp(rows.magnitude)[1] > exponent:
         raise ValueError(
             f"{name} holds a value of size {rows.magnitude:.3g}, and distances overflow above "
-            f"{2.0**exponent:.0e}. Divide the data by a constant."
+            f"{2.0**exponent:.0e}. Scale the data down."
         )
 
 

@@ -1,6 +1,5 @@
 """The KMeans estimator."""
 
-import math
 import warnings
 from typing import Any, NamedTuple, Self
 
@@ -18,7 +17,8 @@ from julei._engine.checks import (
     check_count,
     check_non_negative,
     check_rows,
-    check_weights,
+    check_verbose,
+    scaled_weights,
 )
 from julei._engine.host import LANES
 from julei._engine.progress import progress
@@ -148,7 +148,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         threads, random = Threads(self.n_jobs), check_seed(self.random_state)
         checked = check_rows(X, threads, estimator=self, accept_sparse=True)
         warn_if_distances(checked, threads, "use KMedoids(metric='precomputed')", stacklevel=2)
-        weights, weight_exponent = _scaled_weights(sample_weight, checked.X.shape[0])
+        weights, weight_exponent = scaled_weights(sample_weight, checked.X.shape[0])
         self._check_size(int(np.count_nonzero(weights)), checked.X)
         given = None if isinstance(self.init, str) else self._given_starts(checked.X, n_starts, random)
         space = embed(checked, self.metric, given)
@@ -211,7 +211,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the inertia of X about the fitted centres, so that higher is better."""
         space, centers, threads = self._meet(X)
-        weights, weight_exponent = _scaled_weights(sample_weight, space.rows.shape[0])
+        weights, weight_exponent = scaled_weights(sample_weight, space.rows.shape[0])
         partition = Partition(space.rows, weights, threads)
         partition.assign(centers)
         return -space.inertia(partition.errors().sum(), weight_exponent)
@@ -237,8 +237,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         check_count("n_clusters", self.n_clusters)
         check_count("max_iter", self.max_iter)
         check_non_negative("tol", self.tol)
-        if not isinstance(self.verbose, bool | np.bool_):
-            check_count("verbose", self.verbose, least=0)
+        check_verbose(self.verbose)
         check_choice("copy_x", self.copy_x, (True, False))
         check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
         check_choice("refine", self.refine, ("auto", True, False))
@@ -321,12 +320,3 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
         threads.map(fill_block, threads.blocks(n_rows, k * (8 + space.rows.row_size / 4), LANES))
         return result
-
-
-def _scaled_weights(sample_weight: Any, n_rows: int) -> tuple[Floats, int]:
-    """Return the weights over a power of two that brings the greatest near 1, and that power's exponent."""
-    weights = check_weights(sample_weight, n_rows)
-    if sample_weight is None:
-        return weights, 0
-    _, exponent = math.frexp(weights.max())
-    return np.ldexp(weights, -exponent), exponent

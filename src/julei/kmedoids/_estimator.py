@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.arrays import Array, Floats
-from julei._engine.checks import check_choice, check_count
+from julei._engine.checks import check_choice, check_count, check_verbose, scaled_weights
 from julei._engine.progress import progress
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Block, Threads, split
@@ -22,7 +22,6 @@ from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace
 from julei.distances._open import open_space
 from julei.distances._pairwise import distance_matrix
 from julei.distances._space import Space
-from julei.kmeans._estimator import _scaled_weights
 from julei.kmedoids._distinct import Distinct, distinct_rows
 from julei.kmedoids._pam import faster_pam, seed
 from julei.kmedoids._rows import Rows
@@ -127,7 +126,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         k = self._check_parameters()
         threads, random = Threads(self.n_jobs), check_seed(self.random_state)
         space = open_space(X, self.metric, self.metric_params, threads, estimator=self)
-        weights, weight_exponent = _scaled_weights(sample_weight, len(space))
+        weights, weight_exponent = scaled_weights(sample_weight, len(space))
         if k > (n_present := np.count_nonzero(weights)):
             raise ValueError(
                 f"n_clusters={k} exceeds the rows of positive weight, n_samples={n_present}. Ask for fewer."
@@ -176,7 +175,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the cost of X about the fitted medoids, so that higher is better."""
         _, distances = _assign(*self._meet(X))
-        return -_cost(distances, *_scaled_weights(sample_weight, len(distances)))
+        return -_cost(distances, *scaled_weights(sample_weight, len(distances)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -197,8 +196,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         check_count("max_iter", self.max_iter)
         if not (isinstance(self.n_init, str) and self.n_init == "auto"):
             check_count("n_init", self.n_init)
-        if not isinstance(self.verbose, bool | np.bool_):
-            check_count("verbose", self.verbose, least=0)
+        check_verbose(self.verbose)
         if not isinstance(self.metric_params, Mapping | None):
             raise ValueError(f"metric_params must be a dict or None; got {self.metric_params!r}.")
         return check_count("n_clusters", self.n_clusters)

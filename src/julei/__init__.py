@@ -4,20 +4,38 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from julei import distances, metrics
+    from julei import distances, hierarchy, metrics
+    from julei.density import HDBSCAN
+    from julei.hierarchy import AgglomerativeClustering, Genie, ThresholdClustering
     from julei.kmeans import KMeans
     from julei.kmedoids import KMedoids
     from julei.summary import describe
 
-__all__ = ["KMeans", "KMedoids", "describe", "distances", "metrics"]
+__all__ = [
+    "HDBSCAN",
+    "AgglomerativeClustering",
+    "Genie",
+    "KMeans",
+    "KMedoids",
+    "ThresholdClustering",
+    "describe",
+    "distances",
+    "hierarchy",
+    "metrics",
+]
 __version__ = "0.1.0"
 
 # Names are imported on first use, so that `import julei` loads neither Numba nor scikit-learn.
 _HOMES = {
+    "AgglomerativeClustering": "hierarchy",
+    "Genie": "hierarchy",
+    "HDBSCAN": "density",
     "KMeans": "kmeans",
     "KMedoids": "kmedoids",
+    "ThresholdClustering": "hierarchy",
     "describe": "summary",
     "distances": "distances",
+    "hierarchy": "hierarchy",
     "metrics": "metrics",
 }
 

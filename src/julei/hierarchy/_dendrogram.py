@@ -4,19 +4,22 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.jit import inline, kernel
+from julei._engine.memory import prefetch
+from julei._engine.threads import split
+
+STEPS_PER_CALL = 2**18  # merges, so that Ctrl-C is prompt
+_AHEAD = 12
 
 
 def linkage_matrix(pairs: Array, heights: Floats) -> Floats:
     """Return SciPy's linkage matrix, given for each merge, in order, any one row of each of its two clusters."""
     n_rows = len(heights) + 1
+    pairs = np.require(pairs, np.int64, ["C", "W"]).reshape(-1, 2)
+    links, nodes = np.full(n_rows, -1, np.int32), np.arange(n_rows, dtype=np.uint32)
     Z = np.empty((n_rows - 1, 4))
-    _fill(
-        np.require(pairs, np.int64, ["C", "W"]).reshape(-1, 2),
-        np.require(heights, np.float64, ["C", "W"]),
-        np.full(n_rows, -1, np.int32),
-        np.arange(n_rows, dtype=np.uint32),
-        Z,
-    )
+    Z[:, 2] = heights
+    for start, stop in split(len(Z), STEPS_PER_CALL):
+        _fill(pairs, links, nodes, start, stop, Z)
     return Z
 
 
@@ -42,11 +45,14 @@ def unite(links: Array, a: int, b: int) -> int:
 
 
 @kernel
-def _fill(pairs: Array, heights: Floats, links: Array, nodes: Array, Z: Floats) -> None:
-    for step in range(len(Z)):
+def _fill(pairs: Array, links: Array, nodes: Array, start: int, stop: int, Z: Floats) -> None:
+    for step in range(start, stop):
+        for side in range(2):
+            row = pairs[min(step + _AHEAD, stop - 1), side]
+            prefetch(links, row)
+            prefetch(nodes, row)
         a, b = find(links, pairs[step, 0]), find(links, pairs[step, 1])
         first, second = nodes[np.uint32(a)], nodes[np.uint32(b)]
         root = np.uint32(unite(links, a, b))
         nodes[root] = len(links) + step
-        Z[step, 0], Z[step, 1] = min(first, second), max(first, second)
-        Z[step, 2], Z[step, 3] = heights[step], -links[root]
+        Z[step, 0], Z[step, 1], Z[step, 3] = min(first, second), max(first, second), -links[root]

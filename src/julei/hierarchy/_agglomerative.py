@@ -1,0 +1,141 @@
+"""The AgglomerativeClustering estimator."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from julei._engine.checks import check_choice, check_non_negative
+from julei._engine.progress import progress
+from julei._engine.threads import Threads
+from julei.hierarchy._base import RowKeeper
+from julei.hierarchy._cut import check_n_clusters, cut_at, cut_into
+from julei.hierarchy._linkage import METHODS, linkage_of
+
+
+class AgglomerativeClustering(RowKeeper):
+    """Merge the two closest clusters again and again, and cut the tree of merges.
+
+    `predict` gives a new row the cluster of its nearest fitted row, so the model keeps a copy of the rows.
+
+    Parameters
+    ----------
+    n_clusters : int or None, default=2
+        The number of clusters. It must be None if `distance_threshold` is given.
+    metric : str, callable, Gower or MinkovDM, default="euclidean"
+        Any metric of `julei.distances.pairwise`, or "precomputed".
+    memory : None
+        Anything else is refused: `julei.hierarchy.cut` cuts `linkage_matrix_` again without a new fit.
+    connectivity : None
+        Anything else is refused.
+    compute_full_tree : "auto" or bool, default="auto"
+        Without effect: the tree is always whole.
+    linkage : {"ward", "single", "complete", "average", "weighted", "centroid", "median"}, default="ward"
+        The distance between two clusters. Ward, centroid and median linkage need Euclidean distances.
+    distance_threshold : float or None, default=None
+        Clusters at this distance or above are not merged.
+    compute_distances : bool, default=False
+        Without effect: `distances_` is always there.
+    metric_params : dict or None, default=None
+        The metric's parameters, such as ``{"p": 3}`` for "minkowski".
+    verbose : int or bool, default=0
+        Whether to show progress on standard error.
+    n_jobs : int or None, default=None
+        The number of threads. None is every usable core.
+
+    Attributes
+    ----------
+    labels_ : int32 array of shape (n_samples,)
+        Each row's cluster. Clusters are numbered in order of their first rows.
+    n_clusters_ : int
+        The number of clusters.
+    linkage_matrix_ : array of shape (n_samples - 1, 4)
+        The whole tree, as `julei.hierarchy.linkage` returns it.
+    children_ : int array of shape (n_samples - 1, 2)
+        The two clusters of each merge: the first two columns of `linkage_matrix_`.
+    distances_ : array of shape (n_samples - 1,)
+        The height of each merge: its third column.
+    n_leaves_ : int
+        The number of rows.
+    n_connected_components_ : int
+        Always 1.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : array of shape (n_features_in_,)
+        The columns' names, if X had any.
+
+    Examples
+    --------
+    >>> from julei import AgglomerativeClustering
+    >>> model = AgglomerativeClustering(2, linkage="average").fit([[0], [1], [5], [7]])
+    >>> model.labels_.tolist(), model.distances_.tolist()
+    ([0, 0, 1, 1], [1.0, 2.0, 5.5])
+    >>> model.predict([[2], [4]]).tolist()
+    [0, 1]
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = 2,
+        *,
+        metric: Any = "euclidean",
+        memory: None = None,
+        connectivity: None = None,
+        compute_full_tree: str | bool = "auto",
+        linkage: str = "ward",
+        distance_threshold: float | None = None,
+        compute_distances: bool = False,
+        metric_params: Mapping[str, Any] | None = None,
+        verbose: int | bool = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.memory = memory
+        self.connectivity = connectivity
+        self.compute_full_tree = compute_full_tree
+        self.linkage = linkage
+        self.distance_threshold = distance_threshold
+        self.compute_distances = compute_distances
+        self.metric_params = metric_params
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Build and cut the tree of the rows X; or, if the metric is "precomputed", of their square matrix."""
+        self._check_parameters()
+        threads = Threads(self.n_jobs)
+        space = self._open(X, threads)
+        k = 1 if self.n_clusters is None else check_n_clusters(self.n_clusters, len(space))
+        with progress("Merges", len(space) - 1, show=self.verbose) as advance:
+            Z = linkage_of(space, self.linkage, threads, advance)
+        self.linkage_matrix_ = Z
+        self.children_, self.distances_ = Z[:, :2].astype(np.intp), Z[:, 2].copy()
+        self.n_leaves_, self.n_connected_components_ = len(space), 1
+        if self.distance_threshold is None:
+            self._keep(space, cut_into(Z, k))
+        else:
+            self._keep(space, cut_at(Z, math.nextafter(self.distance_threshold, -1)))
+        return self
+
+    def _check_parameters(self) -> None:
+        check_choice("linkage", self.linkage, METHODS)
+        check_choice("compute_full_tree", self.compute_full_tree, ("auto", True, False))
+        check_choice("compute_distances", self.compute_distances, (True, False))
+        if (self.n_clusters is None) == (self.distance_threshold is None):
+            raise ValueError(
+                "Give exactly one of n_clusters and distance_threshold, and set the other to None."
+            )
+        if self.distance_threshold is not None:
+            check_non_negative("distance_threshold", self.distance_threshold)
+        if self.connectivity is not None:
+            raise ValueError(
+                "connectivity is not supported: any two clusters may merge. If it was there to save time or memory, "
+                "leave it out; to constrain the merges, use scikit-learn's class."
+            )
+        if self.memory is not None:
+            raise ValueError(
+                "memory is not supported. Leave it out, fit once, and cut the tree at each size with "
+                "julei.hierarchy.cut(model.linkage_matrix_, n_clusters=...)."
+            )

@@ -1,0 +1,64 @@
+"""What this family's estimators share: they keep their rows, and a new row goes by the nearest of these."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from julei._engine.arrays import Array
+from julei._engine.checks import check_verbose
+from julei._engine.threads import Threads
+from julei._neighbors import Index, build_index, nearest_neighbors
+from julei.distances._open import open_space
+from julei.distances._space import Space
+
+
+@dataclass
+class _Fitted:
+    space: Space
+    reach: float  # a new row that is farther than this from all of them is noise
+    index: Index | None = None  # built for the first prediction
+
+
+class RowKeeper(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    metric: Any
+    metric_params: Mapping[str, Any] | None
+    verbose: int | bool
+    n_jobs: int | None
+
+    def predict(self, X: Any) -> Array:
+        """Return the cluster of each row's nearest fitted row, the first on a tie.
+
+        If the metric is "precomputed", X holds each new row's distances to all the fitted rows.
+        """
+        check_is_fitted(self)
+        threads, fitted = Threads(self.n_jobs), self._fitted
+        new = fitted.space.meet(X, threads, self)
+        if fitted.index is None:
+            fitted.index = build_index(fitted.space, threads)
+        distances, rows = nearest_neighbors(fitted.index, 1, threads, new)
+        return np.where(distances[:, 0] <= fitted.reach, self.labels_[rows[:, 0]], np.int32(-1))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        is_matrix = isinstance(self.metric, str) and self.metric.lower() == "precomputed"
+        tags.input_tags.pairwise = tags.input_tags.positive_only = is_matrix
+        tags.input_tags.sparse = not is_matrix
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
+    def _open(self, X: Any, threads: Threads) -> Space:
+        check_verbose(self.verbose)
+        if not isinstance(self.metric_params, Mapping | None):
+            raise ValueError(f"metric_params must be a dict or None; got {self.metric_params!r}.")
+        return open_space(X, self.metric, self.metric_params, threads, estimator=self)
+
+    def _keep(self, space: Space, labels: Array, reach: float = np.inf) -> None:
+        self.labels_ = labels
+        self.n_clusters_ = int(labels.max()) + 1
+        self._fitted = _Fitted(space.take(np.arange(len(space))), reach)

@@ -1,0 +1,95 @@
+"""The Genie estimator."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from julei._engine.checks import check_non_negative
+from julei._engine.progress import progress
+from julei._engine.threads import Threads
+from julei._neighbors import spanning_tree
+from julei.hierarchy._base import RowKeeper
+from julei.hierarchy._cut import check_n_clusters, cut_into
+from julei.hierarchy._dendrogram import linkage_matrix
+from julei.hierarchy._gini import genie_order
+
+
+class Genie(RowKeeper):
+    """Single linkage that keeps the clusters' sizes even, so that outliers don't use up the clusters.
+
+    While the Gini index of the sizes is above a threshold, a merge must involve a smallest cluster (Gagolewski,
+    Bartoszuk and Cena, 2016). `predict` gives a new row the cluster of its nearest fitted row, so the model keeps a
+    copy of the rows.
+
+    Parameters
+    ----------
+    n_clusters : int, default=2
+        The number of clusters.
+    gini_threshold : float, default=0.3
+        From 0 to 1. Lower gives more even sizes, and 1 is single linkage.
+    metric : str, callable, Gower or MinkovDM, default="euclidean"
+        Any metric of `julei.distances.pairwise`, or "precomputed".
+    metric_params : dict or None, default=None
+        The metric's parameters, such as ``{"p": 3}`` for "minkowski".
+    verbose : int or bool, default=0
+        Whether to show progress on standard error.
+    n_jobs : int or None, default=None
+        The number of threads. None is every usable core.
+
+    Attributes
+    ----------
+    labels_ : int32 array of shape (n_samples,)
+        Each row's cluster. Clusters are numbered in order of their first rows.
+    n_clusters_ : int
+        The number of clusters.
+    linkage_matrix_ : array of shape (n_samples - 1, 4)
+        The whole tree, in SciPy's form. A merge's height is the least distance between any two clusters just before
+        it, so heights never fall; a forced merge may span more.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : array of shape (n_features_in_,)
+        The columns' names, if X had any.
+
+    Examples
+    --------
+    >>> from julei import Genie
+    >>> X = [[0], [1], [2], [5], [6], [7], [20]]
+    >>> Genie(2, gini_threshold=0.2).fit_predict(X).tolist()
+    [0, 0, 0, 1, 1, 1, 1]
+    >>> Genie(2, gini_threshold=1).fit_predict(X).tolist()
+    [0, 0, 0, 0, 0, 0, 1]
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 2,
+        *,
+        gini_threshold: float = 0.3,
+        metric: Any = "euclidean",
+        metric_params: Mapping[str, Any] | None = None,
+        verbose: int | bool = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.gini_threshold = gini_threshold
+        self.metric = metric
+        self.metric_params = metric_params
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Build and cut the tree of the rows X; or, if the metric is "precomputed", of their square matrix."""
+        if (gini_threshold := check_non_negative("gini_threshold", self.gini_threshold)) > 1:
+            raise ValueError(f"gini_threshold must be from 0 to 1; got {self.gini_threshold!r}.")
+        threads = Threads(self.n_jobs)
+        space = self._open(X, threads)
+        k = check_n_clusters(self.n_clusters, len(space))
+        with progress("Merges", len(space) - 1, show=self.verbose) as advance:
+            tree = spanning_tree(space, threads)
+            pairs = np.column_stack([tree.i, tree.j])
+            order = genie_order(pairs, gini_threshold, advance)
+        lightest_left = np.minimum.accumulate(tree.weights[order[::-1]])[::-1]
+        self.linkage_matrix_ = linkage_matrix(pairs.take(order, axis=0), lightest_left)
+        self._keep(space, cut_into(self.linkage_matrix_, k))
+        return self

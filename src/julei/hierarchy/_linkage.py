@@ -1,0 +1,86 @@
+"""The whole tree of merges, by any of the seven linkages."""
+
+from typing import Any
+
+import numpy as np
+
+from julei._engine.arrays import Floats
+from julei._engine.checks import check_choice
+from julei._engine.progress import Advance
+from julei._engine.threads import Threads
+from julei._neighbors import spanning_tree
+from julei.distances._catalog import canonical_name, refuse_unknown
+from julei.distances._open import condensed_space, open_space
+from julei.distances._space import Space
+from julei.hierarchy._agglomerate import agglomerate
+from julei.hierarchy._dendrogram import linkage_matrix
+
+METHODS = ("single", "complete", "average", "weighted", "ward", "centroid", "median")
+
+
+def linkage(
+    X: Any,
+    method: str = "single",
+    metric: Any = "euclidean",
+    optimal_ordering: bool = False,
+    *,
+    n_jobs: int | None = None,
+    **kwds: Any,
+) -> Floats:
+    """Merge the two closest clusters until one is left, and return the merges as SciPy does.
+
+    Parameters
+    ----------
+    X : array, frame or sparse matrix
+        The rows; or a condensed matrix of distances, which has one dimension; or, with `metric="precomputed"`, a
+        square one.
+    method : {"single", "complete", "average", "weighted", "ward", "centroid", "median"}, default="single"
+        The distance between two clusters. The last three need Euclidean distances, and take a matrix to hold such.
+    metric : str, callable, Gower or MinkovDM, default="euclidean"
+        Any that `julei.distances.pairwise` takes, or "precomputed".
+    optimal_ordering : False
+        True is refused: pass the result to SciPy's `optimal_leaf_ordering`.
+    n_jobs : int or None, default=None
+        The number of threads. None is every usable core.
+    **kwds
+        The metric's parameters.
+
+    Returns
+    -------
+    array of shape (n_samples - 1, 4)
+        Line i holds the two clusters that make cluster n_samples + i, their distance, and its number of rows. The
+        clusters below n_samples are the rows themselves.
+
+    Examples
+    --------
+    >>> from julei import hierarchy
+    >>> hierarchy.linkage([[0], [1], [5], [7]], "complete")
+    array([[0., 1., 1., 2.],
+           [2., 3., 2., 2.],
+           [4., 5., 7., 4.]])
+    """
+    check_choice("method", method, METHODS)
+    check_choice("optimal_ordering", optimal_ordering, (False, True))
+    if optimal_ordering:
+        raise ValueError(
+            "optimal_ordering=True is not supported, as it needs every distance at once. "
+            "Pass the result to scipy.cluster.hierarchy.optimal_leaf_ordering."
+        )
+    threads = Threads(n_jobs)
+    if np.ndim(X) != 1:
+        return linkage_of(open_space(X, metric, kwds, threads), method, threads)
+    if not isinstance(metric, str) or canonical_name(metric) not in ("euclidean", "precomputed"):
+        raise ValueError(
+            f"X has one dimension, so it is read as a condensed matrix, and metric={metric!r} can't apply. "
+            "Leave metric out, or pass one column of values as X[:, None]."
+        )
+    refuse_unknown("precomputed", kwds, [])
+    return linkage_of(condensed_space(X, threads), method, threads)
+
+
+def linkage_of(space: Space, method: str, threads: Threads, advance: Advance = lambda steps: None) -> Floats:
+    if method != "single":
+        return linkage_matrix(*agglomerate(space, method, threads, advance))
+    tree = spanning_tree(space, threads)
+    advance(len(tree.weights))
+    return linkage_matrix(np.column_stack([tree.i, tree.j]), tree.weights)

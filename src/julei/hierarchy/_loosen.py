@@ -1,0 +1,144 @@
+"""Merging neighbouring clusters for as long as their union meets a definition by mean distances.
+
+The fewest clusters are too hard to find, so this is greedy. A round pairs clusters off, those with the nearest medoids
+first, and measures each pair's rows against each other; a row's sum of distances within its cluster is kept.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.jit import kernel
+from julei._engine.labels import group_rows
+from julei._engine.progress import Advance
+from julei._engine.threads import Threads
+from julei._neighbors import build_index, nearest_neighbors
+from julei.distances._space import Space
+from julei.summary import Summary
+from julei.summary._clusters import Clusters
+from julei.summary._folds import SUM, sums_to
+from julei.summary._within import fold_within
+
+_NEIGHBORS = 6
+_MOST_ROUNDS = 200  # a cluster takes one partner a round, so thousands around one would take as many rounds
+_ROUNDING = 1e-9  # far above the relative error of a mean distance
+
+
+class Rule(NamedTuple):
+    definition: str
+    threshold: float
+    max_diameter: float
+
+
+def loosen(space: Space, labels: Array, rule: Rule, threads: Threads, advance: Advance) -> Array:
+    """Return a coarser partition than one whose diameters are within the rule. Both go in order of first rows."""
+    if labels.max() == 0:
+        return labels
+    partition = _Partition(space, labels, rule, space.threads(threads))
+    waiting = refused = np.empty(0, np.int64)
+    for _ in range(_MOST_ROUNDS):
+        if len(waiting) == 0 and len(waiting := _untried(partition.neighbors(), refused)) == 0:
+            break
+        is_chosen = np.zeros(len(waiting), np.bool_)
+        _pair_off(_ends(waiting), np.zeros(partition.n_names, np.bool_), is_chosen)
+        tried = waiting[is_chosen]
+        names, is_merged = partition.merge(_ends(tried))
+        refused = np.concatenate([refused, tried[~is_merged]])
+        waiting = _untried(_keys(names[_ends(waiting)]), tried)
+        advance(int(is_merged.sum()))
+    return partition.confirmed(labels)
+
+
+class _Partition:
+    """A union gets a new name, so that a pair of names which was refused once is refused for ever."""
+
+    def __init__(self, space: Space, labels: Array, rule: Rule, threads: Threads) -> None:
+        self.space, self.rule, self.threads = space, rule, threads
+        self.labels, self.n_names = labels.astype(np.int64), int(labels.max()) + 1
+        clusters = self._clusters(labels)
+        self.sums = np.empty(len(labels))  # of each row's distances within its cluster
+        self.sums[clusters.order] = fold_within(clusters, SUM)
+
+    def neighbors(self) -> Array:
+        """Return the keys of pairs of clusters, those with the nearest medoids first."""
+        clusters = self._clusters(self.labels)
+        sums = self.sums[clusters.order]
+        medoids = clusters.order[
+            clusters.first_where(sums == clusters.reduce(np.minimum, sums)[clusters.codes])
+        ]
+        index = build_index(replace(self.space, rows=self.space.rows[medoids]), self.threads)
+        distances, others = nearest_neighbors(index, min(1 + _NEIGHBORS, len(medoids)), self.threads)
+        order = distances.argsort(axis=None, kind="stable")
+        return _keys(clusters.ids[np.column_stack([order // others.shape[1], others.reshape(-1)[order]])])
+
+    def merge(self, pairs: Array) -> tuple[Array, Array]:
+        """Merge the disjoint pairs that meet the rule. Return each name's successor, and which pairs they were."""
+        places = np.full(self.n_names, -1)
+        places[pairs.reshape(-1)] = np.arange(pairs.size)
+        rows = np.flatnonzero(places[self.labels] >= 0)
+        halves = self._clusters(places[self.labels[rows]])
+        halves = replace(halves, order=rows[halves.order])
+        unions = replace(halves, ids=np.arange(len(pairs)), sizes=halves.sizes.reshape(-1, 2).sum(axis=1))
+        sums = self.sums[halves.order] + sums_to(halves, np.arange(len(rows)), halves.codes ^ 1)
+
+        is_merged = self._means(unions, sums) <= self.rule.threshold
+        if self.rule.max_diameter < np.inf and is_merged.any():
+            diameters = Summary(unions.only(np.flatnonzero(is_merged[unions.codes])), None).diameters
+            is_merged[is_merged.copy()] = diameters <= self.rule.max_diameter
+        self.sums[unions.order[is_merged[unions.codes]]] = sums[is_merged[unions.codes]]
+        names, count = np.arange(self.n_names), int(is_merged.sum())
+        names[pairs[is_merged]] = self.n_names + np.arange(count)[:, None]
+        self.labels, self.n_names = names[self.labels], self.n_names + count
+        return names, is_merged
+
+    def confirmed(self, first_labels: Array) -> Array:
+        """Return the labels. A mean that is at the threshold here, and rounds above it in `describe`, is undone."""
+        labels = _by_first_rows(self.labels)
+        clusters, threshold = self._clusters(labels), self.rule.threshold
+        if self._means(clusters, self.sums[clusters.order]).max() < threshold * (1 - _ROUNDING):
+            return labels
+        while (fails := Summary(clusters, None).thresholds(self.rule.definition) > threshold).any():
+            labels = _by_first_rows(np.where(fails[labels], ~first_labels, labels))
+            clusters = self._clusters(labels)
+        return labels
+
+    def _clusters(self, labels: Array) -> Clusters:
+        return Clusters(self.space, self.threads, *group_rows(labels, "labels"))
+
+    def _means(self, clusters: Clusters, sums: Floats) -> Floats:
+        n_others = np.maximum(clusters.sizes - 1, 1)
+        if self.rule.definition == "sample_mean":
+            return np.asarray(clusters.reduce(np.maximum, sums) / n_others)
+        return np.asarray(clusters.reduce(np.add, sums) / (n_others * clusters.sizes))
+
+
+def _keys(pairs: Array) -> Array:
+    """Return one integer for each pair of different names, whichever comes first."""
+    low, high = np.minimum(*pairs.T), np.maximum(*pairs.T)
+    return np.asarray((low << 32 | high)[low != high])
+
+
+def _ends(keys: Array) -> Array:
+    return np.column_stack([keys >> 32, keys & (2**32 - 1)])
+
+
+def _untried(keys: Array, tried: Array) -> Array:
+    if len(tried) == 0:
+        return keys
+    tried = np.sort(tried)
+    return np.asarray(keys[tried.take(tried.searchsorted(keys), mode="clip") != keys])
+
+
+def _by_first_rows(labels: Array) -> Array:
+    _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
+    return np.asarray(firsts.argsort().argsort()[codes], np.int32)
+
+
+@kernel
+def _pair_off(pairs: Array, is_taken: Array, is_chosen: Array) -> None:
+    for place in range(len(pairs)):
+        a, b = pairs[place, 0], pairs[place, 1]
+        if not (is_taken[a] or is_taken[b]):
+            is_taken[a] = is_taken[b] = is_chosen[place] = True

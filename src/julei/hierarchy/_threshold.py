@@ -1,0 +1,119 @@
+"""The ThresholdClustering estimator."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from julei._engine.checks import check_choice, check_non_negative
+from julei._engine.progress import progress
+from julei._engine.threads import Threads
+from julei.distances._embeddings import OnSphere
+from julei.distances._norms import correct
+from julei.distances._space import Space
+from julei.hierarchy._base import RowKeeper
+from julei.hierarchy._cut import cut_at
+from julei.hierarchy._linkage import linkage_of
+from julei.hierarchy._loosen import Rule, loosen
+
+_DEFINITIONS = ("diameter", "nearest", "sample_mean", "pair_mean")
+
+
+class ThresholdClustering(RowKeeper):
+    """Few clusters, each of which is sure to meet a definition, such as that no two rows are over 500 m apart.
+
+    `predict` gives a new row the cluster of its nearest fitted row, or -1 if that is beyond the threshold. The
+    guarantee is for the fitted rows only.
+
+    Parameters
+    ----------
+    threshold : float
+        The T of the definition, in the metric's unit. A cluster exactly at T meets it.
+    definition : {"diameter", "nearest", "sample_mean", "pair_mean"}, default="diameter"
+        Every pair is within T; every row has another within T; every row's mean distance to the others is at most T;
+        the mean distance of a pair is at most T. One row always qualifies. "nearest" gives the connected components
+        at T, and the others never more clusters than complete linkage cut at T, or at `max_diameter` if that is less.
+    max_diameter : float or None, default=None
+        For "pair_mean" only: every pair must also be within this.
+    metric : str, callable, Gower or MinkovDM, default="euclidean"
+        Any metric of `julei.distances.pairwise`, or "precomputed".
+    metric_params : dict or None, default=None
+        The metric's parameters, such as ``{"p": 3}`` for "minkowski".
+    verbose : int or bool, default=0
+        Whether to show progress on standard error.
+    n_jobs : int or None, default=None
+        The number of threads. None is every usable core.
+
+    Attributes
+    ----------
+    labels_ : int32 array of shape (n_samples,)
+        Each row's cluster. Clusters are numbered in order of their first rows, and no row is noise.
+    n_clusters_ : int
+        The number of clusters.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : array of shape (n_features_in_,)
+        The columns' names, if X had any.
+
+    Examples
+    --------
+    >>> from julei import ThresholdClustering
+    >>> X = [[0], [1], [2.5], [10], [11]]
+    >>> model = ThresholdClustering(2).fit(X)
+    >>> model.labels_.tolist(), model.predict([[12], [20]]).tolist()
+    ([0, 0, 1, 2, 2], [2, -1])
+    >>> ThresholdClustering(2, definition="sample_mean").fit_predict(X).tolist()
+    [0, 0, 0, 1, 1]
+    """
+
+    def __init__(
+        self,
+        threshold: float,
+        *,
+        definition: str = "diameter",
+        max_diameter: float | None = None,
+        metric: Any = "euclidean",
+        metric_params: Mapping[str, Any] | None = None,
+        verbose: int | bool = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.threshold = threshold
+        self.definition = definition
+        self.max_diameter = max_diameter
+        self.metric = metric
+        self.metric_params = metric_params
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Cluster the rows X; or, if the metric is "precomputed", those that the square matrix X describes."""
+        threshold, max_diameter = self._check_parameters()
+        threads = Threads(self.n_jobs)
+        space = self._open(X, threads)
+        rule = Rule(self.definition, _allowed(space, threshold), _allowed(space, max_diameter))
+        with progress("Merges", len(space) - 1, show=self.verbose) as advance:
+            Z = linkage_of(space, "single" if self.definition == "nearest" else "complete", threads, advance)
+        labels = cut_at(Z, min(rule.threshold, rule.max_diameter))
+        if self.definition in ("sample_mean", "pair_mean") and threshold < max_diameter:
+            with progress("Further merges", None, show=self.verbose) as advance:
+                labels = loosen(space, labels, rule, threads, advance)
+        self._keep(space, labels, rule.threshold)
+        return self
+
+    def _check_parameters(self) -> tuple[float, float]:
+        check_choice("definition", self.definition, _DEFINITIONS)
+        threshold = check_non_negative("threshold", self.threshold)
+        if self.max_diameter is None:
+            return threshold, np.inf
+        if self.definition != "pair_mean":
+            raise ValueError(
+                f"max_diameter belongs to the definition 'pair_mean', not to {self.definition!r}."
+            )
+        return threshold, check_non_negative("max_diameter", self.max_diameter)
+
+
+def _allowed(space: Space, limit: float) -> float:
+    """On a sphere, allow for the rounding of the embedding, as `describe` does."""
+    if limit == np.inf or not isinstance(space.metric.embedding, OnSphere):
+        return limit
+    return float(correct(space.norm, space.band(limit).doubtful))

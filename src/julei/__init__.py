@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from julei import distances, hierarchy, metrics
-    from julei.density import HDBSCAN
+    from julei.density import DBSCAN, HDBSCAN
     from julei.hierarchy import AgglomerativeClustering, Genie, ThresholdClustering
     from julei.kmeans import KMeans
     from julei.kmedoids import KMedoids
     from julei.summary import describe
 
 __all__ = [
+    "DBSCAN",
     "HDBSCAN",
     "AgglomerativeClustering",
     "Genie",
@@ -27,6 +28,7 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that `import julei` loads neither Numba nor scikit-learn.
 _HOMES = {
+    "DBSCAN": "density",
     "AgglomerativeClustering": "hierarchy",
     "Genie": "hierarchy",
     "HDBSCAN": "density",

@@ -1,0 +1,245 @@
+"""The DBSCAN estimator."""
+
+import math
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.checks import check_choice, check_count, check_weights
+from julei._engine.progress import Advance, progress
+from julei._engine.threads import Threads
+from julei._neighbors import build_index
+from julei.density._borders import NOISE
+from julei.density._cores import summable
+from julei.density._graph import CoreColumns, Graph, check_matrix, graph_dbscan, graph_k_distances
+from julei.density._knee import k_distances, knee
+from julei.density._searches import Clustering, CoreRows, Rule, dbscan
+from julei.distances._catalog import canonical_name, check_power, refuse_unknown
+from julei.distances._numbered import FunctionSpace
+from julei.distances._open import open_space
+from julei.distances._space import Space
+
+_POWERS = {"manhattan": 1, "chebyshev": math.inf}
+
+
+class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """Clusters of any shape, as the dense regions of the data: exact, and in linear memory at any `eps`.
+
+    A *core* row has at least `min_samples` rows within `eps`, itself and the boundary included. Core rows within
+    `eps` of each other share a cluster. Any other row within `eps` of a core row is on a cluster's *border*, and
+    the rest are noise.
+
+    Parameters
+    ----------
+    eps : float or "auto", default=0.5
+        The radius of a neighbourhood. "auto" takes the knee of the rows' sorted distances to their
+        `min_samples`-th neighbours.
+    min_samples : int, default=5
+        The number of rows, or their weight, that makes a neighbourhood dense.
+    metric : str, callable, Gower or MinkovDM, default="euclidean"
+        Any metric of `julei.distances.pairwise`, or "precomputed".
+    metric_params : dict or None, default=None
+        The metric's parameters, such as ``{"w": weights}``.
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+        Accepted for scikit-learn's sake, without effect.
+    leaf_size : int, default=30
+        Likewise.
+    p : float or None, default=None
+        The power of the "minkowski" metric. None is 2.
+    border : {"first", "nearest"}, default="first"
+        The cluster of a border row that several reach: the one with the lowest label, as in scikit-learn, or that
+        of the nearest core row, which doesn't depend on the order of the rows.
+    verbose : int or bool, default=0
+        Whether to show progress on standard error.
+    n_jobs : int or None, default=None
+        The number of threads. None is every usable core.
+
+    Attributes
+    ----------
+    labels_ : int array of shape (n_samples,)
+        Each row's cluster, or -1 for noise. Clusters are numbered in the order of their first core rows.
+    n_clusters_ : int
+        The number of clusters.
+    eps_ : float
+        The radius that was used.
+    core_sample_indices_ : int array of shape (n_core_samples,)
+        The core rows, ascending.
+    components_ : array, sparse matrix or frame of shape (n_core_samples, n_features)
+        A copy of those rows of X.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : array of shape (n_features_in_,)
+        The columns' names, if X had any.
+
+    Examples
+    --------
+    >>> from julei import DBSCAN
+    >>> model = DBSCAN(1.5, min_samples=2).fit([[0], [1], [2], [10], [11], [30]])
+    >>> model.labels_.tolist()
+    [0, 0, 0, 1, 1, -1]
+    >>> model.predict([[3], [6], [9]]).tolist()
+    [0, -1, 1]
+    """
+
+    def __init__(
+        self,
+        eps: float | str = 0.5,
+        *,
+        min_samples: int = 5,
+        metric: Any = "euclidean",
+        metric_params: Mapping[str, Any] | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float | None = None,
+        border: str = "first",
+        verbose: int | bool = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.metric = metric
+        self.metric_params = metric_params
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.border = border
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the clusters.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            The rows; if the metric is "precomputed", their square matrix of distances. If that is sparse, only
+            its stored entries can be neighbours.
+        y : ignored
+        sample_weight : array of shape (n_samples,), optional
+            Weight 3 is three copies. Weight 0 is an absent row, which is labelled as `predict` would.
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        fit = self._fit_matrix if self._is_precomputed() else self._fit_rows
+        with progress("DBSCAN", 4, show=self.verbose) as advance:
+            found = fit(X, sample_weight, Threads(self.n_jobs), advance)
+        self.labels_ = found.labels.astype(np.intp)
+        self.n_clusters_ = int(found.labels.max()) + 1
+        self.core_sample_indices_ = found.core_rows
+        self.eps_ = self._cores.eps
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Fit, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def predict(self, X: Any) -> Array:
+        """Label new rows as if they were border rows: by the core rows within `eps_`, or -1 if there is none.
+
+        If the metric is "precomputed", X holds each new row's distances to all the fitted rows.
+        """
+        check_is_fitted(self)
+        return self._cores.predict(X, Threads(self.n_jobs), self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_cores")
+
+    def _fit_rows(self, X: Any, sample_weight: Any, threads: Threads, advance: Advance) -> Clustering:
+        space = open_space(X, self.metric, self._metric_params(), threads, estimator=self)
+        weights = None if sample_weight is None else check_weights(sample_weight, len(space))
+        index = build_index(space, threads)
+        rule = self._rule(weights, len(space), lambda masses, k: k_distances(index, masses, k, threads))
+        advance(1)
+        found = dbscan(index, summable(weights, rule.min_samples), rule, threads, advance)
+        cores = space.take(found.core_rows)
+        self.components_ = _as_given(X, cores, found.core_rows)
+        self._cores: CoreRows | CoreColumns = CoreRows(
+            cores, found.labels.take(found.core_rows), rule.eps, found.ranks
+        )
+        return found
+
+    def _fit_matrix(self, X: Any, sample_weight: Any, threads: Threads, advance: Advance) -> Clustering:
+        refuse_unknown("precomputed", self._metric_params(), [])
+        D = check_matrix(X, threads, self, fitting=True)
+        graph = Graph.of(D)
+        weights = None if sample_weight is None else check_weights(sample_weight, graph.n_rows)
+        rule = self._rule(weights, graph.n_rows, lambda masses, k: graph_k_distances(graph, masses, k))
+        advance(1)
+        found = graph_dbscan(graph, summable(weights, rule.min_samples), rule, threads, advance)
+        labels = np.full(graph.n_rows, NOISE, np.int32)
+        labels[found.core_rows] = found.labels[found.core_rows]
+        self.components_ = D[found.core_rows]
+        self._cores = CoreColumns(labels, rule.eps, found.ranks)
+        return found
+
+    def _rule(
+        self, weights: Floats | None, n_rows: int, radii: Callable[[Floats | None, int], Floats]
+    ) -> Rule:
+        """`radii(weights, k)` gives the k-distances."""
+        eps, k = self.eps, max(2, int(self.min_samples))  # a row's first neighbour is itself
+        if isinstance(eps, str):
+            masses = summable(weights, k)
+            distances = radii(masses, k) if (n_rows if masses is None else masses.sum()) >= k else None
+            if distances is None or np.isinf(distances).all():
+                raise ValueError(
+                    f"eps='auto' needs a row with {k} neighbours, itself included, and there is none among "
+                    f"n_samples={n_rows}. Lower min_samples, or give eps."
+                )
+            eps = knee(distances, weights)
+        return Rule(float(eps), int(self.min_samples), self.border == "nearest")
+
+    def _is_precomputed(self) -> bool:
+        return isinstance(self.metric, str) and self.metric.lower() == "precomputed"
+
+    def _metric_params(self) -> Mapping[str, Any]:
+        params = self.metric_params or {}
+        if self.p is None:
+            return params
+        p, name = check_power(self.p), canonical_name(self.metric) if isinstance(self.metric, str) else ""
+        if name == "minkowski":
+            return {"p": p, **params}
+        if p not in (2, _POWERS.get(name)):
+            raise ValueError(f"p={p:g} has no meaning under metric={self.metric!r}. Use metric='minkowski'.")
+        return params
+
+    def _check_parameters(self) -> None:
+        eps = self.eps
+        is_number = isinstance(eps, Real) and not isinstance(eps, bool)
+        if not (0 < float(eps) < math.inf if is_number else isinstance(eps, str) and eps == "auto"):
+            raise ValueError(f"eps must be a finite number above 0, or 'auto'; got {eps!r}.")
+        check_count("min_samples", self.min_samples)
+        check_count("leaf_size", self.leaf_size)
+        check_choice("algorithm", self.algorithm, ("auto", "ball_tree", "kd_tree", "brute"))
+        check_choice("border", self.border, ("first", "nearest"))
+        if not isinstance(self.verbose, bool | np.bool_):
+            check_count("verbose", self.verbose, least=0)
+        if not isinstance(self.metric_params, Mapping | None):
+            raise ValueError(f"metric_params must be a dict or None; got {self.metric_params!r}.")
+
+
+def _as_given(X: Any, cores: Space, rows: Array) -> Any:
+    """Return the core rows for users to read. Dense numbers are not copied a second time."""
+    if sparse.issparse(X):
+        return X.tocsr()[rows]
+    if cores.table is None:
+        return cores.source if isinstance(cores, FunctionSpace) else cores.rows
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame):
+        return frame[rows].to_native()
+    return X[rows] if isinstance(X, np.ndarray) else np.array(X, object)[rows]

@@ -1,0 +1,196 @@
+"""DBSCAN on precomputed distances. Row i lists the candidates for i's neighbours: all, or a sparse row's entries.
+
+The matrix needn't be symmetric, as a graph of the k nearest neighbours is not.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from julei._engine.arrays import Array, Floats, frozen
+from julei._engine.checks import check_rows
+from julei._engine.jit import inline, kernel
+from julei._engine.progress import Advance
+from julei._engine.threads import Block, Threads
+from julei.density._borders import NOISE
+from julei.density._forest import join
+from julei.density._searches import Clustering, Rule
+from julei.density._ties import rank_clusters
+from julei.distances._matrix import check_entries, check_square
+
+_ENTRIES_A_CALL = 2**26
+_NO_RANKS = np.empty(0, np.int64)
+
+
+class Graph(NamedTuple):
+    starts: Array  # int64: where each row's entries begin
+    columns: Array  # int32; none for a dense matrix
+    distances: Floats
+
+    @classmethod
+    def of(cls, D: Any) -> "Graph":
+        if sparse.issparse(D):
+            starts, columns, values = D.indptr, D.indices, D.data
+        else:
+            starts, columns, values = np.arange(len(D) + 1) * D.shape[1], np.empty(0), D.reshape(-1)
+        return cls(
+            starts.astype(np.int64), columns.astype(np.int32, copy=False), frozen(np.asarray(values, float))
+        )
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.starts) - 1
+
+    def blocks(self, threads: Threads) -> list[Block]:
+        return threads.blocks(self.n_rows, 10 + 4 * len(self.distances) / self.n_rows)
+
+    def others(self, row: int) -> tuple[Floats, Array]:
+        """Return a row's distances and their columns, without the diagonal."""
+        entries = slice(*self.starts[row : row + 2])
+        columns = self.columns[entries] if len(self.columns) else np.arange(entries.stop - entries.start)
+        return self.distances[entries][columns != row], columns[columns != row]
+
+
+def check_matrix(X: Any, threads: Threads, estimator: Any, *, fitting: bool) -> Any:
+    """Return a checked matrix: the caller's own if it is dense, and else a copy in CSR form."""
+    matrix = check_rows(X, threads, estimator=estimator, reset=fitting, accept_sparse=True)
+    D = matrix.X
+    if fitting and (D.shape[0] != D.shape[1] or not sparse.issparse(D)):
+        check_square(matrix, threads, directed=True)
+    else:
+        check_entries(matrix)
+    return D
+
+
+def graph_k_distances(graph: Graph, weights: Floats | None, k: int) -> Floats:
+    """As `k_distances`; infinite for a sparse row whose entries weigh too little."""
+    weights = np.ones(graph.n_rows) if weights is None else weights
+    radii = np.full(graph.n_rows, np.inf)
+    for row in range(graph.n_rows):
+        distances, columns = graph.others(row)
+        order = distances.argsort()
+        place = np.append(weights[row], weights[columns[order]]).cumsum().searchsorted(k)
+        if place <= len(order):
+            radii[row] = distances[order[place - 1]] if place else 0
+    return radii
+
+
+def graph_dbscan(
+    graph: Graph, weights: Floats | None, rule: Rule, threads: Threads, advance: Advance
+) -> Clustering:
+    n_rows, blocks = graph.n_rows, graph.blocks(threads)
+    masses, is_core = np.ones(n_rows) if weights is None else weights, np.empty(n_rows, bool)
+    threads.map(
+        lambda block: _mark(graph, masses, rule.eps, float(rule.min_samples), is_core, *block), blocks
+    )
+    core_rows = np.flatnonzero(is_core)
+    advance(1)
+
+    labels, parents = np.full(n_rows, NOISE, np.int32), np.arange(n_rows, dtype=np.int32)
+    flood = _Flood(is_core, labels, parents, np.empty(n_rows, np.int64), np.zeros(3, np.int64))
+    while _spread(graph, rule.eps, flood):
+        pass
+    advance(1)
+
+    ranks = None
+    if rule.to_nearest:  # an entry in either direction joins two core rows
+        while (parents != (above := parents[parents])).any():
+            parents = above
+        numbers = np.unique(parents[labels[core_rows]], return_inverse=True)[1]
+        remoteness = np.array([np.sort(graph.others(row)[0]).sum() for row in core_rows])
+        ranks = rank_clusters(remoteness[:, None], np.arange(len(core_rows)), numbers)
+        cores = np.full(n_rows, NOISE, np.int32)
+        cores[core_rows] = numbers
+        labels = np.where(is_core, cores, CoreColumns(cores, rule.eps, ranks).attach(graph, threads))
+    advance(1)
+    return Clustering(labels, core_rows, ranks)
+
+
+@dataclass
+class CoreColumns:
+    """What `predict` needs."""
+
+    labels: Array  # int32 for each fitted row; NOISE for all but core rows
+    eps: float
+    ranks: Array | None
+
+    def predict(self, X: Any, threads: Threads, estimator: Any) -> Array:
+        return self.attach(Graph.of(check_matrix(X, threads, estimator, fitting=False)), threads)
+
+    def attach(self, graph: Graph, threads: Threads) -> Array:
+        found, ranks = np.empty(graph.n_rows, np.intp), _NO_RANKS if self.ranks is None else self.ranks
+        threads.map(
+            lambda block: _attach(graph, self.labels, self.eps, ranks, found, *block), graph.blocks(threads)
+        )
+        return found
+
+
+class _Flood(NamedTuple):
+    is_core: Array
+    labels: Array
+    parents: Array  # joins the clusters that an entry links in only one direction
+    stack: Array  # the core rows whose neighbours are yet to be labelled
+    progress: Array  # the stack's size, the next row to start a cluster from, and the number of clusters
+
+
+@inline
+def _column(graph: Graph, row: int, entry: int) -> int:
+    return graph.columns[entry] if len(graph.columns) else entry - graph.starts[row]  # type: ignore[no-any-return]
+
+
+@kernel
+def _mark(
+    graph: Graph, weights: Floats, eps: float, enough: float, is_core: Array, start: int, stop: int
+) -> None:
+    for row in range(start, stop):
+        total = weights[row]
+        for entry in range(graph.starts[row], graph.starts[row + 1]):
+            if graph.distances[np.uint64(entry)] <= eps and _column(graph, row, entry) != row:
+                total += weights[_column(graph, row, entry)]
+                if total >= enough:
+                    break
+        is_core[row] = total >= enough and weights[row] > 0
+
+
+@kernel
+def _spread(graph: Graph, eps: float, flood: _Flood) -> bool:
+    """Grow one cluster after another, for a while. Return whether any work is left."""
+    is_core, labels, parents, stack, progress = flood
+    size, seed, n_clusters, work = progress[0], progress[1], progress[2], 0
+    while work < _ENTRIES_A_CALL:
+        if size == 0:
+            while seed < len(labels) and (labels[seed] != NOISE or not is_core[seed]):
+                seed += 1
+            if seed == len(labels):
+                return False
+            labels[seed], stack[0], size, n_clusters = n_clusters, seed, 1, n_clusters + 1
+        size -= 1
+        row, label = stack[size], n_clusters - 1
+        for entry in range(graph.starts[row], graph.starts[row + 1]):
+            if graph.distances[np.uint64(entry)] <= eps:
+                other = _column(graph, row, entry)
+                if labels[other] == NOISE:
+                    labels[other], stack[size] = label, other
+                    size += is_core[other]
+                elif labels[other] != label and is_core[other]:
+                    join(parents, label, np.int64(labels[other]))
+        work += graph.starts[row + 1] - graph.starts[row]
+    progress[0], progress[1], progress[2] = size, seed, n_clusters
+    return True
+
+
+@kernel
+def _attach(
+    graph: Graph, labels: Array, eps: float, ranks: Array, found: Array, start: int, stop: int
+) -> None:
+    """Without ranks, the lowest label within reach wins."""
+    for row in range(start, stop):
+        best, found[row] = (np.inf, 0), NOISE
+        for entry in range(graph.starts[row], graph.starts[row + 1]):
+            distance = graph.distances[np.uint64(entry)]
+            if distance <= eps and (label := np.int64(labels[_column(graph, row, entry)])) != NOISE:
+                key = (distance, ranks[label]) if len(ranks) else (0.0, label)
+                if key < best:
+                    best, found[row] = key, label

@@ -1,0 +1,118 @@
+"""DBSCAN (Ester, Kriegel, Sander and Xu, 1996) in three searches of an index, none of which keeps a neighbourhood."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.jit import kernel
+from julei._engine.progress import Advance
+from julei._engine.stacks import WIDTH
+from julei._engine.threads import Threads
+from julei._engine.vector import lowest_bit
+from julei._neighbors import Index, Radius, build_index
+from julei.density._borders import NO_CLUSTER, NOISE, Clusters, attach
+from julei.density._components import connect
+from julei.density._cores import NO_WEIGHTS, by_position, take_census
+from julei.density._ties import rank_clusters, row_keys
+from julei.distances._space import Space
+
+
+class Rule(NamedTuple):
+    eps: float
+    min_samples: int
+    to_nearest: bool  # whether a border row joins its nearest core row, or else the lowest cluster
+
+
+class Clustering(NamedTuple):
+    labels: Array  # clusters are numbered in the order of their first core rows
+    core_rows: Array
+    ranks: Array | None  # under the nearest rule, the cluster of the lowest rank wins a tie
+
+
+def dbscan(
+    index: Index, weights: Floats | None, rule: Rule, threads: Threads, advance: Advance
+) -> Clustering:
+    radius = Radius.of(index, rule.eps)
+    placed = NO_WEIGHTS if weights is None else weights[index.order]
+    census = take_census(index, radius, placed, rule.min_samples, threads)
+    advance(1)
+
+    roots = connect(index, radius, census, threads)
+    clusters, labels = _number(index, Clusters(census.cores, roots), threads)
+    core_rows = np.flatnonzero(labels != NOISE)
+    ranks = rank_clusters(row_keys(index.space), core_rows, labels[core_rows]) if rule.to_nearest else None
+    advance(1)
+
+    fringe = np.flatnonzero(by_position(census.fringe, len(index)))
+    labels[index.order[fringe]] = attach(index, clusters, index.own(fringe), radius, ranks, threads)
+    advance(1)
+    return Clustering(labels, core_rows, ranks)
+
+
+def _number(index: Index, components: Clusters, threads: Threads) -> tuple[Clusters, Array]:
+    """Replace roots by cluster numbers, in place. Also return these by row, with NOISE for all but core rows."""
+    numbers, roots = np.empty((2, len(index)), np.int32)
+    roots = roots[: _find_first_rows(components, index.order, numbers, roots)]
+    numbers[roots[np.argsort(numbers[roots])]] = np.arange(len(roots))
+    by_row = np.empty(len(index), np.int32)
+    threads.map(
+        lambda block: _rename(components, numbers, index.order, by_row, *block),
+        threads.blocks(len(components.cores), 100),
+    )
+    return components, by_row
+
+
+@kernel
+def _find_first_rows(components: Clusters, order: Array, firsts: Array, roots: Array) -> int:
+    """List the roots, and set `firsts` at each to its component's lowest row. Return how many there are."""
+    count = 0
+    for tile in range(len(components.cores)):
+        cores = np.int64(components.cores[tile])
+        while cores:
+            position, cores = tile * WIDTH + lowest_bit(cores), cores & (cores - 1)
+            root, row = np.uint32(components.labels[np.uint64(position)]), order[np.uint64(position)]
+            if root == position:
+                roots[count], firsts[root] = root, row
+                count += 1
+            elif row < firsts[root]:
+                firsts[root] = row
+    return count
+
+
+@kernel
+def _rename(components: Clusters, numbers: Array, order: Array, by_row: Array, start: int, stop: int) -> None:
+    labels = components.labels
+    for tile in range(start, stop):
+        cores, offset = np.int64(components.cores[tile]), tile * WIDTH
+        filler = numbers[labels[offset + lowest_bit(cores)]] if cores else NO_CLUSTER
+        for lane in range(min(WIDTH, len(order) - offset)):
+            position, is_core = np.uint64(offset + lane), cores >> lane & 1
+            labels[position] = label = numbers[np.uint32(labels[position])] if is_core else filler
+            by_row[np.uint64(order[position])] = label if is_core else NOISE
+
+
+@dataclass
+class CoreRows:
+    """What `predict` needs. The index is built when first needed, and not pickled."""
+
+    space: Space
+    labels: Array
+    eps: float
+    ranks: Array | None
+    _index: Index | None = field(default=None, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_index": None}
+
+    def predict(self, X: Any, threads: Threads, estimator: Any) -> Array:
+        new = self.space.meet(X, threads, estimator)
+        labels = np.full(len(new), NOISE, np.intp)
+        if len(self.space):
+            index = self._index = self._index or build_index(self.space, threads)
+            cores = np.full(-(-len(index) // WIDTH), 2**WIDTH - 1, np.uint16)
+            clusters, queries = Clusters(cores, self.labels[index.order]), index.visiting(new, threads)
+            radius = Radius.of(index, self.eps, new)
+            labels[queries.members] = attach(index, clusters, queries, radius, self.ranks, threads)
+        return labels

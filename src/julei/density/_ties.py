@@ -1,0 +1,29 @@
+"""Which cluster gets a border row that is equally near to several, whatever the order of the rows."""
+
+import numpy as np
+
+from julei._engine.arrays import Array
+from julei.distances._numbered import FunctionSpace, SparseSpace
+from julei.distances._space import Space
+
+
+def row_keys(space: Space) -> Array:
+    """Return a line of numbers for each row, which depends on its values and not on its place."""
+    if not isinstance(space, SparseSpace):
+        return space.source if isinstance(space, FunctionSpace) else space.rows
+    X = space.source
+    rows = zip(np.split(X.indices, X.indptr[1:-1]), np.split(X.data, X.indptr[1:-1]), strict=True)
+    entries = [(columns.tolist(), values.tolist()) for columns, values in rows]
+    return np.argsort(sorted(range(len(entries)), key=entries.__getitem__))[:, None]
+
+
+def rank_clusters(keys: Array, rows: Array, labels: Array) -> Array:
+    """Rank clusters by their least core rows: by the first key, then by the second, and so on. NaN is last."""
+    n_clusters = labels.max(initial=-1) + 1
+    least = np.full((keys.shape[1], n_clusters), np.inf)
+    for column, minima in enumerate(least):
+        values = np.fmin(keys[rows, column], np.inf, dtype=np.float64)
+        np.minimum.at(minima, labels, values)
+        is_least = values == minima[labels]
+        rows, labels = rows[is_least], labels[is_least]
+    return np.argsort(np.lexsort(least[::-1]))

@@ -1,0 +1,53 @@
+"""The centres of HDBSCAN's clusters, in which each row weighs its probability. Noise has no part in them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.threads import Block, Threads, split
+from julei.distances._pairwise import distance_matrix
+from julei.distances._space import Space
+
+_BLOCK_DISTANCES, _BLOCK_ROWS = 2**17, 256
+
+
+def as_array(rows: Any) -> Floats:
+    return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, np.float64)
+
+
+def memberships(labels: Array, probabilities: Floats) -> Any:
+    """Return a CSR matrix with a line for each cluster, which holds its rows' probabilities."""
+    rows = np.flatnonzero(labels >= 0)
+    return sparse.csr_array((probabilities[rows], (labels[rows], rows)), (labels.max() + 1, len(labels)))
+
+
+def centroids(X: Any, weights: Any) -> Floats:
+    return np.asarray(as_array(weights @ X) / weights.sum(axis=1)[:, None])
+
+
+def medoids(space: Space, weights: Any, threads: Threads) -> Array:
+    """Return each cluster's row with the least weighted sum of distances to the others; the lowest on a tie."""
+    found = np.empty(weights.shape[0], np.int64)
+    for cluster in range(len(found)):
+        line = slice(*weights.indptr[cluster : cluster + 2])
+        rows = weights.indices[line]
+        found[cluster] = rows[_weighted_sums(space, rows, weights.data[line], threads).argmin()]
+    return found
+
+
+def _weighted_sums(space: Space, rows: Array, weights: Floats, threads: Threads) -> Floats:
+    def part(block: Block) -> Space:
+        return replace(space, rows=space.rows[rows[slice(*block)]])
+
+    def add_up(block: Block) -> Floats:
+        sums, own = np.zeros(block.stop - block.start), part(block)
+        for others in split(len(rows), _BLOCK_DISTANCES // _BLOCK_ROWS):
+            distances = distance_matrix(own, part(others), Threads(1), norm)
+            sums += np.einsum("ij,j->i", distances, weights[slice(*others)])
+        return sums
+
+    norm = space.norm
+    return np.concatenate(space.threads(threads).map(add_up, split(len(rows), _BLOCK_ROWS)))

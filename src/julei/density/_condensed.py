@@ -1,0 +1,125 @@
+"""HDBSCAN's condensed tree: what becomes of the rows as the level, a mutual reachability distance, falls.
+
+All edges of one weight break together, so a split may have any number of parts, and no tie has an order. If two or
+more parts have `min_cluster_size` rows, they are new clusters; if one has, the cluster lives on in it; the rows of
+the other parts leave. Campello, Moulavi, Zimek and Sander (2015), algorithm 2.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.jit import kernel
+
+ROOT, NOISE = 0, -1
+_STAYING = -1.0  # the exit of a node that is still a cluster, or part of its split
+
+
+class Clusters(NamedTuple):
+    """Every cluster of the hierarchy. Each comes after its parent, and the root is its own."""
+
+    parents: Array
+    sizes: Array  # at birth
+    births: Floats  # a cluster exists below this level, and down to its death
+    deaths: Floats
+    stabilities: Floats  # in a unit of their own; infinite where equal rows make a cluster at level 0
+
+
+class CondensedTree(NamedTuple):
+    clusters: Clusters
+    homes: Array  # each row's last cluster
+    exits: Floats  # the level at which it leaves
+
+
+def condense(Z: Floats, min_cluster_size: int) -> CondensedTree:
+    """Condense a linkage matrix of at least one merge, whose heights ascend."""
+    n_rows = len(Z) + 1
+    least = min(min_cluster_size, n_rows + 1)
+    most = 1 + 2 * (n_rows // least)
+    clusters = Clusters(np.empty(most, np.int32), np.empty(most, np.int64), *np.empty((3, most)))
+    nodes = CondensedTree(clusters, np.empty(2 * n_rows - 1, np.int32), np.empty(2 * n_rows - 1))
+    branches = np.empty(len(Z), np.uint8)
+    _count_branches(Z, least, branches)
+    count = _descend(Z, least, _middle_level(Z[:, 2]), branches, nodes)
+    clusters = Clusters(*(column[:count] for column in clusters))
+    return CondensedTree(clusters, nodes.homes[:n_rows], nodes.exits[:n_rows])
+
+
+def components_below(Z: Floats, level: float, min_cluster_size: int) -> Array:
+    """Return a number below 2n for each row's component under the merges below a level; NOISE if it is small."""
+    n_rows = len(Z) + 1
+    owners = np.full(2 * n_rows - 1, NOISE, np.int64)
+    if min_cluster_size == 1:
+        owners[:n_rows] = np.arange(n_rows)
+    _hand_down(Z, level, min(min_cluster_size, n_rows + 1), owners)
+    return owners[:n_rows]
+
+
+def _middle_level(heights: Floats) -> float:
+    """Return a power of two such that neither it over a positive height, nor a sum of those, leaves float64."""
+    least = heights[np.argmax(heights > 0)]
+    return math.ldexp(0.5, (math.frexp(least)[1] + math.frexp(heights[-1])[1]) // 2)
+
+
+@kernel
+def _count_branches(Z: Floats, least: int, branches: Array) -> None:
+    """Count, up to two, the large parts that a merge and those tied with it below have joined."""
+    n_rows = len(Z) + 1
+    for step in range(len(Z)):
+        count = 0
+        if Z[step, 3] >= least:
+            for side in range(2):
+                if Z[step, side] >= n_rows:
+                    child = np.uint64(Z[step, side] - n_rows)
+                    count += branches[child] if Z[child, 2] == Z[step, 2] else Z[child, 3] >= least
+        branches[step] = min(count, 2)
+
+
+@kernel
+def _descend(Z: Floats, least: int, unit: float, branches: Array, nodes: CondensedTree) -> int:
+    """Give every node of the linkage its home and exit, and return the number of clusters."""
+    clusters, homes, exits = nodes
+    parents, sizes, births, deaths, stabilities = clusters
+    n_rows, count = len(Z) + 1, 1
+    homes[-1], exits[-1] = ROOT, _STAYING
+    parents[ROOT], sizes[ROOT], births[ROOT], deaths[ROOT], stabilities[ROOT] = (
+        ROOT,
+        n_rows,
+        np.inf,
+        np.inf,
+        0,
+    )
+    for step in range(len(Z) - 1, -1, -1):
+        home, left_at, level = homes[n_rows + step], exits[n_rows + step], Z[step, 2]
+        if left_at == _STAYING and level < deaths[home]:  # once a level, so the sum has one order
+            stabilities[home] += Z[step, 3] * (unit / level - unit / deaths[home])
+            deaths[home] = level
+        for side in range(2):
+            node = np.uint64(Z[step, side])
+            homes[node], exits[node] = home, left_at
+            if left_at != _STAYING:
+                continue
+            child = np.int64(node) - n_rows
+            if child < 0 or Z[child, 3] < least:
+                exits[node] = level
+            elif Z[child, 2] == level:
+                branches[child] = branches[step]
+            elif branches[step] > 1:
+                parents[count], sizes[count], stabilities[count] = home, Z[child, 3], 0
+                births[count] = deaths[count] = level
+                homes[node] = count
+                count += 1
+    return count
+
+
+@kernel
+def _hand_down(Z: Floats, level: float, least: int, owners: Array) -> None:
+    n_rows = len(Z) + 1
+    for step in range(len(Z) - 1, -1, -1):
+        owner = owners[n_rows + step]
+        if owner == NOISE and Z[step, 2] < level and Z[step, 3] >= least:
+            owner = n_rows + step
+        if owner != NOISE:
+            owners[np.uint64(Z[step, 0])] = owners[np.uint64(Z[step, 1])] = owner

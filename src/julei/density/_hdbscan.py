@@ -1,0 +1,280 @@
+"""The HDBSCAN estimator."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from julei._engine.arrays import Array
+from julei._engine.checks import check_choice, check_count, check_non_negative, check_rows
+from julei._engine.progress import progress
+from julei._engine.threads import Threads
+from julei._neighbors import build_index
+from julei.density import _centers
+from julei.density._condensed import NOISE, components_below, condense
+from julei.density._hierarchy import Members, part_of, reachability_linkage
+from julei.density._selection import Rule, Selection, numbered, select
+from julei.distances._open import open_space
+from julei.distances._space import Space
+
+
+class HDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """Clusters of any shape and of different densities, and the noise between them; exact, in linear memory.
+
+    Edges of equal weight break together, so the partition doesn't depend on the order of the rows.
+
+    Parameters
+    ----------
+    min_cluster_size : int, default=5
+        The fewest rows of a cluster; at least 2.
+    min_samples : int or None, default=None
+        A row's core distance is to this many rows, itself included. More makes the density smoother and more rows
+        noise. None is `min_cluster_size`.
+    cluster_selection_epsilon : float, default=0.0
+        Clusters that split apart below this distance stay one.
+    max_cluster_size : int or None, default=None
+        "eom" chooses no larger cluster, though `cluster_selection_epsilon` may.
+    metric : str, callable, Gower or MinkovDM, default="euclidean"
+        Any metric of `julei.distances.pairwise`, or "precomputed" for a dense symmetric matrix.
+    metric_params : dict or None, default=None
+        The metric's parameters, such as ``{"p": 3}`` for "minkowski".
+    alpha : float, default=1.0
+        Divides the distances between rows, but not the core distances, as in robust single linkage.
+    algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default="auto"
+        A hint for scikit-learn. The search is chosen from the data, and no result depends on it.
+    leaf_size : int, default=40
+        Likewise.
+    n_jobs : int or None, default=None
+        The number of threads. None is every usable core.
+    cluster_selection_method : {"eom", "leaf"}, default="eom"
+        Keep the clusters that persist most (excess of mass), or the finest ones.
+    allow_single_cluster : bool, default=False
+        Whether the root of the hierarchy may be chosen.
+    store_centers : {"centroid", "medoid", "both"} or None, default=None
+        Which of `centroids_` and `medoids_` to compute. Medoids measure every pair within a cluster.
+    copy : bool, default=True
+        X is never modified, whatever this says.
+    assign_noise : bool, default=False
+        Give each row of noise the label of the nearest row in a cluster, the lowest on a tie. Its probability stays 0.
+    verbose : int or bool, default=0
+        Whether to show progress on standard error.
+
+    Attributes
+    ----------
+    labels_ : int32 array of shape (n_samples,)
+        Each row's cluster, numbered in order of first row; -1 is noise.
+    n_clusters_ : int
+        The number of clusters.
+    probabilities_ : array of shape (n_samples,)
+        A row's density over that at which its cluster splits or vanishes, at most 1; 0 for noise.
+    outlier_scores_ : array of shape (n_samples,)
+        GLOSH, from 0 to 1: how far a row's density is below the peak of the last cluster that held it.
+    linkage_matrix_ : array of shape (n_samples - 1, 4)
+        Single linkage under mutual reachability, in SciPy's form.
+    centroids_, medoids_ : arrays of shape (n_clusters_, n_features)
+        Weighted by `probabilities_`. Present as `store_centers` asks.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : array of shape (n_features_in_,)
+        The columns' names, if X had any.
+
+    Examples
+    --------
+    >>> from julei import HDBSCAN
+    >>> model = HDBSCAN(3, min_samples=1).fit([[0], [1], [2], [5], [8], [9], [10]])
+    >>> model.labels_.tolist()
+    [0, 0, 0, -1, 1, 1, 1]
+    >>> model.predict([[1.5], [11], [40]]).tolist()
+    [0, 1, -1]
+    """
+
+    def __init__(
+        self,
+        min_cluster_size: int = 5,
+        *,
+        min_samples: int | None = None,
+        cluster_selection_epsilon: float = 0.0,
+        max_cluster_size: int | None = None,
+        metric: Any = "euclidean",
+        metric_params: Mapping[str, Any] | None = None,
+        alpha: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 40,
+        n_jobs: int | None = None,
+        cluster_selection_method: str = "eom",
+        allow_single_cluster: bool = False,
+        store_centers: str | None = None,
+        copy: bool = True,
+        assign_noise: bool = False,
+        verbose: int | bool = 0,
+    ) -> None:
+        self.min_cluster_size = min_cluster_size
+        self.min_samples = min_samples
+        self.cluster_selection_epsilon = cluster_selection_epsilon
+        self.max_cluster_size = max_cluster_size
+        self.metric = metric
+        self.metric_params = metric_params
+        self.alpha = alpha
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.n_jobs = n_jobs
+        self.cluster_selection_method = cluster_selection_method
+        self.allow_single_cluster = allow_single_cluster
+        self.store_centers = store_centers
+        self.copy = copy
+        self.assign_noise = assign_noise
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Build the hierarchy and choose the clusters.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            The rows; if the metric is "precomputed", their square matrix of distances.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        threads, alpha = Threads(self.n_jobs), float(self.alpha)
+        space = self._open(X, threads)
+        min_samples = self._min_samples_among(len(space))
+        with progress("HDBSCAN", 3, show=self.verbose) as advance:
+            index = build_index(space, threads)
+            advance(1)
+            Z = reachability_linkage(index, min_samples, alpha, threads)
+            advance(1)
+            found = select(condense(Z, int(self.min_cluster_size)), self._rule(len(space)))
+            labels = found.labels.copy()
+            if self.assign_noise and len(found.reaches):
+                rows, noise = np.flatnonzero(labels != NOISE), np.flatnonzero(labels == NOISE)
+                index = build_index(space.take(rows), threads)
+                members = Members(index, labels[rows], None, min_samples, alpha)
+                if len(noise):
+                    labels[noise] = members.label(part_of(index.space.meet(X, threads), noise), threads)
+            else:
+                index = replace(index, space=space.take(np.arange(len(space))))
+                members = Members(index, found.labels, found.reaches, min_samples, alpha)
+            self._store_centers(X, space, found, threads)
+            advance(1)
+        self.labels_ = labels
+        self.n_clusters_ = len(found.reaches)
+        self.probabilities_ = found.probabilities
+        self.outlier_scores_ = found.outlier_scores
+        self.linkage_matrix_ = Z
+        self._members = members
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return the label of each row's nearest fitted row, or -1 if it is too sparse for that cluster.
+
+        A row is dense enough if its core distance among the fitted rows is below the level at which the cluster
+        appears. After a fit with `assign_noise`, every row gets the label of the nearest row in a cluster.
+        If the metric is "precomputed", X holds each new row's distances to all the fitted rows.
+        """
+        check_is_fitted(self)
+        threads = Threads(self.n_jobs)
+        return self._members.label(self._members.index.space.meet(X, threads, self), threads)
+
+    def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Array:
+        """Return the labels of DBSCAN without border rows, by cutting the fitted hierarchy.
+
+        Parameters
+        ----------
+        cut_distance : float
+            Rows are joined where their mutual reachability distance is below this.
+        min_cluster_size : int, default=5
+            Smaller groups are noise.
+
+        Returns
+        -------
+        int32 array of shape (n_samples,)
+        """
+        check_is_fitted(self)
+        level = check_non_negative("cut_distance", cut_distance)
+        Z = np.require(self.linkage_matrix_, np.float64, ["C", "W"])
+        owners = components_below(Z, level, check_count("min_cluster_size", min_cluster_size))
+        return numbered(owners, 2 * len(owners))[0]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
+        tags.input_tags.sparse = not self._is_precomputed
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_members")
+
+    @property
+    def _is_precomputed(self) -> bool:
+        return isinstance(self.metric, str) and self.metric.lower() == "precomputed"
+
+    def _check_parameters(self) -> None:
+        check_count("min_cluster_size", self.min_cluster_size, least=2)
+        for name in ("min_samples", "max_cluster_size"):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name))
+        check_non_negative("cluster_selection_epsilon", self.cluster_selection_epsilon)
+        if not isinstance(self.metric_params, Mapping | None):
+            raise ValueError(f"metric_params must be a dict or None; got {self.metric_params!r}.")
+        if check_non_negative("alpha", self.alpha) == 0:
+            raise ValueError("alpha must be above 0; got 0.")
+        check_choice("algorithm", self.algorithm, ("auto", "brute", "kd_tree", "ball_tree"))
+        check_count("leaf_size", self.leaf_size)
+        check_choice("cluster_selection_method", self.cluster_selection_method, ("eom", "leaf"))
+        check_choice("allow_single_cluster", self.allow_single_cluster, (False, True))
+        if self.store_centers is not None:
+            check_choice("store_centers", self.store_centers, ("centroid", "medoid", "both"))
+        check_choice("copy", self.copy, (False, True, "warn"))  # the last is scikit-learn's default
+        check_choice("assign_noise", self.assign_noise, (False, True))
+        if not isinstance(self.verbose, bool | np.bool_):
+            check_count("verbose", self.verbose, least=0)
+
+    def _open(self, X: Any, threads: Threads) -> Space:
+        if self._is_precomputed and sparse.issparse(X):
+            raise ValueError(
+                "With metric='precomputed', HDBSCAN needs every distance, and X is sparse. "
+                "Pass the rows and their metric instead: that takes linear memory."
+            )
+        space = open_space(X, self.metric, self.metric_params, threads, estimator=self)
+        if self.store_centers and (self._is_precomputed or space.table is not None):
+            raise ValueError(
+                f"store_centers needs rows of numbers, which metric={self.metric!r} doesn't take. "
+                "Leave it out, and use julei.describe(X, labels, metric=...).medoids."
+            )
+        return space
+
+    def _min_samples_among(self, n_rows: int) -> int:
+        name = "min_cluster_size" if self.min_samples is None else "min_samples"
+        if n_rows < 2:
+            raise ValueError("HDBSCAN needs at least 2 rows; got n_samples=1.")
+        if (count := int(getattr(self, name))) > n_rows:
+            raise ValueError(f"{name}={count} exceeds the number of rows, n_samples={n_rows}. Lower it.")
+        return count
+
+    def _rule(self, n_rows: int) -> Rule:
+        return Rule(
+            leaves=self.cluster_selection_method == "leaf",
+            epsilon=float(self.cluster_selection_epsilon),
+            most_rows=min(int(self.max_cluster_size or n_rows), n_rows),
+            may_be_root=bool(self.allow_single_cluster and n_rows >= self.min_cluster_size),
+        )
+
+    def _store_centers(self, X: Any, space: Space, found: Selection, threads: Threads) -> None:
+        for name in ("centroids_", "medoids_"):
+            vars(self).pop(name, None)
+        if self.store_centers is None:
+            return
+        rows = check_rows(X, threads, accept_sparse=True).X
+        weights = _centers.memberships(found.labels, found.probabilities)
+        if self.store_centers != "medoid":
+            self.centroids_ = _centers.centroids(rows, weights)
+        if self.store_centers != "centroid":
+            self.medoids_ = _centers.as_array(rows[_centers.medoids(space, weights, threads)])

@@ -1,0 +1,52 @@
+"""HDBSCAN's single linkage under mutual reachability, and how new rows join the clusters cut from it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.threads import Threads
+from julei._neighbors import Index, core_distances, nearest_neighbors
+from julei._neighbors._spanning import tree_of_index
+from julei.density._condensed import NOISE
+from julei.distances._space import Space
+from julei.hierarchy._dendrogram import linkage_matrix
+
+
+def reachability_linkage(index: Index, min_samples: int, alpha: float, threads: Threads) -> Floats:
+    """Return the linkage in which two rows are max(core distance, core distance, distance / alpha) apart."""
+    cores = None
+    with np.errstate(over="ignore"):
+        if alpha != 1:
+            cores = alpha * core_distances(index, min_samples, threads)
+        tree = tree_of_index(index, threads, min_samples if cores is None else 1, cores)
+        heights = tree.weights / alpha
+    if heights[-1] == np.inf:
+        raise ValueError(f"alpha={alpha} makes the distances overflow. Use a value nearer to 1.")
+    return linkage_matrix(np.stack([tree.i, tree.j], axis=1), heights)
+
+
+@dataclass(frozen=True)
+class Members:
+    """What `predict` needs of a fit. A new row takes its nearest row's label, if it is dense enough for that."""
+
+    index: Index
+    labels: Array
+    reaches: Floats | None  # the greatest level of a member of each cluster; None where any level will do
+    min_samples: int
+    alpha: float
+
+    def label(self, new: Space, threads: Threads) -> Array:
+        nearest = nearest_neighbors(self.index, 1, threads, new)
+        labels: Array = self.labels[nearest.rows[:, 0]]
+        if self.reaches is not None and len(asking := np.flatnonzero(labels != NOISE)):
+            cores = core_distances(self.index, self.min_samples, threads, part_of(new, asking))
+            with np.errstate(over="ignore"):  # rounded as in the fit
+                levels = np.maximum(self.alpha * cores, nearest.distances[asking, 0]) / self.alpha
+            labels[asking[levels > self.reaches[labels[asking]]]] = NOISE
+        return labels
+
+
+def part_of(space: Space, rows: Array) -> Space:
+    """Return some rows under the same norm, which `take` doesn't promise."""
+    return replace(space, rows=space.rows[rows])

@@ -71,6 +71,14 @@ def test_dissimilarities_need_no_triangle_inequality():
     assert_array_equal(D, before)
 
 
+def test_only_the_silhouette_reads_a_matrix_that_is_not_symmetric():
+    D, labels = np.random.default_rng(0).random((40, 40)) * (1 - np.eye(40)), np.arange(40) % 3
+    ours, theirs = (home.silhouette_samples(D, labels, metric="precomputed") for home in (metrics, peer))
+    assert_allclose(ours, theirs, 0, 1e-14)
+    with pytest.raises(ValueError, match="not symmetric"):
+        metrics.dunn_score(D, labels, metric="precomputed")
+
+
 @pytest.mark.parametrize(("name", "options"), OF_MEANS)
 def test_what_needs_a_mean_is_refused_without_one(name, options):
     with pytest.raises(

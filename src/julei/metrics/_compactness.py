@@ -49,10 +49,10 @@ def dunn(statistics: Statistics) -> float:
 def sampled_dunn(clusters: Clusters, queries: Array) -> float:
     """The Dunn index of the pairs that hold a query, which is at least that of all pairs."""
     separation, diameter = math.inf, 0.0
-    for asked, nearest in fold_tables(clusters, LEAST, queries):
+    for asked, nearest in fold_tables(clusters, LEAST, queries, "all"):
         nearest[clusters.codes[asked], np.arange(len(asked))] = np.inf
         separation = min(separation, float(nearest.min()))
-    for asked, farthest in fold_tables(clusters, GREATEST, queries):
+    for asked, farthest in fold_tables(clusters, GREATEST, queries, "own"):
         diameter = max(diameter, float(farthest[clusters.codes[asked], np.arange(len(asked))].max()))
     return _ratio(separation, diameter)
 

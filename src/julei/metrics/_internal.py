@@ -61,9 +61,11 @@ def silhouette_samples(
     array([0.8 , 0.75, 0.  ,  nan])
     """
     kwds.pop("working_memory", None)  # scikit-learn's tuning hint
-    statistics = _scorable(clusters := open_clusters(X, labels, metric, kwds, noise_label, n_jobs))
+    statistics = _scorable(
+        clusters := open_clusters(X, labels, metric, kwds, noise_label, n_jobs, directed=True)
+    )
     values = np.full(len(clusters.space), np.nan)
-    values[clusters.order] = silhouettes(statistics, np.arange(clusters.n_rows), statistics.own_distances)
+    values[clusters.order] = silhouettes(statistics, np.arange(clusters.n_rows))
     return values
 
 
@@ -113,9 +115,9 @@ def silhouette_score(
     size = None if sample_size is None else check_count("sample_size", sample_size)
     random = check_seed(random_state)
     kwds.pop("working_memory", None)
-    statistics = _scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs))
+    statistics = _scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs, directed=True))
     queries = sample_positions(statistics.clusters, size, random)
-    return float(silhouettes(statistics, queries, statistics.own_distances_of(queries)).mean())
+    return float(silhouettes(statistics, queries).mean())
 
 
 def davies_bouldin_score(

@@ -9,7 +9,9 @@ from julei._engine.jit import kernel
 from julei._engine.memory import load_lanes, store
 from julei._engine.stacks import WIDTH
 from julei._engine.vector import bits, broadcast, minimum, select
+from julei.distances._numbered import MatrixSpace
 from julei.metrics._bounds import Moments, lower_bounds, moments_of
+from julei.metrics._matrix_rows import mean_distances_by_rows
 from julei.summary._clusters import Clusters
 from julei.summary._folds import gather_tile, map_tiles, sum_distances, sums_to
 from julei.summary._means import Points, map_tables
@@ -35,13 +37,18 @@ def sample_positions(clusters: Clusters, size: int | None, random: np.random.Ran
     return np.flatnonzero(is_drawn[clusters.order])
 
 
-def silhouettes(statistics: Statistics, queries: Array, own: Floats) -> Floats:
-    """Return the silhouettes of some positions, given their mean distances to their own clusters."""
-    clusters = statistics.clusters
-    nearest = (_nearest_by_variances if statistics.is_squared else _nearest_by_sums)(statistics, queries)
+def silhouettes(statistics: Statistics, queries: Array, own: Floats | None = None) -> Floats:
+    """Return the silhouettes of some positions. `own` is their mean distances to their own clusters, if known."""
+    clusters, space = statistics.clusters, statistics.clusters.space
+    if isinstance(space, MatrixSpace):
+        assert space.source is not None
+        own, nearest = mean_distances_by_rows(clusters, space.source, queries)
+    else:
+        own = statistics.own_distances_of(queries) if own is None else own
+        nearest = (_nearest_by_variances if statistics.is_squared else _nearest_by_sums)(statistics, queries)
     larger = np.maximum(own, nearest)
     is_defined = (larger > 0) & (clusters.sizes[clusters.codes[queries]] > 1)
-    return np.divide(nearest - own, larger, out=np.zeros(len(queries)), where=is_defined)
+    return np.asarray(np.divide(nearest - own, larger, out=np.zeros(len(queries)), where=is_defined))
 
 
 def _nearest_by_variances(statistics: Statistics, queries: Array) -> Floats:

@@ -83,11 +83,18 @@ class Clusters:
 
 
 def open_clusters(
-    X: Any, labels: Labels, metric: Any, params: Mapping[str, Any], noise_label: Hashable, n_jobs: int | None
+    X: Any,
+    labels: Labels,
+    metric: Any,
+    params: Mapping[str, Any],
+    noise_label: Hashable,
+    n_jobs: int | None,
+    *,
+    directed: bool = False,
 ) -> Clusters:
     """Check rows and their labels. The metric is fitted to all rows, noise included, and no cluster may be left."""
     threads = Threads(n_jobs)
-    space = open_space(X, metric, params, threads)
+    space = open_space(X, metric, params, threads, directed=directed)
     clusters = Clusters(space, space.threads(threads), *group_rows(labels, "labels"))
     if clusters.n_rows != len(space):
         raise ValueError(f"X has {len(space)} rows and labels has {clusters.n_rows}; give one label a row.")

@@ -6,6 +6,7 @@ doesn't depend on which queries share a tile and a cluster of any size fills the
 
 import math
 from collections.abc import Callable, Iterator
+from typing import Literal
 
 import numpy as np
 
@@ -82,23 +83,25 @@ def sums_to(clusters: Clusters, queries: Array, targets: Array) -> Floats:
 
 
 def fold_tables(
-    clusters: Clusters, fold: int, queries: Array, *, only_later: bool = False
+    clusters: Clusters, fold: int, queries: Array, among: Literal["all", "own", "later"]
 ) -> Iterator[tuple[Array, Floats]]:
     """Yield fixed blocks of the queries, each with its folds: a row for each cluster and a column for each query.
 
-    If `only_later`, only the entries of the clusters after a query's own are to be read.
+    Queries ascend. Only the entries `among` a query's clusters are to be read: all, its own, or those after its own.
     """
     for block in split(len(queries), round_up(1 + _TABLE_CELLS // len(clusters), WIDTH)):
-        yield (asked := queries[slice(*block)]), _fold_table(clusters, fold, asked, only_later)
+        yield (asked := queries[slice(*block)]), _fold_table(clusters, fold, asked, among)
 
 
-def _fold_table(clusters: Clusters, fold: int, queries: Array, only_later: bool) -> Floats:
+def _fold_table(clusters: Clusters, fold: int, queries: Array, among: str) -> Floats:
     table = np.full((len(clusters), len(queries)), NEUTRALS[fold])
-    firsts = clusters.codes[queries] + 1 if only_later else np.zeros(len(queries), np.int64)
+    own, spans = clusters.codes[queries], np.empty((len(queries), 2), np.int64)
+    spans[:, 0] = 0 if among == "all" else own + (among == "later")
+    spans[:, 1] = own + 1 if among == "own" else len(clusters)
     rows = clusters.rows
 
     def fill(part: slice, tile: Floats) -> None:
-        _fill_table(fold, rows, queries[part], firsts[part], tile, table, part.start)
+        _fill_table(fold, rows, queries[part], spans[part], tile, table, part.start)
 
     map_tiles(clusters, len(queries), clusters.n_rows, fill)
     return table
@@ -129,10 +132,10 @@ def _fill_sums(rows: Rows, queries: Array, targets: Array, tile: Floats, out: Fl
 
 @kernel
 def _fill_table(
-    fold: int, rows: Rows, queries: Array, firsts: Array, tile: Floats, out: Floats, column: int
+    fold: int, rows: Rows, queries: Array, spans: Array, tile: Floats, out: Floats, column: int
 ) -> None:
-    """A tile meets the clusters from its first query's entry in `firsts` on; the entries don't decrease."""
+    """A query's span is its first cluster and the one past its last. Neither decreases from query to query."""
     for first in range(0, len(queries), WIDTH):
         gather_tile(rows.stack, queries, first, tile)
-        for cluster in range(firsts[first], len(out)):
+        for cluster in range(spans[first, 0], spans[min(first + WIDTH, len(queries)) - 1, 1]):
             store(out, (cluster, column + first), _fold_cluster(fold, rows, tile, cluster))

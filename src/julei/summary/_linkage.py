@@ -25,7 +25,7 @@ def linkage_table(statistics: Statistics, kind: str) -> Floats:
 
     fold = _FOLDS[kind]
     ufunc, table = UFUNCS[fold], np.full((k, k), NEUTRALS[fold])
-    for queries, folds in fold_tables(clusters, fold, np.arange(clusters.n_rows), only_later=True):
+    for queries, folds in fold_tables(clusters, fold, np.arange(clusters.n_rows), "later"):
         own, starts = np.unique(clusters.codes[queries], return_index=True)
         table[own] = ufunc(table[own], ufunc.reduceat(folds, starts, axis=1).T)
     for c in range(k):

@@ -68,7 +68,9 @@ def main() -> int:
     kinds = (options.data,) if options.data else KINDS[:1] if options.quick else KINDS
     settings = Settings(kinds, repeats=1 if options.quick else 3, scale=options.scale)
 
-    if peers := {peer.package for row in rows if isinstance(row, Race) for peer in row.peers}:
+    races = [row for row in rows if isinstance(row, Race)]
+    peers = {peer.package for race in races for peer in race.peers}.union(*(race.judges for race in races))
+    if peers:
         subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", *sorted(peers)], check=True)
     sys.stdout.reconfigure(line_buffering=True)
     failed = []

@@ -47,6 +47,7 @@ class Race(NamedTuple):
     ours: Contender
     peers: tuple[Contender, ...]
     check: Callable[[Any, dict[str, Any]], Verdict]
+    judges: tuple[str, ...] = ()  # packages that the check needs
 
 
 class Reading(NamedTuple):

@@ -1,0 +1,104 @@
+"""HDBSCAN. The peers don't count a row among its own neighbours, so they are asked for one fewer."""
+
+import time
+from functools import partial
+
+import numpy as np
+
+from benchmarks.data import points
+from benchmarks.model import Contender, Limits, Race, Reading, Verdict, ours
+from benchmarks.rows.memory import peak
+from benchmarks.timing import alone
+
+N_BLOBS, MIN_CLUSTER_SIZE, MIN_SAMPLES = 20, 50, 10
+MOST_SECONDS = 10  # of a large fit
+
+
+def rows(n, d, kind, scale):
+    return points(kind, int(n * scale), d, N_BLOBS)
+
+
+def mostly_copies(n, d, kind, scale):
+    """Nine rows in ten repeat another: half of these one row, and half any row."""
+    distinct = rows(n // 10, d, kind, scale)
+    rng, n_copies = np.random.default_rng(1), 9 * len(distinct)
+    copied = rng.integers(len(distinct), size=n_copies) * (np.arange(n_copies) % 2)
+    return rng.permutation(np.concatenate([distinct, distinct[copied]]))
+
+
+def julei(X):
+    from julei import HDBSCAN
+
+    def fit():
+        model = HDBSCAN(MIN_CLUSTER_SIZE, min_samples=MIN_SAMPLES).fit(X)
+        return model.labels_, model.linkage_matrix_[:, 2]
+
+    return fit
+
+
+def fast_hdbscan(X):
+    from fast_hdbscan import HDBSCAN
+
+    return lambda: HDBSCAN(min_cluster_size=MIN_CLUSTER_SIZE, min_samples=MIN_SAMPLES - 1).fit(X).labels_
+
+
+def quitefastmst(X):
+    from quitefastmst import mst_euclid
+
+    return lambda: mst_euclid(X, M=MIN_SAMPLES - 1)[0]
+
+
+def same_tree(X, answers):
+    weights = np.sort(answers["quitefastmst"] if "quitefastmst" in answers else quitefastmst(X)())
+    error = np.abs(answers["julei"][1] / weights - 1).max()
+    return Verdict(error <= 1e-12, f"the tree's weights are quitefastmst's to {error:.1e}")
+
+
+def same_clusters(X, answers):
+    """fast_hdbscan works in float32 and breaks equal edges one at a time, so a few rows may differ."""
+    from julei.metrics import matched_accuracy_score
+
+    labels, theirs, tree = answers["julei"][0], answers["fast_hdbscan"], same_tree(X, answers)
+    share = matched_accuracy_score(theirs, labels)
+    clusters = (
+        f"{labels.max() + 1} clusters, fast_hdbscan {theirs.max() + 1}; {share:.3%} of the labels match"
+    )
+    return Verdict(tree.agrees and share >= 0.99, f"{tree.detail}; {clusters}")
+
+
+def race(name, shape, floor, target, peer, check, make=rows):
+    work = f"HDBSCAN, {shape[0] // 1000}k × {shape[1]}".replace("1000k", "1M")
+    make = partial(make, *shape)
+    return Race(name, work, floor, target, make, ours(julei), (peer,), check, judges=("quitefastmst",))
+
+
+FAST_HDBSCAN = Contender("fast_hdbscan", "fast_hdbscan", fast_hdbscan, compiles=True)
+TREE_ALONE = Contender("quitefastmst", "quitefastmst", quitefastmst)
+LARGE = [
+    race("HDBSCAN, 2 columns", (1_000_000, 2), 0, 0, None, None),
+    race("HDBSCAN, 2 columns, 90% duplicates", (200_000, 2), 0, 0, None, None, mostly_copies),
+]
+
+
+def _time_and_peak(large, kind, scale):
+    memory = peak(large, kind, scale)
+    fit, start = julei(large.make(kind, scale)), time.perf_counter()
+    fit()
+    what = memory.what.replace("peak above the input", "time")
+    return Reading(what, time.perf_counter() - start, MOST_SECONDS, "s"), memory
+
+
+def at_scale(settings):
+    alone(peak, LARGE[0], "blobs", 0.02)  # compiles
+    for large in LARGE:
+        for kind in settings.kinds:
+            yield from alone(_time_and_peak, large, kind, settings.scale)
+
+
+ROWS = [
+    race("H1a", (500_000, 2), 8, 20, FAST_HDBSCAN, same_clusters),
+    race("H1b", (100_000, 5), 8, 20, FAST_HDBSCAN, same_clusters),
+    race("H2a", (30_000, 16), 3, 10, TREE_ALONE, same_tree),
+    race("H2b", (20_000, 64), 3, 10, TREE_ALONE, same_tree),
+    Limits("hdbscan-scale", "time and peak memory of HDBSCAN on 1M rows, and on duplicates", at_scale),
+]

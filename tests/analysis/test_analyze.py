@@ -45,7 +45,7 @@ def test_rows_without_truth_are_clustered_but_not_scored(run):
     assert sum(summary.sizes) == 5
     assert summary.external == pytest.approx(dict.fromkeys(summary.external, 1))
     assert len(summary.external) == 10
-    assert summary.warnings == ["1 row(s) have no 'kind', so they are left out of the indices."]
+    assert summary.warnings == ["1 row(s) have no 'kind', so they are left out of the agreement with it."]
 
 
 @pytest.mark.parametrize("classes", [["1.1", "1.10"], [*"012345", "X"], [2**60, 2**60 + 1]])

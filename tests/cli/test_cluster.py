@@ -2,27 +2,20 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numba
 import pytest
 
-from julei.cli import main
 from julei.cli._output import working
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 
 
 @pytest.fixture
-def julei(capsys):
-    """Return a function that runs `julei cluster`, and gives its status, output and messages."""
-
-    def run(*arguments):
-        status = main(["cluster", *map(str, arguments)])
-        output, messages = capsys.readouterr()
-        return status, output, [line for line in messages.splitlines() if "compiling" not in line]
-
-    return run
+def julei(command):
+    return partial(command, "cluster")
 
 
 def test_the_summary_has_columns_profiles_and_indices(julei):
@@ -35,8 +28,9 @@ def test_the_summary_has_columns_profiles_and_indices(julei):
 def test_json_and_out_agree_and_find_the_species(julei, tmp_path):
     _, output, _ = julei(PENGUINS, "-k", 3, "--truth", "species", "--json", "--out", tmp_path / "out.csv")
     result = json.loads(output)
-    fixed = {"n_rows": 344, "method": "kmeans", "n_clusters": 3, "n_noise": 0, "internal": {}, "warnings": []}
+    fixed = {"n_rows": 344, "method": "kmeans", "n_clusters": 3, "n_noise": 0, "omitted": {}, "warnings": []}
     assert {key: result[key] for key in fixed} == fixed
+    assert result["internal"]["silhouette"] == pytest.approx(0.385, abs=1e-3)
     assert result["external"]["adjusted_rand"] >= 0.75
     assert result["columns"]["island"] == {"role": "category", "reason": "text with 3 values"}
     cells, labels = zip(

@@ -244,3 +244,7 @@ def test_a_file_that_is_absent_or_too_large(read, tmp_path, monkeypatch):
     monkeypatch.setattr(_decode, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="larger than the limit"):
         read(CLEAN)
+
+
+def test_a_few_digits_are_not_taken_for_utf16(read):
+    assert read("x\n1.5\n1.5\n2.5\n").columns[0].values.tolist() == [1.5, 1.5, 2.5]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import typer
 
 from julei.cli._cluster import cluster
+from julei.cli._evaluate import evaluate
 from julei.cli._output import say
 
 _MISTAKE = 2
@@ -14,6 +15,7 @@ _INTERRUPTED = 130
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
 app.command()(cluster)
+app.command()(evaluate)
 
 
 @app.callback()

@@ -1,13 +1,26 @@
 """Plain results, and how they are shown. Nothing here is public."""
 
-from julei.report._results import CategoryProfile, ColumnUse, NumberProfile, Profile, Summary
-from julei.report._terminal import format_summary, printable
+from julei.report._indices import INTERNAL
+from julei.report._results import (
+    CategoryProfile,
+    ColumnUse,
+    Estimates,
+    NumberProfile,
+    Profile,
+    Statistics,
+    Summary,
+)
+from julei.report._terminal import format_summary
+from julei.report._text import printable
 
 __all__ = [
+    "INTERNAL",
     "CategoryProfile",
     "ColumnUse",
+    "Estimates",
     "NumberProfile",
     "Profile",
+    "Statistics",
     "Summary",
     "format_summary",
     "printable",

@@ -1,6 +1,7 @@
 """What an analysis found, as plain Python values."""
 
-from dataclasses import asdict, dataclass
+import math
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 
@@ -19,6 +20,7 @@ class NumberProfile:
     means: list[float | None]
     overall_mean: float
     overall_std: float
+    noise_mean: float | None = None
 
 
 @dataclass(frozen=True)
@@ -29,27 +31,59 @@ class CategoryProfile:
     shares: list[float]
     overall_mode: str | None
     overall_share: float
+    noise_mode: str | None = None
+    noise_share: float | None = None
 
 
 Profile = NumberProfile | CategoryProfile
 
 
 @dataclass(frozen=True)
+class Statistics:
+    """How wide each cluster is, in the summary's unit, and the data row (from 1) that is its medoid."""
+
+    medoid_rows: list[int]
+    diameters: list[float]
+    average_distances: list[float]
+    silhouettes: list[
+        float | None
+    ]  # None where there is no such index, or the sample has no row of the cluster
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """The keys of the indices and statistics that come from a sample of rows, each measured against all."""
+
+    sample_size: int
+    keys: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Summary:
     """Everything that is reported. Lists run over the clusters, and dictionaries over columns or indices."""
 
     n_rows: int
-    method: str
+    method: str | None  # None for clusters that were read from the column `labels`
+    labels: str | None = None
+    parameters: dict[str, Any] = field(default_factory=dict)
+    metric: str
+    unit: str
     seed: int
     n_clusters: int
+    cluster_ids: list[str]
     sizes: list[int]
-    n_noise: int
+    n_noise: int = 0
+    n_left_out: int = 0  # rows with no label or no place, which are in nothing below
     columns: dict[str, ColumnUse]
     profile: dict[str, Profile]
+    statistics: Statistics | None = None
     internal: dict[str, float]
+    omitted: dict[str, str] = field(default_factory=dict)  # why each other internal index isn't there
+    estimated: Estimates | None = None
     external: dict[str, float]
     warnings: list[str]
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the summary in the types that JSON has."""
-        return asdict(self)
+        """Return the summary in the types that JSON has. Infinity is a text that `float` reads back."""
+        internal = {key: "Infinity" if value == math.inf else value for key, value in self.internal.items()}
+        return asdict(self) | {"internal": internal}

@@ -26,7 +26,9 @@ def read_text(path: Path, encoding: str | None) -> Decoded:
         raise InputError(f"Can't read {str(path)!r}: {error.strerror}.") from error
     warnings = []
     if encoding is None:
-        guess = charset_normalizer.from_bytes(content, preemptive_behaviour=False).best()
+        # A few lines of digits can pass for Chinese in UTF-16, whose line ends always hold a zero byte.
+        unfit = [] if 0 in content else ["utf_16_be", "utf_16_le"]
+        guess = charset_normalizer.from_bytes(content, cp_exclusion=unfit, preemptive_behaviour=False).best()
         if guess is None:
             raise InputError(f"{str(path)!r} is not text; save it as CSV, or give its --encoding.")
         encoding = guess.encoding

@@ -1,4 +1,4 @@
-"""Turn planned columns into a matrix in which Euclidean distance is a fair measure."""
+"""Turn planned columns into a matrix in which the metric is a fair measure."""
 
 from collections.abc import Sequence
 
@@ -16,8 +16,8 @@ _CATEGORY_WEIGHT = 0.5
 
 
 def encode(plans: Sequence[ColumnPlan]) -> NDArray[np.float64]:
-    """Return one row for each of the table's: numbers standardised, and categories one-hot."""
-    used = [plan for plan in plans if plan.is_used]
+    """Return one row for each of the table's: as a rule, numbers standardised and categories one-hot."""
+    used = sorted((plan for plan in plans if plan.is_used), key=lambda plan: plan.coding == "longitude")
     widths = [_width(plan) for plan in used]
     n_rows, n_features = len(used[0].column.missing), sum(widths)
     if n_rows * n_features > MAX_VALUES:
@@ -27,15 +27,22 @@ def encode(plans: Sequence[ColumnPlan]) -> NDArray[np.float64]:
         )
     matrix = np.zeros((n_rows, n_features))
     for plan, block in zip(used, np.split(matrix, np.cumsum(widths)[:-1], axis=1), strict=True):
-        if plan.role == "number" and isinstance(plan.column, NumberColumn):
-            block[:, 0] = _standardise(plan.column, plan.logarithm)
-        else:  # the code of a missing cell, -1, is the block's last column
-            block[np.arange(n_rows), plan.column.as_text().codes] = _CATEGORY_WEIGHT
+        column = plan.column
+        if plan.coding == "one-hot":  # the code of a missing cell, -1, is the block's last column
+            block[np.arange(n_rows), column.as_text().codes] = _CATEGORY_WEIGHT
+        elif plan.coding == "code" or not isinstance(column, NumberColumn):
+            block[:, 0] = column.as_text().codes
+        elif plan.coding == "presence":
+            block[:, 0] = np.abs(column.values) > 0
+        elif plan.coding in ("latitude", "longitude"):
+            block[:, 0] = np.radians(column.values)
+        else:
+            block[:, 0] = _standardise(column, plan.coding == "logarithm")
     return matrix
 
 
 def _width(plan: ColumnPlan) -> int:
-    return 1 if plan.role == "number" else plan.column.n_distinct + bool(plan.column.missing.any())
+    return plan.column.n_distinct + bool(plan.column.missing.any()) if plan.coding == "one-hot" else 1
 
 
 def _standardise(column: NumberColumn, logarithm: bool) -> NDArray[np.float64]:

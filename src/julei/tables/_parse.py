@@ -15,18 +15,19 @@ _FEW_NUMBERS = 5  # with no more than this, numbers among words are levels: 1, 2
 _NUMBER_SHARE = 0.8
 
 
-def parse_sheet(sheet: Sheet, *, truth: str | None = None) -> Table:
+def parse_sheet(sheet: Sheet, *, truth: str | None = None, labels: str | None = None) -> Table:
     """Return a sheet's columns, but for those with neither a name nor a value.
 
-    The `truth` column is always text: 1.1 and 1.10 are two classes, and so is a word among numbers.
+    `truth` and `labels` are always text: 1.1 and 1.10 are two classes, and so is a word among numbers.
     """
     warnings = list(sheet.warnings)
     names = column_names(sheet.header, warnings)
-    classes = None if truth is None else find_name(names, truth, "--truth")
+    given = {"--labels": labels, "--truth": truth}
+    classes = {find_name(names, name, option) for option, name in given.items() if name is not None}
     numeric: dict[str, Numbers] = {}
     textual: dict[str, Column] = {}
     for index, (name, (numbers, others)) in enumerate(zip(names, read_numbers(sheet), strict=True)):
-        if name != classes and _is_numeric(NumberColumn(name, numbers.values), others, warnings):
+        if name not in classes and _is_numeric(NumberColumn(name, numbers.values), others, warnings):
             numeric[name] = numbers
         else:
             cells = others if len(others) == sheet.n_rows else sheet.column(index)

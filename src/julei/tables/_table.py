@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from julei.tables._names import find_name
+
 MISSING = -1
 
 
@@ -27,6 +29,13 @@ class TextColumn:
 
     def as_text(self) -> "TextColumn":
         return self
+
+    def take(self, rows: NDArray[np.intp]) -> "TextColumn":
+        """Return some rows, with only the levels that they have."""
+        codes = self.codes[rows]
+        kept = np.unique(codes[codes != MISSING])
+        codes = np.where(codes == MISSING, MISSING, np.searchsorted(kept, codes))
+        return TextColumn(self.name, codes.astype(np.int32), [self.levels[code] for code in kept])
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +76,9 @@ class NumberColumn:
         levels = [repr(value).removesuffix(".0") for value in self.distinct.tolist()]
         return TextColumn(self.name, codes.astype(np.int32), levels)
 
+    def take(self, rows: NDArray[np.intp]) -> "NumberColumn":
+        return NumberColumn(self.name, self.values[rows])
+
 
 Column = NumberColumn | TextColumn
 
@@ -81,3 +93,8 @@ class Table:
     @property
     def n_rows(self) -> int:
         return len(self.columns[0].missing)
+
+    def find(self, name: str, option: str) -> Column:
+        """Return the column that an option names."""
+        names = [column.name for column in self.columns]
+        return self.columns[names.index(find_name(names, name, option))]

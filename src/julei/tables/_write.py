@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei.tables._errors import InputError, quote
+from julei.tables._labels import LEFT_OUT
 from julei.tables._names import unused_name
 from julei.tables._sheet import Sheet
 from julei.tables._spelling import NUMBER, fold
@@ -52,7 +53,10 @@ def _find_obstacle(path: Path, source: Path) -> str | None:
 
 
 def write_clusters(sheet: Sheet, labels: NDArray[np.intp], path: Path) -> list[str]:
-    """Write a sheet's rows and their labels, whole or not at all, and return any warnings."""
+    """Write a sheet's rows and their labels, whole or not at all, and return any warnings.
+
+    A row whose label is `LEFT_OUT` gets an empty cell.
+    """
     name = unused_name("cluster", {fold(cell) for cell in sheet.header})
     target = Path(os.path.realpath(path))
     delimiter = {".tsv": "\t", ".csv": sheet.delimiter.replace("\t", ",")}.get(
@@ -96,5 +100,5 @@ def _write_rows(sheet: Sheet, labels: NDArray[np.intp], path: Path, delimiter: s
     texts = f"[as_text(cell) FOR cell IN [{', '.join(f'c{index}' for index in indices)}]]"
     labelled = f"SELECT {texts} AS texts, label FROM cells POSITIONAL JOIN labels"
     cells = ", ".join(f"texts[{index + 1}]" for index in indices)
-    rows = sheet.database.sql(f"SELECT {cells}, label FROM ({labelled})")
+    rows = sheet.database.sql(f"SELECT {cells}, nullif(label, {LEFT_OUT}) FROM ({labelled})")
     rows.write_csv(str(path), sep=delimiter, header=False)

@@ -1,0 +1,37 @@
+"""What the user chose."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from julei.tables import InputError, quote
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How to measure a table, and how to cluster it. With no `columns`, the column rules choose."""
+
+    columns: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    truth: str | None = None
+    metric: str = "euclidean"
+    seed: int = 0
+    exact: bool = False
+
+    method: str = "kmeans"
+    # The methods' own settings are None unless given.
+    k: int | None = None
+
+
+def flag(name: str) -> str:
+    """Return a field's name as the command line spells it."""
+    return f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
+
+
+def either(names: Collection[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{flag(name)} takes {either(choices)}, not {quote(value)}.")

@@ -1,0 +1,39 @@
+"""All that is reported of a clustering, whoever made it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.analysis._options import Options
+from julei.analysis._points import UNITS, Points
+from julei.analysis._profile import profile_column
+from julei.analysis._scores import external_indices, score
+from julei.analysis._warnings import doubts_about_columns
+from julei.report import ColumnUse, Summary
+from julei.tables import NOISE, Table
+
+
+def summarize(table: Table, points: Points, labels: NDArray[np.intp], options: Options) -> Summary:
+    """Describe and score the points' clusters. Labels are `NOISE` or run from 0, and each of those occurs."""
+    plans, sizes = points.plans, np.bincount(labels[labels != NOISE])
+    truth = next((plan.column for plan in plans if plan.role == "truth"), None)
+    scores = score(points, labels, options)
+    return Summary(
+        n_rows=table.n_rows,
+        method=options.method,
+        metric=options.metric,
+        unit=UNITS[options.metric],
+        seed=options.seed,
+        n_clusters=len(sizes),
+        cluster_ids=[str(cluster) for cluster in range(len(sizes))],
+        sizes=sizes.tolist(),
+        n_noise=len(labels) - int(sizes.sum()),
+        n_left_out=table.n_rows - len(labels),
+        columns={plan.column.name: ColumnUse(plan.role, plan.reason) for plan in plans},
+        profile={plan.column.name: profile_column(plan, labels) for plan in plans if plan.is_used},
+        statistics=scores.statistics,
+        internal=scores.indices,
+        omitted=scores.omitted,
+        estimated=scores.estimated,
+        external={} if truth is None else external_indices(truth, labels),
+        warnings=[*table.warnings, *points.warnings, *doubts_about_columns(plans, len(sizes))],
+    )

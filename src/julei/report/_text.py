@@ -1,0 +1,58 @@
+"""Numbers, names and tables as plain text."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+
+GAP = "  "
+
+_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_LONGEST_VALUE = 24
+
+
+def printable(text: str) -> str:
+    """Return a text with its control characters spelled out, for a terminal to show and not obey."""
+    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
+
+
+def align(rows: Sequence[Sequence[str]], n_left: int) -> Iterator[str]:
+    """Yield indented lines, with the first `n_left` cells flush left and the others flush right."""
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [cell + pads[i] if i < n_left else pads[i] + cell for i, cell in enumerate(row)]
+        yield (GAP + GAP.join(cells)).rstrip()
+
+
+def align_in_parts(rows: Sequence[Sequence[str]], width: int) -> Iterator[str]:
+    """Yield a table in as many parts as the width calls for, each with the first column."""
+    names, *columns = zip(*rows, strict=True)
+    name_width, *widths = (len(GAP) + max(map(cell_len, column)) for column in (names, *columns))
+    per_part = max(1, (width - name_width) // max(widths))
+    for start in range(0, len(columns), per_part):
+        if start:
+            yield ""
+        yield from align(list(zip(names, *columns[start : start + per_part], strict=True)), n_left=1)
+
+
+def shorten(value: str | None) -> str:
+    if value is None:
+        return "missing"
+    return value if len(value) <= _LONGEST_VALUE else f"{value[: _LONGEST_VALUE - 3]}..."
+
+
+def format_share(share: float) -> str:
+    """Return a whole percentage, which is 0% only for none and 100% only for all."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def format_number(value: float, spread: float) -> str:
+    """Return a number to the third digit of its column's spread, so that clusters far from 0 still differ."""
+    decimals = 2 - math.floor(math.log10(spread or 1))
+    if -12 < decimals < 9:
+        return f"{value:z,.{max(decimals, 0)}f}"
+    digits = decimals + math.floor(math.log10(abs(value) or spread))
+    return f"{value:.{min(max(digits, 2), 16)}e}"

@@ -1,0 +1,75 @@
+"""Find a table's latitude and longitude."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from julei.tables._errors import InputError, quote, quote_some
+from julei.tables._spelling import read_number, words
+from julei.tables._table import Column, NumberColumn, Table, TextColumn
+
+
+class _Axis(NamedTuple):
+    name: str
+    names: set[str]
+    abbreviations: set[str]  # these yield to a name in full, since "long" is also a word
+    least: int
+    most: int
+
+
+_LATITUDE = _Axis("latitude", {"latitude", "纬度"}, {"lat"}, -90, 90)
+_LONGITUDE = _Axis("longitude", {"longitude", "经度"}, {"lon", "lng", "long"}, -180, 360)
+_ADVICE = "give the two as --columns LATITUDE,LONGITUDE"
+
+
+def find_coordinates(
+    table: Table, *, columns: Sequence[str] = (), ignore: Sequence[str] = ()
+) -> tuple[NumberColumn, NumberColumn]:
+    """Return the latitude and the longitude, in degrees: by their names, or else as the two `columns`."""
+    ignored = {table.find(name, "--ignore") for name in ignore}
+    named = dict.fromkeys(table.find(name, "--columns") for name in columns) or table.columns
+    candidates = [column for column in named if column not in ignored]
+    if not columns:
+        latitude, longitude = _only(candidates, _LATITUDE), _only(candidates, _LONGITUDE)
+    elif len(candidates) != 2:
+        raise InputError(f"--metric haversine takes two columns, not {len(candidates)}; {_ADVICE}.")
+    else:
+        latitude, longitude = candidates
+        if _named(candidates, _LATITUDE) == [longitude] or _named(candidates, _LONGITUDE) == [latitude]:
+            latitude, longitude = longitude, latitude
+    if latitude is longitude:
+        raise InputError(f"{quote(latitude.name)} holds both coordinates; give each a column of its own.")
+    return _degrees(latitude, _LATITUDE), _degrees(longitude, _LONGITUDE)
+
+
+def _named(columns: Sequence[Column], axis: _Axis) -> list[Column]:
+    in_full = [column for column in columns if axis.names.intersection(words(column.name))]
+    return in_full or [column for column in columns if axis.abbreviations.intersection(words(column.name))]
+
+
+def _only(columns: Sequence[Column], axis: _Axis) -> Column:
+    found = _named(columns, axis)
+    if not found:
+        raise InputError(f"--metric haversine finds no column named like {axis.name}; {_ADVICE}.")
+    if len(found) > 1:
+        names = quote_some([column.name for column in found])
+        raise InputError(f"More than one column may be the {axis.name} ({names}); {_ADVICE}.")
+    return found[0]
+
+
+def _degrees(column: Column, axis: _Axis) -> NumberColumn:
+    subject = f"{quote(column.name)} is taken as the {axis.name}, but"
+    if isinstance(column, TextColumn):
+        texts = [level for level in column.levels if not read_number(level)]
+        if column.levels and not texts:  # numbers are read as names only in the columns of those options
+            raise InputError(f"{subject} is held out by --truth or --labels; {_ADVICE}.")
+        content = f"holds {quote(texts[0])}" if texts else "is empty"
+        raise InputError(f"{subject} {content}; it must be in decimal degrees, such as -33.86.")
+    if (beyond := (column.values < axis.least) | (column.values > axis.most)).any():
+        row = np.argmax(beyond)
+        raise InputError(
+            f"{subject} is {column.values[row]:.10g} in data row {row + 1:,}; "
+            f"it must be in degrees, from {axis.least} to {axis.most}."
+        )
+    return column

@@ -1,11 +1,24 @@
 """Every row, one file a family. A file imports julei and the peers only inside its functions."""
 
-from benchmarks.rows import external, hdbscan, internal, kmeans, kmeans_quality, kmedoids, latency, memory
+from benchmarks.rows import (
+    dbscan,
+    external,
+    hdbscan,
+    internal,
+    kmeans,
+    kmeans_quality,
+    kmedoids,
+    latency,
+    memory,
+    single,
+)
 
 ROWS = [
     *kmeans.ROWS,
     *kmedoids.ROWS,
+    *dbscan.ROWS,
     *hdbscan.ROWS,
+    *single.ROWS,
     *internal.ROWS,
     *external.ROWS,
     *latency.ROWS,

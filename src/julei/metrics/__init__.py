@@ -25,6 +25,7 @@ from julei.metrics._pairs import (
 )
 
 if TYPE_CHECKING:
+    from julei.metrics._dbcv import dbcv_score
     from julei.metrics._internal import (
         calinski_harabasz_score,
         davies_bouldin_score,
@@ -39,6 +40,7 @@ __all__ = [
     "calinski_harabasz_score",
     "completeness_score",
     "davies_bouldin_score",
+    "dbcv_score",
     "dunn_score",
     "fowlkes_mallows_score",
     "homogeneity_score",
@@ -57,7 +59,8 @@ def __getattr__(name: str) -> Any:
     """The internal indices load Numba and scikit-learn, so they are imported on first use."""
     if name not in __all__:
         raise AttributeError(f"module 'julei.metrics' has no attribute {name!r}")
-    return getattr(import_module("julei.metrics._internal"), name)
+    home = "_dbcv" if name == "dbcv_score" else "_internal"
+    return getattr(import_module(f"julei.metrics.{home}"), name)
 
 
 def __dir__() -> list[str]:

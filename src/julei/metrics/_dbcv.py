@@ -1,0 +1,175 @@
+"""Density-based clustering validation (Moulavi, Jaskowiak, Campello, Zimek and Sander, 2014).
+
+Most edges of a cluster weigh a core distance, so they tie, and the paper leaves open which spanning tree to take.
+Here ties go to the denser rows, and among equally dense ones to the first in the order of their coordinates.
+"""
+
+import sys
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.checks import check_count
+from julei._engine.jit import inline, kernel
+from julei._engine.labels import Labels
+from julei._engine.memory import store
+from julei._engine.stacks import WIDTH
+from julei._engine.threads import Block, Threads
+from julei._engine.vector import Lanes, bits, broadcast, minimum, select
+from julei._neighbors import SpanningTree, spanning_tree
+from julei.distances._norms import Norm, tile_distances
+from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace
+from julei.distances._space import Space
+from julei.metrics._internal import _scorable
+from julei.summary._clusters import Clusters, open_clusters
+
+_ROUNDING = 1 + 2.0**-40  # core distances this close are equal, so that the rounding of sums breaks no tie
+_FARTHEST = sys.float_info.max
+
+
+class _Interior(NamedTuple):
+    """A cluster's rows that are not leaves of its tree, and the heaviest edge among them."""
+
+    rows: Array
+    cores: Floats
+    sparseness: float
+
+
+def dbcv_score(
+    X: Any,
+    labels: Labels,
+    *,
+    metric: Any = "euclidean",
+    dimension: int | None = None,
+    noise_label: Hashable = None,
+    n_jobs: int | None = None,
+    **kwds: Any,
+) -> float:
+    """Return how much sparser the gaps between clusters are than any place within them. Higher is better.
+
+    The index suits clusters of any shape. A cluster scores (separation − sparseness) / the greater of the two, and
+    weighs its share of all rows. Noise and clusters of one row score 0, so they draw the index towards 0.
+
+    Parameters
+    ----------
+    X, labels, metric, noise_label, n_jobs, **kwds
+        As for `silhouette_score`. The authors' own program uses `metric="sqeuclidean"`.
+    dimension : int, optional
+        The power in the all-points core distance. It defaults to the number of columns, and a precomputed matrix
+        needs it.
+
+    Returns
+    -------
+    float
+        From -1 to 1.
+
+    Examples
+    --------
+    >>> from julei import metrics
+    >>> metrics.dbcv_score([[0], [1], [5], [6], [90]], [0, 0, 1, 1, -1], noise_label=-1)
+    0.6
+    """
+    clusters = _scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs)).clusters
+    power = _n_columns(clusters.space) if dimension is None else check_count("dimension", dimension)
+    if np.count_nonzero(clusters.sizes > 1) < 2:
+        raise ValueError("Only one cluster has more than one row; this index needs at least 2 such clusters.")
+    return dbcv(clusters.only(np.flatnonzero(clusters.sizes[clusters.codes] > 1)), min(power, 2**62))
+
+
+def dbcv(clusters: Clusters, power: int) -> float:
+    """There are at least two clusters, each of at least two rows."""
+    space, threads = clusters.space, clusters.threads
+    interiors = [
+        _interior(space, rows, power, threads) for rows in np.split(clusters.order, clusters.starts[1:-1])
+    ]
+    sparseness = np.array([interior.sparseness for interior in interiors])
+    separation = _separations(space, interiors, threads)
+    greater = np.maximum(separation, sparseness)
+    validity = (separation - sparseness) / np.where(greater > 0, greater, 1)
+    return float((validity * clusters.sizes).sum() / len(space))
+
+
+def _n_columns(space: Space) -> int:
+    if isinstance(space, MatrixSpace):
+        raise ValueError(
+            "With metric='precomputed', pass dimension=, the number of columns behind the matrix."
+        )
+    return int((space.source if isinstance(space, FunctionSpace | SparseSpace) else space.rows).shape[1])
+
+
+def _interior(space: Space, rows: Array, power: int, threads: Threads) -> _Interior:
+    """As in the authors' program, a tree without an inner edge counts all edges, and one of two rows both."""
+    rows = rows[np.lexsort(space.rows[rows].T[::-1])]
+    cores = _without_rounding(_core_distances(replace(space, rows=space.rows[rows]), power, threads))
+    densest_first = np.argsort(cores, kind="stable")
+    rows, cores = rows[densest_first], cores[densest_first]
+    tree = _tree(space, rows, cores, threads)
+    is_inner = (np.bincount(np.concatenate([tree.i, tree.j])) > 1) | (len(rows) == 2)
+    inner_weights = tree.weights[is_inner[tree.i] & is_inner[tree.j]]
+    return _Interior(
+        rows[is_inner], cores[is_inner], (inner_weights if len(inner_weights) else tree.weights)[-1]
+    )
+
+
+def _separations(space: Space, interiors: list[_Interior], threads: Threads) -> Floats:
+    """Return the lightest edge from each interior to another. A spanning tree of them all has one of that weight."""
+    rows, cores, _ = zip(*interiors, strict=True)
+    tree = _tree(space, np.concatenate(rows), np.concatenate(cores), threads)
+    ends = np.repeat(np.arange(len(rows)), list(map(len, rows)))[np.stack([tree.i, tree.j])]
+    crosses, separations = ends[0] != ends[1], np.full(len(rows), np.inf)
+    for codes in ends:
+        np.minimum.at(separations, codes[crosses], tree.weights[crosses])
+    return separations
+
+
+def _tree(space: Space, rows: Array, cores: Floats, threads: Threads) -> SpanningTree:
+    return spanning_tree(replace(space, rows=space.rows[rows]), threads, core_distances=cores)
+
+
+def _without_rounding(cores: Floats) -> Floats:
+    ordered = np.sort(cores)
+    distinct = ordered[np.append(True, ordered[1:] > ordered[:-1] * _ROUNDING)]
+    return distinct[np.searchsorted(distinct, cores, side="right") - 1]
+
+
+def _core_distances(cluster: Space, power: int, threads: Threads) -> Floats:
+    """Return (the mean over the other rows of distance^-power)^(-1 / power), to which equal rows add nothing."""
+    n_rows, norm, stack = len(cluster), cluster.norm, cluster.stack(threads)
+    nearest, sums = np.empty((2, n_rows))
+
+    def add(block: Block) -> None:
+        _add_powers(norm, stack, power, block.start, block.stop, nearest, sums)
+
+    threads.map(add, threads.blocks(len(stack), WIDTH * n_rows * (3 + cluster.pair_work)))
+    return np.where(sums > 0, nearest, 0) * ((n_rows - 1) / np.maximum(sums, 1)) ** (1 / power)
+
+
+@kernel
+def _add_powers(
+    norm: Norm, stack: Floats, power: int, start: int, stop: int, nearest: Floats, sums: Floats
+) -> None:
+    """Add up (least positive distance / distance)^power: at least 1 and at most n, whatever the power."""
+    for tile in range(start, stop):
+        least, total = broadcast(_FARTHEST, WIDTH), broadcast(0.0, WIDTH)
+        for row in range(len(sums)):
+            distances = tile_distances(norm, stack, tile, stack, row)
+            distances = select(distances > 0.0, distances, np.inf)
+            if bits(distances < least):
+                lower = minimum(distances, least)
+                least, total = lower, total * _raised(lower / least, power)
+            total += _raised(least / distances, power)
+        store(nearest, tile * WIDTH, least)
+        store(sums, tile * WIDTH, total)
+
+
+@inline
+def _raised(base: Lanes, power: int) -> Lanes:
+    result = base if power & 1 else broadcast(1.0, WIDTH)
+    while power > 1:
+        base, power = base * base, power // 2
+        if power & 1:
+            result *= base
+    return result

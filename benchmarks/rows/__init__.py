@@ -9,6 +9,7 @@ from benchmarks.rows import (
     kmeans_quality,
     kmedoids,
     latency,
+    linkage,
     memory,
     single,
 )
@@ -19,6 +20,7 @@ ROWS = [
     *dbscan.ROWS,
     *hdbscan.ROWS,
     *single.ROWS,
+    *linkage.ROWS,
     *internal.ROWS,
     *external.ROWS,
     *latency.ROWS,

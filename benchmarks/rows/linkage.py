@@ -1,0 +1,89 @@
+"""Complete, average, Ward and centroid linkage."""
+
+import time
+from functools import partial
+
+import numpy as np
+
+from benchmarks.data import points
+from benchmarks.model import Contender, Limits, Race, Reading, Verdict, ours
+from benchmarks.rows.memory import peak
+from benchmarks.timing import alone
+
+_MINUTE = 60
+
+
+def rows(n, d, kind, scale):
+    return points(kind, int(n * scale), d, 20)
+
+
+def repeated_rows(n, d, kind, scale):
+    """Return rows of which nine in ten are copies of the others."""
+    X = rows(n, d, kind, scale)
+    distinct = len(X) // 10
+    X[distinct:] = X[np.random.default_rng(0).integers(distinct, size=len(X) - distinct)]
+    return X
+
+
+def julei(method, X):
+    from julei.hierarchy import linkage
+
+    return partial(linkage, X, method)
+
+
+def fastcluster(function, method, X):
+    import fastcluster
+
+    return partial(getattr(fastcluster, function), X, method)
+
+
+def same_merges(X, answers):
+    own, other = answers["julei"], answers["fastcluster"]
+    error = np.abs(own[:, 2] / other[:, 2] - 1).max()
+    differing = int((np.sort(own[:, :2]) != np.sort(other[:, :2])).any(axis=1).sum())
+    return Verdict(error <= 1e-9 and differing == 0, f"{differing} merges differ; heights within {error:.0e}")
+
+
+def race(name, method, n, d, floor, target, make=rows):
+    """The peer works on the rows where it can and that is faster, and otherwise on a matrix."""
+    function = "linkage_vector" if method in ("ward", "centroid") and d == 2 else "linkage"
+    peer = Contender("fastcluster", "fastcluster", partial(fastcluster, function, method))
+    work = f"{method.replace('ward', 'Ward')} linkage, {n // 1000}k × {d}".replace("1000k", "1M")
+    return Race(
+        name, work, floor, target, partial(make, n, d), ours(partial(julei, method)), (peer,), same_merges
+    )
+
+
+RACES = [
+    race("A2a", "ward", 100_000, 2, 30, 100),
+    race("A2b", "centroid", 100_000, 2, 30, 100),
+    race("A3a", "complete", 20_000, 2, 8, 30),
+    race("A3b", "average", 20_000, 2, 8, 30),
+    race("A4a", "ward", 20_000, 32, 3, 10),
+    race("A4b", "centroid", 20_000, 32, 3, 10),
+    race("A4c", "complete", 20_000, 32, 3, 10),
+    race("A4d", "average", 20_000, 32, 3, 10),
+]
+_LARGE = {"single": 1_000_000, "ward": 1_000_000, "complete": 200_000, "average": 200_000}
+
+
+def _time_and_peak(large, kind, scale):
+    """The first run gives the peak, and loads the compiled code for the second."""
+    memory = peak(large, kind, scale)
+    X = large.make(kind, scale)
+    run, start = large.ours.prepare(X), time.perf_counter()
+    run()
+    seconds = time.perf_counter() - start
+    return Reading(f"{large.name}, {kind}, {len(X):,} rows: time", seconds, _MINUTE, "s"), memory
+
+
+def at_scale(settings):
+    for method, n in _LARGE.items():
+        alone(_time_and_peak, race(method, method, 5000, 2, 1, 1), "blobs", 1)  # compiles
+        repeated = race(f"{method} with 90% duplicates", method, 200_000, 2, 1, 1, repeated_rows)
+        for large in (race(method, method, n, 2, 1, 1), repeated):
+            for kind in settings.kinds:
+                yield from alone(_time_and_peak, large, kind, settings.scale)
+
+
+ROWS = [*RACES, Limits("linkage-scale", "time and peak memory of large linkages in two dimensions", at_scale)]

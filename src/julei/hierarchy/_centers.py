@@ -1,0 +1,127 @@
+"""Clusters as points: all that Ward, centroid and median linkage need, and a lower bound for the others.
+
+Distances are squared. The atlas has each centre rounded, and only filters. What was rounded away is kept as well,
+so that two centres far from the origin have all the digits of their difference.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.jit import inline, kernel
+from julei._engine.stacks import WIDTH, row_feature
+from julei._engine.threads import Block, Threads
+from julei._engine.vector import maximum, minimum
+from julei.hierarchy._atlas import TINY, Atlas, draw, fill, follow
+from julei.hierarchy._forest import NOBODY, WARD, Forest, Nearest, shares
+from julei.hierarchy._probe import Probe, Reach, begin, next_slot, work_done
+
+# Rounded centres are off by e in all, and (r + e)² ≤ (1 + ε) r² + (1 + 1/ε) e². A second ε covers other rounding.
+_EPSILON = 2.0**-12
+_FARTHEST = 2.0**1020
+
+
+class Centers(NamedTuple):
+    """A penalty is -1 / size for Ward linkage, and otherwise the rows' mean squared distance from the centre."""
+
+    method: int
+    atlas: Atlas
+    probe: Probe
+    residues: Array  # float32 (head, feature): what rounding took from a coordinate, as a fraction of it
+    blur: Floats  # one number: the greatest squared distance from a centre to its rounding
+
+    @classmethod
+    def of(
+        cls, method: int, stack: Floats, sizes: Floats, pivots: Floats, threads: Threads
+    ) -> tuple["Centers", Array]:
+        """Take over a stack of rows. Return also the row that each head stands for."""
+        atlas, order = draw(stack, len(sizes), pivots, threads)
+        fill(atlas, atlas.heads, -1 / sizes[order] if method == WARD else np.zeros(len(sizes)), threads)
+        residues = np.zeros((len(sizes), stack.shape[1]), np.float32)
+        return cls(method, atlas, Probe.of(atlas), residues, np.zeros(1)), order
+
+
+def find_first_neighbors(centers: Centers, forest: Forest, threads: Threads) -> None:
+    """Leave each row's key in its own place of the heap."""
+
+    def find(block: Block) -> None:
+        _find_first(centers._replace(probe=Probe.of(centers.atlas)), forest, block.start, block.stop)
+
+    n_rows, n_features = centers.residues.shape
+    n_met = min(n_rows, 64 << min(n_features, 32))
+    threads.map(find, threads.blocks(n_rows, 500 + n_met * n_features / 8))
+
+
+@kernel
+def _find_first(centers: Centers, forest: Forest, start: int, stop: int) -> None:
+    for row in range(start, stop):
+        forest.neighbors[row], forest.keys[row], _ = _nearest(centers, forest, row)
+
+
+@inline
+def reach_of(centers: Centers, slot: int, square: float, slope: float) -> Reach:
+    """The reach that takes in every centre with `squared distance + slope * (both penalties) <= square`."""
+    blur = centers.blur[0] * (4 + 4 / _EPSILON) + TINY
+    limit = minimum(square, _FARTHEST) * (1 + 2 * _EPSILON) - slope * centers.atlas.penalties[slot]
+    return Reach(limit + blur, slope)
+
+
+@inline
+def _gap(centers: Centers, a: int, b: int, feature: int) -> float:
+    """From one head's centre to another's."""
+    atlas, i, j, side = centers.atlas, np.uint64(a), np.uint64(b), np.uint64(feature)
+    x, y = (
+        row_feature(atlas.stack, atlas.slots[i], feature),
+        row_feature(atlas.stack, atlas.slots[j], feature),
+    )
+    return (y - x) + (y * centers.residues[j, side] - x * centers.residues[i, side])  # type: ignore[no-any-return]
+
+
+def nearest_center(clusters: Centers, forest: Forest, a: int) -> Nearest:
+    atlas, slot = clusters.atlas, clusters.atlas.slots[a]
+    nearest, best, reach = NOBODY, np.inf, Reach(_FARTHEST, 0.0)
+    begin(atlas, clusters.probe, slot)
+    while True:
+        other = next_slot(atlas, clusters.probe, reach)
+        if other == NOBODY:
+            break
+        b, square = atlas.heads[other], 0.0
+        for feature in range(atlas.stack.shape[1]):
+            gap = _gap(clusters, a, b, feature)
+            square += gap * gap
+        if clusters.method == WARD:
+            square *= -2 / (atlas.penalties[slot] + atlas.penalties[other])
+        if square < best:
+            nearest, best = b, square
+            if clusters.method == WARD:
+                reach = reach_of(clusters, slot, 0.0, best * (0.5 + _EPSILON))
+            else:
+                reach = reach_of(clusters, slot, best, 0.0)
+    return nearest, best, work_done(atlas, clusters.probe)
+
+
+def join_centers(clusters: Centers, forest: Forest, a: int, b: int) -> None:
+    atlas = clusters.atlas
+    slot, other = atlas.slots[a], atlas.slots[b]
+    p, q = shares(forest, clusters.method, a, b)
+    square = blur = 0.0
+    for feature in range(atlas.stack.shape[1]):
+        x, gap = row_feature(atlas.stack, slot, feature), _gap(clusters, a, b, feature)
+        step = x * clusters.residues[a, feature] + q * gap
+        rounded = x + step
+        taken = rounded - x
+        residue = (x - (rounded - taken)) + (step - taken)  # exactly: Knuth's two-sum
+        atlas.stack[slot // WIDTH, feature, slot % WIDTH] = rounded
+        clusters.residues[a, feature] = residue / rounded if rounded else 0.0
+        square, blur = square + gap * gap, blur + residue * residue
+    clusters.blur[0] = maximum(clusters.blur[0], blur)
+    if clusters.method == WARD:
+        atlas.penalties[slot] = -1 / (forest.sizes[a] + forest.sizes[b])
+    else:
+        atlas.penalties[slot] = p * atlas.penalties[slot] + q * atlas.penalties[other] + p * q * square
+    atlas.nodes[slot] = len(forest.nodes) + forest.n_merged[0]
+    follow(atlas, slot, other, clusters.probe.to_pivots)
+
+
+_nearest = inline(nearest_center)

@@ -1,0 +1,201 @@
+"""Clusters as lists of rows, for complete, average and weighted linkage while a matrix would be too large.
+
+A search measures from the cluster's rows to those of the clusters whose centres are near enough. Where that saves
+little, or the metric has no such bound, the cluster takes a *line*: its links to every row. A line passes on to
+the union, which only adds its new rows, so a cluster that grows row by row isn't measured again each time.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, aligned_empty
+from julei._engine.jit import inline
+from julei._engine.memory import store
+from julei._engine.stacks import WIDTH
+from julei._engine.threads import Threads
+from julei._engine.vector import broadcast, maximum
+from julei.hierarchy._centers import Centers, join_centers, reach_of
+from julei.hierarchy._forest import NOBODY, PAUSE, Forest, Nearest, nearest_lower, shares
+from julei.hierarchy._probe import begin, next_slot, work_done
+from julei.hierarchy._sweep import Rows, sweep, sweep_tile, take_in
+
+_SHARED_WORK = 1_500_000  # cycles of a sweep that is left to the driver's threads
+_MOST_WORK = 300_000_000  # of a search without a line, for Ctrl-C's sake
+_SEARCH, _WAITING_LINE, _WAITING_ROWS = range(3)
+
+
+class Bound(NamedTuple):
+    """A linkage is at least `unit` times this, or its root: the centres' squared distance + slope * both spreads."""
+
+    unit: float  # 0 where there is no bound
+    is_squared: bool
+    slope: float
+
+
+class Lists(NamedTuple):
+    firsts: Array  # by head
+    lasts: Array  # by head
+    nexts: Array  # by row; NOBODY after the last
+    heads: Array  # by row
+
+
+class Lines(NamedTuple):
+    links: Floats  # (line, row)
+    owners: Array  # by line, as is the next
+    missing: Array  # the first of the owner's rows that the links don't take in yet
+    held: Array  # by head, as is the next
+    spent: Floats  # tiles measured for want of a line; infinite once the cluster or a part of it took one
+
+
+class Members(NamedTuple):
+    rows: Rows
+    centers: Centers
+    bound: Bound
+    lists: Lists
+    lines: Lines
+    listed: Array  # scratch for a cluster's rows
+    scratch: Floats  # by row
+    stamps: Array  # the last search that put each tile's links in the scratch
+    state: Array
+
+    @classmethod
+    def of(cls, rows: Rows, centers: Centers, bound: Bound, n_lines: int) -> "Members":
+        n, width = len(rows.weights), len(rows.stack) * WIDTH
+        firsts, lasts, heads, listed = (np.arange(n, dtype=np.int32) for _ in range(4))
+        nexts, held, owners, missing = (np.full(size, NOBODY, np.int32) for size in (n, n, n_lines, n_lines))
+        spent = np.full(n, 0.0 if bound.unit else np.inf)
+        lines = Lines(aligned_empty((n_lines, width), np.float64), owners, missing, held, spent)
+        scratch, stamps = aligned_empty((width,), np.float64), np.zeros(len(rows.stack), np.int64)
+        lists = Lists(firsts, lasts, nexts, heads)
+        return cls(rows, centers, bound, lists, lines, listed, scratch, stamps, np.zeros(3, np.int64))
+
+    def finish_sweep(self, threads: Threads) -> None:
+        """Do the sweep that a search paused for, if one did."""
+        if count := self.state[_WAITING_ROWS]:
+            rows, members, line = self.rows, self.listed[:count], self.lines.links[self.state[_WAITING_LINE]]
+            blocks = threads.blocks(len(rows.stack), WIDTH * count * rows.pair_work)
+            threads.map(lambda block: sweep(rows, members, block.start, block.stop, line), blocks)
+            self.state[_WAITING_ROWS] = 0
+
+
+def nearest_by_members(clusters: Members, forest: Forest, a: int) -> Nearest:
+    rows, lines, work = clusters.rows, clusters.lines, 0.0
+    if lines.spent[a] < np.inf:
+        head, distance, work = _nearest_by_bounds(clusters, a)
+        if head != PAUSE:
+            return head, distance, work
+        lines.spent[a] = np.inf
+    if lines.held[a] == NOBODY:
+        _take_line(clusters, forest, a)
+    line = lines.held[a]
+    members = clusters.listed[: _list(clusters, lines.missing[line])]
+    lines.missing[line] = NOBODY
+    sweep_work = len(members) * len(rows.weights) * rows.pair_work
+    if sweep_work > _SHARED_WORK:
+        clusters.state[_WAITING_LINE], clusters.state[_WAITING_ROWS] = line, len(members)
+        return PAUSE, 0.0, 0.0
+    if len(members):
+        sweep(rows, members, 0, len(rows.stack), lines.links[line])
+    head, distance = _nearest_in_line(clusters, forest, a, lines.links[line])
+    return head, distance, work + sweep_work + 8 * len(rows.weights)
+
+
+@inline
+def _list(clusters: Members, row: int) -> int:
+    """List a cluster's rows, from one of them on, and count them."""
+    count = 0
+    while row != NOBODY:
+        clusters.listed[np.uint64(count)], count = row, count + 1
+        row = clusters.lists.nexts[np.uint64(row)]
+    return count
+
+
+@inline
+def _nearest_by_bounds(clusters: Members, a: int) -> Nearest:
+    """Give up with PAUSE once a line would be the better buy."""
+    rows, centers, bound, lists = clusters.rows, clusters.centers, clusters.bound, clusters.lists
+    members, slot = clusters.listed[: _list(clusters, lists.firsts[a])], centers.atlas.slots[a]
+    price, tile_work = len(members) * len(rows.stack), WIDTH * rows.pair_work
+    allowed = min(price / 4, price - clusters.lines.spent[a], _MOST_WORK / tile_work)
+    search = clusters.state[_SEARCH] = clusters.state[_SEARCH] + 1
+    nearest, best, spent, reach = NOBODY, np.inf, 0, reach_of(centers, slot, np.inf, 0.0)
+    begin(centers.atlas, centers.probe, slot)
+    while True:
+        other = next_slot(centers.atlas, centers.probe, reach)
+        if other == NOBODY:
+            break
+        b = centers.atlas.heads[other]
+        link, row = 0.0, lists.firsts[b]
+        while row != NOBODY and link < best:
+            tile = np.uint64(row // WIDTH)
+            if clusters.stamps[tile] != search:
+                if spent > allowed:
+                    return PAUSE, 0.0, spent * tile_work
+                links, count = sweep_tile(rows, members, tile, broadcast(0.0, WIDTH), best)
+                store(clusters.scratch, row // WIDTH * WIDTH, links)
+                clusters.stamps[tile], spent = search, spent + count
+            link, row = take_in(rows, link, clusters.scratch, row), lists.nexts[np.uint64(row)]
+        if link < best:
+            nearest, best, radius = b, link, link / bound.unit
+            reach = reach_of(centers, slot, radius if bound.is_squared else radius * radius, bound.slope)
+    clusters.lines.spent[a] += spent
+    return nearest, best, spent * tile_work + 4 * work_done(centers.atlas, centers.probe)
+
+
+@inline
+def _take_line(clusters: Members, forest: Forest, a: int) -> None:
+    """Take a free line, or else the smallest cluster's."""
+    lines, line, smallest = clusters.lines, 0, np.inf
+    for other in range(len(lines.owners)):
+        size = 0.0 if lines.owners[other] == NOBODY else forest.sizes[lines.owners[other]]
+        if size < smallest:
+            line, smallest = other, size
+    if lines.owners[line] != NOBODY:
+        lines.held[lines.owners[line]] = NOBODY
+    lines.owners[line], lines.missing[line], lines.held[a] = a, clusters.lists.firsts[a], line
+    for row in range(lines.links.shape[1]):
+        lines.links[line, row] = 0.0
+
+
+@inline
+def _nearest_in_line(clusters: Members, forest: Forest, a: int, line: Floats) -> tuple[int, float]:
+    links = clusters.scratch
+    for head in range(len(forest.nodes)):
+        links[head] = 0.0
+    for row in range(len(forest.nodes)):
+        own = np.uint64(clusters.lists.heads[row])
+        links[own] = take_in(clusters.rows, links[own], line, row)
+    return nearest_lower(forest, a, links)
+
+
+def join_members(clusters: Members, forest: Forest, a: int, b: int) -> None:
+    rows, lists, lines = clusters.rows, clusters.lists, clusters.lines
+    p, q = (1.0, 1.0) if rows.is_complete else shares(forest, clusters.centers.method, a, b)
+    if clusters.bound.unit:
+        _join_centers(clusters.centers, forest, a, b)
+    for head, share in ((a, p), (b, q)):
+        for row in clusters.listed[: _list(clusters, lists.firsts[head])]:
+            lists.heads[row] = a
+            rows.weights[row] *= share
+    lines.spent[a] += lines.spent[b]
+
+    # The rows that a line has taken in come first.
+    front, back, p, q = (a, b, p, q) if lines.held[a] != NOBODY else (b, a, q, p)
+    line, other = lines.held[front], lines.held[back]
+    if other != NOBODY:
+        lines.owners[other] = NOBODY
+        for row in range(lines.links.shape[1]):
+            x, y = lines.links[line, row], lines.links[other, row]
+            lines.links[line, row] = maximum(x, y) if rows.is_complete else p * x + q * y
+    elif line != NOBODY:
+        lines.missing[line] = lists.firsts[back]
+        for row in range(lines.links.shape[1]):
+            lines.links[line, row] *= p
+    if line != NOBODY:
+        lines.owners[line], lines.held[a] = a, line
+    lists.nexts[lists.lasts[front]] = lists.firsts[back]
+    lists.firsts[a], lists.lasts[a] = lists.firsts[front], lists.lasts[back]
+
+
+_join_centers = inline(join_centers)

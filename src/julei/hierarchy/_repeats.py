@@ -1,0 +1,32 @@
+"""Finding equal rows, which every linkage merges first."""
+
+import numpy as np
+
+from julei._engine.arrays import Array
+from julei._engine.threads import Block, Threads, split
+from julei.distances._space import Space
+
+
+def first_copies(space: Space, threads: Threads) -> Array:
+    """Return, for each row, the first with the same coordinates. Where two hashes collide, it may be the row itself."""
+    n_rows, block_size = len(space), 1 + 2**15 // space.n_coordinates
+    factors = np.random.default_rng(0).integers(2**63, size=space.n_coordinates, dtype=np.uint64) * 2 + 1
+
+    def patterns(rows: Array) -> Array:
+        return (space.metric.embedding(space.rows.take(rows, axis=0)) + 0.0).view(np.uint64)  # no -0
+
+    def hashes_of(block: Block) -> Array:
+        values = patterns(np.arange(*block))
+        return np.asarray((values ^ values >> 37) @ factors)
+
+    hashes = np.concatenate(threads.map(hashes_of, split(n_rows, block_size)))
+    if np.diff(np.sort(hashes)).all():
+        return np.arange(n_rows)
+    _, firsts, kinds = np.unique(hashes, return_index=True, return_inverse=True)
+
+    def confirmed(block: Block) -> Array:
+        rows = np.arange(*block)
+        copies = firsts[kinds[rows]]
+        return np.where((patterns(rows) == patterns(copies)).all(axis=1), copies, rows)
+
+    return np.concatenate(threads.map(confirmed, split(n_rows, block_size)))

@@ -1,0 +1,98 @@
+"""Distances from all of a cluster's rows to the rows of a stack, and from those the linkages of all pairs of clusters.
+
+Complete linkage takes the greatest reduced distance. The others take a mean of the metric's own distances, with
+weights that add up to 1 in each cluster.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.jit import inline, kernel
+from julei._engine.memory import load_lanes, store
+from julei._engine.stacks import WIDTH
+from julei._engine.threads import Block, Threads, split
+from julei._engine.vector import Lanes, bits, broadcast, fma, maximum
+from julei.distances._norms import Norm, corrected, reduced_distances
+
+_BLOCK_WORK = 30_000_000  # cycles
+_BLOCKS_AT_ONCE = 128
+
+
+class Rows(NamedTuple):
+    norm: Norm
+    stack: Floats
+    weights: Floats
+    is_complete: bool
+    pair_work: float
+
+
+@inline
+def sweep_tile(rows: Rows, members: Array, tile: int, links: Lanes, enough: float) -> tuple[Lanes, int]:
+    """Take some members into the links to a tile's rows, and count them. Complete links stop once all are enough."""
+    for place in range(len(members)):
+        member = members[place]
+        reduced = reduced_distances(rows.norm, rows.stack, tile, rows.stack, member)
+        if rows.is_complete:
+            links = maximum(links, reduced)
+            if bits(links < enough) == 0:
+                return links, place + 1
+        else:
+            weight = broadcast(rows.weights[np.uint64(member)], WIDTH)
+            links = fma(corrected(rows.norm, reduced), weight, links)
+    return links, len(members)
+
+
+@kernel
+def sweep(rows: Rows, members: Array, start: int, stop: int, line: Floats) -> None:
+    """Take some members into a line of links, one for each row, from one tile to another."""
+    for tile in range(start, stop):
+        links = load_lanes(line, tile * WIDTH, WIDTH)
+        store(line, tile * WIDTH, sweep_tile(rows, members, tile, links, np.inf)[0])
+
+
+def link_all(rows: Rows, edges: Array, threads: Threads) -> Floats:
+    """Return a matrix with the linkages below its diagonal. Cluster i is the rows from `edges[i]` to the next edge."""
+    count, n_rows = len(edges) - 1, int(edges[-1])
+    distances, numbers = np.zeros((count, count)), np.arange(n_rows, dtype=np.int32)
+    combine = np.maximum if rows.is_complete else np.add
+
+    def link(block: Block) -> tuple[int, Floats]:
+        """A block's first cluster may have begun in another, so its line is returned and not written."""
+        first = int(edges.searchsorted(block.start, "right")) - 1
+        part, line = np.zeros(count), np.empty(len(rows.stack) * WIDTH)
+        _link_block(rows, edges, first, numbers[slice(*block)], line, part, distances)
+        return first, part
+
+    blocks = split(n_rows, 1 + int(_BLOCK_WORK / (n_rows * (2 + rows.pair_work))))
+    for some in split(len(blocks), _BLOCKS_AT_ONCE):
+        for cluster, part in threads.map(link, blocks[slice(*some)]):
+            combine(distances[cluster, :cluster], part[:cluster], out=distances[cluster, :cluster])
+    return distances
+
+
+@kernel
+def _link_block(
+    rows: Rows, edges: Array, first: int, members: Array, line: Floats, part: Floats, distances: Floats
+) -> None:
+    cluster, start = first, members[0]
+    while edges[cluster] <= members[-1]:
+        for row in range(edges[cluster]):
+            line[row] = 0.0
+        own = members[max(edges[cluster] - start, 0) : edges[cluster + 1] - start]
+        sweep(rows, own, 0, -(-edges[cluster] // WIDTH), line)
+        out = part if cluster == first else distances[cluster]
+        for other in range(cluster):
+            link = 0.0
+            for row in range(np.uint64(edges[other]), np.uint64(edges[other + 1])):
+                link = take_in(rows, link, line, row)
+            out[other] = link
+        cluster += 1
+
+
+@inline
+def take_in(rows: Rows, link: float, line: Floats, row: int) -> float:
+    """Add one row of another cluster to the linkage with it."""
+    value = line[np.uint64(row)]
+    return maximum(link, value) if rows.is_complete else link + value * rows.weights[np.uint64(row)]  # type: ignore[no-any-return]

@@ -1,0 +1,145 @@
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import pdist, squareform
+
+from julei._engine.threads import Threads
+from julei.distances._open import condensed_space, open_space
+from julei.hierarchy import _agglomerate, _sweep
+from tests.reference.linkage import replay
+from tests.samples import AWKWARD, awkward, blobs, tables
+
+BY_ROWS, BY_CENTERS = ["complete", "average", "weighted"], ["ward", "centroid", "median"]
+METHODS = BY_ROWS + BY_CENTERS
+
+
+def merges(X, method, metric="euclidean", *, tabled=8, n_jobs=1, **params):
+    """Only the last `tabled` clusters get a matrix, so small data goes the way of large."""
+    threads, steps = Threads(n_jobs), []
+    space = condensed_space(X, threads) if X.ndim == 1 else open_space(X, metric, params, threads)
+    with patch.object(_agglomerate, "_MOST_TABLED", tabled), patch.object(_sweep, "_BLOCK_WORK", 20_000):
+        result = _agglomerate.agglomerate(space, method, threads, steps.append)
+    assert sum(steps) == len(result.heights) == len(space) - 1
+    return result
+
+
+def assert_closest_pairs(data, method, found):
+    merged, least = replay(data, method, found.pairs)
+    assert_allclose(found.heights, merged, rtol=1e-10)
+    assert_allclose(found.heights, least, rtol=1e-10)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("n_features", [1, 2, 5, 20])
+@pytest.mark.parametrize("spread", [0, 6])
+def test_heights_are_scipys(method, n_features, spread):
+    X = blobs(1200, n_features, 12, spread=spread)
+    assert_allclose(merges(X, method, tabled=60).heights, linkage(X, method)[:, 2], rtol=1e-11)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@settings(max_examples=25)
+@given(X=tables(), tabled=st.sampled_from([1, 8, 1000]))
+def test_each_merge_joins_a_closest_pair(method, X, tabled):
+    found, rows = merges(X, method, tabled=tabled), X.astype(float)
+    if method in BY_CENTERS:
+        rows = rows.astype(np.longdouble) - np.median(rows, axis=0)
+        merged, least = replay(rows, method, found.pairs)
+        rounding = 1e-15 * float(np.median(np.abs(rows).max(axis=1)))  # of the reference's weights
+        assert_allclose([merged, least], [found.heights] * 2, rtol=1e-7, atol=10 * rounding)
+    else:
+        assert_closest_pairs(squareform(pdist(rows)), method, found)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("n_features", [2, 12])
+@pytest.mark.parametrize("scale", [2.0**-600, 1, 2.0**600])
+def test_groups_far_from_the_origin_keep_their_digits(method, n_features, scale):
+    X = awkward("plain", 300, n_features) + 1e11 * (np.arange(300) % 3)[:, None]
+    assert_allclose(merges(X * scale, method).heights / scale, linkage(X, method)[:, 2], rtol=1e-11)
+
+
+@pytest.mark.parametrize("method", BY_ROWS)
+@pytest.mark.parametrize(
+    ("metric", "params"),
+    [
+        ("sqeuclidean", {}),
+        ("cosine", {}),
+        ("cityblock", {}),
+        ("chebyshev", {}),
+        ("minkowski", {"p": 3, "w": [0.1, 1, 5]}),
+        ("minkowski", {"p": 0.5}),
+    ],
+)
+def test_other_metrics(method, metric, params):
+    X = blobs(700, 3, 8)
+    expected = linkage(pdist(X, metric, **params), method)[:, 2]
+    assert_allclose(merges(X, method, metric, tabled=40, **params).heights, expected, rtol=1e-9, atol=1e-14)
+
+
+@pytest.mark.parametrize("method", BY_ROWS)
+@pytest.mark.parametrize("metric", ["hamming", "jaccard", lambda x, y: float((x != y).sum() ** 3)])
+def test_metrics_with_many_ties(method, metric):
+    X = (awkward("ties", 70, 7) > 0).astype(float)
+    assert_closest_pairs(squareform(pdist(X, metric)), method, merges(X, method, metric))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_matrices(method):
+    condensed = pdist(blobs(150, 3, 4))
+    expected = linkage(condensed, method)[:, 2]
+    assert_allclose(merges(condensed, method).heights, expected, rtol=1e-11)
+    huge = squareform(condensed) * 2.0**700
+    assert_allclose(merges(huge, method, "precomputed").heights / 2.0**700, expected, rtol=1e-11)
+
+
+@pytest.mark.parametrize("method", BY_CENTERS)
+@pytest.mark.parametrize(
+    ("metric", "params"), [("euclidean", {"w": [0.3, 2, 7]}), ("mahalanobis", {"VI": np.diag([1.0, 2, 3])})]
+)
+def test_other_euclidean_geometries(method, metric, params):
+    X = blobs(200, 3, 4) + 1e9
+    expected = linkage(pdist(X, metric, **params), method)[:, 2]
+    assert_allclose(merges(X, method, metric, **params).heights, expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_chain_and_a_cluster_that_grows_row_by_row(method):
+    star = awkward("plain", 400, 40) * np.linspace(1, 9, 400)[:, None]
+    for X in (np.arange(900.0)[:, None] ** 2.1, star):
+        assert_allclose(merges(X, method).heights, linkage(X, method)[:, 2], rtol=1e-11)
+
+
+@pytest.mark.parametrize("method", ["complete", "average"])
+def test_sweeps_that_threads_share(method):
+    X = awkward("plain", 1000, 150)
+    assert_allclose(merges(X, method, n_jobs=2).heights, linkage(X, method)[:, 2], rtol=1e-11)
+
+
+@pytest.mark.parametrize("method", ["complete", "average", "ward"])
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_the_same_bits_on_any_number_of_threads(method, kind):
+    X = awkward(kind, 1200, 9)
+    for one, three in zip(*(merges(X, method, tabled=100, n_jobs=n) for n in (1, 3)), strict=True):
+        assert_array_equal(one, three)
+
+
+@pytest.mark.parametrize("method", BY_CENTERS)
+@pytest.mark.parametrize("metric", ["manhattan", "cosine", "sqeuclidean", lambda x, y: 1.0])
+def test_centers_need_euclidean_distances(method, metric):
+    with pytest.raises(ValueError, match="needs Euclidean distances"):
+        merges(blobs(9, 2, 2), method, metric)
+
+
+def test_ward_takes_only_a_few_wide_sparse_rows():
+    X = sparse.random_array((50, 100_000), density=1e-4, rng=0, format="csr")
+    expected = linkage(X[:, np.unique(X.indices)].toarray(), "ward")[:, 2]
+    assert_allclose(merges(X, "ward", tabled=50).heights, expected, rtol=1e-11)
+    with pytest.raises(ValueError, match="at most 8 wide sparse rows"):
+        merges(X, "ward")

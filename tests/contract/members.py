@@ -4,19 +4,34 @@
 has four well-separated blobs with a standard deviation of 0.2, and an estimator must be set up to find them.
 """
 
-from julei import KMeans, KMedoids, metrics
+from julei import (
+    DBSCAN,
+    HDBSCAN,
+    AgglomerativeClustering,
+    Genie,
+    KMeans,
+    KMedoids,
+    ThresholdClustering,
+    metrics,
+)
 from tests.contract import oracles
 from tests.contract.kinds import WEIGHT_CHECKS, Estimator, ExternalIndex, Index
-from tests.reference import external, internal
+from tests.reference import dbcv, external, internal
 
 MEMBERS = [
+    Estimator(AgglomerativeClustering(4), oracles.closest_ward_merges),
+    Estimator(DBSCAN(), oracles.dense_regions, lengths=("eps",), large=30_000),
+    Estimator(HDBSCAN(), oracles.stable_clusters, differs=("copy",), large=30_000),
+    Estimator(Genie(4), oracles.genie),
     Estimator(KMeans(4), oracles.lloyd, start=oracles.first_rows, excused=WEIGHT_CHECKS, large=100_000),
     Estimator(KMeans(4, metric="cosine"), oracles.nearest_direction, start=oracles.first_rows, large=100_000),
     Estimator(KMedoids(4), oracles.swap_optimum, large=3000),
     Estimator(KMedoids(4, metric="manhattan"), oracles.swap_optimum, large=3000),
+    Estimator(ThresholdClustering(2.0), oracles.narrow_and_unmergeable, lengths=("threshold",), budget=6e7),
     Index(metrics.calinski_harabasz_score, internal.calinski_harabasz_score, large=50_000),
     Index(metrics.davies_bouldin_score, internal.davies_bouldin_score, large=50_000),
     Index(metrics.davies_bouldin_score, internal.davies_bouldin_score, options={"scatter": "pairwise"}),
+    Index(metrics.dbcv_score, dbcv.dbcv_score),
     Index(metrics.dunn_score, internal.dunn_score),
     Index(metrics.silhouette_samples, internal.silhouette_samples),
     Index(metrics.silhouette_score, internal.silhouette_score),

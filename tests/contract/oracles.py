@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.reference import distances, kmeans, kmedoids
+from tests.reference import dbscan, distances, hdbscan, kmeans, kmedoids, trees
 
 
 def first_rows(model, X, y):
@@ -37,3 +37,31 @@ def swap_optimum(model, X, y):
         "labels_": D[:, medoids].argmin(axis=1),
         "inertia_": kmedoids.least_cost_within_a_swap(D, medoids),
     }
+
+
+def dense_regions(model, X, y):
+    labels, cores = dbscan.dbscan(distances.pairwise(X, metric=model.metric), model.eps, model.min_samples)
+    return {"labels_": labels, "core_sample_indices_": cores, "components_": X[cores]}
+
+
+def stable_clusters(model, X, y):
+    return hdbscan.fit(distances.pairwise(X, metric=model.metric), model)
+
+
+def closest_ward_merges(model, X, y):
+    Z = model.linkage_matrix_
+    least, made = trees.least_ward_distances(distances.pairwise(X), model.children_)
+    np.testing.assert_allclose(made, least, rtol=1e-9, atol=1e-14 * least.max())
+    return {"distances_": least, "labels_": trees.cut(Z, model.n_clusters)}
+
+
+def genie(model, X, y):
+    squared = kmeans.squared_distances(X.astype(float), X.astype(float))
+    return {"labels_": trees.genie(squared, model.gini_threshold)[-model.n_clusters]}
+
+
+def narrow_and_unmergeable(model, X, y):
+    D = distances.pairwise(X)
+    assert not trees.can_merge_by_diameter(D, model.labels_, model.threshold)
+    is_narrow = trees.least_thresholds(D, model.labels_, "diameter") <= model.threshold
+    return {"n_clusters_": is_narrow.sum()}

@@ -40,8 +40,9 @@ def twin_of(model, member):
 def test_arguments_and_defaults_are_scikit_learns(member):
     def described(parameters):
         placed = ((place, p) for place, p in enumerate(parameters.values()) if p.name not in member.differs)
-        return {(p.name, p.default, None if p.kind == p.KEYWORD_ONLY else place) for place, p in placed}
+        return {(p.name, p.default, min(place, n_positional)) for place, p in placed}
 
+    n_positional = 1 if member in ESTIMATORS else 2  # the rest are keywords, even where scikit-learn's aren't
     assert described(twin_parameters(member)) - described(member.signature) == set()
 
 

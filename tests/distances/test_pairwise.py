@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,6 +101,17 @@ def test_sparse_rows_are_as_dense_ones(metric, n_columns):
     )
 
 
+def test_empty_columns_of_sparse_rows_take_no_memory():
+    rows = sparse.eye_array(2, 2**24, format="csr")
+    pairwise(rows, metric="manhattan")  # compiling is not counted
+    tracemalloc.start()
+    distances = pairwise(rows, metric="manhattan")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert distances[0, 1] == 2
+    assert peak < 2**20
+
+
 def test_sparse_rows_with_no_column_in_common_tie_at_a_right_angle():
     rows = sparse.block_diag(list(np.abs(blobs(40, 7, 3))[:, None]), format="csr")
     rows.resize(40, 400_000)
@@ -147,3 +160,15 @@ def test_refusals(arguments, params, message):
 def test_a_matrix_that_cannot_fit_is_refused_with_its_size():
     with pytest.raises(MemoryError, match=r"32,000\.0 GB"):
         pairwise(np.zeros((2_000_000, 1)))
+
+
+@pytest.mark.parametrize("rows", [pd.DataFrame({"a": ["x", "y"]}), [["x"], ["y"]], [[1, np.nan], [2, 3]]])
+def test_gower_is_suggested_for_text_and_missing_cells(rows):
+    with pytest.raises(ValueError, match=r"[^.]\. Or use metric='gower'"):
+        pairwise(rows)
+
+
+@pytest.mark.parametrize("rows", [[[np.inf]], [1, 2], [[1], ["?"]], sparse.csr_array([[np.nan]])])
+def test_gower_is_not_suggested_for_what_it_would_refuse(rows):
+    with pytest.raises(ValueError, match=r"(?s)^(?!.*gower)"):
+        pairwise(rows)

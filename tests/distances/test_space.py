@@ -111,8 +111,12 @@ def test_what_a_function_raises_comes_through_the_kernel():
     space = open_space(X, interrupted, None, THREADS)
     with pytest.raises(KeyboardInterrupt):
         by_norm(space, space)
-    space = open_space(X, lambda x, y: np.nan, None, THREADS)
-    with pytest.raises(ValueError, match="The metric gave nan"):
+
+
+@pytest.mark.parametrize("result", [np.nan, -1, None, np.ones(2), "far"])
+def test_a_function_must_give_one_distance(result):
+    space = open_space(X, lambda x, y: result, None, THREADS)
+    with pytest.raises(ValueError, match=r"The metric gave .* make it one number"):
         by_norm(space, space)
 
 

@@ -1,10 +1,12 @@
 """What KMedoids promises beyond the contract of all estimators."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import polars as pl
 import pytest
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import check_estimator
@@ -142,3 +144,29 @@ def test_scikit_learns_checks_with_a_matrix():
     failed = {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"}
     # These two pass rows in place of a matrix, whatever the tags say.
     assert failed.keys() <= {"check_clustering", "check_estimators_nan_inf"}, failed
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "gower", lambda x, y: abs(x - y).sum()])
+def test_the_medoids_of_sparse_rows_are_dense(metric):
+    model = KMedoids(2, metric=metric, random_state=0).fit(sparse.coo_array(B))
+    np.testing.assert_array_equal(model.cluster_centers_, [[1], [11]])
+
+
+def test_only_equal_lines_of_a_matrix_are_one_row():
+    D = np.array([[0, -0.0, 0, 5], [0, 0, 0, 5], [0, 0, 0, 1], [5, 5, 1, 0]])
+    model = KMedoids(1, metric="precomputed", init=[1]).fit(D)
+    assert (model.medoid_indices_.tolist(), model.inertia_) == ([2], 1)
+    assert KMedoids(2, metric="precomputed", init=[1, 3]).fit(D).medoid_indices_.tolist() == [0, 3]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_float32_rows_are_held_at_three_times_their_size(metric):
+    X = blobs(1200, 1500, 4).astype(np.float32)
+    model = KMedoids(4, metric=metric, random_state=0, n_init=1, n_jobs=1)
+    expected = model.fit(X[:200].astype(float)).inertia_
+    assert model.fit(X[:200]).inertia_ == expected  # and compiling is not counted
+    tracemalloc.start()
+    model.fit(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3.6 * X.nbytes

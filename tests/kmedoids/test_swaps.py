@@ -187,6 +187,13 @@ def test_float32_serves_only_where_it_can_tell_rows_apart(kind, precision):
     assert isinstance(Terms(medoids, np.arange(200), float32_frame(medoids.rows)).members, precision)
 
 
+@pytest.mark.parametrize("k", [1, 2])
+def test_far_rows_do_not_slow_the_others(k):
+    X = np.random.default_rng(0).normal(size=(600, 3))
+    X[:5] *= 1e9
+    assert fit(X, k, metric="sqeuclidean").n_iter_ <= 3
+
+
 def test_a_gain_too_small_for_float32_is_taken():
     X = np.arange(200.0)[:, None]
     weights = np.append(np.ones(199), 1 + 1e-9)

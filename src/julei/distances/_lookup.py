@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from julei._engine.arrays import Array, Floats
 from julei._engine.callback import call_python
 from julei._engine.jit import inline
@@ -11,6 +13,9 @@ from julei._engine.vector import Lanes, broadcast, minimum, sqrt, with_lane
 # SQUARE reads matrix[row, lane]. UPPER reads above the diagonal, so that a matrix which is symmetric only to
 # rounding gives each pair one distance. NEW holds a line for each new row; these are numbered from `width` on.
 SQUARE, UPPER, CONDENSED, NEW, FUNCTION, SPARSE_SUM, SPARSE_SQUARES, SPARSE_ROOT, SPARSE_COSINE = range(9)
+
+_ONE_IF = np.array([0.0, 1.0])
+_Sums = tuple[float, float, float]
 
 
 class Lookup(NamedTuple):
@@ -54,17 +59,31 @@ def _look_up(norm: Lookup, a: int, b: int) -> float:
 
 @inline
 def _between_sparse_rows(norm: Lookup, a: int, b: int) -> float:
-    i, j = norm.starts[a], norm.starts[b]
-    total = x_squares = y_squares = 0.0
-    while i < norm.starts[a + 1] or j < norm.starts[b + 1]:
-        first = norm.columns[i] if i < norm.starts[a + 1] else norm.width
-        second = norm.columns[j] if j < norm.starts[b + 1] else norm.width
-        x, y = norm.values[i] if first <= second else 0.0, norm.values[j] if second <= first else 0.0
-        if norm.kind == SPARSE_COSINE:  # by its formula, so that rows with no column in common tie at 1
-            total, x_squares, y_squares = total + x * y, x_squares + x * x, y_squares + y * y
-        else:
-            total += abs(x - y) if norm.kind == SPARSE_SUM else (x - y) * (x - y)
-        i, j = i + (first <= second), j + (second <= first)
-    if norm.kind == SPARSE_COSINE:
+    """Merge two rows by column. Which goes next can't be predicted, so nothing branches on it."""
+    i, j, sums = np.uint64(norm.starts[a]), np.uint64(norm.starts[b]), (0.0, 0.0, 0.0)
+    i_stop, j_stop = np.uint64(norm.starts[a + 1]), np.uint64(norm.starts[b + 1])
+    while i < i_stop and j < j_stop:
+        has_x, has_y = norm.columns[i] <= norm.columns[j], norm.columns[j] <= norm.columns[i]
+        sums = _with_column(
+            norm.kind,
+            sums,
+            norm.values[i] * _ONE_IF[np.uint64(has_x)],
+            norm.values[j] * _ONE_IF[np.uint64(has_y)],
+        )
+        i, j = i + np.uint64(has_x), j + np.uint64(has_y)
+    for rest in range(i, i_stop):
+        sums = _with_column(norm.kind, sums, norm.values[rest], 0.0)
+    for rest in range(j, j_stop):
+        sums = _with_column(norm.kind, sums, 0.0, norm.values[rest])
+    total, x_squares, y_squares = sums
+    if norm.kind == SPARSE_COSINE:  # by its formula, so that rows with no column in common tie at 1
         return minimum(1 - total / sqrt(x_squares * y_squares), 2.0)  # type: ignore[no-any-return]
     return sqrt(total) if norm.kind == SPARSE_ROOT else total
+
+
+@inline
+def _with_column(kind: int, sums: _Sums, x: float, y: float) -> _Sums:
+    total, x_squares, y_squares = sums
+    if kind == SPARSE_COSINE:
+        return total + x * y, x_squares + x * x, y_squares + y * y
+    return total + (abs(x - y) if kind == SPARSE_SUM else (x - y) * (x - y)), 0.0, 0.0

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import math
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -156,7 +157,7 @@ class MinkovDM(TransformerMixin, MixedMetric):  # type: ignore[misc]
     def _metric(self, magnitude: float) -> Metric:
         weights = self._coordinate_weights()
         rows = Checked(np.empty((0, len(weights))), magnitude)
-        return minkowski(rows, self.p, None if (weights == 1).all() else weights)
+        return replace(minkowski(rows, self.p, None if (weights == 1).all() else weights), name="MinkovDM")
 
     def _coordinate_weights(self) -> Floats:
         attributes = self._fitted_schema.attributes

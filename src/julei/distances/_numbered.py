@@ -91,11 +91,15 @@ class FunctionSpace(Space):
         return replace(self, rows=numbers(len(self.source), len(new)), source=both)
 
     def _measure(self, i: int, j: int) -> float:
-        distance = float(self.function(self.source[i], self.source[j]))
+        result = self.function(self.source[i], self.source[j])
+        try:
+            distance = float(result)
+        except (TypeError, ValueError):
+            distance = math.nan
         if not -(2.0**-46) <= distance < math.inf:  # such as 1 - cosine may round to
             raise ValueError(
-                f"The metric gave {distance} for the rows {self.source[i]} and {self.source[j]}; "
-                "make it finite and not negative."
+                f"The metric gave {result} for the rows {self.source[i]} and {self.source[j]}; "
+                "make it one number, finite and not negative."
             )
         return distance
 

@@ -48,7 +48,7 @@ def open_space(
     if not callable(metric) and canonical_name(metric) == "precomputed":
         refuse_unknown("precomputed", params, [])
         return _matrix_space(check_rows(X, threads, estimator=estimator), threads, directed)
-    checked = check_rows(X, threads, estimator=estimator, accept_sparse=True)
+    checked = numeric_rows(X, threads, estimator)
     warn_if_distances(checked, threads)
     if callable(metric):
         source, function = frozen(dense(checked).X.astype(np.float64, copy=False)), partial(metric, **params)
@@ -56,6 +56,25 @@ def open_space(
             without_coordinates("callable"), numbers(0, len(source)), source=source, function=function
         )
     return named_space(checked, canonical_name(metric), params)
+
+
+def numeric_rows(X: Any, threads: Threads, estimator: Any = None, name: str = "X") -> Checked:
+    """Check rows for a metric of numbers. A refusal suggests Gower's distance if that could read them."""
+    try:
+        return check_rows(X, threads, estimator=estimator, accept_sparse=True, name=name)
+    except ValueError as refusal:
+        if sparse.issparse(X) or not _suits_gower(X):
+            raise
+        sentence = str(refusal).removesuffix(".")
+        raise ValueError(f"{sentence}. Or use metric='gower', which reads text and missing cells.") from None
+
+
+def _suits_gower(X: Any) -> bool:
+    try:
+        Gower().fit(X)
+    except ValueError:
+        return False
+    return True
 
 
 def table_metric(metric: Any, params: Mapping[str, Any], *tables: Any) -> TableMetric | None:
@@ -92,7 +111,8 @@ def stays_sparse(X: Any) -> bool:
 
 def sparse_space(rows: Checked, name: str, params: Mapping[str, Any]) -> SparseSpace:
     if name != "mahalanobis" and params.get("w") is None:
-        metric = named_metric(name, rows, params)
+        one_column = rows._replace(X=np.empty((0, 1)))  # or there would be a weight for each of very many
+        metric = named_metric(name, one_column, params)
         if metric.name in _SPARSE_METRICS:
             return SparseSpace.of(metric, rows)
     raise ValueError(

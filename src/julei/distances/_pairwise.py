@@ -8,12 +8,19 @@ import numpy as np
 
 from julei._engine.arrays import Floats, frozen
 from julei._engine.budget import require_memory
-from julei._engine.checks import Checked, check_rows
+from julei._engine.checks import Checked
 from julei._engine.threads import Block, Threads
 from julei.distances._catalog import canonical_name
 from julei.distances._formula import fill_by_formula
 from julei.distances._norms import fill_distances
-from julei.distances._open import named_space, sparse_space, stays_sparse, table_metric, table_space
+from julei.distances._open import (
+    named_space,
+    numeric_rows,
+    sparse_space,
+    stays_sparse,
+    table_metric,
+    table_space,
+)
 from julei.distances._space import Space, dense, encoded, require_columns
 
 
@@ -62,8 +69,8 @@ def pairwise(
         second = first if Y is None else table_space(table, Checked(others.X, magnitude), "Y")
         return distance_matrix(first, second, threads)
     _refuse_reordered(X, Y)
-    rows = check_rows(X, threads, accept_sparse=True)
-    others = rows if Y is None else check_rows(Y, threads, accept_sparse=True, name="Y")
+    rows = numeric_rows(X, threads)
+    others = rows if Y is None else numeric_rows(Y, threads, name="Y")
     require_columns(others.X, rows.X.shape[1], "Y")
     if callable(metric):
         return _call_on_pairs(metric, dense(rows).X, dense(others).X, params)

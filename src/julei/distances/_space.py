@@ -94,6 +94,10 @@ class Space:
             return None
         return Formula.of(self.metric.embedding, self.rows if order is None else self.rows[order])
 
+    def part(self, which: Array | slice) -> Self:
+        """Return some rows under the same norm, which `take` doesn't promise."""
+        return replace(self, rows=self.rows[which])
+
     def take(self, order: Array) -> Self:
         """Return a copy of some rows, for a fitted model to keep and to `meet` new rows with."""
         return replace(self, rows=self.rows[order])

@@ -1,5 +1,6 @@
 """Equal rows as one row of greater weight, so that a weight and so many copies are the same problem."""
 
+import hashlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,9 +46,10 @@ def _ranks(rows: Array) -> Array:
 def _matrix_keys(matrix: Any) -> Array:
     """Return each row's first copy. Without the triangle inequality, distance 0 doesn't make a copy."""
     keys = np.arange(len(matrix))
+    seen: dict[bytes, int] = {}
     for i, row in enumerate(matrix):
-        touching = (j for j in np.flatnonzero(row[:i] == row[i]) if keys[j] == j)
-        keys[i] = next((j for j in touching if np.array_equal(matrix[j], row)), i)
+        if np.count_nonzero(row <= max(row[i], 0)) > 1:  # else no other row touches it
+            keys[i] = seen.setdefault(hashlib.sha256(row + 0.0).digest(), i)  # -0 + 0 is 0
     return keys
 
 

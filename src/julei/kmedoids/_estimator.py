@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -18,7 +17,7 @@ from julei._engine.checks import check_choice, check_count, check_verbose, scale
 from julei._engine.progress import progress
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Block, Threads, split
-from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace
+from julei.distances._numbered import FunctionSpace, MatrixSpace
 from julei.distances._open import open_space
 from julei.distances._pairwise import distance_matrix
 from julei.distances._space import Space
@@ -61,7 +60,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     medoid_indices_ : int array of shape (n_clusters,)
         The medoids' rows in X. There are fewer, with a warning, only if X has fewer distinct rows.
     cluster_centers_ : array or frame of shape (n_clusters, n_features), or None
-        The medoids, as a float64 array; under Gower and MinkovDM, in X's own form; None if precomputed.
+        The medoids, as a float64 array; under Gower and MinkovDM, in X's own form if dense; None if precomputed.
     labels_ : int32 array of shape (n_samples,)
         Each row's nearest medoid, the lowest on a tie.
     n_clusters_ : int
@@ -140,11 +139,11 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         )
 
         indices = distinct.firsts[np.sort(best.medoids)]
-        labels, distances = _assign(space, _part(space, indices), threads)
+        labels, distances = _assign(space, space.part(indices), threads)
         # A medoid at distance 0 from an earlier one may be left no row, once the cost is 0.
         if not (is_used := np.bincount(labels, weights, len(indices)) > 0).all():
             indices = indices[is_used]
-            labels, distances = _assign(space, _part(space, indices), threads)
+            labels, distances = _assign(space, space.part(indices), threads)
         if not best.has_converged:
             message = f"A swap may still lower the cost after max_iter={self.max_iter} rounds. Raise it."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -235,18 +234,13 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         return self._medoids.meet(X, threads, self), self._medoids, threads
 
 
-def _part(space: Space, rows: Array | slice) -> Space:
-    """Return some rows under the same norm, which `take` doesn't promise."""
-    return replace(space, rows=space.rows[rows])
-
-
 def _assign(space: Space, medoids: Space, threads: Threads) -> tuple[Array, Floats]:
     """Return each row's nearest medoid and its distance, as `transform` measures it."""
     labels, least, norm = np.empty(len(space), np.int32), np.empty(len(space)), space.norm
 
     def assign(block: Block) -> None:
         part = slice(*block)
-        distances = distance_matrix(_part(space, part), medoids, Threads(1), norm)
+        distances = distance_matrix(space.part(part), medoids, Threads(1), norm)
         labels[part] = distances.argmin(axis=1)
         least[part] = distances[np.arange(len(distances)), labels[part]]
 
@@ -264,7 +258,7 @@ def _as_given(X: Any, space: Space, indices: Array) -> Any:
     """Return some rows of X for users to read."""
     if isinstance(space, MatrixSpace):
         return None
-    if isinstance(space, SparseSpace):
+    if sparse.issparse(X):
         return sparse.csr_array(X)[indices].toarray().astype(np.float64, copy=False)
     if space.table is None:
         return (space.source if isinstance(space, FunctionSpace) else space.rows)[indices].astype(np.float64)

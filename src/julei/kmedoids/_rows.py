@@ -7,6 +7,7 @@ from julei._engine.jit import kernel
 from julei._engine.memory import store
 from julei._engine.stacks import WIDTH
 from julei._engine.threads import Threads
+from julei.distances._embeddings import Chosen, Embedding, Scaled
 from julei.distances._euclidean import SQUARE, Euclidean
 from julei.distances._lookup import UPPER
 from julei.distances._norms import Norm, tile_distances
@@ -28,6 +29,9 @@ class Rows:
         # The distances' roots of this degree obey the triangle inequality; 0 if none is known to.
         is_squared = isinstance(self.norm, Euclidean) and self.norm.correction == SQUARE
         self.triangle_power = 2 if is_squared else int(space.metric.obeys_triangle)
+        embedding = space.metric.embedding
+        is_as_given = type(embedding) in (Embedding, Chosen, Scaled)
+        self.dtype = space.rows.dtype if is_as_given else self.stack.dtype  # holds the coordinates exactly
         self._blocks = threads.blocks(len(self.stack), WIDTH * self.pair_work)
 
     def __len__(self) -> int:

@@ -24,13 +24,13 @@ from julei.kmedoids._medoids import Medoids
 from julei.kmedoids._rows import Rows
 
 SPAN = 64  # the most rows in one sum of float32
-_MOST_SLACK = 2.0**-10  # of the cost; with more, float32 would leave too many candidates in doubt
+_MOST_SLACK = 2.0**-10  # of a row's cost; with more, float32 would misrank candidates or leave many in doubt
 
 
 class Exact(NamedTuple):
-    """Rows in float64, under any norm."""
+    """Rows under any norm, which measures in float64."""
 
-    points: Floats
+    points: Array  # float32 if that loses nothing
     weights: Floats
     near: Floats
     far: Floats
@@ -84,28 +84,30 @@ class Terms:
         rows = self._rows = medoids.rows
         weights, near, far = rows.weights[order], medoids.nearest.near[order], medoids.nearest.far[order]
         slack = 0.0 if frame is None else frame.error * near + frame.slacks[order]
-        self._frame = frame if (weights * slack).sum() <= _MOST_SLACK * (weights * near).sum() else None
+        # By the median, since the rounding of a far row's distance would drown what the others gain.
+        costs = (weights * near)[:: 1 + len(near) // 256]
+        self._frame = frame if (weights * slack).mean() <= _MOST_SLACK * np.median(costs) else None
         self.lanes = WIDTH if self._frame is None else LANES
         self.members: Exact | Rough
         if frame is None or self._frame is None:
-            self.members = Exact(self._points(order), weights, near, far, rows.norm)
+            self.members = Exact(self._points(order, rows.dtype), weights, near, far, rows.norm)
         else:
             weights, near, far = np.array(
                 [weights, (near + slack) / frame.unit, far / frame.unit], np.float32
             )
-            self.members = Rough(self._points(order), weights, near, far, frame)
+            self.members = Rough(self._points(order, np.float32), weights, near, far, frame)
 
     def tiles(self, candidates: Array) -> Array:
         """Return a whole number of tiles of candidates."""
-        points = self._points(candidates)
+        points = self._points(candidates, np.float64 if self._frame is None else np.float32)
         tiles = aligned_empty((len(points) // self.lanes, points.shape[1], self.lanes), points.dtype)
         tiles[:] = points.reshape(len(tiles), self.lanes, -1).transpose(0, 2, 1)
         return tiles
 
-    def _points(self, listed: Array) -> Array:
+    def _points(self, listed: Array, dtype: Any) -> Array:
         stack, threads, frame = self._rows.stack, self._rows.threads, self._frame
         origin, factor = (np.zeros(stack.shape[1]), 1.0) if frame is None else (frame.origin, frame.factor)
-        points = np.empty((len(listed), len(origin)), np.float64 if frame is None else np.float32)
+        points = np.empty((len(listed), len(origin)), dtype)
 
         def fill(block: Block) -> None:
             _gather(stack, listed[slice(*block)], origin, factor, points[slice(*block)])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn import metrics as peer
 
@@ -299,3 +300,28 @@ class TestScorecard:
         opposite = internal_indices([[1, 0], [-1, 0], [1, 1]], [0, 0, 1], metric="cosine")
         assert list(opposite.indices) == ["silhouette", "dunn"]
         assert internal_indices(B, [-1] * 6)[:3] == ({}, (), 6)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine", "manhattan"])
+@pytest.mark.parametrize(("offset", "unit"), [(1, 1), (1e4, 1), (1, 1e-100)])
+def test_silhouettes_of_wide_sparse_rows(metric, offset, unit):
+    X, labels = clustering_for(metric, 500)
+    X = unit * np.hstack([X * (np.abs(X) > 1), np.full((500, 1), offset)])
+    X[:40], labels[40:50] = X[0], -1
+    wide = sparse.csr_array(X)
+    wide.resize(500, 2**24)
+    found, expected = (
+        metrics.silhouette_samples(rows, labels, metric=metric, noise_label=-1) for rows in (wide, X)
+    )
+    assert_allclose(found, expected, rtol=0, atol=1e-11)
+
+
+def test_sparse_rows_of_zeros_have_a_silhouette():
+    assert metrics.silhouette_score(sparse.csr_array((6, 2**22)), HALVES) == 0
+
+
+@pytest.mark.parametrize(("kind", "noise_label"), [(str, -1), (int, "-1")])
+def test_a_noise_label_of_the_wrong_type_warns(kind, noise_label):
+    with pytest.warns(UserWarning, match="No label equals noise_label") as caught:
+        metrics.dunn_score(B, [kind(label) for label in (1, 1, 2, 2, -1, -1)], noise_label=noise_label)
+    assert caught[0].filename == __file__

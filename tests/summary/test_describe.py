@@ -310,3 +310,11 @@ def test_sums_by_dot_products_keep_their_digits(offset):
     summary = describe(X, labels)
     assert_allclose(summary.thresholds("sample_mean"), naive.thresholds(D, labels, "sample_mean"), 5e-15)
     assert_allclose(summary.linkage("average"), naive.linkage(D, labels, "average"), 5e-15)
+
+
+def test_the_table_names_the_coordinates_of_minkovdm():
+    frame, labels = pd.DataFrame({"id": range(4), "a": [1, 2, 8, 9], "c": list("xxyy")}), [0, 0, 1, 1]
+    metric = distances.MinkovDM(weights={"id": 0}).fit(frame, labels)
+    title, header, *_ = repr(describe(frame[["c", "a", "id"]], labels, metric=metric)).splitlines()
+    assert title.endswith("MinkovDM distance")
+    assert header.endswith("mean a  mean c_0  mean c_1")

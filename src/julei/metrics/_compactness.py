@@ -1,7 +1,6 @@
 """The indices that set the clusters' scatter against the distances between them."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -63,7 +62,7 @@ def _separation(clusters: Clusters) -> float:
     labels[clusters.order] = clusters.codes
     space = clusters.space
     if len(rows) < len(space):
-        space = replace(space, rows=space.rows[rows])
+        space = space.part(rows)
     return float(closest_foreign_pair(space, labels[rows], clusters.threads)[0])
 
 

@@ -9,9 +9,11 @@ from julei._engine.jit import kernel
 from julei._engine.memory import load_lanes, store
 from julei._engine.stacks import WIDTH
 from julei._engine.vector import bits, broadcast, minimum, select
-from julei.distances._numbered import MatrixSpace
+from julei.distances._euclidean import Euclidean
+from julei.distances._numbered import MatrixSpace, SparseSpace
 from julei.metrics._bounds import Moments, lower_bounds, moments_of
 from julei.metrics._matrix_rows import mean_distances_by_rows
+from julei.metrics._sparse_rows import mean_distances_by_products
 from julei.summary._clusters import Clusters
 from julei.summary._folds import gather_tile, map_tiles, sum_distances, sums_to
 from julei.summary._means import Points, map_tables
@@ -43,6 +45,8 @@ def silhouettes(statistics: Statistics, queries: Array, own: Floats | None = Non
     if isinstance(space, MatrixSpace):
         assert space.source is not None
         own, nearest = mean_distances_by_rows(clusters, space.source, queries)
+    elif isinstance(space, SparseSpace) and isinstance(norm := space.dense_metric.norm, Euclidean):
+        own, nearest = mean_distances_by_products(clusters, space, norm, queries)
     else:
         own = statistics.own_distances_of(queries) if own is None else own
         nearest = (_nearest_by_variances if statistics.is_squared else _nearest_by_sums)(statistics, queries)

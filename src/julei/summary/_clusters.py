@@ -1,5 +1,6 @@
 """Rows in order of their clusters. A *position* is a place in that order."""
 
+import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -100,6 +101,14 @@ def open_clusters(
         raise ValueError(f"X has {len(space)} rows and labels has {clusters.n_rows}; give one label a row.")
     if not isinstance(noise_label, Hashable):
         raise ValueError(f"noise_label must be one label, such as -1, or None; got {noise_label!r}.")
-    if noise_label is None or (noise := clusters.find(noise_label)) is None:
+    if noise_label is None:
         return clusters
-    return clusters.only(np.flatnonzero(clusters.codes != noise))
+    if (noise := clusters.find(noise_label)) is not None:
+        return clusters.only(np.flatnonzero(clusters.codes != noise))
+    if alike := [label for label in clusters.ids.tolist() if str(label) == str(noise_label)]:
+        message = (
+            f"No label equals noise_label={noise_label!r}, so the rows labelled {alike[0]!r} count as a cluster. "
+            f"If they are noise, pass noise_label={alike[0]!r}."
+        )
+        warnings.warn(message, UserWarning, stacklevel=3)
+    return clusters

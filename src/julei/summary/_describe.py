@@ -12,6 +12,7 @@ from julei._engine.budget import require_memory
 from julei._engine.checks import check_choice, check_non_negative, column_names
 from julei._engine.labels import Labels
 from julei.distances._embeddings import Embedding, OnSphere
+from julei.distances._minkovdm import MinkovDM
 from julei.distances._norms import correct
 from julei.summary._clusters import Clusters, open_clusters
 from julei.summary._folds import LEAST
@@ -259,4 +260,7 @@ def describe(
         )
     space = clusters.space
     own = space if space.metric.name == "precomputed" else space.take(np.arange(len(space)))
-    return Summary(replace(clusters, space=own), column_names(X))
+    names = (
+        list(space.table.get_feature_names_out()) if isinstance(space.table, MinkovDM) else column_names(X)
+    )
+    return Summary(replace(clusters, space=own), names)

@@ -269,7 +269,8 @@ class HDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _store_centers(self, X: Any, space: Space, found: Selection, threads: Threads) -> None:
         for name in ("centroids_", "medoids_"):
-            vars(self).pop(name, None)
+            if hasattr(self, name):  # from an earlier fit
+                delattr(self, name)
         if self.store_centers is None:
             return
         rows = check_rows(X, threads, accept_sparse=True).X

@@ -132,7 +132,7 @@ def _tree(space: Space, rows: Array, cores: Floats, threads: Threads) -> Spannin
 def _without_rounding(cores: Floats) -> Floats:
     ordered = np.sort(cores)
     distinct = ordered[np.append(True, ordered[1:] > ordered[:-1] * _ROUNDING)]
-    return distinct[np.searchsorted(distinct, cores, side="right") - 1]
+    return np.asarray(distinct[np.searchsorted(distinct, cores, side="right") - 1])
 
 
 def _core_distances(cluster: Space, power: int, threads: Threads) -> Floats:

@@ -2,7 +2,7 @@
 
 Each tile's rows search onward for neighbours of another component, and skip the subtrees that are all of their
 own. The tree's labels date from the start of a round, so a search that keeps meeting rows that it has since been
-joined to gives up until the next. Its component has then merged with another, so there are at most log n rounds.
+joined to gives up until the next. Its patience doubles each time, so there are at most log n rounds.
 """
 
 from typing import NamedTuple
@@ -19,7 +19,8 @@ from julei._neighbors import RETIRED, Index, Radius, Walk, begin, next_tile, wit
 from julei.density._cores import Census
 from julei.density._forest import find, join
 
-_FIRST_PATIENCE, _PATIENCE_GROWTH = 16, 4
+_FIRST_PATIENCE = 16  # tiles
+_FIRST_SIFTED_PATIENCE = 2  # a sieve may scan far between two tiles that it lets through
 
 
 class Components(NamedTuple):
@@ -37,7 +38,7 @@ def connect(index: Index, radius: Radius, census: Census, threads: Threads) -> A
     )
     blocks = threads.blocks(n_tiles, 100)
     threads.map(lambda block: _join_within_tiles(state, census.adjacent, *block), blocks)
-    patience = _FIRST_PATIENCE
+    patience = _FIRST_SIFTED_PATIENCE if len(index.sieve.centers) else _FIRST_PATIENCE
     while True:
         threads.map(lambda block: _relabel(state, *block), blocks)
         if state.is_done.all():
@@ -48,7 +49,7 @@ def connect(index: Index, radius: Radius, census: Census, threads: Threads) -> A
             index.own(positions),
             threads,
         )
-        patience *= _PATIENCE_GROWTH
+        patience *= 2
 
 
 @kernel

@@ -5,22 +5,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
+from julei._engine.arrays import Array, Floats, round_up
 from julei._engine.jit import kernel
 from julei._engine.stacks import WIDTH
-from julei._engine.threads import Threads
+from julei._engine.threads import Block, Threads, split
 from julei._engine.vector import Typed, intrinsic, lowest_bit
 from julei._neighbors import RETIRED, Index, Radius, Walk, begin, next_tile, within
 
-NO_WEIGHTS = np.empty(0)  # every row counts once
+_NO_WEIGHTS = np.empty(0)  # every row counts once
+_MOST_PARTS, _LEAST_PART = 32, 1024
+_SKIPPED = 0  # the label of the rows that a search leaves out
 
 
 class Census(NamedTuple):
-    """Sets of a tile's rows are uint16, with a bit for each."""
+    """A set of a tile's rows is a uint16, with a bit for each."""
 
-    cores: Array  # for each tile
-    fringe: Array  # for each tile: the other rows that have a neighbour
-    adjacent: Array  # for each position: its neighbours in its own tile
+    cores: Array  # a set for each tile
+    adjacent: Array  # a set for each core position: its neighbours in its own tile
+    fringe: Array  # the positions of the other rows that may have a neighbour
+
+
+class _Tally(NamedTuple):
+    weights: Floats
+    enough: float
+    sums: Floats  # by position: the weight found so far
+    adjacent: Array
 
 
 def summable(weights: Floats | None, min_samples: int) -> Floats | None:
@@ -28,25 +37,56 @@ def summable(weights: Floats | None, min_samples: int) -> Floats | None:
     if weights is None:
         return None
     step = 2.0 ** (math.frexp(min_samples)[1] - 48)
-    return np.asarray(np.ceil(np.minimum(weights, min_samples) / step) * step).clip(step * (weights > 0))
+    return np.asarray(np.ceil(np.minimum(weights, min_samples) / step) * step)
 
 
-def take_census(index: Index, radius: Radius, weights: Floats, min_samples: int, threads: Threads) -> Census:
+def take_census(
+    index: Index, radius: Radius, weights: Floats | None, min_samples: int, threads: Threads
+) -> Census:
     """`weights` are `summable`, by position. A row of weight 0 is absent, and so no core row."""
-    n_tiles = -(-len(index) // WIDTH)
-    census = Census(*(np.zeros(size, np.uint16) for size in (n_tiles, n_tiles, len(index))))
-    index.map(
-        lambda walk, _: _count(walk, radius, weights, float(min_samples), np.empty(WIDTH), census),
-        index.own(),
-        threads,
-        min(min_samples, len(index)),
+    sums = np.zeros(len(index)) if weights is None else np.where(weights > 0, 0, np.inf)
+    tally = _Tally(
+        _NO_WEIGHTS if weights is None else weights, float(min_samples), sums, np.empty(len(sums), np.uint16)
     )
-    return census
+    if len(index.sieve.centers):
+        _count_in_parts(index, radius, tally, threads)
+    else:
+        _count(index, None, radius, tally, threads)
+    is_core = np.zeros(round_up(len(sums), WIDTH), bool)
+    is_core[: len(sums)] = (sums >= min_samples) & (sums < np.inf)
+    fringe = np.flatnonzero(~is_core[: len(sums)] & (sums > (1 if weights is None else weights)))
+    return Census(np.packbits(is_core, bitorder="little").view("<u2"), tally.adjacent, fringe)
 
 
-def by_position(sets: Array, n_rows: int) -> Array:
-    """Return whether each position is in its tile's set."""
-    return np.unpackbits(sets.astype("<u2").view(np.uint8), count=n_rows, bitorder="little").view(bool)
+def _count_in_parts(index: Index, radius: Radius, tally: _Tally, threads: Threads) -> None:
+    """A sieve costs as much for three lanes as for sixteen, so keep the lanes full of rows that still lack weight.
+
+    Each part of the index first searches itself and the parts beside it, which settles most core rows. The other
+    rows then search the rest a part at a time, and that part stays in the cache.
+    """
+    size = round_up(max(_LEAST_PART, -(-len(index) // _MOST_PARTS)), WIDTH)
+
+    def around(part: Block) -> slice:
+        return slice(max(0, part.start - size), part.stop + size)
+
+    def only(positions: slice) -> Index:
+        labels = np.full(len(index), _SKIPPED, np.int32)
+        labels[positions] = _SKIPPED + 1
+        return index.labelled(labels)
+
+    parts = split(len(index), size)
+    for part in parts:
+        _count(only(around(part)), np.arange(*part), radius, tally, threads)
+    for part in parts:
+        is_light = tally.sums < tally.enough
+        is_light[around(part)] = False
+        if is_light.any():
+            _count(only(slice(*part)), np.flatnonzero(is_light), radius, tally, threads)
+
+
+def _count(index: Index, positions: Array | None, radius: Radius, tally: _Tally, threads: Threads) -> None:
+    wanted = int(min(tally.enough, len(index)))
+    index.map(lambda walk, _: _add_weights(walk, radius, tally), index.own(positions), threads, wanted)
 
 
 @intrinsic
@@ -55,32 +95,28 @@ def _count_bits(_: Any, integer: Any) -> Typed:
 
 
 @kernel
-def _count(walk: Walk, radius: Radius, weights: Floats, enough: float, sums: Floats, census: Census) -> None:
-    for first in range(0, len(walk.queries.members), WIDTH):
-        count, home = begin(walk, first, radius.limit, False), walk.queries.homes[first]
-        cores = accompanied = 0
-        for lane in range(WIDTH):
-            sums[lane] = 0
-        for lane in range(count if len(weights) else 0):
-            if weights[home * WIDTH + lane] == 0:
-                walk.limits[lane] = RETIRED
-                accompanied |= 1 << lane
-        while cores != (1 << count) - 1:
+def _add_weights(walk: Walk, radius: Radius, tally: _Tally) -> None:
+    members, (weights, enough, sums, adjacent) = walk.queries.members, tally
+    for first in range(0, len(members), WIDTH):
+        n_light = 0
+        for lane in range(begin(walk, first, radius.limit, False)):
+            is_light = sums[np.uint64(members[np.uint64(first + lane)])] < enough
+            walk.labels[lane], walk.limits[lane] = _SKIPPED, radius.limit if is_light else RETIRED
+            n_light += is_light
+        while n_light:
             tile, lanes = next_tile(walk)
             if lanes == 0:
                 break
             while lanes:
                 lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-                hits, total = within(walk, radius, first, lane, tile), sums[lane]
-                if tile == home:
-                    census.adjacent[np.uint64(home * WIDTH + lane)] = hits
-                accompanied |= np.int64(hits != np.int64(tile == home) << lane) << lane
+                position = np.uint64(members[np.uint64(first + lane)])
+                hits, total = within(walk, radius, first, lane, tile), sums[position]
+                if tile == np.int64(position) // WIDTH:
+                    adjacent[position] = hits
                 if len(weights) == 0:
                     total += _count_bits(hits)
                 while len(weights) and hits:
                     total += weights[np.uint64(tile * WIDTH + lowest_bit(hits))]
                     hits &= hits - 1
-                sums[lane] = total
-                cores |= np.int64(total >= enough) << lane
-                walk.limits[lane] = RETIRED if total >= enough else radius.limit
-        census.cores[home], census.fringe[home] = cores, accompanied & ~cores
+                sums[position], walk.limits[lane] = total, RETIRED if total >= enough else radius.limit
+                n_light -= total >= enough

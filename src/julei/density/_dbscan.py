@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.arrays import Array, Floats
-from julei._engine.checks import check_choice, check_count, check_weights
+from julei._engine.checks import check_choice, check_count, check_verbose, check_weights
 from julei._engine.progress import Advance, progress
 from julei._engine.threads import Threads
 from julei._neighbors import build_index
@@ -227,8 +227,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         check_count("leaf_size", self.leaf_size)
         check_choice("algorithm", self.algorithm, ("auto", "ball_tree", "kd_tree", "brute"))
         check_choice("border", self.border, ("first", "nearest"))
-        if not isinstance(self.verbose, bool | np.bool_):
-            check_count("verbose", self.verbose, least=0)
+        check_verbose(self.verbose)
         if not isinstance(self.metric_params, Mapping | None):
             raise ValueError(f"metric_params must be a dict or None; got {self.metric_params!r}.")
 

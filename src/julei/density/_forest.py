@@ -27,25 +27,25 @@ def _exchange(_: Any, array: Any, index: Any, old: Any, new: Any) -> Typed:
 
 
 @inline
-def find(parents: Array, member: int) -> int:
+def find(parents: Array, member: Any) -> Any:
     """Return the root, and halve the path. That never writes to a root, so it can't undo another thread's join."""
     while True:
         parent = np.int64(parents[np.uint64(member)])
         above = np.int64(parents[np.uint64(parent)])
         if above == parent:
-            return parent  # type: ignore[return-value]
+            return parent
         parents[np.uint64(member)] = above
-        member = above  # type: ignore[assignment]
+        member = above
 
 
 @inline
-def join(parents: Array, a: int, b: int) -> bool:
+def join(parents: Array, a: Any, b: Any) -> bool:
     """Return whether the two were apart."""
     while True:
         a, b = find(parents, a), find(parents, b)
         if a == b:
             return False
         low, high = min(a, b), max(a, b)
-        a, b = low, np.int64(_exchange(parents, high, high, low))  # type: ignore[assignment]
+        a, b = low, np.int64(_exchange(parents, high, high, low))
         if b == high:
             return True

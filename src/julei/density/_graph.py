@@ -52,6 +52,11 @@ class Graph(NamedTuple):
         columns = self.columns[entries] if len(self.columns) else np.arange(entries.stop - entries.start)
         return self.distances[entries][columns != row], columns[columns != row]
 
+    def remoteness(self, row: int) -> tuple[float, float]:
+        """Return the sums of a row's distances and of their roots, with the same bits in any order of the rows."""
+        distances = np.sort(self.others(row)[0].clip(0))
+        return distances.sum(), np.sqrt(distances).sum()
+
 
 def check_matrix(X: Any, threads: Threads, estimator: Any, *, fitting: bool) -> Any:
     """Return a checked matrix: the caller's own if it is dense, and else a copy in CSR form."""
@@ -90,7 +95,7 @@ def graph_dbscan(
 
     labels, parents = np.full(n_rows, NOISE, np.int32), np.arange(n_rows, dtype=np.int32)
     flood = _Flood(is_core, labels, parents, np.empty(n_rows, np.int64), np.zeros(3, np.int64))
-    while _spread(graph, rule.eps, flood):
+    while _spread(graph, rule.eps, flood, _ENTRIES_A_CALL):
         pass
     advance(1)
 
@@ -99,8 +104,8 @@ def graph_dbscan(
         while (parents != (above := parents[parents])).any():
             parents = above
         numbers = np.unique(parents[labels[core_rows]], return_inverse=True)[1]
-        remoteness = np.array([np.sort(graph.others(row)[0]).sum() for row in core_rows])
-        ranks = rank_clusters(remoteness[:, None], np.arange(len(core_rows)), numbers)
+        remoteness = np.array([graph.remoteness(row) for row in core_rows.tolist()]).reshape(-1, 2)
+        ranks = rank_clusters(remoteness, np.arange(len(core_rows)), numbers)
         cores = np.full(n_rows, NOISE, np.int32)
         cores[core_rows] = numbers
         labels = np.where(is_core, cores, CoreColumns(cores, rule.eps, ranks).attach(graph, threads))
@@ -155,11 +160,11 @@ def _mark(
 
 
 @kernel
-def _spread(graph: Graph, eps: float, flood: _Flood) -> bool:
+def _spread(graph: Graph, eps: float, flood: _Flood, most_work: int) -> bool:
     """Grow one cluster after another, for a while. Return whether any work is left."""
     is_core, labels, parents, stack, progress = flood
     size, seed, n_clusters, work = progress[0], progress[1], progress[2], 0
-    while work < _ENTRIES_A_CALL:
+    while work < most_work:
         if size == 0:
             while seed < len(labels) and (labels[seed] != NOISE or not is_core[seed]):
                 seed += 1
@@ -187,10 +192,11 @@ def _attach(
 ) -> None:
     """Without ranks, the lowest label within reach wins."""
     for row in range(start, stop):
-        best, found[row] = (np.inf, 0), NOISE
+        least, best, found[row] = np.inf, len(labels), NOISE
         for entry in range(graph.starts[row], graph.starts[row + 1]):
             distance = graph.distances[np.uint64(entry)]
-            if distance <= eps and (label := np.int64(labels[_column(graph, row, entry)])) != NOISE:
-                key = (distance, ranks[label]) if len(ranks) else (0.0, label)
-                if key < best:
-                    best, found[row] = key, label
+            if distance <= eps and labels[_column(graph, row, entry)] != NOISE:
+                label = labels[_column(graph, row, entry)]
+                distance, rank = (distance if len(ranks) else 0.0), (ranks[label] if len(ranks) else label)
+                if distance < least or (distance == least and rank < best):
+                    least, best, found[row] = distance, rank, label

@@ -27,7 +27,7 @@ def knee(distances: Floats, weights: Floats | None) -> float:
         curve, masses = np.sort(distances[counted]), np.arange(1.0, counted.sum() + 1)
     else:
         order = np.flatnonzero(counted)[np.lexsort((weights[counted], distances[counted]))]
-        curve, masses = distances[order], np.cumsum(weights[order] / 2.0 ** np.frexp(weights.max())[1] / 2)
+        curve, masses = distances[order], np.cumsum(np.ldexp(weights[order], -np.frexp(weights.max())[1]))
     shares = masses / masses[-1]
     height = min(curve[-1], _MOST_MEDIANS * curve[shares.searchsorted(0.5)])
     return float(curve[np.argmax(shares - np.minimum(curve, 2 * height) / height)] * _MARGIN)

@@ -14,7 +14,7 @@ from julei._engine.vector import lowest_bit
 from julei._neighbors import Index, Radius, build_index
 from julei.density._borders import NO_CLUSTER, NOISE, Clusters, attach
 from julei.density._components import connect
-from julei.density._cores import NO_WEIGHTS, by_position, take_census
+from julei.density._cores import take_census
 from julei.density._ties import rank_clusters, row_keys
 from julei.distances._space import Space
 
@@ -35,7 +35,7 @@ def dbscan(
     index: Index, weights: Floats | None, rule: Rule, threads: Threads, advance: Advance
 ) -> Clustering:
     radius = Radius.of(index, rule.eps)
-    placed = NO_WEIGHTS if weights is None else weights[index.order]
+    placed = None if weights is None else weights[index.order]
     census = take_census(index, radius, placed, rule.min_samples, threads)
     advance(1)
 
@@ -45,7 +45,7 @@ def dbscan(
     ranks = rank_clusters(row_keys(index.space), core_rows, labels[core_rows]) if rule.to_nearest else None
     advance(1)
 
-    fringe = np.flatnonzero(by_position(census.fringe, len(index)))
+    fringe = census.fringe
     labels[index.order[fringe]] = attach(index, clusters, index.own(fringe), radius, ranks, threads)
     advance(1)
     return Clustering(labels, core_rows, ranks)

@@ -1,0 +1,103 @@
+"""DBSCAN."""
+
+import time
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.data import points
+from benchmarks.model import Contender, Limits, Race, Reading, Verdict, ours
+from benchmarks.rows.memory import _peak
+from benchmarks.timing import alone
+
+N_BLOBS, MIN_SAMPLES, NEIGHBOR = 20, 10, 30
+SAMPLED = 2000  # an even number, so that the median is no pair's own distance
+
+
+class Problem(NamedTuple):
+    X: np.ndarray
+    eps: float
+
+
+def problem(n, d, kind, scale):
+    from sklearn.neighbors import NearestNeighbors
+
+    X = points(kind, int(n * scale), d, N_BLOBS)
+    distances, _ = NearestNeighbors(n_neighbors=1 + NEIGHBOR).fit(X).kneighbors(X[:SAMPLED])
+    return Problem(X, float(np.median(distances[:, -1])))
+
+
+def julei(problem):
+    from julei import DBSCAN
+
+    return partial(DBSCAN(problem.eps, min_samples=MIN_SAMPLES).fit_predict, problem.X)
+
+
+def scikit_learn(problem):
+    from sklearn.cluster import DBSCAN
+
+    return partial(DBSCAN(problem.eps, min_samples=MIN_SAMPLES, n_jobs=2).fit_predict, problem.X)
+
+
+def wang(problem):
+    from dbscan import DBSCAN
+
+    return lambda: DBSCAN(problem.X, problem.eps, MIN_SAMPLES)[0]
+
+
+def same_labels(problem, answers):
+    labels = answers["julei"]
+    n_different = np.count_nonzero(labels != answers["scikit-learn"])
+    found = f"{labels.max() + 1:,} clusters and {np.count_nonzero(labels < 0):,} noise rows"
+    return Verdict(n_different == 0, f"{found}; {n_different:,} labels differ from scikit-learn's")
+
+
+def race(name, shape, floor, target, *peers):
+    work = f"DBSCAN, {shape[0] // 1000}k × {shape[1]}".replace("1000k", "1M")
+    return Race(name, work, floor, target, partial(problem, *shape), ours(julei), peers, same_labels)
+
+
+def plane(eps, n, n_copied, kind, scale):
+    """Return rows in two dimensions, of which the last `n_copied` repeat the first three."""
+    X, n_copied = points(kind, int(n * scale), 2, N_BLOBS), int(n_copied * scale)
+    X[len(X) - n_copied :] = X[np.arange(n_copied) % 3]
+    return Problem(X, eps)
+
+
+def _eps_at_a_million(kind, scale):
+    return problem(1_000_000, 2, kind, scale).eps
+
+
+def _time_and_peak(work, make, limit, kind, scale):
+    large = Race(work, work, 0, 0, make, ours(julei), (), same_labels)
+    peak = _peak(large, kind, scale)
+    run = julei(make(kind, scale))
+    start = time.perf_counter()
+    run()
+    return Reading(f"{work}, {kind}: time", time.perf_counter() - start, limit, "s"), peak
+
+
+def at_scale(settings):
+    for kind in settings.kinds:
+        eps = alone(_eps_at_a_million, kind, settings.scale)
+        cases = [  # each with the seconds that it may take
+            ("DBSCAN, 10M × 2", partial(plane, eps / 10**0.5, 10_000_000, 0), 30),
+            ("DBSCAN, 90% duplicates", partial(plane, eps * 50**0.5, 200_000, 180_000), 2),
+            ("DBSCAN, eps above the diameter", partial(plane, 1e6, 200_000, 0), 2),
+        ]
+        alone(_time_and_peak, *cases[1], kind, 0.1)  # compiles
+        for case in cases:
+            yield from alone(_time_and_peak, *case, kind, settings.scale)
+
+
+SCIKIT_LEARN = Contender("scikit-learn", "scikit-learn", scikit_learn)
+WANG = Contender("dbscan", "dbscan", wang)
+
+ROWS = [
+    race("D1", (1_000_000, 2), 1.5, 4, WANG, SCIKIT_LEARN),
+    race("D2", (300_000, 5), 2, 6, WANG, SCIKIT_LEARN),
+    race("D3a", (50_000, 16), 4, 12, SCIKIT_LEARN),
+    race("D3b", (30_000, 64), 4, 12, SCIKIT_LEARN),
+    Limits("dbscan-scale", "time and peak memory of DBSCAN on large and on dense data", at_scale),
+]

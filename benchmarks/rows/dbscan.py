@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.data import points
 from benchmarks.model import Contender, Limits, Race, Reading, Verdict, ours
-from benchmarks.rows.memory import _peak
+from benchmarks.rows.memory import peak
 from benchmarks.timing import alone
 
 N_BLOBS, MIN_SAMPLES, NEIGHBOR = 20, 10, 30
@@ -71,11 +71,11 @@ def _eps_at_a_million(kind, scale):
 
 def _time_and_peak(work, make, limit, kind, scale):
     large = Race(work, work, 0, 0, make, ours(julei), (), same_labels)
-    peak = _peak(large, kind, scale)
+    memory = peak(large, kind, scale)
     run = julei(make(kind, scale))
     start = time.perf_counter()
     run()
-    return Reading(f"{work}, {kind}: time", time.perf_counter() - start, limit, "s"), peak
+    return Reading(f"{work}, {kind}: time", time.perf_counter() - start, limit, "s"), memory
 
 
 def at_scale(settings):

@@ -1,14 +1,13 @@
 """DBSCAN."""
 
-import time
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.data import points
-from benchmarks.model import Contender, Limits, Race, Reading, Verdict, ours
-from benchmarks.rows.memory import peak
+from benchmarks.model import Contender, Limits, Race, Verdict, ours
+from benchmarks.rows.memory import large_runs
 from benchmarks.timing import alone
 
 N_BLOBS, MIN_SAMPLES, NEIGHBOR = 20, 10, 30
@@ -69,26 +68,16 @@ def _eps_at_a_million(kind, scale):
     return problem(1_000_000, 2, kind, scale).eps
 
 
-def _time_and_peak(work, make, limit, kind, scale):
-    large = Race(work, work, 0, 0, make, ours(julei), (), same_labels)
-    memory = peak(large, kind, scale)
-    run = julei(make(kind, scale))
-    start = time.perf_counter()
-    run()
-    return Reading(f"{work}, {kind}: time", time.perf_counter() - start, limit, "s"), memory
-
-
 def at_scale(settings):
     for kind in settings.kinds:
         eps = alone(_eps_at_a_million, kind, settings.scale)
-        cases = [  # each with the seconds that it may take
-            ("DBSCAN, 10M × 2", partial(plane, eps / 10**0.5, 10_000_000, 0), 30),
+        for name, make, most_seconds in [
+            ("DBSCAN, 2 columns", partial(plane, eps / 10**0.5, 10_000_000, 0), 30),
             ("DBSCAN, 90% duplicates", partial(plane, eps * 50**0.5, 200_000, 180_000), 2),
             ("DBSCAN, eps above the diameter", partial(plane, 1e6, 200_000, 0), 2),
-        ]
-        alone(_time_and_peak, *cases[1], kind, 0.1)  # compiles
-        for case in cases:
-            yield from alone(_time_and_peak, *case, kind, settings.scale)
+        ]:
+            large = Race(name, name, 0, 0, make, ours(julei), (), same_labels)
+            yield from large_runs([large], most_seconds, settings._replace(kinds=(kind,)))
 
 
 SCIKIT_LEARN = Contender("scikit-learn", "scikit-learn", scikit_learn)

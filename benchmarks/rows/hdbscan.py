@@ -1,14 +1,12 @@
 """HDBSCAN. The peers don't count a row among its own neighbours, so they are asked for one fewer."""
 
-import time
 from functools import partial
 
 import numpy as np
 
 from benchmarks.data import points
-from benchmarks.model import Contender, Limits, Race, Reading, Verdict, ours
-from benchmarks.rows.memory import peak
-from benchmarks.timing import alone
+from benchmarks.model import Contender, Limits, Race, Verdict, ours
+from benchmarks.rows.memory import large_runs
 
 N_BLOBS, MIN_CLUSTER_SIZE, MIN_SAMPLES = 20, 50, 10
 MOST_SECONDS = 10  # of a large fit
@@ -80,25 +78,14 @@ LARGE = [
 ]
 
 
-def _time_and_peak(large, kind, scale):
-    memory = peak(large, kind, scale)
-    fit, start = julei(large.make(kind, scale)), time.perf_counter()
-    fit()
-    what = memory.what.replace("peak above the input", "time")
-    return Reading(what, time.perf_counter() - start, MOST_SECONDS, "s"), memory
-
-
-def at_scale(settings):
-    alone(peak, LARGE[0], "blobs", 0.02)  # compiles
-    for large in LARGE:
-        for kind in settings.kinds:
-            yield from alone(_time_and_peak, large, kind, settings.scale)
-
-
 ROWS = [
     race("H1a", (500_000, 2), 8, 20, FAST_HDBSCAN, same_clusters),
     race("H1b", (100_000, 5), 8, 20, FAST_HDBSCAN, same_clusters),
     race("H2a", (30_000, 16), 3, 10, TREE_ALONE, same_tree),
     race("H2b", (20_000, 64), 3, 10, TREE_ALONE, same_tree),
-    Limits("hdbscan-scale", "time and peak memory of HDBSCAN on 1M rows, and on duplicates", at_scale),
+    Limits(
+        "hdbscan-scale",
+        "time and peak memory of HDBSCAN on 1M rows, and on duplicates",
+        partial(large_runs, LARGE, MOST_SECONDS),
+    ),
 ]

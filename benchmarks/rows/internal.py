@@ -1,14 +1,12 @@
 """The internal indices."""
 
-import time
 from functools import partial
 
 import numpy as np
 
 from benchmarks.data import blob_centers, blocks
-from benchmarks.model import Contender, Limits, Race, Reading, Verdict, ours
-from benchmarks.rows.memory import peak
-from benchmarks.timing import alone
+from benchmarks.model import Contender, Limits, Race, Verdict, ours
+from benchmarks.rows.memory import large_runs
 
 N_CLUSTERS = 10
 
@@ -71,29 +69,14 @@ GENIE_DUNN = Contender("genieclust", "genieclust", genieclust_dunn)
 
 # Each with the seconds that it may take.
 LARGE = [
-    (race("Dunn", "dunn_score", (1_000_000, 2), 0, 0), 10),
-    (race("silhouette", "silhouette_score", (300_000, 16), 0, 0), 180),
+    (race("exact Dunn, 2 columns", "dunn_score", (1_000_000, 2), 0, 0), 10),
+    (race("exact silhouette, 16 columns", "silhouette_score", (300_000, 16), 0, 0), 180),
 ]
 
 
-def _time_and_peak(large, limit, kind, scale):
-    times = []
-
-    def timed(run):
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
-
-    watched = ours(lambda problem: partial(timed, large.ours.prepare(problem)))
-    memory = peak(large._replace(ours=watched), kind, scale)
-    return Reading(f"{large.work}, {kind}: time", times[0], limit, "s"), memory
-
-
 def at_scale(settings):
-    for large, limit in LARGE:
-        for kind in settings.kinds:
-            alone(peak, large, kind, 0.03)  # compiles
-            yield from alone(_time_and_peak, large, limit, kind, settings.scale)
+    for large, most_seconds in LARGE:
+        yield from large_runs([large], most_seconds, settings)
 
 
 ROWS = [

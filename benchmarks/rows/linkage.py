@@ -1,14 +1,12 @@
 """Complete, average, Ward and centroid linkage."""
 
-import time
 from functools import partial
 
 import numpy as np
 
 from benchmarks.data import points
-from benchmarks.model import Contender, Limits, Race, Reading, Verdict, ours
-from benchmarks.rows.memory import peak
-from benchmarks.timing import alone
+from benchmarks.model import Contender, Limits, Race, Verdict, ours
+from benchmarks.rows.memory import large_runs
 
 _MINUTE = 60
 
@@ -67,23 +65,10 @@ RACES = [
 _LARGE = {"single": 1_000_000, "ward": 1_000_000, "complete": 200_000, "average": 200_000}
 
 
-def _time_and_peak(large, kind, scale):
-    """The first run gives the peak, and loads the compiled code for the second."""
-    memory = peak(large, kind, scale)
-    X = large.make(kind, scale)
-    run, start = large.ours.prepare(X), time.perf_counter()
-    run()
-    seconds = time.perf_counter() - start
-    return Reading(f"{large.name}, {kind}, {len(X):,} rows: time", seconds, _MINUTE, "s"), memory
-
-
 def at_scale(settings):
     for method, n in _LARGE.items():
-        alone(_time_and_peak, race(method, method, 5000, 2, 1, 1), "blobs", 1)  # compiles
         repeated = race(f"{method} with 90% duplicates", method, 200_000, 2, 1, 1, repeated_rows)
-        for large in (race(method, method, n, 2, 1, 1), repeated):
-            for kind in settings.kinds:
-                yield from alone(_time_and_peak, large, kind, settings.scale)
+        yield from large_runs([race(method, method, n, 2, 1, 1), repeated], _MINUTE, settings)
 
 
 ROWS = [*RACES, Limits("linkage-scale", "time and peak memory of large linkages in two dimensions", at_scale)]

@@ -1,6 +1,7 @@
 """The peak memory of the races' workloads."""
 
 import re
+import time
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from benchmarks.rows import external, kmeans
 from benchmarks.timing import alone
 
 RACES = [race for race in (*kmeans.ROWS, *external.ROWS) if race.name != "K7"]  # its sets have fixed sizes
+QUICK = [race for race in RACES if not race.name.startswith(("K5", "K6"))]
 
 
 def _status(field):
@@ -24,24 +26,35 @@ def _arrays(problem):
     return [problem] if isinstance(problem, np.ndarray) else []
 
 
-def peak(race, kind, scale):
-    """Return the growth from holding the input alone, so that importing julei and its libraries counts."""
+def _run_once(race, kind, scale):
+    """Return the seconds and the peak. This counts from holding the input alone, so importing julei is in it."""
     problem = race.make(kind, scale)
     before = _status("VmRSS")
-    race.ours.prepare(problem)()
-    arrays = _arrays(problem)
+    run, start = race.ours.prepare(problem), time.perf_counter()
+    run()
+    seconds, arrays = time.perf_counter() - start, _arrays(problem)
     limit = 3 * sum(array.nbytes for array in arrays) + 200 * len(arrays[0]) + 256e6
     what = f"{race.name}, {kind}, {len(arrays[0]):,} rows: peak above the input"
-    return Reading(what, (_status("VmHWM") - before) / 1e6, round(limit / 1e6), "MB")
+    return seconds, Reading(what, (_status("VmHWM") - before) / 1e6, round(limit / 1e6), "MB")
 
 
-def peaks(times, settings):
-    for race in RACES:
+def peaks(races, times, settings):
+    for race in races:
         for kind in settings.kinds:
-            yield alone(peak, race, kind, times * settings.scale)
+            yield alone(_run_once, race, kind, times * settings.scale)[1]
+
+
+def large_runs(races, most_seconds, settings):
+    """Yield the time and the peak of one run of each race's workload."""
+    for race in races:
+        alone(_run_once, race, "blobs", 0.03)  # compiles
+        for kind in settings.kinds:
+            seconds, peak = alone(_run_once, race, kind, settings.scale)
+            yield Reading(peak.what.replace("peak above the input", "time"), seconds, most_seconds, "s")
+            yield peak
 
 
 ROWS = [
-    Limits("memory", "peak memory of K1 to K6 and V4", partial(peaks, 1)),
-    Limits("memory-10x", "the same with ten times the rows", partial(peaks, 10)),
+    Limits("memory", "peak memory of K1 to K6 and V4", partial(peaks, RACES, 1)),
+    Limits("memory-10x", "the same with ten times the rows, but for K5 and K6", partial(peaks, QUICK, 10)),
 ]

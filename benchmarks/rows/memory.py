@@ -12,7 +12,8 @@ from benchmarks.rows import external, kmeans
 from benchmarks.timing import alone
 
 RACES = [race for race in (*kmeans.ROWS, *external.ROWS) if race.name != "K7"]  # its sets have fixed sizes
-QUICK = [race for race in RACES if not race.name.startswith(("K5", "K6"))]
+SLOW = [race for race in RACES if race.name.startswith(("K5", "K6"))]
+QUICK = [race for race in RACES if race not in SLOW]
 
 
 def _status(field):
@@ -56,5 +57,6 @@ def large_runs(races, most_seconds, settings):
 
 ROWS = [
     Limits("memory", "peak memory of K1 to K6 and V4", partial(peaks, RACES, 1)),
-    Limits("memory-10x", "the same with ten times the rows, but for K5 and K6", partial(peaks, QUICK, 10)),
+    Limits("memory-10x", "the same with ten times the rows: K1 to K4 and V4", partial(peaks, QUICK, 10)),
+    Limits("memory-10x-slow", "K5 and K6, which take a quarter of an hour", partial(peaks, SLOW, 10)),
 ]

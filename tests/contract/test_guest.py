@@ -122,6 +122,7 @@ def test_importing_loads_neither_numba_nor_scikit_learn():
 
 @pytest.mark.subprocess
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and interval timers")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 class TestInAnotherProcess:
     """One interpreter serves all members and all of these tests: see `visit.py`."""
 

@@ -1,11 +1,14 @@
 import csv
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score
 
 import julei
+from julei.analysis._fits import DEFINITIONS, EUCLIDEAN_LINKAGES, OTHER_LINKAGES
 from julei.analysis._methods import METHODS
 from julei.analysis._options import flag
 from julei.analysis._points import UNITS
@@ -20,6 +23,33 @@ RUNS = {
     "--method kmedoids -k 5": lambda: julei.KMedoids(5, random_state=0),
     "--method KMedoids -k 5 --metric Chebyshev": lambda: julei.KMedoids(
         5, metric="chebyshev", random_state=0
+    ),
+    "--method dbscan": lambda: julei.DBSCAN("auto"),
+    "--method dbscan --eps auto --min-samples 3 --metric cosine": lambda: julei.DBSCAN(
+        "auto", min_samples=3, metric="cosine"
+    ),
+    "--method dbscan --eps 0.5 --min-samples 4": lambda: julei.DBSCAN(0.5, min_samples=4),
+    "--method hdbscan": lambda: julei.HDBSCAN(),
+    "--method hdbscan --min-cluster-size 3 --min-samples 1": lambda: julei.HDBSCAN(3, min_samples=1),
+    "--method hdbscan --min-cluster-size 12 --assign-noise": lambda: julei.HDBSCAN(12, assign_noise=True),
+    "--method agglomerative -k 7": lambda: AgglomerativeClustering(7),
+    "--method agglomerative -k 7 --metric manhattan": lambda: AgglomerativeClustering(
+        7, linkage="average", metric="manhattan"
+    ),
+    "--method agglomerative -k 7 --metric mahalanobis": lambda: julei.AgglomerativeClustering(
+        7, metric="mahalanobis"
+    ),
+    "--method agglomerative --threshold 2 --linkage Complete": lambda: AgglomerativeClustering(
+        None, linkage="complete", distance_threshold=2
+    ),
+    "--method genie -k 6": lambda: julei.Genie(6),
+    "--method genie -k 6 --gini-threshold 0": lambda: julei.Genie(6, gini_threshold=0),
+    "--method threshold --threshold 1.5": lambda: julei.ThresholdClustering(1.5),
+    "--method threshold --threshold 1.5 --definition sample-mean": lambda: julei.ThresholdClustering(
+        1.5, definition="sample_mean"
+    ),
+    "--method threshold --threshold 1 --definition pair_mean --max-diameter 1.6": lambda: (
+        julei.ThresholdClustering(1, definition="pair_mean", max_diameter=1.6)
     ),
 }
 
@@ -39,6 +69,69 @@ def test_a_method_is_its_estimator_on_the_standardised_columns(result, table, tm
     )
 
 
+def test_noise_is_shown_and_scores_the_same_when_read_back(command, result, table, tmp_path):
+    path, out = table(**dict(zip("xyz", ROWS.T, strict=True))), tmp_path / "out.csv"
+    run = result("cluster", path, "--method", "dbscan", "--min-samples", 4, "--out", out)
+    again = result("evaluate", out, "--labels", "cluster")
+    for key in ("sizes", "n_noise", "profile", "statistics", "internal"):
+        assert again[key] == run[key]
+    eps = run["parameters"]["eps"]
+    assert eps == pytest.approx(julei.DBSCAN("auto", min_samples=4).fit(STANDARDISED).eps_)
+    _, output, _ = command("cluster", path, "--method", "dbscan", "--min-samples", 4, "--eps", eps)
+    assert output.splitlines()[:3] == [
+        f"90 rows in {run['n_clusters']} clusters, by dbscan with eps {eps:g}, min-samples 4",
+        f"{run['n_noise']} of them ({run['n_noise'] / 90:.0%}) are noise, in no cluster",
+        "Distance: euclidean, in standard deviations",
+    ]
+
+
+@pytest.mark.parametrize("method", ["threshold", "agglomerative"])
+def test_a_distance_at_the_threshold_is_within_it(result, table, method):
+    path = table(a="xxyy", b="xxyy", c="xxyy", d="xyxy")
+    options = ["--method", method, "--metric", "hamming", "--columns", "a,b,c,d"]
+    assert result("cluster", path, *options, "--threshold", 0.25)["sizes"] == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ("--method dbscan --eps 50", "one cluster at --eps 50 (in standard deviations); try a smaller"),
+        ("--method dbscan --eps 0.001", "No two rows share a cluster at --eps 0.001"),
+        ("--method threshold --threshold 0", "try a larger"),
+        ("--method hdbscan --min-cluster-size 60", "Every row is noise"),
+    ],
+)
+def test_a_setting_that_leaves_nothing_to_see(command, table, options, advice):
+    status, _, (message,) = command(
+        "cluster", table(**dict(zip("xyz", ROWS.T, strict=True))), *options.split()
+    )
+    assert (status, advice in message) == (0, True)
+
+
+def test_running_out_of_memory_is_no_traceback(refusal, monkeypatch):
+    monkeypatch.setattr(julei.KMeans, "fit", lambda *_: np.empty(2**58))
+    assert "Too little memory" in refusal("cluster", PENGUINS, "-k", 2)
+
+
+def test_one_row_has_no_knee(refusal, table):
+    options = ["--method", "dbscan", "--min-samples", 1, "--metric", "haversine"]
+    assert "--eps auto needs two rows" in refusal("cluster", table(lat=[1], lon=[2]), *options)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "jaccard"])
+def test_a_matrix_of_distances_gets_one_warning(result, table, metric):
+    path = table(a=[0, 1.5, 4], b=[1.5, 0, 2.5], c=[4, 2.5, 0])
+    (warning,) = result("cluster", path, "--method", "kmedoids", "-k", 2, "--metric", metric)["warnings"]
+    assert "looks like a matrix of distances" in warning
+
+
+def test_an_estimators_warning_is_passed_on(result, table, monkeypatch):
+    monkeypatch.setattr("julei.kmedoids.KMedoids", partial(julei.KMedoids, max_iter=1))
+    path = table(**dict(zip("xyz", ROWS.T, strict=True)))
+    (warning,) = result("cluster", path, "--method", "kmedoids", "-k", 20)["warnings"]
+    assert "A swap may still lower the cost" in warning
+
+
 def test_kmedoids_with_too_few_distinct_rows(result, table):
     found = result("cluster", table(x=[1.5, 1.5, 2.5]), "--method", "kmedoids", "-k", 3)
     assert found["warnings"] == ["There are too few distinct rows for 3 clusters, so there are 2."]
@@ -51,6 +144,29 @@ def test_kmedoids_with_too_few_distinct_rows(result, table):
         ("-k 3 --metric manhattan", "--method kmeans takes --metric euclidean or cosine, not manhattan"),
         ("-k 3 --method kmedoids --metric gower", "--metric gower"),
         ("-k 3 --method kmedoids --metric precomputed", "no matrix"),
+        (
+            "--method dbscan -k 3",
+            "-k doesn't apply to --method dbscan; it is for kmeans, kmedoids, agglomerative or",
+        ),
+        ("-k 3 --eps auto", "--eps doesn't apply to --method kmeans; it is for dbscan."),
+        ("--method dbscan --assign-noise", "--assign-noise doesn't apply"),
+        ("--method hdbscan --threshold 0", "--threshold doesn't apply"),
+        ("--method threshold", "needs --threshold."),
+        ("--method agglomerative", "needs -k or --threshold."),
+        ("--method agglomerative -k 2 --threshold 1", "but not both"),
+        ("--method agglomerative -k 2 --linkage wart", "--linkage takes ward"),
+        ("--method agglomerative -k 2 --linkage ward --metric cosine", "--linkage ward needs Euclidean"),
+        ("--method threshold --threshold 1 --definition tight", "--definition takes diameter"),
+        ("--method threshold --threshold 1 --max-diameter 2", "it is for pair_mean"),
+        *((f"--method dbscan --eps {eps}", "--eps") for eps in ("0", "-1", "nan", "inf", "50km")),
+        *(
+            (f"--method threshold --threshold {limit}", "--threshold")
+            for limit in ("-1", "nan", "inf", "0,5")
+        ),
+        ("--method genie -k 2 --gini-threshold 1.5", "from 0 to 1"),
+        ("--method dbscan --min-samples 345", "--min-samples 345 is more than the table's 344"),
+        ("--method hdbscan --min-cluster-size 345", "--min-cluster-size 345 is more"),
+        ("--method hdbscan --min-cluster-size 1", "--min-cluster-size"),
     ],
 )
 def test_options_that_do_not_go_together(refusal, options, cause):
@@ -62,5 +178,15 @@ def test_the_help_and_the_manual_name_every_choice(command):
     manual = (PENGUINS.parents[1] / "docs" / "command-line.md").read_text(encoding="utf-8")
     for text in (command("cluster", "--help")[1], manual):
         assert [
-            name for name in [*METHODS, *UNITS, *settings, f"{MOST_EXACT_ROWS:,}"] if name not in text
+            name
+            for name in [
+                *METHODS,
+                *UNITS,
+                *DEFINITIONS,
+                *EUCLIDEAN_LINKAGES,
+                *OTHER_LINKAGES,
+                *settings,
+                f"{MOST_EXACT_ROWS:,}",
+            ]
+            if name not in text
         ] == []

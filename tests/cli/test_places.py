@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.cluster import DBSCAN
 
 DEGREE = 111.19508  # km of a great circle
 LATITUDES = [0, 0, 0, 60.5, 61.5, 62.5]
@@ -28,6 +30,41 @@ def test_places_are_in_degrees_and_distances_in_kilometres(result, table, latitu
     assert found["columns"][latitude] == {"role": "number", "reason": "latitude, in degrees"}
     assert found["profile"].keys() == {latitude, longitude}
     assert np.abs(found["profile"][longitude]["means"]) == pytest.approx([180, 10.5])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--method dbscan --min-samples 2 --eps",
+        "--method threshold --definition nearest --threshold",
+        "--method agglomerative --linkage single --threshold",
+    ],
+)
+def test_limits_are_in_kilometres(result, table, options):
+    arguments = ["cluster", table(lat=LATITUDES, lon=LONGITUDES), "--metric", "haversine", *options.split()]
+    assert result(*arguments, DEGREE + 0.01)["sizes"] == [3, 3]
+    assert max(result(*arguments, DEGREE - 0.01)["sizes"], default=1) == 1
+
+
+def test_the_chosen_eps_is_in_kilometres(result, table):
+    path = table(lat=LATITUDES, lon=LONGITUDES)
+    found = result("cluster", path, "--method", "dbscan", "--metric", "haversine", "--min-samples", 2)
+    assert found["parameters"]["eps"] == pytest.approx(DEGREE)
+
+
+def test_the_hot_spots_of_airports(result, shared_data):
+    path = shared_data / "tables" / "airports.csv"
+    found = result(
+        "cluster", path, "--method", "dbscan", "--metric", "haversine", "--eps", 50, "--min-samples", 10
+    )
+    places = np.radians(pd.read_csv(path)[["latitude", "longitude"]].to_numpy())
+    labels = DBSCAN(50 / 6371.0088, min_samples=10, metric="haversine").fit_predict(places)
+    n_noise, *sizes = np.bincount(labels + 1)
+    assert (found["n_clusters"], found["n_noise"], found["sizes"]) == (
+        19,
+        n_noise,
+        sorted(sizes, reverse=True),
+    )
 
 
 def test_a_constant_coordinate_is_still_used(result, table):

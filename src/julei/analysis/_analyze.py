@@ -49,9 +49,9 @@ def analyze(table: Table, options: Options) -> Analysis:
     found = fit(points, options)
     labels = np.full(table.n_rows, LEFT_OUT)
     labels[points.rows] = _number_by_size(found.labels)
-    summary = summarize(table, points, labels[points.rows], options)
+    summary = replace(summarize(table, points, labels[points.rows], options), parameters=found.parameters)
     warnings = [*summary.warnings, *found.warnings, *doubts_about_fit(summary, options)]
-    return Analysis(labels, replace(summary, parameters=found.parameters, warnings=warnings))
+    return Analysis(labels, replace(summary, warnings=warnings))
 
 
 def _number_by_size(labels: NDArray[np.integer[Any]]) -> NDArray[np.intp]:

@@ -1,24 +1,14 @@
-"""The clustering methods, and the options that each takes.
+"""The clustering methods, and the options that each takes."""
 
-Estimators are imported when they run, so that a mistake is reported without the wait for scikit-learn.
-"""
-
-import warnings
 from collections.abc import Callable, Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from julei.analysis import _fits
+from julei.analysis._fits import Fit, check_rows_suffice
 from julei.analysis._options import Options, check_choice, either, flag
 from julei.analysis._points import UNITS, Points, check_metric
+from julei.analysis._warnings import library_warnings
 from julei.tables import InputError
-
-
-class Fit(NamedTuple):
-    labels: NDArray[np.integer[Any]]
-    parameters: dict[str, Any]  # what decided the clusters, defaults included, in the user's units
-    warnings: tuple[str, ...] = ()
 
 
 class Method(NamedTuple):
@@ -32,31 +22,14 @@ class Method(NamedTuple):
         return self.needs + self.takes
 
 
-def _kmeans(points: Points, options: Options) -> Fit:
-    from julei.kmeans import KMeans
-
-    # On one-hot columns a single start often ends in a poor optimum, even when it is refined.
-    # Past 100,000 rows there are fewer starts, to bound the wait.
-    n_starts = min(max(1_000_000 // len(points.matrix), 1), 10)
-    model = KMeans(_k(options), metric=options.metric, n_init=n_starts, random_state=options.seed)
-    return Fit(model.fit(points.matrix).labels_, {"seed": options.seed})
-
-
-def _kmedoids(points: Points, options: Options) -> Fit:
-    from julei.kmedoids import KMedoids
-
-    model = KMedoids(_k(options), metric=options.metric, random_state=options.seed)
-    return Fit(model.fit(points.matrix).labels_, {"seed": options.seed})
-
-
-def _k(options: Options) -> int:
-    assert options.k is not None
-    return options.k
-
-
 METHODS = {
-    "kmeans": Method(_kmeans, needs=("k",), metrics=("euclidean", "cosine")),
-    "kmedoids": Method(_kmedoids, needs=("k",)),
+    "kmeans": Method(_fits.kmeans, needs=("k",), metrics=("euclidean", "cosine")),
+    "kmedoids": Method(_fits.kmedoids, needs=("k",)),
+    "dbscan": Method(_fits.dbscan, takes=("eps", "min_samples")),
+    "hdbscan": Method(_fits.hdbscan, takes=("min_cluster_size", "min_samples", "assign_noise")),
+    "agglomerative": Method(_fits.agglomerative, needs=("k", "threshold"), takes=("linkage",)),
+    "genie": Method(_fits.genie, needs=("k",), takes=("gini_threshold",)),
+    "threshold": Method(_fits.threshold, needs=("threshold",), takes=("definition", "max_diameter")),
 }
 
 
@@ -73,7 +46,7 @@ def check_method(options: Options) -> None:
             raise InputError(f"{flag(name)} doesn't apply to {subject}; it is for {owners}.")
     if options.metric not in method.metrics:
         raise InputError(
-            f"{subject} takes --metric {either(method.metrics)}, not {options.metric}; kmedoids takes any."
+            f"{subject} takes --metric {either(method.metrics)}, not {options.metric}; the other methods take any."
         )
     if method.needs and (n_given := len(set(given) & set(method.needs))) != 1:
         needs = either([flag(name) for name in method.needs])
@@ -82,9 +55,8 @@ def check_method(options: Options) -> None:
 
 def fit(points: Points, options: Options) -> Fit:
     """Cluster the points, with options that `check_method` has passed."""
-    if options.k is not None and options.k > (n_rows := len(points.matrix)):
-        raise InputError(f"-k {options.k} is more than the table's {n_rows:,} row(s); choose a smaller k.")
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        warnings.filterwarnings("ignore", "X has only .* distinct")  # doubts_about_fit words it
+    if options.k is not None:
+        check_rows_suffice(points, "k", options.k)
+    with library_warnings() as messages:
         found = METHODS[options.method].fit(points, options)
-    return found._replace(warnings=tuple(str(warning.message) for warning in caught))
+    return found._replace(warnings=tuple(messages))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from julei.tables import InputError, quote
 
@@ -18,8 +19,17 @@ class Options:
     exact: bool = False
 
     method: str = "kmeans"
-    # The methods' own settings are None unless given.
+    # The methods' own settings are None unless given. Distances are in the metric's unit on the command line.
     k: int | None = None
+    eps: float | Literal["auto"] | None = None
+    min_samples: int | None = None
+    min_cluster_size: int | None = None
+    assign_noise: bool | None = None
+    linkage: str | None = None
+    gini_threshold: float | None = None
+    threshold: float | None = None
+    definition: str | None = None
+    max_diameter: float | None = None
 
 
 def flag(name: str) -> str:

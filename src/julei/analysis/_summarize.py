@@ -7,7 +7,7 @@ from julei.analysis._options import Options
 from julei.analysis._points import UNITS, Points
 from julei.analysis._profile import profile_column
 from julei.analysis._scores import external_indices, score
-from julei.analysis._warnings import doubts_about_columns
+from julei.analysis._warnings import doubts_about_columns, library_warnings
 from julei.report import ColumnUse, Summary
 from julei.tables import NOISE, Table
 
@@ -16,7 +16,8 @@ def summarize(table: Table, points: Points, labels: NDArray[np.intp], options: O
     """Describe and score the points' clusters. Labels are `NOISE` or run from 0, and each of those occurs."""
     plans, sizes = points.plans, np.bincount(labels[labels != NOISE])
     truth = next((plan.column for plan in plans if plan.role == "truth"), None)
-    scores = score(points, labels, options)
+    with library_warnings() as messages:
+        scores = score(points, labels, options)
     return Summary(
         n_rows=table.n_rows,
         method=options.method,
@@ -35,5 +36,5 @@ def summarize(table: Table, points: Points, labels: NDArray[np.intp], options: O
         omitted=scores.omitted,
         estimated=scores.estimated,
         external={} if truth is None else external_indices(truth, labels),
-        warnings=[*table.warnings, *points.warnings, *doubts_about_columns(plans, len(sizes))],
+        warnings=[*table.warnings, *points.warnings, *doubts_about_columns(plans, len(sizes)), *messages],
     )

@@ -35,3 +35,7 @@ def working() -> Iterator[None]:
             yield
     except InputError as mistake:
         raise typer.TyperException(str(mistake)) from mistake
+    except MemoryError as error:
+        raise typer.TyperException(
+            f"Too little memory; use fewer rows or columns. {error}".strip()
+        ) from error

@@ -32,16 +32,18 @@ def _headline(summary: Summary) -> Iterator[str]:
     if summary.method is None:
         source = f"as labelled by {printable(summary.labels or '')}"
     else:
-        settings = [
-            f"{name.replace('_', '-')} {value:{'g' * isinstance(value, float)}}"
-            for name, value in summary.parameters.items()
-        ]
+        settings = [_setting(name, value) for name, value in summary.parameters.items() if value is not False]
         source = f"by {summary.method} with {', '.join(settings)}"
     yield f"{summary.n_rows:,} rows in {clusters}, {source}"
     for count, fate in [(summary.n_noise, "noise, in no cluster"), (summary.n_left_out, "left out")]:
         if count:
             yield f"{count:,} of them ({format_share(count / summary.n_rows)}) {'are' if count > 1 else 'is'} {fate}"
     yield f"Distance: {summary.metric}, {summary.unit}"
+
+
+def _setting(name: str, value: object) -> str:
+    shown = "" if value is True else f" {value:g}" if isinstance(value, float) else f" {value}"
+    return name.replace("_", "-") + shown
 
 
 def _profile_lines(summary: Summary, shown: list[int], width: int) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """The centres of HDBSCAN's clusters, in which each row weighs its probability. Noise has no part in them."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,7 @@ def medoids(space: Space, weights: Any, threads: Threads) -> Array:
 
 def _weighted_sums(space: Space, rows: Array, weights: Floats, threads: Threads) -> Floats:
     def part(block: Block) -> Space:
-        return replace(space, rows=space.rows[rows[slice(*block)]])
+        return space.part(rows[slice(*block)])
 
     def add_up(block: Block) -> Floats:
         sums, own = np.zeros(block.stop - block.start), part(block)

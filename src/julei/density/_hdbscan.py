@@ -10,19 +10,20 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.arrays import Array
-from julei._engine.checks import check_choice, check_count, check_non_negative, check_rows
+from julei._engine.checks import check_choice, check_count, check_non_negative, check_rows, check_verbose
 from julei._engine.progress import progress
 from julei._engine.threads import Threads
 from julei._neighbors import build_index
 from julei.density import _centers
 from julei.density._condensed import NOISE, components_below, condense
-from julei.density._hierarchy import Members, part_of, reachability_linkage
+from julei.density._hierarchy import Members, reachability_linkage
 from julei.density._selection import Rule, Selection, numbered, select
+from julei.distances._mixin import MetricMixin
 from julei.distances._open import open_space
 from julei.distances._space import Space
 
 
-class HDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """Clusters of any shape and of different densities, and the noise between them; exact, in linear memory.
 
     Edges of equal weight break together, so the partition doesn't depend on the order of the rows.
@@ -158,7 +159,7 @@ class HDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
                 index = build_index(space.take(rows), threads)
                 members = Members(index, labels[rows], None, min_samples, alpha)
                 if len(noise):
-                    labels[noise] = members.label(part_of(index.space.meet(X, threads), noise), threads)
+                    labels[noise] = members.label(index.space.meet(X, threads).part(noise), threads)
             else:
                 index = replace(index, space=space.take(np.arange(len(space))))
                 members = Members(index, found.labels, found.reaches, min_samples, alpha)
@@ -203,18 +204,8 @@ class HDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         owners = components_below(Z, level, check_count("min_cluster_size", min_cluster_size))
         return numbered(owners, 2 * len(owners))[0]
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
-        tags.input_tags.sparse = not self._is_precomputed
-        return tags
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_members")
-
-    @property
-    def _is_precomputed(self) -> bool:
-        return isinstance(self.metric, str) and self.metric.lower() == "precomputed"
 
     def _check_parameters(self) -> None:
         check_count("min_cluster_size", self.min_cluster_size, least=2)
@@ -222,8 +213,6 @@ class HDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
         check_non_negative("cluster_selection_epsilon", self.cluster_selection_epsilon)
-        if not isinstance(self.metric_params, Mapping | None):
-            raise ValueError(f"metric_params must be a dict or None; got {self.metric_params!r}.")
         if check_non_negative("alpha", self.alpha) == 0:
             raise ValueError("alpha must be above 0; got 0.")
         check_choice("algorithm", self.algorithm, ("auto", "brute", "kd_tree", "ball_tree"))
@@ -234,8 +223,7 @@ class HDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             check_choice("store_centers", self.store_centers, ("centroid", "medoid", "both"))
         check_choice("copy", self.copy, (False, True, "warn"))  # the last is scikit-learn's default
         check_choice("assign_noise", self.assign_noise, (False, True))
-        if not isinstance(self.verbose, bool | np.bool_):
-            check_count("verbose", self.verbose, least=0)
+        check_verbose(self.verbose)
 
     def _open(self, X: Any, threads: Threads) -> Space:
         if self._is_precomputed and sparse.issparse(X):
@@ -243,7 +231,7 @@ class HDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
                 "With metric='precomputed', HDBSCAN needs every distance, and X is sparse. "
                 "Pass the rows and their metric instead: that takes linear memory."
             )
-        space = open_space(X, self.metric, self.metric_params, threads, estimator=self)
+        space = open_space(X, self.metric, self._metric_params(), threads, estimator=self)
         if self.store_centers and (self._is_precomputed or space.table is not None):
             raise ValueError(
                 f"store_centers needs rows of numbers, which metric={self.metric!r} doesn't take. "

@@ -1,6 +1,6 @@
 """HDBSCAN's single linkage under mutual reachability, and how new rows join the clusters cut from it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -40,13 +40,8 @@ class Members:
         nearest = nearest_neighbors(self.index, 1, threads, new)
         labels: Array = self.labels[nearest.rows[:, 0]]
         if self.reaches is not None and len(asking := np.flatnonzero(labels != NOISE)):
-            cores = core_distances(self.index, self.min_samples, threads, part_of(new, asking))
+            cores = core_distances(self.index, self.min_samples, threads, new.part(asking))
             with np.errstate(over="ignore"):  # rounded as in the fit
                 levels = np.maximum(self.alpha * cores, nearest.distances[asking, 0]) / self.alpha
             labels[asking[levels > self.reaches[labels[asking]]]] = NOISE
         return labels
-
-
-def part_of(space: Space, rows: Array) -> Space:
-    """Return some rows under the same norm, which `take` doesn't promise."""
-    return replace(space, rows=space.rows[rows])

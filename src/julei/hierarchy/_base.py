@@ -1,6 +1,5 @@
 """What this family's estimators share: they keep their rows, and a new row goes by the nearest of these."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,7 @@ from julei._engine.arrays import Array
 from julei._engine.checks import check_verbose
 from julei._engine.threads import Threads
 from julei._neighbors import Index, build_index, nearest_neighbors
+from julei.distances._mixin import MetricMixin
 from julei.distances._open import open_space
 from julei.distances._space import Space
 
@@ -23,9 +23,7 @@ class _Fitted:
     index: Index | None = None  # built for the first prediction
 
 
-class RowKeeper(ClusterMixin, BaseEstimator):  # type: ignore[misc]
-    metric: Any
-    metric_params: Mapping[str, Any] | None
+class RowKeeper(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     verbose: int | bool
     n_jobs: int | None
 
@@ -42,21 +40,12 @@ class RowKeeper(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         distances, rows = nearest_neighbors(fitted.index, 1, threads, new)
         return np.where(distances[:, 0] <= fitted.reach, self.labels_[rows[:, 0]], np.int32(-1))
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        is_matrix = isinstance(self.metric, str) and self.metric.lower() == "precomputed"
-        tags.input_tags.pairwise = tags.input_tags.positive_only = is_matrix
-        tags.input_tags.sparse = not is_matrix
-        return tags
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
 
     def _open(self, X: Any, threads: Threads) -> Space:
         check_verbose(self.verbose)
-        if not isinstance(self.metric_params, Mapping | None):
-            raise ValueError(f"metric_params must be a dict or None; got {self.metric_params!r}.")
-        return open_space(X, self.metric, self.metric_params, threads, estimator=self)
+        return open_space(X, self.metric, self._metric_params(), threads, estimator=self)
 
     def _keep(self, space: Space, labels: Array, reach: float = np.inf) -> None:
         self.labels_ = labels

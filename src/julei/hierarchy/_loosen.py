@@ -68,7 +68,7 @@ class _Partition:
         medoids = clusters.order[
             clusters.first_where(sums == clusters.reduce(np.minimum, sums)[clusters.codes])
         ]
-        index = build_index(replace(self.space, rows=self.space.rows[medoids]), self.threads)
+        index = build_index(self.space.part(medoids), self.threads)
         distances, others = nearest_neighbors(index, min(1 + _NEIGHBORS, len(medoids)), self.threads)
         order = distances.argsort(axis=None, kind="stable")
         return _keys(clusters.ids[np.column_stack([order // others.shape[1], others.reshape(-1)[order]])])

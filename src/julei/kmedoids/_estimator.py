@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
 
-import narwhals as nw
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
@@ -17,6 +16,7 @@ from julei._engine.checks import check_choice, check_count, check_verbose, scale
 from julei._engine.progress import progress
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Block, Threads, split
+from julei.distances._mixin import MetricMixin, table_rows
 from julei.distances._numbered import FunctionSpace, MatrixSpace
 from julei.distances._open import open_space
 from julei.distances._pairwise import distance_matrix
@@ -28,7 +28,7 @@ from julei.kmedoids._rows import Rows
 _BLOCK_DISTANCES = 2**16
 
 
-class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """k-medoids under any metric, in linear memory: no swap of a medoid for another row lowers the cost.
 
     Parameters
@@ -124,7 +124,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         """
         k = self._check_parameters()
         threads, random = Threads(self.n_jobs), check_seed(self.random_state)
-        space = open_space(X, self.metric, self.metric_params, threads, estimator=self)
+        space = open_space(X, self.metric, self._metric_params(), threads, estimator=self)
         weights, weight_exponent = scaled_weights(sample_weight, len(space))
         if k > (n_present := np.count_nonzero(weights)):
             raise ValueError(
@@ -176,13 +176,6 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         _, distances = _assign(*self._meet(X))
         return -_cost(distances, *scaled_weights(sample_weight, len(distances)))
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        is_matrix = isinstance(self.metric, str) and self.metric.lower() == "precomputed"
-        tags.input_tags.pairwise = tags.input_tags.positive_only = is_matrix
-        tags.input_tags.sparse = not is_matrix
-        return tags
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_medoids")
 
@@ -196,8 +189,6 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         if not (isinstance(self.n_init, str) and self.n_init == "auto"):
             check_count("n_init", self.n_init)
         check_verbose(self.verbose)
-        if not isinstance(self.metric_params, Mapping | None):
-            raise ValueError(f"metric_params must be a dict or None; got {self.metric_params!r}.")
         return check_count("n_clusters", self.n_clusters)
 
     def _given_start(self, distinct: Distinct) -> Array:
@@ -262,7 +253,4 @@ def _as_given(X: Any, space: Space, indices: Array) -> Any:
         return sparse.csr_array(X)[indices].toarray().astype(np.float64, copy=False)
     if space.table is None:
         return (space.source if isinstance(space, FunctionSpace) else space.rows)[indices].astype(np.float64)
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    if isinstance(frame, nw.DataFrame):
-        return frame[indices].to_native()
-    return X[indices] if isinstance(X, np.ndarray) else np.array(X, object)[indices]
+    return table_rows(X, indices)

@@ -6,7 +6,6 @@ Here ties go to the denser rows, and among equally dense ones to the first in th
 
 import sys
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,7 +102,7 @@ def _n_columns(space: Space) -> int:
 def _interior(space: Space, rows: Array, power: int, threads: Threads) -> _Interior:
     """As in the authors' program, a tree without an inner edge counts all edges, and one of two rows both."""
     rows = rows[np.lexsort(space.rows[rows].T[::-1])]
-    cores = _without_rounding(_core_distances(replace(space, rows=space.rows[rows]), power, threads))
+    cores = _without_rounding(_core_distances(space.part(rows), power, threads))
     densest_first = np.argsort(cores, kind="stable")
     rows, cores = rows[densest_first], cores[densest_first]
     tree = _tree(space, rows, cores, threads)
@@ -126,7 +125,7 @@ def _separations(space: Space, interiors: list[_Interior], threads: Threads) -> 
 
 
 def _tree(space: Space, rows: Array, cores: Floats, threads: Threads) -> SpanningTree:
-    return spanning_tree(replace(space, rows=space.rows[rows]), threads, core_distances=cores)
+    return spanning_tree(space.part(rows), threads, core_distances=cores)
 
 
 def _without_rounding(cores: Floats) -> Floats:

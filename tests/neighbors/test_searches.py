@@ -34,7 +34,7 @@ def check_neighbors(index, k, new=None):
 
 
 @settings(max_examples=150)
-@given(spaces(n_new=21), st.sampled_from([1, 2, 5, 17, 48, 49, 100]))
+@given(spaces(n_new=21), st.sampled_from([1, 2, 5, 17, 128, 129, 200]))
 def test_neighbors_are_the_definitions(case, k):
     space, new = case
     for index in indexes(space):
@@ -104,7 +104,7 @@ def test_rows_of_very_different_sizes(factor):
             check_neighbors(index, 3, space.meet(X[:40] * factor, THREADS))
 
 
-def test_near_ties_are_settled_in_float64():
+def test_near_ties_are_settled_exactly():
     random = np.random.default_rng(0)
     X = np.eye(200) * (1 + 1e-13 * random.random(200))
     for index in indexes(open_space(X, "euclidean", None, THREADS)):

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import linkage
 
 from julei._engine.threads import Threads
-from julei._neighbors import _spanning, spanning_tree
+from julei._neighbors import _boruvka, spanning_tree
 from julei._neighbors._spanning import tree_of_index
 from julei.distances._norms import correct
 from julei.distances._open import open_space
@@ -21,8 +21,9 @@ def check_tree(space, min_samples):
     reach = naive.mutual_reachability(D, cores)
     weights = correct(space.norm, reach)
     expected = sorted((weights[pair], *pair) for pair in naive.spanning_tree(reach))
-    for index in indexes(space):
-        tree = tree_of_index(index, THREADS, min_samples, None)
+    scanned, *others = indexes(space)
+    for index, threads in [(scanned, Threads(8)), *((index, THREADS) for index in [scanned, *others])]:
+        tree = tree_of_index(index, threads, min_samples, None)
         assert list(zip(tree.weights, tree.i, tree.j, strict=True)) == expected
         assert_array_equal(tree.core_distances, correct(space.norm, cores))
 
@@ -35,7 +36,7 @@ def test_the_tree_is_prims_edge_for_edge(space, min_samples):
 
 @pytest.mark.parametrize("kind", ["blobs", "ties", "duplicates"])
 def test_core_distances_beyond_the_lists_budget(kind, monkeypatch):
-    monkeypatch.setattr(_spanning, "_LISTED_BUDGET", 0)
+    monkeypatch.setattr(_boruvka, "_LISTED_BUDGET", 0)
     check_tree(open_space(awkward(kind, 300, 3), "euclidean", None, THREADS), 20)
 
 
@@ -74,6 +75,18 @@ def test_ever_wider_gaps_make_a_chain():
     tree = spanning_tree(open_space(np.arange(20_000.0)[:, None] ** 2, "euclidean", None, THREADS), THREADS)
     assert_array_equal(tree.weights, 2 * tree.i + 1)
     assert_array_equal(tree.j, np.arange(1, 20_000))
+
+
+def test_a_function_is_called_about_once_for_each_pair():
+    X, calls = blobs(100, 2, 3), []
+
+    def distance(x, y):
+        calls.append(None)
+        return np.abs(x - y).sum()
+
+    tree = spanning_tree(open_space(X, distance, None, THREADS), Threads(8))
+    assert_array_equal(tree.weights, linkage(X, "single", "cityblock")[:, 2])
+    assert len(calls) < 0.6 * len(X) ** 2
 
 
 def test_huge_values():

@@ -119,21 +119,21 @@ def _multiply_add_bytes(_: Any, sums: Any, unsigned: Any, signed: Any) -> Typed:
 
 
 @intrinsic
-def _multiply_add_halves(_: Any, sums: Any, x: Any, y: Any) -> Typed:
+def multiply_add_halves(_: Any, sums: Any, x: Any, y: Any) -> Typed:
     """LLVM knows this pattern as one instruction, at any width."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
-        halves, whole = (ir.VectorType(ir.IntType(width), 2 * LANES) for width in (16, 32))
+        halves, whole = (ir.VectorType(ir.IntType(width), 2 * sums.lanes) for width in (16, 32))
         products = builder.mul(*(builder.sext(builder.bitcast(value, halves), whole) for value in values[1:]))
         pairs = (
-            builder.shuffle_vector(products, products, constants(range(i, 2 * LANES, 2))) for i in (0, 1)
+            builder.shuffle_vector(products, products, constants(range(i, 2 * sums.lanes, 2))) for i in (0, 1)
         )
         return builder.add(values[0], builder.add(*pairs))
 
     return sums(sums, x, y), generate
 
 
-_multiply_add = _multiply_add_bytes if _BITS == 8 else _multiply_add_halves
+_multiply_add = _multiply_add_bytes if _BITS == 8 else multiply_add_halves
 
 
 def _add_code_products(sum_: Lanes, x: Lanes, y: Lanes) -> Lanes:

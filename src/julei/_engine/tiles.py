@@ -119,16 +119,16 @@ def prefetch_rows(X: Array, rows: Array, first: int, count: int) -> None:
         prefetch_row(X, rows[np.uint64(position)])
 
 
-def register_tile(step: Callable[..., Any], lanes: int | None = None) -> Callable[..., Any]:
+def register_tile(step: Callable[..., Any]) -> Callable[..., Any]:
     """Return a function for kernels, `compare(tile, points, first)`, that keeps its sums in registers.
 
     It gives a tuple of COLUMNS vectors, one for each of `points[first : first + COLUMNS]`; past the last point
     it repeats that one. Each starts at zero and becomes `step(sum, row_feature, point_feature)` for each
-    feature in turn. The points have the tile's type. `lanes` is for a tile that is not one full vector wide.
+    feature in turn. The points have the tile's type.
     """
 
     def compare(_: Any, tile: Any, points: Any, first: Any) -> Typed:
-        vector = vector_of(tile) if lanes is None else Vector(tile.dtype, lanes)
+        vector = vector_of(tile)
         result = types.UniTuple(vector, COLUMNS)
 
         def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:

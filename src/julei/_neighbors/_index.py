@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 MOST_ROWS = 2**31 - 2  # positions are int32
 _LEAST_SIFTED_FEATURES, _LEAST_SIFTED_ROWS = 9, 1000
-_SIFTED_BOX_TILES = 8  # a box costs a third as much as sifting one tile
+_SIFTED_BOX_TILES = 16  # a box costs half as much as sifting one tile
 
 
 @dataclass(frozen=True)
@@ -115,5 +115,5 @@ def sifted_index(space: Space, threads: Threads) -> Index:
     centers = find_centers(space, threads)
     groups = nearest_centers(space.stack(threads), centers, threads)[: len(space)]
     order, edges = sort_by_group(groups)
-    tree = kd_tree(space.stack(threads, order), order, edges, _SIFTED_BOX_TILES, threads)
+    tree = kd_tree(space.stack(threads, order), order, edges, _SIFTED_BOX_TILES, threads, _SIFTED_BOX_TILES)
     return Index(space, tree, build_sieve(tree, centers[groups[order[edges[:-1]]]], threads))

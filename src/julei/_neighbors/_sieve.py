@@ -3,9 +3,10 @@
 Each tile belongs to a group with a centre b, and the queries to one with a centre a.
 
 - The plane between the centres costs almost nothing. With f(x) = |x - b|² - |x - a|², which is linear in x,
-  |x - y| ≥ (f(x) - f(y)) / 2|a - b|. Each tile keeps its least -f(y) for every a.
-- Dot products in float32 cost a quarter of the definition. They are taken about b, so neither an offset nor a far
-  group takes their digits.
+  |x - y| ≥ (f(x) - f(y)) / 2|a - b|. Each node within a group keeps its least -f(y) for every a.
+- Dot products of 16-bit codes cost an eighth of the definition. A row's code is x - b, stretched to the length L
+  and rounded, so neither an offset nor a far group takes its digits. Rounding moves it by at most a share
+  r = √d / 2L of its length, so twice a product errs by at most (2r + r²)(|x - b|² + |y - b|²).
 """
 
 import math
@@ -16,67 +17,80 @@ import numpy as np
 from julei._engine.arrays import Array, Floats, aligned_empty
 from julei._engine.host import COLUMNS
 from julei._engine.jit import inline, kernel
-from julei._engine.memory import load_lanes, store
-from julei._engine.stacks import WIDTH, row_feature, tile_feature
+from julei._engine.lanes import get_lanes, set_lanes
+from julei._engine.short_products import pack_shorts, short_products
+from julei._engine.stacks import WIDTH, stack_rows, tile_feature
 from julei._engine.threads import Block, Threads
-from julei._engine.tiles import register_tile
-from julei._engine.vector import Lanes, broadcast, fma, least, maximum, minimum, select, sqrt, widen
-from julei._neighbors._tree import Tree
-from julei.distances._euclidean import Euclidean
-from julei.distances._norms import reduced_distances
+from julei._engine.vector import Lanes, bits, fma, least, like, lowest_bit, maximum, minimum, select, sqrt
+from julei._neighbors._tree import MIXED, Tree, with_labels
+from julei.distances._euclidean import SQUARE, Euclidean
+from julei.distances._norms import fill_distances, reduced_distances
 
 MOST_FEATURES = 2**18  # for which the error bounds hold
+_NORM = Euclidean(SQUARE)
+_LENGTH = 32_000.0
 _SLACK, _TINY = 2.0**-32, 2.0**-1000  # above a float64 sum's relative error, and its squares' underflow
 _TINY_32, _HUGE_32 = 2.0**-120, 2.0**110  # the same for float32, and a square that is safe from overflow
 
 
 class Sieve(NamedTuple):
     centers: Floats  # none if the index has no sieve
-    margins: Floats  # (a, tile): at most the least -f(y)
-    points: Array  # float32: -2 (y - b) × scale
-    norms: Array  # float32: |y - b|² × scale² × shrink
-    scale: float  # a power of two
+    groups: Array  # int32: each node's, or MIXED
+    slopes: Floats  # (a, b): at most 1 / 2|a - b|
+    margins: Floats  # (a, node): at most the least -f(y)
+    codes: Array  # int32 (tile, pair of features, lane)
+    factors: Array  # float32 (tile, 2, lane): -2 × scale × a code's unit, and |y - b|² × scale² × shrink
+    scale: float = 1.0  # a power of two that brings squares into float32's range
+    shrink: float = 1.0  # 1 less the products' error, and that of the float32 steps after them
 
-    # A product errs by less than (1 - shrink)(|x - b|² + |y - b|²), with the roundings to float32 and the last sum.
-    shrink: float
+    @classmethod
+    def empty(cls, centers: Floats, groups: Array, n_tiles: int) -> "Sieve":
+        n_groups, n_features = centers.shape
+        return cls(
+            centers,
+            groups,
+            np.empty((n_groups, n_groups)),
+            np.empty((n_groups, len(groups) // 2 + n_tiles)),
+            aligned_empty((n_tiles, (n_features + 1) // 2, WIDTH), np.int32),
+            aligned_empty((n_tiles, 2, WIDTH), np.float32),
+        )
 
 
-NO_SIEVE = Sieve(
-    np.empty((0, 0)), np.empty((0, 0)), np.empty((0, 0), np.float32), np.empty(0, np.float32), 1.0, 1.0
-)
+NO_SIEVE = Sieve.empty(np.empty((0, 0)), np.empty(0, np.int32), 0)
 
 
 class Probe(NamedTuple):
-    """The queries, as seen from the group that a walk is in."""
+    """The queries, as the sieve sees them."""
 
-    groups: Array  # a and b
-    points: Array  # float32 (feature, lane): (x - b) × scale
+    groups: Array  # a, and the b that the codes are about
+    squares: Floats  # (b, lane): |x - b|²
+    codes: Array  # int32 (1, pair of features, lane)
+    factors: Array  # float32 (2, lane): scale × a code's unit, and scratch
     norms: Floats  # |x - b|² × scale² × shrink, less underflow
-    margins: Floats  # at most f(x)
-    slope: Floats  # one number: at most 1 / 2|a - b|
 
     @classmethod
     def of(cls, sieve: Sieve) -> "Probe":
-        points = aligned_empty((sieve.centers.shape[1], WIDTH), np.float32)
-        return cls(np.empty(2, np.int64), points, np.empty(WIDTH), np.empty(WIDTH), np.empty(1))
+        squares = aligned_empty((len(sieve.centers), WIDTH), np.float64)
+        codes, factors = np.empty((1, *sieve.codes.shape[1:]), np.int32), np.empty((2, WIDTH), np.float32)
+        return cls(np.empty(2, np.int64), squares, codes, factors, np.empty(WIDTH))
 
 
 def build_sieve(tree: Tree, centers: Floats, threads: Threads) -> Sieve:
     n_tiles, n_features, _ = tree.stack.shape
     reach = max(np.abs(tree.boxes[1] - center[:, None]).max() for center in (centers.min(0), centers.max(0)))
-    sieve = Sieve(
-        centers,
-        np.empty((len(centers), n_tiles)),
-        aligned_empty((n_tiles * WIDTH, n_features), np.float32),
-        np.empty(n_tiles * WIDTH, np.float32),
-        2.0 ** (40 - max(math.frexp(reach)[1], -400)),
-        1 - (n_features + 12) * 2.0**-24 * 1.02,
+    groups = with_labels(tree, np.repeat(tree.groups.astype(np.int32), WIDTH)).labels
+    sieve = Sieve.empty(centers, groups, n_tiles)._replace(
+        scale=2.0 ** (40 - max(math.frexp(reach)[1], -400)),
+        shrink=1 - 2.1 * math.sqrt(n_features) / (2 * _LENGTH) - 2.0**-19,
     )
+    fill_distances(_NORM, stack_rows(centers, threads), centers, 0, len(centers), sieve.slopes)
+    sieve.slopes[:] = (1 - _SLACK) / (2 * np.sqrt(sieve.slopes + _TINY))
 
     def fill(block: Block) -> None:
-        _fill(Euclidean(), tree.stack, tree.groups, block.start, block.stop, sieve)
+        _fill_tiles(tree.stack, block.start, block.stop, sieve)
 
     threads.map(fill, threads.blocks(n_tiles, 4 * centers.size))
+    _merge_margins(sieve.margins, len(tree.axes))
     return sieve
 
 
@@ -85,57 +99,75 @@ def _difference_below(first: Lanes, second: Lanes) -> Lanes:
     return first * (1 - _SLACK) - second * (1 + _SLACK) - _TINY
 
 
+@inline
+def _encode(stack: Floats, tile: int, centers: Floats, b: int, squares: Lanes, codes: Array) -> Lanes:
+    """Fill in a tile's codes, given its squared distances to b, and return their units."""
+    stretch, last = _LENGTH / sqrt(squares + _TINY), stack.shape[1] - 1
+    for pair in range(codes.shape[1]):
+        first, second = np.uint64(2 * pair), np.uint64(min(2 * pair + 1, last))
+        low = (tile_feature(stack, tile, first) - centers[np.uint64(b), first]) * stretch
+        high = (tile_feature(stack, tile, second) - centers[np.uint64(b), second]) * stretch
+        set_lanes(codes, (tile, pair, 0), pack_shorts(low, high * (second - first)))
+    return 1.0 / stretch
+
+
 @kernel
-def _fill(norm: Euclidean, stack: Floats, groups: Array, start: int, stop: int, sieve: Sieve) -> None:
+def _fill_tiles(stack: Floats, start: int, stop: int, sieve: Sieve) -> None:
     for tile in range(start, stop):
-        b = groups[tile]
-        own = reduced_distances(norm, stack, tile, sieve.centers, b)
+        node = len(sieve.groups) // 2 + tile
+        b = np.int64(sieve.groups[node])
+        own = reduced_distances(_NORM, stack, tile, sieve.centers, b)
         for a in range(len(sieve.centers)):
-            other = reduced_distances(norm, stack, tile, sieve.centers, a)
-            sieve.margins[a, tile] = least(_difference_below(other, own))
-        store(sieve.norms, tile * WIDTH, own * (sieve.scale * sieve.scale * sieve.shrink))
-        for row in range(tile * WIDTH, (tile + 1) * WIDTH):
-            for feature in range(stack.shape[1]):
-                offset = row_feature(stack, row, feature) - sieve.centers[b, feature]
-                sieve.points[row, feature] = offset * (-2 * sieve.scale)
+            other = reduced_distances(_NORM, stack, tile, sieve.centers, a)
+            sieve.margins[a, node] = least(_difference_below(other, own))
+        units = _encode(stack, tile, sieve.centers, b, own, sieve.codes)
+        set_lanes(sieve.factors, (tile, 0, 0), units * (-2 * sieve.scale))
+        set_lanes(sieve.factors, (tile, 1, 0), own * (sieve.scale * sieve.scale * sieve.shrink))
+
+
+@kernel
+def _merge_margins(margins: Floats, n_leaves: int) -> None:
+    last = margins.shape[1] - 1  # which stands in for the empty leaves
+    for a in range(len(margins)):
+        for node in range(n_leaves - 1, 0, -1):
+            margins[a, node] = minimum(margins[a, min(2 * node, last)], margins[a, min(2 * node + 1, last)])
 
 
 @inline
-def enter_group(sieve: Sieve, probe: Probe, queries: Floats, b: int) -> None:
-    a, probe.groups[1] = probe.groups[0], b
-    to_a = to_b = broadcast(0.0, WIDTH)
-    between = _TINY
-    for feature in range(queries.shape[1]):
-        x = tile_feature(queries, 0, feature)
-        from_a, from_b = x - sieve.centers[a, feature], x - sieve.centers[b, feature]
-        gap = sieve.centers[a, feature] - sieve.centers[b, feature]
-        to_a, to_b, between = fma(from_a, from_a, to_a), fma(from_b, from_b, to_b), fma(gap, gap, between)
-        store(probe.points, (feature, 0), from_b * sieve.scale)
-    norms = to_b * (sieve.scale * sieve.scale * sieve.shrink)
-    store(probe.norms, 0, select(norms < _HUGE_32, norms - _TINY_32, -np.inf))
-    store(probe.margins, 0, _difference_below(to_b, to_a))
-    probe.slope[0] = (1 - _SLACK) / (2 * sqrt(between))
+def aim(sieve: Sieve, probe: Probe, queries: Floats, a: int) -> None:
+    probe.groups[0], probe.groups[1] = a, MIXED
+    for b in range(len(sieve.centers)):
+        set_lanes(probe.squares, (b, 0), reduced_distances(_NORM, queries, 0, sieve.centers, b))
 
 
 @inline
-def plane_bounds(sieve: Sieve, probe: Probe, tile: int) -> Lanes:
-    gaps = (load_lanes(probe.margins, 0, WIDTH) + sieve.margins[probe.groups[0], tile]) * probe.slope[0]
+def plane_bounds(sieve: Sieve, probe: Probe, node: int, b: int) -> Lanes:
+    a = np.uint64(probe.groups[0])
+    margins = _difference_below(get_lanes(probe.squares, (b, 0)), get_lanes(probe.squares, (a, 0)))
+    gaps = (margins + sieve.margins[a, node]) * sieve.slopes[a, np.uint64(b)]
     return maximum(gaps * maximum(gaps, 0.0) - _TINY, 0.0)
 
 
-def _add_product(sum_: Lanes, x: Lanes, y: Lanes) -> Lanes:
-    return fma(x, y, sum_)
-
-
-_dot_products = register_tile(_add_product, WIDTH)
-
-
 @inline
-def product_bounds(sieve: Sieve, probe: Probe, tile: int) -> Lanes:
-    """They are 0 for a query so far out that its products could overflow."""
-    best = broadcast(np.float32(np.inf), WIDTH)
-    for first in range(tile * WIDTH, (tile + 1) * WIDTH, COLUMNS):
-        products = _dot_products(probe.points, sieve.points, first)
+def sift(sieve: Sieve, probe: Probe, queries: Floats, limits: Floats, tile: int, b: int, lanes: int) -> int:
+    """Drop the lanes whose products put the whole tile beyond their limits; never one that could overflow."""
+    if b != probe.groups[1]:
+        probe.groups[1], squares = b, get_lanes(probe.squares, (b, 0))
+        norms = squares * (sieve.scale * sieve.scale * sieve.shrink)
+        set_lanes(probe.norms, 0, select(norms < _HUGE_32, norms - _TINY_32, -np.inf))
+        set_lanes(
+            probe.factors, (0, 0), _encode(queries, 0, sieve.centers, b, squares, probe.codes) * sieve.scale
+        )
+    set_lanes(
+        probe.factors, (1, 0), get_lanes(limits, 0) * (sieve.scale * sieve.scale) - get_lanes(probe.norms, 0)
+    )
+    waiting, kept = lanes, 0
+    while waiting:
+        products = short_products(sieve.codes, tile, probe.codes, waiting)
+        units, norms = tile_feature(sieve.factors, tile, 0), tile_feature(sieve.factors, tile, 1)
         for column in range(COLUMNS):
-            best = minimum(products[column] + sieve.norms[np.uint64(first + column)], best)
-    return maximum((widen(best) + load_lanes(probe.norms, 0, WIDTH)) * (1 / (sieve.scale * sieve.scale)), 0.0)
+            lane = np.uint64(lowest_bit(waiting | 1 << (WIDTH - 1)))
+            scores = fma(like(products[column], units) * units, probe.factors[0, lane], norms)
+            kept |= waiting & -waiting & -np.int64(bits(scores > probe.factors[1, lane]) != 2**WIDTH - 1)
+            waiting &= waiting - 1
+    return kept

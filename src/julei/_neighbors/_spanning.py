@@ -1,26 +1,21 @@
-"""The minimum spanning tree, by Borůvka's algorithm: each round joins every component to its nearest.
-
-Edges are ordered by reduced weight, then by their lower row, then by their higher. The order is total, so there is
-one tree. Each row keeps its lightest exit from round to round, or a bound below it; a list of its nearest
-neighbours supplies most exits, and it searches only when its bound could beat its component's best.
-"""
+"""The minimum spanning tree. Edges have a total order, so there is only one, whichever way it is found."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
-from julei._engine.jit import inline, kernel
-from julei._engine.threads import Block, Threads
-from julei._engine.vector import maximum
-from julei._neighbors._foreign import UNKNOWN, Exits, find_exits
+from julei._engine.threads import Threads
+from julei._neighbors._boruvka import boruvka, list_length
+from julei._neighbors._edges import Edges, in_order
 from julei._neighbors._index import Index, build_index
-from julei._neighbors._nearest import Lists, kth_reduced, nearest_lists
-from julei._neighbors._walk import RETIRED
+from julei._neighbors._nearest import check_k, kth_reduced
+from julei._neighbors._prim import prim
+from julei._neighbors._shortlists import shortlists
 from julei.distances._norms import Norm, correct
 from julei.distances._space import Space
 
-_MOST_LISTED, _LISTED_BUDGET = 12, 2**23  # neighbours for each row, or else for all rows together
+_MOST_IDLE_THREADS = 6  # where nothing is pruned, Borůvka's rounds measure each pair about this often
 
 
 class SpanningTree(NamedTuple):
@@ -30,12 +25,6 @@ class SpanningTree(NamedTuple):
     j: Array
     weights: Floats
     core_distances: Floats  # of each row
-
-
-class _Edges(NamedTuple):
-    i: Array
-    j: Array
-    reduced: Floats
 
 
 def spanning_tree(
@@ -50,162 +39,33 @@ def spanning_tree(
 
 
 def tree_of_index(index: Index, threads: Threads, min_samples: int, cores: Floats | None) -> SpanningTree:
+    check_k(index, min_samples)
     norm = index.space.norm
     floors = None if cores is None else _reduced_below(norm, cores[index.order])
-    (i, j, reduced), floors = _boruvka(index, min_samples, floors, threads)
+    (i, j, reduced), floors = _find_edges(index, min_samples, floors, threads)
     weights = correct(norm, reduced)
     if cores is None:
         cores = index.by_row(correct(norm, floors)) if min_samples > 1 else floors
     else:
         weights = np.maximum(weights, np.maximum(cores[i], cores[j]))
-    order = _edge_order(weights, i, j)
-    return SpanningTree(i[order], j[order], weights[order], cores)
+    return SpanningTree(*in_order(Edges(i, j, weights)), cores)
 
 
-def _boruvka(
+def _find_edges(
     index: Index, min_samples: int, floors: Floats | None, threads: Threads
-) -> tuple[_Edges, Floats]:
-    n_rows = n_components = len(index)
-    lists = nearest_lists(index, index.own(), _list_length(index, min_samples), threads)
-    if floors is None and 1 <= min_samples <= lists.reduced.shape[1]:
-        floors = lists.reduced[:, -min_samples].copy()
-    elif floors is None:
-        floors = kth_reduced(index, index.own(), min_samples, threads)
-    exits = Exits.unknown(np.arange(n_rows, dtype=np.int32), floors, n_rows)
-    edges = _Edges(np.empty(n_rows - 1, np.int64), np.empty(n_rows - 1, np.int64), np.empty(n_rows - 1))
-    sizes = np.ones(n_rows, np.int32)
-    while n_components > 1:
-        exits = exits._replace(ceilings=np.full(n_components, np.inf))
-        exits.ceilings[sizes[:n_components].argmax()] = RETIRED  # the others will reach the largest
-        find_exits(index, exits, _contenders(index, lists, exits, threads), threads)
-        chosen, names = np.full(n_components, UNKNOWN, np.int32), np.arange(n_components, dtype=np.int32)
-        _choose(index.order, exits, chosen)
-        _join(index.order, exits, chosen, names, edges)
-        n_components = _rename(names, sizes, exits.labels)
-    return edges, floors
-
-
-def _list_length(index: Index, min_samples: int) -> int:
-    """Lists settle nothing unless they reach past the core distance. Dear searches repay longer ones."""
-    n_rows, is_dear = len(index), len(index.tree.boxes) == 0 or index.tree.stack.shape[1] > 8
-    length = max(min_samples + 1, 12 if is_dear else 5)
-    return min(n_rows, length) if length <= max(_MOST_LISTED, _LISTED_BUDGET // n_rows) else 1
-
-
-def _contenders(index: Index, lists: Lists, exits: Exits, threads: Threads) -> Array:
-    """Bring the exits up to date, and return the positions that must search."""
-
-    def refresh(block: Block) -> None:
-        _refresh(index.order, lists, exits, block.start, block.stop)
-
-    threads.map(refresh, threads.blocks(len(index), 30))
-    positions = np.empty(len(index), np.int64)
-    return positions[: _list_contenders(exits, positions)]
-
-
-@kernel
-def _refresh(order: Array, lists: Lists, exits: Exits, start: int, stop: int) -> None:
-    labels, floors = exits.labels, exits.floors
-    for position in range(start, stop):
-        line = np.uint64(position)
-        label, partner, weight = labels[line], exits.partners[line], exits.weights[line]
-        if partner == UNKNOWN or labels[np.uint32(partner)] == label:
-            partner, reach = UNKNOWN, lists.reduced[line, 0]  # no unlisted row is nearer
-            if weight < reach:
-                weight = reach
-                for slot in range(lists.reduced.shape[1] - 1, 0, -1):
-                    distance, other = (
-                        lists.reduced[line, np.uint64(slot)],
-                        lists.positions[line, np.uint64(slot)],
-                    )
-                    if distance > weight:
-                        break
-                    if labels[np.uint32(other)] != label:
-                        offer = maximum(distance, maximum(floors[line], floors[np.uint32(other)]))
-                        if offer < weight or (offer == weight < reach and order[other] < order[partner]):
-                            weight, partner = offer, other
-            exits.weights[line], exits.partners[line] = weight, partner
-        if partner != UNKNOWN and weight < exits.ceilings[np.uint32(label)]:
-            exits.ceilings[np.uint32(label)] = weight
-
-
-@kernel
-def _list_contenders(exits: Exits, positions: Array) -> int:
-    count = 0
-    for position in range(len(positions)):
-        positions[np.uint64(count)] = position
-        ceiling = exits.ceilings[np.uint32(exits.labels[position])]
-        count += (exits.partners[position] == UNKNOWN) & (exits.weights[position] <= ceiling)
-    return count
-
-
-@inline
-def _ends(order: Array, exits: Exits, position: int) -> tuple[int, int]:
-    a, b = order[np.uint32(position)], order[np.uint32(exits.partners[np.uint32(position)])]
-    return min(a, b), max(a, b)
-
-
-@kernel
-def _choose(order: Array, exits: Exits, chosen: Array) -> None:
-    """Find the position of each component's first exit, in the order of edges."""
-    for position in range(len(order)):
-        label, weight = np.uint32(exits.labels[position]), exits.weights[position]
-        if (exits.partners[position] != UNKNOWN) & (weight <= exits.ceilings[label]):
-            rival = chosen[label]
-            is_tie = rival != UNKNOWN and weight == exits.ceilings[label]
-            if not is_tie or _ends(order, exits, position) < _ends(order, exits, rival):
-                chosen[label], exits.ceilings[label] = position, weight
-
-
-@inline
-def _root(parents: Array, node: int) -> int:
-    while parents[np.uint32(node)] != node:
-        parents[np.uint32(node)] = parents[np.uint32(parents[np.uint32(node)])]
-        node = parents[np.uint32(node)]
-    return node
-
-
-@kernel
-def _join(order: Array, exits: Exits, chosen: Array, parents: Array, edges: _Edges) -> None:
-    """Add the chosen edges, each once. A component's parent is never above it."""
-    count = len(order) - len(chosen)
-    for label in range(len(chosen)):
-        position = chosen[label]
-        if position != UNKNOWN:
-            other = exits.labels[np.uint32(exits.partners[np.uint32(position)])]
-            a, b = _root(parents, label), _root(parents, np.int64(other))
-            if a != b:
-                parents[np.uint32(max(a, b))] = min(a, b)
-                edges.i[count], edges.j[count] = _ends(order, exits, position)
-                edges.reduced[count] = exits.weights[np.uint32(position)]
-                count += 1
-
-
-@kernel
-def _rename(parents: Array, sizes: Array, labels: Array) -> int:
-    """Number the joined components from 0, and return how many they are."""
-    count = 0
-    for old in range(len(parents)):
-        parent, size = parents[old], sizes[old]
-        new = count if parent == old else parents[np.uint32(parent)]
-        parents[old], sizes[old] = new, 0
-        sizes[np.uint32(new)] += size
-        count += parent == old
-    for position in range(len(labels)):
-        labels[position] = parents[np.uint32(labels[position])]
-    return count
-
-
-def _edge_order(weights: Floats, i: Array, j: Array) -> Array:
-    """As `np.lexsort((j, i, weights))`, which is many times slower."""
-    order = weights.argsort()
-    is_new = np.diff(weights[order], prepend=-1.0, append=-1.0) != 0
-    tied = np.flatnonzero(~(is_new[:-1] & is_new[1:]))
-    edges, runs = order[tied], is_new[tied].cumsum()
-    by_ends = (i[edges] * (len(weights) + 1) + j[edges]).argsort()
-    keys = np.sort(runs[by_ends] << 32 | np.arange(len(tied)))
-    order[tied] = edges[by_ends[keys & (2**32 - 1)]]
-    return order
+) -> tuple[Edges, Floats]:
+    """Return the edges and each position's floor, its core distance; both in reduced distances."""
+    lists = None
+    if len(index.tree.boxes) or index.space.threads(threads).count > _MOST_IDLE_THREADS:
+        lists = shortlists(index, index.own(), list_length(index, min_samples), threads)
+    if floors is None:
+        if min_samples == 1:
+            floors = np.zeros(len(index))
+        elif lists is not None and min_samples <= lists.reduced.shape[1]:
+            floors = lists.reduced[:, -min_samples].copy()
+        else:
+            floors = kth_reduced(index, index.own(), min_samples, threads)
+    return prim(index, floors) if lists is None else boruvka(index, lists, floors, threads), floors
 
 
 def _reduced_below(norm: Norm, distances: Floats) -> Floats:

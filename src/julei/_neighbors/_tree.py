@@ -4,6 +4,7 @@ Node 1 is the root, node v has the children 2v and 2v + 1, and tile t is node `n
 is a power of two, so the last nodes of each level may be empty. A row's place in the stack is its *position*.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,21 @@ from julei._engine.arrays import Array, Floats
 from julei._engine.jit import inline, kernel
 from julei._engine.stacks import WIDTH, row_feature, tile_feature
 from julei._engine.threads import Block, Threads
-from julei._engine.vector import broadcast, greatest, least, maximum, minimum
+from julei._engine.vector import (
+    Lanes,
+    bits,
+    broadcast,
+    greatest,
+    least,
+    lowest_bit,
+    maximum,
+    minimum,
+    select,
+    total,
+)
 
 MIXED = -1  # the label of a node whose rows have several
-_CACHED_VALUES = 2**16
+_CACHED_VECTORS = 2**13
 
 
 class Tree(NamedTuple):
@@ -23,7 +35,7 @@ class Tree(NamedTuple):
     order: Array  # the row at each position; then n, for "no row"
     groups: Array  # of each tile's first row. Splits keep each group together
     axes: Array  # of each inner node's split
-    cuts: Floats  # the least value of the split group's rows on the right
+    cuts: Floats  # the least value on the right, of the group that is split; infinite if none is
     boxes: Floats  # (node, feature, low or high); only the nodes that it reaches have one
     firsts: Array  # each node's lowest row, or n
     labels: Array  # int32: the one that all of a node's rows have, or MIXED
@@ -46,19 +58,23 @@ def plain_tree(stack: Floats, order: Array, edges: Array) -> Tree:
     return tree
 
 
-def kd_tree(stack: Floats, order: Array, edges: Array, box_tiles: int, threads: Threads) -> Tree:
-    """Reorder a stack in place, and return its tree. Nodes of at least `box_tiles`, a power of two, get boxes."""
+def kd_tree(
+    stack: Floats, order: Array, edges: Array, box_tiles: int, threads: Threads, unsplit_tiles: int = 1
+) -> Tree:
+    """Reorder a stack in place, and return its tree.
+
+    Nodes of at least `box_tiles` get boxes, and those of more than `unsplit_tiles` are split; both are powers of two.
+    """
     tree = plain_tree(stack, order, edges)
-    n_rows, n_features, n_leaves = len(order), stack.shape[1], len(tree.axes)
-    room = _Room(edges, np.empty(n_rows), np.empty(n_rows, np.uint32))
-    width = 1  # of a level
-    while width < n_leaves:
-        rows = n_leaves // width * WIDTH
-        levels = (n_leaves // width).bit_length() - 1 if rows * n_features <= _CACHED_VALUES else 1
-        nodes = range(width, width + -(-n_rows // rows))
-        threads.map(lambda node: _split_levels(tree, room, node, rows, levels), nodes)  # noqa: B023
-        width <<= levels
-    last = (n_rows - 1) % WIDTH
+    n_features, n_leaves, last = stack.shape[1], len(tree.axes), (len(order) - 1) % WIDTH
+    spans = np.column_stack([-(-edges[:-1] // WIDTH), np.append(edges[1:-1] // WIDTH, len(stack))])
+    stack[-1, :, last + 1 :] = np.nan  # which is never below a cut, so it stays
+    tiles = n_leaves  # of a node
+    while tiles > unsplit_tiles:
+        levels = (tiles // unsplit_tiles).bit_length() - 1 if tiles * n_features <= _CACHED_VECTORS else 1
+        nodes = range(n_leaves // tiles, (n_leaves + len(stack) - 1) // tiles + 1)
+        threads.map(partial(_split_levels, tree, spans, tiles, levels), nodes)
+        tiles >>= levels
     stack[-1, :, last:] = stack[-1, :, last, None]
     _fill_firsts(tree.order, tree.firsts)
 
@@ -80,27 +96,34 @@ def with_labels(tree: Tree, labels: Array) -> Tree:
     return tree
 
 
-class _Room(NamedTuple):
-    edges: Array
-    values: Floats  # scratch for each position
-    places: Array
-
-
 @kernel
-def _split_levels(tree: Tree, room: _Room, root: int, rows: int, levels: int) -> None:
-    """Split some levels, from a node down that has room for so many rows."""
-    n_rows, offset = len(room.values), len(tree.axes) * WIDTH
+def _split_levels(tree: Tree, spans: Array, tiles: int, levels: int, root: int) -> None:
+    """Split some levels, down from a node of so many tiles. A group's span is the tiles that hold no other."""
     for level in range(levels):
-        size = rows >> level
+        size = tiles >> level
         for node in range(root << level, (root + 1) << level):
-            start = node * size - offset
-            middle = start + size // 2
-            if middle < n_rows:
-                group = tree.groups[middle // WIDTH]
-                begin, end = max(start, room.edges[group]), min(start + size, room.edges[group + 1])
-                axis = tree.axes[node] = _widest(tree.stack, begin, end)
-                tree.cuts[node] = _place(tree.stack, axis, room, begin, middle, end)
-                _move(tree.stack, tree.order, room, begin, end)
+            first = node * size - len(tree.axes)
+            middle = first + size // 2
+            if middle < len(tree.stack):
+                group = tree.groups[middle]
+                start, stop = max(first, spans[group, 0]), min(first + size, spans[group, 1])
+                if start < middle < stop:
+                    _split(tree, node, start, middle, stop)
+
+
+@inline
+def _split(tree: Tree, node: int, start: int, middle: int, stop: int) -> None:
+    """Split some tiles on their widest feature. Equal rows are left in order, and every walk takes the left first."""
+    axis, low, high = 0, 0.0, 0.0
+    for feature in range(tree.stack.shape[1]):
+        lower, upper = _extent(tree.stack, feature, start, stop)
+        if upper - lower > high - low:
+            axis, low, high = feature, lower, upper
+    if low < high:
+        cut, is_tied = _find_cut(tree.stack, axis, start, middle, stop, low, high)
+        tree.axes[node], tree.cuts[node] = axis, cut
+        for or_equal in range(1 + is_tied):
+            _exchange(tree.stack, tree.order, axis, start, middle, stop, cut, or_equal)
 
 
 @inline
@@ -109,74 +132,67 @@ def _extent(stack: Floats, feature: int, start: int, stop: int) -> tuple[float, 
     low, high = broadcast(np.inf, WIDTH), broadcast(-np.inf, WIDTH)
     for tile in range(start, stop):
         values = tile_feature(stack, tile, feature)
-        low, high = minimum(low, values), maximum(high, values)
+        low, high = minimum(values, low), maximum(values, high)
     return least(low), greatest(high)
 
 
 @inline
-def _widest(stack: Floats, start: int, stop: int) -> int:
-    """The feature that varies most, over the whole tiles among some positions."""
-    axis, widest = 0, 0.0
-    for feature in range(stack.shape[1]):
-        low, high = _extent(stack, feature, (start + WIDTH - 1) // WIDTH, stop // WIDTH)
-        if high - low > widest:
-            axis, widest = feature, high - low
-    return axis
+def _find_cut(
+    stack: Floats, axis: int, start: int, middle: int, stop: int, low: float, high: float
+) -> tuple[float, bool]:
+    """The value that sorting would put first in the middle tile, and whether some before it would be equal.
+
+    Each pass counts the values below a guess, which moves nothing and has no branch. Guesses interpolate; in case
+    the values are very uneven, every second one soon halves the interval instead.
+    """
+    rank, below, through, passes = (middle - start) * WIDTH, 0.0, float((stop - start) * WIDTH), 0
+    while low < high and below < rank:
+        share = 0.5 if passes > 6 and passes & 1 else (rank - below) / (through - below)
+        guess = low + share * (high - low)
+        guess = guess if low < guess < high else high
+        counts, under, over = broadcast(0.0, WIDTH), broadcast(low, WIDTH), broadcast(high, WIDTH)
+        for tile in range(start, stop):
+            values = tile_feature(stack, tile, axis)
+            is_below = values < guess
+            counts += select(is_below, broadcast(1.0, WIDTH), 0.0)
+            under = maximum(select(is_below, values, low), under)
+            over = minimum(select(is_below, high, values), over)
+        count, passes = total(counts), passes + 1
+        if count <= rank:
+            low, below = least(over), count
+        else:
+            high, through = greatest(under), count
+    return low, below < rank
 
 
 @inline
-def _place(stack: Floats, axis: int, room: _Room, start: int, middle: int, stop: int) -> float:
-    """Give each row a place on its side of the middle, and return the cut. Equal rows stay in order."""
-    for i in range(start, stop):
-        room.values[np.uint64(i)] = row_feature(stack, i, axis)
-    cut, first_equal = _select(room.values, start, middle, stop)
-    left, right, equals_left = start, middle, middle - first_equal
-    for i in range(start, stop):
-        value = row_feature(stack, i, axis)
-        equals_left -= value == cut
-        goes_left = (value < cut) | ((value == cut) & (equals_left >= 0))
-        room.places[np.uint64(i)] = right + ((left - right) & -np.int64(goes_left))
-        left, right = left + goes_left, right + 1 - goes_left
-    return cut
-
-
-@inline
-def _select(values: Floats, start: int, middle: int, stop: int) -> tuple[float, int]:
-    """The value that sorting would put in the middle, and the first place that it would have (quickselect)."""
+def _exchange(
+    stack: Floats, order: Array, axis: int, start: int, middle: int, stop: int, cut: float, or_equal: int
+) -> None:
+    """Swap rows on the left that are not below the cut with rows on the right that are, while both last."""
+    left, right, lefts, rights = start - 1, middle - 1, 0, 0
     while True:
-        quarter = (stop - start) // 4
-        a, b, c = values[start + quarter], values[start + 2 * quarter], values[stop - 1 - quarter]
-        pivot = maximum(minimum(a, b), minimum(maximum(a, b), c))
-        edge = _partition(values, start, stop, pivot, False)
-        if edge == start:
-            edge = _partition(values, start, stop, pivot, True)
-            if middle < edge:
-                return pivot, start
-        start, stop = (start, edge) if middle < edge else (edge, stop)
+        while lefts == 0 and left + 1 < middle:
+            left += 1
+            lefts = _below(tile_feature(stack, left, axis), cut, or_equal) ^ (2**WIDTH - 1)
+        while rights == 0 and right + 1 < stop:
+            right += 1
+            rights = _below(tile_feature(stack, right, axis), cut, or_equal)
+        if lefts == 0 or rights == 0:
+            return
+        a, b = np.uint64(left), np.uint64(right)
+        while lefts != 0 and rights != 0:
+            i, j = np.uint64(lowest_bit(lefts)), np.uint64(lowest_bit(rights))
+            lefts, rights = lefts & (lefts - 1), rights & (rights - 1)
+            for feature in range(np.uint64(stack.shape[1])):
+                stack[a, feature, i], stack[b, feature, j] = stack[b, feature, j], stack[a, feature, i]
+            i, j = a * np.uint64(WIDTH) + i, b * np.uint64(WIDTH) + j
+            order[i], order[j] = order[j], order[i]
 
 
 @inline
-def _partition(values: Floats, start: int, stop: int, pivot: float, or_equal: bool) -> int:
-    """Move the values below the pivot to the front, without a branch, and return where they end."""
-    for i in range(start, stop):
-        value = values[np.uint64(i)]
-        values[np.uint64(i)] = values[np.uint64(start)]
-        values[np.uint64(start)] = value
-        start += value <= pivot if or_equal else value < pivot
-    return start
-
-
-@inline
-def _move(stack: Floats, order: Array, room: _Room, start: int, stop: int) -> None:
-    for feature in range(stack.shape[1]):
-        for i in range(start, stop):
-            room.values[room.places[np.uint64(i)]] = row_feature(stack, i, feature)
-        for i in range(start, stop):
-            stack[np.uint64(i // WIDTH), np.uint64(feature), i % WIDTH] = room.values[np.uint64(i)]
-    for i in range(start, stop):
-        room.values[room.places[np.uint64(i)]] = order[np.uint64(i)]
-    for i in range(start, stop):
-        order[np.uint64(i)] = room.values[np.uint64(i)]
+def _below(values: Lanes, cut: float, or_equal: int) -> int:
+    return int(bits(values <= cut) if or_equal else bits(values < cut))
 
 
 @kernel

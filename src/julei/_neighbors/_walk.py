@@ -6,10 +6,10 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats, aligned_empty
 from julei._engine.jit import by_type, inline
-from julei._engine.memory import load_lanes, store
+from julei._engine.lanes import get_lanes, set_lanes
 from julei._engine.stacks import WIDTH, row_feature, tile_feature
 from julei._engine.vector import Lanes, bits, broadcast, lowest_bit, maximum, minimum
-from julei._neighbors._sieve import Probe, Sieve, enter_group, plane_bounds, product_bounds
+from julei._neighbors._sieve import Probe, Sieve, aim, plane_bounds, sift
 from julei._neighbors._tree import MIXED, Tree
 from julei.distances._columnwise import MINKOWSKI, Columnwise
 from julei.distances._euclidean import Euclidean
@@ -72,7 +72,8 @@ def begin(walk: Walk, first: int, limit: float, onward: bool) -> int:
             walk.rows[0, np.uint64(feature), lane] = row_feature(walk.queries.stack, member, feature)
         walk.limits[lane] = limit if lane < count else RETIRED
         walk.ties[lane] = len(walk.tree.order) - 1
-    walk.probe.groups[0], walk.probe.groups[1] = walk.tree.groups[home], -1
+    if _has_sieve(walk.queries.norm, walk.sieve):
+        aim(walk.sieve, walk.probe, walk.rows, walk.tree.groups[home])
 
     leaf, depth = len(walk.tree.axes) + home, 1
     for height in range(lowest_bit(len(walk.tree.axes)) - 1, -1, -1):
@@ -86,18 +87,25 @@ def begin(walk: Walk, first: int, limit: float, onward: bool) -> int:
 @inline
 def next_tile(walk: Walk) -> tuple[int, int]:
     """Return a tile, and a bit for each lane that may want a row of it. No bit is set once the walk is over."""
-    tree, depth = walk.tree, walk.pending[0]
+    tree, sieve, norm, depth = walk.tree, walk.sieve, walk.queries.norm, walk.pending[0]
     while depth:
         node = np.uint64(walk.pending[np.uint64(depth)])
         depth -= 1
         first, label, lanes = tree.firsts[node], tree.labels[node], _ALL_LANES
         if label != MIXED:
-            lanes = bits(load_lanes(walk.labels, 0, WIDTH) != label)
+            lanes = bits(get_lanes(walk.labels, 0) != label)
         if lanes == 0 or first == len(tree.order) - 1:
             continue
-        bounds = broadcast(0.0, WIDTH)
+        bounds, group = (
+            broadcast(0.0, WIDTH),
+            np.int64(sieve.groups[node]) if _has_sieve(norm, sieve) else MIXED,
+        )
+        if group != MIXED:
+            bounds = plane_bounds(sieve, walk.probe, node, group)
+            if not bits(bounds <= get_lanes(walk.limits, 0)) & lanes:
+                continue
         if np.int64(node) < len(tree.boxes):
-            bounds = _box_bounds(walk.queries.norm, tree.boxes, node, walk.rows)
+            bounds = maximum(_box_bounds(norm, tree.boxes, node, walk.rows), bounds)
         lanes &= _wanting(walk.limits, walk.ties, bounds, first)
         if lanes == 0:
             continue
@@ -108,7 +116,8 @@ def next_tile(walk: Walk) -> tuple[int, int]:
             walk.pending[np.uint64(depth + 1)], walk.pending[np.uint64(depth + 2)] = nearer ^ 1, nearer
             depth += 2
             continue
-        lanes = _sifted(walk.queries.norm, walk, tile, first, lanes)
+        if group != MIXED:
+            lanes = sift(sieve, walk.probe, walk.rows, walk.limits, tile, group, lanes)
         if lanes:
             walk.pending[0] = depth
             return tile, lanes
@@ -121,18 +130,18 @@ def measure(walk: Walk, lane: int, tile: int) -> Lanes:
     """The reduced distances from a lane's query to a tile's rows. Past the last row they are NaN."""
     distances = reduced_distances(walk.queries.norm, walk.tree.stack, tile, walk.rows, lane)
     if tile == len(walk.tree.stack) - 1:
-        distances += load_lanes(walk.padding, 0, WIDTH)
+        distances += get_lanes(walk.padding, 0)
     return distances
 
 
 @inline
 def _wanting(limits: Floats, ties: Floats, bounds: Lanes, first: int) -> int:
     """The lanes that may want a row, given lower bounds on its distances and on its number."""
-    limit = load_lanes(limits, 0, WIDTH)
+    limit = get_lanes(limits, 0)
     lanes: int = bits(bounds <= limit)
     equal = bits(bounds == limit)
     if equal:
-        lanes ^= equal & bits(load_lanes(ties, 0, WIDTH) <= first)
+        lanes ^= equal & bits(get_lanes(ties, 0) <= first)
     return lanes
 
 
@@ -149,7 +158,7 @@ def _euclidean_box(norm: Any, boxes: Floats, node: int, rows: Floats) -> Lanes:
 
 def _columnwise_box(norm: Any, boxes: Floats, node: int, rows: Floats) -> Lanes:
     for feature in range(rows.shape[1]):
-        store(rows, (1, feature, 0), _gaps(boxes, node, rows, feature))
+        set_lanes(rows, (1, feature, 0), _gaps(boxes, node, rows, feature))
     bounds = reduced_distances(norm, rows, 1, rows, 2 * WIDTH)
     return bounds * (1 - 2.0**-30) if norm.kind == MINKOWSKI else bounds  # powers are not quite monotone
 
@@ -164,22 +173,16 @@ def _gaps(boxes: Floats, node: int, rows: Floats, feature: int) -> Lanes:
     return x - minimum(maximum(x, boxes[node, side, 0]), boxes[node, side, 1])
 
 
-def _through_sieve(norm: Any, walk: Walk, tile: int, first: int, lanes: int) -> int:
-    sieve, probe = walk.sieve, walk.probe
-    if len(sieve.centers) == 0:
-        return lanes
-    if walk.tree.groups[tile] != probe.groups[1]:
-        enter_group(sieve, probe, walk.rows, walk.tree.groups[tile])
-    lanes &= _wanting(walk.limits, walk.ties, plane_bounds(sieve, probe, tile), first)
-    others = lanes & (lanes - 1)
-    if others & (others - 1):  # two lanes are measured sooner than sifted
-        lanes &= _wanting(walk.limits, walk.ties, product_bounds(sieve, probe, tile), first)
-    return lanes
-
-
-def _unsifted(norm: Any, walk: Walk, tile: int, first: int, lanes: int) -> int:
-    return lanes
-
-
 _box_bounds: Any = by_type({Euclidean: _euclidean_box, Columnwise: _columnwise_box, Lookup: _no_box})
-_sifted: Any = by_type({Euclidean: _through_sieve, Columnwise: _unsifted, Lookup: _unsifted})
+
+
+def _is_sifted(norm: Any, sieve: Sieve) -> bool:
+    return len(sieve.centers) > 0
+
+
+def _never(norm: Any, sieve: Sieve) -> bool:
+    return False
+
+
+# Known while compiling for the other norms, whose kernels then hold no sieve.
+_has_sieve: Any = by_type({Euclidean: _is_sifted, Columnwise: _never, Lookup: _never})

@@ -1,0 +1,146 @@
+"""Borůvka's algorithm: each round joins every component to its nearest.
+
+Each row keeps its lightest exit from round to round, or a bound below it. A list of its nearest neighbours
+supplies most exits, and it searches only when its bound could beat its component's best.
+"""
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.jit import inline, kernel
+from julei._engine.threads import Block, Threads
+from julei._engine.vector import maximum
+from julei._neighbors._edges import Edges
+from julei._neighbors._foreign import UNKNOWN, Exits, find_exits
+from julei._neighbors._index import Index
+from julei._neighbors._shortlists import MOST_SHORTLISTED, Lists
+from julei._neighbors._walk import RETIRED
+
+_MOST_LISTED, _LISTED_BUDGET = 12, 2**23  # neighbours for each row, or else for all rows together
+
+
+def list_length(index: Index, min_samples: int) -> int:
+    """Lists settle nothing unless they reach past the core distance. Dear searches repay longer ones."""
+    n_rows, is_dear = len(index), len(index.tree.boxes) == 0 or index.tree.stack.shape[1] > 8
+    length = max(min_samples + 1, _MOST_LISTED if is_dear else 6)
+    affordable = min(max(_MOST_LISTED, _LISTED_BUDGET // n_rows), MOST_SHORTLISTED)
+    return min(n_rows, length) if length <= affordable else 1
+
+
+def boruvka(index: Index, lists: Lists, floors: Floats, threads: Threads) -> Edges:
+    n_rows = n_components = len(index)
+    exits = Exits.unknown(np.arange(n_rows, dtype=np.int32), floors, n_rows)
+    edges, sizes = Edges.empty(n_rows - 1), np.ones(n_rows, np.int32)
+    while n_components > 1:
+        exits = exits._replace(ceilings=np.full(n_components, np.inf))
+        exits.ceilings[sizes[:n_components].argmax()] = RETIRED  # the others will reach the largest
+        find_exits(index, exits, _contenders(index, lists, exits, threads), threads)
+        chosen, names = np.full(n_components, UNKNOWN, np.int32), np.arange(n_components, dtype=np.int32)
+        _choose(index.order, exits, chosen)
+        _join(index.order, exits, chosen, names, edges)
+        n_components = _rename(names, sizes, exits.labels)
+    return edges
+
+
+def _contenders(index: Index, lists: Lists, exits: Exits, threads: Threads) -> Array:
+    """Bring the exits up to date, and return the positions that must search."""
+
+    def refresh(block: Block) -> None:
+        _refresh(index.order, lists, exits, block.start, block.stop)
+
+    threads.map(refresh, threads.blocks(len(index), 30))
+    positions = np.empty(len(index), np.int64)
+    return positions[: _list_contenders(exits, positions)]
+
+
+@kernel
+def _refresh(order: Array, lists: Lists, exits: Exits, start: int, stop: int) -> None:
+    labels, floors = exits.labels, exits.floors
+    for position in range(start, stop):
+        line = np.uint64(position)
+        label, partner, weight = labels[line], exits.partners[line], exits.weights[line]
+        if partner == UNKNOWN or labels[np.uint32(partner)] == label:
+            partner, reach = UNKNOWN, lists.reduced[line, 0]  # no unlisted row is nearer
+            if weight < reach:
+                weight = reach
+                for slot in range(lists.reduced.shape[1] - 1, 0, -1):
+                    distance, other = (
+                        lists.reduced[line, np.uint64(slot)],
+                        lists.positions[line, np.uint64(slot)],
+                    )
+                    if distance > weight:
+                        break
+                    if labels[np.uint32(other)] != label:
+                        offer = maximum(distance, maximum(floors[line], floors[np.uint32(other)]))
+                        if offer < weight or (offer == weight < reach and order[other] < order[partner]):
+                            weight, partner = offer, other
+            exits.weights[line], exits.partners[line] = weight, partner
+        if partner != UNKNOWN and weight < exits.ceilings[np.uint32(label)]:
+            exits.ceilings[np.uint32(label)] = weight
+
+
+@kernel
+def _list_contenders(exits: Exits, positions: Array) -> int:
+    count = 0
+    for position in range(len(positions)):
+        positions[np.uint64(count)] = position
+        ceiling = exits.ceilings[np.uint32(exits.labels[position])]
+        count += (exits.partners[position] == UNKNOWN) & (exits.weights[position] <= ceiling)
+    return count
+
+
+@inline
+def _ends(order: Array, exits: Exits, position: int) -> tuple[int, int]:
+    a, b = order[np.uint32(position)], order[np.uint32(exits.partners[np.uint32(position)])]
+    return min(a, b), max(a, b)
+
+
+@kernel
+def _choose(order: Array, exits: Exits, chosen: Array) -> None:
+    """Find the position of each component's first exit, in the order of edges."""
+    for position in range(len(order)):
+        label, weight = np.uint32(exits.labels[position]), exits.weights[position]
+        if (exits.partners[position] != UNKNOWN) & (weight <= exits.ceilings[label]):
+            rival = chosen[label]
+            is_tie = rival != UNKNOWN and weight == exits.ceilings[label]
+            if not is_tie or _ends(order, exits, position) < _ends(order, exits, rival):
+                chosen[label], exits.ceilings[label] = position, weight
+
+
+@inline
+def _root(parents: Array, node: int) -> int:
+    while parents[np.uint32(node)] != node:
+        parents[np.uint32(node)] = parents[np.uint32(parents[np.uint32(node)])]
+        node = parents[np.uint32(node)]
+    return node
+
+
+@kernel
+def _join(order: Array, exits: Exits, chosen: Array, parents: Array, edges: Edges) -> None:
+    """Add the chosen edges, each once. A component's parent is never above it."""
+    count = len(order) - len(chosen)
+    for label in range(len(chosen)):
+        position = chosen[label]
+        if position != UNKNOWN:
+            other = exits.labels[np.uint32(exits.partners[np.uint32(position)])]
+            a, b = _root(parents, label), _root(parents, np.int64(other))
+            if a != b:
+                parents[np.uint32(max(a, b))] = min(a, b)
+                edges.i[count], edges.j[count] = _ends(order, exits, position)
+                edges.weights[count] = exits.weights[np.uint32(position)]
+                count += 1
+
+
+@kernel
+def _rename(parents: Array, sizes: Array, labels: Array) -> int:
+    """Number the joined components from 0, and return how many they are."""
+    count = 0
+    for old in range(len(parents)):
+        parent, size = parents[old], sizes[old]
+        new = count if parent == old else parents[np.uint32(parent)]
+        parents[old], sizes[old] = new, 0
+        sizes[np.uint32(new)] += size
+        count += parent == old
+    for position in range(len(labels)):
+        labels[position] = parents[np.uint32(labels[position])]
+    return count

@@ -20,7 +20,7 @@ from julei.density._cores import Census
 from julei.density._forest import find, join
 
 _FIRST_PATIENCE = 16  # tiles
-_FIRST_SIFTED_PATIENCE = 2  # a sieve may scan far between two tiles that it lets through
+_FIRST_SIFTED_PATIENCE = 4  # a sieve may scan far between two tiles that it lets through
 
 
 class Components(NamedTuple):

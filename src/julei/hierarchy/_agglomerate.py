@@ -16,7 +16,7 @@ from julei.distances._numbered import MatrixSpace, SparseSpace
 from julei.distances._space import Space
 from julei.hierarchy._atlas import redraw
 from julei.hierarchy._centers import Centers, find_first_neighbors
-from julei.hierarchy._forest import CENTROID, COMPLETE, GONE, METHODS, WARD, Forest
+from julei.hierarchy._forest import CENTROID, COMPLETE, GONE, METHODS, NOBODY, WARD, Forest
 from julei.hierarchy._geometry import bound_of, has_bound, is_euclidean, no_centers, place_rows
 from julei.hierarchy._greedy import Clusters, merge_some
 from julei.hierarchy._members import Bound, Members
@@ -26,6 +26,7 @@ from julei.hierarchy._table import Table
 
 _MOST_TABLED = 1800  # clusters. Their matrix, or the lines that come before it, take 26 MB
 _SPARE_LINES = 4  # however long they are
+_LISTED = 6  # neighbours of a cluster, where a search costs about as much for these as for one
 _MOST_ROWS = GONE // 2
 
 
@@ -107,7 +108,7 @@ class _Job:
 
     def by_centers(self, rows: Array, sizes: Floats) -> Merges:
         centers, order, unit = place_rows(self.space, self.method, rows, sizes, self.threads)
-        rows, forest = rows[order], Forest.of(sizes[order])
+        rows, forest = rows[order], Forest.of(sizes[order], self._n_neighbors)
         find_first_neighbors(centers, forest, self.threads)
         forest.order_heap()
         while forest.n_clusters > 1:
@@ -123,11 +124,12 @@ class _Job:
             rows, sizes, bound = rows[order], sizes[order], bound_of(space, self.method, unit)
         else:
             centers, bound = no_centers(self.method, threads), Bound(0.0, False, 0.0)
-        forest, n = Forest.of(sizes), len(rows)
+        forest, n = Forest.of(sizes, self._n_neighbors), len(rows)
         if isinstance(space.norm, Euclidean):  # so the nearest centre is the nearest row
             find_first_neighbors(centers, forest, threads)
             if self.method != COMPLETE:
-                forest.keys[1:n] = correct(space.norm, forest.keys[1:n])
+                found = forest.neighbors != NOBODY
+                forest.distances[found] = correct(space.norm, forest.distances[found])
             forest.order_heap()
         n_lines = _SPARE_LINES + _MOST_TABLED**2 // n
         members = Members.of(self._measured(rows, np.ones(n)), centers, bound, n_lines)
@@ -150,10 +152,14 @@ class _Job:
             exponent = math.frexp(distances.max())[1] - 450
             for row, line in enumerate(distances):
                 line[:row] = np.ldexp(line[:row], -exponent) ** 2
-        forest = Forest.of(groups.sizes)
+        forest = Forest.of(groups.sizes, _LISTED)
         self._merge(Table.of(self.method, distances), forest, 1)
         heights = np.ldexp(np.sqrt(forest.heights), exponent) if self.method >= WARD else forest.heights
         return Merges(groups.rows[groups.edges[forest.pairs]], heights)
+
+    @property
+    def _n_neighbors(self) -> int:
+        return 1 if has_bound(self.space) and self.space.n_coordinates <= 4 else _LISTED
 
     def _measured(self, rows: Array, weights: Floats) -> Rows:
         stack = self.space.stack(self.threads, rows)

@@ -14,7 +14,7 @@ from julei._engine.stacks import WIDTH, row_feature
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import maximum, minimum
 from julei.hierarchy._atlas import TINY, Atlas, draw, fill, follow
-from julei.hierarchy._forest import NOBODY, WARD, Forest, Nearest, shares
+from julei.hierarchy._forest import NOBODY, WARD, Forest, admit, forget_neighbors, shares
 from julei.hierarchy._probe import Probe, Reach, begin, next_slot, work_done
 
 # Rounded centres are off by e in all, and (r + e)² ≤ (1 + ε) r² + (1 + 1/ε) e². A second ε covers other rounding.
@@ -43,8 +43,6 @@ class Centers(NamedTuple):
 
 
 def find_first_neighbors(centers: Centers, forest: Forest, threads: Threads) -> None:
-    """Leave each row's key in its own place of the heap."""
-
     def find(block: Block) -> None:
         _find_first(centers._replace(probe=Probe.of(centers.atlas)), forest, block.start, block.stop)
 
@@ -56,7 +54,8 @@ def find_first_neighbors(centers: Centers, forest: Forest, threads: Threads) -> 
 @kernel
 def _find_first(centers: Centers, forest: Forest, start: int, stop: int) -> None:
     for row in range(start, stop):
-        forest.neighbors[row], forest.keys[row], _ = _nearest(centers, forest, row)
+        forget_neighbors(forest, row)
+        _search(centers, forest, row)
 
 
 @inline
@@ -78,9 +77,9 @@ def _gap(centers: Centers, a: int, b: int, feature: int) -> float:
     return (y - x) + (y * centers.residues[j, side] - x * centers.residues[i, side])  # type: ignore[no-any-return]
 
 
-def nearest_center(clusters: Centers, forest: Forest, a: int) -> Nearest:
+def search_centers(clusters: Centers, forest: Forest, a: int) -> float:
     atlas, slot = clusters.atlas, clusters.atlas.slots[a]
-    nearest, best, reach = NOBODY, np.inf, Reach(_FARTHEST, 0.0)
+    limit, reach = np.inf, Reach(_FARTHEST, 0.0)
     begin(atlas, clusters.probe, slot)
     while True:
         other = next_slot(atlas, clusters.probe, reach)
@@ -92,13 +91,13 @@ def nearest_center(clusters: Centers, forest: Forest, a: int) -> Nearest:
             square += gap * gap
         if clusters.method == WARD:
             square *= -2 / (atlas.penalties[slot] + atlas.penalties[other])
-        if square < best:
-            nearest, best = b, square
-            if clusters.method == WARD:
-                reach = reach_of(clusters, slot, 0.0, best * (0.5 + _EPSILON))
-            else:
-                reach = reach_of(clusters, slot, best, 0.0)
-    return nearest, best, work_done(atlas, clusters.probe)
+        if square < limit:
+            limit = admit(forest, a, b, square)
+            if clusters.method != WARD:
+                reach = reach_of(clusters, slot, limit, 0.0)
+            elif limit < np.inf:
+                reach = reach_of(clusters, slot, 0.0, limit * (0.5 + _EPSILON))
+    return work_done(atlas, clusters.probe)
 
 
 def join_centers(clusters: Centers, forest: Forest, a: int, b: int) -> None:
@@ -124,4 +123,4 @@ def join_centers(clusters: Centers, forest: Forest, a: int, b: int) -> None:
     follow(atlas, slot, other, clusters.probe.to_pivots)
 
 
-_nearest = inline(nearest_center)
+_search = inline(search_centers)

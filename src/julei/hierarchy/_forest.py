@@ -2,7 +2,8 @@
 
 Nodes are numbered as SciPy numbers them: first the rows, then one for each merge. A cluster is known by its *head*,
 one of its rows. Each cluster answers only for the pairs that it forms with lower nodes, so a cluster that keeps
-growing is nobody's neighbour, and its growth sets off no search but its own.
+growing is nobody's neighbour, and its growth sets off no search but its own. The lower nodes only get fewer, so a
+list of the nearest serves until all on it have merged.
 """
 
 from typing import NamedTuple
@@ -19,16 +20,17 @@ METHODS = ("complete", "average", "weighted", "ward", "centroid", "median")
 COMPLETE, AVERAGE, WEIGHTED, WARD, CENTROID, MEDIAN = range(6)
 
 NOBODY = -1
-PAUSE = -2  # in place of a neighbour: the search needs work that the driver should share among threads
+PAUSE = -1.0  # a search returns roughly the cycles that it took, or this if it must be called again
 GONE = 2**31 - 1  # the node of a row that is no head
 _CHILDREN = 8  # of an entry of the heap: one cache line
 
 
 class Forest(NamedTuple):
     heads: Array  # of each node
-    nodes: Array  # by head, as are the next two
+    nodes: Array  # by head, as are the next three
     sizes: Floats
-    neighbors: Array  # the nearest lower node, which may have merged since; NOBODY before a search
+    neighbors: Array  # the nearest few lower nodes in order, which may have merged since; then NOBODY
+    distances: Floats  # to those
     keys: Floats  # the heap: at most the distance from each entry to any lower node
     entries: Array  # nodes, some of them merged
     pairs: Array  # the heads of each merge; the first heads the union
@@ -36,25 +38,23 @@ class Forest(NamedTuple):
     n_merged: Array  # one number
 
     @classmethod
-    def of(cls, sizes: Floats) -> "Forest":
+    def of(cls, sizes: Floats, n_neighbors: int) -> "Forest":
         n = len(sizes)
         keys = aligned_empty((n + 2 * _CHILDREN,), np.float64)[_CHILDREN - 1 :]
         keys[:n], keys[n:] = 0, np.inf
         heads, nodes, entries = (np.arange(count, dtype=np.int32) for count in (2 * n - 1, n, n))
-        neighbors, pairs = np.full(n, NOBODY, np.int32), np.empty((n - 1, 2), np.int32)
-        return cls(heads, nodes, sizes, neighbors, keys, entries, pairs, np.empty(n - 1), np.zeros(1, int))
+        neighbors, distances = np.full((n, n_neighbors), NOBODY, np.int32), np.zeros((n, n_neighbors))
+        pairs, heights = np.empty((n - 1, 2), np.int32), np.empty(n - 1)
+        return cls(heads, nodes, sizes, neighbors, distances, keys, entries, pairs, heights, np.zeros(1, int))
 
     @property
     def n_clusters(self) -> int:
         return len(self.nodes) - int(self.n_merged[0])
 
     def order_heap(self) -> None:
-        """Make a heap of keys that were written by row."""
-        self.entries[:] = self.keys[: len(self.entries)].argsort(kind="stable")
-        self.keys[: len(self.entries)] = self.keys[self.entries]
-
-
-Nearest = tuple[int, float, float]  # a head, NOBODY or PAUSE; its distance; roughly the cycles spent
+        """Give the heap the keys of a first search by every row."""
+        self.entries[:] = self.distances[:, 0].argsort(kind="stable")
+        self.keys[: len(self.entries)] = self.distances[self.entries, 0]
 
 
 @inline
@@ -65,25 +65,42 @@ def stands(forest: Forest, node: int) -> bool:
 @inline
 def shares(forest: Forest, method: int, a: int, b: int) -> tuple[float, float]:
     """What each of two clusters counts for in their union."""
-    if method == WEIGHTED or method == MEDIAN:
+    if (method == WEIGHTED) | (method == MEDIAN):
         return 0.5, 0.5
     size = forest.sizes[a] + forest.sizes[b]
     return forest.sizes[a] / size, forest.sizes[b] / size
 
 
 @inline
-def nearest_lower(forest: Forest, a: int, distances: Floats) -> tuple[int, float]:
-    """Return the head of the nearest node below a's, given a distance for each head, and that distance."""
-    nearest, best, node = NOBODY, np.inf, forest.nodes[a]
+def forget_neighbors(forest: Forest, a: int) -> None:
+    for rank in range(forest.neighbors.shape[1]):
+        forest.neighbors[np.uint64(a), rank], forest.distances[np.uint64(a), rank] = NOBODY, np.inf
+
+
+@inline
+def admit(forest: Forest, a: int, b: int, distance: float) -> float:
+    """Put b among a's neighbours in place of the farthest, and return what the next one must be below."""
+    neighbors, distances = forest.neighbors[a], forest.distances[a]
+    rank = len(neighbors) - 1
+    while rank and distance < distances[rank - 1]:
+        neighbors[rank], distances[rank] = neighbors[rank - 1], distances[rank - 1]
+        rank -= 1
+    neighbors[rank], distances[rank] = forest.nodes[b], distance
+    return distances[-1]  # type: ignore[no-any-return]
+
+
+@inline
+def admit_nearest(forest: Forest, a: int, distances: Floats) -> None:
+    """Find a's neighbours, given a distance for each head of a lower node."""
+    limit, node = np.inf, forest.nodes[a]
     stop = min(node, len(forest.nodes))
     for first in range(0, stop, WIDTH):
-        is_nearer = load_lanes(distances, first, WIDTH) < best
+        is_nearer = load_lanes(distances, first, WIDTH) < limit
         lanes = bits(is_nearer & (load_lanes(forest.nodes, first, WIDTH) < node))
         while lanes:
-            head, lanes = first + lowest_bit(lanes), lanes & (lanes - 1)
-            if head < stop and distances[head] < best:
-                nearest, best = head, distances[head]
-    return nearest, best
+            b, lanes = first + lowest_bit(lanes), lanes & (lanes - 1)
+            if b < stop and distances[b] < limit:
+                limit = admit(forest, a, b, distances[b])
 
 
 @inline
@@ -94,7 +111,7 @@ def record(forest: Forest, a: int, b: int) -> None:
     node = len(forest.nodes) + step
     forest.heads[node], forest.nodes[a], forest.nodes[b], forest.entries[0] = a, node, GONE, node
     forest.sizes[a] += forest.sizes[b]
-    forest.neighbors[a], forest.n_merged[0] = NOBODY, step + 1
+    forest.n_merged[0] = step + 1
 
 
 @inline

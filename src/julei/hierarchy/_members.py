@@ -16,11 +16,11 @@ from julei._engine.stacks import WIDTH
 from julei._engine.threads import Threads
 from julei._engine.vector import broadcast, maximum
 from julei.hierarchy._centers import Centers, join_centers, reach_of
-from julei.hierarchy._forest import NOBODY, PAUSE, Forest, Nearest, nearest_lower, shares
+from julei.hierarchy._forest import NOBODY, PAUSE, Forest, admit, admit_nearest, forget_neighbors, shares
 from julei.hierarchy._probe import begin, next_slot, work_done
 from julei.hierarchy._sweep import Rows, sweep, sweep_tile, take_in
 
-_SHARED_WORK = 1_500_000  # cycles of a sweep that is left to the driver's threads
+_SHARED_WORK = 800_000  # cycles of a sweep that is left to the driver's threads
 _MOST_WORK = 300_000_000  # of a search without a line, for Ctrl-C's sake
 _SEARCH, _WAITING_LINE, _WAITING_ROWS = range(3)
 
@@ -79,12 +79,13 @@ class Members(NamedTuple):
             self.state[_WAITING_ROWS] = 0
 
 
-def nearest_by_members(clusters: Members, forest: Forest, a: int) -> Nearest:
-    rows, lines, work = clusters.rows, clusters.lines, 0.0
+def search_members(clusters: Members, forest: Forest, a: int) -> float:
+    rows, lines = clusters.rows, clusters.lines
     if lines.spent[a] < np.inf:
-        head, distance, work = _nearest_by_bounds(clusters, a)
-        if head != PAUSE:
-            return head, distance, work
+        work = _search_by_bounds(clusters, forest, a)
+        if work != PAUSE:
+            return work
+        forget_neighbors(forest, a)
         lines.spent[a] = np.inf
     if lines.held[a] == NOBODY:
         _take_line(clusters, forest, a)
@@ -94,11 +95,11 @@ def nearest_by_members(clusters: Members, forest: Forest, a: int) -> Nearest:
     sweep_work = len(members) * len(rows.weights) * rows.pair_work
     if sweep_work > _SHARED_WORK:
         clusters.state[_WAITING_LINE], clusters.state[_WAITING_ROWS] = line, len(members)
-        return PAUSE, 0.0, 0.0
+        return PAUSE
     if len(members):
         sweep(rows, members, 0, len(rows.stack), lines.links[line])
-    head, distance = _nearest_in_line(clusters, forest, a, lines.links[line])
-    return head, distance, work + sweep_work + 8 * len(rows.weights)
+    _search_line(clusters, forest, a, lines.links[line])
+    return sweep_work + 8 * len(rows.weights)
 
 
 @inline
@@ -112,14 +113,15 @@ def _list(clusters: Members, row: int) -> int:
 
 
 @inline
-def _nearest_by_bounds(clusters: Members, a: int) -> Nearest:
+def _search_by_bounds(clusters: Members, forest: Forest, a: int) -> float:
     """Give up with PAUSE once a line would be the better buy."""
     rows, centers, bound, lists = clusters.rows, clusters.centers, clusters.bound, clusters.lists
     members, slot = clusters.listed[: _list(clusters, lists.firsts[a])], centers.atlas.slots[a]
     price, tile_work = len(members) * len(rows.stack), WIDTH * rows.pair_work
-    allowed = min(price / 4, price - clusters.lines.spent[a], _MOST_WORK / tile_work)
+    fraction = 1.0 if rows.is_complete else 0.25  # complete links stop early, and those of a line can't
+    allowed = min(price * fraction, price - clusters.lines.spent[a], _MOST_WORK / tile_work)
     search = clusters.state[_SEARCH] = clusters.state[_SEARCH] + 1
-    nearest, best, spent, reach = NOBODY, np.inf, 0, reach_of(centers, slot, np.inf, 0.0)
+    limit, spent, reach = np.inf, 0, reach_of(centers, slot, np.inf, 0.0)
     begin(centers.atlas, centers.probe, slot)
     while True:
         other = next_slot(centers.atlas, centers.probe, reach)
@@ -127,20 +129,21 @@ def _nearest_by_bounds(clusters: Members, a: int) -> Nearest:
             break
         b = centers.atlas.heads[other]
         link, row = 0.0, lists.firsts[b]
-        while row != NOBODY and link < best:
+        while row != NOBODY and link < limit:
             tile = np.uint64(row // WIDTH)
             if clusters.stamps[tile] != search:
                 if spent > allowed:
-                    return PAUSE, 0.0, spent * tile_work
-                links, count = sweep_tile(rows, members, tile, broadcast(0.0, WIDTH), best)
+                    return PAUSE
+                links, count = sweep_tile(rows, members, tile, broadcast(0.0, WIDTH), limit)
                 store(clusters.scratch, row // WIDTH * WIDTH, links)
                 clusters.stamps[tile], spent = search, spent + count
             link, row = take_in(rows, link, clusters.scratch, row), lists.nexts[np.uint64(row)]
-        if link < best:
-            nearest, best, radius = b, link, link / bound.unit
+        if link < limit:
+            limit = admit(forest, a, b, link)
+            radius = limit / bound.unit
             reach = reach_of(centers, slot, radius if bound.is_squared else radius * radius, bound.slope)
     clusters.lines.spent[a] += spent
-    return nearest, best, spent * tile_work + 4 * work_done(centers.atlas, centers.probe)
+    return spent * tile_work + 4 * work_done(centers.atlas, centers.probe)
 
 
 @inline
@@ -159,14 +162,14 @@ def _take_line(clusters: Members, forest: Forest, a: int) -> None:
 
 
 @inline
-def _nearest_in_line(clusters: Members, forest: Forest, a: int, line: Floats) -> tuple[int, float]:
+def _search_line(clusters: Members, forest: Forest, a: int, line: Floats) -> None:
     links = clusters.scratch
     for head in range(len(forest.nodes)):
         links[head] = 0.0
     for row in range(len(forest.nodes)):
         own = np.uint64(clusters.lists.heads[row])
         links[own] = take_in(clusters.rows, links[own], line, row)
-    return nearest_lower(forest, a, links)
+    admit_nearest(forest, a, links)
 
 
 def join_members(clusters: Members, forest: Forest, a: int, b: int) -> None:

@@ -4,19 +4,22 @@ Complete linkage takes the greatest reduced distance. The others take a mean of 
 weights that add up to 1 in each cluster.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
-from julei._engine.jit import inline, kernel
+from julei._engine.jit import by_type, inline, kernel
 from julei._engine.memory import load_lanes, store
-from julei._engine.stacks import WIDTH
+from julei._engine.stacks import WIDTH, row_feature, tile_feature
 from julei._engine.threads import Block, Threads, split
 from julei._engine.vector import Lanes, bits, broadcast, fma, maximum
+from julei.distances._columnwise import Columnwise
+from julei.distances._euclidean import Euclidean
+from julei.distances._lookup import Lookup
 from julei.distances._norms import Norm, corrected, reduced_distances
 
-_BLOCK_WORK = 30_000_000  # cycles
+_BLOCK_WORK = 60_000_000  # cycles
 _BLOCKS_AT_ONCE = 128
 
 
@@ -28,10 +31,34 @@ class Rows(NamedTuple):
     pair_work: float
 
 
+def _add_in_twos(norm: Any, rows: Rows, members: Array, tile: int, links: Lanes) -> tuple[Lanes, int]:
+    """Take members into mean links at twice the speed. Fused squares are fit to add up, but not to compare."""
+    for place in range(0, len(members) - 1, 2):
+        i, j = members[place], members[place + 1]
+        first = second = broadcast(0.0, WIDTH)
+        for feature in range(rows.stack.shape[1]):
+            x = tile_feature(rows.stack, tile, feature)
+            from_i, from_j = x - row_feature(rows.stack, i, feature), x - row_feature(rows.stack, j, feature)
+            first, second = fma(from_i, from_i, first), fma(from_j, from_j, second)
+        links = fma(corrected(norm, first), broadcast(rows.weights[np.uint64(i)], WIDTH), links)
+        links = fma(corrected(norm, second), broadcast(rows.weights[np.uint64(j)], WIDTH), links)
+    return links, len(members) // 2 * 2
+
+
+def _add_none(norm: Any, rows: Rows, members: Array, tile: int, links: Lanes) -> tuple[Lanes, int]:
+    return links, np.int64(0)  # type: ignore[return-value]
+
+
+_add_most: Any = by_type({Euclidean: _add_in_twos, Columnwise: _add_none, Lookup: _add_none})
+
+
 @inline
 def sweep_tile(rows: Rows, members: Array, tile: int, links: Lanes, enough: float) -> tuple[Lanes, int]:
     """Take some members into the links to a tile's rows, and count them. Complete links stop once all are enough."""
-    for place in range(len(members)):
+    done = 0
+    if not rows.is_complete:
+        links, done = _add_most(rows.norm, rows, members, tile, links)
+    for place in range(done, len(members)):
         member = members[place]
         reduced = reduced_distances(rows.norm, rows.stack, tile, rows.stack, member)
         if rows.is_complete:

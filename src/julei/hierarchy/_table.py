@@ -10,7 +10,7 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.vector import maximum
-from julei.hierarchy._forest import COMPLETE, WARD, Forest, Nearest, nearest_lower, shares
+from julei.hierarchy._forest import COMPLETE, WARD, Forest, admit_nearest, shares
 
 
 class Table(NamedTuple):
@@ -23,9 +23,9 @@ class Table(NamedTuple):
         return cls(method, distances, np.arange(len(distances), dtype=np.int32))
 
 
-def nearest_in_table(clusters: Table, forest: Forest, a: int) -> Nearest:
-    head, distance = nearest_lower(forest, a, clusters.distances[a])
-    return head, distance, 20.0 * len(forest.nodes)
+def search_table(clusters: Table, forest: Forest, a: int) -> float:
+    admit_nearest(forest, a, clusters.distances[a])
+    return 20.0 * len(forest.nodes)
 
 
 def join_in_table(clusters: Table, forest: Forest, a: int, b: int) -> None:
@@ -35,7 +35,7 @@ def join_in_table(clusters: Table, forest: Forest, a: int, b: int) -> None:
     i, j, height = np.uint64(a), np.uint64(b), forest.keys[0]
     for place in range(len(forest.nodes) - forest.n_merged[0]):
         k = np.uint64(standing[place])
-        if k == i or k == j:
+        if (k == i) | (k == j):
             continue
         node = forest.nodes[k]
         to_a, to_b = D[i, k] if node < node_a else D[k, i], D[j, k] if node < node_b else D[k, j]

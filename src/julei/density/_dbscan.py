@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any, Self
 
-import narwhals as nw
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
@@ -22,6 +21,7 @@ from julei.density._graph import CoreColumns, Graph, check_matrix, graph_dbscan,
 from julei.density._knee import k_distances, knee
 from julei.density._searches import Clustering, CoreRows, Rule, dbscan
 from julei.distances._catalog import canonical_name, check_power, refuse_unknown
+from julei.distances._mixin import MetricMixin, table_rows
 from julei.distances._numbered import FunctionSpace
 from julei.distances._open import open_space
 from julei.distances._space import Space
@@ -29,7 +29,7 @@ from julei.distances._space import Space
 _POWERS = {"manhattan": 1, "chebyshev": math.inf}
 
 
-class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """Clusters of any shape, as the dense regions of the data: exact, and in linear memory at any `eps`.
 
     A *core* row has at least `min_samples` rows within `eps`, itself and the boundary included. Core rows within
@@ -130,7 +130,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self
         """
         self._check_parameters()
-        fit = self._fit_matrix if self._is_precomputed() else self._fit_rows
+        fit = self._fit_matrix if self._is_precomputed else self._fit_rows
         with progress("DBSCAN", 4, show=self.verbose) as advance:
             found = fit(X, sample_weight, Threads(self.n_jobs), advance)
         self.labels_ = found.labels.astype(np.intp)
@@ -153,7 +153,6 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed()
         tags.input_tags.sparse = True
         return tags
 
@@ -204,11 +203,8 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             eps = knee(distances, weights)
         return Rule(float(eps), int(self.min_samples), self.border == "nearest")
 
-    def _is_precomputed(self) -> bool:
-        return isinstance(self.metric, str) and self.metric.lower() == "precomputed"
-
     def _metric_params(self) -> Mapping[str, Any]:
-        params = self.metric_params or {}
+        params = super()._metric_params()
         if self.p is None:
             return params
         p, name = check_power(self.p), canonical_name(self.metric) if isinstance(self.metric, str) else ""
@@ -228,8 +224,6 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         check_choice("algorithm", self.algorithm, ("auto", "ball_tree", "kd_tree", "brute"))
         check_choice("border", self.border, ("first", "nearest"))
         check_verbose(self.verbose)
-        if not isinstance(self.metric_params, Mapping | None):
-            raise ValueError(f"metric_params must be a dict or None; got {self.metric_params!r}.")
 
 
 def _as_given(X: Any, cores: Space, rows: Array) -> Any:
@@ -238,7 +232,4 @@ def _as_given(X: Any, cores: Space, rows: Array) -> Any:
         return X.tocsr()[rows]
     if cores.table is None:
         return cores.source if isinstance(cores, FunctionSpace) else cores.rows
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    if isinstance(frame, nw.DataFrame):
-        return frame[rows].to_native()
-    return X[rows] if isinstance(X, np.ndarray) else np.array(X, object)[rows]
+    return table_rows(X, rows)

@@ -248,3 +248,13 @@ def test_a_file_that_is_absent_or_too_large(read, tmp_path, monkeypatch):
 
 def test_a_few_digits_are_not_taken_for_utf16(read):
     assert read("x\n1.5\n1.5\n2.5\n").columns[0].values.tolist() == [1.5, 1.5, 2.5]
+
+
+@pytest.mark.parametrize("unit", [" kg", "°", "公斤"])
+def test_units_in_the_cells_are_pointed_out(read, unit):
+    table = read(
+        "mass,code\n" + "".join(f"{i}.5{unit},{i}{'ABC'[i % 3]}\n" for i in range(20)), encoding="utf-8"
+    )
+    assert table.warnings == [
+        f"'mass' is read as text; if it holds numbers, remove {unit.strip()!r} from its cells."
+    ]

@@ -8,7 +8,7 @@ from julei.tables._errors import quote, quote_some
 from julei.tables._names import column_names, find_name
 from julei.tables._numbers import Numbers, read_numbers, settle_doubts
 from julei.tables._sheet import Sheet
-from julei.tables._spelling import fold, is_missing
+from julei.tables._spelling import fold, is_missing, unit_of
 from julei.tables._table import MISSING, Column, NumberColumn, Table, TextColumn
 
 _FEW_NUMBERS = 5  # with no more than this, numbers among words are levels: 1, 2, 3, "more"
@@ -31,7 +31,11 @@ def parse_sheet(sheet: Sheet, *, truth: str | None = None, labels: str | None = 
             numeric[name] = numbers
         else:
             cells = others if len(others) == sheet.n_rows else sheet.column(index)
-            textual[name] = _text_column(name, cells, warnings)
+            textual[name] = column = _text_column(name, cells, warnings)
+            if name not in classes and (unit := _common_unit(column)):
+                warnings.append(
+                    f"{quote(name)} is read as text; if it holds numbers, remove {quote(unit)} from its cells."
+                )
     warnings += settle_doubts(numeric, sheet.delimiter)
     columns = [textual.get(name) or NumberColumn(name, numeric[name].values) for name in names]
     named = zip(columns, sheet.header, strict=True)
@@ -53,6 +57,15 @@ def _is_numeric(column: NumberColumn, others: list[str], warnings: list[str]) ->
     if share > 0.5:
         warnings.append(f"{name} is read as text, since beside numbers it holds {examples}.")
     return False
+
+
+def _common_unit(column: TextColumn) -> str | None:
+    """Return the word that follows a number in most of a column's values, as in 39.1 mm."""
+    sample = column.levels[:: 1 + column.n_distinct // 100]
+    for unit, count in Counter(filter(None, map(unit_of, sample))).most_common(1):
+        if count > max(_FEW_NUMBERS, len(sample) / 2):
+            return unit
+    return None
 
 
 def _text_column(name: str, cells: list[str], warnings: list[str]) -> TextColumn:

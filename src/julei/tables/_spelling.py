@@ -77,6 +77,12 @@ def read_number(text: str) -> Number | None:
     return Number(value, ord(mark) if written else 0, bool(written))
 
 
+def unit_of(text: str) -> str | None:
+    """Return what follows the number in a text such as 39.1 mm or 12°."""
+    match = re.fullmatch(r"(.*\d) ?([^\d\s.,]\S{0,9})", text)
+    return match[2] if match and decimal_marks(match[1]) else None
+
+
 def words(name: str) -> list[str]:
     """Return the words of a column's name, in snake case, camel case or plain writing."""
     return re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))

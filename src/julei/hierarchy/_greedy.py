@@ -42,8 +42,8 @@ def merge_some(clusters: Clusters, forest: Forest, n_left: int) -> None:
             b = np.int64(forest.heads[forest.neighbors[a, rank]])
             a, b = (a, b) if forest.sizes[a] >= forest.sizes[b] else (b, a)
             _join(clusters, forest, a, b)
-            record(forest, a, b)
-        forget_neighbors(forest, a)
+            record(forest, a, b)  # type: ignore[arg-type]
+        forget_neighbors(forest, a)  # type: ignore[arg-type]
         search_work = _search(clusters, forest, a)
         if search_work == PAUSE:
             return

@@ -130,12 +130,12 @@ def _search_by_bounds(clusters: Members, forest: Forest, a: int) -> float:
         b = centers.atlas.heads[other]
         link, row = 0.0, lists.firsts[b]
         while row != NOBODY and link < limit:
-            tile = np.uint64(row // WIDTH)
+            tile = row // WIDTH
             if clusters.stamps[tile] != search:
                 if spent > allowed:
                     return PAUSE
                 links, count = sweep_tile(rows, members, tile, broadcast(0.0, WIDTH), limit)
-                store(clusters.scratch, row // WIDTH * WIDTH, links)
+                store(clusters.scratch, tile * WIDTH, links)
                 clusters.stamps[tile], spent = search, spent + count
             link, row = take_in(rows, link, clusters.scratch, row), lists.nexts[np.uint64(row)]
         if link < limit:

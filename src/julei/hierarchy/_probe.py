@@ -61,7 +61,7 @@ def begin(atlas: Atlas, probe: Probe, slot: int) -> None:
 
 @inline
 def work_done(atlas: Atlas, probe: Probe) -> float:
-    return 500.0 + float(probe.state[_N_MET] + len(atlas.pivots)) * (40 + 5 * atlas.stack.shape[1])
+    return 500.0 + float(probe.state[_N_MET] + len(atlas.pivots)) * (40 + 5 * atlas.stack.shape[1])  # type: ignore[no-any-return]
 
 
 @inline

@@ -16,9 +16,17 @@ JULEI = Path(sys.executable).with_name("julei")
 ARGUMENTS = ["cluster", "examples/penguins.csv", "-k", "3", "--method", "kmeans", "--truth", "species"]
 FIRST_FIT = """
 from benchmarks.data import points
-from julei import KMeans
-KMeans({k}, random_state=0).fit(points("blobs", {n}, {d}, {k}, "{dtype}"))
+import julei
+julei.{model}.fit(points("blobs", {n}, {d}, {k}, "{dtype}"))
 """
+OTHERS = [
+    "KMedoids()",
+    "DBSCAN()",
+    "HDBSCAN()",
+    "AgglomerativeClustering()",
+    "Genie(2)",
+    "ThresholdClustering(3)",
+]
 COUNT_COMPILATIONS = """
 import contextlib
 from numba.core.event import install_recorder
@@ -48,7 +56,8 @@ def _cold(command):
 def first_use(settings):
     # The data's shape chooses the kernels, so each of these compiles its own.
     for n, d, k, dtype in [(150, 4, 3, "float64"), (50_000, 2, 50, "float64"), (20_000, 64, 50, "float32")]:
-        command = [sys.executable, "-c", FIRST_FIT.format(n=n, d=d, k=k, dtype=dtype)]
+        script = FIRST_FIT.format(model=f"KMeans({k}, random_state=0)", n=n, d=d, k=k, dtype=dtype)
+        command = [sys.executable, "-c", script]
         seconds = min(_cold(command)[0] for _ in range(settings.repeats))
         yield Reading(f"`KMeans` on {n:,} × {d} {dtype}, empty cache, whole process", seconds, 10, "s")
     runs = [_cold([JULEI, *ARGUMENTS]) for _ in range(settings.repeats)]
@@ -57,6 +66,14 @@ def first_use(settings):
     )
     silent = sum("compil" not in done.stderr.lower() for _, done in runs)
     yield Reading("such runs that don't say that they compile", silent, 0)
+
+
+def first_use_of_others(settings):
+    for model in OTHERS:
+        seconds, _ = _cold(
+            [sys.executable, "-c", FIRST_FIT.format(model=model, n=5000, d=16, k=8, dtype="float64")]
+        )
+        yield Reading(f"`{model}` on 5,000 × 16, empty cache, whole process", seconds, 20, "s")
 
 
 def later_use(settings):
@@ -73,25 +90,34 @@ def later_use(settings):
         yield Reading("`julei --help`", best(JULEI, "--help"), 0.4, "s")
 
 
-def _iris_milliseconds(package, options):
+def _iris_milliseconds(package, name, options):
     from importlib import import_module
 
     from sklearn.datasets import load_iris
 
-    X, cls = load_iris().data, import_module(package).KMeans
-    times = timeit.repeat(lambda: cls(3, random_state=0, **options).fit(X), number=1, repeat=101)
+    X, cls = load_iris().data, getattr(import_module(package), name)
+    times = timeit.repeat(lambda: cls(**options).fit(X), number=1, repeat=101)
     return 1000 * statistics.median(times)
 
 
 def small_fit(settings):
-    plain = alone(_iris_milliseconds, "julei", {"refine": False})
-    peer = alone(_iris_milliseconds, "sklearn.cluster", {})
-    yield Reading("`KMeans(3, refine=False)` on iris, over scikit-learn's time", plain / peer, 2, "×")
-    yield Reading("`KMeans(3)` on iris", alone(_iris_milliseconds, "julei", {}), 10, "ms")
+    three = {"n_clusters": 3, "random_state": 0}
+    yield Reading("`KMeans(3)` on iris", alone(_iris_milliseconds, "julei", "KMeans", three), 10, "ms")
+    for name, options, own in [
+        ("KMeans", three, {"refine": False}),
+        ("DBSCAN", {}, {}),
+        ("HDBSCAN", {"copy": False}, {}),
+        ("AgglomerativeClustering", {}, {}),
+    ]:
+        plain = alone(_iris_milliseconds, "julei", name, options | own)
+        peer = alone(_iris_milliseconds, "sklearn.cluster", name, options)
+        what = f"`{name}({'3, refine=False' if own else ''})` on iris, over scikit-learn's time"
+        yield Reading(what, plain / peer, 2, "×")
 
 
 ROWS = [
     Limits("first-use", "a new process with an empty kernel cache", first_use),
+    Limits("first-use-others", "the same for the other estimators, once each", first_use_of_others),
     Limits("later-use", "a new process with a filled kernel cache", later_use),
     Limits("small-fit", "a fit on 150 rows", small_fit),
 ]

@@ -4,41 +4,68 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from julei import distances, hierarchy, metrics
+    from julei import distances, hierarchy, metrics, plot
+    from julei.analysis import analyze
+    from julei.analysis._select import select_k
     from julei.density import DBSCAN, HDBSCAN
     from julei.hierarchy import AgglomerativeClustering, Genie, ThresholdClustering
     from julei.kmeans import KMeans
     from julei.kmedoids import KMedoids
+    from julei.lvq import GLVQ, LVQ
+    from julei.mixture import GaussianMixture
+    from julei.storage import load, save
     from julei.summary import describe
+    from julei.tables import read_table
+    from julei.tables._encoder import TableEncoder
 
 __all__ = [
     "DBSCAN",
+    "GLVQ",
     "HDBSCAN",
+    "LVQ",
     "AgglomerativeClustering",
+    "GaussianMixture",
     "Genie",
     "KMeans",
     "KMedoids",
+    "TableEncoder",
     "ThresholdClustering",
+    "analyze",
     "describe",
     "distances",
     "hierarchy",
+    "load",
     "metrics",
+    "plot",
+    "read_table",
+    "save",
+    "select_k",
 ]
 __version__ = "0.1.0"
 
 # Names are imported on first use, so that `import julei` loads neither Numba nor scikit-learn.
 _HOMES = {
     "DBSCAN": "density",
-    "AgglomerativeClustering": "hierarchy",
-    "Genie": "hierarchy",
+    "GLVQ": "lvq",
     "HDBSCAN": "density",
+    "LVQ": "lvq",
+    "AgglomerativeClustering": "hierarchy",
+    "GaussianMixture": "mixture",
+    "Genie": "hierarchy",
     "KMeans": "kmeans",
     "KMedoids": "kmedoids",
+    "TableEncoder": "tables._encoder",
     "ThresholdClustering": "hierarchy",
+    "analyze": "analysis",
     "describe": "summary",
     "distances": "distances",
     "hierarchy": "hierarchy",
+    "load": "storage",
     "metrics": "metrics",
+    "plot": "plot",
+    "read_table": "tables",
+    "save": "storage",
+    "select_k": "analysis._select",
 }
 
 

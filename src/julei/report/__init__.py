@@ -2,11 +2,13 @@
 
 from julei.report._indices import INTERNAL
 from julei.report._results import (
+    Candidate,
     CategoryProfile,
     ColumnUse,
     Estimates,
     NumberProfile,
     Profile,
+    Search,
     Statistics,
     Summary,
 )
@@ -15,11 +17,13 @@ from julei.report._text import printable
 
 __all__ = [
     "INTERNAL",
+    "Candidate",
     "CategoryProfile",
     "ColumnUse",
     "Estimates",
     "NumberProfile",
     "Profile",
+    "Search",
     "Statistics",
     "Summary",
     "format_summary",

@@ -58,6 +58,26 @@ class Estimates:
     keys: list[str]
 
 
+@dataclass(frozen=True)
+class Candidate:
+    """A clustering that the search tried. Its score comes from the evidence; in both, higher is better."""
+
+    method: str
+    parameters: dict[str, Any]
+    n_clusters: int
+    score: float
+    evidence: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Search:
+    """How the method or the number of clusters was chosen."""
+
+    candidates: list[Candidate]  # the chosen one first, and then by falling score
+    sample_size: int  # the rows that they were fitted on
+    rule: str  # how the score is made, in a sentence
+
+
 @dataclass(frozen=True, kw_only=True)
 class Summary:
     """Everything that is reported. Lists run over the clusters, and dictionaries over columns or indices."""
@@ -66,6 +86,7 @@ class Summary:
     method: str | None  # None for clusters that were read from the column `labels`
     labels: str | None = None
     parameters: dict[str, Any] = field(default_factory=dict)
+    search: Search | None = None  # None where the user gave both the method and its settings
     metric: str
     unit: str
     seed: int
@@ -77,6 +98,7 @@ class Summary:
     columns: dict[str, ColumnUse]
     profile: dict[str, Profile]
     statistics: Statistics | None = None
+    stability: list[float] | None = None  # from 0 to 1: how well each cluster comes back on resampled rows
     internal: dict[str, float]
     omitted: dict[str, str] = field(default_factory=dict)  # why each other internal index isn't there
     estimated: Estimates | None = None

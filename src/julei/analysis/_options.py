@@ -1,7 +1,7 @@
 """What the user chose."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from julei.tables import InputError, quote
@@ -13,7 +13,11 @@ class Options:
 
     columns: Sequence[str] = ()
     ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    ordinal: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    scale: str = "auto"
     truth: str | None = None
+    classes: str | None = None  # the column from which MinkovDM learns how far apart categories are
     metric: str = "euclidean"
     seed: int = 0
     exact: bool = False

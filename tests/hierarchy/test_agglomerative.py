@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 from sklearn import cluster
+from sklearn.base import clone
 
-from julei import AgglomerativeClustering, hierarchy
+from julei import AgglomerativeClustering, Genie, ThresholdClustering, hierarchy
 from julei.hierarchy._linkage import METHODS
 from tests.reference.trees import by_first_rows
 from tests.samples import blobs, col
@@ -59,6 +60,15 @@ def test_every_kind_of_metric_predicts(options, form):
     model = AgglomerativeClustering(9, linkage="single", **options).fit(form(X))
     np.testing.assert_array_equal(model.labels_, labels)
     np.testing.assert_array_equal(model.predict(form(NEW)), labels[cdist(NEW, X, "cityblock").argmin(axis=1)])
+
+
+@pytest.mark.parametrize("model", [AgglomerativeClustering(9), Genie(9), ThresholdClustering(3)], ids=repr)
+def test_a_condensed_matrix_stands_for_its_rows(model):
+    labels, predicted = model.fit_predict(pd.DataFrame(X, columns=[*"abc"])), clone(model).fit(X).predict(NEW)
+    model.set_params(metric="precomputed").fit(pdist(X))
+    np.testing.assert_array_equal(model.labels_, labels)
+    np.testing.assert_array_equal(model.predict(cdist(NEW, X)), predicted)
+    assert (model.n_features_in_, hasattr(model, "feature_names_in_")) == (len(X), False)
 
 
 def test_a_tie_goes_to_the_first_row_also_after_pickling():

@@ -8,6 +8,7 @@ Whole answers, by row
 - `closest_foreign_pair(space, labels, threads)` and `spanning_tree(space, threads, min_samples=)`.
 - `nearest_neighbors(index, k, threads, new=)` and `core_distances(index, k, threads, new=)`, where `index` is
   `build_index(space, threads)` and `new` is `space.meet(X, threads)`.
+- `closest_rows(index, new, threads)`, for `predict`.
 
 Writing a search
 ----------------
@@ -37,6 +38,7 @@ Its own tile comes first, and near tiles tend to come before far ones. The kerne
 - With `onward`, the last argument of `begin`, indexed rows meet most pairs once and not twice.
 """
 
+from julei._neighbors._closest import closest_rows
 from julei._neighbors._foreign import Pair, closest_foreign_pair
 from julei._neighbors._index import Index, build_index
 from julei._neighbors._nearest import Neighbors, core_distances, nearest_neighbors
@@ -56,6 +58,7 @@ __all__ = [
     "begin",
     "build_index",
     "closest_foreign_pair",
+    "closest_rows",
     "core_distances",
     "measure",
     "nearest_neighbors",

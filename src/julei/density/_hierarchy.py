@@ -6,7 +6,7 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.threads import Threads
-from julei._neighbors import Index, core_distances, nearest_neighbors
+from julei._neighbors import Index, closest_rows, core_distances
 from julei._neighbors._spanning import tree_of_index
 from julei.density._condensed import NOISE
 from julei.distances._space import Space
@@ -37,11 +37,11 @@ class Members:
     alpha: float
 
     def label(self, new: Space, threads: Threads) -> Array:
-        nearest = nearest_neighbors(self.index, 1, threads, new)
-        labels: Array = self.labels[nearest.rows[:, 0]]
+        distances, rows = closest_rows(self.index, new, threads)
+        labels: Array = self.labels[rows]
         if self.reaches is not None and len(asking := np.flatnonzero(labels != NOISE)):
             cores = core_distances(self.index, self.min_samples, threads, new.part(asking))
             with np.errstate(over="ignore"):  # rounded as in the fit
-                levels = np.maximum(self.alpha * cores, nearest.distances[asking, 0]) / self.alpha
+                levels = np.maximum(self.alpha * cores, distances[asking]) / self.alpha
             labels[asking[levels > self.reaches[labels[asking]]]] = NOISE
         return labels

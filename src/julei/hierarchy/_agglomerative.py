@@ -103,7 +103,7 @@ class AgglomerativeClustering(RowKeeper):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Build and cut the tree of the rows X; or, if the metric is "precomputed", of their square matrix."""
+        """Build and cut the tree of the rows X; or, if the metric is "precomputed", of a square or condensed matrix."""
         self._check_parameters()
         threads = Threads(self.n_jobs)
         space = self._open(X, threads)

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from julei._engine.arrays import Array
 from julei._engine.checks import check_verbose
 from julei._engine.threads import Threads
-from julei._neighbors import Index, build_index, nearest_neighbors
+from julei._neighbors import Index, build_index, closest_rows
+from julei.distances._catalog import refuse_unknown
 from julei.distances._mixin import MetricMixin
-from julei.distances._open import open_space
+from julei.distances._open import condensed_space, open_space
 from julei.distances._space import Space
 
 
@@ -28,7 +29,7 @@ class RowKeeper(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None
 
     def predict(self, X: Any) -> Array:
-        """Return the cluster of each row's nearest fitted row, the first on a tie.
+        """Return the cluster of each row's nearest fitted row: on a tie an equal one, or else the first.
 
         If the metric is "precomputed", X holds each new row's distances to all the fitted rows.
         """
@@ -37,14 +38,19 @@ class RowKeeper(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         new = fitted.space.meet(X, threads, self)
         if fitted.index is None:
             fitted.index = build_index(fitted.space, threads)
-        distances, rows = nearest_neighbors(fitted.index, 1, threads, new)
-        return np.where(distances[:, 0] <= fitted.reach, self.labels_[rows[:, 0]], np.int32(-1))
+        distances, rows = closest_rows(fitted.index, new, threads)
+        return np.where(distances <= fitted.reach, self.labels_[rows], np.int32(-1))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
 
     def _open(self, X: Any, threads: Threads) -> Space:
         check_verbose(self.verbose)
+        if self._is_precomputed and np.ndim(X) == 1:
+            refuse_unknown("precomputed", self._metric_params(), [])
+            space = condensed_space(X, threads)
+            validate_data(self, np.empty((0, len(space))), skip_check_array=True)  # the columns of `predict`
+            return space
         return open_space(X, self.metric, self._metric_params(), threads, estimator=self)
 
     def _keep(self, space: Space, labels: Array, reach: float = np.inf) -> None:

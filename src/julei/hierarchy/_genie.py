@@ -79,7 +79,7 @@ class Genie(RowKeeper):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Build and cut the tree of the rows X; or, if the metric is "precomputed", of their square matrix."""
+        """Build and cut the tree of the rows X; or, if the metric is "precomputed", of a square or condensed matrix."""
         if (gini_threshold := check_non_negative("gini_threshold", self.gini_threshold)) > 1:
             raise ValueError(f"gini_threshold must be from 0 to 1; got {self.gini_threshold!r}.")
         threads = Threads(self.n_jobs)

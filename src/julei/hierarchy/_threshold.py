@@ -86,7 +86,7 @@ class ThresholdClustering(RowKeeper):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Cluster the rows X; or, if the metric is "precomputed", those that the square matrix X describes."""
+        """Cluster the rows X; or, if the metric is "precomputed", those of a square or condensed matrix."""
         threshold, max_diameter = self._check_parameters()
         threads = Threads(self.n_jobs)
         space = self._open(X, threads)

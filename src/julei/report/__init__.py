@@ -1,6 +1,8 @@
 """Plain results, and how they are shown. Nothing here is public."""
 
+from julei.report._figures import Figures
 from julei.report._indices import INTERNAL
+from julei.report._page import render_fragment, render_page
 from julei.report._results import (
     Candidate,
     CategoryProfile,
@@ -21,6 +23,7 @@ __all__ = [
     "CategoryProfile",
     "ColumnUse",
     "Estimates",
+    "Figures",
     "NumberProfile",
     "Profile",
     "Search",
@@ -28,4 +31,6 @@ __all__ = [
     "Summary",
     "format_summary",
     "printable",
+    "render_fragment",
+    "render_page",
 ]

@@ -6,27 +6,73 @@ from typing import NamedTuple
 class Index(NamedTuple):
     name: str
     better: str
+    meaning: str
     when_estimated: str = "estimated"
 
 
 INTERNAL = {
-    "silhouette": Index("silhouette", "higher"),
-    "davies_bouldin": Index("Davies-Bouldin, centroid form", "lower"),
-    "davies_bouldin_pairwise": Index("Davies-Bouldin, pairwise form", "lower"),
-    "calinski_harabasz": Index("Calinski-Harabasz", "higher"),
-    "dunn": Index("Dunn", "higher", "estimated, and at most this"),
+    "silhouette": Index(
+        "silhouette",
+        "higher",
+        "How much nearer a row is to its own cluster than to the next, on average. From −1 to 1.",
+    ),
+    "davies_bouldin": Index(
+        "Davies-Bouldin, centroid form",
+        "lower",
+        "The widths of a cluster and of its closest rival, over the distance between their means. A width is the "
+        "rows' average distance to their mean, as in scikit-learn.",
+    ),
+    "davies_bouldin_pairwise": Index(
+        "Davies-Bouldin, pairwise form",
+        "lower",
+        "The same, where a width is the average distance between two rows, as in some textbooks. For round "
+        "clusters it is about 1.4 times the centroid form.",
+    ),
+    "calinski_harabasz": Index(
+        "Calinski-Harabasz",
+        "higher",
+        "The variance between the clusters over that within them. It grows with the number of rows.",
+    ),
+    "dunn": Index(
+        "Dunn",
+        "higher",
+        "The narrowest gap between two clusters over the widest cluster. A single stray row can decide it.",
+        "estimated, and at most this",
+    ),
 }
 
-_EXTERNAL_NAMES = {
-    "adjusted_rand": "adjusted Rand index",
-    "rand": "Rand index",
-    "pair_jaccard": "Jaccard index of pairs",
-    "fowlkes_mallows": "Fowlkes-Mallows index",
-    "normalized_mutual_info": "normalised mutual information",
-    "adjusted_mutual_info": "adjusted mutual information",
-    "v_measure": "V-measure",
+_EXTERNAL = {
+    "adjusted_rand": (
+        "adjusted Rand index",
+        "How well the two agree on which pairs of rows belong together. Chance gives 0.",
+    ),
+    "rand": (
+        "Rand index",
+        "The share of pairs on which they agree. With many clusters, even chance scores high.",
+    ),
+    "pair_jaccard": (
+        "Jaccard index of pairs",
+        "Of the pairs that either puts together, the share that both do.",
+    ),
+    "fowlkes_mallows": ("Fowlkes-Mallows index", "The geometric mean of precision and recall, over pairs."),
+    "adjusted_mutual_info": (
+        "adjusted mutual information",
+        "How much each tells of the other. Chance gives 0.",
+    ),
+    "normalized_mutual_info": ("normalised mutual information", "The same, with no correction for chance."),
+    "homogeneity": ("homogeneity", "How nearly each cluster holds a single class."),
+    "completeness": ("completeness", "How nearly each class lies in a single cluster."),
+    "v_measure": ("V-measure", "The harmonic mean of homogeneity and completeness."),
+    "matched_accuracy": (
+        "matched accuracy",
+        "The share of rows that are right when each cluster is paired with a class of its own.",
+    ),
 }
 
 
 def external_name(key: str) -> str:
-    return _EXTERNAL_NAMES.get(key, key.replace("_", " "))
+    return _EXTERNAL[key][0]
+
+
+def external_meaning(key: str) -> str:
+    return _EXTERNAL[key][1]

@@ -1,0 +1,17 @@
+"""Numbers as people read them, in text and in figures."""
+
+import math
+
+
+def format_share(share: float) -> str:
+    """Return a whole percentage, which is 0% only for none and 100% only for all."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def format_number(value: float, spread: float) -> str:
+    """Return a number to the third digit of its column's spread, so that clusters far from 0 still differ."""
+    decimals = 2 - math.floor(math.log10(spread or 1))
+    if -12 < decimals < 9:
+        return f"{value:z,.{max(decimals, 0)}f}"
+    digits = decimals + math.floor(math.log10(abs(value) or spread))
+    return f"{value:.{min(max(digits, 2), 16)}e}"

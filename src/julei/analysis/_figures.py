@@ -1,0 +1,79 @@
+"""Measure what the page draws, so that it can be drawn later without the table."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.analysis._points import Points
+from julei.analysis._warnings import library_warnings
+from julei.report import Figures, Summary
+from julei.tables import NumberColumn
+
+if TYPE_CHECKING:
+    from julei._engine.threads import Threads
+    from julei.distances._space import Space
+    from julei.plot._groups import Groups
+    from julei.plot._map import Map
+
+_MAPPED_ROWS = 2_500
+_SILHOUETTE_ROWS = 2_500
+_TRAITS = 14
+_LEAVES = 30
+
+
+def gather_figures(
+    points: Points,
+    labels: NDArray[np.intp],
+    summary: Summary,
+    *,
+    linkage_matrix: NDArray[np.float64] | None = None,
+) -> Figures:
+    """Take the labels of the points that were summarised, and the tree of those points if they were cut from one."""
+    from julei._engine.threads import Threads
+    from julei.distances._open import open_space
+    from julei.plot._groups import Groups
+    from julei.plot._profiles import measure_profiles
+    from julei.plot._reach import measure_reach
+    from julei.plot._silhouettes import measure_silhouettes
+    from julei.plot._tree import measure_tree
+
+    threads, groups = Threads(None), Groups.of_numbers(labels, summary.cluster_ids.__getitem__)
+    with library_warnings():  # the summary has them already
+        space = open_space(points.matrix, points.metric, None, threads)
+    profiles = silhouettes = tree = reach = None
+    if 0 < max(summary.sizes, default=0) < len(labels) and points.metric != "haversine":
+        used = [plan for plan in points.plans if plan.is_used]
+        columns = [plan.column if plan.role == "number" else plan.column.as_text() for plan in used]
+        profiles = measure_profiles(columns, groups, _TRAITS)
+    if "silhouette" in summary.internal:
+        silhouettes = measure_silhouettes(space, groups, _SILHOUETTE_ROWS, summary.seed, threads)
+    # The top of HDBSCAN's tree holds only its farthest outliers.
+    if linkage_matrix is not None and len(labels) > 1 and summary.method != "hdbscan":
+        tree = measure_tree(linkage_matrix * [1, 1, points.scale, 1], groups, _LEAVES, points.rows + 1)
+    if summary.method == "dbscan" and len(labels) > 1:
+        k, eps = max(summary.parameters["min_samples"], 2), summary.parameters["eps"]
+        reach = measure_reach(space, k, eps, threads, points.scale)
+    return Figures(
+        named=groups.named.tolist(),
+        map=_map(points, space, groups, summary.seed, threads),
+        profiles=profiles,
+        silhouettes=silhouettes,
+        tree=tree,
+        reach=reach,
+    )
+
+
+def _map(points: Points, space: "Space", groups: "Groups", seed: int, threads: "Threads") -> "Map":
+    """One or two columns of numbers are drawn in their own units."""
+    from julei.plot._map import drawn_rows, map_columns, map_space, with_log_scales
+
+    rows, used = drawn_rows(groups, _MAPPED_ROWS, seed), [plan for plan in points.plans if plan.is_used]
+    numbers = [
+        plan.column for plan in used if plan.role == "number" and isinstance(plan.column, NumberColumn)
+    ]
+    if len(numbers) < len(used) or len(used) > 2 or points.metric == "haversine":
+        return map_space(space, (), groups, rows, threads)
+    values = np.column_stack([column.values[rows] for column in numbers])
+    found = map_columns(values, [column.name for column in numbers], groups, rows)
+    return with_log_scales(found, [*(plan.coding == "logarithm" for plan in used), False][:2])

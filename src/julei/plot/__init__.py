@@ -1,0 +1,1 @@
+"""Figures of a clustering. Each function draws on Matplotlib axes, and returns them."""

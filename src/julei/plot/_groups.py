@@ -1,0 +1,56 @@
+"""Which clusters a figure names, and which rows it draws."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from julei._engine.arrays import Array
+from julei._engine.labels import Labels, group_rows
+from julei.plot._style import PALETTE
+from julei.tables import NOISE
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Each row's code. The named clusters, which are the largest, have the first codes, in their labels' order."""
+
+    codes: Array  # or NOISE
+    names: list[str]
+    sizes: Array  # of the named clusters
+    named: Array  # their places among all clusters
+    n_clusters: int
+
+    @classmethod
+    def of_numbers(cls, numbers: Array, name_of: Callable[[int], str]) -> Self:
+        """Take labels that are `NOISE` or run from 0."""
+        sizes = np.bincount(numbers[numbers != NOISE])
+        by_size = np.argsort(-sizes, kind="stable")
+        named = np.sort(by_size[: len(PALETTE)])
+        codes = np.append(np.argsort(np.concatenate([named, by_size[len(named) :]])), NOISE)
+        return cls(codes[numbers], [*map(name_of, named)], sizes[named], named, len(sizes))
+
+    @classmethod
+    def of_labels(cls, labels: Labels, n_rows: int, noise_label: Hashable) -> Self:
+        """Check a user's labels."""
+        ids, sizes, order = group_rows(labels, "labels")
+        if len(order) != n_rows:
+            raise ValueError(f"X has {n_rows} rows and labels has {len(order)}; give one label a row.")
+        is_cluster = np.array([noise_label is None or label != noise_label for label in ids.tolist()])
+        numbers, kept = np.empty(n_rows, np.intp), ids[is_cluster]
+        numbers[order] = np.repeat(np.where(is_cluster, is_cluster.cumsum() - 1, NOISE), sizes)
+        return cls.of_numbers(numbers, lambda cluster: str(kept[cluster]))
+
+    @property
+    def note(self) -> str:
+        is_partial = len(self.names) < self.n_clusters
+        return f"The {len(self.names)} largest of {self.n_clusters:,} clusters" * is_partial
+
+    def sample(self, shuffled: Array, size: int, least: int) -> Array:
+        """Return the first `size` of some shuffled rows, and as many more as give each named cluster `least`."""
+        codes = self.codes[shuffled]
+        is_drawn = np.arange(len(shuffled)) < size
+        for code in range(len(self.names)):
+            is_drawn[np.flatnonzero(codes == code)[:least]] = True
+        return np.asarray(shuffled[is_drawn])

@@ -1,0 +1,176 @@
+"""The rows as points of a plane."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.numerals import format_share
+from julei._engine.threads import Threads
+from julei.distances._pairwise import distance_matrix
+from julei.distances._space import Space
+from julei.plot._groups import Groups
+from julei.plot._style import GREY, PALETTE, clip, color, finish, tag
+from julei.tables import NOISE
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LEAST_DRAWN = 25  # rows of each named cluster
+_LANDMARKS = 300
+_TAG_ROOM = np.array([0.05, 0.07])  # as shares of the map's width and height
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """Some of `n_rows` rows. The kind is columns, line, globe, components or scaling."""
+
+    kind: str
+    points: Floats  # x and y
+    codes: Array
+    names: list[str]
+    axes: list[str]
+    scales: list[str]  # each axis is linear or log
+    n_rows: int
+
+
+def drawn_rows(groups: Groups, size: int, seed: int) -> Array:
+    """Return rows in random order."""
+    return groups.sample(np.random.default_rng(seed).permutation(len(groups.codes)), size, _LEAST_DRAWN)
+
+
+def map_columns(values: Floats, columns: Sequence[str], groups: Groups, rows: Array) -> Map:
+    """Place those rows by their values in one or two columns, unless one is missing."""
+    is_placed = ~np.isnan(values).any(axis=1)
+    values, rows = values[is_placed], rows[is_placed]
+    if len(columns) == 2:
+        return _map("columns", values, columns, groups, rows)
+    heights = np.arange(len(rows)) / max(len(rows), 1)  # the rows are shuffled
+    return _map("line", np.column_stack([values, heights]), [*columns, "Random height"], groups, rows)
+
+
+def map_space(space: Space, columns: Sequence[str], groups: Groups, rows: Array, threads: Threads) -> Map:
+    """Place those rows so as to keep most of their distances. `columns` names the columns, if there are few."""
+    if space.metric.name == "haversine":
+        latitudes, longitudes = np.degrees(space.rows[rows].T, dtype=np.float64)
+        return _map(
+            "globe",
+            np.column_stack([_unwrap(longitudes), latitudes]),
+            ["Longitude", "Latitude"],
+            groups,
+            rows,
+        )
+    if not space.metric.has_mean:
+        axes = [f"Principal coordinate {axis}" for axis in (1, 2)]
+        return _map("scaling", _scale_classically(space.part(rows), threads), axes, groups, rows)
+    if len(columns) in (1, 2) and space.table is None:
+        return map_columns(space.rows[rows].astype(np.float64), columns, groups, rows)
+    points, shares = _project(space.coordinates(threads, rows))
+    axes = [f"Component {axis + 1} ({format_share(shares[axis])} of the variance)" for axis in (0, 1)]
+    return _map("components", points, axes, groups, rows)
+
+
+def with_log_scales(found: Map, wanted: Sequence[bool]) -> Map:
+    """Return the map with those axes logarithmic, where their values allow."""
+    allowed = (found.points > 0).all(axis=0) & (len(found.points) > 0)
+    return replace(found, scales=["log" if is_log else "linear" for is_log in allowed & wanted])
+
+
+def _map(kind: str, points: Floats, axes: Sequence[str], groups: Groups, rows: Array) -> Map:
+    return Map(kind, points, groups.codes[rows], groups.names, [*axes], ["linear"] * 2, len(groups.codes))
+
+
+def _unwrap(longitudes: Floats) -> Floats:
+    """Cut the globe at the widest gap between the places, which needn't be at 180°."""
+    around = np.sort(longitudes % 360)
+    west = around[(np.diff(around, append=around[0] + 360).argmax() + 1) % len(around)]
+    turned = longitudes % 360
+    return np.asarray(np.where(turned < west, turned + 360, turned) - 360 * (west > 180))
+
+
+def _project(coordinates: Floats) -> tuple[Floats, Floats]:
+    """Return the first two principal components, and their shares of the variance."""
+    centered = coordinates - coordinates[0]
+    centered -= centered.mean(axis=0)
+    points, shares = np.zeros((len(centered), 2)), np.zeros(2)
+    if unit := np.abs(centered).max():
+        centered /= unit
+        left, lengths, _ = randomized_svd(centered, min(2, *centered.shape), random_state=0)
+        points[:, : len(lengths)] = left * lengths * unit
+        shares[: len(lengths)] = lengths**2 / np.square(centered).sum()
+    return points, shares.round(12)
+
+
+def _scale_classically(space: Space, threads: Threads) -> Floats:
+    """Lay out the first rows by classical scaling, and place each row by its distances to these landmarks."""
+    distances = distance_matrix(space, space.part(slice(_LANDMARKS)), threads)
+    unit = distances.max() or 1.0
+    products = -np.square(distances / unit) / 2
+    products -= products[:_LANDMARKS].mean(axis=0)
+    products -= products.mean(axis=1, keepdims=True)
+    values, vectors = np.linalg.eigh(products[:_LANDMARKS])
+    points = np.zeros((len(distances), 2))
+    for axis in range(min(2, np.count_nonzero(values > 1e-9))):  # the rest are negative, or only rounding
+        points[:, axis] = products @ vectors[:, -1 - axis] / np.sqrt(values[-1 - axis]) * unit
+    return points
+
+
+def draw_map(ax: "Axes", found: Map) -> "Axes":
+    points, codes = found.points, found.codes
+    size = float(np.clip(60 / np.cbrt(max(len(points), 1)) / 1.7, 1.6, 7))
+    dots = {"linestyle": "", "marker": "o", "markersize": size, "markeredgewidth": 0, "alpha": 0.75}
+    if (is_noise := codes == NOISE).any():
+        crosses = {"marker": "x", "markeredgewidth": 0.7, "markersize": 0.85 * size}
+        ax.plot(*points[is_noise].T, **dots | crosses, color=GREY, label="noise")  # type: ignore[arg-type]
+    for code, name in enumerate(found.names):
+        shared = ~is_noise & (codes % len(PALETTE) == code)  # the unnamed clusters take the colours in turn
+        depth = 2.5 - shared.sum() / max(len(points), 1) / 4  # small clusters lie on top
+        ax.plot(
+            *points[shared].T,
+            **dots,
+            color=color(code),
+            zorder=depth,
+            label=clip(name, 40).replace("$", r"\$"),
+        )  # type: ignore[arg-type]
+    ax.set(xscale=found.scales[0], yscale=found.scales[1])
+    _tag_clusters(ax, found)
+    if found.kind == "line":
+        ax.set_yticks([])
+    elif found.kind == "globe":
+        _mark_degrees(ax, points[:, 1])
+    elif found.kind != "columns":
+        ax.set_aspect("equal", adjustable="datalim")
+    note = f"{len(points):,} of {found.n_rows:,} rows" * (len(points) < found.n_rows)
+    return finish(ax, clip(found.axes[0], 56), clip(found.axes[1], 40), note)
+
+
+def _tag_clusters(ax: "Axes", found: Map) -> None:
+    """Put each name on the most central of its cluster's points that no other name covers."""
+    if not len(found.points):
+        return
+    places = ax.transScale.transform(found.points)
+    places = (places - places.min(axis=0)) / np.where(np.ptp(places, axis=0), np.ptp(places, axis=0), 1)
+    is_free = np.ones(len(places), bool)
+    for code, name in enumerate(found.names):
+        if len(free := np.flatnonzero((is_own := found.codes == code) & is_free)):
+            row = free[np.square(places[free] - np.median(places[is_own], axis=0)).sum(axis=1).argmin()]
+            tag(ax, found.points[row, 0], found.points[row, 1], name, code)
+            room = _TAG_ROOM * [1 + len(clip(name, 16)) / 4, 1]
+            is_free &= (np.abs(places - places[row]) > room).any(axis=1)
+
+
+def _mark_degrees(ax: "Axes", latitudes: Floats) -> None:
+    ax.xaxis.set_major_formatter(lambda degrees, _: compass((degrees + 180) % 360 - 180, "EW"))
+    ax.yaxis.set_major_formatter(lambda degrees, _: compass(degrees, "NS") * (abs(float(degrees)) <= 90))
+    ax.locator_params(axis="x", nbins=6, steps=[1, 2, 3, 5, 6, 10])
+    middle = np.clip((latitudes.min() + latitudes.max()) / 2, -80, 80)
+    ax.set_aspect(1 / np.cos(np.radians(middle)), adjustable="datalim")
+
+
+def compass(degrees: float, sides: str) -> str:
+    """Return an angle as on a map. The sides are the letters of its positive and negative directions."""
+    size = round(abs(float(degrees)), 6)
+    return f"{size:.9g}°{sides[int(degrees < 0)] * (size not in (0, 180))}"

@@ -1,0 +1,159 @@
+"""How each cluster differs from all rows, column by column.
+
+A *trait* is a column of numbers, or one level of a category. Its value in some rows is their mean, or the share
+of them that have the level.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from rich.cells import cell_len
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.numerals import format_number, format_share
+from julei.plot._groups import Groups
+from julei.plot._style import LITERAL, clip, finish
+from julei.tables import Column, NumberColumn, TextColumn
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SHARE_SPREAD = 0.5  # the greatest standard deviation of a level; its own would make much of rare ones
+_KEPT_OF_CLUSTER = 4
+_MOST_LEVELS = 3  # drawn of one category
+_MOST_WRITTEN = 8  # clusters, for values to fit in the cells
+_NAME_WIDTH = 14
+_DARKEST = 2.0  # standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles:
+    """The traits that tell the named clusters apart, the most telling first."""
+
+    columns: list[str]
+    levels: list[str | None]  # None for numbers
+    values: Floats  # a row for each trait, a column for each cluster; NaN where all are missing
+    overall: Floats
+    spreads: Floats
+    drawn: Array  # the traits of the figure; the others mark out only a small cluster
+    names: list[str]
+    note: str
+
+    @property
+    def contrasts(self) -> Floats:
+        """How many standard deviations each value is above that of all rows."""
+        return np.nan_to_num((self.values - self.overall[:, None]) / self.spreads[:, None])
+
+    @property
+    def has_crowded_names(self) -> bool:
+        return min(max(map(cell_len, self.names), default=0), _NAME_WIDTH) * (len(self.names) + 1) > 44
+
+    def format(self, trait: int, value: float) -> str:
+        if self.levels[trait] is not None:
+            return format_share(value)
+        return "–" if np.isnan(value) else format_number(value, self.spreads[trait])
+
+
+class _Trait(NamedTuple):
+    column: str
+    level: str | None
+    values: Floats
+    overall: float
+    spread: float
+    is_drawable: bool = True
+
+    @property
+    def contrasts(self) -> Floats:
+        return np.nan_to_num((self.values - self.overall) / self.spread)
+
+
+def measure_profiles(columns: Sequence[Column], groups: Groups, n_drawn: int) -> Profiles:
+    k = len(groups.names)
+    codes = np.where(groups.codes < 0, k, np.minimum(groups.codes, k))  # all other rows are one more group
+    traits: list[_Trait] = []
+    for column in columns:
+        traits += (
+            _numbers(column, codes, k) if isinstance(column, NumberColumn) else _levels(column, codes, k)
+        )
+    traits.sort(key=lambda trait: -np.square(trait.contrasts) @ np.sqrt(groups.sizes))
+    drawn = [place for place, trait in enumerate(traits) if trait.is_drawable][:n_drawn]
+    marks = np.array([np.abs(t.contrasts) if t.level is None else t.contrasts for t in traits])
+    kept = np.union1d(drawn, np.argsort(-marks, axis=0, kind="stable")[:_KEPT_OF_CLUSTER]).astype(np.intp)
+    traits = [traits[place] for place in kept]
+    return Profiles(
+        columns=[trait.column for trait in traits],
+        levels=[trait.level for trait in traits],
+        values=np.reshape([trait.values for trait in traits], (len(traits), k)),
+        overall=np.array([trait.overall for trait in traits]),
+        spreads=np.array([trait.spread for trait in traits]),
+        drawn=np.searchsorted(kept, drawn),
+        names=groups.names,
+        note=groups.note,
+    )
+
+
+def _numbers(column: NumberColumn, codes: Array, k: int) -> Iterator[_Trait]:
+    if not (is_present := ~column.missing).any():
+        return
+    values, codes = column.values[is_present], codes[is_present]
+    if not np.isfinite(unit := np.abs(values).max() or 1.0):
+        raise ValueError(
+            f"Column {column.name!r} of X contains infinity. Drop such rows, or make the values NaN."
+        )
+    values /= unit
+    values -= (mean := values.mean())
+    sums, counts = (np.bincount(codes, weights, k + 1)[:k] for weights in (values, None))
+    deviations = np.divide(sums, counts, out=np.full(k, np.nan), where=counts > 0)
+    yield _Trait(column.name, None, (mean + deviations) * unit, mean * unit, (values.std() or 1.0) * unit)
+
+
+def _levels(column: TextColumn, codes: Array, k: int) -> Iterator[_Trait]:
+    """Yield each level that is the one most over-represented in some cluster."""
+    levels = [*column.levels, "missing"]
+    cells = codes * len(levels) + column.codes % len(levels)
+    counts = np.bincount(cells, minlength=(k + 1) * len(levels)).reshape(k + 1, -1)
+    shares, overall = counts[:k] / counts[:k].sum(axis=1, keepdims=True), counts.sum(axis=0) / len(codes)
+    excess = shares - overall
+    marked = sorted(set(excess.argmax(axis=1).tolist()), key=lambda level: -excess[:, level].max())
+    n_drawable = np.clip(np.count_nonzero(overall) - 1, 1, _MOST_LEVELS)  # the last follows from the others
+    for rank, level in enumerate(marked):
+        yield _Trait(
+            column.name, levels[level], shares[:, level], overall[level], _SHARE_SPREAD, rank < n_drawable
+        )
+
+
+def trait_names(found: Profiles) -> list[str]:
+    """Return the names of the traits that are drawn."""
+    return [
+        clip(found.columns[trait], 26)
+        if (level := found.levels[trait]) is None
+        else f"{clip(found.columns[trait], 26 - min(len(level), 10))}: {clip(level, 12)}"
+        for trait in found.drawn
+    ]
+
+
+def draw_profiles(ax: "Axes", found: Profiles) -> "Axes":
+    k, n_traits = len(found.names), len(found.drawn)
+    is_written = k <= _MOST_WRITTEN
+    contrasts = np.column_stack([found.contrasts, np.zeros(len(found.overall))])[
+        found.drawn, : k + is_written
+    ]
+    shades = 0.8 * np.clip(contrasts / _DARKEST, -1, 1)
+    edges = np.arange(k + is_written + 1) - 0.5, np.arange(n_traits + 1) - 0.5
+    ax.pcolormesh(*edges, shades, cmap="RdBu_r", vmin=-1, vmax=1, edgecolors="white", linewidth=1.5)
+    for y, trait in enumerate(found.drawn if is_written else ()):
+        cells = [found.format(trait, value) for value in (*found.values[trait], found.overall[trait])]
+        if max(map(len, cells)) * (k + 1) > 64:  # too long to fit
+            continue
+        for x, cell in enumerate(cells):
+            ink = "white" if abs(shades[y, x]) > 0.6 else "black"
+            ax.text(x, y, cell, ha="center", va="center", size="small" if k < 6 else "x-small", color=ink)
+    names = [clip(name, _NAME_WIDTH) for name in found.names] + ["all"] * is_written
+    ax.set_xticks(range(len(names)), names, rotation=90 * found.has_crowded_names, **LITERAL)
+    ax.set_yticks(range(n_traits), trait_names(found), **LITERAL)
+    ax.set_ylim(n_traits - 0.5, -0.5)
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    return finish(ax, "Cluster (red is above all rows, and blue below)", "", found.note)

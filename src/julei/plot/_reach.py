@@ -1,0 +1,60 @@
+"""The k-distance curve: how far each row must reach to be a core row of DBSCAN."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from julei._engine.arrays import Floats
+from julei._engine.numerals import format_share
+from julei._engine.threads import Threads
+from julei._neighbors import build_index
+from julei._neighbors._nearest import kth_reduced
+from julei.distances._norms import correct
+from julei.distances._space import Space
+from julei.plot._style import DASHED, color, finish
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_MEASURED = 10_000  # rows, each against all
+_STEPS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    """The distances to the k-th neighbour, at even steps from the least to the greatest."""
+
+    curve: Floats
+    k: int
+    eps: float | None
+    core_share: float | None
+    note: str
+
+
+def measure_reach(space: Space, k: int, eps: float | None, threads: Threads, scale: float = 1.0) -> Reach:
+    """`scale` is the units of the curve and `eps` in one of the space's."""
+    index = build_index(space, threads)
+    positions = np.sort(
+        np.random.default_rng(0).choice(len(space), min(len(space), _MOST_MEASURED), replace=False)
+    )
+    queries = index.own(positions)
+    distances = np.sort(correct(queries.norm, kth_reduced(index, queries, k, threads))) * scale
+    steps = np.linspace(0, len(distances) - 1, min(len(distances), _STEPS)).round().astype(np.intp)
+    share = None if eps is None else float(np.mean(distances <= eps))
+    note = f"Estimated from {len(distances):,} of {len(space):,} rows" * (len(distances) < len(space))
+    return Reach(distances[steps], k, eps, share, note)
+
+
+def draw_reach(ax: "Axes", found: Reach) -> "Axes":
+    ax.plot(np.linspace(0, 100, len(found.curve)), found.curve, color=color(0), linewidth=1.8)
+    top = 3 * np.quantile(found.curve, 0.97)  # a few wild rows would flatten the knee
+    top = min(top or np.inf, found.curve[-1])
+    if found.eps is not None:
+        top = max(top, 1.2 * found.eps)
+        label = f"eps = {found.eps:.4g}: {format_share(found.core_share or 0)} are core rows"
+        ax.axhline(found.eps, **DASHED)
+        ax.text(2, found.eps + 0.015 * top, label, color=DASHED["color"], va="bottom")
+    ax.set(xlim=(0, 101), ylim=(0, 1.05 * top or 1))
+    ax.xaxis.set_major_formatter("{x:.0f}%")
+    return finish(ax, "Rows, from the densest", f"Distance that holds {found.k:,} rows", found.note)

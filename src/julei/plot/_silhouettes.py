@@ -1,0 +1,70 @@
+"""How well each row fits its cluster."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.labels import group_rows
+from julei._engine.threads import Threads
+from julei.distances._space import Space
+from julei.metrics._silhouette import silhouettes
+from julei.plot._groups import Groups
+from julei.plot._style import DASHED, LITERAL, clip, color, finish
+from julei.summary._clusters import Clusters
+from julei.summary._statistics import Statistics
+from julei.tables import NOISE
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_COMPARED = 50_000
+_LEAST_MEASURED = 100  # rows of each named cluster
+_STEPS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Silhouettes:
+    """For each named cluster, the silhouettes at even steps from its best row to its worst."""
+
+    curves: Floats
+    sizes: Array
+    names: list[str]
+    mean: float  # over all clusters
+    note: str
+
+
+def measure_silhouettes(space: Space, groups: Groups, size: int, seed: int, threads: Threads) -> Silhouettes:
+    """Measure about `size` rows. There are two clusters or more."""
+    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(groups.codes != NOISE))
+    compared = groups.sample(shuffled, max(size, _MOST_COMPARED), _LEAST_MEASURED)
+    ids, sizes, order = group_rows(groups.codes[compared], "labels")
+    clusters = Clusters(space, space.threads(threads), ids, sizes, compared[order])
+    queries = np.flatnonzero(np.isin(clusters.order, groups.sample(shuffled, size, _LEAST_MEASURED)))
+    values, codes = silhouettes(Statistics(clusters), queries), groups.codes[clusters.order[queries]]
+    steps = np.linspace(1, 0, _STEPS)
+    curves = [
+        np.quantile(values[codes == code], steps, method="inverted_cdf") for code in range(len(groups.names))
+    ]
+    against = f" against {len(compared):,}" * (len(compared) < len(shuffled))
+    estimate = f"Estimated from {len(queries):,} rows{against}" * (len(queries) < len(shuffled))
+    mean = float(values[order[queries] < size].mean())  # the rows added for small clusters would bias it
+    note = ". ".join(filter(None, [groups.note, estimate]))
+    return Silhouettes(np.array(curves), groups.sizes, groups.names, mean, note)
+
+
+def draw_silhouettes(ax: "Axes", found: Silhouettes) -> "Axes":
+    heights = np.maximum(found.sizes / found.sizes.sum(), min(0.08, 2 / len(found.sizes)))  # room for a name
+    gap = 0.015
+    tops = np.cumsum(heights + gap) - heights
+    for code, curve in enumerate(found.curves):
+        places = tops[code] + np.linspace(0, heights[code], len(curve))
+        ax.fill_betweenx(places, curve, color=color(code), linewidth=0)
+    ax.axvline(0, color=color(NOISE), linewidth=0.8)
+    ax.axvline(found.mean, **DASHED)
+    ax.set_yticks(tops + heights / 2, [clip(name, 14) for name in found.names], **LITERAL)
+    ax.set(xlim=(min(found.curves.min(), 0) - 0.05, 1), ylim=(tops[-1] + heights[-1] + gap, 0))
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+    return finish(ax, f"Silhouette (the dashed line is the mean, {found.mean:z.2f})", "Cluster", found.note)

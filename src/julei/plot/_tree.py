@@ -1,0 +1,96 @@
+"""The top of a tree of merges. Nothing recurses, since a tree may be as deep as it has rows."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei.hierarchy._cut import cut_into
+from julei.plot._groups import Groups
+from julei.plot._style import DASHED, color, finish, tag
+from julei.tables import NOISE
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """The nodes are the leaves from left to right, and then the merges in their order."""
+
+    children: Array  # two nodes for each merge
+    heights: Floats  # of each merge
+    codes: Array  # of each node; NOISE unless its rows are all of one cluster
+    sizes: Array  # of each leaf
+    rows: Array  # one of each leaf
+    names: list[str]
+
+
+def measure_tree(Z: Floats, groups: Groups | None, n_leaves: int, row_numbers: Array | None = None) -> Tree:
+    """`row_numbers` are those that the reader knows the rows by."""
+    n_rows = len(Z) + 1
+    n_leaves = min(n_leaves, n_rows)
+    first = n_rows - n_leaves  # of the merges that are drawn
+    leaves, pending = [], [2 * n_rows - 2]
+    while pending:
+        if (node := pending.pop()) < n_rows + first:
+            leaves.append(node)
+        else:
+            pending += [int(Z[node - n_rows, 1]), int(Z[node - n_rows, 0])]
+    places = {node: place for place, node in enumerate([*leaves, *range(n_rows + first, 2 * n_rows - 1)])}
+    children = np.array([places[int(node)] for node in Z[first:, :2].flat], np.intp).reshape(-1, 2)
+
+    rows, parts = np.array([_some_row(Z, leaf) for leaf in leaves]), cut_into(Z, n_leaves)
+    codes = np.full(len(places), NOISE)
+    if groups is not None:
+        own = groups.codes[rows[np.argsort(parts[rows])]]  # by part
+        is_mixed = np.bincount(parts, groups.codes != own[parts]) > 0
+        codes[:n_leaves] = np.where(is_mixed, NOISE, own)[parts[rows]]
+        for node, (left, right) in enumerate(children, n_leaves):
+            codes[node] = codes[left] if codes[left] == codes[right] else NOISE
+    sizes = np.bincount(parts)[parts[rows]]
+    numbers = rows if row_numbers is None else row_numbers[rows]
+    return Tree(children, Z[first:, 2].copy(), codes, sizes, numbers, groups.names if groups else [])
+
+
+def _some_row(Z: Floats, node: int) -> int:
+    while node > len(Z):
+        node = int(min(Z[node - len(Z) - 1, 0], Z[node - len(Z) - 1, 1]))
+    return node
+
+
+def draw_tree(ax: "Axes", found: Tree) -> "Axes":
+    n_leaves, codes = len(found.sizes), found.codes
+    top = found.heights[np.isfinite(found.heights)].max(initial=0) or 1.0
+    x = np.arange(len(codes), dtype=float)
+    y = np.concatenate([np.zeros(n_leaves), np.minimum(found.heights, 1.2 * top)])  # infinity is off the top
+    ends = y.copy()  # of the line that rises from each node
+    lines: dict[int, list[tuple[float, float]]] = {}
+    for node, pair in enumerate(found.children, n_leaves):
+        x[node], ends[pair] = x[pair].mean(), y[node]
+        lines.setdefault(codes[node], []).extend(
+            [(x[pair[0]], y[node]), (x[pair[1]], y[node]), (np.nan, np.nan)]
+        )
+    for node, code in enumerate(codes):
+        lines.setdefault(code, []).extend([(x[node], y[node]), (x[node], ends[node]), (np.nan, np.nan)])
+    for code, corners in sorted(lines.items()):
+        ax.plot(*np.transpose(corners), color=color(code), linewidth=1.5)
+
+    is_whole = codes != NOISE
+    if (is_above := ~is_whole[n_leaves:]).any() and is_whole[:n_leaves].all():
+        below, above = y[is_whole].max(), y[n_leaves:][is_above].min()
+        if below < above:
+            ax.axhline((below + above) / 2, **DASHED)
+    for code, name in enumerate(found.names):
+        if len(nodes := np.flatnonzero(codes == code)) and len(found.names) <= n_leaves / 2:
+            tag(ax, x[nodes[-1]], max(y[nodes[-1]], 0.05 * top), name, code)
+    labels = [
+        f"({size:,})" if size > 1 else str(row) for size, row in zip(found.sizes, found.rows, strict=True)
+    ]
+    ax.set_xticks(range(n_leaves), labels, rotation=90, size="small")
+    ax.set(xlim=(-0.8, n_leaves - 0.2), ylim=(0, 1.06 * top))
+    ax.tick_params(axis="x", length=0)
+    n_rows = found.sizes.sum()
+    note = f"The last {n_leaves - 1:,} of {n_rows - 1:,} merges" * int(n_leaves < n_rows)
+    return finish(ax, "Row, or (number of rows)" if note else "Row", "Height of the merge", note)

@@ -1,0 +1,23 @@
+"""What the page draws, as plain values whose size doesn't grow with the table's."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # the command imports this before it has a reason to wait for Numba
+    from julei.plot._map import Map
+    from julei.plot._profiles import Profiles
+    from julei.plot._reach import Reach
+    from julei.plot._silhouettes import Silhouettes
+    from julei.plot._tree import Tree
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Figures:
+    """A figure is None where the clusters have no such thing."""
+
+    named: list[int] = field(default_factory=list)  # the largest clusters, by their places in the summary
+    map: "Map | None" = None
+    profiles: "Profiles | None" = None
+    silhouettes: "Silhouettes | None" = None
+    tree: "Tree | None" = None
+    reach: "Reach | None" = None

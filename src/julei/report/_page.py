@@ -1,0 +1,122 @@
+"""The summary as one HTML page. It has no script and refers to no other file, and a user's text is escaped."""
+
+from functools import cache
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from julei._engine.numerals import format_share
+from julei.report import _tables, _words
+from julei.report._figures import Figures
+from julei.report._indices import INTERNAL, external_meaning, external_name
+from julei.report._results import Summary
+from julei.report._text import printable, shorten
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+# These bound the page's size.
+_MOST_PROFILED = 60  # columns
+_MOST_PLANNED = 500
+_MOST_WARNINGS = 50
+
+
+class _Card(NamedTuple):
+    name: str
+    color: str
+    size: int
+    share: float
+    marks: list[_words.Mark]
+
+
+def render_page(summary: Summary, figures: Figures, *, title: str, command: str) -> str:
+    """Return a whole document. The title names the table, and the command repeats the analysis."""
+    return _render("page.html", summary, figures, title, command)
+
+
+def render_fragment(summary: Summary, figures: Figures) -> str:
+    """Return the same as one element, for a notebook. Its styles apply to nothing outside it."""
+    return _render("report.html", summary, figures, title="", command="")
+
+
+def _render(template: str, summary: Summary, figures: Figures, title: str, command: str) -> str:
+    from julei.plot._style import GREY
+    from julei.report._svg import draw_figures
+
+    columns = sorted(summary.columns.items(), key=lambda column: column[1].role == "excluded")
+    profiled = _profiled_columns(summary, figures)
+    page = _environment().get_template(template)
+    return page.render(
+        title=title,
+        command=command,
+        summary=summary,
+        figures=figures,
+        svgs=draw_figures(figures, summary.search),
+        n_placed=summary.n_rows - summary.n_left_out,
+        headline=_words.headline(summary),
+        verdict=list(_words.verdict(summary)),
+        warnings=summary.warnings[:_MOST_WARNINGS],
+        cards=_cards(summary, figures),
+        noise_color=GREY,
+        profile_rows=_tables.profile_rows(summary, figures.named, profiled),
+        statistics_rows=_tables.statistics_rows(summary, figures.named),
+        search_rows=_tables.search_rows(summary.search) if summary.search else [],
+        notes=list(_tables.internal_notes(summary)),
+        estimated=summary.estimated.keys if summary.estimated else [],
+        columns=columns[:_MOST_PLANNED],
+    )
+
+
+def _cards(summary: Summary, figures: Figures) -> list[_Card]:
+    from julei.plot._style import color
+
+    cards = []
+    for code, cluster in enumerate(figures.named):
+        size = summary.sizes[cluster]
+        share = size / (summary.n_rows - summary.n_left_out)
+        if summary.metric == "haversine":
+            marks = _words.whereabouts(summary, cluster)
+        else:
+            marks = _words.marks(figures.profiles, code, share) if figures.profiles else []
+        cards.append(_Card(shorten(summary.cluster_ids[cluster]), color(code), size, share, marks))
+    return cards
+
+
+def _profiled_columns(summary: Summary, figures: Figures) -> list[str]:
+    """Return the columns in the table's order: all, or some that include the most telling."""
+    telling = figures.profiles.columns if figures.profiles else []
+    kept = set(islice(dict.fromkeys([*telling, *summary.profile]), _MOST_PROFILED))
+    return [name for name in summary.profile if name in kept]
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("julei.report"),
+        autoescape=True,
+        finalize=_legible,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "counted": _words.count,
+        "share": format_share,
+        "score": _tables.score_text,
+        "cut": lambda text, most=80: text if len(text) <= most else f"{text[: most - 1]}…",
+        "upper_first": lambda text: text[:1].upper() + text[1:],
+    }
+    environment.globals |= {
+        "INTERNAL": INTERNAL,
+        "describe_fit": _words.describe_fit,
+        "truth_name": _words.truth_name,
+        "external_name": external_name,
+        "external_meaning": external_meaning,
+    }
+    return environment
+
+
+def _legible(value: Any) -> Any:
+    """Spell out control characters, and bytes of a file's name that are not text. Markup is a subclass."""
+    return printable(value).encode(errors="backslashreplace").decode() if type(value) is str else value

@@ -1,0 +1,136 @@
+"""The page's figures, as SVG whose text is text, so that the browser's fonts show any script."""
+
+import io
+import re
+import threading
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+from rich.cells import cell_len
+
+from julei.plot._map import draw_map
+from julei.plot._profiles import draw_profiles, trait_names
+from julei.plot._reach import draw_reach
+from julei.plot._scores import draw_scores
+from julei.plot._silhouettes import draw_silhouettes
+from julei.plot._tree import draw_tree
+from julei.report._figures import Figures
+from julei.report._results import Search
+
+# Lengths are in points.
+_WIDTH = 420
+_TOP, _RIGHT = 16, 12
+_LETTER = 5.4  # about the width of one
+
+_INK = "#3c4650"
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "font.size": 10,
+    "axes.edgecolor": "#aab1b8",
+    "axes.labelcolor": _INK,
+    "axes.titley": 1,  # spares measuring every label for a title's sake
+    "axes.formatter.limits": (-4, 6),
+    **{
+        f"{axis}tick.{key}": value
+        for axis in "xy"
+        for key, value in [("color", "#aab1b8"), ("labelcolor", _INK), ("labelsize", 9)]
+    },
+}
+# The page's style sheet does the work of these. Matplotlib's own would apply to a whole notebook.
+_SURPLUS = re.compile(
+    r"<metadata>.*?</metadata>|<style.*?</style>|(?<=<g) id=\"[\w.]+\"|(?<=>)\n *", re.DOTALL
+)
+_DRAWING = threading.Lock()  # Matplotlib's settings are the process's
+
+
+class _Panel(NamedTuple):
+    draw: Callable[[Axes], Axes]
+    height: float  # of the axes
+    left: float = 54
+    bottom: float = 38
+
+
+def draw_figures(figures: Figures, search: Search | None) -> dict[str, Markup]:
+    """Return each figure that there is, whatever the caller's settings."""
+    defaults = {
+        key: value for key, value in mpl.rcParamsDefault.items() if key not in ("backend", "interactive")
+    }
+    with _DRAWING, mpl.rc_context(defaults | _STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        return {name: _svg(name, panel) for name, panel in _panels(figures, search).items()}
+
+
+def _panels(figures: Figures, search: Search | None) -> dict[str, _Panel]:
+    panels = {}
+    if figures.map:
+        panels["map"] = _Panel(
+            partial(draw_map, found=figures.map), 120 if figures.map.kind == "line" else 270
+        )
+    if (profiles := figures.profiles) and len(profiles.drawn):
+        left, bottom = _room(trait_names(profiles), 40) + 10, _room(profiles.names, 14) + 30
+        is_upright = not profiles.has_crowded_names
+        panels["profiles"] = _Panel(
+            partial(draw_profiles, found=profiles),
+            21 * len(profiles.drawn),
+            left,
+            36 if is_upright else bottom,
+        )
+    if silhouettes := figures.silhouettes:
+        height, left = max(190, 17 * len(silhouettes.names)), _room(silhouettes.names, 14) + 30
+        panels["silhouettes"] = _Panel(partial(draw_silhouettes, found=silhouettes), height, left)
+    if search and len({candidate.n_clusters for candidate in search.candidates}) > 1:
+        best_k = search.candidates[0].n_clusters
+        panels["search"] = _Panel(
+            partial(draw_scores, curves=_curves(search), best_k=best_k, y_name="Score"), 190
+        )
+    if tree := figures.tree:
+        bottom = _room([f"({tree.sizes.max():,})", str(tree.rows.max())], 14) + 24
+        panels["tree"] = _Panel(partial(draw_tree, found=tree), 200, bottom=bottom)
+    if figures.reach:
+        panels["reach"] = _Panel(partial(draw_reach, found=figures.reach), 190)
+    return panels
+
+
+def _room(names: list[str], most: int) -> float:
+    return _LETTER * min(max(map(cell_len, names)), most)
+
+
+def _curves(search: Search) -> dict[str, dict[int, float]]:
+    """Return each method's best score at each number of clusters."""
+    curves: dict[str, dict[int, float]] = {}
+    for candidate in search.candidates:
+        curves.setdefault(candidate.method, {}).setdefault(candidate.n_clusters, candidate.score)
+    return curves
+
+
+def _svg(name: str, panel: _Panel) -> Markup:
+    """Margins are set by hand, since a layout engine would take longer than all the drawing."""
+    height = _TOP + panel.height + panel.bottom
+    figure = Figure(figsize=(_WIDTH / 72, height / 72), dpi=72)
+    ax = panel.draw(
+        figure.add_axes(
+            (
+                panel.left / _WIDTH,
+                panel.bottom / height,
+                1 - (panel.left + _RIGHT) / _WIDTH,
+                panel.height / height,
+            )
+        )
+    )
+    ax.xaxis.set_label_coords(0.5, (14 - panel.bottom) / panel.height)
+    ax.yaxis.set_label_coords((12 - panel.left) / (_WIDTH - panel.left - _RIGHT), 0.5)
+    with mpl.rc_context(
+        {"svg.hashsalt": name}
+    ):  # ids are then the same in each run, and differ between figures
+        FigureCanvasSVG(figure).print_svg(file := io.StringIO())
+    body = file.getvalue().partition("<svg")[2].partition(">")[2]
+    return Markup(
+        f'<svg viewBox="0 0 {_WIDTH} {height:g}" role="img" aria-labelledby="julei-{name}">'
+    ) + Markup(_SURPLUS.sub("", body))

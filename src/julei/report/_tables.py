@@ -1,0 +1,99 @@
+"""The tables that the terminal and the page share, as rows of text. The first row is the header."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+from julei._engine.numerals import format_number, format_share
+from julei.report._indices import INTERNAL
+from julei.report._results import Candidate, CategoryProfile, Profile, Search, Summary
+from julei.report._text import shorten
+from julei.report._words import describe_fit
+
+Rows = list[list[str]]
+
+_OTHER_COUNTS = 3
+_OTHER_METHODS = 2
+
+
+def profile_rows(summary: Summary, shown: list[int], names: Iterable[str]) -> Rows:
+    """Return those columns' profiles: a cell for each shown cluster, for any noise and for all rows."""
+    n_rows, k = summary.n_rows - summary.n_left_out, summary.n_clusters
+    ids, sizes = [*summary.cluster_ids, "noise", "all"], [*summary.sizes, summary.n_noise, n_rows]
+    groups = [*shown, *[k] * (summary.n_noise > 0), k + 1]
+    return [
+        ["cluster", *(shorten(ids[group]) for group in groups)],
+        ["rows", *(f"{sizes[group]:,} ({format_share(sizes[group] / n_rows)})" for group in groups)],
+        *([name, *_profile_cells(summary.profile[name], groups)] for name in names),
+    ]
+
+
+def _profile_cells(profile: Profile, groups: list[int]) -> list[str]:
+    if isinstance(profile, CategoryProfile):
+        modes = [*profile.modes, profile.noise_mode, profile.overall_mode]
+        shares = [*profile.shares, profile.noise_share, profile.overall_share]
+        return [f"{shorten(modes[group])} {shares[group]:4.0%}" for group in groups]
+    means = [*profile.means, profile.noise_mean, profile.overall_mean]
+    chosen = (means[group] for group in groups)
+    return ["missing" if mean is None else format_number(mean, profile.overall_std) for mean in chosen]
+
+
+def statistics_rows(summary: Summary, shown: list[int]) -> Rows:
+    if (statistics := summary.statistics) is None:
+        return []
+    spread = min(filter(None, (statistics.diameters[cluster] for cluster in shown)), default=0.0)
+    stability = ["stability"] * bool(summary.stability)
+    rows = [
+        ["cluster", "rows", "diameter", "average distance", "silhouette", *stability, "medoid's data row"]
+    ]
+    for cluster in shown:
+        silhouette = statistics.silhouettes[cluster]
+        rows.append(
+            [
+                shorten(summary.cluster_ids[cluster]),
+                f"{summary.sizes[cluster]:,}",
+                format_number(statistics.diameters[cluster], spread),
+                format_number(statistics.average_distances[cluster], spread),
+                "-" if silhouette is None else score_text(silhouette),
+                *([f"{summary.stability[cluster]:.2f}"] if summary.stability else []),
+                f"{statistics.medoid_rows[cluster]:,}",
+            ]
+        )
+    return rows
+
+
+def search_rows(search: Search) -> Rows:
+    """Return the choice and its runners-up."""
+    listed = [search.candidates[0], *_runners_up(search)]
+    keys = list(dict.fromkeys(key for candidate in listed for key in candidate.evidence))
+    rows = [["", "method", "clusters", "score", *(key.replace("_", " ") for key in keys)]]
+    for place, candidate in enumerate(listed):
+        settings = {name: value for name, value in candidate.parameters.items() if name not in ("seed", "k")}
+        evidence = (score_text(candidate.evidence[key]) if key in candidate.evidence else "-" for key in keys)
+        fit, k = describe_fit(candidate.method, settings), f"{candidate.n_clusters:,}"
+        rows.append(["runner-up" if place else "chosen", fit, k, score_text(candidate.score), *evidence])
+    return rows
+
+
+def _runners_up(search: Search) -> list[Candidate]:
+    """Return the best at a few other numbers of clusters, and the best of a few other methods."""
+    by_count: dict[int, int] = {}
+    by_method: dict[str, int] = {}
+    for place, candidate in enumerate(search.candidates):
+        by_count.setdefault(candidate.n_clusters, place)
+        by_method.setdefault(candidate.method, place)
+    counts = [*by_count.values()][1 : 1 + _OTHER_COUNTS]
+    methods = [*by_method.values()][1 : 1 + _OTHER_METHODS + _OTHER_COUNTS - len(counts)]
+    return [search.candidates[place] for place in sorted({*counts, *methods})]
+
+
+def score_text(score: float) -> str:
+    return "infinite" if score == math.inf else f"{score:z,.3f}"
+
+
+def internal_notes(summary: Summary) -> Iterator[str]:
+    for reason in dict.fromkeys(summary.omitted.values()):
+        names = [INTERNAL[key].name for key, why in summary.omitted.items() if why == reason]
+        yield f"Left out: {'; '.join(names)}. {reason}" if summary.internal else reason
+    if summary.estimated:
+        size = summary.estimated.sample_size
+        yield f"Estimates measure a sample of {size:,} rows against all rows; --exact measures every pair."

@@ -1,21 +1,21 @@
 import pytest
 
-from julei.tables import parse_sheet, read_csv
+from julei import read_table
 
 
 @pytest.fixture
-def load(tmp_path):
-    """Return a function from a file's content to its sheet."""
+def save(tmp_path):
+    """Return a function from a file's content to its path."""
 
-    def load(content, name="table.csv", **options):
+    def save(content, name="table.csv"):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_csv(path, **options)
+        return path
 
-    return load
+    return save
 
 
 @pytest.fixture
-def read(load):
+def read(save):
     """Return a function from a file's content to its table."""
-    return lambda *arguments, **options: parse_sheet(load(*arguments, **options))
+    return lambda *arguments, **options: read_table(save(*arguments), **options)

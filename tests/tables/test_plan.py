@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from julei.tables import InputError, NumberColumn, Table, TextColumn, _encode, encode, plan_columns
+from julei.tables import InputError, NumberColumn, Table, TextColumn, _encoding, fit_encoding, plan_columns
 
 N = 60
 ROWS = np.arange(N)
@@ -17,8 +17,17 @@ def column(name, cells):
     return TextColumn(name, np.resize(codes, N), levels)
 
 
+def table_of(cells, name="x"):
+    return Table([column(name, cells), column("other", SPREAD)], [])
+
+
 def plan(cells, name="x", **options):
-    return plan_columns(Table([column(name, cells), column("other", SPREAD)], []), **options)
+    return plan_columns(table_of(cells, name), **options)
+
+
+def encode(cells, scale="auto"):
+    table = table_of(cells)
+    return fit_encoding(table, plan_columns(table, scale=scale), scale=scale).apply(table)
 
 
 @pytest.mark.parametrize(
@@ -96,26 +105,26 @@ def test_refusals(cells, options, message):
 
 def test_a_missing_number_takes_the_median():
     filled = np.resize([0.5, 1.5, 9.5, 1.5], N)
-    encoded = encode(plan([0.5, 1.5, 9.5, np.nan]))[:, 0]
+    encoded = encode([0.5, 1.5, 9.5, np.nan])[:, 0]
     np.testing.assert_allclose(encoded, (filled - filled.mean()) / filled.std())
 
 
 @pytest.mark.parametrize("cells", [["b", "", "a"], [7, np.nan, 3]])
 def test_categories_are_one_hot_with_a_level_for_missing(cells):
-    assert encode(plan(cells))[:3, :-1].tolist() == [[0, 0.5, 0], [0, 0, 0.5], [0.5, 0, 0]]
+    assert encode(cells)[:3, :-1].tolist() == [[0, 0.5, 0], [0, 0, 0.5], [0.5, 0, 0]]
 
 
 @pytest.mark.parametrize("unit", [1e-300, 1e-3, 1e300])
 @pytest.mark.parametrize("cells", [SPREAD, SKEWED, SKEWED - 1], ids=["plain", "skewed", "skewed from zero"])
 def test_the_encoding_has_no_unit(cells, unit):
-    np.testing.assert_allclose(encode(plan(cells * unit)), encode(plan(cells)), atol=1e-9)
+    np.testing.assert_allclose(encode(cells * unit), encode(cells), atol=1e-9)
 
 
 def test_the_encoding_has_no_origin():
-    np.testing.assert_allclose(encode(plan(SPREAD + 1e9)), encode(plan(SPREAD)), atol=1e-5)
+    np.testing.assert_allclose(encode(SPREAD + 1e9), encode(SPREAD), atol=1e-5)
 
 
 def test_too_large_a_matrix_is_refused(monkeypatch):
-    monkeypatch.setattr(_encode, "MAX_VALUES", 2 * N)
+    monkeypatch.setattr(_encoding, "MAX_VALUES", 2 * N)
     with pytest.raises(InputError, match="60 rows of 3 encoded columns"):
-        encode(plan(["a", "b"]))
+        encode(["a", "b"])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from julei.tables import InputError, NumberColumn, _decode, _numbers, plan_columns, read_csv
+from julei.tables import InputError, _csv, _decode, _numbers, plan_columns, read_table
 
 CLEAN = "size,mass,colour\n1.5,1200,red\n2.25,950,blue\n-3.5,14000,red\n"
 CONTENT = {"size": [1.5, 2.25, -3.5], "mass": [1200, 950, 14000], "colour": ["red", "blue", "red"]}
@@ -9,12 +9,7 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
 def content(table):
-    def cells(column):
-        if isinstance(column, NumberColumn):
-            return [None if np.isnan(value) else value for value in column.values]
-        return [[*column.levels, None][code] for code in column.codes]
-
-    return {column.name: cells(column) for column in table.columns}
+    return {name: [cell if cell == cell else None for cell in table[name].tolist()] for name in table}
 
 
 SAME = {
@@ -92,7 +87,7 @@ def test_semicolons_inside_the_cells_of_a_comma_file(read):
 )
 def test_no_row_is_lost_where_there_is_no_header(read, text):
     table = read(text)
-    assert (table.n_rows, table.columns[0].name) == (3, "column1")
+    assert (len(table), table.columns[0]) == (3, "column1")
     assert "looks like data" in table.warnings[0]
 
 
@@ -149,8 +144,8 @@ def test_one_stray_comma_decides_nothing_silently(read):
 @pytest.mark.parametrize(
     "cell", ["1.5", "-1,5", "1,234", "+12.345", " 1,234 ", "0,123", "1234.567", "1,5e3", "7"]
 )
-def test_plain_numbers_are_read_as_adorned_ones_are(load, cell):
-    sheet = load(f"x;y\n{cell};{cell.rstrip()}%\n")
+def test_plain_numbers_are_read_as_adorned_ones_are(save, cell):
+    sheet = _csv.read_csv(save(f"x;y\n{cell};{cell.rstrip()}%\n"))
     (plain, _), (adorned, _) = _numbers.read_numbers(sheet)
     np.testing.assert_array_equal(plain, adorned)
 
@@ -240,14 +235,14 @@ def test_a_wrong_encoding(read, encoding, message):
 
 def test_a_file_that_is_absent_or_too_large(read, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No such file"):
-        read_csv(tmp_path / "absent.csv")
+        read_table(tmp_path / "absent.csv")
     monkeypatch.setattr(_decode, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="larger than the limit"):
         read(CLEAN)
 
 
 def test_a_few_digits_are_not_taken_for_utf16(read):
-    assert read("x\n1.5\n1.5\n2.5\n").columns[0].values.tolist() == [1.5, 1.5, 2.5]
+    assert read("x\n1.5\n1.5\n2.5\n")["x"].tolist() == [1.5, 1.5, 2.5]
 
 
 @pytest.mark.parametrize("unit", [" kg", "°", "公斤"])

@@ -1,51 +1,106 @@
 """A table's rows as points under a metric."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from julei.analysis._options import Options, check_choice
-from julei.tables import ColumnPlan, InputError, Table, encode, find_coordinates, plan_columns
+from julei.tables import (
+    Column,
+    ColumnPlan,
+    Encoding,
+    InputError,
+    Table,
+    find_coordinates,
+    fit_encoding,
+    plan_columns,
+    quote,
+)
 
 EARTH_RADIUS = 6371.0088  # km, the mean
+MAX_CLASSES = 100  # of MinkovDM, which gives every category a column for each
 
-# Each metric, and how to read its distances.
-UNITS = {
-    "euclidean": "in standard deviations",
-    "sqeuclidean": "in squared standard deviations",
-    "manhattan": "in standard deviations",
-    "chebyshev": "in standard deviations",
+# Each metric, and how to read its distances. The scale's unit takes the place of the braces.
+_READINGS = {
+    "euclidean": "in {}",
+    "sqeuclidean": "in squared {}",
+    "manhattan": "in {}",
+    "chebyshev": "in {}",
     "mahalanobis": "in standard deviations",
     "cosine": "from 0 to 2",
     "correlation": "from 0 to 2",
     "hamming": "as the share of columns that differ",
     "jaccard": "from 0 to 1",
     "haversine": "in kilometres",
+    "gower": "from 0 to 1",
+    "minkovdm": "in {} and shares of classes",
 }
+_SCALE_UNITS = {"robust": "interquartile ranges", "none": "units of the columns"}
+UNITS = {metric: reading.format("standard deviations") for metric, reading in _READINGS.items()}
 _ONLY_IN_PYTHON = {
-    "gower": "euclidean takes categories too",
-    "minkovdm": "euclidean takes categories too",
     "minkowski": "manhattan, euclidean and chebyshev are its p = 1, 2 and infinity",
     "precomputed": "the command reads a row for each thing, and no matrix",
 }
+_MOST_DOUBLES = 2**25  # values of a matrix; a larger one of scaled columns has single precision
+_FOR_SINGLES = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "cosine", "minkovdm")
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Row i of the matrix, and of each plan's column, is the table's row `rows[i]`."""
+    """Row i of the matrix, and of each plan's column, is the table's row `rows[i]`. New rows have no plans.
+
+    Under Gower the matrix has codes for categories, and NaN for missing cells.
+    """
 
     plans: list[ColumnPlan]
     rows: NDArray[np.intp]
-    matrix: NDArray[np.float64]
+    matrix: NDArray[Any]
     metric: str
     warnings: list[str]
+    encoding: Encoding
 
     @property
     def scale(self) -> float:
         """The user's units of distance in one of the library's."""
         return EARTH_RADIUS if self.metric == "haversine" else 1.0
+
+    @property
+    def unit(self) -> str:
+        """How to read a distance, in words."""
+        unit = _SCALE_UNITS.get(self.encoding.scale)
+        return _READINGS[self.metric].format(unit) if unit else UNITS[self.metric]
+
+    @cached_property
+    def measure(self) -> Any:
+        """The `metric` that estimators and indices take along with the matrix, or with some of its rows."""
+        if self.metric != "gower":
+            return "euclidean" if self.metric == "minkovdm" else self.metric
+        from julei.distances import Gower
+
+        # The encoding has put numbers and ranks between 0 and 1, so two rows fix the ranges.
+        corners = np.repeat([[0.0], [1.0]], len(self.encoding.parts), axis=1)
+        return Gower(categorical=self._coded).fit(corners)
+
+    @property
+    def coordinates(self) -> NDArray[Any]:
+        """The rows with no code and no gap, to draw a map from. It is the matrix itself but under Gower."""
+        if self.metric != "gower":
+            return self.matrix
+        blocks = [
+            (values[:, None] == np.unique(values)) * np.sqrt(0.5)
+            if index in self._coded
+            else np.nan_to_num(values, nan=np.nanmedian(values))[:, None]
+            for index, values in enumerate(self.matrix.T)
+        ]
+        return np.hstack(blocks)
+
+    @property
+    def _coded(self) -> list[int]:
+        return [index for index, part in enumerate(self.encoding.parts) if part.kind == "code"]
 
 
 def check_metric(metric: str) -> None:
@@ -56,32 +111,118 @@ def check_metric(metric: str) -> None:
 
 def place_rows(table: Table, options: Options, labels: str | None = None) -> Points:
     """Plan and encode a table's columns, leaving out the rows that lack a label or a coordinate."""
+    metric, scale = options.metric, options.scale
+    _check_options(options)
     needed = [] if labels is None else [table.find(labels, "--labels")]
     columns: Sequence[str] = options.columns
-    if options.metric == "haversine":
+    if metric == "haversine":
         coordinates = find_coordinates(table, columns=columns, ignore=options.ignore)
         columns = [column.name for column in coordinates]
         needed += coordinates
-    is_kept, warnings = np.ones(table.n_rows, bool), []
+    rows, warnings = _rows_with(needed, len(table))
+
+    def plan(rows: NDArray[np.intp]) -> list[ColumnPlan]:
+        return plan_columns(
+            table,
+            columns=columns,
+            ignore=options.ignore,
+            categorical=options.categorical,
+            ordinal=options.ordinal,
+            scale=scale,
+            truth=options.truth,
+            labels=labels,
+            classes=options.classes,
+            metric=metric,
+            rows=rows,
+        )
+
+    plans = plan(rows)
+    if metric == "gower":
+        is_blank = np.logical_and.reduce([each.column.missing for each in plans if each.is_used])
+        if is_blank.any():
+            rows = rows[~is_blank]
+            plans = plan(rows)
+            warnings.append(_blank_rows(is_blank))
+    classes = _find_classes(table, plans, options, warnings)
+    encoding = fit_encoding(table, plans, scale=scale, metric=metric, classes=classes)
+    is_large = len(table) * len(encoding.feature_names) > _MOST_DOUBLES
+    if is_large and metric in _FOR_SINGLES and scale != "none":
+        encoding = replace(encoding, dtype="float32")
+    points = Points(plans, rows, encoding.apply(table, rows), metric, warnings, encoding)
+    _check_measurable(points)
+    return points
+
+
+def place_new_rows(table: Table, encoding: Encoding, metric: str) -> Points:
+    """Encode rows as the fitted ones were. Those that the metric can't place are left out; that may be all."""
+    warnings = encoding.doubts(table)
+    if metric == "haversine":
+        names = [column.name for column in encoding.find_columns(table).values()]
+        find_coordinates(table, columns=names)  # which refuses what is not in degrees
+    matrix = encoding.apply(table)
+    is_lost = np.zeros(len(matrix), bool)
+    if metric in ("haversine", "gower"):
+        is_lost = np.isnan(matrix).any(axis=1) if metric == "haversine" else np.isnan(matrix).all(axis=1)
+    elif metric in ("cosine", "correlation"):
+        is_lost = _is_flat(matrix, metric)
+    if is_lost.any():
+        matrix = matrix[~is_lost]
+        warnings.append(f"{is_lost.sum():,} row(s) have no {metric} distance, so they are left out.")
+    return Points([], np.flatnonzero(~is_lost), matrix, metric, warnings, encoding)
+
+
+def _check_options(options: Options) -> None:
+    metric = options.metric
+    if options.classes is not None and metric != "minkovdm":
+        raise InputError(f"--classes is for --metric minkovdm, and not {metric}.")
+    if metric in ("haversine", "jaccard") and options.scale in ("standard", "robust"):
+        raise InputError(f"--scale {options.scale} doesn't apply to --metric {metric}, which scales nothing.")
+
+
+def _rows_with(needed: Sequence[Column], n_rows: int) -> tuple[NDArray[np.intp], list[str]]:
+    """Return the rows that have a value in each of some columns, and a warning about the others."""
+    is_kept, warnings = np.ones(n_rows, bool), []
     for column in needed:
         if n_lacking := np.count_nonzero(is_kept & column.missing):
             warnings.append(f"{n_lacking:,} row(s) have no {column.name!r}, so they are left out.")
         is_kept &= ~column.missing
     if not is_kept.any():
         raise InputError(f"No row has a value in {' and '.join(repr(column.name) for column in needed)}.")
-    rows = np.flatnonzero(is_kept)
-    plans = plan_columns(
-        table,
-        columns=columns,
-        ignore=options.ignore,
-        truth=options.truth,
-        labels=labels,
-        metric=options.metric,
-        rows=rows,
-    )
-    points = Points(plans, rows, encode(plans), options.metric, warnings)
-    _check_measurable(points)
-    return points
+    return np.flatnonzero(is_kept), warnings
+
+
+def _blank_rows(is_blank: NDArray[np.bool_]) -> str:
+    return f"{is_blank.sum():,} row(s) have no value in any used column, so they are left out."
+
+
+def _find_classes(
+    table: Table, plans: Sequence[ColumnPlan], options: Options, warnings: list[str]
+) -> Column | None:
+    """Return the classes by which MinkovDM compares categories, if there are any to compare."""
+    if not any(plan.coding == "frequencies" for plan in plans):
+        return None
+    if (name := options.classes or options.truth) is None:
+        raise InputError(
+            "--metric minkovdm compares categories by the classes that go with them; "
+            "name a column of those with --classes, or use --metric gower."
+        )
+    name = table.find(name, "--classes").name
+    plan = next(plan for plan in plans if plan.column.name == name)
+    if not 2 <= plan.column.n_distinct <= MAX_CLASSES:
+        raise InputError(
+            f"--metric minkovdm takes from 2 to {MAX_CLASSES} classes, and {quote(name)} has "
+            f"{plan.column.n_distinct:,}; name another column with --classes."
+        )
+    if plan.role == "truth":
+        warnings.append(
+            f"The distances were learnt from {quote(name)}, so the agreement with it is flattered; "
+            "--classes names another column to learn from."
+        )
+    return plan.column
+
+
+def _is_flat(matrix: NDArray[Any], metric: str) -> NDArray[np.bool_]:
+    return np.asarray(~matrix.any(axis=1) if metric == "cosine" else np.ptp(matrix, axis=1) == 0)
 
 
 def _check_measurable(points: Points) -> None:
@@ -97,12 +238,20 @@ def _check_measurable(points: Points) -> None:
                 "--metric mahalanobis needs more rows than columns, no categories and no column that follows "
                 f"from the others; {advice}."
             ) from error
+    if points.metric == "gower":
+        from julei.distances._gower import _disjoint_pair
+
+        if pair := _disjoint_pair(*[~np.isnan(matrix)] * 2):
+            first, second = points.rows[list(pair)] + 1
+            raise InputError(
+                f"Data rows {first:,} and {second:,} have no filled column in common, so they have no gower "
+                f"distance; {advice}."
+            )
     if points.metric in ("cosine", "correlation"):
         if matrix.shape[1] == 1:
             raise InputError(f"--metric {points.metric} needs two columns or more; {advice}.")
-        is_flat = ~matrix.any(axis=1) if points.metric == "cosine" else np.ptp(matrix, axis=1) == 0
-        if is_flat.any():
+        if (is_flat := _is_flat(matrix, points.metric)).any():
             raise InputError(
                 f"Data row {points.rows[is_flat.argmax()] + 1:,} has no {points.metric} distance, since its "
-                f"standardised values are all {matrix[is_flat.argmax(), 0]:z.3g}; {advice}."
+                f"encoded values are all {matrix[is_flat.argmax(), 0]:z.3g}; {advice}."
             )

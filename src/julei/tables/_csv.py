@@ -13,12 +13,11 @@ from typing import NamedTuple
 import duckdb
 
 from julei.tables._decode import read_text
-from julei.tables._errors import InputError, quote, quote_some
+from julei.tables._errors import InputError, quote, quote_some, too_wide
 from julei.tables._layout import filled, find_start, is_footnote, starts_with_units
-from julei.tables._sheet import Sheet, connect
+from julei.tables._names import numbered_names
+from julei.tables._sheet import MAX_COLUMNS, Sheet, connect
 from julei.tables._spelling import decimal_marks
-
-MAX_COLUMNS = 2000
 
 _HEAD_ROWS = 50
 _MAX_FOOTNOTES = 10
@@ -43,19 +42,23 @@ def read_csv(path: Path, *, encoding: str | None = None) -> Sheet:
         raise InputError(f"{str(path)!r} is JSON; save it as CSV.")
     if "\r" in text:  # DuckDB takes one kind of line end a file; those inside quotes belong to their cell
         text = _UP_TO_RETURN.sub(r"\1\n", text)
+    head = _unquoted_head(text)
+    if _is_separated_by_spaces(head):
+        text, delimiter = _SPACES.sub(lambda match: "\t" if match[1] else match[0].strip(" "), text), "\t"
+        warnings.append("The file is read as separated by spaces, for want of any other separator.")
+    else:
+        delimiter = _sniff_delimiter(head)
+    return split_cells(text, delimiter, needs_bom, warnings)
+
+
+def split_cells(text: str, delimiter: str, needs_bom: bool, warnings: list[str]) -> Sheet:
+    """Return the cells of a text whose lines end in line feeds."""
+    header, has_header, start = _find_header(text, delimiter, warnings)
     database = connect()
-    with TemporaryDirectory() as folder:
-        copy = Path(folder, "copy.csv")  # DuckDB would take the user's path for a glob or an address
-        head = _unquoted_head(text)
-        if _is_separated_by_spaces(head):
-            text, delimiter = _SPACES.sub(lambda match: "\t" if match[1] else match[0].strip(" "), text), "\t"
-            warnings.append("The file is read as separated by spaces, for want of any other separator.")
-        else:
-            delimiter = _sniff_delimiter(database, head, copy)
-        header, start = _find_header(text, delimiter, warnings)
-        _load_cells(database, text, start, copy, delimiter, len(header))
+    with TemporaryDirectory() as folder:  # DuckDB would take the user's path for a glob or an address
+        _load_cells(database, text, start, Path(folder, "copy.csv"), delimiter, len(header))
     n_rows = _count_data_rows(database, header, warnings)
-    return Sheet(database, header, n_rows, delimiter, needs_bom, warnings)
+    return Sheet(database, header, n_rows, delimiter, needs_bom, warnings, has_header)
 
 
 def _lines(text: str) -> Iterator[re.Match[str]]:
@@ -84,29 +87,26 @@ def _is_separated_by_spaces(head: list[str]) -> bool:
     return False
 
 
-def _sniff_delimiter(database: duckdb.DuckDBPyConnection, head: list[str], copy: Path) -> str:
+def _sniff_delimiter(head: list[str]) -> str:
     """Ask DuckDB, which goes by the first line that it is shown, and prefers commas to all else."""
     lines = [line for line in head if re.search(r"[,;\t|]", line)]
     lines = [line for line in lines if not line.startswith("#")] or lines
     if not lines:
         return ","
     if max(map(lines[0].count, ",;\t|")) >= 2 * MAX_COLUMNS:
-        raise _too_wide()
+        raise too_wide(MAX_COLUMNS)
     sample = "".join(lines)
     if all(re.search(r"[;\t]", line.strip()) for line in lines):  # then commas are decimal marks, or prose
         sample = sample.replace(",", "x")
-    copy.write_bytes(sample.encode())
     query = (
         f"SELECT Delimiter FROM sniff_csv(?, {_QUOTING}, skip = 0, ignore_errors = true, all_varchar = true)"
     )
     try:
-        return str(database.execute(query, [glob.escape(str(copy))]).fetchall()[0][0])
+        with connect() as database, TemporaryDirectory() as folder:
+            (copy := Path(folder, "head.csv")).write_bytes(sample.encode())
+            return str(database.execute(query, [glob.escape(str(copy))]).fetchall()[0][0])
     except duckdb.Error as error:
         raise InputError("The file is not a table separated by commas, semicolons, tabs or bars.") from error
-
-
-def _too_wide() -> InputError:
-    return InputError(f"The file has more than the limit of {MAX_COLUMNS:,} columns.")
 
 
 def _records(text: str, delimiter: str) -> Iterator[_Record]:
@@ -129,13 +129,13 @@ def _records(text: str, delimiter: str) -> Iterator[_Record]:
         raise InputError(f"Line {line} has a quote that is never closed, or an overlong cell.") from error
 
 
-def _find_header(text: str, delimiter: str, warnings: list[str]) -> tuple[list[str], int]:
-    """Return the header's cells, and the offset of the line after it."""
+def _find_header(text: str, delimiter: str, warnings: list[str]) -> tuple[list[str], bool, int]:
+    """Return the header's cells, whether they are the file's own, and the offset of the data."""
     head = list(islice(_records(text, delimiter), _HEAD_ROWS))
     if not head:
         raise InputError("The file is empty.")
     if max(len(record.cells) for record in head) > MAX_COLUMNS:
-        raise _too_wide()
+        raise too_wide(MAX_COLUMNS)
     index, has_header = find_start([record.cells for record in head])
     first, below = head[index], [record.cells for record in head[index + 1 :]]
     width, second = len(first.cells), below[0] if below else first.cells
@@ -151,13 +151,13 @@ def _find_header(text: str, delimiter: str, warnings: list[str]) -> tuple[list[s
     unnamed = [""] * max((len(row) - width for row in below if not filled(row[width:])), default=0)
     if not has_header:
         warnings.append("The first row looks like data, so the columns are named column1, column2 and so on.")
-        return [f"column{number + 1}" for number in range(width)] + unnamed, first.start
+        return numbered_names(width) + unnamed, False, first.start
     if all(map(decimal_marks, first.cells)):
         warnings.append("The first row is taken as the header, though it holds only numbers.")
     if below and starts_with_units(below):
         warnings.append(f"Skipped a row of units under the header: {quote_some(filled(below[0]))}.")
-        return first.cells + unnamed, head[index + 1].end
-    return first.cells + unnamed, first.end
+        return first.cells + unnamed, True, head[index + 1].end
+    return first.cells + unnamed, True, first.end
 
 
 def _load_cells(

@@ -1,11 +1,13 @@
 """Turn a file into text."""
 
+import gzip
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
 import charset_normalizer
 
-from julei.tables._errors import InputError, quote
+from julei.tables._errors import InputError, quote, unreadable
 
 MAX_BYTES = 10**9
 
@@ -16,14 +18,19 @@ class Decoded(NamedTuple):
     warnings: list[str]
 
 
+def check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{str(path)!r} is larger than the limit of {MAX_BYTES / 1e9:g} GB.")
+
+
 def read_text(path: Path, encoding: str | None) -> Decoded:
     """Return a file's text, in the given encoding or else the likeliest one."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{str(path)!r} is larger than the limit of {MAX_BYTES / 1e9:g} GB.")
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Can't read {str(path)!r}: {error.strerror}.") from error
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise unreadable(path, error) from error
+    check_size(path, len(content))
     warnings = []
     if encoding is None:
         # A few lines of digits can pass for Chinese in UTF-16, whose line ends always hold a zero byte.

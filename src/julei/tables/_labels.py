@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from julei.tables._columns import TextColumn
 from julei.tables._spelling import fold, read_number
-from julei.tables._table import TextColumn
 
 NOISE = -1
 LEFT_OUT = -2  # a row that has no label, or that couldn't be clustered

@@ -33,12 +33,21 @@ def unused_name(name: str, taken: set[str]) -> str:
     return candidate
 
 
+def numbered_names(count: int) -> list[str]:
+    return [f"column{number + 1}" for number in range(count)]
+
+
+def names_like(names: Sequence[str], name: str) -> list[str]:
+    """Return that name, or else those that differ from it only by case, spacing or punctuation."""
+    if name in names:
+        return [name]
+    letters = "".join(words(name))
+    return [other for other in names if letters and "".join(words(other)) == letters]
+
+
 def find_name(names: Sequence[str], name: str, option: str) -> str:
     """Return that name, or the only one that differs from it by case, spacing or punctuation."""
-    if name in names:
-        return name
-    alike = [other for other in names if "".join(words(other)) == "".join(words(name)) != ""]
-    if len(alike) == 1:
+    if len(alike := names_like(names, name)) == 1:
         return alike[0]
     close = alike or difflib.get_close_matches(name, names, n=1)
     hint = f"did you mean {quote(close[0])}?" if close else f"there are {quote_some(names, 10)}."

@@ -43,9 +43,17 @@ def read_numbers(sheet: Sheet) -> Iterator[tuple[Numbers, list[str]]]:
         names = [f"c{index}" for index in range(start, min(start + step, width))]
         batch = sheet.database.execute(_PLAIN % ", ".join(names)).fetchnumpy().values()
         by_column = (np.reshape(part, (-1, len(names)))[: sheet.n_rows].T for part in batch)
-        for *plain, texts in zip(*by_column, strict=True):
+        for index, (*plain, texts) in enumerate(zip(*by_column, strict=True), start):
             numbers = Numbers(*map(np.copy, plain))
+            if index in sheet.stored_numbers:
+                numbers.doubtful[numbers.marks == ord(".")] = False
             yield numbers, _fill_in_adorned(numbers, texts)
+
+
+def numbers_in(texts: list[str], values: NDArray[np.float64]) -> tuple[Numbers, list[str]]:
+    """Return a column's numbers and its other cells, given the values that are known and NaN for the rest."""
+    numbers = Numbers(values, np.zeros(len(texts), np.uint8), np.zeros(len(texts), bool))
+    return numbers, _fill_in_adorned(numbers, np.array(texts, object))
 
 
 def _fill_in_adorned(numbers: Numbers, texts: NDArray[Any]) -> list[str]:

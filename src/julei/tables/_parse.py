@@ -1,45 +1,78 @@
 """Turn a sheet's text into columns of numbers and of categories."""
 
 from collections import Counter
+from collections.abc import Callable, Container, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from julei.tables._columns import MISSING, Column, NumberColumn, TextColumn
 from julei.tables._errors import quote, quote_some
-from julei.tables._names import column_names, find_name
+from julei.tables._names import column_names, names_like
 from julei.tables._numbers import Numbers, read_numbers, settle_doubts
 from julei.tables._sheet import Sheet
 from julei.tables._spelling import fold, is_missing, unit_of
-from julei.tables._table import MISSING, Column, NumberColumn, Table, TextColumn
+from julei.tables._table import Table
 
 _FEW_NUMBERS = 5  # with no more than this, numbers among words are levels: 1, 2, 3, "more"
 _NUMBER_SHARE = 0.8
 
 
-def parse_sheet(sheet: Sheet, *, truth: str | None = None, labels: str | None = None) -> Table:
-    """Return a sheet's columns, but for those with neither a name nor a value.
+class Cells(NamedTuple):
+    """A column that may hold numbers or text."""
 
-    `truth` and `labels` are always text: 1.1 and 1.10 are two classes, and so is a word among numbers.
-    """
+    name: str
+    numbers: Numbers
+    others: list[str]  # the cells that are no numbers
+    texts: Callable[[], list[str]]  # every cell
+
+
+def parse_sheet(
+    sheet: Sheet, *, as_text: Iterable[str] = (), truth: str | None = None, labels: str | None = None
+) -> Table:
+    """Return a sheet's columns, but for those with neither a name nor a value."""
     warnings = list(sheet.warnings)
     names = column_names(sheet.header, warnings)
-    given = {"--labels": labels, "--truth": truth}
-    classes = {find_name(names, name, option) for option, name in given.items() if name is not None}
-    numeric: dict[str, Numbers] = {}
-    textual: dict[str, Column] = {}
-    for index, (name, (numbers, others)) in enumerate(zip(names, read_numbers(sheet), strict=True)):
-        if name not in classes and _is_numeric(NumberColumn(name, numbers.values), others, warnings):
-            numeric[name] = numbers
-        else:
-            cells = others if len(others) == sheet.n_rows else sheet.column(index)
-            textual[name] = column = _text_column(name, cells, warnings)
-            if name not in classes and (unit := _common_unit(column)):
-                warnings.append(
-                    f"{quote(name)} is read as text; if it holds numbers, remove {quote(unit)} from its cells."
-                )
-    warnings += settle_doubts(numeric, sheet.delimiter)
-    columns = [textual.get(name) or NumberColumn(name, numeric[name].values) for name in names]
+    as_text = [*as_text, *filter(None, (truth, labels))]
+    cells = (
+        Cells(name, numbers, others, partial(sheet.column, index))
+        for index, (name, (numbers, others)) in enumerate(zip(names, read_numbers(sheet), strict=True))
+    )
+    columns = parse_columns(cells, find_texts(names, as_text), sheet.delimiter, warnings)
     named = zip(columns, sheet.header, strict=True)
-    return Table([column for column, cell in named if cell.strip() or column.n_distinct] or columns, warnings)
+    kept = [column for column, cell in named if cell.strip() or column.n_distinct] or columns
+    return Table(kept, warnings, has_names=sheet.has_header)
+
+
+def find_texts(names: Sequence[str], as_text: Iterable[str]) -> set[str]:
+    """Return the columns that are meant. A name that means none is refused by whoever looks it up later."""
+    return {found for name in as_text for found in names_like(names, name)}
+
+
+def parse_columns(
+    columns: Iterable[Cells | Column], as_text: Container[str], delimiter: str, warnings: list[str]
+) -> list[Column]:
+    """Give each column a type. In those of `as_text`, 1.1 and 1.10 are two values, and so is a word among numbers."""
+    numeric: dict[str, Numbers] = {}
+    parsed: list[Column] = []
+    for cells in columns:
+        if not isinstance(cells, Cells):
+            parsed.append(cells)
+            continue
+        name, numbers, others, texts = cells
+        if name not in as_text and _is_numeric(NumberColumn(name, numbers.values), others, warnings):
+            numeric[name] = numbers
+            parsed.append(NumberColumn(name, numbers.values))
+            continue
+        column = text_column(name, others if len(others) == len(numbers.values) else texts(), warnings)
+        if name not in as_text and (unit := _common_unit(column)):
+            warnings.append(
+                f"{quote(name)} is read as text; if it holds numbers, remove {quote(unit)} from its cells."
+            )
+        parsed.append(column)
+    warnings += settle_doubts(numeric, delimiter)
+    return parsed
 
 
 def _is_numeric(column: NumberColumn, others: list[str], warnings: list[str]) -> bool:
@@ -68,7 +101,7 @@ def _common_unit(column: TextColumn) -> str | None:
     return None
 
 
-def _text_column(name: str, cells: list[str], warnings: list[str]) -> TextColumn:
+def text_column(name: str, cells: list[str], warnings: list[str]) -> TextColumn:
     """Return a column whose levels are in sorted order, each in its commonest spelling."""
     keys = {spelling: fold(spelling) for spelling, _ in Counter(cells).most_common()}
     commonest = {key: spelling.strip() for spelling, key in reversed(keys.items())}

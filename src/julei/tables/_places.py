@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from julei.tables._columns import Column, NumberColumn, TextColumn
 from julei.tables._errors import InputError, quote, quote_some
 from julei.tables._spelling import read_number, words
-from julei.tables._table import Column, NumberColumn, Table, TextColumn
+from julei.tables._table import Table
 
 
 class _Axis(NamedTuple):
@@ -28,7 +29,7 @@ def find_coordinates(
 ) -> tuple[NumberColumn, NumberColumn]:
     """Return the latitude and the longitude, in degrees: by their names, or else as the two `columns`."""
     ignored = {table.find(name, "--ignore") for name in ignore}
-    named = dict.fromkeys(table.find(name, "--columns") for name in columns) or table.columns
+    named = dict.fromkeys(table.find(name, "--columns") for name in columns) or table._columns
     candidates = [column for column in named if column not in ignored]
     if not columns:
         latitude, longitude = _only(candidates, _LATITUDE), _only(candidates, _LONGITUDE)

@@ -1,28 +1,28 @@
 """Decide what each column is for, and say why."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from julei.tables._errors import InputError, quote
-from julei.tables._spelling import is_date, words
-from julei.tables._table import Column, NumberColumn, Table, TextColumn
+from julei.tables._columns import Column, NumberColumn, TextColumn
+from julei.tables._errors import InputError, quote, quote_some
+from julei.tables._exclusions import MAX_INTEGER_LEVELS, why_misleading, why_unusable
+from julei.tables._levels import Levels
+from julei.tables._scaling import SCALED, find_marker, skewness
+from julei.tables._spelling import fold, spell
+from julei.tables._table import Table
 
 Role = Literal["number", "category", "excluded", "truth"]
-Coding = Literal["standard", "logarithm", "one-hot", "code", "presence", "latitude", "longitude"]
+Coding = Literal[
+    "number", "logarithm", "rank", "one-hot", "frequencies", "code", "presence", "latitude", "longitude"
+]
 
 MAX_LEVELS = 1000  # of a category that was asked for by name
 
-_MAX_TEXT_LEVELS = 50
-_MAX_INTEGER_LEVELS = 5
-_ID_SHARE = 0.2
 _MAX_SKEW = 2.0
-_ID_ENDINGS = {"id", "uuid", "guid", "key", "code", "no", "nr", "number", "zip", "zipcode", "postcode"}
-_ID_NAMES = {"index", "idx", "row", "unnamed 0"}
-_DATE_WORDS = {"date", "datetime", "timestamp", "日期"}
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,9 @@ class ColumnPlan:
     role: Role
     reason: str
     coding: Coding | None = None
+    order: Sequence[str] = ()  # of an ordinal's levels
+    marker: float | None = None  # a number that stands for none; in `column` it is missing
+    marked: NDArray[np.bool_] | None = None  # the rows that had it
 
     @property
     def is_used(self) -> bool:
@@ -44,8 +47,12 @@ def plan_columns(
     *,
     columns: Sequence[str] = (),
     ignore: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    ordinal: Mapping[str, Sequence[str]] | None = None,
+    scale: str = "auto",
     truth: str | None = None,
     labels: str | None = None,
+    classes: str | None = None,
     metric: str = "euclidean",
     rows: NDArray[np.intp] | None = None,
 ) -> list[ColumnPlan]:
@@ -53,35 +60,58 @@ def plan_columns(
 
     Under haversine, `columns` are the latitude and the longitude.
     """
+    if scale not in SCALED:
+        raise InputError(f"--scale takes auto, standard, robust or none, not {quote(str(scale))}.")
+    scaled = "divided by its range" if metric == "gower" else SCALED[scale]
     chosen = [table.find(name, "--columns") for name in columns]
     ignored = {table.find(name, "--ignore") for name in ignore}
-    classes, clusters = (
-        _hold_out(table, truth, "--truth", chosen),
-        _hold_out(table, labels, "--labels", chosen),
-    )
-    if classes is not None and classes is clusters:
-        raise InputError(f"--labels and --truth both name {quote(classes.name)}; they are for two columns.")
+    unordered = {table.find(name, "--categorical") for name in categorical}
+    orders = {table.find(name, "--ordinal"): levels for name, levels in (ordinal or {}).items()}
+    if both := [column.name for column in orders if column in unordered]:
+        raise InputError(f"{quote(both[0])} is in both --categorical and --ordinal; keep it in one.")
+    known = _hold_out(table, truth, "--truth", chosen)
+    clusters = _hold_out(table, labels, "--labels", chosen)
+    teacher = _hold_out(table, classes, "--classes", chosen)
+    if known is not None and known is clusters:
+        raise InputError(f"--labels and --truth both name {quote(known.name)}; they are for two columns.")
+    wanted = {*chosen, *unordered, *orders}
 
     def plan(whole: Column) -> ColumnPlan:
-        column = whole if rows is None or len(rows) == table.n_rows else whole.take(rows)
-        if whole is classes:
+        column = whole if rows is None or len(rows) == len(table) else whole.take(rows)
+        if whole is known:
             return ColumnPlan(column, "truth", "held out, to score the clusters")
         if whole is clusters:
             return ColumnPlan(column, "excluded", "holds the clusters")
+        if whole is teacher:
+            return ColumnPlan(column, "excluded", "held out, as the classes that categories are compared by")
         if whole in ignored:
             return ColumnPlan(column, "excluded", "named in --ignore")
         if metric == "haversine":
             return _plan_place(column, chosen.index(whole) if whole in chosen else None)
         if chosen and whole not in chosen:
             return ColumnPlan(column, "excluded", "not named in --columns")
-        if reason := _why_unusable(column) or (not chosen and _why_misleading(column, whole)):
+        is_wanted = table._is_bare or whole in wanted
+        if reason := why_unusable(column) or (not is_wanted and why_misleading(column, whole)):
             return ColumnPlan(column, "excluded", reason)
-        if isinstance(column, TextColumn):
-            return _under(metric, _plan_text(column))
-        _refuse_infinity(column, rows)
-        return _under(metric, _plan_numbers(column))
+        return _under(metric, plan_use(column, whole))
 
-    plans = [plan(column) for column in table.columns]
+    def plan_use(column: Column, whole: Column) -> ColumnPlan:
+        if whole in orders:
+            return _plan_ranks(column, orders[whole], scaled)
+        if whole in unordered:
+            return _plan_category(column, f"named in --categorical, with {column.n_distinct:,} values")
+        if isinstance(column, TextColumn):
+            if column.order:
+                return _plan_ranks(column, column.order, scaled)
+            return _plan_category(column, f"text with {column.n_distinct:,} values")
+        _refuse_infinity(column, rows)
+        if not table._is_bare and _holds_codes(column):
+            return _plan_category(column, f"integers with only {column.n_distinct} values")
+        if scale != "auto" or metric in ("hamming", "jaccard"):
+            return ColumnPlan(column, "number", scaled, "number")
+        return _plan_numbers(column, scaled, None if table._is_bare else find_marker(column))
+
+    plans = [plan(column) for column in table._columns]
     if not any(plan.is_used for plan in plans):
         names = {column.name for column in chosen}
         shown = [plan for plan in plans if plan.column.name in names] or plans
@@ -101,99 +131,49 @@ def _hold_out(table: Table, name: str | None, option: str, chosen: Sequence[Colu
     return column
 
 
-def _why_unusable(column: Column) -> str | None:
-    if column.n_distinct == 0:
-        return "empty"
-    # A missing category is a level of its own, so ticks among blanks do tell rows apart.
-    if column.n_distinct == 1 and (isinstance(column, NumberColumn) or not column.missing.any()):
-        return "constant"
-    return None
-
-
-def _why_misleading(column: Column, whole: Column) -> str | None:
-    """Return why a column is left out unless it is asked for by name. `whole` has the table's every row."""
-    missing = column.missing
-    n_present = np.count_nonzero(~missing)
-    if 2 * n_present < len(missing):
-        return f"{missing.mean():.0%} missing"
-    if column.n_distinct == 1:
-        return "constant"
-    if _holds_dates(column):
-        return "dates"
-    is_text = isinstance(column, TextColumn)
-    if isinstance(column, NumberColumn):
-        if not column.is_whole:
-            return None
-        if _counts_rows(column) or _counts_rows(whole):
-            return "an id: consecutive integers"
-    if _is_id_name(column.name) and column.n_distinct > max(_ID_SHARE * n_present, _MAX_INTEGER_LEVELS):
-        return f"an id, by its name and {column.n_distinct:,} distinct values"
-    if is_text and column.n_distinct > min(_MAX_TEXT_LEVELS, n_present / 2):
-        return f"text with {column.n_distinct:,} distinct values"
-    return None
-
-
-def _counts_rows(column: Column) -> bool:
-    if not isinstance(column, NumberColumn) or not _MAX_INTEGER_LEVELS < column.n_distinct == len(
-        column.present
-    ):
-        return False
-    return bool(np.all(np.diff(column.distinct) == 1))
-
-
-def _is_id_name(name: str) -> bool:
-    parts = words(name) or [""]
-    by_word = parts[0] == "id" or parts[-1] in _ID_ENDINGS or " ".join(parts) in _ID_NAMES
-    return by_word or name.endswith(("编号", "序号"))
-
-
-def _holds_dates(column: Column) -> bool:
-    if isinstance(column, TextColumn):
-        sample = column.levels[:: 1 + column.n_distinct // 100]
-        return 2 * sum(map(is_date, sample)) > len(sample)
-    values = column.distinct
-    if values[0] >= 10_000 and _DATE_WORDS.intersection(words(column.name)):  # serial days, Unix time
-        return True
-    if not (column.is_whole and values[0] >= 1900_00_00 and values[-1] < 2100_00_00):
-        return False
-    month, day = np.divmod(values % 10_000, 100)
-    return bool(np.all((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)))
-
-
-def _plan_text(column: TextColumn) -> ColumnPlan:
+def _plan_category(column: Column, reason: str) -> ColumnPlan:
     if column.n_distinct > MAX_LEVELS:
         raise InputError(
             f"{quote(column.name)} has {column.n_distinct:,} categories, more than the limit of "
-            f"{MAX_LEVELS:,}; take it out of --columns."
+            f"{MAX_LEVELS:,}; leave it out, or group its values."
         )
-    return ColumnPlan(column, "category", f"text with {column.n_distinct:,} values", "one-hot")
+    return ColumnPlan(column, "category", reason, "one-hot")
+
+
+def _plan_ranks(column: Column, order: Sequence[str], scaled: str) -> ColumnPlan:
+    if not order or len(set(map(fold, order))) < len(order):
+        raise InputError(f"--ordinal must list each level of {quote(column.name)} once, from the lowest up.")
+    if unlisted := Levels(list(order), is_text=False).unseen_in(column):
+        raise InputError(
+            f"{quote(column.name)} holds {quote_some(unlisted)}, which --ordinal doesn't list; "
+            "give every level, from the lowest up."
+        )
+    reason = f"{len(order):,} levels from {quote(order[0])} to {quote(order[-1])}, whose rank is {scaled}"
+    return ColumnPlan(column, "category", reason, "rank", order)
 
 
 def _refuse_infinity(column: NumberColumn, rows: NDArray[np.intp] | None) -> None:
-    if np.isinf(column.distinct[[0, -1]]).any():
-        first = np.argmax(np.isinf(column.values))
-        row = 1 + (first if rows is None else rows[first])
+    if (infinite := np.isinf(column.values)).any():
+        row = 1 + (infinite.argmax() if rows is None else rows[infinite.argmax()])
         raise InputError(
             f"{quote(column.name)} is infinite in data row {row:,}; empty that cell or --ignore the column."
         )
 
 
-def _plan_numbers(column: NumberColumn) -> ColumnPlan:
-    present = column.present
-    # Codes repeat: the few integers of a tiny table are measurements.
-    if column.is_whole and column.n_distinct <= min(_MAX_INTEGER_LEVELS, len(present) / 2):
-        return ColumnPlan(column, "category", f"integers with only {column.n_distinct} values", "one-hot")
-    if column.distinct[0] >= 0 and (skew := _skew(column)) > _MAX_SKEW:
-        reason = f"skewed ({skew:.1f}), so its logarithm is standardised"
-        return ColumnPlan(column, "number", reason, "logarithm")
-    return ColumnPlan(column, "number", "standardised", "standard")
+def _holds_codes(column: NumberColumn) -> bool:
+    """Codes repeat: the few integers of a tiny table are measurements."""
+    return column.n_distinct <= min(MAX_INTEGER_LEVELS, len(column.present) / 2) and column.is_whole
 
 
-def _skew(column: NumberColumn) -> float:
-    deviations = column.present / column.magnitude
-    deviations -= deviations.mean()
-    squares = deviations * deviations
-    return float(np.mean(squares * deviations) / squares.mean() ** 1.5)
+def _plan_numbers(column: NumberColumn, scaled: str, marker: float | None) -> ColumnPlan:
+    marked = None
+    if marker is not None:
+        marked = column.values == marker
+        column = NumberColumn(column.name, np.where(marked, np.nan, column.values))
+    plan = ColumnPlan(column, "number", scaled, "number", marker=marker, marked=marked)
+    if column.distinct[0] >= 0 and (skew := skewness(column)) > _MAX_SKEW:
+        return replace(plan, reason=f"skewed ({skew:.1f}), so its logarithm is {scaled}", coding="logarithm")
+    return plan
 
 
 def _plan_place(column: Column, axis: int | None) -> ColumnPlan:
@@ -205,12 +185,32 @@ def _plan_place(column: Column, axis: int | None) -> ColumnPlan:
 
 def _under(metric: str, plan: ColumnPlan) -> ColumnPlan:
     """Return a plan that suits the metric, and that says what becomes of missing cells."""
-    gaps = "the median" if plan.role == "number" else "one more value"
+    is_unordered = plan.coding == "one-hot"
+    gaps = "taken as one more value" if is_unordered else "taken as the median"
     if metric == "hamming":  # scaling would change nothing, and one-hot columns would count twice
-        reason = "equal or not" if plan.role == "number" else plan.reason
-        plan, gaps = replace(plan, reason=reason, coding="code"), "one more value"
+        reason = plan.reason if is_unordered else "equal or not"
+        plan, gaps = replace(plan, reason=reason, coding="code"), "taken as one more value"
+    elif metric == "jaccard" and plan.coding == "rank":
+        plan, gaps = (
+            replace(plan, reason="each level present or not", coding="one-hot"),
+            "taken as one more value",
+        )
     elif metric == "jaccard" and isinstance(plan.column, NumberColumn):
-        plan, gaps = replace(plan, reason="present unless 0", coding="presence"), "absent"
-    if not (n_missing := np.count_nonzero(plan.column.missing)):
-        return plan
-    return replace(plan, reason=f"{plan.reason}; {n_missing:,} missing, taken as {gaps}")
+        plan, gaps = replace(plan, reason="present unless 0", coding="presence"), "taken as absent"
+    elif metric == "gower":
+        plan, gaps = (
+            replace(plan, coding="code") if is_unordered else plan,
+            "left out of their rows' distances",
+        )
+    elif metric == "minkovdm" and is_unordered:
+        plan, gaps = replace(plan, coding="frequencies"), "given the classes' overall shares"
+    notes, n_missing = [plan.reason], np.count_nonzero(plan.column.missing)
+    if plan.marker is not None and plan.marked is not None:
+        n_marked = np.count_nonzero(plan.marked)
+        n_missing -= n_marked
+        notes.append(
+            f"{spell(plan.marker)} in {n_marked:,} row(s) is taken to mean none, and not as an amount"
+        )
+    if n_missing:
+        notes.append(f"{n_missing:,} missing, {gaps}")
+    return replace(plan, reason="; ".join(notes))

@@ -5,6 +5,8 @@ from typing import Any
 
 import duckdb
 
+MAX_COLUMNS = 2000
+
 
 def connect() -> duckdb.DuckDBPyConnection:
     """Return a database in memory that downloads nothing, prints nothing and spills to no folder."""
@@ -32,9 +34,20 @@ class Sheet:
     delimiter: str
     needs_bom: bool  # whether a copy in UTF-8 must say so, for the program that wrote the file to open it
     warnings: list[str]
+    has_header: bool = True
+    stored_numbers: frozenset[int] = (
+        frozenset()
+    )  # columns whose points are decimal, since no person typed them
 
     def column(self, index: int) -> list[str]:
         """Return one column's data."""
-        query = f"SELECT coalesce(c{index}, '') AS cell FROM cells"
+        query = f"SELECT coalesce(c{index}::VARCHAR, '') AS cell FROM cells"
         cells: list[str] = self.database.execute(query).fetchnumpy()["cell"].tolist()
         return cells[: self.n_rows]
+
+    def has_decimal_commas(self) -> bool:
+        """Return whether more of the first cells look like 1,5 than like 1.5."""
+        query = r"""
+            SELECT count_if(regexp_full_match(cell, '-?\d+,\d+')) > count_if(regexp_full_match(cell, '-?\d+\.\d+'))
+            FROM (SELECT unnest([*COLUMNS(*)]) AS cell FROM (FROM cells LIMIT 1000))"""
+        return bool(self.database.execute(query).fetchall()[0][0])

@@ -77,6 +77,11 @@ def read_number(text: str) -> Number | None:
     return Number(value, ord(mark) if written else 0, bool(written))
 
 
+def spell(number: float) -> str:
+    """Return the shortest text that reads as a number."""
+    return repr(number + 0.0).removesuffix(".0")
+
+
 def unit_of(text: str) -> str | None:
     """Return what follows the number in a text such as 39.1 mm or 12°."""
     match = re.fullmatch(r"(.*\d) ?([^\d\s.,]\S{0,9})", text)

@@ -1,100 +1,92 @@
 """A table as typed columns, whatever it was read from."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from julei.tables._columns import Column, NumberColumn
+from julei.tables._errors import quote
 from julei.tables._names import find_name
 
-MISSING = -1
+_SHOWN = 12  # columns, in the repr
 
 
-@dataclass(frozen=True, eq=False)
-class TextColumn:
-    """Row i holds `levels[codes[i]]`, or nothing where its code is `MISSING`."""
-
-    name: str
-    codes: NDArray[np.int32]
-    levels: list[str]
-
-    @property
-    def missing(self) -> NDArray[np.bool_]:
-        return np.equal(self.codes, MISSING)
-
-    @property
-    def n_distinct(self) -> int:
-        return len(self.levels)
-
-    def as_text(self) -> "TextColumn":
-        return self
-
-    def take(self, rows: NDArray[np.intp]) -> "TextColumn":
-        """Return some rows, with only the levels that they have."""
-        codes = self.codes[rows]
-        kept = np.unique(codes[codes != MISSING])
-        codes = np.where(codes == MISSING, MISSING, np.searchsorted(kept, codes))
-        return TextColumn(self.name, codes.astype(np.int32), [self.levels[code] for code in kept])
-
-
-@dataclass(frozen=True, eq=False)
-class NumberColumn:
-    """A missing value is NaN."""
-
-    name: str
-    values: NDArray[np.float64]
-
-    @property
-    def missing(self) -> NDArray[np.bool_]:
-        return np.isnan(self.values)
-
-    @property
-    def present(self) -> NDArray[np.float64]:
-        return self.values[~self.missing]
-
-    @cached_property
-    def distinct(self) -> NDArray[np.float64]:
-        return np.unique(self.present)
-
-    @property
-    def n_distinct(self) -> int:
-        return len(self.distinct)
-
-    @property
-    def is_whole(self) -> bool:
-        return bool(np.all(np.isfinite(self.distinct) & (self.distinct == np.floor(self.distinct))))
-
-    @property
-    def magnitude(self) -> float:
-        """A power of two near the largest value. Dividing by it is exact, and keeps sums of powers finite."""
-        return float(np.ldexp(0.5, np.frexp(np.abs(self.distinct[[0, -1]]).max())[1]))
-
-    def as_text(self) -> TextColumn:
-        """Return the column with each distinct number as a level."""
-        codes = np.where(self.missing, MISSING, np.searchsorted(self.distinct, self.values))
-        levels = [repr(value).removesuffix(".0") for value in self.distinct.tolist()]
-        return TextColumn(self.name, codes.astype(np.int32), levels)
-
-    def take(self, rows: NDArray[np.intp]) -> "NumberColumn":
-        return NumberColumn(self.name, self.values[rows])
-
-
-Column = NumberColumn | TextColumn
-
-
-@dataclass(frozen=True, eq=False)
 class Table:
-    """Columns of one length, with distinct names, and whatever was doubtful in reading them."""
+    """Named columns of one length, as `read_table` returns them. `analyze` and `TableEncoder` take it as it is.
 
-    columns: list[Column]
-    warnings: list[str]
+    ``table[name]`` is a new array: of floats with NaN for a missing cell, or of text with None. ``len(table)`` counts
+    the rows, and iterating gives the columns' names.
+
+    Attributes
+    ----------
+    columns : list of str
+        The names, no two alike.
+    shape : (int, int)
+        The numbers of rows and of columns.
+    warnings : list of str
+        Whatever was skipped or guessed in reading the file.
+    """
+
+    def __init__(
+        self, columns: list[Column], warnings: list[str], *, has_names: bool = True, is_bare: bool = False
+    ) -> None:
+        self._columns = columns
+        self._by_name = {column.name: column for column in columns}
+        self._has_names = has_names  # of its own, and not column1, column2 and so on
+        self._is_bare = is_bare  # an array of numbers, all of them measurements
+        self.warnings = warnings
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self._by_name)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), len(self._columns)
 
     @property
     def n_rows(self) -> int:
-        return len(self.columns[0].missing)
+        return len(self)
+
+    def __len__(self) -> int:
+        first = self._columns[0]
+        return len(first.values if isinstance(first, NumberColumn) else first.codes)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        column = self._by_name[name]
+        if isinstance(column, NumberColumn):
+            return column.values.copy()
+        return np.array([*column.levels, None], object)[column.codes]
+
+    def __repr__(self) -> str:
+        shown = [
+            f"{quote(column.name)} ({'numbers' if isinstance(column, NumberColumn) else 'text'})"
+            for column in self._columns[:_SHOWN]
+        ]
+        more = ", ..." * (len(self._columns) > _SHOWN)
+        return f"<Table of {len(self):,} rows and {len(self._columns):,} columns: {', '.join(shown)}{more}>"
+
+    def to_dict(self) -> dict[str, NDArray[Any]]:
+        """Return each column's array under its name."""
+        return {name: self[name] for name in self}
+
+    def to_pandas(self) -> Any:
+        """Return a pandas DataFrame. pandas must be installed."""
+        return import_module("pandas").DataFrame(self.to_dict())
+
+    def to_polars(self) -> Any:
+        """Return a Polars DataFrame, with nulls for the missing cells. Polars must be installed."""
+        cells = {
+            name: each.tolist() if each.dtype == object else each for name, each in self.to_dict().items()
+        }
+        return import_module("polars").DataFrame(cells, nan_to_null=True)
 
     def find(self, name: str, option: str) -> Column:
         """Return the column that an option names."""
-        names = [column.name for column in self.columns]
-        return self.columns[names.index(find_name(names, name, option))]
+        return self._by_name.get(name) or self._by_name[find_name(self.columns, name, option)]

@@ -1,23 +1,29 @@
-"""Write a sheet back with each row's cluster."""
+"""Write a sheet back with new columns."""
 
 import csv
+import gzip
 import io
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import duckdb
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from julei.tables._errors import InputError, quote
+from julei.tables._frames import write_cell
 from julei.tables._labels import LEFT_OUT
-from julei.tables._names import unused_name
+from julei.tables._names import column_names, unused_name
 from julei.tables._sheet import Sheet
 from julei.tables._spelling import NUMBER, fold
 
-_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".npy", ".html", ".gz", ".zip"}
+PARQUET = (".parquet", ".pq")
+
+_TEXT = ("", ".csv", ".tsv", ".tab", ".txt")
 
 # A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe comes first.
 _AS_TEXT = rf"""
@@ -38,8 +44,8 @@ def check_destination(path: Path, source: Path) -> None:
 
 
 def _find_obstacle(path: Path, source: Path) -> str | None:
-    if path.suffix.lower() in _OTHER_FORMATS:
-        return "--out writes CSV, so give it the extension .csv or .tsv"
+    if path.suffix.lower() not in PARQUET and _text_suffix(path) not in _TEXT:
+        return "--out writes CSV or Parquet, so give it the extension .csv, .tsv, .csv.gz or .parquet"
     if path.exists() and not path.is_file():
         return "it is a folder or a device, and --out needs a file's name"
     if path.exists() and source.exists() and path.samefile(source):
@@ -52,25 +58,33 @@ def _find_obstacle(path: Path, source: Path) -> str | None:
     return None
 
 
-def write_clusters(sheet: Sheet, labels: NDArray[np.intp], path: Path) -> list[str]:
-    """Write a sheet's rows and their labels, whole or not at all, and return any warnings.
+def _text_suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
-    A row whose label is `LEFT_OUT` gets an empty cell.
-    """
-    name = unused_name("cluster", {fold(cell) for cell in sheet.header})
+
+def write_clusters(sheet: Sheet, labels: NDArray[np.intp], path: Path) -> list[str]:
+    return write_sheet(sheet, {"cluster": labels}, path)
+
+
+def write_sheet(sheet: Sheet, columns: Mapping[str, ArrayLike], path: Path) -> list[str]:
+    """Write a sheet's rows and some new columns, whole or not at all, and return any notes."""
+    header, notes = list(sheet.header), []
+    for wanted in columns:
+        header.append(unused_name(wanted, {*header, *map(fold, header)}))
+        if header[-1] != wanted:
+            notes.append(
+                f"The input has a column named {quote(wanted)}, so the new one is {quote(header[-1])}."
+            )
+    rows = _join(sheet, [np.asarray(cells) for cells in columns.values()])
     target = Path(os.path.realpath(path))
-    delimiter = {".tsv": "\t", ".csv": sheet.delimiter.replace("\t", ",")}.get(
-        path.suffix.lower(), sheet.delimiter
-    )
-    sheet.database.execute(_AS_TEXT)
     try:
         with TemporaryDirectory(dir=target.parent, prefix=".julei-") as folder:
-            rows, draft = Path(folder, "rows"), Path(folder, "draft")
-            _write_rows(sheet, labels, rows, delimiter)
-            with draft.open("wb") as file, rows.open("rb") as body:
-                file.write(_header_line(sheet, name, delimiter))
-                shutil.copyfileobj(body, file)
-                file.flush()
+            draft = Path(folder, "draft")
+            if path.suffix.lower() in PARQUET:
+                _write_parquet(rows, header, draft)
+            else:
+                _write_text(sheet, rows, header, draft, path)
+            with draft.open("rb+") as file:
                 os.fsync(file.fileno())
             if target.exists():
                 shutil.copymode(target, draft)
@@ -78,27 +92,63 @@ def write_clusters(sheet: Sheet, labels: NDArray[np.intp], path: Path) -> list[s
     except (OSError, duckdb.IOException) as error:
         cause = getattr(error, "strerror", None) or str(error).rpartition(": ")[2]
         raise InputError(f"Can't write {str(path)!r}: {cause}.") from error
-    if name == "cluster":
-        return []
-    return [f"The input has a column named 'cluster', so the new one is {quote(name)}."]
+    return notes
 
 
-def _header_line(sheet: Sheet, name: str, delimiter: str) -> bytes:
-    cells = sheet.database.execute(
-        "SELECT as_text(cell) FROM unnest(?) AS t(cell)", [sheet.header]
-    ).fetchall()
-    line = io.StringIO()
-    csv.writer(line, delimiter=delimiter).writerow([*(cell for (cell,) in cells), name])
-    return (line.getvalue().removesuffix("\r\n") + "\n").encode("utf-8-sig" if sheet.needs_bom else "utf-8")
+def _join(sheet: Sheet, columns: list[NDArray[Any]]) -> duckdb.DuckDBPyRelation:
+    """Return the rows in order, with the new cells. Footnotes, past the last of those, get empty ones."""
+    added, selected = {}, ["cells.*"]
+    for index, cells in enumerate(columns):
+        if cells.shape != (sheet.n_rows,):
+            raise ValueError(f"A new column needs a cell for each of {sheet.n_rows} rows; got {cells.shape}.")
+        name = f"new{index}"
+        if cells.dtype.kind in "iuf":
+            added[name] = np.ascontiguousarray(cells)  # DuckDB reads NaN as NULL
+            selected.append(f"nullif({name}, {LEFT_OUT}) AS {name}" if cells.dtype.kind == "i" else name)
+        else:
+            added[name] = np.array(list(map(write_cell, cells.tolist())), object)
+            selected.append(f"nullif({name}::VARCHAR, '') AS {name}")
+    if not added:
+        return sheet.database.sql("FROM cells")
+    sheet.database.register("added", added)
+    return sheet.database.sql(f"SELECT {', '.join(selected)} FROM cells POSITIONAL JOIN added")
 
 
-def _write_rows(sheet: Sheet, labels: NDArray[np.intp], path: Path, delimiter: str) -> None:
-    """Write the rows in order. Footnotes, past the last label, get an empty one."""
-    sheet.database.register("labels", {"label": labels})
-    indices = range(len(sheet.header))
+def _write_parquet(rows: duckdb.DuckDBPyRelation, header: list[str], draft: Path) -> None:
+    named = zip(rows.columns, column_names(header, []), strict=True)
+    rows.select(*(duckdb.ColumnExpression(old).alias(new) for old, new in named)).write_parquet(str(draft))
+
+
+def _write_text(
+    sheet: Sheet, rows: duckdb.DuckDBPyRelation, header: list[str], draft: Path, path: Path
+) -> None:
+    delimiters = {".tsv": "\t", ".tab": "\t", ".csv": sheet.delimiter.replace("\t", ",")}
+    delimiter = delimiters.get(_text_suffix(path), sheet.delimiter)
+    sheet.database.execute(_AS_TEXT)
+    cells = [f"{name}::VARCHAR" for name in rows.columns]
+    if delimiter == ";":  # a spreadsheet that splits at semicolons reads 0,5 as a number, and 0.5 as text
+        for index in range(len(sheet.header), len(header)):
+            if rows.types[index].id in ("float", "double") and sheet.has_decimal_commas():
+                cells[index] = f"replace({cells[index]}, '.', ',')"
     # One call of the macro serves all columns: each call compiles its patterns.
-    texts = f"[as_text(cell) FOR cell IN [{', '.join(f'c{index}' for index in indices)}]]"
-    labelled = f"SELECT {texts} AS texts, label FROM cells POSITIONAL JOIN labels"
-    cells = ", ".join(f"texts[{index + 1}]" for index in indices)
-    rows = sheet.database.sql(f"SELECT {cells}, nullif(label, {LEFT_OUT}) FROM ({labelled})")
-    rows.write_csv(str(path), sep=delimiter, header=False)
+    texts = rows.select(f"[as_text(cell) FOR cell IN [{', '.join(cells)}]] AS texts")
+    body = draft.with_name("rows")
+    texts.select(", ".join(f"texts[{index + 1}]" for index in range(len(cells)))).write_csv(
+        str(body), sep=delimiter, header=False
+    )
+    is_zipped = path.suffix.lower() == ".gz"
+    with (
+        draft.open("wb") as raw,
+        body.open("rb") as lines,
+        # Without a name, gunzip calls the content after the file.
+        gzip.GzipFile("", "wb", 4, raw, mtime=0) if is_zipped else raw as file,
+    ):
+        file.write(_header_line(sheet, header, delimiter))
+        shutil.copyfileobj(lines, file)
+
+
+def _header_line(sheet: Sheet, header: list[str], delimiter: str) -> bytes:
+    cells = sheet.database.execute("SELECT as_text(cell) FROM unnest(?) AS t(cell)", [header]).fetchall()
+    line = io.StringIO()
+    csv.writer(line, delimiter=delimiter).writerow(cell for (cell,) in cells)
+    return (line.getvalue().removesuffix("\r\n") + "\n").encode("utf-8-sig" if sheet.needs_bom else "utf-8")

@@ -1,0 +1,102 @@
+"""Turn a table into a matrix in which the metric is a fair measure, and new rows into the same."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from julei.tables._columns import Column
+from julei.tables._errors import InputError, quote_some
+from julei.tables._names import names_like
+from julei.tables._parts import Part
+from julei.tables._table import Table
+
+MAX_VALUES = 500_000_000
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """All that was fitted to a table's columns, as plain data. Saved models hold these fields for good."""
+
+    parts: list[Part]  # in the order of the matrix
+    scale: str
+    n_columns: int  # of the table that was fitted, used or not
+    has_names: bool  # whether that table had names of its own
+    dtype: str = "float64"
+
+    @property
+    def column_names(self) -> list[str]:
+        """The columns that new rows must have."""
+        return list(dict.fromkeys(part.name for part in self.parts))
+
+    @property
+    def text_columns(self) -> list[str]:
+        """The columns to read as text, so that 007 stays what it was."""
+        return [part.name for part in self.parts if part.levels is not None and part.levels.is_text]
+
+    @property
+    def feature_names(self) -> list[str]:
+        """A name for each column of the matrix."""
+        return [part.name + suffix for part in self.parts for suffix in part.suffixes]
+
+    def apply(self, table: Table, rows: NDArray[np.intp] | None = None) -> NDArray[Any]:
+        """Return a row of numbers for each of a table's, or for those of some rising indices."""
+        columns, n_features = self.find_columns(table), len(self.feature_names)
+        n_rows = len(table if rows is None else rows)
+        check_size(n_rows, n_features)
+        matrix = np.zeros((n_rows, n_features), self.dtype)
+        for part, block in self._blocks(matrix):
+            column = columns[part.name]
+            part.encode(column if rows is None or n_rows == len(table) else column.take(rows), block)
+        return matrix
+
+    def doubts(self, table: Table) -> list[str]:
+        """Return a sentence for each way in which new rows differ from those that were fitted."""
+        columns = self.find_columns(table)
+        return [doubt for part in self.parts for doubt in part.doubts(columns[part.name])]
+
+    def decode(self, matrix: ArrayLike) -> dict[str, NDArray[Any]]:
+        """Return each column of some encoded rows: floats in its own unit, or the likeliest levels and None."""
+        rows, n_features = np.array(matrix, np.float64), len(self.feature_names)
+        if rows.ndim != 2 or rows.shape[1] != n_features:
+            raise InputError(f"Encoded rows have {n_features:,} columns; got the shape {rows.shape}.")
+        columns: dict[str, NDArray[Any]] = {}
+        for part, block in self._blocks(rows):
+            cells = part.decode(block)
+            if part.kind == "marker":  # which follows its number
+                cells = np.where(cells, float(part.marker or 0), columns[part.name])
+            columns[part.name] = cells
+        return columns
+
+    def find_columns(self, table: Table) -> dict[str, Column]:
+        """Return a table's column for each of `column_names`: by name, or by position where a side has none."""
+        names, width = table.columns, table.shape[1]
+        found = {name: names_like(names, name) for name in self.column_names}
+        lacking = [name for name, alike in found.items() if len(alike) != 1]
+        if table._has_names and not lacking:
+            return {name: table._by_name[alike[0]] for name, alike in found.items()}
+        if table._has_names and self.has_names:
+            raise InputError(f"The rows lack {quote_some(lacking, 10)}, which the model was fitted with.")
+        positions = {part.name: part.position for part in self.parts}
+        if width == self.n_columns:
+            return {name: table._columns[position] for name, position in positions.items()}
+        if width == len(positions):
+            return dict(zip(sorted(positions, key=positions.__getitem__), table._columns, strict=True))
+        raise InputError(
+            f"Without names, columns are matched by position; the model was fitted with {self.n_columns:,}, "
+            f"and these rows have {width:,}."
+        )
+
+    def _blocks(self, matrix: NDArray[Any]) -> Iterator[tuple[Part, NDArray[Any]]]:
+        ends: Sequence[int] = np.cumsum([len(part.suffixes) for part in self.parts]).tolist()
+        return zip(self.parts, np.split(matrix, ends[:-1], axis=1), strict=True)
+
+
+def check_size(n_rows: int, n_features: int) -> None:
+    if n_rows * n_features > MAX_VALUES:
+        raise InputError(
+            f"{n_rows:,} rows of {n_features:,} encoded columns are more than the limit of {MAX_VALUES:,} "
+            "values; leave some columns out with --ignore."
+        )

@@ -1,0 +1,138 @@
+"""How one column of a table becomes some columns of a matrix, and back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.tables._columns import MISSING, Column, NumberColumn
+from julei.tables._errors import InputError, quote, quote_some
+from julei.tables._levels import UNSEEN, Levels
+from julei.tables._scaling import Scaling
+from julei.tables._spelling import read_number, spell
+
+# Two rows of different categories are then as far apart as 0.7 standard deviations of a number.
+CATEGORY_WEIGHT = 0.5
+
+
+@dataclass(frozen=True)
+class Part:
+    """The columns of the matrix that come from one of the table's. Saved models hold these fields for good.
+
+    kind          needs             a cell becomes
+    number        scaling           its scaled value; missing if it equals `marker`
+    marker        marker            a category of two: whether it equals `marker`
+    presence                        1 unless it is 0 or missing
+    latitude,                       radians
+      longitude
+    rank          levels, scaling   its level's scaled place; missing if it is unseen
+    code          levels            its level's place; one past the last if unseen; if missing, -1 or else NaN
+    one-hot       levels            `CATEGORY_WEIGHT` in its level's column; all zeros if it has none
+    frequencies   levels, classes,  its level's row of `frequencies`; the last row if it is missing or unseen
+                  frequencies
+    """
+
+    name: str
+    position: int  # in the table that was fitted
+    kind: str
+    scaling: Scaling | None = None
+    marker: float | None = None
+    levels: Levels | None = None
+    missing_is_level: bool = False
+    classes: list[str] | None = None
+    frequencies: list[list[float]] | None = None
+
+    @property
+    def suffixes(self) -> list[str]:
+        """What follows the name in that of each encoded column."""
+        if self.marker is not None and self.kind == "marker":
+            return [f"={spell(self.marker)}"]
+        if self.levels is not None and self.kind == "one-hot":
+            return [f"={level}" for level in [*self.levels.names, *[""] * self.missing_is_level]]
+        return [""] if self.classes is None else [f":{name}" for name in self.classes]
+
+    def encode(self, column: Column, block: NDArray[np.floating[Any]]) -> None:
+        """Fill in a block of zeros, with a row for each cell and a column for each suffix."""
+        if self.levels is None:
+            block[:, 0] = self._encode_numbers(_numbers(column))
+            return
+        codes, n_levels = self.levels.codes_of(column), len(self.levels.names)
+        if self.scaling is not None:
+            block[:, 0] = self.scaling.apply(np.where(codes < 0, np.nan, codes))
+        elif self.frequencies is not None:
+            block[:] = np.array(self.frequencies)[np.maximum(codes, -1)]
+        elif self.kind == "code":
+            missing = MISSING if self.missing_is_level else np.nan
+            block[:, 0] = np.select([codes == UNSEEN, codes == MISSING], [n_levels, missing], codes)
+        else:  # the code of a missing cell, -1, is the block's last column
+            rows = np.flatnonzero(codes >= (MISSING if self.missing_is_level else 0))
+            block[rows, codes[rows]] = CATEGORY_WEIGHT
+
+    def _encode_numbers(self, values: NDArray[np.float64]) -> NDArray[Any]:
+        if self.scaling is not None:
+            return self.scaling.apply(self._unmarked(values))
+        if self.kind == "marker":
+            return np.where(values == self.marker, CATEGORY_WEIGHT * np.sqrt(2), 0)
+        return np.abs(values) > 0 if self.kind == "presence" else np.radians(values)
+
+    def _unmarked(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return values if self.marker is None else np.where(values == self.marker, np.nan, values)
+
+    def decode(self, block: NDArray[np.float64]) -> NDArray[Any]:
+        """Return numbers in the column's own unit, or the nearest levels. A marker gives whether it is there."""
+        first = block[:, 0]
+        values = first if self.scaling is None else self.scaling.invert(first)
+        if self.kind == "marker":
+            return first > CATEGORY_WEIGHT / np.sqrt(2)
+        if self.levels is None:
+            return np.degrees(values) if self.kind in ("latitude", "longitude") else values
+        names = self.levels.names
+        if self.frequencies is not None:
+            known = np.array(self.frequencies[:-1])
+            codes = ((known * known).sum(axis=1) - 2 * block @ known.T).argmin(axis=1)
+        elif self.kind == "one-hot":
+            codes = np.where(block.any(axis=1), block.argmax(axis=1), MISSING)
+        else:
+            places = np.clip(values, 0, len(names) - 1) if self.kind == "rank" else values
+            codes = np.nan_to_num(np.rint(places), nan=MISSING).clip(MISSING, len(names)).astype(np.intp)
+        return np.array([*names, None], object)[codes]
+
+    def doubts(self, column: Column) -> Iterator[str]:
+        """Yield a sentence for each way in which new cells differ from those that were fitted."""
+        name = quote(column.name)
+        if self.kind == "marker":
+            return
+        if n_missing := np.count_nonzero(column.missing):
+            yield f"{n_missing:,} row(s) have no {name}."
+        if self.levels is not None:
+            if unseen := self.levels.unseen_in(column):
+                n_rows = np.count_nonzero(self.levels.codes_of(column) == UNSEEN)
+                meaning = "missing" if self.kind in ("rank", "frequencies") else "none of the known ones"
+                yield f"In {name}, {n_rows:,} row(s) have a new value, taken as {meaning}: {quote_some(unseen)}."
+            return
+        if not isinstance(column, NumberColumn) and (
+            texts := [t for t in column.levels if not read_number(t)]
+        ):
+            yield f"In {name}, text among the numbers counts as missing: {quote_some(texts)}."
+        if self.scaling is not None:
+            least, most, values = self.scaling.least, self.scaling.most, self._unmarked(_numbers(column))
+            if n_far := np.count_nonzero((values < 2 * least - most) | (values > 2 * most - least)):
+                yield f"In {name}, {n_far:,} row(s) lie far outside the fitted range, {least:g} to {most:g}."
+
+
+def _numbers(column: Column) -> NDArray[np.float64]:
+    """Return a column's numbers. A few new rows may have been read as text, for a word or two among them."""
+    if not isinstance(column, NumberColumn):
+        numbers = [number.value if number else np.nan for number in map(read_number, column.levels)]
+        if len(numbers) > 1 and np.isnan(numbers).all():
+            raise InputError(
+                f"{quote(column.name)} must hold numbers, but has only {quote_some(column.levels)}."
+            )
+        column = NumberColumn(column.name, np.array([*numbers, np.nan])[column.codes])
+    if (infinite := np.isinf(column.values)).any():
+        raise InputError(
+            f"{quote(column.name)} is infinite in data row {infinite.argmax() + 1:,}; empty that cell."
+        )
+    return column.values

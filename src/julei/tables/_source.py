@@ -1,0 +1,105 @@
+"""Open a table in a file of any format."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from julei.tables._csv import read_csv
+from julei.tables._decode import check_size
+from julei.tables._errors import InputError, unreadable
+from julei.tables._excel import SUFFIXES, read_workbook
+from julei.tables._frames import as_table
+from julei.tables._parse import parse_sheet
+from julei.tables._sheet import Sheet
+from julei.tables._table import Table
+from julei.tables._typed import parse_typed, read_array, read_parquet, sheet_of
+from julei.tables._write import PARQUET, check_destination, write_sheet
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """An open file's table, and the means to write its rows again."""
+
+    path: Path
+    table: Table
+    sheet: Callable[[], Sheet]
+
+    def write(self, out: str | os.PathLike[str], columns: Mapping[str, ArrayLike]) -> list[str]:
+        """Write every row as it was, with new columns, whole or not at all; and return any notes.
+
+        A new cell is empty where it is NaN, None or the integer `LEFT_OUT`.
+        """
+        check_destination(Path(out), self.path)
+        return write_sheet(self.sheet(), columns, Path(out))
+
+
+@contextmanager
+def open_table(
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    as_text: Iterable[str] = (),
+) -> Iterator[Source]:
+    """Read a file as `read_table` does. Those of the columns named in `as_text` that it has are text."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    try:
+        check_size(path, path.stat().st_size)
+    except OSError as error:
+        raise unreadable(path, error) from error
+    if sheet is not None and suffix not in SUFFIXES:
+        raise InputError(f"--sheet is for workbooks, and {str(path)!r} is not one.")
+    if encoding is not None and suffix in (*SUFFIXES, *PARQUET, ".npy"):
+        raise InputError(f"--encoding is for files of text, and {str(path)!r} is not one.")
+    if suffix == ".npy":
+        array = read_array(path)
+        table = as_table(array, as_text=as_text)
+        yield Source(path, table, lambda: sheet_of(array, table.columns))
+        return
+    if suffix in PARQUET:
+        cells = read_parquet(path)
+    else:
+        cells = read_workbook(path, sheet) if suffix in SUFFIXES else read_csv(path, encoding=encoding)
+    with cells.database:
+        table = parse_typed(cells, as_text) if suffix in PARQUET else parse_sheet(cells, as_text=as_text)
+        yield Source(path, table, lambda: cells)
+
+
+def read_table(
+    path: str | os.PathLike[str], *, sheet: str | int | None = None, encoding: str | None = None
+) -> Table:
+    """Read a table from a file, as people and programs really save them.
+
+    Titles, empty rows and totals are skipped, and numbers are read in any common spelling. What was skipped or
+    guessed is in the table's `warnings`. A file that can't be read without doubt raises `ValueError`.
+
+    Parameters
+    ----------
+    path : str or path
+        By its extension, a workbook (.xlsx, .xlsm, .xlsb, .xls, .ods), Parquet (.parquet, .pq) or an array (.npy).
+        Any other file is delimited text, such as CSV or TSV, and gzipped if it ends in .gz.
+    sheet : str or int, optional
+        A workbook's sheet, by its name or its number from 1. By default, the largest.
+    encoding : str, optional
+        The encoding of delimited text, such as "gbk". By default it is detected.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> from julei import read_table
+    >>> penguins = read_table("examples/penguins.csv")
+    >>> penguins.shape
+    (344, 8)
+    >>> penguins["body_mass_g"][:4]
+    array([3750., 3800., 3250.,   nan])
+    """
+    with open_table(path, sheet=sheet, encoding=encoding) as source:
+        return source.table

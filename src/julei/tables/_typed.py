@@ -1,0 +1,81 @@
+"""Read the files whose columns have types: Parquet, and NumPy's arrays."""
+
+import glob
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.tables._columns import Column, NumberColumn
+from julei.tables._encoding import check_size
+from julei.tables._errors import InputError, too_wide
+from julei.tables._names import column_names
+from julei.tables._numbers import numbers_in
+from julei.tables._parse import Cells, find_texts, parse_columns
+from julei.tables._sheet import MAX_COLUMNS, Sheet, connect
+from julei.tables._table import Table
+
+_NUMBERS = ("tinyint", "smallint", "integer", "bigint", "hugeint", "float", "double", "decimal")
+
+
+def read_parquet(path: Path) -> Sheet:
+    """Return a file's cells, each column in its own type."""
+    database = connect()
+    try:
+        file = database.read_parquet(glob.escape(str(path.resolve())), hive_partitioning=False)
+        header, n_rows = file.columns, int(file.count("*").fetchall()[0][0])
+        if len(header) > MAX_COLUMNS:
+            raise too_wide(MAX_COLUMNS)
+        if not n_rows:
+            raise InputError("The file has no rows of data.")
+        check_size(n_rows, len(header))
+        file.select(", ".join(f"#{index + 1} AS c{index}" for index in range(len(header)))).create("cells")
+    except duckdb.Error as error:
+        raise InputError(f"{str(path)!r} is not a Parquet file, or it is damaged.") from error
+    return Sheet(database, header, n_rows, ",", False, [])
+
+
+def parse_typed(sheet: Sheet, as_text: Iterable[str]) -> Table:
+    """Return a sheet's columns. Numbers are taken as they are, and all else is read as its text would be."""
+    warnings: list[str] = []
+    names = column_names(sheet.header, warnings)
+    texts, kinds = find_texts(names, as_text), sheet.database.table("cells").types
+
+    def read(index: int, name: str) -> Cells | Column:
+        if kinds[index].id.removeprefix("u") in _NUMBERS and name not in texts:
+            query = f"SELECT coalesce(c{index}::DOUBLE, 'NaN'::DOUBLE) AS value FROM cells"
+            return NumberColumn(name, np.asarray(sheet.database.execute(query).fetchnumpy()["value"]))
+        numbers, others = numbers_in(sheet.column(index), np.full(sheet.n_rows, np.nan))
+        return Cells(name, numbers, others, partial(sheet.column, index))
+
+    return Table(parse_columns(map(read, range(len(names)), names), texts, ",", warnings), warnings)
+
+
+def read_array(path: Path) -> NDArray[Any]:
+    """Return a .npy file's rows. It is mapped, which never unpickles; a vector is one column."""
+    try:
+        cells: NDArray[Any] = np.lib.format.open_memmap(path, mode="r")
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{str(path)!r} is not a .npy file of numbers or text; arrays of Python objects are not read."
+        ) from error
+    return cells[:, None] if cells.ndim == 1 and not cells.dtype.names else cells
+
+
+def sheet_of(cells: NDArray[Any], header: list[str]) -> Sheet:
+    """Return an array's cells, to write them out."""
+    columns = [cells[name] for name in cells.dtype.names] if cells.dtype.names else list(cells.T)
+    database = connect()
+    database.register("cells", {f"c{index}": _storable(column) for index, column in enumerate(columns)})
+    return Sheet(database, header, len(cells), ",", False, [])
+
+
+def _storable(column: NDArray[Any]) -> NDArray[Any]:
+    if column.dtype.kind not in "biuf":
+        return column.astype(str).astype(object)
+    dtype = np.promote_types(column.dtype, np.float32) if column.dtype.kind == "f" else column.dtype
+    return np.ascontiguousarray(column, dtype.newbyteorder("="))

@@ -1,5 +1,9 @@
-"""Measure what the page draws, so that it can be drawn later without the table."""
+"""Measure what the page draws, so that it can be drawn later without the table.
 
+`julei.plot` is imported when it runs, so that a mistake is reported without the wait for scikit-learn.
+"""
+
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -38,25 +42,30 @@ def gather_figures(
     from julei.plot._silhouettes import measure_silhouettes
     from julei.plot._tree import measure_tree
 
-    threads, groups = Threads(None), Groups.of_numbers(labels, summary.cluster_ids.__getitem__)
+    threads, random = Threads(None), np.random.RandomState(summary.seed)
+    groups = Groups.of_numbers(labels, summary.cluster_ids.__getitem__)
     with library_warnings():  # the summary has them already
-        space = open_space(points.matrix, points.metric, None, threads)
+        space = open_space(points.matrix, points.measure, None, threads)
     profiles = silhouettes = tree = reach = None
     if 0 < max(summary.sizes, default=0) < len(labels) and points.metric != "haversine":
         used = [plan for plan in points.plans if plan.is_used]
         columns = [plan.column if plan.role == "number" else plan.column.as_text() for plan in used]
         profiles = measure_profiles(columns, groups, _TRAITS)
     if "silhouette" in summary.internal:
-        silhouettes = measure_silhouettes(space, groups, _SILHOUETTE_ROWS, summary.seed, threads)
+        silhouettes = measure_silhouettes(space, groups, _SILHOUETTE_ROWS, random, threads)
+        silhouettes = replace(silhouettes, mean=summary.internal["silhouette"])  # the page has one mean
     # The top of HDBSCAN's tree holds only its farthest outliers.
-    if linkage_matrix is not None and len(labels) > 1 and summary.method != "hdbscan":
+    if (
+        linkage_matrix is not None
+        and len(linkage_matrix) + 1 == len(labels) > 1
+        and summary.method != "hdbscan"
+    ):
         tree = measure_tree(linkage_matrix * [1, 1, points.scale, 1], groups, _LEAVES, points.rows + 1)
-    if summary.method == "dbscan" and len(labels) > 1:
-        k, eps = max(summary.parameters["min_samples"], 2), summary.parameters["eps"]
-        reach = measure_reach(space, k, eps, threads, points.scale)
+    if summary.method == "dbscan" and (k := summary.parameters["min_samples"]) > 1:
+        reach = measure_reach(space, k, summary.parameters["eps"], threads, points.scale)
     return Figures(
         named=groups.named.tolist(),
-        map=_map(points, space, groups, summary.seed, threads),
+        map=_map(points, space, groups, random, threads),
         profiles=profiles,
         silhouettes=silhouettes,
         tree=tree,
@@ -64,11 +73,13 @@ def gather_figures(
     )
 
 
-def _map(points: Points, space: "Space", groups: "Groups", seed: int, threads: "Threads") -> "Map":
+def _map(
+    points: Points, space: "Space", groups: "Groups", random: np.random.RandomState, threads: "Threads"
+) -> "Map":
     """One or two columns of numbers are drawn in their own units."""
     from julei.plot._map import drawn_rows, map_columns, map_space, with_log_scales
 
-    rows, used = drawn_rows(groups, _MAPPED_ROWS, seed), [plan for plan in points.plans if plan.is_used]
+    rows, used = drawn_rows(groups, _MAPPED_ROWS, random), [plan for plan in points.plans if plan.is_used]
     numbers = [
         plan.column for plan in used if plan.role == "number" and isinstance(plan.column, NumberColumn)
     ]

@@ -32,11 +32,11 @@ class Groups:
         return cls(codes[numbers], [*map(name_of, named)], sizes[named], named, len(sizes))
 
     @classmethod
-    def of_labels(cls, labels: Labels, n_rows: int, noise_label: Hashable) -> Self:
+    def of_labels(cls, labels: Labels, n_rows: int, noise_label: Hashable, owner: str = "X") -> Self:
         """Check a user's labels."""
         ids, sizes, order = group_rows(labels, "labels")
         if len(order) != n_rows:
-            raise ValueError(f"X has {n_rows} rows and labels has {len(order)}; give one label a row.")
+            raise ValueError(f"{owner} has {n_rows} rows and labels has {len(order)}; give one label a row.")
         is_cluster = np.array([noise_label is None or label != noise_label for label in ids.tolist()])
         numbers, kept = np.empty(n_rows, np.intp), ids[is_cluster]
         numbers[order] = np.repeat(np.where(is_cluster, is_cluster.cumsum() - 1, NOISE), sizes)

@@ -37,9 +37,9 @@ class Map:
     n_rows: int
 
 
-def drawn_rows(groups: Groups, size: int, seed: int) -> Array:
+def drawn_rows(groups: Groups, size: int, random: np.random.RandomState) -> Array:
     """Return rows in random order."""
-    return groups.sample(np.random.default_rng(seed).permutation(len(groups.codes)), size, _LEAST_DRAWN)
+    return groups.sample(random.permutation(len(groups.codes)), size, _LEAST_DRAWN)
 
 
 def map_columns(values: Floats, columns: Sequence[str], groups: Groups, rows: Array) -> Map:

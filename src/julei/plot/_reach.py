@@ -8,8 +8,6 @@ import numpy as np
 from julei._engine.arrays import Floats
 from julei._engine.numerals import format_share
 from julei._engine.threads import Threads
-from julei._neighbors import build_index
-from julei._neighbors._nearest import kth_reduced
 from julei.distances._norms import correct
 from julei.distances._space import Space
 from julei.plot._style import DASHED, color, finish
@@ -34,6 +32,9 @@ class Reach:
 
 def measure_reach(space: Space, k: int, eps: float | None, threads: Threads, scale: float = 1.0) -> Reach:
     """`scale` is the units of the curve and `eps` in one of the space's."""
+    from julei._neighbors import build_index  # a report of k-means needn't wait for these
+    from julei._neighbors._nearest import kth_reduced
+
     index = build_index(space, threads)
     positions = np.sort(
         np.random.default_rng(0).choice(len(space), min(len(space), _MOST_MEASURED), replace=False)

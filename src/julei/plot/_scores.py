@@ -1,7 +1,7 @@
 """Scores against the number of clusters."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from julei.plot._style import DASHED, finish
 
@@ -13,7 +13,14 @@ _INKS = ("#1f2d3d", "#0f8b8d", "#b5651d", "#7a5195", "#6b8e23", "#bc5090")
 _MARKERS = "osD^vP<"
 
 
-def draw_scores(ax: "Axes", curves: Mapping[str, Mapping[int, float]], best_k: int, y_name: str) -> "Axes":
+class Scores(NamedTuple):
+    curves: Mapping[str, Mapping[int, float]]
+    best_k: int
+    y_name: str
+
+
+def draw_scores(ax: "Axes", found: Scores) -> "Axes":
+    curves, best_k, y_name = found
     for place, (name, scores) in enumerate(curves.items()):
         counts = sorted(scores)
         style = {"color": _INKS[place % len(_INKS)], "marker": _MARKERS[place % len(_MARKERS)]}

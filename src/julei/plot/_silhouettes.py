@@ -35,9 +35,11 @@ class Silhouettes:
     note: str
 
 
-def measure_silhouettes(space: Space, groups: Groups, size: int, seed: int, threads: Threads) -> Silhouettes:
+def measure_silhouettes(
+    space: Space, groups: Groups, size: int, random: np.random.RandomState, threads: Threads
+) -> Silhouettes:
     """Measure about `size` rows. There are two clusters or more."""
-    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(groups.codes != NOISE))
+    shuffled = random.permutation(np.flatnonzero(groups.codes != NOISE))
     compared = groups.sample(shuffled, max(size, _MOST_COMPARED), _LEAST_MEASURED)
     ids, sizes, order = group_rows(groups.codes[compared], "labels")
     clusters = Clusters(space, space.threads(threads), ids, sizes, compared[order])

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
-from julei.hierarchy._cut import cut_into
 from julei.plot._groups import Groups
 from julei.plot._style import DASHED, color, finish, tag
 from julei.tables import NOISE
@@ -29,6 +28,8 @@ class Tree:
 
 def measure_tree(Z: Floats, groups: Groups | None, n_leaves: int, row_numbers: Array | None = None) -> Tree:
     """`row_numbers` are those that the reader knows the rows by."""
+    from julei.hierarchy._cut import cut_into  # a report of k-means needn't wait for it
+
     n_rows = len(Z) + 1
     n_leaves = min(n_leaves, n_rows)
     first = n_rows - n_leaves  # of the merges that are drawn

@@ -1,0 +1,35 @@
+"""The user's axes."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+T = TypeVar("T")
+
+# Matplotlib's own font has no Chinese. These come with Linux, macOS and Windows.
+_CJK_FONTS = (
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC", "WenQuanYi Micro Hei"),
+    *("PingFang SC", "Hiragino Sans GB", "Arial Unicode MS", "Microsoft YaHei", "SimHei"),
+)
+
+
+def draw_on(ax: "Axes | None", draw: Callable[["Axes", T], "Axes"], found: T) -> "Axes":
+    """Draw on those axes, or on a new figure. Measuring comes first, so that a refusal leaves no empty figure."""
+    from matplotlib.axes import Axes
+    from matplotlib.font_manager import get_font_names
+    from matplotlib.text import Text
+
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    elif not isinstance(ax, Axes):
+        raise ValueError(f"ax must be one Matplotlib Axes, or None; got {type(ax).__name__}.")
+    draw(ax, found)
+    fallback = [*filter(set(get_font_names()).__contains__, _CJK_FONTS)][:1]
+    for text in ax.findobj(Text):
+        if not text.get_text().isascii():
+            text.set_fontfamily([*dict.fromkeys([*text.get_fontfamily(), *fallback])])
+    return ax

@@ -1,0 +1,117 @@
+"""The public figures that help to choose a number of clusters or a radius."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+from julei._engine.checks import check_count, check_non_negative
+from julei._engine.labels import Labels
+from julei._engine.threads import Threads
+from julei.distances._open import open_space
+from julei.plot._axes import draw_on
+from julei.plot._groups import Groups
+from julei.plot._reach import draw_reach, measure_reach
+from julei.plot._scores import Scores, draw_scores
+from julei.plot._tree import draw_tree, measure_tree
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def k_scores(selection: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw the scores of each number of clusters."""
+    return draw_on(ax, draw_scores, Scores(selection.scores, selection.best_k, "Score"))
+
+
+def dendrogram(
+    Z: Any,
+    labels: Labels | None = None,
+    *,
+    max_leaves: int = 30,
+    noise_label: Hashable = -1,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw the top of a tree of merges, however deep it is.
+
+    Parameters
+    ----------
+    Z : array of shape (n_samples - 1, 4)
+        A linkage matrix, from `hierarchy.linkage`, an estimator's `linkage_matrix_`, or SciPy.
+    labels : sequence, array or series of shape (n_samples,), optional
+        Each row's cluster. A branch whose rows are all of one cluster takes its colour, and if the clusters are a cut
+        at one height, a dashed line shows it.
+    max_leaves : int, default=30
+        The most leaves to draw. A leaf shows its row, from 0, or in brackets the number of rows that it stands for.
+    noise_label : hashable or None, default=-1
+        The rows with this label are in no cluster.
+    ax : Axes, optional
+        Where to draw; by default on a new pyplot figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from julei import hierarchy, plot
+    >>> Z = hierarchy.linkage([[0], [1], [5], [7], [20]])
+    >>> ax = plot.dendrogram(Z, hierarchy.cut(Z, n_clusters=2), max_leaves=3, ax=Figure().subplots())
+    >>> [label.get_text() for label in ax.get_xticklabels()]
+    ['4', '(2)', '(2)']
+    """
+    from julei.hierarchy._cut import _check_linkage
+
+    n_leaves, Z = check_count("max_leaves", max_leaves, least=2), _check_linkage(Z)
+    groups = None if labels is None else Groups.of_labels(labels, len(Z) + 1, noise_label, "The tree")
+    return draw_on(ax, draw_tree, measure_tree(Z, groups, n_leaves))
+
+
+def k_distances(
+    X: Any,
+    min_samples: int = 5,
+    *,
+    eps: float | None = None,
+    metric: Any = "euclidean",
+    n_jobs: int | None = None,
+    ax: "Axes | None" = None,
+    **kwds: Any,
+) -> "Axes":
+    """Draw the sorted distances at which the rows become core rows of DBSCAN. A good `eps` lies at the knee.
+
+    Past 10,000 rows the curve is that of a sample, each measured against all rows, and the figure says so.
+
+    Parameters
+    ----------
+    X : array, frame or sparse matrix of shape (n_samples, n_features)
+        The rows; or, with `metric="precomputed"`, their distances.
+    min_samples : int, default=5
+        As for `DBSCAN`: the rows that the distance must hold, the row itself included.
+    eps : float, optional
+        A radius to mark, with the share of rows that are core rows at it.
+    metric : str, callable, Gower or MinkovDM, default="euclidean"
+        Any that `julei.distances.pairwise` takes, or "precomputed".
+    n_jobs : int or None, default=None
+        The number of threads. None is every usable core.
+    ax : Axes, optional
+        Where to draw; by default on a new pyplot figure.
+    **kwds
+        The metric's parameters.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from julei import plot
+    >>> ax = plot.k_distances([[0], [1], [2], [9]], 2, eps=1.5, ax=Figure().subplots())
+    >>> ax.lines[0].get_ydata().tolist(), ax.texts[0].get_text()
+    ([1.0, 1.0, 1.0, 7.0], 'eps = 1.5: 75% are core rows')
+    """
+    k, threads = check_count("min_samples", min_samples), Threads(n_jobs)
+    radius = None if eps is None else check_non_negative("eps", eps)
+    space = open_space(X, metric, kwds, threads)
+    if k > len(space):
+        raise ValueError(f"min_samples={k} exceeds the number of rows, {len(space)}. Ask for fewer.")
+    return draw_on(ax, draw_reach, measure_reach(space, k, radius, threads))

@@ -1,7 +1,9 @@
-"""Cluster a table, or take its clusters as given, and describe the result. Nothing here is public."""
+"""Cluster a table, or take its clusters as given, and describe the result. Only what `julei` offers is public."""
 
-from julei.analysis._analyze import Analysis, analyze, analyze_file
-from julei.analysis._evaluate import evaluate, evaluate_file
+from julei.analysis._analysis import Analysis
+from julei.analysis._analyze import analyze, cluster_file, keep
+from julei.analysis._evaluate import evaluate_file
+from julei.analysis._files import Input
 from julei.analysis._options import Options
 
-__all__ = ["Analysis", "Options", "analyze", "analyze_file", "evaluate", "evaluate_file"]
+__all__ = ["Analysis", "Input", "Options", "analyze", "cluster_file", "evaluate_file", "keep"]

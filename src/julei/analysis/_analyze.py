@@ -1,63 +1,130 @@
-"""From a table to labelled rows and their summary."""
+"""`analyze`, and the same for the command."""
 
-from dataclasses import dataclass, replace
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
-from julei.analysis._methods import check_method, fit
+from julei.analysis._analysis import Analysis
+from julei.analysis._arguments import check_options
+from julei.analysis._cluster import Clustering, cluster_table
+from julei.analysis._files import Input, table_of
+from julei.analysis._methods import check_method
 from julei.analysis._options import Options
-from julei.analysis._points import place_rows
-from julei.analysis._summarize import summarize
-from julei.analysis._warnings import doubts_about_fit
-from julei.report import Summary
-from julei.tables import LEFT_OUT, NOISE, Table, check_destination, parse_sheet, read_csv, write_clusters
+from julei.analysis._repeat import spell_call, spell_command
+from julei.analysis._stages import is_long, stage
+from julei.tables import InputError
+
+# A flag, unless it is within a user's quoted text.
+_FLAG = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*")|(?<![\w-])(?:--([a-z][a-z-]*)|-(k)\b)""")
 
 
-@dataclass(frozen=True, eq=False)
-class Analysis:
-    """Each row's cluster, numbered from the largest down, or `NOISE` or `LEFT_OUT`; and what there is to report."""
-
-    labels: NDArray[np.intp]
-    summary: Summary
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the summary in the types that JSON has."""
-        return self.summary.to_dict()
-
-
-def analyze_file(
-    path: Path, options: Options, *, encoding: str | None = None, out: Path | None = None
+def analyze(
+    table: Any,
+    *,
+    k: int | Literal["auto"] = "auto",
+    method: str = "auto",
+    truth: str | None = None,
+    scale: str = "auto",
+    metric: str = "euclidean",
+    columns: Iterable[str] | None = None,
+    ignore: Iterable[str] | None = None,
+    categorical: Iterable[str] | None = None,
+    ordinal: Mapping[str, Sequence[Any]] | None = None,
+    classes: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    exact: bool = False,
+    random_state: Any = 0,
+    verbose: bool = False,
+    **settings: Any,
 ) -> Analysis:
-    """Cluster the rows of a CSV file, and write them to `out` with their clusters."""
-    check_method(options)
-    if out is not None:
-        check_destination(out, path)
-    sheet = read_csv(path, encoding=encoding)
-    with sheet.database:
-        analysis = analyze(parse_sheet(sheet, truth=options.truth), options)
-        notes = [] if out is None else write_clusters(sheet, analysis.labels, out)
-    return replace(analysis, summary=replace(analysis.summary, warnings=analysis.summary.warnings + notes))
+    """Cluster a table, and say how good the clusters are: what ``julei cluster`` does, with the same options.
 
+    Parameters
+    ----------
+    table : frame, array, dict of columns or path
+        A row for each thing. A file is read as `read_table` does.
+    k : int or "auto"
+        The number of clusters.
+    method : {"auto", "kmeans", "kmedoids", "gmm", "dbscan", "hdbscan", "agglomerative", "genie", "threshold"}
+        "auto" tries the families that suit the table.
+    truth : str, optional
+        A column to hold out, and to score the clusters against.
+    scale : {"auto", "standard", "robust", "none"}
+        How numbers are put on one scale. "auto" standardises, after a logarithm where a column is skewed.
+    metric : str
+        The distance between encoded rows, by its name on the command line.
+    columns, ignore, categorical : list of str, optional
+        The only columns to use, those to leave out, and those whose numbers are categories.
+    ordinal : dict, optional
+        For each ordered column, its levels from the lowest.
+    classes : str, optional
+        The column by which the metric "minkovdm" compares categories.
+    sheet, encoding : optional
+        For a file, as in `read_table`.
+    exact : bool
+        Measure every pair of rows. Otherwise some indices are estimated above 50,000 rows, and marked so.
+    random_state : int, RandomState or None
+        The same number gives the same result.
+    verbose : bool
+        Show progress bars for a large table.
+    **settings
+        The method's own: `covariance`, `eps`, `min_samples`, `min_cluster_size`, `assign_noise`, `linkage`,
+        `gini_threshold`, `threshold`, `definition` and `max_diameter`.
 
-def analyze(table: Table, options: Options) -> Analysis:
-    """Plan and encode a table's columns, cluster its rows and describe the clusters."""
-    check_method(options)
-    points = place_rows(table, options)
-    found = fit(points, options)
-    labels = np.full(table.n_rows, LEFT_OUT)
-    labels[points.rows] = _number_by_size(found.labels)
-    summary = replace(summarize(table, points, labels[points.rows], options), parameters=found.parameters)
-    warnings = [*summary.warnings, *found.warnings, *doubts_about_fit(summary, options)]
-    return Analysis(labels, replace(summary, warnings=warnings))
+    Returns
+    -------
+    Analysis
+        With `labels`, `profile`, `warnings`, `predict`, `to_dict` and `to_html`.
 
-
-def _number_by_size(labels: NDArray[np.integer[Any]]) -> NDArray[np.intp]:
-    """Return labels from 0 for the largest cluster; of equal ones, that with the earlier row comes first."""
-    ids, first_rows, positions, sizes = np.unique(
-        labels, return_index=True, return_inverse=True, return_counts=True
+    Examples
+    --------
+    >>> from julei import analyze
+    >>> result = analyze("examples/penguins.csv", k=3, method="kmeans", truth="species")
+    >>> [round(grams) for grams in result.profile["body_mass_g"]]
+    [3576, 5076, 3907]
+    >>> round(result.to_dict()["external"]["adjusted_rand"], 2)
+    0.77
+    """
+    given: dict[str, Any] = {"k": k, "method": method, "truth": truth, "scale": scale, "metric": metric}
+    given |= {"columns": columns, "ignore": ignore, "categorical": categorical, "ordinal": ordinal}
+    given |= {"classes": classes, "exact": exact, "seed": random_state, "verbose": verbose}
+    try:
+        options = check_options(given, settings)
+        if isinstance(table, str | os.PathLike):
+            file = Input(Path(table), sheet, encoding)
+            return keep(cluster_file(file, options), file, options)
+        if sheet is not None or encoding is not None:
+            raise InputError("sheet and encoding are for files, and the table is in memory.")
+        found = cluster_table(table_of(table, options.text_columns), options)
+    except InputError as mistake:
+        raise InputError(_FLAG.sub(_as_argument, str(mistake))) from None
+    return Analysis(
+        found.labels, found.summary, found.figures(), found.assigner, "Table", spell_call(options)
     )
-    ranks = np.argsort(np.lexsort((first_rows, -sizes, ids == NOISE)))
-    return np.where(ids == NOISE, NOISE, ranks)[positions]
+
+
+def cluster_file(file: Input, options: Options, out: Path | None = None) -> Clustering:
+    """Cluster the rows of a file, and write them to `out` with their clusters."""
+    check_method(options)
+    if out is None:
+        return cluster_table(table_of(file, options.text_columns, options.verbose), options)
+    with file.open(options.text_columns, options.verbose) as source:
+        found = cluster_table(source.table, options)
+        with stage("Writing", options.verbose and is_long(source.table)):
+            notes = source.write(out, found.new_columns())
+    return replace(found, summary=replace(found.summary, warnings=found.summary.warnings + notes))
+
+
+def keep(found: Clustering, file: Input, options: Options) -> Analysis:
+    """Return all that the report and later predictions need of a file's clusters."""
+    command = spell_command("cluster", str(file.path), options, sheet=file.sheet, encoding=file.encoding)
+    return Analysis(found.labels, found.summary, found.figures(), found.assigner, file.path.name, command)
+
+
+def _as_argument(match: re.Match[str]) -> str:
+    name = match[1] or match[2]
+    return match[0] if name is None else name.replace("-", "_")

@@ -3,32 +3,36 @@
 from dataclasses import replace
 from pathlib import Path
 
+from julei.analysis._files import Input, table_of, write_page
 from julei.analysis._options import Options
 from julei.analysis._points import check_metric, place_rows
+from julei.analysis._repeat import spell_command
+from julei.analysis._stages import is_long, stage
 from julei.analysis._summarize import summarize
 from julei.analysis._warnings import doubts_about_labels
-from julei.report import Summary
-from julei.tables import NOISE, Table, parse_sheet, read_csv, read_labels
+from julei.report import Summary, render_page
+from julei.tables import NOISE, read_labels
 
 
 def evaluate_file(
-    path: Path, labels: str, options: Options, *, noise: str | None = None, encoding: str | None = None
+    file: Input, labels: str, options: Options, *, noise: str | None = None, report: Path | None = None
 ) -> Summary:
-    """Describe and score the clusters in the column `labels` of a CSV file."""
+    """Describe and score the clusters in a file's column `labels`, where `noise` (or -1) marks noise."""
     check_metric(options.metric)
-    sheet = read_csv(path, encoding=encoding)
-    with sheet.database:
-        table = parse_sheet(sheet, truth=options.truth, labels=labels)
-    return evaluate(table, labels, options, noise=noise)
+    file.check_outputs(report=report)
+    table = table_of(file, [labels, *options.text_columns], options.verbose)
+    with stage("Scoring", options.verbose and is_long(table)):
+        points = place_rows(table, options, labels)
+        column = table.find(labels, "--labels").take(points.rows).as_text()
+        codes, names = read_labels(column, str(NOISE) if noise is None else noise)
+        summary = summarize(table, points, codes, options)
+    summary = replace(summary, method=None, labels=column.name, cluster_ids=names)
+    summary = replace(summary, warnings=[*summary.warnings, *doubts_about_labels(summary, noise)])
+    if report is not None:
+        from julei.analysis._figures import gather_figures
 
-
-def evaluate(table: Table, labels: str, options: Options, *, noise: str | None = None) -> Summary:
-    """Describe and score the clusters in a table's column `labels`, where `noise` (or -1) marks noise."""
-    check_metric(options.metric)
-    points = place_rows(table, options, labels)
-    column = table.find(labels, "--labels").take(points.rows).as_text()
-    codes, names = read_labels(column, str(NOISE) if noise is None else noise)
-    summary = replace(
-        summarize(table, points, codes, options), method=None, labels=column.name, cluster_ids=names
-    )
-    return replace(summary, warnings=[*summary.warnings, *doubts_about_labels(summary, noise)])
+        given = {"labels": labels, "noise": noise, "sheet": file.sheet, "encoding": file.encoding}
+        command = spell_command("evaluate", str(file.path), options, **given)
+        figures = gather_figures(points, codes, summary)
+        write_page(render_page(summary, figures, title=file.path.name, command=command), report)
+    return summary

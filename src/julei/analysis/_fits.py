@@ -17,15 +17,20 @@ T = TypeVar("T")
 
 EUCLIDEAN_LINKAGES = ("ward", "centroid", "median")
 OTHER_LINKAGES = ("single", "complete", "average", "weighted")
+COVARIANCES = ("full", "tied", "diag", "spherical")
 DEFINITIONS = ("diameter", "nearest", "sample_mean", "pair_mean")
 
 _DENSE = 5  # rows: the estimators' own default
 
 
 class Fit(NamedTuple):
-    labels: NDArray[np.integer[Any]]
+    model: Any  # fitted
     parameters: dict[str, Any]  # what decided the clusters, defaults included, in the user's units
     warnings: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> NDArray[np.intp]:
+        return np.asarray(self.model.labels_, np.intp)
 
 
 def kmeans(points: Points, options: Options) -> Fit:
@@ -34,15 +39,24 @@ def kmeans(points: Points, options: Options) -> Fit:
     # On one-hot columns a single start often ends in a poor optimum, even when it is refined.
     # Past 100,000 rows there are fewer starts, to bound the wait.
     n_starts = min(max(1_000_000 // len(points.matrix), 1), 10)
-    model = KMeans(_given(options.k), metric=options.metric, n_init=n_starts, random_state=options.seed)
-    return Fit(model.fit(points.matrix).labels_, {"seed": options.seed})
+    model = KMeans(_given(options.k), metric=points.measure, n_init=n_starts, random_state=options.seed)
+    return Fit(_fitted(model, points, options), {"seed": options.seed})
 
 
 def kmedoids(points: Points, options: Options) -> Fit:
     from julei.kmedoids import KMedoids
 
-    model = KMedoids(_given(options.k), metric=options.metric, random_state=options.seed)
-    return Fit(model.fit(points.matrix).labels_, {"seed": options.seed})
+    model = KMedoids(_given(options.k), metric=points.measure, random_state=options.seed)
+    return Fit(_fitted(model, points, options), {"seed": options.seed})
+
+
+def gmm(points: Points, options: Options) -> Fit:
+    covariance = "full" if options.covariance is None else options.covariance
+    check_choice("covariance", covariance, COVARIANCES)
+    from julei.mixture import GaussianMixture
+
+    model = GaussianMixture(_given(options.k), covariance_type=covariance, random_state=options.seed)
+    return Fit(_fitted(model, points, options), {"covariance": covariance, "seed": options.seed})
 
 
 def dbscan(points: Points, options: Options) -> Fit:
@@ -53,9 +67,9 @@ def dbscan(points: Points, options: Options) -> Fit:
     from julei.density import DBSCAN
 
     radius = eps if eps == "auto" else eps / points.scale
-    model = DBSCAN(radius, min_samples=min_samples, metric=options.metric).fit(points.matrix)
+    model = _fitted(DBSCAN(radius, min_samples=min_samples, metric=points.measure), points, options)
     used = model.eps_ * points.scale if eps == "auto" else eps
-    return Fit(model.labels_, {"eps": used, "min_samples": min_samples})
+    return Fit(model, {"eps": used, "min_samples": min_samples})
 
 
 def hdbscan(points: Points, options: Options) -> Fit:
@@ -66,11 +80,11 @@ def hdbscan(points: Points, options: Options) -> Fit:
     from julei.density import HDBSCAN
 
     parameters: dict[str, Any] = sizes | {"assign_noise": bool(options.assign_noise)}
-    return Fit(HDBSCAN(**parameters, metric=options.metric).fit(points.matrix).labels_, parameters)
+    return Fit(_fitted(HDBSCAN(**parameters, metric=points.measure), points, options), parameters)
 
 
 def agglomerative(points: Points, options: Options) -> Fit:
-    is_euclidean = options.metric in ("euclidean", "mahalanobis")
+    is_euclidean = options.metric in ("euclidean", "mahalanobis", "minkovdm")
     linkage = options.linkage if options.linkage is not None else "ward" if is_euclidean else "average"
     check_choice("linkage", linkage, EUCLIDEAN_LINKAGES + OTHER_LINKAGES)
     if linkage in EUCLIDEAN_LINKAGES and not is_euclidean:
@@ -80,23 +94,23 @@ def agglomerative(points: Points, options: Options) -> Fit:
         )
     from julei.hierarchy import AgglomerativeClustering
 
-    model = AgglomerativeClustering(options.k, linkage=linkage, metric=options.metric)
+    model = AgglomerativeClustering(options.k, linkage=linkage, metric=points.measure)
     parameters: dict[str, Any] = {"linkage": linkage}
     if (
         options.threshold is not None
     ):  # the estimator's is strict, and the option means one thing in all methods
         model.distance_threshold = math.nextafter(options.threshold / points.scale, math.inf)
         parameters["threshold"] = options.threshold
-    return Fit(model.fit(points.matrix).labels_, parameters)
+    return Fit(_fitted(model, points, options), parameters)
 
 
 def genie(points: Points, options: Options) -> Fit:
     from julei.hierarchy import Genie
 
-    model = Genie(_given(options.k), metric=options.metric)
+    model = Genie(_given(options.k), metric=points.measure)
     if options.gini_threshold is not None:
         model.gini_threshold = options.gini_threshold
-    return Fit(model.fit(points.matrix).labels_, {"gini_threshold": model.gini_threshold})
+    return Fit(_fitted(model, points, options), {"gini_threshold": model.gini_threshold})
 
 
 def threshold(points: Points, options: Options) -> Fit:
@@ -112,8 +126,8 @@ def threshold(points: Points, options: Options) -> Fit:
     from julei.hierarchy import ThresholdClustering
 
     scaled: dict[str, Any] = {name: limit / points.scale for name, limit in limits.items()}
-    model = ThresholdClustering(**scaled, definition=definition, metric=options.metric)
-    return Fit(model.fit(points.matrix).labels_, {"definition": definition, **limits})
+    model = ThresholdClustering(**scaled, definition=definition, metric=points.measure)
+    return Fit(_fitted(model, points, options), {"definition": definition, **limits})
 
 
 def check_rows_suffice(points: Points, name: str, count: int) -> None:
@@ -121,6 +135,12 @@ def check_rows_suffice(points: Points, name: str, count: int) -> None:
         raise InputError(
             f"{flag(name)} {count} is more than the table's {n_rows:,} row(s); choose a smaller one."
         )
+
+
+def _fitted(model: T, points: Points, options: Options) -> T:
+    estimator: Any = model
+    estimator.set_params(verbose=int(options.verbose)).fit(points.matrix).set_params(verbose=0)
+    return model
 
 
 def _given(setting: T | None) -> T:

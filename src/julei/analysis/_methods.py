@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from julei.analysis import _fits
-from julei.analysis._fits import Fit, check_rows_suffice
+from julei.analysis._fits import Fit
 from julei.analysis._options import Options, check_choice, either, flag
 from julei.analysis._points import UNITS, Points, check_metric
 from julei.analysis._warnings import library_warnings
@@ -13,7 +13,7 @@ from julei.tables import InputError
 
 class Method(NamedTuple):
     fit: Callable[[Points, Options], Fit]
-    needs: tuple[str, ...] = ()  # exactly one of these settings
+    needs: tuple[str, ...] = ()  # one of these settings; if k is among them, it can be chosen instead
     takes: tuple[str, ...] = ()  # and any of these
     metrics: Collection[str] = tuple(UNITS)
 
@@ -23,40 +23,50 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "kmeans": Method(_fits.kmeans, needs=("k",), metrics=("euclidean", "cosine")),
+    "kmeans": Method(_fits.kmeans, needs=("k",), metrics=("euclidean", "cosine", "minkovdm")),
     "kmedoids": Method(_fits.kmedoids, needs=("k",)),
+    "gmm": Method(_fits.gmm, needs=("k",), takes=("covariance",), metrics=("euclidean", "minkovdm")),
     "dbscan": Method(_fits.dbscan, takes=("eps", "min_samples")),
     "hdbscan": Method(_fits.hdbscan, takes=("min_cluster_size", "min_samples", "assign_noise")),
     "agglomerative": Method(_fits.agglomerative, needs=("k", "threshold"), takes=("linkage",)),
     "genie": Method(_fits.genie, needs=("k",), takes=("gini_threshold",)),
     "threshold": Method(_fits.threshold, needs=("threshold",), takes=("definition", "max_diameter")),
 }
+SETTINGS = tuple(dict.fromkeys(name for method in METHODS.values() for name in method.settings))
 
 
 def check_method(options: Options) -> None:
     """Refuse options that don't go together."""
-    check_choice("method", options.method, METHODS)
+    check_choice("method", options.method, ["auto", *METHODS])
     check_metric(options.metric)
-    method, subject = METHODS[options.method], f"--method {options.method}"
-    settings = dict.fromkeys(name for other in METHODS.values() for name in other.settings)
-    given = [name for name in settings if getattr(options, name) is not None]
+    method, subject = METHODS.get(options.method), f"--method {options.method}"
+    given = [name for name in SETTINGS if getattr(options, name) is not None]
     for name in given:
-        if name not in method.settings:
+        if name not in (("k",) if method is None else method.settings):
             owners = either([key for key, other in METHODS.items() if name in other.settings])
             raise InputError(f"{flag(name)} doesn't apply to {subject}; it is for {owners}.")
+    if method is None:
+        return
     if options.metric not in method.metrics:
         raise InputError(
-            f"{subject} takes --metric {either(method.metrics)}, not {options.metric}; the other methods take any."
+            f"{subject} takes --metric {either(method.metrics)}, not {options.metric}; kmedoids takes any."
         )
-    if method.needs and (n_given := len(set(given) & set(method.needs))) != 1:
+    n_given = len(set(given) & set(method.needs))
+    if n_given > 1 or (method.needs and not n_given and "k" not in method.needs):
         needs = either([flag(name) for name in method.needs])
         raise InputError(f"{subject} needs {needs}{', but not both' * (n_given > 1)}.")
 
 
+def is_open(options: Options) -> bool:
+    """Whether the method or the number of clusters is left to choose."""
+    if options.method == "auto":
+        return True
+    needs = METHODS[options.method].needs
+    return bool(needs) and all(getattr(options, name) is None for name in needs)
+
+
 def fit(points: Points, options: Options) -> Fit:
     """Cluster the points, with options that `check_method` has passed."""
-    if options.k is not None:
-        check_rows_suffice(points, "k", options.k)
     with library_warnings() as messages:
         found = METHODS[options.method].fit(points, options)
     return found._replace(warnings=tuple(messages))

@@ -21,10 +21,12 @@ class Options:
     metric: str = "euclidean"
     seed: int = 0
     exact: bool = False
+    verbose: bool = False
 
-    method: str = "kmeans"
+    method: str = "auto"
     # The methods' own settings are None unless given. Distances are in the metric's unit on the command line.
-    k: int | None = None
+    k: int | None = None  # None is chosen, where the method needs one
+    covariance: str | None = None
     eps: float | Literal["auto"] | None = None
     min_samples: int | None = None
     min_cluster_size: int | None = None
@@ -34,6 +36,11 @@ class Options:
     threshold: float | None = None
     definition: str | None = None
     max_diameter: float | None = None
+
+    @property
+    def text_columns(self) -> list[str]:
+        """The columns whose cells are names, even where they look like numbers."""
+        return [name for name in (self.truth, self.classes) if name is not None]
 
 
 def flag(name: str) -> str:

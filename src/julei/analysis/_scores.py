@@ -14,7 +14,7 @@ MOST_EXACT_ROWS = 50_000  # in clusters
 SAMPLE_SIZE = 2_000
 MOST_CLUSTERS = 50_000  # Davies–Bouldin compares every two, and has no estimate
 
-_WITHOUT_MEAN = ("hamming", "jaccard")
+_WITHOUT_MEAN = ("hamming", "jaccard", "gower")
 _EXTERNAL = (
     "adjusted_rand",
     "rand",
@@ -46,12 +46,12 @@ def score(points: Points, labels: NDArray[np.intp], options: Options) -> Scores:
     if not k:
         return Scores(None, indices, dict.fromkeys(INTERNAL, "Every row is noise, so there are none."), None)
     size = None if options.exact or n_rows <= MOST_EXACT_ROWS else SAMPLE_SIZE
-    widths = measure_widths(points.matrix, labels, points.metric, size, options.seed)
+    widths = measure_widths(points.matrix, labels, points.measure, size, options.seed)
     estimated = ["medoid_rows", "diameters", "average_distances"] * (not widths.is_exact)
     silhouettes: list[float | None] = [None] * k
     if (reason := _why_unscorable(k, n_rows, options.exact)) is None:
         card = internal_indices(
-            points.matrix, labels, metric=points.metric, sample_size=size, random_state=options.seed
+            points.matrix, labels, metric=points.measure, sample_size=size, random_state=options.seed
         )
         indices = {key: card.indices[key] for key in INTERNAL if key in card.indices}
         estimated = [*card.estimated, *estimated, *["silhouettes"] * ("silhouette" in card.estimated)]

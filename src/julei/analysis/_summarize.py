@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei.analysis._options import Options
-from julei.analysis._points import UNITS, Points
+from julei.analysis._points import Points
 from julei.analysis._profile import profile_column
 from julei.analysis._scores import external_indices, score
 from julei.analysis._warnings import doubts_about_columns, library_warnings
@@ -19,16 +19,16 @@ def summarize(table: Table, points: Points, labels: NDArray[np.intp], options: O
     with library_warnings() as messages:
         scores = score(points, labels, options)
     return Summary(
-        n_rows=table.n_rows,
+        n_rows=len(table),
         method=options.method,
         metric=options.metric,
-        unit=UNITS[options.metric],
+        unit=points.unit,
         seed=options.seed,
         n_clusters=len(sizes),
         cluster_ids=[str(cluster) for cluster in range(len(sizes))],
         sizes=sizes.tolist(),
         n_noise=len(labels) - int(sizes.sum()),
-        n_left_out=table.n_rows - len(labels),
+        n_left_out=len(table) - len(labels),
         columns={plan.column.name: ColumnUse(plan.role, plan.reason) for plan in plans},
         profile={plan.column.name: profile_column(plan, labels) for plan in plans if plan.is_used},
         statistics=scores.statistics,

@@ -11,6 +11,8 @@ from julei.analysis._options import Options, flag
 from julei.report import Summary
 from julei.tables import ColumnPlan, NumberColumn, quote
 
+_FEW_ROWS = "There are too few distinct rows"
+
 
 @contextmanager
 def library_warnings() -> Iterator[list[str]]:
@@ -44,7 +46,8 @@ def _holds_distances(square: NDArray[np.float64]) -> bool:
 
 def doubts_about_fit(summary: Summary, options: Options) -> Iterator[str]:
     if options.k is not None and summary.n_clusters < options.k:
-        yield f"There are too few distinct rows for {options.k} clusters, so there are {summary.n_clusters}."
+        cause = "Some components are the likeliest for no row" if options.method == "gmm" else _FEW_ROWS
+        yield f"{cause}, so there are {summary.n_clusters} clusters and not {options.k}."
     if "min_cluster_size" in summary.parameters and not summary.n_clusters:
         yield "Every row is noise, since the rows never split into two clusters of --min-cluster-size."
     for name in summary.parameters.keys() & {"eps", "threshold"}:

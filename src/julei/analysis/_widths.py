@@ -1,7 +1,7 @@
 """Each cluster's medoid, diameter and average distance: exact, or from a sample of its rows against all."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Widths(NamedTuple):
     is_exact: bool
 
 
-def measure_widths(matrix: Floats, labels: Array, metric: str, sample_size: int | None, seed: int) -> Widths:
+def measure_widths(matrix: Floats, labels: Array, metric: Any, sample_size: int | None, seed: int) -> Widths:
     clusters = open_clusters(matrix, labels, metric, {}, NOISE, None)
     if sample_size is not None:
         counts = np.maximum(clusters.sizes * sample_size // clusters.n_rows, _LEAST_SAMPLED)

@@ -30,29 +30,52 @@ def _radius(text: str) -> float | Literal["auto"]:
     return "auto" if text.lower() == "auto" else _amount(text, "auto or a number above 0", sys.float_info.min)
 
 
+def _count(text: str) -> int | None:
+    if text.lower() == "auto":
+        return None
+    if not text.isdecimal() or not 0 < len(text.lstrip("0")) < 19:
+        raise BadParameter(f"{text!r} is not auto or a whole number of at least 1.")
+    return int(text)
+
+
 def cluster(
     file: shared.File,
-    k: Annotated[int | None, Option("-k", min=1, metavar="N", help="The number of clusters.")] = None,
+    k: Annotated[
+        int | None, Option("-k", parser=_count, metavar="N", help="The number of clusters. auto by default.")
+    ] = None,
     method: Annotated[
         str,
         Option(
             metavar="NAME",
-            help="kmeans, kmedoids or genie, with -k; agglomerative, with -k or --threshold; "
-            "threshold, with --threshold; dbscan; or hdbscan.",
+            help="auto tries those that suit the table. Or kmeans, kmedoids, gmm, dbscan, hdbscan, agglomerative, "
+            "genie or threshold.",
         ),
-    ] = "kmeans",
+    ] = "auto",
     metric: shared.Metric = "euclidean",
     columns: shared.Columns = None,
     ignore: shared.Ignore = None,
     truth: shared.Truth = None,
+    scale: shared.Scale = "auto",
+    categorical: shared.Categorical = None,
+    ordinal: shared.Ordinal = None,
+    classes: shared.Classes = None,
     exact: shared.Exact = False,
     seed: shared.Seed = 0,
     out: Annotated[
         Path | None,
-        Option(metavar="FILE", readable=False, help="Write the rows, with a cluster column, as CSV."),
+        Option(
+            metavar="FILE", readable=False, help="Write the rows, with a cluster column, as CSV or Parquet."
+        ),
     ] = None,
+    report: shared.Report = None,
+    save: shared.Save = None,
     as_json: shared.AsJson = False,
+    sheet: shared.Sheet = None,
     encoding: shared.Encoding = None,
+    covariance: Annotated[
+        str | None,
+        Option(metavar="NAME", parser=str.lower, help="gmm: full (the default), tied, diag or spherical."),
+    ] = None,
     eps: Annotated[
         float | None,
         Option(parser=_radius, metavar="DISTANCE", help="dbscan: a neighbourhood's radius. auto by default."),
@@ -103,19 +126,25 @@ def cluster(
     """Cluster the rows of a table, and describe and score the clusters.
 
     Numbers are standardised, so a DISTANCE is in standard deviations. Under --metric haversine it is in kilometres;
-    under cosine and correlation from 0 to 2; and under hamming and jaccard from 0 to 1.
+    under cosine and correlation from 0 to 2; and under gower, hamming and jaccard from 0 to 1.
     """
-    from julei.analysis import Options, analyze_file
+    from julei.analysis import Input, Options, cluster_file, keep
 
     options = Options(
         columns=shared.chosen_names(columns),
         ignore=shared.names(ignore),
+        categorical=shared.names(categorical),
+        ordinal=shared.orders(ordinal),
+        scale=scale,
+        classes=classes,
+        verbose=sys.stderr.isatty(),
         truth=truth,
         metric=metric.lower(),
         seed=seed,
         exact=exact,
         method=method.lower(),
         k=k,
+        covariance=covariance,
         eps=eps,
         min_samples=min_samples,
         min_cluster_size=min_cluster_size,
@@ -127,5 +156,15 @@ def cluster(
         max_diameter=max_diameter,
     )
     with working():
-        analysis = analyze_file(file, options, encoding=encoding, out=out)
-    show(analysis.summary, as_json=as_json)
+        source = Input(file, sheet, encoding)
+        source.check_outputs(out=out, report=report, save=save)
+        found = cluster_file(source, options, out)
+        if report is not None or save is not None:
+            analysis = keep(found, source, options)
+        if report is not None:
+            analysis.to_html(report)
+        if save is not None:
+            from julei import storage
+
+            storage.save(analysis, save)
+    show(found.summary, as_json=as_json)

@@ -1,5 +1,6 @@
 """`julei evaluate`."""
 
+import sys
 from typing import Annotated
 
 from typer import Option
@@ -18,22 +19,33 @@ def evaluate(
     columns: shared.Columns = None,
     ignore: shared.Ignore = None,
     truth: shared.Truth = None,
+    scale: shared.Scale = "auto",
+    categorical: shared.Categorical = None,
+    ordinal: shared.Ordinal = None,
+    classes: shared.Classes = None,
     exact: shared.Exact = False,
     seed: shared.Seed = 0,
+    report: shared.Report = None,
     as_json: shared.AsJson = False,
+    sheet: shared.Sheet = None,
     encoding: shared.Encoding = None,
 ) -> None:
     """Describe and score the clusters that any tool has made."""
-    from julei.analysis import Options, evaluate_file
+    from julei.analysis import Input, Options, evaluate_file
 
     options = Options(
         columns=shared.chosen_names(columns),
         ignore=shared.names(ignore),
+        categorical=shared.names(categorical),
+        ordinal=shared.orders(ordinal),
+        scale=scale,
+        classes=classes,
+        verbose=sys.stderr.isatty(),
         truth=truth,
         metric=metric.lower(),
         seed=seed,
         exact=exact,
     )
     with working():
-        summary = evaluate_file(file, labels, options, noise=noise, encoding=encoding)
+        summary = evaluate_file(Input(file, sheet, encoding), labels, options, noise=noise, report=report)
     show(summary, as_json=as_json)

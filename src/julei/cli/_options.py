@@ -6,7 +6,9 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-File = Annotated[Path, Argument(metavar="FILE", help="A CSV file with a row for each thing.")]
+File = Annotated[
+    Path, Argument(metavar="FILE", help="A table with a row for each thing: CSV, Excel, Parquet or .npy.")
+]
 Columns = Annotated[list[str] | None, Option(metavar="A,B", help="Use only these columns.")]
 Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Leave these columns out.")]
 Truth = Annotated[
@@ -17,7 +19,7 @@ Metric = Annotated[
     Option(
         metavar="NAME",
         help="euclidean, sqeuclidean, manhattan, chebyshev, mahalanobis, cosine or correlation, on standardised "
-        "columns; hamming or jaccard; or haversine, for latitude and longitude in degrees.",
+        "columns; gower or minkovdm, for mixed ones; hamming or jaccard; or haversine, for latitude and longitude in degrees.",
     ),
 ]
 Exact = Annotated[
@@ -27,6 +29,31 @@ Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same s
 AsJson = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="The file's encoding, such as gbk. Detected by default.")
+]
+Sheet = Annotated[
+    str | None, Option(metavar="NAME", help="A workbook's sheet, by name or number. The largest by default.")
+]
+Scale = Annotated[
+    str,
+    Option(
+        metavar="NAME",
+        parser=str.lower,
+        help="standard, robust or none; auto standardises, after a logarithm where a column is skewed.",
+    ),
+]
+Categorical = Annotated[list[str] | None, Option(metavar="A,B", help="Take these columns as categories.")]
+Ordinal = Annotated[
+    list[str] | None,
+    Option(metavar="A=LOW,MID,HIGH", help="Take a column as ordered levels. May be repeated."),
+]
+Classes = Annotated[
+    str | None, Option(metavar="COLUMN", help="minkovdm: the classes by which categories are compared.")
+]
+Report = Annotated[
+    Path | None, Option(metavar="FILE.html", readable=False, help="Write a report, as one page with figures.")
+]
+Save = Annotated[
+    Path | None, Option(metavar="MODEL", readable=False, help="Save the result, for julei predict.")
 ]
 
 
@@ -40,3 +67,14 @@ def chosen_names(columns: list[str] | None) -> list[str]:
     if columns and not names(columns):
         raise BadParameter("it names no column.", param_hint="--columns")
     return names(columns)
+
+
+def orders(ordinal: list[str] | None) -> dict[str, list[str]]:
+    """Return each column's levels, from texts such as size=S,M,L."""
+    found = {}
+    for text in ordinal or []:
+        column, _, levels = text.partition("=")
+        if not column.strip() or not names([levels]):
+            raise BadParameter(f"{text!r} is not like size=small,medium,large.", param_hint="--ordinal")
+        found[column.strip()] = names([levels])
+    return found

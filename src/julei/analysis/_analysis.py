@@ -1,0 +1,76 @@
+"""What `analyze` returns."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.analysis._assign import Assigner
+from julei.analysis._files import table_of, write_page
+from julei.report import Figures, NumberProfile, Summary, format_summary, render_fragment, render_page
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """A table's clusters, and all that is reported of them. `analyze` makes one, and `save` keeps it.
+
+    It prints as the command's summary, and shows itself as the report in a notebook.
+
+    Attributes
+    ----------
+    labels : ndarray of shape (n_rows,)
+        Each row's cluster, from 0 for the largest. Noise is -1. A row that the metric can't place, such as one
+        without a latitude, is -2.
+    """
+
+    labels: NDArray[np.intp]
+    _summary: Summary
+    _figures: Figures
+    _assigner: Assigner
+    _title: str
+    _command: str
+
+    @property
+    def profile(self) -> dict[str, list[Any]]:
+        """For each used column, every cluster's mean in the original units, or its commonest category."""
+        return {
+            name: list(column.means if isinstance(column, NumberProfile) else column.modes)
+            for name, column in self._summary.profile.items()
+        }
+
+    @property
+    def warnings(self) -> list[str]:
+        """What to know before trusting the clusters, a sentence each."""
+        return list(self._summary.warnings)
+
+    def predict(self, table: Any) -> NDArray[np.intp]:
+        """Return the cluster of each row of a frame, array or file, numbered as in `labels`.
+
+        Columns are matched by name, in any order. Unseen categories and the like raise a warning.
+        """
+        assignment = self._assigner.assign(table_of(table, self._assigner.encoding.text_columns))
+        for doubt in assignment.warnings:
+            warnings.warn(doubt, stacklevel=2)
+        return assignment.columns["cluster"]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what ``julei cluster --json`` prints."""
+        return self._summary.to_dict()
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return the report, one self-contained page; and write it to `path`, if one is given."""
+        page = render_page(self._summary, self._figures, title=self._title, command=self._command)
+        if path is not None:
+            write_page(page, Path(path))
+        return page
+
+    def __repr__(self) -> str:
+        doubts = "".join(f"\nWarning: {warning}" for warning in self.warnings)
+        return format_summary(self._summary, 120) + "\n" * bool(doubts) + doubts
+
+    def _repr_html_(self) -> str:
+        return render_fragment(self._summary, self._figures, title=self._title, command=self._command)

@@ -1,0 +1,86 @@
+"""Turn the arguments of `analyze` into the options that the command would have parsed."""
+
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+from julei.analysis._methods import SETTINGS
+from julei.analysis._options import Options
+from julei.tables._frames import write_cell
+
+
+def check_options(given: Mapping[str, Any], settings: Mapping[str, Any]) -> Options:
+    if unknown := [name for name in settings if name not in SETTINGS]:
+        raise TypeError(f"analyze() got an unexpected keyword argument {unknown[0]!r}")
+    values = {name: value for name, value in {**given, **settings}.items() if value is not None}
+    if _is_auto(values.get("k")):
+        del values["k"]
+    values["seed"] = _seed(given["seed"])
+    return Options(**{name: _CHECKS.get(name, _word)(name, value) for name, value in values.items()})
+
+
+def _is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value.lower() == "auto"
+
+
+def _seed(random_state: Any) -> int:
+    from julei._engine.seeds import check_seed
+
+    random = check_seed(random_state)
+    return int(random_state if isinstance(random_state, Integral) else random.randint(2**31))
+
+
+def _word(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"{name} must be a name, as a string; got {value!r}.")
+    return value.lower()
+
+
+def _column(name: str, value: Any) -> str:
+    if not isinstance(value, str | Integral):
+        raise ValueError(f"{name} takes the names of columns of the table; got a {type(value).__name__}.")
+    return str(value)
+
+
+def _columns(name: str, value: Any) -> list[str]:
+    names = [_column(name, each) for each in (value if _is_list(value) else [value])]
+    if name == "columns" and not names:
+        raise ValueError("columns names no column; leave it out to use all that suit.")
+    return names
+
+
+def _orders(name: str, value: Any) -> dict[str, list[str]]:
+    if not isinstance(value, Mapping) or not all(_is_list(levels) for levels in value.values()):
+        raise ValueError(f"{name} must map each column to a list of its levels, from the lowest.")
+    return {_column(name, column): list(map(write_cell, levels)) for column, levels in value.items()}
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def _count(name: str, value: Any) -> int:
+    from julei._engine.checks import check_count
+
+    return check_count(name, value, 0 if name == "seed" else 2 if name == "min_cluster_size" else 1)
+
+
+def _amount(name: str, value: Any) -> float | str:
+    from julei._engine.checks import check_non_negative
+
+    if name == "eps" and _is_auto(value):
+        return "auto"
+    if (amount := check_non_negative(name, value)) == 0 and name == "eps":
+        raise ValueError("eps must be above 0, or 'auto'.")
+    return amount
+
+
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    **dict.fromkeys(("truth", "classes"), _column),
+    **dict.fromkeys(("columns", "ignore", "categorical"), _columns),
+    "ordinal": _orders,
+    **dict.fromkeys(("k", "seed", "min_samples", "min_cluster_size"), _count),
+    **dict.fromkeys(("eps", "gini_threshold", "threshold", "max_diameter"), _amount),
+    **dict.fromkeys(("exact", "verbose"), lambda name, value: bool(value)),
+    "assign_noise": lambda name, value: bool(value) or None,
+}

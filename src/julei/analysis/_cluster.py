@@ -1,0 +1,82 @@
+"""From a table to labelled rows and their summary."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.analysis._assign import Assigner, number_by_size
+from julei.analysis._fits import check_rows_suffice
+from julei.analysis._methods import check_method, fit, is_open
+from julei.analysis._options import Options
+from julei.analysis._points import Points, place_rows
+from julei.analysis._stages import is_long, stage
+from julei.analysis._summarize import summarize
+from julei.analysis._warnings import doubts_about_fit, library_warnings
+from julei.report import Figures, Search, Summary
+from julei.tables import LEFT_OUT, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """A table's clusters, with the rows that they were found in."""
+
+    points: Points
+    assigner: Assigner
+    summary: Summary
+
+    @property
+    def labels(self) -> NDArray[np.intp]:
+        """Each row's cluster, numbered from the largest down, or `NOISE` or `LEFT_OUT`."""
+        labels = np.full(self.summary.n_rows, LEFT_OUT)
+        labels[self.points.rows] = self.assigner.renumber(self.assigner.model.labels_)
+        return labels
+
+    def new_columns(self) -> dict[str, NDArray[Any]]:
+        return self.assigner.columns(self.points, self.assigner.model.labels_, self.summary.n_rows)
+
+    def figures(self) -> Figures:
+        from julei.analysis._figures import gather_figures
+
+        tree = getattr(self.assigner.model, "linkage_matrix_", None)
+        return gather_figures(self.points, self.labels[self.points.rows], self.summary, linkage_matrix=tree)
+
+
+def cluster_table(table: Table, options: Options) -> Clustering:
+    """Plan and encode a table's columns, choose what the options leave open, cluster and describe."""
+    check_method(options)
+    options = replace(options, verbose=options.verbose and is_long(table))
+    with stage("Encoding", options.verbose):
+        points = place_rows(table, options)
+    if options.k is not None:
+        check_rows_suffice(points, "k", options.k)
+    settled, search, doubts = _choose(points, options) if is_open(options) else (options, None, [])
+    found = fit(points, settled)
+    n_labels = max(int(found.labels.max()) + 1, getattr(found.model, "n_components", 0))
+    assigner = Assigner(points.encoding, points.metric, found.model, number_by_size(found.labels, n_labels))
+    labels = assigner.renumber(found.labels)
+    with stage("Scoring", options.verbose):
+        summary = replace(summarize(table, points, labels, settled), parameters=found.parameters)
+        stability, findings = _examine(points, labels, settled)
+    doubts = [*summary.warnings, *found.warnings, *doubts_about_fit(summary, settled), *doubts, *findings]
+    summary = replace(summary, search=search, stability=stability, warnings=list(dict.fromkeys(doubts)))
+    return Clustering(points, assigner, summary)
+
+
+def _choose(points: Points, options: Options) -> tuple[Options, Search | None, list[str]]:
+    from julei.analysis._search import search
+
+    with stage("Trying clusterings", options.verbose) as advance, library_warnings():
+        found = search(points, options, advance)
+    return found.options, found.search, found.warnings
+
+
+def _examine(
+    points: Points, labels: NDArray[np.intp], options: Options
+) -> tuple[list[float] | None, list[str]]:
+    from julei.analysis._trust import examine
+
+    with library_warnings():
+        examined = examine(points, labels, options)
+    return examined.stability, examined.warnings

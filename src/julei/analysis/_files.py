@@ -1,0 +1,55 @@
+"""The files that an analysis reads and writes."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from julei.analysis._stages import is_long, stage
+from julei.tables import InputError, Source, Table, as_table, check_destination, open_table
+from julei.tables._files import check_writable, draft_of
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file, and how to read it."""
+
+    path: Path
+    sheet: str | int | None = None
+    encoding: str | None = None
+
+    @contextmanager
+    def open(self, as_text: Iterable[str], verbose: bool) -> Iterator[Source]:
+        with ExitStack() as stack:
+            with stage("Reading", verbose and is_long(self.path)):
+                source = stack.enter_context(
+                    open_table(self.path, sheet=self.sheet, encoding=self.encoding, as_text=as_text)
+                )
+            yield source
+
+    def check_outputs(self, **paths: Path | None) -> None:
+        """Refuse, before any long work, what couldn't be written. The keywords are the options' names."""
+        given = {name: path for name, path in paths.items() if path is not None}
+        for name, path in given.items():
+            (check_destination if name == "out" else check_writable)(path, self.path)
+        for first, second in combinations(given, 2):
+            if os.path.realpath(given[first]) == os.path.realpath(given[second]):
+                raise InputError(f"--{first} and --{second} name the same file; give each its own.")
+
+
+def table_of(data: Any, as_text: Iterable[str], verbose: bool = False) -> Table:
+    """Return the table of a path, an `Input`, or anything in memory."""
+    if isinstance(data, str | os.PathLike):
+        data = Input(Path(data))
+    if not isinstance(data, Input):
+        return as_table(data, as_text=as_text)
+    with data.open(as_text, verbose) as source:
+        return source.table
+
+
+def write_page(page: str, path: Path) -> None:
+    with draft_of(path) as draft:
+        draft.write_text(page, encoding="utf-8")

@@ -1,0 +1,45 @@
+"""Spell out the command or the call that repeats an analysis."""
+
+import csv
+import io
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields
+from typing import Any
+
+from julei.analysis._options import Options, flag
+
+
+def spell_command(verb: str, file: str, options: Options, **more: Any) -> str:
+    words = ["julei", verb, f"./{file}" if file.startswith("-") else file]
+    for name, value in _given(options, more):
+        if isinstance(value, Mapping):
+            values = [f"{column}={_listed(levels)}" for column, levels in value.items()]
+        else:
+            values = [_listed(value) if isinstance(value, list | tuple) else str(value)]
+        for text in values:
+            words += [flag(name)] if value is True else [flag(name), text]
+    return shlex.join(words)
+
+
+def spell_call(options: Options) -> str:
+    arguments = [
+        f"{'random_state' if name == 'seed' else name}={value!r}" for name, value in _given(options, {})
+    ]
+    return f"julei.analyze({', '.join(['table', *arguments])})"
+
+
+def _given(options: Options, more: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Yield the settings that differ from the defaults, and that bear on the result."""
+    yield from ((name, value) for name, value in more.items() if value is not None)
+    defaults = Options()
+    for name in (field.name for field in fields(Options) if field.name != "verbose"):
+        value = getattr(options, name)
+        if value != getattr(defaults, name) and value != []:
+            yield name, value
+
+
+def _listed(names: Iterable[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(names)
+    return line.getvalue()

@@ -7,7 +7,6 @@ import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
@@ -20,6 +19,7 @@ from julei.tables._labels import LEFT_OUT
 from julei.tables._names import column_names, unused_name
 from julei.tables._sheet import Sheet
 from julei.tables._spelling import NUMBER, fold
+from julei.tables._whole import whole_file
 
 PARQUET = (".parquet", ".pq")
 
@@ -76,22 +76,14 @@ def write_sheet(sheet: Sheet, columns: Mapping[str, ArrayLike], path: Path) -> l
                 f"The input has a column named {quote(wanted)}, so the new one is {quote(header[-1])}."
             )
     rows = _join(sheet, [np.asarray(cells) for cells in columns.values()])
-    target = Path(os.path.realpath(path))
-    try:
-        with TemporaryDirectory(dir=target.parent, prefix=".julei-") as folder:
-            draft = Path(folder, "draft")
+    with whole_file(path) as draft:
+        try:
             if path.suffix.lower() in PARQUET:
                 _write_parquet(rows, header, draft)
             else:
                 _write_text(sheet, rows, header, draft, path)
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-    except (OSError, duckdb.IOException) as error:
-        cause = getattr(error, "strerror", None) or str(error).rpartition(": ")[2]
-        raise InputError(f"Can't write {str(path)!r}: {cause}.") from error
+        except duckdb.IOException as error:
+            raise OSError(str(error).rpartition(": ")[2]) from error
     return notes
 
 

@@ -1,0 +1,78 @@
+"""The classes of a classifier: labels of any type, as numbers."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils.validation import column_or_1d
+
+from julei._engine.arrays import Array
+from julei._engine.labels import group_rows
+
+
+class Labelled(NamedTuple):
+    """Item i has the label `classes[codes[i]]`. The classes are distinct and sorted."""
+
+    classes: Array
+    codes: Array  # int32
+
+    @classmethod
+    def of(cls, labels: Any, name: str) -> "Labelled":
+        groups = group_rows(labels, name)
+        codes = np.empty(len(groups.order), np.int32)
+        codes[groups.order] = np.repeat(np.arange(len(groups.ids), dtype=np.int32), groups.sizes)
+        return cls(groups.ids, codes)
+
+    def among(self, classes: Array) -> "Labelled":
+        """Number the labels by other classes. One that these lack is -1."""
+        places = {label: place for place, label in enumerate(classes)}
+        numbers = np.array([places.get(label, -1) for label in self.classes], np.int32)
+        return Labelled(classes, numbers[self.codes])
+
+    def name(self, item: int) -> str:
+        """Return an item's label as a message shows it."""
+        return repr(self.classes[self.codes[[item]]].tolist()[0])
+
+
+def check_targets(y: Any, n_rows: int, classes: Any = None) -> Labelled:
+    """Check that y has a class for each row. If `classes` are given, it is one of them."""
+    if y is None:
+        raise ValueError(
+            "A classifier requires y to be passed, but the target y is None. Give each row's class."
+        )
+    is_nested = isinstance(y, Sequence) and len(y) and isinstance(y[0], list) and len(y[0]) == 1
+    if is_nested or (hasattr(y, "__array__") and np.asarray(y).shape[1:] == (1,)):
+        y = column_or_1d(y, warn=True)
+    targets = Labelled.of(y, "y")
+    if len(targets.codes) != n_rows:
+        raise ValueError(f"y has {len(targets.codes)} labels and X has {n_rows} rows; give one label a row.")
+    if targets.classes.dtype.kind == "f" and (fractional := targets.classes % 1 != 0).any():
+        row = int(fractional[targets.codes].argmax())
+        raise ValueError(
+            f"Unknown label type: continuous. y is {targets.name(row)} in row {row}, like a measurement. "
+            "Cut it into classes, or pass the labels as text."
+        )
+    if classes is None:
+        return targets
+    declared = targets.among(Labelled.of(classes, "classes").classes)
+    if declared.codes[row := int(declared.codes.argmin())] < 0:
+        raise ValueError(f"y is {targets.name(row)} in row {row}, which classes lacks; list every class.")
+    return declared
+
+
+def check_two_classes(targets: Labelled) -> Labelled:
+    if len(targets.classes) < 2:
+        raise ValueError(
+            f"y holds only one class, {targets.name(0)}; a classifier needs rows of at least two."
+        )
+    return targets
+
+
+def united(classes: Array, others: Array) -> Array:
+    """Return the sorted classes that are in either array."""
+    known = set(classes)
+    others = others[[label not in known for label in others]]
+    if not len(others):
+        return classes
+    is_mixed = classes.dtype.kind != others.dtype.kind  # NumPy would turn 1 beside "1" into text
+    return group_rows(np.concatenate([classes, others], dtype=object if is_mixed else None), "y").ids

@@ -1,0 +1,98 @@
+"""GLVQ's cost and its gradient (Sato and Yamada, 1995), as a map over blocks of rows and an ordered sum.
+
+A row at the squared distances `own` from the nearest prototype of its class and `other` from the nearest of
+another has the margin μ = (own − other) / (own + other), and costs 1 / (1 + exp(−STEEPNESS × μ)). Distances are
+Euclidean after a linear map, so the kernel knows no relevance: the chain rule carries its slopes back.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, frozen
+from julei._engine.euclidean import squared_distance
+from julei._engine.host import SUM_LANES
+from julei._engine.jit import kernel
+from julei._engine.memory import load_lanes, store
+from julei._engine.threads import Block, Threads, split
+from julei._engine.vector import select
+from julei.lvq._factor import Factor, factor_slopes, project, pull_back
+from julei.lvq._scan import WIDTH, Codebook, Scratch, estimate, nearest
+
+STEEPNESS = 10.0
+_CHUNK_WORK, _CHUNK_VALUES = 2_000_000, 2**15  # cycles that repay a call; numbers that stay in the cache
+_LEAST_CHUNK, _MOST_BLOCKS = 64, 32
+
+
+class Slopes(NamedTuple):
+    """A cost, and its gradient."""
+
+    cost: float
+    prototypes: Floats
+    factor: Floats  # empty if there is none
+
+
+def mean_cost(
+    X: Floats, classes: Array, prototypes: Floats, labels: Array, factor: Factor, threads: Threads
+) -> Slopes:
+    book = Codebook.of(project(prototypes, factor), labels)
+    row_work = book.row_work + factor.size / 4
+    chunk = max(_LEAST_CHUNK, min(int(_CHUNK_WORK / row_work), _CHUNK_VALUES // X.shape[1]))
+
+    def measure(block: Block) -> Slopes:
+        cost, by_point, by_factor = 0.0, np.zeros(prototypes.shape), np.zeros(factor.shape)
+        scratch = book.new_scratch()
+        for start in range(block.start, block.stop, chunk):
+            part = slice(start, min(start + chunk, block.stop))
+            rows = frozen(project(X[part], factor))
+            by_row = np.empty(rows.shape)
+            cost += _add_slopes(book, rows, classes[part], by_row, by_point, scratch, STEEPNESS)
+            by_factor += factor_slopes(by_row, X[part], factor)
+        return Slopes(cost, by_point, by_factor)
+
+    # A block's sums are kept until all are done, so they must be no larger than its rows.
+    size = max(chunk, -(-len(X) // _MOST_BLOCKS), (prototypes.size + factor.size) // X.shape[1])
+    cost, by_point, by_factor = map(sum, zip(*threads.map(measure, split(len(X), size)), strict=True))
+    by_factor += factor_slopes(by_point, prototypes, factor)
+    return Slopes(cost / len(X), pull_back(by_point, factor) / len(X), by_factor / len(X))
+
+
+@kernel
+def _add_slopes(
+    book: Codebook,
+    X: Floats,
+    classes: Array,
+    by_row: Floats,
+    by_point: Floats,
+    scratch: Scratch,
+    steep: float,
+) -> float:
+    """Return the rows' cost. Set its slopes along the rows, and add those along the prototypes."""
+    cost = 0.0
+    for row in range(len(X)):
+        slack = estimate(book, X, row, scratch)
+        for first in range(0, len(scratch.estimates), WIDTH):
+            estimates = load_lanes(scratch.estimates, first, WIDTH)
+            is_own = load_lanes(book.classes, first, WIDTH) == classes[row]
+            store(scratch.estimates, first, select(is_own, estimates, np.nan))
+            store(scratch.spare, first, select(is_own, np.nan, estimates))
+        friend = nearest(book, X, row, scratch.estimates, slack)
+        rival = nearest(book, X, row, scratch.spare, slack)
+        if friend < 0 or rival < 0:  # a trial step has overflowed
+            return math.inf
+        own = squared_distance(X, row, book.prototypes, friend)
+        other = squared_distance(X, row, book.prototypes, rival)
+        scale = 1 / (own + other) if own + other > 1e-300 else 0.0  # a row on both prototypes has no slope
+        loss = 1 / (1 + math.exp(-steep * (own - other) * scale))
+        cost += loss
+        slope = 4 * steep * loss * (1 - loss) * scale
+        pull, push = slope * (other * scale), slope * (own * scale)
+        for feature in range(0, X.shape[1], SUM_LANES):
+            x = load_lanes(X, (row, feature), SUM_LANES)
+            inward = (load_lanes(book.prototypes, (friend, feature), SUM_LANES) - x) * pull
+            outward = (x - load_lanes(book.prototypes, (rival, feature), SUM_LANES)) * push
+            store(by_point, (friend, feature), load_lanes(by_point, (friend, feature), SUM_LANES) + inward)
+            store(by_point, (rival, feature), load_lanes(by_point, (rival, feature), SUM_LANES) + outward)
+            store(by_row, (row, feature), (inward + outward) * -1.0)
+    return cost

@@ -1,0 +1,211 @@
+"""The LVQ estimator."""
+
+import warnings
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from julei._engine.checks import check_choice, check_rows
+from julei._engine.progress import progress
+from julei._engine.seeds import check_seed
+from julei._engine.threads import Threads
+from julei.kmeans._space import embed
+from julei.lvq._base import PrototypeClassifier
+from julei.lvq._classes import Labelled, check_targets, check_two_classes, united
+from julei.lvq._online import VARIANTS, Learner, Rule, train
+from julei.lvq._starts import Prototypes, covering, given_start, topped_up
+
+_ADVICE = "Use more prototypes, a lower learning_rate, or GLVQ."
+
+
+class LVQ(PrototypeClassifier):
+    """Kohonen's learning vector quantisation: a row has the class of its nearest prototype.
+
+    Training takes one row at a time, pulls a prototype of its class towards it and pushes one of another away.
+
+    Parameters
+    ----------
+    prototypes_per_class : int, default=1
+        The prototypes to draw for each class. A class with fewer distinct rows gets one for each.
+    variant : {"lvq1", "olvq1", "lvq2.1", "lvq3"}, default="lvq1"
+        "lvq1" moves the nearest prototype, and so does "olvq1", at a rate of that prototype's own. "lvq2.1" moves
+        the two nearest, if just one has the row's class and the row is inside the window between them. "lvq3"
+        also pulls them if both have its class.
+    learning_rate : float, default=0.05
+        The first step's share of the way to the row, above 0 and at most 1. In `fit` it falls in a line to 0 over
+        `max_iter` epochs. Under "olvq1" it is each prototype's first and greatest rate.
+    max_iter : int, default=20
+        The most epochs. Each takes every row once, in a new random order.
+    tol : float, default=1e-4
+        `fit` stops after an epoch whose squared moves add up to at most `tol` times the first epoch's.
+    window : float, default=0.2
+        From 0 to 1. A row is inside if the ratio of its two least distances is above (1 - window) / (1 + window).
+    epsilon : float, default=0.1
+        From 0 to 1: the share of the rate at which "lvq3" pulls two prototypes of the row's class.
+    initial_prototypes : {"kmeans", "random"} or array of shape (n_prototypes, n_features), default="kmeans"
+        The start: each class's k-means centres, distinct rows drawn at random, or the given prototypes.
+    initial_labels : array of shape (n_prototypes,), optional
+        The classes of the given prototypes, which then take the place of `prototypes_per_class`.
+    verbose : int or bool, default=0
+        Whether to show progress on standard error.
+    random_state : int, RandomState or None, default=None
+        The seed. One seed gives the same bits at any number of threads.
+    n_jobs : int or None, default=None
+        The number of threads for the start and for prediction. None is every usable core.
+
+    Attributes
+    ----------
+    prototypes_ : float64 array of shape (n_prototypes, n_features)
+        The prototypes.
+    prototype_labels_ : array of shape (n_prototypes,)
+        The class of each.
+    classes_ : array of shape (n_classes,)
+        The classes, sorted.
+    learning_rates_ : float64 array of shape (n_prototypes,)
+        Each prototype's own rate, with which `partial_fit` goes on under "olvq1". Other variants leave it alone.
+    n_iter_ : int
+        The epochs run. A call of `partial_fit` is one more.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : array of shape (n_features_in_,)
+        The columns' names, if X had any.
+
+    Examples
+    --------
+    >>> from julei import LVQ
+    >>> model = LVQ(random_state=0).fit([[0], [1], [2], [10], [11], [12]], ["low"] * 3 + ["high"] * 3)
+    >>> model.prototypes_.round().ravel().tolist(), model.prototype_labels_.tolist()
+    ([11.0, 1.0], ['high', 'low'])
+    >>> model.predict([[4]]).tolist(), model.assign([[4]]).tolist()
+    (['low'], [1])
+    """
+
+    def __init__(
+        self,
+        prototypes_per_class: int = 1,
+        *,
+        variant: str = "lvq1",
+        learning_rate: float = 0.05,
+        max_iter: int = 20,
+        tol: float = 1e-4,
+        window: float = 0.2,
+        epsilon: float = 0.1,
+        initial_prototypes: Any = "kmeans",
+        initial_labels: Any = None,
+        verbose: int | bool = 0,
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.prototypes_per_class = prototypes_per_class
+        self.variant = variant
+        self.learning_rate = learning_rate
+        self.max_iter = max_iter
+        self.tol = tol
+        self.window = window
+        self.epsilon = epsilon
+        self.initial_prototypes = initial_prototypes
+        self.initial_labels = initial_labels
+        self.verbose = verbose
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Place the prototypes and train them. If they all run away from the rows, warn and keep the start.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            The rows.
+        y : array of shape (n_samples,)
+            Each row's class: numbers, text, or any other hashable values.
+
+        Returns
+        -------
+        self
+        """
+        rule, threads, random = self._rule(), Threads(self.n_jobs), check_seed(self.random_state)
+        checked = check_rows(X, threads, estimator=self)
+        targets = check_two_classes(check_targets(y, len(checked.X)))
+        start, classes = self._start(checked.X, targets, random, threads)
+        space, rates = embed(checked, "euclidean", start.points), np.full(len(start.points), rule.rate)
+        learner = Learner(space.enter(start.points), start.labels.codes, rule, rates)
+        with progress("Epochs", self.max_iter, show=self.verbose) as advance:
+            n_iter, ran_away = train(learner, space.rows, classes, self.max_iter, self.tol, random, advance)
+        if ran_away:
+            message = (
+                f"The prototypes ran away from the rows in epoch {n_iter}, so the starting ones are kept."
+            )
+            warnings.warn(f"{message} {_ADVICE}", ConvergenceWarning, stacklevel=2)
+            self._keep(start, n_iter)
+        else:
+            self._keep(Prototypes(space.leave(learner.prototypes), start.labels), n_iter)
+        self.learning_rates_ = rates if ran_away else learner.own_rates
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Take one step for each row, in order, at `learning_rate`.
+
+        Unless the start was given, a class that has fewer than `prototypes_per_class` first draws the rest from
+        these rows. So classes may turn up in any call.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            The rows.
+        y : array of shape (n_samples,)
+            Each row's class.
+        classes : array, optional
+            Every class that y may hold, in this call or a later one.
+
+        Returns
+        -------
+        self
+        """
+        rule, threads, random = self._rule(), Threads(self.n_jobs), check_seed(self.random_state)
+        is_fitted = self.__sklearn_is_fitted__()
+        checked = check_rows(X, threads, estimator=self, reset=not is_fitted)
+        targets = check_targets(y, len(checked.X), classes)
+        start = self._so_far(checked.X.shape[1], targets)
+        if isinstance(method := self.initial_prototypes, str):
+            start = topped_up(start, checked.X, targets, self.prototypes_per_class, method, random, threads)
+        start, codes = covering(start, targets)
+        rates = np.full(len(start.points), rule.rate)
+        if is_fitted:
+            known = self.learning_rates_[: len(self.prototypes_)]
+            rates[: len(known)] = np.minimum(known, rule.rate)
+        space = embed(checked, "euclidean", start.points)
+        learner = Learner(space.enter(start.points), start.labels.codes, rule, rates)
+        learner.learn(space.rows, codes, np.arange(len(codes)), lambda steps: np.full(len(steps), rule.rate))
+        with np.errstate(over="ignore"):
+            points = space.leave(learner.prototypes)
+        if not learner.is_in_range() or not np.isfinite(points).all():
+            raise ValueError(f"These rows push the prototypes out of range, so none was learnt. {_ADVICE}")
+        self._keep(Prototypes(points, start.labels), self.n_iter_ + 1 if is_fitted else 1)
+        self.learning_rates_ = learner.own_rates
+        return self
+
+    def _so_far(self, n_features: int, targets: Labelled) -> Prototypes:
+        """Return the prototypes that `partial_fit` goes on from."""
+        if self.__sklearn_is_fitted__():
+            labels = Labelled.of(self.prototype_labels_, "prototype_labels_")
+            return Prototypes(self._fitted_points(), labels.among(united(self.classes_, labels.classes)))
+        if not isinstance(self.initial_prototypes, str):
+            return given_start(self.initial_prototypes, self.initial_labels, n_features)
+        return Prototypes(np.empty((0, n_features)), Labelled(targets.classes, targets.codes[:0]))
+
+    def _rule(self) -> Rule:
+        self._check_parameters()
+        check_choice("variant", self.variant, VARIANTS)
+        rate = _check_share("learning_rate", self.learning_rate)
+        if rate == 0:
+            raise ValueError("learning_rate must be above 0, or nothing is learnt.")
+        window, epsilon = _check_share("window", self.window), _check_share("epsilon", self.epsilon)
+        return Rule.of(self.variant, rate, window, epsilon)
+
+
+def _check_share(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise ValueError(f"{name} must be a number from 0 to 1; got {value!r}.")
+    return float(value)

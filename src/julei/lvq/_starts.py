@@ -1,0 +1,116 @@
+"""Starting prototypes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, frozen
+from julei._engine.checks import Checked
+from julei._engine.threads import Threads
+from julei.kmeans._lloyd import Lloyd
+from julei.kmeans._partition import Partition
+from julei.kmeans._seeding import greedy_kmeans_plus_plus
+from julei.kmeans._space import embed
+from julei.lvq._classes import Labelled, united
+
+METHODS = ("kmeans", "random")
+_LLOYD = Lloyd(max_iter=30, tolerance=0.0, on_sphere=False)  # training will move them anyway
+
+
+class Prototypes(NamedTuple):
+    points: Floats
+    labels: Labelled
+
+
+def given_start(points: Any, labels: Any, n_features: int) -> Prototypes:
+    """Check `initial_prototypes` and `initial_labels`."""
+    try:
+        points = np.array(points, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"initial_prototypes must be an array of numbers: {error}.") from None
+    if points.ndim != 2 or points.shape[1] != n_features or not len(points):
+        raise ValueError(
+            f"initial_prototypes has shape {points.shape}; give a row of {n_features} numbers for each "
+            f"prototype, or one of {', '.join(map(repr, METHODS))}."
+        )
+    if not np.isfinite(points).all():
+        raise ValueError("initial_prototypes contains NaN or infinity; give finite prototypes.")
+    if labels is None:
+        raise ValueError("initial_prototypes needs initial_labels: give the class of each prototype.")
+    labels = Labelled.of(labels, "initial_labels")
+    if len(labels.codes) != len(points):
+        raise ValueError(
+            f"initial_labels has {len(labels.codes)} labels for {len(points)} initial_prototypes; give one each."
+        )
+    return Prototypes(points, labels)
+
+
+def covering(start: Prototypes, targets: Labelled) -> tuple[Prototypes, Array]:
+    """Number prototypes and rows by the same classes. Every row's class must have a prototype."""
+    classes = united(targets.classes, start.labels.classes)
+    labels, codes = start.labels.among(classes), targets.among(classes).codes
+    is_covered = (np.bincount(labels.codes, minlength=len(classes)) > 0)[codes]
+    if not is_covered.all():
+        row = int(is_covered.argmin())
+        raise ValueError(
+            f"Row {row} has the class {targets.name(row)}, which initial_labels lacks; give it a prototype."
+        )
+    return Prototypes(start.points, labels), codes
+
+
+def topped_up(
+    old: Prototypes,
+    X: Array,
+    targets: Labelled,
+    count: int,
+    method: str,
+    random: np.random.RandomState,
+    threads: Threads,
+) -> Prototypes:
+    """Draw more prototypes, after the old ones, for the classes that have fewer than `count`."""
+    classes = united(old.labels.classes, targets.classes)
+    codes = old.labels.among(classes).codes
+    lacking = min(count, len(codes) + len(X)) - np.bincount(codes, minlength=len(classes))
+    new = drawn_start(X, targets.among(classes), lacking, method, random, threads)
+    labels = Labelled(classes, np.concatenate([codes, new.labels.codes]))
+    return Prototypes(np.concatenate([old.points, new.points]), labels)
+
+
+def drawn_start(
+    X: Array, targets: Labelled, counts: Array, method: str, random: np.random.RandomState, threads: Threads
+) -> Prototypes:
+    """Place `counts[c]` prototypes among the rows of each class c, or fewer if it has fewer distinct rows."""
+    order = np.argsort(targets.codes, kind="stable")
+    members = np.split(order, np.bincount(targets.codes, minlength=len(counts)).cumsum()[:-1])
+    parts = []
+    for rows, count in zip(members, np.minimum(counts, list(map(len, members))).tolist(), strict=True):
+        if count <= 0:
+            parts.append(np.empty((0, X.shape[1])))
+        elif method == "random":
+            parts.append(_distinct_rows(X, random.permutation(rows), count))
+        else:
+            parts.append(_centers(X[rows].astype(np.float64, copy=False), count, random, threads))
+    codes = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, parts)))
+    return Prototypes(np.concatenate(parts), Labelled(targets.classes, codes))
+
+
+def _distinct_rows(X: Array, order: Array, count: int) -> Floats:
+    found: dict[bytes, int] = {}
+    for row in order:
+        found.setdefault((X[row] + 0).tobytes(), row)  # adding 0 makes -0.0 the same as 0.0
+        if len(found) == count:
+            break
+    return X[list(found.values())].astype(np.float64)
+
+
+def _centers(X: Floats, k: int, random: np.random.RandomState, threads: Threads) -> Floats:
+    space, weights = embed(Checked(frozen(X), max(X.max(), -X.min())), "euclidean", None), np.ones(len(X))
+    if k == 1:
+        centers = space.enter(X[:1])
+    else:
+        centers = greedy_kmeans_plus_plus(space.rows, weights, k, random, threads, _unreported)
+    return space.leave(_LLOYD.run(Partition(space.rows, weights, threads), centers, _unreported).centers)
+
+
+def _unreported(steps: int) -> None:
+    """A class's k-means has no progress bar."""

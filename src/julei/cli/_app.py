@@ -8,6 +8,7 @@ import typer
 
 from julei.cli._cluster import cluster
 from julei.cli._evaluate import evaluate
+from julei.cli._lvq import lvq
 from julei.cli._output import say
 
 _MISTAKE = 2
@@ -16,6 +17,7 @@ _INTERRUPTED = 130
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
 app.command()(cluster)
 app.command()(evaluate)
+app.command()(lvq)
 
 
 @app.callback()

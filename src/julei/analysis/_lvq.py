@@ -1,0 +1,198 @@
+"""Learn prototypes for the classes in a table's column, and measure how well they predict it."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+
+from julei._engine.progress import progress
+from julei.analysis._files import Input, table_of
+from julei.analysis._options import Options, check_choice
+from julei.analysis._points import Points, place_rows
+from julei.analysis._stages import is_long
+from julei.lvq import GLVQ, LVQ
+from julei.lvq._online import VARIANTS
+from julei.report import ColumnUse
+from julei.report._prototypes import ClassScore, Prototype, PrototypeSummary
+from julei.tables import Encoding, InputError, Table, quote, read_labels
+from julei.tables._errors import quote_some
+
+N_FOLDS = 5
+MAX_CLASSES = 1000
+_FEW_CLASSES = 20  # that needn't have a row for each fold, on average
+
+Codes = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """Prototypes with the encoding that they were learnt in. The model's class c is `summary.classes[c]`."""
+
+    encoding: Encoding
+    model: LVQ | GLVQ
+    target: str
+    summary: PrototypeSummary
+
+    def predict(self, table: Any) -> NDArray[Any]:
+        """Return the class of each row of a frame, array or file, as text.
+
+        Columns are matched by name, in any order. Unseen categories and the like raise a warning.
+        """
+        table = table_of(table, self.encoding.text_columns)
+        for doubt in self.encoding.doubts(table):
+            warnings.warn(doubt, stacklevel=2)
+        names = np.array([each.name for each in self.summary.classes], object)
+        return names[self.model.predict(self.encoding.apply(table))] if len(table) else names[:0]
+
+
+@dataclass(frozen=True)
+class Training:
+    """What the user chose for the classifier."""
+
+    prototypes_per_class: int = 1
+    variant: str = "glvq"
+    relevance: str | None = None
+
+    def new_model(self, seed: int) -> LVQ | GLVQ:
+        check_choice("variant", self.variant, ["glvq", *VARIANTS])
+        if self.relevance is not None:
+            check_choice("relevance", self.relevance, ["diagonal", "matrix"])
+        if self.variant == "glvq":
+            return GLVQ(self.prototypes_per_class, relevance=self.relevance, random_state=seed)
+        if self.relevance is not None:
+            raise InputError(f"--relevance is for --variant glvq, and not {self.variant}.")
+        return LVQ(self.prototypes_per_class, variant=self.variant, random_state=seed)
+
+
+def classify_file(file: Input, target: str, training: Training, options: Options) -> Classifier:
+    """Learn the classes in a file's column `target` from its other columns."""
+    model = training.new_model(options.seed)
+    table = table_of(file, [target, *options.text_columns], options.verbose)
+    target = _target_name(table, target, options)
+    points = place_rows(table, options, target)
+    classes, names = read_labels(table.find(target, "--target").take(points.rows).as_text(), noise="")
+    sizes, n_folds = np.bincount(classes), min(N_FOLDS, len(classes))
+    _check_classes(target, names, sizes)
+
+    is_right, folds = np.empty(len(classes), bool), deal(classes, n_folds, options.seed)
+    with (
+        warnings.catch_warnings(record=True) as caught,
+        progress("Fitting", n_folds + 1, show=options.verbose and is_long(table)) as advance,
+    ):
+        warnings.simplefilter("always", ConvergenceWarning)
+        for fold in range(n_folds):
+            is_held = folds == fold
+            fitted = clone(model).fit(points.matrix[~is_held], classes[~is_held])
+            is_right[is_held] = fitted.predict(points.matrix[is_held]) == classes[is_held]
+            advance(1)
+        model.fit(points.matrix, classes)
+        advance(1)
+
+    uses = {plan.column.name: ColumnUse(plan.role, plan.reason) for plan in points.plans}
+    shares = np.bincount(classes, is_right) / sizes
+    summary = PrototypeSummary(
+        n_rows=len(table),
+        n_left_out=len(table) - len(classes),
+        target=target,
+        method=training.variant,
+        parameters={"prototypes_per_class": training.prototypes_per_class, "relevance": training.relevance},
+        seed=options.seed,
+        columns=uses | {target: ColumnUse("truth", "holds the classes to learn")},
+        classes=list(map(ClassScore, names, sizes.tolist(), shares.tolist())),
+        prototypes=_prototypes(model, points, names),
+        relevances=None if training.relevance is None else _relevances(model.relevance_, points),
+        n_folds=n_folds,
+        accuracy=float(is_right.mean()),
+        baseline=float(sizes.max() / len(classes)),
+        warnings=[*table.warnings, *points.warnings],
+    )
+    n_unsettled = sum(issubclass(warning.category, ConvergenceWarning) for warning in caught)
+    summary.warnings.extend(_doubts(summary, training, n_unsettled))
+    return Classifier(points.encoding, model, target, summary)
+
+
+def deal(classes: Codes, n_folds: int, seed: int) -> Codes:
+    """Return each row's fold. Every class is dealt out in turn, so that a rare one is spread as far as it goes."""
+    order = np.random.default_rng(seed).permutation(len(classes))
+    folds = np.empty(len(classes), np.intp)
+    folds[order[np.argsort(classes[order], kind="stable")]] = np.arange(len(classes)) % n_folds
+    return folds
+
+
+def _target_name(table: Table, target: str, options: Options) -> str:
+    column = table.find(target, "--target")
+    if any(table.find(name, "--columns") is column for name in options.columns):
+        raise InputError(f"{quote(column.name)} is the --target, so it can't be in --columns.")
+    return column.name
+
+
+def _check_classes(target: str, names: list[str], sizes: Codes) -> None:
+    name, n_classes, n_rows = quote(target), len(names), int(sizes.sum())
+    if n_classes == 1:
+        raise InputError(f"{name} holds only the class {quote(names[0])}; --target needs two or more.")
+    if n_classes > max(_FEW_CLASSES, n_rows / N_FOLDS):
+        raise InputError(
+            f"{name} has {n_classes:,} values in {n_rows:,} rows, like an id or a measurement; "
+            "--target needs a column of classes."
+        )
+    if n_classes > MAX_CLASSES:
+        raise InputError(
+            f"{name} has {n_classes:,} classes, more than the limit of {MAX_CLASSES:,}; group them."
+        )
+    if np.count_nonzero(sizes > 1) < 2:
+        raise InputError(f"{name} needs two classes of two rows or more, so that some rows can be held out.")
+
+
+def _prototypes(model: LVQ | GLVQ, points: Points, names: list[str]) -> list[Prototype]:
+    with np.errstate(over="ignore"):  # one that was pushed far out may have no value on a logarithm's scale
+        columns = points.encoding.decode(model.prototypes_)
+    cells = {
+        name: (values if values.dtype == object else np.nan_to_num(values)).tolist()
+        for name, values in columns.items()
+    }
+    sizes = np.bincount(model.assign(points.matrix), minlength=len(model.prototypes_)).tolist()
+    return [
+        Prototype(names[label], sizes[j], {name: values[j] for name, values in cells.items()})
+        for j, label in enumerate(model.prototype_labels_)
+    ]
+
+
+def _relevances(relevance: NDArray[np.float64], points: Points) -> dict[str, float]:
+    """Return the shares in the mean squared distance that each column would give alone.
+
+    For standardised numbers these are the relevance's diagonal. For the rest, they allow for the encoding.
+    """
+    owners = np.array([part.name for part in points.encoding.parts for _ in part.suffixes], object)
+    unit, amounts = max(points.matrix.max(), -points.matrix.min()), {}
+    for name in points.encoding.column_names:
+        own = np.flatnonzero(owners == name)
+        block = relevance[np.ix_(own, own)] if relevance.ndim == 2 else np.diag(relevance[own])
+        amounts[name] = max(0.0, float((block * np.cov(points.matrix[:, own].T / unit)).sum()))
+    total = sum(amounts.values()) or 1.0
+    return {name: amount / total for name, amount in amounts.items()}
+
+
+def _doubts(summary: PrototypeSummary, training: Training, n_unsettled: int) -> Iterator[str]:
+    if lone := [each.name for each in summary.classes if each.n_rows == 1]:
+        yield f"A class of one row can't be predicted while it is held out, so counts as wrong: {quote_some(lone)}."
+    if rare := [each.name for each in summary.classes if 1 < each.n_rows < N_FOLDS]:
+        yield f"The accuracy of a class with under {N_FOLDS} rows means little: {quote_some(rare)}."
+    labels, wanted = [each.label for each in summary.prototypes], training.prototypes_per_class
+    if short := [each.name for each in summary.classes if labels.count(each.name) < wanted]:
+        yield f"A class with under {wanted:,} distinct rows has a prototype for each: {quote_some(short)}."
+    if n_unsettled:
+        fits = f"In {n_unsettled} of the {summary.n_folds + 1} fits"
+        if training.variant == "glvq":
+            yield f"{fits}, the cost was still falling at the last step."
+        else:
+            yield (
+                f"{fits}, the prototypes ran away from the rows, so the starting ones were kept; "
+                "try more --prototypes-per-class, or --variant glvq."
+            )
+    if summary.accuracy <= summary.baseline:
+        yield "The prototypes predict no better than always naming the largest class."

@@ -1,0 +1,72 @@
+"""`julei lvq`."""
+
+import json
+import shutil
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from julei.cli import _options as shared
+from julei.cli._output import say, working
+
+
+def lvq(
+    file: shared.File,
+    target: Annotated[str, Option(metavar="COLUMN", help="The column that holds each row's class.")],
+    prototypes_per_class: Annotated[
+        int, Option(min=1, metavar="N", help="More can follow classes of any shape.")
+    ] = 1,
+    variant: Annotated[
+        str, Option(metavar="NAME", parser=str.lower, help="glvq, lvq1, olvq1, lvq2.1 or lvq3.")
+    ] = "glvq",
+    relevance: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", parser=str.lower, help="glvq: diagonal or matrix, to learn which columns matter."
+        ),
+    ] = None,
+    columns: shared.Columns = None,
+    ignore: shared.Ignore = None,
+    scale: shared.Scale = "auto",
+    categorical: shared.Categorical = None,
+    ordinal: shared.Ordinal = None,
+    seed: shared.Seed = 0,
+    save: shared.Save = None,
+    as_json: shared.AsJson = False,
+    sheet: shared.Sheet = None,
+    encoding: shared.Encoding = None,
+) -> None:
+    """Learn prototypes for known classes, and say how well they predict them."""
+    from julei.analysis import Input, Options
+    from julei.analysis._lvq import Training, classify_file
+    from julei.report._prototypes import format_prototypes
+
+    options = Options(
+        columns=shared.chosen_names(columns),
+        ignore=shared.names(ignore),
+        categorical=shared.names(categorical),
+        ordinal=shared.orders(ordinal),
+        scale=scale,
+        verbose=sys.stderr.isatty(),
+        seed=seed,
+    )
+    with working():
+        source = Input(file, sheet, encoding)
+        source.check_outputs(save=save)
+        classifier = classify_file(
+            source, target, Training(prototypes_per_class, variant, relevance), options
+        )
+        if save is not None:
+            from julei import storage
+
+            storage.save(classifier, save)
+    summary, width = classifier.summary, shutil.get_terminal_size((120, 24)).columns
+    text = (
+        json.dumps(summary.to_dict(), indent=2, allow_nan=False)
+        if as_json
+        else format_prototypes(summary, width)
+    )
+    print(text, flush=True)
+    for warning in summary.warnings:
+        say(f"warning: {warning}")

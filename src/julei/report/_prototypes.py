@@ -1,0 +1,127 @@
+"""What a prototype classifier learnt from a table, as plain values and as text."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from statistics import pstdev
+from typing import Any
+
+from julei.report._results import ColumnUse
+from julei.report._text import GAP, align, align_in_parts, format_number, format_share, printable, shorten
+from julei.report._words import count
+
+_MOST_SHOWN = 30  # classes, and prototypes
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    """A class, its rows, and the share of them that was predicted right while held out."""
+
+    name: str
+    n_rows: int
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Prototype:
+    """A prototype's class, the rows that are nearest to it, and its value in each column's own unit."""
+
+    label: str
+    n_rows: int
+    values: dict[str, float | str | None]  # for a category, the nearest one; None is missing
+
+
+@dataclass(frozen=True, kw_only=True)
+class PrototypeSummary:
+    """Everything that is reported of a classifier."""
+
+    n_rows: int
+    n_left_out: int  # rows with no class, which are in nothing below
+    target: str
+    method: str
+    parameters: dict[str, Any]
+    seed: int
+    columns: dict[str, ColumnUse]
+    classes: list[ClassScore]
+    prototypes: list[Prototype]
+    relevances: dict[str, float] | None  # each used column's share of the learnt distance
+    n_folds: int
+    accuracy: float  # on the rows held out
+    baseline: float  # the share of the largest class
+    warnings: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the summary in the types that JSON has, with the keys that every command gives.
+
+        To those, a prototype's rows are a cluster.
+        """
+        sizes = [prototype.n_rows for prototype in self.prototypes]
+        clusters = {"n_clusters": len(sizes), "sizes": sizes, "n_noise": 0, "internal": {}, "external": {}}
+        return asdict(self) | clusters
+
+
+def format_prototypes(summary: PrototypeSummary, width: int) -> str:
+    """Return the columns' roles, the prototypes, any relevances and the accuracy, for that width."""
+    uses = [[name, use.role, use.reason] for name, use in summary.columns.items()]
+    sections = [
+        list(_headline(summary)),
+        ["Columns", *align(uses, n_left=3)],
+        list(_prototype_lines(summary.prototypes, width)),
+        list(_relevance_lines(summary.relevances)) if summary.relevances else [],
+        list(_accuracy_lines(summary)),
+    ]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _headline(summary: PrototypeSummary) -> Iterator[str]:
+    relevance = summary.parameters.get("relevance")
+    method = summary.method + (f" with {relevance} relevance" if relevance else "")
+    classes = f"{len(summary.classes):,} classes of {printable(summary.target)}"
+    yield f"{summary.n_rows:,} rows in {classes}; {count(len(summary.prototypes), 'prototype')}, by {method}"
+    if n_rows := summary.n_left_out:
+        share = format_share(n_rows / summary.n_rows)
+        yield f"{n_rows:,} of the rows ({share}) {'are' if n_rows > 1 else 'is'} left out"
+
+
+def _largest(sizes: list[int]) -> list[int]:
+    return sorted(sorted(range(len(sizes)), key=lambda place: -sizes[place])[:_MOST_SHOWN])
+
+
+def _prototype_lines(prototypes: list[Prototype], width: int) -> Iterator[str]:
+    shown = [prototypes[place] for place in _largest([each.n_rows for each in prototypes])]
+    rows = [
+        ["class", *(shorten(each.label) for each in shown)],
+        ["nearest rows", *(f"{each.n_rows:,}" for each in shown)],
+        *([name, *_cells([each.values[name] for each in shown])] for name in shown[0].values),
+    ]
+    yield "Prototypes (a number in its column's unit; the nearest category)"
+    yield from align_in_parts(rows, width)
+    if len(shown) < len(prototypes):
+        yield f"{GAP}These are the {len(shown)} with the most rows; --json has all {len(prototypes):,}."
+
+
+def _cells(values: list[float | str | None]) -> list[str]:
+    numbers = [value for value in values if isinstance(value, float)] or [0.0]
+    spread = max(pstdev(numbers), 1e-12 * max(map(abs, numbers)))
+    return [format_number(value, spread) if isinstance(value, float) else shorten(value) for value in values]
+
+
+def _relevance_lines(relevances: dict[str, float]) -> Iterator[str]:
+    yield "Relevance (each column's share of the learnt distance)"
+    ranked = sorted(relevances, key=lambda name: -relevances[name])
+    yield from align([[name, f"{relevances[name]:.1%}"] for name in ranked], n_left=1)
+
+
+def _accuracy_lines(summary: PrototypeSummary) -> Iterator[str]:
+    shown = [summary.classes[place] for place in _largest([each.n_rows for each in summary.classes])]
+    largest = max(shown, key=lambda each: each.n_rows)
+    n_rows = f"{summary.n_rows - summary.n_left_out:,}"
+    rows = [
+        ["class", "rows", "right"],
+        *([shorten(each.name), f"{each.n_rows:,}", f"{each.accuracy:.1%}"] for each in shown),
+        ["all", n_rows, f"{summary.accuracy:.1%}"],
+        [f"baseline: always {shorten(largest.name)}", n_rows, f"{summary.baseline:.1%}"],
+    ]
+    yield f"Accuracy on rows held out ({summary.n_folds}-fold cross-validation)"
+    yield from align(rows, n_left=1)
+    if len(shown) < len(summary.classes):
+        yield f"{GAP}These are the {len(shown)} largest classes; --json has all {len(summary.classes):,}."

@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,12 +13,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from julei.tables._errors import InputError, quote
+from julei.tables._files import check_writable, draft_of
 from julei.tables._frames import write_cell
 from julei.tables._labels import LEFT_OUT
 from julei.tables._names import column_names, unused_name
 from julei.tables._sheet import Sheet
 from julei.tables._spelling import NUMBER, fold
-from julei.tables._whole import whole_file
 
 PARQUET = (".parquet", ".pq")
 
@@ -35,27 +34,12 @@ _AS_TEXT = rf"""
 
 def check_destination(path: Path, source: Path) -> None:
     """Refuse a path that can't be written, or only at the cost of the input, before any long work."""
-    try:
-        obstacle = _find_obstacle(path, source)
-    except OSError as error:
-        obstacle = error.strerror
-    if obstacle:
-        raise InputError(f"Can't write {str(path)!r}: {obstacle}.")
-
-
-def _find_obstacle(path: Path, source: Path) -> str | None:
     if path.suffix.lower() not in PARQUET and _text_suffix(path) not in _TEXT:
-        return "--out writes CSV or Parquet, so give it the extension .csv, .tsv, .csv.gz or .parquet"
-    if path.exists() and not path.is_file():
-        return "it is a folder or a device, and --out needs a file's name"
-    if path.exists() and source.exists() and path.samefile(source):
-        return "that would overwrite the input, so give --out another name"
-    folder = Path(os.path.realpath(path)).parent
-    if not folder.is_dir():
-        return "its folder does not exist"
-    if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
-        return "it or its folder is read-only"
-    return None
+        raise InputError(
+            f"Can't write {str(path)!r}: --out writes CSV or Parquet, so give it the extension .csv, .tsv, "
+            ".csv.gz or .parquet."
+        )
+    check_writable(path, source)
 
 
 def _text_suffix(path: Path) -> str:
@@ -76,7 +60,7 @@ def write_sheet(sheet: Sheet, columns: Mapping[str, ArrayLike], path: Path) -> l
                 f"The input has a column named {quote(wanted)}, so the new one is {quote(header[-1])}."
             )
     rows = _join(sheet, [np.asarray(cells) for cells in columns.values()])
-    with whole_file(path) as draft:
+    with draft_of(path) as draft:
         try:
             if path.suffix.lower() in PARQUET:
                 _write_parquet(rows, header, draft)

@@ -159,6 +159,10 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_cores")
 
+    @property
+    def _kept_space(self) -> Space | None:
+        return self._cores.space if isinstance(self._cores, CoreRows) else None
+
     def _fit_rows(self, X: Any, sample_weight: Any, threads: Threads, advance: Advance) -> Clustering:
         space = open_space(X, self.metric, self._metric_params(), threads, estimator=self)
         weights = None if sample_weight is None else check_weights(sample_weight, len(space))

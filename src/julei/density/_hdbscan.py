@@ -207,6 +207,10 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_members")
 
+    @property
+    def _kept_space(self) -> Space:
+        return self._members.index.space
+
     def _check_parameters(self) -> None:
         check_count("min_cluster_size", self.min_cluster_size, least=2)
         for name in ("min_samples", "max_cluster_size"):

@@ -44,6 +44,10 @@ class RowKeeper(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
 
+    @property
+    def _kept_space(self) -> Space:
+        return self._fitted.space
+
     def _open(self, X: Any, threads: Threads) -> Space:
         check_verbose(self.verbose)
         if self._is_precomputed and np.ndim(X) == 1:

@@ -180,6 +180,10 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         return hasattr(self, "_medoids")
 
     @property
+    def _kept_space(self) -> Space:
+        return self._medoids
+
+    @property
     def _n_features_out(self) -> int:
         return self.n_clusters_
 

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei.analysis._points import Points
+from julei.analysis._profile import profile_column
 from julei.analysis._warnings import library_warnings
-from julei.report import Figures, Summary
+from julei.report import CategoryProfile, Figures, Summary
 from julei.tables import NumberColumn
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ _MAPPED_ROWS = 2_500
 _SILHOUETTE_ROWS = 2_500
 _TRAITS = 14
 _LEAVES = 30
+_MOST_CLASSES = 1000
 
 
 def gather_figures(
@@ -65,12 +67,22 @@ def gather_figures(
         reach = measure_reach(space, k, summary.parameters["eps"], threads, points.scale)
     return Figures(
         named=groups.named.tolist(),
+        truth=_truth(points, groups),
         map=_map(points, space, groups, random, threads),
         profiles=profiles,
         silhouettes=silhouettes,
         tree=tree,
         reach=reach,
     )
+
+
+def _truth(points: Points, groups: "Groups") -> CategoryProfile | None:
+    plan = next((plan for plan in points.plans if plan.role == "truth"), None)
+    if plan is None or not 0 < plan.column.n_distinct <= _MOST_CLASSES:
+        return None
+    profile = profile_column(plan, np.minimum(groups.codes, len(groups.names)))  # the unnamed are one more
+    assert isinstance(profile, CategoryProfile)
+    return profile
 
 
 def _map(

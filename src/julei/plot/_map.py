@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _LEAST_DRAWN = 25  # rows of each named cluster
 _LANDMARKS = 300
 _TAG_ROOM = np.array([0.05, 0.07])  # as shares of the map's width and height
+_MOST_HIDDEN = 0.14  # of a cluster's points, by its name
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,13 +57,8 @@ def map_space(space: Space, columns: Sequence[str], groups: Groups, rows: Array,
     """Place those rows so as to keep most of their distances. `columns` names the columns, if there are few."""
     if space.metric.name == "haversine":
         latitudes, longitudes = np.degrees(space.rows[rows].T, dtype=np.float64)
-        return _map(
-            "globe",
-            np.column_stack([_unwrap(longitudes), latitudes]),
-            ["Longitude", "Latitude"],
-            groups,
-            rows,
-        )
+        places = np.column_stack([_unwrap(longitudes), latitudes])
+        return _map("globe", places, ["Longitude", "Latitude"], groups, rows)
     if not space.metric.has_mean:
         axes = [f"Principal coordinate {axis}" for axis in (1, 2)]
         return _map("scaling", _scale_classically(space.part(rows), threads), axes, groups, rows)
@@ -121,20 +117,21 @@ def _scale_classically(space: Space, threads: Threads) -> Floats:
 def draw_map(ax: "Axes", found: Map) -> "Axes":
     points, codes = found.points, found.codes
     size = float(np.clip(60 / np.cbrt(max(len(points), 1)) / 1.7, 1.6, 7))
-    dots = {"linestyle": "", "marker": "o", "markersize": size, "markeredgewidth": 0, "alpha": 0.75}
+    dots: dict[str, Any] = {
+        "linestyle": "",
+        "marker": "o",
+        "markersize": size,
+        "markeredgewidth": 0,
+        "alpha": 0.75,
+    }
     if (is_noise := codes == NOISE).any():
         crosses = {"marker": "x", "markeredgewidth": 0.7, "markersize": 0.85 * size}
-        ax.plot(*points[is_noise].T, **dots | crosses, color=GREY, label="noise")  # type: ignore[arg-type]
+        ax.plot(*points[is_noise].T, **dots | crosses, color=GREY, label="noise")
     for code, name in enumerate(found.names):
         shared = ~is_noise & (codes % len(PALETTE) == code)  # the unnamed clusters take the colours in turn
         depth = 2.5 - shared.sum() / max(len(points), 1) / 4  # small clusters lie on top
-        ax.plot(
-            *points[shared].T,
-            **dots,
-            color=color(code),
-            zorder=depth,
-            label=clip(name, 40).replace("$", r"\$"),
-        )  # type: ignore[arg-type]
+        label = clip(name, 40).replace("$", r"\$")  # for a legend, if the user adds one
+        ax.plot(*points[shared].T, **dots, color=color(code), zorder=depth, label=label)
     ax.set(xscale=found.scales[0], yscale=found.scales[1])
     _tag_clusters(ax, found)
     if found.kind == "line":
@@ -157,20 +154,21 @@ def _tag_clusters(ax: "Axes", found: Map) -> None:
     for code, name in enumerate(found.names):
         if len(free := np.flatnonzero((is_own := found.codes == code) & is_free)):
             row = free[np.square(places[free] - np.median(places[is_own], axis=0)).sum(axis=1).argmin()]
-            tag(ax, found.points[row, 0], found.points[row, 1], name, code)
-            room = _TAG_ROOM * [1 + len(clip(name, 16)) / 4, 1]
-            is_free &= (np.abs(places - places[row]) > room).any(axis=1)
+            room, gaps = _TAG_ROOM * [1 + len(clip(name, 16)) / 4, 1], np.abs(places - places[row])
+            is_hidden = (gaps[is_own] < room / 2).all(axis=1)
+            tag(ax, tuple(found.points[row]), name, code, is_beside=is_hidden.mean() > _MOST_HIDDEN)
+            is_free &= (gaps > room).any(axis=1)
 
 
 def _mark_degrees(ax: "Axes", latitudes: Floats) -> None:
-    ax.xaxis.set_major_formatter(lambda degrees, _: compass((degrees + 180) % 360 - 180, "EW"))
-    ax.yaxis.set_major_formatter(lambda degrees, _: compass(degrees, "NS") * (abs(float(degrees)) <= 90))
+    ax.xaxis.set_major_formatter(lambda degrees, _: _compass((degrees + 180) % 360 - 180, "EW"))
+    ax.yaxis.set_major_formatter(lambda degrees, _: _compass(degrees, "NS") * (abs(float(degrees)) <= 90))
     ax.locator_params(axis="x", nbins=6, steps=[1, 2, 3, 5, 6, 10])
     middle = np.clip((latitudes.min() + latitudes.max()) / 2, -80, 80)
     ax.set_aspect(1 / np.cos(np.radians(middle)), adjustable="datalim")
 
 
-def compass(degrees: float, sides: str) -> str:
+def _compass(degrees: float, sides: str) -> str:
     """Return an angle as on a map. The sides are the letters of its positive and negative directions."""
     size = round(abs(float(degrees)), 6)
     return f"{size:.9g}°{sides[int(degrees < 0)] * (size not in (0, 180))}"

@@ -33,7 +33,7 @@ class Profiles:
     """The traits that tell the named clusters apart, the most telling first."""
 
     columns: list[str]
-    levels: list[str | None]  # None for numbers
+    levels: list[str | None]  # None for numbers; empty for missing cells
     values: Floats  # a row for each trait, a column for each cluster; NaN where all are missing
     overall: Floats
     spreads: Floats
@@ -111,7 +111,7 @@ def _numbers(column: NumberColumn, codes: Array, k: int) -> Iterator[_Trait]:
 
 def _levels(column: TextColumn, codes: Array, k: int) -> Iterator[_Trait]:
     """Yield each level that is the one most over-represented in some cluster."""
-    levels = [*column.levels, "missing"]
+    levels = [*column.levels, ""]
     cells = codes * len(levels) + column.codes % len(levels)
     counts = np.bincount(cells, minlength=(k + 1) * len(levels)).reshape(k + 1, -1)
     shares, overall = counts[:k] / counts[:k].sum(axis=1, keepdims=True), counts.sum(axis=0) / len(codes)
@@ -126,12 +126,14 @@ def _levels(column: TextColumn, codes: Array, k: int) -> Iterator[_Trait]:
 
 def trait_names(found: Profiles) -> list[str]:
     """Return the names of the traits that are drawn."""
-    return [
-        clip(found.columns[trait], 26)
-        if (level := found.levels[trait]) is None
-        else f"{clip(found.columns[trait], 26 - min(len(level), 10))}: {clip(level, 12)}"
-        for trait in found.drawn
-    ]
+    return [_trait_name(found.columns[trait], found.levels[trait]) for trait in found.drawn]
+
+
+def _trait_name(column: str, level: str | None) -> str:
+    if level is None:
+        return clip(column, 28)
+    shown = clip(level or "missing", 14)
+    return f"{clip(column, 28 - cell_len(shown))}: {shown}"
 
 
 def draw_profiles(ax: "Axes", found: Profiles) -> "Axes":

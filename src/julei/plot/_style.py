@@ -41,7 +41,8 @@ def finish(ax: "Axes", x_name: str, y_name: str, note: str = "") -> "Axes":
     return ax
 
 
-def tag(ax: "Axes", x: float, y: float, name: str, code: int) -> None:
-    """Write a cluster's name in a frame of its colour."""
+def tag(ax: "Axes", place: tuple[float, float], name: str, code: int, *, is_beside: bool = False) -> None:
+    """Write a cluster's name in a frame of its colour, on a place or just above it."""
     frame = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": color(code), "linewidth": 1.3}
-    ax.text(x, y, clip(name, 16), ha="center", va="center", color="black", bbox=frame, **LITERAL)
+    style = {"ha": "center", "va": "center", "color": "black", "bbox": frame, **LITERAL}
+    ax.annotate(clip(name, 16), place, (0, 15 * is_beside), textcoords="offset points", **style)

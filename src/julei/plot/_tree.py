@@ -85,7 +85,7 @@ def draw_tree(ax: "Axes", found: Tree) -> "Axes":
             ax.axhline((below + above) / 2, **DASHED)
     for code, name in enumerate(found.names):
         if len(nodes := np.flatnonzero(codes == code)) and len(found.names) <= n_leaves / 2:
-            tag(ax, x[nodes[-1]], max(y[nodes[-1]], 0.05 * top), name, code)
+            tag(ax, (x[nodes[-1]], max(y[nodes[-1]], 0.05 * top)), name, code)
     labels = [
         f"({size:,})" if size > 1 else str(row) for size, row in zip(found.sizes, found.rows, strict=True)
     ]

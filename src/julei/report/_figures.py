@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from julei.report._results import CategoryProfile
+
 if TYPE_CHECKING:  # the command imports this before it has a reason to wait for Numba
     from julei.plot._map import Map
     from julei.plot._profiles import Profiles
@@ -16,6 +18,7 @@ class Figures:
     """A figure is None where the clusters have no such thing."""
 
     named: list[int] = field(default_factory=list)  # the largest clusters, by their places in the summary
+    truth: CategoryProfile | None = None  # the commonest class of each of those
     map: "Map | None" = None
     profiles: "Profiles | None" = None
     silhouettes: "Silhouettes | None" = None

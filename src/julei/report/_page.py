@@ -1,5 +1,6 @@
 """The summary as one HTML page. It has no script and refers to no other file, and a user's text is escaped."""
 
+import math
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _MOST_PROFILED = 60  # columns
 _MOST_PLANNED = 500
 _MOST_WARNINGS = 50
+_MOST_ABREAST = 8  # clusters in a table
 
 
 class _Card(NamedTuple):
@@ -26,6 +28,7 @@ class _Card(NamedTuple):
     size: int
     share: float
     marks: list[_words.Mark]
+    truth: str  # its commonest class, if the classes are known
 
 
 def render_page(summary: Summary, figures: Figures, *, title: str, command: str) -> str:
@@ -54,10 +57,12 @@ def _render(template: str, summary: Summary, figures: Figures, title: str, comma
         n_placed=summary.n_rows - summary.n_left_out,
         headline=_words.headline(summary),
         verdict=list(_words.verdict(summary)),
+        provenance=_words.provenance(summary),
         warnings=summary.warnings[:_MOST_WARNINGS],
         cards=_cards(summary, figures),
         noise_color=GREY,
-        profile_rows=_tables.profile_rows(summary, figures.named, profiled),
+        n_profiled=len(profiled),
+        profile_tables=_in_parts(_tables.profile_rows(summary, figures.named, profiled)),
         statistics_rows=_tables.statistics_rows(summary, figures.named),
         search_rows=_tables.search_rows(summary.search) if summary.search else [],
         notes=list(_tables.internal_notes(summary)),
@@ -77,7 +82,8 @@ def _cards(summary: Summary, figures: Figures) -> list[_Card]:
             marks = _words.whereabouts(summary, cluster)
         else:
             marks = _words.marks(figures.profiles, code, share) if figures.profiles else []
-        cards.append(_Card(shorten(summary.cluster_ids[cluster]), color(code), size, share, marks))
+        truth = _words.commonest_class(summary, figures.truth, code) if figures.truth else ""
+        cards.append(_Card(shorten(summary.cluster_ids[cluster]), color(code), size, share, marks, truth))
     return cards
 
 
@@ -86,6 +92,13 @@ def _profiled_columns(summary: Summary, figures: Figures) -> list[str]:
     telling = figures.profiles.columns if figures.profiles else []
     kept = set(islice(dict.fromkeys([*telling, *summary.profile]), _MOST_PROFILED))
     return [name for name in summary.profile if name in kept]
+
+
+def _in_parts(rows: _tables.Rows) -> list[_tables.Rows]:
+    """Split a table into even parts that fit the page, each with the first column."""
+    n_cells = len(rows[0]) - 1
+    size = math.ceil(n_cells / math.ceil(n_cells / _MOST_ABREAST))
+    return [[[row[0], *row[start : start + size]] for row in rows] for start in range(1, n_cells + 1, size)]
 
 
 @cache
@@ -109,7 +122,6 @@ def _environment() -> "Environment":
     }
     environment.globals |= {
         "INTERNAL": INTERNAL,
-        "describe_fit": _words.describe_fit,
         "truth_name": _words.truth_name,
         "external_name": external_name,
         "external_meaning": external_meaning,

@@ -47,6 +47,8 @@ _STYLE: dict[Any, Any] = {
 _SURPLUS = re.compile(
     r"<metadata>.*?</metadata>|<style.*?</style>|(?<=<g) id=\"[\w.]+\"|(?<=>)\n *", re.DOTALL
 )
+_DOTS = re.compile(r'(?:<use [^>]*( style="[^"]*")/>){2,}')  # the markers of one line, which have one style
+_OF_DOT = re.compile(r' style="[^"]*"|(?<=\.\d)\d+(?=")|xlink:')
 _DRAWING = threading.Lock()  # Matplotlib's settings are the process's
 
 
@@ -111,24 +113,14 @@ def _curves(search: Search) -> dict[str, dict[int, float]]:
 def _svg(name: str, panel: _Panel) -> Markup:
     """Margins are set by hand, since a layout engine would take longer than all the drawing."""
     height = _TOP + panel.height + panel.bottom
+    width = _WIDTH - panel.left - _RIGHT  # of the axes
     figure = Figure(figsize=(_WIDTH / 72, height / 72), dpi=72)
-    ax = panel.draw(
-        figure.add_axes(
-            (
-                panel.left / _WIDTH,
-                panel.bottom / height,
-                1 - (panel.left + _RIGHT) / _WIDTH,
-                panel.height / height,
-            )
-        )
-    )
+    box = panel.left / _WIDTH, panel.bottom / height, width / _WIDTH, panel.height / height
+    ax = panel.draw(figure.add_axes(box))
     ax.xaxis.set_label_coords(0.5, (14 - panel.bottom) / panel.height)
-    ax.yaxis.set_label_coords((12 - panel.left) / (_WIDTH - panel.left - _RIGHT), 0.5)
-    with mpl.rc_context(
-        {"svg.hashsalt": name}
-    ):  # ids are then the same in each run, and differ between figures
-        FigureCanvasSVG(figure).print_svg(file := io.StringIO())
-    body = file.getvalue().partition("<svg")[2].partition(">")[2]
-    return Markup(
-        f'<svg viewBox="0 0 {_WIDTH} {height:g}" role="img" aria-labelledby="julei-{name}">'
-    ) + Markup(_SURPLUS.sub("", body))
+    ax.yaxis.set_label_coords((12 - panel.left) / width, 0.5)
+    mpl.rcParams["svg.hashsalt"] = name  # ids are then the same in each run, and differ between figures
+    FigureCanvasSVG(figure).print_svg(file := io.StringIO())
+    body = _SURPLUS.sub("", file.getvalue().partition("<svg")[2].partition(">")[2])
+    body = _DOTS.sub(lambda dots: f"<g{dots[1]}>{_OF_DOT.sub('', dots[0])}</g>", body)  # a third of the size
+    return Markup(f'<svg viewBox="0 0 {_WIDTH} {height:g}" role="img" aria-labelledby="julei-{name}">{body}')

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from julei._engine.numerals import format_number, format_share
-from julei.report._results import NumberProfile, Summary
+from julei.report._results import CategoryProfile, NumberProfile, Summary
 from julei.report._text import shorten
 
 if TYPE_CHECKING:
@@ -17,7 +17,8 @@ _STABLE = 0.75
 
 # The least value at which each sentence holds.
 _BY_SILHOUETTE = [
-    (0.5, "The clusters lie well apart: most rows are much nearer to their own than to the next."),
+    (0.7, "The clusters lie well apart: most rows are much nearer to their own than to the next."),
+    (0.5, "The clusters are fairly distinct: most rows are clearly nearer to their own than to the next."),
     (0.25, "The clusters touch: rows are nearer to their own than to the next, but not by much."),
     (-1, "The clusters overlap or are far from round: rows are hardly nearer to their own than to the next."),
 ]
@@ -28,6 +29,21 @@ _BY_AGREEMENT = [
     (0.2, "in part"),
     (-1, "little, if at all"),
 ]
+_METHODS = {
+    "kmeans": "k-means",
+    "kmedoids": "k-medoids",
+    "gmm": "a Gaussian mixture",
+    "dbscan": "DBSCAN",
+    "hdbscan": "HDBSCAN",
+    "agglomerative": "agglomerative clustering",
+    "genie": "Genie",
+    "threshold": "threshold clustering",
+}
+_EPONYMS = ("euclidean", "manhattan", "chebyshev", "mahalanobis", "hamming", "jaccard", "gower")
+_METRICS = {name: name.title() for name in _EPONYMS} | {
+    "sqeuclidean": "squared Euclidean",
+    "minkovdm": "MinkovDM",
+}
 
 
 class Mark(NamedTuple):
@@ -53,6 +69,21 @@ def _setting(name: str, value: object) -> str:
     return name.replace("_", "-") + shown
 
 
+def provenance(summary: Summary) -> str:
+    """Return where the clusters come from, and how they are measured."""
+    n_used, n_columns = len(summary.profile), len(summary.columns)
+    columns = (
+        count(n_used, "column") if n_used == n_columns else f"{n_used:,} of the table's {n_columns:,} columns"
+    )
+    measured = f"on {columns}, under the {_METRICS.get(summary.metric, summary.metric)} distance"
+    if summary.method is None:
+        return f"The clusters are those of the column “{shorten(summary.labels)}”, measured {measured}."
+    settings = {name: value for name, value in summary.parameters.items() if name != "seed"}
+    fit = describe_fit(_METHODS[summary.method], settings)
+    n_tried = len(summary.search.candidates) if summary.search else 1
+    return f"Found by {fit}, {f'the best of {n_tried:,} candidates, ' * (n_tried > 1)}{measured}."
+
+
 def truth_name(summary: Summary) -> str:
     return next(name for name, use in summary.columns.items() if use.role == "truth")
 
@@ -66,6 +97,14 @@ def headline(summary: Summary) -> str:
 
 def verdict(summary: Summary) -> Iterator[str]:
     """Yield what the evidence says of the clusters."""
+    if not summary.n_clusters:
+        yield (
+            "No group of rows is dense or large enough to be a cluster."
+            if summary.method
+            else "No row has a cluster."
+        )
+    elif summary.n_clusters == 1:
+        yield f"The rows{' that are not noise' * (summary.n_noise > 0)} form a single group."
     if (silhouette := summary.internal.get("silhouette")) is not None:
         yield next(sentence for least, sentence in _BY_SILHOUETTE if silhouette >= least)
     if summary.stability and summary.n_clusters > 1:
@@ -74,10 +113,10 @@ def verdict(summary: Summary) -> Iterator[str]:
         yield f"{weak if n_weak else 'Each comes back'} when the rows are resampled."
     if summary.n_noise and summary.n_clusters:
         share = format_share(summary.n_noise / (summary.n_rows - summary.n_left_out))
-        yield f"Noise, which is in no cluster, takes {count(summary.n_noise, 'row')} ({share})."
+        yield f"{count(summary.n_noise, 'row')} ({share}) {'are' if summary.n_noise > 1 else 'is'} noise, in no cluster."
     if (agreement := summary.external.get("adjusted_rand")) is not None and summary.n_clusters > 1:
         degree = next(words for least, words in _BY_AGREEMENT if agreement >= least)
-        yield f"They match “{shorten(truth_name(summary))}” {degree}."
+        yield f"The clusters match “{shorten(truth_name(summary))}” {degree}."
 
 
 def marks(profiles: "Profiles", code: int, share: float) -> list[Mark]:
@@ -88,32 +127,31 @@ def marks(profiles: "Profiles", code: int, share: float) -> list[Mark]:
     for trait in sorted(range(len(strengths)), key=lambda trait: -strengths[trait]):
         if strengths[trait] < _LEAST_CONTRAST * (1 - share) or len(found) == _MOST_MARKS:
             break
-        column, level = profiles.columns[trait], profiles.levels[trait]
-        own, overall = (
-            profiles.format(trait, v) for v in (profiles.values[trait, code], profiles.overall[trait])
-        )
-        if level is None:
-            sign = "high" if contrasts[trait] > 0 else "low"
-            degree = "very " * int(strengths[trait] >= _GREAT_CONTRAST)
-            mark = Mark(sign, column, degree + sign, f"{own} on average, against {overall} overall")
-        else:
-            degree = (
-                "" if (part := profiles.values[trait, code]) == 1 else "mostly " if part > 0.5 else "often "
-            )
-            mark = Mark(
-                "level",
-                column,
-                f"{degree}“{shorten(level)}”",
-                f"in {own} of its rows, against {overall} overall",
-            )
-        found.setdefault(column, mark)
+        found.setdefault(profiles.columns[trait], _mark(profiles, trait, code, contrasts[trait]))
     return list(found.values())
+
+
+def _mark(profiles: "Profiles", trait: int, code: int, contrast: float) -> Mark:
+    column, level, value = profiles.columns[trait], profiles.levels[trait], profiles.values[trait, code]
+    own, overall = profiles.format(trait, value), profiles.format(trait, profiles.overall[trait])
+    if level is None:
+        sign = "high" if contrast > 0 else "low"
+        degree = "very " if abs(contrast) >= _GREAT_CONTRAST else ""
+        return Mark(sign, column, degree + sign, f"mean {own}, against {overall} overall")
+    degree = "always" if value == 1 else "mostly" if value > 0.5 else "often"
+    shown = f"“{shorten(level)}”" if level else "missing"
+    return Mark("level", column, f"{degree} {shown}", f"{own} of rows, against {overall} overall")
+
+
+def commonest_class(summary: Summary, truth: CategoryProfile, code: int) -> str:
+    shown = "missing" if truth.modes[code] is None else f"“{shorten(truth.modes[code])}”"
+    return f"{shorten(truth_name(summary))}: {format_share(truth.shares[code])} {shown}"
 
 
 def whereabouts(summary: Summary, cluster: int) -> list[Mark]:
     """Return the mean of each coordinate, for places on the globe."""
     return [
-        Mark("level", name, f"around {format_number(mean, 1)}°", "")
+        Mark("level", name, f"around {format_number(mean, min(profile.overall_std, 1))}°", "")
         for name, profile in summary.profile.items()
         if isinstance(profile, NumberProfile) and (mean := profile.means[cluster]) is not None
     ]

@@ -36,9 +36,9 @@ def render_page(summary: Summary, figures: Figures, *, title: str, command: str)
     return _render("page.html", summary, figures, title, command)
 
 
-def render_fragment(summary: Summary, figures: Figures) -> str:
+def render_fragment(summary: Summary, figures: Figures, *, title: str = "", command: str = "") -> str:
     """Return the same as one element, for a notebook. Its styles apply to nothing outside it."""
-    return _render("report.html", summary, figures, title="", command="")
+    return _render("report.html", summary, figures, title, command)
 
 
 def _render(template: str, summary: Summary, figures: Figures, title: str, command: str) -> str:

@@ -79,7 +79,7 @@ def provenance(summary: Summary) -> str:
     if summary.method is None:
         return f"The clusters are those of the column “{shorten(summary.labels)}”, measured {measured}."
     settings = {name: value for name, value in summary.parameters.items() if name != "seed"}
-    fit = describe_fit(_METHODS[summary.method], settings)
+    fit = describe_fit(_METHODS.get(summary.method, summary.method), settings)
     n_tried = len(summary.search.candidates) if summary.search else 1
     return f"Found by {fit}, {f'the best of {n_tried:,} candidates, ' * (n_tried > 1)}{measured}."
 

@@ -1,0 +1,5 @@
+"""Gaussian mixtures."""
+
+from julei.mixture._estimator import GaussianMixture
+
+__all__ = ["GaussianMixture"]

@@ -1,0 +1,88 @@
+"""Checks of a mixture's parameters, given or fitted, and of the range of its rows."""
+
+from typing import Any
+
+import numpy as np
+
+from julei._engine.arrays import Floats
+from julei._engine.checks import Checked
+from julei.mixture._model import CovarianceType, diagonals
+from julei.mixture._starts import Given
+
+# Between these, the variances of a column and their inverses are within float64.
+_LEAST_SIZE, _MOST_SIZE = 1e-120, 1e140
+_GLANCE = 64  # rows that show most columns to be large enough
+
+
+def check_range(checked: Checked) -> None:
+    X = checked.X
+    if checked.magnitude > _MOST_SIZE:
+        row, column = np.unravel_index(np.abs(X).argmax(), X.shape)
+        raise ValueError(
+            f"X holds {X[row, column]:g} in row {row}, column {column}, and a variance of values above "
+            f"{_MOST_SIZE:g} may overflow. Rescale the column, or drop the row."
+        )
+    for column in np.flatnonzero(np.abs(X[:: 1 + len(X) // _GLANCE]).max(axis=0).astype(float) < _LEAST_SIZE):
+        if 0 < float(np.abs(X[:, column]).max()) < _LEAST_SIZE:
+            raise ValueError(
+                f"Column {column} of X has only values below {_LEAST_SIZE:g}, whose variance may vanish. Rescale it."
+            )
+
+
+def check_numbers(name: str, value: Any, shape: tuple[int, ...]) -> Floats:
+    """Return finite numbers of a given shape, in an array of our own."""
+    try:
+        numbers = np.array(value, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of numbers: {error}.") from None
+    if numbers.shape != shape:
+        raise ValueError(
+            f"{name} has shape {numbers.shape}; for these components, columns and covariance_type it must be {shape}."
+        )
+    if not np.isfinite(numbers).all():
+        raise ValueError(f"{name} contains NaN or infinity; give finite numbers.")
+    return numbers
+
+
+def check_shares(name: str, value: Any, k: int) -> Floats:
+    weights = check_numbers(name, value, (k,))
+    if weights.min() < 0 or abs(weights.sum() - 1) > 1e-6:  # float32's rounding passes
+        raise ValueError(f"{name} must be at least 0 and add up to 1; got {weights}.")
+    return weights
+
+
+def check_spreads(name: str, value: Any, kind: CovarianceType, k: int, d: int) -> Floats:
+    """Return covariances, precisions or their factors in the inner form."""
+    spreads = check_numbers(name, value, kind.public_shape(k, d)).reshape(kind.inner_shape(k, d))
+    if diagonals(spreads).min() <= 0:
+        raise ValueError(f"{name} must be positive{' definite' if kind.has_matrices else ''}.")
+    return spreads
+
+
+def check_start(weights: Any, means: Any, precisions: Any, kind: CovarianceType, k: int, d: int) -> Given:
+    covariances = factors = None
+    if weights is not None:
+        weights = check_shares("weights_init", weights, k)
+    if means is not None:
+        means = check_numbers("means_init", means, (k, d))
+        if np.abs(means).max() > _MOST_SIZE:
+            raise ValueError(f"means_init has values above {_MOST_SIZE:g}. Rescale it, and X with it.")
+    if precisions is not None:
+        covariances, factors = _invert(check_spreads("precisions_init", precisions, kind, k, d))
+    return Given(weights, means, covariances, factors)
+
+
+def _invert(precisions: Floats) -> tuple[Floats, Floats]:
+    """Return the covariances and the factors."""
+    if precisions.ndim == 2:
+        return 1 / precisions, np.sqrt(precisions)
+    roots = np.sqrt(diagonals(precisions))
+    if (np.abs(precisions - precisions.transpose(0, 2, 1)) > 1e-5 * roots[:, :, None] * roots[:, None]).any():
+        raise ValueError("precisions_init must be symmetric.")
+    try:
+        # With the columns in reverse order, Cholesky's lower triangle is the upper one.
+        factors = np.linalg.cholesky(precisions[:, ::-1, ::-1])[:, ::-1, ::-1]
+    except np.linalg.LinAlgError:
+        raise ValueError("precisions_init must be positive definite.") from None
+    inverses = np.linalg.inv(factors)
+    return inverses.transpose(0, 2, 1) @ inverses, np.ascontiguousarray(factors)

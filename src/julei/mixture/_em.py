@@ -1,0 +1,71 @@
+"""Expectation–maximisation."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.progress import Advance
+from julei.mixture._floors import Regularizer
+from julei.mixture._model import Clusters, Mixture, diagonals
+from julei.mixture._sample import Estimate, Sample, Share, by_density
+
+_ROUNDING = 2.0**-53
+_MOST_LOSS = 2.0**10  # the factor by which a pass may magnify rounding errors before it is repeated
+_MOST_PASSES = 20  # each brings an origin about 16 digits nearer to its mean
+
+
+class Solution(NamedTuple):
+    mixture: Mixture
+    likelihoods: list[float]  # the rows' mean score as each round began
+    has_converged: bool
+    collapsed: Array  # a mask of components
+
+
+@dataclass(frozen=True)
+class EM:
+    """Share each row among the components by their densities, fit each component to its share, and repeat."""
+
+    max_iter: int
+    tolerance: float  # on the change in the rows' mean score
+
+    def run(
+        self, sample: Sample, mixture: Mixture, regularizer: Regularizer, previous: float, advance: Advance
+    ) -> Solution:
+        """`previous` is the likelihood that the first round's is compared with."""
+        likelihoods: list[float] = []
+        has_converged = False
+        while len(likelihoods) < self.max_iter and not has_converged:
+            clusters, likelihood = _expect(sample, mixture, regularizer)
+            mixture = regularizer.mixture(clusters)
+            has_converged, previous = abs(likelihood - previous) < self.tolerance, likelihood
+            likelihoods.append(likelihood)
+            advance(1)
+        return Solution(mixture, likelihoods, has_converged, regularizer.collapsed(mixture))
+
+
+def _expect(sample: Sample, mixture: Mixture, regularizer: Regularizer) -> Estimate:
+    """Return the clusters that a mixture makes of the rows.
+
+    The pass sums about the old means, and leaves out responsibilities that together are a rounding error of the
+    old weights. Both are harmless unless a component moves or shrinks by a great factor.
+    """
+    share = by_density(mixture)
+    clusters, likelihood = sample.estimate(share, mixture.means, _ROUNDING * mixture.weights)
+    old = np.maximum(np.square(clusters.means - mixture.means), diagonals(mixture.covariances))
+    has_shrunk = (mixture.weights > _MOST_LOSS * clusters.shares).any()
+    if has_shrunk or (old > _MOST_LOSS * regularizer.variances(clusters)).any():
+        clusters = measure(sample, share, clusters.means)
+    return Estimate(clusters, likelihood)
+
+
+def measure(sample: Sample, share: Share, origins: Floats) -> Clusters:
+    """Return the clusters with no row left out, and from origins within their spread."""
+    for _ in range(_MOST_PASSES):
+        clusters = sample.estimate(share, origins, np.zeros(len(origins))).clusters
+        variances = np.maximum(diagonals(clusters.covariances), 0)
+        if (np.square(clusters.means - origins) <= _MOST_LOSS * variances).all():
+            break
+        origins = clusters.means
+    return clusters

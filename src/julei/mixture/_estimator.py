@@ -1,0 +1,245 @@
+"""The GaussianMixture estimator."""
+
+import math
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.budget import require_memory
+from julei._engine.checks import (
+    check_choice,
+    check_count,
+    check_non_negative,
+    check_rows,
+    check_verbose,
+    scaled_weights,
+)
+from julei._engine.progress import progress
+from julei._engine.seeds import check_seed
+from julei._engine.threads import Threads
+from julei.distances._matrix import warn_if_distances
+from julei.mixture._checks import check_numbers, check_range, check_start
+from julei.mixture._em import EM, Solution
+from julei.mixture._fitted import FittedMixture
+from julei.mixture._model import precisions_of
+from julei.mixture._sample import Sample
+from julei.mixture._starts import METHODS, Given, Start, Starter
+
+_COVARIANCE_COPIES = 8  # arrays of the covariances' size that a fit holds at its peak, beside one a thread
+
+
+class GaussianMixture(FittedMixture):
+    """A mixture of Gaussians, fitted by expectation–maximisation (EM), in any unit and at any origin.
+
+    Parameters
+    ----------
+    n_components : int, default=1
+        The number of Gaussians.
+    covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
+        Each component has a covariance matrix, or all share one, or each has a variance for each column, or one
+        variance.
+    tol : float, default=1e-3
+        A run stops when a round changes the log-likelihood of an average row by less than this.
+    reg_covar : "auto" or float, default="auto"
+        What is added to each variance. "auto" is a millionth of each column's variance within the starting
+        clusters. A number is in the squared unit of X.
+    max_iter : int, default=100
+        The most rounds in one run. With 0, the result is the start.
+    n_init : int, default=1
+        The number of starts, of which the likeliest result is kept.
+    init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
+        Start from the clusters of k-means, from rows that k-means++ chooses, from random responsibilities, or
+        from random rows.
+    weights_init : array of shape (n_components,), optional
+        Starting weights, which add up to 1.
+    means_init : array of shape (n_components, n_features), optional
+        Starting means. k-means starts from them too.
+    precisions_init : array shaped like `covariances_`, optional
+        The inverses of the starting covariances.
+    random_state : int, RandomState or None, default=None
+        The seed of the starts and of `sample`. One seed gives the same bits at any number of threads.
+    warm_start : bool, default=False
+        Whether a fit goes on from the last one, with its regularisation, instead of from a new start.
+    verbose : int or bool, default=0
+        Whether to show progress on standard error.
+    verbose_interval : int, default=10
+        Has no effect: the progress bar shows every round.
+    n_jobs : int or None, default=None
+        The number of threads. None is every usable core.
+
+    Attributes
+    ----------
+    weights_ : float64 array of shape (n_components,)
+        Each component's share of the rows.
+    means_ : float64 array of shape (n_components, n_features)
+        Each component's mean.
+    covariances_ : float64 array
+        For k components and d columns, of shape (k, d, d) if full, (d, d) if tied, (k, d) if diagonal and (k,) if
+        spherical.
+    precisions_ : float64 array shaped like `covariances_`
+        Their inverses.
+    precisions_cholesky_ : float64 array shaped like `covariances_`
+        Upper triangles U for which U Uᵀ is the precision, or the square roots of diagonal precisions.
+    reg_covar_ : float64 array of shape (n_features,)
+        What was added to each column's variances.
+    labels_ : int32 array of shape (n_samples,)
+        Each row's most probable component, the lowest on a tie.
+    n_clusters_ : int
+        The number of components. One may be the most probable for no row.
+    converged_ : bool
+        Whether the run that was kept met `tol`.
+    n_iter_ : int
+        Its number of rounds.
+    lower_bounds_ : list of float
+        The log-likelihood of an average row as each of those began.
+    lower_bound_ : float
+        The last of them.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : array of shape (n_features_in_,)
+        The columns' names, if X had any.
+
+    Examples
+    --------
+    >>> from julei import GaussianMixture
+    >>> model = GaussianMixture(2, random_state=0).fit([[0], [1], [2], [10], [11], [12]])
+    >>> sorted(model.means_.ravel().round(6).tolist()), model.weights_.round(6).tolist()
+    ([1.0, 11.0], [0.5, 0.5])
+    >>> model.predict_proba([[6]]).round(6).tolist()
+    [[0.5, 0.5]]
+    """
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        covariance_type: str = "full",
+        tol: float = 1e-3,
+        reg_covar: float | str = "auto",
+        max_iter: int = 100,
+        n_init: int = 1,
+        init_params: str = "kmeans",
+        weights_init: Any = None,
+        means_init: Any = None,
+        precisions_init: Any = None,
+        random_state: int | np.random.RandomState | None = None,
+        warm_start: bool = False,
+        verbose: int | bool = 0,
+        verbose_interval: int = 10,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.tol = tol
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.init_params = init_params
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.precisions_init = precisions_init
+        self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.verbose_interval = verbose_interval
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the components. A `ConvergenceWarning` tells of one that collapsed, or of too few rounds.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            The rows.
+        y : ignored
+        sample_weight : array of shape (n_samples,), optional
+            Weight 0 is an absent row, and weight 3 is three copies.
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        kind, threads, random = self._kind(), Threads(self.n_jobs), check_seed(self.random_state)
+        goes_on = self.warm_start and self.__sklearn_is_fitted__()
+        checked = check_rows(X, threads, estimator=self, reset=not goes_on)
+        warn_if_distances(checked, threads, "use KMedoids(metric='precomputed')", stacklevel=2)
+        check_range(checked)
+        k, (n_rows, d) = int(self.n_components), checked.X.shape
+        weights, _ = scaled_weights(sample_weight, n_rows)
+        self._check_size(int(np.count_nonzero(weights)), d, threads)
+        sample = Sample(checked.X, weights, k, kind.has_matrices, threads)
+
+        given = check_start(self.weights_init, self.means_init, self.precisions_init, kind, k, d)
+        floors = None if isinstance(self.reg_covar, str) else np.full(d, float(self.reg_covar))
+        previous = -math.inf
+        if goes_on:
+            given, previous = Given(*self._mixture((k, d))), getattr(self, "lower_bound_", previous)
+            if floors is None and hasattr(self, "reg_covar_"):
+                floors = check_numbers("reg_covar_", self.reg_covar_, (d,))
+
+        def run(start: Start) -> tuple[Solution, Floats]:
+            with progress("EM", None, show=self.verbose) as advance:
+                em = EM(self.max_iter, self.tol)
+                return em.run(sample, start.mixture, start.regularizer, previous, advance), start.floors
+
+        starts = Starter(sample, checked, kind, given, random).starts(self.init_params, self.n_init, floors)
+        solution, floors = max(map(run, starts), key=lambda result: result[0].likelihoods[-1:])
+        labels = sample.labels(solution.mixture)
+        self._keep(solution, floors, labels)
+        self._warn(solution)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Fit, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def _check_parameters(self) -> None:
+        for name in ("n_components", "n_init", "verbose_interval"):
+            check_count(name, getattr(self, name))
+        check_count("max_iter", self.max_iter, least=0)
+        check_non_negative("tol", self.tol)
+        if not (isinstance(self.reg_covar, str) and self.reg_covar == "auto"):
+            check_non_negative("reg_covar, unless 'auto',", self.reg_covar)
+        check_choice("init_params", self.init_params, METHODS)
+        check_choice("warm_start", self.warm_start, (True, False))
+        check_verbose(self.verbose)
+
+    def _check_size(self, n_rows: int, d: int, threads: Threads) -> None:
+        k = int(self.n_components)
+        if k > n_rows:
+            raise ValueError(
+                f"n_components={k} is more than the rows of positive weight, n_samples={n_rows}. "
+                "Ask for fewer components."
+            )
+        size = k * d * (d if self._kind().has_matrices else 1) * (_COVARIANCE_COPIES + threads.count)
+        purpose = f"Fitting {k:,} covariances of {d:,} columns"
+        require_memory(8 * size, purpose, "Use covariance_type='diag', or fewer components or columns.")
+
+    def _keep(self, solution: Solution, floors: Floats, labels: Array) -> None:
+        mixture = solution.mixture
+        shape = self._kind().public_shape(*mixture.means.shape)
+        self.weights_, self.means_ = mixture.weights, mixture.means
+        self.covariances_ = mixture.covariances.reshape(shape)
+        self.precisions_ = precisions_of(mixture.factors).reshape(shape)
+        self.precisions_cholesky_ = mixture.factors.reshape(shape)
+        self.reg_covar_ = floors
+        self.labels_, self.n_clusters_ = labels, len(mixture.means)
+        self.converged_, self.n_iter_ = bool(solution.has_converged), len(solution.likelihoods)
+        self.lower_bounds_ = solution.likelihoods
+        self.lower_bound_ = solution.likelihoods[-1] if solution.likelihoods else -math.inf
+
+    def _warn(self, solution: Solution) -> None:
+        if self.max_iter and not solution.has_converged:
+            message = f"EM did not converge in max_iter={self.max_iter} rounds. Allow more, or raise tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        if self.max_iter and len(collapsed := np.flatnonzero(solution.collapsed)):
+            message = (
+                f"Component{'s' * (len(collapsed) > 1)} {', '.join(map(str, collapsed))} collapsed onto rows that "
+                "are too few or too alike for a covariance, so the likelihood depends on the regularisation. "
+                "Use fewer components, a simpler covariance_type or a greater reg_covar."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -1,0 +1,127 @@
+"""What a fitted mixture can tell. It reads only the public attributes, which users do replace."""
+
+import math
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.utils.validation import check_is_fitted
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.budget import require_memory
+from julei._engine.checks import check_choice, check_count, check_rows, check_weights, scaled_weights
+from julei._engine.seeds import check_seed
+from julei._engine.threads import Threads
+from julei.mixture._checks import check_numbers, check_shares, check_spreads
+from julei.mixture._densities import Posteriors
+from julei.mixture._model import COVARIANCE_TYPES, CovarianceType, Mixture, draw
+from julei.mixture._sample import Sample
+
+
+class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
+    covariance_type: str
+    random_state: int | np.random.RandomState | None
+    n_jobs: int | None
+    weights_: Floats
+    means_: Floats
+    covariances_: Floats
+    precisions_cholesky_: Floats
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's most probable component, the lowest on a tie."""
+        sample, mixture = self._meet(X)
+        return sample.labels(mixture)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability that each row came from each component: shape (n_samples, n_components)."""
+        sample, mixture = self._meet(X)
+        n_rows, k = len(sample.X), sample.k
+        purpose = f"The probabilities of {n_rows:,} rows in {k:,} components"
+        require_memory(8 * n_rows * k, purpose, "Ask for the rows in parts.")
+        return sample.fill(np.empty((n_rows, k)), mixture, _responsibilities)
+
+    def score_samples(self, X: Any) -> Floats:
+        """Return the logarithm of the mixture's density at each row."""
+        sample, mixture = self._meet(X)
+        return sample.fill(np.empty(len(sample.X)), mixture, _scores)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return the mean of `score_samples`: the log-likelihood of a row, so that higher is better."""
+        scores = self.score_samples(X)
+        return float(np.average(scores, weights=scaled_weights(sample_weight, len(scores))[0]))
+
+    def aic(self, X: Any, sample_weight: Any = None) -> float:
+        """Return Akaike's criterion, −2 log-likelihood + 2 p for p free parameters. Lower is better."""
+        deviance, _ = _deviance(self.score_samples(X), sample_weight)
+        return deviance + 2 * self._n_parameters()
+
+    def bic(self, X: Any, sample_weight: Any = None) -> float:
+        """Return the Bayesian criterion, −2 log-likelihood + p log n for n rows. Lower is better."""
+        deviance, n_rows = _deviance(self.score_samples(X), sample_weight)
+        return deviance + math.log(n_rows) * self._n_parameters()
+
+    def icl(self, X: Any, sample_weight: Any = None) -> float:
+        """Return the integrated completed likelihood, which also charges for overlap. Lower is better.
+
+        It is `bic` less twice the sum, over the rows, of the logarithm of their label's probability.
+        """
+        sample, mixture = self._meet(X)
+        scores = sample.fill(np.empty(len(sample.X)), mixture, _labelled_scores)
+        deviance, n_rows = _deviance(scores, sample_weight)
+        return deviance + math.log(n_rows) * self._n_parameters()
+
+    def sample(self, n_samples: int = 1) -> tuple[Floats, Array]:
+        """Draw rows from the mixture, by `random_state`. Return them and their components, in order of those."""
+        n_rows, mixture = check_count("n_samples", n_samples), self._mixture()
+        k, d = mixture.means.shape
+        require_memory(8 * n_rows * (3 * d + 1), f"Drawing {n_rows:,} rows", "Draw them in parts.")
+        random = check_seed(self.random_state)
+        counts = random.multinomial(n_rows, mixture.weights / mixture.weights.sum())
+        return draw(mixture, counts.tolist(), random), np.arange(k).repeat(counts)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "means_")
+
+    def _kind(self) -> CovarianceType:
+        check_choice("covariance_type", self.covariance_type, COVARIANCE_TYPES)
+        return COVARIANCE_TYPES[self.covariance_type]
+
+    def _n_parameters(self) -> int:
+        return self._kind().n_parameters(*np.shape(self.means_))
+
+    def _mixture(self, shape: tuple[int, int] | None = None) -> Mixture:
+        """Return the fitted mixture, which must have the given numbers of components and columns."""
+        check_is_fitted(self)
+        k, d = shape or np.shape(self.means_)
+        return Mixture(
+            check_shares("weights_", self.weights_, k),
+            check_numbers("means_", self.means_, (k, d)),
+            check_spreads("covariances_", self.covariances_, self._kind(), k, d),
+            check_spreads("precisions_cholesky_", self.precisions_cholesky_, self._kind(), k, d),
+        )
+
+    def _meet(self, X: Any) -> tuple[Sample, Mixture]:
+        check_is_fitted(self)
+        threads, k = Threads(self.n_jobs), len(self.means_)
+        X = check_rows(X, threads, estimator=self, reset=False).X
+        return Sample(X, np.ones(len(X)), k, self._kind().has_matrices, threads), self._mixture(
+            (k, X.shape[1])
+        )
+
+
+def _responsibilities(found: Posteriors, n_rows: int) -> Floats:
+    return (found.odds[:, :n_rows] * found.confidences[:n_rows]).T
+
+
+def _scores(found: Posteriors, n_rows: int) -> Floats:
+    return found.scores[:n_rows]
+
+
+def _labelled_scores(found: Posteriors, n_rows: int) -> Floats:
+    return found.scores[:n_rows] + np.log(found.confidences[:n_rows])
+
+
+def _deviance(scores: Floats, sample_weight: Any) -> tuple[float, float]:
+    """Return −2 log-likelihood, and the number of rows that the weights stand for."""
+    weights = check_weights(sample_weight, len(scores))
+    return -2 * float((scores * weights).sum()), float(weights.sum())

@@ -1,0 +1,82 @@
+"""A mixture's parameters, and the four types of covariance.
+
+Covariances are held in a form that broadcasts over components and columns, so most code needn't know their type:
+(k, d, d) if full, (1, d, d) if tied, (k, d) if diagonal and (k, 1) if spherical.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Floats
+
+
+class Mixture(NamedTuple):
+    weights: Floats
+    means: Floats
+    covariances: Floats
+    factors: Floats  # of the precisions: upper triangles U with U Uᵀ the precision, or 1 / standard deviation
+
+
+class Clusters(NamedTuple):
+    """The rows' weighted statistics in each component, with no regularisation."""
+
+    shares: Floats  # of the total weight
+    means: Floats
+    covariances: Floats  # (k, d, d), or (k, d) for the variances alone
+
+
+class CovarianceType(NamedTuple):
+    has_matrices: bool
+    is_pooled: bool  # matrices over the components, variances over the columns
+
+    def inner_shape(self, k: int, d: int) -> tuple[int, ...]:
+        if self.has_matrices:
+            return (1 if self.is_pooled else k, d, d)
+        return (k, 1 if self.is_pooled else d)
+
+    def public_shape(self, k: int, d: int) -> tuple[int, ...]:
+        if self.has_matrices:
+            return (d, d) if self.is_pooled else (k, d, d)
+        return (k,) if self.is_pooled else (k, d)
+
+    def n_parameters(self, k: int, d: int) -> int:
+        """Return the number of free parameters of a whole mixture."""
+        count, size = self.inner_shape(k, d)[:2]
+        return k - 1 + k * d + count * (size * (size + 1) // 2 if self.has_matrices else size)
+
+    def pool(self, covariances: Floats, shares: Floats) -> Floats:
+        """Return the likeliest covariances of this type, given each cluster's own, or their diagonals."""
+        if not self.is_pooled:
+            return covariances
+        pooled = (
+            np.einsum("k,k...->...", shares, covariances) if self.has_matrices else covariances.mean(axis=1)
+        )
+        return np.expand_dims(pooled, 0 if self.has_matrices else 1)
+
+
+COVARIANCE_TYPES = {
+    "full": CovarianceType(has_matrices=True, is_pooled=False),
+    "tied": CovarianceType(has_matrices=True, is_pooled=True),
+    "diag": CovarianceType(has_matrices=False, is_pooled=False),
+    "spherical": CovarianceType(has_matrices=False, is_pooled=True),
+}
+
+
+def diagonals(matrices: Floats) -> Floats:
+    """Return a view of the diagonals of some matrices. Variances stand for diagonal matrices, and are their own."""
+    return np.einsum("kii->ki", matrices) if matrices.ndim == 3 else matrices
+
+
+def precisions_of(factors: Floats) -> Floats:
+    return factors @ factors.transpose(0, 2, 1) if factors.ndim == 3 else np.square(factors)
+
+
+def draw(mixture: Mixture, counts: list[int], random: np.random.RandomState) -> Floats:
+    """Return so many rows from each component in turn."""
+    covariances = mixture.covariances
+    roots = np.linalg.cholesky(covariances) if covariances.ndim == 3 else np.sqrt(covariances)
+    X = random.standard_normal((sum(counts), mixture.means.shape[1]))
+    for j, rows in enumerate(np.split(X, np.cumsum(counts)[:-1])):
+        rows[:] = mixture.means[j] + (rows @ roots[j % len(roots)].T if roots.ndim == 3 else rows * roots[j])
+    return X

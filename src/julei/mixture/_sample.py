@@ -1,0 +1,131 @@
+"""The seam between the drivers and the place where the rows are.
+
+A `Sample` owns everything that has one entry a row. The drivers send it parameters and get back statistics with
+one entry a component, which add up over disjoint rows. This one maps its kernels over blocks on threads.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, frozen, round_up
+from julei._engine.threads import Block, Threads, split
+from julei.mixture._densities import Gaussians, Posteriors, expect
+from julei.mixture._model import Clusters, Mixture
+from julei.mixture._moments import Frame, Moments, Shortlist, accumulate
+
+_SPAN_VALUES = 2**16  # rows and odds that are still in the cache when the M step follows the E step
+_ROW_MULTIPLE = 64  # of LANES on every host
+_BLOCKS = 32
+_LEAST_WORK, _MOST_WORK = 1e6, 3e7  # of a block, in rough processor cycles
+_LEAST_ROWS = 256  # of a block, which repay its own moments
+_HELD_BYTES = 2**24  # of moments that wait for their turn to be added
+
+
+class Span(NamedTuple):
+    place: slice
+    X: Floats
+    weights: Floats
+
+
+# Fills in the odds and confidences of some rows, and returns their part of the log-likelihood.
+Share = Callable[[Span, Posteriors], float]
+
+
+class Estimate(NamedTuple):
+    clusters: Clusters
+    likelihood: float  # the rows' mean score
+
+
+class Sample:
+    """Weighted rows, read in place, for mixtures of k components."""
+
+    def __init__(self, X: Array, weights: Floats, k: int, has_matrices: bool, threads: Threads) -> None:
+        self.X, self.weights, self.k, self.threads = X, weights, k, threads
+        self._has_matrices, self._total_weight = has_matrices, float(weights.sum())
+        n_rows, d = X.shape
+        work = k * (8 + (d * (d + 4) / 12 if has_matrices else d / 3))
+        size = max(min(n_rows / _BLOCKS, _MOST_WORK / work), _LEAST_WORK / work, _LEAST_ROWS)
+        self._blocks = split(n_rows, round_up(int(size), _ROW_MULTIPLE))
+        self._span = min(round_up(1 + _SPAN_VALUES // (k + d), _ROW_MULTIPLE), self._blocks[0].stop)
+
+    def estimate(self, share: Share, origins: Floats, cutoffs: Floats) -> Estimate:
+        """Share the rows among the components and return their statistics, in one pass."""
+        k, d = origins.shape
+        frame = Frame.of(origins, cutoffs)
+
+        def sum_block(block: Block) -> tuple[Moments, float]:
+            moments, likelihood = Moments.zeros(k, d, self._has_matrices), 0.0
+            posteriors, shortlist = Posteriors.empty(self._span, k, d), Shortlist.empty(self._span, d)
+            for span in self._spans(block):
+                likelihood += share(span, posteriors)
+                accumulate(span.X, span.weights, posteriors, frame, moments, shortlist)
+            return moments, likelihood
+
+        moments, likelihood = Moments.zeros(k, d, self._has_matrices), 0.0
+        wave = max(self.threads.count, _HELD_BYTES // moments.products.nbytes)
+        for start, stop in split(len(self._blocks), wave):
+            for more, part in self.threads.map(sum_block, self._blocks[start:stop]):
+                moments.add(more)
+                likelihood += part
+        return Estimate(moments.clusters(origins), likelihood / self._total_weight)
+
+    def fill(self, out: Array, mixture: Mixture, pick: Callable[[Posteriors, int], Array]) -> Array:
+        """Fill and return an array with one entry a row, from `pick(posteriors, n_rows)` for each span."""
+        share = by_density(mixture, wants_labels=True)
+
+        def fill_block(block: Block) -> None:
+            posteriors = Posteriors.empty(self._span, *mixture.means.shape)
+            for span in self._spans(block):
+                share(span, posteriors)
+                out[span.place] = pick(posteriors, len(span.X))
+
+        self.threads.map(fill_block, self._blocks)
+        return out
+
+    def labels(self, mixture: Mixture) -> Array:
+        return self.fill(np.empty(len(self.X), np.int32), mixture, lambda found, n: found.labels[:n])
+
+    def _spans(self, block: Block) -> Iterator[Span]:
+        for start in range(block.start, block.stop, self._span):
+            place = slice(start, min(start + self._span, block.stop))
+            X = self.X[place]
+            yield Span(
+                place, X if X.dtype == np.float64 else frozen(X.astype(np.float64)), self.weights[place]
+            )
+
+
+def by_density(mixture: Mixture, *, wants_labels: bool = False) -> Share:
+    gaussians = Gaussians.of(mixture)
+
+    def share(span: Span, out: Posteriors) -> float:
+        likelihood = expect(span.X, span.weights, gaussians, out, wants_labels)
+        if likelihood == -np.inf:
+            row = span.place.start + np.where(span.weights > 0, out.scores[: len(span.X)], 0).argmin()
+            raise ValueError(
+                f"Row {row} of X is so far from every component, for its scale, that its squared distances "
+                "overflow. Drop the row, or take logarithms."
+            )
+        return likelihood
+
+    return share
+
+
+def by_label(labels: Array) -> Share:
+    def share(span: Span, out: Posteriors) -> float:
+        out.odds.fill(0)
+        out.odds[labels[span.place], np.arange(len(span.X))] = 1
+        out.confidences.fill(1)
+        return 0
+
+    return share
+
+
+def at_random(seed: int) -> Share:
+    def share(span: Span, out: Posteriors) -> float:
+        np.random.default_rng([seed, span.place.start]).random(out=out.odds)
+        out.confidences[:] = 1 / out.odds.sum(axis=0)[: len(out.confidences)]
+        return 0
+
+    return share

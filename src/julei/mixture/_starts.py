@@ -1,0 +1,117 @@
+"""Starting mixtures."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei._engine.checks import Checked
+from julei.kmeans._lloyd import Lloyd, total_variance
+from julei.kmeans._partition import Partition
+from julei.kmeans._refine import refine
+from julei.kmeans._seeding import greedy_kmeans_plus_plus, random_rows
+from julei.kmeans._space import embed
+from julei.mixture._em import measure
+from julei.mixture._floors import Regularizer, relative_floors
+from julei.mixture._model import Clusters, CovarianceType, Mixture
+from julei.mixture._sample import Sample, at_random, by_label
+
+METHODS = ("kmeans", "k-means++", "random", "random_from_data")
+
+_MOST_ROUNDS, _TOLERANCE = 300, 1e-4  # as in KMeans
+_ROUGH_ROUNDS = 3  # of a k-means that only tells the variance within clusters
+
+
+class Given(NamedTuple):
+    """The parts of a start that the caller gave. Covariances come with their factors."""
+
+    weights: Floats | None
+    means: Floats | None
+    covariances: Floats | None
+    factors: Floats | None
+
+
+class Start(NamedTuple):
+    mixture: Mixture
+    regularizer: Regularizer
+    floors: Floats
+
+
+class Starter:
+    """Draws starts for one sample."""
+
+    def __init__(
+        self,
+        sample: Sample,
+        checked: Checked,
+        kind: CovarianceType,
+        given: Given,
+        random: np.random.RandomState,
+    ) -> None:
+        self._sample, self._checked, self._kind, self._given, self._random = (
+            sample,
+            checked,
+            kind,
+            given,
+            random,
+        )
+
+    def starts(self, method: str, count: int, floors: Floats | None) -> Iterator[Start]:
+        """Yield up to `count` starts. They share their floors, so that their likelihoods can be compared."""
+        given = {name: part for name, part in self._given._asdict().items() if part is not None}
+        is_whole = len(given) == len(self._given)
+        if floors is None and (is_whole or method != "kmeans"):
+            floors = relative_floors(self._kmeans(_ROUGH_ROUNDS, refines=False), self._kind)
+        for number in range(1 if is_whole or (method == "kmeans" and "means" in given) else count):
+            if floors is None or not is_whole:
+                # Refined starts would be all alike.
+                clusters = self._clusters(method, refines=number == 0 and "means" not in given)
+                floors = relative_floors(clusters, self._kind) if floors is None else floors
+            regularizer = Regularizer(self._kind, floors, self._sample.threads)
+            mixture = Mixture(**given) if is_whole else regularizer.mixture(clusters)._replace(**given)
+            yield Start(mixture, regularizer, floors)
+
+    def _clusters(self, method: str, *, refines: bool) -> Clusters:
+        sample, random = self._sample, self._random
+        if method == "kmeans":
+            return self._kmeans(_MOST_ROUNDS, refines=refines)
+        if method == "random":
+            origins = np.tile(sample.X[sample.weights.argmax()].astype(np.float64), (sample.k, 1))
+            return measure(sample, at_random(random.randint(2**31 - 1)), origins)
+        space = embed(self._checked, "euclidean", None)
+        if method == "random_from_data":
+            seeds = random_rows(space.rows, sample.weights, sample.k, random)
+        else:
+            seeds = greedy_kmeans_plus_plus(
+                space.rows, sample.weights, sample.k, random, sample.threads, _idle
+            )
+        partition = Partition(space.rows, sample.weights, sample.threads)
+        partition.assign(seeds)
+        means = space.leave(seeds)
+        return self._measure(partition.labels, means)._replace(
+            shares=np.full(sample.k, 1 / sample.k), means=means
+        )
+
+    def _kmeans(self, max_iter: int, *, refines: bool) -> Clusters:
+        sample, means = self._sample, self._given.means
+        space = embed(self._checked, "euclidean", means)
+        rows, weights, threads = space.rows, sample.weights, sample.threads
+        if means is None:
+            centers = greedy_kmeans_plus_plus(rows, weights, sample.k, self._random, threads, _idle)
+        else:
+            centers = space.enter(means)
+        partition = Partition(rows, weights, threads)
+        lloyd = Lloyd(max_iter, _TOLERANCE * total_variance(rows, weights, threads) / rows.shape[1], False)
+        centers = lloyd.run(partition, centers, _idle).centers
+        if refines and 1 < len(centers) == sample.k:
+            centers, _ = refine(partition, centers, lloyd, self._random, _idle)
+        return self._measure(partition.labels, space.leave(centers))
+
+    def _measure(self, labels: Array, centers: Floats) -> Clusters:
+        """With fewer centres than components, the rest are empty."""
+        return measure(self._sample, by_label(labels), np.resize(centers, (self._sample.k, centers.shape[1])))
+
+
+def _idle(steps: int) -> None:
+    """Show no progress."""

@@ -70,7 +70,7 @@ def main() -> int:
 
     races = [row for row in rows if isinstance(row, Race)]
     peers = {peer.package for race in races for peer in race.peers}.union(*(race.judges for race in races))
-    if peers:
+    if peers := peers - {None}:
         subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", *sorted(peers)], check=True)
     sys.stdout.reconfigure(line_buffering=True)
     failed = []

@@ -22,7 +22,7 @@ class Contender(NamedTuple):
     """`prepare(problem)` does the imports and returns the function to time, which returns its answer."""
 
     name: str
-    package: str
+    package: str | None  # None if pip doesn't install it
     prepare: Callable[[Any], Callable[[], Any]]
     compiles: bool = False  # so it first runs once untimed
 

@@ -14,12 +14,12 @@ FILE = Path(__file__).with_name("results.json")
 Results = dict[str, dict[str, Any]]
 
 
-def machine(packages: Iterable[str]) -> dict[str, Any]:
+def machine(packages: Iterable[str | None]) -> dict[str, Any]:
     from llvmlite.binding import get_host_cpu_name
 
     lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
     model = {key.strip(): value.strip() for key, _, value in lines}.get("model name", platform.machine())
-    names = ("julei", "numba", "numpy", "scikit-learn", *packages)
+    names = ("julei", "numba", "numpy", "scikit-learn", *filter(None, packages))
     return {
         "processor": f"{model} ({get_host_cpu_name()}), {len(os.sched_getaffinity(0))} cores",
         "versions": {"Python": platform.python_version()} | {name: version(name) for name in names},

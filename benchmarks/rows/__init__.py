@@ -10,6 +10,7 @@ from benchmarks.rows import (
     kmedoids,
     latency,
     linkage,
+    lvq,
     memory,
     single,
 )
@@ -17,6 +18,7 @@ from benchmarks.rows import (
 ROWS = [
     *kmeans.ROWS,
     *kmedoids.ROWS,
+    *lvq.ROWS,
     *dbscan.ROWS,
     *hdbscan.ROWS,
     *single.ROWS,

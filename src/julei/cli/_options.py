@@ -19,7 +19,8 @@ Metric = Annotated[
     Option(
         metavar="NAME",
         help="euclidean, sqeuclidean, manhattan, chebyshev, mahalanobis, cosine or correlation, on standardised "
-        "columns; gower or minkovdm, for mixed ones; hamming or jaccard; or haversine, for latitude and longitude in degrees.",
+        "columns; gower or minkovdm, for mixed ones; hamming or jaccard; or haversine, for latitude and "
+        "longitude in degrees.",
     ),
 ]
 Exact = Annotated[

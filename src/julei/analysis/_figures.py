@@ -52,7 +52,8 @@ def gather_figures(
     if 0 < max(summary.sizes, default=0) < len(labels) and points.metric != "haversine":
         used = [plan for plan in points.plans if plan.is_used]
         columns = [plan.column if plan.role == "number" else plan.column.as_text() for plan in used]
-        profiles = measure_profiles(columns, groups, _TRAITS)
+        logarithms = {plan.column.name for plan in used if plan.coding == "logarithm"}
+        profiles = measure_profiles(columns, groups, _TRAITS, logarithms)
     if "silhouette" in summary.internal:
         silhouettes = measure_silhouettes(space, groups, _SILHOUETTE_ROWS, random, threads)
         silhouettes = replace(silhouettes, mean=summary.internal["silhouette"])  # the page has one mean

@@ -37,6 +37,8 @@ class Groups:
         ids, sizes, order = group_rows(labels, "labels")
         if len(order) != n_rows:
             raise ValueError(f"{owner} has {n_rows} rows and labels has {len(order)}; give one label a row.")
+        if not isinstance(noise_label, Hashable):
+            raise ValueError(f"noise_label must be one label, such as -1, or None; got {noise_label!r}.")
         is_cluster = np.array([noise_label is None or label != noise_label for label in ids.tolist()])
         numbers, kept = np.empty(n_rows, np.intp), ids[is_cluster]
         numbers[order] = np.repeat(np.where(is_cluster, is_cluster.cumsum() - 1, NOISE), sizes)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _LEAST_DRAWN = 25  # rows of each named cluster
 _LANDMARKS = 300
 _TAG_ROOM = np.array([0.05, 0.07])  # as shares of the map's width and height
-_MOST_HIDDEN = 0.14  # of a cluster's points, by its name
+_MOST_HIDDEN = 0.3  # of a cluster's points, by its name
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +156,8 @@ def _tag_clusters(ax: "Axes", found: Map) -> None:
             row = free[np.square(places[free] - np.median(places[is_own], axis=0)).sum(axis=1).argmin()]
             room, gaps = _TAG_ROOM * [1 + len(clip(name, 16)) / 4, 1], np.abs(places - places[row])
             is_hidden = (gaps[is_own] < room / 2).all(axis=1)
-            tag(ax, tuple(found.points[row]), name, code, is_beside=is_hidden.mean() > _MOST_HIDDEN)
+            is_slight = is_hidden.mean() > _MOST_HIDDEN or len(is_hidden) < _LEAST_DRAWN
+            tag(ax, tuple(found.points[row]), name, code, is_beside=bool(is_slight))
             is_free &= (gaps > room).any(axis=1)
 
 

@@ -1,10 +1,11 @@
 """How each cluster differs from all rows, column by column.
 
 A *trait* is a column of numbers, or one level of a category. Its value in some rows is their mean, or the share
-of them that have the level.
+of them that have the level. A column that was clustered by its logarithm has the geometric mean: there a few large
+values would decide the plain one.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -35,16 +36,13 @@ class Profiles:
     columns: list[str]
     levels: list[str | None]  # None for numbers; empty for missing cells
     values: Floats  # a row for each trait, a column for each cluster; NaN where all are missing
+    contrasts: Floats  # how many standard deviations each value is above that of all rows
     overall: Floats
     spreads: Floats
+    is_geometric: list[bool]
     drawn: Array  # the traits of the figure; the others mark out only a small cluster
     names: list[str]
     note: str
-
-    @property
-    def contrasts(self) -> Floats:
-        """How many standard deviations each value is above that of all rows."""
-        return np.nan_to_num((self.values - self.overall[:, None]) / self.spreads[:, None])
 
     @property
     def has_crowded_names(self) -> bool:
@@ -60,23 +58,25 @@ class _Trait(NamedTuple):
     column: str
     level: str | None
     values: Floats
+    contrasts: Floats
     overall: float
     spread: float
+    is_geometric: bool = False
     is_drawable: bool = True
 
-    @property
-    def contrasts(self) -> Floats:
-        return np.nan_to_num((self.values - self.overall) / self.spread)
 
-
-def measure_profiles(columns: Sequence[Column], groups: Groups, n_drawn: int) -> Profiles:
+def measure_profiles(
+    columns: Sequence[Column], groups: Groups, n_drawn: int, logarithms: Container[str] = ()
+) -> Profiles:
+    """Each column has a value. `logarithms` names those that were clustered by theirs."""
     k = len(groups.names)
     codes = np.where(groups.codes < 0, k, np.minimum(groups.codes, k))  # all other rows are one more group
     traits: list[_Trait] = []
     for column in columns:
-        traits += (
-            _numbers(column, codes, k) if isinstance(column, NumberColumn) else _levels(column, codes, k)
-        )
+        if isinstance(column, NumberColumn):
+            traits.append(_numbers(column, codes, k, column.name in logarithms))
+        else:
+            traits += _levels(column, codes, k)
     traits.sort(key=lambda trait: -np.square(trait.contrasts) @ np.sqrt(groups.sizes))
     drawn = [place for place, trait in enumerate(traits) if trait.is_drawable][:n_drawn]
     marks = np.array([np.abs(t.contrasts) if t.level is None else t.contrasts for t in traits])
@@ -85,19 +85,29 @@ def measure_profiles(columns: Sequence[Column], groups: Groups, n_drawn: int) ->
     return Profiles(
         columns=[trait.column for trait in traits],
         levels=[trait.level for trait in traits],
-        values=np.reshape([trait.values for trait in traits], (len(traits), k)),
+        values=np.array([trait.values for trait in traits]),
+        contrasts=np.array([trait.contrasts for trait in traits]),
         overall=np.array([trait.overall for trait in traits]),
         spreads=np.array([trait.spread for trait in traits]),
+        is_geometric=[trait.is_geometric for trait in traits],
         drawn=np.searchsorted(kept, drawn),
         names=groups.names,
         note=groups.note,
     )
 
 
-def _numbers(column: NumberColumn, codes: Array, k: int) -> Iterator[_Trait]:
-    if not (is_present := ~column.missing).any():
-        return
-    values, codes = column.values[is_present], codes[is_present]
+def _numbers(column: NumberColumn, codes: Array, k: int, is_geometric: bool) -> _Trait:
+    values, codes = column.present, codes[~column.missing]
+    if is_geometric:
+        lift = 0.0 if values.all() else values[values > 0].min()  # as in the encoding
+        logs = _numbers(NumberColumn(column.name, np.log(values + lift)), codes, k, is_geometric=False)
+        level = float(np.exp(logs.overall))
+        return logs._replace(
+            values=np.exp(logs.values) - lift,
+            overall=level - lift,
+            spread=level * logs.spread,
+            is_geometric=True,
+        )
     if not np.isfinite(unit := np.abs(values).max() or 1.0):
         raise ValueError(
             f"Column {column.name!r} of X contains infinity. Drop such rows, or make the values NaN."
@@ -105,8 +115,12 @@ def _numbers(column: NumberColumn, codes: Array, k: int) -> Iterator[_Trait]:
     values /= unit
     values -= (mean := values.mean())
     sums, counts = (np.bincount(codes, weights, k + 1)[:k] for weights in (values, None))
-    deviations = np.divide(sums, counts, out=np.full(k, np.nan), where=counts > 0)
-    yield _Trait(column.name, None, (mean + deviations) * unit, mean * unit, (values.std() or 1.0) * unit)
+    deviations, spread = (
+        np.divide(sums, counts, out=np.full(k, np.nan), where=counts > 0),
+        values.std() or 1.0,
+    )
+    contrasts = np.nan_to_num(deviations / spread)
+    return _Trait(column.name, None, (mean + deviations) * unit, contrasts, mean * unit, spread * unit)
 
 
 def _levels(column: TextColumn, codes: Array, k: int) -> Iterator[_Trait]:
@@ -119,14 +133,16 @@ def _levels(column: TextColumn, codes: Array, k: int) -> Iterator[_Trait]:
     marked = sorted(set(excess.argmax(axis=1).tolist()), key=lambda level: -excess[:, level].max())
     n_drawable = np.clip(np.count_nonzero(overall) - 1, 1, _MOST_LEVELS)  # the last follows from the others
     for rank, level in enumerate(marked):
-        yield _Trait(
-            column.name, levels[level], shares[:, level], overall[level], _SHARE_SPREAD, rank < n_drawable
-        )
+        numbers = shares[:, level], excess[:, level] / _SHARE_SPREAD, overall[level], _SHARE_SPREAD
+        yield _Trait(column.name, levels[level], *numbers, is_drawable=rank < n_drawable)
 
 
 def trait_names(found: Profiles) -> list[str]:
     """Return the names of the traits that are drawn."""
-    return [_trait_name(found.columns[trait], found.levels[trait]) for trait in found.drawn]
+    return [
+        _trait_name(found.columns[trait], found.levels[trait]) + " †" * found.is_geometric[trait]
+        for trait in found.drawn
+    ]
 
 
 def _trait_name(column: str, level: str | None) -> str:
@@ -139,9 +155,7 @@ def _trait_name(column: str, level: str | None) -> str:
 def draw_profiles(ax: "Axes", found: Profiles) -> "Axes":
     k, n_traits = len(found.names), len(found.drawn)
     is_written = k <= _MOST_WRITTEN
-    contrasts = np.column_stack([found.contrasts, np.zeros(len(found.overall))])[
-        found.drawn, : k + is_written
-    ]
+    contrasts = np.pad(found.contrasts[found.drawn], [(0, 0), (0, int(is_written))])  # and all rows
     shades = 0.8 * np.clip(contrasts / _DARKEST, -1, 1)
     edges = np.arange(k + is_written + 1) - 0.5, np.arange(n_traits + 1) - 0.5
     ax.pcolormesh(*edges, shades, cmap="RdBu_r", vmin=-1, vmax=1, edgecolors="white", linewidth=1.5)

@@ -75,7 +75,7 @@ def _panels(figures: Figures, search: Search | None) -> dict[str, _Panel]:
         panels["map"] = _Panel(
             partial(draw_map, found=figures.map), 120 if figures.map.kind == "line" else 270
         )
-    if (profiles := figures.profiles) and len(profiles.drawn):
+    if profiles := figures.profiles:
         left, bottom = _room(trait_names(profiles), 40) + 10, _room(profiles.names, 14) + 30
         is_upright = not profiles.has_crowded_names
         panels["profiles"] = _Panel(

@@ -111,12 +111,12 @@ def verdict(summary: Summary) -> Iterator[str]:
         n_weak = sum(stability < _STABLE for stability in summary.stability)
         weak = f"{n_weak:,} of the {summary.n_clusters:,} {'do' if n_weak > 1 else 'does'} not come back reliably"
         yield f"{weak if n_weak else 'Each comes back'} when the rows are resampled."
-    if summary.n_noise and summary.n_clusters:
-        share = format_share(summary.n_noise / (summary.n_rows - summary.n_left_out))
-        yield f"{count(summary.n_noise, 'row')} ({share}) {'are' if summary.n_noise > 1 else 'is'} noise, in no cluster."
     if (agreement := summary.external.get("adjusted_rand")) is not None and summary.n_clusters > 1:
         degree = next(words for least, words in _BY_AGREEMENT if agreement >= least)
-        yield f"The clusters match “{shorten(truth_name(summary))}” {degree}."
+        yield f"They match “{shorten(truth_name(summary))}” {degree}."
+    if summary.n_noise and summary.n_clusters:
+        share = format_share(summary.n_noise / (summary.n_rows - summary.n_left_out))
+        yield f"Of the rows, {summary.n_noise:,} ({share}) {'are' if summary.n_noise > 1 else 'is'} in no cluster."
 
 
 def marks(profiles: "Profiles", code: int, share: float) -> list[Mark]:
@@ -127,17 +127,19 @@ def marks(profiles: "Profiles", code: int, share: float) -> list[Mark]:
     for trait in sorted(range(len(strengths)), key=lambda trait: -strengths[trait]):
         if strengths[trait] < _LEAST_CONTRAST * (1 - share) or len(found) == _MOST_MARKS:
             break
-        found.setdefault(profiles.columns[trait], _mark(profiles, trait, code, contrasts[trait]))
+        found.setdefault(profiles.columns[trait], _mark(profiles, trait, code))
     return list(found.values())
 
 
-def _mark(profiles: "Profiles", trait: int, code: int, contrast: float) -> Mark:
+def _mark(profiles: "Profiles", trait: int, code: int) -> Mark:
     column, level, value = profiles.columns[trait], profiles.levels[trait], profiles.values[trait, code]
     own, overall = profiles.format(trait, value), profiles.format(trait, profiles.overall[trait])
     if level is None:
+        contrast = profiles.contrasts[trait, code]
         sign = "high" if contrast > 0 else "low"
         degree = "very " if abs(contrast) >= _GREAT_CONTRAST else ""
-        return Mark(sign, column, degree + sign, f"mean {own}, against {overall} overall")
+        kind = "typically" if profiles.is_geometric[trait] else "mean"
+        return Mark(sign, column, degree + sign, f"{kind} {own}, against {overall} overall")
     degree = "always" if value == 1 else "mostly" if value > 0.5 else "often"
     shown = f"“{shorten(level)}”" if level else "missing"
     return Mark("level", column, f"{degree} {shown}", f"{own} of rows, against {overall} overall")

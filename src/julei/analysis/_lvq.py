@@ -185,6 +185,8 @@ def _doubts(summary: PrototypeSummary, training: Training, n_unsettled: int) -> 
     labels, wanted = [each.label for each in summary.prototypes], training.prototypes_per_class
     if short := [each.name for each in summary.classes if labels.count(each.name) < wanted]:
         yield f"A class with under {wanted:,} distinct rows has a prototype for each: {quote_some(short)}."
+    if idle := list(dict.fromkeys(each.label for each in summary.prototypes if not each.n_rows)):
+        yield f"A prototype that is nearest to no row says nothing of its class: see {quote_some(idle)}."
     if n_unsettled:
         fits = f"In {n_unsettled} of the {summary.n_folds + 1} fits"
         if training.variant == "glvq":

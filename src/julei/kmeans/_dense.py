@@ -43,7 +43,7 @@ class DenseRows:
         self._origin[: X.shape[1]] = sample[len(sample) // 2]
 
     def take(self, indices: Array) -> Floats:
-        return self._X[indices].astype(np.float64, copy=False)
+        return self._X.take(indices, axis=0).astype(np.float64, copy=False)
 
     def search(self, centers: Floats, movers: Array | None = None, *, portable: bool = False) -> Search:
         panel = Panel.of(centers, movers, self._origin)

@@ -14,7 +14,7 @@ from julei._engine.jit import inline
 from julei._engine.memory import load_lanes, store
 from julei._engine.vector import bits, broadcast, fma, least, lowest_bit, minimum
 
-WIDTH = 64  # prototypes in a tile: enough independent sums to hide a multiply-add's latency
+WIDTH = 32  # prototypes in a tile: several independent sums, which still fit in AVX2's registers
 
 # Rounding a row x and a prototype to float32 moves their distance D by at most 2⁻²³|x| + 2⁻²⁴D, with x about the
 # origin. So a prototype as near as the best estimate's is estimated within 2⁻²²|x| of it, but for relative
@@ -76,7 +76,7 @@ def estimate(book: Codebook, X: Floats, row: int, scratch: Scratch) -> float:
     for tile in range(len(book.sketch)):
         sums = broadcast(np.float32(0), WIDTH)
         for feature in range(X.shape[1]):
-            difference = load_lanes(book.sketch, (tile, feature, 0), WIDTH) - scratch.row[feature]
+            difference = scratch.row[feature] - load_lanes(book.sketch, (tile, feature, 0), WIDTH)
             sums = fma(difference, difference, sums)
         store(scratch.estimates, tile * WIDTH, sums)
     return norm * _ROW_SLACK + _UNDERFLOW

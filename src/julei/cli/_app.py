@@ -10,6 +10,8 @@ from julei.cli._cluster import cluster
 from julei.cli._evaluate import evaluate
 from julei.cli._lvq import lvq
 from julei.cli._output import say
+from julei.cli._predict import predict
+from julei.cli._warmup import warmup
 
 _MISTAKE = 2
 _INTERRUPTED = 130
@@ -18,6 +20,8 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None)
 app.command()(cluster)
 app.command()(evaluate)
 app.command()(lvq)
+app.command()(predict)
+app.command()(warmup)
 
 
 @app.callback()

@@ -1,0 +1,106 @@
+"""Give a table's rows to an estimator that was fitted without an analysis, and so takes its columns as they are."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.analysis._assign import Assigner, Assignment
+from julei.analysis._points import Points, _is_flat
+from julei.distances import Gower
+from julei.distances._catalog import canonical_name
+from julei.distances._schema import Attribute
+from julei.tables import Encoding, InputError, Table, quote
+from julei.tables._frames import write_cell
+from julei.tables._levels import Levels
+from julei.tables._names import numbered_names
+from julei.tables._parts import Part
+from julei.tables._scaling import Scaling
+from julei.tables._spelling import fold
+
+_UNSCALED = Scaling(0.0, 1.0, None, None, -math.inf, math.inf)
+_UNSEEN = object()  # a category that equals none
+
+
+class BareAssigner:
+    """Columns are found by the names that the estimator or its metric saw, or else by position."""
+
+    def __init__(self, model: Any) -> None:
+        self.model, n_columns = model, model.n_features_in_
+        space = getattr(model, "_kept_space", None)
+        self._mixed = None if space is None else space.table  # a fitted Gower or MinkovDM
+        names = getattr(self._mixed, "feature_names_in_", getattr(model, "feature_names_in_", None))
+        titles = numbered_names(n_columns) if names is None else list(names)
+        if self._mixed is None:
+            self._attributes = [Attribute(position, 1, True, None) for position in range(n_columns)]
+        else:
+            self._attributes = list(self._mixed._fitted_schema.attributes)
+        parts = [_part(titles[each.position], each) for each in self._attributes]
+        self.encoding = Encoding(parts, "none", n_columns, names is not None)
+
+    def assign(self, table: Table) -> Assignment:
+        """Return the columns to add to a table of new rows."""
+        doubts = [*table.warnings, *self.encoding.doubts(table), *self._doubts(table)]
+        matrix = self.encoding.apply(table)
+        is_lost = self._is_lost(matrix)
+        if is_lost.any():
+            doubts.append(f"The model can't measure {is_lost.sum():,} row(s), so they are left out.")
+        rows = np.flatnonzero(~is_lost)
+        X = matrix[rows] if self._mixed is None else self._as_cells(matrix[rows])
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "X does not have valid feature names")  # they were matched
+                return Assignment(self._columns(X, rows, len(table)), doubts)
+        except ValueError as refusal:
+            raise InputError(f"The model refuses these rows, which it counts from 0: {refusal}") from refusal
+
+    def _doubts(self, table: Table) -> list[str]:
+        doubts = [
+            f"The model tells categories of {quote(part.name)} apart by case or spacing, and a file doesn't."
+            for part in self.encoding.parts
+            if part.levels is not None and len(set(map(fold, part.levels.names))) < len(part.levels.names)
+        ]
+        if table._has_names != self.encoding.has_names:
+            lacking = "model" if table._has_names else "file"
+            doubts.append(f"The {lacking} has no names for its columns, so they are matched by position.")
+        return doubts
+
+    def _is_lost(self, matrix: NDArray[Any]) -> NDArray[np.bool_]:
+        is_missing = np.isnan(matrix)
+        if isinstance(self._mixed, Gower):
+            return np.asarray(is_missing.all(axis=1))
+        is_lost = is_missing[:, [each.is_ordered for each in self._attributes]].any(axis=1)
+        metric = getattr(self.model, "metric", None)
+        if isinstance(metric, str) and (name := canonical_name(metric)) in ("cosine", "correlation"):
+            is_lost |= _is_flat(matrix, name)
+        return np.asarray(is_lost)
+
+    def _as_cells(self, matrix: NDArray[Any]) -> NDArray[Any]:
+        """Return the rows with the metric's own objects for categories, and None in the columns that it skips."""
+        cells = np.empty((len(matrix), self.encoding.n_columns), object)
+        for attribute, values in zip(self._attributes, matrix.T, strict=True):
+            if attribute.codes is not None:
+                levels = np.fromiter([*attribute.codes, _UNSEEN, None], object)
+                values = levels[np.nan_to_num(values, nan=-1).astype(np.intp)]
+            cells[:, attribute.position] = values
+        return cells
+
+    def _columns(self, X: NDArray[Any], rows: NDArray[np.intp], n_rows: int) -> dict[str, NDArray[Any]]:
+        labels = self.model.predict(X) if len(rows) else np.empty(0, np.intp)
+        if hasattr(self.model, "classes_"):
+            classes = np.full(n_rows, None)
+            classes[rows] = labels
+            return {"predicted": classes}
+        same = Assigner(self.encoding, "", self.model, np.arange(self.model.n_clusters_))
+        return same.columns(Points([], rows, X, "", [], self.encoding), labels, n_rows)
+
+
+def _part(name: str, attribute: Attribute) -> Part:
+    if attribute.codes is None:
+        return Part(name, attribute.position, "number", _UNSCALED)
+    levels = Levels(list(map(write_cell, attribute.codes)), all(isinstance(c, str) for c in attribute.codes))
+    if attribute.is_ordered:
+        return Part(name, attribute.position, "rank", _UNSCALED, levels=levels)
+    return Part(name, attribute.position, "code", levels=levels)

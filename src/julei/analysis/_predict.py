@@ -1,0 +1,96 @@
+"""Write a file's rows again, with what a fitted model makes of them."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.analysis._analysis import Analysis
+from julei.analysis._assign import Assignment
+from julei.analysis._bare import BareAssigner
+from julei.analysis._files import Input
+from julei.analysis._lvq import Classifier
+from julei.analysis._stages import is_long, stage
+from julei.analysis._warnings import library_warnings
+from julei.tables import LEFT_OUT, NOISE, Encoding, InputError, Table
+from julei.tables._errors import quote_some
+from julei.tables._frames import write_cell
+from julei.tables._names import names_like
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What was written. `counts` has the rows of each cluster or class that got any."""
+
+    n_rows: int
+    column: str
+    counts: dict[str, int]
+    n_noise: int
+    n_left_out: int
+    warnings: list[str]
+
+
+class _Reader(NamedTuple):
+    """What all kinds of model have in common."""
+
+    encoding: Encoding
+    assign: Callable[[Table], Assignment]
+    known: list[str]  # an analysis also knows the columns that it left out, and those are no news
+
+
+def predict_file(model: Any, file: Input, out: Path, *, verbose: bool = False) -> Prediction:
+    """Take an analysis of any kind, or a bare estimator."""
+    reader = _reader(model)
+    with file.open(reader.encoding.text_columns, verbose) as source:
+        table, show = source.table, verbose and is_long(source.table)
+        with stage("Predicting", show):
+            columns, doubts = reader.assign(table)
+        with stage("Writing", show):
+            notes = source.write(out, columns)
+    name, cells = next(iter(columns.items()))
+    return _tally(name, cells, [*doubts, *_unknown_columns(table, reader), *notes])
+
+
+def _reader(model: Any) -> _Reader:
+    if isinstance(model, Analysis):
+        return _Reader(model._assigner.encoding, model._assigner.assign, list(model._summary.columns))
+    if isinstance(model, Classifier):
+        return _Reader(model.encoding, partial(_classify, model), list(model.summary.columns))
+    if not hasattr(model, "predict"):
+        raise InputError(
+            f"The model is a {type(model).__name__}, which predicts nothing; give a saved analysis or clusterer."
+        )
+    bare = BareAssigner(model)
+    return _Reader(bare.encoding, bare.assign, [])
+
+
+def _classify(classifier: Classifier, table: Table) -> Assignment:
+    with library_warnings() as doubts:
+        classes = classifier.predict(table)
+    return Assignment({"predicted": classes}, [*table.warnings, *doubts])
+
+
+def _unknown_columns(table: Table, reader: _Reader) -> list[str]:
+    encoding, _, known = reader
+    used = {column.name for column in encoding.find_columns(table).values()}
+    is_by_name = table._has_names and encoding.has_names
+    names = [
+        name for name in table.columns if is_by_name and name not in used and not names_like(known, name)
+    ]
+    return [f"The model wasn't fitted with {quote_some(names)}, which it passes over."] if names else []
+
+
+def _tally(name: str, cells: NDArray[Any], warnings: list[str]) -> Prediction:
+    if name != "cluster":
+        classes = Counter(map(write_cell, cells.tolist()))
+        n_left_out = classes.pop("", 0)
+        return Prediction(len(cells), name, dict(classes.most_common()), 0, n_left_out, warnings)
+    clusters = dict(zip(*(each.tolist() for each in np.unique(cells, return_counts=True)), strict=True))
+    n_noise, n_left_out = clusters.pop(NOISE, 0), clusters.pop(LEFT_OUT, 0)
+    counts = {str(label): count for label, count in clusters.items()}
+    return Prediction(len(cells), name, counts, n_noise, n_left_out, warnings)

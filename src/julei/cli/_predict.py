@@ -1,0 +1,66 @@
+"""`julei predict`."""
+
+import json
+import sys
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from julei.cli import _options as shared
+from julei.cli._output import say, working
+from julei.report import printable
+
+if TYPE_CHECKING:
+    from julei.analysis._predict import Prediction
+
+_MOST_SHOWN = 20  # clusters or classes
+
+
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file that --save or julei.save wrote.")],
+    file: shared.File,
+    out: Annotated[
+        Path,
+        Option(
+            metavar="FILE", readable=False, help="Write the rows, with the new column, as CSV or Parquet."
+        ),
+    ],
+    as_json: shared.AsJson = False,
+    sheet: shared.Sheet = None,
+    encoding: shared.Encoding = None,
+) -> None:
+    """Give new rows the clusters or classes of a saved model.
+
+    Columns are found by name, in any order. The new one is cluster, or predicted for a classifier; a mixture adds
+    probability.
+    """
+    from julei.analysis import Input
+    from julei.tables._files import check_writable
+
+    with working():
+        source = Input(file, sheet, encoding)
+        source.check_outputs(out=out)
+        check_writable(out, model)
+        from julei.analysis._predict import predict_file
+        from julei.storage import load
+
+        found = predict_file(load(model), source, out, verbose=sys.stderr.isatty())
+    print(json.dumps(asdict(found), indent=2) if as_json else _describe(found, out), flush=True)
+    for warning in found.warnings:
+        say(f"warning: {warning}")
+
+
+def _describe(found: "Prediction", out: Path) -> str:
+    shown = [(f"{found.column} {name}", count) for name, count in islice(found.counts.items(), _MOST_SHOWN)]
+    others = list(found.counts.values())[_MOST_SHOWN:]
+    shown += [
+        (f"{len(others):,} others", sum(others)),
+        ("noise", found.n_noise),
+        ("left out", found.n_left_out),
+    ]
+    width = len(f"{found.n_rows:,}") + 2
+    lines = [f"{count:>{width},}  {name}" for name, count in shown if count]
+    return "\n".join(map(printable, [f"Wrote {found.n_rows:,} row(s) to {out}.", *lines]))

@@ -1,0 +1,86 @@
+"""The results of `analyze` and of the commands: a report's contents, and an estimator behind an encoding."""
+
+from typing import Any
+
+from julei.analysis import Analysis
+from julei.analysis._assign import Assigner
+from julei.analysis._lvq import Classifier
+from julei.analysis._points import UNITS
+from julei.report import Figures, Summary
+from julei.report._prototypes import PrototypeSummary
+from julei.storage._estimator import is_fitted
+from julei.storage._kind import Fields, Kind
+from julei.storage._records import typed
+from julei.storage._shapes import Checks, Sizes, check_fields, indices, one_of, require
+from julei.tables import LEFT_OUT, Encoding
+
+
+def _encoding(encoding: Any, sizes: Sizes) -> Any:
+    sizes["d"] = len(typed(Encoding)(encoding, sizes).feature_names)
+    return encoding
+
+
+def _estimator(model: Any, sizes: Sizes) -> Any:
+    require(
+        is_fitted(model) and model.n_features_in_ == sizes["d"], "one that is fitted to the encoded columns"
+    )
+    return model
+
+
+_PREDICTOR: Checks = {"encoding": _encoding, "estimator": _estimator}
+_ANALYSIS: Checks = {
+    **_PREDICTOR,
+    "metric": one_of(*UNITS),
+    "numbers": indices("k", below="k"),
+    "labels": indices("n", below="k", least=LEFT_OUT),
+    "summary": typed(Summary),
+    "figures": typed(Figures),
+    "title": typed(str),
+    "command": typed(str),
+}
+_CLASSIFIER: Checks = {**_PREDICTOR, "target": typed(str), "summary": typed(PrototypeSummary)}
+
+
+def _split_analysis(analysis: Analysis) -> Fields:
+    assigner = analysis._assigner
+    return {
+        "encoding": assigner.encoding,
+        "estimator": assigner.model,
+        "metric": assigner.metric,
+        "numbers": assigner.numbers,
+        "labels": analysis.labels,
+        "summary": analysis._summary,
+        "figures": analysis._figures,
+        "title": analysis._title,
+        "command": analysis._command,
+    }
+
+
+def _join_analysis(**given: Any) -> Analysis:
+    fields = check_fields(given, _ANALYSIS, {})
+    require(len(fields["numbers"]) >= fields["estimator"].n_clusters_, "a number for each cluster")
+    assigner = Assigner(fields["encoding"], fields["metric"], fields["estimator"], fields["numbers"])
+    return Analysis(
+        fields["labels"], fields["summary"], fields["figures"], assigner, fields["title"], fields["command"]
+    )
+
+
+def _split_classifier(classifier: Classifier) -> Fields:
+    return {
+        "encoding": classifier.encoding,
+        "estimator": classifier.model,
+        "target": classifier.target,
+        "summary": classifier.summary,
+    }
+
+
+def _join_classifier(**given: Any) -> Classifier:
+    fields = check_fields(given, _CLASSIFIER, {})
+    indices("k", below="c")(fields["estimator"].prototype_labels_, {"c": len(fields["summary"].classes)})
+    return Classifier(fields["encoding"], fields["estimator"], fields["target"], fields["summary"])
+
+
+ANALYSES = [
+    Kind("Analysis", Analysis, _split_analysis, _join_analysis),
+    Kind("Classifier", Classifier, _split_classifier, _join_classifier),
+]

@@ -1,0 +1,71 @@
+"""The container: a zip of one JSON document and the arrays that it names."""
+
+import json
+import math
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any
+
+from numpy.lib import format as npy
+
+from julei import __version__
+from julei._engine.arrays import Array
+from julei._engine.budget import require_memory
+from julei.tables._errors import InputError, quote
+from julei.tables._files import draft_of
+
+VERSION = 1  # of the format
+
+_DOCUMENT = "julei.json"
+_NPY_VERSION = (1, 0)
+
+
+def write_archive(path: Path, model: Any, arrays: Mapping[str, Array]) -> None:
+    """Members have no date, so one model gives the same bytes at any time."""
+    document = {"version": VERSION, "written_by": __version__, "model": model}
+    with draft_of(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, allow_nan=False))
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+                npy.write_array(member, array, _NPY_VERSION, allow_pickle=False)
+
+
+def read_archive(file: IO[bytes], title: str) -> tuple[Any, dict[str, Array]]:
+    """Return the model's JSON and the arrays. Damage raises whatever the zip, JSON or array reader does."""
+    foreign = InputError(f"{title} is not a model that julei saved.")
+    if file.read(2) != b"PK":
+        raise foreign
+    with zipfile.ZipFile(file) as archive:
+        if _DOCUMENT not in archive.namelist():
+            raise foreign
+        require_memory(sum(member.file_size for member in archive.infolist()), title, "Use a larger machine.")
+        document = json.loads(archive.read(_DOCUMENT))
+        _check_version(document, title)
+        if (name := archive.testzip()) is not None:
+            raise ValueError(f"{name} fails its checksum")
+        names = [name for name in archive.namelist() if name.endswith(".npy")]
+        return document["model"], {name: _read_array(archive, name) for name in names}
+
+
+def _check_version(document: Any, title: str) -> None:
+    version = document["version"]
+    if type(version) is not int or version < 1:
+        raise ValueError("its version is not a whole number from 1")
+    if version > VERSION:
+        raise InputError(
+            f"{title} was saved by the newer julei {quote(str(document.get('written_by')))} in format {version}, "
+            f"and julei {__version__} reads formats up to {VERSION}; upgrade julei."
+        )
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
+    with archive.open(name) as member:
+        if npy.read_magic(member) != _NPY_VERSION:
+            raise ValueError(f"{name} has another version of NumPy's format")
+        shape, _, dtype = npy.read_array_header_1_0(member)
+        if math.prod(shape) * dtype.itemsize != archive.getinfo(name).file_size - member.tell():
+            raise ValueError(f"{name} is not as long as its header says")  # which decides what is allocated
+        member.seek(0)
+        array: Array = npy.read_array(member, allow_pickle=False)
+    return array.astype(dtype.newbyteorder("="), copy=False)

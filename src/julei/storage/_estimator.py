@@ -1,0 +1,55 @@
+"""What is stored of any estimator: its parameters, its public fitted attributes, and the rest that it needs."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from julei.storage._kind import Fields, Kind
+from julei.storage._shapes import Checks, Sizes, anything, check_fields
+
+
+class State(NamedTuple):
+    """What a fit leaves besides its attributes. `set(model, **get(model))` builds the private parts again."""
+
+    checks: Checks
+    get: Callable[[Any], Fields]
+    set: Callable[..., object]
+
+
+NO_STATE = State({}, lambda model: {}, lambda model: None)
+
+
+def is_fitted(model: Any) -> bool:
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return False
+    return True
+
+
+def estimator_kind(name: str, cls: type, attributes: Checks, state: State = NO_STATE) -> Kind:
+    parameter_checks = dict.fromkeys(inspect.signature(cls).parameters, anything)  # methods check their own
+
+    def split(model: Any) -> Fields:
+        fields = {"parameters": model.get_params(deep=False)}
+        if output := getattr(model, "_sklearn_output_config", {}).get("transform"):
+            fields["output"] = output
+        if not is_fitted(model):  # which a metric among the parameters needn't be
+            return fields
+        fitted = {key: value for key, value in vars(model).items() if key[-1] == "_" and key[0] != "_"}
+        return fields | {"attributes": fitted, "state": state.get(model)}
+
+    def join(parameters: Fields, output: str | None = None, **fit: Fields) -> Any:
+        model = cls(**check_fields(parameters, parameter_checks, {}))
+        if output is not None:
+            model.set_output(transform=output)
+        if fit:
+            sizes: Sizes = {}
+            vars(model).update(check_fields(fit["attributes"], attributes, sizes))
+            state.set(model, **check_fields(fit["state"], state.checks, sizes))
+        return model
+
+    return Kind(name, cls, split, join)

@@ -1,0 +1,15 @@
+"""How the objects of one class are stored."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+Fields = dict[str, Any]
+
+
+class Kind(NamedTuple):
+    """`join(**split(value))` equals the value. Saved files hold the name and the fields for good."""
+
+    name: str
+    cls: type | str  # "library.Class" where the library is optional
+    split: Callable[[Any], Fields]  # into values that can be stored in their turn
+    join: Callable[..., Any]  # which checks them: they may come from anywhere

@@ -1,0 +1,119 @@
+"""The estimators that read tables of mixed columns: two metrics and the encoder."""
+
+import sys
+from typing import Any
+
+from julei._engine.arrays import Array
+from julei.distances import Gower, MinkovDM
+from julei.distances._catalog import check_power
+from julei.distances._mixed import MixedMetric
+from julei.distances._schema import Attribute, Schema, numbered
+from julei.storage._estimator import State, estimator_kind
+from julei.storage._kind import Fields
+from julei.storage._records import typed
+from julei.storage._shapes import (
+    COLUMNS,
+    Checks,
+    Sizes,
+    array,
+    check_fields,
+    count,
+    floats,
+    number,
+    or_none,
+    require,
+)
+from julei.tables import Encoding
+from julei.tables._encoder import TableEncoder, Use
+
+_COLUMN: Checks = {
+    "position": count(),
+    "weight": number(5e-324, sys.float_info.max),
+    "is_ordered": typed(bool),
+    "levels": or_none(typed(list)),
+}
+
+
+def _attributes(columns: list[Fields], sizes: Sizes) -> tuple[Attribute, ...]:
+    def attribute(position: int, weight: float, is_ordered: bool, levels: list[Any] | None) -> Attribute:
+        require(position < sizes["d"], "a position within the table")
+        require(is_ordered if levels is None else len(set(levels)) == len(levels), "distinct levels")
+        return Attribute(position, weight, is_ordered, None if levels is None else numbered(levels))
+
+    count("u", least=1)(len(columns), sizes)
+    return tuple(attribute(**check_fields(column, _COLUMN, sizes)) for column in columns)
+
+
+_SCHEMA: Checks = {"n_columns": count("d", least=1), "names": or_none(typed(list)), "columns": _attributes}
+
+
+def _get_schema(metric: MixedMetric) -> Fields:
+    schema = metric._fitted_schema
+    columns = [
+        {
+            "position": each.position,
+            "weight": each.weight,
+            "is_ordered": each.is_ordered,
+            "levels": None if each.codes is None else list(each.codes),
+        }
+        for each in schema.attributes
+    ]
+    return {"n_columns": schema.n_columns, "names": schema.names, "columns": columns}
+
+
+def _set_schema(
+    metric: MixedMetric, n_columns: int, names: list[Any] | None, columns: tuple[Attribute, ...]
+) -> None:
+    require(names is None or len(names) == n_columns, "a name for each column")
+    metric._schema = Schema(type(metric).__name__, names, n_columns, columns)
+
+
+def _set_gower(metric: Gower, ranges: Array, **schema: Any) -> None:
+    _set_schema(metric, **schema)
+    metric._ranges = ranges.astype(float)
+
+
+def _set_minkovdm(metric: MinkovDM, frequencies: list[Array | None], **schema: Any) -> None:
+    _set_schema(metric, **schema)
+    check_power(metric.p)
+    for column, shares in zip(metric._fitted_schema.attributes, frequencies, strict=True):
+        if column.is_ordered:
+            require(shares is None, "no frequencies for an ordered column")
+        else:
+            floats("lc")(shares, {"l": len(column.codes or ()) + 1, "c": len(metric.classes_)})
+    metric._frequencies = frequencies
+
+
+def _set_encoding(encoder: TableEncoder, encoding: Encoding) -> None:
+    require(encoding.n_columns == encoder.n_features_in_ == len(encoder.plan_), "a plan for each column")
+    encoder._encoding = encoding
+
+
+MIXED = [
+    estimator_kind(
+        "Gower",
+        Gower,
+        {},
+        State(
+            {**_SCHEMA, "ranges": floats("u")},
+            lambda metric: _get_schema(metric) | {"ranges": metric._ranges},
+            _set_gower,
+        ),
+    ),
+    estimator_kind(
+        "MinkovDM",
+        MinkovDM,
+        {"classes_": array("c")},
+        State(
+            {**_SCHEMA, "frequencies": typed(list)},
+            lambda metric: _get_schema(metric) | {"frequencies": metric._frequencies},
+            _set_minkovdm,
+        ),
+    ),
+    estimator_kind(
+        "TableEncoder",
+        TableEncoder,
+        {**COLUMNS, "plan_": typed(dict[str, Use])},
+        State({"encoding": typed(Encoding)}, lambda encoder: {"encoding": encoder._encoding}, _set_encoding),
+    ),
+]

@@ -1,0 +1,80 @@
+"""Dataclasses and named tuples of plain values, stored field by field and checked against their annotations."""
+
+from numbers import Integral, Real
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from julei import report, tables
+from julei.plot._map import Map
+from julei.plot._profiles import Profiles
+from julei.plot._reach import Reach
+from julei.plot._silhouettes import Silhouettes
+from julei.plot._tree import Tree
+from julei.report._prototypes import ClassScore, Prototype, PrototypeSummary
+from julei.storage._kind import Fields, Kind
+from julei.storage._shapes import Check, Sizes, check_fields, require
+from julei.tables._encoder import Use
+from julei.tables._levels import Levels
+from julei.tables._parts import Part
+from julei.tables._scaling import Scaling
+
+# A class may be renamed or moved. Its name here and its fields' names may not, without a new version of the format.
+_CLASSES: dict[str, type] = {
+    "encoding": tables.Encoding,
+    "encoding.part": Part,
+    "encoding.use": Use,
+    "encoding.levels": Levels,
+    "encoding.scaling": Scaling,
+    "summary": report.Summary,
+    "summary.candidate": report.Candidate,
+    "summary.category_profile": report.CategoryProfile,
+    "summary.column": report.ColumnUse,
+    "summary.estimates": report.Estimates,
+    "summary.number_profile": report.NumberProfile,
+    "summary.search": report.Search,
+    "summary.statistics": report.Statistics,
+    "prototypes": PrototypeSummary,
+    "prototypes.class": ClassScore,
+    "prototypes.prototype": Prototype,
+    "figures": report.Figures,
+    "figures.map": Map,
+    "figures.profiles": Profiles,
+    "figures.reach": Reach,
+    "figures.silhouettes": Silhouettes,
+    "figures.tree": Tree,
+}
+
+
+def typed(hint: Any) -> Check:
+    def check(value: Any, sizes: Sizes) -> Any:
+        require(_conforms(value, hint), f"another type than {type(value).__name__}, or other items")
+        return value
+
+    return check
+
+
+def _conforms(value: Any, hint: Any) -> bool:
+    origin, parts = get_origin(hint), get_args(hint)
+    if origin in (Union, UnionType):
+        return any(_conforms(value, part) for part in parts)
+    if origin is Literal:
+        return value in parts
+    if origin is list:
+        return isinstance(value, list) and all(_conforms(item, parts[0]) for item in value)
+    if origin is dict:
+        pairs = value.items() if isinstance(value, dict) else None
+        return pairs is not None and all(all(map(_conforms, pair, parts)) for pair in pairs)
+    return hint is Any or isinstance(value, {int: Integral, float: Real}.get(hint, origin or hint))
+
+
+def _record_kind(name: str, cls: type) -> Kind:
+    hints = get_type_hints(cls, localns={each.__name__: each for each in _CLASSES.values()})
+    checks = {key: typed(hint) for key, hint in hints.items()}
+
+    def split(record: Any) -> Fields:
+        return {key: getattr(record, key) for key in checks}
+
+    return Kind(name, cls, split, lambda **fields: cls(**check_fields(fields, checks, {})))
+
+
+RECORDS = [_record_kind(name, cls) for name, cls in _CLASSES.items()]

@@ -1,0 +1,118 @@
+"""Checks of loaded fields. Kernels trust shapes and indices, so these are settled before one sees them.
+
+A check takes a value and the model's sizes by their letters, and returns the value or raises ValueError. The first
+field that has a letter sets it, and the others must agree.
+"""
+
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array
+from julei.storage._kind import Fields
+
+Sizes = dict[str, int]
+Check = Callable[[Any, Sizes], Any]
+
+
+class Absentable(NamedTuple):
+    """The check of a field that needn't be there."""
+
+    check: Check
+
+
+Checks = Mapping[str, Check | Absentable]
+
+
+def check_fields(fields: Fields, checks: Checks, sizes: Sizes) -> Fields:
+    """Return the checked fields. They must be those that `checks` names, which run in their order."""
+    if unknown := fields.keys() - checks.keys():
+        raise ValueError(f"the format has no place for {min(unknown)}")
+    checked = {}
+    for name, check in checks.items():
+        if name in fields:
+            try:
+                checked[name] = (check.check if isinstance(check, Absentable) else check)(fields[name], sizes)
+            except ValueError as error:
+                raise ValueError(f"{name}: {error}") from None
+        elif not isinstance(check, Absentable):
+            raise ValueError(f"{name} is missing")
+    return checked
+
+
+def require(condition: Any, wanted: str) -> None:
+    if not condition:
+        raise ValueError(f"expected {wanted}")
+
+
+def anything(value: Any, sizes: Sizes) -> Any:
+    return value
+
+
+def or_none(check: Check) -> Check:
+    return lambda value, sizes: None if value is None else check(value, sizes)
+
+
+def one_of(*choices: str | bool) -> Check:
+    def check(value: Any, sizes: Sizes) -> Any:
+        require(isinstance(value, str | bool | np.bool_) and value in choices, f"one of {choices}")
+        return value
+
+    return check
+
+
+def number(least: float = -np.inf, most: float = np.inf) -> Check:
+    def check(value: Any, sizes: Sizes) -> Any:
+        require(isinstance(value, Real) and least <= float(value) <= most, f"a number from {least} to {most}")
+        return value
+
+    return check
+
+
+def count(letter: str = "", least: int = 0) -> Check:
+    def check(value: Any, sizes: Sizes) -> Any:
+        require(isinstance(value, Integral) and int(value) >= least, f"a whole number from {least}")
+        if letter:
+            require(sizes.setdefault(letter, int(value)) == value, str(sizes[letter]))
+        return value
+
+    return check
+
+
+def array(shape: str) -> Check:
+    """Any type of cell. `shape` has a letter for each axis."""
+
+    def check(value: Any, sizes: Sizes) -> Array:
+        require(isinstance(value, np.ndarray) and value.ndim == len(shape), f"an array of {len(shape)} axes")
+        wanted = tuple(map(sizes.setdefault, shape, value.shape))
+        require(value.shape == wanted, f"the shape {wanted}, not {value.shape}")
+        return np.asarray(value)
+
+    return check
+
+
+def floats(shape: str, *, finite: bool = True) -> Check:
+    def check(value: Any, sizes: Sizes) -> Array:
+        values: Array = array(shape)(value, sizes)
+        require(values.dtype in (np.float32, np.float64), "float32 or float64")
+        require(not finite or np.isfinite(values).all(), "finite numbers")
+        return values
+
+    return check
+
+
+def indices(shape: str, below: str, least: int = 0) -> Check:
+    """Integers from `least` to one less than a size."""
+
+    def check(value: Any, sizes: Sizes) -> Array:
+        values: Array = array(shape)(value, sizes)
+        is_within = values.dtype.kind == "i" and ((values >= least) & (values < sizes[below])).all()
+        require(is_within, f"integers from {least} to {sizes[below] - 1}")
+        return values
+
+    return check
+
+
+COLUMNS: Checks = {"n_features_in_": count("d", least=1), "feature_names_in_": Absentable(array("d"))}

@@ -1,0 +1,135 @@
+"""The rows that a model keeps and their fitted metric, from which its searches are built again.
+
+The metric is read from the space and not from the model's parameters, which may have been set since the fit.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from julei._engine.arrays import Array
+from julei._engine.checks import Checked
+from julei.distances import _lookup
+from julei.distances._catalog import named_metric
+from julei.distances._columnwise import Columnwise
+from julei.distances._embeddings import Chosen, Scaled, Whitened, with_values
+from julei.distances._euclidean import ROOT, Euclidean
+from julei.distances._gower import Gower
+from julei.distances._metric import Metric
+from julei.distances._mixed import MixedMetric
+from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace, without_coordinates
+from julei.distances._space import Space
+from julei.storage._kind import Fields
+from julei.storage._shapes import Check, Sizes, array, check_fields, floats, indices, require
+from julei.tables import InputError
+
+_SPARSE_METRICS = ("euclidean", "sqeuclidean", "manhattan", "cosine")
+
+
+def split_space(space: Space) -> Fields:
+    if isinstance(space, FunctionSpace):
+        raise InputError(
+            "Can't save a model whose metric is a function, since a file holds no code; "
+            "fit it under a metric that has a name, or under 'precomputed'."
+        )
+    if isinstance(space, MatrixSpace):
+        return split_matrix(space.rows[:, 0])
+    if isinstance(space, SparseSpace):
+        metric, unit = space.dense_metric, _unit(space.dense_metric)
+        rows = with_values(space.source, np.ldexp(space.source.data, unit.get("exponent", 0)))
+        return {"metric": metric.name, "rows": rows, **unit}
+    if space.table is not None:
+        return {"metric": space.table, "rows": space.rows, **_unit(space.metric)}
+    return {"metric": space.metric.name, "rows": space.rows, **_unit(space.metric), **_settings(space)}
+
+
+def split_matrix(rows: Array) -> Fields:
+    """Rows that have only distances are known by their numbers."""
+    return {"metric": "precomputed", "rows": rows.astype(np.int64)}
+
+
+def _unit(metric: Metric) -> Fields:
+    embedding = metric.embedding
+    return {"exponent": embedding.exponent} if isinstance(embedding, Scaled) and embedding.exponent else {}
+
+
+def _settings(space: Space) -> Fields:
+    embedding, norm = space.metric.embedding, space.metric.norm
+    if isinstance(embedding, Whitened):
+        return {"origin": embedding.origin, "axes": embedding.axes}
+    if not isinstance(norm, Columnwise):
+        return {}
+    weights = np.zeros(space.rows.shape[1])
+    weights[embedding.columns if isinstance(embedding, Chosen) else slice(None)] = norm.weights
+    return {"w": weights, "p": norm.p} if space.metric.name == "minkowski" else {"w": weights}
+
+
+def kept_rows(letter: str, *, may_be_none: bool = False) -> Check:
+    """Return the check that makes a space of that many rows, in a model of d columns."""
+
+    def check(fields: Fields, sizes: Sizes) -> Space:
+        space = _join_space(letter, sizes, **fields)
+        require(len(space) or may_be_none, "a row or more")
+        return space
+
+    return check
+
+
+def _join_space(
+    letter: str, sizes: Sizes, metric: Any, rows: Any, exponent: int = 0, **settings: Any
+) -> Space:
+    if isinstance(metric, MixedMetric):
+        return _table_space(metric, array(f"{letter}e")(rows, sizes), exponent, sizes["d"])
+    if metric == "precomputed":
+        numbers = indices(letter, below="d")(rows, sizes).astype(np.float64)[:, None]
+        blank = without_coordinates("precomputed")
+        return MatrixSpace(blank, numbers, source=None, kind=_lookup.SQUARE, width=sizes["d"])
+    if sparse.issparse(rows):
+        require(rows.shape == (sizes.setdefault(letter, rows.shape[0]), sizes["d"]), "another shape")
+        return _sparse_space(metric, rows, exponent)
+    rows = floats(f"{letter}d")(rows, sizes)
+    return _checked(Space(_in_unit(_named(metric, sizes["d"], settings), exponent), rows))
+
+
+def _named(name: str, n_columns: int, settings: Fields) -> Metric:
+    if name != "mahalanobis":
+        return named_metric(name, Checked(np.empty((0, n_columns)), 0.0), settings)
+    fitted = check_fields(settings, {"origin": floats("d"), "axes": floats("dd")}, {"d": n_columns})
+    return Metric(name, Whitened(**fitted), Euclidean())
+
+
+def _in_unit(metric: Metric, exponent: int) -> Metric:
+    if not exponent:
+        return metric
+    require(metric.norm == Euclidean(ROOT) and exponent in range(-1074, 1024), "no such exponent")
+    return replace(metric, embedding=Scaled(exponent), norm=Euclidean(ROOT, 2.0**exponent))
+
+
+def _table_space(table: MixedMetric, rows: Array, exponent: int, n_columns: int) -> Space:
+    require(table.n_features_in_ == n_columns, f"a metric of {n_columns} columns")
+    is_gower = isinstance(table, Gower)
+    width = len(table._fitted_schema.attributes if is_gower else table._coordinate_weights())
+    floats("ne", finite=not is_gower)(rows, {"e": width})
+    return _checked(Space(_in_unit(table._metric(0.0), exponent), rows, table))
+
+
+def _sparse_space(name: str, rows: Any, exponent: int) -> SparseSpace:
+    require(name in _SPARSE_METRICS, "a metric of sparse rows")
+    require(rows.format == "csr" and rows.has_canonical_format, "rows with sorted, distinct columns")
+    floats("v")(rows.data, {})
+    return SparseSpace.of(_in_unit(_named(name, 1, {}), exponent), Checked(rows, _magnitude(rows.data)))
+
+
+def _checked(space: Space) -> Space:
+    """Refuse the rows that a fit would have."""
+    magnitude = _magnitude(space.rows)
+    require(magnitude < np.inf, "finite numbers")
+    if len(space):
+        space.metric.embedding.check(Checked(space.rows, magnitude), "the model")
+    return space
+
+
+def _magnitude(values: Array) -> float:
+    return float(max(np.fmax.reduce(values, None, initial=0), -np.fmin.reduce(values, None, initial=0)))

@@ -1,0 +1,166 @@
+"""What the page says and holds."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import matplotlib as mpl
+import numpy as np
+import pytest
+
+from julei import analyze
+from julei.report import Candidate, Search, render_page
+from tests.interpreter import run_python
+from tests.report.pages import CELLS, HEADERS, Page, awkward_columns, blobs, write_report
+
+
+@pytest.fixture(scope="module")
+def penguins():
+    return analyze(Path(__file__).parents[2] / "examples/penguins.csv", k=3, method="kmeans", truth="species")
+
+
+def evaluated(folder, X, labels, *options):
+    columns = (X if isinstance(X, dict) else {f"x{i}": each for i, each in enumerate(X.T)}) | {
+        "group": labels
+    }
+    return Page(write_report(folder, columns, "evaluate", "--labels", "group", *options).read_text("utf-8"))
+
+
+def test_the_verdict_comes_first_and_the_command_last(penguins):
+    page = Page(penguins.to_html())
+    parts = [
+        "344 rows in 3 clusters The clusters touch",
+        "They match “species” in large part.",
+        "Found by k-means, on 7 of the table's 8 columns",
+        "Cluster 1 123 rows · 36% flipper_length_mm is high mean 217.2, against 200.9 overall",
+        "island is always “Biscoe” 100% of rows, against 49% overall species: 100% “Gentoo”",
+        "Cluster statistics",
+        "Adjusted Rand index 0.77",
+        "species truth held out",
+        "julei cluster ",
+    ]
+    assert re.search(".*".join(map(re.escape, parts)), page.text), page.text
+    assert list(page.figures) == ["map", "profiles", "silhouettes"]
+
+
+def test_the_search_and_the_stability_are_shown(penguins):
+    tried = [("gmm", 3, 0.9), ("kmeans", 2, 0.8), ("gmm", 2, 0.7)]
+    search = Search(
+        [Candidate(name, {}, k, score, {"evidence": score}) for name, k, score in tried], 100, "A rule."
+    )
+    summary = replace(penguins._summary, search=search, stability=[0.9, 1.0, 0.4])
+    page = Page(render_page(summary, penguins._figures, title="", command=""))
+    assert "1 of the 3 does not come back reliably" in page.text
+    assert "A rule. The search tried 3 candidates, on a sample of 100 rows." in page.text
+    assert "chosen gmm 3 0.900 0.900 runner-up kmeans 2 0.800 0.800" in page.text
+    assert {"gmm", "kmeans"} <= set(page.figures["search"])
+
+
+def test_a_users_text_stays_text(tmp_path, penguins):
+    columns = awkward_columns()
+    names = np.take([*CELLS[1:], "<u>"], np.arange(90) % 3)
+    options = "--labels", "<a>", "--truth", "<i>"
+    path = write_report(tmp_path, columns | {"<a>": names}, "evaluate", *options, name="<img src=y>.csv")
+    page, plain = Page(path.read_text("utf-8")), Page(penguins.to_html())
+    assert page.tags <= plain.tags
+    assert {name for name, _ in page.attributes} <= {name for name, _ in plain.attributes}
+    assert all(text in page.text for text in [*HEADERS, *CELLS, "“<a>”", "“<i>”", "<img src=y>.csv"])
+    assert {*HEADERS[:4], f"{HEADERS[4]}: {CELLS[0]}"} <= set(page.figures["profiles"])
+    assert all(set(names) <= set(texts) for texts in page.figures.values())
+
+
+def test_the_page_has_no_script_and_refers_only_to_itself(penguins):
+    page = Page(html := penguins.to_html())
+    assert page.tags.isdisjoint(["script", "img", "image", "iframe", "a"])
+    links = [value for name, value in page.attributes if name.endswith(("href", "src"))]
+    assert all(link.startswith(("#", "data:")) for link in links + re.findall(r"url\((.)", html))
+
+
+def test_a_fragment_styles_only_itself(penguins):
+    page = Page(penguins._repr_html_())
+    assert page.tags.isdisjoint(["html", "body", "meta", "link"])
+    sheet = re.sub(r"/\*.*?\*/|:is\(.*?\)", "", "".join(page.styles))
+    rules = [rule.strip() for rule in re.findall(r"([^{}]+)\{", sheet)]
+    selectors = [each.strip() for rule in rules if not rule.startswith("@") for each in rule.split(",")]
+    assert len(selectors) > 20
+    assert [each for each in selectors if each.split()[0] != ".julei"] == []
+
+
+def test_the_page_neither_follows_nor_changes_matplotlibs_settings(penguins):
+    page = penguins.to_html()
+    with mpl.rc_context({"text.usetex": True, "axes.facecolor": "black", "svg.fonttype": "path"}):
+        before = mpl.rcParams.copy()
+        assert penguins.to_html() == page
+        assert dict.items(mpl.rcParams) == dict.items(before)
+
+
+def test_chinese_headers_are_text_in_the_figures(shared_data):
+    page = Page(analyze(shared_data / "tables/watermelon_3.0_gbk.csv", k=2, method="kmeans").to_html())
+    assert {"密度", "含糖率"} <= set(page.figures["profiles"])
+    assert "含糖率 number" in page.text
+
+
+def test_a_skewed_column_is_described_by_its_typical_value(tmp_path):
+    spend = np.geomspace([5, 500], [20, 2000], 50).ravel()
+    page = evaluated(tmp_path, {"spend": np.append(spend, 1e8)}, [*[0, 1] * 50, 2])
+    assert "spend is low typically 10, against 115 overall" in page.text
+    assert "spend is high typically 1,000, against 115 overall" in page.text
+
+
+X, LABELS = blobs()
+ALL = ["map", "profiles", "silhouettes"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "labels", "options", "figures", "words"),
+    [
+        (X, 0 * LABELS, [], ["map"], "90 rows in 1 cluster The rows form a single group."),
+        (X, 0 * LABELS - 1, [], ["map"], "No cluster in 90 rows"),
+        (X, np.minimum(LABELS - 1, 0), [], ["map", "profiles"], "30 (33%) are in no cluster"),
+        (X[:, :1], LABELS, [], ALL, "There is only one column"),
+        (
+            np.where(X[:, :2] > 13, np.nan, X[:, :2]),
+            LABELS,
+            [],
+            ALL,
+            "a row with a missing value has no place",
+        ),
+        ({"c": np.take(["u", "v", ""], LABELS)}, LABELS, [], ALL, "c is always missing"),
+        (
+            {"c": np.take(["u", "v", "w"], LABELS), "x": X[:, 0]},
+            LABELS,
+            ["--metric", "gower"],
+            ALL,
+            "scaling",
+        ),
+        ({"lat": X[:, 0], "lon": X[:, 1]}, LABELS, ["--metric", "haversine"], ALL[::2], "lat is around 1"),
+    ],
+    ids=["one cluster", "only noise", "one and noise", "one column", "gaps", "categories", "gower", "places"],
+)
+def test_unusual_results_get_the_figures_that_they_have(tmp_path, columns, labels, options, figures, words):
+    page = evaluated(tmp_path, columns, labels, *options)
+    assert list(page.figures) == figures
+    assert words in page.text
+    assert "The clusters are those of the column “group”" in page.text
+
+
+def test_the_page_is_small_for_many_rows_columns_and_clusters(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(4000, 70)).round(3)
+    page = evaluated(tmp_path, rows, np.arange(4000) % 500)
+    assert "names the 20 largest clusters" in page.text
+    assert "These are 60 of 70 columns" in page.text
+    assert (tmp_path / "report.html").stat().st_size < 500_000
+
+
+@pytest.mark.subprocess
+def test_nothing_heavy_is_imported_before_it_is_needed():
+    script = """
+        import sys
+        import julei.report
+        print(sorted({"jinja2", "matplotlib", "numba", "numpy"} & set(sys.modules)))
+        result = julei.analyze("examples/penguins.csv", k=3, method="kmeans")
+        print(sorted({"jinja2", "matplotlib"} & set(sys.modules)))
+        result.to_html()
+        print("matplotlib.pyplot" in sys.modules)
+    """
+    assert run_python(script).split() == ["[]", "[]", "False"]

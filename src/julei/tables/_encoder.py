@@ -126,9 +126,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             for name, plan in zip(names, plans, strict=True)
         }
         self.n_features_in_ = len(plans)
-        vars(self).pop("feature_names_in_", None)
         if table._has_names:
             self.feature_names_in_ = np.array(_own_names(X, table), object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     def transform(self, X: Any) -> NDArray[np.float64]:

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from julei.tables._categories import spellings_of, text_column
 from julei.tables._columns import Column, NumberColumn
 from julei.tables._errors import InputError, quote, too_wide
 from julei.tables._names import column_names, numbered_names
 from julei.tables._numbers import numbers_in
-from julei.tables._parse import Cells, find_texts, parse_columns, text_column
+from julei.tables._parse import Cells, find_texts, parse_columns
 from julei.tables._spelling import fold, is_missing, spell
 from julei.tables._table import Table
 
@@ -99,7 +100,7 @@ def _read(name: str, source: Any, is_text: bool, warnings: list[str]) -> Cells |
         return _read_array(name, source, is_text)
     dtype = source.dtype
     if dtype in (nw.Categorical, nw.Enum):
-        column = text_column(name, list(map(write_cell, source.to_list())), warnings)
+        column = text_column(name, spellings_of(list(map(write_cell, source.to_list()))), warnings)
         if isinstance(dtype, nw.Enum):
             return replace(column, order=_order(dtype.categories))
         if source.implementation.is_pyarrow() and nw.is_ordered_categorical(source):
@@ -124,7 +125,7 @@ def _read_array(name: str, cells: NDArray[Any], is_text: bool) -> Cells | Column
         return NumberColumn(name, cells.astype(np.float64))
     objects = cells.astype(str).tolist() if cells.dtype.kind == "M" else cells.tolist()
     kinds = set(map(type, objects))
-    amounts = {kind for kind in kinds if issubclass(kind, Real | Decimal) and kind is not bool}
+    amounts = {kind for kind in kinds - {bool} if issubclass(kind, Real | Decimal)}
     values = np.full(len(objects), np.nan)
     if amounts:
         values[:] = [cell if type(cell) in amounts else np.nan for cell in objects]

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from julei.tables._categories import Spellings, spellings_of
 from julei.tables._errors import quote
 from julei.tables._sheet import Sheet
-from julei.tables._spelling import read_number
+from julei.tables._spelling import Number, read_number
 
 _BATCH_CELLS = 1_000_000  # a query for each column would be most of the time that a wide table takes
 _ENOUGH = 3  # cells that agree, to rule out a slip of the pen
+_NUMBER = np.dtype([("value", np.float64), ("mark", np.uint8), ("doubtful", bool)])
 _OTHER = {".": ",", ",": "."}
 
 # Plain numbers, with one mark at most. It gives what `read_number` would, and the text of all other cells.
@@ -23,7 +25,7 @@ _PLAIN = r"""
            CASE WHEN abs(value) < 1000 AND abs(value) >= 1
                 THEN regexp_full_match(cell, '\s*[-+]?[1-9][0-9]*[.,][0-9]{3}\s*') ELSE false END AS doubtful,
            CASE WHEN value IS NULL THEN coalesce(cell, '') ELSE '' END AS text
-    FROM (SELECT cell, CASE WHEN NOT contains(cell, '_')  -- which a cast would skip
+    FROM (SELECT cell, CASE WHEN regexp_full_match(cell, '\s*[-+]?(?:[0-9.,]+(?:e[-+]?[0-9]+)?|inf|infinity)\s*', 'i')
                             THEN try_cast(replace(cell, ',', '.') AS DOUBLE) END AS value
           FROM (SELECT unnest([%s]) AS cell FROM cells))"""
 
@@ -36,7 +38,7 @@ class Numbers(NamedTuple):
     doubtful: NDArray[np.bool_]
 
 
-def read_numbers(sheet: Sheet) -> Iterator[tuple[Numbers, list[str]]]:
+def read_numbers(sheet: Sheet) -> Iterator[tuple[Numbers, Spellings]]:
     """Yield each column's numbers, and its other cells in order."""
     width, step = len(sheet.header), 1 + _BATCH_CELLS // sheet.n_rows
     for start in range(0, width, step):
@@ -50,23 +52,22 @@ def read_numbers(sheet: Sheet) -> Iterator[tuple[Numbers, list[str]]]:
             yield numbers, _fill_in_adorned(numbers, texts)
 
 
-def numbers_in(texts: list[str], values: NDArray[np.float64]) -> tuple[Numbers, list[str]]:
+def numbers_in(texts: list[str], values: NDArray[np.float64]) -> tuple[Numbers, Spellings]:
     """Return a column's numbers and its other cells, given the values that are known and NaN for the rest."""
     numbers = Numbers(values, np.zeros(len(texts), np.uint8), np.zeros(len(texts), bool))
     return numbers, _fill_in_adorned(numbers, np.array(texts, object))
 
 
-def _fill_in_adorned(numbers: Numbers, texts: NDArray[Any]) -> list[str]:
+def _fill_in_adorned(numbers: Numbers, texts: NDArray[Any]) -> Spellings:
     """Add the numbers that aren't plain, such as $1,200.50, and return the cells that are left."""
     rows = np.flatnonzero(np.isnan(numbers.values))
-    cells: list[str] = texts[rows].tolist()
-    adorned = {cell: number for cell in set(cells) if (number := read_number(cell))}
-    if not adorned:
-        return cells
-    rows = rows[[cell in adorned for cell in cells]]
-    found = np.array([adorned[cell] for cell in cells if cell in adorned])
-    numbers.values[rows], numbers.marks[rows], numbers.doubtful[rows] = found.T
-    return [cell for cell in cells if cell not in adorned]
+    spelled, codes = spellings_of(texts[rows].tolist())
+    adorned = list(map(read_number, spelled))
+    if not any(adorned):
+        return Spellings(spelled, codes)
+    found = np.fromiter((number or (np.nan, 0, False) for number in adorned), _NUMBER, len(adorned))[codes]
+    numbers.values[rows], numbers.marks[rows], numbers.doubtful[rows] = (found[f] for f in Number._fields)
+    return Spellings(spelled, codes[np.isnan(found["value"])])
 
 
 def settle_doubts(columns: Mapping[str, Numbers], delimiter: str) -> list[str]:

@@ -5,9 +5,8 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
-from julei.tables._columns import MISSING, Column, NumberColumn, TextColumn
+from julei.tables._categories import Spellings, spellings_of, text_column
+from julei.tables._columns import Column, NumberColumn, TextColumn
 from julei.tables._errors import quote, quote_some
 from julei.tables._names import column_names, names_like
 from julei.tables._numbers import Numbers, read_numbers, settle_doubts
@@ -24,7 +23,7 @@ class Cells(NamedTuple):
 
     name: str
     numbers: Numbers
-    others: list[str]  # the cells that are no numbers
+    others: Spellings  # the cells that are no numbers
     texts: Callable[[], list[str]]  # every cell
 
 
@@ -65,7 +64,8 @@ def parse_columns(
             numeric[name] = numbers
             parsed.append(NumberColumn(name, numbers.values))
             continue
-        column = text_column(name, others if len(others) == len(numbers.values) else texts(), warnings)
+        spellings = others if len(others.codes) == len(numbers.values) else spellings_of(texts())
+        column = text_column(name, spellings, warnings)
         if name not in as_text and (unit := _common_unit(column)):
             warnings.append(
                 f"{quote(name)} is read as text; if it holds numbers, remove {quote(unit)} from its cells."
@@ -75,11 +75,12 @@ def parse_columns(
     return parsed
 
 
-def _is_numeric(column: NumberColumn, others: list[str], warnings: list[str]) -> bool:
+def _is_numeric(column: NumberColumn, others: Spellings, warnings: list[str]) -> bool:
     """Return whether a column is one of numbers, given its numbers and its other cells."""
     if not (n_numbers := len(column.present)):
         return False
-    words = {cell: count for cell, count in Counter(others).items() if not is_missing(fold(cell))}
+    counted = zip(others.texts, others.counts.tolist(), strict=True)
+    words = {text: count for text, count in counted if count and not is_missing(fold(text))}
     if not words:
         return True
     name, n_words, examples = quote(column.name), sum(words.values()), quote_some(sorted(words))
@@ -99,19 +100,3 @@ def _common_unit(column: TextColumn) -> str | None:
         if count > max(_FEW_NUMBERS, len(sample) / 2):
             return unit
     return None
-
-
-def text_column(name: str, cells: list[str], warnings: list[str]) -> TextColumn:
-    """Return a column whose levels are in sorted order, each in its commonest spelling."""
-    keys = {spelling: fold(spelling) for spelling, _ in Counter(cells).most_common()}
-    commonest = {key: spelling.strip() for spelling, key in reversed(keys.items())}
-    levels = sorted(key for key in commonest if not is_missing(key))
-    code_of_key = {key: code for code, key in enumerate(levels)}
-    for spelling, key in keys.items():
-        # A and a may well be two things, as alleles are.
-        if len(key) <= 2 and key in code_of_key and spelling.strip() != commonest[key]:
-            warnings.append(f"In {quote(name)}, {quote(spelling)} and {quote(commonest[key])} count as one.")
-            break
-    code_of = {spelling: code_of_key.get(key, MISSING) for spelling, key in keys.items()}
-    codes = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
-    return TextColumn(name, codes, [commonest[key] for key in levels])

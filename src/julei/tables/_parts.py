@@ -1,5 +1,6 @@
 """How one column of a table becomes some columns of a matrix, and back."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from julei.tables._spelling import read_number, spell
 
 # Two rows of different categories are then as far apart as 0.7 standard deviations of a number.
 CATEGORY_WEIGHT = 0.5
+_MARKED = CATEGORY_WEIGHT * math.sqrt(2)  # the same distance, in one column
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Part:
         if self.scaling is not None:
             return self.scaling.apply(self._unmarked(values))
         if self.kind == "marker":
-            return np.where(values == self.marker, CATEGORY_WEIGHT * np.sqrt(2), 0)
+            return np.where(values == self.marker, _MARKED, 0)
         return np.abs(values) > 0 if self.kind == "presence" else np.radians(values)
 
     def _unmarked(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -85,7 +87,7 @@ class Part:
         first = block[:, 0]
         values = first if self.scaling is None else self.scaling.invert(first)
         if self.kind == "marker":
-            return first > CATEGORY_WEIGHT / np.sqrt(2)
+            return first > _MARKED / 2
         if self.levels is None:
             return np.degrees(values) if self.kind in ("latitude", "longitude") else values
         names = self.levels.names
@@ -97,7 +99,7 @@ class Part:
         else:
             places = np.clip(values, 0, len(names) - 1) if self.kind == "rank" else values
             codes = np.nan_to_num(np.rint(places), nan=MISSING).clip(MISSING, len(names)).astype(np.intp)
-        return np.array([*names, None], object)[codes]
+        return np.take(np.array([*names, None], object), codes)
 
     def doubts(self, column: Column) -> Iterator[str]:
         """Yield a sentence for each way in which new cells differ from those that were fitted."""

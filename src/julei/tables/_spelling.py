@@ -23,6 +23,7 @@ def _number(mark: str, separator: str) -> str:
 NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 _NUMBER = {mark: re.compile(pattern) for mark, pattern in NUMBER.items()}
 _TO_ASCII = {ord("−"): ord("-")} | {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full width
+_TWO_LETTERS = re.compile("[A-Za-z]{2}")  # a quick way to pass over most text
 _ADORNMENT = {mark: re.compile(f"[^-0-9eE{mark}]") for mark in NUMBER}
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -66,7 +67,7 @@ def decimal_marks(text: str) -> set[str]:
 def read_number(text: str) -> Number | None:
     """Return the number that a text spells. A doubtful mark is taken as the decimal one."""
     text = text if text.isascii() else text.translate(_TO_ASCII)
-    if not (marks := decimal_marks(text)):
+    if _TWO_LETTERS.search(text) or not (marks := decimal_marks(text)):
         return None
     written = marks.intersection(text)
     mark = min(written or marks)

@@ -13,8 +13,8 @@ from julei._engine.checks import check_choice, check_count, check_rows, check_we
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Threads
 from julei.mixture._checks import check_numbers, check_shares, check_spreads
-from julei.mixture._densities import Posteriors
 from julei.mixture._model import COVARIANCE_TYPES, CovarianceType, Mixture, draw
+from julei.mixture._posteriors import Posteriors
 from julei.mixture._sample import Sample
 
 

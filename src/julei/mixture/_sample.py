@@ -5,15 +5,19 @@ one entry a component, which add up over disjoint rows. This one maps its kernel
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from julei._engine.arrays import Array, Floats, frozen, round_up
 from julei._engine.threads import Block, Threads, split
-from julei.mixture._densities import Gaussians, Posteriors, expect
+from julei.mixture._accumulate import Room, accumulate
+from julei.mixture._gaussians import Gaussians
 from julei.mixture._model import Clusters, Mixture
-from julei.mixture._moments import Frame, Moments, Shortlist, accumulate
+from julei.mixture._moments import Frame, Moments
+from julei.mixture._posteriors import Posteriors, expect
 
 _SPAN_VALUES = 2**16  # rows and odds that are still in the cache when the M step follows the E step
 _ROW_MULTIPLE = 64  # of LANES on every host
@@ -49,26 +53,29 @@ class Sample:
         size = max(min(n_rows / _BLOCKS, _MOST_WORK / work), _LEAST_WORK / work, _LEAST_ROWS)
         self._blocks = split(n_rows, round_up(int(size), _ROW_MULTIPLE))
         self._span = min(round_up(1 + _SPAN_VALUES // (k + d), _ROW_MULTIPLE), self._blocks[0].stop)
+        self._rooms: list[tuple[Posteriors, Room]] = []
 
     def estimate(self, share: Share, origins: Floats, cutoffs: Floats) -> Estimate:
         """Share the rows among the components and return their statistics, in one pass."""
         k, d = origins.shape
         frame = Frame.of(origins, cutoffs)
 
-        def sum_block(block: Block) -> tuple[Moments, float]:
-            moments, likelihood = Moments.zeros(k, d, self._has_matrices), 0.0
-            posteriors, shortlist = Posteriors.empty(self._span, k, d), Shortlist.empty(self._span, d)
-            for span in self._spans(block):
-                likelihood += share(span, posteriors)
-                accumulate(span.X, span.weights, posteriors, frame, moments, shortlist)
-            return moments, likelihood
+        def sum_block(task: tuple[Block, Moments]) -> float:
+            block, moments = task
+            moments.clear()
+            likelihood = 0.0
+            with self._room() as (posteriors, room):
+                for span in self._spans(block):
+                    likelihood += share(span, posteriors)
+                    accumulate(span.X, span.weights, posteriors, frame, moments, room)
+            return likelihood
 
         moments, likelihood = Moments.zeros(k, d, self._has_matrices), 0.0
-        wave = max(self.threads.count, _HELD_BYTES // moments.products.nbytes)
-        for start, stop in split(len(self._blocks), wave):
-            for more, part in self.threads.map(sum_block, self._blocks[start:stop]):
-                moments.add(more)
-                likelihood += part
+        for start, stop in split(len(self._blocks), len(self._parts)):
+            tasks = list(zip(self._blocks[start:stop], self._parts, strict=False))
+            for part, more in zip(self._parts, self.threads.map(sum_block, tasks), strict=False):
+                moments.add(part)
+                likelihood += more
         return Estimate(moments.clusters(origins), likelihood / self._total_weight)
 
     def fill(self, out: Array, mixture: Mixture, pick: Callable[[Posteriors, int], Array]) -> Array:
@@ -86,6 +93,24 @@ class Sample:
 
     def labels(self, mixture: Mixture) -> Array:
         return self.fill(np.empty(len(self.X), np.int32), mixture, lambda found, n: found.labels[:n])
+
+    @cached_property
+    def _parts(self) -> list[Moments]:
+        """The moments of a wave of blocks, which are then added in order."""
+        new = partial(Moments.zeros, self.k, self.X.shape[1], self._has_matrices)
+        count = max(self.threads.count, _HELD_BYTES // new().products.nbytes)
+        return [new() for _ in self._blocks[:count]]
+
+    @contextmanager
+    def _room(self) -> Iterator[tuple[Posteriors, Room]]:
+        """Lend working memory. Fresh pages for every block would take a good part of its time."""
+        try:
+            lent = self._rooms.pop()
+        except IndexError:
+            d = self.X.shape[1]
+            lent = Posteriors.empty(self._span, self.k, d), Room.empty(self._span, d, self._has_matrices)
+        yield lent
+        self._rooms.append(lent)
 
     def _spans(self, block: Block) -> Iterator[Span]:
         for start in range(block.start, block.stop, self._span):

@@ -1,0 +1,141 @@
+"""Adding rows to the moments, for the M step.
+
+A row's *say* in a component is its weight × responsibility. Where few rows have a say, the component lists them and
+takes them one at a time, with a lane for each column. Otherwise it takes all rows, with a lane for each.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, aligned_empty, round_up
+from julei._engine.gram import add_gram
+from julei._engine.host import LANES
+from julei._engine.jit import inline, kernel
+from julei._engine.lists import append_lanes
+from julei._engine.memory import load_lanes
+from julei._engine.padded import item, read, write
+from julei._engine.tiles import pack, tile_shape
+from julei._engine.vector import broadcast, fma, sqrt, total
+from julei.mixture._moments import Frame, Moments
+from julei.mixture._posteriors import Posteriors
+
+_BATCH = 64  # listed rows whose products are summed in registers
+_MOST_MATRIX_FEATURES = 8  # beyond which a list is faster even if it holds every row
+
+
+class Room(NamedTuple):
+    """Where one thread works on a span of rows."""
+
+    rows: Array  # that have a say in the component at hand
+    values: Floats  # one for each row, or each listed row
+    batch: Floats  # listed rows less the origin, times the roots of their says
+    columns: Floats  # the span, transposed
+    most_listed: float  # the share of the rows above which a list is slower
+
+    @classmethod
+    def empty(cls, n_rows: int, d: int, has_matrices: bool) -> "Room":
+        length, width = round_up(n_rows, LANES) | LANES, round_up(d, LANES)
+        if has_matrices:
+            most_listed = d * (d + 3) / 100 if d <= _MOST_MATRIX_FEATURES else 1.0
+        else:
+            most_listed = 0.6 * d / width
+        return cls(
+            np.empty(length, np.uint32),
+            np.zeros(length),
+            aligned_empty((_BATCH, width + LANES // 2), np.float64),  # a power of two would crowd the cache
+            aligned_empty((tile_shape(d, np.float64)[0], length), np.float64),
+            most_listed,
+        )
+
+
+@kernel
+def accumulate(
+    X: Floats, weights: Floats, found: Posteriors, frame: Frame, moments: Moments, room: Room
+) -> None:
+    """Add a span of rows to the moments. Its odds are overwritten with the says."""
+    says, scales, is_transposed = found.odds, found.confidences, False
+    for row in range(0, len(X), LANES):
+        write(scales, row, read(scales, row, LANES) * load_lanes(weights, row, LANES))
+    for j in range(len(says)):
+        count, masses, cutoff = 0, broadcast(0.0, LANES), item(frame.cutoffs, j)
+        for row in range(0, len(X), LANES):
+            scale = read(scales, row, LANES)
+            say = read(says, (j, row), LANES) * scale
+            write(says, (j, row), say)
+            masses += say
+            count = append_lanes(room.rows, count, row, say > scale * cutoff)
+        moments.masses[j] += total(masses)
+        if count > room.most_listed * len(X):
+            if not is_transposed:
+                pack(room.columns, X, None, 0, None)
+                is_transposed = True
+            _add_all(len(X), X.shape[1], says, j, frame.origins, moments, room)
+        elif moments.products.shape[1] == 1:
+            _add_listed_squares(X, count, says, j, frame.origins, moments, room)
+        else:
+            _add_listed_products(X, count, says, j, frame.origins, moments, room)
+
+
+@inline
+def _add_all(
+    n_rows: int, d: int, says: Floats, j: int, origins: Floats, moments: Moments, room: Room
+) -> None:
+    has_matrices = moments.products.shape[1] > 1
+    for feature in range(d):
+        origin = item(origins, (j, feature))
+        sums = squares = broadcast(0.0, LANES)
+        for row in range(0, n_rows, LANES):
+            step = read(room.columns, (feature, row), LANES) - origin
+            weighted = step * read(says, (j, row), LANES)
+            if has_matrices:
+                write(room.values, row, weighted)
+            sums += weighted
+            squares = fma(weighted, step, squares)
+        moments.sums[j, feature] += total(sums)
+        moments.products[j, feature * has_matrices, feature] += total(squares)
+        for other in range(feature * has_matrices):
+            origin, products = item(origins, (j, other)), broadcast(0.0, LANES)
+            for row in range(0, n_rows, LANES):
+                step = read(room.columns, (other, row), LANES) - origin
+                products = fma(read(room.values, row, LANES), step, products)
+            moments.products[j, feature, other] += total(products)
+
+
+@inline
+def _add_listed_squares(
+    X: Floats, count: int, says: Floats, j: int, origins: Floats, moments: Moments, room: Room
+) -> None:
+    for feature in range(0, X.shape[1], LANES):
+        origin = read(origins, (j, feature), LANES)
+        sums = squares = broadcast(0.0, LANES)
+        for position in range(count):
+            row = item(room.rows, position)
+            step = load_lanes(X, (row, feature), LANES) - origin
+            weighted = step * item(says, (j, row))
+            sums += weighted
+            squares = fma(weighted, step, squares)
+        write(moments.sums, (j, feature), read(moments.sums, (j, feature), LANES) + sums)
+        write(moments.products, (j, 0, feature), read(moments.products, (j, 0, feature), LANES) + squares)
+
+
+@inline
+def _add_listed_products(
+    X: Floats, count: int, says: Floats, j: int, origins: Floats, moments: Moments, room: Room
+) -> None:
+    roots = room.values
+    for position in range(count):
+        roots[np.uint64(position)] = item(says, (j, item(room.rows, position)))
+    for position in range(0, count, LANES):
+        write(roots, position, sqrt(read(roots, position, LANES)))
+    for first in range(0, count, _BATCH):
+        size = _BATCH if first + _BATCH < count else count - first
+        for feature in range(0, X.shape[1], LANES):
+            origin, sums = read(origins, (j, feature), LANES), broadcast(0.0, LANES)
+            for place in range(size):
+                root = item(roots, first + place)
+                step = (load_lanes(X, (item(room.rows, first + place), feature), LANES) - origin) * root
+                write(room.batch, (place, feature), step)
+                sums = fma(step, root, sums)
+            write(moments.sums, (j, feature), read(moments.sums, (j, feature), LANES) + sums)
+        add_gram(room.batch, size, moments.products, j)

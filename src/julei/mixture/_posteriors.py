@@ -1,0 +1,70 @@
+"""The E step: how probable each component is, given a row."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, aligned_empty, round_up
+from julei._engine.exponential import exp, log
+from julei._engine.host import LANES
+from julei._engine.jit import inline, kernel
+from julei._engine.memory import load_lanes, prefetch
+from julei._engine.padded import read, write
+from julei._engine.tiles import pack, tile_shape
+from julei._engine.vector import broadcast, maximum, select, total
+from julei.mixture._gaussians import Gaussians, fill_logarithms
+
+
+class Posteriors(NamedTuple):
+    """What the E step finds for a span of rows, padded to whole tiles. A responsibility is odds × confidence."""
+
+    odds: Floats  # [component, row]: weight × density, over that of the row's likeliest component
+    confidences: Floats  # the responsibility of the likeliest component
+    scores: Floats  # the logarithm of the mixture's density
+    labels: Array
+    tile: Floats
+    spare: Floats
+
+    @classmethod
+    def empty(cls, n_rows: int, k: int, n_features: int) -> "Posteriors":
+        length = round_up(n_rows, LANES) | LANES  # an odd number of tiles spreads the odds over the cache
+        odds = aligned_empty((k, length), np.float64)
+        tiles = aligned_empty((2, tile_shape(n_features, np.float64)[0], LANES), np.float64)
+        return cls(odds, np.empty(length), np.empty(length), np.empty(length, np.int32), *tiles)
+
+
+@kernel
+def expect(X: Floats, weights: Floats, gaussians: Gaussians, out: Posteriors, wants_labels: bool) -> float:
+    """Fill in the posteriors, and return the weighted sum of the scores. A score that overflows is −∞."""
+    k, likelihood = len(gaussians.peaks), broadcast(0.0, LANES)
+    for row in range(0, len(X), LANES):
+        pack(out.tile, X, None, row, None)
+        _prefetch_tile(X, row + LANES)
+        fill_logarithms(out.tile, out.spare, gaussians, out.odds, row)
+        best = broadcast(-np.inf, LANES)
+        for j in range(k):
+            best = maximum(read(out.odds, (j, row), LANES), best)
+        if wants_labels:
+            labels = broadcast(np.int32(0), LANES)
+            for j in range(k - 1, -1, -1):
+                labels = select(read(out.odds, (j, row), LANES) == best, j, labels)
+            write(out.labels, row, labels)
+        sums = broadcast(0.0, LANES)
+        for j in range(k):
+            odds = exp(read(out.odds, (j, row), LANES) - best)
+            write(out.odds, (j, row), odds)
+            sums += odds
+        sums = maximum(sums, 1.0)
+        scores, row_weights = best + log(sums), load_lanes(weights, row, LANES)
+        write(out.confidences, row, 1.0 / sums)
+        write(out.scores, row, scores)
+        likelihood += select(row_weights > 0.0, row_weights * scores, 0.0)
+    return total(likelihood)  # type: ignore[no-any-return]
+
+
+@inline
+def _prefetch_tile(X: Floats, first: int) -> None:
+    if first + LANES <= len(X) and X.shape[1] >= 8:
+        for row in range(first, first + LANES):
+            for feature in range(0, X.shape[1], 8):
+                prefetch(X, (row, feature))

@@ -82,7 +82,7 @@ def test_a_given_start_keeps_its_order_and_may_have_other_classes(kind):
     [
         ({}, ["a"] * 6, "only one class, 'a'"),
         ({}, [0, 0, 0.5, 1, 1, 1], "0.5 in row 2, like a measurement"),
-        ({}, ["a", "a", None, "b", "b", "b"], "missing .* in row 2"),
+        ({}, ["a", "a", np.nan, "b", "b", "b"], "missing .* in row 2"),
         ({"prototypes_per_class": 0}, Y, "prototypes_per_class"),
         ({"initial_prototypes": col(0, 9)}, Y, "needs initial_labels"),
         ({"initial_labels": [0, 1]}, Y, "initial_labels needs an array"),

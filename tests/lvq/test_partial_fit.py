@@ -58,7 +58,7 @@ def test_declared_classes_are_kept_and_others_refused():
 
 
 def test_a_refused_batch_changes_nothing():
-    model = LVQ(initial_prototypes=X[:4], initial_labels=range(4), learning_rate=0.9).partial_fit(X[:1], [0])
+    model = LVQ(initial_prototypes=X[:4], initial_labels=range(4), learning_rate=0.5).partial_fit(X[:1], [0])
     with pytest.raises(ValueError, match="Row 1 has the class 4, which initial_labels lacks"):
         model.partial_fit(X[:2], [0, 4])
     with pytest.raises(ValueError, match="out of range"):

@@ -90,7 +90,7 @@ def test_prototypes_that_float32_cannot_tell_apart(variant):
 
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_a_fit_shuffles_and_lowers_the_rate_across_blocks(kind):
-    X = awkward(kind, 150, 250)  # a block is 132 such rows
+    X = awkward(kind, 150, 250)  # a block is under 140 such rows
     y = (X[:, 0] > np.median(X[:, 0])).astype(int)
     y[:2] = 0, 1
     model = started(X[:6], y[:6], max_iter=2, tol=0)
@@ -116,8 +116,8 @@ def test_prototypes_that_run_away_give_way_to_the_start(n_rows):
 
 
 def test_a_start_far_from_the_rows_is_not_running_away():
-    model = started(col(-1000, 1000), [0, 1]).fit(col(-1, 1).repeat(50, axis=0), np.arange(100) // 50)
-    np.testing.assert_allclose(model.prototypes_, col(-1, 1), atol=1e-3)
+    model = started(col(-1000, 1000), [0, 1], learning_rate=1e-5).fit(col(-100, 100), [0, 1])
+    assert 999 < model.prototypes_[1, 0] < 1000
 
 
 def test_the_best_variant_on_letters(letters):

@@ -46,7 +46,10 @@ def check_targets(y: Any, n_rows: int, classes: Any = None) -> Labelled:
     targets = Labelled.of(y, "y")
     if len(targets.codes) != n_rows:
         raise ValueError(f"y has {len(targets.codes)} labels and X has {n_rows} rows; give one label a row.")
-    if targets.classes.dtype.kind == "f" and (fractional := targets.classes % 1 != 0).any():
+    fractional = np.array(
+        [isinstance(label, float | np.floating) and label % 1 != 0 for label in targets.classes]
+    )
+    if fractional.any():
         row = int(fractional[targets.codes].argmax())
         raise ValueError(
             f"Unknown label type: continuous. y is {targets.name(row)} in row {row}, like a measurement. "

@@ -12,13 +12,13 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.euclidean import squared_distance
-from julei._engine.host import SUM_LANES
+from julei._engine.host import COLUMNS, LANES, SUM_LANES
 from julei._engine.jit import kernel
-from julei._engine.memory import load_lanes, store
+from julei._engine.memory import load, load_lanes, store
 from julei._engine.threads import Block, Threads, split
 from julei._engine.vector import select
 from julei.lvq._factor import Factor, factor_slopes, project, pull_back
-from julei.lvq._scan import WIDTH, Codebook, Scratch, estimate, nearest
+from julei.lvq._scan import Batch, Codebook, estimate, nearest
 
 STEEPNESS = 10.0
 _CHUNK_WORK, _CHUNK_VALUES = 2_000_000, 2**15  # cycles that repay a call; numbers that stay in the cache
@@ -42,12 +42,12 @@ def mean_cost(
 
     def measure(block: Block) -> Slopes:
         cost, by_point, by_factor = 0.0, np.zeros(prototypes.shape), np.zeros(factor.shape)
-        scratch = book.new_scratch()
+        batch = book.new_batch()
         for start in range(block.start, block.stop, chunk):
             part = slice(start, min(start + chunk, block.stop))
             rows = frozen(project(X[part], factor))
             by_row = np.empty(rows.shape)
-            cost += _add_slopes(book, rows, classes[part], by_row, by_point, scratch, STEEPNESS)
+            cost += _add_slopes(book, rows, classes[part], by_row, by_point, batch)
             by_factor += factor_slopes(by_row, X[part], factor)
         return Slopes(cost, by_point, by_factor)
 
@@ -60,33 +60,29 @@ def mean_cost(
 
 @kernel
 def _add_slopes(
-    book: Codebook,
-    X: Floats,
-    classes: Array,
-    by_row: Floats,
-    by_point: Floats,
-    scratch: Scratch,
-    steep: float,
+    book: Codebook, X: Floats, classes: Array, by_row: Floats, by_point: Floats, batch: Batch
 ) -> float:
     """Return the rows' cost. Set its slopes along the rows, and add those along the prototypes."""
     cost = 0.0
     for row in range(len(X)):
-        slack = estimate(book, X, row, scratch)
-        for first in range(0, len(scratch.estimates), WIDTH):
-            estimates = load_lanes(scratch.estimates, first, WIDTH)
-            is_own = load_lanes(book.classes, first, WIDTH) == classes[row]
-            store(scratch.estimates, first, select(is_own, estimates, np.nan))
-            store(scratch.spare, first, select(is_own, np.nan, estimates))
-        friend = nearest(book, X, row, scratch.estimates, slack)
-        rival = nearest(book, X, row, scratch.spare, slack)
+        place = row % COLUMNS
+        if place == 0:
+            estimate(book, X, row, batch)
+        friends, rivals = batch.estimates[place], batch.spare
+        for first in range(0, len(friends), LANES):
+            estimates, is_own = load(friends, first), load(book.classes, first) == classes[row]
+            store(friends, first, select(is_own, estimates, np.nan))
+            store(rivals, first, select(is_own, np.nan, estimates))
+        friend = nearest(book, X, row, friends, batch.slacks[place])
+        rival = nearest(book, X, row, rivals, batch.slacks[place])
         if friend < 0 or rival < 0:  # a trial step has overflowed
             return math.inf
         own = squared_distance(X, row, book.prototypes, friend)
         other = squared_distance(X, row, book.prototypes, rival)
         scale = 1 / (own + other) if own + other > 1e-300 else 0.0  # a row on both prototypes has no slope
-        loss = 1 / (1 + math.exp(-steep * (own - other) * scale))
+        loss = 1 / (1 + math.exp(-STEEPNESS * (own - other) * scale))
         cost += loss
-        slope = 4 * steep * loss * (1 - loss) * scale
+        slope = 4 * STEEPNESS * loss * (1 - loss) * scale
         pull, push = slope * (other * scale), slope * (own * scale)
         for feature in range(0, X.shape[1], SUM_LANES):
             x = load_lanes(X, (row, feature), SUM_LANES)

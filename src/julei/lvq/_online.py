@@ -7,18 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
+from julei._engine.host import COLUMNS
 from julei._engine.jit import inline, kernel
 from julei._engine.progress import Advance
 from julei._engine.threads import split
 from julei.kmeans._rows import Rows
-from julei.lvq._scan import Codebook, Scratch, defined_distance, estimate, move, nearest
+from julei.lvq._scan import Batch, Codebook, defined_distance, estimate, move, nearest
 
 VARIANTS = ("lvq1", "olvq1", "lvq2.1", "lvq3")
 _LVQ1, _OLVQ1, _LVQ21, _LVQ3 = range(4)
-_BLOCK_WORK, _BLOCK_VALUES = (
-    50_000_000,
-    2**15,
-)  # cycles between looks at Ctrl-C; numbers that stay in the cache
+_BLOCK_WORK = 50_000_000  # cycles between looks at Ctrl-C
+_BLOCK_VALUES = 2**15  # that stay in the cache
 _MOST_VALUE = 2.0**480  # of a prototype whose squared distances are still finite
 
 
@@ -42,11 +41,11 @@ class Learner:
 
     def learn(self, rows: Rows, classes: Array, order: Array, rates: Callable[[Array], Floats]) -> None:
         """Take one step for each of the listed rows. `rates` gives the common rate at some places in the list."""
-        book, scratch = self._book, self._book.new_scratch()
-        size = 1 + min(int(_BLOCK_WORK / book.row_work), _BLOCK_VALUES // rows.shape[1])
+        book, batch = self._book, self._book.new_batch()
+        size = COLUMNS + min(int(_BLOCK_WORK / book.row_work), _BLOCK_VALUES // rows.shape[1])
         for start, stop in split(len(order), size):
             chosen, common = order[start:stop], rates(np.arange(start, stop))
-            _learn(book, self.rule, rows.take(chosen), classes[chosen], common, self.own_rates, scratch)
+            _learn(book, self.rule, rows.take(chosen), classes[chosen], common, self.own_rates, batch)
 
     def is_in_range(self) -> bool:
         return bool((np.abs(self.prototypes) < _MOST_VALUE).all())
@@ -103,41 +102,36 @@ def _box(rows: Rows, points: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def _learn(
-    book: Codebook, rule: Rule, X: Floats, classes: Array, rates: Floats, own_rates: Floats, scratch: Scratch
+    book: Codebook, rule: Rule, X: Floats, classes: Array, rates: Floats, own_rates: Floats, batch: Batch
 ) -> None:
     for row in range(len(X)):
-        slack = estimate(book, X, row, scratch)
-        first = nearest(book, X, row, scratch.estimates, slack)
+        place = row % COLUMNS
+        if place == 0:
+            estimate(book, X, row, batch)
+        estimates, slack, rate = batch.estimates[place], batch.slacks[place], rates[row]
+        first = nearest(book, X, row, estimates, slack)
         if first < 0:  # every prototype has overflowed
             return
-        if rule.variant >= _LVQ21:
-            scratch.estimates[first] = np.nan
-            second = nearest(book, X, row, scratch.estimates, slack)
-            if second >= 0:
-                _move_pair(book, rule, X, row, classes[row], rates[row], first, second)
-            continue
         sign = 1.0 if book.classes[first] == classes[row] else -1.0
-        rate = rates[row]
         if rule.variant == _OLVQ1:
             rate = own_rates[first]
             adapted = rate / (1 + sign * rate)
             own_rates[first] = adapted if adapted < rule.rate else rule.rate
-        move(book, first, X, row, sign * rate)
+        elif rule.variant != _LVQ1:
+            estimates[first] = np.nan
+            second = nearest(book, X, row, estimates, slack)
+            if second < 0:
+                continue
+            second_sign = 1.0 if book.classes[second] == classes[row] else -1.0
+            if rule.variant == _LVQ3 and sign + second_sign == 2:
+                rate *= rule.epsilon
+            elif sign == second_sign or not _is_in_window(book, rule, X, row, first, second):
+                continue
+            move(book, second, X, row, second_sign * rate, batch)
+        move(book, first, X, row, sign * rate, batch)
 
 
 @inline
-def _move_pair(
-    book: Codebook, rule: Rule, X: Floats, row: int, label: int, rate: float, first: int, second: int
-) -> None:
-    """The step of LVQ2.1 and LVQ3, for a row and its two nearest prototypes."""
-    first_is_right, second_is_right = book.classes[first] == label, book.classes[second] == label
-    if first_is_right != second_is_right:
-        near = defined_distance(X, row, book.prototypes, first)
-        if not near > rule.least_ratio * defined_distance(X, row, book.prototypes, second):
-            return
-    elif first_is_right and rule.variant == _LVQ3:
-        rate *= rule.epsilon
-    else:
-        return
-    move(book, first, X, row, rate if first_is_right else -rate)
-    move(book, second, X, row, rate if second_is_right else -rate)
+def _is_in_window(book: Codebook, rule: Rule, X: Floats, row: int, first: int, second: int) -> bool:
+    near = defined_distance(X, row, book.prototypes, first)
+    return near > rule.least_ratio * defined_distance(X, row, book.prototypes, second)

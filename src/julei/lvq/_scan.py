@@ -2,6 +2,8 @@
 
 Each prototype has a lane of a float32 sketch, so a row meets many at once. The sketch only filters: if it leaves
 more than one candidate, the float64 definition chooses among them. An estimate of NaN rules a prototype out.
+
+One pass over the sketch serves a batch of COLUMNS rows. A move then mends its prototype's estimates for the batch.
 """
 
 import math
@@ -10,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats, aligned_empty, round_up
+from julei._engine.euclidean import squared_distances
+from julei._engine.host import COLUMNS, LANES
 from julei._engine.jit import inline
-from julei._engine.memory import load_lanes, store
-from julei._engine.vector import bits, broadcast, fma, least, lowest_bit, minimum
-
-WIDTH = 32  # prototypes in a tile: several independent sums, which still fit in AVX2's registers
+from julei._engine.memory import load, load_lanes, store
+from julei._engine.vector import bits, broadcast, fma, lane_of, least, lowest_bit, minimum
 
 # Rounding a row x and a prototype to float32 moves their distance D by at most 2⁻²³|x| + 2⁻²⁴D, with x about the
 # origin. So a prototype as near as the best estimate's is estimated within 2⁻²²|x| of it, but for relative
@@ -40,11 +42,11 @@ class Codebook(NamedTuple):
     def of(cls, prototypes: Floats, classes: Array) -> "Codebook":
         k, n_features = prototypes.shape
         origin = middle(prototypes)
-        padded = np.full((round_up(k, WIDTH), n_features), np.nan)
+        padded = np.full((round_up(k, LANES), n_features), np.nan)
         padded[:k] = prototypes - origin
-        sketch = aligned_empty((len(padded) // WIDTH, n_features, WIDTH), np.float32)
+        sketch = aligned_empty((len(padded) // LANES, n_features, LANES), np.float32)
         with np.errstate(over="ignore"):
-            sketch[:] = padded.reshape(-1, WIDTH, n_features).transpose(0, 2, 1)
+            sketch[:] = padded.reshape(-1, LANES, n_features).transpose(0, 2, 1)
         stretch = (1 + _RELATIVE_SLACK) * math.exp((n_features + 8) * 2.0**-22)
         return cls(np.array(prototypes, order="C"), classes.astype(np.int32), sketch, origin, stretch)
 
@@ -53,45 +55,49 @@ class Codebook(NamedTuple):
         """Roughly the cycles that one row takes."""
         return float(100 + self.sketch.size / 16 + 8 * len(self.origin))
 
-    def new_scratch(self) -> "Scratch":
-        """Return room for the work on one row. Each thread needs its own."""
-        estimates, spare = aligned_empty((2, len(self.sketch) * WIDTH), np.float32)
-        return Scratch(np.empty(len(self.origin), np.float32), estimates, spare)
+    def new_batch(self) -> "Batch":
+        """Return room for the work on a batch of rows. Each thread needs its own."""
+        rows = np.empty((COLUMNS, len(self.origin)), np.float32)
+        estimates = aligned_empty((COLUMNS + 1, len(self.sketch) * LANES), np.float32)
+        return Batch(rows, rows.T.copy(), np.empty(COLUMNS), estimates[:COLUMNS], estimates[COLUMNS])
 
 
-class Scratch(NamedTuple):
-    row: Array
-    estimates: Array
-    spare: Array
+class Batch(NamedTuple):
+    """Row i of X has the place i % COLUMNS."""
+
+    rows: Array  # float32, about the origin
+    columns: Array  # the same, transposed
+    slacks: Floats
+    estimates: Array  # [place, prototype] of the squared distance
+    spare: Array  # as long as one row's estimates
 
 
 @inline
-def estimate(book: Codebook, X: Floats, row: int, scratch: Scratch) -> float:
-    """Estimate the squared distance to each prototype, and return the slack that `nearest` needs."""
-    norm = 0.0
-    for feature in range(X.shape[1]):
-        value = X[row, feature] - book.origin[feature]
-        scratch.row[feature] = value
-        norm += value * value
-    for tile in range(len(book.sketch)):
-        sums = broadcast(np.float32(0), WIDTH)
+def estimate(book: Codebook, X: Floats, first: int, batch: Batch) -> None:
+    """Fill the batch with the rows from `first` on. Places past the last row repeat it."""
+    for place in range(COLUMNS):
+        row, norm = np.uint64(first + place if first + place < len(X) else len(X) - 1), 0.0
         for feature in range(X.shape[1]):
-            difference = scratch.row[feature] - load_lanes(book.sketch, (tile, feature, 0), WIDTH)
-            sums = fma(difference, difference, sums)
-        store(scratch.estimates, tile * WIDTH, sums)
-    return norm * _ROW_SLACK + _UNDERFLOW
+            value = X[row, feature] - book.origin[feature]
+            batch.rows[place, feature] = batch.columns[feature, place] = value
+            norm += value * value
+        batch.slacks[place] = norm * _ROW_SLACK + _UNDERFLOW
+    for tile in range(len(book.sketch)):
+        sums = squared_distances(book.sketch[tile], batch.rows, 0)
+        for place in range(COLUMNS):
+            store(batch.estimates, (place, tile * LANES), sums[place])
 
 
 @inline
 def nearest(book: Codebook, X: Floats, row: int, estimates: Array, slack: float) -> int:
     """Return the nearest prototype of those not ruled out, the lowest on a tie; or -1 if there is none."""
-    lows = broadcast(np.float32(np.inf), WIDTH)
-    for first in range(0, len(estimates), WIDTH):
-        lows = minimum(load_lanes(estimates, first, WIDTH), lows)
+    lows = broadcast(np.float32(np.inf), LANES)
+    for first in range(0, len(estimates), LANES):
+        lows = minimum(load(estimates, first), lows)
     limit = (least(lows) + slack) * book.stretch
     found, n_candidates = -1, 0
-    for first in range(0, len(estimates), WIDTH):
-        candidates = bits(load_lanes(estimates, first, WIDTH) <= limit)
+    for first in range(0, len(estimates), LANES):
+        candidates = bits(load(estimates, first) <= limit)
         found = first + lowest_bit(candidates) if candidates else found
         n_candidates += (candidates != 0) + (candidates & (candidates - 1) != 0)
     if n_candidates > 1:
@@ -115,10 +121,15 @@ def defined_distance(X: Floats, row: int, prototypes: Floats, j: int) -> float:
 
 
 @inline
-def move(book: Codebook, j: int, X: Floats, row: int, rate: float) -> None:
-    """p ← p + rate × (x − p), in the sketch too."""
-    at, tile, lane = np.uint64(j), np.uint64(j // WIDTH), np.uint64(j % WIDTH)
+def move(book: Codebook, j: int, X: Floats, row: int, rate: float, batch: Batch) -> None:
+    """p ← p + rate × (x − p), in the sketch and the batch's estimates too."""
+    at, tile, lane = np.uint64(j), np.uint64(j // LANES), np.uint64(j % LANES)
+    sums = broadcast(np.float32(0), COLUMNS)
     for feature in range(X.shape[1]):
         value = book.prototypes[at, feature] + rate * (X[row, feature] - book.prototypes[at, feature])
         book.prototypes[at, feature] = value
-        book.sketch[tile, feature, lane] = value - book.origin[feature]
+        book.sketch[tile, feature, lane] = rounded = np.float32(value - book.origin[feature])
+        difference = load_lanes(batch.columns, (feature, 0), COLUMNS) - rounded
+        sums = fma(difference, difference, sums)
+    for place in range(COLUMNS):
+        batch.estimates[place, at] = lane_of(sums, place)

@@ -4,7 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.model_selection import PredefinedSplit, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
+from julei import GLVQ
 from julei.analysis import Input, Options
 from julei.analysis._lvq import Training, classify_file, deal
 
@@ -68,9 +72,27 @@ def test_accuracy_is_of_rows_held_out(result, table):
     found = result("lvq", path, "--target", "kind", "--prototypes-per-class", "99", "--variant", "lvq1")
     assert found["accuracy"] < 0.3
     assert found["sizes"] == [1] * 40
-    assert ["under 99 distinct rows" in found["warnings"][0], "no better" in found["warnings"][1]] == [
-        True
-    ] * 2
+    assert "under 99 distinct rows" in found["warnings"][0]
+    assert "no better" in found["warnings"][1]
+
+
+def test_rows_held_out_have_no_say_in_the_encoding(result, table):
+    """scikit-learn fits a pipeline anew in each fold. While the far row is held out, `x` keeps its weight."""
+    random = np.random.default_rng(0)
+    kinds = np.arange(60) % 2
+    cells = {"x": kinds + random.normal(size=60) / 9, "noise": random.normal(size=60)}
+    cells["x"][0] = 1e4
+    found = result("lvq", table(**cells, kind=kinds), "--target", "kind", "--scale", "standard")
+    X, folds = np.column_stack(list(cells.values())), PredefinedSplit(deal(kinds, 5, 0))
+    honest = cross_val_score(make_pipeline(StandardScaler(), GLVQ()), X, kinds, cv=folds).mean()
+    leaky = cross_val_score(GLVQ(), StandardScaler().fit_transform(X), kinds, cv=folds).mean()
+    assert found["accuracy"] == pytest.approx(honest)
+    assert found["accuracy"] != pytest.approx(leaky)
+
+
+def test_a_fold_whose_columns_are_constant_names_its_largest_class(result, table):
+    found = result("lvq", table(x=[0.5] * 9 + [7.5], kind="aaaaaaabbb"), "--target", "kind")
+    assert [each["accuracy"] for each in found["classes"]] == [1, 0]
 
 
 def test_folds_share_out_every_class():

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from julei.lvq import GLVQ, LVQ
 from julei.lvq._online import VARIANTS
 from julei.report import ColumnUse
 from julei.report._prototypes import ClassScore, Prototype, PrototypeSummary
-from julei.tables import Encoding, InputError, Table, quote, read_labels
+from julei.tables import Encoding, InputError, Table, fit_encoding, plan_columns, quote, read_labels
 from julei.tables._errors import quote_some
 
 N_FOLDS = 5
@@ -87,8 +87,9 @@ def classify_file(file: Input, target: str, training: Training, options: Options
         warnings.simplefilter("always", ConvergenceWarning)
         for fold in range(n_folds):
             is_held = folds == fold
-            fitted = clone(model).fit(points.matrix[~is_held], classes[~is_held])
-            is_right[is_held] = fitted.predict(points.matrix[is_held]) == classes[is_held]
+            is_right[is_held] = (
+                _predict_held_out(model, table, points, classes, is_held, options) == classes[is_held]
+            )
             advance(1)
         model.fit(points.matrix, classes)
         advance(1)
@@ -122,6 +123,31 @@ def deal(classes: Codes, n_folds: int, seed: int) -> Codes:
     folds = np.empty(len(classes), np.intp)
     folds[order[np.argsort(classes[order], kind="stable")]] = np.arange(len(classes)) % n_folds
     return folds
+
+
+def _predict_held_out(
+    model: LVQ | GLVQ,
+    table: Table,
+    points: Points,
+    classes: Codes,
+    is_held: NDArray[np.bool_],
+    options: Options,
+) -> NDArray[Any]:
+    """Predict some rows from the others, which alone set the scales, medians and categories of the used columns."""
+    try:
+        plans = plan_columns(
+            table,
+            columns=points.encoding.column_names,
+            categorical=[plan.column.name for plan in points.plans if plan.coding == "one-hot"],
+            ordinal=options.ordinal,
+            scale=options.scale,
+            rows=points.rows[~is_held],
+        )
+    except InputError:  # no column varies among the others
+        return np.full(np.count_nonzero(is_held), np.bincount(classes[~is_held]).argmax())
+    encoding = replace(fit_encoding(table, plans, scale=options.scale), dtype=points.encoding.dtype)
+    fitted = clone(model).fit(encoding.apply(table, points.rows[~is_held]), classes[~is_held])
+    return np.asarray(fitted.predict(encoding.apply(table, points.rows[is_held])))
 
 
 def _target_name(table: Table, target: str, options: Options) -> str:

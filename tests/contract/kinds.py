@@ -88,6 +88,7 @@ class Estimator(Member):
 
     start: Callable = lambda model, X, y: {}  # parameters that leave the fit nothing to draw
     excused: tuple[str, ...] = ()  # from `check_estimator`
+    checked: dict = field(default_factory=dict)  # parameters that are set for it
 
     @property
     def public(self):

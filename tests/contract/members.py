@@ -8,6 +8,7 @@ from julei import (
     DBSCAN,
     HDBSCAN,
     AgglomerativeClustering,
+    GaussianMixture,
     Genie,
     KMeans,
     KMedoids,
@@ -15,6 +16,7 @@ from julei import (
     metrics,
 )
 from tests.contract import oracles
+from tests.contract.classifiers import CLASSIFIERS
 from tests.contract.kinds import WEIGHT_CHECKS, Estimator, ExternalIndex, Index
 from tests.reference import dbcv, external, internal
 
@@ -22,12 +24,24 @@ MEMBERS = [
     Estimator(AgglomerativeClustering(4), oracles.closest_ward_merges),
     Estimator(DBSCAN(), oracles.dense_regions, lengths=("eps",), large=30_000),
     Estimator(HDBSCAN(), oracles.stable_clusters, differs=("copy",), large=30_000),
+    *(
+        Estimator(
+            GaussianMixture(4, covariance_type=covariance_type),
+            oracles.one_round_of_em,
+            start=oracles.broad_gaussians,
+            differs=("reg_covar",),
+            budget=7e6,
+            checked={"n_components": 1},  # the default: with more, weights and copies draw different starts
+        )
+        for covariance_type in ("full", "diag")
+    ),
     Estimator(Genie(4), oracles.genie),
     Estimator(KMeans(4), oracles.lloyd, start=oracles.first_rows, excused=WEIGHT_CHECKS, large=100_000),
     Estimator(KMeans(4, metric="cosine"), oracles.nearest_direction, start=oracles.first_rows, large=100_000),
     Estimator(KMedoids(4), oracles.swap_optimum, large=3000),
     Estimator(KMedoids(4, metric="manhattan"), oracles.swap_optimum, large=3000),
     Estimator(ThresholdClustering(2.0), oracles.narrow_and_unmergeable, lengths=("threshold",), budget=6e7),
+    *CLASSIFIERS,
     Index(metrics.calinski_harabasz_score, internal.calinski_harabasz_score, large=50_000),
     Index(metrics.davies_bouldin_score, internal.davies_bouldin_score, large=50_000),
     Index(metrics.davies_bouldin_score, internal.davies_bouldin_score, options={"scatter": "pairwise"}),

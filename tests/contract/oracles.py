@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.reference import dbscan, distances, hdbscan, kmeans, kmedoids, trees
+from tests.reference import dbscan, distances, hdbscan, kmeans, kmedoids, mixture, trees
 
 
 def first_rows(model, X, y):
@@ -28,6 +28,26 @@ def nearest_direction(model, X, y):
     labels = kmeans.nearest(directions, model.cluster_centers_)
     sums = np.array([directions[labels == j].sum(axis=0) for j in range(model.n_clusters_)])
     return {"cluster_centers_": unit(sums), "labels_": labels}
+
+
+def broad_gaussians(model, X, y):
+    k, X = model.n_components, np.asarray(X, float)
+    precisions = np.tile(1 / X.var(axis=0), (k, 1))
+    if model.covariance_type == "full":
+        precisions = np.array([np.diag(row) for row in precisions])
+    return {
+        "weights_init": np.full(k, 1 / k),
+        "means_init": X[:k],
+        "precisions_init": precisions,
+        "max_iter": 1,
+    }
+
+
+def one_round_of_em(model, X, y):
+    fitted = mixture.fit(X, model, model.reg_covar_)
+    roots = mixture.as_matrices(model.precisions_cholesky_, model.covariance_type, *model.means_.shape)
+    labels = mixture.log_joint(X, model.weights_, model.means_, roots).argmax(axis=1)
+    return {name: fitted[name] for name in ("weights_", "means_", "lower_bounds_")} | {"labels_": labels}
 
 
 def swap_optimum(model, X, y):

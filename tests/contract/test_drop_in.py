@@ -88,7 +88,7 @@ def failed_checks(model):
 
 @pytest.mark.parametrize("member", [m for m in FIRSTS if m in ESTIMATORS], ids=str)
 def test_scikit_learns_own_checks(member):
-    failed = failed_checks(member.new())
+    failed = failed_checks(member.new(**member.checked))
     assert {name: error for name, error in failed.items() if name not in member.excused} == {}
     if member.excused and member.twin:
         with warnings.catch_warnings(action="ignore"):

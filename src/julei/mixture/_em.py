@@ -9,7 +9,8 @@ from julei._engine.arrays import Array, Floats
 from julei._engine.progress import Advance
 from julei.mixture._floors import Regularizer
 from julei.mixture._model import Clusters, Mixture, diagonals
-from julei.mixture._sample import Estimate, Sample, Share, by_density
+from julei.mixture._rules import Rule
+from julei.mixture._sample import Estimate, Sample
 
 _ROUNDING = 2.0**-53
 _MOST_LOSS = 2.0**10  # the factor by which a pass may magnify rounding errors before it is repeated
@@ -51,19 +52,18 @@ def _expect(sample: Sample, mixture: Mixture, regularizer: Regularizer) -> Estim
     The pass sums about the old means, and leaves out responsibilities that together are a rounding error of the
     old weights. Both are harmless unless a component moves or shrinks by a great factor.
     """
-    share = by_density(mixture)
-    clusters, likelihood = sample.estimate(share, mixture.means, _ROUNDING * mixture.weights)
+    clusters, likelihood = sample.estimate(mixture, mixture.means, _ROUNDING * mixture.weights)
     old = np.maximum(np.square(clusters.means - mixture.means), diagonals(mixture.covariances))
     has_shrunk = (mixture.weights > _MOST_LOSS * clusters.shares).any()
     if has_shrunk or (old > _MOST_LOSS * regularizer.variances(clusters)).any():
-        clusters = measure(sample, share, clusters.means)
+        clusters = measure(sample, mixture, clusters.means)
     return Estimate(clusters, likelihood)
 
 
-def measure(sample: Sample, share: Share, origins: Floats) -> Clusters:
+def measure(sample: Sample, rule: Rule, origins: Floats) -> Clusters:
     """Return the clusters with no row left out, and from origins within their spread."""
     for _ in range(_MOST_PASSES):
-        clusters = sample.estimate(share, origins, np.zeros(len(origins))).clusters
+        clusters = sample.estimate(rule, origins, np.zeros(len(origins))).clusters
         variances = np.maximum(diagonals(clusters.covariances), 0)
         if (np.square(clusters.means - origins) <= _MOST_LOSS * variances).all():
             break

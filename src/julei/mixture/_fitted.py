@@ -104,9 +104,8 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         threads, k = Threads(self.n_jobs), len(self.means_)
         X = check_rows(X, threads, estimator=self, reset=False).X
-        return Sample(X, np.ones(len(X)), k, self._kind().has_matrices, threads), self._mixture(
-            (k, X.shape[1])
-        )
+        sample = Sample(X, np.ones(len(X)), k, self._kind().has_matrices, threads)
+        return sample, self._mixture((k, X.shape[1]))
 
 
 def _responsibilities(found: Posteriors, n_rows: int) -> Floats:

@@ -1,6 +1,6 @@
 """The seam between the drivers and the place where the rows are.
 
-A `Sample` owns everything that has one entry a row. The drivers send it parameters and get back statistics with
+A `Sample` owns everything that has one entry a row. The drivers send it a rule and get back statistics with
 one entry a component, which add up over disjoint rows. This one maps its kernels over blocks on threads.
 """
 
@@ -14,27 +14,17 @@ import numpy as np
 from julei._engine.arrays import Array, Floats, frozen, round_up
 from julei._engine.threads import Block, Threads, split
 from julei.mixture._accumulate import Room, accumulate
-from julei.mixture._gaussians import Gaussians
 from julei.mixture._model import Clusters, Mixture
 from julei.mixture._moments import Frame, Moments
-from julei.mixture._posteriors import Posteriors, expect
+from julei.mixture._posteriors import Posteriors
+from julei.mixture._rules import Rule, Span, sharing
 
-_SPAN_VALUES = 2**16  # rows and odds that are still in the cache when the M step follows the E step
+_SPAN_VALUES = 2**16  # of rows and odds
 _ROW_MULTIPLE = 64  # of LANES on every host
 _BLOCKS = 32
 _LEAST_WORK, _MOST_WORK = 1e6, 3e7  # of a block, in rough processor cycles
 _LEAST_ROWS = 256  # of a block, which repay its own moments
 _HELD_BYTES = 2**24  # of moments that wait for their turn to be added
-
-
-class Span(NamedTuple):
-    place: slice
-    X: Floats
-    weights: Floats
-
-
-# Fills in the odds and confidences of some rows, and returns their part of the log-likelihood.
-Share = Callable[[Span, Posteriors], float]
 
 
 class Estimate(NamedTuple):
@@ -55,10 +45,10 @@ class Sample:
         self._span = min(round_up(1 + _SPAN_VALUES // (k + d), _ROW_MULTIPLE), self._blocks[0].stop)
         self._rooms: list[tuple[Posteriors, Room]] = []
 
-    def estimate(self, share: Share, origins: Floats, cutoffs: Floats) -> Estimate:
+    def estimate(self, rule: Rule, origins: Floats, cutoffs: Floats) -> Estimate:
         """Share the rows among the components and return their statistics, in one pass."""
         k, d = origins.shape
-        frame = Frame.of(origins, cutoffs)
+        share, frame = sharing(rule), Frame.of(origins, cutoffs)
 
         def sum_block(task: tuple[Block, Moments]) -> float:
             block, moments = task
@@ -80,7 +70,7 @@ class Sample:
 
     def fill(self, out: Array, mixture: Mixture, pick: Callable[[Posteriors, int], Array]) -> Array:
         """Fill and return an array with one entry a row, from `pick(posteriors, n_rows)` for each span."""
-        share = by_density(mixture, wants_labels=True)
+        share = sharing(mixture, wants_labels=True)
 
         def fill_block(block: Block) -> None:
             posteriors = Posteriors.empty(self._span, *mixture.means.shape)
@@ -119,38 +109,3 @@ class Sample:
             yield Span(
                 place, X if X.dtype == np.float64 else frozen(X.astype(np.float64)), self.weights[place]
             )
-
-
-def by_density(mixture: Mixture, *, wants_labels: bool = False) -> Share:
-    gaussians = Gaussians.of(mixture)
-
-    def share(span: Span, out: Posteriors) -> float:
-        likelihood = expect(span.X, span.weights, gaussians, out, wants_labels)
-        if likelihood == -np.inf:
-            row = span.place.start + np.where(span.weights > 0, out.scores[: len(span.X)], 0).argmin()
-            raise ValueError(
-                f"Row {row} of X is so far from every component, for its scale, that its squared distances "
-                "overflow. Drop the row, or take logarithms."
-            )
-        return likelihood
-
-    return share
-
-
-def by_label(labels: Array) -> Share:
-    def share(span: Span, out: Posteriors) -> float:
-        out.odds.fill(0)
-        out.odds[labels[span.place], np.arange(len(span.X))] = 1
-        out.confidences.fill(1)
-        return 0
-
-    return share
-
-
-def at_random(seed: int) -> Share:
-    def share(span: Span, out: Posteriors) -> float:
-        np.random.default_rng([seed, span.place.start]).random(out=out.odds)
-        out.confidences[:] = 1 / out.odds.sum(axis=0)[: len(out.confidences)]
-        return 0
-
-    return share

@@ -15,7 +15,8 @@ from julei.kmeans._space import embed
 from julei.mixture._em import measure
 from julei.mixture._floors import Regularizer, relative_floors
 from julei.mixture._model import Clusters, CovarianceType, Mixture
-from julei.mixture._sample import Sample, at_random, by_label
+from julei.mixture._rules import AtRandom, ByLabel
+from julei.mixture._sample import Sample
 
 METHODS = ("kmeans", "k-means++", "random", "random_from_data")
 
@@ -49,13 +50,8 @@ class Starter:
         given: Given,
         random: np.random.RandomState,
     ) -> None:
-        self._sample, self._checked, self._kind, self._given, self._random = (
-            sample,
-            checked,
-            kind,
-            given,
-            random,
-        )
+        self._sample, self._checked, self._kind = sample, checked, kind
+        self._given, self._random = given, random
 
     def starts(self, method: str, count: int, floors: Floats | None) -> Iterator[Start]:
         """Yield up to `count` starts. They share their floors, so that their likelihoods can be compared."""
@@ -78,7 +74,7 @@ class Starter:
             return self._kmeans(_MOST_ROUNDS, refines=refines)
         if method == "random":
             origins = np.tile(sample.X[sample.weights.argmax()].astype(np.float64), (sample.k, 1))
-            return measure(sample, at_random(random.randint(2**31 - 1)), origins)
+            return measure(sample, AtRandom(random.randint(2**31 - 1)), origins)
         space = embed(self._checked, "euclidean", None)
         if method == "random_from_data":
             seeds = random_rows(space.rows, sample.weights, sample.k, random)
@@ -110,7 +106,7 @@ class Starter:
 
     def _measure(self, labels: Array, centers: Floats) -> Clusters:
         """With fewer centres than components, the rest are empty."""
-        return measure(self._sample, by_label(labels), np.resize(centers, (self._sample.k, centers.shape[1])))
+        return measure(self._sample, ByLabel(labels), np.resize(centers, (self._sample.k, centers.shape[1])))
 
 
 def _idle(steps: int) -> None:

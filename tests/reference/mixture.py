@@ -1,0 +1,52 @@
+"""Expectation–maximisation, with every covariance as a matrix and every responsibility held at once."""
+
+import numpy as np
+from scipy.special import logsumexp
+
+
+def as_matrices(values, covariance_type, k, d):
+    if covariance_type in ("full", "tied"):
+        return np.broadcast_to(values, (k, d, d))
+    return np.reshape(values, (k, -1, 1)) * np.eye(d)
+
+
+def log_joint(X, weights, means, roots):
+    """Return the logarithm of weight × density for each row and component. R Rᵀ is a precision."""
+    whitened = (np.asarray(X, float) - means[:, None]) @ roots
+    constants = np.linalg.slogdet(roots)[1] - means.shape[1] * np.log(2 * np.pi) / 2
+    with np.errstate(divide="ignore"):
+        return np.log(weights) + constants - np.square(whitened).sum(axis=2).T / 2
+
+
+def maximize(X, says, covariance_type, floors):
+    """Return the weights, means and covariances, given each row's weight × responsibility."""
+    masses = says.sum(axis=0)
+    weights, means = masses / masses.sum(), says.T @ X / masses[:, None]
+    means += np.einsum("nk,knd->kd", says, X - means[:, None]) / masses[:, None]  # what rounding left
+    steps = X - means[:, None]
+    full = np.einsum("nk,kni,knj->kij", says / masses, steps, steps) + np.diag(floors)
+    variances = np.einsum("kii->ki", full)
+    tied = np.einsum("k,kij->ij", weights, full)
+    covariances = {"full": full, "tied": tied, "diag": variances, "spherical": variances.mean(axis=1)}
+    return weights, means, covariances[covariance_type]
+
+
+def fit(X, model, floors, sample_weight=None):
+    """Return the attributes after `model.max_iter` rounds from the model's given start."""
+    X, kind, weights, means = (
+        np.asarray(X, float),
+        model.covariance_type,
+        model.weights_init,
+        model.means_init,
+    )
+    counts = np.ones(len(X)) if sample_weight is None else sample_weight
+    precisions, likelihoods = as_matrices(model.precisions_init, kind, *means.shape), []
+    for number in range(1, model.max_iter + 1):
+        joint = log_joint(X, weights, means, np.linalg.cholesky(precisions))
+        scores = logsumexp(joint, axis=1)
+        likelihoods.append(np.average(scores, weights=counts))
+        says = counts[:, None] * np.exp(joint - scores[:, None])
+        weights, means, covariances = maximize(X, says, kind, floors)
+        if number < model.max_iter:
+            precisions = np.linalg.inv(as_matrices(covariances, kind, *means.shape))
+    return {"weights_": weights, "means_": means, "covariances_": covariances, "lower_bounds_": likelihoods}

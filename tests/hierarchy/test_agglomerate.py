@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from julei._engine.threads import Threads
 from julei.distances._open import condensed_space, open_space
-from julei.hierarchy import _agglomerate, _sweep
+from julei.hierarchy import _agglomerate, _survey, _sweep
 from tests.reference.linkage import replay
 from tests.samples import AWKWARD, awkward, blobs, tables
 
@@ -114,6 +114,52 @@ def test_a_chain_and_a_cluster_that_grows_row_by_row(method):
     star = awkward("plain", 400, 40) * np.linspace(1, 9, 400)[:, None]
     for X in (np.arange(900.0)[:, None] ** 2.1, star):
         assert_allclose(merges(X, method).heights, linkage(X, method)[:, 2], rtol=1e-11)
+
+
+@pytest.fixture
+def graphs(monkeypatch):
+    """Draw a small graph whenever there is none that lasts, unless the last one got nowhere. Return a list of them."""
+    drawn = []
+
+    def update(survey, members, forest, work):
+        if forest.keys[0] < members.graph.ceiling:
+            return members.graph
+        if drawn and survey.n_clusters == forest.n_clusters:
+            return _survey.Graph.none()
+        survey.n_clusters = forest.n_clusters
+        drawn.append(_survey.draw(members, forest, survey.threads))
+        return drawn[-1]
+
+    monkeypatch.setattr(_survey.Survey, "update", update)
+    for name, value in {"_PIECE": 4, "_LINKS": 0, "_BLOCK_PIECES": 100}.items():
+        monkeypatch.setattr(_survey, name, value)
+    return drawn
+
+
+@pytest.mark.parametrize("method", BY_ROWS)
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_merges_by_graphs_join_closest_pairs(graphs, method, kind):
+    X = awkward(kind, 150, 7)
+    assert_closest_pairs(squareform(pdist(X)), method, merges(X, method, tabled=2))
+    assert graphs or len(np.unique(X, axis=0)) <= 4
+
+
+@pytest.mark.parametrize("method", BY_ROWS)
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine"])
+@pytest.mark.parametrize("gap", [0, 1e3, 1e5])
+def test_graphs_allow_for_the_rounding_of_float32(graphs, method, metric, gap):
+    X = blobs(500, 9, 5) + gap * (np.arange(500) % 2)[:, None]
+    expected = linkage(pdist(X, metric), method)[:, 2]
+    assert_allclose(merges(X, method, metric, n_jobs=2).heights, expected, rtol=1e-10, atol=1e-14)
+    assert graphs
+
+
+@pytest.mark.parametrize("method", ["complete", "average"])
+def test_graphs_take_over_where_centers_bound_poorly(method):
+    X = awkward("plain", 2500, 32)
+    with patch.object(_survey, "draw", wraps=_survey.draw) as draw:
+        assert_allclose(merges(X, method, tabled=100).heights, linkage(X, method)[:, 2], rtol=1e-11)
+    assert draw.called
 
 
 @pytest.mark.parametrize("method", ["complete", "average"])

@@ -21,6 +21,7 @@ from julei.hierarchy._geometry import bound_of, has_bound, is_euclidean, no_cent
 from julei.hierarchy._greedy import Clusters, merge_some
 from julei.hierarchy._members import Bound, Members
 from julei.hierarchy._repeats import first_copies
+from julei.hierarchy._survey import Survey
 from julei.hierarchy._sweep import Rows, link_all
 from julei.hierarchy._table import Table
 
@@ -133,8 +134,9 @@ class _Job:
             forest.order_heap()
         n_lines = _SPARE_LINES + _MOST_TABLED**2 // n
         members = Members.of(self._measured(rows, np.ones(n)), centers, bound, n_lines)
+        survey = Survey(threads, n) if isinstance(space.norm, Euclidean) and self._n_neighbors > 1 else None
         while forest.n_clusters > _MOST_TABLED:
-            self._merge(members, forest, max(forest.n_clusters // 2, _MOST_TABLED))
+            members = self._merge_members(members, forest, max(forest.n_clusters // 2, _MOST_TABLED), survey)
             if bound.unit and forest.n_clusters > _MOST_TABLED:
                 members = members._replace(centers=self._redrawn(members.centers, forest))
 
@@ -173,6 +175,12 @@ class _Job:
     def _merge(self, clusters: Clusters, forest: Forest, n_left: int) -> None:
         while (before := forest.n_clusters) > n_left:
             merge_some(clusters, forest, n_left)
-            if isinstance(clusters, Members):
-                clusters.finish_sweep(self.threads)
             self.advance(before - forest.n_clusters)
+
+    def _merge_members(self, members: Members, forest: Forest, n_left: int, survey: Survey | None) -> Members:
+        while (before := forest.n_clusters) > n_left:
+            work = merge_some(members, forest, n_left) + members.finish_sweep(self.threads)
+            if survey is not None and forest.n_clusters > _MOST_TABLED:
+                members = members._replace(graph=survey.update(members, forest, work))
+            self.advance(before - forest.n_clusters)
+        return members

@@ -24,8 +24,8 @@ _search, _join = by_type(_SEARCHES), by_type(_JOINS)
 
 
 @kernel
-def merge_some(clusters: Clusters, forest: Forest, n_left: int) -> None:
-    """Merge for a short while, and at most until so many clusters are left."""
+def merge_some(clusters: Clusters, forest: Forest, n_left: int) -> float:
+    """Merge for a short while, and at most until so many clusters are left. Return roughly the cycles taken."""
     work = 0.0
     while len(forest.nodes) - forest.n_merged[0] > n_left and work < _MOST_WORK:
         node = forest.entries[0]
@@ -46,6 +46,7 @@ def merge_some(clusters: Clusters, forest: Forest, n_left: int) -> None:
         forget_neighbors(forest, a)  # type: ignore[arg-type]
         search_work = _search(clusters, forest, a)
         if search_work == PAUSE:
-            return
+            break
         work += search_work
         sink(forest, forest.distances[a, 0])
+    return work

@@ -1,8 +1,9 @@
 """Clusters as lists of rows, for complete, average and weighted linkage while a matrix would be too large.
 
-A search measures from the cluster's rows to those of the clusters whose centres are near enough. Where that saves
-little, or the metric has no such bound, the cluster takes a *line*: its links to every row. A line passes on to
-the union, which only adds its new rows, so a cluster that grows row by row isn't measured again each time.
+A search measures from the cluster's rows to those of the clusters whose centres are near enough, or that a graph
+names. Where that saves little, or the metric has no such bound, the cluster takes a *line*: its links to every row.
+A line passes on to the union, which only adds its new rows, so a cluster that grows row by row isn't measured again
+each time.
 """
 
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from julei._engine.threads import Threads
 from julei._engine.vector import broadcast, maximum
 from julei.hierarchy._centers import Centers, join_centers, reach_of
 from julei.hierarchy._forest import NOBODY, PAUSE, Forest, admit, admit_nearest, forget_neighbors, shares
+from julei.hierarchy._graph import Graph, find_candidates, gather, take_in_row
 from julei.hierarchy._probe import begin, next_slot, work_done
 from julei.hierarchy._sweep import Rows, sweep, sweep_tile, take_in
 
@@ -52,6 +54,7 @@ class Members(NamedTuple):
     rows: Rows
     centers: Centers
     bound: Bound
+    graph: Graph
     lists: Lists
     lines: Lines
     listed: Array  # scratch for a cluster's rows
@@ -67,26 +70,36 @@ class Members(NamedTuple):
         spent = np.full(n, 0.0 if bound.unit else np.inf)
         lines = Lines(aligned_empty((n_lines, width), np.float64), owners, missing, held, spent)
         scratch, stamps = aligned_empty((width,), np.float64), np.zeros(len(rows.stack), np.int64)
-        lists = Lists(firsts, lasts, nexts, heads)
-        return cls(rows, centers, bound, lists, lines, listed, scratch, stamps, np.zeros(3, np.int64))
+        lists, state = Lists(firsts, lasts, nexts, heads), np.zeros(3, np.int64)
+        return cls(rows, centers, bound, Graph.none(), lists, lines, listed, scratch, stamps, state)
 
-    def finish_sweep(self, threads: Threads) -> None:
-        """Do the sweep that a search paused for, if one did."""
+    def finish_sweep(self, threads: Threads) -> float:
+        """Do the sweep that a search paused for, if one did, and return its work."""
         if count := self.state[_WAITING_ROWS]:
             rows, members, line = self.rows, self.listed[:count], self.lines.links[self.state[_WAITING_LINE]]
             blocks = threads.blocks(len(rows.stack), WIDTH * count * rows.pair_work)
             threads.map(lambda block: sweep(rows, members, block.start, block.stop, line), blocks)
             self.state[_WAITING_ROWS] = 0
+        return float(count * len(self.listed) * self.rows.pair_work)
 
 
 def search_members(clusters: Members, forest: Forest, a: int) -> float:
     rows, lines = clusters.rows, clusters.lines
-    if lines.spent[a] < np.inf:
+    if clusters.graph.ceiling >= 0:
+        if forest.keys[0] >= clusters.graph.ceiling:
+            return PAUSE  # for the driver to replace it
+        work = _search_by_graph(clusters, forest, a)
+        if work != PAUSE:
+            if lines.held[a] != NOBODY:
+                lines.owners[lines.held[a]], lines.held[a] = NOBODY, NOBODY
+            return work
+        forget_neighbors(forest, a)
+    elif lines.spent[a] < np.inf:
         work = _search_by_bounds(clusters, forest, a)
         if work != PAUSE:
             return work
         forget_neighbors(forest, a)
-        lines.spent[a] = np.inf
+    lines.spent[a] = np.inf
     if lines.held[a] == NOBODY:
         _take_line(clusters, forest, a)
     line = lines.held[a]
@@ -144,6 +157,31 @@ def _search_by_bounds(clusters: Members, forest: Forest, a: int) -> float:
             reach = reach_of(centers, slot, radius if bound.is_squared else radius * radius, bound.slope)
     clusters.lines.spent[a] += spent
     return spent * tile_work + 4 * work_done(centers.atlas, centers.probe)
+
+
+@inline
+def _search_by_graph(clusters: Members, forest: Forest, a: int) -> float:
+    """Find the nearest below the ceiling; or, until that is due, only a bound. Give up with PAUSE for a line."""
+    rows, graph, lists = clusters.rows, clusters.graph, clusters.lists
+    members = clusters.listed[: _list(clusters, lists.firsts[a])]
+    if len(members) > len(graph.weights):
+        return PAUSE
+    count, n_met = find_candidates(graph, rows, lists.heads, forest, a, members)
+    work, limit = 200.0 + 20 * n_met, graph.least_links[graph.candidates[0]] if count else graph.ceiling
+    if limit <= forest.keys[0]:
+        limit, n_tiles = graph.ceiling, gather(graph, rows, members)
+        for b in graph.candidates[:count]:
+            if graph.least_links[b] < limit:
+                link, row = 0.0, lists.firsts[b]
+                while row != NOBODY and link < limit:
+                    link, row = take_in_row(graph, rows, n_tiles, link, row), lists.nexts[np.uint64(row)]
+                    work += n_tiles * WIDTH * rows.pair_work
+                    if work > _MOST_WORK:
+                        return PAUSE
+                if link < limit:
+                    limit, forest.neighbors[a, 0] = link, forest.nodes[b]
+    forest.distances[a, 0] = limit
+    return work
 
 
 @inline

@@ -1,0 +1,114 @@
+"""Lower bounds on the linkages of clusters, from a graph of the lowest links between pieces of them.
+
+Among many columns, centres bound a linkage poorly, and a search by them meets nearly every row. A graph lists each
+pair of pieces whose link may be below a ceiling. It outlasts merges, since a linkage is the greatest or a mean of
+the links between pieces, and it serves until the merges reach the ceiling.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats, aligned_empty
+from julei._engine.jit import inline
+from julei._engine.memory import load_lanes
+from julei._engine.stacks import WIDTH, row_feature
+from julei._engine.vector import broadcast, least, maximum, total
+from julei.distances._norms import corrected, reduced_distances
+from julei.hierarchy._atlas import SLACK, TINY
+from julei.hierarchy._forest import Forest
+from julei.hierarchy._sweep import Rows
+
+
+class Graph(NamedTuple):
+    """One row stands for each piece and has its links. Its weight times its mass is the piece's weight."""
+
+    ceiling: float  # negative where there is no graph
+    starts: Array  # of each row's links
+    others: Array  # by link, as is the next
+    bounds: Floats
+    masses: Floats  # by row
+
+    # Scratch for one search.
+    candidates: Array
+    least_links: Floats  # by head, as is the next
+    covered: Floats  # the weight of the pairs of pieces that have a link; 0 between searches
+    stack: Floats  # the cluster's own rows
+    weights: Floats
+
+    @classmethod
+    def of(cls, ceiling: float, ends: Array, bounds: Floats, masses: Floats, n_features: int) -> "Graph":
+        """Take each link once, with its two rows in a column of `ends`."""
+        n, order = len(masses), ends.reshape(-1).argsort(kind="stable")
+        starts = np.append(0, np.bincount(ends.reshape(-1), minlength=n).cumsum())
+        others, both = ends[::-1].reshape(-1)[order], bounds.take(order, mode="wrap")
+        n_tiles = 1 + n // (4 * WIDTH)  # a larger cluster is better served by a line
+        stack = aligned_empty((n_tiles, n_features, WIDTH), np.float64)
+        scratch = np.empty(n, np.int32), np.empty(n), np.zeros(n), stack, np.empty(n_tiles * WIDTH)
+        return cls(ceiling, starts, others, both, masses, *scratch)
+
+    @classmethod
+    def none(cls) -> "Graph":
+        return cls.of(-1.0, np.empty((2, 0), np.int32), np.empty(0), np.empty(0), 1)
+
+
+@inline
+def find_candidates(
+    graph: Graph, rows: Rows, heads: Array, forest: Forest, a: int, members: Array
+) -> tuple[int, int]:
+    """List the lower nodes that may be below the ceiling, the likeliest first. Count them, and the links met."""
+    count = n_met = 0
+    for row in members:
+        own, start, stop = graph.masses[row] * rows.weights[row], graph.starts[row], graph.starts[row + 1]
+        n_met += stop - start
+        for link in range(np.uint64(start), np.uint64(stop)):
+            other = np.uint64(graph.others[link])
+            b = np.uint64(heads[other])
+            if forest.nodes[b] < forest.nodes[a]:
+                if graph.covered[b] == 0:
+                    graph.candidates[np.uint64(count)], graph.least_links[b], count = b, 0.0, count + 1
+                share, bound = own * graph.masses[other] * rows.weights[other] + TINY, graph.bounds[link]
+                so_far = graph.least_links[b]
+                graph.least_links[b] = maximum(so_far, bound) if rows.is_complete else so_far + share * bound
+                graph.covered[b] += share
+
+    n_kept = 0
+    for place in range(count):
+        b = np.uint64(graph.candidates[place])
+        if not rows.is_complete:
+            graph.least_links[b] += (1 - SLACK - graph.covered[b]) * graph.ceiling
+        elif graph.covered[b] < forest.sizes[a] * forest.sizes[b] * (1 - SLACK):
+            graph.least_links[b] = graph.ceiling
+        graph.covered[b] = 0
+        if graph.least_links[b] < graph.ceiling:
+            graph.candidates[n_kept], n_kept = b, n_kept + 1
+            if graph.least_links[b] < graph.least_links[graph.candidates[0]]:
+                graph.candidates[n_kept - 1], graph.candidates[0] = graph.candidates[0], b
+    return n_kept, n_met
+
+
+@inline
+def gather(graph: Graph, rows: Rows, members: Array) -> int:
+    """Copy a cluster's rows into tiles of their own, and count the tiles."""
+    n_tiles = -(-len(members) // WIDTH)
+    for place in range(n_tiles * WIDTH):
+        row = members[place] if place < len(members) else members[-1]
+        graph.weights[place] = rows.weights[row] if place < len(members) else 0.0
+        for feature in range(rows.stack.shape[1]):
+            graph.stack[place // WIDTH, feature, place % WIDTH] = row_feature(rows.stack, row, feature)
+    return n_tiles
+
+
+@inline
+def take_in_row(graph: Graph, rows: Rows, n_tiles: int, link: float, row: int) -> float:
+    """Add one row of another cluster to the linkage with the gathered one."""
+    links = broadcast(0.0, WIDTH)
+    for tile in range(n_tiles):
+        reduced = reduced_distances(rows.norm, graph.stack, tile, rows.stack, row)
+        if rows.is_complete:
+            links = maximum(links, reduced)
+        else:
+            links += corrected(rows.norm, reduced) * load_lanes(graph.weights, tile * WIDTH, WIDTH)
+    if rows.is_complete:
+        return maximum(link, -least(0.0 - links))  # type: ignore[no-any-return]
+    return link + total(links) * rows.weights[np.uint64(row)]  # type: ignore[no-any-return]

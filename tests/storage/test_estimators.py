@@ -29,16 +29,7 @@ from julei import (
 from julei.distances import Gower, MinkovDM, pairwise
 from tests.storage import samples
 from tests.storage.compare import assert_same, reloaded, results
-
-X, NEW, Y = samples.numbers(), samples.new_numbers(), samples.classes()
-TABLE, NEW_TABLE = pd.DataFrame(samples.columns()), pd.DataFrame(samples.new_columns())
-SIZES = {"size": ["S", "M", "L"]}
-
-
-def wide(rows):
-    """Too wide to be made dense."""
-    return sparse.hstack([sparse.csr_array((len(rows), 200_000)), sparse.csr_array(rows)], format="csr")
-
+from tests.storage.samples import NEW, NEW_TABLE, SIZES, TABLE, X, Y, awkward_frame, wide
 
 METRICS = {  # the metric, its parameters, the rows and the new ones
     **{
@@ -76,7 +67,8 @@ METRICS = {  # the metric, its parameters, the rows and the new ones
 def assert_survives(model, new, folder):
     loaded = reloaded(model, folder)
     assert_same(loaded, model)
-    assert (wanted := results(model, new))
+    wanted = results(model, new)
+    assert wanted
     assert_same(results(loaded, new), wanted)
     return loaded
 
@@ -85,7 +77,7 @@ def assert_survives(model, new, folder):
 def test_estimators_under_every_metric(case, tmp_path):
     metric, params, rows, new = METRICS[case]
     medoids = KMedoids(3, metric=metric, metric_params=params, random_state=0).fit(rows)
-    reach = 2 * float(np.quantile(medoids.transform(rows).min(axis=1), 0.8)) or 0.1
+    reach = float(np.quantile(medoids.transform(rows).min(axis=1), 0.6)) or 0.1
     for model in (
         medoids,
         DBSCAN(reach, min_samples=3, border="nearest"),
@@ -191,20 +183,6 @@ def test_labels_of_any_ordinary_type(labels, tmp_path):
     y = [labels[each] for each in Y] if isinstance(labels, list) else labels[Y]
     for model in (LVQ(max_iter=1, random_state=0).fit(X, y), MinkovDM(categorical=[0]).fit(X.round(), y)):
         assert_same(reloaded(model, tmp_path).classes_.tolist(), model.classes_.tolist())
-
-
-def awkward_frame():
-    frame = TABLE.assign(
-        band=pd.cut(TABLE.height, 3),
-        colour=TABLE.colour.astype("category"),
-        size=TABLE["size"].astype(object).mask(Y == 2, None),
-        count=pd.array([None, 1, 2], "Int64")[Y],
-        flag=Y == 0,
-        seen=pd.DatetimeIndex(["2020-01-01", None, "2021-06-01"], tz="Europe/Paris")[Y],
-        wait=pd.Categorical(pd.to_timedelta(Y, "h")),
-        span=pd.Series(pd.to_timedelta(Y, "h"), dtype=object),
-    )
-    return frame.set_axis(pd.MultiIndex.from_arrays([TABLE["size"], range(len(Y))]))
 
 
 @pytest.mark.parametrize(

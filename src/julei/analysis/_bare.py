@@ -32,12 +32,12 @@ class BareAssigner:
         space = getattr(model, "_kept_space", None)
         self._mixed = None if space is None else space.table  # a fitted Gower or MinkovDM
         names = getattr(self._mixed, "feature_names_in_", getattr(model, "feature_names_in_", None))
-        titles = numbered_names(n_columns) if names is None else list(names)
+        self.names = numbered_names(n_columns) if names is None else list(names)
         if self._mixed is None:
             self._attributes = [Attribute(position, 1, True, None) for position in range(n_columns)]
         else:
             self._attributes = list(self._mixed._fitted_schema.attributes)
-        parts = [_part(titles[each.position], each) for each in self._attributes]
+        parts = [_part(self.names[each.position], each) for each in self._attributes]
         self.encoding = Encoding(parts, "none", n_columns, names is not None)
 
     def assign(self, table: Table) -> Assignment:

@@ -40,7 +40,7 @@ class _Reader(NamedTuple):
 
     encoding: Encoding
     assign: Callable[[Table], Assignment]
-    known: list[str]  # an analysis also knows the columns that it left out, and those are no news
+    known: list[str]  # with the columns that it left out, which are no news
 
 
 def predict_file(model: Any, file: Input, out: Path, *, verbose: bool = False) -> Prediction:
@@ -66,7 +66,7 @@ def _reader(model: Any) -> _Reader:
             f"The model is a {type(model).__name__}, which predicts nothing; give a saved analysis or clusterer."
         )
     bare = BareAssigner(model)
-    return _Reader(bare.encoding, bare.assign, [])
+    return _Reader(bare.encoding, bare.assign, bare.names)
 
 
 def _classify(classifier: Classifier, table: Table) -> Assignment:

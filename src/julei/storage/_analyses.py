@@ -10,13 +10,14 @@ from julei.report import Figures, Summary
 from julei.report._prototypes import PrototypeSummary
 from julei.storage._estimator import is_fitted
 from julei.storage._kind import Fields, Kind
+from julei.storage._mixed import check_encoding
 from julei.storage._records import typed
 from julei.storage._shapes import Checks, Sizes, check_fields, indices, one_of, require
-from julei.tables import LEFT_OUT, Encoding
+from julei.tables import LEFT_OUT
 
 
 def _encoding(encoding: Any, sizes: Sizes) -> Any:
-    sizes["d"] = len(typed(Encoding)(encoding, sizes).feature_names)
+    sizes["d"] = len(check_encoding(encoding, sizes).feature_names)
     return encoding
 
 

@@ -12,10 +12,9 @@ from numpy.lib import format as npy
 from julei import __version__
 from julei._engine.arrays import Array
 from julei._engine.budget import require_memory
-from julei.tables._errors import InputError, quote
+from julei.storage._versions import check_version, current_version, upgraded_model
+from julei.tables._errors import InputError
 from julei.tables._files import draft_of
-
-VERSION = 1  # of the format
 
 _DOCUMENT = "julei.json"
 _NPY_VERSION = (1, 0)
@@ -23,7 +22,7 @@ _NPY_VERSION = (1, 0)
 
 def write_archive(path: Path, model: Any, arrays: Mapping[str, Array]) -> None:
     """Members have no date, so one model gives the same bytes at any time."""
-    document = {"version": VERSION, "written_by": __version__, "model": model}
+    document = {"version": current_version(), "written_by": __version__, "model": model}
     with draft_of(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, allow_nan=False))
         for name, array in arrays.items():
@@ -41,22 +40,11 @@ def read_archive(file: IO[bytes], title: str) -> tuple[Any, dict[str, Array]]:
             raise foreign
         require_memory(sum(member.file_size for member in archive.infolist()), title, "Use a larger machine.")
         document = json.loads(archive.read(_DOCUMENT))
-        _check_version(document, title)
+        check_version(document, title)
         if (name := archive.testzip()) is not None:
             raise ValueError(f"{name} fails its checksum")
-        names = [name for name in archive.namelist() if name.endswith(".npy")]
-        return document["model"], {name: _read_array(archive, name) for name in names}
-
-
-def _check_version(document: Any, title: str) -> None:
-    version = document["version"]
-    if type(version) is not int or version < 1:
-        raise ValueError("its version is not a whole number from 1")
-    if version > VERSION:
-        raise InputError(
-            f"{title} was saved by the newer julei {quote(str(document.get('written_by')))} in format {version}, "
-            f"and julei {__version__} reads formats up to {VERSION}; upgrade julei."
-        )
+        arrays = {name: _read_array(archive, name) for name in archive.namelist() if name.endswith(".npy")}
+    return upgraded_model(document, arrays), arrays
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> Array:

@@ -73,7 +73,7 @@ def _kind_of(value: Any, key: str) -> Kind:
         ):
             return kind
     if callable(value):
-        raise InputError(f"Can't save {key}: it is a function, and a file holds no code.")
+        raise InputError(f"Can't save {key}: it is a function, and a file holds no code; set it to a name.")
     raise InputError(
         f"Can't save {key}: it holds a value of the type {type(value).__name__}, which a file can't; "
         "use numbers, text, dates, lists or arrays."

@@ -39,7 +39,7 @@ def estimator_kind(name: str, cls: type, attributes: Checks, state: State = NO_S
             fields["output"] = output
         if not is_fitted(model):  # which a metric among the parameters needn't be
             return fields
-        fitted = {key: value for key, value in vars(model).items() if key[-1] == "_" and key[0] != "_"}
+        fitted = {key: vars(model)[key] for key in sorted(vars(model)) if key[-1] == "_" and key[0] != "_"}
         return fields | {"attributes": fitted, "state": state.get(model)}
 
     def join(parameters: Fields, output: str | None = None, **fit: Fields) -> Any:

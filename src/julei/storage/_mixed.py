@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+import numpy as np
+
 from julei._engine.arrays import Array
 from julei.distances import Gower, MinkovDM
 from julei.distances._catalog import check_power
@@ -26,6 +28,7 @@ from julei.storage._shapes import (
 from julei.tables import Encoding
 from julei.tables._encoder import TableEncoder, Use
 
+_CATEGORICAL = ("rank", "code", "one-hot", "frequencies")
 _COLUMN: Checks = {
     "position": count(),
     "weight": number(5e-324, sys.float_info.max),
@@ -70,6 +73,7 @@ def _set_schema(
 
 def _set_gower(metric: Gower, ranges: Array, **schema: Any) -> None:
     _set_schema(metric, **schema)
+    require((ranges >= 0).all(), "ranges from 0")
     metric._ranges = ranges.astype(float)
 
 
@@ -82,6 +86,18 @@ def _set_minkovdm(metric: MinkovDM, frequencies: list[Array | None], **schema: A
         else:
             floats("lc")(shares, {"l": len(column.codes or ()) + 1, "c": len(metric.classes_)})
     metric._frequencies = frequencies
+
+
+def check_encoding(encoding: Any, sizes: Sizes) -> Any:
+    typed(Encoding)(encoding, sizes)
+    require(encoding.parts and encoding.dtype in ("float32", "float64"), "columns of floats")
+    for part in encoding.parts:
+        require(0 <= part.position < encoding.n_columns, "positions within the table")
+        require(part.levels or part.kind not in _CATEGORICAL, "a category's levels")
+        if part.kind == "frequencies":
+            shape = len(part.levels.names) + 1, len(part.suffixes)
+            require(np.shape(part.frequencies) == shape, "a frequency for each level and class")
+    return encoding
 
 
 def _set_encoding(encoder: TableEncoder, encoding: Encoding) -> None:
@@ -114,6 +130,6 @@ MIXED = [
         "TableEncoder",
         TableEncoder,
         {**COLUMNS, "plan_": typed(dict[str, Use])},
-        State({"encoding": typed(Encoding)}, lambda encoder: {"encoding": encoder._encoding}, _set_encoding),
+        State({"encoding": check_encoding}, lambda encoder: {"encoding": encoder._encoding}, _set_encoding),
     ),
 ]

@@ -20,12 +20,11 @@ from julei.distances._gower import Gower
 from julei.distances._metric import Metric
 from julei.distances._mixed import MixedMetric
 from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace, without_coordinates
+from julei.distances._open import _SPARSE_METRICS
 from julei.distances._space import Space
 from julei.storage._kind import Fields
 from julei.storage._shapes import Check, Sizes, array, check_fields, floats, indices, require
 from julei.tables import InputError
-
-_SPARSE_METRICS = ("euclidean", "sqeuclidean", "manhattan", "cosine")
 
 
 def split_space(space: Space) -> Fields:
@@ -87,7 +86,9 @@ def _join_space(
         blank = without_coordinates("precomputed")
         return MatrixSpace(blank, numbers, source=None, kind=_lookup.SQUARE, width=sizes["d"])
     if sparse.issparse(rows):
-        require(rows.shape == (sizes.setdefault(letter, rows.shape[0]), sizes["d"]), "another shape")
+        require(
+            rows.shape == (sizes.setdefault(letter, rows.shape[0]), sizes["d"]), "a row for each kept one"
+        )
         return _sparse_space(metric, rows, exponent)
     rows = floats(f"{letter}d")(rows, sizes)
     return _checked(Space(_in_unit(_named(metric, sizes["d"], settings), exponent), rows))
@@ -103,7 +104,7 @@ def _named(name: str, n_columns: int, settings: Fields) -> Metric:
 def _in_unit(metric: Metric, exponent: int) -> Metric:
     if not exponent:
         return metric
-    require(metric.norm == Euclidean(ROOT) and exponent in range(-1074, 1024), "no such exponent")
+    require(metric.norm == Euclidean(ROOT) and exponent in range(-1074, 1024), "a Euclidean exponent")
     return replace(metric, embedding=Scaled(exponent), norm=Euclidean(ROOT, 2.0**exponent))
 
 
@@ -123,12 +124,12 @@ def _sparse_space(name: str, rows: Any, exponent: int) -> SparseSpace:
 
 
 def _checked(space: Space) -> Space:
-    """Refuse the rows that a fit would have."""
+    """Refuse the rows that a fit would have, and lay out the others as it does."""
     magnitude = _magnitude(space.rows)
     require(magnitude < np.inf, "finite numbers")
     if len(space):
         space.metric.embedding.check(Checked(space.rows, magnitude), "the model")
-    return space
+    return replace(space, rows=np.ascontiguousarray(space.rows))
 
 
 def _magnitude(values: Array) -> float:

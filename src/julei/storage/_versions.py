@@ -1,0 +1,34 @@
+"""The format's versions. Only the last is read into objects; an older file is first rewritten, step by step."""
+
+from collections.abc import Callable
+from typing import Any
+
+from julei import __version__
+from julei._engine.arrays import Array
+from julei.tables._errors import InputError, quote
+
+# The first step takes a model's JSON from version 1 to version 2, and so on. It may add to the arrays. Any change to
+# the kinds or their fields needs one, and docs/saving.md says how to go about it.
+UPGRADES: list[Callable[[Any, dict[str, Array]], Any]] = []
+
+
+def current_version() -> int:
+    return len(UPGRADES) + 1
+
+
+def check_version(document: Any, title: str) -> None:
+    version = document["version"]
+    if type(version) is not int or version < 1:
+        raise ValueError("its version is not a whole number from 1")
+    if version > current_version():
+        raise InputError(
+            f"{title} was saved by the newer julei {quote(str(document.get('written_by')))} in format {version}, "
+            f"and julei {__version__} reads formats up to {current_version()}; upgrade julei."
+        )
+
+
+def upgraded_model(document: Any, arrays: dict[str, Array]) -> Any:
+    model = document["model"]
+    for upgrade in UPGRADES[document["version"] - 1 :]:
+        model = upgrade(model, arrays)
+    return model

@@ -1,0 +1,93 @@
+"""A file that any release saved opens whole. `stored.py` wrote these, with a folder for each version."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+from sklearn.base import BaseEstimator
+
+import julei
+from julei import load, save
+from julei.analysis import Analysis
+from julei.storage import _versions
+from julei.storage._document import KINDS, MODELS
+from tests.storage import archives
+from tests.storage.samples import NEW, X
+from tests.storage.stored import FOLDER, behaviour
+
+FILES = sorted(FOLDER.glob("*/*.julei"))
+CURRENT = FOLDER / str(_versions.current_version())
+
+
+def assert_keeps(found, wanted, place=""):
+    """A later release may have more attributes and keys, and another processor rounds in its own way."""
+    if isinstance(wanted, dict):
+        for key, item in wanted.items():
+            assert_keeps(found[key], item, f"{place}/{key}")
+    elif isinstance(wanted, list):
+        for pair in zip(found, wanted, strict=True):
+            assert_keeps(*pair, place)
+    else:
+        assert found == (pytest.approx(wanted, 1e-9, nan_ok=True) if type(wanted) is float else wanted), place
+
+
+def assert_whole(model, path):
+    assert_keeps(behaviour(model, path.stem), json.loads(path.with_suffix(".json").read_text()))
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_stored_model_is_and_does_what_it_did_when_it_was_saved(path, tmp_path):
+    model = load(path)
+    assert type(model).__name__ == path.stem.partition("-")[0]
+    assert_whole(model, path)
+    save(model, tmp_path / "again")
+    assert_whole(load(tmp_path / "again"), path)
+    if isinstance(model, Analysis):
+        assert model.to_html().count("<svg") >= 3
+
+
+def test_every_version_and_every_kind_has_a_stored_file():
+    assert {int(path.parent.name) for path in FILES} == set(range(1, _versions.current_version() + 1))
+    documents = [archives.read(path)[0] for path in CURRENT.glob("*.julei")]
+    assert {each["model"]["$kind"] for each in documents} == {kind.name for kind in MODELS.values()}
+    assert {node.get("$kind") for node in archives.objects(documents)} == {*KINDS, "array", None}
+
+
+def test_every_public_estimator_can_be_saved():
+    public = [getattr(home, name) for home in (julei, julei.distances) for name in home.__all__]
+    assert {each for each in public if isinstance(each, type) and issubclass(each, BaseEstimator)} < set(
+        MODELS
+    )
+
+
+def test_the_page_names_every_kind():
+    page = (Path(__file__).parents[2] / "docs/saving.md").read_text(encoding="utf-8")
+    assert [name for name in KINDS if f"`{name}`" not in page] == []
+
+
+def test_the_byte_order_the_layout_and_compression_make_no_difference(tmp_path):
+    for path in CURRENT.glob("*.julei"):
+        document, arrays = archives.read(path)
+        swapped = {name: each.astype(each.dtype.newbyteorder(), order="F") for name, each in arrays.items()}
+        assert_whole(load(archives.write(tmp_path / "other", document, swapped, zipfile.ZIP_DEFLATED)), path)
+
+
+def test_an_older_file_takes_each_later_upgrade_in_turn(tmp_path, monkeypatch):
+    def double(model, arrays):
+        model["attributes"]["n_iter_"] *= 2
+        return model
+
+    def shift(model, arrays):
+        model["attributes"]["n_iter_"] += 1
+        arrays[model["attributes"]["cluster_centers_"]["file"]] += 10
+        return model
+
+    model, upgrades = julei.KMeans(3, random_state=0).fit(X), list(_versions.UPGRADES)
+    monkeypatch.setattr(_versions, "UPGRADES", upgrades)
+    for name, upgrade in (("oldest", double), ("older", shift)):
+        save(model, tmp_path / name)
+        upgrades.append(upgrade)
+    assert load(tmp_path / "oldest").n_iter_ == 2 * model.n_iter_ + 1
+    assert load(tmp_path / "older").n_iter_ == model.n_iter_ + 1
+    assert (load(tmp_path / "older").predict(NEW + 10) == model.predict(NEW)).all()

@@ -245,11 +245,22 @@ def test_a_few_digits_are_not_taken_for_utf16(read):
     assert read("x\n1.5\n1.5\n2.5\n")["x"].tolist() == [1.5, 1.5, 2.5]
 
 
-@pytest.mark.parametrize("unit", [" kg", "°", "公斤"])
-def test_units_in_the_cells_are_pointed_out(read, unit):
-    table = read(
-        "mass,code\n" + "".join(f"{i}.5{unit},{i}{'ABC'[i % 3]}\n" for i in range(20)), encoding="utf-8"
-    )
-    assert table.warnings == [
-        f"'mass' is read as text; if it holds numbers, remove {unit.strip()!r} from its cells."
-    ]
+@pytest.mark.parametrize("unit", [" kg", "°", "公斤", " m/s2"])
+def test_numbers_typed_with_one_unit_are_numbers(read, unit):
+    lines = "".join(f"{i},5{unit};{i}{'ABC'[i % 3]}\n" for i in range(20))
+    table = read(f"mass;code\n{lines};1A\n", encoding="utf-8")
+    assert content(table)["mass"] == [*np.arange(20) + 0.5, None]
+    assert content(table)["code"][:2] == ["0A", "1B"]
+    assert table.warnings == [f"'mass' is read as numbers, in the unit {unit.strip()!r}."]
+
+
+def test_two_units_are_never_mixed(read):
+    table = read("mass,y\n" + "".join(f"{i}.5 kg,1\n" for i in range(9)) + "950 g,1\n")
+    assert content(table)["mass"][-1] == "950 g"
+    assert "one unit" in table.warnings[0]
+
+
+@pytest.mark.parametrize("spelling", ["{}-Jan-20", "{}Jan2020", "{}:00", "202{}-01"])
+def test_the_end_of_a_date_is_no_unit(read, spelling):
+    cells = [spelling.format(day) for day in range(1, 9)]
+    assert content(read("x,y\n" + "".join(f"{cell},1\n" for cell in cells)))["x"] == cells

@@ -15,6 +15,7 @@ from julei.tables import (
     Encoding,
     InputError,
     Table,
+    doubt_plans,
     find_coordinates,
     fit_encoding,
     plan_columns,
@@ -143,6 +144,8 @@ def place_rows(table: Table, options: Options, labels: str | None = None) -> Poi
             rows = rows[~is_blank]
             plans = plan(rows)
             warnings.append(_blank_rows(is_blank))
+    if not (columns or table._is_bare):
+        warnings += doubt_plans(plans)
     classes = _find_classes(table, plans, options, warnings)
     encoding = fit_encoding(table, plans, scale=scale, metric=metric, classes=classes)
     is_large = len(table) * len(encoding.feature_names) > _MOST_DOUBLES

@@ -1,18 +1,16 @@
 """Read a file, plan its columns and encode them as numbers. Only what `julei` itself offers is public."""
 
 from julei.tables._columns import Column, NumberColumn, TextColumn
-from julei.tables._csv import read_csv
 from julei.tables._encoding import Encoding
 from julei.tables._errors import InputError, quote
 from julei.tables._fit import fit_encoding
 from julei.tables._frames import as_table
 from julei.tables._labels import LEFT_OUT, NOISE, read_labels
-from julei.tables._parse import parse_sheet
 from julei.tables._places import find_coordinates
-from julei.tables._plan import ColumnPlan, plan_columns
+from julei.tables._plan import ColumnPlan, doubt_plans, plan_columns
 from julei.tables._source import Source, open_table, read_table
 from julei.tables._table import Table
-from julei.tables._write import check_destination, write_clusters
+from julei.tables._write import check_destination
 
 __all__ = [
     "LEFT_OUT",
@@ -27,14 +25,12 @@ __all__ = [
     "TextColumn",
     "as_table",
     "check_destination",
+    "doubt_plans",
     "find_coordinates",
     "fit_encoding",
     "open_table",
-    "parse_sheet",
     "plan_columns",
     "quote",
-    "read_csv",
     "read_labels",
     "read_table",
-    "write_clusters",
 ]

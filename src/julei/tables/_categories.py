@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count
+from itertools import compress, count
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from julei.tables._columns import MISSING, TextColumn
 from julei.tables._errors import quote
 from julei.tables._spelling import fold, is_missing
+
+MAX_MERGED = 10_000  # spellings; a column with more holds no categories
 
 
 class Spellings(NamedTuple):
@@ -31,19 +33,31 @@ def spellings_of(cells: Sequence[str]) -> Spellings:
 
 
 def text_column(name: str, spellings: Spellings, warnings: list[str]) -> TextColumn:
-    """Return a column whose levels are in sorted order, each in its commonest spelling."""
-    texts, keys = spellings.texts, list(map(fold, spellings.texts))
-    by_count = np.argsort(-spellings.counts, kind="stable").tolist()
-    order = sorted((index for index in by_count if not is_missing(keys[index])), key=keys.__getitem__)
-    ranked = np.array(keys, object)[order]
-    is_first = np.ones(len(order), bool)
-    is_first[1:] = ranked[1:] != ranked[:-1]
-    codes = np.full(len(texts), MISSING, np.int32)
-    codes[order] = np.cumsum(is_first) - 1
-    levels = list(map(str.strip, np.array(texts, object)[order][is_first]))
-    for index in np.array(order, np.intp)[~is_first]:
-        # A and a may well be two things, as alleles are.
-        if len(keys[index]) <= 2 and texts[index].strip() != (level := levels[codes[index]]):
-            warnings.append(f"In {quote(name)}, {quote(texts[index])} and {quote(level)} count as one.")
+    """Return a column whose levels are in sorted order, each in its commonest spelling; or else as written."""
+    if len(spellings.texts) > MAX_MERGED:
+        return _as_written(name, spellings)
+    texts, keys = [text.strip() for text in spellings.texts], list(map(fold, spellings.texts))
+    commonest: dict[str, str] = {}
+    for index in np.argsort(-spellings.counts, kind="stable").tolist():
+        if not is_missing(keys[index]):
+            commonest.setdefault(keys[index], texts[index])
+    for text, key in zip(texts, keys, strict=True):
+        if (
+            len(key) <= 2 and commonest.get(key, text) != text
+        ):  # A and a may well be two things, as alleles are
+            warnings.append(f"In {quote(name)}, {quote(text)} and {quote(commonest[key])} count as one.")
             break
-    return TextColumn(name, codes[spellings.codes], levels)
+    code_of = {key: code for code, key in enumerate(sorted(commonest))}
+    codes = np.array([code_of.get(key, MISSING) for key in keys], np.int32)
+    return TextColumn(name, codes[spellings.codes], [commonest[key] for key in code_of])
+
+
+def _as_written(name: str, spellings: Spellings) -> TextColumn:
+    """Return a column of ids or of prose, in which letter case tells cells apart."""
+    texts, codes = spellings
+    if (stripped := list(map(str.strip, texts))) != texts:
+        texts, merged = spellings_of(stripped)
+        codes = merged[codes]
+    is_level = ~np.fromiter(map(is_missing, map(str.lower, texts)), bool, len(texts))
+    places = np.where(is_level, np.cumsum(is_level, dtype=np.int32) - 1, MISSING)
+    return TextColumn(name, places[codes], list(compress(texts, is_level.tolist())))

@@ -23,10 +23,10 @@ _HEAD_ROWS = 50
 _MAX_FOOTNOTES = 10
 _END = "\x1e\x04"  # a last line of our own: DuckDB drops whatever follows a quote that is never closed
 _QUOTING = """quote = '"', escape = '"', comment = '', compression = 'none'"""
-_QUOTED = r'(?<![^,;\t|\r\n ])(?:"[^"]*+")++'  # only a quote at the start of a cell opens one
-_UP_TO_RETURN = re.compile(rf'((?:[^"\r]++|{_QUOTED}|")*+)(?:\r\n?|\Z)')
-_JSON = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{])')
-_SPACES = re.compile(rf"^#.*|{_QUOTED}|^ +| +$|( +)", re.MULTILINE)  # the group holds those between cells
+_QUOTED = rb'(?<![^,;\t|\r\n ])(?:"[^"]*+")++'  # only a quote at the start of a cell opens one
+_UP_TO_RETURN = re.compile(rb'((?:[^"\r]++|%b|")*+)(?:\r\n?|\Z)' % _QUOTED)
+_JSON = re.compile(rb'\s*(?:\{\s*"|\[\s*[\[{])')
+_SPACES = re.compile(rb"^#.*|%b|^ +| +$|( +)" % _QUOTED, re.MULTILINE)  # the group holds those between cells
 
 
 class _Record(NamedTuple):
@@ -40,35 +40,37 @@ def read_csv(path: Path, *, encoding: str | None = None) -> Sheet:
     text, needs_bom, warnings = read_text(path, encoding)
     if _JSON.match(text):
         raise InputError(f"{str(path)!r} is JSON; save it as CSV.")
-    if "\r" in text:  # DuckDB takes one kind of line end a file; those inside quotes belong to their cell
-        text = _UP_TO_RETURN.sub(r"\1\n", text)
+    if b"\r" in text:  # DuckDB takes one kind of line end a file; those inside quotes belong to their cell
+        text = _UP_TO_RETURN.sub(lambda match: match[1] + b"\n", text)
     head = _unquoted_head(text)
     if _is_separated_by_spaces(head):
-        text, delimiter = _SPACES.sub(lambda match: "\t" if match[1] else match[0].strip(" "), text), "\t"
+        text, delimiter = _SPACES.sub(lambda match: b"\t" if match[1] else match[0].strip(b" "), text), "\t"
         warnings.append("The file is read as separated by spaces, for want of any other separator.")
     else:
         delimiter = _sniff_delimiter(head)
     return split_cells(text, delimiter, needs_bom, warnings)
 
 
-def split_cells(text: str, delimiter: str, needs_bom: bool, warnings: list[str]) -> Sheet:
+def split_cells(text: bytes, delimiter: str, needs_bom: bool, warnings: list[str]) -> Sheet:
     """Return the cells of a text whose lines end in line feeds."""
     header, has_header, start = _find_header(text, delimiter, warnings)
     database = connect()
     with TemporaryDirectory() as folder:  # DuckDB would take the user's path for a glob or an address
         _load_cells(database, text, start, Path(folder, "copy.csv"), delimiter, len(header))
+    if has_header:
+        _drop_repeated_headers(database, header, warnings)
     n_rows = _count_data_rows(database, header, warnings)
     return Sheet(database, header, n_rows, delimiter, needs_bom, warnings, has_header)
 
 
-def _lines(text: str) -> Iterator[re.Match[str]]:
-    return re.finditer(r".*\n|.+", text)
+def _lines(text: bytes) -> Iterator[re.Match[bytes]]:
+    return re.finditer(rb".*\n|.+", text)
 
 
-def _unquoted_head(text: str) -> list[str]:
+def _unquoted_head(text: bytes) -> list[str]:
     """Return the first lines, with an x for each quoted cell."""
-    head = re.sub(f'{_QUOTED}|["\r]', "x", "".join(line[0] for line in islice(_lines(text), _HEAD_ROWS)))
-    return [line[0] for line in _lines(head)]
+    head = b"".join(line[0] for line in islice(_lines(text), _HEAD_ROWS))
+    return [line[0].decode() for line in _lines(re.sub(_QUOTED + b'|["\r]', b"x", head))]
 
 
 def _is_separated_by_spaces(head: list[str]) -> bool:
@@ -109,7 +111,7 @@ def _sniff_delimiter(head: list[str]) -> str:
         raise InputError("The file is not a table separated by commas, semicolons, tabs or bars.") from error
 
 
-def _records(text: str, delimiter: str) -> Iterator[_Record]:
+def _records(text: bytes, delimiter: str) -> Iterator[_Record]:
     """Yield the rows that aren't empty, and where each lies."""
     start = end = 0
 
@@ -117,7 +119,7 @@ def _records(text: str, delimiter: str) -> Iterator[_Record]:
         nonlocal end
         for line in _lines(text):
             end = line.end()
-            yield line[0]
+            yield line[0].decode()
 
     try:
         for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
@@ -125,11 +127,11 @@ def _records(text: str, delimiter: str) -> Iterator[_Record]:
                 yield _Record(cells, start, end)
             start = end
     except csv.Error as error:
-        line = text.count("\n", 0, start) + 1
+        line = text.count(b"\n", 0, start) + 1
         raise InputError(f"Line {line} has a quote that is never closed, or an overlong cell.") from error
 
 
-def _find_header(text: str, delimiter: str, warnings: list[str]) -> tuple[list[str], bool, int]:
+def _find_header(text: bytes, delimiter: str, warnings: list[str]) -> tuple[list[str], bool, int]:
     """Return the header's cells, whether they are the file's own, and the offset of the data."""
     head = list(islice(_records(text, delimiter), _HEAD_ROWS))
     if not head:
@@ -161,11 +163,11 @@ def _find_header(text: str, delimiter: str, warnings: list[str]) -> tuple[list[s
 
 
 def _load_cells(
-    database: duckdb.DuckDBPyConnection, text: str, start: int, copy: Path, delimiter: str, width: int
+    database: duckdb.DuckDBPyConnection, text: bytes, start: int, copy: Path, delimiter: str, width: int
 ) -> None:
     """Create the table `cells` from the text after `start`."""
-    with copy.open("w", encoding="utf-8", newline="") as file:
-        file.writelines((text[start:], f"\n{_END}\n"))
+    with copy.open("wb") as file:
+        file.writelines((memoryview(text)[start:], f"\n{_END}\n".encode()))
     names = [f"c{index}" for index in range(width)]
     # No unquoted cell is a line end, so an empty cell stays '' and NULL is left for what a short line lacks.
     query = f"""
@@ -177,10 +179,10 @@ def _load_cells(
     try:
         database.execute(query, [glob.escape(str(copy)), delimiter, dict.fromkeys(names, "VARCHAR")])
     except duckdb.InvalidInputException as error:
-        raise _malformed(str(error), text.count("\n", 0, start), width) from error
+        raise _malformed(str(error), text.count(b"\n", 0, start), width) from error
     last = "rowid = (SELECT max(rowid) FROM cells)"
     if database.execute(f"DELETE FROM cells WHERE {last} AND c0 = ?", [_END]).fetchall() != [(1,)]:
-        line = text.count("\n", 0, text.rfind('"')) + 1
+        line = text.count(b"\n", 0, text.rfind(b'"')) + 1
         raise InputError(f"Line {line} has a quote that is never closed.")
 
 
@@ -192,6 +194,21 @@ def _malformed(message: str, lines_above: int, width: int) -> InputError:
             f"{line} has more cells than the header's {width}; quote any cell that holds the separator."
         )
     return InputError(f"{line} has a stray or unclosed quote, or is longer than 2 MB.")
+
+
+def _drop_repeated_headers(
+    database: duckdb.DuckDBPyConnection, header: list[str], warnings: list[str]
+) -> None:
+    """Files that were joined end to end have a header for each."""
+    names = {index: cell.strip() for index, cell in enumerate(header) if cell.strip()}
+    if len(names) < 2 or all(map(decimal_marks, names.values())):
+        return
+    last = max(names)  # a quick test of one column comes first
+    same = " AND ".join(f"trim(c{index}, ' ' || chr(65279)) IS NOT DISTINCT FROM ?" for index in names)
+    same, cells = f"contains(coalesce(c{last}, ''), ?) AND {same}", [names[last], *names.values()]
+    if n_repeats := database.execute(f"SELECT count(*) FROM cells WHERE {same}", cells).fetchall()[0][0]:
+        database.execute(f"CREATE OR REPLACE TABLE cells AS FROM cells WHERE NOT ({same})", cells)
+        warnings.append(f"Skipped {n_repeats:,} row(s) that repeat the header.")
 
 
 def _count_data_rows(database: duckdb.DuckDBPyConnection, header: list[str], warnings: list[str]) -> int:

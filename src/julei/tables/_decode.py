@@ -1,5 +1,6 @@
-"""Turn a file into text."""
+"""Turn a file into UTF-8."""
 
+import codecs
 import gzip
 import zlib
 from pathlib import Path
@@ -11,9 +12,11 @@ from julei.tables._errors import InputError, quote, unreadable
 
 MAX_BYTES = 10**9
 
+_SLICE = 2**20
+
 
 class Decoded(NamedTuple):
-    text: str
+    content: bytes  # in UTF-8, since one emoji makes a str four times as large
     needs_bom: bool
     warnings: list[str]
 
@@ -39,14 +42,15 @@ def read_text(path: Path, encoding: str | None) -> Decoded:
         if guess is None:
             raise InputError(f"{str(path)!r} is not text; save it as CSV, or give its --encoding.")
         encoding = guess.encoding
+        del guess  # which holds a copy of the text
         if not encoding.startswith(("ascii", "utf")):
             warnings.append(f"The file was read as {encoding}; if its letters look wrong, give --encoding.")
     try:
-        text = content.decode(encoding)
+        slices = (content[start : start + _SLICE] for start in range(0, len(content), _SLICE))
+        "".encode(encoding)  # which refuses the codecs that are not for text
+        body = b"".join(map(str.encode, codecs.iterdecode(slices, encoding))).removeprefix(codecs.BOM_UTF8)
     except LookupError as error:
         raise InputError(f"Unknown encoding {quote(encoding)}; try utf-8, cp1252 or gbk.") from error
     except UnicodeError as error:
         raise InputError(f"{str(path)!r} is not in {encoding}; give another --encoding.") from error
-    body = text.removeprefix("\ufeff")
-    is_plain_utf8 = len(content) == (len(body) if body.isascii() else len(body.encode()))
-    return Decoded(body, not is_plain_utf8, warnings)
+    return Decoded(body, body != content, warnings)

@@ -104,7 +104,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 f"ordinal must be a dict from columns to their levels in order; got {self.ordinal!r}."
             )
         with _in_python_terms():
-            table = as_table(X, as_text=[name for name in _listed(self.categorical) if isinstance(name, str)])
+            named = [*_listed(self.categorical), *(self.ordinal or ())]
+            table = as_table(X, as_text=[name for name in named if isinstance(name, str)])
             if len(table) == 1:
                 raise ValueError(
                     "Found 1 sample, in which every column is constant; fit to two rows or more."

@@ -34,7 +34,9 @@ class Encoding:
     @property
     def text_columns(self) -> list[str]:
         """The columns to read as text, so that 007 stays what it was."""
-        return [part.name for part in self.parts if part.levels is not None and part.levels.is_text]
+        return [
+            part.name for part in self.parts if part.kind == "rank" or (part.levels and part.levels.is_text)
+        ]
 
     @property
     def feature_names(self) -> list[str]:

@@ -36,7 +36,9 @@ def read_workbook(path: Path, sheet: str | int | None) -> Sheet:
     writer.writerows(map(write_cell, row) for row in rows)
     text = file.getvalue()
     stored = {i for row in rows for i, cell in enumerate(row) if isinstance(cell, float) and cell % 1}
-    return replace(split_cells(text, "\t", not text.isascii(), warnings), stored_numbers=frozenset(stored))
+    return replace(
+        split_cells(text.encode(), "\t", not text.isascii(), warnings), stored_numbers=frozenset(stored)
+    )
 
 
 def _find(book: CalamineWorkbook, sheet: str | int) -> str:

@@ -9,9 +9,16 @@ MAX_INTEGER_LEVELS = 5
 
 _MAX_TEXT_LEVELS = 50
 _ID_SHARE = 0.2
-_ID_ENDINGS = {"id", "uuid", "guid", "key", "code", "no", "nr", "number", "zip", "zipcode", "postcode"}
+_CODE_ENDINGS = {"id", "uuid", "guid", "key", "code", "zip", "zipcode", "postcode"}
+_SERIAL_ENDINGS = {"no", "nr", "number"}  # which may also count, as an atomic number does
 _ID_NAMES = {"index", "idx", "row", "unnamed 0"}
 _DATE_WORDS = {"date", "datetime", "timestamp", "日期"}
+# The years 1990 to 2039, as programs count them.
+_CLOCKS = {
+    "a spreadsheet's dates": (32_874, 51_136),
+    "Unix times": (631_152_000, 2_208_988_800),
+    "Unix times in milliseconds": (631_152_000_000, 2_208_988_800_000),
+}
 
 
 def why_unusable(column: Column) -> str | None:
@@ -43,21 +50,34 @@ def why_misleading(column: Column, whole: Column) -> str | None:
         return f"an id, by its name and {column.n_distinct:,} distinct values"
     if is_text and column.n_distinct > min(_MAX_TEXT_LEVELS, n_present / 2):
         return f"text with {column.n_distinct:,} distinct values"
+    if is_code_name(column.name) and column.n_distinct > _MAX_TEXT_LEVELS:
+        return f"an id, by its name and {column.n_distinct:,} distinct values"
     return None
 
 
+def likely_clock(column: NumberColumn) -> str | None:
+    """Return the kind of dates that a column's numbers may be. They may as well be prices."""
+    least, most = column.distinct[[0, -1]]
+    kinds = [kind for kind, (start, end) in _CLOCKS.items() if start <= least and most < end]
+    return kinds[0] if kinds and column.is_whole else None
+
+
+def is_code_name(name: str) -> bool:
+    """Return whether integers under a name, such as store_id, stand for things and have no order."""
+    parts = words(name) or [""]
+    return parts[0] == "id" or (parts[-1] in _CODE_ENDINGS and "of" not in parts)  # unlike lines of code
+
+
 def _counts_rows(column: Column) -> bool:
-    if not isinstance(column, NumberColumn) or not MAX_INTEGER_LEVELS < column.n_distinct == len(
-        column.present
-    ):
+    if not isinstance(column, NumberColumn) or column.n_distinct <= MAX_INTEGER_LEVELS:
         return False
-    return bool(np.all(np.diff(column.distinct) == 1))
+    return column.n_distinct == len(column.present) and bool(np.all(np.diff(column.distinct) == 1))
 
 
 def _is_id_name(name: str) -> bool:
     parts = words(name) or [""]
-    by_word = parts[0] == "id" or parts[-1] in _ID_ENDINGS or " ".join(parts) in _ID_NAMES
-    return by_word or name.endswith(("编号", "序号"))
+    by_word = parts[-1] in _SERIAL_ENDINGS or " ".join(parts) in _ID_NAMES
+    return is_code_name(name) or by_word or name.endswith(("编号", "序号"))
 
 
 def _holds_dates(column: Column) -> bool:
@@ -65,7 +85,10 @@ def _holds_dates(column: Column) -> bool:
         sample = column.levels[:: 1 + column.n_distinct // 100]
         return 2 * sum(map(is_date, sample)) > len(sample)
     values = column.distinct
-    if values[0] >= 10_000 and _DATE_WORDS.intersection(words(column.name)):  # serial days, Unix time
+    name = words(column.name)
+    if values[0] >= 10_000 and _DATE_WORDS.intersection(name) and name[-2:] != ["to", "date"]:
+        return True
+    if name[-1:] in (["at"], ["on"], ["time"]) and likely_clock(column):  # as in created_at
         return True
     if not (column.is_whole and values[0] >= 1900_00_00 and values[-1] < 2100_00_00):
         return False

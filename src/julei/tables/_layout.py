@@ -6,10 +6,9 @@ from itertools import pairwise, zip_longest
 from statistics import median_high
 
 from julei.tables._spelling import decimal_marks, fold, is_missing
+from julei.tables._totals import is_summary
 
 Row = Sequence[str]
-
-_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?|合计|总计")
 
 
 def filled(row: Row) -> list[str]:
@@ -76,4 +75,4 @@ def is_footnote(row: Sequence[str | None]) -> bool:
     if len(row) == 1 or not cells or decimal_marks(cells[0]):
         return False
     is_remark = len(cells) == 1 and (row[-1] is None or (len(row) > 2 and " " in cells[0]))
-    return is_remark or _TOTAL.fullmatch(fold(cells[0])) is not None
+    return is_remark or is_summary(cells[0])

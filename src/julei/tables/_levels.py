@@ -27,14 +27,16 @@ class Levels:
         return [level for level, place in places if place == UNSEEN]
 
     def _places(self, column: Column) -> list[int]:
-        by_text = {fold(name): place for place, name in enumerate(self.names)}
+        keys = list(enumerate(map(fold, self.names)))
+        # pandas writes 7.0 for 7 in a column that has a gap.
+        by_text = {key.removesuffix(".0"): place for place, key in keys} | {key: place for place, key in keys}
         by_value = {}
         if isinstance(column, NumberColumn) or not self.is_text:
             numbers = enumerate(map(read_number, self.names))
             by_value = {number.value: place for place, number in numbers if number}
 
         def place_of(level: str) -> int:
-            if (key := fold(level)) in by_text:
+            if (key := fold(level)) in by_text or (key := key.removesuffix(".0")) in by_text:
                 return by_text[key]
             return (
                 by_value.get(number.value, UNSEEN) if by_value and (number := read_number(level)) else UNSEEN

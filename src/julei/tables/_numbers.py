@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from julei.tables._categories import Spellings, spellings_of
 from julei.tables._errors import quote
 from julei.tables._sheet import Sheet
-from julei.tables._spelling import Number, read_number
+from julei.tables._spelling import LIKE_NUMBER, Number, read_number
 
 _BATCH_CELLS = 1_000_000  # a query for each column would be most of the time that a wide table takes
 _ENOUGH = 3  # cells that agree, to rule out a slip of the pen
@@ -62,10 +63,13 @@ def _fill_in_adorned(numbers: Numbers, texts: NDArray[Any]) -> Spellings:
     """Add the numbers that aren't plain, such as $1,200.50, and return the cells that are left."""
     rows = np.flatnonzero(np.isnan(numbers.values))
     spelled, codes = spellings_of(texts[rows].tolist())
-    adorned = list(map(read_number, spelled))
-    if not any(adorned):
+    likely = compress(enumerate(spelled), map(LIKE_NUMBER.match, spelled))
+    adorned = {code: number for code, text in likely if (number := read_number(text))}
+    if not adorned:
         return Spellings(spelled, codes)
-    found = np.fromiter((number or (np.nan, 0, False) for number in adorned), _NUMBER, len(adorned))[codes]
+    found = np.full(len(spelled), np.array((np.nan, 0, False), _NUMBER))
+    found[list(adorned)] = np.fromiter(adorned.values(), _NUMBER, len(adorned))
+    found = found[codes]
     numbers.values[rows], numbers.marks[rows], numbers.doubtful[rows] = (found[f] for f in Number._fields)
     return Spellings(spelled, codes[np.isnan(found["value"])])
 

@@ -1,18 +1,22 @@
 """Turn a sheet's text into columns of numbers and of categories."""
 
-from collections import Counter
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from julei.tables._categories import Spellings, spellings_of, text_column
-from julei.tables._columns import Column, NumberColumn, TextColumn
+from julei.tables._columns import Column, NumberColumn
 from julei.tables._errors import quote, quote_some
 from julei.tables._names import column_names, names_like
-from julei.tables._numbers import Numbers, read_numbers, settle_doubts
+from julei.tables._numbers import Numbers, numbers_in, read_numbers, settle_doubts
 from julei.tables._sheet import Sheet
-from julei.tables._spelling import fold, is_missing, unit_of
+from julei.tables._spelling import fold, is_missing
 from julei.tables._table import Table
+from julei.tables._totals import doubt_totals, ends_with_sums
+from julei.tables._units import common_unit, without_unit
 
 _FEW_NUMBERS = 5  # with no more than this, numbers among words are levels: 1, 2, 3, "more"
 _NUMBER_SHARE = 0.8
@@ -27,13 +31,20 @@ class Cells(NamedTuple):
     texts: Callable[[], list[str]]  # every cell
 
 
-def parse_sheet(
-    sheet: Sheet, *, as_text: Iterable[str] = (), truth: str | None = None, labels: str | None = None
-) -> Table:
+def parse_sheet(sheet: Sheet, as_text: Collection[str]) -> tuple[Table, Sheet]:
+    """Return a sheet's table, and the sheet with any last row of sums as a footnote."""
+    table = _parse_rows(sheet, as_text)
+    if not ends_with_sums(table._columns):
+        return table, sheet
+    warning = f"Data row {sheet.n_rows:,}, the last, holds the totals of those above, so it is not clustered."
+    sheet = replace(sheet, n_rows=sheet.n_rows - 1, warnings=[*sheet.warnings, warning])
+    return _parse_rows(sheet, as_text), sheet
+
+
+def _parse_rows(sheet: Sheet, as_text: Iterable[str]) -> Table:
     """Return a sheet's columns, but for those with neither a name nor a value."""
     warnings = list(sheet.warnings)
     names = column_names(sheet.header, warnings)
-    as_text = [*as_text, *filter(None, (truth, labels))]
     cells = (
         Cells(name, numbers, others, partial(sheet.column, index))
         for index, (name, (numbers, others)) in enumerate(zip(names, read_numbers(sheet), strict=True))
@@ -66,10 +77,19 @@ def parse_columns(
             continue
         spellings = others if len(others.codes) == len(numbers.values) else spellings_of(texts())
         column = text_column(name, spellings, warnings)
-        if name not in as_text and (unit := _common_unit(column)):
+        unit = None if name in as_text or column.n_distinct <= _FEW_NUMBERS else common_unit(column)
+        if unit and (amounts := without_unit(column, unit)):
+            each, _ = numbers_in([*amounts, ""], np.full(len(amounts) + 1, np.nan))
+            numeric[name] = Numbers(*(field[column.codes] for field in each))
+            parsed.append(NumberColumn(name, numeric[name].values))
+            warnings.append(f"{quote(name)} is read as numbers, in the unit {quote(unit)}.")
+            continue
+        if unit:
             warnings.append(
-                f"{quote(name)} is read as text; if it holds numbers, remove {quote(unit)} from its cells."
+                f"{quote(name)} is read as text, since only some of its cells are numbers in {quote(unit)}; "
+                "if it is a measurement, give all cells one unit."
             )
+        warnings += doubt_totals(column)
         parsed.append(column)
     warnings += settle_doubts(numeric, delimiter)
     return parsed
@@ -91,12 +111,3 @@ def _is_numeric(column: NumberColumn, others: Spellings, warnings: list[str]) ->
     if share > 0.5:
         warnings.append(f"{name} is read as text, since beside numbers it holds {examples}.")
     return False
-
-
-def _common_unit(column: TextColumn) -> str | None:
-    """Return the word that follows a number in most of a column's values, as in 39.1 mm."""
-    sample = column.levels[:: 1 + column.n_distinct // 100]
-    for unit, count in Counter(filter(None, map(unit_of, sample))).most_common(1):
-        if count > max(_FEW_NUMBERS, len(sample) / 2):
-            return unit
-    return None

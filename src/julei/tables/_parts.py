@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from julei.tables._columns import MISSING, Column, NumberColumn
+from julei.tables._columns import MISSING, Column, NumberColumn, TextColumn
 from julei.tables._errors import InputError, quote, quote_some
 from julei.tables._levels import UNSEEN, Levels
 from julei.tables._scaling import Scaling
 from julei.tables._spelling import read_number, spell
+from julei.tables._units import common_unit, without_unit
 
 # Two rows of different categories are then as far apart as 0.7 standard deviations of a number.
 CATEGORY_WEIGHT = 0.5
@@ -114,20 +115,27 @@ class Part:
                 meaning = "missing" if self.kind in ("rank", "frequencies") else "none of the known ones"
                 yield f"In {name}, {n_rows:,} row(s) have a new value, taken as {meaning}: {quote_some(unseen)}."
             return
-        if not isinstance(column, NumberColumn) and (
-            texts := [t for t in column.levels if not read_number(t)]
-        ):
-            yield f"In {name}, text among the numbers counts as missing: {quote_some(texts)}."
+        if isinstance(column, TextColumn):
+            if texts := [text for text in _amounts(column) if not read_number(text)]:
+                yield f"In {name}, text among the numbers counts as missing: {quote_some(texts)}."
+            elif unit := common_unit(column):
+                yield f"{name} is read as numbers, in the unit {quote(unit)}."
         if self.scaling is not None:
             least, most, values = self.scaling.least, self.scaling.most, self._unmarked(_numbers(column))
             if n_far := np.count_nonzero((values < 2 * least - most) | (values > 2 * most - least)):
                 yield f"In {name}, {n_far:,} row(s) lie far outside the fitted range, {least:g} to {most:g}."
 
 
+def _amounts(column: TextColumn) -> list[str]:
+    """Return the levels without their unit, which a few new rows are too few to show on reading."""
+    unit = common_unit(column)
+    return (unit and without_unit(column, unit)) or column.levels
+
+
 def _numbers(column: Column) -> NDArray[np.float64]:
     """Return a column's numbers. A few new rows may have been read as text, for a word or two among them."""
     if not isinstance(column, NumberColumn):
-        numbers = [number.value if number else np.nan for number in map(read_number, column.levels)]
+        numbers = [number.value if number else np.nan for number in map(read_number, _amounts(column))]
         if len(numbers) > 1 and np.isnan(numbers).all():
             raise InputError(
                 f"{quote(column.name)} must hold numbers, but has only {quote_some(column.levels)}."

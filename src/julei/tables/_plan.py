@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 
 from julei.tables._columns import Column, NumberColumn, TextColumn
 from julei.tables._errors import InputError, quote, quote_some
-from julei.tables._exclusions import MAX_INTEGER_LEVELS, why_misleading, why_unusable
+from julei.tables._exclusions import (
+    MAX_INTEGER_LEVELS,
+    is_code_name,
+    likely_clock,
+    why_misleading,
+    why_unusable,
+)
 from julei.tables._levels import Levels
 from julei.tables._scaling import SCALED, find_marker, skewness
 from julei.tables._spelling import fold, spell
@@ -93,9 +99,9 @@ def plan_columns(
         is_wanted = table._is_bare or whole in wanted
         if reason := why_unusable(column) or (not is_wanted and why_misleading(column, whole)):
             return ColumnPlan(column, "excluded", reason)
-        return _under(metric, plan_use(column, whole))
+        return _under(metric, plan_use(column, whole, is_wanted))
 
-    def plan_use(column: Column, whole: Column) -> ColumnPlan:
+    def plan_use(column: Column, whole: Column, is_wanted: bool) -> ColumnPlan:
         if whole in orders:
             return _plan_ranks(column, orders[whole], scaled)
         if whole in unordered:
@@ -105,8 +111,10 @@ def plan_columns(
                 return _plan_ranks(column, column.order, scaled)
             return _plan_category(column, f"text with {column.n_distinct:,} values")
         _refuse_infinity(column, rows)
-        if not table._is_bare and _holds_codes(column):
+        if not table._is_bare and column.n_distinct <= MAX_INTEGER_LEVELS and _repeats_integers(column):
             return _plan_category(column, f"integers with only {column.n_distinct} values")
+        if not is_wanted and is_code_name(column.name) and _repeats_integers(column):
+            return _plan_category(column, f"codes, by its name, with {column.n_distinct} values")
         if scale != "auto" or metric in ("hamming", "jaccard"):
             return ColumnPlan(column, "number", scaled, "number")
         return _plan_numbers(column, scaled, None if table._is_bare else find_marker(column))
@@ -118,6 +126,17 @@ def plan_columns(
         reasons = "; ".join(f"{quote(plan.column.name)}: {plan.reason}" for plan in shown[:5])
         raise InputError(f"No column is left to cluster ({reasons}); choose some with --columns.")
     return plans
+
+
+def doubt_plans(plans: Sequence[ColumnPlan]) -> list[str]:
+    """Return a warning for each column that is used as a measurement, and may hold dates."""
+    return [
+        f"{quote(plan.column.name)} is used as a measurement, but its numbers could be {clock}; "
+        "if they are, leave it out with --ignore."
+        for plan in plans
+        if plan.role == "number" and isinstance(plan.column, NumberColumn)
+        if (clock := likely_clock(plan.column))
+    ]
 
 
 def _hold_out(table: Table, name: str | None, option: str, chosen: Sequence[Column]) -> Column | None:
@@ -160,9 +179,9 @@ def _refuse_infinity(column: NumberColumn, rows: NDArray[np.intp] | None) -> Non
         )
 
 
-def _holds_codes(column: NumberColumn) -> bool:
+def _repeats_integers(column: NumberColumn) -> bool:
     """Codes repeat: the few integers of a tiny table are measurements."""
-    return column.n_distinct <= min(MAX_INTEGER_LEVELS, len(column.present) / 2) and column.is_whole
+    return column.n_distinct <= len(column.present) / 2 and column.is_whole
 
 
 def _plan_numbers(column: NumberColumn, scaled: str, marker: float | None) -> ColumnPlan:

@@ -66,7 +66,10 @@ def open_table(
     else:
         cells = read_workbook(path, sheet) if suffix in SUFFIXES else read_csv(path, encoding=encoding)
     with cells.database:
-        table = parse_typed(cells, as_text) if suffix in PARQUET else parse_sheet(cells, as_text=as_text)
+        if suffix in PARQUET:
+            table = parse_typed(cells, as_text)
+        else:
+            table, cells = parse_sheet(cells, list(as_text))
         yield Source(path, table, lambda: cells)
 
 

@@ -23,7 +23,8 @@ def _number(mark: str, separator: str) -> str:
 NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 _NUMBER = {mark: re.compile(pattern) for mark, pattern in NUMBER.items()}
 _TO_ASCII = {ord("−"): ord("-")} | {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full width
-_TWO_LETTERS = re.compile("[A-Za-z]{2}")  # a quick way to pass over most text
+# A quick way to pass over words, ids and dates: whatever isn't ASCII is left to the full patterns.
+LIKE_NUMBER = re.compile(r"[-+($ ]*+(?:[0-9.,' ]++(?:[eE][-+]?[0-9]+)?)?[%$) ]*+(?:\Z|[^\x00-\x7f])")
 _ADORNMENT = {mark: re.compile(f"[^-0-9eE{mark}]") for mark in NUMBER}
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -67,7 +68,7 @@ def decimal_marks(text: str) -> set[str]:
 def read_number(text: str) -> Number | None:
     """Return the number that a text spells. A doubtful mark is taken as the decimal one."""
     text = text if text.isascii() else text.translate(_TO_ASCII)
-    if _TWO_LETTERS.search(text) or not (marks := decimal_marks(text)):
+    if not (marks := decimal_marks(text)):
         return None
     written = marks.intersection(text)
     mark = min(written or marks)
@@ -81,12 +82,6 @@ def read_number(text: str) -> Number | None:
 def spell(number: float) -> str:
     """Return the shortest text that reads as a number."""
     return repr(number + 0.0).removesuffix(".0")
-
-
-def unit_of(text: str) -> str | None:
-    """Return what follows the number in a text such as 39.1 mm or 12°."""
-    match = re.fullmatch(r"(.*\d) ?([^\d\s.,]\S{0,9})", text)
-    return match[2] if match and decimal_marks(match[1]) else None
 
 
 def words(name: str) -> list[str]:

@@ -47,10 +47,6 @@ class Table:
     def shape(self) -> tuple[int, int]:
         return len(self), len(self._columns)
 
-    @property
-    def n_rows(self) -> int:
-        return len(self)
-
     def __len__(self) -> int:
         first = self._columns[0]
         return len(first.values if isinstance(first, NumberColumn) else first.codes)

@@ -46,10 +46,6 @@ def _text_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def write_clusters(sheet: Sheet, labels: NDArray[np.intp], path: Path) -> list[str]:
-    return write_sheet(sheet, {"cluster": labels}, path)
-
-
 def write_sheet(sheet: Sheet, columns: Mapping[str, ArrayLike], path: Path) -> list[str]:
     """Write a sheet's rows and some new columns, whole or not at all, and return any notes."""
     header, notes = list(sheet.header), []

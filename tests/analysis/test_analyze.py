@@ -1,11 +1,16 @@
 import json
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
-from julei.analysis import Options, analyze_file
-from julei.tables import InputError
+from julei import analyze
+from julei.analysis import _stages
 
+PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 TWO_GROUPS = """\
 mass,colour,depth,kind
 1000.5,red,,a
@@ -20,18 +25,21 @@ mass,colour,depth,kind
 def run(tmp_path):
     def run(text, **options):
         (tmp_path / "table.csv").write_text(text)
-        return analyze_file(tmp_path / "table.csv", Options(**options))
+        return analyze(tmp_path / "table.csv", **{"method": "kmeans"} | options)
 
     return run
+
+
+def has_warning(analysis, words):
+    return any(words in warning for warning in analysis.warnings)
 
 
 def test_clusters_are_numbered_by_size_and_profiled_in_original_units(run):
     analysis = run(TWO_GROUPS, k=2, columns=["mass", "colour"])
     assert analysis.labels.tolist() == [1, 0, 0, 1, 0]
-    assert analysis.summary.sizes == [3, 2]
-    mass, colour = analysis.summary.profile.values()
-    assert mass.means == pytest.approx([11.5, 1001.5])
-    assert (colour.modes, colour.shares) == (["blue", "red"], [2 / 3, 1])
+    assert analysis.profile == {"mass": pytest.approx([11.5, 1001.5]), "colour": ["blue", "red"]}
+    result = analysis.to_dict()
+    assert (result["sizes"], result["profile"]["colour"]["shares"]) == ([3, 2], [2 / 3, 1])
 
 
 def test_filled_in_values_are_no_part_of_a_profile(run):
@@ -41,70 +49,105 @@ def test_filled_in_values_are_no_part_of_a_profile(run):
 
 
 def test_rows_without_truth_are_clustered_but_not_scored(run):
-    summary = run(TWO_GROUPS, k=2, columns=["mass"], truth="kind").summary
-    assert sum(summary.sizes) == 5
-    assert summary.external == pytest.approx(dict.fromkeys(summary.external, 1))
-    assert len(summary.external) == 10
-    assert summary.warnings == ["1 row(s) have no 'kind', so they are left out of the agreement with it."]
+    analysis = run(TWO_GROUPS, k=2, columns=["mass"], truth="kind")
+    result = analysis.to_dict()
+    assert sum(result["sizes"]) == 5
+    assert list(result["external"].values()) == pytest.approx([1] * 10)
+    assert "1 row(s) have no 'kind', so they are left out of the agreement with it." in analysis.warnings
 
 
 @pytest.mark.parametrize("classes", [["1.1", "1.10"], [*"012345", "X"], [2**60, 2**60 + 1]])
 def test_classes_are_names_and_not_numbers(run, classes):
     rows = (f"{10 * i}.{j},{name}\n" for i, name in enumerate(classes) for j in range(3))
-    summary = run("x,Kind\n" + "".join(rows), k=len(classes), truth="kind").summary
-    assert (summary.external["adjusted_rand"], summary.warnings) == (1, [])
+    analysis = run("x,Kind\n" + "".join(rows), k=len(classes), truth="kind")
+    assert analysis.to_dict()["external"]["adjusted_rand"] == 1
+    assert not has_warning(analysis, "Kind")
 
 
 def test_fewer_distinct_rows_than_clusters(run):
-    summary = run("x\n1.5\n1.5\n2.5\n2.5\n", k=3).summary
-    assert (summary.n_clusters, summary.sizes) == (2, [2, 2])
-    assert "too few distinct rows" in summary.warnings[0]
+    analysis = run("x\n1.5\n1.5\n2.5\n2.5\n", k=3)
+    assert analysis.labels.tolist() == [0, 0, 1, 1]
+    assert has_warning(analysis, "too few distinct rows")
 
 
 def test_doubts_about_rows_and_truth(run):
-    blank, truth = run("x,t\n1.5,a\n2.5,b\nNA,c\n7.5,d\n", k=2, truth="t").summary.warnings
-    assert "no value in any used column" in blank
-    assert "too many to be classes" in truth
+    analysis = run("x,t\n1.5,a\n2.5,b\nNA,c\n7.5,d\n", k=2, truth="t")
+    assert has_warning(analysis, "no value in any used column")
+    assert has_warning(analysis, "too many to be classes")
 
 
-def test_more_clusters_than_rows(run):
-    with pytest.raises(InputError, match="-k 6 is more than the table's 5"):
-        run(TWO_GROUPS, k=6)
-
-
-def test_the_seed_decides_the_result(run):
-    text = "x,y\n" + "".join(f"{x},{y}\n" for x, y in np.random.default_rng(0).random((300, 2)))
-    first, again, other = (run(text, k=25, seed=seed).labels.tolist() for seed in (1, 1, 2))
+def test_the_seed_decides_the_result():
+    X = np.random.default_rng(0).random((300, 2))
+    first, again, other = (
+        analyze(X, k=25, method="kmeans", random_state=s).labels.tolist() for s in (1, 1, 2)
+    )
     assert first == again != other
 
 
-@pytest.mark.parametrize(
-    ("name", "k", "truth", "floor"),
-    [
-        ("penguins_raw", 3, "Species", 0.94),
-        ("mushrooms", 2, "type", 0.6),
-        ("wholesale_customers", 2, "Channel", 0.5),
-    ],
-)
-def test_real_tables_recover_their_classes(shared_data, name, k, truth, floor):
-    analysis = analyze_file(shared_data / "tables" / f"{name}.csv", Options(k=k, truth=truth))
-    assert analysis.summary.external["adjusted_rand"] >= floor
+@pytest.fixture(scope="module")
+def penguins():
+    return analyze(PENGUINS, k=3, truth="species")
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_a_frame_gives_its_files_result(penguins, convert):
+    analysis = analyze(convert(pd.read_csv(PENGUINS)), k=3, truth="species")
+    assert analysis.to_dict() == penguins.to_dict()
+
+
+def test_predictions_match_columns_by_name(penguins):
+    frame = pd.read_csv(PENGUINS).iloc[:, :0:-1]
+    assert penguins.predict(frame).tolist() == penguins.predict(PENGUINS).tolist() == penguins.labels.tolist()
+    with pytest.warns(UserWarning, match="island"):
+        assert penguins.predict(frame[:2].assign(island="Anvers")).tolist() == penguins.labels[:2].tolist()
+    with pytest.raises(ValueError, match="body_mass_g"):
+        penguins.predict(frame.drop(columns="body_mass_g"))
+
+
+def test_it_shows_itself_as_text_as_a_page_and_in_a_notebook(penguins, tmp_path):
+    assert repr(penguins).startswith("344 rows in 3 clusters")
+    page = penguins.to_html(tmp_path / "page.html")
+    assert (tmp_path / "page.html").read_text(encoding="utf-8") == page
+    assert "<html" in page
+    assert "<html" not in penguins._repr_html_()
+    assert "-k 3" in penguins._repr_html_()
+
+
+def test_rows_without_a_place_are_left_out():
+    places = {"lat": [10.0, None, 10.1, 50.0], "lon": [20.0, 20.0, 20.1, 20.0]}
+    analysis = analyze(places, method="dbscan", metric="haversine", eps=50, min_samples=2)
+    assert analysis.labels.tolist() == [0, -2, 0, -1]
+
+
+@pytest.mark.parametrize("verbose", [False, True])
+def test_long_work_shows_progress_if_asked(monkeypatch, capsys, verbose):
+    monkeypatch.setattr(_stages, "_LONG_ROWS", 100)
+    analyze(PENGUINS, k=2, method="kmeans", verbose=verbose)
+    output, messages = capsys.readouterr()
+    assert (output, "Scoring" in messages) == ("", verbose)
 
 
 @pytest.mark.parametrize(
-    ("name", "n_rows", "excluded"),
+    ("options", "cause"),
     [
-        ("airports", 3376, {"iata", "name", "city", "state"}),
-        ("bank", 4521, set()),
-        ("letter", 20000, set()),
-        ("mushrooms", 8124, {"veil_type"}),
-        ("old_faithful", 272, set()),
-        ("penguins_raw", 344, {"Sample Number", "Region", "Stage", "Individual ID", "Date Egg", "Comments"}),
-        ("watermelon_3.0_gbk", 17, {"编号"}),
-        ("wholesale_customers", 440, set()),
+        ({"k": 345}, "^k 345 is more than the table's 344"),
+        ({"k": 2.5}, "k must"),
+        ({"k": "three"}, "k must"),
+        ({"method": 3}, "method must be a name"),
+        ({"method": "kmeans", "min_samples": 3}, "^min_samples doesn't apply to method kmeans"),
+        ({"method": "dbscan", "eps": 0}, "eps must be above 0"),
+        ({"truth": np.zeros(344)}, "truth takes the names of columns"),
+        ({"truth": "--a-b"}, "'--a-b'"),
+        ({"columns": []}, "names no column"),
+        ({"ordinal": {"sex": "female"}}, "list of its levels"),
+        ({"sheet": "first"}, "for files"),
     ],
 )
-def test_real_tables_lose_no_measurement(shared_data, name, n_rows, excluded):
-    summary = analyze_file(shared_data / "tables" / f"{name}.csv", Options(k=2)).summary
-    assert summary.n_rows == n_rows
-    assert {name for name, use in summary.columns.items() if use.role == "excluded"} == excluded
+def test_mistakes_are_named_as_arguments(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        analyze(pd.read_csv(PENGUINS), **options)
+
+
+def test_an_unknown_setting_is_refused():
+    with pytest.raises(TypeError, match="n_clusters"):
+        analyze(PENGUINS, n_clusters=3)

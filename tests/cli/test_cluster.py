@@ -1,13 +1,18 @@
+import html
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
 
 import numba
+import numpy as np
 import pytest
 
+from julei import GaussianMixture
 from julei.cli._output import working
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
@@ -26,7 +31,8 @@ def test_the_summary_has_columns_profiles_and_indices(julei):
 
 
 def test_json_and_out_agree_and_find_the_species(julei, tmp_path):
-    _, output, _ = julei(PENGUINS, "-k", 3, "--truth", "species", "--json", "--out", tmp_path / "out.csv")
+    options = ["-k", 3, "--method", "kmeans", "--truth", "species"]
+    _, output, _ = julei(PENGUINS, *options, "--json", "--out", tmp_path / "out.csv")
     result = json.loads(output)
     fixed = {"n_rows": 344, "method": "kmeans", "n_clusters": 3, "n_noise": 0, "omitted": {}, "warnings": []}
     assert {key: result[key] for key in fixed} == fixed
@@ -58,12 +64,15 @@ def test_warnings_go_to_standard_error_and_into_the_json(julei):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ([PENGUINS], "-k"),
         ([PENGUINS, "-k", "0"], "-k"),
-        ([PENGUINS, "-k", "three"], "integer"),
+        ([PENGUINS, "-k", "three"], "auto or a whole number"),
         ([PENGUINS, "-k", "345"], "344"),
         ([PENGUINS, "-k", "2", "--seed", "-1"], "--seed"),
         ([PENGUINS, "-k", "2", "--method", "magic"], "kmeans"),
+        ([PENGUINS, "--scale", "large"], "robust"),
+        ([PENGUINS, "--ordinal", "sex"], "size=small,medium,large"),
+        ([PENGUINS, "--report", PENGUINS / "r.html"], "r.html"),
+        ([PENGUINS, "--report", "same.csv", "--out", "same.csv"], "name the same file"),
         ([PENGUINS, "-k", "2", "--colour"], "--colour"),
         ([PENGUINS, "-k", "2", "--columns", ""], "--columns"),
         ([PENGUINS, "-k", "2", "--truth", "specis"], "did you mean 'species'"),
@@ -79,9 +88,46 @@ def test_a_mistake_gets_one_line_and_status_2(julei, arguments, cause):
     assert cause in message
 
 
-def test_the_input_is_never_overwritten(julei, tmp_path):
+def test_the_reports_command_repeats_the_run(julei, table, tmp_path):
+    sizes = ["S", "M", "L, XL"] * 4
+    path = table(
+        **{"it's": np.arange(12) ** 1.5, '"y, z"': np.arange(12) % 7, "size": [f'"{s}"' for s in sizes]}
+    )
+    options = [
+        "--method",
+        "gmm",
+        "-k",
+        2,
+        "--covariance",
+        "diag",
+        "--seed",
+        4,
+        "--scale",
+        "robust",
+        "--exact",
+    ]
+    options += ["--columns", """it's,"y, z",size""", "--ordinal", 'size=S,M,"L, XL"']
+    status, output, _ = julei(path, *options, "--json", "--report", tmp_path / "r.html")
+    command = html.unescape(
+        re.search(r">(julei cluster [^<]*)<", (tmp_path / "r.html").read_text("utf-8"))[1]
+    )
+    assert (status, output) == julei(*shlex.split(command)[2:], "--json")[:2]
+    assert json.loads(output)["parameters"] == {"covariance": "diag", "seed": 4}
+
+
+def test_a_mixture_adds_each_rows_probability(julei, table, tmp_path):
+    x = np.random.default_rng(0).normal(size=200) + 3 * (np.arange(200) % 2)
+    julei(table(x=x), "--method", "gmm", "-k", 2, "--scale", "none", "--out", tmp_path / "out.csv")
+    written = np.genfromtxt(tmp_path / "out.csv", delimiter=",", names=True)
+    assert written.dtype.names == ("x", "cluster", "probability")
+    expected = GaussianMixture(2, random_state=0).fit(x[:, None]).predict_proba(x[:, None]).max(axis=1)
+    assert written["probability"] == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("option", ["--out", "--report", "--save"])
+def test_the_input_is_never_overwritten(julei, tmp_path, option):
     (path := tmp_path / "t.csv").write_text("x\n1.5\n2.5\n")
-    assert julei(path, "-k", 2, "--out", path)[0] == 2
+    assert julei(path, "-k", 2, option, path)[0] == 2
     assert path.read_text() == "x\n1.5\n2.5\n"
 
 

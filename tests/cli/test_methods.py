@@ -19,7 +19,12 @@ ROWS = np.random.default_rng(0).normal(size=(90, 3)) + 4 * np.eye(3).repeat([40,
 STANDARDISED = (ROWS - ROWS.mean(axis=0)) / ROWS.std(axis=0)
 
 RUNS = {
-    "-k 5 --metric cosine": lambda: julei.KMeans(5, metric="cosine", n_init=10, random_state=0),
+    "--method gmm -k 3 --covariance Tied": lambda: julei.GaussianMixture(
+        3, covariance_type="tied", random_state=0
+    ),
+    "--method kmeans -k 5 --metric cosine": lambda: julei.KMeans(
+        5, metric="cosine", n_init=10, random_state=0
+    ),
     "--method kmedoids -k 5": lambda: julei.KMedoids(5, random_state=0),
     "--method KMedoids -k 5 --metric Chebyshev": lambda: julei.KMedoids(
         5, metric="chebyshev", random_state=0
@@ -134,25 +139,23 @@ def test_an_estimators_warning_is_passed_on(result, table, monkeypatch):
 
 def test_kmedoids_with_too_few_distinct_rows(result, table):
     found = result("cluster", table(x=[1.5, 1.5, 2.5]), "--method", "kmedoids", "-k", 3)
-    assert found["warnings"] == ["There are too few distinct rows for 3 clusters, so there are 2."]
+    assert found["warnings"] == ["There are too few distinct rows, so there are 2 clusters and not 3."]
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("--method kmedoids", "--method kmedoids needs -k."),
-        ("-k 3 --metric manhattan", "--method kmeans takes --metric euclidean or cosine, not manhattan"),
-        ("-k 3 --method kmedoids --metric gower", "--metric gower"),
+        ("--method kmeans --metric manhattan", "takes --metric euclidean, cosine or minkovdm, not manhattan"),
+        ("--method gmm -k 2 --covariance round", "--covariance takes full"),
         ("-k 3 --method kmedoids --metric precomputed", "no matrix"),
         (
             "--method dbscan -k 3",
-            "-k doesn't apply to --method dbscan; it is for kmeans, kmedoids, agglomerative or",
+            "-k doesn't apply to --method dbscan; it is for kmeans, kmedoids, gmm, agglomerative or",
         ),
-        ("-k 3 --eps auto", "--eps doesn't apply to --method kmeans; it is for dbscan."),
+        ("-k 3 --eps auto", "--eps doesn't apply to --method auto; it is for dbscan."),
         ("--method dbscan --assign-noise", "--assign-noise doesn't apply"),
         ("--method hdbscan --threshold 0", "--threshold doesn't apply"),
         ("--method threshold", "needs --threshold."),
-        ("--method agglomerative", "needs -k or --threshold."),
         ("--method agglomerative -k 2 --threshold 1", "but not both"),
         ("--method agglomerative -k 2 --linkage wart", "--linkage takes ward"),
         ("--method agglomerative -k 2 --linkage ward --metric cosine", "--linkage ward needs Euclidean"),

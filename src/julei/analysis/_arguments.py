@@ -16,7 +16,7 @@ def check_options(given: Mapping[str, Any], settings: Mapping[str, Any]) -> Opti
     if _is_auto(values.get("k")):
         del values["k"]
     values["seed"] = _seed(given["seed"])
-    return Options(**{name: _CHECKS.get(name, _word)(name, value) for name, value in values.items()})
+    return Options(**{name: _CHECKS[name](name, value) for name, value in values.items()})
 
 
 def _is_auto(value: Any) -> bool:
@@ -76,6 +76,7 @@ def _amount(name: str, value: Any) -> float | str:
 
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    **dict.fromkeys(("method", "scale", "metric", "covariance", "linkage", "definition"), _word),
     **dict.fromkeys(("truth", "classes"), _column),
     **dict.fromkeys(("columns", "ignore", "categorical"), _columns),
     "ordinal": _orders,

@@ -31,7 +31,7 @@ class Assigner:
         return Assignment(self.columns(points, labels, len(table)), [*table.warnings, *points.warnings])
 
     def renumber(self, labels: NDArray[np.integer[Any]]) -> NDArray[np.intp]:
-        return np.append(self.numbers, NOISE)[labels]
+        return np.append(self.numbers, NOISE).take(labels)
 
     def columns(
         self, points: Points, labels: NDArray[np.integer[Any]], n_rows: int

@@ -22,10 +22,12 @@ def check_range(checked: Checked) -> None:
             f"X holds {X[row, column]:g} in row {row}, column {column}, and a variance of values above "
             f"{_MOST_SIZE:g} may overflow. Rescale the column, or drop the row."
         )
-    for column in np.flatnonzero(np.abs(X[:: 1 + len(X) // _GLANCE]).max(axis=0).astype(float) < _LEAST_SIZE):
-        if 0 < float(np.abs(X[:, column]).max()) < _LEAST_SIZE:
+    if float(np.abs(X[:: 1 + len(X) // _GLANCE]).max(axis=0).min()) < _LEAST_SIZE:
+        sizes = np.maximum(X.max(axis=0), -X.min(axis=0), dtype=np.float64)
+        if (is_small := (sizes > 0) & (sizes < _LEAST_SIZE)).any():
             raise ValueError(
-                f"Column {column} of X has only values below {_LEAST_SIZE:g}, whose variance may vanish. Rescale it."
+                f"Column {is_small.argmax()} of X has only values below {_LEAST_SIZE:g}, whose variance may "
+                "vanish. Rescale it."
             )
 
 

@@ -177,7 +177,7 @@ class GaussianMixture(FittedMixture):
         floors = None if isinstance(self.reg_covar, str) else np.full(d, float(self.reg_covar))
         previous = -math.inf
         if goes_on:
-            given, previous = Given(*self._mixture((k, d))), getattr(self, "lower_bound_", previous)
+            given, previous = self._last_fit(d), getattr(self, "lower_bound_", previous)
             if floors is None and hasattr(self, "reg_covar_"):
                 floors = check_numbers("reg_covar_", self.reg_covar_, (d,))
 
@@ -218,6 +218,12 @@ class GaussianMixture(FittedMixture):
         size = k * d * (d if self._kind().has_matrices else 1) * (_COVARIANCE_COPIES + threads.count)
         purpose = f"Fitting {k:,} covariances of {d:,} columns"
         require_memory(8 * size, purpose, "Use covariance_type='diag', or fewer components or columns.")
+
+    def _last_fit(self, d: int) -> Given:
+        try:
+            return Given(*self._mixture((int(self.n_components), d)))
+        except ValueError as error:
+            raise ValueError(f"warm_start can't go on from the last fit: {error}") from None
 
     def _keep(self, solution: Solution, floors: Floats, labels: Array) -> None:
         mixture = solution.mixture

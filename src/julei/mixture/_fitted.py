@@ -9,13 +9,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.budget import require_memory
-from julei._engine.checks import check_choice, check_count, check_rows, check_weights, scaled_weights
+from julei._engine.checks import check_choice, check_count, check_rows, scaled_weights
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Threads
 from julei.mixture._checks import check_numbers, check_shares, check_spreads
 from julei.mixture._model import COVARIANCE_TYPES, CovarianceType, Mixture, draw
 from julei.mixture._posteriors import Posteriors
-from julei.mixture._sample import Sample
+from julei.mixture._sample import Pick, Sample
 
 
 class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
@@ -29,12 +29,12 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """Return each row's most probable component, the lowest on a tie."""
-        sample, mixture = self._meet(X)
+        sample, mixture, _ = self._meet(X)
         return sample.labels(mixture)
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability that each row came from each component: shape (n_samples, n_components)."""
-        sample, mixture = self._meet(X)
+        sample, mixture, _ = self._meet(X)
         n_rows, k = len(sample.X), sample.k
         purpose = f"The probabilities of {n_rows:,} rows in {k:,} components"
         require_memory(8 * n_rows * k, purpose, "Ask for the rows in parts.")
@@ -42,33 +42,30 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def score_samples(self, X: Any) -> Floats:
         """Return the logarithm of the mixture's density at each row."""
-        sample, mixture = self._meet(X)
+        sample, mixture, _ = self._meet(X)
         return sample.fill(np.empty(len(sample.X)), mixture, _scores)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the mean of `score_samples`: the log-likelihood of a row, so that higher is better."""
-        scores = self.score_samples(X)
-        return float(np.average(scores, weights=scaled_weights(sample_weight, len(scores))[0]))
+        return self._mean(X, sample_weight, _scores)[0]
 
     def aic(self, X: Any, sample_weight: Any = None) -> float:
         """Return Akaike's criterion, −2 log-likelihood + 2 p for p free parameters. Lower is better."""
-        deviance, _ = _deviance(self.score_samples(X), sample_weight)
-        return deviance + 2 * self._n_parameters()
+        score, n_rows = self._mean(X, sample_weight, _scores)
+        return -2 * n_rows * score + 2 * self._n_parameters()
 
     def bic(self, X: Any, sample_weight: Any = None) -> float:
         """Return the Bayesian criterion, −2 log-likelihood + p log n for n rows. Lower is better."""
-        deviance, n_rows = _deviance(self.score_samples(X), sample_weight)
-        return deviance + math.log(n_rows) * self._n_parameters()
+        score, n_rows = self._mean(X, sample_weight, _scores)
+        return -2 * n_rows * score + math.log(n_rows) * self._n_parameters()
 
     def icl(self, X: Any, sample_weight: Any = None) -> float:
         """Return the integrated completed likelihood, which also charges for overlap. Lower is better.
 
         It is `bic` less twice the sum, over the rows, of the logarithm of their label's probability.
         """
-        sample, mixture = self._meet(X)
-        scores = sample.fill(np.empty(len(sample.X)), mixture, _labelled_scores)
-        deviance, n_rows = _deviance(scores, sample_weight)
-        return deviance + math.log(n_rows) * self._n_parameters()
+        score, n_rows = self._mean(X, sample_weight, _labelled_scores)
+        return -2 * n_rows * score + math.log(n_rows) * self._n_parameters()
 
     def sample(self, n_samples: int = 1) -> tuple[Floats, Array]:
         """Draw rows from the mixture, by `random_state`. Return them and their components, in order of those."""
@@ -100,12 +97,21 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             check_spreads("precisions_cholesky_", self.precisions_cholesky_, self._kind(), k, d),
         )
 
-    def _meet(self, X: Any) -> tuple[Sample, Mixture]:
+    def _meet(self, X: Any, sample_weight: Any = None) -> tuple[Sample, Mixture, int]:
+        """Check new rows. The last result is the power of two that their weights were divided by."""
         check_is_fitted(self)
         threads, k = Threads(self.n_jobs), len(self.means_)
         X = check_rows(X, threads, estimator=self, reset=False).X
-        sample = Sample(X, np.ones(len(X)), k, self._kind().has_matrices, threads)
-        return sample, self._mixture((k, X.shape[1]))
+        weights, exponent = scaled_weights(sample_weight, len(X))
+        sample = Sample(X, weights, k, self._kind().has_matrices, threads)
+        return sample, self._mixture((k, X.shape[1])), exponent
+
+    def _mean(self, X: Any, sample_weight: Any, pick: Pick) -> tuple[float, float]:
+        """Return the weighted mean of a value, and the number of rows that the weights stand for."""
+        sample, mixture, exponent = self._meet(X, sample_weight)
+        values, total = sample.fill(np.empty(len(sample.X)), mixture, pick), float(sample.weights.sum())
+        values[sample.weights == 0] = 0  # an absent row's may be infinite
+        return float((values * sample.weights).sum() / total), float(np.ldexp(total, exponent))
 
 
 def _responsibilities(found: Posteriors, n_rows: int) -> Floats:
@@ -118,9 +124,3 @@ def _scores(found: Posteriors, n_rows: int) -> Floats:
 
 def _labelled_scores(found: Posteriors, n_rows: int) -> Floats:
     return found.scores[:n_rows] + np.log(found.confidences[:n_rows])
-
-
-def _deviance(scores: Floats, sample_weight: Any) -> tuple[float, float]:
-    """Return −2 log-likelihood, and the number of rows that the weights stand for."""
-    weights = check_weights(sample_weight, len(scores))
-    return -2 * float((scores * weights).sum()), float(weights.sum())

@@ -27,6 +27,10 @@ _LEAST_ROWS = 256  # of a block, which repay its own moments
 _HELD_BYTES = 2**24  # of moments that wait for their turn to be added
 
 
+# Takes one entry a row from the posteriors of so many rows.
+Pick = Callable[[Posteriors, int], Array]
+
+
 class Estimate(NamedTuple):
     clusters: Clusters
     likelihood: float  # the rows' mean score
@@ -68,15 +72,15 @@ class Sample:
                 likelihood += more
         return Estimate(moments.clusters(origins), likelihood / self._total_weight)
 
-    def fill(self, out: Array, mixture: Mixture, pick: Callable[[Posteriors, int], Array]) -> Array:
-        """Fill and return an array with one entry a row, from `pick(posteriors, n_rows)` for each span."""
+    def fill(self, out: Array, mixture: Mixture, pick: Pick) -> Array:
+        """Fill and return an array with one entry a row."""
         share = sharing(mixture, wants_labels=True)
 
         def fill_block(block: Block) -> None:
-            posteriors = Posteriors.empty(self._span, *mixture.means.shape)
-            for span in self._spans(block):
-                share(span, posteriors)
-                out[span.place] = pick(posteriors, len(span.X))
+            with self._room() as (posteriors, _):
+                for span in self._spans(block):
+                    share(span, posteriors)
+                    out[span.place] = pick(posteriors, len(span.X))
 
         self.threads.map(fill_block, self._blocks)
         return out

@@ -136,6 +136,31 @@ def test_running_away_is_said_in_the_commands_terms(result):
     assert "--prototypes-per-class" in warning
 
 
+def test_a_prototype_beyond_the_rows_is_pointed_out(result, table):
+    """A rare class amid a common one costs least if its prototype leaves."""
+    x = np.random.default_rng(0).uniform(size=200)
+    found = result("lvq", table(x=x, kind=["rare"] * 20 + ["common"] * 180), "--target", "kind")
+    assert not -0.1 < found["prototypes"][1]["values"]["x"] < 1.1
+    assert found["warnings"][-1].endswith("beyond every row in 'x'.")
+
+
+def test_equal_values_are_printed_plainly(command, table):
+    path = table(**FRUIT | {"seeds": [2.5, 4.5] * 5})
+    output = command("lvq", path, "--target", "fruit", "--variant", "lvq2.1")[1]
+    assert ["seeds", "3.5", "3.5"] in [
+        [cell.rstrip("0") for cell in line.split()] for line in output.splitlines()
+    ]
+
+
+def test_a_saved_model_predicts_a_file(command, table, tmp_path):
+    model, out = tmp_path / "fruit.julei", tmp_path / "out.csv"
+    assert (
+        command("lvq", table(**FRUIT), "--target", "fruit", "--relevance", "matrix", "--save", model)[0] == 0
+    )
+    assert command("predict", model, table(skin=["rough", "smooth"], grams=[1400, 130]), "--out", out)[0] == 0
+    assert out.read_text().split() == ["skin,grams,predicted", "rough,1400,melon", "smooth,130,apple"]
+
+
 def test_only_the_largest_are_printed(command, table):
     path = table(x=np.arange(35).repeat(5) + 0.5, kind=[f"k{code}" for code in np.arange(35).repeat(5)])
     output = command("lvq", path, "--target", "kind")[1]

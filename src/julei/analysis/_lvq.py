@@ -25,6 +25,7 @@ from julei.tables._errors import quote_some
 N_FOLDS = 5
 MAX_CLASSES = 1000
 _FEW_CLASSES = 20  # that needn't have a row for each fold, on average
+_RANGE_MARGIN = 0.1  # of a column's range, by which a prototype may pass it without a warning
 
 Codes = NDArray[np.intp]
 
@@ -114,6 +115,10 @@ def classify_file(file: Input, target: str, training: Training, options: Options
     )
     n_unsettled = sum(issubclass(warning.category, ConvergenceWarning) for warning in caught)
     summary.warnings.extend(_doubts(summary, training, n_unsettled))
+    if beyond := _columns_exceeded(summary.prototypes, points.encoding):
+        summary.warnings.append(
+            f"Prototypes are placed to tell classes apart, and some lie beyond every row in {quote_some(beyond)}."
+        )
     return Classifier(points.encoding, model, target, summary)
 
 
@@ -186,6 +191,19 @@ def _prototypes(model: LVQ | GLVQ, points: Points, names: list[str]) -> list[Pro
         Prototype(names[label], sizes[j], {name: values[j] for name, values in cells.items()})
         for j, label in enumerate(model.prototype_labels_)
     ]
+
+
+def _columns_exceeded(prototypes: list[Prototype], encoding: Encoding) -> list[str]:
+    """Return the columns of numbers in which a prototype is clearly outside the rows' range."""
+    names = []
+    for part in encoding.parts:
+        if part.kind == "number" and part.scaling is not None:
+            values = np.array([each.values[part.name] for each in prototypes], float)
+            least, most = part.scaling.least, part.scaling.most
+            margin = _RANGE_MARGIN * (most - least)
+            if (((values < least - margin) | (values > most + margin)) & (values != part.marker)).any():
+                names.append(part.name)
+    return names
 
 
 def _relevances(relevance: NDArray[np.float64], points: Points) -> dict[str, float]:

@@ -10,6 +10,7 @@ from julei.report._text import GAP, align, align_in_parts, format_number, format
 from julei.report._words import count
 
 _MOST_SHOWN = 30  # classes, and prototypes
+_ROUNDING = 1e-12  # numbers that differ by less than this share are shown as equal
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,8 @@ def _prototype_lines(prototypes: list[Prototype], width: int) -> Iterator[str]:
 
 def _cells(values: list[float | str | None]) -> list[str]:
     numbers = [value for value in values if isinstance(value, float)] or [0.0]
-    spread = max(pstdev(numbers), 1e-12 * max(map(abs, numbers)))
+    size, spread = max(map(abs, numbers)), pstdev(numbers)
+    spread = spread if spread > _ROUNDING * size else size
     return [format_number(value, spread) if isinstance(value, float) else shorten(value) for value in values]
 
 

@@ -6,8 +6,10 @@ from matplotlib.colors import same_color
 from scipy.cluster import hierarchy as scipy_hierarchy
 from scipy.spatial.distance import pdist, squareform
 
-from julei import hierarchy, plot
+from julei import KMeans, hierarchy, plot, select_k
+from julei.plot._groups import Groups
 from julei.plot._style import GREY, PALETTE
+from julei.plot._tree import measure_branches
 
 X = np.random.default_rng(0).normal(size=(60, 2))
 
@@ -50,6 +52,35 @@ def test_a_tree_as_deep_as_it_has_rows_is_drawn(ax):
 def test_trees_without_a_finite_height_are_drawn(ax, Z):
     plot.dendrogram(Z, [0] * (len(Z) + 1), ax=ax).figure.draw_without_rendering()
     assert sorted(leaves(ax)) == [*map(str, range(len(Z) + 1))]
+
+
+@pytest.mark.parametrize(("n_leaves", "least_size"), [(30, 2), (30, 5), (4, 2), (2, 2)])
+def test_branches_are_the_merges_of_two_large_groups(n_leaves, least_size):
+    Z = scipy_hierarchy.linkage(X, "single")
+    nodes = scipy_hierarchy.to_tree(Z, rd=True)[1][len(X) :]
+    lesser = [min(node.left.count, node.right.count) for node in nodes]
+    greatest = sorted(range(len(Z)), key=lambda merge: -lesser[merge])[: n_leaves - 1]
+    kept = sorted(merge for merge in greatest if lesser[merge] >= least_size)
+    groups = Groups.of_numbers(np.zeros(len(X), int), str)
+    found = measure_branches(Z, groups, n_leaves, least_size)
+    assert found.heights.tolist() == Z[kept, 2].tolist()
+    below = [{row} for row in found.rows]
+    for merge, pair in zip(kept, found.children, strict=True):
+        for child, side in zip(pair, [nodes[merge].left, nodes[merge].right], strict=True):
+            assert below[child] == set(side.pre_order()) & set(found.rows)
+            assert child >= len(found.sizes) or found.sizes[child] == side.count
+        below.append(below[pair[0]] | below[pair[1]])
+    assert measure_branches(Z, groups, n_leaves, len(X) // 2 + 1) is None
+
+
+def test_k_scores_draws_any_index_of_a_selection(ax):
+    selection = select_k(KMeans(random_state=0), X, [4, 2, 3])
+    with pytest.raises(ValueError, match=r"index must be one of .*'silhouette'.*; got 'elbow'"):
+        plot.k_scores(selection, "elbow", ax=ax)
+    assert plot.k_scores(selection, "silhouette", ax=ax) is ax
+    curve, choice = ax.lines
+    assert curve.get_xydata().tolist() == [[k, selection.scores["silhouette"][k]] for k in (2, 3, 4)]
+    assert choice.get_xdata()[0] == selection.best_k
 
 
 def test_k_distances_count_the_row_itself(ax):

@@ -29,13 +29,13 @@ def evaluated(folder, X, labels, *options):
 def test_the_verdict_comes_first_and_the_command_last(penguins):
     page = Page(penguins.to_html())
     parts = [
-        "344 rows in 3 clusters The clusters touch",
+        "344 rows in 3 clusters The clusters are moderately distinct",
         "They match “species” in large part.",
         "Found by k-means, on 7 of the table's 8 columns",
         "Cluster 1 123 rows · 36% flipper_length_mm is high mean 217.2, against 200.9 overall",
         "island is always “Biscoe” 100% of rows, against 49% overall species: 100% “Gentoo”",
         "Cluster statistics",
-        "Adjusted Rand index 0.77",
+        "Adjusted Rand index 0.7",
         "species truth held out",
         "julei cluster ",
     ]
@@ -67,6 +67,25 @@ def test_a_users_text_stays_text(tmp_path, penguins):
     assert all(text in page.text for text in [*HEADERS, *CELLS, "“<a>”", "“<i>”", "<img src=y>.csv"])
     assert {*HEADERS[:4], f"{HEADERS[4]}: {CELLS[0]}"} <= set(page.figures["profiles"])
     assert all(set(names) <= set(texts) for texts in page.figures.values())
+
+
+def test_long_names_that_start_alike_stay_apart(tmp_path):
+    X, labels = blobs()
+    questions = [f"How satisfied are you with our {what}?" for what in ("prices", "delivery", "support")]
+    names = np.char.add("Customers of the northern region, tier ", ["A", "B", "C"])
+    page = evaluated(tmp_path, dict(zip(questions, X.T, strict=True)), names[labels])
+    assert "How satis… with our support?" in page.figures["profiles"]
+    assert all({f"Custo…on, tier {tier}" for tier in "ABC"} <= set(texts) for texts in page.figures.values())
+    assert all(name in page.text.partition("Cluster statistics")[2] for name in names)
+
+
+def test_hdbscans_tree_is_of_its_branches_and_not_of_its_outliers():
+    X, _ = blobs()
+    strays = 40 * np.random.default_rng(0).normal(size=(40, 3))
+    found = analyze(np.vstack([X, strays]), method="hdbscan", min_cluster_size=20, scale="none")
+    assert found.to_dict()["n_clusters"] == 3
+    texts = Page(found.to_html()).figures["tree"]
+    assert len([text for text in texts if re.fullmatch(r"\(3\d\)", text)]) == 3
 
 
 def test_the_page_has_no_script_and_refers_only_to_itself(penguins):

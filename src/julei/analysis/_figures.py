@@ -42,7 +42,7 @@ def gather_figures(
     from julei.plot._profiles import measure_profiles
     from julei.plot._reach import measure_reach
     from julei.plot._silhouettes import measure_silhouettes
-    from julei.plot._tree import measure_tree
+    from julei.plot._tree import measure_branches, measure_tree
 
     threads, random = Threads(None), np.random.RandomState(summary.seed)
     groups = Groups.of_numbers(labels, summary.cluster_ids.__getitem__)
@@ -57,13 +57,12 @@ def gather_figures(
     if "silhouette" in summary.internal:
         silhouettes = measure_silhouettes(space, groups, _SILHOUETTE_ROWS, random, threads)
         silhouettes = replace(silhouettes, mean=summary.internal["silhouette"])  # the page has one mean
-    # The top of HDBSCAN's tree holds only its farthest outliers.
-    if (
-        linkage_matrix is not None
-        and len(linkage_matrix) + 1 == len(labels) > 1
-        and summary.method != "hdbscan"
-    ):
-        tree = measure_tree(linkage_matrix * [1, 1, points.scale, 1], groups, _LEAVES, points.rows + 1)
+    if linkage_matrix is not None and len(linkage_matrix) + 1 == len(labels) > 1:
+        merges = linkage_matrix * [1, 1, points.scale, 1]
+        if summary.method == "hdbscan":
+            tree = measure_branches(merges, groups, _LEAVES, summary.parameters["min_cluster_size"])
+        else:
+            tree = measure_tree(merges, groups, _LEAVES, points.rows + 1)
     if summary.method == "dbscan" and (k := summary.parameters["min_samples"]) > 1:
         reach = measure_reach(space, k, summary.parameters["eps"], threads, points.scale)
     return Figures(

@@ -13,7 +13,7 @@ from julei._engine.threads import Threads
 from julei.distances._pairwise import distance_matrix
 from julei.distances._space import Space
 from julei.plot._groups import Groups
-from julei.plot._style import GREY, PALETTE, clip, color, finish, tag
+from julei.plot._style import GREY, NAME_WIDTH, PALETTE, clip_apart, color, finish, tag
 from julei.tables import NOISE
 
 if TYPE_CHECKING:
@@ -127,10 +127,10 @@ def draw_map(ax: "Axes", found: Map) -> "Axes":
     if (is_noise := codes == NOISE).any():
         crosses = {"marker": "x", "markeredgewidth": 0.7, "markersize": 0.85 * size}
         ax.plot(*points[is_noise].T, **dots | crosses, color=GREY, label="noise")
-    for code, name in enumerate(found.names):
+    for code, name in enumerate(clip_apart(found.names, 40)):
         shared = ~is_noise & (codes % len(PALETTE) == code)  # the unnamed clusters take the colours in turn
         depth = 2.5 - shared.sum() / max(len(points), 1) / 4  # small clusters lie on top
-        label = clip(name, 40).replace("$", r"\$")  # for a legend, if the user adds one
+        label = name.replace("$", r"\$")  # for a legend, if the user adds one
         ax.plot(*points[shared].T, **dots, color=color(code), zorder=depth, label=label)
     ax.set(xscale=found.scales[0], yscale=found.scales[1])
     _tag_clusters(ax, found)
@@ -141,7 +141,8 @@ def draw_map(ax: "Axes", found: Map) -> "Axes":
     elif found.kind != "columns":
         ax.set_aspect("equal", adjustable="datalim")
     note = f"{len(points):,} of {found.n_rows:,} rows" * (len(points) < found.n_rows)
-    return finish(ax, clip(found.axes[0], 56), clip(found.axes[1], 40), note)
+    x_name, y_name = clip_apart(found.axes, 48)
+    return finish(ax, x_name, y_name, note)
 
 
 def _tag_clusters(ax: "Axes", found: Map) -> None:
@@ -151,10 +152,10 @@ def _tag_clusters(ax: "Axes", found: Map) -> None:
     places = ax.transScale.transform(found.points)
     places = (places - places.min(axis=0)) / np.where(np.ptp(places, axis=0), np.ptp(places, axis=0), 1)
     is_free = np.ones(len(places), bool)
-    for code, name in enumerate(found.names):
+    for code, name in enumerate(clip_apart(found.names, NAME_WIDTH)):
         if len(free := np.flatnonzero((is_own := found.codes == code) & is_free)):
             row = free[np.square(places[free] - np.median(places[is_own], axis=0)).sum(axis=1).argmin()]
-            room, gaps = _TAG_ROOM * [1 + len(clip(name, 16)) / 4, 1], np.abs(places - places[row])
+            room, gaps = _TAG_ROOM * [1 + len(name) / 4, 1], np.abs(places - places[row])
             is_hidden = (gaps[is_own] < room / 2).all(axis=1)
             is_slight = is_hidden.mean() > _MOST_HIDDEN or len(is_hidden) < _LEAST_DRAWN
             tag(ax, tuple(found.points[row]), name, code, is_beside=bool(is_slight))

@@ -17,9 +17,38 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def k_scores(selection: Any, *, ax: "Axes | None" = None) -> "Axes":
-    """Draw the scores of each number of clusters."""
-    return draw_on(ax, draw_scores, Scores(selection.scores, selection.best_k, "Score"))
+def k_scores(selection: Any, index: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw an index against the number of clusters, with a dashed line at the number that was chosen.
+
+    Parameters
+    ----------
+    selection : Selection
+        What `select_k` returned.
+    index : str, optional
+        A key of `selection.scores`; by default the first, which made the choice.
+    ax : Axes, optional
+        Where to draw; by default on a new pyplot figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import make_blobs
+    >>> from julei import KMeans, plot, select_k
+    >>> X, _ = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+    >>> selection = select_k(KMeans(random_state=0), X, range(2, 7))
+    >>> plot.k_scores(selection, "silhouette", ax=Figure().subplots()).get_xlabel()
+    'Number of clusters (the dashed line is the choice, 3)'
+    """
+    if not (hasattr(selection, "scores") and hasattr(selection, "best_k")):
+        raise ValueError(f"selection must be what select_k returns; got {type(selection).__name__}.")
+    indices = [*selection.scores]
+    if (name := indices[0] if index is None else index) not in indices:
+        raise ValueError(f"index must be one of {', '.join(map(repr, indices))}; got {index!r}.")
+    return draw_on(ax, draw_scores, Scores({name: selection.scores[name]}, selection.best_k, name))
 
 
 def dendrogram(

@@ -15,7 +15,7 @@ from rich.cells import cell_len
 from julei._engine.arrays import Array, Floats
 from julei._engine.numerals import format_number, format_share
 from julei.plot._groups import Groups
-from julei.plot._style import LITERAL, clip, finish
+from julei.plot._style import LITERAL, NAME_WIDTH, clip_apart, finish
 from julei.tables import Column, NumberColumn, TextColumn
 
 if TYPE_CHECKING:
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 _SHARE_SPREAD = 0.5  # the greatest standard deviation of a level; its own would make much of rare ones
 _KEPT_OF_CLUSTER = 4
 _MOST_LEVELS = 3  # drawn of one category
-_MOST_WRITTEN = 8  # clusters, for values to fit in the cells
-_NAME_WIDTH = 14
+_MOST_WRITTEN = 10  # clusters, for values to fit in the cells
+_TRAIT_WIDTH = 28
 _DARKEST = 2.0  # standard deviations
 
 
@@ -46,7 +46,7 @@ class Profiles:
 
     @property
     def has_crowded_names(self) -> bool:
-        return min(max(map(cell_len, self.names), default=0), _NAME_WIDTH) * (len(self.names) + 1) > 44
+        return min(max(map(cell_len, self.names), default=0), NAME_WIDTH) * (len(self.names) + 1) > 44
 
     def format(self, trait: int, value: float) -> str:
         if self.levels[trait] is not None:
@@ -131,7 +131,7 @@ def _levels(column: TextColumn, codes: Array, k: int) -> Iterator[_Trait]:
     shares, overall = counts[:k] / counts[:k].sum(axis=1, keepdims=True), counts.sum(axis=0) / len(codes)
     excess = shares - overall
     marked = sorted(set(excess.argmax(axis=1).tolist()), key=lambda level: -excess[:, level].max())
-    n_drawable = np.clip(np.count_nonzero(overall) - 1, 1, _MOST_LEVELS)  # the last follows from the others
+    n_drawable = _MOST_LEVELS if np.count_nonzero(overall) > 2 else 1  # of two, one tells all
     for rank, level in enumerate(marked):
         numbers = shares[:, level], excess[:, level] / _SHARE_SPREAD, overall[level], _SHARE_SPREAD
         yield _Trait(column.name, levels[level], *numbers, is_drawable=rank < n_drawable)
@@ -139,17 +139,15 @@ def _levels(column: TextColumn, codes: Array, k: int) -> Iterator[_Trait]:
 
 def trait_names(found: Profiles) -> list[str]:
     """Return the names of the traits that are drawn."""
-    return [
-        _trait_name(found.columns[trait], found.levels[trait]) + " †" * found.is_geometric[trait]
+    levels = clip_apart([level or "missing" for level in found.levels], _TRAIT_WIDTH // 2)
+    ends = [
+        " †" * found.is_geometric[trait] if found.levels[trait] is None else f": {levels[trait]}"
         for trait in found.drawn
     ]
-
-
-def _trait_name(column: str, level: str | None) -> str:
-    if level is None:
-        return clip(column, 28)
-    shown = clip(level or "missing", 14)
-    return f"{clip(column, 28 - cell_len(shown))}: {shown}"
+    return [
+        clip_apart(found.columns, _TRAIT_WIDTH - cell_len(end))[trait] + end
+        for trait, end in zip(found.drawn, ends, strict=True)
+    ]
 
 
 def draw_profiles(ax: "Axes", found: Profiles) -> "Axes":
@@ -161,12 +159,12 @@ def draw_profiles(ax: "Axes", found: Profiles) -> "Axes":
     ax.pcolormesh(*edges, shades, cmap="RdBu_r", vmin=-1, vmax=1, edgecolors="white", linewidth=1.5)
     for y, trait in enumerate(found.drawn if is_written else ()):
         cells = [found.format(trait, value) for value in (*found.values[trait], found.overall[trait])]
-        if max(map(len, cells)) * (k + 1) > 64:  # too long to fit
+        if max(map(len, cells)) * (k + 1) > 56:  # too long to fit
             continue
         for x, cell in enumerate(cells):
             ink = "white" if abs(shades[y, x]) > 0.6 else "black"
             ax.text(x, y, cell, ha="center", va="center", size="small" if k < 6 else "x-small", color=ink)
-    names = [clip(name, _NAME_WIDTH) for name in found.names] + ["all"] * is_written
+    names = clip_apart(found.names, NAME_WIDTH) + ["all"] * is_written
     ax.set_xticks(range(len(names)), names, rotation=90 * found.has_crowded_names, **LITERAL)
     ax.set_yticks(range(n_traits), trait_names(found), **LITERAL)
     ax.set_ylim(n_traits - 0.5, -0.5)

@@ -27,5 +27,6 @@ def draw_scores(ax: "Axes", found: Scores) -> "Axes":
         ax.plot(counts, [scores[k] for k in counts], markersize=4, linewidth=1.2, label=name, **style)  # type: ignore[arg-type]
     ax.axvline(best_k, zorder=1, **DASHED)
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-    ax.legend(frameon=False, fontsize="small")
+    if len(curves) > 1:
+        ax.legend(frameon=False, fontsize="small")
     return finish(ax, f"Number of clusters (the dashed line is the choice, {best_k:,})", y_name)

@@ -11,7 +11,7 @@ from julei._engine.threads import Threads
 from julei.distances._space import Space
 from julei.metrics._silhouette import silhouettes
 from julei.plot._groups import Groups
-from julei.plot._style import DASHED, LITERAL, clip, color, finish
+from julei.plot._style import DASHED, LITERAL, NAME_WIDTH, clip_apart, color, finish
 from julei.summary._clusters import Clusters
 from julei.summary._statistics import Statistics
 from julei.tables import NOISE
@@ -65,7 +65,7 @@ def draw_silhouettes(ax: "Axes", found: Silhouettes) -> "Axes":
         ax.fill_betweenx(places, curve, color=color(code), linewidth=0)
     ax.axvline(0, color=color(NOISE), linewidth=0.8)
     ax.axvline(found.mean, **DASHED)
-    ax.set_yticks(tops + heights / 2, [clip(name, 14) for name in found.names], **LITERAL)
+    ax.set_yticks(tops + heights / 2, clip_apart(found.names, NAME_WIDTH), **LITERAL)
     ax.set(xlim=(min(found.curves.min(), 0) - 0.05, 1), ylim=(tops[-1] + heights[-1] + gap, 0))
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)

@@ -1,5 +1,7 @@
 """What the figures have in common. Matplotlib is reached through the axes, so measuring never imports it."""
 
+from collections import Counter
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +14,7 @@ PALETTE = (
     *("#2a72b5", "#e8821e", "#2f9e6e", "#d1495b", "#8462b8", "#8c6239", "#e07bb5", "#1fb0c4", "#a3a520", "#37475a"),
     *("#86b6e6", "#f3b770", "#8fd19e", "#f09a9a", "#c0a8e3", "#c9a684", "#9c1f6b", "#0d6b6b", "#e2cb32", "#5b6b14"),
 )  # fmt: skip
+NAME_WIDTH = 16  # of a cluster
 GREY = "#9aa0a6"
 DASHED: dict[str, Any] = {"color": "#c23b3b", "linestyle": (0, (4, 3)), "linewidth": 1.1}
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # for users' text, where $ is a dollar
@@ -23,10 +26,28 @@ def color(code: int) -> str:
 
 def clip(text: str, width: int) -> str:
     """Return a user's text as one printable line of at most that width, where a Chinese letter counts twice."""
-    line = "".join(letter if letter.isprintable() else " " for letter in text[: 4 * width])
-    if line == "" or (cell_len(line) <= width and len(line) == len(text)):
-        return line
-    return line[: sum(end < width for end in accumulate(map(cell_len, line)))] + "…"
+    return text if cell_len(text := _line(text)) <= width else f"{_start(text, width - 1).rstrip()}…"
+
+
+def clip_apart(texts: Sequence[str], width: int) -> list[str]:
+    """Clip each text. Those that would then read the same, as a survey's questions do, keep their ends."""
+    counts = Counter(clip(text, width) for text in set(texts))
+    return [
+        clip(text, width) if counts[clip(text, width)] == 1 else _clip_middle(text, width) for text in texts
+    ]
+
+
+def _clip_middle(text: str, width: int) -> str:
+    start = _start(text := _line(text), width // 3)
+    return f"{start}…{_start(text[::-1], width - 1 - cell_len(start))[::-1]}"
+
+
+def _line(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def _start(line: str, width: int) -> str:
+    return line[: sum(end <= width for end in accumulate(map(cell_len, line[: 4 * width])))]
 
 
 def finish(ax: "Axes", x_name: str, y_name: str, note: str = "") -> "Axes":
@@ -42,7 +63,7 @@ def finish(ax: "Axes", x_name: str, y_name: str, note: str = "") -> "Axes":
 
 
 def tag(ax: "Axes", place: tuple[float, float], name: str, code: int, *, is_beside: bool = False) -> None:
-    """Write a cluster's name in a frame of its colour, on a place or just above it."""
+    """Write a cluster's clipped name in a frame of its colour, on a place or just above it."""
     frame = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": color(code), "linewidth": 1.3}
     style = {"ha": "center", "va": "center", "color": "black", "bbox": frame, **LITERAL}
-    ax.annotate(clip(name, 16), place, (0, 15 * is_beside), textcoords="offset points", **style)
+    ax.annotate(name, place, (0, 15 * is_beside), textcoords="offset points", **style)

@@ -1,13 +1,13 @@
 """The top of a tree of merges. Nothing recurses, since a tree may be as deep as it has rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei.plot._groups import Groups
-from julei.plot._style import DASHED, color, finish, tag
+from julei.plot._style import DASHED, NAME_WIDTH, clip_apart, color, finish, tag
 from julei.tables import NOISE
 
 if TYPE_CHECKING:
@@ -55,6 +55,30 @@ def measure_tree(Z: Floats, groups: Groups | None, n_leaves: int, row_numbers: A
     return Tree(children, Z[first:, 2].copy(), codes, sizes, numbers, groups.names if groups else [])
 
 
+def measure_branches(Z: Floats, groups: Groups, n_leaves: int, least_size: int) -> Tree | None:
+    """Keep the merges of two groups of `least_size` rows or more, or the greatest of them, if there is one.
+
+    The last merges of a tree of densities only add outliers, one by one.
+    """
+    n_rows, children = len(Z) + 1, Z[:, :2].astype(np.intp)
+    sizes = np.concatenate([np.ones(n_rows, np.intp), Z[:, 3].astype(np.intp)])[children]
+    lesser = sizes.min(axis=1)
+    greatest = np.argsort(-lesser, kind="stable")[: n_leaves - 1]
+    if not len(kept := np.sort(greatest[lesser[greatest] >= least_size])):
+        return None
+    # Any other merge stands for its larger side, and so on down to a kept merge or a row.
+    heirs = np.concatenate([np.arange(n_rows), children[np.arange(len(Z)), sizes.argmax(axis=1)]])
+    heirs[n_rows + kept] = n_rows + kept
+    while not np.array_equal(further := heirs[heirs], heirs):
+        heirs = further
+    ends = heirs[children[kept]]
+    rows, row_sizes = ends[ends < n_rows], sizes[kept][ends < n_rows]
+    places = {node: place for place, node in enumerate([*rows, *n_rows + kept])}
+    branches = np.column_stack([np.vectorize(places.get)(ends), Z[kept, 2:]])
+    found = measure_tree(branches, replace(groups, codes=groups.codes[rows]), n_leaves)
+    return replace(found, sizes=row_sizes[found.rows], rows=rows[found.rows])
+
+
 def _some_row(Z: Floats, node: int) -> int:
     while node > len(Z):
         node = int(min(Z[node - len(Z) - 1, 0], Z[node - len(Z) - 1, 1]))
@@ -83,7 +107,7 @@ def draw_tree(ax: "Axes", found: Tree) -> "Axes":
         below, above = y[is_whole].max(), y[n_leaves:][is_above].min()
         if below < above:
             ax.axhline((below + above) / 2, **DASHED)
-    for code, name in enumerate(found.names):
+    for code, name in enumerate(clip_apart(found.names, NAME_WIDTH)):
         if len(nodes := np.flatnonzero(codes == code)) and len(found.names) <= n_leaves / 2:
             tag(ax, (x[nodes[-1]], max(y[nodes[-1]], 0.05 * top)), name, code)
     labels = [
@@ -92,6 +116,5 @@ def draw_tree(ax: "Axes", found: Tree) -> "Axes":
     ax.set_xticks(range(n_leaves), labels, rotation=90, size="small")
     ax.set(xlim=(-0.8, n_leaves - 0.2), ylim=(0, 1.06 * top))
     ax.tick_params(axis="x", length=0)
-    n_rows = found.sizes.sum()
-    note = f"The last {n_leaves - 1:,} of {n_rows - 1:,} merges" * int(n_leaves < n_rows)
-    return finish(ax, "Row, or (number of rows)" if note else "Row", "Height of the merge", note)
+    mixed = "Row, or (number of rows)" if found.sizes.min() == 1 else "(Number of rows)"
+    return finish(ax, "Row" if found.sizes.max() == 1 else mixed, "Height of the merge")

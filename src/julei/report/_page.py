@@ -10,7 +10,7 @@ from julei.report import _tables, _words
 from julei.report._figures import Figures
 from julei.report._indices import INTERNAL, external_meaning, external_name
 from julei.report._results import Summary
-from julei.report._text import printable, shorten
+from julei.report._text import printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -83,7 +83,7 @@ def _cards(summary: Summary, figures: Figures) -> list[_Card]:
         else:
             marks = _words.marks(figures.profiles, code, share) if figures.profiles else []
         truth = _words.commonest_class(summary, figures.truth, code) if figures.truth else ""
-        cards.append(_Card(shorten(summary.cluster_ids[cluster]), color(code), size, share, marks, truth))
+        cards.append(_Card(summary.cluster_ids[cluster], color(code), size, share, marks, truth))
     return cards
 
 

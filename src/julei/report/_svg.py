@@ -20,6 +20,7 @@ from julei.plot._profiles import draw_profiles, trait_names
 from julei.plot._reach import draw_reach
 from julei.plot._scores import Scores, draw_scores
 from julei.plot._silhouettes import draw_silhouettes
+from julei.plot._style import NAME_WIDTH
 from julei.plot._tree import draw_tree
 from julei.report._figures import Figures
 from julei.report._results import Search
@@ -76,7 +77,7 @@ def _panels(figures: Figures, search: Search | None) -> dict[str, _Panel]:
             partial(draw_map, found=figures.map), 120 if figures.map.kind == "line" else 270
         )
     if profiles := figures.profiles:
-        left, bottom = _room(trait_names(profiles), 40) + 10, _room(profiles.names, 14) + 30
+        left, bottom = _room(trait_names(profiles), 40) + 10, _room(profiles.names, NAME_WIDTH) + 30
         is_upright = not profiles.has_crowded_names
         panels["profiles"] = _Panel(
             partial(draw_profiles, found=profiles),
@@ -85,7 +86,7 @@ def _panels(figures: Figures, search: Search | None) -> dict[str, _Panel]:
             36 if is_upright else bottom,
         )
     if silhouettes := figures.silhouettes:
-        height, left = max(190, 17 * len(silhouettes.names)), _room(silhouettes.names, 14) + 30
+        height, left = max(190, 17 * len(silhouettes.names)), _room(silhouettes.names, NAME_WIDTH) + 30
         panels["silhouettes"] = _Panel(partial(draw_silhouettes, found=silhouettes), height, left)
     if search and len({candidate.n_clusters for candidate in search.candidates}) > 1:
         best_k = search.candidates[0].n_clusters

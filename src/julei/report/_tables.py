@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from julei._engine.numerals import format_number, format_share
 from julei.report._indices import INTERNAL
 from julei.report._results import Candidate, CategoryProfile, Profile, Search, Summary
-from julei.report._text import shorten
+from julei.report._text import shorten_apart
 from julei.report._words import describe_fit
 
 Rows = list[list[str]]
@@ -21,7 +21,7 @@ def profile_rows(summary: Summary, shown: list[int], names: Iterable[str]) -> Ro
     ids, sizes = [*summary.cluster_ids, "noise", "all"], [*summary.sizes, summary.n_noise, n_rows]
     groups = [*shown, *[k] * (summary.n_noise > 0), k + 1]
     return [
-        ["cluster", *(shorten(ids[group]) for group in groups)],
+        ["cluster", *shorten_apart([ids[group] for group in groups])],
         ["rows", *(f"{sizes[group]:,} ({format_share(sizes[group] / n_rows)})" for group in groups)],
         *([name, *_profile_cells(summary.profile[name], groups)] for name in names),
     ]
@@ -31,7 +31,8 @@ def _profile_cells(profile: Profile, groups: list[int]) -> list[str]:
     if isinstance(profile, CategoryProfile):
         modes = [*profile.modes, profile.noise_mode, profile.overall_mode]
         shares = [*profile.shares, profile.noise_share, profile.overall_share]
-        return [f"{shorten(modes[group])} {shares[group]:4.0%}" for group in groups]
+        values = shorten_apart([modes[group] for group in groups])
+        return [f"{value} {shares[group]:4.0%}" for value, group in zip(values, groups, strict=True)]
     means = [*profile.means, profile.noise_mean, profile.overall_mean]
     chosen = (means[group] for group in groups)
     return ["missing" if mean is None else format_number(mean, profile.overall_std) for mean in chosen]
@@ -45,11 +46,12 @@ def statistics_rows(summary: Summary, shown: list[int]) -> Rows:
     rows = [
         ["cluster", "rows", "diameter", "average distance", "silhouette", *stability, "medoid's data row"]
     ]
-    for cluster in shown:
+    names = shorten_apart([summary.cluster_ids[cluster] for cluster in shown])
+    for name, cluster in zip(names, shown, strict=True):
         silhouette = statistics.silhouettes[cluster]
         rows.append(
             [
-                shorten(summary.cluster_ids[cluster]),
+                name,
                 f"{summary.sizes[cluster]:,}",
                 format_number(statistics.diameters[cluster], spread),
                 format_number(statistics.average_distances[cluster], spread),

@@ -40,7 +40,17 @@ def align_in_parts(rows: Sequence[Sequence[str]], width: int) -> Iterator[str]:
         yield from align(list(zip(names, *columns[start : start + per_part], strict=True)), n_left=1)
 
 
-def shorten(value: str | None) -> str:
+def shorten(value: str | None, most: int = _LONGEST_VALUE) -> str:
     if value is None:
         return "missing"
-    return value if len(value) <= _LONGEST_VALUE else f"{value[: _LONGEST_VALUE - 3]}..."
+    return value if len(value) <= most else f"{value[: most - 3]}..."
+
+
+def shorten_apart(values: Sequence[str | None]) -> list[str]:
+    """Shorten the values, but less if two would then read the same."""
+    short = [shorten(value) for value in values]
+    return (
+        short
+        if len(set(short)) >= len(set(values))
+        else [shorten(value, 5 * _LONGEST_VALUE) for value in values]
+    )

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from julei.plot._profiles import Profiles
 
 _MOST_MARKS = 4
+_LONGEST_QUOTE = 60
 _LEAST_CONTRAST = 0.3  # with the other rows, in standard deviations
 _GREAT_CONTRAST = 1.5
 _STABLE = 0.75
@@ -18,9 +19,12 @@ _STABLE = 0.75
 # The least value at which each sentence holds.
 _BY_SILHOUETTE = [
     (0.7, "The clusters lie well apart: most rows are much nearer to their own than to the next."),
-    (0.5, "The clusters are fairly distinct: most rows are clearly nearer to their own than to the next."),
-    (0.25, "The clusters touch: rows are nearer to their own than to the next, but not by much."),
-    (-1, "The clusters overlap or are far from round: rows are hardly nearer to their own than to the next."),
+    (0.5, "The clusters are distinct: most rows are clearly nearer to their own than to the next."),
+    (
+        0.25,
+        "The clusters are moderately distinct: rows are nearer to their own than to the next, but not by much.",
+    ),
+    (-1, "The clusters are diffuse or far from round: rows are hardly nearer to their own than to the next."),
 ]
 _BY_AGREEMENT = [
     (1, "exactly"),
@@ -59,6 +63,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def _quoted(text: str) -> str:
+    return f"“{shorten(text, _LONGEST_QUOTE)}”"
+
+
 def describe_fit(method: str, parameters: Mapping[str, Any]) -> str:
     settings = [_setting(name, value) for name, value in parameters.items() if value is not False]
     return f"{method} with {', '.join(settings)}" if settings else method
@@ -77,7 +85,7 @@ def provenance(summary: Summary) -> str:
     )
     measured = f"on {columns}, under the {_METRICS.get(summary.metric, summary.metric)} distance"
     if summary.method is None:
-        return f"The clusters are those of the column “{shorten(summary.labels)}”, measured {measured}."
+        return f"The clusters are those of the column {_quoted(summary.labels or '')}, measured {measured}."
     settings = {name: value for name, value in summary.parameters.items() if name != "seed"}
     fit = describe_fit(_METHODS.get(summary.method, summary.method), settings)
     n_tried = len(summary.search.candidates) if summary.search else 1
@@ -113,7 +121,7 @@ def verdict(summary: Summary) -> Iterator[str]:
         yield f"{weak if n_weak else 'Each comes back'} when the rows are resampled."
     if (agreement := summary.external.get("adjusted_rand")) is not None and summary.n_clusters > 1:
         degree = next(words for least, words in _BY_AGREEMENT if agreement >= least)
-        yield f"They match “{shorten(truth_name(summary))}” {degree}."
+        yield f"They match {_quoted(truth_name(summary))} {degree}."
     if summary.n_noise and summary.n_clusters:
         share = format_share(summary.n_noise / (summary.n_rows - summary.n_left_out))
         yield f"Of the rows, {summary.n_noise:,} ({share}) {'are' if summary.n_noise > 1 else 'is'} in no cluster."
@@ -141,12 +149,12 @@ def _mark(profiles: "Profiles", trait: int, code: int) -> Mark:
         kind = "typically" if profiles.is_geometric[trait] else "mean"
         return Mark(sign, column, degree + sign, f"{kind} {own}, against {overall} overall")
     degree = "always" if value == 1 else "mostly" if value > 0.5 else "often"
-    shown = f"“{shorten(level)}”" if level else "missing"
+    shown = _quoted(level) if level else "missing"
     return Mark("level", column, f"{degree} {shown}", f"{own} of rows, against {overall} overall")
 
 
 def commonest_class(summary: Summary, truth: CategoryProfile, code: int) -> str:
-    shown = "missing" if truth.modes[code] is None else f"“{shorten(truth.modes[code])}”"
+    shown = "missing" if (mode := truth.modes[code]) is None else _quoted(mode)
     return f"{shorten(truth_name(summary))}: {format_share(truth.shares[code])} {shown}"
 
 

@@ -40,7 +40,9 @@ class Options:
     @property
     def text_columns(self) -> list[str]:
         """The columns whose cells are names, even where they look like numbers."""
-        return [name for name in (self.truth, self.classes) if name is not None]
+        return [
+            name for name in (self.truth, self.classes, *self.categorical, *self.ordinal) if name is not None
+        ]
 
 
 def flag(name: str) -> str:

@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint test-bounds bench
 
 demo: .venv/installed
-	$(BIN)/julei cluster examples/penguins.csv -k 3 --method kmeans --truth species
+	$(BIN)/julei cluster examples/penguins.csv -k 3 --method kmeans --truth species --report demo.html
 
 test: .venv/installed-dev
 	$(BIN)/pytest
@@ -17,7 +17,7 @@ lint: .venv/installed-dev
 
 # Every index and vector access of the kernels is checked. Tests of files and of other processes add nothing here.
 test-bounds: .venv/installed-dev
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -m "not subprocess" $(addprefix --ignore=tests/,analysis cli report tables)
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -m "not subprocess" $(addprefix --ignore=tests/,analysis cli plot report tables)
 
 # ROWS="K1 V4" picks rows. The benchmarks set up an environment of their own.
 bench:

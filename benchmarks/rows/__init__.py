@@ -3,6 +3,7 @@
 from benchmarks.rows import (
     dbscan,
     external,
+    files,
     hdbscan,
     internal,
     kmeans,
@@ -25,6 +26,7 @@ ROWS = [
     *linkage.ROWS,
     *internal.ROWS,
     *external.ROWS,
+    *files.ROWS,
     *latency.ROWS,
     *memory.ROWS,
     *kmeans_quality.ROWS,

@@ -13,19 +13,23 @@ from benchmarks.model import Limits, Reading
 from benchmarks.timing import alone
 
 JULEI = Path(sys.executable).with_name("julei")
-ARGUMENTS = ["cluster", "examples/penguins.csv", "-k", "3", "--method", "kmeans", "--truth", "species"]
 FIRST_FIT = """
 from benchmarks.data import points
 import julei
-julei.{model}.fit(points("blobs", {n}, {d}, {k}, "{dtype}"))
+X = points("blobs", {n}, {d}, {k}, "{dtype}")
+julei.{model}.fit(X, X[:, 0] > 0)
 """
 OTHERS = [
     "KMedoids()",
     "DBSCAN()",
     "HDBSCAN()",
     "AgglomerativeClustering()",
+    "AgglomerativeClustering(linkage='average')",
     "Genie(2)",
     "ThresholdClustering(3)",
+    "GaussianMixture(8)",
+    "LVQ(4)",
+    "GLVQ(4, relevance='matrix')",
 ]
 COUNT_COMPILATIONS = """
 import contextlib
@@ -35,6 +39,11 @@ with install_recorder("numba:compile") as recorder, contextlib.suppress(SystemEx
     main()
 print(sum(event.is_start for _, event in recorder.buffer))
 """
+
+
+def _main_arguments(folder):
+    """The README's main command."""
+    return ["cluster", "examples/penguins.csv", "--truth", "species", "--report", f"{folder}/report.html"]
 
 
 def _process(command, cache):
@@ -60,9 +69,10 @@ def first_use(settings):
         command = [sys.executable, "-c", script]
         seconds = min(_cold(command)[0] for _ in range(settings.repeats))
         yield Reading(f"`KMeans` on {n:,} × {d} {dtype}, empty cache, whole process", seconds, 10, "s")
-    runs = [_cold([JULEI, *ARGUMENTS]) for _ in range(settings.repeats)]
+    with TemporaryDirectory() as folder:
+        runs = [_cold([JULEI, *_main_arguments(folder)]) for _ in range(settings.repeats)]
     yield Reading(
-        "`julei cluster` on the penguins, empty cache", min(seconds for seconds, _ in runs), 45, "s"
+        "`julei cluster --report` on the penguins, empty cache", min(seconds for seconds, _ in runs), 45, "s"
     )
     silent = sum("compil" not in done.stderr.lower() for _, done in runs)
     yield Reading("such runs that don't say that they compile", silent, 0)
@@ -78,15 +88,18 @@ def first_use_of_others(settings):
 
 def later_use(settings):
     with TemporaryDirectory() as cache:
+        arguments = _main_arguments(cache)
 
         def best(*command):
             return min(_process(command, cache)[0] for _ in range(settings.repeats))
 
-        _process([JULEI, *ARGUMENTS], cache)
-        _, counted = _process([sys.executable, "-c", COUNT_COMPILATIONS, *ARGUMENTS], cache)
+        _process([JULEI, *arguments], cache)
+        _, counted = _process([sys.executable, "-c", COUNT_COMPILATIONS, *arguments], cache)
         yield Reading("functions that a second `julei cluster` compiles", int(counted.stdout.split()[-1]), 0)
-        extra = best(JULEI, *ARGUMENTS) - best(sys.executable, "-c", "import sklearn.cluster")
-        yield Reading("`julei cluster` on the penguins, beyond `import sklearn.cluster`", extra, 2, "s")
+        extra = best(JULEI, *arguments) - best(sys.executable, "-c", "import sklearn.cluster")
+        yield Reading(
+            "`julei cluster --report` on the penguins, beyond `import sklearn.cluster`", extra, 2, "s"
+        )
         yield Reading("`julei --help`", best(JULEI, "--help"), 0.4, "s")
 
 
@@ -103,14 +116,15 @@ def _iris_milliseconds(package, name, options):
 def small_fit(settings):
     three = {"n_clusters": 3, "random_state": 0}
     yield Reading("`KMeans(3)` on iris", alone(_iris_milliseconds, "julei", "KMeans", three), 10, "ms")
-    for name, options, own in [
-        ("KMeans", three, {"refine": False}),
-        ("DBSCAN", {}, {}),
-        ("HDBSCAN", {"copy": False}, {}),
-        ("AgglomerativeClustering", {}, {}),
+    for module, name, options, own in [
+        ("cluster", "KMeans", three, {"refine": False}),
+        ("cluster", "DBSCAN", {}, {}),
+        ("cluster", "HDBSCAN", {"copy": False}, {}),
+        ("cluster", "AgglomerativeClustering", {}, {}),
+        ("mixture", "GaussianMixture", {"n_components": 3, "random_state": 0}, {}),
     ]:
         plain = alone(_iris_milliseconds, "julei", name, options | own)
-        peer = alone(_iris_milliseconds, "sklearn.cluster", name, options)
+        peer = alone(_iris_milliseconds, f"sklearn.{module}", name, options)
         what = f"`{name}({'3, refine=False' if own else ''})` on iris, over scikit-learn's time"
         yield Reading(what, plain / peer, 2, "×")
 

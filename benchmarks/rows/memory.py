@@ -16,7 +16,7 @@ SLOW = [race for race in RACES if race.name.startswith(("K5", "K6"))]
 QUICK = [race for race in RACES if race not in SLOW]
 
 
-def _status(field):
+def status(field):
     """Return a size in bytes. Unlike `getrusage`'s, this peak is not inherited from the parent process."""
     return 1024 * int(re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())[1])
 
@@ -30,13 +30,13 @@ def _arrays(problem):
 def _run_once(race, kind, scale):
     """Return the seconds and the peak. This counts from holding the input alone, so importing julei is in it."""
     problem = race.make(kind, scale)
-    before = _status("VmRSS")
+    before = status("VmRSS")
     run, start = race.ours.prepare(problem), time.perf_counter()
     run()
     seconds, arrays = time.perf_counter() - start, _arrays(problem)
     limit = 3 * sum(array.nbytes for array in arrays) + 200 * len(arrays[0]) + 256e6
     what = f"{race.name}, {kind}, {len(arrays[0]):,} rows: peak above the input"
-    return seconds, Reading(what, (_status("VmHWM") - before) / 1e6, round(limit / 1e6), "MB")
+    return seconds, Reading(what, (status("VmHWM") - before) / 1e6, round(limit / 1e6), "MB")
 
 
 def peaks(races, times, settings):

@@ -97,7 +97,9 @@ def test_a_frame_gives_its_files_result(penguins, convert):
 
 def test_predictions_match_columns_by_name(penguins):
     frame = pd.read_csv(PENGUINS).iloc[:, :0:-1]
-    assert penguins.predict(frame).tolist() == penguins.predict(PENGUINS).tolist() == penguins.labels.tolist()
+    for table in (frame, PENGUINS):
+        with pytest.warns(UserWarning, match="2 row.* have no"):
+            assert penguins.predict(table).tolist() == penguins.labels.tolist()
     with pytest.warns(UserWarning, match="island"):
         assert penguins.predict(frame[:2].assign(island="Anvers")).tolist() == penguins.labels[:2].tolist()
     with pytest.raises(ValueError, match="body_mass_g"):

@@ -21,18 +21,19 @@ def test_real_tables_recover_their_classes(shared_data, name, k, truth, floor):
 @pytest.mark.parametrize(
     ("name", "n_rows"),
     [
-        ("airports", 3376),
-        ("bank", 4521),
-        ("letter", 20000),
-        ("mushrooms", 8124),
-        ("old_faithful", 272),
-        ("penguins_raw", 344),
-        ("watermelon_3.0_gbk", 17),
-        ("wholesale_customers", 440),
+        ("Raisin_Dataset.xlsx", 900),
+        ("airports.csv", 3376),
+        ("bank.csv", 4521),
+        ("letter.csv", 20000),
+        ("mushrooms.csv", 8124),
+        ("old_faithful.csv", 272),
+        ("penguins_raw.csv", 344),
+        ("watermelon_3.0_gbk.csv", 17),
+        ("wholesale_customers.csv", 440),
     ],
 )
 def test_real_tables_need_no_option(shared_data, name, n_rows):
-    analysis = analyze(shared_data / "tables" / f"{name}.csv")
+    analysis = analyze(shared_data / "tables" / name)
     assert len(analysis.labels) == n_rows
     assert analysis.labels.max() >= 1
     assert "<svg" in analysis.to_html()

@@ -1,7 +1,16 @@
 import numpy as np
 import pytest
 
-from julei.tables import InputError, NumberColumn, Table, TextColumn, _encoding, fit_encoding, plan_columns
+from julei.tables import (
+    InputError,
+    NumberColumn,
+    Table,
+    TextColumn,
+    _encoding,
+    doubt_plans,
+    fit_encoding,
+    plan_columns,
+)
 
 N = 60
 ROWS = np.arange(N)
@@ -54,6 +63,14 @@ def encode(cells, scale="auto"):
         ("customerID", ROWS // 2 * 7, "excluded", "an id"),
         ("x", [f"note {row}" for row in ROWS], "excluded", "text with 60 distinct"),
         ("x", [20200131, 20211201], "excluded", "dates"),
+        ("created_at", 1_600_000_000 + ROWS**2, "excluded", "dates"),
+        ("sales to date", 20_000 + ROWS**2, "number", "standardised"),
+        ("lines of code", ROWS**2, "number", "standardised"),
+        ("uric acid", ROWS**2, "number", "standardised"),
+        ("atomic number", ROWS % 9, "number", "standardised"),
+        ("store_id", ROWS % 9, "category", "codes"),
+        ("userid", ROWS**2, "excluded", "an id"),
+        ("__index_level_0__", ROWS**2, "excluded", "an id"),
         ("Order Date", 45000 + ROWS % 9, "excluded", "dates"),
     ],
 )
@@ -128,3 +145,38 @@ def test_too_large_a_matrix_is_refused(monkeypatch):
     monkeypatch.setattr(_encoding, "MAX_VALUES", 2 * N)
     with pytest.raises(InputError, match="60 rows of 3 encoded columns"):
         encode(["a", "b"])
+
+
+def test_many_codes_are_left_out_however_often_they_repeat():
+    rows = np.arange(1000.0)
+    table = Table([NumberColumn("zip", rows % 60), NumberColumn("x", np.sin(rows))], [])
+    assert plan_columns(table)[0].reason.startswith("an id")
+
+
+def test_numbers_that_may_be_dates_are_used_aloud():
+    (warning,) = doubt_plans(plan(43_831 + 5 * ROWS, "seen"))
+    assert "'seen' is used as a measurement" in warning
+    assert doubt_plans(plan(20_000 + 500 * ROWS)) == []
+
+
+def test_a_marker_is_no_amount():
+    cells = np.where(ROWS % 2, -1, ROWS + 10)
+    assert "-1 in 30 row(s) is taken to mean none" in plan(cells)[0].reason
+    amounts, marks = encode(cells)[:, :2].T
+    present = cells[::2]
+    np.testing.assert_allclose(amounts[::2], (present - present.mean()) / present.std())
+    np.testing.assert_allclose(marks, (cells == -1) * np.sqrt(0.5))
+    assert "none" not in plan(ROWS % 20 - 1)[0].reason
+
+
+def test_each_scale_by_its_definition():
+    lower, median, upper = np.percentile(SKEWED, [25, 50, 75])
+    logs = np.log(SKEWED)
+    expected = {
+        "auto": (logs - logs.mean()) / logs.std(),
+        "standard": (SKEWED - SKEWED.mean()) / SKEWED.std(),
+        "robust": (SKEWED - median) / (upper - lower),
+        "none": SKEWED,
+    }
+    for scale, values in expected.items():
+        np.testing.assert_allclose(encode(SKEWED, scale)[:, 0], values, atol=1e-12)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from julei.tables import InputError, _csv, _decode, _numbers, plan_columns, read_table
+from julei.tables import InputError, _categories, _csv, _decode, _numbers, plan_columns, read_table
 
 CLEAN = "size,mass,colour\n1.5,1200,red\n2.25,950,blue\n-3.5,14000,red\n"
 CONTENT = {"size": [1.5, 2.25, -3.5], "mass": [1200, 950, 14000], "colour": ["red", "blue", "red"]}
@@ -23,6 +23,7 @@ SAME = {
     "thousands commas": CLEAN.replace("1200", '"1,200"').replace("14000", '"14,000"'),
     "thousands spaces": EUROPEAN.replace("14000", "14\u202f000"),
     "money": CLEAN.replace("1200", '"$1,200.00"').replace("950", "950 €").replace("-3.5", "(3.5)"),
+    "rupees": CLEAN.replace("14000", "₹14000").encode("utf-8-sig"),
     "minus sign": CLEAN.replace("-", "−"),
     "full width": CLEAN.replace("-3.5", "－３．５"),
     "crlf": CLEAN.replace("\n", "\r\n"),
@@ -47,6 +48,9 @@ SAME_WITH_WARNING = {
     "groups": ("Body,Body,Look\n" + CLEAN, "above the table"),
     "units": (CLEAN.replace("colour\n", "colour\ncm,g,\n"), "units"),
     "remark": (CLEAN + "Source: the market\n", "remark"),
+    "averages": (CLEAN + "Total,16150,\nAverage,5383,\n", "total"),
+    "details": ("Author,me\nYear,2020\n\n" + CLEAN, "2 row(s) above the table"),
+    "joined files": (CLEAN.replace("blue\n", "blue\n\ufeffsize,mass,colour\n"), "repeat the header"),
     "totals": (CLEAN + "Total,16150,\n", "total"),
 }
 
@@ -156,10 +160,10 @@ def test_columns_are_the_same_in_any_batches(read, monkeypatch):
 
 
 def test_missing_values(read):
-    markers = ["", "NA", "n/a", "NaN", "NULL", "?", "#N/A", "#DIV/0!"]
+    markers = ["", "NA", "n/a", "NaN", "NULL", "?", "#N/A", "#DIV/0!", "\\N", "<NA>"]
     table = read("x,y,z\n1,None,0\n2,unknown,0\n" + "".join(f"{cell},{cell},0\n" for cell in markers))
-    assert content(table)["x"] == [1, 2, *[None] * 8]
-    assert content(table)["y"] == ["None", "unknown", *[None] * 8]
+    assert content(table)["x"] == [1, 2, *[None] * 10]
+    assert content(table)["y"] == ["None", "unknown", *[None] * 10]
 
 
 def test_words_among_numbers_are_named(read):
@@ -214,6 +218,9 @@ def test_names_are_neither_globs_nor_sql(read, tmp_path):
         ("Fruit, 2020\nx;y\n1;2\n3;4\n", "first line"),
         ("x kind\n1 a b\n2 c\n", "Only spaces separate the cells.*from 2 to 3"),
         ('[{"x": 1, "y": 2}, {"x": 3, "y": 4}]', "is JSON"),
+        ("<html><table><tr><td>1</td></tr></table></html>", "HTML"),
+        ('"x,y,z"\n"1,2,3"\n"4,5,6"\n', "Each line is one cell"),
+        ("x,y\n1,5,a\n2,5,b\n", "Line 2 has more cells"),
         (bytes(range(256)) * 4, "not text"),
         ("x," * 2000 + "x\n1\n", "limit of 2,000 columns"),
         ("x," * 100_000 + "x\n1\n", "limit of 2,000 columns"),
@@ -264,3 +271,50 @@ def test_two_units_are_never_mixed(read):
 def test_the_end_of_a_date_is_no_unit(read, spelling):
     cells = [spelling.format(day) for day in range(1, 9)]
     assert content(read("x,y\n" + "".join(f"{cell},1\n" for cell in cells)))["x"] == cells
+
+
+def test_lakhs_and_currency_codes(read):
+    assert content(read('x,y\n"1,23,456",1\n"12,34,567.5",2\n'))["x"] == [123_456, 1_234_567.5]
+    table = read("x,y\n" + "".join(f"EUR {i}.5,Batch {i}\n" for i in range(8)))
+    assert (table["x"][1], table["y"][1]) == (1.5, "Batch 1")
+
+
+@pytest.mark.parametrize("text", ['"x","y"\n"a",1,2\n"b",3,4\n', "x\ty\na\t1\t2\nb\t3\t4\n"])
+def test_row_names_as_r_writes_them(read, text):
+    assert content(read(text)) == {"Unnamed: 0": ["a", "b"], "x": [1, 3], "y": [2, 4]}
+
+
+def test_a_long_preamble(read):
+    table = read("".join(f"# note {i}, and more\n" for i in range(70)) + "x,y,z\n" + "1,2,3\n" * 100)
+    assert (table.columns, len(table)) == (["x", "y", "z"], 100)
+
+
+SALES = "shop,units,price\n" + "".join(f"{'ab'[i % 2]},{i * i},{i}.25\n" for i in range(1, 8))
+
+
+@pytest.mark.parametrize("last", ["Gesamt,140,29.75", ",140,", "Tous,140,4.25"])
+def test_sums_are_known_under_any_label(read, last):
+    table = read(SALES + last)
+    assert content(table) == content(read(SALES))
+    assert "holds the totals" in table.warnings[0]
+
+
+@pytest.mark.parametrize("text", [SALES + "a,150,31", "x\n1\n2\n3\n6\n", "x\n" + "1\n-1\n" * 5 + "1\n1\n"])
+def test_a_last_row_that_is_no_total_stays(read, text):
+    assert len(read(text)) == len(text.split()) - 1
+
+
+def test_a_last_label_that_other_rows_have_is_a_category(read):
+    table = read("grade,x\nAverage,1\nGood,2\nAverage,7\n")
+    assert (len(table), table.warnings) == (3, [])
+
+
+def test_subtotals_are_pointed_out(read):
+    assert "'a Total'" in read("shop,x\na,1\na,2\na Total,3\nb,5\n").warnings[0]
+
+
+def test_a_long_column_of_ids_keeps_its_letter_case(read, monkeypatch):
+    monkeypatch.setattr(_categories, "MAX_MERGED", 3)
+    table = read("x,y\naB3,1\nNA,2\nAb3,3\n aB3 ,4\n,5\n")
+    assert content(table)["x"] == ["aB3", None, "Ab3", "aB3", None]
+    assert table.find("x", "").n_distinct == 2

@@ -19,13 +19,13 @@ from julei.tables._names import numbered_names
 from julei.tables._sheet import MAX_COLUMNS, Sheet, connect
 from julei.tables._spelling import decimal_marks
 
-_HEAD_ROWS = 50
+_HEAD_ROWS = 200
 _MAX_FOOTNOTES = 10
 _END = "\x1e\x04"  # a last line of our own: DuckDB drops whatever follows a quote that is never closed
 _QUOTING = """quote = '"', escape = '"', comment = '', compression = 'none'"""
 _QUOTED = rb'(?<![^,;\t|\r\n ])(?:"[^"]*+")++'  # only a quote at the start of a cell opens one
 _UP_TO_RETURN = re.compile(rb'((?:[^"\r]++|%b|")*+)(?:\r\n?|\Z)' % _QUOTED)
-_JSON = re.compile(rb'\s*(?:\{\s*"|\[\s*[\[{])')
+_DOCUMENT = re.compile(rb'\s*(?:\{\s*"|\[\s*[\[{]|<(?:!doctype|html|table|\?xml))', re.IGNORECASE)
 _SPACES = re.compile(rb"^#.*|%b|^ +| +$|( +)" % _QUOTED, re.MULTILINE)  # the group holds those between cells
 
 
@@ -38,8 +38,8 @@ class _Record(NamedTuple):
 def read_csv(path: Path, *, encoding: str | None = None) -> Sheet:
     """Return the cells of a CSV file, without its titles and empty rows."""
     text, needs_bom, warnings = read_text(path, encoding)
-    if _JSON.match(text):
-        raise InputError(f"{str(path)!r} is JSON; save it as CSV.")
+    if _DOCUMENT.match(text):
+        raise InputError(f"{str(path)!r} is JSON, HTML or XML; save it as CSV.")
     if b"\r" in text:  # DuckDB takes one kind of line end a file; those inside quotes belong to their cell
         text = _UP_TO_RETURN.sub(lambda match: match[1] + b"\n", text)
     head = _unquoted_head(text)
@@ -142,6 +142,10 @@ def _find_header(text: bytes, delimiter: str, warnings: list[str]) -> tuple[list
     first, below = head[index], [record.cells for record in head[index + 1 :]]
     width, second = len(first.cells), below[0] if below else first.cells
     is_doubtful = delimiter == "," and (not has_header or width == 1 or width != len(second))
+    if width == len(second) == 1 and 1 < first.cells[0].count(",") == second[0].count(",") and has_header:
+        raise InputError(
+            "Each line is one cell that holds commas; split the cells into columns, and save again."
+        )
     if is_doubtful and re.search(r"[;\t]", "".join(first.cells + second)):
         raise InputError(
             "It is unclear what separates the cells; make the column names the file's first line, and "
@@ -156,10 +160,20 @@ def _find_header(text: bytes, delimiter: str, warnings: list[str]) -> tuple[list
         return numbered_names(width) + unnamed, False, first.start
     if all(map(decimal_marks, first.cells)):
         warnings.append("The first row is taken as the header, though it holds only numbers.")
+    # Unquoted, a decimal comma would make one more cell too.
+    if _has_row_names(width, below) and (delimiter != "," or text.startswith(b'"', first.end)):
+        warnings.append("The header is one cell short, so the first column is taken as the rows' names.")
+        return ["", *first.cells], True, first.end
     if below and starts_with_units(below):
         warnings.append(f"Skipped a row of units under the header: {quote_some(filled(below[0]))}.")
         return first.cells + unnamed, True, head[index + 1].end
     return first.cells + unnamed, True, first.end
+
+
+def _has_row_names(width: int, rows: list[list[str]]) -> bool:
+    """Return whether rows start with names of their own, for which R's write.table leaves no cell in the header."""
+    is_wider = {len(row) for row in rows} == {width + 1} and any(row[-1].strip() for row in rows)
+    return is_wider and len({row[0] for row in rows}) == len(rows) > 1
 
 
 def _load_cells(
@@ -217,10 +231,15 @@ def _count_data_rows(database: duckdb.DuckDBPyConnection, header: list[str], war
     if not n_rows:
         raise InputError("The file has a header but no rows of data.")
     last_rows = database.execute(f"FROM cells WHERE rowid >= {max(1, n_rows - _MAX_FOOTNOTES)}").fetchall()
-    while last_rows and is_footnote(last_rows[-1]):
+    while last_rows and is_footnote(row := last_rows.pop()):
+        index, label = next((index, cell) for index, cell in enumerate(row) if cell and cell.strip())
+        query = f"SELECT count(*) FROM cells WHERE c{index} = ? AND rowid < {n_rows - 1}"
+        if database.execute(query, [label]).fetchall()[0][0]:  # a label that others have is a category
+            break
         n_rows -= 1
-        label = filled([cell or "" for cell in last_rows.pop()])[0]
-        warnings.append(f"The row {quote(label)} at the end is a remark or a total, so it is not clustered.")
+        warnings.append(
+            f"The row {quote(label.strip())} at the end is a remark or a total, so it is not clustered."
+        )
     last_named = max(index for index, name in enumerate(header) if name.strip())
     query = f"SELECT count(*), min(rowid) FROM cells WHERE c{last_named} IS NULL AND rowid < {n_rows}"
     n_short, first = database.execute(query).fetchall()[0]

@@ -40,7 +40,10 @@ def read_text(path: Path, encoding: str | None) -> Decoded:
         unfit = [] if 0 in content else ["utf_16_be", "utf_16_le"]
         guess = charset_normalizer.from_bytes(content, cp_exclusion=unfit, preemptive_behaviour=False).best()
         if guess is None:
-            raise InputError(f"{str(path)!r} is not text; save it as CSV, or give its --encoding.")
+            raise InputError(
+                f"{str(path)!r} is not text; unpack it, give it its true extension (.xlsx, .parquet, .npy, .gz), "
+                "or give its --encoding."
+            )
         encoding = guess.encoding
         del guess  # which holds a copy of the text
         if not encoding.startswith(("ascii", "utf")):

@@ -26,8 +26,13 @@ def read_workbook(path: Path, sheet: str | int | None) -> Sheet:
             if page.width > MAX_COLUMNS:
                 raise too_wide(MAX_COLUMNS)
             rows: list[list[Any]] = page.to_python()
-    except (CalamineError, OSError) as error:
+    except OSError as error:
         raise unreadable(path, error) from error
+    except CalamineError as error:
+        raise InputError(
+            f"{str(path)!r} is not an {path.suffix} workbook, or it is damaged or has a password; "
+            "open it in a spreadsheet and save it again."
+        ) from error
     if not rows:
         raise InputError(f"The sheet {quote(page.name)} is empty.")
     # As text, the cells meet the rules for titles, units and totals that those of a CSV file do.

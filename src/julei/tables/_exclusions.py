@@ -1,5 +1,7 @@
 """The columns that say nothing of how alike two rows are: constants, ids, dates and free text."""
 
+import re
+
 import numpy as np
 
 from julei.tables._columns import Column, NumberColumn, TextColumn
@@ -9,9 +11,12 @@ MAX_INTEGER_LEVELS = 5
 
 _MAX_TEXT_LEVELS = 50
 _ID_SHARE = 0.2
-_CODE_ENDINGS = {"id", "uuid", "guid", "key", "code", "zip", "zipcode", "postcode"}
-_SERIAL_ENDINGS = {"no", "nr", "number"}  # which may also count, as an atomic number does
-_ID_NAMES = {"index", "idx", "row", "unnamed 0"}
+_CODE_ENDING = re.compile(
+    "uuid|guid|key|code|zip|(?:zip|post|bar)code|(?:tele)?phone|ssn|sku|isbn|ean|upc|"
+    "(?:user|cust|customer|client|member|patient|subject|sample|order|product|item|store|record|row)id"
+)
+# Unlike a code, a serial number may also count, as an atomic number does.
+_SERIAL_NAME = re.compile(r"(?:.* )?(?:no|nr|number)|index|idx|row|(?:unnamed|index level)[ \d]+|.*[编序]号")
 _DATE_WORDS = {"date", "datetime", "timestamp", "日期"}
 # The years 1990 to 2039, as programs count them.
 _CLOCKS = {
@@ -65,7 +70,7 @@ def likely_clock(column: NumberColumn) -> str | None:
 def is_code_name(name: str) -> bool:
     """Return whether integers under a name, such as store_id, stand for things and have no order."""
     parts = words(name) or [""]
-    return parts[0] == "id" or (parts[-1] in _CODE_ENDINGS and "of" not in parts)  # unlike lines of code
+    return "id" in parts or (bool(_CODE_ENDING.fullmatch(parts[-1])) and "of" not in parts)  # lines of code
 
 
 def _counts_rows(column: Column) -> bool:
@@ -75,9 +80,7 @@ def _counts_rows(column: Column) -> bool:
 
 
 def _is_id_name(name: str) -> bool:
-    parts = words(name) or [""]
-    by_word = parts[-1] in _SERIAL_ENDINGS or " ".join(parts) in _ID_NAMES
-    return is_code_name(name) or by_word or name.endswith(("编号", "序号"))
+    return is_code_name(name) or bool(_SERIAL_NAME.fullmatch(" ".join(words(name))))
 
 
 def _holds_dates(column: Column) -> bool:

@@ -10,6 +10,8 @@ from julei.tables._totals import is_summary
 
 Row = Sequence[str]
 
+_ENOUGH_ROWS = 50  # to tell what a column holds
+
 
 def filled(row: Row) -> list[str]:
     return [cell.strip() for cell in row if cell.strip()]
@@ -30,7 +32,7 @@ def _counts_up(cells: Row) -> bool:
 
 def _above_numbers(rows: Sequence[Row]) -> list[str]:
     """Return the cells of the first row that stand above a column of numbers."""
-    columns = zip(rows[0], zip_longest(*rows[1:], fillvalue=""), strict=False)
+    columns = zip(rows[0], zip_longest(*rows[1:_ENOUGH_ROWS], fillvalue=""), strict=False)
     return [cell.strip() for cell, below in columns if _holds_numbers(below)]
 
 
@@ -57,9 +59,11 @@ def find_start(rows: Sequence[Row]) -> tuple[int, bool]:
     first = next(i for i, row in enumerate(rows) if 2 * (sizes[i] + (not row[0].strip())) > usual)
     if _starts_with_data(rows[first:]):
         return first, False
-    # A row that only groups the columns has fewer names than the header under it.
-    n_names = [len(set(filled(row))) for row in rows[first : first + 2]]
-    return first + (n_names[0] < n_names[-1] and _starts_with_names(rows[first + 1 :])), True
+    # A row that only groups the columns, or a detail such as "Author,me", has fewer names than the header under it.
+    n_names = [len(set(filled(row))) for row in rows]
+    fuller = next((i for i in range(first, len(rows)) if n_names[i] > n_names[first]), first)
+    is_header = _starts_with_names(rows[fuller:]) and (fuller == first + 1 or n_names[fuller] >= usual)
+    return fuller if is_header else first, True
 
 
 def starts_with_units(rows: Sequence[Row]) -> bool:

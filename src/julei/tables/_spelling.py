@@ -7,15 +7,18 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-_MISSING = {"", "na", "n/a", "nan", "null", "?", "#n/a"}
+_MISSING = {"", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "\\n"}
 _MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # a spreadsheet's errors
 _SPACE = "[ \u00a0\u202f]"
+_CURRENCY = "$€£¥₹₩₽₺₪₫฿"
 
 
 def _number(mark: str, separator: str) -> str:
-    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:[{separator}'’]|{_SPACE})[0-9]{{3}})+)"
+    thousands = f"[1-9][0-9]{{0,2}}(?:(?:[{separator}'’]|{_SPACE})[0-9]{{3}})+"
+    lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
+    whole = f"(?:[0-9]+|{thousands}{lakhs})"
     digits = f"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
-    amount = f"(?:[$€£¥]{_SPACE}?-?)?{digits}(?:{_SPACE}?[%$€£¥])?"
+    amount = f"(?:[{_CURRENCY}]{_SPACE}?-?)?{digits}(?:{_SPACE}?[%{_CURRENCY}])?"
     return f"{_SPACE}*(?:[-+−]?{amount}|[(]{amount}[)]){_SPACE}*"
 
 

@@ -10,13 +10,14 @@ from julei.tables._columns import Column, NumberColumn, TextColumn
 from julei.tables._errors import quote, quote_some
 from julei.tables._spelling import fold
 
-_TOTAL = re.compile(r"(?:grand |sub[ -]?)?totals?(?: ?\(.*\))?:?|sum:?|[合总小]计:?")
+_TOTAL = re.compile(r"(?:.+ |sub-?)?totals?(?: ?\(.*\))?:?|(?:.+ )?(?:[合总小]计|汇总):?")
+_STATISTIC = re.compile(r"(?:sum|mean|average|avg|median|平均值?):?")  # amid the data, these are categories
 _LEAST_TERMS = 5  # fewer may add up to the next by chance
 _ROUNDING = 1e-3  # a sheet sums its numbers before it rounds them for show
 
 
 def is_summary(label: str) -> bool:
-    return _TOTAL.fullmatch(fold(label)) is not None
+    return any(pattern.fullmatch(fold(label)) for pattern in (_TOTAL, _STATISTIC))
 
 
 def ends_with_sums(columns: Sequence[Column]) -> bool:
@@ -35,7 +36,9 @@ def _ends_with_sum(column: NumberColumn) -> bool:
 
 def doubt_totals(column: TextColumn) -> list[str]:
     """Return a warning if rows amid the data are labelled as totals. They stay: Total may be a name."""
-    if column.n_distinct > MAX_MERGED or not (labels := list(filter(is_summary, column.levels))):
+    if column.n_distinct > MAX_MERGED or not (
+        labels := [level for level in column.levels if _TOTAL.fullmatch(fold(level))]
+    ):
         return []
     return [
         f"{quote(column.name)} has rows labelled {quote_some(labels)}, which are clustered like the rest; "

@@ -63,6 +63,10 @@ def read_array(path: Path) -> NDArray[Any]:
         raise InputError(
             f"{str(path)!r} is not a .npy file of numbers or text; arrays of Python objects are not read."
         ) from error
+    if cells.ndim not in (1, 2):
+        raise InputError(
+            f"{str(path)!r} holds an array of shape {cells.shape}, and a table has two dimensions."
+        )
     return cells[:, None] if cells.ndim == 1 and not cells.dtype.names else cells
 
 

@@ -1,4 +1,4 @@
-"""Numbers that were typed with their unit, as in 39.1 mm or 12°."""
+"""Numbers that were typed with their unit, as in 39.1 mm, 12° or EUR 5."""
 
 import re
 from collections import Counter
@@ -7,20 +7,24 @@ from itertools import filterfalse
 from julei.tables._columns import TextColumn
 from julei.tables._spelling import decimal_marks, is_date
 
-_WITH_UNIT = re.compile(r"(.*\d)\s?([^-\d\s.,:/_]\S{0,9})")
+_UNIT_AFTER = re.compile(r"(?P<amount>.*\d)\s?(?P<unit>[^-\d\s.,:/_]\S{0,9})")
+# Only currencies come first: any other word there makes a name, such as Batch 12.
+_UNIT_BEFORE = re.compile(
+    r"(?P<unit>[A-Z]{1,2}\$|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|Rs\.?)\s?(?P<amount>.+)"
+)
 
 
 def common_unit(column: TextColumn) -> str | None:
-    """Return the word that follows a number in most of a column's values."""
+    """Return the word that goes with a number in most of a column's values."""
     sample = column.levels[:: 1 + column.n_distinct // 100]
-    matches = filter(None, map(_WITH_UNIT.fullmatch, filterfalse(is_date, sample)))
-    for unit, count in Counter(match[2] for match in matches if decimal_marks(match[1])).most_common(1):
-        if 2 * count > len(sample):
-            return unit
-    return None
+    matches = (
+        _UNIT_BEFORE.fullmatch(text) or _UNIT_AFTER.fullmatch(text) for text in filterfalse(is_date, sample)
+    )
+    units = Counter(match["unit"] for match in matches if match and decimal_marks(match["amount"]))
+    return next((unit for unit, count in units.items() if 2 * count > len(sample)), None)
 
 
 def without_unit(column: TextColumn, unit: str) -> list[str] | None:
     """Return the number in each level, if all are numbers in that unit."""
-    amounts = [level.removesuffix(unit).rstrip() for level in column.levels if level.endswith(unit)]
+    amounts = [level.replace(unit, "", 1).strip() for level in column.levels if unit in level]
     return amounts if len(amounts) == column.n_distinct and all(map(decimal_marks, amounts)) else None

@@ -1,0 +1,55 @@
+"""Gower and MinkovDM from the column plan, against their definitions."""
+
+import numpy as np
+import pytest
+
+from julei.analysis._options import Options
+from julei.analysis._points import place_new_rows, place_rows
+from julei.distances import pairwise
+from julei.tables import InputError, as_table
+
+MASS = np.array([1.5, 2.5, np.nan, 4.5, 1.5, 3.5, 2.5, 5.5])
+COLOUR = np.array(["red", "blue", "red", None, "red", "blue", "blue", "red"])
+RANK = np.array([0, 2, 1, 0, 2, 1, 0, 0])
+KIND = np.array(list("aabbabba"))
+TABLE = as_table(
+    {"id": range(8), "mass": MASS, "colour": COLOUR, "size": np.array(list("SML"))[RANK], "kind": KIND}
+)
+ORDER = {"size": ["S", "M", "L"]}
+
+
+def gaps(values):
+    return np.abs(np.subtract.outer(values, values))
+
+
+def distances(points):
+    return pairwise(points.matrix, metric=points.measure)
+
+
+def test_gower_averages_over_the_columns_that_both_rows_have():
+    points = place_rows(TABLE, Options(metric="gower", ordinal=ORDER, truth="kind"))
+    colours = np.array([{"red": 0, "blue": 1, None: np.nan}[colour] for colour in COLOUR])
+    expected = np.nanmean([gaps(MASS) / 4, gaps(colours), gaps(RANK) / 2], axis=0)
+    np.testing.assert_allclose(distances(points), expected, atol=1e-12)
+    assert "left out of their rows' distances" in points.plans[1].reason
+
+
+def test_under_gower_an_unseen_category_differs_from_all():
+    points = place_rows(TABLE, Options(metric="gower", columns=["colour", "size"]))
+    new = place_new_rows(as_table({"size": ["S", None], "colour": ["green", None]}), points.encoding, "gower")
+    assert new.rows.tolist() == [0]
+    assert pairwise(new.matrix, points.matrix, metric=points.measure)[0, :4].tolist() == [0.5, 1, 1, 0]
+
+
+def test_minkovdm_compares_categories_by_their_classes():
+    points = place_rows(TABLE, Options(metric="minkovdm", classes="kind", ignore=["size"]))
+    mass = np.nan_to_num(MASS, nan=np.nanmedian(MASS))
+    shares = np.array([np.mean((KIND[colour == COLOUR] if colour else KIND) == "a") for colour in COLOUR])
+    expected = np.sqrt(gaps(mass / mass.std()) ** 2 + gaps(shares) ** 2 + gaps(1 - shares) ** 2)
+    np.testing.assert_allclose(distances(points), expected, atol=1e-12)
+
+
+def test_minkovdm_needs_classes_and_says_when_it_takes_the_truth():
+    with pytest.raises(InputError, match="--classes"):
+        place_rows(TABLE, Options(metric="minkovdm"))
+    assert "flattered" in place_rows(TABLE, Options(metric="minkovdm", truth="kind")).warnings[0]

@@ -5,6 +5,7 @@ import datetime
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.utils.estimator_checks import check_estimator
 
 from julei import GLVQ, LVQ
 from tests.samples import col
@@ -104,6 +105,15 @@ def test_refusals(kind, options, y, message):
 def test_shares_are_checked(name, value):
     with pytest.raises(ValueError, match=name):
         LVQ(**{name: value}).fit(B, Y)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    "model", [LVQ(2, variant="lvq3", initial_prototypes="random"), GLVQ()], ids=["LVQ", "GLVQ"]
+)
+def test_scikit_learns_checks_with_other_settings_than_the_contracts(model):
+    results = check_estimator(model, on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 40
 
 
 @both

@@ -6,6 +6,7 @@ Euclidean after a linear map, so the kernel knows no relevance: the chain rule c
 """
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,9 @@ class Slopes(NamedTuple):
     prototypes: Floats
     factor: Floats  # empty if there is none
 
+    def plus(self, other: "Slopes") -> "Slopes":
+        return Slopes(self.cost + other.cost, self.prototypes + other.prototypes, self.factor + other.factor)
+
 
 def mean_cost(
     X: Floats, classes: Array, prototypes: Floats, labels: Array, factor: Factor, threads: Threads
@@ -53,8 +57,8 @@ def mean_cost(
 
     # A block's sums are kept until all are done, so they must be no larger than its rows.
     size = max(chunk, -(-len(X) // _MOST_BLOCKS), (prototypes.size + factor.size) // X.shape[1])
-    cost, by_point, by_factor = map(sum, zip(*threads.map(measure, split(len(X), size)), strict=True))
-    by_factor += factor_slopes(by_point, prototypes, factor)
+    cost, by_point, by_factor = reduce(Slopes.plus, threads.map(measure, split(len(X), size)))
+    by_factor = by_factor + factor_slopes(by_point, prototypes, factor)
     return Slopes(cost / len(X), pull_back(by_point, factor) / len(X), by_factor / len(X))
 
 

@@ -3,6 +3,8 @@
 Products are taken by a kernel and not by BLAS, whose rounding depends on its threads and on a row's neighbours.
 """
 
+import math
+
 import numpy as np
 
 from julei._engine.arrays import Array, Floats, frozen
@@ -51,8 +53,8 @@ def factor_slopes(slopes: Floats, rows: Floats, factor: Factor) -> Floats:
 
 def normalized(factor: Factor) -> Factor:
     """Return the factor whose relevance has a trace of 1, which orders distances alike."""
-    factor = factor / np.sqrt(np.square(factor).sum())
-    return factor if factor.ndim == 2 else np.abs(factor)
+    size = math.sqrt(np.square(factor).sum())
+    return (factor if factor.ndim == 2 else np.abs(factor)) / size
 
 
 def relevance_of(factor: Factor) -> Floats:

@@ -13,12 +13,14 @@ from benchmarks.rows import (
     linkage,
     lvq,
     memory,
+    mixture,
     single,
 )
 
 ROWS = [
     *kmeans.ROWS,
     *kmedoids.ROWS,
+    *mixture.ROWS,
     *lvq.ROWS,
     *dbscan.ROWS,
     *hdbscan.ROWS,

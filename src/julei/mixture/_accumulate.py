@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats, aligned_empty, round_up
-from julei._engine.gram import add_gram
+from julei._engine.gram import WIDTH, add_gram
 from julei._engine.host import LANES
 from julei._engine.jit import inline, kernel
 from julei._engine.lists import append_lanes
@@ -21,7 +21,6 @@ from julei.mixture._moments import Frame, Moments
 from julei.mixture._posteriors import Posteriors
 
 _BATCH = 64  # listed rows whose products are summed in registers
-_MOST_MATRIX_FEATURES = 8  # beyond which a list is faster even if it holds every row
 
 
 class Room(NamedTuple):
@@ -36,14 +35,13 @@ class Room(NamedTuple):
     @classmethod
     def empty(cls, n_rows: int, d: int, has_matrices: bool) -> "Room":
         length, width = round_up(n_rows, LANES) | LANES, round_up(d, LANES)
-        if has_matrices:
-            most_listed = d * (d + 3) / 100 if d <= _MOST_MATRIX_FEATURES else 1.0
-        else:
-            most_listed = 0.6 * d / width
+        most_listed = d * (d + 3) / 75 if has_matrices else min(1.4 * d / width, 0.7)  # as measured
         return cls(
             np.empty(length, np.uint32),
             np.zeros(length),
-            aligned_empty((_BATCH, width + LANES // 2), np.float64),  # a power of two would crowd the cache
+            aligned_empty(
+                (_BATCH, round_up(d, WIDTH) | 8), np.float64
+            ),  # a power of two would crowd the cache
             aligned_empty((tile_shape(d, np.float64)[0], length), np.float64),
             most_listed,
         )
@@ -130,12 +128,12 @@ def _add_listed_products(
         write(roots, position, sqrt(read(roots, position, LANES)))
     for first in range(0, count, _BATCH):
         size = _BATCH if first + _BATCH < count else count - first
-        for feature in range(0, X.shape[1], LANES):
-            origin, sums = read(origins, (j, feature), LANES), broadcast(0.0, LANES)
+        for feature in range(0, X.shape[1], WIDTH):
+            origin, sums = read(origins, (j, feature), WIDTH), broadcast(0.0, WIDTH)
             for place in range(size):
                 root = item(roots, first + place)
-                step = (load_lanes(X, (item(room.rows, first + place), feature), LANES) - origin) * root
+                step = (load_lanes(X, (item(room.rows, first + place), feature), WIDTH) - origin) * root
                 write(room.batch, (place, feature), step)
                 sums = fma(step, root, sums)
-            write(moments.sums, (j, feature), read(moments.sums, (j, feature), LANES) + sums)
+            write(moments.sums, (j, feature), read(moments.sums, (j, feature), WIDTH) + sums)
         add_gram(room.batch, size, moments.products, j)

@@ -24,7 +24,9 @@ class Gaussians(NamedTuple):
     """A mixture as kernels read it. Triangles are taken two rows at a time, so they are padded to an even size."""
 
     means: Floats
-    factors: Floats  # [component, whitened feature, feature]; a diagonal is a single row
+    factors: (
+        Floats  # [component, whitened feature, feature]; a diagonal is a single row, and a sphere one entry
+    )
     peaks: Floats  # the logarithm of weight × density at the mean
     # Under a tied covariance rows are whitened once, from this origin by this triangle, and `means` are too.
     origin: Floats
@@ -51,33 +53,41 @@ class Gaussians(NamedTuple):
             padded = np.zeros((k, width, width))
             padded[:, :d, :d] = factors.transpose(0, 2, 1)
         else:
-            padded = np.full((k, 1, d), factors[:, None])
+            padded = np.ascontiguousarray(factors[:, None])
         return cls(padded_means, padded, peaks, origin, shared)
 
 
 @inline
 def fill_logarithms(tile: Floats, spare: Floats, gaussians: Gaussians, out: Floats, row: int) -> None:
     """Fill `out[component, row : row + LANES]`. Both tiles may be overwritten."""
-    k = len(gaussians.peaks)
-    if gaussians.factors.shape[1] > 1:
+    k, means, factors = len(gaussians.peaks), gaussians.means, gaussians.factors
+    if factors.shape[1] > 1:
         for j in range(k):
-            write(out, (j, row), by_triangle(tile, spare, gaussians, j))
+            write(out, (j, row), _by_triangle(tile, spare, gaussians, j))
         return
     _whiten(tile, gaussians.origin, gaussians.shared)
     for j in range(0, k, 2):  # two sums at a time hide each other's latency
-        following = j + (j + 1 < k)
+        other = j + (j + 1 < k)
         first = second = broadcast(0.0, LANES)
-        for feature in range(gaussians.factors.shape[2]):
-            x = read(tile, (feature, 0), LANES)
-            first = _add_square(first, x, gaussians, j, feature)
-            second = _add_square(second, x, gaussians, following, feature)
-        write(out, (j, row), fma(first, -0.5, item(gaussians.peaks, j)))
-        write(out, (following, row), fma(second, -0.5, item(gaussians.peaks, following)))
+        scale = other_scale = 1.0
+        if factors.shape[2] == 1:
+            scale, other_scale = item(factors, (j, 0, 0)), item(factors, (other, 0, 0))
+            for feature in range(len(gaussians.origin)):
+                x = read(tile, (feature, 0), LANES)
+                first = _add_square(first, x - item(means, (j, feature)))
+                second = _add_square(second, x - item(means, (other, feature)))
+        else:
+            for feature in range(len(gaussians.origin)):
+                x = read(tile, (feature, 0), LANES)
+                first = _add_square(first, (x - item(means, (j, feature))) * item(factors, (j, 0, feature)))
+                step = x - item(means, (other, feature))
+                second = _add_square(second, step * item(factors, (other, 0, feature)))
+        write(out, (j, row), fma(first, -0.5 * scale * scale, item(gaussians.peaks, j)))
+        write(out, (other, row), fma(second, -0.5 * other_scale * other_scale, item(gaussians.peaks, other)))
 
 
 @inline
-def _add_square(squared: Lanes, x: Lanes, gaussians: Gaussians, j: int, feature: int) -> Lanes:
-    step = (x - item(gaussians.means, (j, feature))) * item(gaussians.factors, (j, 0, feature))
+def _add_square(squared: Lanes, step: Lanes) -> Lanes:
     return fma(step, step, squared)
 
 
@@ -92,7 +102,7 @@ def _whiten(tile: Floats, origin: Floats, triangle: Floats) -> None:
 
 
 @inline
-def by_triangle(tile: Floats, centered: Floats, gaussians: Gaussians, j: int) -> Lanes:
+def _by_triangle(tile: Floats, centered: Floats, gaussians: Gaussians, j: int) -> Lanes:
     """Return the logarithms for a component with a covariance matrix of its own. `centered` is a spare tile."""
     means, factors = gaussians.means, gaussians.factors
     squared = broadcast(0.0, LANES)

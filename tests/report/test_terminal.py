@@ -2,7 +2,16 @@ from dataclasses import replace
 
 import pytest
 
-from julei.report import CategoryProfile, ColumnUse, NumberProfile, Summary, format_summary
+from julei.report import (
+    Candidate,
+    CategoryProfile,
+    ColumnUse,
+    NumberProfile,
+    Search,
+    Statistics,
+    Summary,
+    format_summary,
+)
 
 
 def summary(profile, n_clusters=2):
@@ -66,6 +75,34 @@ def test_only_the_largest_of_very_many_clusters_are_shown():
     assert header == ["cluster", *map(str, range(2, 32)), "noise", "all"]
     assert sizes[-4:] == ["1", "(<1%)", "319", "(100%)"]
     assert " ".join(note) == "These are the 30 largest clusters; --json has all 32."
+
+
+def test_the_runners_up_are_at_other_counts_or_by_other_methods():
+    tried = [("kmeans", 2), ("gmm", 2), ("gmm", 2), *(("kmeans", k) for k in range(3, 9))]
+    candidates = [
+        Candidate(name, {"seed": 0}, k, 1 - i / 10, {"gap": k}) for i, (name, k) in enumerate(tried)
+    ]
+    text = format_summary(replace(summary({}), search=Search(candidates, 15, "A rule.")), 80)
+    assert text.split("\n\n")[1].splitlines() == [
+        "Search (the best of 9 candidates, on a sample of 15 rows)",
+        "             method  clusters  score    gap",
+        "  chosen     kmeans         2  1.000  2.000",
+        "  runner-up  gmm            2  0.900  2.000",
+        "  runner-up  kmeans         3  0.700  3.000",
+        "  runner-up  kmeans         4  0.600  4.000",
+        "  runner-up  kmeans         5  0.500  5.000",
+        "  A rule.",
+    ]
+
+
+def test_each_cluster_has_its_stability():
+    statistics = Statistics([1, 11], [2.0, 3.0], [1.0, 1.5], [0.5, None])
+    text = format_summary(replace(summary({}), statistics=statistics, stability=[1, 0.416]), 80)
+    assert text.split("\n\n")[3].splitlines()[1:4] == [
+        "  cluster  rows  diameter  average distance  silhouette  stability  medoid's data row",
+        "  0          10      2.00              1.00       0.500       1.00                  1",
+        "  1          10      3.00              1.50           -       0.42                 11",
+    ]
 
 
 def test_a_users_text_is_neither_markup_nor_an_escape():

@@ -112,7 +112,7 @@ def _numbers(column: NumberColumn, codes: Array, k: int, is_geometric: bool) -> 
         raise ValueError(
             f"Column {column.name!r} of X contains infinity. Drop such rows, or make the values NaN."
         )
-    values /= unit
+    values = values / unit
     values -= (mean := values.mean())
     sums, counts = (np.bincount(codes, weights, k + 1)[:k] for weights in (values, None))
     deviations, spread = (

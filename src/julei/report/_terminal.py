@@ -22,7 +22,7 @@ def format_summary(summary: Summary, width: int) -> str:
         list(_search_lines(summary, summary.search, width)) if summary.search else [],
         ["Columns", *align(uses, n_left=3)],
         list(_profile_lines(summary, shown, width)),
-        list(_statistics_lines(summary, shown)) if summary.statistics else [],
+        list(_statistics_lines(summary, shown, width)) if summary.statistics else [],
         list(_internal_lines(summary, width)),
         list(_external_lines(summary)) if summary.external else [],
     ]
@@ -57,10 +57,12 @@ def _profile_lines(summary: Summary, shown: list[int], width: int) -> Iterator[s
         yield f"{GAP}These are the {len(shown)} largest clusters; --json has all {summary.n_clusters:,}."
 
 
-def _statistics_lines(summary: Summary, shown: list[int]) -> Iterator[str]:
+def _statistics_lines(summary: Summary, shown: list[int], width: int) -> Iterator[str]:
     is_estimated = summary.estimated is not None and "diameters" in summary.estimated.keys
     yield "Cluster statistics" + " (estimated; a diameter is at least this)" * is_estimated
     yield from align(statistics_rows(summary, shown), n_left=1)
+    if summary.stability:
+        yield from _wrap("Stability, from 0 to 1, is how well a cluster comes back on resampled rows.", width)
 
 
 def _internal_lines(summary: Summary, width: int) -> Iterator[str]:

@@ -144,6 +144,15 @@ def test_an_estimator_takes_the_columns_unscaled_and_by_name(predict, model):
     assert predict(new[["c", "a", "b"]])[0]["predicted"] == texts(classifier.predict(new))
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_an_estimator_of_dummies_reads_true_and_false(suffix, result, model, out):
+    dummies, rows = pd.get_dummies(TABLE[["height", "colour"]]), out.with_name(f"rows{suffix}")
+    save(means := KMeans(4, random_state=0).fit(dummies), model)
+    (dummies.to_csv if suffix == ".csv" else dummies.to_parquet)(rows, index=False)
+    assert result("predict", model, rows, "--out", out)["warnings"] == []
+    assert columns_of(out)["cluster"] == texts(means.labels_)
+
+
 @pytest.mark.parametrize(
     ("metric", "rows", "new"), [("cosine", X, NEW), ("precomputed", pairwise(X), pairwise(NEW, X))]
 )

@@ -116,7 +116,8 @@ def test_estimators_under_every_metric(case, tmp_path):
 def test_settings_with_and_without_names(model, tmp_path):
     assert_survives(clone(model).fit(X, Y), NEW, tmp_path)
     named, new = (pd.DataFrame(rows, columns=["a", "长", "$kind"]) for rows in (X, NEW))
-    assert_survives(clone(model).fit(named, Y), new, tmp_path)
+    loaded = assert_survives(model := clone(model).fit(named, Y), new, tmp_path)
+    assert_same(loaded.fit(X[::-1], Y[::-1]), model.fit(X[::-1], Y[::-1]))
 
 
 @pytest.mark.parametrize(

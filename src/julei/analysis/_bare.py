@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from julei.analysis._points import Points, _is_flat
 from julei.distances import Gower
 from julei.distances._catalog import canonical_name
 from julei.distances._schema import Attribute
-from julei.tables import Encoding, InputError, Table, quote
+from julei.tables import Column, Encoding, InputError, Table, TextColumn, quote
 from julei.tables._frames import write_cell
 from julei.tables._levels import Levels
 from julei.tables._names import numbered_names
@@ -21,6 +22,7 @@ from julei.tables._scaling import Scaling
 from julei.tables._spelling import fold
 
 _UNSCALED = Scaling(0.0, 1.0, None, None, -math.inf, math.inf)
+_FLAGS = Levels(["false", "true"], True)
 _UNSEEN = object()  # a category that equals none
 
 
@@ -42,8 +44,10 @@ class BareAssigner:
 
     def assign(self, table: Table) -> Assignment:
         """Return the columns to add to a table of new rows."""
-        doubts = [*table.warnings, *self.encoding.doubts(table), *self._doubts(table)]
-        matrix = self.encoding.apply(table)
+        columns = self.encoding.find_columns(table)
+        encoding = replace(self.encoding, parts=[_for_cells(p, columns[p.name]) for p in self.encoding.parts])
+        doubts = [*table.warnings, *encoding.doubts(table), *self._doubts(table)]
+        matrix = encoding.apply(table)
         is_lost = self._is_lost(matrix)
         if is_lost.any():
             doubts.append(f"The model can't measure {is_lost.sum():,} row(s), so they are left out.")
@@ -95,6 +99,12 @@ class BareAssigner:
             return {"predicted": classes}
         same = Assigner(self.encoding, "", self.model, np.arange(self.model.n_clusters_))
         return same.columns(Points([], rows, X, "", [], self.encoding), labels, n_rows)
+
+
+def _for_cells(part: Part, column: Column) -> Part:
+    """An estimator takes booleans as 0 and 1, and a file spells them out."""
+    is_flag = part.levels is None and isinstance(column, TextColumn) and not _FLAGS.unseen_in(column)
+    return replace(part, kind="rank", levels=_FLAGS) if is_flag else part
 
 
 def _part(name: str, attribute: Attribute) -> Part:

@@ -1,4 +1,4 @@
-"""Fill the kernel cache, by running each method on small tables of the common kinds.
+"""Fill the kernel cache, by running each method on made-up tables of the common kinds.
 
 A kernel is compiled for each type of input, and which kernels run depends on the rows' number and width.
 """
@@ -6,27 +6,39 @@ A kernel is compiled for each type of input, and which kernels run depends on th
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 
-from julei import metrics
 from julei._engine.arrays import Array
 from julei._engine.cache import cache_folder
 from julei._engine.progress import progress
 from julei.analysis._analyze import analyze
-from julei.density import DBSCAN, HDBSCAN
-from julei.hierarchy import AgglomerativeClustering, Genie, ThresholdClustering
+from julei.analysis._scores import MOST_EXACT_ROWS
 from julei.kmeans import KMeans
-from julei.kmedoids import KMedoids
 from julei.lvq import GLVQ, LVQ
 from julei.mixture import GaussianMixture
 from julei.tables import InputError
 
 _K = 4
-_NARROW, _WIDE = (300, 3), (1200, 20)  # wide rows have searches of their own, from a thousand on
+_NARROW, _WIDE, _LONG = (300, 3), (1200, 20), (MOST_EXACT_ROWS + 1, 8)
+
+_UNDER_ANY_METRIC: list[dict[str, Any]] = [
+    {"method": "kmedoids", "k": _K},
+    {"method": "dbscan"},
+    {"method": "hdbscan"},
+    *({"method": "agglomerative", "k": _K, "linkage": name} for name in ("average", "complete", "single")),
+    {"method": "genie", "k": _K},
+    {"method": "threshold", "threshold": 0.5},
+]
+_UNDER_EUCLID: list[dict[str, Any]] = [
+    {"method": "kmeans", "k": _K},
+    *({"method": "gmm", "k": _K, "covariance": name} for name in ("full", "diag")),
+    {"method": "agglomerative", "k": _K},
+]
 
 
 def warm_up() -> Path:
@@ -56,29 +68,24 @@ def _writable_cache() -> Path:
 def _steps() -> Iterator[Callable[[], object]]:
     for shape in (_NARROW, _WIDE):
         X, y = _blobs(*shape)
-        yield from (partial(_fit, model, X, y) for model in _estimators())
-        yield partial(_fit, KMeans(_K, random_state=0), X.astype(np.float32), y)
-        for index in (metrics.silhouette_score, metrics.davies_bouldin_score, metrics.dbcv_score):
-            yield partial(index, X, y)
+        yield from (partial(_cluster, X, y, **each) for each in (*_UNDER_EUCLID, *_UNDER_ANY_METRIC))
+        yield partial(_fit, LVQ(max_iter=2, random_state=0), X, y)
+        for relevance in (None, "diagonal", "matrix"):
+            yield partial(_fit, GLVQ(relevance=relevance, max_iter=2, random_state=0), X, y)
+        for model in (KMeans(_K, random_state=0), GaussianMixture(_K, random_state=0)):
+            yield partial(_fit, model, X.astype(np.float32), y)  # as the largest tables are encoded
     X, y = _blobs(*_NARROW)
-    table = {"a": X[:, 0], "b": X[:, 1], "c": np.array(["low", "high"])[y % 2], "truth": y}
-    for metric in ("euclidean", "gower"):
-        yield partial(analyze, table, truth="truth", metric=metric)
+    yield from (partial(_cluster, X, y, metric="gower", **each) for each in _UNDER_ANY_METRIC)
+    for metric in ("manhattan", "cosine"):
+        yield partial(_cluster, X, y, metric=metric, method="kmedoids", k=_K)
+    yield partial(_cluster, X, y)
+    yield partial(_cluster, *_blobs(*_LONG), method="kmeans", k=_K)
+    yield partial(import_module, "matplotlib.font_manager")  # which lists the fonts once, for the report
 
 
-def _estimators() -> list[Any]:
-    return [
-        KMeans(_K, random_state=0),
-        KMedoids(_K, random_state=0),
-        *(GaussianMixture(_K, covariance_type=name, random_state=0) for name in ("full", "diag")),
-        DBSCAN("auto"),
-        HDBSCAN(),
-        *(AgglomerativeClustering(_K, linkage=name) for name in ("ward", "average", "complete", "single")),
-        Genie(_K),
-        ThresholdClustering(5.0),
-        LVQ(max_iter=2, random_state=0),
-        GLVQ(relevance="matrix", max_iter=2, random_state=0),
-    ]
+def _cluster(X: Array, y: Array, **options: Any) -> None:
+    table = {f"x{position}": column for position, column in enumerate(X.T)} | {"truth": y}
+    analyze(table, truth="truth", **options).predict(table)
 
 
 def _fit(model: Any, X: Array, y: Array) -> None:

@@ -1,16 +1,20 @@
 """`julei warmup`."""
 
-from julei.cli._output import working
+import typer
+
 from julei.report import printable
 
 
 def warmup() -> None:
-    """Compile now what the commands and the estimators commonly need, so that no first run waits.
+    """Compile now what the commands commonly need, so that no first run waits.
 
     It takes some minutes, once for each installation and processor. JULEI_CACHE_DIR chooses the folder.
     """
     from julei.analysis._warmup import warm_up
+    from julei.tables import InputError
 
-    with working():
+    try:  # not under `working`, whose notice of compiling would break into the bar
         folder = warm_up()
+    except InputError as mistake:
+        raise typer.TyperException(str(mistake)) from mistake
     print(printable(f"The compiled code is in {folder}"), flush=True)

@@ -95,6 +95,12 @@ def test_profiles_are_means_and_shares_with_the_most_telling_first(ax):
     ]
 
 
+def test_a_mean_of_a_few_cells_does_not_set_a_cluster_apart(ax):
+    table = {"rare": [99, *[None] * 19, *[0, 1] * 10], "full": np.arange(40) // 20 + np.arange(40) % 2}
+    plot.profiles(table, np.arange(40) // 20, ax=ax)
+    assert texts(ax.get_yticklabels()) == ["full", "rare"]
+
+
 def test_the_telling_columns_of_a_wide_table_are_found(ax):
     X, labels = np.random.default_rng(0).normal(size=(200, 200)), np.arange(200) % 2
     X[:, [17, 150]] += labels[:, None] * [3, 9]

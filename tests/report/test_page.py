@@ -122,8 +122,18 @@ def test_chinese_headers_are_text_in_the_figures(shared_data):
 def test_a_skewed_column_is_described_by_its_typical_value(tmp_path):
     spend = np.geomspace([5, 500], [20, 2000], 50).ravel()
     page = evaluated(tmp_path, {"spend": np.append(spend, 1e8)}, [*[0, 1] * 50, 2])
-    assert "spend is low typically 10, against 115 overall" in page.text
+    assert "spend is low typically 10.0, against 115 overall" in page.text
     assert "spend is high typically 1,000, against 115 overall" in page.text
+
+
+def test_zeros_and_markers_are_described_as_they_were_clustered(tmp_path):
+    labels, amounts = np.arange(300) % 2, np.exp(2 * np.random.default_rng(0).normal(size=(2, 300)))
+    page = evaluated(
+        tmp_path, {"spend": labels * amounts[0], "days": np.where(labels, 9 + amounts[1] % 9, -1)}, labels
+    )
+    assert "spend is low typically 0.00" in page.text
+    assert "days is always “-1” 100% of rows, against 50% overall" in page.text
+    assert "days is always “not -1”" in page.text
 
 
 X, LABELS = blobs()

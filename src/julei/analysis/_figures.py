@@ -3,6 +3,7 @@
 `julei.plot` is imported when it runs, so that a mistake is reported without the wait for scikit-learn.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from julei.analysis._points import Points
 from julei.analysis._profile import profile_column
 from julei.analysis._warnings import library_warnings
 from julei.report import CategoryProfile, Figures, Summary
-from julei.tables import NumberColumn
+from julei.tables import Column, ColumnPlan, NumberColumn, TextColumn
 
 if TYPE_CHECKING:
     from julei._engine.threads import Threads
@@ -51,7 +52,7 @@ def gather_figures(
     profiles = silhouettes = tree = reach = None
     if 0 < max(summary.sizes, default=0) < len(labels) and points.metric != "haversine":
         used = [plan for plan in points.plans if plan.is_used]
-        columns = [plan.column if plan.role == "number" else plan.column.as_text() for plan in used]
+        columns = [column for plan in used for column in _as_clustered(plan)]
         logarithms = {plan.column.name for plan in used if plan.coding == "logarithm"}
         profiles = measure_profiles(columns, groups, _TRAITS, logarithms)
     if "silhouette" in summary.internal:
@@ -74,6 +75,14 @@ def gather_figures(
         tree=tree,
         reach=reach,
     )
+
+
+def _as_clustered(plan: ColumnPlan) -> Iterator[Column]:
+    """A number that stands for none, such as -1, is a category beside the column's amounts."""
+    yield plan.column if plan.role == "number" else plan.column.as_text()
+    if plan.marked is not None:
+        levels = [f"not {plan.marker:.15g}", f"{plan.marker:.15g}"]
+        yield TextColumn(plan.column.name, plan.marked.astype(np.int32), levels)
 
 
 def _truth(points: Points, groups: "Groups") -> CategoryProfile | None:

@@ -1,6 +1,6 @@
 """The rows as points of a plane."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -70,9 +70,8 @@ def map_space(space: Space, columns: Sequence[str], groups: Groups, rows: Array,
 
 
 def with_log_scales(found: Map, wanted: Sequence[bool]) -> Map:
-    """Return the map with those axes logarithmic, where their values allow."""
-    allowed = (found.points > 0).all(axis=0) & (len(found.points) > 0)
-    return replace(found, scales=["log" if is_log else "linear" for is_log in allowed & wanted])
+    """Return the map with those axes logarithmic. Their values are at least 0."""
+    return replace(found, scales=["log" if is_log else "linear" for is_log in wanted])
 
 
 def _map(kind: str, points: Floats, axes: Sequence[str], groups: Groups, rows: Array) -> Map:
@@ -132,7 +131,9 @@ def draw_map(ax: "Axes", found: Map) -> "Axes":
         depth = 2.5 - shared.sum() / max(len(points), 1) / 4  # small clusters lie on top
         label = name.replace("$", r"\$")  # for a legend, if the user adds one
         ax.plot(*points[shared].T, **dots, color=color(code), zorder=depth, label=label)
-    ax.set(xscale=found.scales[0], yscale=found.scales[1])
+    for set_scale, scale, values in zip([ax.set_xscale, ax.set_yscale], found.scales, points.T, strict=True):
+        if scale == "log" and values.any():
+            _set_log_scale(set_scale, values)
     _tag_clusters(ax, found)
     if found.kind == "line":
         ax.set_yticks([])
@@ -143,6 +144,14 @@ def draw_map(ax: "Axes", found: Map) -> "Axes":
     note = f"{len(points):,} of {found.n_rows:,} rows" * (len(points) < found.n_rows)
     x_name, y_name = clip_apart(found.axes, 48)
     return finish(ax, x_name, y_name, note)
+
+
+def _set_log_scale(set_scale: Callable[..., None], values: Floats) -> None:
+    """Zeros stand one step below the least positive value."""
+    if values.all():
+        set_scale("log")
+    else:
+        set_scale("symlog", linthresh=10 ** np.floor(np.log10(values[values > 0].min())))
 
 
 def _tag_clusters(ax: "Axes", found: Map) -> None:

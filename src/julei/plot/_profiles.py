@@ -51,7 +51,11 @@ class Profiles:
     def format(self, trait: int, value: float) -> str:
         if self.levels[trait] is not None:
             return format_share(value)
-        return "–" if np.isnan(value) else format_number(value, self.spreads[trait])
+        if np.isnan(value):
+            return "–"
+        # A geometric mean is as precise as it is small.
+        own = value * min(self.spreads[trait] / self.overall[trait], 1) if self.is_geometric[trait] else 0
+        return format_number(value, own or self.spreads[trait])
 
 
 class _Trait(NamedTuple):
@@ -74,7 +78,7 @@ def measure_profiles(
     traits: list[_Trait] = []
     for column in columns:
         if isinstance(column, NumberColumn):
-            traits.append(_numbers(column, codes, k, column.name in logarithms))
+            traits.append(_numbers(column, codes, groups.sizes, column.name in logarithms))
         else:
             traits += _levels(column, codes, k)
     traits.sort(key=lambda trait: -np.square(trait.contrasts) @ np.sqrt(groups.sizes))
@@ -96,14 +100,16 @@ def measure_profiles(
     )
 
 
-def _numbers(column: NumberColumn, codes: Array, k: int, is_geometric: bool) -> _Trait:
-    values, codes = column.present, codes[~column.missing]
+def _numbers(column: NumberColumn, codes: Array, sizes: Array, is_geometric: bool) -> _Trait:
+    values = column.present
     if is_geometric:
         lift = 0.0 if values.all() else values[values > 0].min()  # as in the encoding
-        logs = _numbers(NumberColumn(column.name, np.log(values + lift)), codes, k, is_geometric=False)
-        level = float(np.exp(logs.overall))
+        logs = _numbers(
+            NumberColumn(column.name, np.log(column.values + lift)), codes, sizes, is_geometric=False
+        )
+        level, means = float(np.exp(logs.overall)), np.exp(logs.values)
         return logs._replace(
-            values=np.exp(logs.values) - lift,
+            values=np.where(np.isclose(means, lift, rtol=1e-9, atol=0), 0, means - lift),
             overall=level - lift,
             spread=level * logs.spread,
             is_geometric=True,
@@ -114,12 +120,10 @@ def _numbers(column: NumberColumn, codes: Array, k: int, is_geometric: bool) -> 
         )
     values = values / unit
     values -= (mean := values.mean())
+    k, codes, spread = len(sizes), codes[~column.missing], values.std() or 1.0
     sums, counts = (np.bincount(codes, weights, k + 1)[:k] for weights in (values, None))
-    deviations, spread = (
-        np.divide(sums, counts, out=np.full(k, np.nan), where=counts > 0),
-        values.std() or 1.0,
-    )
-    contrasts = np.nan_to_num(deviations / spread)
+    deviations = np.divide(sums, counts, out=np.full(k, np.nan), where=counts > 0)
+    contrasts = sums / sizes / spread  # missing cells count as average, so that a few values mark no cluster
     return _Trait(column.name, None, (mean + deviations) * unit, contrasts, mean * unit, spread * unit)
 
 

@@ -108,7 +108,7 @@ def _scale_classically(space: Space, threads: Threads) -> Floats:
     products -= products.mean(axis=1, keepdims=True)
     values, vectors = np.linalg.eigh(products[:_LANDMARKS])
     points = np.zeros((len(distances), 2))
-    for axis in range(min(2, np.count_nonzero(values > 1e-9))):  # the rest are negative, or only rounding
+    for axis in range(min(2, int((values > 1e-9).sum()))):  # the rest are negative, or only rounding
         points[:, axis] = products @ vectors[:, -1 - axis] / np.sqrt(values[-1 - axis]) * unit
     return points
 
@@ -124,7 +124,7 @@ def draw_map(ax: "Axes", found: Map) -> "Axes":
         "alpha": 0.75,
     }
     if (is_noise := codes == NOISE).any():
-        crosses = {"marker": "x", "markeredgewidth": 0.7, "markersize": 0.85 * size}
+        crosses: dict[str, Any] = {"marker": "x", "markeredgewidth": 0.7, "markersize": 0.85 * size}
         ax.plot(*points[is_noise].T, **dots | crosses, color=GREY, label="noise")
     for code, name in enumerate(clip_apart(found.names, 40)):
         shared = ~is_noise & (codes % len(PALETTE) == code)  # the unnamed clusters take the colours in turn

@@ -49,7 +49,7 @@ def measure_reach(space: Space, k: int, eps: float | None, threads: Threads, sca
 
 def draw_reach(ax: "Axes", found: Reach) -> "Axes":
     ax.plot(np.linspace(0, 100, len(found.curve)), found.curve, color=color(0), linewidth=1.8)
-    top = 3 * np.quantile(found.curve, 0.97)  # a few wild rows would flatten the knee
+    top = 3 * float(np.quantile(found.curve, 0.97))  # a few wild rows would flatten the knee
     top = min(top or np.inf, found.curve[-1])
     if found.eps is not None:
         top = max(top, 1.2 * found.eps)

@@ -121,7 +121,7 @@ def _svg(name: str, panel: _Panel) -> Markup:
     ax.xaxis.set_label_coords(0.5, (14 - panel.bottom) / panel.height)
     ax.yaxis.set_label_coords((12 - panel.left) / width, 0.5)
     mpl.rcParams["svg.hashsalt"] = name  # ids are then the same in each run, and differ between figures
-    FigureCanvasSVG(figure).print_svg(file := io.StringIO())
+    FigureCanvasSVG(figure).print_svg(file := io.StringIO())  # type: ignore[no-untyped-call]
     body = _SURPLUS.sub("", file.getvalue().partition("<svg")[2].partition(">")[2])
     body = _DOTS.sub(lambda dots: f"<g{dots[1]}>{_OF_DOT.sub('', dots[0])}</g>", body)  # a third of the size
     return Markup(f'<svg viewBox="0 0 {_WIDTH} {height:g}" role="img" aria-labelledby="julei-{name}">{body}')

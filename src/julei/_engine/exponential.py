@@ -1,4 +1,4 @@
-"""The exponential and the logarithm of float64 vectors, to within two units in the last place."""
+"""The exponential and the logarithm of float64 vectors, to within three units in the last place."""
 
 import math
 from collections.abc import Sequence

@@ -16,7 +16,8 @@ _LEAST_PIVOT = 2.0**-43  # of a column's variance: less than this, left by the e
 def factorize(covariances: Floats, threads: Threads) -> tuple[Floats, Array]:
     """Return the factors, and a mask of the covariances that are singular to rounding and so have none."""
     if covariances.ndim == 2:
-        return np.maximum(covariances, LEAST_VARIANCE) ** -0.5, (covariances <= LEAST_VARIANCE).any(axis=1)
+        has_vanished = np.asarray((covariances <= LEAST_VARIANCE).any(axis=1))
+        return np.maximum(covariances, LEAST_VARIANCE) ** -0.5, has_vanished
     k, d, _ = covariances.shape
     factors, is_singular = np.empty((k, d, d)), np.empty(k, bool)
 

@@ -63,7 +63,7 @@ def fill_logarithms(tile: Floats, spare: Floats, gaussians: Gaussians, out: Floa
     k, means, factors = len(gaussians.peaks), gaussians.means, gaussians.factors
     if factors.shape[1] > 1:
         for j in range(k):
-            write(out, (j, row), _by_triangle(tile, spare, gaussians, j))
+            write(out, (j, row), by_triangle(tile, spare, gaussians, j))
         return
     _whiten(tile, gaussians.origin, gaussians.shared)
     for j in range(0, k, 2):  # two sums at a time hide each other's latency
@@ -102,7 +102,7 @@ def _whiten(tile: Floats, origin: Floats, triangle: Floats) -> None:
 
 
 @inline
-def _by_triangle(tile: Floats, centered: Floats, gaussians: Gaussians, j: int) -> Lanes:
+def by_triangle(tile: Floats, centered: Floats, gaussians: Gaussians, j: int) -> Lanes:
     """Return the logarithms for a component with a covariance matrix of its own. `centered` is a spare tile."""
     means, factors = gaussians.means, gaussians.factors
     squared = broadcast(0.0, LANES)

@@ -6,10 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
+from julei._engine.arrays import Array, Floats, frozen
 from julei.mixture._gaussians import Gaussians
 from julei.mixture._model import Mixture
-from julei.mixture._posteriors import Posteriors, expect
+from julei.mixture._posteriors import Posteriors, expect, expect_screened
+from julei.mixture._screen import Screen, fill_margins
+
+# Where a screen repays its making and its own pass. Work is rows × entries of the covariances.
+_SCREENED_FEATURES = range(16, 2**11)  # with more, its sums could overflow
+_LEAST_ROWS, _LEAST_WORK = 4096, 1e8
 
 
 class ByLabel(NamedTuple):
@@ -31,15 +36,53 @@ class Span(NamedTuple):
     weights: Floats
 
 
-def sharing(rule: Rule, *, wants_labels: bool = False) -> Callable[[Span, Posteriors], float]:
-    """Return a function that fills in a span's odds and confidences, and gives its part of the log-likelihood."""
-    if isinstance(rule, Mixture):
-        return partial(_by_density, Gaussians.of(rule), wants_labels)
-    return partial(_by_label, rule.labels) if isinstance(rule, ByLabel) else partial(_at_random, rule.seed)
+# Fills in a span's odds and confidences, and returns its part of the log-likelihood.
+Share = Callable[[Span, Posteriors], float]
+
+
+def sharing(rule: Rule, cutoffs: Floats, n_rows: int) -> Share:
+    """Return the rule for a pass over so many rows. It may give 0 for odds below a component's cutoff."""
+    if isinstance(rule, ByLabel):
+        return partial(_by_label, rule.labels)
+    if isinstance(rule, AtRandom):
+        return partial(_at_random, rule.seed)
+    gaussians = Gaussians.of(rule)
+    if cutoffs.any() and _is_worth_screening(gaussians, n_rows):
+        screen = Screen.of(rule, gaussians.peaks, cutoffs)
+        if _open_share(screen, rule.means) <= 0.7 - 5 / rule.means.shape[1]:  # as measured
+            return partial(_by_screened_density, gaussians, screen)
+    return partial(_by_density, gaussians, False)
+
+
+def labelling(mixture: Mixture) -> Share:
+    """Return the rule that fills in all posteriors, with labels."""
+    return partial(_by_density, Gaussians.of(mixture), True)
+
+
+def _is_worth_screening(gaussians: Gaussians, n_rows: int) -> bool:
+    k, height, _ = gaussians.factors.shape
+    is_large = n_rows >= _LEAST_ROWS and n_rows * k * height**2 >= _LEAST_WORK
+    return is_large and k > 1 and height in _SCREENED_FEATURES
+
+
+def _open_share(screen: Screen, means: Floats) -> float:
+    """Return the share of pairs that the screen leaves open, with some means standing for the rows."""
+    rows = frozen(means[:: 1 + len(means) // 64])
+    found = Posteriors.empty(len(rows), *means.shape)
+    fill_margins(rows, screen, found)
+    return float((found.odds[:, : len(rows)] > 0).mean())
 
 
 def _by_density(gaussians: Gaussians, wants_labels: bool, span: Span, out: Posteriors) -> float:
-    likelihood = expect(span.X, span.weights, gaussians, out, wants_labels)
+    return _checked(expect(span.X, span.weights, gaussians, out, wants_labels), span, out)
+
+
+def _by_screened_density(gaussians: Gaussians, screen: Screen, span: Span, out: Posteriors) -> float:
+    fill_margins(span.X, screen, out)
+    return _checked(expect_screened(span.X, span.weights, gaussians, out), span, out)
+
+
+def _checked(likelihood: float, span: Span, out: Posteriors) -> float:
     if likelihood == -np.inf:
         row = span.place.start + np.where(span.weights > 0, out.scores[: len(span.X)], 0).argmin()
         raise ValueError(

@@ -17,7 +17,7 @@ from julei.mixture._accumulate import Room, accumulate
 from julei.mixture._model import Clusters, Mixture
 from julei.mixture._moments import Frame, Moments
 from julei.mixture._posteriors import Posteriors
-from julei.mixture._rules import Rule, Span, sharing
+from julei.mixture._rules import Rule, Span, labelling, sharing
 
 _SPAN_VALUES = 2**16  # of rows and odds
 _ROW_MULTIPLE = 64  # of LANES on every host
@@ -52,7 +52,7 @@ class Sample:
     def estimate(self, rule: Rule, origins: Floats, cutoffs: Floats) -> Estimate:
         """Share the rows among the components and return their statistics, in one pass."""
         k, d = origins.shape
-        share, frame = sharing(rule), Frame.of(origins, cutoffs)
+        share, frame = sharing(rule, cutoffs, len(self.X)), Frame.of(origins, cutoffs)
 
         def sum_block(task: tuple[Block, Moments]) -> float:
             block, moments = task
@@ -74,7 +74,7 @@ class Sample:
 
     def fill(self, out: Array, mixture: Mixture, pick: Pick) -> Array:
         """Fill and return an array with one entry a row."""
-        share = sharing(mixture, wants_labels=True)
+        share = labelling(mixture)
 
         def fill_block(block: Block) -> None:
             with self._room() as (posteriors, _):

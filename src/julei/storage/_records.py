@@ -4,6 +4,8 @@ from numbers import Integral, Real
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
+import numpy as np
+
 from julei import report, tables
 from julei.plot._map import Map
 from julei.plot._profiles import Profiles
@@ -43,6 +45,7 @@ _CLASSES: dict[str, type] = {
     "figures.silhouettes": Silhouettes,
     "figures.tree": Tree,
 }
+_ALIKE: dict[Any, Any] = {int: Integral, float: Real, bool: bool | np.bool_}
 
 
 def typed(hint: Any) -> Check:
@@ -55,6 +58,8 @@ def typed(hint: Any) -> Check:
 
 def _conforms(value: Any, hint: Any) -> bool:
     origin, parts = get_origin(hint), get_args(hint)
+    if alias := getattr(origin or hint, "__value__", None):  # of a `type` statement, as NDArray may be
+        return _conforms(value, alias)
     if origin in (Union, UnionType):
         return any(_conforms(value, part) for part in parts)
     if origin is Literal:
@@ -64,7 +69,7 @@ def _conforms(value: Any, hint: Any) -> bool:
     if origin is dict:
         pairs = value.items() if isinstance(value, dict) else None
         return pairs is not None and all(all(map(_conforms, pair, parts)) for pair in pairs)
-    return hint is Any or isinstance(value, {int: Integral, float: Real}.get(hint, origin or hint))
+    return hint is Any or isinstance(value, _ALIKE.get(hint, origin or hint))
 
 
 def _record_kind(name: str, cls: type) -> Kind:

@@ -1,7 +1,10 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
 from julei.tables import InputError, _categories, _csv, _decode, _numbers, plan_columns, read_table
+from julei.tables._spelling import read_number
 
 CLEAN = "size,mass,colour\n1.5,1200,red\n2.25,950,blue\n-3.5,14000,red\n"
 CONTENT = {"size": [1.5, 2.25, -3.5], "mass": [1200, 950, 14000], "colour": ["red", "blue", "red"]}
@@ -145,13 +148,15 @@ def test_one_stray_comma_decides_nothing_silently(read):
     assert "'1.234'" in read('x,y\n1.234,1\n2.345,"1,5"\n3.456,2\n').warnings[0]
 
 
-@pytest.mark.parametrize(
-    "cell", ["1.5", "-1,5", "1,234", "+12.345", " 1,234 ", "0,123", "1234.567", "1,5e3", "7"]
-)
-def test_plain_numbers_are_read_as_adorned_ones_are(save, cell):
-    sheet = _csv.read_csv(save(f"x;y\n{cell};{cell.rstrip()}%\n"))
-    (plain, _), (adorned, _) = _numbers.read_numbers(sheet)
-    np.testing.assert_array_equal(plain, adorned)
+def test_the_fast_spellings_are_read_as_the_others_are(save):
+    signs, wholes = ["", "-", "+", " ", "$", "-£", "("], ["0", "1", "1234", "012"]
+    groups = ["", ",234", ".234", " 234", "\u202f234", ",234,567", ".234.567", ",23"]
+    ends = ["", ".5", ",5", ".567", ",567", ",5e3", ",5 €", ".5%", ".", " "]
+    cells = list(map("".join, product(signs, wholes, groups, ends)))
+    sheet = _csv.read_csv(save("x;y\n" + "".join(f'"{cell}";1\n' for cell in cells)))
+    (found, _), _ = _numbers.read_numbers(sheet)
+    expected = [read_number(cell) or (np.nan, 0, False) for cell in cells]
+    np.testing.assert_array_equal(np.transpose(found), expected)
 
 
 def test_columns_are_the_same_in_any_batches(read, monkeypatch):
@@ -271,6 +276,11 @@ def test_two_units_are_never_mixed(read):
 def test_the_end_of_a_date_is_no_unit(read, spelling):
     cells = [spelling.format(day) for day in range(1, 9)]
     assert content(read("x,y\n" + "".join(f"{cell},1\n" for cell in cells)))["x"] == cells
+
+
+def test_a_mark_after_another_separator_is_the_decimal_one(read):
+    table = read("x\ty\n1 234,567\t1'234.567\n")
+    assert (content(table), table.warnings) == ({"x": [1234.567], "y": [1234.567]}, [])
 
 
 def test_lakhs_and_currency_codes(read):

@@ -44,6 +44,11 @@ def test_the_dialect_and_footnotes_are_kept(save, out):
     assert out.read_bytes() == "name;x;cluster\na;-1,5;0\nb;2,5;1\nTotal;1;\n".encode("utf-8-sig")
 
 
+def test_an_unlabelled_row_of_sums_is_kept_without_a_cluster(save, out):
+    write(save("x,y\n" + "1,2\n" * 6 + "6,12\n"), out)
+    assert rows(out)[-2:] == [["1", "2", "5"], ["6", "12", ""]]
+
+
 def test_a_tsv_name_gives_tabs(save, tmp_path):
     write(save("x,y\n1,2\n"), tmp_path / "out.tsv")
     assert (tmp_path / "out.tsv").read_text() == "x\ty\tcluster\n1\t2\t0\n"

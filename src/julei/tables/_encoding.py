@@ -74,7 +74,7 @@ class Encoding:
 
     def find_columns(self, table: Table) -> dict[str, Column]:
         """Return a table's column for each of `column_names`: by name, or by position where a side has none."""
-        names, width = table.columns, table.shape[1]
+        names, width = table._by_name, table.shape[1]
         found = {name: names_like(names, name) for name in self.column_names}
         lacking = [name for name, alike in found.items() if len(alike) != 1]
         if table._has_names and not lacking:

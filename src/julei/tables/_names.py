@@ -1,7 +1,7 @@
 """The names of columns: making them distinct, and finding the one that an option means."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from julei.tables._errors import InputError, quote, quote_some
 from julei.tables._spelling import words
@@ -11,7 +11,7 @@ _ROW_LABELS = "Unnamed: 0"  # pandas and R leave the name of theirs blank, and p
 
 def column_names(header: list[str], warnings: list[str]) -> list[str]:
     """Return a name for each cell of a header, none blank and no two alike."""
-    names: list[str] = []
+    names: dict[str, None] = {}
     for number, cell in enumerate(header, start=1):
         name = " ".join(cell.split()) or (f"column{number}" if number > 1 else _ROW_LABELS)
         if name in names:
@@ -20,8 +20,8 @@ def column_names(header: list[str], warnings: list[str]) -> list[str]:
                 f"Column {number} repeats the name {quote(name)}, so it is called {quote(other)}."
             )
             name = other
-        names.append(name)
-    return names
+        names[name] = None
+    return list(names)
 
 
 def unused_name(name: str, taken: set[str]) -> str:
@@ -37,7 +37,7 @@ def numbered_names(count: int) -> list[str]:
     return [f"column{number + 1}" for number in range(count)]
 
 
-def names_like(names: Sequence[str], name: str) -> list[str]:
+def names_like(names: Collection[str], name: str) -> list[str]:
     """Return that name, or else those that differ from it only by case, spacing or punctuation."""
     if name in names:
         return [name]

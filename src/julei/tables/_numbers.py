@@ -18,17 +18,30 @@ _ENOUGH = 3  # cells that agree, to rule out a slip of the pen
 _NUMBER = np.dtype([("value", np.float64), ("mark", np.uint8), ("doubtful", bool)])
 _OTHER = {".": ",", ",": "."}
 
-# Plain numbers, with one mark at most. It gives what `read_number` would, and the text of all other cells.
-_PLAIN = r"""
-    SELECT coalesce(value, 'NaN'::DOUBLE) AS value,
-           (CASE WHEN value IS NULL THEN 0 WHEN contains(cell, ',') THEN ascii(',')
-                 WHEN contains(cell, '.') THEN ascii('.') ELSE 0 END)::UTINYINT AS mark,
+# The commonest spellings, for speed. It gives what `read_number` would, and the text of all other cells.
+_COMMON = r"""
+    WITH flat AS (SELECT unnest([%s]) AS cell FROM cells),
+    plain AS (
+        SELECT cell, CASE WHEN regexp_full_match(cell, '\s*[-+]?(?:[0-9.,]+(?:e[-+]?[0-9]+)?|inf|infinity)\s*', 'i')
+                          THEN try_cast(replace(cell, ',', '.') AS DOUBLE) END AS value
+        FROM flat),
+    marked AS (
+        SELECT cell, value, CASE
+            WHEN value IS NOT NULL THEN CASE WHEN contains(cell, ',') THEN 44 WHEN contains(cell, '.') THEN 46 END
+            WHEN regexp_full_match(cell, '-?[$£]?[1-9]\d{0,2}(?:,\d{3})+(?:,\d{3}|\.\d+)') THEN 46
+            WHEN regexp_full_match(cell, '-?[1-9]\d{0,2}(?:(?:\.\d{3})+|(?:[ \x{a0}\x{202f}]\d{3})+),\d+(?: ?€)?')
+            THEN 44
+            END AS mark
+        FROM plain)
+    SELECT CASE WHEN value IS NOT NULL THEN value
+                WHEN mark IS NULL THEN 'NaN'::DOUBLE
+                WHEN mark = 46 THEN translate(cell, ',$£', '')::DOUBLE
+                ELSE translate(cell, ',. €' || chr(160) || chr(8239), '.')::DOUBLE END AS number,
+           coalesce(mark, 0)::UTINYINT AS mark,  -- 44 is a comma, and 46 a point
            CASE WHEN abs(value) < 1000 AND abs(value) >= 1
                 THEN regexp_full_match(cell, '\s*[-+]?[1-9][0-9]*[.,][0-9]{3}\s*') ELSE false END AS doubtful,
-           CASE WHEN value IS NULL THEN coalesce(cell, '') ELSE '' END AS text
-    FROM (SELECT cell, CASE WHEN regexp_full_match(cell, '\s*[-+]?(?:[0-9.,]+(?:e[-+]?[0-9]+)?|inf|infinity)\s*', 'i')
-                            THEN try_cast(replace(cell, ',', '.') AS DOUBLE) END AS value
-          FROM (SELECT unnest([%s]) AS cell FROM cells))"""
+           CASE WHEN value IS NULL AND mark IS NULL THEN coalesce(cell, '') ELSE '' END AS text
+    FROM marked"""
 
 
 class Numbers(NamedTuple):
@@ -44,7 +57,7 @@ def read_numbers(sheet: Sheet) -> Iterator[tuple[Numbers, Spellings]]:
     width, step = len(sheet.header), 1 + _BATCH_CELLS // sheet.n_rows
     for start in range(0, width, step):
         names = [f"c{index}" for index in range(start, min(start + step, width))]
-        batch = sheet.database.execute(_PLAIN % ", ".join(names)).fetchnumpy().values()
+        batch = sheet.database.execute(_COMMON % ", ".join(names)).fetchnumpy().values()
         by_column = (np.reshape(part, (-1, len(names)))[: sheet.n_rows].T for part in batch)
         for index, (*plain, texts) in enumerate(zip(*by_column, strict=True), start):
             numbers = Numbers(*map(np.copy, plain))
@@ -60,7 +73,7 @@ def numbers_in(texts: list[str], values: NDArray[np.float64]) -> tuple[Numbers, 
 
 
 def _fill_in_adorned(numbers: Numbers, texts: NDArray[Any]) -> Spellings:
-    """Add the numbers that aren't plain, such as $1,200.50, and return the cells that are left."""
+    """Add the numbers in rarer spellings, such as (12%), and return the cells that are left."""
     rows = np.flatnonzero(np.isnan(numbers.values))
     spelled, codes = spellings_of(texts[rows].tolist())
     likely = compress(enumerate(spelled), map(LIKE_NUMBER.match, spelled))

@@ -79,8 +79,8 @@ def parse_columns(
         column = text_column(name, spellings, warnings)
         unit = None if name in as_text or column.n_distinct <= _FEW_NUMBERS else common_unit(column)
         if unit and (amounts := without_unit(column, unit)):
-            each, _ = numbers_in([*amounts, ""], np.full(len(amounts) + 1, np.nan))
-            numeric[name] = Numbers(*(field[column.codes] for field in each))
+            by_level, _ = numbers_in([*amounts, ""], np.full(len(amounts) + 1, np.nan))  # the last is missing
+            numeric[name] = Numbers._make(field[column.codes] for field in by_level)
             parsed.append(NumberColumn(name, numeric[name].values))
             warnings.append(f"{quote(name)} is read as numbers, in the unit {quote(unit)}.")
             continue

@@ -100,7 +100,7 @@ class Part:
         else:
             places = np.clip(values, 0, len(names) - 1) if self.kind == "rank" else values
             codes = np.nan_to_num(np.rint(places), nan=MISSING).clip(MISSING, len(names)).astype(np.intp)
-        return np.take(np.array([*names, None], object), codes)
+        return np.asarray(np.array([*names, None], object)[codes])
 
     def doubts(self, column: Column) -> Iterator[str]:
         """Yield a sentence for each way in which new cells differ from those that were fitted."""

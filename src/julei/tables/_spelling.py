@@ -14,7 +14,8 @@ _CURRENCY = "$€£¥₹₩₽₺₪₫฿"
 
 
 def _number(mark: str, separator: str) -> str:
-    thousands = f"[1-9][0-9]{{0,2}}(?:(?:[{separator}'’]|{_SPACE})[0-9]{{3}})+"
+    groups = "|".join(f"(?:{each}[0-9]{{3}})+" for each in (f"[{separator}]", "['’]", _SPACE))
+    thousands = f"[1-9][0-9]{{0,2}}(?:{groups})"
     lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
     whole = f"(?:[0-9]+|{thousands}{lakhs})"
     digits = f"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"

@@ -20,7 +20,7 @@ OTHER_LINKAGES = ("single", "complete", "average", "weighted")
 COVARIANCES = ("full", "tied", "diag", "spherical")
 DEFINITIONS = ("diameter", "nearest", "sample_mean", "pair_mean")
 
-_DENSE = 5  # rows: the estimators' own default
+DENSE = 5  # rows: the estimators' own default
 
 
 class Fit(NamedTuple):
@@ -33,12 +33,12 @@ class Fit(NamedTuple):
         return np.asarray(self.model.labels_, np.intp)
 
 
-def kmeans(points: Points, options: Options) -> Fit:
+def kmeans(points: Points, options: Options, most_starts: int = 10) -> Fit:
     from julei.kmeans import KMeans
 
     # On one-hot columns a single start often ends in a poor optimum, even when it is refined.
     # Past 100,000 rows there are fewer starts, to bound the wait.
-    n_starts = min(max(1_000_000 // len(points.matrix), 1), 10)
+    n_starts = min(max(1_000_000 // len(points.matrix), 1), most_starts)
     model = KMeans(_given(options.k), metric=points.measure, n_init=n_starts, random_state=options.seed)
     return Fit(_fitted(model, points, options), {"seed": options.seed})
 
@@ -60,7 +60,7 @@ def gmm(points: Points, options: Options) -> Fit:
 
 
 def dbscan(points: Points, options: Options) -> Fit:
-    eps, min_samples = options.eps or "auto", options.min_samples or _DENSE
+    eps, min_samples = options.eps or "auto", options.min_samples or DENSE
     check_rows_suffice(points, "min_samples", min_samples)
     if eps == "auto" and len(points.matrix) == 1:
         raise InputError("--eps auto needs two rows or more; give a distance.")
@@ -73,7 +73,7 @@ def dbscan(points: Points, options: Options) -> Fit:
 
 
 def hdbscan(points: Points, options: Options) -> Fit:
-    size = options.min_cluster_size or _DENSE
+    size = options.min_cluster_size or DENSE
     sizes = {"min_cluster_size": size, "min_samples": options.min_samples or size}
     for name, count in sizes.items():
         check_rows_suffice(points, name, count)

@@ -1,12 +1,26 @@
-"""How far a table's clusters can be trusted."""
+"""How far a table's clusters can be trusted. Each doubt is one sentence."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from julei._engine.arrays import Array
+from julei.analysis import _families
+from julei.analysis._evidence import weigh
 from julei.analysis._options import Options
 from julei.analysis._points import Points
+from julei.analysis._sample import blocks, sample_rows, take, terrain_of
+from julei.analysis._search import grid, most_clusters
+from julei.analysis._stability import measure_stability
+from julei.analysis._terrain import Terrain
+from julei.report import STABLE
+from julei.tables import NOISE, quote
+
+_FEW_ROWS = 50  # with fewer, only wide gaps can be told from chance
+_NEARLY_ALL = 0.95
+_MOST_LISTED = 8
 
 
 class Examined(NamedTuple):
@@ -14,8 +28,88 @@ class Examined(NamedTuple):
     warnings: list[str]
 
 
-def examine(points: Points, labels: NDArray[np.intp], options: Options) -> Examined:
-    """Return the doubts about some clusters."""
-    sizes = np.bincount(labels[labels >= 0])
-    n_tiny = np.count_nonzero(sizes < len(labels) / 100)
-    return Examined(None, [f"{n_tiny:,} cluster(s) have under 1% of the rows."] * bool(n_tiny))
+def examine(points: Points, labels: Array, options: Options) -> Examined:
+    """Take the options that gave the labels, which are `NOISE` or run from 0, each of which occurs."""
+    positions = sample_rows(points, options.seed)
+    sample = take(points, positions)
+    stability = measure_stability(points, labels, options, len(positions))
+    doubts = [
+        *_doubts_about_structure(sample, labels[positions], options),
+        *_doubts_about_columns(sample, labels[positions]),
+        *_doubts_about_clusters(np.bincount(labels[labels != NOISE]), stability),
+    ]
+    return Examined(stability, doubts)
+
+
+def _doubts_about_structure(sample: Points, labels: Array, options: Options) -> Iterator[str]:
+    if len(labels) < 3:
+        return
+    terrain, k = terrain_of(sample), labels.max() + 1
+    # Noise is what lies between clusters, so with it left out any rows would seem to have gaps.
+    is_judged = 1 < k <= most_clusters(len(labels)) and labels.min() != NOISE
+    if is_judged and weigh(terrain, labels).shows_structure:
+        return
+    if not _has_structure(sample, terrain, options):
+        yield (
+            f"The rows show no cluster structure, though {len(labels)} are too few to show any but wide gaps."
+            if len(labels) < _FEW_ROWS
+            else "The rows show no cluster structure: they don't thin out anywhere between groups, so any "
+            "clusters are slices of one cloud."
+        )
+    elif is_judged:
+        yield (
+            "These clusters mostly meet where the rows are dense, though the rows do have separate groups; "
+            "-k auto with --method auto looks for those."
+        )
+
+
+def _has_structure(sample: Points, terrain: Terrain, options: Options) -> bool:
+    """Whether a short search finds any separate groups."""
+    plain, everyone = Options(metric=options.metric, seed=options.seed), np.arange(len(sample.matrix))
+    for method in [_families.central_method(options), *["genie"] * _families.has_shapes(sample)]:
+        family = _families.family(sample, everyone, replace(plain, method=method))
+        if any(weigh(terrain, family(k).labels).shows_structure for k in grid(most_clusters(len(everyone)))):
+            return True
+    return False
+
+
+def _doubts_about_columns(sample: Points, labels: Array) -> Iterator[str]:
+    """Warn if one column has nearly all the variance between the clusters, and tells nearly every row's cluster."""
+    clustered = np.flatnonzero(labels != NOISE)
+    _, codes, sizes = np.unique(labels[clustered], return_inverse=True, return_counts=True)
+    if len(sample.encoding.column_names) < 2 or not 1 < len(sizes) <= most_clusters(len(codes)):
+        return
+    if sample.metric in ("haversine", "mahalanobis", "cosine", "correlation"):  # which mix the columns
+        return
+    parts: dict[str, list[Array]] = {}
+    for name, block in blocks(take(sample, clustered)):
+        parts.setdefault(name, []).append(np.subtract(block, block[0], dtype=np.float64))
+    columns = {name: np.hstack(each) for name, each in parts.items()}
+    unit = max(np.abs(block).max() for block in columns.values()) or 1
+    weights = (codes == np.arange(len(sizes))[:, None]) / sizes[:, None]
+    means = {name: weights @ block / unit for name, block in columns.items()}
+    between = {
+        name: sizes @ np.square(each - sizes @ each / len(codes)).sum(1) for name, each in means.items()
+    }
+    name = max(between, key=between.__getitem__)
+    nearest = (np.square(means[name]).sum(axis=1) - 2 * (columns[name] / unit) @ means[name].T).argmin(axis=1)
+    if between[name] > _NEARLY_ALL * sum(between.values()) and np.mean(nearest == codes) >= _NEARLY_ALL:
+        yield f"The clusters only restate {quote(name)}, as the other columns hardly differ between them."
+
+
+def _doubts_about_clusters(sizes: Array, stability: list[float] | None) -> Iterator[str]:
+    if len(sizes) < 2:
+        return
+    least = max(sizes.mean() / 20, min(sizes.mean() / 4, 5))
+    if len(tiny := np.flatnonzero(sizes < least)):
+        rows = f"{'at most ' * (len(tiny) > 1)}{sizes[tiny].max():,} row(s)"
+        yield f"{_subject(tiny)} tiny, with {rows}, and may be only outliers."
+    if len(unstable := np.flatnonzero(np.array(stability or []) < STABLE)):
+        yield f"{_subject(unstable)} unstable: resampled rows are often grouped in another way."
+
+
+def _subject(clusters: Array) -> str:
+    *others, last = map(str, clusters)
+    if len(clusters) > _MOST_LISTED:
+        return f"{len(clusters):,} clusters are"
+    return f"Clusters {', '.join(others)} and {last} are" if others else f"Cluster {last} is"

@@ -16,9 +16,11 @@ from julei.report._results import (
 )
 from julei.report._terminal import format_summary
 from julei.report._text import printable
+from julei.report._words import STABLE
 
 __all__ = [
     "INTERNAL",
+    "STABLE",
     "Candidate",
     "CategoryProfile",
     "ColumnUse",

@@ -14,7 +14,9 @@ _MOST_MARKS = 4
 _LONGEST_QUOTE = 60
 _LEAST_CONTRAST = 0.3  # with the other rows, in standard deviations
 _GREAT_CONTRAST = 1.5
-_STABLE = 0.75
+STABLE = 0.75
+_SEPARATE = 0.75  # of the search's separation
+_NO_STRUCTURE = "The rows show no cluster structure"  # how that warning starts
 
 # The least value at which each sentence holds.
 _BY_SILHOUETTE = [
@@ -100,7 +102,25 @@ def headline(summary: Summary) -> str:
     rows = count(summary.n_rows - summary.n_left_out, "row")
     if not summary.n_clusters:
         return f"No cluster in {rows}: all is noise"
+    if _is_shapeless(summary):
+        return f"No cluster structure in {rows}"
     return f"{rows} in {count(summary.n_clusters, 'cluster')}" + ", and noise" * (summary.n_noise > 0)
+
+
+def _is_shapeless(summary: Summary) -> bool:
+    return any(warning.startswith(_NO_STRUCTURE) for warning in summary.warnings)
+
+
+def _distinctness(summary: Summary) -> Iterator[str]:
+    """A silhouette can be good for slices of one cloud, and poor for long clusters with gaps between them."""
+    silhouette = summary.internal.get("silhouette")
+    separation = summary.search.candidates[0].evidence.get("separation", 0) if summary.search else 0
+    if _is_shapeless(summary):
+        yield f"The {summary.n_clusters:,} clusters below divide the rows, but nothing shows them to be natural groups."
+    elif separation >= _SEPARATE and (silhouette or 0) < _BY_SILHOUETTE[0][0]:
+        yield "The clusters are separate groups: the rows thin out between them."
+    elif silhouette is not None:
+        yield next(sentence for least, sentence in _BY_SILHOUETTE if silhouette >= least)
 
 
 def verdict(summary: Summary) -> Iterator[str]:
@@ -113,10 +133,10 @@ def verdict(summary: Summary) -> Iterator[str]:
         )
     elif summary.n_clusters == 1:
         yield f"The rows{' that are not noise' * (summary.n_noise > 0)} form a single group."
-    if (silhouette := summary.internal.get("silhouette")) is not None:
-        yield next(sentence for least, sentence in _BY_SILHOUETTE if silhouette >= least)
+    else:
+        yield from _distinctness(summary)
     if summary.stability and summary.n_clusters > 1:
-        n_weak = sum(stability < _STABLE for stability in summary.stability)
+        n_weak = sum(stability < STABLE for stability in summary.stability)
         weak = f"{n_weak:,} of the {summary.n_clusters:,} {'do' if n_weak > 1 else 'does'} not come back reliably"
         yield f"{weak if n_weak else 'Each comes back'} when the rows are resampled."
     if (agreement := summary.external.get("adjusted_rand")) is not None and summary.n_clusters > 1:

@@ -1,0 +1,188 @@
+"""Whether the rows thin out where two clusters meet.
+
+Three tests each compare the rows at a border with those inside, and give the shortfall in standard errors. A valley
+suits round clusters that overlap, a gap suits any shape, and a channel is a narrow gap that runs a long way.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei.analysis._terrain import CORE, Terrain
+
+_BINS = 80  # over twice the distance between two means
+_WIDTHS = (10.0, 6.7, 4.0, 2.5, 1.5)  # of the kernels that smooth them, in bins
+_LAGS = np.abs(np.subtract.outer(np.arange(_BINS), np.arange(_BINS)))
+_MOST_ROWS = 0.75  # the quantile that stands for a cluster's outskirts
+_SLACK = 1.15  # a valley shallower than this can come from the clusters' outlines alone
+_NEAR = 11  # rows within a channel's width
+
+
+class Partition(NamedTuple):
+    """Clusters of a terrain's rows. Labels run from 0, and each occurs."""
+
+    labels: Array
+    sizes: Array
+    members: list[Array]
+    means: Floats
+
+
+class Borders(NamedTuple):
+    """The pairs of clusters that the spanning tree joins, so they connect all."""
+
+    pairs: Array
+    significances: Floats  # in standard errors
+
+
+def partition(terrain: Terrain, labels: Array) -> Partition:
+    """Number the clusters by their first rows, so that equal partitions give equal bits."""
+    _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
+    codes = np.argsort(np.argsort(firsts))[codes]
+    sizes = np.bincount(codes)
+    members = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
+    return Partition(codes, sizes, members, np.array([terrain.coordinates[each].mean(0) for each in members]))
+
+
+def find_borders(terrain: Terrain, clusters: Partition) -> Borders:
+    """Take two clusters or more."""
+    tree, k = terrain.tree, len(clusters.sizes)
+    first, second = clusters.labels[tree.i], clusters.labels[tree.j]
+    crossing = np.flatnonzero(first != second)
+    keys, lightest = np.unique(_keys(first[crossing], second[crossing], k), return_index=True)
+    pairs = np.column_stack(np.divmod(keys, k))
+    tests = (
+        _valleys(terrain, clusters, pairs),
+        _gaps(terrain, clusters, pairs, tree.weights[crossing[lightest]]),
+        _channels(terrain, clusters)[keys],
+    )
+    return Borders(pairs, np.max(tests, axis=0))
+
+
+def _keys(first: Array, second: Array, k: int) -> Array:
+    return np.asarray(np.minimum(first, second) * k + np.maximum(first, second))
+
+
+def _shortfall(expected: Floats, counts: Floats) -> Floats:
+    """The square root of a Poisson count has a standard error of a half."""
+    return np.asarray(2 * (np.sqrt(expected + 0.25) - np.sqrt(counts + 0.25)))
+
+
+def _gaps(terrain: Terrain, clusters: Partition, pairs: Array, saddles: Floats) -> Floats:
+    """Compare the density on the best path between two clusters with the median density in the sparser.
+
+    The logarithm of a density that is estimated from q rows has a standard error of 1 / √q.
+    """
+    cores = terrain.radii(CORE)
+    typical = np.array([np.median(cores[rows]) for rows in clusters.members])[pairs].max(axis=1)
+    widths = terrain.blurred(np.maximum(saddles**2 - terrain.step, 0))
+    return np.asarray(np.log(widths / typical) * terrain.dimension * np.sqrt(CORE))
+
+
+def _channels(terrain: Terrain, clusters: Partition) -> Floats:
+    """Of the rows that have the other cluster in their lists, count those that have it near. By `_keys`.
+
+    With no channel their share is that of the radii, less what the border's bends take: half is allowed for those.
+    """
+    labels, k = clusters.labels, len(clusters.sizes)
+    is_foreign = labels[terrain.neighbors] != labels[:, None]
+    rows = np.flatnonzero(is_foreign.any(axis=1))
+    places = is_foreign[rows].argmax(axis=1)
+    keys = _keys(labels[rows], labels[terrain.neighbors[rows, places]], k)
+    near, far = terrain.radii(_NEAR)[rows], terrain.blurred(terrain.squares[rows, -1])
+    counts = np.bincount(keys, np.sqrt(terrain.squares[rows, places]) <= near, k * k)
+    # Past two dimensions a border is too ragged for the radii to tell, so the share is at most a plane's.
+    shares = np.minimum(np.bincount(keys, near / far, k * k), np.bincount(keys, minlength=k * k) / 2)
+    return _shortfall(shares / 2, counts)
+
+
+def _valleys(terrain: Terrain, clusters: Partition, pairs: Array) -> Floats:
+    """Look along the line between two means, at the two clusters and all other rows in a tube around it.
+
+    Along a tube, a Gaussian or a uniform convex cloud has one peak (Prékopa's theorem), however it was cut up.
+    """
+    view, is_solid = _whiten(terrain, clusters), _are_solid(terrain, clusters)
+    significances = np.zeros(len(pairs))
+    for place, (a, b) in enumerate(pairs):
+        line = view.means[b] - view.means[a]
+        if is_solid[a] and is_solid[b] and line @ line > 0:
+            counts = _counts_along(view, clusters, a, b)
+            blur = _BINS / 2 * np.sqrt(max(line @ view.blur @ line, 0)) / (line @ line)
+            widths = {max(width, round(min(blur, _BINS), 1)) for width in _WIDTHS}
+            significances[place] = max(_valley(counts @ _kernel(width)) for width in widths)
+    return significances
+
+
+def _are_solid(terrain: Terrain, clusters: Partition) -> list[bool]:
+    """Whether each cluster is as dense at its mean as in its outskirts. An arc isn't, and shows false valleys."""
+    cores, found = terrain.radii(CORE), []
+    for rows, mean in zip(clusters.members, clusters.means, strict=True):
+        squares = np.sort(np.square(terrain.coordinates[rows] - mean).sum(axis=1))
+        found.append(len(rows) >= CORE and terrain.blurred(squares[CORE - 2]) <= _outskirts(cores[rows]))
+    return found
+
+
+def _outskirts(values: Floats) -> float:
+    place = int(len(values) * _MOST_ROWS)
+    return float(np.partition(values, place)[place])
+
+
+class _View(NamedTuple):
+    """The span of the clusters' means, in which the average cluster is round."""
+
+    columns: Floats  # a line for each axis
+    squares: Floats  # the rows' squared lengths
+    means: Floats
+    blur: Floats
+    leverages: Floats  # each row's squared distance from its mean, in all the terrain's columns
+
+
+def _whiten(terrain: Terrain, clusters: Partition) -> _View:
+    X = terrain.coordinates
+    residuals = X - clusters.means[clusters.labels]
+    within = residuals.T @ residuals / len(X) + terrain.blur / 2
+    within += np.eye(len(within)) * max(
+        within.trace() / len(X), np.finfo(float).eps
+    )  # few rows trust it less
+    axes = np.linalg.inv(np.linalg.cholesky(within)).T
+    leverages = np.square(residuals @ axes).sum(axis=1)
+    axes = axes @ np.linalg.qr(((clusters.means[1:] - clusters.means[0]) @ axes).T)[0]
+    columns = axes.T @ X.T
+    return _View(
+        columns, np.square(columns).sum(0), clusters.means @ axes, axes.T @ terrain.blur @ axes, leverages
+    )
+
+
+def _counts_along(view: _View, clusters: Partition, a: int, b: int) -> Floats:
+    """Return histograms of the two clusters and of the other rows, along a line with the means at 0 and 1."""
+    origin, line = view.means[a], view.means[b] - view.means[a]
+    square = line @ line
+    places = (line @ view.columns - line @ origin) / square
+    offsets = view.squares - 2 * origin @ view.columns + origin @ origin - places**2 * square
+    radius = max(_outskirts(offsets[clusters.members[cluster]]) for cluster in (a, b))
+    is_other = offsets <= radius + 1e-9 * square  # with two clusters, offsets are only rounding
+    groups = []
+    for cluster, home, inward in ((a, 0, 1), (b, 1, -1)):
+        # A row pulls the line and the whitening its own way, which in many columns makes a valley of nothing.
+        # So it is placed as if it had been left out.
+        rows = clusters.members[cluster]
+        pulls, leverages = inward / (square * (len(rows) - 1)), view.leverages[rows]
+        spread = 1 / np.maximum(1 - leverages / len(places), 0.05)
+        groups.append(home + (places[rows] - home + pulls * leverages) * spread)
+        is_other[rows] = False
+    groups.append(places[is_other])
+    bins = [np.clip((group + 0.5) * _BINS / 2 + 1, 0, _BINS + 1).astype(np.intp) for group in groups]
+    return np.array([np.bincount(each, minlength=_BINS + 2)[1:-1] for each in bins], np.float64)
+
+
+@lru_cache(64)
+def _kernel(width: float) -> Floats:
+    """A Gaussian of height 1, so that smoothed counts are counts, with 1 / √2 of the variance."""
+    return np.asarray(np.exp(-0.5 * np.minimum(_LAGS / width, 20) ** 2))
+
+
+def _valley(smoothed: Floats) -> float:
+    """Compare the lower of the two clusters' peaks with all rows where those meet."""
+    border = smoothed[:2].min(axis=0).argmax()
+    return float(_shortfall(smoothed[:2].max(axis=1).min(), _SLACK * smoothed[:, border].sum()) / 2**0.25)

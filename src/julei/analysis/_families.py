@@ -1,0 +1,96 @@
+"""The methods that suit a table, each as a way to get a sample's labels for any number of clusters."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from julei._engine.arrays import Array
+from julei.analysis import _fits
+from julei.analysis._methods import METHODS, fit
+from julei.analysis._options import Options
+from julei.analysis._points import Points
+from julei.analysis._sample import take
+from julei.analysis._terrain import CORE
+
+_STARTS = 3  # of k-means, where it is fitted many times
+_LEAST_SHARE = 50  # HDBSCAN's clusters have at least one row in so many
+
+# What can be fitted to all rows within some seconds.
+_MIXTURE_WORK = 3e9  # rows × components × columns × (columns + 8)
+_TREE_WORK = 5e10  # rows² × (columns + 16)
+_NARROW, _MOST_NARROW_ROWS = 3, 1_000_000  # columns in which a spanning tree takes about linear time
+
+
+class Trial(NamedTuple):
+    options: Options  # that fit it to all rows
+    parameters: dict[str, Any]
+    labels: Array  # of the sample
+
+
+Family = Callable[[int], Trial]
+
+
+def central_method(options: Options) -> str:
+    """Return the method that suits every table."""
+    return "kmeans" if options.metric in METHODS["kmeans"].metrics else "kmedoids"
+
+
+def has_shapes(points: Points) -> bool:
+    """Whether clusters can be told by their shapes. Categories break rows into islands, and flatten covariances."""
+    kinds = ("number", "latitude", "longitude")
+    return points.metric != "hamming" and all(part.kind in kinds for part in points.encoding.parts)
+
+
+def affords_tree(points: Points) -> bool:
+    n_rows, width = points.matrix.shape
+    is_narrow = width <= _NARROW and points.metric != "gower"
+    return n_rows <= _MOST_NARROW_ROWS if is_narrow else n_rows**2 * (width + 16) <= _TREE_WORK
+
+
+def most_components(points: Points, n_sampled: int) -> int:
+    """Return how many covariances the sample has rows for, and the table time for."""
+    n_rows, width = points.matrix.shape
+    if points.metric not in METHODS["gmm"].metrics:
+        return 0
+    return min(n_sampled // (3 * width), int(_MIXTURE_WORK / (n_rows * width * (width + 8))))
+
+
+def fit_quickly(points: Points, options: Options) -> _fits.Fit:
+    options = replace(options, verbose=False)
+    return _fits.kmeans(points, options, _STARTS) if options.method == "kmeans" else fit(points, options)
+
+
+def family(points: Points, positions: Array, options: Options) -> Family:
+    """Return the family of the options' method, on the points at some positions."""
+    if options.method not in ("genie", "agglomerative"):
+        sample = take(points, positions)
+
+        def refit(k: int) -> Trial:
+            found = fit_quickly(sample, replace(options, k=k))
+            return Trial(replace(options, k=k), found.parameters, found.labels)
+
+        return refit
+
+    from julei.hierarchy._cut import cut_into
+
+    # A sample's tree can differ much from that of all rows, so it is the last resort.
+    is_whole = affords_tree(points)
+    found = fit_quickly(points if is_whole else take(points, positions), replace(options, k=1))
+
+    def cut(k: int) -> Trial:
+        labels = cut_into(found.model.linkage_matrix_, k)
+        return Trial(replace(options, k=k), found.parameters, labels[positions] if is_whole else labels)
+
+    return cut
+
+
+def dense_trials(points: Points, positions: Array, options: Options) -> Iterator[Trial]:
+    """Yield HDBSCAN's clusters, with no row left as noise, if it finds as many as the options ask for."""
+    size = max(len(points.matrix) // _LEAST_SHARE, CORE)
+    if len(points.matrix) >= 2 * size:
+        dense = replace(
+            options, method="hdbscan", k=None, min_cluster_size=size, min_samples=CORE, assign_noise=True
+        )
+        found = fit_quickly(points, dense)
+        if (count := found.labels.max() + 1) > 1 and options.k in (None, count):
+            yield Trial(dense, found.parameters, found.labels[positions])

@@ -1,0 +1,54 @@
+"""The rows on which clusterings are tried and judged."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from julei._engine.arrays import Array
+from julei._engine.threads import Threads
+from julei.analysis._points import Points
+from julei.analysis._terrain import Terrain, survey
+from julei.distances._open import open_space
+
+_VALUES, _LEAST_ROWS, _MOST_ROWS = 150_000, 3_000, 10_000
+_MOST_LEVELS = 50  # of a column that are told apart under hamming
+
+
+def sample_rows(points: Points, seed: int) -> Array:
+    """Return the rising positions of all points, or of a sample, which is smaller where rows are wide."""
+    n_rows, width = points.matrix.shape
+    size = min(max(_VALUES // width, _LEAST_ROWS), _MOST_ROWS, n_rows)
+    return np.sort(np.random.default_rng(seed).choice(n_rows, size, replace=False))
+
+
+def take(points: Points, positions: Array) -> Points:
+    """Return some of the points, to fit. As new rows do, they have no plans."""
+    if len(positions) == len(points.matrix):
+        return points
+    return replace(points, plans=[], rows=points.rows[positions], matrix=points.matrix[positions])
+
+
+def terrain_of(points: Points) -> Terrain:
+    """Measure the points in a Euclidean space that has about the metric's near and far."""
+    threads = Threads(None)
+    if points.metric in ("gower", "hamming"):
+        return survey(np.hstack([block for _, block in blocks(points)]), threads)
+    return survey(open_space(points.matrix, points.measure, None, threads).coordinates(threads), threads)
+
+
+def blocks(points: Points) -> Iterator[tuple[str, Array]]:
+    """Yield the name and the encoded columns of each part, with no code and no missing cell."""
+    start = 0
+    for part in points.encoding.parts:
+        block = points.matrix[:, start : start + len(part.suffixes)]
+        start += block.shape[1]
+        if part.kind == "code" or points.metric == "hamming":
+            levels, counts = np.unique(block, return_counts=True)
+            yield (
+                part.name,
+                (block == levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]) * np.sqrt(0.5),
+            )
+        else:
+            known = block[~np.isnan(block)]
+            yield part.name, np.nan_to_num(block, nan=np.median(known) if len(known) else 0)

@@ -41,6 +41,11 @@ INTERNAL = {
     ),
 }
 
+EVIDENCE = {
+    "separation": "the share of the borders between the clusters at which the rows thin out",
+    "compactness": "a silhouette that is lowered where the clusters' sizes are uneven",
+}
+
 _EXTERNAL = {
     "adjusted_rand": (
         "adjusted Rand index",

@@ -65,6 +65,7 @@ def _render(template: str, summary: Summary, figures: Figures, title: str, comma
         profile_tables=_in_parts(_tables.profile_rows(summary, figures.named, profiled)),
         statistics_rows=_tables.statistics_rows(summary, figures.named),
         search_rows=_tables.search_rows(summary.search) if summary.search else [],
+        search_note=_tables.search_note(summary.search) if summary.search else "",
         notes=list(_tables.internal_notes(summary)),
         estimated=summary.estimated.keys if summary.estimated else [],
         columns=columns[:_MOST_PLANNED],

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 
 from julei._engine.numerals import format_number, format_share
-from julei.report._indices import INTERNAL
+from julei.report._indices import EVIDENCE, INTERNAL
 from julei.report._results import Candidate, CategoryProfile, Profile, Search, Summary
 from julei.report._text import shorten_apart
 from julei.report._words import describe_fit
@@ -74,6 +74,12 @@ def search_rows(search: Search) -> Rows:
         fit, k = describe_fit(candidate.method, settings), f"{candidate.n_clusters:,}"
         rows.append(["runner-up" if place else "chosen", fit, k, score_text(candidate.score), *evidence])
     return rows
+
+
+def search_note(search: Search) -> str:
+    """Return how the score is made, and what its evidence is."""
+    shown = [key for key in search.candidates[0].evidence if key in EVIDENCE]
+    return " ".join([search.rule, *(f"{key.capitalize()} is {EVIDENCE[key]}." for key in shown)])
 
 
 def _runners_up(search: Search) -> list[Candidate]:

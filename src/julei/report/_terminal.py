@@ -5,7 +5,14 @@ from collections.abc import Iterator
 
 from julei.report._indices import INTERNAL, external_name
 from julei.report._results import Search, Summary
-from julei.report._tables import internal_notes, profile_rows, score_text, search_rows, statistics_rows
+from julei.report._tables import (
+    internal_notes,
+    profile_rows,
+    score_text,
+    search_note,
+    search_rows,
+    statistics_rows,
+)
 from julei.report._text import GAP, align, align_in_parts, format_share, printable
 from julei.report._words import count, describe_fit, truth_name
 
@@ -47,7 +54,7 @@ def _search_lines(summary: Summary, search: Search, width: int) -> Iterator[str]
     is_sampled = search.sample_size < summary.n_rows - summary.n_left_out
     yield f"Search (the best of {count(len(search.candidates), 'candidate')}{sample * is_sampled})"
     yield from align(search_rows(search), n_left=2)
-    yield from _wrap(search.rule, width)
+    yield from _wrap(search_note(search), width)
 
 
 def _profile_lines(summary: Summary, shown: list[int], width: int) -> Iterator[str]:

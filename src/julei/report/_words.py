@@ -103,7 +103,7 @@ def headline(summary: Summary) -> str:
     if not summary.n_clusters:
         return f"No cluster in {rows}: all is noise"
     if _is_shapeless(summary):
-        return f"No cluster structure in {rows}"
+        return f"No clear clusters in {rows}"
     return f"{rows} in {count(summary.n_clusters, 'cluster')}" + ", and noise" * (summary.n_noise > 0)
 
 
@@ -135,7 +135,7 @@ def verdict(summary: Summary) -> Iterator[str]:
         yield f"The rows{' that are not noise' * (summary.n_noise > 0)} form a single group."
     else:
         yield from _distinctness(summary)
-    if summary.stability and summary.n_clusters > 1:
+    if summary.stability and not _is_shapeless(summary):  # slices of one cloud come back too
         n_weak = sum(stability < STABLE for stability in summary.stability)
         weak = f"{n_weak:,} of the {summary.n_clusters:,} {'do' if n_weak > 1 else 'does'} not come back reliably"
         yield f"{weak if n_weak else 'Each comes back'} when the rows are resampled."

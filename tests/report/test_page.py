@@ -51,7 +51,7 @@ def test_the_search_and_the_stability_are_shown(penguins):
     )
     summary = replace(penguins._summary, search=search, stability=[0.9, 1.0, 0.4])
     page = Page(render_page(summary, penguins._figures, title="", command=""))
-    assert "1 of the 3 does not come back reliably" in page.text
+    assert "Of the 3, 1 does not come back reliably" in page.text
     assert "The search tried 3 candidates, on a sample of 100 rows." in page.text
     assert "chosen gmm 3 0.900 0.900 runner-up kmeans 2 0.800 0.800 A rule." in page.text
     assert {"gmm", "kmeans"} <= set(page.figures["search"])
@@ -61,7 +61,7 @@ def test_the_verdict_does_not_praise_slices_of_one_cloud():
     found = analyze(np.random.default_rng(0).random((400, 1)), k=2, method="kmeans")
     assert found.to_dict()["internal"]["silhouette"] > 0.6
     text = Page(found.to_html()).text
-    assert "No clear clusters in 400 rows The 2 clusters below divide the rows, but nothing" in text
+    assert "400 rows in 2 clusters, with no clear gaps The clusters may be only slices" in text
     assert "distinct" not in text
 
 

@@ -102,9 +102,10 @@ def headline(summary: Summary) -> str:
     rows = count(summary.n_rows - summary.n_left_out, "row")
     if not summary.n_clusters:
         return f"No cluster in {rows}: all is noise"
-    if _is_shapeless(summary):
-        return f"No clear clusters in {rows}"
-    return f"{rows} in {count(summary.n_clusters, 'cluster')}" + ", and noise" * (summary.n_noise > 0)
+    clusters = f"{rows} in {count(summary.n_clusters, 'cluster')}"
+    if summary.n_clusters > 1 and _is_shapeless(summary):
+        return f"{clusters}, with no clear gaps"
+    return clusters + ", and noise" * (summary.n_noise > 0)
 
 
 def _is_shapeless(summary: Summary) -> bool:
@@ -116,7 +117,7 @@ def _distinctness(summary: Summary) -> Iterator[str]:
     silhouette = summary.internal.get("silhouette")
     separation = summary.search.candidates[0].evidence.get("separation", 0) if summary.search else 0
     if _is_shapeless(summary):
-        yield f"The {summary.n_clusters:,} clusters below divide the rows, but nothing shows them to be natural groups."
+        yield "The clusters may be only slices of one cloud of rows, and not natural groups."
     elif separation >= _SEPARATE and (silhouette or 0) < _BY_SILHOUETTE[0][0]:
         yield "The clusters are separate groups: the rows thin out between them."
     elif silhouette is not None:
@@ -137,7 +138,7 @@ def verdict(summary: Summary) -> Iterator[str]:
         yield from _distinctness(summary)
     if summary.stability and not _is_shapeless(summary):  # slices of one cloud come back too
         n_weak = sum(stability < STABLE for stability in summary.stability)
-        weak = f"{n_weak:,} of the {summary.n_clusters:,} {'do' if n_weak > 1 else 'does'} not come back reliably"
+        weak = f"Of the {summary.n_clusters:,}, {n_weak:,} {'do' if n_weak > 1 else 'does'} not come back reliably"
         yield f"{weak if n_weak else 'Each comes back'} when the rows are resampled."
     if (agreement := summary.external.get("adjusted_rand")) is not None and summary.n_clusters > 1:
         degree = next(words for least, words in _BY_AGREEMENT if agreement >= least)

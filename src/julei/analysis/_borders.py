@@ -72,12 +72,16 @@ def _shortfall(expected: Floats, counts: Floats) -> Floats:
 def _gaps(terrain: Terrain, clusters: Partition, pairs: Array, saddles: Floats) -> Floats:
     """Compare the density on the best path between two clusters with the median density in the sparser.
 
-    The logarithm of a density that is estimated from q rows has a standard error of 1 / √q.
+    The logarithm of a density that is estimated from q rows has a standard error of 1 / √q. Along a curve
+    a tree cuts at the widest hole, which by chance alone grows with the logarithm of the number of rows.
     """
     cores = terrain.radii(CORE)
     typical = np.array([np.median(cores[rows]) for rows in clusters.members])[pairs].max(axis=1)
-    widths = terrain.blurred(np.maximum(saddles**2 - terrain.step, 0))
-    return np.asarray(np.log(widths / typical) * terrain.dimension * np.sqrt(CORE))
+    step = 2 * np.square(terrain.steps).sum(axis=1).max()  # is no gap; a category moves two columns
+    widths = terrain.blurred(np.maximum(saddles**2 - step, 0))
+    luck = np.log(np.maximum(np.log10(clusters.sizes[pairs].sum(axis=1)) / 2, 1))  # from 100 rows on
+    dimension = terrain.dimension
+    return np.asarray((np.log(widths / typical) * dimension - luck * max(2 - dimension, 0)) * np.sqrt(CORE))
 
 
 def _channels(terrain: Terrain, clusters: Partition) -> Floats:
@@ -108,7 +112,9 @@ def _valleys(terrain: Terrain, clusters: Partition, pairs: Array) -> Floats:
         line = view.means[b] - view.means[a]
         if is_solid[a] and is_solid[b] and line @ line > 0:
             counts = _counts_along(view, clusters, a, b)
-            blur = _BINS / 2 * np.sqrt(max(line @ view.blur @ line, 0)) / (line @ line)
+            # Along the line, the lattice has no hole that is wider than a step in one column.
+            steps = np.square(view.steps @ line)
+            blur = _BINS / 2 * np.sqrt(min(steps.sum(), 2 * steps.max())) / (line @ line)
             widths = {max(width, round(min(blur, _BINS), 1)) for width in _WIDTHS}
             significances[place] = max(_valley(counts @ _kernel(width)) for width in widths)
     return significances
@@ -119,7 +125,7 @@ def _are_solid(terrain: Terrain, clusters: Partition) -> list[bool]:
     cores, found = terrain.radii(CORE), []
     for rows, mean in zip(clusters.members, clusters.means, strict=True):
         squares = np.sort(np.square(terrain.coordinates[rows] - mean).sum(axis=1))
-        found.append(len(rows) >= CORE and terrain.blurred(squares[CORE - 2]) <= _outskirts(cores[rows]))
+        found.append(len(rows) >= CORE and squares[CORE - 2] <= _outskirts(cores[rows]) ** 2)
     return found
 
 
@@ -134,14 +140,14 @@ class _View(NamedTuple):
     columns: Floats  # a line for each axis
     squares: Floats  # the rows' squared lengths
     means: Floats
-    blur: Floats
+    steps: Floats
     leverages: Floats  # each row's squared distance from its mean, in all the terrain's columns
 
 
 def _whiten(terrain: Terrain, clusters: Partition) -> _View:
     X = terrain.coordinates
     residuals = X - clusters.means[clusters.labels]
-    within = residuals.T @ residuals / len(X) + terrain.blur / 2
+    within = residuals.T @ residuals / len(X) + terrain.steps.T @ terrain.steps / 2
     within += np.eye(len(within)) * max(
         within.trace() / len(X), np.finfo(float).eps
     )  # few rows trust it less
@@ -149,9 +155,7 @@ def _whiten(terrain: Terrain, clusters: Partition) -> _View:
     leverages = np.square(residuals @ axes).sum(axis=1)
     axes = axes @ np.linalg.qr(((clusters.means[1:] - clusters.means[0]) @ axes).T)[0]
     columns = axes.T @ X.T
-    return _View(
-        columns, np.square(columns).sum(0), clusters.means @ axes, axes.T @ terrain.blur @ axes, leverages
-    )
+    return _View(columns, np.square(columns).sum(0), clusters.means @ axes, terrain.steps @ axes, leverages)
 
 
 def _counts_along(view: _View, clusters: Partition, a: int, b: int) -> Floats:

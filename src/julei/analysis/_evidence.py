@@ -22,25 +22,24 @@ RULE = (
 
 _CHANCE = 2.3  # standard errors that earn nothing; 3.25 break even
 _TIE_BREAK = 0.1
-_LEAST_BITS = 0.01
+_LEAST_SEPARATION, _LEAST_BITS = (
+    0.3,
+    0.02,
+)  # of structure; uniform and Gaussian rows reach about half the first
 
 
 class Evidence(NamedTuple):
     bits: float  # the partition's entropy
     separation: float  # the share of those bits that count for it
-    compactness: float  # a silhouette, lowered as far as the sizes are uneven
-
-    @property
-    def net_bits(self) -> float:
-        return max(self.bits * (2 * self.separation - 1), 0)
+    compactness: float  # a silhouette, lowered where the clusters are many or their sizes uneven
 
     @property
     def score(self) -> float:
-        return self.net_bits + _TIE_BREAK * self.compactness
+        return max(self.bits * (2 * self.separation - 1), 0) + _TIE_BREAK * self.compactness
 
     @property
     def shows_structure(self) -> bool:
-        return self.net_bits >= _LEAST_BITS
+        return self.separation >= _LEAST_SEPARATION and self.bits >= _LEAST_BITS
 
 
 def weigh(terrain: Terrain, labels: Array) -> Evidence:
@@ -51,7 +50,7 @@ def weigh(terrain: Terrain, labels: Array) -> Evidence:
     shares = clusters.sizes / len(labels)
     bits = sum(map(_bits, shares))
     separation = _backed_bits(shares, find_borders(terrain, clusters)) / bits
-    compactness = _silhouette(terrain, clusters) * bits / math.log2(len(shares))
+    compactness = _silhouette(terrain, clusters) * bits / math.log2(len(shares)) ** 1.5
     # The last bits of a matrix product depend on the number of threads.
     return Evidence(*(round(float(value), 6) for value in (bits, separation, compactness)))
 

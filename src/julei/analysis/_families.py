@@ -12,7 +12,9 @@ from julei.analysis._points import Points
 from julei.analysis._sample import take
 from julei.analysis._terrain import CORE
 
-_STARTS = 3  # of k-means, where it is fitted many times
+EVERY_K = 10  # few clusters: each such number is tried
+
+_STARTS = 3  # of k-means with few clusters, where it is fitted many times; with more it has one
 _LEAST_SHARE = 50  # HDBSCAN's clusters have at least one row in so many
 
 # What can be fitted to all rows within some seconds.
@@ -57,7 +59,9 @@ def most_components(points: Points, n_sampled: int) -> int:
 
 def fit_quickly(points: Points, options: Options) -> _fits.Fit:
     options = replace(options, verbose=False)
-    return _fits.kmeans(points, options, _STARTS) if options.method == "kmeans" else fit(points, options)
+    if options.method == "kmeans" and options.k is not None:
+        return _fits.kmeans(points, options, _STARTS if options.k <= EVERY_K else 1)
+    return fit(points, options)
 
 
 def family(points: Points, positions: Array, options: Options) -> Family:

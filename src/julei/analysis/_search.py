@@ -11,13 +11,12 @@ from julei._engine.arrays import Array
 from julei._engine.progress import Advance
 from julei.analysis import _families
 from julei.analysis._evidence import RULE, weigh
-from julei.analysis._families import Trial
+from julei.analysis._families import EVERY_K, Trial
 from julei.analysis._options import Options
 from julei.analysis._points import Points
 from julei.analysis._sample import sample_rows, take, terrain_of
 from julei.report import Candidate, Search
 
-_EVERY_K = 10  # up to here each k is tried, and from here a fifth more each time
 _MOST_JUDGED = 300  # clusters that were asked for; more get the central method
 _BIC_RULE = "The score is minus the Bayesian information criterion (BIC), for each row."
 
@@ -65,13 +64,14 @@ def search(points: Points, options: Options, advance: Advance) -> Found:
 
 def most_clusters(n_rows: int) -> int:
     """Return the square root of the number of rows, or a few more in a small table."""
-    return min(max(math.isqrt(n_rows), _EVERY_K), (n_rows + 1) // 2)
+    return min(max(math.isqrt(n_rows), EVERY_K), (n_rows + 1) // 2)
 
 
 def grid(most: int) -> list[int]:
+    """Return each small number of clusters, and then a fifth more each time."""
     counts = [2]
     while counts[-1] < most:
-        counts.append(min(counts[-1] + 1 if counts[-1] < _EVERY_K else round(counts[-1] * 1.2), most))
+        counts.append(min(counts[-1] + 1 if counts[-1] < EVERY_K else round(counts[-1] * 1.2), most))
     return counts
 
 
@@ -111,7 +111,7 @@ def _by_evidence(
     # A mixture is slow, and starts from k-means. So of the large counts it tries only the best of those.
     best = max(first, key=lambda entry: entry.candidate.score).candidate.n_clusters
     mixtures = _families.family(points, positions, replace(options, method="gmm"))
-    for k in sorted({best, *(k for k in counts if k <= _EVERY_K)}):
+    for k in sorted({best, *(k for k in counts if k <= EVERY_K)}):
         if k <= _families.most_components(points, len(positions)):
             yield judge(mixtures(k))
     if _families.affords_tree(points):

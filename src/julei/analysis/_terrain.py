@@ -25,15 +25,15 @@ class Terrain(NamedTuple):
     """
 
     coordinates: Floats  # centred
-    blur: Floats  # the covariance of that cloud
-    step: float  # the longest squared distance between two rows that are one step apart
+    steps: Floats  # a line for each column of the table: its step, as a vector
+    blur: float  # the sum of their squared lengths
     neighbors: Array  # of each row, nearest first, itself included
     squares: Floats  # the squared distances to them
     tree: SpanningTree  # under the mutual reachability distance
 
     def blurred(self, squares: Floats) -> Floats:
         """Return the distances between clouds whose centres have these squared distances."""
-        return np.asarray(np.sqrt(np.maximum(squares + self.blur.trace(), np.finfo(float).tiny)))
+        return np.asarray(np.sqrt(np.maximum(squares + self.blur, np.finfo(float).tiny)))
 
     def radii(self, count: int) -> Floats:
         """Return the distance from each row that holds so many rows, or all of its list."""
@@ -56,15 +56,13 @@ def survey(coordinates: Array, threads: Threads) -> Terrain:
     X -= X.mean(axis=0)
     if X.shape[1] > _MOST_COLUMNS:
         axes = randomized_svd(X, min(_MOST_COLUMNS, len(X)), n_iter=2, random_state=0)[2].T
-        X, blur = X @ axes, (axes.T * steps**2) @ axes
+        X, steps = X @ axes, steps[:, None] * axes
     else:
-        blur = np.diag(steps**2)
+        steps = np.diag(steps)
     index = build_index(open_space(X, "euclidean", None, threads), threads)
     distances, neighbors = nearest_neighbors(index, min(_NEIGHBORS + 1, len(X)), threads)
     tree = tree_of_index(index, threads, min(CORE, len(X)), None)
-    return Terrain(
-        X, blur, 2 * steps.max() ** 2, neighbors, distances**2, tree
-    )  # a category moves two columns
+    return Terrain(X, steps, float(np.square(steps).sum()), neighbors, distances**2, tree)
 
 
 def _step(column: Floats) -> float:

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import pdist, squareform
+from threadpoolctl import threadpool_limits
 
 from julei._engine.threads import Threads
 from julei.distances._open import condensed_space, open_space
@@ -17,6 +18,13 @@ from tests.samples import AWKWARD, awkward, blobs, tables
 
 BY_ROWS, BY_CENTERS = ["complete", "average", "weighted"], ["ward", "centroid", "median"]
 METHODS = BY_ROWS + BY_CENTERS
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_blas_thread():
+    """`replay` takes thousands of small products, and on a busy machine each would wait for a second thread."""
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 def merges(X, method, metric="euclidean", *, tabled=8, n_jobs=1, **params):
@@ -154,12 +162,29 @@ def test_graphs_allow_for_the_rounding_of_float32(graphs, method, metric, gap):
     assert graphs
 
 
+@pytest.mark.parametrize("method", BY_ROWS)
+@pytest.mark.parametrize("scale", [2.0**-1000, 2.0**900])
+def test_graphs_in_units_that_float32_lacks(graphs, method, scale):
+    X = awkward("plain", 200, 7)
+    assert_allclose(merges(X * scale, method).heights / scale, linkage(X, method)[:, 2], rtol=1e-11)
+    assert max(graph.ceiling for graph in graphs) > 0
+
+
 @pytest.mark.parametrize("method", ["complete", "average"])
 def test_graphs_take_over_where_centers_bound_poorly(method):
     X = awkward("plain", 2500, 32)
     with patch.object(_survey, "draw", wraps=_survey.draw) as draw:
         assert_allclose(merges(X, method, tabled=100).heights, linkage(X, method)[:, 2], rtol=1e-11)
     assert draw.called
+
+
+@pytest.mark.parametrize("method", BY_ROWS)
+def test_a_graph_that_a_wild_row_blurs_is_given_up(method):
+    X = awkward("plain", 2000, 32)
+    X[5] = 1e9
+    with patch.object(_survey, "draw", wraps=_survey.draw) as draw:
+        assert_allclose(merges(X, method, tabled=100).heights, linkage(X, method)[:, 2], rtol=1e-11)
+    assert 1 <= draw.call_count <= 5
 
 
 @pytest.mark.parametrize("method", ["complete", "average"])

@@ -1,5 +1,6 @@
 """Start-up times, and fits so small that overheads are all of them."""
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -93,6 +94,7 @@ def later_use(settings):
         def best(*command):
             return min(_process(command, cache)[0] for _ in range(settings.repeats))
 
+        compileall.compile_dir("src", quiet=1)  # as any install but an editable one does
         _process([JULEI, *arguments], cache)
         _, counted = _process([sys.executable, "-c", COUNT_COMPILATIONS, *arguments], cache)
         yield Reading("functions that a second `julei cluster` compiles", int(counted.stdout.split()[-1]), 0)

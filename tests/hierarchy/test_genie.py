@@ -1,3 +1,4 @@
+import genieclust
 import numpy as np
 import pytest
 from hypothesis import given
@@ -57,7 +58,6 @@ def test_a_threshold_outside_the_unit_interval_is_refused(gini_threshold):
 
 
 def test_partitions_are_genieclusts_on_the_published_sets(shared_data):
-    genieclust = pytest.importorskip("genieclust")
     paths = sorted(shared_data.glob("bench/*/*.data.gz"))
     assert paths
     for path in paths:

@@ -1,5 +1,7 @@
 """The commands, and the exit status of each outcome."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -31,11 +33,15 @@ def _julei() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, by default the process's own, and return its exit status."""
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Imports make a million lasting objects, and searching those for garbage takes a sixth of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the letters of a column's name
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = typer.main.get_command(app).main(arguments or ["--help"], "julei", standalone_mode=False)
+        status = typer.main.get_command(app).main(list(arguments) or ["--help"], "julei", standalone_mode=False)
     except typer.TyperException as mistake:
         say(f"error: {' '.join(mistake.format_message().splitlines())}")
         return _MISTAKE

@@ -1,6 +1,7 @@
 """Every row, one file a family. A file imports julei and the peers only inside its functions."""
 
 from benchmarks.rows import (
+    choice,
     dbscan,
     external,
     files,
@@ -32,4 +33,5 @@ ROWS = [
     *latency.ROWS,
     *memory.ROWS,
     *kmeans_quality.ROWS,
+    *choice.ROWS,
 ]

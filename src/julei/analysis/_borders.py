@@ -147,15 +147,22 @@ class _View(NamedTuple):
 def _whiten(terrain: Terrain, clusters: Partition) -> _View:
     X = terrain.coordinates
     residuals = X - clusters.means[clusters.labels]
-    within = residuals.T @ residuals / len(X) + terrain.steps.T @ terrain.steps / 2
-    within += np.eye(len(within)) * max(
-        within.trace() / len(X), np.finfo(float).eps
-    )  # few rows trust it less
+    within = _shrunk(residuals.T @ residuals / len(X), len(X)) + terrain.steps.T @ terrain.steps / 2
     axes = np.linalg.inv(np.linalg.cholesky(within)).T
     leverages = np.square(residuals @ axes).sum(axis=1)
     axes = axes @ np.linalg.qr(((clusters.means[1:] - clusters.means[0]) @ axes).T)[0]
     columns = axes.T @ X.T
     return _View(columns, np.square(columns).sum(0), clusters.means @ axes, terrain.steps @ axes, leverages)
+
+
+def _shrunk(covariance: Floats, n_rows: int) -> Floats:
+    """Return the covariance, made as much rounder as chance explains (the oracle approximating shrinkage)."""
+    width, trace, square = len(covariance), covariance.trace(), np.square(covariance).sum()
+    chance, excess = square + trace**2, (n_rows + 1) * (square - trace**2 / width)
+    share = chance / excess if chance < excess else 1
+    return np.asarray(
+        (1 - share) * covariance + np.eye(width) * max(share * trace / width, np.finfo(float).eps)
+    )
 
 
 def _counts_along(view: _View, clusters: Partition, a: int, b: int) -> Floats:

@@ -17,15 +17,13 @@ from julei.analysis._terrain import Terrain
 
 RULE = (
     "The score is the bits of information in the borders where the rows thin out, less those in the other borders "
-    "(but at least 0), plus a tenth of the compactness."
+    "(but at least 0), plus a tenth of the separation and of the compactness."
 )
 
 _CHANCE = 2.3  # standard errors that earn nothing; 3.25 break even
 _TIE_BREAK = 0.1
-_LEAST_SEPARATION, _LEAST_BITS = (
-    0.3,
-    0.02,
-)  # of structure; uniform and Gaussian rows reach about half the first
+_LEAST_SEPARATION = 0.2  # about one uniform or Gaussian table in a hundred has a partition with more
+_LEAST_BITS = 0.02  # so a few outliers are no structure
 
 
 class Evidence(NamedTuple):
@@ -35,7 +33,9 @@ class Evidence(NamedTuple):
 
     @property
     def score(self) -> float:
-        return max(self.bits * (2 * self.separation - 1), 0) + _TIE_BREAK * self.compactness
+        return max(self.bits * (2 * self.separation - 1), 0) + _TIE_BREAK * (
+            self.separation + self.compactness
+        )
 
     @property
     def shows_structure(self) -> bool:
@@ -50,7 +50,7 @@ def weigh(terrain: Terrain, labels: Array) -> Evidence:
     shares = clusters.sizes / len(labels)
     bits = sum(map(_bits, shares))
     separation = _backed_bits(shares, find_borders(terrain, clusters)) / bits
-    compactness = _silhouette(terrain, clusters) * bits / math.log2(len(shares)) ** 1.5
+    compactness = _silhouette(terrain, clusters) * bits / math.log2(len(shares)) ** 1.25
     # The last bits of a matrix product depend on the number of threads.
     return Evidence(*(round(float(value), 6) for value in (bits, separation, compactness)))
 

@@ -45,7 +45,7 @@ def search(points: Points, options: Options, advance: Advance) -> Found:
         1 < options.k < min(n_distinct, _MOST_JUDGED) and _families.has_shapes(points)
     ):
         return Found(plain, None, [])
-    if options.method == "gmm":
+    if options.method == "gmm" and _families.has_shapes(points):  # categories are no Gaussians
         entries, rule = (
             _scan(lambda k: _by_bic(sample, replace(options, k=k), advance), [1, *grid(most)]),
             _BIC_RULE,

@@ -79,49 +79,41 @@ def select_k(
     >>> selection.best_k, list(selection.scores)
     (3, ['evidence', 'silhouette', 'calinski_harabasz', 'davies_bouldin', 'dunn'])
     """
-    name, counts = _count_name(estimator), _check_range(k_range)
+    name, random = _count_name(estimator), check_seed(random_state)
     size = None if sample_size is None else check_count("sample_size", sample_size, least=2)
-    settings, random = estimator.get_params(), check_seed(random_state)
+    settings = estimator.get_params()
     metric, params, n_jobs = (
         settings.get("metric", "euclidean"),
         settings.get("metric_params"),
         settings.get("n_jobs"),
     )
     threads = Threads(n_jobs)
-    n_rows, space = (X.shape[0], None) if sparse.issparse(X) else (0, open_space(X, metric, params, threads))
-    n_rows = n_rows if space is None else len(space)
-    if counts[-1] > n_rows:
-        raise ValueError(
-            f"k_range goes up to {counts[-1]}, but X has only {n_rows} row(s). Ask for fewer clusters."
-        )
-    rows, seed = np.sort(random.permutation(n_rows)[:size]), random.randint(2**31)
-    terrain = None
-    if space is not None and space.metric.has_mean and n_rows > 1:
-        terrain = survey(space.coordinates(threads, rows), threads)
-    leading = ["bic"] * hasattr(estimator, "bic") + ["evidence"] * (terrain is not None)
-    scores: dict[str, dict[int, float]] = {index: {} for index in [*leading, *_INDICES]}
-    judge, best = next(iter(scores)), None
+    space = None if sparse.issparse(X) else open_space(X, metric, params, threads)
+    n_rows = X.shape[0] if space is None else len(space)
+    counts, rows = _check_range(k_range, n_rows), np.sort(random.permutation(n_rows)[:size])
+    terrain = survey(space.coordinates(threads, rows), threads) if space and space.metric.has_mean else None
+    sampling = {"sample_size": size, "random_state": random.randint(2**31), "n_jobs": n_jobs}
+
+    def measure(model: Any) -> dict[str, float]:
+        labels = np.asarray(model.fit_predict(X))
+        leading = {"bic": float(model.bic(X))} if hasattr(model, "bic") else {}
+        if terrain is not None:
+            leading["evidence"] = weigh(terrain, labels[rows]).score
+        indices = internal_indices(X, labels, metric=metric, params=params, **sampling).indices
+        return leading | {index: indices.get(index, math.nan) for index in _INDICES}
+
+    scores: dict[str, dict[int, float]] = {}
+    best_merit, best = -math.inf, None
     for k in counts:
         model = clone(estimator).set_params(**{name: k})
-        labels = np.asarray(model.fit_predict(X))
-        card = internal_indices(
-            X, labels, metric=metric, params=params, sample_size=size, random_state=seed, n_jobs=n_jobs
-        )
-        found = dict(card.indices)
-        if "bic" in scores:
-            found["bic"] = float(model.bic(X))
-        if terrain is not None:
-            found["evidence"] = weigh(terrain, labels[rows]).score
-        for index, values in scores.items():
-            values[k] = found.get(index, math.nan)
-        merit = -found[judge] if judge == "bic" else found.get(judge, -math.inf)
-        if best is None or merit > best[0]:
-            best = merit, k, model
+        found = measure(model)
+        for index, value in found.items():
+            scores.setdefault(index, {})[k] = value
+        merit = -found["bic"] if "bic" in found else next(iter(found.values()))
+        if best is None or merit > best_merit:
+            best_merit, best = -math.inf if math.isnan(merit) else merit, (k, model)
     assert best is not None
-    defined = {
-        key: each for key, each in scores.items() if key == judge or not np.isnan([*each.values()]).all()
-    }
-    return Selection(*best[1:], defined, len(rows) if len(rows) < n_rows else None)
+    return Selection(*best, scores, len(rows) if len(rows) < n_rows else None)
 
 
 def _count_name(estimator: Any) -> str:
@@ -138,10 +130,14 @@ def _count_name(estimator: Any) -> str:
     )
 
 
-def _check_range(k_range: Any) -> list[int]:
-    counts = [check_count("Each k in k_range", k) for k in k_range] if isinstance(k_range, Iterable) else []
+def _check_range(k_range: Any, n_rows: int) -> list[int]:
+    counts = set()
+    for k in k_range if isinstance(k_range, Iterable) else ():
+        if check_count("Each k in k_range", k) > n_rows:
+            raise ValueError(f"k_range has {k}, but X has only {n_rows} row(s). Ask for fewer clusters.")
+        counts.add(int(k))
     if not counts:
         raise ValueError(
             f"k_range must list some numbers of clusters, such as range(2, 11); got {k_range!r}."
         )
-    return sorted(set(counts))
+    return sorted(counts)

@@ -1,5 +1,6 @@
 """How well each cluster comes back when some of the rows are clustered anew (Hennig, 2007)."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -55,8 +56,7 @@ def _resized(options: Options, share: float, k: int) -> Options | None:
     samples = options.min_samples or size
     if share < _SHARE / 2 and not (options.method == "hdbscan" and size * share >= DENSE):
         return None
-    if options.method == "hdbscan":
-        options = replace(options, min_cluster_size=max(round(size * share), 2))
-    if options.method in ("dbscan", "hdbscan"):
-        options = replace(options, min_samples=max(round(samples * share), min(samples, 3)))
-    return options
+    if options.method == "hdbscan":  # which would break into scraps with counts below its default
+        size, samples = (max(round(count * share), min(count, DENSE)) for count in (size, samples))
+        return replace(options, min_cluster_size=size, min_samples=samples)
+    return replace(options, min_samples=math.ceil(samples * share)) if options.method == "dbscan" else options

@@ -1,7 +1,6 @@
 """How far a table's clusters can be trusted. Each doubt is one sentence."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -49,32 +48,35 @@ def _doubts_about_structure(sample: Points, labels: Array, options: Options) -> 
     is_judged = 1 < k <= most_clusters(len(labels)) and labels.min() != NOISE
     if is_judged and weigh(terrain, labels).shows_structure:
         return
-    if not _has_structure(sample, terrain, options):
+    if (found := _find_structure(sample, terrain, options)) is None:
         yield (
             f"The rows show no cluster structure, though {len(labels)} are too few to show any but wide gaps."
             if len(labels) < _FEW_ROWS
-            else "The rows show no cluster structure: they don't thin out anywhere between groups, so any "
-            "clusters are slices of one cloud."
+            else "The rows show no cluster structure: they don't thin out clearly between any groups, so clusters "
+            "are only slices of one cloud."
         )
     elif is_judged:
         yield (
             "These clusters mostly meet where the rows are dense, though the rows do have separate groups; "
-            "-k auto with --method auto looks for those."
+            f"compare --method {found.method} with -k {found.k}."
         )
 
 
-def _has_structure(sample: Points, terrain: Terrain, options: Options) -> bool:
-    """Whether a short search finds any separate groups."""
-    plain, everyone = Options(metric=options.metric, seed=options.seed), np.arange(len(sample.matrix))
+def _find_structure(sample: Points, terrain: Terrain, options: Options) -> Options | None:
+    """Return the best options that find separate groups, if a short search has any."""
+    everyone, found = np.arange(len(sample.matrix)), []
     for method in [_families.central_method(options), *["genie"] * _families.has_shapes(sample)]:
-        family = _families.family(sample, everyone, replace(plain, method=method))
-        if any(weigh(terrain, family(k).labels).shows_structure for k in grid(most_clusters(len(everyone)))):
-            return True
-    return False
+        family = _families.family(
+            sample, everyone, Options(method=method, metric=options.metric, seed=options.seed)
+        )
+        for trial in map(family, grid(most_clusters(len(everyone)))):
+            if (evidence := weigh(terrain, trial.labels)).shows_structure:
+                found.append((evidence.score, trial.options))
+    return max(found, key=lambda each: each[0])[1] if found else None
 
 
 def _doubts_about_columns(sample: Points, labels: Array) -> Iterator[str]:
-    """Warn if one column has nearly all the variance between the clusters, and tells nearly every row's cluster."""
+    """Warn if one column has nearly all the variance between the clusters, and tells nearly all rows of each."""
     clustered = np.flatnonzero(labels != NOISE)
     _, codes, sizes = np.unique(labels[clustered], return_inverse=True, return_counts=True)
     if len(sample.encoding.column_names) < 2 or not 1 < len(sizes) <= most_clusters(len(codes)):
@@ -93,7 +95,10 @@ def _doubts_about_columns(sample: Points, labels: Array) -> Iterator[str]:
     }
     name = max(between, key=between.__getitem__)
     nearest = (np.square(means[name]).sum(axis=1) - 2 * (columns[name] / unit) @ means[name].T).argmin(axis=1)
-    if between[name] > _NEARLY_ALL * sum(between.values()) and np.mean(nearest == codes) >= _NEARLY_ALL:
+    if (
+        between[name] > _NEARLY_ALL * sum(between.values())
+        and np.mean(weights @ (nearest == codes)) >= _NEARLY_ALL
+    ):
         yield f"The clusters only restate {quote(name)}, as the other columns hardly differ between them."
 
 

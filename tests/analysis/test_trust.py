@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+from julei import analyze
+from julei.analysis import _sample
+from tests.analysis import shapes
+
+NO_STRUCTURE = "no cluster structure"
+
+
+def run(X, **options):
+    return analyze(X, **{"scale": "none"} | options)
+
+
+def said(analysis):
+    return " ".join(analysis.warnings)
+
+
+@pytest.mark.parametrize("shape", [(30, 2), (300, 1), (300, 2), (200, 30)])
+@pytest.mark.parametrize("draw", ["uniform", "normal"])
+def test_one_cloud_has_no_structure(draw, shape):
+    X = getattr(np.random.default_rng(0), draw)(size=shape)
+    words = said(run(X))
+    assert NO_STRUCTURE in words
+    assert ("too few" in words) == (len(X) == 30)
+
+
+@pytest.mark.parametrize(
+    "options", [{"method": "kmeans", "k": 6}, {"method": "hdbscan"}, {"method": "dbscan", "eps": 0.06}]
+)
+def test_one_cloud_has_no_structure_however_it_is_cut(options):
+    analysis = run(np.random.default_rng(0).random((300, 2)), **options)
+    assert analysis.labels.max() > 0
+    assert NO_STRUCTURE in said(analysis)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "hdbscan"}, {"method": "dbscan", "eps": 1.2}])
+def test_real_clusters_are_stable_and_get_no_warning(options):
+    analysis = run(shapes.triangle()[0], **options)
+    assert analysis.warnings == []
+    assert analysis.to_dict()["stability"] == pytest.approx([1, 1, 1], abs=0.1)
+
+
+def test_a_wrong_cut_of_real_clusters_names_a_better_one():
+    words = said(run(shapes.rings()[0], method="kmeans", k=2))
+    assert "compare --method genie with -k 2" in words
+    assert NO_STRUCTURE not in words
+
+
+def test_the_halves_of_a_round_cluster_are_unstable():
+    X = np.vstack([shapes.groups([[0] * 8], 200)[0], 0.3 * shapes.groups([[40] * 8], 40)[0]])
+    analysis = run(X, method="kmeans", k=3)
+    stability = analysis.to_dict()["stability"]
+    assert max(stability[:2]) < 0.75
+    assert stability[2] == 1
+    assert "Clusters 0 and 1 are unstable" in said(analysis)
+
+
+@pytest.mark.parametrize("n_sampled", [60, 1000])
+def test_a_tiny_cluster_is_named_and_resampled_even_if_the_sample_lacks_it(monkeypatch, n_sampled):
+    monkeypatch.setattr(_sample, "_MOST_ROWS", n_sampled)
+    analysis = run(np.vstack([shapes.triangle(200)[0], [[90, 90], [90, 91]]]), method="kmeans", k=4)
+    assert analysis.warnings == ["Cluster 3 is tiny, with 2 row(s), and may be only outliers."]
+    assert analysis.to_dict()["stability"][3] == 1
+
+
+def test_a_radius_has_no_stability_on_a_sample(monkeypatch):
+    monkeypatch.setattr(_sample, "_MOST_ROWS", 60)
+    assert run(shapes.triangle()[0], method="dbscan", eps=1.2).to_dict()["stability"] is None
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "gower"])
+def test_clusters_that_restate_a_column_say_so(metric):
+    random = np.random.default_rng(0)
+    table = {
+        "sex": np.array(["f", "m"])[random.integers(2, size=200)],
+        "height": random.normal(1.7, 0.05, 200),
+    }
+    assert "only restate 'sex'" in said(run(table, k=2, metric=metric))
+
+
+def test_a_column_that_dominates_is_named_unless_it_is_the_only_one():
+    X = shapes.triangle()[0]
+    assert "only restate 'income'" in said(
+        run({"age": X[:, 0], "income": 1000 * X[:, 1]}, k=3, method="kmeans")
+    )
+    assert "restate" not in said(run({"income": X[:, 1]}, k=3, method="kmeans"))

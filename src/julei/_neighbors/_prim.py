@@ -6,7 +6,7 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.jit import inline, kernel
-from julei._engine.lanes import get_lanes
+from julei._engine.padded import get_lanes
 from julei._engine.stacks import WIDTH
 from julei._engine.threads import Threads
 from julei._engine.vector import bits, broadcast, lane_of, least, lowest_bit, maximum, minimum

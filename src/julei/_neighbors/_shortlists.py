@@ -10,7 +10,7 @@ import numpy as np
 from julei._engine.arrays import Array, Floats, aligned_empty
 from julei._engine.budget import require_memory
 from julei._engine.jit import inline, kernel
-from julei._engine.lanes import get_lanes, set_lanes
+from julei._engine.padded import get_lanes, set_lanes
 from julei._engine.stacks import WIDTH, tile_feature
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import bits, lane_of, lowest_bit, maximum, minimum, select

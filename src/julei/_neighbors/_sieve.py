@@ -17,7 +17,7 @@ import numpy as np
 from julei._engine.arrays import Array, Floats, aligned_empty
 from julei._engine.host import COLUMNS
 from julei._engine.jit import inline, kernel
-from julei._engine.lanes import get_lanes, set_lanes
+from julei._engine.padded import get_lanes, set_lanes
 from julei._engine.short_products import pack_shorts, short_products
 from julei._engine.stacks import WIDTH, stack_rows, tile_feature
 from julei._engine.threads import Block, Threads

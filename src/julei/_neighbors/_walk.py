@@ -6,7 +6,7 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats, aligned_empty
 from julei._engine.jit import by_type, inline
-from julei._engine.lanes import get_lanes, set_lanes
+from julei._engine.padded import get_lanes, set_lanes
 from julei._engine.stacks import WIDTH, row_feature, tile_feature
 from julei._engine.vector import Lanes, bits, broadcast, lowest_bit, maximum, minimum
 from julei._neighbors._sieve import Probe, Sieve, aim, plane_bounds, sift

@@ -121,3 +121,12 @@ def test_a_matrix_that_cannot_fit_is_refused_with_its_size(monkeypatch):
 def test_letters(letters):
     train, test = letters
     assert GLVQ(20, random_state=0).fit(*train).score(*test) >= 0.93
+
+
+@pytest.mark.parametrize("relevance", ["diagonal", "matrix"])
+def test_a_constant_column_has_no_relevance(relevance):
+    y = np.arange(200) % 2
+    X = np.random.default_rng(0).normal(size=(200, 2)) + 2 * y[:, None]
+    model = GLVQ(relevance=relevance).fit(np.column_stack([X, np.full(200, 0.1)]), y)
+    assert np.abs(model.relevance_[2]).max() < 1e-20
+    assert model.cost_ == pytest.approx(GLVQ(relevance=relevance).fit(X, y).cost_, abs=2e-3)

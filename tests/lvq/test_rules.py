@@ -123,3 +123,13 @@ def test_a_start_far_from_the_rows_is_not_running_away():
 def test_the_best_variant_on_letters(letters):
     train, test = letters
     assert LVQ(20, variant="lvq2.1", random_state=0).fit(*train).score(*test) >= 0.92
+
+
+@pytest.mark.parametrize("variant", ["lvq2.1", "lvq3"])
+def test_an_outlier_does_not_hide_that_prototypes_ran_away(variant):
+    y = np.arange(600) % 3
+    X = np.random.default_rng(0).normal(size=(600, 3)) + 3 * np.eye(3)[y]
+    X[-1] = 1e6
+    with pytest.warns(ConvergenceWarning, match="ran away"):
+        model = started(3 * np.eye(3), y[:3], variant=variant).fit(X, y)
+    assert model.score(X, y) > 0.9

@@ -133,6 +133,8 @@ class GLVQ(PrototypeClassifier):
         origin = middle(space.enter(start.points))
         rows = projected_rows(space.rows, origin, NO_FACTOR, threads)
         first_points, unit = space.enter(start.points) - origin, _unit(rows)
+        if first_factor.size and (varies := rows.min(axis=0) < rows.max(axis=0)).any():
+            first_factor *= varies  # a constant column has no slope, so would keep its first relevance
 
         # The descent sees one vector with no unit: the prototypes' moves, and then the factor.
         def unpacked(vector: Floats) -> tuple[Floats, Factor]:

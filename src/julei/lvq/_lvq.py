@@ -112,7 +112,7 @@ class LVQ(PrototypeClassifier):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Place the prototypes and train them. If they all run away from the rows, warn and keep the start.
+        """Place the prototypes and train them. If they run away from the rows, warn and keep the start.
 
         Parameters
         ----------
@@ -135,7 +135,7 @@ class LVQ(PrototypeClassifier):
             n_iter, ran_away = train(learner, space.rows, classes, self.max_iter, self.tol, random, advance)
         if ran_away:
             message = (
-                f"The prototypes ran away from the rows in epoch {n_iter}, so the starting ones are kept."
+                f"The prototypes ran away from their rows by epoch {n_iter}, so the starting ones are kept."
             )
             warnings.warn(f"{message} {_ADVICE}", ConvergenceWarning, stacklevel=2)
             self._keep(start, n_iter)
@@ -157,7 +157,7 @@ class LVQ(PrototypeClassifier):
         y : array of shape (n_samples,)
             Each row's class.
         classes : array, optional
-            Every class that y may hold, in this call or a later one.
+            Classes to list in `classes_` before their rows come. In this call, y may hold no other.
 
         Returns
         -------

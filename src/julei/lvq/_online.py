@@ -1,16 +1,19 @@
 """Kohonen's learning rules, which move prototypes after every row."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
+from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.host import COLUMNS
 from julei._engine.jit import inline, kernel
 from julei._engine.progress import Advance
-from julei._engine.threads import split
+from julei._engine.threads import Threads, split
+from julei.kmeans._dense import DenseRows
+from julei.kmeans._partition import Partition
 from julei.kmeans._rows import Rows
 from julei.lvq._scan import Batch, Codebook, defined_distance, estimate, move, nearest
 
@@ -19,6 +22,8 @@ _LVQ1, _OLVQ1, _LVQ21, _LVQ3 = range(4)
 _BLOCK_WORK = 50_000_000  # cycles between looks at Ctrl-C
 _BLOCK_VALUES = 2**15  # that stay in the cache
 _MOST_VALUE = 2.0**480  # of a prototype whose squared distances are still finite
+_FAR = 2.0**10  # widths of the rows' box: a prototype there is nearest to no row, and still within float32
+_WITNESSES = 1000  # rows on which the end is compared with the start
 
 
 class Rule(NamedTuple):
@@ -36,7 +41,7 @@ class Learner:
     """Prototypes in training. OLVQ1 moves each at its entry of `own_rates`, in place of the common rate."""
 
     def __init__(self, prototypes: Floats, labels: Array, rule: Rule, own_rates: Floats) -> None:
-        self._book = Codebook.of(prototypes, labels)
+        self._book, self.labels = Codebook.of(prototypes, labels), labels
         self.prototypes, self.rule, self.own_rates = self._book.prototypes, rule, own_rates.copy()
 
     def learn(self, rows: Rows, classes: Array, order: Array, rates: Callable[[Array], Floats]) -> None:
@@ -69,10 +74,11 @@ def train(
 
     Where most rows are misclassified, pushes outweigh pulls, and the prototypes leave the rows at an exponential
     pace. They have run away once all are outside a box three times as wide as that of the rows and the start.
+    If only some leave, or an outlier widens the box, it shows at the end: they classify far worse than the start.
     """
     n_rows, n_steps = len(classes), float(max_iter) * len(classes)
     low, high = _box(rows, learner.prototypes)
-    margin = (high - low).max()
+    margin, start = (high - low).max(), learner.prototypes.copy()
 
     def rates(n_done: int, places: Array) -> Floats:
         return learner.rule.rate * (n_steps - n_done - places) / n_steps
@@ -88,7 +94,21 @@ def train(
         moves.append(np.square(learner.prototypes - before).sum())
         if moves[-1] == 0 or (epoch and moves[-1] <= tol * moves[0]):
             break
-    return Outcome(len(moves), False)
+    end = learner.prototypes.clip(low - _FAR * margin, high + _FAR * margin)
+    return Outcome(len(moves), _is_far_worse(end, start, learner.labels, rows, classes))
+
+
+def _is_far_worse(end: Floats, start: Floats, labels: Array, rows: Rows, classes: Array) -> bool:
+    """Whether training has cost a fifth of the right answers, and more than chance explains."""
+    chosen = np.random.default_rng(0).choice(len(classes), min(len(classes), _WITNESSES), replace=False)
+    partition = Partition(DenseRows(frozen(rows.take(chosen))), np.ones(len(chosen)), Threads(1))
+
+    def n_right(prototypes: Floats) -> int:
+        partition.assign(prototypes)
+        return int(np.count_nonzero(labels[partition.labels] == classes[chosen]))
+
+    before = n_right(start)
+    return before - n_right(end) > max(before / 5, 2 * math.sqrt(len(chosen)))
 
 
 def _box(rows: Rows, points: Floats) -> tuple[Floats, Floats]:

@@ -142,3 +142,23 @@ def test_a_new_row_whose_distances_overflow_is_refused(covariance_type):
     model = fit(two_groups(10, 2), 2, covariance_type)
     with pytest.raises(ValueError, match="Row 1 of X is so far"):
         model.predict_proba([[0, 0], [1e300, -1e300]])
+
+
+@pytest.mark.parametrize("covariance_type", ["full", "diag", "spherical"])
+def test_a_greater_reg_covar_ends_the_warning_that_advises_it(covariance_type):
+    X = np.concatenate([normal(100, 2), np.full((5, 2), 8.0)])
+    with pytest.warns(ConvergenceWarning, match="a greater reg_covar"):
+        fit(X, 2, covariance_type)
+    assert variances(fit(X, 2, covariance_type, reg_covar=0.01)).min() == pytest.approx(0.01)
+
+
+@each_type
+def test_regularising_many_columns_is_no_collapse(covariance_type):
+    X = 0.3 * normal(600, 60) + np.arange(600)[:, None] % 2 * np.resize([2, -2], 60)
+    assert partition(fit(X, 2, covariance_type, reg_covar=0.01).labels_) == [0, 1] * 300
+
+
+@pytest.mark.parametrize("reg_covar", [[1], [1, -1], [1, np.nan], [[1, 1]], ["a", "b"]])
+def test_a_bad_array_of_regularisation_is_refused(reg_covar):
+    with pytest.raises(ValueError, match="reg_covar"):
+        fit(normal(20, 2), 1, "full", reg_covar=reg_covar)

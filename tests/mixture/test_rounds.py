@@ -91,3 +91,23 @@ def test_a_row_of_weight_zero_is_absent_however_far(covariance_type):
     weighted.fit([*X, [1e100, -1e100]], sample_weight=[1] * 100 + [0])
     np.testing.assert_allclose(variances(weighted), variances(plain), rtol=1e-12)
     np.testing.assert_array_equal(weighted.labels_[:-1], plain.labels_)
+
+
+@pytest.mark.parametrize("covariance_type", ["full", "diag"])
+def test_rows_of_negligible_odds_count_where_their_squares_are_large(covariance_type):
+    means = np.outer([0, 9], np.eye(16)[0])
+    X = means[[0] * 300 + [1] * 100] + 0.1 * np.random.default_rng(0).normal(size=(400, 16))
+    X[:300, 1] *= 1e4
+    model = GaussianMixture(**start(means, covariance_type), reg_covar=0, max_iter=1)
+    expected = mixture.fit(X, model, np.zeros(16))["covariances_"][1]
+    expected = expected.diagonal() if covariance_type == "full" else expected
+    np.testing.assert_allclose(variances(quiet_fit(model, X))[1], expected, rtol=1e-11)
+
+
+@each_type
+def test_each_column_may_have_its_own_regularisation(covariance_type):
+    X, floors = blobs(200, 3, 2), np.array([0.5, 0, 0.01])
+    model = quiet_fit(
+        GaussianMixture(**start(X[:2], covariance_type), reg_covar=floors, tol=0, max_iter=3), X
+    )
+    assert_close(model, mixture.fit(X, model, floors), 1e-11)

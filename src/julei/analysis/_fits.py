@@ -53,10 +53,10 @@ def kmedoids(points: Points, options: Options) -> Fit:
 def gmm(points: Points, options: Options) -> Fit:
     covariance = "full" if options.covariance is None else options.covariance
     check_choice("covariance", covariance, COVARIANCES)
-    from julei.mixture import GaussianMixture
+    from julei.analysis._mixture import fit_mixture
 
-    model = GaussianMixture(_given(options.k), covariance_type=covariance, random_state=options.seed)
-    return Fit(_fitted(model, points, options), {"covariance": covariance, "seed": options.seed})
+    model = fit_mixture(points, _given(options.k), covariance, options)
+    return Fit(model, {"covariance": covariance, "seed": options.seed})
 
 
 def dbscan(points: Points, options: Options) -> Fit:

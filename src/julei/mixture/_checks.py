@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from julei._engine.arrays import Floats
-from julei._engine.checks import Checked
+from julei._engine.checks import Checked, check_non_negative
 from julei.mixture._model import CovarianceType, diagonals
 from julei.mixture._starts import Given
 
@@ -44,6 +44,19 @@ def check_numbers(name: str, value: Any, shape: tuple[int, ...]) -> Floats:
     if not np.isfinite(numbers).all():
         raise ValueError(f"{name} contains NaN or infinity; give finite numbers.")
     return numbers
+
+
+def check_floors(reg_covar: Any, kind: CovarianceType, d: int) -> Floats | None:
+    """Return what is added to each column's variances, or None for "auto"."""
+    if isinstance(reg_covar, str) and reg_covar == "auto":
+        return None
+    if np.iterable(reg_covar) and not isinstance(reg_covar, str):
+        floors = check_numbers("reg_covar", reg_covar, (d,))
+        check_non_negative("Each entry of reg_covar", float(floors.min()))
+        is_spherical = kind.is_pooled and not kind.has_matrices
+        return np.full(d, (floors / d).sum()) if is_spherical else floors
+    check_non_negative("reg_covar, unless 'auto' or an array,", reg_covar)
+    return np.full(d, float(reg_covar))
 
 
 def check_shares(name: str, value: Any, k: int) -> Floats:

@@ -12,6 +12,7 @@ from julei.mixture._model import Clusters, Mixture, diagonals
 from julei.mixture._rules import Rule
 from julei.mixture._sample import Estimate, Sample
 
+_LOG_ROOT_2PI = np.log(2 * np.pi) / 2
 _ROUNDING = 2.0**-53
 _MOST_LOSS = 2.0**10  # the factor by which a pass may magnify rounding errors before it is repeated
 _MOST_PASSES = 20  # each brings an origin about 16 digits nearer to its mean
@@ -50,12 +51,19 @@ def _expect(sample: Sample, mixture: Mixture, regularizer: Regularizer) -> Estim
     """Return the clusters that a mixture makes of the rows.
 
     The pass sums about the old means, and leaves out responsibilities that together are a rounding error of the
-    old weights. Both are harmless unless a component moves or shrinks by a great factor.
+    old weights. Both are harmless unless a component moves or shrinks by a great factor, or the rows that it
+    leaves out are so far from it that their squares count.
     """
     clusters, likelihood = sample.estimate(mixture, mixture.means, _ROUNDING * mixture.weights)
-    old = np.maximum(np.square(clusters.means - mixture.means), diagonals(mixture.covariances))
+    # A row that is only just left out has a density near its score times the cutoff. So half its squared radius is
+    # about the depth of its score below the component's peak; here, the mean row's, for each column.
+    d = mixture.means.shape[1]
+    depths = np.log(diagonals(mixture.factors)).mean(axis=1, keepdims=True) - _LOG_ROOT_2PI - likelihood / d
+    with np.errstate(over="ignore"):
+        old = diagonals(mixture.covariances) / _MOST_LOSS * np.maximum(2 * depths, 1)
+    old = np.maximum(np.square(clusters.means - mixture.means) / _MOST_LOSS, old)
     has_shrunk = (mixture.weights > _MOST_LOSS * clusters.shares).any()
-    if has_shrunk or (old > _MOST_LOSS * regularizer.variances(clusters)).any():
+    if has_shrunk or (old > regularizer.variances(clusters)).any():
         clusters = measure(sample, mixture, clusters.means)
     return Estimate(clusters, likelihood)
 

@@ -21,9 +21,10 @@ from julei._engine.progress import progress
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Threads
 from julei.distances._matrix import warn_if_distances
-from julei.mixture._checks import check_numbers, check_range, check_start
+from julei.mixture._checks import check_floors, check_numbers, check_range, check_start
 from julei.mixture._em import EM, Solution
 from julei.mixture._fitted import FittedMixture
+from julei.mixture._floors import CollapseWarning
 from julei.mixture._model import precisions_of
 from julei.mixture._sample import Sample
 from julei.mixture._starts import METHODS, Given, Start, Starter
@@ -43,9 +44,9 @@ class GaussianMixture(FittedMixture):
         variance.
     tol : float, default=1e-3
         A run stops when a round changes the log-likelihood of an average row by less than this.
-    reg_covar : "auto" or float, default="auto"
+    reg_covar : "auto", float or array of shape (n_features,), default="auto"
         What is added to each variance. "auto" is a millionth of each column's variance within the starting
-        clusters. A number is in the squared unit of X.
+        clusters. A number, or one for each column, is in the squared unit of X.
     max_iter : int, default=100
         The most rounds in one run. With 0, the result is the start.
     n_init : int, default=1
@@ -118,7 +119,7 @@ class GaussianMixture(FittedMixture):
         *,
         covariance_type: str = "full",
         tol: float = 1e-3,
-        reg_covar: float | str = "auto",
+        reg_covar: Any = "auto",
         max_iter: int = 100,
         n_init: int = 1,
         init_params: str = "kmeans",
@@ -174,7 +175,7 @@ class GaussianMixture(FittedMixture):
         sample = Sample(checked.X, weights, k, kind.has_matrices, threads)
 
         given = check_start(self.weights_init, self.means_init, self.precisions_init, kind, k, d)
-        floors = None if isinstance(self.reg_covar, str) else np.full(d, float(self.reg_covar))
+        floors = check_floors(self.reg_covar, kind, d)
         previous = -math.inf
         if goes_on:
             given, previous = self._last_fit(d), getattr(self, "lower_bound_", previous)
@@ -202,8 +203,6 @@ class GaussianMixture(FittedMixture):
             check_count(name, getattr(self, name))
         check_count("max_iter", self.max_iter, least=0)
         check_non_negative("tol", self.tol)
-        if not (isinstance(self.reg_covar, str) and self.reg_covar == "auto"):
-            check_non_negative("reg_covar, unless 'auto',", self.reg_covar)
         check_choice("init_params", self.init_params, METHODS)
         check_choice("warm_start", self.warm_start, (True, False))
         check_verbose(self.verbose)
@@ -243,9 +242,4 @@ class GaussianMixture(FittedMixture):
             message = f"EM did not converge in max_iter={self.max_iter} rounds. Allow more, or raise tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         if self.max_iter and len(collapsed := np.flatnonzero(solution.collapsed)):
-            message = (
-                f"Component{'s' * (len(collapsed) > 1)} {', '.join(map(str, collapsed))} collapsed onto rows that "
-                "are too few or too alike for a covariance, so the likelihood depends on the regularisation. "
-                "Use fewer components, a simpler covariance_type or a greater reg_covar."
-            )
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(CollapseWarning(collapsed), stacklevel=3)

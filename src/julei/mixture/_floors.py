@@ -1,6 +1,7 @@
 """Regularisation: what is added to the variances, so that no component can shrink to a point."""
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.threads import Threads
@@ -9,6 +10,20 @@ from julei.mixture._model import Clusters, CovarianceType, Mixture, diagonals
 
 _FLOOR = 1e-6  # of a column's variance within clusters
 _RIDGE = 1e-9  # of a singular covariance's own diagonal: well above the rounding of its sums
+_MOST_SLIGHT = 1e-4  # of a column's whole variance: to rest on a greater floor is no collapse
+
+
+class CollapseWarning(ConvergenceWarning):  # type: ignore[misc]
+    def __init__(self, components: Array) -> None:
+        super().__init__(components)
+        self.components = components
+
+    def __str__(self) -> str:
+        return (
+            f"Component{'s' * (len(self.components) > 1)} {', '.join(map(str, self.components))} collapsed onto "
+            "rows that are too few or too alike for a covariance, so the likelihood depends on the regularisation. "
+            "Use fewer components, a simpler covariance_type or a greater reg_covar."
+        )
 
 
 def relative_floors(clusters: Clusters, kind: CovarianceType) -> Floats:
@@ -69,16 +84,17 @@ class Regularizer:
             self._was_singular = self._was_singular | is_singular
 
     def collapsed(self, mixture: Mixture) -> Array:
-        """Return a mask of the components that are empty, were singular, or rest on the floors.
+        """Return a mask of the components that are empty, were singular, or rest on slight floors.
 
         A direction in which all the rows together are flat, such as a constant column, doesn't count.
         """
-        floors = self._floors[: mixture.factors.shape[1]]
+        overall = _overall_covariance(mixture)
+        floors = np.minimum(self._floors[: len(overall)], _MOST_SLIGHT * diagonals(overall[None])[0])
         squares = np.square(mixture.factors)
         # The trace of precision × floors counts the directions in which the floors are all the variance.
         n_flat = ((squares.sum(axis=2) if squares.ndim == 3 else squares) * floors).sum(axis=1)
         if n_flat.max() > 0.5:
-            n_flat -= _n_flat_overall(mixture, floors)
+            n_flat -= _n_flat_overall(overall, floors)
         return np.asarray((n_flat > 0.5) | self._was_singular | (mixture.weights == 0))
 
     def _added(self, variances: Floats) -> Floats:
@@ -88,14 +104,20 @@ class Regularizer:
         return floors + np.where(self._was_singular[:, None], rescue + _RIDGE * np.abs(variances), 0)
 
 
-def _n_flat_overall(mixture: Mixture, floors: Floats) -> float:
+def _overall_covariance(mixture: Mixture) -> Floats:
+    """Return that of the whole mixture, in the form of a component's."""
     weights, offsets = mixture.weights, mixture.means - mixture.means[mixture.weights.argmax()]
     offsets -= weights @ offsets
     within = np.einsum("k,k...->...", weights, mixture.covariances)
     if within.ndim == 1:
         across = weights @ np.square(offsets)
-        return float((floors / (within + (across if len(within) > 1 else across.mean()))).sum())
-    overall = within + offsets.T * weights @ offsets
+        return np.asarray(within + (across if len(within) > 1 else across.mean()))
+    return np.asarray(within + offsets.T * weights @ offsets)
+
+
+def _n_flat_overall(overall: Floats, floors: Floats) -> float:
+    if overall.ndim == 1:
+        return float((floors / overall).sum())
     spreads = np.sqrt(overall.diagonal())
     variances, axes = np.linalg.eigh(overall / np.outer(spreads, spreads))
     held = floors / overall.diagonal() @ np.square(axes)

@@ -1,0 +1,79 @@
+"""A Gaussian mixture on a table, whose columns may have few values, with its warnings in the table's terms."""
+
+import warnings
+
+import numpy as np
+
+from julei._engine.arrays import Array, Floats
+from julei.analysis._assign import number_by_size
+from julei.analysis._options import Options
+from julei.analysis._points import Points
+from julei.mixture import GaussianMixture
+from julei.mixture._floors import CollapseWarning
+from julei.mixture._model import diagonals
+from julei.tables._errors import quote_some
+
+_FEW_VALUES = 20
+_SAMPLED = 2000  # rows that show how far apart a column's values are
+_MOST_LISTED = 8
+
+
+def fit_mixture(points: Points, k: int, covariance: str, options: Options) -> GaussianMixture:
+    model = GaussianMixture(
+        k,
+        covariance_type=covariance,
+        reg_covar=_floors(points),
+        random_state=options.seed,
+        verbose=int(options.verbose),
+    )
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        warnings.filterwarnings("ignore", "EM did not converge")
+        model.fit(points.matrix).set_params(verbose=0)
+    for warning in caught:
+        if not isinstance(warning.message, CollapseWarning):
+            warnings.warn(warning.message, stacklevel=2)
+        # A component that is no row's cluster has a warning of its own.
+        elif len(components := np.intersect1d(warning.message.components, model.labels_)):
+            warnings.warn(_word_collapse(model, points, components), stacklevel=2)
+    if not model.converged_:
+        warnings.warn(
+            f"The mixture was still changing after {model.max_iter} rounds; a smaller -k or a simpler "
+            "--covariance may settle.",
+            stacklevel=2,
+        )
+    return model
+
+
+def _floors(points: Points) -> Floats | str:
+    """Return the variance of rounding to each column's values, if some column has few.
+
+    A component would otherwise shrink onto one category or rating, and that would outweigh all other columns.
+    """
+    X = points.matrix
+    rows = np.vstack([X[:: 1 + len(X) // _SAMPLED], X.min(axis=0), X.max(axis=0)], dtype=np.float64)
+    gaps = [np.diff(np.unique(column)) for column in rows.T]
+    if not any(0 < len(each) < min(_FEW_VALUES, len(X) // 2) for each in gaps):
+        return "auto"
+    steps = np.array([np.median(each) if len(each) else 0 for each in gaps])
+    steps[steps == 0] = steps[steps > 0].min()
+    # Two categories differ in two one-hot columns.
+    counts = [1 + (part.kind == "one-hot") for part in points.encoding.parts for _ in part.suffixes]
+    return np.asarray(counts * np.square(steps.clip(max=1e140)) / 12)  # greater values are refused
+
+
+def _word_collapse(model: GaussianMixture, points: Points, components: Array) -> str:
+    clusters = np.sort(number_by_size(model.labels_, model.n_components)[components])
+    subject = f"cluster{'s' * (len(clusters) > 1)} {', '.join(map(str, clusters))}"
+    if len(clusters) > _MOST_LISTED:
+        subject = f"{len(clusters):,} clusters"
+    mixture, d = model._mixture(), points.matrix.shape[1]
+    variances = np.broadcast_to(diagonals(mixture.covariances), mixture.means.shape)
+    overall = mixture.weights @ (variances + np.square(mixture.means - mixture.weights @ mixture.means))
+    is_flat = (variances[components] < 2 * model.reg_covar_).any(axis=0) & (overall > 1e3 * model.reg_covar_)
+    owners = np.array([part.name for part in points.encoding.parts for _ in part.suffixes], object)
+    effect = "which makes the mixture fit them too well"
+    if is_flat.any() and np.bincount(model.labels_)[components].max() > d:
+        names = quote_some(list(dict.fromkeys(owners[is_flat])))
+        return f"In {subject}, the rows share one value of {names}, {effect}; try --covariance tied, or --ignore."
+    simpler = " or --covariance tied" * (model.covariance_type != "tied")
+    return f"In {subject}, the rows are too few or too alike for a covariance, {effect}; try a smaller -k{simpler}."

@@ -116,3 +116,10 @@ def test_penguins_are_three_species_whatever_the_seed(shared_data):
     for seed in range(4):
         analysis = analyze(shared_data / "tables" / "penguins_raw.csv", truth="Species", random_state=seed)
         assert analysis.to_dict()["external"]["adjusted_rand"] > 0.9
+
+
+def test_values_that_no_mixture_takes_are_left_to_the_other_methods():
+    X, _ = shapes.triangle()
+    analysis = run(X * 1e145)
+    assert analysis.labels.tolist() == run(X).labels.tolist()
+    assert "gmm" not in {each["method"] for each in candidates(analysis)}

@@ -85,3 +85,10 @@ def test_a_column_that_dominates_is_named_unless_it_is_the_only_one():
         run({"age": X[:, 0], "income": 1000 * X[:, 1]}, k=3, method="kmeans")
     )
     assert "restate" not in said(run({"income": X[:, 1]}, k=3, method="kmeans"))
+
+
+def test_resampled_rows_keep_the_whole_tables_mahalanobis_distance():
+    X, _ = shapes.triangle()
+    rare = np.where(np.arange(len(X)), 0, 0.5)  # constant on the rows of some rounds
+    result = run(np.column_stack([X, rare]), method="genie", k=3, metric="mahalanobis").to_dict()
+    assert len(result["stability"]) == 3

@@ -64,7 +64,7 @@ def _keys(first: Array, second: Array, k: int) -> Array:
     return np.asarray(np.minimum(first, second) * k + np.maximum(first, second))
 
 
-def _shortfall(expected: Floats, counts: Floats) -> Floats:
+def _shortfall(expected: Floats, counts: Array) -> Floats:
     """The square root of a Poisson count has a standard error of a half."""
     return np.asarray(2 * (np.sqrt(expected + 0.25) - np.sqrt(counts + 0.25)))
 

@@ -46,13 +46,17 @@ def has_shapes(points: Points) -> bool:
 def affords_tree(points: Points) -> bool:
     n_rows, width = points.matrix.shape
     is_narrow = width <= _NARROW and points.metric != "gower"
-    return n_rows <= _MOST_NARROW_ROWS if is_narrow else n_rows**2 * (width + 16) <= _TREE_WORK
+    return bool(n_rows <= _MOST_NARROW_ROWS if is_narrow else n_rows**2 * (width + 16) <= _TREE_WORK)
 
 
 def most_components(points: Points, n_sampled: int) -> int:
     """Return how many covariances the sample has rows for, and the table time for."""
+    from julei.analysis._mixture import beyond_range
+
     n_rows, width = points.matrix.shape
-    if points.metric not in METHODS["gmm"].metrics:
+    if points.metric not in METHODS["gmm"].metrics or (
+        points.encoding.scale == "none" and beyond_range(points).any()
+    ):
         return 0
     return min(n_sampled // (3 * width), int(_MIXTURE_WORK / (n_rows * width * (width + 8))))
 

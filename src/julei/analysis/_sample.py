@@ -26,15 +26,23 @@ def take(points: Points, positions: Array) -> Points:
     """Return some of the points, to fit. As new rows do, they have no plans."""
     if len(positions) == len(points.matrix):
         return points
-    return replace(points, plans=[], rows=points.rows[positions], matrix=points.matrix[positions])
+    some = replace(points, plans=[], rows=points.rows[positions], matrix=points.matrix[positions])
+    if points.metric == "mahalanobis":  # which all rows define; these alone may have a constant column
+        return replace(some, matrix=_embed(points, positions), metric="euclidean")
+    return some
+
+
+def _embed(points: Points, positions: Array | None = None) -> Array:
+    threads = Threads(None)
+    return open_space(points.matrix, points.measure, None, threads).coordinates(threads, positions)
 
 
 def terrain_of(points: Points) -> Terrain:
     """Measure the points in a Euclidean space that has about the metric's near and far."""
-    threads = Threads(None)
-    if points.metric in ("gower", "hamming"):
-        return survey(np.hstack([block for _, block in blocks(points)]), threads)
-    return survey(open_space(points.matrix, points.measure, None, threads).coordinates(threads), threads)
+    is_coded = points.metric in ("gower", "hamming")
+    return survey(
+        np.hstack([block for _, block in blocks(points)]) if is_coded else _embed(points), Threads(None)
+    )
 
 
 def blocks(points: Points) -> Iterator[tuple[str, Array]]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from julei.analysis._options import Options
 from julei.analysis._points import Points
 from julei.analysis._sample import sample_rows, take, terrain_of
 from julei.report import Candidate, Search
+from julei.tables import InputError
 
 _MOST_JUDGED = 300  # clusters that were asked for; more get the central method
 _BIC_RULE = "The score is minus the Bayesian information criterion (BIC), for each row."
@@ -113,7 +115,8 @@ def _by_evidence(
     mixtures = _families.family(points, positions, replace(options, method="gmm"))
     for k in sorted({best, *(k for k in counts if k <= EVERY_K)}):
         if k <= _families.most_components(points, len(positions)):
-            yield judge(mixtures(k))
+            with suppress(InputError):  # values whose variance is out of range
+                yield judge(mixtures(k))
     if _families.affords_tree(points):
         yield from scan("genie", counts)
         yield from map(judge, _families.dense_trials(points, positions, options))

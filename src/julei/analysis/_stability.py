@@ -25,6 +25,8 @@ def measure_stability(points: Points, labels: Array, options: Options, n_sampled
     It is None where there is little to compare, or where the settings mean something else on a sample.
     """
     k, share = int(labels.max()) + 1, _SHARE * n_sampled / len(labels)
+    if n_sampled < _FEW:
+        return None
     if not 1 < k <= min(_MOST_CLUSTERS, n_sampled / 3) or (resized := _resized(options, share, k)) is None:
         return None
     sizes = np.bincount(labels - NOISE)

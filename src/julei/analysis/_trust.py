@@ -34,7 +34,7 @@ def examine(points: Points, labels: Array, options: Options) -> Examined:
     stability = measure_stability(points, labels, options, len(positions))
     doubts = [
         *_doubts_about_structure(sample, labels[positions], options),
-        *_doubts_about_columns(sample, labels[positions]),
+        *_doubts_about_columns(sample, labels[positions], options.metric),
         *_doubts_about_clusters(np.bincount(labels[labels != NOISE]), stability),
     ]
     return Examined(stability, doubts)
@@ -75,13 +75,13 @@ def _find_structure(sample: Points, terrain: Terrain, options: Options) -> Optio
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
-def _doubts_about_columns(sample: Points, labels: Array) -> Iterator[str]:
+def _doubts_about_columns(sample: Points, labels: Array, metric: str) -> Iterator[str]:
     """Warn if one column has nearly all the variance between the clusters, and tells nearly all rows of each."""
     clustered = np.flatnonzero(labels != NOISE)
     _, codes, sizes = np.unique(labels[clustered], return_inverse=True, return_counts=True)
     if len(sample.encoding.column_names) < 2 or not 1 < len(sizes) <= most_clusters(len(codes)):
         return
-    if sample.metric in ("haversine", "mahalanobis", "cosine", "correlation"):  # which mix the columns
+    if metric in ("haversine", "mahalanobis", "cosine", "correlation"):  # which mix the columns
         return
     parts: dict[str, list[Array]] = {}
     for name, block in blocks(take(sample, clustered)):

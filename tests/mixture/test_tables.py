@@ -6,6 +6,7 @@ import pytest
 
 import julei
 from julei.metrics import adjusted_rand_score
+from julei.tables import InputError
 from tests.mixture.cases import TYPES
 
 GROUPS = np.repeat([0, 1, 2], [250, 200, 150])
@@ -47,3 +48,19 @@ def test_a_cluster_of_too_few_rows_is_named():
     table.loc[:1] = [[20, 21], [21, 20]]
     warning = julei.analyze(table, method="gmm", k=4, scale="standard").warnings[0]
     assert warning.startswith("In cluster 3, the rows are too few")
+
+
+def test_a_marker_among_numbers_is_no_collapse():
+    random = np.random.default_rng(0)
+    table = numbers(random).assign(days=np.where(GROUPS == 2, random.integers(100, 400, 600), -1))
+    found = julei.analyze(table, method="gmm", k=3)
+    assert (adjusted_rand_score(GROUPS, found.labels), found.warnings) == (pytest.approx(1, abs=0.02), [])
+
+
+@pytest.mark.parametrize("unit", [1e-130, 1e145])
+def test_a_column_with_no_variance_in_float64_is_refused_by_name(unit):
+    table = numbers(np.random.default_rng(0)) * [1, unit]
+    with pytest.raises(InputError, match=r"'b'.*scale standard"):
+        julei.analyze(table, method="gmm", k=3, scale="none")
+    assert len(set(julei.analyze(table, method="gmm", k=3, scale="standard").labels)) == 3
+    assert julei.analyze(table, k=3, scale="none").to_dict()["method"] != "gmm"

@@ -9,9 +9,10 @@ from julei.analysis._assign import number_by_size
 from julei.analysis._options import Options
 from julei.analysis._points import Points
 from julei.mixture import GaussianMixture
+from julei.mixture._checks import LEAST_SIZE, MOST_SIZE
 from julei.mixture._floors import CollapseWarning
 from julei.mixture._model import diagonals
-from julei.tables._errors import quote_some
+from julei.tables._errors import InputError, quote_some
 
 _FEW_VALUES = 20
 _SAMPLED = 2000  # rows that show how far apart a column's values are
@@ -19,6 +20,11 @@ _MOST_LISTED = 8
 
 
 def fit_mixture(points: Points, k: int, covariance: str, options: Options) -> GaussianMixture:
+    if (is_beyond := beyond_range(points)).any():
+        raise InputError(
+            f"--method gmm can't take the variance of {_names(points, is_beyond)}, whose values are too large or "
+            "too small; try --scale standard."
+        )
     model = GaussianMixture(
         k,
         covariance_type=covariance,
@@ -44,6 +50,12 @@ def fit_mixture(points: Points, k: int, covariance: str, options: Options) -> Ga
     return model
 
 
+def beyond_range(points: Points) -> Array:
+    """Return a mask of the matrix's columns whose variances could leave float64."""
+    sizes = np.maximum(points.matrix.max(axis=0), -points.matrix.min(axis=0), dtype=np.float64)
+    return np.asarray((sizes > MOST_SIZE) | ((sizes > 0) & (sizes < LEAST_SIZE)))
+
+
 def _floors(points: Points) -> Floats | str:
     """Return the variance of rounding to each column's values, if some column has few.
 
@@ -56,9 +68,11 @@ def _floors(points: Points) -> Floats | str:
         return "auto"
     steps = np.array([np.median(each) if len(each) else 0 for each in gaps])
     steps[steps == 0] = steps[steps > 0].min()
-    # Two categories differ in two one-hot columns.
-    counts = [1 + (part.kind == "one-hot") for part in points.encoding.parts for _ in part.suffixes]
-    return np.asarray(counts * np.square(steps.clip(max=1e140)) / 12)  # greater values are refused
+    kinds = np.array([part.kind for part in points.encoding.parts for _ in part.suffixes])
+    markers = np.flatnonzero(kinds == "marker")  # each follows a number, in which its rows all have one value
+    steps[markers - 1] = np.maximum(steps[markers - 1], steps[markers])
+    counts = 1 + (kinds == "one-hot")  # two categories differ in two such columns
+    return np.asarray(counts * np.square(steps) / 12)
 
 
 def _word_collapse(model: GaussianMixture, points: Points, components: Array) -> str:
@@ -70,10 +84,15 @@ def _word_collapse(model: GaussianMixture, points: Points, components: Array) ->
     variances = np.broadcast_to(diagonals(mixture.covariances), mixture.means.shape)
     overall = mixture.weights @ (variances + np.square(mixture.means - mixture.weights @ mixture.means))
     is_flat = (variances[components] < 2 * model.reg_covar_).any(axis=0) & (overall > 1e3 * model.reg_covar_)
-    owners = np.array([part.name for part in points.encoding.parts for _ in part.suffixes], object)
     effect = "which makes the mixture fit them too well"
     if is_flat.any() and np.bincount(model.labels_)[components].max() > d:
-        names = quote_some(list(dict.fromkeys(owners[is_flat])))
+        names = _names(points, is_flat)
         return f"In {subject}, the rows share one value of {names}, {effect}; try --covariance tied, or --ignore."
     simpler = " or --covariance tied" * (model.covariance_type != "tied")
     return f"In {subject}, the rows are too few or too alike for a covariance, {effect}; try a smaller -k{simpler}."
+
+
+def _names(points: Points, is_chosen: Array) -> str:
+    """Quote the table's columns that some of the matrix's come from."""
+    owners = np.array([part.name for part in points.encoding.parts for _ in part.suffixes], object)
+    return quote_some(list(dict.fromkeys(owners[is_chosen])))

@@ -10,16 +10,13 @@ from sklearn.neighbors import NearestNeighbors
 
 from julei._engine.threads import Threads
 from julei._neighbors import (
-    Radius,
     build_index,
     closest_foreign_pair,
     core_distances,
     nearest_neighbors,
-    weights_within,
 )
 from julei.distances._norms import correct
 from julei.distances._open import open_space
-from julei.distances._pairwise import distance_matrix
 from tests.neighbors.cases import THREADS, indexes, reduced_matrix, spaces
 from tests.reference import neighbors as naive
 from tests.samples import AWKWARD, awkward, blobs
@@ -40,22 +37,6 @@ def test_neighbors_are_the_definitions(case, k):
     for index in indexes(space):
         check_neighbors(index, min(k, len(space)))
         check_neighbors(index, min(k, len(space)), new)
-
-
-@settings(max_examples=150)
-@given(spaces(n_new=21), st.booleans(), st.floats(0, 1), st.sampled_from([1, 7, np.inf]))
-def test_weights_within_a_radius_include_its_boundary(case, visiting, quantile, enough):
-    space, new = case[0], case[1] if visiting else None
-    D = distance_matrix(new or space, space, THREADS)
-    distance = np.quantile(D, quantile**3, method="lower")
-    weights = np.arange(len(space)) % 4.0
-    for index in indexes(space):
-        queries = index.visiting(new, THREADS) if visiting else index.own(np.arange(0, len(space), 3))
-        sums = weights_within(
-            index, queries, Radius.of(index, distance, new), weights[index.order], enough, THREADS
-        )
-        expected = (D[queries.members if visiting else index.order[queries.members]] <= distance) @ weights
-        assert_array_equal(np.minimum(sums, enough), np.minimum(expected, enough))
 
 
 @settings(max_examples=150)

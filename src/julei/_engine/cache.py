@@ -22,6 +22,7 @@ import numba
 import numpy as np
 from numba.core import compiler, serialize
 from numba.core.caching import NullCache
+from numba.core.runtime import rtsys
 
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^\s*from julei([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
@@ -83,7 +84,9 @@ class KernelCache(NullCache):  # type: ignore[misc]
         checksum, payload = content[:32], content[32:]
         if self._stamp is None or checksum != _digest(self._stamp + payload):
             return None
-        context.refresh()
+        rtsys.initialize(
+            context
+        )  # Numba's own cache imports the whole compiler here, which loading doesn't need
         return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
 
     def save_overload(self, signature: Any, result: Any) -> None:

@@ -31,7 +31,7 @@ calls `task(walk, block)` for each block of them. The task's kernel takes sixtee
 The query of a lane is `walk.queries.members[first + lane]`: a position if it is indexed, else a new row's number.
 Its own tile comes first, and near tiles tend to come before far ones. The kernel steers the walk in these ways:
 
-- Lowering `walk.limits[lane]` narrows a search, and `RETIRED` ends it: `weights_within` caps its sums so.
+- Lowering `walk.limits[lane]` narrows a search, and `RETIRED` ends it.
   With `walk.ties[lane]` at the best row so far, equal rows are skipped too, however many they are.
 - On `index.labelled(labels)`, a lane skips every subtree whose rows all have `walk.labels[lane]`: those of its
   own component, say, or those that are not core rows.
@@ -42,7 +42,7 @@ from julei._neighbors._closest import closest_rows
 from julei._neighbors._foreign import Pair, closest_foreign_pair
 from julei._neighbors._index import Index, build_index
 from julei._neighbors._nearest import Neighbors, core_distances, nearest_neighbors
-from julei._neighbors._radius import Radius, weights_within, within
+from julei._neighbors._radius import Radius, within
 from julei._neighbors._spanning import SpanningTree, spanning_tree
 from julei._neighbors._walk import RETIRED, Queries, Walk, begin, measure, next_tile
 
@@ -64,6 +64,5 @@ __all__ = [
     "nearest_neighbors",
     "next_tile",
     "spanning_tree",
-    "weights_within",
     "within",
 ]

@@ -4,13 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.jit import inline, kernel
+from julei._engine.jit import inline
 from julei._engine.stacks import WIDTH
-from julei._engine.threads import Block, Threads
 from julei._engine.vector import bits, lowest_bit
 from julei._neighbors._index import Index
-from julei._neighbors._walk import RETIRED, Queries, Walk, begin, measure, next_tile
+from julei._neighbors._walk import Walk, measure
 from julei.distances._formula import Formula, formula_distance
 from julei.distances._space import Space
 
@@ -44,38 +42,3 @@ def within(walk: Walk, radius: Radius, first: int, lane: int, tile: int) -> int:
         if formula_distance(radius.queries, member, radius.indexed, tile * WIDTH + hit) > radius.distance:
             hits ^= 1 << hit
     return hits
-
-
-def weights_within(
-    index: Index, queries: Queries, radius: Radius, weights: Array, enough: float, threads: Threads
-) -> Floats:
-    """Return, for each query, the sum of the positions' float64 weights within the radius.
-
-    A search stops once its sum reaches `enough`, so make that infinite if any weight is negative.
-    """
-    sums = np.zeros(len(queries.members))
-
-    def add(walk: Walk, block: Block) -> None:
-        _add_weights(walk, radius, weights, float(enough), sums[block.start : block.stop])
-
-    index.map(add, queries, threads, int(min(enough, len(index))))
-    return sums
-
-
-@kernel
-def _add_weights(walk: Walk, radius: Radius, weights: Floats, enough: float, sums: Floats) -> None:
-    for first in range(0, len(sums), WIDTH):
-        begin(walk, first, radius.limit, False)
-        while True:
-            tile, lanes = next_tile(walk)
-            if lanes == 0:
-                break
-            while lanes:
-                lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-                hits, total = within(walk, radius, first, lane, tile), sums[first + lane]
-                while hits:
-                    total += weights[np.uint64(tile * WIDTH + lowest_bit(hits))]
-                    hits &= hits - 1
-                sums[first + lane] = total
-                if total >= enough:
-                    walk.limits[lane] = RETIRED

@@ -123,7 +123,7 @@ def _join(order: Array, exits: Exits, chosen: Array, parents: Array, edges: Edge
         position = chosen[label]
         if position != UNKNOWN:
             other = exits.labels[np.uint32(exits.partners[np.uint32(position)])]
-            a, b = _root(parents, label), _root(parents, np.int64(other))
+            a, b = _root(parents, label), _root(parents, np.int64(other))  # type: ignore[arg-type]
             if a != b:
                 parents[np.uint32(max(a, b))] = min(a, b)
                 edges.i[count], edges.j[count] = _ends(order, exits, position)

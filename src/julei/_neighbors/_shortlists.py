@@ -68,7 +68,7 @@ def _search(walk: Walk, best: Floats, offers: Floats, lists: Lists) -> None:
             n_offers = 0
             while lanes:
                 lane, lanes = np.uint64(lowest_bit(lanes)), lanes & (lanes - 1)
-                distances, slot = measure(walk, np.int64(lane), tile), 0
+                distances, slot = measure(walk, np.int64(lane), tile), 0  # type: ignore[arg-type]
                 hits = bits(distances < walk.limits[lane])
                 while hits:
                     hit, hits = lowest_bit(hits), hits & (hits - 1)
@@ -80,7 +80,7 @@ def _search(walk: Walk, best: Floats, offers: Floats, lists: Lists) -> None:
                 _insert(best, offers, offer)
             farthest = tile_feature(best, _DISTANCES, k)
             set_lanes(walk.limits, 0, minimum(farthest, get_lanes(walk.limits, 0)))
-        for lane in range(count):
+        for lane in range(count):  # type: ignore[assignment]
             line = np.uint64(first + lane)
             for slot in range(np.uint64(reduced.shape[1])):
                 kept = np.uint64(k) - slot

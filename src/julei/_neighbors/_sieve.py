@@ -120,7 +120,7 @@ def _fill_tiles(stack: Floats, start: int, stop: int, sieve: Sieve) -> None:
         for a in range(len(sieve.centers)):
             other = reduced_distances(_NORM, stack, tile, sieve.centers, a)
             sieve.margins[a, node] = least(_difference_below(other, own))
-        units = _encode(stack, tile, sieve.centers, b, own, sieve.codes)
+        units = _encode(stack, tile, sieve.centers, b, own, sieve.codes)  # type: ignore[arg-type]
         set_lanes(sieve.factors, (tile, 0, 0), units * (-2 * sieve.scale))
         set_lanes(sieve.factors, (tile, 1, 0), own * (sieve.scale * sieve.scale * sieve.shrink))
 
@@ -168,6 +168,6 @@ def sift(sieve: Sieve, probe: Probe, queries: Floats, limits: Floats, tile: int,
         for column in range(COLUMNS):
             lane = np.uint64(lowest_bit(waiting | 1 << (WIDTH - 1)))
             scores = fma(like(products[column], units) * units, probe.factors[0, lane], norms)
-            kept |= waiting & -waiting & -np.int64(bits(scores > probe.factors[1, lane]) != 2**WIDTH - 1)
+            kept |= waiting & -waiting & -np.int64(bits(scores > probe.factors[1, lane]) != 2**WIDTH - 1)  # type: ignore[assignment]
             waiting &= waiting - 1
     return kept

@@ -101,7 +101,7 @@ def next_tile(walk: Walk) -> tuple[int, int]:
             np.int64(sieve.groups[node]) if _has_sieve(norm, sieve) else MIXED,
         )
         if group != MIXED:
-            bounds = plane_bounds(sieve, walk.probe, node, group)
+            bounds = plane_bounds(sieve, walk.probe, node, group)  # type: ignore[arg-type]
             if not bits(bounds <= get_lanes(walk.limits, 0)) & lanes:
                 continue
         if np.int64(node) < len(tree.boxes):
@@ -117,10 +117,10 @@ def next_tile(walk: Walk) -> tuple[int, int]:
             depth += 2
             continue
         if group != MIXED:
-            lanes = sift(sieve, walk.probe, walk.rows, walk.limits, tile, group, lanes)
+            lanes = sift(sieve, walk.probe, walk.rows, walk.limits, tile, group, lanes)  # type: ignore[arg-type]
         if lanes:
             walk.pending[0] = depth
-            return tile, lanes
+            return tile, lanes  # type: ignore[return-value]
     walk.pending[0] = 0
     return 0, 0
 

@@ -41,7 +41,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the letters of a column's name
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = typer.main.get_command(app).main(list(arguments) or ["--help"], "julei", standalone_mode=False)
+        status = typer.main.get_command(app).main(
+            list(arguments) or ["--help"], "julei", standalone_mode=False
+        )
     except typer.TyperException as mistake:
         say(f"error: {' '.join(mistake.format_message().splitlines())}")
         return _MISTAKE

@@ -30,7 +30,8 @@ class Space(NamedTuple):
     used: Array  # a mask of the caller's columns; the rest are zero throughout
 
     def enter(self, points: Floats) -> Floats:
-        return np.ldexp(points.compress(self.used, axis=1), -self.exponent, order="C")
+        entered: Floats = np.ldexp(points.compress(self.used, axis=1), -self.exponent, order="C")
+        return entered
 
     def leave(self, points: Floats) -> Floats:
         result = np.zeros((len(points), len(self.used)))
@@ -101,6 +102,8 @@ def _refuse_vanishing_values(X: Any, least: float) -> None:
 
 def _used_columns(X: Any, centers: Floats | None) -> Array:
     """Return a mask of the columns where a sparse row or a centre isn't zero. Hashed text leaves most unused."""
-    used = np.zeros(X.shape[1], bool) if centers is None else centers.reshape(-1, X.shape[1]).any(axis=0)
+    used = np.zeros(X.shape[1], bool)
+    if centers is not None:
+        used |= centers.reshape(-1, X.shape[1]).any(axis=0)
     used[X.indices] = used[0] = True
     return np.asarray(used)

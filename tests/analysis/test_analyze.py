@@ -98,7 +98,7 @@ def test_a_frame_gives_its_files_result(penguins, convert):
 def test_predictions_match_columns_by_name(penguins):
     frame = pd.read_csv(PENGUINS).iloc[:, :0:-1]
     for table in (frame, PENGUINS):
-        with pytest.warns(UserWarning, match="2 row.* have no"):
+        with pytest.warns(UserWarning, match="row.* have no"):
             assert penguins.predict(table).tolist() == penguins.labels.tolist()
     with pytest.warns(UserWarning, match="island"):
         assert penguins.predict(frame[:2].assign(island="Anvers")).tolist() == penguins.labels[:2].tolist()
@@ -153,3 +153,26 @@ def test_mistakes_are_named_as_arguments(options, cause):
 def test_an_unknown_setting_is_refused():
     with pytest.raises(TypeError, match="n_clusters"):
         analyze(PENGUINS, n_clusters=3)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "manhattan", "chebyshev"])
+def test_categories_alone_are_not_measured_in_standard_deviations(metric):
+    table = {"a": list("xy") * 4, "b": list("uuvv") * 2}
+    found = analyze(table, columns=["a"], k=1, metric=metric).to_dict()
+    (diameter,) = found["statistics"]["diameters"]
+    assert found["unit"] == f"in units where one differing category counts {diameter:.2g}"
+
+
+def test_minkovdm_names_only_the_units_that_it_has():
+    table = {"a": list("xy") * 4, "x": np.arange(8) / 3, "class": list("pqpqpqqp")}
+    units = [
+        analyze(table, columns=[name], classes="class", k=1, metric="minkovdm").to_dict()["unit"]
+        for name in "ax"
+    ]
+    assert units == ["in shares of classes", "in standard deviations"]
+
+
+@pytest.mark.parametrize("n_rows", [1, 9])
+def test_equal_rows_are_refused_without_idle_advice(n_rows):
+    with pytest.raises(ValueError, match="clusters need rows that differ"):
+        analyze({"a": [1] * n_rows, "b": ["x"] * n_rows})

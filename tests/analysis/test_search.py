@@ -123,3 +123,19 @@ def test_values_that_no_mixture_takes_are_left_to_the_other_methods():
     analysis = run(X * 1e145)
     assert analysis.labels.tolist() == run(X).labels.tolist()
     assert "gmm" not in {each["method"] for each in candidates(analysis)}
+
+
+@pytest.mark.parametrize("k", ["auto", 2])
+def test_a_long_fit_of_medoids_starts_only_by_name(monkeypatch, k):
+    monkeypatch.setattr(_families, "_MOST_MEDOID_ROWS", 39)
+    table = {"x": shapes.groups([[0], [20]], 20)[0][:, 0], "kind": ["a"] * 20 + ["b"] * 20}
+    with pytest.raises(ValueError, match=r"every pair of rows.* on 40. .* give method kmedoids and k 2"):
+        run(table, metric="manhattan", k=k)
+    assert run(table, metric="manhattan", k=k, method="kmedoids").labels.max() == 1
+    assert (
+        run(table | {"x": table["x"].round()}, metric="manhattan", k=2).labels.max() == 1
+    )  # few distinct rows
+
+
+def test_the_only_number_that_was_tried_is_at_no_edge():
+    assert not any("largest" in warning for warning in run([[1, 2], [3, 5], [9, 9.5]]).warnings)

@@ -4,8 +4,9 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn import cluster, metrics
+from sklearn.pipeline import make_pipeline
 
-from julei import DBSCAN, GaussianMixture, Genie, KMeans, KMedoids, select_k
+from julei import DBSCAN, GaussianMixture, Genie, KMeans, KMedoids, TableEncoder, select_k
 from tests.analysis import shapes
 
 X, _ = shapes.groups([[0, 0], [6, 0], [40, 0]])
@@ -69,3 +70,13 @@ def test_estimates_say_so():
 def test_bad_input_is_refused(estimator, rows, k_range, message):
     with pytest.raises(ValueError, match=message):
         select_k(estimator, rows, k_range)
+
+
+def test_a_pipeline_is_scored_on_what_its_last_step_gets():
+    pipeline = make_pipeline(TableEncoder(), KMeans(random_state=0))
+    table = {"x": X[:, 0] * 1000, "group": np.repeat(list("abc"), 60)}
+    selection = select_k(pipeline, table, range(2, 5))
+    alone = select_k(pipeline[-1], TableEncoder().fit_transform(table), range(2, 5))
+    assert (selection.best_k, selection.scores) == (3, alone.scores)
+    assert selection.best_estimator.predict(table).tolist() == alone.best_estimator.labels_.tolist()
+    assert not hasattr(pipeline[0], "plan_")

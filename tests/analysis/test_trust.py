@@ -92,3 +92,47 @@ def test_resampled_rows_keep_the_whole_tables_mahalanobis_distance():
     rare = np.where(np.arange(len(X)), 0, 0.5)  # constant on the rows of some rounds
     result = run(np.column_stack([X, rare]), method="genie", k=3, metric="mahalanobis").to_dict()
     assert len(result["stability"]) == 3
+
+
+@pytest.mark.parametrize("options", [{"method": "kmeans", "k": 60}, {"method": "dbscan", "eps": 0.005}])
+def test_many_tight_groups_are_structure(options):
+    random = np.random.default_rng(0)
+    groups = np.repeat(random.random((60, 2)), 8, axis=0) + random.normal(0, 0.001, (480, 2))
+    assert NO_STRUCTURE not in said(run(np.vstack([groups, [[1.2, 0.5]]]), **options))
+
+
+def test_clusters_within_a_threshold_claim_to_be_no_more():
+    analysis = run(np.random.default_rng(0).random((300, 2)), method="threshold", threshold=0.3)
+    assert (analysis.warnings, analysis.to_dict()["stability"]) == ([], None)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "gower"])
+def test_a_few_categories_are_not_called_a_cloud(metric):
+    table = {"a": list("xyz") * 20, "b": list("uvv") * 20}
+    assert "a few combinations of categories" in said(run(table, metric=metric))
+    assert run(table, columns=["a"], k=3, metric=metric).warnings == [
+        "The clusters only restate 'a', the one column that is used."
+    ]
+
+
+def test_real_groups_are_not_doubted(shared_data):
+    assert analyze(shared_data / "tables" / "old_faithful.csv", method="hdbscan").warnings == []
+    places = analyze(
+        shared_data / "tables" / "airports.csv", method="dbscan", metric="haversine", eps=50, min_samples=10
+    )
+    assert NO_STRUCTURE not in said(places)
+
+
+def test_gaps_that_gower_outweighs_are_not_denied():
+    random = np.random.default_rng(0)
+    table = {name: random.choice(list("xyz"), 180) for name in "abc"} | {"x": shapes.triangle()[0][:, 0]}
+    assert f"{NO_STRUCTURE} under --metric gower" in said(run(table, metric="gower", k=2))
+
+
+@pytest.mark.parametrize("seed", [0, 1, 5, 7, 8])
+def test_chance_holes_in_one_column_are_no_structure(seed):
+    assert NO_STRUCTURE in said(run(np.random.default_rng(seed).random((400, 1))))
+
+
+def test_two_peaks_in_one_column_are():
+    assert run(shapes.groups([[0], [5]], 100)[0]).warnings == []

@@ -1,4 +1,5 @@
 import csv
+import re
 from functools import partial
 from pathlib import Path
 
@@ -59,6 +60,12 @@ RUNS = {
 }
 
 
+def about_the_fit(found):
+    """Return the warnings, but for the doubts about the clusters themselves."""
+    doubt = re.compile("unstable|tiny|restate|cluster structure|rows are dense")
+    return [warning for warning in found["warnings"] if not doubt.search(warning)]
+
+
 @pytest.mark.parametrize("options", RUNS)
 def test_a_method_is_its_estimator_on_the_standardised_columns(result, table, tmp_path, options):
     path, out = table(**dict(zip("xyz", ROWS.T, strict=True))), tmp_path / "out.csv"
@@ -68,7 +75,7 @@ def test_a_method_is_its_estimator_on_the_standardised_columns(result, table, tm
     assert adjusted_rand_score(labels, expected) == 1
     assert np.array_equal(labels == -1, expected == -1)
     assert found["sizes"] == np.bincount(labels[labels >= 0]).tolist() == sorted(found["sizes"], reverse=True)
-    assert (found["n_noise"], found["warnings"]) == (np.sum(labels == -1), [])
+    assert (found["n_noise"], about_the_fit(found)) == (np.sum(labels == -1), [])
     assert found["internal"]["dunn"] == pytest.approx(
         julei.metrics.dunn_score(STANDARDISED, labels, metric=found["metric"], noise_label=-1)
     )
@@ -126,20 +133,20 @@ def test_one_row_has_no_knee(refusal, table):
 @pytest.mark.parametrize("metric", ["euclidean", "jaccard"])
 def test_a_matrix_of_distances_gets_one_warning(result, table, metric):
     path = table(a=[0, 1.5, 4], b=[1.5, 0, 2.5], c=[4, 2.5, 0])
-    (warning,) = result("cluster", path, "--method", "kmedoids", "-k", 2, "--metric", metric)["warnings"]
+    (warning,) = about_the_fit(result("cluster", path, "--method", "kmedoids", "-k", 2, "--metric", metric))
     assert "looks like a matrix of distances" in warning
 
 
 def test_an_estimators_warning_is_passed_on(result, table, monkeypatch):
     monkeypatch.setattr("julei.kmedoids.KMedoids", partial(julei.KMedoids, max_iter=1))
     path = table(**dict(zip("xyz", ROWS.T, strict=True)))
-    (warning,) = result("cluster", path, "--method", "kmedoids", "-k", 20)["warnings"]
+    (warning,) = about_the_fit(result("cluster", path, "--method", "kmedoids", "-k", 20))
     assert "A swap may still lower the cost" in warning
 
 
 def test_kmedoids_with_too_few_distinct_rows(result, table):
     found = result("cluster", table(x=[1.5, 1.5, 2.5]), "--method", "kmedoids", "-k", 3)
-    assert found["warnings"] == ["There are too few distinct rows, so there are 2 clusters and not 3."]
+    assert about_the_fit(found) == ["There are too few distinct rows, so there are 2 clusters and not 3."]
 
 
 @pytest.mark.parametrize(

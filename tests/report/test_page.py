@@ -210,3 +210,9 @@ def test_nothing_heavy_is_imported_before_it_is_needed():
         print("matplotlib.pyplot" in sys.modules)
     """
     assert run_python(script).split() == ["[]", "[]", "False"]
+
+
+def test_the_verdict_does_not_praise_a_cut_across_real_groups():
+    found = analyze(make_circles(600, noise=0.03, factor=0.4, random_state=0)[0], k=2, method="kmeans")
+    text = Page(found.to_html()).text
+    assert "600 rows in 2 clusters The clusters cut across the groups" in text

@@ -55,7 +55,7 @@ def test_the_plan_and_the_names():
     assert TableEncoder().fit(FRAME.to_numpy()).get_feature_names_out()[1] == "x2=blue"
 
 
-@pytest.mark.parametrize("make", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("make", [dict, pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch])
 def test_new_rows_in_another_order_with_unseen_categories(make):
     encoder = pickle.loads(pickle.dumps(TableEncoder().fit(FRAME)))
     rows = make({"Size": ["s", "XL"], "other": [1, 2], "colour": ["green", "BLUE"], "mass": [1.5, None]})
@@ -150,3 +150,8 @@ def test_wrong_options(options, message):
 def test_wrong_rows(rows, message):
     with pytest.raises(ValueError, match=message):
         TableEncoder().fit(FRAME).transform(rows)
+
+
+def test_integers_that_numpy_lacks_are_numbers():
+    frame = pl.DataFrame({"x": pl.Series([1, None, 2**100], dtype=pl.Int128)})
+    assert TableEncoder(scale="none").fit_transform(frame).ravel().tolist() == [1, 2.0**99, 2.0**100]

@@ -11,6 +11,7 @@ from julei.analysis._options import Options
 from julei.analysis._points import Points
 from julei.analysis._sample import take
 from julei.analysis._terrain import CORE
+from julei.tables import InputError
 
 EVERY_K = 10  # few clusters: each such number is tried
 
@@ -21,6 +22,8 @@ _LEAST_SHARE = 50  # HDBSCAN's clusters have at least one row in so many
 _MIXTURE_WORK = 3e9  # rows × components × columns × (columns + 8)
 _TREE_WORK = 5e10  # rows² × (columns + 16)
 _NARROW, _MOST_NARROW_ROWS = 3, 1_000_000  # columns in which a spanning tree takes about linear time
+
+_MOST_MEDOID_ROWS = 100_000  # distinct ones
 
 
 class Trial(NamedTuple):
@@ -59,6 +62,21 @@ def most_components(points: Points, n_sampled: int) -> int:
     ):
         return 0
     return min(n_sampled // (3 * width), int(_MIXTURE_WORK / (n_rows * width * (width + 8))))
+
+
+def check_wait(points: Points, chosen: Options) -> None:
+    """Refuse to start a long fit that the user hasn't named."""
+    if chosen.method != "kmedoids" or len(points.matrix) <= _MOST_MEDOID_ROWS:
+        return
+    distinct: set[bytes] = set()
+    for row in points.matrix:
+        distinct.add(row.tobytes())
+        if len(distinct) > _MOST_MEDOID_ROWS:
+            raise InputError(
+                f"Under --metric {chosen.metric} the choice is k-medoids, which compares every pair of rows, and "
+                f"can take from minutes to hours on {len(points.matrix):,}. To wait for it, give --method kmedoids "
+                f"and -k {chosen.k}; or leave --metric out, for k-means."
+            )
 
 
 def fit_quickly(points: Points, options: Options) -> _fits.Fit:

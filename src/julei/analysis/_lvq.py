@@ -97,6 +97,7 @@ def classify_file(file: Input, target: str, training: Training, options: Options
 
     uses = {plan.column.name: ColumnUse(plan.role, plan.reason) for plan in points.plans}
     shares = np.bincount(classes, is_right) / sizes
+    relevance = getattr(model, "relevance_", None)  # which only GLVQ has
     summary = PrototypeSummary(
         n_rows=len(table),
         n_left_out=len(table) - len(classes),
@@ -107,7 +108,7 @@ def classify_file(file: Input, target: str, training: Training, options: Options
         columns=uses | {target: ColumnUse("truth", "holds the classes to learn")},
         classes=list(map(ClassScore, names, sizes.tolist(), shares.tolist())),
         prototypes=_prototypes(model, points, names),
-        relevances=None if training.relevance is None else _relevances(model.relevance_, points),
+        relevances=None if relevance is None else _relevances(relevance, points),
         n_folds=n_folds,
         accuracy=float(is_right.mean()),
         baseline=float(sizes.max() / len(classes)),

@@ -42,6 +42,7 @@ _READINGS = {
 }
 _SCALE_UNITS = {"robust": "interquartile ranges", "none": "units of the columns"}
 UNITS = {metric: reading.format("standard deviations") for metric, reading in _READINGS.items()}
+_ONE_CATEGORY = {"euclidean": 0.71, "sqeuclidean": 0.5, "manhattan": 1, "chebyshev": 0.5}  # as a distance
 _ONLY_IN_PYTHON = {
     "minkowski": "manhattan, euclidean and chebyshev are its p = 1, 2 and infinity",
     "precomputed": "the command reads a row for each thing, and no matrix",
@@ -72,6 +73,13 @@ class Points:
     @property
     def unit(self) -> str:
         """How to read a distance, in words."""
+        kinds = {part.kind for part in self.encoding.parts}
+        if kinds == {"frequencies"}:
+            return "in shares of classes"
+        if kinds == {"one-hot"} and self.metric in _ONE_CATEGORY:
+            return f"in units where one differing category counts {_ONE_CATEGORY[self.metric]}"
+        if self.metric == "minkovdm" and "frequencies" not in kinds:
+            return replace(self, metric="euclidean").unit
         unit = _SCALE_UNITS.get(self.encoding.scale)
         return _READINGS[self.metric].format(unit) if unit else UNITS[self.metric]
 

@@ -19,7 +19,7 @@ from julei.analysis._sample import sample_rows, take, terrain_of
 from julei.report import Candidate, Search
 from julei.tables import InputError
 
-_MOST_JUDGED = 300  # clusters that were asked for; more get the central method
+MOST_JUDGED = 300  # clusters that were asked for; more get the central method
 _BIC_RULE = "The score is minus the Bayesian information criterion (BIC), for each row."
 
 
@@ -36,6 +36,13 @@ class _Entry(NamedTuple):
 
 def search(points: Points, options: Options, advance: Advance) -> Found:
     """Return the options with the method and its settings filled in, for a fit to all the points."""
+    found = _search(points, options, advance)
+    if options.method == "auto":
+        _families.check_wait(points, found.options)
+    return found
+
+
+def _search(points: Points, options: Options, advance: Advance) -> Found:
     positions = sample_rows(points, options.seed)
     sample, is_auto = take(points, positions), options.method == "auto"
     plain = replace(options, method=_families.central_method(options)) if is_auto else options
@@ -44,7 +51,7 @@ def search(points: Points, options: Options, advance: Advance) -> Found:
     if options.k is None and most < 2:
         return Found(replace(plain, k=1), None, [])
     if options.k is not None and not (
-        1 < options.k < min(n_distinct, _MOST_JUDGED) and _families.has_shapes(points)
+        1 < options.k < min(n_distinct, MOST_JUDGED) and _families.has_shapes(points)
     ):
         return Found(plain, None, [])
     if options.method == "gmm" and _families.has_shapes(points):  # categories are no Gaussians
@@ -56,7 +63,7 @@ def search(points: Points, options: Options, advance: Advance) -> Found:
         entries, rule = list(_by_evidence(points, positions, options, most, advance)), RULE
     entries.sort(key=lambda entry: -entry.candidate.score)  # of equals, the simpler method stays first
     chosen = entries[0].options
-    is_at_edge = options.k is None and chosen.k == most < n_distinct
+    is_at_edge = options.k is None and chosen.k == most and 2 < most < n_distinct
     warning = (
         f"The best number of clusters, {most:,}, is the largest that was tried; a larger -k may fit better."
     )

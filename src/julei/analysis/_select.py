@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 from julei._engine.checks import check_count
 from julei._engine.seeds import check_seed
@@ -55,7 +56,8 @@ def select_k(
     Parameters
     ----------
     estimator : estimator
-        One with `n_clusters` or `n_components`, and `fit_predict`. It is left as it is, and its metric is used.
+        One with `n_clusters` or `n_components`, and `fit_predict`. It is left as it is, and its metric is used. Or a
+        `Pipeline` that ends in one: the earlier steps are fitted once, and their output is what is scored.
     X : array, frame or sparse matrix of shape (n_samples, n_features)
         What the estimator takes.
     k_range : iterable of int
@@ -79,6 +81,13 @@ def select_k(
     >>> selection.best_k, list(selection.scores)
     (3, ['evidence', 'silhouette', 'calinski_harabasz', 'davies_bouldin', 'dunn'])
     """
+    if isinstance(estimator, Pipeline):
+        pipeline = clone(estimator)
+        last, clusterer = pipeline.steps[-1]
+        pipeline.set_params(**{last: "passthrough"})
+        rows = pipeline.fit_transform(X)
+        inner = select_k(clusterer, rows, k_range, sample_size=sample_size, random_state=random_state)
+        return replace(inner, best_estimator=pipeline.set_params(**{last: inner.best_estimator}))
     name, random = _count_name(estimator), check_seed(random_state)
     size = None if sample_size is None else check_count("sample_size", sample_size, least=2)
     settings = estimator.get_params()

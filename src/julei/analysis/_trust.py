@@ -7,14 +7,14 @@ import numpy as np
 
 from julei._engine.arrays import Array
 from julei.analysis import _families
-from julei.analysis._evidence import weigh
+from julei.analysis._evidence import Evidence, weigh
 from julei.analysis._options import Options
 from julei.analysis._points import Points
 from julei.analysis._sample import blocks, sample_rows, take, terrain_of
-from julei.analysis._search import grid, most_clusters
+from julei.analysis._search import MOST_JUDGED, grid, most_clusters
 from julei.analysis._stability import measure_stability
-from julei.analysis._terrain import Terrain
-from julei.report import STABLE
+from julei.analysis._terrain import CORE, Terrain
+from julei.report import DENSE_BORDERS, NO_STRUCTURE, STABLE
 from julei.tables import NOISE, quote
 
 _FEW_ROWS = 50  # with fewer, only wide gaps can be told from chance
@@ -29,6 +29,8 @@ class Examined(NamedTuple):
 
 def examine(points: Points, labels: Array, options: Options) -> Examined:
     """Take the options that gave the labels, which are `NOISE` or run from 0, each of which occurs."""
+    if options.method == "threshold":  # whose clusters keep a promise, and don't claim to be natural groups
+        return Examined(None, [])
     positions = sample_rows(points, options.seed)
     sample = take(points, positions)
     stability = measure_stability(points, labels, options, len(positions))
@@ -41,25 +43,44 @@ def examine(points: Points, labels: Array, options: Options) -> Examined:
 
 
 def _doubts_about_structure(sample: Points, labels: Array, options: Options) -> Iterator[str]:
+    first, *others = sample.encoding.parts
+    if first.levels is not None and not others:
+        yield f"The clusters only restate {quote(first.name)}, the one column that is used."
+        return
     if len(labels) < 3:
         return
     terrain, k = terrain_of(sample), labels.max() + 1
-    # Noise is what lies between clusters, so with it left out any rows would seem to have gaps.
-    is_judged = 1 < k <= most_clusters(len(labels)) and labels.min() != NOISE
-    if is_judged and weigh(terrain, labels).shows_structure:
+    # Noise counts as one more cluster. It lies between the others, so without it any rows would seem to have gaps.
+    if 1 < k <= MOST_JUDGED and _is_clear(weigh(terrain, labels), terrain):
         return
     if (found := _find_structure(sample, terrain, options)) is None:
+        yield _without_gaps(sample)
+    elif 1 < k <= most_clusters(len(labels)) and labels.min() != NOISE:
         yield (
-            f"The rows show no cluster structure, though {len(labels)} are too few to show any but wide gaps."
-            if len(labels) < _FEW_ROWS
-            else "The rows show no cluster structure: they don't thin out clearly between any groups, so clusters "
-            "are only slices of one cloud."
-        )
-    elif is_judged:
-        yield (
-            "These clusters mostly meet where the rows are dense, though the rows do have separate groups; "
+            f"{DENSE_BORDERS}, though the rows do have separate groups; "
             f"compare --method {found.method} with -k {found.k}."
         )
+
+
+def _is_clear(evidence: Evidence, terrain: Terrain) -> bool:
+    """On a line one chance hole is a whole border, so there the borders must break even."""
+    return evidence.shows_structure and (terrain.coordinates.shape[1] > 1 or evidence.separation >= 0.5)
+
+
+def _without_gaps(sample: Points) -> str:
+    n_rows, is_coded = len(sample.matrix), all(part.levels is not None for part in sample.encoding.parts)
+    if is_coded and len({row.tobytes() for row in sample.matrix}) <= min(_families.EVERY_K, n_rows / CORE):
+        return "The rows repeat a few combinations of categories, so a count of each tells more than clusters do."
+    if n_rows < _FEW_ROWS:
+        return f"{NO_STRUCTURE}, though {n_rows} are too few to show any but wide gaps."
+    if any(part.kind in ("code", "presence") for part in sample.encoding.parts):  # which outweigh any number
+        return (
+            f"{NO_STRUCTURE} under --metric {sample.metric}, beyond the steps between categories, which don't "
+            "count as gaps; compare --metric euclidean."
+        )
+    return (
+        f"{NO_STRUCTURE} with clear gaps, so clusters are only slices of one cloud, or groups that overlap."
+    )
 
 
 def _find_structure(sample: Points, terrain: Terrain, options: Options) -> Options | None:
@@ -70,7 +91,7 @@ def _find_structure(sample: Points, terrain: Terrain, options: Options) -> Optio
             sample, everyone, Options(method=method, metric=options.metric, seed=options.seed)
         )
         for trial in map(family, grid(most_clusters(len(everyone)))):
-            if (evidence := weigh(terrain, trial.labels)).shows_structure:
+            if _is_clear(evidence := weigh(terrain, trial.labels), terrain):
                 found.append((evidence.score, trial.options))
     return max(found, key=lambda each: each[0])[1] if found else None
 

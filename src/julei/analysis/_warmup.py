@@ -6,7 +6,6 @@ A kernel is compiled for each type of input, and which kernels run depends on th
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -80,7 +79,7 @@ def _steps() -> Iterator[Callable[[], object]]:
         yield partial(_cluster, X, y, metric=metric, method="kmedoids", k=_K)
     yield partial(_cluster, X, y)
     yield partial(_cluster, *_blobs(*_LONG), method="kmeans", k=_K)
-    yield partial(import_module, "matplotlib.font_manager")  # which lists the fonts once, for the report
+    yield lambda: analyze(X, method="genie", k=_K).to_html()  # for which Matplotlib lists the fonts, once
 
 
 def _cluster(X: Array, y: Array, **options: Any) -> None:

@@ -131,10 +131,7 @@ def cluster(
     from julei.analysis import Input, Options, cluster_file, keep
 
     options = Options(
-        columns=shared.chosen_names(columns),
-        ignore=shared.names(ignore),
-        categorical=shared.names(categorical),
-        ordinal=shared.orders(ordinal),
+        **shared.column_choices(columns, ignore, categorical, ordinal),
         scale=scale,
         classes=classes,
         verbose=sys.stderr.isatty(),

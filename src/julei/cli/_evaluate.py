@@ -34,10 +34,7 @@ def evaluate(
     from julei.analysis import Input, Options, evaluate_file
 
     options = Options(
-        columns=shared.chosen_names(columns),
-        ignore=shared.names(ignore),
-        categorical=shared.names(categorical),
-        ordinal=shared.orders(ordinal),
+        **shared.column_choices(columns, ignore, categorical, ordinal),
         scale=scale,
         classes=classes,
         verbose=sys.stderr.isatty(),

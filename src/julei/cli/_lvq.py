@@ -43,10 +43,7 @@ def lvq(
     from julei.report._prototypes import format_prototypes
 
     options = Options(
-        columns=shared.chosen_names(columns),
-        ignore=shared.names(ignore),
-        categorical=shared.names(categorical),
-        ordinal=shared.orders(ordinal),
+        **shared.column_choices(columns, ignore, categorical, ordinal),
         scale=scale,
         verbose=sys.stderr.isatty(),
         seed=seed,

@@ -2,7 +2,7 @@
 
 import csv
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
@@ -58,24 +58,32 @@ Save = Annotated[
 ]
 
 
-def names(lists: list[str] | None) -> list[str]:
+def column_choices(
+    columns: Columns, ignore: Ignore, categorical: Categorical, ordinal: Ordinal
+) -> dict[str, Any]:
+    """Return the options that name columns, as the fields of `Options`."""
+    if columns and not _names(columns):
+        raise BadParameter("it names no column.", param_hint="--columns")
+    return {
+        "columns": _names(columns),
+        "ignore": _names(ignore),
+        "categorical": _names(categorical),
+        "ordinal": _orders(ordinal),
+    }
+
+
+def _names(lists: list[str] | None) -> list[str]:
     """Return the names in comma-separated lists, where a name with a comma is in double quotes."""
     rows = csv.reader((" ".join(names.split()) for names in lists or []), skipinitialspace=True)
     return [name.strip() for row in rows for name in row if name.strip()]
 
 
-def chosen_names(columns: list[str] | None) -> list[str]:
-    if columns and not names(columns):
-        raise BadParameter("it names no column.", param_hint="--columns")
-    return names(columns)
-
-
-def orders(ordinal: list[str] | None) -> dict[str, list[str]]:
+def _orders(ordinal: list[str] | None) -> dict[str, list[str]]:
     """Return each column's levels, from texts such as size=S,M,L."""
     found = {}
     for text in ordinal or []:
         column, _, levels = text.partition("=")
-        if not column.strip() or not names([levels]):
+        if not column.strip() or not _names([levels]):
             raise BadParameter(f"{text!r} is not like size=small,medium,large.", param_hint="--ordinal")
-        found[column.strip()] = names([levels])
+        found[column.strip()] = _names([levels])
     return found

@@ -16,10 +16,12 @@ from julei.report._results import (
 )
 from julei.report._terminal import format_summary
 from julei.report._text import printable
-from julei.report._words import STABLE
+from julei.report._words import DENSE_BORDERS, NO_STRUCTURE, STABLE
 
 __all__ = [
+    "DENSE_BORDERS",
     "INTERNAL",
+    "NO_STRUCTURE",
     "STABLE",
     "Candidate",
     "CategoryProfile",

@@ -43,7 +43,7 @@ INTERNAL = {
 
 EVIDENCE = {
     "separation": "the share of the borders between the clusters at which the rows thin out",
-    "compactness": "a silhouette that is lowered where the clusters' sizes are uneven",
+    "compactness": "a silhouette that is lowered where the clusters are many or their sizes uneven",
 }
 
 _EXTERNAL = {

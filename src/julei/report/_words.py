@@ -16,7 +16,9 @@ _LEAST_CONTRAST = 0.3  # with the other rows, in standard deviations
 _GREAT_CONTRAST = 1.5
 STABLE = 0.75
 _SEPARATE = 0.75  # of the search's separation
-_NO_STRUCTURE = "The rows show no cluster structure"  # how that warning starts
+# How two warnings start.
+NO_STRUCTURE = "The rows show no cluster structure"
+DENSE_BORDERS = "These clusters mostly meet where the rows are dense"
 
 # The least value at which each sentence holds.
 _BY_SILHOUETTE = [
@@ -109,7 +111,7 @@ def headline(summary: Summary) -> str:
 
 
 def _is_shapeless(summary: Summary) -> bool:
-    return any(warning.startswith(_NO_STRUCTURE) for warning in summary.warnings)
+    return any(warning.startswith(NO_STRUCTURE) for warning in summary.warnings)
 
 
 def _distinctness(summary: Summary) -> Iterator[str]:
@@ -117,7 +119,9 @@ def _distinctness(summary: Summary) -> Iterator[str]:
     silhouette = summary.internal.get("silhouette")
     separation = summary.search.candidates[0].evidence.get("separation", 0) if summary.search else 0
     if _is_shapeless(summary):
-        yield "The clusters may be only slices of one cloud of rows, and not natural groups."
+        yield "The clusters may be only slices of one cloud of rows, or groups that overlap."
+    elif any(warning.startswith(DENSE_BORDERS) for warning in summary.warnings):
+        yield "The clusters cut across the groups that the rows form."
     elif separation >= _SEPARATE and (silhouette or 0) < _BY_SILHOUETTE[0][0]:
         yield "The clusters are separate groups: the rows thin out between them."
     elif silhouette is not None:

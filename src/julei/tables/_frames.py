@@ -48,6 +48,8 @@ def _split(data: Any) -> tuple[list[Any], list[Any]]:
         raise InputError("A sparse matrix is not a table; give it to an estimator, or call its toarray().")
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         data = {key: [row.get(key) for row in data] for key in dict.fromkeys(k for row in data for k in row)}
+    if (arrow := nw.dependencies.get_pyarrow()) and isinstance(data, arrow.RecordBatch):
+        data = arrow.table(data)
     try:
         frame = nw.from_native(data, pass_through=True)
     except nw.exceptions.DuplicateError as error:
@@ -106,7 +108,7 @@ def _read(name: str, source: Any, is_text: bool, warnings: list[str]) -> Cells |
         if source.implementation.is_pyarrow() and nw.is_ordered_categorical(source):
             return replace(column, order=_order(source.to_arrow().dictionary.to_pylist()))
         return column
-    if dtype.is_numeric() and dtype != nw.Decimal and not is_text:
+    if dtype.is_numeric() and dtype not in (nw.Decimal, nw.Int128, nw.UInt128) and not is_text:
         return NumberColumn(name, np.array(source.to_numpy(), np.float64))
     return _read_array(name, np.fromiter(source.to_list(), object, len(source)), is_text)
 

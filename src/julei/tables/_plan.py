@@ -124,7 +124,9 @@ def plan_columns(
         names = {column.name for column in chosen}
         shown = [plan for plan in plans if plan.column.name in names] or plans
         reasons = "; ".join(f"{quote(plan.column.name)}: {plan.reason}" for plan in shown[:5])
-        raise InputError(f"No column is left to cluster ({reasons}); choose some with --columns.")
+        varies = any(plan.column.n_distinct > 1 for plan in plans)
+        advice = "choose some with --columns" if varies else "clusters need rows that differ"
+        raise InputError(f"No column is left to cluster ({reasons}); {advice}.")
     return plans
 
 

@@ -129,12 +129,19 @@ def test_values_that_no_mixture_takes_are_left_to_the_other_methods():
 def test_a_long_fit_of_medoids_starts_only_by_name(monkeypatch, k):
     monkeypatch.setattr(_families, "_MOST_MEDOID_ROWS", 39)
     table = {"x": shapes.groups([[0], [20]], 20)[0][:, 0], "kind": ["a"] * 20 + ["b"] * 20}
-    with pytest.raises(ValueError, match=r"every pair of rows.* on 40. .* give method kmedoids and k 2"):
+    with pytest.raises(ValueError, match=r"every pair of rows.* on 40. .* give method kmedoids;"):
         run(table, metric="manhattan", k=k)
     assert run(table, metric="manhattan", k=k, method="kmedoids").labels.max() == 1
     assert (
         run(table | {"x": table["x"].round()}, metric="manhattan", k=2).labels.max() == 1
     )  # few distinct rows
+
+
+def test_a_long_fit_of_medoids_is_refused_after_a_search_that_a_tree_could_have_won(monkeypatch):
+    monkeypatch.setattr(_families, "_MOST_MEDOID_ROWS", 100)
+    assert run(shapes.rings()[0], metric="manhattan", k=2).to_dict()["method"] == "genie"
+    with pytest.raises(ValueError, match="every pair of rows"):
+        run(shapes.groups([[0, 0], [30, 0]])[0], metric="manhattan", k=2)
 
 
 def test_the_only_number_that_was_tried_is_at_no_edge():

@@ -64,18 +64,18 @@ def most_components(points: Points, n_sampled: int) -> int:
     return min(n_sampled // (3 * width), int(_MIXTURE_WORK / (n_rows * width * (width + 8))))
 
 
-def check_wait(points: Points, chosen: Options) -> None:
+def check_wait(points: Points, method: str) -> None:
     """Refuse to start a long fit that the user hasn't named."""
-    if chosen.method != "kmedoids" or len(points.matrix) <= _MOST_MEDOID_ROWS:
+    if method != "kmedoids" or len(points.matrix) <= _MOST_MEDOID_ROWS:
         return
     distinct: set[bytes] = set()
     for row in points.matrix:
         distinct.add(row.tobytes())
         if len(distinct) > _MOST_MEDOID_ROWS:
             raise InputError(
-                f"Under --metric {chosen.metric} the choice is k-medoids, which compares every pair of rows, and "
-                f"can take from minutes to hours on {len(points.matrix):,}. To wait for it, give --method kmedoids "
-                f"and -k {chosen.k}; or leave --metric out, for k-means."
+                f"Under --metric {points.metric} the choice is k-medoids, which compares every pair of rows, and "
+                f"can take from minutes to hours on {len(points.matrix):,}. To wait for it, give --method kmedoids; "
+                "or leave --metric out, for k-means."
             )
 
 

@@ -36,9 +36,12 @@ class _Entry(NamedTuple):
 
 def search(points: Points, options: Options, advance: Advance) -> Found:
     """Return the options with the method and its settings filled in, for a fit to all the points."""
+    is_auto = options.method == "auto"
+    if is_auto and not (_families.has_shapes(points) and _families.affords_tree(points)):
+        _families.check_wait(points, _families.central_method(options))  # which no tree can replace
     found = _search(points, options, advance)
-    if options.method == "auto":
-        _families.check_wait(points, found.options)
+    if is_auto:
+        _families.check_wait(points, found.options.method)
     return found
 
 

@@ -1,0 +1,10 @@
+import pytest
+from distributed import Client, LocalCluster
+
+
+@pytest.fixture(scope="package")
+def client():
+    """Two worker processes of one thread each, on loopback."""
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**settings) as cluster, Client(cluster) as client:
+        yield client

@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
 from julei._engine.arrays import Array, Floats, frozen
+from julei._engine.lazy import refuse_lazy
 from julei._engine.threads import Block, Threads, split
 
 _MOST_ROWS = 2**31 - 1  # kernels number rows and sparse columns in 32 bits
@@ -34,6 +35,7 @@ def check_rows(
     name: str = "X",
 ) -> Checked:
     """Check a table of numbers. With an estimator, also record its columns (`reset`) or compare them."""
+    refuse_lazy(X, name, estimator)
     given = X
     if sparse.issparse(X) and accept_sparse:
         X = _own_csr(X)
@@ -101,10 +103,11 @@ def _not_finite(X: Any, values: Array, names: Array | list[str] | None) -> str:
     return f"{found} in row {row}, column {name}"
 
 
-def check_weights(sample_weight: Any, n_rows: int) -> Floats:
+def check_weights(sample_weight: Any, n_rows: int, *, may_be_zeros: bool = False) -> Floats:
     """Return one finite, non-negative float64 weight a row, in an array of our own. None means ones."""
     if sample_weight is None:
         return np.ones(n_rows)
+    refuse_lazy(sample_weight, "sample_weight")
     try:
         weights = np.array(sample_weight, dtype=np.float64)
     except (TypeError, ValueError) as error:
@@ -119,7 +122,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats:
     if not valid.all():
         row = int(np.argmin(valid))
         raise ValueError(f"sample_weight is {weights[row]} in row {row}; make it finite and not negative.")
-    if not weights.any():
+    if not (may_be_zeros or weights.any()):
         raise ValueError("sample_weight is zero in every row; give at least one row a positive weight.")
     return weights
 

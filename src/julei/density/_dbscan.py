@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.arrays import Array, Floats
+from julei._engine.blockwise import blockwise
 from julei._engine.checks import check_choice, check_count, check_verbose, check_weights
 from julei._engine.progress import Advance, progress
 from julei._engine.threads import Threads
@@ -143,6 +144,7 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """Fit, and return `labels_`."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
+    @blockwise(np.intp)
     def predict(self, X: Any) -> Array:
         """Label new rows as if they were border rows: by the core rows within `eps_`, or -1 if there is none.
 

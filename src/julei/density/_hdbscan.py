@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.arrays import Array
+from julei._engine.blockwise import blockwise
 from julei._engine.checks import check_choice, check_count, check_non_negative, check_rows, check_verbose
 from julei._engine.progress import progress
 from julei._engine.threads import Threads
@@ -173,6 +174,7 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self._members = members
         return self
 
+    @blockwise(np.int32)
     def predict(self, X: Any) -> Array:
         """Return the label of each row's nearest fitted row, or -1 if it is too sparse for that cluster.
 

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.checks import Checked
+from julei._engine.lazy import refuse_lazy
 from julei.distances._embeddings import MOST_EXPONENT
 from julei.distances._space import dense
 
@@ -86,6 +87,7 @@ class Table(NamedTuple):
 
 
 def open_table(table: Any, name: str) -> Table:
+    refuse_lazy(table, name)
     frame = nw.from_native(table, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         shape, names = frame.shape, frame.columns

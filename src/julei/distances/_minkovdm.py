@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from julei._engine.arrays import Array, Floats
+from julei._engine.blockwise import blockwise
 from julei._engine.budget import require_memory
 from julei._engine.checks import Checked
 from julei.distances._catalog import check_power, minkowski
@@ -98,6 +99,7 @@ class MinkovDM(TransformerMixin, MixedMetric):  # type: ignore[misc]
         self._schema, self.classes_ = schema, np.fromiter(classes, object, len(classes))
         return self
 
+    @blockwise(np.float64, lambda model: len(model.get_feature_names_out()))
     def transform(self, X: Any) -> Floats:
         """Return rows of numbers whose plain Minkowski distances, with this `p`, are this metric's.
 

@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from julei._engine.arrays import frozen
 from julei._engine.checks import Checked, check_rows
+from julei._engine.lazy import refuse_lazy
 from julei._engine.threads import Threads
 from julei.distances import _lookup
 from julei.distances._catalog import canonical_name, named_metric, refuse_unknown
@@ -37,6 +38,7 @@ def open_space(
 
     With an estimator, record the columns on it. If `directed`, a precomputed matrix needn't be symmetric.
     """
+    refuse_lazy(X, "X", estimator)
     params = params or {}
     if (table := table_metric(metric, params, X)) is not None:
         if estimator is not None:
@@ -123,6 +125,7 @@ def sparse_space(rows: Checked, name: str, params: Mapping[str, Any]) -> SparseS
 
 def condensed_space(distances: Any, threads: Threads) -> MatrixSpace:
     """Return the space of a condensed matrix, as `scipy.spatial.distance.pdist` gives it."""
+    refuse_lazy(distances, "X")
     checked = check_rows(np.asarray(distances)[None], threads)
     n_pairs = checked.X.shape[1]
     n_rows = (1 + math.isqrt(1 + 8 * n_pairs)) // 2

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from julei._engine.arrays import Array
+from julei._engine.blockwise import blockwise
 from julei._engine.checks import check_verbose
 from julei._engine.threads import Threads
 from julei._neighbors import Index, build_index, closest_rows
@@ -28,6 +29,7 @@ class RowKeeper(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     verbose: int | bool
     n_jobs: int | None
 
+    @blockwise(np.int32)
     def predict(self, X: Any) -> Array:
         """Return the cluster of each row's nearest fitted row: on a tie an equal one, or else the first.
 

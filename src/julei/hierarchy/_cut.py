@@ -8,6 +8,7 @@ import numpy as np
 from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.checks import check_count
 from julei._engine.jit import kernel
+from julei._engine.lazy import refuse_lazy
 
 
 def cut(Z: Any, *, n_clusters: int | None = None, height: float | None = None) -> Array:
@@ -92,6 +93,7 @@ def _label(Z: Floats, is_kept: Array, tops: Array, numbers: Array, labels: Array
 
 
 def _check_linkage(given: Any) -> Floats:
+    refuse_lazy(given, "Z")
     try:
         Z = np.asarray(given, np.float64)
     except (TypeError, ValueError) as error:

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.arrays import Array, Floats
+from julei._engine.blockwise import blockwise, float_type
 from julei._engine.budget import require_memory
 from julei._engine.checks import (
     Checked,
@@ -197,6 +198,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         """Fit, and return `transform(X)`."""
         return self.fit(X, sample_weight=sample_weight)._transform(X)
 
+    @blockwise(np.int32)
     def predict(self, X: Any) -> Array:
         """Return each row's nearest centre, the lowest on a tie."""
         space, centers, threads = self._meet(X)
@@ -302,6 +304,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         space = embed(checked, metric, centers)
         return space, space.enter(centers), threads
 
+    @blockwise(float_type, lambda model: len(model.cluster_centers_))
     def _transform(self, X: Any) -> Array:
         space, centers, threads = self._meet(X)
         n_rows, k = space.rows.shape[0], len(centers)

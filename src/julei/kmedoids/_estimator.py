@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.arrays import Array, Floats
+from julei._engine.blockwise import blockwise
 from julei._engine.checks import check_choice, check_count, check_verbose, scaled_weights
 from julei._engine.progress import progress
 from julei._engine.seeds import check_seed
@@ -159,6 +160,7 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         self._medoids = space.take(indices)
         return self
 
+    @blockwise(np.int32)
     def predict(self, X: Any) -> Array:
         """Return each row's nearest medoid, the lowest on a tie.
 
@@ -166,6 +168,7 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         """
         return _assign(*self._meet(X))[0]
 
+    @blockwise(np.float64, lambda model: model.n_clusters_)
     def transform(self, X: Any) -> Floats:
         """Return each row's distance to each medoid: shape (n_samples, n_clusters_)."""
         space, medoids, threads = self._meet(X)

@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.arrays import Array, Floats
+from julei._engine.blockwise import blockwise
 from julei._engine.checks import (
     check_choice,
     check_count,
@@ -15,6 +16,7 @@ from julei._engine.checks import (
     check_verbose,
     scaled_weights,
 )
+from julei._engine.lazy import refuse_lazy
 from julei._engine.threads import Threads
 from julei.kmeans._partition import Partition
 from julei.kmeans._rows import Rows
@@ -32,6 +34,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     verbose: int | bool
     n_jobs: int | None
 
+    @blockwise(np.int32)
     def assign(self, X: Any) -> Array:
         """Return the index of each row's nearest prototype, the lowest on a tie: the Voronoi partition."""
         check_is_fitted(self)
@@ -44,6 +47,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         partition.assign(points)
         return partition.labels
 
+    @blockwise(lambda model, _: np.asarray(model.prototype_labels_).dtype)
     def predict(self, X: Any) -> Array:
         """Return the label of each row's nearest prototype."""
         nearest = self.assign(X)
@@ -51,6 +55,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of the rows, or of their weight, that `predict` gets right."""
+        refuse_lazy(X, "X", self)
         nearest = self.assign(X)
         labels = Labelled.of(self.prototype_labels_, "prototype_labels_")
         is_right = labels.codes[nearest] == check_targets(y, len(nearest)).among(labels.classes).codes

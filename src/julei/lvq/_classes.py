@@ -8,6 +8,7 @@ from sklearn.utils.validation import column_or_1d
 
 from julei._engine.arrays import Array
 from julei._engine.labels import group_rows
+from julei._engine.lazy import refuse_lazy
 
 
 class Labelled(NamedTuple):
@@ -40,6 +41,7 @@ def check_targets(y: Any, n_rows: int, classes: Any = None) -> Labelled:
         raise ValueError(
             "A classifier requires y to be passed, but the target y is None. Give each row's class."
         )
+    refuse_lazy(y, "y")
     is_nested = isinstance(y, Sequence) and len(y) and isinstance(y[0], list) and len(y[0]) == 1
     if is_nested or (hasattr(y, "__array__") and np.asarray(y).shape[1:] == (1,)):
         y = column_or_1d(y, warn=True)

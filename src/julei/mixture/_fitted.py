@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.arrays import Array, Floats
+from julei._engine.blockwise import blockwise
 from julei._engine.budget import require_memory
 from julei._engine.checks import check_choice, check_count, check_rows, scaled_weights
 from julei._engine.seeds import check_seed
@@ -27,11 +28,13 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     covariances_: Floats
     precisions_cholesky_: Floats
 
+    @blockwise(np.int32)
     def predict(self, X: Any) -> Array:
         """Return each row's most probable component, the lowest on a tie."""
         sample, mixture, _ = self._meet(X)
         return sample.labels(mixture)
 
+    @blockwise(np.float64, lambda model: len(model.means_))
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability that each row came from each component: shape (n_samples, n_components)."""
         sample, mixture, _ = self._meet(X)
@@ -40,6 +43,7 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         require_memory(8 * n_rows * k, purpose, "Ask for the rows in parts.")
         return sample.fill(np.empty((n_rows, k)), mixture, _responsibilities)
 
+    @blockwise(np.float64)
     def score_samples(self, X: Any) -> Floats:
         """Return the logarithm of the mixture's density at each row."""
         sample, mixture, _ = self._meet(X)

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from julei._engine.blockwise import blockwise
+from julei._engine.lazy import refuse_lazy
 from julei.tables._errors import InputError
 from julei.tables._fit import fit_encoding
 from julei.tables._frames import as_table, write_cell
@@ -133,6 +135,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             del self.feature_names_in_
         return self
 
+    @blockwise(np.float64, lambda model: len(model.get_feature_names_out()))
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Return a row of numbers for each row. Columns are found by name, in any order, and others ignored."""
         check_is_fitted(self)
@@ -152,6 +155,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         with None in the columns that were left out.
         """
         check_is_fitted(self)
+        refuse_lazy(X, "X", self)
         decoded, parts = self._encoding.decode(X), self._encoding.parts
         is_numeric = all(use.role == "number" for use in self.plan_.values())
         rows = np.empty((len(X), self.n_features_in_), np.float64 if is_numeric else object)

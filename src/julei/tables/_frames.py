@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._engine.lazy import refuse_lazy
 from julei.tables._categories import spellings_of, text_column
 from julei.tables._columns import Column, NumberColumn
 from julei.tables._errors import InputError, quote, too_wide
@@ -28,6 +29,7 @@ def as_table(data: Any, *, as_text: Iterable[str] = ()) -> Table:
     """Return the typed columns of a table in memory. Those named in `as_text` are text, whatever they hold."""
     if isinstance(data, Table):
         return data
+    refuse_lazy(data, "The table")
     header, sources = _split(data)
     warnings: list[str] = []
     # pandas numbers the columns of a frame that was given no names.

@@ -5,5 +5,15 @@ from julei.analysis._analyze import analyze, cluster_file, keep
 from julei.analysis._evaluate import evaluate_file
 from julei.analysis._files import Input
 from julei.analysis._options import Options
+from julei.analysis._spread import cluster_parts
 
-__all__ = ["Analysis", "Input", "Options", "analyze", "cluster_file", "evaluate_file", "keep"]
+__all__ = [
+    "Analysis",
+    "Input",
+    "Options",
+    "analyze",
+    "cluster_file",
+    "cluster_parts",
+    "evaluate_file",
+    "keep",
+]

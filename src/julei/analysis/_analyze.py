@@ -119,9 +119,10 @@ def cluster_file(file: Input, options: Options, out: Path | None = None) -> Clus
     return replace(found, summary=replace(found.summary, warnings=found.summary.warnings + notes))
 
 
-def keep(found: Clustering, file: Input, options: Options) -> Analysis:
+def keep(found: Clustering, file: Input, options: Options, scheduler: str | None = None) -> Analysis:
     """Return all that the report and later predictions need of a file's clusters."""
-    command = spell_command("cluster", str(file.path), options, sheet=file.sheet, encoding=file.encoding)
+    more = {"scheduler": scheduler, "sheet": file.sheet, "encoding": file.encoding}
+    command = spell_command("cluster", str(file.path), options, **more)
     return Analysis(found.labels, found.summary, found.figures(), found.assigner, file.path.name, command)
 
 

@@ -53,4 +53,8 @@ def number_by_size(labels: NDArray[np.integer[Any]], n_labels: int) -> NDArray[n
     clustered = labels[labels != NOISE]
     first_rows = np.full(n_labels, len(labels))
     first_rows[clustered[::-1]] = np.arange(len(clustered))[::-1]
-    return np.argsort(np.lexsort((first_rows, -np.bincount(clustered, minlength=n_labels))))
+    return number_by(np.bincount(clustered, minlength=n_labels), first_rows)
+
+
+def number_by(sizes: NDArray[np.intp], first_rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    return np.argsort(np.lexsort((first_rows, -sizes)))

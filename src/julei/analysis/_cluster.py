@@ -51,20 +51,20 @@ def cluster_table(table: Table, options: Options) -> Clustering:
         points = place_rows(table, options)
     if options.k is not None:
         check_rows_suffice(points, "k", options.k)
-    settled, search, doubts = _choose(points, options) if is_open(options) else (options, None, [])
+    settled, search, doubts = choose(points, options) if is_open(options) else (options, None, [])
     found = fit(points, settled)
     n_labels = max(int(found.labels.max()) + 1, getattr(found.model, "n_components", 0))
     assigner = Assigner(points.encoding, points.metric, found.model, number_by_size(found.labels, n_labels))
     labels = assigner.renumber(found.labels)
     with stage("Scoring", options.verbose):
         summary = replace(summarize(table, points, labels, settled), parameters=found.parameters)
-        stability, findings = _examine(points, labels, settled)
+        stability, findings = examine_clusters(points, labels, settled)
     doubts = [*summary.warnings, *found.warnings, *doubts_about_fit(summary, settled), *doubts, *findings]
     summary = replace(summary, search=search, stability=stability, warnings=list(dict.fromkeys(doubts)))
     return Clustering(points, assigner, summary)
 
 
-def _choose(points: Points, options: Options) -> tuple[Options, Search | None, list[str]]:
+def choose(points: Points, options: Options) -> tuple[Options, Search | None, list[str]]:
     from julei.analysis._search import search
 
     with stage("Trying clusterings", options.verbose) as advance, library_warnings():
@@ -72,7 +72,7 @@ def _choose(points: Points, options: Options) -> tuple[Options, Search | None, l
     return found.options, found.search, found.warnings
 
 
-def _examine(
+def examine_clusters(
     points: Points, labels: NDArray[np.intp], options: Options
 ) -> tuple[list[float] | None, list[str]]:
     from julei.analysis._trust import examine

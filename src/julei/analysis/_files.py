@@ -11,6 +11,7 @@ from typing import Any
 from julei.analysis._stages import is_long, stage
 from julei.tables import InputError, Source, Table, as_table, check_destination, open_table
 from julei.tables._files import check_writable, draft_of
+from julei.tables._folders import check_outputs, find_parts, has_parts
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,20 @@ class Input:
         for first, second in combinations(given, 2):
             if os.path.realpath(given[first]) == os.path.realpath(given[second]):
                 raise InputError(f"--{first} and --{second} name the same file; give each its own.")
+
+    def check_parts(self, scheduler: str | None, out: Path | None, **paths: Path | None) -> None:
+        """The same, for a command that reads parts, and writes them to the folder `out`, if it has a scheduler."""
+        if scheduler is not None:
+            self.check_outputs(**paths)
+            check_outputs(self.path, out, [path for path in paths.values() if path is not None])
+        elif has_parts(self.path):
+            find_parts(self.path)  # which refuses one without files
+            raise InputError(
+                f"{str(self.path)!r} is a folder or a pattern; to cluster its files as one table, add --scheduler "
+                "local, or a Dask scheduler's address."
+            )
+        else:
+            self.check_outputs(out=out, **paths)
 
 
 def table_of(data: Any, as_text: Iterable[str], verbose: bool = False) -> Table:

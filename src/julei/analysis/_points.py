@@ -148,12 +148,16 @@ def place_rows(table: Table, options: Options, labels: str | None = None) -> Poi
         warnings += doubt_plans(plans)
     classes = _find_classes(table, plans, options, warnings)
     encoding = fit_encoding(table, plans, scale=scale, metric=metric, classes=classes)
-    is_large = len(table) * len(encoding.feature_names) > _MOST_DOUBLES
-    if is_large and metric in _FOR_SINGLES and scale != "none":
-        encoding = replace(encoding, dtype="float32")
+    encoding = in_precision(encoding, len(table), metric)
     points = Points(plans, rows, encoding.apply(table, rows), metric, warnings, encoding)
     _check_measurable(points)
     return points
+
+
+def in_precision(encoding: Encoding, n_rows: int, metric: str) -> Encoding:
+    is_large = n_rows * len(encoding.feature_names) > _MOST_DOUBLES
+    is_single = is_large and metric in _FOR_SINGLES and encoding.scale != "none"
+    return replace(encoding, dtype="float32") if is_single else encoding
 
 
 def place_new_rows(table: Table, encoding: Encoding, metric: str) -> Points:

@@ -1,57 +1,107 @@
-"""What each cluster looks like in a column's own units."""
+"""What each cluster looks like in a column's own units.
+
+A profile follows from a tally, and the tallies of a table's pieces add up to the table's.
+"""
+
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from julei.report import CategoryProfile, NumberProfile, Profile
-from julei.tables import NOISE, ColumnPlan, NumberColumn, TextColumn
+from julei.tables import NOISE, ColumnPlan, NumberColumn
+
+Tally = NDArray[Any]  # a row for noise, which may be empty, and one for each cluster
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Means of the values that are there: those filled in for clustering are left out."""
+
+    unit: float
+    origin: float  # near the mean, in that unit
+
+    def tally(self, values: NDArray[np.float64], labels: NDArray[np.intp], k: int) -> Tally:
+        is_there = ~np.isnan(values)
+        return _moments(values[is_there] / self.unit - self.origin, labels[is_there], k)
+
+    def profile(self, tally: Tally) -> NumberProfile:
+        noise_mean, *means, overall_mean = (
+            float((self.origin + total / n) * self.unit) if n else None
+            for n, total, _ in [*tally, tally.sum(axis=0)]
+        )
+        return NumberProfile(means, overall_mean or 0.0, _spread(tally) * self.unit, noise_mean)
+
+
+@dataclass(frozen=True)
+class Longitudes:
+    """Mean directions, since the mean of 179° and -179° is not 0."""
+
+    origin: float  # near the mean direction, in degrees
+
+    def tally(self, degrees: NDArray[np.float64], labels: NDArray[np.intp], k: int) -> Tally:
+        turns, deviations = np.exp(1j * np.radians(degrees)), (degrees - self.origin + 180) % 360 - 180
+        sums = [np.bincount(labels - NOISE, part, k + 1) for part in (turns.real, turns.imag)]
+        return np.column_stack([_moments(deviations, labels, k), *sums])
+
+    def profile(self, tally: Tally) -> NumberProfile:
+        sums = tally[:, 3] + 1j * tally[:, 4]
+        noise_mean, *means = np.angle(sums, deg=True).tolist()
+        overall_mean = float(np.angle(sums.sum(), deg=True))
+        return NumberProfile(means, overall_mean, _spread(tally), noise_mean if tally[0, 0] else None)
+
+
+@dataclass(frozen=True)
+class Categories:
+    """The commonest of some levels. Cells are their places, or negative where they are missing."""
+
+    levels: list[str]
+
+    def tally(self, codes: NDArray[Any], labels: NDArray[np.intp], k: int) -> Tally:
+        width = len(self.levels) + 1
+        cells = (labels - NOISE) * width + np.where(codes < 0, width - 1, codes)
+        return np.bincount(cells, minlength=(k + 1) * width).reshape(-1, width)
+
+    def profile(self, tally: Tally) -> CategoryProfile:
+        levels, noise, clusters, overall = [*self.levels, None], tally[0], tally[1:], tally.sum(axis=0)
+        return CategoryProfile(
+            modes=[levels[code] for code in clusters.argmax(axis=1)],
+            shares=(clusters.max(axis=1) / clusters.sum(axis=1)).tolist(),
+            overall_mode=levels[overall.argmax()],
+            overall_share=float(overall.max() / overall.sum()),
+            noise_mode=levels[noise.argmax()] if noise.any() else None,
+            noise_share=float(noise.max() / noise.sum()) if noise.any() else None,
+        )
+
+
+Profiler = Numbers | Longitudes | Categories
+
+
+def profiler_of(plan: ColumnPlan) -> tuple[Profiler, NDArray[Any]]:
+    """Return the way to profile a used column, and the plan's own cells as that takes them."""
+    column = plan.column
+    if plan.role != "number" or not isinstance(column, NumberColumn):
+        text = column.as_text()
+        return Categories(text.levels), text.codes
+    if plan.coding == "longitude":
+        return Longitudes(
+            float(np.angle(np.exp(1j * np.radians(column.values)).sum(), deg=True))
+        ), column.values
+    return Numbers(column.magnitude, float((column.present / column.magnitude).mean())), column.values
 
 
 def profile_column(plan: ColumnPlan, labels: NDArray[np.intp]) -> Profile:
     """Return a used column's profile. Labels are `NOISE` or run from 0, and each of those occurs."""
-    groups, n_groups = labels - NOISE, int(labels.max()) - NOISE + 1  # noise is group 0, which may be empty
-    if plan.role != "number" or not isinstance(plan.column, NumberColumn):
-        return _profile_category(plan.column.as_text(), groups, n_groups)
-    if plan.coding == "longitude":
-        return _profile_longitudes(plan.column.values, groups, n_groups)
-    return _profile_numbers(plan.column, groups, n_groups)
+    profiler, cells = profiler_of(plan)
+    return profiler.profile(profiler.tally(cells, labels, int(labels.max()) + 1))
 
 
-def _profile_numbers(column: NumberColumn, groups: NDArray[np.intp], n_groups: int) -> NumberProfile:
-    """Return means of the values that are there: those filled in for clustering are left out."""
-    unit = column.magnitude
-    values, groups = column.present / unit, groups[~column.missing]
-    mean = values.mean()
-    counts = np.bincount(groups, minlength=n_groups)
-    deviations = np.bincount(groups, weights=values - mean, minlength=n_groups)
-    noise_mean, *means = (
-        float((mean + total / n) * unit) if n else None for total, n in zip(deviations, counts, strict=True)
-    )
-    return NumberProfile(means, float(mean * unit), float(values.std() * unit), noise_mean)
+def _moments(deviations: NDArray[np.float64], labels: NDArray[np.intp], k: int) -> Tally:
+    groups = labels - NOISE
+    return np.column_stack([np.bincount(groups, power, k + 1) for power in (None, deviations, deviations**2)])
 
 
-def _profile_longitudes(
-    degrees: NDArray[np.float64], groups: NDArray[np.intp], n_groups: int
-) -> NumberProfile:
-    """Return mean directions, since the mean of 179° and -179° is not 0."""
-    turns = np.exp(1j * np.radians(degrees))
-    sums = np.bincount(groups, turns.real, n_groups) + 1j * np.bincount(groups, turns.imag, n_groups)
-    noise_mean, *means = np.angle(sums, deg=True).tolist()
-    spread = float(np.angle(turns * sums.sum().conjugate(), deg=True).std()) if np.ptp(degrees) else 0.0
-    overall_mean = float(np.angle(sums.sum(), deg=True))
-    return NumberProfile(means, overall_mean, spread, None if groups.all() else noise_mean)
-
-
-def _profile_category(column: TextColumn, groups: NDArray[np.intp], n_groups: int) -> CategoryProfile:
-    levels = [*column.levels, None]
-    cells = groups * len(levels) + column.codes % len(levels)  # a missing cell's -1 becomes the last level
-    counts = np.bincount(cells, minlength=n_groups * len(levels)).reshape(-1, len(levels))
-    noise, clusters, overall = counts[0], counts[1:], counts.sum(axis=0)
-    return CategoryProfile(
-        modes=[levels[code] for code in clusters.argmax(axis=1)],
-        shares=(clusters.max(axis=1) / clusters.sum(axis=1)).tolist(),
-        overall_mode=levels[overall.argmax()],
-        overall_share=float(overall.max() / len(groups)),
-        noise_mode=levels[noise.argmax()] if noise.any() else None,
-        noise_share=float(noise.max() / noise.sum()) if noise.any() else None,
-    )
+def _spread(tally: Tally) -> float:
+    count, total, squares = tally.sum(axis=0)[:3]
+    return float(np.sqrt(max(squares / count - (total / count) ** 2, 0)))

@@ -86,9 +86,13 @@ def _why_no_mean(metric: str) -> str:
 
 def external_indices(truth: Column, labels: NDArray[np.intp]) -> dict[str, float]:
     """Return every external index, over the rows whose truth is known. Noise is one more cluster."""
+    known = ~truth.missing
+    return agreement(truth.as_text().codes[known], labels[known])
+
+
+def agreement(classes: NDArray[np.integer], clusters: NDArray[np.intp]) -> dict[str, float]:
     from julei import metrics
 
-    if not (known := ~truth.missing).any():
+    if not len(classes):
         return {}
-    classes, clusters = truth.as_text().codes[known], labels[known]
     return {name: float(getattr(metrics, f"{name}_score")(classes, clusters)) for name in _EXTERNAL}

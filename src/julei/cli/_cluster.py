@@ -64,7 +64,17 @@ def cluster(
     out: Annotated[
         Path | None,
         Option(
-            metavar="FILE", readable=False, help="Write the rows, with a cluster column, as CSV or Parquet."
+            metavar="FILE",
+            readable=False,
+            help="Write the rows, with a cluster column, as CSV or Parquet. With --scheduler, a folder of Parquet.",
+        ),
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        Option(
+            metavar="ADDRESS",
+            help="Work on Dask: local, or a scheduler's address. FILE may then be larger than memory, or a folder or "
+            "quoted pattern of Parquet or CSV parts.",
         ),
     ] = None,
     report: shared.Report = None,
@@ -128,7 +138,7 @@ def cluster(
     Numbers are standardised, so a DISTANCE is in standard deviations. Under --metric haversine it is in kilometres;
     under cosine and correlation from 0 to 2; and under gower, hamming and jaccard from 0 to 1.
     """
-    from julei.analysis import Input, Options, cluster_file, keep
+    from julei.analysis import Input, Options, cluster_file, cluster_parts, keep
 
     options = Options(
         columns=shared.chosen_names(columns),
@@ -157,10 +167,13 @@ def cluster(
     )
     with working():
         source = Input(file, sheet, encoding)
-        source.check_outputs(out=out, report=report, save=save)
-        found = cluster_file(source, options, out)
+        source.check_parts(scheduler, out, report=report, save=save)
+        if scheduler is None:
+            found = cluster_file(source, options, out)
+        else:
+            found = cluster_parts(source, options, scheduler, out)
         if report is not None or save is not None:
-            analysis = keep(found, source, options)
+            analysis = keep(found, source, options, scheduler)
         if report is not None:
             analysis.to_html(report)
         if save is not None:

@@ -42,12 +42,11 @@ Profile = NumberProfile | CategoryProfile
 class Statistics:
     """How wide each cluster is, in the summary's unit, and the data row (from 1) that is its medoid."""
 
-    medoid_rows: list[int]
-    diameters: list[float]
-    average_distances: list[float]
-    silhouettes: list[
-        float | None
-    ]  # None where there is no such index, or the sample has no row of the cluster
+    # None where a sample has no row of the cluster, or there is no such index.
+    medoid_rows: list[int | None]
+    diameters: list[float | None]
+    average_distances: list[float | None]
+    silhouettes: list[float | None]
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,11 @@ class Estimates:
 
     sample_size: int
     keys: list[str]
+
+    @property
+    def is_sample_alone(self) -> bool:
+        """Whether no other row was at hand, so that even the columns' roles come from the sample."""
+        return "columns" in self.keys
 
 
 @dataclass(frozen=True)

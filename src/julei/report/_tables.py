@@ -48,16 +48,16 @@ def statistics_rows(summary: Summary, shown: list[int]) -> Rows:
     ]
     names = shorten_apart([summary.cluster_ids[cluster] for cluster in shown])
     for name, cluster in zip(names, shown, strict=True):
-        silhouette = statistics.silhouettes[cluster]
+        silhouette, medoid = statistics.silhouettes[cluster], statistics.medoid_rows[cluster]
+        widths = statistics.diameters[cluster], statistics.average_distances[cluster]
         rows.append(
             [
                 name,
                 f"{summary.sizes[cluster]:,}",
-                format_number(statistics.diameters[cluster], spread),
-                format_number(statistics.average_distances[cluster], spread),
+                *("-" if width is None else format_number(width, spread) for width in widths),
                 "-" if silhouette is None else score_text(silhouette),
                 *([f"{summary.stability[cluster]:.2f}"] if summary.stability else []),
-                f"{statistics.medoid_rows[cluster]:,}",
+                "-" if medoid is None else f"{medoid:,}",
             ]
         )
     return rows
@@ -96,6 +96,12 @@ def internal_notes(summary: Summary) -> Iterator[str]:
     for reason in dict.fromkeys(summary.omitted.values()):
         names = [INTERNAL[key].name for key, why in summary.omitted.items() if why == reason]
         yield f"Left out: {'; '.join(names)}. {reason}" if summary.internal else reason
-    if summary.estimated:
+    if summary.estimated and summary.estimated.is_sample_alone:
+        yield (
+            f"From a sample of {summary.estimated.sample_size:,} rows: the columns' roles and scales, the cluster "
+            "statistics, the internal indices and any figures. From all rows: the clusters, their sizes, means and "
+            "commonest values, and any agreement with known classes."
+        )
+    elif summary.estimated:
         size = summary.estimated.sample_size
         yield f"Estimates measure a sample of {size:,} rows against all rows; --exact measures every pair."

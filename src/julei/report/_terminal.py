@@ -20,7 +20,7 @@ def format_summary(summary: Summary, width: int) -> str:
     sections = [
         list(_headline(summary)),
         list(_search_lines(summary, summary.search, width)) if summary.search else [],
-        ["Columns", *align(uses, n_left=3)],
+        [_columns_title(summary), *align(uses, n_left=3)],
         list(_profile_lines(summary, shown, width)),
         list(_statistics_lines(summary, shown, width)) if summary.statistics else [],
         list(_internal_lines(summary, width)),
@@ -40,6 +40,12 @@ def _headline(summary: Summary) -> Iterator[str]:
             share = format_share(n_rows / summary.n_rows)
             yield f"{n_rows:,} of them ({share}) {'are' if n_rows > 1 else 'is'} {fate}"
     yield f"Distance: {summary.metric}, {summary.unit}"
+
+
+def _columns_title(summary: Summary) -> str:
+    if summary.estimated and summary.estimated.is_sample_alone:
+        return f"Columns (as in a sample of {summary.estimated.sample_size:,} rows)"
+    return "Columns"
 
 
 def _search_lines(summary: Summary, search: Search, width: int) -> Iterator[str]:

@@ -45,6 +45,7 @@ class NumberColumn:
 
     name: str
     values: NDArray[np.float64]
+    is_serial: bool = False  # whether these are a sample of integers that count a table's rows
 
     @property
     def missing(self) -> NDArray[np.bool_]:

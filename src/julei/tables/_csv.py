@@ -13,20 +13,20 @@ from typing import NamedTuple
 import duckdb
 
 from julei.tables._decode import read_text
-from julei.tables._errors import InputError, quote, quote_some, too_wide
+from julei.tables._errors import InputError, NoRowsError, quote, quote_some, too_wide
 from julei.tables._layout import filled, find_start, is_footnote, starts_with_units
 from julei.tables._names import numbered_names
 from julei.tables._sheet import MAX_COLUMNS, Sheet, connect
 from julei.tables._spelling import decimal_marks
+from julei.tables._stretches import QUOTED, SEAM, Stretch
 
 _HEAD_ROWS = 200
 _MAX_FOOTNOTES = 10
 _END = "\x1e\x04"  # a last line of our own: DuckDB drops whatever follows a quote that is never closed
 _QUOTING = """quote = '"', escape = '"', comment = '', compression = 'none'"""
-_QUOTED = rb'(?<![^,;\t|\r\n ])(?:"[^"]*+")++'  # only a quote at the start of a cell opens one
-_UP_TO_RETURN = re.compile(rb'((?:[^"\r]++|%b|")*+)(?:\r\n?|\Z)' % _QUOTED)
+_UP_TO_RETURN = re.compile(rb'((?:[^"\r]++|%b|")*+)(?:\r\n?|\Z)' % QUOTED)
 _DOCUMENT = re.compile(rb'\s*(?:\{\s*"|\[\s*[\[{]|<(?:!doctype|html|table|\?xml))', re.IGNORECASE)
-_SPACES = re.compile(rb"^#.*|%b|^ +| +$|( +)" % _QUOTED, re.MULTILINE)  # the group holds those between cells
+_SPACES = re.compile(rb"^#.*|%b|^ +| +$|( +)" % QUOTED, re.MULTILINE)  # the group holds those between cells
 
 
 class _Record(NamedTuple):
@@ -35,9 +35,9 @@ class _Record(NamedTuple):
     end: int
 
 
-def read_csv(path: Path, *, encoding: str | None = None) -> Sheet:
+def read_csv(path: Path, *, encoding: str | None = None, stretch: Stretch | None = None) -> Sheet:
     """Return the cells of a CSV file, without its titles and empty rows."""
-    text, needs_bom, warnings = read_text(path, encoding)
+    text, needs_bom, warnings = read_text(path, encoding, stretch)
     if _DOCUMENT.match(text):
         raise InputError(f"{str(path)!r} is JSON, HTML or XML; save it as CSV.")
     if b"\r" in text:  # DuckDB takes one kind of line end a file; those inside quotes belong to their cell
@@ -48,18 +48,22 @@ def read_csv(path: Path, *, encoding: str | None = None) -> Sheet:
         warnings.append("The file is read as separated by spaces, for want of any other separator.")
     else:
         delimiter = _sniff_delimiter(head)
-    return split_cells(text, delimiter, needs_bom, warnings)
+    return split_cells(text, delimiter, needs_bom, warnings, stretch)
 
 
-def split_cells(text: bytes, delimiter: str, needs_bom: bool, warnings: list[str]) -> Sheet:
+def split_cells(
+    text: bytes, delimiter: str, needs_bom: bool, warnings: list[str], stretch: Stretch | None = None
+) -> Sheet:
     """Return the cells of a text whose lines end in line feeds."""
     header, has_header, start = _find_header(text, delimiter, warnings)
+    if stretch is not None and stretch.start:
+        start = text.index(SEAM) + len(SEAM)
     database = connect()
     with TemporaryDirectory() as folder:  # DuckDB would take the user's path for a glob or an address
         _load_cells(database, text, start, Path(folder, "copy.csv"), delimiter, len(header))
     if has_header:
         _drop_repeated_headers(database, header, warnings)
-    n_rows = _count_data_rows(database, header, warnings)
+    n_rows = _count_data_rows(database, header, warnings, stretch is None or stretch.is_last)
     return Sheet(database, header, n_rows, delimiter, needs_bom, warnings, has_header)
 
 
@@ -70,7 +74,7 @@ def _lines(text: bytes) -> Iterator[re.Match[bytes]]:
 def _unquoted_head(text: bytes) -> list[str]:
     """Return the first lines, with an x for each quoted cell."""
     head = b"".join(line[0] for line in islice(_lines(text), _HEAD_ROWS))
-    return [line[0].decode() for line in _lines(re.sub(_QUOTED + b'|["\r]', b"x", head))]
+    return [line[0].decode() for line in _lines(re.sub(QUOTED + b'|["\r]', b"x", head))]
 
 
 def _is_separated_by_spaces(head: list[str]) -> bool:
@@ -135,7 +139,7 @@ def _find_header(text: bytes, delimiter: str, warnings: list[str]) -> tuple[list
     """Return the header's cells, whether they are the file's own, and the offset of the data."""
     head = list(islice(_records(text, delimiter), _HEAD_ROWS))
     if not head:
-        raise InputError("The file is empty.")
+        raise NoRowsError("The file is empty.")
     if max(len(record.cells) for record in head) > MAX_COLUMNS:
         raise too_wide(MAX_COLUMNS)
     index, has_header = find_start([record.cells for record in head])
@@ -225,13 +229,15 @@ def _drop_repeated_headers(
         warnings.append(f"Skipped {n_repeats:,} row(s) that repeat the header.")
 
 
-def _count_data_rows(database: duckdb.DuckDBPyConnection, header: list[str], warnings: list[str]) -> int:
+def _count_data_rows(
+    database: duckdb.DuckDBPyConnection, header: list[str], warnings: list[str], is_last: bool
+) -> int:
     """Return how many rows come before any footnotes."""
     n_rows = int(database.execute("SELECT count(*) FROM cells").fetchall()[0][0])
     if not n_rows:
-        raise InputError("The file has a header but no rows of data.")
+        raise NoRowsError("The file has a header but no rows of data.")
     last_rows = database.execute(f"FROM cells WHERE rowid >= {max(1, n_rows - _MAX_FOOTNOTES)}").fetchall()
-    while last_rows and is_footnote(row := last_rows.pop()):
+    while is_last and last_rows and is_footnote(row := last_rows.pop()):
         index, label = next((index, cell) for index, cell in enumerate(row) if cell and cell.strip())
         query = f"SELECT count(*) FROM cells WHERE c{index} = ? AND rowid < {n_rows - 1}"
         if database.execute(query, [label]).fetchall()[0][0]:  # a label that others have is a category

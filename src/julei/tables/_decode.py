@@ -9,8 +9,10 @@ from typing import NamedTuple
 import charset_normalizer
 
 from julei.tables._errors import InputError, quote, unreadable
+from julei.tables._stretches import Stretch
 
 MAX_BYTES = 10**9
+GUESSED = "The file was read as"
 
 _SLICE = 2**20
 
@@ -26,11 +28,11 @@ def check_size(path: Path, size: int) -> None:
         raise InputError(f"{str(path)!r} is larger than the limit of {MAX_BYTES / 1e9:g} GB.")
 
 
-def read_text(path: Path, encoding: str | None) -> Decoded:
-    """Return a file's text, in the given encoding or else the likeliest one."""
+def read_text(path: Path, encoding: str | None, stretch: Stretch | None = None) -> Decoded:
+    """Return a file's text, or some of it, in the given encoding or else the likeliest one."""
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            content = file.read(MAX_BYTES + 1) if stretch is None else stretch.read(file)
     except (OSError, EOFError, zlib.error) as error:
         raise unreadable(path, error) from error
     check_size(path, len(content))
@@ -47,7 +49,7 @@ def read_text(path: Path, encoding: str | None) -> Decoded:
         encoding = guess.encoding
         del guess  # which holds a copy of the text
         if not encoding.startswith(("ascii", "utf")):
-            warnings.append(f"The file was read as {encoding}; if its letters look wrong, give --encoding.")
+            warnings.append(f"{GUESSED} {encoding}; if its letters look wrong, give --encoding.")
     try:
         slices = (content[start : start + _SLICE] for start in range(0, len(content), _SLICE))
         "".encode(encoding)  # which refuses the codecs that are not for text

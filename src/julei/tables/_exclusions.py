@@ -76,7 +76,8 @@ def is_code_name(name: str) -> bool:
 def _counts_rows(column: Column) -> bool:
     if not isinstance(column, NumberColumn) or column.n_distinct <= MAX_INTEGER_LEVELS:
         return False
-    return column.n_distinct == len(column.present) and bool(np.all(np.diff(column.distinct) == 1))
+    is_distinct = column.n_distinct == len(column.present)
+    return column.is_serial or (is_distinct and bool(np.all(np.diff(column.distinct) == 1)))
 
 
 def _is_id_name(name: str) -> bool:

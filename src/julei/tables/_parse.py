@@ -33,15 +33,15 @@ class Cells(NamedTuple):
 
 def parse_sheet(sheet: Sheet, as_text: Collection[str]) -> tuple[Table, Sheet]:
     """Return a sheet's table, and the sheet with any last row of sums as a footnote."""
-    table = _parse_rows(sheet, as_text)
+    table = parse_rows(sheet, as_text)
     if not ends_with_sums(table._columns):
         return table, sheet
     warning = f"Data row {sheet.n_rows:,}, the last, holds the totals of those above, so it is not clustered."
     sheet = replace(sheet, n_rows=sheet.n_rows - 1, warnings=[*sheet.warnings, warning])
-    return _parse_rows(sheet, as_text), sheet
+    return parse_rows(sheet, as_text), sheet
 
 
-def _parse_rows(sheet: Sheet, as_text: Iterable[str]) -> Table:
+def parse_rows(sheet: Sheet, as_text: Iterable[str]) -> Table:
     """Return a sheet's columns, but for those with neither a name nor a value."""
     warnings = list(sheet.warnings)
     names = column_names(sheet.header, warnings)

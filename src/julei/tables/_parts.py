@@ -73,6 +73,10 @@ class Part:
             rows = np.flatnonzero(codes >= (MISSING if self.missing_is_level else 0))
             block[rows, codes[rows]] = CATEGORY_WEIGHT
 
+    def amounts(self, column: Column) -> NDArray[np.float64]:
+        """Return a column of numbers in its own unit, with NaN for a marker."""
+        return self._unmarked(_numbers(column))
+
     def _encode_numbers(self, values: NDArray[np.float64]) -> NDArray[Any]:
         if self.scaling is not None:
             return self.scaling.apply(self._unmarked(values))
@@ -121,7 +125,7 @@ class Part:
             elif unit := common_unit(column):
                 yield f"{name} is read as numbers, in the unit {quote(unit)}."
         if self.scaling is not None:
-            least, most, values = self.scaling.least, self.scaling.most, self._unmarked(_numbers(column))
+            least, most, values = self.scaling.least, self.scaling.most, self.amounts(column)
             if n_far := np.count_nonzero((values < 2 * least - most) | (values > 2 * most - least)):
                 yield f"In {name}, {n_far:,} row(s) lie far outside the fitted range, {least:g} to {most:g}."
 

@@ -1,7 +1,8 @@
 """Read the files whose columns have types: Parquet, and NumPy's arrays."""
 
 import glob
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from julei.tables._columns import Column, NumberColumn
 from julei.tables._encoding import check_size
-from julei.tables._errors import InputError, too_wide
+from julei.tables._errors import InputError, NoRowsError, too_wide
 from julei.tables._names import column_names
 from julei.tables._numbers import numbers_in
 from julei.tables._parse import Cells, find_texts, parse_columns
@@ -20,22 +21,29 @@ from julei.tables._sheet import MAX_COLUMNS, Sheet, connect
 from julei.tables._table import Table
 
 _NUMBERS = ("tinyint", "smallint", "integer", "bigint", "hugeint", "float", "double", "decimal")
+_AMONG = "file_row_number >= {0.start} AND file_row_number < {0.stop}"  # only those row groups are read
 
 
-def read_parquet(path: Path) -> Sheet:
-    """Return a file's cells, each column in its own type."""
-    database = connect()
+@contextmanager
+def open_parquet(database: duckdb.DuckDBPyConnection, path: Path) -> Iterator[duckdb.DuckDBPyRelation]:
     try:
-        file = database.read_parquet(glob.escape(str(path.resolve())), hive_partitioning=False)
+        yield database.read_parquet(glob.escape(str(path.resolve())), hive_partitioning=False)
+    except duckdb.Error as error:
+        raise InputError(f"{str(path)!r} is not a Parquet file, or it is damaged.") from error
+
+
+def read_parquet(path: Path, rows: range | None = None) -> Sheet:
+    """Return the cells of a file, or of some of its rows, each column in its own type."""
+    database = connect()
+    with open_parquet(database, path) as whole:
+        file = whole if rows is None else whole.filter(_AMONG.format(rows))
         header, n_rows = file.columns, int(file.count("*").fetchall()[0][0])
         if len(header) > MAX_COLUMNS:
             raise too_wide(MAX_COLUMNS)
         if not n_rows:
-            raise InputError("The file has no rows of data.")
+            raise NoRowsError("The file has no rows of data.")
         check_size(n_rows, len(header))
         file.select(", ".join(f"#{index + 1} AS c{index}" for index in range(len(header)))).create("cells")
-    except duckdb.Error as error:
-        raise InputError(f"{str(path)!r} is not a Parquet file, or it is damaged.") from error
     return Sheet(database, header, n_rows, ",", False, [])
 
 

@@ -1,0 +1,103 @@
+"""Describe the clusters of a table of which only a sample and some totals are at hand."""
+
+from dataclasses import astuple, dataclass, fields, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.analysis._assign import Assigner
+from julei.analysis._cluster import Clustering, examine_clusters
+from julei.analysis._fits import Fit
+from julei.analysis._options import Options
+from julei.analysis._points import Points
+from julei.analysis._summarize import summarize
+from julei.analysis._warnings import doubts_about_fit
+from julei.report import Estimates, Figures, Profile, Statistics, Summary
+from julei.tables import NOISE, Table
+
+
+class Totals(NamedTuple):
+    """What is known of all rows."""
+
+    n_rows: int
+    n_placed: int
+    sizes: list[int]
+    profile: dict[str, Profile]
+    external: dict[str, float]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class SampledClustering(Clustering):
+    """Its points are the sample's, and it has no row's label."""
+
+    codes: NDArray[np.intp]  # each point's place among the clusters that the sample has, or `NOISE`
+    of_sample: Summary  # whose clusters are those, under their ids in the table
+
+    @property
+    def labels(self) -> NDArray[np.intp]:
+        return np.empty(0, np.intp)
+
+    def figures(self) -> Figures:
+        from julei.analysis._figures import gather_figures
+
+        # Without a method, there is no curve of DBSCAN's radii, which in a sample would be too long.
+        figures = gather_figures(self.points, self.codes, replace(self.of_sample, method=None))
+        return replace(figures, named=[int(self.of_sample.cluster_ids[code]) for code in figures.named])
+
+
+def describe_by_sample(
+    sample: Table,
+    rows: NDArray[np.intp],
+    points: Points,
+    labels: NDArray[np.intp],
+    totals: Totals,
+    found: Fit,
+    assigner: Assigner,
+    options: Options,
+) -> SampledClustering:
+    """The sample has the table's `rows`. The labels are its points', numbered as the table's clusters are."""
+    present, k = np.unique(labels[labels != NOISE]), len(totals.sizes)
+    codes = np.where(labels == NOISE, NOISE, np.searchsorted(present, labels))
+    own = summarize(sample, replace(points, rows=rows[points.rows]), codes, replace(options, exact=True))
+    own = replace(own, cluster_ids=[str(cluster) for cluster in present])
+    # Resampling a sample says nothing of DBSCAN, whose radius suits the density of all rows.
+    is_examined = len(present) == k and options.method != "dbscan"
+    stability, findings = examine_clusters(points, codes, options) if is_examined else (None, [])
+    statistics = own.statistics and Statistics(
+        *(_spread(each, present, k) for each in astuple(own.statistics))
+    )
+    keys = ["columns", *own.internal, *(field.name for field in fields(Statistics) if statistics)]
+    summary = replace(
+        own,
+        n_rows=totals.n_rows,
+        parameters=found.parameters,
+        n_clusters=k,
+        cluster_ids=[str(cluster) for cluster in range(k)],
+        sizes=totals.sizes,
+        n_noise=totals.n_placed - sum(totals.sizes),
+        n_left_out=totals.n_rows - totals.n_placed,
+        profile=totals.profile,
+        statistics=statistics,
+        stability=stability,
+        estimated=Estimates(len(sample), keys + ["stability"] * bool(stability)),
+        external=totals.external,
+    )
+    warnings = [
+        *totals.warnings,
+        *found.warnings,
+        *doubts_about_fit(summary, options),
+        *(f"In the sample: {doubt}" for doubt in [*own.warnings, *findings]),
+    ]
+    if n_missed := k - len(present):
+        warnings.append(
+            f"The sample has no row of {n_missed:,} cluster(s), so the internal indices leave them out."
+        )
+    return SampledClustering(
+        points, assigner, replace(summary, warnings=list(dict.fromkeys(warnings))), codes, own
+    )
+
+
+def _spread(values: list[Any], present: NDArray[np.intp], k: int) -> list[Any]:
+    return list(map(dict(zip(present.tolist(), values, strict=True)).get, range(k)))

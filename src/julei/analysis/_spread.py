@@ -1,0 +1,199 @@
+"""From a table in parts to labelled parts and their summary, on Dask's workers.
+
+A sample settles how columns are encoded, and whatever the options leave open. The clusters are those of all rows.
+"""
+
+import copy
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.analysis._assign import Assigner, number_by
+from julei.analysis._cluster import Clustering, choose, cluster_table
+from julei.analysis._files import Input
+from julei.analysis._fits import Fit, check_rows_suffice
+from julei.analysis._methods import METHODS, check_method, is_open
+from julei.analysis._options import Options, either
+from julei.analysis._piecewise import Labeller, Reader
+from julei.analysis._points import Points, in_precision, place_rows
+from julei.analysis._profile import Tally, profiler_of
+from julei.analysis._refits import REFITS, refit
+from julei.analysis._sampled import Totals, describe_by_sample
+from julei.analysis._scores import MOST_EXACT_ROWS, agreement
+from julei.analysis._stages import stage
+from julei.analysis._workers import Workers, connect
+from julei.report import Search
+from julei.tables import NOISE, InputError, Table
+from julei.tables._folders import draft_parts
+from julei.tables._pieces import renumber_rows
+from julei.tables._survey import Survey, merge_warnings, survey_parts
+
+SAMPLE_ROWS = MOST_EXACT_ROWS
+
+_SAMPLE_CELLS = 10_000_000
+
+
+def cluster_parts(file: Input, options: Options, scheduler: str, out: Path | None = None) -> Clustering:
+    """Cluster the rows of a file, a folder or a pattern, and write them to the folder `out` with their clusters."""
+    _check(file, options)
+    with connect(scheduler) as workers:
+        with stage("Reading", options.verbose):
+            survey = survey_parts(file.path, file.encoding, options.text_columns, workers.run)
+            rows = survey.draw(min(SAMPLE_ROWS, _SAMPLE_CELLS // len(survey.pieces[0].types)), options.seed)
+            sample = survey.take(rows, options.text_columns, workers.run)
+        with _rows_as_in_table(rows):
+            points = place_rows(sample, options)
+        if options.k is not None and options.k <= survey.n_rows and len(rows) < min(options.k, survey.n_rows):
+            raise InputError(
+                f"-k {options.k} is more than the sample's {len(rows):,} rows; choose a smaller one."
+            )
+        settled, search, doubts = _choose(points, options)
+        with _drafts(out, len(survey.pieces)) as paths:
+            if len(rows) == survey.n_rows:
+                found = _cluster_sample(workers, survey, sample, settled, paths)
+            else:
+                found = _cluster_all(workers, survey, rows, sample, points, settled, paths)
+    warnings = [*survey.warnings, *found.summary.warnings, *doubts]
+    return replace(found, summary=replace(found.summary, search=search, warnings=warnings))
+
+
+def _check(file: Input, options: Options) -> None:
+    if options.method in METHODS and options.method not in REFITS:
+        raise InputError(f"--method {options.method} doesn't run with --scheduler; {either(REFITS)} does.")
+    check_method(options)
+    metrics = REFITS["kmeans" if options.method == "auto" else options.method].metrics
+    if options.metric not in metrics:
+        others = [name for name, method in REFITS.items() if options.metric in method.metrics]
+        raise InputError(
+            f"With --scheduler, --method {options.method} takes --metric {either(metrics)}, not {options.metric}"
+            + (f"; --method {others[0]} takes it." if others else ".")
+        )
+    if options.exact:
+        raise InputError("--exact measures every pair of rows, and so doesn't go with --scheduler.")
+    if file.sheet is not None:
+        raise InputError("--sheet is for workbooks, and --scheduler reads Parquet and CSV.")
+
+
+def _choose(points: Points, options: Options) -> tuple[Options, Search | None, list[str]]:
+    """Take the best candidate whose method runs on the workers."""
+    if options.k is not None:
+        check_rows_suffice(points, "k", options.k)
+    if not is_open(options):
+        return options, None, []
+    settled, search, doubts = choose(points, options)
+    if search is None:
+        return settled, None, doubts
+    candidates = [candidate for candidate in search.candidates if candidate.method in REFITS]
+    if settled.method not in REFITS:
+        doubts = [f"--method {settled.method} suits these rows better, but doesn't run with --scheduler."]
+        settled = replace(options, method=candidates[0].method, k=candidates[0].n_clusters)
+    return settled, replace(search, candidates=candidates) if len(candidates) > 1 else None, doubts
+
+
+def _cluster_sample(
+    workers: Workers, survey: Survey, table: Table, options: Options, paths: list[Path] | None
+) -> Clustering:
+    """The sample is the whole table, so the workers have only to write."""
+    found = cluster_table(table, options)
+    if paths is None:
+        return found
+    columns, reader = found.new_columns(), Reader(options.text_columns, found.points.encoding, options.metric)
+    shares = [
+        {name: cells[start:stop] for name, cells in columns.items()}
+        for start, stop in pairwise(survey.starts)
+    ]
+    notes = workers.run(reader.write, survey.pieces, shares, paths)[0]
+    return replace(found, summary=replace(found.summary, warnings=found.summary.warnings + notes))
+
+
+def _cluster_all(
+    workers: Workers,
+    survey: Survey,
+    rows: NDArray[np.intp],
+    sample: Table,
+    points: Points,
+    options: Options,
+    paths: list[Path] | None,
+) -> Clustering:
+    """The sample has the table's `rows`, and the points are placed from it."""
+    encoding = in_precision(points.encoding, survey.n_rows, options.metric)
+    reader = Reader([*options.text_columns, *encoding.text_columns], encoding, options.metric)
+    with stage("Encoding", options.verbose):
+        matrix = workers.stack(
+            workers.start(reader.encode, survey.pieces), encoding.dtype, points.matrix.shape[1]
+        )
+    found = refit(points, matrix, options)
+    with stage("Labelling", options.verbose):
+        labels = workers.blocks(found.model.labels_)
+        sizes, first_rows = _count(workers, labels, found.model.n_clusters_)
+        assigner = Assigner(encoding, options.metric, _without_rows(found), number_by(sizes, first_rows))
+        sizes = -np.sort(-sizes[sizes > 0])
+        profilers = {plan.column.name: profiler_of(plan)[0] for plan in points.plans if plan.is_used}
+        truth = next((plan.column.name for plan in points.plans if plan.role == "truth"), None)
+        labeller = Labeller(reader, assigner, len(sizes), profilers, truth)
+        labelled = workers.start(
+            labeller.label, survey.pieces, labels, survey.split(rows), paths or [None] * len(labels)
+        )
+
+        def field(name: str) -> list[Any]:
+            return workers.start(attrgetter(name), labelled)
+
+        tallies = workers.total(field("tallies"), _plus)
+        pairs = (workers.stack(field(name), np.int64) for name in ("classes", "clusters"))
+        totals = Totals(
+            n_rows=survey.n_rows,
+            n_placed=len(matrix),
+            sizes=sizes.tolist(),
+            profile={
+                name: profilers[name].profile(tally) for name, tally in zip(profilers, tallies, strict=True)
+            },
+            external={} if truth is None else agreement(*pairs),
+            warnings=merge_warnings(survey.pieces, workers.gather(field("warnings"))),
+        )
+        sampled = np.concatenate(workers.gather(field("sampled")))[points.rows]
+    with stage("Scoring", options.verbose):
+        return describe_by_sample(sample, rows, points, sampled, totals, found, assigner, options)
+
+
+def _count(workers: Workers, labels: list[Any], n_labels: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return each label's rows, and the first of them."""
+    sizes, first_rows, start = np.zeros(n_labels, np.intp), np.full(n_labels, np.iinfo(np.intp).max), 0
+    for found, firsts, counts in workers.run(
+        partial(np.unique, return_index=True, return_counts=True), labels
+    ):
+        is_cluster = found != NOISE
+        sizes[found[is_cluster]] += counts[is_cluster]
+        np.minimum.at(first_rows, found[is_cluster], start + firsts[is_cluster])
+        start += counts.sum()
+    return sizes, first_rows
+
+
+def _plus(first: list[Tally], second: list[Tally]) -> list[Tally]:
+    return list(map(np.add, first, second))
+
+
+def _without_rows(found: Fit) -> Any:
+    """Return a model that outlives the workers, since it has nothing for each row."""
+    model = copy.copy(found.model)
+    model.labels_ = np.empty(0, model.labels_.dtype)
+    return model
+
+
+def _drafts(out: Path | None, count: int) -> AbstractContextManager[list[Path] | None]:
+    return nullcontext() if out is None else draft_parts(out, count)
+
+
+@contextmanager
+def _rows_as_in_table(rows: NDArray[np.intp]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as mistake:
+        raise InputError(renumber_rows(str(mistake), lambda row: int(rows[row - 1]) + 1)) from None

@@ -1,0 +1,128 @@
+"""A piece of a table: as much of one file as a worker reads at a time."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import duckdb
+
+from julei.tables._csv import read_csv
+from julei.tables._errors import InputError, unreadable
+from julei.tables._excel import SUFFIXES
+from julei.tables._names import column_names
+from julei.tables._parse import parse_rows, parse_sheet
+from julei.tables._sheet import Sheet, connect
+from julei.tables._source import Source
+from julei.tables._stretches import Stretch, cut_text
+from julei.tables._typed import open_parquet, parse_typed, read_parquet
+from julei.tables._write import PARQUET
+
+PIECE_BYTES = 2**24  # of text. A piece of Parquet has a quarter as many cells.
+
+
+@dataclass(frozen=True)
+class Piece:
+    name: str  # of the file, as the user gave it
+    path: Path  # absolute, since a worker has a folder of its own
+    encoding: str | None
+    keys: Mapping[str, str | None]  # more columns, of one value each
+    rows: range | None = None  # of Parquet, or else
+    stretch: Stretch | None = None  # of text
+
+    # What a survey of all pieces settles:
+    n_rows: int = 0
+    rows_above: int = 0  # in its file
+    types: Mapping[str, str] = field(default_factory=dict)  # the table's columns, in order
+
+    @property
+    def is_typed(self) -> bool:
+        return self.path.suffix.lower() in PARQUET
+
+    def cut(self, size: int) -> list["Piece"]:
+        """Return the pieces of a whole file."""
+        if self.path.suffix.lower() in (*SUFFIXES, ".npy"):
+            raise InputError(f"--scheduler reads Parquet and CSV, and {self.name!r} is neither.")
+        try:
+            if not self.path.stat().st_size:
+                return []
+            if not self.is_typed:
+                return [replace(self, stretch=stretch) for stretch in cut_text(self.path, size)]
+        except OSError as error:
+            raise unreadable(self.path, error) from error
+        with connect() as database, open_parquet(database, self.path) as file:
+            n_rows, step = file.count("*").fetchall()[0][0], max(size // 4 // len(file.columns), 1)
+        return [
+            replace(self, rows=range(start, start + step) if n_rows > step else None, rows_above=start)
+            for start in range(0, n_rows, step)
+        ]
+
+    @contextmanager
+    def open(self, as_text: Collection[str]) -> Iterator[Source]:
+        """Read it as a file is read. A mistake that is found within the block is said to be in this file."""
+        try:
+            if self.is_typed:
+                sheet = read_parquet(self.path, self.rows)
+            else:
+                sheet = read_csv(self.path, encoding=self.encoding, stretch=self.stretch)
+            with sheet.database:
+                sheet = self._conform(_with_keys(sheet, self.keys))
+                if self.is_typed:
+                    table = parse_typed(sheet, as_text)
+                elif self.n_rows or self.stretch:
+                    table = parse_rows(sheet, as_text)
+                else:
+                    table, sheet = parse_sheet(sheet, as_text)
+                yield Source(self.path, table, lambda: sheet)
+        except InputError as mistake:
+            raise type(mistake)(self.locate(str(mistake))) from None
+
+    def locate(self, message: str, n_others: int = 0) -> str:
+        """Return a message about the piece as one about its file, which may hold for other files too."""
+        skipped = self.stretch.lines_skipped if self.stretch else 0
+        message = re.sub(r"(?<=^Line )\d+", lambda line: str(int(line[0]) + skipped), message)
+        message = renumber_rows(message, lambda row: row + self.rows_above)
+        if repr(str(self.path)) in message:
+            return message
+        others = f" and {n_others:,} more" * (n_others > 0)
+        return f"{self.name!r}{others}: {message}"
+
+    def _conform(self, sheet: Sheet) -> Sheet:
+        """Return the sheet with the table's order and types of columns."""
+        if not self.types:
+            return sheet
+        places = {name: index for index, name in enumerate(column_names(sheet.header, []))}
+        if sheet.n_rows < self.n_rows or not places.keys() >= self.types.keys():
+            raise InputError("The file has changed since it was first read.")
+        cells, database = sheet.database.table("cells"), sheet.database
+        if list(zip(places, map(str, cells.types), strict=True)) != list(self.types.items()):
+            columns = [
+                duckdb.ColumnExpression(f"c{places[name]}").cast(database.sqltype(kind)).alias(f"c{index}")
+                for index, (name, kind) in enumerate(self.types.items())
+            ]
+            try:
+                cells.select(*columns).create("conformed")
+            except duckdb.Error as error:
+                cause = str(error).partition("\n")[0]
+                raise InputError(f"A column's type doesn't go with that in other parts ({cause}).") from error
+            database.execute("DROP TABLE cells; ALTER TABLE conformed RENAME TO cells")
+        return replace(sheet, header=list(self.types), n_rows=self.n_rows)
+
+
+def _with_keys(sheet: Sheet, keys: Mapping[str, str | None]) -> Sheet:
+    header = list(sheet.header)
+    for name, value in keys.items():
+        if name not in header:
+            sheet.database.execute(f"ALTER TABLE cells ADD COLUMN c{len(header)} VARCHAR")
+            sheet.database.execute(f"UPDATE cells SET c{len(header)} = ?", [value])
+            header.append(name)
+    return replace(sheet, header=header)
+
+
+def renumber_rows(message: str, number_of: Callable[[int], int]) -> str:
+    return re.sub(
+        r"(?<=[Dd]ata row )\d+(?:,\d{3})*",
+        lambda row: f"{number_of(int(row[0].replace(',', ''))):,}",
+        message,
+    )

@@ -1,0 +1,62 @@
+"""Cut a large file of delimited text between its rows, so that each stretch can be read on its own."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from io import BufferedIOBase
+from pathlib import Path
+
+QUOTED = rb'(?<![^,;\t|\r\n ])(?:"[^"]*+")++'  # only a quote at the start of a cell opens one
+SEAM = b"\x1e\x02\n"  # a line of our own, between a file's head and a stretch from further down
+
+_HEAD_ROWS = 1000  # more than are looked at to find the separator and the header
+_ROW = rb'(?:[^"\n]++|%b(?!")|(?<=[^,;\t|\r\n ])")*+\n' % QUOTED
+_ROWS = re.compile(rb"(?:%b)*+" % _ROW)
+_HEAD = re.compile(rb"(?:%b){,%d}+" % (_ROW, _HEAD_ROWS))
+_BOM = b"\xef\xbb\xbf"
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The bytes from `start` to `stop`. Those before `head` show how the file is laid out."""
+
+    head: int
+    start: int
+    stop: int
+    is_last: bool
+    lines_skipped: int  # what to add to a line's number in what `read` returns, for its number in the file
+
+    def read(self, file: BufferedIOBase) -> bytes:
+        head = file.read(self.head) + SEAM if self.start else b""
+        file.seek(self.start)
+        return head + file.read(self.stop - self.start)
+
+
+def cut_text(path: Path, size: int) -> Iterator[Stretch | None]:
+    """Yield stretches of about `size` bytes; or None, for a file that is small or can only be read whole."""
+    length = path.stat().st_size
+    if length <= size or path.suffix.lower() == ".gz":
+        yield None
+        return
+    with path.open("rb") as file:
+        block = file.read(size)
+        head = _end_of(_HEAD, block)
+        if not head or 0 in block[:head]:  # as in UTF-16, where a line's end is not one byte
+            yield None
+            return
+        start, lines_above, head_lines = 0, 0, block.count(b"\n", 0, head) + 1
+        while start < length:
+            end = _end_of(_ROWS, block) if b'"' in block else block.rfind(b"\n") + 1
+            # Where no row ends, a quote is never closed. Reading the stretch tells which.
+            end = len(block) if len(block) < size or not end else end
+            yield Stretch(
+                head, start, start + end, start + end >= length, lines_above - head_lines * (start > 0)
+            )
+            start, lines_above = start + end, lines_above + block.count(b"\n", 0, end)
+            file.seek(start)
+            block = file.read(size)
+
+
+def _end_of(rows: re.Pattern[bytes], block: bytes) -> int:
+    match = rows.match(block.replace(_BOM, b"   ", block.startswith(_BOM)))
+    return match.end() if match else 0

@@ -1,0 +1,227 @@
+"""Read every piece of a table once, to learn what a sample of its rows can't tell."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.tables import _pieces
+from julei.tables._columns import Column, NumberColumn
+from julei.tables._decode import GUESSED
+from julei.tables._errors import InputError, NoRowsError, quote, quote_some
+from julei.tables._exclusions import MAX_INTEGER_LEVELS
+from julei.tables._folders import find_parts
+from julei.tables._frames import as_table
+from julei.tables._names import column_names
+from julei.tables._pieces import Piece
+from julei.tables._plan import MAX_LEVELS
+from julei.tables._sheet import connect
+from julei.tables._spelling import fold
+from julei.tables._table import Table
+
+Map = Callable[..., list[Any]]  # as `map`, but anywhere and at once
+
+_MOST_CODES = 50  # distinct numbers; more are measurements, whose rare values must stay rare in a sample
+
+
+class _Seen(NamedTuple):
+    """A column of one piece."""
+
+    type: str
+    is_text: bool
+    n_present: int
+    first_rows: dict[str | None, int] | None  # of each value and of a missing cell, unless there are many
+    span: tuple[float, float] | None  # of integers that are all distinct
+
+
+class _Report(NamedTuple):
+    n_rows: int
+    columns: dict[str, _Seen]
+    has_names: bool
+    warnings: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """A table in pieces, none of them empty. Rows count from 0 through all pieces."""
+
+    pieces: list[Piece]
+    starts: NDArray[np.intp]  # of the pieces, and then the number of rows
+    has_names: bool
+    witnesses: list[int]  # rows among which every category occurs
+    serial: set[str]  # the columns that count the rows
+    mixed: set[str]  # those that are numbers in some pieces and text in others
+    warnings: list[str]
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.starts[-1])
+
+    def draw(self, size: int, seed: int) -> NDArray[np.intp]:
+        """Return some rising rows: a uniform sample, and one more for each category that it might miss."""
+        drawn = np.random.default_rng(seed).choice(self.n_rows, min(size, self.n_rows), replace=False)
+        return np.union1d(drawn, np.array(self.witnesses, np.intp))
+
+    def split(self, rows: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+        """Return each piece's share of some rising rows, counted from its own first."""
+        shares = np.split(rows, np.searchsorted(rows, self.starts[1:-1]))
+        return [share - start for share, start in zip(shares, self.starts, strict=False)]
+
+    def take(self, rows: NDArray[np.intp], as_text: Collection[str], run: Map) -> Table:
+        """Return some rising rows as a table. Only its own warnings go with it."""
+        wanted = [
+            (piece, share) for piece, share in zip(self.pieces, self.split(rows), strict=True) if len(share)
+        ]
+        blocks = run(partial(_take, as_text=[*as_text, *self.mixed]), *zip(*wanted, strict=True))
+        table = as_table(
+            {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}, as_text=as_text
+        )
+        columns = [
+            replace(column, is_serial=column.name in self.serial)
+            if isinstance(column, NumberColumn)
+            else column
+            for column in table._columns
+        ]
+        news = [new for new in table.warnings if not any(old.endswith(new) for old in self.warnings)]
+        return Table(columns, news, has_names=self.has_names)
+
+
+def survey_parts(path: Path, encoding: str | None, as_text: Collection[str], run: Map) -> Survey:
+    """Survey a file, or the files in a folder or under a pattern."""
+    files = [Piece(str(file), file.absolute(), encoding, keys) for file, keys in find_parts(path).items()]
+    if encoding is not None and all(file.is_typed for file in files):
+        raise InputError(f"--encoding is for files of text, and {str(path)!r} has none.")
+    pieces = [piece for cut in run(partial(Piece.cut, size=_pieces.PIECE_BYTES), files) for piece in cut]
+    looked = zip(pieces, run(partial(_look, as_text=as_text), pieces), strict=True)
+    if not (found := [(piece, report) for piece, report in looked if report is not None]):
+        raise InputError(f"{str(path)!r} has no rows of data.")
+    pieces, reports = [piece for piece, _ in found], [report for _, report in found]
+    _check_alike(pieces, reports)
+    starts = np.cumsum([0, *(report.n_rows for report in reports)])
+    columns = {name: [report.columns[name] for report in reports] for name in reports[0].columns}
+    types = {name: _common_type(seen) for name, seen in columns.items()}
+    first_rows: dict[str, int] = {}
+    for index, (piece, start) in enumerate(zip(pieces, starts.tolist(), strict=False)):
+        above = start - first_rows.setdefault(piece.name, start)
+        pieces[index] = replace(piece, n_rows=reports[index].n_rows, rows_above=above, types=types)
+    mixed = {name: doubt for name, seen in columns.items() if (doubt := _doubt_kinds(name, seen, pieces))}
+    return Survey(
+        pieces,
+        starts,
+        reports[0].has_names,
+        witnesses=[row for seen in columns.values() for row in _witnesses(seen, starts)],
+        serial={name for name, seen in columns.items() if _is_serial(seen)},
+        mixed=set(mixed),
+        warnings=[*merge_warnings(pieces, [report.warnings for report in reports]), *mixed.values()],
+    )
+
+
+def merge_warnings(pieces: Sequence[Piece], warnings: Iterable[list[str]]) -> list[str]:
+    """Return each kind of warning once, as it is for the first piece that has it."""
+    kinds: dict[str, list[tuple[Piece, str]]] = {}
+    for piece, own in zip(pieces, warnings, strict=True):
+        for warning in own:
+            kind = re.sub(r"(?<=: )'.*|(?<=mark in )'.*?'|(?<= )[\d,]+(?=[ ;,])|^[\d,]+", "", warning)
+            kinds.setdefault(kind, []).append((piece, warning))
+    return [
+        alike[0][0].locate(alike[0][1], len({piece.name for piece, _ in alike}) - 1)
+        for alike in kinds.values()
+    ]
+
+
+def _look(piece: Piece, as_text: Collection[str]) -> _Report | None:
+    try:
+        with piece.open(as_text) as source:
+            sheet, table = source.sheet(), source.table
+            kinds = dict(
+                zip(column_names(sheet.header, []), sheet.database.table("cells").types, strict=True)
+            )
+    except NoRowsError:
+        return None
+    columns = {column.name: _see(column, str(kinds[column.name])) for column in table._columns}
+    return _Report(len(table), columns, table._has_names, table.warnings)
+
+
+def _see(column: Column, kind: str) -> _Seen:
+    n_present, first_rows, span = int(np.count_nonzero(~column.missing)), None, None
+    is_text = not isinstance(column, NumberColumn)
+    if column.n_distinct <= (MAX_LEVELS if is_text else _MOST_CODES):
+        text = column.as_text()
+        keys, (codes, rows) = [*map(fold, text.levels), None], np.unique(text.codes, return_index=True)
+        first_rows = {keys[code]: row for code, row in zip(codes.tolist(), rows.tolist(), strict=True)}
+    if isinstance(column, NumberColumn) and column.n_distinct == n_present > 0 and column.is_whole:
+        span = column.distinct[0], column.distinct[-1]
+    return _Seen(kind, is_text and n_present > 0, n_present, first_rows, span)
+
+
+def _take(piece: Piece, rows: NDArray[np.intp], as_text: Collection[str]) -> dict[str, NDArray[Any]]:
+    with piece.open(as_text) as source:
+        return {name: source.table[name][rows] for name in source.table}
+
+
+def _check_alike(pieces: Sequence[Piece], reports: Sequence[_Report]) -> None:
+    first, names = pieces[0].name, reports[0].columns
+    for piece, report in zip(pieces, reports, strict=True):
+        lacking = [name for name in names if name not in report.columns]
+        added = [name for name in report.columns if name not in names]
+        if report.has_names != reports[0].has_names:
+            named, bare = (piece.name, first) if report.has_names else (first, piece.name)
+            raise InputError(f"{named!r} has a header and {bare!r} has none; give every part the same.")
+        if lacking or added:
+            ways = [f"{way} {quote_some(some)}" for way, some in [("lacks", lacking), ("has", added)] if some]
+            raise InputError(
+                f"Unlike {first!r}, {piece.name!r} {' and '.join(ways)}; all parts need the same columns, and a "
+                "pattern such as '*.csv' leaves other files out."
+            )
+    guesses = {text for report in reports for text in report.warnings if text.startswith(GUESSED)}
+    if len(guesses) > 1:
+        encodings = sorted(guess.removeprefix(GUESSED).partition(";")[0].strip() for guess in guesses)
+        raise InputError(
+            f"The text could be in {quote_some(encodings)}, from part to part; give its --encoding."
+        )
+
+
+def _common_type(seen: Sequence[_Seen]) -> str:
+    """Return a type that holds the values of all pieces. A column that is empty in one may have any there."""
+    kinds = sorted({each.type for each in seen if each.n_present} or {each.type for each in seen})
+    if len(kinds) == 1:
+        return kinds[0]
+    with connect() as database:
+        wide = [database.sqltype("DOUBLE" if kind == "FLOAT" else kind) for kind in kinds]
+        cells = [database.values(duckdb.ConstantExpression(None).cast(kind)) for kind in wide]
+        return str(reduce(duckdb.DuckDBPyRelation.union, cells).types[0])
+
+
+def _doubt_kinds(name: str, seen: Sequence[_Seen], pieces: Sequence[Piece]) -> str | None:
+    files = {each.is_text: piece.name for each, piece in zip(seen, pieces, strict=True) if each.n_present}
+    if len(files) < 2:
+        return None
+    return f"{quote(name)} holds numbers in {files[False]!r}, and text in {files[True]!r}."
+
+
+def _witnesses(seen: Sequence[_Seen], starts: NDArray[np.intp]) -> Iterator[int]:
+    first_rows: dict[str | None, int] = {}
+    most = MAX_LEVELS if any(each.is_text for each in seen) else _MOST_CODES
+    for each, start in zip(seen, starts.tolist(), strict=False):
+        for key, row in (each.first_rows or {}).items():
+            first_rows.setdefault(key, start + row)
+        if each.first_rows is None or len(first_rows) > most + 1:
+            return
+    yield from first_rows.values()
+
+
+def _is_serial(seen: Sequence[_Seen]) -> bool:
+    """Return whether a column's integers are consecutive through all pieces, or within each, as an index is."""
+    filled = [each for each in seen if each.n_present]
+    spans = np.array([each.span for each in filled if each.span is not None])
+    if not 0 < len(spans) == len(filled):
+        return False
+    counts = np.array([each.n_present for each in filled])
+    is_restarted = counts.max() > MAX_INTEGER_LEVELS and np.all(np.ptp(spans, axis=1) + 1 == counts)
+    return bool(is_restarted or np.ptp(spans) + 1 == counts.sum())

@@ -6,5 +6,6 @@ from distributed import Client, LocalCluster
 def client():
     """Two worker processes of one thread each, on loopback."""
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(**settings) as cluster, Client(cluster) as client:
+    health_page = {"dashboard_address": "127.0.0.1:0"}  # or it takes port 8787, on every interface
+    with LocalCluster(**settings, scheduler_kwargs=health_page) as cluster, Client(cluster) as client:
         yield client

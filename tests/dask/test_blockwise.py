@@ -121,11 +121,13 @@ def axes():
 
 CALLS = {
     "analyze": julei.analyze,
-    "select_k": julei.select_k,
+    "select_k": lambda lazy: julei.select_k(julei.KMedoids(), lazy, range(2, 4)),
+    "select_k KMeans": lambda lazy: julei.select_k(julei.KMeans(), lazy, range(2, 4)),
     "pairwise": distances.pairwise,
     "pairwise Y": lambda lazy: distances.pairwise(X, lazy),
     "pairwise gower": lambda lazy: distances.pairwise(lazy, metric="gower"),
     "check_axioms": distances.check_axioms,
+    "check_axioms X": lambda lazy: distances.check_axioms(distances.pairwise(X), X=lazy),
     "Gower": distances.Gower().fit,
     "MinkovDM": lambda lazy: distances.MinkovDM().fit(lazy, y),
     "MinkovDM y": lambda _: distances.MinkovDM().fit(TABLE, uneven(y)),

@@ -30,7 +30,7 @@ def group_rows(labels: Labels, name: str) -> Groups:
     ordered = integers[order]
     starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
     sizes = np.diff(starts, append=len(order))
-    ids = _labels_of(labels, order[starts])
+    ids = labels_at(labels, order[starts])
     ranking = _ranking(ids)
     if (np.diff(ranking) < 0).any():
         starts, sizes = starts[ranking], sizes[ranking]
@@ -38,7 +38,17 @@ def group_rows(labels: Labels, name: str) -> Groups:
     return Groups(ids[ranking], sizes, order)
 
 
-def _labels_of(labels: Labels, rows: Array) -> Array:
+def united(id_lists: list[Array]) -> tuple[Array, list[Array]]:
+    """Return the sorted labels of several lists, and each list's places among them."""
+    is_alike = len({ids.dtype for ids in id_lists}) == 1  # or NumPy might turn 1 beside "1" into text
+    every = np.concatenate(id_lists) if is_alike else [label for ids in id_lists for label in ids]
+    ids, sizes, order = group_rows(every, "labels")
+    places = np.empty(len(order), np.int64)
+    places[order] = np.repeat(np.arange(len(ids)), sizes)
+    return ids, np.split(places, np.cumsum([len(ids) for ids in id_lists[:-1]], dtype=int))
+
+
+def labels_at(labels: Labels, rows: Array) -> Array:
     if not isinstance(labels, Sequence):
         return np.asarray(np.asarray(labels)[rows])
     chosen = np.fromiter((labels[row] for row in rows), object, len(rows))

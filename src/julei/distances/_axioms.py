@@ -10,6 +10,7 @@ import numpy as np
 from julei._engine.arrays import Array, Floats
 from julei._engine.checks import check_non_negative, check_rows
 from julei._engine.jit import kernel
+from julei._engine.lazy import refuse_lazy
 from julei._engine.memory import store
 from julei._engine.stacks import WIDTH, stack_rows, tile_feature
 from julei._engine.threads import Block, Threads, split
@@ -94,6 +95,7 @@ def check_axioms(D: Any, X: Any = None, rtol: float = 1e-12, *, n_jobs: int | No
     (0, 1, 2)
     """
     rtol, threads = check_non_negative("rtol", rtol), Threads(n_jobs)
+    refuse_lazy(D, "D")
     if len(shape := getattr(D, "shape", None) or np.shape(D)) != 2 or shape[0] != shape[1]:
         raise ValueError(
             f"D must be a square matrix of distances, as pairwise gives it; its shape is {shape}. "

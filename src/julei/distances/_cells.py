@@ -114,6 +114,7 @@ def open_table(table: Any, name: str) -> Table:
 
 
 def open_column(values: Any, name: str, n_rows: int) -> Column:
+    refuse_lazy(values, name)
     series = nw.from_native(values, series_only=True, pass_through=True)
     is_series = isinstance(series, nw.Series)
     values = series if is_series else _as_array(values)

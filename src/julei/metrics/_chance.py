@@ -37,8 +37,8 @@ def _expected_terms(a: Array, b: Array, n_rows: int) -> Floats:
     Probabilities are taken relative to the mode's and normalised by their sum. Each follows from its
     neighbour by a ratio of small products, so no large log-factorials have to cancel.
     """
-    mode = ((a + 1) * (b + 1) // (n_rows + 2)).astype(np.float64)
-    a, b = a.astype(np.float64), b.astype(np.float64)
+    a, b = a.astype(np.float64), b.astype(np.float64)  # a product of billions overflows an integer
+    mode = ((a + 1) * (b + 1) // (n_rows + 2)).clip(a + b - n_rows, np.minimum(a, b))
     mass, total = np.ones(len(a)), entropy_terms(mode, b)
     for direction in (1, -1):
         pairs, count, last = np.arange(len(a)), mode, np.ones(len(a))

@@ -29,7 +29,9 @@ def davies_bouldin(statistics: Statistics, scatters: Floats) -> float:
 def calinski_harabasz(statistics: Statistics) -> float:
     """Caliński and Harabasz (1974)."""
     clusters, means, within = statistics.clusters, statistics.means, statistics.distances_to_means
-    center = as_means(clusters, pooled(statistics.centroids, clusters.sizes), lambda _: "all rows")
+    center = as_means(
+        clusters.space.metric, pooled(statistics.centroids, clusters.sizes), lambda _: "all rows"
+    )
     shifts = (means.rounded - center.rounded) + (means.remainders - center.remainders)
     between = lengths(clusters.space.norm, shifts)
     if not (between.any() and within.any()):

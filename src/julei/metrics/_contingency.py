@@ -6,6 +6,7 @@ import numpy as np
 
 from julei._engine.arrays import Array
 from julei._engine.labels import Labels, as_integers
+from julei._engine.lazy import is_lazy
 
 _KERNEL_ROWS = 500_000  # NumPy counts fewer in milliseconds, which would not repay loading the compiler
 
@@ -30,6 +31,10 @@ class Contingency(NamedTuple):
 
 def contingency(labels_true: Labels, labels_pred: Labels) -> Contingency:
     """Check two labellings and count them, in memory linear in the number of rows."""
+    if is_lazy(labels_true) or is_lazy(labels_pred):
+        from julei.metrics._block_tables import block_contingency
+
+        return block_contingency(labels_true, labels_pred)
     true, pred = as_integers(labels_true, "labels_true"), as_integers(labels_pred, "labels_pred")
     if len(true) != len(pred):
         raise ValueError(
@@ -40,19 +45,19 @@ def contingency(labels_true: Labels, labels_pred: Labels) -> Contingency:
 
         if (table := tally(true, pred)) is not None:
             classes, clusters = table.nonzero()
-            return _from_cells(classes, clusters, table[classes, clusters])
+            return from_cells(classes, clusters, table[classes, clusters])
 
-    (true, height), (pred, width) = _from_zero(true), _from_zero(pred)
+    (true, height), (pred, width) = from_zero(true), from_zero(pred)
     cells = true * width + pred
     if height * width <= len(cells):
         table = np.bincount(cells)
         cells, counts = np.flatnonzero(table), table[table > 0]
     else:
         cells, counts = np.unique(cells, return_counts=True)
-    return _from_cells(cells // width, cells % width, counts)
+    return from_cells(cells // width, cells % width, counts)
 
 
-def _from_zero(labels: Array) -> tuple[Array, int]:
+def from_zero(labels: Array) -> tuple[Array, int]:
     """Return equivalent labels in `range(span)`, and `span`, which is at most the number of rows."""
     low = labels.min()
     span = int(labels.max()) - int(low) + 1
@@ -62,7 +67,7 @@ def _from_zero(labels: Array) -> tuple[Array, int]:
     return codes, len(distinct)
 
 
-def _from_cells(classes: Array, clusters: Array, counts: Array) -> Contingency:
+def from_cells(classes: Array, clusters: Array, counts: Array) -> Contingency:
     classes, class_sizes = _without_gaps(classes, counts)
     clusters, cluster_sizes = _without_gaps(clusters, counts)
     return Contingency(classes, clusters, counts, class_sizes, cluster_sizes)

@@ -80,7 +80,11 @@ class Clusters:
         return replace(self, ids=self.ids[sizes > 0], sizes=sizes[sizes > 0], order=self.order[positions])
 
     def find(self, label: Hashable) -> int | None:
-        return dict(zip(self.ids, range(len(self)), strict=True)).get(label)
+        return _place(self.ids, label)
+
+
+def _place(ids: Array, label: Hashable) -> int | None:
+    return dict(zip(ids, range(len(ids)), strict=True)).get(label)
 
 
 def open_clusters(
@@ -99,16 +103,29 @@ def open_clusters(
     clusters = Clusters(space, space.threads(threads), *group_rows(labels, "labels"))
     if clusters.n_rows != len(space):
         raise ValueError(f"X has {len(space)} rows and labels has {clusters.n_rows}; give one label a row.")
+    noise = find_noise(clusters.ids, noise_label)
+    return clusters if noise is None else clusters.only(np.flatnonzero(clusters.codes != noise))
+
+
+def require_clusters(count: int, noise_label: Hashable) -> None:
+    if count == 0:
+        raise ValueError(
+            f"Every row has the noise_label {noise_label!r}, so there is no cluster to describe."
+        )
+
+
+def find_noise(ids: Array, noise_label: Hashable) -> int | None:
+    """Return the place of the noise label, if a row has it."""
     if not isinstance(noise_label, Hashable):
         raise ValueError(f"noise_label must be one label, such as -1, or None; got {noise_label!r}.")
     if noise_label is None:
-        return clusters
-    if (noise := clusters.find(noise_label)) is not None:
-        return clusters.only(np.flatnonzero(clusters.codes != noise))
-    if alike := [label for label in clusters.ids.tolist() if str(label) == str(noise_label)]:
+        return None
+    if (noise := _place(ids, noise_label)) is not None:
+        return noise
+    if alike := [label for label in ids.tolist() if str(label) == str(noise_label)]:
         message = (
             f"No label equals noise_label={noise_label!r}, so the rows labelled {alike[0]!r} count as a cluster. "
             f"If they are noise, pass noise_label={alike[0]!r}."
         )
-        warnings.warn(message, UserWarning, stacklevel=3)
-    return clusters
+        warnings.warn(message, UserWarning, stacklevel=4)
+    return None

@@ -1,6 +1,6 @@
 """The public face of a clustering's statistics."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -11,10 +11,11 @@ from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.budget import require_memory
 from julei._engine.checks import check_choice, check_non_negative, column_names
 from julei._engine.labels import Labels
+from julei._engine.lazy import is_lazy
 from julei.distances._embeddings import Embedding, OnSphere
 from julei.distances._minkovdm import MinkovDM
 from julei.distances._norms import correct
-from julei.summary._clusters import Clusters, open_clusters
+from julei.summary._clusters import Clusters, open_clusters, require_clusters
 from julei.summary._folds import LEAST
 from julei.summary._linkage import KINDS, linkage_table
 from julei.summary._means import NoMeanError, scatter_about
@@ -76,15 +77,9 @@ class Summary:
         """Σ (x − μ)(x − μ)ᵀ, of shape (n_clusters, n_features, n_features). On a sphere, x is a unit vector."""
         self._statistics.require_mean("A scatter matrix")
         clusters = self._plain.clusters
-        k, side = len(clusters), clusters.space.n_coordinates
-        purpose = f"A matrix of {side:,} × {side:,} for each of {k:,} clusters"
-        require_memory(2 * 8 * k * side * side, purpose, "Describe fewer columns or clusters at a time.")
-        matrices = scatter_about(clusters, self._plain.means)
-        for i in range(side):
-            matrices[:, i, i:] = matrices[:, i:, i]
-        if not np.isfinite(matrices.diagonal(axis1=1, axis2=2)).all():
-            raise ValueError("The scatter matrices overflow at this scale. Divide the data by a constant.")
-        return frozen(matrices)
+        return whole_scatter_matrices(
+            len(clusters), clusters.space.n_coordinates, lambda: scatter_about(clusters, self._plain.means)
+        )
 
     @cached_property
     def covariances(self) -> Floats:
@@ -197,13 +192,29 @@ class Summary:
             means = self.means
         except NoMeanError:
             means = np.empty((len(clusters), 0))
-        title = f"{len(clusters):,} cluster{'s' * (len(clusters) > 1)} of {clusters.n_rows:,} rows"
-        if n_noise := len(space) - clusters.n_rows:
-            title += f", and {n_noise:,} of noise"
-        lines = [f"{title}; {space.metric.name} distance", *draw_table(columns, means, self._columns)]
+        title = heading(self.sizes, len(space), space.metric.name)
+        lines = [title, *draw_table(columns, means, self._columns)]
         return "\n".join(
             lines + [f"Shown once asked for, as they take a while: {', '.join(notes)}"] * bool(notes)
         )
+
+
+def whole_scatter_matrices(k: int, side: int, lower_triangles: Callable[[], Floats]) -> Floats:
+    purpose = f"A matrix of {side:,} × {side:,} for each of {k:,} clusters"
+    require_memory(2 * 8 * k * side * side, purpose, "Describe fewer columns or clusters at a time.")
+    matrices = lower_triangles()
+    for i in range(side):
+        matrices[:, i, i:] = matrices[:, i:, i]
+    if not np.isfinite(matrices.diagonal(axis1=1, axis2=2)).all():
+        raise ValueError("The scatter matrices overflow at this scale. Divide the data by a constant.")
+    return frozen(matrices)
+
+
+def heading(sizes: Array, n_rows: int, metric: str) -> str:
+    title = f"{len(sizes):,} cluster{'s' * (len(sizes) > 1)} of {sizes.sum():,} rows"
+    if n_noise := n_rows - sizes.sum():
+        title += f", and {n_noise:,} of noise"
+    return f"{title}; {metric} distance"
 
 
 def describe(
@@ -220,7 +231,8 @@ def describe(
     Parameters
     ----------
     X : array, frame or sparse matrix of shape (n_samples, n_features)
-        The rows, which are copied; or, with `metric="precomputed"`, their distances, which are not.
+        The rows, which are copied; or, with `metric="precomputed"`, their distances, which are not. A Dask array or
+        frame gives the ids, sizes, means, scatter matrices and covariances.
     labels : sequence, array or series of shape (n_samples,)
         Each row's cluster. Labels are hashable values, and none is missing.
     metric : str, callable, Gower or MinkovDM, default="euclidean"
@@ -253,11 +265,12 @@ def describe(
     >>> summary.satisfies("diameter", 2)
     array([ True, False])
     """
+    if is_lazy(X):
+        from julei.summary._block_summary import BlockSummary
+
+        return BlockSummary(X, labels, metric, kwds, noise_label)
     clusters = open_clusters(X, labels, metric, kwds, noise_label, n_jobs)
-    if len(clusters) == 0:
-        raise ValueError(
-            f"Every row has the noise_label {noise_label!r}, so there is no cluster to describe."
-        )
+    require_clusters(len(clusters), noise_label)
     space = clusters.space
     own = space if space.metric.name == "precomputed" else space.take(np.arange(len(space)))
     names = (

@@ -14,6 +14,7 @@ from julei._engine.threads import Block, Threads, split
 from julei._engine.vector import broadcast, fma
 from julei.distances._embeddings import OnSphere
 from julei.distances._euclidean import Euclidean
+from julei.distances._metric import Metric
 from julei.distances._norms import Norm, fill_distances, tile_distances
 from julei.summary._clusters import Clusters
 
@@ -42,11 +43,22 @@ class Points(NamedTuple):
 
 def centroids_of(clusters: Clusters) -> Points:
     """Return the plain mean of each cluster's coordinates."""
+    sums = sums_of(clusters)
+    divide(sums, clusters.sizes)
+    return sums
+
+
+def sums_of(clusters: Clusters) -> Points:
     sums = Points(*np.zeros((2, len(clusters), clusters.space.n_coordinates)))
     for block in clusters.blocks:
         _add_rows(clusters.coordinates(slice(*block)), clusters.codes[slice(*block)], sums)
-    _divide(sums, clusters.sizes)
     return sums
+
+
+def add_sums(parts: Points, codes: Array, sums: Points) -> None:
+    """Add each part to the sum of its code. The codes are distinct."""
+    _add_rows(parts.rounded, codes, sums)
+    sums.remainders[codes] += parts.remainders
 
 
 def pooled(centroids: Points, sizes: Array) -> Points:
@@ -55,19 +67,19 @@ def pooled(centroids: Points, sizes: Array) -> Points:
     shift = np.einsum("i,ij->j", sizes / sizes.sum(), shifts)
     sums = Points(centroids.rounded[:1].copy(), centroids.remainders[:1].copy())
     _add_rows(shift[None], np.zeros(1, np.int64), sums)
-    _divide(sums, np.ones(1, np.int64))
+    divide(sums, np.ones(1, np.int64))
     return sums
 
 
-def as_means(clusters: Clusters, centroids: Points, name: Callable[[int], str]) -> Points:
+def as_means(metric: Metric, centroids: Points, name: Callable[[int], str]) -> Points:
     """Return the metric's means: on a sphere, the centroids' directions. `name(i)` says whose the i-th is."""
-    if not isinstance(clusters.space.metric.embedding, OnSphere):
+    if not isinstance(metric.embedding, OnSphere):
         return centroids
     norms = np.linalg.norm(centroids.rounded, axis=1, keepdims=True)
     if norms.min() <= 4 * _EPSILON:
         raise NoMeanError(
             f"The directions of {name(int(norms.argmin()))} cancel out, so they have no mean under "
-            f"metric={clusters.space.metric.name!r}. Use what needs no mean, such as the silhouette."
+            f"metric={metric.name!r}. Use what needs no mean, such as the silhouette."
         )
     norms[np.abs(norms - 1) <= 4 * _EPSILON] = 1  # so that equal rows are their own mean
     return Points.exactly(centroids.rounded / norms)
@@ -147,7 +159,7 @@ def _add_rows(rows: Floats, codes: Array, sums: Points) -> None:
 
 
 @kernel
-def _divide(sums: Points, sizes: Array) -> None:
+def divide(sums: Points, sizes: Array) -> None:
     for i in range(len(sizes)):
         size = float(sizes[i])
         for feature in range(sums.rounded.shape[1]):

@@ -40,7 +40,9 @@ class Statistics:
 
     @cached_property
     def means(self) -> Points:
-        return as_means(self.clusters, self.centroids, lambda c: f"cluster {self.clusters.ids[c]}")
+        return as_means(
+            self.clusters.space.metric, self.centroids, lambda c: f"cluster {self.clusters.ids[c]}"
+        )
 
     @cached_property
     def radii(self) -> Floats:

@@ -19,17 +19,17 @@ from julei._engine.checks import (
     check_non_negative,
     check_rows,
     check_verbose,
-    scaled_weights,
 )
 from julei._engine.host import LANES
 from julei._engine.progress import progress
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Block, Threads
+from julei._engine.weighted import check_weighted
 from julei.distances._matrix import warn_if_distances
-from julei.kmeans._lloyd import Lloyd, total_variance
-from julei.kmeans._partition import Partition
+from julei.kmeans._lloyd import Lloyd
+from julei.kmeans._partition import Partition, Partitioning
+from julei.kmeans._points import locate
 from julei.kmeans._refine import refine
-from julei.kmeans._seeding import greedy_kmeans_plus_plus, random_rows
 from julei.kmeans._space import Space, directions, embed
 
 _CENTER_COPIES = 12  # arrays of the centres' size that a fit holds at its peak
@@ -39,7 +39,7 @@ class _Run(NamedTuple):
     error: float
     centers: Floats
     n_iter: int
-    partition: Partition
+    partition: Partitioning
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -79,7 +79,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     cluster_centers_ : float64 array of shape (n_clusters, n_features)
         The centres. There are fewer, with a warning, only if X has fewer distinct rows.
     labels_ : int32 array of shape (n_samples,)
-        Each row's nearest centre, the lowest on a tie.
+        Each row's nearest centre, the lowest on a tie. A lazy Dask array if X was on Dask.
     n_clusters_ : int
         The number of centres.
     inertia_ : float
@@ -136,7 +136,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         Parameters
         ----------
         X : array, frame or sparse matrix of shape (n_samples, n_features)
-            The rows.
+            The rows. A Dask array or frame is fitted where it is: see docs/dask.md.
         y : ignored
         sample_weight : array of shape (n_samples,), optional
             Weight 0 is an absent row, and weight 3 is three copies.
@@ -147,29 +147,28 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         """
         n_starts = self._check_parameters()
         threads, random = Threads(self.n_jobs), check_seed(self.random_state)
-        checked = check_rows(X, threads, estimator=self, accept_sparse=True)
-        warn_if_distances(checked, threads, "use KMedoids(metric='precomputed')", stacklevel=2)
-        weights, weight_exponent = scaled_weights(sample_weight, checked.X.shape[0])
-        self._check_size(int(np.count_nonzero(weights)), checked.X)
-        given = None if isinstance(self.init, str) else self._given_starts(checked.X, n_starts, random)
-        space = embed(checked, self.metric, given)
-        rows, k = space.rows, int(self.n_clusters)
+        data = check_weighted(X, sample_weight, threads, self, reset=True, accept_sparse=True)
+        warn_if_distances(data.checked, threads, "use KMedoids(metric='precomputed')", stacklevel=2)
+        self._check_size(data.n_present, data.checked.X)
+        given = None if isinstance(self.init, str) else self._given_starts(data.X, n_starts, random)
+        points = locate(data, self.metric, given, threads)
+        space, k = points.space, int(self.n_clusters)
 
         def start(number: int) -> Floats:
             if given is not None:
                 return space.enter(given[number])
             if self.init == "random":
-                return random_rows(rows, weights, k, random)
+                return points.random_rows(k, random)
             with progress("Seeding", k, show=self.verbose) as advance:
-                return greedy_kmeans_plus_plus(rows, weights, k, random, threads, advance)
+                return points.spread_rows(k, random, advance)
 
         def run(centers: Floats) -> _Run:
-            partition = Partition(rows, weights, threads)
+            partition = points.partition()
             with progress("Lloyd's algorithm", None, show=self.verbose) as advance:
                 centers, n_iter = lloyd.run(partition, centers, advance)
             return _Run(partition.errors().sum(), centers, n_iter, partition)
 
-        tolerance = self.tol and self.tol * total_variance(rows, weights, threads) / checked.X.shape[1]
+        tolerance = self.tol and self.tol * points.total_variance() / self.n_features_in_
         lloyd = Lloyd(self.max_iter, tolerance, space.on_sphere)
         error, centers, n_iter, partition = min(map(run, map(start, range(n_starts))), key=lambda r: r.error)
         if 1 < len(centers) == k and (not self._has_fixed_start() if self.refine == "auto" else self.refine):
@@ -185,7 +184,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.cluster_centers_ = space.leave(centers)
         self.labels_ = partition.labels
         self.n_clusters_ = len(centers)
-        self.inertia_ = space.inertia(error, weight_exponent)
+        self.inertia_ = space.inertia(error, data.exponent)
         self.n_iter_ = n_iter
         self._fitted_metric = self.metric
         return self
@@ -212,11 +211,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the inertia of X about the fitted centres, so that higher is better."""
-        space, centers, threads = self._meet(X)
-        weights, weight_exponent = scaled_weights(sample_weight, space.rows.shape[0])
-        partition = Partition(space.rows, weights, threads)
-        partition.assign(centers)
-        return -space.inertia(partition.errors().sum(), weight_exponent)
+        check_is_fitted(self)
+        threads = Threads(self.n_jobs)
+        data = check_weighted(X, sample_weight, threads, self, reset=False, accept_sparse=True)
+        metric, centers = self._fitted_centers(data.checked)
+        points = locate(data, metric, centers, threads)
+        partition = points.partition()
+        partition.assign(points.space.enter(centers))
+        return -points.space.inertia(partition.errors().sum(), data.exponent)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -270,7 +272,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def _given_starts(self, X: Any, n_starts: int, random: np.random.RandomState) -> Floats:
         """Return the starts that `init` holds or makes, as an array of shape (n_starts, k, n_features)."""
-        starts, shape = [], (self.n_clusters, X.shape[1])
+        starts, shape = [], (self.n_clusters, self.n_features_in_)
         for _ in range(n_starts):
             made = self.init(X, self.n_clusters, random_state=random) if callable(self.init) else self.init
             try:
@@ -293,6 +295,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         check_is_fitted(self)
         threads = Threads(self.n_jobs)
         checked = check_rows(X, threads, estimator=self, reset=False, accept_sparse=True)
+        metric, centers = self._fitted_centers(checked)
+        space = embed(checked, metric, centers)
+        return space, space.enter(centers), threads
+
+    def _fitted_centers(self, checked: Checked) -> tuple[str, Floats]:
+        """Return the metric and the centres that some new rows will meet."""
         centers = np.asarray(self.cluster_centers_, dtype=np.float64)  # which users do replace
         if centers.shape[1:] != checked.X.shape[1:] or not len(centers) or not np.isfinite(centers).all():
             raise ValueError(
@@ -301,8 +309,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         metric = getattr(self, "_fitted_metric", self.metric)
         if metric == "cosine" and not np.allclose(np.linalg.norm(centers, axis=1), 1, rtol=1e-13, atol=0):
             centers = directions(Checked(centers, np.abs(centers).max()), "cluster_centers_")
-        space = embed(checked, metric, centers)
-        return space, space.enter(centers), threads
+        return metric, centers
 
     @blockwise(float_type, lambda model: len(model.cluster_centers_))
     def _transform(self, X: Any) -> Array:

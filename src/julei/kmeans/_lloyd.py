@@ -8,7 +8,7 @@ import numpy as np
 from julei._engine.arrays import Floats
 from julei._engine.progress import Advance
 from julei._engine.threads import Threads, split
-from julei.kmeans._partition import Partition
+from julei.kmeans._partition import Partitioning
 from julei.kmeans._rows import Rows
 from julei.kmeans._sums import Sums, fill_means
 
@@ -27,7 +27,7 @@ class Lloyd:
     on_sphere: bool
     least_gain: float = 0  # a round whose steps take less than this off the error is the last
 
-    def run(self, partition: Partition, centers: Floats, advance: Advance) -> Solution:
+    def run(self, partition: Partitioning, centers: Floats, advance: Advance) -> Solution:
         """Return the last centres, and leave the partition assigned to them.
 
         Fewer centres come back only if there are fewer distinct rows.
@@ -59,7 +59,7 @@ class Lloyd:
         return np.where(lengths > 0, means / np.where(lengths > 0, lengths, 1), previous)
 
 
-def _fill_or_drop_empty(partition: Partition, centers: Floats, sums: Sums) -> tuple[Floats, Sums]:
+def _fill_or_drop_empty(partition: Partitioning, centers: Floats, sums: Sums) -> tuple[Floats, Sums]:
     empty = np.flatnonzero(sums.counts == 0)
     kept = np.ones(len(centers), bool)
     kept[empty[partition.refill(empty) :]] = False

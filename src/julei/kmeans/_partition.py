@@ -1,10 +1,12 @@
 """The seam between the drivers and the place where the rows are.
 
 A `Partition` owns everything that has one entry a row. The drivers send it centres and get back statistics with
-one entry a cluster, which add up over disjoint rows. This one maps its kernels over blocks on threads.
+one entry a cluster, which add up over disjoint rows. This one maps its kernels over blocks on threads, and a
+`LazyPartition` has one of these for each of Dask's blocks.
 """
 
 from functools import reduce
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,6 +21,25 @@ from julei.kmeans._sums import Sums, add_by_cluster, has_collapsed
 _LEAST_PRUNED_WORK, _LEAST_FILTERED_WORK = 120_000, 20_000
 _MOST_SUM_BLOCKS = 64
 _SUM_BLOCK_MULTIPLE = 64  # of LANES on every host
+
+
+class Partitioning(Protocol):
+    """What the drivers ask of a partition, wherever its rows are."""
+
+    @property
+    def labels(self) -> Any: ...
+    def assign(self, centers: Floats) -> None: ...
+    def sums(self) -> Sums: ...
+    def errors(self) -> Floats: ...
+    def utilities(self) -> Floats: ...
+    def refill(self, empty: Array) -> int: ...
+    def keep(self, kept: Array) -> None: ...
+    def search_work(self) -> float: ...
+
+
+def row_work(row_size: float, k: int) -> float:
+    """Return roughly the cycles that comparing a row with k centres takes."""
+    return 10 + (row_size + 4) * (k + 8) / 16
 
 
 class Partition:
@@ -112,7 +133,7 @@ class Partition:
         return len(self.labels) * self._row_work()
 
     def _row_work(self) -> float:
-        return 10 + (self._rows.row_size + 4) * (len(self._centers) + 8) / 16
+        return row_work(self._rows.row_size, len(self._centers))
 
     def _search_all(self, *, portable: bool = False) -> None:
         if self.search_work() < _LEAST_FILTERED_WORK:

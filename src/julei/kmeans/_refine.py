@@ -8,7 +8,7 @@ import numpy as np
 from julei._engine.arrays import Array, Floats
 from julei._engine.progress import Advance
 from julei.kmeans._lloyd import Lloyd
-from julei.kmeans._partition import Partition
+from julei.kmeans._partition import Partitioning
 
 _LEAST_DEPTH = 5
 _OFFSET = 0.01  # of a new centre from the one that it splits, in that cluster's root-mean-square radius
@@ -25,7 +25,7 @@ _MOST_THOROUGH_WORK = 2e6  # cycles in one search of all rows
 
 
 def refine(
-    partition: Partition, centers: Floats, lloyd: Lloyd, random: np.random.RandomState, advance: Advance
+    partition: Partitioning, centers: Floats, lloyd: Lloyd, random: np.random.RandomState, advance: Advance
 ) -> tuple[Floats, float]:
     """Return centres and their error, which is no greater, and leave the partition assigned to them.
 
@@ -54,7 +54,7 @@ def refine(
 
 
 def _split_worst(
-    partition: Partition, centers: Floats, errors: Floats, count: int, random: np.random.RandomState
+    partition: Partitioning, centers: Floats, errors: Floats, count: int, random: np.random.RandomState
 ) -> Floats:
     worst = np.argsort(-errors, kind="stable")[:count]
     weights = partition.sums().weights[worst]

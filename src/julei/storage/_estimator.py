@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from julei._engine.lazy import is_lazy
 from julei.storage._kind import Fields, Kind
-from julei.storage._shapes import Checks, Sizes, anything, check_fields
+from julei.storage._shapes import Absentable, Checks, Sizes, anything, check_fields
 
 
 class State(NamedTuple):
@@ -40,6 +41,8 @@ def estimator_kind(name: str, cls: type, attributes: Checks, state: State = NO_S
         if not is_fitted(model):  # which a metric among the parameters needn't be
             return fields
         fitted = {key: vars(model)[key] for key in sorted(vars(model)) if key[-1] == "_" and key[0] != "_"}
+        if is_lazy(fitted.get("labels_")) and isinstance(attributes["labels_"], Absentable):
+            del fitted["labels_"]  # `predict` makes them again
         return fields | {"attributes": fitted, "state": state.get(model)}
 
     def join(parameters: Fields, output: str | None = None, **fit: Fields) -> Any:

@@ -41,6 +41,7 @@ from julei.storage._spaces import kept_rows, split_matrix, split_space
 from julei.tables import NOISE
 
 _CLUSTERS = {**COLUMNS, "n_clusters_": count("k"), "labels_": indices("n", below="k", least=NOISE)}
+_LAZY_CLUSTERS = {**_CLUSTERS, "labels_": Absentable(indices("n", below="k", least=NOISE))}
 _PROTOTYPES = {
     **COLUMNS,
     "prototypes_": floats("kd"),
@@ -62,6 +63,8 @@ def _get_cores(model: DBSCAN) -> Fields:
     cores = model._cores
     if isinstance(cores, CoreRows):
         return {"kept": split_space(cores.space), "labels": cores.labels, "ranks": cores.ranks}
+    if not isinstance(cores, CoreColumns):
+        raise ValueError("Can't save this DBSCAN, whose core rows are on Dask's workers. Write its labels_ instead.")
     rows = np.flatnonzero(cores.labels != NOISE)
     return {"kept": split_matrix(rows), "labels": cores.labels[rows], "ranks": cores.ranks}
 
@@ -99,7 +102,7 @@ ESTIMATORS = [
     estimator_kind(
         "KMeans",
         KMeans,
-        {**_CLUSTERS, "cluster_centers_": floats("kd"), "inertia_": number(), "n_iter_": count()},
+        {**_LAZY_CLUSTERS, "cluster_centers_": floats("kd"), "inertia_": number(), "n_iter_": count()},
         State(
             {"metric": one_of("euclidean", "cosine")},
             lambda model: {"metric": getattr(model, "_fitted_metric", model.metric)},
@@ -183,7 +186,7 @@ ESTIMATORS = [
         "GaussianMixture",
         GaussianMixture,
         {
-            **_CLUSTERS,
+            **_LAZY_CLUSTERS,
             "weights_": floats("k"),
             "means_": floats("kd"),
             **dict.fromkeys(("covariances_", "precisions_", "precisions_cholesky_"), typed(np.ndarray)),

@@ -1,0 +1,45 @@
+"""Weighted rows in the space of k-means, and what a fit asks of them before it has centres."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._engine.arrays import Floats
+from julei._engine.executor import LazyRows
+from julei._engine.progress import Advance
+from julei._engine.threads import Threads
+from julei._engine.weighted import Weighted
+from julei.kmeans._lazy_points import LazyPoints
+from julei.kmeans._lloyd import total_variance
+from julei.kmeans._partition import Partition
+from julei.kmeans._seeding import greedy_kmeans_plus_plus, random_rows
+from julei.kmeans._space import Space, embed
+
+
+class Points(NamedTuple):
+    """Rows in this process."""
+
+    space: Space
+    weights: Floats
+    threads: Threads
+
+    def partition(self) -> Partition:
+        return Partition(self.space.rows, self.weights, self.threads)
+
+    def total_variance(self) -> float:
+        return total_variance(self.space.rows, self.weights, self.threads)
+
+    def random_rows(self, k: int, random: np.random.RandomState) -> Floats:
+        return random_rows(self.space.rows, self.weights, k, random)
+
+    def spread_rows(self, k: int, random: np.random.RandomState, advance: Advance) -> Floats:
+        return greedy_kmeans_plus_plus(self.space.rows, self.weights, k, random, self.threads, advance)
+
+
+def locate(
+    data: Weighted | LazyRows, metric: str, centers: Floats | None, threads: Threads
+) -> Points | LazyPoints:
+    """Put rows in one space with any centres that they will meet."""
+    if isinstance(data, LazyRows):
+        return LazyPoints(data, metric, centers, threads)
+    return Points(embed(data.checked, metric, centers), data.weights, threads)

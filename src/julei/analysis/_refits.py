@@ -1,8 +1,11 @@
 """The methods that run on Dask's workers, each with the start that it takes from a sample."""
 
+import copy
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from julei.analysis._fits import Fit
 from julei.analysis._methods import METHODS, fit
@@ -19,18 +22,41 @@ class Refit(NamedTuple):
 
 def refit(sample: Points, matrix: Any, options: Options) -> Fit:
     """Cluster all rows, with options that leave neither the method nor k open."""
-    try:
-        with library_warnings() as messages:
-            found = REFITS[options.method].fit(sample, matrix, options)
-    except ValueError as refusal:
-        raise InputError(str(refusal)) from refusal
+    with library_warnings() as messages:
+        found = REFITS[options.method].fit(sample, matrix, options)
     return found._replace(warnings=(*found.warnings, *messages))
+
+
+def without_rows(model: Any) -> Any:
+    """Return a model that outlives the workers, since it has nothing for each row. DBSCAN is then not fitted."""
+    from sklearn.base import clone
+
+    bare = clone(model) if hasattr(model, "components_") else copy.copy(model)
+    bare.labels_ = np.empty(0, model.labels_.dtype)
+    return bare
+
+
+def with_core_rows(model: Any, sample: Points) -> Any:
+    """Return the DBSCAN that one machine would have fitted, which predicts by its core rows."""
+    from julei._engine.threads import Threads
+    from julei.density._searches import CoreRows
+    from julei.distances._open import open_space
+
+    model = copy.copy(model)
+    for name in ("labels_", "core_sample_indices_", "components_"):
+        setattr(model, name, getattr(model, name).compute())
+    rows, cores = model.core_sample_indices_, model.components_
+    space = open_space(cores if len(rows) else sample.matrix, sample.measure, None, Threads(None))
+    labels = model.labels_[rows].astype(np.int32)
+    model._cores = CoreRows(space.take(np.arange(len(rows))), labels, model.eps_, None)
+    return model
 
 
 def _kmeans(sample: Points, matrix: Any, options: Options) -> Fit:
     start = fit(sample, replace(options, verbose=False))
     centers = start.model.cluster_centers_
-    return _go_on(start, matrix, options, n_clusters=len(centers), init=centers, n_init=1)
+    init = centers if len(centers) == options.k else "k-means++"  # all rows may have more distinct ones
+    return _go_on(start, matrix, options, init=init, n_init=1)
 
 
 def _gmm(sample: Points, matrix: Any, options: Options) -> Fit:
@@ -55,11 +81,32 @@ def _dbscan(sample: Points, matrix: Any, options: Options) -> Fit:
             f"--eps was chosen on a sample of {len(sample.matrix):,} rows, which lie farther apart than all rows "
             "do; a smaller one finds finer clusters, and more noise."
         )
-    return METHODS["dbscan"].fit(replace(sample, matrix=matrix), options)._replace(warnings=tuple(warnings))
+    try:
+        found = METHODS["dbscan"].fit(replace(sample, matrix=matrix), options)
+    except ValueError as refusal:
+        if "halos" not in str(refusal):
+            raise
+        raise InputError(
+            f"With --eps {options.eps:g} in {matrix.shape[1]:,} encoded column(s), neighbourhoods overlap too much "
+            "to share the rows among workers; choose a smaller one, fewer columns or another method."
+        ) from refusal
+    return found._replace(warnings=tuple(warnings))
 
 
 REFITS = {
     "kmeans": Refit(_kmeans, METHODS["kmeans"].metrics),
     "gmm": Refit(_gmm, METHODS["gmm"].metrics),
-    "dbscan": Refit(_dbscan, ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "haversine", "minkovdm")),
+    "dbscan": Refit(
+        _dbscan,
+        (
+            "euclidean",
+            "sqeuclidean",
+            "manhattan",
+            "chebyshev",
+            "cosine",
+            "correlation",
+            "haversine",
+            "minkovdm",
+        ),
+    ),
 }

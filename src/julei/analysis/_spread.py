@@ -3,7 +3,6 @@
 A sample settles how columns are encoded, and whatever the options leave open. The clusters are those of all rows.
 """
 
-import copy
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
@@ -19,13 +18,13 @@ from numpy.typing import NDArray
 from julei.analysis._assign import Assigner, number_by
 from julei.analysis._cluster import Clustering, choose, cluster_table
 from julei.analysis._files import Input
-from julei.analysis._fits import Fit, check_rows_suffice
+from julei.analysis._fits import check_rows_suffice
 from julei.analysis._methods import METHODS, check_method, is_open
 from julei.analysis._options import Options, either
 from julei.analysis._piecewise import Labeller, Reader
 from julei.analysis._points import Points, in_precision, place_rows
 from julei.analysis._profile import Tally, profiler_of
-from julei.analysis._refits import REFITS, refit
+from julei.analysis._refits import REFITS, refit, with_core_rows, without_rows
 from julei.analysis._sampled import Totals, describe_by_sample
 from julei.analysis._scores import MOST_EXACT_ROWS, agreement
 from julei.analysis._stages import stage
@@ -39,9 +38,12 @@ from julei.tables._survey import Survey, merge_warnings, survey_parts
 SAMPLE_ROWS = MOST_EXACT_ROWS
 
 _SAMPLE_CELLS = 10_000_000
+_MOST_SAVED = 50_000_000
 
 
-def cluster_parts(file: Input, options: Options, scheduler: str, out: Path | None = None) -> Clustering:
+def cluster_parts(
+    file: Input, options: Options, scheduler: str, out: Path | None = None, *, is_saved: bool = False
+) -> Clustering:
     """Cluster the rows of a file, a folder or a pattern, and write them to the folder `out` with their clusters."""
     _check(file, options)
     with connect(scheduler) as workers:
@@ -51,23 +53,20 @@ def cluster_parts(file: Input, options: Options, scheduler: str, out: Path | Non
             sample = survey.take(rows, options.text_columns, workers.run)
         with _rows_as_in_table(rows):
             points = place_rows(sample, options)
-        if options.k is not None and options.k <= survey.n_rows and len(rows) < min(options.k, survey.n_rows):
-            raise InputError(
-                f"-k {options.k} is more than the sample's {len(rows):,} rows; choose a smaller one."
-            )
+        _check_sizes(survey.n_rows, points, options, is_saved)
         settled, search, doubts = _choose(points, options)
         with _drafts(out, len(survey.pieces)) as paths:
             if len(rows) == survey.n_rows:
                 found = _cluster_sample(workers, survey, sample, settled, paths)
             else:
-                found = _cluster_all(workers, survey, rows, sample, points, settled, paths)
+                found = _cluster_all(workers, survey, rows, sample, points, settled, paths, is_saved)
     warnings = [*survey.warnings, *found.summary.warnings, *doubts]
     return replace(found, summary=replace(found.summary, search=search, warnings=warnings))
 
 
 def _check(file: Input, options: Options) -> None:
     if options.method in METHODS and options.method not in REFITS:
-        raise InputError(f"--method {options.method} doesn't run with --scheduler; {either(REFITS)} does.")
+        raise InputError(f"--method {options.method} doesn't run with --scheduler; choose {either(REFITS)}.")
     check_method(options)
     metrics = REFITS["kmeans" if options.method == "auto" else options.method].metrics
     if options.metric not in metrics:
@@ -82,10 +81,23 @@ def _check(file: Input, options: Options) -> None:
         raise InputError("--sheet is for workbooks, and --scheduler reads Parquet and CSV.")
 
 
+def _check_sizes(n_rows: int, sample: Points, options: Options, is_saved: bool) -> None:
+    n_sampled, width = sample.matrix.shape
+    if options.k is not None:
+        if n_sampled < min(options.k, n_rows):
+            raise InputError(
+                f"-k {options.k} is more than the sample's {n_sampled:,} rows; choose a smaller one."
+            )
+        check_rows_suffice(sample, "k", options.k)
+    if is_saved and options.method == "dbscan" and n_rows * width > _MOST_SAVED:
+        raise InputError(
+            f"--save keeps DBSCAN's core rows, and these may be more than the limit of {_MOST_SAVED:,} values; "
+            "--out writes every row's cluster."
+        )
+
+
 def _choose(points: Points, options: Options) -> tuple[Options, Search | None, list[str]]:
     """Take the best candidate whose method runs on the workers."""
-    if options.k is not None:
-        check_rows_suffice(points, "k", options.k)
     if not is_open(options):
         return options, None, []
     settled, search, doubts = choose(points, options)
@@ -122,6 +134,7 @@ def _cluster_all(
     points: Points,
     options: Options,
     paths: list[Path] | None,
+    is_saved: bool,
 ) -> Clustering:
     """The sample has the table's `rows`, and the points are placed from it."""
     encoding = in_precision(points.encoding, survey.n_rows, options.metric)
@@ -134,7 +147,7 @@ def _cluster_all(
     with stage("Labelling", options.verbose):
         labels = workers.blocks(found.model.labels_)
         sizes, first_rows = _count(workers, labels, found.model.n_clusters_)
-        assigner = Assigner(encoding, options.metric, _without_rows(found), number_by(sizes, first_rows))
+        assigner = Assigner(encoding, options.metric, without_rows(found.model), number_by(sizes, first_rows))
         sizes = -np.sort(-sizes[sizes > 0])
         profilers = {plan.column.name: profiler_of(plan)[0] for plan in points.plans if plan.is_used}
         truth = next((plan.column.name for plan in points.plans if plan.role == "truth"), None)
@@ -159,6 +172,8 @@ def _cluster_all(
             warnings=merge_warnings(survey.pieces, workers.gather(field("warnings"))),
         )
         sampled = np.concatenate(workers.gather(field("sampled")))[points.rows]
+    if is_saved and options.method == "dbscan":
+        assigner = replace(assigner, model=with_core_rows(found.model, points))
     with stage("Scoring", options.verbose):
         return describe_by_sample(sample, rows, points, sampled, totals, found, assigner, options)
 
@@ -178,13 +193,6 @@ def _count(workers: Workers, labels: list[Any], n_labels: int) -> tuple[NDArray[
 
 def _plus(first: list[Tally], second: list[Tally]) -> list[Tally]:
     return list(map(np.add, first, second))
-
-
-def _without_rows(found: Fit) -> Any:
-    """Return a model that outlives the workers, since it has nothing for each row."""
-    model = copy.copy(found.model)
-    model.labels_ = np.empty(0, model.labels_.dtype)
-    return model
 
 
 def _drafts(out: Path | None, count: int) -> AbstractContextManager[list[Path] | None]:

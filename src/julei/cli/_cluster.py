@@ -171,7 +171,7 @@ def cluster(
         if scheduler is None:
             found = cluster_file(source, options, out)
         else:
-            found = cluster_parts(source, options, scheduler, out)
+            found = cluster_parts(source, options, scheduler, out, is_saved=save is not None)
         if report is not None or save is not None:
             analysis = keep(found, source, options, scheduler)
         if report is not None:

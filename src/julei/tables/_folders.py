@@ -24,6 +24,10 @@ def has_parts(path: Path) -> bool:
 def find_parts(path: Path) -> dict[Path, dict[str, str | None]]:
     """Return the files in the order of their names, and for each the values of folders named like year=2024."""
     if not has_parts(path):
+        try:
+            path.stat()
+        except OSError as error:
+            raise unreadable(path, error) from error
         return {path: {}}
     matches = [path] if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
     root = (

@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 
 from julei.tables._csv import read_csv
-from julei.tables._errors import InputError, unreadable
+from julei.tables._errors import InputError
 from julei.tables._excel import SUFFIXES
 from julei.tables._names import column_names
 from julei.tables._parse import parse_rows, parse_sheet
@@ -50,7 +50,9 @@ class Piece:
             if not self.is_typed:
                 return [replace(self, stretch=stretch) for stretch in cut_text(self.path, size)]
         except OSError as error:
-            raise unreadable(self.path, error) from error
+            raise InputError(
+                f"A worker can't read {str(self.path)!r} ({error.strerror}); each needs the files under the same path."
+            ) from error
         with connect() as database, open_parquet(database, self.path) as file:
             n_rows, step = file.count("*").fetchall()[0][0], max(size // 4 // len(file.columns), 1)
         return [

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from numbers import Real
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from julei._engine.arrays import Array, Floats
 from julei._engine.blockwise import blockwise
 from julei._engine.checks import check_choice, check_count, check_verbose, check_weights
+from julei._engine.lazy import is_lazy
 from julei._engine.progress import Advance, progress
 from julei._engine.threads import Threads
 from julei._neighbors import build_index
@@ -26,6 +27,9 @@ from julei.distances._mixin import MetricMixin, table_rows
 from julei.distances._numbered import FunctionSpace
 from julei.distances._open import open_space
 from julei.distances._space import Space
+
+if TYPE_CHECKING:
+    from julei.density._block_dbscan import SpreadCores
 
 _POWERS = {"manhattan": 1, "chebyshev": math.inf}
 
@@ -89,6 +93,8 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     [0, -1, 1]
     """
 
+    _cores: "CoreRows | CoreColumns | SpreadCores"
+
     def __init__(
         self,
         eps: float | str = 0.5,
@@ -121,7 +127,8 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         X : array, frame or sparse matrix of shape (n_samples, n_features)
             The rows; if the metric is "precomputed", their square matrix of distances. If that is sparse, only
-            its stored entries can be neighbours.
+            its stored entries can be neighbours. With a Dask array or frame, the attributes that have an entry
+            for each row or core row are Dask arrays.
         y : ignored
         sample_weight : array of shape (n_samples,), optional
             Weight 3 is three copies. Weight 0 is an absent row, which is labelled as `predict` would.
@@ -131,6 +138,8 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self
         """
         self._check_parameters()
+        if is_lazy(X):
+            return self._fit_blocks(X, sample_weight)
         fit = self._fit_matrix if self._is_precomputed else self._fit_rows
         with progress("DBSCAN", 4, show=self.verbose) as advance:
             found = fit(X, sample_weight, Threads(self.n_jobs), advance)
@@ -144,13 +153,18 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """Fit, and return `labels_`."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
-    @blockwise(np.intp)
     def predict(self, X: Any) -> Array:
         """Label new rows as if they were border rows: by the core rows within `eps_`, or -1 if there is none.
 
         If the metric is "precomputed", X holds each new row's distances to all the fitted rows.
         """
         check_is_fitted(self)
+        if isinstance(self._cores, CoreRows | CoreColumns):
+            return self._predict(X)
+        return self._cores.predict(X, Threads(self.n_jobs), self)
+
+    @blockwise(np.intp)
+    def _predict(self, X: Any) -> Array:
         return self._cores.predict(X, Threads(self.n_jobs), self)
 
     def __sklearn_tags__(self) -> Any:
@@ -174,9 +188,7 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         found = dbscan(index, summable(weights, rule.min_samples), rule, threads, advance)
         cores = space.take(found.core_rows)
         self.components_ = _as_given(X, cores, found.core_rows)
-        self._cores: CoreRows | CoreColumns = CoreRows(
-            cores, found.labels.take(found.core_rows), rule.eps, found.ranks
-        )
+        self._cores = CoreRows(cores, found.labels.take(found.core_rows), rule.eps, found.ranks)
         return found
 
     def _fit_matrix(self, X: Any, sample_weight: Any, threads: Threads, advance: Advance) -> Clustering:
@@ -192,6 +204,20 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.components_ = D[found.core_rows]
         self._cores = CoreColumns(labels, rule.eps, found.ranks)
         return found
+
+    def _fit_blocks(self, X: Any, sample_weight: Any) -> Self:
+        from julei.density._block_dbscan import block_dbscan
+
+        if isinstance(self.eps, str):
+            raise ValueError(
+                "X is a Dask collection, and eps='auto' needs it in memory. Give eps, or fit to X.compute()."
+            )
+        rule = Rule(float(self.eps), int(self.min_samples), self.border == "nearest")
+        with progress("DBSCAN", 4, show=self.verbose) as advance:
+            found = block_dbscan(X, sample_weight, self, self._metric_params(), rule, advance)
+        self.labels_, self.core_sample_indices_, self.components_, self.n_clusters_, self._cores = found
+        self.eps_ = self._cores.eps
+        return self
 
     def _rule(
         self, weights: Floats | None, n_rows: int, radii: Callable[[Floats | None, int], Floats]

@@ -19,6 +19,11 @@ def row_keys(space: Space) -> Array:
 
 def rank_clusters(keys: Array, rows: Array, labels: Array) -> Array:
     """Rank clusters by their least core rows: by the first key, then by the second, and so on. NaN is last."""
+    return np.argsort(np.lexsort(least_rows(keys, rows, labels).T[::-1]))
+
+
+def least_rows(keys: Array, rows: Array, labels: Array) -> Array:
+    """Return the keys of each cluster's least row."""
     n_clusters = labels.max(initial=-1) + 1
     least = np.full((keys.shape[1], n_clusters), np.inf)
     for column, minima in enumerate(least):
@@ -26,4 +31,4 @@ def rank_clusters(keys: Array, rows: Array, labels: Array) -> Array:
         np.minimum.at(minima, labels, values)
         is_least = values == minima[labels]
         rows, labels = rows[is_least], labels[is_least]
-    return np.argsort(np.lexsort(least[::-1]))
+    return least.T

@@ -52,7 +52,7 @@ def _run(row: Race | Limits, settings: Settings) -> Iterator[tuple[str, dict[str
         readings[-1]["passed"] = bool(reading.value <= reading.limit)
         print("  {}: {} (at most {}): {}".format(*page.reading_cells(readings[-1])))
     passed = all(reading["passed"] for reading in readings)
-    yield row.name, {"row": row.name, "readings": readings, "passed": passed} | results.machine([])
+    yield row.name, {"row": row.name, "readings": readings, "passed": passed} | results.machine(row.packages)
 
 
 def main() -> int:
@@ -70,6 +70,7 @@ def main() -> int:
 
     races = [row for row in rows if isinstance(row, Race)]
     peers = {peer.package for race in races for peer in race.peers}.union(*(race.judges for race in races))
+    peers.update(*(row.packages for row in rows if isinstance(row, Limits)))
     if peers := peers - {None}:
         subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", *sorted(peers)], check=True)
     sys.stdout.reconfigure(line_buffering=True)

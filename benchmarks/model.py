@@ -65,6 +65,7 @@ class Limits(NamedTuple):
     name: str
     work: str
     measure: Callable[[Settings], Iterator[Reading]]
+    packages: tuple[str, ...] = ()  # that it needs
 
 
 def ours(prepare: Callable[[Any], Callable[[], Any]]) -> Contender:

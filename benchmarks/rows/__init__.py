@@ -1,6 +1,7 @@
 """Every row, one file a family. A file imports julei and the peers only inside its functions."""
 
 from benchmarks.rows import (
+    dask,
     dbscan,
     external,
     files,
@@ -29,6 +30,7 @@ ROWS = [
     *internal.ROWS,
     *external.ROWS,
     *files.ROWS,
+    *dask.ROWS,
     *latency.ROWS,
     *memory.ROWS,
     *kmeans_quality.ROWS,

@@ -1,7 +1,6 @@
 """Every row, one file a family. A file imports julei and the peers only inside its functions."""
 
 from benchmarks.rows import (
-    dask,
     dbscan,
     external,
     files,
@@ -30,7 +29,6 @@ ROWS = [
     *internal.ROWS,
     *external.ROWS,
     *files.ROWS,
-    *dask.ROWS,
     *latency.ROWS,
     *memory.ROWS,
     *kmeans_quality.ROWS,

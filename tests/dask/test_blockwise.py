@@ -121,8 +121,7 @@ def axes():
 
 CALLS = {
     "analyze": julei.analyze,
-    "select_k": lambda lazy: julei.select_k(julei.KMedoids(), lazy, range(2, 4)),
-    "select_k KMeans": lambda lazy: julei.select_k(julei.KMeans(), lazy, range(2, 4)),
+    "select_k": lambda lazy: julei.select_k(julei.KMeans(), lazy, range(2, 4)),
     "pairwise": distances.pairwise,
     "pairwise Y": lambda lazy: distances.pairwise(X, lazy),
     "pairwise gower": lambda lazy: distances.pairwise(lazy, metric="gower"),

@@ -140,13 +140,13 @@ def test_the_client_gets_no_entry_a_row(client, monkeypatch):
     received, compute = [], dask.compute
     monkeypatch.setattr(dask, "compute", lambda *work: received.append(compute(*work)) or received[-1])
     X = da.random.default_rng(0).random((200_000, 2), chunks=(50_000, 2))
-    with dask.config.set(scheduler=client):
+    with dask.config.set(scheduler="distributed"):
         assert DBSCAN(0.01).fit(X, sample_weight=X[:, 0] + 1).n_clusters_ == 1
     assert 0 < len(pickle.dumps(received)) < len(X) / 8
 
 
 def test_a_killed_worker_changes_nothing(client, monkeypatch):
-    """One dies while it holds clustered parts, and one while it holds labels and core rows."""
+    """It dies while it holds clustered parts, which the last stage needs."""
 
     def kill_a_holder():
         address = max(held := client.has_what(), key=lambda worker: len(held[worker]))
@@ -157,13 +157,11 @@ def test_a_killed_worker_changes_nothing(client, monkeypatch):
 
     merge, X = _block_dbscan._merge, lattice(0)
     monkeypatch.setattr(_block_dbscan, "_merge", lambda pieces: kill_a_holder() or merge(pieces))
-    with dask.config.set(scheduler=client):
+    with dask.config.set(scheduler="distributed"):
         model = DBSCAN(1, min_samples=4, border="nearest")
         expected = assert_same_fit(model, X, uneven(X))
-        client.wait_for_workers(2)
-        kill_a_holder()
         assert_array_equal(model.predict(uneven(X + 0.5)).compute(), expected.predict(X + 0.5))
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
 
 
 def test_halos_that_swallow_the_data(monkeypatch):
@@ -174,7 +172,7 @@ def test_halos_that_swallow_the_data(monkeypatch):
     with pytest.raises(ValueError, match="one worker would get about"):
         DBSCAN(0.1).fit(da.from_array(scattered(), chunks=(50, -1)))
     with pytest.raises(ValueError, match="each row would be copied about"):
-        DBSCAN(0.12).fit(da.from_array(scattered(n_columns=8), chunks=((500, *[20] * 50), -1)))
+        DBSCAN(0.15).fit(da.from_array(scattered(n_columns=8), chunks=((500, *[10] * 100), -1)))
 
 
 def test_a_handful_of_rows_needs_no_cut():

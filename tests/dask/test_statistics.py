@@ -145,7 +145,7 @@ def test_describe_refuses_by_name():
 
 
 def test_on_workers(client):
-    with dask.config.set(scheduler=client):
+    with dask.config.set(scheduler="distributed"):
         assert metrics.pair_counts(*PAIRS["unknown"](TRUE, PRED)) == metrics.pair_counts(TRUE, PRED)
         assert metrics.pair_counts(*PAIRS["list"](TRUE, PRED)) == metrics.pair_counts(TRUE, PRED)
         assert_same_summary(describe(uneven(X), series(TRUE)), describe(X, TRUE))

@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn.base import clone
 
+from julei._engine.lazy import refuse_lazy
 from julei.metrics import silhouette_score
 
 
@@ -19,6 +20,7 @@ class Selection:
 def select_k(estimator: Any, X: Any, k_range: Iterable[int]) -> Selection:
     """Fit an estimator with each number of clusters, and keep the one with the best silhouette."""
     name = "n_clusters" if "n_clusters" in estimator.get_params() else "n_components"
+    refuse_lazy(X, "X")
     fits = {k: clone(estimator).set_params(**{name: k}).fit(X) for k in k_range}
     scores = {k: float(silhouette_score(X, fit.labels_)) for k, fit in fits.items()}
     best_k = max(scores, key=scores.__getitem__)

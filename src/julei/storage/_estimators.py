@@ -64,7 +64,9 @@ def _get_cores(model: DBSCAN) -> Fields:
     if isinstance(cores, CoreRows):
         return {"kept": split_space(cores.space), "labels": cores.labels, "ranks": cores.ranks}
     if not isinstance(cores, CoreColumns):
-        raise ValueError("Can't save this DBSCAN, whose core rows are on Dask's workers. Write its labels_ instead.")
+        raise ValueError(
+            "Can't save this DBSCAN, whose core rows are on Dask's workers. Write its labels_ instead."
+        )
     rows = np.flatnonzero(cores.labels != NOISE)
     return {"kept": split_matrix(rows), "labels": cores.labels[rows], "ranks": cores.ranks}
 

@@ -61,6 +61,7 @@ def _best_cut(values: Floats, masses: Floats, halo: float, share: float) -> tupl
     below = sums[np.searchsorted(values, cuts + halo, side="right")]
     above = sums[-1] - sums[np.searchsorted(values, cuts - halo)]
     costs = np.maximum(below / share, above / (1 - share))
+    costs[np.maximum(below, above) > _MOST_KEPT * sums[-1]] = np.inf  # a less even cut may be worth making
     return float(costs.min()), float(cuts[costs.argmin()])
 
 

@@ -2,6 +2,7 @@
 
 from benchmarks.rows import (
     choice,
+    dask,
     dbscan,
     external,
     files,
@@ -30,6 +31,7 @@ ROWS = [
     *internal.ROWS,
     *external.ROWS,
     *files.ROWS,
+    *dask.ROWS,
     *latency.ROWS,
     *memory.ROWS,
     *kmeans_quality.ROWS,

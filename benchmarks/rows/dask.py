@@ -25,6 +25,9 @@ def cluster(memory_limit=None):
     from distributed import Client, LocalCluster
 
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    settings["scheduler_kwargs"] = {
+        "dashboard_address": "127.0.0.1:0"
+    }  # or a health page takes every interface
     with LocalCluster(**settings, memory_limit=memory_limit) as workers, Client(workers) as client:
         yield client
 
@@ -94,7 +97,7 @@ def _streamed_fit(scale):
     from julei import KMeans
 
     n_parts = int(np.ceil(scale * 3 * 2 * WORKER_BYTES / (4 * D * PART_ROWS)))
-    model = KMeans(K, refine=False, max_iter=5, random_state=0)
+    model = KMeans(K, refine=False, max_iter=5, tol=0, random_state=0)
     with TemporaryDirectory() as folder:
         for number in range(n_parts):
             _write_part(folder, number)

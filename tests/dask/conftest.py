@@ -1,3 +1,4 @@
+import dask
 import pytest
 from distributed import Client, LocalCluster
 
@@ -9,3 +10,10 @@ def client():
     health_page = {"dashboard_address": "127.0.0.1:0"}  # or it takes port 8787, on every interface
     with LocalCluster(**settings, scheduler_kwargs=health_page) as cluster, Client(cluster) as client:
         yield client
+
+
+@pytest.fixture
+def threads():
+    """Dask's plain scheduler, whether or not there is a client."""
+    with dask.config.set(scheduler="threads"):
+        yield

@@ -1,5 +1,4 @@
 import gc
-import os
 import pickle
 from functools import partial
 
@@ -15,27 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from julei import KMeans, load, save
 from julei._engine.executor import Shelf
 from julei.kmeans._lazy_partition import BlockPartition
-
-LENGTHS = (0, 1500, 1, 0, 2499, 2000, 0)
-RANDOM = np.random.default_rng(0)
-X = RANDOM.normal(size=(6000, 5)) + 4 * RANDOM.normal(size=(12, 5))[RANDOM.integers(12, size=6000)]
-WEIGHTS = RANDOM.integers(4, size=6000) * (np.arange(6000) < 4000)  # a whole block is absent
-
-
-@pytest.fixture
-def threads():
-    with dask.config.set(scheduler="threads"):
-        yield
-
-
-def lazy(rows, lengths=LENGTHS):
-    return da.from_array(rows, (lengths, *rows.shape[1:]))
-
-
-def frame(table, lengths=LENGTHS):
-    ends = np.cumsum(lengths)
-    parts = [dask.delayed(table.iloc[end - n : end]) for end, n in zip(ends, lengths, strict=True)]
-    return dd.from_delayed(parts, meta=table.iloc[:0])
+from tests.dask.fits import LENGTHS, WEIGHTS, X, frame, killing_a_worker, lazy
 
 
 def assert_same(model, expected):
@@ -68,22 +47,11 @@ def test_workers_read_parquet_parts_and_keep_none(client, tmp_path):
     )
 
 
-def die_once(folder, block):
-    """End this worker's process at the 20th reading of a block."""
-    with (folder / "readings").open("ab") as readings:
-        readings.write(b".")
-        readings.flush()
-        if readings.tell() == 20:
-            os._exit(1)
-    return block
-
-
 def test_a_killed_worker_changes_nothing(client, tmp_path):
     rows, new = lazy(X).persist(), partial(KMeans, 12, init=X[:12], tol=0, max_iter=8)
-    before, expected = set(client.run(os.getpid).values()), new().fit(rows)
-    model = new().fit(rows.map_blocks(partial(die_once, tmp_path), meta=X[:0]))
-    client.wait_for_workers(2)
-    assert len(before - set(client.run(os.getpid).values())) == 1
+    with killing_a_worker(client, rows, tmp_path) as fatal_rows:
+        model = new().fit(fatal_rows)
+    expected = new().fit(rows)
     np.testing.assert_array_equal(model.cluster_centers_, expected.cluster_centers_)
     np.testing.assert_array_equal(model.labels_.compute(), expected.labels_.compute())
     assert (model.inertia_, model.n_iter_) == (expected.inertia_, 8)
@@ -210,9 +178,16 @@ def test_refusals(threads, rows, weights, metric, message):
         KMeans(2, metric=metric).fit(rows, sample_weight=weights)
 
 
+def test_files_whose_columns_differ_in_order_are_refused(threads, tmp_path):
+    (tmp_path / "1.csv").write_text("a,b\n1,2\n3,4\n")
+    (tmp_path / "2.csv").write_text("b,a\n2,1\n4,3\n")
+    with pytest.raises(ValueError, match=r"\['a', 'b'\], and another \['b', 'a'\]"):
+        KMeans(2).fit(dd.read_csv(tmp_path / "*.csv"))
+
+
 def test_rows_that_change_are_refused(threads):
     sizes = iter(range(10, 100))
-    with pytest.raises(RuntimeError, match="had 10 rows, and now has 11"):
+    with pytest.raises(RuntimeError, match=r"had shape \(10, 5\), and now has \(11, 5\)"):
         KMeans(2).fit(lazy(X, (6000,)).map_blocks(lambda block: block[: next(sizes)], meta=X[:0]))
 
 

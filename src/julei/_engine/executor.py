@@ -1,9 +1,11 @@
 """The executor of many machines: a map over the blocks of a Dask collection, then a sum in a fixed tree.
 
 Every pass is a graph of its own on top of the user's, so rows that weren't persisted are read again and let go,
-and Dask can repeat any task. Whichever scheduler is in force runs it.
+and Dask can repeat any task. Whichever scheduler is in force runs it. Tasks and results are copied on arrival:
+arrays that have travelled may be read-only or misaligned, for which kernels would be compiled again.
 """
 
+import copy
 import math
 import re
 import sys
@@ -99,12 +101,19 @@ class _Survey(NamedTuple):
     fault: Exception | None = None
 
     def plus(self, other: "_Survey") -> "_Survey":
+        fault = self.fault or (other.fault and _renumbered(other.fault, sum(self.lengths)))
+        if not fault and self.head is not None and other.head is not None:
+            ours, theirs = (list(getattr(h, "columns", range(h.shape[1]))) for h in (self.head, other.head))
+            if ours != theirs:
+                fault = ValueError(
+                    f"One block of X has the columns {ours}, and another {theirs}. Align them."
+                )
         return _Survey(
             self.lengths + other.lengths,
             other.head if self.head is None else self.head,
             max(self.magnitude, other.magnitude),
             self.is_single and other.is_single,
-            self.fault or (other.fault and _renumbered(other.fault, sum(self.lengths))),
+            fault,
         )
 
 
@@ -137,7 +146,7 @@ class LazyRows:
         """Return the sum of a task's results on the blocks that have rows, in an order that they alone fix."""
         graph, calls = self._calls(task, beside)
         result: Result = self._sum(graph, [c for c, n in zip(calls, self._lengths, strict=True) if n], plus)
-        return result
+        return copy.deepcopy(result)
 
     def labels(self, task: Callable[[Part], Array]) -> Any:
         """Return a task's labels as a Dask array with the rows' blocks. Nothing is computed."""
@@ -207,7 +216,8 @@ class LazyRows:
         for length, *keys in zip(
             self._lengths, self._rows.items, self._weights.items, beside.items, strict=True
         ):
-            calls.append((partial(_run, start, length, self._dtype, self.exponent), name, *keys))
+            shape = (length, self.checked.X.shape[1])
+            calls.append((partial(_run, start, shape, self._dtype, self.exponent), name, *keys))
             start += length
         return beside.graph | self._weights.graph | self._rows.graph | {name: task}, calls
 
@@ -263,15 +273,15 @@ def _tally(start: int, block: Floats) -> list[tuple[float, float, int]]:
 
 
 def _run(
-    start: int, length: int, dtype: type, exponent: int, task: Any, block: Any, weights: Any, beside: Any
+    start: int, shape: Any, dtype: type, exponent: int, task: Any, block: Any, weights: Any, beside: Any
 ) -> Any:
-    if block.shape[0] != length:
+    if block.shape != shape:
         raise RuntimeError(
-            f"A block of X had {length:,} rows, and now has {block.shape[0]:,}. X must be the same each time "
+            f"A block of X had shape {shape}, and now has {block.shape}. X must be the same each time "
             "that it is computed; persist it, or write it to files."
         )
     X = frozen(check_array(block, dtype=dtype, ensure_all_finite=False))
     try:
-        return task(Part(X, start, beside, weights, exponent))
+        return copy.deepcopy(task)(Part(X, start, beside, weights, exponent))
     except ValueError as error:
         raise _renumbered(error, start) from None

@@ -110,8 +110,7 @@ class LazyPartition:
         old = self._ids if len(self._ids) <= len(centers) else self._ids[:0]
         self._ids = np.concatenate([old, self._n_ids + np.arange(len(centers) - len(old))])
         self._n_ids += len(centers) - len(old)
-        if not np.array_equal(centers, self._centers):
-            self._centers, self._totals = centers, None
+        self._centers, self._totals = centers, None
 
     def sums(self) -> Sums:
         if self._totals is None:  # where rows must be read, their errors cost little now, and may save a pass
@@ -171,7 +170,7 @@ def _visit(
 ) -> Result:
     rows, shelf = embedding.rows(part), part.beside
     partition = (shelf and shelf.take()) or BlockPartition(rows, part.weights)
-    partition.resume(rows, centers.copy(), ids)  # kernels are compiled for centres that are writable
+    partition.resume(rows, centers, ids)
     result = task(part, partition)
     if shelf:
         partition.rest()

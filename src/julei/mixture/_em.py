@@ -10,7 +10,7 @@ from julei._engine.progress import Advance
 from julei.mixture._floors import Regularizer
 from julei.mixture._model import Clusters, Mixture, diagonals
 from julei.mixture._rules import Rule
-from julei.mixture._sample import Estimate, Sample
+from julei.mixture._sample import Estimate, Sampling
 
 _LOG_ROOT_2PI = np.log(2 * np.pi) / 2
 _ROUNDING = 2.0**-53
@@ -33,7 +33,7 @@ class EM:
     tolerance: float  # on the change in the rows' mean score
 
     def run(
-        self, sample: Sample, mixture: Mixture, regularizer: Regularizer, previous: float, advance: Advance
+        self, sample: Sampling, mixture: Mixture, regularizer: Regularizer, previous: float, advance: Advance
     ) -> Solution:
         """`previous` is the likelihood that the first round's is compared with."""
         likelihoods: list[float] = []
@@ -47,7 +47,7 @@ class EM:
         return Solution(mixture, likelihoods, has_converged, regularizer.collapsed(mixture))
 
 
-def _expect(sample: Sample, mixture: Mixture, regularizer: Regularizer) -> Estimate:
+def _expect(sample: Sampling, mixture: Mixture, regularizer: Regularizer) -> Estimate:
     """Return the clusters that a mixture makes of the rows.
 
     The pass sums about the old means, and leaves out responsibilities that together are a rounding error of the
@@ -68,7 +68,7 @@ def _expect(sample: Sample, mixture: Mixture, regularizer: Regularizer) -> Estim
     return Estimate(clusters, likelihood)
 
 
-def measure(sample: Sample, rule: Rule, origins: Floats) -> Clusters:
+def measure(sample: Sampling, rule: Rule, origins: Floats) -> Clusters:
     """Return the clusters with no row left out, and from origins within their spread."""
     for _ in range(_MOST_PASSES):
         clusters = sample.estimate(rule, origins, np.zeros(len(origins))).clusters

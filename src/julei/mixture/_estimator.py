@@ -13,20 +13,19 @@ from julei._engine.checks import (
     check_choice,
     check_count,
     check_non_negative,
-    check_rows,
     check_verbose,
-    scaled_weights,
 )
 from julei._engine.progress import progress
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Threads
+from julei._engine.weighted import check_weighted
 from julei.distances._matrix import warn_if_distances
-from julei.mixture._checks import check_floors, check_numbers, check_range, check_start
+from julei.mixture._checks import check_floors, check_numbers, check_start
 from julei.mixture._em import EM, Solution
 from julei.mixture._fitted import FittedMixture
 from julei.mixture._floors import CollapseWarning
+from julei.mixture._lazy_sample import check_range_of, sample_of
 from julei.mixture._model import precisions_of
-from julei.mixture._sample import Sample
 from julei.mixture._starts import METHODS, Given, Start, Starter
 
 _COVARIANCE_COPIES = 8  # arrays of the covariances' size that a fit holds at its peak, beside one a thread
@@ -87,7 +86,7 @@ class GaussianMixture(FittedMixture):
     reg_covar_ : float64 array of shape (n_features,)
         What was added to each column's variances.
     labels_ : int32 array of shape (n_samples,)
-        Each row's most probable component, the lowest on a tie.
+        Each row's most probable component, the lowest on a tie. A lazy Dask array if X was on Dask.
     n_clusters_ : int
         The number of components. One may be the most probable for no row.
     converged_ : bool
@@ -154,7 +153,7 @@ class GaussianMixture(FittedMixture):
         Parameters
         ----------
         X : array or frame of shape (n_samples, n_features)
-            The rows.
+            The rows. A Dask array or frame is fitted where it is: see docs/dask.md.
         y : ignored
         sample_weight : array of shape (n_samples,), optional
             Weight 0 is an absent row, and weight 3 is three copies.
@@ -166,13 +165,12 @@ class GaussianMixture(FittedMixture):
         self._check_parameters()
         kind, threads, random = self._kind(), Threads(self.n_jobs), check_seed(self.random_state)
         goes_on = self.warm_start and self.__sklearn_is_fitted__()
-        checked = check_rows(X, threads, estimator=self, reset=not goes_on)
-        warn_if_distances(checked, threads, "use KMedoids(metric='precomputed')", stacklevel=2)
-        check_range(checked)
-        k, (n_rows, d) = int(self.n_components), checked.X.shape
-        weights, _ = scaled_weights(sample_weight, n_rows)
-        self._check_size(int(np.count_nonzero(weights)), d, threads)
-        sample = Sample(checked.X, weights, k, kind.has_matrices, threads)
+        data = check_weighted(X, sample_weight, threads, self, reset=not goes_on)
+        warn_if_distances(data.checked, threads, "use KMedoids(metric='precomputed')", stacklevel=2)
+        check_range_of(data)
+        k, d = int(self.n_components), data.checked.X.shape[1]
+        self._check_size(data.n_present, d, threads)
+        sample = sample_of(data, k, kind.has_matrices, threads)
 
         given = check_start(self.weights_init, self.means_init, self.precisions_init, kind, k, d)
         floors = check_floors(self.reg_covar, kind, d)
@@ -187,7 +185,7 @@ class GaussianMixture(FittedMixture):
                 em = EM(self.max_iter, self.tol)
                 return em.run(sample, start.mixture, start.regularizer, previous, advance), start.floors
 
-        starts = Starter(sample, checked, kind, given, random).starts(self.init_params, self.n_init, floors)
+        starts = Starter(sample, data, kind, given, random).starts(self.init_params, self.n_init, floors)
         solution, floors = max(map(run, starts), key=lambda result: result[0].likelihoods[-1:])
         labels = sample.labels(solution.mixture)
         self._keep(solution, floors, labels)

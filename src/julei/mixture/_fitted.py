@@ -10,10 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 from julei._engine.arrays import Array, Floats
 from julei._engine.blockwise import blockwise
 from julei._engine.budget import require_memory
-from julei._engine.checks import check_choice, check_count, check_rows, scaled_weights
+from julei._engine.checks import check_choice, check_count, check_rows
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Threads
+from julei._engine.weighted import check_weighted
 from julei.mixture._checks import check_numbers, check_shares, check_spreads
+from julei.mixture._lazy_sample import sample_of
 from julei.mixture._model import COVARIANCE_TYPES, CovarianceType, Mixture, draw
 from julei.mixture._posteriors import Posteriors
 from julei.mixture._sample import Pick, Sample
@@ -31,13 +33,13 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     @blockwise(np.int32)
     def predict(self, X: Any) -> Array:
         """Return each row's most probable component, the lowest on a tie."""
-        sample, mixture, _ = self._meet(X)
+        sample, mixture = self._meet(X)
         return sample.labels(mixture)
 
     @blockwise(np.float64, lambda model: len(model.means_))
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability that each row came from each component: shape (n_samples, n_components)."""
-        sample, mixture, _ = self._meet(X)
+        sample, mixture = self._meet(X)
         n_rows, k = len(sample.X), sample.k
         purpose = f"The probabilities of {n_rows:,} rows in {k:,} components"
         require_memory(8 * n_rows * k, purpose, "Ask for the rows in parts.")
@@ -46,7 +48,7 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     @blockwise(np.float64)
     def score_samples(self, X: Any) -> Floats:
         """Return the logarithm of the mixture's density at each row."""
-        sample, mixture, _ = self._meet(X)
+        sample, mixture = self._meet(X)
         return sample.fill(np.empty(len(sample.X)), mixture, _scores)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -101,21 +103,22 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             check_spreads("precisions_cholesky_", self.precisions_cholesky_, self._kind(), k, d),
         )
 
-    def _meet(self, X: Any, sample_weight: Any = None) -> tuple[Sample, Mixture, int]:
-        """Check new rows. The last result is the power of two that their weights were divided by."""
+    def _meet(self, X: Any) -> tuple[Sample, Mixture]:
+        """Check new rows."""
         check_is_fitted(self)
         threads, k = Threads(self.n_jobs), len(self.means_)
         X = check_rows(X, threads, estimator=self, reset=False).X
-        weights, exponent = scaled_weights(sample_weight, len(X))
-        sample = Sample(X, weights, k, self._kind().has_matrices, threads)
-        return sample, self._mixture((k, X.shape[1])), exponent
+        sample = Sample(X, np.ones(len(X)), k, self._kind().has_matrices, threads)
+        return sample, self._mixture((k, X.shape[1]))
 
     def _mean(self, X: Any, sample_weight: Any, pick: Pick) -> tuple[float, float]:
         """Return the weighted mean of a value, and the number of rows that the weights stand for."""
-        sample, mixture, exponent = self._meet(X, sample_weight)
-        values, total = sample.fill(np.empty(len(sample.X)), mixture, pick), float(sample.weights.sum())
-        values[sample.weights == 0] = 0  # an absent row's may be infinite
-        return float((values * sample.weights).sum() / total), float(np.ldexp(total, exponent))
+        check_is_fitted(self)
+        threads, k = Threads(self.n_jobs), len(self.means_)
+        data = check_weighted(X, sample_weight, threads, self, reset=False)
+        sample = sample_of(data, k, self._kind().has_matrices, threads)
+        total = sample.total(self._mixture((k, data.checked.X.shape[1])), pick)
+        return total / sample.total_weight, float(np.ldexp(sample.total_weight, data.exponent))
 
 
 def _responsibilities(found: Posteriors, n_rows: int) -> Floats:

@@ -49,6 +49,11 @@ class Moments(NamedTuple):
         for own, more in zip(self, other, strict=True):
             own += more
 
+    def trimmed(self, n_features: int) -> "Moments":
+        """Return the sums without the padding, which depends on the processor."""
+        height = max(n_features, 2)  # a single row would stand for squares
+        return Moments(self.masses, self.sums[:, :n_features], self.products[:, :height, :n_features])
+
     def clusters(self, origins: Floats) -> Clusters:
         """Return the means and covariances. An empty component stays at its origin, with no spread."""
         d, is_held = origins.shape[1], self.masses > _LEAST_MASS

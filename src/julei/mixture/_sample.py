@@ -1,13 +1,14 @@
 """The seam between the drivers and the place where the rows are.
 
 A `Sample` owns everything that has one entry a row. The drivers send it a rule and get back statistics with
-one entry a component, which add up over disjoint rows. This one maps its kernels over blocks on threads.
+one entry a component, which add up over disjoint rows. This one maps its kernels over blocks on threads,
+and a `LazySample` has one of these for each of Dask's blocks.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -36,12 +37,25 @@ class Estimate(NamedTuple):
     likelihood: float  # the rows' mean score
 
 
+class Sampling(Protocol):
+    """What the drivers ask of a sample, wherever its rows are."""
+
+    k: int
+    threads: Threads
+    total_weight: float
+
+    def estimate(self, rule: Rule, origins: Floats, cutoffs: Floats) -> Estimate: ...
+    def labels(self, mixture: Mixture) -> Any: ...
+    def total(self, mixture: Mixture, pick: Pick) -> float: ...
+    def heaviest_row(self) -> Floats: ...
+
+
 class Sample:
     """Weighted rows, read in place, for mixtures of k components."""
 
     def __init__(self, X: Array, weights: Floats, k: int, has_matrices: bool, threads: Threads) -> None:
         self.X, self.weights, self.k, self.threads = X, weights, k, threads
-        self._has_matrices, self._total_weight = has_matrices, float(weights.sum())
+        self._has_matrices, self.total_weight = has_matrices, float(weights.sum())
         n_rows, d = X.shape
         work = k * (8 + (d * (d + 4) / 12 if has_matrices else d / 3))
         size = max(min(n_rows / _BLOCKS, _MOST_WORK / work), _LEAST_WORK / work, _LEAST_ROWS)
@@ -51,6 +65,11 @@ class Sample:
 
     def estimate(self, rule: Rule, origins: Floats, cutoffs: Floats) -> Estimate:
         """Share the rows among the components and return their statistics, in one pass."""
+        moments, likelihood = self.moments(rule, origins, cutoffs)
+        return Estimate(moments.clusters(origins), likelihood / self.total_weight)
+
+    def moments(self, rule: Rule, origins: Floats, cutoffs: Floats) -> tuple[Moments, float]:
+        """Return the sums behind an estimate."""
         k, d = origins.shape
         share, frame = sharing(rule, cutoffs, len(self.X)), Frame.of(origins, cutoffs)
 
@@ -70,7 +89,7 @@ class Sample:
             for part, more in zip(self._parts, self.threads.map(sum_block, tasks), strict=False):
                 moments.add(part)
                 likelihood += more
-        return Estimate(moments.clusters(origins), likelihood / self._total_weight)
+        return moments, likelihood
 
     def fill(self, out: Array, mixture: Mixture, pick: Pick) -> Array:
         """Fill and return an array with one entry a row."""
@@ -87,6 +106,15 @@ class Sample:
 
     def labels(self, mixture: Mixture) -> Array:
         return self.fill(np.empty(len(self.X), np.int32), mixture, lambda found, n: found.labels[:n])
+
+    def total(self, mixture: Mixture, pick: Pick) -> float:
+        """Return the weighted sum of a value."""
+        values = self.fill(np.empty(len(self.X)), mixture, pick)
+        values[self.weights == 0] = 0  # an absent row's may be infinite
+        return float((values * self.weights).sum())
+
+    def heaviest_row(self) -> Floats:
+        return np.array(self.X[self.weights.argmax()], np.float64)
 
     @cached_property
     def _parts(self) -> list[Moments]:

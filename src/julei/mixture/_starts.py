@@ -6,17 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
-from julei._engine.checks import Checked
-from julei.kmeans._lloyd import Lloyd, total_variance
-from julei.kmeans._partition import Partition
+from julei._engine.executor import LazyRows
+from julei._engine.weighted import Weighted
+from julei.kmeans._lloyd import Lloyd
+from julei.kmeans._points import locate
 from julei.kmeans._refine import refine
-from julei.kmeans._seeding import greedy_kmeans_plus_plus, random_rows
-from julei.kmeans._space import embed
 from julei.mixture._em import measure
 from julei.mixture._floors import Regularizer, relative_floors
 from julei.mixture._model import Clusters, CovarianceType, Mixture
 from julei.mixture._rules import AtRandom, ByLabel
-from julei.mixture._sample import Sample
+from julei.mixture._sample import Sampling
 
 METHODS = ("kmeans", "k-means++", "random", "random_from_data")
 
@@ -44,13 +43,13 @@ class Starter:
 
     def __init__(
         self,
-        sample: Sample,
-        checked: Checked,
+        sample: Sampling,
+        data: Weighted | LazyRows,
         kind: CovarianceType,
         given: Given,
         random: np.random.RandomState,
     ) -> None:
-        self._sample, self._checked, self._kind = sample, checked, kind
+        self._sample, self._data, self._kind = sample, data, kind
         self._given, self._random = given, random
 
     def starts(self, method: str, count: int, floors: Floats | None) -> Iterator[Start]:
@@ -73,32 +72,27 @@ class Starter:
         if method == "kmeans":
             return self._kmeans(_MOST_ROUNDS, refines=refines)
         if method == "random":
-            origins = np.tile(sample.X[sample.weights.argmax()].astype(np.float64), (sample.k, 1))
+            origins = np.tile(sample.heaviest_row(), (sample.k, 1))
             return measure(sample, AtRandom(random.randint(2**31 - 1)), origins)
-        space = embed(self._checked, "euclidean", None)
+        points = locate(self._data, "euclidean", None, sample.threads)
         if method == "random_from_data":
-            seeds = random_rows(space.rows, sample.weights, sample.k, random)
+            seeds = points.random_rows(sample.k, random)
         else:
-            seeds = greedy_kmeans_plus_plus(
-                space.rows, sample.weights, sample.k, random, sample.threads, _idle
-            )
-        partition = Partition(space.rows, sample.weights, sample.threads)
+            seeds = points.spread_rows(sample.k, random, _idle)
+        partition = points.partition()
         partition.assign(seeds)
-        means = space.leave(seeds)
+        means = points.space.leave(seeds)
         return self._measure(partition.labels, means)._replace(
             shares=np.full(sample.k, 1 / sample.k), means=means
         )
 
     def _kmeans(self, max_iter: int, *, refines: bool) -> Clusters:
         sample, means = self._sample, self._given.means
-        space = embed(self._checked, "euclidean", means)
-        rows, weights, threads = space.rows, sample.weights, sample.threads
-        if means is None:
-            centers = greedy_kmeans_plus_plus(rows, weights, sample.k, self._random, threads, _idle)
-        else:
-            centers = space.enter(means)
-        partition = Partition(rows, weights, threads)
-        lloyd = Lloyd(max_iter, _TOLERANCE * total_variance(rows, weights, threads) / rows.shape[1], False)
+        points = locate(self._data, "euclidean", means, sample.threads)
+        space = points.space
+        centers = points.spread_rows(sample.k, self._random, _idle) if means is None else space.enter(means)
+        partition = points.partition()
+        lloyd = Lloyd(max_iter, _TOLERANCE * points.total_variance() / centers.shape[1], False)
         centers = lloyd.run(partition, centers, _idle).centers
         if refines and 1 < len(centers) == sample.k:
             centers, _ = refine(partition, centers, lloyd, self._random, _idle)

@@ -165,6 +165,17 @@ def test_parts_in_any_dialect_order_and_type(result, spread, rows, sampled, tmp_
     assert written["n"].astype(int).equals(rows["n"])
 
 
+def test_parts_in_an_old_encoding(result, refusal, spread, rows, tmp_path):
+    towns = {"a": "Besançon à côté", "b": "Москва и область", "c": "Санкт-Петербург"}
+    rows = rows.assign(kind=rows["kind"].map(towns))[:200].dropna()
+    is_french = rows["kind"] == towns["a"]
+    rows[is_french].to_csv(tmp_path / "a.csv", index=False, encoding="cp1252")
+    rows[~is_french].to_csv(tmp_path / "b.csv", index=False, encoding="cp1251")
+    assert "give its --encoding" in refusal(*spread, tmp_path)
+    found = result(*spread, tmp_path / "b*", "--method", "kmeans", "-k", 2, "--encoding", "cp1251")
+    assert found["profile"]["kind"]["modes"] == [towns["b"], towns["c"]]
+
+
 def test_types_are_widened_and_folders_give_columns(result, spread, rows, sampled, tmp_path):
     rows["kind"] = rows["kind"].fillna("a").map("abc".index)
     for year, part in [(2023, rows[:700]), (2024, rows[700:].astype({"kind": float, "x": "float32"}))]:

@@ -1,4 +1,4 @@
-"""Reach Dask's workers, or start some. Dask is imported only here and once they answer, since it is optional."""
+"""Reach Dask's workers, or start some. Dask is optional, so it is imported only then."""
 
 import logging
 import os
@@ -16,8 +16,6 @@ T = TypeVar("T")
 
 ANSWER_SECONDS = 4.0
 WORKER_SECONDS = 30.0
-
-_FAN_IN = 16
 
 
 class Workers:
@@ -38,19 +36,18 @@ class Workers:
 
     def total(self, futures: list[Any], plus: Callable[[T, T], T]) -> T:
         """Return the sum of some results, in an order that their number alone fixes."""
-        while len(futures) > 1:
-            groups = [futures[at : at + _FAN_IN] for at in range(0, len(futures), _FAN_IN)]
-            futures = self.start(partial(reduce, plus), groups)
-        total: T = futures[0].result()
+        from julei._engine.blocks import reduced
+
+        total: T = reduced(futures, partial(reduce, plus))
         return total
 
     def stack(self, futures: list[Any], dtype: Any, *width: int) -> Any:
         """Return a Dask array with a block for each of some arrays, which have the same width."""
-        import dask.array as da
+        from dask import delayed
 
-        name, chunks = f"stacked-{futures[0].key}", (tuple(self.run(len, futures)), *((n,) for n in width))
-        graph = {(name, number, *[0] * len(width)): future for number, future in enumerate(futures)}
-        return da.Array(graph, name, chunks, meta=np.empty((0, *width), dtype))
+        from julei._engine.blocks import assembled
+
+        return assembled(list(map(delayed, futures)), self.run(len, futures), np.empty((0, *width), dtype))
 
     def blocks(self, array: Any) -> list[Any]:
         """Return a future for each block of a Dask vector."""

@@ -9,6 +9,7 @@ from julei.analysis._assign import number_by_size
 from julei.analysis._options import Options
 from julei.analysis._points import Points
 from julei.mixture import GaussianMixture
+from julei.mixture._checks import _LEAST_SIZE, _MOST_SIZE
 from julei.mixture._floors import CollapseWarning
 from julei.mixture._model import diagonals
 from julei.tables._errors import quote_some
@@ -42,6 +43,12 @@ def fit_mixture(points: Points, k: int, covariance: str, options: Options) -> Ga
             stacklevel=2,
         )
     return model
+
+
+def beyond_range(points: Points) -> Array:
+    """Return a mask of the matrix's columns whose variances could leave float64."""
+    sizes = np.maximum(points.matrix.max(axis=0), -points.matrix.min(axis=0), dtype=np.float64)
+    return np.asarray((sizes > _MOST_SIZE) | ((sizes > 0) & (sizes < _LEAST_SIZE)))
 
 
 def _floors(points: Points) -> Floats | str:

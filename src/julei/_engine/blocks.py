@@ -2,7 +2,7 @@
 
 import math
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -10,6 +10,7 @@ from typing import Any, Self
 import dask
 import dask.array as da
 import numpy as np
+from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
 from julei._engine.arrays import Array
@@ -75,7 +76,7 @@ class Blocks:
             dask.delayed(_slice)(self.parts[i], max(0, start - starts[i]), stop - starts[i])
             for i in np.flatnonzero(np.maximum(starts, start) < np.minimum(stops, stop))
         ]
-        return dask.delayed(np.concatenate)(pieces) if pieces else constant(self.empty)
+        return dask.delayed(partial(_with_list, np.concatenate))(*pieces) if pieces else constant(self.empty)
 
     def map(self, task: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
         """Delay `task(block, *others)` for each block. A refusal says in which block it counts the rows."""
@@ -94,12 +95,31 @@ def constant(value: Any) -> Any:
     return dask.delayed(value, name=f"constant-{uuid.uuid4().hex}", traverse=False)
 
 
+class Layer:
+    """Many tasks on top of some delayed results. A delayed call for each would copy the graph each time."""
+
+    def __init__(self, parts: list[Any]) -> None:
+        self._parts, self._name = parts, f"julei-{uuid.uuid4().hex}"
+        self._tasks: dict[Hashable, Any] = {}
+
+    def add(self, task: Callable[..., Any], *keys: Hashable) -> Hashable:
+        key = (self._name, len(self._tasks))
+        self._tasks[key] = (task, *keys)
+        return key
+
+    def delayed(self, keys: list[Hashable]) -> list[Any]:
+        below = HighLevelGraph.merge(*(part.dask for part in self._parts)).to_dict()
+        graph = HighLevelGraph.from_collections(self._name, below | self._tasks)
+        return [Delayed(key, graph, layer=self._name) for key in keys]
+
+
 def reduced(parts: list[Any], join: Callable[[list[Any]], Any]) -> Any:
-    """Join delayed results in a fixed tree, so that it doesn't matter which worker ends first."""
-    while True:
-        parts = [dask.delayed(join)(parts[first : first + FAN]) for first in range(0, len(parts), FAN)]
-        if len(parts) == 1:
-            return parts[0].compute()
+    """Join delayed results, or futures, in a fixed tree, so that it doesn't matter which worker ends first."""
+    parts, task = list(map(dask.delayed, parts)), partial(_with_list, join)
+    layer, keys = Layer(parts), [part.key for part in parts]
+    while len(keys) > 1:
+        keys = [layer.add(task, *keys[first : first + FAN]) for first in range(0, len(keys), FAN)]
+    return layer.delayed(keys)[0].compute()
 
 
 def assembled(parts: list[Any], lengths: Sequence[Any], empty: Array) -> Any:
@@ -112,6 +132,10 @@ def assembled(parts: list[Any], lengths: Sequence[Any], empty: Array) -> Any:
 
 def _slice(column: Any, start: int, stop: int) -> Any:
     return getattr(column, "iloc", column)[start:stop]
+
+
+def _with_list(function: Callable[[list[Any]], Any], *items: Any) -> Any:
+    return function(list(items))
 
 
 def _in_block(number: int, task: Callable[..., Any], *arguments: Any) -> Any:

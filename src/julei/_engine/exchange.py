@@ -1,12 +1,14 @@
 """Send rows from Dask's blocks to other blocks, from worker to worker."""
 
+from collections.abc import Hashable
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
-import dask
 import numpy as np
 
 from julei._engine.arrays import Array
-from julei._engine.blocks import FAN
+from julei._engine.blocks import FAN, Layer
 
 # Columns of equal length, of which "to" is each row's destination. Dask can weigh a dict, and so spill it.
 Parcel = dict[str, Array]
@@ -17,19 +19,24 @@ def exchange(parcels: list[Any], destinations: range) -> list[Any]:
 
     A round narrows the destinations by a factor of `FAN`, so n blocks take about n log n tasks, and not n².
     """
+    layer = Layer(parcels)
+    return layer.delayed(_send(layer, [parcel.key for parcel in parcels], destinations))
+
+
+def _send(layer: Layer, parcels: list[Hashable], destinations: range) -> list[Hashable]:
     if len(destinations) == 1:
-        return [dask.delayed(_join)(parcels)]
+        return [layer.add(_join, *parcels)]
     step = -(-len(destinations) // FAN)
     groups = [destinations[first : first + step] for first in range(0, len(destinations), step)]
-    splits = [dask.delayed(_split)(parcel, destinations.start, step, len(groups)) for parcel in parcels]
+    splits = [layer.add(partial(_split, destinations.start, step, len(groups)), parcel) for parcel in parcels]
     arrived = []
     for number, group in enumerate(groups):
-        pieces = [split[number] for split in splits]
-        if len(group) > 1:
+        pieces = [layer.add(itemgetter(number), split) for split in splits]
+        if len(group) > 1:  # to about the size that they had
             pieces = [
-                dask.delayed(_join)(pieces[i : i + len(groups)]) for i in range(0, len(pieces), len(groups))
+                layer.add(_join, *pieces[i : i + len(groups)]) for i in range(0, len(pieces), len(groups))
             ]
-        arrived += exchange(pieces, group)
+        arrived += _send(layer, pieces, group)
     return arrived
 
 
@@ -37,10 +44,10 @@ def taken(parcel: Parcel, rows: Array) -> Parcel:
     return {name: column.take(rows, axis=0) for name, column in parcel.items()}
 
 
-def _split(parcel: Parcel, start: int, step: int, count: int) -> list[Parcel]:
+def _split(start: int, step: int, count: int, parcel: Parcel) -> list[Parcel]:
     groups = ((parcel["to"] - start) // step).astype(np.uint8)
     return [taken(parcel, np.flatnonzero(groups == group)) for group in range(count)]
 
 
-def _join(parcels: list[Parcel]) -> Parcel:
+def _join(*parcels: Parcel) -> Parcel:
     return {name: np.concatenate([parcel[name] for parcel in parcels]) for name in parcels[0]}

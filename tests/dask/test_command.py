@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from julei import load
-from julei.analysis import Options, _spread, _workers
+from julei.analysis import Options, _spread, _trust, _workers
 from julei.report import Candidate, Search
 from julei.tables import _pieces
 from tests.cli.conftest import command, refusal, result  # noqa: F401
@@ -32,6 +32,12 @@ def spread(client):
 @pytest.fixture
 def sampled(monkeypatch):
     monkeypatch.setattr(_spread, "SAMPLE_ROWS", 300)
+
+
+@pytest.fixture
+def unexamined(monkeypatch):
+    """Spare a test of reading and writing the refits that measure stability."""
+    monkeypatch.setattr(_trust, "examine", lambda points, labels, options: _trust.Examined(None, []))
 
 
 @pytest.fixture
@@ -142,12 +148,14 @@ def test_a_method_that_needs_one_machine_gives_way(monkeypatch):
     assert doubt.startswith("--method genie suits these rows better")
 
 
+@pytest.mark.usefixtures("unexamined")
 def test_a_category_of_one_row_is_in_the_model(result, spread, parts, rows, sampled, tmp_path):
     found = result(*spread, parts(rows), *KMEANS, "--ignore", "kind", "--save", tmp_path / "model")
     assert found["columns"]["n"] == {"role": "excluded", "reason": "an id: consecutive integers"}
     assert {"colour=blue", "colour="} <= set(load(tmp_path / "model")._assigner.encoding.feature_names)
 
 
+@pytest.mark.usefixtures("unexamined")
 def test_parts_in_any_dialect_order_and_type(result, spread, rows, sampled, tmp_path):
     (folder := tmp_path / "parts").mkdir()
     rows["colour"] = rows["colour"].replace("green", "grün")
@@ -165,6 +173,7 @@ def test_parts_in_any_dialect_order_and_type(result, spread, rows, sampled, tmp_
     assert written["n"].astype(int).equals(rows["n"])
 
 
+@pytest.mark.usefixtures("unexamined")
 def test_parts_in_an_old_encoding(result, refusal, spread, rows, tmp_path):
     towns = {"a": "Besançon à côté", "b": "Москва и область", "c": "Санкт-Петербург"}
     rows = rows.assign(kind=rows["kind"].map(towns))[:200].dropna()
@@ -176,6 +185,7 @@ def test_parts_in_an_old_encoding(result, refusal, spread, rows, tmp_path):
     assert found["profile"]["kind"]["modes"] == [towns["b"], towns["c"]]
 
 
+@pytest.mark.usefixtures("unexamined")
 def test_types_are_widened_and_folders_give_columns(result, spread, rows, sampled, tmp_path):
     rows["kind"] = rows["kind"].fillna("a").map("abc".index)
     for year, part in [(2023, rows[:700]), (2024, rows[700:].astype({"kind": float, "x": "float32"}))]:
@@ -189,6 +199,7 @@ def test_types_are_widened_and_folders_give_columns(result, spread, rows, sample
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
+@pytest.mark.usefixtures("unexamined")
 def test_one_file_is_cut_into_pieces(result, spread, rows, sampled, monkeypatch, tmp_path, suffix):
     monkeypatch.setattr(_pieces, "PIECE_BYTES", 24_000 if suffix == "csv" else 12_000)
     rows["note"] = [f'{n},\n"a"\n' for n in range(len(rows))]
@@ -228,6 +239,7 @@ def test_parts_that_are_no_one_table(refusal, spread, tmp_path, second, cause):
     assert cause in refusal(*spread, tmp_path)
 
 
+@pytest.mark.usefixtures("unexamined")
 def test_only_an_earlier_output_is_replaced(result, refusal, spread, parts, rows, tmp_path):
     folder, out = parts(rows), tmp_path / "out"
     out.mkdir()

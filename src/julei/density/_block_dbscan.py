@@ -8,7 +8,7 @@ The client sees a sample of the rows, and an entry for each piece.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import dask
 import numpy as np
@@ -49,13 +49,13 @@ class SpreadCores:
     def eps(self) -> float:
         return self.layout.rule.eps
 
-    def predict(self, X: Any, threads: Threads, estimator: Any) -> Any:
+    def predict(self, X: Any, threads: Threads, estimator: Any) -> Array:
         if is_lazy(X):
             blocks = Blocks.of(X, "X", 2)
             validate_data(estimator, blocks.empty, reset=False, skip_check_array=True)
-            return self._labels(blocks)
+            return cast("Array", self._labels(blocks))
         rows = dense(check_rows(X, threads, estimator=estimator, reset=False, accept_sparse=True)).X
-        return self._labels(Blocks([constant(rows)], [len(rows)], rows[:0])).compute()
+        return np.asarray(self._labels(Blocks([constant(rows)], [len(rows)], rows[:0])).compute())
 
     def _labels(self, blocks: Blocks) -> Any:
         layout, numbers = constant(self.layout), range(len(blocks.parts))

@@ -69,7 +69,8 @@ class BlockSummary(Summary):
     def scatter_matrices(self) -> Floats:
         centers = constant(_Centers({label: place for place, label in enumerate(self._ids)}, self._means))
         return whole_scatter_matrices(
-            *self._means.rounded.shape,
+            len(self._ids),
+            self._means.rounded.shape[1],
             lambda: self._reduce(_scatter_block, sum, [centers] * len(self._labels)),
         )
 

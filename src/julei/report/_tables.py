@@ -105,8 +105,8 @@ def internal_notes(summary: Summary) -> Iterator[str]:
     if summary.estimated and summary.estimated.is_sample_alone:
         yield (
             f"From a sample of {summary.estimated.sample_size:,} rows: the columns' roles and scales, the cluster "
-            "statistics, the internal indices and any figures. From all rows: the clusters, their sizes, means and "
-            "commonest values, and any agreement with known classes."
+            "statistics, the internal indices, and a report's cards and figures. From all rows: the clusters, their "
+            "sizes, the table of means and commonest values, and any agreement with known classes."
         )
     elif summary.estimated:
         size = summary.estimated.sample_size

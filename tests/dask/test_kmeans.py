@@ -178,6 +178,14 @@ def test_refusals(threads, rows, weights, metric, message):
         KMeans(2, metric=metric).fit(rows, sample_weight=weights)
 
 
+def test_labels_have_the_partitions_of_a_few_parquet_columns(threads, tmp_path):
+    frame(pd.DataFrame(X, columns=list("abcde"))).to_parquet(tmp_path)
+    parts = dd.read_parquet(tmp_path)
+    labels = KMeans(3, init=X[:3, :1], max_iter=1).fit_predict(parts[["a"]])
+    assert labels.chunks == (LENGTHS,)
+    assert parts.assign(cluster=labels).compute()["cluster"].tolist() == labels.compute().tolist()
+
+
 def test_files_whose_columns_differ_in_order_are_refused(threads, tmp_path):
     (tmp_path / "1.csv").write_text("a,b\n1,2\n3,4\n")
     (tmp_path / "2.csv").write_text("b,a\n2,1\n4,3\n")

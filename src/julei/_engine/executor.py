@@ -71,7 +71,9 @@ class Part:
 
     @cached_property
     def weights(self) -> Floats:
-        return np.ldexp(np.broadcast_to(self._weights, len(self.X)), -self._exponent, dtype=np.float64)
+        weights = np.full(len(self.X), self._weights, np.float64)
+        np.ldexp(weights, -self._exponent, out=weights)
+        return weights
 
 
 class Beside(NamedTuple):
@@ -84,7 +86,8 @@ class Beside(NamedTuple):
     def of(cls, collection: Any) -> "Beside":
         """Optimise a collection's graph, once for all passes."""
         if hasattr(collection, "to_dask_array"):
-            blocks = collection.to_delayed()
+            # Optimising in full would merge the partitions of a few Parquet columns, and the labels' blocks.
+            blocks = collection.simplify().to_delayed(optimize_graph=False)
         else:
             blocks = row_blocks(collection).to_delayed().ravel()
         futures = _futures_of(collection)  # optimising drops them, and leaves their keys as plain tuples

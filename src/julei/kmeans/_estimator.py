@@ -182,7 +182,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             message = f"A cluster is empty after max_iter={self.max_iter} rounds. Allow more."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self.cluster_centers_ = space.leave(centers)
-        self.labels_ = partition.labels
+        self.labels_: Array = partition.labels
         self.n_clusters_ = len(centers)
         self.inertia_ = space.inertia(error, data.exponent)
         self.n_iter_ = n_iter

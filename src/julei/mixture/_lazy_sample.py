@@ -1,7 +1,7 @@
 """A sample of rows on Dask: a `Sample` for each block, and the sum of their statistics."""
 
 from functools import partial
-from operator import add, itemgetter
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +28,7 @@ def check_range_of(data: Weighted | LazyRows) -> None:
     if not isinstance(data, LazyRows):
         check_range(data.checked)
     elif data.checked.X.dtype != np.float32:  # which is always in range
-        sizes = data.sum(_column_sizes, np.maximum)
+        sizes = data.sum(_column_sizes, lambda first, second: np.maximum(first, second))
         check_range(Checked(sizes[None], sizes.max()))
 
 
@@ -59,10 +59,10 @@ class LazySample:
         return self._rows.labels(partial(self._tasks.labels, mixture))
 
     def total(self, mixture: Mixture, pick: Pick) -> float:
-        return self._rows.sum(partial(self._tasks.total, mixture, pick), add)
+        return float(self._rows.sum(partial(self._tasks.total, mixture, pick), add))
 
     def heaviest_row(self) -> Floats:
-        return self._rows.sum(_heaviest, partial(max, key=itemgetter(0)))[1]
+        return self._rows.sum(_heaviest, lambda first, second: second if second[0] > first[0] else first)[1]
 
 
 class _Tasks(NamedTuple):

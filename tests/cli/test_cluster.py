@@ -77,8 +77,8 @@ def test_warnings_go_to_standard_error_and_into_the_json(julei):
         ([PENGUINS, "-k", "2", "--columns", ""], "--columns"),
         ([PENGUINS, "-k", "2", "--truth", "specis"], "did you mean 'species'"),
         ([PENGUINS, "-k", "2", "--ignore", "[/b]\x1b[2J"], r"[/b]\x1b[2J"),
-        ([PENGUINS.with_name("*.csv"), "-k", "2"], "No such file"),
-        ([PENGUINS.parent, "-k", "2"], "directory"),
+        ([PENGUINS.with_name("*.csv"), "-k", "2"], "add --scheduler local"),
+        ([PENGUINS.parent, "-k", "2"], "add --scheduler local"),
     ],
 )
 def test_a_mistake_gets_one_line_and_status_2(julei, arguments, cause):

@@ -25,9 +25,7 @@ def cluster(memory_limit=None):
     from distributed import Client, LocalCluster
 
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    settings["scheduler_kwargs"] = {
-        "dashboard_address": "127.0.0.1:0"
-    }  # or a health page takes every interface
+    settings["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # else it takes every interface
     with LocalCluster(**settings, memory_limit=memory_limit) as workers, Client(workers) as client:
         yield client
 

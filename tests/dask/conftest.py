@@ -3,6 +3,11 @@ import pytest
 from distributed import Client, LocalCluster
 
 
+def pytest_itemcollected(item):
+    if "client" in item.fixturenames:
+        item.add_marker(pytest.mark.subprocess)
+
+
 @pytest.fixture(scope="package")
 def client():
     """Two worker processes of one thread each, on loopback."""

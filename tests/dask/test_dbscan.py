@@ -189,7 +189,7 @@ def test_refusals(tmp_path):
         (np.where(np.arange(1500)[:, None] == 80, np.nan, X), None, "block 3: X contains NaN in row 5"),
         (X, np.zeros(1500), "zero in every row"),
         (X, uneven(np.where(np.arange(1500) == 81, -0.5, 1)), "block 3: sample_weight is -0.5 in row 6"),
-        (X, np.ones(9), "X has 1500 rows and sample_weight has 9"),
+        (X, np.ones(9), "one weight for each of 1500 rows"),
     ]:
         with pytest.raises(ValueError, match=message):
             DBSCAN(0.02).fit(uneven(rows), sample_weight=weights)

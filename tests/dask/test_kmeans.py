@@ -12,7 +12,7 @@ from distributed import futures_of
 from sklearn.exceptions import ConvergenceWarning
 
 from julei import KMeans, load, save
-from julei._engine.executor import Shelf
+from julei._engine.shelf import Shelf
 from julei.kmeans._lazy_partition import BlockPartition
 from tests.dask.fits import LENGTHS, WEIGHTS, X, frame, killing_a_worker, lazy
 
@@ -167,7 +167,7 @@ def test_workers_refuse_the_first_bad_cell(client):
         (frame(pd.DataFrame({"a": X[:, 0], "b": "text"})), None, "euclidean", "Column 'b' of X holds String"),
         (lazy(X), lazy(spoiled(WEIGHTS, -1)), "euclidean", "sample_weight is -1.0 in row 4321"),
         (lazy(X), lazy(0 * WEIGHTS), "euclidean", "zero in every row"),
-        (lazy(X), lazy(WEIGHTS)[1:], "euclidean", "one weight for each of 6000 rows"),
+        (lazy(X), lazy(WEIGHTS)[1:], "euclidean", "X has 6000 rows and sample_weight has 5999"),
         (lazy(X), np.arange(6000) == 7, "euclidean", "n_samples=1"),
         (lazy(X)[:0], None, "euclidean", "no rows"),
         (lazy(X)[:, 0], None, "euclidean", "rows and columns"),
@@ -189,7 +189,7 @@ def test_labels_have_the_partitions_of_a_few_parquet_columns(threads, tmp_path):
 def test_files_whose_columns_differ_in_order_are_refused(threads, tmp_path):
     (tmp_path / "1.csv").write_text("a,b\n1,2\n3,4\n")
     (tmp_path / "2.csv").write_text("b,a\n2,1\n4,3\n")
-    with pytest.raises(ValueError, match=r"\['a', 'b'\], and another \['b', 'a'\]"):
+    with pytest.raises(ValueError, match=r"\['a', 'b'\], but a block of it has \['b', 'a'\]"):
         KMeans(2).fit(dd.read_csv(tmp_path / "*.csv"))
 
 

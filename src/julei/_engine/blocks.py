@@ -1,8 +1,7 @@
 """A Dask array or frame as a list of delayed blocks of rows. Import this only once a user has passed one."""
 
 import math
-import uuid
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -10,13 +9,12 @@ from typing import Any, Self
 import dask
 import dask.array as da
 import numpy as np
-from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
 from julei._engine.arrays import Array
-from julei._engine.lazy import is_lazy, row_blocks
-
-FAN = 16  # results that one task joins
+from julei._engine.checks import check_weights
+from julei._engine.graphs import Keyed, add_tree, as_delayed, new_name
+from julei._engine.lazy import check_columns, columns_of, is_lazy
 
 
 @dataclass(frozen=True)
@@ -28,18 +26,23 @@ class Blocks:
     empty: Any  # a block of no rows
 
     @classmethod
-    def of(cls, data: Any, name: str, ndim: int) -> Self:
+    def of(cls, data: Any, name: str, ndim: int, *, is_fused: bool = False) -> Self:
+        """`is_fused` optimises an array's graph now, for one that will be run many times."""
         is_frame = hasattr(data, "to_dask_array")
-        data = data if is_frame else row_blocks(data)
+        if not (is_frame or hasattr(data, "numblocks")):
+            raise ValueError(f"Of Dask's collections, pass an array or a frame; got a {type(data).__name__}.")
         if data.ndim != ndim:
             wanted = "be a table of rows and columns" if ndim == 2 else "have one value a row"
             raise ValueError(f"{name} must {wanted}, but is {data.ndim}-dimensional.")
         if is_frame:
-            parts = data.to_delayed()
+            # Optimising in full would merge the partitions of a few Parquet columns, and so the answers' blocks.
+            parts = data.simplify().to_delayed(optimize_graph=False)
             return cls(parts, [math.nan] * len(parts), data._meta)
         if any(map(math.isnan, data.shape[1:])):
             raise ValueError(f"{name} has an unknown number of columns. Call its compute_chunk_sizes().")
-        parts = list(data.to_delayed(optimize_graph=False).ravel())
+        if math.prod(data.numblocks[1:]) > 1:
+            data = data.rechunk({1: -1})
+        parts = list(data.to_delayed(optimize_graph=is_fused).ravel())
         return cls(parts, data.chunks[0], np.empty((0, *data.shape[1:]), data.dtype))
 
     def measured(self) -> Self:
@@ -69,6 +72,14 @@ class Blocks:
             return [constant(_slice(column, *span)) for span in spans]
         return [theirs._between(*span) for span in spans]
 
+    def weights(self, sample_weight: Any) -> list[Any]:
+        """Return a number or a column for each block. Lazy ones are not checked yet."""
+        if is_lazy(sample_weight):
+            return self.beside(sample_weight, ("X", "sample_weight"))
+        if np.ndim(sample_weight) == 0:
+            return [constant(check_weights(sample_weight, 1)[0])] * len(self.parts)
+        return self.beside(check_weights(sample_weight, sum(self.lengths)), ("X", "sample_weight"))
+
     def _between(self, start: int, stop: int) -> Any:
         stops = np.cumsum(self.lengths)
         starts = stops - self.lengths
@@ -80,8 +91,9 @@ class Blocks:
 
     def map(self, task: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
         """Delay `task(block, *others)` for each block. A refusal says in which block it counts the rows."""
+        names = columns_of(self.empty) if self.empty.ndim == 2 else None
         return [
-            dask.delayed(partial(_in_block, number, task))(*arguments)
+            dask.delayed(partial(_in_block, number, names, task))(*arguments)
             for number, arguments in enumerate(zip(self.parts, *columns, strict=True))
         ]
 
@@ -92,39 +104,18 @@ def n_rows_of(block: Any) -> int:
 
 def constant(value: Any) -> Any:
     """Put a value in the graph once, for many tasks. Unlike scattered data, it outlives any worker."""
-    return dask.delayed(value, name=f"constant-{uuid.uuid4().hex}", traverse=False)
-
-
-class Layer:
-    """Many tasks on top of some delayed results. A delayed call for each would copy the graph each time."""
-
-    def __init__(self, parts: list[Any]) -> None:
-        self._parts, self._name = parts, f"julei-{uuid.uuid4().hex}"
-        self._tasks: dict[Hashable, Any] = {}
-
-    def add(self, task: Callable[..., Any], *keys: Hashable) -> Hashable:
-        key = (self._name, len(self._tasks))
-        self._tasks[key] = (task, *keys)
-        return key
-
-    def delayed(self, keys: list[Hashable]) -> list[Any]:
-        below = HighLevelGraph.merge(*(part.dask for part in self._parts)).to_dict()
-        graph = HighLevelGraph.from_collections(self._name, below | self._tasks)
-        return [Delayed(key, graph, layer=self._name) for key in keys]
+    return dask.delayed(value, name=new_name("constant"), traverse=False)
 
 
 def reduced(parts: list[Any], join: Callable[[list[Any]], Any]) -> Any:
-    """Join delayed results, or futures, in a fixed tree, so that it doesn't matter which worker ends first."""
-    parts, task = list(map(dask.delayed, parts)), partial(_with_list, join)
-    layer, keys = Layer(parts), [part.key for part in parts]
-    while len(keys) > 1:
-        keys = [layer.add(task, *keys[first : first + FAN]) for first in range(0, len(keys), FAN)]
-    return layer.delayed(keys)[0].compute()
+    """Compute delayed results, or futures, joined in a fixed tree."""
+    graph, keys = Keyed.of(list(map(dask.delayed, parts)))
+    return as_delayed(graph, [add_tree(graph, keys, join)])[0].compute()
 
 
 def assembled(parts: list[Any], lengths: Sequence[Any], empty: Array) -> Any:
     """Return the Dask array of these blocks. `dask.array.concatenate` would drop the empty ones."""
-    name, corner = f"julei-{uuid.uuid4().hex}", (0,) * (empty.ndim - 1)
+    name, corner = new_name("array"), (0,) * (empty.ndim - 1)
     layer = {(name, number, *corner): part.key for number, part in enumerate(parts)}
     graph = HighLevelGraph.from_collections(name, layer, dependencies=parts)
     return da.Array(graph, name, (tuple(lengths), *((size,) for size in empty.shape[1:])), meta=empty)
@@ -138,8 +129,12 @@ def _with_list(function: Callable[[list[Any]], Any], *items: Any) -> Any:
     return function(list(items))
 
 
-def _in_block(number: int, task: Callable[..., Any], *arguments: Any) -> Any:
+def _in_block(
+    number: int, columns: list[Any] | None, task: Callable[..., Any], block: Any, *others: Any
+) -> Any:
     try:
-        return task(*arguments)
+        if columns is not None:
+            check_columns(block, columns)
+        return task(block, *others)
     except ValueError as refusal:
         raise ValueError(f"In block {number}: {refusal}") from refusal

@@ -1,6 +1,6 @@
 """Send rows from Dask's blocks to other blocks, from worker to worker."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from julei._engine.arrays import Array
-from julei._engine.blocks import FAN, Layer
+from julei._engine.graphs import FAN, Graph, Keyed, add_tasks, as_delayed
 
 # Columns of equal length, of which "to" is each row's destination. Dask can weigh a dict, and so spill it.
 Parcel = dict[str, Array]
@@ -19,24 +19,24 @@ def exchange(parcels: list[Any], destinations: range) -> list[Any]:
 
     A round narrows the destinations by a factor of `FAN`, so n blocks take about n log n tasks, and not n².
     """
-    layer = Layer(parcels)
-    return layer.delayed(_send(layer, [parcel.key for parcel in parcels], destinations))
+    graph, keys = Keyed.of(parcels)
+    arrived = _send(graph, keys, destinations)
+    return as_delayed(graph, arrived)
 
 
-def _send(layer: Layer, parcels: list[Hashable], destinations: range) -> list[Hashable]:
+def _send(graph: Graph, parcels: Sequence[Hashable], destinations: range) -> list[Hashable]:
     if len(destinations) == 1:
-        return [layer.add(_join, *parcels)]
+        return add_tasks(graph, "join", [(_join, *parcels)])
     step = -(-len(destinations) // FAN)
     groups = [destinations[first : first + step] for first in range(0, len(destinations), step)]
-    splits = [layer.add(partial(_split, destinations.start, step, len(groups)), parcel) for parcel in parcels]
-    arrived = []
+    split = partial(_split, destinations.start, step, len(groups))
+    splits, arrived = add_tasks(graph, "split", [(split, parcel) for parcel in parcels]), []
     for number, group in enumerate(groups):
-        pieces = [layer.add(itemgetter(number), split) for split in splits]
+        pieces = add_tasks(graph, "piece", [(itemgetter(number), each) for each in splits])
         if len(group) > 1:  # to about the size that they had
-            pieces = [
-                layer.add(_join, *pieces[i : i + len(groups)]) for i in range(0, len(pieces), len(groups))
-            ]
-        arrived += _send(layer, pieces, group)
+            joins = [(_join, *pieces[i : i + len(groups)]) for i in range(0, len(pieces), len(groups))]
+            pieces = add_tasks(graph, "join", joins)
+        arrived += _send(graph, pieces, group)
     return arrived
 
 

@@ -18,10 +18,12 @@ def refuse_lazy(data: Any, name: str, estimator: Any = None) -> None:
         )
 
 
-def row_blocks(X: Any) -> Any:
-    """Return a Dask array whose blocks are whole rows. Those from a frame have unknown lengths."""
-    if hasattr(X, "to_dask_array"):
-        return X.to_dask_array()
-    if not hasattr(X, "numblocks"):
-        raise ValueError(f"Of Dask's collections, pass an array or a frame; got a {type(X).__name__}.")
-    return X.rechunk(dict.fromkeys(range(1, X.ndim), -1)) if max(X.numblocks[1:], default=1) > 1 else X
+def columns_of(block: Any) -> list[Any]:
+    """Return the names of a block's columns, or their numbers."""
+    return list(getattr(block, "columns", range(block.shape[1])))
+
+
+def check_columns(block: Any, expected: list[Any]) -> None:
+    """Dask takes each file's columns as they come, whatever the frame says that they are."""
+    if block.shape[0] and (found := columns_of(block)) != expected:
+        raise ValueError(f"X has the columns {expected}, but a block of it has {found}. Align them.")

@@ -36,11 +36,9 @@ class Workers:
 
     def total(self, futures: list[Any], plus: Callable[[T, T], T]) -> T:
         """Return the sum of some results, in an order that their number alone fixes."""
-        from dask import delayed
-
         from julei._engine.blocks import reduced
 
-        total: T = reduced(list(map(delayed, futures)), partial(reduce, plus))
+        total: T = reduced(futures, partial(reduce, plus))
         return total
 
     def stack(self, futures: list[Any], dtype: Any, *width: int) -> Any:

@@ -150,11 +150,8 @@ def _refuse_swallowed(loads: Floats, lengths: list[int], eps: float, n_columns: 
 
 
 def _weights(blocks: Blocks, sample_weight: Any) -> list[Any]:
-    if np.isscalar(sample_weight):
-        columns = [sample_weight] * len(blocks.parts)
-    else:
-        columns = blocks.beside(sample_weight, ("X", "sample_weight"))
-    weights = Blocks(columns, blocks.lengths, np.empty(0)).map(_parts.weights_of, blocks.lengths)
+    columns = Blocks(blocks.weights(sample_weight), blocks.lengths, np.empty(0))
+    weights = columns.map(_parts.weights_of, blocks.lengths)
     if not any(dask.compute(*map(dask.delayed(np.any), weights))):
         raise ValueError("sample_weight is zero in every row; give at least one row a positive weight.")
     return weights
@@ -184,5 +181,5 @@ def _core_arrays(blocks: Blocks, is_core: list[Any]) -> tuple[Any, Any]:
     numbers = [
         dask.delayed(np.flatnonzero)(mask) + start for mask, start in zip(is_core, starts, strict=True)
     ]
-    rows = blocks.map(lambda block, mask: np.asarray(block, empty.dtype)[mask], is_core)
+    rows = blocks.map(partial(_parts.masked, dtype=empty.dtype), is_core)
     return assembled(numbers, unknown, np.empty(0, np.intp)), assembled(rows, unknown, empty)

@@ -158,3 +158,7 @@ def in_order(parcel: Parcel, name: str, dtype: type) -> Array:
     column: Array = np.empty(len(parcel["row"]), dtype)
     column[parcel["row"]] = parcel[name]
     return column
+
+
+def masked(block: Any, mask: Array, dtype: Any) -> Array:
+    return np.asarray(np.asarray(block, dtype)[mask])

@@ -13,7 +13,8 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.checks import Checked
-from julei._engine.executor import Beside, LazyRows, Part, Result
+from julei._engine.executor import LazyRows, Part, Result
+from julei._engine.graphs import Keyed
 from julei._engine.threads import Threads
 from julei.kmeans._dense import DenseRows
 from julei.kmeans._partition import Partition, row_work
@@ -154,7 +155,7 @@ class LazyPartition:
         return self._blocks.sum(self._visitor(task), plus, self._shelves)
 
     @cached_property
-    def _shelves(self) -> Beside | None:
+    def _shelves(self) -> Keyed | None:
         return self._blocks.shelves(_ROW_BYTES)
 
     def _visitor(self, task: Callable[[Part, BlockPartition], Result]) -> Callable[[Part], Result]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.checks import Checked
-from julei._engine.executor import Beside, LazyRows, Part
+from julei._engine.executor import LazyRows, Part
+from julei._engine.graphs import Keyed
 from julei._engine.threads import Threads
 from julei._engine.weighted import Weighted
 from julei.mixture._checks import check_range
@@ -50,7 +51,7 @@ class LazySample:
         labels = None
         if isinstance(rule, ByLabel):  # whose tasks share each block with ours, so that it is read once
             lazy: Any = rule.labels
-            labels, rule = Beside(dict(lazy.dask), lazy.__dask_keys__()), ByLabel(np.empty(0, np.int32))
+            labels, rule = Keyed(dict(lazy.dask), lazy.__dask_keys__()), ByLabel(np.empty(0, np.int32))
         task = partial(self._tasks.moments, rule, origins, cutoffs)
         moments, likelihood = self._rows.sum(task, _plus, labels)
         return Estimate(moments.clusters(origins), likelihood / self.total_weight)

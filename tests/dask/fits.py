@@ -38,5 +38,5 @@ def killing_a_worker(client, rows, folder):
 
     before = set(client.run(os.getpid).values())
     yield rows.map_blocks(read, meta=X[:0])
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
     assert len(before - set(client.run(os.getpid).values())) == 1

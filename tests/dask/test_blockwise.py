@@ -52,9 +52,9 @@ def test_every_estimator_answers_block_by_block(member):
 
 def test_models_travel_to_workers(client):
     models = [member.new().fit(X, y) for member in ESTIMATORS]
-    found = client.compute([model.predict(uneven(X)) for model in models], sync=True)
-    for model, labels in zip(models, found, strict=True):
-        assert_array_equal(labels, model.predict(X))
+    expected = [model.predict(X) for model in models]
+    found = client.compute([model.predict(uneven(X, (0, 1))) for model in models], sync=True)
+    assert_array_equal(found, expected)
 
 
 def test_types_follow_the_rows_and_the_classes():

@@ -5,6 +5,7 @@ import socket
 import sys
 from itertools import pairwise
 
+import dask
 import numpy as np
 import pandas as pd
 import psutil
@@ -85,8 +86,9 @@ def assert_same_totals(found, expected):
 
 def test_a_table_within_the_sample_gives_all_that_one_machine_does(result, spread, parts, rows, tmp_path):
     options = (*KMEANS, "--truth", "kind", "--out")
-    found = result(*spread, parts(rows), *options, tmp_path / "out")
-    assert found == result("cluster", tmp_path / "all.parquet", *options, tmp_path / "one.parquet")
+    folder = parts(rows)
+    expected = result("cluster", tmp_path / "all.parquet", *options, tmp_path / "one.parquet")
+    assert result(*spread, folder, *options, tmp_path / "out") == expected
     assert pd.read_parquet(tmp_path / "out").equals(pd.read_parquet(tmp_path / "one.parquet"))
 
 
@@ -100,14 +102,16 @@ def test_a_table_within_the_sample_gives_all_that_one_machine_does(result, sprea
     ],
     ids=["kmeans", "gmm", "dbscan", "haversine"],
 )
+@pytest.mark.usefixtures("unexamined")
 def test_past_the_sample_the_totals_are_those_of_one_machine(
     result, spread, parts, rows, sampled, tmp_path, options
 ):
     if "haversine" in options:
         rows.loc[[5, 700, 1400], "x"] = np.nan
     folder, whole, options = parts(rows), tmp_path / "all.parquet", (*options, "--truth", "kind")
+    totals = result("cluster", whole, *options, "--out", tmp_path / "one.parquet")
     found = result(*spread, folder, *options, "--out", tmp_path / "out", "--save", tmp_path / "model")
-    assert_same_totals(found, result("cluster", whole, *options, "--out", tmp_path / "one.parquet"))
+    assert_same_totals(found, totals)
     written, expected = pd.read_parquet(tmp_path / "out"), pd.read_parquet(tmp_path / "one.parquet")
     pd.testing.assert_frame_equal(written, expected, atol=1e-6)
 
@@ -134,6 +138,7 @@ def test_what_is_left_open_is_chosen_on_the_sample(result, spread, parts, rows, 
     folder = parts(rows)
     found = result(*spread, folder, "--truth", "kind")
     assert (found["n_clusters"], found["external"]["adjusted_rand"]) == (3, 1)
+    assert "stability" in found["estimated"]["keys"]
     assert {candidate["method"] for candidate in found["search"]["candidates"]} <= {"kmeans", "gmm"}
     found = result(*spread, folder, "--method", "dbscan", "--columns", "x,y")
     assert any(warning.startswith("--eps was chosen on a sample") for warning in found["warnings"])
@@ -299,7 +304,8 @@ def test_a_scheduler_must_answer(refusal, monkeypatch):
 @pytest.mark.subprocess
 def test_local_workers_listen_on_loopback_and_end():
     own = psutil.Process()
-    with _workers.connect("local") as workers:
+    usual = dask.config.set({"distributed.worker.multiprocessing-method": "spawn"})
+    with usual, _workers.connect("local") as workers:
         processes = [psutil.Process(pid) for pid in workers.client.run(os.getpid).values()]
         sockets = [each for process in [own, *processes] for each in process.net_connections()]
         assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}

@@ -124,6 +124,7 @@ def test_frames_and_predict():
         labels = model.predict(dd.from_pandas(new, npartitions=3))
     assert_array_equal(labels.compute(), expected.predict(new), strict=True)
     assert_array_equal(model.predict(new), expected.predict(new), strict=True)
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(new), expected.predict(new))
     with pytest.raises(ValueError, match="feature names"):
         model.predict(lazy[["b", "a"]])
 

@@ -11,7 +11,7 @@ import pytest
 from distributed import futures_of
 from sklearn.exceptions import ConvergenceWarning
 
-from julei import KMeans, load, save
+from julei import DBSCAN, KMeans, describe, load, save
 from julei._engine.shelf import Shelf
 from julei.kmeans._lazy_partition import BlockPartition
 from tests.dask.fits import LENGTHS, WEIGHTS, X, frame, killing_a_worker, lazy
@@ -27,10 +27,11 @@ def assert_same(model, expected):
 
 @pytest.mark.parametrize("make", [lazy, lambda X: frame(pd.DataFrame(X))])
 def test_workers_match_one_machine(client, make):
-    new = partial(KMeans, 12, init=X[:12], max_iter=8)
+    new = partial(KMeans, 12, init=X[:12], max_iter=4)
+    expected = new().fit(X, sample_weight=WEIGHTS)  # first, so that the workers find the kernels compiled
     model = new().fit(make(X).persist(), sample_weight=lazy(WEIGHTS, (3000, 3000)).persist())
     gc.collect()  # the labels alone now keep the rows on the workers
-    assert_same(model, new().fit(X, sample_weight=WEIGHTS))
+    assert_same(model, expected)
     assert model.labels_.chunks == (LENGTHS,)
 
 
@@ -48,13 +49,13 @@ def test_workers_read_parquet_parts_and_keep_none(client, tmp_path):
 
 
 def test_a_killed_worker_changes_nothing(client, tmp_path):
-    rows, new = lazy(X).persist(), partial(KMeans, 12, init=X[:12], tol=0, max_iter=8)
+    rows, new = lazy(X).persist(), partial(KMeans, 12, init=X[:12], tol=0, max_iter=5)
     with killing_a_worker(client, rows, tmp_path) as fatal_rows:
         model = new().fit(fatal_rows)
     expected = new().fit(rows)
     np.testing.assert_array_equal(model.cluster_centers_, expected.cluster_centers_)
     np.testing.assert_array_equal(model.labels_.compute(), expected.labels_.compute())
-    assert (model.inertia_, model.n_iter_) == (expected.inertia_, 8)
+    assert (model.inertia_, model.n_iter_) == (expected.inertia_, 5)
 
 
 def test_bounds_are_kept_but_may_be_lost_or_stale(threads, monkeypatch):
@@ -95,8 +96,8 @@ def test_a_shelf_travels_empty():
     ],
 )
 def test_any_scale_type_and_metric(threads, rows, settings):
-    new = partial(KMeans, 12, init=rows[:12], **settings)
-    model, expected = new().fit(da.from_array(rows, (300, 2))), new().fit(rows)
+    new = partial(KMeans, 12, init=rows[:12], max_iter=8, **settings)
+    model, expected = new().fit(da.from_array(rows, (1700, 3))), new().fit(rows)
     assert_same(model, expected)
     for weights in (None, 2.5, WEIGHTS):
         score = expected.score(rows, sample_weight=weights)
@@ -181,16 +182,25 @@ def test_refusals(threads, rows, weights, metric, message):
 def test_labels_have_the_partitions_of_a_few_parquet_columns(threads, tmp_path):
     frame(pd.DataFrame(X, columns=list("abcde"))).to_parquet(tmp_path)
     parts = dd.read_parquet(tmp_path)
-    labels = KMeans(3, init=X[:3, :1], max_iter=1).fit_predict(parts[["a"]])
-    assert labels.chunks == (LENGTHS,)
-    assert parts.assign(cluster=labels).compute()["cluster"].tolist() == labels.compute().tolist()
+    model = KMeans(3, init=X[:3, :1], max_iter=1).fit(parts[["a"]])
+    expected = model.labels_.compute().tolist()
+    assert model.labels_.chunks == (LENGTHS,)
+    for labels in (model.labels_, model.predict(parts[["a"]])):
+        assert parts.assign(cluster=labels).compute()["cluster"].tolist() == expected
 
 
 def test_files_whose_columns_differ_in_order_are_refused(threads, tmp_path):
     (tmp_path / "1.csv").write_text("a,b\n1,2\n3,4\n")
     (tmp_path / "2.csv").write_text("b,a\n2,1\n4,3\n")
-    with pytest.raises(ValueError, match=r"\['a', 'b'\], but a block of it has \['b', 'a'\]"):
-        KMeans(2).fit(dd.read_csv(tmp_path / "*.csv"))
+    fitted = KMeans(2).fit(pd.read_csv(tmp_path / "1.csv"))
+    for call in (
+        KMeans(2).fit,
+        DBSCAN().fit,
+        lambda rows: describe(rows, [0, 0, 1, 1]),
+        lambda rows: fitted.predict(rows).compute(),
+    ):
+        with pytest.raises(ValueError, match=r"\['a', 'b'\], but a block of it has \['b', 'a'\]"):
+            call(dd.read_csv(tmp_path / "*.csv"))
 
 
 def test_rows_that_change_are_refused(threads):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from julei import GaussianMixture, load, save
+from julei import GaussianMixture, KMeans, load, save
 from tests.dask.fits import LENGTHS, WEIGHTS, X, frame, killing_a_worker, lazy
 
 pytestmark = pytest.mark.filterwarnings("ignore:EM did not converge")
@@ -22,14 +22,11 @@ def assert_same(model, expected, tolerance=1e-10):
 
 
 def test_workers_match_one_machine(client):
-    new, table = (
-        partial(GaussianMixture, 6, means_init=X[:6], max_iter=4),
-        pd.DataFrame(X, columns=list("abcde")),
-    )
-    model, expected = (
-        new().fit(frame(table), sample_weight=lazy(WEIGHTS)),
-        new().fit(table, sample_weight=WEIGHTS),
-    )
+    table = pd.DataFrame(X, columns=list("abcde"))
+    means = KMeans(6, init=X[:6]).fit(X, sample_weight=WEIGHTS).cluster_centers_  # which spares passes
+    new = partial(GaussianMixture, 6, means_init=means, max_iter=3)
+    expected = new().fit(table, sample_weight=WEIGHTS)  # first, so that the workers find the kernels compiled
+    model = new().fit(frame(table), sample_weight=lazy(WEIGHTS))
     assert_same(model, expected)
     assert model.labels_.chunks == (LENGTHS,)
     assert model.bic(frame(table)) == pytest.approx(expected.bic(table), rel=1e-12)

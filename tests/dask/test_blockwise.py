@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 import julei
 from julei import distances, hierarchy, plot
+from julei._engine.blocks import Blocks
 from tests.contract.kinds import ExternalIndex
 from tests.contract.members import ESTIMATORS, INDICES
 from tests.dask.blocks import in_this_process, nothing_computed, of_unknown_lengths, uneven
@@ -151,3 +152,10 @@ CALLS = {
 def test_functions_refuse(name):
     for lazy in (uneven(X), lazy_frame(as_frame(X))):
         assert_refused(lambda: CALLS[name](lazy))  # noqa: B023
+
+
+def test_a_partition_is_read_by_one_task(tmp_path):
+    """Dask would fuse a chain of tasks in some graphs only, and its scheduler warns of a key with two recipes."""
+    lazy_frame(TABLE).to_csv(tmp_path / "*.csv", index=False, compute_kwargs={"scheduler": "synchronous"})
+    parts = Blocks.of(dd.read_csv(tmp_path / "*.csv")[["size"]] + 1, "X", 2).parts
+    assert len(parts[0].dask) == len(parts) == 3

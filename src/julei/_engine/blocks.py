@@ -35,8 +35,9 @@ class Blocks:
             wanted = "be a table of rows and columns" if ndim == 2 else "have one value a row"
             raise ValueError(f"{name} must {wanted}, but is {data.ndim}-dimensional.")
         if is_frame:
-            # Optimising in full would merge the partitions of a few Parquet columns, and so the answers' blocks.
-            parts = data.simplify().to_delayed(optimize_graph=False)
+            # Dask's own optimising, but for the step that merges the partitions of a few Parquet columns.
+            fused = type(data)(data.expr.simplify().lower_completely().fuse())
+            parts = fused.to_delayed(optimize_graph=False)
             return cls(parts, [math.nan] * len(parts), data._meta)
         if any(map(math.isnan, data.shape[1:])):
             raise ValueError(f"{name} has an unknown number of columns. Call its compute_chunk_sizes().")

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from julei._engine.checks import check_count
+from julei._engine.lazy import refuse_lazy
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Threads
 from julei.analysis._evidence import weigh
@@ -81,6 +82,7 @@ def select_k(
     >>> selection.best_k, list(selection.scores)
     (3, ['evidence', 'silhouette', 'calinski_harabasz', 'davies_bouldin', 'dunn'])
     """
+    refuse_lazy(X, "X")
     if isinstance(estimator, Pipeline):
         pipeline = clone(estimator)
         last, clusterer = pipeline.steps[-1]

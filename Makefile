@@ -15,9 +15,9 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Every index and vector access of the kernels is checked. Tests of files and of other processes add nothing here.
+# Every index and vector access of the kernels is checked. Tests of files, pages and other processes add nothing here.
 test-bounds: .venv/installed-dev
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -m "not subprocess" $(addprefix --ignore=tests/,analysis cli plot report tables)
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -m "not subprocess" $(addprefix --ignore=tests/,analysis cli dask plot report tables test_docs.py)
 
 # ROWS="K1 V4" picks rows. The benchmarks set up an environment of their own.
 bench:

@@ -9,7 +9,7 @@ from benchmarks import chart
 from benchmarks.results import Results
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
-CHART = PAGE.with_suffix(".png")
+CHART, HEADLINE = PAGE.with_suffix(".png"), PAGE.with_name("speed.png")
 BEGIN, END = "<!-- results:begin -->", "<!-- results:end -->"
 
 
@@ -52,7 +52,8 @@ def write(results: Results) -> None:
     readings = [[e["row"], *reading_cells(r)] for e in results.values() for r in e.get("readings", [])]
     parts = []
     if races:
-        chart.draw(races, CHART)
+        chart.draw_methods(races, HEADLINE)
+        chart.draw_races(races, CHART)
         parts.append(f"![How many times faster julei is than the fastest peer, for each row]({CHART.name})")
     header = ["Row", "Work", "Data", "julei, s", "Peers, s", "Ratio", "Floor / target", "Outcome"]
     parts += _section("Speed", header, map(_race_cells, races))

@@ -1,6 +1,6 @@
 import pytest
 
-from julei.kmeans import _partition
+from julei.kmeans import _partition, _shortcuts
 
 
 @pytest.fixture(scope="module")
@@ -9,4 +9,5 @@ def pruned():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_partition, "_LEAST_PRUNED_WORK", 0)
         patch.setattr(_partition, "_LEAST_FILTERED_WORK", 0)
+        patch.setattr(_shortcuts, "_LEAST_LOCAL_ROWS", 1e-9)
         yield

@@ -1,5 +1,7 @@
 """Every fast path against the definition."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -15,6 +17,7 @@ from julei.kmeans._code_search import code_search, codes_pay
 from julei.kmeans._float_search import Panel
 from julei.kmeans._partition import Partition
 from julei.kmeans._seeding import greedy_kmeans_plus_plus
+from julei.kmeans._shortcuts import local_search, tighten
 from julei.kmeans._space import embed
 from tests.reference import kmeans as naive
 from tests.samples import AWKWARD, awkward, blobs, col, tables
@@ -28,11 +31,11 @@ def rows_of(X):
     return embed(check_rows(X, Threads(), accept_sparse=True), "euclidean", None).rows
 
 
-def assert_bounds_hold(bounds, X, centers):
+def assert_bounds_hold(bounds, X, centers, is_mover=False):
     distances = np.sqrt(naive.squared_distances(X, centers))
     own = np.arange(len(centers)) == bounds.labels[:, None]
     assert (bounds.upper >= distances[own]).all()
-    assert (bounds.lower <= np.where(own, np.inf, distances).min(axis=1)).all()
+    assert (own | (distances >= np.where(is_mover, bounds.to_movers[:, None], bounds.to_rest[:, None]))).all()
 
 
 @settings(max_examples=250)
@@ -55,9 +58,10 @@ def test_lloyd_is_the_definition_to_the_bit(X, k, layout, weighted, data):
 @pytest.mark.parametrize(
     ("n_features", "k", "layout"),
     [
-        (2, 40, np.asarray),
+        (2, 90, np.asarray),
+        (3, 70, np.float32),
         (19, 13, np.float32),
-        (131, 150, np.float32),
+        (131, 250, np.float32),
         (300, 90, np.asarray),
         (9, 35, sparse.csr_array),
     ],
@@ -70,7 +74,7 @@ def test_bounds_follow_centres_that_creep_jump_come_and_go(kind, n_features, k, 
     for step in range(8):
         partition.assign(centers)
         np.testing.assert_array_equal(partition.labels, naive.nearest(X, centers))
-        assert_bounds_hold(partition._bounds, X, centers)
+        assert_bounds_hold(partition._bounds, X, centers, partition._is_mover)
         np.testing.assert_array_equal(
             partition.sums().counts, np.bincount(partition.labels, minlength=len(centers))
         )
@@ -81,6 +85,32 @@ def test_bounds_follow_centres_that_creep_jump_come_and_go(kind, n_features, k, 
         centers = centers + shares * (X[random.integers(len(X), size=len(centers))] - centers)
         if step % 3 == 2:
             centers = np.concatenate([centers, X[random.integers(len(X), size=k // 2)]])
+
+
+@given(tables(features=(1, 2, 3, 4)), st.sampled_from([17, 18, 60]), st.sampled_from([0, 1e-7, 1e-2]))
+def test_shortcuts_are_right_wherever_they_are_sure_and_keep_the_other_bounds(X, k, step):
+    random = np.random.default_rng(k)
+    centers = X[np.arange(k) % len(X)] + random.choice([0, 1e-7, 0.3, 5], (k, 1))
+    moved = centers + step * random.normal(size=centers.shape)
+    X = check_rows(X, Threads()).X
+    for search in (local_search(X, moved), partial(tighten, X, moved)):
+        bounds, rows = new_bounds(len(X)), np.arange(len(X), dtype=np.uint32)
+        rows_of(X).exact_search(moved)(rows, bounds)
+        lost = random.random(len(X)) < 0.5
+        bounds.labels[lost], bounds.to_rest[lost] = random.integers(k, size=lost.sum()), 0
+        bounds.to_movers[:], bounds.upper[:] = bounds.to_rest, np.inf
+        sure = np.setdiff1d(np.arange(len(X)), rows[: search(rows, bounds)])
+        np.testing.assert_array_equal(bounds.labels[sure], naive.nearest(X[sure], moved))
+        assert_bounds_hold(bounds, X, moved)
+
+
+@pytest.mark.parametrize(("n_features", "k", "most_left"), [(2, 100, 0.01), (300, 200, 0.01)])
+def test_shortcuts_settle_most_rows(n_features, k, most_left):
+    X = np.random.default_rng(0).random((2000, n_features))
+    rows, bounds, listed = rows_of(X), new_bounds(len(X)), np.arange(len(X), dtype=np.uint32)
+    rows.exact_search(centers := X[:k].copy())(listed, bounds)
+    bounds.upper[:] = np.inf
+    assert rows.shortcut(centers, len(X))(listed, bounds) <= most_left * len(X)
 
 
 @needs_codes

@@ -3,7 +3,7 @@
 After Hamerly (2010), each row has an upper bound on the distance to its own centre and a lower bound on the
 distance to all others. When centres move, both loosen by the triangle inequality, and a row needs a search
 only if they cross. One fast centre would loosen every lower bound, so each round sets the fastest apart as
-the *movers*: a row that only they threaten is compared with them alone.
+the *movers*. They have a lower bound of their own, and a row that only they threaten is compared with them alone.
 
 Bounds are float32 and always rounded outwards.
 """
@@ -15,23 +15,26 @@ import numpy as np
 from julei._engine.arrays import Array, Floats
 from julei._engine.host import LANES
 from julei._engine.jit import inline, kernel
+from julei._engine.lists import append_lanes
 from julei._engine.memory import gather, load, store
-from julei._engine.vector import bits, lowest_bit, maximum, minimum, select, sqrt
+from julei._engine.vector import maximum, minimum, sqrt
 
 UP, DOWN = 1 + 2.0**-21, 1 - 2.0**-21  # factors that outweigh a few float32 roundings
 UNDERFLOW = 2.0**-100  # exceeds all that underflow can take from a float32 squared distance
-_SLACK = 2.0**-50  # its square root
+SLACK = 2.0**-50  # its square root
 
-_SEARCH_OVERHEAD = 48  # the cost of fetching and recording a row, counted in comparisons with a centre
+_SEARCH_OVERHEAD = 32  # the cost of fetching and recording a row, counted in comparisons with a centre
 _CLEARANCE_FEATURES = 32  # in more dimensions, centres are no farther from each other than from their rows
+_SAMPLED_GAPS = 64
 
 
 class Bounds(NamedTuple):
-    """One entry a row."""
+    """One entry a row. The two lower bounds leave the row's own centre out."""
 
     labels: Array  # int32
     upper: Array
-    lower: Array
+    to_movers: Array
+    to_rest: Array
 
 
 class Motion(NamedTuple):
@@ -39,43 +42,59 @@ class Motion(NamedTuple):
 
     drift: Array  # of each centre
     clearance: Array  # of each centre: a lower bound on its distance to the movers, itself aside
-    fast: float  # the greatest drift
-    slow: float  # the greatest drift outside the movers
+    greatest: Array  # drift among the centres that [were movers, are movers]; minus infinity for none
 
 
 def new_bounds(n_rows: int) -> Bounds:
-    return Bounds(np.empty(n_rows, np.int32), *np.empty((2, n_rows), np.float32))
+    return Bounds(np.empty(n_rows, np.int32), *np.empty((3, n_rows), np.float32))
 
 
-def measure_motion(previous: Floats, centers: Floats, n_rows: int) -> tuple[Motion, Array]:
-    """Return the motion between two rounds, and the movers. Centres that are new have moved infinitely far."""
+def measure_motion(
+    previous: Floats, centers: Floats, was_mover: Array, bounds: Bounds
+) -> tuple[Motion, Array]:
+    """Return the motion between two rounds, and a mask of the movers. New centres have moved infinitely far."""
     k, n_features = centers.shape
     steps = centers[: len(previous)] - previous
     drift = np.full(k, np.inf, np.float32)
-    drift[: len(previous)] = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * UP + _SLACK
+    drift[: len(previous)] = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * UP + SLACK
+    motion, is_mover = Motion(drift, np.zeros(k, np.float32), np.empty((2, 2), np.float32)), np.empty(k, bool)
     order = np.argsort(-drift, kind="stable")
-    movers = order[: _count_movers(drift, order, k - len(previous))]
-    clearance = np.zeros(k, np.float32)
-    if n_features <= _CLEARANCE_FEATURES and k * len(movers) <= n_rows:
-        _fill_clearance(centers, movers, clearance)
-    return Motion(drift, clearance, float(drift[order[0]]), float(drift[order[len(movers)]])), movers
+    count = _choose_movers(motion, order, bounds, was_mover, is_mover)
+    if n_features <= _CLEARANCE_FEATURES and k * count <= len(bounds.labels):
+        _fill_clearance(centers, order[:count], motion.clearance)
+    return motion, is_mover
 
 
 @kernel
-def _count_movers(drift: Array, order: Array, n_new: int) -> int:
-    """Return how many of the fastest centres to set apart; the new ones always are.
+def _choose_movers(motion: Motion, order: Array, bounds: Bounds, was_mover: Array, is_mover: Array) -> int:
+    """Mark the fastest centres, among them all new ones, fill in `motion.greatest`, and return their number.
 
-    The share of rows whose bounds cross is taken as proportional to the drift. The slow centres' drift costs
-    those rows a search of all centres, and the movers' excess over it a search of the movers.
+    A drift is taken to cross the bounds of a share drift / (drift + gap) of the rows, where the gap is a typical
+    one between them. The rest's drift costs those rows a search of all centres, and the movers' excess over it a
+    search of the movers.
     """
-    k = len(drift)
-    fast = drift[order[n_new]]
+    drift, k, n_new = motion.drift, len(order), len(order) - len(was_mover)
+    gap, n_rows = 0.0, len(bounds.labels)
+    for sample in range(_SAMPLED_GAPS):
+        row = sample * n_rows // _SAMPLED_GAPS
+        gap += maximum(minimum(bounds.to_movers[row], bounds.to_rest[row]) - bounds.upper[row], 0.0)
+    gap /= _SAMPLED_GAPS
+
+    crossed = drift[order[n_new]] / (drift[order[n_new]] + gap)
     best, least = n_new, np.inf
-    for count in range(n_new, k // 2 + 1):
-        slow = drift[order[count]]
-        cost = slow * (k + _SEARCH_OVERHEAD) + (fast - slow) * (count + _SEARCH_OVERHEAD)
+    for count in range(n_new, k):
+        opened = drift[order[count]] / (drift[order[count]] + gap)
+        cost = opened * (k + _SEARCH_OVERHEAD) + (crossed - opened) * (count + _SEARCH_OVERHEAD)
         if cost < least:
             best, least = count, cost
+
+    greatest = motion.greatest
+    greatest[0, 0] = greatest[0, 1] = greatest[1, 0] = greatest[1, 1] = -np.inf
+    for position in range(k):
+        j = order[position]
+        is_mover[j] = position < best
+        group = int(j < len(was_mover) and was_mover[j]), int(position < best)
+        greatest[group] = maximum(drift[j], greatest[group])
     return best
 
 
@@ -91,17 +110,7 @@ def _fill_clearance(centers: Floats, movers: Array, clearance: Array) -> None:
                 squared += difference * difference
             if mover != j:
                 least = minimum(least, squared)
-        clearance[j] = sqrt(least) * DOWN - _SLACK
-
-
-@inline
-def append_rows(rows: Array, count: int, first: int, chosen: int) -> int:
-    """Append `first + b` to `rows[:count]` for each set bit b of `chosen`, and return the new count."""
-    while chosen:
-        rows[np.uint64(count)] = first + lowest_bit(chosen)
-        count += 1
-        chosen &= chosen - 1
-    return count
+        clearance[j] = sqrt(least) * DOWN - SLACK
 
 
 @kernel
@@ -110,23 +119,36 @@ def loosen(
 ) -> tuple[int, int]:
     """Loosen a block's bounds, list the rows whose bounds cross, and return the two lists' lengths.
 
-    Only movers can take a `threatened` row, and its lower bound leaves them out until they are searched. Any
-    centre can take one of the `open_rows`. The block starts and ends at a multiple of LANES, or at the end.
+    Only movers can take a `threatened` row, and any centre can take one of the `open_rows`. The block starts and
+    ends at a multiple of LANES, or at the end, and the lists have room for whole vectors.
     """
+    resting, joining = motion.greatest[0, 0], motion.greatest[0, 1]
+    leaving, moving = motion.greatest[1, 0], motion.greatest[1, 1]
     n_threatened = n_open = 0
     for first in range(start, stop, LANES):
         labels = load(bounds.labels, first)
         upper = (load(bounds.upper, first) + gather(motion.drift, labels)) * UP
-        lower = load(bounds.lower, first)
-        to_rest = (lower - motion.slow) * DOWN
-        to_movers = maximum(lower - motion.fast, gather(motion.clearance, labels) - upper) * DOWN
-        only_movers = (upper < to_rest) & (upper >= to_movers)
+        were_movers, were_rest = load(bounds.to_movers, first), load(bounds.to_rest, first)
+        to_rest = minimum(were_movers - leaving, were_rest - resting) * DOWN
+        # New centres can make the first NaN, and then the second holds.
+        to_movers = minimum(were_movers - moving, were_rest - joining)
+        to_movers = maximum(to_movers, gather(motion.clearance, labels) - upper) * DOWN
         store(bounds.upper, first, upper)
-        store(bounds.lower, first, select(only_movers, to_rest, minimum(to_movers, to_rest)))
-        present = (1 << (LANES if first + LANES <= stop else stop - first)) - 1
-        n_threatened = append_rows(threatened, n_threatened, first, bits(only_movers) & present)
-        n_open = append_rows(open_rows, n_open, first, ~bits(upper < to_rest) & present)
+        store(bounds.to_movers, first, to_movers)
+        store(bounds.to_rest, first, to_rest)
+        n_threatened = append_lanes(threatened, n_threatened, first, (upper < to_rest) & (upper >= to_movers))
+        n_open = append_lanes(open_rows, n_open, first, upper >= to_rest)
+    while n_open and open_rows[n_open - 1] >= stop:  # lanes past the end have bounds of zero
+        n_open -= 1
     return n_threatened, n_open
+
+
+def relist(bounds: Bounds, crossed: Array, threatened: Array, open_rows: Array) -> tuple[int, int]:
+    """List rows whose bounds cross as `loosen` does, and return the two lists' lengths."""
+    is_open = bounds.upper[crossed] >= bounds.to_rest[crossed]
+    n_open = int(np.count_nonzero(is_open))
+    threatened[: len(crossed) - n_open], open_rows[:n_open] = crossed[~is_open], crossed[is_open]
+    return len(crossed) - n_open, n_open
 
 
 @inline
@@ -142,6 +164,13 @@ def below(squared: float) -> float:
 
 
 @inline
+def record(bounds: Bounds, row: int, nearest: int, upper: float, lower: float) -> None:
+    """Take in a search of all centres."""
+    bounds.labels[row], bounds.upper[row] = nearest, upper
+    bounds.to_movers[row] = bounds.to_rest[row] = lower
+
+
+@inline
 def record_movers(bounds: Bounds, row: int, nearest: int, upper: float, floor: float, lower: float) -> bool:
     """Take in a search of the movers, and return whether the row is now sure to keep its centre.
 
@@ -149,5 +178,5 @@ def record_movers(bounds: Bounds, row: int, nearest: int, upper: float, floor: f
     """
     is_own = nearest == bounds.labels[row]
     bounds.upper[row] = minimum(bounds.upper[row], upper if is_own else np.inf)
-    bounds.lower[row] = minimum(bounds.lower[row], lower if is_own else floor)
-    return bounds.upper[row] < bounds.lower[row]  # type: ignore[no-any-return]
+    bounds.to_movers[row] = lower if is_own else floor
+    return bounds.upper[row] < bounds.to_movers[row]  # type: ignore[no-any-return]

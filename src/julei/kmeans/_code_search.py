@@ -13,7 +13,7 @@ from julei._engine.memory import load, store
 from julei._engine.quantized import MOST_FEATURES, Quantized, code_products, quantize_points, quantize_tile
 from julei._engine.tiles import new_tile, pack, prefetch_rows
 from julei._engine.vector import bits, fma, like, lowest_bit, maximum, minimum, select, sqrt
-from julei.kmeans._bounds import UNDERFLOW, Bounds, above, below, record_movers
+from julei.kmeans._bounds import UNDERFLOW, Bounds, above, below, record, record_movers
 from julei.kmeans._float_search import Panel
 
 _MEASURING_COST = 8  # of one float64 distance, counted in the float32 filter's comparisons
@@ -119,7 +119,7 @@ def _search(
             if panel.only_movers:
                 is_done = record_movers(bounds, row, center, upper, below(best[lane]), lower)
             else:
-                bounds.labels[row], bounds.upper[row], bounds.lower[row] = center, upper, lower
+                record(bounds, row, center, upper, lower)
                 is_done = best[lane] * (1 + _FLOAT64_ERROR) + UNDERFLOW < second[lane]
             rows[n_doubtful] = row
             n_doubtful += 0 if is_done else 1

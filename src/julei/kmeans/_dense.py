@@ -7,23 +7,19 @@ from typing import Any
 import numpy as np
 
 from julei._engine.arrays import Array, Floats, round_up
-from julei._engine.euclidean import (
-    fill_paired_distances,
-    fill_squared_distances,
-)
+from julei._engine.euclidean import fill_paired_distances, fill_squared_distances
 from julei._engine.host import LANES, SUM_LANES
 from julei._engine.jit import inline, kernel
+from julei._engine.lists import append_lanes
 from julei._engine.memory import load, load_lanes, prefetch
 from julei._engine.threads import Block, Threads
 from julei._engine.tiles import new_tile, prefetch_row
-from julei._engine.vector import (
-    bits,
-    widen,
-)
-from julei.kmeans._bounds import Bounds, append_rows
+from julei._engine.vector import widen
+from julei.kmeans._bounds import Bounds
 from julei.kmeans._code_search import code_search, codes_pay
 from julei.kmeans._float_search import Panel, filter_rows, settle_rows
 from julei.kmeans._rows import Search
+from julei.kmeans._shortcuts import shortcut
 from julei.kmeans._sums import Sums, add_vector, add_weight
 
 _ORIGIN_SAMPLE = 255
@@ -54,6 +50,9 @@ class DenseRows:
         if movers is not None:
             return in_codes
         return lambda rows, bounds: in_floats(rows[: in_codes(rows, bounds)], bounds)
+
+    def shortcut(self, centers: Floats, n_searched: int) -> Search | None:
+        return shortcut(self._X, centers, n_searched)
 
     def exact_search(self, centers: Floats) -> Callable[[Array, Bounds], None]:
         return partial(settle_rows, self._X, centers)
@@ -89,7 +88,7 @@ def _transfer(
     while start < stop:
         n_moved = 0
         while start < stop and n_moved + LANES <= len(moved):
-            n_moved = append_rows(moved, n_moved, start, bits(load(old, start) != load(new, start)))
+            n_moved = append_lanes(moved, n_moved, start, load(old, start) != load(new, start))
             start += LANES
         for position in range(n_moved):
             if position + _FETCHED_AHEAD < n_moved:

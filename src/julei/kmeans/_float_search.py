@@ -11,7 +11,7 @@ from julei._engine.euclidean import (
 )
 from julei._engine.host import COLUMNS, LANES, SUM_LANES
 from julei._engine.jit import inline, kernel
-from julei._engine.memory import load, load_lanes, store
+from julei._engine.memory import gather, load, load_lanes, store
 from julei._engine.tiles import new_tile, pack, prefetch_rows
 from julei._engine.vector import (
     Lanes,
@@ -19,6 +19,7 @@ from julei._engine.vector import (
     broadcast,
     fma,
     like,
+    lowest_bit,
     maximum,
     minimum,
     select,
@@ -26,7 +27,7 @@ from julei._engine.vector import (
     total,
     widen,
 )
-from julei.kmeans._bounds import UNDERFLOW, Bounds, above, below, record_movers
+from julei.kmeans._bounds import UNDERFLOW, Bounds, above, below, record
 
 _MOST_FILTERED_FEATURES = 2**18  # beyond this, the filter's error bound no longer holds
 _EXACT_LANES = LANES // 2
@@ -41,7 +42,7 @@ class Panel(NamedTuple):
     ids: Array
     points: Array  # -2c, then zeros up to a whole register tile
     norms: Array  # |c|², then infinity
-    places: Array  # 0, 1, 2 and so on, which the filter loads faster than it could convert them
+    places: Array  # the ids as floats, which the filter loads faster than it could convert them
     origin: Array
     radius: float  # the greatest |c|
     only_movers: bool
@@ -51,17 +52,17 @@ class Panel(NamedTuple):
         ids = np.arange(len(centers)) if movers is None else movers
         points = np.zeros((round_up(len(ids), COLUMNS), centers.shape[1]), np.float32)
         norms = np.empty(len(points), np.float32)
+        places = np.zeros(len(points), np.float32)
+        places[: len(ids)] = ids
         radius = _fill_panel(centers, ids, origin, points, norms)
-        return cls(
-            ids, points, norms, np.arange(len(points), dtype=np.float32), origin, radius, movers is not None
-        )
+        return cls(ids, points, norms, places, origin, radius, movers is not None)
 
 
 def filter_rows(X: Array, panel: Panel, rows: Array, bounds: Bounds) -> int:
     """A `Search`."""
     if X.shape[1] > _MOST_FILTERED_FEATURES:
         return len(rows)
-    return _filter(X, rows, panel, bounds, new_tile(X.shape[1], np.float32), np.empty((4, LANES), np.float32))
+    return _filter(X, rows, panel, bounds, new_tile(X.shape[1], np.float32), np.empty((3, LANES), np.float32))
 
 
 def settle_rows(X: Array, centers: Floats, rows: Array, bounds: Bounds) -> None:
@@ -127,22 +128,29 @@ def _filter(X: Array, rows: Array, panel: Panel, bounds: Bounds, tile: Array, fo
         # |x|² cancels between two scores, but the definition's own float64 rounding, 2⁻²⁹ of ours, doesn't.
         is_sure = second - best > (score_error + norm_error * 2.0**-24 + UNDERFLOW) * 2.0
         error = score_error + norm_error
+        upper, lower = above(norm + best + error), below(norm + second - error)
+        if panel.only_movers:  # as in `record_movers`, for all lanes at once
+            listed = load(rows, first)
+            is_own = like(gather(bounds.labels, listed), nearest) == nearest
+            upper = minimum(gather(bounds.upper, listed), select(is_own, upper, np.inf))
+            lower = select(is_own, lower, below(norm + best - error))
+            is_sure = upper < lower
         store(found, (0, 0), nearest)
-        store(found, (1, 0), above(norm + best + error))
-        store(found, (2, 0), below(norm + second - error))
-        store(found, (3, 0), below(norm + best - error))
+        store(found, (1, 0), upper)
+        store(found, (2, 0), lower)
 
-        sure = bits(is_sure)
-        for lane in range(LANES if first + LANES <= len(rows) else len(rows) - first):
-            row, center = rows[np.uint64(first + lane)], panel.ids[np.uint32(found[0, lane])]
-            upper, lower = found[1, lane], found[2, lane]
+        n_lanes = LANES if first + LANES <= len(rows) else len(rows) - first
+        for lane in range(n_lanes):
+            row = rows[np.uint64(first + lane)]
             if panel.only_movers:
-                is_done = record_movers(bounds, row, center, upper, found[3, lane], lower)
+                bounds.upper[row], bounds.to_movers[row] = found[1, lane], found[2, lane]
             else:
-                bounds.labels[row], bounds.upper[row], bounds.lower[row] = center, upper, lower
-                is_done = (sure >> lane) & 1 == 1
-            rows[np.uint64(n_doubtful)] = row
-            n_doubtful += 0 if is_done else 1
+                record(bounds, row, np.int32(found[0, lane]), found[1, lane], found[2, lane])
+        doubtful = ~bits(is_sure) & ((1 << n_lanes) - 1)
+        while doubtful:
+            rows[n_doubtful] = rows[first + lowest_bit(doubtful)]
+            n_doubtful += 1
+            doubtful &= doubtful - 1
     return n_doubtful
 
 
@@ -160,6 +168,4 @@ def _settle(X: Array, rows: Array, centers: Floats, bounds: Bounds, tile: Array,
         store(found, (1, 0), above(best))
         store(found, (2, 0), below(second))
         for lane in range(_EXACT_LANES if first + _EXACT_LANES <= len(rows) else len(rows) - first):
-            row = rows[first + lane]
-            bounds.labels[row], bounds.upper[row] = found[0, lane], found[1, lane]
-            bounds.lower[row] = found[2, lane]
+            record(bounds, rows[first + lane], np.int32(found[0, lane]), found[1, lane], found[2, lane])

@@ -17,12 +17,12 @@ from julei._engine.executor import LazyRows, Part, Result
 from julei._engine.graphs import Keyed
 from julei._engine.threads import Threads
 from julei.kmeans._dense import DenseRows
-from julei.kmeans._partition import Partition, row_work
-from julei.kmeans._rows import Rows
+from julei.kmeans._partition import Partition
+from julei.kmeans._rows import Rows, row_work
 from julei.kmeans._space import embed
 from julei.kmeans._sums import Sums
 
-_ROW_BYTES = 32  # that a partition holds
+_ROW_BYTES = 36  # that a partition holds
 
 
 class Embedding(NamedTuple):

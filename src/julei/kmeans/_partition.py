@@ -13,8 +13,8 @@ import numpy as np
 from julei._engine.arrays import Array, Floats, round_up
 from julei._engine.host import LANES
 from julei._engine.threads import Block, Threads, split
-from julei.kmeans._bounds import loosen, measure_motion, new_bounds
-from julei.kmeans._rows import Rows
+from julei.kmeans._bounds import loosen, measure_motion, new_bounds, relist
+from julei.kmeans._rows import Rows, row_work
 from julei.kmeans._sums import Sums, add_by_cluster, has_collapsed
 
 # A search of fewer cycles than these is over before its bounds, or its filter, could be set up.
@@ -37,11 +37,6 @@ class Partitioning(Protocol):
     def search_work(self) -> float: ...
 
 
-def row_work(row_size: float, k: int) -> float:
-    """Return roughly the cycles that comparing a row with k centres takes."""
-    return 10 + (row_size + 4) * (k + 8) / 16
-
-
 class Partition:
     """Rows, each assigned to its nearest centre."""
 
@@ -52,8 +47,8 @@ class Partition:
         n_rows = rows.shape[0]
         self._rows, self._weights, self._threads = rows, weights, threads
         self._centers: Floats = np.empty((0, rows.shape[1]))
-        self._bounds = new_bounds(n_rows)
-        self._threatened, self._open = np.empty((2, n_rows), np.uint32)
+        self._bounds, self._is_mover = new_bounds(n_rows), np.empty(0, bool)
+        self._threatened, self._open = np.empty((2, round_up(n_rows, LANES)), np.uint32)
         self._n_searched = n_rows  # rows whose centre was open in the last round
         self._summed = np.empty(n_rows, np.int32)  # the cluster whose sum holds each row, or -1
         self._forget_sums()
@@ -95,7 +90,7 @@ class Partition:
     def utilities(self) -> Floats:
         """Return about how much the error would grow if each centre's rows went to their second nearest."""
         self._search_all(portable=True)
-        return self._by_cluster(np.square(self._bounds.lower, dtype=float) - np.square(self._bounds.upper))
+        return self._by_cluster(np.square(self._bounds.to_rest, dtype=float) - np.square(self._bounds.upper))
 
     def refill(self, empty: Array) -> int:
         """Move the rows farthest from their centres into empty clusters, and return how many were filled.
@@ -114,7 +109,8 @@ class Partition:
             errors[twins] = -1
             if len(twins) < counts[donor]:
                 counts[donor] -= len(twins)
-                self.labels[twins], self._bounds.upper[twins] = empty[n_filled], np.inf
+                self.labels[twins] = empty[n_filled]
+                self._reopen(twins)
                 n_filled += 1
         return n_filled
 
@@ -124,8 +120,12 @@ class Partition:
         numbers = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
         self._summed = numbers.take(self.labels)
         np.maximum(self._summed, 0, out=self.labels)
-        self._bounds.upper[self._summed < 0] = np.inf
-        self._centers, self._peaks = self._centers[kept], self._peaks[kept]
+        self._reopen(self._summed < 0)
+        self._centers, self._peaks, self._is_mover = (
+            self._centers[kept],
+            self._peaks[kept],
+            self._is_mover[kept],
+        )
         self._sums = Sums(*(part[kept] for part in self._sums))
 
     def search_work(self) -> float:
@@ -135,7 +135,11 @@ class Partition:
     def _row_work(self) -> float:
         return row_work(self._rows.row_size, len(self._centers))
 
+    def _reopen(self, rows: Array) -> None:
+        self._bounds.upper[rows], self._bounds.to_rest[rows] = np.inf, 0
+
     def _search_all(self, *, portable: bool = False) -> None:
+        self._is_mover = np.zeros(len(self._centers), bool)
         if self.search_work() < _LEAST_FILTERED_WORK:
             self._rows.exact_search(self._centers)(np.arange(len(self.labels), dtype=np.uint32), self._bounds)
             return
@@ -151,22 +155,26 @@ class Partition:
         self._settle(self._threads.map(search_block, blocks))
 
     def _follow(self, previous: Floats) -> None:
-        n_rows = len(self.labels)
-        motion, movers = measure_motion(previous, self._centers, n_rows)
+        n_rows, bounds = len(self.labels), self._bounds
+        motion, self._is_mover = measure_motion(previous, self._centers, self._is_mover, bounds)
+        movers = self._is_mover.nonzero()[0]
         search = self._rows.search(self._centers)
         search_movers = self._rows.search(self._centers, movers) if len(movers) else None
+        shortcut = self._rows.shortcut(self._centers, self._n_searched)
 
         def search_block(block: Block) -> tuple[int, Array]:
-            threatened, rows = (
-                self._threatened[block.start : block.stop],
-                self._open[block.start : block.stop],
-            )
-            n_threatened, n_open = loosen(self._bounds, block.start, block.stop, motion, threatened, rows)
+            room = slice(block.start, round_up(block.stop, LANES))
+            threatened, rows = self._threatened[room], self._open[room]
+            n_threatened, n_open = loosen(bounds, block.start, block.stop, motion, threatened, rows)
+            n_searched = n_open
+            if shortcut:
+                left = [part[: shortcut(part, bounds)] for part in (threatened[:n_threatened], rows[:n_open])]
+                n_threatened, n_open = relist(bounds, np.concatenate(left), threatened, rows)
             if n_threatened and search_movers:
-                n_taken = search_movers(threatened[:n_threatened], self._bounds)
+                n_taken = search_movers(threatened[:n_threatened], bounds)
                 rows[n_open : n_open + n_taken] = threatened[:n_taken]
                 n_open += n_taken
-            return n_open, rows[: search(rows[:n_open], self._bounds)]
+            return n_searched, rows[: search(rows[:n_open], bounds)]
 
         work = 4 + self._row_work() * max(self._n_searched / n_rows, 1 / 8)
         results = self._threads.map(search_block, self._threads.blocks(n_rows, work, LANES))

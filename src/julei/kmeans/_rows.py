@@ -15,6 +15,11 @@ from julei.kmeans._sums import Sums
 Search = Callable[[Array, Bounds], int]
 
 
+def row_work(row_size: float, k: int) -> float:
+    """Return roughly the cycles that comparing a row with k centres takes."""
+    return 10 + (row_size + 4) * (k + 8) / 16
+
+
 class Rows(Protocol):
     shape: tuple[int, int]
     precision: np.dtype[Any]  # that the rows came in, and that suffices for drawing seeds
@@ -27,6 +32,12 @@ class Rows(Protocol):
         """Return a fast search that labels rows, or that only checks their labels against the movers.
 
         Labels are the same on every host; the bounds of a `portable` search are too.
+        """
+
+    def shortcut(self, centers: Floats, n_searched: int) -> Search | None:
+        """Return a cheap search of rows that have a centre, if one pays for about so many.
+
+        The bounds of the rows that it leaves in doubt still hold.
         """
 
     def exact_search(self, centers: Floats) -> Callable[[Array, Bounds], None]:

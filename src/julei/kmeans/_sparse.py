@@ -16,7 +16,7 @@ from julei._engine.memory import load, store
 from julei._engine.threads import Block, Threads
 from julei._engine.tiles import pack, tile_shape
 from julei._engine.vector import broadcast, fma, maximum, minimum
-from julei.kmeans._bounds import UNDERFLOW, Bounds, above, below, record_movers
+from julei.kmeans._bounds import UNDERFLOW, Bounds, above, below, record, record_movers
 from julei.kmeans._rows import Search
 from julei.kmeans._sums import Sums, add_value, add_weight
 
@@ -73,6 +73,9 @@ class SparseRows:
     def search(self, centers: Floats, movers: Array | None = None, *, portable: bool = False) -> Search:
         panel, only_movers = Panel.of(centers, movers), movers is not None
         return lambda rows, bounds: _filter(self._csr, rows, panel, only_movers, bounds, panel.new_products())
+
+    def shortcut(self, centers: Floats, n_searched: int) -> Search | None:
+        return None
 
     def exact_search(self, centers: Floats) -> Callable[[Array, Bounds], None]:
         compressed = Csr.of(centers)
@@ -154,7 +157,7 @@ def _filter(X: Csr, rows: Array, panel: Panel, only_movers: bool, bounds: Bounds
         if only_movers:
             is_done = record_movers(bounds, row, center, above(most), below(best), below(second))
         else:
-            bounds.labels[row], bounds.upper[row], bounds.lower[row] = center, above(most), below(second)
+            record(bounds, row, center, above(most), below(second))
             is_done = most + UNDERFLOW < second
         rows[n_doubtful] = row
         n_doubtful += 0 if is_done else 1
@@ -170,7 +173,7 @@ def _settle(X: Csr, rows: Array, centers: Csr, bounds: Bounds) -> None:
             squared = _squared_distance(X, row, centers, j)
             nearest = j if squared < best else nearest
             best, second = minimum(squared, best), minimum(maximum(squared, best), second)
-        bounds.labels[row], bounds.upper[row], bounds.lower[row] = nearest, above(best), below(second)
+        record(bounds, row, nearest, above(best), below(second))
 
 
 @kernel

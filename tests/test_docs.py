@@ -1,10 +1,12 @@
-"""The examples and links of the README and the pages under docs/."""
+"""The examples and links of the README and the other pages."""
 
 import doctest
+import json
 import re
 import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from julei.cli import main
@@ -12,38 +14,107 @@ from julei.cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = {
     page.relative_to(ROOT).as_posix(): page.read_text(encoding="utf-8")
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for page in [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
-EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-SESSION = re.compile(r"^```console\n\$ julei (.*?[^\\])\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+NOT_RUN = (
+    "pip install ",  # CI installs the project before the tests
+    "make bench",  # the benchmarks install other libraries, and need idle cores
+    "python -m benchmarks ",
+    "dask scheduler ",  # servers, on several machines
+    "dask worker ",
+)
 
 
-@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if EXAMPLE.search(text)])
+def blocks(page, language):
+    return [text for kind, text in BLOCK.findall(PAGES[page]) if kind == language]
+
+
+def commands(page):
+    """Yield the words of each command that can run here, and the output that the page shows, if it does."""
+    for kind, text in BLOCK.findall(PAGES[page]):
+        lines = text.replace("\\\n", "").splitlines(keepends=True)
+        if kind == "console":
+            yield shlex.split(lines[0].removeprefix("$ ")), "".join(lines[1:])
+        elif kind == "sh":
+            runnable = (shlex.split(line, comments=True) for line in lines if not line.startswith(NOT_RUN))
+            yield from ((words, None) for words in runnable if words)
+
+
+def anchors(path):
+    """Return the names that code hosts give to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", path.read_text(encoding="utf-8")), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.fixture
+def readers_folder(tmp_path, monkeypatch):
+    """The examples, and small stand-ins for the files that the pages take a reader to have."""
+    monkeypatch.chdir(tmp_path)
+    Path("examples").symlink_to(ROOT / "examples")
+    Path("visits").mkdir()
+    penguins = pd.read_csv("examples/penguins.csv")
+    places = pd.DataFrame({"lat": [50 + row // 20 + row / 999 for row in range(40)], "lon": [8, 8.001] * 20})
+    for name, table in {
+        "new.csv": penguins[:5],
+        "clustered.csv": penguins.assign(cluster=penguins.index // 120),
+        "visits/1.csv": penguins,
+        "airports.csv": places,
+        "stops.csv": places,
+    }.items():
+        table.to_csv(name, index=False)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_block_is_of_a_kind_that_is_checked(page):
+    assert {kind for kind, _ in BLOCK.findall(PAGES[page])} <= {"python", "console", "sh", "json"}
+    for text in blocks(page, "json"):
+        json.loads(text)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
 def test_examples_print_what_the_page_shows(page, monkeypatch):
     """A page's examples are doctests that share their names, and run from the project's folder."""
     monkeypatch.chdir(ROOT)
-    assert all(example.startswith(">>> ") for example in EXAMPLE.findall(PAGES[page]))
+    assert all(example.startswith(">>> ") for example in blocks(page, "python"))
     unfenced = re.sub(r"^```.*", "", PAGES[page], flags=re.MULTILINE)
     examples = doctest.DocTestParser().get_doctest(unfenced, {}, page, page, 0)
     assert doctest.DocTestRunner(verbose=False).run(examples).failed == 0
 
 
-@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if SESSION.search(text)])
-def test_commands_print_what_the_page_shows(page, monkeypatch, tmp_path, capsys):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    monkeypatch.chdir(tmp_path)
+@pytest.mark.usefixtures("readers_folder")
+@pytest.mark.parametrize("page", [page for page in PAGES if any(commands(page))])
+def test_commands_succeed_and_print_what_the_page_shows(page, monkeypatch, capsys):
     monkeypatch.setenv("COLUMNS", "120")
-    for command, shown in SESSION.findall(PAGES[page]):
-        assert main(shlex.split(command.replace("\\\n", ""))) == 0
+    for (program, *arguments), shown in commands(page):
+        assert program == "julei"
+        assert not re.search("--scheduler.(?!local )", " ".join(arguments))  # or it would reach for a host
+        status = main(arguments)
         printed = re.sub("julei: compiling.*\n", "", "".join(capsys.readouterr()))
-        assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
+        assert status == 0, printed
+        assert not shown or doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", EXAMPLE.sub("", PAGES[page]))
-    assert [target for target in targets if not (ROOT / page).parent.joinpath(target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    for name, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", PAGES[page])):
+        target = (ROOT / page).parent / name if name else ROOT / page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
 def test_the_readme_lists_every_page():
     assert [page for page in PAGES if f"({page})" not in PAGES["README.md"]] == ["README.md"]
+
+
+def test_the_architecture_names_files_that_exist_and_what_they_hold():
+    mention = r"(?:(?:`(\w+)`\s+and\s+)?`(\w+)`\s+in\s+)?`((?:\w+/)+(?:[\w-]+\.\w+)?)`"
+    for *names, path in re.findall(mention, PAGES["docs/architecture.md"]):
+        file = (
+            ROOT / path if path.startswith(("tests/", "docs/", "benchmarks/")) else ROOT / "src/julei" / path
+        )
+        assert file.exists()
+        for name in filter(None, names):
+            assert re.search(rf"^(def |class )?{name}\b", file.read_text(encoding="utf-8"), re.MULTILINE), (
+                path
+            )

@@ -1,4 +1,4 @@
-"""Drop-in: changing the import is the whole migration, and docs/scikit-learn.md lists what differs."""
+"""Drop-in: changing the import is the whole migration, and docs/migrating.md lists what differs."""
 
 import ast
 import inspect
@@ -19,7 +19,7 @@ import julei
 from tests.contract.compare import assert_agree, attributes, bits
 from tests.contract.members import ESTIMATORS, FIRSTS, INDICES, MEMBERS
 
-PAGE = Path(__file__).parents[2] / "docs" / "scikit-learn.md"
+PAGE = Path(__file__).parents[2] / "docs" / "migrating.md"
 TWINNED = [member for member in FIRSTS if member.twin]
 COMPARABLE = [m for m in MEMBERS if m.twin and set(m.options) <= set(inspect.signature(m.twin).parameters)]
 
@@ -48,7 +48,7 @@ def test_arguments_and_defaults_are_scikit_learns(member):
 
 @pytest.mark.parametrize("member", TWINNED, ids=str)
 def test_each_difference_is_documented(member):
-    sections = re.split(r"^## ", PAGE.read_text(encoding="utf-8"), flags=re.MULTILINE)
+    sections = re.split(r"^#+ ", PAGE.read_text(encoding="utf-8"), flags=re.MULTILINE)
     section = next((text for text in sections if text.startswith(f"`{member.name}`")), None)
     if member in INDICES:
         section = next((text for text in sections if f"`{member.name}`" in text), None)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.lazy import refuse_lazy
+from julei._engine.numerals import as_float
 from julei._engine.threads import Block, Threads, split
 
 _MOST_ROWS = 2**31 - 1  # kernels number rows and sparse columns in 32 bits
@@ -39,10 +40,10 @@ def check_rows(
     given = X
     if sparse.issparse(X) and accept_sparse:
         X = _own_csr(X)
-    if np.ma.is_masked(X):
-        X = X.astype(np.float64).filled(np.nan)
     rules = {"dtype": [np.float64, np.float32], "accept_sparse": accept_sparse, "ensure_all_finite": False}
     try:
+        if np.ma.is_masked(X):
+            X = X.astype(np.float64).filled(np.nan)
         X = (
             check_array(X, **rules)
             if estimator is None
@@ -51,6 +52,8 @@ def check_rows(
     except (TypeError, ValueError):
         _refuse_other_than_numbers(X, name)
         raise
+    except OverflowError:
+        raise ValueError(f"{name} contains a number that is too large for float64. Rescale it.") from None
     if max(X.shape) > _MOST_ROWS:
         raise ValueError(f"{name} has shape {X.shape}; the limit is {_MOST_ROWS:,} rows or columns.")
     X = X if sparse.issparse(X) else frozen(X)
@@ -110,7 +113,7 @@ def check_weights(sample_weight: Any, n_rows: int, *, may_be_zeros: bool = False
     refuse_lazy(sample_weight, "sample_weight")
     try:
         weights = np.array(sample_weight, dtype=np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"sample_weight must hold one number for each row: {error}.") from None
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
@@ -148,7 +151,7 @@ def check_verbose(verbose: Any) -> None:
 
 
 def check_non_negative(name: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+    if not 0 <= as_float(value) < math.inf:
         raise ValueError(f"{name} must be a finite number of at least 0; got {value!r}.")
     return float(value)
 

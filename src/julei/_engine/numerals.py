@@ -1,6 +1,17 @@
-"""Numbers as people read them, in text and in figures."""
+"""Numbers as people give them in arguments, and as they read them in text and in figures."""
 
 import math
+from numbers import Real
+
+
+def as_float(value: object) -> float:
+    """Return an argument to test for its range: NaN unless it is a number, and infinite past float64's."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return math.nan
+    try:
+        return float(value)
+    except OverflowError:
+        return -math.inf if value < 0 else math.inf
 
 
 def format_share(share: float) -> str:

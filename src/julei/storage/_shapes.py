@@ -5,12 +5,13 @@ field that has a letter sets it, and the others must agree.
 """
 
 from collections.abc import Callable, Mapping
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from julei._engine.arrays import Array
+from julei._engine.numerals import as_float
 from julei.storage._kind import Fields
 
 Sizes = dict[str, int]
@@ -65,7 +66,7 @@ def one_of(*choices: str | bool) -> Check:
 
 def number(least: float = -np.inf, most: float = np.inf) -> Check:
     def check(value: Any, sizes: Sizes) -> Any:
-        require(isinstance(value, Real) and least <= float(value) <= most, f"a number from {least} to {most}")
+        require(least <= as_float(value) <= most, f"a number from {least} to {most}")
         return value
 
     return check

@@ -61,7 +61,10 @@ class Encoding:
 
     def decode(self, matrix: ArrayLike) -> dict[str, NDArray[Any]]:
         """Return each column of some encoded rows: floats in its own unit, or the likeliest levels and None."""
-        rows, n_features = np.array(matrix, np.float64), len(self.feature_names)
+        try:
+            rows, n_features = np.array(matrix, np.float64), len(self.feature_names)
+        except OverflowError:
+            raise InputError("The encoded rows hold a number that is too large for float64.") from None
         if rows.ndim != 2 or rows.shape[1] != n_features:
             raise InputError(f"Encoded rows have {n_features:,} columns; got the shape {rows.shape}.")
         columns: dict[str, NDArray[Any]] = {}

@@ -132,7 +132,12 @@ def _read_array(name: str, cells: NDArray[Any], is_text: bool) -> Cells | Column
     amounts = {kind for kind in kinds - {bool} if issubclass(kind, Real | Decimal)}
     values = np.full(len(objects), np.nan)
     if amounts:
-        values[:] = [cell if type(cell) in amounts else np.nan for cell in objects]
+        try:
+            values[:] = [cell if type(cell) in amounts else np.nan for cell in objects]
+        except OverflowError:
+            raise InputError(
+                f"{quote(name)} holds a number that is too large for float64; rescale it."
+            ) from None
         if kinds <= {*amounts, type(None)} and not is_text:
             return NumberColumn(name, values)
     texts = objects if kinds == {str} else list(map(write_cell, objects))

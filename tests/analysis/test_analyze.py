@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from julei import analyze
+from julei import analyze, read_table
 from julei.analysis import _stages
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
@@ -132,22 +132,42 @@ def test_long_work_shows_progress_if_asked(monkeypatch, capsys, verbose):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"k": 345}, "^k 345 is more than the table's 344"),
+        ({"k": 345}, "^k=345 is more than the table's 344"),
         ({"k": 2.5}, "k must"),
         ({"k": "three"}, "k must"),
         ({"method": 3}, "method must be a name"),
-        ({"method": "kmeans", "min_samples": 3}, "^min_samples doesn't apply to method kmeans"),
+        ({"method": "kmeans", "min_samples": 3}, "^min_samples= doesn't apply to method='kmeans'"),
         ({"method": "dbscan", "eps": 0}, "eps must be above 0"),
         ({"truth": np.zeros(344)}, "truth takes the names of columns"),
         ({"truth": "--a-b"}, "'--a-b'"),
         ({"columns": []}, "names no column"),
         ({"ordinal": {"sex": "female"}}, "list of its levels"),
+        ({"ordinal": {"sex": {"female", "male"}}}, "list of its levels"),
         ({"sheet": "first"}, "for files"),
+        (
+            {"method": "gmm", "metric": "gower"},
+            "^method='gmm' takes metric='euclidean' or 'minkovdm', not gower",
+        ),
+        ({"truth": 'it\'s "-k 2" --a'}, r"""^truth= names 'it\\'s "-k 2" --a'"""),
     ],
 )
 def test_mistakes_are_named_as_arguments(options, cause):
     with pytest.raises(ValueError, match=cause):
         analyze(pd.read_csv(PENGUINS), **options)
+
+
+def test_warnings_and_reasons_name_arguments(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("x,-k\n" + "".join(f"{40_000 + row**2},{row}\n" for row in range(8)))
+    analysis = analyze(path, k=1, method="kmeans", ignore="-k")
+    assert analysis.warnings == analysis.to_dict()["warnings"]
+    assert has_warning(analysis, "leave it out with ignore=.")
+    assert analysis.to_dict()["columns"]["-k"]["reason"] == "named in ignore="
+    assert "--" not in repr(analysis)
+    path.write_bytes(b"\xff\x00\x01\x02" * 9 + bytes(range(256)))
+    for read in (read_table, analysis.predict):
+        with pytest.raises(ValueError, match=r"give its encoding=\."):
+            read(path)
 
 
 def test_an_unknown_setting_is_refused():

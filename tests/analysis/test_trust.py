@@ -43,7 +43,7 @@ def test_real_clusters_are_stable_and_get_no_warning(options):
 
 def test_a_wrong_cut_of_real_clusters_names_a_better_one():
     words = said(run(shapes.rings()[0], method="kmeans", k=2))
-    assert "compare --method genie with -k 2" in words
+    assert "compare method='genie' with k=2" in words
     assert NO_STRUCTURE not in words
 
 
@@ -126,7 +126,7 @@ def test_real_groups_are_not_doubted(shared_data):
 def test_gaps_that_gower_outweighs_are_not_denied():
     random = np.random.default_rng(0)
     table = {name: random.choice(list("xyz"), 180) for name in "abc"} | {"x": shapes.triangle()[0][:, 0]}
-    assert f"{NO_STRUCTURE} under --metric gower" in said(run(table, metric="gower", k=2))
+    assert f"{NO_STRUCTURE} under metric='gower'" in said(run(table, metric="gower", k=2))
 
 
 @pytest.mark.parametrize("seed", [0, 1, 5, 7, 8])

@@ -93,7 +93,7 @@ def test_a_row_without_a_place_is_in_no_cluster(result, table, tmp_path):
         ("lat,lon\n1,2\n3,-inf\n", [], "from -180 to 360"),
         ("lat,lon\n31°57'N,2\n32°N,4\n", [], "decimal degrees"),
         ("lat,lon\n1,\n,4\n", [], "No row has a value in 'lat' and 'lon'"),
-        ("lat,lon\n1,2\n3,4\n", ["--truth", "lat"], "held out by --truth"),
+        ("lat,lon\n1,2\n3,4\n", ["--truth", "lat"], "another option holds it out"),
     ],
 )
 def test_coordinates_that_cannot_be_used(refusal, table, text, options, cause):

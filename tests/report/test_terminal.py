@@ -74,7 +74,7 @@ def test_only_the_largest_of_very_many_clusters_are_shown():
     header, sizes, note = (line.split() for line in lines[7:10])
     assert header == ["cluster", *map(str, range(2, 32)), "noise", "all"]
     assert sizes[-4:] == ["1", "(<1%)", "319", "(100%)"]
-    assert " ".join(note) == "These are the 30 largest clusters; --json has all 32."
+    assert " ".join(note) == "These are the 30 largest clusters; --json or to_dict() has all 32."
 
 
 def test_the_runners_up_are_at_other_counts_or_by_other_methods():

@@ -84,7 +84,7 @@ def test_the_largest_sheet_is_read_unless_another_is_named(workbook):
     path = workbook(Notes=[["a"], [1]], Data=[["x", "y"], [1, 2], [3, 4]], Blank=[])
     table = read_table(path)
     assert table.columns == ["x", "y"]
-    assert "--sheet reads another: 'Notes'" in table.warnings[0]
+    assert "sheet= reads another: 'Notes'" in table.warnings[0]
     assert [read_table(path, sheet=sheet).columns for sheet in ("notes", 1, "1")] == [["a"]] * 3
     for sheet, message in [("Other", "give one of 'Notes', 'Data'"), (0, "from 1"), ("Blank", "is empty")]:
         with pytest.raises(InputError, match=message):

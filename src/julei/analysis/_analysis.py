@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from julei.analysis._assign import Assigner
 from julei.analysis._files import table_of, write_page
+from julei.analysis._methods import CHOICES
 from julei.report import Figures, NumberProfile, Summary, format_summary, render_fragment, render_page
+from julei.tables._terms import as_arguments, mistakes_as_arguments
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,16 +47,19 @@ class Analysis:
     @property
     def warnings(self) -> list[str]:
         """What to know before trusting the clusters, a sentence each."""
-        return list(self._summary.warnings)
+        return [
+            as_arguments(warning, CHOICES) for warning in self._summary.warnings
+        ]  # a command may have saved it
 
     def predict(self, table: Any) -> NDArray[np.intp]:
         """Return the cluster of each row of a frame, array or file, numbered as in `labels`.
 
         Columns are matched by name, in any order. Unseen categories and the like raise a warning.
         """
-        assignment = self._assigner.assign(table_of(table, self._assigner.encoding.text_columns))
+        with mistakes_as_arguments(CHOICES):
+            assignment = self._assigner.assign(table_of(table, self._assigner.encoding.text_columns))
         for doubt in assignment.warnings:
-            warnings.warn(doubt, stacklevel=2)
+            warnings.warn(as_arguments(doubt), stacklevel=2)
         return assignment.columns["cluster"]
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """`analyze`, and the same for the command."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,14 +10,13 @@ from julei.analysis._analysis import Analysis
 from julei.analysis._arguments import check_options
 from julei.analysis._cluster import Clustering, cluster_table
 from julei.analysis._files import Input, table_of
-from julei.analysis._methods import check_method
+from julei.analysis._methods import CHOICES, check_method
 from julei.analysis._options import Options
 from julei.analysis._repeat import spell_call, spell_command
 from julei.analysis._stages import is_long, stage
+from julei.report import Summary
 from julei.tables import InputError
-
-# A flag, unless it is within a user's quoted text.
-_FLAG = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*")|(?<![\w-])(?:--([a-z][a-z-]*)|-(k)\b)""")
+from julei.tables._terms import as_arguments, mistakes_as_arguments
 
 
 def analyze(
@@ -92,19 +90,18 @@ def analyze(
     given: dict[str, Any] = {"k": k, "method": method, "truth": truth, "scale": scale, "metric": metric}
     given |= {"columns": columns, "ignore": ignore, "categorical": categorical, "ordinal": ordinal}
     given |= {"classes": classes, "exact": exact, "seed": random_state, "verbose": verbose}
-    try:
+    with mistakes_as_arguments(CHOICES):
         options = check_options(given, settings)
         if isinstance(table, str | os.PathLike):
             file = Input(Path(table), sheet, encoding)
-            return keep(cluster_file(file, options), file, options)
-        if sheet is not None or encoding is not None:
+            analysis = keep(cluster_file(file, options), file, options)
+        elif sheet is not None or encoding is not None:
             raise InputError("sheet and encoding are for files, and the table is in memory.")
-        found = cluster_table(table_of(table, options.text_columns), options)
-    except InputError as mistake:
-        raise InputError(_FLAG.sub(_as_argument, str(mistake))) from None
-    return Analysis(
-        found.labels, found.summary, found.figures(), found.assigner, "Table", spell_call(options)
-    )
+        else:
+            analysis = _kept(
+                cluster_table(table_of(table, options.text_columns), options), "Table", spell_call(options)
+            )
+    return replace(analysis, _summary=_with_arguments(analysis._summary))
 
 
 def cluster_file(file: Input, options: Options, out: Path | None = None) -> Clustering:
@@ -123,9 +120,19 @@ def keep(found: Clustering, file: Input, options: Options, scheduler: str | None
     """Return all that the report and later predictions need of a file's clusters."""
     more = {"scheduler": scheduler, "sheet": file.sheet, "encoding": file.encoding}
     command = spell_command("cluster", str(file.path), options, **more)
-    return Analysis(found.labels, found.summary, found.figures(), found.assigner, file.path.name, command)
+    return _kept(found, file.path.name, command)
 
 
-def _as_argument(match: re.Match[str]) -> str:
-    name = match[1] or match[2]
-    return match[0] if name is None else name.replace("-", "_")
+def _kept(found: Clustering, title: str, command: str) -> Analysis:
+    return Analysis(found.labels, found.summary, found.figures(), found.assigner, title, command)
+
+
+def _with_arguments(summary: Summary) -> Summary:
+    return replace(
+        summary,
+        columns={
+            name: replace(use, reason=as_arguments(use.reason)) for name, use in summary.columns.items()
+        },
+        omitted={key: as_arguments(reason) for key, reason in summary.omitted.items()},
+        warnings=[as_arguments(warning, CHOICES) for warning in summary.warnings],
+    )

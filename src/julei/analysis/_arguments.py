@@ -1,6 +1,7 @@
 """Turn the arguments of `analyze` into the options that the command would have parsed."""
 
 from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Set as AbstractSet
 from numbers import Integral
 from typing import Any
 
@@ -50,13 +51,17 @@ def _columns(name: str, value: Any) -> list[str]:
 
 
 def _orders(name: str, value: Any) -> dict[str, list[str]]:
-    if not isinstance(value, Mapping) or not all(_is_list(levels) for levels in value.values()):
+    if not isinstance(value, Mapping) or not all(map(_is_order, value.values())):
         raise ValueError(f"{name} must map each column to a list of its levels, from the lowest.")
     return {_column(name, column): list(map(write_cell, levels)) for column, levels in value.items()}
 
 
 def _is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def _is_order(value: Any) -> bool:
+    return _is_list(value) and not isinstance(value, AbstractSet | Mapping)
 
 
 def _count(name: str, value: Any) -> int:

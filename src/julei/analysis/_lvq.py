@@ -21,6 +21,7 @@ from julei.report import ColumnUse
 from julei.report._prototypes import ClassScore, Prototype, PrototypeSummary
 from julei.tables import Encoding, InputError, Table, fit_encoding, plan_columns, quote, read_labels
 from julei.tables._errors import quote_some
+from julei.tables._terms import mistakes_as_arguments
 
 N_FOLDS = 5
 MAX_CLASSES = 1000
@@ -44,7 +45,8 @@ class Classifier:
 
         Columns are matched by name, in any order. Unseen categories and the like raise a warning.
         """
-        table = table_of(table, self.encoding.text_columns)
+        with mistakes_as_arguments():
+            table = table_of(table, self.encoding.text_columns)
         for doubt in self.encoding.doubts(table):
             warnings.warn(doubt, stacklevel=2)
         names = np.array([each.name for each in self.summary.classes], object)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from julei.analysis import _fits
 from julei.analysis._fits import Fit
 from julei.analysis._options import Options, check_choice, either, flag
-from julei.analysis._points import UNITS, Points, check_metric
+from julei.analysis._points import ONLY_FOR_ESTIMATORS, UNITS, Points, check_metric
 from julei.analysis._warnings import library_warnings
 from julei.tables import InputError
+from julei.tables._scaling import SCALED
 
 
 class Method(NamedTuple):
@@ -33,6 +34,17 @@ METHODS = {
     "threshold": Method(_fits.threshold, needs=("threshold",), takes=("definition", "max_diameter")),
 }
 SETTINGS = tuple(dict.fromkeys(name for method in METHODS.values() for name in method.settings))
+# Every word that an option takes as its value.
+CHOICES = (
+    *METHODS,
+    *UNITS,
+    *ONLY_FOR_ESTIMATORS,
+    *SCALED,
+    *_fits.COVARIANCES,
+    *_fits.EUCLIDEAN_LINKAGES,
+    *_fits.OTHER_LINKAGES,
+    *_fits.DEFINITIONS,
+)
 
 
 def check_method(options: Options) -> None:

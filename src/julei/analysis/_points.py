@@ -43,9 +43,9 @@ _READINGS = {
 _SCALE_UNITS = {"robust": "interquartile ranges", "none": "units of the columns"}
 UNITS = {metric: reading.format("standard deviations") for metric, reading in _READINGS.items()}
 _ONE_CATEGORY = {"euclidean": 0.71, "sqeuclidean": 0.5, "manhattan": 1, "chebyshev": 0.5}  # as a distance
-_ONLY_IN_PYTHON = {
+ONLY_FOR_ESTIMATORS = {
     "minkowski": "manhattan, euclidean and chebyshev are its p = 1, 2 and infinity",
-    "precomputed": "the command reads a row for each thing, and no matrix",
+    "precomputed": "an analysis reads a row for each thing, and no matrix",
 }
 _MOST_DOUBLES = 2**25  # values of a matrix; a larger one of scaled columns has single precision
 _FOR_SINGLES = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "cosine", "minkovdm")
@@ -113,8 +113,10 @@ class Points:
 
 
 def check_metric(metric: str) -> None:
-    if metric in _ONLY_IN_PYTHON:
-        raise InputError(f"--metric {metric} is only in the Python library; {_ONLY_IN_PYTHON[metric]}.")
+    if metric in ONLY_FOR_ESTIMATORS:
+        raise InputError(
+            f"--metric {metric} is only for the library's estimators; {ONLY_FOR_ESTIMATORS[metric]}."
+        )
     check_choice("metric", metric, UNITS)
 
 

@@ -110,4 +110,4 @@ def internal_notes(summary: Summary) -> Iterator[str]:
         )
     elif summary.estimated:
         size = summary.estimated.sample_size
-        yield f"Estimates measure a sample of {size:,} rows against all rows; --exact measures every pair."
+        yield f"Estimates measure a sample of {size:,} rows against all rows; --exact or exact=True takes every pair."

@@ -67,7 +67,7 @@ def _profile_lines(summary: Summary, shown: list[int], width: int) -> Iterator[s
     yield "Clusters (a number's mean; a category's commonest value)"
     yield from align_in_parts(profile_rows(summary, shown, summary.profile), width)
     if len(shown) < summary.n_clusters:
-        yield f"{GAP}These are the {len(shown)} largest clusters; --json has all {summary.n_clusters:,}."
+        yield f"{GAP}These are the {len(shown)} largest clusters; --json or to_dict() has all {summary.n_clusters:,}."
 
 
 def _statistics_lines(summary: Summary, shown: list[int], width: int) -> Iterator[str]:

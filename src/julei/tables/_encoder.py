@@ -1,9 +1,8 @@
 """The column rules as a scikit-learn transformer."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from collections.abc import Set as AbstractSet
-from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple, Self
@@ -15,13 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.blockwise import blockwise
 from julei._engine.lazy import refuse_lazy
-from julei.tables._errors import InputError
 from julei.tables._fit import fit_encoding
 from julei.tables._frames import as_table, write_cell
 from julei.tables._plan import plan_columns
 from julei.tables._table import Table
-
-_FLAG = re.compile(r"(?<![\w'-])--(columns|ignore|categorical|ordinal|scale)\b")
+from julei.tables._terms import as_arguments, mistakes_as_arguments
 
 
 class Use(NamedTuple):
@@ -105,7 +102,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(
                 f"ordinal must be a dict from columns to their levels in order; got {self.ordinal!r}."
             )
-        with _in_python_terms():
+        with mistakes_as_arguments():
             named = [*_listed(self.categorical), *(self.ordinal or ())]
             table = as_table(X, as_text=[name for name in named if isinstance(name, str)])
             if len(table) == 1:
@@ -125,8 +122,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             self._encoding = fit_encoding(table, plans, scale=self.scale)
         names = table.columns if table._has_names else [f"x{position}" for position in range(len(plans))]
         self.plan_ = {
-            name: Use(plan.role, _FLAG.sub(r"\1=", plan.reason))
-            for name, plan in zip(names, plans, strict=True)
+            name: Use(plan.role, as_arguments(plan.reason)) for name, plan in zip(names, plans, strict=True)
         }
         self.n_features_in_ = len(plans)
         if table._has_names:
@@ -139,7 +135,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Return a row of numbers for each row. Columns are found by name, in any order, and others ignored."""
         check_is_fitted(self)
-        with _in_python_terms():
+        with mistakes_as_arguments():
             table = as_table(X, as_text=self._encoding.text_columns)
             if not (table._has_names and self._encoding.has_names) and table.shape[1] != self.n_features_in_:
                 raise ValueError(
@@ -179,14 +175,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-@contextmanager
-def _in_python_terms() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(_FLAG.sub(r"\1=", str(error))) from None
 
 
 def _own_names(X: Any, table: Table) -> list[str]:

@@ -21,7 +21,7 @@ class _Axis(NamedTuple):
 
 _LATITUDE = _Axis("latitude", {"latitude", "纬度"}, {"lat"}, -90, 90)
 _LONGITUDE = _Axis("longitude", {"longitude", "经度"}, {"lon", "lng", "long"}, -180, 360)
-_ADVICE = "give the two as --columns LATITUDE,LONGITUDE"
+_ADVICE = "give the latitude and then the longitude in --columns"
 
 
 def find_coordinates(
@@ -64,7 +64,7 @@ def _degrees(column: Column, axis: _Axis) -> NumberColumn:
     if isinstance(column, TextColumn):
         texts = [level for level in column.levels if not read_number(level)]
         if column.levels and not texts:  # numbers are read as names only in the columns of those options
-            raise InputError(f"{subject} is held out by --truth or --labels; {_ADVICE}.")
+            raise InputError(f"{subject} another option holds it out, or takes it as categories; {_ADVICE}.")
         content = f"holds {quote(texts[0])}" if texts else "is empty"
         raise InputError(f"{subject} {content}; it must be in decimal degrees, such as -33.86.")
     if (beyond := (column.values < axis.least) | (column.values > axis.most)).any():

@@ -177,7 +177,8 @@ def _refuse_infinity(column: NumberColumn, rows: NDArray[np.intp] | None) -> Non
     if (infinite := np.isinf(column.values)).any():
         row = 1 + (infinite.argmax() if rows is None else rows[infinite.argmax()])
         raise InputError(
-            f"{quote(column.name)} is infinite in data row {row:,}; empty that cell or --ignore the column."
+            f"{quote(column.name)} is infinite in data row {row:,}; empty that cell, or leave the column out with "
+            "--ignore."
         )
 
 

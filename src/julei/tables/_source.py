@@ -16,6 +16,7 @@ from julei.tables._frames import as_table
 from julei.tables._parse import parse_sheet
 from julei.tables._sheet import Sheet
 from julei.tables._table import Table
+from julei.tables._terms import as_arguments, mistakes_as_arguments
 from julei.tables._typed import parse_typed, read_array, read_parquet, sheet_of
 from julei.tables._write import PARQUET, check_destination, write_sheet
 
@@ -104,5 +105,6 @@ def read_table(
     >>> penguins["body_mass_g"][:4]
     array([3750., 3800., 3250.,   nan])
     """
-    with open_table(path, sheet=sheet, encoding=encoding) as source:
+    with mistakes_as_arguments(), open_table(path, sheet=sheet, encoding=encoding) as source:
+        source.table.warnings = list(map(as_arguments, source.table.warnings))
         return source.table

@@ -148,9 +148,18 @@ def test_zeros_and_markers_are_described_as_they_were_clustered(tmp_path):
     page = evaluated(
         tmp_path, {"spend": labels * amounts[0], "days": np.where(labels, 9 + amounts[1] % 9, -1)}, labels
     )
-    assert "spend is low typically 0.00" in page.text
+    assert "spend is always “0” 100% of rows, against 50% overall" in page.text
     assert "days is always “-1” 100% of rows, against 50% overall" in page.text
     assert "days is always “not -1”" in page.text
+
+
+def test_counts_that_are_mostly_zero_have_a_share_and_a_typical_amount(tmp_path):
+    claims = [*[0] * 299, 1, *[1, 2, 3, 4, 6, 12] * 4, *[100, 400] * 6]
+    page = evaluated(tmp_path, {"claims": claims}, np.repeat([0, 1, 2], [300, 24, 12]))
+    assert "claims is mostly “0” >99% of rows, against 89% overall" in page.text
+    assert "claims is always “not 0” 100% of rows, against 11% overall" in page.text
+    assert "non-zero claims is high typically 200, against 12.5 overall" in page.text
+    assert "typically 0." not in page.text
 
 
 X, LABELS = blobs()

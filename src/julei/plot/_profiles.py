@@ -2,7 +2,7 @@
 
 A *trait* is a column of numbers, or one level of a category. Its value in some rows is their mean, or the share
 of them that have the level. A column that was clustered by its logarithm has the geometric mean: there a few large
-values would decide the plain one.
+values would decide the plain one. Where zeros would decide the geometric one, they are a trait of their own.
 """
 
 from collections.abc import Container, Iterator, Sequence
@@ -17,6 +17,7 @@ from julei._engine.numerals import format_number, format_share
 from julei.plot._groups import Groups
 from julei.plot._style import LITERAL, NAME_WIDTH, clip_apart, finish
 from julei.tables import Column, NumberColumn, TextColumn
+from julei.tables._columns import MISSING
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -77,10 +78,12 @@ def measure_profiles(
     codes = np.where(groups.codes < 0, k, np.minimum(groups.codes, k))  # all other rows are one more group
     traits: list[_Trait] = []
     for column in columns:
-        if isinstance(column, NumberColumn):
-            traits.append(_numbers(column, codes, groups.sizes, column.name in logarithms))
-        else:
+        if isinstance(column, TextColumn):
             traits += _levels(column, codes, k)
+        elif column.name in logarithms:
+            traits += _skewed(column, codes, groups.sizes)
+        else:
+            traits.append(_numbers(column, codes, groups.sizes))
     traits.sort(key=lambda trait: -np.square(trait.contrasts) @ np.sqrt(groups.sizes))
     drawn = [place for place, trait in enumerate(traits) if trait.is_drawable][:n_drawn]
     marks = np.array([np.abs(t.contrasts) if t.level is None else t.contrasts for t in traits])
@@ -100,20 +103,31 @@ def measure_profiles(
     )
 
 
-def _numbers(column: NumberColumn, codes: Array, sizes: Array, is_geometric: bool) -> _Trait:
+def _skewed(column: NumberColumn, codes: Array, sizes: Array) -> list[_Trait]:
+    """A typical value between 0 and the least positive one is no row's. Then the zeros are described apart."""
+    is_zero = column.values == 0
+    lift = column.distinct[1] if is_zero.any() else 0.0  # as in the encoding
+    whole = _geometric(column, lift, codes, sizes)
+    if not (np.append(whole.values, whole.overall) < lift).any():
+        return [whole]
+    zeros = TextColumn(
+        column.name, np.where(column.missing, MISSING, is_zero).astype(np.int32), ["not 0", "0"]
+    )
+    amounts = NumberColumn(f"non-zero {column.name}", np.where(is_zero, np.nan, column.values))
+    shares = [trait for trait in _levels(zeros, codes, len(sizes)) if trait.level]
+    return [*shares, _geometric(amounts, 0.0, codes, sizes)]
+
+
+def _geometric(column: NumberColumn, lift: float, codes: Array, sizes: Array) -> _Trait:
+    logs = _numbers(NumberColumn(column.name, np.log(column.values + lift)), codes, sizes)
+    level = float(np.exp(logs.overall))
+    return logs._replace(
+        values=np.exp(logs.values) - lift, overall=level - lift, spread=level * logs.spread, is_geometric=True
+    )
+
+
+def _numbers(column: NumberColumn, codes: Array, sizes: Array) -> _Trait:
     values = column.present
-    if is_geometric:
-        lift = 0.0 if values.all() else values[values > 0].min()  # as in the encoding
-        logs = _numbers(
-            NumberColumn(column.name, np.log(column.values + lift)), codes, sizes, is_geometric=False
-        )
-        level, means = float(np.exp(logs.overall)), np.exp(logs.values)
-        return logs._replace(
-            values=np.where(np.isclose(means, lift, rtol=1e-9, atol=0), 0, means - lift),
-            overall=level - lift,
-            spread=level * logs.spread,
-            is_geometric=True,
-        )
     if not np.isfinite(unit := np.abs(values).max() or 1.0):
         raise ValueError(
             f"Column {column.name!r} of X contains infinity. Drop such rows, or make the values NaN."

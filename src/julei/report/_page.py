@@ -90,7 +90,7 @@ def _cards(summary: Summary, figures: Figures) -> list[_Card]:
 
 def _profiled_columns(summary: Summary, figures: Figures) -> list[str]:
     """Return the columns in the table's order: all, or some that include the most telling."""
-    telling = figures.profiles.columns if figures.profiles else []
+    telling = filter(summary.profile.__contains__, figures.profiles.columns if figures.profiles else [])
     kept = set(islice(dict.fromkeys([*telling, *summary.profile]), _MOST_PROFILED))
     return [name for name in summary.profile if name in kept]
 

@@ -146,7 +146,7 @@ def test_help_loads_no_heavy_library():
     assert "--truth" in done.stdout
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
-    assert not loaded & {"numpy", "numba", "sklearn", "duckdb"}
+    assert not loaded & {"numpy", "numba", "sklearn", "duckdb", "rich", "julei.report"}
 
 
 @pytest.mark.subprocess

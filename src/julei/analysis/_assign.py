@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from julei.analysis._points import Points, place_new_rows
+from julei.analysis._points import TablePoints, place_new_rows
 from julei.tables import LEFT_OUT, NOISE, Encoding, Table
 
 
@@ -34,7 +34,7 @@ class Assigner:
         return np.append(self.numbers, NOISE).take(labels)
 
     def columns(
-        self, points: Points, labels: NDArray[np.integer[Any]], n_rows: int
+        self, points: TablePoints, labels: NDArray[np.integer[Any]], n_rows: int
     ) -> dict[str, NDArray[Any]]:
         """Take the model's labels for the points, which are some of a table's rows."""
         columns: dict[str, NDArray[Any]] = {"cluster": np.full(n_rows, LEFT_OUT)}

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei.analysis._assign import Assigner, Assignment
-from julei.analysis._points import Points, _is_flat
+from julei.analysis._points import TablePoints, lacks_direction
 from julei.distances import Gower
 from julei.distances._catalog import canonical_name
 from julei.distances._schema import Attribute
@@ -78,7 +78,7 @@ class BareAssigner:
         is_lost = is_missing[:, [each.is_ordered for each in self._attributes]].any(axis=1)
         metric = getattr(self.model, "metric", None)
         if isinstance(metric, str) and (name := canonical_name(metric)) in ("cosine", "correlation"):
-            is_lost |= _is_flat(matrix, name)
+            is_lost |= lacks_direction(matrix, name)
         return np.asarray(is_lost)
 
     def _as_cells(self, matrix: NDArray[Any]) -> NDArray[Any]:
@@ -98,7 +98,7 @@ class BareAssigner:
             classes[rows] = labels
             return {"predicted": classes}
         same = Assigner(self.encoding, "", self.model, np.arange(self.model.n_clusters_))
-        return same.columns(Points([], rows, X, "", [], self.encoding), labels, n_rows)
+        return same.columns(TablePoints([], rows, X, "", [], self.encoding), labels, n_rows)
 
 
 def _for_cells(part: Part, column: Column) -> Part:

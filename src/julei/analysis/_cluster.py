@@ -10,7 +10,7 @@ from julei.analysis._assign import Assigner, number_by_size
 from julei.analysis._fits import check_rows_suffice
 from julei.analysis._methods import check_method, fit, is_open
 from julei.analysis._options import Options
-from julei.analysis._points import Points, place_rows
+from julei.analysis._points import TablePoints, place_rows
 from julei.analysis._stages import is_long, stage
 from julei.analysis._summarize import summarize
 from julei.analysis._warnings import doubts_about_fit, library_warnings
@@ -22,7 +22,7 @@ from julei.tables import LEFT_OUT, Table
 class Clustering:
     """A table's clusters, with the rows that they were found in."""
 
-    points: Points
+    points: TablePoints
     assigner: Assigner
     summary: Summary
 
@@ -64,7 +64,7 @@ def cluster_table(table: Table, options: Options) -> Clustering:
     return Clustering(points, assigner, summary)
 
 
-def choose(points: Points, options: Options) -> tuple[Options, Search | None, list[str]]:
+def choose(points: TablePoints, options: Options) -> tuple[Options, Search | None, list[str]]:
     from julei.analysis._search import search
 
     with stage("Trying clusterings", options.verbose) as advance, library_warnings():
@@ -73,7 +73,7 @@ def choose(points: Points, options: Options) -> tuple[Options, Search | None, li
 
 
 def examine_clusters(
-    points: Points, labels: NDArray[np.intp], options: Options
+    points: TablePoints, labels: NDArray[np.intp], options: Options
 ) -> tuple[list[float] | None, list[str]]:
     from julei.analysis._trust import examine
 

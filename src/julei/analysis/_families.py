@@ -8,7 +8,7 @@ from julei._engine.arrays import Array
 from julei.analysis import _fits
 from julei.analysis._methods import METHODS, fit
 from julei.analysis._options import Options
-from julei.analysis._points import Points
+from julei.analysis._points import TablePoints
 from julei.analysis._sample import take
 from julei.analysis._terrain import CORE
 from julei.tables import InputError
@@ -40,19 +40,19 @@ def central_method(options: Options) -> str:
     return "kmeans" if options.metric in METHODS["kmeans"].metrics else "kmedoids"
 
 
-def has_shapes(points: Points) -> bool:
+def has_shapes(points: TablePoints) -> bool:
     """Whether clusters can be told by their shapes. Categories break rows into islands, and flatten covariances."""
     kinds = ("number", "latitude", "longitude")
     return points.metric != "hamming" and all(part.kind in kinds for part in points.encoding.parts)
 
 
-def affords_tree(points: Points) -> bool:
+def affords_tree(points: TablePoints) -> bool:
     n_rows, width = points.matrix.shape
     is_narrow = width <= _NARROW and points.metric != "gower"
     return bool(n_rows <= _MOST_NARROW_ROWS if is_narrow else n_rows**2 * (width + 16) <= _TREE_WORK)
 
 
-def most_components(points: Points, n_sampled: int) -> int:
+def most_components(points: TablePoints, n_sampled: int) -> int:
     """Return how many covariances the sample has rows for, and the table time for."""
     from julei.analysis._mixture import beyond_range
 
@@ -64,7 +64,7 @@ def most_components(points: Points, n_sampled: int) -> int:
     return min(n_sampled // (3 * width), int(_MIXTURE_WORK / (n_rows * width * (width + 8))))
 
 
-def check_wait(points: Points, method: str) -> None:
+def check_wait(points: TablePoints, method: str) -> None:
     """Refuse to start a long fit that the user hasn't named."""
     if method != "kmedoids" or len(points.matrix) <= _MOST_MEDOID_ROWS:
         return
@@ -79,14 +79,14 @@ def check_wait(points: Points, method: str) -> None:
             )
 
 
-def fit_quickly(points: Points, options: Options) -> _fits.Fit:
+def fit_quickly(points: TablePoints, options: Options) -> _fits.Fit:
     options = replace(options, verbose=False)
     if options.method == "kmeans" and options.k is not None:
         return _fits.kmeans(points, options, _STARTS if options.k <= EVERY_K else 1)
     return fit(points, options)
 
 
-def family(points: Points, positions: Array, options: Options) -> Family:
+def family(points: TablePoints, positions: Array, options: Options) -> Family:
     """Return the family of the options' method, on the points at some positions."""
     if options.method not in ("genie", "agglomerative"):
         sample = take(points, positions)
@@ -110,7 +110,7 @@ def family(points: Points, positions: Array, options: Options) -> Family:
     return cut
 
 
-def dense_trials(points: Points, positions: Array, options: Options) -> Iterator[Trial]:
+def dense_trials(points: TablePoints, positions: Array, options: Options) -> Iterator[Trial]:
     """Yield HDBSCAN's clusters, with no row left as noise, if it finds as many as the options ask for."""
     size = max(len(points.matrix) // _LEAST_SHARE, CORE)
     if len(points.matrix) >= 2 * size:

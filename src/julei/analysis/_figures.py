@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from julei.analysis._points import Points
+from julei.analysis._points import TablePoints
 from julei.analysis._profile import profile_column
 from julei.analysis._warnings import library_warnings
 from julei.report import CategoryProfile, Figures, Summary
@@ -30,7 +30,7 @@ _MOST_CLASSES = 1000
 
 
 def gather_figures(
-    points: Points,
+    points: TablePoints,
     labels: NDArray[np.intp],
     summary: Summary,
     *,
@@ -85,7 +85,7 @@ def _as_clustered(plan: ColumnPlan) -> Iterator[Column]:
         yield TextColumn(plan.column.name, plan.marked.astype(np.int32), levels)
 
 
-def _truth(points: Points, groups: "Groups") -> CategoryProfile | None:
+def _truth(points: TablePoints, groups: "Groups") -> CategoryProfile | None:
     plan = next((plan for plan in points.plans if plan.role == "truth"), None)
     if plan is None or not 0 < plan.column.n_distinct <= _MOST_CLASSES:
         return None
@@ -95,7 +95,7 @@ def _truth(points: Points, groups: "Groups") -> CategoryProfile | None:
 
 
 def _map(
-    points: Points, space: "Space", groups: "Groups", random: np.random.RandomState, threads: "Threads"
+    points: TablePoints, space: "Space", groups: "Groups", random: np.random.RandomState, threads: "Threads"
 ) -> "Map":
     """One or two columns of numbers are drawn in their own units."""
     from julei.plot._map import drawn_rows, map_columns, map_space, with_log_scales

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei.analysis._options import Options, check_choice, either, flag
-from julei.analysis._points import Points
+from julei.analysis._points import TablePoints
 from julei.tables import InputError
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ class Fit(NamedTuple):
         return np.asarray(self.model.labels_, np.intp)
 
 
-def kmeans(points: Points, options: Options, most_starts: int = 10) -> Fit:
+def kmeans(points: TablePoints, options: Options, most_starts: int = 10) -> Fit:
     from julei.kmeans import KMeans
 
     # On one-hot columns a single start often ends in a poor optimum, even when it is refined.
@@ -43,14 +43,14 @@ def kmeans(points: Points, options: Options, most_starts: int = 10) -> Fit:
     return Fit(_fitted(model, points, options), {"seed": options.seed})
 
 
-def kmedoids(points: Points, options: Options) -> Fit:
+def kmedoids(points: TablePoints, options: Options) -> Fit:
     from julei.kmedoids import KMedoids
 
     model = KMedoids(_given(options.k), metric=points.measure, random_state=options.seed)
     return Fit(_fitted(model, points, options), {"seed": options.seed})
 
 
-def gmm(points: Points, options: Options) -> Fit:
+def gmm(points: TablePoints, options: Options) -> Fit:
     covariance = "full" if options.covariance is None else options.covariance
     check_choice("covariance", covariance, COVARIANCES)
     from julei.analysis._mixture import fit_mixture
@@ -59,7 +59,7 @@ def gmm(points: Points, options: Options) -> Fit:
     return Fit(model, {"covariance": covariance, "seed": options.seed})
 
 
-def dbscan(points: Points, options: Options) -> Fit:
+def dbscan(points: TablePoints, options: Options) -> Fit:
     eps, min_samples = options.eps or "auto", options.min_samples or DENSE
     check_rows_suffice(points, "min_samples", min_samples)
     if eps == "auto" and len(points.matrix) == 1:
@@ -72,7 +72,7 @@ def dbscan(points: Points, options: Options) -> Fit:
     return Fit(model, {"eps": used, "min_samples": min_samples})
 
 
-def hdbscan(points: Points, options: Options) -> Fit:
+def hdbscan(points: TablePoints, options: Options) -> Fit:
     size = options.min_cluster_size or DENSE
     sizes = {"min_cluster_size": size, "min_samples": options.min_samples or size}
     for name, count in sizes.items():
@@ -83,7 +83,7 @@ def hdbscan(points: Points, options: Options) -> Fit:
     return Fit(_fitted(HDBSCAN(**parameters, metric=points.measure), points, options), parameters)
 
 
-def agglomerative(points: Points, options: Options) -> Fit:
+def agglomerative(points: TablePoints, options: Options) -> Fit:
     is_euclidean = options.metric in ("euclidean", "mahalanobis", "minkovdm")
     linkage = options.linkage if options.linkage is not None else "ward" if is_euclidean else "average"
     check_choice("linkage", linkage, EUCLIDEAN_LINKAGES + OTHER_LINKAGES)
@@ -104,7 +104,7 @@ def agglomerative(points: Points, options: Options) -> Fit:
     return Fit(_fitted(model, points, options), parameters)
 
 
-def genie(points: Points, options: Options) -> Fit:
+def genie(points: TablePoints, options: Options) -> Fit:
     from julei.hierarchy import Genie
 
     model = Genie(_given(options.k), metric=points.measure)
@@ -113,7 +113,7 @@ def genie(points: Points, options: Options) -> Fit:
     return Fit(_fitted(model, points, options), {"gini_threshold": model.gini_threshold})
 
 
-def threshold(points: Points, options: Options) -> Fit:
+def threshold(points: TablePoints, options: Options) -> Fit:
     definition = "diameter" if options.definition is None else options.definition.replace("-", "_")
     check_choice("definition", definition, DEFINITIONS)
     limits = {"threshold": _given(options.threshold)}
@@ -130,14 +130,14 @@ def threshold(points: Points, options: Options) -> Fit:
     return Fit(_fitted(model, points, options), {"definition": definition, **limits})
 
 
-def check_rows_suffice(points: Points, name: str, count: int) -> None:
+def check_rows_suffice(points: TablePoints, name: str, count: int) -> None:
     if count > (n_rows := len(points.matrix)):
         raise InputError(
             f"{flag(name)} {count} is more than the table's {n_rows:,} row(s); choose a smaller one."
         )
 
 
-def _fitted(model: T, points: Points, options: Options) -> T:
+def _fitted(model: T, points: TablePoints, options: Options) -> T:
     estimator: Any = model
     estimator.set_params(verbose=int(options.verbose)).fit(points.matrix).set_params(verbose=0)
     return model

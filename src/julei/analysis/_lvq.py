@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from julei._engine.progress import progress
 from julei.analysis._files import Input, table_of
 from julei.analysis._options import Options, check_choice
-from julei.analysis._points import Points, place_rows
+from julei.analysis._points import TablePoints, place_rows
 from julei.analysis._stages import is_long
 from julei.lvq import GLVQ, LVQ
 from julei.lvq._online import VARIANTS
@@ -136,7 +136,7 @@ def deal(classes: Codes, n_folds: int, seed: int) -> Codes:
 def _predict_held_out(
     model: LVQ | GLVQ,
     table: Table,
-    points: Points,
+    points: TablePoints,
     classes: Codes,
     is_held: NDArray[np.bool_],
     options: Options,
@@ -182,7 +182,7 @@ def _check_classes(target: str, names: list[str], sizes: Codes) -> None:
         raise InputError(f"{name} needs two classes of two rows or more, so that some rows can be held out.")
 
 
-def _prototypes(model: LVQ | GLVQ, points: Points, names: list[str]) -> list[Prototype]:
+def _prototypes(model: LVQ | GLVQ, points: TablePoints, names: list[str]) -> list[Prototype]:
     with np.errstate(over="ignore"):  # one that was pushed far out may have no value on a logarithm's scale
         columns = points.encoding.decode(model.prototypes_)
     cells = {
@@ -209,12 +209,12 @@ def _columns_exceeded(prototypes: list[Prototype], encoding: Encoding) -> list[s
     return names
 
 
-def _relevances(relevance: NDArray[np.float64], points: Points) -> dict[str, float]:
+def _relevances(relevance: NDArray[np.float64], points: TablePoints) -> dict[str, float]:
     """Return the shares in the mean squared distance that each column would give alone.
 
     For standardised numbers these are the relevance's diagonal. For the rest, they allow for the encoding.
     """
-    owners = np.array([part.name for part in points.encoding.parts for _ in part.suffixes], object)
+    owners = points.encoding.owners
     unit, amounts = max(points.matrix.max(), -points.matrix.min()), {}
     for name in points.encoding.column_names:
         own = np.flatnonzero(owners == name)

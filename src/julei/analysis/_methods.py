@@ -6,14 +6,14 @@ from typing import NamedTuple
 from julei.analysis import _fits
 from julei.analysis._fits import Fit
 from julei.analysis._options import Options, check_choice, either, flag
-from julei.analysis._points import ONLY_FOR_ESTIMATORS, UNITS, Points, check_metric
+from julei.analysis._points import ONLY_FOR_ESTIMATORS, UNITS, TablePoints, check_metric
 from julei.analysis._warnings import library_warnings
 from julei.tables import InputError
 from julei.tables._scaling import SCALED
 
 
 class Method(NamedTuple):
-    fit: Callable[[Points, Options], Fit]
+    fit: Callable[[TablePoints, Options], Fit]
     needs: tuple[str, ...] = ()  # one of these settings; if k is among them, it can be chosen instead
     takes: tuple[str, ...] = ()  # and any of these
     metrics: Collection[str] = tuple(UNITS)
@@ -77,7 +77,7 @@ def is_open(options: Options) -> bool:
     return bool(needs) and all(getattr(options, name) is None for name in needs)
 
 
-def fit(points: Points, options: Options) -> Fit:
+def fit(points: TablePoints, options: Options) -> Fit:
     """Cluster the points, with options that `check_method` has passed."""
     with library_warnings() as messages:
         found = METHODS[options.method].fit(points, options)

@@ -7,7 +7,7 @@ import numpy as np
 from julei._engine.arrays import Array, Floats
 from julei.analysis._assign import number_by_size
 from julei.analysis._options import Options
-from julei.analysis._points import Points
+from julei.analysis._points import TablePoints
 from julei.mixture import GaussianMixture
 from julei.mixture._checks import LEAST_SIZE, MOST_SIZE
 from julei.mixture._floors import CollapseWarning
@@ -19,7 +19,7 @@ _SAMPLED = 2000  # rows that show how far apart a column's values are
 _MOST_LISTED = 8
 
 
-def fit_mixture(points: Points, k: int, covariance: str, options: Options) -> GaussianMixture:
+def fit_mixture(points: TablePoints, k: int, covariance: str, options: Options) -> GaussianMixture:
     if (is_beyond := beyond_range(points)).any():
         raise InputError(
             f"--method gmm can't take the variance of {_names(points, is_beyond)}, whose values are too large or "
@@ -50,13 +50,13 @@ def fit_mixture(points: Points, k: int, covariance: str, options: Options) -> Ga
     return model
 
 
-def beyond_range(points: Points) -> Array:
+def beyond_range(points: TablePoints) -> Array:
     """Return a mask of the matrix's columns whose variances could leave float64."""
     sizes = np.maximum(points.matrix.max(axis=0), -points.matrix.min(axis=0), dtype=np.float64)
     return np.asarray((sizes > MOST_SIZE) | ((sizes > 0) & (sizes < LEAST_SIZE)))
 
 
-def _floors(points: Points) -> Floats | str:
+def _floors(points: TablePoints) -> Floats | str:
     """Return the variance of rounding to each column's values, if some column has few.
 
     A component would otherwise shrink onto one category or rating, and that would outweigh all other columns.
@@ -75,7 +75,7 @@ def _floors(points: Points) -> Floats | str:
     return np.asarray(counts * np.square(steps) / 12)
 
 
-def _word_collapse(model: GaussianMixture, points: Points, components: Array) -> str:
+def _word_collapse(model: GaussianMixture, points: TablePoints, components: Array) -> str:
     clusters = np.sort(number_by_size(model.labels_, model.n_components)[components])
     subject = f"cluster{'s' * (len(clusters) > 1)} {', '.join(map(str, clusters))}"
     if len(clusters) > _MOST_LISTED:
@@ -92,7 +92,6 @@ def _word_collapse(model: GaussianMixture, points: Points, components: Array) ->
     return f"In {subject}, the rows are too few or too alike for a covariance, {effect}; try a smaller -k{simpler}."
 
 
-def _names(points: Points, is_chosen: Array) -> str:
+def _names(points: TablePoints, is_chosen: Array) -> str:
     """Quote the table's columns that some of the matrix's come from."""
-    owners = np.array([part.name for part in points.encoding.parts for _ in part.suffixes], object)
-    return quote_some(list(dict.fromkeys(owners[is_chosen])))
+    return quote_some(list(dict.fromkeys(points.encoding.owners[is_chosen])))

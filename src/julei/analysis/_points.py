@@ -52,7 +52,7 @@ _FOR_SINGLES = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "cosine", 
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class TablePoints:
     """Row i of the matrix, and of each plan's column, is the table's row `rows[i]`. New rows have no plans.
 
     Under Gower the matrix has codes for categories, and NaN for missing cells.
@@ -92,24 +92,8 @@ class Points:
 
         # The encoding has put numbers and ranks between 0 and 1, so two rows fix the ranges.
         corners = np.repeat([[0.0], [1.0]], len(self.encoding.parts), axis=1)
-        return Gower(categorical=self._coded).fit(corners)
-
-    @property
-    def coordinates(self) -> NDArray[Any]:
-        """The rows with no code and no gap, to draw a map from. It is the matrix itself but under Gower."""
-        if self.metric != "gower":
-            return self.matrix
-        blocks = [
-            (values[:, None] == np.unique(values)) * np.sqrt(0.5)
-            if index in self._coded
-            else np.nan_to_num(values, nan=np.nanmedian(values))[:, None]
-            for index, values in enumerate(self.matrix.T)
-        ]
-        return np.hstack(blocks)
-
-    @property
-    def _coded(self) -> list[int]:
-        return [index for index, part in enumerate(self.encoding.parts) if part.kind == "code"]
+        coded = [index for index, part in enumerate(self.encoding.parts) if part.kind == "code"]
+        return Gower(categorical=coded).fit(corners)
 
 
 def check_metric(metric: str) -> None:
@@ -120,7 +104,7 @@ def check_metric(metric: str) -> None:
     check_choice("metric", metric, UNITS)
 
 
-def place_rows(table: Table, options: Options, labels: str | None = None) -> Points:
+def place_rows(table: Table, options: Options, labels: str | None = None) -> TablePoints:
     """Plan and encode a table's columns, leaving out the rows that lack a label or a coordinate."""
     metric, scale = options.metric, options.scale
     _check_options(options)
@@ -153,13 +137,15 @@ def place_rows(table: Table, options: Options, labels: str | None = None) -> Poi
         if is_blank.any():
             rows = rows[~is_blank]
             plans = plan(rows)
-            warnings.append(_blank_rows(is_blank))
+            warnings.append(
+                f"{is_blank.sum():,} row(s) have no value in any used column, so they are left out."
+            )
     if not (columns or table._is_bare):
         warnings += doubt_plans(plans)
     classes = _find_classes(table, plans, options, warnings)
     encoding = fit_encoding(table, plans, scale=scale, metric=metric, classes=classes)
     encoding = in_precision(encoding, len(table), metric)
-    points = Points(plans, rows, encoding.apply(table, rows), metric, warnings, encoding)
+    points = TablePoints(plans, rows, encoding.apply(table, rows), metric, warnings, encoding)
     _check_measurable(points)
     return points
 
@@ -170,7 +156,7 @@ def in_precision(encoding: Encoding, n_rows: int, metric: str) -> Encoding:
     return replace(encoding, dtype="float32") if is_single else encoding
 
 
-def place_new_rows(table: Table, encoding: Encoding, metric: str) -> Points:
+def place_new_rows(table: Table, encoding: Encoding, metric: str) -> TablePoints:
     """Encode rows as the fitted ones were. Those that the metric can't place are left out; that may be all."""
     warnings = encoding.doubts(table)
     if metric == "haversine":
@@ -181,11 +167,11 @@ def place_new_rows(table: Table, encoding: Encoding, metric: str) -> Points:
     if metric in ("haversine", "gower"):
         is_lost = np.isnan(matrix).any(axis=1) if metric == "haversine" else np.isnan(matrix).all(axis=1)
     elif metric in ("cosine", "correlation"):
-        is_lost = _is_flat(matrix, metric)
+        is_lost = lacks_direction(matrix, metric)
     if is_lost.any():
         matrix = matrix[~is_lost]
         warnings.append(f"{is_lost.sum():,} row(s) have no {metric} distance, so they are left out.")
-    return Points([], np.flatnonzero(~is_lost), matrix, metric, warnings, encoding)
+    return TablePoints([], np.flatnonzero(~is_lost), matrix, metric, warnings, encoding)
 
 
 def _check_options(options: Options) -> None:
@@ -206,10 +192,6 @@ def _rows_with(needed: Sequence[Column], n_rows: int) -> tuple[NDArray[np.intp],
     if not is_kept.any():
         raise InputError(f"No row has a value in {' and '.join(repr(column.name) for column in needed)}.")
     return np.flatnonzero(is_kept), warnings
-
-
-def _blank_rows(is_blank: NDArray[np.bool_]) -> str:
-    return f"{is_blank.sum():,} row(s) have no value in any used column, so they are left out."
 
 
 def _find_classes(
@@ -238,11 +220,11 @@ def _find_classes(
     return plan.column
 
 
-def _is_flat(matrix: NDArray[Any], metric: str) -> NDArray[np.bool_]:
+def lacks_direction(matrix: NDArray[Any], metric: str) -> NDArray[np.bool_]:
     return np.asarray(~matrix.any(axis=1) if metric == "cosine" else np.ptp(matrix, axis=1) == 0)
 
 
-def _check_measurable(points: Points) -> None:
+def _check_measurable(points: TablePoints) -> None:
     """Refuse what the library would, in the table's terms."""
     matrix, advice = points.matrix, "choose other columns or another metric"
     if points.metric == "mahalanobis":
@@ -267,7 +249,7 @@ def _check_measurable(points: Points) -> None:
     if points.metric in ("cosine", "correlation"):
         if matrix.shape[1] == 1:
             raise InputError(f"--metric {points.metric} needs two columns or more; {advice}.")
-        if (is_flat := _is_flat(matrix, points.metric)).any():
+        if (is_flat := lacks_direction(matrix, points.metric)).any():
             raise InputError(
                 f"Data row {points.rows[is_flat.argmax()] + 1:,} has no {points.metric} distance, since its "
                 f"encoded values are all {matrix[is_flat.argmax(), 0]:z.3g}; {advice}."

@@ -10,17 +10,17 @@ import numpy as np
 from julei.analysis._fits import Fit
 from julei.analysis._methods import METHODS, fit
 from julei.analysis._options import Options
-from julei.analysis._points import Points
+from julei.analysis._points import TablePoints
 from julei.analysis._warnings import library_warnings
 from julei.tables import InputError
 
 
 class Refit(NamedTuple):
-    fit: Callable[[Points, Any, Options], Fit]  # takes the sample, and all rows as a Dask array
+    fit: Callable[[TablePoints, Any, Options], Fit]  # takes the sample, and all rows as a Dask array
     metrics: Collection[str]
 
 
-def refit(sample: Points, matrix: Any, options: Options) -> Fit:
+def refit(sample: TablePoints, matrix: Any, options: Options) -> Fit:
     """Cluster all rows, with options that leave neither the method nor k open."""
     with library_warnings() as messages:
         found = REFITS[options.method].fit(sample, matrix, options)
@@ -36,7 +36,7 @@ def without_rows(model: Any) -> Any:
     return bare
 
 
-def with_core_rows(model: Any, sample: Points) -> Any:
+def with_core_rows(model: Any, sample: TablePoints) -> Any:
     """Return the DBSCAN that one machine would have fitted, which predicts by its core rows."""
     from julei._engine.threads import Threads
     from julei.density._searches import CoreRows
@@ -52,14 +52,14 @@ def with_core_rows(model: Any, sample: Points) -> Any:
     return model
 
 
-def _kmeans(sample: Points, matrix: Any, options: Options) -> Fit:
+def _kmeans(sample: TablePoints, matrix: Any, options: Options) -> Fit:
     start = fit(sample, replace(options, verbose=False))
     centers = start.model.cluster_centers_
     init = centers if len(centers) == options.k else "k-means++"  # all rows may have more distinct ones
     return _go_on(start, matrix, options, init=init, n_init=1)
 
 
-def _gmm(sample: Points, matrix: Any, options: Options) -> Fit:
+def _gmm(sample: TablePoints, matrix: Any, options: Options) -> Fit:
     start = fit(sample, replace(options, verbose=False))
     names = ("weights", "means", "precisions")
     return _go_on(
@@ -72,7 +72,7 @@ def _go_on(start: Fit, matrix: Any, options: Options, **settings: Any) -> Fit:
     return Fit(model.set_params(verbose=0), start.parameters)
 
 
-def _dbscan(sample: Points, matrix: Any, options: Options) -> Fit:
+def _dbscan(sample: TablePoints, matrix: Any, options: Options) -> Fit:
     """Only a radius is taken from the sample."""
     warnings = []
     if options.eps in (None, "auto"):

@@ -7,7 +7,7 @@ import numpy as np
 
 from julei._engine.arrays import Array
 from julei._engine.threads import Threads
-from julei.analysis._points import Points
+from julei.analysis._points import TablePoints
 from julei.analysis._terrain import Terrain, survey
 from julei.distances._open import open_space
 
@@ -15,14 +15,14 @@ _VALUES, _LEAST_ROWS, _MOST_ROWS = 150_000, 3_000, 10_000
 _MOST_LEVELS = 50  # of a column that are told apart under hamming
 
 
-def sample_rows(points: Points, seed: int) -> Array:
+def sample_rows(points: TablePoints, seed: int) -> Array:
     """Return the rising positions of all points, or of a sample, which is smaller where rows are wide."""
     n_rows, width = points.matrix.shape
     size = min(max(_VALUES // width, _LEAST_ROWS), _MOST_ROWS, n_rows)
     return np.sort(np.random.default_rng(seed).choice(n_rows, size, replace=False))
 
 
-def take(points: Points, positions: Array) -> Points:
+def take(points: TablePoints, positions: Array) -> TablePoints:
     """Return some of the points, to fit. As new rows do, they have no plans."""
     if len(positions) == len(points.matrix):
         return points
@@ -32,12 +32,12 @@ def take(points: Points, positions: Array) -> Points:
     return some
 
 
-def _embed(points: Points, positions: Array | None = None) -> Array:
+def _embed(points: TablePoints, positions: Array | None = None) -> Array:
     threads = Threads(None)
     return open_space(points.matrix, points.measure, None, threads).coordinates(threads, positions)
 
 
-def terrain_of(points: Points) -> Terrain:
+def terrain_of(points: TablePoints) -> Terrain:
     """Measure the points in a Euclidean space that has about the metric's near and far."""
     is_coded = points.metric in ("gower", "hamming")
     return survey(
@@ -45,12 +45,9 @@ def terrain_of(points: Points) -> Terrain:
     )
 
 
-def blocks(points: Points) -> Iterator[tuple[str, Array]]:
+def blocks(points: TablePoints) -> Iterator[tuple[str, Array]]:
     """Yield the name and the encoded columns of each part, with no code and no missing cell."""
-    start = 0
-    for part in points.encoding.parts:
-        block = points.matrix[:, start : start + len(part.suffixes)]
-        start += block.shape[1]
+    for part, block in points.encoding.blocks(points.matrix):
         if part.kind == "code" or points.metric == "hamming":
             levels, counts = np.unique(block, return_counts=True)
             yield (

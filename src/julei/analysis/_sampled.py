@@ -10,7 +10,7 @@ from julei.analysis._assign import Assigner
 from julei.analysis._cluster import Clustering, examine_clusters
 from julei.analysis._fits import Fit
 from julei.analysis._options import Options
-from julei.analysis._points import Points
+from julei.analysis._points import TablePoints
 from julei.analysis._summarize import summarize
 from julei.analysis._warnings import doubts_about_fit
 from julei.report import Estimates, Figures, Profile, Statistics, Summary
@@ -50,7 +50,7 @@ class SampledClustering(Clustering):
 def describe_by_sample(
     sample: Table,
     rows: NDArray[np.intp],
-    points: Points,
+    points: TablePoints,
     labels: NDArray[np.intp],
     totals: Totals,
     found: Fit,

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei.analysis._options import Options
-from julei.analysis._points import Points
+from julei.analysis._points import TablePoints
 from julei.report import INTERNAL, Estimates, Statistics
+from julei.report._indices import EXTERNAL
 from julei.tables import NOISE, Column
 
 MOST_EXACT_ROWS = 50_000  # in clusters
@@ -15,18 +16,6 @@ SAMPLE_SIZE = 2_000
 MOST_CLUSTERS = 50_000  # Davies–Bouldin compares every two, and has no estimate
 
 _WITHOUT_MEAN = ("hamming", "jaccard", "gower")
-_EXTERNAL = (
-    "adjusted_rand",
-    "rand",
-    "pair_jaccard",
-    "fowlkes_mallows",
-    "adjusted_mutual_info",
-    "normalized_mutual_info",
-    "homogeneity",
-    "completeness",
-    "v_measure",
-    "matched_accuracy",
-)
 
 
 class Scores(NamedTuple):
@@ -36,7 +25,7 @@ class Scores(NamedTuple):
     estimated: Estimates | None
 
 
-def score(points: Points, labels: NDArray[np.intp], options: Options) -> Scores:
+def score(points: TablePoints, labels: NDArray[np.intp], options: Options) -> Scores:
     """Return the clusters' statistics and internal indices, which leave noise out."""
     from julei.analysis._widths import measure_widths
     from julei.metrics._scorecard import internal_indices
@@ -95,4 +84,4 @@ def agreement(classes: NDArray[np.integer], clusters: NDArray[np.intp]) -> dict[
 
     if not len(classes):
         return {}
-    return {name: float(getattr(metrics, f"{name}_score")(classes, clusters)) for name in _EXTERNAL}
+    return {name: float(getattr(metrics, f"{name}_score")(classes, clusters)) for name in EXTERNAL}

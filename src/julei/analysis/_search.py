@@ -14,7 +14,7 @@ from julei.analysis import _families
 from julei.analysis._evidence import RULE, weigh
 from julei.analysis._families import EVERY_K, Trial
 from julei.analysis._options import Options
-from julei.analysis._points import Points
+from julei.analysis._points import TablePoints
 from julei.analysis._sample import sample_rows, take, terrain_of
 from julei.report import Candidate, Search
 from julei.tables import InputError
@@ -34,7 +34,7 @@ class _Entry(NamedTuple):
     candidate: Candidate
 
 
-def search(points: Points, options: Options, advance: Advance) -> Found:
+def search(points: TablePoints, options: Options, advance: Advance) -> Found:
     """Return the options with the method and its settings filled in, for a fit to all the points."""
     is_auto = options.method == "auto"
     if is_auto and not (_families.has_shapes(points) and _families.affords_tree(points)):
@@ -45,7 +45,7 @@ def search(points: Points, options: Options, advance: Advance) -> Found:
     return found
 
 
-def _search(points: Points, options: Options, advance: Advance) -> Found:
+def _search(points: TablePoints, options: Options, advance: Advance) -> Found:
     positions = sample_rows(points, options.seed)
     sample, is_auto = take(points, positions), options.method == "auto"
     plain = replace(options, method=_families.central_method(options)) if is_auto else options
@@ -100,7 +100,7 @@ def _scan(enter: Callable[[int], _Entry], counts: list[int]) -> list[_Entry]:
 
 
 def _by_evidence(
-    points: Points, positions: Array, options: Options, most: int, advance: Advance
+    points: TablePoints, positions: Array, options: Options, most: int, advance: Advance
 ) -> Iterator[_Entry]:
     terrain = terrain_of(take(points, positions))
 
@@ -132,7 +132,7 @@ def _by_evidence(
         yield from map(judge, _families.dense_trials(points, positions, options))
 
 
-def _by_bic(sample: Points, options: Options, advance: Advance) -> _Entry:
+def _by_bic(sample: TablePoints, options: Options, advance: Advance) -> _Entry:
     found = _families.fit_quickly(sample, options)
     advance(1)
     score = -float(found.model.bic(sample.matrix)) / len(sample.matrix)

@@ -22,7 +22,7 @@ from julei.analysis._fits import check_rows_suffice
 from julei.analysis._methods import METHODS, check_method, is_open
 from julei.analysis._options import Options, either
 from julei.analysis._piecewise import Labeller, Reader
-from julei.analysis._points import Points, in_precision, place_rows
+from julei.analysis._points import TablePoints, in_precision, place_rows
 from julei.analysis._profile import Tally, profiler_of
 from julei.analysis._refits import REFITS, refit, with_core_rows, without_rows
 from julei.analysis._sampled import Totals, describe_by_sample
@@ -81,7 +81,7 @@ def _check(file: Input, options: Options) -> None:
         raise InputError("--sheet is for workbooks, and --scheduler reads Parquet and CSV.")
 
 
-def _check_sizes(n_rows: int, sample: Points, options: Options, is_saved: bool) -> None:
+def _check_sizes(n_rows: int, sample: TablePoints, options: Options, is_saved: bool) -> None:
     n_sampled, width = sample.matrix.shape
     if options.k is not None:
         if n_sampled < min(options.k, n_rows):
@@ -96,7 +96,7 @@ def _check_sizes(n_rows: int, sample: Points, options: Options, is_saved: bool) 
         )
 
 
-def _choose(points: Points, options: Options) -> tuple[Options, Search | None, list[str]]:
+def _choose(points: TablePoints, options: Options) -> tuple[Options, Search | None, list[str]]:
     """Take the best candidate whose method runs on the workers."""
     if not is_open(options):
         return options, None, []
@@ -131,7 +131,7 @@ def _cluster_all(
     survey: Survey,
     rows: NDArray[np.intp],
     sample: Table,
-    points: Points,
+    points: TablePoints,
     options: Options,
     paths: list[Path] | None,
     is_saved: bool,

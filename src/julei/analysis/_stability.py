@@ -9,7 +9,7 @@ from julei._engine.arrays import Array, Floats
 from julei.analysis._families import fit_quickly
 from julei.analysis._fits import DENSE
 from julei.analysis._options import Options
-from julei.analysis._points import Points
+from julei.analysis._points import TablePoints
 from julei.analysis._sample import take
 from julei.tables import NOISE
 
@@ -19,7 +19,9 @@ _FEW = 10  # rows that a round takes of a cluster, if its share has them, howeve
 _MOST_CLUSTERS = 200
 
 
-def measure_stability(points: Points, labels: Array, options: Options, n_sampled: int) -> list[float] | None:
+def measure_stability(
+    points: TablePoints, labels: Array, options: Options, n_sampled: int
+) -> list[float] | None:
     """Return each cluster's mean Jaccard index with its best match, over rounds of two thirds of `n_sampled` rows.
 
     It is None where there is little to compare, or where the settings mean something else on a sample.

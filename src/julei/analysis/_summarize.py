@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei.analysis._options import Options
-from julei.analysis._points import Points
+from julei.analysis._points import TablePoints
 from julei.analysis._profile import profile_column
 from julei.analysis._scores import external_indices, score
 from julei.analysis._warnings import doubts_about_columns, library_warnings
@@ -12,7 +12,7 @@ from julei.report import ColumnUse, Summary
 from julei.tables import NOISE, Table
 
 
-def summarize(table: Table, points: Points, labels: NDArray[np.intp], options: Options) -> Summary:
+def summarize(table: Table, points: TablePoints, labels: NDArray[np.intp], options: Options) -> Summary:
     """Describe and score the points' clusters. Labels are `NOISE` or run from 0, and each of those occurs."""
     plans, sizes = points.plans, np.bincount(labels[labels != NOISE])
     truth = next((plan.column for plan in plans if plan.role == "truth"), None)

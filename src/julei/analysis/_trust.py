@@ -9,7 +9,7 @@ from julei._engine.arrays import Array
 from julei.analysis import _families
 from julei.analysis._evidence import Evidence, weigh
 from julei.analysis._options import Options
-from julei.analysis._points import Points
+from julei.analysis._points import TablePoints
 from julei.analysis._sample import blocks, sample_rows, take, terrain_of
 from julei.analysis._search import MOST_JUDGED, grid, most_clusters
 from julei.analysis._stability import measure_stability
@@ -27,7 +27,7 @@ class Examined(NamedTuple):
     warnings: list[str]
 
 
-def examine(points: Points, labels: Array, options: Options) -> Examined:
+def examine(points: TablePoints, labels: Array, options: Options) -> Examined:
     """Take the options that gave the labels, which are `NOISE` or run from 0, each of which occurs."""
     if options.method == "threshold":  # whose clusters keep a promise, and don't claim to be natural groups
         return Examined(None, [])
@@ -42,7 +42,7 @@ def examine(points: Points, labels: Array, options: Options) -> Examined:
     return Examined(stability, doubts)
 
 
-def _doubts_about_structure(sample: Points, labels: Array, options: Options) -> Iterator[str]:
+def _doubts_about_structure(sample: TablePoints, labels: Array, options: Options) -> Iterator[str]:
     first, *others = sample.encoding.parts
     if first.levels is not None and not others:
         yield f"The clusters only restate {quote(first.name)}, the one column that is used."
@@ -67,7 +67,7 @@ def _is_clear(evidence: Evidence, terrain: Terrain) -> bool:
     return evidence.shows_structure and (terrain.coordinates.shape[1] > 1 or evidence.separation >= 0.5)
 
 
-def _without_gaps(sample: Points) -> str:
+def _without_gaps(sample: TablePoints) -> str:
     n_rows, is_coded = len(sample.matrix), all(part.levels is not None for part in sample.encoding.parts)
     if is_coded and len({row.tobytes() for row in sample.matrix}) <= min(_families.EVERY_K, n_rows / CORE):
         return "The rows repeat a few combinations of categories, so a count of each tells more than clusters do."
@@ -83,7 +83,7 @@ def _without_gaps(sample: Points) -> str:
     )
 
 
-def _find_structure(sample: Points, terrain: Terrain, options: Options) -> Options | None:
+def _find_structure(sample: TablePoints, terrain: Terrain, options: Options) -> Options | None:
     """Return the best options that find separate groups, if a short search has any."""
     everyone, found = np.arange(len(sample.matrix)), []
     for method in [_families.central_method(options), *["genie"] * _families.has_shapes(sample)]:
@@ -96,7 +96,7 @@ def _find_structure(sample: Points, terrain: Terrain, options: Options) -> Optio
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
-def _doubts_about_columns(sample: Points, labels: Array, metric: str) -> Iterator[str]:
+def _doubts_about_columns(sample: TablePoints, labels: Array, metric: str) -> Iterator[str]:
     """Warn if one column has nearly all the variance between the clusters, and tells nearly all rows of each."""
     clustered = np.flatnonzero(labels != NOISE)
     _, codes, sizes = np.unique(labels[clustered], return_inverse=True, return_counts=True)

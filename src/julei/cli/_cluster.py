@@ -139,6 +139,7 @@ def cluster(
     under cosine and correlation from 0 to 2; and under gower, hamming and jaccard from 0 to 1.
     """
     from julei.analysis import Input, Options, cluster_file, cluster_parts, keep
+    from julei.report import format_summary
 
     options = Options(
         **shared.column_choices(columns, ignore, categorical, ordinal),
@@ -177,4 +178,4 @@ def cluster(
             from julei import storage
 
             storage.save(analysis, save)
-    show(found.summary, as_json=as_json)
+    show(found.summary, format_summary, as_json=as_json)

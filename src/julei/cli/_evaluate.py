@@ -32,6 +32,7 @@ def evaluate(
 ) -> None:
     """Describe and score the clusters that any tool has made."""
     from julei.analysis import Input, Options, evaluate_file
+    from julei.report import format_summary
 
     options = Options(
         **shared.column_choices(columns, ignore, categorical, ordinal),
@@ -45,4 +46,4 @@ def evaluate(
     )
     with working():
         summary = evaluate_file(Input(file, sheet, encoding), labels, options, noise=noise, report=report)
-    show(summary, as_json=as_json)
+    show(summary, format_summary, as_json=as_json)

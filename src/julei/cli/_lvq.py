@@ -1,14 +1,12 @@
 """`julei lvq`."""
 
-import json
-import shutil
 import sys
 from typing import Annotated
 
 from typer import Option
 
 from julei.cli import _options as shared
-from julei.cli._output import say, working
+from julei.cli._output import show, working
 
 
 def lvq(
@@ -58,12 +56,4 @@ def lvq(
             from julei import storage
 
             storage.save(classifier, save)
-    summary, width = classifier.summary, shutil.get_terminal_size((120, 24)).columns
-    text = (
-        json.dumps(summary.to_dict(), indent=2, allow_nan=False)
-        if as_json
-        else format_prototypes(summary, width)
-    )
-    print(text, flush=True)
-    for warning in summary.warnings:
-        say(f"warning: {warning}")
+    show(classifier.summary, format_prototypes, as_json=as_json)

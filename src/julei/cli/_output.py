@@ -3,24 +3,36 @@
 import json
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any, Protocol, TypeVar
 
 import typer
 
-from julei.report import Summary, format_summary, printable
+
+class _Result(Protocol):
+    @property
+    def warnings(self) -> list[str]: ...
+
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+Result = TypeVar("Result", bound=_Result)
 
 
 def say(message: str) -> None:
+    from julei.report import printable
+
     print(f"julei: {printable(message)}", file=sys.stderr, flush=True)
 
 
-def show(summary: Summary, *, as_json: bool) -> None:
+def show(result: Result, describe: Callable[[Result, int], str], *, as_json: bool) -> None:
+    """Print a result and its warnings. `describe` also takes the terminal's width."""
     if as_json:
-        print(json.dumps(summary.to_dict(), indent=2, allow_nan=False), flush=True)
+        print(json.dumps(result.to_dict(), indent=2, allow_nan=False), flush=True)
     else:
-        print(format_summary(summary, shutil.get_terminal_size((120, 24)).columns), flush=True)
-    for warning in summary.warnings:
+        print(describe(result, shutil.get_terminal_size((120, 24)).columns), flush=True)
+    for warning in result.warnings:
         say(f"warning: {warning}")
 
 

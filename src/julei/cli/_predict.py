@@ -1,8 +1,6 @@
 """`julei predict`."""
 
-import json
 import sys
-from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from julei.cli import _options as shared
-from julei.cli._output import say, working
-from julei.report import printable
+from julei.cli._output import show, working
 
 if TYPE_CHECKING:
     from julei.analysis._predict import Prediction
@@ -48,12 +45,12 @@ def predict(
         from julei.storage import load
 
         found = predict_file(load(model), source, out, verbose=sys.stderr.isatty())
-    print(json.dumps(asdict(found), indent=2) if as_json else _describe(found, out), flush=True)
-    for warning in found.warnings:
-        say(f"warning: {warning}")
+    show(found, lambda found, _: _describe(found, out), as_json=as_json)
 
 
 def _describe(found: "Prediction", out: Path) -> str:
+    from julei.report import printable
+
     shown = [(f"{found.column} {name}", count) for name, count in islice(found.counts.items(), _MOST_SHOWN)]
     others = list(found.counts.values())[_MOST_SHOWN:]
     shown += [

@@ -2,8 +2,6 @@
 
 import typer
 
-from julei.report import printable
-
 
 def warmup() -> None:
     """Compile now what the commands commonly need, so that no first run waits.
@@ -11,6 +9,7 @@ def warmup() -> None:
     It takes some minutes, once for each installation and processor. JULEI_CACHE_DIR chooses the folder.
     """
     from julei.analysis._warmup import warm_up
+    from julei.report import printable
     from julei.tables import InputError
 
     try:  # not under `working`, whose notice of compiling would break into the bar

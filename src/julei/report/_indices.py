@@ -10,6 +10,11 @@ class Index(NamedTuple):
     when_estimated: str = "estimated"
 
 
+class Agreement(NamedTuple):
+    name: str
+    meaning: str
+
+
 INTERNAL = {
     "silhouette": Index(
         "silhouette",
@@ -46,38 +51,34 @@ EVIDENCE = {
     "compactness": "a silhouette that is lowered where the clusters are many or their sizes uneven",
 }
 
-_EXTERNAL = {
-    "adjusted_rand": (
+EXTERNAL = {
+    "adjusted_rand": Agreement(
         "adjusted Rand index",
         "How well the two agree on which pairs of rows belong together. Chance gives 0.",
     ),
-    "rand": (
+    "rand": Agreement(
         "Rand index",
         "The share of pairs on which they agree. With many clusters, even chance scores high.",
     ),
-    "pair_jaccard": (
+    "pair_jaccard": Agreement(
         "Jaccard index of pairs",
         "Of the pairs that either puts together, the share that both do.",
     ),
-    "fowlkes_mallows": ("Fowlkes-Mallows index", "The geometric mean of precision and recall, over pairs."),
-    "adjusted_mutual_info": (
+    "fowlkes_mallows": Agreement(
+        "Fowlkes-Mallows index", "The geometric mean of precision and recall, over pairs."
+    ),
+    "adjusted_mutual_info": Agreement(
         "adjusted mutual information",
         "How much each tells of the other. Chance gives 0.",
     ),
-    "normalized_mutual_info": ("normalised mutual information", "The same, with no correction for chance."),
-    "homogeneity": ("homogeneity", "How nearly each cluster holds a single class."),
-    "completeness": ("completeness", "How nearly each class lies in a single cluster."),
-    "v_measure": ("V-measure", "The harmonic mean of homogeneity and completeness."),
-    "matched_accuracy": (
+    "normalized_mutual_info": Agreement(
+        "normalised mutual information", "The same, with no correction for chance."
+    ),
+    "homogeneity": Agreement("homogeneity", "How nearly each cluster holds a single class."),
+    "completeness": Agreement("completeness", "How nearly each class lies in a single cluster."),
+    "v_measure": Agreement("V-measure", "The harmonic mean of homogeneity and completeness."),
+    "matched_accuracy": Agreement(
         "matched accuracy",
         "The share of rows that are right when each cluster is paired with a class of its own.",
     ),
 }
-
-
-def external_name(key: str) -> str:
-    return _EXTERNAL[key][0]
-
-
-def external_meaning(key: str) -> str:
-    return _EXTERNAL[key][1]

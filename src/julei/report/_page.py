@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from julei._engine.numerals import format_share
 from julei.report import _tables, _words
 from julei.report._figures import Figures
-from julei.report._indices import INTERNAL, external_meaning, external_name
+from julei.report._indices import EXTERNAL, INTERNAL
 from julei.report._results import Summary
 from julei.report._text import printable
 
@@ -123,9 +123,8 @@ def _environment() -> "Environment":
     }
     environment.globals |= {
         "INTERNAL": INTERNAL,
+        "EXTERNAL": EXTERNAL,
         "truth_name": _words.truth_name,
-        "external_name": external_name,
-        "external_meaning": external_meaning,
     }
     return environment
 

@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass
 from statistics import pstdev
 from typing import Any
 
+from julei._engine.numerals import format_number, format_share
 from julei.report._results import ColumnUse
-from julei.report._text import GAP, align, align_in_parts, format_number, format_share, printable, shorten
+from julei.report._text import GAP, align, align_in_parts, printable, shorten
 from julei.report._words import count
 
 _MOST_SHOWN = 30  # classes, and prototypes

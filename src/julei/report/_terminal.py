@@ -3,7 +3,8 @@
 import textwrap
 from collections.abc import Iterator
 
-from julei.report._indices import INTERNAL, external_name
+from julei._engine.numerals import format_share
+from julei.report._indices import EXTERNAL, INTERNAL
 from julei.report._results import Search, Summary
 from julei.report._tables import (
     internal_notes,
@@ -13,7 +14,7 @@ from julei.report._tables import (
     search_rows,
     statistics_rows,
 )
-from julei.report._text import GAP, align, align_in_parts, format_share, printable
+from julei.report._text import GAP, align, align_in_parts, printable
 from julei.report._words import count, describe_fit, truth_name
 
 _MOST_CLUSTERS = 30
@@ -94,7 +95,7 @@ def _external_lines(summary: Summary) -> Iterator[str]:
     noise = "; noise counts as one more cluster" * (summary.n_noise > 0)
     yield f"Agreement with {printable(truth_name(summary))} (1 is perfect{noise})"
     yield from align(
-        [[external_name(key), score_text(score)] for key, score in summary.external.items()], n_left=1
+        [[EXTERNAL[key].name, score_text(score)] for key, score in summary.external.items()], n_left=1
     )
 
 

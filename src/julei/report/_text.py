@@ -1,12 +1,9 @@
-"""Numbers, names and tables as plain text."""
+"""Names and tables as plain text."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
-
-from julei._engine.numerals import format_number as format_number
-from julei._engine.numerals import format_share as format_share
 
 GAP = "  "
 

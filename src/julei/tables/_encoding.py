@@ -43,13 +43,18 @@ class Encoding:
         """A name for each column of the matrix."""
         return [part.name + suffix for part in self.parts for suffix in part.suffixes]
 
+    @property
+    def owners(self) -> NDArray[Any]:
+        """The table's column that each of the matrix's comes from."""
+        return np.array([part.name for part in self.parts for _ in part.suffixes], object)
+
     def apply(self, table: Table, rows: NDArray[np.intp] | None = None) -> NDArray[Any]:
         """Return a row of numbers for each of a table's, or for those of some rising indices."""
         columns, n_features = self.find_columns(table), len(self.feature_names)
         n_rows = len(table if rows is None else rows)
         check_size(n_rows, n_features)
         matrix = np.zeros((n_rows, n_features), self.dtype)
-        for part, block in self._blocks(matrix):
+        for part, block in self.blocks(matrix):
             column = columns[part.name]
             part.encode(column if rows is None or n_rows == len(table) else column.take(rows), block)
         return matrix
@@ -68,7 +73,7 @@ class Encoding:
         if rows.ndim != 2 or rows.shape[1] != n_features:
             raise InputError(f"Encoded rows have {n_features:,} columns; got the shape {rows.shape}.")
         columns: dict[str, NDArray[Any]] = {}
-        for part, block in self._blocks(rows):
+        for part, block in self.blocks(rows):
             cells = part.decode(block)
             if part.kind == "marker":  # which follows its number
                 cells = np.where(cells, float(part.marker or 0), columns[part.name])
@@ -94,7 +99,8 @@ class Encoding:
             f"and these rows have {width:,}."
         )
 
-    def _blocks(self, matrix: NDArray[Any]) -> Iterator[tuple[Part, NDArray[Any]]]:
+    def blocks(self, matrix: NDArray[Any]) -> Iterator[tuple[Part, NDArray[Any]]]:
+        """Yield each part with a view of its columns."""
         ends: Sequence[int] = np.cumsum([len(part.suffixes) for part in self.parts]).tolist()
         return zip(self.parts, np.split(matrix, ends[:-1], axis=1), strict=True)
 

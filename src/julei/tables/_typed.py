@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei.tables._columns import Column, NumberColumn
-from julei.tables._encoding import check_size
+from julei.tables._encoding import MAX_VALUES
 from julei.tables._errors import InputError, NoRowsError, too_wide
 from julei.tables._names import column_names
 from julei.tables._numbers import numbers_in
@@ -42,7 +42,11 @@ def read_parquet(path: Path, rows: range | None = None) -> Sheet:
             raise too_wide(MAX_COLUMNS)
         if not n_rows:
             raise NoRowsError("The file has no rows of data.")
-        check_size(n_rows, len(header))
+        if n_rows * len(header) > MAX_VALUES:
+            raise InputError(
+                f"{n_rows:,} rows of {len(header):,} columns are more than the limit of {MAX_VALUES:,} cells; "
+                "save fewer rows or columns."
+            )
         file.select(", ".join(f"#{index + 1} AS c{index}" for index in range(len(header)))).create("cells")
     return Sheet(database, header, n_rows, ",", False, [])
 

@@ -142,6 +142,8 @@ def scaled_weights(sample_weight: Any, n_rows: int) -> tuple[Floats, int]:
 def check_count(name: str, value: Any, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")
+    if as_float(value) == math.inf:  # counts meet floats, as shares and rates
+        raise ValueError(f"{name} is too large for float64; give a smaller number.")
     return int(value)
 
 

@@ -1,11 +1,16 @@
 """Cluster a table, or take its clusters as given, and describe the result. Only what `julei` offers is public."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from julei.analysis._analysis import Analysis
 from julei.analysis._analyze import analyze, cluster_file, keep
 from julei.analysis._evaluate import evaluate_file
 from julei.analysis._files import Input
 from julei.analysis._options import Options
-from julei.analysis._spread import cluster_parts
+
+if TYPE_CHECKING:
+    from julei.analysis._spread import cluster_parts
 
 __all__ = [
     "Analysis",
@@ -17,3 +22,10 @@ __all__ = [
     "evaluate_file",
     "keep",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The modules for tables in parts are imported on first use."""
+    if name != "cluster_parts":
+        raise AttributeError(f"module 'julei.analysis' has no attribute {name!r}")
+    return import_module("julei.analysis._spread").cluster_parts

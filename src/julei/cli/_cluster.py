@@ -138,7 +138,7 @@ def cluster(
     Numbers are standardised, so a DISTANCE is in standard deviations. Under --metric haversine it is in kilometres;
     under cosine and correlation from 0 to 2; and under gower, hamming and jaccard from 0 to 1.
     """
-    from julei.analysis import Input, Options, cluster_file, cluster_parts, keep
+    from julei.analysis import Input, Options, cluster_file, keep
     from julei.report import format_summary
 
     options = Options(
@@ -169,6 +169,8 @@ def cluster(
         if scheduler is None:
             found = cluster_file(source, options, out)
         else:
+            from julei.analysis import cluster_parts
+
             found = cluster_parts(source, options, scheduler, out, is_saved=save is not None)
         if report is not None or save is not None:
             analysis = keep(found, source, options, scheduler)

@@ -283,6 +283,13 @@ def test_a_mark_after_another_separator_is_the_decimal_one(read):
     assert (content(table), table.warnings) == ({"x": [1234.567], "y": [1234.567]}, [])
 
 
+@pytest.mark.parametrize("marks", [".,", ",."])
+def test_a_minus_may_come_last_unless_it_stands_for_no_cents(read, marks):
+    cells = ["1,234.5-", "0.25-", "7-", "3%-", "1e-2-", "4.5−", "12.-", "1,200.-", "2.5"]
+    table = read("x;y\n" + "".join(f"{cell};1\n" for cell in cells).translate(str.maketrans(".,", marks)))
+    assert (content(table)["x"], table.warnings) == ([-1234.5, -0.25, -7, -3, -0.01, -4.5, 12, 1200, 2.5], [])
+
+
 def test_lakhs_and_currency_codes(read):
     assert content(read('x,y\n"1,23,456",1\n"12,34,567.5",2\n'))["x"] == [123_456, 1_234_567.5]
     table = read("x,y\n" + "".join(f"EUR {i}.5,Batch {i}\n" for i in range(8)))

@@ -20,15 +20,15 @@ def _number(mark: str, separator: str) -> str:
     whole = f"(?:[0-9]+|{thousands}{lakhs})"
     digits = f"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
     amount = f"(?:[{_CURRENCY}]{_SPACE}?-?)?{digits}(?:{_SPACE}?[%{_CURRENCY}])?"
-    return f"{_SPACE}*(?:[-+−]?{amount}|[(]{amount}[)]){_SPACE}*"
+    return f"{_SPACE}*(?:[-+−]?{amount}|{amount}[-−]|[(]{amount}[)]){_SPACE}*"
 
 
-# By decimal mark. Accountants put a negative number in brackets.
+# By decimal mark. Accountants put a negative number in brackets, or its minus last.
 NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 _NUMBER = {mark: re.compile(pattern) for mark, pattern in NUMBER.items()}
 _TO_ASCII = {ord("−"): ord("-")} | {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full width
 # A quick way to pass over words, ids and dates: whatever isn't ASCII is left to the full patterns.
-LIKE_NUMBER = re.compile(r"[-+($ ]*+(?:[0-9.,' ]++(?:[eE][-+]?[0-9]+)?)?[%$) ]*+(?:\Z|[^\x00-\x7f])")
+LIKE_NUMBER = re.compile(r"[-+($ ]*+(?:[0-9.,' ]++(?:[eE][-+]?[0-9]+)?)?[-%$) ]*+(?:\Z|[^\x00-\x7f])")
 _ADORNMENT = {mark: re.compile(f"[^-0-9eE{mark}]") for mark in NUMBER}
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -77,7 +77,10 @@ def read_number(text: str) -> Number | None:
     written = marks.intersection(text)
     mark = min(written or marks)
     bare = _ADORNMENT[mark].sub("", text.replace("(", "-")).replace(",", ".")
-    value = -float(bare.lstrip("-")) if bare.startswith("-") else float(bare)
+    is_negative = bare.startswith("-") or (
+        bare.endswith("-") and not bare.endswith(".-")
+    )  # 5,- is a round price
+    value = -float(bare.strip("-")) if is_negative else float(bare.strip("-"))
     if len(marks) == 1:
         return Number(value, ord(mark), False)
     return Number(value, ord(mark) if written else 0, bool(written))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchmarks import page, results
-from benchmarks.model import KINDS, Limits, Race, Settings, SkipError
+from benchmarks.model import KINDS, REAL, Limits, Race, Settings, SkipError
 from benchmarks.rows import ROWS
 from benchmarks.timing import run_race
 
@@ -23,7 +23,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "rows", nargs="*", help="K6a is one row, K6 is K6a and K6b, K is a family; default: all"
     )
-    parser.add_argument("--data", choices=KINDS, help="only this kind of data")
+    parser.add_argument("--data", choices=KINDS, help="only this kind of generated data")
     parser.add_argument(
         "--quick", action="store_true", help="one repeat, on blobs unless --data; not recorded"
     )
@@ -40,7 +40,7 @@ def _is_named(row: Race | Limits, name: str) -> bool:
 def _run(row: Race | Limits, settings: Settings) -> Iterator[tuple[str, dict[str, Any]]]:
     """Print each result as it comes, and yield it with its key in the results file."""
     if isinstance(row, Race):
-        for kind in settings.kinds:
+        for kind in (REAL,) if row.is_real else settings.kinds:
             entry = run_race(row, kind, settings)
             times = ", ".join(f"{name} {seconds:.3g} s" for name, seconds in entry["seconds"].items())
             print(f"  {kind}: {times}: {entry['ratio']:.2f}×, {page.outcome(entry)}\n    {entry['check']}")
@@ -50,7 +50,8 @@ def _run(row: Race | Limits, settings: Settings) -> Iterator[tuple[str, dict[str
     for reading in row.measure(settings):
         readings.append(reading._asdict() | {"value": float(f"{reading.value:.4g}")})
         readings[-1]["passed"] = bool(reading.value <= reading.limit)
-        print("  {}: {} (at most {}): {}".format(*page.reading_cells(readings[-1])))
+        value, limit = (page.amount(readings[-1], key) for key in ("value", "limit"))
+        print(f"  {reading.what}: {value} (at most {limit}): {'met' if readings[-1]['passed'] else 'missed'}")
     passed = all(reading["passed"] for reading in readings)
     yield row.name, {"row": row.name, "readings": readings, "passed": passed} | results.machine(row.packages)
 
@@ -65,14 +66,14 @@ def main() -> int:
         if not any(_is_named(row, name) for row in ROWS):
             parser.error(f"there is no row {name}; --help lists them")
     rows = [row for row in ROWS if not options.rows or any(_is_named(row, name) for name in options.rows)]
+    if options.data:
+        rows = [row for row in rows if not (isinstance(row, Race) and row.is_real)]
     kinds = (options.data,) if options.data else KINDS[:1] if options.quick else KINDS
     settings = Settings(kinds, repeats=1 if options.quick else 3, scale=options.scale)
 
-    races = [row for row in rows if isinstance(row, Race)]
-    peers = {peer.package for race in races for peer in race.peers}.union(*(race.judges for race in races))
-    peers.update(*(row.packages for row in rows if isinstance(row, Limits)))
-    if peers := peers - {None}:
-        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", *sorted(peers)], check=True)
+    peers = {peer.package for row in rows if isinstance(row, Race) for peer in row.peers}
+    if packages := peers.union(*(row.packages for row in rows)) - {None}:
+        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", *sorted(packages)], check=True)
     sys.stdout.reconfigure(line_buffering=True)
     failed = []
     for row in rows:

@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.model import SkipError
 
 SETS = Path(__file__).parents[2] / "shared" / "data" / "bench"
+LETTERS = SETS.parent / "tables" / "letter.csv"
 _BLOCK_VALUES = 1 << 18
 
 
@@ -32,9 +33,23 @@ def points(kind: str, n: int, d: int, k: int, dtype: type = np.float64, seed: in
     return X
 
 
+def _present(path: Path) -> Path:
+    if not path.is_file():
+        raise SkipError(f"{path} is absent")
+    return path
+
+
+def published_set(name: str) -> np.ndarray:
+    return np.loadtxt(_present(SETS / "sipu" / f"{name}.data.gz"))
+
+
 def published(table: str) -> list[tuple[np.ndarray, dict[str, str]]]:
     """Return each set that a table of published figures names, with its line of the table."""
-    if not SETS.is_dir():
-        raise SkipError("the published sets are not in ../shared/data/bench")
-    lines = csv.DictReader((SETS / table).read_text().splitlines())
-    return [(np.loadtxt(SETS / "sipu" / f"{line['dataset']}.data.gz"), line) for line in lines]
+    lines = csv.DictReader(_present(SETS / table).read_text().splitlines())
+    return [(published_set(line["dataset"]), line) for line in lines]
+
+
+def letters(n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first n rows of UCI Letter Recognition, which are whole numbers from 0 to 15, and their classes."""
+    cells = np.loadtxt(_present(LETTERS), str, delimiter=",", skiprows=1, max_rows=n)
+    return cells[:, 1:].astype(float), np.unique(cells[:, 0], return_inverse=True)[1]

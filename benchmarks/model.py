@@ -3,7 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-KINDS = ("blobs", "uniform")
+import numpy as np
+
+KINDS = ("blobs", "uniform")  # of generated data
+REAL = "real"
 
 
 class SkipError(Exception):
@@ -36,18 +39,22 @@ class Race(NamedTuple):
     """julei against its peers.
 
     `make(kind, scale)` gives the same problem in every process. `check(problem, answers)` judges julei's
-    answer, given everyone's by name. The floor and target are for blobs; on uniform data the floor is 1.
+    answer, given everyone's by name. The floor and target are for blobs; on other data the floor is 1.
     """
 
     name: str
     work: str
     floor: float
-    target: float
+    target: float | None
     make: Callable[[str, float], Any]
     ours: Contender
     peers: tuple[Contender, ...]
     check: Callable[[Any, dict[str, Any]], Verdict]
-    judges: tuple[str, ...] = ()  # packages that the check needs
+    packages: tuple[str, ...] = ()  # that the data or the check needs
+    uniform_check: Callable[[Any, dict[str, Any]], Verdict] | None = (
+        None  # where `check` doesn't suit that data
+    )
+    is_real: bool = False  # so it has one kind of data
 
 
 class Reading(NamedTuple):
@@ -66,6 +73,12 @@ class Limits(NamedTuple):
     work: str
     measure: Callable[[Settings], Iterator[Reading]]
     packages: tuple[str, ...] = ()  # that it needs
+
+
+def relative_error(own: np.ndarray, other: np.ndarray) -> float:
+    """Return the largest relative difference. Only zero is near zero."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(np.where(own == other, 0, np.abs(own / other - 1)).max())
 
 
 def ours(prepare: Callable[[Any], Callable[[], Any]]) -> Contender:

@@ -28,7 +28,8 @@ def _best_time(race: Race, contender: Contender, kind: str, settings: Settings) 
 
 
 def _check(race: Race, kind: str, settings: Settings, answers: dict[str, Any]) -> tuple[bool, str]:
-    return race.check(race.make(kind, settings.scale), answers)
+    check = race.uniform_check if kind == "uniform" and race.uniform_check else race.check
+    return check(race.make(kind, settings.scale), answers)
 
 
 def run_race(race: Race, kind: str, settings: Settings) -> dict[str, Any]:

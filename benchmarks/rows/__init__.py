@@ -16,6 +16,7 @@ from benchmarks.rows import (
     lvq,
     memory,
     mixture,
+    real,
     single,
 )
 
@@ -30,6 +31,7 @@ ROWS = [
     *linkage.ROWS,
     *internal.ROWS,
     *external.ROWS,
+    *real.ROWS,
     *files.ROWS,
     *dask.ROWS,
     *latency.ROWS,

@@ -19,12 +19,15 @@ class Problem(NamedTuple):
     eps: float
 
 
-def problem(n, d, kind, scale):
+def with_eps(X):
     from sklearn.neighbors import NearestNeighbors
 
-    X = points(kind, int(n * scale), d, N_BLOBS)
     distances, _ = NearestNeighbors(n_neighbors=1 + NEIGHBOR).fit(X).kneighbors(X[:SAMPLED])
     return Problem(X, float(np.median(distances[:, -1])))
+
+
+def problem(n, d, kind, scale):
+    return with_eps(points(kind, int(n * scale), d, N_BLOBS))
 
 
 def julei(problem):
@@ -46,8 +49,9 @@ def wang(problem):
 
 
 def same_labels(problem, answers):
-    labels = answers["julei"]
-    n_different = np.count_nonzero(labels != answers["scikit-learn"])
+    labels, X = answers["julei"], problem.X.astype(np.float64, copy=False)
+    exact = answers["scikit-learn"] if X is problem.X else scikit_learn(Problem(X, problem.eps))()
+    n_different = np.count_nonzero(labels != exact)
     found = f"{labels.max() + 1:,} clusters and {np.count_nonzero(labels < 0):,} noise rows"
     return Verdict(n_different == 0, f"{found}; {n_different:,} labels differ from scikit-learn's")
 

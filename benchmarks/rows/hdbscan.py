@@ -1,11 +1,11 @@
-"""HDBSCAN. The peers don't count a row among its own neighbours, so they are asked for one fewer."""
+"""HDBSCAN. A peer that doesn't count a row among its own neighbours is asked for one fewer."""
 
 from functools import partial
 
 import numpy as np
 
 from benchmarks.data import points
-from benchmarks.model import Contender, Limits, Race, Verdict, ours
+from benchmarks.model import Contender, Limits, Race, Verdict, ours, relative_error
 from benchmarks.rows.memory import large_runs
 
 N_BLOBS, MIN_CLUSTER_SIZE, MIN_SAMPLES = 20, 50, 10
@@ -46,9 +46,18 @@ def quitefastmst(X):
     return lambda: mst_euclid(X, M=MIN_SAMPLES - 1)[0]
 
 
+def scikit_learn(X):
+    """With many columns its matrix of distances, which BLAS makes, is faster than any tree."""
+    from sklearn.cluster import HDBSCAN
+
+    model = HDBSCAN(MIN_CLUSTER_SIZE, min_samples=MIN_SAMPLES, algorithm="brute", copy=False)
+    return partial(model.fit_predict, X)
+
+
 def same_tree(X, answers):
-    weights = np.sort(answers["quitefastmst"] if "quitefastmst" in answers else quitefastmst(X)())
-    error = np.abs(answers["julei"][1] / weights - 1).max()
+    is_known = "quitefastmst" in answers and X.dtype == np.float64
+    weights = answers["quitefastmst"] if is_known else quitefastmst(X.astype(np.float64))()
+    error = relative_error(answers["julei"][1], np.sort(weights))
     return Verdict(error <= 1e-12, f"the tree's weights are quitefastmst's to {error:.1e}")
 
 
@@ -67,11 +76,12 @@ def same_clusters(X, answers):
 def race(name, shape, floor, target, peer, check, make=rows):
     work = f"HDBSCAN, {shape[0] // 1000}k × {shape[1]}".replace("1000k", "1M")
     make = partial(make, *shape)
-    return Race(name, work, floor, target, make, ours(julei), (peer,), check, judges=("quitefastmst",))
+    return Race(name, work, floor, target, make, ours(julei), (peer,), check, packages=("quitefastmst",))
 
 
 FAST_HDBSCAN = Contender("fast_hdbscan", "fast_hdbscan", fast_hdbscan, compiles=True)
 TREE_ALONE = Contender("quitefastmst", "quitefastmst", quitefastmst)
+SCIKIT_LEARN = Contender("scikit-learn", "scikit-learn", scikit_learn)
 LARGE = [
     race("HDBSCAN, 2 columns", (1_000_000, 2), 0, 0, None, None),
     race("HDBSCAN, 2 columns, 90% duplicates", (200_000, 2), 0, 0, None, None, mostly_copies),

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.data import points
-from benchmarks.model import Contender, Limits, Race, Verdict, ours
+from benchmarks.model import Contender, Limits, Race, Verdict, ours, relative_error
 from benchmarks.rows.memory import large_runs
 
 _MINUTE = 60
@@ -37,7 +37,7 @@ def fastcluster(function, method, X):
 
 def same_merges(X, answers):
     own, other = answers["julei"], answers["fastcluster"]
-    error = np.abs(own[:, 2] / other[:, 2] - 1).max()
+    error = relative_error(own[:, 2], other[:, 2])
     differing = int((np.sort(own[:, :2]) != np.sort(other[:, :2])).any(axis=1).sum())
     return Verdict(error <= 1e-9 and differing == 0, f"{differing} merges differ; heights within {error:.0e}")
 

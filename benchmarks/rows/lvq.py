@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.data import SETS, points
+from benchmarks.data import letters, points
 from benchmarks.model import Contender, Race, SkipError, Verdict, ours
 
-LETTERS = SETS.parent / "tables" / "letter.csv"
 N_CLASSES, PER_CLASS, EPOCHS, RATE = 26, 20, 20, 0.03
 PEER = "R's class::lvq1"
 
@@ -50,12 +49,9 @@ def problem(kind, scale):
     if kind == "uniform":
         X = points(kind, n, 16, N_CLASSES)
         y = np.argmin([np.square(X - center).sum(axis=1) for center in X[:N_CLASSES]], axis=0)
-    elif LETTERS.is_file():
-        cells = np.loadtxt(LETTERS, str, delimiter=",", skiprows=1, max_rows=n)
-        X, y = cells[:, 1:].astype(float), np.unique(cells[:, 0], return_inverse=True)[1]
-        X = (X - X.mean(axis=0)) / X.std(axis=0)
     else:
-        raise SkipError("letter.csv is not in ../shared/data/tables")
+        X, y = letters(n)
+        X = (X - X.mean(axis=0)) / X.std(axis=0)
     return Problem(X, y, np.concatenate([np.flatnonzero(y == c)[:PER_CLASS] for c in range(N_CLASSES)]))
 
 

@@ -2,10 +2,8 @@
 
 from functools import partial
 
-import numpy as np
-
 from benchmarks.data import points
-from benchmarks.model import Contender, Race, Verdict, ours
+from benchmarks.model import Contender, Race, Verdict, ours, relative_error
 
 
 def rows(n, d, kind, scale):
@@ -25,8 +23,8 @@ def quitefastmst(X):
 
 
 def same_heights(X, heights):
-    error = np.abs(heights["julei"] / heights["quitefastmst"] - 1).max()
-    return Verdict(bool(error <= 1e-12), f"heights within {error:.1g} of quitefastmst's")
+    error = relative_error(heights["julei"], heights["quitefastmst"])
+    return Verdict(error <= 1e-12, f"heights within {error:.1g} of quitefastmst's")
 
 
 PEERS = (Contender("quitefastmst", "quitefastmst", quitefastmst),)

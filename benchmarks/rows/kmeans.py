@@ -10,6 +10,7 @@ from benchmarks.rows import kmeans_fits as fits
 from benchmarks.rows.kmeans_fits import Problem
 
 ROUNDING = 1e-9
+ROWS_TIMES_SEEDS = 50_000
 
 
 def synthetic(n, d, k, dtype, kind, scale):
@@ -55,12 +56,22 @@ def same_fit(problem, answers):
     return Verdict(n_different == 0 and drift <= ROUNDING and ours.n_iter == exact.n_iter, "; ".join(notes))
 
 
-def inertia_within(margin, peer, problems, answers):
+def mean_inertia(contender, problem, timed, most_seeds):
+    """Average the timed fit, which is seed 0, with untimed fits from as many more seeds as are cheap."""
+    seeds = range(1, min(most_seeds, ROWS_TIMES_SEEDS // len(problem.X)))
+    found = [timed, *(contender.prepare([problem], seed)()[0] for seed in seeds)]
+    return np.mean([inertia(problem.X, fit.centers) for fit in found])
+
+
+def inertia_within(margin, peer, most_seeds, problems, answers):
     excess = [
-        inertia(X, ours.centers) / inertia(X, theirs.centers) - 1
-        for (X, _), ours, theirs in zip(problems, answers["julei"], answers[peer], strict=True)
+        mean_inertia(fits.JULEI_DEFAULT, problem, ours, most_seeds)
+        / mean_inertia(peer, problem, theirs, most_seeds)
+        - 1
+        for problem, ours, theirs in zip(problems, answers["julei"], answers[peer.name], strict=True)
     ]
-    detail = f"inertia {max(excess):+.3%} against {peer}"
+    what = "inertia" if most_seeds == 1 else f"mean inertia of up to {most_seeds} seeds"
+    detail = f"{what} {max(excess):+.3%} against {peer.name}"
     if len(problems) > 1:
         X, k = problems[np.argmax(excess)]
         detail += f" at worst ({len(X):,} rows, k={k}), {np.mean(excess):+.3%} on average"
@@ -71,11 +82,11 @@ def lloyd(name, shape, floor, target, make, *peers):
     return Race(name, f"k-means, 20 iterations, {shape}", floor, target, make, fits.JULEI, peers, same_fit)
 
 
-def default(name, shape, floor, target, make, peer, margin):
-    check = partial(inertia_within, margin, peer.name)
-    return Race(
-        name, f"k-means, default fit, {shape}", floor, target, make, fits.JULEI_DEFAULT, (peer,), check
-    )
+def default(name, shape, floor, target, make, peer, margin, uniform_seeds=1):
+    """Small uniform sets have many optima, further apart than the margin, so one seed says little there."""
+    check, uniform = (partial(inertia_within, margin, peer, seeds) for seeds in (1, uniform_seeds))
+    work = f"k-means, default fit, {shape}"
+    return Race(name, work, floor, target, make, fits.JULEI_DEFAULT, (peer,), check, uniform_check=uniform)
 
 
 K1 = partial(synthetic, 1_000_000, 2, 100, np.float64)
@@ -92,5 +103,5 @@ ROWS = [
     lloyd("K5", "100k × 768, k=1000, float32", 1.4, 4, K5, fits.SKLEARN),
     default("K6a", "K2's data", 2, 5, partial(only, K2), fits.SKLEARN_DEFAULT, ROUNDING),
     default("K6b", "K4's data", 2, 5, partial(only, K4), fits.SKLEARN_DEFAULT, ROUNDING),
-    default("K7", "12 published sets, summed", 4, 15, reference_sets, fits.BKMEANS, 0.005),
+    default("K7", "12 published sets, summed", 4, 15, reference_sets, fits.BKMEANS, 0.005, uniform_seeds=20),
 ]

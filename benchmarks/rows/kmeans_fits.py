@@ -33,8 +33,8 @@ def _lloyd(cls, problem):
     return lambda: _fit(cls(n_clusters=k, init=X[:k], n_init=1, max_iter=ITERATIONS, tol=0), X)
 
 
-def _defaults(cls, problems):
-    return lambda: [_fit(cls(n_clusters=k, random_state=0), X) for X, k in problems]
+def _defaults(cls, problems, seed):
+    return lambda: [_fit(cls(n_clusters=k, random_state=seed), X) for X, k in problems]
 
 
 def julei_lloyd(problem):
@@ -105,22 +105,22 @@ def superkmeans_lloyd(problem):
     return run
 
 
-def julei_defaults(problems):
+def julei_defaults(problems, seed=0):
     from julei import KMeans
 
-    return _defaults(KMeans, problems)
+    return _defaults(KMeans, problems, seed)
 
 
-def sklearn_defaults(problems):
+def sklearn_defaults(problems, seed=0):
     from sklearn.cluster import KMeans
 
-    return _defaults(KMeans, problems)
+    return _defaults(KMeans, problems, seed)
 
 
-def bkmeans_defaults(problems):
+def bkmeans_defaults(problems, seed=0):
     from bkmeans import BKMeans
 
-    return _defaults(BKMeans, problems)
+    return _defaults(BKMeans, problems, seed)
 
 
 JULEI = ours(julei_lloyd)

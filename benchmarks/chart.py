@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from benchmarks.results import fastest_peer
+
 Races = list[dict[str, Any]]
 
 COLORS = {"blobs": "#2a6fb0", "uniform": "#e3a13b", "real": "#2f8f5b"}
@@ -37,10 +39,6 @@ METHODS = {
 
 def method(work: str) -> str:
     return next(name for name, pattern in METHODS.items() if re.search(pattern, work))
-
-
-def _fastest_peer(race: dict[str, Any]) -> str:
-    return min((name for name in race["seconds"] if name != "julei"), key=race["seconds"].get)
 
 
 def _frame(axes: Axes, lines: list[str], values: list[float]) -> None:
@@ -73,7 +71,7 @@ def draw_methods(races: Races, path: Path) -> None:
     for y, own in enumerate(groups.values()):
         if y % 2 == 0:
             axes.axhspan(y - 0.5, y + 0.5, color="0.96", zorder=0)
-        _note(axes, y, ", ".join(dict.fromkeys(map(_fastest_peer, own))), color="0.35")
+        _note(axes, y, ", ".join(dict.fromkeys(map(fastest_peer, own))), color="0.35")
         for race in own:
             words, marker, offset = DOTS[race["data"]]
             words, marker = (words, marker) if race["agrees"] else ("check failed", "X")

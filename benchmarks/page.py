@@ -1,68 +1,132 @@
-"""Write the results into docs/performance.md, between its markers."""
+"""Write the results into docs/performance.md, between its markers, and draw the charts."""
 
+import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
-from benchmarks import chart
-from benchmarks.results import Results
+from benchmarks import chart, standing
+from benchmarks.model import KINDS, REAL
+from benchmarks.results import Results, fastest_peer
+from benchmarks.standing import Entry
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 CHART, HEADLINE = PAGE.with_suffix(".png"), PAGE.with_name("speed.png")
-BEGIN, END = "<!-- results:begin -->", "<!-- results:end -->"
+_BLOCK = re.compile(r"(<!-- (\w+):begin -->).*?(<!-- \2:end -->)", re.DOTALL)
+_KIND = re.compile(r"(, )?\b({})\b(?(1)|: )".format("|".join(KINDS)))
+_START_UP = ("first-use", "later-use", "small-fit")
 
 
-def outcome(race: dict[str, Any]) -> str:
+def outcome(race: Entry) -> str:
     if not race["agrees"]:
-        return "**check failed**"
+        return "check failed"
     if not race["passed"]:
-        return "**below the floor**"
-    return "target met" if race["target"] and race["ratio"] >= race["target"] else "floor met"
+        return "below the floor"
+    return "target met" if standing.at_target(race) else "floor met"
 
 
-def reading_cells(reading: dict[str, Any]) -> list[str]:
-    amounts = [f"{reading[key]:g} {reading['unit']}".strip() for key in ("value", "limit")]
-    return [reading["what"], *amounts, "met" if reading["passed"] else "**missed**"]
+def amount(reading: Entry, key: str) -> str:
+    return f"{reading[key]:g} {reading['unit']}".strip()
 
 
-def _race_cells(race: dict[str, Any]) -> list[str]:
-    peers = "; ".join(f"{name} {seconds:.3g}" for name, seconds in race["seconds"].items() if name != "julei")
-    goals = " / ".join(f"{goal:g}×" for goal in (race["floor"], race["target"]) if goal)
-    ours, ratio = f"{race['seconds']['julei']:.3g}", f"**{race['ratio']:.1f}×**"
-    return [race["row"], race["work"], race["data"], ours, peers, ratio, goals, outcome(race)]
+def _both(cells: Iterable[str]) -> str:
+    return " / ".join(dict.fromkeys(cells))
 
 
-def _machines(results: Results) -> list[list[str]]:
-    rows = defaultdict(list)
-    for entry in results.values():
-        versions = ", ".join(f"{name} {number}" for name, number in entry["versions"].items())
-        rows[entry["processor"], versions].append(entry["row"])
-    return [[", ".join(dict.fromkeys(names)), *machine] for machine, names in rows.items()]
+def _processor(entry: Entry) -> str:
+    """Shorten "AMD EPYC (znver4), 2 cores" to LLVM's name for the design."""
+    return re.search(r"\((\S+)\), \d+ cores$", entry["processor"])[1].replace("znver", "Zen ")
 
 
-def _section(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
-    lines = ["| " + " | ".join(cells) + " |" for cells in rows]
-    top = ["| " + " | ".join(header) + " |", "|" + "---|" * len(header)]
-    return [f"### {title}", "\n".join(top + lines)] if lines else []
+def _ratio(race: Entry | None) -> str:
+    """Round down, so that no ratio seems to reach what it misses."""
+    if race is None:
+        return ""
+    text = f"**{math.floor(10 * race['ratio']) / 10:.1f}×**"
+    return text if race["passed"] else f"{text} {outcome(race)}"
+
+
+def _sources(races: list[Entry]) -> list[str]:
+    seconds = " / ".join(f"{race['seconds']['julei']:.3g}" for race in races)
+    return [seconds, _both(map(fastest_peer, races)), _both(map(_processor, races))]
+
+
+def _generated_cells(races: list[Entry]) -> list[str]:
+    first, kinds = races[0], {race["data"]: race for race in races}
+    goals = f"{first['floor']:g}× / {first['target']:g}×" if first["target"] else ""
+    goals += " ✓" * standing.at_target(first)
+    ratios = [_ratio(kinds.get(kind)) for kind in KINDS]
+    return [first["row"], first["work"], goals, *ratios, *_sources(races)]
+
+
+def _reading_lines(entry: Entry) -> list[list[str]]:
+    """Give readings that differ only in their kind of data one line."""
+    groups = defaultdict(list)
+    for reading in entry["readings"]:
+        groups[_KIND.sub("", reading["what"])].append(reading)
+    return [
+        [
+            entry["row"],
+            what if len(own) > 1 else own[0]["what"],
+            " / ".join(amount(r, "value") + ("" if r["passed"] else " **missed**") for r in own),
+            _both(amount(reading, "limit") for reading in own),
+            _processor(entry),
+        ]
+        for what, own in groups.items()
+    ]
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = ["| " + " | ".join(cells) + " |" for cells in (header, *rows)]
+    return "\n".join([lines[0], "|" + "---|" * len(header), *lines[1:]])
+
+
+def _readings(entries: Iterable[Entry]) -> str:
+    lines = [line for entry in entries for line in _reading_lines(entry)]
+    return _table(["Row", "What", "Measured", "At most", "Processor"], lines)
+
+
+def _machines(entries: list[Entry]) -> str:
+    processors = {entry["processor"]: _processor(entry) for entry in entries}
+    versions = defaultdict(list)
+    for entry in entries:
+        for name, number in entry["versions"].items():
+            versions[name].append(number)
+    return "- Processors: {}.\n- Versions: {}.".format(
+        "; ".join(f"{short} is {full}" for full, short in sorted(processors.items())),
+        ", ".join(f"{name} {_both(numbers)}" for name, numbers in versions.items()),
+    )
+
+
+def _races(results: Results) -> list[Entry]:
+    return [entry for entry in results.values() if "ratio" in entry]
+
+
+def filled(text: str, results: Results) -> str:
+    races, limits = _races(results), [entry for entry in results.values() if "readings" in entry]
+    generated = defaultdict(list)
+    for race in races:
+        if race["data"] != REAL:
+            generated[race["row"]].append(race)
+    real = [[r["row"], r["work"], _ratio(r), *_sources([r])] for r in races if r["data"] == REAL]
+    sources = ["julei, s", "Fastest peer", "Processor"]
+    blocks = {
+        "tally": _table(["Goal", "Rows", "Races"], standing.tally(races)),
+        "weakest": standing.weakest(races, limits),
+        "generated": _table(
+            ["Row", "Work", "Floor / target", "Blobs", "Uniform", *sources],
+            map(_generated_cells, generated.values()),
+        ),
+        "real": _table(["Row", "Work", "Ratio", *sources], real),
+        "start": _readings(entry for entry in limits if entry["row"].startswith(_START_UP)),
+        "limits": _readings(entry for entry in limits if not entry["row"].startswith(_START_UP)),
+        "machines": _machines(list(results.values())),
+    }
+    return _BLOCK.sub(lambda found: "\n\n".join([found[1], blocks[found[2]], found[3]]), text)
 
 
 def write(results: Results) -> None:
-    races = [entry for entry in results.values() if "ratio" in entry]
-    readings = [[e["row"], *reading_cells(r)] for e in results.values() for r in e.get("readings", [])]
-    parts = []
-    if races:
-        chart.draw_methods(races, HEADLINE)
-        chart.draw_races(races, CHART)
-        parts.append(f"![How many times faster julei is than the fastest peer, for each row]({CHART.name})")
-    header = ["Row", "Work", "Data", "julei, s", "Peers, s", "Ratio", "Floor / target", "Outcome"]
-    parts += _section("Speed", header, map(_race_cells, races))
-    parts += _section(
-        "Agreement", ["Row", "Data", "Check"], ([r["row"], r["data"], r["check"]] for r in races)
-    )
-    parts += _section(
-        "Latency, memory and quality", ["Row", "What", "Measured", "At most", "Outcome"], readings
-    )
-    parts += _section("Machine", ["Rows", "Processor", "Versions"], _machines(results))
-    text = PAGE.read_text()
-    PAGE.write_text("\n\n".join([text[: text.index(BEGIN)] + BEGIN, *parts, text[text.index(END) :]]))
+    chart.draw_methods(_races(results), HEADLINE)
+    chart.draw_races(_races(results), CHART)
+    PAGE.write_text(filled(PAGE.read_text(encoding="utf-8"), results), encoding="utf-8")

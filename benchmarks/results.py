@@ -26,13 +26,17 @@ def machine(packages: Iterable[str | None]) -> dict[str, Any]:
     }
 
 
+def fastest_peer(race: dict[str, Any]) -> str:
+    return min((name for name in race["seconds"] if name != "julei"), key=race["seconds"].get)
+
+
 def load() -> Results:
-    return json.loads(FILE.read_text())
+    return json.loads(FILE.read_text(encoding="utf-8"))
 
 
 def replace(key: str, entry: dict[str, Any]) -> Results:
     """Record an entry in place of its old one, and return all the results, in the order of the rows."""
     entries = sorted((load() | {key: entry}).items())
     results = {key: entry for row in ROWS for key, entry in entries if entry["row"] == row.name}
-    FILE.write_text(json.dumps(results, indent=1, ensure_ascii=False) + "\n")
+    FILE.write_text(json.dumps(results, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
     return results

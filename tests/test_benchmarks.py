@@ -1,0 +1,45 @@
+"""How the benchmarks judge and report. Nothing is timed here."""
+
+import numpy as np
+import pytest
+
+from benchmarks import chart, page, results, standing
+from benchmarks.model import Contender, Race, relative_error
+from benchmarks.rows import ROWS, kmeans, kmeans_fits
+
+
+def race(row, data, ratio, floor=1, target=None):
+    goals = {"floor": floor, "target": target, "agrees": True, "passed": ratio >= floor}
+    return {"row": row, "work": "work", "data": data, "ratio": ratio} | goals
+
+
+def test_the_page_shows_the_recorded_results():
+    text = page.PAGE.read_text(encoding="utf-8")
+    assert page.filled(text, results.load()) == text
+
+
+def test_every_race_has_a_line_in_the_headline_chart():
+    assert {chart.method(row.work) for row in ROWS if isinstance(row, Race)} == set(chart.METHODS)
+
+
+def test_lettered_rows_meet_a_goal_only_together_and_real_data_is_not_counted():
+    races = [race("A1a", "blobs", 9, 2, 8), race("A1b", "blobs", 3, 2, 8), race("A2", "blobs", 1.5, 2, 8)]
+    races += [race("A2", "uniform", 1), race("R1a", "real", 0.9)]
+    counts = [line[1:] for line in standing.tally(races)]
+    assert counts == [["1 of 2", "2 of 3"], ["0 of 2", "1 of 3"], ["1 of 1", "1 of 1"]]
+    assert "furthest first:** A2, A1b" in standing.weakest(races, [])
+
+
+def test_only_zero_is_near_zero():
+    assert relative_error(np.array([0, 3.0]), np.array([0, 2.0])) == 0.5
+    assert relative_error(np.array([1e-300]), np.zeros(1)) == np.inf
+
+
+@pytest.mark.parametrize(("n", "most_seeds", "mean_square"), [(4, 1, 1), (4, 3, 14 / 3), (25_000, 3, 5 / 2)])
+def test_inertia_is_averaged_over_as_many_seeds_as_are_cheap(n, most_seeds, mean_square):
+    def prepare(problems, seed):
+        return lambda: [kmeans_fits.Fit(np.array([[seed + 1.0]]))]
+
+    problem, (timed,) = kmeans_fits.Problem(np.zeros((n, 1)), 1), prepare(None, 0)()
+    mean = kmeans.mean_inertia(Contender("peer", None, prepare), problem, timed, most_seeds)
+    assert mean == pytest.approx(n * mean_square)

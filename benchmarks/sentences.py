@@ -46,11 +46,13 @@ def sentences() -> list[str]:
 def embed(texts: list[str]) -> np.ndarray:
     """Return the mean of each text's token vectors, at unit length."""
     from huggingface_hub import hf_hub_download
-    from onnxruntime import InferenceSession
+    from onnxruntime import InferenceSession, SessionOptions
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
-    model = InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
+    options = SessionOptions()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    model = InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"), options)
     tokens = [encoding.ids for encoding in tokenizer.encode_batch(texts, padding=None)]
     lengths, X = np.array(list(map(len, tokens))), np.empty((len(texts), 384), np.float32)
     for length in np.unique(lengths):  # texts of one length need no padding
@@ -65,5 +67,7 @@ def embed(texts: list[str]) -> np.ndarray:
 def embeddings() -> np.ndarray:
     if not CACHE.exists():
         print(f"  embedding {N_SENTENCES:,} sentences, once", file=sys.stderr)
-        np.save(CACHE, embed(sentences()))
+        draft = CACHE.with_suffix(".draft.npy")
+        np.save(draft, embed(sentences()))
+        draft.replace(CACHE)
     return np.load(CACHE)

@@ -4,6 +4,8 @@ import argparse
 import re
 import subprocess
 import sys
+import time
+import traceback
 from collections.abc import Iterator
 from typing import Any
 
@@ -56,11 +58,41 @@ def _run(row: Race | Limits, settings: Settings) -> Iterator[tuple[str, dict[str
     yield row.name, {"row": row.name, "readings": readings, "passed": passed} | results.machine(row.packages)
 
 
+def run_row(row: Race | Limits, settings: Settings) -> list[str]:
+    """Record each result as it comes, and return the names of those that fail. A crash is such a failure."""
+    print(f"{row.name}: {row.work}")
+    # A race has an entry for each kind of data. Limits have one, which a partial run must not replace.
+    record = settings == Settings(settings.kinds if isinstance(row, Race) else KINDS)
+    failed, start = [], time.perf_counter()
+    try:
+        for key, entry in _run(row, settings):
+            if not entry["passed"]:
+                failed.append(key)
+            if record:
+                page.write(results.replace(key, entry))
+    except SkipError as reason:
+        print(f"  skipped: {reason}")
+    except Exception:
+        traceback.print_exc()
+        failed.append(f"{row.name} (crashed, so its old results stand)")
+    print(f"  took {time.perf_counter() - start:.0f} s")
+    return failed
+
+
+def _draw_charts() -> None:
+    from benchmarks import chart  # not above: every contender's process imports this module anew
+
+    races = results.races_of(results.load())
+    chart.draw_methods(races, page.PAGE.with_name("speed.png"))
+    chart.draw_races(races, page.PAGE.with_suffix(".png"))
+
+
 def main() -> int:
     parser = _parser()
     options = parser.parse_args()
     if options.page:
         page.write(results.load())
+        _draw_charts()
         return 0
     for name in options.rows:
         if not any(_is_named(row, name) for row in ROWS):
@@ -76,18 +108,12 @@ def main() -> int:
         subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", *sorted(packages)], check=True)
     sys.stdout.reconfigure(line_buffering=True)
     failed = []
-    for row in rows:
-        print(f"{row.name}: {row.work}")
-        # A race has an entry for each kind of data. Limits have one, which a partial run must not replace.
-        record = settings == Settings(kinds if isinstance(row, Race) else KINDS)
-        try:
-            for key, entry in _run(row, settings):
-                if not entry["passed"]:
-                    failed.append(key)
-                if record:
-                    page.write(results.replace(key, entry))
-        except SkipError as reason:
-            print(f"  skipped: {reason}")
+    try:
+        for row in rows:
+            failed += run_row(row, settings)
+    finally:
+        if settings == Settings(kinds):
+            _draw_charts()
     if failed:
         print("Short of a floor, a limit or a check:", ", ".join(failed))
     return 1 if failed else 0

@@ -1,4 +1,4 @@
-"""Write the results into docs/performance.md, between its markers, and draw the charts."""
+"""Write the results into docs/performance.md, between its markers."""
 
 import math
 import re
@@ -6,13 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from benchmarks import chart, standing
+from benchmarks import standing
 from benchmarks.model import KINDS, REAL
-from benchmarks.results import Results, fastest_peer
+from benchmarks.results import Results, fastest_peer, races_of
 from benchmarks.standing import Entry
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
-CHART, HEADLINE = PAGE.with_suffix(".png"), PAGE.with_name("speed.png")
 _BLOCK = re.compile(r"(<!-- (\w+):begin -->).*?(<!-- \2:end -->)", re.DOTALL)
 _KIND = re.compile(r"(, )?\b({})\b(?(1)|: )".format("|".join(KINDS)))
 _START_UP = ("first-use", "later-use", "small-fit")
@@ -99,12 +98,8 @@ def _machines(entries: list[Entry]) -> str:
     )
 
 
-def _races(results: Results) -> list[Entry]:
-    return [entry for entry in results.values() if "ratio" in entry]
-
-
 def filled(text: str, results: Results) -> str:
-    races, limits = _races(results), [entry for entry in results.values() if "readings" in entry]
+    races, limits = races_of(results), [entry for entry in results.values() if "readings" in entry]
     generated = defaultdict(list)
     for race in races:
         if race["data"] != REAL:
@@ -127,6 +122,4 @@ def filled(text: str, results: Results) -> str:
 
 
 def write(results: Results) -> None:
-    chart.draw_methods(_races(results), HEADLINE)
-    chart.draw_races(_races(results), CHART)
     PAGE.write_text(filled(PAGE.read_text(encoding="utf-8"), results), encoding="utf-8")

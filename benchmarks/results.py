@@ -30,6 +30,10 @@ def fastest_peer(race: dict[str, Any]) -> str:
     return min((name for name in race["seconds"] if name != "julei"), key=race["seconds"].get)
 
 
+def races_of(results: Results) -> list[dict[str, Any]]:
+    return [entry for entry in results.values() if "ratio" in entry]
+
+
 def load() -> Results:
     return json.loads(FILE.read_text(encoding="utf-8"))
 
@@ -38,5 +42,7 @@ def replace(key: str, entry: dict[str, Any]) -> Results:
     """Record an entry in place of its old one, and return all the results, in the order of the rows."""
     entries = sorted((load() | {key: entry}).items())
     results = {key: entry for row in ROWS for key, entry in entries if entry["row"] == row.name}
-    FILE.write_text(json.dumps(results, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+    draft = FILE.with_suffix(".draft")  # so that a run which is cut off leaves a whole file
+    draft.write_text(json.dumps(results, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+    draft.replace(FILE)
     return results

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmarks import chart, page, results, standing
-from benchmarks.model import Contender, Race, relative_error
+from benchmarks import chart, command, page, results, standing
+from benchmarks.model import Contender, Limits, Race, Reading, Settings, SkipError, relative_error
 from benchmarks.rows import ROWS, kmeans, kmeans_fits
 
 
@@ -28,6 +28,25 @@ def test_lettered_rows_meet_a_goal_only_together_and_real_data_is_not_counted():
     counts = [line[1:] for line in standing.tally(races)]
     assert counts == [["1 of 2", "2 of 3"], ["0 of 2", "1 of 3"], ["1 of 1", "1 of 1"]]
     assert "furthest first:** A2, A1b" in standing.weakest(races, [])
+
+
+@pytest.mark.parametrize(
+    ("error", "n_failed", "recorded"), [(None, 0, ["row"]), (SkipError, 0, []), (MemoryError, 1, [])]
+)
+def test_a_row_is_recorded_unless_it_skips_or_crashes_and_neither_ends_the_run(
+    error, n_failed, recorded, monkeypatch
+):
+    def measure(settings):
+        yield Reading("what", 1, 2)
+        if error:
+            raise error
+
+    keys = []
+    monkeypatch.setattr(results, "machine", lambda packages: {})
+    monkeypatch.setattr(results, "replace", lambda key, entry: key)
+    monkeypatch.setattr(page, "write", keys.append)
+    assert len(command.run_row(Limits("row", "work", measure), Settings())) == n_failed
+    assert keys == recorded
 
 
 def test_only_zero_is_near_zero():

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.stats import ks_2samp
 
 from julei import KMeans
 from julei._engine.checks import check_rows
@@ -182,6 +183,26 @@ def test_seeding_is_greedy_kmeans_plus_plus(n_rows, n_features, layout):
     np.testing.assert_array_equal(
         seeds, naive.greedy_kmeans_plus_plus(X, weights, 9, np.random.RandomState(3))
     )
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_seeding_of_wide_rows_draws_ahead(layout):
+    X, weights = blobs(17_000, 64, 6), np.random.default_rng(0).choice([0, 0.5, 3], 17_000)
+    seeds = greedy_kmeans_plus_plus(
+        rows_of(layout(X)), weights, 12, np.random.RandomState(3), Threads(), lambda steps: None
+    )
+    expected = naive.greedy_kmeans_plus_plus(X, weights, 12, np.random.RandomState(3), pool_size=12)
+    np.testing.assert_array_equal(seeds, expected)
+
+
+def test_drawing_ahead_leaves_each_row_its_chance():
+    X, random = np.random.default_rng(0).random((60, 2)), np.random.RandomState(0)
+
+    def errors(size):
+        runs = (naive.greedy_kmeans_plus_plus(X, np.ones(60), 16, random, size) for _ in range(200))
+        return [naive.squared_distances(X, seeds).min(axis=1).sum() for seeds in runs]
+
+    assert ks_2samp(errors(None), errors(32)).pvalue > 0.01
 
 
 @given(tables(), st.sampled_from([1, 3, 9, 17]), st.sampled_from(LAYOUTS))

@@ -49,7 +49,9 @@ def lloyd(X, centers, max_iter, weights=None):
     return centers, max_iter
 
 
-def greedy_kmeans_plus_plus(X, weights, k, random):
+def greedy_kmeans_plus_plus(X, weights, k, random, pool_size=None):
+    """With a pool, candidates for later steps are drawn early and thinned by rejection."""
+
     def draw(potentials, count):
         cumulative = np.cumsum(potentials)
         return cumulative.searchsorted(random.random_sample(count) * cumulative[-1], side="right")
@@ -57,8 +59,16 @@ def greedy_kmeans_plus_plus(X, weights, k, random):
     def potentials(chosen):
         return weights * squared_distances(X, X[chosen]).min(axis=1)
 
-    chosen = list(draw(weights, 1))
+    chosen, pool, n_trials = list(draw(weights, 1)), [], 2 + int(np.log(k))
     while len(chosen) < k:
-        candidates = draw(potentials(chosen), 2 + int(np.log(k)))
+        now = potentials(chosen)
+        pool = [(row, bar) for row, bar in pool if now[row] > bar]
+        if len(pool) < n_trials:
+            n_steps = max(min(len(chosen) - 1, k - len(chosen)), 1)
+            rows = draw(now, min(pool_size or n_trials, n_trials * n_steps))
+            pool = [
+                (row, random.random_sample() * now[row] if i >= n_trials else 0) for i, row in enumerate(rows)
+            ]
+        candidates, pool = [row for row, _ in pool[:n_trials]], pool[n_trials:]
         chosen.append(min(candidates, key=lambda candidate: potentials([*chosen, candidate]).sum()))
     return X[chosen]

@@ -5,10 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats, round_up
-from julei._engine.euclidean import (
-    dot_products,
-    squared_distances,
-)
+from julei._engine.euclidean import dot_products, squared_distances
 from julei._engine.host import COLUMNS, LANES, SUM_LANES
 from julei._engine.jit import inline, kernel
 from julei._engine.memory import gather, load, load_lanes, store

@@ -7,7 +7,7 @@ import numpy as np
 from julei._engine.arrays import Array, Floats
 from julei._engine.host import SUM_LANES
 from julei._engine.jit import kernel
-from julei._engine.memory import load_lanes, store
+from julei._engine.memory import load_lanes
 from julei._engine.progress import Advance
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import broadcast, fma, minimum, total, widen
@@ -16,6 +16,8 @@ from julei.kmeans._rows import Rows
 _SPAN = 512  # rows that share a subtotal of the potential, so that a draw needn't pass over all rows
 _CACHED_ROWS = 16 * _SPAN  # whose distances are still in the cache when they are tallied
 _TALLY_LANES = 2 * SUM_LANES
+_LARGEST_POOL = 64
+_LEAST_POOLED_VALUES = 2**20  # fewer stay in the cache
 
 
 def random_rows(rows: Rows, weights: Floats, k: int, random: np.random.RandomState) -> Floats:
@@ -30,52 +32,76 @@ def greedy_kmeans_plus_plus(
 
     Each step draws a few candidates in proportion to weight × squared distance from the nearest row chosen so
     far, and keeps the one that leaves the least potential, which is the sum of those products.
+
+    Reading wide rows takes longer than measuring a few distances to them, so one reading serves a *pool* of candidates
+    for several steps. Each waits in it only while its distance is above a random share of what it was when drawn.
+    That is rejection sampling: those left are as if drawn just now.
     """
     n_rows, n_trials = len(weights), 2 + int(math.log(k))
-    # Two sets of trials take turns: the winner in one holds the distances that the other must improve on.
-    distances, spare = np.empty((2, n_trials, n_rows), rows.precision)
+    distances = np.empty((_pool_size(rows, k, n_trials), n_rows), rows.precision)
+    closest = np.full(n_rows, np.inf, rows.precision)
     potentials = np.empty((n_trials, -(-n_rows // _SPAN)))
-    blocks = threads.blocks(n_rows, 8 + rows.row_size, _SPAN)
 
-    def try_out(candidates: Array, closest: Array, out: Array) -> int:
-        fill = rows.distances_to(rows.take(candidates), rows.precision)
-        trials, subtotals = out[: len(candidates)], potentials[: len(candidates)]
+    def try_out(trials: Array, new_pool: Array | None) -> int:
+        fill = None if new_pool is None else rows.distances_to(rows.take(new_pool), rows.precision)
 
         def try_block(block: Block) -> None:
             for start in range(block.start, block.stop, _CACHED_ROWS):
                 stop = min(start + _CACHED_ROWS, block.stop)
-                fill(start, stop, trials, 0)
-                _tally(start, stop, closest, weights, trials, subtotals)
+                if fill:
+                    fill(start, stop, distances, 0)
+                _tally(start, stop, closest, weights, distances, trials, potentials)
 
-        threads.map(try_block, blocks)
-        return int(subtotals.sum(axis=1).argmin())
+        work = 8 + (0 if new_pool is None else rows.row_size * (1 + len(new_pool) // 16))
+        threads.map(try_block, threads.blocks(n_rows, work, _SPAN))
+        return int(potentials[: len(trials)].sum(axis=1).argmin())
 
-    closest = np.full(n_rows, np.inf, rows.precision)
     cumulative = np.cumsum(weights)
-    candidates = cumulative.searchsorted(random.random_sample(1) * cumulative[-1], side="right")
+    pool = cumulative.searchsorted(random.random_sample(1) * cumulative[-1], side="right")
+    waiting, bars, is_new = np.arange(1), np.zeros(1), True
     chosen = np.empty(k, np.intp)
     for step in range(k):
-        winner = try_out(candidates, closest, distances)
-        chosen[step], closest = candidates[winner], distances[winner]
-        distances, spare = spare, distances
-        # Where no potential is left, the candidates repeat a chosen row; Lloyd's algorithm refills or drops it.
-        candidates = np.full(n_trials, chosen[0])
-        _draw(closest, weights, potentials[winner], random.random_sample(n_trials), candidates)
+        trials, waiting = waiting[:n_trials], waiting[n_trials:]
+        winner = try_out(trials, pool if is_new else None)
+        chosen[step] = pool[trials[winner]]
+        np.minimum(closest, distances[trials[winner]], out=closest)
+        waiting = waiting[closest[pool[waiting]] > bars[waiting]]
+        if is_new := len(waiting) < n_trials:
+            # The first steps take most of the potential away, and with it most of a pool.
+            size = min(len(distances), n_trials * max(min(step, k - 1 - step), 1))
+            # Where no potential is left, the candidates repeat a chosen row; Lloyd's algorithm refills or drops it.
+            pool, waiting, bars = np.full(size, chosen[0]), np.arange(size), np.zeros(size)
+            _draw(closest, weights, potentials[winner], random.random_sample(size), pool)
+            bars[n_trials:] = random.random_sample(size - n_trials) * closest[pool[n_trials:]]
         advance(1)
     return rows.take(chosen)
 
 
+def _pool_size(rows: Rows, k: int, n_trials: int) -> int:
+    """A pool's distances take at most half the room of the rows, and its points no more than the centres."""
+    size = min(int(rows.row_size / 2), k, _LARGEST_POOL)
+    return (
+        size if size >= 2 * n_trials and rows.shape[0] * rows.row_size >= _LEAST_POOLED_VALUES else n_trials
+    )
+
+
 @kernel
-def _tally(start: int, stop: int, closest: Array, weights: Floats, trials: Array, potentials: Floats) -> None:
-    """Lower each trial's distances to `closest`, and sum them by weight over each span."""
+def _tally(
+    start: int,
+    stop: int,
+    closest: Array,
+    weights: Floats,
+    distances: Array,
+    trials: Array,
+    potentials: Floats,
+) -> None:
+    """For each trial, sum the lesser of its distances and `closest` by weight over each span."""
     for first in range(start, stop, _SPAN):
         for trial in range(len(trials)):
-            sums = broadcast(0.0, _TALLY_LANES)
+            sums, place = broadcast(0.0, _TALLY_LANES), trials[trial]
             for row in range(first, first + _SPAN if first + _SPAN < stop else stop, _TALLY_LANES):
-                least = minimum(
-                    load_lanes(trials, (trial, row), _TALLY_LANES), load_lanes(closest, row, _TALLY_LANES)
-                )
-                store(trials, (trial, row), least)
+                tried = load_lanes(distances, (place, row), _TALLY_LANES)
+                least = minimum(tried, load_lanes(closest, row, _TALLY_LANES))
                 sums = fma(widen(least), load_lanes(weights, row, _TALLY_LANES), sums)
             potentials[trial, first // _SPAN] = total(sums)
 

@@ -17,9 +17,7 @@ from julei.kmeans._bounds import DOWN, SLACK, UP, Bounds, above, record
 from julei.kmeans._rows import Search, row_work
 
 _NEIGHBORS = 16
-_MOST_LOCAL_FEATURES = (
-    4  # in more dimensions, too many rows are as far from their centre as its neighbours are
-)
+_MOST_LOCAL_FEATURES = 4  # in more, too many rows are as far from their centre as its neighbours are
 _LEAST_LOCAL_ROWS = 100  # for each centre, that repay finding its neighbours
 _FETCHED_AHEAD = 16
 

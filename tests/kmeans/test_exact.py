@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
-from scipy.stats import ks_2samp
 
 from julei import KMeans
 from julei._engine.checks import check_rows
@@ -17,7 +16,7 @@ from julei.kmeans._bounds import new_bounds
 from julei.kmeans._code_search import code_search, codes_pay
 from julei.kmeans._float_search import Panel
 from julei.kmeans._partition import Partition
-from julei.kmeans._seeding import greedy_kmeans_plus_plus
+from julei.kmeans._seeding import Pool, greedy_kmeans_plus_plus
 from julei.kmeans._shortcuts import local_search, tighten
 from julei.kmeans._space import embed
 from tests.reference import kmeans as naive
@@ -195,14 +194,13 @@ def test_seeding_of_wide_rows_draws_ahead(layout):
     np.testing.assert_array_equal(seeds, expected)
 
 
-def test_drawing_ahead_leaves_each_row_its_chance():
-    X, random = np.random.default_rng(0).random((60, 2)), np.random.RandomState(0)
-
-    def errors(size):
-        runs = (naive.greedy_kmeans_plus_plus(X, np.ones(60), 16, random, size) for _ in range(200))
-        return [naive.squared_distances(X, seeds).min(axis=1).sum() for seeds in runs]
-
-    assert ks_2samp(errors(None), errors(32)).pvalue > 0.01
+def test_candidates_that_wait_are_as_if_drawn_now():
+    closest, random = np.array([4.0, 3, 2, 1]), np.random.RandomState(0)
+    pool = Pool(random.choice(4, 100_000, p=closest / 10), closest, 0, random)
+    for nearer in ([2.0, 3, 1, 1], [0.0, 1, 0.5, 1]):
+        pool.thin(np.array(nearer))
+        counts = np.bincount(pool.rows[pool.take(15_000)], minlength=4)
+        assert counts / 15_000 == pytest.approx(np.divide(nearer, sum(nearer)), abs=0.015)
 
 
 @given(tables(), st.sampled_from([1, 3, 9, 17]), st.sampled_from(LAYOUTS))

@@ -25,6 +25,33 @@ def random_rows(rows: Rows, weights: Floats, k: int, random: np.random.RandomSta
     return rows.take(random.choice(len(weights), k, replace=False, p=weights / weights.sum()))
 
 
+class Pool:
+    """Candidates for several steps, since reading wide rows takes longer than measuring a few distances to them.
+
+    Each waits only while its distance from the chosen rows is above a random share of what it was when drawn. That is
+    rejection sampling: those left are as if drawn just now.
+    """
+
+    def __init__(self, rows: Array, closest: Array, n_at_once: int, random: np.random.RandomState) -> None:
+        later = rows[n_at_once:]
+        self.rows, self._waiting, self._bars = rows, np.arange(len(rows)), np.zeros(len(rows))
+        self._bars[n_at_once:] = random.random_sample(len(later)) * closest[later]
+
+    @property
+    def is_new(self) -> bool:
+        return len(self._waiting) == len(self.rows)
+
+    def take(self, count: int) -> Array:
+        """Return the next candidates' places in `rows`."""
+        taken, self._waiting = self._waiting[:count], self._waiting[count:]
+        return taken
+
+    def thin(self, closest: Array) -> int:
+        """Drop the candidates that a chosen row has come too near, and return how many are left."""
+        self._waiting = self._waiting[closest[self.rows[self._waiting]] > self._bars[self._waiting]]
+        return len(self._waiting)
+
+
 def greedy_kmeans_plus_plus(
     rows: Rows, weights: Floats, k: int, random: np.random.RandomState, threads: Threads, advance: Advance
 ) -> Floats:
@@ -32,10 +59,6 @@ def greedy_kmeans_plus_plus(
 
     Each step draws a few candidates in proportion to weight × squared distance from the nearest row chosen so
     far, and keeps the one that leaves the least potential, which is the sum of those products.
-
-    Reading wide rows takes longer than measuring a few distances to them, so one reading serves a *pool* of candidates
-    for several steps. Each waits in it only while its distance is above a random share of what it was when drawn.
-    That is rejection sampling: those left are as if drawn just now.
     """
     n_rows, n_trials = len(weights), 2 + int(math.log(k))
     distances = np.empty((_pool_size(rows, k, n_trials), n_rows), rows.precision)
@@ -57,22 +80,21 @@ def greedy_kmeans_plus_plus(
         return int(potentials[: len(trials)].sum(axis=1).argmin())
 
     cumulative = np.cumsum(weights)
-    pool = cumulative.searchsorted(random.random_sample(1) * cumulative[-1], side="right")
-    waiting, bars, is_new = np.arange(1), np.zeros(1), True
-    chosen = np.empty(k, np.intp)
+    first = cumulative.searchsorted(random.random_sample(1) * cumulative[-1], side="right")
+    pool, chosen = Pool(first, closest, n_trials, random), np.empty(k, np.intp)
     for step in range(k):
-        trials, waiting = waiting[:n_trials], waiting[n_trials:]
-        winner = try_out(trials, pool if is_new else None)
-        chosen[step] = pool[trials[winner]]
+        new_rows = pool.rows if pool.is_new else None
+        trials = pool.take(n_trials)
+        winner = try_out(trials, new_rows)
+        chosen[step] = pool.rows[trials[winner]]
         np.minimum(closest, distances[trials[winner]], out=closest)
-        waiting = waiting[closest[pool[waiting]] > bars[waiting]]
-        if is_new := len(waiting) < n_trials:
+        if pool.thin(closest) < n_trials:
             # The first steps take most of the potential away, and with it most of a pool.
             size = min(len(distances), n_trials * max(min(step, k - 1 - step), 1))
             # Where no potential is left, the candidates repeat a chosen row; Lloyd's algorithm refills or drops it.
-            pool, waiting, bars = np.full(size, chosen[0]), np.arange(size), np.zeros(size)
-            _draw(closest, weights, potentials[winner], random.random_sample(size), pool)
-            bars[n_trials:] = random.random_sample(size - n_trials) * closest[pool[n_trials:]]
+            drawn = np.full(size, chosen[0])
+            _draw(closest, weights, potentials[winner], random.random_sample(size), drawn)
+            pool = Pool(drawn, closest, n_trials, random)
         advance(1)
     return rows.take(chosen)
 

@@ -1,14 +1,26 @@
 PYTHON ?= python3
 PYTHONS ?= python3.11 python3.13
 BIN := .venv/bin
+COMMAND_TESTS := $(addprefix tests/,analysis cli plot report tables test_docs.py)
+ONLY_LIBRARY := $(addprefix --ignore=,tests/dask $(COMMAND_TESTS))
 
-.PHONY: demo test lint test-bounds test-installs bench
+.PHONY: demo test test-library test-command test-dask lint test-bounds test-installs bench
 
 demo: .venv/installed
 	$(BIN)/julei cluster examples/penguins.csv -k 3 --method kmeans --truth species --report demo.html
 
 test: .venv/installed-dev
 	$(BIN)/pytest
+
+# The same tests in three parts, which can run side by side.
+test-library: .venv/installed-dev
+	$(BIN)/pytest $(ONLY_LIBRARY)
+
+test-command: .venv/installed-dev
+	$(BIN)/pytest $(COMMAND_TESTS)
+
+test-dask: .venv/installed-dev
+	$(BIN)/pytest tests/dask
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -18,7 +30,7 @@ lint: .venv/installed-dev
 
 # Every index and vector access of the kernels is checked. Tests of files, pages and other processes add nothing here.
 test-bounds: .venv/installed-dev
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -m "not subprocess" $(addprefix --ignore=tests/,analysis cli dask plot report tables test_docs.py)
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -m "not subprocess" $(ONLY_LIBRARY)
 
 # PYTHONS are names or paths of interpreters. The first must be old enough for the lowest dependencies.
 test-installs: .venv-installs/installed

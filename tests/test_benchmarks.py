@@ -1,5 +1,7 @@
 """How the benchmarks judge and report. Nothing is timed here."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -54,11 +56,29 @@ def test_only_zero_is_near_zero():
     assert relative_error(np.array([1e-300]), np.zeros(1)) == np.inf
 
 
-@pytest.mark.parametrize(("n", "most_seeds", "mean_square"), [(4, 1, 1), (4, 3, 14 / 3), (25_000, 3, 5 / 2)])
-def test_inertia_is_averaged_over_as_many_seeds_as_are_cheap(n, most_seeds, mean_square):
-    def prepare(problems, seed):
-        return lambda: [kmeans_fits.Fit(np.array([[seed + 1.0]]))]
+@pytest.mark.parametrize(
+    ("excess", "scatter", "n_seeds", "agrees"),
+    [
+        (0.001, 0.0001, 6, True),
+        (0.001, 0.01, 48, True),  # every other seed misses the margin
+        (0.009, 0.01, 48, False),  # every other seed meets it
+        (0.0045, 0.01, 192, False),  # within the margin, but not beyond doubt
+    ],
+)
+def test_seeds_are_added_until_the_mean_inertia_is_beyond_doubt(
+    excess, scatter, n_seeds, agrees, monkeypatch
+):
+    seeds = set()
 
-    problem, (timed,) = kmeans_fits.Problem(np.zeros((n, 1)), 1), prepare(None, 0)()
-    mean = kmeans.mean_inertia(Contender("peer", None, prepare), problem, timed, most_seeds)
-    assert mean == pytest.approx(n * mean_square)
+    def prepare(excess, scatter, problems, seed):
+        seeds.add(seed)
+        return lambda: [kmeans_fits.Fit(np.sqrt([[1 + excess + scatter * (-1) ** seed]]))]
+
+    own = Contender("julei", None, partial(prepare, excess, scatter))
+    peer = Contender("peer", None, partial(prepare, 0, 0))
+    monkeypatch.setattr(kmeans_fits, "JULEI_DEFAULT", own)
+    monkeypatch.setattr(kmeans, "inertia", lambda X, centers: np.square(X - centers).sum())
+    problems = [kmeans_fits.Problem(np.zeros((4, 1)), 1)]
+    answers = {side.name: side.prepare(problems, 0)() for side in (own, peer)}
+    assert kmeans.mean_inertia_within(0.005, peer, problems, answers).agrees == agrees
+    assert seeds == set(range(n_seeds))

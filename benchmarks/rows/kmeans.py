@@ -1,6 +1,7 @@
 """The k-means races."""
 
 from functools import partial
+from itertools import count, islice
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from benchmarks.rows import kmeans_fits as fits
 from benchmarks.rows.kmeans_fits import Problem
 
 ROUNDING = 1e-9
-ROWS_TIMES_SEEDS = 50_000
+FIRST_SEEDS, MOST_SEEDS, ROWS_TIMES_SEEDS = 6, 192, 2_400_000
+CONFIDENCE = 0.99  # one-sided, at each of at most six looks
 
 
 def synthetic(n, d, k, dtype, kind, scale):
@@ -56,35 +58,64 @@ def same_fit(problem, answers):
     return Verdict(n_different == 0 and drift <= ROUNDING and ours.n_iter == exact.n_iter, "; ".join(notes))
 
 
-def mean_inertia(contender, problem, timed, most_seeds):
-    """Average the timed fit, which is seed 0, with untimed fits from as many more seeds as are cheap."""
-    seeds = range(1, min(most_seeds, ROWS_TIMES_SEEDS // len(problem.X)))
-    found = [timed, *(contender.prepare([problem], seed)()[0] for seed in seeds)]
-    return np.mean([inertia(problem.X, fit.centers) for fit in found])
-
-
-def inertia_within(margin, peer, most_seeds, problems, answers):
-    excess = [
-        mean_inertia(fits.JULEI_DEFAULT, problem, ours, most_seeds)
-        / mean_inertia(peer, problem, theirs, most_seeds)
-        - 1
-        for problem, ours, theirs in zip(problems, answers["julei"], answers[peer.name], strict=True)
-    ]
-    what = "inertia" if most_seeds == 1 else f"mean inertia of up to {most_seeds} seeds"
-    detail = f"{what} {max(excess):+.3%} against {peer.name}"
+def _within(margin, what, peer, problems, excess, doubts):
+    worst = np.argmax(excess + doubts)
+    doubt = f" ± {doubts[worst]:.3%}" if doubts.any() else ""
+    detail = f"{what} {excess[worst]:+.3%}{doubt} against {peer.name}"
     if len(problems) > 1:
-        X, k = problems[np.argmax(excess)]
-        detail += f" at worst ({len(X):,} rows, k={k}), {np.mean(excess):+.3%} on average"
-    return Verdict(max(excess) <= margin, detail)
+        X, k = problems[worst]
+        detail += f" at worst ({len(X):,} rows, k={k}), {excess.mean():+.3%} on average"
+    return Verdict(excess[worst] + doubts[worst] <= margin, detail)
+
+
+def inertia_within(margin, peer, problems, answers):
+    timed = zip(problems, answers["julei"], answers[peer.name], strict=True)
+    excess = np.array(
+        [inertia(X, own.centers) / inertia(X, other.centers) - 1 for (X, _), own, other in timed]
+    )
+    return _within(margin, "inertia", peer, problems, excess, np.zeros_like(excess))
+
+
+def mean_excess(pairs, margin, most_seeds):
+    """Return how far the first inertia of the pairs is above the second on average, and the doubt either way.
+
+    Seeds are doubled until the margin lies outside the doubt, or they would pass `most_seeds`.
+    """
+    from scipy.stats import t
+
+    found = list(islice(pairs, FIRST_SEEDS))
+    while True:
+        own, other = np.transpose(found)
+        gaps, n = (own - other) / other.mean(), len(found)
+        doubt = t.ppf(CONFIDENCE, n - 1) * gaps.std(ddof=1) / np.sqrt(n)
+        if abs(gaps.mean() - margin) > doubt or 2 * n > most_seeds:
+            return gaps.mean(), doubt
+        found += islice(pairs, n)
+
+
+def _inertias_by_seed(peer, problem, timed):
+    """Yield julei's inertia and the peer's for seed 0, which was timed, and then for every other."""
+    yield [inertia(problem.X, fit.centers) for fit in timed]
+    for seed in count(1):
+        found = (side.prepare([problem], seed)()[0] for side in (fits.JULEI_DEFAULT, peer))
+        yield [inertia(problem.X, fit.centers) for fit in found]
+
+
+def mean_inertia_within(margin, peer, problems, answers):
+    """Uniform sets have many optima, further apart than the margin, so one seed says little. Doubt fails."""
+    means = []
+    for problem, *timed in zip(problems, answers["julei"], answers[peer.name], strict=True):
+        most_seeds = min(MOST_SEEDS, ROWS_TIMES_SEEDS // len(problem.X))
+        means.append(mean_excess(_inertias_by_seed(peer, problem, timed), margin, most_seeds))
+    return _within(margin, "mean inertia over seeds", peer, problems, *np.transpose(means))
 
 
 def lloyd(name, shape, floor, target, make, *peers):
     return Race(name, f"k-means, 20 iterations, {shape}", floor, target, make, fits.JULEI, peers, same_fit)
 
 
-def default(name, shape, floor, target, make, peer, margin, uniform_seeds=1):
-    """Small uniform sets have many optima, further apart than the margin, so one seed says little there."""
-    check, uniform = (partial(inertia_within, margin, peer, seeds) for seeds in (1, uniform_seeds))
+def default(name, shape, floor, target, make, peer, margin, on_uniform=inertia_within):
+    check, uniform = (partial(judge, margin, peer) for judge in (inertia_within, on_uniform))
     work = f"k-means, default fit, {shape}"
     return Race(name, work, floor, target, make, fits.JULEI_DEFAULT, (peer,), check, uniform_check=uniform)
 
@@ -103,5 +134,7 @@ ROWS = [
     lloyd("K5", "100k × 768, k=1000, float32", 1.4, 4, K5, fits.SKLEARN),
     default("K6a", "K2's data", 2, 5, partial(only, K2), fits.SKLEARN_DEFAULT, ROUNDING),
     default("K6b", "K4's data", 2, 5, partial(only, K4), fits.SKLEARN_DEFAULT, ROUNDING),
-    default("K7", "12 published sets, summed", 4, 15, reference_sets, fits.BKMEANS, 0.005, uniform_seeds=20),
+    default(
+        "K7", "12 published sets, summed", 4, 15, reference_sets, fits.BKMEANS, 0.005, mean_inertia_within
+    ),
 ]

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.euclidean import squared_distance
+from julei._engine.host import CODES_PER_LANE
 from julei._engine.jit import kernel
 from julei._engine.memory import prefetch
 from julei._engine.padded import item, read
@@ -37,7 +38,7 @@ def shortcut(X: Array, centers: Floats, n_searched: int) -> Search | None:
         and _NEIGHBORS * (n_features + 1) <= k <= n_searched / _LEAST_LOCAL_ROWS
     ):
         return local_search(X, centers)
-    if row_work(n_features, k) >= 10 * (40 + n_features):  # ten times the cycles of one distance
+    if row_work(n_features, k) / CODES_PER_LANE >= 5 * (40 + n_features):  # the cycles of five distances
         return partial(tighten, X, centers)
     return None
 

@@ -104,7 +104,7 @@ def test_shortcuts_are_right_wherever_they_are_sure_and_keep_the_other_bounds(X,
         assert_bounds_hold(bounds, X, moved)
 
 
-@pytest.mark.parametrize(("n_features", "k", "most_left"), [(2, 100, 0.01), (300, 200, 0.01)])
+@pytest.mark.parametrize(("n_features", "k", "most_left"), [(2, 100, 0.01), (300, 400, 0.01)])
 def test_shortcuts_settle_most_rows(n_features, k, most_left):
     X = np.random.default_rng(0).random((2000, n_features))
     rows, bounds, listed = rows_of(X), new_bounds(len(X)), np.arange(len(X), dtype=np.uint32)

@@ -198,14 +198,6 @@ def test_a_short_row_is_padded_aloud(read):
     assert "data row 2" in table.warnings[0]
 
 
-@pytest.mark.parametrize("letters", ["甲乙", "éñ", "°µ", "€ß", "аб", "αβ"])
-@pytest.mark.parametrize("n_pairs", [3, 20])
-def test_utf8_is_never_taken_for_another_encoding(read, letters, n_pairs):
-    cells = list(letters) * n_pairs
-    table = read("x,g\n" + "".join(f"{row * 1.5},{cell}\n" for row, cell in enumerate(cells)))
-    assert (content(table)["g"], table.warnings) == (cells, [])
-
-
 def test_a_legacy_encoding(read):
     text = "色泽,根蒂,密度\n" + "青绿,蜷缩,0.697\n乌黑,稍蜷,0.774\n浅白,硬挺,0.556\n" * 6
     assert content(read(text.encode("gbk"))) == content(read(text))

@@ -28,17 +28,6 @@ def check_size(path: Path, size: int) -> None:
         raise InputError(f"{str(path)!r} is larger than the limit of {MAX_BYTES / 1e9:g} GB.")
 
 
-def _has_utf8_letters(content: bytes) -> bool:
-    """Other encodings are seldom valid UTF-8 by chance, yet the guesser prefers them for a few lone letters."""
-    if content.isascii() or 0 in content:
-        return False
-    try:
-        content.decode()
-    except UnicodeError:
-        return False
-    return True
-
-
 def read_text(path: Path, encoding: str | None, stretch: Stretch | None = None) -> Decoded:
     """Return a file's text, or some of it, in the given encoding or else the likeliest one."""
     try:
@@ -48,8 +37,6 @@ def read_text(path: Path, encoding: str | None, stretch: Stretch | None = None) 
         raise unreadable(path, error) from error
     check_size(path, len(content))
     warnings = []
-    if encoding is None and _has_utf8_letters(content):
-        encoding = "utf-8"
     if encoding is None:
         # A few lines of digits can pass for Chinese in UTF-16, whose line ends always hold a zero byte.
         unfit = [] if 0 in content else ["utf_16_be", "utf_16_le"]

@@ -1,4 +1,4 @@
-"""Register tiles on stacks: one tile against ROWS rows at once, from `first` on; past the end, the last again.
+"""Register tiles on stacks: one tile against ROWS rows at once, from `first` on, which is a multiple of ROWS.
 
 Each gives a tuple of squared distances. They may differ from the definition's in the last places: add them up,
 but don't compare them.
@@ -27,21 +27,19 @@ def _fma(builder: Any, a: Code, b: Code, c: Code) -> Code:
 
 def _sums_over_features(
     context: Any, builder: Any, signature: Any, values: Sequence[Code], step: Callable[..., Code]
-) -> list[tuple[Code, Code]]:
-    """Emit each row's number and its sum, for the arguments `tiles, tile, stack, first`."""
+) -> list[Code]:
+    """Emit each row's sum, for the arguments `tiles, tile, stack, first`."""
     tiles, stack = (ArrayCode(context, builder, signature.args[i], values[i]) for i in (0, 2))
-    last = builder.sub(builder.mul(stack.shape[0], _int(WIDTH)), _int(1))
-    wanted = [builder.add(values[3], _int(offset)) for offset in range(ROWS)]
-    rows = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in wanted]
+    theirs, lane = builder.udiv(values[3], _int(WIDTH)), builder.urem(values[3], _int(WIDTH))
     zero = ir.Constant(context.get_value_type(_RESULT.dtype), None)
-    slots = {row: cgutils.alloca_once_value(builder, zero) for row in rows}
+    slots = [cgutils.alloca_once_value(builder, zero) for _ in range(ROWS)]
     with cgutils.for_range(builder, stack.shape[1]) as loop:
         x = tiles.load_whole([values[1], loop.index, _int(0)], WIDTH)
-        for row, slot in slots.items():
-            index = [builder.udiv(row, _int(WIDTH)), loop.index, builder.urem(row, _int(WIDTH))]
+        for offset, slot in enumerate(slots):
+            index = [theirs, loop.index, builder.add(lane, _int(offset))]
             y = splat(builder, builder.load(stack.pointer(index)), WIDTH)
             builder.store(step(builder, x, y, builder.load(slot)), slot)
-    return [(row, builder.load(slot)) for row, slot in slots.items()]
+    return [builder.load(slot) for slot in slots]
 
 
 @intrinsic
@@ -53,8 +51,9 @@ def by_differences(_: Any, tiles: Any, tile: Any, stack: Any, first: Any) -> Typ
         return _fma(builder, gap, gap, sums)
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
-        sums = _sums_over_features(context, builder, signature, values, step)
-        return context.make_tuple(builder, _RESULT, [total for _, total in sums])
+        return context.make_tuple(
+            builder, _RESULT, _sums_over_features(context, builder, signature, values, step)
+        )
 
     return _RESULT(tiles, types.intp, stack, types.intp), generate
 
@@ -68,7 +67,8 @@ def by_products(
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
         lengths, distances = ArrayCode(context, builder, squares, values[5]), []
         factor = splat(builder, context.get_constant(types.float64, -2.0), WIDTH)
-        for row, products in _sums_over_features(context, builder, signature, values, _fma):
+        for offset, products in enumerate(_sums_over_features(context, builder, signature, values, _fma)):
+            row = builder.add(values[3], _int(offset))
             both = builder.fadd(values[4], splat(builder, builder.load(lengths.pointer([row])), WIDTH))
             distances.append(_fma(builder, products, factor, both))
         return context.make_tuple(builder, _RESULT, distances)

@@ -213,6 +213,20 @@ def total(_: Any, vector: Any) -> Typed:
     return vector.dtype(vector), _across_lanes(ir.IRBuilder.fadd)
 
 
+@intrinsic
+def totals(_: Any, first: Any, second: Any) -> Typed:
+    """The `total` of two vectors as the lanes of one, in little more than the time of either."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
+        both = builder.shuffle_vector(*values, constants(range(2 * first.lanes)))
+        while (lanes := both.type.count) > 2:
+            halves = ([i for i in range(lanes) if i // (lanes // 4) % 2 == half] for half in (0, 1))
+            both = builder.fadd(*(builder.shuffle_vector(both, both, constants(half)) for half in halves))
+        return both
+
+    return Vector(first.dtype, 2)(first, second), generate
+
+
 def _extreme_lane(symbol: str) -> Callable[..., Code]:
     return _across_lanes(lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b))
 

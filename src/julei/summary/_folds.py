@@ -16,9 +16,9 @@ from julei._engine.memory import load_lanes, store
 from julei._engine.stacks import WIDTH, row_feature
 from julei._engine.threads import Block, split
 from julei._engine.vector import Lanes, broadcast, maximum, minimum, select
-from julei.distances._norms import corrected, reduced_distances
+from julei.distances._norms import corrected, reduced_distances, tile_distances
 from julei.summary._clusters import Clusters
-from julei.summary._runs import Rows, next_distances, start_run
+from julei.summary._runs import Rows, inner_run, sum_run
 
 SUM, LEAST, GREATEST = range(3)
 UFUNCS = (np.add, np.minimum, np.maximum)
@@ -29,14 +29,11 @@ _TABLE_CELLS = 2**20
 
 @inline
 def sum_distances(rows: Rows, tile: Floats, cluster: int) -> Lanes:
-    sums, row, stop = broadcast(0.0, WIDTH), rows.starts[cluster], rows.starts[cluster + 1]
-    squares, retry = start_run(rows, tile, 0, row, stop)
-    while row < stop:
-        reduced, retry = next_distances(rows.norm, rows, tile, 0, squares, row, retry)
-        for i in range(len(reduced)):
-            if row + i < stop:
-                sums += corrected(rows.norm, reduced[i])
-        row += len(reduced)
+    start, stop = rows.starts[cluster], rows.starts[cluster + 1]
+    low, high = inner_run(rows.norm, start, stop)
+    sums = sum_run(rows.norm, rows, tile, 0, low, high, rows.squares[:0])
+    for place in range(start, stop - (high - low)):
+        sums += tile_distances(rows.norm, tile, 0, rows.stack, place if place < low else place + high - low)
     return sums
 
 

@@ -2,6 +2,7 @@
 
 Wide Euclidean rows go by dot products. A result stands if it is above 1/32 of the tile row's squared length, since
 the terms that cancelled are then below 80 times itself. Otherwise that stretch of the run goes by differences.
+Every other square root is taken by multiplying, which keeps two units of the processor busy.
 """
 
 from typing import Any, NamedTuple
@@ -9,16 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
-from julei._engine.jit import by_type, inline
-from julei._engine.stack_tiles import by_differences, by_products
+from julei._engine.jit import by_type
+from julei._engine.padded import read, write
+from julei._engine.stack_tiles import ROWS, by_differences, by_products
 from julei._engine.stacks import WIDTH, tile_feature
-from julei._engine.vector import Lanes, bits, broadcast, fma
+from julei._engine.vector import Lanes, bits, broadcast, fma, minimum, sqrt, totals
 from julei.distances._columnwise import Columnwise
-from julei.distances._euclidean import Euclidean
+from julei.distances._euclidean import ARC, ROOT, Euclidean
 from julei.distances._lookup import Lookup
-from julei.distances._norms import Norm, reduced_distances
+from julei.distances._norms import Norm
+from julei.summary._roots import multiplied_roots
 
 _LEAST_FEATURES = 8  # below this the square roots take the time
+_GROUP = 4  # a multiple of ROWS on every host
 _LEAST_RUN = 8
 _STRETCH = 64  # rows
 
@@ -38,34 +42,53 @@ def squares_for(norm: Norm, stack: Floats) -> Floats:
     return np.empty(0)
 
 
-@inline
-def start_run(rows: Rows, tiles: Floats, tile: int, start: int, stop: int) -> tuple[Lanes, int]:
-    """Return the tile's squared lengths, and the first row at which to try products."""
-    squares = broadcast(0.0, WIDTH)
-    if len(rows.squares) == 0 or stop - start < _LEAST_RUN:
-        return squares, stop
-    for feature in range(tiles.shape[1]):
-        x = tile_feature(tiles, tile, feature)
-        squares = fma(x, x, squares)
-    return squares, start
+def _inner_run(norm: Any, start: int, stop: int) -> tuple[int, int]:
+    low, high = (start + _GROUP - 1) & -_GROUP, stop & -_GROUP
+    return (low, high) if low < high and norm.correction != ARC else (stop, stop)
 
 
-def _several(norm: Norm, rows: Rows, tiles: Floats, tile: int, squares: Lanes, row: int, retry: int) -> Any:
-    if row >= retry:
-        reduced = by_products(tiles, tile, rows.stack, row, squares, rows.squares)
-        floors = squares * (1 / 32)
-        stands = reduced[0] > floors
-        for i in range(1, len(reduced)):
-            stands = stands & (reduced[i] > floors)
-        if bits(stands) == 2**WIDTH - 1:
-            return reduced, retry
-        retry = row + _STRETCH
-    return by_differences(tiles, tile, rows.stack, row), retry
+def _no_run(norm: Any, start: int, stop: int) -> tuple[int, int]:
+    return stop, stop
 
 
-def _one(norm: Norm, rows: Rows, tiles: Floats, tile: int, squares: Lanes, row: int, retry: int) -> Any:
-    return (reduced_distances(norm, tiles, tile, rows.stack, row),), retry
+def _sum_run(
+    norm: Any, rows: Rows, tiles: Floats, tile: int, start: int, stop: int, backward: Floats
+) -> Lanes:
+    sums = squares = broadcast(0.0, WIDTH)
+    retry = stop
+    if len(rows.squares) and stop - start >= _LEAST_RUN:
+        retry = start
+        for feature in range(tiles.shape[1]):
+            x = tile_feature(tiles, tile, feature)
+            squares = fma(x, x, squares)
+    for row in range(start, stop, ROWS):
+        if row >= retry:
+            reduced = by_products(tiles, tile, rows.stack, row, squares, rows.squares)
+            shortest = reduced[0]
+            for i in range(1, ROWS):
+                shortest = minimum(reduced[i], shortest)
+            if bits(shortest > squares * (1 / 32)) != 2**WIDTH - 1:
+                retry = row + _STRETCH
+        if row < retry:
+            reduced = by_differences(tiles, tile, rows.stack, row)
+        for i in range(0, ROWS, 2):
+            even, odd = reduced[i], reduced[i + 1]
+            if norm.correction == ROOT:
+                even, odd = sqrt(even), multiplied_roots(odd)
+            sums += even + odd
+            if len(backward):
+                write(backward, row + i, fma(totals(even, odd), norm.scale, read(backward, row + i, 2)))
+    return sums * norm.scale
 
 
-# Gives a tuple of reduced distances, to one or more rows from `row` on; and when to try products next.
-next_distances: Any = by_type({Euclidean: _several, Columnwise: _one, Lookup: _one})
+def _sum_nothing(
+    norm: Any, rows: Rows, tiles: Floats, tile: int, start: int, stop: int, backward: Floats
+) -> Lanes:
+    return broadcast(0.0, WIDTH)
+
+
+# inner_run(norm, start, stop): the part of a run that `sum_run` can take. The rest is for one row at a time.
+inner_run: Any = by_type({Euclidean: _inner_run, Columnwise: _no_run, Lookup: _no_run})
+# sum_run(norm, rows, tiles, tile, start, stop, backward): each lane's sum.
+# Each row's sum is added to `backward`, unless that is empty.
+sum_run: Any = by_type({Euclidean: _sum_run, Columnwise: _sum_nothing, Lookup: _sum_nothing})

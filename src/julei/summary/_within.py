@@ -15,11 +15,11 @@ from julei._engine.arrays import Array, Floats, round_up
 from julei._engine.jit import inline, kernel
 from julei._engine.memory import load_lanes, store
 from julei._engine.stacks import WIDTH
-from julei._engine.vector import Lanes, greatest, least, select, total
+from julei._engine.vector import greatest, least, select, total
 from julei.distances._norms import correct, corrected, reduced_distances
 from julei.summary._clusters import Clusters
 from julei.summary._folds import LEAST, NEUTRALS, SUM, UFUNCS, extreme
-from julei.summary._runs import Rows, next_distances, start_run
+from julei.summary._runs import Rows, inner_run, sum_run
 
 _MOST_SIDE = 512
 _SQUARE_WORK = 2e7  # cycles for two blocks, at most
@@ -60,42 +60,32 @@ def _fold_blocks(rows: Rows, walk: _Walk, offset: int, blocks: Array) -> None:
         for first in range(block * walk.side, min((block + 1) * walk.side, len(walk.stops)), WIDTH):
             start = max(window, first + 1)
             stop = min(window + walk.side, int(greatest(load_lanes(walk.stops, first, WIDTH))))
-            if walk.fold == SUM:
-                _add_pairs(rows, walk, first, start, stop)
-            else:
-                _compare_pairs(rows, walk, first, start, stop)
+            _fold_pairs(rows, walk, first, start, stop)
 
 
 @inline
-def _is_paired(walk: _Walk, first: int, row: int) -> Lanes:
-    return (load_lanes(walk.positions, first, WIDTH) < row) & (load_lanes(walk.stops, first, WIDTH) > row)
-
-
-@inline
-def _add_pairs(rows: Rows, walk: _Walk, first: int, start: int, stop: int) -> None:
-    sums, row = load_lanes(walk.forward, first, WIDTH), start
-    shared = int(least(load_lanes(walk.stops, first, WIDTH)))  # every lane reaches this far
-    squares, retry = start_run(rows, rows.stack, first // WIDTH, start, stop)
-    while row < stop:
-        reduced, retry = next_distances(rows.norm, rows, rows.stack, first // WIDTH, squares, row, retry)
-        for i in range(len(reduced)):
-            if row + i < stop:
-                distances = corrected(rows.norm, reduced[i])
-                if not first + WIDTH <= row + i < shared:
-                    distances = select(_is_paired(walk, first, row + i), distances, 0.0)
-                sums += distances
-                walk.backward[np.uint64(row + i)] += total(distances)
-        row += len(reduced)
-    store(walk.forward, first, sums)
-
-
-@inline
-def _compare_pairs(rows: Rows, walk: _Walk, first: int, start: int, stop: int) -> None:
-    fold, folds = walk.fold, load_lanes(walk.forward, first, WIDTH)
-    for row in range(start, stop):
-        reduced = reduced_distances(rows.norm, rows.stack, first // WIDTH, rows.stack, row)
-        reduced = select(_is_paired(walk, first, row), reduced, NEUTRALS[fold])
-        folds = extreme(fold, folds, reduced)
-        found = least(reduced) if fold == LEAST else greatest(reduced)
-        walk.backward[row] = extreme(fold, walk.backward[row], found)
+def _fold_pairs(rows: Rows, walk: _Walk, first: int, start: int, stop: int) -> None:
+    norm, fold, tile = rows.norm, walk.fold, first // WIDTH
+    folds, stops, low, high = (
+        load_lanes(walk.forward, first, WIDTH),
+        load_lanes(walk.stops, first, WIDTH),
+        stop,
+        stop,
+    )
+    if fold == SUM:  # the rows that are paired with every lane
+        low, high = inner_run(norm, max(start, first + WIDTH), min(stop, int(least(stops))))
+        folds += sum_run(norm, rows, rows.stack, tile, low, high, walk.backward)
+    for place in range(start, stop - (high - low)):
+        row = place if place < low else place + high - low
+        reduced = reduced_distances(norm, rows.stack, tile, rows.stack, row)
+        is_paired = (load_lanes(walk.positions, first, WIDTH) < row) & (stops > row)
+        if fold == SUM:
+            distances = select(is_paired, corrected(norm, reduced), 0.0)
+            folds += distances
+            walk.backward[row] += total(distances)
+        else:
+            reduced = select(is_paired, reduced, NEUTRALS[fold])
+            folds = extreme(fold, folds, reduced)
+            found = least(reduced) if fold == LEAST else greatest(reduced)
+            walk.backward[row] = extreme(fold, walk.backward[row], found)
     store(walk.forward, first, folds)

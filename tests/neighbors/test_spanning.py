@@ -7,6 +7,7 @@ from scipy.cluster.hierarchy import linkage
 
 from julei._engine.threads import Threads
 from julei._neighbors import _boruvka, spanning_tree
+from julei._neighbors._edges import Edges, in_order
 from julei._neighbors._spanning import tree_of_index
 from julei.distances._norms import correct
 from julei.distances._open import open_space
@@ -87,6 +88,17 @@ def test_a_function_is_called_about_once_for_each_pair():
     tree = spanning_tree(open_space(X, distance, None, THREADS), Threads(8))
     assert_array_equal(tree.weights, linkage(X, "single", "cityblock")[:, 2])
     assert len(calls) < 0.6 * len(X) ** 2
+
+
+@pytest.mark.parametrize("n_values", [1, 7, 60, 1000])
+@pytest.mark.parametrize("step", [1.0, 2.0**-45, 2.0**-52])
+def test_edges_are_sorted_as_by_lexsort(n_values, step):
+    random = np.random.default_rng(0)
+    weights = 1 + step * random.integers(n_values, size=2000)
+    weights[:6] = 0, -0.0, 0, 5e-324, np.inf, np.inf
+    edges = Edges(*np.divmod(random.permutation(2000), 40), weights)
+    order = np.lexsort((edges.j, edges.i, weights))
+    assert_array_equal(in_order(edges), [column[order] for column in edges])
 
 
 def test_huge_values():

@@ -13,21 +13,21 @@ from julei._engine.vector import maximum
 from julei._neighbors._edges import Edges
 from julei._neighbors._foreign import UNKNOWN, Exits, find_exits
 from julei._neighbors._index import Index
-from julei._neighbors._shortlists import MOST_SHORTLISTED, Lists
+from julei._neighbors._shortlists import MOST_SHORTLISTED, Shortlists
 from julei._neighbors._walk import RETIRED
 
-_MOST_LISTED, _LISTED_BUDGET = 12, 2**23  # neighbours for each row, or else for all rows together
+_MOST_LISTED, _LISTED_BUDGET = 11, 2**23  # neighbours for each row, or else for all rows together
 
 
 def list_length(index: Index, min_samples: int) -> int:
     """Lists settle nothing unless they reach past the core distance. Dear searches repay longer ones."""
     n_rows, is_dear = len(index), len(index.tree.boxes) == 0 or index.tree.stack.shape[1] > 8
-    length = max(min_samples + 1, _MOST_LISTED if is_dear else 6)
+    length = max(min_samples, _MOST_LISTED if is_dear else 5)
     affordable = min(max(_MOST_LISTED, _LISTED_BUDGET // n_rows), MOST_SHORTLISTED)
-    return min(n_rows, length) if length <= affordable else 1
+    return min(n_rows - 1, length) if length <= affordable else 0
 
 
-def boruvka(index: Index, lists: Lists, floors: Floats, threads: Threads) -> Edges:
+def boruvka(index: Index, lists: Shortlists, floors: Floats, threads: Threads) -> Edges:
     n_rows = n_components = len(index)
     exits = Exits.unknown(np.arange(n_rows, dtype=np.int32), floors, n_rows)
     edges, sizes = Edges.empty(n_rows - 1), np.ones(n_rows, np.int32)
@@ -42,7 +42,7 @@ def boruvka(index: Index, lists: Lists, floors: Floats, threads: Threads) -> Edg
     return edges
 
 
-def _contenders(index: Index, lists: Lists, exits: Exits, threads: Threads) -> Array:
+def _contenders(index: Index, lists: Shortlists, exits: Exits, threads: Threads) -> Array:
     """Bring the exits up to date, and return the positions that must search."""
 
     def refresh(block: Block) -> None:
@@ -54,23 +54,18 @@ def _contenders(index: Index, lists: Lists, exits: Exits, threads: Threads) -> A
 
 
 @kernel
-def _refresh(order: Array, lists: Lists, exits: Exits, start: int, stop: int) -> None:
+def _refresh(order: Array, lists: Shortlists, exits: Exits, start: int, stop: int) -> None:
     labels, floors = exits.labels, exits.floors
     for position in range(start, stop):
         line = np.uint64(position)
         label, partner, weight = labels[line], exits.partners[line], exits.weights[line]
         if partner == UNKNOWN or labels[np.uint32(partner)] == label:
-            partner, reach = UNKNOWN, lists.reduced[line, 0]  # no unlisted row is nearer
+            partner, reach = UNKNOWN, lists.reaches[line]
             if weight < reach:
                 weight = reach
-                for slot in range(lists.reduced.shape[1] - 1, 0, -1):
-                    distance, other = (
-                        lists.reduced[line, np.uint64(slot)],
-                        lists.positions[line, np.uint64(slot)],
-                    )
-                    if distance > weight:
-                        break
-                    if labels[np.uint32(other)] != label:
+                for slot in range(np.uint64(lists.reduced.shape[1])):
+                    distance, other = lists.reduced[line, slot], lists.positions[line, slot]
+                    if (distance <= weight) & (labels[np.uint32(other)] != label):
                         offer = maximum(distance, maximum(floors[line], floors[np.uint32(other)]))
                         if offer < weight or (offer == weight < reach and order[other] < order[partner]):
                             weight, partner = offer, other

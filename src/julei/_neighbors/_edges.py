@@ -5,6 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
+from julei._engine.jit import kernel
+
+_LONGEST_INSERTED = 32
 
 
 class Edges(NamedTuple):
@@ -18,14 +21,39 @@ class Edges(NamedTuple):
 
 
 def in_order(edges: Edges) -> Edges:
-    """Sort a tree's edges as `np.lexsort` would, which is many times slower."""
-    order = edges.weights.argsort()
-    weights = edges.weights[order]
-    is_new = np.ones(len(order) + 1, bool)
-    is_new[1:-1] = weights[1:] != weights[:-1]
-    tied = np.flatnonzero(~(is_new[:-1] & is_new[1:]))
-    equals, runs = order[tied], is_new[tied].cumsum()
-    by_ends = (edges.i[equals] << 32 | edges.j[equals]).argsort()
-    by_runs = np.sort(runs[by_ends] << 32 | np.arange(len(tied))) & (2**32 - 1)
-    order[tied] = equals[by_ends[by_runs]]
-    return Edges(edges.i[order], edges.j[order], weights)
+    """Sort a tree's edges as `np.lexsort` would, which is many times slower.
+
+    Weights are not negative, so their bits are in order. NumPy sorts 16-bit integers by radix, and two such passes
+    leave *runs* of edges that agree in their 32 leading bits.
+    """
+    keys = (edges.weights.view(np.uint64) >> 31).astype(np.uint32)  # without the sign of -0.0
+    order = keys.astype(np.uint16).argsort(kind="stable")
+    order = order.take((keys >> 16).astype(np.uint16).take(order).argsort(kind="stable"))
+    edges = Edges(*(column.take(order) for column in edges))
+    places = order[: _sort_short_runs(keys.take(order), edges, order)]
+    by_ends = places[(edges.i[places] << 32 | edges.j[places]).argsort()]
+    ranks = np.sort(edges.weights[places]).searchsorted(edges.weights[by_ends])
+    order = by_ends[np.sort(ranks << 32 | np.arange(len(places))) & (2**32 - 1)]
+    for column in edges:
+        column[places] = column[order]
+    return edges
+
+
+@kernel
+def _sort_short_runs(keys: Array, edges: Edges, others: Array) -> int:
+    """Sort by insertion. List the places in the runs that are too long for that, and return how many they are."""
+    (i, j, weights), start, count = edges, 0, 0
+    for stop in range(1, len(keys) + 1):
+        if stop < len(keys) and keys[stop] == keys[start]:
+            continue
+        for place in range(start, stop):
+            if stop - start > _LONGEST_INSERTED:
+                others[count], count = place, count + 1
+                continue
+            hole, edge = place, (weights[place], i[place], j[place])
+            while hole > start and edge < (weights[hole - 1], i[hole - 1], j[hole - 1]):
+                weights[hole], i[hole], j[hole] = weights[hole - 1], i[hole - 1], j[hole - 1]
+                hole -= 1
+            weights[hole], i[hole], j[hole] = edge
+        start = stop
+    return count

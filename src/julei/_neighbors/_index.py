@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 MOST_ROWS = 2**31 - 2  # positions are int32
 _LEAST_SIFTED_FEATURES, _LEAST_SIFTED_ROWS = 9, 1000
-_SIFTED_BOX_TILES = 16  # a box costs half as much as sifting one tile
+_SIFTED_BOX_TILES = 16  # a box costs about as much as sifting one tile
 
 
 @dataclass(frozen=True)
@@ -77,11 +77,18 @@ class Index:
             n_met = min(n_met, (4 * WIDTH + wanted) << min(self.tree.stack.shape[1], 32))
         work = 300 + 100 * wanted + n_met * self.space.pair_work / (4 if len(self.sieve.centers) else 1)
         threads = self.space.threads(threads)
+        spare: list[Walk] = []  # a walk's scratch takes as long to make as a short search
 
         def run(block: Block) -> Result:
             part = slice(*block)
             some = queries._replace(members=queries.members[part], homes=queries.homes[part])
-            return task(Walk.of(self.tree, self.sieve, some), block)
+            try:
+                walk = spare.pop()._replace(queries=some)
+            except IndexError:
+                walk = Walk.of(self.tree, self.sieve, some)
+            result = task(walk, block)
+            spare.append(walk)
+            return result
 
         return threads.map(run, threads.blocks(len(queries.members), work, WIDTH))
 

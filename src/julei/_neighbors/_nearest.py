@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
+from julei._engine.budget import require_memory
 from julei._engine.jit import inline, kernel
 from julei._engine.stacks import WIDTH
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import bits, lane_of, lowest_bit
 from julei._neighbors._index import Index
-from julei._neighbors._shortlists import MOST_SHORTLISTED, Lists, shortlists
+from julei._neighbors._shortlists import MOST_SHORTLISTED, shortlists
 from julei._neighbors._walk import Queries, Walk, begin, measure, next_tile
 from julei.distances._norms import correct
 from julei.distances._space import Space
@@ -21,6 +22,13 @@ class Neighbors(NamedTuple):
 
     distances: Floats
     rows: Array
+
+
+class Lists(NamedTuple):
+    """A line for each query, farthest first."""
+
+    reduced: Floats
+    positions: Array  # int32
 
 
 def nearest_neighbors(index: Index, k: int, threads: Threads, new: Space | None = None) -> Neighbors:
@@ -43,14 +51,15 @@ def core_distances(index: Index, k: int, threads: Threads, new: Space | None = N
 
 def nearest_lists(index: Index, queries: Queries, k: int, threads: Threads) -> Lists:
     check_k(index, k)
-    return _by_heaps(index, queries, k, threads, only_kth=False)
+    return _by_heaps(index, queries, k, k, threads)
 
 
 def kth_reduced(index: Index, queries: Queries, k: int, threads: Threads) -> Floats:
     """Return each query's reduced distance to its k-th neighbour. A thread holds sixteen lists at a time."""
     check_k(index, k)
-    search = shortlists if k <= MOST_SHORTLISTED else _by_heaps
-    return search(index, queries, k, threads, only_kth=True).reduced[:, 0]
+    if k <= MOST_SHORTLISTED:
+        return shortlists(index, queries, k, 0, threads).kth
+    return _by_heaps(index, queries, k, 1, threads).reduced[:, 0]
 
 
 def check_k(index: Index, k: int) -> None:
@@ -72,11 +81,16 @@ class _Heaps(NamedTuple):
     keys: Array  # row << 32 | position; 0 where ties are no matter
 
 
-def _by_heaps(index: Index, queries: Queries, k: int, threads: Threads, *, only_kth: bool) -> Lists:
-    lists = Lists.empty(len(queries.members), 1 if only_kth else k)
+def _by_heaps(index: Index, queries: Queries, k: int, n_listed: int, threads: Threads) -> Lists:
+    """List the last `n_listed` of the k nearest. Unless that is all, only their distances mean anything."""
+    n_queries = len(queries.members)
+    purpose = f"Listing {n_listed:,} neighbours of {n_queries:,} rows"
+    require_memory(12 * n_queries * n_listed, purpose, "Ask for fewer.")
+    lists = Lists(np.empty((n_queries, n_listed)), np.empty((n_queries, n_listed), np.int32))
 
     def search(walk: Walk, block: Block) -> None:
-        _search(walk, _Heaps(np.empty((WIDTH, k)), np.empty((WIDTH, k), np.int64)), lists.part(block))
+        heaps = _Heaps(np.empty((WIDTH, k)), np.empty((WIDTH, k), np.int64))
+        _search(walk, heaps, Lists(lists.reduced[slice(*block)], lists.positions[slice(*block)]))
 
     index.map(search, queries, threads, k)
     return lists

@@ -1,6 +1,7 @@
-"""A few nearest neighbours, for callers that don't mind which of several equally far rows they get.
+"""The distance to a near neighbour, and the rows that are nearer still.
 
-The sixteen queries of a walk keep their lists in lanes, and insert into all of them at once without a branch.
+The sixteen queries of a walk keep their least distances sorted in lanes, and insert into all of them at once
+without a branch. The rows need no order, so they only go into a log, which is weeded at the end.
 """
 
 from typing import NamedTuple
@@ -11,91 +12,125 @@ from julei._engine.arrays import Array, Floats, aligned_empty
 from julei._engine.budget import require_memory
 from julei._engine.jit import inline, kernel
 from julei._engine.padded import get_lanes, set_lanes
-from julei._engine.stacks import WIDTH, tile_feature
+from julei._engine.stacks import WIDTH
 from julei._engine.threads import Block, Threads
-from julei._engine.vector import bits, lane_of, lowest_bit, maximum, minimum, select
+from julei._engine.vector import bits, broadcast, lowest_bit, maximum, minimum
 from julei._neighbors._index import Index
 from julei._neighbors._walk import Queries, Walk, begin, measure, next_tile
 
 MOST_SHORTLISTED = 128  # beyond this a heap is faster
-_DISTANCES, _POSITIONS = 0, 1
 
 
-class Lists(NamedTuple):
-    """A line for each query, farthest first."""
+class Shortlists(NamedTuple):
+    """A line for each query, in reduced distances."""
 
-    reduced: Floats
+    kth: Floats  # to the k-th neighbour
+    reaches: Floats  # every row that is nearer than this is listed
+    reduced: Floats  # in no order; the spare slots hold the reach
     positions: Array  # int32
 
+
+class _Scratch(NamedTuple):
+    least: Floats  # (rank, lane)
+    offers: Floats  # (slot, lane): what one tile adds, and infinity
+    distances: Floats  # from one lane to that tile
+    reduced: Floats  # (lane, entry): the log
+    positions: Array
+    counts: Array  # of each lane's entries
+
     @classmethod
-    def empty(cls, n_queries: int, k: int) -> "Lists":
-        require_memory(
-            12 * n_queries * k, f"Listing {k:,} neighbours of {n_queries:,} rows", "Ask for fewer."
+    def of(cls, n_ranks: int) -> "_Scratch":
+        least, offers = (aligned_empty((length, WIDTH), np.float64) for length in (n_ranks, WIDTH))
+        offers.fill(np.inf)
+        log = WIDTH, 3 * (n_ranks + WIDTH)
+        return cls(
+            least, offers, np.empty(WIDTH), np.empty(log), np.empty(log, np.int32), np.empty(WIDTH, np.int64)
         )
-        return cls(np.empty((n_queries, k)), np.empty((n_queries, k), np.int32))
-
-    def part(self, block: Block) -> "Lists":
-        return Lists(self.reduced[slice(*block)], self.positions[slice(*block)])
 
 
-def shortlists(index: Index, queries: Queries, k: int, threads: Threads, *, only_kth: bool = False) -> Lists:
-    lists = Lists.empty(len(queries.members), 1 if only_kth else k)
+def shortlists(index: Index, queries: Queries, k: int, length: int, threads: Threads) -> Shortlists:
+    """List up to `length` rows for each query, fewer than the index has; the next one is at the reach."""
+    n_queries = len(queries.members)
+    require_memory(
+        12 * n_queries * length, f"Listing {length:,} neighbours of {n_queries:,} rows", "Ask for fewer."
+    )
+    shape, n_ranks = (n_queries, length), max(k, length + 1)
+    lists = Shortlists(np.empty(n_queries), np.empty(n_queries), np.empty(shape), np.empty(shape, np.int32))
 
     def search(walk: Walk, block: Block) -> None:
-        best, offers = (aligned_empty((2, length, WIDTH), np.float64) for length in (1 + k, WIDTH))
-        best.fill(-np.inf)
-        offers.fill(np.inf)
-        _search(walk, best, offers, lists.part(block))
+        _search(walk, k, _Scratch.of(n_ranks), Shortlists(*(column[slice(*block)] for column in lists)))
 
-    index.map(search, queries, threads, k)
+    index.map(search, queries, threads, n_ranks)
     return lists
 
 
 @kernel
-def _search(walk: Walk, best: Floats, offers: Floats, lists: Lists) -> None:
-    """`best` and `offers` are (distance or position, slot, lane); `best` has a sentinel in slot 0."""
-    k, (reduced, positions) = best.shape[1] - 1, lists
-    for first in range(0, len(reduced), WIDTH):
+def _search(walk: Walk, k: int, scratch: _Scratch, lists: Shortlists) -> None:
+    least, offers, distances, reduced, positions, counts = scratch
+    length = lists.reduced.shape[1]
+    for first in range(0, len(lists.kth), WIDTH):
         count = begin(walk, first, np.inf, False)
         set_lanes(walk.ties, 0, 0.0)
-        for slot in range(1, 1 + k):
-            set_lanes(best, (_DISTANCES, slot, 0), np.inf)
-            set_lanes(best, (_POSITIONS, slot, 0), 0.0)
+        set_lanes(counts, 0, 0)
+        for rank in range(len(least)):
+            set_lanes(least, (rank, 0), np.inf)
+        longest = 0
         while True:
             tile, lanes = next_tile(walk)
+            if lanes == 0 or longest > reduced.shape[1] - WIDTH:
+                longest = _weed(scratch, length)
             if lanes == 0:
                 break
             n_offers = 0
             while lanes:
                 lane, lanes = np.uint64(lowest_bit(lanes)), lanes & (lanes - 1)
-                distances, slot = measure(walk, np.int64(lane), tile), 0  # type: ignore[arg-type]
-                hits = bits(distances < walk.limits[lane])
-                while hits:
-                    hit, hits = lowest_bit(hits), hits & (hits - 1)
-                    offers[_DISTANCES, np.uint64(slot), lane] = lane_of(distances, hit)
-                    offers[_POSITIONS, np.uint64(slot), lane] = tile * WIDTH + hit
-                    slot += 1
-                n_offers = max(n_offers, slot)
-            for offer in range(n_offers):
-                _insert(best, offers, offer)
-            farthest = tile_feature(best, _DISTANCES, k)
-            set_lanes(walk.limits, 0, minimum(farthest, get_lanes(walk.limits, 0)))
-        for lane in range(count):  # type: ignore[assignment]
-            line = np.uint64(first + lane)
-            for slot in range(np.uint64(reduced.shape[1])):
-                kept = np.uint64(k) - slot
-                reduced[line, slot] = best[_DISTANCES, kept, lane]
-                positions[line, slot] = best[_POSITIONS, kept, lane]
+                measured = measure(walk, np.int64(lane), tile)  # type: ignore[arg-type]
+                hits = bits(measured < walk.limits[lane])
+                if hits:
+                    set_lanes(distances, 0, measured)
+                    slot, start = 0, counts[lane]
+                    while hits:
+                        hit, hits, entry = lowest_bit(hits), hits & (hits - 1), np.uint64(start + slot)
+                        offers[np.uint64(slot), lane] = reduced[lane, entry] = distances[np.uint64(hit)]
+                        positions[lane, entry] = tile * WIDTH + hit
+                        slot += 1
+                    counts[lane] = start + slot
+                    n_offers, longest = max(n_offers, slot), max(longest, start + slot)
+            if n_offers:
+                _insert(least, offers, n_offers)
+                set_lanes(
+                    walk.limits, 0, minimum(get_lanes(least, (len(least) - 1, 0)), get_lanes(walk.limits, 0))
+                )
+        for query in range(np.uint64(count)):
+            line, reach = np.uint64(first) + query, least[np.uint64(length), query]
+            lists.kth[line], lists.reaches[line] = least[np.uint64(k - 1), query], reach
+            for entry in range(np.uint64(length)):
+                is_spare = np.int64(entry) >= counts[query]
+                lists.reduced[line, entry] = reach if is_spare else reduced[query, entry]
+                lists.positions[line, entry] = 0 if is_spare else positions[query, entry]
 
 
 @inline
-def _insert(best: Floats, offers: Floats, offer: int) -> None:
-    """Take one offer from each lane. A slot keeps its row, takes the offer, or takes the row before it."""
-    distances, positions = tile_feature(offers, _DISTANCES, offer), tile_feature(offers, _POSITIONS, offer)
-    set_lanes(offers, (_DISTANCES, offer, 0), np.inf)
-    for slot in range(best.shape[1] - 1, 0, -1):
-        held, before = tile_feature(best, _DISTANCES, slot), tile_feature(best, _DISTANCES, slot - 1)
-        kept = select(distances < held, positions, tile_feature(best, _POSITIONS, slot))
-        kept = select(distances < before, tile_feature(best, _POSITIONS, slot - 1), kept)
-        set_lanes(best, (_POSITIONS, slot, 0), kept)
-        set_lanes(best, (_DISTANCES, slot, 0), maximum(before, minimum(held, distances)))
+def _insert(least: Floats, offers: Floats, n_offers: int) -> None:
+    """Each rank takes the median of its distance, the one before, and the offer."""
+    for slot in range(n_offers):
+        offer, before = get_lanes(offers, (slot, 0)), broadcast(0.0, WIDTH)
+        set_lanes(offers, (slot, 0), np.inf)
+        for rank in range(len(least)):
+            held = get_lanes(least, (rank, 0))
+            set_lanes(least, (rank, 0), maximum(before, minimum(held, offer)))
+            before = held
+
+
+@inline
+def _weed(scratch: _Scratch, length: int) -> int:
+    """Keep the entries that are within reach so far. Return the most that a lane can have left."""
+    least, _, _, reduced, positions, counts = scratch
+    for lane in range(np.uint64(WIDTH)):
+        reach, kept = least[np.uint64(length), lane], np.uint64(0)
+        for entry in range(np.uint64(counts[lane])):
+            distance = reduced[lane, entry]
+            reduced[lane, kept], positions[lane, kept] = distance, positions[lane, entry]
+            kept += np.uint64(distance < reach)
+        counts[lane] = kept
+    return length

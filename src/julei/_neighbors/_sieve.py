@@ -27,8 +27,10 @@ from julei.distances._euclidean import SQUARE, Euclidean
 from julei.distances._norms import fill_distances, reduced_distances
 
 MOST_FEATURES = 2**18  # for which the error bounds hold
+_TRUSTED_BOXES, _PROBING_STEP = 64, 17
 _NORM = Euclidean(SQUARE)
 _LENGTH = 32_000.0
+_UNKNOWN = -1.0
 _SLACK, _TINY = 2.0**-32, 2.0**-1000  # above a float64 sum's relative error, and its squares' underflow
 _TINY_32, _HUGE_32 = 2.0**-120, 2.0**110  # the same for float32, and a square that is safe from overflow
 
@@ -63,16 +65,20 @@ class Probe(NamedTuple):
     """The queries, as the sieve sees them."""
 
     groups: Array  # a, and the b that the codes are about
-    squares: Floats  # (b, lane): |x - b|²
+    squares: Floats  # (b, lane): |x - b|², or _UNKNOWN in lane 0 until the walk reaches b
+    margins: Floats  # (b, lane): at most f(x)
     codes: Array  # int32 (1, pair of features, lane)
     factors: Array  # float32 (2, lane): scale × a code's unit, and scratch
     norms: Floats  # |x - b|² × scale² × shrink, less underflow
+    idle: Array  # the boxes met since one dropped a lane
 
     @classmethod
     def of(cls, sieve: Sieve) -> "Probe":
-        squares = aligned_empty((len(sieve.centers), WIDTH), np.float64)
+        squares, margins = aligned_empty((2, len(sieve.centers), WIDTH), np.float64)
         codes, factors = np.empty((1, *sieve.codes.shape[1:]), np.int32), np.empty((2, WIDTH), np.float32)
-        return cls(np.empty(2, np.int64), squares, codes, factors, np.empty(WIDTH))
+        return cls(
+            np.empty(2, np.int64), squares, margins, codes, factors, np.empty(WIDTH), np.zeros(1, np.int64)
+        )
 
 
 def build_sieve(tree: Tree, centers: Floats, threads: Threads) -> Sieve:
@@ -92,6 +98,12 @@ def build_sieve(tree: Tree, centers: Floats, threads: Threads) -> Sieve:
     threads.map(fill, threads.blocks(n_tiles, 4 * centers.size))
     _merge_margins(sieve.margins, len(tree.axes))
     return sieve
+
+
+def remoteness(sieve: Sieve) -> Array:
+    """Return each position's squared distance to its group's centre, over the mean of those in its tile."""
+    squares = sieve.factors[:, 1]
+    return np.asarray(squares / (squares.mean(axis=1, keepdims=True) + _TINY_32)).reshape(-1)
 
 
 @inline
@@ -134,17 +146,34 @@ def _merge_margins(margins: Floats, n_leaves: int) -> None:
 
 
 @inline
-def aim(sieve: Sieve, probe: Probe, queries: Floats, a: int) -> None:
+def aim(probe: Probe, a: int) -> None:
     probe.groups[0], probe.groups[1] = a, MIXED
-    for b in range(len(sieve.centers)):
-        set_lanes(probe.squares, (b, 0), reduced_distances(_NORM, queries, 0, sieve.centers, b))
+    for b in range(len(probe.squares)):
+        probe.squares[b, 0] = _UNKNOWN
 
 
 @inline
-def plane_bounds(sieve: Sieve, probe: Probe, node: int, b: int) -> Lanes:
-    a = np.uint64(probe.groups[0])
-    margins = _difference_below(get_lanes(probe.squares, (b, 0)), get_lanes(probe.squares, (a, 0)))
-    gaps = (margins + sieve.margins[a, node]) * sieve.slopes[a, np.uint64(b)]
+def box_is_due(probe: Probe) -> bool:
+    """Boxes prune only where the rows lie near a few dimensions or the limits are small. Elsewhere, try a few."""
+    probe.idle[0] += 1
+    return bool((probe.idle[0] < _TRUSTED_BOXES) | (probe.idle[0] % _PROBING_STEP == 0))
+
+
+@inline
+def box_has_paid(probe: Probe) -> None:
+    probe.idle[0] = 0
+
+
+@inline
+def plane_bounds(sieve: Sieve, probe: Probe, queries: Floats, node: int, b: int) -> Lanes:
+    a = probe.groups[0]
+    while probe.squares[np.uint64(b), 0] == _UNKNOWN:
+        group = a if probe.squares[np.uint64(a), 0] == _UNKNOWN else b
+        squares = reduced_distances(_NORM, queries, 0, sieve.centers, group)
+        set_lanes(probe.squares, (group, 0), squares)
+        set_lanes(probe.margins, (group, 0), _difference_below(squares, get_lanes(probe.squares, (a, 0))))
+    margins = get_lanes(probe.margins, (b, 0)) + sieve.margins[np.uint64(a), node]
+    gaps = margins * sieve.slopes[np.uint64(a), np.uint64(b)]
     return maximum(gaps * maximum(gaps, 0.0) - _TINY, 0.0)
 
 

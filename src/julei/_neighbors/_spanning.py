@@ -11,7 +11,7 @@ from julei._neighbors._edges import Edges, in_order
 from julei._neighbors._index import Index, build_index
 from julei._neighbors._nearest import check_k, kth_reduced
 from julei._neighbors._prim import prim
-from julei._neighbors._shortlists import shortlists
+from julei._neighbors._shortlists import MOST_SHORTLISTED, shortlists
 from julei.distances._norms import Norm, correct
 from julei.distances._space import Space
 
@@ -55,17 +55,17 @@ def _find_edges(
     index: Index, min_samples: int, floors: Floats | None, threads: Threads
 ) -> tuple[Edges, Floats]:
     """Return the edges and each position's floor, its core distance; both in reduced distances."""
-    lists = None
-    if len(index.tree.boxes) or index.space.threads(threads).count > _MOST_IDLE_THREADS:
-        lists = shortlists(index, index.own(), list_length(index, min_samples), threads)
-    if floors is None:
-        if min_samples == 1:
-            floors = np.zeros(len(index))
-        elif lists is not None and min_samples <= lists.reduced.shape[1]:
-            floors = lists.reduced[:, -min_samples].copy()
-        else:
-            floors = kth_reduced(index, index.own(), min_samples, threads)
-    return prim(index, floors) if lists is None else boruvka(index, lists, floors, threads), floors
+    if floors is None and min_samples == 1:
+        floors = np.zeros(len(index))
+    if len(index.tree.boxes) == 0 and index.space.threads(threads).count <= _MOST_IDLE_THREADS:
+        floors = kth_reduced(index, index.own(), min_samples, threads) if floors is None else floors
+        return prim(index, floors), floors
+    if floors is None and min_samples > MOST_SHORTLISTED:
+        floors = kth_reduced(index, index.own(), min_samples, threads)
+    k = min_samples if floors is None else 1
+    lists = shortlists(index, index.own(), k, list_length(index, min_samples), threads)
+    floors = lists.kth if floors is None else floors
+    return boruvka(index, lists, floors, threads), floors
 
 
 def _reduced_below(norm: Norm, distances: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.jit import inline, kernel
-from julei._engine.stacks import WIDTH, row_feature, tile_feature
+from julei._engine.stacks import WIDTH, row_feature, stack_rows, tile_feature
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import (
     Lanes,
@@ -37,6 +37,7 @@ class Tree(NamedTuple):
     axes: Array  # of each inner node's split
     cuts: Floats  # the least value on the right, of the group that is split; infinite if none is
     boxes: Floats  # (node, feature, low or high); only the nodes that it reaches have one
+    leaf_boxes: Floats  # if tiles have boxes, these again as a stack: (sixteen tiles, feature and side, tile)
     firsts: Array  # each node's lowest row, or n
     labels: Array  # int32: the one that all of a node's rows have, or MIXED
 
@@ -51,6 +52,7 @@ def plain_tree(stack: Floats, order: Array, edges: Array) -> Tree:
         np.zeros(n_leaves, np.int64),
         np.full(n_leaves, np.inf),
         np.empty((0, stack.shape[1], 2)),
+        np.empty((0, 2 * stack.shape[1], WIDTH)),
         np.empty(2 * n_leaves, np.int64),
         np.full(2 * n_leaves, MIXED, np.int32),
     )
@@ -86,6 +88,8 @@ def kd_tree(
 
     threads.map(fill, threads.blocks(n_lowest, stack.size / n_lowest))
     _merge_boxes(boxes)
+    if n_lowest == n_leaves > WIDTH:
+        tree = tree._replace(leaf_boxes=stack_rows(boxes[n_leaves:].reshape(n_leaves, -1), threads))
     return tree._replace(boxes=boxes)
 
 

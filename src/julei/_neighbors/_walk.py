@@ -8,8 +8,8 @@ from julei._engine.arrays import Array, Floats, aligned_empty
 from julei._engine.jit import by_type, inline
 from julei._engine.padded import get_lanes, set_lanes
 from julei._engine.stacks import WIDTH, row_feature, tile_feature
-from julei._engine.vector import Lanes, bits, broadcast, lowest_bit, maximum, minimum
-from julei._neighbors._sieve import Probe, Sieve, aim, plane_bounds, sift
+from julei._engine.vector import Lanes, bits, broadcast, lowest_bit, maximum, minimum, select
+from julei._neighbors._sieve import Probe, Sieve, aim, box_has_paid, box_is_due, plane_bounds, sift
 from julei._neighbors._tree import MIXED, Tree
 from julei.distances._columnwise import MINKOWSKI, Columnwise
 from julei.distances._euclidean import Euclidean
@@ -17,7 +17,8 @@ from julei.distances._lookup import Lookup
 from julei.distances._norms import Norm, reduced_distances
 
 RETIRED = -1.0  # the limit of a lane that wants no more tiles
-_ALL_LANES = 2**WIDTH - 1
+# A pending node is `node << _SHIFT`, plus _SCREENED if its box is already tested, plus the lanes that may want it.
+_ALL_LANES, _SCREENED, _SHIFT = 2**WIDTH - 1, 2**WIDTH, WIDTH + 1
 _MOST_DEPTH = 64
 
 
@@ -73,14 +74,14 @@ def begin(walk: Walk, first: int, limit: float, onward: bool) -> int:
         walk.limits[lane] = limit if lane < count else RETIRED
         walk.ties[lane] = len(walk.tree.order) - 1
     if _has_sieve(walk.queries.norm, walk.sieve):
-        aim(walk.sieve, walk.probe, walk.rows, walk.tree.groups[home])
+        aim(walk.probe, walk.tree.groups[home])
 
     leaf, depth = len(walk.tree.axes) + home, 1
     for height in range(lowest_bit(len(walk.tree.axes)) - 1, -1, -1):
         sibling = (leaf >> height) ^ 1
-        walk.pending[np.uint64(depth)] = sibling
+        walk.pending[np.uint64(depth)] = sibling << _SHIFT | _ALL_LANES
         depth += (sibling & 1) | (not onward)
-    walk.pending[0], walk.pending[depth] = depth, leaf
+    walk.pending[0], walk.pending[depth] = depth, leaf << _SHIFT | _ALL_LANES
     return count
 
 
@@ -88,32 +89,40 @@ def begin(walk: Walk, first: int, limit: float, onward: bool) -> int:
 def next_tile(walk: Walk) -> tuple[int, int]:
     """Return a tile, and a bit for each lane that may want a row of it. No bit is set once the walk is over."""
     tree, sieve, norm, depth = walk.tree, walk.sieve, walk.queries.norm, walk.pending[0]
+    is_sifted = _has_sieve(norm, sieve)
     while depth:
-        node = np.uint64(walk.pending[np.uint64(depth)])
-        depth -= 1
-        first, label, lanes = tree.firsts[node], tree.labels[node], _ALL_LANES
+        entry, depth = walk.pending[np.uint64(depth)], depth - 1
+        node, lanes = np.uint64(entry >> _SHIFT), entry & _ALL_LANES
+        first, label = tree.firsts[node], tree.labels[node]
         if label != MIXED:
-            lanes = bits(get_lanes(walk.labels, 0) != label)
+            lanes &= bits(get_lanes(walk.labels, 0) != label)
         if lanes == 0 or first == len(tree.order) - 1:
             continue
-        bounds, group = (
-            broadcast(0.0, WIDTH),
-            np.int64(sieve.groups[node]) if _has_sieve(norm, sieve) else MIXED,
-        )
+        bounds = broadcast(0.0, WIDTH)
+        group = np.int64(sieve.groups[node]) if is_sifted else MIXED
         if group != MIXED:
-            bounds = plane_bounds(sieve, walk.probe, node, group)  # type: ignore[arg-type]
-            if not bits(bounds <= get_lanes(walk.limits, 0)) & lanes:
+            bounds = plane_bounds(sieve, walk.probe, walk.rows, node, group)  # type: ignore[arg-type]
+            lanes &= bits(bounds <= get_lanes(walk.limits, 0))
+            if lanes == 0:
                 continue
-        if np.int64(node) < len(tree.boxes):
-            bounds = maximum(_box_bounds(norm, tree.boxes, node, walk.rows), bounds)
-        lanes &= _wanting(walk.limits, walk.ties, bounds, first)
+        has_box = (np.int64(node) < len(tree.boxes)) & (entry & _SCREENED == 0)
+        is_tested = has_box and (not is_sifted or box_is_due(walk.probe))
+        if is_tested:
+            bounds = maximum(_box_bounds(norm, _OneBox(tree.boxes, node), walk.rows), bounds)
+        lanes, offered = _wanting(walk.limits, walk.ties, bounds, first, lanes), lanes
+        if is_sifted and is_tested and lanes != offered:
+            box_has_paid(walk.probe)
         if lanes == 0:
             continue
         tile = np.int64(node) - len(tree.axes)
         if tile < 0:
+            if len(tree.axes) <= np.int64(node) * WIDTH < 2 * len(tree.axes):
+                depth = _push_leaves(walk, np.int64(node), lanes, depth)  # type: ignore[arg-type]
+                continue
             value = row_feature(walk.rows, lowest_bit(lanes), tree.axes[node])
-            nearer = 2 * np.int64(node) + (value > tree.cuts[node])
-            walk.pending[np.uint64(depth + 1)], walk.pending[np.uint64(depth + 2)] = nearer ^ 1, nearer
+            nearer = (2 * np.int64(node) + (value > tree.cuts[node])) << _SHIFT | lanes
+            walk.pending[np.uint64(depth + 1)] = nearer ^ 1 << _SHIFT
+            walk.pending[np.uint64(depth + 2)] = nearer
             depth += 2
             continue
         if group != MIXED:
@@ -135,42 +144,89 @@ def measure(walk: Walk, lane: int, tile: int) -> Lanes:
 
 
 @inline
-def _wanting(limits: Floats, ties: Floats, bounds: Lanes, first: int) -> int:
-    """The lanes that may want a row, given lower bounds on its distances and on its number."""
+def _push_leaves(walk: Walk, node: int, lanes: int, depth: int) -> int:
+    """Open a node of sixteen tiles at once, and return the new depth.
+
+    This low in the tree few lanes are left, so each is tested against all sixteen boxes in one vector.
+    """
+    tree, wanting = walk.tree, broadcast(float(lanes), WIDTH)
+    while lanes and len(tree.leaf_boxes):
+        lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
+        boxes = _LeafBoxes(tree.leaf_boxes, node - len(tree.leaf_boxes), lane)
+        is_far = _box_bounds(walk.queries.norm, boxes, walk.rows) > walk.limits[np.uint64(lane)]
+        wanting = select(is_far, wanting - (1 << lane), wanting)
+    set_lanes(walk.rows, (1, 0, 0), wanting)
+    for leaf in range(WIDTH - 1, -1, -1):
+        lanes = int(walk.rows[1, 0, leaf])
+        walk.pending[np.uint64(depth + 1)] = (node * WIDTH + leaf) << _SHIFT | _SCREENED | lanes
+        depth += lanes != 0
+    return depth
+
+
+@inline
+def _wanting(limits: Floats, ties: Floats, bounds: Lanes, first: int, lanes: int) -> int:
+    """Which of some lanes may want a row, given lower bounds on its distances and on its number."""
     limit = get_lanes(limits, 0)
-    lanes: int = bits(bounds <= limit)
-    equal = bits(bounds == limit)
+    lanes &= bits(bounds <= limit)
+    if lanes == 0:
+        return 0
+    equal = bits(bounds == limit) & lanes
     if equal:
         lanes ^= equal & bits(get_lanes(ties, 0) <= first)
     return lanes
 
 
+class _OneBox(NamedTuple):
+    """The lanes are the queries."""
+
+    boxes: Floats
+    node: int
+
+
+class _LeafBoxes(NamedTuple):
+    """The lanes are sixteen tiles, for one query."""
+
+    boxes: Floats
+    line: int
+    query: int
+
+
+def _gaps_to_one(box: Any, rows: Floats, feature: int) -> Lanes:
+    x, side = tile_feature(rows, 0, feature), np.uint64(feature)
+    return x - minimum(maximum(x, box.boxes[box.node, side, 0]), box.boxes[box.node, side, 1])
+
+
+def _gaps_to_leaves(box: Any, rows: Floats, feature: int) -> Lanes:
+    x = rows[0, np.uint64(feature), np.uint64(box.query)]
+    low, high = (
+        tile_feature(box.boxes, box.line, 2 * feature),
+        tile_feature(box.boxes, box.line, 2 * feature + 1),
+    )
+    return x - minimum(maximum(x, low), high)
+
+
+_gaps: Any = by_type({_OneBox: _gaps_to_one, _LeafBoxes: _gaps_to_leaves})
+
 # Rounding is monotone, so the norm of the gaps to a box is at most that of any row in it, as computed.
 
 
-def _euclidean_box(norm: Any, boxes: Floats, node: int, rows: Floats) -> Lanes:
+def _euclidean_box(norm: Any, box: Any, rows: Floats) -> Lanes:
     sums = broadcast(0.0, WIDTH)
     for feature in range(rows.shape[1]):
-        gaps = _gaps(boxes, node, rows, feature)
+        gaps = _gaps(box, rows, feature)
         sums += gaps * gaps
     return sums
 
 
-def _columnwise_box(norm: Any, boxes: Floats, node: int, rows: Floats) -> Lanes:
+def _columnwise_box(norm: Any, box: Any, rows: Floats) -> Lanes:
     for feature in range(rows.shape[1]):
-        set_lanes(rows, (1, feature, 0), _gaps(boxes, node, rows, feature))
+        set_lanes(rows, (1, feature, 0), _gaps(box, rows, feature))
     bounds = reduced_distances(norm, rows, 1, rows, 2 * WIDTH)
     return bounds * (1 - 2.0**-30) if norm.kind == MINKOWSKI else bounds  # powers are not quite monotone
 
 
-def _no_box(norm: Any, boxes: Floats, node: int, rows: Floats) -> Lanes:
+def _no_box(norm: Any, box: Any, rows: Floats) -> Lanes:
     return broadcast(0.0, WIDTH)
-
-
-@inline
-def _gaps(boxes: Floats, node: int, rows: Floats, feature: int) -> Lanes:
-    x, side = tile_feature(rows, 0, feature), np.uint64(feature)
-    return x - minimum(maximum(x, boxes[node, side, 0]), boxes[node, side, 1])
 
 
 _box_bounds: Any = by_type({Euclidean: _euclidean_box, Columnwise: _columnwise_box, Lookup: _no_box})

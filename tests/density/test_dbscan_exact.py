@@ -70,7 +70,10 @@ def test_fit_and_predict_follow_the_definition_on_every_index(data, named, kind,
             builders = fitting_builders(space)
             return builders[choice % len(builders)](space, threads)
 
-        with mock.patch.object(_dbscan, "build_index", build):
+        with (
+            mock.patch.object(_dbscan, "build_index", build),
+            mock.patch.object(_cores, "_LEAST_PART", 64 if seed % 2 else n_rows),
+        ):
             model = DBSCAN(eps, min_samples=min_samples, metric=metric, metric_params=params, border=border)
             model.fit(X[:n_rows], sample_weight=weights)
         assert_array_equal(model.core_sample_indices_, np.flatnonzero(cores >= 0))
@@ -119,6 +122,18 @@ def test_threads_that_join_at_once_and_give_up_early_find_the_same_clusters(n_fe
     monkeypatch.setattr(_components, "_FIRST_PATIENCE", 1)
     monkeypatch.setattr(_cores, "_LEAST_PART", 1)
     assert_array_equal(DBSCAN(**options, n_jobs=5).fit_predict(X), expected)
+
+
+@pytest.mark.parametrize("n_features", [2, 12])
+@pytest.mark.parametrize("sizes", [(2400, 50, 50), (1250, 1250), (900, 800, 800)])
+def test_components_of_any_shares_are_joined_or_left_apart(n_features, sizes):
+    random = np.random.default_rng(0)
+    X = random.random((sum(sizes), n_features))
+    eps = on_the_boundary(pairwise(X[:9], X[: sizes[0]]), 8)
+    X[:, 0] += np.repeat(np.arange(len(sizes)) ** 2, sizes) * (1 + eps / 2)  # the second is within reach
+    expected = sklearn.cluster.DBSCAN(eps * 1.001).fit_predict(X)
+    for n_jobs in (1, 4):
+        assert_array_equal(DBSCAN(eps * 1.001, n_jobs=n_jobs).fit_predict(X), expected)
 
 
 def directed_graphs():

@@ -1,8 +1,11 @@
 """DBSCAN's second pass: the connected components of the core rows.
 
-Each tile's rows search onward for neighbours of another component, and skip the subtrees that are all of their
-own. The tree's labels date from the start of a round, so a search that keeps meeting rows that it has since been
-joined to gives up until the next. Its patience doubles each time, so there are at most log n rounds.
+Core rows search for neighbours of another component, and skip the subtrees that are all of their own. Every pair
+has been met once all rows have searched *onward*, or once all but those of one component have searched *around*
+(in both directions). The second is the cheaper when one component has most of the rows.
+
+The tree's labels date from the start of a round, so a search that keeps meeting rows that it has since been joined
+to gives up until the next. Its patience doubles each time, so there are about log n rounds at most.
 """
 
 from typing import NamedTuple
@@ -16,40 +19,65 @@ from julei._engine.stacks import WIDTH
 from julei._engine.threads import Threads
 from julei._engine.vector import bits, lowest_bit
 from julei._neighbors import RETIRED, Index, Radius, Walk, begin, next_tile, within
+from julei._neighbors._sieve import remoteness
 from julei.density._cores import Census
 from julei.density._forest import find, join
 
 _FIRST_PATIENCE = 16  # tiles
-_FIRST_SIFTED_PATIENCE = 4  # a sieve may scan far between two tiles that it lets through
+_FIRST_SHARE = 64  # one row in so many searches in the first round, if there is a sieve
+_SAMPLED = 256  # rows that vote for the largest component
+_ONWARD, _AROUND = 1, 2
+_NO_COMPONENT = -1
 
 
 class Components(NamedTuple):
     cores: Array  # as in a census
     parents: Array  # int32 by position
-    labels: Array  # int32 by position: each core row's root when the round began; others copy a core row's
-    is_done: Array  # for each tile
+    labels: Array  # int32 by position: each core row's root when the round began; others copy one, or have 0
+    searched: Array  # uint8 by position: 0, _ONWARD or _AROUND; other rows need no search, and have the last
+
+
+class _Round(NamedTuple):
+    direction: int
+    patience: int
+    largest: int  # a row that has been joined to this component stops searching
 
 
 def connect(index: Index, radius: Radius, census: Census, threads: Threads) -> Array:
     """Return each core position's root: the least position of its component. Other entries mean nothing."""
-    n_rows, n_tiles = len(index), len(census.cores)
-    state = Components(
-        census.cores, np.empty(n_rows, np.int32), np.empty(n_rows, np.int32), census.cores == 0
+    n_rows = len(index)
+    searched = np.unpackbits(~census.cores.view(np.uint8), count=n_rows, bitorder="little") * np.uint8(
+        _AROUND
     )
-    blocks = threads.blocks(n_tiles, 100)
+    state = Components(census.cores, np.zeros(n_rows, np.int32), np.empty(n_rows, np.int32), searched)
+    blocks = threads.blocks(len(census.cores), 100)
     threads.map(lambda block: _join_within_tiles(state, census.adjacent, *block), blocks)
-    patience = _FIRST_SIFTED_PATIENCE if len(index.sieve.centers) else _FIRST_PATIENCE
+    patience, quota = _FIRST_PATIENCE, 1 + n_rows // _FIRST_SHARE if len(index.sieve.centers) else n_rows
     while True:
         threads.map(lambda block: _relabel(state, *block), blocks)
-        if state.is_done.all():
+        positions, round_ = _plan(state, patience)
+        if len(positions) == 0:
             return state.labels
-        positions = np.flatnonzero(np.repeat(~state.is_done, WIDTH)[:n_rows])
+        if (
+            len(positions) > quota
+        ):  # in many dimensions, the most central rows have by far the most neighbours
+            positions = np.sort(positions[remoteness(index.sieve)[positions].argpartition(quota)[:quota]])
         index.labelled(state.labels).map(
-            lambda walk, _: _join_onward(walk, radius, state, patience),  # noqa: B023
+            lambda walk, _: _join_neighbors(walk, radius, state, round_),  # noqa: B023
             index.own(positions),
             threads,
         )
-        patience *= 2
+        patience, quota = 2 * patience, 2 * quota
+
+
+def _plan(state: Components, patience: int) -> tuple[Array, _Round]:
+    """Return the rows that have yet to search, in whichever direction leaves less work."""
+    labels, votes = np.unique(state.labels[:: 1 + len(state.labels) // _SAMPLED], return_counts=True)
+    largest = int(labels[votes.argmax()])
+    onward, around = state.searched < _ONWARD, (state.searched < _AROUND) & (state.labels != largest)
+    if 2 * np.count_nonzero(around) <= np.count_nonzero(onward):
+        return np.flatnonzero(around), _Round(_AROUND, patience, largest)
+    return np.flatnonzero(onward), _Round(_ONWARD, patience, _NO_COMPONENT)
 
 
 @kernel
@@ -79,27 +107,31 @@ def _relabel(state: Components, start: int, stop: int) -> None:
 
 
 @kernel
-def _join_onward(walk: Walk, radius: Radius, state: Components, patience: int) -> None:
-    for first in range(0, len(walk.queries.members), WIDTH):
-        count, home = begin(walk, first, radius.limit, True), walk.queries.homes[first]
+def _join_neighbors(walk: Walk, radius: Radius, state: Components, round_: _Round) -> None:
+    members, (direction, patience, largest) = walk.queries.members, round_
+    for first in range(0, len(members), WIDTH):
+        count, wasted = begin(walk, first, radius.limit, direction == _ONWARD), 0
         for lane in range(count):
-            walk.labels[lane] = state.labels[np.uint64(home * WIDTH + lane)]
-            walk.limits[lane] = radius.limit if np.int64(state.cores[home]) >> lane & 1 else RETIRED
-        wasted = 0
+            walk.labels[lane] = state.labels[np.uint64(members[np.uint64(first + lane)])]
+        homes = load_lanes(walk.queries.homes, first, WIDTH)
         while wasted < patience:
+            for lane in range(0 if largest == _NO_COMPONENT else count):
+                if find(state.parents, np.int64(walk.labels[lane])) == find(state.parents, largest):
+                    walk.limits[lane] = RETIRED
             tile, lanes = next_tile(walk)
             if lanes == 0:
-                state.is_done[home] = True
+                for lane in range(count):
+                    if walk.limits[lane] != RETIRED:
+                        state.searched[np.uint64(members[np.uint64(first + lane)])] = direction
                 break
-            if tile != home:
-                wasted += _join_tile(walk, radius, state, first, tile, lanes)
+            wasted += _join_tile(walk, radius, state, first, tile, lanes & bits(homes != tile))
 
 
 @inline
 def _join_tile(walk: Walk, radius: Radius, state: Components, first: int, tile: int, lanes: int) -> bool:
-    """Join some lanes to their neighbours in a tile. Return whether newer labels would have saved any work."""
+    """Join some lanes to their neighbours in a tile. Return whether only stale labels made that seem useful."""
     ours, theirs = load_lanes(walk.labels, 0, WIDTH), load_lanes(state.labels, tile * WIDTH, WIDTH)
-    is_stale = False
+    is_stale = has_joined = False
     while lanes:
         label = np.int64(walk.labels[lowest_bit(lanes)])
         alike = lanes & bits(ours == label)
@@ -114,7 +146,7 @@ def _join_tile(walk: Walk, radius: Radius, state: Components, first: int, tile: 
             hits = within(walk, radius, first, lane, tile) & apart
             while hits:
                 other = np.int64(state.labels[np.uint64(tile * WIDTH + lowest_bit(hits))])
-                is_stale |= not join(state.parents, label, other)
+                is_stale, has_joined = True, has_joined | join(state.parents, label, other)
                 apart &= bits(theirs != other)
                 hits &= apart
-    return is_stale
+    return is_stale and not has_joined

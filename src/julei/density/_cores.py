@@ -13,7 +13,7 @@ from julei._engine.vector import Typed, intrinsic, lowest_bit
 from julei._neighbors import RETIRED, Index, Radius, Walk, begin, next_tile, within
 
 _NO_WEIGHTS = np.empty(0)  # every row counts once
-_MOST_PARTS, _LEAST_PART = 32, 1024
+_MOST_PARTS, _LEAST_PART = 32, 2048
 _SKIPPED = 0  # the label of the rows that a search leaves out
 
 
@@ -61,27 +61,25 @@ def take_census(
 def _count_in_parts(index: Index, radius: Radius, tally: _Tally, threads: Threads) -> None:
     """A sieve costs as much for three lanes as for sixteen, so keep the lanes full of rows that still lack weight.
 
-    Each part of the index first searches itself and the parts beside it, which settles most core rows. The other
-    rows then search the rest a part at a time, and that part stays in the cache.
+    Each part of the index is searched by its own rows, then by those of the parts beside it, which settles most
+    core rows, and then by all others. Meanwhile it stays in the cache.
     """
     size = round_up(max(_LEAST_PART, -(-len(index) // _MOST_PARTS)), WIDTH)
 
-    def around(part: Block) -> slice:
-        return slice(max(0, part.start - size), part.stop + size)
-
-    def only(positions: slice) -> Index:
-        labels = np.full(len(index), _SKIPPED, np.int32)
-        labels[positions] = _SKIPPED + 1
-        return index.labelled(labels)
+    def search(part: Block, positions: Array) -> None:
+        if len(positions):
+            labels = np.full(len(index), _SKIPPED, np.int32)
+            labels[slice(*part)] = _SKIPPED + 1
+            _count(index.labelled(labels), positions, radius, tally, threads)
 
     parts = split(len(index), size)
     for part in parts:
-        _count(only(around(part)), np.arange(*part), radius, tally, threads)
-    for part in parts:
-        is_light = tally.sums < tally.enough
-        is_light[around(part)] = False
-        if is_light.any():
-            _count(only(slice(*part)), np.flatnonzero(is_light), radius, tally, threads)
+        search(part, np.arange(*part))  # whole tiles, so that each row meets its own first
+    for inner, outer in [(0, size), (size, len(index))]:
+        for part in parts:
+            first = max(0, part.start - outer)
+            light = first + np.flatnonzero(tally.sums[first : part.stop + outer] < tally.enough)
+            search(part, light[(light < part.start - inner) | (light >= part.stop + inner)])
 
 
 def _count(index: Index, positions: Array | None, radius: Radius, tally: _Tally, threads: Threads) -> None:

@@ -12,12 +12,10 @@ from scipy import sparse
 from sklearn.neighbors import kneighbors_graph, radius_neighbors_graph
 
 from julei import DBSCAN
-from julei._neighbors import _index
 from julei.density import _components, _cores, _dbscan, _graph
 from julei.distances import pairwise
-from julei.distances._euclidean import Euclidean
 from tests.contract.compare import partition
-from tests.neighbors.cases import METRICS, broken_triangles, fitting
+from tests.neighbors.cases import METRICS, broken_triangles, fitting, fitting_builders
 from tests.reference import dbscan as reference
 from tests.samples import AWKWARD, TILE_EDGES, awkward, blobs
 
@@ -29,13 +27,6 @@ def on_the_boundary(D, place):
     """Return an eps that some pair is at exactly: near the first rows' distance to the neighbour in some place."""
     distances = np.sort(D[:9], axis=1)[:, min(place, D.shape[1] - 1)]
     return float(np.sort(distances)[len(distances) // 2]) or 1e-3
-
-
-def fitting_builders(space):
-    is_euclidean = isinstance(space.norm, Euclidean)
-    return [_index.scanned_index, _index.boxed_index, _index.sifted_index][
-        : 1 + space.fits_boxes + is_euclidean
-    ]
 
 
 @settings(max_examples=250)

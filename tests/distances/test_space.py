@@ -8,7 +8,7 @@ from scipy.spatial.distance import squareform
 from julei import KMeans
 from julei._engine.threads import Threads
 from julei.distances import pairwise
-from julei.distances._norms import correct, fill_distances, reduced_limit
+from julei.distances._norms import correct, fill_distances, reduced_limits
 from julei.distances._open import condensed_space, open_space
 from tests.samples import blobs
 
@@ -49,9 +49,10 @@ def test_the_embedding_agrees_with_the_formula(metric):
 @pytest.mark.parametrize("size", [1, 1e200, 1e-200])
 def test_a_reduced_limit_is_the_last_that_is_within(size):
     norm = open_space(X * size, "euclidean", None, THREADS).norm
-    for distance in D[0, 1:9] * size:
-        limit = reduced_limit(norm, distance)
-        assert correct(norm, limit) <= distance < correct(norm, np.nextafter(limit, np.inf))
+    for distances in np.split(D[0, 1:9] * size, [1, 2, 3]):
+        limits = reduced_limits(norm, distances)
+        assert (correct(norm, limits) <= distances).all()
+        assert (distances < correct(norm, np.nextafter(limits, np.inf))).all()
 
 
 @pytest.mark.parametrize(

@@ -49,10 +49,13 @@ def spaces(draw, n_new=0, least_rows=1):
     return (space, space.meet(X[n_rows:], THREADS)) if n_new else space
 
 
-def indexes(space):
-    builders = [scanned_index, boxed_index, sifted_index]
+def fitting_builders(space):
     count = 1 + space.fits_boxes + isinstance(space.norm, Euclidean)
-    return [build(space, THREADS) for build in builders[:count]]
+    return [scanned_index, boxed_index, sifted_index][:count]
+
+
+def indexes(space):
+    return [build(space, THREADS) for build in fitting_builders(space)]
 
 
 def reduced_matrix(space, new=None):

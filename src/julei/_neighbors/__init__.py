@@ -40,10 +40,11 @@ Its own tile comes first, and near tiles tend to come before far ones. The kerne
 
 from julei._neighbors._closest import closest_rows
 from julei._neighbors._foreign import Pair, closest_foreign_pair
+from julei._neighbors._forest import find, join
 from julei._neighbors._index import Index, build_index
-from julei._neighbors._nearest import Neighbors, core_distances, nearest_neighbors
+from julei._neighbors._nearest import Neighbors, core_distances, nearest_lists, nearest_neighbors
 from julei._neighbors._radius import Radius, within
-from julei._neighbors._spanning import SpanningTree, spanning_tree
+from julei._neighbors._spanning import SpanningTree, spanning_tree, tree_of_index
 from julei._neighbors._walk import RETIRED, Queries, Walk, begin, measure, next_tile
 
 __all__ = [
@@ -60,9 +61,13 @@ __all__ = [
     "closest_foreign_pair",
     "closest_rows",
     "core_distances",
+    "find",
+    "join",
     "measure",
+    "nearest_lists",
     "nearest_neighbors",
     "next_tile",
     "spanning_tree",
+    "tree_of_index",
     "within",
 ]

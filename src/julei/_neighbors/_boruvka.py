@@ -12,6 +12,7 @@ from julei._engine.threads import Block, Threads
 from julei._engine.vector import maximum
 from julei._neighbors._edges import Edges
 from julei._neighbors._foreign import UNKNOWN, Exits, find_exits
+from julei._neighbors._forest import join
 from julei._neighbors._index import Index
 from julei._neighbors._shortlists import MOST_SHORTLISTED, Shortlists
 from julei._neighbors._walk import RETIRED
@@ -102,14 +103,6 @@ def _choose(order: Array, exits: Exits, chosen: Array) -> None:
                 chosen[label], exits.ceilings[label] = position, weight
 
 
-@inline
-def _root(parents: Array, node: int) -> int:
-    while parents[np.uint32(node)] != node:
-        parents[np.uint32(node)] = parents[np.uint32(parents[np.uint32(node)])]
-        node = parents[np.uint32(node)]
-    return node
-
-
 @kernel
 def _join(order: Array, exits: Exits, chosen: Array, parents: Array, edges: Edges) -> None:
     """Add the chosen edges, each once. A component's parent is never above it."""
@@ -118,9 +111,7 @@ def _join(order: Array, exits: Exits, chosen: Array, parents: Array, edges: Edge
         position = chosen[label]
         if position != UNKNOWN:
             other = exits.labels[np.uint32(exits.partners[np.uint32(position)])]
-            a, b = _root(parents, label), _root(parents, np.int64(other))  # type: ignore[arg-type]
-            if a != b:
-                parents[np.uint32(max(a, b))] = min(a, b)
+            if join(parents, label, np.int64(other)):
                 edges.i[count], edges.j[count] = _ends(order, exits, position)
                 edges.weights[count] = exits.weights[np.uint32(position)]
                 count += 1

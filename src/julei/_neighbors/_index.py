@@ -10,7 +10,7 @@ from julei._engine.arrays import Array
 from julei._engine.stacks import WIDTH
 from julei._engine.threads import Block, Threads
 from julei._neighbors._groups import find_centers, nearest_centers, sort_by_group
-from julei._neighbors._sieve import MOST_FEATURES, NO_SIEVE, Sieve, build_sieve
+from julei._neighbors._sieve import MOST_FEATURES, NO_SIEVE, Sieve, build_sieve, remoteness
 from julei._neighbors._tree import Tree, fill_homes, kd_tree, plain_tree, with_labels
 from julei._neighbors._walk import Queries, Walk
 from julei.distances._euclidean import Euclidean
@@ -39,6 +39,14 @@ class Index:
         """The row at each position."""
         return self.tree.order[:-1]
 
+    @property
+    def is_sifted(self) -> bool:
+        return len(self.sieve.centers) > 0
+
+    def remoteness(self) -> Array:
+        """Return how far each position of a sifted index is from its group's centre, for its tile."""
+        return remoteness(self.sieve)
+
     def by_row(self, values: Array) -> Array:
         """Return values that are in order of position in order of row."""
         result = np.empty_like(values)
@@ -57,10 +65,9 @@ class Index:
     def visiting(self, new: Space, threads: Threads) -> Queries:
         """Return the rows that `space.meet` gave as queries."""
         stack, homes = new.stack(threads), np.empty(len(new), np.int64)
-        if len(self.sieve.centers):
+        groups = np.zeros(len(new), np.uint8)
+        if self.is_sifted:
             groups = nearest_centers(stack, self.sieve.centers, threads)
-        else:
-            groups = np.zeros(len(new), np.uint8)
         threads.map(
             lambda block: fill_homes(self.tree, stack, groups, block.start, block.stop, homes),
             threads.blocks(len(new), 200),
@@ -75,7 +82,7 @@ class Index:
         n_met = len(self)
         if len(self.tree.boxes):
             n_met = min(n_met, (4 * WIDTH + wanted) << min(self.tree.stack.shape[1], 32))
-        work = 300 + 100 * wanted + n_met * self.space.pair_work / (4 if len(self.sieve.centers) else 1)
+        work = 300 + 100 * wanted + n_met * self.space.pair_work / (4 if self.is_sifted else 1)
         threads = self.space.threads(threads)
         spare: list[Walk] = []  # a walk's scratch takes as long to make as a short search
 

@@ -12,7 +12,7 @@ from julei._neighbors._index import Index, build_index
 from julei._neighbors._nearest import check_k, kth_reduced
 from julei._neighbors._prim import prim
 from julei._neighbors._shortlists import MOST_SHORTLISTED, shortlists
-from julei.distances._norms import Norm, correct
+from julei.distances._norms import correct, reduced_limits
 from julei.distances._space import Space
 
 _MOST_IDLE_THREADS = 6  # where nothing is pruned, Borůvka's rounds measure each pair about this often
@@ -41,7 +41,7 @@ def spanning_tree(
 def tree_of_index(index: Index, threads: Threads, min_samples: int, cores: Floats | None) -> SpanningTree:
     check_k(index, min_samples)
     norm = index.space.norm
-    floors = None if cores is None else _reduced_below(norm, cores[index.order])
+    floors = None if cores is None else reduced_limits(norm, cores[index.order])
     (i, j, reduced), floors = _find_edges(index, min_samples, floors, threads)
     weights = correct(norm, reduced)
     if cores is None:
@@ -66,13 +66,3 @@ def _find_edges(
     lists = shortlists(index, index.own(), k, list_length(index, min_samples), threads)
     floors = lists.kth if floors is None else floors
     return boruvka(index, lists, floors, threads), floors
-
-
-def _reduced_below(norm: Norm, distances: Floats) -> Floats:
-    """Return the greatest reduced distances that are within some distances. Floats are in the order of their bits."""
-    within = np.zeros(len(distances), np.int64)
-    for bit in range(62, -1, -1):
-        tried = within | (1 << bit)
-        is_within = np.isfinite(tried.view(np.float64)) & (correct(norm, tried.view(np.float64)) <= distances)
-        within = np.where(is_within, tried, within)
-    return within.view(np.float64)

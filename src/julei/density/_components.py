@@ -18,10 +18,8 @@ from julei._engine.memory import load_lanes
 from julei._engine.stacks import WIDTH
 from julei._engine.threads import Threads
 from julei._engine.vector import bits, lowest_bit
-from julei._neighbors import RETIRED, Index, Radius, Walk, begin, next_tile, within
-from julei._neighbors._sieve import remoteness
+from julei._neighbors import RETIRED, Index, Radius, Walk, begin, find, join, next_tile, within
 from julei.density._cores import Census
-from julei.density._forest import find, join
 
 _FIRST_PATIENCE = 16  # tiles
 _FIRST_SHARE = 64  # one row in so many searches in the first round, if there is a sieve
@@ -52,7 +50,7 @@ def connect(index: Index, radius: Radius, census: Census, threads: Threads) -> A
     state = Components(census.cores, np.zeros(n_rows, np.int32), np.empty(n_rows, np.int32), searched)
     blocks = threads.blocks(len(census.cores), 100)
     threads.map(lambda block: _join_within_tiles(state, census.adjacent, *block), blocks)
-    patience, quota = _FIRST_PATIENCE, 1 + n_rows // _FIRST_SHARE if len(index.sieve.centers) else n_rows
+    patience, quota = _FIRST_PATIENCE, 1 + n_rows // _FIRST_SHARE if index.is_sifted else n_rows
     while True:
         threads.map(lambda block: _relabel(state, *block), blocks)
         positions, round_ = _plan(state, patience)
@@ -61,7 +59,7 @@ def connect(index: Index, radius: Radius, census: Census, threads: Threads) -> A
         if (
             len(positions) > quota
         ):  # in many dimensions, the most central rows have by far the most neighbours
-            positions = np.sort(positions[remoteness(index.sieve)[positions].argpartition(quota)[:quota]])
+            positions = np.sort(positions[index.remoteness()[positions].argpartition(quota)[:quota]])
         index.labelled(state.labels).map(
             lambda walk, _: _join_neighbors(walk, radius, state, round_),  # noqa: B023
             index.own(positions),

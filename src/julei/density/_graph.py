@@ -14,8 +14,8 @@ from julei._engine.checks import check_rows
 from julei._engine.jit import inline, kernel
 from julei._engine.progress import Advance
 from julei._engine.threads import Block, Threads
+from julei._neighbors import join
 from julei.density._borders import NOISE
-from julei.density._forest import join
 from julei.density._searches import Clustering, Rule
 from julei.density._ties import rank_clusters
 from julei.distances._matrix import check_entries, check_square

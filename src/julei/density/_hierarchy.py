@@ -6,8 +6,7 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.threads import Threads
-from julei._neighbors import Index, closest_rows, core_distances
-from julei._neighbors._spanning import tree_of_index
+from julei._neighbors import Index, closest_rows, core_distances, tree_of_index
 from julei.density._condensed import NOISE
 from julei.distances._space import Space
 from julei.hierarchy._dendrogram import linkage_matrix

@@ -6,8 +6,7 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.threads import Threads, split
-from julei._neighbors import Index, core_distances
-from julei._neighbors._nearest import nearest_lists
+from julei._neighbors import Index, core_distances, nearest_lists
 from julei.distances._norms import correct
 
 _MOST_MEDIANS = 100  # the curve's height, so that a few wild rows don't flatten it

@@ -68,15 +68,14 @@ def _correct(norm: Euclidean, values: Floats) -> None:
         store(values, first, corrected(norm, load_lanes(values, first, WIDTH)))
 
 
-def reduced_limit(norm: Norm, distance: float) -> float:
-    """Return the greatest reduced distance that is within a distance, which is not negative."""
-    if not isinstance(norm, Euclidean):
-        return distance
-    within, beyond = 0, int(np.float64(np.inf).view(np.int64))  # floats are in the order of their bits
-    while beyond - within > 1:
-        middle = (within + beyond) // 2
-        if correct(norm, np.int64(middle).view(np.float64)) <= distance:
-            within = middle
-        else:
-            beyond = middle
-    return float(np.int64(within).view(np.float64))
+def reduced_limits(norm: Norm, distances: Floats) -> Floats:
+    """Return the greatest reduced distance that is within each of some distances, which are not negative.
+
+    Floats are in the order of their bits, so these are found from the top: seven at a time for a lone distance.
+    """
+    within, step = np.zeros(len(distances), np.int64), 7 if len(distances) == 1 else 1
+    digits = np.arange(1, 2**step)[:, None]
+    for shift in range(63 - step, -1, -step):
+        tried = (within | digits << shift).view(np.float64)
+        within |= (np.isfinite(tried) & (correct(norm, tried) <= distances)).sum(axis=0) << shift
+    return within.view(np.float64)

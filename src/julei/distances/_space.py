@@ -17,7 +17,7 @@ from julei.distances._embeddings import OnSphere
 from julei.distances._euclidean import Euclidean
 from julei.distances._formula import Formula, embedding_error
 from julei.distances._metric import Metric, TableMetric
-from julei.distances._norms import Norm, reduced_limit
+from julei.distances._norms import Norm, reduced_limits
 
 
 class Band(NamedTuple):
@@ -82,7 +82,8 @@ class Space:
         return build_stack(self._shape(order), lambda block: self._embed(block, order), threads)
 
     def band(self, threshold: float) -> Band:
-        limit, embedding = reduced_limit(self.metric.norm, threshold), self.metric.embedding
+        limit = reduced_limits(self.metric.norm, np.array([threshold], np.float64)).item()
+        embedding = self.metric.embedding
         error = (
             embedding_error(embedding, self.rows.shape[1], limit) if isinstance(embedding, OnSphere) else 0
         )

@@ -44,11 +44,28 @@ def same_fit(problem, answers):
     """Demand scikit-learn's float64 labels on every row, and say how far each peer ends from that fit."""
     X = problem.X.astype(np.float64)
     exact = answers["scikit-learn"] if problem.X.dtype == X.dtype else fits.sklearn_lloyd((X, problem.k))()
+    return _compared(X, answers, exact, "scikit-learn's")
+
+
+def same_fit_with_ties(problem, answers):
+    """Demand the definition's fit, where a tie goes to the first centre. scikit-learn leaves ties to rounding."""
+    from scipy.spatial.distance import cdist
+
+    X = problem.X.astype(np.float64)
+    centers, previous, n_iter = X[: problem.k], None, 0
+    while n_iter < fits.ITERATIONS and not np.array_equal(centers, previous):
+        labels, previous, n_iter = cdist(X, centers, "sqeuclidean").argmin(axis=1), centers, n_iter + 1
+        centers = np.array([X[labels == cluster].mean(axis=0) for cluster in range(problem.k)])
+    exact = fits.Fit(centers, cdist(X, centers, "sqeuclidean").argmin(axis=1), n_iter)
+    return _compared(X, answers, exact, "the definition's")
+
+
+def _compared(X, answers, exact, whose):
     ours, least = answers["julei"], inertia(X, exact.centers)
     n_different = int((ours.labels != exact.labels).sum())
     drift = np.abs(ours.centers - exact.centers).max() / X.std()
     notes = [
-        f"{n_different} labels differ from scikit-learn's in float64, centres by {drift:.0e} of the spread",
+        f"{n_different} labels differ from {whose} in float64, centres by {drift:.0e} of the spread",
         f"{ours.n_iter} iterations against its {exact.n_iter}",
     ]
     for name, fit in answers.items():

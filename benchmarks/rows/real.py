@@ -20,6 +20,10 @@ def letters(kind, scale):
     return labelled_letters(kind, scale)[0]
 
 
+def letters_in_float32(kind, scale):
+    return letters(kind, scale).astype(np.float32)
+
+
 def birch(number, kind, scale):
     """Return evenly spaced rows in the file's order, which is by cluster."""
     X = data.published_set(f"birch{number}")
@@ -59,7 +63,14 @@ def embedded(model, name, work, n, pose=None, **changes):
 BIRCH1, BIRCH2 = partial(birch, 1), partial(birch, 2)
 
 ROWS = [
-    like("K2", "R1a", "k-means, 20 iterations, k=26, letters, 20k × 16", letters, partial(for_kmeans, 26)),
+    like(
+        "K2",
+        "R1a",
+        "k-means, 20 iterations, k=26, letters, 20k × 16, float32",
+        letters_in_float32,
+        partial(for_kmeans, 26),
+        check=kmeans.same_fit_with_ties,
+    ),
     like(
         "G2",
         "R1b",

@@ -64,6 +64,16 @@ def test_stale_damaged_and_foreign_code_is_compiled_again(copy):
     assert scale(copy) == "15 True"
 
 
+def test_a_cached_kernel_runs_without_numbas_runtime(copy):
+    script = """
+from numba.core.runtime import rtsys
+from julei.caller import scale
+print(scale(5), rtsys._init)
+"""
+    runs = [run_python(script, cwd=copy, JULEI_CACHE_DIR=copy / "cache") for _ in range(2)]
+    assert runs == ["10 True", "10 False"]
+
+
 def test_a_folder_that_cannot_be_made_means_no_cache(copy):
     assert scale(copy, cache="julei/caller.py/cache") == "10 False"
 

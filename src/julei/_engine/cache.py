@@ -84,8 +84,9 @@ class KernelCache(NullCache):  # type: ignore[misc]
         checksum, payload = content[:32], content[32:]
         if self._stamp is None or checksum != _digest(self._stamp + payload):
             return None
-        # Numba's own cache imports the whole compiler here, but loading needs only the runtime.
-        rtsys.initialize(context)
+        # Numba's own cache imports the whole compiler here, and compiles its runtime. Kernels need neither.
+        if b"NRT_" in payload:
+            rtsys.initialize(context)
         return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
 
     def save_overload(self, signature: Any, result: Any) -> None:

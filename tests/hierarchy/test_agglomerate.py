@@ -28,7 +28,7 @@ def one_blas_thread():
 
 
 def merges(X, method, metric="euclidean", *, tabled=8, n_jobs=1, **params):
-    """Only the last `tabled` clusters get a matrix, so small data goes the way of large."""
+    """Only the last `tabled` clusters get a matrix (twice that if wide), so small data goes the way of large."""
     threads, steps = Threads(n_jobs), []
     space = condensed_space(X, threads) if X.ndim == 1 else open_space(X, metric, params, threads)
     with patch.object(_agglomerate, "_MOST_TABLED", tabled), patch.object(_sweep, "_BLOCK_WORK", 20_000):
@@ -139,7 +139,7 @@ def graphs(monkeypatch):
         return drawn[-1]
 
     monkeypatch.setattr(_survey.Survey, "update", update)
-    for name, value in {"_PIECE": 4, "_LINKS": 0, "_BLOCK_PIECES": 100}.items():
+    for name, value in {"_PIECE": 4, "_LINKS": 0, "_BLOCK_PIECES": 100, "_PIECES_AT_ONCE": 30}.items():
         monkeypatch.setattr(_survey, name, value)
     return drawn
 
@@ -174,7 +174,7 @@ def test_graphs_in_units_that_float32_lacks(graphs, method, scale):
 def test_graphs_take_over_where_centers_bound_poorly(method):
     X = awkward("plain", 2500, 32)
     with patch.object(_survey, "draw", wraps=_survey.draw) as draw:
-        assert_allclose(merges(X, method, tabled=100).heights, linkage(X, method)[:, 2], rtol=1e-11)
+        assert_allclose(merges(X, method, tabled=50).heights, linkage(X, method)[:, 2], rtol=1e-11)
     assert draw.called
 
 
@@ -183,7 +183,7 @@ def test_a_graph_that_a_wild_row_blurs_is_given_up(method):
     X = awkward("plain", 2000, 32)
     X[5] = 1e9
     with patch.object(_survey, "draw", wraps=_survey.draw) as draw:
-        assert_allclose(merges(X, method, tabled=100).heights, linkage(X, method)[:, 2], rtol=1e-11)
+        assert_allclose(merges(X, method, tabled=50).heights, linkage(X, method)[:, 2], rtol=1e-11)
     assert 1 <= draw.call_count <= 5
 
 

@@ -17,7 +17,14 @@ from julei.distances._space import Space
 from julei.hierarchy._atlas import redraw
 from julei.hierarchy._centers import Centers, find_first_neighbors
 from julei.hierarchy._forest import CENTROID, COMPLETE, GONE, METHODS, NOBODY, WARD, Forest
-from julei.hierarchy._geometry import bound_of, has_bound, is_euclidean, no_centers, place_rows
+from julei.hierarchy._geometry import (
+    LEAST_WIDE_FEATURES,
+    bound_of,
+    has_bound,
+    is_euclidean,
+    no_centers,
+    place_rows,
+)
 from julei.hierarchy._greedy import Clusters, merge_some
 from julei.hierarchy._members import Bound, Members
 from julei.hierarchy._repeats import first_copies
@@ -66,7 +73,7 @@ def agglomerate(space: Space, method: str, threads: Threads, advance: Advance) -
 
     if code >= WARD and space.fits_boxes:
         stages.append(job.by_centers(rows, sizes))
-    elif len(rows) <= _MOST_TABLED or isinstance(space, MatrixSpace):
+    elif len(rows) <= job.n_tabled or isinstance(space, MatrixSpace):
         # Backwards, the part below the diagonal is read along the lines of a condensed matrix.
         stages.append(job.by_table(_Groups.apart(rows[::-1], sizes[::-1].copy())))
     else:
@@ -135,9 +142,9 @@ class _Job:
         n_lines = _SPARE_LINES + _MOST_TABLED**2 // n
         members = Members.of(self._measured(rows, np.ones(n)), centers, bound, n_lines)
         survey = Survey(threads, n) if isinstance(space.norm, Euclidean) and self._n_neighbors > 1 else None
-        while forest.n_clusters > _MOST_TABLED:
-            members = self._merge_members(members, forest, max(forest.n_clusters // 2, _MOST_TABLED), survey)
-            if bound.unit and forest.n_clusters > _MOST_TABLED:
+        while forest.n_clusters > self.n_tabled:
+            members = self._merge_members(members, forest, max(forest.n_clusters // 2, self.n_tabled), survey)
+            if bound.unit and forest.n_clusters > self.n_tabled:
                 members = members._replace(centers=self._redrawn(members.centers, forest))
 
         heads, done = members.lists.heads, slice(n - forest.n_clusters)
@@ -160,6 +167,12 @@ class _Job:
         return Merges(groups.rows[groups.edges[forest.pairs]], heights)
 
     @property
+    def n_tabled(self) -> int:
+        """In many columns the last searches are the dearest, and the table takes the memory that graphs had."""
+        is_wide = isinstance(self.space.norm, Euclidean) and self.space.n_coordinates >= LEAST_WIDE_FEATURES
+        return 2 * _MOST_TABLED if is_wide else _MOST_TABLED
+
+    @property
     def _n_neighbors(self) -> int:
         return 1 if has_bound(self.space) and self.space.n_coordinates <= 4 else _LISTED
 
@@ -180,7 +193,7 @@ class _Job:
     def _merge_members(self, members: Members, forest: Forest, n_left: int, survey: Survey | None) -> Members:
         while (before := forest.n_clusters) > n_left:
             work = merge_some(members, forest, n_left) + members.finish_sweep(self.threads)
-            if survey is not None and forest.n_clusters > _MOST_TABLED:
+            if survey is not None and forest.n_clusters > self.n_tabled:
                 members = members._replace(graph=survey.update(members, forest, work))
             self.advance(before - forest.n_clusters)
         return members

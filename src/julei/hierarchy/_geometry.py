@@ -16,7 +16,7 @@ from julei.hierarchy._centers import Centers
 from julei.hierarchy._forest import COMPLETE, WARD
 from julei.hierarchy._members import Bound
 
-_LEAST_WIDE_FEATURES = 9
+LEAST_WIDE_FEATURES = 9
 
 
 def is_euclidean(space: Space) -> bool:
@@ -35,7 +35,7 @@ def place_rows(
     pivots = np.empty((0, stack.shape[1]))
     if isinstance(norm, Euclidean):
         unit = norm.scale
-        if stack.shape[1] >= _LEAST_WIDE_FEATURES:
+        if stack.shape[1] >= LEAST_WIDE_FEATURES:
             pivots = find_centers(space, threads)
     else:
         assert isinstance(norm, Columnwise)

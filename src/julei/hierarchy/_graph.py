@@ -11,13 +11,12 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats, aligned_empty
 from julei._engine.jit import inline
-from julei._engine.memory import load_lanes
+from julei._engine.padded import get_lanes, item, set_lanes
 from julei._engine.stacks import WIDTH, row_feature
-from julei._engine.vector import broadcast, least, maximum, total
-from julei.distances._norms import corrected, reduced_distances
+from julei._engine.vector import broadcast, greatest, maximum, total
 from julei.hierarchy._atlas import SLACK, TINY
 from julei.hierarchy._forest import Forest
-from julei.hierarchy._sweep import Rows
+from julei.hierarchy._sweep import Rows, sweep_tile
 
 
 class Graph(NamedTuple):
@@ -39,7 +38,9 @@ class Graph(NamedTuple):
     @classmethod
     def of(cls, ceiling: float, ends: Array, bounds: Floats, masses: Floats, n_features: int) -> "Graph":
         """Take each link once, with its two rows in a column of `ends`."""
-        n, order = len(masses), ends.reshape(-1).argsort(kind="stable")
+        n, keys = len(masses), ends.reshape(-1).astype(np.int64) << 32 | np.arange(ends.size)
+        keys.sort()  # many times as fast as a stable argsort
+        order = keys & (2**32 - 1)
         starts = np.append(0, np.bincount(ends.reshape(-1), minlength=n).cumsum())
         others, both = ends[::-1].reshape(-1)[order], bounds.take(order, mode="wrap")
         n_tiles = 1 + n // (4 * WIDTH)  # a larger cluster is better served by a line
@@ -89,26 +90,23 @@ def find_candidates(
 
 @inline
 def gather(graph: Graph, rows: Rows, members: Array) -> int:
-    """Copy a cluster's rows into tiles of their own, and count the tiles."""
+    """Copy a cluster's rows into tiles of their own, and count the tiles. Spare lanes hold the first, weightless."""
     n_tiles = -(-len(members) // WIDTH)
-    for place in range(n_tiles * WIDTH):
-        row = members[place] if place < len(members) else members[-1]
-        graph.weights[place] = rows.weights[row] if place < len(members) else 0.0
+    set_lanes(graph.weights, (n_tiles - 1) * WIDTH, 0.0)
+    for feature in range(rows.stack.shape[1]):
+        set_lanes(graph.stack, (n_tiles - 1, feature, 0), row_feature(rows.stack, members[0], feature))
+    for place in range(len(members)):
+        row, tile, lane = members[place], np.uint64(place // WIDTH), np.uint64(place % WIDTH)
+        graph.weights[place] = item(rows.weights, row)
         for feature in range(rows.stack.shape[1]):
-            graph.stack[place // WIDTH, feature, place % WIDTH] = row_feature(rows.stack, row, feature)
+            graph.stack[tile, feature, lane] = row_feature(rows.stack, row, feature)
     return n_tiles
 
 
 @inline
-def take_in_row(graph: Graph, rows: Rows, n_tiles: int, link: float, row: int) -> float:
-    """Add one row of another cluster to the linkage with the gathered one."""
-    links = broadcast(0.0, WIDTH)
-    for tile in range(n_tiles):
-        reduced = reduced_distances(rows.norm, graph.stack, tile, rows.stack, row)
-        if rows.is_complete:
-            links = maximum(links, reduced)
-        else:
-            links += corrected(rows.norm, reduced) * load_lanes(graph.weights, tile * WIDTH, WIDTH)
+def link_gathered(graph: Graph, rows: Rows, members: Array, tile: int, link: float, enough: float) -> float:
+    """Add one tile of the gathered cluster to the linkage with another's members."""
+    links = sweep_tile(rows, members, graph.stack, tile, broadcast(0.0, WIDTH), enough)[0]
     if rows.is_complete:
-        return maximum(link, -least(0.0 - links))  # type: ignore[no-any-return]
-    return link + total(links) * rows.weights[np.uint64(row)]  # type: ignore[no-any-return]
+        return maximum(link, greatest(links))  # type: ignore[no-any-return]
+    return link + total(links * get_lanes(graph.weights, tile * WIDTH))  # type: ignore[no-any-return]

@@ -13,12 +13,13 @@ import numpy as np
 from julei._engine.arrays import Array, Floats, aligned_empty
 from julei._engine.jit import inline
 from julei._engine.memory import store
+from julei._engine.padded import item
 from julei._engine.stacks import WIDTH
 from julei._engine.threads import Threads
 from julei._engine.vector import broadcast, maximum
 from julei.hierarchy._centers import Centers, join_centers, reach_of
 from julei.hierarchy._forest import NOBODY, PAUSE, Forest, admit, admit_nearest, forget_neighbors, shares
-from julei.hierarchy._graph import Graph, find_candidates, gather, take_in_row
+from julei.hierarchy._graph import Graph, find_candidates, gather, link_gathered
 from julei.hierarchy._probe import begin, next_slot, work_done
 from julei.hierarchy._sweep import Rows, sweep, sweep_tile, take_in
 
@@ -40,6 +41,7 @@ class Lists(NamedTuple):
     lasts: Array  # by head
     nexts: Array  # by row; NOBODY after the last
     heads: Array  # by row
+    listed: Array  # scratch for a cluster's rows
 
 
 class Lines(NamedTuple):
@@ -57,7 +59,6 @@ class Members(NamedTuple):
     graph: Graph
     lists: Lists
     lines: Lines
-    listed: Array  # scratch for a cluster's rows
     scratch: Floats  # by row
     stamps: Array  # the last search that put each tile's links in the scratch
     state: Array
@@ -70,21 +71,22 @@ class Members(NamedTuple):
         spent = np.full(n, 0.0 if bound.unit else np.inf)
         lines = Lines(aligned_empty((n_lines, width), np.float64), owners, missing, held, spent)
         scratch, stamps = aligned_empty((width,), np.float64), np.zeros(len(rows.stack), np.int64)
-        lists, state = Lists(firsts, lasts, nexts, heads), np.zeros(3, np.int64)
-        return cls(rows, centers, bound, Graph.none(), lists, lines, listed, scratch, stamps, state)
+        lists, state = Lists(firsts, lasts, nexts, heads, listed), np.zeros(3, np.int64)
+        return cls(rows, centers, bound, Graph.none(), lists, lines, scratch, stamps, state)
 
     def finish_sweep(self, threads: Threads) -> float:
         """Do the sweep that a search paused for, if one did, and return its work."""
         if count := self.state[_WAITING_ROWS]:
-            rows, members, line = self.rows, self.listed[:count], self.lines.links[self.state[_WAITING_LINE]]
+            rows, members = self.rows, self.lists.listed[:count]
+            line = self.lines.links[self.state[_WAITING_LINE]]
             blocks = threads.blocks(len(rows.stack), WIDTH * count * rows.pair_work)
             threads.map(lambda block: sweep(rows, members, block.start, block.stop, line), blocks)
             self.state[_WAITING_ROWS] = 0
-        return float(count * len(self.listed) * self.rows.pair_work)
+        return float(count * len(self.lists.listed) * self.rows.pair_work)
 
 
 def search_members(clusters: Members, forest: Forest, a: int) -> float:
-    rows, lines = clusters.rows, clusters.lines
+    rows, lists, lines = clusters.rows, clusters.lists, clusters.lines
     if clusters.graph.ceiling >= 0:
         if forest.keys[0] >= clusters.graph.ceiling:
             return PAUSE  # for the driver to replace it
@@ -101,9 +103,9 @@ def search_members(clusters: Members, forest: Forest, a: int) -> float:
         forget_neighbors(forest, a)
     lines.spent[a] = np.inf
     if lines.held[a] == NOBODY:
-        _take_line(clusters, forest, a)
+        _take_line(lines, forest.sizes, a, lists.firsts[a])
     line = lines.held[a]
-    members = clusters.listed[: _list(clusters, lines.missing[line])]
+    members = lists.listed[: _list(lists, lines.missing[line])]
     lines.missing[line] = NOBODY
     sweep_work = len(members) * len(rows.weights) * rows.pair_work
     if sweep_work > _SHARED_WORK:
@@ -111,17 +113,17 @@ def search_members(clusters: Members, forest: Forest, a: int) -> float:
         return PAUSE
     if len(members):
         sweep(rows, members, 0, len(rows.stack), lines.links[line])
-    _search_line(clusters, forest, a, lines.links[line])
+    _link_heads(rows, lists.heads, lines.links[line], clusters.scratch)
+    admit_nearest(forest, a, clusters.scratch)
     return sweep_work + 8 * len(rows.weights)
 
 
 @inline
-def _list(clusters: Members, row: int) -> int:
-    """List a cluster's rows, from one of them on, and count them."""
+def _list(lists: Lists, row: int) -> int:
+    """List a cluster's rows, from one of them on, in place of the last list. Count them."""
     count = 0
     while row != NOBODY:
-        clusters.listed[np.uint64(count)], count = row, count + 1
-        row = clusters.lists.nexts[np.uint64(row)]
+        lists.listed[np.uint64(count)], count, row = row, count + 1, item(lists.nexts, row)
     return count
 
 
@@ -129,7 +131,7 @@ def _list(clusters: Members, row: int) -> int:
 def _search_by_bounds(clusters: Members, forest: Forest, a: int) -> float:
     """Give up with PAUSE once a line would be the better buy."""
     rows, centers, bound, lists = clusters.rows, clusters.centers, clusters.bound, clusters.lists
-    members, slot = clusters.listed[: _list(clusters, lists.firsts[a])], centers.atlas.slots[a]
+    members, slot = lists.listed[: _list(lists, lists.firsts[a])], centers.atlas.slots[a]
     price, tile_work = len(members) * len(rows.stack), WIDTH * rows.pair_work
     fraction = 1.0 if rows.is_complete else 0.25  # complete links stop early, and those of a line can't
     allowed = min(price * fraction, price - clusters.lines.spent[a], _MOST_WORK / tile_work)
@@ -147,10 +149,10 @@ def _search_by_bounds(clusters: Members, forest: Forest, a: int) -> float:
             if clusters.stamps[tile] != search:
                 if spent > allowed:
                     return PAUSE
-                links, count = sweep_tile(rows, members, tile, broadcast(0.0, WIDTH), limit)
+                links, count = sweep_tile(rows, members, rows.stack, tile, broadcast(0.0, WIDTH), limit)
                 store(clusters.scratch, tile * WIDTH, links)
                 clusters.stamps[tile], spent = search, spent + count
-            link, row = take_in(rows, link, clusters.scratch, row), lists.nexts[np.uint64(row)]
+            link, row = take_in(rows, link, clusters.scratch, row), item(lists.nexts, row)
         if link < limit:
             limit = admit(forest, a, b, link)
             radius = limit / bound.unit
@@ -163,7 +165,7 @@ def _search_by_bounds(clusters: Members, forest: Forest, a: int) -> float:
 def _search_by_graph(clusters: Members, forest: Forest, a: int) -> float:
     """Find the nearest below the ceiling; or, until that is due, only a bound. Give up with PAUSE for a line."""
     rows, graph, lists = clusters.rows, clusters.graph, clusters.lists
-    members = clusters.listed[: _list(clusters, lists.firsts[a])]
+    members = lists.listed[: _list(lists, lists.firsts[a])]
     if len(members) > len(graph.weights):
         return PAUSE
     count, n_met = find_candidates(graph, rows, lists.heads, forest, a, members)
@@ -172,10 +174,10 @@ def _search_by_graph(clusters: Members, forest: Forest, a: int) -> float:
         limit, n_tiles = graph.ceiling, gather(graph, rows, members)
         for b in graph.candidates[:count]:
             if graph.least_links[b] < limit:
-                link, row = 0.0, lists.firsts[b]
-                while row != NOBODY and link < limit:
-                    link, row = take_in_row(graph, rows, n_tiles, link, row), lists.nexts[np.uint64(row)]
-                    work += n_tiles * WIDTH * rows.pair_work
+                others, link, tile = lists.listed[: _list(lists, lists.firsts[b])], 0.0, 0
+                while tile < n_tiles and link < limit:
+                    link, tile = link_gathered(graph, rows, others, tile, link, limit), tile + 1
+                    work += len(others) * WIDTH * rows.pair_work
                     if work > _MOST_WORK:
                         return PAUSE
                 if link < limit:
@@ -185,29 +187,28 @@ def _search_by_graph(clusters: Members, forest: Forest, a: int) -> float:
 
 
 @inline
-def _take_line(clusters: Members, forest: Forest, a: int) -> None:
+def _take_line(lines: Lines, sizes: Floats, a: int, first_row: int) -> None:
     """Take a free line, or else the smallest cluster's."""
-    lines, line, smallest = clusters.lines, 0, np.inf
+    line, smallest = 0, np.inf
     for other in range(len(lines.owners)):
-        size = 0.0 if lines.owners[other] == NOBODY else forest.sizes[lines.owners[other]]
+        size = 0.0 if lines.owners[other] == NOBODY else sizes[lines.owners[other]]
         if size < smallest:
             line, smallest = other, size
     if lines.owners[line] != NOBODY:
         lines.held[lines.owners[line]] = NOBODY
-    lines.owners[line], lines.missing[line], lines.held[a] = a, clusters.lists.firsts[a], line
+    lines.owners[line], lines.missing[line], lines.held[a] = a, first_row, line
     for row in range(lines.links.shape[1]):
         lines.links[line, row] = 0.0
 
 
 @inline
-def _search_line(clusters: Members, forest: Forest, a: int, line: Floats) -> None:
-    links = clusters.scratch
-    for head in range(len(forest.nodes)):
+def _link_heads(rows: Rows, heads: Array, line: Floats, links: Floats) -> None:
+    """Turn links to rows into linkages with their clusters."""
+    for head in range(len(heads)):
         links[head] = 0.0
-    for row in range(len(forest.nodes)):
-        own = np.uint64(clusters.lists.heads[row])
-        links[own] = take_in(clusters.rows, links[own], line, row)
-    admit_nearest(forest, a, links)
+    for row in range(len(heads)):
+        own = np.uint64(heads[row])
+        links[own] = take_in(rows, links[own], line, row)
 
 
 def join_members(clusters: Members, forest: Forest, a: int, b: int) -> None:
@@ -216,7 +217,7 @@ def join_members(clusters: Members, forest: Forest, a: int, b: int) -> None:
     if clusters.bound.unit:
         _join_centers(clusters.centers, forest, a, b)
     for head, share in ((a, p), (b, q)):
-        for row in clusters.listed[: _list(clusters, lists.firsts[head])]:
+        for row in lists.listed[: _list(lists, lists.firsts[head])]:
             lists.heads[row] = a
             rows.weights[row] *= share
     lines.spent[a] += lines.spent[b]

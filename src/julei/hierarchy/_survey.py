@@ -12,12 +12,13 @@ import numpy as np
 from julei._engine.arrays import Array, Floats, aligned_empty
 from julei._engine.euclidean import squared_distances
 from julei._engine.host import COLUMNS, LANES
-from julei._engine.jit import kernel
+from julei._engine.jit import inline, kernel
 from julei._engine.memory import load, store
+from julei._engine.padded import item, read, write
 from julei._engine.stacks import WIDTH
 from julei._engine.threads import Block, Threads, split
 from julei._engine.tiles import new_tile, pack
-from julei._engine.vector import maximum, sqrt
+from julei._engine.vector import bits, broadcast, lowest_bit, maximum, sqrt
 from julei.hierarchy._forest import Forest
 from julei.hierarchy._graph import Graph
 from julei.hierarchy._members import Members
@@ -25,6 +26,9 @@ from julei.hierarchy._members import Members
 _PIECE = 64  # rows at most, which bounds the rounding of a link
 _LINKS, _LINKS_A_ROW = 2**17, 4
 _BLOCK_WORK, _BLOCK_PIECES, _BLOCKS_AT_ONCE = 30_000_000, 8192, 16
+_PIECES_AT_ONCE = 192  # whose links stay in the nearest cache
+_SERIAL = 3  # the weight of work on searches by centres, which miss the cache and which threads don't share
+_GOLDEN = (math.sqrt(5) - 1) / 2
 _TOP = 40  # the exponent of the greatest coordinate, so that no square overflows
 
 
@@ -40,9 +44,9 @@ class Survey:
     def update(self, members: Members, forest: Forest, work: float) -> Graph:
         """Take the work of some searches, and return the graph for the next."""
         graph, (_, n_features, _) = members.graph, members.rows.stack.shape
-        self.spent += work
         price = len(forest.nodes) ** 2 * (8 + n_features) / 32
         has_graph, has_expired = graph.ceiling >= 0, 0 <= graph.ceiling <= forest.keys[0]
+        self.spent += work if has_graph else _SERIAL * work
         if self.spent <= self.patience * price and not has_expired:
             return graph
         merged = 1 - forest.n_clusters / self.n_clusters
@@ -69,6 +73,13 @@ class _Pieces(NamedTuple):
 class _Links(NamedTuple):
     ends: Array  # two lines of pieces
     values: Array
+
+
+class _Scratch(NamedTuple):
+    points: Array  # by lane, as is the next
+    weights: Array
+    tile: Array
+    links: Array  # (piece, lane)
 
 
 def draw(members: Members, forest: Forest, threads: Threads) -> Graph:
@@ -123,24 +134,30 @@ def _round(stack: Floats, order: Array, threads: Threads) -> tuple[Array, int, f
 
 
 def _lowest_links(pieces: _Pieces, most: int, threads: Threads) -> tuple[_Links, float]:
-    """Return every link below a ceiling, the highest that leaves no more than so many."""
+    """Return every link below a ceiling that leaves no more than so many, and seldom far fewer.
+
+    The ceiling falls early: a share s of the pairs may keep √s of the links, which is more than its due.
+    """
     found: list[_Links] = []
-    blocks, ceiling = _blocks(pieces), math.inf
+    blocks, ceiling, share = _blocks(pieces), math.inf, 0.0
     while True:
         batch = list(islice(blocks, _BLOCKS_AT_ONCE if ceiling < math.inf else 2))
         found += threads.map(partial(_link_block, pieces, ceiling), batch)
-        if sum(len(links.values) for links in found) > (2 * most if batch else most):
+        share += sum(later.stop - later.start for _, later in batch) * 2 * LANES / len(pieces.heads) ** 2
+        allowed = math.ceil(most * math.sqrt(min(share, 1))) if batch else most
+        if sum(len(links.values) for links in found) > (2 * allowed if batch else allowed):
             ends, values = (np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True))
-            ceiling = float(np.partition(values, most)[most])
-            found = [_Links(ends[:, values < ceiling], values[values < ceiling])]
+            ceiling = float(np.partition(values, allowed)[allowed])
+            kept = np.flatnonzero(values < ceiling)
+            found = [_Links(ends.take(kept, axis=1), values[kept])]
         if not batch:
             return _Links(*(np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True))), ceiling
 
 
 def _blocks(pieces: _Pieces) -> Iterator[tuple[int, Block]]:
-    """Yield the first of a vector's worth of pieces, and some of the pieces after that one."""
+    """Yield the first of a vector's worth of pieces, and some of the pieces after that one, in a scattered order."""
     edges = pieces.edges
-    for first in range(0, len(edges) - 2, LANES):
+    for first in sorted(range(0, len(edges) - 2, LANES), key=lambda first: first // LANES * _GOLDEN % 1):
         depth = np.diff(edges[first : first + LANES + 1])[-1]
         n_points, start = 1 + _BLOCK_WORK // (depth * pieces.points.shape[1]), first + 1
         while start < len(edges) - 1:
@@ -152,37 +169,55 @@ def _blocks(pieces: _Pieces) -> Iterator[tuple[int, Block]]:
 
 
 def _link_block(pieces: _Pieces, ceiling: float, block: tuple[int, Block]) -> _Links:
-    """A lane holds one piece, a point at a time, so that no link is summed across lanes."""
     first, later = block
-    lanes = np.minimum(np.arange(first, first + LANES), len(pieces.edges) - 2)
-    starts, stops = pieces.edges[lanes], pieces.edges[lanes + 1]
-    points = starts + np.arange(stops[-1] - starts[-1])[:, None]
-    repeated = np.minimum(points, stops - 1)
-    weights = pieces.weights[repeated] * (points < stops)
-    links = aligned_empty((later.stop - later.start, LANES), np.float32)
-    links.fill(0)
-    tile = new_tile(pieces.points.shape[1], np.float32)
-    _measure(pieces, repeated.reshape(-1), weights, later.start, tile, links)
-    places = np.flatnonzero(links < ceiling)
-    ends = np.stack([first + places % LANES, later.start + places // LANES]).astype(np.int32)
-    is_link = (ends[0] < ends[1]) & np.not_equal(*pieces.heads.take(ends, mode="clip"))
-    return _Links(ends[:, is_link], links.reshape(-1)[places[is_link]])
+    room, tile = LANES * (later.stop - later.start), new_tile(pieces.points.shape[1], np.float32)
+    found = _Links(np.empty((2, room), np.int32), np.empty(room, np.float32))
+    links = aligned_empty((_PIECES_AT_ONCE, LANES), np.float32)
+    scratch = _Scratch(np.empty(LANES, np.int64), np.empty(LANES, np.float32), tile, links)
+    count = _find_links(pieces, first, later.start, later.stop, ceiling, scratch, found)
+    return _Links(found.ends[:, :count].copy(), found.values[:count].copy())
 
 
 @kernel
-def _measure(pieces: _Pieces, points: Array, weights: Array, start: int, tile: Array, links: Array) -> None:
-    stop = pieces.edges[start + len(links)]
-    for depth in range(len(weights)):
-        pack(tile, pieces.points, points, depth * LANES, None)
-        shares = load(weights, (depth, 0))
-        for first in range(pieces.edges[start], stop, COLUMNS):
-            squares = squared_distances(tile, pieces.points, first)
+def _find_links(
+    pieces: _Pieces, first: int, start: int, stop: int, ceiling: float, scratch: _Scratch, found: _Links
+) -> int:
+    """List the links below a ceiling from a vector's worth of pieces to some others, and count them."""
+    count = 0
+    for low in range(start, stop, len(scratch.links)):
+        high = min(low + len(scratch.links), stop)
+        _measure(pieces, first, low, high, scratch)
+        for later in range(low, high):
+            lanes = bits(load(scratch.links, (later - low, 0)) < ceiling)
+            while lanes:
+                piece, lanes = first + lowest_bit(lanes), lanes & (lanes - 1)
+                if piece < later and pieces.heads[piece] != pieces.heads[later]:
+                    found.ends[0, count], found.ends[1, count] = piece, later
+                    found.values[count], count = scratch.links[later - low, piece - first], count + 1
+    return count
+
+
+@inline
+def _measure(pieces: _Pieces, first: int, low: int, high: int, scratch: _Scratch) -> None:
+    """A lane holds one piece, a point at a time, so that no link is summed across lanes."""
+    edges, links, last = pieces.edges, scratch.links, min(first + LANES, len(pieces.heads)) - 1
+    for place in range(high - low):
+        store(links, (place, 0), broadcast(np.float32(0), LANES))
+    for depth in range(edges[last + 1] - edges[last]):
+        for lane in range(LANES):
+            piece = min(first + lane, last)
+            point = scratch.points[lane] = min(edges[piece] + depth, edges[piece + 1] - 1)
+            scratch.weights[lane] = pieces.weights[point] if point == edges[piece] + depth else 0
+        pack(scratch.tile, pieces.points, scratch.points, 0, None)
+        shares, stop = load(scratch.weights, 0), edges[high]
+        for start in range(edges[low], stop, COLUMNS):
+            squares = squared_distances(scratch.tile, pieces.points, start)
             for column in range(COLUMNS):
-                point = first + column
-                if point < stop:
-                    place, square = (pieces.owners[np.uint64(point)] - start, 0), squares[column]
+                if start + column < stop:
+                    index, square = (item(pieces.owners, start + column) - low, 0), squares[column]
                     if pieces.is_complete:
-                        store(links, place, maximum(load(links, place), square))
+                        link = maximum(read(links, index, LANES), square)
                     else:
                         term = shares * (square if pieces.is_squared else sqrt(square))
-                        store(links, place, load(links, place) + term * pieces.weights[np.uint64(point)])
+                        link = read(links, index, LANES) + term * item(pieces.weights, start + column)
+                    write(links, index, link)

@@ -11,6 +11,7 @@ import numpy as np
 from julei._engine.arrays import Array, Floats
 from julei._engine.jit import by_type, inline, kernel
 from julei._engine.memory import load_lanes, store
+from julei._engine.padded import item
 from julei._engine.stacks import WIDTH, row_feature, tile_feature
 from julei._engine.threads import Block, Threads, split
 from julei._engine.vector import Lanes, bits, broadcast, fma, maximum
@@ -31,21 +32,25 @@ class Rows(NamedTuple):
     pair_work: float
 
 
-def _add_in_twos(norm: Any, rows: Rows, members: Array, tile: int, links: Lanes) -> tuple[Lanes, int]:
+def _add_in_twos(
+    norm: Any, rows: Rows, members: Array, stack: Floats, tile: int, links: Lanes
+) -> tuple[Lanes, int]:
     """Take members into mean links at twice the speed. Fused squares are fit to add up, but not to compare."""
     for place in range(0, len(members) - 1, 2):
         i, j = members[place], members[place + 1]
         first = second = broadcast(0.0, WIDTH)
         for feature in range(rows.stack.shape[1]):
-            x = tile_feature(rows.stack, tile, feature)
+            x = tile_feature(stack, tile, feature)
             from_i, from_j = x - row_feature(rows.stack, i, feature), x - row_feature(rows.stack, j, feature)
             first, second = fma(from_i, from_i, first), fma(from_j, from_j, second)
-        links = fma(corrected(norm, first), broadcast(rows.weights[np.uint64(i)], WIDTH), links)
-        links = fma(corrected(norm, second), broadcast(rows.weights[np.uint64(j)], WIDTH), links)
+        links = fma(corrected(norm, first), item(rows.weights, i), links)
+        links = fma(corrected(norm, second), item(rows.weights, j), links)
     return links, len(members) // 2 * 2
 
 
-def _add_none(norm: Any, rows: Rows, members: Array, tile: int, links: Lanes) -> tuple[Lanes, int]:
+def _add_none(
+    norm: Any, rows: Rows, members: Array, stack: Floats, tile: int, links: Lanes
+) -> tuple[Lanes, int]:
     return links, np.int64(0)  # type: ignore[return-value]
 
 
@@ -53,21 +58,22 @@ _add_most: Any = by_type({Euclidean: _add_in_twos, Columnwise: _add_none, Lookup
 
 
 @inline
-def sweep_tile(rows: Rows, members: Array, tile: int, links: Lanes, enough: float) -> tuple[Lanes, int]:
+def sweep_tile(
+    rows: Rows, members: Array, stack: Floats, tile: int, links: Lanes, enough: float
+) -> tuple[Lanes, int]:
     """Take some members into the links to a tile's rows, and count them. Complete links stop once all are enough."""
     done = 0
     if not rows.is_complete:
-        links, done = _add_most(rows.norm, rows, members, tile, links)
+        links, done = _add_most(rows.norm, rows, members, stack, tile, links)
     for place in range(done, len(members)):
         member = members[place]
-        reduced = reduced_distances(rows.norm, rows.stack, tile, rows.stack, member)
+        reduced = reduced_distances(rows.norm, stack, tile, rows.stack, member)
         if rows.is_complete:
             links = maximum(links, reduced)
             if bits(links < enough) == 0:
                 return links, place + 1
         else:
-            weight = broadcast(rows.weights[np.uint64(member)], WIDTH)
-            links = fma(corrected(rows.norm, reduced), weight, links)
+            links = fma(corrected(rows.norm, reduced), item(rows.weights, member), links)
     return links, len(members)
 
 
@@ -76,7 +82,7 @@ def sweep(rows: Rows, members: Array, start: int, stop: int, line: Floats) -> No
     """Take some members into a line of links, one for each row, from one tile to another."""
     for tile in range(start, stop):
         links = load_lanes(line, tile * WIDTH, WIDTH)
-        store(line, tile * WIDTH, sweep_tile(rows, members, tile, links, np.inf)[0])
+        store(line, tile * WIDTH, sweep_tile(rows, members, rows.stack, tile, links, np.inf)[0])
 
 
 def link_all(rows: Rows, edges: Array, threads: Threads) -> Floats:
@@ -121,5 +127,5 @@ def _link_block(
 @inline
 def take_in(rows: Rows, link: float, line: Floats, row: int) -> float:
     """Add one row of another cluster to the linkage with it."""
-    value = line[np.uint64(row)]
-    return maximum(link, value) if rows.is_complete else link + value * rows.weights[np.uint64(row)]  # type: ignore[no-any-return]
+    value = item(line, row)
+    return maximum(link, value) if rows.is_complete else link + value * item(rows.weights, row)  # type: ignore[no-any-return]

@@ -85,9 +85,8 @@ def draw_methods(races: Races, path: Path) -> None:
         weight="bold",
     )
     axes.set_xlabel("Each mark is one benchmark on two cores, and all are shown. At 1× the times are equal.")
-    axes.legend(
-        dots.values(), dots, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, borderpad=0
-    )
+    tight = {"frameon": False, "borderpad": 0, "handletextpad": 0, "columnspacing": 0.8}
+    axes.legend(dots.values(), dots, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, **tight)
     figure.savefig(path, dpi=100, metadata={"Software": None})
 
 

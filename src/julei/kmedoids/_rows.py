@@ -3,14 +3,12 @@
 import numpy as np
 
 from julei._engine.arrays import Array, Floats, frozen
-from julei._engine.jit import kernel
-from julei._engine.memory import store
 from julei._engine.stacks import WIDTH
 from julei._engine.threads import Threads
 from julei.distances._embeddings import Chosen, Embedding, Scaled
 from julei.distances._euclidean import SQUARE, Euclidean
 from julei.distances._lookup import UPPER
-from julei.distances._norms import Norm, tile_distances
+from julei.distances._norms import Norm, fill_distances
 from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace, numbers, without_coordinates
 from julei.distances._space import Space
 
@@ -58,7 +56,7 @@ def _tabulated(space: Space, order: Array, threads: Threads) -> MatrixSpace:
     )
 
 
-@kernel
 def _measure(norm: Norm, stack: Floats, row: int, start: int, stop: int, out: Floats) -> None:
-    for tile in range(start, stop):
-        store(out, tile * WIDTH, tile_distances(norm, stack, tile, stack, row))
+    """Fill in the distances from one row to some of the stack's tiles."""
+    alone = stack[row // WIDTH, :, row % WIDTH].reshape(1, -1, 1).copy()
+    fill_distances(norm, stack[start:stop], alone, 0, 1, out[None, start * WIDTH :])

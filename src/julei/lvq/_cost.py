@@ -1,7 +1,7 @@
 """GLVQ's cost and its gradient (Sato and Yamada, 1995), as a map over blocks of rows and an ordered sum.
 
 A row at the squared distances `own` from the nearest prototype of its class and `other` from the nearest of
-another has the margin μ = (own − other) / (own + other), and costs 1 / (1 + exp(−STEEPNESS × μ)). Distances are
+another has the margin μ = (own − other) / (own + other), and costs 1 / (1 + exp(−_STEEPNESS × μ)). Distances are
 Euclidean after a linear map, so the kernel knows no relevance: the chain rule carries its slopes back.
 """
 
@@ -21,7 +21,7 @@ from julei._engine.vector import select
 from julei.lvq._factor import Factor, factor_slopes, project, pull_back
 from julei.lvq._scan import Batch, Codebook, estimate, nearest
 
-STEEPNESS = 10.0
+_STEEPNESS = 10.0
 _CHUNK_WORK, _CHUNK_VALUES = 2_000_000, 2**15  # cycles that repay a call; numbers that stay in the cache
 _LEAST_CHUNK, _MOST_BLOCKS = 64, 32
 
@@ -84,9 +84,9 @@ def _add_slopes(
         own = squared_distance(X, row, book.prototypes, friend)
         other = squared_distance(X, row, book.prototypes, rival)
         scale = 1 / (own + other) if own + other > 1e-300 else 0.0  # a row on both prototypes has no slope
-        loss = 1 / (1 + math.exp(-STEEPNESS * (own - other) * scale))
+        loss = 1 / (1 + math.exp(-_STEEPNESS * (own - other) * scale))
         cost += loss
-        slope = 4 * STEEPNESS * loss * (1 - loss) * scale
+        slope = 4 * _STEEPNESS * loss * (1 - loss) * scale
         pull, push = slope * (other * scale), slope * (own * scale)
         for feature in range(0, X.shape[1], SUM_LANES):
             x = load_lanes(X, (row, feature), SUM_LANES)

@@ -23,7 +23,7 @@ from julei.lvq._factor import NO_FACTOR, Factor, normalized, project, projected_
 from julei.lvq._scan import middle
 from julei.lvq._starts import Prototypes
 
-RELEVANCES = (None, "diagonal", "matrix")
+_RELEVANCES = (None, "diagonal", "matrix")
 _PARAMETER_COPIES = 40  # arrays of the parameters' size that a fit holds at its peak
 _UNIT_SAMPLE = 1000
 
@@ -162,7 +162,7 @@ class GLVQ(PrototypeClassifier):
         return self
 
     def _first_factor(self, n_features: int) -> Factor:
-        if not isinstance(self.relevance, str | None) or self.relevance not in RELEVANCES:
+        if not isinstance(self.relevance, str | None) or self.relevance not in _RELEVANCES:
             raise ValueError(f"relevance must be None, 'diagonal' or 'matrix'; got {self.relevance!r}.")
         if self.relevance == "matrix":
             purpose = f"A relevance matrix of {n_features:,} columns"

@@ -22,7 +22,7 @@ from julei._neighbors import SpanningTree, spanning_tree
 from julei.distances._norms import Norm, tile_distances
 from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace
 from julei.distances._space import Space
-from julei.metrics._internal import _scorable
+from julei.metrics._internal import scorable
 from julei.summary._clusters import Clusters, open_clusters
 
 _ROUNDING = 1 + 2.0**-40  # core distances this close are equal, so that the rounding of sums breaks no tie
@@ -71,14 +71,14 @@ def dbcv_score(
     >>> metrics.dbcv_score([[0], [1], [5], [6], [90]], [0, 0, 1, 1, -1], noise_label=-1)
     0.6
     """
-    clusters = _scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs)).clusters
+    clusters = scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs)).clusters
     power = _n_columns(clusters.space) if dimension is None else check_count("dimension", dimension)
     if np.count_nonzero(clusters.sizes > 1) < 2:
         raise ValueError("Only one cluster has more than one row; this index needs at least 2 such clusters.")
-    return dbcv(clusters.only(np.flatnonzero(clusters.sizes[clusters.codes] > 1)), min(power, 2**62))
+    return _dbcv(clusters.only(np.flatnonzero(clusters.sizes[clusters.codes] > 1)), min(power, 2**62))
 
 
-def dbcv(clusters: Clusters, power: int) -> float:
+def _dbcv(clusters: Clusters, power: int) -> float:
     """There are at least two clusters, each of at least two rows."""
     space, threads = clusters.space, clusters.threads
     interiors = [

@@ -16,7 +16,7 @@ from julei.summary._clusters import Clusters, open_clusters
 from julei.summary._statistics import Statistics
 
 
-def _scorable(clusters: Clusters, *, may_be_single_rows: bool = False) -> Statistics:
+def scorable(clusters: Clusters, *, may_be_single_rows: bool = False) -> Statistics:
     k, n_rows = len(clusters), clusters.n_rows
     if k < 2 or (k == n_rows and not may_be_single_rows):
         noise = ", noise aside" if n_rows < len(clusters.space) else ""
@@ -61,7 +61,7 @@ def silhouette_samples(
     array([0.8 , 0.75, 0.  ,  nan])
     """
     kwds.pop("working_memory", None)  # scikit-learn's tuning hint
-    statistics = _scorable(
+    statistics = scorable(
         clusters := open_clusters(X, labels, metric, kwds, noise_label, n_jobs, directed=True)
     )
     values = np.full(len(clusters.space), np.nan)
@@ -115,7 +115,7 @@ def silhouette_score(
     size = None if sample_size is None else check_count("sample_size", sample_size)
     random = check_seed(random_state)
     kwds.pop("working_memory", None)
-    statistics = _scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs, directed=True))
+    statistics = scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs, directed=True))
     queries = sample_positions(statistics.clusters, size, random)
     return float(silhouettes(statistics, queries).mean())
 
@@ -153,7 +153,7 @@ def davies_bouldin_score(
     (0.2, 0.4)
     """
     check_choice("scatter", scatter, ("centroid", "pairwise"))
-    statistics = _scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs))
+    statistics = scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs))
     statistics.require_mean("The Davies–Bouldin index")
     distances = statistics.distances_to_means if scatter == "centroid" else statistics.own_distances
     return davies_bouldin(statistics, statistics.average(distances))
@@ -187,7 +187,7 @@ def dunn_score(
     4.0
     """
     clusters = open_clusters(X, labels, metric, kwds, noise_label, n_jobs)
-    return dunn(_scorable(clusters, may_be_single_rows=True))
+    return dunn(scorable(clusters, may_be_single_rows=True))
 
 
 def calinski_harabasz_score(
@@ -220,6 +220,6 @@ def calinski_harabasz_score(
     >>> metrics.calinski_harabasz_score([[0], [1], [2], [10], [11], [12]], [0, 0, 0, 1, 1, 1])
     150.0
     """
-    statistics = _scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs))
+    statistics = scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs))
     statistics.require_mean("The Calinski–Harabasz index")
     return calinski_harabasz(statistics)

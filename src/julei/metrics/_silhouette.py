@@ -86,9 +86,8 @@ def _nearest_by_sums(statistics: Statistics, queries: Array) -> Floats:
         means = sums_to(clusters, queries[doubtful], targets) / clusters.sizes[targets]
         nearest[doubtful] = np.minimum(nearest[doubtful], means)
     doubtful = np.flatnonzero(bounds[-1] * moments.scale < nearest)
-    doubtful = doubtful[
-        np.lexsort(contenders[:, doubtful])
-    ]  # so that a tile's queries want the same clusters
+    # In this order, a tile's queries want the same clusters.
+    doubtful = doubtful[np.lexsort(contenders[:, doubtful])]
     settled = np.concatenate([settled[:, doubtful], contenders[:-1, doubtful]])
     if len(doubtful):
         nearest[doubtful] = _scan(clusters, moments, queries[doubtful], settled, nearest[doubtful])

@@ -36,12 +36,11 @@ class Room(NamedTuple):
     def empty(cls, n_rows: int, d: int, has_matrices: bool) -> "Room":
         length, width = round_up(n_rows, LANES) | LANES, round_up(d, LANES)
         most_listed = d * (d + 3) / 75 if has_matrices else min(1.4 * d / width, 0.7)  # as measured
+        batch_width = round_up(d, WIDTH) | 8  # a power of two would crowd the cache
         return cls(
             np.empty(length, np.uint32),
             np.zeros(length),
-            aligned_empty(
-                (_BATCH, round_up(d, WIDTH) | 8), np.float64
-            ),  # a power of two would crowd the cache
+            aligned_empty((_BATCH, batch_width), np.float64),
             aligned_empty((tile_shape(d, np.float64)[0], length), np.float64),
             most_listed,
         )

@@ -66,13 +66,9 @@ def _fold_blocks(rows: Rows, walk: _Walk, offset: int, blocks: Array) -> None:
 @inline
 def _fold_pairs(rows: Rows, walk: _Walk, first: int, start: int, stop: int) -> None:
     norm, fold, tile = rows.norm, walk.fold, first // WIDTH
-    folds, stops, low, high = (
-        load_lanes(walk.forward, first, WIDTH),
-        load_lanes(walk.stops, first, WIDTH),
-        stop,
-        stop,
-    )
-    if fold == SUM:  # the rows that are paired with every lane
+    folds, stops = load_lanes(walk.forward, first, WIDTH), load_lanes(walk.stops, first, WIDTH)
+    low = high = stop  # the rows between these are paired with every lane, and are summed several at a time
+    if fold == SUM:
         low, high = inner_run(norm, max(start, first + WIDTH), min(stop, int(least(stops))))
         folds += sum_run(norm, rows, rows.stack, tile, low, high, walk.backward)
     for place in range(start, stop - (high - low)):

@@ -11,9 +11,7 @@ import numpy as np
 from julei._engine.arrays import Floats, round_up
 from julei._engine.host import LANES
 from julei._engine.jit import inline
-from julei._engine.memory import prefetch
 from julei._engine.padded import item, read, write
-from julei._engine.tiles import pack
 from julei._engine.vector import Lanes, broadcast, fma
 from julei.mixture._model import Mixture, diagonals
 
@@ -57,31 +55,15 @@ class Gaussians(NamedTuple):
 
 
 @inline
-def prefetch_share(X: Floats, first: int, turn: int, n_turns: int) -> None:
-    """Start fetching a share of a tile's rows. All at once, they would stall the arithmetic until they came."""
-    if first + LANES <= len(X) and X.shape[1] >= 8:
-        row = first + turn
-        while row < first + LANES:
-            for feature in range(0, X.shape[1], 8):
-                prefetch(X, (row, feature))
-            row += n_turns
-
-
-@inline
-def fill_logarithms(
-    X: Floats, row: int, tile: Floats, spare: Floats, gaussians: Gaussians, out: Floats
-) -> None:
-    """Fill `out[component, row : row + LANES]`, with two tiles to work in."""
-    pack(tile, X, None, row, None)
+def fill_logarithms(tile: Floats, spare: Floats, gaussians: Gaussians, out: Floats, row: int) -> None:
+    """Fill `out[component, row : row + LANES]`. Both tiles may be overwritten."""
     k, means, factors = len(gaussians.peaks), gaussians.means, gaussians.factors
     if factors.shape[1] > 1:
         for j in range(k):
-            prefetch_share(X, row + LANES, j, k)
             write(out, (j, row), by_triangle(tile, spare, gaussians, j))
         return
     _whiten(tile, gaussians.origin, gaussians.shared)
     for j in range(0, k, 2):  # two sums at a time hide each other's latency
-        prefetch_share(X, row + LANES, j // 2, (k + 1) // 2)
         other = j + (j + 1 < k)
         first = second = broadcast(0.0, LANES)
         scale = other_scale = 1.0
@@ -118,7 +100,7 @@ def _whiten(tile: Floats, origin: Floats, triangle: Floats) -> None:
 
 @inline
 def by_triangle(tile: Floats, centered: Floats, gaussians: Gaussians, j: int) -> Lanes:
-    """Return the logarithms for a component with a covariance matrix of its own. `centered` may be the tile itself."""
+    """Return the logarithms for a component with a covariance matrix of its own. `centered` is a spare tile."""
     means, factors = gaussians.means, gaussians.factors
     squared = broadcast(0.0, LANES)
     for even in range(0, means.shape[1], 2):

@@ -9,7 +9,7 @@ from julei._engine.exponential import exp, log
 from julei._engine.host import LANES
 from julei._engine.jit import inline, kernel
 from julei._engine.lists import append_lanes
-from julei._engine.memory import load_lanes
+from julei._engine.memory import load_lanes, prefetch
 from julei._engine.padded import item, read, write
 from julei._engine.tiles import pack, tile_shape
 from julei._engine.vector import Lanes, broadcast, maximum, select, total
@@ -43,7 +43,9 @@ def expect(X: Floats, weights: Floats, gaussians: Gaussians, out: Posteriors, wa
     """Fill in the posteriors, and return the weighted sum of the scores. A score that overflows is −∞."""
     likelihood = broadcast(0.0, LANES)
     for row in range(0, len(X), LANES):
-        fill_logarithms(X, row, out.tile, out.spare, gaussians, out.odds)
+        pack(out.tile, X, None, row, None)
+        prefetch_tile(X, row + LANES)
+        fill_logarithms(out.tile, out.spare, gaussians, out.odds, row)
         likelihood += _normalize(weights, out, row, wants_labels)
     return total(likelihood)  # type: ignore[no-any-return]
 
@@ -60,7 +62,7 @@ def expect_screened(X: Floats, weights: Floats, gaussians: Gaussians, out: Poste
             write(out.odds, (j, row), broadcast(-np.inf, LANES))
         for first in range(0, count, LANES):
             pack(out.tile, X, rows[:count], first, None)
-            write(out.scores, first, by_triangle(out.tile, out.tile, gaussians, j))
+            write(out.scores, first, by_triangle(out.tile, out.spare, gaussians, j))
         for position in range(count):
             out.odds[j, np.uint32(item(rows, position))] = item(out.scores, position)
     likelihood = broadcast(0.0, LANES)
@@ -90,3 +92,11 @@ def _normalize(weights: Floats, out: Posteriors, row: int, wants_labels: bool) -
     write(out.confidences, row, 1.0 / sums)
     write(out.scores, row, scores)
     return select(row_weights > 0.0, row_weights * scores, 0.0)
+
+
+@inline
+def prefetch_tile(X: Floats, first: int) -> None:
+    if first + LANES <= len(X) and X.shape[1] >= 8:
+        for row in range(first, first + LANES):
+            for feature in range(0, X.shape[1], 8):
+                prefetch(X, (row, feature))

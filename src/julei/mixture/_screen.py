@@ -20,9 +20,8 @@ from julei._engine.quantized import multiply_add_halves
 from julei._engine.short_products import pack_shorts
 from julei._engine.tiles import pack
 from julei._engine.vector import Lanes, broadcast, fma, like, maximum, minimum, widen
-from julei.mixture._gaussians import prefetch_share
 from julei.mixture._model import Mixture, diagonals
-from julei.mixture._posteriors import Posteriors
+from julei.mixture._posteriors import Posteriors, prefetch_tile
 
 _TOP = 32000.0  # of a row's codes, and of the sum of sizes along a triangle's row: so Ã (ỹ − m) fits 32 bits
 _REACH = 8.0  # of the box around each mean, in standard deviations
@@ -83,9 +82,9 @@ def fill_margins(X: Floats, screen: Screen, out: Posteriors) -> None:
     """Fill the odds with numbers that are positive wherever the true odds may be above their cutoff."""
     for row in range(0, len(X), LANES):
         pack(out.tile, X, None, row, None)
+        prefetch_tile(X, row + LANES)
         loss, best = _encode(out.tile, screen, out.codes), broadcast(-np.inf, LANES)
         for j in range(len(screen.peaks)):
-            prefetch_share(X, row + LANES, j, len(screen.peaks))
             squared, slack = _squared_radii(out.codes, screen, j), loss * item(screen.slacks, j)
             least = maximum((squared - slack) * item(screen.shrinks, j), 0.0)
             best = maximum(item(screen.peaks, j) - (squared + slack) * item(screen.stretches, j), best)

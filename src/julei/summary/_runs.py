@@ -2,7 +2,8 @@
 
 Wide Euclidean rows go by dot products. A result stands if it is above 1/32 of the tile row's squared length, since
 the terms that cancelled are then below 80 times itself. Otherwise that stretch of the run goes by differences.
-Every other square root is taken by multiplying, which keeps two units of the processor busy.
+With AVX-512, every other square root is taken by multiplying, which keeps two units of the processor busy. With the
+narrower registers of AVX2 that is slower.
 """
 
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
+from julei._engine.host import HAS_AVX512
 from julei._engine.jit import by_type
 from julei._engine.padded import read, write
 from julei._engine.stack_tiles import ROWS, by_differences, by_products
@@ -74,7 +76,7 @@ def _sum_run(
         for i in range(0, ROWS, 2):
             even, odd = reduced[i], reduced[i + 1]
             if norm.correction == ROOT:
-                even, odd = sqrt(even), multiplied_roots(odd)
+                even, odd = sqrt(even), multiplied_roots(odd) if HAS_AVX512 else sqrt(odd)
             sums += even + odd
             if len(backward):
                 write(backward, row + i, fma(totals(even, odd), norm.scale, read(backward, row + i, 2)))

@@ -80,7 +80,7 @@ def _refuse_other_than_numbers(X: Any, name: str) -> None:
     for column, kind in frame.schema.items() if isinstance(frame, nw.DataFrame) else ():
         if not kind.is_numeric() and kind != nw.Boolean:
             raise ValueError(
-                f"Column {column!r} of {name} holds {kind.base_type().__name__} values, not numbers. "
+                f"Column {column!r} of {name} holds {type(kind).__name__} values, not numbers. "
                 "Drop it, or encode it as numbers."
             ) from None
 

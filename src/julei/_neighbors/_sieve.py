@@ -27,7 +27,6 @@ from julei.distances._euclidean import SQUARE, Euclidean
 from julei.distances._norms import fill_distances, reduced_distances
 
 MOST_FEATURES = 2**18  # for which the error bounds hold
-_TRUSTED_BOXES, _PROBING_STEP = 64, 17
 _NORM = Euclidean(SQUARE)
 _LENGTH = 32_000.0
 _UNKNOWN = -1.0
@@ -70,15 +69,12 @@ class Probe(NamedTuple):
     codes: Array  # int32 (1, pair of features, lane)
     factors: Array  # float32 (2, lane): scale × a code's unit, and scratch
     norms: Floats  # |x - b|² × scale² × shrink, less underflow
-    idle: Array  # the boxes met since one dropped a lane
 
     @classmethod
     def of(cls, sieve: Sieve) -> "Probe":
         squares, margins = aligned_empty((2, len(sieve.centers), WIDTH), np.float64)
         codes, factors = np.empty((1, *sieve.codes.shape[1:]), np.int32), np.empty((2, WIDTH), np.float32)
-        return cls(
-            np.empty(2, np.int64), squares, margins, codes, factors, np.empty(WIDTH), np.zeros(1, np.int64)
-        )
+        return cls(np.empty(2, np.int64), squares, margins, codes, factors, np.empty(WIDTH))
 
 
 def build_sieve(tree: Tree, centers: Floats, threads: Threads) -> Sieve:
@@ -150,18 +146,6 @@ def aim(probe: Probe, a: int) -> None:
     probe.groups[0], probe.groups[1] = a, MIXED
     for b in range(len(probe.squares)):
         probe.squares[b, 0] = _UNKNOWN
-
-
-@inline
-def box_is_due(probe: Probe) -> bool:
-    """Boxes prune only where the rows lie near a few dimensions or the limits are small. Elsewhere, try a few."""
-    probe.idle[0] += 1
-    return bool((probe.idle[0] < _TRUSTED_BOXES) | (probe.idle[0] % _PROBING_STEP == 0))
-
-
-@inline
-def box_has_paid(probe: Probe) -> None:
-    probe.idle[0] = 0
 
 
 @inline

@@ -87,7 +87,8 @@ def kd_tree(
         _fill_lowest_boxes(stack, n_leaves // n_lowest, block.start, block.stop, boxes[n_lowest:])
 
     threads.map(fill, threads.blocks(n_lowest, stack.size / n_lowest))
-    _merge_boxes(boxes)
+    _fold_up(boxes[:, :, 0], np.minimum)
+    _fold_up(boxes[:, :, 1], np.maximum)
     if n_lowest == n_leaves > WIDTH:
         tree = tree._replace(leaf_boxes=stack_rows(boxes[n_leaves:].reshape(n_leaves, -1), threads))
     return tree._replace(boxes=boxes)
@@ -207,24 +208,19 @@ def _fill_lowest_boxes(stack: Floats, tiles: int, start: int, stop: int, boxes: 
             boxes[box, feature, 0], boxes[box, feature, 1] = extent
 
 
-@kernel
-def _merge_boxes(boxes: Floats) -> None:
-    for node in range(len(boxes) // 2 - 1, 0, -1):
-        for feature in range(boxes.shape[1]):
-            boxes[node, feature, 0] = minimum(boxes[2 * node, feature, 0], boxes[2 * node + 1, feature, 0])
-            boxes[node, feature, 1] = maximum(boxes[2 * node, feature, 1], boxes[2 * node + 1, feature, 1])
+def _fold_up(nodes: Array, combine: np.ufunc) -> None:
+    """Fill the inner nodes of a tree from their children."""
+    size = len(nodes) // 2
+    while size > 1:
+        combine(nodes[size : 2 * size : 2], nodes[size + 1 : 2 * size : 2], out=nodes[size // 2 : size])
+        size //= 2
 
 
-@kernel
 def _fill_firsts(order: Array, firsts: Array) -> None:
-    n_rows, n_leaves = len(order) - 1, len(firsts) // 2
-    for tile in range(n_leaves):
-        first = n_rows
-        for position in range(tile * WIDTH, min((tile + 1) * WIDTH, n_rows)):
-            first = min(first, order[np.uint64(position)])
-        firsts[n_leaves + tile] = first
-    for node in range(n_leaves - 1, 0, -1):
-        firsts[node] = min(firsts[2 * node], firsts[2 * node + 1])
+    lowest = np.minimum.reduceat(order, np.arange(0, len(order) - 1, WIDTH))
+    firsts[:] = order[-1]
+    firsts[len(firsts) // 2 :][: len(lowest)] = lowest
+    _fold_up(firsts, np.minimum)
 
 
 @kernel

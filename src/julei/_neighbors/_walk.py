@@ -8,8 +8,8 @@ from julei._engine.arrays import Array, Floats, aligned_empty
 from julei._engine.jit import by_type, inline
 from julei._engine.padded import get_lanes, set_lanes
 from julei._engine.stacks import WIDTH, row_feature, tile_feature
-from julei._engine.vector import Lanes, bits, broadcast, lowest_bit, maximum, minimum, select
-from julei._neighbors._sieve import Probe, Sieve, aim, box_has_paid, box_is_due, plane_bounds, sift
+from julei._engine.vector import Lanes, bits, broadcast, lane_of, lowest_bit, maximum, minimum, select
+from julei._neighbors._sieve import Probe, Sieve, aim, plane_bounds, sift
 from julei._neighbors._tree import MIXED, Tree
 from julei.distances._columnwise import MINKOWSKI, Columnwise
 from julei.distances._euclidean import Euclidean
@@ -20,6 +20,7 @@ RETIRED = -1.0  # the limit of a lane that wants no more tiles
 # A pending node is `node << _SHIFT`, plus _SCREENED if its box is already tested, plus the lanes that may want it.
 _ALL_LANES, _SCREENED, _SHIFT = 2**WIDTH - 1, 2**WIDTH, WIDTH + 1
 _MOST_DEPTH = 64
+_TRUSTED_BOXES, _PROBING_STEP = 64, 17
 
 
 class Queries(NamedTuple):
@@ -47,6 +48,7 @@ class Walk(NamedTuple):
     rows: Floats  # a stack: the current queries, scratch, and zeros
     padding: Floats  # NaN in the last tile's empty lanes
     pending: Array  # the number of nodes still to visit, and then these
+    idle: Array  # the boxes of a sifted index that were met since one dropped a lane
     probe: Probe
 
     @classmethod
@@ -56,7 +58,8 @@ class Walk(NamedTuple):
         rows[2] = padding[:] = 0
         padding[1 + (len(tree.order) - 2) % WIDTH :] = np.nan
         labels, pending = np.full(WIDTH, MIXED, np.int32), np.empty(_MOST_DEPTH, np.int64)
-        return cls(tree, sieve, queries, limits, ties, labels, rows, padding, pending, Probe.of(sieve))
+        idle = np.zeros(1, np.int64)
+        return cls(tree, sieve, queries, limits, ties, labels, rows, padding, pending, idle, Probe.of(sieve))
 
 
 @inline
@@ -106,18 +109,24 @@ def next_tile(walk: Walk) -> tuple[int, int]:
             if lanes == 0:
                 continue
         has_box = (np.int64(node) < len(tree.boxes)) & (entry & _SCREENED == 0)
-        is_tested = has_box and (not is_sifted or box_is_due(walk.probe))
+        is_tested = has_box and (not is_sifted or _is_due(walk.idle))
         if is_tested:
             bounds = maximum(_box_bounds(norm, _OneBox(tree.boxes, node), walk.rows), bounds)
         lanes, offered = _wanting(walk.limits, walk.ties, bounds, first, lanes), lanes
         if is_sifted and is_tested and lanes != offered:
-            box_has_paid(walk.probe)
+            walk.idle[0] = 0
         if lanes == 0:
             continue
         tile = np.int64(node) - len(tree.axes)
         if tile < 0:
             if len(tree.axes) <= np.int64(node) * WIDTH < 2 * len(tree.axes):
-                depth = _push_leaves(walk, np.int64(node), lanes, depth)  # type: ignore[arg-type]
+                wanting = _screen_leaves(norm, tree.leaf_boxes, np.int64(node), walk.rows, walk.limits, lanes)  # type: ignore[arg-type]
+                for leaf in range(WIDTH - 1, -1, -1):
+                    lanes = np.int64(lane_of(wanting, leaf))
+                    walk.pending[np.uint64(depth + 1)] = (
+                        (np.int64(node) * WIDTH + leaf) << _SHIFT | _SCREENED | lanes
+                    )
+                    depth += lanes != 0
                 continue
             value = row_feature(walk.rows, lowest_bit(lanes), tree.axes[node])
             nearer = (2 * np.int64(node) + (value > tree.cuts[node])) << _SHIFT | lanes
@@ -144,23 +153,24 @@ def measure(walk: Walk, lane: int, tile: int) -> Lanes:
 
 
 @inline
-def _push_leaves(walk: Walk, node: int, lanes: int, depth: int) -> int:
-    """Open a node of sixteen tiles at once, and return the new depth.
+def _screen_leaves(norm: Norm, boxes: Floats, node: int, rows: Floats, limits: Floats, lanes: int) -> Lanes:
+    """For each of a node's sixteen tiles, which of some lanes may want it.
 
     This low in the tree few lanes are left, so each is tested against all sixteen boxes in one vector.
     """
-    tree, wanting = walk.tree, broadcast(float(lanes), WIDTH)
-    while lanes and len(tree.leaf_boxes):
+    wanting = broadcast(np.float64(lanes), WIDTH)
+    while lanes and len(boxes):
         lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-        boxes = _LeafBoxes(tree.leaf_boxes, node - len(tree.leaf_boxes), lane)
-        is_far = _box_bounds(walk.queries.norm, boxes, walk.rows) > walk.limits[np.uint64(lane)]
+        is_far = _box_bounds(norm, _LeafBoxes(boxes, node - len(boxes), lane), rows) > limits[np.uint64(lane)]
         wanting = select(is_far, wanting - (1 << lane), wanting)
-    set_lanes(walk.rows, (1, 0, 0), wanting)
-    for leaf in range(WIDTH - 1, -1, -1):
-        lanes = int(walk.rows[1, 0, leaf])
-        walk.pending[np.uint64(depth + 1)] = (node * WIDTH + leaf) << _SHIFT | _SCREENED | lanes
-        depth += lanes != 0
-    return depth
+    return wanting
+
+
+@inline
+def _is_due(idle: Array) -> bool:
+    """In many dimensions, boxes prune only if the rows lie near a few or the limits are small. Else try one in many."""
+    idle[0] += 1
+    return (idle[0] < _TRUSTED_BOXES) | (idle[0] % _PROBING_STEP == 0)  # type: ignore[no-any-return]
 
 
 @inline

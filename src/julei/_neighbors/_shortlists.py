@@ -104,7 +104,7 @@ def _search(walk: Walk, k: int, scratch: _Scratch, lists: Shortlists) -> None:
         for query in range(np.uint64(count)):
             line, reach = np.uint64(first) + query, least[np.uint64(length), query]
             lists.kth[line], lists.reaches[line] = least[np.uint64(k - 1), query], reach
-            for entry in range(np.uint64(length)):
+            for entry in range(np.uint64(length)):  # type: ignore[assignment]
                 is_spare = np.int64(entry) >= counts[query]
                 lists.reduced[line, entry] = reach if is_spare else reduced[query, entry]
                 lists.positions[line, entry] = 0 if is_spare else positions[query, entry]

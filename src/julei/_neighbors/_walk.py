@@ -183,14 +183,14 @@ def _wanting(limits: Floats, ties: Floats, bounds: Lanes, first: int, lanes: int
     equal = bits(bounds == limit) & lanes
     if equal:
         lanes ^= equal & bits(get_lanes(ties, 0) <= first)
-    return lanes
+    return lanes  # type: ignore[no-any-return]
 
 
 class _OneBox(NamedTuple):
     """The lanes are the queries."""
 
     boxes: Floats
-    node: int
+    node: Any
 
 
 class _LeafBoxes(NamedTuple):

@@ -164,7 +164,7 @@ def below(squared: float) -> float:
 
 
 @inline
-def record(bounds: Bounds, row: int, nearest: int, upper: float, lower: float) -> None:
+def record(bounds: Bounds, row: int, nearest: int | np.int32, upper: float, lower: float) -> None:
     """Take in a search of all centres."""
     bounds.labels[row], bounds.upper[row] = nearest, upper
     bounds.to_movers[row] = bounds.to_rest[row] = lower

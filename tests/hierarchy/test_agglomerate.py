@@ -28,7 +28,7 @@ def one_blas_thread():
 
 
 def merges(X, method, metric="euclidean", *, tabled=8, n_jobs=1, **params):
-    """Only the last `tabled` clusters get a matrix (twice that if wide), so small data goes the way of large."""
+    """Only the last `tabled` clusters get a matrix (more if wide), so small data goes the way of large."""
     threads, steps = Threads(n_jobs), []
     space = condensed_space(X, threads) if X.ndim == 1 else open_space(X, metric, params, threads)
     with patch.object(_agglomerate, "_MOST_TABLED", tabled), patch.object(_sweep, "_BLOCK_WORK", 20_000):
@@ -174,7 +174,7 @@ def test_graphs_in_units_that_float32_lacks(graphs, method, scale):
 def test_graphs_take_over_where_centers_bound_poorly(method):
     X = awkward("plain", 2500, 32)
     with patch.object(_survey, "draw", wraps=_survey.draw) as draw:
-        assert_allclose(merges(X, method, tabled=50).heights, linkage(X, method)[:, 2], rtol=1e-11)
+        assert_allclose(merges(X, method, tabled=67).heights, linkage(X, method)[:, 2], rtol=1e-11)
     assert draw.called
 
 
@@ -183,8 +183,22 @@ def test_a_graph_that_a_wild_row_blurs_is_given_up(method):
     X = awkward("plain", 2000, 32)
     X[5] = 1e9
     with patch.object(_survey, "draw", wraps=_survey.draw) as draw:
-        assert_allclose(merges(X, method, tabled=50).heights, linkage(X, method)[:, 2], rtol=1e-11)
+        assert_allclose(merges(X, method, tabled=67).heights, linkage(X, method)[:, 2], rtol=1e-11)
     assert 1 <= draw.call_count <= 5
+
+
+@pytest.mark.parametrize("most", [1, 500, 10**6])
+def test_a_graph_has_every_link_below_its_ceiling(monkeypatch, most):
+    monkeypatch.setattr(_survey, "_BLOCK_PIECES", 100)
+    X = awkward("ties", 300, 7).astype(np.float32)
+    X[:40] /= 64  # a tight clump comes first
+    numbers, ones = np.arange(300, dtype=np.int32), np.ones(300, np.float32)
+    pieces = _survey._Pieces(X, ones, numbers, np.arange(301), numbers, True, True)
+    links, ceiling = _survey._lowest_links(pieces, most, Threads(2))
+    squares = squareform(pdist(X, "sqeuclidean"))
+    assert sorted(links.ends.T.tolist()) == np.argwhere(np.triu(squares < ceiling, 1)).tolist()
+    assert_array_equal(links.values, squares[tuple(links.ends)])
+    assert len(links.values) <= most
 
 
 @pytest.mark.parametrize("method", ["complete", "average"])

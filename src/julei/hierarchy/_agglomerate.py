@@ -170,7 +170,7 @@ class _Job:
     def n_tabled(self) -> int:
         """In many columns the last searches are the dearest, and the table takes the memory that graphs had."""
         is_wide = isinstance(self.space.norm, Euclidean) and self.space.n_coordinates >= LEAST_WIDE_FEATURES
-        return 2 * _MOST_TABLED if is_wide else _MOST_TABLED
+        return 3 * _MOST_TABLED // 2 if is_wide else _MOST_TABLED
 
     @property
     def _n_neighbors(self) -> int:

@@ -38,10 +38,12 @@ class Graph(NamedTuple):
     @classmethod
     def of(cls, ceiling: float, ends: Array, bounds: Floats, masses: Floats, n_features: int) -> "Graph":
         """Take each link once, with its two rows in a column of `ends`."""
-        n, keys = len(masses), ends.reshape(-1).astype(np.int64) << 32 | np.arange(ends.size)
-        keys.sort()  # many times as fast as a stable argsort
-        order = keys & (2**32 - 1)
-        starts = np.append(0, np.bincount(ends.reshape(-1), minlength=n).cumsum())
+        n, order = len(masses), ends.reshape(-1).astype(np.int64)
+        starts = np.append(0, np.bincount(order, minlength=n).cumsum())
+        order <<= 32  # to sort each end with its place, which is many times as fast as a stable argsort
+        order |= np.arange(ends.size, dtype=np.uint32)
+        order.sort()
+        order &= 2**32 - 1
         others, both = ends[::-1].reshape(-1)[order], bounds.take(order, mode="wrap")
         n_tiles = 1 + n // (4 * WIDTH)  # a larger cluster is better served by a line
         stack = aligned_empty((n_tiles, n_features, WIDTH), np.float64)

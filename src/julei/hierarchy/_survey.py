@@ -100,12 +100,12 @@ def draw(members: Members, forest: Forest, threads: Threads) -> Graph:
     links, ceiling = _lowest_links(pieces, most, threads)
 
     # The greatest distance, the mean and the root mean square each move no more than the distances do.
-    values = np.append(links.values, ceiling).astype(np.float64)
     error = (points.shape[1] + int(sizes[-1]) ** 2 + 16) * 2.0**-23
-    lengths = (np.sqrt(values) if bound.is_squared else values) * (1 - error) - 2 * blur
-    lengths = np.ldexp(np.maximum(lengths, 0), exponent)
-    bounds = bound.unit * (lengths * lengths if bound.is_squared else lengths)
-    ends = firsts.astype(np.int32)[links.ends]
+    bounds, ends = np.append(links.values, np.float64(ceiling)), firsts.astype(np.int32)[links.ends]
+    del links
+    bounds = (np.sqrt(bounds) if bound.is_squared else bounds) * (1 - error) - 2 * blur
+    bounds = np.ldexp(np.maximum(bounds, 0), exponent)
+    bounds = bound.unit * (bounds * bounds if bound.is_squared else bounds)
     return Graph.of(float(bounds[-1]), ends, bounds[:-1], masses, points.shape[1])
 
 
@@ -136,22 +136,37 @@ def _round(stack: Floats, order: Array, threads: Threads) -> tuple[Array, int, f
 def _lowest_links(pieces: _Pieces, most: int, threads: Threads) -> tuple[_Links, float]:
     """Return every link below a ceiling that leaves no more than so many, and seldom far fewer.
 
-    The ceiling falls early: a share s of the pairs may keep √s of the links, which is more than its due.
+    The ceiling falls early: a share s of the pairs may keep √s of the links, which is more than its due. It may always
+    keep a quarter, or one tight clump among the first pieces would leave a graph of little else.
     """
     found: list[_Links] = []
-    blocks, ceiling, share = _blocks(pieces), math.inf, 0.0
-    while True:
-        batch = list(islice(blocks, _BLOCKS_AT_ONCE if ceiling < math.inf else 2))
+    blocks, ceiling, share, n_done, count = _blocks(pieces), math.inf, 0.0, 0, 0
+    while batch := list(islice(blocks, min(max(n_done, 1), _BLOCKS_AT_ONCE))):
         found += threads.map(partial(_link_block, pieces, ceiling), batch)
+        n_done, count = n_done + len(batch), count + sum(len(links.values) for links in found[-len(batch) :])
         share += sum(later.stop - later.start for _, later in batch) * 2 * LANES / len(pieces.heads) ** 2
-        allowed = math.ceil(most * math.sqrt(min(share, 1))) if batch else most
-        if sum(len(links.values) for links in found) > (2 * allowed if batch else allowed):
-            ends, values = (np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True))
-            ceiling = float(np.partition(values, allowed)[allowed])
-            kept = np.flatnonzero(values < ceiling)
-            found = [_Links(ends.take(kept, axis=1), values[kept])]
-        if not batch:
-            return _Links(*(np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True))), ceiling
+        if count > 1.5 * (allowed := math.ceil(most * min(max(math.sqrt(share), 0.25), 1))):
+            ceiling = _trim(found, allowed)
+            count = len(found[0].values)
+    if count > most:
+        ceiling = _trim(found, most)
+    return _joined(found), ceiling
+
+
+def _joined(found: list[_Links]) -> _Links:
+    return _Links(*(np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True)))
+
+
+def _trim(found: list[_Links], most: int) -> float:
+    """Keep the links below the highest ceiling that leaves no more than so many, and return it."""
+    values = np.concatenate([links.values for links in found])
+    values.partition(most)
+    ceiling = float(values[most])
+    for place, links in enumerate(found):
+        kept = np.flatnonzero(links.values < ceiling)
+        found[place] = _Links(links.ends.take(kept, axis=1), links.values[kept])
+    found[:] = [_joined(found)]
+    return ceiling
 
 
 def _blocks(pieces: _Pieces) -> Iterator[tuple[int, Block]]:

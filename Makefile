@@ -9,10 +9,9 @@ ONLY_LIBRARY := $(addprefix --ignore=,tests/dask $(COMMAND_TESTS))
 demo: .venv/installed
 	$(BIN)/julei cluster examples/penguins.csv -k 3 --method kmeans --truth species --report demo.html
 
-test: .venv/installed-dev
-	$(BIN)/pytest
+# The three parts can run side by side: make --jobs=2 test
+test: test-library test-command test-dask
 
-# The same tests in three parts, which can run side by side.
 test-library: .venv/installed-dev
 	$(BIN)/pytest $(ONLY_LIBRARY)
 

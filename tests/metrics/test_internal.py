@@ -168,6 +168,13 @@ def test_no_origin_and_no_unit(X):
     assert metrics.calinski_harabasz_score(X, HALVES) == pytest.approx(150, 1e-14)
 
 
+def test_silhouettes_of_clusters_whose_squared_distances_are_subnormal():
+    X, labels = np.random.default_rng(0).normal(size=(150, 2)), np.arange(150) // 50
+    X[:100] *= 1e-155
+    expected = peer.silhouette_samples(cdist(X, X), labels, metric="precomputed")
+    assert_allclose(metrics.silhouette_samples(X, labels), expected, rtol=0, atol=1e-9)
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "manhattan"])
 @pytest.mark.parametrize(("name", "options"), OF_PAIRS + OF_MEANS)
 def test_means_that_float64_cannot_hold_cost_no_digits(name, options, metric):

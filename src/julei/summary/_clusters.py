@@ -13,7 +13,7 @@ from julei._engine.labels import Labels, group_rows
 from julei._engine.threads import Block, Threads, split
 from julei.distances._open import open_space
 from julei.distances._space import Space
-from julei.summary._runs import Rows, squares_for
+from julei.summary._runs import Rows, may_underflow, squares_for
 
 _CACHED_VALUES = 2**16
 
@@ -52,10 +52,14 @@ class Clusters:
     def _squares(self) -> Floats:
         return squares_for(self.space.metric.norm, self.stack)
 
+    @cached_property
+    def _may_underflow(self) -> bool:
+        return may_underflow(self.space.metric.norm, self.stack)
+
     @property
     def rows(self) -> Rows:
         """Not kept, since a function's norm can't be pickled."""
-        return Rows(self.space.norm, self.stack, self.starts, self._squares)
+        return Rows(self.space.norm, self.stack, self.starts, self._squares, self._may_underflow)
 
     @property
     def blocks(self) -> list[Block]:

@@ -30,7 +30,7 @@ _TABLE_CELLS = 2**20
 @inline
 def sum_distances(rows: Rows, tile: Floats, cluster: int) -> Lanes:
     start, stop = rows.starts[cluster], rows.starts[cluster + 1]
-    low, high = inner_run(rows.norm, start, stop)
+    low, high = inner_run(rows.norm, rows, start, stop)
     sums = sum_run(rows.norm, rows, tile, 0, low, high, rows.squares[:0])
     for place in range(start, stop - (high - low)):
         sums += tile_distances(rows.norm, tile, 0, rows.stack, place if place < low else place + high - low)

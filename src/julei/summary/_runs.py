@@ -16,6 +16,7 @@ from julei._engine.jit import by_type
 from julei._engine.padded import read, write
 from julei._engine.stack_tiles import ROWS, by_differences, by_products
 from julei._engine.stacks import WIDTH, tile_feature
+from julei._engine.threads import split
 from julei._engine.vector import Lanes, bits, broadcast, fma, minimum, sqrt, totals
 from julei.distances._columnwise import Columnwise
 from julei.distances._euclidean import ARC, ROOT, Euclidean
@@ -27,6 +28,7 @@ _LEAST_FEATURES = 8  # below this the square roots take the time
 _GROUP = 4  # a multiple of ROWS on every host
 _LEAST_RUN = 8
 _STRETCH = 64  # rows
+_LEAST_VALUE = 2.0**-459  # the square of its last digit is still a normal float64
 
 
 class Rows(NamedTuple):
@@ -36,6 +38,7 @@ class Rows(NamedTuple):
     stack: Floats
     starts: Array
     squares: Floats  # the squared length in each lane of the stack; empty where products aren't used
+    may_underflow: bool  # a squared distance may be subnormal, and multiplying can't take its root
 
 
 def squares_for(norm: Norm, stack: Floats) -> Floats:
@@ -44,12 +47,20 @@ def squares_for(norm: Norm, stack: Floats) -> Floats:
     return np.empty(0)
 
 
-def _inner_run(norm: Any, start: int, stop: int) -> tuple[int, int]:
+def may_underflow(norm: Norm, stack: Floats) -> bool:
+    if not (HAS_AVX512 and isinstance(norm, Euclidean) and norm.correction == ROOT):
+        return False
+    values = stack.reshape(-1)
+    parts = (values[start:stop] for start, stop in split(len(values), 2**15))
+    return any(part[np.abs(part) < _LEAST_VALUE].any() for part in parts)
+
+
+def _inner_run(norm: Any, rows: Rows, start: int, stop: int) -> tuple[int, int]:
     low, high = (start + _GROUP - 1) & -_GROUP, stop & -_GROUP
-    return (low, high) if low < high and norm.correction != ARC else (stop, stop)
+    return (low, high) if low < high and norm.correction != ARC and not rows.may_underflow else (stop, stop)
 
 
-def _no_run(norm: Any, start: int, stop: int) -> tuple[int, int]:
+def _no_run(norm: Any, rows: Rows, start: int, stop: int) -> tuple[int, int]:
     return stop, stop
 
 
@@ -89,7 +100,7 @@ def _sum_nothing(
     return broadcast(0.0, WIDTH)
 
 
-# inner_run(norm, start, stop): the part of a run that `sum_run` can take. The rest is for one row at a time.
+# inner_run(norm, rows, start, stop): the part of a run that `sum_run` can take. The rest is for one row at a time.
 inner_run: Any = by_type({Euclidean: _inner_run, Columnwise: _no_run, Lookup: _no_run})
 # sum_run(norm, rows, tiles, tile, start, stop, backward): each lane's sum.
 # Each row's sum is added to `backward`, unless that is empty.

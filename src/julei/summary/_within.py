@@ -69,7 +69,7 @@ def _fold_pairs(rows: Rows, walk: _Walk, first: int, start: int, stop: int) -> N
     folds, stops = load_lanes(walk.forward, first, WIDTH), load_lanes(walk.stops, first, WIDTH)
     low = high = stop  # the rows between these are paired with every lane, and are summed several at a time
     if fold == SUM:
-        low, high = inner_run(norm, max(start, first + WIDTH), min(stop, int(least(stops))))
+        low, high = inner_run(norm, rows, max(start, first + WIDTH), min(stop, int(least(stops))))
         folds += sum_run(norm, rows, rows.stack, tile, low, high, walk.backward)
     for place in range(start, stop - (high - low)):
         row = place if place < low else place + high - low

@@ -87,6 +87,21 @@ def test_bounds_follow_centres_that_creep_jump_come_and_go(kind, n_features, k, 
             centers = np.concatenate([centers, X[random.integers(len(X), size=k // 2)]])
 
 
+def test_a_row_that_refills_a_cluster_can_return_to_a_centre_that_was_a_mover(monkeypatch):
+    X = col(0, 0, 0, 10, 1000, 1000)
+    rows = rows_of(X)
+    monkeypatch.setattr(rows, "shortcut", lambda centers, _: partial(tighten, rows._X, centers))
+    partition = Partition(rows, np.ones(len(X)), Threads())
+    partition.assign(col(1, -100, 1000))
+    partition.assign(col(0, -100, 1000))
+    assert partition._is_mover.tolist() == [True, False, False]
+    assert partition.refill(np.array([1])) == 1
+    partition.assign(col(0, 10, 1110))
+    assert partition._is_mover.tolist() == [False, True, True]
+    partition.assign(centers := col(0, 30, 1110))
+    np.testing.assert_array_equal(partition.labels, naive.nearest(X, centers))
+
+
 @given(tables(features=(1, 2, 3, 4)), st.sampled_from([17, 18, 60]), st.sampled_from([0, 1e-7, 1e-2]))
 def test_shortcuts_are_right_wherever_they_are_sure_and_keep_the_other_bounds(X, k, step):
     random = np.random.default_rng(k)

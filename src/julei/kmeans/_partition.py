@@ -136,7 +136,9 @@ class Partition:
         return row_work(self._rows.row_size, len(self._centers))
 
     def _reopen(self, rows: Array) -> None:
-        self._bounds.upper[rows], self._bounds.to_rest[rows] = np.inf, 0
+        """Neither lower bound covers the centre that these rows have left."""
+        bounds = self._bounds
+        bounds.upper[rows], bounds.to_movers[rows], bounds.to_rest[rows] = np.inf, 0, 0
 
     def _search_all(self, *, portable: bool = False) -> None:
         self._is_mover = np.zeros(len(self._centers), bool)

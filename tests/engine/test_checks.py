@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from julei import KMeans, TableEncoder, analyze
+from julei import DBSCAN, LVQ, KMeans, TableEncoder, analyze, distances, hierarchy, metrics
 from julei._engine.budget import require_memory
 from julei._engine.numerals import as_float
 
@@ -31,11 +31,23 @@ def test_an_argument_as_a_float():
         (lambda: TableEncoder().fit({"mass": [1, HUGE]}), "'mass'"),
         (lambda: TableEncoder().fit(X).inverse_transform([[HUGE]]), "The encoded rows"),
         (lambda: analyze(X, method="dbscan", eps=HUGE), "eps"),
+        (lambda: DBSCAN(HUGE).fit(X), "eps"),
+        (lambda: LVQ(learning_rate=HUGE).fit(X, [0, 0, 1]), "learning_rate"),
+        (
+            lambda: LVQ(initial_prototypes=[[HUGE]], initial_labels=[0]).fit(X, [0, 0, 1]),
+            "initial_prototypes",
+        ),
+        (lambda: metrics.v_measure_score([0, 1], [0, 1], beta=HUGE), "beta"),
     ],
 )
 def test_a_number_past_float64_is_refused_by_name(call, name):
     with pytest.raises(ValueError, match=f"^{name} "):
         call()
+
+
+def test_a_number_past_float64_is_infinity_where_that_has_a_meaning():
+    assert hierarchy.cut(hierarchy.linkage(X), height=HUGE).tolist() == [0, 0, 0]
+    assert distances.pairwise([[0, 0]], [[3, 4]], metric="minkowski", p=HUGE) == 4
 
 
 def test_a_size_past_float64_is_still_too_much_memory():

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from julei._engine.arrays import Array, Floats
 from julei._engine.blockwise import blockwise
 from julei._engine.checks import check_choice, check_count, check_verbose, check_weights
 from julei._engine.lazy import is_lazy
+from julei._engine.numerals import as_float
 from julei._engine.progress import Advance, progress
 from julei._engine.threads import Threads
 from julei._neighbors import build_index
@@ -248,8 +248,7 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _check_parameters(self) -> None:
         eps = self.eps
-        is_number = isinstance(eps, Real) and not isinstance(eps, bool)
-        if not (0 < float(eps) < math.inf if is_number else isinstance(eps, str) and eps == "auto"):
+        if not (eps == "auto" if isinstance(eps, str) else 0 < as_float(eps) < math.inf):
             raise ValueError(f"eps must be a finite number above 0, or 'auto'; got {eps!r}.")
         check_count("min_samples", self.min_samples)
         check_count("leaf_size", self.leaf_size)

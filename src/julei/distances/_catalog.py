@@ -3,13 +3,13 @@
 import inspect
 import math
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from julei._engine.arrays import Floats
 from julei._engine.checks import Checked
+from julei._engine.numerals import as_float
 from julei.distances._columnwise import CHEBYSHEV, GOWER, JACCARD, MANHATTAN, MINKOWSKI, Columnwise
 from julei.distances._embeddings import MOST_EXPONENT, Chosen, Directions, Embedding, Globe, Scaled
 from julei.distances._euclidean import ARC, ROOT, SQUARE, Euclidean
@@ -94,9 +94,9 @@ def column_weights(w: Any, n_features: int, name: str) -> Floats:
 
 
 def check_power(p: Any) -> float:
-    if isinstance(p, bool) or not isinstance(p, Real) or not float(p) > 0:
+    if not as_float(p) > 0:
         raise ValueError(f"p must be a positive number, or infinity; got {p!r}.")
-    return float(p)
+    return as_float(p)
 
 
 def minkowski(rows: Checked, p: Any = 2, w: Any = None) -> Metric:

@@ -1,6 +1,5 @@
 """From a linkage matrix to labels. Clusters are numbered from 0, in order of their first rows."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.checks import check_count
 from julei._engine.jit import kernel
 from julei._engine.lazy import refuse_lazy
+from julei._engine.numerals import as_float
 
 
 def cut(Z: Any, *, n_clusters: int | None = None, height: float | None = None) -> Array:
@@ -40,9 +40,9 @@ def cut(Z: Any, *, n_clusters: int | None = None, height: float | None = None) -
     Z = _check_linkage(Z)
     if n_clusters is not None:
         return cut_into(Z, check_n_clusters(n_clusters, len(Z) + 1))
-    if isinstance(height, bool) or not isinstance(height, Real) or not float(height) >= 0:
+    if not as_float(height) >= 0:
         raise ValueError(f"height must be a number of at least 0; got {height!r}.")
-    return cut_at(Z, float(height))
+    return cut_at(Z, as_float(height))
 
 
 def check_n_clusters(n_clusters: Any, n_rows: int) -> int:

@@ -1,13 +1,13 @@
 """The LVQ estimator."""
 
 import warnings
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from julei._engine.checks import check_choice, check_rows
+from julei._engine.numerals import as_float
 from julei._engine.progress import progress
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Threads
@@ -206,6 +206,6 @@ class LVQ(PrototypeClassifier):
 
 
 def _check_share(name: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+    if not 0 <= as_float(value) <= 1:
         raise ValueError(f"{name} must be a number from 0 to 1; got {value!r}.")
     return float(value)

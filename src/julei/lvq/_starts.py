@@ -26,7 +26,7 @@ def given_start(points: Any, labels: Any, n_features: int) -> Prototypes:
     """Check `initial_prototypes` and `initial_labels`."""
     try:
         points = np.array(points, dtype=np.float64, order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"initial_prototypes must be an array of numbers: {error}.") from None
     if points.ndim != 2 or points.shape[1] != n_features or not len(points):
         raise ValueError(

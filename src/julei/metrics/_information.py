@@ -6,12 +6,12 @@ exactly 0 where it should be, so scores reach 0 and 1 exactly and never leave th
 
 import math
 from collections.abc import Callable
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
 from julei._engine.labels import Labels
+from julei._engine.numerals import as_float
 from julei.metrics._chance import entropy_terms, expected_conditional_entropy
 from julei.metrics._contingency import Contingency, contingency
 
@@ -132,10 +132,9 @@ def v_measure_score(labels_true: Labels, labels_pred: Labels, *, beta: float = 1
     >>> round(metrics.v_measure_score(["a", "a", "a", "b", "b", "b"], [0, 0, 1, 1, 2, 2]), 3)
     0.516
     """
-    if not isinstance(beta, Real) or not 0 <= float(beta) < math.inf:
+    if not 0 <= (weight := as_float(beta)) < math.inf:
         raise ValueError(f"beta must be a finite number, 0 or more; got {beta!r}.")
     mutual, true_only, pred_only = _entropies(contingency(labels_true, labels_pred))
-    weight = float(beta)
     return _share(mutual, true_only / (1 + weight) + pred_only * (weight / (1 + weight)))
 
 

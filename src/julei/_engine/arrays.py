@@ -29,3 +29,8 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     line = 64
     buffer = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + line, np.uint8)
     return np.ndarray(shape, dtype, buffer, offset=-buffer.ctypes.data % line)
+
+
+def middle(points: Array) -> Array:
+    """Return an origin amid some points, which a few far ones don't move."""
+    return np.array(np.partition(points, len(points) // 2, axis=0)[len(points) // 2])

@@ -6,11 +6,15 @@ from contextlib import contextmanager
 Advance = Callable[[int], None]
 
 
+def unreported(steps: int) -> None:
+    """The `Advance` of work that has no progress bar."""
+
+
 @contextmanager
 def progress(title: str, total: int | None, *, show: bool | int) -> Iterator[Advance]:
     """Yield a function to call with each number of steps done. `total` is None where it isn't known."""
     if not show:
-        yield lambda steps: None
+        yield unreported
         return
     from rich import progress as bars
     from rich.console import Console

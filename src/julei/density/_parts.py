@@ -13,6 +13,7 @@ from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.blocks import n_rows_of
 from julei._engine.checks import check_rows, check_weights
 from julei._engine.exchange import Parcel, taken
+from julei._engine.progress import unreported
 from julei._engine.threads import Threads
 from julei._neighbors import build_index
 from julei.density._borders import NOISE
@@ -96,7 +97,7 @@ def cluster(part: Parcel, layout: Layout) -> Parcel:
     """Run DBSCAN on a part alone. Far out in the halo it may miss a core row, but it never makes one up."""
     threads, rule = Threads(1), layout.rule._replace(to_nearest=False)
     index = build_index(Space(layout.metric, frozen(part["x"])), threads)
-    found = dbscan(index, summable(part.get("weight"), rule.min_samples), rule, threads, lambda steps: None)
+    found = dbscan(index, summable(part.get("weight"), rule.min_samples), rule, threads, unreported)
     is_core = np.zeros(len(index), bool)
     is_core[found.core_rows] = True
     rows = {"id": part["id"], "x": part["x"], "owner": part["owner"], "is_own": part["owner"] == part["to"]}

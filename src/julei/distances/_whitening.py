@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
+from julei._engine.arrays import Array, Floats, middle
 from julei._engine.threads import split
 from julei.distances._embeddings import Whitened
 
@@ -14,7 +14,7 @@ def whitening(X: Array, VI: Any, V: Any) -> Whitened:
     if VI is not None and V is not None:
         raise ValueError("Give the mahalanobis metric either V or its inverse VI, not both.")
     n_features = X.shape[1]
-    origin = np.array([np.partition(column, len(X) // 2)[len(X) // 2] for column in X.T], np.float64)
+    origin = np.array([middle(column) for column in X.T], np.float64)
     units = np.ones(n_features)
     if VI is not None:
         matrix, fault = _given(VI, "VI", n_features), "VI must be positive semidefinite."

@@ -32,7 +32,7 @@ from julei.hierarchy._survey import Survey
 from julei.hierarchy._sweep import Rows, link_all
 from julei.hierarchy._table import Table
 
-_MOST_TABLED = 1000  # clusters. Their matrix, or the lines that come before it, take 8 MB
+_MOST_TABLED = 1000  # clusters, in few columns. Their matrix, or the lines that come before it, take 8 MB
 _SPARE_LINES = 4  # however long they are
 _LISTED = 6  # neighbours of a cluster, where a search costs about as much for these as for one
 _MOST_ROWS = GONE // 2

@@ -6,7 +6,7 @@ import numpy as np
 
 from julei._engine.arrays import Floats
 from julei._engine.checks import check_choice
-from julei._engine.progress import Advance
+from julei._engine.progress import Advance, unreported
 from julei._engine.threads import Threads
 from julei._neighbors import spanning_tree
 from julei.distances._catalog import canonical_name, refuse_unknown
@@ -78,7 +78,7 @@ def linkage(
     return linkage_of(condensed_space(X, threads), method, threads)
 
 
-def linkage_of(space: Space, method: str, threads: Threads, advance: Advance = lambda steps: None) -> Floats:
+def linkage_of(space: Space, method: str, threads: Threads, advance: Advance = unreported) -> Floats:
     if method != "single":
         return linkage_matrix(*agglomerate(space, method, threads, advance))
     tree = spanning_tree(space, threads)

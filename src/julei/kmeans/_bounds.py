@@ -130,8 +130,8 @@ def loosen(
         upper = (load(bounds.upper, first) + gather(motion.drift, labels)) * UP
         were_movers, were_rest = load(bounds.to_movers, first), load(bounds.to_rest, first)
         to_rest = minimum(were_movers - leaving, were_rest - resting) * DOWN
-        # New centres can make the first NaN, and then the second holds.
         to_movers = minimum(were_movers - moving, were_rest - joining)
+        # New centres can make the first NaN, and then the second holds.
         to_movers = maximum(to_movers, gather(motion.clearance, labels) - upper) * DOWN
         store(bounds.upper, first, upper)
         store(bounds.to_movers, first, to_movers)

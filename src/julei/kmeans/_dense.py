@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, round_up
+from julei._engine.arrays import Array, Floats, middle, round_up
 from julei._engine.euclidean import fill_paired_distances, fill_squared_distances
 from julei._engine.host import LANES, SUM_LANES
 from julei._engine.jit import inline, kernel
@@ -34,9 +34,8 @@ class DenseRows:
         self._X = X
         self.shape, self.precision, self.row_size = (len(X), X.shape[1]), X.dtype, float(X.shape[1])
         # Any origin gives the same labels; one amid the rows leaves the fewest in doubt.
-        sample = np.sort(X[:: -(-len(X) // _ORIGIN_SAMPLE)], axis=0)
         self._origin = np.zeros(round_up(X.shape[1], SUM_LANES), X.dtype)
-        self._origin[: X.shape[1]] = sample[len(sample) // 2]
+        self._origin[: X.shape[1]] = middle(X[:: -(-len(X) // _ORIGIN_SAMPLE)])
 
     def take(self, indices: Array) -> Floats:
         return self._X.take(indices, axis=0).astype(np.float64, copy=False)

@@ -100,7 +100,7 @@ def greedy_kmeans_plus_plus(
 
 
 def _pool_size(rows: Rows, k: int, n_trials: int) -> int:
-    """A pool's distances take at most half the room of the rows, and its points no more than the centres."""
+    """A pool holds at most one distance for every two values of a row, and no more points than there are centres."""
     size = min(int(rows.row_size / 2), k, _LARGEST_POOL)
     return (
         size if size >= 2 * n_trials and rows.shape[0] * rows.row_size >= _LEAST_POOLED_VALUES else n_trials

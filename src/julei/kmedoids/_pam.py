@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
-from julei._engine.progress import Advance
+from julei._engine.progress import Advance, unreported
 from julei.kmedoids._medoids import Medoids
 from julei.kmedoids._rows import Rows
 from julei.kmedoids._screen import screen
@@ -69,7 +69,7 @@ def faster_pam(rows: Rows, start: Array, max_iter: int, progress: Progress) -> R
 def _swap_among(medoids: Medoids, candidates: Array, frame: Frame | None) -> bool:
     """Swap until none of the candidates helps. Return whether any did."""
     has_swapped = False
-    while _swap_best(medoids, candidates, screen(medoids, candidates, frame, lambda steps: None)):
+    while _swap_best(medoids, candidates, screen(medoids, candidates, frame, unreported)):
         has_swapped = True
     return has_swapped
 

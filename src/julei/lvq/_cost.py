@@ -50,7 +50,7 @@ def mean_cost(
         for start in range(block.start, block.stop, chunk):
             part = slice(start, min(start + chunk, block.stop))
             rows = frozen(project(X[part], factor))
-            by_row = np.empty(rows.shape)
+            by_row = np.zeros(rows.shape)
             cost += _add_slopes(book, rows, classes[part], by_row, by_point, batch)
             by_factor += factor_slopes(by_row, X[part], factor)
         return Slopes(cost, by_point, by_factor)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from julei._engine.arrays import Floats
+from julei._engine.arrays import Floats, middle
 from julei._engine.budget import require_memory
 from julei._engine.checks import check_rows
 from julei._engine.progress import progress
@@ -20,7 +20,6 @@ from julei.lvq._classes import check_targets, check_two_classes
 from julei.lvq._cost import mean_cost
 from julei.lvq._descent import minimize
 from julei.lvq._factor import NO_FACTOR, Factor, normalized, project, projected_rows, relevance_of
-from julei.lvq._scan import middle
 from julei.lvq._starts import Prototypes
 
 _RELEVANCES = (None, "diagonal", "matrix")

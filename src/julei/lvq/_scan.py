@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, aligned_empty, round_up
+from julei._engine.arrays import Array, Floats, aligned_empty, middle, round_up
 from julei._engine.euclidean import squared_distances
 from julei._engine.host import COLUMNS, LANES
 from julei._engine.jit import inline
@@ -22,11 +22,6 @@ from julei._engine.vector import bits, broadcast, fma, lane_of, least, lowest_bi
 # origin. So a prototype as near as the best estimate's is estimated within 2⁻²²|x| of it, but for relative
 # errors; and (D + 2⁻²²|x|)² is at most (1 + 2⁻¹³)D² + 2⁻³⁰|x|².
 _RELATIVE_SLACK, _ROW_SLACK, _UNDERFLOW = 2.0**-12, 2.0**-29, 2.0**-100
-
-
-def middle(points: Floats) -> Floats:
-    """Return an origin amid some points, which a few far ones don't move."""
-    return np.array(np.partition(points, len(points) // 2, axis=0)[len(points) // 2])
 
 
 class Codebook(NamedTuple):

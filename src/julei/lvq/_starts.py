@@ -6,6 +6,7 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.checks import Checked
+from julei._engine.progress import unreported
 from julei._engine.threads import Threads
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._partition import Partition
@@ -108,9 +109,5 @@ def _centers(X: Floats, k: int, random: np.random.RandomState, threads: Threads)
     if k == 1:
         centers = space.enter(X[:1])
     else:
-        centers = greedy_kmeans_plus_plus(space.rows, weights, k, random, threads, _unreported)
-    return space.leave(_LLOYD.run(Partition(space.rows, weights, threads), centers, _unreported).centers)
-
-
-def _unreported(steps: int) -> None:
-    """A class's k-means has no progress bar."""
+        centers = greedy_kmeans_plus_plus(space.rows, weights, k, random, threads, unreported)
+    return space.leave(_LLOYD.run(Partition(space.rows, weights, threads), centers, unreported).centers)

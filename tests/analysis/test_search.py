@@ -129,7 +129,7 @@ def test_values_that_no_mixture_takes_are_left_to_the_other_methods():
 def test_a_long_fit_of_medoids_starts_only_by_name(monkeypatch, k):
     monkeypatch.setattr(_families, "_MOST_MEDOID_ROWS", 39)
     table = {"x": shapes.groups([[0], [20]], 20)[0][:, 0], "kind": ["a"] * 20 + ["b"] * 20}
-    with pytest.raises(ValueError, match=r"every pair of rows.* on 40. .* give method kmedoids;"):
+    with pytest.raises(ValueError, match=r"every pair of rows.* on 40. .* give method='kmedoids';"):
         run(table, metric="manhattan", k=k)
     assert run(table, metric="manhattan", k=k, method="kmedoids").labels.max() == 1
     assert (

@@ -104,13 +104,13 @@ def test_a_row_that_refills_a_cluster_can_return_to_a_centre_that_was_a_mover(mo
 
 @given(tables(features=(1, 2, 3, 4)), st.sampled_from([17, 18, 60]), st.sampled_from([0, 1e-7, 1e-2]))
 def test_shortcuts_are_right_wherever_they_are_sure_and_keep_the_other_bounds(X, k, step):
-    random = np.random.default_rng(k)
+    random, dense = np.random.default_rng(k), rows_of(X)
+    X = dense._X  # tiny rows are rescaled
     centers = X[np.arange(k) % len(X)] + random.choice([0, 1e-7, 0.3, 5], (k, 1))
     moved = centers + step * random.normal(size=centers.shape)
-    X = check_rows(X, Threads()).X
     for search in (local_search(X, moved), partial(tighten, X, moved)):
         bounds, rows = new_bounds(len(X)), np.arange(len(X), dtype=np.uint32)
-        rows_of(X).exact_search(moved)(rows, bounds)
+        dense.exact_search(moved)(rows, bounds)
         lost = random.random(len(X)) < 0.5
         bounds.labels[lost], bounds.to_rest[lost] = random.integers(k, size=lost.sum()), 0
         bounds.to_movers[:], bounds.upper[:] = bounds.to_rest, np.inf

@@ -39,7 +39,7 @@ def test_a_collapse_names_the_cluster_as_printed_and_the_column_and_its_advice_w
     table.loc[GROUPS == 2, "b"] = 0.123
     (warning,) = julei.analyze(table, method="gmm", k=3, random_state=seed).warnings
     assert warning.startswith("In cluster 2, the rows share one value of 'b'")
-    assert "--covariance tied" in warning
+    assert "covariance='tied'" in warning
     assert julei.analyze(table, method="gmm", k=3, covariance="tied").warnings == []
 
 
@@ -60,7 +60,7 @@ def test_a_marker_among_numbers_is_no_collapse():
 @pytest.mark.parametrize("unit", [1e-130, 1e145])
 def test_a_column_with_no_variance_in_float64_is_refused_by_name(unit):
     table = numbers(np.random.default_rng(0)) * [1, unit]
-    with pytest.raises(InputError, match=r"'b'.*scale standard"):
+    with pytest.raises(InputError, match=r"'b'.*scale='standard'"):
         julei.analyze(table, method="gmm", k=3, scale="none")
     assert len(set(julei.analyze(table, method="gmm", k=3, scale="standard").labels)) == 3
     assert julei.analyze(table, k=3, scale="none").to_dict()["method"] != "gmm"

@@ -11,6 +11,8 @@ SCRIPT = """
     from contextlib import redirect_stderr, redirect_stdout
     from julei._engine.cache import KernelCache
     from julei.cli import main
+    from julei.hierarchy import linkage
+    from sklearn.datasets import make_blobs
 
     asked, load = [], KernelCache.load_overload
     KernelCache.load_overload = lambda self, *rest: asked.append(self._name) or load(self, *rest)
@@ -27,6 +29,7 @@ SCRIPT = """
     ):
         with redirect_stdout(io.StringIO()):
             assert main([{file!r} if word == "FILE" else word for word in line.split()]) == 0
+    linkage(make_blobs(5000, 16, random_state=0)[0], "average")
     print(asked)
 """
 

@@ -24,6 +24,10 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any], **options: bool) -> None:
         super().__init__(function, {}, {"nopython": True, **_OPTIONS, **options}, Pipeline)
 
+    def __reduce__(self) -> str:
+        """Pickle by name, as for any function, so that another process takes its own from the cache."""
+        return str(self.py_func.__qualname__)
+
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         """Numba would compile a version for each constant argument, and for a counter's first value."""
         return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)

@@ -23,7 +23,8 @@ from julei.mixture import GaussianMixture
 from julei.tables import InputError
 
 _K = 4
-_NARROW, _WIDE, _LONG = (300, 3), (1200, 20), (MOST_EXACT_ROWS + 1, 8)
+# Linkages keep a plain table of up to 1,500 wide rows, and have other kernels beyond.
+_NARROW, _WIDE, _LONG = (300, 3), (1600, 20), (MOST_EXACT_ROWS + 1, 8)
 
 _UNDER_ANY_METRIC: list[dict[str, Any]] = [
     {"method": "kmedoids", "k": _K},

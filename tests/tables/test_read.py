@@ -290,6 +290,11 @@ def test_a_minus_may_come_last_unless_it_stands_for_no_cents(read, marks):
     assert (content(table)["x"], table.warnings) == ([-1234.5, -0.25, -7, -3, -0.01, -4.5, 12, 1200, 2.5], [])
 
 
+def test_open_ended_bands_are_no_negative_numbers(read):
+    table = read("age,debt\n20-,20-\n30-,30-\n40-,5\n")
+    assert content(table) == {"age": ["20-", "30-", "40-"], "debt": [-20, -30, 5]}
+
+
 def test_lakhs_and_currency_codes(read):
     assert content(read('x,y\n"1,23,456",1\n"12,34,567.5",2\n'))["x"] == [123_456, 1_234_567.5]
     table = read("x,y\n" + "".join(f"EUR {i}.5,Batch {i}\n" for i in range(8)))

@@ -1,5 +1,6 @@
 """Read the numbers in a sheet, and settle whether 1,234 is a little over one or over a thousand."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import compress
@@ -16,6 +17,7 @@ from julei.tables._spelling import LIKE_NUMBER, Number, read_number
 _BATCH_CELLS = 1_000_000  # a query for each column would be most of the time that a wide table takes
 _ENOUGH = 3  # cells that agree, to rule out a slip of the pen
 _NUMBER = np.dtype([("value", np.float64), ("mark", np.uint8), ("doubtful", bool)])
+_BAND = re.compile(r"\s*[0-9]+-\s*")  # as in ages of 20-, 30- and 40-
 _OTHER = {".": ",", ",": "."}
 
 # The commonest spellings, for speed. It gives what `read_number` would, and the text of all other cells.
@@ -78,7 +80,8 @@ def _fill_in_adorned(numbers: Numbers, texts: NDArray[Any]) -> Spellings:
     spelled, codes = spellings_of(texts[rows].tolist())
     likely = compress(enumerate(spelled), map(LIKE_NUMBER.match, spelled))
     adorned = {code: number for code, text in likely if (number := read_number(text))}
-    if not adorned:
+    only_bands = len(rows) == len(texts) and all(_BAND.fullmatch(spelled[code]) for code in adorned)
+    if not adorned or only_bands:
         return Spellings(spelled, codes)
     found = np.full(len(spelled), np.array((np.nan, 0, False), _NUMBER))
     found[list(adorned)] = np.fromiter(adorned.values(), _NUMBER, len(adorned))

@@ -1,11 +1,13 @@
 """The compile policy. It leans on Numba's private parts, so these tests show where a new Numba has moved them."""
 
+import pickle
 import re
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
+from julei._engine.euclidean import fill_squared_distances
 from julei._engine.jit import by_type, inline, kernel
 
 
@@ -58,3 +60,9 @@ def test_a_version_is_chosen_by_the_first_arguments_type():
         return apply(rule, apply(rule, x))
 
     assert (twice(Scale(3), 2), twice(Shift(3), 2)) == (18, 8)
+
+
+def test_a_kernel_is_pickled_by_name():
+    pickled = pickle.dumps(fill_squared_distances)
+    assert len(pickled) < 100
+    assert pickle.loads(pickled) is fill_squared_distances

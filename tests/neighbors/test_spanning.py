@@ -98,7 +98,7 @@ def test_edges_are_sorted_as_by_lexsort(n_values, step):
     weights[:6] = 0, -0.0, 0, 5e-324, np.inf, np.inf
     edges = Edges(*np.divmod(random.permutation(2000), 40), weights)
     order = np.lexsort((edges.j, edges.i, weights))
-    assert_array_equal(in_order(edges), [column[order] for column in edges])
+    assert_array_equal(in_order(edges, Threads()), [column[order] for column in edges])
 
 
 def test_huge_values():

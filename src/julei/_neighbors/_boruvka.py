@@ -6,8 +6,11 @@ supplies most exits, and it searches only when its bound could beat its componen
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
+from julei._engine.arrays import Array, Floats, round_up
 from julei._engine.jit import inline, kernel
+from julei._engine.lists import append_lanes
+from julei._engine.memory import gather, load_lanes
+from julei._engine.stacks import WIDTH
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import maximum
 from julei._neighbors._edges import Edges
@@ -23,7 +26,7 @@ _MOST_LISTED, _LISTED_BUDGET = 11, 2**23  # neighbours for each row, or else for
 def list_length(index: Index, min_samples: int) -> int:
     """Lists settle nothing unless they reach past the core distance. Dear searches repay longer ones."""
     n_rows, is_dear = len(index), len(index.tree.boxes) == 0 or index.tree.stack.shape[1] > 8
-    length = max(min_samples, _MOST_LISTED if is_dear else 5)
+    length = max(min_samples, _MOST_LISTED if is_dear else 6)
     affordable = min(max(_MOST_LISTED, _LISTED_BUDGET // n_rows), MOST_SHORTLISTED)
     return min(n_rows - 1, length) if length <= affordable else 0
 
@@ -35,23 +38,27 @@ def boruvka(index: Index, lists: Shortlists, floors: Floats, threads: Threads) -
     while n_components > 1:
         exits = exits._replace(ceilings=np.full(n_components, np.inf))
         exits.ceilings[sizes[:n_components].argmax()] = RETIRED  # the others will reach the largest
-        find_exits(index, exits, _contenders(index, lists, exits, threads), threads)
+        _bring_up_to_date(index, lists, exits, threads)
+        find_exits(index, exits, _contenders(exits, threads, known=False).astype(np.int64), threads)
         chosen, names = np.full(n_components, UNKNOWN, np.int32), np.arange(n_components, dtype=np.int32)
-        _choose(index.order, exits, chosen)
+        _choose(index.order, exits, _contenders(exits, threads, known=True), chosen)
         _join(index.order, exits, chosen, names, edges)
         n_components = _rename(names, sizes, exits.labels)
     return edges
 
 
-def _contenders(index: Index, lists: Shortlists, exits: Exits, threads: Threads) -> Array:
-    """Bring the exits up to date, and return the positions that must search."""
+def _bring_up_to_date(index: Index, lists: Shortlists, exits: Exits, threads: Threads) -> None:
+    threads.map(lambda block: _refresh(index.order, lists, exits, *block), threads.blocks(len(index), 30))
 
-    def refresh(block: Block) -> None:
-        _refresh(index.order, lists, exits, block.start, block.stop)
 
-    threads.map(refresh, threads.blocks(len(index), 30))
-    positions = np.empty(len(index), np.int64)
-    return positions[: _list_contenders(exits, positions)]
+def _contenders(exits: Exits, threads: Threads, *, known: bool) -> Array:
+    """Return the positions whose exits, known or else bounded, could be their component's lightest."""
+
+    def find(block: Block) -> Array:
+        positions = np.empty(round_up(block.stop - block.start, WIDTH), np.int32)
+        return positions[: _list_contenders(exits, known, block.start, block.stop, positions)]
+
+    return np.concatenate(threads.map(find, threads.blocks(len(exits.labels), 4, WIDTH)))
 
 
 @kernel
@@ -76,12 +83,18 @@ def _refresh(order: Array, lists: Shortlists, exits: Exits, start: int, stop: in
 
 
 @kernel
-def _list_contenders(exits: Exits, positions: Array) -> int:
+def _list_contenders(exits: Exits, known: bool, start: int, stop: int, positions: Array) -> int:
+    """A block is whole vectors, or the last. `positions` has room for those."""
     count = 0
-    for position in range(len(positions)):
-        positions[np.uint64(count)] = position
-        ceiling = exits.ceilings[np.uint32(exits.labels[position])]
-        count += (exits.partners[position] == UNKNOWN) & (exits.weights[position] <= ceiling)
+    for first in range(start, stop, WIDTH):
+        partners = load_lanes(exits.partners, first, WIDTH)
+        ceilings = gather(exits.ceilings, load_lanes(exits.labels, first, WIDTH))
+        is_wanted = partners != UNKNOWN if known else partners == UNKNOWN
+        count = append_lanes(
+            positions, count, first, is_wanted & (load_lanes(exits.weights, first, WIDTH) <= ceilings)
+        )
+    while count and positions[count - 1] >= stop:
+        count -= 1
     return count
 
 
@@ -92,11 +105,12 @@ def _ends(order: Array, exits: Exits, position: int) -> tuple[int, int]:
 
 
 @kernel
-def _choose(order: Array, exits: Exits, chosen: Array) -> None:
+def _choose(order: Array, exits: Exits, positions: Array, chosen: Array) -> None:
     """Find the position of each component's first exit, in the order of edges."""
-    for position in range(len(order)):
-        label, weight = np.uint32(exits.labels[position]), exits.weights[position]
-        if (exits.partners[position] != UNKNOWN) & (weight <= exits.ceilings[label]):
+    for place in range(len(positions)):
+        position = positions[place]
+        label, weight = np.uint32(exits.labels[np.uint32(position)]), exits.weights[np.uint32(position)]
+        if weight <= exits.ceilings[label]:
             rival = chosen[label]
             is_tie = rival != UNKNOWN and weight == exits.ceilings[label]
             if not is_tie or _ends(order, exits, position) < _ends(order, exits, rival):

@@ -6,6 +6,7 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.jit import kernel
+from julei._engine.threads import Threads
 
 _LONGEST_INSERTED = 32
 
@@ -20,17 +21,18 @@ class Edges(NamedTuple):
         return cls(np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count))
 
 
-def in_order(edges: Edges) -> Edges:
+def in_order(edges: Edges, threads: Threads) -> Edges:
     """Sort a tree's edges as `np.lexsort` would, which is many times slower.
 
-    Weights are not negative, so their bits are in order. NumPy sorts 16-bit integers by radix, and two such passes
-    leave *runs* of edges that agree in their 32 leading bits.
+    Weights are not negative, so their bits are in order. NumPy sorts integers in vectors, so each edge's number rides
+    below its weight's 32 leading bits. That leaves *runs* of edges that agree in those.
     """
-    keys = (edges.weights.view(np.uint64) >> 31).astype(np.uint32)  # without the sign of -0.0
-    order = keys.astype(np.uint16).argsort(kind="stable")
-    order = order.take((keys >> 16).astype(np.uint16).take(order).argsort(kind="stable"))
-    edges = Edges(*(column.take(order) for column in edges))
-    places = order[: _sort_short_runs(keys.take(order), edges, order)]
+    keys = edges.weights.view(np.uint64) >> 31 << 32  # without the sign of -0.0
+    keys |= np.arange(len(keys), dtype=np.uint64)
+    keys.sort()
+    order = (keys & (2**32 - 1)).view(np.int64)
+    edges = Edges(*threads.map(lambda column: column.take(order), edges))
+    places = order[: _sort_short_runs(keys, edges, order)]
     by_ends = places[(edges.i[places] << 32 | edges.j[places]).argsort()]
     ranks = np.sort(edges.weights[places]).searchsorted(edges.weights[by_ends])
     order = by_ends[np.sort(ranks << 32 | np.arange(len(places))) & (2**32 - 1)]
@@ -44,7 +46,7 @@ def _sort_short_runs(keys: Array, edges: Edges, others: Array) -> int:
     """Sort by insertion. List the places in the runs that are too long for that, and return how many they are."""
     (i, j, weights), start, count = edges, 0, 0
     for stop in range(1, len(keys) + 1):
-        if stop < len(keys) and keys[stop] == keys[start]:
+        if stop < len(keys) and keys[stop] ^ keys[start] < np.uint64(2**32):
             continue
         for place in range(start, stop):
             if stop - start > _LONGEST_INSERTED:

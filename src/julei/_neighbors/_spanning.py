@@ -48,7 +48,7 @@ def tree_of_index(index: Index, threads: Threads, min_samples: int, cores: Float
         cores = index.by_row(correct(norm, floors)) if min_samples > 1 else floors
     else:
         weights = np.maximum(weights, np.maximum(cores[i], cores[j]))
-    return SpanningTree(*in_order(Edges(i, j, weights)), cores)
+    return SpanningTree(*in_order(Edges(i, j, weights), threads), cores)
 
 
 def _find_edges(

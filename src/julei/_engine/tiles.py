@@ -20,6 +20,7 @@ from julei._engine.memory import ArrayCode, prefetch, vector_of
 from julei._engine.vector import Code, Typed, Vector, coerce, constants, intrinsic, splat
 
 _SIDE = 8  # rows are transposed in squares of this many rows and features
+_MOST_GATHERED = 3  # features that are faster to fetch one value at a time
 _PREFETCHED_LINES = 8
 _int = cgutils.intp_t
 
@@ -79,9 +80,7 @@ def pack(_: Any, tile: Any, X: Any, rows: Any, first: Any, origin: Any) -> Typed
             for offset, column in enumerate(square):
                 target.store_whole([builder.add(feature, _int(offset)), lane], column)
 
-        with cgutils.for_range_slice(builder, _int(0), target.shape[1], _int(_SIDE)) as (lane, _):
-            start = builder.add(values[3], lane)
-            eight = [row_at(builder.add(start, _int(offset))) for offset in range(_SIDE)]
+        def transpose(eight: list[Code], lane: Code) -> None:
             with cgutils.for_range_slice(builder, _int(0), source.shape[1], _int(_SIDE)) as (feature, _):
                 source.by_room(
                     feature,
@@ -89,6 +88,30 @@ def pack(_: Any, tile: Any, X: Any, rows: Any, first: Any, origin: Any) -> Typed
                     lambda: move([source.load_whole([i, feature], _SIDE) for i in eight], feature, lane),
                     lambda mask: move([source.load_masked([i, feature], mask) for i in eight], feature, lane),
                 )
+
+        def gather(eight: list[Code], lane: Code) -> None:
+            for feature in range(1, _SIDE):
+                target.store_whole([_int(feature), lane], ir.Constant(context.get_value_type(written), None))
+            with cgutils.for_range(builder, source.shape[1]) as loop:
+                column = ir.Constant(context.get_value_type(read), ir.Undefined)
+                for place, i in enumerate(eight):
+                    value = builder.load(source.pointer([i, loop.index]))
+                    column = builder.insert_element(column, value, cgutils.int32_t(place))
+                if shift is not None:
+                    column = builder.fsub(
+                        column, splat(builder, builder.load(shift.pointer([loop.index])), _SIDE)
+                    )
+                target.store_whole([loop.index, lane], coerce(context, builder, column, read, written))
+
+        is_narrow = builder.icmp_signed("<=", source.shape[1], _int(_MOST_GATHERED))
+        with cgutils.for_range_slice(builder, _int(0), target.shape[1], _int(_SIDE)) as (lane, _):
+            start = builder.add(values[3], lane)
+            eight = [row_at(builder.add(start, _int(offset))) for offset in range(_SIDE)]
+            with builder.if_else(is_narrow) as (narrow, wide):
+                with narrow:
+                    gather(eight, lane)
+                with wide:
+                    transpose(eight, lane)
         return context.get_dummy_value()
 
     return types.none(tile, X, rows, types.intp, origin), generate

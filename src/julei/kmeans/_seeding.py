@@ -14,7 +14,7 @@ from julei._engine.vector import broadcast, fma, minimum, total, widen
 from julei.kmeans._rows import Rows
 
 _SPAN = 512  # rows that share a subtotal of the potential, so that a draw needn't pass over all rows
-_CACHED_ROWS = 16 * _SPAN  # whose distances are still in the cache when they are tallied
+_CACHED_ROWS = 32 * _SPAN  # whose distances are still in the cache when they are tallied
 _TALLY_LANES = 2 * SUM_LANES
 _LARGEST_POOL = 64
 _LEAST_POOLED_VALUES = 2**20  # fewer stay in the cache

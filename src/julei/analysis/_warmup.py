@@ -17,14 +17,15 @@ from julei._engine.cache import cache_folder
 from julei._engine.progress import progress
 from julei.analysis._analyze import analyze
 from julei.analysis._scores import MOST_EXACT_ROWS
+from julei.hierarchy import linkage
 from julei.kmeans import KMeans
 from julei.lvq import GLVQ, LVQ
 from julei.mixture import GaussianMixture
 from julei.tables import InputError
 
 _K = 4
-# Linkages keep a plain table of up to 1,500 wide rows, and have other kernels beyond.
-_NARROW, _WIDE, _LONG = (300, 3), (1600, 20), (MOST_EXACT_ROWS + 1, 8)
+_NARROW, _WIDE, _LONG = (300, 3), (1200, 20), (MOST_EXACT_ROWS + 1, 8)
+_LINKED = (4000, 20)  # enough rows for a linkage to draw a graph of them
 
 _UNDER_ANY_METRIC: list[dict[str, Any]] = [
     {"method": "kmedoids", "k": _K},
@@ -74,6 +75,7 @@ def _steps() -> Iterator[Callable[[], object]]:
             yield partial(_fit, GLVQ(relevance=relevance, max_iter=2, random_state=0), X, y)
         for model in (KMeans(_K, random_state=0), GaussianMixture(_K, random_state=0)):
             yield partial(_fit, model, X.astype(np.float32), y)  # as the largest tables are encoded
+    yield partial(linkage, _blobs(*_LINKED)[0], "average")
     X, y = _blobs(*_NARROW)
     yield from (partial(_cluster, X, y, metric="gower", **each) for each in _UNDER_ANY_METRIC)
     for metric in ("manhattan", "cosine"):

@@ -19,6 +19,7 @@ if not installed.exists() or installed.stat().st_mtime < project.stat().st_mtime
 
 for slows_peers in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(slows_peers, None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an ordinary install has bytecode, as the peers do
 os.environ.update(OMP_NUM_THREADS="2", OPENBLAS_NUM_THREADS="2")
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
 os.chdir(ROOT)

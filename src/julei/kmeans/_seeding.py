@@ -1,6 +1,7 @@
 """Starting centres."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -87,7 +88,7 @@ def greedy_kmeans_plus_plus(
         trials = pool.take(n_trials)
         winner = try_out(trials, new_rows)
         chosen[step] = pool.rows[trials[winner]]
-        np.minimum(closest, distances[trials[winner]], out=closest)
+        threads.map(partial(_lower, closest, distances[trials[winner]]), threads.blocks(n_rows, 10, _SPAN))
         if pool.thin(closest) < n_trials:
             # The first steps take most of the potential away, and with it most of a pool.
             size = min(len(distances), n_trials * max(min(step, k - 1 - step), 1))
@@ -97,6 +98,11 @@ def greedy_kmeans_plus_plus(
             pool = Pool(drawn, closest, n_trials, random)
         advance(1)
     return rows.take(chosen)
+
+
+def _lower(closest: Array, distances: Array, block: Block) -> None:
+    part = slice(*block)
+    np.minimum(closest[part], distances[part], out=closest[part])
 
 
 def _pool_size(rows: Rows, k: int, n_trials: int) -> int:

@@ -29,7 +29,7 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Return an uninitialised array that starts on a cache line."""
     line = 64
     buffer = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + line, np.uint8)
-    return np.ndarray(shape, dtype, buffer, offset=-addressof(c_char.from_buffer(buffer)) % line)
+    return np.ndarray(shape, dtype, buffer, offset=-addressof(c_char.from_buffer(buffer.data)) % line)
 
 
 def middle(points: Array) -> Array:

@@ -109,10 +109,11 @@ def test_two_processes_fit_at_once_on_an_empty_cache(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="gives up capabilities as Linux does")
 def test_a_read_only_install_fits_for_a_user_with_a_read_only_home(copy):
     obey_permissions = """
-    import ctypes, os, julei
+    import ctypes, os
 
     # Root writes anywhere until it has no capabilities. The header is the interface's version and "this process".
     assert ctypes.CDLL(None).capset((ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()) == 0
+    import julei
     assert julei.__path__ == [os.path.abspath("julei")]
 
     def before_compiling():

@@ -71,7 +71,7 @@ def test_each_average_follows_the_definition(name, labels, method):
     assert_as_defined(name, *labels, average_method=method)
 
 
-@given(labellings(), st.sampled_from([0.25, 2, np.float32(4)]))
+@given(labellings(), st.sampled_from([0.25, 2, np.float32(4), True]))
 def test_beta_weights_completeness(labels, beta):
     expected = naive.v_measure_score(*labels, beta=float(beta))
     assert metrics.v_measure_score(*labels, beta=beta) == pytest.approx(expected, abs=1e-12)

@@ -132,7 +132,8 @@ def v_measure_score(labels_true: Labels, labels_pred: Labels, *, beta: float = 1
     >>> round(metrics.v_measure_score(["a", "a", "a", "b", "b", "b"], [0, 0, 1, 1, 2, 2]), 3)
     0.516
     """
-    if not 0 <= (weight := as_float(beta)) < math.inf:
+    weight = float(beta) if isinstance(beta, bool) else as_float(beta)  # as in scikit-learn
+    if not 0 <= weight < math.inf:
         raise ValueError(f"beta must be a finite number, 0 or more; got {beta!r}.")
     mutual, true_only, pred_only = _entropies(contingency(labels_true, labels_pred))
     return _share(mutual, true_only / (1 + weight) + pred_only * (weight / (1 + weight)))

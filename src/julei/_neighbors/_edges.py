@@ -9,6 +9,7 @@ from julei._engine.jit import kernel
 from julei._engine.threads import Threads
 
 _LONGEST_INSERTED = 32
+_LEAST_SHARED = 2**16  # edges that repay waking a thread
 
 
 class Edges(NamedTuple):
@@ -31,7 +32,8 @@ def in_order(edges: Edges, threads: Threads) -> Edges:
     keys |= np.arange(len(keys), dtype=np.uint64)
     keys.sort()
     order = (keys & (2**32 - 1)).view(np.int64)
-    edges = Edges(*threads.map(lambda column: column.take(order), edges))
+    takers = threads if len(order) >= _LEAST_SHARED else Threads(1)
+    edges = Edges(*takers.map(lambda column: column.take(order), edges))
     places = order[: _sort_short_runs(keys, edges, order)]
     by_ends = places[(edges.i[places] << 32 | edges.j[places]).argsort()]
     ranks = np.sort(edges.weights[places]).searchsorted(edges.weights[by_ends])

@@ -19,7 +19,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
         description="Time julei beside its peers, and update docs/performance.md.",
-        epilog="rows:\n" + "\n".join(f"  {row.name:15}{row.work}" for row in ROWS),
+        epilog="rows:\n" + "\n".join(f"  {row.name:16} {row.work}" for row in ROWS),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument(

@@ -7,6 +7,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from julei._engine.arrays import Array
+from julei._engine.jit import inline
 from julei._engine.memory import ArrayCode
 from julei._engine.vector import Code, Typed, constants, intrinsic, splat
 
@@ -38,3 +40,11 @@ def append_lanes(_: Any, listed: Any, count: Any, first: Any, mask: Any) -> Type
         return length
 
     return types.intp(listed, types.intp, types.intp, mask), generate
+
+
+@inline
+def count_below(listed: Array, count: int, stop: int) -> int:
+    """Return a list's length without the lanes that lay past the end of the rows."""
+    while count and listed[count - 1] >= stop:
+        count -= 1
+    return count

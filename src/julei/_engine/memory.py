@@ -46,6 +46,16 @@ class ArrayCode:
         self._check_last_lane(index, lanes)
         return self._builder.load(self._vector_pointer(index, lanes)[0], align=1)
 
+    def load_each(self, indices: Sequence[Sequence[Code]]) -> Code:
+        """Emit a vector whose lanes are loaded one at a time."""
+        result = ir.Constant(
+            self._context.get_value_type(Vector(self._kind.dtype, len(indices))), ir.Undefined
+        )
+        for lane, index in enumerate(indices):
+            value = self._builder.load(self.pointer(index))
+            result = self._builder.insert_element(result, value, cgutils.int32_t(lane))
+        return result
+
     def store_whole(self, index: Sequence[Code], value: Code) -> None:
         self._check_last_lane(index, value.type.count)
         self._builder.store(value, self._vector_pointer(index, value.type.count)[0], align=1)
@@ -146,11 +156,8 @@ def gather(_: Any, table: Any, indices: Any) -> Typed:
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
         source = ArrayCode(context, builder, table, values[0])
-        result = ir.Constant(context.get_value_type(vector), ir.Undefined)
-        for lane in map(cgutils.int32_t, range(indices.lanes)):
-            index = context.cast(builder, builder.extract_element(values[1], lane), indices.dtype, types.intp)
-            result = builder.insert_element(result, builder.load(source.pointer([index])), lane)
-        return result
+        lanes = (builder.extract_element(values[1], cgutils.int32_t(lane)) for lane in range(indices.lanes))
+        return source.load_each([[context.cast(builder, lane, indices.dtype, types.intp)] for lane in lanes])
 
     return vector(table, indices), generate
 

@@ -93,10 +93,7 @@ def pack(_: Any, tile: Any, X: Any, rows: Any, first: Any, origin: Any) -> Typed
             for feature in range(1, _SIDE):
                 target.store_whole([_int(feature), lane], ir.Constant(context.get_value_type(written), None))
             with cgutils.for_range(builder, source.shape[1]) as loop:
-                column = ir.Constant(context.get_value_type(read), ir.Undefined)
-                for place, i in enumerate(eight):
-                    value = builder.load(source.pointer([i, loop.index]))
-                    column = builder.insert_element(column, value, cgutils.int32_t(place))
+                column = source.load_each([[i, loop.index] for i in eight])
                 if shift is not None:
                     column = builder.fsub(
                         column, splat(builder, builder.load(shift.pointer([loop.index])), _SIDE)

@@ -4,11 +4,13 @@ Each row keeps its lightest exit from round to round, or a bound below it. A lis
 supplies most exits, and it searches only when its bound could beat its component's best.
 """
 
+from functools import partial
+
 import numpy as np
 
 from julei._engine.arrays import Array, Floats, round_up
 from julei._engine.jit import inline, kernel
-from julei._engine.lists import append_lanes
+from julei._engine.lists import append_lanes, count_below
 from julei._engine.memory import gather, load_lanes
 from julei._engine.stacks import WIDTH
 from julei._engine.threads import Block, Threads
@@ -38,17 +40,13 @@ def boruvka(index: Index, lists: Shortlists, floors: Floats, threads: Threads) -
     while n_components > 1:
         exits = exits._replace(ceilings=np.full(n_components, np.inf))
         exits.ceilings[sizes[:n_components].argmax()] = RETIRED  # the others will reach the largest
-        _bring_up_to_date(index, lists, exits, threads)
+        threads.map(partial(_refresh, index.order, lists, exits), threads.blocks(n_rows, 30))
         find_exits(index, exits, _contenders(exits, threads, known=False).astype(np.int64), threads)
         chosen, names = np.full(n_components, UNKNOWN, np.int32), np.arange(n_components, dtype=np.int32)
         _choose(index.order, exits, _contenders(exits, threads, known=True), chosen)
         _join(index.order, exits, chosen, names, edges)
         n_components = _rename(names, sizes, exits.labels)
     return edges
-
-
-def _bring_up_to_date(index: Index, lists: Shortlists, exits: Exits, threads: Threads) -> None:
-    threads.map(lambda block: _refresh(index.order, lists, exits, *block), threads.blocks(len(index), 30))
 
 
 def _contenders(exits: Exits, threads: Threads, *, known: bool) -> Array:
@@ -62,9 +60,9 @@ def _contenders(exits: Exits, threads: Threads, *, known: bool) -> Array:
 
 
 @kernel
-def _refresh(order: Array, lists: Shortlists, exits: Exits, start: int, stop: int) -> None:
+def _refresh(order: Array, lists: Shortlists, exits: Exits, block: Block) -> None:
     labels, floors = exits.labels, exits.floors
-    for position in range(start, stop):
+    for position in range(block.start, block.stop):
         line = np.uint64(position)
         label, partner, weight = labels[line], exits.partners[line], exits.weights[line]
         if partner == UNKNOWN or labels[np.uint32(partner)] == label:
@@ -93,9 +91,7 @@ def _list_contenders(exits: Exits, known: bool, start: int, stop: int, positions
         count = append_lanes(
             positions, count, first, is_wanted & (load_lanes(exits.weights, first, WIDTH) <= ceilings)
         )
-    while count and positions[count - 1] >= stop:
-        count -= 1
-    return count
+    return count_below(positions, count, stop)
 
 
 @inline

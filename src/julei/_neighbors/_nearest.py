@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
-from julei._engine.budget import require_memory
 from julei._engine.jit import inline, kernel
 from julei._engine.stacks import WIDTH
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import bits, lane_of, lowest_bit
 from julei._neighbors._index import Index
-from julei._neighbors._shortlists import MOST_SHORTLISTED, shortlists
+from julei._neighbors._shortlists import MOST_SHORTLISTED, empty_lists, shortlists
 from julei._neighbors._walk import Queries, Walk, begin, measure, next_tile
 from julei.distances._norms import correct
 from julei.distances._space import Space
@@ -83,10 +82,7 @@ class _Heaps(NamedTuple):
 
 def _by_heaps(index: Index, queries: Queries, k: int, n_listed: int, threads: Threads) -> Lists:
     """List the last `n_listed` of the k nearest. Unless that is all, only their distances mean anything."""
-    n_queries = len(queries.members)
-    purpose = f"Listing {n_listed:,} neighbours of {n_queries:,} rows"
-    require_memory(12 * n_queries * n_listed, purpose, "Ask for fewer.")
-    lists = Lists(np.empty((n_queries, n_listed)), np.empty((n_queries, n_listed), np.int32))
+    lists = Lists(*empty_lists(len(queries.members), n_listed))
 
     def search(walk: Walk, block: Block) -> None:
         heaps = _Heaps(np.empty((WIDTH, k)), np.empty((WIDTH, k), np.int64))

@@ -48,14 +48,18 @@ class _Scratch(NamedTuple):
         )
 
 
+def empty_lists(n_queries: int, length: int) -> tuple[Floats, Array]:
+    """Return room for the reduced distances and the positions of each query's neighbours."""
+    purpose = f"Listing {length:,} neighbours of {n_queries:,} rows"
+    require_memory(12 * n_queries * length, purpose, "Ask for fewer.")
+    return np.empty((n_queries, length)), np.empty((n_queries, length), np.int32)
+
+
 def shortlists(index: Index, queries: Queries, k: int, length: int, threads: Threads) -> Shortlists:
     """List up to `length` rows for each query, fewer than the index has; the next one is at the reach."""
     n_queries = len(queries.members)
-    require_memory(
-        12 * n_queries * length, f"Listing {length:,} neighbours of {n_queries:,} rows", "Ask for fewer."
-    )
-    shape, n_ranks = (n_queries, length), max(k, length + 1)
-    lists = Shortlists(np.empty(n_queries), np.empty(n_queries), np.empty(shape), np.empty(shape, np.int32))
+    lists = Shortlists(np.empty(n_queries), np.empty(n_queries), *empty_lists(n_queries, length))
+    n_ranks = max(k, length + 1)
 
     def search(walk: Walk, block: Block) -> None:
         _search(walk, k, _Scratch.of(n_ranks), Shortlists(*(column[slice(*block)] for column in lists)))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, aligned_empty
+from julei._engine.arrays import Array, Floats, aligned_empty, middle
 from julei._engine.euclidean import squared_distances
 from julei._engine.host import COLUMNS, LANES
 from julei._engine.jit import inline, kernel
@@ -120,7 +120,7 @@ def _cut(heads: Array, weights: Floats) -> tuple[Array, Array]:
 
 def _round(stack: Floats, order: Array, threads: Threads) -> tuple[Array, int, float]:
     """Return some rows in float32 about their middle, their unit's exponent, and the most that one has moved."""
-    origin = np.median(stack[:: 1 + len(stack) // 1000, :, 0], axis=0)
+    origin = middle(stack[:: 1 + len(stack) // 1000, :, 0])
     exponent = math.frexp(np.maximum(stack.max((0, 2)) - origin, origin - stack.min((0, 2))).max())[1] - _TOP
     points = np.empty((len(order), stack.shape[1]), np.float32)
 

@@ -15,7 +15,7 @@ import numpy as np
 from julei._engine.arrays import Array, Floats
 from julei._engine.host import LANES
 from julei._engine.jit import inline, kernel
-from julei._engine.lists import append_lanes
+from julei._engine.lists import append_lanes, count_below
 from julei._engine.memory import gather, load, store
 from julei._engine.vector import maximum, minimum, sqrt
 
@@ -138,9 +138,7 @@ def loosen(
         store(bounds.to_rest, first, to_rest)
         n_threatened = append_lanes(threatened, n_threatened, first, (upper < to_rest) & (upper >= to_movers))
         n_open = append_lanes(open_rows, n_open, first, upper >= to_rest)
-    while n_open and open_rows[n_open - 1] >= stop:  # lanes past the end have bounds of zero
-        n_open -= 1
-    return n_threatened, n_open
+    return n_threatened, count_below(open_rows, n_open, stop)  # lanes past the end have bounds of zero
 
 
 def relist(bounds: Bounds, crossed: Array, threatened: Array, open_rows: Array) -> tuple[int, int]:

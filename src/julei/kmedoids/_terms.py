@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, aligned_empty
+from julei._engine.arrays import Array, Floats, aligned_empty, middle
 from julei._engine.euclidean import squared_distances
 from julei._engine.host import COLUMNS, LANES
 from julei._engine.jit import by_type, kernel
@@ -62,10 +62,10 @@ def float32_frame(rows: Rows) -> Frame | None:
     """Return a frame that puts every point within the unit ball, if float32 can serve these rows."""
     if not isinstance(rows.norm, Euclidean) or rows.norm.correction == ARC or rows.weights.min() < 2.0**-40:
         return None
-    origin = np.median(rows.take(np.arange(0, len(rows), 1 + len(rows) // 64)), axis=0)
+    origin = middle(rows.take(np.arange(0, len(rows), 1 + len(rows) // 64)))
     lengths = np.zeros((len(rows.stack), WIDTH))
-    for feature, middle in enumerate(origin):
-        lengths += np.square(rows.stack[:, feature] - middle)
+    for feature, value in enumerate(origin):
+        lengths += np.square(rows.stack[:, feature] - value)
     if lengths.max() < 2.0**-800:
         return None
     factor, takes_root = 2.0 ** -math.frexp(math.sqrt(lengths.max()))[1], rows.norm.correction == ROOT

@@ -62,9 +62,6 @@ def fill_squared_distances(X: Array, points: Array, tile: Array, out: Array, off
 @inline
 def squared_distance(X: Array, row: int, points: Floats, point: int) -> float:
     """In float64, with the features in the lanes: beyond a few, its rounding is not the definition's."""
-    if X.shape[1] == 2:  # the same bits, without a masked load
-        across, up = X[row, 0] - points[point, 0], X[row, 1] - points[point, 1]
-        return across * across + up * up  # type: ignore[no-any-return]
     sums = broadcast(0.0, SUM_LANES)
     for feature in range(0, X.shape[1], SUM_LANES):
         x = widen(load_lanes(X, (row, feature), SUM_LANES))

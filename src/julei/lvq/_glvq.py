@@ -68,7 +68,7 @@ class GLVQ(PrototypeClassifier):
     cost_ : float
         The mean cost of a row, from 0 to 1.
     n_iter_ : int
-        The steps taken.
+        The steps tried. The last is not taken if it gains nothing.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : array of shape (n_features_in_,)

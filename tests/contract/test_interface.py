@@ -72,6 +72,14 @@ def test_a_weight_is_a_number_of_copies(member):
             assert_agree(ours, {name: value})
 
 
+@pytest.mark.parametrize("member", [m for m in CLUSTERERS if m.takes_weights], ids=str)
+def test_fit_predict_takes_weights_as_fit_does(member):
+    X, y = member.sample(400, 20)
+    weights = np.random.default_rng(0).choice([0, 1, 3], len(X))
+    expected = member.new().fit(X, y, weights).labels_
+    np.testing.assert_array_equal(member.new().fit_predict(X, y, weights), expected)
+
+
 @pytest.mark.parametrize("member", [m for m in ON_TABLES if "metric" in m.signature], ids=str)
 def test_precomputed_distances_stand_for_the_rows_or_are_refused(member):
     X, y = member.sample()

@@ -153,12 +153,16 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self.medoid_indices_ = indices
         self.cluster_centers_ = _as_given(X, space, indices)
-        self.labels_ = labels
+        self.labels_: Array = labels
         self.n_clusters_ = len(indices)
         self.inertia_ = _cost(distances, weights, weight_exponent)
         self.n_iter_ = best.n_iter
         self._medoids = space.take(indices)
         return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Fit, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
 
     @blockwise(np.int32)
     def predict(self, X: Any) -> Array:

@@ -58,5 +58,5 @@ def large_runs(races, most_seconds, settings):
 ROWS = [
     Limits("memory", "peak memory of K1 to K6 and V4", partial(peaks, RACES, 1)),
     Limits("memory-10x", "the same with ten times the rows: K1 to K4 and V4", partial(peaks, QUICK, 10)),
-    Limits("memory-10x-slow", "K5 and K6, which take a quarter of an hour", partial(peaks, SLOW, 10)),
+    Limits("memory-10x-slow", "K5 and K6, which take about ten minutes", partial(peaks, SLOW, 10)),
 ]

@@ -6,10 +6,9 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.jit import kernel
-from julei._engine.threads import Threads
+from julei._engine.threads import Block, Threads
 
 _LONGEST_INSERTED = 32
-_LEAST_SHARED = 2**16  # edges that repay waking a thread
 
 
 class Edges(NamedTuple):
@@ -32,8 +31,7 @@ def in_order(edges: Edges, threads: Threads) -> Edges:
     keys |= np.arange(len(keys), dtype=np.uint64)
     keys.sort()
     order = (keys & (2**32 - 1)).view(np.int64)
-    takers = threads if len(order) >= _LEAST_SHARED else Threads(1)
-    edges = Edges(*takers.map(lambda column: column.take(order), edges))
+    edges = _take(edges, order, threads)
     places = order[: _sort_short_runs(keys, edges, order)]
     by_ends = places[(edges.i[places] << 32 | edges.j[places]).argsort()]
     ranks = np.sort(edges.weights[places]).searchsorted(edges.weights[by_ends])
@@ -41,6 +39,18 @@ def in_order(edges: Edges, threads: Threads) -> Edges:
     for column in edges:
         column[places] = column[order]
     return edges
+
+
+def _take(edges: Edges, order: Array, threads: Threads) -> Edges:
+    taken = Edges(*map(np.empty_like, edges))
+
+    def fill(block: Block) -> None:
+        part = slice(*block)
+        for column, out in zip(edges, taken, strict=True):
+            column.take(order[part], out=out[part], mode="clip")  # the default mode buffers `out`
+
+    threads.map(fill, threads.blocks(len(order), 12))
+    return taken
 
 
 @kernel

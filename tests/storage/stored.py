@@ -26,6 +26,7 @@ from julei.analysis import Analysis
 from julei.cli import main
 from julei.distances import Gower, MinkovDM, pairwise
 from julei.report import Estimates
+from julei.report._words import headline, verdict
 from julei.storage._versions import current_version
 from tests.contract.compare import attributes
 from tests.storage import samples
@@ -54,7 +55,8 @@ def behaviour(model, name):
         return _plain(found)
     found = {"predict": samples.quietly(model.predict, new)}
     if isinstance(model, Analysis):
-        return _plain(found | {"labels": model.labels, "profile": model.profile, "summary": model.to_dict()})
+        found |= {"labels": model.labels, "profile": model.profile, "summary": model.to_dict()}
+        return _plain(found | {"headline": headline(model._summary), "verdict": [*verdict(model._summary)]})
     return _plain(found | {"summary": model.summary.to_dict()})
 
 

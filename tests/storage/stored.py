@@ -57,7 +57,7 @@ def behaviour(model, name):
     if isinstance(model, Analysis):
         found |= {"labels": model.labels, "profile": model.profile, "summary": model.to_dict()}
         return _plain(found | {"headline": headline(model._summary), "verdict": [*verdict(model._summary)]})
-    return _plain(found | {"summary": model.summary.to_dict()})
+    return _plain(found | {"summary": model.summary.to_dict("command")})
 
 
 def _plain(value):

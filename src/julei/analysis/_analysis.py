@@ -1,7 +1,6 @@
 """What `analyze` returns."""
 
 import os
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Style, sentences, warn
 from julei.analysis._assign import Assigner
 from julei.analysis._files import table_of, write_page
 from julei.analysis._methods import CHOICES
 from julei.report import Figures, NumberProfile, Summary, format_summary, render_fragment, render_page
-from julei.tables._terms import as_arguments, mistakes_as_arguments
+from julei.tables._terms import mistakes_as_arguments
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,9 +47,7 @@ class Analysis:
     @property
     def warnings(self) -> list[str]:
         """What to know before trusting the clusters, a sentence each."""
-        return [
-            as_arguments(warning, CHOICES) for warning in self._summary.warnings
-        ]  # a command may have saved it
+        return sentences(self._summary.warnings, "python")
 
     def predict(self, table: Any) -> NDArray[np.intp]:
         """Return the cluster of each row of a frame, array or file, numbered as in `labels`.
@@ -58,17 +56,21 @@ class Analysis:
         """
         with mistakes_as_arguments(CHOICES):
             assignment = self._assigner.assign(table_of(table, self._assigner.encoding.text_columns))
-        for doubt in assignment.warnings:
-            warnings.warn(as_arguments(doubt), stacklevel=2)
+        warn(assignment.warnings)
         return assignment.columns["cluster"]
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``julei cluster --json`` prints."""
-        return self._summary.to_dict()
+        return self._summary.to_dict("python")
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """Return the report, one self-contained page; and write it to `path`, if one is given."""
-        page = render_page(self._summary, self._figures, title=self._title, command=self._command)
+        return self._write_html(path, "python")
+
+    def _write_html(self, path: str | os.PathLike[str] | None, style: Style) -> str:
+        page = render_page(
+            self._summary, self._figures, title=self._title, command=self._command, style=style
+        )
         if path is not None:
             write_page(page, Path(path))
         return page

@@ -119,7 +119,7 @@ def cluster_file(file: Input, options: Options, out: Path | None = None) -> Clus
 def keep(found: Clustering, file: Input, options: Options, scheduler: str | None = None) -> Analysis:
     """Return all that the report and later predictions need of a file's clusters."""
     more = {"scheduler": scheduler, "sheet": file.sheet, "encoding": file.encoding}
-    command = spell_command("cluster", str(file.path), options, **more)
+    command = spell_command("cluster", file.path.name, options, **more)
     return _kept(found, file.path.name, command)
 
 
@@ -134,5 +134,4 @@ def _with_arguments(summary: Summary) -> Summary:
             name: replace(use, reason=as_arguments(use.reason)) for name, use in summary.columns.items()
         },
         omitted={key: as_arguments(reason) for key, reason in summary.omitted.items()},
-        warnings=[as_arguments(warning, CHOICES) for warning in summary.warnings],
     )

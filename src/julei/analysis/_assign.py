@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message
 from julei.analysis._points import TablePoints, place_new_rows
 from julei.tables import LEFT_OUT, NOISE, Encoding, Table
 
 
 class Assignment(NamedTuple):
     columns: dict[str, NDArray[Any]]  # `cluster`, and for a mixture `probability`
-    warnings: list[str]
+    warnings: list[Message]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Assigner:
         """Return the columns to add to a table of new rows."""
         points = place_new_rows(table, self.encoding, self.metric)
         labels = self.model.predict(points.matrix) if len(points.rows) else np.empty(0, np.intp)
-        return Assignment(self.columns(points, labels, len(table)), [*table.warnings, *points.warnings])
+        return Assignment(self.columns(points, labels, len(table)), [*table._warnings, *points.warnings])
 
     def renumber(self, labels: NDArray[np.integer[Any]]) -> NDArray[np.intp]:
         return np.append(self.numbers, NOISE).take(labels)

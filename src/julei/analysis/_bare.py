@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message
 from julei.analysis._assign import Assigner, Assignment
 from julei.analysis._points import TablePoints, lacks_direction
 from julei.distances import Gower
 from julei.distances._catalog import canonical_name
 from julei.distances._schema import Attribute
-from julei.tables import Column, Encoding, InputError, Table, TextColumn, quote
+from julei.tables import Column, Encoding, InputError, Table, TextColumn
 from julei.tables._frames import write_cell
 from julei.tables._levels import Levels
 from julei.tables._names import numbered_names
@@ -46,11 +47,12 @@ class BareAssigner:
         """Return the columns to add to a table of new rows."""
         columns = self.encoding.find_columns(table)
         encoding = replace(self.encoding, parts=[_for_cells(p, columns[p.name]) for p in self.encoding.parts])
-        doubts = [*table.warnings, *encoding.doubts(table), *self._doubts(table)]
+        doubts = [*table._warnings, *encoding.doubts(table), *self._doubts(table)]
         matrix = encoding.apply(table)
         is_lost = self._is_lost(matrix)
         if is_lost.any():
-            doubts.append(f"The model can't measure {is_lost.sum():,} row(s), so they are left out.")
+            text = "The model can't measure {count} row(s), so they are left out."
+            doubts.append(Message("unmeasurable", text, count=int(is_lost.sum())))
         rows = np.flatnonzero(~is_lost)
         X = matrix[rows] if self._mixed is None else self._as_cells(matrix[rows])
         try:
@@ -60,15 +62,20 @@ class BareAssigner:
         except ValueError as refusal:
             raise InputError(f"The model refuses these rows, which it counts from 0: {refusal}") from refusal
 
-    def _doubts(self, table: Table) -> list[str]:
+    def _doubts(self, table: Table) -> list[Message]:
         doubts = [
-            f"The model tells categories of {quote(part.name)} apart by case or spacing, and a file doesn't."
+            Message(
+                "case_sensitive",
+                "The model tells categories of {columns!r} apart by case or spacing, and a file doesn't.",
+                columns=[part.name],
+            )
             for part in self.encoding.parts
             if part.levels is not None and len(set(map(fold, part.levels.names))) < len(part.levels.names)
         ]
         if table._has_names != self.encoding.has_names:
             lacking = "model" if table._has_names else "file"
-            doubts.append(f"The {lacking} has no names for its columns, so they are matched by position.")
+            text = "The {lacking} has no names for its columns, so they are matched by position."
+            doubts.append(Message("by_position", text, lacking=lacking))
         return doubts
 
     def _is_lost(self, matrix: NDArray[Any]) -> NDArray[np.bool_]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message
 from julei.analysis._assign import Assigner, number_by_size
 from julei.analysis._fits import check_rows_suffice
 from julei.analysis._methods import check_method, fit, is_open
@@ -60,11 +61,11 @@ def cluster_table(table: Table, options: Options) -> Clustering:
         summary = replace(summarize(table, points, labels, settled), parameters=found.parameters)
         stability, findings = examine_clusters(points, labels, settled)
     doubts = [*summary.warnings, *found.warnings, *doubts_about_fit(summary, settled), *doubts, *findings]
-    summary = replace(summary, search=search, stability=stability, warnings=list(dict.fromkeys(doubts)))
+    summary = replace(summary, search=search, stability=stability, warnings=doubts)
     return Clustering(points, assigner, summary)
 
 
-def choose(points: TablePoints, options: Options) -> tuple[Options, Search | None, list[str]]:
+def choose(points: TablePoints, options: Options) -> tuple[Options, Search | None, list[Message]]:
     from julei.analysis._search import search
 
     with stage("Trying clusterings", options.verbose) as advance, library_warnings():
@@ -74,7 +75,7 @@ def choose(points: TablePoints, options: Options) -> tuple[Options, Search | Non
 
 def examine_clusters(
     points: TablePoints, labels: NDArray[np.intp], options: Options
-) -> tuple[list[float] | None, list[str]]:
+) -> tuple[list[float] | None, list[Message]]:
     from julei.analysis._trust import examine
 
     with library_warnings():

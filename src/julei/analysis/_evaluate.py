@@ -32,7 +32,9 @@ def evaluate_file(
         from julei.analysis._figures import gather_figures
 
         given = {"labels": labels, "noise": noise, "sheet": file.sheet, "encoding": file.encoding}
-        command = spell_command("evaluate", str(file.path), options, **given)
+        command = spell_command("evaluate", file.path.name, options, **given)
         figures = gather_figures(points, codes, summary)
-        write_page(render_page(summary, figures, title=file.path.name, command=command), report)
+        write_page(
+            render_page(summary, figures, title=file.path.name, command=command, style="command"), report
+        )
     return summary

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message
 from julei.analysis._options import Options, check_choice, either, flag
 from julei.analysis._points import TablePoints
 from julei.tables import InputError
@@ -26,7 +27,7 @@ DENSE = 5  # rows: the estimators' own default
 class Fit(NamedTuple):
     model: Any  # fitted
     parameters: dict[str, Any]  # what decided the clusters, defaults included, in the user's units
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Message, ...] = ()
 
     @property
     def labels(self) -> NDArray[np.intp]:

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from julei._engine.progress import progress
+from julei._messages import Message, quote, warn
 from julei.analysis._files import Input, table_of
 from julei.analysis._options import Options, check_choice
 from julei.analysis._points import TablePoints, place_rows
@@ -19,8 +20,7 @@ from julei.lvq import GLVQ, LVQ
 from julei.lvq._online import VARIANTS
 from julei.report import ColumnUse
 from julei.report._prototypes import ClassScore, Prototype, PrototypeSummary
-from julei.tables import Encoding, InputError, Table, fit_encoding, plan_columns, quote, read_labels
-from julei.tables._errors import quote_some
+from julei.tables import Encoding, InputError, Table, fit_encoding, plan_columns, read_labels
 from julei.tables._terms import mistakes_as_arguments
 
 N_FOLDS = 5
@@ -47,8 +47,7 @@ class Classifier:
         """
         with mistakes_as_arguments():
             table = table_of(table, self.encoding.text_columns)
-        for doubt in self.encoding.doubts(table):
-            warnings.warn(doubt, stacklevel=2)
+        warn(self.encoding.doubts(table))
         names = np.array([each.name for each in self.summary.classes], object)
         return names[self.model.predict(self.encoding.apply(table))] if len(table) else names[:0]
 
@@ -114,13 +113,17 @@ def classify_file(file: Input, target: str, training: Training, options: Options
         n_folds=n_folds,
         accuracy=float(is_right.mean()),
         baseline=float(sizes.max() / len(classes)),
-        warnings=[*table.warnings, *points.warnings],
+        warnings=[*table._warnings, *points.warnings],
     )
     n_unsettled = sum(issubclass(warning.category, ConvergenceWarning) for warning in caught)
     summary.warnings.extend(_doubts(summary, training, n_unsettled))
     if beyond := _columns_exceeded(summary.prototypes, points.encoding):
         summary.warnings.append(
-            f"Prototypes are placed to tell classes apart, and some lie beyond every row in {quote_some(beyond)}."
+            Message(
+                "prototypes_beyond",
+                "Prototypes are placed to tell classes apart, and some lie beyond every row in {columns!r}.",
+                columns=beyond,
+            )
         )
     return Classifier(points.encoding, model, target, summary)
 
@@ -224,24 +227,28 @@ def _relevances(relevance: NDArray[np.float64], points: TablePoints) -> dict[str
     return {name: amount / total for name, amount in amounts.items()}
 
 
-def _doubts(summary: PrototypeSummary, training: Training, n_unsettled: int) -> Iterator[str]:
+def _doubts(summary: PrototypeSummary, training: Training, n_unsettled: int) -> Iterator[Message]:
     if lone := [each.name for each in summary.classes if each.n_rows == 1]:
-        yield f"A class of one row can't be predicted while it is held out, so counts as wrong: {quote_some(lone)}."
+        text = "A class of one row can't be predicted while it is held out, so counts as wrong: {classes!r}."
+        yield Message("lone_class", text, classes=lone)
     if rare := [each.name for each in summary.classes if 1 < each.n_rows < N_FOLDS]:
-        yield f"The accuracy of a class with under {N_FOLDS} rows means little: {quote_some(rare)}."
+        text = "The accuracy of a class with under {limit} rows means little: {classes!r}."
+        yield Message("rare_class", text, limit=N_FOLDS, classes=rare)
     labels, wanted = [each.label for each in summary.prototypes], training.prototypes_per_class
     if short := [each.name for each in summary.classes if labels.count(each.name) < wanted]:
-        yield f"A class with under {wanted:,} distinct rows has a prototype for each: {quote_some(short)}."
+        text = "A class with under {limit} distinct rows has a prototype for each: {classes!r}."
+        yield Message("few_prototypes", text, limit=wanted, classes=short)
     if idle := list(dict.fromkeys(each.label for each in summary.prototypes if not each.n_rows)):
-        yield f"A prototype that is nearest to no row says nothing of its class: see {quote_some(idle)}."
+        text = "A prototype that is nearest to no row says nothing of its class: see {classes!r}."
+        yield Message("idle_prototype", text, classes=idle)
     if n_unsettled:
-        fits = f"In {n_unsettled} of the {summary.n_folds + 1} fits"
         if training.variant == "glvq":
-            yield f"{fits}, the cost was still falling at the last step."
+            text = "In {count} of the {n_fits} fits, the cost was still falling at the last step."
         else:
-            yield (
-                f"{fits}, the prototypes ran away from the rows, so the starting ones were kept; "
-                "try more --prototypes-per-class, or --variant glvq."
+            text = (
+                "In {count} of the {n_fits} fits, the prototypes ran away from the rows, so the starting ones were "
+                "kept; try more {--prototypes-per-class}, or {--variant:glvq}."
             )
+        yield Message("not_converged", text, count=n_unsettled, n_fits=summary.n_folds + 1)
     if summary.accuracy <= summary.baseline:
-        yield "The prototypes predict no better than always naming the largest class."
+        yield Message("at_baseline", "The prototypes predict no better than always naming the largest class.")

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
+from julei._messages import Message, option, quote_some, warn
 from julei.analysis._assign import number_by_size
 from julei.analysis._options import Options
 from julei.analysis._points import TablePoints
@@ -12,7 +13,7 @@ from julei.mixture import GaussianMixture
 from julei.mixture._checks import LEAST_SIZE, MOST_SIZE
 from julei.mixture._floors import CollapseWarning
 from julei.mixture._model import diagonals
-from julei.tables._errors import InputError, quote_some
+from julei.tables._errors import InputError
 
 _FEW_VALUES = 20
 _SAMPLED = 2000  # rows that show how far apart a column's values are
@@ -22,8 +23,8 @@ _MOST_LISTED = 8
 def fit_mixture(points: TablePoints, k: int, covariance: str, options: Options) -> GaussianMixture:
     if (is_beyond := beyond_range(points)).any():
         raise InputError(
-            f"--method gmm can't take the variance of {_names(points, is_beyond)}, whose values are too large or "
-            "too small; try --scale standard."
+            f"--method gmm can't take the variance of {quote_some(_names(points, is_beyond))}, whose values "
+            "are too large or too small; try --scale standard."
         )
     model = GaussianMixture(
         k,
@@ -40,13 +41,13 @@ def fit_mixture(points: TablePoints, k: int, covariance: str, options: Options) 
             warnings.warn(warning.message, stacklevel=2)
         # A component that is no row's cluster has a warning of its own.
         elif len(components := np.intersect1d(warning.message.components, model.labels_)):
-            warnings.warn(_word_collapse(model, points, components), stacklevel=2)
+            warn([_word_collapse(model, points, components)])
     if not model.converged_:
-        warnings.warn(
-            f"The mixture was still changing after {model.max_iter} rounds; a smaller -k or a simpler "
-            "--covariance may settle.",
-            stacklevel=2,
+        text = (
+            "The mixture was still changing after {n_iter} rounds; a smaller {-k} or a simpler {--covariance} "
+            "may settle."
         )
+        warn([Message("not_converged", text, n_iter=model.max_iter)])
     return model
 
 
@@ -75,7 +76,7 @@ def _floors(points: TablePoints) -> Floats | str:
     return np.asarray(counts * np.square(steps) / 12)
 
 
-def _word_collapse(model: GaussianMixture, points: TablePoints, components: Array) -> str:
+def _word_collapse(model: GaussianMixture, points: TablePoints, components: Array) -> Message:
     clusters = np.sort(number_by_size(model.labels_, model.n_components)[components])
     subject = f"cluster{'s' * (len(clusters) > 1)} {', '.join(map(str, clusters))}"
     if len(clusters) > _MOST_LISTED:
@@ -84,14 +85,20 @@ def _word_collapse(model: GaussianMixture, points: TablePoints, components: Arra
     variances = np.broadcast_to(diagonals(mixture.covariances), mixture.means.shape)
     overall = mixture.weights @ (variances + np.square(mixture.means - mixture.weights @ mixture.means))
     is_flat = (variances[components] < 2 * model.reg_covar_).any(axis=0) & (overall > 1e3 * model.reg_covar_)
-    effect = "which makes the mixture fit them too well"
     if is_flat.any() and np.bincount(model.labels_)[components].max() > d:
-        names = _names(points, is_flat)
-        return f"In {subject}, the rows share one value of {names}, {effect}; try --covariance tied, or --ignore."
-    simpler = " or --covariance tied" * (model.covariance_type != "tied")
-    return f"In {subject}, the rows are too few or too alike for a covariance, {effect}; try a smaller -k{simpler}."
+        text = (
+            "In {clusters}, the rows share one value of {columns!r}, which makes the mixture fit them too well; "
+            "try {--covariance:tied}, or {--ignore}."
+        )
+        return Message("collapsed", text, clusters=subject, columns=_names(points, is_flat))
+    text = (
+        "In {clusters}, the rows are too few or too alike for a covariance, which makes the mixture fit them too "
+        "well; try a smaller {-k}[ or {simpler}]."
+    )
+    simpler = None if model.covariance_type == "tied" else option("covariance", "tied")
+    return Message("collapsed", text, clusters=subject, simpler=simpler)
 
 
-def _names(points: TablePoints, is_chosen: Array) -> str:
-    """Quote the table's columns that some of the matrix's come from."""
-    return quote_some(list(dict.fromkeys(points.encoding.owners[is_chosen])))
+def _names(points: TablePoints, is_chosen: Array) -> list[str]:
+    """Return the table's columns that some of the matrix's come from."""
+    return list(dict.fromkeys(points.encoding.owners[is_chosen]))

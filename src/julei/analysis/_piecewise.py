@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message
 from julei.analysis._assign import Assigner
 from julei.analysis._points import place_new_rows
 from julei.analysis._profile import Categories, Profiler, Tally
@@ -23,7 +24,7 @@ class Labelled(NamedTuple):
     classes: NDArray[np.int64]  # of the clustered rows whose truth is known, and
     clusters: NDArray[np.intp]  # their clusters
     sampled: NDArray[np.intp]  # the clusters of the rows that were asked for
-    warnings: list[str]
+    warnings: list[Message]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Reader:
         with piece.open(self.as_text) as source:
             return place_new_rows(source.table, self.encoding, self.metric).matrix
 
-    def write(self, piece: Piece, columns: Mapping[str, NDArray[Any]], path: Path) -> list[str]:
+    def write(self, piece: Piece, columns: Mapping[str, NDArray[Any]], path: Path) -> list[Message]:
         with piece.open(self.as_text) as source:
             return source.write(path, columns)
 
@@ -71,7 +72,7 @@ class Labeller:
             truth = table._by_name[self.truth].take(points.rows)
             classes, known = _class_keys(truth), clusters[~truth.missing]
         # Of the doubts about new rows, those about gaps are no news: the columns' roles say what becomes of them.
-        doubts = [doubt for doubt in points.warnings if " row(s) have no '" not in doubt]
+        doubts = [doubt for doubt in points.warnings if doubt.code != "missing_cells"]
         return Labelled(tallies, classes, known, columns["cluster"][sampled], [*doubts, *notes])
 
     def _cells(self, table: Table, name: str) -> NDArray[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message
 from julei.analysis._options import Options, check_choice
 from julei.tables import (
     Column,
@@ -62,7 +63,7 @@ class TablePoints:
     rows: NDArray[np.intp]
     matrix: NDArray[Any]
     metric: str
-    warnings: list[str]
+    warnings: list[Message]
     encoding: Encoding
 
     @property
@@ -138,7 +139,11 @@ def place_rows(table: Table, options: Options, labels: str | None = None) -> Tab
             rows = rows[~is_blank]
             plans = plan(rows)
             warnings.append(
-                f"{is_blank.sum():,} row(s) have no value in any used column, so they are left out."
+                Message(
+                    "empty_rows",
+                    "{count} row(s) have no value in any used column, so they are left out.",
+                    count=int(is_blank.sum()),
+                )
             )
     if not (columns or table._is_bare):
         warnings += doubt_plans(plans)
@@ -170,7 +175,8 @@ def place_new_rows(table: Table, encoding: Encoding, metric: str) -> TablePoints
         is_lost = lacks_direction(matrix, metric)
     if is_lost.any():
         matrix = matrix[~is_lost]
-        warnings.append(f"{is_lost.sum():,} row(s) have no {metric} distance, so they are left out.")
+        text = "{count} row(s) have no {metric} distance, so they are left out."
+        warnings.append(Message("unmeasurable", text, count=int(is_lost.sum()), metric=metric))
     return TablePoints([], np.flatnonzero(~is_lost), matrix, metric, warnings, encoding)
 
 
@@ -182,12 +188,13 @@ def _check_options(options: Options) -> None:
         raise InputError(f"--scale {options.scale} doesn't apply to --metric {metric}, which scales nothing.")
 
 
-def _rows_with(needed: Sequence[Column], n_rows: int) -> tuple[NDArray[np.intp], list[str]]:
+def _rows_with(needed: Sequence[Column], n_rows: int) -> tuple[NDArray[np.intp], list[Message]]:
     """Return the rows that have a value in each of some columns, and a warning about the others."""
     is_kept, warnings = np.ones(n_rows, bool), []
     for column in needed:
         if n_lacking := np.count_nonzero(is_kept & column.missing):
-            warnings.append(f"{n_lacking:,} row(s) have no {column.name!r}, so they are left out.")
+            text = "{count} row(s) have no {column!r}, so they are left out."
+            warnings.append(Message("rows_without", text, count=n_lacking, column=column.name))
         is_kept &= ~column.missing
     if not is_kept.any():
         raise InputError(f"No row has a value in {' and '.join(repr(column.name) for column in needed)}.")
@@ -195,7 +202,7 @@ def _rows_with(needed: Sequence[Column], n_rows: int) -> tuple[NDArray[np.intp],
 
 
 def _find_classes(
-    table: Table, plans: Sequence[ColumnPlan], options: Options, warnings: list[str]
+    table: Table, plans: Sequence[ColumnPlan], options: Options, warnings: list[Message]
 ) -> Column | None:
     """Return the classes by which MinkovDM compares categories, if there are any to compare."""
     if not any(plan.coding == "frequencies" for plan in plans):
@@ -214,8 +221,12 @@ def _find_classes(
         )
     if plan.role == "truth":
         warnings.append(
-            f"The distances were learnt from {quote(name)}, so the agreement with it is flattered; "
-            "--classes names another column to learn from."
+            Message(
+                "learnt_from_truth",
+                "The distances were learnt from {column!r}, so the agreement with it is flattered; "
+                "{--classes} names another column to learn from.",
+                column=name,
+            )
         )
     return plan.column
 

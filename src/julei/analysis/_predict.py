@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message, Style, sentences
 from julei.analysis._analysis import Analysis
 from julei.analysis._assign import Assignment
 from julei.analysis._bare import BareAssigner
@@ -18,7 +19,6 @@ from julei.analysis._lvq import Classifier
 from julei.analysis._stages import is_long, stage
 from julei.analysis._warnings import library_warnings
 from julei.tables import LEFT_OUT, NOISE, Encoding, InputError, Table
-from julei.tables._errors import quote_some
 from julei.tables._frames import write_cell
 from julei.tables._names import names_like
 
@@ -32,10 +32,10 @@ class Prediction:
     counts: dict[str, int]
     n_noise: int
     n_left_out: int
-    warnings: list[str]
+    warnings: list[Message]
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+    def to_dict(self, style: Style) -> dict[str, Any]:
+        return asdict(replace(self, warnings=[])) | {"warnings": sentences(self.warnings, style)}
 
 
 class _Reader(NamedTuple):
@@ -75,20 +75,21 @@ def _reader(model: Any) -> _Reader:
 def _classify(classifier: Classifier, table: Table) -> Assignment:
     with library_warnings() as doubts:
         classes = classifier.predict(table)
-    return Assignment({"predicted": classes}, [*table.warnings, *doubts])
+    return Assignment({"predicted": classes}, [*table._warnings, *doubts])
 
 
-def _unknown_columns(table: Table, reader: _Reader) -> list[str]:
+def _unknown_columns(table: Table, reader: _Reader) -> list[Message]:
     encoding, _, known = reader
     used = {column.name for column in encoding.find_columns(table).values()}
     is_by_name = table._has_names and encoding.has_names
     names = [
         name for name in table.columns if is_by_name and name not in used and not names_like(known, name)
     ]
-    return [f"The model wasn't fitted with {quote_some(names)}, which it passes over."] if names else []
+    text = "The model wasn't fitted with {columns!r}, which it passes over."
+    return [Message("unknown_columns", text, columns=names)] if names else []
 
 
-def _tally(name: str, cells: NDArray[Any], warnings: list[str]) -> Prediction:
+def _tally(name: str, cells: NDArray[Any], warnings: list[Message]) -> Prediction:
     if name != "cluster":
         classes = Counter(map(write_cell, cells.tolist()))
         n_left_out = classes.pop("", 0)

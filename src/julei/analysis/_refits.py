@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from julei._messages import Message
 from julei.analysis._fits import Fit
 from julei.analysis._methods import METHODS, fit
 from julei.analysis._options import Options
@@ -78,8 +79,12 @@ def _dbscan(sample: TablePoints, matrix: Any, options: Options) -> Fit:
     if options.eps in (None, "auto"):
         options = replace(options, eps=fit(sample, replace(options, verbose=False)).parameters["eps"])
         warnings.append(
-            f"--eps was chosen on a sample of {len(sample.matrix):,} rows, which lie farther apart than all rows "
-            "do; a smaller one finds finer clusters, and more noise."
+            Message(
+                "eps_from_sample",
+                "{--eps} was chosen on a sample of {n_rows} rows, which lie farther apart than all rows "
+                "do; a smaller one finds finer clusters, and more noise.",
+                n_rows=len(sample.matrix),
+            )
         )
     try:
         found = METHODS["dbscan"].fit(replace(sample, matrix=matrix), options)

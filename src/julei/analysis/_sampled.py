@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message
 from julei.analysis._assign import Assigner
 from julei.analysis._cluster import Clustering, examine_clusters
 from julei.analysis._fits import Fit
@@ -25,7 +26,7 @@ class Totals(NamedTuple):
     sizes: list[int]
     profile: dict[str, Profile]
     external: dict[str, float]
-    warnings: list[str]
+    warnings: list[Message]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,15 +89,20 @@ def describe_by_sample(
         *totals.warnings,
         *found.warnings,
         *doubts_about_fit(summary, options),
-        *(f"In the sample: {doubt}" for doubt in [*own.warnings, *findings]),
+        *(
+            Message(each.code, "In the sample: " + each.template, **each.facts)
+            for each in [*own.warnings, *findings]
+        ),
     ]
     if n_missed := k - len(present):
         warnings.append(
-            f"The sample has no row of {n_missed:,} cluster(s), so the internal indices leave them out."
+            Message(
+                "missed_clusters",
+                "The sample has no row of {count} cluster(s), so the internal indices leave them out.",
+                count=n_missed,
+            )
         )
-    return SampledClustering(
-        points, assigner, replace(summary, warnings=list(dict.fromkeys(warnings))), codes, own
-    )
+    return SampledClustering(points, assigner, replace(summary, warnings=warnings), codes, own)
 
 
 def _spread(values: list[Any], present: NDArray[np.intp], k: int) -> list[Any]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from julei._engine.arrays import Array
 from julei._engine.progress import Advance
+from julei._messages import Message
 from julei.analysis import _families
 from julei.analysis._evidence import RULE, weigh
 from julei.analysis._families import EVERY_K, Trial
@@ -26,7 +27,7 @@ _BIC_RULE = "The score is minus the Bayesian information criterion (BIC), for ea
 class Found(NamedTuple):
     options: Options
     search: Search | None  # None where there was nothing to compare
-    warnings: list[str]
+    warnings: list[Message]
 
 
 class _Entry(NamedTuple):
@@ -67,9 +68,8 @@ def _search(points: TablePoints, options: Options, advance: Advance) -> Found:
     entries.sort(key=lambda entry: -entry.candidate.score)  # of equals, the simpler method stays first
     chosen = entries[0].options
     is_at_edge = options.k is None and chosen.k == most and 2 < most < n_distinct
-    warning = (
-        f"The best number of clusters, {most:,}, is the largest that was tried; a larger -k may fit better."
-    )
+    text = "The best number of clusters, {k}, is the largest that was tried; a larger {-k} may fit better."
+    warning = Message("largest_k", text, k=most)
     tried = Search([entry.candidate for entry in entries], len(positions), rule)
     return Found(chosen, tried if len(entries) > 1 else None, [warning] * is_at_edge)
 

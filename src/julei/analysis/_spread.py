@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message
 from julei.analysis._assign import Assigner, number_by
 from julei.analysis._cluster import Clustering, choose, cluster_table
 from julei.analysis._files import Input
@@ -33,7 +34,7 @@ from julei.report import Search
 from julei.tables import NOISE, InputError, Table
 from julei.tables._folders import draft_parts
 from julei.tables._pieces import renumber_rows
-from julei.tables._survey import Survey, merge_warnings, survey_parts
+from julei.tables._survey import Survey, locate_warnings, survey_parts
 
 SAMPLE_ROWS = MOST_EXACT_ROWS
 
@@ -96,7 +97,7 @@ def _check_sizes(n_rows: int, sample: TablePoints, options: Options, is_saved: b
         )
 
 
-def _choose(points: TablePoints, options: Options) -> tuple[Options, Search | None, list[str]]:
+def _choose(points: TablePoints, options: Options) -> tuple[Options, Search | None, list[Message]]:
     """Take the best candidate whose method runs on the workers."""
     if not is_open(options):
         return options, None, []
@@ -105,7 +106,8 @@ def _choose(points: TablePoints, options: Options) -> tuple[Options, Search | No
         return settled, None, doubts
     candidates = [candidate for candidate in search.candidates if candidate.method in REFITS]
     if settled.method not in REFITS:
-        doubts = [f"--method {settled.method} suits these rows better, but doesn't run with --scheduler."]
+        text = "{--method:{method}} suits these rows better, but doesn't run with {--scheduler}."
+        doubts = [Message("better_method", text, method=settled.method)]
         settled = replace(options, method=candidates[0].method, k=candidates[0].n_clusters)
     return settled, replace(search, candidates=candidates) if len(candidates) > 1 else None, doubts
 
@@ -169,7 +171,7 @@ def _cluster_all(
                 name: profilers[name].profile(tally) for name, tally in zip(profilers, tallies, strict=True)
             },
             external={} if truth is None else agreement(*pairs),
-            warnings=merge_warnings(survey.pieces, workers.gather(field("warnings"))),
+            warnings=locate_warnings(survey.pieces, workers.gather(field("warnings"))),
         )
         sampled = np.concatenate(workers.gather(field("sampled")))[points.rows]
     if is_saved and options.method == "dbscan":

@@ -36,5 +36,5 @@ def summarize(table: Table, points: TablePoints, labels: NDArray[np.intp], optio
         omitted=scores.omitted,
         estimated=scores.estimated,
         external={} if truth is None else external_indices(truth, labels),
-        warnings=[*table.warnings, *points.warnings, *doubts_about_columns(plans, len(sizes)), *messages],
+        warnings=[*table._warnings, *points.warnings, *doubts_about_columns(plans, len(sizes)), *messages],
     )

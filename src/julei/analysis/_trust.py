@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array
+from julei._messages import Message
 from julei.analysis import _families
 from julei.analysis._evidence import Evidence, weigh
 from julei.analysis._options import Options
@@ -14,8 +15,8 @@ from julei.analysis._sample import blocks, sample_rows, take, terrain_of
 from julei.analysis._search import MOST_JUDGED, grid, most_clusters
 from julei.analysis._stability import measure_stability
 from julei.analysis._terrain import CORE, Terrain
-from julei.report import DENSE_BORDERS, NO_STRUCTURE, STABLE
-from julei.tables import NOISE, quote
+from julei.report import STABLE
+from julei.tables import NOISE
 
 _FEW_ROWS = 50  # with fewer, only wide gaps can be told from chance
 _NEARLY_ALL = 0.95
@@ -24,7 +25,7 @@ _MOST_LISTED = 8
 
 class Examined(NamedTuple):
     stability: list[float] | None
-    warnings: list[str]
+    warnings: list[Message]
 
 
 def examine(points: TablePoints, labels: Array, options: Options) -> Examined:
@@ -42,10 +43,14 @@ def examine(points: TablePoints, labels: Array, options: Options) -> Examined:
     return Examined(stability, doubts)
 
 
-def _doubts_about_structure(sample: TablePoints, labels: Array, options: Options) -> Iterator[str]:
+def _doubts_about_structure(sample: TablePoints, labels: Array, options: Options) -> Iterator[Message]:
     first, *others = sample.encoding.parts
     if first.levels is not None and not others:
-        yield f"The clusters only restate {quote(first.name)}, the one column that is used."
+        yield Message(
+            "restates_column",
+            "The clusters only restate {columns!r}, the one column that is used.",
+            columns=[first.name],
+        )
         return
     if len(labels) < 3:
         return
@@ -56,10 +61,11 @@ def _doubts_about_structure(sample: TablePoints, labels: Array, options: Options
     if (found := _find_structure(sample, terrain, options)) is None:
         yield _without_gaps(sample)
     elif 1 < k <= most_clusters(len(labels)) and labels.min() != NOISE:
-        yield (
-            f"{DENSE_BORDERS}, though the rows do have separate groups; "
-            f"compare --method {found.method} with -k {found.k}."
+        text = (
+            "These clusters mostly meet where the rows are dense, though the rows do have separate groups; "
+            "compare {--method:{method}} with {-k:{k}}."
         )
+        yield Message("dense_borders", text, method=found.method, k=found.k)
 
 
 def _is_clear(evidence: Evidence, terrain: Terrain) -> bool:
@@ -67,20 +73,26 @@ def _is_clear(evidence: Evidence, terrain: Terrain) -> bool:
     return evidence.shows_structure and (terrain.coordinates.shape[1] > 1 or evidence.separation >= 0.5)
 
 
-def _without_gaps(sample: TablePoints) -> str:
+def _without_gaps(sample: TablePoints) -> Message:
     n_rows, is_coded = len(sample.matrix), all(part.levels is not None for part in sample.encoding.parts)
     if is_coded and len({row.tobytes() for row in sample.matrix}) <= min(_families.EVERY_K, n_rows / CORE):
-        return "The rows repeat a few combinations of categories, so a count of each tells more than clusters do."
+        text = "The rows repeat a few combinations of categories, so a count of each tells more than clusters do."
+        return Message("few_combinations", text)
     if n_rows < _FEW_ROWS:
-        return f"{NO_STRUCTURE}, though {n_rows} are too few to show any but wide gaps."
-    if any(part.kind in ("code", "presence") for part in sample.encoding.parts):  # which outweigh any number
-        return (
-            f"{NO_STRUCTURE} under --metric {sample.metric}, beyond the steps between categories, which don't "
-            "count as gaps; compare --metric euclidean."
+        text = "The rows show no cluster structure, though {n_rows} are too few to show any but wide gaps."
+    elif any(
+        part.kind in ("code", "presence") for part in sample.encoding.parts
+    ):  # which outweigh any number
+        text = (
+            "The rows show no cluster structure under {--metric:{metric}}, beyond the steps between categories, which "
+            "don't count as gaps; compare {--metric:euclidean}."
         )
-    return (
-        f"{NO_STRUCTURE} with clear gaps, so clusters are only slices of one cloud, or groups that overlap."
-    )
+    else:
+        text = (
+            "The rows show no cluster structure with clear gaps, so clusters are only slices of one cloud, or groups "
+            "that overlap."
+        )
+    return Message("no_structure", text, n_rows=n_rows, metric=sample.metric)
 
 
 def _find_structure(sample: TablePoints, terrain: Terrain, options: Options) -> Options | None:
@@ -96,7 +108,7 @@ def _find_structure(sample: TablePoints, terrain: Terrain, options: Options) -> 
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
-def _doubts_about_columns(sample: TablePoints, labels: Array, metric: str) -> Iterator[str]:
+def _doubts_about_columns(sample: TablePoints, labels: Array, metric: str) -> Iterator[Message]:
     """Warn if one column has nearly all the variance between the clusters, and tells nearly all rows of each."""
     clustered = np.flatnonzero(labels != NOISE)
     _, codes, sizes = np.unique(labels[clustered], return_inverse=True, return_counts=True)
@@ -120,18 +132,21 @@ def _doubts_about_columns(sample: TablePoints, labels: Array, metric: str) -> It
         between[name] > _NEARLY_ALL * sum(between.values())
         and np.mean(weights @ (nearest == codes)) >= _NEARLY_ALL
     ):
-        yield f"The clusters only restate {quote(name)}, as the other columns hardly differ between them."
+        text = "The clusters only restate {columns!r}, as the other columns hardly differ between them."
+        yield Message("restates_column", text, columns=[name])
 
 
-def _doubts_about_clusters(sizes: Array, stability: list[float] | None) -> Iterator[str]:
+def _doubts_about_clusters(sizes: Array, stability: list[float] | None) -> Iterator[Message]:
     if len(sizes) < 2:
         return
     least = max(sizes.mean() / 20, min(sizes.mean() / 4, 5))
     if len(tiny := np.flatnonzero(sizes < least)):
         rows = f"{'at most ' * (len(tiny) > 1)}{sizes[tiny].max():,} row(s)"
-        yield f"{_subject(tiny)} tiny, with {rows}, and may be only outliers."
+        text = "{clusters} tiny, with {rows}, and may be only outliers."
+        yield Message("tiny_clusters", text, clusters=_subject(tiny), rows=rows)
     if len(unstable := np.flatnonzero(np.array(stability or []) < STABLE)):
-        yield f"{_subject(unstable)} unstable: resampled rows are often grouped in another way."
+        text = "{clusters} unstable: resampled rows are often grouped in another way."
+        yield Message("unstable_clusters", text, clusters=_subject(unstable))
 
 
 def _subject(clusters: Array) -> str:

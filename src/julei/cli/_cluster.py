@@ -175,7 +175,7 @@ def cluster(
         if report is not None or save is not None:
             analysis = keep(found, source, options, scheduler)
         if report is not None:
-            analysis.to_html(report)
+            analysis._write_html(report, "command")
         if save is not None:
             from julei import storage
 

@@ -9,12 +9,14 @@ from typing import Any, Protocol, TypeVar
 
 import typer
 
+from julei._messages import Message, Style, sentences
+
 
 class _Result(Protocol):
     @property
-    def warnings(self) -> list[str]: ...
+    def warnings(self) -> list[Message]: ...
 
-    def to_dict(self) -> dict[str, Any]: ...
+    def to_dict(self, style: Style) -> dict[str, Any]: ...
 
 
 Result = TypeVar("Result", bound=_Result)
@@ -29,10 +31,10 @@ def say(message: str) -> None:
 def show(result: Result, describe: Callable[[Result, int], str], *, as_json: bool) -> None:
     """Print a result and its warnings. `describe` also takes the terminal's width."""
     if as_json:
-        print(json.dumps(result.to_dict(), indent=2, allow_nan=False), flush=True)
+        print(json.dumps(result.to_dict("command"), indent=2, allow_nan=False), flush=True)
     else:
         print(describe(result, shutil.get_terminal_size((120, 24)).columns), flush=True)
-    for warning in result.warnings:
+    for warning in sentences(result.warnings, "command"):
         say(f"warning: {warning}")
 
 

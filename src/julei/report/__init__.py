@@ -13,15 +13,14 @@ from julei.report._results import (
     Search,
     Statistics,
     Summary,
+    passed_on,
 )
 from julei.report._terminal import format_summary
 from julei.report._text import printable
-from julei.report._words import DENSE_BORDERS, NO_STRUCTURE, STABLE
+from julei.report._words import STABLE
 
 __all__ = [
-    "DENSE_BORDERS",
     "INTERNAL",
-    "NO_STRUCTURE",
     "STABLE",
     "Candidate",
     "CategoryProfile",
@@ -34,6 +33,7 @@ __all__ = [
     "Statistics",
     "Summary",
     "format_summary",
+    "passed_on",
     "printable",
     "render_fragment",
     "render_page",

@@ -6,10 +6,11 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from julei._engine.numerals import format_share
+from julei._messages import Style, sentences
 from julei.report import _tables, _words
 from julei.report._figures import Figures
 from julei.report._indices import EXTERNAL, INTERNAL
-from julei.report._results import Summary
+from julei.report._results import Summary, passed_on
 from julei.report._text import printable
 
 if TYPE_CHECKING:
@@ -31,20 +32,23 @@ class _Card(NamedTuple):
     truth: str  # its commonest class, if the classes are known
 
 
-def render_page(summary: Summary, figures: Figures, *, title: str, command: str) -> str:
+def render_page(
+    summary: Summary, figures: Figures, *, title: str, command: str, style: Style = "python"
+) -> str:
     """Return a whole document. The title names the table, and the command repeats the analysis."""
-    return _render("page.html", summary, figures, title, command)
+    return _render("page.html", summary, figures, title, command, style)
 
 
 def render_fragment(summary: Summary, figures: Figures, *, title: str = "", command: str = "") -> str:
     """Return the same as one element, for a notebook. Its styles apply to nothing outside it."""
-    return _render("report.html", summary, figures, title, command)
+    return _render("report.html", summary, figures, title, command, "python")
 
 
-def _render(template: str, summary: Summary, figures: Figures, title: str, command: str) -> str:
+def _render(template: str, summary: Summary, figures: Figures, title: str, command: str, style: Style) -> str:
     from julei.plot._style import GREY
     from julei.report._svg import draw_figures
 
+    summary = passed_on(summary)
     columns = sorted(summary.columns.items(), key=lambda column: column[1].role == "excluded")
     profiled = _profiled_columns(summary, figures)
     page = _environment().get_template(template)
@@ -58,7 +62,7 @@ def _render(template: str, summary: Summary, figures: Figures, title: str, comma
         headline=_words.headline(summary),
         verdict=list(_words.verdict(summary)),
         provenance=_words.provenance(summary),
-        warnings=summary.warnings[:_MOST_WARNINGS],
+        warnings=sentences(summary.warnings, style)[:_MOST_WARNINGS],
         cards=_cards(summary, figures),
         noise_color=GREY,
         n_profiled=len(profiled),

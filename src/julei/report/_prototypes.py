@@ -1,11 +1,12 @@
 """What a prototype classifier learnt from a table, as plain values and as text."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from statistics import pstdev
 from typing import Any
 
 from julei._engine.numerals import format_number, format_share
+from julei._messages import Message, Style, sentences
 from julei.report._results import ColumnUse
 from julei.report._text import GAP, align, align_in_parts, printable, shorten
 from julei.report._words import count
@@ -49,16 +50,16 @@ class PrototypeSummary:
     n_folds: int
     accuracy: float  # on the rows held out
     baseline: float  # the share of the largest class
-    warnings: list[str]
+    warnings: list[Message]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, style: Style) -> dict[str, Any]:
         """Return the summary in the types that JSON has, with the keys that every command gives.
 
         To those, a prototype's rows are a cluster.
         """
         sizes = [prototype.n_rows for prototype in self.prototypes]
         clusters = {"n_clusters": len(sizes), "sizes": sizes, "n_noise": 0, "internal": {}, "external": {}}
-        return asdict(self) | clusters
+        return asdict(replace(self, warnings=[])) | clusters | {"warnings": sentences(self.warnings, style)}
 
 
 def format_prototypes(summary: PrototypeSummary, width: int) -> str:

@@ -1,8 +1,10 @@
 """What an analysis found, as plain Python values."""
 
 import math
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, TypeVar
+
+from julei._messages import Message, Style, merged, sentences, shareable
 
 
 @dataclass(frozen=True)
@@ -107,9 +109,19 @@ class Summary:
     omitted: dict[str, str] = field(default_factory=dict)  # why each other internal index isn't there
     estimated: Estimates | None = None
     external: dict[str, float]
-    warnings: list[str]
+    warnings: list[Message]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, style: Style) -> dict[str, Any]:
         """Return the summary in the types that JSON has. Infinity is a text that `float` reads back."""
         internal = {key: "Infinity" if value == math.inf else value for key, value in self.internal.items()}
-        return asdict(self) | {"internal": internal}
+        plain = asdict(replace(self, warnings=[]))
+        return plain | {"internal": internal, "warnings": sentences(self.warnings, style)}
+
+
+Reported = TypeVar("Reported", bound=Any)
+
+
+def passed_on(summary: Reported) -> Reported:
+    """Return a summary of any kind as a report or a saved model holds it."""
+    used = {name for name, use in summary.columns.items() if use.role != "excluded"}
+    return replace(summary, warnings=merged(shareable(summary.warnings, used)))

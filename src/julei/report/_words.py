@@ -16,9 +16,7 @@ _LEAST_CONTRAST = 0.3  # with the other rows, in standard deviations
 _GREAT_CONTRAST = 1.5
 STABLE = 0.75
 _SEPARATE = 0.75  # of the search's separation
-# How two warnings start.
-NO_STRUCTURE = "The rows show no cluster structure"
-DENSE_BORDERS = "These clusters mostly meet where the rows are dense"
+
 
 # The least value at which each sentence holds.
 _BY_SILHOUETTE = [
@@ -111,7 +109,7 @@ def headline(summary: Summary) -> str:
 
 
 def _is_shapeless(summary: Summary) -> bool:
-    return any(warning.startswith(NO_STRUCTURE) for warning in summary.warnings)
+    return any(warning.code == "no_structure" for warning in summary.warnings)
 
 
 def _distinctness(summary: Summary) -> Iterator[str]:
@@ -120,7 +118,7 @@ def _distinctness(summary: Summary) -> Iterator[str]:
     separation = summary.search.candidates[0].evidence.get("separation", 0) if summary.search else 0
     if _is_shapeless(summary):
         yield "The clusters may be only slices of one cloud of rows, or groups that overlap."
-    elif any(warning.startswith(DENSE_BORDERS) for warning in summary.warnings):
+    elif any(warning.code == "dense_borders" for warning in summary.warnings):
         yield "The clusters cut across the groups that the rows form."
     elif separation >= _SEPARATE and (silhouette or 0) < _BY_SILHOUETTE[0][0]:
         yield "The clusters are separate groups: the rows thin out between them."

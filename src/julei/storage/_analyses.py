@@ -6,7 +6,7 @@ from julei.analysis import Analysis
 from julei.analysis._assign import Assigner
 from julei.analysis._lvq import Classifier
 from julei.analysis._points import UNITS
-from julei.report import Figures, Summary
+from julei.report import Figures, Summary, passed_on
 from julei.report._prototypes import PrototypeSummary
 from julei.storage._estimator import is_fitted
 from julei.storage._kind import Fields, Kind
@@ -50,7 +50,7 @@ def _split_analysis(analysis: Analysis) -> Fields:
         "metric": assigner.metric,
         "numbers": assigner.numbers,
         "labels": analysis.labels,
-        "summary": analysis._summary,
+        "summary": passed_on(analysis._summary),
         "figures": analysis._figures,
         "title": analysis._title,
         "command": analysis._command,
@@ -71,7 +71,7 @@ def _split_classifier(classifier: Classifier) -> Fields:
         "encoding": classifier.encoding,
         "estimator": classifier.model,
         "target": classifier.target,
-        "summary": classifier.summary,
+        "summary": passed_on(classifier.summary),
     }
 
 

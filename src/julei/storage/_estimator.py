@@ -32,7 +32,8 @@ def is_fitted(model: Any) -> bool:
 
 
 def estimator_kind(name: str, cls: type, attributes: Checks, state: State = NO_STATE) -> Kind:
-    parameter_checks = dict.fromkeys(inspect.signature(cls).parameters, anything)  # methods check their own
+    # The methods check their own parameters. One that a file lacks is newer than the file, and takes its default.
+    parameter_checks = dict.fromkeys(inspect.signature(cls).parameters, Absentable(anything))
 
     def split(model: Any) -> Fields:
         fields = {"parameters": model.get_params(deep=False)}

@@ -1,5 +1,6 @@
 """Dataclasses and named tuples of plain values, stored field by field and checked against their annotations."""
 
+import inspect
 from numbers import Integral, Real
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -7,6 +8,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 
 from julei import report, tables
+from julei._messages import Message
 from julei.plot._map import Map
 from julei.plot._profiles import Profiles
 from julei.plot._reach import Reach
@@ -14,7 +16,7 @@ from julei.plot._silhouettes import Silhouettes
 from julei.plot._tree import Tree
 from julei.report._prototypes import ClassScore, Prototype, PrototypeSummary
 from julei.storage._kind import Fields, Kind
-from julei.storage._shapes import Check, Sizes, check_fields, require
+from julei.storage._shapes import Absentable, Check, Checks, Sizes, check_fields, require
 from julei.tables._encoder import Use
 from julei.tables._levels import Levels
 from julei.tables._parts import Part
@@ -74,7 +76,13 @@ def _conforms(value: Any, hint: Any) -> bool:
 
 def _record_kind(name: str, cls: type) -> Kind:
     hints = get_type_hints(cls, localns={each.__name__: each for each in _CLASSES.values()})
-    checks = {key: typed(hint) for key, hint in hints.items()}
+    # A field that has a default may be absent, so that adding one needs no upgrade.
+    defaults = {
+        name for name, each in inspect.signature(cls).parameters.items() if each.default is not each.empty
+    }
+    checks: Checks = {
+        key: Absentable(typed(hint)) if key in defaults else typed(hint) for key, hint in hints.items()
+    }
 
     def split(record: Any) -> Fields:
         return {key: getattr(record, key) for key in checks}
@@ -82,4 +90,13 @@ def _record_kind(name: str, cls: type) -> Kind:
     return Kind(name, cls, split, lambda **fields: cls(**check_fields(fields, checks, {})))
 
 
-RECORDS = [_record_kind(name, cls) for name, cls in _CLASSES.items()]
+def _join_message(code: str, template: str, facts: Fields) -> Message:
+    message = Message(typed(str)(code, {}), template, **facts)
+    message.render("python")  # which fails if the template and the facts don't fit
+    return message
+
+
+RECORDS = [
+    *(_record_kind(name, cls) for name, cls in _CLASSES.items()),
+    Kind("message", Message, vars, _join_message),
+]

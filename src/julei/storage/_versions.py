@@ -5,11 +5,13 @@ from typing import Any
 
 from julei import __version__
 from julei._engine.arrays import Array
-from julei.tables._errors import InputError, quote
+from julei._messages import quote
+from julei.storage._format1 import upgrade_from_1
+from julei.tables._errors import InputError
 
 # The first step takes a model's JSON from version 1 to version 2, and so on. It may add to the arrays. Any change to
 # the kinds or their fields needs one, and docs/saving.md says how to go about it.
-UPGRADES: list[Callable[[Any, dict[str, Array]], Any]] = []
+UPGRADES: list[Callable[[Any, dict[str, Array]], Any]] = [upgrade_from_1]
 
 
 def current_version() -> int:

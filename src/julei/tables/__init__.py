@@ -1,8 +1,9 @@
 """Read a file, plan its columns and encode them as numbers. Only what `julei` itself offers is public."""
 
+from julei._messages import quote
 from julei.tables._columns import Column, NumberColumn, TextColumn
 from julei.tables._encoding import Encoding
-from julei.tables._errors import InputError, quote
+from julei.tables._errors import InputError
 from julei.tables._fit import fit_encoding
 from julei.tables._frames import as_table
 from julei.tables._labels import LEFT_OUT, NOISE, read_labels

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message
 from julei.tables._columns import MISSING, TextColumn
-from julei.tables._errors import quote
 from julei.tables._spelling import fold, is_missing
 
 MAX_MERGED = 10_000  # spellings; a column with more holds no categories
@@ -32,7 +32,7 @@ def spellings_of(cells: Sequence[str]) -> Spellings:
     return Spellings(list(code_of), codes)
 
 
-def text_column(name: str, spellings: Spellings, warnings: list[str]) -> TextColumn:
+def text_column(name: str, spellings: Spellings, warnings: list[Message]) -> TextColumn:
     """Return a column whose levels are in sorted order, each in its commonest spelling; or else as written."""
     if len(spellings.texts) > MAX_MERGED:
         return _as_written(name, spellings)
@@ -45,7 +45,8 @@ def text_column(name: str, spellings: Spellings, warnings: list[str]) -> TextCol
         if (
             len(key) <= 2 and commonest.get(key, text) != text
         ):  # A and a may well be two things, as alleles are
-            warnings.append(f"In {quote(name)}, {quote(text)} and {quote(commonest[key])} count as one.")
+            text = "In {columns!r}, spellings that differ only in case count as one[: {cells!r}]."
+            warnings.append(Message("merged_spellings", text, columns=[name], cells=[key, commonest[key]]))
             break
     code_of = {key: code for code, key in enumerate(sorted(commonest))}
     codes = np.array([code_of.get(key, MISSING) for key in keys], np.int32)

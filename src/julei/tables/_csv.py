@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import duckdb
 
+from julei._messages import Message
 from julei.tables._decode import read_text
-from julei.tables._errors import InputError, NoRowsError, quote, quote_some, too_wide
+from julei.tables._errors import InputError, NoRowsError, too_wide
 from julei.tables._layout import filled, find_start, is_footnote, starts_with_units
 from julei.tables._names import numbered_names
 from julei.tables._sheet import MAX_COLUMNS, Sheet, connect
@@ -45,14 +46,16 @@ def read_csv(path: Path, *, encoding: str | None = None, stretch: Stretch | None
     head = _unquoted_head(text)
     if _is_separated_by_spaces(head):
         text, delimiter = _SPACES.sub(lambda match: b"\t" if match[1] else match[0].strip(b" "), text), "\t"
-        warnings.append("The file is read as separated by spaces, for want of any other separator.")
+        warnings.append(
+            Message("spaces", "The file is read as separated by spaces, for want of any other separator.")
+        )
     else:
         delimiter = _sniff_delimiter(head)
     return split_cells(text, delimiter, needs_bom, warnings, stretch)
 
 
 def split_cells(
-    text: bytes, delimiter: str, needs_bom: bool, warnings: list[str], stretch: Stretch | None = None
+    text: bytes, delimiter: str, needs_bom: bool, warnings: list[Message], stretch: Stretch | None = None
 ) -> Sheet:
     """Return the cells of a text whose lines end in line feeds."""
     header, has_header, start = _find_header(text, delimiter, warnings)
@@ -135,7 +138,7 @@ def _records(text: bytes, delimiter: str) -> Iterator[_Record]:
         raise InputError(f"Line {line} has a quote that is never closed, or an overlong cell.") from error
 
 
-def _find_header(text: bytes, delimiter: str, warnings: list[str]) -> tuple[list[str], bool, int]:
+def _find_header(text: bytes, delimiter: str, warnings: list[Message]) -> tuple[list[str], bool, int]:
     """Return the header's cells, whether they are the file's own, and the offset of the data."""
     head = list(islice(_records(text, delimiter), _HEAD_ROWS))
     if not head:
@@ -156,20 +159,42 @@ def _find_header(text: bytes, delimiter: str, warnings: list[str]) -> tuple[list
             "quote any cell that holds a comma, a semicolon or a tab."
         )
     if index:
-        warnings.append(f"Skipped {index} row(s) above the table, from {quote(filled(head[0].cells)[0])}.")
+        warnings.append(
+            Message(
+                "title_rows",
+                "Skipped {count} row(s) above the table[, from {cells!r}].",
+                count=index,
+                cells=filled(head[0].cells)[:1],
+            )
+        )
     # Some programs end each row of data with a separator.
     unnamed = [""] * max((len(row) - width for row in below if not filled(row[width:])), default=0)
     if not has_header:
-        warnings.append("The first row looks like data, so the columns are named column1, column2 and so on.")
+        warnings.append(
+            Message(
+                "no_header",
+                "The first row looks like data, so the columns are named column1, column2 and so on.",
+            )
+        )
         return numbered_names(width) + unnamed, False, first.start
     if all(map(decimal_marks, first.cells)):
-        warnings.append("The first row is taken as the header, though it holds only numbers.")
+        warnings.append(
+            Message("numeric_header", "The first row is taken as the header, though it holds only numbers.")
+        )
     # Unquoted, a decimal comma would make one more cell too.
     if _has_row_names(width, below) and (delimiter != "," or text.startswith(b'"', first.end)):
-        warnings.append("The header is one cell short, so the first column is taken as the rows' names.")
+        warnings.append(
+            Message(
+                "row_names", "The header is one cell short, so the first column is taken as the rows' names."
+            )
+        )
         return ["", *first.cells], True, first.end
     if below and starts_with_units(below):
-        warnings.append(f"Skipped a row of units under the header: {quote_some(filled(below[0]))}.")
+        warnings.append(
+            Message(
+                "units_row", "Skipped a row of units under the header[: {cells!r}].", cells=filled(below[0])
+            )
+        )
         return first.cells + unnamed, True, head[index + 1].end
     return first.cells + unnamed, True, first.end
 
@@ -215,7 +240,7 @@ def _malformed(message: str, lines_above: int, width: int) -> InputError:
 
 
 def _drop_repeated_headers(
-    database: duckdb.DuckDBPyConnection, header: list[str], warnings: list[str]
+    database: duckdb.DuckDBPyConnection, header: list[str], warnings: list[Message]
 ) -> None:
     """Files that were joined end to end have a header for each."""
     names = {index: cell.strip() for index, cell in enumerate(header) if cell.strip()}
@@ -226,11 +251,13 @@ def _drop_repeated_headers(
     same, cells = f"contains(coalesce(c{last}, ''), ?) AND {same}", [names[last], *names.values()]
     if n_repeats := database.execute(f"SELECT count(*) FROM cells WHERE {same}", cells).fetchall()[0][0]:
         database.execute(f"CREATE OR REPLACE TABLE cells AS FROM cells WHERE NOT ({same})", cells)
-        warnings.append(f"Skipped {n_repeats:,} row(s) that repeat the header.")
+        warnings.append(
+            Message("repeated_header", "Skipped {count} row(s) that repeat the header.", count=n_repeats)
+        )
 
 
 def _count_data_rows(
-    database: duckdb.DuckDBPyConnection, header: list[str], warnings: list[str], is_last: bool
+    database: duckdb.DuckDBPyConnection, header: list[str], warnings: list[Message], is_last: bool
 ) -> int:
     """Return how many rows come before any footnotes."""
     n_rows = int(database.execute("SELECT count(*) FROM cells").fetchall()[0][0])
@@ -244,14 +271,24 @@ def _count_data_rows(
             break
         n_rows -= 1
         warnings.append(
-            f"The row {quote(label.strip())} at the end is a remark or a total, so it is not clustered."
+            Message(
+                "footnote",
+                "{count} row(s) at the end are remarks or totals, so they are not clustered[: {cells!r}].",
+                count=1,
+                cells=[label.strip()],
+            )
         )
     last_named = max(index for index, name in enumerate(header) if name.strip())
     query = f"SELECT count(*), min(rowid) FROM cells WHERE c{last_named} IS NULL AND rowid < {n_rows}"
     n_short, first = database.execute(query).fetchall()[0]
     if n_short:
         warnings.append(
-            f"{n_short:,} row(s) have fewer cells than the header, first data row {first + 1:,}; "
-            "their last cells count as missing."
+            Message(
+                "short_rows",
+                "{count} row(s) have fewer cells than the header, first data row {row}; "
+                "their last cells count as missing.",
+                count=n_short,
+                row=first + 1,
+            )
         )
     return n_rows

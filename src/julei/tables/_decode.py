@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import charset_normalizer
 
-from julei.tables._errors import InputError, quote, unreadable
+from julei._messages import Message, quote
+from julei.tables._errors import InputError, unreadable
 from julei.tables._stretches import Stretch
 
 MAX_BYTES = 10**9
-GUESSED = "The file was read as"
+
 
 _SLICE = 2**20
 
@@ -20,7 +21,7 @@ _SLICE = 2**20
 class Decoded(NamedTuple):
     content: bytes  # in UTF-8, since one emoji makes a str four times as large
     needs_bom: bool
-    warnings: list[str]
+    warnings: list[Message]
 
 
 def check_size(path: Path, size: int) -> None:
@@ -49,7 +50,8 @@ def read_text(path: Path, encoding: str | None, stretch: Stretch | None = None) 
         encoding = guess.encoding
         del guess  # which holds a copy of the text
         if not encoding.startswith(("ascii", "utf")):
-            warnings.append(f"{GUESSED} {encoding}; if its letters look wrong, give --encoding.")
+            text = "The file was read as {encoding}; if its letters look wrong, give {--encoding}."
+            warnings.append(Message("guessed_encoding", text, encoding=encoding))
     try:
         slices = (content[start : start + _SLICE] for start in range(0, len(content), _SLICE))
         "".encode(encoding)  # which refuses the codecs that are not for text

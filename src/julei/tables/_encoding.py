@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from julei._messages import Message, quote_some
 from julei.tables._columns import Column
-from julei.tables._errors import InputError, quote_some
+from julei.tables._errors import InputError
 from julei.tables._names import names_like
 from julei.tables._parts import Part
 from julei.tables._table import Table
@@ -59,8 +60,8 @@ class Encoding:
             part.encode(column if rows is None or n_rows == len(table) else column.take(rows), block)
         return matrix
 
-    def doubts(self, table: Table) -> list[str]:
-        """Return a sentence for each way in which new rows differ from those that were fitted."""
+    def doubts(self, table: Table) -> list[Message]:
+        """Return a warning for each way in which new rows differ from those that were fitted."""
         columns = self.find_columns(table)
         return [doubt for part in self.parts for doubt in part.doubts(columns[part.name])]
 

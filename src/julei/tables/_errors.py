@@ -1,6 +1,5 @@
 """How a user's mistake is raised and worded."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 
@@ -19,14 +18,3 @@ def unreadable(path: Path, error: Exception) -> InputError:
 
 def too_wide(limit: int) -> InputError:
     return InputError(f"The table has more than the limit of {limit:,} columns.")
-
-
-def quote(text: str) -> str:
-    """Return a user's text in quotes, on one line and cut to a readable length."""
-    return repr(text if len(text) <= 60 else f"{text[:57]}...")
-
-
-def quote_some(texts: Sequence[str], most: int = 3) -> str:
-    """Return the first few texts in quotes, and how many more there are."""
-    shown = ", ".join(quote(text) for text in texts[:most])
-    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"

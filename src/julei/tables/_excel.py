@@ -8,8 +8,9 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from julei._messages import Message, quote, quote_some
 from julei.tables._csv import split_cells
-from julei.tables._errors import InputError, quote, quote_some, too_wide, unreadable
+from julei.tables._errors import InputError, too_wide, unreadable
 from julei.tables._frames import write_cell
 from julei.tables._names import names_like
 from julei.tables._sheet import MAX_COLUMNS, Sheet
@@ -19,7 +20,7 @@ SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 def read_workbook(path: Path, sheet: str | int | None) -> Sheet:
     """Return the cells of a sheet, given by its name or its number from 1; by default, of the largest."""
-    warnings: list[str] = []
+    warnings: list[Message] = []
     try:
         with CalamineWorkbook.from_path(path) as book:
             page = _largest(book, warnings) if sheet is None else book.get_sheet_by_name(_find(book, sheet))
@@ -57,7 +58,7 @@ def _find(book: CalamineWorkbook, sheet: str | int) -> str:
     )
 
 
-def _largest(book: CalamineWorkbook, warnings: list[str]) -> CalamineSheet:
+def _largest(book: CalamineWorkbook, warnings: list[Message]) -> CalamineSheet:
     pages = [
         book.get_sheet_by_name(each.name)
         for each in book.sheets_metadata
@@ -68,6 +69,11 @@ def _largest(book: CalamineWorkbook, warnings: list[str]) -> CalamineSheet:
     largest = max(pages, key=lambda page: page.height * page.width)
     if others := [page.name for page in pages if page is not largest and page.height]:
         warnings.append(
-            f"The largest sheet, {quote(largest.name)}, was read; --sheet reads another: {quote_some(others)}."
+            Message(
+                "other_sheets",
+                "The largest sheet, {sheet!r}, was read; {--sheet} reads another[: {cells!r}].",
+                sheet=largest.name,
+                cells=others,
+            )
         )
     return largest

@@ -9,7 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
-from julei.tables._errors import InputError, quote, unreadable
+from julei._messages import quote
+from julei.tables._errors import InputError, unreadable
 from julei.tables._files import check_writable
 
 _WRITTEN = re.compile(r"clustered-\d+\.parquet")

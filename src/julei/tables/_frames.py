@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._engine.lazy import refuse_lazy
+from julei._messages import Message, quote
 from julei.tables._categories import spellings_of, text_column
 from julei.tables._columns import Column, NumberColumn
-from julei.tables._errors import InputError, quote, too_wide
+from julei.tables._errors import InputError, too_wide
 from julei.tables._names import column_names, numbered_names
 from julei.tables._numbers import numbers_in
 from julei.tables._parse import Cells, find_texts, parse_columns
@@ -31,7 +32,7 @@ def as_table(data: Any, *, as_text: Iterable[str] = ()) -> Table:
         return data
     refuse_lazy(data, "The table")
     header, sources = _split(data)
-    warnings: list[str] = []
+    warnings: list[Message] = []
     # pandas numbers the columns of a frame that was given no names.
     has_names = header != list(range(len(header)))
     names = column_names(list(map(str, header)), warnings) if has_names else numbered_names(len(header))
@@ -97,7 +98,7 @@ def _check_shape(shape: Sequence[int], data: Any) -> None:
         raise too_wide(MAX_ARRAY_COLUMNS)
 
 
-def _read(name: str, source: Any, is_text: bool, warnings: list[str]) -> Cells | Column:
+def _read(name: str, source: Any, is_text: bool, warnings: list[Message]) -> Cells | Column:
     import narwhals as nw
 
     if isinstance(source, np.ndarray):

@@ -3,13 +3,14 @@
 import difflib
 from collections.abc import Collection, Sequence
 
-from julei.tables._errors import InputError, quote, quote_some
+from julei._messages import Message, quote, quote_some
+from julei.tables._errors import InputError
 from julei.tables._spelling import words
 
 _ROW_LABELS = "Unnamed: 0"  # pandas and R leave the name of theirs blank, and pandas reads it back as this
 
 
-def column_names(header: list[str], warnings: list[str]) -> list[str]:
+def column_names(header: list[str], warnings: list[Message]) -> list[str]:
     """Return a name for each cell of a header, none blank and no two alike."""
     names: dict[str, None] = {}
     for number, cell in enumerate(header, start=1):
@@ -17,7 +18,9 @@ def column_names(header: list[str], warnings: list[str]) -> list[str]:
         if name in names:
             other = unused_name(name, {*names, *header})
             warnings.append(
-                f"Column {number} repeats the name {quote(name)}, so it is called {quote(other)}."
+                Message(
+                    "repeated_name", "A name that is repeated gets a number: {columns!r}.", columns=[other]
+                )
             )
             name = other
         names[name] = None

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message
 from julei.tables._categories import Spellings, spellings_of
-from julei.tables._errors import quote
 from julei.tables._sheet import Sheet
 from julei.tables._spelling import LIKE_NUMBER, Number, read_number
 
@@ -90,7 +90,7 @@ def _fill_in_adorned(numbers: Numbers, texts: NDArray[Any]) -> Spellings:
     return Spellings(spelled, codes[np.isnan(found["value"])])
 
 
-def settle_doubts(columns: Mapping[str, Numbers], delimiter: str) -> list[str]:
+def settle_doubts(columns: Mapping[str, Numbers], delimiter: str) -> list[Message]:
     """Correct in place the values whose mark groups thousands, and return a warning for each guess.
 
     A column's decimal mark is what its own cells show, else what the other columns' do, else the usual one.
@@ -112,8 +112,14 @@ def settle_doubts(columns: Mapping[str, Numbers], delimiter: str) -> list[str]:
             cell = f"{values[row]:.3f}".replace(".", chr(marks[row]))
             meaning = "the decimal mark" if decimal in cell else "a thousands separator"
             warnings.append(
-                f"In {quote(name)}, the mark in {quote(cell)} is taken as {meaning}; "
-                "if that is wrong, save the file with decimal points and no thousands separators."
+                Message(
+                    "guessed_mark",
+                    "In {columns!r}, the mark[ in {cells!r}] is taken as {meaning}; "
+                    "if that is wrong, save the file with decimal points and no thousands separators.",
+                    columns=[name],
+                    cells=[cell],
+                    meaning=meaning,
+                )
             )
         grouped = doubtful & (marks != ord(decimal))
         values[grouped] = np.rint(1000 * values[grouped])

@@ -7,19 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from julei._messages import Message
 from julei.tables._categories import Spellings, spellings_of, text_column
 from julei.tables._columns import Column, NumberColumn
-from julei.tables._errors import quote, quote_some
 from julei.tables._names import column_names, names_like
 from julei.tables._numbers import Numbers, numbers_in, read_numbers, settle_doubts
 from julei.tables._sheet import Sheet
 from julei.tables._spelling import fold, is_missing
 from julei.tables._table import Table
 from julei.tables._totals import doubt_totals, ends_with_sums
-from julei.tables._units import common_unit, without_unit
+from julei.tables._units import common_unit, unit_warning, without_unit
 
 _FEW_NUMBERS = 5  # with no more than this, numbers among words are levels: 1, 2, 3, "more"
 _NUMBER_SHARE = 0.8
+_EXAMPLES = 100
 
 
 class Cells(NamedTuple):
@@ -36,7 +37,8 @@ def parse_sheet(sheet: Sheet, as_text: Collection[str]) -> tuple[Table, Sheet]:
     table = parse_rows(sheet, as_text)
     if not ends_with_sums(table._columns):
         return table, sheet
-    warning = f"Data row {sheet.n_rows:,}, the last, holds the totals of those above, so it is not clustered."
+    text = "Data row {row}, the last, holds the totals of those above, so it is not clustered."
+    warning = Message("totals", text, row=sheet.n_rows)
     sheet = replace(sheet, n_rows=sheet.n_rows - 1, warnings=[*sheet.warnings, warning])
     return parse_rows(sheet, as_text), sheet
 
@@ -61,7 +63,7 @@ def find_texts(names: Sequence[str], as_text: Iterable[str]) -> set[str]:
 
 
 def parse_columns(
-    columns: Iterable[Cells | Column], as_text: Container[str], delimiter: str, warnings: list[str]
+    columns: Iterable[Cells | Column], as_text: Container[str], delimiter: str, warnings: list[Message]
 ) -> list[Column]:
     """Give each column a type. In those of `as_text`, 1.1 and 1.10 are two values, and so is a word among numbers."""
     numeric: dict[str, Numbers] = {}
@@ -82,12 +84,17 @@ def parse_columns(
             by_level, _ = numbers_in([*amounts, ""], np.full(len(amounts) + 1, np.nan))  # the last is missing
             numeric[name] = Numbers._make(field[column.codes] for field in by_level)
             parsed.append(NumberColumn(name, numeric[name].values))
-            warnings.append(f"{quote(name)} is read as numbers, in the unit {quote(unit)}.")
+            warnings.append(unit_warning(name, unit))
             continue
         if unit:
             warnings.append(
-                f"{quote(name)} is read as text, since only some of its cells are numbers in {quote(unit)}; "
-                "if it is a measurement, give all cells one unit."
+                Message(
+                    "mixed_units",
+                    "{columns!r} is read as text, since only some cells are numbers in one unit[, {cells!r}]; "
+                    "if it is a measurement, give all cells one unit.",
+                    columns=[name],
+                    cells=[unit],
+                )
             )
         warnings += doubt_totals(column)
         parsed.append(column)
@@ -95,7 +102,7 @@ def parse_columns(
     return parsed
 
 
-def _is_numeric(column: NumberColumn, others: Spellings, warnings: list[str]) -> bool:
+def _is_numeric(column: NumberColumn, others: Spellings, warnings: list[Message]) -> bool:
     """Return whether a column is one of numbers, given its numbers and its other cells."""
     if not (n_numbers := len(column.present)):
         return False
@@ -103,11 +110,14 @@ def _is_numeric(column: NumberColumn, others: Spellings, warnings: list[str]) ->
     words = {text: count for text, count in counted if count and not is_missing(fold(text))}
     if not words:
         return True
-    name, n_words, examples = quote(column.name), sum(words.values()), quote_some(sorted(words))
+    n_words = sum(words.values())
+    facts = {"columns": [column.name], "cells": sorted(words)[:_EXAMPLES]}
     share = n_numbers / (n_numbers + n_words)
     if column.n_distinct > _FEW_NUMBERS and (share >= _NUMBER_SHARE or len(words) == 1):
-        warnings.append(f"In {name}, {n_words:,} cell(s) of text count as missing: {examples}.")
+        text = "In {columns!r}, {count} cell(s) of text count as missing[: {cells!r}]."
+        warnings.append(Message("text_as_missing", text, count=n_words, **facts))
         return True
     if share > 0.5:
-        warnings.append(f"{name} is read as text, since beside numbers it holds {examples}.")
+        text = "{columns!r} is read as text, since words stand among the numbers[: {cells!r}]."
+        warnings.append(Message("numbers_as_text", text, **facts))
     return False

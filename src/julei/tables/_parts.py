@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message, quote, quote_some
 from julei.tables._columns import MISSING, Column, NumberColumn, TextColumn
-from julei.tables._errors import InputError, quote, quote_some
+from julei.tables._errors import InputError
 from julei.tables._levels import UNSEEN, Levels
 from julei.tables._scaling import Scaling
 from julei.tables._spelling import read_number, spell
-from julei.tables._units import common_unit, without_unit
+from julei.tables._units import common_unit, unit_warning, without_unit
 
 # Two rows of different categories are then as far apart as 0.7 standard deviations of a number.
 CATEGORY_WEIGHT = 0.5
@@ -106,28 +107,38 @@ class Part:
             codes = np.nan_to_num(np.rint(places), nan=MISSING).clip(MISSING, len(names)).astype(np.intp)
         return np.asarray(np.array([*names, None], object)[codes])
 
-    def doubts(self, column: Column) -> Iterator[str]:
-        """Yield a sentence for each way in which new cells differ from those that were fitted."""
-        name = quote(column.name)
+    def doubts(self, column: Column) -> Iterator[Message]:
+        """Yield a warning for each way in which new cells differ from those that were fitted."""
+        columns = [column.name]
         if self.kind == "marker":
             return
         if n_missing := np.count_nonzero(column.missing):
-            yield f"{n_missing:,} row(s) have no {name}."
+            yield Message(
+                "missing_cells",
+                "In {columns!r}, {count} cell(s) are missing.",
+                columns=columns,
+                count=n_missing,
+            )
         if self.levels is not None:
             if unseen := self.levels.unseen_in(column):
                 n_rows = np.count_nonzero(self.levels.codes_of(column) == UNSEEN)
                 meaning = "missing" if self.kind in ("rank", "frequencies") else "none of the known ones"
-                yield f"In {name}, {n_rows:,} row(s) have a new value, taken as {meaning}: {quote_some(unseen)}."
+                text = "In {columns!r}, {count} cell(s) have a new value, taken as {meaning}[: {cells!r}]."
+                yield Message("new_value", text, columns=columns, count=n_rows, meaning=meaning, cells=unseen)
             return
         if isinstance(column, TextColumn):
             if texts := [text for text in _amounts(column) if not read_number(text)]:
-                yield f"In {name}, text among the numbers counts as missing: {quote_some(texts)}."
+                text = "In {columns!r}, text among the numbers counts as missing[: {cells!r}]."
+                yield Message("text_as_missing", text, columns=columns, cells=texts)
             elif unit := common_unit(column):
-                yield f"{name} is read as numbers, in the unit {quote(unit)}."
+                yield unit_warning(column.name, unit)
         if self.scaling is not None:
             least, most, values = self.scaling.least, self.scaling.most, self.amounts(column)
             if n_far := np.count_nonzero((values < 2 * least - most) | (values > 2 * most - least)):
-                yield f"In {name}, {n_far:,} row(s) lie far outside the fitted range, {least:g} to {most:g}."
+                text = "In {columns!r}, {count} cell(s) lie far outside the fitted range, {ranges!r}."
+                yield Message(
+                    "out_of_range", text, columns=columns, count=n_far, ranges=[f"{least:g} to {most:g}"]
+                )
 
 
 def _amounts(column: TextColumn) -> list[str]:

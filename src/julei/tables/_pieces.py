@@ -8,6 +8,7 @@ from pathlib import Path
 
 import duckdb
 
+from julei._messages import Message
 from julei.tables._csv import read_csv
 from julei.tables._errors import InputError
 from julei.tables._excel import SUFFIXES
@@ -80,15 +81,16 @@ class Piece:
         except InputError as mistake:
             raise type(mistake)(self.locate(str(mistake))) from None
 
-    def locate(self, message: str, n_others: int = 0) -> str:
-        """Return a message about the piece as one about its file, which may hold for other files too."""
+    def located(self, warning: Message) -> Message:
+        """Return a warning about the piece as one about its file."""
+        return warning.shifted(row=self.rows_above).with_facts(files=[self.name])
+
+    def locate(self, message: str) -> str:
+        """Return a mistake in the piece as one in its file."""
         skipped = self.stretch.lines_skipped if self.stretch else 0
         message = re.sub(r"(?<=^Line )\d+", lambda line: str(int(line[0]) + skipped), message)
         message = renumber_rows(message, lambda row: row + self.rows_above)
-        if repr(str(self.path)) in message:
-            return message
-        others = f" and {n_others:,} more" * (n_others > 0)
-        return f"{self.name!r}{others}: {message}"
+        return message if repr(str(self.path)) in message else f"{self.name!r}: {message}"
 
     def _conform(self, sheet: Sheet) -> Sheet:
         """Return the sheet with the table's order and types of columns."""

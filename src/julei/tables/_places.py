@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from julei._messages import quote, quote_some
 from julei.tables._columns import Column, NumberColumn, TextColumn
-from julei.tables._errors import InputError, quote, quote_some
+from julei.tables._errors import InputError
 from julei.tables._spelling import read_number, words
 from julei.tables._table import Table
 

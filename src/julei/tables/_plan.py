@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message, quote, quote_some
 from julei.tables._columns import Column, NumberColumn, TextColumn
-from julei.tables._errors import InputError, quote, quote_some
+from julei.tables._errors import InputError
 from julei.tables._exclusions import (
     MAX_INTEGER_LEVELS,
     is_code_name,
@@ -130,11 +131,16 @@ def plan_columns(
     return plans
 
 
-def doubt_plans(plans: Sequence[ColumnPlan]) -> list[str]:
+def doubt_plans(plans: Sequence[ColumnPlan]) -> list[Message]:
     """Return a warning for each column that is used as a measurement, and may hold dates."""
     return [
-        f"{quote(plan.column.name)} is used as a measurement, but its numbers could be {clock}; "
-        "if they are, leave it out with --ignore."
+        Message(
+            "maybe_dates",
+            "{columns!r} is used as a measurement, but its numbers could be {clock}; "
+            "if they are, leave it out with {--ignore}.",
+            columns=[plan.column.name],
+            clock=clock,
+        )
         for plan in plans
         if plan.role == "number" and isinstance(plan.column, NumberColumn)
         if (clock := likely_clock(plan.column))

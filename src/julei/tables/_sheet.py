@@ -5,6 +5,8 @@ from typing import Any
 
 import duckdb
 
+from julei._messages import Message
+
 MAX_COLUMNS = 2000
 
 
@@ -33,7 +35,7 @@ class Sheet:
     n_rows: int
     delimiter: str
     needs_bom: bool  # whether a copy in UTF-8 must say so, for the program that wrote the file to open it
-    warnings: list[str]
+    warnings: list[Message]
     has_header: bool = True
     stored_numbers: frozenset[int] = (
         frozenset()

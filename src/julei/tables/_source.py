@@ -8,6 +8,7 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
+from julei._messages import Message
 from julei.tables._csv import read_csv
 from julei.tables._decode import check_size
 from julei.tables._errors import InputError, unreadable
@@ -16,7 +17,7 @@ from julei.tables._frames import as_table
 from julei.tables._parse import parse_sheet
 from julei.tables._sheet import Sheet
 from julei.tables._table import Table
-from julei.tables._terms import as_arguments, mistakes_as_arguments
+from julei.tables._terms import mistakes_as_arguments
 from julei.tables._typed import parse_typed, read_array, read_parquet, sheet_of
 from julei.tables._write import PARQUET, check_destination, write_sheet
 
@@ -29,7 +30,7 @@ class Source:
     table: Table
     sheet: Callable[[], Sheet]
 
-    def write(self, out: str | os.PathLike[str], columns: Mapping[str, ArrayLike]) -> list[str]:
+    def write(self, out: str | os.PathLike[str], columns: Mapping[str, ArrayLike]) -> list[Message]:
         """Write every row as it was, with new columns, whole or not at all; and return any notes.
 
         A new cell is empty where it is NaN, None or the integer `LEFT_OUT`.
@@ -106,5 +107,4 @@ def read_table(
     array([3750., 3800., 3250.,   nan])
     """
     with mistakes_as_arguments(), open_table(path, sheet=sheet, encoding=encoding) as source:
-        source.table.warnings = list(map(as_arguments, source.table.warnings))
         return source.table

@@ -1,6 +1,5 @@
 """Read every piece of a table once, to learn what a sample of its rows can't tell."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -11,10 +10,10 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message, quote_some
 from julei.tables import _pieces
 from julei.tables._columns import Column, NumberColumn
-from julei.tables._decode import GUESSED
-from julei.tables._errors import InputError, NoRowsError, quote, quote_some
+from julei.tables._errors import InputError, NoRowsError
 from julei.tables._exclusions import MAX_INTEGER_LEVELS
 from julei.tables._folders import find_parts
 from julei.tables._frames import as_table
@@ -44,7 +43,7 @@ class _Report(NamedTuple):
     n_rows: int
     columns: dict[str, _Seen]
     has_names: bool
-    warnings: list[str]
+    warnings: list[Message]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +56,7 @@ class Survey:
     witnesses: list[int]  # rows among which every category occurs
     serial: set[str]  # the columns that count the rows
     mixed: set[str]  # those that are numbers in some pieces and text in others
-    warnings: list[str]
+    warnings: list[Message]
 
     @property
     def n_rows(self) -> int:
@@ -88,7 +87,8 @@ class Survey:
             else column
             for column in table._columns
         ]
-        news = [new for new in table.warnings if not any(old.endswith(new) for old in self.warnings)]
+        known = {(old.code, *old.facts.get("columns", [])) for old in self.warnings}
+        news = [new for new in table._warnings if (new.code, *new.facts.get("columns", [])) not in known]
         return Table(columns, news, has_names=self.has_names)
 
 
@@ -118,21 +118,13 @@ def survey_parts(path: Path, encoding: str | None, as_text: Collection[str], run
         witnesses=[row for seen in columns.values() for row in _witnesses(seen, starts)],
         serial={name for name, seen in columns.items() if _is_serial(seen)},
         mixed=set(mixed),
-        warnings=[*merge_warnings(pieces, [report.warnings for report in reports]), *mixed.values()],
+        warnings=[*locate_warnings(pieces, [report.warnings for report in reports]), *mixed.values()],
     )
 
 
-def merge_warnings(pieces: Sequence[Piece], warnings: Iterable[list[str]]) -> list[str]:
-    """Return each kind of warning once, as it is for the first piece that has it."""
-    kinds: dict[str, list[tuple[Piece, str]]] = {}
-    for piece, own in zip(pieces, warnings, strict=True):
-        for warning in own:
-            kind = re.sub(r"(?<=: )'.*|(?<=mark in )'.*?'|(?<= )[\d,]+(?=[ ;,])|^[\d,]+", "", warning)
-            kinds.setdefault(kind, []).append((piece, warning))
-    return [
-        alike[0][0].locate(alike[0][1], len({piece.name for piece, _ in alike}) - 1)
-        for alike in kinds.values()
-    ]
+def locate_warnings(pieces: Sequence[Piece], warnings: Iterable[list[Message]]) -> list[Message]:
+    """Return the warnings of all pieces, each with its file."""
+    return [piece.located(warning) for piece, own in zip(pieces, warnings, strict=True) for warning in own]
 
 
 def _look(piece: Piece, as_text: Collection[str]) -> _Report | None:
@@ -145,7 +137,7 @@ def _look(piece: Piece, as_text: Collection[str]) -> _Report | None:
     except NoRowsError:
         return None
     columns = {column.name: _see(column, str(kinds[column.name])) for column in table._columns}
-    return _Report(len(table), columns, table._has_names, table.warnings)
+    return _Report(len(table), columns, table._has_names, table._warnings)
 
 
 def _see(column: Column, kind: str) -> _Seen:
@@ -179,9 +171,9 @@ def _check_alike(pieces: Sequence[Piece], reports: Sequence[_Report]) -> None:
                 f"Unlike {first!r}, {piece.name!r} {' and '.join(ways)}; all parts need the same columns, and a "
                 "pattern such as '*.csv' leaves other files out."
             )
-    guesses = {text for report in reports for text in report.warnings if text.startswith(GUESSED)}
-    if len(guesses) > 1:
-        encodings = sorted(guess.removeprefix(GUESSED).partition(";")[0].strip() for guess in guesses)
+    warnings = (warning for report in reports for warning in report.warnings)
+    encodings = sorted({each.facts["encoding"] for each in warnings if each.code == "guessed_encoding"})
+    if len(encodings) > 1:
         raise InputError(
             f"The text could be in {quote_some(encodings)}, from part to part; give its --encoding."
         )
@@ -198,11 +190,12 @@ def _common_type(seen: Sequence[_Seen]) -> str:
         return str(reduce(duckdb.DuckDBPyRelation.union, cells).types[0])
 
 
-def _doubt_kinds(name: str, seen: Sequence[_Seen], pieces: Sequence[Piece]) -> str | None:
+def _doubt_kinds(name: str, seen: Sequence[_Seen], pieces: Sequence[Piece]) -> Message | None:
     files = {each.is_text: piece.name for each, piece in zip(seen, pieces, strict=True) if each.n_present}
     if len(files) < 2:
         return None
-    return f"{quote(name)} holds numbers in {files[False]!r}, and text in {files[True]!r}."
+    text = "{columns!r} holds numbers in some parts, and text in others."
+    return Message("mixed_kinds", text, columns=[name], files=[files[False], files[True]])
 
 
 def _witnesses(seen: Sequence[_Seen], starts: NDArray[np.intp]) -> Iterator[int]:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message, quote, sentences
 from julei.tables._columns import Column, NumberColumn
-from julei.tables._errors import quote
 from julei.tables._names import find_name
 
 _SHOWN = 12  # columns, in the repr
@@ -31,13 +31,17 @@ class Table:
     """
 
     def __init__(
-        self, columns: list[Column], warnings: list[str], *, has_names: bool = True, is_bare: bool = False
+        self, columns: list[Column], warnings: list[Message], *, has_names: bool = True, is_bare: bool = False
     ) -> None:
         self._columns = columns
         self._by_name = {column.name: column for column in columns}
         self._has_names = has_names  # of its own, and not column1, column2 and so on
         self._is_bare = is_bare  # an array of numbers, all of them measurements
-        self.warnings = warnings
+        self._warnings = warnings
+
+    @property
+    def warnings(self) -> list[str]:
+        return sentences(self._warnings, "python")
 
     @property
     def columns(self) -> list[str]:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from julei._messages import Message
 from julei.tables._categories import MAX_MERGED
 from julei.tables._columns import Column, NumberColumn, TextColumn
-from julei.tables._errors import quote, quote_some
 from julei.tables._spelling import fold
 
 _TOTAL = re.compile(r"(?:.+ |sub-?)?totals?(?: ?\(.*\))?:?|(?:.+ )?(?:[合总小]计|汇总):?")
@@ -34,13 +34,18 @@ def _ends_with_sum(column: NumberColumn) -> bool:
     return bool(abs((above / last).sum() - 1) <= _ROUNDING)
 
 
-def doubt_totals(column: TextColumn) -> list[str]:
+def doubt_totals(column: TextColumn) -> list[Message]:
     """Return a warning if rows amid the data are labelled as totals. They stay: Total may be a name."""
     if column.n_distinct > MAX_MERGED or not (
         labels := [level for level in column.levels if _TOTAL.fullmatch(fold(level))]
     ):
         return []
     return [
-        f"{quote(column.name)} has rows labelled {quote_some(labels)}, which are clustered like the rest; "
-        "remove them if they sum up other rows."
+        Message(
+            "subtotals",
+            "{columns!r} has rows labelled as totals[ ({cells!r})], which are clustered like the rest; "
+            "remove them if they sum up other rows.",
+            columns=[column.name],
+            cells=labels,
+        )
     ]

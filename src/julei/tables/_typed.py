@@ -11,6 +11,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message
 from julei.tables._columns import Column, NumberColumn
 from julei.tables._encoding import MAX_VALUES
 from julei.tables._errors import InputError, NoRowsError, too_wide
@@ -53,7 +54,7 @@ def read_parquet(path: Path, rows: range | None = None) -> Sheet:
 
 def parse_typed(sheet: Sheet, as_text: Iterable[str]) -> Table:
     """Return a sheet's columns. Numbers are taken as they are, and all else is read as its text would be."""
-    warnings: list[str] = []
+    warnings: list[Message] = []
     names = column_names(sheet.header, warnings)
     texts, kinds = find_texts(names, as_text), sheet.database.table("cells").types
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from itertools import filterfalse
 
+from julei._messages import Message
 from julei.tables._columns import TextColumn
 from julei.tables._spelling import decimal_marks, is_date
 
@@ -22,6 +23,12 @@ def common_unit(column: TextColumn) -> str | None:
     )
     units = Counter(match["unit"] for match in matches if match and decimal_marks(match["amount"]))
     return next((unit for unit, count in units.items() if 2 * count > len(sample)), None)
+
+
+def unit_warning(name: str, unit: str) -> Message:
+    return Message(
+        "unit", "{columns!r} is read as numbers[, in the unit {cells!r}].", columns=[name], cells=[unit]
+    )
 
 
 def without_unit(column: TextColumn, unit: str) -> list[str] | None:

@@ -12,7 +12,8 @@ import duckdb
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from julei.tables._errors import InputError, quote
+from julei._messages import Message
+from julei.tables._errors import InputError
 from julei.tables._files import check_writable, draft_of
 from julei.tables._frames import write_cell
 from julei.tables._labels import LEFT_OUT
@@ -46,14 +47,19 @@ def _text_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def write_sheet(sheet: Sheet, columns: Mapping[str, ArrayLike], path: Path) -> list[str]:
+def write_sheet(sheet: Sheet, columns: Mapping[str, ArrayLike], path: Path) -> list[Message]:
     """Write a sheet's rows and some new columns, whole or not at all, and return any notes."""
     header, notes = list(sheet.header), []
     for wanted in columns:
         header.append(unused_name(wanted, {*header, *map(fold, header)}))
         if header[-1] != wanted:
             notes.append(
-                f"The input has a column named {quote(wanted)}, so the new one is {quote(header[-1])}."
+                Message(
+                    "renamed_output",
+                    "The input has a column named {wanted!r}, so the new one is {name!r}.",
+                    wanted=wanted,
+                    name=header[-1],
+                )
             )
     rows = _join(sheet, [np.asarray(cells) for cells in columns.values()])
     with draft_of(path) as draft:

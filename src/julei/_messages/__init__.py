@@ -1,0 +1,17 @@
+"""Messages as data. A message becomes a sentence only where a person reads it."""
+
+from julei._messages._message import Message, MessageWarning, merged, option, sentences, shareable, warn
+from julei._messages._render import Style, quote, quote_some
+
+__all__ = [
+    "Message",
+    "MessageWarning",
+    "Style",
+    "merged",
+    "option",
+    "quote",
+    "quote_some",
+    "sentences",
+    "shareable",
+    "warn",
+]

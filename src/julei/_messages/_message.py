@@ -1,0 +1,123 @@
+"""A message's code, wording and facts; how messages of one kind merge; and what of them may be passed on."""
+
+import warnings
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from julei._messages._render import Style, fill
+
+_PRIVATE = ("cells", "files")
+
+
+@dataclass(frozen=True, init=False)
+class Message:
+    """Something to tell the user. Code looks at `code` and `facts`, and never at the wording.
+
+    The template is a constant, so that a user's text is only ever a fact. In it, ``{count}`` is a fact;
+    ``{columns!r}`` is a user's text, or the first few of a list, in quotes; ``{--method}`` and ``{--method:genie}``
+    are options, spelled for the command or for Python; and a part in square brackets is left out if one of its facts
+    is absent. A fact is text, a number, a list of texts or another message. Some names have a meaning:
+
+    columns       The columns that the message is about. It is not passed on for a column that wasn't used.
+    cells, files  Lists of text from the input, and of paths. They are never passed on, so they stand in brackets.
+    count         Added up when messages merge.
+    row, line     A data row and a line of the file, from 1. The first is kept when messages merge.
+
+    >>> text = "Put {columns!r} in {--ignore}[: it holds {cells!r}]."
+    >>> message = Message("word", text, columns=["a"], cells=["?"])
+    >>> message.render("command")
+    "Put 'a' in --ignore: it holds '?'."
+    >>> sentences(shareable([message], used=["a"]), "python")
+    ["Put 'a' in ignore=."]
+    """
+
+    code: str
+    template: str
+    facts: dict[str, Any]
+
+    def __init__(self, code: str, template: str, /, **facts: Any) -> None:
+        vars(self).update(code=code, template=template, facts=facts)
+
+    def render(self, style: Style) -> str:
+        """Return the sentence. One that is about some parts of a table starts with their files."""
+        return fill("[{files!r}: ]" + self.template, self.facts, style)
+
+    def with_facts(self, **facts: Any) -> "Message":
+        return Message(self.code, self.template, **self.facts | facts)
+
+    def shifted(self, *, row: int = 0, line: int = 0) -> "Message":
+        """Return the message about a piece of a file, with its row and line counted from the file's start."""
+        steps = {"row": row, "line": line}
+        return self.with_facts(
+            **{name: self.facts[name] + steps[name] for name in steps if name in self.facts}
+        )
+
+
+class MessageWarning(UserWarning):
+    """A warning that still has its message, for a caller that collects warnings."""
+
+    def __init__(self, message: Message) -> None:
+        super().__init__(message)
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message.render("python")
+
+
+def warn(messages: Iterable[Message], stacklevel: int = 3) -> None:
+    """Raise a Python warning for each kind of message. By default it points at the caller's caller."""
+    for message in merged(messages):
+        warnings.warn(MessageWarning(message), stacklevel=stacklevel)
+
+
+def option(name: str, value: object = "") -> Message:
+    """Return an option, given by its name in Python, as a fact for another message."""
+    flag = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
+    return Message("option", f"{{{flag}:{{value}}}}", value=value)
+
+
+def merged(messages: Iterable[Message]) -> list[Message]:
+    """Return one message for all that differ only in their lists, count, row and line."""
+    kinds: dict[str, list[Message]] = {}
+    for message in messages:
+        fixed = [
+            (name, fact)
+            for name, fact in message.facts.items()
+            if not isinstance(fact, list) and name not in ("count", "row", "line")
+        ]
+        kinds.setdefault(repr((message.code, message.template, fixed)), []).append(message)
+    return list(map(_merge, kinds.values()))
+
+
+def _merge(alike: list[Message]) -> Message:
+    facts = dict(alike[0].facts)
+    for name, fact in facts.items():
+        if isinstance(fact, list):
+            facts[name] = list(dict.fromkeys(text for each in alike for text in each.facts.get(name, [])))
+        elif name == "count":
+            facts[name] = sum(each.facts[name] for each in alike)
+    return alike[0].with_facts(**facts)
+
+
+def sentences(messages: Iterable[Message], style: Style) -> list[str]:
+    """Return a sentence for each kind of message."""
+    return [message.render(style) for message in merged(messages)]
+
+
+def shareable(messages: Iterable[Message], used: Container[str]) -> list[Message]:
+    """Return what a report or a saved model may hold: no cell, no path, and nothing about an unused column."""
+    return [
+        _without_private(message)
+        for message in messages
+        if all(name in used for name in message.facts.get("columns", []))
+    ]
+
+
+def _without_private(message: Message) -> Message:
+    facts = {
+        name: _without_private(fact) if isinstance(fact, Message) else fact
+        for name, fact in message.facts.items()
+        if name not in _PRIVATE
+    }
+    return Message(message.code, message.template, **facts)

@@ -1,0 +1,56 @@
+"""Turn a template and its facts into a sentence."""
+
+import re
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from string import Formatter
+from typing import Any, Literal
+
+Style = Literal["command", "python"]  # whether an option is spelled --min-samples or min_samples=
+
+_OPTIONAL = re.compile(r"\[([^][]*)\]")
+_NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?")
+
+
+def quote(text: str) -> str:
+    """Return a user's text in quotes, on one line and cut to a readable length."""
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
+def quote_some(texts: Sequence[str], limit: int = 3) -> str:
+    """Return the first few texts in quotes, and how many more there are."""
+    shown = ", ".join(quote(text) for text in texts[:limit])
+    return shown if len(texts) <= limit else f"{shown} and {len(texts) - limit:,} more"
+
+
+def fill(template: str, facts: Mapping[str, Any], style: Style) -> str:
+    """Return a template with its facts filled in, and without the optional parts whose facts are absent."""
+
+    def optional(part: re.Match[str]) -> str:
+        names = (name for _, name, _, _ in Formatter().parse(part[1]) if name and name[0] != "-")
+        return part[1] if all(facts.get(name) not in (None, []) for name in names) else ""
+
+    pieces = []
+    for text, name, value, conversion in Formatter().parse(_OPTIONAL.sub(optional, template)):
+        pieces.append(text)
+        if name and name[0] == "-":
+            pieces.append(_option(name, fill(value or "", facts, style), style))
+        elif name:
+            pieces.append(_fact(facts[name], conversion == "r", style))
+    return "".join(pieces)
+
+
+def _fact(fact: Any, is_quoted: bool, style: Style) -> str:
+    if is_quoted:
+        return quote(fact) if isinstance(fact, str) else quote_some(fact)
+    if isinstance(fact, Integral | float):
+        return f"{fact:g}" if isinstance(fact, float) else f"{fact:,}"
+    return fact if isinstance(fact, str) else str(fact.render(style))
+
+
+def _option(flag: str, value: str, style: Style) -> str:
+    if is_number := _NUMBER.fullmatch(value):
+        value = value.replace(",", "")
+    if style == "command":
+        return f"{flag} {value}".strip()
+    return f"{flag.lstrip('-').replace('-', '_')}={value if is_number or not value else repr(value)}"

@@ -1,0 +1,35 @@
+"""Rewrite a document of format 1 as one of format 2."""
+
+import re
+from typing import Any
+
+from julei._engine.arrays import Array
+
+# Format 1 held warnings as sentences. The report's verdict depends on these two.
+_CODES = {
+    "The rows show no cluster structure": "no_structure",
+    "These clusters mostly meet where the rows are dense": "dense_borders",
+}
+_QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+_VALUE = r"\d+(?:\.\d+)?(?:e[-+]\d+)?|kmeans|kmedoids|genie|tied|glvq|euclidean|gower|hamming|jaccard"
+_PIECE = re.compile(rf"{_QUOTED}|[][{{}}]|(?<![\w-])(?P<flag>--[a-z][a-z-]*|-k\b)(?: (?P<value>{_VALUE})\b)?")
+
+
+def upgrade_from_1(model: Any, arrays: dict[str, Array]) -> Any:
+    if summary := model.get("summary"):
+        summary["warnings"] = list(map(_message, summary["warnings"]))
+    return model
+
+
+def _message(sentence: str) -> dict[str, Any]:
+    """Return a sentence as a message, in which options are marked as such and a user's text is a fact."""
+    facts: dict[str, str] = {}
+
+    def field(piece: re.Match[str]) -> str:
+        if piece["flag"]:
+            return f"{{{piece['flag']}:{piece['value'] or ''}}}"
+        facts[name := f"text{len(facts)}"] = piece[0]
+        return f"{{{name}}}"
+
+    code = next((code for start, code in _CODES.items() if sentence.startswith(start)), "sentence")
+    return {"$kind": "message", "code": code, "template": _PIECE.sub(field, sentence), "facts": facts}

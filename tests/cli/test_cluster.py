@@ -72,7 +72,7 @@ def test_warnings_go_to_standard_error_and_into_the_json(julei):
         ([PENGUINS, "--scale", "large"], "robust"),
         ([PENGUINS, "--ordinal", "sex"], "size=small,medium,large"),
         ([PENGUINS, "--report", PENGUINS / "r.html"], "r.html"),
-        ([PENGUINS, "--report", "same.csv", "--out", "same.csv"], "name the same file"),
+        ([PENGUINS, "--report", "same", "--out", "same"], "name the same file"),
         ([PENGUINS, "-k", "2", "--colour"], "--colour"),
         ([PENGUINS, "-k", "2", "--columns", ""], "--columns"),
         ([PENGUINS, "-k", "2", "--truth", "specis"], "did you mean 'species'"),

@@ -4,7 +4,8 @@ import os
 import numpy as np
 import pytest
 
-from julei.tables import InputError, check_destination, open_table
+from julei.tables import InputError, open_table
+from julei.tables._files import TABLE, check_writable
 
 
 @pytest.fixture
@@ -95,4 +96,4 @@ def test_bad_destinations(tmp_path, name, message):
     source.touch()
     (tmp_path / "link.csv").symlink_to(source)
     with pytest.raises(InputError, match=message):
-        check_destination(tmp_path / name, source)
+        check_writable(tmp_path / name, TABLE, source)

@@ -13,6 +13,7 @@ from julei.analysis._assign import Assigner
 from julei.analysis._files import table_of, write_page
 from julei.analysis._methods import CHOICES
 from julei.report import Figures, NumberProfile, Summary, format_summary, render_fragment, render_page
+from julei.tables._files import REPORT, check_writable
 from julei.tables._terms import mistakes_as_arguments
 
 
@@ -64,10 +65,12 @@ class Analysis:
         return self._summary.to_dict("python")
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """Return the report, one self-contained page; and write it to `path`, if one is given."""
+        """Return the report, one self-contained page; and write it to `path`, such as report.html, if one is given."""
         return self._write_html(path, "python")
 
     def _write_html(self, path: str | os.PathLike[str] | None, style: Style) -> str:
+        if path is not None:
+            check_writable(Path(path), REPORT)
         page = render_page(
             self._summary, self._figures, title=self._title, command=self._command, style=style
         )

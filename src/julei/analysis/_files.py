@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from julei.analysis._stages import is_long, stage
-from julei.tables import InputError, Source, Table, as_table, check_destination, open_table
-from julei.tables._files import check_writable, draft_of
+from julei.tables import InputError, Source, Table, as_table, open_table
+from julei.tables._files import MODEL, REPORT, TABLE, check_writable, draft_of
 from julei.tables._folders import check_outputs, find_parts, has_parts
+
+_FORMATS = {"out": TABLE, "report": REPORT, "save": MODEL}
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Input:
         """Refuse, before any long work, what couldn't be written. The keywords are the options' names."""
         given = {name: path for name, path in paths.items() if path is not None}
         for name, path in given.items():
-            (check_destination if name == "out" else check_writable)(path, self.path)
+            check_writable(path, _FORMATS[name], self.path)
         for first, second in combinations(given, 2):
             if os.path.realpath(given[first]) == os.path.realpath(given[second]):
                 raise InputError(f"--{first} and --{second} name the same file; give each its own.")
@@ -66,5 +68,5 @@ def table_of(data: Any, as_text: Iterable[str], verbose: bool = False) -> Table:
 
 
 def write_page(page: str, path: Path) -> None:
-    with draft_of(path) as draft:
+    with draft_of(path, REPORT) as draft:
         draft.write_text(page, encoding="utf-8")

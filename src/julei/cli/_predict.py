@@ -35,12 +35,12 @@ def predict(
     probability.
     """
     from julei.analysis import Input
-    from julei.tables._files import check_writable
+    from julei.tables._files import TABLE, check_writable
 
     with working():
         source = Input(file, sheet, encoding)
+        check_writable(out, TABLE, model)
         source.check_outputs(out=out)
-        check_writable(out, model)
         from julei.analysis._predict import predict_file
         from julei.storage import load
 

@@ -14,7 +14,7 @@ from julei._engine.arrays import Array
 from julei._engine.budget import require_memory
 from julei.storage._versions import check_version, current_version, upgraded_model
 from julei.tables._errors import InputError
-from julei.tables._files import draft_of
+from julei.tables._files import MODEL, draft_of
 
 _DOCUMENT = "julei.json"
 _NPY_VERSION = (1, 0)
@@ -23,7 +23,7 @@ _NPY_VERSION = (1, 0)
 def write_archive(path: Path, model: Any, arrays: Mapping[str, Array]) -> None:
     """Members have no date, so one model gives the same bytes at any time."""
     document = {"version": current_version(), "written_by": __version__, "model": model}
-    with draft_of(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    with draft_of(path, MODEL) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, allow_nan=False))
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:

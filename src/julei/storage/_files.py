@@ -10,6 +10,7 @@ from julei.storage._archive import read_archive, write_archive
 from julei.storage._document import MODELS, Packer, unpack
 from julei.storage._estimator import is_fitted
 from julei.tables._errors import InputError, unreadable
+from julei.tables._files import MODEL, check_writable
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -23,7 +24,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     model : estimator or Analysis
         Any of julei's estimators, a `Gower` or a `MinkovDM`, once fitted; or what `analyze` returns.
     path : str or path
-        The file to write or replace. The usual extension is .julei.
+        The file to write or replace. The usual extension is .julei. That of another format, such as .csv, is
+        refused, and under any other name only a model is replaced.
 
     Raises
     ------
@@ -49,6 +51,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         )
     if not _is_whole(model):
         raise InputError(f"Can't save this {name}, which is not fitted; call fit first.")
+    check_writable(Path(path), MODEL)
     packer = Packer()
     packed = packer.pack(model)
     try:

@@ -11,7 +11,6 @@ from julei.tables._places import find_coordinates
 from julei.tables._plan import ColumnPlan, doubt_plans, plan_columns
 from julei.tables._source import Source, open_table, read_table
 from julei.tables._table import Table
-from julei.tables._write import check_destination
 
 __all__ = [
     "LEFT_OUT",
@@ -25,7 +24,6 @@ __all__ = [
     "Table",
     "TextColumn",
     "as_table",
-    "check_destination",
     "doubt_plans",
     "find_coordinates",
     "fit_encoding",

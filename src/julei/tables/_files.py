@@ -1,4 +1,4 @@
-"""Write any file whole or not at all, and never over the input."""
+"""Write any file whole or not at all, under a name that fits its format, and never over the input."""
 
 import os
 import shutil
@@ -6,18 +6,79 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from julei.tables._errors import InputError
 
+PARQUET = (".parquet", ".pq")
 
-def check_writable(path: Path, source: Path | None = None) -> None:
-    """Refuse a path that can't be written, or only at the cost of the input, before any long work."""
+_TEXT = (".csv", ".tsv", ".tab", ".txt")
+
+
+class Format(NamedTuple):
+    """What an output is written as."""
+
+    noun: str
+    extensions: tuple[str, ...]
+    advice: str
+    takes_any_extension: bool = True  # but for those of other formats
+
+
+TABLE = Format(
+    "a table",
+    (*PARQUET, *_TEXT, *(f"{extension}.gz" for extension in _TEXT), ".gz"),
+    "--out writes CSV or Parquet, so give it the extension .csv, .tsv, .csv.gz or .parquet",
+    takes_any_extension=False,
+)
+PARTS = Format("a folder", PARQUET, "with --scheduler, --out names a folder for Parquet parts")
+REPORT = Format("a report", (".html", ".htm"), "a report is a web page, so give it the extension .html")
+MODEL = Format(
+    "a model", (".julei", ".zip"), "that names another format, so give a model the extension .julei"
+)
+
+_KNOWN_EXTENSIONS = {
+    *(extension for kind in (TABLE, REPORT, MODEL) for extension in kind.extensions),
+    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".npy", ".npz", ".json", ".jsonl", ".xml", ".feather"),
+    *(".pdf", ".doc", ".docx", ".odt", ".rtf", ".ppt", ".pptx", ".md", ".tex", ".py", ".ipynb"),
+    *(".png", ".jpg", ".jpeg", ".gif", ".svg"),
+}
+
+
+def check_writable(path: Path, kind: Format, source: Path | None = None) -> None:
+    """Refuse a path that can't be written as that format, or only at the cost of another file, before any long work."""
     try:
-        obstacle = _find_obstacle(path, source)
+        obstacle = _find_obstacle(path, source) or _find_misfit(path, kind)
     except OSError as error:
         obstacle = error.strerror
     if obstacle:
         raise InputError(f"Can't write {str(path)!r}: {obstacle}.")
+
+
+def _find_misfit(path: Path, kind: Format) -> str | None:
+    """A name that tells no format may replace only a file of the same format."""
+    extension, target = _extension(path), Path(os.path.realpath(path))
+    is_foreign = path.suffix.lower() in _KNOWN_EXTENSIONS or (extension and not kind.takes_any_extension)
+    if is_foreign and extension not in kind.extensions:
+        return kind.advice
+    # A model is a zip, but few zips are models.
+    is_named = _extension(target) in kind.extensions and target.suffix.lower() != ".zip"
+    if not is_named and target.exists() and _format_of(target) not in (kind, None):
+        return f"that would replace a file that is not {kind.noun}, so give another name"
+    return None
+
+
+def _extension(path: Path) -> str:
+    name = path.name.lower()
+    return Path(name[:-3]).suffix + ".gz" if name.endswith(".gz") else Path(name).suffix
+
+
+def _format_of(path: Path) -> Format | None:
+    """Tell julei's own outputs by their first bytes. Any other file may be a table, and an empty one is nothing."""
+    with path.open("rb") as file:
+        head = file.read(40)
+    if head.startswith(b"PK") and head.endswith(b"julei.json"):  # the name of the zip's first member
+        return MODEL
+    return REPORT if head.startswith(b"<!doctype html>") else TABLE if head else None
 
 
 def _find_obstacle(path: Path, source: Path | None) -> str | None:
@@ -34,9 +95,9 @@ def _find_obstacle(path: Path, source: Path | None) -> str | None:
 
 
 @contextmanager
-def draft_of(path: Path) -> Iterator[Path]:
+def draft_of(path: Path, kind: Format) -> Iterator[Path]:
     """Yield a path to write, in a folder of its own. It takes the place of `path` if the block ends well."""
-    check_writable(path)
+    check_writable(path, kind)
     target = Path(os.path.realpath(path))
     try:
         with TemporaryDirectory(dir=target.parent, prefix=".julei-") as folder:

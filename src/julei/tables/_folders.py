@@ -9,9 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
-from julei._messages import quote
 from julei.tables._errors import InputError, unreadable
-from julei.tables._files import check_writable
+from julei.tables._files import PARTS, check_writable
 
 _WRITTEN = re.compile(r"clustered-\d+\.parquet")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -89,11 +88,9 @@ def check_outputs(source: Path, out: Path | None, files: Sequence[Path]) -> None
 
 
 def _check_folder(path: Path) -> None:
-    if not path.exists() and path.suffix.lower() in (".csv", ".tsv", ".txt", ".gz", ".xlsx"):
-        obstacle = "with --scheduler, --out names a folder for Parquet parts"
-    elif not path.exists():
-        return check_writable(path)
-    elif not path.is_dir():
+    if not path.exists():
+        return check_writable(path, PARTS)
+    if not path.is_dir():
         obstacle = "it is a file, and with --scheduler --out names a folder"
     elif not all(os.access(folder, os.R_OK | os.W_OK) for folder in (path, path.resolve().parent)):
         obstacle = "it or its folder is read-only"

@@ -12,13 +12,13 @@ from julei._messages import Message
 from julei.tables._csv import read_csv
 from julei.tables._errors import InputError
 from julei.tables._excel import SUFFIXES
+from julei.tables._files import PARQUET
 from julei.tables._names import column_names
 from julei.tables._parse import parse_rows, parse_sheet
 from julei.tables._sheet import Sheet, connect
 from julei.tables._source import Source
 from julei.tables._stretches import Stretch, cut_text
 from julei.tables._typed import open_parquet, parse_typed, read_parquet
-from julei.tables._write import PARQUET
 
 PIECE_BYTES = 2**24  # of text. A piece of Parquet has a quarter as many cells.
 

@@ -13,13 +13,14 @@ from julei.tables._csv import read_csv
 from julei.tables._decode import check_size
 from julei.tables._errors import InputError, unreadable
 from julei.tables._excel import SUFFIXES, read_workbook
+from julei.tables._files import PARQUET, TABLE, check_writable
 from julei.tables._frames import as_table
 from julei.tables._parse import parse_sheet
 from julei.tables._sheet import Sheet
 from julei.tables._table import Table
 from julei.tables._terms import mistakes_as_arguments
 from julei.tables._typed import parse_typed, read_array, read_parquet, sheet_of
-from julei.tables._write import PARQUET, check_destination, write_sheet
+from julei.tables._write import write_sheet
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class Source:
 
         A new cell is empty where it is NaN, None or the integer `LEFT_OUT`.
         """
-        check_destination(Path(out), self.path)
+        check_writable(Path(out), TABLE, self.path)
         return write_sheet(self.sheet(), columns, Path(out))
 
 

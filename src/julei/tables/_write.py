@@ -13,17 +13,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from julei._messages import Message
-from julei.tables._errors import InputError
-from julei.tables._files import check_writable, draft_of
+from julei.tables._files import PARQUET, TABLE, draft_of
 from julei.tables._frames import write_cell
 from julei.tables._labels import LEFT_OUT
 from julei.tables._names import column_names, unused_name
 from julei.tables._sheet import Sheet
 from julei.tables._spelling import NUMBER, fold
-
-PARQUET = (".parquet", ".pq")
-
-_TEXT = ("", ".csv", ".tsv", ".tab", ".txt")
 
 # A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe comes first.
 _AS_TEXT = rf"""
@@ -31,16 +26,6 @@ _AS_TEXT = rf"""
         WHEN NOT regexp_matches(cell, '^\s*(?:=|[-+@].)', 's') THEN nullif(cell, '')
         WHEN regexp_full_match(cell, $re${"|".join(NUMBER.values())}$re$) THEN cell
         ELSE '''' || cell END"""
-
-
-def check_destination(path: Path, source: Path) -> None:
-    """Refuse a path that can't be written, or only at the cost of the input, before any long work."""
-    if path.suffix.lower() not in PARQUET and _text_suffix(path) not in _TEXT:
-        raise InputError(
-            f"Can't write {str(path)!r}: --out writes CSV or Parquet, so give it the extension .csv, .tsv, "
-            ".csv.gz or .parquet."
-        )
-    check_writable(path, source)
 
 
 def _text_suffix(path: Path) -> str:
@@ -62,7 +47,7 @@ def write_sheet(sheet: Sheet, columns: Mapping[str, ArrayLike], path: Path) -> l
                 )
             )
     rows = _join(sheet, [np.asarray(cells) for cells in columns.values()])
-    with draft_of(path) as draft:
+    with draft_of(path, TABLE) as draft:
         try:
             if path.suffix.lower() in PARQUET:
                 _write_parquet(rows, header, draft)

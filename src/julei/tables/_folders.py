@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
+from julei._messages import quote
 from julei.tables._errors import InputError, unreadable
 from julei.tables._files import PARTS, check_writable
 

@@ -6,14 +6,11 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
-
 from julei._messages import Message, quote
 from julei.tables._errors import InputError, unreadable
 from julei.tables._stretches import Stretch
 
 MAX_BYTES = 10**9
-
 
 _SLICE = 2**20
 
@@ -39,16 +36,12 @@ def read_text(path: Path, encoding: str | None, stretch: Stretch | None = None) 
     check_size(path, len(content))
     warnings = []
     if encoding is None:
-        # A few lines of digits can pass for Chinese in UTF-16, whose line ends always hold a zero byte.
-        unfit = [] if 0 in content else ["utf_16_be", "utf_16_le"]
-        guess = charset_normalizer.from_bytes(content, cp_exclusion=unfit, preemptive_behaviour=False).best()
-        if guess is None:
+        encoding = _detect(content)
+        if encoding is None:
             raise InputError(
                 f"{str(path)!r} is not text; unpack it, give it its true extension (.xlsx, .parquet, .npy, .gz), "
                 "or give its --encoding."
             )
-        encoding = guess.encoding
-        del guess  # which holds a copy of the text
         if not encoding.startswith(("ascii", "utf")):
             text = "The file was read as {encoding}; if its letters look wrong, give {--encoding}."
             warnings.append(Message("guessed_encoding", text, encoding=encoding))
@@ -61,3 +54,17 @@ def read_text(path: Path, encoding: str | None, stretch: Stretch | None = None) 
     except UnicodeError as error:
         raise InputError(f"{str(path)!r} is not in {encoding}; give another --encoding.") from error
     return Decoded(body, body != content, warnings)
+
+
+def _detect(content: bytes) -> str | None:
+    import chardet
+
+    return chardet.detect(
+        content,
+        max_bytes=MAX_BYTES,  # a file's only letter that is not ASCII may be its last
+        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC,
+        exclude_encodings=["hz", "utf-7"],  # these are written in ASCII, so a cell of ASCII can pass for them
+        no_match_encoding=None,
+        prefer_superset=False,
+        compat_names=False,
+    )["encoding"]

@@ -1,6 +1,5 @@
 import html
 import json
-import os
 import re
 import shlex
 import subprocess
@@ -147,13 +146,3 @@ def test_help_loads_no_heavy_library():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "numba", "sklearn", "duckdb", "rich", "julei.report"}
-
-
-@pytest.mark.subprocess
-def test_letters_that_the_terminal_lacks_are_escaped(tmp_path):
-    (tmp_path / "t.csv").write_text("密度\n1.5\n2.5\n", encoding="utf-8")
-    command = [sys.executable, "-m", "julei", "cluster", tmp_path / "t.csv", "-k", "2"]
-    done = subprocess.run(
-        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}, check=True
-    )
-    assert rb"\u5bc6\u5ea6" in done.stdout

@@ -2,21 +2,23 @@
 
 import atexit
 import gc
-import io
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 import typer
 
 from julei.cli._cluster import cluster
 from julei.cli._evaluate import evaluate
 from julei.cli._lvq import lvq
-from julei.cli._output import say
+from julei.cli._output import describe_failure, drop_unwritten_output, prepare_streams, say
 from julei.cli._predict import predict
 from julei.cli._warmup import warmup
 
 _MISTAKE = 2
-_INTERRUPTED = 130
+_SIGNALLED = 128  # plus the signal's number
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
 app.command()(cluster)
@@ -38,17 +40,40 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Imports make a million lasting objects, and searching those for garbage takes a sixth of a short run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the letters of a column's name
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        status = typer.main.get_command(app).main(
-            list(arguments) or ["--help"], "julei", standalone_mode=False
-        )
-    except typer.TyperException as mistake:
-        say(f"error: {' '.join(mistake.format_message().splitlines())}")
-        return _MISTAKE
-    except RuntimeError as error:
-        if str(error) != "Query interrupted":  # what DuckDB makes of Ctrl-C
-            raise
-        return _INTERRUPTED
+        atexit.register(drop_unwritten_output)
+    prepare_streams()
+    with _stop_signals() as received:
+        try:
+            status = typer.main.get_command(app).main(
+                list(arguments) or ["--help"], "julei", standalone_mode=False
+            )
+        except typer.TyperException as mistake:
+            return _fail(" ".join(mistake.format_message().splitlines()))
+        except OSError as error:
+            return _fail(describe_failure(error))
+    if status == _SIGNALLED + signal.SIGINT:  # what Typer makes of KeyboardInterrupt
+        number = received[0] if received else signal.SIGINT
+        return _fail(f"Stopped by {number.name if received else 'Ctrl-C'}.", _SIGNALLED + number)
     return int(status or 0)
+
+
+def _fail(sentence: str, status: int = _MISTAKE) -> int:
+    say(f"error: {sentence}")
+    return status
+
+
+@contextmanager
+def _stop_signals() -> Iterator[list[signal.Signals]]:
+    """Take a request to end as Ctrl-C, so that drafts are removed on the way out. Yield a list of those that come."""
+    received: list[signal.Signals] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(signal.Signals(number))
+        if not isinstance(sys.exception(), KeyboardInterrupt):  # or a second one would cut the cleaning short
+            raise KeyboardInterrupt
+
+    with ExitStack() as stack:
+        for number in signal.Signals if threading.current_thread() is threading.main_thread() else ():
+            if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) is signal.SIG_DFL:
+                stack.callback(signal.signal, number, signal.signal(number, stop))
+        yield received

@@ -1,10 +1,11 @@
 """Results go to standard output, and everything else to standard error."""
 
+import io
 import json
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol, TypeVar
 
 import typer
@@ -22,18 +23,51 @@ class _Result(Protocol):
 Result = TypeVar("Result", bound=_Result)
 
 
+def prepare_streams() -> None:
+    """A pipe or a file gets UTF-8, whatever Windows' code page is. A terminal may lack the letters of a name."""
+    if sys.stderr is None:  # closed, and `print` would then write to standard output
+        sys.stderr = io.StringIO()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
 def say(message: str) -> None:
     from julei.report import printable
 
-    print(f"julei: {printable(message)}", file=sys.stderr, flush=True)
+    with suppress(OSError):  # there is nowhere left to report that
+        print(f"julei: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def write(result: str) -> None:
+    try:
+        if sys.stdout is None:
+            raise OSError("it is closed")
+        print(result, flush=True)
+    except OSError as error:
+        raise typer.TyperException(f"Can't write to standard output: {describe_failure(error)}") from error
+
+
+def describe_failure(error: OSError) -> str:
+    return f"{error.strerror or error}{f': {str(error.filename)!r}' if error.filename else ''}."
+
+
+def drop_unwritten_output() -> None:
+    """Python would try again to write it as it exits, and print that failure."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError):
+                stream.close()
 
 
 def show(result: Result, describe: Callable[[Result, int], str], *, as_json: bool) -> None:
     """Print a result and its warnings. `describe` also takes the terminal's width."""
     if as_json:
-        print(json.dumps(result.to_dict("command"), indent=2, allow_nan=False), flush=True)
+        write(json.dumps(result.to_dict("command"), indent=2, allow_nan=False))
     else:
-        print(describe(result, shutil.get_terminal_size((120, 24)).columns), flush=True)
+        write(describe(result, shutil.get_terminal_size((120, 24)).columns))
     for warning in sentences(result.warnings, "command"):
         say(f"warning: {warning}")
 

@@ -2,6 +2,8 @@
 
 import typer
 
+from julei.cli._output import write
+
 
 def warmup() -> None:
     """Compile now what the commands commonly need, so that no first run waits.
@@ -16,4 +18,4 @@ def warmup() -> None:
         folder = warm_up()
     except InputError as mistake:
         raise typer.TyperException(str(mistake)) from mistake
-    print(printable(f"The compiled code is in {folder}"), flush=True)
+    write(printable(f"The compiled code is in {folder}"))

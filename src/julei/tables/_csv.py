@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from statistics import median_low
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import duckdb
@@ -15,6 +14,7 @@ import duckdb
 from julei._messages import Message
 from julei.tables._decode import read_text
 from julei.tables._errors import InputError, NoRowsError, too_wide
+from julei.tables._files import scratch_file
 from julei.tables._layout import filled, find_start, is_footnote, starts_with_units
 from julei.tables._names import numbered_names
 from julei.tables._sheet import MAX_COLUMNS, Sheet, connect
@@ -62,8 +62,8 @@ def split_cells(
     if stretch is not None and stretch.start:
         start = text.index(SEAM) + len(SEAM)
     database = connect()
-    with TemporaryDirectory() as folder:  # DuckDB would take the user's path for a glob or an address
-        _load_cells(database, text, start, Path(folder, "copy.csv"), delimiter, len(header))
+    with scratch_file() as copy:  # DuckDB would take the user's path for a glob or an address
+        _load_cells(database, text, start, copy, delimiter, len(header))
     if has_header:
         _drop_repeated_headers(database, header, warnings)
     n_rows = _count_data_rows(database, header, warnings, stretch is None or stretch.is_last)
@@ -111,8 +111,8 @@ def _sniff_delimiter(head: list[str]) -> str:
         f"SELECT Delimiter FROM sniff_csv(?, {_QUOTING}, skip = 0, ignore_errors = true, all_varchar = true)"
     )
     try:
-        with connect() as database, TemporaryDirectory() as folder:
-            (copy := Path(folder, "head.csv")).write_bytes(sample.encode())
+        with connect() as database, scratch_file() as copy:
+            copy.write_bytes(sample.encode())
             return str(database.execute(query, [glob.escape(str(copy))]).fetchall()[0][0])
     except duckdb.Error as error:
         raise InputError("The file is not a table separated by commas, semicolons, tabs or bars.") from error

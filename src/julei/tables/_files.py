@@ -3,9 +3,9 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
 
 from julei.tables._errors import InputError
@@ -109,3 +109,17 @@ def draft_of(path: Path, kind: Format) -> Iterator[Path]:
             draft.replace(target)
     except OSError as error:
         raise InputError(f"Can't write {str(path)!r}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def scratch_file() -> Iterator[Path]:
+    """Yield a path for a passing copy of the data. On Linux it is in no folder, so a killed process leaves nothing."""
+    try:
+        with ExitStack() as stack:
+            path = Path(f"/proc/self/fd/{stack.enter_context(TemporaryFile()).fileno()}")
+            yield path if path.exists() else Path(stack.enter_context(TemporaryDirectory()), "copy")
+    except OSError as error:
+        advice = "free some space in the temporary folder, or name another in TMPDIR"
+        raise OSError(
+            error.errno, f"Can't make a working copy of the table ({error.strerror}); {advice}"
+        ) from error

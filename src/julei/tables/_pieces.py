@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from julei._messages import Message
 from julei.tables._csv import read_csv
 from julei.tables._errors import InputError
 from julei.tables._excel import SUFFIXES
+from julei.tables._failures import file_opener
 from julei.tables._files import PARQUET
 from julei.tables._names import column_names
 from julei.tables._parse import parse_rows, parse_sheet
@@ -61,7 +61,7 @@ class Piece:
             for start in range(0, n_rows, step)
         ]
 
-    @contextmanager
+    @file_opener
     def open(self, as_text: Collection[str]) -> Iterator[Source]:
         """Read it as a file is read. A mistake that is found within the block is said to be in this file."""
         try:
@@ -79,7 +79,7 @@ class Piece:
                     table, sheet = parse_sheet(sheet, as_text)
                 yield Source(self.path, table, lambda: sheet)
         except InputError as mistake:
-            raise type(mistake)(self.locate(str(mistake))) from None
+            raise type(mistake)(self.locate(str(mistake))) from mistake.__cause__
 
     def located(self, warning: Message) -> Message:
         """Return a warning about the piece as one about its file."""

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from julei.tables._csv import read_csv
 from julei.tables._decode import check_size
 from julei.tables._errors import InputError, unreadable
 from julei.tables._excel import SUFFIXES, read_workbook
+from julei.tables._failures import file_opener
 from julei.tables._files import PARQUET, TABLE, check_writable
 from julei.tables._frames import as_table
 from julei.tables._parse import parse_sheet
@@ -40,7 +40,7 @@ class Source:
         return write_sheet(self.sheet(), columns, Path(out))
 
 
-@contextmanager
+@file_opener
 def open_table(
     path: str | os.PathLike[str],
     *,

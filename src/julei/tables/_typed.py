@@ -2,7 +2,6 @@
 
 import glob
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from julei._messages import Message
 from julei.tables._columns import Column, NumberColumn
 from julei.tables._encoding import MAX_VALUES
 from julei.tables._errors import InputError, NoRowsError, too_wide
+from julei.tables._failures import file_opener
 from julei.tables._names import column_names
 from julei.tables._numbers import numbers_in
 from julei.tables._parse import Cells, find_texts, parse_columns
@@ -25,7 +25,7 @@ _NUMBERS = ("tinyint", "smallint", "integer", "bigint", "hugeint", "float", "dou
 _AMONG = "file_row_number >= {0.start} AND file_row_number < {0.stop}"  # only those row groups are read
 
 
-@contextmanager
+@file_opener
 def open_parquet(database: duckdb.DuckDBPyConnection, path: Path) -> Iterator[duckdb.DuckDBPyRelation]:
     try:
         yield database.read_parquet(glob.escape(str(path.resolve())), hive_partitioning=False)

@@ -54,7 +54,7 @@ def write_sheet(sheet: Sheet, columns: Mapping[str, ArrayLike], path: Path) -> l
             else:
                 _write_text(sheet, rows, header, draft, path)
         except duckdb.IOException as error:
-            raise OSError(str(error).rpartition(": ")[2]) from error
+            raise OSError(str(error).rpartition(": ")[2].partition('"')[0]) from error
     return notes
 
 

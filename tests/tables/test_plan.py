@@ -155,7 +155,7 @@ def test_many_codes_are_left_out_however_often_they_repeat():
 
 def test_numbers_that_may_be_dates_are_used_aloud():
     (warning,) = doubt_plans(plan(43_831 + 5 * ROWS, "seen"))
-    assert "'seen' is used as a measurement" in warning
+    assert "'seen' is used as a measurement" in warning.render("command")
     assert doubt_plans(plan(20_000 + 500 * ROWS)) == []
 
 

@@ -65,7 +65,7 @@ def test_formulas_become_text_and_numbers_stay_numbers(save, out):
 def test_an_existing_cluster_column_is_kept(save, out):
     (warning,) = write(save("x,Cluster\n1,a\n"), out)
     assert rows(out) == [["x", "Cluster", "cluster_2"], ["1", "a", "0"]]
-    assert "cluster_2" in warning
+    assert warning.facts["name"] == "cluster_2"
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(save, out, monkeypatch):

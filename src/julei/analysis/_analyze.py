@@ -31,6 +31,8 @@ def analyze(
     ignore: Iterable[str] | None = None,
     categorical: Iterable[str] | None = None,
     ordinal: Mapping[str, Sequence[Any]] | None = None,
+    missing: Any = None,
+    decimal: str | None = None,
     classes: str | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
@@ -59,6 +61,10 @@ def analyze(
         The only columns to use, those to leave out, and those whose numbers are categories.
     ordinal : dict, optional
         For each ordered column, its levels from the lowest.
+    missing : list or dict, optional
+        Codes that stand for a missing cell, such as ``[9, 99]``; or ``{column: codes}``.
+    decimal : {"point", "comma"}, optional
+        The decimal mark, where cells such as 1,234 leave it open.
     classes : str, optional
         The column by which the metric "minkovdm" compares categories.
     sheet, encoding : optional
@@ -89,6 +95,7 @@ def analyze(
     """
     given: dict[str, Any] = {"k": k, "method": method, "truth": truth, "scale": scale, "metric": metric}
     given |= {"columns": columns, "ignore": ignore, "categorical": categorical, "ordinal": ordinal}
+    given |= {"missing": missing, "decimal": decimal}
     given |= {"classes": classes, "exact": exact, "seed": random_state, "verbose": verbose}
     with mistakes_as_arguments(CHOICES):
         options = check_options(given, settings)

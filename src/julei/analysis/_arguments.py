@@ -7,6 +7,7 @@ from typing import Any
 
 from julei.analysis._methods import SETTINGS
 from julei.analysis._options import Options
+from julei.tables._formats import missing_codes
 from julei.tables._frames import write_cell
 
 
@@ -81,10 +82,11 @@ def _amount(name: str, value: Any) -> float | str:
 
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
-    **dict.fromkeys(("method", "scale", "metric", "covariance", "linkage", "definition"), _word),
+    **dict.fromkeys(("method", "scale", "metric", "covariance", "linkage", "definition", "decimal"), _word),
     **dict.fromkeys(("truth", "classes"), _column),
     **dict.fromkeys(("columns", "ignore", "categorical"), _columns),
     "ordinal": _orders,
+    "missing": lambda name, value: missing_codes(value),
     **dict.fromkeys(("k", "seed", "min_samples", "min_cluster_size"), _count),
     **dict.fromkeys(("eps", "gini_threshold", "threshold", "max_diameter"), _amount),
     **dict.fromkeys(("exact", "verbose"), lambda name, value: bool(value)),

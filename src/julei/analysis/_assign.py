@@ -29,7 +29,10 @@ class Assigner:
         """Return the columns to add to a table of new rows."""
         points = place_new_rows(table, self.encoding, self.metric)
         labels = self.model.predict(points.matrix) if len(points.rows) else np.empty(0, np.intp)
-        return Assignment(self.columns(points, labels, len(table)), [*table._warnings, *points.warnings])
+        return Assignment(
+            self.columns(points, labels, len(table)),
+            [*self.encoding.reading_warnings(table), *points.warnings],
+        )
 
     def renumber(self, labels: NDArray[np.integer[Any]]) -> NDArray[np.intp]:
         return np.append(self.numbers, NOISE).take(labels)

@@ -20,7 +20,6 @@ from julei.tables._levels import Levels
 from julei.tables._names import numbered_names
 from julei.tables._parts import Part
 from julei.tables._scaling import Scaling
-from julei.tables._spelling import fold
 
 _UNSCALED = Scaling(0.0, 1.0, None, None, -math.inf, math.inf)
 _FLAGS = Levels(["false", "true"], True)
@@ -47,7 +46,7 @@ class BareAssigner:
         """Return the columns to add to a table of new rows."""
         columns = self.encoding.find_columns(table)
         encoding = replace(self.encoding, parts=[_for_cells(p, columns[p.name]) for p in self.encoding.parts])
-        doubts = [*table._warnings, *encoding.doubts(table), *self._doubts(table)]
+        doubts = [*encoding.reading_warnings(table), *encoding.doubts(table), *self._doubts(table)]
         matrix = encoding.apply(table)
         is_lost = self._is_lost(matrix)
         if is_lost.any():
@@ -63,15 +62,7 @@ class BareAssigner:
             raise InputError(f"The model refuses these rows, which it counts from 0: {refusal}") from refusal
 
     def _doubts(self, table: Table) -> list[Message]:
-        doubts = [
-            Message(
-                "case_sensitive",
-                "The model tells categories of {columns!r} apart by case or spacing, and a file doesn't.",
-                columns=[part.name],
-            )
-            for part in self.encoding.parts
-            if part.levels is not None and len(set(map(fold, part.levels.names))) < len(part.levels.names)
-        ]
+        doubts = []
         if table._has_names != self.encoding.has_names:
             lacking = "model" if table._has_names else "file"
             text = "The {lacking} has no names for its columns, so they are matched by position."

@@ -47,6 +47,7 @@ class Clustering:
 def cluster_table(table: Table, options: Options) -> Clustering:
     """Plan and encode a table's columns, choose what the options leave open, cluster and describe."""
     check_method(options)
+    table = options.format_cells(table)
     options = replace(options, verbose=options.verbose and is_long(table))
     with stage("Encoding", options.verbose):
         points = place_rows(table, options)

@@ -20,7 +20,7 @@ def evaluate_file(
     """Describe and score the clusters in a file's column `labels`, where `noise` (or -1) marks noise."""
     check_metric(options.metric)
     file.check_outputs(report=report)
-    table = table_of(file, [labels, *options.text_columns], options.verbose)
+    table = options.format_cells(table_of(file, [labels, *options.text_columns], options.verbose), labels)
     with stage("Scoring", options.verbose and is_long(table)):
         points = place_rows(table, options, labels)
         column = table.find(labels, "--labels").take(points.rows).as_text()

@@ -74,7 +74,7 @@ class Training:
 def classify_file(file: Input, target: str, training: Training, options: Options) -> Classifier:
     """Learn the classes in a file's column `target` from its other columns."""
     model = training.new_model(options.seed)
-    table = table_of(file, [target, *options.text_columns], options.verbose)
+    table = options.format_cells(table_of(file, [target, *options.text_columns], options.verbose), target)
     target = _target_name(table, target, options)
     points = place_rows(table, options, target)
     classes, names = read_labels(table.find(target, "--target").take(points.rows).as_text(), noise="")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from julei.tables import InputError, quote
+from julei.tables import InputError, MissingCodes, Table, quote, with_formats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +15,8 @@ class Options:
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
     ordinal: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    missing: MissingCodes = field(default_factory=dict)
+    decimal: str | None = None
     scale: str = "auto"
     truth: str | None = None
     classes: str | None = None  # the column from which MinkovDM learns how far apart categories are
@@ -43,6 +45,11 @@ class Options:
         return [
             name for name in (self.truth, self.classes, *self.categorical, *self.ordinal) if name is not None
         ]
+
+    def format_cells(self, table: Table, labels: str | None = None) -> Table:
+        """Return a table as it reads with the user's missing codes and decimal mark."""
+        held_out = [self.truth, self.classes, labels]
+        return with_formats(table, self.missing, self.decimal, as_text=self.text_columns, held_out=held_out)
 
 
 def flag(name: str) -> str:

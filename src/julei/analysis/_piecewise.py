@@ -13,7 +13,7 @@ from julei._messages import Message
 from julei.analysis._assign import Assigner
 from julei.analysis._points import place_new_rows
 from julei.analysis._profile import Categories, Profiler, Tally
-from julei.tables import Column, Encoding, Table
+from julei.tables import Column, Encoding
 from julei.tables._levels import Levels
 from julei.tables._pieces import Piece
 from julei.tables._spelling import fold
@@ -63,8 +63,9 @@ class Labeller:
             columns = self.assigner.columns(points, labels, len(table))
             notes = [] if path is None else source.write(path, columns)
         clusters = columns["cluster"][points.rows]
+        used = self.reader.encoding.read_columns(table)
         tallies = [
-            profiler.tally(self._cells(table, name)[points.rows], clusters, self.n_clusters)
+            profiler.tally(self._cells(used[name])[points.rows], clusters, self.n_clusters)
             for name, profiler in self.profilers.items()
         ]
         classes, known = np.empty(0, np.int64), np.empty(0, np.intp)
@@ -75,9 +76,9 @@ class Labeller:
         doubts = [doubt for doubt in points.warnings if doubt.code != "missing_cells"]
         return Labelled(tallies, classes, known, columns["cluster"][sampled], [*doubts, *notes])
 
-    def _cells(self, table: Table, name: str) -> NDArray[Any]:
-        profiler, column = self.profilers[name], table._by_name[name]
-        part = next(part for part in self.reader.encoding.parts if part.name == name)
+    def _cells(self, column: Column) -> NDArray[Any]:
+        profiler = self.profilers[column.name]
+        part = next(part for part in self.reader.encoding.parts if part.name == column.name)
         if isinstance(profiler, Categories):
             return Levels(profiler.levels, part.levels is not None and part.levels.is_text).codes_of(column)
         return part.amounts(column)

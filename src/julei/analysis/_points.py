@@ -16,6 +16,7 @@ from julei.tables import (
     Encoding,
     InputError,
     Table,
+    code_warnings,
     doubt_plans,
     find_coordinates,
     fit_encoding,
@@ -147,6 +148,8 @@ def place_rows(table: Table, options: Options, labels: str | None = None) -> Tab
             )
     if not (columns or table._is_bare):
         warnings += doubt_plans(plans)
+    if not table._is_bare:
+        warnings += code_warnings(plans)
     classes = _find_classes(table, plans, options, warnings)
     encoding = fit_encoding(table, plans, scale=scale, metric=metric, classes=classes)
     encoding = in_precision(encoding, len(table), metric)
@@ -165,8 +168,10 @@ def place_new_rows(table: Table, encoding: Encoding, metric: str) -> TablePoints
     """Encode rows as the fitted ones were. Those that the metric can't place are left out; that may be all."""
     warnings = encoding.doubts(table)
     if metric == "haversine":
-        names = [column.name for column in encoding.find_columns(table).values()]
-        find_coordinates(table, columns=names)  # which refuses what is not in degrees
+        columns = list(encoding.read_columns(table).values())
+        find_coordinates(
+            Table(columns, []), columns=[each.name for each in columns]
+        )  # which refuses what is not in degrees
     matrix = encoding.apply(table)
     is_lost = np.zeros(len(matrix), bool)
     if metric in ("haversine", "gower"):

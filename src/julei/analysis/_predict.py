@@ -18,7 +18,7 @@ from julei.analysis._files import Input
 from julei.analysis._lvq import Classifier
 from julei.analysis._stages import is_long, stage
 from julei.analysis._warnings import library_warnings
-from julei.tables import LEFT_OUT, NOISE, Encoding, InputError, Table
+from julei.tables import LEFT_OUT, NOISE, Encoding, InputError, Table, with_formats
 from julei.tables._frames import write_cell
 from julei.tables._names import names_like
 
@@ -46,11 +46,13 @@ class _Reader(NamedTuple):
     known: list[str]  # with the columns that it left out, which are no news
 
 
-def predict_file(model: Any, file: Input, out: Path, *, verbose: bool = False) -> Prediction:
+def predict_file(
+    model: Any, file: Input, out: Path, *, decimal: str | None = None, verbose: bool = False
+) -> Prediction:
     """Take an analysis of any kind, or a bare estimator."""
     reader = _reader(model)
     with file.open(reader.encoding.text_columns, verbose) as source:
-        table, show = source.table, verbose and is_long(source.table)
+        table, show = with_formats(source.table, {}, decimal), verbose and is_long(source.table)
         with stage("Predicting", show):
             columns, doubts = reader.assign(table)
         with stage("Writing", show):
@@ -75,7 +77,7 @@ def _reader(model: Any) -> _Reader:
 def _classify(classifier: Classifier, table: Table) -> Assignment:
     with library_warnings() as doubts:
         classes = classifier.predict(table)
-    return Assignment({"predicted": classes}, [*table._warnings, *doubts])
+    return Assignment({"predicted": classes}, [*classifier.encoding.reading_warnings(table), *doubts])
 
 
 def _unknown_columns(table: Table, reader: _Reader) -> list[Message]:

@@ -14,7 +14,7 @@ def spell_command(verb: str, file: str, options: Options, **more: Any) -> str:
     words = ["julei", verb, f"./{file}" if file.startswith("-") else file]
     for name, value in _given(options, more):
         if isinstance(value, Mapping):
-            values = [f"{column}={_listed(levels)}" for column, levels in value.items()]
+            values = [f"{column}={_listed(levels)}".removeprefix("=") for column, levels in value.items()]
         else:
             values = [_listed(value) if isinstance(value, list | tuple) else str(value)]
         for text in values:

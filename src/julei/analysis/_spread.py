@@ -32,7 +32,9 @@ from julei.analysis._stages import stage
 from julei.analysis._workers import Workers, connect
 from julei.report import Search
 from julei.tables import NOISE, InputError, Table
+from julei.tables._columns import Certainty
 from julei.tables._folders import draft_parts
+from julei.tables._formats import decimal_mark
 from julei.tables._pieces import renumber_rows
 from julei.tables._survey import Survey, locate_warnings, survey_parts
 
@@ -51,7 +53,8 @@ def cluster_parts(
         with stage("Reading", options.verbose):
             survey = survey_parts(file.path, file.encoding, options.text_columns, workers.run)
             rows = survey.draw(min(SAMPLE_ROWS, _SAMPLE_CELLS // len(survey.pieces[0].types)), options.seed)
-            sample = survey.take(rows, options.text_columns, workers.run)
+            sample = survey.take(rows, options.text_columns, decimal_mark(options.decimal), workers.run)
+            sample = options.format_cells(sample)
         with _rows_as_in_table(rows):
             points = place_rows(sample, options)
         _check_sizes(survey.n_rows, points, options, is_saved)
@@ -61,7 +64,17 @@ def cluster_parts(
                 found = _cluster_sample(workers, survey, sample, settled, paths)
             else:
                 found = _cluster_all(workers, survey, rows, sample, points, settled, paths, is_saved)
-    warnings = [*survey.warnings, *found.summary.warnings, *doubts]
+    is_decided = {
+        name
+        for name, (_, certainty) in survey.formats.items()
+        if options.decimal or certainty == Certainty.SHOWN
+    }
+    read = [
+        each
+        for each in survey.warnings
+        if each.code != "guessed_mark" or each.facts["columns"][0] not in is_decided
+    ]
+    warnings = [*read, *found.summary.warnings, *doubts]
     return replace(found, summary=replace(found.summary, search=search, warnings=warnings))
 
 

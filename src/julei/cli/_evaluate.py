@@ -22,6 +22,8 @@ def evaluate(
     scale: shared.Scale = "auto",
     categorical: shared.Categorical = None,
     ordinal: shared.Ordinal = None,
+    missing: shared.Missing = None,
+    decimal: shared.Decimal = None,
     classes: shared.Classes = None,
     exact: shared.Exact = False,
     seed: shared.Seed = 0,
@@ -35,7 +37,8 @@ def evaluate(
     from julei.report import format_summary
 
     options = Options(
-        **shared.column_choices(columns, ignore, categorical, ordinal),
+        **shared.column_choices(columns, ignore, categorical, ordinal, missing),
+        decimal=decimal,
         scale=scale,
         classes=classes,
         verbose=sys.stderr.isatty(),

@@ -29,6 +29,8 @@ def lvq(
     scale: shared.Scale = "auto",
     categorical: shared.Categorical = None,
     ordinal: shared.Ordinal = None,
+    missing: shared.Missing = None,
+    decimal: shared.Decimal = None,
     seed: shared.Seed = 0,
     save: shared.Save = None,
     as_json: shared.AsJson = False,
@@ -41,7 +43,8 @@ def lvq(
     from julei.report._prototypes import format_prototypes
 
     options = Options(
-        **shared.column_choices(columns, ignore, categorical, ordinal),
+        **shared.column_choices(columns, ignore, categorical, ordinal, missing),
+        decimal=decimal,
         scale=scale,
         verbose=sys.stderr.isatty(),
         seed=seed,

@@ -47,6 +47,17 @@ Ordinal = Annotated[
     list[str] | None,
     Option(metavar="A=LOW,MID,HIGH", help="Take a column as ordered levels. May be repeated."),
 ]
+Missing = Annotated[
+    list[str] | None,
+    Option(
+        metavar="9,99",
+        help="Codes that stand for a missing cell. COLUMN=9,99 is for one column. May be repeated.",
+    ),
+]
+Decimal = Annotated[
+    str | None,
+    Option(metavar="MARK", help="point or comma: the decimal mark, where cells such as 1,234 leave it open."),
+]
 Classes = Annotated[
     str | None, Option(metavar="COLUMN", help="minkovdm: the classes by which categories are compared.")
 ]
@@ -59,7 +70,7 @@ Save = Annotated[
 
 
 def column_choices(
-    columns: Columns, ignore: Ignore, categorical: Categorical, ordinal: Ordinal
+    columns: Columns, ignore: Ignore, categorical: Categorical, ordinal: Ordinal, missing: Missing
 ) -> dict[str, Any]:
     """Return the options that name columns, as the fields of `Options`."""
     if columns and not _names(columns):
@@ -69,6 +80,7 @@ def column_choices(
         "ignore": _names(ignore),
         "categorical": _names(categorical),
         "ordinal": _orders(ordinal),
+        "missing": _codes(missing),
     }
 
 
@@ -76,6 +88,15 @@ def _names(lists: list[str] | None) -> list[str]:
     """Return the names in comma-separated lists, where a name with a comma is in double quotes."""
     rows = csv.reader((" ".join(names.split()) for names in lists or []), skipinitialspace=True)
     return [name.strip() for row in rows for name in row if name.strip()]
+
+
+def _codes(missing: list[str] | None) -> dict[str, list[str]]:
+    """Return each column's codes, from texts such as age=999. Those of 9,99 are for all columns, and under ""."""
+    found: dict[str, list[str]] = {}
+    for text in missing or []:
+        column, _, codes = text.rpartition("=")
+        found.setdefault(column.strip(), []).extend(_names([codes]))
+    return found
 
 
 def _orders(ordinal: list[str] | None) -> dict[str, list[str]]:

@@ -28,6 +28,7 @@ def predict(
     as_json: shared.AsJson = False,
     sheet: shared.Sheet = None,
     encoding: shared.Encoding = None,
+    decimal: shared.Decimal = None,
 ) -> None:
     """Give new rows the clusters or classes of a saved model.
 
@@ -44,7 +45,7 @@ def predict(
         from julei.analysis._predict import predict_file
         from julei.storage import load
 
-        found = predict_file(load(model), source, out, verbose=sys.stderr.isatty())
+        found = predict_file(load(model), source, out, decimal=decimal, verbose=sys.stderr.isatty())
     show(found, lambda found, _: _describe(found, out), as_json=as_json)
 
 

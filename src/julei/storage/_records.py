@@ -17,6 +17,7 @@ from julei.plot._tree import Tree
 from julei.report._prototypes import ClassScore, Prototype, PrototypeSummary
 from julei.storage._kind import Fields, Kind
 from julei.storage._shapes import Absentable, Check, Checks, Sizes, check_fields, require
+from julei.tables._columns import CellFormat
 from julei.tables._encoder import Use
 from julei.tables._levels import Levels
 from julei.tables._parts import Part
@@ -28,6 +29,7 @@ _CLASSES: dict[str, type] = {
     "encoding.part": Part,
     "encoding.use": Use,
     "encoding.levels": Levels,
+    "encoding.format": CellFormat,
     "encoding.scaling": Scaling,
     "summary": report.Summary,
     "summary.candidate": report.Candidate,

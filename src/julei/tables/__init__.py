@@ -5,10 +5,11 @@ from julei.tables._columns import Column, NumberColumn, TextColumn
 from julei.tables._encoding import Encoding
 from julei.tables._errors import InputError
 from julei.tables._fit import fit_encoding
+from julei.tables._formats import MissingCodes, with_formats
 from julei.tables._frames import as_table
 from julei.tables._labels import LEFT_OUT, NOISE, read_labels
 from julei.tables._places import find_coordinates
-from julei.tables._plan import ColumnPlan, doubt_plans, plan_columns
+from julei.tables._plan import ColumnPlan, code_warnings, doubt_plans, plan_columns
 from julei.tables._source import Source, open_table, read_table
 from julei.tables._table import Table
 
@@ -19,11 +20,13 @@ __all__ = [
     "ColumnPlan",
     "Encoding",
     "InputError",
+    "MissingCodes",
     "NumberColumn",
     "Source",
     "Table",
     "TextColumn",
     "as_table",
+    "code_warnings",
     "doubt_plans",
     "find_coordinates",
     "fit_encoding",
@@ -32,4 +35,5 @@ __all__ = [
     "quote",
     "read_labels",
     "read_table",
+    "with_formats",
 ]

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from julei._engine.blockwise import blockwise
 from julei._engine.lazy import refuse_lazy
 from julei.tables._fit import fit_encoding
+from julei.tables._formats import missing_codes, with_formats
 from julei.tables._frames import as_table, write_cell
 from julei.tables._plan import plan_columns
 from julei.tables._table import Table
@@ -47,6 +48,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     scale : {"auto", "standard", "robust", "none"}, default="auto"
         "standard" uses the mean and the standard deviation, and "robust" the median and the interquartile range.
         "auto" is "standard", after the logarithm of a skewed column and without markers such as -999.
+    missing : list or dict, optional
+        Codes that stand for a missing cell, such as ``[9, 99]``; or ``{column: codes}``.
+    decimal : {"point", "comma"}, optional
+        The decimal mark, where cells of text such as 1,234 leave it open.
 
     Attributes
     ----------
@@ -79,12 +84,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         categorical: Any = None,
         ordinal: Any = None,
         scale: str = "auto",
+        missing: Any = None,
+        decimal: str | None = None,
     ) -> None:
         self.columns = columns
         self.ignore = ignore
         self.categorical = categorical
         self.ordinal = ordinal
         self.scale = scale
+        self.missing = missing
+        self.decimal = decimal
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Decide each column's role, and fit its scaling or list its categories.
@@ -104,7 +113,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             )
         with mistakes_as_arguments():
             named = [*_listed(self.categorical), *(self.ordinal or ())]
-            table = as_table(X, as_text=[name for name in named if isinstance(name, str)])
+            table = as_table(X, as_text=(texts := [name for name in named if isinstance(name, str)]))
+            given = self.missing
+            if isinstance(given, Mapping):
+                given = {_name(table, column, "missing"): codes for column, codes in given.items()}
+            table = with_formats(table, missing_codes(given), self.decimal, as_text=texts)
             if len(table) == 1:
                 raise ValueError(
                     "Found 1 sample, in which every column is constant; fit to two rows or more."

@@ -51,7 +51,7 @@ class Encoding:
 
     def apply(self, table: Table, rows: NDArray[np.intp] | None = None) -> NDArray[Any]:
         """Return a row of numbers for each of a table's, or for those of some rising indices."""
-        columns, n_features = self.find_columns(table), len(self.feature_names)
+        columns, n_features = self.read_columns(table), len(self.feature_names)
         n_rows = len(table if rows is None else rows)
         check_size(n_rows, n_features)
         matrix = np.zeros((n_rows, n_features), self.dtype)
@@ -62,8 +62,12 @@ class Encoding:
 
     def doubts(self, table: Table) -> list[Message]:
         """Return a warning for each way in which new rows differ from those that were fitted."""
-        columns = self.find_columns(table)
+        columns = self.read_columns(table)
         return [doubt for part in self.parts for doubt in part.doubts(columns[part.name])]
+
+    def reading_warnings(self, table: Table) -> list[Message]:
+        """Return the warnings from reading new rows, but for those about columns, which the model reads itself."""
+        return [warning for warning in table._warnings if "columns" not in warning.facts]
 
     def decode(self, matrix: ArrayLike) -> dict[str, NDArray[Any]]:
         """Return each column of some encoded rows: floats in its own unit, or the likeliest levels and None."""
@@ -80,6 +84,14 @@ class Encoding:
                 cells = np.where(cells, float(part.marker or 0), columns[part.name])
             columns[part.name] = cells
         return columns
+
+    def read_columns(self, table: Table) -> dict[str, Column]:
+        """Return a table's column for each of `column_names`, read as the fitted one was."""
+        columns = self.find_columns(table)
+        return {
+            name: part.read(columns[name])
+            for name, part in {part.name: part for part in self.parts[::-1]}.items()
+        }
 
     def find_columns(self, table: Table) -> dict[str, Column]:
         """Return a table's column for each of `column_names`: by name, or by position where a side has none."""

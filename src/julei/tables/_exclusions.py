@@ -1,22 +1,27 @@
 """The columns that say nothing of how alike two rows are: constants, ids, dates and free text."""
 
+import math
 import re
 
 import numpy as np
 
 from julei.tables._columns import Column, NumberColumn, TextColumn
-from julei.tables._spelling import is_date, words
+from julei.tables._spelling import is_date, spell, words
 
 MAX_INTEGER_LEVELS = 5
 
 _MAX_TEXT_LEVELS = 50
 _ID_SHARE = 0.2
+_CHANCE = 1e-6
+_LONG_NUMBER = 1e7  # as those of cards and telephones are
 _CODE_ENDING = re.compile(
     "uuid|guid|key|code|zip|(?:zip|post|bar)code|(?:tele)?phone|ssn|sku|isbn|ean|upc|"
-    "(?:user|cust|customer|client|member|patient|subject|sample|order|product|item|store|record|row)id"
+    "(?:u|user|cust|customer|client|member|patient|subject|sample|order|product|item|store|record|row)id"
 )
 # Unlike a code, a serial number may also count, as an atomic number does.
-_SERIAL_NAME = re.compile(r"(?:.* )?(?:no|nr|number)|index|idx|row|(?:unnamed|index level)[ \d]+|.*[编序]号")
+_SERIAL_NAME = re.compile(
+    r"(?:.* )?(?:no|nr|number)|index|idx|row|(?:unnamed|index level)[ \d]+|row ?names?|.*(?<!信)号码?|.*(?:电话|手机)"
+)
 _DATE_WORDS = {"date", "datetime", "timestamp", "日期"}
 # The years 1990 to 2039, as programs count them.
 _CLOCKS = {
@@ -50,7 +55,7 @@ def why_misleading(column: Column, whole: Column) -> str | None:
         if not column.is_whole:
             return None
         if _counts_rows(column) or _counts_rows(whole):
-            return "an id: consecutive integers"
+            return "an id: serial numbers"
     if _is_id_name(column.name) and column.n_distinct > max(_ID_SHARE * n_present, MAX_INTEGER_LEVELS):
         return f"an id, by its name and {column.n_distinct:,} distinct values"
     if is_text and column.n_distinct > min(_MAX_TEXT_LEVELS, n_present / 2):
@@ -74,10 +79,24 @@ def is_code_name(name: str) -> bool:
 
 
 def _counts_rows(column: Column) -> bool:
+    """Return whether integers were handed out to the rows, one each, with or without gaps."""
     if not isinstance(column, NumberColumn) or column.n_distinct <= MAX_INTEGER_LEVELS:
         return False
-    is_distinct = column.n_distinct == len(column.present)
-    return column.is_serial or (is_distinct and bool(np.all(np.diff(column.distinct) == 1)))
+    values, n = column.present, column.n_distinct
+    if column.is_serial or n < len(values):
+        return column.is_serial
+    steps, span = np.diff(column.distinct), np.ptp(column.distinct) + 1
+    is_rising = bool(np.all(np.diff(values) > 0))
+    # Measurements this close together would have had two alike, as birthdays do.
+    is_crowded = np.log1p(-np.arange(n) / span).sum() < math.log(_CHANCE)
+    is_long = (
+        is_rising
+        and values[0] >= _LONG_NUMBER
+        and len({len(spell(float(end))) for end in values[[0, -1]]}) == 1
+    )
+    return bool(
+        span == n or is_long or (is_crowded and (np.median(steps) == 1 or (is_rising and np.ptp(steps))))
+    )
 
 
 def _is_id_name(name: str) -> bool:

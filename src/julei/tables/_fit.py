@@ -28,7 +28,11 @@ def fit_encoding(
         for position, plan in enumerate(plans)
         if plan.is_used
         for part in _fit_parts(
-            plan, Part(plan.column.name, position, str(plan.coding)), scale, metric, classes
+            plan,
+            Part(plan.column.name, position, str(plan.coding), format=plan.column.format),
+            scale,
+            metric,
+            classes,
         )
     ]
     parts.sort(key=lambda part: part.kind == "longitude")

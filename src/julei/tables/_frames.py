@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from julei._engine.lazy import refuse_lazy
 from julei._messages import Message, quote
 from julei.tables._categories import spellings_of, text_column
-from julei.tables._columns import Column, NumberColumn
+from julei.tables._columns import MISSING, Column, NumberColumn
 from julei.tables._errors import InputError, too_wide
 from julei.tables._names import column_names, numbered_names
 from julei.tables._numbers import numbers_in
 from julei.tables._parse import Cells, find_texts, parse_columns
-from julei.tables._spelling import fold, is_missing, spell
+from julei.tables._spelling import spell
 from julei.tables._table import Table
 
 MAX_ARRAY_COLUMNS = 20_000
@@ -117,8 +117,9 @@ def _read(name: str, source: Any, is_text: bool, warnings: list[Message]) -> Cel
 
 
 def _order(levels: Iterable[Any]) -> list[str]:
-    spellings = {fold(text): text for text in map(write_cell, levels)}
-    return [text for key, text in spellings.items() if not is_missing(key)]
+    """Return the levels in their order, without those that are missing or are other spellings of one."""
+    column = text_column("", spellings_of(list(map(write_cell, levels))), [])
+    return [column.levels[code] for code in dict.fromkeys(column.codes.tolist()) if code != MISSING]
 
 
 def _read_array(name: str, cells: NDArray[Any], is_text: bool) -> Cells | Column:

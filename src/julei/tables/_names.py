@@ -1,13 +1,17 @@
 """The names of columns: making them distinct, and finding the one that an option means."""
 
 import difflib
+import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from julei._messages import Message, quote, quote_some
 from julei.tables._errors import InputError
-from julei.tables._spelling import words
+from julei.tables._spelling import fold
 
 _ROW_LABELS = "Unnamed: 0"  # pandas and R leave the name of theirs blank, and pandas reads it back as this
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)[-_.,:/ ]+(?=\d)")
+_PUNCTUATION = re.compile(r"""(?<=\w)-(?=\w)| - |[][_.,:;/()"'’?]""")
 
 
 def column_names(header: list[str], warnings: list[Message]) -> list[str]:
@@ -41,11 +45,17 @@ def numbered_names(count: int) -> list[str]:
 
 
 def names_like(names: Collection[str], name: str) -> list[str]:
-    """Return that name, or else those that differ from it only by case, spacing or punctuation."""
+    """Return that name, or else those that differ from it only by case, spacing or punctuation between words."""
     if name in names:
         return [name]
-    letters = "".join(words(name))
-    return [other for other in names if letters and "".join(words(other)) == letters]
+    key = _key(name)
+    return [other for other in names if key and _key(other) == key]
+
+
+@lru_cache(2**16)
+def _key(name: str) -> str:
+    """Signs such as + and % are part of a name, and so is a break between digits: Q1.1 is not Q11."""
+    return "".join(_PUNCTUATION.sub(" ", _BETWEEN_DIGITS.sub("|", fold(name))).split())
 
 
 def find_name(names: Sequence[str], name: str, option: str) -> str:

@@ -1,24 +1,22 @@
-"""Read the numbers in a sheet, and settle whether 1,234 is a little over one or over a thousand."""
+"""Read the numbers in a sheet."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import Message
 from julei.tables._categories import Spellings, spellings_of
 from julei.tables._sheet import Sheet
 from julei.tables._spelling import LIKE_NUMBER, Number, read_number
 
 _BATCH_CELLS = 1_000_000  # a query for each column would be most of the time that a wide table takes
-_ENOUGH = 3  # cells that agree, to rule out a slip of the pen
-_NUMBER = np.dtype([("value", np.float64), ("mark", np.uint8), ("doubtful", bool)])
+
+_NUMBER = np.dtype([("value", np.float64), ("mark", np.uint8), ("is_ambiguous", bool), ("symbol", np.uint16)])
 _BAND = re.compile(r"\s*[0-9]+-\s*")  # as in ages of 20-, 30- and 40-
-_OTHER = {".": ",", ",": "."}
+
 
 # The commonest spellings, for speed. It gives what `read_number` would, and the text of all other cells.
 _COMMON = r"""
@@ -41,7 +39,9 @@ _COMMON = r"""
                 ELSE translate(cell, ',. €' || chr(160) || chr(8239), '.')::DOUBLE END AS number,
            coalesce(mark, 0)::UTINYINT AS mark,  -- 44 is a comma, and 46 a point
            CASE WHEN abs(value) < 1000 AND abs(value) >= 1
-                THEN regexp_full_match(cell, '\s*[-+]?[1-9][0-9]*[.,][0-9]{3}\s*') ELSE false END AS doubtful,
+                THEN regexp_full_match(cell, '\s*[-+]?[1-9][0-9]*[.,][0-9]{3}\s*') ELSE false END AS ambiguous,
+           CASE WHEN value IS NULL AND mark IS NOT NULL THEN greatest(unicode(regexp_extract(cell, '[$£€]')), 0)
+                ELSE 0 END::USMALLINT AS symbol,
            CASE WHEN value IS NULL AND mark IS NULL THEN coalesce(cell, '') ELSE '' END AS text
     FROM marked"""
 
@@ -51,7 +51,8 @@ class Numbers(NamedTuple):
 
     values: NDArray[np.float64]
     marks: NDArray[np.uint8]
-    doubtful: NDArray[np.bool_]
+    ambiguous: NDArray[np.bool_]
+    symbols: NDArray[np.uint16]
 
 
 def read_numbers(sheet: Sheet) -> Iterator[tuple[Numbers, Spellings]]:
@@ -64,77 +65,32 @@ def read_numbers(sheet: Sheet) -> Iterator[tuple[Numbers, Spellings]]:
         for index, (*plain, texts) in enumerate(zip(*by_column, strict=True), start):
             numbers = Numbers(*map(np.copy, plain))
             if index in sheet.stored_numbers:
-                numbers.doubtful[numbers.marks == ord(".")] = False
+                numbers.ambiguous[numbers.marks == ord(".")] = False
             yield numbers, _fill_in_adorned(numbers, texts)
 
 
-def numbers_in(texts: list[str], values: NDArray[np.float64]) -> tuple[Numbers, Spellings]:
+def numbers_in(
+    texts: list[str], values: NDArray[np.float64], *, has_bands: bool = True
+) -> tuple[Numbers, Spellings]:
     """Return a column's numbers and its other cells, given the values that are known and NaN for the rest."""
-    numbers = Numbers(values, np.zeros(len(texts), np.uint8), np.zeros(len(texts), bool))
-    return numbers, _fill_in_adorned(numbers, np.array(texts, object))
+    numbers = Numbers(values, *(np.zeros(len(texts), _NUMBER[field]) for field in Number._fields[1:]))
+    return numbers, _fill_in_adorned(numbers, np.array(texts, object), has_bands)
 
 
-def _fill_in_adorned(numbers: Numbers, texts: NDArray[Any]) -> Spellings:
+def _fill_in_adorned(numbers: Numbers, texts: NDArray[Any], has_bands: bool = True) -> Spellings:
     """Add the numbers in rarer spellings, such as (12%), and return the cells that are left."""
     rows = np.flatnonzero(np.isnan(numbers.values))
     spelled, codes = spellings_of(texts[rows].tolist())
     likely = compress(enumerate(spelled), map(LIKE_NUMBER.match, spelled))
     adorned = {code: number for code, text in likely if (number := read_number(text))}
-    only_bands = len(rows) == len(texts) and all(_BAND.fullmatch(spelled[code]) for code in adorned)
+    only_bands = (
+        has_bands and len(rows) == len(texts) and all(_BAND.fullmatch(spelled[code]) for code in adorned)
+    )
     if not adorned or only_bands:
         return Spellings(spelled, codes)
-    found = np.full(len(spelled), np.array((np.nan, 0, False), _NUMBER))
+    found = np.full(len(spelled), np.array((np.nan, 0, False, 0), _NUMBER))
     found[list(adorned)] = np.fromiter(adorned.values(), _NUMBER, len(adorned))
     found = found[codes]
-    numbers.values[rows], numbers.marks[rows], numbers.doubtful[rows] = (found[f] for f in Number._fields)
+    for cells, field in zip(numbers, Number._fields, strict=True):
+        cells[rows] = found[field]
     return Spellings(spelled, codes[np.isnan(found["value"])])
-
-
-def settle_doubts(columns: Mapping[str, Numbers], delimiter: str) -> list[Message]:
-    """Correct in place the values whose mark groups thousands, and return a warning for each guess.
-
-    A column's decimal mark is what its own cells show, else what the other columns' do, else the usual one.
-    """
-    usual = "," if delimiter == ";" else "."
-    votes = {name: _count_votes(numbers) for name, numbers in columns.items()}
-    in_file = sum(votes.values(), Counter())
-    warnings = []
-    for name, (values, marks, doubtful) in columns.items():
-        if not doubtful.any():
-            continue
-        shown = votes[name] or in_file
-        decimal = max((usual, _OTHER[usual]), key=shown.__getitem__)
-        is_shown = len(shown) == 1 and (decimal == usual or shown[decimal] >= _ENOUGH)
-        # A decimal point is too common to remark on.
-        guessed = doubtful if decimal == "," else doubtful & (marks == ord(","))
-        if not is_shown and guessed.any():
-            row = guessed.argmax()
-            cell = f"{values[row]:.3f}".replace(".", chr(marks[row]))
-            meaning = "the decimal mark" if decimal in cell else "a thousands separator"
-            warnings.append(
-                Message(
-                    "guessed_mark",
-                    "In {columns!r}, the mark[ in {cells!r}] is taken as {meaning}; "
-                    "if that is wrong, save the file with decimal points and no thousands separators.",
-                    columns=[name],
-                    cells=[cell],
-                    meaning=meaning,
-                )
-            )
-        grouped = doubtful & (marks != ord(decimal))
-        values[grouped] = np.rint(1000 * values[grouped])
-    return warnings
-
-
-def _count_votes(numbers: Numbers) -> Counter[str]:
-    """Return how many cells speak for each decimal mark."""
-    values, marks, doubtful = numbers
-    votes = +Counter({mark: int(np.count_nonzero((marks == ord(mark)) & ~doubtful)) for mark in _OTHER})
-    if votes or not doubtful.any():
-        return votes
-    # In 950, 1,787 and 2,305 the mark groups thousands: fractions of 950's kind would not all be that long.
-    bare = np.abs(values[marks == 0])
-    n_distinct = min(len(np.unique(bare[bare >= 100])), len(np.unique(values[doubtful])))
-    if n_distinct < _ENOUGH or (bare >= 1000).any():
-        return votes
-    return Counter(_OTHER[chr(mark)] for mark in marks[doubtful].tolist())

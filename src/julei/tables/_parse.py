@@ -9,9 +9,10 @@ import numpy as np
 
 from julei._messages import Message
 from julei.tables._categories import Spellings, spellings_of, text_column
-from julei.tables._columns import Column, NumberColumn
+from julei.tables._columns import MISSING, CellFormat, Column, NumberColumn, TextColumn
+from julei.tables._decimal import decimal_warnings, file_decimal, number_column
 from julei.tables._names import column_names, names_like
-from julei.tables._numbers import Numbers, numbers_in, read_numbers, settle_doubts
+from julei.tables._numbers import Numbers, numbers_in, read_numbers
 from julei.tables._sheet import Sheet
 from julei.tables._spelling import fold, is_missing
 from julei.tables._table import Table
@@ -30,6 +31,12 @@ class Cells(NamedTuple):
     numbers: Numbers
     others: Spellings  # the cells that are no numbers
     texts: Callable[[], list[str]]  # every cell
+
+
+class _Amounts(NamedTuple):
+    numbers: Numbers
+    unit: str | None
+    words: TextColumn | None
 
 
 def parse_sheet(sheet: Sheet, as_text: Collection[str]) -> tuple[Table, Sheet]:
@@ -66,40 +73,48 @@ def parse_columns(
     columns: Iterable[Cells | Column], as_text: Container[str], delimiter: str, warnings: list[Message]
 ) -> list[Column]:
     """Give each column a type. In those of `as_text`, 1.1 and 1.10 are two values, and so is a word among numbers."""
-    numeric: dict[str, Numbers] = {}
+    numeric: dict[int, _Amounts] = {}
     parsed: list[Column] = []
-    for cells in columns:
-        if not isinstance(cells, Cells):
-            parsed.append(cells)
-            continue
-        name, numbers, others, texts = cells
-        if name not in as_text and _is_numeric(NumberColumn(name, numbers.values), others, warnings):
-            numeric[name] = numbers
-            parsed.append(NumberColumn(name, numbers.values))
-            continue
-        spellings = others if len(others.codes) == len(numbers.values) else spellings_of(texts())
-        column = text_column(name, spellings, warnings)
-        unit = None if name in as_text or column.n_distinct <= _FEW_NUMBERS else common_unit(column)
-        if unit and (amounts := without_unit(column, unit)):
-            by_level, _ = numbers_in([*amounts, ""], np.full(len(amounts) + 1, np.nan))  # the last is missing
-            numeric[name] = Numbers._make(field[column.codes] for field in by_level)
-            parsed.append(NumberColumn(name, numeric[name].values))
-            warnings.append(unit_warning(name, unit))
-            continue
-        if unit:
-            warnings.append(
-                Message(
-                    "mixed_units",
-                    "{columns!r} is read as text, since only some cells are numbers in one unit[, {cells!r}]; "
-                    "if it is a measurement, give all cells one unit.",
-                    columns=[name],
-                    cells=[unit],
-                )
-            )
-        warnings += doubt_totals(column)
-        parsed.append(column)
-    warnings += settle_doubts(numeric, delimiter)
-    return parsed
+    for index, cells in enumerate(columns):
+        found = _type(cells, cells.name in as_text, warnings) if isinstance(cells, Cells) else cells
+        if isinstance(found, _Amounts):
+            numeric[index], found = found, NumberColumn(cells.name, found.numbers.values)
+        parsed.append(found)
+    in_file = file_decimal([each.numbers for each in numeric.values()], delimiter)
+    for index, (numbers, unit, words) in numeric.items():
+        column = number_column(parsed[index].name, numbers, in_file)
+        parsed[index] = replace(column, format=replace(column.format, unit=unit), words=words)
+        warnings += decimal_warnings(column)
+    text_format = CellFormat(in_file[0])
+    return [replace(each, format=text_format) if isinstance(each, TextColumn) else each for each in parsed]
+
+
+def _type(cells: Cells, is_text: bool, warnings: list[Message]) -> _Amounts | TextColumn:
+    name, numbers, others, texts = cells
+    units = [] if is_text else [chr(symbol) for symbol in np.unique(numbers.symbols[numbers.symbols > 0])]
+    if not is_text and len(units) < 2 and _is_numeric(NumberColumn(name, numbers.values), others, warnings):
+        codes = np.full(len(numbers.values), MISSING, np.int32)
+        words = text_column(name, others, []).take(
+            np.arange(len(others.codes))
+        )  # which drops the numbers' spellings
+        codes[np.isnan(numbers.values)] = words.codes
+        words = TextColumn(name, codes, words.levels)
+        return _Amounts(numbers, next(iter(units), None), words if words.levels else None)
+    spellings = others if len(others.codes) == len(numbers.values) else spellings_of(texts())
+    column = text_column(name, spellings, warnings)
+    unit = None if is_text or column.n_distinct <= _FEW_NUMBERS else common_unit(column)
+    if unit and (amounts := without_unit(column, unit)):
+        by_level, _ = numbers_in([*amounts, ""], np.full(len(amounts) + 1, np.nan))  # the last is missing
+        warnings.append(unit_warning(name, unit))
+        return _Amounts(Numbers._make(field[column.codes] for field in by_level), unit, None)
+    if unit or len(units) > 1:
+        text = (
+            "{columns!r} is read as text, since its cells are not all numbers in one unit[ ({cells!r})]; "
+            "if it is a measurement, give all cells one unit."
+        )
+        warnings.append(Message("mixed_units", text, columns=[name], cells=[unit] if unit else units))
+    warnings += doubt_totals(column)
+    return column
 
 
 def _is_numeric(column: NumberColumn, others: Spellings, warnings: list[Message]) -> bool:

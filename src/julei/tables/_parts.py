@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._messages import Message, quote, quote_some
-from julei.tables._columns import MISSING, Column, NumberColumn, TextColumn
+from julei.tables._columns import MISSING, CellFormat, Column, NumberColumn
+from julei.tables._decimal import ambiguous_cell
 from julei.tables._errors import InputError
+from julei.tables._formats import as_numbers, without_codes
 from julei.tables._levels import UNSEEN, Levels
 from julei.tables._scaling import Scaling
-from julei.tables._spelling import read_number, spell
-from julei.tables._units import common_unit, unit_warning, without_unit
+from julei.tables._spelling import spell
+from julei.tables._units import unit_warning
 
 # Two rows of different categories are then as far apart as 0.7 standard deviations of a number.
 CATEGORY_WEIGHT = 0.5
@@ -47,6 +49,7 @@ class Part:
     missing_is_level: bool = False
     classes: list[str] | None = None
     frequencies: list[list[float]] | None = None
+    format: CellFormat | None = None  # without one, new cells are read as their own file shows
 
     @property
     def suffixes(self) -> list[str]:
@@ -56,6 +59,28 @@ class Part:
         if self.levels is not None and self.kind == "one-hot":
             return [f"={level}" for level in [*self.levels.names, *[""] * self.missing_is_level]]
         return [""] if self.classes is None else [f":{name}" for name in self.classes]
+
+    def read(self, column: Column) -> Column:
+        """Return new cells as the fitted ones were read. The other methods take what this returns."""
+        if self.levels is None or (self.format and not self.levels.is_text and self.kind != "rank"):
+            column = self._with_decimal(as_numbers(column, self.format))
+        return without_codes(column, self.format.missing if self.format else ())
+
+    def _with_decimal(self, column: NumberColumn) -> NumberColumn:
+        if self.format is None or column.ambiguous is None:
+            return column
+        read = column.with_decimal(self.format.decimal)
+        if (fitted := self.scaling) is not None:
+            as_file, as_fit = (
+                (each.values >= fitted.least) & (each.values <= fitted.most) for each in (column, read)
+            )
+            if (is_odd := as_file & ~as_fit).any():
+                raise InputError(
+                    f"In {quote(column.name)}, {quote(ambiguous_cell(column, int(is_odd.argmax())))} seems to have "
+                    "another decimal mark than the model was fitted with; read the file with --decimal point or "
+                    "--decimal comma."
+                )
+        return read
 
     def encode(self, column: Column, block: NDArray[np.floating[Any]]) -> None:
         """Fill in a block of zeros, with a row for each cell and a column for each suffix."""
@@ -126,12 +151,12 @@ class Part:
                 text = "In {columns!r}, {count} cell(s) have a new value, taken as {meaning}[: {cells!r}]."
                 yield Message("new_value", text, columns=columns, count=n_rows, meaning=meaning, cells=unseen)
             return
-        if isinstance(column, TextColumn):
-            if texts := [text for text in _amounts(column) if not read_number(text)]:
-                text = "In {columns!r}, text among the numbers counts as missing[: {cells!r}]."
-                yield Message("text_as_missing", text, columns=columns, cells=texts)
-            elif unit := common_unit(column):
-                yield unit_warning(column.name, unit)
+        assert isinstance(column, NumberColumn)
+        if column.words is not None and column.words.levels:
+            text = "In {columns!r}, text among the numbers counts as missing[: {cells!r}]."
+            yield Message("text_as_missing", text, columns=columns, cells=column.words.levels)
+        if (unit := column.format.unit) and not (self.format and self.format.unit):
+            yield unit_warning(column.name, unit)
         if self.scaling is not None:
             least, most, values = self.scaling.least, self.scaling.most, self.amounts(column)
             if n_far := np.count_nonzero((values < 2 * least - most) | (values > 2 * most - least)):
@@ -141,21 +166,12 @@ class Part:
                 )
 
 
-def _amounts(column: TextColumn) -> list[str]:
-    """Return the levels without their unit, which a few new rows are too few to show on reading."""
-    unit = common_unit(column)
-    return (unit and without_unit(column, unit)) or column.levels
-
-
 def _numbers(column: Column) -> NDArray[np.float64]:
-    """Return a column's numbers. A few new rows may have been read as text, for a word or two among them."""
-    if not isinstance(column, NumberColumn):
-        numbers = [number.value if number else np.nan for number in map(read_number, _amounts(column))]
-        if len(numbers) > 1 and np.isnan(numbers).all():
-            raise InputError(
-                f"{quote(column.name)} must hold numbers, but has only {quote_some(column.levels)}."
-            )
-        column = NumberColumn(column.name, np.array([*numbers, np.nan])[column.codes])
+    assert isinstance(column, NumberColumn)
+    if column.words is not None and column.words.n_distinct > 1 and not column.n_distinct:
+        raise InputError(
+            f"{quote(column.name)} must hold numbers, but has only {quote_some(column.words.levels)}."
+        )
     if (infinite := np.isinf(column.values)).any():
         raise InputError(
             f"{quote(column.name)} is infinite in data row {infinite.argmax() + 1:,}; empty that cell."

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._messages import Message, quote, quote_some
-from julei.tables._columns import Column, NumberColumn, TextColumn
+from julei.tables._categories import spellings_of, text_column
+from julei.tables._columns import Certainty, Column, NumberColumn, TextColumn
+from julei.tables._decimal import ambiguous_cell
 from julei.tables._errors import InputError
 from julei.tables._exclusions import (
     MAX_INTEGER_LEVELS,
@@ -18,8 +20,9 @@ from julei.tables._exclusions import (
     why_unusable,
 )
 from julei.tables._levels import Levels
-from julei.tables._scaling import SCALED, find_marker, skewness
-from julei.tables._spelling import fold, spell
+from julei.tables._markers import find_markers
+from julei.tables._scaling import SCALED, skewness
+from julei.tables._spelling import spell
 from julei.tables._table import Table
 
 Role = Literal["number", "category", "excluded", "truth"]
@@ -112,13 +115,14 @@ def plan_columns(
                 return _plan_ranks(column, column.order, scaled)
             return _plan_category(column, f"text with {column.n_distinct:,} values")
         _refuse_infinity(column, rows)
+        _refuse_undecided(whole)
         if not table._is_bare and column.n_distinct <= MAX_INTEGER_LEVELS and _repeats_integers(column):
             return _plan_category(column, f"integers with only {column.n_distinct} values")
         if not is_wanted and is_code_name(column.name) and _repeats_integers(column):
             return _plan_category(column, f"codes, by its name, with {column.n_distinct} values")
         if scale != "auto" or metric in ("hamming", "jaccard"):
             return ColumnPlan(column, "number", scaled, "number")
-        return _plan_numbers(column, scaled, None if table._is_bare else find_marker(column))
+        return _plan_numbers(column, scaled, None if table._is_bare else find_markers(column).certain)
 
     plans = [plan(column) for column in table._columns]
     if not any(plan.is_used for plan in plans):
@@ -147,6 +151,17 @@ def doubt_plans(plans: Sequence[ColumnPlan]) -> list[Message]:
     ]
 
 
+def code_warnings(plans: Sequence[ColumnPlan]) -> list[Message]:
+    """Return a warning for each column whose amounts include what may be codes for a missing answer."""
+    text = "In {columns!r}, {codes!r} is used as an amount; if it stands for a missing answer, name it in {--missing}."
+    return [
+        Message("maybe_codes", text, columns=[plan.column.name], codes=list(map(spell, codes)))
+        for plan in plans
+        if plan.role == "number" and isinstance(plan.column, NumberColumn)
+        if (codes := find_markers(plan.column).apart)
+    ]
+
+
 def _hold_out(table: Table, name: str | None, option: str, chosen: Sequence[Column]) -> Column | None:
     if name is None:
         return None
@@ -168,7 +183,7 @@ def _plan_category(column: Column, reason: str) -> ColumnPlan:
 
 
 def _plan_ranks(column: Column, order: Sequence[str], scaled: str) -> ColumnPlan:
-    if not order or len(set(map(fold, order))) < len(order):
+    if not order or text_column(column.name, spellings_of(order), []).n_distinct < len(order):
         raise InputError(f"--ordinal must list each level of {quote(column.name)} once, from the lowest up.")
     if unlisted := Levels(list(order), is_text=False).unseen_in(column):
         raise InputError(
@@ -188,6 +203,15 @@ def _refuse_infinity(column: NumberColumn, rows: NDArray[np.intp] | None) -> Non
         )
 
 
+def _refuse_undecided(column: Column) -> None:
+    if isinstance(column, NumberColumn) and column.certainty == Certainty.UNDECIDED:
+        cell = "1,234" if column.ambiguous is None else ambiguous_cell(column)
+        raise InputError(
+            f"In {quote(column.name)}, the mark in a cell such as {quote(cell)} could be the decimal mark or a "
+            "thousands separator; give --decimal point or --decimal comma."
+        )
+
+
 def _repeats_integers(column: NumberColumn) -> bool:
     """Codes repeat: the few integers of a tiny table are measurements."""
     return column.n_distinct <= len(column.present) / 2 and column.is_whole
@@ -197,7 +221,7 @@ def _plan_numbers(column: NumberColumn, scaled: str, marker: float | None) -> Co
     marked = None
     if marker is not None:
         marked = column.values == marker
-        column = NumberColumn(column.name, np.where(marked, np.nan, column.values))
+        column = replace(column, values=np.where(marked, np.nan, column.values))
     plan = ColumnPlan(column, "number", scaled, "number", marker=marker, marked=marked)
     if column.distinct[0] >= 0 and (skew := skewness(column)) > _MAX_SKEW:
         return replace(plan, reason=f"skewed ({skew:.1f}), so its logarithm is {scaled}", coding="logarithm")

@@ -15,10 +15,6 @@ SCALED = {
     "none": "not scaled",
 }
 
-_LOW_MARKERS = (-1, -9, -99, -999, -9999, -99999)
-_HIGH_MARKERS = (999, 9999, 99999, 999999)
-_HEAP = 5  # a marker is this many times as common as each of this many neighbouring values
-
 
 @dataclass(frozen=True)
 class Scaling:
@@ -73,22 +69,3 @@ def skewness(column: NumberColumn) -> float:
     deviations -= deviations.mean()
     squares = deviations * deviations
     return float(np.mean(squares * deviations) / squares.mean() ** 1.5)
-
-
-def find_marker(column: NumberColumn) -> float | None:
-    """Return the number, such as -1 or 999, that stands for "none" at one end of a column's values.
-
-    It repeats, and it either lies further from the others than they span, or is a heap as the only negative value.
-    """
-    distinct = column.distinct
-    if len(distinct) <= _HEAP + 1:
-        return None
-    for values, markers in ((distinct, _LOW_MARKERS), (distinct[::-1], _HIGH_MARKERS)):
-        if values[0] not in markers:
-            continue
-        count, *others = (np.count_nonzero(column.values == value) for value in values[: _HEAP + 1])
-        is_far = abs(values[1] - values[0]) > abs(values[-1] - values[1])
-        is_heap = values[0] < 0 <= values[1] and count >= _HEAP * max(others)
-        if count > 1 and (is_far or is_heap):
-            return float(values[0])
-    return None

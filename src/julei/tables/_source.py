@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -14,6 +15,7 @@ from julei.tables._errors import InputError, unreadable
 from julei.tables._excel import SUFFIXES, read_workbook
 from julei.tables._failures import file_opener
 from julei.tables._files import PARQUET, TABLE, check_writable
+from julei.tables._formats import missing_codes, with_formats
 from julei.tables._frames import as_table
 from julei.tables._parse import parse_sheet
 from julei.tables._sheet import Sheet
@@ -77,7 +79,12 @@ def open_table(
 
 
 def read_table(
-    path: str | os.PathLike[str], *, sheet: str | int | None = None, encoding: str | None = None
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    missing: Any = None,
+    decimal: str | None = None,
 ) -> Table:
     """Read a table from a file, as people and programs really save them.
 
@@ -93,6 +100,10 @@ def read_table(
         A workbook's sheet, by its name or its number from 1. By default, the largest.
     encoding : str, optional
         The encoding of delimited text, such as "gbk". By default it is detected.
+    missing : list or dict, optional
+        Codes that stand for a missing cell, such as ``[9, 99]``; or ``{column: codes}``.
+    decimal : {"point", "comma"}, optional
+        The decimal mark, where cells such as 1,234 leave it open.
 
     Returns
     -------
@@ -108,4 +119,4 @@ def read_table(
     array([3750., 3800., 3250.,   nan])
     """
     with mistakes_as_arguments(), open_table(path, sheet=sheet, encoding=encoding) as source:
-        return source.table
+        return with_formats(source.table, missing_codes(missing), decimal)

@@ -19,14 +19,20 @@ def _number(mark: str, separator: str) -> str:
     lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
     whole = f"(?:[0-9]+|{thousands}{lakhs})"
     digits = f"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
-    amount = f"(?:[{_CURRENCY}]{_SPACE}?-?)?{digits}(?:{_SPACE}?[%{_CURRENCY}])?"
-    return f"{_SPACE}*(?:[-+−]?{amount}|{amount}[-−]|[(]{amount}[)]){_SPACE}*"
+    amount = f"(?:[{_CURRENCY}]{_SPACE}*-?)?{digits}(?:{_SPACE}?[%{_CURRENCY}])?"
+    signed = f"[-+−]?{amount}|{amount}[-−]|(?:[{_CURRENCY}]{_SPACE}*)?[(]{amount}[)]"
+    # The accounting format's zero is a dash beside a currency sign, or one that is padded to line up.
+    zero = f"[{_CURRENCY}]{_SPACE}*[-–]|[-–]{_SPACE}+[{_CURRENCY}]|{_SPACE}-{_SPACE}{{2}}"
+    return f"{_SPACE}*(?:{signed}|{zero}){_SPACE}*"
 
 
 # By decimal mark. Accountants put a negative number in brackets, or its minus last.
 NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 _NUMBER = {mark: re.compile(pattern) for mark, pattern in NUMBER.items()}
-_TO_ASCII = {ord("−"): ord("-")} | {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full width
+_TO_ASCII = str.maketrans("−￥￡", "-¥£") | {
+    code + 0xFEE0: code for code in range(0x21, 0x7F)
+}  # from full width
+_SYMBOL = re.compile(f"[%{_CURRENCY}]")
 # A quick way to pass over words, ids and dates: whatever isn't ASCII is left to the full patterns.
 LIKE_NUMBER = re.compile(r"[-+($ ]*+(?:[0-9.,' ]++(?:[eE][-+]?[0-9]+)?)?[-%$) ]*+(?:\Z|[^\x00-\x7f])")
 _ADORNMENT = {mark: re.compile(f"[^-0-9eE{mark}]") for mark in NUMBER}
@@ -48,12 +54,14 @@ _DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{'|'.join(_CALENDAR)})(?:[t, ]+{_TI
 class Number(NamedTuple):
     value: float
     mark: int  # the character code of the decimal mark that it was read with; 0 if either would do
-    doubtful: bool  # whether that mark could group thousands instead, as in 1,234
+    is_ambiguous: bool  # whether that mark could group thousands instead, as in 1,234
+    symbol: int  # the character code of its currency or percent sign, or 0
 
 
-def fold(text: str) -> str:
+def fold(text: str, *, keep_case: bool = False) -> str:
     """Return what is left of a text without letter case, character width, spacing and a final period."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).strip("\0").removesuffix(".")
+    text = unicodedata.normalize("NFKC", text)
+    return " ".join((text if keep_case else text.casefold()).split()).strip("\0").removesuffix(".")
 
 
 def is_missing(folded: str) -> bool:
@@ -70,7 +78,7 @@ def decimal_marks(text: str) -> set[str]:
 
 
 def read_number(text: str) -> Number | None:
-    """Return the number that a text spells. A doubtful mark is taken as the decimal one."""
+    """Return the number that a text spells. An ambiguous mark is taken as the decimal one."""
     text = text if text.isascii() else text.translate(_TO_ASCII)
     if not (marks := decimal_marks(text)):
         return None
@@ -80,10 +88,11 @@ def read_number(text: str) -> Number | None:
     is_negative = bare.startswith("-") or (
         bare.endswith("-") and not bare.endswith(".-")
     )  # 5,- is a round price
-    value = -float(bare.strip("-")) if is_negative else float(bare.strip("-"))
+    size, symbol = float(bare.strip("-") or 0), ord(found[0]) if (found := _SYMBOL.search(text)) else 0
+    value = -size + 0.0 if is_negative else size
     if len(marks) == 1:
-        return Number(value, ord(mark), False)
-    return Number(value, ord(mark) if written else 0, bool(written))
+        return Number(value, ord(mark), False, symbol)
+    return Number(value, ord(mark) if written else 0, bool(written), symbol)
 
 
 def spell(number: float) -> str:

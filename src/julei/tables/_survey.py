@@ -1,6 +1,6 @@
 """Read every piece of a table once, to learn what a sample of its rows can't tell."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
@@ -10,9 +10,9 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import Message, quote_some
+from julei._messages import Message, quote, quote_some
 from julei.tables import _pieces
-from julei.tables._columns import Column, NumberColumn
+from julei.tables._columns import CellFormat, Certainty, Column, NumberColumn
 from julei.tables._errors import InputError, NoRowsError
 from julei.tables._exclusions import MAX_INTEGER_LEVELS
 from julei.tables._folders import find_parts
@@ -37,6 +37,8 @@ class _Seen(NamedTuple):
     n_present: int
     first_rows: dict[str | None, int] | None  # of each value and of a missing cell, unless there are many
     span: tuple[float, float] | None  # of integers that are all distinct
+    format: CellFormat
+    certainty: Certainty
 
 
 class _Report(NamedTuple):
@@ -55,6 +57,7 @@ class Survey:
     has_names: bool
     witnesses: list[int]  # rows among which every category occurs
     serial: set[str]  # the columns that count the rows
+    formats: dict[str, tuple[CellFormat, Certainty]]  # of each column, by the evidence of all pieces
     mixed: set[str]  # those that are numbers in some pieces and text in others
     warnings: list[Message]
 
@@ -72,20 +75,23 @@ class Survey:
         shares = np.split(rows, np.searchsorted(rows, self.starts[1:-1]))
         return [share - start for share, start in zip(shares, self.starts, strict=False)]
 
-    def take(self, rows: NDArray[np.intp], as_text: Collection[str], run: Map) -> Table:
+    def take(self, rows: NDArray[np.intp], as_text: Collection[str], decimal: str | None, run: Map) -> Table:
         """Return some rising rows as a table. Only its own warnings go with it."""
         wanted = [
             (piece, share) for piece, share in zip(self.pieces, self.split(rows), strict=True) if len(share)
         ]
-        blocks = run(partial(_take, as_text=[*as_text, *self.mixed]), *zip(*wanted, strict=True))
+        marks = {name: decimal or format.decimal for name, (format, _) in self.formats.items()}
+        blocks = run(partial(_take, as_text=[*as_text, *self.mixed], marks=marks), *zip(*wanted, strict=True))
         table = as_table(
             {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}, as_text=as_text
         )
         columns = [
-            replace(column, is_serial=column.name in self.serial)
+            replace(column, is_serial=column.name in self.serial, format=format, certainty=certainty)
             if isinstance(column, NumberColumn)
-            else column
-            for column in table._columns
+            else replace(column, format=format)
+            for column, (format, certainty) in zip(
+                table._columns, map(self.formats.__getitem__, table), strict=True
+            )
         ]
         known = {(old.code, *old.facts.get("columns", [])) for old in self.warnings}
         news = [new for new in table._warnings if (new.code, *new.facts.get("columns", [])) not in known]
@@ -117,6 +123,7 @@ def survey_parts(path: Path, encoding: str | None, as_text: Collection[str], run
         reports[0].has_names,
         witnesses=[row for seen in columns.values() for row in _witnesses(seen, starts)],
         serial={name for name, seen in columns.items() if _is_serial(seen)},
+        formats={name: _common_format(name, seen) for name, seen in columns.items()},
         mixed=set(mixed),
         warnings=[*locate_warnings(pieces, [report.warnings for report in reports]), *mixed.values()],
     )
@@ -145,16 +152,38 @@ def _see(column: Column, kind: str) -> _Seen:
     is_text = not isinstance(column, NumberColumn)
     if column.n_distinct <= (MAX_LEVELS if is_text else _MOST_CODES):
         text = column.as_text()
-        keys, (codes, rows) = [*map(fold, text.levels), None], np.unique(text.codes, return_index=True)
+        keys, (codes, rows) = (
+            [*(fold(level, keep_case=True) for level in text.levels), None],
+            np.unique(text.codes, return_index=True),
+        )
         first_rows = {keys[code]: row for code, row in zip(codes.tolist(), rows.tolist(), strict=True)}
     if isinstance(column, NumberColumn) and column.n_distinct == n_present > 0 and column.is_whole:
         span = column.distinct[0], column.distinct[-1]
-    return _Seen(kind, is_text and n_present > 0, n_present, first_rows, span)
+    certainty = column.certainty if isinstance(column, NumberColumn) else Certainty.GUESSED
+    return _Seen(kind, is_text and n_present > 0, n_present, first_rows, span, column.format, certainty)
 
 
-def _take(piece: Piece, rows: NDArray[np.intp], as_text: Collection[str]) -> dict[str, NDArray[Any]]:
+def _take(
+    piece: Piece, rows: NDArray[np.intp], as_text: Collection[str], marks: Mapping[str, str]
+) -> dict[str, NDArray[Any]]:
     with piece.open(as_text) as source:
-        return {name: source.table[name][rows] for name in source.table}
+        table = source.table
+        return {
+            name: (
+                column.with_decimal(marks[name]).values if isinstance(column, NumberColumn) else table[name]
+            )[rows]
+            for name, column in table._by_name.items()
+        }
+
+
+def _common_format(name: str, seen: Sequence[_Seen]) -> tuple[CellFormat, Certainty]:
+    """Return a column's format: that of a piece which shows the decimal mark, or else of the least certain one."""
+    if len(units := sorted({each.format.unit for each in seen if each.format.unit})) > 1:
+        raise InputError(
+            f"{quote(name)} is in {quote_some(units)}, from part to part; give all parts one unit."
+        )
+    best = min(seen, key=lambda each: (each.certainty != Certainty.SHOWN, each.certainty))
+    return replace(best.format, unit=next(iter(units), None)), best.certainty
 
 
 def _check_alike(pieces: Sequence[Piece], reports: Sequence[_Report]) -> None:

@@ -1,5 +1,6 @@
 """A table as typed columns, whatever it was read from."""
 
+import copy
 from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
@@ -86,6 +87,13 @@ class Table:
             name: each.tolist() if each.dtype == object else each for name, each in self.to_dict().items()
         }
         return import_module("polars").DataFrame(cells, nan_to_null=True)
+
+    def _with(self, columns: list[Column], warnings: list[Message]) -> "Table":
+        """Return the same rows, read in another way."""
+        table = copy.copy(self)
+        table._columns, table._warnings = columns, warnings
+        table._by_name = {column.name: column for column in columns}
+        return table
 
     def find(self, name: str, option: str) -> Column:
         """Return the column that an option names."""

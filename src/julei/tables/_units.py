@@ -2,11 +2,10 @@
 
 import re
 from collections import Counter
-from itertools import filterfalse
 
 from julei._messages import Message
 from julei.tables._columns import TextColumn
-from julei.tables._spelling import decimal_marks, is_date
+from julei.tables._spelling import decimal_marks, is_date, read_number
 
 _UNIT_AFTER = re.compile(r"(?P<amount>.*\d)\s?(?P<unit>[^-\d\s.,:/_]\S{0,9})")
 # Only currencies come first: any other word there makes a name, such as Batch 12.
@@ -15,14 +14,18 @@ _UNIT_BEFORE = re.compile(
 )
 
 
+def split_unit(text: str) -> tuple[str, str | None]:
+    """Return a cell's number and the word that is its unit, or else the cell and None."""
+    match = _UNIT_BEFORE.fullmatch(text) or _UNIT_AFTER.fullmatch(text)
+    has_unit = match and decimal_marks(match["amount"]) and not is_date(text) and not read_number(text)
+    return (match["amount"], match["unit"]) if match and has_unit else (text, None)
+
+
 def common_unit(column: TextColumn) -> str | None:
     """Return the word that goes with a number in most of a column's values."""
     sample = column.levels[:: 1 + column.n_distinct // 100]
-    matches = (
-        _UNIT_BEFORE.fullmatch(text) or _UNIT_AFTER.fullmatch(text) for text in filterfalse(is_date, sample)
-    )
-    units = Counter(match["unit"] for match in matches if match and decimal_marks(match["amount"]))
-    return next((unit for unit, count in units.items() if 2 * count > len(sample)), None)
+    units = Counter(unit for _, unit in map(split_unit, sample))
+    return next((unit for unit, count in units.items() if unit and 2 * count > len(sample)), None)
 
 
 def unit_warning(name: str, unit: str) -> Message:
@@ -33,5 +36,5 @@ def unit_warning(name: str, unit: str) -> Message:
 
 def without_unit(column: TextColumn, unit: str) -> list[str] | None:
     """Return the number in each level, if all are numbers in that unit."""
-    amounts = [level.replace(unit, "", 1).strip() for level in column.levels if unit in level]
-    return amounts if len(amounts) == column.n_distinct and all(map(decimal_marks, amounts)) else None
+    amounts = [amount for amount, own in map(split_unit, column.levels) if own == unit]
+    return amounts if len(amounts) == column.n_distinct else None

@@ -64,3 +64,19 @@ def test_a_refused_batch_changes_nothing():
     with pytest.raises(ValueError, match="out of range"):
         model.partial_fit(awkward("plain", 50_000, 3), np.random.default_rng(0).integers(4, size=50_000))
     assert (model.prototypes_.tolist(), model.n_iter_) == (X[:4].tolist(), 1)
+
+
+@pytest.mark.parametrize("start", ["kmeans", "random"])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_repeated_row_does_not_become_a_second_prototype(start, dtype):
+    model = LVQ(2, initial_prototypes=start, random_state=0)
+    for zero in (0.0, 0.0, -0.0):
+        model.partial_fit(np.array([[zero, 0.1], [5, 5], [5, 5]], dtype), ["a", "b", "b"])
+    assert model.prototype_labels_.tolist() == ["a", "b"]
+    model.partial_fit(np.array([[0, 0.1]] * 9 + [[1, 1]], dtype), ["a"] * 10)
+    assert model.prototypes_[2:].tolist() == [[1, 1]]
+
+
+def test_a_mean_that_is_already_a_prototype_is_not_added():
+    model = LVQ(2, initial_prototypes="kmeans").partial_fit([[1]], ["a"])
+    assert len(model.partial_fit([[0], [2]], ["a", "a"]).prototypes_) == 1

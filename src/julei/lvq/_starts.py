@@ -68,13 +68,27 @@ def topped_up(
     random: np.random.RandomState,
     threads: Threads,
 ) -> Prototypes:
-    """Draw more prototypes, after the old ones, for the classes that have fewer than `count`."""
+    """Draw more prototypes, after the old ones, for the classes that have fewer than `count`.
+
+    None repeats an old prototype of its class, since the second of two equal prototypes would never win a row.
+    """
     classes = united(old.labels.classes, targets.classes)
-    codes = old.labels.among(classes).codes
+    codes, row_codes = old.labels.among(classes).codes, targets.among(classes).codes
     lacking = min(count, len(codes) + len(X)) - np.bincount(codes, minlength=len(classes))
-    new = drawn_start(X, targets.among(classes), lacking, method, random, threads)
-    labels = Labelled(classes, np.concatenate([codes, new.labels.codes]))
-    return Prototypes(np.concatenate([old.points, new.points]), labels)
+    rows, known = np.flatnonzero(lacking[row_codes] > 0), _keys(old.points, codes)
+    rows = rows[~np.isin(_keys(X[rows], row_codes[rows]), known)]
+    new = drawn_start(X[rows], Labelled(classes, row_codes[rows]), lacking, method, random, threads)
+    is_new = ~np.isin(
+        _keys(new.points, new.labels.codes), known
+    )  # a mean of new rows may be an old prototype
+    labels = Labelled(classes, np.concatenate([codes, new.labels.codes[is_new]]))
+    return Prototypes(np.concatenate([old.points, new.points[is_new]]), labels)
+
+
+def _keys(points: Array, codes: Array) -> Array:
+    """Return one value for each point, equal for equal points of one class."""
+    both = np.add(np.column_stack([points, codes]), 0, dtype=np.float64, order="C")  # -0.0 + 0 is 0.0
+    return both.view(f"V{8 * both.shape[1]}").ravel()
 
 
 def drawn_start(

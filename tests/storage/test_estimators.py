@@ -200,6 +200,26 @@ def test_medoids_keep_the_form_of_their_frame(frame, tmp_path):
     assert_survives(KMedoids(6, metric="gower", random_state=0).fit(frame), frame, tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("cells", "dtype"),
+    [
+        ([Decimal("1.25"), None, Decimal("9.50")], pd.ArrowDtype(pa.decimal128(5, 2))),
+        ([0, 10**6, None], pd.ArrowDtype(pa.timestamp("ms", "Asia/Shanghai"))),
+        (["a", "b", None], pd.ArrowDtype(pa.dictionary(pa.int8(), pa.string()))),
+        (["a", "b", None], pd.ArrowDtype(pa.string())),
+        ([b"ab", b"cd", b"ef"], pd.ArrowDtype(pa.binary(2))),
+        ([0.0, 1.0, 0.0], pd.SparseDtype(float, 0)),
+        ([np.nan, 1.0, 2.0], pd.SparseDtype(float)),
+        ([True, False, False], pd.SparseDtype(bool)),
+    ],
+    ids=str,
+)
+def test_columns_whose_types_have_parameters(cells, dtype, tmp_path):
+    frame = pd.DataFrame({"cell": pd.array(cells * 2, dtype), "size": [1, 5, 9, 1, 5, 9]})
+    for model in (KMedoids(3, metric="gower"), DBSCAN(0.1, min_samples=2, metric="gower")):
+        assert_survives(model.fit(frame), frame, tmp_path)
+
+
 def test_core_rows_are_stored_once_and_always_in_the_same_bytes(tmp_path):
     rows = np.tile(X, (30, 30))
     model = DBSCAN(3).fit(rows)

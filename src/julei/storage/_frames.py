@@ -31,6 +31,22 @@ def _join_frame(pd: Any, index: Any, columns: Any, cells: list[Any]) -> Any:
     return frame.set_axis(index).set_axis(columns, axis=1)
 
 
+def _split_extension(cells: Any) -> Fields:
+    """pandas can't read back the name of an Arrow or a sparse type that has parameters."""
+    pd, dtype = import_module("pandas"), cells.dtype
+    if isinstance(dtype, pd.ArrowDtype):
+        return {"items": import_module("pyarrow").table({"cells": cells}), "dtype": None}
+    if isinstance(dtype, pd.SparseDtype):
+        return {"items": np.asarray(cells), "dtype": [dtype.subtype.str, dtype.fill_value]}
+    return {"items": cells.tolist(), "dtype": str(dtype)}
+
+
+def _join_extension(pd: Any, items: Any, dtype: str | list[Any] | None) -> Any:
+    if dtype is None:
+        return pd.arrays.ArrowExtensionArray(items["cells"])
+    return pd.array(items, pd.SparseDtype(*dtype) if isinstance(dtype, list) else dtype)
+
+
 def _split_polars(frame: Any) -> Fields:
     return {"ipc": np.frombuffer(frame.write_ipc(None).getvalue(), np.uint8)}
 
@@ -72,11 +88,7 @@ FRAMES = [
         lambda cells: {"codes": cells.codes, "categories": cells.categories, "ordered": cells.ordered},
         lambda pd, codes, categories, ordered: pd.Categorical.from_codes(codes, categories, ordered),
     ),
-    _kind(
-        "pandas.ExtensionArray",
-        lambda cells: {"items": cells.tolist(), "dtype": str(cells.dtype)},
-        lambda pd, items, dtype: pd.array(items, dtype),
-    ),
+    _kind("pandas.ExtensionArray", _split_extension, _join_extension),
     _kind(
         "pandas.Interval",
         lambda cell: {"left": cell.left, "right": cell.right, "closed": cell.closed},

@@ -180,7 +180,7 @@ def test_a_handful_of_rows_needs_no_cut():
     assert DBSCAN(5, min_samples=2).fit_predict(uneven(scattered(3))).compute().tolist() == [0, 0, 0]
 
 
-def test_refusals(tmp_path):
+def test_refusals():
     X = scattered()
     for options in [{"eps": "auto"}, {"metric": "precomputed"}, {"metric": "gower"}, {"metric": np.dot}]:
         with nothing_computed(), pytest.raises(ValueError, match="X is a Dask collection"):
@@ -194,6 +194,31 @@ def test_refusals(tmp_path):
     ]:
         with pytest.raises(ValueError, match=message):
             DBSCAN(0.02).fit(uneven(rows), sample_weight=weights)
-    model = DBSCAN(0.02).fit(uneven(X))
-    with nothing_computed(), pytest.raises(ValueError, match="core rows are on Dask's workers"):
+
+
+@pytest.mark.parametrize(
+    ("options", "dtype"),
+    [
+        ({"eps": 0.025}, np.float64),
+        ({"eps": 0.03, "metric": "minkowski", "p": 3, "border": "nearest"}, np.float32),
+        ({"eps": 0.025, "metric": "haversine"}, np.float64),
+        ({"eps": 1e-6}, np.float64),
+    ],
+    ids=["plain", "nearest", "haversine", "no core rows"],
+)
+def test_a_saved_model_is_the_one_that_one_machine_fits(options, dtype, tmp_path):
+    X, new = scattered().astype(dtype), scattered(seed=1)
+    model, expected = DBSCAN(**options).fit(uneven(X)), DBSCAN(**options).fit(X)
+    julei.save(model, tmp_path / "model.julei")
+    loaded = julei.load(tmp_path / "model.julei")
+    for name in ("labels_", "core_sample_indices_", "components_"):
+        assert isinstance(getattr(model, name), da.Array)
+        assert_array_equal(getattr(loaded, name), getattr(expected, name), strict=True)
+    assert_array_equal(loaded.predict(new), expected.predict(new))
+
+
+def test_core_rows_that_cannot_fit_are_refused_before_they_are_fetched(tmp_path):
+    model = DBSCAN(0.025).fit(uneven(scattered()))
+    model.labels_ = da.zeros(10**15, dtype=np.intp, chunks=-1)
+    with pytest.raises(MemoryError, match="core rows from Dask's workers needs"):
         julei.save(model, tmp_path / "model.julei")

@@ -4,6 +4,7 @@ import csv
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
@@ -111,3 +112,22 @@ def test_extreme_magnitudes(scale, dtype):
     np.testing.assert_allclose(sorted(model.cluster_centers_.ravel()), [scale, 11 * scale], rtol=1e-6)
     np.testing.assert_array_equal(model.predict(X), model.labels_)
     np.testing.assert_allclose(model.transform(X[:1]).min(), scale, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("table", "k"), [("tables/mushrooms.csv", 2), ("real/mushrooms.csv.gz", 2), ("real/solarflare.csv.gz", 3)]
+)
+def test_the_default_finds_the_optimum_of_ten_starts_on_one_hot_rows(shared_data, table, k):
+    X = pd.get_dummies(pd.read_csv(shared_data / table, dtype=str), dtype=float).to_numpy()
+    optimum = KMeans(k, n_init=10, refine=False, random_state=0).fit(X).inertia_
+    assert max(KMeans(k, random_state=seed).fit(X).inertia_ for seed in range(10)) <= 1.001 * optimum
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("copies", [10, 1000])
+def test_the_default_splits_one_hot_rows_by_their_heaviest_factor(layout, copies):
+    """Three independent factors fill 12, 11 and 10 pairs of columns, and each makes a local optimum."""
+    factors = np.indices((2, 2, 2)).reshape(3, -1).T.repeat(copies, axis=0)
+    X = np.hstack([factors, 1 - factors]).repeat([12, 11, 10] * 2, axis=1).astype(float)
+    inertias = [KMeans(2, random_state=seed).fit(layout(X)).inertia_ for seed in range(10)]
+    assert inertias == pytest.approx([len(X) * (11 + 10) / 2] * 10)

@@ -1,16 +1,19 @@
 """Checks of users' input. A kernel sees nothing that hasn't passed through here."""
 
 import math
+import sys
 from collections.abc import Collection
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
 from julei._engine.arrays import Array, Floats, frozen
+from julei._engine.budget import require_memory
 from julei._engine.lazy import refuse_lazy
 from julei._engine.numerals import as_float
 from julei._engine.threads import Block, Threads, split
@@ -38,17 +41,20 @@ def check_rows(
     """Check a table of numbers. With an estimator, also record its columns (`reset`) or compare them."""
     refuse_lazy(X, name, estimator)
     given = X
+    X = unpack_sparse_columns(X, accept_sparse=accept_sparse)
     if sparse.issparse(X) and accept_sparse:
         X = _own_csr(X)
     rules = {"dtype": [np.float64, np.float32], "accept_sparse": accept_sparse, "ensure_all_finite": False}
     try:
         if np.ma.is_masked(X):
             X = X.astype(np.float64).filled(np.nan)
-        X = (
-            check_array(X, **rules)
-            if estimator is None
-            else validate_data(estimator, X, reset=reset, **rules)
-        )
+        if estimator is None:
+            X = check_array(X, **rules)
+        elif sparse.issparse(X):  # which has lost a frame's names
+            X = check_array(X, estimator=estimator, input_name="X", **rules)
+            validate_data(estimator, given, reset=reset, skip_check_array=True)
+        else:
+            X = validate_data(estimator, X, reset=reset, **rules)
     except (TypeError, ValueError):
         _refuse_other_than_numbers(X, name)
         raise
@@ -68,6 +74,33 @@ def check_rows(
         fault = _not_finite(X, values, column_names(given) or getattr(estimator, "feature_names_in_", None))
         raise ValueError(f"{name} contains {fault}. Drop such rows, or fill in their values.")
     return Checked(X, magnitude)
+
+
+def unpack_sparse_columns(X: Any, *, accept_sparse: bool = False) -> Any:
+    """Return a pandas frame that has sparse columns as a sparse matrix if it can be one, or else as a dense frame."""
+    if not is_pandas_dataframe(X):
+        return X
+    pd = sys.modules["pandas"]
+    is_sparse = [isinstance(dtype, pd.SparseDtype) for dtype in X.dtypes]
+    if not any(is_sparse):
+        return X
+    columns = [column.array for _, column in X.items()]
+    if accept_sparse and all(is_sparse) and all(_omits_zeros(column.dtype) for column in columns):
+        values = np.concatenate([column.sp_values for column in columns])
+        rows = np.concatenate([column.sp_index.indices for column in columns])
+        starts = np.cumsum([0, *(column.npoints for column in columns)])
+        return sparse.csc_array((values, rows, starts), shape=X.shape).tocsr()
+    require_memory(8 * X.size, "Making these sparse columns dense", "Use fewer rows or columns at a time.")
+    dense = (np.asarray(column) if flag else column for column, flag in zip(columns, is_sparse, strict=True))
+    return pd.DataFrame(dict(enumerate(dense)), X.index).set_axis(X.columns, axis=1)
+
+
+def _omits_zeros(dtype: Any) -> bool:
+    return (
+        dtype.subtype.kind in "biuf"
+        and isinstance(dtype.fill_value, Real | np.bool_)
+        and not dtype.fill_value
+    )
 
 
 def column_names(X: Any) -> list[str] | None:

@@ -14,11 +14,11 @@ from operator import add
 from typing import Any, TypeVar
 
 import numpy as np
-import psutil
 from sklearn.utils.validation import check_array
 
 from julei._engine.arrays import Array, Floats, frozen
-from julei._engine.checks import Checked, check_rows, check_weights
+from julei._engine.budget import available_memory
+from julei._engine.checks import Checked, check_rows, check_weights, unpack_sparse_columns
 from julei._engine.graphs import Graph, Keyed, add_tasks, add_tree, futures_of, new_name
 from julei._engine.lazy import columns_of
 from julei._engine.shelf import Shelf
@@ -104,7 +104,7 @@ class LazyRows:
         sizes = [n * row_bytes for n in self._lengths]
         client = getattr(self._get, "__self__", None)
         if client is None:
-            fits = sum(sizes) <= _KEPT_SHARE * psutil.virtual_memory().available
+            fits = sum(sizes) <= _KEPT_SHARE * available_memory()
             return Keyed({}, list(map(Shelf, sizes))) if fits else None
         if not futures_of(self.X):
             return None
@@ -148,7 +148,7 @@ def _run(
             f"A block of X had shape {shape}, and now has {block.shape}. X must be the same each time "
             "that it is computed; persist it, or write it to files."
         )
-    X = frozen(check_array(block, dtype=dtype, ensure_all_finite=False))
+    X = frozen(check_array(unpack_sparse_columns(block), dtype=dtype, ensure_all_finite=False))
     try:
         return copy.deepcopy(task)(Part(X, start, beside, weights, exponent))
     except ValueError as error:

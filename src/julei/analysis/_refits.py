@@ -37,22 +37,6 @@ def without_rows(model: Any) -> Any:
     return bare
 
 
-def with_core_rows(model: Any, sample: TablePoints) -> Any:
-    """Return the DBSCAN that one machine would have fitted, which predicts by its core rows."""
-    from julei._engine.threads import Threads
-    from julei.density._searches import CoreRows
-    from julei.distances._open import open_space
-
-    model = copy.copy(model)
-    for name in ("labels_", "core_sample_indices_", "components_"):
-        setattr(model, name, getattr(model, name).compute())
-    rows, cores = model.core_sample_indices_, model.components_
-    space = open_space(cores if len(rows) else sample.matrix, sample.measure, None, Threads(None))
-    labels = model.labels_[rows].astype(np.int32)
-    model._cores = CoreRows(space.take(np.arange(len(rows))), labels, model.eps_, None)
-    return model
-
-
 def _kmeans(sample: TablePoints, matrix: Any, options: Options) -> Fit:
     start = fit(sample, replace(options, verbose=False))
     centers = start.model.cluster_centers_

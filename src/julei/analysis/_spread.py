@@ -25,7 +25,7 @@ from julei.analysis._options import Options, either
 from julei.analysis._piecewise import Labeller, Reader
 from julei.analysis._points import TablePoints, in_precision, place_rows
 from julei.analysis._profile import Tally, profiler_of
-from julei.analysis._refits import REFITS, refit, with_core_rows, without_rows
+from julei.analysis._refits import REFITS, refit, without_rows
 from julei.analysis._sampled import Totals, describe_by_sample
 from julei.analysis._scores import MOST_EXACT_ROWS, agreement
 from julei.analysis._stages import stage
@@ -188,7 +188,7 @@ def _cluster_all(
         )
         sampled = np.concatenate(workers.gather(field("sampled")))[points.rows]
     if is_saved and options.method == "dbscan":
-        assigner = replace(assigner, model=with_core_rows(found.model, points))
+        assigner = replace(assigner, model=found.model._gathered())
     with stage("Scoring", options.verbose):
         return describe_by_sample(sample, rows, points, sampled, totals, found, assigner, options)
 

@@ -16,9 +16,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.utils.validation import validate_data
 
-from julei._engine.arrays import Array, Floats
+from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.blocks import Blocks, assembled, constant
 from julei._engine.blockwise import float_type
+from julei._engine.budget import require_memory
 from julei._engine.checks import check_rows
 from julei._engine.exchange import exchange
 from julei._engine.lazy import is_lazy
@@ -27,7 +28,7 @@ from julei._engine.threads import Threads
 from julei.density import _parts
 from julei.density._cuts import choose_cuts, members, reach
 from julei.density._parts import Layout, Pieces, Survey
-from julei.density._searches import Rule
+from julei.density._searches import CoreRows, Rule
 from julei.density._ties import rank_clusters
 from julei.distances._blocks import block_metric
 from julei.distances._metric import Metric
@@ -56,6 +57,18 @@ class SpreadCores:
             return cast("Array", self._labels(blocks))
         rows = dense(check_rows(X, threads, estimator=estimator, reset=False, accept_sparse=True)).X
         return np.asarray(self._labels(Blocks([constant(rows)], [len(rows)], rows[:0])).compute())
+
+    def gather(self, labels: Any, rows: Any, components: Any) -> tuple[Array, Array, Array, CoreRows]:
+        """Fetch a fit's lazy labels, core rows' numbers and core rows, and return them with what `predict` needs."""
+        n_cores = int((rows >= 0).sum().compute())  # the blocks' lengths are unknown
+        n_bytes = labels.nbytes + n_cores * (rows.itemsize + components.itemsize * components.shape[1])
+        purpose = f"Fetching {len(labels):,} labels and {n_cores:,} core rows from Dask's workers"
+        require_memory(
+            2 * n_bytes, purpose, "Write labels_ to files instead."
+        )  # blocks, and then their union
+        labels, rows, components, ranks = dask.compute(labels, rows, components, self.ranks)
+        space = Space(self.layout.metric, frozen(components))
+        return labels, rows, space.rows, CoreRows(space, labels[rows].astype(np.int32), self.eps, ranks)
 
     def _labels(self, blocks: Blocks) -> Any:
         layout, numbers = constant(self.layout), range(len(blocks.parts))

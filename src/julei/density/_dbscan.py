@@ -1,5 +1,6 @@
 """The DBSCAN estimator."""
 
+import copy
 import math
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Self
@@ -11,7 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.blockwise import blockwise
-from julei._engine.checks import check_choice, check_count, check_verbose, check_weights
+from julei._engine.checks import (
+    check_choice,
+    check_count,
+    check_verbose,
+    check_weights,
+    unpack_sparse_columns,
+)
+from julei._engine.fitting import atomic
 from julei._engine.lazy import is_lazy
 from julei._engine.numerals import as_float
 from julei._engine.progress import Advance, progress
@@ -24,7 +32,7 @@ from julei.density._knee import k_distances, knee
 from julei.density._searches import Clustering, CoreRows, Rule, dbscan
 from julei.distances._catalog import canonical_name, check_power, refuse_unknown
 from julei.distances._mixin import MetricMixin, table_rows
-from julei.distances._numbered import FunctionSpace
+from julei.distances._numbered import FunctionSpace, SparseSpace
 from julei.distances._open import open_space
 from julei.distances._space import Space
 
@@ -120,6 +128,7 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.verbose = verbose
         self.n_jobs = n_jobs
 
+    @atomic
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the clusters.
 
@@ -219,6 +228,14 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.eps_ = self._cores.eps
         return self
 
+    def _gathered(self) -> Self:
+        """Return the model that one machine would have fitted. If this one is on Dask, that fetches its rows."""
+        if isinstance(self._cores, CoreRows | CoreColumns):
+            return self
+        model, lazy = copy.copy(self), (self.labels_, self.core_sample_indices_, self.components_)
+        model.labels_, model.core_sample_indices_, model.components_, model._cores = self._cores.gather(*lazy)
+        return model
+
     def _rule(
         self, weights: Floats | None, n_rows: int, radii: Callable[[Floats | None, int], Floats]
     ) -> Rule:
@@ -259,6 +276,8 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
 def _as_given(X: Any, cores: Space, rows: Array) -> Any:
     """Return the core rows for users to read. Dense numbers are not copied a second time."""
+    if isinstance(cores, SparseSpace):
+        X = unpack_sparse_columns(X, accept_sparse=True)
     if sparse.issparse(X):
         return X.tocsr()[rows]
     if cores.table is None:

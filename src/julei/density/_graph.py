@@ -14,6 +14,7 @@ from julei._engine.checks import check_rows
 from julei._engine.jit import inline, kernel
 from julei._engine.progress import Advance
 from julei._engine.threads import Block, Threads
+from julei._engine.vector import maximum
 from julei._neighbors import join
 from julei.density._borders import NOISE
 from julei.density._searches import Clustering, Rule
@@ -47,20 +48,21 @@ class Graph(NamedTuple):
         return threads.blocks(self.n_rows, 10 + 4 * len(self.distances) / self.n_rows)
 
     def others(self, row: int) -> tuple[Floats, Array]:
-        """Return a row's distances and their columns, without the diagonal."""
+        """Return a row's distances and their columns, without the diagonal. Those that rounded below 0 are 0."""
         entries = slice(*self.starts[row : row + 2])
         columns = self.columns[entries] if len(self.columns) else np.arange(entries.stop - entries.start)
-        return self.distances[entries][columns != row], columns[columns != row]
+        return self.distances[entries][columns != row].clip(0), columns[columns != row]
 
     def remoteness(self, row: int) -> tuple[float, float]:
         """Return the sums of a row's distances and of their roots, with the same bits in any order of the rows."""
-        distances = np.sort(self.others(row)[0].clip(0))
+        distances = np.sort(self.others(row)[0])
         return distances.sum(), np.sqrt(distances).sum()
 
 
 def check_matrix(X: Any, threads: Threads, estimator: Any, *, fitting: bool) -> Any:
     """Return a checked matrix: the caller's own if it is dense, and else a copy in CSR form."""
-    matrix = check_rows(X, threads, estimator=estimator, reset=fitting, accept_sparse=True)
+    is_graph = sparse.issparse(X)  # a frame's zeros are distances, even if its columns are sparse
+    matrix = check_rows(X, threads, estimator=estimator, reset=fitting, accept_sparse=is_graph)
     D = matrix.X
     if fitting and (D.shape[0] != D.shape[1] or not sparse.issparse(D)):
         check_square(matrix, threads, directed=True)
@@ -197,6 +199,7 @@ def _attach(
             distance = graph.distances[np.uint64(entry)]
             if distance <= eps and labels[_column(graph, row, entry)] != NOISE:
                 label = labels[_column(graph, row, entry)]
-                distance, rank = (distance if len(ranks) else 0.0), (ranks[label] if len(ranks) else label)
+                distance = maximum(distance, 0.0) if len(ranks) else 0.0
+                rank = ranks[label] if len(ranks) else label
                 if distance < least or (distance == least and rank < best):
                     least, best, found[row] = distance, rank, label

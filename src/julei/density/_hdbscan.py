@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from julei._engine.arrays import Array
 from julei._engine.blockwise import blockwise
 from julei._engine.checks import check_choice, check_count, check_non_negative, check_rows, check_verbose
+from julei._engine.fitting import atomic
 from julei._engine.progress import progress
 from julei._engine.threads import Threads
 from julei._neighbors import build_index
@@ -131,6 +132,7 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.assign_noise = assign_noise
         self.verbose = verbose
 
+    @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build the hierarchy and choose the clusters.
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
+from julei._engine.fitting import atomic
 from julei._engine.threads import split
 from julei.distances._cells import Table, open_table
 from julei.distances._columnwise import GOWER, Columnwise
@@ -54,6 +55,7 @@ class Gower(MixedMetric):
         self.categorical = categorical
         self.ordinal = ordinal
 
+    @atomic
     def fit(self, table: Any, y: Any = None) -> Self:
         """Fix each column's meaning and range.
 

@@ -1,11 +1,10 @@
 """Checks of a matrix of distances."""
 
-import warnings
-
 import numpy as np
 
 from julei._engine.arrays import Array
 from julei._engine.checks import Checked
+from julei._engine.fitting import warn
 from julei._engine.threads import Block, Threads, split
 from julei.distances._embeddings import MOST_EXPONENT, refuse_above
 
@@ -17,15 +16,10 @@ def _rounding(matrix: Checked) -> float:
     return float(4 * np.sqrt(np.finfo(matrix.X.dtype).eps) * matrix.magnitude)
 
 
-def _zero(matrix: Checked) -> float:
-    """Return what a distance of 0 may have been rounded to, as in 1 - cosine."""
-    return 64 * float(np.finfo(matrix.X.dtype).eps) * matrix.magnitude
-
-
 def check_entries(matrix: Checked) -> None:
     refuse_above(matrix, MOST_EXPONENT, "X")
     D = matrix.X
-    if D.min() < -_zero(matrix):
+    if D.min() < -_rounding(matrix):
         row, column = np.unravel_index(D.argmin(), D.shape)
         raise ValueError(
             f"Negative values in data: the precomputed distance in row {row}, column {column} is "
@@ -71,17 +65,15 @@ def _asymmetry(D: Array, threads: Threads) -> tuple[float, int, int]:
     return max(threads.map(worst, split(len(D), _SIDE)))
 
 
-def warn_if_distances(
-    rows: Checked, threads: Threads, advice: str = "pass metric='precomputed'", stacklevel: int = 3
-) -> None:
-    """Warn where rows look like a matrix of distances. `stacklevel` counts from the caller."""
+def warn_if_distances(rows: Checked, threads: Threads, advice: str = "pass metric='precomputed'") -> None:
+    """Warn where rows look like a matrix of distances."""
     X = rows.X
     if not isinstance(X, np.ndarray) or not 2 < X.shape[0] == X.shape[1]:
         return
-    zero = _zero(rows)
-    if np.abs(X.diagonal()).max() < zero and X.min() > -zero and _asymmetry(X, threads)[0] <= _rounding(rows):
+    zero = _rounding(rows)
+    if np.abs(X.diagonal()).max() < zero and X.min() > -zero and _asymmetry(X, threads)[0] <= zero:
         message = (
             "X is square and symmetric with a zero diagonal, and is being read as rows of coordinates. "
             f"If it holds distances, {advice}."
         )
-        warnings.warn(message, UserWarning, stacklevel=stacklevel + 1)
+        warn(UserWarning(message))

@@ -13,6 +13,7 @@ from julei._engine.arrays import Array, Floats
 from julei._engine.blockwise import blockwise
 from julei._engine.budget import require_memory
 from julei._engine.checks import Checked
+from julei._engine.fitting import atomic
 from julei.distances._catalog import check_power, minkowski
 from julei.distances._cells import Table, open_column, open_table
 from julei.distances._metric import Metric
@@ -69,6 +70,7 @@ class MinkovDM(TransformerMixin, MixedMetric):  # type: ignore[misc]
         self.categorical = categorical
         self.ordinal = ordinal
 
+    @atomic
     def fit(self, table: Any, y: Any = None) -> Self:
         """Count the classes that go with each category.
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from julei._engine.checks import check_choice, check_non_negative
+from julei._engine.fitting import atomic
 from julei._engine.progress import progress
 from julei._engine.threads import Threads
 from julei.hierarchy._base import RowKeeper
@@ -102,6 +103,7 @@ class AgglomerativeClustering(RowKeeper):
         self.verbose = verbose
         self.n_jobs = n_jobs
 
+    @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build and cut the tree of the rows X; or, if the metric is "precomputed", of a square or condensed matrix."""
         self._check_parameters()

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from julei._engine.checks import check_non_negative
+from julei._engine.fitting import atomic
 from julei._engine.progress import progress
 from julei._engine.threads import Threads
 from julei._neighbors import spanning_tree
@@ -78,6 +79,7 @@ class Genie(RowKeeper):
         self.verbose = verbose
         self.n_jobs = n_jobs
 
+    @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build and cut the tree of the rows X; or, if the metric is "precomputed", of a square or condensed matrix."""
         if (gini_threshold := check_non_negative("gini_threshold", self.gini_threshold)) > 1:

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from julei._engine.checks import check_choice, check_non_negative
+from julei._engine.fitting import atomic
 from julei._engine.progress import progress
 from julei._engine.threads import Threads
 from julei.distances._embeddings import OnSphere
@@ -85,6 +86,7 @@ class ThresholdClustering(RowKeeper):
         self.verbose = verbose
         self.n_jobs = n_jobs
 
+    @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster the rows X; or, if the metric is "precomputed", those of a square or condensed matrix."""
         threshold, max_diameter = self._check_parameters()

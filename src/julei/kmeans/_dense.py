@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, middle, round_up
+from julei._engine.arrays import Array, Floats, frozen, middle, round_up
 from julei._engine.euclidean import fill_paired_distances, fill_squared_distances
 from julei._engine.host import LANES, SUM_LANES
 from julei._engine.jit import inline, kernel
@@ -39,6 +39,9 @@ class DenseRows:
 
     def take(self, indices: Array) -> Floats:
         return self._X.take(indices, axis=0).astype(np.float64, copy=False)
+
+    def subset(self, indices: Array) -> "DenseRows":
+        return DenseRows(frozen(self._X[indices]))
 
     def search(self, centers: Floats, movers: Array | None = None, *, portable: bool = False) -> Search:
         panel = Panel.of(centers, movers, self._origin)

@@ -1,7 +1,6 @@
 """The KMeans estimator."""
 
-import warnings
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +19,7 @@ from julei._engine.checks import (
     check_rows,
     check_verbose,
 )
+from julei._engine.fitting import atomic, best_run, warn
 from julei._engine.host import LANES
 from julei._engine.progress import progress
 from julei._engine.seeds import check_seed
@@ -27,19 +27,13 @@ from julei._engine.threads import Block, Threads
 from julei._engine.weighted import check_weighted
 from julei.distances._matrix import warn_if_distances
 from julei.kmeans._lloyd import Lloyd
-from julei.kmeans._partition import Partition, Partitioning
-from julei.kmeans._points import locate
+from julei.kmeans._partition import Partition
+from julei.kmeans._points import Points, locate
 from julei.kmeans._refine import refine
+from julei.kmeans._restarts import Run, restart, run_from
 from julei.kmeans._space import Space, directions, embed
 
 _CENTER_COPIES = 12  # arrays of the centres' size that a fit holds at its peak
-
-
-class _Run(NamedTuple):
-    error: float
-    centers: Floats
-    n_iter: int
-    partition: Partitioning
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -54,7 +48,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         ``init(X, n_clusters, random_state=...)`` returns.
     n_init : "auto" or int, default="auto"
         The number of starts, of which the best is kept and then refined. "auto" is 10 for random and callable
-        starts, and otherwise 1.
+        starts, and otherwise 1; a refined k-means++ fit of up to 20 clusters tries up to 9 more, on a sample.
     max_iter : int, default=300
         The most rounds in one run of Lloyd's algorithm.
     tol : float, default=1e-4
@@ -130,6 +124,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.metric = metric
         self.n_jobs = n_jobs
 
+    @atomic
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the centres.
 
@@ -148,7 +143,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         n_starts = self._check_parameters()
         threads, random = Threads(self.n_jobs), check_seed(self.random_state)
         data = check_weighted(X, sample_weight, threads, self, reset=True, accept_sparse=True)
-        warn_if_distances(data.checked, threads, "use KMedoids(metric='precomputed')", stacklevel=2)
+        warn_if_distances(data.checked, threads, "use KMedoids(metric='precomputed')")
         self._check_size(data.n_present, data.checked.X)
         given = None if isinstance(self.init, str) else self._given_starts(data.X, n_starts, random)
         points = locate(data, self.metric, given, threads)
@@ -162,25 +157,29 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             with progress("Seeding", k, show=self.verbose) as advance:
                 return points.spread_rows(k, random, advance)
 
-        def run(centers: Floats) -> _Run:
-            partition = points.partition()
+        def run(centers: Floats) -> Run:
             with progress("Lloyd's algorithm", None, show=self.verbose) as advance:
-                centers, n_iter = lloyd.run(partition, centers, advance)
-            return _Run(partition.errors().sum(), centers, n_iter, partition)
+                return run_from(centers, points, lloyd, advance)
 
         tolerance = self.tol and self.tol * points.total_variance() / self.n_features_in_
         lloyd = Lloyd(self.max_iter, tolerance, space.on_sphere)
-        error, centers, n_iter, partition = min(map(run, map(start, range(n_starts))), key=lambda r: r.error)
-        if 1 < len(centers) == k and (not self._has_fixed_start() if self.refine == "auto" else self.refine):
+        best = best_run(map(run, map(start, range(n_starts))), lambda run: run.error)
+        if 1 < len(best.centers) == k and (
+            not self._has_fixed_start() if self.refine == "auto" else self.refine
+        ):
             with progress("Refining", None, show=self.verbose) as advance:
-                centers, error = refine(partition, centers, lloyd, random, advance)
+                if self.n_init == "auto" and given is None and n_starts == 1 and isinstance(points, Points):
+                    best = restart(best, points, lloyd, random, advance)
+                centers, error = refine(best.partition, best.centers, lloyd, random, advance)
+            best = best._replace(error=error, centers=centers)
+        error, centers, n_iter, partition = best
 
         if len(centers) < k:
             message = f"X has only {len(centers)} distinct rows, so there are that many clusters, not {k}."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(ConvergenceWarning(message))
         elif not partition.sums().counts.all():
             message = f"A cluster is empty after max_iter={self.max_iter} rounds. Allow more."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(ConvergenceWarning(message))
         self.cluster_centers_ = space.leave(centers)
         self.labels_: Array = partition.labels
         self.n_clusters_ = len(centers)
@@ -253,7 +252,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         n_starts = check_count("n_init", self.n_init)
         if n_starts > 1 and self._has_fixed_start():
             message = f"init gives the starting centres, so there is one start, not n_init={n_starts}."
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
+            warn(RuntimeWarning(message))
             return 1
         return n_starts
 

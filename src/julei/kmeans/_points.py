@@ -26,6 +26,13 @@ class Points(NamedTuple):
     def partition(self) -> Partition:
         return Partition(self.space.rows, self.weights, self.threads)
 
+    def sample(self, size: int, random: np.random.RandomState) -> "Points":
+        """Draw rows by weight, with replacement. Each then weighs as many times as it was drawn."""
+        drawn = random.choice(len(self.weights), size, p=self.weights / self.weights.sum())
+        indices, counts = np.unique(drawn, return_counts=True)
+        space = self.space._replace(rows=self.space.rows.subset(indices))
+        return Points(space, counts.astype(np.float64), self.threads)
+
     def total_variance(self) -> float:
         return total_variance(self.space.rows, self.weights, self.threads)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
+from julei._engine.fitting import is_lower
 from julei._engine.progress import Advance
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._partition import Partitioning
@@ -48,7 +49,7 @@ def refine(
         errors = partition.errors()
         if least - errors.sum() < brief.least_gain:
             depth = int(depth * effort.decay)
-        if errors.sum() < least:
+        if is_lower(errors.sum(), least):
             best, least = centers, errors.sum()
     return lloyd.run(partition, best, advance).centers, partition.errors().sum()
 

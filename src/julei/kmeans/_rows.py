@@ -28,6 +28,9 @@ class Rows(Protocol):
     def take(self, indices: Array) -> Floats:
         """Return some rows as a dense float64 array."""
 
+    def subset(self, indices: Array) -> "Rows":
+        """Return some rows in the same layout."""
+
     def search(self, centers: Floats, movers: Array | None = None, *, portable: bool = False) -> Search:
         """Return a fast search that labels rows, or that only checks their labels against the movers.
 

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
+from julei._engine.fitting import first_lowest
 from julei._engine.host import SUM_LANES
 from julei._engine.jit import kernel
 from julei._engine.memory import load_lanes
@@ -78,7 +79,7 @@ def greedy_kmeans_plus_plus(
 
         work = 8 + (0 if new_pool is None else rows.row_size * (1 + len(new_pool) // 16))
         threads.map(try_block, threads.blocks(n_rows, work, _SPAN))
-        return int(potentials[: len(trials)].sum(axis=1).argmin())
+        return first_lowest(potentials[: len(trials)].sum(axis=1))
 
     cumulative = np.cumsum(weights)
     first = cumulative.searchsorted(random.random_sample(1) * cumulative[-1], side="right")

@@ -70,6 +70,9 @@ class SparseRows:
     def take(self, indices: Array) -> Floats:
         return np.asarray(self._X[indices].toarray())
 
+    def subset(self, indices: Array) -> "SparseRows":
+        return SparseRows(self._X[indices])
+
     def search(self, centers: Floats, movers: Array | None = None, *, portable: bool = False) -> Search:
         panel, only_movers = Panel.of(centers, movers), movers is not None
         return lambda rows, bounds: _filter(self._csr, rows, panel, only_movers, bounds, panel.new_products())

@@ -1,6 +1,5 @@
 """The KMedoids estimator."""
 
-import warnings
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
@@ -13,12 +12,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.blockwise import blockwise
-from julei._engine.checks import check_choice, check_count, check_verbose, scaled_weights
+from julei._engine.checks import (
+    check_choice,
+    check_count,
+    check_verbose,
+    scaled_weights,
+    unpack_sparse_columns,
+)
+from julei._engine.fitting import atomic, best_run, warn
 from julei._engine.progress import progress
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Block, Threads, split
 from julei.distances._mixin import MetricMixin, table_rows
-from julei.distances._numbered import FunctionSpace, MatrixSpace
+from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace
 from julei.distances._open import open_space
 from julei.distances._pairwise import distance_matrix
 from julei.distances._space import Space
@@ -108,6 +114,7 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @atomic
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the medoids.
 
@@ -135,8 +142,8 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         rows = Rows(space, distinct.firsts, distinct.weights, threads)
         given, show = self._given_start(distinct), partial(progress, show=self.verbose)
         starts = (seed(rows, given, k, random) for _ in range(self._count_starts(len(rows))))
-        best = min(
-            (faster_pam(rows, start, self.max_iter, show) for start in starts), key=lambda run: run.cost
+        best = best_run(
+            (faster_pam(rows, start, self.max_iter, show) for start in starts), lambda run: run.cost
         )
 
         indices = distinct.firsts[np.sort(best.medoids)]
@@ -147,10 +154,10 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
             labels, distances = _assign(space, space.part(indices), threads)
         if not best.has_converged:
             message = f"A swap may still lower the cost after max_iter={self.max_iter} rounds. Raise it."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(ConvergenceWarning(message))
         if len(indices) < k:
             message = f"X has only {len(indices)} distinct rows, so there are that many clusters, not {k}."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(ConvergenceWarning(message))
         self.medoid_indices_ = indices
         self.cluster_centers_ = _as_given(X, space, indices)
         self.labels_: Array = labels
@@ -226,7 +233,7 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
             return min(max(4000 // n_rows, 1), 10) if isinstance(self.init, str) else 1
         if self.n_init > 1 and not isinstance(self.init, str):
             message = f"init gives the starting medoids, so there is one start, not n_init={self.n_init}."
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
+            warn(RuntimeWarning(message))
             return 1
         return int(self.n_init)
 
@@ -260,6 +267,8 @@ def _as_given(X: Any, space: Space, indices: Array) -> Any:
     """Return some rows of X for users to read."""
     if isinstance(space, MatrixSpace):
         return None
+    if isinstance(space, SparseSpace):
+        X = unpack_sparse_columns(X, accept_sparse=True)
     if sparse.issparse(X):
         return sparse.csr_array(X)[indices].toarray().astype(np.float64, copy=False)
     if space.table is None:

@@ -1,6 +1,5 @@
 """The GLVQ estimator."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from julei._engine.arrays import Floats, middle
 from julei._engine.budget import require_memory
 from julei._engine.checks import check_rows
+from julei._engine.fitting import atomic, warn
 from julei._engine.progress import progress
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Threads
@@ -108,6 +108,7 @@ class GLVQ(PrototypeClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @atomic
     def fit(self, X: Any, y: Any) -> Self:
         """Place the prototypes, and move them and the metric down the cost.
 
@@ -152,7 +153,7 @@ class GLVQ(PrototypeClassifier):
             message = (
                 f"The cost is still falling after max_iter={self.max_iter} steps. Allow more, or raise tol."
             )
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(ConvergenceWarning(message))
         points, factor = unpacked(minimum.point)
         self._keep(Prototypes(space.leave(points + origin), start.labels), minimum.n_iter)
         self.projection_ = normalized(factor) if factor.size else None

@@ -1,12 +1,12 @@
 """The LVQ estimator."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from julei._engine.checks import check_choice, check_rows
+from julei._engine.fitting import atomic, warn
 from julei._engine.numerals import as_float
 from julei._engine.progress import progress
 from julei._engine.seeds import check_seed
@@ -111,6 +111,7 @@ class LVQ(PrototypeClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @atomic
     def fit(self, X: Any, y: Any) -> Self:
         """Place the prototypes and train them. If they run away from the rows, warn and keep the start.
 
@@ -137,13 +138,14 @@ class LVQ(PrototypeClassifier):
             message = (
                 f"The prototypes ran away from their rows by epoch {n_iter}, so the starting ones are kept."
             )
-            warnings.warn(f"{message} {_ADVICE}", ConvergenceWarning, stacklevel=2)
+            warn(ConvergenceWarning(f"{message} {_ADVICE}"))
             self._keep(start, n_iter)
         else:
             self._keep(Prototypes(space.leave(learner.prototypes), start.labels), n_iter)
         self.learning_rates_ = rates if ran_away else learner.own_rates
         return self
 
+    @atomic
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Take one step for each row, in order, at `learning_rate`.
 

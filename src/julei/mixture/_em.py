@@ -24,6 +24,10 @@ class Solution(NamedTuple):
     has_converged: bool
     collapsed: Array  # a mask of components
 
+    @property
+    def likelihood(self) -> float:
+        return self.likelihoods[-1] if self.likelihoods else -np.inf
+
 
 @dataclass(frozen=True)
 class EM:

@@ -1,7 +1,6 @@
 """The GaussianMixture estimator."""
 
 import math
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from julei._engine.checks import (
     check_non_negative,
     check_verbose,
 )
+from julei._engine.fitting import atomic, best_run, warn
 from julei._engine.progress import progress
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Threads
@@ -147,6 +147,7 @@ class GaussianMixture(FittedMixture):
         self.verbose_interval = verbose_interval
         self.n_jobs = n_jobs
 
+    @atomic
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the components. A `ConvergenceWarning` tells of one that collapsed, or of too few rounds.
 
@@ -166,7 +167,7 @@ class GaussianMixture(FittedMixture):
         kind, threads, random = self._kind(), Threads(self.n_jobs), check_seed(self.random_state)
         goes_on = self.warm_start and self.__sklearn_is_fitted__()
         data = check_weighted(X, sample_weight, threads, self, reset=not goes_on)
-        warn_if_distances(data.checked, threads, "use KMedoids(metric='precomputed')", stacklevel=2)
+        warn_if_distances(data.checked, threads, "use KMedoids(metric='precomputed')")
         check_range_of(data)
         k, d = int(self.n_components), data.checked.X.shape[1]
         self._check_size(data.n_present, d, threads)
@@ -186,7 +187,7 @@ class GaussianMixture(FittedMixture):
                 return em.run(sample, start.mixture, start.regularizer, previous, advance), start.floors
 
         starts = Starter(sample, data, kind, given, random).starts(self.init_params, self.n_init, floors)
-        solution, floors = max(map(run, starts), key=lambda result: result[0].likelihoods[-1:])
+        solution, floors = best_run(map(run, starts), lambda result: -result[0].likelihood, unit=1)
         labels = sample.labels(solution.mixture)
         self._keep(solution, floors, labels)
         self._warn(solution)
@@ -233,11 +234,11 @@ class GaussianMixture(FittedMixture):
         self.labels_, self.n_clusters_ = labels, len(mixture.means)
         self.converged_, self.n_iter_ = bool(solution.has_converged), len(solution.likelihoods)
         self.lower_bounds_ = solution.likelihoods
-        self.lower_bound_ = solution.likelihoods[-1] if solution.likelihoods else -math.inf
+        self.lower_bound_ = solution.likelihood
 
     def _warn(self, solution: Solution) -> None:
         if self.max_iter and not solution.has_converged:
             message = f"EM did not converge in max_iter={self.max_iter} rounds. Allow more, or raise tol."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warn(ConvergenceWarning(message))
         if self.max_iter and len(collapsed := np.flatnonzero(solution.collapsed)):
-            warnings.warn(CollapseWarning(collapsed), stacklevel=3)
+            warn(CollapseWarning(collapsed))

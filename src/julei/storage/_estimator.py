@@ -18,6 +18,9 @@ class State(NamedTuple):
     checks: Checks
     get: Callable[[Any], Fields]
     set: Callable[..., object]
+    gather: Callable[[Any], Any] = lambda model: (
+        model
+    )  # returns the model with all that `get` reads in memory
 
 
 NO_STATE = State({}, lambda model: {}, lambda model: None)
@@ -41,6 +44,7 @@ def estimator_kind(name: str, cls: type, attributes: Checks, state: State = NO_S
             fields["output"] = output
         if not is_fitted(model):  # which a metric among the parameters needn't be
             return fields
+        model = state.gather(model)
         fitted = {key: vars(model)[key] for key in sorted(vars(model)) if key[-1] == "_" and key[0] != "_"}
         if is_lazy(fitted.get("labels_")) and isinstance(attributes["labels_"], Absentable):
             del fitted["labels_"]  # `predict` makes them again

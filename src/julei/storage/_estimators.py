@@ -63,10 +63,7 @@ def _get_cores(model: DBSCAN) -> Fields:
     cores = model._cores
     if isinstance(cores, CoreRows):
         return {"kept": split_space(cores.space), "labels": cores.labels, "ranks": cores.ranks}
-    if not isinstance(cores, CoreColumns):
-        raise ValueError(
-            "Can't save this DBSCAN, whose core rows are on Dask's workers. Write its labels_ instead."
-        )
+    assert isinstance(cores, CoreColumns)
     rows = np.flatnonzero(cores.labels != NOISE)
     return {"kept": split_matrix(rows), "labels": cores.labels[rows], "ranks": cores.ranks}
 
@@ -144,6 +141,7 @@ ESTIMATORS = [
             },
             _get_cores,
             _set_cores,
+            DBSCAN._gathered,
         ),
     ),
     estimator_kind(

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.blockwise import blockwise
+from julei._engine.fitting import atomic
 from julei._engine.lazy import refuse_lazy
 from julei.tables._fit import fit_encoding
 from julei.tables._formats import missing_codes, with_formats
@@ -95,6 +96,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.missing = missing
         self.decimal = decimal
 
+    @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
         """Decide each column's role, and fit its scaling or list its categories.
 

@@ -160,3 +160,12 @@ def test_formulas_from_any_format_stay_text(tmp_path, workbook, name):
         source.write(tmp_path / "out.csv.gz", {"=class": ["=B1", "b"]})
     written = gzip.decompress((tmp_path / "out.csv.gz").read_bytes()).decode()
     assert written.splitlines() == ["'@name,x,'=class", "'+A1,-1.5,'=B1", "'-2+3,2.5,b"]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape"), [("u1", (700_000, 784)), ("?", (600_000_000,)), ("u1,u1,u1", (200_000_000,))]
+)
+def test_an_array_past_the_limit_is_refused_from_its_header(tmp_path, dtype, shape):
+    np.lib.format.open_memmap(tmp_path / "t.npy", "w+", dtype, shape)  # a sparse file
+    with pytest.raises(InputError, match="more than the limit of 500,000,000 cells"):
+        read_table(tmp_path / "t.npy")

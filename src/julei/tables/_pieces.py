@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -15,10 +16,10 @@ from julei.tables._failures import file_opener
 from julei.tables._files import PARQUET
 from julei.tables._names import column_names
 from julei.tables._parse import parse_rows, parse_sheet
-from julei.tables._sheet import Sheet, connect
+from julei.tables._sheet import Sheet
 from julei.tables._source import Source
 from julei.tables._stretches import Stretch, cut_text
-from julei.tables._typed import open_parquet, parse_typed, read_parquet
+from julei.tables._typed import parse_typed, read_parquet
 
 PIECE_BYTES = 2**24  # of text. A piece of Parquet has a quarter as many cells.
 
@@ -36,6 +37,9 @@ class Piece:
     n_rows: int = 0
     rows_above: int = 0  # in its file
     types: Mapping[str, str] = field(default_factory=dict)  # the table's columns, in order
+    fields: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # in Arrow, where all pieces are Parquet and agree
 
     @property
     def is_typed(self) -> bool:
@@ -54,8 +58,10 @@ class Piece:
             raise InputError(
                 f"A worker can't read {str(self.path)!r} ({error.strerror}); each needs the files under the same path."
             ) from error
-        with connect() as database, open_parquet(database, self.path) as file:
-            n_rows, step = file.count("*").fetchall()[0][0], max(size // 4 // len(file.columns), 1)
+        from julei.tables._parquet import read_footer
+
+        file = read_footer(self.path)
+        n_rows, step = len(file.rows), max(size // 4 // max(len(file.header), 1), 1)
         return [
             replace(self, rows=range(start, start + step) if n_rows > step else None, rows_above=start)
             for start in range(0, n_rows, step)
@@ -111,7 +117,8 @@ class Piece:
                 cause = str(error).partition("\n")[0]
                 raise InputError(f"A column's type doesn't go with that in other parts ({cause}).") from error
             database.execute("DROP TABLE cells; ALTER TABLE conformed RENAME TO cells")
-        return replace(sheet, header=list(self.types), n_rows=self.n_rows)
+        original = sheet.original and replace(sheet.original, fields=self.fields)
+        return replace(sheet, header=list(self.types), n_rows=self.n_rows, original=original)
 
 
 def _with_keys(sheet: Sheet, keys: Mapping[str, str | None]) -> Sheet:

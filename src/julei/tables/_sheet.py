@@ -1,11 +1,14 @@
 """A file's cells as they were written."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from julei._messages import Message
+
+if TYPE_CHECKING:
+    from julei.tables._parquet import Original
 
 MAX_COLUMNS = 2000
 
@@ -40,6 +43,7 @@ class Sheet:
     stored_numbers: frozenset[int] = (
         frozenset()
     )  # columns whose points are decimal, since no person typed them
+    original: "Original | None" = None  # of Parquet
 
     def column(self, index: int) -> list[str]:
         """Return one column's data."""

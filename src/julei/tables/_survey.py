@@ -46,6 +46,7 @@ class _Report(NamedTuple):
     columns: dict[str, _Seen]
     has_names: bool
     warnings: list[Message]
+    fields: Mapping[str, Any]  # in Arrow, of Parquet
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,10 +113,13 @@ def survey_parts(path: Path, encoding: str | None, as_text: Collection[str], run
     starts = np.cumsum([0, *(report.n_rows for report in reports)])
     columns = {name: [report.columns[name] for report in reports] for name in reports[0].columns}
     types = {name: _common_type(seen) for name, seen in columns.items()}
+    fields = {name: field for name in columns if (field := _common_field(name, reports)) is not None}
     first_rows: dict[str, int] = {}
     for index, (piece, start) in enumerate(zip(pieces, starts.tolist(), strict=False)):
         above = start - first_rows.setdefault(piece.name, start)
-        pieces[index] = replace(piece, n_rows=reports[index].n_rows, rows_above=above, types=types)
+        pieces[index] = replace(
+            piece, n_rows=reports[index].n_rows, rows_above=above, types=types, fields=fields
+        )
     mixed = {name: doubt for name, seen in columns.items() if (doubt := _doubt_kinds(name, seen, pieces))}
     return Survey(
         pieces,
@@ -144,7 +148,8 @@ def _look(piece: Piece, as_text: Collection[str]) -> _Report | None:
     except NoRowsError:
         return None
     columns = {column.name: _see(column, str(kinds[column.name])) for column in table._columns}
-    return _Report(len(table), columns, table._has_names, table._warnings)
+    fields = sheet.original.fields if sheet.original else {}
+    return _Report(len(table), columns, table._has_names, table._warnings, fields)
 
 
 def _see(column: Column, kind: str) -> _Seen:
@@ -217,6 +222,16 @@ def _common_type(seen: Sequence[_Seen]) -> str:
         wide = [database.sqltype("DOUBLE" if kind == "FLOAT" else kind) for kind in kinds]
         cells = [database.values(duckdb.ConstantExpression(None).cast(kind)) for kind in wide]
         return str(reduce(duckdb.DuckDBPyRelation.union, cells).types[0])
+
+
+def _common_field(name: str, reports: Sequence[_Report]) -> Any:
+    """Return the Arrow field to write a column in, unless a piece lacks one or the column's cells are converted."""
+    if not all(name in report.fields for report in reports):
+        return None
+    from julei.tables._parquet import common_field
+
+    kinds = {report.columns[name].type for report in reports if str(report.fields[name].type) != "null"}
+    return common_field([report.fields[name] for report in reports]) if len(kinds) <= 1 else None
 
 
 def _doubt_kinds(name: str, seen: Sequence[_Seen], pieces: Sequence[Piece]) -> Message | None:

@@ -1,7 +1,7 @@
 """Read the files whose columns have types: Parquet, and NumPy's arrays."""
 
 import glob
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,6 @@ from julei._messages import Message
 from julei.tables._columns import Column, NumberColumn
 from julei.tables._encoding import MAX_VALUES
 from julei.tables._errors import InputError, NoRowsError, too_wide
-from julei.tables._failures import file_opener
 from julei.tables._names import column_names
 from julei.tables._numbers import numbers_in
 from julei.tables._parse import Cells, find_texts, parse_columns
@@ -22,34 +21,39 @@ from julei.tables._sheet import MAX_COLUMNS, Sheet, connect
 from julei.tables._table import Table
 
 _NUMBERS = ("tinyint", "smallint", "integer", "bigint", "hugeint", "float", "double", "decimal")
-_AMONG = "file_row_number >= {0.start} AND file_row_number < {0.stop}"  # only those row groups are read
-
-
-@file_opener
-def open_parquet(database: duckdb.DuckDBPyConnection, path: Path) -> Iterator[duckdb.DuckDBPyRelation]:
-    try:
-        yield database.read_parquet(glob.escape(str(path.resolve())), hive_partitioning=False)
-    except duckdb.Error as error:
-        raise InputError(f"{str(path)!r} is not a Parquet file, or it is damaged.") from error
+_AMONG = " WHERE file_row_number >= {0.start} AND file_row_number < {0.stop}"  # reads only their row groups
 
 
 def read_parquet(path: Path, rows: range | None = None) -> Sheet:
-    """Return the cells of a file, or of some of its rows, each column in its own type."""
+    """Return the cells of a file, or of some of its rows, each column in the nearest of DuckDB's types."""
+    from julei.tables._parquet import damaged, read_footer
+
+    original = read_footer(path, rows)
+    header, n_rows = original.header, len(original.rows)
+    if len(header) > MAX_COLUMNS:
+        raise too_wide(MAX_COLUMNS)
+    if not n_rows:
+        raise NoRowsError("The file has no rows of data.")
+    _check_cells(n_rows, len(header))
+    # Under these names, no column of the file hides DuckDB's own file_row_number.
+    names = ", ".join(f"c{index}" for index in range(len(header)))
+    query = f"CREATE TABLE cells AS FROM read_parquet(?, hive_partitioning = false) AS file({names})"
     database = connect()
-    with open_parquet(database, path) as whole:
-        file = whole if rows is None else whole.filter(_AMONG.format(rows))
-        header, n_rows = file.columns, int(file.count("*").fetchall()[0][0])
-        if len(header) > MAX_COLUMNS:
-            raise too_wide(MAX_COLUMNS)
-        if not n_rows:
-            raise NoRowsError("The file has no rows of data.")
-        if n_rows * len(header) > MAX_VALUES:
-            raise InputError(
-                f"{n_rows:,} rows of {len(header):,} columns are more than the limit of {MAX_VALUES:,} cells; "
-                "save fewer rows or columns."
-            )
-        file.select(", ".join(f"#{index + 1} AS c{index}" for index in range(len(header)))).create("cells")
-    return Sheet(database, header, n_rows, ",", False, [])
+    try:
+        database.execute(
+            query + ("" if rows is None else _AMONG.format(rows)), [glob.escape(str(path.resolve()))]
+        )
+    except duckdb.Error as error:
+        raise damaged(path) from error
+    return Sheet(database, header, n_rows, ",", False, [], original=original)
+
+
+def _check_cells(n_rows: int, n_columns: int) -> None:
+    if n_rows * n_columns > MAX_VALUES:
+        raise InputError(
+            f"{n_rows:,} rows of {n_columns:,} columns are more than the limit of {MAX_VALUES:,} cells; "
+            "save fewer rows or columns."
+        )
 
 
 def parse_typed(sheet: Sheet, as_text: Iterable[str]) -> Table:
@@ -80,6 +84,7 @@ def read_array(path: Path) -> NDArray[Any]:
         raise InputError(
             f"{str(path)!r} holds an array of shape {cells.shape}, and a table has two dimensions."
         )
+    _check_cells(len(cells), cells.shape[1] if cells.ndim == 2 else len(cells.dtype.names or [None]))
     return cells[:, None] if cells.ndim == 1 and not cells.dtype.names else cells
 
 

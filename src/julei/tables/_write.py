@@ -16,7 +16,7 @@ from julei._messages import Message
 from julei.tables._files import PARQUET, TABLE, draft_of
 from julei.tables._frames import write_cell
 from julei.tables._labels import LEFT_OUT
-from julei.tables._names import column_names, unused_name
+from julei.tables._names import unused_name
 from julei.tables._sheet import Sheet
 from julei.tables._spelling import NUMBER, fold
 
@@ -50,7 +50,9 @@ def write_sheet(sheet: Sheet, columns: Mapping[str, ArrayLike], path: Path) -> l
     with draft_of(path, TABLE) as draft:
         try:
             if path.suffix.lower() in PARQUET:
-                _write_parquet(rows, header, draft)
+                from julei.tables._parquet import write_parquet
+
+                write_parquet(rows, header, sheet.original, draft)
             else:
                 _write_text(sheet, rows, header, draft, path)
         except duckdb.IOException as error:
@@ -75,11 +77,6 @@ def _join(sheet: Sheet, columns: list[NDArray[Any]]) -> duckdb.DuckDBPyRelation:
         return sheet.database.sql("FROM cells")
     sheet.database.register("added", added)
     return sheet.database.sql(f"SELECT {', '.join(selected)} FROM cells POSITIONAL JOIN added")
-
-
-def _write_parquet(rows: duckdb.DuckDBPyRelation, header: list[str], draft: Path) -> None:
-    named = zip(rows.columns, column_names(header, []), strict=True)
-    rows.select(*(duckdb.ColumnExpression(old).alias(new) for old, new in named)).write_parquet(str(draft))
 
 
 def _write_text(

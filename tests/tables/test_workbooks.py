@@ -2,6 +2,7 @@
 
 import datetime
 import tracemalloc
+import zipfile
 
 import openpyxl
 import pytest
@@ -113,3 +114,11 @@ def test_both_readers_give_the_same_cells(book, saved, monkeypatch):
     fast = written(path)
     monkeypatch.setattr(_workbook, "_suits_calamine", lambda path: False)
     assert written(path) == fast
+
+
+@pytest.mark.usefixtures("either_reader")
+def test_styles_that_openpyxl_refuses(saved, tmp_path):
+    with zipfile.ZipFile(saved()) as old, zipfile.ZipFile(tmp_path / "odd.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"gray125", b"plaid"))
+    assert read_table(tmp_path / "odd.xlsx").shape == (60, 2)

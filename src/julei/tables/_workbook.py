@@ -4,11 +4,12 @@ import datetime
 import re
 import warnings
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -36,33 +37,28 @@ class Workbook(NamedTuple):
 @contextmanager
 def open_workbook(path: Path) -> Iterator[Workbook]:
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path) as book, path.open("rb") as file:
             visible = [
                 each.name
                 for each in book.sheets_metadata
                 if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
             ]
+            read = partial(_read_dense, book)
             if path.suffix.lower() in (".xlsx", ".xlsm") and not _suits_calamine(path):
-                with _open_sparse(path) as sparse:
-                    yield Workbook(book.sheet_names, visible, partial(_read_sparse, path, sparse))
-            else:
-                yield Workbook(book.sheet_names, visible, partial(_read_dense, book))
+                read = _sparse_reader(file, read)
+            yield Workbook(book.sheet_names, visible, read)
     except OSError as error:
         raise unreadable(path, error) from error
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         if "limit exceeded" in str(error):
             raise InputError(
                 f"A sheet of {str(path)!r} spans too many cells; delete any stray cell far from the table, or "
                 "save the workbook as .xlsx."
             ) from error
-        raise _damaged(path) from error
-
-
-def _damaged(path: Path) -> InputError:
-    return InputError(
-        f"{str(path)!r} is not an {path.suffix} workbook, or it is damaged or has a password; "
-        "open it in a spreadsheet and save it again."
-    )
+        raise InputError(
+            f"{str(path)!r} is not an {path.suffix} workbook, or it is damaged or has a password; "
+            "open it in a spreadsheet and save it again."
+        ) from error
 
 
 def _suits_calamine(path: Path) -> bool:
@@ -95,38 +91,31 @@ def _read_dense(book: CalamineWorkbook, name: str) -> Grid:
     return Grid({number: row for number, row in rows.items() if row}, sheet.merged_cell_ranges or [])
 
 
-@contextmanager
-def _as_damage(path: Path) -> Iterator[None]:
-    """openpyxl raises errors of any class on a damaged file, and warns of the features that it can't save."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except MemoryError:
-        raise
-    except Exception as error:
-        raise _damaged(path) from error
-
-
-@contextmanager
-def _open_sparse(path: Path) -> Iterator[Any]:
+def _sparse_reader(file: BinaryIO, read_dense: Callable[[str], Grid]) -> Callable[[str], Grid]:
+    """openpyxl refuses, with errors of any class, some files that spreadsheets open. Those are left to calamine."""
     import openpyxl
 
-    with path.open("rb") as file:
-        with _as_damage(path):
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        with closing(book):
-            yield book
+    load = cache(lambda: openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False))
+
+    def read(name: str) -> Grid:
+        try:
+            with warnings.catch_warnings(action="ignore"):  # of the features that it couldn't save
+                return _read_sparse(load(), name)
+        except MemoryError:
+            raise
+        except Exception:
+            return read_dense(name)
+
+    return read
 
 
-def _read_sparse(path: Path, book: Any, name: str) -> Grid:
+def _read_sparse(book: Any, name: str) -> Grid:
     """openpyxl's public readers make every empty cell too, or give no merged ranges, so this uses their parser."""
     from openpyxl.cell.read_only import ReadOnlyCell
     from openpyxl.utils.escape import unescape
     from openpyxl.worksheet._reader import WorkSheetParser
 
-    sheet = next((sheet for sheet in book.worksheets if sheet.title == name), None)
-    if sheet is None:  # a chart
-        return Grid({}, [])
+    sheet = book[name]
 
     @cache
     def padding(style: int) -> str | None:
@@ -144,7 +133,7 @@ def _read_sparse(path: Path, book: Any, name: str) -> Grid:
         return value
 
     rows = {}
-    with _as_damage(path), sheet._get_source() as source:
+    with sheet._get_source() as source:
         formats = book._date_formats, book._timedelta_formats
         parser = WorkSheetParser(source, sheet._shared_strings, True, book.epoch, *formats)
         for number, cells in parser.parse():

@@ -43,7 +43,7 @@ def open_workbook(path: Path) -> Iterator[Workbook]:
                 for each in book.sheets_metadata
                 if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
             ]
-            read = partial(_read_dense, book)
+            read: Callable[[str], Grid] = partial(_read_dense, book)
             if path.suffix.lower() in (".xlsx", ".xlsm") and not _suits_calamine(path):
                 read = _sparse_reader(file, read)
             yield Workbook(book.sheet_names, visible, read)

@@ -44,7 +44,7 @@ def test_clusters_are_numbered_by_size_and_profiled_in_original_units(run):
 
 def test_filled_in_values_are_no_part_of_a_profile(run):
     result = run(TWO_GROUPS, k=2, columns=["mass", "colour", "depth"]).to_dict()
-    assert result["profile"]["depth"]["means"] == [2.5, None]
+    assert result["profile"]["depth"]["means"] == result["profile"]["depth"]["medians"] == [2.5, None]
     assert json.loads(json.dumps(result, allow_nan=False)) == result
 
 

@@ -263,3 +263,16 @@ def test_a_mistake_gets_one_line(refusal, options, cause):
 )
 def test_a_table_that_cannot_be_scored(refusal, table, text, options, cause):
     assert cause in refusal("evaluate", table(text), "--labels", "group", *options)
+
+
+def test_a_skewed_column_has_legible_medians_beside_its_means(command, result, table):
+    spend = [0.01, 0.02, 0.04, 0.05] * 3 + [200, 300, 361, 400, 90_000] + [7, 8, 30]
+    path = table(spend=spend, age=np.arange(20) % 7 + 0.5, group=[0] * 12 + [1] * 5 + [-1] * 3)
+    found = result("evaluate", path, "--labels", "group")["profile"]["spend"]
+    assert [*found["medians"], found["noise_median"], found["overall_median"]] == [0.03, 361, 8, 0.05]
+    lines = [
+        " ".join(line.split()) for line in command("evaluate", path, "--labels", "group")[1].splitlines()
+    ]
+    assert "spend (median) 0.0300 361 8.00 0.0500" in lines
+    assert "spend (mean) 0.0300 18,252 15.0 4,565" in lines
+    assert not any(line.startswith("age (") for line in lines)

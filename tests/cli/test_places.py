@@ -29,7 +29,8 @@ def test_places_are_in_degrees_and_distances_in_kilometres(result, table, latitu
     assert found["statistics"]["diameters"] == pytest.approx([2 * DEGREE] * 2)
     assert found["columns"][latitude] == {"role": "number", "reason": "latitude, in degrees"}
     assert found["profile"].keys() == {latitude, longitude}
-    assert np.abs(found["profile"][longitude]["means"]) == pytest.approx([180, 10.5])
+    for key in ("means", "medians"):
+        assert np.abs(found["profile"][longitude][key]) == pytest.approx([180, 10.5])
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,9 @@ def assert_same_totals(found, expected):
     assert found["profile"].keys() == expected["profile"].keys()
     for name, profile in expected["profile"].items():
         for key, value in profile.items():
-            assert found["profile"][name][key] == pytest.approx(value, abs=1e-9), (name, key)
+            is_sampled = "median" in key and "medians" in (found["estimated"] or {}).get("keys", [])
+            margin = profile["overall_std"] / 2 if is_sampled else 1e-9
+            assert found["profile"][name][key] == pytest.approx(value, abs=margin), (name, key)
 
 
 def test_a_table_within_the_sample_gives_all_that_one_machine_does(result, spread, parts, rows, tmp_path):

@@ -95,10 +95,19 @@ def test_profiles_are_means_and_shares_with_the_most_telling_first(ax):
     ]
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_skewed_column_has_its_medians(ax, sign):
+    spend = sign * np.array([*np.arange(1, 10) / 100, np.nan, *range(11, 20), 1e6])
+    plot.profiles({"spend": spend}, np.arange(20) // 10, ax=ax)
+    assert texts(ax.get_yticklabels()) == ["spend (median)"]
+    assert texts(ax.texts) == ["-" * (sign < 0) + median for median in ("0.0500", "15.5", "11.0")]
+    assert np.sign(ax.collections[0].get_array()).ravel().tolist() == [-sign, sign, 0]
+
+
 def test_a_mean_of_a_few_cells_does_not_set_a_cluster_apart(ax):
     table = {"rare": [99, *[None] * 19, *[0, 1] * 10], "full": np.arange(40) // 20 + np.arange(40) % 2}
     plot.profiles(table, np.arange(40) // 20, ax=ax)
-    assert texts(ax.get_yticklabels()) == ["full", "rare"]
+    assert texts(ax.get_yticklabels()) == ["full", "rare (median)"]
 
 
 def test_the_telling_columns_of_a_wide_table_are_found(ax):

@@ -136,11 +136,13 @@ def test_chinese_headers_are_text_in_the_figures(shared_data):
     assert "含糖率 number" in page.text
 
 
-def test_a_skewed_column_is_described_by_its_typical_value(tmp_path):
-    spend = np.geomspace([5, 500], [20, 2000], 50).ravel()
-    page = evaluated(tmp_path, {"spend": np.append(spend, 1e8)}, [*[0, 1] * 50, 2])
-    assert "spend is low typically 10.0, against 115 overall" in page.text
-    assert "spend is high typically 1,000, against 115 overall" in page.text
+def test_a_skewed_column_is_described_by_its_median(tmp_path):
+    spend = np.geomspace([5, 500], [20, 2000], 51).ravel()
+    page = evaluated(tmp_path, {"spend": np.append(spend, 1e8)}, [*[0, 1] * 51, 2])
+    assert "spend is low median 10.0, against 500 overall" in page.text
+    assert "spend is high median 1,000, against 500 overall" in page.text
+    assert "spend (median) 10.0 1,000 100,000,000 500 spend (mean) 10.9 1,085" in page.text
+    assert {"spend (median)", "10.0", "1,000", "500"} <= set(page.figures["profiles"])
 
 
 def test_zeros_and_markers_are_described_as_they_were_clustered(tmp_path):
@@ -153,13 +155,12 @@ def test_zeros_and_markers_are_described_as_they_were_clustered(tmp_path):
     assert "days is always “not -1”" in page.text
 
 
-def test_counts_that_are_mostly_zero_have_a_share_and_a_typical_amount(tmp_path):
-    claims = [*[0] * 299, 1, *[1, 2, 3, 4, 6, 12] * 4, *[100, 400] * 6]
+def test_counts_that_are_mostly_zero_have_a_share_where_the_median_tells_nothing(tmp_path):
+    claims = [*[0] * 299, 1, *[0, 0, 0, 0, 6, 12] * 4, *[100, 400] * 6]
     page = evaluated(tmp_path, {"claims": claims}, np.repeat([0, 1, 2], [300, 24, 12]))
-    assert "claims is mostly “0” >99% of rows, against 89% overall" in page.text
-    assert "claims is always “not 0” 100% of rows, against 11% overall" in page.text
-    assert "non-zero claims is high typically 200, against 12.5 overall" in page.text
-    assert "typically 0." not in page.text
+    assert "claims is mostly “0” >99% of rows, against 94% overall" in page.text
+    assert "claims is often “not 0” 33% of rows, against 6% overall" in page.text
+    assert "claims is very high median 250.0, against 0 overall" in page.text
 
 
 X, LABELS = blobs()

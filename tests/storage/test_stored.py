@@ -12,6 +12,7 @@ from julei import load, save
 from julei.analysis import Analysis
 from julei.storage import _versions
 from julei.storage._document import KINDS, MODELS
+from tests.report.pages import Page
 from tests.storage import archives
 from tests.storage.samples import NEW, X
 from tests.storage.stored import FOLDER, behaviour
@@ -45,6 +46,14 @@ def test_a_stored_model_is_and_does_what_it_did_when_it_was_saved(path, tmp_path
     assert_whole(load(tmp_path / "again"), path)
     if isinstance(model, Analysis):
         assert model.to_html().count("<svg") >= 3
+
+
+def test_a_report_of_format_1_has_plain_means_for_its_geometric_ones():
+    analysis = load(FOLDER / "1/Analysis-messy-table.julei")
+    skewed, text = analysis.to_dict()["profile"]["重量"], Page(analysis.to_html()).text
+    assert f"重量 is high mean {skewed['means'][2]:.1f}, against {skewed['overall_mean']:.1f} overall" in text
+    assert skewed["medians"] is None
+    assert "(median)" not in text
 
 
 def test_every_version_and_every_kind_has_a_stored_file():

@@ -19,6 +19,11 @@ def format_share(share: float) -> str:
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
+def format_skewed(value: float, spread: float) -> str:
+    """Keep three digits of a number, since its column's spread comes from far values and may round it to 0."""
+    return format_number(value, min(abs(value), spread)) if value else "0"
+
+
 def format_number(value: float, spread: float) -> str:
     """Return a number to the third digit of its column's spread, so that clusters far from 0 still differ."""
     decimals = 2 - math.floor(math.log10(spread or 1))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei.analysis._points import TablePoints
-from julei.analysis._profile import profile_column
+from julei.analysis._profile import profile_columns
 from julei.analysis._warnings import library_warnings
 from julei.report import CategoryProfile, Figures, Summary
 from julei.tables import Column, ColumnPlan, NumberColumn, TextColumn
@@ -53,8 +53,7 @@ def gather_figures(
     if 0 < max(summary.sizes, default=0) < len(labels) and points.metric != "haversine":
         used = [plan for plan in points.plans if plan.is_used]
         columns = [column for plan in used for column in _as_clustered(plan)]
-        logarithms = {plan.column.name for plan in used if plan.coding == "logarithm"}
-        profiles = measure_profiles(columns, groups, _TRAITS, logarithms)
+        profiles = measure_profiles(columns, groups, _TRAITS)
     if "silhouette" in summary.internal:
         silhouettes = measure_silhouettes(space, groups, _SILHOUETTE_ROWS, random, threads)
         silhouettes = replace(silhouettes, mean=summary.internal["silhouette"])  # the page has one mean
@@ -89,7 +88,8 @@ def _truth(points: TablePoints, groups: "Groups") -> CategoryProfile | None:
     plan = next((plan for plan in points.plans if plan.role == "truth"), None)
     if plan is None or not 0 < plan.column.n_distinct <= _MOST_CLASSES:
         return None
-    profile = profile_column(plan, np.minimum(groups.codes, len(groups.names)))  # the unnamed are one more
+    labels = np.minimum(groups.codes, len(groups.names))  # the unnamed are one more
+    (profile,) = profile_columns([plan], labels).values()
     assert isinstance(profile, CategoryProfile)
     return profile
 

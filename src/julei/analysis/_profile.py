@@ -1,16 +1,20 @@
 """What each cluster looks like in a column's own units.
 
-A profile follows from a tally, and the tallies of a table's pieces add up to the table's.
+A profile follows from a tally, and the tallies of a table's pieces add up to the table's. Only medians need the rows.
 """
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._engine.medians import GroupMedians
 from julei.report import CategoryProfile, NumberProfile, Profile
 from julei.tables import NOISE, ColumnPlan, NumberColumn
+from julei.tables._scaling import is_skewed
 
 Tally = NDArray[Any]  # a row for noise, which may be empty, and one for each cluster
 
@@ -41,7 +45,7 @@ class Longitudes:
     origin: float  # near the mean direction, in degrees
 
     def tally(self, degrees: NDArray[np.float64], labels: NDArray[np.intp], k: int) -> Tally:
-        turns, deviations = np.exp(1j * np.radians(degrees)), (degrees - self.origin + 180) % 360 - 180
+        turns, deviations = np.exp(1j * np.radians(degrees)), _wrap(degrees - self.origin)
         sums = [np.bincount(labels - NOISE, part, k + 1) for part in (turns.real, turns.imag)]
         return np.column_stack([_moments(deviations, labels, k), *sums])
 
@@ -91,10 +95,26 @@ def profiler_of(plan: ColumnPlan) -> tuple[Profiler, NDArray[Any]]:
     return Numbers(column.magnitude, float((column.present / column.magnitude).mean())), column.values
 
 
-def profile_column(plan: ColumnPlan, labels: NDArray[np.intp]) -> Profile:
-    """Return a used column's profile. Labels are `NOISE` or run from 0, and each of those occurs."""
-    profiler, cells = profiler_of(plan)
-    return profiler.profile(profiler.tally(cells, labels, int(labels.max()) + 1))
+def profile_columns(plans: Iterable[ColumnPlan], labels: NDArray[np.intp]) -> dict[str, Profile]:
+    """Return some columns' profiles. Labels are `NOISE` or run from 0, and each of those occurs."""
+    k, profiles = int(labels.max()) + 1, {}
+    medians = GroupMedians(labels - NOISE, k + 1)
+    for plan in plans:
+        profiler, cells = profiler_of(plan)
+        profile = profiler.profile(profiler.tally(cells, labels, k))
+        if isinstance(profile, NumberProfile) and isinstance(plan.column, NumberColumn):
+            if isinstance(profiler, Longitudes):
+                found = _wrap(medians.of(_wrap(cells - profiler.origin)) + profiler.origin)
+            else:
+                found, profile = medians.of(cells), replace(profile, is_skewed=is_skewed(plan.column))
+            noise, *clusters, overall = (None if math.isnan(each) else each for each in found.tolist())
+            profile = replace(profile, medians=clusters, overall_median=overall, noise_median=noise)
+        profiles[plan.column.name] = profile
+    return profiles
+
+
+def _wrap(degrees: NDArray[np.float64]) -> NDArray[np.float64]:
+    return (degrees + 180) % 360 - 180
 
 
 def _moments(deviations: NDArray[np.float64], labels: NDArray[np.intp], k: int) -> Tally:

@@ -14,7 +14,7 @@ from julei.analysis._options import Options
 from julei.analysis._points import TablePoints
 from julei.analysis._summarize import summarize
 from julei.analysis._warnings import doubts_about_fit
-from julei.report import Estimates, Figures, Profile, Statistics, Summary
+from julei.report import Estimates, Figures, NumberProfile, Profile, Statistics, Summary
 from julei.tables import NOISE, Table
 
 
@@ -69,7 +69,7 @@ def describe_by_sample(
     statistics = own.statistics and Statistics(
         *(_spread(each, present, k) for each in astuple(own.statistics))
     )
-    keys = ["columns", *own.internal, *(field.name for field in fields(Statistics) if statistics)]
+    keys = ["columns", "medians", *own.internal, *(field.name for field in fields(Statistics) if statistics)]
     summary = replace(
         own,
         n_rows=totals.n_rows,
@@ -79,7 +79,9 @@ def describe_by_sample(
         sizes=totals.sizes,
         n_noise=totals.n_placed - sum(totals.sizes),
         n_left_out=totals.n_rows - totals.n_placed,
-        profile=totals.profile,
+        profile={
+            name: _with_medians(each, own.profile[name], present) for name, each in totals.profile.items()
+        },
         statistics=statistics,
         stability=stability,
         estimated=Estimates(len(sample), keys + ["stability"] * bool(stability)),
@@ -103,6 +105,19 @@ def describe_by_sample(
             )
         )
     return SampledClustering(points, assigner, replace(summary, warnings=warnings), codes, own)
+
+
+def _with_medians(profile: Profile, sampled: Profile, present: NDArray[np.intp]) -> Profile:
+    """Medians don't add up over a table's pieces, so they are the sample's."""
+    if not isinstance(profile, NumberProfile) or not isinstance(sampled, NumberProfile):
+        return profile
+    return replace(
+        profile,
+        medians=_spread(sampled.medians or [], present, len(profile.means)),
+        overall_median=sampled.overall_median,
+        noise_median=sampled.noise_median,
+        is_skewed=sampled.is_skewed,
+    )
 
 
 def _spread(values: list[Any], present: NDArray[np.intp], k: int) -> list[Any]:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from julei.analysis._options import Options
 from julei.analysis._points import TablePoints
-from julei.analysis._profile import profile_column
+from julei.analysis._profile import profile_columns
 from julei.analysis._scores import external_indices, score
 from julei.analysis._warnings import doubts_about_columns, library_warnings
 from julei.report import ColumnUse, Summary
@@ -30,7 +30,7 @@ def summarize(table: Table, points: TablePoints, labels: NDArray[np.intp], optio
         n_noise=len(labels) - int(sizes.sum()),
         n_left_out=len(table) - len(labels),
         columns={plan.column.name: ColumnUse(plan.role, plan.reason) for plan in plans},
-        profile={plan.column.name: profile_column(plan, labels) for plan in plans if plan.is_used},
+        profile=profile_columns((plan for plan in plans if plan.is_used), labels),
         statistics=scores.statistics,
         internal=scores.indices,
         omitted=scores.omitted,

@@ -84,8 +84,8 @@ def profiles(
 ) -> "Axes":
     """Draw what sets the clusters apart: a line for each trait, the most telling first, in the table's own units.
 
-    A trait is the mean of a column of numbers, or the share of rows that have one value of a category. A cell's
-    colour is its difference from all rows together, in standard deviations.
+    A trait is the mean of a column of numbers, the median of a skewed one, or the share of rows that have one value
+    of a category. A cell's colour is its difference from all rows together, in standard deviations.
 
     Parameters
     ----------

@@ -1,23 +1,25 @@
 """How each cluster differs from all rows, column by column.
 
 A *trait* is a column of numbers, or one level of a category. Its value in some rows is their mean, or the share
-of them that have the level. A column that was clustered by its logarithm has the geometric mean: there a few large
-values would decide the plain one. Where zeros would decide the geometric one, they are a trait of their own.
+of them that have the level. A skewed column has the median, since a few far values would decide its mean.
 """
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from rich.cells import cell_len
+from scipy.special import ndtri
 
 from julei._engine.arrays import Array, Floats
-from julei._engine.numerals import format_number, format_share
+from julei._engine.medians import GroupMedians
+from julei._engine.numerals import format_number, format_share, format_skewed
 from julei.plot._groups import Groups
 from julei.plot._style import LITERAL, NAME_WIDTH, clip_apart, finish
 from julei.tables import Column, NumberColumn, TextColumn
 from julei.tables._columns import MISSING
+from julei.tables._scaling import is_skewed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,7 +42,7 @@ class Profiles:
     contrasts: Floats  # how many standard deviations each value is above that of all rows
     overall: Floats
     spreads: Floats
-    is_geometric: list[bool]
+    is_median: list[bool]
     drawn: Array  # the traits of the figure; the others mark out only a small cluster
     names: list[str]
     note: str
@@ -54,9 +56,7 @@ class Profiles:
             return format_share(value)
         if np.isnan(value):
             return "–"
-        # A geometric mean is as precise as it is small.
-        own = value * min(self.spreads[trait] / self.overall[trait], 1) if self.is_geometric[trait] else 0
-        return format_number(value, own or self.spreads[trait])
+        return (format_skewed if self.is_median[trait] else format_number)(value, self.spreads[trait])
 
 
 class _Trait(NamedTuple):
@@ -66,24 +66,24 @@ class _Trait(NamedTuple):
     contrasts: Floats
     overall: float
     spread: float
-    is_geometric: bool = False
+    is_median: bool = False
     is_drawable: bool = True
 
 
-def measure_profiles(
-    columns: Sequence[Column], groups: Groups, n_drawn: int, logarithms: Container[str] = ()
-) -> Profiles:
-    """Each column has a value. `logarithms` names those that were clustered by theirs."""
+def measure_profiles(columns: Sequence[Column], groups: Groups, n_drawn: int) -> Profiles:
+    """Each column has a value."""
     k = len(groups.names)
     codes = np.where(groups.codes < 0, k, np.minimum(groups.codes, k))  # all other rows are one more group
+    medians = GroupMedians(codes, k + 1)
     traits: list[_Trait] = []
     for column in columns:
         if isinstance(column, TextColumn):
             traits += _levels(column, codes, k)
-        elif column.name in logarithms:
-            traits += _skewed(column, codes, groups.sizes)
-        else:
-            traits.append(_numbers(column, codes, groups.sizes))
+            continue
+        means = _numbers(column, codes, groups.sizes)
+        traits += (
+            _skewed(column, means.spread, medians, codes, groups.sizes) if is_skewed(column) else [means]
+        )
     traits.sort(key=lambda trait: -np.square(trait.contrasts) @ np.sqrt(groups.sizes))
     drawn = [place for place, trait in enumerate(traits) if trait.is_drawable][:n_drawn]
     marks = np.array([np.abs(t.contrasts) if t.level is None else t.contrasts for t in traits])
@@ -96,34 +96,35 @@ def measure_profiles(
         contrasts=np.array([trait.contrasts for trait in traits]),
         overall=np.array([trait.overall for trait in traits]),
         spreads=np.array([trait.spread for trait in traits]),
-        is_geometric=[trait.is_geometric for trait in traits],
+        is_median=[trait.is_median for trait in traits],
         drawn=np.searchsorted(kept, drawn),
         names=groups.names,
         note=groups.note,
     )
 
 
-def _skewed(column: NumberColumn, codes: Array, sizes: Array) -> list[_Trait]:
-    """A typical value between 0 and the least positive one is no row's. Then the zeros are described apart."""
-    is_zero = column.values == 0
-    lift = column.distinct[1] if is_zero.any() else 0.0  # as in the encoding
-    whole = _geometric(column, lift, codes, sizes)
-    if not (np.append(whole.values, whole.overall) < lift).any():
-        return [whole]
-    zeros = TextColumn(
-        column.name, np.where(column.missing, MISSING, is_zero).astype(np.int32), ["not 0", "0"]
-    )
-    amounts = NumberColumn(f"non-zero {column.name}", np.where(is_zero, np.nan, column.values))
-    shares = [trait for trait in _levels(zeros, codes, len(sizes)) if trait.level]
-    return [*shares, _geometric(amounts, 0.0, codes, sizes)]
-
-
-def _geometric(column: NumberColumn, lift: float, codes: Array, sizes: Array) -> _Trait:
-    logs = _numbers(NumberColumn(column.name, np.log(column.values + lift)), codes, sizes)
-    level = float(np.exp(logs.overall))
-    return logs._replace(
-        values=np.exp(logs.values) - lift, overall=level - lift, spread=level * logs.spread, is_geometric=True
-    )
+def _skewed(
+    column: NumberColumn, spread: float, medians: GroupMedians, codes: Array, sizes: Array
+) -> Iterator[_Trait]:
+    """A median is as far out as the value of a normal distribution that has the same share of rows below it."""
+    k, ranked = len(sizes), np.sort(column.present)
+    found = medians.of(column.values)
+    below, up_to = np.searchsorted(ranked, found, "left"), np.searchsorted(ranked, found, "right")
+    scores = ndtri((below + up_to + 1) / (2 * len(ranked) + 2))
+    present = np.bincount(codes, ~column.missing, k + 1)[:k] / sizes  # missing cells count as average
+    yield _Trait(column.name, None, found[:k], (scores[:k] - scores[-1]) * present, found[-1], spread, True)
+    # Where half of the rows have one value, such as 0, clusters that differ may all have that median.
+    for tie in np.unique(ranked[[(len(ranked) - 1) // 2, len(ranked) // 2]]):
+        if 2 * np.count_nonzero(is_tie := column.values == tie) >= len(ranked):
+            levels = [f"not {tie:.15g}", f"{tie:.15g}"]
+            shares = TextColumn(
+                column.name, np.where(column.missing, MISSING, is_tie).astype(np.int32), levels
+            )
+            for trait in _levels(shares, codes, k):
+                if trait.level == levels[1]:
+                    yield trait._replace(is_drawable=True)
+                elif trait.level:  # for the cards of clusters whose median tells nothing
+                    yield trait._replace(contrasts=trait.contrasts * (found[:k] == tie), is_drawable=False)
 
 
 def _numbers(column: NumberColumn, codes: Array, sizes: Array) -> _Trait:
@@ -159,7 +160,7 @@ def trait_names(found: Profiles) -> list[str]:
     """Return the names of the traits that are drawn."""
     levels = clip_apart([level or "missing" for level in found.levels], _TRAIT_WIDTH // 2)
     ends = [
-        " †" * found.is_geometric[trait] if found.levels[trait] is None else f": {levels[trait]}"
+        " (median)" * found.is_median[trait] if found.levels[trait] is None else f": {levels[trait]}"
         for trait in found.drawn
     ]
     return [

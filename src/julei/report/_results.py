@@ -17,12 +17,16 @@ class ColumnUse:
 
 @dataclass(frozen=True)
 class NumberProfile:
-    """A column's mean in each cluster, in its own units. None where a cluster has only missing values."""
+    """A column's mean and median in each cluster, in its own units. None where a cluster has only missing values."""
 
     means: list[float | None]
     overall_mean: float
     overall_std: float
     noise_mean: float | None = None
+    medians: list[float | None] | None = None  # None in an analysis that was saved without them
+    overall_median: float | None = None
+    noise_median: float | None = None
+    is_skewed: bool = False  # so that the medians describe it better
 
 
 @dataclass(frozen=True)

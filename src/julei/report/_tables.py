@@ -1,9 +1,9 @@
 """The tables that the terminal and the page share, as rows of text. The first row is the header."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from julei._engine.numerals import format_number, format_share
+from julei._engine.numerals import format_number, format_share, format_skewed
 from julei.report._indices import EVIDENCE, INTERNAL
 from julei.report._results import Candidate, CategoryProfile, Profile, Search, Summary
 from julei.report._text import shorten_apart
@@ -23,19 +23,31 @@ def profile_rows(summary: Summary, shown: list[int], names: Iterable[str]) -> Ro
     return [
         ["cluster", *shorten_apart([ids[group] for group in groups])],
         ["rows", *(f"{sizes[group]:,} ({format_share(sizes[group] / n_rows)})" for group in groups)],
-        *([name, *_profile_cells(summary.profile[name], groups)] for name in names),
+        *(row for name in names for row in _column_rows(name, summary.profile[name], groups)),
     ]
 
 
-def _profile_cells(profile: Profile, groups: list[int]) -> list[str]:
+def _column_rows(name: str, profile: Profile, groups: list[int]) -> Rows:
     if isinstance(profile, CategoryProfile):
         modes = [*profile.modes, profile.noise_mode, profile.overall_mode]
         shares = [*profile.shares, profile.noise_share, profile.overall_share]
         values = shorten_apart([modes[group] for group in groups])
-        return [f"{value} {shares[group]:4.0%}" for value, group in zip(values, groups, strict=True)]
+        return [
+            [name, *(f"{value} {shares[group]:4.0%}" for value, group in zip(values, groups, strict=True))]
+        ]
+
+    def cells(numbers: list[float | None], write: Callable[[float, float], str]) -> list[str]:
+        chosen = (numbers[group] for group in groups)
+        return ["missing" if number is None else write(number, profile.overall_std) for number in chosen]
+
     means = [*profile.means, profile.noise_mean, profile.overall_mean]
-    chosen = (means[group] for group in groups)
-    return ["missing" if mean is None else format_number(mean, profile.overall_std) for mean in chosen]
+    if not profile.is_skewed or profile.medians is None:
+        return [[name, *cells(means, format_number)]]
+    medians = [*profile.medians, profile.noise_median, profile.overall_median]
+    return [
+        [f"{name} (median)", *cells(medians, format_skewed)],
+        [f"{name} (mean)", *cells(means, format_skewed)],
+    ]
 
 
 def statistics_rows(summary: Summary, shown: list[int]) -> Rows:
@@ -104,9 +116,9 @@ def internal_notes(summary: Summary) -> Iterator[str]:
         yield f"Left out: {'; '.join(names)}. {reason}" if summary.internal else reason
     if summary.estimated and summary.estimated.is_sample_alone:
         yield (
-            f"From a sample of {summary.estimated.sample_size:,} rows: the columns' roles and scales, the cluster "
-            "statistics, the internal indices, and a report's cards and figures. From all rows: the clusters, their "
-            "sizes, the table of means and commonest values, and any agreement with known classes."
+            f"From a sample of {summary.estimated.sample_size:,} rows: the columns' roles and scales, any medians, the "
+            "cluster statistics, the internal indices, and a report's cards and figures. From all rows: the clusters, "
+            "their sizes, the table's means and commonest values, and any agreement with known classes."
         )
     elif summary.estimated:
         size = summary.estimated.sample_size

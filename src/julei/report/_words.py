@@ -169,7 +169,7 @@ def _mark(profiles: "Profiles", trait: int, code: int) -> Mark:
         contrast = profiles.contrasts[trait, code]
         sign = "high" if contrast > 0 else "low"
         degree = "very " if abs(contrast) >= _GREAT_CONTRAST else ""
-        kind = "typically" if profiles.is_geometric[trait] else "mean"
+        kind = "median" if profiles.is_median[trait] else "mean"
         return Mark(sign, column, degree + sign, f"{kind} {own}, against {overall} overall")
     degree = "always" if value == 1 else "mostly" if value > 0.5 else "often"
     shown = _quoted(level) if level else "missing"

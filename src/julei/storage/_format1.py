@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+import numpy as np
+
 from julei._engine.arrays import Array
 
 # Format 1 held warnings as sentences. The report's verdict depends on these two.
@@ -18,7 +20,25 @@ _PIECE = re.compile(rf"{_QUOTED}|[][{{}}]|(?<![\w-])(?P<flag>--[a-z][a-z-]*|-k\b
 def upgrade_from_1(model: Any, arrays: dict[str, Array]) -> Any:
     if summary := model.get("summary"):
         summary["warnings"] = list(map(_message, summary["warnings"]))
+    if profiles := model.get("figures", {}).get("profiles"):
+        _replace_geometric_means(profiles, model["figures"]["named"], summary["profile"], arrays)
     return model
+
+
+def _replace_geometric_means(profiles: Any, named: list[int], columns: Any, arrays: dict[str, Array]) -> None:
+    """The rows are gone, so there are no medians to take their place, but the summary has the plain means."""
+    values, contrasts, overall, spreads = (
+        arrays[profiles[key]["file"]] for key in ("values", "contrasts", "overall", "spreads")
+    )
+    is_geometric, names = profiles.pop("is_geometric"), profiles["columns"]
+    profiles["is_median"] = [False] * len(is_geometric)
+    for trait in np.flatnonzero(is_geometric):
+        if names[trait] not in columns:
+            names[trait] = names[trait].removeprefix("non-zero ")
+        column = columns[names[trait]]
+        values[trait] = np.array(column["means"], float)[named]
+        overall[trait], spreads[trait] = column["overall_mean"], column["overall_std"]
+        contrasts[trait] = np.nan_to_num((values[trait] - overall[trait]) / spreads[trait])
 
 
 def _message(sentence: str) -> dict[str, Any]:

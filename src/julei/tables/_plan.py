@@ -21,7 +21,7 @@ from julei.tables._exclusions import (
 )
 from julei.tables._levels import Levels
 from julei.tables._markers import find_markers
-from julei.tables._scaling import SCALED, skewness
+from julei.tables._scaling import MAX_SKEW, SCALED, skewness
 from julei.tables._spelling import spell
 from julei.tables._table import Table
 
@@ -31,8 +31,6 @@ Coding = Literal[
 ]
 
 MAX_LEVELS = 1000  # of a category that was asked for by name
-
-_MAX_SKEW = 2.0
 
 
 @dataclass(frozen=True)
@@ -223,7 +221,7 @@ def _plan_numbers(column: NumberColumn, scaled: str, marker: float | None) -> Co
         marked = column.values == marker
         column = replace(column, values=np.where(marked, np.nan, column.values))
     plan = ColumnPlan(column, "number", scaled, "number", marker=marker, marked=marked)
-    if column.distinct[0] >= 0 and (skew := skewness(column)) > _MAX_SKEW:
+    if column.distinct[0] >= 0 and (skew := skewness(column)) > MAX_SKEW:
         return replace(plan, reason=f"skewed ({skew:.1f}), so its logarithm is {scaled}", coding="logarithm")
     return plan
 

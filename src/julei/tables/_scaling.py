@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from julei.tables._columns import NumberColumn
 
 # Each choice of scale, and what it does to a column.
+MAX_SKEW = 2.0
 SCALED = {
     "auto": "standardised",
     "standard": "standardised",
@@ -62,6 +63,11 @@ def _locate(values: NDArray[np.float64], scale: str) -> NDArray[np.float64]:
         lower, median, upper = np.percentile(values, [25, 50, 75])
         return np.array([median, upper - lower or values.std()])
     return np.array([values.mean(), values.std()])
+
+
+def is_skewed(column: NumberColumn) -> bool:
+    """Return whether a few far values decide the mean. Of two values, the mean is a share and tells all."""
+    return column.n_distinct > 2 and abs(skewness(column)) > MAX_SKEW
 
 
 def skewness(column: NumberColumn) -> float:

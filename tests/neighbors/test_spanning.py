@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import linkage
 
 from julei._engine.threads import Threads
-from julei._neighbors import _boruvka, spanning_tree
+from julei._neighbors import _boruvka, _spanning, spanning_tree
 from julei._neighbors._edges import Edges, in_order
 from julei._neighbors._spanning import tree_of_index
 from julei.distances._norms import correct
@@ -70,6 +72,33 @@ def test_duplicates_hang_from_their_lowest_row(n_features):
     lowest = np.unique(labels, return_index=True)[1]
     assert_array_equal(tree.i, lowest[labels[tree.i]])
     assert_array_equal(np.flatnonzero(tree.weights), [len(labels) - 3, len(labels) - 2])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "hamming"])
+@pytest.mark.parametrize(("n_features", "n_levels"), [(1, 90), (3, 5), (7, 2)])
+@pytest.mark.parametrize("min_samples", [1, 2, 4, 12])
+def test_copies_on_a_lattice_keep_the_order_of_ties(metric, n_features, n_levels, min_samples):
+    X = np.random.default_rng(0).integers(1, n_levels + 1, (200, n_features))
+    with patch.object(_spanning, "_find_edges", wraps=_spanning._find_edges) as search:
+        check_tree(open_space(X, metric, None, THREADS), min_samples)
+    assert len(search.call_args.args[0]) <= len(np.unique(X, axis=0))
+
+
+def test_copies_with_other_core_distances_stay_apart():
+    random = np.random.default_rng(0)
+    space = open_space(random.integers(4, size=(200, 2)), "manhattan", None, THREADS)
+    cores = random.choice([0.0, 1, 2], 200)
+    reach = naive.mutual_reachability(reduced_matrix(space), cores)
+    tree = spanning_tree(space, THREADS, core_distances=cores)
+    assert sorted(zip(tree.i, tree.j, strict=True)) == sorted(naive.spanning_tree(reach))
+
+
+@pytest.mark.parametrize(("n_features", "n_levels"), [(3, 5), (2, 100), (10, 2)])
+def test_only_distinct_rows_search(n_features, n_levels):
+    X = np.random.default_rng(0).integers(n_levels, size=(30_000, n_features))
+    with patch.object(_boruvka, "find_exits", wraps=_boruvka.find_exits) as search:
+        spanning_tree(open_space(X, "euclidean", None, THREADS), THREADS, min_samples=5)
+    assert {len(call.args[0]) for call in search.call_args_list} == {len(np.unique(X, axis=0))}
 
 
 def test_ever_wider_gaps_make_a_chain():

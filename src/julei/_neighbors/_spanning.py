@@ -11,6 +11,7 @@ from julei._neighbors._edges import Edges, in_order
 from julei._neighbors._index import Index, build_index
 from julei._neighbors._nearest import check_k, kth_reduced
 from julei._neighbors._prim import prim
+from julei._neighbors._repeats import first_copies_if_many
 from julei._neighbors._shortlists import MOST_SHORTLISTED, shortlists
 from julei.distances._norms import correct, reduced_limits
 from julei.distances._space import Space
@@ -42,13 +43,48 @@ def tree_of_index(index: Index, threads: Threads, min_samples: int, cores: Float
     check_k(index, min_samples)
     norm = index.space.norm
     floors = None if cores is None else reduced_limits(norm, cores[index.order])
-    (i, j, reduced), floors = _find_edges(index, min_samples, floors, threads)
+    if (firsts := first_copies_if_many(index.space, threads)) is None:
+        (i, j, reduced), floors = _find_edges(index, min_samples, floors, threads)
+    else:
+        (i, j, reduced), floors = _find_edges_with_copies(index, firsts, min_samples, floors, threads)
     weights = correct(norm, reduced)
     if cores is None:
         cores = index.by_row(correct(norm, floors)) if min_samples > 1 else floors
     else:
         weights = np.maximum(weights, np.maximum(cores[i], cores[j]))
     return SpanningTree(*in_order(Edges(i, j, weights), threads), cores)
+
+
+def _find_edges_with_copies(
+    index: Index, firsts: Array, min_samples: int, floors: Floats | None, threads: Threads
+) -> tuple[Edges, Floats]:
+    """Search only among the distinct rows, since a later copy of a row is a leaf of the tree.
+
+    Each of a copy's edges comes after the same edge from its first row. So the copy hangs, at the weight of its
+    floor, from the lowest row that is so near: its first row, or one that the first row hangs from at that weight.
+    """
+    rows = np.arange(len(index))
+    if floors is None:
+        floors = _floors_with_copies(index, firsts, min_samples, threads)
+    else:
+        floors = index.by_row(floors)
+        firsts = np.where(floors == floors[firsts], firsts, rows)
+    distinct, copies = np.flatnonzero(firsts == rows), np.flatnonzero(firsts != rows)
+    smaller = build_index(index.space.part(distinct), threads)
+    (i, j, weights), _ = _find_edges(smaller, 1, floors[distinct[smaller.order]], threads)
+    i, j, parents = distinct[i], distinct[j], rows.copy()
+    is_at_floor = weights == floors[j]
+    np.minimum.at(parents, j[is_at_floor], i[is_at_floor])
+    leaves = parents[firsts[copies]], copies, floors[copies]
+    return Edges(*map(np.concatenate, zip((i, j, weights), leaves, strict=True))), floors[index.order]
+
+
+def _floors_with_copies(index: Index, firsts: Array, min_samples: int, threads: Threads) -> Floats:
+    """Return each row's floor. Only first rows search, and only those with too few copies for a floor of 0."""
+    floors, counts = np.zeros(len(index)), np.bincount(firsts, minlength=len(index))[index.order]
+    if len(positions := np.flatnonzero((counts > 0) & (counts < min_samples))):
+        floors[index.order[positions]] = kth_reduced(index, index.own(positions), min_samples, threads)
+    return np.asarray(floors[firsts])
 
 
 def _find_edges(

@@ -10,6 +10,7 @@ from julei._engine.arrays import Array, Floats
 from julei._engine.budget import require_memory
 from julei._engine.progress import Advance
 from julei._engine.threads import Threads
+from julei._neighbors._repeats import first_copies
 from julei.distances._euclidean import Euclidean
 from julei.distances._norms import correct
 from julei.distances._numbered import MatrixSpace, SparseSpace
@@ -27,7 +28,6 @@ from julei.hierarchy._geometry import (
 )
 from julei.hierarchy._greedy import Clusters, merge_some
 from julei.hierarchy._members import Bound, Members
-from julei.hierarchy._repeats import first_copies
 from julei.hierarchy._survey import Survey
 from julei.hierarchy._sweep import Rows, link_all
 from julei.hierarchy._table import Table

@@ -1,10 +1,26 @@
-"""Finding equal rows, which every linkage merges first."""
+"""Finding equal rows, which linkages and spanning trees join without a search."""
+
+import math
 
 import numpy as np
 
 from julei._engine.arrays import Array
 from julei._engine.threads import Block, Threads, split
 from julei.distances._space import Space
+
+
+def first_copies_if_many(space: Space, threads: Threads) -> Array | None:
+    """Return `first_copies` if a quarter of the rows are copies. A sample then expects 64 equal pairs, or more."""
+    size = min(len(space), 16 * math.isqrt(len(space)))
+    sample = space.part(np.random.default_rng(0).choice(len(space), size, replace=False))
+    if _count_copies(first_copies(sample, threads)) < size**2 / len(space) / 8:
+        return None
+    firsts = first_copies(space, threads)
+    return firsts if _count_copies(firsts) >= len(space) / 4 else None
+
+
+def _count_copies(firsts: Array) -> int:
+    return int(np.count_nonzero(firsts != np.arange(len(firsts))))
 
 
 def first_copies(space: Space, threads: Threads) -> Array:

@@ -1,3 +1,4 @@
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -129,7 +130,7 @@ def graphs(monkeypatch):
     """Draw a small graph whenever there is none that lasts, unless the last one got nowhere. Return a list of them."""
     drawn = []
 
-    def update(survey, members, forest, work):
+    def update(survey, members, forest, *work):
         if forest.keys[0] < members.graph.ceiling:
             return members.graph
         if drawn and survey.n_clusters == forest.n_clusters:
@@ -185,6 +186,44 @@ def test_a_graph_that_a_wild_row_blurs_is_given_up(method):
     with patch.object(_survey, "draw", wraps=_survey.draw) as draw:
         assert_allclose(merges(X, method, tabled=67).heights, linkage(X, method)[:, 2], rtol=1e-11)
     assert 1 <= draw.call_count <= 5
+
+
+def heavy_tailed(kind, n_rows):
+    random, shape = np.random.default_rng(0), (n_rows, 40)
+    if kind == "radii":
+        return random.normal(size=shape) / np.sqrt(random.chisquare(3, (n_rows, 1)))
+    return random.lognormal(size=shape) if kind == "lognormal" else random.standard_t(3, shape)
+
+
+@pytest.mark.parametrize("method", BY_ROWS)
+@pytest.mark.parametrize("kind", ["student", "lognormal", "radii"])
+def test_large_clusters_keep_lines_beside_a_graph(graphs, monkeypatch, method, kind):
+    X, has_lines, update = heavy_tailed(kind, 1000), [], _survey.Survey.update
+
+    def watched(survey, members, *arguments):
+        has_lines.append(members.graph.ceiling >= 0 and members.lines.owners.max() >= 0)
+        return update(survey, members, *arguments)
+
+    monkeypatch.setattr(_survey.Survey, "update", watched)
+    assert_allclose(merges(X, method, tabled=110).heights, linkage(X, method)[:, 2], rtol=1e-11)
+    assert any(has_lines) or method == "complete"
+
+
+def test_a_graph_is_judged_by_all_its_merges_and_not_by_the_sweeps_of_large_clusters():
+    survey, graph = _survey.Survey(Threads(1), 1000), SimpleNamespace(ceiling=2.0)
+    members = SimpleNamespace(graph=_survey.Graph.none(), rows=SimpleNamespace(stack=np.empty((1, 40, 1))))
+
+    def update(n_clusters, key, work, swept):
+        forest = SimpleNamespace(nodes=range(1000), n_clusters=n_clusters, keys=[key])
+        members.graph = survey.update(members, forest, work, swept)
+        assert members.graph is graph
+
+    with patch.object(_survey, "draw", return_value=graph) as draw:
+        update(990, 1.0, 1e9, 0)
+        update(989, 1.1, 0, 1e9)
+        update(700, 1.9, 1e9, 0)
+        update(699, 2.0, 0, 0)
+    assert draw.call_count == 2
 
 
 @pytest.mark.parametrize("most", [1, 500, 10**6])

@@ -192,8 +192,8 @@ class _Job:
 
     def _merge_members(self, members: Members, forest: Forest, n_left: int, survey: Survey | None) -> Members:
         while (before := forest.n_clusters) > n_left:
-            work = merge_some(members, forest, n_left) + members.finish_sweep(self.threads)
+            work, swept = merge_some(members, forest, n_left), members.finish_sweep(self.threads)
             if survey is not None and forest.n_clusters > self.n_tabled:
-                members = members._replace(graph=survey.update(members, forest, work))
+                members = members._replace(graph=survey.update(members, forest, work, swept))
             self.advance(before - forest.n_clusters)
         return members

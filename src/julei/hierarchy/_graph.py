@@ -36,8 +36,10 @@ class Graph(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, ceiling: float, ends: Array, bounds: Floats, masses: Floats, n_features: int) -> "Graph":
-        """Take each link once, with its two rows in a column of `ends`."""
+    def of(
+        cls, ceiling: float, ends: Array, bounds: Floats, masses: Floats, n_features: int, max_size: int
+    ) -> "Graph":
+        """Take each link once, with its two rows in a column of `ends`. A cluster above `max_size` takes a line."""
         n, order = len(masses), ends.reshape(-1).astype(np.int64)
         starts = np.append(0, np.bincount(order, minlength=n).cumsum())
         order <<= 32  # to sort each end with its place, which is many times as fast as a stable argsort
@@ -45,14 +47,14 @@ class Graph(NamedTuple):
         order.sort()
         order &= 2**32 - 1
         others, both = ends[::-1].reshape(-1)[order], bounds.take(order, mode="wrap")
-        n_tiles = 1 + n // (4 * WIDTH)  # a larger cluster is better served by a line
+        n_tiles = 1 + max_size // WIDTH
         stack = aligned_empty((n_tiles, n_features, WIDTH), np.float64)
         scratch = np.empty(n, np.int32), np.empty(n), np.zeros(n), stack, np.empty(n_tiles * WIDTH)
         return cls(ceiling, starts, others, both, masses, *scratch)
 
     @classmethod
     def none(cls) -> "Graph":
-        return cls.of(-1.0, np.empty((2, 0), np.int32), np.empty(0), np.empty(0), 1)
+        return cls.of(-1.0, np.empty((2, 0), np.int32), np.empty(0), np.empty(0), 1, 0)
 
 
 @inline

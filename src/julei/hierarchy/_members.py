@@ -3,7 +3,7 @@
 A search measures from the cluster's rows to those of the clusters whose centres are near enough, or that a graph
 names. Where that saves little, or the metric has no such bound, the cluster takes a *line*: its links to every row.
 A line passes on to the union, which only adds its new rows, so a cluster that grows row by row isn't measured again
-each time.
+each time. Searches by a graph read their linkage with such a cluster from its line, too.
 """
 
 from typing import NamedTuple
@@ -174,7 +174,10 @@ def _search_by_graph(clusters: Members, forest: Forest, a: int) -> float:
         limit, n_tiles = graph.ceiling, gather(graph, rows, members)
         for b in graph.candidates[:count]:
             if graph.least_links[b] < limit:
-                others, link, tile = lists.listed[: _list(lists, lists.firsts[b])], 0.0, 0
+                line, link, tile = clusters.lines.held[b], 0.0, 0
+                if line != NOBODY and clusters.lines.missing[line] == NOBODY:
+                    link, tile = _link_by_line(rows, lists, a, clusters.lines.links[line]), n_tiles
+                others = lists.listed[: _list(lists, lists.firsts[b]) if tile < n_tiles else 0]
                 while tile < n_tiles and link < limit:
                     link, tile = link_gathered(graph, rows, others, tile, link, limit), tile + 1
                     work += len(others) * WIDTH * rows.pair_work
@@ -184,6 +187,15 @@ def _search_by_graph(clusters: Members, forest: Forest, a: int) -> float:
                     limit, forest.neighbors[a, 0] = link, forest.nodes[b]
     forest.distances[a, 0] = limit
     return work
+
+
+@inline
+def _link_by_line(rows: Rows, lists: Lists, a: int, line: Floats) -> float:
+    """Return a cluster's linkage with the owner of a line."""
+    link = 0.0
+    for row in lists.listed[: _list(lists, lists.firsts[a])]:
+        link = take_in(rows, link, line, row)
+    return link
 
 
 @inline

@@ -27,6 +27,7 @@ _PIECE = 64  # rows at most, which bounds the rounding of a link
 _LINKS, _LINKS_A_ROW = 2**17, 4
 _BLOCK_WORK, _BLOCK_PIECES, _BLOCKS_AT_ONCE = 30_000_000, 8192, 16
 _PIECES_AT_ONCE = 192  # whose links stay in the nearest cache
+_MAX_LARGE_CLUSTERS = 16  # that keep a line each, and don't search the graph
 _SERIAL = 3  # the weight of work on searches by centres, which miss the cache and which threads don't share
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _TOP = 40  # the exponent of the greatest coordinate, so that no square overflows
@@ -38,24 +39,30 @@ class Survey:
 
     threads: Threads
     n_clusters: int  # when `spent` was last 0
+    n_drawn: int = 0  # the clusters when the graph was drawn
     spent: float = 0.0
     patience: float = 0.5  # graphs' worth of work over which searches by centres are judged
 
-    def update(self, members: Members, forest: Forest, work: float) -> Graph:
-        """Take the work of some searches, and return the graph for the next."""
+    def update(self, members: Members, forest: Forest, work: float, swept: float) -> Graph:
+        """Take the work of some searches and of their long sweep, and return the graph for the next.
+
+        The sweep doesn't count against a graph: a large cluster needs its line with or without one.
+        """
         graph, (_, n_features, _) = members.graph, members.rows.stack.shape
         price = len(forest.nodes) ** 2 * (8 + n_features) / 32
         has_graph, has_expired = graph.ceiling >= 0, 0 <= graph.ceiling <= forest.keys[0]
-        self.spent += work if has_graph else _SERIAL * work
+        self.spent += work if has_graph else _SERIAL * (work + swept)
         if self.spent <= self.patience * price and not has_expired:
             return graph
-        merged = 1 - forest.n_clusters / self.n_clusters
+        merged = 1 - forest.n_clusters / (self.n_drawn if has_expired else self.n_clusters)
         self.n_clusters, self.spent = forest.n_clusters, 0.0
         if has_graph and merged < 0.02:  # as among ties, or where float32 can't tell the rows apart
             self.patience *= 4
             return Graph.none()
-        is_due = has_expired if has_graph else merged < self.patience / 2
-        return draw(members, forest, self.threads) if is_due else graph
+        if not (has_expired if has_graph else merged < self.patience / 2):
+            return graph
+        self.n_drawn = forest.n_clusters
+        return draw(members, forest, self.threads)
 
 
 class _Pieces(NamedTuple):
@@ -106,7 +113,8 @@ def draw(members: Members, forest: Forest, threads: Threads) -> Graph:
     bounds = (np.sqrt(bounds) if bound.is_squared else bounds) * (1 - error) - 2 * blur
     bounds = np.ldexp(np.maximum(bounds, 0), exponent)
     bounds = bound.unit * (bounds * bounds if bound.is_squared else bounds)
-    return Graph.of(float(bounds[-1]), ends, bounds[:-1], masses, points.shape[1])
+    max_size = len(heads) // min(len(members.lines.owners), _MAX_LARGE_CLUSTERS)
+    return Graph.of(float(bounds[-1]), ends, bounds[:-1], masses, points.shape[1], max_size)
 
 
 def _cut(heads: Array, weights: Floats) -> tuple[Array, Array]:
@@ -185,6 +193,8 @@ def _blocks(pieces: _Pieces) -> Iterator[tuple[int, Block]]:
 
 def _link_block(pieces: _Pieces, ceiling: float, block: tuple[int, Block]) -> _Links:
     first, later = block
+    if (pieces.heads[first : later.stop] == pieces.heads[first]).all():
+        return _Links(np.empty((2, 0), np.int32), np.empty(0, np.float32))
     room, tile = LANES * (later.stop - later.start), new_tile(pieces.points.shape[1], np.float32)
     found = _Links(np.empty((2, room), np.int32), np.empty(room, np.float32))
     links = aligned_empty((_PIECES_AT_ONCE, LANES), np.float32)

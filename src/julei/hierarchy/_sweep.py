@@ -22,6 +22,8 @@ from julei.distances._norms import Norm, corrected, reduced_distances
 
 _BLOCK_WORK = 60_000_000  # cycles
 _BLOCKS_AT_ONCE = 128
+# Tiles stay in the second cache while members pass through the first, where each value takes a whole cache line.
+_CACHED_VECTORS, _CACHED_VALUES = 2048, 160
 
 
 class Rows(NamedTuple):
@@ -80,9 +82,14 @@ def sweep_tile(
 @kernel
 def sweep(rows: Rows, members: Array, start: int, stop: int, line: Floats) -> None:
     """Take some members into a line of links, one for each row, from one tile to another."""
-    for tile in range(start, stop):
-        links = load_lanes(line, tile * WIDTH, WIDTH)
-        store(line, tile * WIDTH, sweep_tile(rows, members, rows.stack, tile, links, np.inf)[0])
+    n_features = rows.stack.shape[1]
+    n_tiles, n_members = 1 + _CACHED_VECTORS // n_features, 2 * (1 + _CACHED_VALUES // (2 * n_features))
+    for first in range(start, stop, n_tiles):
+        for place in range(0, len(members), n_members):
+            some = members[place : place + n_members]
+            for tile in range(first, min(first + n_tiles, stop)):
+                links = load_lanes(line, tile * WIDTH, WIDTH)
+                store(line, tile * WIDTH, sweep_tile(rows, some, rows.stack, tile, links, np.inf)[0])
 
 
 def link_all(rows: Rows, edges: Array, threads: Threads) -> Floats:

@@ -1,5 +1,7 @@
 """Vectors and tiles against NumPy."""
 
+from fractions import Fraction
+
 import numba
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 from julei._engine import vector
 from julei._engine.arrays import aligned_empty, frozen
 from julei._engine.euclidean import fill_paired_distances, fill_squared_distances
-from julei._engine.host import LANES
+from julei._engine.host import HAS_FMA, LANES
 from julei._engine.jit import kernel
 from julei._engine.memory import gather, load, store
 from julei._engine.tiles import new_tile, pack
@@ -40,11 +42,30 @@ def test_arithmetic_up_to_the_last_lane_and_no_further(n):
         np.sqrt(abs(a)),
         np.maximum(a, b) - np.minimum(a, 0.25),
         np.where(((a < b) & (a >= 0)) | (b > 1), a, -1),
-        a.astype(float) * b - a * b,
+        a.astype(float) * b - a * b if HAS_FMA else np.zeros(n),
         a[indices],
         np.full(n, 7),
     ]
     np.testing.assert_array_equal(out, expected)
+
+
+@kernel
+def _product_errors(a, b, by_lanes, by_scalars):
+    for first in range(0, len(a), LANES // 2):
+        x, y = load(a, first), load(b, first)
+        store(by_lanes, first, vector.cancelling_fma(x, y, 0.0 - x * y))
+    for i in range(len(a)):
+        by_scalars[i] = vector.cancelling_fma(a[i], b[i], -(a[i] * b[i]))
+
+
+@pytest.mark.parametrize("scale", [1, 1e305])
+def test_a_products_rounding_error_is_exact(scale):
+    a, b = np.random.default_rng(0).normal(size=(2, 1000)) * [[scale], [scale**-0.5]]
+    a[:3] = b[:3] = 0, 1 - 2.0**-53, 1 + 2.0**-26 + 2.0**-52
+    found = np.empty((2, len(a)))
+    _product_errors(a, b, *found)
+    exact = [float(Fraction(x) * Fraction(y) - Fraction(x * y)) for x, y in zip(a, b, strict=True)]
+    np.testing.assert_array_equal(found, [exact, exact])
 
 
 @kernel

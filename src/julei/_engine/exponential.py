@@ -6,7 +6,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from julei._engine.vector import Code, Typed, call_llvm, intrinsic, suffix
+from julei._engine.vector import Code, Typed, emit_cancelling_fma, emit_fma, intrinsic
 
 LEAST_EXPONENT = -690.0  # leaves room for a few more factors above the subnormal numbers, which are slow
 
@@ -30,8 +30,7 @@ class _Emitter:
         )
 
     def fma(self, *operands: Any) -> Code:
-        name = f"llvm.fma.{suffix(self.floats)}"
-        return call_llvm(self._builder, name, self.floats, list(map(self.constant, operands)))
+        return emit_fma(self._builder, *map(self.constant, operands))
 
     def polynomial(self, x: Code, coefficients: Sequence[float]) -> Code:
         """The coefficients start with the constant."""
@@ -53,7 +52,7 @@ def exp(_: Any, vector: Any) -> Typed:
         x, emit = values[0], _Emitter(builder, values[0].type)
         rounded = emit.fma(x, 1 / math.log(2), _ROUNDER)
         n = builder.fsub(rounded, emit.constant(_ROUNDER))
-        r = emit.fma(n, -_LOG_2_REST, emit.fma(n, -math.log(2), x))
+        r = emit.fma(n, -_LOG_2_REST, emit_cancelling_fma(builder, n, emit.constant(-math.log(2)), x))
         series = emit.polynomial(r, [1 / math.factorial(power) for power in range(13)])
         result = builder.add(
             emit.bits(series), builder.shl(emit.bits(rounded), emit.constant(_FRACTION_BITS))

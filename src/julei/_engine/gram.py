@@ -11,7 +11,7 @@ from julei._engine.arrays import Floats, round_up
 from julei._engine.host import COLUMNS, VECTOR_BYTES
 from julei._engine.jit import inline
 from julei._engine.memory import ArrayCode
-from julei._engine.vector import Code, Typed, call_llvm, intrinsic, splat, suffix
+from julei._engine.vector import Code, Typed, emit_fma, intrinsic, splat
 
 WIDTH = VECTOR_BYTES // 8  # of a tile: twice its COLUMNS
 
@@ -49,8 +49,7 @@ def _add_tile(
             x = source.load_whole([loop.index, across], width)
             for column, slot in zip(down, sums, strict=True):
                 y = splat(builder, builder.load(source.pointer([loop.index, column])), width)
-                operands = [x, y, builder.load(slot)]
-                builder.store(call_llvm(builder, f"llvm.fma.{suffix(vector)}", vector, operands), slot)
+                builder.store(emit_fma(builder, x, y, builder.load(slot)), slot)
         for column, slot in zip(down, sums, strict=True):
             at = [matrix, column, across]
             target.store_whole(at, builder.fadd(target.load_whole(at, width), builder.load(slot)))

@@ -14,15 +14,11 @@ from numba.core import cgutils
 from julei._engine.host import COLUMNS
 from julei._engine.memory import ArrayCode
 from julei._engine.stacks import WIDTH
-from julei._engine.vector import Code, Typed, Vector, call_llvm, intrinsic, splat, suffix
+from julei._engine.vector import Code, Typed, Vector, emit_fma, intrinsic, splat
 
 ROWS = COLUMNS // 2  # whose sums fill eight registers, with AVX2 or AVX-512
 _RESULT = types.UniTuple(Vector(types.float64, WIDTH), ROWS)
 _int = cgutils.intp_t
-
-
-def _fma(builder: Any, a: Code, b: Code, c: Code) -> Code:
-    return call_llvm(builder, f"llvm.fma.{suffix(a.type)}", a.type, [a, b, c])
 
 
 def _sums_over_features(
@@ -48,7 +44,7 @@ def by_differences(_: Any, tiles: Any, tile: Any, stack: Any, first: Any) -> Typ
 
     def step(builder: Any, x: Code, y: Code, sums: Code) -> Code:
         gap = builder.fsub(x, y)
-        return _fma(builder, gap, gap, sums)
+        return emit_fma(builder, gap, gap, sums)
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
         return context.make_tuple(
@@ -67,10 +63,10 @@ def by_products(
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
         lengths, distances = ArrayCode(context, builder, squares, values[5]), []
         factor = splat(builder, context.get_constant(types.float64, -2.0), WIDTH)
-        for offset, products in enumerate(_sums_over_features(context, builder, signature, values, _fma)):
+        for offset, products in enumerate(_sums_over_features(context, builder, signature, values, emit_fma)):
             row = builder.add(values[3], _int(offset))
             both = builder.fadd(values[4], splat(builder, builder.load(lengths.pointer([row])), WIDTH))
-            distances.append(_fma(builder, products, factor, both))
+            distances.append(emit_fma(builder, products, factor, both))
         return context.make_tuple(builder, _RESULT, distances)
 
     return _RESULT(tiles, types.intp, stack, types.intp, tile_squares, squares), generate

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numpy.typing import DTypeLike
 
 from julei._engine.arrays import Array, aligned_empty, round_up
-from julei._engine.host import COLUMNS, VECTOR_BYTES
+from julei._engine.host import COLUMNS, COLUMNS_PER_PASS, VECTOR_BYTES
 from julei._engine.jit import inline
 from julei._engine.memory import ArrayCode, prefetch, vector_of
 from julei._engine.vector import Code, Typed, Vector, coerce, constants, intrinsic, splat
@@ -158,13 +158,16 @@ def register_tile(step: Callable[..., Any]) -> Callable[..., Any]:
             chosen = [_clamp(builder, builder.add(values[2], _int(j)), n_points) for j in range(COLUMNS)]
             zero = ir.Constant(context.get_value_type(vector), None)
             sums = [cgutils.alloca_once_value(builder, zero) for _ in chosen]
-            with cgutils.for_range(builder, n_features) as loop:
-                x = rows.load_whole([loop.index, _int(0)], vector.lanes)
-                for point, slot in zip(chosen, sums, strict=True):
-                    y = splat(builder, builder.load(others.pointer([point, loop.index])), vector.lanes)
-                    operands = [builder.load(slot), x, y]
-                    stepped = context.compile_internal(builder, step, vector(*[vector] * 3), operands)
-                    builder.store(stepped, slot)
+            for start in range(0, COLUMNS, COLUMNS_PER_PASS):
+                with cgutils.for_range(builder, n_features) as loop:
+                    x = rows.load_whole([loop.index, _int(0)], vector.lanes)
+                    for j in range(start, start + COLUMNS_PER_PASS):
+                        y = splat(
+                            builder, builder.load(others.pointer([chosen[j], loop.index])), vector.lanes
+                        )
+                        operands = [builder.load(sums[j]), x, y]
+                        stepped = context.compile_internal(builder, step, vector(*[vector] * 3), operands)
+                        builder.store(stepped, sums[j])
             return context.make_tuple(builder, result, [builder.load(slot) for slot in sums])
 
         return result(tile, points, types.intp), generate

@@ -13,6 +13,8 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
+from julei._engine.host import HAS_FMA
+
 Lanes = Any  # the annotation of a vector in a kernel
 Code = Any  # an LLVM value
 Typed = tuple[Any, Callable[..., Code]]  # a signature, and the function that emits its code
@@ -59,6 +61,35 @@ def suffix(llvm_type: Any) -> str:
     if isinstance(llvm_type, ir.VectorType):
         return f"v{llvm_type.count}{llvm_type.element.intrinsic_name}"
     return str(llvm_type.intrinsic_name)
+
+
+def emit_fma(builder: Any, a: Code, b: Code, c: Code) -> Code:
+    """Emit `fma`. Without the instruction, LLVM's own would call a library function for each lane."""
+    if HAS_FMA:
+        return call_llvm(builder, f"llvm.fma.{suffix(a.type)}", a.type, [a, b, c])
+    return builder.fadd(builder.fmul(a, b), c)
+
+
+def emit_cancelling_fma(builder: Any, a: Code, b: Code, c: Code) -> Code:
+    """Emit `cancelling_fma`. Without the instruction, the product's error comes from exact halves (Dekker 1971)."""
+    if HAS_FMA:
+        return emit_fma(builder, a, b, c)
+    product = builder.fmul(a, b)
+    error, b_halves = builder.fneg(product), _halves(builder, b)
+    for x in _halves(builder, a):
+        for y in b_halves:
+            error = builder.fadd(error, builder.fmul(x, y))
+    return builder.fadd(builder.fadd(product, c), error)
+
+
+def _halves(builder: Any, value: Code) -> tuple[Code, Code]:
+    """Emit a float64 rounded to 26 bits, and the rest. Rounding its bits as an integer needs no room above it."""
+    half, mask = (ir.Constant(ir.IntType(64), number) for number in (2**26, -(2**27)))
+    if isinstance(value.type, ir.VectorType):
+        half, mask = (splat(builder, number, value.type.count) for number in (half, mask))
+    rounded = builder.and_(builder.add(builder.bitcast(value, mask.type), half), mask)
+    high = builder.bitcast(rounded, value.type)
+    return high, builder.fsub(value, high)
 
 
 def coerce(context: Any, builder: Any, value: Code, source: Any, target: Any) -> Code:
@@ -131,13 +162,19 @@ def _extreme(symbol: str) -> Callable[..., Code]:
     return _emitter(lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b))
 
 
-# The next five take scalars too.
+# The next six take scalars too.
 
 
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Typed:
-    """a * b + c, rounded once."""
-    return _common(a, b, c)(a, b, c), _llvm_function("fma")
+    """a * b + c, rounded once if the processor can fuse them, and otherwise twice. Error bounds allow for both."""
+    return _common(a, b, c)(a, b, c), _emitter(emit_fma)
+
+
+@intrinsic
+def cancelling_fma(_: Any, a: Any, b: Any, c: Any) -> Typed:
+    """a * b + c in float64, rounded once on any processor, where c is within a factor of two of -a * b."""
+    return _common(a, b, c)(a, b, c), _emitter(emit_cancelling_fma)
 
 
 @intrinsic

@@ -13,7 +13,7 @@ from julei._engine.arrays import Array, Floats, round_up
 from julei._engine.host import SUM_LANES
 from julei._engine.jit import inline, kernel
 from julei._engine.memory import load_lanes, store
-from julei._engine.vector import Lanes, absolute, broadcast, fma, greatest, maximum
+from julei._engine.vector import Lanes, absolute, broadcast, cancelling_fma, greatest, maximum
 
 # Sums that have shrunk by this factor are counted afresh: what left them may have swamped what stayed.
 _COLLAPSE = 2.0**-24
@@ -58,7 +58,7 @@ two_sum = inline(_two_sum)
 def add_value(sums: Sums, cluster: int, column: int, weight: float, value: float) -> None:
     product = weight * value
     sums.high[cluster, column], error = two_sum(sums.high[cluster, column], product)
-    sums.low[cluster, column] += error + fma(weight, value, -product)
+    sums.low[cluster, column] += error + cancelling_fma(weight, value, -product)
 
 
 @inline
@@ -74,7 +74,11 @@ def add_vector(sums: Sums, cluster: int, column: int, weight: float, values: Lan
     product = values * weight
     high, error = two_sum(load_lanes(sums.high, at, SUM_LANES), product)
     store(sums.high, at, high)
-    store(sums.low, at, load_lanes(sums.low, at, SUM_LANES) + (error + fma(values, weight, 0.0 - product)))
+    store(
+        sums.low,
+        at,
+        load_lanes(sums.low, at, SUM_LANES) + (error + cancelling_fma(values, weight, 0.0 - product)),
+    )
 
 
 @kernel
@@ -87,7 +91,7 @@ def fill_means(sums: Sums, means: Floats) -> None:
             at = (j, column)
             high, low = two_sum(load_lanes(sums.high, at, SUM_LANES), load_lanes(sums.low, at, SUM_LANES))
             quotient = high / weight
-            remainder = fma(quotient, -weight, high) + (low - quotient * weight_error)
+            remainder = cancelling_fma(quotient, -weight, high) + (low - quotient * weight_error)
             store(means, at, quotient + remainder / weight)
 
 

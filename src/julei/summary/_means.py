@@ -11,7 +11,7 @@ from julei._engine.jit import kernel
 from julei._engine.memory import load_lanes, store
 from julei._engine.stacks import WIDTH, stack_rows, tile_feature
 from julei._engine.threads import Block, Threads, split
-from julei._engine.vector import broadcast, fma
+from julei._engine.vector import broadcast, cancelling_fma, fma
 from julei.distances._embeddings import OnSphere
 from julei.distances._euclidean import Euclidean
 from julei.distances._metric import Metric
@@ -165,7 +165,7 @@ def divide(sums: Points, sizes: Array) -> None:
         for feature in range(sums.rounded.shape[1]):
             high, low = sums.rounded[i, feature], sums.remainders[i, feature]
             rough = (high + low) / size
-            remainder = (fma(-rough, size, high) + low) / size
+            remainder = (cancelling_fma(-rough, size, high) + low) / size
             sums.rounded[i, feature] = rough + remainder
             sums.remainders[i, feature] = remainder - (sums.rounded[i, feature] - rough)
 

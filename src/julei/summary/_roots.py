@@ -6,7 +6,7 @@ from typing import Any
 from llvmlite import ir
 
 from julei._engine.jit import inline
-from julei._engine.vector import Code, Lanes, Typed, fma, intrinsic
+from julei._engine.vector import Code, Lanes, Typed, cancelling_fma, fma, intrinsic
 
 # A float's bits are nearly its logarithm. Half of them, taken from this, are 1 / √x to within 3.5%.
 _INVERSE_ROOT = 0x5FE6EB50C7B537A9
@@ -36,5 +36,5 @@ def multiplied_roots(x: Lanes) -> Lanes:
     rest = fma(root, minus_half, 0.5000006)
     root, minus_half = fma(root, rest, root), fma(minus_half, rest, minus_half)
     # Each of Heron's adds 20 more.
-    root = fma(fma(root, root, x * -1.0), minus_half, root)
-    return fma(fma(root, root, x * -1.0), minus_half, root)
+    root = fma(cancelling_fma(root, root, x * -1.0), minus_half, root)
+    return fma(cancelling_fma(root, root, x * -1.0), minus_half, root)

@@ -15,8 +15,10 @@ def alone(function: Callable[..., Any], *arguments: Any) -> Any:
         return process.submit(function, *arguments).result()
 
 
-def _best_time(race: Race, contender: Contender, kind: str, settings: Settings) -> tuple[float, Any]:
-    run = contender.prepare(race.make(kind, settings.scale))
+def best_time(
+    make: Callable[[str, float], Any], contender: Contender, kind: str, settings: Settings
+) -> tuple[float, Any]:
+    run = contender.prepare(make(kind, settings.scale))
     if contender.compiles:
         run()
     times = []
@@ -36,7 +38,9 @@ def run_race(race: Race, kind: str, settings: Settings) -> dict[str, Any]:
     """Return the race's entry for the results file."""
     seconds, answers = {}, {}
     for contender in (race.ours, *race.peers):
-        seconds[contender.name], answers[contender.name] = alone(_best_time, race, contender, kind, settings)
+        seconds[contender.name], answers[contender.name] = alone(
+            best_time, race.make, contender, kind, settings
+        )
     agrees, detail = alone(_check, race, kind, settings, answers)
     ratio = min(seconds[peer.name] for peer in race.peers) / seconds[race.ours.name]
     floor, target = (race.floor, race.target) if kind == "blobs" else (1, None)

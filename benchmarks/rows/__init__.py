@@ -2,6 +2,7 @@
 
 from benchmarks.rows import (
     choice,
+    cliffs,
     dask,
     dbscan,
     external,
@@ -36,6 +37,7 @@ ROWS = [
     *dask.ROWS,
     *latency.ROWS,
     *memory.ROWS,
+    *cliffs.ROWS,
     *kmeans_quality.ROWS,
     *choice.ROWS,
 ]

@@ -14,6 +14,7 @@ from julei.kmeans._partition import Partitioning
 from julei.kmeans._points import Points
 
 _MAX_STARTS, _MAX_SEEDED_CENTERS = 10, 40
+_FEW_ROWS = 200  # fewer get half the centres, since Python's fixed cost of each start is then most of a fit
 _SAMPLE_SIZE = 5000
 _MIN_SAMPLE_GAIN = 1e-3  # of the error: what a start must gain on the sample to be worth a run on all rows
 
@@ -33,11 +34,11 @@ def run_from(centers: Floats, points: Points | LazyPoints, lloyd: Lloyd, advance
 
 def restart(first: Run, points: Points, lloyd: Lloyd, random: np.random.RandomState, advance: Advance) -> Run:
     """Return the best of a run and some k-means++ starts, which are compared on a sample if the rows are many."""
-    k = len(first.centers)
-    n_starts = min(_MAX_SEEDED_CENTERS // k, _MAX_STARTS)
+    k, n_rows = len(first.centers), int(np.count_nonzero(points.weights))
+    n_starts = min(_MAX_SEEDED_CENTERS // (2 * k if n_rows < _FEW_ROWS else k), _MAX_STARTS)
     if n_starts < 2:
         return first
-    is_sampled = np.count_nonzero(points.weights) > _SAMPLE_SIZE
+    is_sampled = n_rows > _SAMPLE_SIZE
     sample = points.sample(_SAMPLE_SIZE, random) if is_sampled else points
     starts = (sample.spread_rows(k, random, unreported) for _ in range(n_starts - 1))
     rival = best_run((run_from(start, sample, lloyd, advance) for start in starts), attrgetter("error"))

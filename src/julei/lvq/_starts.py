@@ -87,7 +87,7 @@ def topped_up(
 
 def _keys(points: Array, codes: Array) -> Array:
     """Return one value for each point, equal for equal points of one class."""
-    both = np.add(np.column_stack([points, codes]), 0, dtype=np.float64, order="C")  # -0.0 + 0 is 0.0
+    both: Array = np.add(np.column_stack([points, codes]), 0, dtype=np.float64, order="C")  # -0.0 + 0 is 0.0
     return both.view(f"V{8 * both.shape[1]}").ravel()
 
 

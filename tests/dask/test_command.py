@@ -220,6 +220,25 @@ def test_one_file_is_cut_into_pieces(result, spread, rows, sampled, monkeypatch,
     assert pd.read_parquet(tmp_path / "out").equals(pd.read_parquet(tmp_path / "one.parquet"))
 
 
+@pytest.mark.parametrize("size", [300, 2000])
+@pytest.mark.usefixtures("unexamined")
+def test_lines_that_are_no_rows_keep_their_places(result, spread, rows, monkeypatch, tmp_path, size):
+    monkeypatch.setattr(_pieces, "PIECE_BYTES", 28_000)
+    monkeypatch.setattr(_spread, "SAMPLE_ROWS", size)
+    lines = rows.to_csv(index=False).splitlines()
+    for place, line in [(1400, ""), (1300, "1500,a,,,"), (1200, lines[0]), (90, ",,,,"), (4, "")]:
+        lines.insert(place, line)
+    (file := tmp_path / "all.csv").write_text("\n".join([*lines, ",Mean,4,3,"]))
+    options = (*KMEANS, "--columns", "x,y", "--out")
+    found = result(*spread, file, *options, tmp_path / "out")
+    expected = result("cluster", file, *options, tmp_path / "one.parquet")
+    written = pd.read_parquet(tmp_path / "out")
+    assert (len(written), written["cluster"].isna().sum(), found["n_left_out"]) == (1506, 6, 1)
+    assert written.equals(pd.read_parquet(tmp_path / "one.parquet"))
+    assert written["cluster"][np.subtract(found["statistics"]["medoid_rows"], 1)].tolist() == [0, 1, 2]
+    assert size == 300 or found["statistics"]["medoid_rows"] == expected["statistics"]["medoid_rows"]
+
+
 def test_a_mistake_names_its_file_and_place(refusal, spread, rows, sampled, monkeypatch, tmp_path):
     monkeypatch.setattr(_pieces, "PIECE_BYTES", 20_000)
     lines = rows.to_csv(index=False).splitlines(keepends=True)

@@ -318,7 +318,7 @@ SALES = "shop,units,price\n" + "".join(f"{'ab'[i % 2]},{i * i},{i}.25\n" for i i
 def test_sums_are_known_under_any_label(read, last):
     table = read(SALES + last)
     assert content(table) == content(read(SALES))
-    assert "holds the totals" in table.warnings[0]
+    assert "hold totals" in table.warnings[0]
 
 
 @pytest.mark.parametrize("text", [SALES + "a,150,31", "x\n1\n2\n3\n6\n", "x\n" + "1\n-1\n" * 5 + "1\n1\n"])

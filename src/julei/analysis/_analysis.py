@@ -26,8 +26,8 @@ class Analysis:
     Attributes
     ----------
     labels : ndarray of shape (n_rows,)
-        Each row's cluster, from 0 for the largest. Noise is -1. A row that the metric can't place, such as one
-        without a latitude, is -2.
+        Each row's cluster, from 0 for the largest. Noise is -1. A row that can't be placed, such as one with no
+        value in a used column, is -2. A file's rows are those of `read_table`, without empty rows and totals.
     """
 
     labels: NDArray[np.intp]

@@ -46,8 +46,9 @@ class BareAssigner:
         """Return the columns to add to a table of new rows."""
         columns = self.encoding.find_columns(table)
         encoding = replace(self.encoding, parts=[_for_cells(p, columns[p.name]) for p in self.encoding.parts])
-        doubts = [*encoding.reading_warnings(table), *encoding.doubts(table), *self._doubts(table)]
-        matrix = encoding.apply(table)
+        with table._rows_as_in_file():
+            doubts = [*encoding.reading_warnings(table), *encoding.doubts(table), *self._doubts(table)]
+            matrix = encoding.apply(table)
         is_lost = self._is_lost(matrix)
         if is_lost.any():
             text = "The model can't measure {count} row(s), so they are left out."

@@ -14,7 +14,7 @@ from julei._engine.progress import progress
 from julei._messages import Message, quote, warn
 from julei.analysis._files import Input, table_of
 from julei.analysis._options import Options, check_choice
-from julei.analysis._points import TablePoints, place_rows
+from julei.analysis._points import TablePoints, place_new_rows, place_rows
 from julei.analysis._stages import is_long
 from julei.lvq import GLVQ, LVQ
 from julei.lvq._online import VARIANTS
@@ -41,15 +41,21 @@ class Classifier:
     summary: PrototypeSummary
 
     def predict(self, table: Any) -> NDArray[Any]:
-        """Return the class of each row of a frame, array or file, as text.
+        """Return the class of each row of a frame, array or file, as text; or None, if it has no used value.
 
         Columns are matched by name, in any order. Unseen categories and the like raise a warning.
         """
         with mistakes_as_arguments():
             table = table_of(table, self.encoding.text_columns)
-        warn(self.encoding.doubts(table))
-        names = np.array([each.name for each in self.summary.classes], object)
-        return names[self.model.predict(self.encoding.apply(table))] if len(table) else names[:0]
+            points = place_new_rows(table, self.encoding, "euclidean")
+        warn(points.warnings)
+        names, classes = (
+            np.array([each.name for each in self.summary.classes], object),
+            np.full(len(table), None),
+        )
+        if len(points.rows):
+            classes[points.rows] = names[self.model.predict(points.matrix)]
+        return classes
 
 
 @dataclass(frozen=True)

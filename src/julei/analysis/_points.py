@@ -1,6 +1,6 @@
 """A table's rows as points under a metric."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -49,6 +49,7 @@ ONLY_FOR_ESTIMATORS = {
     "minkowski": "manhattan, euclidean and chebyshev are its p = 1, 2 and infinity",
     "precomputed": "an analysis reads a row for each thing, and no matrix",
 }
+_MAX_PLANS = 5
 _MOST_DOUBLES = 2**25  # values of a matrix; a larger one of scaled columns has single precision
 _FOR_SINGLES = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "cosine", "minkovdm")
 
@@ -107,7 +108,12 @@ def check_metric(metric: str) -> None:
 
 
 def place_rows(table: Table, options: Options, labels: str | None = None) -> TablePoints:
-    """Plan and encode a table's columns, leaving out the rows that lack a label or a coordinate."""
+    """Plan and encode a table's columns, leaving out the rows that lack a label, a coordinate or any used value."""
+    with table._rows_as_in_file():
+        return _place_rows(table, options, labels)
+
+
+def _place_rows(table: Table, options: Options, labels: str | None) -> TablePoints:
     metric, scale = options.metric, options.scale
     _check_options(options)
     needed = [] if labels is None else [table.find(labels, "--labels")]
@@ -133,19 +139,9 @@ def place_rows(table: Table, options: Options, labels: str | None = None) -> Tab
             rows=rows,
         )
 
-    plans = plan(rows)
-    if metric == "gower":
-        is_blank = np.logical_and.reduce([each.column.missing for each in plans if each.is_used])
-        if is_blank.any():
-            rows = rows[~is_blank]
-            plans = plan(rows)
-            warnings.append(
-                Message(
-                    "empty_rows",
-                    "{count} row(s) have no value in any used column, so they are left out.",
-                    count=int(is_blank.sum()),
-                )
-            )
+    n_rows = len(rows)
+    rows, plans = _plan_filled_rows(table, rows, plan, metric)
+    warnings += _left_empty(n_rows - len(rows))
     if not (columns or table._is_bare):
         warnings += doubt_plans(plans)
     if not table._is_bare:
@@ -158,6 +154,61 @@ def place_rows(table: Table, options: Options, labels: str | None = None) -> Tab
     return points
 
 
+def _plan_filled_rows(
+    table: Table, rows: NDArray[np.intp], plan: Callable[[NDArray[np.intp]], list[ColumnPlan]], metric: str
+) -> tuple[NDArray[np.intp], list[ColumnPlan]]:
+    """Return the rows that have a value in a used column, and the plans that those rows alone give."""
+
+    def filled(columns: Iterable[Column]) -> NDArray[np.intp]:
+        return rows[~_all_of((column.missing for column in columns), len(table))[rows]]
+
+    kept = filled(table._columns)
+    try:
+        plans = plan(kept := kept if len(kept) else rows)
+    except (
+        InputError
+    ) as mistake:  # Most rows may hold only a name, so that every other column is mostly missing.
+        if not len(kept := filled(column for column in table._columns if column.missing[kept].any())):
+            raise
+        try:
+            plans = plan(kept)
+        except InputError:
+            raise mistake from None
+    for _ in range(_MAX_PLANS):  # without the empty rows, other columns may be used
+        used = [table._by_name[each.column.name] for each in plans if each.is_used]
+        has_ticks = any(each.role == "category" and each.column.n_distinct == 1 for each in plans)
+        wanted = filled(table._columns if has_ticks and metric != "gower" else used)
+        if np.array_equal(wanted, kept):
+            break
+        kept, plans = wanted, plan(wanted)
+    if metric == "gower":  # for which a marker is missing too
+        is_empty = _all_of((each.column.missing for each in plans if each.is_used), len(kept))
+        if is_empty.any():
+            return kept[~is_empty], plan(kept[~is_empty])
+    return kept, plans
+
+
+def _is_empty(table: Table, encoding: Encoding, metric: str) -> NDArray[np.bool_]:
+    """Return which new rows have no value in a used column. In a column of ticks, a blank is an answer."""
+    has_ticks = any(part.levels is not None and len(part.levels.names) == 1 for part in encoding.parts)
+    columns = table._columns if has_ticks and metric != "gower" else encoding.read_columns(table).values()
+    return _all_of((column.missing for column in columns), len(table))
+
+
+def _all_of(masks: Iterable[NDArray[np.bool_]], n_rows: int) -> NDArray[np.bool_]:
+    found = np.ones(n_rows, bool)
+    for mask in masks:
+        found &= mask
+        if not found.any():
+            break
+    return found
+
+
+def _left_empty(count: int) -> list[Message]:
+    text = "{count} row(s) have no value in any used column, so they are left out."
+    return [Message("empty_rows", text, count=count)] if count else []
+
+
 def in_precision(encoding: Encoding, n_rows: int, metric: str) -> Encoding:
     is_large = n_rows * len(encoding.feature_names) > _MOST_DOUBLES
     is_single = is_large and metric in _FOR_SINGLES and encoding.scale != "none"
@@ -165,24 +216,27 @@ def in_precision(encoding: Encoding, n_rows: int, metric: str) -> Encoding:
 
 
 def place_new_rows(table: Table, encoding: Encoding, metric: str) -> TablePoints:
-    """Encode rows as the fitted ones were. Those that the metric can't place are left out; that may be all."""
-    warnings = encoding.doubts(table)
-    if metric == "haversine":
-        columns = list(encoding.read_columns(table).values())
-        find_coordinates(
-            Table(columns, []), columns=[each.name for each in columns]
-        )  # which refuses what is not in degrees
-    matrix = encoding.apply(table)
+    """Encode rows as the fitted ones were. Those that are empty or that the metric can't place are left out."""
+    with table._rows_as_in_file():
+        warnings = encoding.doubts(table)
+        if metric == "haversine":
+            placed = Table(list(encoding.read_columns(table).values()), [])
+            find_coordinates(placed, columns=placed.columns)  # which refuses what is not in degrees
+        matrix = encoding.apply(table)
+    is_empty = _is_empty(table, encoding, metric)
+    warnings += _left_empty(int(is_empty.sum()))
     is_lost = np.zeros(len(matrix), bool)
     if metric in ("haversine", "gower"):
         is_lost = np.isnan(matrix).any(axis=1) if metric == "haversine" else np.isnan(matrix).all(axis=1)
     elif metric in ("cosine", "correlation"):
         is_lost = lacks_direction(matrix, metric)
-    if is_lost.any():
-        matrix = matrix[~is_lost]
+    if n_lost := int((is_lost & ~is_empty).sum()):
         text = "{count} row(s) have no {metric} distance, so they are left out."
-        warnings.append(Message("unmeasurable", text, count=int(is_lost.sum()), metric=metric))
-    return TablePoints([], np.flatnonzero(~is_lost), matrix, metric, warnings, encoding)
+        warnings.append(Message("unmeasurable", text, count=n_lost, metric=metric))
+    rows = np.flatnonzero(~(is_lost | is_empty))
+    return TablePoints(
+        [], rows, matrix if len(rows) == len(matrix) else matrix[rows], metric, warnings, encoding
+    )
 
 
 def _check_options(options: Options) -> None:

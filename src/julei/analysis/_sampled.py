@@ -50,7 +50,6 @@ class SampledClustering(Clustering):
 
 def describe_by_sample(
     sample: Table,
-    rows: NDArray[np.intp],
     points: TablePoints,
     labels: NDArray[np.intp],
     totals: Totals,
@@ -58,10 +57,10 @@ def describe_by_sample(
     assigner: Assigner,
     options: Options,
 ) -> SampledClustering:
-    """The sample has the table's `rows`. The labels are its points', numbered as the table's clusters are."""
+    """The labels are those of the sample's points, numbered as the table's clusters are."""
     present, k = np.unique(labels[labels != NOISE]), len(totals.sizes)
     codes = np.where(labels == NOISE, NOISE, np.searchsorted(present, labels))
-    own = summarize(sample, replace(points, rows=rows[points.rows]), codes, replace(options, exact=True))
+    own = summarize(sample, points, codes, replace(options, exact=True))
     own = replace(own, cluster_ids=[str(cluster) for cluster in present])
     # Resampling a sample says nothing of DBSCAN, whose radius suits the density of all rows.
     is_examined = len(present) == k and options.method != "dbscan"

@@ -3,8 +3,7 @@
 A sample settles how columns are encoded, and whatever the options leave open. The clusters are those of all rows.
 """
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -35,7 +34,6 @@ from julei.tables import NOISE, InputError, Table
 from julei.tables._columns import Certainty
 from julei.tables._folders import draft_parts
 from julei.tables._formats import decimal_mark
-from julei.tables._pieces import renumber_rows
 from julei.tables._survey import Survey, locate_warnings, survey_parts
 
 SAMPLE_ROWS = MOST_EXACT_ROWS
@@ -55,8 +53,7 @@ def cluster_parts(
             rows = survey.draw(min(SAMPLE_ROWS, _SAMPLE_CELLS // len(survey.pieces[0].types)), options.seed)
             sample = survey.take(rows, options.text_columns, decimal_mark(options.decimal), workers.run)
             sample = options.format_cells(sample)
-        with _rows_as_in_table(rows):
-            points = place_rows(sample, options)
+        points = place_rows(sample, options)
         _check_sizes(survey.n_rows, points, options, is_saved)
         settled, search, doubts = _choose(points, options)
         with _drafts(out, len(survey.pieces)) as paths:
@@ -190,7 +187,7 @@ def _cluster_all(
     if is_saved and options.method == "dbscan":
         assigner = replace(assigner, model=found.model._gathered())
     with stage("Scoring", options.verbose):
-        return describe_by_sample(sample, rows, points, sampled, totals, found, assigner, options)
+        return describe_by_sample(sample, points, sampled, totals, found, assigner, options)
 
 
 def _count(workers: Workers, labels: list[Any], n_labels: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -212,11 +209,3 @@ def _plus(first: list[Tally], second: list[Tally]) -> list[Tally]:
 
 def _drafts(out: Path | None, count: int) -> AbstractContextManager[list[Path] | None]:
     return nullcontext() if out is None else draft_parts(out, count)
-
-
-@contextmanager
-def _rows_as_in_table(rows: NDArray[np.intp]) -> Iterator[None]:
-    try:
-        yield
-    except InputError as mistake:
-        raise InputError(renumber_rows(str(mistake), lambda row: int(rows[row - 1]) + 1)) from None

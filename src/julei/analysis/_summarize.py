@@ -1,5 +1,7 @@
 """All that is reported of a clustering, whoever made it."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,7 +19,7 @@ def summarize(table: Table, points: TablePoints, labels: NDArray[np.intp], optio
     plans, sizes = points.plans, np.bincount(labels[labels != NOISE])
     truth = next((plan.column for plan in plans if plan.role == "truth"), None)
     with library_warnings() as messages:
-        scores = score(points, labels, options)
+        scores = score(replace(points, rows=table._in_file(points.rows)), labels, options)
     return Summary(
         n_rows=len(table),
         method=options.method,

@@ -1,6 +1,5 @@
 """Read delimited text into a sheet."""
 
-import csv
 import glob
 import re
 from collections.abc import Iterator
@@ -14,18 +13,22 @@ import duckdb
 from julei._messages import Message
 from julei.tables._decode import read_text
 from julei.tables._errors import InputError, NoRowsError, too_wide
+from julei.tables._escape import MAYBE_ESCAPED, unescape
 from julei.tables._files import scratch_file
-from julei.tables._layout import filled, find_start, is_footnote, starts_with_units
+from julei.tables._layout import count_header_rows, filled, find_start, may_be_data
 from julei.tables._names import numbered_names
 from julei.tables._sheet import MAX_COLUMNS, Sheet, connect
+from julei.tables._skipped import skip_lines
 from julei.tables._spelling import decimal_marks
 from julei.tables._stretches import QUOTED, SEAM, Stretch
 
 _HEAD_ROWS = 200
-_MAX_FOOTNOTES = 10
 _END = "\x1e\x04"  # a last line of our own: DuckDB drops whatever follows a quote that is never closed
 _QUOTING = """quote = '"', escape = '"', comment = '', compression = 'none'"""
-_UP_TO_RETURN = re.compile(rb'((?:[^"\r]++|%b|")*+)(?:\r\n?|\Z)' % QUOTED)
+# Each passes over quoted cells, in short runs that take little memory. Its group holds the text that is to stay.
+_RETURN = re.compile(rb'((?:[^"\r]+|%b|"){1,1000})|\r\n?' % QUOTED)
+_BLANK_LINE = re.compile(rb'((?:[^"\n]+|%b|"|(?<=[^\n])\n){1,1000})|\n' % QUOTED)
+_CELL = r' *(?:"((?>[^"]*(?:""[^"]*)*))")?([^%s\n]*)(.?)'
 _DOCUMENT = re.compile(rb'\s*(?:\{\s*"|\[\s*[\[{]|<(?:!doctype|html|table|\?xml))', re.IGNORECASE)
 _SPACES = re.compile(rb"^#.*|%b|^ +| +$|( +)" % QUOTED, re.MULTILINE)  # the group holds those between cells
 
@@ -36,13 +39,20 @@ class _Record(NamedTuple):
     end: int
 
 
+class _Header(NamedTuple):
+    cells: list[str]
+    is_own: bool  # whether the file has it
+    start: int  # the offset of the data
+    n_skipped: int = 0  # of the first lines from there
+
+
 def read_csv(path: Path, *, encoding: str | None = None, stretch: Stretch | None = None) -> Sheet:
-    """Return the cells of a CSV file, without its titles and empty rows."""
+    """Return the cells of a CSV file, without its titles."""
     text, needs_bom, warnings = read_text(path, encoding, stretch)
     if _DOCUMENT.match(text):
         raise InputError(f"{str(path)!r} is JSON, HTML or XML; save it as CSV.")
     if b"\r" in text:  # DuckDB takes one kind of line end a file; those inside quotes belong to their cell
-        text = _UP_TO_RETURN.sub(lambda match: match[1] + b"\n", text)
+        text = _RETURN.sub(lambda match: match[1] or b"\n", text)
     head = _unquoted_head(text)
     if _is_separated_by_spaces(head):
         text, delimiter = _SPACES.sub(lambda match: b"\t" if match[1] else match[0].strip(b" "), text), "\t"
@@ -58,16 +68,16 @@ def split_cells(
     text: bytes, delimiter: str, needs_bom: bool, warnings: list[Message], stretch: Stretch | None = None
 ) -> Sheet:
     """Return the cells of a text whose lines end in line feeds."""
-    header, has_header, start = _find_header(text, delimiter, warnings)
+    header, has_header, start, n_skipped = _find_header(text, delimiter, warnings)
     if stretch is not None and stretch.start:
-        start = text.index(SEAM) + len(SEAM)
+        start, n_skipped = text.index(SEAM) + len(SEAM), 0
     database = connect()
     with scratch_file() as copy:  # DuckDB would take the user's path for a glob or an address
-        _load_cells(database, text, start, copy, delimiter, len(header))
-    if has_header:
-        _drop_repeated_headers(database, header, warnings)
-    n_rows = _count_data_rows(database, header, warnings, stretch is None or stretch.is_last)
-    return Sheet(database, header, n_rows, delimiter, needs_bom, warnings, has_header)
+        n_rows = _load_cells(database, text, start, copy, delimiter, len(header))
+    if MAYBE_ESCAPED.search(text):
+        header = unescape(database, header)
+    sheet = Sheet(database, header, n_rows, delimiter, needs_bom, warnings, has_header)
+    return skip_lines(sheet.without(range(n_skipped)), is_last=stretch is None or stretch.is_last)
 
 
 def _lines(text: bytes) -> Iterator[re.Match[bytes]]:
@@ -119,32 +129,23 @@ def _sniff_delimiter(head: list[str]) -> str:
 
 
 def _records(text: bytes, delimiter: str) -> Iterator[_Record]:
-    """Yield the rows that aren't empty, and where each lies."""
-    start = end = 0
-
-    def lines() -> Iterator[str]:
-        nonlocal end
-        for line in _lines(text):
-            end = line.end()
-            yield line[0].decode()
-
-    try:
-        for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
+    """Yield the rows that aren't empty. The csv module refuses a long cell, unless a global limit is raised."""
+    cells: list[str] = []
+    start = 0
+    for cell in re.finditer((_CELL % re.escape(delimiter)).encode(), text, re.DOTALL):
+        cells.append(((cell[1] or b"").replace(b'""', b'"') + cell[2]).decode())
+        if len(cells) > MAX_COLUMNS:
+            raise too_wide(MAX_COLUMNS)
+        if cell[3] != delimiter.encode():
             if filled(cells):
-                yield _Record(cells, start, end)
-            start = end
-    except csv.Error as error:
-        line = text.count(b"\n", 0, start) + 1
-        raise InputError(f"Line {line} has a quote that is never closed, or an overlong cell.") from error
+                yield _Record(cells, start, cell.end())
+            cells, start = [], cell.end()
 
 
-def _find_header(text: bytes, delimiter: str, warnings: list[Message]) -> tuple[list[str], bool, int]:
-    """Return the header's cells, whether they are the file's own, and the offset of the data."""
+def _find_header(text: bytes, delimiter: str, warnings: list[Message]) -> _Header:
     head = list(islice(_records(text, delimiter), _HEAD_ROWS))
     if not head:
         raise NoRowsError("The file is empty.")
-    if max(len(record.cells) for record in head) > MAX_COLUMNS:
-        raise too_wide(MAX_COLUMNS)
     index, has_header = find_start([record.cells for record in head])
     first, below = head[index], [record.cells for record in head[index + 1 :]]
     width, second = len(first.cells), below[0] if below else first.cells
@@ -176,7 +177,7 @@ def _find_header(text: bytes, delimiter: str, warnings: list[Message]) -> tuple[
                 "The first row looks like data, so the columns are named column1, column2 and so on.",
             )
         )
-        return numbered_names(width) + unnamed, False, first.start
+        return _Header(numbered_names(width) + unnamed, False, first.start)
     if all(map(decimal_marks, first.cells)):
         warnings.append(
             Message("numeric_header", "The first row is taken as the header, though it holds only numbers.")
@@ -188,15 +189,14 @@ def _find_header(text: bytes, delimiter: str, warnings: list[Message]) -> tuple[
                 "row_names", "The header is one cell short, so the first column is taken as the rows' names."
             )
         )
-        return ["", *first.cells], True, first.end
-    if below and starts_with_units(below):
-        warnings.append(
-            Message(
-                "units_row", "Skipped a row of units under the header[: {cells!r}].", cells=filled(below[0])
-            )
-        )
-        return first.cells + unnamed, True, head[index + 1].end
-    return first.cells + unnamed, True, first.end
+        return _Header(["", *first.cells], True, first.end)
+    if not (extra := head[index + 1 :][: count_header_rows(below)]):
+        return _Header(first.cells + unnamed, True, first.end)
+    wording = "Skipped {count} row(s) of units or other words under the header[: {cells!r}]."
+    warnings.append(Message("header_rows", wording, count=len(extra), cells=filled(below[0])))
+    if len(extra) == 1 and extra[0].start == first.end and may_be_data(below[0]):  # so --out keeps it
+        return _Header(first.cells + unnamed, True, first.end, n_skipped=1)
+    return _Header(first.cells + unnamed, True, extra[-1].end)
 
 
 def _has_row_names(width: int, rows: list[list[str]]) -> bool:
@@ -207,18 +207,20 @@ def _has_row_names(width: int, rows: list[list[str]]) -> bool:
 
 def _load_cells(
     database: duckdb.DuckDBPyConnection, text: bytes, start: int, copy: Path, delimiter: str, width: int
-) -> None:
-    """Create the table `cells` from the text after `start`."""
+) -> int:
+    """Create the table `cells`, with a row for each line of the text after `start`, and return their number."""
+    body: bytes | memoryview = memoryview(text)[start:]
+    if text.find(b"\n\n", max(start - 1, 0)) >= 0:  # DuckDB would skip a blank line
+        body = _BLANK_LINE.sub(lambda match: match[1] or b'""\n', body)
     with copy.open("wb") as file:
-        file.writelines((memoryview(text)[start:], f"\n{_END}\n".encode()))
+        file.writelines((body, b"\n" * (body[-1:] not in (b"", b"\n")), f"{_END}\n".encode()))
     names = [f"c{index}" for index in range(width)]
     # No unquoted cell is a line end, so an empty cell stays '' and NULL is left for what a short line lacks.
     query = f"""
         CREATE TABLE cells AS
         FROM read_csv(?, delim = ?, columns = ?, {_QUOTING}, new_line = '\\n', header = false,
                       auto_detect = false, hive_partitioning = false, null_padding = true, parallel = false,
-                      nullstr = chr(10), allow_quoted_nulls = false)
-        WHERE regexp_matches(concat({", ".join(names)}), '[^\\s\\p{{Z}}\\x00\\x1a]')"""
+                      nullstr = chr(10), allow_quoted_nulls = false)"""
     try:
         database.execute(query, [glob.escape(str(copy)), delimiter, dict.fromkeys(names, "VARCHAR")])
     except duckdb.InvalidInputException as error:
@@ -227,6 +229,7 @@ def _load_cells(
     if database.execute(f"DELETE FROM cells WHERE {last} AND c0 = ?", [_END]).fetchall() != [(1,)]:
         line = text.count(b"\n", 0, text.rfind(b'"')) + 1
         raise InputError(f"Line {line} has a quote that is never closed.")
+    return int(database.execute("SELECT count(*) FROM cells").fetchall()[0][0])
 
 
 def _malformed(message: str, lines_above: int, width: int) -> InputError:
@@ -237,58 +240,3 @@ def _malformed(message: str, lines_above: int, width: int) -> InputError:
             f"{line} has more cells than the header's {width}; quote any cell that holds the separator."
         )
     return InputError(f"{line} has a stray or unclosed quote, or is longer than 2 MB.")
-
-
-def _drop_repeated_headers(
-    database: duckdb.DuckDBPyConnection, header: list[str], warnings: list[Message]
-) -> None:
-    """Files that were joined end to end have a header for each."""
-    names = {index: cell.strip() for index, cell in enumerate(header) if cell.strip()}
-    if len(names) < 2 or all(map(decimal_marks, names.values())):
-        return
-    last = max(names)  # a quick test of one column comes first
-    same = " AND ".join(f"trim(c{index}, ' ' || chr(65279)) IS NOT DISTINCT FROM ?" for index in names)
-    same, cells = f"contains(coalesce(c{last}, ''), ?) AND {same}", [names[last], *names.values()]
-    if n_repeats := database.execute(f"SELECT count(*) FROM cells WHERE {same}", cells).fetchall()[0][0]:
-        database.execute(f"CREATE OR REPLACE TABLE cells AS FROM cells WHERE NOT ({same})", cells)
-        warnings.append(
-            Message("repeated_header", "Skipped {count} row(s) that repeat the header.", count=n_repeats)
-        )
-
-
-def _count_data_rows(
-    database: duckdb.DuckDBPyConnection, header: list[str], warnings: list[Message], is_last: bool
-) -> int:
-    """Return how many rows come before any footnotes."""
-    n_rows = int(database.execute("SELECT count(*) FROM cells").fetchall()[0][0])
-    if not n_rows:
-        raise NoRowsError("The file has a header but no rows of data.")
-    last_rows = database.execute(f"FROM cells WHERE rowid >= {max(1, n_rows - _MAX_FOOTNOTES)}").fetchall()
-    while is_last and last_rows and is_footnote(row := last_rows.pop()):
-        index, label = next((index, cell) for index, cell in enumerate(row) if cell and cell.strip())
-        query = f"SELECT count(*) FROM cells WHERE c{index} = ? AND rowid < {n_rows - 1}"
-        if database.execute(query, [label]).fetchall()[0][0]:  # a label that others have is a category
-            break
-        n_rows -= 1
-        warnings.append(
-            Message(
-                "footnote",
-                "{count} row(s) at the end are remarks or totals, so they are not clustered[: {cells!r}].",
-                count=1,
-                cells=[label.strip()],
-            )
-        )
-    last_named = max(index for index, name in enumerate(header) if name.strip())
-    query = f"SELECT count(*), min(rowid) FROM cells WHERE c{last_named} IS NULL AND rowid < {n_rows}"
-    n_short, first = database.execute(query).fetchall()[0]
-    if n_short:
-        warnings.append(
-            Message(
-                "short_rows",
-                "{count} row(s) have fewer cells than the header, first data row {row}; "
-                "their last cells count as missing.",
-                count=n_short,
-                row=first + 1,
-            )
-        )
-    return n_rows

@@ -6,11 +6,12 @@ from itertools import pairwise, zip_longest
 from statistics import median_high
 
 from julei.tables._spelling import decimal_marks, fold, is_missing
-from julei.tables._totals import is_summary
 
 Row = Sequence[str]
 
 _ENOUGH_ROWS = 50  # to tell what a column holds
+_MAX_HEADER_ROWS = 5
+_AMOUNT = re.compile(r"[<>≤≥＜＞~≈]|[-+'−]*\d[\d.,]* ?[^\W\d]*%?\Z")  # as in <0.1 and 5 kg
 
 
 def filled(row: Row) -> list[str]:
@@ -66,17 +67,36 @@ def find_start(rows: Sequence[Row]) -> tuple[int, bool]:
     return fuller if is_header else first, True
 
 
-def starts_with_units(rows: Sequence[Row]) -> bool:
-    """Return whether the row under a header has no number, and words that no other row has, such as mm."""
-    above = [cell for cell in _above_numbers(rows) if not is_missing(fold(cell))]
-    units = set(above).difference(*map(filled, rows[1:]))
-    return len(above) > 1 and units == set(above) and not any(map(decimal_marks, units))
+def count_header_rows(rows: Sequence[Row]) -> int:
+    """Return how many of the rows under a header go on with it, as units or a survey's questions do.
+
+    Such a row has no number where the columns hold numbers, and mostly words that the data doesn't have.
+    """
+    columns = list(zip_longest(*rows[:_ENOUGH_ROWS], fillvalue=""))
+    numeric = [index for index, cells in enumerate(columns) if _holds_numbers(cells[1:])]
+    headers = []
+    for row in rows[: min(_MAX_HEADER_ROWS, len(rows) - 1)]:
+        words = filled(
+            [row[index] for index in numeric if index < len(row) and not is_missing(fold(row[index]))]
+        )
+        if not words or any(decimal_marks(word) or _AMOUNT.match(word) for word in words):
+            break
+        if (len(words) == 1 and len(filled(row)) > 1) or len(row) == 1:
+            break
+        headers.append(words)
+    data = {cell for row in rows[len(headers) :] for cell in filled(row)}
+    is_new = [2 * sum(word in data for word in words) < len(words) for words in headers]
+    return [*is_new, False].index(False)
 
 
-def is_footnote(row: Sequence[str | None]) -> bool:
-    """Return whether a file's last row is a remark or a row of totals. None is a cell that its line lacks."""
+def may_be_data(row: Row) -> bool:
+    """Return whether a row of words may be a name and its answers, such as "Ann, absent, absent"."""
+    return bool(row[0].strip()) and len(set(filled(row))) < len(filled(row))
+
+
+def is_remark(row: Sequence[str | None]) -> bool:
+    """Return whether a row is one cell of prose, or of text on a short line. None is a cell that its line lacks."""
     cells = filled([cell or "" for cell in row])
-    if len(row) == 1 or not cells or decimal_marks(cells[0]):
+    if len(row) == 1 or len(cells) != 1 or decimal_marks(cells[0]):
         return False
-    is_remark = len(cells) == 1 and (row[-1] is None or (len(row) > 2 and " " in cells[0]))
-    return is_remark or is_summary(cells[0])
+    return row[-1] is None or (len(row) > 2 and " " in cells[0])

@@ -61,7 +61,7 @@ def read_numbers(sheet: Sheet) -> Iterator[tuple[Numbers, Spellings]]:
     for start in range(0, width, step):
         names = [f"c{index}" for index in range(start, min(start + step, width))]
         batch = sheet.database.execute(_COMMON % ", ".join(names)).fetchnumpy().values()
-        by_column = (np.reshape(part, (-1, len(names)))[: sheet.n_rows].T for part in batch)
+        by_column = (sheet.kept(np.reshape(part, (-1, len(names)))).T for part in batch)
         for index, (*plain, texts) in enumerate(zip(*by_column, strict=True), start):
             numbers = Numbers(*map(np.copy, plain))
             if index in sheet.stored_numbers:

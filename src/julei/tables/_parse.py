@@ -16,7 +16,7 @@ from julei.tables._numbers import Numbers, numbers_in, read_numbers
 from julei.tables._sheet import Sheet
 from julei.tables._spelling import fold, is_missing
 from julei.tables._table import Table
-from julei.tables._totals import doubt_totals, ends_with_sums
+from julei.tables._totals import doubt_totals, skip_summaries
 from julei.tables._units import common_unit, unit_warning, without_unit
 
 _FEW_NUMBERS = 5  # with no more than this, numbers among words are levels: 1, 2, 3, "more"
@@ -40,14 +40,10 @@ class _Amounts(NamedTuple):
 
 
 def parse_sheet(sheet: Sheet, as_text: Collection[str]) -> tuple[Table, Sheet]:
-    """Return a sheet's table, and the sheet with any last row of sums as a footnote."""
+    """Return a sheet's table, and the sheet with any totals and other summaries skipped."""
     table = parse_rows(sheet, as_text)
-    if not ends_with_sums(table._columns):
-        return table, sheet
-    text = "Data row {row}, the last, holds the totals of those above, so it is not clustered."
-    warning = Message("totals", text, row=sheet.n_rows)
-    sheet = replace(sheet, n_rows=sheet.n_rows - 1, warnings=[*sheet.warnings, warning])
-    return parse_rows(sheet, as_text), sheet
+    rest = skip_summaries(sheet, table._columns)
+    return table if rest is sheet else parse_rows(rest, as_text), rest
 
 
 def parse_rows(sheet: Sheet, as_text: Iterable[str]) -> Table:
@@ -61,7 +57,9 @@ def parse_rows(sheet: Sheet, as_text: Iterable[str]) -> Table:
     columns = parse_columns(cells, find_texts(names, as_text), sheet.delimiter, warnings)
     named = zip(columns, sheet.header, strict=True)
     kept = [column for column, cell in named if cell.strip() or column.n_distinct] or columns
-    return Table(kept, warnings, has_names=sheet.has_header)
+    return Table(
+        kept, warnings, has_names=sheet.has_header, data_rows=sheet.rows if len(sheet.skipped) else None
+    )
 
 
 def find_texts(names: Sequence[str], as_text: Iterable[str]) -> set[str]:

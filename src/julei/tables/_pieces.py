@@ -1,16 +1,18 @@
 """A piece of a table: as much of one file as a worker reads at a time."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
+from numpy.typing import NDArray
 
 from julei._messages import Message
 from julei.tables._csv import read_csv
-from julei.tables._errors import InputError
+from julei.tables._errors import InputError, renumber_rows
 from julei.tables._excel import SUFFIXES
 from julei.tables._failures import file_opener
 from julei.tables._files import PARQUET
@@ -35,7 +37,8 @@ class Piece:
 
     # What a survey of all pieces settles:
     n_rows: int = 0
-    rows_above: int = 0  # in its file
+    skipped: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # as in a `Sheet`
+    rows_above: int = 0  # in its file, skipped or not
     types: Mapping[str, str] = field(default_factory=dict)  # the table's columns, in order
     fields: Mapping[str, Any] = field(
         default_factory=dict
@@ -79,7 +82,7 @@ class Piece:
                 sheet = self._conform(_with_keys(sheet, self.keys))
                 if self.is_typed:
                     table = parse_typed(sheet, as_text)
-                elif self.n_rows or self.stretch:
+                elif self.n_rows or (self.stretch and not self.stretch.is_last):
                     table = parse_rows(sheet, as_text)
                 else:
                     table, sheet = parse_sheet(sheet, as_text)
@@ -103,7 +106,8 @@ class Piece:
         if not self.types:
             return sheet
         places = {name: index for index, name in enumerate(column_names(sheet.header, []))}
-        if sheet.n_rows < self.n_rows or not places.keys() >= self.types.keys():
+        n_lines = sheet.n_rows + len(sheet.skipped)
+        if n_lines != self.n_rows + len(self.skipped) or not places.keys() >= self.types.keys():
             raise InputError("The file has changed since it was first read.")
         cells, database = sheet.database.table("cells"), sheet.database
         if list(zip(places, map(str, cells.types), strict=True)) != list(self.types.items()):
@@ -118,7 +122,9 @@ class Piece:
                 raise InputError(f"A column's type doesn't go with that in other parts ({cause}).") from error
             database.execute("DROP TABLE cells; ALTER TABLE conformed RENAME TO cells")
         original = sheet.original and replace(sheet.original, fields=self.fields)
-        return replace(sheet, header=list(self.types), n_rows=self.n_rows, original=original)
+        return replace(
+            sheet, header=list(self.types), n_rows=self.n_rows, skipped=self.skipped, original=original
+        )
 
 
 def _with_keys(sheet: Sheet, keys: Mapping[str, str | None]) -> Sheet:
@@ -129,11 +135,3 @@ def _with_keys(sheet: Sheet, keys: Mapping[str, str | None]) -> Sheet:
             sheet.database.execute(f"UPDATE cells SET c{len(header)} = ?", [value])
             header.append(name)
     return replace(sheet, header=header)
-
-
-def renumber_rows(message: str, number_of: Callable[[int], int]) -> str:
-    return re.sub(
-        r"(?<=[Dd]ata row )\d+(?:,\d{3})*",
-        lambda row: f"{number_of(int(row[0].replace(',', ''))):,}",
-        message,
-    )

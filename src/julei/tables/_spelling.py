@@ -34,7 +34,9 @@ _TO_ASCII = str.maketrans("−￥￡", "-¥£") | {
 }  # from full width
 _SYMBOL = re.compile(f"[%{_CURRENCY}]")
 # A quick way to pass over words, ids and dates: whatever isn't ASCII is left to the full patterns.
-LIKE_NUMBER = re.compile(r"[-+($ ]*+(?:[0-9.,' ]++(?:[eE][-+]?[0-9]+)?)?[-%$) ]*+(?:\Z|[^\x00-\x7f])")
+LIKE_NUMBER = re.compile(
+    r"(?>[-+($ ]*)(?:(?>[0-9.,' ]+)(?:[eE][-+]?[0-9]+)?)?(?>[-%$) ]*)(?:\Z|[^\x00-\x7f])"
+)
 _ADORNMENT = {mark: re.compile(f"[^-0-9eE{mark}]") for mark in NUMBER}
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"

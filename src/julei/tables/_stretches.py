@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from io import BufferedIOBase
 from pathlib import Path
 
-QUOTED = rb'(?<![^,;\t|\r\n ])(?:"[^"]*+")++'  # only a quote at the start of a cell opens one
+# Atomic groups stand for possessive repeats, which Python 3.11.0 to 3.11.4 get wrong.
+QUOTED = rb'(?<![^,;\t|\r\n ])(?>(?:"(?>[^"]*)")+)'  # only a quote at the start of a cell opens one
 SEAM = b"\x1e\x02\n"  # a line of our own, between a file's head and a stretch from further down
 
 _HEAD_ROWS = 1000  # more than are looked at to find the separator and the header
-_ROW = rb'(?:[^"\n]++|%b(?!")|(?<=[^,;\t|\r\n ])")*+\n' % QUOTED
-_ROWS = re.compile(rb"(?:%b)*+" % _ROW)
-_HEAD = re.compile(rb"(?:%b){,%d}+" % (_ROW, _HEAD_ROWS))
+_ROW = rb'(?>(?:[^"\n]+|%b(?!")|(?<=[^,;\t|\r\n ])")*)\n' % QUOTED
+_ROWS = re.compile(rb"(?:%b){,%d}" % (_ROW, _HEAD_ROWS))
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -40,13 +40,13 @@ def cut_text(path: Path, size: int) -> Iterator[Stretch | None]:
         return
     with path.open("rb") as file:
         block = file.read(size)
-        head = _end_of(_HEAD, block)
+        head = next(_row_ends(block), 0)
         if not head or 0 in block[:head]:  # as in UTF-16, where a line's end is not one byte
             yield None
             return
         start, lines_above, head_lines = 0, 0, block.count(b"\n", 0, head) + 1
         while start < length:
-            end = _end_of(_ROWS, block) if b'"' in block else block.rfind(b"\n") + 1
+            end = max(_row_ends(block), default=0) if b'"' in block else block.rfind(b"\n") + 1
             # Where no row ends, a quote is never closed. Reading the stretch tells which.
             end = len(block) if len(block) < size or not end else end
             yield Stretch(
@@ -57,6 +57,8 @@ def cut_text(path: Path, size: int) -> Iterator[Stretch | None]:
             block = file.read(size)
 
 
-def _end_of(rows: re.Pattern[bytes], block: bytes) -> int:
-    match = rows.match(block.replace(_BOM, b"   ", block.startswith(_BOM)))
-    return match.end() if match else 0
+def _row_ends(block: bytes) -> Iterator[int]:
+    """Yield where each batch of whole rows ends. A pattern takes memory for every row that it matches at once."""
+    text, end = block.replace(_BOM, b"   ", block.startswith(_BOM)), 0
+    while (batch := _ROWS.match(text, end)) and batch.end() > end:
+        yield (end := batch.end())

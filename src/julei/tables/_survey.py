@@ -1,5 +1,6 @@
 """Read every piece of a table once, to learn what a sample of its rows can't tell."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -43,6 +44,7 @@ class _Seen(NamedTuple):
 
 class _Report(NamedTuple):
     n_rows: int
+    skipped: NDArray[np.intp]
     columns: dict[str, _Seen]
     has_names: bool
     warnings: list[Message]
@@ -96,7 +98,15 @@ class Survey:
         ]
         known = {(old.code, *old.facts.get("columns", [])) for old in self.warnings}
         news = [new for new in table._warnings if (new.code, *new.facts.get("columns", [])) not in known]
-        return Table(columns, news, has_names=self.has_names)
+        return Table(columns, news, has_names=self.has_names, data_rows=self._data_rows(rows))
+
+    def _data_rows(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Return some rows' indices among those of all pieces, the skipped ones included."""
+        followers = [  # the table's row that follows each skipped one
+            start + piece.skipped - np.arange(len(piece.skipped))
+            for piece, start in zip(self.pieces, self.starts, strict=False)
+        ]
+        return rows + np.searchsorted(np.concatenate(followers), rows, "right")
 
 
 def survey_parts(path: Path, encoding: str | None, as_text: Collection[str], run: Map) -> Survey:
@@ -114,12 +124,17 @@ def survey_parts(path: Path, encoding: str | None, as_text: Collection[str], run
     columns = {name: [report.columns[name] for report in reports] for name in reports[0].columns}
     types = {name: _common_type(seen) for name, seen in columns.items()}
     fields = {name: field for name in columns if (field := _common_field(name, reports)) is not None}
-    first_rows: dict[str, int] = {}
-    for index, (piece, start) in enumerate(zip(pieces, starts.tolist(), strict=False)):
-        above = start - first_rows.setdefault(piece.name, start)
+    above: Counter[str] = Counter()
+    for index, (piece, report) in enumerate(found):
         pieces[index] = replace(
-            piece, n_rows=reports[index].n_rows, rows_above=above, types=types, fields=fields
+            piece,
+            n_rows=report.n_rows,
+            skipped=report.skipped,
+            rows_above=above[piece.name],
+            types=types,
+            fields=fields,
         )
+        above[piece.name] += report.n_rows + len(report.skipped)
     mixed = {name: doubt for name, seen in columns.items() if (doubt := _doubt_kinds(name, seen, pieces))}
     return Survey(
         pieces,
@@ -149,7 +164,7 @@ def _look(piece: Piece, as_text: Collection[str]) -> _Report | None:
         return None
     columns = {column.name: _see(column, str(kinds[column.name])) for column in table._columns}
     fields = sheet.original.fields if sheet.original else {}
-    return _Report(len(table), columns, table._has_names, table._warnings, fields)
+    return _Report(len(table), sheet.skipped, columns, table._has_names, table._warnings, fields)
 
 
 def _see(column: Column, kind: str) -> _Seen:

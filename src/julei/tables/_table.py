@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from julei._messages import Message, quote, sentences
 from julei.tables._columns import Column, NumberColumn
+from julei.tables._errors import InputError, renumber_rows
 from julei.tables._names import find_name
 
 _SHOWN = 12  # columns, in the repr
@@ -32,13 +34,20 @@ class Table:
     """
 
     def __init__(
-        self, columns: list[Column], warnings: list[Message], *, has_names: bool = True, is_bare: bool = False
+        self,
+        columns: list[Column],
+        warnings: list[Message],
+        *,
+        has_names: bool = True,
+        is_bare: bool = False,
+        data_rows: NDArray[np.intp] | None = None,
     ) -> None:
         self._columns = columns
         self._by_name = {column.name: column for column in columns}
         self._has_names = has_names  # of its own, and not column1, column2 and so on
         self._is_bare = is_bare  # an array of numbers, all of them measurements
         self._warnings = warnings
+        self._data_rows = data_rows  # each row's index in its file, where that has rows which the table lacks
 
     @property
     def warnings(self) -> list[str]:
@@ -94,6 +103,23 @@ class Table:
         table._columns, table._warnings = columns, warnings
         table._by_name = {column.name: column for column in columns}
         return table
+
+    def _in_file(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Return some rows' indices among the file's data rows, which are the rows of `--out`."""
+        return rows if self._data_rows is None else self._data_rows[rows]
+
+    @contextmanager
+    def _rows_as_in_file(self) -> Iterator[None]:
+        """Make a mistake that is found within the block name the file's data row, and not the table's."""
+        try:
+            yield
+        except InputError as mistake:
+            if (rows := self._data_rows) is not None:
+                text = renumber_rows(
+                    str(mistake), lambda row: int(rows[row - 1]) + 1 if row <= len(rows) else row
+                )
+                mistake.args = (text,)
+            raise
 
     def find(self, name: str, option: str) -> Column:
         """Return the column that an option names."""

@@ -13,19 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from julei._messages import Message
+from julei.tables._escape import AS_TEXT
 from julei.tables._files import PARQUET, TABLE, draft_of
 from julei.tables._frames import write_cell
 from julei.tables._labels import LEFT_OUT
 from julei.tables._names import unused_name
 from julei.tables._sheet import Sheet
-from julei.tables._spelling import NUMBER, fold
-
-# A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe comes first.
-_AS_TEXT = rf"""
-    CREATE OR REPLACE MACRO as_text(cell) AS CASE
-        WHEN NOT regexp_matches(cell, '^\s*(?:=|[-+@].)', 's') THEN nullif(cell, '')
-        WHEN regexp_full_match(cell, $re${"|".join(NUMBER.values())}$re$) THEN cell
-        ELSE '''' || cell END"""
+from julei.tables._spelling import fold
 
 
 def _text_suffix(path: Path) -> str:
@@ -61,12 +55,14 @@ def write_sheet(sheet: Sheet, columns: Mapping[str, ArrayLike], path: Path) -> l
 
 
 def _join(sheet: Sheet, columns: list[NDArray[Any]]) -> duckdb.DuckDBPyRelation:
-    """Return the rows in order, with the new cells. Footnotes, past the last of those, get empty ones."""
+    """Return the rows in order, with the new cells. Skipped rows get empty ones."""
     added, selected = {}, ["cells.*"]
     for index, cells in enumerate(columns):
         if cells.shape != (sheet.n_rows,):
             raise ValueError(f"A new column needs a cell for each of {sheet.n_rows} rows; got {cells.shape}.")
         name = f"new{index}"
+        if len(sheet.skipped):
+            cells = _with_gaps(cells, sheet)
         if cells.dtype.kind in "iuf":
             added[name] = np.ascontiguousarray(cells)  # DuckDB reads NaN as NULL
             selected.append(f"nullif({name}, {LEFT_OUT}) AS {name}" if cells.dtype.kind == "i" else name)
@@ -79,12 +75,19 @@ def _join(sheet: Sheet, columns: list[NDArray[Any]]) -> duckdb.DuckDBPyRelation:
     return sheet.database.sql(f"SELECT {', '.join(selected)} FROM cells POSITIONAL JOIN added")
 
 
+def _with_gaps(cells: NDArray[Any], sheet: Sheet) -> NDArray[Any]:
+    gap = np.array({"f": np.nan, "i": LEFT_OUT, "u": LEFT_OUT}.get(cells.dtype.kind))
+    every = np.full(sheet.n_rows + len(sheet.skipped), gap, np.result_type(cells, gap))
+    every[sheet.rows] = cells
+    return every
+
+
 def _write_text(
     sheet: Sheet, rows: duckdb.DuckDBPyRelation, header: list[str], draft: Path, path: Path
 ) -> None:
     delimiters = {".tsv": "\t", ".tab": "\t", ".csv": sheet.delimiter.replace("\t", ",")}
     delimiter = delimiters.get(_text_suffix(path), sheet.delimiter)
-    sheet.database.execute(_AS_TEXT)
+    sheet.database.execute(AS_TEXT)
     cells = [f"{name}::VARCHAR" for name in rows.columns]
     if delimiter == ";":  # a spreadsheet that splits at semicolons reads 0,5 as a number, and 0.5 as text
         for index in range(len(sheet.header), len(header)):

@@ -92,8 +92,8 @@ def test_unseen_categories_and_missing_cells_are_placed_and_reported(clustered, 
     columns, warnings = predict(NEW_TABLE[:6])
     assert columns["cluster"] == clustered[:6]
     assert warnings == [
-        "1 row(s) have no 'colour'.",
-        "In 'colour', 1 row(s) have a new value, taken as none of the known ones: 'pink'.",
+        "In 'colour', 1 cell(s) are missing.",
+        "In 'colour', 1 cell(s) have a new value, taken as none of the known ones: 'pink'.",
     ]
 
 

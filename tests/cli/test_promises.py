@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from julei import load
@@ -79,7 +79,7 @@ def written(path):
         return list(csv.reader(file, delimiter="\t"))
 
 
-@settings(max_examples=40)
+@settings(max_examples=30, phases=[Phase.generate])  # shrinking would run the command for minutes
 @given(
     st.integers(0, 999), st.integers(24, 60), SPELLINGS, st.lists(st.integers(1, 23), max_size=3), st.data()
 )

@@ -55,7 +55,8 @@ def behaviour(model, name):
         return _plain(found)
     found = {"predict": samples.quietly(model.predict, new)}
     if isinstance(model, Analysis):
-        found |= {"labels": model.labels, "profile": model.profile, "summary": model.to_dict()}
+        style = "command" if model._command.startswith("julei ") else "python"  # as whatever saved it spoke
+        found |= {"labels": model.labels, "profile": model.profile, "summary": model._summary.to_dict(style)}
         return _plain(found | {"headline": headline(model._summary), "verdict": [*verdict(model._summary)]})
     return _plain(found | {"summary": model.summary.to_dict("command")})
 

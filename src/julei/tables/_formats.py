@@ -110,7 +110,7 @@ def as_numbers(column: Column, format: CellFormat | None) -> NumberColumn:
         column = NumberColumn(
             column.name, np.full(len(column.codes), np.nan), format=CellFormat(decimal, unit), words=column
         )
-    unit = format and format.unit
+    unit = format.unit if format else None
     if column.words is not None:
         column = _read_words(column, column.words, unit)
     _check_unit(column.name, column.format.unit, unit)
@@ -129,7 +129,9 @@ def _read_words(column: NumberColumn, words: TextColumn, unit: str | None) -> Nu
     for symbol in np.unique(symbols[symbols > 0]):
         _check_unit(column.name, chr(symbol), unit)
     is_grouped = is_ambiguous & (marks != ord(column.format.decimal))
-    ambiguous = marks * is_ambiguous + (0 if column.ambiguous is None else column.ambiguous)
+    ambiguous = np.where(is_ambiguous, marks, 0 if column.ambiguous is None else column.ambiguous).astype(
+        np.uint8
+    )
     return replace(
         column,
         values=np.where(words.missing, column.values, np.where(is_grouped, np.rint(1000 * values), values)),

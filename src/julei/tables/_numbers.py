@@ -91,6 +91,6 @@ def _fill_in_adorned(numbers: Numbers, texts: NDArray[Any], has_bands: bool = Tr
     found = np.full(len(spelled), np.array((np.nan, 0, False, 0), _NUMBER))
     found[list(adorned)] = np.fromiter(adorned.values(), _NUMBER, len(adorned))
     found = found[codes]
-    for cells, field in zip(numbers, Number._fields, strict=True):
-        cells[rows] = found[field]
+    for name, field in zip(Numbers._fields, Number._fields, strict=True):
+        getattr(numbers, name)[rows] = found[field]
     return Spellings(spelled, codes[np.isnan(found["value"])])

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
-from julei._engine.fitting import COST_TOLERANCE, first_lowest
 from julei._engine.jit import kernel
 from julei._engine.stacks import WIDTH, stack_rows
 from julei._engine.threads import Block
@@ -42,9 +41,9 @@ class Medoids:
         """Put a row in place of the medoid that is missed least, if that lowers the cost by more than rounding."""
         distances, losses = self.rows.distances_from(candidate), np.zeros(len(self))
         gain = _weigh(distances, self.rows.weights, self.nearest, losses)
-        leaving = first_lowest(losses)
+        leaving = int(losses.argmin())
         # Both are sums of positive terms, so the cost surely falls and no swaps go round in a circle.
-        if not losses[leaving] < gain * (1 - max((len(distances) + 2) * 2.0**-52, COST_TOLERANCE)):
+        if not losses[leaving] < gain * (1 - (len(distances) + 2) * 2.0**-52):
             return False
         self.indices[leaving] = candidate
         self.stack[leaving // WIDTH, :, leaving % WIDTH] = self.rows.stack[

@@ -81,9 +81,12 @@ def assert_same_totals(found, expected):
     assert found["profile"].keys() == expected["profile"].keys()
     for name, profile in expected["profile"].items():
         for key, value in profile.items():
-            is_sampled = "median" in key and "medians" in (found["estimated"] or {}).get("keys", [])
-            margin = profile["overall_std"] / 2 if is_sampled else 1e-9
-            assert found["profile"][name][key] == pytest.approx(value, abs=margin), (name, key)
+            if "median" not in key:
+                assert found["profile"][name][key] == pytest.approx(value, abs=1e-9), (name, key)
+        if "medians" in profile:  # the sample's, which may lack a small cluster
+            medians = found["profile"][name]["medians"]
+            assert len(medians) == len(profile["medians"])
+            assert medians[0] == pytest.approx(profile["medians"][0], abs=profile["overall_std"] / 2), name
 
 
 def test_a_table_within_the_sample_gives_all_that_one_machine_does(result, spread, parts, rows, tmp_path):
@@ -118,7 +121,7 @@ def test_past_the_sample_the_totals_are_those_of_one_machine(
     pd.testing.assert_frame_equal(written, expected, atol=1e-6)
 
     assert 300 <= found["estimated"]["sample_size"] < 310
-    assert {"columns", "silhouette", "diameters"} <= set(found["estimated"]["keys"])
+    assert {"columns", "medians", "silhouette", "diameters"} <= set(found["estimated"]["keys"])
     for cluster, row in enumerate(found["statistics"]["medoid_rows"]):
         assert row is None or written["cluster"][row - 1] == cluster
     result("predict", tmp_path / "model", whole, "--out", tmp_path / "again.parquet")

@@ -45,8 +45,8 @@ class Input:
     def check_parts(self, scheduler: str | None, out: Path | None, **paths: Path | None) -> None:
         """The same, for a command that reads parts, and writes them to the folder `out`, if it has a scheduler."""
         if scheduler is not None:
-            self.check_outputs(**paths)
             check_outputs(self.path, out, [path for path in paths.values() if path is not None])
+            self.check_outputs(**paths)
         elif has_parts(self.path):
             find_parts(self.path)  # which refuses one without files
             raise InputError(

@@ -1,10 +1,11 @@
 PYTHON ?= python3
 PYTHONS ?= python3.11 python3.13
+ARM_PYTHON ?= 3.12
 BIN := .venv/bin
 COMMAND_TESTS := $(addprefix tests/,analysis cli plot report tables test_docs.py)
 ONLY_LIBRARY := $(addprefix --ignore=,tests/dask $(COMMAND_TESTS))
 
-.PHONY: demo test test-library test-command test-dask lint test-bounds test-installs bench
+.PHONY: demo test test-library test-command test-dask lint test-bounds test-installs test-arm bench
 
 demo: .venv/installed
 	$(BIN)/julei cluster examples/penguins.csv -k 3 --method kmeans --truth species --report demo.html
@@ -35,6 +36,11 @@ test-bounds: .venv/installed-dev
 test-installs: .venv-installs/installed
 	.venv-installs/bin/python -m tests.installs $(PYTHONS)
 
+# Small fits give the same bits on an emulated ARM processor. This needs Linux, qemu-user and micromamba.
+test-arm: .venv/installed .venv-arm/installed
+	$(BIN)/python -m tests.arm qemu-aarch64 -cpu neoverse-n1 -L .venv-arm/aarch64-conda-linux-gnu/sysroot \
+		-E PYTHONPATH=src:.venv-arm/packages .venv-arm/bin/python
+
 # ROWS="K1 V4" picks rows. The benchmarks set up an environment of their own.
 bench:
 	$(PYTHON) -m benchmarks $(ROWS)
@@ -53,4 +59,12 @@ $(BIN)/python:
 .venv-installs/installed:
 	$(PYTHON) -m venv .venv-installs
 	.venv-installs/bin/python -m pip install --quiet openpyxl uv
+	touch $@
+
+.venv-arm/installed: pyproject.toml | $(BIN)/python
+	rm -rf .venv-arm
+	micromamba create --yes --quiet --prefix $(CURDIR)/.venv-arm --platform linux-aarch64 --channel conda-forge \
+		python=$(ARM_PYTHON) 'sysroot_linux-aarch64>=2.28'
+	$(BIN)/python -m pip install --quiet --no-compile --target .venv-arm/packages --python-version $(ARM_PYTHON) \
+		--platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 --only-binary :all: .
 	touch $@

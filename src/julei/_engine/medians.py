@@ -17,14 +17,15 @@ class GroupMedians:
 
     def of(self, values: Floats) -> Floats:
         """Return each group's median, and then that of all rows. NaN is left out, and stands for no value."""
-        grouped, starts = values[self._order], self._bounds[:-1]
-        for start, stop in pairwise(self._bounds.tolist()):
-            grouped[start:stop].sort()  # NaN goes last
-        counts = np.diff(self._bounds) - np.bincount(self._groups[np.isnan(values)], minlength=len(starts))
-        overall = _middles(np.sort(values), np.zeros(1, np.intp), counts.sum(keepdims=True))
-        return np.append(_middles(grouped, starts, counts), overall)
+        grouped, counts = values[self._order], np.diff(self._bounds)
+        counts -= np.bincount(self._groups[np.isnan(values)], minlength=len(counts))
+        parts = (grouped[start:stop] for start, stop in pairwise(self._bounds.tolist()))
+        return np.array([*map(_median, parts, counts.tolist()), _median(grouped, counts.sum())])
 
 
-def _middles(values: Floats, starts: Array, counts: Array) -> Floats:
-    low, high = (values.take(starts + place, mode="clip") for place in ((counts - 1) // 2, counts // 2))
-    return np.where(counts > 0, low / 2 + high / 2, np.nan)
+def _median(values: Floats, count: int) -> float:
+    """Reorder the values, of which `count` are not NaN."""
+    if not count:
+        return np.nan
+    values.partition(middle := count // 2)  # NaN goes last
+    return float(values[middle] if count % 2 else values[:middle].max() / 2 + values[middle] / 2)

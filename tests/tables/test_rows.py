@@ -160,6 +160,7 @@ def test_a_row_that_only_has_the_name_of_a_statistic_stays(read, label):
 @pytest.mark.parametrize("label", ["World", ""])
 def test_a_sum_on_top_is_left_out(assert_skips, label):
     assert_skips([line(label, X.sum(0)), *PEOPLE], PEOPLE)
+    assert_skips([line(label, [X[:, 0].sum(), 49.7, 51.2]), *PEOPLE], PEOPLE)
 
 
 @pytest.mark.parametrize("label", ["", "Subtotal"])

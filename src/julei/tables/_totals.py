@@ -125,9 +125,8 @@ def doubt_totals(column: TextColumn) -> list[Message]:
 def _last_digits(values: Floats) -> Floats:
     """Return 0.01 for 3.25, and 1 for a whole or missing number."""
     exponents = [Decimal(repr(value)).normalize().as_tuple().exponent for value in values.ravel().tolist()]
-    return 10.0 ** np.reshape(
-        [min(each, 0) if isinstance(each, int) else 0 for each in exponents], values.shape
-    )
+    digits = [10.0 ** min(each, 0) if isinstance(each, int) else 1.0 for each in exponents]
+    return np.reshape(digits, values.shape)
 
 
 def _chance(cells: Floats, is_match: NDArray[np.bool_], chances: Floats) -> float | None:
@@ -144,7 +143,7 @@ def _slack(sums: Floats, n_terms: Floats | int, steps: Floats) -> Floats:
 
 
 def _chance_of_sums(cells: Floats, terms: Floats, steps: Floats) -> float | None:
-    """A real row is as likely to be ten times as large as all others as to be the largest of ten."""
+    """Return the chance that a real row is so near the sums, even if the columns have heavy tails."""
     sums, largest = np.nansum(terms, axis=1), np.fmax.reduce(np.abs(terms), axis=1)
     errors = np.abs(cells - sums)
     chances = np.where(np.abs(sums) > largest, np.maximum(2 * errors, steps) / sums * (largest / sums), 1)
@@ -152,9 +151,12 @@ def _chance_of_sums(cells: Floats, terms: Floats, steps: Floats) -> float | None
 
 
 def _starts_with_sums(rows: _Numbers) -> bool:
-    if len(rows) < 3 or not (np.abs(rows.values[:, 0]) > np.abs(rows.values[:, 1])).any():
+    """Only the numbers that stand out are compared, since a row such as World also has years and rates."""
+    first, below = rows.values[:, 0], rows.values[:, 1:]
+    if len(rows) < 3:
         return False
-    chance = _chance_of_sums(rows.values[:, 0], rows.values[:, 1:], rows.steps)
+    is_large = np.abs(first) > np.fmax.reduce(np.abs(below[:, :_SAMPLE_ROWS]), axis=1)
+    chance = _chance_of_sums(first[is_large], below[is_large], rows.steps[is_large])
     if chance is None or chance == 1 or rows.is_like(0, slice(1, None)):
         return False
     return chance < _MAX_CHANCE or rows.has_label(0, _TOTAL)
@@ -204,7 +206,7 @@ def _chance_of_subtotal(rows: _Numbers, start: int, end: int) -> float:
 class _Moments(NamedTuple):
     """Sums over each column's numbers, less a centre that keeps the squares exact."""
 
-    count: Floats
+    n: Floats
     first: Floats
     second: Floats
 
@@ -218,10 +220,10 @@ class _Moments(NamedTuple):
 
     def statistics(self, centers: Floats) -> Floats:
         """Return the means, and then each measure of spread."""
-        squares = self.second - self.first**2 / self.count
-        variances = np.array([squares / (self.count - 1), squares / self.count])
+        squares = self.second - self.first**2 / self.n
+        variances = np.array([squares / (self.n - 1), squares / self.n])
         return np.vstack(
-            [centers + self.first / self.count, variances**0.5, variances, (variances[0] / self.count) ** 0.5]
+            [centers + self.first / self.n, variances**0.5, variances, (variances[0] / self.n) ** 0.5]
         )
 
 
@@ -233,8 +235,8 @@ def _count_at_end(rows: _Numbers) -> int:
     above = _Moments.of(rows.values[:, :top], centers)
     best, least = 0, _MAX_CHANCE * _MIN_GAIN
     for stop in range(len(rows) - 1, top - 1, -1):
-        moments = _Moments(*np.add(above, _Moments.of(rows.values[:, top:stop], centers)))
-        statistics = np.vstack([moments.first + centers * moments.count, moments.statistics(centers)])
+        moments = _Moments(*map(np.add, above, _Moments.of(rows.values[:, top:stop], centers)))
+        statistics = np.vstack([moments.first + centers * moments.n, moments.statistics(centers)])
         chances = [_chance_of_summary(rows, row, stop, statistics) for row in range(stop, len(rows))]
         chance = float(np.prod([each for each in chances if each is not None and each < 1 / _MIN_GAIN]))
         if chance * _MIN_GAIN >= least or any(

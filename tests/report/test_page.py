@@ -181,7 +181,13 @@ ALL = ["map", "profiles", "silhouettes"]
             ALL,
             "a row with a missing value has no place",
         ),
-        ({"c": np.take(["u", "v", ""], LABELS)}, LABELS, [], ALL, "c is always missing"),
+        (
+            {"c": np.take(["u", "v", ""], LABELS), "d": np.take(["p", "q", "q"], LABELS)},
+            LABELS,
+            [],
+            ALL,
+            "c is always missing",
+        ),
         (
             {"c": np.take(["u", "v", "w"], LABELS), "x": X[:, 0]},
             LABELS,

@@ -17,6 +17,7 @@ TABLES = {
     "units": ("°C,µm", "1 2"),
     "narrow spaces": ("a,b", "1\xa0200 3\u202f400"),
     "control characters": ("a,b", "é\x01 \x1b[1mé é\x00 a\x0bb"),
+    "control characters in ASCII": ("a,b", "\x01\x02 \x1b[1m \x1b[0m"),
     "like UTF-7": ("a,b", "+AGE- CD4+ABC-"),
     "like HZ": ("a,b", "~{ab~} b"),
     "like a picture": ("BMI,MZ", "é b"),

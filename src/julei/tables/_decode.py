@@ -34,14 +34,9 @@ def read_text(path: Path, encoding: str | None, stretch: Stretch | None = None) 
     except (OSError, EOFError, zlib.error) as error:
         raise unreadable(path, error) from error
     check_size(path, len(content))
-    warnings = []
+    warnings, is_given = [], encoding is not None
     if encoding is None:
-        encoding = _detect(content)
-        if encoding is None:
-            raise InputError(
-                f"{str(path)!r} is not text; unpack it, give it its true extension (.xlsx, .parquet, .npy, .gz), "
-                "or give its --encoding."
-            )
+        encoding = _detect(content) or "utf-8"  # many control characters make even ASCII look binary
         if not encoding.startswith(("ascii", "utf")):
             text = "The file was read as {encoding}; if its letters look wrong, give {--encoding}."
             warnings.append(Message("guessed_encoding", text, encoding=encoding))
@@ -52,7 +47,12 @@ def read_text(path: Path, encoding: str | None, stretch: Stretch | None = None) 
     except LookupError as error:
         raise InputError(f"Unknown encoding {quote(encoding)}; try utf-8, cp1252 or gbk.") from error
     except UnicodeError as error:
-        raise InputError(f"{str(path)!r} is not in {encoding}; give another --encoding.") from error
+        if is_given:
+            raise InputError(f"{str(path)!r} is not in {encoding}; give another --encoding.") from error
+        raise InputError(
+            f"{str(path)!r} is not text; unpack it, give it its true extension (.xlsx, .parquet, .npy, .gz), "
+            "or give its --encoding."
+        ) from error
     return Decoded(body, body != content, warnings)
 
 

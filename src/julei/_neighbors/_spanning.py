@@ -75,8 +75,8 @@ def _find_edges_with_copies(
     i, j, parents = distinct[i], distinct[j], rows.copy()
     is_at_floor = weights == floors[j]
     np.minimum.at(parents, j[is_at_floor], i[is_at_floor])
-    leaves = parents[firsts[copies]], copies, floors[copies]
-    return Edges(*map(np.concatenate, zip((i, j, weights), leaves, strict=True))), floors[index.order]
+    i, j = np.append(i, parents[firsts[copies]]), np.append(j, copies)
+    return Edges(i, j, np.append(weights, floors[copies])), floors[index.order]
 
 
 def _floors_with_copies(index: Index, firsts: Array, min_samples: int, threads: Threads) -> Floats:

@@ -115,21 +115,19 @@ def test_a_blank_line_in_one_column_keeps_its_place(write):
         ],
         [",mg/L,mg/L,1/s"],
         [",,kg,"],
+        ['who,"How long,\nin all?",mass,time'],
+        ["Ann,absent,absent,absent"],
+        ["Ann,absent,sick,away", "Bob,ill,late,excused"],
         ["text,length,mass,time", "", ",cm,kg,s", "free,ruler,scale,clock"],
     ],
 )
-def test_the_further_rows_of_a_header_are_no_data(read, write, extra):
-    assert content(read(text_of(*extra, *PEOPLE))) == content(read(text_of(*PEOPLE)))
-    assert write(text_of(*extra, *PEOPLE)) == write(text_of(*PEOPLE))
+def test_rows_of_words_under_the_header_are_skipped_but_come_out(assert_skips, extra):
+    assert_skips([*extra, *PEOPLE], PEOPLE)
 
 
 @pytest.mark.parametrize("first", ["s,<0.1,<0.5,<2", "s,> 90,≤ 4,NA", "s,5 kg,7 cm,2 s", "s,refused,,"])
 def test_a_first_row_without_plain_numbers_is_data(read, first):
     assert read(text_of(first, *PEOPLE))["name"][0] == "s"
-
-
-def test_a_first_row_that_may_be_units_or_data_still_comes_out(write):
-    assert write(text_of("Ann,absent,absent,absent", *PEOPLE)).split()[1] == "Ann,absent,absent,absent,"
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from julei.tables._decode import read_text
 from julei.tables._errors import InputError, NoRowsError, too_wide
 from julei.tables._escape import MAYBE_ESCAPED, unescape
 from julei.tables._files import scratch_file
-from julei.tables._layout import count_header_rows, filled, find_start, may_be_data
+from julei.tables._layout import count_header_rows, filled, find_start
 from julei.tables._names import numbered_names
 from julei.tables._sheet import MAX_COLUMNS, Sheet, connect
 from julei.tables._skipped import skip_lines
@@ -194,9 +194,9 @@ def _find_header(text: bytes, delimiter: str, warnings: list[Message]) -> _Heade
         return _Header(first.cells + unnamed, True, first.end)
     wording = "Skipped {count} row(s) of units or other words under the header[: {cells!r}]."
     warnings.append(Message("header_rows", wording, count=len(extra), cells=filled(below[0])))
-    if len(extra) == 1 and extra[0].start == first.end and may_be_data(below[0]):  # so --out keeps it
-        return _Header(first.cells + unnamed, True, first.end, n_skipped=1)
-    return _Header(first.cells + unnamed, True, extra[-1].end)
+    # Nothing tells such a row from "Ann,absent,sick", so it keeps its place in --out.
+    n_lines = re.sub(QUOTED, b"", text[first.end : extra[-1].end]).count(b"\n")
+    return _Header(first.cells + unnamed, True, first.end, n_lines)
 
 
 def _has_row_names(width: int, rows: list[list[str]]) -> bool:

@@ -89,11 +89,6 @@ def count_header_rows(rows: Sequence[Row]) -> int:
     return [*is_new, False].index(False)
 
 
-def may_be_data(row: Row) -> bool:
-    """Return whether a row of words may be a name and its answers, such as "Ann, absent, absent"."""
-    return bool(row[0].strip()) and len(set(filled(row))) < len(filled(row))
-
-
 def is_remark(row: Sequence[str | None]) -> bool:
     """Return whether a row is one cell of prose, or of text on a short line. None is a cell that its line lacks."""
     cells = filled([cell or "" for cell in row])

@@ -88,5 +88,12 @@ def test_prices_in_utf8_are_numbers(read, sign):
     assert table["price"].tolist() == [40 + i / 4 for i in range(60)]
 
 
+@pytest.mark.parametrize("line", ["{0};{0},50 €", "a{0};1.{0} €"])
+def test_a_euro_sign_after_the_amount_in_cp1252(save, line):
+    for n_rows in (8, 600):
+        text = "id;Preis\n" + "".join(line.format(100 + row) + "\n" for row in range(n_rows))
+        assert read_text(save(text.encode("cp1252")), None).content.decode() == text
+
+
 def test_the_watermelons_in_gbk(shared_data):
     assert read_table(shared_data / "tables" / "watermelon_3.0_gbk.csv")["色泽"][0] == "青绿"

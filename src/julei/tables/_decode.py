@@ -13,6 +13,9 @@ from julei.tables._stretches import Stretch
 MAX_BYTES = 10**9
 
 _SLICE = 2**20
+_LIKE_ASCII = ["hz", "utf-7"]  # these are written in ASCII, so a cell of ASCII can pass for them
+# Hardly any table is in these, and they read the € of Windows as a letter.
+_RARE = ["mac-cyrillic", "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish"]
 
 
 class Decoded(NamedTuple):
@@ -63,7 +66,7 @@ def _detect(content: bytes) -> str | None:
         content,
         max_bytes=MAX_BYTES,  # a file's only letter that is not ASCII may be its last
         encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC,
-        exclude_encodings=["hz", "utf-7"],  # these are written in ASCII, so a cell of ASCII can pass for them
+        exclude_encodings=[*_LIKE_ASCII, *_RARE],
         no_match_encoding=None,
         prefer_superset=False,
         compat_names=False,

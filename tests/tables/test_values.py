@@ -217,3 +217,9 @@ def test_a_warning_comes_once_for_all_columns(read, cell):
     (warning,) = read(lines([f"series {j}" for j in range(30)], *columns)).warnings
     assert "and 27 more" in warning
     assert f"{sum(each.count(cell) for each in columns)} cell(s)" in warning
+
+
+@pytest.mark.parametrize(("code", "expected"), [(9999, [np.nan, 9000, 3101]), (9, [9999, 9000, 3101])])
+def test_missing_codes_are_sought_after_the_decimal_mark_is_applied(read, code, expected):
+    table = read(lines("xy", [1, 2, 4], ["9.999", "9.000", "3.101"]), missing=[code], decimal="comma")
+    np.testing.assert_array_equal(table["y"], expected)

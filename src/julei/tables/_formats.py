@@ -56,12 +56,16 @@ def with_formats(
     columns, warnings = [], list(table._warnings)
     for column in table._columns:
         codes = [*own.get(column, ()), *(() if column.name in exempt else missing.get("", ()))]
-        if codes:
-            column = _without_codes_retyped(column, codes, column.name in texts, warnings)
-        if mark and isinstance(column, NumberColumn):
-            column = column.with_decimal(mark)
-        columns.append(replace(column, format=replace(column.format, decimal=mark)) if mark else column)
+        if codes:  # 9.000 is the code 9 only with a decimal point
+            column = _without_codes_retyped(_with_mark(column, mark), codes, column.name in texts, warnings)
+        columns.append(_with_mark(column, mark))
     return table._with(columns, [each for each in warnings if not (mark and each.code == "guessed_mark")])
+
+
+def _with_mark(column: Column, mark: str | None) -> Column:
+    if mark and isinstance(column, NumberColumn):
+        return column.with_decimal(mark)
+    return replace(column, format=replace(column.format, decimal=mark)) if mark else column
 
 
 def _without_codes_retyped(

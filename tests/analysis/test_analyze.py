@@ -98,7 +98,7 @@ def test_a_frame_gives_its_files_result(penguins, convert):
 def test_predictions_match_columns_by_name(penguins):
     frame = pd.read_csv(PENGUINS).iloc[:, :0:-1]
     for table in (frame, PENGUINS):
-        with pytest.warns(UserWarning, match="row.* have no"):
+        with pytest.warns(UserWarning, match="cell.* are missing"):
             assert penguins.predict(table).tolist() == penguins.labels.tolist()
     with pytest.warns(UserWarning, match="island"):
         assert penguins.predict(frame[:2].assign(island="Anvers")).tolist() == penguins.labels[:2].tolist()

@@ -87,7 +87,7 @@ def test_a_mistake_gets_one_line_and_status_2(julei, arguments, cause):
     assert cause in message
 
 
-def test_the_reports_command_repeats_the_run(julei, table, tmp_path):
+def test_the_reports_command_repeats_the_run(julei, table, tmp_path, monkeypatch):
     sizes = ["S", "M", "L, XL"] * 4
     path = table(
         **{"it's": np.arange(12) ** 1.5, '"y, z"': np.arange(12) % 7, "size": [f'"{s}"' for s in sizes]}
@@ -110,6 +110,7 @@ def test_the_reports_command_repeats_the_run(julei, table, tmp_path):
     command = html.unescape(
         re.search(r">(julei cluster [^<]*)<", (tmp_path / "r.html").read_text("utf-8"))[1]
     )
+    monkeypatch.chdir(tmp_path)  # the page names the file, and not its folder
     assert (status, output) == julei(*shlex.split(command)[2:], "--json")[:2]
     assert json.loads(output)["parameters"] == {"covariance": "diag", "seed": 4}
 

@@ -49,7 +49,7 @@ def test_no_memory_in_duckdb_is_not_damage(folder, refusal, monkeypatch, name):
     assert refusal("cluster", name).startswith("julei: error: Too little memory")
     with pytest.raises(MemoryError):
         julei.read_table(name)
-    with pytest.raises(MemoryError), Piece(name, folder / name, None, {}).open([]):
+    with pytest.raises(MemoryError), Piece(name, folder / name, None, None, {}).open([]):
         pass
 
 

@@ -155,13 +155,13 @@ def test_a_method_that_needs_one_machine_gives_way(monkeypatch):
     monkeypatch.setattr(_spread, "choose", lambda points, options: best)
     options, search, (doubt,) = _spread._choose(None, Options())
     assert (options, search.candidates) == (Options(method="gmm", k=4), tried[1:])
-    assert doubt.startswith("--method genie suits these rows better")
+    assert doubt.render("command").startswith("--method genie suits these rows better")
 
 
 @pytest.mark.usefixtures("unexamined")
 def test_a_category_of_one_row_is_in_the_model(result, spread, parts, rows, sampled, tmp_path):
     found = result(*spread, parts(rows), *KMEANS, "--ignore", "kind", "--save", tmp_path / "model")
-    assert found["columns"]["n"] == {"role": "excluded", "reason": "an id: consecutive integers"}
+    assert found["columns"]["n"] == {"role": "excluded", "reason": "an id: serial numbers"}
     assert {"colour=blue", "colour="} <= set(load(tmp_path / "model")._assigner.encoding.feature_names)
 
 

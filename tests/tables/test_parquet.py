@@ -35,7 +35,7 @@ def copy(path, out):
 
 
 def copy_in_pieces(path, out):
-    survey = survey_parts(path, None, (), lambda *arguments: list(map(*arguments)))
+    survey = survey_parts(path, None, None, (), lambda *arguments: list(map(*arguments)))
     out.mkdir()
     for piece, start in zip(survey.pieces, survey.starts, strict=False):
         with piece.open(()) as source:

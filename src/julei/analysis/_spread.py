@@ -49,9 +49,11 @@ def cluster_parts(
     _check(file, options)
     with connect(scheduler) as workers:
         with stage("Reading", options.verbose):
-            survey = survey_parts(file.path, file.encoding, options.text_columns, workers.run)
+            survey = survey_parts(
+                file.path, file.encoding, decimal_mark(options.decimal), options.text_columns, workers.run
+            )
             rows = survey.draw(min(SAMPLE_ROWS, _SAMPLE_CELLS // len(survey.pieces[0].types)), options.seed)
-            sample = survey.take(rows, options.text_columns, decimal_mark(options.decimal), workers.run)
+            sample = survey.take(rows, options.text_columns, workers.run)
             sample = options.format_cells(sample)
         points = place_rows(sample, options)
         _check_sizes(survey.n_rows, points, options, is_saved)

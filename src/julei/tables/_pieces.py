@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._messages import Message
+from julei.tables._columns import Certainty, Column, NumberColumn
 from julei.tables._csv import read_csv
 from julei.tables._errors import InputError, renumber_rows
 from julei.tables._excel import SUFFIXES
@@ -31,6 +32,7 @@ class Piece:
     name: str  # of the file, as the user gave it
     path: Path  # absolute, since a worker has a folder of its own
     encoding: str | None
+    decimal: str | None  # the mark that the user gave
     keys: Mapping[str, str | None]  # more columns, of one value each
     rows: range | None = None  # of Parquet, or else
     stretch: Stretch | None = None  # of text
@@ -39,6 +41,9 @@ class Piece:
     n_rows: int = 0
     skipped: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # as in a `Sheet`
     rows_above: int = 0  # in its file, skipped or not
+    marks: Mapping[str, str] = field(
+        default_factory=dict
+    )  # decimal, for columns whose cells here don't show it
     types: Mapping[str, str] = field(default_factory=dict)  # the table's columns, in order
     fields: Mapping[str, Any] = field(
         default_factory=dict
@@ -86,9 +91,19 @@ class Piece:
                     table = parse_rows(sheet, as_text)
                 else:
                     table, sheet = parse_sheet(sheet, as_text)
+                if self.marks:
+                    table = table._with(list(map(self._with_mark, table._columns)), table._warnings)
                 yield Source(self.path, table, lambda: sheet)
         except InputError as mistake:
             raise type(mistake)(self.locate(str(mistake))) from mistake.__cause__
+
+    def _with_mark(self, column: Column) -> Column:
+        if not isinstance(column, NumberColumn) or column.name not in self.marks:
+            return column
+        is_shown = column.certainty == Certainty.SHOWN
+        return column.with_decimal(
+            self.decimal or (column.format.decimal if is_shown else self.marks[column.name])
+        )
 
     def located(self, warning: Message) -> Message:
         """Return a warning about the piece as one about its file."""

@@ -78,13 +78,13 @@ class Survey:
         shares = np.split(rows, np.searchsorted(rows, self.starts[1:-1]))
         return [share - start for share, start in zip(shares, self.starts, strict=False)]
 
-    def take(self, rows: NDArray[np.intp], as_text: Collection[str], decimal: str | None, run: Map) -> Table:
+    def take(self, rows: NDArray[np.intp], as_text: Collection[str], run: Map) -> Table:
         """Return some rising rows as a table. Only its own warnings go with it."""
         wanted = [
             (piece, share) for piece, share in zip(self.pieces, self.split(rows), strict=True) if len(share)
         ]
-        marks = {name: decimal or format.decimal for name, (format, _) in self.formats.items()}
-        blocks = run(partial(_take, as_text=[*as_text, *self.mixed], marks=marks), *zip(*wanted, strict=True))
+
+        blocks = run(partial(_take, as_text=[*as_text, *self.mixed]), *zip(*wanted, strict=True))
         table = as_table(
             {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}, as_text=as_text
         )
@@ -109,9 +109,13 @@ class Survey:
         return rows + np.searchsorted(np.concatenate(followers), rows, "right")
 
 
-def survey_parts(path: Path, encoding: str | None, as_text: Collection[str], run: Map) -> Survey:
+def survey_parts(
+    path: Path, encoding: str | None, decimal: str | None, as_text: Collection[str], run: Map
+) -> Survey:
     """Survey a file, or the files in a folder or under a pattern."""
-    files = [Piece(str(file), file.absolute(), encoding, keys) for file, keys in find_parts(path).items()]
+    files = [
+        Piece(str(file), file.absolute(), encoding, decimal, keys) for file, keys in find_parts(path).items()
+    ]
     if encoding is not None and all(file.is_typed for file in files):
         raise InputError(f"--encoding is for files of text, and {str(path)!r} has none.")
     pieces = [piece for cut in run(partial(Piece.cut, size=_pieces.PIECE_BYTES), files) for piece in cut]
@@ -124,6 +128,8 @@ def survey_parts(path: Path, encoding: str | None, as_text: Collection[str], run
     columns = {name: [report.columns[name] for report in reports] for name in reports[0].columns}
     types = {name: _common_type(seen) for name, seen in columns.items()}
     fields = {name: field for name in columns if (field := _common_field(name, reports)) is not None}
+    formats = {name: _common_format(name, seen) for name, seen in columns.items()}
+    marks = {name: format.decimal for name, (format, _) in formats.items()}
     above: Counter[str] = Counter()
     for index, (piece, report) in enumerate(found):
         pieces[index] = replace(
@@ -132,6 +138,7 @@ def survey_parts(path: Path, encoding: str | None, as_text: Collection[str], run
             skipped=report.skipped,
             rows_above=above[piece.name],
             types=types,
+            marks=marks,
             fields=fields,
         )
         above[piece.name] += report.n_rows + len(report.skipped)
@@ -142,7 +149,7 @@ def survey_parts(path: Path, encoding: str | None, as_text: Collection[str], run
         reports[0].has_names,
         witnesses=[row for seen in columns.values() for row in _witnesses(seen, starts)],
         serial={name for name, seen in columns.items() if _is_serial(seen)},
-        formats={name: _common_format(name, seen) for name, seen in columns.items()},
+        formats=formats,
         mixed=set(mixed),
         warnings=[*locate_warnings(pieces, [report.warnings for report in reports]), *mixed.values()],
     )
@@ -183,17 +190,9 @@ def _see(column: Column, kind: str) -> _Seen:
     return _Seen(kind, is_text and n_present > 0, n_present, first_rows, span, column.format, certainty)
 
 
-def _take(
-    piece: Piece, rows: NDArray[np.intp], as_text: Collection[str], marks: Mapping[str, str]
-) -> dict[str, NDArray[Any]]:
+def _take(piece: Piece, rows: NDArray[np.intp], as_text: Collection[str]) -> dict[str, NDArray[Any]]:
     with piece.open(as_text) as source:
-        table = source.table
-        return {
-            name: (
-                column.with_decimal(marks[name]).values if isinstance(column, NumberColumn) else table[name]
-            )[rows]
-            for name, column in table._by_name.items()
-        }
+        return {name: source.table[name][rows] for name in source.table}
 
 
 def _common_format(name: str, seen: Sequence[_Seen]) -> tuple[CellFormat, Certainty]:

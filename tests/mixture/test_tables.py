@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import julei
+from julei._messages import InputError
 from julei.metrics import adjusted_rand_score
-from julei.tables import InputError
 from tests.mixture.cases import TYPES
 
 GROUPS = np.repeat([0, 1, 2], [250, 200, 150])

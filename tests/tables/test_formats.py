@@ -11,7 +11,8 @@ import pyarrow as pa
 import pytest
 
 from julei import read_table
-from julei.tables import InputError, as_table, open_table
+from julei._messages import InputError
+from julei.tables import as_table, open_table
 
 CELLS = {"size": [1.234, None, -3.567], "mass": [1200, 950, 14000], "colour": ["red", None, "Red "]}
 FRAME = pd.DataFrame(CELLS)

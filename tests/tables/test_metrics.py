@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from julei._messages import InputError
 from julei.analysis._options import Options
 from julei.analysis._points import place_new_rows, place_rows
 from julei.distances import pairwise
-from julei.tables import InputError, as_table
+from julei.tables import as_table
 
 MASS = np.array([1.5, 2.5, np.nan, 4.5, 1.5, 3.5, 2.5, 5.5])
 COLOUR = np.array(["red", "blue", "red", None, "red", "blue", "blue", "red"])

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from julei.tables import InputError, _pieces, open_table
+from julei._messages import InputError
+from julei.tables import _pieces, open_table
 from julei.tables._survey import survey_parts
 
 N = 90

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from julei._messages import InputError
 from julei.tables import (
-    InputError,
     NumberColumn,
     Table,
     TextColumn,

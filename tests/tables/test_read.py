@@ -3,7 +3,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from julei.tables import InputError, _categories, _csv, _decode, _numbers, plan_columns, read_table
+from julei._messages import InputError
+from julei.tables import _categories, _csv, _decode, _numbers, plan_columns, read_table
 from julei.tables._spelling import read_number
 
 CLEAN = "size,mass,colour\n1.5,1200,red\n2.25,950,blue\n-3.5,14000,red\n"

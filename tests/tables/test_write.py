@@ -4,7 +4,8 @@ import os
 import numpy as np
 import pytest
 
-from julei.tables import InputError, open_table
+from julei._messages import InputError
+from julei.tables import open_table
 from julei.tables._files import TABLE, check_writable
 
 

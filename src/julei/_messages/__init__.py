@@ -1,12 +1,24 @@
 """Messages as data. A message becomes a sentence only where a person reads it."""
 
-from julei._messages._message import Message, MessageWarning, merged, option, sentences, shareable, warn
+from julei._messages._message import (
+    InputError,
+    Message,
+    MessageWarning,
+    flag,
+    merged,
+    option,
+    sentences,
+    shareable,
+    warn,
+)
 from julei._messages._render import Style, quote, quote_some
 
 __all__ = [
+    "InputError",
     "Message",
     "MessageWarning",
     "Style",
+    "flag",
     "merged",
     "option",
     "quote",

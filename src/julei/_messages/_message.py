@@ -1,7 +1,7 @@
 """A message's code, wording and facts; how messages of one kind merge; and what of them may be passed on."""
 
 import warnings
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +17,8 @@ class Message:
     The template is a constant, so that a user's text is only ever a fact. In it, ``{count}`` is a fact;
     ``{columns!r}`` is a user's text, or the first few of a list, in quotes; ``{--method}`` and ``{--method:genie}``
     are options, spelled for the command or for Python; and a part in square brackets is left out if one of its facts
-    is absent. A fact is text, a number, a list of texts or another message. Some names have a meaning:
+    is absent. A fact is text, a number, a path, another message, or a list, which unquoted
+    reads "a, b or c". Some names have a meaning:
 
     columns       The columns that the message is about. It is not passed on for a column that wasn't used.
     cells, files  Lists of text from the input, and of paths. They are never passed on, so they stand in brackets.
@@ -46,12 +47,26 @@ class Message:
     def with_facts(self, **facts: Any) -> "Message":
         return Message(self.code, self.template, **self.facts | facts)
 
-    def shifted(self, *, row: int = 0, line: int = 0) -> "Message":
-        """Return the message about a piece of a file, with its row and line counted from the file's start."""
-        steps = {"row": row, "line": line}
+    def renumbered(self, row: Callable[[int], int], lines_above: int = 0) -> "Message":
+        """Return a message about some of a table's rows, with its rows and line counted as in the whole."""
+        numbers = {"row": row, "other_row": row, "line": lines_above.__add__}
         return self.with_facts(
-            **{name: self.facts[name] + steps[name] for name in steps if name in self.facts}
+            **{name: numbers[name](int(self.facts[name])) for name in numbers.keys() & self.facts}
         )
+
+
+class InputError(ValueError):
+    """A mistake in the input or in an option. It takes a message's template and facts, which name the cause."""
+
+    def __init__(self, template: str, /, **facts: Any) -> None:
+        super().__init__(template)
+        self.message = Message("mistake", template, **facts)
+
+    def __str__(self) -> str:
+        return self.message.render("python")
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
 
 
 class MessageWarning(UserWarning):
@@ -73,8 +88,12 @@ def warn(messages: Iterable[Message], stacklevel: int = 3) -> None:
 
 def option(name: str, value: object = "") -> Message:
     """Return an option, given by its name in Python, as a fact for another message."""
-    flag = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
-    return Message("option", f"{{{flag}:{{value}}}}", value=value)
+    return Message("option", f"{{{flag(name)}:{{value}}}}", value=value)
+
+
+def flag(name: str) -> str:
+    """Return an argument's name as the command line spells it."""
+    return f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
 
 
 def merged(messages: Iterable[Message]) -> list[Message]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from numbers import Integral
+from pathlib import PurePath
 from string import Formatter
 from typing import Any, Literal
 
@@ -23,6 +24,11 @@ def quote_some(texts: Sequence[str], limit: int = 3) -> str:
     return shown if len(texts) <= limit else f"{shown} and {len(texts) - limit:,} more"
 
 
+def either(names: Sequence[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} or {last}" if others else last
+
+
 def fill(template: str, facts: Mapping[str, Any], style: Style) -> str:
     """Return a template with its facts filled in, and without the optional parts whose facts are absent."""
 
@@ -34,7 +40,9 @@ def fill(template: str, facts: Mapping[str, Any], style: Style) -> str:
     for text, name, value, conversion in Formatter().parse(_OPTIONAL.sub(optional, template)):
         pieces.append(text)
         if name and name[0] == "-":
-            pieces.append(_option(name, fill(value or "", facts, style), style))
+            choices = facts.get((value or "").strip("{}"))
+            values = choices if isinstance(choices, list) else [fill(value or "", facts, style)]
+            pieces.append(_option(name, values, style))
         elif name:
             pieces.append(_fact(facts[name], conversion == "r", style))
     return "".join(pieces)
@@ -45,12 +53,22 @@ def _fact(fact: Any, is_quoted: bool, style: Style) -> str:
         return quote(fact) if isinstance(fact, str) else quote_some(fact)
     if isinstance(fact, Integral | float):
         return f"{fact:g}" if isinstance(fact, float) else f"{fact:,}"
-    return fact if isinstance(fact, str) else str(fact.render(style))
+    if isinstance(fact, list):
+        return either([_fact(each, False, style) for each in fact])
+    if isinstance(fact, PurePath):
+        return repr(str(fact))
+    return str(fact.render(style) if hasattr(fact, "render") else fact)
 
 
-def _option(flag: str, value: str, style: Style) -> str:
-    if is_number := _NUMBER.fullmatch(value):
-        value = value.replace(",", "")
-    if style == "command":
-        return f"{flag} {value}".strip()
-    return f"{flag.lstrip('-').replace('-', '_')}={value if is_number or not value else repr(value)}"
+def _option(flag: str, values: list[str], style: Style) -> str:
+    def spelled(value: str) -> str:
+        if _NUMBER.fullmatch(value):
+            return value.replace(",", "")
+        return repr(value) if value and style == "python" else value
+
+    choices = either(list(map(spelled, values)))
+    return (
+        f"{flag} {choices}".strip()
+        if style == "command"
+        else f"{flag.lstrip('-').replace('-', '_')}={choices}"
+    )

@@ -11,10 +11,8 @@ from numpy.typing import NDArray
 from julei._messages import Style, sentences, warn
 from julei.analysis._assign import Assigner
 from julei.analysis._files import table_of, write_page
-from julei.analysis._methods import CHOICES
 from julei.report import Figures, NumberProfile, Summary, format_summary, render_fragment, render_page
 from julei.tables._files import REPORT, check_writable
-from julei.tables._terms import mistakes_as_arguments
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,8 +53,7 @@ class Analysis:
 
         Columns are matched by name, in any order. Unseen categories and the like raise a warning.
         """
-        with mistakes_as_arguments(CHOICES):
-            assignment = self._assigner.assign(table_of(table, self._assigner.encoding.text_columns))
+        assignment = self._assigner.assign(table_of(table, self._assigner.encoding.text_columns))
         warn(assignment.warnings)
         return assignment.columns["cluster"]
 

@@ -6,17 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from julei._messages import InputError
 from julei.analysis._analysis import Analysis
 from julei.analysis._arguments import check_options
 from julei.analysis._cluster import Clustering, cluster_table
 from julei.analysis._files import Input, table_of
-from julei.analysis._methods import CHOICES, check_method
+from julei.analysis._methods import check_method
 from julei.analysis._options import Options
 from julei.analysis._repeat import spell_call, spell_command
 from julei.analysis._stages import is_long, stage
-from julei.report import Summary
-from julei.tables import InputError
-from julei.tables._terms import as_arguments, mistakes_as_arguments
 
 
 def analyze(
@@ -97,18 +95,17 @@ def analyze(
     given |= {"columns": columns, "ignore": ignore, "categorical": categorical, "ordinal": ordinal}
     given |= {"missing": missing, "decimal": decimal}
     given |= {"classes": classes, "exact": exact, "seed": random_state, "verbose": verbose}
-    with mistakes_as_arguments(CHOICES):
-        options = check_options(given, settings)
-        if isinstance(table, str | os.PathLike):
-            file = Input(Path(table), sheet, encoding)
-            analysis = keep(cluster_file(file, options), file, options)
-        elif sheet is not None or encoding is not None:
-            raise InputError("sheet and encoding are for files, and the table is in memory.")
-        else:
-            analysis = _kept(
-                cluster_table(table_of(table, options.text_columns), options), "Table", spell_call(options)
-            )
-    return replace(analysis, _summary=_with_arguments(analysis._summary))
+    options = check_options(given, settings)
+    if isinstance(table, str | os.PathLike):
+        file = Input(Path(table), sheet, encoding)
+        analysis = keep(cluster_file(file, options), file, options)
+    elif sheet is not None or encoding is not None:
+        raise InputError("sheet and encoding are for files, and the table is in memory.")
+    else:
+        analysis = _kept(
+            cluster_table(table_of(table, options.text_columns), options), "Table", spell_call(options)
+        )
+    return analysis
 
 
 def cluster_file(file: Input, options: Options, out: Path | None = None) -> Clustering:
@@ -132,13 +129,3 @@ def keep(found: Clustering, file: Input, options: Options, scheduler: str | None
 
 def _kept(found: Clustering, title: str, command: str) -> Analysis:
     return Analysis(found.labels, found.summary, found.figures(), found.assigner, title, command)
-
-
-def _with_arguments(summary: Summary) -> Summary:
-    return replace(
-        summary,
-        columns={
-            name: replace(use, reason=as_arguments(use.reason)) for name, use in summary.columns.items()
-        },
-        omitted={key: as_arguments(reason) for key, reason in summary.omitted.items()},
-    )

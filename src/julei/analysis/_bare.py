@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import Message
+from julei._messages import InputError, Message
 from julei.analysis._assign import Assigner, Assignment
 from julei.analysis._points import TablePoints, lacks_direction
 from julei.distances import Gower
 from julei.distances._catalog import canonical_name
 from julei.distances._schema import Attribute
-from julei.tables import Column, Encoding, InputError, Table, TextColumn
+from julei.tables import Column, Encoding, Table, TextColumn
 from julei.tables._frames import write_cell
 from julei.tables._levels import Levels
 from julei.tables._names import numbered_names
@@ -60,7 +60,8 @@ class BareAssigner:
                 warnings.filterwarnings("ignore", "X does not have valid feature names")  # they were matched
                 return Assignment(self._columns(X, rows, len(table)), doubts)
         except ValueError as refusal:
-            raise InputError(f"The model refuses these rows, which it counts from 0: {refusal}") from refusal
+            text = "The model refuses these rows, which it counts from 0: {refusal}"
+            raise InputError(text, refusal=refusal) from refusal
 
     def _doubts(self, table: Table) -> list[Message]:
         doubts = []

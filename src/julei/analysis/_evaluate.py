@@ -23,7 +23,7 @@ def evaluate_file(
     table = options.format_cells(table_of(file, [labels, *options.text_columns], options.verbose), labels)
     with stage("Scoring", options.verbose and is_long(table)):
         points = place_rows(table, options, labels)
-        column = table.find(labels, "--labels").take(points.rows).as_text()
+        column = table.find(labels, "labels").take(points.rows).as_text()
         codes, names = read_labels(column, str(NOISE) if noise is None else noise)
         summary = summarize(table, points, codes, options)
     summary = replace(summary, method=None, labels=column.name, cluster_ids=names)

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from julei._engine.arrays import Array
+from julei._messages import InputError
 from julei.analysis import _fits
 from julei.analysis._methods import METHODS, fit
 from julei.analysis._options import Options
 from julei.analysis._points import TablePoints
 from julei.analysis._sample import take
 from julei.analysis._terrain import CORE
-from julei.tables import InputError
 
 EVERY_K = 10  # few clusters: each such number is tried
 
@@ -72,11 +72,12 @@ def check_wait(points: TablePoints, method: str) -> None:
     for row in points.matrix:
         distinct.add(row.tobytes())
         if len(distinct) > _MOST_MEDOID_ROWS:
-            raise InputError(
-                f"Under --metric {points.metric} the choice is k-medoids, which compares every pair of rows, and "
-                f"can take from minutes to hours on {len(points.matrix):,}. To wait for it, give --method kmedoids; "
-                "or leave --metric out, for k-means."
+            text = (
+                "Under {--metric:{metric}} the choice is k-medoids, which compares every pair of rows, and can take "
+                "from minutes to hours on {n_matrix}. To wait for it, give {--method:kmedoids}; or leave {--metric} "
+                "out, for k-means."
             )
+            raise InputError(text, metric=points.metric, n_matrix=len(points.matrix))
 
 
 def fit_quickly(points: TablePoints, options: Options) -> _fits.Fit:

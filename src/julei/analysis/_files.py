@@ -8,8 +8,9 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from julei._messages import InputError, option
 from julei.analysis._stages import is_long, stage
-from julei.tables import InputError, Source, Table, as_table, open_table
+from julei.tables import Source, Table, as_table, open_table
 from julei.tables._files import MODEL, REPORT, TABLE, check_writable, draft_of
 from julei.tables._folders import check_outputs, find_parts, has_parts
 
@@ -40,7 +41,8 @@ class Input:
             check_writable(path, _FORMATS[name], self.path)
         for first, second in combinations(given, 2):
             if os.path.realpath(given[first]) == os.path.realpath(given[second]):
-                raise InputError(f"--{first} and --{second} name the same file; give each its own.")
+                text = "{first} and {second} name the same file; give each its own."
+                raise InputError(text, first=option(first), second=option(second))
 
     def check_parts(self, scheduler: str | None, out: Path | None, **paths: Path | None) -> None:
         """The same, for a command that reads parts, and writes them to the folder `out`, if it has a scheduler."""
@@ -49,10 +51,11 @@ class Input:
             self.check_outputs(**paths)
         elif has_parts(self.path):
             find_parts(self.path)  # which refuses one without files
-            raise InputError(
-                f"{str(self.path)!r} is a folder or a pattern; to cluster its files as one table, add --scheduler "
-                "local, or a Dask scheduler's address."
+            text = (
+                "{path} is a folder or a pattern; to cluster its files as one table, add {--scheduler:local}, or a Dask"
+                " scheduler's address."
             )
+            raise InputError(text, path=self.path)
         else:
             self.check_outputs(out=out, **paths)
 

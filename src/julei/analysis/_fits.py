@@ -9,10 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import Message
-from julei.analysis._options import Options, check_choice, either, flag
+from julei._messages import InputError, Message, option
+from julei.analysis._options import Options, check_choice
 from julei.analysis._points import TablePoints
-from julei.tables import InputError
 
 T = TypeVar("T")
 
@@ -64,7 +63,7 @@ def dbscan(points: TablePoints, options: Options) -> Fit:
     eps, min_samples = options.eps or "auto", options.min_samples or DENSE
     check_rows_suffice(points, "min_samples", min_samples)
     if eps == "auto" and len(points.matrix) == 1:
-        raise InputError("--eps auto needs two rows or more; give a distance.")
+        raise InputError("{--eps:auto} needs two rows or more; give a distance.")
     from julei.density import DBSCAN
 
     radius = eps if eps == "auto" else eps / points.scale
@@ -89,10 +88,8 @@ def agglomerative(points: TablePoints, options: Options) -> Fit:
     linkage = options.linkage if options.linkage is not None else "ward" if is_euclidean else "average"
     check_choice("linkage", linkage, EUCLIDEAN_LINKAGES + OTHER_LINKAGES)
     if linkage in EUCLIDEAN_LINKAGES and not is_euclidean:
-        raise InputError(
-            f"--linkage {linkage} needs Euclidean distances; with --metric {options.metric}, "
-            f"choose {either(OTHER_LINKAGES)}."
-        )
+        text = "{--linkage:{linkage}} needs Euclidean distances; with {--metric:{metric}}, choose {others}."
+        raise InputError(text, linkage=linkage, metric=options.metric, others=list(OTHER_LINKAGES))
     from julei.hierarchy import AgglomerativeClustering
 
     model = AgglomerativeClustering(options.k, linkage=linkage, metric=points.measure)
@@ -120,9 +117,8 @@ def threshold(points: TablePoints, options: Options) -> Fit:
     limits = {"threshold": _given(options.threshold)}
     if options.max_diameter is not None:
         if definition != "pair_mean":
-            raise InputError(
-                f"--max-diameter doesn't apply to --definition {definition}; it is for pair_mean."
-            )
+            text = "{--max-diameter} doesn't apply to {--definition:{definition}}; it is for pair_mean."
+            raise InputError(text, definition=definition)
         limits["max_diameter"] = options.max_diameter
     from julei.hierarchy import ThresholdClustering
 
@@ -133,9 +129,8 @@ def threshold(points: TablePoints, options: Options) -> Fit:
 
 def check_rows_suffice(points: TablePoints, name: str, count: int) -> None:
     if count > (n_rows := len(points.matrix)):
-        raise InputError(
-            f"{flag(name)} {count} is more than the table's {n_rows:,} row(s); choose a smaller one."
-        )
+        text = "{option} is more than the table's {n_rows} row(s); choose a smaller one."
+        raise InputError(text, option=option(name, count), n_rows=n_rows)
 
 
 def _fitted(model: T, points: TablePoints, options: Options) -> T:

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from julei._engine.progress import progress
-from julei._messages import Message, quote, warn
+from julei._messages import InputError, Message, quote, warn
 from julei.analysis._files import Input, table_of
 from julei.analysis._options import Options, check_choice
 from julei.analysis._points import TablePoints, place_new_rows, place_rows
@@ -20,8 +20,7 @@ from julei.lvq import GLVQ, LVQ
 from julei.lvq._online import VARIANTS
 from julei.report import ColumnUse
 from julei.report._prototypes import ClassScore, Prototype, PrototypeSummary
-from julei.tables import Encoding, InputError, Table, fit_encoding, plan_columns, read_labels
-from julei.tables._terms import mistakes_as_arguments
+from julei.tables import Encoding, Table, fit_encoding, plan_columns, read_labels
 
 N_FOLDS = 5
 MAX_CLASSES = 1000
@@ -45,9 +44,8 @@ class Classifier:
 
         Columns are matched by name, in any order. Unseen categories and the like raise a warning.
         """
-        with mistakes_as_arguments():
-            table = table_of(table, self.encoding.text_columns)
-            points = place_new_rows(table, self.encoding, "euclidean")
+        table = table_of(table, self.encoding.text_columns)
+        points = place_new_rows(table, self.encoding, "euclidean")
         warn(points.warnings)
         names, classes = (
             np.array([each.name for each in self.summary.classes], object),
@@ -73,7 +71,8 @@ class Training:
         if self.variant == "glvq":
             return GLVQ(self.prototypes_per_class, relevance=self.relevance, random_state=seed)
         if self.relevance is not None:
-            raise InputError(f"--relevance is for --variant glvq, and not {self.variant}.")
+            text = "{--relevance} is for {--variant:glvq}, and not {variant}."
+            raise InputError(text, variant=self.variant)
         return LVQ(self.prototypes_per_class, variant=self.variant, random_state=seed)
 
 
@@ -83,7 +82,7 @@ def classify_file(file: Input, target: str, training: Training, options: Options
     table = options.format_cells(table_of(file, [target, *options.text_columns], options.verbose), target)
     target = _target_name(table, target, options)
     points = place_rows(table, options, target)
-    classes, names = read_labels(table.find(target, "--target").take(points.rows).as_text(), noise="")
+    classes, names = read_labels(table.find(target, "target").take(points.rows).as_text(), noise="")
     sizes, n_folds = np.bincount(classes), min(N_FOLDS, len(classes))
     _check_classes(target, names, sizes)
 
@@ -168,27 +167,29 @@ def _predict_held_out(
 
 
 def _target_name(table: Table, target: str, options: Options) -> str:
-    column = table.find(target, "--target")
-    if any(table.find(name, "--columns") is column for name in options.columns):
-        raise InputError(f"{quote(column.name)} is the --target, so it can't be in --columns.")
+    column = table.find(target, "target")
+    if any(table.find(name, "columns") is column for name in options.columns):
+        raise InputError("{column!r} is the {--target}, so it can't be in {--columns}.", column=column.name)
     return column.name
 
 
 def _check_classes(target: str, names: list[str], sizes: Codes) -> None:
     name, n_classes, n_rows = quote(target), len(names), int(sizes.sum())
     if n_classes == 1:
-        raise InputError(f"{name} holds only the class {quote(names[0])}; --target needs two or more.")
+        text = "{name} holds only the class {names!r}; {--target} needs two or more."
+        raise InputError(text, name=name, names=names[0])
     if n_classes > max(_FEW_CLASSES, n_rows / N_FOLDS):
-        raise InputError(
-            f"{name} has {n_classes:,} values in {n_rows:,} rows, like an id or a measurement; "
-            "--target needs a column of classes."
+        text = (
+            "{name} has {n_classes} values in {n_rows} rows, like an id or a measurement; {--target} needs a column of "
+            "classes."
         )
+        raise InputError(text, name=name, n_classes=n_classes, n_rows=n_rows)
     if n_classes > MAX_CLASSES:
-        raise InputError(
-            f"{name} has {n_classes:,} classes, more than the limit of {MAX_CLASSES:,}; group them."
-        )
+        text = "{name} has {n_classes} classes, more than the limit of {max_classes}; group them."
+        raise InputError(text, name=name, n_classes=n_classes, max_classes=MAX_CLASSES)
     if np.count_nonzero(sizes > 1) < 2:
-        raise InputError(f"{name} needs two classes of two rows or more, so that some rows can be held out.")
+        text = "{name} needs two classes of two rows or more, so that some rows can be held out."
+        raise InputError(text, name=name)
 
 
 def _prototypes(model: LVQ | GLVQ, points: TablePoints, names: list[str]) -> list[Prototype]:

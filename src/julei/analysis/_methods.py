@@ -3,13 +3,12 @@
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
+from julei._messages import InputError, option
 from julei.analysis import _fits
 from julei.analysis._fits import Fit
-from julei.analysis._options import Options, check_choice, either, flag
-from julei.analysis._points import ONLY_FOR_ESTIMATORS, UNITS, TablePoints, check_metric
+from julei.analysis._options import Options, check_choice
+from julei.analysis._points import UNITS, TablePoints, check_metric
 from julei.analysis._warnings import library_warnings
-from julei.tables import InputError
-from julei.tables._scaling import SCALED
 
 
 class Method(NamedTuple):
@@ -34,39 +33,29 @@ METHODS = {
     "threshold": Method(_fits.threshold, needs=("threshold",), takes=("definition", "max_diameter")),
 }
 SETTINGS = tuple(dict.fromkeys(name for method in METHODS.values() for name in method.settings))
-# Every word that an option takes as its value.
-CHOICES = (
-    *METHODS,
-    *UNITS,
-    *ONLY_FOR_ESTIMATORS,
-    *SCALED,
-    *_fits.COVARIANCES,
-    *_fits.EUCLIDEAN_LINKAGES,
-    *_fits.OTHER_LINKAGES,
-    *_fits.DEFINITIONS,
-)
 
 
 def check_method(options: Options) -> None:
     """Refuse options that don't go together."""
     check_choice("method", options.method, ["auto", *METHODS])
     check_metric(options.metric)
-    method, subject = METHODS.get(options.method), f"--method {options.method}"
+    method, subject = METHODS.get(options.method), option("method", options.method)
     given = [name for name in SETTINGS if getattr(options, name) is not None]
     for name in given:
         if name not in (("k",) if method is None else method.settings):
-            owners = either([key for key, other in METHODS.items() if name in other.settings])
-            raise InputError(f"{flag(name)} doesn't apply to {subject}; it is for {owners}.")
+            owners = [key for key, other in METHODS.items() if name in other.settings]
+            text = "{option} doesn't apply to {subject}; it is for {owners}."
+            raise InputError(text, option=option(name), subject=subject, owners=owners)
     if method is None:
         return
     if options.metric not in method.metrics:
-        raise InputError(
-            f"{subject} takes --metric {either(method.metrics)}, not {options.metric}; kmedoids takes any."
-        )
+        text = "{subject} takes {--metric:{metrics}}, not {metric}; kmedoids takes any."
+        raise InputError(text, subject=subject, metrics=list(method.metrics), metric=options.metric)
     n_given = len(set(given) & set(method.needs))
     if n_given > 1 or (method.needs and not n_given and "k" not in method.needs):
-        needs = either([flag(name) for name in method.needs])
-        raise InputError(f"{subject} needs {needs}{', but not both' * (n_given > 1)}.")
+        needs = list(map(option, method.needs))
+        text = "{subject} needs {needs}{value}."
+        raise InputError(text, subject=subject, needs=needs, value=", but not both" * (n_given > 1))
 
 
 def is_open(options: Options) -> bool:

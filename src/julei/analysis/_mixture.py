@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
-from julei._messages import Message, option, quote_some, warn
+from julei._messages import InputError, Message, option, warn
 from julei.analysis._assign import number_by_size
 from julei.analysis._options import Options
 from julei.analysis._points import TablePoints
@@ -13,7 +13,6 @@ from julei.mixture import GaussianMixture
 from julei.mixture._checks import LEAST_SIZE, MOST_SIZE
 from julei.mixture._floors import CollapseWarning
 from julei.mixture._model import diagonals
-from julei.tables._errors import InputError
 
 _FEW_VALUES = 20
 _SAMPLED = 2000  # rows that show how far apart a column's values are
@@ -22,10 +21,11 @@ _MOST_LISTED = 8
 
 def fit_mixture(points: TablePoints, k: int, covariance: str, options: Options) -> GaussianMixture:
     if (is_beyond := beyond_range(points)).any():
-        raise InputError(
-            f"--method gmm can't take the variance of {quote_some(_names(points, is_beyond))}, whose values "
-            "are too large or too small; try --scale standard."
+        text = (
+            "{--method:gmm} can't take the variance of {names!r}, whose values are too large or too small; try "
+            "{--scale:standard}."
         )
+        raise InputError(text, names=_names(points, is_beyond))
     model = GaussianMixture(
         k,
         covariance_type=covariance,

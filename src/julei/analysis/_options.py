@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from julei.tables import InputError, MissingCodes, Table, quote, with_formats
+from julei._messages import InputError, option
+from julei.tables import MissingCodes, Table, with_formats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,16 +53,7 @@ class Options:
         return with_formats(table, self.missing, self.decimal, as_text=self.text_columns, held_out=held_out)
 
 
-def flag(name: str) -> str:
-    """Return a field's name as the command line spells it."""
-    return f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
-
-
-def either(names: Collection[str]) -> str:
-    *others, last = names
-    return f"{', '.join(others)} or {last}" if others else last
-
-
 def check_choice(name: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
-        raise InputError(f"{flag(name)} takes {either(choices)}, not {quote(value)}.")
+        text = "{option} takes {choices}, not {value!r}."
+        raise InputError(text, option=option(name), choices=list(choices), value=value)

@@ -8,20 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import Message
+from julei._messages import InputError, Message
 from julei.analysis._options import Options, check_choice
 from julei.tables import (
     Column,
     ColumnPlan,
     Encoding,
-    InputError,
     Table,
     code_warnings,
     doubt_plans,
     find_coordinates,
     fit_encoding,
     plan_columns,
-    quote,
 )
 
 EARTH_RADIUS = 6371.0088  # km, the mean
@@ -101,9 +99,8 @@ class TablePoints:
 
 def check_metric(metric: str) -> None:
     if metric in ONLY_FOR_ESTIMATORS:
-        raise InputError(
-            f"--metric {metric} is only for the library's estimators; {ONLY_FOR_ESTIMATORS[metric]}."
-        )
+        text = "{--metric:{metric}} is only for the library's estimators; {only_for_estimators}."
+        raise InputError(text, metric=metric, only_for_estimators=ONLY_FOR_ESTIMATORS[metric])
     check_choice("metric", metric, UNITS)
 
 
@@ -116,7 +113,7 @@ def place_rows(table: Table, options: Options, labels: str | None = None) -> Tab
 def _place_rows(table: Table, options: Options, labels: str | None) -> TablePoints:
     metric, scale = options.metric, options.scale
     _check_options(options)
-    needed = [] if labels is None else [table.find(labels, "--labels")]
+    needed = [] if labels is None else [table.find(labels, "labels")]
     columns: Sequence[str] = options.columns
     if metric == "haversine":
         coordinates = find_coordinates(table, columns=columns, ignore=options.ignore)
@@ -242,9 +239,10 @@ def place_new_rows(table: Table, encoding: Encoding, metric: str) -> TablePoints
 def _check_options(options: Options) -> None:
     metric = options.metric
     if options.classes is not None and metric != "minkovdm":
-        raise InputError(f"--classes is for --metric minkovdm, and not {metric}.")
+        raise InputError("{--classes} is for {--metric:minkovdm}, and not {metric}.", metric=metric)
     if metric in ("haversine", "jaccard") and options.scale in ("standard", "robust"):
-        raise InputError(f"--scale {options.scale} doesn't apply to --metric {metric}, which scales nothing.")
+        text = "{--scale:{scale}} doesn't apply to {--metric:{metric}}, which scales nothing."
+        raise InputError(text, scale=options.scale, metric=metric)
 
 
 def _rows_with(needed: Sequence[Column], n_rows: int) -> tuple[NDArray[np.intp], list[Message]]:
@@ -256,7 +254,8 @@ def _rows_with(needed: Sequence[Column], n_rows: int) -> tuple[NDArray[np.intp],
             warnings.append(Message("rows_without", text, count=n_lacking, column=column.name))
         is_kept &= ~column.missing
     if not is_kept.any():
-        raise InputError(f"No row has a value in {' and '.join(repr(column.name) for column in needed)}.")
+        text = "No row has a value in {value}."
+        raise InputError(text, value=" and ".join(repr(column.name) for column in needed))
     return np.flatnonzero(is_kept), warnings
 
 
@@ -268,16 +267,17 @@ def _find_classes(
         return None
     if (name := options.classes or options.truth) is None:
         raise InputError(
-            "--metric minkovdm compares categories by the classes that go with them; "
-            "name a column of those with --classes, or use --metric gower."
+            "{--metric:minkovdm} compares categories by the classes that go with them; name a column of those with "
+            "{--classes}, or use {--metric:gower}."
         )
-    name = table.find(name, "--classes").name
+    name = table.find(name, "classes").name
     plan = next(plan for plan in plans if plan.column.name == name)
     if not 2 <= plan.column.n_distinct <= MAX_CLASSES:
-        raise InputError(
-            f"--metric minkovdm takes from 2 to {MAX_CLASSES} classes, and {quote(name)} has "
-            f"{plan.column.n_distinct:,}; name another column with --classes."
+        text = (
+            "{--metric:minkovdm} takes from 2 to {max_classes} classes, and {name!r} has {n_distinct}; name another "
+            "column with {--classes}."
         )
+        raise InputError(text, max_classes=MAX_CLASSES, name=name, n_distinct=plan.column.n_distinct)
     if plan.role == "truth":
         warnings.append(
             Message(
@@ -303,24 +303,31 @@ def _check_measurable(points: TablePoints) -> None:
         try:
             whitening(matrix, None, None)
         except ValueError as error:
-            raise InputError(
-                "--metric mahalanobis needs more rows than columns, no categories and no column that follows "
-                f"from the others; {advice}."
-            ) from error
+            text = (
+                "{--metric:mahalanobis} needs more rows than columns, no categories and no column that follows from the"
+                " others; {advice}."
+            )
+            raise InputError(text, advice=advice) from error
     if points.metric == "gower":
         from julei.distances._gower import _disjoint_pair
 
         if pair := _disjoint_pair(*[~np.isnan(matrix)] * 2):
             first, second = points.rows[list(pair)] + 1
-            raise InputError(
-                f"Data rows {first:,} and {second:,} have no filled column in common, so they have no gower "
-                f"distance; {advice}."
+            text = (
+                "Data rows {row} and {other_row} have no filled column in common, so they have no gower distance; "
+                "{advice}."
             )
+            raise InputError(text, row=first, other_row=second, advice=advice)
     if points.metric in ("cosine", "correlation"):
         if matrix.shape[1] == 1:
-            raise InputError(f"--metric {points.metric} needs two columns or more; {advice}.")
+            text = "{--metric:{metric}} needs two columns or more; {advice}."
+            raise InputError(text, metric=points.metric, advice=advice)
         if (is_flat := lacks_direction(matrix, points.metric)).any():
+            text = "Data row {row} has no {metric} distance, since its encoded values are all {matrix}; {advice}."
             raise InputError(
-                f"Data row {points.rows[is_flat.argmax()] + 1:,} has no {points.metric} distance, since its "
-                f"encoded values are all {matrix[is_flat.argmax(), 0]:z.3g}; {advice}."
+                text,
+                row=points.rows[is_flat.argmax()] + 1,
+                metric=points.metric,
+                matrix=format(matrix[is_flat.argmax(), 0], "z.3g"),
+                advice=advice,
             )

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import Message, Style, sentences
+from julei._messages import InputError, Message, Style, sentences
 from julei.analysis._analysis import Analysis
 from julei.analysis._assign import Assignment
 from julei.analysis._bare import BareAssigner
@@ -18,7 +18,7 @@ from julei.analysis._files import Input
 from julei.analysis._lvq import Classifier
 from julei.analysis._stages import is_long, stage
 from julei.analysis._warnings import library_warnings
-from julei.tables import LEFT_OUT, NOISE, Encoding, InputError, Table, with_formats
+from julei.tables import LEFT_OUT, NOISE, Encoding, Table, with_formats
 from julei.tables._frames import write_cell
 from julei.tables._names import names_like
 
@@ -67,9 +67,8 @@ def _reader(model: Any) -> _Reader:
     if isinstance(model, Classifier):
         return _Reader(model.encoding, partial(_classify, model), list(model.summary.columns))
     if not hasattr(model, "predict"):
-        raise InputError(
-            f"The model is a {type(model).__name__}, which predicts nothing; give a saved analysis or clusterer."
-        )
+        text = "The model is a {name}, which predicts nothing; give a saved analysis or clusterer."
+        raise InputError(text, name=type(model).__name__)
     bare = BareAssigner(model)
     return _Reader(bare.encoding, bare.assign, bare.names)
 

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._messages import Message
+from julei._messages import InputError, Message
 from julei.analysis._fits import Fit
 from julei.analysis._methods import METHODS, fit
 from julei.analysis._options import Options
 from julei.analysis._points import TablePoints
 from julei.analysis._warnings import library_warnings
-from julei.tables import InputError
 
 
 class Refit(NamedTuple):
@@ -75,10 +74,11 @@ def _dbscan(sample: TablePoints, matrix: Any, options: Options) -> Fit:
     except ValueError as refusal:
         if "halos" not in str(refusal):
             raise
-        raise InputError(
-            f"With --eps {options.eps:g} in {matrix.shape[1]:,} encoded column(s), neighbourhoods overlap too much "
-            "to share the rows among workers; choose a smaller one, fewer columns or another method."
-        ) from refusal
+        text = (
+            "With {--eps:{eps}} in {shape} encoded column(s), neighbourhoods overlap too much to share the rows among "
+            "workers; choose a smaller one, fewer columns or another method."
+        )
+        raise InputError(text, eps=options.eps, shape=matrix.shape[1]) from refusal
     return found._replace(warnings=tuple(warnings))
 
 

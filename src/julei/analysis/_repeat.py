@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from typing import Any
 
-from julei.analysis._options import Options, flag
+from julei._messages import flag
+from julei.analysis._options import Options
 
 
 def spell_command(verb: str, file: str, options: Options, **more: Any) -> str:

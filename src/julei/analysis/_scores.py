@@ -63,7 +63,7 @@ def _why_unscorable(k: int, n_rows: int, exact: bool) -> str | None:
     if k == n_rows:
         return "They need a cluster of two rows or more, and each of these has one."
     if k > MOST_CLUSTERS and not exact:
-        return f"They take long for over {MOST_CLUSTERS:,} clusters; --exact computes them."
+        return f"They take long for over {MOST_CLUSTERS:,} clusters; --exact or exact=True computes them."
     return None
 
 

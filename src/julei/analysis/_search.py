@@ -10,7 +10,7 @@ import numpy as np
 
 from julei._engine.arrays import Array
 from julei._engine.progress import Advance
-from julei._messages import Message
+from julei._messages import InputError, Message
 from julei.analysis import _families
 from julei.analysis._evidence import RULE, weigh
 from julei.analysis._families import EVERY_K, Trial
@@ -18,7 +18,6 @@ from julei.analysis._options import Options
 from julei.analysis._points import TablePoints
 from julei.analysis._sample import sample_rows, take, terrain_of
 from julei.report import Candidate, Search
-from julei.tables import InputError
 
 MOST_JUDGED = 300  # clusters that were asked for; more get the central method
 _BIC_RULE = "The score is minus the Bayesian information criterion (BIC), for each row."

@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import Message
+from julei._messages import InputError, Message
 from julei.analysis._assign import Assigner, number_by
 from julei.analysis._cluster import Clustering, choose, cluster_table
 from julei.analysis._files import Input
 from julei.analysis._fits import check_rows_suffice
 from julei.analysis._methods import METHODS, check_method, is_open
-from julei.analysis._options import Options, either
+from julei.analysis._options import Options
 from julei.analysis._piecewise import Labeller, Reader
 from julei.analysis._points import TablePoints, in_precision, place_rows
 from julei.analysis._profile import Tally, profiler_of
@@ -30,7 +30,7 @@ from julei.analysis._scores import MOST_EXACT_ROWS, agreement
 from julei.analysis._stages import stage
 from julei.analysis._workers import Workers, connect
 from julei.report import Search
-from julei.tables import NOISE, InputError, Table
+from julei.tables import NOISE, Table
 from julei.tables._columns import Certainty
 from julei.tables._folders import draft_parts
 from julei.tables._formats import decimal_mark
@@ -79,34 +79,38 @@ def cluster_parts(
 
 def _check(file: Input, options: Options) -> None:
     if options.method in METHODS and options.method not in REFITS:
-        raise InputError(f"--method {options.method} doesn't run with --scheduler; choose {either(REFITS)}.")
+        text = "{--method:{method}} doesn't run with {--scheduler}; choose {refits}."
+        raise InputError(text, method=options.method, refits=list(REFITS))
     check_method(options)
     metrics = REFITS["kmeans" if options.method == "auto" else options.method].metrics
     if options.metric not in metrics:
         others = [name for name, method in REFITS.items() if options.metric in method.metrics]
+        text = (
+            "With {--scheduler}, {--method:{method}} takes {--metric:{metrics}}, not {metric}"
+            "[; {--method:{other}} takes it]."
+        )
         raise InputError(
-            f"With --scheduler, --method {options.method} takes --metric {either(metrics)}, not {options.metric}"
-            + (f"; --method {others[0]} takes it." if others else ".")
+            text, method=options.method, metrics=list(metrics), metric=options.metric, other=others[:1]
         )
     if options.exact:
-        raise InputError("--exact measures every pair of rows, and so doesn't go with --scheduler.")
+        raise InputError("{--exact} measures every pair of rows, and so doesn't go with {--scheduler}.")
     if file.sheet is not None:
-        raise InputError("--sheet is for workbooks, and --scheduler reads Parquet and CSV.")
+        raise InputError("{--sheet} is for workbooks, and {--scheduler} reads Parquet and CSV.")
 
 
 def _check_sizes(n_rows: int, sample: TablePoints, options: Options, is_saved: bool) -> None:
     n_sampled, width = sample.matrix.shape
     if options.k is not None:
         if n_sampled < min(options.k, n_rows):
-            raise InputError(
-                f"-k {options.k} is more than the sample's {n_sampled:,} rows; choose a smaller one."
-            )
+            text = "{-k:{k}} is more than the sample's {n_sampled} rows; choose a smaller one."
+            raise InputError(text, k=options.k, n_sampled=n_sampled)
         check_rows_suffice(sample, "k", options.k)
     if is_saved and options.method == "dbscan" and n_rows * width > _MOST_SAVED:
-        raise InputError(
-            f"--save keeps DBSCAN's core rows, and these may be more than the limit of {_MOST_SAVED:,} values; "
-            "--out writes every row's cluster."
+        text = (
+            "{--save} keeps DBSCAN's core rows, and these may be more than the limit of {most_saved} values; {--out} "
+            "writes every row's cluster."
         )
+        raise InputError(text, most_saved=_MOST_SAVED)
 
 
 def _choose(points: TablePoints, options: Options) -> tuple[Options, Search | None, list[Message]]:

@@ -15,13 +15,13 @@ import numpy as np
 from julei._engine.arrays import Array
 from julei._engine.cache import cache_folder
 from julei._engine.progress import progress
+from julei._messages import InputError
 from julei.analysis._analyze import analyze
 from julei.analysis._scores import MOST_EXACT_ROWS
 from julei.hierarchy import linkage
 from julei.kmeans import KMeans
 from julei.lvq import GLVQ, LVQ
 from julei.mixture import GaussianMixture
-from julei.tables import InputError
 
 _K = 4
 _NARROW, _WIDE, _LONG = (300, 3), (1200, 20), (MOST_EXACT_ROWS + 1, 8)
@@ -60,9 +60,8 @@ def _writable_cache() -> Path:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()
     except (OSError, RuntimeError) as error:  # RuntimeError: the user has no home folder
-        raise InputError(
-            f"Can't keep compiled code ({str(error).removesuffix('.')}); set JULEI_CACHE_DIR to a writable folder."
-        ) from error
+        text = "Can't keep compiled code ({error}); set JULEI_CACHE_DIR to a writable folder."
+        raise InputError(text, error=str(error).removesuffix(".")) from error
     return folder
 
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from julei.tables import InputError, quote
+from julei._messages import InputError
 
 T = TypeVar("T")
 
@@ -61,7 +61,9 @@ def connect(address: str) -> Iterator[Workers]:
         import dask.array  # noqa: F401
         import distributed
     except ImportError as error:
-        raise InputError("--scheduler needs Dask; install it with pip install 'julei[dask]'.") from error
+        raise InputError(
+            "{--scheduler} needs Dask; install it with pip install {extra!r}.", extra="julei[dask]"
+        ) from error
 
     with ExitStack() as stack:
         if address.lower() == "local":
@@ -76,7 +78,9 @@ def connect(address: str) -> Iterator[Workers]:
                 "Workers died again and again; give each more memory, or see their logs."
             ) from error
         except distributed.client.FutureCancelledError as error:
-            raise InputError(f"The scheduler at {quote(address)} was lost, or cancelled the work.") from error
+            raise InputError(
+                "The scheduler at {address!r} was lost, or cancelled the work.", address=address
+            ) from error
 
 
 def _local_cluster() -> Any:
@@ -103,23 +107,23 @@ def _reach(address: str) -> Any:
 
     advice = "give an address such as tcp://host:8786, or local"
     if not address.rpartition(":")[2].isdecimal():
-        raise InputError(f"--scheduler {quote(address)} has no port; {advice}.")
+        raise InputError("{--scheduler} {address!r} has no port; {advice}.", address=address, advice=advice)
     try:
         return Client(address, timeout=ANSWER_SECONDS)
     except OSError as error:
-        raise InputError(f"No Dask scheduler answers at {quote(address)}.") from error
+        raise InputError("No Dask scheduler answers at {address!r}.", address=address) from error
     except (ValueError, TypeError) as error:
         cause = str(error).partition("\n")[0].removesuffix(".")
-        raise InputError(f"Can't reach --scheduler {quote(address)} ({cause}); {advice}.") from error
+        text = "Can't reach {--scheduler} {address!r} ({cause}); {advice}."
+        raise InputError(text, address=address, cause=cause, advice=advice) from error
 
 
 def _check_workers(client: Any, address: str) -> None:
     try:
         client.wait_for_workers(1, WORKER_SECONDS)
     except TimeoutError as error:
-        raise InputError(
-            f"The scheduler at {quote(address)} has no workers; start some with dask worker."
-        ) from error
+        text = "The scheduler at {address!r} has no workers; start some with dask worker."
+        raise InputError(text, address=address) from error
     own = metadata.version("julei")
     try:
         versions = {
@@ -129,4 +133,5 @@ def _check_workers(client: Any, address: str) -> None:
     except metadata.PackageNotFoundError:
         versions = set()
     if versions != {own}:
-        raise InputError(f"The scheduler at {quote(address)} and all its workers need julei {own}, as here.")
+        text = "The scheduler at {address!r} and all its workers need julei {own}, as here."
+        raise InputError(text, address=address, own=own)

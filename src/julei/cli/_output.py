@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 
 import typer
 
-from julei._messages import Message, Style, sentences
+from julei._messages import InputError, Message, Style, sentences
 
 
 class _Result(Protocol):
@@ -76,13 +76,12 @@ def show(result: Result, describe: Callable[[Result, int], str], *, as_json: boo
 def working() -> Iterator[None]:
     """Explain the wait of a first run, and turn a mistake in the input into one of usage."""
     from julei._engine.notice import on_first_compile
-    from julei.tables import InputError
 
     try:
         with on_first_compile(lambda: say("compiling for this processor, which happens only once")):
             yield
     except InputError as mistake:
-        raise typer.TyperException(str(mistake)) from mistake
+        raise typer.TyperException(mistake.message.render("command")) from mistake
     except MemoryError as error:
         raise typer.TyperException(
             f"Too little memory; use fewer rows or columns. {error}".strip()

@@ -2,6 +2,7 @@
 
 import typer
 
+from julei._messages import InputError
 from julei.cli._output import write
 
 
@@ -12,10 +13,9 @@ def warmup() -> None:
     """
     from julei.analysis._warmup import warm_up
     from julei.report import printable
-    from julei.tables import InputError
 
     try:  # not under `working`, whose notice of compiling would break into the bar
         folder = warm_up()
     except InputError as mistake:
-        raise typer.TyperException(str(mistake)) from mistake
+        raise typer.TyperException(mistake.message.render("command")) from mistake
     write(printable(f"The compiled code is in {folder}"))

@@ -12,8 +12,8 @@ from numpy.lib import format as npy
 from julei import __version__
 from julei._engine.arrays import Array
 from julei._engine.budget import require_memory
+from julei._messages import InputError
 from julei.storage._versions import check_version, current_version, upgraded_model
-from julei.tables._errors import InputError
 from julei.tables._files import MODEL, draft_of
 
 _DOCUMENT = "julei.json"
@@ -32,7 +32,7 @@ def write_archive(path: Path, model: Any, arrays: Mapping[str, Array]) -> None:
 
 def read_archive(file: IO[bytes], title: str) -> tuple[Any, dict[str, Array]]:
     """Return the model's JSON and the arrays. Damage raises whatever the zip, JSON or array reader does."""
-    foreign = InputError(f"{title} is not a model that julei saved.")
+    foreign = InputError("{title} is not a model that julei saved.", title=title)
     if file.read(2) != b"PK":
         raise foreign
     with zipfile.ZipFile(file) as archive:

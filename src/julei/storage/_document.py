@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from julei._engine.arrays import Array
+from julei._messages import InputError
 from julei.storage._analyses import ANALYSES
 from julei.storage._estimators import ESTIMATORS
 from julei.storage._frames import FRAMES
@@ -14,7 +15,7 @@ from julei.storage._kind import Kind
 from julei.storage._mixed import MIXED
 from julei.storage._records import RECORDS
 from julei.storage._values import VALUES
-from julei.tables import InputError, quote
+from julei.tables import quote
 
 TAG = "$kind"
 
@@ -73,8 +74,10 @@ def _kind_of(value: Any, key: str) -> Kind:
         ):
             return kind
     if callable(value):
-        raise InputError(f"Can't save {key}: it is a function, and a file holds no code; set it to a name.")
-    raise InputError(
-        f"Can't save {key}: it holds a value of the type {type(value).__name__}, which a file can't; "
-        "use numbers, text, dates, lists or arrays."
+        text = "Can't save {key}: it is a function, and a file holds no code; set it to a name."
+        raise InputError(text, key=key)
+    text = (
+        "Can't save {key}: it holds a value of the type {name}, which a file can't; use numbers, text, dates, lists or "
+        "arrays."
     )
+    raise InputError(text, key=key, name=type(value).__name__)

@@ -6,10 +6,11 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
+from julei._messages import InputError
 from julei.storage._archive import read_archive, write_archive
 from julei.storage._document import MODELS, Packer, unpack
 from julei.storage._estimator import is_fitted
-from julei.tables._errors import InputError, unreadable
+from julei.tables._errors import unreadable
 from julei.tables._files import MODEL, check_writable
 
 
@@ -45,19 +46,21 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """
     name = type(model).__name__
     if type(model) not in MODELS:
-        raise InputError(
-            f"Can't save this {type(model).__module__.partition('.')[0]} {name}: save takes one of julei's own "
-            "estimators or an analysis, and then a path. Save a pipeline step by step."
+        text = (
+            "Can't save this {module} {name}: save takes one of julei's own estimators or an analysis, and then a path."
+            " Save a pipeline step by step."
         )
+        raise InputError(text, module=type(model).__module__.partition(".")[0], name=name)
     if not _is_whole(model):
-        raise InputError(f"Can't save this {name}, which is not fitted; call fit first.")
+        raise InputError("Can't save this {name}, which is not fitted; call fit first.", name=name)
     check_writable(Path(path), MODEL)
     packer = Packer()
     packed = packer.pack(model)
     try:
         unpack(packed, packer.arrays)  # so that no file is written that wouldn't open
     except (TypeError, ValueError) as error:
-        raise InputError(f"Can't save this {name}, which is not as a fit leaves it ({error}).") from error
+        text = "Can't save this {name}, which is not as a fit leaves it ({error})."
+        raise InputError(text, name=name, error=error) from error
     write_archive(Path(path), packed, packer.arrays)
 
 
@@ -103,9 +106,12 @@ def load(path: str | os.PathLike[str]) -> Any:
     except (InputError, MemoryError):
         raise
     except ModuleNotFoundError as error:
-        raise InputError(f"{title} holds a frame of {error.name}, so install that to load it.") from error
+        text = "{title} holds a frame of {name}, so install that to load it."
+        raise InputError(text, title=title, name=error.name) from error
     except Exception as error:  # zip, JSON, NumPy and the frame libraries each have errors of their own
-        raise InputError(f"{title} is damaged or cut short ({_cause(error)}).") from error
+        raise InputError(
+            "{title} is damaged or cut short ({cause}).", title=title, cause=_cause(error)
+        ) from error
     return model
 
 

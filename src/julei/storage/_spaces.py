@@ -11,6 +11,7 @@ from scipy import sparse
 
 from julei._engine.arrays import Array
 from julei._engine.checks import Checked
+from julei._messages import InputError
 from julei.distances import _lookup
 from julei.distances._catalog import named_metric
 from julei.distances._columnwise import Columnwise
@@ -24,7 +25,6 @@ from julei.distances._open import _SPARSE_METRICS
 from julei.distances._space import Space
 from julei.storage._kind import Fields
 from julei.storage._shapes import Check, Sizes, array, check_fields, floats, indices, require
-from julei.tables import InputError
 
 
 def split_space(space: Space) -> Fields:

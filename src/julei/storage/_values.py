@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from julei._engine.arrays import Array
+from julei._messages import InputError
 from julei.storage._kind import Fields, Kind
-from julei.tables import InputError
 
 _SPARSE_FORMATS = ("csr", "csc", "coo", "bsr", "dia", "dok", "lil")
 
@@ -71,9 +71,8 @@ def _join_sparse(
 def _split_random(random: np.random.RandomState) -> Fields:
     state: Any = random.get_state(legacy=False)
     if state["bit_generator"] != "MT19937":
-        raise InputError(
-            f"A RandomState over {state['bit_generator']} can't be saved; use a number as the seed."
-        )
+        text = "A RandomState over {state} can't be saved; use a number as the seed."
+        raise InputError(text, state=state["bit_generator"])
     return {**state["state"], "gauss": state["gauss"] if state["has_gauss"] else None}
 
 

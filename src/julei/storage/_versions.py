@@ -5,9 +5,8 @@ from typing import Any
 
 from julei import __version__
 from julei._engine.arrays import Array
-from julei._messages import quote
+from julei._messages import InputError
 from julei.storage._format1 import upgrade_from_1
-from julei.tables._errors import InputError
 
 # The first step takes a model's JSON from version 1 to version 2, and so on. It may add to the arrays. Any change to
 # the kinds or their fields needs one, and docs/saving.md says how to go about it.
@@ -23,9 +22,17 @@ def check_version(document: Any, title: str) -> None:
     if type(version) is not int or version < 1:
         raise ValueError("its version is not a whole number from 1")
     if version > current_version():
+        text = (
+            "{title} was saved by the newer julei {document!r} in format {version}, and julei {other_version} reads "
+            "formats up to {current_version}; upgrade julei."
+        )
         raise InputError(
-            f"{title} was saved by the newer julei {quote(str(document.get('written_by')))} in format {version}, "
-            f"and julei {__version__} reads formats up to {current_version()}; upgrade julei."
+            text,
+            title=title,
+            document=str(document.get("written_by")),
+            version=version,
+            other_version=__version__,
+            current_version=current_version(),
         )
 
 

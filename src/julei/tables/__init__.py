@@ -3,7 +3,6 @@
 from julei._messages import quote
 from julei.tables._columns import Column, NumberColumn, TextColumn
 from julei.tables._encoding import Encoding
-from julei.tables._errors import InputError
 from julei.tables._fit import fit_encoding
 from julei.tables._formats import MissingCodes, with_formats
 from julei.tables._frames import as_table
@@ -19,7 +18,6 @@ __all__ = [
     "Column",
     "ColumnPlan",
     "Encoding",
-    "InputError",
     "MissingCodes",
     "NumberColumn",
     "Source",

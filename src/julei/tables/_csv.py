@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import duckdb
 
-from julei._messages import Message
+from julei._messages import InputError, Message
 from julei.tables._decode import read_text
-from julei.tables._errors import InputError, NoRowsError, too_wide
+from julei.tables._errors import NoRowsError, too_wide
 from julei.tables._escape import MAYBE_ESCAPED, unescape
 from julei.tables._files import scratch_file
 from julei.tables._layout import count_header_rows, filled, find_start
@@ -50,7 +50,7 @@ def read_csv(path: Path, *, encoding: str | None = None, stretch: Stretch | None
     """Return the cells of a CSV file, without its titles."""
     text, needs_bom, warnings = read_text(path, encoding, stretch)
     if _DOCUMENT.match(text):
-        raise InputError(f"{str(path)!r} is JSON, HTML or XML; save it as CSV.")
+        raise InputError("{path} is JSON, HTML or XML; save it as CSV.", path=path)
     if b"\r" in text:  # DuckDB takes one kind of line end a file; those inside quotes belong to their cell
         text = _RETURN.sub(lambda match: match[1] or b"\n", text)
     head = _unquoted_head(text)
@@ -99,10 +99,11 @@ def _is_separated_by_spaces(head: list[str]) -> bool:
     if min(counts) == max(counts):
         return counts[0] > 1
     if median_low(counts) > 1 and not all(map(decimal_marks, lines[1:])):  # 1 234 is one number
-        raise InputError(
-            f"Only spaces separate the cells, and lines have from {min(counts)} to {max(counts)} of them; "
-            "save the file with commas or tabs."
+        text = (
+            "Only spaces separate the cells, and lines have from {min} to {max} of them; save the file with commas or "
+            "tabs."
         )
+        raise InputError(text, min=min(counts), max=max(counts))
     return False
 
 
@@ -228,15 +229,16 @@ def _load_cells(
     last = "rowid = (SELECT max(rowid) FROM cells)"
     if database.execute(f"DELETE FROM cells WHERE {last} AND c0 = ?", [_END]).fetchall() != [(1,)]:
         line = text.count(b"\n", 0, text.rfind(b'"')) + 1
-        raise InputError(f"Line {line} has a quote that is never closed.")
+        raise InputError("Line {line} has a quote that is never closed.", line=line)
     return int(database.execute("SELECT count(*) FROM cells").fetchall()[0][0])
 
 
 def _malformed(message: str, lines_above: int, width: int) -> InputError:
     number = re.search(r"Error on Line: (\d+)", message)
-    line = f"Line {int(number[1]) + lines_above}" if number else "A line"
     if "Expected Number of Columns" in message:
-        return InputError(
-            f"{line} has more cells than the header's {width}; quote any cell that holds the separator."
-        )
-    return InputError(f"{line} has a stray or unclosed quote, or is longer than 2 MB.")
+        fault = f"has more cells than the header's {width}; quote any cell that holds the separator"
+    else:
+        fault = "has a stray or unclosed quote, or is longer than 2 MB"
+    if number is None:
+        return InputError("A line {fault}.", fault=fault)
+    return InputError("Line {line} {fault}.", line=int(number[1]) + lines_above, fault=fault)

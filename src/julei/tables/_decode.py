@@ -6,8 +6,8 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-from julei._messages import Message, quote
-from julei.tables._errors import InputError, unreadable
+from julei._messages import InputError, Message
+from julei.tables._errors import unreadable
 from julei.tables._stretches import Stretch
 
 MAX_BYTES = 10**9
@@ -26,7 +26,8 @@ class Decoded(NamedTuple):
 
 def check_size(path: Path, size: int) -> None:
     if size > MAX_BYTES:
-        raise InputError(f"{str(path)!r} is larger than the limit of {MAX_BYTES / 1e9:g} GB.")
+        text = "{path} is larger than the limit of {max_bytes} GB."
+        raise InputError(text, path=path, max_bytes=MAX_BYTES / 1e9)
 
 
 def read_text(path: Path, encoding: str | None, stretch: Stretch | None = None) -> Decoded:
@@ -48,14 +49,18 @@ def read_text(path: Path, encoding: str | None, stretch: Stretch | None = None) 
         "".encode(encoding)  # which refuses the codecs that are not for text
         body = b"".join(map(str.encode, codecs.iterdecode(slices, encoding))).removeprefix(codecs.BOM_UTF8)
     except LookupError as error:
-        raise InputError(f"Unknown encoding {quote(encoding)}; try utf-8, cp1252 or gbk.") from error
+        raise InputError(
+            "Unknown encoding {encoding!r}; try utf-8, cp1252 or gbk.", encoding=encoding
+        ) from error
     except UnicodeError as error:
         if is_given:
-            raise InputError(f"{str(path)!r} is not in {encoding}; give another --encoding.") from error
-        raise InputError(
-            f"{str(path)!r} is not text; unpack it, give it its true extension (.xlsx, .parquet, .npy, .gz), "
-            "or give its --encoding."
-        ) from error
+            text = "{path} is not in {encoding}; give another {--encoding}."
+            raise InputError(text, path=path, encoding=encoding) from error
+        text = (
+            "{path} is not text; unpack it, give it its true extension (.xlsx, .parquet, .npy, .gz), or give its "
+            "{--encoding}."
+        )
+        raise InputError(text, path=path) from error
     return Decoded(body, body != content, warnings)
 
 

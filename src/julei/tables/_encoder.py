@@ -20,7 +20,6 @@ from julei.tables._formats import missing_codes, with_formats
 from julei.tables._frames import as_table, write_cell
 from julei.tables._plan import plan_columns
 from julei.tables._table import Table
-from julei.tables._terms import as_arguments, mistakes_as_arguments
 
 
 class Use(NamedTuple):
@@ -113,32 +112,25 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(
                 f"ordinal must be a dict from columns to their levels in order; got {self.ordinal!r}."
             )
-        with mistakes_as_arguments():
-            named = [*_listed(self.categorical), *(self.ordinal or ())]
-            table = as_table(X, as_text=(texts := [name for name in named if isinstance(name, str)]))
-            given = self.missing
-            if isinstance(given, Mapping):
-                given = {_name(table, column, "missing"): codes for column, codes in given.items()}
-            table = with_formats(table, missing_codes(given), self.decimal, as_text=texts)
-            if len(table) == 1:
-                raise ValueError(
-                    "Found 1 sample, in which every column is constant; fit to two rows or more."
-                )
-            if self.columns is not None and not _listed(self.columns):
-                raise ValueError("columns names no column; use None to let the rules choose.")
-            chosen: dict[str, Any] = {
-                option: [_name(table, column, option) for column in _listed(getattr(self, option))]
-                for option in ("columns", "ignore", "categorical")
-            }
-            orders = {
-                _name(table, key, "ordinal"): _order(each) for key, each in (self.ordinal or {}).items()
-            }
-            plans = plan_columns(table, **chosen, ordinal=orders, scale=self.scale)
-            self._encoding = fit_encoding(table, plans, scale=self.scale)
-        names = table.columns if table._has_names else [f"x{position}" for position in range(len(plans))]
-        self.plan_ = {
-            name: Use(plan.role, as_arguments(plan.reason)) for name, plan in zip(names, plans, strict=True)
+        named = [*_listed(self.categorical), *(self.ordinal or ())]
+        table = as_table(X, as_text=(texts := [name for name in named if isinstance(name, str)]))
+        given = self.missing
+        if isinstance(given, Mapping):
+            given = {_name(table, column, "missing"): codes for column, codes in given.items()}
+        table = with_formats(table, missing_codes(given), self.decimal, as_text=texts)
+        if len(table) == 1:
+            raise ValueError("Found 1 sample, in which every column is constant; fit to two rows or more.")
+        if self.columns is not None and not _listed(self.columns):
+            raise ValueError("columns names no column; use None to let the rules choose.")
+        chosen: dict[str, Any] = {
+            option: [_name(table, column, option) for column in _listed(getattr(self, option))]
+            for option in ("columns", "ignore", "categorical")
         }
+        orders = {_name(table, key, "ordinal"): _order(each) for key, each in (self.ordinal or {}).items()}
+        plans = plan_columns(table, **chosen, ordinal=orders, scale=self.scale)
+        self._encoding = fit_encoding(table, plans, scale=self.scale)
+        names = table.columns if table._has_names else [f"x{position}" for position in range(len(plans))]
+        self.plan_ = {name: Use(plan.role, plan.reason) for name, plan in zip(names, plans, strict=True)}
         self.n_features_in_ = len(plans)
         if table._has_names:
             self.feature_names_in_ = np.array(_own_names(X, table), object)
@@ -150,14 +142,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Return a row of numbers for each row. Columns are found by name, in any order, and others ignored."""
         check_is_fitted(self)
-        with mistakes_as_arguments():
-            table = as_table(X, as_text=self._encoding.text_columns)
-            if not (table._has_names and self._encoding.has_names) and table.shape[1] != self.n_features_in_:
-                raise ValueError(
-                    f"X has {table.shape[1]} features, but TableEncoder is expecting {self.n_features_in_} "
-                    "features as input."
-                )
-            return self._encoding.apply(table)
+        table = as_table(X, as_text=self._encoding.text_columns)
+        if not (table._has_names and self._encoding.has_names) and table.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {table.shape[1]} features, but TableEncoder is expecting {self.n_features_in_} "
+                "features as input."
+            )
+        return self._encoding.apply(table)
 
     def inverse_transform(self, X: Any) -> NDArray[Any]:
         """Return encoded rows, such as centres, as a table: numbers in their own units and the likeliest categories.

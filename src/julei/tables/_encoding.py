@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from julei._messages import Message, quote_some
+from julei._messages import InputError, Message, quote_some
 from julei.tables._columns import Column
-from julei.tables._errors import InputError
 from julei.tables._names import names_like
 from julei.tables._parts import Part
 from julei.tables._table import Table
@@ -76,7 +75,8 @@ class Encoding:
         except OverflowError:
             raise InputError("The encoded rows hold a number that is too large for float64.") from None
         if rows.ndim != 2 or rows.shape[1] != n_features:
-            raise InputError(f"Encoded rows have {n_features:,} columns; got the shape {rows.shape}.")
+            text = "Encoded rows have {n_features} columns; got the shape {shape}."
+            raise InputError(text, n_features=n_features, shape=rows.shape)
         columns: dict[str, NDArray[Any]] = {}
         for part, block in self.blocks(rows):
             cells = part.decode(block)
@@ -101,16 +101,18 @@ class Encoding:
         if table._has_names and not lacking:
             return {name: table._by_name[alike[0]] for name, alike in found.items()}
         if table._has_names and self.has_names:
-            raise InputError(f"The rows lack {quote_some(lacking, 10)}, which the model was fitted with.")
+            text = "The rows lack {lacking}, which the model was fitted with."
+            raise InputError(text, lacking=quote_some(lacking, 10))
         positions = {part.name: part.position for part in self.parts}
         if width == self.n_columns:
             return {name: table._columns[position] for name, position in positions.items()}
         if width == len(positions):
             return dict(zip(sorted(positions, key=positions.__getitem__), table._columns, strict=True))
-        raise InputError(
-            f"Without names, columns are matched by position; the model was fitted with {self.n_columns:,}, "
-            f"and these rows have {width:,}."
+        text = (
+            "Without names, columns are matched by position; the model was fitted with {n_columns}, and these rows have"
+            " {width}."
         )
+        raise InputError(text, n_columns=self.n_columns, width=width)
 
     def blocks(self, matrix: NDArray[Any]) -> Iterator[tuple[Part, NDArray[Any]]]:
         """Yield each part with a view of its columns."""
@@ -120,7 +122,8 @@ class Encoding:
 
 def check_size(n_rows: int, n_features: int) -> None:
     if n_rows * n_features > MAX_VALUES:
-        raise InputError(
-            f"{n_rows:,} rows of {n_features:,} encoded columns are more than the limit of {MAX_VALUES:,} "
-            "values; leave some columns out with --ignore."
+        text = (
+            "{n_rows} rows of {n_features} encoded columns are more than the limit of {max_values} values; leave some "
+            "columns out with {--ignore}."
         )
+        raise InputError(text, n_rows=n_rows, n_features=n_features, max_values=MAX_VALUES)

@@ -1,12 +1,8 @@
-"""How a user's mistake is raised and worded."""
+"""The mistakes that every file format shares."""
 
-import re
-from collections.abc import Callable
 from pathlib import Path
 
-
-class InputError(ValueError):
-    """A mistake in a file or an option. Its message is one sentence that names the cause."""
+from julei._messages import InputError
 
 
 class NoRowsError(InputError):
@@ -15,17 +11,8 @@ class NoRowsError(InputError):
 
 def unreadable(path: Path, error: Exception) -> InputError:
     cause = getattr(error, "strerror", None) or str(error).partition("\n")[0].removesuffix(".")
-    return InputError(f"Can't read {str(path)!r}: {cause}.")
-
-
-def renumber_rows(message: str, number_of: Callable[[int], int]) -> str:
-    """Return a mistake's text with other numbers in "data row 5" and "data rows 5 and 7"."""
-
-    def renumber(rows: re.Match[str]) -> str:
-        return re.sub(r"\d+(?:,\d{3})*", lambda row: f"{number_of(int(row[0].replace(',', ''))):,}", rows[0])
-
-    return re.sub(r"[Dd]ata row(?: [\d,]+|s [\d,]+ and [\d,]+)", renumber, message)
+    return InputError("Can't read {path}: {cause}.", path=path, cause=cause)
 
 
 def too_wide(limit: int) -> InputError:
-    return InputError(f"The table has more than the limit of {limit:,} columns.")
+    return InputError("The table has more than the limit of {limit} columns.", limit=limit)

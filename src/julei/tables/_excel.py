@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from julei._messages import Message, quote, quote_some
+from julei._messages import InputError, Message, quote_some
 from julei.tables._csv import split_cells
-from julei.tables._errors import InputError, too_wide
+from julei.tables._errors import too_wide
 from julei.tables._frames import write_cell
 from julei.tables._names import names_like
 from julei.tables._sheet import MAX_COLUMNS, Sheet
@@ -47,15 +47,14 @@ def _find(book: Workbook, sheet: str | int) -> str:
         return alike[0]
     if str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
         return names[int(sheet) - 1]
-    raise InputError(
-        f"The workbook has no sheet {quote(str(sheet))}; give one of {quote_some(names, 10)}, or its number from 1."
-    )
+    text = "The workbook has no sheet {sheet!r}; give one of {names}, or its number from 1."
+    raise InputError(text, sheet=str(sheet), names=quote_some(names, 10))
 
 
 def _largest(book: Workbook, warnings: list[Message]) -> tuple[str, Grid]:
     """Return the sheet with the most filled cells."""
     if not book.visible:
-        raise InputError("The workbook shows no sheet of cells; name a hidden one with --sheet.")
+        raise InputError("The workbook shows no sheet of cells; name a hidden one with {--sheet}.")
     sizes: dict[str, int] = {}
     for name in book.visible:
         grid = book.read(name)
@@ -98,7 +97,7 @@ def _crop(name: str, grid: Grid) -> list[list[Any]]:
     """Return the rows of the smallest rectangle that holds all filled cells."""
     spans = {number: (min(columns), max(columns), len(columns)) for number, columns in _filled(grid)}
     if not spans:
-        raise InputError(f"The sheet {quote(name)} is empty.")
+        raise InputError("The sheet {name!r} is empty.", name=name)
     firsts, lasts, counts = zip(*spans.values(), strict=True)
     numbers, columns = range(min(spans), max(spans) + 1), range(min(firsts), max(lasts) + 1)
     area, is_too_wide = len(numbers) * len(columns), len(columns) > MAX_COLUMNS
@@ -106,10 +105,8 @@ def _crop(name: str, grid: Grid) -> list[list[Any]]:
         from openpyxl.utils import get_column_letter
 
         row, last = max(zip(spans, lasts, strict=True), key=lambda cell: (cell[0] + 1) * (cell[1] + 1))
-        raise InputError(
-            f"The cell {get_column_letter(last + 1)}{row + 1} of the sheet {quote(name)} lies far from the table; "
-            "delete it."
-        )
+        text = "The cell {cell} of the sheet {name!r} lies far from the table; delete it."
+        raise InputError(text, cell=f"{get_column_letter(last + 1)}{row + 1}", name=name)
     if is_too_wide:
         raise too_wide(MAX_COLUMNS)
     return [[row.get(index, "") for index in columns] for row in (grid.rows.get(n, {}) for n in numbers)]

@@ -8,7 +8,7 @@ from typing import ParamSpec, TypeVar
 
 import duckdb
 
-from julei.tables._errors import InputError
+from julei._messages import InputError
 
 P = ParamSpec("P")
 T = TypeVar("T")

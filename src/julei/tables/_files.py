@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
 
-from julei.tables._errors import InputError
+from julei._messages import InputError
 
 PARQUET = (".parquet", ".pq")
 
@@ -27,10 +27,10 @@ class Format(NamedTuple):
 TABLE = Format(
     "a table",
     (*PARQUET, *_TEXT, *(f"{extension}.gz" for extension in _TEXT), ".gz"),
-    "--out writes CSV or Parquet, so give it the extension .csv, .tsv, .csv.gz or .parquet",
+    "rows are written as CSV or Parquet, so give it the extension .csv, .tsv, .csv.gz or .parquet",
     takes_any_extension=False,
 )
-PARTS = Format("a folder", PARQUET, "with --scheduler, --out names a folder for Parquet parts")
+PARTS = Format("a folder", PARQUET, "the rows of a table in parts go to a folder of Parquet files")
 REPORT = Format("a report", (".html", ".htm"), "a report is a web page, so give it the extension .html")
 MODEL = Format(
     "a model", (".julei", ".zip"), "that names another format, so give a model the extension .julei"
@@ -51,7 +51,7 @@ def check_writable(path: Path, kind: Format, source: Path | None = None) -> None
     except OSError as error:
         obstacle = error.strerror
     if obstacle:
-        raise InputError(f"Can't write {str(path)!r}: {obstacle}.")
+        raise InputError("Can't write {path}: {obstacle}.", path=path, obstacle=obstacle)
 
 
 def _find_misfit(path: Path, kind: Format) -> str | None:
@@ -108,7 +108,7 @@ def draft_of(path: Path, kind: Format) -> Iterator[Path]:
                 shutil.copymode(target, draft)
             draft.replace(target)
     except OSError as error:
-        raise InputError(f"Can't write {str(path)!r}: {error.strerror or error}.") from error
+        raise InputError("Can't write {path}: {error}.", path=path, error=error.strerror or error) from error
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
-from julei._messages import quote
-from julei.tables._errors import InputError, unreadable
+from julei._messages import InputError, quote
+from julei.tables._errors import unreadable
 from julei.tables._files import PARTS, check_writable
 
 _WRITTEN = re.compile(r"clustered-\d+\.parquet")
@@ -41,7 +41,8 @@ def find_parts(path: Path) -> dict[Path, dict[str, str | None]]:
     except OSError as error:
         raise unreadable(Path(error.filename), error) from error
     if not files:
-        raise InputError(f"{str(path)!r} {'holds' if path.is_dir() else 'matches'} no file to read.")
+        text = "{path} {value} no file to read."
+        raise InputError(text, path=path, value="holds" if path.is_dir() else "matches")
     return {file: _keys(file.relative_to(root)) for file in sorted(files, key=_in_order)}
 
 
@@ -75,15 +76,13 @@ def check_outputs(source: Path, out: Path | None, files: Sequence[Path]) -> None
     for path in files if out is None else [out, *files]:
         target = path.resolve()
         if any(part.is_relative_to(target) for part in inputs):
-            raise InputError(
-                f"Can't write {str(path)!r}: that would overwrite the input, so give another name."
-            )
+            text = "Can't write {path}: that would overwrite the input, so give another name."
+            raise InputError(text, path=path)
         if source.is_dir() and target.is_relative_to(source.resolve()):
-            raise InputError(
-                f"Can't write {str(path)!r}: it would become a part of the input, so give another folder."
-            )
+            text = "Can't write {path}: it would become a part of the input, so give another folder."
+            raise InputError(text, path=path)
         if out is not None and path is not out and target.is_relative_to(out.resolve()):
-            raise InputError(f"Can't write {str(path)!r}: --out replaces that folder, so give another.")
+            raise InputError("Can't write {path}: {--out} replaces that folder, so give another.", path=path)
     if out is not None:
         _check_folder(out)
 
@@ -92,14 +91,14 @@ def _check_folder(path: Path) -> None:
     if not path.exists():
         return check_writable(path, PARTS)
     if not path.is_dir():
-        obstacle = "it is a file, and with --scheduler --out names a folder"
+        obstacle = "it is a file, and the rows of a table in parts go to a folder"
     elif not all(os.access(folder, os.R_OK | os.W_OK) for folder in (path, path.resolve().parent)):
         obstacle = "it or its folder is read-only"
     elif others := sorted(entry.name for entry in path.iterdir() if not _WRITTEN.fullmatch(entry.name)):
         obstacle = f"it holds {quote(others[0])}, so give a new or empty folder"
     else:
         return None
-    raise InputError(f"Can't write {str(path)!r}: {obstacle}.")
+    raise InputError("Can't write {path}: {obstacle}.", path=path, obstacle=obstacle)
 
 
 @contextmanager
@@ -117,4 +116,4 @@ def draft_parts(path: Path, count: int) -> Iterator[list[Path]]:
                 target.rename(Path(folder, "earlier"))
             draft.rename(target)
     except OSError as error:
-        raise InputError(f"Can't write {str(path)!r}: {error.strerror or error}.") from error
+        raise InputError("Can't write {path}: {error}.", path=path, error=error.strerror or error) from error

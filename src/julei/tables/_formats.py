@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from julei._messages import Message, quote
+from julei._messages import InputError, Message
 from julei.tables._columns import CellFormat, Column, NumberColumn, TextColumn
-from julei.tables._errors import InputError
 from julei.tables._frames import write_cell
 from julei.tables._numbers import numbers_in
 from julei.tables._parse import Cells, find_texts, parse_columns
@@ -23,7 +22,7 @@ _MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 
 def decimal_mark(name: str | None) -> str | None:
     if name is not None and str(name).lower() not in _MARKS:
-        raise InputError(f"--decimal takes point or comma, not {quote(str(name))}.")
+        raise InputError("{--decimal} takes point or comma, not {name!r}.", name=str(name))
     return name and _MARKS[name.lower()]
 
 
@@ -51,7 +50,7 @@ def with_formats(
     The codes for all columns don't hold for those that are held out, where 9 may well be a class.
     """
     mark = decimal_mark(decimal)
-    own = {table.find(name, "--missing"): codes for name, codes in missing.items() if name}
+    own = {table.find(name, "missing"): codes for name, codes in missing.items() if name}
     texts, exempt = find_texts(table.columns, as_text), find_texts(table.columns, filter(None, held_out))
     columns, warnings = [], list(table._warnings)
     for column in table._columns:
@@ -146,7 +145,5 @@ def _read_words(column: NumberColumn, words: TextColumn, unit: str | None) -> Nu
 
 def _check_unit(name: str, unit: str | None, fitted: str | None) -> None:
     if unit and fitted and fold(unit) != fold(fitted):
-        raise InputError(
-            f"{quote(name)} has numbers in {quote(unit)}, and the model was fitted to numbers in {quote(fitted)}; "
-            "convert them first."
-        )
+        text = "{name!r} has numbers in {unit!r}, and the model was fitted to numbers in {fitted!r}; convert them."
+        raise InputError(text, name=name, unit=unit, fitted=fitted)

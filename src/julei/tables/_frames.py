@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._engine.lazy import refuse_lazy
-from julei._messages import Message, quote
+from julei._messages import InputError, Message
 from julei.tables._categories import spellings_of, text_column
 from julei.tables._columns import MISSING, Column, NumberColumn
-from julei.tables._errors import InputError, too_wide
+from julei.tables._errors import too_wide
 from julei.tables._names import column_names, numbered_names
 from julei.tables._numbers import numbers_in
 from julei.tables._parse import Cells, find_texts, parse_columns
@@ -87,13 +87,15 @@ def _as_array(cells: Any) -> NDArray[Any]:
 def _check_shape(shape: Sequence[int], data: Any) -> None:
     # The first two begin or end in scikit-learn's words, which its checks look for.
     if len(shape) != 2:
-        raise InputError(
-            "Reshape your data: a table is a frame, a two-dimensional array, a list of equally long rows or a "
-            f"dict of columns; got a {type(data).__name__} of shape {shape}."
+        text = (
+            "Reshape your data: a table is a frame, a two-dimensional array, a list of equally long rows or a dict of "
+            "columns; got a {name} of shape {shape}."
         )
+        raise InputError(text, name=type(data).__name__, shape=shape)
     if 0 in shape:
         lacking = "sample(s)" if shape[1] else "feature(s)"
-        raise InputError(f"Found 0 {lacking} (shape={shape}) while a minimum of 1 is required.")
+        text = "Found 0 {lacking} (shape={shape}) while a minimum of 1 is required."
+        raise InputError(text, lacking=lacking, shape=shape)
     if shape[1] > MAX_ARRAY_COLUMNS:
         raise too_wide(MAX_ARRAY_COLUMNS)
 
@@ -124,7 +126,8 @@ def _order(levels: Iterable[Any]) -> list[str]:
 
 def _read_array(name: str, cells: NDArray[Any], is_text: bool) -> Cells | Column:
     if cells.dtype.kind in "cV":
-        raise InputError(f"Complex data not supported, nor nested: {quote(name)} must hold numbers or text.")
+        text = "Complex data not supported, nor nested: {name!r} must hold numbers or text."
+        raise InputError(text, name=name)
     if cells.dtype.kind == "m":
         cells = cells / _SECOND
     if cells.dtype.kind in "iuf" and not is_text:
@@ -138,7 +141,7 @@ def _read_array(name: str, cells: NDArray[Any], is_text: bool) -> Cells | Column
             values[:] = [cell if type(cell) in amounts else np.nan for cell in objects]
         except OverflowError:
             raise InputError(
-                f"{quote(name)} holds a number that is too large for float64; rescale it."
+                "{name!r} holds a number that is too large for float64; rescale it.", name=name
             ) from None
         if kinds <= {*amounts, type(None)} and not is_text:
             return NumberColumn(name, values)

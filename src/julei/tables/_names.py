@@ -5,8 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
-from julei._messages import Message, quote, quote_some
-from julei.tables._errors import InputError
+from julei._messages import InputError, Message, option, quote, quote_some
 from julei.tables._spelling import fold
 
 _ROW_LABELS = "Unnamed: 0"  # pandas and R leave the name of theirs blank, and pandas reads it back as this
@@ -58,10 +57,11 @@ def _key(name: str) -> str:
     return "".join(_PUNCTUATION.sub(" ", _BETWEEN_DIGITS.sub("|", fold(name))).split())
 
 
-def find_name(names: Sequence[str], name: str, option: str) -> str:
+def find_name(names: Sequence[str], name: str, argument: str) -> str:
     """Return that name, or the only one that differs from it by case, spacing or punctuation."""
     if len(alike := names_like(names, name)) == 1:
         return alike[0]
     close = alike or difflib.get_close_matches(name, names, n=1)
     hint = f"did you mean {quote(close[0])}?" if close else f"there are {quote_some(names, 10)}."
-    raise InputError(f"{option} names {quote(name)}, which is not a column; {hint}")
+    text = "{option} names {name!r}, which is not a column; {hint}"
+    raise InputError(text, option=option(argument), name=name, hint=hint)

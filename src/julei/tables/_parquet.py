@@ -10,7 +10,8 @@ import duckdb
 import pyarrow as pa
 from pyarrow import parquet
 
-from julei.tables._errors import InputError, unreadable
+from julei._messages import InputError
+from julei.tables._errors import unreadable
 from julei.tables._names import column_names
 
 
@@ -28,7 +29,7 @@ class Original:
         """Return all columns. Only the row groups that hold the rows are read."""
         with _open(self.path) as file:
             if _stamp(self.path) != self.stamp:
-                raise InputError(f"{str(self.path)!r} has changed since it was first read.")
+                raise InputError("{path} has changed since it was first read.", path=self.path)
             batches, start = [], 0
             for group in range(file.num_row_groups):
                 stop = start + file.metadata.row_group(group).num_rows
@@ -43,7 +44,7 @@ class Original:
 
 
 def damaged(path: Path) -> InputError:
-    return InputError(f"{str(path)!r} is not a Parquet file, or it is damaged.")
+    return InputError("{path} is not a Parquet file, or it is damaged.", path=path)
 
 
 def _stamp(path: Path) -> tuple[int, int]:
@@ -111,7 +112,9 @@ def _cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
             pa.chunked_array([pa.nulls(len(column), kind)]) if column.type == pa.null() else column.cast(kind)
         )
     except pa.ArrowException as error:
-        raise InputError(f"A column's type doesn't go with that in other parts ({error}).") from error
+        raise InputError(
+            "A column's type doesn't go with that in other parts ({error}).", error=error
+        ) from error
 
 
 def _extensible(metadata: Mapping[bytes, bytes]) -> dict[bytes, bytes | str]:

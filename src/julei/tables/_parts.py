@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import Message, quote, quote_some
+from julei._messages import InputError, Message
 from julei.tables._columns import MISSING, CellFormat, Column, NumberColumn
 from julei.tables._decimal import ambiguous_cell
-from julei.tables._errors import InputError
 from julei.tables._formats import as_numbers, without_codes
 from julei.tables._levels import UNSEEN, Levels
 from julei.tables._scaling import Scaling
@@ -75,10 +74,12 @@ class Part:
                 (each.values >= fitted.least) & (each.values <= fitted.most) for each in (column, read)
             )
             if (is_odd := as_file & ~as_fit).any():
+                text = (
+                    "In {column!r}, {ambiguous_cell!r} seems to have another decimal mark than the model was fitted "
+                    "with; read the file with {--decimal:point} or {--decimal:comma}."
+                )
                 raise InputError(
-                    f"In {quote(column.name)}, {quote(ambiguous_cell(column, int(is_odd.argmax())))} seems to have "
-                    "another decimal mark than the model was fitted with; read the file with --decimal point or "
-                    "--decimal comma."
+                    text, column=column.name, ambiguous_cell=ambiguous_cell(column, int(is_odd.argmax()))
                 )
         return read
 
@@ -169,11 +170,9 @@ class Part:
 def _numbers(column: Column) -> NDArray[np.float64]:
     assert isinstance(column, NumberColumn)
     if column.words is not None and column.words.n_distinct > 1 and not column.n_distinct:
-        raise InputError(
-            f"{quote(column.name)} must hold numbers, but has only {quote_some(column.words.levels)}."
-        )
+        text = "{column!r} must hold numbers, but has only {levels!r}."
+        raise InputError(text, column=column.name, levels=column.words.levels)
     if (infinite := np.isinf(column.values)).any():
-        raise InputError(
-            f"{quote(column.name)} is infinite in data row {infinite.argmax() + 1:,}; empty that cell."
-        )
+        text = "{column!r} is infinite in data row {row}; empty that cell."
+        raise InputError(text, column=column.name, row=infinite.argmax() + 1)
     return column.values

@@ -1,6 +1,5 @@
 """A piece of a table: as much of one file as a worker reads at a time."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,10 +9,9 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import Message
+from julei._messages import InputError, Message
 from julei.tables._columns import Certainty, Column, NumberColumn
 from julei.tables._csv import read_csv
-from julei.tables._errors import InputError, renumber_rows
 from julei.tables._excel import SUFFIXES
 from julei.tables._failures import file_opener
 from julei.tables._files import PARQUET
@@ -56,16 +54,15 @@ class Piece:
     def cut(self, size: int) -> list["Piece"]:
         """Return the pieces of a whole file."""
         if self.path.suffix.lower() in (*SUFFIXES, ".npy"):
-            raise InputError(f"--scheduler reads Parquet and CSV, and {self.name!r} is neither.")
+            raise InputError("{--scheduler} reads Parquet and CSV, and {name!r} is neither.", name=self.name)
         try:
             if not self.path.stat().st_size:
                 return []
             if not self.is_typed:
                 return [replace(self, stretch=stretch) for stretch in cut_text(self.path, size)]
         except OSError as error:
-            raise InputError(
-                f"A worker can't read {str(self.path)!r} ({error.strerror}); each needs the files under the same path."
-            ) from error
+            text = "A worker can't read {path} ({strerror}); each needs the files under the same path."
+            raise InputError(text, path=self.path, strerror=error.strerror) from error
         from julei.tables._parquet import read_footer
 
         file = read_footer(self.path)
@@ -95,7 +92,8 @@ class Piece:
                     table = table._with(list(map(self._with_mark, table._columns)), table._warnings)
                 yield Source(self.path, table, lambda: sheet)
         except InputError as mistake:
-            raise type(mistake)(self.locate(str(mistake))) from mistake.__cause__
+            mistake.message = self.located(mistake.message)
+            raise
 
     def _with_mark(self, column: Column) -> Column:
         if not isinstance(column, NumberColumn) or column.name not in self.marks:
@@ -105,16 +103,11 @@ class Piece:
             self.decimal or (column.format.decimal if is_shown else self.marks[column.name])
         )
 
-    def located(self, warning: Message) -> Message:
-        """Return a warning about the piece as one about its file."""
-        return warning.shifted(row=self.rows_above).with_facts(files=[self.name])
-
-    def locate(self, message: str) -> str:
-        """Return a mistake in the piece as one in its file."""
-        skipped = self.stretch.lines_skipped if self.stretch else 0
-        message = re.sub(r"(?<=^Line )\d+", lambda line: str(int(line[0]) + skipped), message)
-        message = renumber_rows(message, lambda row: row + self.rows_above)
-        return message if repr(str(self.path)) in message else f"{self.name!r}: {message}"
+    def located(self, message: Message) -> Message:
+        """Return a message about the chunk as one about its file."""
+        lines_above = self.stretch.lines_skipped if self.stretch else 0
+        message = message.renumbered(lambda row: row + self.rows_above, lines_above)
+        return message if "path" in message.facts else message.with_facts(files=[self.name])
 
     def _conform(self, sheet: Sheet) -> Sheet:
         """Return the sheet with the table's order and types of columns."""
@@ -134,7 +127,8 @@ class Piece:
                 cells.select(*columns).create("conformed")
             except duckdb.Error as error:
                 cause = str(error).partition("\n")[0]
-                raise InputError(f"A column's type doesn't go with that in other parts ({cause}).") from error
+                text = "A column's type doesn't go with that in other parts ({cause})."
+                raise InputError(text, cause=cause) from error
             database.execute("DROP TABLE cells; ALTER TABLE conformed RENAME TO cells")
         original = sheet.original and replace(sheet.original, fields=self.fields)
         return replace(

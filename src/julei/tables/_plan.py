@@ -7,11 +7,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import Message, quote, quote_some
+from julei._messages import InputError, Message, option, quote
 from julei.tables._categories import spellings_of, text_column
 from julei.tables._columns import Certainty, Column, NumberColumn, TextColumn
 from julei.tables._decimal import ambiguous_cell
-from julei.tables._errors import InputError
 from julei.tables._exclusions import (
     MAX_INTEGER_LEVELS,
     is_code_name,
@@ -69,19 +68,20 @@ def plan_columns(
     Under haversine, `columns` are the latitude and the longitude.
     """
     if scale not in SCALED:
-        raise InputError(f"--scale takes auto, standard, robust or none, not {quote(str(scale))}.")
+        raise InputError("{--scale} takes auto, standard, robust or none, not {scale!r}.", scale=str(scale))
     scaled = "divided by its range" if metric == "gower" else SCALED[scale]
-    chosen = [table.find(name, "--columns") for name in columns]
-    ignored = {table.find(name, "--ignore") for name in ignore}
-    unordered = {table.find(name, "--categorical") for name in categorical}
-    orders = {table.find(name, "--ordinal"): levels for name, levels in (ordinal or {}).items()}
+    chosen = [table.find(name, "columns") for name in columns]
+    ignored = {table.find(name, "ignore") for name in ignore}
+    unordered = {table.find(name, "categorical") for name in categorical}
+    orders = {table.find(name, "ordinal"): levels for name, levels in (ordinal or {}).items()}
     if both := [column.name for column in orders if column in unordered]:
-        raise InputError(f"{quote(both[0])} is in both --categorical and --ordinal; keep it in one.")
-    known = _hold_out(table, truth, "--truth", chosen)
-    clusters = _hold_out(table, labels, "--labels", chosen)
-    teacher = _hold_out(table, classes, "--classes", chosen)
+        raise InputError("{both!r} is in both {--categorical} and {--ordinal}; keep it in one.", both=both[0])
+    known = _hold_out(table, truth, "truth", chosen)
+    clusters = _hold_out(table, labels, "labels", chosen)
+    teacher = _hold_out(table, classes, "classes", chosen)
     if known is not None and known is clusters:
-        raise InputError(f"--labels and --truth both name {quote(known.name)}; they are for two columns.")
+        text = "{--labels} and {--truth} both name {name!r}; they are for two columns."
+        raise InputError(text, name=known.name)
     wanted = {*chosen, *unordered, *orders}
 
     def plan(whole: Column) -> ColumnPlan:
@@ -128,8 +128,8 @@ def plan_columns(
         shown = [plan for plan in plans if plan.column.name in names] or plans
         reasons = "; ".join(f"{quote(plan.column.name)}: {plan.reason}" for plan in shown[:5])
         varies = any(plan.column.n_distinct > 1 for plan in plans)
-        advice = "choose some with --columns" if varies else "clusters need rows that differ"
-        raise InputError(f"No column is left to cluster ({reasons}); {advice}.")
+        advice = "choose some with {--columns}." if varies else "clusters need rows that differ."
+        raise InputError("No column is left to cluster ({reasons}); " + advice, reasons=reasons)
     return plans
 
 
@@ -160,34 +160,37 @@ def code_warnings(plans: Sequence[ColumnPlan]) -> list[Message]:
     ]
 
 
-def _hold_out(table: Table, name: str | None, option: str, chosen: Sequence[Column]) -> Column | None:
+def _hold_out(table: Table, name: str | None, argument: str, chosen: Sequence[Column]) -> Column | None:
     if name is None:
         return None
-    column = table.find(name, option)
+    column = table.find(name, argument)
     if column in chosen:
-        raise InputError(f"{quote(column.name)} is held out by {option}, so it can't be in --columns.")
+        text = "{column!r} is held out by {option}, so it can't be in {--columns}."
+        raise InputError(text, column=column.name, option=option(argument))
     if not column.n_distinct:
-        raise InputError(f"The {option} column {quote(column.name)} has no values.")
+        raise InputError(
+            "The {option} column {column!r} has no values.", option=option(argument), column=column.name
+        )
     return column
 
 
 def _plan_category(column: Column, reason: str) -> ColumnPlan:
     if column.n_distinct > MAX_LEVELS:
-        raise InputError(
-            f"{quote(column.name)} has {column.n_distinct:,} categories, more than the limit of "
-            f"{MAX_LEVELS:,}; leave it out, or group its values."
+        text = (
+            "{column!r} has {n_distinct} categories, more than the limit of {max_levels}; leave it out, or group its "
+            "values."
         )
+        raise InputError(text, column=column.name, n_distinct=column.n_distinct, max_levels=MAX_LEVELS)
     return ColumnPlan(column, "category", reason, "one-hot")
 
 
 def _plan_ranks(column: Column, order: Sequence[str], scaled: str) -> ColumnPlan:
     if not order or text_column(column.name, spellings_of(order), []).n_distinct < len(order):
-        raise InputError(f"--ordinal must list each level of {quote(column.name)} once, from the lowest up.")
+        text = "{--ordinal} must list each level of {column!r} once, from the lowest up."
+        raise InputError(text, column=column.name)
     if unlisted := Levels(list(order), is_text=False).unseen_in(column):
-        raise InputError(
-            f"{quote(column.name)} holds {quote_some(unlisted)}, which --ordinal doesn't list; "
-            "give every level, from the lowest up."
-        )
+        text = "{column!r} holds {unlisted!r}, which {--ordinal} doesn't list; give every level, from the lowest up."
+        raise InputError(text, column=column.name, unlisted=unlisted)
     reason = f"{len(order):,} levels from {quote(order[0])} to {quote(order[-1])}, whose rank is {scaled}"
     return ColumnPlan(column, "category", reason, "rank", order)
 
@@ -195,19 +198,18 @@ def _plan_ranks(column: Column, order: Sequence[str], scaled: str) -> ColumnPlan
 def _refuse_infinity(column: NumberColumn, rows: NDArray[np.intp] | None) -> None:
     if (infinite := np.isinf(column.values)).any():
         row = 1 + (infinite.argmax() if rows is None else rows[infinite.argmax()])
-        raise InputError(
-            f"{quote(column.name)} is infinite in data row {row:,}; empty that cell, or leave the column out with "
-            "--ignore."
-        )
+        text = "{column!r} is infinite in data row {row}; empty that cell, or leave the column out with {--ignore}."
+        raise InputError(text, column=column.name, row=row)
 
 
 def _refuse_undecided(column: Column) -> None:
     if isinstance(column, NumberColumn) and column.certainty == Certainty.UNDECIDED:
         cell = "1,234" if column.ambiguous is None else ambiguous_cell(column)
-        raise InputError(
-            f"In {quote(column.name)}, the mark in a cell such as {quote(cell)} could be the decimal mark or a "
-            "thousands separator; give --decimal point or --decimal comma."
+        text = (
+            "In {column!r}, the mark in a cell such as {cell!r} could be the decimal mark or a thousands separator; "
+            "give {--decimal:point} or {--decimal:comma}."
         )
+        raise InputError(text, column=column.name, cell=cell)
 
 
 def _repeats_integers(column: NumberColumn) -> bool:

@@ -8,10 +8,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from julei._messages import Message
+from julei._messages import InputError, Message
 from julei.tables._csv import read_csv
 from julei.tables._decode import check_size
-from julei.tables._errors import InputError, unreadable
+from julei.tables._errors import unreadable
 from julei.tables._excel import SUFFIXES, read_workbook
 from julei.tables._failures import file_opener
 from julei.tables._files import PARQUET, TABLE, check_writable
@@ -20,7 +20,6 @@ from julei.tables._frames import as_table
 from julei.tables._parse import parse_sheet
 from julei.tables._sheet import Sheet
 from julei.tables._table import Table
-from julei.tables._terms import mistakes_as_arguments
 from julei.tables._typed import parse_typed, read_array, read_parquet, sheet_of
 from julei.tables._write import write_sheet
 
@@ -58,9 +57,9 @@ def open_table(
     except OSError as error:
         raise unreadable(path, error) from error
     if sheet is not None and suffix not in SUFFIXES:
-        raise InputError(f"--sheet is for workbooks, and {str(path)!r} is not one.")
+        raise InputError("{--sheet} is for workbooks, and {path} is not one.", path=path)
     if encoding is not None and suffix in (*SUFFIXES, *PARQUET, ".npy"):
-        raise InputError(f"--encoding is for files of text, and {str(path)!r} is not one.")
+        raise InputError("{--encoding} is for files of text, and {path} is not one.", path=path)
     if suffix == ".npy":
         array = read_array(path)
         table = as_table(array, as_text=as_text)
@@ -118,5 +117,5 @@ def read_table(
     >>> penguins["body_mass_g"][:4]
     array([3750., 3800., 3250.,   nan])
     """
-    with mistakes_as_arguments(), open_table(path, sheet=sheet, encoding=encoding) as source:
+    with open_table(path, sheet=sheet, encoding=encoding) as source:
         return with_formats(source.table, missing_codes(missing), decimal)

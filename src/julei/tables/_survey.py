@@ -11,10 +11,10 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import Message, quote, quote_some
+from julei._messages import InputError, Message, quote_some
 from julei.tables import _pieces
 from julei.tables._columns import CellFormat, Certainty, Column, NumberColumn
-from julei.tables._errors import InputError, NoRowsError
+from julei.tables._errors import NoRowsError
 from julei.tables._exclusions import MAX_INTEGER_LEVELS
 from julei.tables._folders import find_parts
 from julei.tables._frames import as_table
@@ -117,11 +117,11 @@ def survey_parts(
         Piece(str(file), file.absolute(), encoding, decimal, keys) for file, keys in find_parts(path).items()
     ]
     if encoding is not None and all(file.is_typed for file in files):
-        raise InputError(f"--encoding is for files of text, and {str(path)!r} has none.")
+        raise InputError("{--encoding} is for files of text, and {path} has none.", path=path)
     pieces = [piece for cut in run(partial(Piece.cut, size=_pieces.PIECE_BYTES), files) for piece in cut]
     looked = zip(pieces, run(partial(_look, as_text=as_text), pieces), strict=True)
     if not (found := [(piece, report) for piece, report in looked if report is not None]):
-        raise InputError(f"{str(path)!r} has no rows of data.")
+        raise InputError("{path} has no rows of data.", path=path)
     pieces, reports = [piece for piece, _ in found], [report for _, report in found]
     _check_alike(pieces, reports)
     starts = np.cumsum([0, *(report.n_rows for report in reports)])
@@ -198,9 +198,8 @@ def _take(piece: Piece, rows: NDArray[np.intp], as_text: Collection[str]) -> dic
 def _common_format(name: str, seen: Sequence[_Seen]) -> tuple[CellFormat, Certainty]:
     """Return a column's format: that of a piece which shows the decimal mark, or else of the least certain one."""
     if len(units := sorted({each.format.unit for each in seen if each.format.unit})) > 1:
-        raise InputError(
-            f"{quote(name)} is in {quote_some(units)}, from part to part; give all parts one unit."
-        )
+        text = "{name!r} is in {units!r}, from part to part; give all parts one unit."
+        raise InputError(text, name=name, units=units)
     best = min(seen, key=lambda each: (each.certainty != Certainty.SHOWN, each.certainty))
     return replace(best.format, unit=next(iter(units), None)), best.certainty
 
@@ -212,19 +211,20 @@ def _check_alike(pieces: Sequence[Piece], reports: Sequence[_Report]) -> None:
         added = [name for name in report.columns if name not in names]
         if report.has_names != reports[0].has_names:
             named, bare = (piece.name, first) if report.has_names else (first, piece.name)
-            raise InputError(f"{named!r} has a header and {bare!r} has none; give every part the same.")
+            text = "{named!r} has a header and {bare!r} has none; give every part the same."
+            raise InputError(text, named=named, bare=bare)
         if lacking or added:
             ways = [f"{way} {quote_some(some)}" for way, some in [("lacks", lacking), ("has", added)] if some]
-            raise InputError(
-                f"Unlike {first!r}, {piece.name!r} {' and '.join(ways)}; all parts need the same columns, and a "
-                "pattern such as '*.csv' leaves other files out."
+            text = (
+                "Unlike {first!r}, {name!r} {value}; all parts need the same columns, and a pattern such as '*.csv' "
+                "leaves other files out."
             )
+            raise InputError(text, first=first, name=piece.name, value=" and ".join(ways))
     warnings = (warning for report in reports for warning in report.warnings)
     encodings = sorted({each.facts["encoding"] for each in warnings if each.code == "guessed_encoding"})
     if len(encodings) > 1:
-        raise InputError(
-            f"The text could be in {quote_some(encodings)}, from part to part; give its --encoding."
-        )
+        text = "The text could be in {encodings!r}, from part to part; give its {--encoding}."
+        raise InputError(text, encodings=encodings)
 
 
 def _common_type(seen: Sequence[_Seen]) -> str:

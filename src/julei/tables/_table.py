@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import Message, quote, sentences
+from julei._messages import InputError, Message, quote, sentences
 from julei.tables._columns import Column, NumberColumn
-from julei.tables._errors import InputError, renumber_rows
 from julei.tables._names import find_name
 
 _SHOWN = 12  # columns, in the repr
@@ -115,12 +114,9 @@ class Table:
             yield
         except InputError as mistake:
             if (rows := self._data_rows) is not None:
-                text = renumber_rows(
-                    str(mistake), lambda row: int(rows[row - 1]) + 1 if row <= len(rows) else row
-                )
-                mistake.args = (text,)
+                mistake.message = mistake.message.renumbered(lambda row: int(rows[row - 1]) + 1)
             raise
 
-    def find(self, name: str, option: str) -> Column:
+    def find(self, name: str, argument: str) -> Column:
         """Return the column that an option names."""
-        return self._by_name.get(name) or self._by_name[find_name(self.columns, name, option)]
+        return self._by_name.get(name) or self._by_name[find_name(self.columns, name, argument)]

@@ -10,10 +10,10 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import Message
+from julei._messages import InputError, Message
 from julei.tables._columns import Column, NumberColumn
 from julei.tables._encoding import MAX_VALUES
-from julei.tables._errors import InputError, NoRowsError, too_wide
+from julei.tables._errors import NoRowsError, too_wide
 from julei.tables._names import column_names
 from julei.tables._numbers import numbers_in
 from julei.tables._parse import Cells, find_texts, parse_columns
@@ -50,10 +50,11 @@ def read_parquet(path: Path, rows: range | None = None) -> Sheet:
 
 def _check_cells(n_rows: int, n_columns: int) -> None:
     if n_rows * n_columns > MAX_VALUES:
-        raise InputError(
-            f"{n_rows:,} rows of {n_columns:,} columns are more than the limit of {MAX_VALUES:,} cells; "
-            "save fewer rows or columns."
+        text = (
+            "{n_rows} rows of {n_columns} columns are more than the limit of {max_values} cells; save fewer rows or "
+            "columns."
         )
+        raise InputError(text, n_rows=n_rows, n_columns=n_columns, max_values=MAX_VALUES)
 
 
 def parse_typed(sheet: Sheet, as_text: Iterable[str]) -> Table:
@@ -77,13 +78,11 @@ def read_array(path: Path) -> NDArray[Any]:
     try:
         cells: NDArray[Any] = np.lib.format.open_memmap(path, mode="r")
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"{str(path)!r} is not a .npy file of numbers or text; arrays of Python objects are not read."
-        ) from error
+        text = "{path} is not a .npy file of numbers or text; arrays of Python objects are not read."
+        raise InputError(text, path=path) from error
     if cells.ndim not in (1, 2):
-        raise InputError(
-            f"{str(path)!r} holds an array of shape {cells.shape}, and a table has two dimensions."
-        )
+        text = "{path} holds an array of shape {shape}, and a table has two dimensions."
+        raise InputError(text, path=path, shape=cells.shape)
     _check_cells(len(cells), cells.shape[1] if cells.ndim == 2 else len(cells.dtype.names or [None]))
     return cells[:, None] if cells.ndim == 1 and not cells.dtype.names else cells
 

@@ -13,7 +13,8 @@ from typing import Any, BinaryIO, NamedTuple
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from julei.tables._errors import InputError, unreadable
+from julei._messages import InputError
+from julei.tables._errors import unreadable
 
 MAX_EMPTY_AREA = 10**6  # cells
 
@@ -51,14 +52,16 @@ def open_workbook(path: Path) -> Iterator[Workbook]:
         raise unreadable(path, error) from error
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         if "limit exceeded" in str(error):
-            raise InputError(
-                f"A sheet of {str(path)!r} spans too many cells; delete any stray cell far from the table, or "
-                "save the workbook as .xlsx."
-            ) from error
-        raise InputError(
-            f"{str(path)!r} is not an {path.suffix} workbook, or it is damaged or has a password; "
-            "open it in a spreadsheet and save it again."
-        ) from error
+            text = (
+                "A sheet of {path} spans too many cells; delete any stray cell far from the table, or save the workbook"
+                " as .xlsx."
+            )
+            raise InputError(text, path=path) from error
+        text = (
+            "{path} is not an {suffix} workbook, or it is damaged or has a password; open it in a spreadsheet and save "
+            "it again."
+        )
+        raise InputError(text, path=path, suffix=path.suffix) from error
 
 
 def _suits_calamine(path: Path) -> bool:

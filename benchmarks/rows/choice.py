@@ -128,7 +128,7 @@ def _times(kind, n):
     from julei.analysis._files import table_of
     from julei.analysis._methods import fit
     from julei.analysis._options import Options
-    from julei.analysis._points import place_rows
+    from julei.analysis._points import encode_rows
     from julei.analysis._search import search
     from julei.analysis._trust import examine
 
@@ -137,7 +137,7 @@ def _times(kind, n):
     for j in range(14, 20):
         columns[f"category {j}"] = levels[np.digitize(X[:, j], np.quantile(X[:, j], [0.2, 0.4, 0.6, 0.8]))]
     for rows in (slice(5000), slice(None)):  # the first compiles
-        points = place_rows(table_of({name: cells[rows] for name, cells in columns.items()}, []), Options())
+        points = encode_rows(table_of({name: cells[rows] for name, cells in columns.items()}, []), Options())
         start = time.perf_counter()
         options = search(points, Options(), lambda steps: None).options
         chosen = time.perf_counter()

@@ -75,13 +75,13 @@ def _eps_at_a_million(kind, scale):
 def at_scale(settings):
     for kind in settings.kinds:
         eps = alone(_eps_at_a_million, kind, settings.scale)
-        for name, make, most_seconds in [
+        for name, make, max_seconds in [
             ("DBSCAN, 2 columns", partial(plane, eps / 10**0.5, 10_000_000, 0), 30),
             ("DBSCAN, 90% duplicates", partial(plane, eps * 50**0.5, 200_000, 180_000), 5),
             ("DBSCAN, eps above the diameter", partial(plane, 1e6, 200_000, 0), 5),
         ]:
             large = Race(name, name, 0, 0, make, ours(julei), (), same_labels)
-            yield from large_runs([large], most_seconds, settings._replace(kinds=(kind,)))
+            yield from large_runs([large], max_seconds, settings._replace(kinds=(kind,)))
 
 
 SCIKIT_LEARN = Contender("scikit-learn", "scikit-learn", scikit_learn)

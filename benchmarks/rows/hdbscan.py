@@ -9,7 +9,7 @@ from benchmarks.model import Contender, Limits, Race, Verdict, ours, relative_er
 from benchmarks.rows.memory import large_runs
 
 N_BLOBS, MIN_CLUSTER_SIZE, MIN_SAMPLES = 20, 50, 10
-MOST_SECONDS = 10  # of a large fit
+MAX_SECONDS = 10  # of a large fit
 
 
 def rows(n, d, kind, scale):
@@ -96,6 +96,6 @@ ROWS = [
     Limits(
         "hdbscan-scale",
         "time and peak memory of HDBSCAN on 1M rows, and on duplicates",
-        partial(large_runs, LARGE, MOST_SECONDS),
+        partial(large_runs, LARGE, MAX_SECONDS),
     ),
 ]

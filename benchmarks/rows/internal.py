@@ -75,8 +75,8 @@ LARGE = [
 
 
 def at_scale(settings):
-    for large, most_seconds in LARGE:
-        yield from large_runs([large], most_seconds, settings)
+    for large, max_seconds in LARGE:
+        yield from large_runs([large], max_seconds, settings)
 
 
 ROWS = [

@@ -11,7 +11,7 @@ from benchmarks.rows import kmeans_fits as fits
 from benchmarks.rows.kmeans_fits import Problem
 
 ROUNDING = 1e-9
-FIRST_SEEDS, MOST_SEEDS, ROWS_TIMES_SEEDS = 6, 192, 2_400_000
+FIRST_SEEDS, MAX_SEEDS, ROWS_TIMES_SEEDS = 6, 192, 2_400_000
 CONFIDENCE = 0.99  # one-sided, at each of at most six looks
 
 
@@ -93,10 +93,10 @@ def inertia_within(margin, peer, problems, answers):
     return _within(margin, "inertia", peer, problems, excess, np.zeros_like(excess))
 
 
-def mean_excess(pairs, margin, most_seeds):
+def mean_excess(pairs, margin, max_seeds):
     """Return how far the first inertia of the pairs is above the second on average, and the doubt either way.
 
-    Seeds are doubled until the margin lies outside the doubt, or they would pass `most_seeds`.
+    Seeds are doubled until the margin lies outside the doubt, or they would pass `max_seeds`.
     """
     from scipy.stats import t
 
@@ -105,7 +105,7 @@ def mean_excess(pairs, margin, most_seeds):
         own, other = np.transpose(found)
         gaps, n = (own - other) / other.mean(), len(found)
         doubt = t.ppf(CONFIDENCE, n - 1) * gaps.std(ddof=1) / np.sqrt(n)
-        if abs(gaps.mean() - margin) > doubt or 2 * n > most_seeds:
+        if abs(gaps.mean() - margin) > doubt or 2 * n > max_seeds:
             return gaps.mean(), doubt
         found += islice(pairs, n)
 
@@ -122,8 +122,8 @@ def mean_inertia_within(margin, peer, problems, answers):
     """Uniform sets have many optima, further apart than the margin, so one seed says little. Doubt fails."""
     means = []
     for problem, *timed in zip(problems, answers["julei"], answers[peer.name], strict=True):
-        most_seeds = min(MOST_SEEDS, ROWS_TIMES_SEEDS // len(problem.X))
-        means.append(mean_excess(_inertias_by_seed(peer, problem, timed), margin, most_seeds))
+        max_seeds = min(MAX_SEEDS, ROWS_TIMES_SEEDS // len(problem.X))
+        means.append(mean_excess(_inertias_by_seed(peer, problem, timed), margin, max_seeds))
     return _within(margin, "mean inertia over seeds", peer, problems, *np.transpose(means))
 
 

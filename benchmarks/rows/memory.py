@@ -45,13 +45,13 @@ def peaks(races, times, settings):
             yield alone(_run_once, race, kind, times * settings.scale)[1]
 
 
-def large_runs(races, most_seconds, settings):
+def large_runs(races, max_seconds, settings):
     """Yield the time and the peak of one run of each race's workload."""
     for race in races:
         alone(_run_once, race, "blobs", 0.03)  # compiles
         for kind in settings.kinds:
             seconds, peak = alone(_run_once, race, kind, settings.scale)
-            yield Reading(peak.what.replace("peak above the input", "time"), seconds, most_seconds, "s")
+            yield Reading(peak.what.replace("peak above the input", "time"), seconds, max_seconds, "s")
             yield peak
 
 

@@ -11,7 +11,7 @@ from benchmarks.model import Contender, Limits, Race, Verdict, ours
 from benchmarks.rows.memory import large_runs
 
 ROUNDING = 1e-8
-MOST_SECONDS = 60
+MAX_SECONDS = 60
 
 
 class Problem(NamedTuple):
@@ -96,6 +96,6 @@ ROWS = [
     Limits(
         "mixture-scale",
         "time and peak memory of a mixture on 10M × 8",
-        partial(large_runs, [LARGE._replace(ours=ours(julei_default))], MOST_SECONDS),
+        partial(large_runs, [LARGE._replace(ours=ours(julei_default))], MAX_SECONDS),
     ),
 ]

@@ -18,17 +18,17 @@ def judge(X, labels):
 @pytest.mark.parametrize("kind", AWKWARD)
 @pytest.mark.parametrize("shape", [(7, 1), (60, 3), (40, 120)])
 def test_evidence_follows_its_definitions(kind, shape):
-    terrain = survey(awkward(kind, *shape), Threads(1))
-    order = terrain.coordinates[:, 0].argsort().argsort()
-    clusters = partition(terrain, np.where(order, 1 + order * 3 // len(order), 0))  # and one row alone
-    labels, found = clusters.labels, weigh(terrain, clusters.labels)
+    density = survey(awkward(kind, *shape), Threads(1))
+    order = density.coordinates[:, 0].argsort().argsort()
+    clusters = partition(density, np.where(order, 1 + order * 3 // len(order), 0))  # and one row alone
+    labels, found = clusters.labels, weigh(density, clusters.labels)
     bits, silhouette = (
         naive.entropy(labels),
-        naive.root_mean_square_silhouette(terrain.coordinates, labels, terrain.blur),
+        naive.root_mean_square_silhouette(density.coordinates, labels, density.blur),
     )
     assert found.bits == pytest.approx(bits, abs=1e-6)
     assert found.separation == pytest.approx(
-        naive.backed_bits(labels, *find_borders(terrain, clusters)) / bits, abs=1e-6
+        naive.backed_bits(labels, *find_borders(density, clusters)) / bits, abs=1e-6
     )
     if kind != "outliers":  # whose squares leave no digit for the other rows
         assert found.compactness == pytest.approx(silhouette * bits / 2**1.25, abs=1e-3)

@@ -86,8 +86,8 @@ def test_categories_make_no_clusters_of_their_own():
 
 @pytest.mark.parametrize("affords_tree", [True, False])
 def test_a_large_table_is_searched_on_a_sample_that_the_seed_fixes(monkeypatch, affords_tree):
-    monkeypatch.setattr(_sample, "_MOST_ROWS", 150)
-    monkeypatch.setattr(_families, "_MOST_NARROW_ROWS", 1000 * affords_tree)
+    monkeypatch.setattr(_sample, "_MAX_ROWS", 150)
+    monkeypatch.setattr(_families, "_MAX_NARROW_ROWS", 1000 * affords_tree)
     X, truth = shapes.triangle(200)
     first, again, other = (run(X, random_state=seed) for seed in (1, 1, 2))
     assert first.to_dict()["search"]["sample_size"] == 150
@@ -127,7 +127,7 @@ def test_values_that_no_mixture_takes_are_left_to_the_other_methods():
 
 @pytest.mark.parametrize("k", ["auto", 2])
 def test_a_long_fit_of_medoids_starts_only_by_name(monkeypatch, k):
-    monkeypatch.setattr(_families, "_MOST_MEDOID_ROWS", 39)
+    monkeypatch.setattr(_families, "_MAX_MEDOID_ROWS", 39)
     table = {"x": shapes.groups([[0], [20]], 20)[0][:, 0], "kind": ["a"] * 20 + ["b"] * 20}
     with pytest.raises(ValueError, match=r"every pair of rows.* on 40. .* give method='kmedoids';"):
         run(table, metric="manhattan", k=k)
@@ -138,7 +138,7 @@ def test_a_long_fit_of_medoids_starts_only_by_name(monkeypatch, k):
 
 
 def test_a_long_fit_of_medoids_is_refused_after_a_search_that_a_tree_could_have_won(monkeypatch):
-    monkeypatch.setattr(_families, "_MOST_MEDOID_ROWS", 100)
+    monkeypatch.setattr(_families, "_MAX_MEDOID_ROWS", 100)
     assert run(shapes.rings()[0], metric="manhattan", k=2).to_dict()["method"] == "genie"
     with pytest.raises(ValueError, match="every pair of rows"):
         run(shapes.groups([[0, 0], [30, 0]])[0], metric="manhattan", k=2)

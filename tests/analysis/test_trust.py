@@ -58,14 +58,14 @@ def test_the_halves_of_a_round_cluster_are_unstable():
 
 @pytest.mark.parametrize("n_sampled", [60, 1000])
 def test_a_tiny_cluster_is_named_and_resampled_even_if_the_sample_lacks_it(monkeypatch, n_sampled):
-    monkeypatch.setattr(_sample, "_MOST_ROWS", n_sampled)
+    monkeypatch.setattr(_sample, "_MAX_ROWS", n_sampled)
     analysis = run(np.vstack([shapes.triangle(200)[0], [[90, 90], [90, 91]]]), method="kmeans", k=4)
     assert analysis.warnings == ["Cluster 3 is tiny, with 2 row(s), and may be only outliers."]
     assert analysis.to_dict()["stability"][3] == 1
 
 
 def test_a_radius_has_no_stability_on_a_sample(monkeypatch):
-    monkeypatch.setattr(_sample, "_MOST_ROWS", 60)
+    monkeypatch.setattr(_sample, "_MAX_ROWS", 60)
     assert run(shapes.triangle()[0], method="dbscan", eps=1.2).to_dict()["stability"] is None
 
 

@@ -175,7 +175,7 @@ def test_directions_that_cancel_have_no_mean(evaluate):
 
 @pytest.fixture
 def low_limits(monkeypatch):
-    monkeypatch.setattr(_scores, "MOST_EXACT_ROWS", 1000)
+    monkeypatch.setattr(_scores, "MAX_EXACT_ROWS", 1000)
     monkeypatch.setattr(_scores, "SAMPLE_SIZE", 300)
 
 
@@ -206,7 +206,7 @@ def test_large_tables_are_estimated_and_say_so(command, result, table):
 
 
 def test_very_many_clusters_are_scored_only_on_request(evaluate, monkeypatch):
-    monkeypatch.setattr(_scores, "MOST_CLUSTERS", 2)
+    monkeypatch.setattr(_scores, "MAX_CLUSTERS", 2)
     assert "--exact" in evaluate(x=X, group="aabbcc")["omitted"]["dunn"]
     assert evaluate("--exact", x=X, group="aabbcc")["omitted"] == {}
 

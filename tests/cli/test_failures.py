@@ -14,7 +14,7 @@ import pytest
 
 import julei
 from julei.cli import main
-from julei.tables._pieces import Piece
+from julei.tables._pieces import TableChunk
 
 ROWS = "密度,y\n" + "".join(f"{row % 9}.5,{row % 7}.25\n" for row in range(2000))
 FIT = ["-k", "2", "--method", "kmeans"]
@@ -49,7 +49,7 @@ def test_no_memory_in_duckdb_is_not_damage(folder, refusal, monkeypatch, name):
     assert refusal("cluster", name).startswith("julei: error: Too little memory")
     with pytest.raises(MemoryError):
         julei.read_table(name)
-    with pytest.raises(MemoryError), Piece(name, folder / name, None, None, {}).open([]):
+    with pytest.raises(MemoryError), TableChunk(name, folder / name, None, None, {}).open([]):
         pass
 
 

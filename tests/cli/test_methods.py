@@ -13,7 +13,7 @@ from julei.analysis._fits import DEFINITIONS, EUCLIDEAN_LINKAGES, OTHER_LINKAGES
 from julei.analysis._methods import METHODS
 from julei.analysis._options import flag
 from julei.analysis._points import UNITS
-from julei.analysis._scores import MOST_EXACT_ROWS
+from julei.analysis._scores import MAX_EXACT_ROWS
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 ROWS = np.random.default_rng(0).normal(size=(90, 3)) + 4 * np.eye(3).repeat([40, 30, 20], axis=0)
@@ -196,7 +196,7 @@ def test_the_help_and_the_manual_name_every_choice(command):
                 *EUCLIDEAN_LINKAGES,
                 *OTHER_LINKAGES,
                 *settings,
-                f"{MOST_EXACT_ROWS:,}",
+                f"{MAX_EXACT_ROWS:,}",
             ]
             if name not in text
         ] == []

@@ -55,7 +55,7 @@ def swap_optimum(model, X, y):
     return {
         "cluster_centers_": X[medoids],
         "labels_": D[:, medoids].argmin(axis=1),
-        "inertia_": kmedoids.least_cost_within_a_swap(D, medoids),
+        "inertia_": kmedoids.min_cost_within_a_swap(D, medoids),
     }
 
 
@@ -70,7 +70,7 @@ def stable_clusters(model, X, y):
 
 def closest_ward_merges(model, X, y):
     Z = model.linkage_matrix_
-    least, made = trees.least_ward_distances(distances.pairwise(X), model.children_)
+    least, made = trees.min_ward_distances(distances.pairwise(X), model.children_)
     np.testing.assert_allclose(made, least, rtol=1e-9, atol=1e-14 * least.max())
     return {"distances_": least, "labels_": trees.cut(Z, model.n_clusters)}
 
@@ -83,5 +83,5 @@ def genie(model, X, y):
 def narrow_and_unmergeable(model, X, y):
     D = distances.pairwise(X)
     assert not trees.can_merge_by_diameter(D, model.labels_, model.threshold)
-    is_narrow = trees.least_thresholds(D, model.labels_, "diameter") <= model.threshold
+    is_narrow = trees.min_thresholds(D, model.labels_, "diameter") <= model.threshold
     return {"n_clusters_": is_narrow.sum()}

@@ -211,7 +211,7 @@ def test_types_are_widened_and_folders_give_columns(result, spread, rows, sample
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
 @pytest.mark.usefixtures("unexamined")
 def test_one_file_is_cut_into_pieces(result, spread, rows, sampled, monkeypatch, tmp_path, suffix):
-    monkeypatch.setattr(_pieces, "PIECE_BYTES", 24_000 if suffix == "csv" else 12_000)
+    monkeypatch.setattr(_pieces, "CHUNK_BYTES", 24_000 if suffix == "csv" else 12_000)
     rows["note"] = [f'{n},\n"a"\n' for n in range(len(rows))]
     getattr(rows, f"to_{suffix}")(file := tmp_path / f"all.{suffix}", index=False)
     if suffix == "csv":
@@ -226,7 +226,7 @@ def test_one_file_is_cut_into_pieces(result, spread, rows, sampled, monkeypatch,
 @pytest.mark.parametrize("size", [300, 2000])
 @pytest.mark.usefixtures("unexamined")
 def test_lines_that_are_no_rows_keep_their_places(result, spread, rows, monkeypatch, tmp_path, size):
-    monkeypatch.setattr(_pieces, "PIECE_BYTES", 28_000)
+    monkeypatch.setattr(_pieces, "CHUNK_BYTES", 28_000)
     monkeypatch.setattr(_spread, "SAMPLE_ROWS", size)
     lines = rows.to_csv(index=False).splitlines()
     for place, line in [(1400, ""), (1300, "1500,a,,,"), (1200, lines[0]), (90, ",,,,"), (4, "")]:
@@ -243,7 +243,7 @@ def test_lines_that_are_no_rows_keep_their_places(result, spread, rows, monkeypa
 
 
 def test_a_mistake_names_its_file_and_place(refusal, spread, rows, sampled, monkeypatch, tmp_path):
-    monkeypatch.setattr(_pieces, "PIECE_BYTES", 20_000)
+    monkeypatch.setattr(_pieces, "CHUNK_BYTES", 20_000)
     lines = rows.to_csv(index=False).splitlines(keepends=True)
     (file := tmp_path / "all.csv").write_text("".join([*lines[:1400], "1,2,3,4,5,6,7\n", *lines[1400:]]))
     assert "all.csv': Line 1401 has more cells" in refusal(*spread, file, *KMEANS)

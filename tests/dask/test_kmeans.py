@@ -12,7 +12,7 @@ from distributed import futures_of
 from sklearn.exceptions import ConvergenceWarning
 
 from julei import DBSCAN, KMeans, describe, load, save
-from julei._engine.shelf import Shelf
+from julei._engine.shelf import BlockCache
 from julei.kmeans._lazy_partition import BlockPartition
 from tests.dask.fits import LENGTHS, WEIGHTS, X, frame, killing_a_worker, lazy
 
@@ -60,7 +60,7 @@ def test_a_killed_worker_changes_nothing(client, tmp_path):
 
 def test_bounds_are_kept_but_may_be_lost_or_stale(threads, monkeypatch):
     new, made = partial(KMeans, 12, init=X[:12], tol=0, refine=True, random_state=0), []
-    create, put = BlockPartition.__init__, Shelf.put
+    create, put = BlockPartition.__init__, BlockCache.put
     monkeypatch.setattr(BlockPartition, "__init__", lambda *given: made.append(create(*given)))
     model = new().fit(lazy(X))
     assert len(made) == np.count_nonzero(LENGTHS)
@@ -72,12 +72,12 @@ def test_bounds_are_kept_but_may_be_lost_or_stale(threads, monkeypatch):
         seen.setdefault(shelf, [None]).append(pickle.loads(pickle.dumps(item)))
         put(shelf, pickle.loads(pickle.dumps(seen[shelf][random.integers(len(seen[shelf]))])))
 
-    monkeypatch.setattr(Shelf, "put", put_any)
+    monkeypatch.setattr(BlockCache, "put", put_any)
     np.testing.assert_array_equal(new().fit(lazy(X)).cluster_centers_, model.cluster_centers_)
 
 
 def test_a_shelf_travels_empty():
-    shelf = Shelf(1000)
+    shelf = BlockCache(1000)
     shelf.put("bounds")
     assert pickle.loads(pickle.dumps(shelf)).take() is None
     assert dask.sizeof.sizeof(shelf) >= 1000

@@ -57,13 +57,13 @@ def test_fit_and_predict_follow_the_definition_on_every_index(data, named, kind,
 
     for choice in range(3):
 
-        def build(space, threads, choice=choice):
-            builders = fitting_builders(space)
-            return builders[choice % len(builders)](space, threads)
+        def build(metric_data, threads, choice=choice):
+            builders = fitting_builders(metric_data)
+            return builders[choice % len(builders)](metric_data, threads)
 
         with (
             mock.patch.object(_dbscan, "build_index", build),
-            mock.patch.object(_cores, "_LEAST_PART", 64 if seed % 2 else n_rows),
+            mock.patch.object(_cores, "_MIN_PART", 64 if seed % 2 else n_rows),
         ):
             model = DBSCAN(eps, min_samples=min_samples, metric=metric, metric_params=params, border=border)
             model.fit(X[:n_rows], sample_weight=weights)
@@ -111,7 +111,7 @@ def test_threads_that_join_at_once_and_give_up_early_find_the_same_clusters(n_fe
     options = {"eps": 0.007 if n_features == 2 else 0.52, "min_samples": 3}  # near percolation
     expected = sklearn.cluster.DBSCAN(**options).fit_predict(X)
     monkeypatch.setattr(_components, "_FIRST_PATIENCE", 1)
-    monkeypatch.setattr(_cores, "_LEAST_PART", 1)
+    monkeypatch.setattr(_cores, "_MIN_PART", 1)
     assert_array_equal(DBSCAN(**options, n_jobs=5).fit_predict(X), expected)
 
 

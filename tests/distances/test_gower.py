@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from julei._engine.threads import Threads
 from julei.distances import Gower, MinkovDM, pairwise
-from julei.distances._open import open_space
+from julei.distances._open import open_data
 from julei.distances._pairwise import distance_matrix
 from tests.distances.mixed import mixed_rows
 from tests.reference import distances as naive
@@ -170,7 +170,7 @@ def test_ranges_are_fixed_at_fit():
 def test_unseen_categories_equal_only_themselves():
     fitted = Gower().fit([["a"], ["b"]])
     assert pairwise([["c"], ["d"]], [["d"], ["a"], ["e"]], fitted).tolist() == [[1, 1, 1], [0, 1, 1]]
-    model = open_space([["c"], ["d"], ["a"]], fitted, None, THREADS).take(np.arange(3))
+    model = open_data([["c"], ["d"], ["a"]], fitted, None, THREADS).take(np.arange(3))
     met = pickle.loads(pickle.dumps(model)).meet([["e"], ["d"]], THREADS)
     assert distance_matrix(met, model, THREADS).tolist() == [[1, 1, 1], [1, 0, 1]]
 
@@ -183,11 +183,11 @@ def test_columns_are_matched_by_name(frame):
 
 def test_an_estimator_records_the_columns(table):
     method = Method("gower")
-    space = open_space(table(PEOPLE), "gower", {"weights": [1, 1, 1]}, THREADS, estimator=method)
+    data = open_data(table(PEOPLE), "gower", {"weights": [1, 1, 1]}, THREADS, estimator=method)
     assert method.n_features_in_ == 3
-    assert_array_equal(distance_matrix(space.meet(table(PEOPLE), THREADS, method), space, THREADS), EXPECTED)
-    assert not space.metric.has_mean
-    assert not space.metric.obeys_triangle
+    assert_array_equal(distance_matrix(data.meet(table(PEOPLE), THREADS, method), data, THREADS), EXPECTED)
+    assert not data.metric.has_mean
+    assert not data.metric.obeys_triangle
 
 
 @parametrize_with_checks([Gower(), MinkovDM()])
@@ -206,9 +206,9 @@ def test_the_callers_metric_is_neither_changed_nor_followed():
     metric = Gower()
     pairwise(col(0, 1), metric=metric)
     assert not hasattr(metric, "n_features_in_")
-    space = open_space(col(0, 1), metric.fit(col(0, 10)), None, THREADS)
+    data = open_data(col(0, 1), metric.fit(col(0, 10)), None, THREADS)
     metric.fit([["a"]])
-    assert distance_matrix(space.meet(col(5), THREADS), space, THREADS).tolist() == [[0.5, 0.4]]
+    assert distance_matrix(data.meet(col(5), THREADS), data, THREADS).tolist() == [[0.5, 0.4]]
 
 
 def test_new_parameters_are_not_ignored_by_an_old_fit():
@@ -220,10 +220,10 @@ def test_a_pair_with_no_column_in_common_is_found_among_many():
     X = np.ones((200_000, 9))
     X[np.arange(len(X)), np.arange(len(X)) % 9] = np.nan
     X[150_000], X[170_003] = [1] * 4 + [np.nan] * 5, [np.nan] * 3 + [1] * 6
-    assert len(open_space(X, "gower", None, THREADS)) == len(X)
+    assert len(open_data(X, "gower", None, THREADS)) == len(X)
     X[170_003, 3] = np.nan
     with pytest.raises(ValueError, match="Row 150000 of X and row 170003 of X have no column in common"):
-        open_space(X, "gower", None, THREADS)
+        open_data(X, "gower", None, THREADS)
 
 
 AB = pd.DataFrame({"a": [1, 2], "b": ["x", "y"]})

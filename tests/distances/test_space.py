@@ -9,7 +9,7 @@ from julei import KMeans
 from julei._engine.threads import Threads
 from julei.distances import pairwise
 from julei.distances._norms import correct, fill_distances, reduced_limits
-from julei.distances._open import condensed_space, open_space
+from julei.distances._open import condensed_data, open_data
 from tests.samples import blobs
 
 THREADS = Threads(2)
@@ -20,12 +20,12 @@ D = pairwise(X)
 def by_norm(first, second):
     """The distances as the methods' kernels find them."""
     out = np.empty((len(first), len(second)))
-    fill_distances(first.norm, second.stack(THREADS), first.stack(THREADS), 0, len(first), out)
+    fill_distances(first.distance_kernel, second.packed(THREADS), first.packed(THREADS), 0, len(first), out)
     return out
 
 
-def squared_chords(space):
-    return pairwise(space.coordinates(THREADS), metric="sqeuclidean")
+def squared_chords(data):
+    return pairwise(data.coordinates(THREADS), metric="sqeuclidean")
 
 
 def euclidean(x, y):
@@ -39,20 +39,20 @@ def test_the_embedding_agrees_with_the_formula(metric):
         * 2 ** (np.arange(60) % 2 * -20.0)[:, None]
     )
     rows[:, 1] *= 2
-    space, expected = open_space(rows, metric, None, THREADS), pairwise(rows, metric=metric)
-    assert_allclose(by_norm(space, space), expected, rtol=1e-13, atol=2e-15)
-    for distance, reduced in zip(expected.flat[::29], squared_chords(space).flat[::29], strict=True):
-        band = space.band(distance)
-        assert band.sure <= reduced <= band.doubtful < band.sure + 1e-12
+    data, expected = open_data(rows, metric, None, THREADS), pairwise(rows, metric=metric)
+    assert_allclose(by_norm(data, data), expected, rtol=1e-13, atol=2e-15)
+    for distance, reduced in zip(expected.flat[::29], squared_chords(data).flat[::29], strict=True):
+        band = data.band(distance)
+        assert band.sure <= reduced <= band.undecided < band.sure + 1e-12
 
 
 @pytest.mark.parametrize("size", [1, 1e200, 1e-200])
 def test_a_reduced_limit_is_the_last_that_is_within(size):
-    norm = open_space(X * size, "euclidean", None, THREADS).norm
+    distance_kernel = open_data(X * size, "euclidean", None, THREADS).distance_kernel
     for distances in np.split(D[0, 1:9] * size, [1, 2, 3]):
-        limits = reduced_limits(norm, distances)
-        assert (correct(norm, limits) <= distances).all()
-        assert (distances < correct(norm, np.nextafter(limits, np.inf))).all()
+        limits = reduced_limits(distance_kernel, distances)
+        assert (correct(distance_kernel, limits) <= distances).all()
+        assert (distances < correct(distance_kernel, np.nextafter(limits, np.inf))).all()
 
 
 @pytest.mark.parametrize(
@@ -60,28 +60,28 @@ def test_a_reduced_limit_is_the_last_that_is_within(size):
     [(X, "euclidean", NEW), (X, euclidean, NEW), (D, "precomputed", pairwise(NEW, X))],
 )
 def test_every_kind_of_space_gives_the_same_distances(rows, metric, new):
-    space, kept = open_space(rows, metric, None, THREADS), np.array([30, 2, 17])
-    assert_array_equal(by_norm(space, space), D)
-    model = pickle.loads(pickle.dumps(space.take(kept)))
+    data, kept = open_data(rows, metric, None, THREADS), np.array([30, 2, 17])
+    assert_array_equal(by_norm(data, data), D)
+    model = pickle.loads(pickle.dumps(data.take(kept)))
     assert_array_equal(by_norm(model.meet(new, THREADS), model), pairwise(NEW, X[kept]))
 
 
 def test_a_condensed_matrix():
-    space = condensed_space(squareform(D), THREADS)
-    assert_array_equal(by_norm(space, space), D)
+    data = condensed_data(squareform(D), THREADS)
+    assert_array_equal(by_norm(data, data), D)
     with pytest.raises(ValueError, match="no n gives 4"):
-        condensed_space([1, 2, 3, 4], THREADS)
+        condensed_data([1, 2, 3, 4], THREADS)
 
 
 def test_a_matrix_that_is_symmetric_to_rounding_is_read_above_its_diagonal():
-    space = open_space(D + np.tril(np.full_like(D, 1e-14)), "precomputed", None, THREADS)
-    assert_array_equal(by_norm(space, space), D)
+    data = open_data(D + np.tril(np.full_like(D, 1e-14)), "precomputed", None, THREADS)
+    assert_array_equal(by_norm(data, data), D)
 
 
 def test_a_directed_matrix_is_read_by_rows():
-    space = open_space(np.triu(D), "precomputed", None, THREADS, directed=True)
-    assert not space.is_symmetric
-    assert_array_equal(by_norm(space, space), np.triu(D))
+    data = open_data(np.triu(D), "precomputed", None, THREADS, directed=True)
+    assert not data.is_symmetric
+    assert_array_equal(by_norm(data, data), np.triu(D))
 
 
 @pytest.mark.parametrize(
@@ -90,35 +90,35 @@ def test_a_directed_matrix_is_read_by_rows():
 )
 def test_matrices_that_hold_no_distances_are_refused(matrix, message):
     with pytest.raises(ValueError, match=message):
-        open_space(matrix, "precomputed", None, THREADS)
+        open_data(matrix, "precomputed", None, THREADS)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "gower", euclidean])
 @pytest.mark.parametrize("matrix", [D, 1 - np.corrcoef(blobs(20, 5, 3))])
 def test_a_matrix_passed_as_rows_is_warned_of(matrix, metric):
     with pytest.warns(UserWarning, match="precomputed"):
-        open_space(matrix, metric, None, THREADS)
+        open_data(matrix, metric, None, THREADS)
 
 
 def test_a_function_sees_float64_rows():
-    space = open_space(X.astype(np.float32), euclidean, None, THREADS)
-    assert_array_equal(by_norm(space, space), pairwise(X.astype(np.float32)))
+    data = open_data(X.astype(np.float32), euclidean, None, THREADS)
+    assert_array_equal(by_norm(data, data), pairwise(X.astype(np.float32)))
 
 
 def test_what_a_function_raises_comes_through_the_kernel():
     def interrupted(x, y):
         raise KeyboardInterrupt
 
-    space = open_space(X, interrupted, None, THREADS)
+    data = open_data(X, interrupted, None, THREADS)
     with pytest.raises(KeyboardInterrupt):
-        by_norm(space, space)
+        by_norm(data, data)
 
 
 @pytest.mark.parametrize("result", [np.nan, -1, None, np.ones(2), "far"])
 def test_a_function_must_give_one_distance(result):
-    space = open_space(X, lambda x, y: result, None, THREADS)
+    data = open_data(X, lambda x, y: result, None, THREADS)
     with pytest.raises(ValueError, match=r"The metric gave .* make it one number"):
-        by_norm(space, space)
+        by_norm(data, data)
 
 
 def test_kmeans_advises_a_method_that_takes_a_matrix():

@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist, squareform
 from threadpoolctl import threadpool_limits
 
 from julei._engine.threads import Threads
-from julei.distances._open import condensed_space, open_space
+from julei.distances._open import condensed_data, open_data
 from julei.hierarchy import _agglomerate, _survey, _sweep
 from tests.reference.linkage import replay
 from tests.samples import AWKWARD, awkward, blobs, tables
@@ -31,10 +31,10 @@ def one_blas_thread():
 def merges(X, method, metric="euclidean", *, tabled=8, n_jobs=1, **params):
     """Only the last `tabled` clusters get a matrix (more if wide), so small data goes the way of large."""
     threads, steps = Threads(n_jobs), []
-    space = condensed_space(X, threads) if X.ndim == 1 else open_space(X, metric, params, threads)
-    with patch.object(_agglomerate, "_MOST_TABLED", tabled), patch.object(_sweep, "_BLOCK_WORK", 20_000):
-        result = _agglomerate.agglomerate(space, method, threads, steps.append)
-    assert sum(steps) == len(result.heights) == len(space) - 1
+    data = condensed_data(X, threads) if X.ndim == 1 else open_data(X, metric, params, threads)
+    with patch.object(_agglomerate, "_MAX_TABLED", tabled), patch.object(_sweep, "_BLOCK_WORK", 20_000):
+        result = _agglomerate.agglomerate(data, method, threads, steps.append)
+    assert sum(steps) == len(result.heights) == len(data) - 1
     return result
 
 
@@ -130,13 +130,13 @@ def graphs(monkeypatch):
     """Draw a small graph whenever there is none that lasts, unless the last one got nowhere. Return a list of them."""
     drawn = []
 
-    def update(survey, members, forest, *work):
-        if forest.keys[0] < members.graph.ceiling:
+    def update(survey, members, queue, *work):
+        if queue.keys[0] < members.graph.ceiling:
             return members.graph
-        if drawn and survey.n_clusters == forest.n_clusters:
+        if drawn and survey.n_clusters == queue.n_clusters:
             return _survey.Graph.none()
-        survey.n_clusters = forest.n_clusters
-        drawn.append(_survey.draw(members, forest, survey.threads))
+        survey.n_clusters = queue.n_clusters
+        drawn.append(_survey.draw(members, queue, survey.threads))
         return drawn[-1]
 
     monkeypatch.setattr(_survey.Survey, "update", update)
@@ -211,11 +211,11 @@ def test_large_clusters_keep_lines_beside_a_graph(graphs, monkeypatch, method, k
 
 def test_a_graph_is_judged_by_all_its_merges_and_not_by_the_sweeps_of_large_clusters():
     survey, graph = _survey.Survey(Threads(1), 1000), SimpleNamespace(ceiling=2.0)
-    members = SimpleNamespace(graph=_survey.Graph.none(), rows=SimpleNamespace(stack=np.empty((1, 40, 1))))
+    members = SimpleNamespace(graph=_survey.Graph.none(), rows=SimpleNamespace(packed=np.empty((1, 40, 1))))
 
     def update(n_clusters, key, work, swept):
-        forest = SimpleNamespace(nodes=range(1000), n_clusters=n_clusters, keys=[key])
-        members.graph = survey.update(members, forest, work, swept)
+        queue = SimpleNamespace(nodes=range(1000), n_clusters=n_clusters, keys=[key])
+        members.graph = survey.update(members, queue, work, swept)
         assert members.graph is graph
 
     with patch.object(_survey, "draw", return_value=graph) as draw:

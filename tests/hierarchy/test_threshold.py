@@ -51,7 +51,7 @@ def test_every_cluster_meets_the_definition_and_there_are_few(definition, proble
 
     assert describe(X, labels, metric=metric, **params).satisfies(definition, T, V).all()
     rounding = 1e-13 * (T + (metric in ON_A_SPHERE))
-    assert trees.least_thresholds(D, labels, definition).max() <= T + rounding
+    assert trees.min_thresholds(D, labels, definition).max() <= T + rounding
     np.testing.assert_array_equal(labels, trees.by_first_rows(labels))
     if definition != "nearest":
         Z = hierarchy.linkage(X, "complete", metric, **params)
@@ -96,7 +96,7 @@ def test_looser_definitions_give_fewer_clusters():
 def test_the_guarantee_holds_when_the_rounds_run_out(monkeypatch):
     model = ThresholdClustering(0.15, definition="pair_mean")
     fewest = model.fit(UNIFORM).n_clusters_
-    monkeypatch.setattr(_loosen, "_MOST_ROUNDS", 1)
+    monkeypatch.setattr(_loosen, "_MAX_ROUNDS", 1)
     assert model.fit(UNIFORM).n_clusters_ > fewest
     assert describe(UNIFORM, model.labels_).satisfies("pair_mean", 0.15).all()
 

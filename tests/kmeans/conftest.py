@@ -7,7 +7,7 @@ from julei.kmeans import _partition, _shortcuts
 def pruned():
     """Send even small inputs through the filter and the bounds."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_partition, "_LEAST_PRUNED_WORK", 0)
-        patch.setattr(_partition, "_LEAST_FILTERED_WORK", 0)
-        patch.setattr(_shortcuts, "_LEAST_LOCAL_ROWS", 1e-9)
+        patch.setattr(_partition, "_MIN_PRUNED_WORK", 0)
+        patch.setattr(_partition, "_MIN_FILTERED_WORK", 0)
+        patch.setattr(_shortcuts, "_MIN_LOCAL_ROWS", 1e-9)
         yield

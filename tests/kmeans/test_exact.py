@@ -14,9 +14,9 @@ from julei._engine.host import HAS_CODE_PRODUCTS
 from julei._engine.threads import Threads
 from julei.kmeans._bounds import new_bounds
 from julei.kmeans._code_search import code_search, codes_pay
-from julei.kmeans._float_search import Panel
+from julei.kmeans._float_search import PackedCenters
 from julei.kmeans._partition import Partition
-from julei.kmeans._seeding import Pool, greedy_kmeans_plus_plus
+from julei.kmeans._seeding import CandidatePool, greedy_kmeans_plus_plus
 from julei.kmeans._shortcuts import local_search, tighten
 from julei.kmeans._space import embed
 from tests.reference import kmeans as naive
@@ -119,13 +119,13 @@ def test_shortcuts_are_right_wherever_they_are_sure_and_keep_the_other_bounds(X,
         assert_bounds_hold(bounds, X, moved)
 
 
-@pytest.mark.parametrize(("n_features", "k", "most_left"), [(2, 100, 0.01), (300, 400, 0.01)])
-def test_shortcuts_settle_most_rows(n_features, k, most_left):
+@pytest.mark.parametrize(("n_features", "k", "max_left"), [(2, 100, 0.01), (300, 400, 0.01)])
+def test_shortcuts_settle_most_rows(n_features, k, max_left):
     X = np.random.default_rng(0).random((2000, n_features))
     rows, bounds, listed = rows_of(X), new_bounds(len(X)), np.arange(len(X), dtype=np.uint32)
     rows.exact_search(centers := X[:k].copy())(listed, bounds)
     bounds.upper[:] = np.inf
-    assert rows.shortcut(centers, len(X))(listed, bounds) <= most_left * len(X)
+    assert rows.shortcut(centers, len(X))(listed, bounds) <= max_left * len(X)
 
 
 @needs_codes
@@ -134,7 +134,7 @@ def test_code_search_is_right_wherever_it_is_sure(X, k):
     centers = X[np.arange(k) % len(X)] + np.random.default_rng(k).choice([0, 1e-7, 0.3], (k, 1))
     X = check_rows(X, Threads()).X
     bounds, rows = new_bounds(len(X)), np.arange(len(X), dtype=np.uint32)
-    search = code_search(X, centers, Panel.of(centers, None, rows_of(X)._origin))
+    search = code_search(X, centers, PackedCenters.of(centers, None, rows_of(X)._origin))
     sure = np.setdiff1d(np.arange(len(X)), rows[: search(rows, bounds)])
     np.testing.assert_array_equal(bounds.labels[sure], naive.nearest(X[sure], centers))
     assert_bounds_hold(type(bounds)(*(part[sure] for part in bounds)), X[sure], centers)
@@ -145,7 +145,7 @@ def test_code_search_is_right_wherever_it_is_sure(X, k):
 def test_the_greatest_codes_do_not_overflow(n_features):
     X = check_rows(np.repeat(col(1, -1), n_features, axis=1), Threads()).X
     bounds, centers = new_bounds(2), X * [[-1], [-2]]
-    search = code_search(X, centers, Panel.of(centers, None, np.zeros(2**16)))
+    search = code_search(X, centers, PackedCenters.of(centers, None, np.zeros(2**16)))
     assert search(np.arange(2, dtype=np.uint32), bounds) == 0
     assert bounds.labels.tolist() == [1, 0]
     assert_bounds_hold(bounds, X, centers)
@@ -211,7 +211,7 @@ def test_seeding_of_wide_rows_draws_ahead(layout):
 
 def test_candidates_that_wait_are_as_if_drawn_now():
     closest, random = np.array([4.0, 3, 2, 1]), np.random.RandomState(0)
-    pool = Pool(random.choice(4, 100_000, p=closest / 10), closest, 0, random)
+    pool = CandidatePool(random.choice(4, 100_000, p=closest / 10), closest, 0, random)
     for nearer in ([2.0, 3, 1, 1], [0.0, 1, 0.5, 1]):
         pool.thin(np.array(nearer))
         counts = np.bincount(pool.rows[pool.take(15_000)], minlength=4)

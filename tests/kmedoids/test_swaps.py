@@ -15,9 +15,9 @@ from sklearn.exceptions import ConvergenceWarning
 from julei import KMedoids
 from julei._engine.threads import Threads
 from julei.distances import Gower, MinkovDM, pairwise
-from julei.distances._open import open_space
+from julei.distances._open import open_data
 from julei.kmedoids._medoids import Medoids
-from julei.kmedoids._rows import Rows
+from julei.kmedoids._rows import MedoidRows
 from julei.kmedoids._screen import screen
 from julei.kmedoids._terms import Exact, Rough, Terms, float32_frame
 from tests.reference import distances, kmedoids
@@ -41,7 +41,7 @@ def assert_swap_optimum(model, D, weights=None):
     weights, medoids = np.ones(len(D)) if weights is None else weights, model.medoid_indices_
     cost = kmedoids.cost(D, medoids, weights)
     assert model.inertia_ == pytest.approx(cost, rel=1e-11, abs=0)
-    assert kmedoids.least_cost_within_a_swap(D, medoids, weights) >= cost * (1 - 1e-11)
+    assert kmedoids.min_cost_within_a_swap(D, medoids, weights) >= cost * (1 - 1e-11)
     assert weights[medoids].all()
     assert len(set(medoids)) == model.n_clusters_ == len(set(model.labels_))
     assert model.n_clusters_ == model.n_clusters or cost == 0
@@ -109,7 +109,7 @@ def test_no_swap_helps_where_nothing_obeys_the_triangle_inequality(seed, n_rows,
 @pytest.fixture(params=["tabulated", "measured each time"])
 def _either_way(request, monkeypatch):
     if request.param != "tabulated":
-        monkeypatch.setattr("julei.kmedoids._rows._MOST_TABULATED", 0)
+        monkeypatch.setattr("julei.kmedoids._rows._MAX_TABULATED", 0)
 
 
 @pytest.mark.usefixtures("_either_way")
@@ -153,7 +153,9 @@ def test_no_swap_helps_in_a_mixed_table(name):
 
 def medoids_of(X, indices, weights, metric="euclidean"):
     threads = Threads(1)
-    rows = Rows(open_space(X, metric, None, threads), np.arange(len(X)), weights / weights.max(), threads)
+    rows = MedoidRows(
+        open_data(X, metric, None, threads), np.arange(len(X)), weights / weights.max(), threads
+    )
     return Medoids(rows, np.asarray(indices))
 
 

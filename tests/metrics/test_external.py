@@ -33,9 +33,9 @@ AVERAGED = ["normalized_mutual_info_score", "adjusted_mutual_info_score"]
 
 
 @st.composite
-def labellings(draw, most_labels=6):
+def labellings(draw, max_labels=6):
     n = draw(st.integers(1, 40))
-    highest = [draw(st.integers(0, most_labels - 1)) for _ in range(2)]
+    highest = [draw(st.integers(0, max_labels - 1)) for _ in range(2)]
     return [draw(st.lists(st.integers(-1, high - 1), min_size=n, max_size=n)) for high in highest]
 
 
@@ -52,7 +52,7 @@ def assert_as_defined(name, true, pred, **options):
     assert score == pytest.approx(expected, abs=1e-12)
 
 
-@given(labellings(most_labels=30))
+@given(labellings(max_labels=30))
 def test_pair_counts_follow_the_definition(labels):
     counts = metrics.pair_counts(*labels)
     assert (counts.both, counts.pred_only, counts.true_only, counts.neither) == naive.pair_counts(*labels)
@@ -66,7 +66,7 @@ def test_scores_follow_the_definition(name, labels):
 
 
 @pytest.mark.parametrize("name", AVERAGED)
-@given(labellings(most_labels=30), st.sampled_from(list(naive.MEANS)))
+@given(labellings(max_labels=30), st.sampled_from(list(naive.MEANS)))
 def test_each_average_follows_the_definition(name, labels, method):
     assert_as_defined(name, *labels, average_method=method)
 

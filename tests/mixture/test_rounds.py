@@ -39,7 +39,7 @@ def test_rounds_follow_the_definition(covariance_type, n_rows, d, k, spread, is_
 
 @each_type
 def test_many_spans_blocks_and_waves_add_up_alike_on_any_threads(covariance_type, monkeypatch):
-    for name, value in {"_SPAN_VALUES": 500, "_LEAST_WORK": 1, "_HELD_BYTES": 1}.items():
+    for name, value in {"_SPAN_VALUES": 500, "_MIN_WORK": 1, "_HELD_BYTES": 1}.items():
         monkeypatch.setattr(_sample, name, value)
     X = blobs(3001, 10, 5, spread=2).astype(np.float32)
     options = start(X[:5], covariance_type) | {"reg_covar": 0, "max_iter": 3}

@@ -12,7 +12,7 @@ from julei._engine.arrays import frozen
 from julei.mixture import _rules
 from julei.mixture._gaussians import Gaussians
 from julei.mixture._posteriors import Posteriors
-from julei.mixture._screen import Screen, fill_margins
+from julei.mixture._screen import ComponentFilter, fill_margins
 from tests.mixture.cases import assert_close, quiet_fit, start
 from tests.reference import mixture
 from tests.samples import AWKWARD, awkward, blobs
@@ -21,7 +21,7 @@ from tests.samples import AWKWARD, awkward, blobs
 def margins_and_log_odds(model, X, cutoff):
     fitted, (k, d) = model._mixture(), model.means_.shape
     found = Posteriors.empty(len(X), k, d)
-    fill_margins(frozen(X), Screen.of(fitted, Gaussians.of(fitted).peaks, np.full(k, cutoff)), found)
+    fill_margins(frozen(X), ComponentFilter.of(fitted, Gaussians.of(fitted).peaks, np.full(k, cutoff)), found)
     joint = mixture.log_joint(X, model.weights_, model.means_, model.precisions_cholesky_)
     return found.odds[:, : len(X)].T, joint - joint.max(axis=1, keepdims=True)
 
@@ -53,8 +53,8 @@ def test_margins_are_tight_on_ordinary_rows():
     ("covariance_type", "d", "spread"), [("full", 17, 2), ("full", 40, 1.3), ("tied", 16, 300)]
 )
 def test_screened_rounds_follow_the_definition(covariance_type, d, spread, monkeypatch):
-    monkeypatch.setattr(_rules, "_LEAST_ROWS", 0)
-    monkeypatch.setattr(_rules, "_LEAST_WORK", 0)
+    monkeypatch.setattr(_rules, "_MIN_ROWS", 0)
+    monkeypatch.setattr(_rules, "_MIN_WORK", 0)
     X = blobs(2501, d, 8, spread=spread)
     X[-1] *= 3
     weights = np.arange(len(X)) % 3 + 1.0 * (np.arange(len(X)) < 8)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from julei._engine.exponential import LEAST_EXPONENT, exp, log
+from julei._engine.exponential import MIN_EXPONENT, exp, log
 from julei._engine.host import LANES
 from julei._engine.jit import kernel
 from julei._engine.lists import append_lanes
@@ -27,7 +27,7 @@ def calculate(x):
 
 
 def test_the_exponential_is_right_to_its_last_places():
-    x = np.concatenate([np.linspace(LEAST_EXPONENT, 709, 100_001), np.linspace(-1, 1, 100_001)])
+    x = np.concatenate([np.linspace(MIN_EXPONENT, 709, 100_001), np.linspace(-1, 1, 100_001)])
     np.testing.assert_array_max_ulp(calculate(x)[0], np.exp(x), 3)
     assert calculate(np.array([0, -691, -1e300, -np.inf, np.nan]))[0].tolist() == [1, 0, 0, 0, 0]
 

@@ -7,7 +7,7 @@ from julei._engine.threads import Threads
 from julei._neighbors._index import boxed_index, scanned_index, sifted_index
 from julei.distances._euclidean import Euclidean
 from julei.distances._norms import fill_distances
-from julei.distances._open import open_space
+from julei.distances._open import open_data
 from tests.samples import AWKWARD, TILE_EDGES, awkward
 
 THREADS = Threads(2)
@@ -37,33 +37,33 @@ def broken_triangles(X, Y):
 
 
 @st.composite
-def spaces(draw, n_new=0, least_rows=1):
+def spaces(draw, n_new=0, min_rows=1):
     """Return a space and, if asked for, new rows that have met it."""
-    n_rows = draw(st.sampled_from([size for size in (*TILE_EDGES, 257, 300, 530) if size >= least_rows]))
+    n_rows = draw(st.sampled_from([size for size in (*TILE_EDGES, 257, 300, 530) if size >= min_rows]))
     shape = n_rows + n_new, draw(st.sampled_from([1, 2, 3, 5, 9, 17]))
     metric, params = draw(st.sampled_from(METRICS))
     X = fitting(awkward(draw(st.sampled_from(AWKWARD)), *shape, draw(st.integers(0, 999))), metric)
     if metric == "precomputed":
         X = broken_triangles(X, X[:n_rows])
-    space = open_space(X[:n_rows], metric, params, THREADS)
-    return (space, space.meet(X[n_rows:], THREADS)) if n_new else space
+    data = open_data(X[:n_rows], metric, params, THREADS)
+    return (data, data.meet(X[n_rows:], THREADS)) if n_new else data
 
 
-def fitting_builders(space):
-    count = 1 + space.fits_boxes + isinstance(space.norm, Euclidean)
+def fitting_builders(data):
+    count = 1 + data.fits_boxes + isinstance(data.distance_kernel, Euclidean)
     return [scanned_index, boxed_index, sifted_index][:count]
 
 
-def indexes(space):
-    return [build(space, THREADS) for build in fitting_builders(space)]
+def indexes(data):
+    return [build(data, THREADS) for build in fitting_builders(data)]
 
 
-def reduced_matrix(space, new=None):
+def reduced_matrix(data, new=None):
     """From each row, or each new row, to each row of the space."""
-    rows = space if new is None else new
-    if isinstance(space.norm, Euclidean):
-        gaps = rows.coordinates(THREADS)[:, None] - space.coordinates(THREADS)
+    rows = data if new is None else new
+    if isinstance(data.distance_kernel, Euclidean):
+        gaps = rows.coordinates(THREADS)[:, None] - data.coordinates(THREADS)
         return np.cumsum(gaps * gaps, axis=2)[:, :, -1]
-    D = np.empty((len(rows), len(space)))
-    fill_distances(rows.norm, space.stack(THREADS), rows.stack(THREADS), 0, len(D), D)
+    D = np.empty((len(rows), len(data)))
+    fill_distances(rows.distance_kernel, data.packed(THREADS), rows.packed(THREADS), 0, len(D), D)
     return D

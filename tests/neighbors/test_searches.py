@@ -16,60 +16,60 @@ from julei._neighbors import (
     nearest_neighbors,
 )
 from julei.distances._norms import correct
-from julei.distances._open import open_space
+from julei.distances._open import open_data
 from tests.neighbors.cases import THREADS, indexes, reduced_matrix, spaces
 from tests.reference import neighbors as naive
 from tests.samples import AWKWARD, awkward, blobs
 
 
 def check_neighbors(index, k, new=None):
-    reduced, rows = naive.nearest(reduced_matrix(index.space, new), k)
+    reduced, rows = naive.nearest(reduced_matrix(index.data, new), k)
     found = nearest_neighbors(index, k, THREADS, new)
     assert_array_equal(found.rows, rows)
-    assert_array_equal(found.distances, correct(index.space.metric.norm, reduced))
+    assert_array_equal(found.distances, correct(index.data.metric.distance_kernel, reduced))
     assert_array_equal(core_distances(index, k, THREADS, new), found.distances[:, -1])
 
 
 @settings(max_examples=150)
 @given(spaces(n_new=21), st.sampled_from([1, 2, 5, 17, 128, 129, 200]))
 def test_neighbors_are_the_definitions(case, k):
-    space, new = case
-    for index in indexes(space):
-        check_neighbors(index, min(k, len(space)))
-        check_neighbors(index, min(k, len(space)), new)
+    data, new = case
+    for index in indexes(data):
+        check_neighbors(index, min(k, len(data)))
+        check_neighbors(index, min(k, len(data)), new)
 
 
 @settings(max_examples=150)
-@given(spaces(least_rows=2), st.sampled_from(["alternate", "halves", "lone", "distinct"]))
-def test_closest_foreign_pair_is_the_definitions(space, kind):
-    rows = np.arange(len(space))
+@given(spaces(min_rows=2), st.sampled_from(["alternate", "halves", "lone", "distinct"]))
+def test_closest_foreign_pair_is_the_definitions(data, kind):
+    rows = np.arange(len(data))
     labels = {
         "alternate": rows % 3 - 1,
-        "halves": space.rows[:, 0].argsort().argsort() * 2 // len(rows),
+        "halves": data.rows[:, 0].argsort().argsort() * 2 // len(rows),
         "lone": (rows == len(rows) - 1) * 2**32,
         "distinct": rows,
     }[kind]
-    reduced, i, j = naive.closest_foreign_pair(reduced_matrix(space), labels)
-    assert closest_foreign_pair(space, labels, THREADS) == (correct(space.norm, reduced), i, j)
+    reduced, i, j = naive.closest_foreign_pair(reduced_matrix(data), labels)
+    assert closest_foreign_pair(data, labels, THREADS) == (correct(data.distance_kernel, reduced), i, j)
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_many_wide_rows_are_sifted_exactly(kind):
     X = awkward(kind, 1100, 12)
-    space = open_space(X, "euclidean", None, THREADS)
-    index, labels = build_index(space, THREADS), X[:, 0].argsort().argsort() // 300
-    assert len(index.sieve.centers)
+    data = open_data(X, "euclidean", None, THREADS)
+    index, labels = build_index(data, THREADS), X[:, 0].argsort().argsort() // 300
+    assert len(index.prefilter.centers)
     check_neighbors(index, 4)
     assert (
-        closest_foreign_pair(space, labels, THREADS)[1:]
-        == naive.closest_foreign_pair(reduced_matrix(space), labels)[1:]
+        closest_foreign_pair(data, labels, THREADS)[1:]
+        == naive.closest_foreign_pair(reduced_matrix(data), labels)[1:]
     )
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1e-40, 1e-25, 1e25, 1e280])
 def test_the_unit_is_no_matter(scale):
     X = blobs(300, 9, 4)
-    for index in indexes(open_space(X * scale, "euclidean", None, THREADS)):
+    for index in indexes(open_data(X * scale, "euclidean", None, THREADS)):
         assert_array_equal(
             nearest_neighbors(index, 3, THREADS).rows, NearestNeighbors().fit(X).kneighbors(X, 3)[1]
         )
@@ -79,16 +79,16 @@ def test_the_unit_is_no_matter(scale):
 def test_rows_of_very_different_sizes(factor):
     X = blobs(300, 9, 4)
     for rows in (X, np.concatenate([X, X[:100] * factor])):
-        space = open_space(rows, "euclidean", None, THREADS)
-        for index in indexes(space):
+        data = open_data(rows, "euclidean", None, THREADS)
+        for index in indexes(data):
             check_neighbors(index, 3)
-            check_neighbors(index, 3, space.meet(X[:40] * factor, THREADS))
+            check_neighbors(index, 3, data.meet(X[:40] * factor, THREADS))
 
 
 def test_near_ties_are_settled_exactly():
     random = np.random.default_rng(0)
     X = np.eye(200) * (1 + 1e-13 * random.random(200))
-    for index in indexes(open_space(X, "euclidean", None, THREADS)):
+    for index in indexes(open_data(X, "euclidean", None, THREADS)):
         check_neighbors(index, 5)
 
 
@@ -96,7 +96,7 @@ def test_a_large_tree_agrees_with_scikit_learn_at_any_thread_count():
     X = blobs(40_000, 2, 10)
     distances, rows = NearestNeighbors().fit(X).kneighbors(X, 4)
     for threads in map(Threads, (1, 3)):
-        index = pickle.loads(pickle.dumps(build_index(open_space(X, "euclidean", None, threads), threads)))
+        index = pickle.loads(pickle.dumps(build_index(open_data(X, "euclidean", None, threads), threads)))
         found = nearest_neighbors(index, 4, threads)
         assert_array_equal(found.rows, rows)
         assert_allclose(found.distances, distances, rtol=1e-14)
@@ -104,25 +104,25 @@ def test_a_large_tree_agrees_with_scikit_learn_at_any_thread_count():
 
 def test_functions_and_wide_sparse_rows_are_scanned():
     X = awkward("ties", 40, 3)
-    space = open_space(X[:30], lambda x, y: np.sum((x - y) ** 4), None, THREADS)
-    found = nearest_neighbors(build_index(space, THREADS), 3, THREADS, space.meet(X[30:], THREADS))
+    data = open_data(X[:30], lambda x, y: np.sum((x - y) ** 4), None, THREADS)
+    found = nearest_neighbors(build_index(data, THREADS), 3, THREADS, data.meet(X[30:], THREADS))
     assert_array_equal(found, naive.nearest(((X[30:, None] - X[:30]) ** 4).sum(axis=2), 3))
     wide = sparse.hstack([sparse.csr_array(X), sparse.csr_array((40, 2**18))], format="csr")
-    found = nearest_neighbors(build_index(open_space(wide, "manhattan", None, THREADS), THREADS), 3, THREADS)
+    found = nearest_neighbors(build_index(open_data(wide, "manhattan", None, THREADS), THREADS), 3, THREADS)
     assert_array_equal(found, naive.nearest(np.abs(X[:, None] - X).sum(axis=2), 3))
 
 
 def test_a_directed_matrix_is_read_from_the_query():
     D = np.random.default_rng(0).random((40, 40)) * (1 - np.eye(40))
-    index = build_index(open_space(D, "precomputed", None, THREADS, directed=True), THREADS)
+    index = build_index(open_data(D, "precomputed", None, THREADS, directed=True), THREADS)
     assert_array_equal(nearest_neighbors(index, 3, THREADS), naive.nearest(D, 3))
 
 
 def test_refusals():
-    space = open_space(blobs(5, 2, 2), "euclidean", None, THREADS)
+    data = open_data(blobs(5, 2, 2), "euclidean", None, THREADS)
     for search in (nearest_neighbors, core_distances):
         for k in (0, 6):
             with pytest.raises(ValueError, match="from 1 to the 5 rows"):
-                search(build_index(space, THREADS), k, THREADS)
+                search(build_index(data, THREADS), k, THREADS)
     with pytest.raises(ValueError, match="one label"):
-        closest_foreign_pair(space, np.zeros(5, int), THREADS)
+        closest_foreign_pair(data, np.zeros(5, int), THREADS)

@@ -12,44 +12,44 @@ from julei._neighbors import _boruvka, _spanning, spanning_tree
 from julei._neighbors._edges import Edges, in_order
 from julei._neighbors._spanning import tree_of_index
 from julei.distances._norms import correct
-from julei.distances._open import open_space
+from julei.distances._open import open_data
 from tests.neighbors.cases import THREADS, indexes, reduced_matrix, spaces
 from tests.reference import neighbors as naive
 from tests.samples import awkward, blobs, col
 
 
-def check_tree(space, min_samples):
-    D = reduced_matrix(space)
+def check_tree(data, min_samples):
+    D = reduced_matrix(data)
     cores = np.sort(D, axis=1)[:, min_samples - 1]
     reach = naive.mutual_reachability(D, cores)
-    weights = correct(space.norm, reach)
+    weights = correct(data.distance_kernel, reach)
     expected = sorted((weights[pair], *pair) for pair in naive.spanning_tree(reach))
-    scanned, *others = indexes(space)
+    scanned, *others = indexes(data)
     for index, threads in [(scanned, Threads(8)), *((index, THREADS) for index in [scanned, *others])]:
         tree = tree_of_index(index, threads, min_samples, None)
         assert list(zip(tree.weights, tree.i, tree.j, strict=True)) == expected
-        assert_array_equal(tree.core_distances, correct(space.norm, cores))
+        assert_array_equal(tree.core_distances, correct(data.distance_kernel, cores))
 
 
 @settings(max_examples=200)
 @given(spaces(), st.sampled_from([1, 1, 2, 3, 10, 60]))
-def test_the_tree_is_prims_edge_for_edge(space, min_samples):
-    check_tree(space, min(min_samples, len(space)))
+def test_the_tree_is_prims_edge_for_edge(data, min_samples):
+    check_tree(data, min(min_samples, len(data)))
 
 
 @pytest.mark.parametrize("kind", ["blobs", "ties", "duplicates"])
 def test_core_distances_beyond_the_lists_budget(kind, monkeypatch):
     monkeypatch.setattr(_boruvka, "_LISTED_BUDGET", 0)
-    check_tree(open_space(awkward(kind, 300, 3), "euclidean", None, THREADS), 20)
+    check_tree(open_data(awkward(kind, 300, 3), "euclidean", None, THREADS), 20)
 
 
 @settings(max_examples=60)
-@given(spaces(least_rows=2))
-def test_given_core_distances(space):
-    D = correct(space.norm, reduced_matrix(space))
+@given(spaces(min_rows=2))
+def test_given_core_distances(data):
+    D = correct(data.distance_kernel, reduced_matrix(data))
     cores = D.mean(axis=1) * np.random.default_rng(0).choice([0, 0.1, 0.5], len(D))
     reach = naive.mutual_reachability(D, cores)
-    tree = spanning_tree(space, THREADS, core_distances=cores)
+    tree = spanning_tree(data, THREADS, core_distances=cores)
     assert_array_equal(tree.weights, reach[tree.i, tree.j])
     assert_allclose(tree.weights, [reach[pair] for pair in naive.spanning_tree(reach)], rtol=1e-15)
 
@@ -57,9 +57,9 @@ def test_given_core_distances(space):
 @pytest.mark.parametrize("n_features", [2, 20])
 def test_heights_are_scipys_at_any_thread_count(n_features):
     X = blobs(3000, n_features, 12)
-    space = open_space(X, "euclidean", None, THREADS)
-    assert_allclose(spanning_tree(space, THREADS).weights, linkage(X, "single")[:, 2], rtol=1e-14)
-    one, many = (spanning_tree(space, Threads(count), min_samples=5) for count in (1, 4))
+    data = open_data(X, "euclidean", None, THREADS)
+    assert_allclose(spanning_tree(data, THREADS).weights, linkage(X, "single")[:, 2], rtol=1e-14)
+    one, many = (spanning_tree(data, Threads(count), min_samples=5) for count in (1, 4))
     for first, second in zip(one, many, strict=True):
         assert_array_equal(first, second)
 
@@ -68,7 +68,7 @@ def test_heights_are_scipys_at_any_thread_count(n_features):
 def test_duplicates_hang_from_their_lowest_row(n_features):
     points = blobs(3, n_features, 3)
     labels = np.random.default_rng(0).integers(3, size=60_000)
-    tree = spanning_tree(open_space(points[labels], "euclidean", None, THREADS), THREADS, min_samples=4)
+    tree = spanning_tree(open_data(points[labels], "euclidean", None, THREADS), THREADS, min_samples=4)
     lowest = np.unique(labels, return_index=True)[1]
     assert_array_equal(tree.i, lowest[labels[tree.i]])
     assert_array_equal(np.flatnonzero(tree.weights), [len(labels) - 3, len(labels) - 2])
@@ -80,16 +80,16 @@ def test_duplicates_hang_from_their_lowest_row(n_features):
 def test_copies_on_a_lattice_keep_the_order_of_ties(metric, n_features, n_levels, min_samples):
     X = np.random.default_rng(0).integers(1, n_levels + 1, (200, n_features))
     with patch.object(_spanning, "_find_edges", wraps=_spanning._find_edges) as search:
-        check_tree(open_space(X, metric, None, THREADS), min_samples)
+        check_tree(open_data(X, metric, None, THREADS), min_samples)
     assert len(search.call_args.args[0]) <= len(np.unique(X, axis=0))
 
 
 def test_copies_with_other_core_distances_stay_apart():
     random = np.random.default_rng(0)
-    space = open_space(random.integers(4, size=(200, 2)), "manhattan", None, THREADS)
+    data = open_data(random.integers(4, size=(200, 2)), "manhattan", None, THREADS)
     cores = random.choice([0.0, 1, 2], 200)
-    reach = naive.mutual_reachability(reduced_matrix(space), cores)
-    tree = spanning_tree(space, THREADS, core_distances=cores)
+    reach = naive.mutual_reachability(reduced_matrix(data), cores)
+    tree = spanning_tree(data, THREADS, core_distances=cores)
     assert sorted(zip(tree.i, tree.j, strict=True)) == sorted(naive.spanning_tree(reach))
 
 
@@ -97,12 +97,12 @@ def test_copies_with_other_core_distances_stay_apart():
 def test_only_distinct_rows_search(n_features, n_levels):
     X = np.random.default_rng(0).integers(n_levels, size=(30_000, n_features))
     with patch.object(_boruvka, "find_exits", wraps=_boruvka.find_exits) as search:
-        spanning_tree(open_space(X, "euclidean", None, THREADS), THREADS, min_samples=5)
+        spanning_tree(open_data(X, "euclidean", None, THREADS), THREADS, min_samples=5)
     assert {len(call.args[0]) for call in search.call_args_list} == {len(np.unique(X, axis=0))}
 
 
 def test_ever_wider_gaps_make_a_chain():
-    tree = spanning_tree(open_space(np.arange(20_000.0)[:, None] ** 2, "euclidean", None, THREADS), THREADS)
+    tree = spanning_tree(open_data(np.arange(20_000.0)[:, None] ** 2, "euclidean", None, THREADS), THREADS)
     assert_array_equal(tree.weights, 2 * tree.i + 1)
     assert_array_equal(tree.j, np.arange(1, 20_000))
 
@@ -114,7 +114,7 @@ def test_a_function_is_called_about_once_for_each_pair():
         calls.append(None)
         return np.abs(x - y).sum()
 
-    tree = spanning_tree(open_space(X, distance, None, THREADS), Threads(8))
+    tree = spanning_tree(open_data(X, distance, None, THREADS), Threads(8))
     assert_array_equal(tree.weights, linkage(X, "single", "cityblock")[:, 2])
     assert len(calls) < 0.6 * len(X) ** 2
 
@@ -131,7 +131,7 @@ def test_edges_are_sorted_as_by_lexsort(n_values, step):
 
 
 def test_huge_values():
-    tree = spanning_tree(open_space(1e200 * col(0, 1, 5, 6), "euclidean", None, THREADS), THREADS)
+    tree = spanning_tree(open_data(1e200 * col(0, 1, 5, 6), "euclidean", None, THREADS), THREADS)
     assert_allclose(tree.weights, [1e200, 1e200, 4e200], rtol=1e-15)
 
 
@@ -139,5 +139,5 @@ def test_huge_values():
 def test_min_samples_out_of_range(min_samples):
     with pytest.raises(ValueError, match="from 1 to the 4 rows"):
         spanning_tree(
-            open_space(col(0, 1, 5, 6), "euclidean", None, THREADS), THREADS, min_samples=min_samples
+            open_data(col(0, 1, 5, 6), "euclidean", None, THREADS), THREADS, min_samples=min_samples
         )

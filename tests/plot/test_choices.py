@@ -7,7 +7,7 @@ from scipy.cluster import hierarchy as scipy_hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 from julei import KMeans, hierarchy, plot, select_k
-from julei.plot._groups import Groups
+from julei.plot._groups import PlotGroups
 from julei.plot._style import GREY, PALETTE
 from julei.plot._tree import measure_branches
 
@@ -54,15 +54,15 @@ def test_trees_without_a_finite_height_are_drawn(ax, Z):
     assert sorted(leaves(ax)) == [*map(str, range(len(Z) + 1))]
 
 
-@pytest.mark.parametrize(("n_leaves", "least_size"), [(30, 2), (30, 5), (4, 2), (2, 2)])
-def test_branches_are_the_merges_of_two_large_groups(n_leaves, least_size):
+@pytest.mark.parametrize(("n_leaves", "min_size"), [(30, 2), (30, 5), (4, 2), (2, 2)])
+def test_branches_are_the_merges_of_two_large_groups(n_leaves, min_size):
     Z = scipy_hierarchy.linkage(X, "single")
     nodes = scipy_hierarchy.to_tree(Z, rd=True)[1][len(X) :]
     lesser = [min(node.left.count, node.right.count) for node in nodes]
     greatest = sorted(range(len(Z)), key=lambda merge: -lesser[merge])[: n_leaves - 1]
-    kept = sorted(merge for merge in greatest if lesser[merge] >= least_size)
-    groups = Groups.of_numbers(np.zeros(len(X), int), str)
-    found = measure_branches(Z, groups, n_leaves, least_size)
+    kept = sorted(merge for merge in greatest if lesser[merge] >= min_size)
+    groups = PlotGroups.of_numbers(np.zeros(len(X), int), str)
+    found = measure_branches(Z, groups, n_leaves, min_size)
     assert found.heights.tolist() == Z[kept, 2].tolist()
     below = [{row} for row in found.rows]
     for merge, pair in zip(kept, found.children, strict=True):

@@ -48,12 +48,12 @@ def grow(levels, rows, birth, least, exits, homes):
         rows = large[0]
 
 
-def choose(cluster, method, epsilon, most_rows, size, is_allowed=True):
+def choose(cluster, method, epsilon, max_rows, size, is_allowed=True):
     """Return the chosen clusters of a subtree, and their stability before epsilon has its say."""
-    found = [choose(child, method, epsilon, most_rows, len(child.rows)) for child in cluster.children]
+    found = [choose(child, method, epsilon, max_rows, len(child.rows)) for child in cluster.children]
     below, stability = [c for part, _ in found for c in part], sum(value for _, value in found)
     wins = (
-        not found if method == "leaf" else stability <= cluster.stability * (1 + 1e-12) and size <= most_rows
+        not found if method == "leaf" else stability <= cluster.stability * (1 + 1e-12) and size <= max_rows
     )
     if is_allowed and (wins or any(c.birth < epsilon for c in below)):
         below = [cluster]

@@ -14,6 +14,6 @@ def swap_costs(D, medoids, weights=1.0):
     return np.array([(weights[:, None] * np.minimum(D, rest[:, None])).sum(axis=0) for rest in without])
 
 
-def least_cost_within_a_swap(D, medoids, weights=1.0):
+def min_cost_within_a_swap(D, medoids, weights=1.0):
     """A row of weight 0 is absent, and so no candidate."""
     return swap_costs(D, medoids, weights)[:, np.broadcast_to(weights, len(D)) > 0].min()

@@ -44,7 +44,7 @@ def genie(D, gini_threshold):
     return history
 
 
-def least_ward_distances(D, children):
+def min_ward_distances(D, children):
     """Return the least Ward distance between two clusters before each of these merges, and that of the merge."""
     n = len(D)
     squares, sizes, least, made = np.full((2 * n - 1, 2 * n - 1), np.inf), np.ones(2 * n - 1), [], []
@@ -66,7 +66,7 @@ def components(D, threshold):
     return by_first_rows(labels)
 
 
-def least_threshold(D, definition):
+def min_threshold(D, definition):
     """The least T at which all of D's rows are one cluster."""
     if len(D) == 1:
         return 0.0
@@ -79,8 +79,8 @@ def least_threshold(D, definition):
     }[definition]
 
 
-def least_thresholds(D, labels, definition):
-    return np.array([least_threshold(D[labels == c][:, labels == c], definition) for c in np.unique(labels)])
+def min_thresholds(D, labels, definition):
+    return np.array([min_threshold(D[labels == c][:, labels == c], definition) for c in np.unique(labels)])
 
 
 def can_merge_by_diameter(D, labels, threshold):

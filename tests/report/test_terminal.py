@@ -3,19 +3,19 @@ from dataclasses import replace
 import pytest
 
 from julei.report import (
+    AnalysisSummary,
     Candidate,
     CategoryProfile,
     ColumnUse,
     NumberProfile,
     Search,
     Statistics,
-    Summary,
     format_summary,
 )
 
 
 def summary(profile, n_clusters=2):
-    return Summary(
+    return AnalysisSummary(
         n_rows=10 * n_clusters,
         method="kmeans",
         metric="euclidean",

@@ -113,9 +113,9 @@ def test_wide_sparse_rows():
 
 @pytest.mark.parametrize("k", [1, 3, 40, 300])
 def test_many_blocks_give_the_same_bits_on_any_number_of_threads(k, monkeypatch):
-    monkeypatch.setattr(_within, "_MOST_SIDE", 48)
+    monkeypatch.setattr(_within, "_MAX_SIDE", 48)
     monkeypatch.setattr(_folds, "_TABLE_CELLS", 999)
-    monkeypatch.setattr("julei._engine.threads._LEAST_WORK", 1)
+    monkeypatch.setattr("julei._engine.threads._MIN_WORK", 1)
     monkeypatch.setattr("julei.summary._clusters._CACHED_VALUES", 500)
     X = blobs(700, 5, 3)
     labels = nearest_row_labels(X, k)
@@ -291,7 +291,7 @@ def test_the_table_names_columns_and_keeps_far_means_apart():
 
 
 def test_a_large_table_is_cut_and_does_not_start_slow_work(monkeypatch):
-    monkeypatch.setattr(_describe, "_MOST_PRINTING_WORK", 0)
+    monkeypatch.setattr(_describe, "_MAX_PRINTING_WORK", 0)
     summary = describe(blobs(200, 9, 3), np.arange(200) % 40)
     lines = str(summary).splitlines()
     assert [line.split()[0] for line in lines[11:14]] == ["9", "...", "30"]

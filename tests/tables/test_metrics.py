@@ -5,7 +5,7 @@ import pytest
 
 from julei._messages import InputError
 from julei.analysis._options import Options
-from julei.analysis._points import place_new_rows, place_rows
+from julei.analysis._points import encode_new_rows, encode_rows
 from julei.distances import pairwise
 from julei.tables import as_table
 
@@ -28,7 +28,7 @@ def distances(points):
 
 
 def test_gower_averages_over_the_columns_that_both_rows_have():
-    points = place_rows(TABLE, Options(metric="gower", ordinal=ORDER, truth="kind"))
+    points = encode_rows(TABLE, Options(metric="gower", ordinal=ORDER, truth="kind"))
     colours = np.array([{"red": 0, "blue": 1, None: np.nan}[colour] for colour in COLOUR])
     expected = np.nanmean([gaps(MASS) / 4, gaps(colours), gaps(RANK) / 2], axis=0)
     np.testing.assert_allclose(distances(points), expected, atol=1e-12)
@@ -36,14 +36,16 @@ def test_gower_averages_over_the_columns_that_both_rows_have():
 
 
 def test_under_gower_an_unseen_category_differs_from_all():
-    points = place_rows(TABLE, Options(metric="gower", columns=["colour", "size"]))
-    new = place_new_rows(as_table({"size": ["S", None], "colour": ["green", None]}), points.encoding, "gower")
+    points = encode_rows(TABLE, Options(metric="gower", columns=["colour", "size"]))
+    new = encode_new_rows(
+        as_table({"size": ["S", None], "colour": ["green", None]}), points.encoding, "gower"
+    )
     assert new.rows.tolist() == [0]
     assert pairwise(new.matrix, points.matrix, metric=points.measure)[0, :4].tolist() == [0.5, 1, 1, 0]
 
 
 def test_minkovdm_compares_categories_by_their_classes():
-    points = place_rows(TABLE, Options(metric="minkovdm", classes="kind", ignore=["size"]))
+    points = encode_rows(TABLE, Options(metric="minkovdm", classes="kind", ignore=["size"]))
     mass = np.nan_to_num(MASS, nan=np.nanmedian(MASS))
     shares = np.array([np.mean((KIND[colour == COLOUR] if colour else KIND) == "a") for colour in COLOUR])
     expected = np.sqrt(gaps(mass / mass.std()) ** 2 + gaps(shares) ** 2 + gaps(1 - shares) ** 2)
@@ -52,5 +54,7 @@ def test_minkovdm_compares_categories_by_their_classes():
 
 def test_minkovdm_needs_classes_and_says_when_it_takes_the_truth():
     with pytest.raises(InputError, match="--classes"):
-        place_rows(TABLE, Options(metric="minkovdm"))
-    assert place_rows(TABLE, Options(metric="minkovdm", truth="kind")).warnings[0].code == "learnt_from_truth"
+        encode_rows(TABLE, Options(metric="minkovdm"))
+    assert (
+        encode_rows(TABLE, Options(metric="minkovdm", truth="kind")).warnings[0].code == "learnt_from_truth"
+    )

@@ -12,7 +12,7 @@ from pyarrow import parquet
 
 from julei._messages import InputError
 from julei.tables import _pieces, open_table
-from julei.tables._survey import survey_parts
+from julei.tables._survey import scan_files
 
 N = 90
 FRAME = pd.DataFrame(
@@ -36,7 +36,7 @@ def copy(path, out):
 
 
 def copy_in_pieces(path, out):
-    survey = survey_parts(path, None, None, (), lambda *arguments: list(map(*arguments)))
+    survey = scan_files(path, None, None, (), lambda *arguments: list(map(*arguments)))
     out.mkdir()
     for piece, start in zip(survey.pieces, survey.starts, strict=False):
         with piece.open(()) as source:
@@ -80,7 +80,7 @@ def test_names_that_differ_by_case_come_from_text_too(save, tmp_path):
 
 @pytest.mark.parametrize("group_size", [7, 25, N])
 def test_a_file_in_pieces(tmp_path, monkeypatch, group_size):
-    monkeypatch.setattr(_pieces, "PIECE_BYTES", 4 * 8 * 25)
+    monkeypatch.setattr(_pieces, "CHUNK_BYTES", 4 * 8 * 25)
     FRAME.to_parquet(tmp_path / "in.parquet", row_group_size=group_size)
     assert copy_in_pieces(tmp_path / "in.parquet", tmp_path / "out").starts.tolist() == [0, 25, 50, 75, N]
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out"), FRAME.assign(cluster=range(N)))

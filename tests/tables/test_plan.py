@@ -7,7 +7,7 @@ from julei.tables import (
     Table,
     TextColumn,
     _encoding,
-    doubt_plans,
+    date_warnings,
     fit_encoding,
     plan_columns,
 )
@@ -154,9 +154,9 @@ def test_many_codes_are_left_out_however_often_they_repeat():
 
 
 def test_numbers_that_may_be_dates_are_used_aloud():
-    (warning,) = doubt_plans(plan(43_831 + 5 * ROWS, "seen"))
+    (warning,) = date_warnings(plan(43_831 + 5 * ROWS, "seen"))
     assert "'seen' is used as a measurement" in warning.render("command")
-    assert doubt_plans(plan(20_000 + 500 * ROWS)) == []
+    assert date_warnings(plan(20_000 + 500 * ROWS)) == []
 
 
 def test_a_marker_is_no_amount():

@@ -14,7 +14,7 @@ from dask.highlevelgraph import HighLevelGraph
 from julei._engine.arrays import Array
 from julei._engine.checks import check_weights
 from julei._engine.graphs import Keyed, add_tree, as_delayed, new_name
-from julei._engine.lazy import check_columns, columns_of, is_lazy
+from julei._engine.lazy import check_columns, columns_of, is_dask
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Blocks:
 
     def beside(self, column: Any, names: tuple[str, str]) -> list[Any]:
         """Cut a column, lazy or not, where these blocks are cut. They are `measured`."""
-        if is_lazy(column):
+        if is_dask(column):
             theirs = Blocks.of(column, names[1], 1).measured()
         elif hasattr(column, "__len__") and getattr(column, "ndim", 1) == 1:
             theirs = None
@@ -75,7 +75,7 @@ class Blocks:
 
     def weights(self, sample_weight: Any) -> list[Any]:
         """Return a number or a column for each block. Lazy ones are not checked yet."""
-        if is_lazy(sample_weight):
+        if is_dask(sample_weight):
             return self.beside(sample_weight, ("X", "sample_weight"))
         if np.ndim(sample_weight) == 0:
             return [constant(check_weights(sample_weight, 1)[0])] * len(self.parts)

@@ -10,7 +10,7 @@ from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.arrays import Array
-from julei._engine.lazy import is_lazy
+from julei._engine.lazy import is_dask
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -25,7 +25,7 @@ def blockwise(dtype: Any, width: Callable[[Any], int] | None = None) -> Callable
     def decorate(method: Method) -> Method:
         @wraps(method)
         def mapped(self: Any, X: Any) -> Any:
-            if not is_lazy(X):
+            if not is_dask(X):
                 return method(self, X)
             from julei._engine.blocks import Blocks, assembled, constant
 
@@ -56,7 +56,7 @@ def float_type(_: Any, X: Any) -> Any:
 def _for_workers(model: Any) -> Any:
     """Return a copy that a later fit won't change. It takes one thread, as Dask runs a block on each."""
     model = copy.copy(model)
-    for name in [name for name, value in vars(model).items() if is_lazy(value)]:
+    for name in [name for name, value in vars(model).items() if is_dask(value)]:
         delattr(model, name)
     if hasattr(model, "n_jobs"):
         model.n_jobs = 1

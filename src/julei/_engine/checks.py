@@ -14,11 +14,11 @@ from sklearn.utils.validation import check_array, validate_data
 
 from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.budget import require_memory
-from julei._engine.lazy import refuse_lazy
+from julei._engine.lazy import refuse_dask
 from julei._engine.numerals import as_float
 from julei._engine.threads import Block, Threads, split
 
-_MOST_ROWS = 2**31 - 1  # kernels number rows and sparse columns in 32 bits
+_MAX_ROWS = 2**31 - 1  # kernels number rows and sparse columns in 32 bits
 _SCAN_SIZE = 2**17  # numbers that are still in the cache when their minimum follows their maximum
 
 
@@ -39,7 +39,7 @@ def check_rows(
     name: str = "X",
 ) -> Checked:
     """Check a table of numbers. With an estimator, also record its columns (`reset`) or compare them."""
-    refuse_lazy(X, name, estimator)
+    refuse_dask(X, name, estimator)
     given = X
     X = unpack_sparse_columns(X, accept_sparse=accept_sparse)
     if sparse.issparse(X) and accept_sparse:
@@ -60,8 +60,8 @@ def check_rows(
         raise
     except OverflowError:
         raise ValueError(f"{name} contains a number that is too large for float64. Rescale it.") from None
-    if max(X.shape) > _MOST_ROWS:
-        raise ValueError(f"{name} has shape {X.shape}; the limit is {_MOST_ROWS:,} rows or columns.")
+    if max(X.shape) > _MAX_ROWS:
+        raise ValueError(f"{name} has shape {X.shape}; the limit is {_MAX_ROWS:,} rows or columns.")
     X = X if sparse.issparse(X) else frozen(X)
     values = X.data if sparse.issparse(X) else X.reshape(-1)
 
@@ -143,7 +143,7 @@ def check_weights(sample_weight: Any, n_rows: int, *, may_be_zeros: bool = False
     """Return one finite, non-negative float64 weight a row, in an array of our own. None means ones."""
     if sample_weight is None:
         return np.ones(n_rows)
-    refuse_lazy(sample_weight, "sample_weight")
+    refuse_dask(sample_weight, "sample_weight")
     try:
         weights = np.array(sample_weight, dtype=np.float64)
     except (TypeError, ValueError, OverflowError) as error:

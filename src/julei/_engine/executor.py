@@ -21,8 +21,8 @@ from julei._engine.budget import available_memory
 from julei._engine.checks import Checked, check_rows, check_weights, unpack_sparse_columns
 from julei._engine.graphs import Graph, Keyed, add_tasks, add_tree, futures_of, new_name
 from julei._engine.lazy import columns_of
-from julei._engine.shelf import Shelf
-from julei._engine.survey import Survey, renumbered, survey_block, tally_weights
+from julei._engine.shelf import BlockCache
+from julei._engine.survey import RowScan, renumbered, scan_block, tally_weights
 from julei._engine.threads import Threads
 
 Result = TypeVar("Result")
@@ -31,7 +31,7 @@ _KEPT_SHARE = 0.25  # of this machine's free memory that shelves may take, where
 
 
 @dataclass
-class Part:
+class Chunk:
     """One block, as a task sees it."""
 
     X: Array
@@ -47,7 +47,7 @@ class Part:
         return weights
 
 
-class LazyRows:
+class DaskRows:
     """Checked, weighted rows that stay where Dask has them."""
 
     def __init__(self, X: Any, sample_weight: Any, estimator: Any, *, reset: bool) -> None:
@@ -57,8 +57,8 @@ class LazyRows:
 
         blocks = Blocks.of(X, "X", 2, is_fused=True)
         self.X, self._rows, self._get = X, Keyed.of(blocks.parts, X), get_scheduler(collections=[X])
-        look = partial(survey_block, columns_of(blocks.empty))
-        survey = self._sum(self._rows.graph, [(look, key) for key in self._rows.items], Survey.plus)
+        look = partial(scan_block, columns_of(blocks.empty))
+        survey = self._sum(self._rows.graph, [(look, key) for key in self._rows.items], RowScan.plus)
         if survey.fault:
             raise survey.fault
         if survey.head is None:
@@ -77,7 +77,7 @@ class LazyRows:
 
     def sum(
         self,
-        task: Callable[[Part], Result],
+        task: Callable[[Chunk], Result],
         plus: Callable[[Result, Result], Result],
         beside: Keyed | None = None,
     ) -> Result:
@@ -86,7 +86,7 @@ class LazyRows:
         result: Result = self._sum(graph, [c for c, n in zip(calls, self._lengths, strict=True) if n], plus)
         return copy.deepcopy(result)
 
-    def labels(self, task: Callable[[Part], Array]) -> Any:
+    def labels(self, task: Callable[[Chunk], Array]) -> Any:
         """Return a task's labels as a Dask array with the rows' blocks. Nothing is computed."""
         from dask.array import Array as DaskArray
 
@@ -105,10 +105,10 @@ class LazyRows:
         client = getattr(self._get, "__self__", None)
         if client is None:
             fits = sum(sizes) <= _KEPT_SHARE * available_memory()
-            return Keyed({}, list(map(Shelf, sizes))) if fits else None
+            return Keyed({}, list(map(BlockCache, sizes))) if fits else None
         if not futures_of(self.X):
             return None
-        calls = [(partial(Shelf, size), key) for size, key in zip(sizes, self._rows.items, strict=True)]
+        calls = [(partial(BlockCache, size), key) for size, key in zip(sizes, self._rows.items, strict=True)]
         graph = dict(self._rows.graph)
         keys = add_tasks(graph, "shelf", calls)
         return Keyed({}, client.get(graph, keys, sync=False))
@@ -124,7 +124,7 @@ class LazyRows:
         self.n_present = int(counts.sum())
         self.total_weight = float(np.ldexp(peaks, -self.exponent) @ totals)
 
-    def _calls(self, task: Callable[[Part], Any], beside: Keyed | None) -> tuple[Graph, list[Any]]:
+    def _calls(self, task: Callable[[Chunk], Any], beside: Keyed | None) -> tuple[Graph, list[Any]]:
         """The task is a key of its own, so that what it carries travels once to each worker."""
         beside, name = beside or Keyed({}, [None] * len(self._lengths)), new_name("task")
         width, calls = self.checked.X.shape[1], []
@@ -150,6 +150,6 @@ def _run(
         )
     X = frozen(check_array(unpack_sparse_columns(block), dtype=dtype, ensure_all_finite=False))
     try:
-        return copy.deepcopy(task)(Part(X, start, beside, weights, exponent))
+        return copy.deepcopy(task)(Chunk(X, start, beside, weights, exponent))
     except ValueError as error:
         raise renumbered(error, start) from None

@@ -8,7 +8,7 @@ from llvmlite import ir
 
 from julei._engine.vector import Code, Typed, emit_cancelling_fma, emit_fma, intrinsic
 
-LEAST_EXPONENT = -690.0  # leaves room for a few more factors above the subnormal numbers, which are slow
+MIN_EXPONENT = -690.0  # leaves room for a few more factors above the subnormal numbers, which are slow
 
 _FRACTION_BITS = 52
 _ROUNDER = 1.5 * 2.0**_FRACTION_BITS  # a sum with this is rounded to an integer, which its low bits hold
@@ -45,7 +45,7 @@ class _Emitter:
 
 @intrinsic
 def exp(_: Any, vector: Any) -> Typed:
-    """e to the power of numbers up to 709. It is 0 below LEAST_EXPONENT, and for NaN."""
+    """e to the power of numbers up to 709. It is 0 below MIN_EXPONENT, and for NaN."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
         # With x = n log 2 + r and |r| ≤ (log 2) / 2, it is Taylor's series in r with n added to its exponent.
@@ -57,7 +57,7 @@ def exp(_: Any, vector: Any) -> Typed:
         result = builder.add(
             emit.bits(series), builder.shl(emit.bits(rounded), emit.constant(_FRACTION_BITS))
         )
-        is_in_range = builder.fcmp_ordered(">=", x, emit.constant(LEAST_EXPONENT))
+        is_in_range = builder.fcmp_ordered(">=", x, emit.constant(MIN_EXPONENT))
         return builder.select(is_in_range, builder.bitcast(result, emit.floats), emit.constant(0.0))
 
     return vector(vector), generate

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from julei._engine.arrays import Array
-from julei._engine.lazy import refuse_lazy
+from julei._engine.lazy import refuse_dask
 
 Labels = Sequence[Hashable] | ArrayLike
 
@@ -71,7 +71,7 @@ def _ranking(ids: Array) -> Array:
 
 def as_integers(labels: Labels, name: str) -> Array:
     """Return an integer for each row, equal where the labels are equal. It may be the caller's own array."""
-    refuse_lazy(labels, name)
+    refuse_dask(labels, name)
     if isinstance(labels, Sequence) and not isinstance(labels, str | bytes):
         integers = _from_objects(labels, name)  # not through NumPy, which would turn 1 beside "1" into text
     elif hasattr(labels, "__array__"):

@@ -3,14 +3,14 @@
 from typing import Any
 
 
-def is_lazy(data: Any) -> bool:
+def is_dask(data: Any) -> bool:
     # xarray's arrays have the method even when they are in memory, and then no chunks.
     return hasattr(type(data), "__dask_graph__") and getattr(data, "chunks", ()) is not None
 
 
-def refuse_lazy(data: Any, name: str, estimator: Any = None) -> None:
+def refuse_dask(data: Any, name: str, estimator: Any = None) -> None:
     """Call this before NumPy or scikit-learn sees users' data: they would gather it without a word."""
-    if is_lazy(data):
+    if is_dask(data):
         who = "this function" if estimator is None else f"this method of {type(estimator).__name__}"
         raise ValueError(
             f"{name} is a Dask collection, and {who} needs it in memory. Call its compute() if it fits, or take "

@@ -36,8 +36,8 @@ from julei._engine.vector import (
     sqrt,
 )
 
-MOST_FEATURES = 2**16  # whose products can't overflow a lane
-_LEAST_PEAK = 2.0**-60  # keeps the scale of a zero row invertible
+MAX_FEATURES = 2**16  # whose products can't overflow a lane
+_MIN_PEAK = 2.0**-60  # keeps the scale of a zero row invertible
 _ROUNDER = 1.5 * 2.0**23  # a float32 this large has no fraction
 _BITS = 32 // CODES_PER_LANE
 _BIAS = 128 if _BITS == 8 else 0
@@ -63,7 +63,7 @@ greatest_code = inline(_greatest_code)
 def quantize_points(points: Array) -> Quantized:
     """Round float32 points to codes."""
     codes = np.zeros((len(points), round_up(points.shape[1], CODES_PER_LANE)), f"int{_BITS}")
-    scales = np.maximum(np.abs(points).max(axis=1), _LEAST_PEAK) / _greatest_code(
+    scales = np.maximum(np.abs(points).max(axis=1), _MIN_PEAK) / _greatest_code(
         codes.shape[1] // CODES_PER_LANE
     )
     rounded = np.rint(points / scales[:, None])
@@ -88,8 +88,8 @@ def _shift_in(_: Any, word: Any, code: Any) -> Typed:
 @inline
 def quantize_tile(tile: Array, codes: Array) -> tuple[Lanes, Lanes, Lanes]:
     """Round a float32 tile into `codes`, and return each row's scale, residual and squared length."""
-    norm = lost = broadcast(np.float32(0), LANES)
-    peak = norm + _LEAST_PEAK
+    distance_kernel = lost = broadcast(np.float32(0), LANES)
+    peak = distance_kernel + _MIN_PEAK
     for feature in range(len(tile)):
         peak = maximum(absolute(load(tile, (feature, 0))), peak)
     top = greatest_code(len(codes))
@@ -100,9 +100,13 @@ def quantize_tile(tile: Array, codes: Array) -> tuple[Lanes, Lanes, Lanes]:
             x = load(tile, (CODES_PER_LANE * group + member, 0))
             code = fma(x, inverse, _ROUNDER) - _ROUNDER
             rest = fma(code, scale * -1.0, x)
-            word, norm, lost = _shift_in(word, code), fma(x, x, norm), fma(rest, rest, lost)
+            word, distance_kernel, lost = (
+                _shift_in(word, code),
+                fma(x, x, distance_kernel),
+                fma(rest, rest, lost),
+            )
         store(codes, (group, 0), word)
-    return scale, sqrt(lost), norm
+    return scale, sqrt(lost), distance_kernel
 
 
 @intrinsic

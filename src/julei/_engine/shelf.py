@@ -3,7 +3,7 @@
 from typing import Any
 
 
-class Shelf:
+class BlockCache:
     """A place beside a block for what only saves time.
 
     Dask holds it like any result, but it is empty after being moved, spilled or made again. A task takes the
@@ -27,4 +27,4 @@ class Shelf:
         return self._n_bytes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Shelf, (self._n_bytes,)
+        return BlockCache, (self._n_bytes,)

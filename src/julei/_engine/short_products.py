@@ -30,7 +30,7 @@ def pack_shorts(_: Any, low: Any, high: Any) -> Typed:
 
 
 @intrinsic
-def short_products(_: Any, stack: Any, tile: Any, points: Any, chosen: Any) -> Typed:
+def short_products(_: Any, packed: Any, tile: Any, points: Any, chosen: Any) -> Typed:
     """A register tile: the products of a tile of packed rows with some of the rows of a stack of one such tile.
 
     It gives a vector for each of the lowest COLUMNS bits of `chosen`; when these run out, for the last row.
@@ -55,7 +55,7 @@ def short_products(_: Any, stack: Any, tile: Any, points: Any, chosen: Any) -> T
                 )
         return context.make_tuple(builder, result, [builder.load(slot) for slot in sums])
 
-    return result(stack, types.intp, points, types.intp), generate
+    return result(packed, types.intp, points, types.intp), generate
 
 
 def _add_products(sum_: Lanes, x: Lanes, y: Lanes) -> Lanes:

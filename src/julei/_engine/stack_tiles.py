@@ -24,22 +24,22 @@ _int = cgutils.intp_t
 def _sums_over_features(
     context: Any, builder: Any, signature: Any, values: Sequence[Code], step: Callable[..., Code]
 ) -> list[Code]:
-    """Emit each row's sum, for the arguments `tiles, tile, stack, first`."""
-    tiles, stack = (ArrayCode(context, builder, signature.args[i], values[i]) for i in (0, 2))
+    """Emit each row's sum, for the arguments `tiles, tile, packed, first`."""
+    tiles, packed = (ArrayCode(context, builder, signature.args[i], values[i]) for i in (0, 2))
     theirs, lane = builder.udiv(values[3], _int(WIDTH)), builder.urem(values[3], _int(WIDTH))
     zero = ir.Constant(context.get_value_type(_RESULT.dtype), None)
     slots = [cgutils.alloca_once_value(builder, zero) for _ in range(ROWS)]
-    with cgutils.for_range(builder, stack.shape[1]) as loop:
+    with cgutils.for_range(builder, packed.shape[1]) as loop:
         x = tiles.load_whole([values[1], loop.index, _int(0)], WIDTH)
         for offset, slot in enumerate(slots):
             index = [theirs, loop.index, builder.add(lane, _int(offset))]
-            y = splat(builder, builder.load(stack.pointer(index)), WIDTH)
+            y = splat(builder, builder.load(packed.pointer(index)), WIDTH)
             builder.store(step(builder, x, y, builder.load(slot)), slot)
     return [builder.load(slot) for slot in slots]
 
 
 @intrinsic
-def by_differences(_: Any, tiles: Any, tile: Any, stack: Any, first: Any) -> Typed:
+def by_differences(_: Any, tiles: Any, tile: Any, packed: Any, first: Any) -> Typed:
     """Σ (x − y)², fused."""
 
     def step(builder: Any, x: Code, y: Code, sums: Code) -> Code:
@@ -51,12 +51,12 @@ def by_differences(_: Any, tiles: Any, tile: Any, stack: Any, first: Any) -> Typ
             builder, _RESULT, _sums_over_features(context, builder, signature, values, step)
         )
 
-    return _RESULT(tiles, types.intp, stack, types.intp), generate
+    return _RESULT(tiles, types.intp, packed, types.intp), generate
 
 
 @intrinsic
 def by_products(
-    _: Any, tiles: Any, tile: Any, stack: Any, first: Any, tile_squares: Any, squares: Any
+    _: Any, tiles: Any, tile: Any, packed: Any, first: Any, tile_squares: Any, squares: Any
 ) -> Typed:
     """|x|² + |y|² − 2 Σ xy, given the squared lengths. It takes half the work, and cancels where x is near y."""
 
@@ -69,4 +69,4 @@ def by_products(
             distances.append(emit_fma(builder, products, factor, both))
         return context.make_tuple(builder, _RESULT, distances)
 
-    return _RESULT(tiles, types.intp, stack, types.intp, tile_squares, squares), generate
+    return _RESULT(tiles, types.intp, packed, types.intp, tile_squares, squares), generate

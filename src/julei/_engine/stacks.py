@@ -1,6 +1,6 @@
 """Stacks: all rows as float64 tiles, transposed once for methods that read each row many times.
 
-Row i is `stack[i // WIDTH, :, i % WIDTH]`. Lanes past the last row repeat it.
+Row i is `packed[i // WIDTH, :, i % WIDTH]`. Lanes past the last row repeat it.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,34 +20,34 @@ _CACHED_VALUES = 2**15
 _int = cgutils.intp_t
 
 
-def build_stack(shape: tuple[int, int], fetch: Callable[[Block], Floats], threads: Threads) -> Floats:
+def build_packed(shape: tuple[int, int], fetch: Callable[[Block], Floats], threads: Threads) -> Floats:
     """Return the stack of the rows that `fetch` gives a block at a time."""
     n_rows, n_features = shape
-    stack = aligned_empty((-(-n_rows // WIDTH), n_features, WIDTH), np.float64)
+    packed = aligned_empty((-(-n_rows // WIDTH), n_features, WIDTH), np.float64)
 
     def fill(block: Block) -> None:
         rows = fetch(block)
         if missing := -len(rows) % WIDTH:
             rows = np.concatenate([rows, np.repeat(rows[-1:], missing, axis=0)])
         tiles = rows.reshape(-1, WIDTH, n_features).transpose(0, 2, 1)
-        stack[block.start // WIDTH :][: len(tiles)] = tiles
+        packed[block.start // WIDTH :][: len(tiles)] = tiles
 
     threads.map(fill, split(n_rows, round_up(1 + _CACHED_VALUES // n_features, WIDTH)))
-    return stack
+    return packed
 
 
-def stack_rows(rows: Floats, threads: Threads) -> Floats:
-    return build_stack((len(rows), rows.shape[1]), lambda block: rows[block.start : block.stop], threads)
+def pack_rows(rows: Floats, threads: Threads) -> Floats:
+    return build_packed((len(rows), rows.shape[1]), lambda block: rows[block.start : block.stop], threads)
 
 
 @intrinsic
-def tile_feature(_: Any, stack: Any, tile: Any, feature: Any) -> Typed:
+def tile_feature(_: Any, packed: Any, tile: Any, feature: Any) -> Typed:
     """One feature of a tile's rows, as a vector."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
-        return ArrayCode(context, builder, stack, values[0]).load_whole([*values[1:], _int(0)], WIDTH)
+        return ArrayCode(context, builder, packed, values[0]).load_whole([*values[1:], _int(0)], WIDTH)
 
-    return Vector(stack.dtype, WIDTH)(stack, types.intp, types.intp), generate
+    return Vector(packed.dtype, WIDTH)(packed, types.intp, types.intp), generate
 
 
 @intrinsic

@@ -10,7 +10,7 @@ from julei._engine.lazy import check_columns
 from julei._engine.threads import Threads
 
 
-class Survey(NamedTuple):
+class RowScan(NamedTuple):
     """What is found in consecutive blocks."""
 
     lengths: list[int]
@@ -19,8 +19,8 @@ class Survey(NamedTuple):
     is_single: bool = True  # float32 throughout
     fault: Exception | None = None
 
-    def plus(self, other: "Survey") -> "Survey":
-        return Survey(
+    def plus(self, other: "RowScan") -> "RowScan":
+        return RowScan(
             self.lengths + other.lengths,
             other.head if self.head is None else self.head,
             max(self.magnitude, other.magnitude),
@@ -29,17 +29,17 @@ class Survey(NamedTuple):
         )
 
 
-def survey_block(columns: list[Any], block: Any) -> Survey:
+def scan_block(columns: list[Any], block: Any) -> RowScan:
     """A fault is returned, as its row's number depends on the lengths of the blocks before."""
     if not block.shape[0]:
-        return Survey([0])
+        return RowScan([0])
     try:
         check_columns(block, columns)
         X, magnitude = check_rows(block, Threads(1))
     except (TypeError, ValueError) as fault:
-        return Survey([block.shape[0]], fault=fault.with_traceback(None))
+        return RowScan([block.shape[0]], fault=fault.with_traceback(None))
     head = getattr(block, "iloc", block)[:1].copy()
-    return Survey([len(X)], head, magnitude, X.dtype == np.float32)
+    return RowScan([len(X)], head, magnitude, X.dtype == np.float32)
 
 
 def tally_weights(start: int, n_rows: int, column: Any) -> list[tuple[float, float, int]]:

@@ -15,8 +15,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Work is counted in rough processor cycles.
-_LEAST_WORK = 400_000  # of a block that repays waking a thread
-_MOST_WORK = 100_000_000  # of a block after which Ctrl-C is still prompt
+_MIN_WORK = 400_000  # of a block that repays waking a thread
+_MAX_WORK = 100_000_000  # of a block after which Ctrl-C is still prompt
 _BLOCKS_PER_THREAD = 4  # so that a thread with easy blocks can take on more
 
 
@@ -101,7 +101,7 @@ class Threads:
         The cuts depend on the number of threads, so a sum of floats over blocks must use `split` instead.
         """
         work = n_rows * row_work
-        count = max(1, min(int(work / _LEAST_WORK), _BLOCKS_PER_THREAD * self.count), int(work / _MOST_WORK))
+        count = max(1, min(int(work / _MIN_WORK), _BLOCKS_PER_THREAD * self.count), int(work / _MAX_WORK))
         if count > self.count:
             count = round_up(count, self.count)
         return split(n_rows, round_up(max(1, -(-n_rows // count)), multiple))

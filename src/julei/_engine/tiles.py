@@ -20,7 +20,7 @@ from julei._engine.memory import ArrayCode, prefetch, vector_of
 from julei._engine.vector import Code, Typed, Vector, coerce, constants, intrinsic, splat
 
 _SIDE = 8  # rows are transposed in squares of this many rows and features
-_MOST_GATHERED = 3  # features that are faster to fetch one value at a time
+_MAX_GATHERED = 3  # features that are faster to fetch one value at a time
 _PREFETCHED_LINES = 8
 _int = cgutils.intp_t
 
@@ -100,7 +100,7 @@ def pack(_: Any, tile: Any, X: Any, rows: Any, first: Any, origin: Any) -> Typed
                     )
                 target.store_whole([loop.index, lane], coerce(context, builder, column, read, written))
 
-        is_narrow = builder.icmp_signed("<=", source.shape[1], _int(_MOST_GATHERED))
+        is_narrow = builder.icmp_signed("<=", source.shape[1], _int(_MAX_GATHERED))
         with cgutils.for_range_slice(builder, _int(0), target.shape[1], _int(_SIDE)) as (lane, _):
             start = builder.add(values[3], lane)
             eight = [row_at(builder.add(start, _int(offset))) for offset in range(_SIDE)]

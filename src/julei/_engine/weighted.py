@@ -6,13 +6,13 @@ import numpy as np
 
 from julei._engine.arrays import Floats
 from julei._engine.checks import Checked, check_rows, scaled_weights
-from julei._engine.executor import LazyRows
-from julei._engine.lazy import is_lazy
+from julei._engine.executor import DaskRows
+from julei._engine.lazy import is_dask
 from julei._engine.threads import Threads
 
 
 class Weighted(NamedTuple):
-    """Rows in this process. `LazyRows` has the same attributes, but for the weights."""
+    """Rows in this process. `DaskRows` has the same attributes, but for the weights."""
 
     checked: Checked
     weights: Floats
@@ -29,8 +29,8 @@ class Weighted(NamedTuple):
 
 def check_weighted(
     X: Any, sample_weight: Any, threads: Threads, estimator: Any, *, reset: bool, accept_sparse: bool = False
-) -> Weighted | LazyRows:
-    if is_lazy(X):
-        return LazyRows(X, sample_weight, estimator, reset=reset)
+) -> Weighted | DaskRows:
+    if is_dask(X):
+        return DaskRows(X, sample_weight, estimator, reset=reset)
     checked = check_rows(X, threads, estimator=estimator, reset=reset, accept_sparse=accept_sparse)
     return Weighted(checked, *scaled_weights(sample_weight, checked.X.shape[0]))

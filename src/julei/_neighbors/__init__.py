@@ -5,9 +5,9 @@ and a tie goes to the lowest row.
 
 Whole answers, by row
 ---------------------
-- `closest_foreign_pair(space, labels, threads)` and `spanning_tree(space, threads, min_samples=)`.
+- `closest_foreign_pair(data, labels, threads)` and `spanning_tree(data, threads, min_samples=)`.
 - `nearest_neighbors(index, k, threads, new=)` and `core_distances(index, k, threads, new=)`, where `index` is
-  `build_index(space, threads)` and `new` is `space.meet(X, threads)`.
+  `build_index(data, threads)` and `new` is `data.meet(X, threads)`.
 - `closest_rows(index, new, threads)`, for `predict`.
 
 Writing a search
@@ -16,7 +16,7 @@ An index reorders the rows so that near ones share a tile. Kernels work on *posi
 the row, tile t holds the positions from `t * WIDTH`, and `index.by_row` puts results back in order.
 
 `index.own(positions)` and `index.visiting(new, threads)` give `Queries`, and `index.map(task, queries, threads)`
-calls `task(walk, block)` for each block of them. The task's kernel takes sixteen queries at a time, one a lane:
+calls `task(traversal, block)` for each block of them. The task's kernel takes sixteen queries at a time, one a lane:
 
     for first in range(0, len(walk.queries.members), WIDTH):
         count = begin(walk, first, radius.limit, False)
@@ -28,12 +28,12 @@ calls `task(walk, block)` for each block of them. The task's kernel takes sixtee
                 lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
                 hits = within(walk, radius, first, lane, tile)  # or measure(walk, lane, tile)
 
-The query of a lane is `walk.queries.members[first + lane]`: a position if it is indexed, else a new row's number.
+The query of a lane is `traversal.queries.members[first + lane]`: a position if it is indexed, else a new row's number.
 Its own tile comes first, and near tiles tend to come before far ones. The kernel steers the walk in these ways:
 
-- Lowering `walk.limits[lane]` narrows a search, and `RETIRED` ends it.
-  With `walk.ties[lane]` at the best row so far, equal rows are skipped too, however many they are.
-- On `index.labelled(labels)`, a lane skips every subtree whose rows all have `walk.labels[lane]`: those of its
+- Lowering `traversal.limits[lane]` narrows a search, and `RETIRED` ends it.
+  With `traversal.ties[lane]` at the best row so far, equal rows are skipped too, however many they are.
+- On `index.labelled(labels)`, a lane skips every subtree whose rows all have `traversal.labels[lane]`: those of its
   own component, say, or those that are not core rows.
 - With `onward`, the last argument of `begin`, indexed rows meet most pairs once and not twice.
 """
@@ -45,7 +45,7 @@ from julei._neighbors._index import Index, build_index
 from julei._neighbors._nearest import Neighbors, core_distances, nearest_lists, nearest_neighbors
 from julei._neighbors._radius import Radius, within
 from julei._neighbors._spanning import SpanningTree, spanning_tree, tree_of_index
-from julei._neighbors._walk import RETIRED, Queries, Walk, begin, measure, next_tile
+from julei._neighbors._walk import RETIRED, Queries, Traversal, begin, measure, next_tile
 
 __all__ = [
     "RETIRED",
@@ -55,7 +55,7 @@ __all__ = [
     "Queries",
     "Radius",
     "SpanningTree",
-    "Walk",
+    "Traversal",
     "begin",
     "build_index",
     "closest_foreign_pair",

@@ -19,17 +19,17 @@ from julei._neighbors._edges import Edges
 from julei._neighbors._foreign import UNKNOWN, Exits, find_exits
 from julei._neighbors._forest import join
 from julei._neighbors._index import Index
-from julei._neighbors._shortlists import MOST_SHORTLISTED, Shortlists
+from julei._neighbors._shortlists import MAX_SHORTLISTED, Shortlists
 from julei._neighbors._walk import RETIRED
 
-_MOST_LISTED, _LISTED_BUDGET = 11, 2**23  # neighbours for each row, or else for all rows together
+_MAX_LISTED, _LISTED_BUDGET = 11, 2**23  # neighbours for each row, or else for all rows together
 
 
 def list_length(index: Index, min_samples: int) -> int:
     """Lists settle nothing unless they reach past the core distance. Dear searches repay longer ones."""
-    n_rows, is_dear = len(index), len(index.tree.boxes) == 0 or index.tree.stack.shape[1] > 8
-    length = max(min_samples, _MOST_LISTED if is_dear else 6)
-    affordable = min(max(_MOST_LISTED, _LISTED_BUDGET // n_rows), MOST_SHORTLISTED)
+    n_rows, is_dear = len(index), len(index.tree.boxes) == 0 or index.tree.packed.shape[1] > 8
+    length = max(min_samples, _MAX_LISTED if is_dear else 6)
+    affordable = min(max(_MAX_LISTED, _LISTED_BUDGET // n_rows), MAX_SHORTLISTED)
     return min(n_rows - 1, length) if length <= affordable else 0
 
 

@@ -6,18 +6,18 @@ from julei._engine.arrays import Array, Floats
 from julei._engine.threads import Threads
 from julei._neighbors._index import Index
 from julei._neighbors._nearest import nearest_neighbors
-from julei.distances._numbered import FunctionSpace
-from julei.distances._space import Space
+from julei.distances._numbered import FunctionData
+from julei.distances._space import MetricData
 
 
-def closest_rows(index: Index, new: Space, threads: Threads) -> tuple[Floats, Array]:
+def closest_rows(index: Index, new: MetricData, threads: Threads) -> tuple[Floats, Array]:
     """Return each new row's least distance, and the row at it: on a tie an equal one, or else the lowest.
 
     Under Gower with missing cells, or a function, a row may be at 0 from rows that are far from each other.
     """
     distances, rows = (found[:, 0] for found in nearest_neighbors(index, 1, threads, new))
-    fitted, touching = index.space, np.flatnonzero(distances == 0)
-    if len(touching) and (isinstance(fitted, FunctionSpace) or fitted.table is not None):
+    fitted, touching = index.data, np.flatnonzero(distances == 0)
+    if len(touching) and (isinstance(fitted, FunctionData) or fitted.table is not None):
         patterns = np.concatenate([_patterns(fitted), _patterns(new.part(touching))])
         _, firsts, kinds = np.unique(patterns, return_index=True, return_inverse=True)
         equals = firsts[kinds[len(fitted) :]]
@@ -25,10 +25,8 @@ def closest_rows(index: Index, new: Space, threads: Threads) -> tuple[Floats, Ar
     return distances, rows
 
 
-def _patterns(space: Space) -> Array:
+def _patterns(data: MetricData) -> Array:
     """Return each row's bytes, with one spelling for 0 and one for NaN."""
-    values = (
-        space.source[space.rows[:, 0].astype(np.intp)] if isinstance(space, FunctionSpace) else space.rows
-    )
+    values = data.source[data.rows[:, 0].astype(np.intp)] if isinstance(data, FunctionData) else data.rows
     values = np.ascontiguousarray(np.where(np.isnan(values), np.nan, values + 0.0), np.float64)
     return values.view(f"V{values[0].nbytes}")[:, 0]

@@ -11,9 +11,9 @@ from julei._engine.stacks import WIDTH
 from julei._engine.threads import Threads
 from julei._engine.vector import bits, lane_of, lowest_bit, maximum
 from julei._neighbors._index import Index, build_index
-from julei._neighbors._walk import Walk, begin, measure, next_tile
+from julei._neighbors._walk import Traversal, begin, measure, next_tile
 from julei.distances._norms import correct
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 
 UNKNOWN = -1
 
@@ -42,22 +42,22 @@ class Exits(NamedTuple):
         return cls(labels, floors, floors.copy(), partners, np.full(n_ceilings, np.inf))
 
 
-def closest_foreign_pair(space: Space, labels: Array, threads: Threads) -> Pair:
+def closest_foreign_pair(data: MetricData, labels: Array, threads: Threads) -> Pair:
     """Return the closest rows i < j whose labels differ; on a tie the lowest i, then the lowest j."""
     low, high = int(labels.min()), int(labels.max())
     if low == high:
         raise ValueError("All rows have one label, so no pair has two.")
     if low < 0 or high >= 2**31:
         labels = np.unique(labels, return_inverse=True)[1]
-    index = build_index(space, threads)
-    exits = Exits.unknown(labels.astype(np.int32)[index.order], np.zeros(len(space)), 1)
+    index = build_index(data, threads)
+    exits = Exits.unknown(labels.astype(np.int32)[index.order], np.zeros(len(data)), 1)
     find_exits(index, exits, None, threads, onward=True)
     known = np.flatnonzero(exits.partners != UNKNOWN)
     weight = exits.weights[known].min()
     known = known[exits.weights[known] == weight]
     ends = index.order[known], index.order[exits.partners[known]]
-    i, j = divmod(int((np.minimum(*ends) * len(space) + np.maximum(*ends)).min()), len(space))
-    return Pair(float(correct(space.norm, weight)), i, j)
+    i, j = divmod(int((np.minimum(*ends) * len(data) + np.maximum(*ends)).min()), len(data))
+    return Pair(float(correct(data.distance_kernel, weight)), i, j)
 
 
 def find_exits(
@@ -65,32 +65,37 @@ def find_exits(
 ) -> None:
     """Search from some positions whose partners are unknown, or from all."""
     labelled = index.labelled(exits.labels)
-    labelled.map(lambda walk, _: _find_exits(walk, exits, onward), index.own(positions), threads)
+    labelled.map(lambda traversal, _: _find_exits(traversal, exits, onward), index.own(positions), threads)
 
 
 @kernel
-def _find_exits(walk: Walk, exits: Exits, onward: bool) -> None:
-    members, order, limits, ties = walk.queries.members, walk.tree.order, walk.limits, walk.ties
+def _find_exits(traversal: Traversal, exits: Exits, onward: bool) -> None:
+    members, order, limits, ties = (
+        traversal.queries.members,
+        traversal.tree.order,
+        traversal.limits,
+        traversal.ties,
+    )
     last_ceiling = len(exits.ceilings) - 1
     for first in range(0, len(members), WIDTH):
-        count = begin(walk, first, np.inf, onward)
+        count = begin(traversal, first, np.inf, onward)
         for lane in range(count):
-            walk.labels[lane] = exits.labels[members[first + lane]]
-            limits[lane] = exits.ceilings[min(walk.labels[lane], last_ceiling)]
+            traversal.labels[lane] = exits.labels[members[first + lane]]
+            limits[lane] = exits.ceilings[min(traversal.labels[lane], last_ceiling)]
         while True:
-            tile, lanes = next_tile(walk)
+            tile, lanes = next_tile(traversal)
             if lanes == 0:
                 break
             labels = load_lanes(exits.labels, tile * WIDTH, WIDTH)
             floors = load_lanes(exits.floors, tile * WIDTH, WIDTH)
             while lanes:
                 lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-                query, label = members[first + lane], walk.labels[lane]
+                query, label = members[first + lane], traversal.labels[lane]
                 shared = min(label, last_ceiling)
                 ceiling = exits.ceilings[shared]
                 if ceiling < limits[lane]:
                     limits[lane], ties[lane], exits.partners[query] = ceiling, len(order) - 1, UNKNOWN
-                weights = maximum(maximum(floors, exits.floors[query]), measure(walk, lane, tile))
+                weights = maximum(maximum(floors, exits.floors[query]), measure(traversal, lane, tile))
                 hits = bits(weights <= limits[lane]) & bits(labels != label)
                 while hits:
                     hit, hits = lowest_bit(hits), hits & (hits - 1)

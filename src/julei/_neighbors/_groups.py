@@ -7,39 +7,39 @@ import numpy as np
 from julei._engine.arrays import Array, Floats
 from julei._engine.jit import kernel
 from julei._engine.memory import store
-from julei._engine.stacks import WIDTH, stack_rows
+from julei._engine.stacks import WIDTH, pack_rows
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import broadcast, minimum, select
 from julei.distances._euclidean import Euclidean
 from julei.distances._norms import reduced_distances
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 
-_MOST_GROUPS = 128
+_MAX_GROUPS = 128
 _SAMPLED_PER_GROUP = 32
 _LLOYD_STEPS = 2
 
 
-def find_centers(space: Space, threads: Threads) -> Floats:
+def find_centers(data: MetricData, threads: Threads) -> Floats:
     """Return centres in an order that keeps near ones together, as a tile may hold two groups' rows."""
     random = np.random.default_rng(0)
-    count = min(_MOST_GROUPS, 1 + math.isqrt(len(space)) // 3)
-    sample = space.coordinates(threads, random.integers(len(space), size=count * _SAMPLED_PER_GROUP))
-    stack = stack_rows(sample, threads)
-    centers = _seed(sample, stack, count, random)
+    count = min(_MAX_GROUPS, 1 + math.isqrt(len(data)) // 3)
+    sample = data.coordinates(threads, random.integers(len(data), size=count * _SAMPLED_PER_GROUP))
+    packed = pack_rows(sample, threads)
+    centers = _seed(sample, packed, count, random)
     for _ in range(_LLOYD_STEPS):
-        order, edges = sort_by_group(nearest_centers(stack, centers, threads))
+        order, edges = sort_by_group(nearest_centers(packed, centers, threads))
         centers = np.add.reduceat(sample[order], edges[:-1]) / np.diff(edges)[:, None]
     return _chain(centers, threads)
 
 
-def nearest_centers(stack: Floats, centers: Floats, threads: Threads) -> Array:
+def nearest_centers(packed: Floats, centers: Floats, threads: Threads) -> Array:
     """Return the group of each lane of a stack."""
-    groups, squares = np.empty((2, len(stack) * WIDTH))
+    groups, squares = np.empty((2, len(packed) * WIDTH))
 
     def assign(block: Block) -> None:
-        _assign(Euclidean(), stack, centers, block.start, block.stop, groups, squares)
+        _assign(Euclidean(), packed, centers, block.start, block.stop, groups, squares)
 
-    threads.map(assign, threads.blocks(len(stack), 4 * centers.size))
+    threads.map(assign, threads.blocks(len(packed), 4 * centers.size))
     return groups.astype(np.uint8)
 
 
@@ -48,26 +48,26 @@ def sort_by_group(groups: Array) -> tuple[Array, Array]:
     return np.argsort(groups, kind="stable"), np.unique(np.append(0, np.cumsum(np.bincount(groups))))
 
 
-def _squares_to(stack: Floats, point: Floats) -> Floats:
-    groups, squares = np.empty((2, len(stack) * WIDTH))
-    _assign(Euclidean(), stack, point[None], 0, len(stack), groups, squares)
+def _squares_to(packed: Floats, point: Floats) -> Floats:
+    groups, squares = np.empty((2, len(packed) * WIDTH))
+    _assign(Euclidean(), packed, point[None], 0, len(packed), groups, squares)
     return np.asarray(squares)
 
 
-def _seed(sample: Floats, stack: Floats, count: int, random: np.random.Generator) -> Floats:
+def _seed(sample: Floats, packed: Floats, count: int, random: np.random.Generator) -> Floats:
     """k-means++."""
-    chosen, squares = [0], _squares_to(stack, sample[0])
+    chosen, squares = [0], _squares_to(packed, sample[0])
     while len(chosen) < count and (sums := squares.cumsum())[-1] > 0:
         chosen.append(int(sums.searchsorted(sums[-1] * random.random())))
-        np.minimum(squares, _squares_to(stack, sample[chosen[-1]]), out=squares)
+        np.minimum(squares, _squares_to(packed, sample[chosen[-1]]), out=squares)
     return sample[chosen]
 
 
 def _chain(centers: Floats, threads: Threads) -> Floats:
     """Follow each centre with the nearest that is left."""
-    stack, chain = stack_rows(centers, threads), [0]
+    packed, chain = pack_rows(centers, threads), [0]
     while len(chain) < len(centers):
-        squares = _squares_to(stack, centers[chain[-1]])[: len(centers)]
+        squares = _squares_to(packed, centers[chain[-1]])[: len(centers)]
         squares[chain] = np.inf
         chain.append(int(squares.argmin()))
     return centers[chain]
@@ -75,12 +75,18 @@ def _chain(centers: Floats, threads: Threads) -> Floats:
 
 @kernel
 def _assign(
-    norm: Euclidean, stack: Floats, centers: Floats, start: int, stop: int, groups: Floats, squares: Floats
+    distance_kernel: Euclidean,
+    packed: Floats,
+    centers: Floats,
+    start: int,
+    stop: int,
+    groups: Floats,
+    squares: Floats,
 ) -> None:
     for tile in range(start, stop):
         nearest, best = broadcast(0.0, WIDTH), broadcast(np.inf, WIDTH)
         for center in range(len(centers)):
-            distances = reduced_distances(norm, stack, tile, centers, center)
+            distances = reduced_distances(distance_kernel, packed, tile, centers, center)
             nearest, best = select(distances < best, center, nearest), minimum(distances, best)
         store(groups, tile * WIDTH, nearest)
         store(squares, tile * WIDTH, best)

@@ -10,10 +10,10 @@ from julei._engine.stacks import WIDTH
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import bits, lane_of, lowest_bit
 from julei._neighbors._index import Index
-from julei._neighbors._shortlists import MOST_SHORTLISTED, empty_lists, shortlists
-from julei._neighbors._walk import Queries, Walk, begin, measure, next_tile
+from julei._neighbors._shortlists import MAX_SHORTLISTED, empty_lists, shortlists
+from julei._neighbors._walk import Queries, Traversal, begin, measure, next_tile
 from julei.distances._norms import correct
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 
 
 class Neighbors(NamedTuple):
@@ -23,32 +23,32 @@ class Neighbors(NamedTuple):
     rows: Array
 
 
-class Lists(NamedTuple):
+class NeighborLists(NamedTuple):
     """A line for each query, farthest first."""
 
     reduced: Floats
     positions: Array  # int32
 
 
-def nearest_neighbors(index: Index, k: int, threads: Threads, new: Space | None = None) -> Neighbors:
-    """Return the neighbours of the indexed rows, or of those that `space.meet` gave."""
+def nearest_neighbors(index: Index, k: int, threads: Threads, new: MetricData | None = None) -> Neighbors:
+    """Return the neighbours of the indexed rows, or of those that `data.meet` gave."""
     queries, rows = _queries_and_rows(index, new, threads)
     lists = nearest_lists(index, queries, k, threads)
     found = Neighbors(np.empty(lists.reduced.shape), np.empty(lists.reduced.shape, np.int64))
-    found.distances[rows] = correct(queries.norm, lists.reduced[:, ::-1])
+    found.distances[rows] = correct(queries.distance_kernel, lists.reduced[:, ::-1])
     found.rows[rows] = index.order[lists.positions[:, ::-1]]
     return found
 
 
-def core_distances(index: Index, k: int, threads: Threads, new: Space | None = None) -> Floats:
-    """Return the distance to the k-th neighbour of each indexed row, or of each that `space.meet` gave."""
+def core_distances(index: Index, k: int, threads: Threads, new: MetricData | None = None) -> Floats:
+    """Return the distance to the k-th neighbour of each indexed row, or of each that `data.meet` gave."""
     queries, rows = _queries_and_rows(index, new, threads)
     distances = np.empty(len(rows))
-    distances[rows] = correct(queries.norm, kth_reduced(index, queries, k, threads))
+    distances[rows] = correct(queries.distance_kernel, kth_reduced(index, queries, k, threads))
     return distances
 
 
-def nearest_lists(index: Index, queries: Queries, k: int, threads: Threads) -> Lists:
+def nearest_lists(index: Index, queries: Queries, k: int, threads: Threads) -> NeighborLists:
     check_k(index, k)
     return _by_heaps(index, queries, k, k, threads)
 
@@ -56,7 +56,7 @@ def nearest_lists(index: Index, queries: Queries, k: int, threads: Threads) -> L
 def kth_reduced(index: Index, queries: Queries, k: int, threads: Threads) -> Floats:
     """Return each query's reduced distance to its k-th neighbour. A thread holds sixteen lists at a time."""
     check_k(index, k)
-    if k <= MOST_SHORTLISTED:
+    if k <= MAX_SHORTLISTED:
         return shortlists(index, queries, k, 0, threads).kth
     return _by_heaps(index, queries, k, 1, threads).reduced[:, 0]
 
@@ -66,7 +66,7 @@ def check_k(index: Index, k: int) -> None:
         raise ValueError(f"The number of neighbours must be from 1 to the {len(index):,} rows; got {k}.")
 
 
-def _queries_and_rows(index: Index, new: Space | None, threads: Threads) -> tuple[Queries, Array]:
+def _queries_and_rows(index: Index, new: MetricData | None, threads: Threads) -> tuple[Queries, Array]:
     if new is None:
         return index.own(), index.order
     queries = index.visiting(new, threads)
@@ -80,41 +80,44 @@ class _Heaps(NamedTuple):
     keys: Array  # row << 32 | position; 0 where ties are no matter
 
 
-def _by_heaps(index: Index, queries: Queries, k: int, n_listed: int, threads: Threads) -> Lists:
+def _by_heaps(index: Index, queries: Queries, k: int, n_listed: int, threads: Threads) -> NeighborLists:
     """List the last `n_listed` of the k nearest. Unless that is all, only their distances mean anything."""
-    lists = Lists(*empty_lists(len(queries.members), n_listed))
+    lists = NeighborLists(*empty_lists(len(queries.members), n_listed))
 
-    def search(walk: Walk, block: Block) -> None:
+    def search(traversal: Traversal, block: Block) -> None:
         heaps = _Heaps(np.empty((WIDTH, k)), np.empty((WIDTH, k), np.int64))
-        _search(walk, heaps, Lists(lists.reduced[slice(*block)], lists.positions[slice(*block)]))
+        _search(traversal, heaps, NeighborLists(lists.reduced[slice(*block)], lists.positions[slice(*block)]))
 
     index.map(search, queries, threads, k)
     return lists
 
 
 @kernel
-def _search(walk: Walk, heaps: _Heaps, lists: Lists) -> None:
-    order, k, n_listed = walk.tree.order, heaps.keys.shape[1], lists.reduced.shape[1]
+def _search(traversal: Traversal, heaps: _Heaps, lists: NeighborLists) -> None:
+    order, k, n_listed = traversal.tree.order, heaps.keys.shape[1], lists.reduced.shape[1]
     for first in range(0, len(lists.reduced), WIDTH):
-        count = begin(walk, first, np.inf, False)
+        count = begin(traversal, first, np.inf, False)
         for lane in range(count):
             for slot in range(k):
                 heaps.reduced[lane, slot], heaps.keys[lane, slot] = np.inf, (len(order) - 1) << 32
         while True:
-            tile, lanes = next_tile(walk)
+            tile, lanes = next_tile(traversal)
             if lanes == 0:
                 break
             while lanes:
                 lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-                distances = measure(walk, lane, tile)
-                hits = bits(distances <= walk.limits[lane])
+                distances = measure(traversal, lane, tile)
+                hits = bits(distances <= traversal.limits[lane])
                 while hits:
                     hit, hits = lowest_bit(hits), hits & (hits - 1)
                     distance, position = lane_of(distances, hit), tile * WIDTH + hit
                     key = order[position] << 32 | position if n_listed == k else 0
                     if _is_after(heaps, lane, 0, distance, key):
                         _replace_top(heaps, lane, k, distance, key)
-                walk.limits[lane], walk.ties[lane] = heaps.reduced[lane, 0], heaps.keys[lane, 0] >> 32
+                traversal.limits[lane], traversal.ties[lane] = (
+                    heaps.reduced[lane, 0],
+                    heaps.keys[lane, 0] >> 32,
+                )
         for lane in range(count):
             for slot in range(n_listed):
                 lists.reduced[first + lane, slot] = heaps.reduced[lane, 0]

@@ -12,13 +12,13 @@ from julei._engine.threads import Threads
 from julei._engine.vector import bits, broadcast, lane_of, least, lowest_bit, maximum, minimum
 from julei._neighbors._edges import Edges
 from julei._neighbors._index import Index
-from julei.distances._norms import Norm, reduced_distances
+from julei.distances._norms import DistanceKernel, reduced_distances
 
 
 class _Frontier(NamedTuple):
     """The rows outside the tree come first, and then the one that joined it last."""
 
-    stack: Floats
+    packed: Floats
     rows: Array
     floors: Floats
     weights: Floats  # of the lightest edge to the tree; NaN for a row that is in it
@@ -26,28 +26,28 @@ class _Frontier(NamedTuple):
 
 
 def prim(index: Index, floors: Floats) -> Edges:
-    n_rows, room = len(index), len(index.tree.stack) * WIDTH
+    n_rows, room = len(index), len(index.tree.packed) * WIDTH
     frontier = _Frontier(
-        index.tree.stack.copy(),
+        index.tree.packed.copy(),
         index.order.copy(),
         np.resize(floors, room),
         np.where(np.arange(room) < n_rows - 1, np.inf, np.nan),
         np.full(n_rows, n_rows),
     )
-    edges, norm = Edges.empty(n_rows - 1), index.space.norm
-    for steps in Threads(1).blocks(n_rows - 1, n_rows * index.space.pair_work):
-        _grow(norm, frontier, edges, steps.start, steps.stop)
+    edges, distance_kernel = Edges.empty(n_rows - 1), index.data.distance_kernel
+    for steps in Threads(1).blocks(n_rows - 1, n_rows * index.data.pair_work):
+        _grow(distance_kernel, frontier, edges, steps.start, steps.stop)
     return edges
 
 
 @kernel
-def _grow(norm: Norm, frontier: _Frontier, edges: Edges, start: int, stop: int) -> None:
-    stack, rows, floors, weights, partners = frontier
+def _grow(distance_kernel: DistanceKernel, frontier: _Frontier, edges: Edges, start: int, stop: int) -> None:
+    packed, rows, floors, weights, partners = frontier
     for step in range(start, stop):
         newest = len(rows) - 1 - step
         lightest = broadcast(np.inf, WIDTH)
         for first in range(0, newest, WIDTH):
-            distances = reduced_distances(norm, stack, first // WIDTH, stack, newest)
+            distances = reduced_distances(distance_kernel, packed, first // WIDTH, packed, newest)
             offers = maximum(maximum(distances, floors[newest]), get_lanes(floors, first))
             held = get_lanes(weights, first)
             lightest = minimum(minimum(offers, held), lightest)
@@ -77,10 +77,10 @@ def _first_edge(frontier: _Frontier, n_outside: int, weight: float) -> tuple[int
 
 @inline
 def _retire(frontier: _Frontier, place: int, last: int) -> None:
-    stack, rows, floors, weights, partners = frontier
-    for feature in range(stack.shape[1]):
+    packed, rows, floors, weights, partners = frontier
+    for feature in range(packed.shape[1]):
         a, b = (place // WIDTH, feature, place % WIDTH), (last // WIDTH, feature, last % WIDTH)
-        stack[a], stack[b] = stack[b], stack[a]
+        packed[a], packed[b] = packed[b], packed[a]
     rows[place], rows[last] = rows[last], rows[place]
     floors[place], floors[last] = floors[last], floors[place]
     weights[place], partners[place], weights[last] = weights[last], partners[last], np.nan

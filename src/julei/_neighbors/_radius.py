@@ -8,9 +8,9 @@ from julei._engine.jit import inline
 from julei._engine.stacks import WIDTH
 from julei._engine.vector import bits, lowest_bit
 from julei._neighbors._index import Index
-from julei._neighbors._walk import Walk, measure
+from julei._neighbors._walk import Traversal, measure
 from julei.distances._formula import Formula, formula_distance
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 
 _NO_FORMULA = Formula(False, np.empty((0, 0)), np.empty(0))
 
@@ -23,22 +23,22 @@ class Radius(NamedTuple):
     queries: Formula  # by member
 
     @classmethod
-    def of(cls, index: Index, distance: float, new: Space | None = None) -> "Radius":
-        """Return a radius about indexed rows, or about those that `space.meet` gave."""
-        indexed = index.space.formula(index.order) or _NO_FORMULA
+    def of(cls, index: Index, distance: float, new: MetricData | None = None) -> "Radius":
+        """Return a radius about indexed rows, or about those that `data.meet` gave."""
+        indexed = index.data.formula(index.order) or _NO_FORMULA
         queries = indexed if new is None else new.formula() or _NO_FORMULA
-        return cls(float(distance), *index.space.band(distance), indexed, queries)
+        return cls(float(distance), *index.data.band(distance), indexed, queries)
 
 
 @inline
-def within(walk: Walk, radius: Radius, first: int, lane: int, tile: int) -> int:
+def within(traversal: Traversal, radius: Radius, first: int, lane: int, tile: int) -> int:
     """A bit for each of a tile's rows that is within the radius of a lane's query. `first` is as for `begin`."""
-    distances = measure(walk, lane, tile)
+    distances = measure(traversal, lane, tile)
     hits: int = bits(distances <= radius.limit)
-    doubtful = hits & bits(distances > radius.sure)
-    while doubtful:
-        hit, doubtful = lowest_bit(doubtful), doubtful & (doubtful - 1)
-        member = walk.queries.members[first + lane]
+    undecided = hits & bits(distances > radius.sure)
+    while undecided:
+        hit, undecided = lowest_bit(undecided), undecided & (undecided - 1)
+        member = traversal.queries.members[first + lane]
         if formula_distance(radius.queries, member, radius.indexed, tile * WIDTH + hit) > radius.distance:
             hits ^= 1 << hit
     return hits

@@ -6,30 +6,30 @@ import numpy as np
 
 from julei._engine.arrays import Array
 from julei._engine.threads import Block, Threads, split
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 
 
-def first_copies_if_many(space: Space, threads: Threads) -> Array | None:
+def first_copies_if_many(data: MetricData, threads: Threads) -> Array | None:
     """Return `first_copies` if a quarter of the rows are copies. A sample then expects 64 equal pairs, or more."""
-    size = min(len(space), 16 * math.isqrt(len(space)))
-    sample = space.part(np.random.default_rng(0).choice(len(space), size, replace=False))
-    if _count_copies(first_copies(sample, threads)) < size**2 / len(space) / 8:
+    size = min(len(data), 16 * math.isqrt(len(data)))
+    sample = data.part(np.random.default_rng(0).choice(len(data), size, replace=False))
+    if _count_copies(first_copies(sample, threads)) < size**2 / len(data) / 8:
         return None
-    firsts = first_copies(space, threads)
-    return firsts if _count_copies(firsts) >= len(space) / 4 else None
+    firsts = first_copies(data, threads)
+    return firsts if _count_copies(firsts) >= len(data) / 4 else None
 
 
 def _count_copies(firsts: Array) -> int:
     return int(np.count_nonzero(firsts != np.arange(len(firsts))))
 
 
-def first_copies(space: Space, threads: Threads) -> Array:
+def first_copies(data: MetricData, threads: Threads) -> Array:
     """Return, for each row, the first with the same coordinates. Where two hashes collide, it may be the row itself."""
-    n_rows, block_size = len(space), 1 + 2**15 // space.n_coordinates
-    factors = np.random.default_rng(0).integers(2**63, size=space.n_coordinates, dtype=np.uint64) * 2 + 1
+    n_rows, block_size = len(data), 1 + 2**15 // data.n_coordinates
+    factors = np.random.default_rng(0).integers(2**63, size=data.n_coordinates, dtype=np.uint64) * 2 + 1
 
     def patterns(rows: Array) -> Array:
-        return (space.metric.embedding(space.rows.take(rows, axis=0)) + 0.0).view(np.uint64)  # no -0
+        return (data.metric.embedding(data.rows.take(rows, axis=0)) + 0.0).view(np.uint64)  # no -0
 
     def hashes_of(block: Block) -> Array:
         values = patterns(np.arange(*block))

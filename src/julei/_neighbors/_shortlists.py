@@ -16,9 +16,9 @@ from julei._engine.stacks import WIDTH
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import bits, broadcast, lowest_bit, maximum, minimum
 from julei._neighbors._index import Index
-from julei._neighbors._walk import Queries, Walk, begin, measure, next_tile
+from julei._neighbors._walk import Queries, Traversal, begin, measure, next_tile
 
-MOST_SHORTLISTED = 128  # beyond this a heap is faster
+MAX_SHORTLISTED = 128  # beyond this a heap is faster
 
 
 class Shortlists(NamedTuple):
@@ -30,7 +30,7 @@ class Shortlists(NamedTuple):
     positions: Array  # int32
 
 
-class _Scratch(NamedTuple):
+class _ShortlistScratch(NamedTuple):
     least: Floats  # (rank, lane)
     offers: Floats  # (slot, lane): what one tile adds, and infinity
     distances: Floats  # from one lane to that tile
@@ -39,7 +39,7 @@ class _Scratch(NamedTuple):
     counts: Array  # of each lane's entries
 
     @classmethod
-    def of(cls, n_ranks: int) -> "_Scratch":
+    def of(cls, n_ranks: int) -> "_ShortlistScratch":
         least, offers = (aligned_empty((length, WIDTH), np.float64) for length in (n_ranks, WIDTH))
         offers.fill(np.inf)
         log = WIDTH, 3 * (n_ranks + WIDTH)
@@ -61,26 +61,31 @@ def shortlists(index: Index, queries: Queries, k: int, length: int, threads: Thr
     lists = Shortlists(np.empty(n_queries), np.empty(n_queries), *empty_lists(n_queries, length))
     n_ranks = max(k, length + 1)
 
-    def search(walk: Walk, block: Block) -> None:
-        _search(walk, k, _Scratch.of(n_ranks), Shortlists(*(column[slice(*block)] for column in lists)))
+    def search(traversal: Traversal, block: Block) -> None:
+        _search(
+            traversal,
+            k,
+            _ShortlistScratch.of(n_ranks),
+            Shortlists(*(column[slice(*block)] for column in lists)),
+        )
 
     index.map(search, queries, threads, n_ranks)
     return lists
 
 
 @kernel
-def _search(walk: Walk, k: int, scratch: _Scratch, lists: Shortlists) -> None:
+def _search(traversal: Traversal, k: int, scratch: _ShortlistScratch, lists: Shortlists) -> None:
     least, offers, distances, reduced, positions, counts = scratch
     length = lists.reduced.shape[1]
     for first in range(0, len(lists.kth), WIDTH):
-        count = begin(walk, first, np.inf, False)
-        set_lanes(walk.ties, 0, 0.0)
+        count = begin(traversal, first, np.inf, False)
+        set_lanes(traversal.ties, 0, 0.0)
         set_lanes(counts, 0, 0)
         for rank in range(len(least)):
             set_lanes(least, (rank, 0), np.inf)
         longest = 0
         while True:
-            tile, lanes = next_tile(walk)
+            tile, lanes = next_tile(traversal)
             if lanes == 0 or longest > reduced.shape[1] - WIDTH:
                 longest = _weed(scratch, length)
             if lanes == 0:
@@ -88,8 +93,8 @@ def _search(walk: Walk, k: int, scratch: _Scratch, lists: Shortlists) -> None:
             n_offers = 0
             while lanes:
                 lane, lanes = np.uint64(lowest_bit(lanes)), lanes & (lanes - 1)
-                measured = measure(walk, np.int64(lane), tile)  # type: ignore[arg-type]
-                hits = bits(measured < walk.limits[lane])
+                measured = measure(traversal, np.int64(lane), tile)  # type: ignore[arg-type]
+                hits = bits(measured < traversal.limits[lane])
                 if hits:
                     set_lanes(distances, 0, measured)
                     slot, start = 0, counts[lane]
@@ -103,7 +108,9 @@ def _search(walk: Walk, k: int, scratch: _Scratch, lists: Shortlists) -> None:
             if n_offers:
                 _insert(least, offers, n_offers)
                 set_lanes(
-                    walk.limits, 0, minimum(get_lanes(least, (len(least) - 1, 0)), get_lanes(walk.limits, 0))
+                    traversal.limits,
+                    0,
+                    minimum(get_lanes(least, (len(least) - 1, 0)), get_lanes(traversal.limits, 0)),
                 )
         for query in range(np.uint64(count)):
             line, reach = np.uint64(first) + query, least[np.uint64(length), query]
@@ -127,7 +134,7 @@ def _insert(least: Floats, offers: Floats, n_offers: int) -> None:
 
 
 @inline
-def _weed(scratch: _Scratch, length: int) -> int:
+def _weed(scratch: _ShortlistScratch, length: int) -> int:
     """Keep the entries that are within reach so far. Return the most that a lane can have left."""
     least, _, _, reduced, positions, counts = scratch
     for lane in range(np.uint64(WIDTH)):

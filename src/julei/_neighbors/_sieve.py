@@ -19,14 +19,14 @@ from julei._engine.host import COLUMNS
 from julei._engine.jit import inline, kernel
 from julei._engine.padded import get_lanes, set_lanes
 from julei._engine.short_products import pack_shorts, short_products
-from julei._engine.stacks import WIDTH, stack_rows, tile_feature
+from julei._engine.stacks import WIDTH, pack_rows, tile_feature
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import Lanes, bits, fma, least, like, lowest_bit, maximum, minimum, select, sqrt
-from julei._neighbors._tree import MIXED, Tree, with_labels
+from julei._neighbors._tree import MIXED, KdTree, with_labels
 from julei.distances._euclidean import SQUARE, Euclidean
 from julei.distances._norms import fill_distances, reduced_distances
 
-MOST_FEATURES = 2**18  # for which the error bounds hold
+MAX_FEATURES = 2**18  # for which the error bounds hold
 _NORM = Euclidean(SQUARE)
 _LENGTH = 32_000.0
 _UNKNOWN = -1.0
@@ -34,7 +34,7 @@ _SLACK, _TINY = 2.0**-32, 2.0**-1000  # above a float64 sum's relative error, an
 _TINY_32, _HUGE_32 = 2.0**-120, 2.0**110  # the same for float32, and a square that is safe from overflow
 
 
-class Sieve(NamedTuple):
+class Prefilter(NamedTuple):
     centers: Floats  # none if the index has no sieve
     groups: Array  # int32: each node's, or MIXED
     slopes: Floats  # (a, b): at most 1 / 2|a - b|
@@ -45,7 +45,7 @@ class Sieve(NamedTuple):
     shrink: float = 1.0  # 1 less the products' error, and that of the float32 steps after them
 
     @classmethod
-    def empty(cls, centers: Floats, groups: Array, n_tiles: int) -> "Sieve":
+    def empty(cls, centers: Floats, groups: Array, n_tiles: int) -> "Prefilter":
         n_groups, n_features = centers.shape
         return cls(
             centers,
@@ -57,10 +57,10 @@ class Sieve(NamedTuple):
         )
 
 
-NO_SIEVE = Sieve.empty(np.empty((0, 0)), np.empty(0, np.int32), 0)
+NO_PREFILTER = Prefilter.empty(np.empty((0, 0)), np.empty(0, np.int32), 0)
 
 
-class Probe(NamedTuple):
+class PrefilterQueries(NamedTuple):
     """The queries, as the sieve sees them."""
 
     groups: Array  # a, and the b that the codes are about
@@ -71,34 +71,34 @@ class Probe(NamedTuple):
     norms: Floats  # |x - b|² × scale² × shrink, less underflow
 
     @classmethod
-    def of(cls, sieve: Sieve) -> "Probe":
-        squares, margins = aligned_empty((2, len(sieve.centers), WIDTH), np.float64)
-        codes, factors = np.empty((1, *sieve.codes.shape[1:]), np.int32), np.empty((2, WIDTH), np.float32)
+    def of(cls, prefilter: Prefilter) -> "PrefilterQueries":
+        squares, margins = aligned_empty((2, len(prefilter.centers), WIDTH), np.float64)
+        codes, factors = np.empty((1, *prefilter.codes.shape[1:]), np.int32), np.empty((2, WIDTH), np.float32)
         return cls(np.empty(2, np.int64), squares, margins, codes, factors, np.empty(WIDTH))
 
 
-def build_sieve(tree: Tree, centers: Floats, threads: Threads) -> Sieve:
-    n_tiles, n_features, _ = tree.stack.shape
+def build_prefilter(tree: KdTree, centers: Floats, threads: Threads) -> Prefilter:
+    n_tiles, n_features, _ = tree.packed.shape
     reach = max(np.abs(tree.boxes[1] - center[:, None]).max() for center in (centers.min(0), centers.max(0)))
     groups = with_labels(tree, np.repeat(tree.groups.astype(np.int32), WIDTH)).labels
-    sieve = Sieve.empty(centers, groups, n_tiles)._replace(
+    prefilter = Prefilter.empty(centers, groups, n_tiles)._replace(
         scale=2.0 ** (40 - max(math.frexp(reach)[1], -400)),
         shrink=1 - 2.1 * math.sqrt(n_features) / (2 * _LENGTH) - 2.0**-19,
     )
-    fill_distances(_NORM, stack_rows(centers, threads), centers, 0, len(centers), sieve.slopes)
-    sieve.slopes[:] = (1 - _SLACK) / (2 * np.sqrt(sieve.slopes + _TINY))
+    fill_distances(_NORM, pack_rows(centers, threads), centers, 0, len(centers), prefilter.slopes)
+    prefilter.slopes[:] = (1 - _SLACK) / (2 * np.sqrt(prefilter.slopes + _TINY))
 
     def fill(block: Block) -> None:
-        _fill_tiles(tree.stack, block.start, block.stop, sieve)
+        _fill_tiles(tree.packed, block.start, block.stop, prefilter)
 
     threads.map(fill, threads.blocks(n_tiles, 4 * centers.size))
-    _merge_margins(sieve.margins, len(tree.axes))
-    return sieve
+    _merge_margins(prefilter.margins, len(tree.axes))
+    return prefilter
 
 
-def remoteness(sieve: Sieve) -> Array:
+def remoteness(prefilter: Prefilter) -> Array:
     """Return each position's squared distance to its group's centre, over the mean of those in its tile."""
-    squares = sieve.factors[:, 1]
+    squares = prefilter.factors[:, 1]
     return np.asarray(squares / (squares.mean(axis=1, keepdims=True) + _TINY_32)).reshape(-1)
 
 
@@ -108,29 +108,31 @@ def _difference_below(first: Lanes, second: Lanes) -> Lanes:
 
 
 @inline
-def _encode(stack: Floats, tile: int, centers: Floats, b: int, squares: Lanes, codes: Array) -> Lanes:
+def _encode(packed: Floats, tile: int, centers: Floats, b: int, squares: Lanes, codes: Array) -> Lanes:
     """Fill in a tile's codes, given its squared distances to b, and return their units."""
-    stretch, last = _LENGTH / sqrt(squares + _TINY), stack.shape[1] - 1
+    stretch, last = _LENGTH / sqrt(squares + _TINY), packed.shape[1] - 1
     for pair in range(codes.shape[1]):
         first, second = np.uint64(2 * pair), np.uint64(min(2 * pair + 1, last))
-        low = (tile_feature(stack, tile, first) - centers[np.uint64(b), first]) * stretch
-        high = (tile_feature(stack, tile, second) - centers[np.uint64(b), second]) * stretch
+        low = (tile_feature(packed, tile, first) - centers[np.uint64(b), first]) * stretch
+        high = (tile_feature(packed, tile, second) - centers[np.uint64(b), second]) * stretch
         set_lanes(codes, (tile, pair, 0), pack_shorts(low, high * (second - first)))
     return 1.0 / stretch
 
 
 @kernel
-def _fill_tiles(stack: Floats, start: int, stop: int, sieve: Sieve) -> None:
+def _fill_tiles(packed: Floats, start: int, stop: int, prefilter: Prefilter) -> None:
     for tile in range(start, stop):
-        node = len(sieve.groups) // 2 + tile
-        b = np.int64(sieve.groups[node])
-        own = reduced_distances(_NORM, stack, tile, sieve.centers, b)
-        for a in range(len(sieve.centers)):
-            other = reduced_distances(_NORM, stack, tile, sieve.centers, a)
-            sieve.margins[a, node] = least(_difference_below(other, own))
-        units = _encode(stack, tile, sieve.centers, b, own, sieve.codes)  # type: ignore[arg-type]
-        set_lanes(sieve.factors, (tile, 0, 0), units * (-2 * sieve.scale))
-        set_lanes(sieve.factors, (tile, 1, 0), own * (sieve.scale * sieve.scale * sieve.shrink))
+        node = len(prefilter.groups) // 2 + tile
+        b = np.int64(prefilter.groups[node])
+        own = reduced_distances(_NORM, packed, tile, prefilter.centers, b)
+        for a in range(len(prefilter.centers)):
+            other = reduced_distances(_NORM, packed, tile, prefilter.centers, a)
+            prefilter.margins[a, node] = least(_difference_below(other, own))
+        units = _encode(packed, tile, prefilter.centers, b, own, prefilter.codes)  # type: ignore[arg-type]
+        set_lanes(prefilter.factors, (tile, 0, 0), units * (-2 * prefilter.scale))
+        set_lanes(
+            prefilter.factors, (tile, 1, 0), own * (prefilter.scale * prefilter.scale * prefilter.shrink)
+        )
 
 
 @kernel
@@ -142,42 +144,54 @@ def _merge_margins(margins: Floats, n_leaves: int) -> None:
 
 
 @inline
-def aim(probe: Probe, a: int) -> None:
+def aim(probe: PrefilterQueries, a: int) -> None:
     probe.groups[0], probe.groups[1] = a, MIXED
     for b in range(len(probe.squares)):
         probe.squares[b, 0] = _UNKNOWN
 
 
 @inline
-def plane_bounds(sieve: Sieve, probe: Probe, queries: Floats, node: int, b: int) -> Lanes:
+def plane_bounds(prefilter: Prefilter, probe: PrefilterQueries, queries: Floats, node: int, b: int) -> Lanes:
     a = probe.groups[0]
     while probe.squares[np.uint64(b), 0] == _UNKNOWN:
         group = a if probe.squares[np.uint64(a), 0] == _UNKNOWN else b
-        squares = reduced_distances(_NORM, queries, 0, sieve.centers, group)
+        squares = reduced_distances(_NORM, queries, 0, prefilter.centers, group)
         set_lanes(probe.squares, (group, 0), squares)
         set_lanes(probe.margins, (group, 0), _difference_below(squares, get_lanes(probe.squares, (a, 0))))
-    margins = get_lanes(probe.margins, (b, 0)) + sieve.margins[np.uint64(a), node]
-    gaps = margins * sieve.slopes[np.uint64(a), np.uint64(b)]
+    margins = get_lanes(probe.margins, (b, 0)) + prefilter.margins[np.uint64(a), node]
+    gaps = margins * prefilter.slopes[np.uint64(a), np.uint64(b)]
     return maximum(gaps * maximum(gaps, 0.0) - _TINY, 0.0)
 
 
 @inline
-def sift(sieve: Sieve, probe: Probe, queries: Floats, limits: Floats, tile: int, b: int, lanes: int) -> int:
+def sift(
+    prefilter: Prefilter,
+    probe: PrefilterQueries,
+    queries: Floats,
+    limits: Floats,
+    tile: int,
+    b: int,
+    lanes: int,
+) -> int:
     """Drop the lanes whose products put the whole tile beyond their limits; never one that could overflow."""
     if b != probe.groups[1]:
         probe.groups[1], squares = b, get_lanes(probe.squares, (b, 0))
-        norms = squares * (sieve.scale * sieve.scale * sieve.shrink)
+        norms = squares * (prefilter.scale * prefilter.scale * prefilter.shrink)
         set_lanes(probe.norms, 0, select(norms < _HUGE_32, norms - _TINY_32, -np.inf))
         set_lanes(
-            probe.factors, (0, 0), _encode(queries, 0, sieve.centers, b, squares, probe.codes) * sieve.scale
+            probe.factors,
+            (0, 0),
+            _encode(queries, 0, prefilter.centers, b, squares, probe.codes) * prefilter.scale,
         )
     set_lanes(
-        probe.factors, (1, 0), get_lanes(limits, 0) * (sieve.scale * sieve.scale) - get_lanes(probe.norms, 0)
+        probe.factors,
+        (1, 0),
+        get_lanes(limits, 0) * (prefilter.scale * prefilter.scale) - get_lanes(probe.norms, 0),
     )
     waiting, kept = lanes, 0
     while waiting:
-        products = short_products(sieve.codes, tile, probe.codes, waiting)
-        units, norms = tile_feature(sieve.factors, tile, 0), tile_feature(sieve.factors, tile, 1)
+        products = short_products(prefilter.codes, tile, probe.codes, waiting)
+        units, norms = tile_feature(prefilter.factors, tile, 0), tile_feature(prefilter.factors, tile, 1)
         for column in range(COLUMNS):
             lane = np.uint64(lowest_bit(waiting | 1 << (WIDTH - 1)))
             scores = fma(like(products[column], units) * units, probe.factors[0, lane], norms)

@@ -12,11 +12,11 @@ from julei._neighbors._index import Index, build_index
 from julei._neighbors._nearest import check_k, kth_reduced
 from julei._neighbors._prim import prim
 from julei._neighbors._repeats import first_copies_if_many
-from julei._neighbors._shortlists import MOST_SHORTLISTED, shortlists
+from julei._neighbors._shortlists import MAX_SHORTLISTED, shortlists
 from julei.distances._norms import correct, reduced_limits
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 
-_MOST_IDLE_THREADS = 6  # where nothing is pruned, Borůvka's rounds measure each pair about this often
+_MAX_IDLE_THREADS = 6  # where nothing is pruned, Borůvka's rounds measure each pair about this often
 
 
 class SpanningTree(NamedTuple):
@@ -29,27 +29,27 @@ class SpanningTree(NamedTuple):
 
 
 def spanning_tree(
-    space: Space, threads: Threads, *, min_samples: int = 1, core_distances: Floats | None = None
+    data: MetricData, threads: Threads, *, min_samples: int = 1, core_distances: Floats | None = None
 ) -> SpanningTree:
     """Return the tree in which an edge weighs the greatest of its distance and its two rows' core distances.
 
     Unless they are given, a row's core distance is to its `min_samples`-th neighbour, counting itself, so that
     the default is the plain tree. The space is symmetric.
     """
-    return tree_of_index(build_index(space, threads), threads, min_samples, core_distances)
+    return tree_of_index(build_index(data, threads), threads, min_samples, core_distances)
 
 
 def tree_of_index(index: Index, threads: Threads, min_samples: int, cores: Floats | None) -> SpanningTree:
     check_k(index, min_samples)
-    norm = index.space.norm
-    floors = None if cores is None else reduced_limits(norm, cores[index.order])
-    if (firsts := first_copies_if_many(index.space, threads)) is None:
+    distance_kernel = index.data.distance_kernel
+    floors = None if cores is None else reduced_limits(distance_kernel, cores[index.order])
+    if (firsts := first_copies_if_many(index.data, threads)) is None:
         (i, j, reduced), floors = _find_edges(index, min_samples, floors, threads)
     else:
         (i, j, reduced), floors = _find_edges_with_copies(index, firsts, min_samples, floors, threads)
-    weights = correct(norm, reduced)
+    weights = correct(distance_kernel, reduced)
     if cores is None:
-        cores = index.by_row(correct(norm, floors)) if min_samples > 1 else floors
+        cores = index.by_row(correct(distance_kernel, floors)) if min_samples > 1 else floors
     else:
         weights = np.maximum(weights, np.maximum(cores[i], cores[j]))
     return SpanningTree(*in_order(Edges(i, j, weights), threads), cores)
@@ -70,7 +70,7 @@ def _find_edges_with_copies(
         floors = index.by_row(floors)
         firsts = np.where(floors == floors[firsts], firsts, rows)
     distinct, copies = np.flatnonzero(firsts == rows), np.flatnonzero(firsts != rows)
-    smaller = build_index(index.space.part(distinct), threads)
+    smaller = build_index(index.data.part(distinct), threads)
     (i, j, weights), _ = _find_edges(smaller, 1, floors[distinct[smaller.order]], threads)
     i, j, parents = distinct[i], distinct[j], rows.copy()
     is_at_floor = weights == floors[j]
@@ -93,10 +93,10 @@ def _find_edges(
     """Return the edges and each position's floor, its core distance; both in reduced distances."""
     if floors is None and min_samples == 1:
         floors = np.zeros(len(index))
-    if len(index.tree.boxes) == 0 and index.space.threads(threads).count <= _MOST_IDLE_THREADS:
+    if len(index.tree.boxes) == 0 and index.data.threads(threads).count <= _MAX_IDLE_THREADS:
         floors = kth_reduced(index, index.own(), min_samples, threads) if floors is None else floors
         return prim(index, floors), floors
-    if floors is None and min_samples > MOST_SHORTLISTED:
+    if floors is None and min_samples > MAX_SHORTLISTED:
         floors = kth_reduced(index, index.own(), min_samples, threads)
     k = min_samples if floors is None else 1
     lists = shortlists(index, index.own(), k, list_length(index, min_samples), threads)

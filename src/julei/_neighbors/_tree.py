@@ -11,7 +11,7 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.jit import inline, kernel
-from julei._engine.stacks import WIDTH, row_feature, stack_rows, tile_feature
+from julei._engine.stacks import WIDTH, pack_rows, row_feature, tile_feature
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import (
     Lanes,
@@ -30,8 +30,8 @@ MIXED = -1  # the label of a node whose rows have several
 _CACHED_VECTORS = 2**13
 
 
-class Tree(NamedTuple):
-    stack: Floats
+class KdTree(NamedTuple):
+    packed: Floats
     order: Array  # the row at each position; then n, for "no row"
     groups: Array  # of each tile's first row. Splits keep each group together
     axes: Array  # of each inner node's split
@@ -42,17 +42,17 @@ class Tree(NamedTuple):
     labels: Array  # int32: the one that all of a node's rows have, or MIXED
 
 
-def plain_tree(stack: Floats, order: Array, edges: Array) -> Tree:
+def plain_tree(packed: Floats, order: Array, edges: Array) -> KdTree:
     """Return a tree that leaves the rows as they are and has no boxes. Group g starts at position `edges[g]`."""
-    n_leaves = 1 << (len(stack) - 1).bit_length()
-    tree = Tree(
-        stack,
+    n_leaves = 1 << (len(packed) - 1).bit_length()
+    tree = KdTree(
+        packed,
         np.append(order, len(order)),
-        np.searchsorted(edges, np.arange(len(stack)) * WIDTH, side="right") - 1,
+        np.searchsorted(edges, np.arange(len(packed)) * WIDTH, side="right") - 1,
         np.zeros(n_leaves, np.int64),
         np.full(n_leaves, np.inf),
-        np.empty((0, stack.shape[1], 2)),
-        np.empty((0, 2 * stack.shape[1], WIDTH)),
+        np.empty((0, packed.shape[1], 2)),
+        np.empty((0, 2 * packed.shape[1], WIDTH)),
         np.empty(2 * n_leaves, np.int64),
         np.full(2 * n_leaves, MIXED, np.int32),
     )
@@ -61,40 +61,40 @@ def plain_tree(stack: Floats, order: Array, edges: Array) -> Tree:
 
 
 def kd_tree(
-    stack: Floats, order: Array, edges: Array, box_tiles: int, threads: Threads, unsplit_tiles: int = 1
-) -> Tree:
+    packed: Floats, order: Array, edges: Array, box_tiles: int, threads: Threads, unsplit_tiles: int = 1
+) -> KdTree:
     """Reorder a stack in place, and return its tree.
 
     Nodes of at least `box_tiles` get boxes, and those of more than `unsplit_tiles` are split; both are powers of two.
     """
-    tree = plain_tree(stack, order, edges)
-    n_features, n_leaves, last = stack.shape[1], len(tree.axes), (len(order) - 1) % WIDTH
-    spans = np.column_stack([-(-edges[:-1] // WIDTH), np.append(edges[1:-1] // WIDTH, len(stack))])
-    stack[-1, :, last + 1 :] = np.nan  # which is never below a cut, so it stays
+    tree = plain_tree(packed, order, edges)
+    n_features, n_leaves, last = packed.shape[1], len(tree.axes), (len(order) - 1) % WIDTH
+    spans = np.column_stack([-(-edges[:-1] // WIDTH), np.append(edges[1:-1] // WIDTH, len(packed))])
+    packed[-1, :, last + 1 :] = np.nan  # which is never below a cut, so it stays
     tiles = n_leaves  # of a node
     while tiles > unsplit_tiles:
         levels = (tiles // unsplit_tiles).bit_length() - 1 if tiles * n_features <= _CACHED_VECTORS else 1
-        nodes = range(n_leaves // tiles, (n_leaves + len(stack) - 1) // tiles + 1)
+        nodes = range(n_leaves // tiles, (n_leaves + len(packed) - 1) // tiles + 1)
         threads.map(partial(_split_levels, tree, spans, tiles, levels), nodes)
         tiles >>= levels
-    stack[-1, :, last:] = stack[-1, :, last, None]
+    packed[-1, :, last:] = packed[-1, :, last, None]
     _fill_firsts(tree.order, tree.firsts)
 
     n_lowest = max(1, n_leaves // box_tiles)
     boxes = np.empty((2 * n_lowest, n_features, 2))
 
     def fill(block: Block) -> None:
-        _fill_lowest_boxes(stack, n_leaves // n_lowest, block.start, block.stop, boxes[n_lowest:])
+        _fill_lowest_boxes(packed, n_leaves // n_lowest, block.start, block.stop, boxes[n_lowest:])
 
-    threads.map(fill, threads.blocks(n_lowest, stack.size / n_lowest))
+    threads.map(fill, threads.blocks(n_lowest, packed.size / n_lowest))
     _fold_up(boxes[:, :, 0], np.minimum)
     _fold_up(boxes[:, :, 1], np.maximum)
     if n_lowest == n_leaves > WIDTH:
-        tree = tree._replace(leaf_boxes=stack_rows(boxes[n_leaves:].reshape(n_leaves, -1), threads))
+        tree = tree._replace(leaf_boxes=pack_rows(boxes[n_leaves:].reshape(n_leaves, -1), threads))
     return tree._replace(boxes=boxes)
 
 
-def with_labels(tree: Tree, labels: Array) -> Tree:
+def with_labels(tree: KdTree, labels: Array) -> KdTree:
     """Return the tree with int32 labels, one for each position and none negative, for walks to skip."""
     tree = tree._replace(labels=np.empty_like(tree.labels))
     _fill_labels(labels, tree.labels)
@@ -102,14 +102,14 @@ def with_labels(tree: Tree, labels: Array) -> Tree:
 
 
 @kernel
-def _split_levels(tree: Tree, spans: Array, tiles: int, levels: int, root: int) -> None:
+def _split_levels(tree: KdTree, spans: Array, tiles: int, levels: int, root: int) -> None:
     """Split some levels, down from a node of so many tiles. A group's span is the tiles that hold no other."""
     for level in range(levels):
         size = tiles >> level
         for node in range(root << level, (root + 1) << level):
             first = node * size - len(tree.axes)
             middle = first + size // 2
-            if middle < len(tree.stack):
+            if middle < len(tree.packed):
                 group = tree.groups[middle]
                 start, stop = max(first, spans[group, 0]), min(first + size, spans[group, 1])
                 if start < middle < stop:
@@ -117,33 +117,33 @@ def _split_levels(tree: Tree, spans: Array, tiles: int, levels: int, root: int) 
 
 
 @inline
-def _split(tree: Tree, node: int, start: int, middle: int, stop: int) -> None:
+def _split(tree: KdTree, node: int, start: int, middle: int, stop: int) -> None:
     """Split some tiles on their widest feature. Equal rows are left in order, and every walk takes the left first."""
     axis, low, high = 0, 0.0, 0.0
-    for feature in range(tree.stack.shape[1]):
-        lower, upper = _extent(tree.stack, feature, start, stop)
+    for feature in range(tree.packed.shape[1]):
+        lower, upper = _extent(tree.packed, feature, start, stop)
         if upper - lower > high - low:
             axis, low, high = feature, lower, upper
     if low < high:
-        cut, is_tied = _find_cut(tree.stack, axis, start, middle, stop, low, high)
+        cut, is_tied = _find_cut(tree.packed, axis, start, middle, stop, low, high)
         tree.axes[node], tree.cuts[node] = axis, cut
         for or_equal in range(1 + is_tied):
-            _exchange(tree.stack, tree.order, axis, start, middle, stop, cut, or_equal)
+            _exchange(tree.packed, tree.order, axis, start, middle, stop, cut, or_equal)
 
 
 @inline
-def _extent(stack: Floats, feature: int, start: int, stop: int) -> tuple[float, float]:
+def _extent(packed: Floats, feature: int, start: int, stop: int) -> tuple[float, float]:
     """The least and the greatest value in some tiles."""
     low, high = broadcast(np.inf, WIDTH), broadcast(-np.inf, WIDTH)
     for tile in range(start, stop):
-        values = tile_feature(stack, tile, feature)
+        values = tile_feature(packed, tile, feature)
         low, high = minimum(values, low), maximum(values, high)
     return least(low), greatest(high)
 
 
 @inline
 def _find_cut(
-    stack: Floats, axis: int, start: int, middle: int, stop: int, low: float, high: float
+    packed: Floats, axis: int, start: int, middle: int, stop: int, low: float, high: float
 ) -> tuple[float, bool]:
     """The value that sorting would put first in the middle tile, and whether some before it would be equal.
 
@@ -157,7 +157,7 @@ def _find_cut(
         guess = guess if low < guess < high else high
         counts, under, over = broadcast(0.0, WIDTH), broadcast(low, WIDTH), broadcast(high, WIDTH)
         for tile in range(start, stop):
-            values = tile_feature(stack, tile, axis)
+            values = tile_feature(packed, tile, axis)
             is_below = values < guess
             counts += select(is_below, broadcast(1.0, WIDTH), 0.0)
             under = maximum(select(is_below, values, low), under)
@@ -172,25 +172,25 @@ def _find_cut(
 
 @inline
 def _exchange(
-    stack: Floats, order: Array, axis: int, start: int, middle: int, stop: int, cut: float, or_equal: int
+    packed: Floats, order: Array, axis: int, start: int, middle: int, stop: int, cut: float, or_equal: int
 ) -> None:
     """Swap rows on the left that are not below the cut with rows on the right that are, while both last."""
     left, right, lefts, rights = start - 1, middle - 1, 0, 0
     while True:
         while lefts == 0 and left + 1 < middle:
             left += 1
-            lefts = _below(tile_feature(stack, left, axis), cut, or_equal) ^ (2**WIDTH - 1)
+            lefts = _below(tile_feature(packed, left, axis), cut, or_equal) ^ (2**WIDTH - 1)
         while rights == 0 and right + 1 < stop:
             right += 1
-            rights = _below(tile_feature(stack, right, axis), cut, or_equal)
+            rights = _below(tile_feature(packed, right, axis), cut, or_equal)
         if lefts == 0 or rights == 0:
             return
         a, b = np.uint64(left), np.uint64(right)
         while lefts != 0 and rights != 0:
             i, j = np.uint64(lowest_bit(lefts)), np.uint64(lowest_bit(rights))
             lefts, rights = lefts & (lefts - 1), rights & (rights - 1)
-            for feature in range(np.uint64(stack.shape[1])):
-                stack[a, feature, i], stack[b, feature, j] = stack[b, feature, j], stack[a, feature, i]
+            for feature in range(np.uint64(packed.shape[1])):
+                packed[a, feature, i], packed[b, feature, j] = packed[b, feature, j], packed[a, feature, i]
             i, j = a * np.uint64(WIDTH) + i, b * np.uint64(WIDTH) + j
             order[i], order[j] = order[j], order[i]
 
@@ -201,10 +201,10 @@ def _below(values: Lanes, cut: float, or_equal: int) -> int:
 
 
 @kernel
-def _fill_lowest_boxes(stack: Floats, tiles: int, start: int, stop: int, boxes: Floats) -> None:
+def _fill_lowest_boxes(packed: Floats, tiles: int, start: int, stop: int, boxes: Floats) -> None:
     for box in range(start, stop):
-        for feature in range(stack.shape[1]):
-            extent = _extent(stack, feature, box * tiles, min((box + 1) * tiles, len(stack)))
+        for feature in range(packed.shape[1]):
+            extent = _extent(packed, feature, box * tiles, min((box + 1) * tiles, len(packed)))
             boxes[box, feature, 0], boxes[box, feature, 1] = extent
 
 
@@ -237,13 +237,13 @@ def _fill_labels(labels: Array, nodes: Array) -> None:
 
 
 @kernel
-def fill_homes(tree: Tree, rows: Floats, groups: Array, start: int, stop: int, homes: Array) -> None:
+def fill_homes(tree: KdTree, rows: Floats, groups: Array, start: int, stop: int, homes: Array) -> None:
     """Find the tile that each row of another stack would belong to, given its group."""
     for row in range(start, stop):
         node, tile, half = 1, 0, len(tree.axes) // 2
         while half:
             goes_right = False
-            if tile + half < len(tree.stack):
+            if tile + half < len(tree.packed):
                 group, value = tree.groups[tile + half], row_feature(rows, row, tree.axes[node])
                 goes_right = (groups[row] > group) | ((groups[row] == group) & (value > tree.cuts[node]))
             node, tile, half = 2 * node + goes_right, tile + half * goes_right, half // 2

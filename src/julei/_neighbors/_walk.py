@@ -9,38 +9,38 @@ from julei._engine.jit import by_type, inline
 from julei._engine.padded import get_lanes, set_lanes
 from julei._engine.stacks import WIDTH, row_feature, tile_feature
 from julei._engine.vector import Lanes, bits, broadcast, lane_of, lowest_bit, maximum, minimum, select
-from julei._neighbors._sieve import Probe, Sieve, aim, plane_bounds, sift
-from julei._neighbors._tree import MIXED, Tree
+from julei._neighbors._sieve import Prefilter, PrefilterQueries, aim, plane_bounds, sift
+from julei._neighbors._tree import MIXED, KdTree
 from julei.distances._columnwise import MINKOWSKI, Columnwise
 from julei.distances._euclidean import Euclidean
 from julei.distances._lookup import Lookup
-from julei.distances._norms import Norm, reduced_distances
+from julei.distances._norms import DistanceKernel, reduced_distances
 
 RETIRED = -1.0  # the limit of a lane that wants no more tiles
 # A pending node is `node << _SHIFT`, plus _SCREENED if its box is already tested, plus the lanes that may want it.
 _ALL_LANES, _SCREENED, _SHIFT = 2**WIDTH - 1, 2**WIDTH, WIDTH + 1
-_MOST_DEPTH = 64
+_MAX_DEPTH = 64
 _TRUSTED_BOXES, _PROBING_STEP = 64, 17
 
 
 class Queries(NamedTuple):
     """Rows to search for, in an order that keeps near ones together."""
 
-    norm: Norm  # between them and the indexed rows
-    stack: Floats
+    distance_kernel: DistanceKernel  # between them and the indexed rows
+    packed: Floats
     members: Array  # their places in that stack: positions if they are indexed rows, else row numbers
     homes: Array  # the tile where each one's search starts
 
 
-class Walk(NamedTuple):
+class Traversal(NamedTuple):
     """One thread's search. A kernel may lower `limits` and `ties` at any time, and must never raise them.
 
     A lane wants the rows that are below its limit, and those at its limit whose numbers are below its tie.
     It skips the nodes that have its label, if the tree has labels.
     """
 
-    tree: Tree
-    sieve: Sieve
+    tree: KdTree
+    prefilter: Prefilter
     queries: Queries
     limits: Floats  # reduced distances
     ties: Floats
@@ -49,111 +49,136 @@ class Walk(NamedTuple):
     padding: Floats  # NaN in the last tile's empty lanes
     pending: Array  # the number of nodes still to visit, and then these
     idle: Array  # the boxes of a sifted index that were met since one dropped a lane
-    probe: Probe
+    probe: PrefilterQueries
 
     @classmethod
-    def of(cls, tree: Tree, sieve: Sieve, queries: Queries) -> "Walk":
-        rows = aligned_empty((3, tree.stack.shape[1], WIDTH), np.float64)
+    def of(cls, tree: KdTree, prefilter: Prefilter, queries: Queries) -> "Traversal":
+        rows = aligned_empty((3, tree.packed.shape[1], WIDTH), np.float64)
         limits, ties, padding = aligned_empty((3, WIDTH), np.float64)
         rows[2] = padding[:] = 0
         padding[1 + (len(tree.order) - 2) % WIDTH :] = np.nan
-        labels, pending = np.full(WIDTH, MIXED, np.int32), np.empty(_MOST_DEPTH, np.int64)
+        labels, pending = np.full(WIDTH, MIXED, np.int32), np.empty(_MAX_DEPTH, np.int64)
         idle = np.zeros(1, np.int64)
-        return cls(tree, sieve, queries, limits, ties, labels, rows, padding, pending, idle, Probe.of(sieve))
+        return cls(
+            tree,
+            prefilter,
+            queries,
+            limits,
+            ties,
+            labels,
+            rows,
+            padding,
+            pending,
+            idle,
+            PrefilterQueries.of(prefilter),
+        )
 
 
 @inline
-def begin(walk: Walk, first: int, limit: float, onward: bool) -> int:
+def begin(traversal: Traversal, first: int, limit: float, onward: bool) -> int:
     """Give the lanes to the queries from `first` on, and return how many got one.
 
     If `onward`, skip the tiles before the first query's home: among indexed rows that still meets every pair.
     """
-    members, home = walk.queries.members, walk.queries.homes[first]
+    members, home = traversal.queries.members, traversal.queries.homes[first]
     count = min(WIDTH, len(members) - first)
     for lane in range(WIDTH):
         member = members[np.uint64(first + min(lane, count - 1))]
-        for feature in range(walk.rows.shape[1]):
-            walk.rows[0, np.uint64(feature), lane] = row_feature(walk.queries.stack, member, feature)
-        walk.limits[lane] = limit if lane < count else RETIRED
-        walk.ties[lane] = len(walk.tree.order) - 1
-    if _has_sieve(walk.queries.norm, walk.sieve):
-        aim(walk.probe, walk.tree.groups[home])
+        for feature in range(traversal.rows.shape[1]):
+            traversal.rows[0, np.uint64(feature), lane] = row_feature(
+                traversal.queries.packed, member, feature
+            )
+        traversal.limits[lane] = limit if lane < count else RETIRED
+        traversal.ties[lane] = len(traversal.tree.order) - 1
+    if _has_prefilter(traversal.queries.distance_kernel, traversal.prefilter):
+        aim(traversal.probe, traversal.tree.groups[home])
 
-    leaf, depth = len(walk.tree.axes) + home, 1
-    for height in range(lowest_bit(len(walk.tree.axes)) - 1, -1, -1):
+    leaf, depth = len(traversal.tree.axes) + home, 1
+    for height in range(lowest_bit(len(traversal.tree.axes)) - 1, -1, -1):
         sibling = (leaf >> height) ^ 1
-        walk.pending[np.uint64(depth)] = sibling << _SHIFT | _ALL_LANES
+        traversal.pending[np.uint64(depth)] = sibling << _SHIFT | _ALL_LANES
         depth += (sibling & 1) | (not onward)
-    walk.pending[0], walk.pending[depth] = depth, leaf << _SHIFT | _ALL_LANES
+    traversal.pending[0], traversal.pending[depth] = depth, leaf << _SHIFT | _ALL_LANES
     return count
 
 
 @inline
-def next_tile(walk: Walk) -> tuple[int, int]:
+def next_tile(traversal: Traversal) -> tuple[int, int]:
     """Return a tile, and a bit for each lane that may want a row of it. No bit is set once the walk is over."""
-    tree, sieve, norm, depth = walk.tree, walk.sieve, walk.queries.norm, walk.pending[0]
-    is_sifted = _has_sieve(norm, sieve)
+    tree, prefilter, distance_kernel, depth = (
+        traversal.tree,
+        traversal.prefilter,
+        traversal.queries.distance_kernel,
+        traversal.pending[0],
+    )
+    is_sifted = _has_prefilter(distance_kernel, prefilter)
     while depth:
-        entry, depth = walk.pending[np.uint64(depth)], depth - 1
+        entry, depth = traversal.pending[np.uint64(depth)], depth - 1
         node, lanes = np.uint64(entry >> _SHIFT), entry & _ALL_LANES
         first, label = tree.firsts[node], tree.labels[node]
         if label != MIXED:
-            lanes &= bits(get_lanes(walk.labels, 0) != label)
+            lanes &= bits(get_lanes(traversal.labels, 0) != label)
         if lanes == 0 or first == len(tree.order) - 1:
             continue
         bounds = broadcast(0.0, WIDTH)
-        group = np.int64(sieve.groups[node]) if is_sifted else MIXED
+        group = np.int64(prefilter.groups[node]) if is_sifted else MIXED
         if group != MIXED:
-            bounds = plane_bounds(sieve, walk.probe, walk.rows, node, group)  # type: ignore[arg-type]
-            lanes &= bits(bounds <= get_lanes(walk.limits, 0))
+            bounds = plane_bounds(prefilter, traversal.probe, traversal.rows, node, group)  # type: ignore[arg-type]
+            lanes &= bits(bounds <= get_lanes(traversal.limits, 0))
             if lanes == 0:
                 continue
         has_box = (np.int64(node) < len(tree.boxes)) & (entry & _SCREENED == 0)
-        is_tested = has_box and (not is_sifted or _is_due(walk.idle))
+        is_tested = has_box and (not is_sifted or _is_due(traversal.idle))
         if is_tested:
-            bounds = maximum(_box_bounds(norm, _OneBox(tree.boxes, node), walk.rows), bounds)
-        lanes, offered = _wanting(walk.limits, walk.ties, bounds, first, lanes), lanes
+            bounds = maximum(_box_bounds(distance_kernel, _OneBox(tree.boxes, node), traversal.rows), bounds)
+        lanes, offered = _wanting(traversal.limits, traversal.ties, bounds, first, lanes), lanes
         if is_sifted and is_tested and lanes != offered:
-            walk.idle[0] = 0
+            traversal.idle[0] = 0
         if lanes == 0:
             continue
         tile = np.int64(node) - len(tree.axes)
         if tile < 0:
             if len(tree.axes) <= np.int64(node) * WIDTH < 2 * len(tree.axes):
-                wanting = _screen_leaves(norm, tree.leaf_boxes, np.int64(node), walk.rows, walk.limits, lanes)  # type: ignore[arg-type]
+                wanting = _screen_leaves(
+                    distance_kernel, tree.leaf_boxes, np.int64(node), traversal.rows, traversal.limits, lanes
+                )  # type: ignore[arg-type]
                 for leaf in range(WIDTH - 1, -1, -1):
                     lanes = np.int64(lane_of(wanting, leaf))
-                    walk.pending[np.uint64(depth + 1)] = (
+                    traversal.pending[np.uint64(depth + 1)] = (
                         (np.int64(node) * WIDTH + leaf) << _SHIFT | _SCREENED | lanes
                     )
                     depth += lanes != 0
                 continue
-            value = row_feature(walk.rows, lowest_bit(lanes), tree.axes[node])
+            value = row_feature(traversal.rows, lowest_bit(lanes), tree.axes[node])
             nearer = (2 * np.int64(node) + (value > tree.cuts[node])) << _SHIFT | lanes
-            walk.pending[np.uint64(depth + 1)] = nearer ^ 1 << _SHIFT
-            walk.pending[np.uint64(depth + 2)] = nearer
+            traversal.pending[np.uint64(depth + 1)] = nearer ^ 1 << _SHIFT
+            traversal.pending[np.uint64(depth + 2)] = nearer
             depth += 2
             continue
         if group != MIXED:
-            lanes = sift(sieve, walk.probe, walk.rows, walk.limits, tile, group, lanes)  # type: ignore[arg-type]
+            lanes = sift(prefilter, traversal.probe, traversal.rows, traversal.limits, tile, group, lanes)  # type: ignore[arg-type]
         if lanes:
-            walk.pending[0] = depth
+            traversal.pending[0] = depth
             return tile, lanes  # type: ignore[return-value]
-    walk.pending[0] = 0
+    traversal.pending[0] = 0
     return 0, 0
 
 
 @inline
-def measure(walk: Walk, lane: int, tile: int) -> Lanes:
+def measure(traversal: Traversal, lane: int, tile: int) -> Lanes:
     """The reduced distances from a lane's query to a tile's rows. Past the last row they are NaN."""
-    distances = reduced_distances(walk.queries.norm, walk.tree.stack, tile, walk.rows, lane)
-    if tile == len(walk.tree.stack) - 1:
-        distances += get_lanes(walk.padding, 0)
+    distances = reduced_distances(
+        traversal.queries.distance_kernel, traversal.tree.packed, tile, traversal.rows, lane
+    )
+    if tile == len(traversal.tree.packed) - 1:
+        distances += get_lanes(traversal.padding, 0)
     return distances
 
 
 @inline
-def _screen_leaves(norm: Norm, boxes: Floats, node: int, rows: Floats, limits: Floats, lanes: int) -> Lanes:
+def _screen_leaves(
+    distance_kernel: DistanceKernel, boxes: Floats, node: int, rows: Floats, limits: Floats, lanes: int
+) -> Lanes:
     """For each of a node's sixteen tiles, which of some lanes may want it.
 
     This low in the tree few lanes are left, so each is tested against all sixteen boxes in one vector.
@@ -161,7 +186,10 @@ def _screen_leaves(norm: Norm, boxes: Floats, node: int, rows: Floats, limits: F
     wanting = broadcast(np.float64(lanes), WIDTH)
     while lanes and len(boxes):
         lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-        is_far = _box_bounds(norm, _LeafBoxes(boxes, node - len(boxes), lane), rows) > limits[np.uint64(lane)]
+        is_far = (
+            _box_bounds(distance_kernel, _LeafBoxes(boxes, node - len(boxes), lane), rows)
+            > limits[np.uint64(lane)]
+        )
         wanting = select(is_far, wanting - (1 << lane), wanting)
     return wanting
 
@@ -220,7 +248,7 @@ _gaps: Any = by_type({_OneBox: _gaps_to_one, _LeafBoxes: _gaps_to_leaves})
 # Rounding is monotone, so the norm of the gaps to a box is at most that of any row in it, as computed.
 
 
-def _euclidean_box(norm: Any, box: Any, rows: Floats) -> Lanes:
+def _euclidean_box(distance_kernel: Any, box: Any, rows: Floats) -> Lanes:
     sums = broadcast(0.0, WIDTH)
     for feature in range(rows.shape[1]):
         gaps = _gaps(box, rows, feature)
@@ -228,27 +256,29 @@ def _euclidean_box(norm: Any, box: Any, rows: Floats) -> Lanes:
     return sums
 
 
-def _columnwise_box(norm: Any, box: Any, rows: Floats) -> Lanes:
+def _columnwise_box(distance_kernel: Any, box: Any, rows: Floats) -> Lanes:
     for feature in range(rows.shape[1]):
         set_lanes(rows, (1, feature, 0), _gaps(box, rows, feature))
-    bounds = reduced_distances(norm, rows, 1, rows, 2 * WIDTH)
-    return bounds * (1 - 2.0**-30) if norm.kind == MINKOWSKI else bounds  # powers are not quite monotone
+    bounds = reduced_distances(distance_kernel, rows, 1, rows, 2 * WIDTH)
+    return (
+        bounds * (1 - 2.0**-30) if distance_kernel.kind == MINKOWSKI else bounds
+    )  # powers are not quite monotone
 
 
-def _no_box(norm: Any, box: Any, rows: Floats) -> Lanes:
+def _no_box(distance_kernel: Any, box: Any, rows: Floats) -> Lanes:
     return broadcast(0.0, WIDTH)
 
 
 _box_bounds: Any = by_type({Euclidean: _euclidean_box, Columnwise: _columnwise_box, Lookup: _no_box})
 
 
-def _is_sifted(norm: Any, sieve: Sieve) -> bool:
-    return len(sieve.centers) > 0
+def _is_sifted(distance_kernel: Any, prefilter: Prefilter) -> bool:
+    return len(prefilter.centers) > 0
 
 
-def _never(norm: Any, sieve: Sieve) -> bool:
+def _never(distance_kernel: Any, prefilter: Prefilter) -> bool:
     return False
 
 
 # Known while compiling for the other norms, whose kernels then hold no sieve.
-_has_sieve: Any = by_type({Euclidean: _is_sifted, Columnwise: _never, Lookup: _never})
+_has_prefilter: Any = by_type({Euclidean: _is_sifted, Columnwise: _never, Lookup: _never})

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from julei._messages import Style, sentences, warn
 from julei.analysis._assign import Assigner
 from julei.analysis._files import table_of, write_page
-from julei.report import Figures, NumberProfile, Summary, format_summary, render_fragment, render_page
+from julei.report import AnalysisSummary, Figures, NumberProfile, format_summary, render_fragment, render_page
 from julei.tables._files import REPORT, check_writable
 
 
@@ -29,7 +29,7 @@ class Analysis:
     """
 
     labels: NDArray[np.intp]
-    _summary: Summary
+    _summary: AnalysisSummary
     _figures: Figures
     _assigner: Assigner
     _title: str
@@ -76,8 +76,8 @@ class Analysis:
         return page
 
     def __repr__(self) -> str:
-        doubts = "".join(f"\nWarning: {warning}" for warning in self.warnings)
-        return format_summary(self._summary, 120) + "\n" * bool(doubts) + doubts
+        messages = "".join(f"\nWarning: {warning}" for warning in self.warnings)
+        return format_summary(self._summary, 120) + "\n" * bool(messages) + messages
 
     def _repr_html_(self) -> str:
         return render_fragment(self._summary, self._figures, title=self._title, command=self._command)

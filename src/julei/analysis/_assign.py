@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._messages import Message
-from julei.analysis._points import TablePoints, place_new_rows
+from julei.analysis._points import TablePoints, encode_new_rows
 from julei.tables import LEFT_OUT, NOISE, Encoding, Table
 
 
@@ -27,7 +27,7 @@ class Assigner:
 
     def assign(self, table: Table) -> Assignment:
         """Return the columns to add to a table of new rows."""
-        points = place_new_rows(table, self.encoding, self.metric)
+        points = encode_new_rows(table, self.encoding, self.metric)
         labels = self.model.predict(points.matrix) if len(points.rows) else np.empty(0, np.intp)
         return Assignment(
             self.columns(points, labels, len(table)),

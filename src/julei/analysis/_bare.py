@@ -18,7 +18,7 @@ from julei.tables import Column, Encoding, Table, TextColumn
 from julei.tables._frames import write_cell
 from julei.tables._levels import Levels
 from julei.tables._names import numbered_names
-from julei.tables._parts import Part
+from julei.tables._parts import ColumnEncoder
 from julei.tables._scaling import Scaling
 
 _UNSCALED = Scaling(0.0, 1.0, None, None, -math.inf, math.inf)
@@ -26,50 +26,56 @@ _FLAGS = Levels(["false", "true"], True)
 _UNSEEN = object()  # a category that equals none
 
 
-class BareAssigner:
+class StandaloneAssigner:
     """Columns are found by the names that the estimator or its metric saw, or else by position."""
 
     def __init__(self, model: Any) -> None:
         self.model, n_columns = model, model.n_features_in_
-        space = getattr(model, "_kept_space", None)
-        self._mixed = None if space is None else space.table  # a fitted Gower or MinkovDM
+        data = getattr(model, "_reference_data", None)
+        self._mixed = None if data is None else data.table  # a fitted Gower or MinkovDM
         names = getattr(self._mixed, "feature_names_in_", getattr(model, "feature_names_in_", None))
         self.names = numbered_names(n_columns) if names is None else list(names)
         if self._mixed is None:
             self._attributes = [Attribute(position, 1, True, None) for position in range(n_columns)]
         else:
             self._attributes = list(self._mixed._fitted_schema.attributes)
-        parts = [_part(self.names[each.position], each) for each in self._attributes]
-        self.encoding = Encoding(parts, "none", n_columns, names is not None)
+        encoders = [_part(self.names[each.position], each) for each in self._attributes]
+        self.encoding = Encoding(encoders, "none", n_columns, names is not None)
 
     def assign(self, table: Table) -> Assignment:
         """Return the columns to add to a table of new rows."""
         columns = self.encoding.find_columns(table)
-        encoding = replace(self.encoding, parts=[_for_cells(p, columns[p.name]) for p in self.encoding.parts])
+        encoding = replace(
+            self.encoding, encoders=[_for_cells(p, columns[p.name]) for p in self.encoding.encoders]
+        )
         with table._rows_as_in_file():
-            doubts = [*encoding.reading_warnings(table), *encoding.doubts(table), *self._doubts(table)]
+            messages = [
+                *encoding.reading_warnings(table),
+                *encoding.warnings_for(table),
+                *self._warnings(table),
+            ]
             matrix = encoding.apply(table)
         is_lost = self._is_lost(matrix)
         if is_lost.any():
             text = "The model can't measure {count} row(s), so they are left out."
-            doubts.append(Message("unmeasurable", text, count=int(is_lost.sum())))
+            messages.append(Message("unmeasurable", text, count=int(is_lost.sum())))
         rows = np.flatnonzero(~is_lost)
         X = matrix[rows] if self._mixed is None else self._as_cells(matrix[rows])
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "X does not have valid feature names")  # they were matched
-                return Assignment(self._columns(X, rows, len(table)), doubts)
+                return Assignment(self._columns(X, rows, len(table)), messages)
         except ValueError as refusal:
             text = "The model refuses these rows, which it counts from 0: {refusal}"
             raise InputError(text, refusal=refusal) from refusal
 
-    def _doubts(self, table: Table) -> list[Message]:
-        doubts = []
+    def _warnings(self, table: Table) -> list[Message]:
+        messages = []
         if table._has_names != self.encoding.has_names:
             lacking = "model" if table._has_names else "file"
             text = "The {lacking} has no names for its columns, so they are matched by position."
-            doubts.append(Message("by_position", text, lacking=lacking))
-        return doubts
+            messages.append(Message("by_position", text, lacking=lacking))
+        return messages
 
     def _is_lost(self, matrix: NDArray[Any]) -> NDArray[np.bool_]:
         is_missing = np.isnan(matrix)
@@ -101,16 +107,16 @@ class BareAssigner:
         return same.columns(TablePoints([], rows, X, "", [], self.encoding), labels, n_rows)
 
 
-def _for_cells(part: Part, column: Column) -> Part:
+def _for_cells(encoder: ColumnEncoder, column: Column) -> ColumnEncoder:
     """An estimator takes booleans as 0 and 1, and a file spells them out."""
-    is_flag = part.levels is None and isinstance(column, TextColumn) and not _FLAGS.unseen_in(column)
-    return replace(part, kind="rank", levels=_FLAGS) if is_flag else part
+    is_flag = encoder.levels is None and isinstance(column, TextColumn) and not _FLAGS.unseen_in(column)
+    return replace(encoder, kind="rank", levels=_FLAGS) if is_flag else encoder
 
 
-def _part(name: str, attribute: Attribute) -> Part:
+def _part(name: str, attribute: Attribute) -> ColumnEncoder:
     if attribute.codes is None:
-        return Part(name, attribute.position, "number", _UNSCALED)
+        return ColumnEncoder(name, attribute.position, "number", _UNSCALED)
     levels = Levels(list(map(write_cell, attribute.codes)), all(isinstance(c, str) for c in attribute.codes))
     if attribute.is_ordered:
-        return Part(name, attribute.position, "rank", _UNSCALED, levels=levels)
-    return Part(name, attribute.position, "code", levels=levels)
+        return ColumnEncoder(name, attribute.position, "rank", _UNSCALED, levels=levels)
+    return ColumnEncoder(name, attribute.position, "code", levels=levels)

@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
-from julei.analysis._terrain import CORE, Terrain
+from julei.analysis._terrain import CORE, DensityEstimate
 
 _BINS = 80  # over twice the distance between two means
 _WIDTHS = (10.0, 6.7, 4.0, 2.5, 1.5)  # of the kernels that smooth them, in bins
 _LAGS = np.abs(np.subtract.outer(np.arange(_BINS), np.arange(_BINS)))
-_MOST_ROWS = 0.75  # the quantile that stands for a cluster's outskirts
+_MAX_ROWS = 0.75  # the quantile that stands for a cluster's outskirts
 _SLACK = 1.15  # a valley shallower than this can come from the clusters' outlines alone
 _NEAR = 11  # rows within a channel's width
 
 
-class Partition(NamedTuple):
+class BorderPartition(NamedTuple):
     """Clusters of a terrain's rows. Labels run from 0, and each occurs."""
 
     labels: Array
@@ -36,26 +36,28 @@ class Borders(NamedTuple):
     significances: Floats  # in standard errors
 
 
-def partition(terrain: Terrain, labels: Array) -> Partition:
+def partition(density: DensityEstimate, labels: Array) -> BorderPartition:
     """Number the clusters by their first rows, so that equal partitions give equal bits."""
     _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
     codes = np.argsort(np.argsort(firsts))[codes]
     sizes = np.bincount(codes)
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
-    return Partition(codes, sizes, members, np.array([terrain.coordinates[each].mean(0) for each in members]))
+    return BorderPartition(
+        codes, sizes, members, np.array([density.coordinates[each].mean(0) for each in members])
+    )
 
 
-def find_borders(terrain: Terrain, clusters: Partition) -> Borders:
+def find_borders(density: DensityEstimate, clusters: BorderPartition) -> Borders:
     """Take two clusters or more."""
-    tree, k = terrain.tree, len(clusters.sizes)
+    tree, k = density.tree, len(clusters.sizes)
     first, second = clusters.labels[tree.i], clusters.labels[tree.j]
     crossing = np.flatnonzero(first != second)
     keys, lightest = np.unique(_keys(first[crossing], second[crossing], k), return_index=True)
     pairs = np.column_stack(np.divmod(keys, k))
     tests = (
-        _valleys(terrain, clusters, pairs),
-        _gaps(terrain, clusters, pairs, tree.weights[crossing[lightest]]),
-        _channels(terrain, clusters)[keys],
+        _valleys(density, clusters, pairs),
+        _gaps(density, clusters, pairs, tree.weights[crossing[lightest]]),
+        _channels(density, clusters)[keys],
     )
     return Borders(pairs, np.max(tests, axis=0))
 
@@ -69,44 +71,44 @@ def _shortfall(expected: Floats, counts: Array) -> Floats:
     return np.asarray(2 * (np.sqrt(expected + 0.25) - np.sqrt(counts + 0.25)))
 
 
-def _gaps(terrain: Terrain, clusters: Partition, pairs: Array, saddles: Floats) -> Floats:
+def _gaps(density: DensityEstimate, clusters: BorderPartition, pairs: Array, saddles: Floats) -> Floats:
     """Compare the density on the best path between two clusters with the median density in the sparser.
 
     The logarithm of a density that is estimated from q rows has a standard error of 1 / √q. Along a curve
     a tree cuts at the widest hole, which by chance alone grows with the logarithm of the number of rows.
     """
-    cores = terrain.radii(CORE)
+    cores = density.radii(CORE)
     typical = np.array([np.median(cores[rows]) for rows in clusters.members])[pairs].max(axis=1)
-    step = 2 * np.square(terrain.steps).sum(axis=1).max()  # is no gap; a category moves two columns
-    widths = terrain.blurred(np.maximum(saddles**2 - step, 0))
+    step = 2 * np.square(density.steps).sum(axis=1).max()  # is no gap; a category moves two columns
+    widths = density.blurred(np.maximum(saddles**2 - step, 0))
     luck = np.log(np.maximum(np.log10(clusters.sizes[pairs].sum(axis=1)) / 2, 1))  # from 100 rows on
-    dimension = terrain.dimension
+    dimension = density.dimension
     return np.asarray((np.log(widths / typical) * dimension - luck * max(2 - dimension, 0)) * np.sqrt(CORE))
 
 
-def _channels(terrain: Terrain, clusters: Partition) -> Floats:
+def _channels(density: DensityEstimate, clusters: BorderPartition) -> Floats:
     """Of the rows that have the other cluster in their lists, count those that have it near. By `_keys`.
 
     With no channel their share is that of the radii, less what the border's bends take: half is allowed for those.
     """
     labels, k = clusters.labels, len(clusters.sizes)
-    is_foreign = labels[terrain.neighbors] != labels[:, None]
+    is_foreign = labels[density.neighbors] != labels[:, None]
     rows = np.flatnonzero(is_foreign.any(axis=1))
     places = is_foreign[rows].argmax(axis=1)
-    keys = _keys(labels[rows], labels[terrain.neighbors[rows, places]], k)
-    near, far = terrain.radii(_NEAR)[rows], terrain.blurred(terrain.squares[rows, -1])
-    counts = np.bincount(keys, np.sqrt(terrain.squares[rows, places]) <= near, k * k)
+    keys = _keys(labels[rows], labels[density.neighbors[rows, places]], k)
+    near, far = density.radii(_NEAR)[rows], density.blurred(density.squares[rows, -1])
+    counts = np.bincount(keys, np.sqrt(density.squares[rows, places]) <= near, k * k)
     # Past two dimensions a border is too ragged for the radii to tell, so the share is at most a plane's.
     shares = np.minimum(np.bincount(keys, near / far, k * k), np.bincount(keys, minlength=k * k) / 2)
     return _shortfall(shares / 2, counts)
 
 
-def _valleys(terrain: Terrain, clusters: Partition, pairs: Array) -> Floats:
+def _valleys(density: DensityEstimate, clusters: BorderPartition, pairs: Array) -> Floats:
     """Look along the line between two means, at the two clusters and all other rows in a tube around it.
 
     Along a tube, a Gaussian or a uniform convex cloud has one peak (Prékopa's theorem), however it was cut up.
     """
-    view, is_solid = _whiten(terrain, clusters), _are_solid(terrain, clusters)
+    view, is_solid = _whiten(density, clusters), _are_solid(density, clusters)
     significances = np.zeros(len(pairs))
     for place, (a, b) in enumerate(pairs):
         line = view.means[b] - view.means[a]
@@ -120,17 +122,17 @@ def _valleys(terrain: Terrain, clusters: Partition, pairs: Array) -> Floats:
     return significances
 
 
-def _are_solid(terrain: Terrain, clusters: Partition) -> list[bool]:
+def _are_solid(density: DensityEstimate, clusters: BorderPartition) -> list[bool]:
     """Whether each cluster is as dense at its mean as in its outskirts. An arc isn't, and shows false valleys."""
-    cores, found = terrain.radii(CORE), []
+    cores, found = density.radii(CORE), []
     for rows, mean in zip(clusters.members, clusters.means, strict=True):
-        squares = np.sort(np.square(terrain.coordinates[rows] - mean).sum(axis=1))
+        squares = np.sort(np.square(density.coordinates[rows] - mean).sum(axis=1))
         found.append(len(rows) >= CORE and squares[CORE - 2] <= _outskirts(cores[rows]) ** 2)
     return found
 
 
 def _outskirts(values: Floats) -> float:
-    place = int(len(values) * _MOST_ROWS)
+    place = int(len(values) * _MAX_ROWS)
     return float(np.partition(values, place)[place])
 
 
@@ -144,15 +146,15 @@ class _View(NamedTuple):
     leverages: Floats  # each row's squared distance from its mean, in all the terrain's columns
 
 
-def _whiten(terrain: Terrain, clusters: Partition) -> _View:
-    X = terrain.coordinates
+def _whiten(density: DensityEstimate, clusters: BorderPartition) -> _View:
+    X = density.coordinates
     residuals = X - clusters.means[clusters.labels]
-    within = _shrunk(residuals.T @ residuals / len(X), len(X)) + terrain.steps.T @ terrain.steps / 2
+    within = _shrunk(residuals.T @ residuals / len(X), len(X)) + density.steps.T @ density.steps / 2
     axes = np.linalg.inv(np.linalg.cholesky(within)).T
     leverages = np.square(residuals @ axes).sum(axis=1)
     axes = axes @ np.linalg.qr(((clusters.means[1:] - clusters.means[0]) @ axes).T)[0]
     columns = axes.T @ X.T
-    return _View(columns, np.square(columns).sum(0), clusters.means @ axes, terrain.steps @ axes, leverages)
+    return _View(columns, np.square(columns).sum(0), clusters.means @ axes, density.steps @ axes, leverages)
 
 
 def _shrunk(covariance: Floats, n_rows: int) -> Floats:
@@ -165,7 +167,7 @@ def _shrunk(covariance: Floats, n_rows: int) -> Floats:
     )
 
 
-def _counts_along(view: _View, clusters: Partition, a: int, b: int) -> Floats:
+def _counts_along(view: _View, clusters: BorderPartition, a: int, b: int) -> Floats:
     """Return histograms of the two clusters and of the other rows, along a line with the means at 0 and 1."""
     origin, line = view.means[a], view.means[b] - view.means[a]
     square = line @ line

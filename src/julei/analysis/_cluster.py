@@ -11,11 +11,11 @@ from julei.analysis._assign import Assigner, number_by_size
 from julei.analysis._fits import check_rows_suffice
 from julei.analysis._methods import check_method, fit, is_open
 from julei.analysis._options import Options
-from julei.analysis._points import TablePoints, place_rows
+from julei.analysis._points import TablePoints, encode_rows
 from julei.analysis._stages import is_long, stage
 from julei.analysis._summarize import summarize
-from julei.analysis._warnings import doubts_about_fit, library_warnings
-from julei.report import Figures, Search, Summary
+from julei.analysis._warnings import library_warnings, warnings_about_fit
+from julei.report import AnalysisSummary, Figures, Search
 from julei.tables import LEFT_OUT, Table
 
 
@@ -25,7 +25,7 @@ class Clustering:
 
     points: TablePoints
     assigner: Assigner
-    summary: Summary
+    summary: AnalysisSummary
 
     @property
     def labels(self) -> NDArray[np.intp]:
@@ -50,10 +50,10 @@ def cluster_table(table: Table, options: Options) -> Clustering:
     table = options.format_cells(table)
     options = replace(options, verbose=options.verbose and is_long(table))
     with stage("Encoding", options.verbose):
-        points = place_rows(table, options)
+        points = encode_rows(table, options)
     if options.k is not None:
         check_rows_suffice(points, "k", options.k)
-    settled, search, doubts = choose(points, options) if is_open(options) else (options, None, [])
+    settled, search, messages = choose(points, options) if is_open(options) else (options, None, [])
     found = fit(points, settled)
     n_labels = max(int(found.labels.max()) + 1, getattr(found.model, "n_components", 0))
     assigner = Assigner(points.encoding, points.metric, found.model, number_by_size(found.labels, n_labels))
@@ -61,8 +61,14 @@ def cluster_table(table: Table, options: Options) -> Clustering:
     with stage("Scoring", options.verbose):
         summary = replace(summarize(table, points, labels, settled), parameters=found.parameters)
         stability, findings = examine_clusters(points, labels, settled)
-    doubts = [*summary.warnings, *found.warnings, *doubts_about_fit(summary, settled), *doubts, *findings]
-    summary = replace(summary, search=search, stability=stability, warnings=doubts)
+    messages = [
+        *summary.warnings,
+        *found.warnings,
+        *warnings_about_fit(summary, settled),
+        *messages,
+        *findings,
+    ]
+    summary = replace(summary, search=search, stability=stability, warnings=messages)
     return Clustering(points, assigner, summary)
 
 

@@ -5,29 +5,29 @@ from pathlib import Path
 
 from julei.analysis._files import Input, table_of, write_page
 from julei.analysis._options import Options
-from julei.analysis._points import check_metric, place_rows
+from julei.analysis._points import check_metric, encode_rows
 from julei.analysis._repeat import spell_command
 from julei.analysis._stages import is_long, stage
 from julei.analysis._summarize import summarize
-from julei.analysis._warnings import doubts_about_labels
-from julei.report import Summary, render_page
+from julei.analysis._warnings import warnings_about_labels
+from julei.report import AnalysisSummary, render_page
 from julei.tables import NOISE, read_labels
 
 
 def evaluate_file(
     file: Input, labels: str, options: Options, *, noise: str | None = None, report: Path | None = None
-) -> Summary:
+) -> AnalysisSummary:
     """Describe and score the clusters in a file's column `labels`, where `noise` (or -1) marks noise."""
     check_metric(options.metric)
     file.check_outputs(report=report)
     table = options.format_cells(table_of(file, [labels, *options.text_columns], options.verbose), labels)
     with stage("Scoring", options.verbose and is_long(table)):
-        points = place_rows(table, options, labels)
+        points = encode_rows(table, options, labels)
         column = table.find(labels, "labels").take(points.rows).as_text()
         codes, names = read_labels(column, str(NOISE) if noise is None else noise)
         summary = summarize(table, points, codes, options)
     summary = replace(summary, method=None, labels=column.name, cluster_ids=names)
-    summary = replace(summary, warnings=[*summary.warnings, *doubts_about_labels(summary, noise)])
+    summary = replace(summary, warnings=[*summary.warnings, *warnings_about_labels(summary, noise)])
     if report is not None:
         from julei.analysis._figures import gather_figures
 

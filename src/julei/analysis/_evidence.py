@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
-from julei.analysis._borders import Borders, Partition, find_borders, partition
-from julei.analysis._terrain import Terrain
+from julei.analysis._borders import BorderPartition, Borders, find_borders, partition
+from julei.analysis._terrain import DensityEstimate
 
 RULE = (
     "The score is the bits of information in the borders where the rows thin out, less those in the other borders "
@@ -22,8 +22,8 @@ RULE = (
 
 _CHANCE = 2.3  # standard errors that earn nothing; 3.25 break even
 _TIE_BREAK = 0.1
-_LEAST_SEPARATION = 0.2  # about one uniform or Gaussian table in a hundred has a partition with more
-_LEAST_BITS = 0.02  # so a few outliers are no structure
+_MIN_SEPARATION = 0.2  # about one uniform or Gaussian table in a hundred has a partition with more
+_MIN_BITS = 0.02  # so a few outliers are no structure
 
 
 class Evidence(NamedTuple):
@@ -39,18 +39,18 @@ class Evidence(NamedTuple):
 
     @property
     def shows_structure(self) -> bool:
-        return self.separation >= _LEAST_SEPARATION and self.bits >= _LEAST_BITS
+        return self.separation >= _MIN_SEPARATION and self.bits >= _MIN_BITS
 
 
-def weigh(terrain: Terrain, labels: Array) -> Evidence:
+def weigh(density: DensityEstimate, labels: Array) -> Evidence:
     """Take any label for each of the terrain's rows."""
-    clusters = partition(terrain, labels)
+    clusters = partition(density, labels)
     if len(clusters.sizes) == 1:
         return Evidence(0.0, 0.0, 0.0)
     shares = clusters.sizes / len(labels)
     bits = sum(map(_bits, shares))
-    separation = _backed_bits(shares, find_borders(terrain, clusters)) / bits
-    compactness = _silhouette(terrain, clusters) * bits / math.log2(len(shares)) ** 1.25
+    separation = _backed_bits(shares, find_borders(density, clusters)) / bits
+    compactness = _silhouette(density, clusters) * bits / math.log2(len(shares)) ** 1.25
     # The last bits of a matrix product depend on the number of threads.
     return Evidence(*(round(float(value), 6) for value in (bits, separation, compactness)))
 
@@ -71,13 +71,13 @@ def _backed_bits(shares: Floats, borders: Borders) -> float:
     return backed
 
 
-def _silhouette(terrain: Terrain, clusters: Partition) -> float:
+def _silhouette(density: DensityEstimate, clusters: BorderPartition) -> float:
     """With root mean square distances, which the clusters' means and variances give."""
-    X, (labels, sizes, _, means) = terrain.coordinates, clusters
+    X, (labels, sizes, _, means) = density.coordinates, clusters
     own = np.square(X - means[labels]).sum(axis=1)
     variances = np.bincount(labels, own) / sizes
     squares = np.square(X).sum(axis=1) - 2 * means @ X.T + (np.square(means).sum(axis=1) + variances)[:, None]
     squares[labels, np.arange(len(X))] = np.inf
-    inside = terrain.blurred((own + variances[labels]) * (sizes / np.maximum(sizes - 1, 1))[labels])
-    outside = terrain.blurred(squares.min(axis=0))
+    inside = density.blurred((own + variances[labels]) * (sizes / np.maximum(sizes - 1, 1))[labels])
+    outside = density.blurred(squares.min(axis=0))
     return float(np.mean((outside - inside) / np.maximum(inside, outside) * (sizes > 1)[labels]))

@@ -16,14 +16,14 @@ from julei.analysis._terrain import CORE
 EVERY_K = 10  # few clusters: each such number is tried
 
 _STARTS = 3  # of k-means with few clusters, where it is fitted many times; with more it has one
-_LEAST_SHARE = 50  # HDBSCAN's clusters have at least one row in so many
+_MIN_SHARE = 50  # HDBSCAN's clusters have at least one row in so many
 
 # What can be fitted to all rows within some seconds.
 _MIXTURE_WORK = 3e9  # rows × components × columns × (columns + 8)
 _TREE_WORK = 5e10  # rows² × (columns + 16)
-_NARROW, _MOST_NARROW_ROWS = 3, 1_000_000  # columns in which a spanning tree takes about linear time
+_NARROW, _MAX_NARROW_ROWS = 3, 1_000_000  # columns in which a spanning tree takes about linear time
 
-_MOST_MEDOID_ROWS = 100_000  # distinct ones
+_MAX_MEDOID_ROWS = 100_000  # distinct ones
 
 
 class Trial(NamedTuple):
@@ -43,16 +43,16 @@ def central_method(options: Options) -> str:
 def has_shapes(points: TablePoints) -> bool:
     """Whether clusters can be told by their shapes. Categories break rows into islands, and flatten covariances."""
     kinds = ("number", "latitude", "longitude")
-    return points.metric != "hamming" and all(part.kind in kinds for part in points.encoding.parts)
+    return points.metric != "hamming" and all(encoder.kind in kinds for encoder in points.encoding.encoders)
 
 
 def affords_tree(points: TablePoints) -> bool:
     n_rows, width = points.matrix.shape
     is_narrow = width <= _NARROW and points.metric != "gower"
-    return bool(n_rows <= _MOST_NARROW_ROWS if is_narrow else n_rows**2 * (width + 16) <= _TREE_WORK)
+    return bool(n_rows <= _MAX_NARROW_ROWS if is_narrow else n_rows**2 * (width + 16) <= _TREE_WORK)
 
 
-def most_components(points: TablePoints, n_sampled: int) -> int:
+def max_components(points: TablePoints, n_sampled: int) -> int:
     """Return how many covariances the sample has rows for, and the table time for."""
     from julei.analysis._mixture import beyond_range
 
@@ -66,12 +66,12 @@ def most_components(points: TablePoints, n_sampled: int) -> int:
 
 def check_wait(points: TablePoints, method: str) -> None:
     """Refuse to start a long fit that the user hasn't named."""
-    if method != "kmedoids" or len(points.matrix) <= _MOST_MEDOID_ROWS:
+    if method != "kmedoids" or len(points.matrix) <= _MAX_MEDOID_ROWS:
         return
     distinct: set[bytes] = set()
     for row in points.matrix:
         distinct.add(row.tobytes())
-        if len(distinct) > _MOST_MEDOID_ROWS:
+        if len(distinct) > _MAX_MEDOID_ROWS:
             text = (
                 "Under {--metric:{metric}} the choice is k-medoids, which compares every pair of rows, and can take "
                 "from minutes to hours on {n_matrix}. To wait for it, give {--method:kmedoids}; or leave {--metric} "
@@ -113,7 +113,7 @@ def family(points: TablePoints, positions: Array, options: Options) -> Family:
 
 def dense_trials(points: TablePoints, positions: Array, options: Options) -> Iterator[Trial]:
     """Yield HDBSCAN's clusters, with no row left as noise, if it finds as many as the options ask for."""
-    size = max(len(points.matrix) // _LEAST_SHARE, CORE)
+    size = max(len(points.matrix) // _MIN_SHARE, CORE)
     if len(points.matrix) >= 2 * size:
         dense = replace(
             options, method="hdbscan", k=None, min_cluster_size=size, min_samples=CORE, assign_noise=True

@@ -13,49 +13,49 @@ from numpy.typing import NDArray
 from julei.analysis._points import TablePoints
 from julei.analysis._profile import profile_columns
 from julei.analysis._warnings import library_warnings
-from julei.report import CategoryProfile, Figures, Summary
+from julei.report import AnalysisSummary, CategoryProfile, Figures
 from julei.tables import Column, ColumnPlan, NumberColumn, TextColumn
 
 if TYPE_CHECKING:
     from julei._engine.threads import Threads
-    from julei.distances._space import Space
-    from julei.plot._groups import Groups
+    from julei.distances._space import MetricData
+    from julei.plot._groups import PlotGroups
     from julei.plot._map import Map
 
 _MAPPED_ROWS = 2_500
 _SILHOUETTE_ROWS = 2_500
 _TRAITS = 14
 _LEAVES = 30
-_MOST_CLASSES = 1000
+_MAX_CLASSES = 1000
 
 
 def gather_figures(
     points: TablePoints,
     labels: NDArray[np.intp],
-    summary: Summary,
+    summary: AnalysisSummary,
     *,
     linkage_matrix: NDArray[np.float64] | None = None,
 ) -> Figures:
     """Take the labels of the points that were summarised, and the tree of those points if they were cut from one."""
     from julei._engine.threads import Threads
-    from julei.distances._open import open_space
-    from julei.plot._groups import Groups
+    from julei.distances._open import open_data
+    from julei.plot._groups import PlotGroups
     from julei.plot._profiles import measure_profiles
     from julei.plot._reach import measure_reach
     from julei.plot._silhouettes import measure_silhouettes
     from julei.plot._tree import measure_branches, measure_tree
 
     threads, random = Threads(None), np.random.RandomState(summary.seed)
-    groups = Groups.of_numbers(labels, summary.cluster_ids.__getitem__)
+    groups = PlotGroups.of_numbers(labels, summary.cluster_ids.__getitem__)
     with library_warnings():  # the summary has them already
-        space = open_space(points.matrix, points.measure, None, threads)
+        data = open_data(points.matrix, points.measure, None, threads)
     profiles = silhouettes = tree = reach = None
     if 0 < max(summary.sizes, default=0) < len(labels) and points.metric != "haversine":
         used = [plan for plan in points.plans if plan.is_used]
         columns = [column for plan in used for column in _as_clustered(plan)]
         profiles = measure_profiles(columns, groups, _TRAITS)
     if "silhouette" in summary.internal:
-        silhouettes = measure_silhouettes(space, groups, _SILHOUETTE_ROWS, random, threads)
+        silhouettes = measure_silhouettes(data, groups, _SILHOUETTE_ROWS, random, threads)
         silhouettes = replace(silhouettes, mean=summary.internal["silhouette"])  # the page has one mean
     if linkage_matrix is not None and len(linkage_matrix) + 1 == len(labels) > 1:
         merges = linkage_matrix * [1, 1, points.scale, 1]
@@ -64,11 +64,11 @@ def gather_figures(
         else:
             tree = measure_tree(merges, groups, _LEAVES, points.rows + 1)
     if summary.method == "dbscan" and (k := summary.parameters["min_samples"]) > 1:
-        reach = measure_reach(space, k, summary.parameters["eps"], threads, points.scale)
+        reach = measure_reach(data, k, summary.parameters["eps"], threads, points.scale)
     return Figures(
         named=groups.named.tolist(),
         truth=_truth(points, groups),
-        map=_map(points, space, groups, random, threads),
+        map=_map(points, data, groups, random, threads),
         profiles=profiles,
         silhouettes=silhouettes,
         tree=tree,
@@ -84,9 +84,9 @@ def _as_clustered(plan: ColumnPlan) -> Iterator[Column]:
         yield TextColumn(plan.column.name, plan.marked.astype(np.int32), levels)
 
 
-def _truth(points: TablePoints, groups: "Groups") -> CategoryProfile | None:
+def _truth(points: TablePoints, groups: "PlotGroups") -> CategoryProfile | None:
     plan = next((plan for plan in points.plans if plan.role == "truth"), None)
-    if plan is None or not 0 < plan.column.n_distinct <= _MOST_CLASSES:
+    if plan is None or not 0 < plan.column.n_distinct <= _MAX_CLASSES:
         return None
     labels = np.minimum(groups.codes, len(groups.names))  # the unnamed are one more
     (profile,) = profile_columns([plan], labels).values()
@@ -95,17 +95,21 @@ def _truth(points: TablePoints, groups: "Groups") -> CategoryProfile | None:
 
 
 def _map(
-    points: TablePoints, space: "Space", groups: "Groups", random: np.random.RandomState, threads: "Threads"
+    points: TablePoints,
+    data: "MetricData",
+    groups: "PlotGroups",
+    random: np.random.RandomState,
+    threads: "Threads",
 ) -> "Map":
     """One or two columns of numbers are drawn in their own units."""
-    from julei.plot._map import drawn_rows, map_columns, map_space, with_log_scales
+    from julei.plot._map import drawn_rows, map_columns, map_data, with_log_scales
 
     rows, used = drawn_rows(groups, _MAPPED_ROWS, random), [plan for plan in points.plans if plan.is_used]
     numbers = [
         plan.column for plan in used if plan.role == "number" and isinstance(plan.column, NumberColumn)
     ]
     if len(numbers) < len(used) or len(used) > 2 or points.metric == "haversine":
-        return map_space(space, (), groups, rows, threads)
+        return map_data(data, (), groups, rows, threads)
     values = np.column_stack([column.values[rows] for column in numbers])
     found = map_columns(values, [column.name for column in numbers], groups, rows)
     return with_log_scales(found, [*(plan.coding == "logarithm" for plan in used), False][:2])

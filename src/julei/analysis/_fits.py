@@ -33,12 +33,12 @@ class Fit(NamedTuple):
         return np.asarray(self.model.labels_, np.intp)
 
 
-def kmeans(points: TablePoints, options: Options, most_starts: int = 10) -> Fit:
+def kmeans(points: TablePoints, options: Options, max_starts: int = 10) -> Fit:
     from julei.kmeans import KMeans
 
     # On one-hot columns a single start often ends in a poor optimum, even when it is refined.
     # Past 100,000 rows there are fewer starts, to bound the wait.
-    n_starts = min(max(1_000_000 // len(points.matrix), 1), most_starts)
+    n_starts = min(max(1_000_000 // len(points.matrix), 1), max_starts)
     model = KMeans(_given(options.k), metric=points.measure, n_init=n_starts, random_state=options.seed)
     return Fit(_fitted(model, points, options), {"seed": options.seed})
 

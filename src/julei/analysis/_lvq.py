@@ -14,7 +14,7 @@ from julei._engine.progress import progress
 from julei._messages import InputError, Message, quote, warn
 from julei.analysis._files import Input, table_of
 from julei.analysis._options import Options, check_choice
-from julei.analysis._points import TablePoints, place_new_rows, place_rows
+from julei.analysis._points import TablePoints, encode_new_rows, encode_rows
 from julei.analysis._stages import is_long
 from julei.lvq import GLVQ, LVQ
 from julei.lvq._online import VARIANTS
@@ -45,7 +45,7 @@ class Classifier:
         Columns are matched by name, in any order. Unseen categories and the like raise a warning.
         """
         table = table_of(table, self.encoding.text_columns)
-        points = place_new_rows(table, self.encoding, "euclidean")
+        points = encode_new_rows(table, self.encoding, "euclidean")
         warn(points.warnings)
         names, classes = (
             np.array([each.name for each in self.summary.classes], object),
@@ -81,7 +81,7 @@ def classify_file(file: Input, target: str, training: Training, options: Options
     model = training.new_model(options.seed)
     table = options.format_cells(table_of(file, [target, *options.text_columns], options.verbose), target)
     target = _target_name(table, target, options)
-    points = place_rows(table, options, target)
+    points = encode_rows(table, options, target)
     classes, names = read_labels(table.find(target, "target").take(points.rows).as_text(), noise="")
     sizes, n_folds = np.bincount(classes), min(N_FOLDS, len(classes))
     _check_classes(target, names, sizes)
@@ -121,7 +121,7 @@ def classify_file(file: Input, target: str, training: Training, options: Options
         warnings=[*table._warnings, *points.warnings],
     )
     n_unsettled = sum(issubclass(warning.category, ConvergenceWarning) for warning in caught)
-    summary.warnings.extend(_doubts(summary, training, n_unsettled))
+    summary.warnings.extend(_warnings(summary, training, n_unsettled))
     if beyond := _columns_exceeded(summary.prototypes, points.encoding):
         summary.warnings.append(
             Message(
@@ -209,13 +209,13 @@ def _prototypes(model: LVQ | GLVQ, points: TablePoints, names: list[str]) -> lis
 def _columns_exceeded(prototypes: list[Prototype], encoding: Encoding) -> list[str]:
     """Return the columns of numbers in which a prototype is clearly outside the rows' range."""
     names = []
-    for part in encoding.parts:
-        if part.kind == "number" and part.scaling is not None:
-            values = np.array([each.values[part.name] for each in prototypes], float)
-            least, most = part.scaling.least, part.scaling.most
+    for encoder in encoding.encoders:
+        if encoder.kind == "number" and encoder.scaling is not None:
+            values = np.array([each.values[encoder.name] for each in prototypes], float)
+            least, most = encoder.scaling.least, encoder.scaling.most
             margin = _RANGE_MARGIN * (most - least)
-            if (((values < least - margin) | (values > most + margin)) & (values != part.marker)).any():
-                names.append(part.name)
+            if (((values < least - margin) | (values > most + margin)) & (values != encoder.marker)).any():
+                names.append(encoder.name)
     return names
 
 
@@ -234,7 +234,7 @@ def _relevances(relevance: NDArray[np.float64], points: TablePoints) -> dict[str
     return {name: amount / total for name, amount in amounts.items()}
 
 
-def _doubts(summary: PrototypeSummary, training: Training, n_unsettled: int) -> Iterator[Message]:
+def _warnings(summary: PrototypeSummary, training: Training, n_unsettled: int) -> Iterator[Message]:
     if lone := [each.name for each in summary.classes if each.n_rows == 1]:
         text = "A class of one row can't be predicted while it is held out, so counts as wrong: {classes!r}."
         yield Message("lone_class", text, classes=lone)

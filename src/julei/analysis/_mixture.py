@@ -10,13 +10,13 @@ from julei.analysis._assign import number_by_size
 from julei.analysis._options import Options
 from julei.analysis._points import TablePoints
 from julei.mixture import GaussianMixture
-from julei.mixture._checks import LEAST_SIZE, MOST_SIZE
+from julei.mixture._checks import MAX_SIZE, MIN_SIZE
 from julei.mixture._floors import CollapseWarning
 from julei.mixture._model import diagonals
 
 _FEW_VALUES = 20
 _SAMPLED = 2000  # rows that show how far apart a column's values are
-_MOST_LISTED = 8
+_MAX_LISTED = 8
 
 
 def fit_mixture(points: TablePoints, k: int, covariance: str, options: Options) -> GaussianMixture:
@@ -54,7 +54,7 @@ def fit_mixture(points: TablePoints, k: int, covariance: str, options: Options) 
 def beyond_range(points: TablePoints) -> Array:
     """Return a mask of the matrix's columns whose variances could leave float64."""
     sizes = np.maximum(points.matrix.max(axis=0), -points.matrix.min(axis=0), dtype=np.float64)
-    return np.asarray((sizes > MOST_SIZE) | ((sizes > 0) & (sizes < LEAST_SIZE)))
+    return np.asarray((sizes > MAX_SIZE) | ((sizes > 0) & (sizes < MIN_SIZE)))
 
 
 def _floors(points: TablePoints) -> Floats | str:
@@ -69,7 +69,7 @@ def _floors(points: TablePoints) -> Floats | str:
         return "auto"
     steps = np.array([np.median(each) if len(each) else 0 for each in gaps])
     steps[steps == 0] = steps[steps > 0].min()
-    kinds = np.array([part.kind for part in points.encoding.parts for _ in part.suffixes])
+    kinds = np.array([encoder.kind for encoder in points.encoding.encoders for _ in encoder.suffixes])
     markers = np.flatnonzero(kinds == "marker")  # each follows a number, in which its rows all have one value
     steps[markers - 1] = np.maximum(steps[markers - 1], steps[markers])
     counts = 1 + (kinds == "one-hot")  # two categories differ in two such columns
@@ -79,7 +79,7 @@ def _floors(points: TablePoints) -> Floats | str:
 def _word_collapse(model: GaussianMixture, points: TablePoints, components: Array) -> Message:
     clusters = np.sort(number_by_size(model.labels_, model.n_components)[components])
     subject = f"cluster{'s' * (len(clusters) > 1)} {', '.join(map(str, clusters))}"
-    if len(clusters) > _MOST_LISTED:
+    if len(clusters) > _MAX_LISTED:
         subject = f"{len(clusters):,} clusters"
     mixture, d = model._mixture(), points.matrix.shape[1]
     variances = np.broadcast_to(diagonals(mixture.covariances), mixture.means.shape)

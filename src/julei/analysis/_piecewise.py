@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from julei._messages import Message
 from julei.analysis._assign import Assigner
-from julei.analysis._points import place_new_rows
+from julei.analysis._points import encode_new_rows
 from julei.analysis._profile import Categories, Profiler, Tally
 from julei.tables import Column, Encoding
 from julei.tables._levels import Levels
-from julei.tables._pieces import Piece
+from julei.tables._pieces import TableChunk
 from julei.tables._spelling import fold
 
 
-class Labelled(NamedTuple):
+class LabelledChunk(NamedTuple):
     tallies: list[Tally]  # for each used column
     classes: NDArray[np.int64]  # of the clustered rows whose truth is known, and
     clusters: NDArray[np.intp]  # their clusters
@@ -28,18 +28,18 @@ class Labelled(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
+class ChunkReader:
     """How the pieces are read and placed."""
 
     as_text: list[str]
     encoding: Encoding
     metric: str
 
-    def encode(self, piece: Piece) -> NDArray[Any]:
+    def encode(self, piece: TableChunk) -> NDArray[Any]:
         with piece.open(self.as_text) as source:
-            return place_new_rows(source.table, self.encoding, self.metric).matrix
+            return encode_new_rows(source.table, self.encoding, self.metric).matrix
 
-    def write(self, piece: Piece, columns: Mapping[str, NDArray[Any]], path: Path) -> list[Message]:
+    def write(self, piece: TableChunk, columns: Mapping[str, NDArray[Any]], path: Path) -> list[Message]:
         with piece.open(self.as_text) as source:
             return source.write(path, columns)
 
@@ -48,18 +48,18 @@ class Reader:
 class Labeller:
     """How the pieces are described and written, once the model has labelled them."""
 
-    reader: Reader
+    reader: ChunkReader
     assigner: Assigner
     n_clusters: int
     profilers: Mapping[str, Profiler]
     truth: str | None
 
     def label(
-        self, piece: Piece, labels: NDArray[Any], sampled: NDArray[np.intp], path: Path | None
-    ) -> Labelled:
+        self, piece: TableChunk, labels: NDArray[Any], sampled: NDArray[np.intp], path: Path | None
+    ) -> LabelledChunk:
         with piece.open(self.reader.as_text) as source:
             table = source.table
-            points = place_new_rows(table, self.reader.encoding, self.reader.metric)
+            points = encode_new_rows(table, self.reader.encoding, self.reader.metric)
             columns = self.assigner.columns(points, labels, len(table))
             notes = [] if path is None else source.write(path, columns)
         clusters = columns["cluster"][points.rows]
@@ -73,15 +73,17 @@ class Labeller:
             truth = table._by_name[self.truth].take(points.rows)
             classes, known = _class_keys(truth), clusters[~truth.missing]
         # Of the doubts about new rows, those about gaps are no news: the columns' roles say what becomes of them.
-        doubts = [doubt for doubt in points.warnings if doubt.code != "missing_cells"]
-        return Labelled(tallies, classes, known, columns["cluster"][sampled], [*doubts, *notes])
+        messages = [warning for warning in points.warnings if warning.code != "missing_cells"]
+        return LabelledChunk(tallies, classes, known, columns["cluster"][sampled], [*messages, *notes])
 
     def _cells(self, column: Column) -> NDArray[Any]:
         profiler = self.profilers[column.name]
-        part = next(part for part in self.reader.encoding.parts if part.name == column.name)
+        encoder = next(encoder for encoder in self.reader.encoding.encoders if encoder.name == column.name)
         if isinstance(profiler, Categories):
-            return Levels(profiler.levels, part.levels is not None and part.levels.is_text).codes_of(column)
-        return part.amounts(column)
+            return Levels(profiler.levels, encoder.levels is not None and encoder.levels.is_text).codes_of(
+                column
+            )
+        return encoder.amounts(column)
 
 
 def _class_keys(truth: Column) -> NDArray[np.int64]:

@@ -16,7 +16,7 @@ from julei.tables import (
     Encoding,
     Table,
     code_warnings,
-    doubt_plans,
+    date_warnings,
     find_coordinates,
     fit_encoding,
     plan_columns,
@@ -48,7 +48,7 @@ ONLY_FOR_ESTIMATORS = {
     "precomputed": "an analysis reads a row for each thing, and no matrix",
 }
 _MAX_PLANS = 5
-_MOST_DOUBLES = 2**25  # values of a matrix; a larger one of scaled columns has single precision
+_MAX_DOUBLES = 2**25  # values of a matrix; a larger one of scaled columns has single precision
 _FOR_SINGLES = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "cosine", "minkovdm")
 
 
@@ -74,7 +74,7 @@ class TablePoints:
     @property
     def unit(self) -> str:
         """How to read a distance, in words."""
-        kinds = {part.kind for part in self.encoding.parts}
+        kinds = {encoder.kind for encoder in self.encoding.encoders}
         if kinds == {"frequencies"}:
             return "in shares of classes"
         if kinds == {"one-hot"} and self.metric in _ONE_CATEGORY:
@@ -92,8 +92,8 @@ class TablePoints:
         from julei.distances import Gower
 
         # The encoding has put numbers and ranks between 0 and 1, so two rows fix the ranges.
-        corners = np.repeat([[0.0], [1.0]], len(self.encoding.parts), axis=1)
-        coded = [index for index, part in enumerate(self.encoding.parts) if part.kind == "code"]
+        corners = np.repeat([[0.0], [1.0]], len(self.encoding.encoders), axis=1)
+        coded = [index for index, encoder in enumerate(self.encoding.encoders) if encoder.kind == "code"]
         return Gower(categorical=coded).fit(corners)
 
 
@@ -104,13 +104,13 @@ def check_metric(metric: str) -> None:
     check_choice("metric", metric, UNITS)
 
 
-def place_rows(table: Table, options: Options, labels: str | None = None) -> TablePoints:
+def encode_rows(table: Table, options: Options, labels: str | None = None) -> TablePoints:
     """Plan and encode a table's columns, leaving out the rows that lack a label, a coordinate or any used value."""
     with table._rows_as_in_file():
-        return _place_rows(table, options, labels)
+        return _encode_rows(table, options, labels)
 
 
-def _place_rows(table: Table, options: Options, labels: str | None) -> TablePoints:
+def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoints:
     metric, scale = options.metric, options.scale
     _check_options(options)
     needed = [] if labels is None else [table.find(labels, "labels")]
@@ -139,9 +139,9 @@ def _place_rows(table: Table, options: Options, labels: str | None) -> TablePoin
     n_rows = len(rows)
     rows, plans = _plan_filled_rows(table, rows, plan, metric)
     warnings += _left_empty(n_rows - len(rows))
-    if not (columns or table._is_bare):
-        warnings += doubt_plans(plans)
-    if not table._is_bare:
+    if not (columns or table._is_array):
+        warnings += date_warnings(plans)
+    if not table._is_array:
         warnings += code_warnings(plans)
     classes = _find_classes(table, plans, options, warnings)
     encoding = fit_encoding(table, plans, scale=scale, metric=metric, classes=classes)
@@ -187,7 +187,9 @@ def _plan_filled_rows(
 
 def _is_empty(table: Table, encoding: Encoding, metric: str) -> NDArray[np.bool_]:
     """Return which new rows have no value in a used column. In a column of ticks, a blank is an answer."""
-    has_ticks = any(part.levels is not None and len(part.levels.names) == 1 for part in encoding.parts)
+    has_ticks = any(
+        encoder.levels is not None and len(encoder.levels.names) == 1 for encoder in encoding.encoders
+    )
     columns = table._columns if has_ticks and metric != "gower" else encoding.read_columns(table).values()
     return _all_of((column.missing for column in columns), len(table))
 
@@ -207,15 +209,15 @@ def _left_empty(count: int) -> list[Message]:
 
 
 def in_precision(encoding: Encoding, n_rows: int, metric: str) -> Encoding:
-    is_large = n_rows * len(encoding.feature_names) > _MOST_DOUBLES
+    is_large = n_rows * len(encoding.feature_names) > _MAX_DOUBLES
     is_single = is_large and metric in _FOR_SINGLES and encoding.scale != "none"
     return replace(encoding, dtype="float32") if is_single else encoding
 
 
-def place_new_rows(table: Table, encoding: Encoding, metric: str) -> TablePoints:
+def encode_new_rows(table: Table, encoding: Encoding, metric: str) -> TablePoints:
     """Encode rows as the fitted ones were. Those that are empty or that the metric can't place are left out."""
     with table._rows_as_in_file():
-        warnings = encoding.doubts(table)
+        warnings = encoding.warnings_for(table)
         if metric == "haversine":
             placed = Table(list(encoding.read_columns(table).values()), [])
             find_coordinates(placed, columns=placed.columns)  # which refuses what is not in degrees

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from julei._messages import InputError, Message, Style, sentences
 from julei.analysis._analysis import Analysis
 from julei.analysis._assign import Assignment
-from julei.analysis._bare import BareAssigner
+from julei.analysis._bare import StandaloneAssigner
 from julei.analysis._files import Input
 from julei.analysis._lvq import Classifier
 from julei.analysis._stages import is_long, stage
@@ -38,7 +38,7 @@ class Prediction:
         return asdict(replace(self, warnings=[])) | {"warnings": sentences(self.warnings, style)}
 
 
-class _Reader(NamedTuple):
+class _Predictor(NamedTuple):
     """What all kinds of model have in common."""
 
     encoding: Encoding
@@ -54,32 +54,32 @@ def predict_file(
     with file.open(reader.encoding.text_columns, verbose) as source:
         table, show = with_formats(source.table, {}, decimal), verbose and is_long(source.table)
         with stage("Predicting", show):
-            columns, doubts = reader.assign(table)
+            columns, messages = reader.assign(table)
         with stage("Writing", show):
             notes = source.write(out, columns)
     name, cells = next(iter(columns.items()))
-    return _tally(name, cells, [*doubts, *_unknown_columns(table, reader), *notes])
+    return _tally(name, cells, [*messages, *_unknown_columns(table, reader), *notes])
 
 
-def _reader(model: Any) -> _Reader:
+def _reader(model: Any) -> _Predictor:
     if isinstance(model, Analysis):
-        return _Reader(model._assigner.encoding, model._assigner.assign, list(model._summary.columns))
+        return _Predictor(model._assigner.encoding, model._assigner.assign, list(model._summary.columns))
     if isinstance(model, Classifier):
-        return _Reader(model.encoding, partial(_classify, model), list(model.summary.columns))
+        return _Predictor(model.encoding, partial(_classify, model), list(model.summary.columns))
     if not hasattr(model, "predict"):
         text = "The model is a {name}, which predicts nothing; give a saved analysis or clusterer."
         raise InputError(text, name=type(model).__name__)
-    bare = BareAssigner(model)
-    return _Reader(bare.encoding, bare.assign, bare.names)
+    bare = StandaloneAssigner(model)
+    return _Predictor(bare.encoding, bare.assign, bare.names)
 
 
 def _classify(classifier: Classifier, table: Table) -> Assignment:
-    with library_warnings() as doubts:
+    with library_warnings() as messages:
         classes = classifier.predict(table)
-    return Assignment({"predicted": classes}, [*classifier.encoding.reading_warnings(table), *doubts])
+    return Assignment({"predicted": classes}, [*classifier.encoding.reading_warnings(table), *messages])
 
 
-def _unknown_columns(table: Table, reader: _Reader) -> list[Message]:
+def _unknown_columns(table: Table, reader: _Predictor) -> list[Message]:
     encoding, _, known = reader
     used = {column.name for column in encoding.find_columns(table).values()}
     is_by_name = table._has_names and encoding.has_names

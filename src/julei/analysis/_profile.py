@@ -20,7 +20,7 @@ Tally = NDArray[Any]  # a row for noise, which may be empty, and one for each cl
 
 
 @dataclass(frozen=True)
-class Numbers:
+class NumberProfiler:
     """Means of the values that are there: those filled in for clustering are left out."""
 
     unit: float
@@ -79,7 +79,7 @@ class Categories:
         )
 
 
-Profiler = Numbers | Longitudes | Categories
+Profiler = NumberProfiler | Longitudes | Categories
 
 
 def profiler_of(plan: ColumnPlan) -> tuple[Profiler, NDArray[Any]]:
@@ -92,7 +92,7 @@ def profiler_of(plan: ColumnPlan) -> tuple[Profiler, NDArray[Any]]:
         return Longitudes(
             float(np.angle(np.exp(1j * np.radians(column.values)).sum(), deg=True))
         ), column.values
-    return Numbers(column.magnitude, float((column.present / column.magnitude).mean())), column.values
+    return NumberProfiler(column.magnitude, float((column.present / column.magnitude).mean())), column.values
 
 
 def profile_columns(plans: Iterable[ColumnPlan], labels: NDArray[np.intp]) -> dict[str, Profile]:

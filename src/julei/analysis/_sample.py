@@ -8,17 +8,17 @@ import numpy as np
 from julei._engine.arrays import Array
 from julei._engine.threads import Threads
 from julei.analysis._points import TablePoints
-from julei.analysis._terrain import Terrain, survey
-from julei.distances._open import open_space
+from julei.analysis._terrain import DensityEstimate, survey
+from julei.distances._open import open_data
 
-_VALUES, _LEAST_ROWS, _MOST_ROWS = 150_000, 3_000, 10_000
-_MOST_LEVELS = 50  # of a column that are told apart under hamming
+_VALUES, _MIN_ROWS, _MAX_ROWS = 150_000, 3_000, 10_000
+_MAX_LEVELS = 50  # of a column that are told apart under hamming
 
 
 def sample_rows(points: TablePoints, seed: int) -> Array:
     """Return the rising positions of all points, or of a sample, which is smaller where rows are wide."""
     n_rows, width = points.matrix.shape
-    size = min(max(_VALUES // width, _LEAST_ROWS), _MOST_ROWS, n_rows)
+    size = min(max(_VALUES // width, _MIN_ROWS), _MAX_ROWS, n_rows)
     return np.sort(np.random.default_rng(seed).choice(n_rows, size, replace=False))
 
 
@@ -34,10 +34,10 @@ def take(points: TablePoints, positions: Array) -> TablePoints:
 
 def _embed(points: TablePoints, positions: Array | None = None) -> Array:
     threads = Threads(None)
-    return open_space(points.matrix, points.measure, None, threads).coordinates(threads, positions)
+    return open_data(points.matrix, points.measure, None, threads).coordinates(threads, positions)
 
 
-def terrain_of(points: TablePoints) -> Terrain:
+def density_of(points: TablePoints) -> DensityEstimate:
     """Measure the points in a Euclidean space that has about the metric's near and far."""
     is_coded = points.metric in ("gower", "hamming")
     return survey(
@@ -47,13 +47,13 @@ def terrain_of(points: TablePoints) -> Terrain:
 
 def blocks(points: TablePoints) -> Iterator[tuple[str, Array]]:
     """Yield the name and the encoded columns of each part, with no code and no missing cell."""
-    for part, block in points.encoding.blocks(points.matrix):
-        if part.kind == "code" or points.metric == "hamming":
+    for encoder, block in points.encoding.blocks(points.matrix):
+        if encoder.kind == "code" or points.metric == "hamming":
             levels, counts = np.unique(block, return_counts=True)
             yield (
-                part.name,
-                (block == levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]) * np.sqrt(0.5),
+                encoder.name,
+                (block == levels[np.argsort(-counts, kind="stable")[:_MAX_LEVELS]]) * np.sqrt(0.5),
             )
         else:
             known = block[~np.isnan(block)]
-            yield part.name, np.nan_to_num(block, nan=np.median(known) if len(known) else 0)
+            yield encoder.name, np.nan_to_num(block, nan=np.median(known) if len(known) else 0)

@@ -13,8 +13,8 @@ from julei.analysis._fits import Fit
 from julei.analysis._options import Options
 from julei.analysis._points import TablePoints
 from julei.analysis._summarize import summarize
-from julei.analysis._warnings import doubts_about_fit
-from julei.report import Estimates, Figures, NumberProfile, Profile, Statistics, Summary
+from julei.analysis._warnings import warnings_about_fit
+from julei.report import AnalysisSummary, Estimates, Figures, NumberProfile, Profile, Statistics
 from julei.tables import NOISE, Table
 
 
@@ -34,7 +34,7 @@ class SampledClustering(Clustering):
     """Its points are the sample's, and it has no row's label."""
 
     codes: NDArray[np.intp]  # each point's place among the clusters that the sample has, or `NOISE`
-    of_sample: Summary  # whose clusters are those, under their ids in the table
+    of_sample: AnalysisSummary  # whose clusters are those, under their ids in the table
 
     @property
     def labels(self) -> NDArray[np.intp]:
@@ -89,7 +89,7 @@ def describe_by_sample(
     warnings = [
         *totals.warnings,
         *found.warnings,
-        *doubts_about_fit(summary, options),
+        *warnings_about_fit(summary, options),
         *(
             Message(each.code, "In the sample: " + each.template, **each.facts)
             for each in [*own.warnings, *findings]

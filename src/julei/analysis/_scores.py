@@ -11,9 +11,9 @@ from julei.report import INTERNAL, Estimates, Statistics
 from julei.report._indices import EXTERNAL
 from julei.tables import NOISE, Column
 
-MOST_EXACT_ROWS = 50_000  # in clusters
+MAX_EXACT_ROWS = 50_000  # in clusters
 SAMPLE_SIZE = 2_000
-MOST_CLUSTERS = 50_000  # Davies–Bouldin compares every two, and has no estimate
+MAX_CLUSTERS = 50_000  # Davies–Bouldin compares every two, and has no estimate
 
 _WITHOUT_MEAN = ("hamming", "jaccard", "gower")
 
@@ -34,7 +34,7 @@ def score(points: TablePoints, labels: NDArray[np.intp], options: Options) -> Sc
     indices: dict[str, float] = {}
     if not k:
         return Scores(None, indices, dict.fromkeys(INTERNAL, "Every row is noise, so there are none."), None)
-    size = None if options.exact or n_rows <= MOST_EXACT_ROWS else SAMPLE_SIZE
+    size = None if options.exact or n_rows <= MAX_EXACT_ROWS else SAMPLE_SIZE
     widths = measure_widths(points.matrix, labels, points.measure, size, options.seed)
     estimated = ["medoid_rows", "diameters", "average_distances"] * (not widths.is_exact)
     silhouettes: list[float | None] = [None] * k
@@ -62,8 +62,8 @@ def _why_unscorable(k: int, n_rows: int, exact: bool) -> str | None:
         return "They compare clusters, and there is only one."
     if k == n_rows:
         return "They need a cluster of two rows or more, and each of these has one."
-    if k > MOST_CLUSTERS and not exact:
-        return f"They take long for over {MOST_CLUSTERS:,} clusters; --exact or exact=True computes them."
+    if k > MAX_CLUSTERS and not exact:
+        return f"They take long for over {MAX_CLUSTERS:,} clusters; --exact or exact=True computes them."
     return None
 
 

@@ -16,10 +16,10 @@ from julei.analysis._evidence import RULE, weigh
 from julei.analysis._families import EVERY_K, Trial
 from julei.analysis._options import Options
 from julei.analysis._points import TablePoints
-from julei.analysis._sample import sample_rows, take, terrain_of
+from julei.analysis._sample import density_of, sample_rows, take
 from julei.report import Candidate, Search
 
-MOST_JUDGED = 300  # clusters that were asked for; more get the central method
+MAX_JUDGED = 300  # clusters that were asked for; more get the central method
 _BIC_RULE = "The score is minus the Bayesian information criterion (BIC), for each row."
 
 
@@ -50,11 +50,11 @@ def _search(points: TablePoints, options: Options, advance: Advance) -> Found:
     sample, is_auto = take(points, positions), options.method == "auto"
     plain = replace(options, method=_families.central_method(options)) if is_auto else options
     n_distinct = len({row.tobytes() for row in sample.matrix})
-    most = min(most_clusters(len(positions)), n_distinct)
+    most = min(max_clusters(len(positions)), n_distinct)
     if options.k is None and most < 2:
         return Found(replace(plain, k=1), None, [])
     if options.k is not None and not (
-        1 < options.k < min(n_distinct, MOST_JUDGED) and _families.has_shapes(points)
+        1 < options.k < min(n_distinct, MAX_JUDGED) and _families.has_shapes(points)
     ):
         return Found(plain, None, [])
     if options.method == "gmm" and _families.has_shapes(points):  # categories are no Gaussians
@@ -73,7 +73,7 @@ def _search(points: TablePoints, options: Options, advance: Advance) -> Found:
     return Found(chosen, tried if len(entries) > 1 else None, [warning] * is_at_edge)
 
 
-def most_clusters(n_rows: int) -> int:
+def max_clusters(n_rows: int) -> int:
     """Return the square root of the number of rows, or a few more in a small table."""
     return min(max(math.isqrt(n_rows), EVERY_K), (n_rows + 1) // 2)
 
@@ -101,10 +101,10 @@ def _scan(enter: Callable[[int], _Entry], counts: list[int]) -> list[_Entry]:
 def _by_evidence(
     points: TablePoints, positions: Array, options: Options, most: int, advance: Advance
 ) -> Iterator[_Entry]:
-    terrain = terrain_of(take(points, positions))
+    density = density_of(take(points, positions))
 
     def judge(trial: Trial) -> _Entry:
-        evidence, count = weigh(terrain, trial.labels), trial.options.k or len(np.unique(trial.labels))
+        evidence, count = weigh(density, trial.labels), trial.options.k or len(np.unique(trial.labels))
         advance(1)
         shown = {"separation": evidence.separation, "compactness": evidence.compactness}
         return _Entry(
@@ -123,7 +123,7 @@ def _by_evidence(
     best = max(first, key=lambda entry: entry.candidate.score).candidate.n_clusters
     mixtures = _families.family(points, positions, replace(options, method="gmm"))
     for k in sorted({best, *(k for k in counts if k <= EVERY_K)}):
-        if k <= _families.most_components(points, len(positions)):
+        if k <= _families.max_components(points, len(positions)):
             with suppress(InputError):  # values whose variance is out of range
                 yield judge(mixtures(k))
     if _families.affords_tree(points):

@@ -11,12 +11,12 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from julei._engine.checks import check_count
-from julei._engine.lazy import refuse_lazy
+from julei._engine.lazy import refuse_dask
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Threads
 from julei.analysis._evidence import weigh
 from julei.analysis._terrain import survey
-from julei.distances._open import open_space
+from julei.distances._open import open_data
 from julei.metrics._scorecard import internal_indices
 
 _INDICES = ("silhouette", "calinski_harabasz", "davies_bouldin", "dunn")
@@ -82,7 +82,7 @@ def select_k(
     >>> selection.best_k, list(selection.scores)
     (3, ['evidence', 'silhouette', 'calinski_harabasz', 'davies_bouldin', 'dunn'])
     """
-    refuse_lazy(X, "X")
+    refuse_dask(X, "X")
     if isinstance(estimator, Pipeline):
         pipeline = clone(estimator)
         last, clusterer = pipeline.steps[-1]
@@ -99,17 +99,17 @@ def select_k(
         settings.get("n_jobs"),
     )
     threads = Threads(n_jobs)
-    space = None if sparse.issparse(X) else open_space(X, metric, params, threads)
-    n_rows = X.shape[0] if space is None else len(space)
+    data = None if sparse.issparse(X) else open_data(X, metric, params, threads)
+    n_rows = X.shape[0] if data is None else len(data)
     counts, rows = _check_range(k_range, n_rows), np.sort(random.permutation(n_rows)[:size])
-    terrain = survey(space.coordinates(threads, rows), threads) if space and space.metric.has_mean else None
+    density = survey(data.coordinates(threads, rows), threads) if data and data.metric.has_mean else None
     sampling = {"sample_size": size, "random_state": random.randint(2**31), "n_jobs": n_jobs}
 
     def measure(model: Any) -> dict[str, float]:
         labels = np.asarray(model.fit_predict(X))
         leading = {"bic": float(model.bic(X))} if hasattr(model, "bic") else {}
-        if terrain is not None:
-            leading["evidence"] = weigh(terrain, labels[rows]).score
+        if density is not None:
+            leading["evidence"] = weigh(density, labels[rows]).score
         indices = internal_indices(X, labels, metric=metric, params=params, **sampling).indices
         return leading | {index: indices.get(index, math.nan) for index in _INDICES}
 

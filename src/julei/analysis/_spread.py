@@ -21,12 +21,12 @@ from julei.analysis._files import Input
 from julei.analysis._fits import check_rows_suffice
 from julei.analysis._methods import METHODS, check_method, is_open
 from julei.analysis._options import Options
-from julei.analysis._piecewise import Labeller, Reader
-from julei.analysis._points import TablePoints, in_precision, place_rows
+from julei.analysis._piecewise import ChunkReader, Labeller
+from julei.analysis._points import TablePoints, encode_rows, in_precision
 from julei.analysis._profile import Tally, profiler_of
 from julei.analysis._refits import REFITS, refit, without_rows
 from julei.analysis._sampled import Totals, describe_by_sample
-from julei.analysis._scores import MOST_EXACT_ROWS, agreement
+from julei.analysis._scores import MAX_EXACT_ROWS, agreement
 from julei.analysis._stages import stage
 from julei.analysis._workers import Workers, connect
 from julei.report import Search
@@ -34,12 +34,12 @@ from julei.tables import NOISE, Table
 from julei.tables._columns import Certainty
 from julei.tables._folders import draft_parts
 from julei.tables._formats import decimal_mark
-from julei.tables._survey import Survey, locate_warnings, survey_parts
+from julei.tables._survey import TableScan, locate_warnings, scan_files
 
-SAMPLE_ROWS = MOST_EXACT_ROWS
+SAMPLE_ROWS = MAX_EXACT_ROWS
 
 _SAMPLE_CELLS = 10_000_000
-_MOST_SAVED = 50_000_000
+_MAX_SAVED = 50_000_000
 
 
 def cluster_parts(
@@ -49,15 +49,15 @@ def cluster_parts(
     _check(file, options)
     with connect(scheduler) as workers:
         with stage("Reading", options.verbose):
-            survey = survey_parts(
+            survey = scan_files(
                 file.path, file.encoding, decimal_mark(options.decimal), options.text_columns, workers.run
             )
             rows = survey.draw(min(SAMPLE_ROWS, _SAMPLE_CELLS // len(survey.pieces[0].types)), options.seed)
             sample = survey.take(rows, options.text_columns, workers.run)
             sample = options.format_cells(sample)
-        points = place_rows(sample, options)
+        points = encode_rows(sample, options)
         _check_sizes(survey.n_rows, points, options, is_saved)
-        settled, search, doubts = _choose(points, options)
+        settled, search, messages = _choose(points, options)
         with _drafts(out, len(survey.pieces)) as paths:
             if len(rows) == survey.n_rows:
                 found = _cluster_sample(workers, survey, sample, settled, paths)
@@ -73,7 +73,7 @@ def cluster_parts(
         for each in survey.warnings
         if each.code != "guessed_mark" or each.facts["columns"][0] not in is_decided
     ]
-    warnings = [*read, *found.summary.warnings, *doubts]
+    warnings = [*read, *found.summary.warnings, *messages]
     return replace(found, summary=replace(found.summary, search=search, warnings=warnings))
 
 
@@ -105,37 +105,40 @@ def _check_sizes(n_rows: int, sample: TablePoints, options: Options, is_saved: b
             text = "{-k:{k}} is more than the sample's {n_sampled} rows; choose a smaller one."
             raise InputError(text, k=options.k, n_sampled=n_sampled)
         check_rows_suffice(sample, "k", options.k)
-    if is_saved and options.method == "dbscan" and n_rows * width > _MOST_SAVED:
+    if is_saved and options.method == "dbscan" and n_rows * width > _MAX_SAVED:
         text = (
-            "{--save} keeps DBSCAN's core rows, and these may be more than the limit of {most_saved} values; {--out} "
+            "{--save} keeps DBSCAN's core rows, and these may be more than the limit of {max_saved} values; {--out} "
             "writes every row's cluster."
         )
-        raise InputError(text, most_saved=_MOST_SAVED)
+        raise InputError(text, max_saved=_MAX_SAVED)
 
 
 def _choose(points: TablePoints, options: Options) -> tuple[Options, Search | None, list[Message]]:
     """Take the best candidate whose method runs on the workers."""
     if not is_open(options):
         return options, None, []
-    settled, search, doubts = choose(points, options)
+    settled, search, messages = choose(points, options)
     if search is None:
-        return settled, None, doubts
+        return settled, None, messages
     candidates = [candidate for candidate in search.candidates if candidate.method in REFITS]
     if settled.method not in REFITS:
         text = "{--method:{method}} suits these rows better, but doesn't run with {--scheduler}."
-        doubts = [Message("better_method", text, method=settled.method)]
+        messages = [Message("better_method", text, method=settled.method)]
         settled = replace(options, method=candidates[0].method, k=candidates[0].n_clusters)
-    return settled, replace(search, candidates=candidates) if len(candidates) > 1 else None, doubts
+    return settled, replace(search, candidates=candidates) if len(candidates) > 1 else None, messages
 
 
 def _cluster_sample(
-    workers: Workers, survey: Survey, table: Table, options: Options, paths: list[Path] | None
+    workers: Workers, survey: TableScan, table: Table, options: Options, paths: list[Path] | None
 ) -> Clustering:
     """The sample is the whole table, so the workers have only to write."""
     found = cluster_table(table, options)
     if paths is None:
         return found
-    columns, reader = found.new_columns(), Reader(options.text_columns, found.points.encoding, options.metric)
+    columns, reader = (
+        found.new_columns(),
+        ChunkReader(options.text_columns, found.points.encoding, options.metric),
+    )
     shares = [
         {name: cells[start:stop] for name, cells in columns.items()}
         for start, stop in pairwise(survey.starts)
@@ -146,7 +149,7 @@ def _cluster_sample(
 
 def _cluster_all(
     workers: Workers,
-    survey: Survey,
+    survey: TableScan,
     rows: NDArray[np.intp],
     sample: Table,
     points: TablePoints,
@@ -156,7 +159,7 @@ def _cluster_all(
 ) -> Clustering:
     """The sample has the table's `rows`, and the points are placed from it."""
     encoding = in_precision(points.encoding, survey.n_rows, options.metric)
-    reader = Reader([*options.text_columns, *encoding.text_columns], encoding, options.metric)
+    reader = ChunkReader([*options.text_columns, *encoding.text_columns], encoding, options.metric)
     with stage("Encoding", options.verbose):
         matrix = workers.stack(
             workers.start(reader.encode, survey.pieces), encoding.dtype, points.matrix.shape[1]

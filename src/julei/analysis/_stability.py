@@ -16,7 +16,7 @@ from julei.tables import NOISE
 _ROUNDS = 8
 _SHARE = 2 / 3  # about that of the distinct rows in a bootstrap sample
 _FEW = 10  # rows that a round takes of a cluster, if its share has them, however large the table is
-_MOST_CLUSTERS = 200
+_MAX_CLUSTERS = 200
 
 
 def measure_stability(
@@ -29,7 +29,7 @@ def measure_stability(
     k, share = int(labels.max()) + 1, _SHARE * n_sampled / len(labels)
     if n_sampled < _FEW:
         return None
-    if not 1 < k <= min(_MOST_CLUSTERS, n_sampled / 3) or (resized := _resized(options, share, k)) is None:
+    if not 1 < k <= min(_MAX_CLUSTERS, n_sampled / 3) or (resized := _resized(options, share, k)) is None:
         return None
     sizes = np.bincount(labels - NOISE)
     groups = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])

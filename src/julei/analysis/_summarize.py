@@ -9,18 +9,20 @@ from julei.analysis._options import Options
 from julei.analysis._points import TablePoints
 from julei.analysis._profile import profile_columns
 from julei.analysis._scores import external_indices, score
-from julei.analysis._warnings import doubts_about_columns, library_warnings
-from julei.report import ColumnUse, Summary
+from julei.analysis._warnings import library_warnings, warnings_about_columns
+from julei.report import AnalysisSummary, ColumnUse
 from julei.tables import NOISE, Table
 
 
-def summarize(table: Table, points: TablePoints, labels: NDArray[np.intp], options: Options) -> Summary:
+def summarize(
+    table: Table, points: TablePoints, labels: NDArray[np.intp], options: Options
+) -> AnalysisSummary:
     """Describe and score the points' clusters. Labels are `NOISE` or run from 0, and each of those occurs."""
     plans, sizes = points.plans, np.bincount(labels[labels != NOISE])
     truth = next((plan.column for plan in plans if plan.role == "truth"), None)
     with library_warnings() as messages:
         scores = score(replace(points, rows=table._in_file(points.rows)), labels, options)
-    return Summary(
+    return AnalysisSummary(
         n_rows=len(table),
         method=options.method,
         metric=options.metric,
@@ -38,5 +40,5 @@ def summarize(table: Table, points: TablePoints, labels: NDArray[np.intp], optio
         omitted=scores.omitted,
         estimated=scores.estimated,
         external={} if truth is None else external_indices(truth, labels),
-        warnings=[*table._warnings, *points.warnings, *doubts_about_columns(plans, len(sizes)), *messages],
+        warnings=[*table._warnings, *points.warnings, *warnings_about_columns(plans, len(sizes)), *messages],
     )

@@ -9,15 +9,15 @@ from julei._engine.arrays import Array, Floats
 from julei._engine.threads import Threads
 from julei._neighbors import SpanningTree, build_index, nearest_neighbors
 from julei._neighbors._spanning import tree_of_index
-from julei.distances._open import open_space
+from julei.distances._open import open_data
 
 CORE = 5  # the neighbour, counting the row itself, whose distance stands for the density there
 
 _NEIGHBORS = 40
-_MOST_COLUMNS = 100  # wider rows are projected on this many principal components
+_MAX_COLUMNS = 100  # wider rows are projected on this many principal components
 
 
-class Terrain(NamedTuple):
+class DensityEstimate(NamedTuple):
     """Distances are Euclidean, and in no particular unit.
 
     Categories and rounded numbers lie on a lattice, whose holes say nothing about clusters. So a row counts as a
@@ -48,21 +48,21 @@ class Terrain(NamedTuple):
         return float(max(gain / max(growth, gain / self.coordinates.shape[1]), 1))
 
 
-def survey(coordinates: Array, threads: Threads) -> Terrain:
+def survey(coordinates: Array, threads: Threads) -> DensityEstimate:
     """Take two rows or more."""
     X = np.subtract(coordinates, coordinates[0], dtype=np.float64)
     X /= np.abs(X).max() or 1
     steps = np.array([_step(column) for column in X.T])
     X -= X.mean(axis=0)
-    if X.shape[1] > _MOST_COLUMNS:
-        axes = randomized_svd(X, min(_MOST_COLUMNS, len(X)), n_iter=2, random_state=0)[2].T
+    if X.shape[1] > _MAX_COLUMNS:
+        axes = randomized_svd(X, min(_MAX_COLUMNS, len(X)), n_iter=2, random_state=0)[2].T
         X, steps = X @ axes, steps[:, None] * axes
     else:
         steps = np.diag(steps)
-    index = build_index(open_space(X, "euclidean", None, threads), threads)
+    index = build_index(open_data(X, "euclidean", None, threads), threads)
     distances, neighbors = nearest_neighbors(index, min(_NEIGHBORS + 1, len(X)), threads)
     tree = tree_of_index(index, threads, min(CORE, len(X)), None)
-    return Terrain(X, steps, float(np.square(steps).sum()), neighbors, distances**2, tree)
+    return DensityEstimate(X, steps, float(np.square(steps).sum()), neighbors, distances**2, tree)
 
 
 def _step(column: Floats) -> float:

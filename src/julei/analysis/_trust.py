@@ -11,16 +11,16 @@ from julei.analysis import _families
 from julei.analysis._evidence import Evidence, weigh
 from julei.analysis._options import Options
 from julei.analysis._points import TablePoints
-from julei.analysis._sample import blocks, sample_rows, take, terrain_of
-from julei.analysis._search import MOST_JUDGED, grid, most_clusters
+from julei.analysis._sample import blocks, density_of, sample_rows, take
+from julei.analysis._search import MAX_JUDGED, grid, max_clusters
 from julei.analysis._stability import measure_stability
-from julei.analysis._terrain import CORE, Terrain
+from julei.analysis._terrain import CORE, DensityEstimate
 from julei.report import STABLE
 from julei.tables import NOISE
 
 _FEW_ROWS = 50  # with fewer, only wide gaps can be told from chance
 _NEARLY_ALL = 0.95
-_MOST_LISTED = 8
+_MAX_LISTED = 8
 
 
 class Examined(NamedTuple):
@@ -35,16 +35,16 @@ def examine(points: TablePoints, labels: Array, options: Options) -> Examined:
     positions = sample_rows(points, options.seed)
     sample = take(points, positions)
     stability = measure_stability(points, labels, options, len(positions))
-    doubts = [
-        *_doubts_about_structure(sample, labels[positions], options),
-        *_doubts_about_columns(sample, labels[positions], options.metric),
-        *_doubts_about_clusters(np.bincount(labels[labels != NOISE]), stability),
+    messages = [
+        *_warnings_about_structure(sample, labels[positions], options),
+        *_warnings_about_columns(sample, labels[positions], options.metric),
+        *_warnings_about_clusters(np.bincount(labels[labels != NOISE]), stability),
     ]
-    return Examined(stability, doubts)
+    return Examined(stability, messages)
 
 
-def _doubts_about_structure(sample: TablePoints, labels: Array, options: Options) -> Iterator[Message]:
-    first, *others = sample.encoding.parts
+def _warnings_about_structure(sample: TablePoints, labels: Array, options: Options) -> Iterator[Message]:
+    first, *others = sample.encoding.encoders
     if first.levels is not None and not others:
         yield Message(
             "restates_column",
@@ -54,13 +54,13 @@ def _doubts_about_structure(sample: TablePoints, labels: Array, options: Options
         return
     if len(labels) < 3:
         return
-    terrain, k = terrain_of(sample), labels.max() + 1
+    density, k = density_of(sample), labels.max() + 1
     # Noise counts as one more cluster. It lies between the others, so without it any rows would seem to have gaps.
-    if 1 < k <= MOST_JUDGED and _is_clear(weigh(terrain, labels), terrain):
+    if 1 < k <= MAX_JUDGED and _is_clear(weigh(density, labels), density):
         return
-    if (found := _find_structure(sample, terrain, options)) is None:
+    if (found := _find_structure(sample, density, options)) is None:
         yield _without_gaps(sample)
-    elif 1 < k <= most_clusters(len(labels)) and labels.min() != NOISE:
+    elif 1 < k <= max_clusters(len(labels)) and labels.min() != NOISE:
         text = (
             "These clusters mostly meet where the rows are dense, though the rows do have separate groups; "
             "compare {--method:{method}} with {-k:{k}}."
@@ -68,20 +68,23 @@ def _doubts_about_structure(sample: TablePoints, labels: Array, options: Options
         yield Message("dense_borders", text, method=found.method, k=found.k)
 
 
-def _is_clear(evidence: Evidence, terrain: Terrain) -> bool:
+def _is_clear(evidence: Evidence, density: DensityEstimate) -> bool:
     """On a line one chance hole is a whole border, so there the borders must break even."""
-    return evidence.shows_structure and (terrain.coordinates.shape[1] > 1 or evidence.separation >= 0.5)
+    return evidence.shows_structure and (density.coordinates.shape[1] > 1 or evidence.separation >= 0.5)
 
 
 def _without_gaps(sample: TablePoints) -> Message:
-    n_rows, is_coded = len(sample.matrix), all(part.levels is not None for part in sample.encoding.parts)
+    n_rows, is_coded = (
+        len(sample.matrix),
+        all(encoder.levels is not None for encoder in sample.encoding.encoders),
+    )
     if is_coded and len({row.tobytes() for row in sample.matrix}) <= min(_families.EVERY_K, n_rows / CORE):
         text = "The rows repeat a few combinations of categories, so a count of each tells more than clusters do."
         return Message("few_combinations", text)
     if n_rows < _FEW_ROWS:
         text = "The rows show no cluster structure, though {n_rows} are too few to show any but wide gaps."
     elif any(
-        part.kind in ("code", "presence") for part in sample.encoding.parts
+        encoder.kind in ("code", "presence") for encoder in sample.encoding.encoders
     ):  # which outweigh any number
         text = (
             "The rows show no cluster structure under {--metric:{metric}}, beyond the steps between categories, which "
@@ -95,31 +98,31 @@ def _without_gaps(sample: TablePoints) -> Message:
     return Message("no_structure", text, n_rows=n_rows, metric=sample.metric)
 
 
-def _find_structure(sample: TablePoints, terrain: Terrain, options: Options) -> Options | None:
+def _find_structure(sample: TablePoints, density: DensityEstimate, options: Options) -> Options | None:
     """Return the best options that find separate groups, if a short search has any."""
     everyone, found = np.arange(len(sample.matrix)), []
     for method in [_families.central_method(options), *["genie"] * _families.has_shapes(sample)]:
         family = _families.family(
             sample, everyone, Options(method=method, metric=options.metric, seed=options.seed)
         )
-        for trial in map(family, grid(most_clusters(len(everyone)))):
-            if _is_clear(evidence := weigh(terrain, trial.labels), terrain):
+        for trial in map(family, grid(max_clusters(len(everyone)))):
+            if _is_clear(evidence := weigh(density, trial.labels), density):
                 found.append((evidence.score, trial.options))
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
-def _doubts_about_columns(sample: TablePoints, labels: Array, metric: str) -> Iterator[Message]:
+def _warnings_about_columns(sample: TablePoints, labels: Array, metric: str) -> Iterator[Message]:
     """Warn if one column has nearly all the variance between the clusters, and tells nearly all rows of each."""
     clustered = np.flatnonzero(labels != NOISE)
     _, codes, sizes = np.unique(labels[clustered], return_inverse=True, return_counts=True)
-    if len(sample.encoding.column_names) < 2 or not 1 < len(sizes) <= most_clusters(len(codes)):
+    if len(sample.encoding.column_names) < 2 or not 1 < len(sizes) <= max_clusters(len(codes)):
         return
     if metric in ("haversine", "mahalanobis", "cosine", "correlation"):  # which mix the columns
         return
-    parts: dict[str, list[Array]] = {}
+    encoders: dict[str, list[Array]] = {}
     for name, block in blocks(take(sample, clustered)):
-        parts.setdefault(name, []).append(np.subtract(block, block[0], dtype=np.float64))
-    columns = {name: np.hstack(each) for name, each in parts.items()}
+        encoders.setdefault(name, []).append(np.subtract(block, block[0], dtype=np.float64))
+    columns = {name: np.hstack(each) for name, each in encoders.items()}
     unit = max(np.abs(block).max() for block in columns.values()) or 1
     weights = (codes == np.arange(len(sizes))[:, None]) / sizes[:, None]
     means = {name: weights @ block / unit for name, block in columns.items()}
@@ -136,7 +139,7 @@ def _doubts_about_columns(sample: TablePoints, labels: Array, metric: str) -> It
         yield Message("restates_column", text, columns=[name])
 
 
-def _doubts_about_clusters(sizes: Array, stability: list[float] | None) -> Iterator[Message]:
+def _warnings_about_clusters(sizes: Array, stability: list[float] | None) -> Iterator[Message]:
     if len(sizes) < 2:
         return
     least = max(sizes.mean() / 20, min(sizes.mean() / 4, 5))
@@ -151,6 +154,6 @@ def _doubts_about_clusters(sizes: Array, stability: list[float] | None) -> Itera
 
 def _subject(clusters: Array) -> str:
     *others, last = map(str, clusters)
-    if len(clusters) > _MOST_LISTED:
+    if len(clusters) > _MAX_LISTED:
         return f"{len(clusters):,} clusters are"
     return f"Clusters {', '.join(others)} and {last} are" if others else f"Cluster {last} is"

@@ -17,14 +17,14 @@ from julei._engine.cache import cache_folder
 from julei._engine.progress import progress
 from julei._messages import InputError
 from julei.analysis._analyze import analyze
-from julei.analysis._scores import MOST_EXACT_ROWS
+from julei.analysis._scores import MAX_EXACT_ROWS
 from julei.hierarchy import linkage
 from julei.kmeans import KMeans
 from julei.lvq import GLVQ, LVQ
 from julei.mixture import GaussianMixture
 
 _K = 4
-_NARROW, _WIDE, _LONG = (300, 3), (1200, 20), (MOST_EXACT_ROWS + 1, 8)
+_NARROW, _WIDE, _LONG = (300, 3), (1200, 20), (MAX_EXACT_ROWS + 1, 8)
 _LINKED = (4000, 20)  # enough rows for a linkage to draw a graph of them
 
 _UNDER_ANY_METRIC: list[dict[str, Any]] = [

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from julei._messages import Message, MessageWarning, option
 from julei.analysis._options import Options
-from julei.report import Summary
+from julei.report import AnalysisSummary
 from julei.tables import ColumnPlan, NumberColumn
 
 _FEW_ROWS = "There are too few distinct rows"
@@ -30,7 +30,7 @@ def library_warnings() -> Iterator[list[Message]]:
         )
 
 
-def doubts_about_columns(plans: Sequence[ColumnPlan], n_clusters: int) -> Iterator[Message]:
+def warnings_about_columns(plans: Sequence[ColumnPlan], n_clusters: int) -> Iterator[Message]:
     blank = np.logical_and.reduce([plan.column.missing for plan in plans if plan.is_used])
     if blank.any():
         text = "{count} row(s) have no value in any used column, so their cluster means little."
@@ -54,7 +54,7 @@ def _holds_distances(square: NDArray[np.float64]) -> bool:
     return np.array_equal(square, square.T) and not square.diagonal().any()
 
 
-def doubts_about_fit(summary: Summary, options: Options) -> Iterator[Message]:
+def warnings_about_fit(summary: AnalysisSummary, options: Options) -> Iterator[Message]:
     if options.k is not None and summary.n_clusters < options.k:
         cause = "Some components are the likeliest for no row" if options.method == "gmm" else _FEW_ROWS
         text = "{cause}, so there are {n_clusters} clusters and not {k}."
@@ -74,7 +74,7 @@ def doubts_about_fit(summary: Summary, options: Options) -> Iterator[Message]:
             yield Message("one_cluster", text, way=way, **facts)
 
 
-def doubts_about_labels(summary: Summary, noise: str | None) -> Iterator[Message]:
+def warnings_about_labels(summary: AnalysisSummary, noise: str | None) -> Iterator[Message]:
     name, k, n_rows = summary.labels, summary.n_clusters, sum(summary.sizes)
     if noise is not None and not summary.n_noise:
         yield Message(

@@ -7,12 +7,12 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei.summary import Summary
-from julei.summary._clusters import Clusters, open_clusters
+from julei.summary._clusters import SortedClusters, open_clusters
 from julei.summary._folds import GREATEST, SUM
 from julei.summary._within import fold_within
 from julei.tables import NOISE
 
-_LEAST_SAMPLED = 64  # rows of each cluster
+_MIN_SAMPLED = 64  # rows of each cluster
 
 
 class Widths(NamedTuple):
@@ -25,16 +25,16 @@ class Widths(NamedTuple):
 def measure_widths(matrix: Floats, labels: Array, metric: Any, sample_size: int | None, seed: int) -> Widths:
     clusters = open_clusters(matrix, labels, metric, {}, NOISE, None)
     if sample_size is not None:
-        counts = np.maximum(clusters.sizes * sample_size // clusters.n_rows, _LEAST_SAMPLED)
+        counts = np.maximum(clusters.sizes * sample_size // clusters.n_rows, _MIN_SAMPLED)
         if (counts < clusters.sizes).any():
             return _estimate(clusters, counts, np.random.default_rng(seed))
     exact = Summary(clusters, None)
     return Widths(exact.medoids, exact.diameters, exact.average_distances, is_exact=True)
 
 
-def _estimate(clusters: Clusters, counts: Array, random: np.random.Generator) -> Widths:
+def _estimate(clusters: SortedClusters, counts: Array, random: np.random.Generator) -> Widths:
     """Shuffle each cluster, and pair only its first `counts` rows with the rows after them."""
-    codes, draws = clusters.codes, random.random(len(clusters.space))[clusters.order]
+    codes, draws = clusters.codes, random.random(len(clusters.data))[clusters.order]
     clusters = replace(clusters, order=clusters.order[np.lexsort((draws, codes))])
     is_sampled = np.arange(clusters.n_rows) - clusters.starts[codes] < counts[codes]
     stops = np.where(is_sampled, clusters.starts[1:][codes], 0)

@@ -13,7 +13,7 @@ from julei.cli._output import show, working
 if TYPE_CHECKING:
     from julei.analysis._predict import Prediction
 
-_MOST_SHOWN = 20  # clusters or classes
+_MAX_SHOWN = 20  # clusters or classes
 
 
 def predict(
@@ -52,8 +52,8 @@ def predict(
 def _describe(found: "Prediction", out: Path) -> str:
     from julei.report import printable
 
-    shown = [(f"{found.column} {name}", count) for name, count in islice(found.counts.items(), _MOST_SHOWN)]
-    others = list(found.counts.values())[_MOST_SHOWN:]
+    shown = [(f"{found.column} {name}", count) for name, count in islice(found.counts.items(), _MAX_SHOWN)]
+    others = list(found.counts.values())[_MAX_SHOWN:]
     shown += [
         (f"{len(others):,} others", sum(others)),
         ("noise", found.n_noise),

@@ -22,20 +22,20 @@ from julei._engine.blockwise import float_type
 from julei._engine.budget import require_memory
 from julei._engine.checks import check_rows
 from julei._engine.exchange import exchange
-from julei._engine.lazy import is_lazy
+from julei._engine.lazy import is_dask
 from julei._engine.progress import Advance
 from julei._engine.threads import Threads
 from julei.density import _parts
 from julei.density._cuts import choose_cuts, members, reach
-from julei.density._parts import Layout, Pieces, Survey
-from julei.density._searches import CoreRows, Rule
+from julei.density._parts import BlockExtent, BlockShares, Layout
+from julei.density._searches import CoreRows, DensityRule
 from julei.density._ties import rank_clusters
 from julei.distances._blocks import block_metric
 from julei.distances._metric import Metric
-from julei.distances._space import Space, dense
+from julei.distances._space import MetricData, dense
 
 _TINY, _SMALL = 1000, 2**21  # rows that needn't be cut at all, and rows that any worker can hold
-_MOST_BLOCKS_IN_PART, _MOST_COPIES = 4, 8
+_MAX_BLOCKS_IN_PART, _MAX_COPIES = 4, 8
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class SpreadCores:
         return self.layout.rule.eps
 
     def predict(self, X: Any, threads: Threads, estimator: Any) -> Array:
-        if is_lazy(X):
+        if is_dask(X):
             blocks = Blocks.of(X, "X", 2)
             validate_data(estimator, blocks.empty, reset=False, skip_check_array=True)
             return cast("Array", self._labels(blocks))
@@ -67,8 +67,8 @@ class SpreadCores:
             2 * n_bytes, purpose, "Write labels_ to files instead."
         )  # blocks, and then their union
         labels, rows, components, ranks = dask.compute(labels, rows, components, self.ranks)
-        space = Space(self.layout.metric, frozen(components))
-        return labels, rows, space.rows, CoreRows(space, labels[rows].astype(np.int32), self.eps, ranks)
+        data = MetricData(self.layout.metric, frozen(components))
+        return labels, rows, data.rows, CoreRows(data, labels[rows].astype(np.int32), self.eps, ranks)
 
     def _labels(self, blocks: Blocks) -> Any:
         layout, numbers = constant(self.layout), range(len(blocks.parts))
@@ -81,7 +81,7 @@ class SpreadCores:
         return assembled(labels, blocks.lengths, np.empty(0, np.intp))
 
 
-class Fitted(NamedTuple):
+class DaskDbscanResult(NamedTuple):
     """The first three are Dask arrays."""
 
     labels: Any
@@ -92,8 +92,8 @@ class Fitted(NamedTuple):
 
 
 def block_dbscan(
-    X: Any, sample_weight: Any, estimator: Any, params: Mapping[str, Any], rule: Rule, advance: Advance
-) -> Fitted:
+    X: Any, sample_weight: Any, estimator: Any, params: Mapping[str, Any], rule: DensityRule, advance: Advance
+) -> DaskDbscanResult:
     blocks = Blocks.of(X, "X", 2)
     metric_for = partial(block_metric, estimator.metric, params, blocks.empty.shape[1])
     surveys = dask.compute(*blocks.map(partial(_parts.survey, metric_for())))
@@ -123,7 +123,7 @@ def block_dbscan(
     advance(1)
 
     validate_data(estimator, blocks.empty, skip_check_array=True)
-    return Fitted(
+    return DaskDbscanResult(
         assembled(labels, blocks.lengths, np.empty(0, np.intp)),
         *_core_arrays(blocks, is_core),
         len(ranking),
@@ -131,12 +131,12 @@ def block_dbscan(
     )
 
 
-def _lay_out(surveys: list[Survey], metric: Metric, rule: Rule) -> Layout:
+def _lay_out(surveys: list[BlockExtent], metric: Metric, rule: DensityRule) -> Layout:
     """Aim at a part for each block that has rows."""
     surveys = [survey for survey in surveys if survey.n_rows]
     if not surveys:
         raise ValueError("X has no rows; pass at least one.")
-    sample = Space(metric, np.concatenate([survey.sample for survey in surveys]))
+    sample = MetricData(metric, np.concatenate([survey.sample for survey in surveys]))
     masses = np.concatenate([np.full(len(each.sample), each.n_rows / len(each.sample)) for each in surveys])
     points, halos = sample.coordinates(Threads(1)), 2 * reach(sample, rule.eps)
     cuts = choose_cuts(points, masses, halos, len(surveys))
@@ -149,9 +149,9 @@ def _refuse_swallowed(loads: Floats, lengths: list[int], eps: float, n_columns: 
     n_rows, longest = sum(lengths), max(lengths)
     if len(loads) == 1 and n_rows > max(1.5 * longest, _TINY):
         fault = f"no cut divides the {n_rows:,} rows, and one worker would get them all"
-    elif loads.max() > max(_MOST_BLOCKS_IN_PART * longest, _SMALL):
+    elif loads.max() > max(_MAX_BLOCKS_IN_PART * longest, _SMALL):
         fault = f"one worker would get about {loads.max():,.0f} rows, where the longest block has {longest:,}"
-    elif loads.sum() > max(_MOST_COPIES * n_rows, _SMALL):
+    elif loads.sum() > max(_MAX_COPIES * n_rows, _SMALL):
         fault = f"each row would be copied about {loads.sum() / n_rows:.0f} times"
     else:
         return
@@ -170,7 +170,7 @@ def _weights(blocks: Blocks, sample_weight: Any) -> list[Any]:
     return weights
 
 
-def _merge(parts: list[Pieces]) -> tuple[list[Array], Array]:
+def _merge(parts: list[BlockShares]) -> tuple[list[Array], Array]:
     """Return the cluster of each piece of each part, and the clusters' ranks."""
     names, places = np.unique(np.concatenate([part.names for part in parts]), return_inverse=True)
     ends = np.searchsorted(names, np.concatenate([part.links for part in parts]))
@@ -178,7 +178,7 @@ def _merge(parts: list[Pieces]) -> tuple[list[Array], Array]:
     components = connected_components(graph, directed=False)[1]
     firsts = np.unique(components, return_index=True)[1]  # names ascend, so these are the first core rows
     clusters = np.argsort(np.argsort(firsts)).astype(np.int32)[components[places]]
-    keys = np.concatenate([part.least_rows for part in parts])
+    keys = np.concatenate([part.min_rows for part in parts])
     stops = np.cumsum([len(part.names) for part in parts])
     return np.split(clusters, stops[:-1]), rank_clusters(keys, np.arange(len(keys)), clusters)
 

@@ -10,14 +10,14 @@ from julei._engine.memory import load_lanes
 from julei._engine.stacks import WIDTH
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import bits, lane_of, lowest_bit, minimum
-from julei._neighbors import Index, Queries, Radius, Walk, begin, measure, next_tile, within
+from julei._neighbors import Index, Queries, Radius, Traversal, begin, measure, next_tile, within
 from julei.distances._formula import formula_distance
 
 NOISE = -1
 NO_CLUSTER = 2**31 - 1  # labels in a tree can't be negative
 
 
-class Clusters(NamedTuple):
+class CoreClusters(NamedTuple):
     """The clusters of an index's core rows."""
 
     cores: Array  # uint16 for each tile, with a bit for each core row
@@ -25,14 +25,19 @@ class Clusters(NamedTuple):
 
 
 def attach(
-    index: Index, clusters: Clusters, queries: Queries, radius: Radius, ranks: Array | None, threads: Threads
+    index: Index,
+    clusters: CoreClusters,
+    queries: Queries,
+    radius: Radius,
+    ranks: Array | None,
+    threads: Threads,
 ) -> Array:
     """Return each query's label: the lowest within reach or, given `ranks` to break ties, the nearest."""
     labels = np.full(len(queries.members), NO_CLUSTER, np.int32)
     is_contested = np.zeros(len(labels), bool)
 
-    def lowest(walk: Walk, block: Block) -> None:
-        _lowest(walk, radius, clusters, labels[slice(*block)], is_contested[slice(*block)])
+    def lowest(traversal: Traversal, block: Block) -> None:
+        _lowest(traversal, radius, clusters, labels[slice(*block)], is_contested[slice(*block)])
 
     if len(labels):
         index.labelled(clusters.labels).map(lowest, queries, threads)
@@ -40,8 +45,8 @@ def attach(
         some = queries._replace(members=queries.members[is_contested], homes=queries.homes[is_contested])
         settled = labels[is_contested]
 
-        def nearest(walk: Walk, block: Block) -> None:
-            _nearest(walk, radius, clusters, ranks, np.empty(WIDTH), settled[slice(*block)])
+        def nearest(traversal: Traversal, block: Block) -> None:
+            _nearest(traversal, radius, clusters, ranks, np.empty(WIDTH), settled[slice(*block)])
 
         index.map(nearest, some, threads)
         labels[is_contested] = settled
@@ -50,50 +55,52 @@ def attach(
 
 
 @kernel
-def _lowest(walk: Walk, radius: Radius, clusters: Clusters, labels: Array, is_contested: Array) -> None:
+def _lowest(
+    traversal: Traversal, radius: Radius, clusters: CoreClusters, labels: Array, is_contested: Array
+) -> None:
     """A lane skips the cluster that it met last, and until then the tiles that have no core row."""
     for first in range(0, len(labels), WIDTH):
-        for lane in range(begin(walk, first, radius.limit, False)):
-            walk.labels[lane] = NO_CLUSTER
+        for lane in range(begin(traversal, first, radius.limit, False)):
+            traversal.labels[lane] = NO_CLUSTER
         while True:
-            tile, lanes = next_tile(walk)
+            tile, lanes = next_tile(traversal)
             if lanes == 0:
                 break
             cores, theirs = np.int64(clusters.cores[tile]), load_lanes(clusters.labels, tile * WIDTH, WIDTH)
             while lanes and cores:
                 lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-                hits, query = within(walk, radius, first, lane, tile) & cores, np.uint64(first + lane)
+                hits, query = within(traversal, radius, first, lane, tile) & cores, np.uint64(first + lane)
                 while hits:
                     label = lane_of(theirs, lowest_bit(hits))
                     hits &= bits(theirs != label)
                     is_contested[query] |= (labels[query] != NO_CLUSTER) & (labels[query] != label)
-                    labels[query], walk.labels[lane] = min(labels[query], label), label
+                    labels[query], traversal.labels[lane] = min(labels[query], label), label
 
 
 @kernel
 def _nearest(
-    walk: Walk, radius: Radius, clusters: Clusters, ranks: Array, best: Floats, labels: Array
+    traversal: Traversal, radius: Radius, clusters: CoreClusters, ranks: Array, best: Floats, labels: Array
 ) -> None:
     """Every query has a core row within reach. On a sphere, the formula orders those that rounding can't."""
     has_formula = len(radius.indexed.factors) > 0
-    doubt = radius.limit - radius.sure if has_formula else 0.0
+    warning = radius.limit - radius.sure if has_formula else 0.0
     for first in range(0, len(labels), WIDTH):
-        for lane in range(begin(walk, first, radius.limit, False)):
+        for lane in range(begin(traversal, first, radius.limit, False)):
             best[lane] = np.inf
         while True:
-            tile, lanes = next_tile(walk)
+            tile, lanes = next_tile(traversal)
             if lanes == 0:
                 break
             while lanes:
                 lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-                reduced, query = measure(walk, lane, tile), first + lane
-                hits = bits(reduced <= walk.limits[lane]) & np.int64(clusters.cores[tile])
+                reduced, query = measure(traversal, lane, tile), first + lane
+                hits = bits(reduced <= traversal.limits[lane]) & np.int64(clusters.cores[tile])
                 while hits:
                     hit, hits = lowest_bit(hits), hits & (hits - 1)
                     distance, position = lane_of(reduced, hit), tile * WIDTH + hit
-                    walk.limits[lane] = minimum(walk.limits[lane], distance + doubt)
+                    traversal.limits[lane] = minimum(traversal.limits[lane], distance + warning)
                     if has_formula:
-                        member = walk.queries.members[query]
+                        member = traversal.queries.members[query]
                         distance = formula_distance(radius.queries, member, radius.indexed, position)
                     label = clusters.labels[position]
                     if distance < best[lane] or (

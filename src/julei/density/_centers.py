@@ -8,7 +8,7 @@ from scipy import sparse
 from julei._engine.arrays import Array, Floats
 from julei._engine.threads import Block, Threads, split
 from julei.distances._pairwise import distance_matrix
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 
 _BLOCK_DISTANCES, _BLOCK_ROWS = 2**17, 256
 
@@ -27,26 +27,26 @@ def centroids(X: Any, weights: Any) -> Floats:
     return np.asarray(as_array(weights @ X) / weights.sum(axis=1)[:, None])
 
 
-def medoids(space: Space, weights: Any, threads: Threads) -> Array:
+def medoids(data: MetricData, weights: Any, threads: Threads) -> Array:
     """Return each cluster's row with the least weighted sum of distances to the others; the lowest on a tie."""
     found = np.empty(weights.shape[0], np.int64)
     for cluster in range(len(found)):
         line = slice(*weights.indptr[cluster : cluster + 2])
         rows = weights.indices[line]
-        found[cluster] = rows[_weighted_sums(space, rows, weights.data[line], threads).argmin()]
+        found[cluster] = rows[_weighted_sums(data, rows, weights.data[line], threads).argmin()]
     return found
 
 
-def _weighted_sums(space: Space, rows: Array, weights: Floats, threads: Threads) -> Floats:
-    def part(block: Block) -> Space:
-        return space.part(rows[slice(*block)])
+def _weighted_sums(data: MetricData, rows: Array, weights: Floats, threads: Threads) -> Floats:
+    def part(block: Block) -> MetricData:
+        return data.part(rows[slice(*block)])
 
     def add_up(block: Block) -> Floats:
         sums, own = np.zeros(block.stop - block.start), part(block)
         for others in split(len(rows), _BLOCK_DISTANCES // _BLOCK_ROWS):
-            distances = distance_matrix(own, part(others), Threads(1), norm)
+            distances = distance_matrix(own, part(others), Threads(1), distance_kernel)
             sums += np.einsum("ij,j->i", distances, weights[slice(*others)])
         return sums
 
-    norm = space.norm
-    return np.concatenate(space.threads(threads).map(add_up, split(len(rows), _BLOCK_ROWS)))
+    distance_kernel = data.distance_kernel
+    return np.concatenate(data.threads(threads).map(add_up, split(len(rows), _BLOCK_ROWS)))

@@ -18,7 +18,7 @@ from julei._engine.memory import load_lanes
 from julei._engine.stacks import WIDTH
 from julei._engine.threads import Threads
 from julei._engine.vector import bits, lowest_bit
-from julei._neighbors import RETIRED, Index, Radius, Walk, begin, find, join, next_tile, within
+from julei._neighbors import RETIRED, Index, Radius, Traversal, begin, find, join, next_tile, within
 from julei.density._cores import Census
 
 _FIRST_PATIENCE = 16  # tiles
@@ -61,7 +61,7 @@ def connect(index: Index, radius: Radius, census: Census, threads: Threads) -> A
         ):  # in many dimensions, the most central rows have by far the most neighbours
             positions = np.sort(positions[index.remoteness()[positions].argpartition(quota)[:quota]])
         index.labelled(state.labels).map(
-            lambda walk, _: _join_neighbors(walk, radius, state, round_),  # noqa: B023
+            lambda traversal, _: _join_neighbors(traversal, radius, state, round_),  # noqa: B023
             index.own(positions),
             threads,
         )
@@ -105,33 +105,35 @@ def _relabel(state: Components, start: int, stop: int) -> None:
 
 
 @kernel
-def _join_neighbors(walk: Walk, radius: Radius, state: Components, round_: _Round) -> None:
-    members, (direction, patience, largest) = walk.queries.members, round_
+def _join_neighbors(traversal: Traversal, radius: Radius, state: Components, round_: _Round) -> None:
+    members, (direction, patience, largest) = traversal.queries.members, round_
     for first in range(0, len(members), WIDTH):
-        count, wasted = begin(walk, first, radius.limit, direction == _ONWARD), 0
+        count, wasted = begin(traversal, first, radius.limit, direction == _ONWARD), 0
         for lane in range(count):
-            walk.labels[lane] = state.labels[np.uint64(members[np.uint64(first + lane)])]
-        homes = load_lanes(walk.queries.homes, first, WIDTH)
+            traversal.labels[lane] = state.labels[np.uint64(members[np.uint64(first + lane)])]
+        homes = load_lanes(traversal.queries.homes, first, WIDTH)
         while wasted < patience:
             for lane in range(0 if largest == _NO_COMPONENT else count):
-                if find(state.parents, np.int64(walk.labels[lane])) == find(state.parents, largest):
-                    walk.limits[lane] = RETIRED
-            tile, lanes = next_tile(walk)
+                if find(state.parents, np.int64(traversal.labels[lane])) == find(state.parents, largest):
+                    traversal.limits[lane] = RETIRED
+            tile, lanes = next_tile(traversal)
             if lanes == 0:
                 for lane in range(count):
-                    if walk.limits[lane] != RETIRED:
+                    if traversal.limits[lane] != RETIRED:
                         state.searched[np.uint64(members[np.uint64(first + lane)])] = direction
                 break
-            wasted += _join_tile(walk, radius, state, first, tile, lanes & bits(homes != tile))
+            wasted += _join_tile(traversal, radius, state, first, tile, lanes & bits(homes != tile))
 
 
 @inline
-def _join_tile(walk: Walk, radius: Radius, state: Components, first: int, tile: int, lanes: int) -> bool:
+def _join_tile(
+    traversal: Traversal, radius: Radius, state: Components, first: int, tile: int, lanes: int
+) -> bool:
     """Join some lanes to their neighbours in a tile. Return whether only stale labels made that seem useful."""
-    ours, theirs = load_lanes(walk.labels, 0, WIDTH), load_lanes(state.labels, tile * WIDTH, WIDTH)
+    ours, theirs = load_lanes(traversal.labels, 0, WIDTH), load_lanes(state.labels, tile * WIDTH, WIDTH)
     is_stale = has_joined = False
     while lanes:
-        label = np.int64(walk.labels[lowest_bit(lanes)])
+        label = np.int64(traversal.labels[lowest_bit(lanes)])
         alike = lanes & bits(ours == label)
         lanes ^= alike
         apart = np.int64(state.cores[tile]) & bits(theirs != label)
@@ -141,7 +143,7 @@ def _join_tile(walk: Walk, radius: Radius, state: Components, first: int, tile: 
                 apart, is_stale = apart & bits(theirs != other), True
         while alike and apart:
             lane, alike = lowest_bit(alike), alike & (alike - 1)
-            hits = within(walk, radius, first, lane, tile) & apart
+            hits = within(traversal, radius, first, lane, tile) & apart
             while hits:
                 other = np.int64(state.labels[np.uint64(tile * WIDTH + lowest_bit(hits))])
                 is_stale, has_joined = True, has_joined | join(state.parents, label, other)

@@ -17,7 +17,7 @@ ROOT, NOISE = 0, -1
 _STAYING = -1.0  # the exit of a node that is still a cluster, or part of its split
 
 
-class Clusters(NamedTuple):
+class CondensedClusters(NamedTuple):
     """Every cluster of the hierarchy. Each comes after its parent, and the root is its own."""
 
     parents: Array
@@ -28,7 +28,7 @@ class Clusters(NamedTuple):
 
 
 class CondensedTree(NamedTuple):
-    clusters: Clusters
+    clusters: CondensedClusters
     homes: Array  # each row's last cluster
     exits: Floats  # the level at which it leaves
 
@@ -38,12 +38,12 @@ def condense(Z: Floats, min_cluster_size: int) -> CondensedTree:
     n_rows = len(Z) + 1
     least = min(min_cluster_size, n_rows + 1)
     most = 1 + 2 * (n_rows // least)
-    clusters = Clusters(np.empty(most, np.int32), np.empty(most, np.int64), *np.empty((3, most)))
+    clusters = CondensedClusters(np.empty(most, np.int32), np.empty(most, np.int64), *np.empty((3, most)))
     nodes = CondensedTree(clusters, np.empty(2 * n_rows - 1, np.int32), np.empty(2 * n_rows - 1))
     branches = np.empty(len(Z), np.uint8)
     _count_branches(Z, least, branches)
     count = _descend(Z, least, _middle_level(Z[:, 2]), branches, nodes)
-    clusters = Clusters(*(column[:count] for column in clusters))
+    clusters = CondensedClusters(*(column[:count] for column in clusters))
     return CondensedTree(clusters, nodes.homes[:n_rows], nodes.exits[:n_rows])
 
 

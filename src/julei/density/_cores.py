@@ -10,10 +10,10 @@ from julei._engine.jit import kernel
 from julei._engine.stacks import WIDTH
 from julei._engine.threads import Block, Threads, split
 from julei._engine.vector import Typed, intrinsic, lowest_bit
-from julei._neighbors import RETIRED, Index, Radius, Walk, begin, next_tile, within
+from julei._neighbors import RETIRED, Index, Radius, Traversal, begin, next_tile, within
 
 _NO_WEIGHTS = np.empty(0)  # every row counts once
-_MOST_PARTS, _LEAST_PART = 32, 2048
+_MAX_PARTS, _MIN_PART = 32, 2048
 _SKIPPED = 0  # the label of the rows that a search leaves out
 
 
@@ -64,7 +64,7 @@ def _count_in_parts(index: Index, radius: Radius, tally: _Tally, threads: Thread
     Each part of the index is searched by its own rows, then by those of the parts beside it, which settles most
     core rows, and then by all others. Meanwhile it stays in the cache.
     """
-    size = round_up(max(_LEAST_PART, -(-len(index) // _MOST_PARTS)), WIDTH)
+    size = round_up(max(_MIN_PART, -(-len(index) // _MAX_PARTS)), WIDTH)
 
     def search(part: Block, positions: Array) -> None:
         if len(positions):
@@ -84,7 +84,9 @@ def _count_in_parts(index: Index, radius: Radius, tally: _Tally, threads: Thread
 
 def _count(index: Index, positions: Array | None, radius: Radius, tally: _Tally, threads: Threads) -> None:
     wanted = int(min(tally.enough, len(index)))
-    index.map(lambda walk, _: _add_weights(walk, radius, tally), index.own(positions), threads, wanted)
+    index.map(
+        lambda traversal, _: _add_weights(traversal, radius, tally), index.own(positions), threads, wanted
+    )
 
 
 @intrinsic
@@ -93,22 +95,22 @@ def _count_bits(_: Any, integer: Any) -> Typed:
 
 
 @kernel
-def _add_weights(walk: Walk, radius: Radius, tally: _Tally) -> None:
-    members, (weights, enough, sums, adjacent) = walk.queries.members, tally
+def _add_weights(traversal: Traversal, radius: Radius, tally: _Tally) -> None:
+    members, (weights, enough, sums, adjacent) = traversal.queries.members, tally
     for first in range(0, len(members), WIDTH):
         n_light = 0
-        for lane in range(begin(walk, first, radius.limit, False)):
+        for lane in range(begin(traversal, first, radius.limit, False)):
             is_light = sums[np.uint64(members[np.uint64(first + lane)])] < enough
-            walk.labels[lane], walk.limits[lane] = _SKIPPED, radius.limit if is_light else RETIRED
+            traversal.labels[lane], traversal.limits[lane] = _SKIPPED, radius.limit if is_light else RETIRED
             n_light += is_light
         while n_light:
-            tile, lanes = next_tile(walk)
+            tile, lanes = next_tile(traversal)
             if lanes == 0:
                 break
             while lanes:
                 lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
                 position = np.uint64(members[np.uint64(first + lane)])
-                hits, total = within(walk, radius, first, lane, tile), sums[position]
+                hits, total = within(traversal, radius, first, lane, tile), sums[position]
                 if tile == np.int64(position) // WIDTH:
                     adjacent[position] = hits
                 if len(weights) == 0:
@@ -116,5 +118,5 @@ def _add_weights(walk: Walk, radius: Radius, tally: _Tally) -> None:
                 while len(weights) and hits:
                     total += weights[np.uint64(tile * WIDTH + lowest_bit(hits))]
                     hits &= hits - 1
-                sums[position], walk.limits[lane] = total, RETIRED if total >= enough else radius.limit
+                sums[position], traversal.limits[lane] = total, RETIRED if total >= enough else radius.limit
                 n_light -= total >= enough

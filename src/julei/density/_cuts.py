@@ -8,9 +8,9 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei.distances._columnwise import Columnwise
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 
-_MOST_KEPT = 0.9  # of a load, by one side of a cut that is worth making
+_MAX_KEPT = 0.9  # of a load, by one side of a cut that is worth making
 _SLACK, _UNDERFLOW = 1 + 2**-20, 2.0**-500  # more than rounding can hide of a distance
 
 
@@ -23,13 +23,15 @@ class Cut(NamedTuple):
     above: "Cut | None"
 
 
-def reach(space: Space, eps: float) -> Floats:
+def reach(data: MetricData, eps: float) -> Floats:
     """Bound the difference, in each coordinate, between two rows that are within `eps`."""
-    norm = space.norm
-    if isinstance(norm, Columnwise):
+    distance_kernel = data.distance_kernel
+    if isinstance(distance_kernel, Columnwise):
         with np.errstate(all="ignore"):
-            return np.asarray((eps + _UNDERFLOW) * _SLACK / norm.weights ** (1 / norm.p))
-    return np.full(space.n_coordinates, (math.sqrt(space.band(eps).doubtful) + _UNDERFLOW) * _SLACK)
+            return np.asarray(
+                (eps + _UNDERFLOW) * _SLACK / distance_kernel.weights ** (1 / distance_kernel.p)
+            )
+    return np.full(data.n_coordinates, (math.sqrt(data.band(eps).undecided) + _UNDERFLOW) * _SLACK)
 
 
 def choose_cuts(points: Floats, masses: Floats, halos: Floats, n_parts: int) -> Cut | None:
@@ -43,7 +45,7 @@ def choose_cuts(points: Floats, masses: Floats, halos: Floats, n_parts: int) -> 
         for cost, value in [_best_cut(points[:, axis], masses, halo, n_below / n_parts)]
     )
     below, above = _sides(points[:, axis], value, halos[axis])
-    if max(masses[below].sum(), masses[above].sum()) > _MOST_KEPT * masses.sum():
+    if max(masses[below].sum(), masses[above].sum()) > _MAX_KEPT * masses.sum():
         return None
     return Cut(
         axis,
@@ -61,7 +63,7 @@ def _best_cut(values: Floats, masses: Floats, halo: float, share: float) -> tupl
     below = sums[np.searchsorted(values, cuts + halo, side="right")]
     above = sums[-1] - sums[np.searchsorted(values, cuts - halo)]
     costs = np.maximum(below / share, above / (1 - share))
-    costs[np.maximum(below, above) > _MOST_KEPT * sums[-1]] = np.inf  # a less even cut may be worth making
+    costs[np.maximum(below, above) > _MAX_KEPT * sums[-1]] = np.inf  # a less even cut may be worth making
     return float(costs.min()), float(cuts[costs.argmin()])
 
 

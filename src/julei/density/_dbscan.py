@@ -20,21 +20,21 @@ from julei._engine.checks import (
     unpack_sparse_columns,
 )
 from julei._engine.fitting import atomic
-from julei._engine.lazy import is_lazy
+from julei._engine.lazy import is_dask
 from julei._engine.numerals import as_float
 from julei._engine.progress import Advance, progress
 from julei._engine.threads import Threads
 from julei._neighbors import build_index
 from julei.density._borders import NOISE
 from julei.density._cores import summable
-from julei.density._graph import CoreColumns, Graph, check_matrix, graph_dbscan, graph_k_distances
+from julei.density._graph import CoreColumns, DistanceGraph, check_matrix, graph_dbscan, graph_k_distances
 from julei.density._knee import k_distances, knee
-from julei.density._searches import Clustering, CoreRows, Rule, dbscan
+from julei.density._searches import CoreRows, DbscanResult, DensityRule, dbscan
 from julei.distances._catalog import canonical_name, check_power, refuse_unknown
 from julei.distances._mixin import MetricMixin, table_rows
-from julei.distances._numbered import FunctionSpace, SparseSpace
-from julei.distances._open import open_space
-from julei.distances._space import Space
+from julei.distances._numbered import FunctionData, SparseData
+from julei.distances._open import open_data
+from julei.distances._space import MetricData
 
 if TYPE_CHECKING:
     from julei.density._block_dbscan import SpreadCores
@@ -147,7 +147,7 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self
         """
         self._check_parameters()
-        if is_lazy(X):
+        if is_dask(X):
             return self._fit_blocks(X, sample_weight)
         fit = self._fit_matrix if self._is_precomputed else self._fit_rows
         with progress("DBSCAN", 4, show=self.verbose) as advance:
@@ -185,25 +185,25 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return hasattr(self, "_cores")
 
     @property
-    def _kept_space(self) -> Space | None:
-        return self._cores.space if isinstance(self._cores, CoreRows) else None
+    def _reference_data(self) -> MetricData | None:
+        return self._cores.data if isinstance(self._cores, CoreRows) else None
 
-    def _fit_rows(self, X: Any, sample_weight: Any, threads: Threads, advance: Advance) -> Clustering:
-        space = open_space(X, self.metric, self._metric_params(), threads, estimator=self)
-        weights = None if sample_weight is None else check_weights(sample_weight, len(space))
-        index = build_index(space, threads)
-        rule = self._rule(weights, len(space), lambda masses, k: k_distances(index, masses, k, threads))
+    def _fit_rows(self, X: Any, sample_weight: Any, threads: Threads, advance: Advance) -> DbscanResult:
+        data = open_data(X, self.metric, self._metric_params(), threads, estimator=self)
+        weights = None if sample_weight is None else check_weights(sample_weight, len(data))
+        index = build_index(data, threads)
+        rule = self._rule(weights, len(data), lambda masses, k: k_distances(index, masses, k, threads))
         advance(1)
         found = dbscan(index, summable(weights, rule.min_samples), rule, threads, advance)
-        cores = space.take(found.core_rows)
+        cores = data.take(found.core_rows)
         self.components_ = _as_given(X, cores, found.core_rows)
         self._cores = CoreRows(cores, found.labels.take(found.core_rows), rule.eps, found.ranks)
         return found
 
-    def _fit_matrix(self, X: Any, sample_weight: Any, threads: Threads, advance: Advance) -> Clustering:
+    def _fit_matrix(self, X: Any, sample_weight: Any, threads: Threads, advance: Advance) -> DbscanResult:
         refuse_unknown("precomputed", self._metric_params(), [])
         D = check_matrix(X, threads, self, fitting=True)
-        graph = Graph.of(D)
+        graph = DistanceGraph.of(D)
         weights = None if sample_weight is None else check_weights(sample_weight, graph.n_rows)
         rule = self._rule(weights, graph.n_rows, lambda masses, k: graph_k_distances(graph, masses, k))
         advance(1)
@@ -221,7 +221,7 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(
                 "X is a Dask collection, and eps='auto' needs it in memory. Give eps, or fit to X.compute()."
             )
-        rule = Rule(float(self.eps), int(self.min_samples), self.border == "nearest")
+        rule = DensityRule(float(self.eps), int(self.min_samples), self.border == "nearest")
         with progress("DBSCAN", 4, show=self.verbose) as advance:
             found = block_dbscan(X, sample_weight, self, self._metric_params(), rule, advance)
         self.labels_, self.core_sample_indices_, self.components_, self.n_clusters_, self._cores = found
@@ -238,7 +238,7 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _rule(
         self, weights: Floats | None, n_rows: int, radii: Callable[[Floats | None, int], Floats]
-    ) -> Rule:
+    ) -> DensityRule:
         """`radii(weights, k)` gives the k-distances."""
         eps, k = self.eps, max(2, int(self.min_samples))  # a row's first neighbour is itself
         if isinstance(eps, str):
@@ -250,7 +250,7 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
                     f"n_samples={n_rows}. Lower min_samples, or give eps."
                 )
             eps = knee(distances, weights)
-        return Rule(float(eps), int(self.min_samples), self.border == "nearest")
+        return DensityRule(float(eps), int(self.min_samples), self.border == "nearest")
 
     def _metric_params(self) -> Mapping[str, Any]:
         params = super()._metric_params()
@@ -274,12 +274,12 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         check_verbose(self.verbose)
 
 
-def _as_given(X: Any, cores: Space, rows: Array) -> Any:
+def _as_given(X: Any, cores: MetricData, rows: Array) -> Any:
     """Return the core rows for users to read. Dense numbers are not copied a second time."""
-    if isinstance(cores, SparseSpace):
+    if isinstance(cores, SparseData):
         X = unpack_sparse_columns(X, accept_sparse=True)
     if sparse.issparse(X):
         return X.tocsr()[rows]
     if cores.table is None:
-        return cores.source if isinstance(cores, FunctionSpace) else cores.rows
+        return cores.source if isinstance(cores, FunctionData) else cores.rows
     return table_rows(X, rows)

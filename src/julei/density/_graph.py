@@ -17,7 +17,7 @@ from julei._engine.threads import Block, Threads
 from julei._engine.vector import maximum
 from julei._neighbors import join
 from julei.density._borders import NOISE
-from julei.density._searches import Clustering, Rule
+from julei.density._searches import DbscanResult, DensityRule
 from julei.density._ties import rank_clusters
 from julei.distances._matrix import check_entries, check_square
 
@@ -25,13 +25,13 @@ _ENTRIES_A_CALL = 2**26
 _NO_RANKS = np.empty(0, np.int64)
 
 
-class Graph(NamedTuple):
+class DistanceGraph(NamedTuple):
     starts: Array  # int64: where each row's entries begin
     columns: Array  # int32; none for a dense matrix
     distances: Floats
 
     @classmethod
-    def of(cls, D: Any) -> "Graph":
+    def of(cls, D: Any) -> "DistanceGraph":
         if sparse.issparse(D):
             starts, columns, values = D.indptr, D.indices, D.data
         else:
@@ -71,7 +71,7 @@ def check_matrix(X: Any, threads: Threads, estimator: Any, *, fitting: bool) -> 
     return D
 
 
-def graph_k_distances(graph: Graph, weights: Floats | None, k: int) -> Floats:
+def graph_k_distances(graph: DistanceGraph, weights: Floats | None, k: int) -> Floats:
     """As `k_distances`; infinite for a sparse row whose entries weigh too little."""
     weights = np.ones(graph.n_rows) if weights is None else weights
     radii = np.full(graph.n_rows, np.inf)
@@ -85,8 +85,8 @@ def graph_k_distances(graph: Graph, weights: Floats | None, k: int) -> Floats:
 
 
 def graph_dbscan(
-    graph: Graph, weights: Floats | None, rule: Rule, threads: Threads, advance: Advance
-) -> Clustering:
+    graph: DistanceGraph, weights: Floats | None, rule: DensityRule, threads: Threads, advance: Advance
+) -> DbscanResult:
     n_rows, blocks = graph.n_rows, graph.blocks(threads)
     masses, is_core = np.ones(n_rows) if weights is None else weights, np.empty(n_rows, bool)
     threads.map(
@@ -112,7 +112,7 @@ def graph_dbscan(
         cores[core_rows] = numbers
         labels = np.where(is_core, cores, CoreColumns(cores, rule.eps, ranks).attach(graph, threads))
     advance(1)
-    return Clustering(labels, core_rows, ranks)
+    return DbscanResult(labels, core_rows, ranks)
 
 
 @dataclass
@@ -124,9 +124,9 @@ class CoreColumns:
     ranks: Array | None
 
     def predict(self, X: Any, threads: Threads, estimator: Any) -> Array:
-        return self.attach(Graph.of(check_matrix(X, threads, estimator, fitting=False)), threads)
+        return self.attach(DistanceGraph.of(check_matrix(X, threads, estimator, fitting=False)), threads)
 
-    def attach(self, graph: Graph, threads: Threads) -> Array:
+    def attach(self, graph: DistanceGraph, threads: Threads) -> Array:
         found, ranks = np.empty(graph.n_rows, np.intp), _NO_RANKS if self.ranks is None else self.ranks
         threads.map(
             lambda block: _attach(graph, self.labels, self.eps, ranks, found, *block), graph.blocks(threads)
@@ -138,18 +138,18 @@ class _Flood(NamedTuple):
     is_core: Array
     labels: Array
     parents: Array  # joins the clusters that an entry links in only one direction
-    stack: Array  # the core rows whose neighbours are yet to be labelled
+    packed: Array  # the core rows whose neighbours are yet to be labelled
     progress: Array  # the stack's size, the next row to start a cluster from, and the number of clusters
 
 
 @inline
-def _column(graph: Graph, row: int, entry: int) -> int:
+def _column(graph: DistanceGraph, row: int, entry: int) -> int:
     return graph.columns[entry] if len(graph.columns) else entry - graph.starts[row]  # type: ignore[no-any-return]
 
 
 @kernel
 def _mark(
-    graph: Graph, weights: Floats, eps: float, enough: float, is_core: Array, start: int, stop: int
+    graph: DistanceGraph, weights: Floats, eps: float, enough: float, is_core: Array, start: int, stop: int
 ) -> None:
     for row in range(start, stop):
         total = weights[row]
@@ -162,24 +162,24 @@ def _mark(
 
 
 @kernel
-def _spread(graph: Graph, eps: float, flood: _Flood, most_work: int) -> bool:
+def _spread(graph: DistanceGraph, eps: float, flood: _Flood, max_work: int) -> bool:
     """Grow one cluster after another, for a while. Return whether any work is left."""
-    is_core, labels, parents, stack, progress = flood
+    is_core, labels, parents, packed, progress = flood
     size, seed, n_clusters, work = progress[0], progress[1], progress[2], 0
-    while work < most_work:
+    while work < max_work:
         if size == 0:
             while seed < len(labels) and (labels[seed] != NOISE or not is_core[seed]):
                 seed += 1
             if seed == len(labels):
                 return False
-            labels[seed], stack[0], size, n_clusters = n_clusters, seed, 1, n_clusters + 1
+            labels[seed], packed[0], size, n_clusters = n_clusters, seed, 1, n_clusters + 1
         size -= 1
-        row, label = stack[size], n_clusters - 1
+        row, label = packed[size], n_clusters - 1
         for entry in range(graph.starts[row], graph.starts[row + 1]):
             if graph.distances[np.uint64(entry)] <= eps:
                 other = _column(graph, row, entry)
                 if labels[other] == NOISE:
-                    labels[other], stack[size] = label, other
+                    labels[other], packed[size] = label, other
                     size += is_core[other]
                 elif labels[other] != label and is_core[other]:
                     join(parents, label, np.int64(labels[other]))
@@ -190,7 +190,7 @@ def _spread(graph: Graph, eps: float, flood: _Flood, most_work: int) -> bool:
 
 @kernel
 def _attach(
-    graph: Graph, labels: Array, eps: float, ranks: Array, found: Array, start: int, stop: int
+    graph: DistanceGraph, labels: Array, eps: float, ranks: Array, found: Array, start: int, stop: int
 ) -> None:
     """Without ranks, the lowest label within reach wins."""
     for row in range(start, stop):

@@ -18,11 +18,11 @@ from julei._engine.threads import Threads
 from julei._neighbors import build_index
 from julei.density import _centers
 from julei.density._condensed import NOISE, components_below, condense
-from julei.density._hierarchy import Members, reachability_linkage
-from julei.density._selection import Rule, Selection, numbered, select
+from julei.density._hierarchy import ClusteredRows, reachability_linkage
+from julei.density._selection import SelectedClusters, SelectionRule, numbered, select
 from julei.distances._mixin import MetricMixin
-from julei.distances._open import open_space
-from julei.distances._space import Space
+from julei.distances._open import open_data
+from julei.distances._space import MetricData
 
 
 class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -148,25 +148,25 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """
         self._check_parameters()
         threads, alpha = Threads(self.n_jobs), float(self.alpha)
-        space = self._open(X, threads)
-        min_samples = self._min_samples_among(len(space))
+        data = self._open(X, threads)
+        min_samples = self._min_samples_among(len(data))
         with progress("HDBSCAN", 3, show=self.verbose) as advance:
-            index = build_index(space, threads)
+            index = build_index(data, threads)
             advance(1)
             Z = reachability_linkage(index, min_samples, alpha, threads)
             advance(1)
-            found = select(condense(Z, int(self.min_cluster_size)), self._rule(len(space)))
+            found = select(condense(Z, int(self.min_cluster_size)), self._rule(len(data)))
             labels = found.labels.copy()
             if self.assign_noise and len(found.reaches):
                 rows, noise = np.flatnonzero(labels != NOISE), np.flatnonzero(labels == NOISE)
-                index = build_index(space.take(rows), threads)
-                members = Members(index, labels[rows], None, min_samples, alpha)
+                index = build_index(data.take(rows), threads)
+                members = ClusteredRows(index, labels[rows], None, min_samples, alpha)
                 if len(noise):
-                    labels[noise] = members.label(index.space.meet(X, threads).part(noise), threads)
+                    labels[noise] = members.label(index.data.meet(X, threads).part(noise), threads)
             else:
-                index = replace(index, space=space.take(np.arange(len(space))))
-                members = Members(index, found.labels, found.reaches, min_samples, alpha)
-            self._store_centers(X, space, found, threads)
+                index = replace(index, data=data.take(np.arange(len(data))))
+                members = ClusteredRows(index, found.labels, found.reaches, min_samples, alpha)
+            self._store_centers(X, data, found, threads)
             advance(1)
         self.labels_ = labels
         self.n_clusters_ = len(found.reaches)
@@ -186,7 +186,7 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_is_fitted(self)
         threads = Threads(self.n_jobs)
-        return self._members.label(self._members.index.space.meet(X, threads, self), threads)
+        return self._members.label(self._members.index.data.meet(X, threads, self), threads)
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Array:
         """Return the labels of DBSCAN without border rows, by cutting the fitted hierarchy.
@@ -212,8 +212,8 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return hasattr(self, "_members")
 
     @property
-    def _kept_space(self) -> Space:
-        return self._members.index.space
+    def _reference_data(self) -> MetricData:
+        return self._members.index.data
 
     def _check_parameters(self) -> None:
         check_count("min_cluster_size", self.min_cluster_size, least=2)
@@ -233,19 +233,19 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         check_choice("assign_noise", self.assign_noise, (False, True))
         check_verbose(self.verbose)
 
-    def _open(self, X: Any, threads: Threads) -> Space:
+    def _open(self, X: Any, threads: Threads) -> MetricData:
         if self._is_precomputed and sparse.issparse(X):
             raise ValueError(
                 "With metric='precomputed', HDBSCAN needs every distance, and X is sparse. "
                 "Pass the rows and their metric instead: that takes linear memory."
             )
-        space = open_space(X, self.metric, self._metric_params(), threads, estimator=self)
-        if self.store_centers and (self._is_precomputed or space.table is not None):
+        data = open_data(X, self.metric, self._metric_params(), threads, estimator=self)
+        if self.store_centers and (self._is_precomputed or data.table is not None):
             raise ValueError(
                 f"store_centers needs rows of numbers, which metric={self.metric!r} doesn't take. "
                 "Leave it out, and use julei.describe(X, labels, metric=...).medoids."
             )
-        return space
+        return data
 
     def _min_samples_among(self, n_rows: int) -> int:
         name = "min_cluster_size" if self.min_samples is None else "min_samples"
@@ -255,15 +255,15 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"{name}={count} exceeds the number of rows, n_samples={n_rows}. Lower it.")
         return count
 
-    def _rule(self, n_rows: int) -> Rule:
-        return Rule(
+    def _rule(self, n_rows: int) -> SelectionRule:
+        return SelectionRule(
             leaves=self.cluster_selection_method == "leaf",
             epsilon=float(self.cluster_selection_epsilon),
-            most_rows=min(int(self.max_cluster_size or n_rows), n_rows),
+            max_rows=min(int(self.max_cluster_size or n_rows), n_rows),
             may_be_root=bool(self.allow_single_cluster and n_rows >= self.min_cluster_size),
         )
 
-    def _store_centers(self, X: Any, space: Space, found: Selection, threads: Threads) -> None:
+    def _store_centers(self, X: Any, data: MetricData, found: SelectedClusters, threads: Threads) -> None:
         for name in ("centroids_", "medoids_"):
             if hasattr(self, name):  # from an earlier fit
                 delattr(self, name)
@@ -274,4 +274,4 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if self.store_centers != "medoid":
             self.centroids_ = _centers.centroids(rows, weights)
         if self.store_centers != "centroid":
-            self.medoids_ = _centers.as_array(rows[_centers.medoids(space, weights, threads)])
+            self.medoids_ = _centers.as_array(rows[_centers.medoids(data, weights, threads)])

@@ -8,7 +8,7 @@ from julei._engine.arrays import Array, Floats
 from julei._engine.threads import Threads
 from julei._neighbors import Index, closest_rows, core_distances, tree_of_index
 from julei.density._condensed import NOISE
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 from julei.hierarchy._dendrogram import linkage_matrix
 
 
@@ -26,7 +26,7 @@ def reachability_linkage(index: Index, min_samples: int, alpha: float, threads: 
 
 
 @dataclass(frozen=True)
-class Members:
+class ClusteredRows:
     """What `predict` needs of a fit. A new row takes its nearest row's label, if it is dense enough for that."""
 
     index: Index
@@ -35,7 +35,7 @@ class Members:
     min_samples: int
     alpha: float
 
-    def label(self, new: Space, threads: Threads) -> Array:
+    def label(self, new: MetricData, threads: Threads) -> Array:
         distances, rows = closest_rows(self.index, new, threads)
         labels: Array = self.labels[rows]
         if self.reaches is not None and len(asking := np.flatnonzero(labels != NOISE)):

@@ -9,7 +9,7 @@ from julei._engine.threads import Threads, split
 from julei._neighbors import Index, core_distances, nearest_lists
 from julei.distances._norms import correct
 
-_MOST_MEDIANS = 100  # the curve's height, so that a few wild rows don't flatten it
+_MAX_MEDIANS = 100  # the curve's height, so that a few wild rows don't flatten it
 _MARGIN = 1 + 2.0**-26  # keeps together the distances that only rounding tells from the knee's
 _LISTED = 2**18  # neighbours at a time
 
@@ -28,7 +28,7 @@ def knee(distances: Floats, weights: Floats | None) -> float:
         order = np.flatnonzero(counted)[np.lexsort((weights[counted], distances[counted]))]
         curve, masses = distances[order], np.cumsum(np.ldexp(weights[order], -np.frexp(weights.max())[1]))
     shares = masses / masses[-1]
-    height = min(curve[-1], _MOST_MEDIANS * curve[shares.searchsorted(0.5)])
+    height = min(curve[-1], _MAX_MEDIANS * curve[shares.searchsorted(0.5)])
     return float(curve[np.argmax(shares - np.minimum(curve, 2 * height) / height)] * _MARGIN)
 
 
@@ -42,7 +42,7 @@ def k_distances(index: Index, weights: Floats | None, k: int, threads: Threads) 
         lists = nearest_lists(index, index.own(positions), count, threads)
         return lists.reduced[:, ::-1], placed[lists.positions[:, ::-1]]
 
-    return index.by_row(correct(index.space.norm, _widen(nearest, placed, k)))
+    return index.by_row(correct(index.data.distance_kernel, _widen(nearest, placed, k)))
 
 
 def _widen(nearest: Callable[[Array, int], tuple[Floats, Floats]], weights: Floats, k: int) -> Floats:

@@ -19,17 +19,17 @@ from julei._neighbors import build_index
 from julei.density._borders import NOISE
 from julei.density._cores import summable
 from julei.density._cuts import Cut, members, owners
-from julei.density._searches import CoreRows, Rule, dbscan
-from julei.density._ties import least_rows
-from julei.distances._blocks import block_space
+from julei.density._searches import CoreRows, DensityRule, dbscan
+from julei.density._ties import min_rows
+from julei.distances._blocks import block_data
 from julei.distances._metric import Metric
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 
 _ROW_BITS = 32
-_LEAST_SAMPLE = 256
+_MIN_SAMPLE = 256
 
 
-class Survey(NamedTuple):
+class BlockExtent(NamedTuple):
     n_rows: int
     magnitude: float
     sample: Array
@@ -39,28 +39,28 @@ class Layout(NamedTuple):
     """What every task knows."""
 
     metric: Metric
-    rule: Rule
+    rule: DensityRule
     cuts: Cut | None
     halos: Floats
     n_parts: int
     n_columns: int
 
 
-class Pieces(NamedTuple):
+class BlockShares(NamedTuple):
     """What the client learns of a part."""
 
     names: Array
-    least_rows: Array  # of each piece, for the ties of the nearest rule
+    min_rows: Array  # of each piece, for the ties of the nearest rule
     links: Array  # pairs of names, of pieces that share a core row
 
 
-def survey(metric: Metric, block: Any) -> Survey:
+def survey(metric: Metric, block: Any) -> BlockExtent:
     if n_rows_of(block) == 0:
-        return Survey(0, 0.0, np.empty((0, block.shape[1])))
+        return BlockExtent(0, 0.0, np.empty((0, block.shape[1])))
     X, magnitude = checked = check_rows(block, Threads(1))
     metric.embedding.check(checked._replace(magnitude=0.0), "X")  # the scale is judged once all are known
-    size = min(len(X), max(_LEAST_SAMPLE, math.isqrt(len(X))))
-    return Survey(len(X), magnitude, X[np.random.default_rng(0).choice(len(X), size, replace=False)])
+    size = min(len(X), max(_MIN_SAMPLE, math.isqrt(len(X))))
+    return BlockExtent(len(X), magnitude, X[np.random.default_rng(0).choice(len(X), size, replace=False)])
 
 
 def weights_of(column: Any, n_rows: int) -> Floats:
@@ -85,8 +85,8 @@ def spread(block: Any, number: int, layout: Layout, weights: Floats | None = Non
 
 def _addressed(block: Any, number: int, layout: Layout) -> tuple[Parcel, Floats]:
     if n_rows_of(block):
-        space = block_space(block, layout.metric)
-        rows, points = space.rows, space.coordinates(Threads(1))
+        data = block_data(block, layout.metric)
+        rows, points = data.rows, data.coordinates(Threads(1))
     else:  # the narrower type, which widens no other block's
         rows, points = np.empty((0, layout.n_columns), np.float32), np.empty((0, len(layout.halos)))
     ids = (number << _ROW_BITS) + np.arange(len(rows))
@@ -96,7 +96,7 @@ def _addressed(block: Any, number: int, layout: Layout) -> tuple[Parcel, Floats]
 def cluster(part: Parcel, layout: Layout) -> Parcel:
     """Run DBSCAN on a part alone. Far out in the halo it may miss a core row, but it never makes one up."""
     threads, rule = Threads(1), layout.rule._replace(to_nearest=False)
-    index = build_index(Space(layout.metric, frozen(part["x"])), threads)
+    index = build_index(MetricData(layout.metric, frozen(part["x"])), threads)
     found = dbscan(index, summable(part.get("weight"), rule.min_samples), rule, threads, unreported)
     is_core = np.zeros(len(index), bool)
     is_core[found.core_rows] = True
@@ -117,11 +117,11 @@ def report(part: Parcel) -> Parcel:
     return {"to": part["owner"][rows], "id": part["id"][rows], "name": _names(part)[part["piece"][rows]]}
 
 
-def pieces(part: Parcel, reports: Parcel) -> Pieces:
+def pieces(part: Parcel, reports: Parcel) -> BlockShares:
     names, cores = _names(part), np.flatnonzero(part["is_core"])
     ours = names[part["piece"][np.searchsorted(part["id"], reports["id"])]]
     links = np.unique(np.column_stack([ours, reports["name"]]), axis=0)
-    return Pieces(names, least_rows(part["x"], cores, part["piece"][cores]), links)
+    return BlockShares(names, min_rows(part["x"], cores, part["piece"][cores]), links)
 
 
 def core_rows(part: Parcel, clusters: Array) -> Parcel:
@@ -146,7 +146,7 @@ def label_new(new: Parcel, cores: Parcel, layout: Layout, ranks: Array | None) -
 def _attach(rows: Array, cores: Parcel, layout: Layout, ranks: Array | None) -> Array:
     if len(rows) == 0:
         return np.empty(0, np.int32)
-    model = CoreRows(Space(layout.metric, cores["x"]), cores["label"], layout.rule.eps, ranks)
+    model = CoreRows(MetricData(layout.metric, cores["x"]), cores["label"], layout.rule.eps, ranks)
     return model.predict(rows, Threads(1), None).astype(np.int32)
 
 

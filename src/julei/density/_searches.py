@@ -12,46 +12,46 @@ from julei._engine.stacks import WIDTH
 from julei._engine.threads import Threads
 from julei._engine.vector import lowest_bit
 from julei._neighbors import Index, Radius, build_index
-from julei.density._borders import NO_CLUSTER, NOISE, Clusters, attach
+from julei.density._borders import NO_CLUSTER, NOISE, CoreClusters, attach
 from julei.density._components import connect
 from julei.density._cores import take_census
 from julei.density._ties import rank_clusters, row_keys
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 
 
-class Rule(NamedTuple):
+class DensityRule(NamedTuple):
     eps: float
     min_samples: int
     to_nearest: bool  # whether a border row joins its nearest core row, or else the lowest cluster
 
 
-class Clustering(NamedTuple):
+class DbscanResult(NamedTuple):
     labels: Array  # clusters are numbered in the order of their first core rows
     core_rows: Array
     ranks: Array | None  # under the nearest rule, the cluster of the lowest rank wins a tie
 
 
 def dbscan(
-    index: Index, weights: Floats | None, rule: Rule, threads: Threads, advance: Advance
-) -> Clustering:
+    index: Index, weights: Floats | None, rule: DensityRule, threads: Threads, advance: Advance
+) -> DbscanResult:
     radius = Radius.of(index, rule.eps)
     placed = None if weights is None else weights[index.order]
     census = take_census(index, radius, placed, rule.min_samples, threads)
     advance(1)
 
     roots = connect(index, radius, census, threads)
-    clusters, labels = _number(index, Clusters(census.cores, roots), threads)
+    clusters, labels = _number(index, CoreClusters(census.cores, roots), threads)
     core_rows = np.flatnonzero(labels != NOISE)
-    ranks = rank_clusters(row_keys(index.space), core_rows, labels[core_rows]) if rule.to_nearest else None
+    ranks = rank_clusters(row_keys(index.data), core_rows, labels[core_rows]) if rule.to_nearest else None
     advance(1)
 
     fringe = census.fringe
     labels[index.order[fringe]] = attach(index, clusters, index.own(fringe), radius, ranks, threads)
     advance(1)
-    return Clustering(labels, core_rows, ranks)
+    return DbscanResult(labels, core_rows, ranks)
 
 
-def _number(index: Index, components: Clusters, threads: Threads) -> tuple[Clusters, Array]:
+def _number(index: Index, components: CoreClusters, threads: Threads) -> tuple[CoreClusters, Array]:
     """Replace roots by cluster numbers, in place. Also return these by row, with NOISE for all but core rows."""
     numbers, roots = np.empty((2, len(index)), np.int32)
     roots = roots[: _find_first_rows(components, index.order, numbers, roots)]
@@ -65,7 +65,7 @@ def _number(index: Index, components: Clusters, threads: Threads) -> tuple[Clust
 
 
 @kernel
-def _find_first_rows(components: Clusters, order: Array, firsts: Array, roots: Array) -> int:
+def _find_first_rows(components: CoreClusters, order: Array, firsts: Array, roots: Array) -> int:
     """List the roots, and set `firsts` at each to its component's lowest row. Return how many there are."""
     count = 0
     for tile in range(len(components.cores)):
@@ -82,7 +82,9 @@ def _find_first_rows(components: Clusters, order: Array, firsts: Array, roots: A
 
 
 @kernel
-def _rename(components: Clusters, numbers: Array, order: Array, by_row: Array, start: int, stop: int) -> None:
+def _rename(
+    components: CoreClusters, numbers: Array, order: Array, by_row: Array, start: int, stop: int
+) -> None:
     labels = components.labels
     for tile in range(start, stop):
         cores, offset = np.int64(components.cores[tile]), tile * WIDTH
@@ -97,7 +99,7 @@ def _rename(components: Clusters, numbers: Array, order: Array, by_row: Array, s
 class CoreRows:
     """What `predict` needs. The index is built when first needed, and not pickled."""
 
-    space: Space
+    data: MetricData
     labels: Array
     eps: float
     ranks: Array | None
@@ -107,12 +109,12 @@ class CoreRows:
         return vars(self) | {"_index": None}
 
     def predict(self, X: Any, threads: Threads, estimator: Any) -> Array:
-        new = self.space.meet(X, threads, estimator)
+        new = self.data.meet(X, threads, estimator)
         labels = np.full(len(new), NOISE, np.intp)
-        if len(self.space):
-            index = self._index = self._index or build_index(self.space, threads)
+        if len(self.data):
+            index = self._index = self._index or build_index(self.data, threads)
             cores = np.full(-(-len(index) // WIDTH), 2**WIDTH - 1, np.uint16)
-            clusters, queries = Clusters(cores, self.labels[index.order]), index.visiting(new, threads)
+            clusters, queries = CoreClusters(cores, self.labels[index.order]), index.visiting(new, threads)
             radius = Radius.of(index, self.eps, new)
             labels[queries.members] = attach(index, clusters, queries, radius, self.ranks, threads)
         return labels

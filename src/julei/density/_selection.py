@@ -6,29 +6,29 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.jit import kernel
-from julei.density._condensed import NOISE, ROOT, Clusters, CondensedTree
+from julei.density._condensed import NOISE, ROOT, CondensedClusters, CondensedTree
 
 # Stabilities this close are a tie, which the parent wins; so the order in which children are added can't matter.
 _ROUNDING = 1 + 2.0**-40
 
 
-class Rule(NamedTuple):
+class SelectionRule(NamedTuple):
     """Which clusters of the hierarchy to keep."""
 
     leaves: bool  # else by excess of mass
     epsilon: float  # a split below this level is undone (Malzer and Baum, 2020)
-    most_rows: int  # by excess of mass
+    max_rows: int  # by excess of mass
     may_be_root: bool
 
 
-class Selection(NamedTuple):
+class SelectedClusters(NamedTuple):
     labels: Array  # int32, in order of first row
     probabilities: Floats
     outlier_scores: Floats
     reaches: Floats  # for each label, the greatest level at which a row is a member
 
 
-def select(tree: CondensedTree, rule: Rule) -> Selection:
+def select(tree: CondensedTree, rule: SelectionRule) -> SelectedClusters:
     clusters, n_rows = tree.clusters, len(tree.homes)
     # The root has no birth to bound it, so it keeps only the rows that stay to its end, or to epsilon.
     reaches = np.nextafter(clusters.births, 0)
@@ -42,7 +42,7 @@ def select(tree: CondensedTree, rule: Rule) -> Selection:
     members, probabilities, scores = np.empty(n_rows, np.int64), np.empty(n_rows), np.empty(n_rows)
     _score(tree, owners, reaches, peaks, members, probabilities, scores)
     labels, chosen = numbered(members, len(reaches))
-    return Selection(labels, probabilities, scores, reaches[chosen])
+    return SelectedClusters(labels, probabilities, scores, reaches[chosen])
 
 
 def numbered(owners: Array, limit: int) -> tuple[Array, Array]:
@@ -52,7 +52,9 @@ def numbered(owners: Array, limit: int) -> tuple[Array, Array]:
 
 
 @kernel
-def _choose(clusters: Clusters, rule: Rule, below: Floats, owners: Array, peaks: Floats) -> None:
+def _choose(
+    clusters: CondensedClusters, rule: SelectionRule, below: Floats, owners: Array, peaks: Floats
+) -> None:
     """Find the chosen cluster that each is part of, and lower `peaks` to the last death among its descendants."""
     parents = clusters.parents
     owners[:] = NOISE
@@ -61,7 +63,7 @@ def _choose(clusters: Clusters, rule: Rule, below: Floats, owners: Array, peaks:
         if rule.leaves:
             wins = peaks[cluster] == clusters.deaths[cluster]
         else:
-            wins = below[cluster] <= stability * _ROUNDING and clusters.sizes[cluster] <= rule.most_rows
+            wins = below[cluster] <= stability * _ROUNDING and clusters.sizes[cluster] <= rule.max_rows
         if wins:
             owners[cluster] = cluster
         if owners[cluster] != NOISE and clusters.births[cluster] < rule.epsilon:

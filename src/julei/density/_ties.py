@@ -3,15 +3,15 @@
 import numpy as np
 
 from julei._engine.arrays import Array
-from julei.distances._numbered import FunctionSpace, SparseSpace
-from julei.distances._space import Space
+from julei.distances._numbered import FunctionData, SparseData
+from julei.distances._space import MetricData
 
 
-def row_keys(space: Space) -> Array:
+def row_keys(data: MetricData) -> Array:
     """Return a line of numbers for each row, which depends on its values and not on its place."""
-    if not isinstance(space, SparseSpace):
-        return space.source if isinstance(space, FunctionSpace) else space.rows
-    X = space.source
+    if not isinstance(data, SparseData):
+        return data.source if isinstance(data, FunctionData) else data.rows
+    X = data.source
     rows = zip(np.split(X.indices, X.indptr[1:-1]), np.split(X.data, X.indptr[1:-1]), strict=True)
     entries = [(columns.tolist(), values.tolist()) for columns, values in rows]
     return np.argsort(sorted(range(len(entries)), key=entries.__getitem__))[:, None]
@@ -19,10 +19,10 @@ def row_keys(space: Space) -> Array:
 
 def rank_clusters(keys: Array, rows: Array, labels: Array) -> Array:
     """Rank clusters by their least core rows: by the first key, then by the second, and so on. NaN is last."""
-    return np.argsort(np.lexsort(least_rows(keys, rows, labels).T[::-1]))
+    return np.argsort(np.lexsort(min_rows(keys, rows, labels).T[::-1]))
 
 
-def least_rows(keys: Array, rows: Array, labels: Array) -> Array:
+def min_rows(keys: Array, rows: Array, labels: Array) -> Array:
     """Return the keys of each cluster's least row."""
     n_clusters = labels.max(initial=-1) + 1
     least = np.full((keys.shape[1], n_clusters), np.inf)

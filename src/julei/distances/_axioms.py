@@ -10,13 +10,13 @@ import numpy as np
 from julei._engine.arrays import Array, Floats
 from julei._engine.checks import check_non_negative, check_rows
 from julei._engine.jit import kernel
-from julei._engine.lazy import refuse_lazy
+from julei._engine.lazy import refuse_dask
 from julei._engine.memory import store
-from julei._engine.stacks import WIDTH, stack_rows, tile_feature
+from julei._engine.stacks import WIDTH, pack_rows, tile_feature
 from julei._engine.threads import Block, Threads, split
 from julei._engine.vector import broadcast, minimum
 from julei.distances._cells import open_table
-from julei.distances._embeddings import MOST_EXPONENT, refuse_above
+from julei.distances._embeddings import MAX_EXPONENT, refuse_above
 from julei.distances._schema import infer_schema
 
 # How far each entry in some columns of the matrix is from obeying an axiom: positive where it doesn't.
@@ -95,14 +95,14 @@ def check_axioms(D: Any, X: Any = None, rtol: float = 1e-12, *, n_jobs: int | No
     (0, 1, 2)
     """
     rtol, threads = check_non_negative("rtol", rtol), Threads(n_jobs)
-    refuse_lazy(D, "D")
+    refuse_dask(D, "D")
     if len(shape := getattr(D, "shape", None) or np.shape(D)) != 2 or shape[0] != shape[1]:
         raise ValueError(
             f"D must be a square matrix of distances, as pairwise gives it; its shape is {shape}. "
             "scipy.spatial.distance.squareform unfolds a condensed one."
         )
     checked = check_rows(D, threads, name="D")
-    refuse_above(checked, MOST_EXPONENT, "D")
+    refuse_above(checked, MAX_EXPONENT, "D")
     classes = np.arange(shape[0]) if X is None else _row_classes(X, shape[0])
     D = checked.X.astype(np.float64)
     for row, own in zip(D, classes, strict=True):  # restore the zeros that were rounded
@@ -155,7 +155,7 @@ class _Matrix:
             last_legs = D[:, part].T.copy()
             last_legs[lanes, ends] = np.inf
             detours = np.empty((part.stop if is_symmetric else len(D), len(ends)))
-            _fill_detours(D, stack_rows(last_legs, Threads(1)), detours)
+            _fill_detours(D, pack_rows(last_legs, Threads(1)), detours)
             detours[ends, lanes] = np.inf
             direct = D[: len(detours), part]
             return np.asarray(direct - detours - self.rtol * np.abs(direct))

@@ -9,7 +9,7 @@ from julei._engine.checks import Checked, check_rows
 from julei._engine.threads import Threads
 from julei.distances._catalog import canonical_name, named_metric
 from julei.distances._metric import Metric
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 
 _NAMES = (
     "euclidean",
@@ -35,8 +35,8 @@ def block_metric(metric: Any, params: Mapping[str, Any], n_columns: int, magnitu
     return named_metric(name, Checked(np.empty((0, n_columns)), magnitude), params)
 
 
-def block_space(block: Any, metric: Metric) -> Space:
+def block_data(block: Any, metric: Metric) -> MetricData:
     """Check a block that has rows."""
     checked = check_rows(block, Threads(1))
     metric.embedding.check(checked, "X")
-    return Space(metric, checked.X)
+    return MetricData(metric, checked.X)

@@ -11,7 +11,7 @@ from julei._engine.arrays import Floats
 from julei._engine.checks import Checked
 from julei._engine.numerals import as_float
 from julei.distances._columnwise import CHEBYSHEV, GOWER, JACCARD, MANHATTAN, MINKOWSKI, Columnwise
-from julei.distances._embeddings import MOST_EXPONENT, Chosen, Directions, Embedding, Globe, Scaled
+from julei.distances._embeddings import MAX_EXPONENT, Chosen, Directions, Embedding, Globe, Scaled
 from julei.distances._euclidean import ARC, ROOT, SQUARE, Euclidean
 from julei.distances._metric import Metric
 from julei.distances._whitening import whitening
@@ -68,14 +68,16 @@ def _columnwise(name: str, kind: int, rows: Checked, w: Any, p: float = 1.0) -> 
     n_features = rows.X.shape[1]
     weights = np.ones(n_features) if w is None else column_weights(w, n_features, "w")
     growth = math.log2(weights.sum()) / p if kind in (MANHATTAN, MINKOWSKI) else 0
-    if max(0, math.frexp(rows.magnitude)[1]) + growth > 1000 and rows.magnitude < 2.0**MOST_EXPONENT:
+    if max(0, math.frexp(rows.magnitude)[1]) + growth > 1000 and rows.magnitude < 2.0**MAX_EXPONENT:
         raise ValueError(
             f"With p={p:g} and these weights, distances overflow. Use a greater p or less weight."
         )
     columns = np.flatnonzero(weights)
     embedding = Chosen(columns, kind == JACCARD) if kind == JACCARD or not weights.all() else Embedding()
-    norm = Columnwise(kind, weights[columns], np.zeros(len(columns)), p)
-    return Metric(name, embedding, norm, obeys_triangle=p >= 1, has_mean=kind not in (GOWER, JACCARD))
+    distance_kernel = Columnwise(kind, weights[columns], np.zeros(len(columns)), p)
+    return Metric(
+        name, embedding, distance_kernel, obeys_triangle=p >= 1, has_mean=kind not in (GOWER, JACCARD)
+    )
 
 
 def column_weights(w: Any, n_features: int, name: str) -> Floats:
@@ -86,7 +88,7 @@ def column_weights(w: Any, n_features: int, name: str) -> Floats:
         raise ValueError(message) from None
     if (
         weights.shape != (n_features,)
-        or not ((weights >= 0) & (weights < 2.0**MOST_EXPONENT)).all()
+        or not ((weights >= 0) & (weights < 2.0**MAX_EXPONENT)).all()
         or not weights.any()
     ):
         raise ValueError(message)
@@ -111,7 +113,7 @@ def minkowski(rows: Checked, p: Any = 2, w: Any = None) -> Metric:
 
 
 def _sqeuclidean(rows: Checked) -> Metric:
-    if 0 < rows.magnitude < 2.0 ** (-MOST_EXPONENT / 2):
+    if 0 < rows.magnitude < 2.0 ** (-MAX_EXPONENT / 2):
         raise ValueError(
             f"No value is above {rows.magnitude:.3g}, so squared distances vanish. "
             "Multiply the data by a constant, or use metric='euclidean'."

@@ -12,8 +12,8 @@ from scipy import sparse
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.checks import Checked
-from julei._engine.lazy import refuse_lazy
-from julei.distances._embeddings import MOST_EXPONENT
+from julei._engine.lazy import refuse_dask
+from julei.distances._embeddings import MAX_EXPONENT
 from julei.distances._space import dense
 
 _NUMBERS = (Real, Decimal, np.bool_)
@@ -58,10 +58,10 @@ class Column(NamedTuple):
             if any(issubclass(kind, _TIMES) for kind in kinds):
                 values = np.array([_seconds(cell) if isinstance(cell, _TIMES) else cell for cell in values])
         numbers = values.astype(np.float64)
-        if (beyond := np.abs(numbers) >= 2.0**MOST_EXPONENT).any():
+        if (beyond := np.abs(numbers) >= 2.0**MAX_EXPONENT).any():
             raise ValueError(
                 f"{self.describe(beyond.argmax())}; distances overflow at infinity and above "
-                f"{2.0**MOST_EXPONENT:.0e}. Make it a missing cell, or divide the column by a constant."
+                f"{2.0**MAX_EXPONENT:.0e}. Make it a missing cell, or divide the column by a constant."
             )
         return numbers
 
@@ -77,7 +77,7 @@ class Column(NamedTuple):
         return f"Row {self.rows[index]}, {self.title} holds {cell!r}"
 
 
-class Table(NamedTuple):
+class CellTable(NamedTuple):
     """A table whose columns are read when asked for."""
 
     name: str
@@ -86,8 +86,8 @@ class Table(NamedTuple):
     column: Callable[[int], Column]
 
 
-def open_table(table: Any, name: str) -> Table:
-    refuse_lazy(table, name)
+def open_table(table: Any, name: str) -> CellTable:
+    refuse_dask(table, name)
     frame = nw.from_native(table, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         shape, names = frame.shape, frame.columns
@@ -110,11 +110,11 @@ def open_table(table: Any, name: str) -> Table:
     if 0 in shape:
         lacking = "sample(s)" if shape[1] else "feature(s)"
         raise ValueError(f"Found 0 {lacking} (shape={shape}) while a minimum of 1 is required.")
-    return Table(name, shape, names, column)
+    return CellTable(name, shape, names, column)
 
 
 def open_column(values: Any, name: str, n_rows: int) -> Column:
-    refuse_lazy(values, name)
+    refuse_dask(values, name)
     series = nw.from_native(values, series_only=True, pass_through=True)
     is_series = isinstance(series, nw.Series)
     values = series if is_series else _as_array(values)

@@ -13,9 +13,9 @@ from scipy import sparse
 from julei._engine.arrays import Array, Floats
 from julei._engine.checks import Checked
 
-MOST_EXPONENT = 960  # of a distance, so that a sum of distances is finite
-_LEAST_VALUE = 2.0**-459  # after scaling: the square of its last digit is still a normal float64
-_MOST_LONGITUDE = 4 * math.pi  # beyond two turns it is surely in degrees
+MAX_EXPONENT = 960  # of a distance, so that a sum of distances is finite
+_MIN_VALUE = 2.0**-459  # after scaling: the square of its last digit is still a normal float64
+_MAX_LONGITUDE = 4 * math.pi  # beyond two turns it is surely in degrees
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Embedding:
 
     def check(self, rows: Checked, name: str) -> None:
         """Refuse rows that have no coordinates."""
-        refuse_above(rows, MOST_EXPONENT, name)
+        refuse_above(rows, MAX_EXPONENT, name)
 
     def __call__(self, rows: Array) -> Floats:
         return rows.astype(np.float64, copy=False)
@@ -45,11 +45,11 @@ class Scaled(Embedding):
     exponent: int
 
     def check(self, rows: Checked, name: str) -> None:
-        refuse_above(rows, min(MOST_EXPONENT, 480 + self.exponent), name)
+        refuse_above(rows, min(MAX_EXPONENT, 480 + self.exponent), name)
         if self.exponent > 0:
             sizes = np.abs(rows.X.data if sparse.issparse(rows.X) else rows.X)
             least = float(sizes.min(where=sizes > 0, initial=np.inf))
-            if least < math.ldexp(_LEAST_VALUE, self.exponent):
+            if least < math.ldexp(_MIN_VALUE, self.exponent):
                 raise ValueError(
                     f"{name} holds a value of size {least:.3g}, too far below the greatest for their squares to "
                     "have a common scale. Drop the extreme rows, take logarithms, or use metric='manhattan'."
@@ -163,7 +163,7 @@ class Globe(OnSphere):
             raise ValueError(
                 f"metric='haversine' needs two columns, latitude and longitude; {name} has {rows.X.shape[1]}."
             )
-        beyond = np.abs(rows.X) > np.array([math.pi / 2, _MOST_LONGITUDE], np.float32)  # which rounds both up
+        beyond = np.abs(rows.X) > np.array([math.pi / 2, _MAX_LONGITUDE], np.float32)  # which rounds both up
         if beyond.any():
             row, column = divmod(int(beyond.argmax()), 2)
             angle, fault = [("latitude", "past a pole"), ("longitude", "over two turns")][column]

@@ -23,20 +23,22 @@ class Euclidean(NamedTuple):
     scale: float = 1.0  # of the corrected distance
 
 
-def squared_tile_distances(norm: Euclidean, stack: Floats, tile: int, rows: Floats, row: int) -> Lanes:
-    difference = tile_feature(stack, tile, 0) - row_feature(rows, row, 0)
+def squared_tile_distances(
+    distance_kernel: Euclidean, packed: Floats, tile: int, rows: Floats, row: int
+) -> Lanes:
+    difference = tile_feature(packed, tile, 0) - row_feature(rows, row, 0)
     sums = difference * difference
-    for feature in range(1, stack.shape[1]):
-        difference = tile_feature(stack, tile, feature) - row_feature(rows, row, feature)
+    for feature in range(1, packed.shape[1]):
+        difference = tile_feature(packed, tile, feature) - row_feature(rows, row, feature)
         sums += difference * difference
     return sums
 
 
-def euclidean_correction(norm: Euclidean, reduced: Lanes) -> Lanes:
-    if norm.correction == SQUARE:
-        return reduced * norm.scale
-    if norm.correction == ROOT:
-        return sqrt(reduced) * norm.scale
+def euclidean_correction(distance_kernel: Euclidean, reduced: Lanes) -> Lanes:
+    if distance_kernel.correction == SQUARE:
+        return reduced * distance_kernel.scale
+    if distance_kernel.correction == ROOT:
+        return sqrt(reduced) * distance_kernel.scale
     return _arcsine(minimum(sqrt(reduced) * 0.5, 1.0)) * 2.0
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from julei._engine.arrays import Array, Floats
 from julei._engine.fitting import atomic
 from julei._engine.threads import split
-from julei.distances._cells import Table, open_table
+from julei.distances._cells import CellTable, open_table
 from julei.distances._columnwise import GOWER, Columnwise
-from julei.distances._embeddings import MOST_EXPONENT, Embedding
+from julei.distances._embeddings import MAX_EXPONENT, Embedding
 from julei.distances._metric import Metric
 from julei.distances._mixed import MixedMetric
 
@@ -76,7 +76,7 @@ class Gower(MixedMetric):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _fit(self, tables: Sequence[Table]) -> Self:
+    def _fit(self, tables: Sequence[CellTable]) -> Self:
         schema = self._infer_schema(tables)
         ordered = schema._replace(attributes=tuple(a for a in schema.attributes if a.is_ordered))
         rows = np.concatenate([ordered.encode(table) for table in tables])
@@ -96,7 +96,7 @@ class Gower(MixedMetric):
     def _encode(self, table: Any, name: str) -> Floats:
         schema = self._fitted_schema
         rows = schema.encode(open_table(table, name))
-        sizes = np.ldexp(np.fmax.reduce(np.abs(rows)), -MOST_EXPONENT)
+        sizes = np.ldexp(np.fmax.reduce(np.abs(rows)), -MAX_EXPONENT)
         if (overflows := (sizes > self._ranges) & (self._ranges > 0)).any():
             raise ValueError(
                 f"The column {schema.title(schema.attributes[overflows.argmax()])!r} of {name} is so far "
@@ -108,8 +108,8 @@ class Gower(MixedMetric):
         weights = np.array([attribute.weight for attribute in self._fitted_schema.attributes])
         weights = np.ldexp(weights, 1 - np.frexp(weights.max())[1])
         # Missing cells break the triangle inequality, and rows that come later may have some.
-        norm = Columnwise(GOWER, weights, self._ranges.copy())
-        return Metric("gower", Embedding(), norm, obeys_triangle=False, has_mean=False)
+        distance_kernel = Columnwise(GOWER, weights, self._ranges.copy())
+        return Metric("gower", Embedding(), distance_kernel, obeys_triangle=False, has_mean=False)
 
     def _check_pairs(self, rows: Floats, others: Floats, names: tuple[str, str] = ("X", "X")) -> None:
         present = ~np.isnan(rows), ~np.isnan(others)

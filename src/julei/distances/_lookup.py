@@ -29,56 +29,61 @@ class Lookup(NamedTuple):
     scale: float = 1.0
 
 
-def looked_up_distances(norm: Lookup, stack: Floats, tile: int, rows: Floats, row: int) -> Lanes:
+def looked_up_distances(distance_kernel: Lookup, packed: Floats, tile: int, rows: Floats, row: int) -> Lanes:
     distances, a = broadcast(0.0, WIDTH), int(row_feature(rows, row, 0))
     for lane in range(WIDTH):
-        b = int(row_feature(stack, tile * WIDTH + lane, 0))
+        b = int(row_feature(packed, tile * WIDTH + lane, 0))
         if a != b:
-            distance = _look_up(norm, a, b)
+            distance = _look_up(distance_kernel, a, b)
             distances = with_lane(distances, lane, distance if distance > 0 else 0.0)
     return distances
 
 
 @inline
-def _look_up(norm: Lookup, a: int, b: int) -> float:
+def _look_up(distance_kernel: Lookup, a: int, b: int) -> float:
     low, high = (a, b) if a < b else (b, a)
-    if norm.kind == FUNCTION:
-        return call_python(norm.starts[0], low, high)  # type: ignore[no-any-return]
-    if norm.kind > FUNCTION:
-        return _between_sparse_rows(norm, a, b) * norm.scale
-    if norm.kind == SQUARE:
-        position = a * norm.width + b
-    elif norm.kind == UPPER:
-        position = low * norm.width + high
-    elif norm.kind == CONDENSED:
-        position = low * norm.width - (low + 1) * (low + 2) // 2 + high
+    if distance_kernel.kind == FUNCTION:
+        return call_python(distance_kernel.starts[0], low, high)  # type: ignore[no-any-return]
+    if distance_kernel.kind > FUNCTION:
+        return _between_sparse_rows(distance_kernel, a, b) * distance_kernel.scale
+    if distance_kernel.kind == SQUARE:
+        position = a * distance_kernel.width + b
+    elif distance_kernel.kind == UPPER:
+        position = low * distance_kernel.width + high
+    elif distance_kernel.kind == CONDENSED:
+        position = low * distance_kernel.width - (low + 1) * (low + 2) // 2 + high
     else:
-        position = (high - norm.width) * norm.width + low
-    return norm.values[position]  # type: ignore[no-any-return]
+        position = (high - distance_kernel.width) * distance_kernel.width + low
+    return distance_kernel.values[position]  # type: ignore[no-any-return]
 
 
 @inline
-def _between_sparse_rows(norm: Lookup, a: int, b: int) -> float:
+def _between_sparse_rows(distance_kernel: Lookup, a: int, b: int) -> float:
     """Merge two rows by column. Which goes next can't be predicted, so nothing branches on it."""
-    i, j, sums = np.uint64(norm.starts[a]), np.uint64(norm.starts[b]), (0.0, 0.0, 0.0)
-    i_stop, j_stop = np.uint64(norm.starts[a + 1]), np.uint64(norm.starts[b + 1])
+    i, j, sums = np.uint64(distance_kernel.starts[a]), np.uint64(distance_kernel.starts[b]), (0.0, 0.0, 0.0)
+    i_stop, j_stop = np.uint64(distance_kernel.starts[a + 1]), np.uint64(distance_kernel.starts[b + 1])
     while i < i_stop and j < j_stop:
-        has_x, has_y = norm.columns[i] <= norm.columns[j], norm.columns[j] <= norm.columns[i]
+        has_x, has_y = (
+            distance_kernel.columns[i] <= distance_kernel.columns[j],
+            distance_kernel.columns[j] <= distance_kernel.columns[i],
+        )
         sums = _with_column(
-            norm.kind,
+            distance_kernel.kind,
             sums,
-            norm.values[i] * _ONE_IF[np.uint64(has_x)],
-            norm.values[j] * _ONE_IF[np.uint64(has_y)],
+            distance_kernel.values[i] * _ONE_IF[np.uint64(has_x)],
+            distance_kernel.values[j] * _ONE_IF[np.uint64(has_y)],
         )
         i, j = i + np.uint64(has_x), j + np.uint64(has_y)
     for rest in range(i, i_stop):
-        sums = _with_column(norm.kind, sums, norm.values[rest], 0.0)
+        sums = _with_column(distance_kernel.kind, sums, distance_kernel.values[rest], 0.0)
     for rest in range(j, j_stop):
-        sums = _with_column(norm.kind, sums, 0.0, norm.values[rest])
+        sums = _with_column(distance_kernel.kind, sums, 0.0, distance_kernel.values[rest])
     total, x_squares, y_squares = sums
-    if norm.kind == SPARSE_COSINE:  # by its formula, so that rows with no column in common tie at 1
+    if (
+        distance_kernel.kind == SPARSE_COSINE
+    ):  # by its formula, so that rows with no column in common tie at 1
         return minimum(1 - total / sqrt(x_squares * y_squares), 2.0)  # type: ignore[no-any-return]
-    return sqrt(total) if norm.kind == SPARSE_ROOT else total
+    return sqrt(total) if distance_kernel.kind == SPARSE_ROOT else total
 
 
 @inline

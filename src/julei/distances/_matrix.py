@@ -6,7 +6,7 @@ from julei._engine.arrays import Array
 from julei._engine.checks import Checked
 from julei._engine.fitting import warn
 from julei._engine.threads import Block, Threads, split
-from julei.distances._embeddings import MOST_EXPONENT, refuse_above
+from julei.distances._embeddings import MAX_EXPONENT, refuse_above
 
 _SIDE = 256
 
@@ -17,7 +17,7 @@ def _rounding(matrix: Checked) -> float:
 
 
 def check_entries(matrix: Checked) -> None:
-    refuse_above(matrix, MOST_EXPONENT, "X")
+    refuse_above(matrix, MAX_EXPONENT, "X")
     D = matrix.X
     if D.min() < -_rounding(matrix):
         row, column = np.unravel_index(D.argmin(), D.shape)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from julei._engine.arrays import Floats
 from julei.distances._embeddings import Embedding
-from julei.distances._norms import Norm
+from julei.distances._norms import DistanceKernel
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Metric:
 
     name: str
     embedding: Embedding
-    norm: Norm
+    distance_kernel: DistanceKernel
     obeys_triangle: bool = True  # its own distances do, so a method may prune on them
     has_mean: bool = True  # the mean of coordinates is a point like any other, once normalised if on a sphere
 

@@ -15,7 +15,7 @@ from julei._engine.budget import require_memory
 from julei._engine.checks import Checked
 from julei._engine.fitting import atomic
 from julei.distances._catalog import check_power, minkowski
-from julei.distances._cells import Table, open_column, open_table
+from julei.distances._cells import CellTable, open_column, open_table
 from julei.distances._metric import Metric
 from julei.distances._mixed import MixedMetric
 from julei.distances._schema import Attribute, Schema, numbered
@@ -169,7 +169,7 @@ class MinkovDM(TransformerMixin, MixedMetric):  # type: ignore[misc]
         return np.repeat([attribute.weight for attribute in attributes], widths)
 
 
-def _cells(schema: Schema, table: Table) -> Floats:
+def _cells(schema: Schema, table: CellTable) -> Floats:
     cells = schema.encode(table)
     for attribute, values in zip(schema.attributes, cells.T, strict=True):
         if attribute.is_ordered and (missing := np.isnan(values)).any():

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metadata_routing import UNUSED
 
-from julei.distances._cells import Table
+from julei.distances._cells import CellTable
 from julei.distances._metric import TableMetric
 from julei.distances._schema import Schema, infer_schema
 
@@ -61,5 +61,5 @@ class MixedMetric(TableMetric, BaseEstimator):  # type: ignore[misc]
             raise NotFittedError(f"This {type(self).__name__} is not fitted. Call fit(table, y) first.")
         return self._schema
 
-    def _infer_schema(self, tables: Sequence[Table]) -> Schema:
+    def _infer_schema(self, tables: Sequence[CellTable]) -> Schema:
         return infer_schema(type(self).__name__, tables, self.weights, self.categorical, self.ordinal)

@@ -20,10 +20,10 @@ from julei.distances._columnwise import Columnwise, columnwise_distances
 from julei.distances._euclidean import Euclidean, euclidean_correction, squared_tile_distances
 from julei.distances._lookup import Lookup, looked_up_distances
 
-Norm = Euclidean | Columnwise | Lookup
+DistanceKernel = Euclidean | Columnwise | Lookup
 
 
-def _unchanged(norm: Any, reduced: Lanes) -> Lanes:
+def _unchanged(distance_kernel: Any, reduced: Lanes) -> Lanes:
     return reduced
 
 
@@ -39,36 +39,40 @@ corrected: Any = by_type({Euclidean: euclidean_correction, Columnwise: _unchange
 
 
 @inline
-def tile_distances(norm: Norm, stack: Floats, tile: int, rows: Floats, row: int) -> Lanes:
+def tile_distances(
+    distance_kernel: DistanceKernel, packed: Floats, tile: int, rows: Floats, row: int
+) -> Lanes:
     """The metric's distances from one row to a tile's rows."""
-    return corrected(norm, reduced_distances(norm, stack, tile, rows, row))
+    return corrected(distance_kernel, reduced_distances(distance_kernel, packed, tile, rows, row))
 
 
 @kernel
-def fill_distances(norm: Norm, stack: Floats, rows: Floats, start: int, stop: int, out: Floats) -> None:
+def fill_distances(
+    distance_kernel: DistanceKernel, packed: Floats, rows: Floats, start: int, stop: int, out: Floats
+) -> None:
     """Set `out[i, j]`, for i from `start` to `stop`, to the distance from row i to the stack's row j."""
-    cached = 1 + 2048 // stack.shape[1] // 4  # tiles
-    for first in range(0, len(stack), cached):
+    cached = 1 + 2048 // packed.shape[1] // 4  # tiles
+    for first in range(0, len(packed), cached):
         for row in range(start, stop):
-            for tile in range(first, first + cached if first + cached < len(stack) else len(stack)):
-                store(out, (row, tile * WIDTH), tile_distances(norm, stack, tile, rows, row))
+            for tile in range(first, first + cached if first + cached < len(packed) else len(packed)):
+                store(out, (row, tile * WIDTH), tile_distances(distance_kernel, packed, tile, rows, row))
 
 
-def correct(norm: Norm, reduced: Any) -> Floats:
+def correct(distance_kernel: DistanceKernel, reduced: Any) -> Floats:
     """Return the metric's distances, from reduced ones."""
     distances = np.array(reduced, np.float64, order="C")
-    if isinstance(norm, Euclidean):
-        _correct(norm, distances.reshape(-1))
+    if isinstance(distance_kernel, Euclidean):
+        _correct(distance_kernel, distances.reshape(-1))
     return distances
 
 
 @kernel
-def _correct(norm: Euclidean, values: Floats) -> None:
+def _correct(distance_kernel: Euclidean, values: Floats) -> None:
     for first in range(0, len(values), WIDTH):
-        store(values, first, corrected(norm, load_lanes(values, first, WIDTH)))
+        store(values, first, corrected(distance_kernel, load_lanes(values, first, WIDTH)))
 
 
-def reduced_limits(norm: Norm, distances: Floats) -> Floats:
+def reduced_limits(distance_kernel: DistanceKernel, distances: Floats) -> Floats:
     """Return the greatest reduced distance that is within each of some distances, which are not negative.
 
     Floats are in the order of their bits, so these are found from the top: seven at a time for a lone distance.
@@ -77,5 +81,5 @@ def reduced_limits(norm: Norm, distances: Floats) -> Floats:
     digits = np.arange(1, 2**step)[:, None]
     for shift in range(63 - step, -1, -step):
         tried = (within | digits << shift).view(np.float64)
-        within |= (np.isfinite(tried) & (correct(norm, tried) <= distances)).sum(axis=0) << shift
+        within |= (np.isfinite(tried) & (correct(distance_kernel, tried) <= distances)).sum(axis=0) << shift
     return within.view(np.float64)

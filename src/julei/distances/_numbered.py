@@ -21,7 +21,7 @@ from julei.distances._euclidean import ROOT, Euclidean
 from julei.distances._lookup import Lookup
 from julei.distances._matrix import check_entries
 from julei.distances._metric import Metric
-from julei.distances._space import Space, dense, require_columns
+from julei.distances._space import MetricData, dense, require_columns
 
 _BLANK = Lookup(_lookup.SQUARE, frozen(np.empty(0)), 0, np.empty(0, np.int64), np.empty(0, np.int32))
 
@@ -35,14 +35,14 @@ def without_coordinates(name: str, *, obeys_triangle: bool = False) -> Metric:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MatrixSpace(Space):
+class MatrixData(MetricData):
     source: Array | None  # square, condensed, or from new rows to the first ones; a model keeps none
     kind: int
     width: int
     is_symmetric: bool = True  # if not, a distance is from the single row to the tile's
 
     @property
-    def norm(self) -> Lookup:
+    def distance_kernel(self) -> Lookup:
         assert self.source is not None
         return _BLANK._replace(kind=self.kind, values=frozen(self.source.reshape(-1)), width=self.width)
 
@@ -66,12 +66,12 @@ class MatrixSpace(Space):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FunctionSpace(Space):
+class FunctionData(MetricData):
     source: Array  # float64
     function: Callable[[Array, Array], Any]  # taken to be symmetric
 
     @property
-    def norm(self) -> Lookup:
+    def distance_kernel(self) -> Lookup:
         return _BLANK._replace(kind=_lookup.FUNCTION, starts=handle_of(self._measure))
 
     @property
@@ -105,7 +105,7 @@ class FunctionSpace(Space):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SparseSpace(Space):
+class SparseData(MetricData):
     source: Any  # scaled by powers of two, in CSR form
     dense_metric: Metric
 
@@ -118,14 +118,14 @@ class SparseSpace(Space):
         return cls(own, numbers(0, source.shape[0]), source=source, dense_metric=metric)
 
     @property
-    def norm(self) -> Lookup:
-        X, norm = self.source, self.dense_metric.norm
+    def distance_kernel(self) -> Lookup:
+        X, distance_kernel = self.source, self.dense_metric.distance_kernel
         kind, scale = _lookup.SPARSE_SUM, 1.0
         if isinstance(self.dense_metric.embedding, Directions):
             kind = _lookup.SPARSE_COSINE
-        elif isinstance(norm, Euclidean):
-            kind = _lookup.SPARSE_ROOT if norm.correction == ROOT else _lookup.SPARSE_SQUARES
-            scale = norm.scale
+        elif isinstance(distance_kernel, Euclidean):
+            kind = _lookup.SPARSE_ROOT if distance_kernel.correction == ROOT else _lookup.SPARSE_SQUARES
+            scale = distance_kernel.scale
         return Lookup(
             kind, frozen(X.data), X.shape[1], X.indptr.astype(np.int64), X.indices.astype(np.int32), scale
         )

@@ -11,21 +11,21 @@ from sklearn.utils.validation import validate_data
 
 from julei._engine.arrays import frozen
 from julei._engine.checks import Checked, check_rows
-from julei._engine.lazy import refuse_lazy
+from julei._engine.lazy import refuse_dask
 from julei._engine.threads import Threads
 from julei.distances import _lookup
 from julei.distances._catalog import canonical_name, named_metric, refuse_unknown
 from julei.distances._gower import Gower
 from julei.distances._matrix import check_entries, check_square, warn_if_distances
 from julei.distances._metric import TableMetric
-from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace, numbers, without_coordinates
-from julei.distances._space import Space, dense, encoded
+from julei.distances._numbered import FunctionData, MatrixData, SparseData, numbers, without_coordinates
+from julei.distances._space import MetricData, dense, encoded
 
-_MOST_DENSIFIED = 2**22  # cells of a sparse matrix that may be made dense whatever its density
+_MAX_DENSIFIED = 2**22  # cells of a sparse matrix that may be made dense whatever its density
 _SPARSE_METRICS = ("euclidean", "sqeuclidean", "manhattan", "cosine")
 
 
-def open_space(
+def open_data(
     X: Any,
     metric: Any,
     params: Mapping[str, Any] | None,
@@ -33,12 +33,12 @@ def open_space(
     *,
     estimator: Any = None,
     directed: bool = False,
-) -> Space:
+) -> MetricData:
     """Check rows and fit a metric to them.
 
     With an estimator, record the columns on it. If `directed`, a precomputed matrix needn't be symmetric.
     """
-    refuse_lazy(X, "X", estimator)
+    refuse_dask(X, "X", estimator)
     params = params or {}
     if (table := table_metric(metric, params, X)) is not None:
         if estimator is not None:
@@ -46,18 +46,18 @@ def open_space(
         checked = encoded(table, X, "X")
         table._check_pairs(checked.X, checked.X)
         warn_if_distances(checked, threads)
-        return table_space(table, checked)
+        return table_data(table, checked)
     if not callable(metric) and canonical_name(metric) == "precomputed":
         refuse_unknown("precomputed", params, [])
-        return _matrix_space(check_rows(X, threads, estimator=estimator), threads, directed)
+        return _matrix_data(check_rows(X, threads, estimator=estimator), threads, directed)
     checked = numeric_rows(X, threads, estimator)
     warn_if_distances(checked, threads)
     if callable(metric):
         source, function = frozen(dense(checked).X.astype(np.float64, copy=False)), partial(metric, **params)
-        return FunctionSpace(
+        return FunctionData(
             without_coordinates("callable"), numbers(0, len(source)), source=source, function=function
         )
-    return named_space(checked, canonical_name(metric), params)
+    return named_data(checked, canonical_name(metric), params)
 
 
 def numeric_rows(X: Any, threads: Threads, estimator: Any = None, name: str = "X") -> Checked:
@@ -92,40 +92,40 @@ def table_metric(metric: Any, params: Mapping[str, Any], *tables: Any) -> TableM
     return None
 
 
-def table_space(table: TableMetric, rows: Checked, name: str = "X") -> Space:
+def table_data(table: TableMetric, rows: Checked, name: str = "X") -> MetricData:
     metric = table._metric(rows.magnitude)
     metric.embedding.check(rows, name)
-    return Space(metric, rows.X, table)
+    return MetricData(metric, rows.X, table)
 
 
-def named_space(rows: Checked, name: str, params: Mapping[str, Any]) -> Space:
+def named_data(rows: Checked, name: str, params: Mapping[str, Any]) -> MetricData:
     if stays_sparse(rows.X):
-        return sparse_space(rows, name, params)
+        return sparse_data(rows, name, params)
     rows = dense(rows)
     metric = named_metric(name, rows, params)
     metric.embedding.check(rows, "X")
-    return Space(metric, rows.X)
+    return MetricData(metric, rows.X)
 
 
 def stays_sparse(X: Any) -> bool:
-    return bool(sparse.issparse(X) and math.prod(X.shape) > max(_MOST_DENSIFIED, 2 * X.nnz))
+    return bool(sparse.issparse(X) and math.prod(X.shape) > max(_MAX_DENSIFIED, 2 * X.nnz))
 
 
-def sparse_space(rows: Checked, name: str, params: Mapping[str, Any]) -> SparseSpace:
+def sparse_data(rows: Checked, name: str, params: Mapping[str, Any]) -> SparseData:
     if name != "mahalanobis" and params.get("w") is None:
         one_column = rows._replace(X=np.empty((0, 1)))  # or there would be a weight for each of very many
         metric = named_metric(name, one_column, params)
         if metric.name in _SPARSE_METRICS:
-            return SparseSpace.of(metric, rows)
+            return SparseData.of(metric, rows)
     raise ValueError(
         f"Sparse rows of this size take only the unweighted metrics {', '.join(_SPARSE_METRICS)}. "
         "Use one of those, or make the rows dense with toarray()."
     )
 
 
-def condensed_space(distances: Any, threads: Threads) -> MatrixSpace:
+def condensed_data(distances: Any, threads: Threads) -> MatrixData:
     """Return the space of a condensed matrix, as `scipy.spatial.distance.pdist` gives it."""
-    refuse_lazy(distances, "X")
+    refuse_dask(distances, "X")
     checked = check_rows(np.asarray(distances)[None], threads)
     n_pairs = checked.X.shape[1]
     n_rows = (1 + math.isqrt(1 + 8 * n_pairs)) // 2
@@ -138,15 +138,15 @@ def condensed_space(distances: Any, threads: Threads) -> MatrixSpace:
     return _over_matrix(checked, _lookup.CONDENSED, n_rows, is_symmetric=True)
 
 
-def _matrix_space(matrix: Checked, threads: Threads, directed: bool) -> MatrixSpace:
+def _matrix_data(matrix: Checked, threads: Threads, directed: bool) -> MatrixData:
     exactly = check_square(matrix, threads, directed=directed)
     kind = _lookup.SQUARE if exactly or directed else _lookup.UPPER
     return _over_matrix(matrix, kind, len(matrix.X), is_symmetric=exactly or not directed)
 
 
-def _over_matrix(matrix: Checked, kind: int, n_rows: int, *, is_symmetric: bool) -> MatrixSpace:
+def _over_matrix(matrix: Checked, kind: int, n_rows: int, *, is_symmetric: bool) -> MatrixData:
     source = frozen(matrix.X.astype(np.float64, copy=False))
     metric = without_coordinates("precomputed")
-    return MatrixSpace(
+    return MatrixData(
         metric, numbers(0, n_rows), source=source, kind=kind, width=n_rows, is_symmetric=is_symmetric
     )

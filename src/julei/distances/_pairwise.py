@@ -14,14 +14,14 @@ from julei.distances._catalog import canonical_name
 from julei.distances._formula import fill_by_formula
 from julei.distances._norms import fill_distances
 from julei.distances._open import (
-    named_space,
+    named_data,
     numeric_rows,
-    sparse_space,
+    sparse_data,
     stays_sparse,
+    table_data,
     table_metric,
-    table_space,
 )
-from julei.distances._space import Space, dense, encoded, require_columns
+from julei.distances._space import MetricData, dense, encoded, require_columns
 
 
 def pairwise(
@@ -65,8 +65,8 @@ def pairwise(
         others = rows if Y is None else encoded(table, Y, "Y")
         table._check_pairs(rows.X, others.X, ("X", "X" if Y is None else "Y"))
         magnitude = max(rows.magnitude, others.magnitude)
-        first = table_space(table, Checked(rows.X, magnitude))
-        second = first if Y is None else table_space(table, Checked(others.X, magnitude), "Y")
+        first = table_data(table, Checked(rows.X, magnitude))
+        second = first if Y is None else table_data(table, Checked(others.X, magnitude), "Y")
         return distance_matrix(first, second, threads)
     _refuse_reordered(X, Y)
     rows = numeric_rows(X, threads)
@@ -78,21 +78,23 @@ def pairwise(
     if name == "precomputed":
         raise ValueError("metric='precomputed' leaves nothing to compute; use the matrix that you have.")
     if Y is None:
-        space = named_space(rows, name, params)
-        return distance_matrix(space, space, threads)
+        data = named_data(rows, name, params)
+        return distance_matrix(data, data, threads)
     if name == "mahalanobis":
-        fitted = named_space(_together(dense(rows), dense(others)), name, params)
+        fitted = named_data(_together(dense(rows), dense(others)), name, params)
         return distance_matrix(
             fitted.meet(rows.X, threads), fitted.meet(others.X, threads, name="Y"), threads
         )
-    build = sparse_space if stays_sparse(others.X) else named_space
-    space = build(rows._replace(magnitude=max(rows.magnitude, others.magnitude)), name, params)
-    met = space.meet(others.X, threads, name="Y")
-    return distance_matrix(space, met, threads, norm=met.norm)
+    build = sparse_data if stays_sparse(others.X) else named_data
+    data = build(rows._replace(magnitude=max(rows.magnitude, others.magnitude)), name, params)
+    met = data.meet(others.X, threads, name="Y")
+    return distance_matrix(data, met, threads, distance_kernel=met.distance_kernel)
 
 
-def distance_matrix(first: Space, second: Space, threads: Threads, norm: Any = None) -> Floats:
-    """Return the distances between two spaces of one metric. `norm` is the first's unless given."""
+def distance_matrix(
+    first: MetricData, second: MetricData, threads: Threads, distance_kernel: Any = None
+) -> Floats:
+    """Return the distances between two spaces of one metric. `distance_kernel` is the first's unless given."""
     result = _room(len(first), len(second))
     if (formula := first.formula()) is not None:
         others = formula if second is first else second.formula()
@@ -102,11 +104,15 @@ def distance_matrix(first: Space, second: Space, threads: Threads, norm: Any = N
         def fill(block: Block) -> None:
             fill_by_formula(formula, others, block.start, block.stop, result)
     else:
-        stack, norm, work = second.stack(threads), norm or first.norm, first.pair_work
-        rows = stack if second is first else first.stack(threads)
+        packed, distance_kernel, work = (
+            second.packed(threads),
+            distance_kernel or first.distance_kernel,
+            first.pair_work,
+        )
+        rows = packed if second is first else first.packed(threads)
 
         def fill(block: Block) -> None:
-            fill_distances(norm, stack, rows, block.start, block.stop, result)
+            fill_distances(distance_kernel, packed, rows, block.start, block.stop, result)
 
     first.threads(threads).map(fill, threads.blocks(len(first), len(second) * work))
     return result

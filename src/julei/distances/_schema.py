@@ -10,7 +10,7 @@ import numpy as np
 
 from julei._engine.arrays import Floats
 from julei.distances._catalog import column_weights
-from julei.distances._cells import Column, Table
+from julei.distances._cells import CellTable, Column
 
 
 class Attribute(NamedTuple):
@@ -60,7 +60,7 @@ class Schema(NamedTuple):
         known = f"the columns are {_listed(names)}" if names else f"use 0 to {self.n_columns - 1}"
         raise ValueError(f"{argument} names the column {column!r}, which the table lacks; {known}.")
 
-    def align(self, table: Table) -> Table:
+    def align(self, table: CellTable) -> CellTable:
         """Return a table with its columns in this order: by name if both have names."""
         if self.names is None or table.names is None:
             if table.shape[1] != self.n_columns:
@@ -79,13 +79,13 @@ class Schema(NamedTuple):
         order = [found[name] for name in fitted]
         return table._replace(names=self.names, column=lambda position: table.column(order[position]))
 
-    def including(self, tables: Sequence[Table]) -> "Schema":
+    def including(self, tables: Sequence[CellTable]) -> "Schema":
         """Return the schema with a code for each unordered category in some tables."""
         tables = [self.align(table) for table in tables]
         attributes = (a.including(table.column(a.position) for table in tables) for a in self.attributes)
         return self._replace(attributes=tuple(attributes))
 
-    def encode(self, table: Table) -> Floats:
+    def encode(self, table: CellTable) -> Floats:
         """Return a column for each attribute: numbers, ranks or codes, and NaN for a missing cell."""
         table = self.align(table)
         result = np.full((len(self.attributes), table.shape[0]), np.nan)
@@ -103,7 +103,9 @@ def numbered(values: Iterable[Any]) -> dict[Any, int]:
     return {value: number for number, value in enumerate(dict.fromkeys(values))}
 
 
-def infer_schema(owner: str, tables: Sequence[Table], weights: Any, categorical: Any, ordinal: Any) -> Schema:
+def infer_schema(
+    owner: str, tables: Sequence[CellTable], weights: Any, categorical: Any, ordinal: Any
+) -> Schema:
     """Decide each column's meaning from the arguments, or else from its type and cells in all the tables."""
     schema = Schema(owner, tables[0].names, tables[0].shape[1])
     tables = [schema.align(table) for table in tables]

@@ -10,25 +10,25 @@ from sklearn.utils.validation import validate_data
 from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.budget import require_memory
 from julei._engine.checks import Checked, check_rows
-from julei._engine.stacks import build_stack
+from julei._engine.stacks import build_packed
 from julei._engine.threads import Block, Threads, split
 from julei.distances._columnwise import MINKOWSKI, Columnwise
 from julei.distances._embeddings import OnSphere
 from julei.distances._euclidean import Euclidean
 from julei.distances._formula import Formula, embedding_error
 from julei.distances._metric import Metric, TableMetric
-from julei.distances._norms import Norm, reduced_limits
+from julei.distances._norms import DistanceKernel, reduced_limits
 
 
 class Band(NamedTuple):
-    """A threshold in reduced distances. Where the two differ, `Space.formula` settles the pairs between them."""
+    """A threshold in reduced distances. Where the two differ, `MetricData.formula` settles the pairs between them."""
 
     sure: float  # a pair at or below this is within the threshold
-    doubtful: float  # a pair above this is not
+    undecided: float  # a pair above this is not
 
 
 @dataclass(frozen=True)
-class Space:
+class MetricData:
     """Checked rows and their metric. It embeds on request, so it costs no memory, and it can be pickled."""
 
     metric: Metric
@@ -41,9 +41,9 @@ class Space:
         return len(self.rows)
 
     @property
-    def norm(self) -> Norm:
+    def distance_kernel(self) -> DistanceKernel:
         """The norm among these rows or, if `meet` made them, between them and the rows that they met."""
-        return self.metric.norm
+        return self.metric.distance_kernel
 
     @property
     def n_coordinates(self) -> int:
@@ -52,15 +52,17 @@ class Space:
     @property
     def fits_boxes(self) -> bool:
         """Whether a distance only grows with each coordinate's difference, so that boxes bound it."""
-        norm = self.metric.norm
-        return isinstance(norm, Euclidean) or (isinstance(norm, Columnwise) and norm.kind <= MINKOWSKI)
+        distance_kernel = self.metric.distance_kernel
+        return isinstance(distance_kernel, Euclidean) or (
+            isinstance(distance_kernel, Columnwise) and distance_kernel.kind <= MINKOWSKI
+        )
 
     @property
     def pair_work(self) -> float:
         """Roughly the cycles that one distance takes, for `Threads.blocks`."""
-        norm = self.metric.norm
+        distance_kernel = self.metric.distance_kernel
         return (1 + self.n_coordinates / 4) * (
-            1 if isinstance(norm, Euclidean) else 30 if norm.kind == MINKOWSKI else 3
+            1 if isinstance(distance_kernel, Euclidean) else 30 if distance_kernel.kind == MINKOWSKI else 3
         )
 
     def threads(self, threads: Threads) -> Threads:
@@ -77,12 +79,12 @@ class Space:
         threads.map(fill, split(len(result), 1 + 2**15 // result.shape[1]))
         return result
 
-    def stack(self, threads: Threads, order: Array | None = None) -> Floats:
+    def packed(self, threads: Threads, order: Array | None = None) -> Floats:
         """Return a stack of the embedded rows: all, or those listed."""
-        return build_stack(self._shape(order), lambda block: self._embed(block, order), threads)
+        return build_packed(self._shape(order), lambda block: self._embed(block, order), threads)
 
     def band(self, threshold: float) -> Band:
-        limit = reduced_limits(self.metric.norm, np.array([threshold], np.float64)).item()
+        limit = reduced_limits(self.metric.distance_kernel, np.array([threshold], np.float64)).item()
         embedding = self.metric.embedding
         error = (
             embedding_error(embedding, self.rows.shape[1], limit) if isinstance(embedding, OnSphere) else 0
@@ -103,7 +105,7 @@ class Space:
         """Return a copy of some rows, for a fitted model to keep and to `meet` new rows with."""
         return replace(self, rows=self.rows[order])
 
-    def meet(self, X: Any, threads: Threads, estimator: Any = None, name: str = "X") -> "Space":
+    def meet(self, X: Any, threads: Threads, estimator: Any = None, name: str = "X") -> "MetricData":
         """Check new rows, and return them under this metric."""
         if self.table is None:
             checked = dense(check_rows(X, threads, estimator=estimator, reset=False, accept_sparse=True))

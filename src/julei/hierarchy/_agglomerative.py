@@ -108,17 +108,17 @@ class AgglomerativeClustering(RowKeeper):
         """Build and cut the tree of the rows X; or, if the metric is "precomputed", of a square or condensed matrix."""
         self._check_parameters()
         threads = Threads(self.n_jobs)
-        space = self._open(X, threads)
-        k = 1 if self.n_clusters is None else check_n_clusters(self.n_clusters, len(space))
-        with progress("Merges", len(space) - 1, show=self.verbose) as advance:
-            Z = linkage_of(space, self.linkage, threads, advance)
+        data = self._open(X, threads)
+        k = 1 if self.n_clusters is None else check_n_clusters(self.n_clusters, len(data))
+        with progress("Merges", len(data) - 1, show=self.verbose) as advance:
+            Z = linkage_of(data, self.linkage, threads, advance)
         self.linkage_matrix_ = Z
         self.children_, self.distances_ = Z[:, :2].astype(np.intp), Z[:, 2].copy()
-        self.n_leaves_, self.n_connected_components_ = len(space), 1
+        self.n_leaves_, self.n_connected_components_ = len(data), 1
         if self.distance_threshold is None:
-            self._keep(space, cut_into(Z, k))
+            self._keep(data, cut_into(Z, k))
         else:
-            self._keep(space, cut_at(Z, math.nextafter(self.distance_threshold, -1)))
+            self._keep(data, cut_at(Z, math.nextafter(self.distance_threshold, -1)))
         return self
 
     def _check_parameters(self) -> None:

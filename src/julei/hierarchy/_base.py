@@ -14,13 +14,13 @@ from julei._engine.threads import Threads
 from julei._neighbors import Index, build_index, closest_rows
 from julei.distances._catalog import refuse_unknown
 from julei.distances._mixin import MetricMixin
-from julei.distances._open import condensed_space, open_space
-from julei.distances._space import Space
+from julei.distances._open import condensed_data, open_data
+from julei.distances._space import MetricData
 
 
 @dataclass
 class _Fitted:
-    space: Space
+    data: MetricData
     reach: float  # a new row that is farther than this from all of them is noise
     index: Index | None = None  # built for the first prediction
 
@@ -37,9 +37,9 @@ class RowKeeper(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_is_fitted(self)
         threads, fitted = Threads(self.n_jobs), self._fitted
-        new = fitted.space.meet(X, threads, self)
+        new = fitted.data.meet(X, threads, self)
         if fitted.index is None:
-            fitted.index = build_index(fitted.space, threads)
+            fitted.index = build_index(fitted.data, threads)
         distances, rows = closest_rows(fitted.index, new, threads)
         return np.where(distances <= fitted.reach, self.labels_[rows], np.int32(-1))
 
@@ -47,19 +47,19 @@ class RowKeeper(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return hasattr(self, "_fitted")
 
     @property
-    def _kept_space(self) -> Space:
-        return self._fitted.space
+    def _reference_data(self) -> MetricData:
+        return self._fitted.data
 
-    def _open(self, X: Any, threads: Threads) -> Space:
+    def _open(self, X: Any, threads: Threads) -> MetricData:
         check_verbose(self.verbose)
         if self._is_precomputed and np.ndim(X) == 1:
             refuse_unknown("precomputed", self._metric_params(), [])
-            space = condensed_space(X, threads)
-            validate_data(self, np.empty((0, len(space))), skip_check_array=True)  # the columns of `predict`
-            return space
-        return open_space(X, self.metric, self._metric_params(), threads, estimator=self)
+            data = condensed_data(X, threads)
+            validate_data(self, np.empty((0, len(data))), skip_check_array=True)  # the columns of `predict`
+            return data
+        return open_data(X, self.metric, self._metric_params(), threads, estimator=self)
 
-    def _keep(self, space: Space, labels: Array, reach: float = np.inf) -> None:
+    def _keep(self, data: MetricData, labels: Array, reach: float = np.inf) -> None:
         self.labels_ = labels
         self.n_clusters_ = int(labels.max()) + 1
-        self._fitted = _Fitted(space.take(np.arange(len(space))), reach)
+        self._fitted = _Fitted(data.take(np.arange(len(data))), reach)

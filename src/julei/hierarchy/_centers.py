@@ -13,38 +13,38 @@ from julei._engine.jit import inline, kernel
 from julei._engine.stacks import WIDTH, row_feature
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import maximum, minimum
-from julei.hierarchy._atlas import TINY, Atlas, draw, fill, follow
-from julei.hierarchy._forest import NOBODY, WARD, Forest, admit, forget_neighbors, shares
-from julei.hierarchy._probe import Probe, Reach, begin, next_slot, work_done
+from julei.hierarchy._atlas import TINY, CentroidIndex, draw, fill, follow
+from julei.hierarchy._forest import NOBODY, WARD, MergeQueue, admit, forget_neighbors, shares
+from julei.hierarchy._probe import CentroidQuery, SearchRadius, begin, next_slot, work_done
 
 # Rounded centres are off by e in all, and (r + e)² ≤ (1 + ε) r² + (1 + 1/ε) e². A second ε covers other rounding.
 _EPSILON = 2.0**-12
 _FARTHEST = 2.0**1020
 
 
-class Centers(NamedTuple):
+class Centroids(NamedTuple):
     """A penalty is -1 / size for Ward linkage, and otherwise the rows' mean squared distance from the centre."""
 
     method: int
-    atlas: Atlas
-    probe: Probe
+    index: CentroidIndex
+    query: CentroidQuery
     residues: Array  # float32 (head, feature): what rounding took from a coordinate, as a fraction of it
     blur: Floats  # one number: the greatest squared distance from a centre to its rounding
 
     @classmethod
     def of(
-        cls, method: int, stack: Floats, sizes: Floats, pivots: Floats, threads: Threads
-    ) -> tuple["Centers", Array]:
+        cls, method: int, packed: Floats, sizes: Floats, pivots: Floats, threads: Threads
+    ) -> tuple["Centroids", Array]:
         """Take over a stack of rows. Return also the row that each head stands for."""
-        atlas, order = draw(stack, len(sizes), pivots, threads)
-        fill(atlas, atlas.heads, -1 / sizes[order] if method == WARD else np.zeros(len(sizes)), threads)
-        residues = np.zeros((len(sizes), stack.shape[1]), np.float32)
-        return cls(method, atlas, Probe.of(atlas), residues, np.zeros(1)), order
+        index, order = draw(packed, len(sizes), pivots, threads)
+        fill(index, index.heads, -1 / sizes[order] if method == WARD else np.zeros(len(sizes)), threads)
+        residues = np.zeros((len(sizes), packed.shape[1]), np.float32)
+        return cls(method, index, CentroidQuery.of(index), residues, np.zeros(1)), order
 
 
-def find_first_neighbors(centers: Centers, forest: Forest, threads: Threads) -> None:
+def find_first_neighbors(centers: Centroids, queue: MergeQueue, threads: Threads) -> None:
     def find(block: Block) -> None:
-        _find_first(centers._replace(probe=Probe.of(centers.atlas)), forest, block.start, block.stop)
+        _find_first(centers._replace(query=CentroidQuery.of(centers.index)), queue, block.start, block.stop)
 
     n_rows, n_features = centers.residues.shape
     n_met = min(n_rows, 64 << min(n_features, 32))
@@ -52,75 +52,75 @@ def find_first_neighbors(centers: Centers, forest: Forest, threads: Threads) -> 
 
 
 @kernel
-def _find_first(centers: Centers, forest: Forest, start: int, stop: int) -> None:
+def _find_first(centers: Centroids, queue: MergeQueue, start: int, stop: int) -> None:
     for row in range(start, stop):
-        forget_neighbors(forest, row)
-        _search(centers, forest, row)
+        forget_neighbors(queue, row)
+        _search(centers, queue, row)
 
 
 @inline
-def reach_of(centers: Centers, slot: int, square: float, slope: float) -> Reach:
+def reach_of(centers: Centroids, slot: int, square: float, slope: float) -> SearchRadius:
     """The reach that takes in every centre with `squared distance + slope * (both penalties) <= square`."""
     blur = centers.blur[0] * (4 + 4 / _EPSILON) + TINY
-    limit = minimum(square, _FARTHEST) * (1 + 2 * _EPSILON) - slope * centers.atlas.penalties[slot]
-    return Reach(limit + blur, slope)
+    limit = minimum(square, _FARTHEST) * (1 + 2 * _EPSILON) - slope * centers.index.penalties[slot]
+    return SearchRadius(limit + blur, slope)
 
 
 @inline
-def _gap(centers: Centers, a: int, b: int, feature: int) -> float:
+def _gap(centers: Centroids, a: int, b: int, feature: int) -> float:
     """From one head's centre to another's."""
-    atlas, i, j, side = centers.atlas, np.uint64(a), np.uint64(b), np.uint64(feature)
+    index, i, j, side = centers.index, np.uint64(a), np.uint64(b), np.uint64(feature)
     x, y = (
-        row_feature(atlas.stack, atlas.slots[i], feature),
-        row_feature(atlas.stack, atlas.slots[j], feature),
+        row_feature(index.packed, index.slots[i], feature),
+        row_feature(index.packed, index.slots[j], feature),
     )
     return (y - x) + (y * centers.residues[j, side] - x * centers.residues[i, side])  # type: ignore[no-any-return]
 
 
-def search_centers(clusters: Centers, forest: Forest, a: int) -> float:
-    atlas, slot = clusters.atlas, clusters.atlas.slots[a]
-    limit, reach = np.inf, Reach(_FARTHEST, 0.0)
-    begin(atlas, clusters.probe, slot)
+def search_centers(clusters: Centroids, queue: MergeQueue, a: int) -> float:
+    index, slot = clusters.index, clusters.index.slots[a]
+    limit, reach = np.inf, SearchRadius(_FARTHEST, 0.0)
+    begin(index, clusters.query, slot)
     while True:
-        other = next_slot(atlas, clusters.probe, reach)
+        other = next_slot(index, clusters.query, reach)
         if other == NOBODY:
             break
-        b, square = atlas.heads[other], 0.0
-        for feature in range(atlas.stack.shape[1]):
+        b, square = index.heads[other], 0.0
+        for feature in range(index.packed.shape[1]):
             gap = _gap(clusters, a, b, feature)
             square += gap * gap
         if clusters.method == WARD:
-            square *= -2 / (atlas.penalties[slot] + atlas.penalties[other])
+            square *= -2 / (index.penalties[slot] + index.penalties[other])
         if square < limit:
-            limit = admit(forest, a, b, square)
+            limit = admit(queue, a, b, square)
             if clusters.method != WARD:
                 reach = reach_of(clusters, slot, limit, 0.0)
             elif limit < np.inf:
                 reach = reach_of(clusters, slot, 0.0, limit * (0.5 + _EPSILON))
-    return work_done(atlas, clusters.probe)
+    return work_done(index, clusters.query)
 
 
-def join_centers(clusters: Centers, forest: Forest, a: int, b: int) -> None:
-    atlas = clusters.atlas
-    slot, other = atlas.slots[a], atlas.slots[b]
-    p, q = shares(forest, clusters.method, a, b)
+def join_centers(clusters: Centroids, queue: MergeQueue, a: int, b: int) -> None:
+    index = clusters.index
+    slot, other = index.slots[a], index.slots[b]
+    p, q = shares(queue, clusters.method, a, b)
     square = blur = 0.0
-    for feature in range(atlas.stack.shape[1]):
-        x, gap = row_feature(atlas.stack, slot, feature), _gap(clusters, a, b, feature)
+    for feature in range(index.packed.shape[1]):
+        x, gap = row_feature(index.packed, slot, feature), _gap(clusters, a, b, feature)
         step = x * clusters.residues[a, feature] + q * gap
         rounded = x + step
         taken = rounded - x
         residue = (x - (rounded - taken)) + (step - taken)  # exactly: Knuth's two-sum
-        atlas.stack[slot // WIDTH, feature, slot % WIDTH] = rounded
+        index.packed[slot // WIDTH, feature, slot % WIDTH] = rounded
         clusters.residues[a, feature] = residue / rounded if rounded else 0.0
         square, blur = square + gap * gap, blur + residue * residue
     clusters.blur[0] = maximum(clusters.blur[0], blur)
     if clusters.method == WARD:
-        atlas.penalties[slot] = -1 / (forest.sizes[a] + forest.sizes[b])
+        index.penalties[slot] = -1 / (queue.sizes[a] + queue.sizes[b])
     else:
-        atlas.penalties[slot] = p * atlas.penalties[slot] + q * atlas.penalties[other] + p * q * square
-    atlas.nodes[slot] = len(forest.nodes) + forest.n_merged[0]
-    follow(atlas, slot, other, clusters.probe.to_pivots)
+        index.penalties[slot] = p * index.penalties[slot] + q * index.penalties[other] + p * q * square
+    index.nodes[slot] = len(queue.nodes) + queue.n_merged[0]
+    follow(index, slot, other, clusters.query.to_pivots)
 
 
 _search = inline(search_centers)

@@ -7,7 +7,7 @@ import numpy as np
 from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.checks import check_count
 from julei._engine.jit import kernel
-from julei._engine.lazy import refuse_lazy
+from julei._engine.lazy import refuse_dask
 from julei._engine.numerals import as_float
 
 
@@ -93,7 +93,7 @@ def _label(Z: Floats, is_kept: Array, tops: Array, numbers: Array, labels: Array
 
 
 def _check_linkage(given: Any) -> Floats:
-    refuse_lazy(given, "Z")
+    refuse_dask(given, "Z")
     try:
         Z = np.asarray(given, np.float64)
     except (TypeError, ValueError) as error:

@@ -25,7 +25,7 @@ GONE = 2**31 - 1  # the node of a row that is no head
 _CHILDREN = 8  # of an entry of the heap: one cache line
 
 
-class Forest(NamedTuple):
+class MergeQueue(NamedTuple):
     heads: Array  # of each node
     nodes: Array  # by head, as are the next three
     sizes: Floats
@@ -38,7 +38,7 @@ class Forest(NamedTuple):
     n_merged: Array  # one number
 
     @classmethod
-    def of(cls, sizes: Floats, n_neighbors: int) -> "Forest":
+    def of(cls, sizes: Floats, n_neighbors: int) -> "MergeQueue":
         n = len(sizes)
         keys = aligned_empty((n + 2 * _CHILDREN,), np.float64)[_CHILDREN - 1 :]
         keys[:n], keys[n:] = 0, np.inf
@@ -58,66 +58,66 @@ class Forest(NamedTuple):
 
 
 @inline
-def stands(forest: Forest, node: int) -> bool:
-    return node != NOBODY and forest.nodes[np.uint64(forest.heads[np.uint64(node)])] == node
+def stands(queue: MergeQueue, node: int) -> bool:
+    return node != NOBODY and queue.nodes[np.uint64(queue.heads[np.uint64(node)])] == node
 
 
 @inline
-def shares(forest: Forest, method: int, a: int, b: int) -> tuple[float, float]:
+def shares(queue: MergeQueue, method: int, a: int, b: int) -> tuple[float, float]:
     """What each of two clusters counts for in their union."""
     if (method == WEIGHTED) | (method == MEDIAN):
         return 0.5, 0.5
-    size = forest.sizes[a] + forest.sizes[b]
-    return forest.sizes[a] / size, forest.sizes[b] / size
+    size = queue.sizes[a] + queue.sizes[b]
+    return queue.sizes[a] / size, queue.sizes[b] / size
 
 
 @inline
-def forget_neighbors(forest: Forest, a: int) -> None:
-    for rank in range(forest.neighbors.shape[1]):
-        forest.neighbors[np.uint64(a), rank], forest.distances[np.uint64(a), rank] = NOBODY, np.inf
+def forget_neighbors(queue: MergeQueue, a: int) -> None:
+    for rank in range(queue.neighbors.shape[1]):
+        queue.neighbors[np.uint64(a), rank], queue.distances[np.uint64(a), rank] = NOBODY, np.inf
 
 
 @inline
-def admit(forest: Forest, a: int, b: int, distance: float) -> float:
+def admit(queue: MergeQueue, a: int, b: int, distance: float) -> float:
     """Put b among a's neighbours in place of the farthest, and return what the next one must be below."""
-    neighbors, distances = forest.neighbors[a], forest.distances[a]
+    neighbors, distances = queue.neighbors[a], queue.distances[a]
     rank = len(neighbors) - 1
     while rank and distance < distances[rank - 1]:
         neighbors[rank], distances[rank] = neighbors[rank - 1], distances[rank - 1]
         rank -= 1
-    neighbors[rank], distances[rank] = forest.nodes[b], distance
+    neighbors[rank], distances[rank] = queue.nodes[b], distance
     return distances[-1]  # type: ignore[no-any-return]
 
 
 @inline
-def admit_nearest(forest: Forest, a: int, distances: Floats) -> None:
+def admit_nearest(queue: MergeQueue, a: int, distances: Floats) -> None:
     """Find a's neighbours, given a distance for each head of a lower node."""
-    limit, node = np.inf, forest.nodes[a]
-    stop = min(node, len(forest.nodes))
+    limit, node = np.inf, queue.nodes[a]
+    stop = min(node, len(queue.nodes))
     for first in range(0, stop, WIDTH):
         is_nearer = load_lanes(distances, first, WIDTH) < limit
-        lanes = bits(is_nearer & (load_lanes(forest.nodes, first, WIDTH) < node))
+        lanes = bits(is_nearer & (load_lanes(queue.nodes, first, WIDTH) < node))
         while lanes:
             b, lanes = first + lowest_bit(lanes), lanes & (lanes - 1)
             if b < stop and distances[b] < limit:
-                limit = admit(forest, a, b, distances[b])
+                limit = admit(queue, a, b, distances[b])
 
 
 @inline
-def record(forest: Forest, a: int, b: int) -> None:
+def record(queue: MergeQueue, a: int, b: int) -> None:
     """Merge b into a at the heap's least key, and give that entry to the union."""
-    step = forest.n_merged[0]
-    forest.pairs[step, 0], forest.pairs[step, 1], forest.heights[step] = a, b, forest.keys[0]
-    node = len(forest.nodes) + step
-    forest.heads[node], forest.nodes[a], forest.nodes[b], forest.entries[0] = a, node, GONE, node
-    forest.sizes[a] += forest.sizes[b]
-    forest.n_merged[0] = step + 1
+    step = queue.n_merged[0]
+    queue.pairs[step, 0], queue.pairs[step, 1], queue.heights[step] = a, b, queue.keys[0]
+    node = len(queue.nodes) + step
+    queue.heads[node], queue.nodes[a], queue.nodes[b], queue.entries[0] = a, node, GONE, node
+    queue.sizes[a] += queue.sizes[b]
+    queue.n_merged[0] = step + 1
 
 
 @inline
-def sink(forest: Forest, key: float) -> None:
+def sink(queue: MergeQueue, key: float) -> None:
     """Give the first entry a new key. It stays ahead of equal ones, so ties don't cause searches in vain."""
-    keys, entries = forest.keys, forest.entries
+    keys, entries = queue.keys, queue.entries
     entry, place = entries[0], np.uint64(0)
     while np.int64(place) * _CHILDREN + 1 < len(entries):
         first = np.int64(place) * _CHILDREN + 1

@@ -85,13 +85,13 @@ class Genie(RowKeeper):
         if (gini_threshold := check_non_negative("gini_threshold", self.gini_threshold)) > 1:
             raise ValueError(f"gini_threshold must be from 0 to 1; got {self.gini_threshold!r}.")
         threads = Threads(self.n_jobs)
-        space = self._open(X, threads)
-        k = check_n_clusters(self.n_clusters, len(space))
-        with progress("Merges", len(space) - 1, show=self.verbose) as advance:
-            tree = spanning_tree(space, threads)
+        data = self._open(X, threads)
+        k = check_n_clusters(self.n_clusters, len(data))
+        with progress("Merges", len(data) - 1, show=self.verbose) as advance:
+            tree = spanning_tree(data, threads)
             pairs = np.column_stack([tree.i, tree.j])
             order = genie_order(pairs, gini_threshold, advance)
         lightest_left = np.minimum.accumulate(tree.weights[order[::-1]])[::-1]
         self.linkage_matrix_ = linkage_matrix(pairs.take(order, axis=0), lightest_left)
-        self._keep(space, cut_into(self.linkage_matrix_, k))
+        self._keep(data, cut_into(self.linkage_matrix_, k))
         return self

@@ -10,62 +10,68 @@ from julei._engine.threads import Threads
 from julei._neighbors._groups import find_centers
 from julei.distances._columnwise import CHEBYSHEV, MINKOWSKI, Columnwise
 from julei.distances._euclidean import ROOT, SQUARE, Euclidean
-from julei.distances._numbered import MatrixSpace, SparseSpace
-from julei.distances._space import Space
-from julei.hierarchy._centers import Centers
+from julei.distances._numbered import MatrixData, SparseData
+from julei.distances._space import MetricData
+from julei.hierarchy._centers import Centroids
 from julei.hierarchy._forest import COMPLETE, WARD
 from julei.hierarchy._members import Bound
 
-LEAST_WIDE_FEATURES = 9
+MIN_WIDE_FEATURES = 9
 
 
-def is_euclidean(space: Space) -> bool:
+def is_euclidean(data: MetricData) -> bool:
     """A matrix is taken to be."""
-    norm = (space.dense_metric if isinstance(space, SparseSpace) else space.metric).norm
-    if isinstance(norm, Columnwise):
-        return norm.kind == MINKOWSKI and norm.p == 2
-    return norm.correction == ROOT if isinstance(norm, Euclidean) else isinstance(space, MatrixSpace)
+    distance_kernel = (data.dense_metric if isinstance(data, SparseData) else data.metric).distance_kernel
+    if isinstance(distance_kernel, Columnwise):
+        return distance_kernel.kind == MINKOWSKI and distance_kernel.p == 2
+    return (
+        distance_kernel.correction == ROOT
+        if isinstance(distance_kernel, Euclidean)
+        else isinstance(data, MatrixData)
+    )
 
 
-def place_rows(
-    space: Space, method: int, rows: Array, sizes: Floats, threads: Threads
-) -> tuple[Centers, Array, float]:
+def encode_rows(
+    data: MetricData, method: int, rows: Array, sizes: Floats, threads: Threads
+) -> tuple[Centroids, Array, float]:
     """Return some rows as centres, the place among them of each head, and the length of the centres' unit."""
-    stack, norm = space.stack(threads, rows), space.norm
-    pivots = np.empty((0, stack.shape[1]))
-    if isinstance(norm, Euclidean):
-        unit = norm.scale
-        if stack.shape[1] >= LEAST_WIDE_FEATURES:
-            pivots = find_centers(space, threads)
+    packed, distance_kernel = data.packed(threads, rows), data.distance_kernel
+    pivots = np.empty((0, packed.shape[1]))
+    if isinstance(distance_kernel, Euclidean):
+        unit = distance_kernel.scale
+        if packed.shape[1] >= MIN_WIDE_FEATURES:
+            pivots = find_centers(data, threads)
     else:
-        assert isinstance(norm, Columnwise)
+        assert isinstance(distance_kernel, Columnwise)
         if method >= WARD:  # weights round, so they multiply differences
-            for feature, weight in enumerate(norm.weights):
-                stack[:, feature] -= np.median(stack[:, feature])
-                stack[:, feature] *= math.sqrt(weight)
-        exponent = math.frexp(max(stack.max(), -stack.min()))[1] - 400
-        np.ldexp(stack, -max(exponent, -1000), out=stack)
+            for feature, weight in enumerate(distance_kernel.weights):
+                packed[:, feature] -= np.median(packed[:, feature])
+                packed[:, feature] *= math.sqrt(weight)
+        exponent = math.frexp(max(packed.max(), -packed.min()))[1] - 400
+        np.ldexp(packed, -max(exponent, -1000), out=packed)
         unit = math.ldexp(1, max(exponent, -1000))
-    return *Centers.of(method, stack, sizes, pivots, threads), unit
+    return *Centroids.of(method, packed, sizes, pivots, threads), unit
 
 
-def has_bound(space: Space) -> bool:
+def has_bound(data: MetricData) -> bool:
     """Whether the distance between means bounds the mean distance: true of any norm, by convexity."""
-    return space.fits_boxes and (isinstance(space.norm, Euclidean) or space.metric.obeys_triangle)
+    return data.fits_boxes and (isinstance(data.distance_kernel, Euclidean) or data.metric.obeys_triangle)
 
 
-def bound_of(space: Space, method: int, unit: float) -> Bound:
+def bound_of(data: MetricData, method: int, unit: float) -> Bound:
     """The greatest squared distance is at least the mean one, which is the centres' plus both spreads."""
-    norm, slope = space.norm, float(method == COMPLETE)
-    if isinstance(norm, Euclidean):
-        if method == COMPLETE or norm.correction == SQUARE:
+    distance_kernel, slope = data.distance_kernel, float(method == COMPLETE)
+    if isinstance(distance_kernel, Euclidean):
+        if method == COMPLETE or distance_kernel.correction == SQUARE:
             return Bound(1.0 if method == COMPLETE else unit, True, 1.0)
         return Bound(unit, False, 0.0)  # an arc is no shorter than its chord
-    assert isinstance(norm, Columnwise)
-    power = 0.0 if norm.kind == CHEBYSHEV else 1 / norm.p
-    factor = float(norm.weights.min()) ** power * len(norm.weights) ** min(0.0, power - 0.5)
+    assert isinstance(distance_kernel, Columnwise)
+    power = 0.0 if distance_kernel.kind == CHEBYSHEV else 1 / distance_kernel.p
+    factor = float(distance_kernel.weights.min()) ** power * len(distance_kernel.weights) ** min(
+        0.0, power - 0.5
+    )
     return Bound(unit * factor if unit * factor > 2.0**-1020 else 0.0, False, slope)
 
 
-def no_centers(method: int, threads: Threads) -> Centers:
-    return Centers.of(method, np.zeros((1, 1, WIDTH)), np.ones(1), np.empty((0, 1)), threads)[0]
+def no_centers(method: int, threads: Threads) -> Centroids:
+    return Centroids.of(method, np.zeros((1, 1, WIDTH)), np.ones(1), np.empty((0, 1)), threads)[0]

@@ -22,7 +22,7 @@ from julei.hierarchy._dendrogram import STEPS_PER_CALL, find, unite
 _TAKEN = -1
 
 
-class _Forest(NamedTuple):
+class _GiniComponents(NamedTuple):
     pairs: Array  # the edges' rows, lightest first
     waiting: Array  # edges, ascending, among some that are _TAKEN
     links: Array  # see `find`
@@ -40,20 +40,22 @@ class _Marks(NamedTuple):
 def genie_order(pairs: Array, gini_threshold: float, advance: Advance) -> Array:
     """Return the edges in the order of merging, given their rows in order of weight."""
     n_rows = len(pairs) + 1
-    forest = _Forest(
+    components = _GiniComponents(
         pairs, np.arange(len(pairs)), np.full(n_rows, -1, np.int32), np.zeros(n_rows + 1, np.int64)
     )
-    forest.above[0] = n_rows
+    components.above[0] = n_rows
     marks, order = _Marks(n_rows**2, 1, 0, 0, len(pairs)), np.empty(len(pairs), np.int64)
     for start, stop in split(len(order), STEPS_PER_CALL):
-        marks = _merge(forest, marks, gini_threshold, start, stop, order)
+        marks = _merge(components, marks, gini_threshold, start, stop, order)
         advance(stop - start)
     return order
 
 
 @kernel
-def _merge(forest: _Forest, marks: _Marks, threshold: float, start: int, stop: int, order: Array) -> _Marks:
-    pairs, waiting, links, above = forest
+def _merge(
+    components: _GiniComponents, marks: _Marks, threshold: float, start: int, stop: int, order: Array
+) -> _Marks:
+    pairs, waiting, links, above = components
     squares, least, lightest, forced, end = marks
     n = len(links)
     for step in range(start, stop):
@@ -67,7 +69,7 @@ def _merge(forest: _Forest, marks: _Marks, threshold: float, start: int, stop: i
                 while above[least] == k:
                     least += 1
                 lightest, forced, end = 0, 0, _close_gaps(waiting, end)
-            while waiting[forced] == _TAKEN or not _touches(forest, waiting[forced], least):
+            while waiting[forced] == _TAKEN or not _touches(components, waiting[forced], least):
                 forced += 1
             place = forced
         edge = order[step] = waiting[place]
@@ -79,9 +81,12 @@ def _merge(forest: _Forest, marks: _Marks, threshold: float, start: int, stop: i
 
 
 @inline
-def _touches(forest: _Forest, edge: int, size: int) -> bool:
-    a, b = find(forest.links, forest.pairs[edge, 0]), find(forest.links, forest.pairs[edge, 1])
-    return bool(max(forest.links[a], forest.links[b]) == -size)
+def _touches(components: _GiniComponents, edge: int, size: int) -> bool:
+    a, b = (
+        find(components.links, components.pairs[edge, 0]),
+        find(components.links, components.pairs[edge, 1]),
+    )
+    return bool(max(components.links[a], components.links[b]) == -size)
 
 
 @inline

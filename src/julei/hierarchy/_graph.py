@@ -15,11 +15,11 @@ from julei._engine.padded import get_lanes, item, set_lanes
 from julei._engine.stacks import WIDTH, row_feature
 from julei._engine.vector import broadcast, greatest, maximum, total
 from julei.hierarchy._atlas import SLACK, TINY
-from julei.hierarchy._forest import Forest
-from julei.hierarchy._sweep import Rows, sweep_tile
+from julei.hierarchy._forest import MergeQueue
+from julei.hierarchy._sweep import ClusterRows, sweep_tile
 
 
-class Graph(NamedTuple):
+class LinkGraph(NamedTuple):
     """One row stands for each piece and has its links. Its weight times its mass is the piece's weight."""
 
     ceiling: float  # negative where there is no graph
@@ -30,15 +30,15 @@ class Graph(NamedTuple):
 
     # Scratch for one search.
     candidates: Array
-    least_links: Floats  # by head, as is the next
+    min_links: Floats  # by head, as is the next
     covered: Floats  # the weight of the pairs of pieces that have a link; 0 between searches
-    stack: Floats  # the cluster's own rows
+    packed: Floats  # the cluster's own rows
     weights: Floats
 
     @classmethod
     def of(
         cls, ceiling: float, ends: Array, bounds: Floats, masses: Floats, n_features: int, max_size: int
-    ) -> "Graph":
+    ) -> "LinkGraph":
         """Take each link once, with its two rows in a column of `ends`. A cluster above `max_size` takes a line."""
         n, order = len(masses), ends.reshape(-1).astype(np.int64)
         starts = np.append(0, np.bincount(order, minlength=n).cumsum())
@@ -48,18 +48,18 @@ class Graph(NamedTuple):
         order &= 2**32 - 1
         others, both = ends[::-1].reshape(-1)[order], bounds.take(order, mode="wrap")
         n_tiles = 1 + max_size // WIDTH
-        stack = aligned_empty((n_tiles, n_features, WIDTH), np.float64)
-        scratch = np.empty(n, np.int32), np.empty(n), np.zeros(n), stack, np.empty(n_tiles * WIDTH)
+        packed = aligned_empty((n_tiles, n_features, WIDTH), np.float64)
+        scratch = np.empty(n, np.int32), np.empty(n), np.zeros(n), packed, np.empty(n_tiles * WIDTH)
         return cls(ceiling, starts, others, both, masses, *scratch)
 
     @classmethod
-    def none(cls) -> "Graph":
+    def none(cls) -> "LinkGraph":
         return cls.of(-1.0, np.empty((2, 0), np.int32), np.empty(0), np.empty(0), 1, 0)
 
 
 @inline
 def find_candidates(
-    graph: Graph, rows: Rows, heads: Array, forest: Forest, a: int, members: Array
+    graph: LinkGraph, rows: ClusterRows, heads: Array, queue: MergeQueue, a: int, members: Array
 ) -> tuple[int, int]:
     """List the lower nodes that may be below the ceiling, the likeliest first. Count them, and the links met."""
     count = n_met = 0
@@ -69,48 +69,50 @@ def find_candidates(
         for link in range(np.uint64(start), np.uint64(stop)):
             other = np.uint64(graph.others[link])
             b = np.uint64(heads[other])
-            if forest.nodes[b] < forest.nodes[a]:
+            if queue.nodes[b] < queue.nodes[a]:
                 if graph.covered[b] == 0:
-                    graph.candidates[np.uint64(count)], graph.least_links[b], count = b, 0.0, count + 1
+                    graph.candidates[np.uint64(count)], graph.min_links[b], count = b, 0.0, count + 1
                 share, bound = own * graph.masses[other] * rows.weights[other] + TINY, graph.bounds[link]
-                so_far = graph.least_links[b]
-                graph.least_links[b] = maximum(so_far, bound) if rows.is_complete else so_far + share * bound
+                so_far = graph.min_links[b]
+                graph.min_links[b] = maximum(so_far, bound) if rows.is_complete else so_far + share * bound
                 graph.covered[b] += share
 
     n_kept = 0
     for place in range(count):
         b = np.uint64(graph.candidates[place])
         if not rows.is_complete:
-            graph.least_links[b] += (1 - SLACK - graph.covered[b]) * graph.ceiling
-        elif graph.covered[b] < forest.sizes[a] * forest.sizes[b] * (1 - SLACK):
-            graph.least_links[b] = graph.ceiling
+            graph.min_links[b] += (1 - SLACK - graph.covered[b]) * graph.ceiling
+        elif graph.covered[b] < queue.sizes[a] * queue.sizes[b] * (1 - SLACK):
+            graph.min_links[b] = graph.ceiling
         graph.covered[b] = 0
-        if graph.least_links[b] < graph.ceiling:
+        if graph.min_links[b] < graph.ceiling:
             graph.candidates[n_kept], n_kept = b, n_kept + 1
-            if graph.least_links[b] < graph.least_links[graph.candidates[0]]:
+            if graph.min_links[b] < graph.min_links[graph.candidates[0]]:
                 graph.candidates[n_kept - 1], graph.candidates[0] = graph.candidates[0], b
     return n_kept, n_met
 
 
 @inline
-def gather(graph: Graph, rows: Rows, members: Array) -> int:
+def gather(graph: LinkGraph, rows: ClusterRows, members: Array) -> int:
     """Copy a cluster's rows into tiles of their own, and count the tiles. Spare lanes hold the first, weightless."""
     n_tiles = -(-len(members) // WIDTH)
     set_lanes(graph.weights, (n_tiles - 1) * WIDTH, 0.0)
-    for feature in range(rows.stack.shape[1]):
-        set_lanes(graph.stack, (n_tiles - 1, feature, 0), row_feature(rows.stack, members[0], feature))
+    for feature in range(rows.packed.shape[1]):
+        set_lanes(graph.packed, (n_tiles - 1, feature, 0), row_feature(rows.packed, members[0], feature))
     for place in range(len(members)):
         row, tile, lane = members[place], np.uint64(place // WIDTH), np.uint64(place % WIDTH)
         graph.weights[place] = item(rows.weights, row)
-        for feature in range(rows.stack.shape[1]):
-            graph.stack[tile, feature, lane] = row_feature(rows.stack, row, feature)
+        for feature in range(rows.packed.shape[1]):
+            graph.packed[tile, feature, lane] = row_feature(rows.packed, row, feature)
     return n_tiles
 
 
 @inline
-def link_gathered(graph: Graph, rows: Rows, members: Array, tile: int, link: float, enough: float) -> float:
+def link_gathered(
+    graph: LinkGraph, rows: ClusterRows, members: Array, tile: int, link: float, enough: float
+) -> float:
     """Add one tile of the gathered cluster to the linkage with another's members."""
-    links = sweep_tile(rows, members, graph.stack, tile, broadcast(0.0, WIDTH), enough)[0]
+    links = sweep_tile(rows, members, graph.packed, tile, broadcast(0.0, WIDTH), enough)[0]
     if rows.is_complete:
         return maximum(link, greatest(links))  # type: ignore[no-any-return]
     return link + total(links * get_lanes(graph.weights, tile * WIDTH))  # type: ignore[no-any-return]

@@ -10,8 +10,8 @@ from julei._engine.progress import Advance, unreported
 from julei._engine.threads import Threads
 from julei._neighbors import spanning_tree
 from julei.distances._catalog import canonical_name, refuse_unknown
-from julei.distances._open import condensed_space, open_space
-from julei.distances._space import Space
+from julei.distances._open import condensed_data, open_data
+from julei.distances._space import MetricData
 from julei.hierarchy._agglomerate import agglomerate
 from julei.hierarchy._dendrogram import linkage_matrix
 
@@ -68,19 +68,19 @@ def linkage(
         )
     threads = Threads(n_jobs)
     if np.ndim(X) != 1:
-        return linkage_of(open_space(X, metric, kwds, threads), method, threads)
+        return linkage_of(open_data(X, metric, kwds, threads), method, threads)
     if not isinstance(metric, str) or canonical_name(metric) not in ("euclidean", "precomputed"):
         raise ValueError(
             f"X has one dimension, so it is read as a condensed matrix, and metric={metric!r} can't apply. "
             "Leave metric out, or pass one column of values as X[:, None]."
         )
     refuse_unknown("precomputed", kwds, [])
-    return linkage_of(condensed_space(X, threads), method, threads)
+    return linkage_of(condensed_data(X, threads), method, threads)
 
 
-def linkage_of(space: Space, method: str, threads: Threads, advance: Advance = unreported) -> Floats:
+def linkage_of(data: MetricData, method: str, threads: Threads, advance: Advance = unreported) -> Floats:
     if method != "single":
-        return linkage_matrix(*agglomerate(space, method, threads, advance))
-    tree = spanning_tree(space, threads)
+        return linkage_matrix(*agglomerate(data, method, threads, advance))
+    tree = spanning_tree(data, threads)
     advance(len(tree.weights))
     return linkage_matrix(np.column_stack([tree.i, tree.j]), tree.weights)

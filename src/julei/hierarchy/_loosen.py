@@ -15,30 +15,30 @@ from julei._engine.labels import group_rows
 from julei._engine.progress import Advance
 from julei._engine.threads import Threads
 from julei._neighbors import build_index, nearest_neighbors
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 from julei.summary import Summary
-from julei.summary._clusters import Clusters
+from julei.summary._clusters import SortedClusters
 from julei.summary._folds import SUM, sums_to
 from julei.summary._within import fold_within
 
 _NEIGHBORS = 6
-_MOST_ROUNDS = 200  # a cluster takes one partner a round, so thousands around one would take as many rounds
+_MAX_ROUNDS = 200  # a cluster takes one partner a round, so thousands around one would take as many rounds
 _ROUNDING = 1e-9  # far above the relative error of a mean distance
 
 
-class Rule(NamedTuple):
+class MergeRule(NamedTuple):
     definition: str
     threshold: float
     max_diameter: float
 
 
-def loosen(space: Space, labels: Array, rule: Rule, threads: Threads, advance: Advance) -> Array:
+def loosen(data: MetricData, labels: Array, rule: MergeRule, threads: Threads, advance: Advance) -> Array:
     """Return a coarser partition than one whose diameters are within the rule. Both go in order of first rows."""
     if labels.max() == 0:
         return labels
-    partition = _Partition(space, labels, rule, space.threads(threads))
+    partition = _Unions(data, labels, rule, data.threads(threads))
     waiting = refused = np.empty(0, np.int64)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         if len(waiting) == 0 and len(waiting := _untried(partition.neighbors(), refused)) == 0:
             break
         is_chosen = np.zeros(len(waiting), np.bool_)
@@ -51,11 +51,11 @@ def loosen(space: Space, labels: Array, rule: Rule, threads: Threads, advance: A
     return partition.confirmed(labels)
 
 
-class _Partition:
+class _Unions:
     """A union gets a new name, so that a pair of names which was refused once is refused for ever."""
 
-    def __init__(self, space: Space, labels: Array, rule: Rule, threads: Threads) -> None:
-        self.space, self.rule, self.threads = space, rule, threads
+    def __init__(self, data: MetricData, labels: Array, rule: MergeRule, threads: Threads) -> None:
+        self.data, self.rule, self.threads = data, rule, threads
         self.labels, self.n_names = labels.astype(np.int64), int(labels.max()) + 1
         clusters = self._clusters(labels)
         self.sums = np.empty(len(labels))  # of each row's distances within its cluster
@@ -68,7 +68,7 @@ class _Partition:
         medoids = clusters.order[
             clusters.first_where(sums == clusters.reduce(np.minimum, sums)[clusters.codes])
         ]
-        index = build_index(self.space.part(medoids), self.threads)
+        index = build_index(self.data.part(medoids), self.threads)
         distances, others = nearest_neighbors(index, min(1 + _NEIGHBORS, len(medoids)), self.threads)
         order = distances.argsort(axis=None, kind="stable")
         return _keys(clusters.ids[np.column_stack([order // others.shape[1], others.reshape(-1)[order]])])
@@ -104,10 +104,10 @@ class _Partition:
             clusters = self._clusters(labels)
         return labels
 
-    def _clusters(self, labels: Array) -> Clusters:
-        return Clusters(self.space, self.threads, *group_rows(labels, "labels"))
+    def _clusters(self, labels: Array) -> SortedClusters:
+        return SortedClusters(self.data, self.threads, *group_rows(labels, "labels"))
 
-    def _means(self, clusters: Clusters, sums: Floats) -> Floats:
+    def _means(self, clusters: SortedClusters, sums: Floats) -> Floats:
         n_others = np.maximum(clusters.sizes - 1, 1)
         if self.rule.definition == "sample_mean":
             return np.asarray(clusters.reduce(np.maximum, sums) / n_others)

@@ -17,14 +17,14 @@ from julei._engine.padded import item
 from julei._engine.stacks import WIDTH
 from julei._engine.threads import Threads
 from julei._engine.vector import broadcast, maximum
-from julei.hierarchy._centers import Centers, join_centers, reach_of
-from julei.hierarchy._forest import NOBODY, PAUSE, Forest, admit, admit_nearest, forget_neighbors, shares
-from julei.hierarchy._graph import Graph, find_candidates, gather, link_gathered
+from julei.hierarchy._centers import Centroids, join_centers, reach_of
+from julei.hierarchy._forest import NOBODY, PAUSE, MergeQueue, admit, admit_nearest, forget_neighbors, shares
+from julei.hierarchy._graph import LinkGraph, find_candidates, gather, link_gathered
 from julei.hierarchy._probe import begin, next_slot, work_done
-from julei.hierarchy._sweep import Rows, sweep, sweep_tile, take_in
+from julei.hierarchy._sweep import ClusterRows, sweep, sweep_tile, take_in
 
 _SHARED_WORK = 800_000  # cycles of a sweep that is left to the driver's threads
-_MOST_WORK = 300_000_000  # of a search without a line, for Ctrl-C's sake
+_MAX_WORK = 300_000_000  # of a search without a line, for Ctrl-C's sake
 _SEARCH, _WAITING_LINE, _WAITING_ROWS = range(3)
 
 
@@ -36,7 +36,7 @@ class Bound(NamedTuple):
     slope: float
 
 
-class Lists(NamedTuple):
+class MemberLists(NamedTuple):
     firsts: Array  # by head
     lasts: Array  # by head
     nexts: Array  # by row; NOBODY after the last
@@ -53,57 +53,57 @@ class Lines(NamedTuple):
 
 
 class Members(NamedTuple):
-    rows: Rows
-    centers: Centers
+    rows: ClusterRows
+    centers: Centroids
     bound: Bound
-    graph: Graph
-    lists: Lists
+    graph: LinkGraph
+    lists: MemberLists
     lines: Lines
     scratch: Floats  # by row
     stamps: Array  # the last search that put each tile's links in the scratch
     state: Array
 
     @classmethod
-    def of(cls, rows: Rows, centers: Centers, bound: Bound, n_lines: int) -> "Members":
-        n, width = len(rows.weights), len(rows.stack) * WIDTH
+    def of(cls, rows: ClusterRows, centers: Centroids, bound: Bound, n_lines: int) -> "Members":
+        n, width = len(rows.weights), len(rows.packed) * WIDTH
         firsts, lasts, heads, listed = (np.arange(n, dtype=np.int32) for _ in range(4))
         nexts, held, owners, missing = (np.full(size, NOBODY, np.int32) for size in (n, n, n_lines, n_lines))
         spent = np.full(n, 0.0 if bound.unit else np.inf)
         lines = Lines(aligned_empty((n_lines, width), np.float64), owners, missing, held, spent)
-        scratch, stamps = aligned_empty((width,), np.float64), np.zeros(len(rows.stack), np.int64)
-        lists, state = Lists(firsts, lasts, nexts, heads, listed), np.zeros(3, np.int64)
-        return cls(rows, centers, bound, Graph.none(), lists, lines, scratch, stamps, state)
+        scratch, stamps = aligned_empty((width,), np.float64), np.zeros(len(rows.packed), np.int64)
+        lists, state = MemberLists(firsts, lasts, nexts, heads, listed), np.zeros(3, np.int64)
+        return cls(rows, centers, bound, LinkGraph.none(), lists, lines, scratch, stamps, state)
 
     def finish_sweep(self, threads: Threads) -> float:
         """Do the sweep that a search paused for, if one did, and return its work."""
         if count := self.state[_WAITING_ROWS]:
             rows, members = self.rows, self.lists.listed[:count]
             line = self.lines.links[self.state[_WAITING_LINE]]
-            blocks = threads.blocks(len(rows.stack), WIDTH * count * rows.pair_work)
+            blocks = threads.blocks(len(rows.packed), WIDTH * count * rows.pair_work)
             threads.map(lambda block: sweep(rows, members, block.start, block.stop, line), blocks)
             self.state[_WAITING_ROWS] = 0
         return float(count * len(self.lists.listed) * self.rows.pair_work)
 
 
-def search_members(clusters: Members, forest: Forest, a: int) -> float:
+def search_members(clusters: Members, queue: MergeQueue, a: int) -> float:
     rows, lists, lines = clusters.rows, clusters.lists, clusters.lines
     if clusters.graph.ceiling >= 0:
-        if forest.keys[0] >= clusters.graph.ceiling:
+        if queue.keys[0] >= clusters.graph.ceiling:
             return PAUSE  # for the driver to replace it
-        work = _search_by_graph(clusters, forest, a)
+        work = _search_by_graph(clusters, queue, a)
         if work != PAUSE:
             if lines.held[a] != NOBODY:
                 lines.owners[lines.held[a]], lines.held[a] = NOBODY, NOBODY
             return work
-        forget_neighbors(forest, a)
+        forget_neighbors(queue, a)
     elif lines.spent[a] < np.inf:
-        work = _search_by_bounds(clusters, forest, a)
+        work = _search_by_bounds(clusters, queue, a)
         if work != PAUSE:
             return work
-        forget_neighbors(forest, a)
+        forget_neighbors(queue, a)
     lines.spent[a] = np.inf
     if lines.held[a] == NOBODY:
-        _take_line(lines, forest.sizes, a, lists.firsts[a])
+        _take_line(lines, queue.sizes, a, lists.firsts[a])
     line = lines.held[a]
     members = lists.listed[: _list(lists, lines.missing[line])]
     lines.missing[line] = NOBODY
@@ -112,14 +112,14 @@ def search_members(clusters: Members, forest: Forest, a: int) -> float:
         clusters.state[_WAITING_LINE], clusters.state[_WAITING_ROWS] = line, len(members)
         return PAUSE
     if len(members):
-        sweep(rows, members, 0, len(rows.stack), lines.links[line])
+        sweep(rows, members, 0, len(rows.packed), lines.links[line])
     _link_heads(rows, lists.heads, lines.links[line], clusters.scratch)
-    admit_nearest(forest, a, clusters.scratch)
+    admit_nearest(queue, a, clusters.scratch)
     return sweep_work + 8 * len(rows.weights)
 
 
 @inline
-def _list(lists: Lists, row: int) -> int:
+def _list(lists: MemberLists, row: int) -> int:
     """List a cluster's rows, from one of them on, in place of the last list. Count them."""
     count = 0
     while row != NOBODY:
@@ -128,52 +128,52 @@ def _list(lists: Lists, row: int) -> int:
 
 
 @inline
-def _search_by_bounds(clusters: Members, forest: Forest, a: int) -> float:
+def _search_by_bounds(clusters: Members, queue: MergeQueue, a: int) -> float:
     """Give up with PAUSE once a line would be the better buy."""
     rows, centers, bound, lists = clusters.rows, clusters.centers, clusters.bound, clusters.lists
-    members, slot = lists.listed[: _list(lists, lists.firsts[a])], centers.atlas.slots[a]
-    price, tile_work = len(members) * len(rows.stack), WIDTH * rows.pair_work
+    members, slot = lists.listed[: _list(lists, lists.firsts[a])], centers.index.slots[a]
+    price, tile_work = len(members) * len(rows.packed), WIDTH * rows.pair_work
     fraction = 1.0 if rows.is_complete else 0.25  # complete links stop early, and those of a line can't
-    allowed = min(price * fraction, price - clusters.lines.spent[a], _MOST_WORK / tile_work)
+    allowed = min(price * fraction, price - clusters.lines.spent[a], _MAX_WORK / tile_work)
     search = clusters.state[_SEARCH] = clusters.state[_SEARCH] + 1
     limit, spent, reach = np.inf, 0, reach_of(centers, slot, np.inf, 0.0)
-    begin(centers.atlas, centers.probe, slot)
+    begin(centers.index, centers.query, slot)
     while True:
-        other = next_slot(centers.atlas, centers.probe, reach)
+        other = next_slot(centers.index, centers.query, reach)
         if other == NOBODY:
             break
-        b = centers.atlas.heads[other]
+        b = centers.index.heads[other]
         link, row = 0.0, lists.firsts[b]
         while row != NOBODY and link < limit:
             tile = row // WIDTH
             if clusters.stamps[tile] != search:
                 if spent > allowed:
                     return PAUSE
-                links, count = sweep_tile(rows, members, rows.stack, tile, broadcast(0.0, WIDTH), limit)
+                links, count = sweep_tile(rows, members, rows.packed, tile, broadcast(0.0, WIDTH), limit)
                 store(clusters.scratch, tile * WIDTH, links)
                 clusters.stamps[tile], spent = search, spent + count
             link, row = take_in(rows, link, clusters.scratch, row), item(lists.nexts, row)
         if link < limit:
-            limit = admit(forest, a, b, link)
+            limit = admit(queue, a, b, link)
             radius = limit / bound.unit
             reach = reach_of(centers, slot, radius if bound.is_squared else radius * radius, bound.slope)
     clusters.lines.spent[a] += spent
-    return spent * tile_work + 4 * work_done(centers.atlas, centers.probe)
+    return spent * tile_work + 4 * work_done(centers.index, centers.query)
 
 
 @inline
-def _search_by_graph(clusters: Members, forest: Forest, a: int) -> float:
+def _search_by_graph(clusters: Members, queue: MergeQueue, a: int) -> float:
     """Find the nearest below the ceiling; or, until that is due, only a bound. Give up with PAUSE for a line."""
     rows, graph, lists = clusters.rows, clusters.graph, clusters.lists
     members = lists.listed[: _list(lists, lists.firsts[a])]
     if len(members) > len(graph.weights):
         return PAUSE
-    count, n_met = find_candidates(graph, rows, lists.heads, forest, a, members)
-    work, limit = 200.0 + 20 * n_met, graph.least_links[graph.candidates[0]] if count else graph.ceiling
-    if limit <= forest.keys[0]:
+    count, n_met = find_candidates(graph, rows, lists.heads, queue, a, members)
+    work, limit = 200.0 + 20 * n_met, graph.min_links[graph.candidates[0]] if count else graph.ceiling
+    if limit <= queue.keys[0]:
         limit, n_tiles = graph.ceiling, gather(graph, rows, members)
         for b in graph.candidates[:count]:
-            if graph.least_links[b] < limit:
+            if graph.min_links[b] < limit:
                 line, link, tile = clusters.lines.held[b], 0.0, 0
                 if line != NOBODY and clusters.lines.missing[line] == NOBODY:
                     link, tile = _link_by_line(rows, lists, a, clusters.lines.links[line]), n_tiles
@@ -181,16 +181,16 @@ def _search_by_graph(clusters: Members, forest: Forest, a: int) -> float:
                 while tile < n_tiles and link < limit:
                     link, tile = link_gathered(graph, rows, others, tile, link, limit), tile + 1
                     work += len(others) * WIDTH * rows.pair_work
-                    if work > _MOST_WORK:
+                    if work > _MAX_WORK:
                         return PAUSE
                 if link < limit:
-                    limit, forest.neighbors[a, 0] = link, forest.nodes[b]
-    forest.distances[a, 0] = limit
+                    limit, queue.neighbors[a, 0] = link, queue.nodes[b]
+    queue.distances[a, 0] = limit
     return work
 
 
 @inline
-def _link_by_line(rows: Rows, lists: Lists, a: int, line: Floats) -> float:
+def _link_by_line(rows: ClusterRows, lists: MemberLists, a: int, line: Floats) -> float:
     """Return a cluster's linkage with the owner of a line."""
     link = 0.0
     for row in lists.listed[: _list(lists, lists.firsts[a])]:
@@ -214,7 +214,7 @@ def _take_line(lines: Lines, sizes: Floats, a: int, first_row: int) -> None:
 
 
 @inline
-def _link_heads(rows: Rows, heads: Array, line: Floats, links: Floats) -> None:
+def _link_heads(rows: ClusterRows, heads: Array, line: Floats, links: Floats) -> None:
     """Turn links to rows into linkages with their clusters."""
     for head in range(len(heads)):
         links[head] = 0.0
@@ -223,11 +223,11 @@ def _link_heads(rows: Rows, heads: Array, line: Floats, links: Floats) -> None:
         links[own] = take_in(rows, links[own], line, row)
 
 
-def join_members(clusters: Members, forest: Forest, a: int, b: int) -> None:
+def join_members(clusters: Members, queue: MergeQueue, a: int, b: int) -> None:
     rows, lists, lines = clusters.rows, clusters.lists, clusters.lines
-    p, q = (1.0, 1.0) if rows.is_complete else shares(forest, clusters.centers.method, a, b)
+    p, q = (1.0, 1.0) if rows.is_complete else shares(queue, clusters.centers.method, a, b)
     if clusters.bound.unit:
-        _join_centers(clusters.centers, forest, a, b)
+        _join_centers(clusters.centers, queue, a, b)
     for head, share in ((a, p), (b, q)):
         for row in lists.listed[: _list(lists, lists.firsts[head])]:
             lists.heads[row] = a

@@ -19,8 +19,8 @@ from julei._engine.stacks import WIDTH
 from julei._engine.threads import Block, Threads, split
 from julei._engine.tiles import new_tile, pack
 from julei._engine.vector import bits, broadcast, lowest_bit, maximum, sqrt
-from julei.hierarchy._forest import Forest
-from julei.hierarchy._graph import Graph
+from julei.hierarchy._forest import MergeQueue
+from julei.hierarchy._graph import LinkGraph
 from julei.hierarchy._members import Members
 
 _PIECE = 64  # rows at most, which bounds the rounding of a link
@@ -34,7 +34,7 @@ _TOP = 40  # the exponent of the greatest coordinate, so that no square overflow
 
 
 @dataclass
-class Survey:
+class LinkStrategy:
     """Switches searches between centres and graphs. It counts work and not time, so that runs are alike."""
 
     threads: Threads
@@ -43,26 +43,26 @@ class Survey:
     spent: float = 0.0
     patience: float = 0.5  # graphs' worth of work over which searches by centres are judged
 
-    def update(self, members: Members, forest: Forest, work: float, swept: float) -> Graph:
+    def update(self, members: Members, queue: MergeQueue, work: float, swept: float) -> LinkGraph:
         """Take the work of some searches and of their long sweep, and return the graph for the next.
 
         The sweep doesn't count against a graph: a large cluster needs its line with or without one.
         """
-        graph, (_, n_features, _) = members.graph, members.rows.stack.shape
-        price = len(forest.nodes) ** 2 * (8 + n_features) / 32
-        has_graph, has_expired = graph.ceiling >= 0, 0 <= graph.ceiling <= forest.keys[0]
+        graph, (_, n_features, _) = members.graph, members.rows.packed.shape
+        price = len(queue.nodes) ** 2 * (8 + n_features) / 32
+        has_graph, has_expired = graph.ceiling >= 0, 0 <= graph.ceiling <= queue.keys[0]
         self.spent += work if has_graph else _SERIAL * (work + swept)
         if self.spent <= self.patience * price and not has_expired:
             return graph
-        merged = 1 - forest.n_clusters / (self.n_drawn if has_expired else self.n_clusters)
-        self.n_clusters, self.spent = forest.n_clusters, 0.0
+        merged = 1 - queue.n_clusters / (self.n_drawn if has_expired else self.n_clusters)
+        self.n_clusters, self.spent = queue.n_clusters, 0.0
         if has_graph and merged < 0.02:  # as among ties, or where float32 can't tell the rows apart
             self.patience *= 4
-            return Graph.none()
+            return LinkGraph.none()
         if not (has_expired if has_graph else merged < self.patience / 2):
             return graph
-        self.n_drawn = forest.n_clusters
-        return draw(members, forest, self.threads)
+        self.n_drawn = queue.n_clusters
+        return draw(members, queue, self.threads)
 
 
 class _Pieces(NamedTuple):
@@ -82,14 +82,14 @@ class _Links(NamedTuple):
     values: Array
 
 
-class _Scratch(NamedTuple):
+class _LinkScratch(NamedTuple):
     points: Array  # by lane, as is the next
     weights: Array
     tile: Array
     links: Array  # (piece, lane)
 
 
-def draw(members: Members, forest: Forest, threads: Threads) -> Graph:
+def draw(members: Members, queue: MergeQueue, threads: Threads) -> LinkGraph:
     rows, bound, heads = members.rows, members.bound, members.lists.heads
     order, edges = _cut(heads, rows.weights)
     sizes, firsts = np.diff(edges), order[edges[:-1]]
@@ -97,13 +97,13 @@ def draw(members: Members, forest: Forest, threads: Threads) -> Graph:
     sums, masses = np.add.reduceat(weights, edges[:-1]), np.zeros(len(heads))
     masses[firsts] = sums / weights[edges[:-1]]
     if rows.is_complete:  # whose weights are all 1: the masses of a cluster add up to its size
-        masses[firsts] *= forest.sizes[heads[firsts]] / np.bincount(heads)[heads[firsts]]
+        masses[firsts] *= queue.sizes[heads[firsts]] / np.bincount(heads)[heads[firsts]]
 
-    points, exponent, blur = _round(rows.stack, order, threads)
+    points, exponent, blur = _round(rows.packed, order, threads)
     owners = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     shares = (weights / sums[owners]).astype(np.float32)
     pieces = _Pieces(points, shares, owners, edges, heads[firsts], rows.is_complete, bound.is_squared)
-    most = min(_LINKS + _LINKS_A_ROW * len(heads), forest.n_clusters * (forest.n_clusters - 1) // 4)
+    most = min(_LINKS + _LINKS_A_ROW * len(heads), queue.n_clusters * (queue.n_clusters - 1) // 4)
     links, ceiling = _lowest_links(pieces, most, threads)
 
     # The greatest distance, the mean and the root mean square each move no more than the distances do.
@@ -114,7 +114,7 @@ def draw(members: Members, forest: Forest, threads: Threads) -> Graph:
     bounds = np.ldexp(np.maximum(bounds, 0), exponent)
     bounds = bound.unit * (bounds * bounds if bound.is_squared else bounds)
     max_size = len(heads) // min(len(members.lines.owners), _MAX_LARGE_CLUSTERS)
-    return Graph.of(float(bounds[-1]), ends, bounds[:-1], masses, points.shape[1], max_size)
+    return LinkGraph.of(float(bounds[-1]), ends, bounds[:-1], masses, points.shape[1], max_size)
 
 
 def _cut(heads: Array, weights: Floats) -> tuple[Array, Array]:
@@ -126,18 +126,20 @@ def _cut(heads: Array, weights: Floats) -> tuple[Array, Array]:
     return order[sizes[pieces].argsort(kind="stable")], np.append(0, np.sort(sizes).cumsum())
 
 
-def _round(stack: Floats, order: Array, threads: Threads) -> tuple[Array, int, float]:
+def _round(packed: Floats, order: Array, threads: Threads) -> tuple[Array, int, float]:
     """Return some rows in float32 about their middle, their unit's exponent, and the most that one has moved."""
-    origin = middle(stack[:: 1 + len(stack) // 1000, :, 0])
-    exponent = math.frexp(np.maximum(stack.max((0, 2)) - origin, origin - stack.min((0, 2))).max())[1] - _TOP
-    points = np.empty((len(order), stack.shape[1]), np.float32)
+    origin = middle(packed[:: 1 + len(packed) // 1000, :, 0])
+    exponent = (
+        math.frexp(np.maximum(packed.max((0, 2)) - origin, origin - packed.min((0, 2))).max())[1] - _TOP
+    )
+    points = np.empty((len(order), packed.shape[1]), np.float32)
 
     def fill(block: Block) -> float:
         some = order[slice(*block)]
-        exact = points[slice(*block)] = np.ldexp(stack[some // WIDTH, :, some % WIDTH] - origin, -exponent)
+        exact = points[slice(*block)] = np.ldexp(packed[some // WIDTH, :, some % WIDTH] - origin, -exponent)
         return float(np.square(exact).sum(axis=1).max())
 
-    longest = math.sqrt(max(threads.map(fill, split(len(order), 1 + 2**16 // stack.shape[1]))))
+    longest = math.sqrt(max(threads.map(fill, split(len(order), 1 + 2**16 // packed.shape[1]))))
     return points, exponent, longest * 2.0**-23
 
 
@@ -198,14 +200,14 @@ def _link_block(pieces: _Pieces, ceiling: float, block: tuple[int, Block]) -> _L
     room, tile = LANES * (later.stop - later.start), new_tile(pieces.points.shape[1], np.float32)
     found = _Links(np.empty((2, room), np.int32), np.empty(room, np.float32))
     links = aligned_empty((_PIECES_AT_ONCE, LANES), np.float32)
-    scratch = _Scratch(np.empty(LANES, np.int64), np.empty(LANES, np.float32), tile, links)
+    scratch = _LinkScratch(np.empty(LANES, np.int64), np.empty(LANES, np.float32), tile, links)
     count = _find_links(pieces, first, later.start, later.stop, ceiling, scratch, found)
     return _Links(found.ends[:, :count].copy(), found.values[:count].copy())
 
 
 @kernel
 def _find_links(
-    pieces: _Pieces, first: int, start: int, stop: int, ceiling: float, scratch: _Scratch, found: _Links
+    pieces: _Pieces, first: int, start: int, stop: int, ceiling: float, scratch: _LinkScratch, found: _Links
 ) -> int:
     """List the links below a ceiling from a vector's worth of pieces to some others, and count them."""
     count = 0
@@ -223,7 +225,7 @@ def _find_links(
 
 
 @inline
-def _measure(pieces: _Pieces, first: int, low: int, high: int, scratch: _Scratch) -> None:
+def _measure(pieces: _Pieces, first: int, low: int, high: int, scratch: _LinkScratch) -> None:
     """A lane holds one piece, a point at a time, so that no link is summed across lanes."""
     edges, links, last = pieces.edges, scratch.links, min(first + LANES, len(pieces.heads)) - 1
     for place in range(high - low):

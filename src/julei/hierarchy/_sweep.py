@@ -18,7 +18,7 @@ from julei._engine.vector import Lanes, bits, broadcast, fma, maximum
 from julei.distances._columnwise import Columnwise
 from julei.distances._euclidean import Euclidean
 from julei.distances._lookup import Lookup
-from julei.distances._norms import Norm, corrected, reduced_distances
+from julei.distances._norms import DistanceKernel, corrected, reduced_distances
 
 _BLOCK_WORK = 60_000_000  # cycles
 _BLOCKS_AT_ONCE = 128
@@ -26,32 +26,35 @@ _BLOCKS_AT_ONCE = 128
 _CACHED_VECTORS, _CACHED_VALUES = 2048, 160
 
 
-class Rows(NamedTuple):
-    norm: Norm
-    stack: Floats
+class ClusterRows(NamedTuple):
+    distance_kernel: DistanceKernel
+    packed: Floats
     weights: Floats
     is_complete: bool
     pair_work: float
 
 
 def _add_in_twos(
-    norm: Any, rows: Rows, members: Array, stack: Floats, tile: int, links: Lanes
+    distance_kernel: Any, rows: ClusterRows, members: Array, packed: Floats, tile: int, links: Lanes
 ) -> tuple[Lanes, int]:
     """Take members into mean links at twice the speed. Fused squares are fit to add up, but not to compare."""
     for place in range(0, len(members) - 1, 2):
         i, j = members[place], members[place + 1]
         first = second = broadcast(0.0, WIDTH)
-        for feature in range(rows.stack.shape[1]):
-            x = tile_feature(stack, tile, feature)
-            from_i, from_j = x - row_feature(rows.stack, i, feature), x - row_feature(rows.stack, j, feature)
+        for feature in range(rows.packed.shape[1]):
+            x = tile_feature(packed, tile, feature)
+            from_i, from_j = (
+                x - row_feature(rows.packed, i, feature),
+                x - row_feature(rows.packed, j, feature),
+            )
             first, second = fma(from_i, from_i, first), fma(from_j, from_j, second)
-        links = fma(corrected(norm, first), item(rows.weights, i), links)
-        links = fma(corrected(norm, second), item(rows.weights, j), links)
+        links = fma(corrected(distance_kernel, first), item(rows.weights, i), links)
+        links = fma(corrected(distance_kernel, second), item(rows.weights, j), links)
     return links, len(members) // 2 * 2
 
 
 def _add_none(
-    norm: Any, rows: Rows, members: Array, stack: Floats, tile: int, links: Lanes
+    distance_kernel: Any, rows: ClusterRows, members: Array, packed: Floats, tile: int, links: Lanes
 ) -> tuple[Lanes, int]:
     return links, np.int64(0)  # type: ignore[return-value]
 
@@ -61,38 +64,38 @@ _add_most: Any = by_type({Euclidean: _add_in_twos, Columnwise: _add_none, Lookup
 
 @inline
 def sweep_tile(
-    rows: Rows, members: Array, stack: Floats, tile: int, links: Lanes, enough: float
+    rows: ClusterRows, members: Array, packed: Floats, tile: int, links: Lanes, enough: float
 ) -> tuple[Lanes, int]:
     """Take some members into the links to a tile's rows, and count them. Complete links stop once all are enough."""
     done = 0
     if not rows.is_complete:
-        links, done = _add_most(rows.norm, rows, members, stack, tile, links)
+        links, done = _add_most(rows.distance_kernel, rows, members, packed, tile, links)
     for place in range(done, len(members)):
         member = members[place]
-        reduced = reduced_distances(rows.norm, stack, tile, rows.stack, member)
+        reduced = reduced_distances(rows.distance_kernel, packed, tile, rows.packed, member)
         if rows.is_complete:
             links = maximum(links, reduced)
             if bits(links < enough) == 0:
                 return links, place + 1
         else:
-            links = fma(corrected(rows.norm, reduced), item(rows.weights, member), links)
+            links = fma(corrected(rows.distance_kernel, reduced), item(rows.weights, member), links)
     return links, len(members)
 
 
 @kernel
-def sweep(rows: Rows, members: Array, start: int, stop: int, line: Floats) -> None:
+def sweep(rows: ClusterRows, members: Array, start: int, stop: int, line: Floats) -> None:
     """Take some members into a line of links, one for each row, from one tile to another."""
-    n_features = rows.stack.shape[1]
+    n_features = rows.packed.shape[1]
     n_tiles, n_members = 1 + _CACHED_VECTORS // n_features, 2 * (1 + _CACHED_VALUES // (2 * n_features))
     for first in range(start, stop, n_tiles):
         for place in range(0, len(members), n_members):
             some = members[place : place + n_members]
             for tile in range(first, min(first + n_tiles, stop)):
                 links = load_lanes(line, tile * WIDTH, WIDTH)
-                store(line, tile * WIDTH, sweep_tile(rows, some, rows.stack, tile, links, np.inf)[0])
+                store(line, tile * WIDTH, sweep_tile(rows, some, rows.packed, tile, links, np.inf)[0])
 
 
-def link_all(rows: Rows, edges: Array, threads: Threads) -> Floats:
+def link_all(rows: ClusterRows, edges: Array, threads: Threads) -> Floats:
     """Return a matrix with the linkages below its diagonal. Cluster i is the rows from `edges[i]` to the next edge."""
     count, n_rows = len(edges) - 1, int(edges[-1])
     distances, numbers = np.zeros((count, count)), np.arange(n_rows, dtype=np.int32)
@@ -101,7 +104,7 @@ def link_all(rows: Rows, edges: Array, threads: Threads) -> Floats:
     def link(block: Block) -> tuple[int, Floats]:
         """A block's first cluster may have begun in another, so its line is returned and not written."""
         first = int(edges.searchsorted(block.start, "right")) - 1
-        part, line = np.zeros(count), np.empty(len(rows.stack) * WIDTH)
+        part, line = np.zeros(count), np.empty(len(rows.packed) * WIDTH)
         _link_block(rows, edges, first, numbers[slice(*block)], line, part, distances)
         return first, part
 
@@ -114,7 +117,7 @@ def link_all(rows: Rows, edges: Array, threads: Threads) -> Floats:
 
 @kernel
 def _link_block(
-    rows: Rows, edges: Array, first: int, members: Array, line: Floats, part: Floats, distances: Floats
+    rows: ClusterRows, edges: Array, first: int, members: Array, line: Floats, part: Floats, distances: Floats
 ) -> None:
     cluster, start = first, members[0]
     while edges[cluster] <= members[-1]:
@@ -132,7 +135,7 @@ def _link_block(
 
 
 @inline
-def take_in(rows: Rows, link: float, line: Floats, row: int) -> float:
+def take_in(rows: ClusterRows, link: float, line: Floats, row: int) -> float:
     """Add one row of another cluster to the linkage with it."""
     value = item(line, row)
     return maximum(link, value) if rows.is_complete else link + value * item(rows.weights, row)  # type: ignore[no-any-return]

@@ -11,11 +11,11 @@ from julei._engine.progress import progress
 from julei._engine.threads import Threads
 from julei.distances._embeddings import OnSphere
 from julei.distances._norms import correct
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 from julei.hierarchy._base import RowKeeper
 from julei.hierarchy._cut import cut_at
 from julei.hierarchy._linkage import linkage_of
-from julei.hierarchy._loosen import Rule, loosen
+from julei.hierarchy._loosen import MergeRule, loosen
 
 _DEFINITIONS = ("diameter", "nearest", "sample_mean", "pair_mean")
 
@@ -91,15 +91,15 @@ class ThresholdClustering(RowKeeper):
         """Cluster the rows X; or, if the metric is "precomputed", those of a square or condensed matrix."""
         threshold, max_diameter = self._check_parameters()
         threads = Threads(self.n_jobs)
-        space = self._open(X, threads)
-        rule = Rule(self.definition, _allowed(space, threshold), _allowed(space, max_diameter))
-        with progress("Merges", len(space) - 1, show=self.verbose) as advance:
-            Z = linkage_of(space, "single" if self.definition == "nearest" else "complete", threads, advance)
+        data = self._open(X, threads)
+        rule = MergeRule(self.definition, _allowed(data, threshold), _allowed(data, max_diameter))
+        with progress("Merges", len(data) - 1, show=self.verbose) as advance:
+            Z = linkage_of(data, "single" if self.definition == "nearest" else "complete", threads, advance)
         labels = cut_at(Z, min(rule.threshold, rule.max_diameter))
         if self.definition in ("sample_mean", "pair_mean") and threshold < max_diameter:
             with progress("Further merges", None, show=self.verbose) as advance:
-                labels = loosen(space, labels, rule, threads, advance)
-        self._keep(space, labels, rule.threshold)
+                labels = loosen(data, labels, rule, threads, advance)
+        self._keep(data, labels, rule.threshold)
         return self
 
     def _check_parameters(self) -> tuple[float, float]:
@@ -114,8 +114,8 @@ class ThresholdClustering(RowKeeper):
         return threshold, check_non_negative("max_diameter", self.max_diameter)
 
 
-def _allowed(space: Space, limit: float) -> float:
+def _allowed(data: MetricData, limit: float) -> float:
     """On a sphere, allow for the rounding of the embedding, as `describe` does."""
-    if limit == np.inf or not isinstance(space.metric.embedding, OnSphere):
+    if limit == np.inf or not isinstance(data.metric.embedding, OnSphere):
         return limit
-    return float(correct(space.norm, space.band(limit).doubtful))
+    return float(correct(data.distance_kernel, data.band(limit).undecided))

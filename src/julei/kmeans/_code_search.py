@@ -10,17 +10,17 @@ from julei._engine.euclidean import squared_distance
 from julei._engine.host import CODES_PER_LANE, COLUMNS, HAS_CODE_PRODUCTS, LANES
 from julei._engine.jit import inline, kernel
 from julei._engine.memory import load, store
-from julei._engine.quantized import MOST_FEATURES, Quantized, code_products, quantize_points, quantize_tile
+from julei._engine.quantized import MAX_FEATURES, Quantized, code_products, quantize_points, quantize_tile
 from julei._engine.tiles import new_tile, pack, prefetch_rows
 from julei._engine.vector import bits, fma, like, lowest_bit, maximum, minimum, select, sqrt
 from julei.kmeans._bounds import UNDERFLOW, Bounds, above, below, record, record_movers
-from julei.kmeans._float_search import Panel
+from julei.kmeans._float_search import PackedCenters
 
 _MEASURING_COST = 8  # of one float64 distance, counted in the float32 filter's comparisons
-_FLOAT64_ERROR = 2.0**-34  # relative, between two orders of summing up to MOST_FEATURES squares
+_FLOAT64_ERROR = 2.0**-34  # relative, between two orders of summing up to MAX_FEATURES squares
 
 
-class _Scratch(NamedTuple):
+class _SearchScratch(NamedTuple):
     tile: Array
     codes: Array
     floors: Array  # [centre, lane]: lower bounds on squared distances
@@ -33,10 +33,10 @@ class _Scratch(NamedTuple):
 def codes_pay(n_centers: int, n_features: int) -> bool:
     """Return whether the cycles saved on a row exceed those of rounding it and measuring its contenders."""
     saved = n_centers * (n_features / 16 * (1 - 1 / CODES_PER_LANE) - 1)
-    return HAS_CODE_PRODUCTS and n_features <= MOST_FEATURES and saved > 2 * n_features + 200
+    return HAS_CODE_PRODUCTS and n_features <= MAX_FEATURES and saved > 2 * n_features + 200
 
 
-def code_search(X: Array, centers: Floats, panel: Panel) -> Callable[[Array, Bounds], int]:
+def code_search(X: Array, centers: Floats, panel: PackedCenters) -> Callable[[Array, Bounds], int]:
     """Return a `Search`. It leaves the remaining rows in doubt once too many centres are proving contenders."""
     points, lengths = quantize_points(panel.points), 2 * np.sqrt(panel.norms)
     lengths[len(panel.ids) :] = 0
@@ -46,14 +46,16 @@ def code_search(X: Array, centers: Floats, panel: Panel) -> Callable[[Array, Bou
         tile[X.shape[1] :] = 0
         codes = aligned_empty((points.codes.shape[1], LANES), np.int32)
         floors = aligned_empty((len(panel.norms), LANES), np.float32)
-        scratch = _Scratch(tile, codes, floors, *np.empty((2, LANES), np.float32), *np.empty((2, LANES)))
+        scratch = _SearchScratch(
+            tile, codes, floors, *np.empty((2, LANES), np.float32), *np.empty((2, LANES))
+        )
         return _search(X, rows, centers, panel, points, lengths, bounds, scratch)
 
     return search
 
 
 @inline
-def _fill_floors(panel: Panel, points: Quantized, lengths: Array, scratch: _Scratch) -> None:
+def _fill_floors(panel: PackedCenters, points: Quantized, lengths: Array, scratch: _SearchScratch) -> None:
     """Bound each lane's squared distance to each centre from below, and note the centre with the least bound."""
     scale, residual, norm = quantize_tile(scratch.tile, scratch.codes)
     length = sqrt(norm) + residual
@@ -78,14 +80,14 @@ def _search(
     X: Array,
     rows: Array,
     centers: Floats,
-    panel: Panel,
+    panel: PackedCenters,
     points: Quantized,
     lengths: Array,
     bounds: Bounds,
-    scratch: _Scratch,
+    scratch: _SearchScratch,
 ) -> int:
     best, second, floors = scratch.best, scratch.second, scratch.floors
-    n_doubtful = n_measured = first = 0
+    n_undecided = n_measured = first = 0
     while first < len(rows) and n_measured * _MEASURING_COST <= (first + 4 * LANES) * len(floors):
         n_lanes = LANES if first + LANES <= len(rows) else len(rows) - first
         pack(scratch.tile, X, rows, first, panel.origin)
@@ -121,10 +123,10 @@ def _search(
             else:
                 record(bounds, row, center, upper, lower)
                 is_done = best[lane] * (1 + _FLOAT64_ERROR) + UNDERFLOW < second[lane]
-            rows[n_doubtful] = row
-            n_doubtful += 0 if is_done else 1
+            rows[n_undecided] = row
+            n_undecided += 0 if is_done else 1
         first += n_lanes
     for position in range(first, len(rows)):
-        rows[n_doubtful] = rows[position]
-        n_doubtful += 1
-    return n_doubtful
+        rows[n_undecided] = rows[position]
+        n_undecided += 1
+    return n_undecided

@@ -17,14 +17,14 @@ from julei._engine.tiles import new_tile, prefetch_row
 from julei._engine.vector import widen
 from julei.kmeans._bounds import Bounds
 from julei.kmeans._code_search import code_search, codes_pay
-from julei.kmeans._float_search import Panel, filter_rows, settle_rows
+from julei.kmeans._float_search import PackedCenters, filter_rows, settle_rows
 from julei.kmeans._rows import Search
 from julei.kmeans._shortcuts import shortcut
 from julei.kmeans._sums import Sums, add_vector, add_weight
 
 _ORIGIN_SAMPLE = 255
 _FETCHED_AHEAD = 8
-_LEAST_CODED_ROWS = 1000  # that repay rounding the centres
+_MIN_CODED_ROWS = 1000  # that repay rounding the centres
 
 
 class DenseRows:
@@ -44,9 +44,9 @@ class DenseRows:
         return DenseRows(frozen(self._X[indices]))
 
     def search(self, centers: Floats, movers: Array | None = None, *, portable: bool = False) -> Search:
-        panel = Panel.of(centers, movers, self._origin)
+        panel = PackedCenters.of(centers, movers, self._origin)
         in_floats = partial(filter_rows, self._X, panel)
-        if portable or self.shape[0] < _LEAST_CODED_ROWS or not codes_pay(len(panel.ids), self.shape[1]):
+        if portable or self.shape[0] < _MIN_CODED_ROWS or not codes_pay(len(panel.ids), self.shape[1]):
             return in_floats
         in_codes = code_search(self._X, centers, panel)
         if movers is not None:

@@ -30,8 +30,8 @@ from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._partition import Partition
 from julei.kmeans._points import Points, locate
 from julei.kmeans._refine import refine
-from julei.kmeans._restarts import Run, restart, run_from
-from julei.kmeans._space import Space, directions, embed
+from julei.kmeans._restarts import KMeansRun, restart, run_from
+from julei.kmeans._space import RowScaling, directions, embed
 
 _CENTER_COPIES = 12  # arrays of the centres' size that a fit holds at its peak
 
@@ -147,22 +147,22 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self._check_size(data.n_present, data.checked.X)
         given = None if isinstance(self.init, str) else self._given_starts(data.X, n_starts, random)
         points = locate(data, self.metric, given, threads)
-        space, k = points.space, int(self.n_clusters)
+        scaling, k = points.scaling, int(self.n_clusters)
 
         def start(number: int) -> Floats:
             if given is not None:
-                return space.enter(given[number])
+                return scaling.enter(given[number])
             if self.init == "random":
                 return points.random_rows(k, random)
             with progress("Seeding", k, show=self.verbose) as advance:
                 return points.spread_rows(k, random, advance)
 
-        def run(centers: Floats) -> Run:
+        def run(centers: Floats) -> KMeansRun:
             with progress("Lloyd's algorithm", None, show=self.verbose) as advance:
                 return run_from(centers, points, lloyd, advance)
 
         tolerance = self.tol and self.tol * points.total_variance() / self.n_features_in_
-        lloyd = Lloyd(self.max_iter, tolerance, space.on_sphere)
+        lloyd = Lloyd(self.max_iter, tolerance, scaling.on_sphere)
         best = best_run(map(run, map(start, range(n_starts))), lambda run: run.error)
         if 1 < len(best.centers) == k and (
             not self._has_fixed_start() if self.refine == "auto" else self.refine
@@ -180,10 +180,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         elif not partition.sums().counts.all():
             message = f"A cluster is empty after max_iter={self.max_iter} rounds. Allow more."
             warn(ConvergenceWarning(message))
-        self.cluster_centers_ = space.leave(centers)
+        self.cluster_centers_ = scaling.leave(centers)
         self.labels_: Array = partition.labels
         self.n_clusters_ = len(centers)
-        self.inertia_ = space.inertia(error, data.exponent)
+        self.inertia_ = scaling.inertia(error, data.exponent)
         self.n_iter_ = n_iter
         self._fitted_metric = self.metric
         return self
@@ -199,8 +199,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     @blockwise(np.int32)
     def predict(self, X: Any) -> Array:
         """Return each row's nearest centre, the lowest on a tie."""
-        space, centers, threads = self._meet(X)
-        partition = Partition(space.rows, np.ones(space.rows.shape[0]), threads)
+        scaling, centers, threads = self._meet(X)
+        partition = Partition(scaling.rows, np.ones(scaling.rows.shape[0]), threads)
         partition.assign(centers)
         return partition.labels
 
@@ -216,8 +216,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         metric, centers = self._fitted_centers(data.checked)
         points = locate(data, metric, centers, threads)
         partition = points.partition()
-        partition.assign(points.space.enter(centers))
-        return -points.space.inertia(partition.errors().sum(), data.exponent)
+        partition.assign(points.scaling.enter(centers))
+        return -points.scaling.inertia(partition.errors().sum(), data.exponent)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -289,14 +289,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             starts.append(centers)
         return np.array(starts)
 
-    def _meet(self, X: Any) -> tuple[Space, Floats, Threads]:
+    def _meet(self, X: Any) -> tuple[RowScaling, Floats, Threads]:
         """Check new rows, and return them with the fitted centres in one space."""
         check_is_fitted(self)
         threads = Threads(self.n_jobs)
         checked = check_rows(X, threads, estimator=self, reset=False, accept_sparse=True)
         metric, centers = self._fitted_centers(checked)
-        space = embed(checked, metric, centers)
-        return space, space.enter(centers), threads
+        scaling = embed(checked, metric, centers)
+        return scaling, scaling.enter(centers), threads
 
     def _fitted_centers(self, checked: Checked) -> tuple[str, Floats]:
         """Return the metric and the centres that some new rows will meet."""
@@ -312,12 +312,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     @blockwise(float_type, lambda model: len(model.cluster_centers_))
     def _transform(self, X: Any) -> Array:
-        space, centers, threads = self._meet(X)
-        n_rows, k = space.rows.shape[0], len(centers)
+        scaling, centers, threads = self._meet(X)
+        n_rows, k = scaling.rows.shape[0], len(centers)
         purpose = f"The distances from {n_rows:,} rows to {k:,} centres"
-        require_memory(n_rows * k * space.dtype.itemsize, purpose, "Transform the rows in parts.")
-        result = np.empty((n_rows, k), space.dtype)
-        fill = space.rows.distances_to(centers, np.dtype(np.float64))
+        require_memory(n_rows * k * scaling.dtype.itemsize, purpose, "Transform the rows in parts.")
+        result = np.empty((n_rows, k), scaling.dtype)
+        fill = scaling.rows.distances_to(centers, np.dtype(np.float64))
         step = LANES * (1 + 2**11 // k)  # rows whose distances are transposed within the cache
 
         def fill_block(block: Block) -> None:
@@ -325,7 +325,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                 stop = min(start + step, block.stop)
                 squared = np.empty((k, stop - start))
                 fill(start, stop, squared, start)
-                result[start:stop] = space.distances(squared).T
+                result[start:stop] = scaling.distances(squared).T
 
-        threads.map(fill_block, threads.blocks(n_rows, k * (8 + space.rows.row_size / 4), LANES))
+        threads.map(fill_block, threads.blocks(n_rows, k * (8 + scaling.rows.row_size / 4), LANES))
         return result

@@ -26,11 +26,11 @@ from julei._engine.vector import (
 )
 from julei.kmeans._bounds import UNDERFLOW, Bounds, above, below, record
 
-_MOST_FILTERED_FEATURES = 2**18  # beyond this, the filter's error bound no longer holds
+_MAX_FILTERED_FEATURES = 2**18  # beyond this, the filter's error bound no longer holds
 _EXACT_LANES = LANES // 2
 
 
-class Panel(NamedTuple):
+class PackedCenters(NamedTuple):
     """Centres as the filter reads them: float32, about an origin amid the data.
 
     A centre c scores |c|² - 2 x·c against a row x, which is their squared distance less |x|².
@@ -45,7 +45,7 @@ class Panel(NamedTuple):
     only_movers: bool
 
     @classmethod
-    def of(cls, centers: Floats, movers: Array | None, origin: Array) -> "Panel":
+    def of(cls, centers: Floats, movers: Array | None, origin: Array) -> "PackedCenters":
         ids = np.arange(len(centers)) if movers is None else movers
         points = np.zeros((round_up(len(ids), COLUMNS), centers.shape[1]), np.float32)
         norms = np.empty(len(points), np.float32)
@@ -55,9 +55,9 @@ class Panel(NamedTuple):
         return cls(ids, points, norms, places, origin, radius, movers is not None)
 
 
-def filter_rows(X: Array, panel: Panel, rows: Array, bounds: Bounds) -> int:
+def filter_rows(X: Array, panel: PackedCenters, rows: Array, bounds: Bounds) -> int:
     """A `Search`."""
-    if X.shape[1] > _MOST_FILTERED_FEATURES:
+    if X.shape[1] > _MAX_FILTERED_FEATURES:
         return len(rows)
     return _filter(X, rows, panel, bounds, new_tile(X.shape[1], np.float32), np.empty((3, LANES), np.float32))
 
@@ -92,9 +92,9 @@ def _rank(score: Lanes, j: float, nearest: Lanes, best: Lanes, second: Lanes) ->
 
 
 @kernel
-def _filter(X: Array, rows: Array, panel: Panel, bounds: Bounds, tile: Array, found: Array) -> int:
+def _filter(X: Array, rows: Array, panel: PackedCenters, bounds: Bounds, tile: Array, found: Array) -> int:
     """`found` carries a tile's results from lanes to rows."""
-    n_features, n_doubtful = X.shape[1], 0
+    n_features, n_undecided = X.shape[1], 0
     # Relative error of a sum over the features, with room for rounding x and c and for the steps below.
     rounding = (n_features + 12) * 2.0**-24 * 1.02
     burst = 1 + (LANES - 1) // (len(panel.norms) // COLUMNS)  # the next rows are fetched amid the arithmetic
@@ -143,12 +143,12 @@ def _filter(X: Array, rows: Array, panel: Panel, bounds: Bounds, tile: Array, fo
                 bounds.upper[row], bounds.to_movers[row] = found[1, lane], found[2, lane]
             else:
                 record(bounds, row, np.int32(found[0, lane]), found[1, lane], found[2, lane])
-        doubtful = ~bits(is_sure) & ((1 << n_lanes) - 1)
-        while doubtful:
-            rows[n_doubtful] = rows[first + lowest_bit(doubtful)]
-            n_doubtful += 1
-            doubtful &= doubtful - 1
-    return n_doubtful
+        undecided = ~bits(is_sure) & ((1 << n_lanes) - 1)
+        while undecided:
+            rows[n_undecided] = rows[first + lowest_bit(undecided)]
+            n_undecided += 1
+            undecided &= undecided - 1
+    return n_undecided
 
 
 @kernel

@@ -13,36 +13,36 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.checks import Checked
-from julei._engine.executor import LazyRows, Part, Result
+from julei._engine.executor import Chunk, DaskRows, Result
 from julei._engine.graphs import Keyed
 from julei._engine.threads import Threads
 from julei.kmeans._dense import DenseRows
 from julei.kmeans._partition import Partition
-from julei.kmeans._rows import Rows, row_work
+from julei.kmeans._rows import RowMatrix, row_work
 from julei.kmeans._space import embed
 from julei.kmeans._sums import Sums
 
 _ROW_BYTES = 36  # that a partition holds
 
 
-class Embedding(NamedTuple):
+class BlockScaling(NamedTuple):
     """Puts every block in the same space."""
 
     metric: str
     magnitude: float
 
-    def rows(self, part: Part) -> Rows:
+    def rows(self, part: Chunk) -> RowMatrix:
         return embed(Checked(part.X, self.magnitude), self.metric, None).rows
 
 
 class BlockPartition(Partition):
     """The partition of one block. It can miss rounds, and holds no rows between them."""
 
-    def __init__(self, rows: Rows, weights: Floats) -> None:
+    def __init__(self, rows: RowMatrix, weights: Floats) -> None:
         super().__init__(rows, weights, Threads(1))
         self._ids = np.empty(0, int)
 
-    def resume(self, rows: Rows, centers: Floats, ids: Array) -> None:
+    def resume(self, rows: RowMatrix, centers: Floats, ids: Array) -> None:
         """`ids` rise, and tell which centres are the old ones."""
         self._rows, kept = rows, np.isin(self._ids, ids)
         if not kept.any():
@@ -85,23 +85,23 @@ class BlockPartition(Partition):
         return sums
 
 
-class _Totals(NamedTuple):
+class _BlockTotals(NamedTuple):
     sums: Sums
     errors: Floats | None
 
-    def plus(self, other: "_Totals") -> "_Totals":
+    def plus(self, other: "_BlockTotals") -> "_BlockTotals":
         errors = None if self.errors is None or other.errors is None else self.errors + other.errors
-        return _Totals(self.sums.plus(other.sums), errors)
+        return _BlockTotals(self.sums.plus(other.sums), errors)
 
 
-class LazyPartition:
+class DaskPartition:
     """Implements `Partitioning`. Nothing is computed until a statistic is asked for."""
 
-    def __init__(self, blocks: LazyRows, embedding: Embedding) -> None:
+    def __init__(self, blocks: DaskRows, embedding: BlockScaling) -> None:
         self._blocks, self._embedding = blocks, embedding
         self._centers: Floats = np.empty((0, 0))
         self._ids, self._n_ids = np.empty(0, int), 0
-        self._totals: _Totals | None = None
+        self._totals: _BlockTotals | None = None
 
     @property
     def labels(self) -> Any:
@@ -115,12 +115,12 @@ class LazyPartition:
 
     def sums(self) -> Sums:
         if self._totals is None:  # where rows must be read, their errors cost little now, and may save a pass
-            self._totals = self.sum(partial(_totals, self._shelves is None), _Totals.plus)
+            self._totals = self.sum(partial(_totals, self._shelves is None), _BlockTotals.plus)
         return self._totals.sums
 
     def errors(self) -> Floats:
         while self._totals is None or self._totals.errors is None:
-            self._totals = self.sum(partial(_totals, True), _Totals.plus)
+            self._totals = self.sum(partial(_totals, True), _BlockTotals.plus)
         return self._totals.errors
 
     def utilities(self) -> Floats:
@@ -135,7 +135,7 @@ class LazyPartition:
         n_filled = few.refill(empty)
         moved = few.labels != sources
         task = partial(_sums_after, rows[moved], sources[moved], few.labels[moved])
-        self._totals = _Totals(self.sum(task, Sums.plus), None)
+        self._totals = _BlockTotals(self.sum(task, Sums.plus), None)
         return n_filled
 
     def keep(self, kept: Array) -> None:
@@ -143,13 +143,13 @@ class LazyPartition:
         self._centers, self._ids, totals = self._centers[kept], self._ids[kept], self._totals
         self._totals = None
         if totals and not totals.sums.counts[~kept].any():
-            self._totals = _Totals(Sums(*(part[kept] for part in totals.sums)), None)
+            self._totals = _BlockTotals(Sums(*(part[kept] for part in totals.sums)), None)
 
     def search_work(self) -> float:
         return self._blocks.n_rows * row_work(self._centers.shape[1], len(self._centers))
 
     def sum(
-        self, task: Callable[[Part, BlockPartition], Result], plus: Callable[[Result, Result], Result]
+        self, task: Callable[[Chunk, BlockPartition], Result], plus: Callable[[Result, Result], Result]
     ) -> Result:
         """Return the sum of a task's results on the blocks' partitions."""
         return self._blocks.sum(self._visitor(task), plus, self._shelves)
@@ -158,16 +158,16 @@ class LazyPartition:
     def _shelves(self) -> Keyed | None:
         return self._blocks.shelves(_ROW_BYTES)
 
-    def _visitor(self, task: Callable[[Part, BlockPartition], Result]) -> Callable[[Part], Result]:
+    def _visitor(self, task: Callable[[Chunk, BlockPartition], Result]) -> Callable[[Chunk], Result]:
         return partial(_visit, task, self._embedding, self._centers, self._ids)
 
 
 def _visit(
-    task: Callable[[Part, BlockPartition], Result],
-    embedding: Embedding,
+    task: Callable[[Chunk, BlockPartition], Result],
+    embedding: BlockScaling,
     centers: Floats,
     ids: Array,
-    part: Part,
+    part: Chunk,
 ) -> Result:
     rows, shelf = embedding.rows(part), part.beside
     partition = (shelf and shelf.take()) or BlockPartition(rows, part.weights)
@@ -185,20 +185,20 @@ def _partition_of(rows: Floats, centers: Floats) -> BlockPartition:
     return partition
 
 
-def _labels(_: Part, partition: BlockPartition) -> Array:
+def _labels(_: Chunk, partition: BlockPartition) -> Array:
     return partition.labels
 
 
-def _totals(wants_errors: bool, _: Part, partition: BlockPartition) -> _Totals:
+def _totals(wants_errors: bool, _: Chunk, partition: BlockPartition) -> _BlockTotals:
     sums = Sums(*map(np.copy, partition.sums()))  # the partition's own will change
-    return _Totals(sums, partition.errors() if wants_errors else None)
+    return _BlockTotals(sums, partition.errors() if wants_errors else None)
 
 
-def _utilities(_: Part, partition: BlockPartition) -> Floats:
+def _utilities(_: Chunk, partition: BlockPartition) -> Floats:
     return partition.utilities()
 
 
-def _outliers(count: int, _: Part, partition: BlockPartition) -> Floats:
+def _outliers(count: int, _: Chunk, partition: BlockPartition) -> Floats:
     return partition.outliers(count)
 
 
@@ -207,5 +207,5 @@ def _merge_outliers(centers: Floats, count: int, first: Floats, second: Floats) 
     return _partition_of(rows, centers).outliers(count) if len(rows) else rows
 
 
-def _sums_after(moved: Floats, sources: Array, targets: Array, _: Part, partition: BlockPartition) -> Sums:
+def _sums_after(moved: Floats, sources: Array, targets: Array, _: Chunk, partition: BlockPartition) -> Sums:
     return partition.sums_after(moved, sources, targets)

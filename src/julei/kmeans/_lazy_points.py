@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats, frozen
-from julei._engine.executor import LazyRows, Part
+from julei._engine.executor import Chunk, DaskRows
 from julei._engine.progress import Advance
 from julei._engine.threads import Threads
 from julei.kmeans._dense import DenseRows
-from julei.kmeans._lazy_partition import BlockPartition, Embedding, LazyPartition
+from julei.kmeans._lazy_partition import BlockPartition, BlockScaling, DaskPartition
 from julei.kmeans._seeding import greedy_kmeans_plus_plus
 from julei.kmeans._space import embed
 from julei.kmeans._sums import fill_means
@@ -18,19 +18,19 @@ from julei.kmeans._sums import fill_means
 _ROUNDS, _OVERSAMPLING = 4, 2  # of k-means||: the draws by distance, and the rows in each for a cluster
 
 
-class LazyPoints:
-    """The counterpart of `Points`. Its `space` has the scale of all rows, but holds only the first."""
+class DaskPoints:
+    """The counterpart of `Points`. Its `scaling` has the scale of all rows, but holds only the first."""
 
-    def __init__(self, blocks: LazyRows, metric: str, centers: Floats | None, threads: Threads) -> None:
-        self.space, self._blocks, self._threads = embed(blocks.checked, metric, centers), blocks, threads
+    def __init__(self, blocks: DaskRows, metric: str, centers: Floats | None, threads: Threads) -> None:
+        self.scaling, self._blocks, self._threads = embed(blocks.checked, metric, centers), blocks, threads
         magnitude = max(blocks.checked.magnitude, 0 if centers is None else np.abs(centers).max())
-        self._embedding = Embedding(metric, magnitude)
+        self._embedding = BlockScaling(metric, magnitude)
 
-    def partition(self) -> LazyPartition:
-        return LazyPartition(self._blocks, self._embedding)
+    def partition(self) -> DaskPartition:
+        return DaskPartition(self._blocks, self._embedding)
 
     def total_variance(self) -> float:
-        partition, mean = self.partition(), np.zeros(self.space.rows.shape)
+        partition, mean = self.partition(), np.zeros(self.scaling.rows.shape)
         partition.assign(mean.copy())
         fill_means(partition.sums(), mean)
         partition.assign(mean)
@@ -72,11 +72,11 @@ class _Lottery(NamedTuple):
     size: int
     seed: int
 
-    def by_weight(self, embedding: Embedding, part: Part) -> _Drawn:
+    def by_weight(self, embedding: BlockScaling, part: Chunk) -> _Drawn:
         times, winners = self._draw(part.start, part.weights)
         return _Drawn(times, embedding.rows(part).take(winners))
 
-    def by_error(self, part: Part, partition: BlockPartition) -> _Drawn:
+    def by_error(self, part: Chunk, partition: BlockPartition) -> _Drawn:
         times, winners = self._draw(part.start, part.weights * partition.row_errors())
         return _Drawn(times, partition.take(winners))
 

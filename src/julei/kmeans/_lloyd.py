@@ -9,11 +9,11 @@ from julei._engine.arrays import Floats
 from julei._engine.progress import Advance
 from julei._engine.threads import Threads, split
 from julei.kmeans._partition import Partitioning
-from julei.kmeans._rows import Rows
+from julei.kmeans._rows import RowMatrix
 from julei.kmeans._sums import Sums, fill_means
 
 
-class Solution(NamedTuple):
+class LloydSolution(NamedTuple):
     centers: Floats
     n_iter: int
 
@@ -25,9 +25,9 @@ class Lloyd:
     max_iter: int
     tolerance: float  # on the sum of the centres' squared steps
     on_sphere: bool
-    least_gain: float = 0  # a round whose steps take less than this off the error is the last
+    min_gain: float = 0  # a round whose steps take less than this off the error is the last
 
-    def run(self, partition: Partitioning, centers: Floats, advance: Advance) -> Solution:
+    def run(self, partition: Partitioning, centers: Floats, advance: Advance) -> LloydSolution:
         """Return the last centres, and leave the partition assigned to them.
 
         Fewer centres come back only if there are fewer distinct rows.
@@ -44,10 +44,10 @@ class Lloyd:
             partition.assign(centers)
             steps = centers - previous
             shifts = np.einsum("ij,ij->i", steps, steps)
-            is_moving = shifts.sum() > self.tolerance and (shifts * sums.weights).sum() >= self.least_gain
+            is_moving = shifts.sum() > self.tolerance and (shifts * sums.weights).sum() >= self.min_gain
             n_iter += 1
             advance(1)
-        return Solution(centers, n_iter)
+        return LloydSolution(centers, n_iter)
 
     def _means(self, sums: Sums, previous: Floats) -> Floats:
         means = np.empty_like(previous)
@@ -67,7 +67,7 @@ def _fill_or_drop_empty(partition: Partitioning, centers: Floats, sums: Sums) ->
     return centers[kept], partition.sums()
 
 
-def total_variance(rows: Rows, weights: Floats, threads: Threads) -> float:
+def total_variance(rows: RowMatrix, weights: Floats, threads: Threads) -> float:
     """Return the sum of the columns' weighted variances."""
     n_rows, n_features = rows.shape
     sums, mean, together = Sums.zeros(1, n_features), np.empty((1, n_features)), np.zeros(n_rows, np.int32)

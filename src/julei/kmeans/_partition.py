@@ -2,7 +2,7 @@
 
 A `Partition` owns everything that has one entry a row. The drivers send it centres and get back statistics with
 one entry a cluster, which add up over disjoint rows. This one maps its kernels over blocks on threads, and a
-`LazyPartition` has one of these for each of Dask's blocks.
+`DaskPartition` has one of these for each of Dask's blocks.
 """
 
 from functools import reduce
@@ -14,12 +14,12 @@ from julei._engine.arrays import Array, Floats, round_up
 from julei._engine.host import LANES
 from julei._engine.threads import Block, Threads, split
 from julei.kmeans._bounds import loosen, measure_motion, new_bounds, relist
-from julei.kmeans._rows import Rows, row_work
+from julei.kmeans._rows import RowMatrix, row_work
 from julei.kmeans._sums import Sums, add_by_cluster, has_collapsed
 
 # A search of fewer cycles than these is over before its bounds, or its filter, could be set up.
-_LEAST_PRUNED_WORK, _LEAST_FILTERED_WORK = 120_000, 20_000
-_MOST_SUM_BLOCKS = 64
+_MIN_PRUNED_WORK, _MIN_FILTERED_WORK = 120_000, 20_000
+_MAX_SUM_BLOCKS = 64
 _SUM_BLOCK_MULTIPLE = 64  # of LANES on every host
 
 
@@ -43,7 +43,7 @@ class Partition:
     _sums: Sums
     _peaks: Floats
 
-    def __init__(self, rows: Rows, weights: Floats, threads: Threads) -> None:
+    def __init__(self, rows: RowMatrix, weights: Floats, threads: Threads) -> None:
         n_rows = rows.shape[0]
         self._rows, self._weights, self._threads = rows, weights, threads
         self._centers: Floats = np.empty((0, rows.shape[1]))
@@ -66,7 +66,7 @@ class Partition:
         if not 0 < len(previous) <= len(centers):
             self._search_all()
             self._forget_sums()
-        elif self.search_work() < _LEAST_PRUNED_WORK:
+        elif self.search_work() < _MIN_PRUNED_WORK:
             self._search_all()
         else:
             self._follow(previous)
@@ -142,7 +142,7 @@ class Partition:
 
     def _search_all(self, *, portable: bool = False) -> None:
         self._is_mover = np.zeros(len(self._centers), bool)
-        if self.search_work() < _LEAST_FILTERED_WORK:
+        if self.search_work() < _MIN_FILTERED_WORK:
             self._rows.exact_search(self._centers)(np.arange(len(self.labels), dtype=np.uint32), self._bounds)
             return
         search = self._rows.search(self._centers, portable=portable)
@@ -181,10 +181,10 @@ class Partition:
         work = 4 + self._row_work() * max(self._n_searched / n_rows, 1 / 8)
         results = self._threads.map(search_block, self._threads.blocks(n_rows, work, LANES))
         self._n_searched = sum(n_open for n_open, _ in results)
-        self._settle([doubtful for _, doubtful in results])
+        self._settle([undecided for _, undecided in results])
 
-    def _settle(self, doubtful: list[Array]) -> None:
-        rows = np.concatenate(doubtful)
+    def _settle(self, undecided: list[Array]) -> None:
+        rows = np.concatenate(undecided)
         if len(rows):
             search = self._rows.exact_search(self._centers)
             blocks = self._threads.blocks(len(rows), 4 * self._row_work(), LANES)
@@ -208,7 +208,7 @@ class Partition:
         step = 1 + n_rows // 1000
         n_moved = step * np.count_nonzero(self._summed[::step] != self.labels[::step])
         work = n_moved * (self._rows.row_size + 16)
-        count = min(1 + int(work / (4e5 + 40 * self._sums.high.size)), _MOST_SUM_BLOCKS)
+        count = min(1 + int(work / (4e5 + 40 * self._sums.high.size)), _MAX_SUM_BLOCKS)
         blocks = split(n_rows, round_up(-(-n_rows // count), _SUM_BLOCK_MULTIPLE))
         self._sums = reduce(Sums.plus, self._threads.map(transfer_block, blocks))
 

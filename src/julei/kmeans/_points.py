@@ -5,48 +5,48 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Floats
-from julei._engine.executor import LazyRows
+from julei._engine.executor import DaskRows
 from julei._engine.progress import Advance
 from julei._engine.threads import Threads
 from julei._engine.weighted import Weighted
-from julei.kmeans._lazy_points import LazyPoints
+from julei.kmeans._lazy_points import DaskPoints
 from julei.kmeans._lloyd import total_variance
 from julei.kmeans._partition import Partition
 from julei.kmeans._seeding import greedy_kmeans_plus_plus, random_rows
-from julei.kmeans._space import Space, embed
+from julei.kmeans._space import RowScaling, embed
 
 
 class Points(NamedTuple):
     """Rows in this process."""
 
-    space: Space
+    scaling: RowScaling
     weights: Floats
     threads: Threads
 
     def partition(self) -> Partition:
-        return Partition(self.space.rows, self.weights, self.threads)
+        return Partition(self.scaling.rows, self.weights, self.threads)
 
     def sample(self, size: int, random: np.random.RandomState) -> "Points":
         """Draw rows by weight, with replacement. Each then weighs as many times as it was drawn."""
         drawn = random.choice(len(self.weights), size, p=self.weights / self.weights.sum())
         indices, counts = np.unique(drawn, return_counts=True)
-        space = self.space._replace(rows=self.space.rows.subset(indices))
-        return Points(space, counts.astype(np.float64), self.threads)
+        scaling = self.scaling._replace(rows=self.scaling.rows.subset(indices))
+        return Points(scaling, counts.astype(np.float64), self.threads)
 
     def total_variance(self) -> float:
-        return total_variance(self.space.rows, self.weights, self.threads)
+        return total_variance(self.scaling.rows, self.weights, self.threads)
 
     def random_rows(self, k: int, random: np.random.RandomState) -> Floats:
-        return random_rows(self.space.rows, self.weights, k, random)
+        return random_rows(self.scaling.rows, self.weights, k, random)
 
     def spread_rows(self, k: int, random: np.random.RandomState, advance: Advance) -> Floats:
-        return greedy_kmeans_plus_plus(self.space.rows, self.weights, k, random, self.threads, advance)
+        return greedy_kmeans_plus_plus(self.scaling.rows, self.weights, k, random, self.threads, advance)
 
 
 def locate(
-    data: Weighted | LazyRows, metric: str, centers: Floats | None, threads: Threads
-) -> Points | LazyPoints:
+    data: Weighted | DaskRows, metric: str, centers: Floats | None, threads: Threads
+) -> Points | DaskPoints:
     """Put rows in one space with any centres that they will meet."""
-    if isinstance(data, LazyRows):
-        return LazyPoints(data, metric, centers, threads)
+    if isinstance(data, DaskRows):
+        return DaskPoints(data, metric, centers, threads)
     return Points(embed(data.checked, metric, centers), data.weights, threads)

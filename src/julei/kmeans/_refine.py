@@ -11,18 +11,18 @@ from julei._engine.progress import Advance
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._partition import Partitioning
 
-_LEAST_DEPTH = 5
+_MIN_DEPTH = 5
 _OFFSET = 0.01  # of a new centre from the one that it splits, in that cluster's root-mean-square radius
-_LEAST_GAIN = 0.01  # of an average cluster's error: what a round or a breath must gain to be worth another
+_MIN_GAIN = 0.01  # of an average cluster's error: what a round or a breath must gain to be worth another
 
 
 class _Effort(NamedTuple):
-    most_breaths: int
+    max_breaths: int
     decay: float  # of the depth, after a breath that gains too little
 
 
 _THOROUGH, _BRISK = _Effort(200, 0.8), _Effort(30, 0.35)
-_MOST_THOROUGH_WORK = 2e6  # cycles in one search of all rows
+_MAX_THOROUGH_WORK = 2e6  # cycles in one search of all rows
 
 
 def refine(
@@ -35,19 +35,19 @@ def refine(
     """
     k, errors = len(centers), partition.errors()
     best, least = centers, errors.sum()
-    effort = _THOROUGH if partition.search_work() <= _MOST_THOROUGH_WORK else _BRISK
-    depth = min(k, max(_LEAST_DEPTH, k // 8))
-    for _ in range(effort.most_breaths):
+    effort = _THOROUGH if partition.search_work() <= _MAX_THOROUGH_WORK else _BRISK
+    depth = min(k, max(_MIN_DEPTH, k // 8))
+    for _ in range(effort.max_breaths):
         if depth == 0 or least == 0:
             break
-        brief = replace(lloyd, least_gain=_LEAST_GAIN * least / k)
+        brief = replace(lloyd, min_gain=_MIN_GAIN * least / k)
         centers = _split_worst(partition, centers, errors, depth, random)
         centers = brief.run(partition, centers, advance).centers
         kept = _most_useful(centers, partition.utilities(), k)
         partition.keep(kept)
         centers = brief.run(partition, centers[kept], advance).centers
         errors = partition.errors()
-        if least - errors.sum() < brief.least_gain:
+        if least - errors.sum() < brief.min_gain:
             depth = int(depth * effort.decay)
         if is_lower(errors.sum(), least):
             best, least = centers, errors.sum()

@@ -8,7 +8,7 @@ import numpy as np
 from julei._engine.arrays import Floats
 from julei._engine.fitting import best_run
 from julei._engine.progress import Advance, unreported
-from julei.kmeans._lazy_points import LazyPoints
+from julei.kmeans._lazy_points import DaskPoints
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._partition import Partitioning
 from julei.kmeans._points import Points
@@ -19,20 +19,22 @@ _SAMPLE_SIZE = 5000
 _MIN_SAMPLE_GAIN = 1e-3  # of the error: what a start must gain on the sample to be worth a run on all rows
 
 
-class Run(NamedTuple):
+class KMeansRun(NamedTuple):
     error: float
     centers: Floats
     n_iter: int
     partition: Partitioning
 
 
-def run_from(centers: Floats, points: Points | LazyPoints, lloyd: Lloyd, advance: Advance) -> Run:
+def run_from(centers: Floats, points: Points | DaskPoints, lloyd: Lloyd, advance: Advance) -> KMeansRun:
     partition = points.partition()
     centers, n_iter = lloyd.run(partition, centers, advance)
-    return Run(partition.errors().sum(), centers, n_iter, partition)
+    return KMeansRun(partition.errors().sum(), centers, n_iter, partition)
 
 
-def restart(first: Run, points: Points, lloyd: Lloyd, random: np.random.RandomState, advance: Advance) -> Run:
+def restart(
+    first: KMeansRun, points: Points, lloyd: Lloyd, random: np.random.RandomState, advance: Advance
+) -> KMeansRun:
     """Return the best of a run and some k-means++ starts, which are compared on a sample if the rows are many."""
     k, n_rows = len(first.centers), int(np.count_nonzero(points.weights))
     n_starts = min(_MAX_SEEDED_CENTERS // (2 * k if n_rows < _FEW_ROWS else k), _MAX_STARTS)

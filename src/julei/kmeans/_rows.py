@@ -20,7 +20,7 @@ def row_work(row_size: float, k: int) -> float:
     return 10 + (row_size + 4) * (k + 8) / 16
 
 
-class Rows(Protocol):
+class RowMatrix(Protocol):
     shape: tuple[int, int]
     precision: np.dtype[Any]  # that the rows came in, and that suffices for drawing seeds
     row_size: float  # the numbers stored for an average row
@@ -28,7 +28,7 @@ class Rows(Protocol):
     def take(self, indices: Array) -> Floats:
         """Return some rows as a dense float64 array."""
 
-    def subset(self, indices: Array) -> "Rows":
+    def subset(self, indices: Array) -> "RowMatrix":
         """Return some rows in the same layout."""
 
     def search(self, centers: Floats, movers: Array | None = None, *, portable: bool = False) -> Search:

@@ -13,21 +13,21 @@ from julei._engine.memory import load_lanes
 from julei._engine.progress import Advance
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import broadcast, fma, minimum, total, widen
-from julei.kmeans._rows import Rows
+from julei.kmeans._rows import RowMatrix
 
 _SPAN = 512  # rows that share a subtotal of the potential, so that a draw needn't pass over all rows
 _CACHED_ROWS = 32 * _SPAN  # whose distances are still in the cache when they are tallied
 _TALLY_LANES = 2 * SUM_LANES
 _LARGEST_POOL = 64
-_LEAST_POOLED_VALUES = 2**20  # fewer stay in the cache
+_MIN_POOLED_VALUES = 2**20  # fewer stay in the cache
 
 
-def random_rows(rows: Rows, weights: Floats, k: int, random: np.random.RandomState) -> Floats:
+def random_rows(rows: RowMatrix, weights: Floats, k: int, random: np.random.RandomState) -> Floats:
     """Draw k different rows, by weight."""
     return rows.take(random.choice(len(weights), k, replace=False, p=weights / weights.sum()))
 
 
-class Pool:
+class CandidatePool:
     """Candidates for several steps, since reading wide rows takes longer than measuring a few distances to them.
 
     Each waits only while its distance from the chosen rows is above a random share of what it was when drawn. That is
@@ -55,7 +55,12 @@ class Pool:
 
 
 def greedy_kmeans_plus_plus(
-    rows: Rows, weights: Floats, k: int, random: np.random.RandomState, threads: Threads, advance: Advance
+    rows: RowMatrix,
+    weights: Floats,
+    k: int,
+    random: np.random.RandomState,
+    threads: Threads,
+    advance: Advance,
 ) -> Floats:
     """Choose k rows by the greedy k-means++ of Arthur and Vassilvitskii (2007).
 
@@ -83,7 +88,7 @@ def greedy_kmeans_plus_plus(
 
     cumulative = np.cumsum(weights)
     first = cumulative.searchsorted(random.random_sample(1) * cumulative[-1], side="right")
-    pool, chosen = Pool(first, closest, n_trials, random), np.empty(k, np.intp)
+    pool, chosen = CandidatePool(first, closest, n_trials, random), np.empty(k, np.intp)
     for step in range(k):
         new_rows = pool.rows if pool.is_new else None
         trials = pool.take(n_trials)
@@ -96,7 +101,7 @@ def greedy_kmeans_plus_plus(
             # Where no potential is left, the candidates repeat a chosen row; Lloyd's algorithm refills or drops it.
             drawn = np.full(size, chosen[0])
             _draw(closest, weights, potentials[winner], random.random_sample(size), drawn)
-            pool = Pool(drawn, closest, n_trials, random)
+            pool = CandidatePool(drawn, closest, n_trials, random)
         advance(1)
     return rows.take(chosen)
 
@@ -106,12 +111,10 @@ def _lower(closest: Array, distances: Array, block: Block) -> None:
     np.minimum(closest[part], distances[part], out=closest[part])
 
 
-def _pool_size(rows: Rows, k: int, n_trials: int) -> int:
+def _pool_size(rows: RowMatrix, k: int, n_trials: int) -> int:
     """A pool holds at most one distance for every two values of a row, and no more points than there are centres."""
     size = min(int(rows.row_size / 2), k, _LARGEST_POOL)
-    return (
-        size if size >= 2 * n_trials and rows.shape[0] * rows.row_size >= _LEAST_POOLED_VALUES else n_trials
-    )
+    return size if size >= 2 * n_trials and rows.shape[0] * rows.row_size >= _MIN_POOLED_VALUES else n_trials
 
 
 @kernel

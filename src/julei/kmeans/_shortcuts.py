@@ -18,8 +18,8 @@ from julei.kmeans._bounds import DOWN, SLACK, UP, Bounds, above, record
 from julei.kmeans._rows import Search, row_work
 
 _NEIGHBORS = 16
-_MOST_LOCAL_FEATURES = 4  # in more, too many rows are as far from their centre as its neighbours are
-_LEAST_LOCAL_ROWS = 100  # for each centre, that repay finding its neighbours
+_MAX_LOCAL_FEATURES = 4  # in more, too many rows are as far from their centre as its neighbours are
+_MIN_LOCAL_ROWS = 100  # for each centre, that repay finding its neighbours
 _FETCHED_AHEAD = 16
 
 
@@ -34,8 +34,8 @@ def shortcut(X: Array, centers: Floats, n_searched: int) -> Search | None:
     """Return the shortcut that pays for about so many rows, if one does."""
     k, n_features = centers.shape
     if (
-        n_features <= _MOST_LOCAL_FEATURES
-        and _NEIGHBORS * (n_features + 1) <= k <= n_searched / _LEAST_LOCAL_ROWS
+        n_features <= _MAX_LOCAL_FEATURES
+        and _NEIGHBORS * (n_features + 1) <= k <= n_searched / _MIN_LOCAL_ROWS
     ):
         return local_search(X, centers)
     if row_work(n_features, k) / CODES_PER_LANE >= 5 * (40 + n_features):  # the cycles of five distances
@@ -58,7 +58,7 @@ def local_search(X: Array, centers: Floats) -> Search:
 @kernel
 def _search_locally(X: Array, around: _Neighborhoods, rows: Array, bounds: Bounds) -> int:
     """Here the centres take the lanes."""
-    n_doubtful = 0
+    n_undecided = 0
     for position in range(len(rows)):
         if position + _FETCHED_AHEAD < len(rows):
             prefetch(X, (item(rows, position + _FETCHED_AHEAD), 0))
@@ -80,21 +80,21 @@ def _search_locally(X: Array, around: _Neighborhoods, rows: Array, bounds: Bound
         if upper < lower and winners & (winners - 1) == 0:
             record(bounds, row, item(around.neighbors, (own, lowest_bit(winners))), upper, lower)
         else:
-            rows[n_doubtful] = row
-            n_doubtful += 1
-    return n_doubtful
+            rows[n_undecided] = row
+            n_undecided += 1
+    return n_undecided
 
 
 @kernel
 def tighten(X: Array, centers: Floats, rows: Array, bounds: Bounds) -> int:
     """Measure each open row's distance to its own centre. In many dimensions it grows far less than its bound."""
-    n_doubtful = 0
+    n_undecided = 0
     for position in range(len(rows)):
         row, coming = rows[position], rows[position + 4 if position + 4 < len(rows) else position]
         if bounds.upper[coming] >= bounds.to_rest[coming]:
             prefetch_row(X, coming)
         if bounds.upper[row] >= bounds.to_rest[row]:
             bounds.upper[row] = above(squared_distance(X, row, centers, bounds.labels[row]))
-        rows[n_doubtful] = row
-        n_doubtful += not bounds.upper[row] < minimum(bounds.to_movers[row], bounds.to_rest[row])
-    return n_doubtful
+        rows[n_undecided] = row
+        n_undecided += not bounds.upper[row] < minimum(bounds.to_movers[row], bounds.to_rest[row])
+    return n_undecided

@@ -11,19 +11,19 @@ from julei._engine.checks import Checked
 from julei._engine.threads import split
 from julei.distances._embeddings import Directions, with_values
 from julei.kmeans._dense import DenseRows
-from julei.kmeans._rows import Rows
+from julei.kmeans._rows import RowMatrix
 from julei.kmeans._sparse import SparseRows
 
 # Data whose greatest value lies outside this range is scaled by a power of two, which changes no digit, so that
 # squares neither overflow nor vanish in float32.
-_LEAST_EXPONENT, _MOST_EXPONENT = -12, 48
-_LEAST_VALUE = 2.0**-450  # after scaling: the square of its last digit is still a normal float64
+_MIN_EXPONENT, _MAX_EXPONENT = -12, 48
+_MIN_VALUE = 2.0**-450  # after scaling: the square of its last digit is still a normal float64
 
 
-class Space(NamedTuple):
+class RowScaling(NamedTuple):
     """Rows scaled by 2 ** -exponent, or to unit length under the cosine metric."""
 
-    rows: Rows
+    rows: RowMatrix
     on_sphere: bool
     exponent: int
     dtype: np.dtype[Any]  # of the caller's rows
@@ -50,7 +50,7 @@ class Space(NamedTuple):
             )
 
 
-def embed(checked: Checked, metric: str, centers: Floats | None) -> Space:
+def embed(checked: Checked, metric: str, centers: Floats | None) -> RowScaling:
     """Return the space for some rows, and for any centres that they will meet."""
     X, exponent = checked.X, 0
     if sparse.issparse(X):
@@ -59,15 +59,15 @@ def embed(checked: Checked, metric: str, centers: Floats | None) -> Space:
         X = directions(checked, "X")
     else:
         _, size = math.frexp(max(checked.magnitude, 0 if centers is None else np.abs(centers).max()))
-        if not _LEAST_EXPONENT <= size <= _MOST_EXPONENT:
-            exponent = size - _MOST_EXPONENT
+        if not _MIN_EXPONENT <= size <= _MAX_EXPONENT:
+            exponent = size - _MAX_EXPONENT
             if exponent > 0:
                 X = X.astype(np.float64, copy=False)  # in float32, the least values would lose digits
-                _refuse_vanishing_values(X, math.ldexp(_LEAST_VALUE, exponent))
+                _refuse_vanishing_values(X, math.ldexp(_MIN_VALUE, exponent))
             X = with_values(X, np.ldexp(X.data, -exponent)) if sparse.issparse(X) else np.ldexp(X, -exponent)
     used = _used_columns(X, centers) if sparse.issparse(X) else np.ones(X.shape[1], bool)
     rows = SparseRows(X[:, used]) if sparse.issparse(X) else DenseRows(frozen(X))
-    return Space(rows, metric == "cosine", exponent, checked.X.dtype, used)
+    return RowScaling(rows, metric == "cosine", exponent, checked.X.dtype, used)
 
 
 def directions(rows: Checked, name: str) -> Any:

@@ -40,7 +40,7 @@ class Csr(NamedTuple):
         return cls(starts, columns, frozen(matrix.data), matrix.power(2).sum(axis=1))
 
 
-class Panel(NamedTuple):
+class SparseCenters(NamedTuple):
     """Centres as the filter reads them."""
 
     ids: Array
@@ -48,7 +48,7 @@ class Panel(NamedTuple):
     norms: Floats  # squared
 
     @classmethod
-    def of(cls, centers: Floats, movers: Array | None = None) -> "Panel":
+    def of(cls, centers: Floats, movers: Array | None = None) -> "SparseCenters":
         ids, chosen = (np.arange(len(centers)), centers) if movers is None else (movers, centers[movers])
         shape = (-(-len(ids) // _CENTER_LANES), *tile_shape(centers.shape[1], np.float64))
         tiles = aligned_empty(shape, np.float64)
@@ -74,7 +74,7 @@ class SparseRows:
         return SparseRows(self._X[indices])
 
     def search(self, centers: Floats, movers: Array | None = None, *, portable: bool = False) -> Search:
-        panel, only_movers = Panel.of(centers, movers), movers is not None
+        panel, only_movers = SparseCenters.of(centers, movers), movers is not None
         return lambda rows, bounds: _filter(self._csr, rows, panel, only_movers, bounds, panel.new_products())
 
     def shortcut(self, centers: Floats, n_searched: int) -> Search | None:
@@ -85,7 +85,7 @@ class SparseRows:
         return lambda rows, bounds: _settle(self._csr, rows, compressed, bounds)
 
     def distances_to(self, points: Floats, dtype: np.dtype[Any]) -> Callable[[int, int, Array, int], None]:
-        panel, compressed = Panel.of(points), Csr.of(points)
+        panel, compressed = SparseCenters.of(points), Csr.of(points)
 
         def fill(start: int, stop: int, out: Array, base: int) -> None:
             _fill_distances(self._csr, start, stop, panel, compressed, panel.new_products(), out, base)
@@ -111,7 +111,7 @@ def _fill_tile(tile: Floats, centers: Floats, first: int) -> None:
 
 
 @inline
-def _fill_products(X: Csr, row: int, panel: Panel, products: Floats) -> None:
+def _fill_products(X: Csr, row: int, panel: SparseCenters, products: Floats) -> None:
     for tile in range(len(panel.tiles)):
         sums = broadcast(0.0, _CENTER_LANES)
         for entry in range(X.starts[row], X.starts[row + 1]):
@@ -142,11 +142,13 @@ def _from_product(X: Csr, row: int, centers: Csr, j: int, product: float) -> flo
 
 
 @kernel
-def _filter(X: Csr, rows: Array, panel: Panel, only_movers: bool, bounds: Bounds, products: Floats) -> int:
+def _filter(
+    X: Csr, rows: Array, panel: SparseCenters, only_movers: bool, bounds: Bounds, products: Floats
+) -> int:
     """The `Search` of sparse rows."""
     # Covers the errors of the norms, the product and the definition itself, relative to |x|² + |c|².
     rounding = (panel.tiles.shape[1] + 8) * 2.0**-50
-    n_doubtful = 0
+    n_undecided = 0
     for position in range(len(rows)):
         row = rows[position]
         _fill_products(X, row, panel, products)
@@ -162,9 +164,9 @@ def _filter(X: Csr, rows: Array, panel: Panel, only_movers: bool, bounds: Bounds
         else:
             record(bounds, row, center, above(most), below(second))
             is_done = most + UNDERFLOW < second
-        rows[n_doubtful] = row
-        n_doubtful += 0 if is_done else 1
-    return n_doubtful
+        rows[n_undecided] = row
+        n_undecided += 0 if is_done else 1
+    return n_undecided
 
 
 @kernel
@@ -181,7 +183,7 @@ def _settle(X: Csr, rows: Array, centers: Csr, bounds: Bounds) -> None:
 
 @kernel
 def _fill_distances(
-    X: Csr, start: int, stop: int, panel: Panel, points: Csr, products: Floats, out: Floats, base: int
+    X: Csr, start: int, stop: int, panel: SparseCenters, points: Csr, products: Floats, out: Floats, base: int
 ) -> None:
     for row in range(start, stop):
         _fill_products(X, row, panel, products)

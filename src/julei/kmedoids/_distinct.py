@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
-from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace
-from julei.distances._space import Space
+from julei.distances._numbered import FunctionData, MatrixData, SparseData
+from julei.distances._space import MetricData
 
 
 class Distinct(NamedTuple):
@@ -18,14 +18,14 @@ class Distinct(NamedTuple):
     numbers: Array  # for each row of X, the distinct row that it equals; -1 if it has no weight
 
 
-def distinct_rows(space: Space, weights: Floats) -> Distinct:
+def distinct_rows(data: MetricData, weights: Floats) -> Distinct:
     present = np.flatnonzero(weights)
-    if isinstance(space, MatrixSpace):
-        keys = _matrix_keys(space.source)[present]
-    elif isinstance(space, SparseSpace):
-        keys = _sparse_keys(space.source)[present]
+    if isinstance(data, MatrixData):
+        keys = _matrix_keys(data.source)[present]
+    elif isinstance(data, SparseData):
+        keys = _sparse_keys(data.source)[present]
     else:
-        keys = _ranks(space.source if isinstance(space, FunctionSpace) else space.rows)[present]
+        keys = _ranks(data.source if isinstance(data, FunctionData) else data.rows)[present]
     _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
     numbers = np.full(len(weights), -1)
     numbers[present] = inverse

@@ -24,13 +24,13 @@ from julei._engine.progress import progress
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Block, Threads, split
 from julei.distances._mixin import MetricMixin, table_rows
-from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace
-from julei.distances._open import open_space
+from julei.distances._numbered import FunctionData, MatrixData, SparseData
+from julei.distances._open import open_data
 from julei.distances._pairwise import distance_matrix
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 from julei.kmedoids._distinct import Distinct, distinct_rows
 from julei.kmedoids._pam import faster_pam, seed
-from julei.kmedoids._rows import Rows
+from julei.kmedoids._rows import MedoidRows
 
 _BLOCK_DISTANCES = 2**16
 
@@ -132,14 +132,14 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         """
         k = self._check_parameters()
         threads, random = Threads(self.n_jobs), check_seed(self.random_state)
-        space = open_space(X, self.metric, self._metric_params(), threads, estimator=self)
-        weights, weight_exponent = scaled_weights(sample_weight, len(space))
+        data = open_data(X, self.metric, self._metric_params(), threads, estimator=self)
+        weights, weight_exponent = scaled_weights(sample_weight, len(data))
         if k > (n_present := np.count_nonzero(weights)):
             raise ValueError(
                 f"n_clusters={k} exceeds the rows of positive weight, n_samples={n_present}. Ask for fewer."
             )
-        distinct = distinct_rows(space, weights)
-        rows = Rows(space, distinct.firsts, distinct.weights, threads)
+        distinct = distinct_rows(data, weights)
+        rows = MedoidRows(data, distinct.firsts, distinct.weights, threads)
         given, show = self._given_start(distinct), partial(progress, show=self.verbose)
         starts = (seed(rows, given, k, random) for _ in range(self._count_starts(len(rows))))
         best = best_run(
@@ -147,11 +147,11 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         )
 
         indices = distinct.firsts[np.sort(best.medoids)]
-        labels, distances = _assign(space, space.part(indices), threads)
+        labels, distances = _assign(data, data.part(indices), threads)
         # A medoid at distance 0 from an earlier one may be left no row, once the cost is 0.
         if not (is_used := np.bincount(labels, weights, len(indices)) > 0).all():
             indices = indices[is_used]
-            labels, distances = _assign(space, space.part(indices), threads)
+            labels, distances = _assign(data, data.part(indices), threads)
         if not best.has_converged:
             message = f"A swap may still lower the cost after max_iter={self.max_iter} rounds. Raise it."
             warn(ConvergenceWarning(message))
@@ -159,12 +159,12 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
             message = f"X has only {len(indices)} distinct rows, so there are that many clusters, not {k}."
             warn(ConvergenceWarning(message))
         self.medoid_indices_ = indices
-        self.cluster_centers_ = _as_given(X, space, indices)
+        self.cluster_centers_ = _as_given(X, data, indices)
         self.labels_: Array = labels
         self.n_clusters_ = len(indices)
         self.inertia_ = _cost(distances, weights, weight_exponent)
         self.n_iter_ = best.n_iter
-        self._medoids = space.take(indices)
+        self._medoids = data.take(indices)
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
@@ -182,8 +182,8 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
     @blockwise(np.float64, lambda model: model.n_clusters_)
     def transform(self, X: Any) -> Floats:
         """Return each row's distance to each medoid: shape (n_samples, n_clusters_)."""
-        space, medoids, threads = self._meet(X)
-        return distance_matrix(space, medoids, threads)
+        data, medoids, threads = self._meet(X)
+        return distance_matrix(data, medoids, threads)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the cost of X about the fitted medoids, so that higher is better."""
@@ -194,7 +194,7 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         return hasattr(self, "_medoids")
 
     @property
-    def _kept_space(self) -> Space:
+    def _reference_data(self) -> MetricData:
         return self._medoids
 
     @property
@@ -237,24 +237,24 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
             return 1
         return int(self.n_init)
 
-    def _meet(self, X: Any) -> tuple[Space, Space, Threads]:
+    def _meet(self, X: Any) -> tuple[MetricData, MetricData, Threads]:
         check_is_fitted(self)
         threads = Threads(self.n_jobs)
         return self._medoids.meet(X, threads, self), self._medoids, threads
 
 
-def _assign(space: Space, medoids: Space, threads: Threads) -> tuple[Array, Floats]:
+def _assign(data: MetricData, medoids: MetricData, threads: Threads) -> tuple[Array, Floats]:
     """Return each row's nearest medoid and its distance, as `transform` measures it."""
-    labels, least, norm = np.empty(len(space), np.int32), np.empty(len(space)), space.norm
+    labels, least, distance_kernel = np.empty(len(data), np.int32), np.empty(len(data)), data.distance_kernel
 
     def assign(block: Block) -> None:
         part = slice(*block)
-        distances = distance_matrix(space.part(part), medoids, Threads(1), norm)
+        distances = distance_matrix(data.part(part), medoids, Threads(1), distance_kernel)
         labels[part] = distances.argmin(axis=1)
         least[part] = distances[np.arange(len(distances)), labels[part]]
 
-    size = 16 + _BLOCK_DISTANCES // max(len(medoids), space.n_coordinates)
-    space.threads(threads).map(assign, split(len(space), size))
+    size = 16 + _BLOCK_DISTANCES // max(len(medoids), data.n_coordinates)
+    data.threads(threads).map(assign, split(len(data), size))
     return labels, least
 
 
@@ -263,14 +263,14 @@ def _cost(distances: Floats, weights: Floats, weight_exponent: int) -> float:
         return float(np.ldexp((weights * distances).sum(), weight_exponent))
 
 
-def _as_given(X: Any, space: Space, indices: Array) -> Any:
+def _as_given(X: Any, data: MetricData, indices: Array) -> Any:
     """Return some rows of X for users to read."""
-    if isinstance(space, MatrixSpace):
+    if isinstance(data, MatrixData):
         return None
-    if isinstance(space, SparseSpace):
+    if isinstance(data, SparseData):
         X = unpack_sparse_columns(X, accept_sparse=True)
     if sparse.issparse(X):
         return sparse.csr_array(X)[indices].toarray().astype(np.float64, copy=False)
-    if space.table is None:
-        return (space.source if isinstance(space, FunctionSpace) else space.rows)[indices].astype(np.float64)
+    if data.table is None:
+        return (data.source if isinstance(data, FunctionData) else data.rows)[indices].astype(np.float64)
     return table_rows(X, indices)

@@ -14,7 +14,7 @@ from julei._engine.vector import broadcast, maximum, minimum, total
 from julei.kmedoids._medoids import Medoids
 
 
-class Members(NamedTuple):
+class MatrixMembers(NamedTuple):
     """Rows by medoid."""
 
     starts: Array  # of each group, and the end of the last
@@ -31,7 +31,7 @@ def screen_matrix(
     rows, (labels, _, near, far) = medoids.rows, medoids.nearest
     lines, columns = (rows.take(listed)[:, 0].astype(np.int64) for listed in (candidates, order))
     starts = labels[order].searchsorted(np.arange(len(medoids) + 1))
-    members = Members(starts, columns, rows.weights[order], near[order], far[order])
+    members = MatrixMembers(starts, columns, rows.weights[order], near[order], far[order])
     changes = np.empty(len(candidates))
 
     def sweep(block: Block) -> None:
@@ -43,7 +43,7 @@ def screen_matrix(
 
 
 @kernel
-def _sweep(matrix: Floats, members: Members, lines: Array, changes: Floats) -> None:
+def _sweep(matrix: Floats, members: MatrixMembers, lines: Array, changes: Floats) -> None:
     starts, columns, weights, near, far = members
     for candidate in range(len(lines)):
         line, gain, least = matrix[lines[candidate]], broadcast(0.0, WIDTH), np.inf

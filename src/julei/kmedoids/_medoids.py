@@ -6,11 +6,11 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.jit import kernel
-from julei._engine.stacks import WIDTH, stack_rows
+from julei._engine.stacks import WIDTH, pack_rows
 from julei._engine.threads import Block
 from julei._engine.vector import bits, lane_of, lowest_bit, maximum, minimum
-from julei.distances._norms import Norm, tile_distances
-from julei.kmedoids._rows import Rows
+from julei.distances._norms import DistanceKernel, tile_distances
+from julei.kmedoids._rows import MedoidRows
 
 
 class NearestTwo(NamedTuple):
@@ -23,10 +23,10 @@ class NearestTwo(NamedTuple):
 
 
 class Medoids:
-    def __init__(self, rows: Rows, indices: Array) -> None:
+    def __init__(self, rows: MedoidRows, indices: Array) -> None:
         n = len(rows)
         self.rows, self.indices = rows, indices.copy()
-        self.stack = stack_rows(rows.take(indices), rows.threads)
+        self.packed = pack_rows(rows.take(indices), rows.threads)
         self.nearest = NearestTwo(np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n), np.empty(n))
         self._search(np.arange(n))
 
@@ -46,7 +46,7 @@ class Medoids:
         if not losses[leaving] < gain * (1 - (len(distances) + 2) * 2.0**-52):
             return False
         self.indices[leaving] = candidate
-        self.stack[leaving // WIDTH, :, leaving % WIDTH] = self.rows.stack[
+        self.packed[leaving // WIDTH, :, leaving % WIDTH] = self.rows.packed[
             candidate // WIDTH, :, candidate % WIDTH
         ]
         orphans = np.empty(len(distances), np.int64)
@@ -58,22 +58,27 @@ class Medoids:
 
         def search(block: Block) -> None:
             _find_nearest_two(
-                rows.norm, self.stack, len(self), rows.stack, listed[slice(*block)], self.nearest
+                rows.distance_kernel, self.packed, len(self), rows.packed, listed[slice(*block)], self.nearest
             )
 
         rows.threads.map(
-            search, rows.threads.blocks(len(listed), 40 + len(self.stack) * WIDTH * rows.pair_work)
+            search, rows.threads.blocks(len(listed), 40 + len(self.packed) * WIDTH * rows.pair_work)
         )
 
 
 @kernel
 def _find_nearest_two(
-    norm: Norm, medoids: Floats, k: int, stack: Floats, listed: Array, nearest: NearestTwo
+    distance_kernel: DistanceKernel,
+    medoids: Floats,
+    k: int,
+    packed: Floats,
+    listed: Array,
+    nearest: NearestTwo,
 ) -> None:
     for position in range(len(listed)):
         row, label, second, near, far = listed[position], -1, -1, np.inf, np.inf
         for tile in range(len(medoids)):
-            distances = tile_distances(norm, medoids, tile, stack, row)
+            distances = tile_distances(distance_kernel, medoids, tile, packed, row)
             closer = bits(distances < far)
             if (tile + 1) * WIDTH > k:
                 closer &= (1 << k % WIDTH) - 1

@@ -13,24 +13,24 @@ import numpy as np
 from julei._engine.arrays import Array, Floats
 from julei._engine.progress import Advance, unreported
 from julei.kmedoids._medoids import Medoids
-from julei.kmedoids._rows import Rows
+from julei.kmedoids._rows import MedoidRows
 from julei.kmedoids._screen import screen
-from julei.kmedoids._terms import Frame, float32_frame
+from julei.kmedoids._terms import SingleFrame, float32_frame
 
 Progress = Callable[[str, int], AbstractContextManager[Advance]]
 
 _SHARE = 16  # one row in so many is on the shortlist, and in the sample that makes the first shortlist
-_LEAST_SAMPLE = 8  # rows for each medoid
+_MIN_SAMPLE = 8  # rows for each medoid
 
 
-class Run(NamedTuple):
+class PamRun(NamedTuple):
     cost: float
     medoids: Array
     n_iter: int
     has_converged: bool
 
 
-def seed(rows: Rows, given: Array, k: int, random: np.random.RandomState) -> Array:
+def seed(rows: MedoidRows, given: Array, k: int, random: np.random.RandomState) -> Array:
     """Add to the given rows up to k, each drawn in proportion to weight × distance from those before it.
 
     There are fewer if every row is then at distance 0 from one.
@@ -48,10 +48,10 @@ def seed(rows: Rows, given: Array, k: int, random: np.random.RandomState) -> Arr
     return np.array(chosen, np.int64)
 
 
-def faster_pam(rows: Rows, start: Array, max_iter: int, progress: Progress) -> Run:
+def faster_pam(rows: MedoidRows, start: Array, max_iter: int, progress: Progress) -> PamRun:
     """Swap until a round over all rows finds nothing better."""
     medoids, everyone, frame = Medoids(rows, start), np.arange(len(rows)), float32_frame(rows)
-    is_sampling = len(everyone) >= _SHARE * _LEAST_SAMPLE * max(len(medoids), 8)
+    is_sampling = len(everyone) >= _SHARE * _MIN_SAMPLE * max(len(medoids), 8)
     while is_sampling:
         with progress("Sampling", len(everyone)) as advance:
             changes = screen(medoids, everyone, frame, advance, _SHARE)
@@ -61,12 +61,12 @@ def faster_pam(rows: Rows, start: Array, max_iter: int, progress: Progress) -> R
             changes = screen(medoids, everyone, frame, advance)
         shortlist = _shortlist(medoids, changes)
         if not _swap_best(medoids, everyone, changes):
-            return Run(medoids.cost, medoids.indices, n_iter, has_converged=True)
+            return PamRun(medoids.cost, medoids.indices, n_iter, has_converged=True)
         _swap_among(medoids, shortlist, frame)
-    return Run(medoids.cost, medoids.indices, max_iter, has_converged=False)
+    return PamRun(medoids.cost, medoids.indices, max_iter, has_converged=False)
 
 
-def _swap_among(medoids: Medoids, candidates: Array, frame: Frame | None) -> bool:
+def _swap_among(medoids: Medoids, candidates: Array, frame: SingleFrame | None) -> bool:
     """Swap until none of the candidates helps. Return whether any did."""
     has_swapped = False
     while _swap_best(medoids, candidates, screen(medoids, candidates, frame, unreported)):

@@ -8,55 +8,61 @@ from julei._engine.threads import Threads
 from julei.distances._embeddings import Chosen, Embedding, Scaled
 from julei.distances._euclidean import SQUARE, Euclidean
 from julei.distances._lookup import UPPER
-from julei.distances._norms import Norm, fill_distances
-from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace, numbers, without_coordinates
-from julei.distances._space import Space
+from julei.distances._norms import DistanceKernel, fill_distances
+from julei.distances._numbered import FunctionData, MatrixData, SparseData, numbers, without_coordinates
+from julei.distances._space import MetricData
 
-_MOST_TABULATED = 2048  # rows, whose distances take 34 MB
+_MAX_TABULATED = 2048  # rows, whose distances take 34 MB
 
 
-class Rows:
+class MedoidRows:
     """Some rows of a space, and their weights."""
 
-    def __init__(self, space: Space, order: Array, weights: Floats, threads: Threads) -> None:
-        if isinstance(space, FunctionSpace | SparseSpace) and len(order) <= _MOST_TABULATED:
-            space, order = _tabulated(space, order, threads), np.arange(len(order))
-        self.norm, self.pair_work = space.norm, space.pair_work
-        self.stack, self.weights, self.threads = space.stack(threads, order), weights, space.threads(threads)
-        self.matrix = space.source if isinstance(space, MatrixSpace) else None
+    def __init__(self, data: MetricData, order: Array, weights: Floats, threads: Threads) -> None:
+        if isinstance(data, FunctionData | SparseData) and len(order) <= _MAX_TABULATED:
+            data, order = _tabulated(data, order, threads), np.arange(len(order))
+        self.distance_kernel, self.pair_work = data.distance_kernel, data.pair_work
+        self.packed, self.weights, self.threads = data.packed(threads, order), weights, data.threads(threads)
+        self.matrix = data.source if isinstance(data, MatrixData) else None
         # The distances' roots of this degree obey the triangle inequality; 0 if none is known to.
-        is_squared = isinstance(self.norm, Euclidean) and self.norm.correction == SQUARE
-        self.triangle_power = 2 if is_squared else int(space.metric.obeys_triangle)
-        embedding = space.metric.embedding
+        is_squared = isinstance(self.distance_kernel, Euclidean) and self.distance_kernel.correction == SQUARE
+        self.triangle_power = 2 if is_squared else int(data.metric.obeys_triangle)
+        embedding = data.metric.embedding
         is_as_given = type(embedding) in (Embedding, Chosen, Scaled)
-        self.dtype = space.rows.dtype if is_as_given else self.stack.dtype  # holds the coordinates exactly
-        self._blocks = threads.blocks(len(self.stack), WIDTH * self.pair_work)
+        self.dtype = data.rows.dtype if is_as_given else self.packed.dtype  # holds the coordinates exactly
+        self._blocks = threads.blocks(len(self.packed), WIDTH * self.pair_work)
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def take(self, rows: Array) -> Floats:
-        return self.stack[rows // WIDTH, :, rows % WIDTH]
+        return self.packed[rows // WIDTH, :, rows % WIDTH]
 
     def distances_from(self, row: int) -> Floats:
         out = np.empty(len(self))
-        self.threads.map(lambda tiles: _measure(self.norm, self.stack, row, *tiles, out), self._blocks)
+        self.threads.map(
+            lambda tiles: _measure(self.distance_kernel, self.packed, row, *tiles, out), self._blocks
+        )
         return out
 
 
-def _tabulated(space: Space, order: Array, threads: Threads) -> MatrixSpace:
+def _tabulated(data: MetricData, order: Array, threads: Threads) -> MatrixData:
     """Measure each pair once, for the metrics that are far slower than memory."""
-    n, norm, stack = len(order), space.norm, space.stack(threads, order)
+    n, distance_kernel, packed = len(order), data.distance_kernel, data.packed(threads, order)
     D = np.empty((n, n))
-    space.threads(threads).map(lambda i: _measure(norm, stack, i, i // WIDTH, len(stack), D[i]), range(n))
+    data.threads(threads).map(
+        lambda i: _measure(distance_kernel, packed, i, i // WIDTH, len(packed), D[i]), range(n)
+    )
     for i in range(n):
         D[i, :i] = D[:i, i]
-    return MatrixSpace(
+    return MatrixData(
         without_coordinates("precomputed"), numbers(0, n), source=frozen(D), kind=UPPER, width=n
     )
 
 
-def _measure(norm: Norm, stack: Floats, row: int, start: int, stop: int, out: Floats) -> None:
+def _measure(
+    distance_kernel: DistanceKernel, packed: Floats, row: int, start: int, stop: int, out: Floats
+) -> None:
     """Fill in the distances from one row to some of the stack's tiles."""
-    alone = stack[row // WIDTH, :, row % WIDTH].reshape(1, -1, 1).copy()
-    fill_distances(norm, stack[start:stop], alone, 0, 1, out[None, start * WIDTH :])
+    alone = packed[row // WIDTH, :, row % WIDTH].reshape(1, -1, 1).copy()
+    fill_distances(distance_kernel, packed[start:stop], alone, 0, 1, out[None, start * WIDTH :])

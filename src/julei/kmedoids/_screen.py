@@ -17,15 +17,15 @@ from julei._engine.progress import Advance
 from julei._engine.stacks import WIDTH
 from julei._engine.threads import Block
 from julei._engine.vector import bits, broadcast, minimum
-from julei.distances._norms import Norm, tile_distances
+from julei.distances._norms import DistanceKernel, tile_distances
 from julei.kmedoids._matrix import screen_matrix
 from julei.kmedoids._medoids import Medoids
-from julei.kmedoids._terms import SPAN, Exact, Frame, Rough, Terms, add_terms
+from julei.kmedoids._terms import SPAN, Exact, Rough, SingleFrame, Terms, add_terms
 
 _MARGIN = 1 + 2.0**-20  # over the rounding of any metric; that of nearly opposite points on a globe is 2⁻²⁶
 
 
-class Groups(NamedTuple):
+class MedoidGroups(NamedTuple):
     """Rows by medoid. Both limits are distances from the medoid to a candidate."""
 
     starts: Array  # of each group, and the end of the last
@@ -34,14 +34,14 @@ class Groups(NamedTuple):
     removals: Floats  # for each group: the loss if all rows go to their second medoids
 
 
-class Scratch(NamedTuple):
+class SwapScratch(NamedTuple):
     gains: Floats  # one a lane
     losses: Floats  # medoid × lane
     stops: Array  # for each group, the first row not yet read
 
 
 def screen(
-    medoids: Medoids, candidates: Array, frame: Frame | None, advance: Advance, step: int = 1
+    medoids: Medoids, candidates: Array, frame: SingleFrame | None, advance: Advance, step: int = 1
 ) -> Floats:
     """Return the change in cost by each candidate's best swap, counting every `step`th row.
 
@@ -67,8 +67,14 @@ def screen(
         tiles = terms.tiles(lined_up[part])
         gaps = np.zeros((len(tiles), k))
         if power:
-            _least_gaps(rows.norm, medoids.stack, rows.stack, lined_up[part].reshape(len(tiles), -1), gaps)
-        scratch = Scratch(np.empty(terms.lanes), np.empty((k, terms.lanes)), np.empty(k, np.int64))
+            _min_gaps(
+                rows.distance_kernel,
+                medoids.packed,
+                rows.packed,
+                lined_up[part].reshape(len(tiles), -1),
+                gaps,
+            )
+        scratch = SwapScratch(np.empty(terms.lanes), np.empty((k, terms.lanes)), np.empty(k, np.int64))
         _sweep(terms.members, groups, tiles, gaps, scratch, changes[part])
         advance(min(block.stop, len(candidates)) - block.start)
 
@@ -82,32 +88,41 @@ def _stable_order(keys: Array, bound: int) -> Array:
     return np.argsort(keys.astype(np.min_scalar_type(bound)), kind="stable")  # by radix, if they are short
 
 
-def _groups(medoids: Medoids, order: Array, power: int) -> Groups:
+def _groups(medoids: Medoids, order: Array, power: int) -> MedoidGroups:
     k = len(medoids)
     labels, near, far = medoids.nearest.labels[order], medoids.nearest.near[order], medoids.nearest.far[order]
     starts = labels.searchsorted(np.arange(k + 1))
     removals = np.bincount(labels, medoids.rows.weights[order] * (far - near), k).astype(np.float64)
     if not power:
-        return Groups(starts, np.full(len(order), np.inf), np.full(k, np.inf), removals)
+        return MedoidGroups(starts, np.full(len(order), np.inf), np.full(k, np.inf), removals)
     reaches = np.zeros(k)
     np.maximum.at(reaches, labels, near + far if power == 1 else (np.sqrt(near) + np.sqrt(far)) ** 2)
-    return Groups(starts, 2**power * _MARGIN * near, _MARGIN * reaches, removals)
+    return MedoidGroups(starts, 2**power * _MARGIN * near, _MARGIN * reaches, removals)
 
 
 @kernel
-def _least_gaps(norm: Norm, medoids: Floats, stack: Floats, candidates: Array, out: Floats) -> None:
+def _min_gaps(
+    distance_kernel: DistanceKernel, medoids: Floats, packed: Floats, candidates: Array, out: Floats
+) -> None:
     """Set `out[tile, m]` to the least distance from medoid m to one of `candidates[tile]`."""
     for tile in range(len(candidates)):
         for part in range(len(medoids)):
             gaps = broadcast(np.inf, WIDTH)
             for lane in range(candidates.shape[1]):
-                gaps = minimum(gaps, tile_distances(norm, medoids, part, stack, candidates[tile, lane]))
+                gaps = minimum(
+                    gaps, tile_distances(distance_kernel, medoids, part, packed, candidates[tile, lane])
+                )
             store(out, (tile, part * WIDTH), gaps)
 
 
 @kernel
 def _sweep(
-    members: Exact | Rough, groups: Groups, tiles: Array, gaps: Floats, scratch: Scratch, changes: Floats
+    members: Exact | Rough,
+    groups: MedoidGroups,
+    tiles: Array,
+    gaps: Floats,
+    scratch: SwapScratch,
+    changes: Floats,
 ) -> None:
     gains, losses, stops = scratch
     for tile in range(len(tiles)):

@@ -19,12 +19,12 @@ from julei._engine.stacks import WIDTH, row_feature
 from julei._engine.threads import Block
 from julei._engine.vector import broadcast, fma, maximum, minimum, sqrt, widen
 from julei.distances._euclidean import ARC, ROOT, Euclidean
-from julei.distances._norms import Norm, tile_distances
+from julei.distances._norms import DistanceKernel, tile_distances
 from julei.kmedoids._medoids import Medoids
-from julei.kmedoids._rows import Rows
+from julei.kmedoids._rows import MedoidRows
 
 SPAN = 64  # the most rows in one sum of float32
-_MOST_SLACK = 2.0**-10  # of a row's cost; with more, float32 would misrank candidates or leave many in doubt
+_MAX_SLACK = 2.0**-10  # of a row's cost; with more, float32 would misrank candidates or leave many in doubt
 
 
 class Exact(NamedTuple):
@@ -34,10 +34,10 @@ class Exact(NamedTuple):
     weights: Floats
     near: Floats
     far: Floats
-    norm: Norm
+    distance_kernel: DistanceKernel
 
 
-class Frame(NamedTuple):
+class SingleFrame(NamedTuple):
     """Euclidean rows as float32 points, (coordinates - origin) × factor."""
 
     origin: Floats
@@ -55,42 +55,49 @@ class Rough(NamedTuple):
     weights: Array
     near: Array
     far: Array
-    frame: Frame
+    frame: SingleFrame
 
 
-def float32_frame(rows: Rows) -> Frame | None:
+def float32_frame(rows: MedoidRows) -> SingleFrame | None:
     """Return a frame that puts every point within the unit ball, if float32 can serve these rows."""
-    if not isinstance(rows.norm, Euclidean) or rows.norm.correction == ARC or rows.weights.min() < 2.0**-40:
+    if (
+        not isinstance(rows.distance_kernel, Euclidean)
+        or rows.distance_kernel.correction == ARC
+        or rows.weights.min() < 2.0**-40
+    ):
         return None
     origin = middle(rows.take(np.arange(0, len(rows), 1 + len(rows) // 64)))
-    lengths = np.zeros((len(rows.stack), WIDTH))
+    lengths = np.zeros((len(rows.packed), WIDTH))
     for feature, value in enumerate(origin):
-        lengths += np.square(rows.stack[:, feature] - value)
+        lengths += np.square(rows.packed[:, feature] - value)
     if lengths.max() < 2.0**-800:
         return None
-    factor, takes_root = 2.0 ** -math.frexp(math.sqrt(lengths.max()))[1], rows.norm.correction == ROOT
-    unit = rows.norm.scale / factor ** (1 if takes_root else 2)
+    factor, takes_root = (
+        2.0 ** -math.frexp(math.sqrt(lengths.max()))[1],
+        rows.distance_kernel.correction == ROOT,
+    )
+    unit = rows.distance_kernel.scale / factor ** (1 if takes_root else 2)
     lengths = np.sqrt(lengths) * factor if takes_root else lengths * factor**2
     # With u = 2⁻²⁴, rounding a row x and a candidate moves their distance d by at most u (2|x| + d). Each feature
     # and each row of a span add u more of d, and underflow adds less than 2⁻⁶⁰.
     error, slacks = (len(origin) + SPAN + 16) * 2.0**-24, unit * (2.0**-22 * lengths.reshape(-1) + 2.0**-60)
-    return Frame(origin, factor, takes_root, unit, error, slacks)
+    return SingleFrame(origin, factor, takes_root, unit, error, slacks)
 
 
 class Terms:
     """Some rows, in a given order, in float32 if there is a frame and that will do."""
 
-    def __init__(self, medoids: Medoids, order: Array, frame: Frame | None) -> None:
+    def __init__(self, medoids: Medoids, order: Array, frame: SingleFrame | None) -> None:
         rows = self._rows = medoids.rows
         weights, near, far = rows.weights[order], medoids.nearest.near[order], medoids.nearest.far[order]
         slack = 0.0 if frame is None else frame.error * near + frame.slacks[order]
         # By the median, since the rounding of a far row's distance would drown what the others gain.
         costs = (weights * near)[:: 1 + len(near) // 256]
-        self._frame = frame if (weights * slack).mean() <= _MOST_SLACK * np.median(costs) else None
+        self._frame = frame if (weights * slack).mean() <= _MAX_SLACK * np.median(costs) else None
         self.lanes = WIDTH if self._frame is None else LANES
         self.members: Exact | Rough
         if frame is None or self._frame is None:
-            self.members = Exact(self._points(order, rows.dtype), weights, near, far, rows.norm)
+            self.members = Exact(self._points(order, rows.dtype), weights, near, far, rows.distance_kernel)
         else:
             weights, near, far = np.array(
                 [weights, (near + slack) / frame.unit, far / frame.unit], np.float32
@@ -105,22 +112,22 @@ class Terms:
         return tiles
 
     def _points(self, listed: Array, dtype: Any) -> Array:
-        stack, threads, frame = self._rows.stack, self._rows.threads, self._frame
-        origin, factor = (np.zeros(stack.shape[1]), 1.0) if frame is None else (frame.origin, frame.factor)
+        packed, threads, frame = self._rows.packed, self._rows.threads, self._frame
+        origin, factor = (np.zeros(packed.shape[1]), 1.0) if frame is None else (frame.origin, frame.factor)
         points = np.empty((len(listed), len(origin)), dtype)
 
         def fill(block: Block) -> None:
-            _gather(stack, listed[slice(*block)], origin, factor, points[slice(*block)])
+            _gather(packed, listed[slice(*block)], origin, factor, points[slice(*block)])
 
         threads.map(fill, threads.blocks(len(listed), 4 * len(origin)))
         return points
 
 
 @kernel
-def _gather(stack: Floats, listed: Array, origin: Floats, factor: float, out: Array) -> None:
+def _gather(packed: Floats, listed: Array, origin: Floats, factor: float, out: Array) -> None:
     for i in range(len(listed)):
         for feature in range(len(origin)):
-            out[i, feature] = (row_feature(stack, listed[i], feature) - origin[feature]) * factor
+            out[i, feature] = (row_feature(packed, listed[i], feature) - origin[feature]) * factor
 
 
 def _add_exactly(
@@ -128,7 +135,7 @@ def _add_exactly(
 ) -> None:
     gain, loss = load_lanes(gains, 0, WIDTH), load_lanes(losses, 0, WIDTH)
     for i in range(start, stop):
-        distances = tile_distances(members.norm, tiles, tile, members.points, i)
+        distances = tile_distances(members.distance_kernel, tiles, tile, members.points, i)
         terms = (minimum(distances, members.far[i]) - members.near[i]) * members.weights[i]
         gain -= minimum(terms, 0.0)
         loss += maximum(terms, 0.0)

@@ -16,12 +16,12 @@ from julei._engine.checks import (
     check_verbose,
     scaled_weights,
 )
-from julei._engine.lazy import refuse_lazy
+from julei._engine.lazy import refuse_dask
 from julei._engine.threads import Threads
 from julei.kmeans._partition import Partition
-from julei.kmeans._rows import Rows
+from julei.kmeans._rows import RowMatrix
 from julei.kmeans._space import embed
-from julei.lvq._classes import Labelled, check_targets
+from julei.lvq._classes import ClassLabels, check_targets
 from julei.lvq._starts import METHODS, Prototypes, covering, drawn_start, given_start
 
 
@@ -41,8 +41,8 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         threads = Threads(self.n_jobs)
         checked = check_rows(X, threads, estimator=self, reset=False)
         points = self._fitted_points()
-        space = embed(checked, "euclidean", points)
-        rows, points = self._under_metric(space.rows, space.enter(points), threads)
+        data = embed(checked, "euclidean", points)
+        rows, points = self._under_metric(data.rows, data.enter(points), threads)
         partition = Partition(rows, np.ones(rows.shape[0]), threads)
         partition.assign(points)
         return partition.labels
@@ -55,16 +55,16 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of the rows, or of their weight, that `predict` gets right."""
-        refuse_lazy(X, "X", self)
+        refuse_dask(X, "X", self)
         nearest = self.assign(X)
-        labels = Labelled.of(self.prototype_labels_, "prototype_labels_")
+        labels = ClassLabels.of(self.prototype_labels_, "prototype_labels_")
         is_right = labels.codes[nearest] == check_targets(y, len(nearest)).among(labels.classes).codes
         return float(np.average(is_right, weights=scaled_weights(sample_weight, len(nearest))[0]))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "prototypes_")
 
-    def _under_metric(self, rows: Rows, points: Floats, threads: Threads) -> tuple[Rows, Floats]:
+    def _under_metric(self, rows: RowMatrix, points: Floats, threads: Threads) -> tuple[RowMatrix, Floats]:
         """Return rows and points whose Euclidean distances are the fitted metric's."""
         return rows, points
 
@@ -81,7 +81,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 )
 
     def _start(
-        self, X: Array, targets: Labelled, random: np.random.RandomState, threads: Threads
+        self, X: Array, targets: ClassLabels, random: np.random.RandomState, threads: Threads
     ) -> tuple[Prototypes, Array]:
         """Return the starting prototypes, and each row's class in their numbering."""
         if not isinstance(self.initial_prototypes, str):

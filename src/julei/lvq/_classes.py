@@ -8,44 +8,44 @@ from sklearn.utils.validation import column_or_1d
 
 from julei._engine.arrays import Array
 from julei._engine.labels import group_rows
-from julei._engine.lazy import refuse_lazy
+from julei._engine.lazy import refuse_dask
 
 
-class Labelled(NamedTuple):
+class ClassLabels(NamedTuple):
     """Item i has the label `classes[codes[i]]`. The classes are distinct and sorted."""
 
     classes: Array
     codes: Array  # int32
 
     @classmethod
-    def of(cls, labels: Any, name: str) -> "Labelled":
+    def of(cls, labels: Any, name: str) -> "ClassLabels":
         groups = group_rows(labels, name)
         codes = np.empty(len(groups.order), np.int32)
         codes[groups.order] = np.repeat(np.arange(len(groups.ids), dtype=np.int32), groups.sizes)
         return cls(groups.ids, codes)
 
-    def among(self, classes: Array) -> "Labelled":
+    def among(self, classes: Array) -> "ClassLabels":
         """Number the labels by other classes. One that these lack is -1."""
         places = {label: place for place, label in enumerate(classes)}
         numbers = np.array([places.get(label, -1) for label in self.classes], np.int32)
-        return Labelled(classes, numbers[self.codes])
+        return ClassLabels(classes, numbers[self.codes])
 
     def name(self, item: int) -> str:
         """Return an item's label as a message shows it."""
         return repr(self.classes[self.codes[[item]]].tolist()[0])
 
 
-def check_targets(y: Any, n_rows: int, classes: Any = None) -> Labelled:
+def check_targets(y: Any, n_rows: int, classes: Any = None) -> ClassLabels:
     """Check that y has a class for each row. If `classes` are given, it is one of them."""
     if y is None:
         raise ValueError(
             "A classifier requires y to be passed, but the target y is None. Give each row's class."
         )
-    refuse_lazy(y, "y")
+    refuse_dask(y, "y")
     is_nested = isinstance(y, Sequence) and len(y) and isinstance(y[0], list) and len(y[0]) == 1
     if is_nested or (hasattr(y, "__array__") and np.asarray(y).shape[1:] == (1,)):
         y = column_or_1d(y, warn=True)
-    targets = Labelled.of(y, "y")
+    targets = ClassLabels.of(y, "y")
     if len(targets.codes) != n_rows:
         raise ValueError(f"y has {len(targets.codes)} labels and X has {n_rows} rows; give one label a row.")
     fractional = np.array(
@@ -59,13 +59,13 @@ def check_targets(y: Any, n_rows: int, classes: Any = None) -> Labelled:
         )
     if classes is None:
         return targets
-    declared = targets.among(Labelled.of(classes, "classes").classes)
+    declared = targets.among(ClassLabels.of(classes, "classes").classes)
     if declared.codes[row := int(declared.codes.argmin())] < 0:
         raise ValueError(f"y is {targets.name(row)} in row {row}, which classes lacks; list every class.")
     return declared
 
 
-def check_two_classes(targets: Labelled) -> Labelled:
+def check_two_classes(targets: ClassLabels) -> ClassLabels:
     if len(targets.classes) < 2:
         raise ValueError(
             f"y holds only one class, {targets.name(0)}; a classifier needs rows of at least two."

@@ -23,7 +23,7 @@ from julei.lvq._scan import Batch, Codebook, estimate, nearest
 
 _STEEPNESS = 10.0
 _CHUNK_WORK, _CHUNK_VALUES = 2_000_000, 2**15  # cycles that repay a call; numbers that stay in the cache
-_LEAST_CHUNK, _MOST_BLOCKS = 64, 32
+_MIN_CHUNK, _MAX_BLOCKS = 64, 32
 
 
 class Slopes(NamedTuple):
@@ -42,7 +42,7 @@ def mean_cost(
 ) -> Slopes:
     book = Codebook.of(project(prototypes, factor), labels)
     row_work = book.row_work + factor.size / 4
-    chunk = max(_LEAST_CHUNK, min(int(_CHUNK_WORK / row_work), _CHUNK_VALUES // X.shape[1]))
+    chunk = max(_MIN_CHUNK, min(int(_CHUNK_WORK / row_work), _CHUNK_VALUES // X.shape[1]))
 
     def measure(block: Block) -> Slopes:
         cost, by_point, by_factor = 0.0, np.zeros(prototypes.shape), np.zeros(factor.shape)
@@ -56,7 +56,7 @@ def mean_cost(
         return Slopes(cost, by_point, by_factor)
 
     # A block's sums are kept until all are done, so they must be no larger than its rows.
-    size = max(chunk, -(-len(X) // _MOST_BLOCKS), (prototypes.size + factor.size) // X.shape[1])
+    size = max(chunk, -(-len(X) // _MAX_BLOCKS), (prototypes.size + factor.size) // X.shape[1])
     cost, by_point, by_factor = reduce(Slopes.plus, threads.map(measure, split(len(X), size)))
     by_factor = by_factor + factor_slopes(by_point, prototypes, factor)
     return Slopes(cost / len(X), pull_back(by_point, factor) / len(X), by_factor / len(X))

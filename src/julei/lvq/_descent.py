@@ -12,7 +12,7 @@ from julei._engine.progress import Advance
 
 _MEMORY = 10  # steps that shape the next, and over which the gain is judged
 _ENOUGH = 1e-4  # of the gain that the slope promises
-_MOST_CUTS = 30
+_MAX_CUTS = 30
 
 
 class Minimum(NamedTuple):
@@ -44,7 +44,7 @@ def minimize(
         if not _dot(gradient, gradient) > 0:
             return Minimum(point, cost, n_iter, True)
         move = _direction(gradient, steps)
-        for _ in range(_MOST_CUTS):
+        for _ in range(_MAX_CUTS):
             new_cost, new_gradient = function(point + move)
             if new_cost < cost + _ENOUGH * min(_dot(gradient, move), 0):
                 break

@@ -14,7 +14,7 @@ from julei._engine.jit import kernel
 from julei._engine.memory import store
 from julei._engine.threads import Block, Threads, split
 from julei._engine.tiles import new_tile, pack
-from julei.kmeans._rows import Rows
+from julei.kmeans._rows import RowMatrix
 
 Factor = Floats  # a matrix; or a vector, for its diagonal; or empty, for the identity
 NO_FACTOR: Factor = np.empty(0)
@@ -28,7 +28,7 @@ def project(rows: Floats, factor: Factor) -> Floats:
     return rows * factor if factor.size else rows
 
 
-def projected_rows(rows: Rows, origin: Floats, factor: Factor, threads: Threads) -> Floats:
+def projected_rows(rows: RowMatrix, origin: Floats, factor: Factor, threads: Threads) -> Floats:
     """Project rows about an origin amid them, so that an offset costs no digits."""
     result = np.empty(rows.shape)
 

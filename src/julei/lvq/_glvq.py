@@ -13,7 +13,7 @@ from julei._engine.progress import progress
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Threads
 from julei.kmeans._dense import DenseRows
-from julei.kmeans._rows import Rows
+from julei.kmeans._rows import RowMatrix
 from julei.kmeans._space import embed
 from julei.lvq._base import PrototypeClassifier
 from julei.lvq._classes import check_targets, check_two_classes
@@ -129,10 +129,10 @@ class GLVQ(PrototypeClassifier):
         first_factor = self._first_factor(checked.X.shape[1])
         targets = check_two_classes(check_targets(y, len(checked.X)))
         start, classes = self._start(checked.X, targets, random, threads)
-        space = embed(checked, "euclidean", start.points)
-        origin = middle(space.enter(start.points))
-        rows = projected_rows(space.rows, origin, NO_FACTOR, threads)
-        first_points, unit = space.enter(start.points) - origin, _unit(rows)
+        data = embed(checked, "euclidean", start.points)
+        origin = middle(data.enter(start.points))
+        rows = projected_rows(data.rows, origin, NO_FACTOR, threads)
+        first_points, unit = data.enter(start.points) - origin, _unit(rows)
         if first_factor.size and (varies := rows.min(axis=0) < rows.max(axis=0)).any():
             first_factor *= varies  # a constant column has no slope, so would keep its first relevance
 
@@ -155,7 +155,7 @@ class GLVQ(PrototypeClassifier):
             )
             warn(ConvergenceWarning(message))
         points, factor = unpacked(minimum.point)
-        self._keep(Prototypes(space.leave(points + origin), start.labels), minimum.n_iter)
+        self._keep(Prototypes(data.leave(points + origin), start.labels), minimum.n_iter)
         self.projection_ = normalized(factor) if factor.size else None
         self.relevance_ = None if self.projection_ is None else relevance_of(self.projection_)
         self.cost_ = minimum.cost
@@ -170,7 +170,7 @@ class GLVQ(PrototypeClassifier):
             return np.eye(n_features)
         return np.ones(n_features) if self.relevance else NO_FACTOR
 
-    def _under_metric(self, rows: Rows, points: Floats, threads: Threads) -> tuple[Rows, Floats]:
+    def _under_metric(self, rows: RowMatrix, points: Floats, threads: Threads) -> tuple[RowMatrix, Floats]:
         if self.projection_ is None:
             return rows, points
         factor, n_features = np.asarray(self.projection_, dtype=np.float64), rows.shape[1]

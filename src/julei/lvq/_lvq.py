@@ -13,8 +13,8 @@ from julei._engine.seeds import check_seed
 from julei._engine.threads import Threads
 from julei.kmeans._space import embed
 from julei.lvq._base import PrototypeClassifier
-from julei.lvq._classes import Labelled, check_targets, check_two_classes, united
-from julei.lvq._online import VARIANTS, Learner, Rule, train
+from julei.lvq._classes import ClassLabels, check_targets, check_two_classes, united
+from julei.lvq._online import VARIANTS, Learner, UpdateRule, train
 from julei.lvq._starts import Prototypes, covering, given_start, topped_up
 
 _ADVICE = "Use more prototypes, a lower learning_rate, or GLVQ."
@@ -130,10 +130,10 @@ class LVQ(PrototypeClassifier):
         checked = check_rows(X, threads, estimator=self)
         targets = check_two_classes(check_targets(y, len(checked.X)))
         start, classes = self._start(checked.X, targets, random, threads)
-        space, rates = embed(checked, "euclidean", start.points), np.full(len(start.points), rule.rate)
-        learner = Learner(space.enter(start.points), start.labels.codes, rule, rates)
+        data, rates = embed(checked, "euclidean", start.points), np.full(len(start.points), rule.rate)
+        learner = Learner(data.enter(start.points), start.labels.codes, rule, rates)
         with progress("Epochs", self.max_iter, show=self.verbose) as advance:
-            n_iter, ran_away = train(learner, space.rows, classes, self.max_iter, self.tol, random, advance)
+            n_iter, ran_away = train(learner, data.rows, classes, self.max_iter, self.tol, random, advance)
         if ran_away:
             message = (
                 f"The prototypes ran away from their rows by epoch {n_iter}, so the starting ones are kept."
@@ -141,7 +141,7 @@ class LVQ(PrototypeClassifier):
             warn(ConvergenceWarning(f"{message} {_ADVICE}"))
             self._keep(start, n_iter)
         else:
-            self._keep(Prototypes(space.leave(learner.prototypes), start.labels), n_iter)
+            self._keep(Prototypes(data.leave(learner.prototypes), start.labels), n_iter)
         self.learning_rates_ = rates if ran_away else learner.own_rates
         return self
 
@@ -177,34 +177,34 @@ class LVQ(PrototypeClassifier):
         if is_fitted:
             known = self.learning_rates_[: len(self.prototypes_)]
             rates[: len(known)] = np.minimum(known, rule.rate)
-        space = embed(checked, "euclidean", start.points)
-        learner = Learner(space.enter(start.points), start.labels.codes, rule, rates)
-        learner.learn(space.rows, codes, np.arange(len(codes)), lambda steps: np.full(len(steps), rule.rate))
+        data = embed(checked, "euclidean", start.points)
+        learner = Learner(data.enter(start.points), start.labels.codes, rule, rates)
+        learner.learn(data.rows, codes, np.arange(len(codes)), lambda steps: np.full(len(steps), rule.rate))
         with np.errstate(over="ignore"):
-            points = space.leave(learner.prototypes)
+            points = data.leave(learner.prototypes)
         if not learner.is_in_range() or not np.isfinite(points).all():
             raise ValueError(f"These rows push the prototypes out of range, so none was learnt. {_ADVICE}")
         self._keep(Prototypes(points, start.labels), self.n_iter_ + 1 if is_fitted else 1)
         self.learning_rates_ = learner.own_rates
         return self
 
-    def _so_far(self, n_features: int, targets: Labelled) -> Prototypes:
+    def _so_far(self, n_features: int, targets: ClassLabels) -> Prototypes:
         """Return the prototypes that `partial_fit` goes on from."""
         if self.__sklearn_is_fitted__():
-            labels = Labelled.of(self.prototype_labels_, "prototype_labels_")
+            labels = ClassLabels.of(self.prototype_labels_, "prototype_labels_")
             return Prototypes(self._fitted_points(), labels.among(united(self.classes_, labels.classes)))
         if not isinstance(self.initial_prototypes, str):
             return given_start(self.initial_prototypes, self.initial_labels, n_features)
-        return Prototypes(np.empty((0, n_features)), Labelled(targets.classes, targets.codes[:0]))
+        return Prototypes(np.empty((0, n_features)), ClassLabels(targets.classes, targets.codes[:0]))
 
-    def _rule(self) -> Rule:
+    def _rule(self) -> UpdateRule:
         self._check_parameters()
         check_choice("variant", self.variant, VARIANTS)
         rate = _check_share("learning_rate", self.learning_rate)
         if rate == 0:
             raise ValueError("learning_rate must be above 0, or nothing is learnt.")
         window, epsilon = _check_share("window", self.window), _check_share("epsilon", self.epsilon)
-        return Rule.of(self.variant, rate, window, epsilon)
+        return UpdateRule.of(self.variant, rate, window, epsilon)
 
 
 def _check_share(name: str, value: Any) -> float:

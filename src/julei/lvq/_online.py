@@ -14,37 +14,37 @@ from julei._engine.progress import Advance
 from julei._engine.threads import Threads, split
 from julei.kmeans._dense import DenseRows
 from julei.kmeans._partition import Partition
-from julei.kmeans._rows import Rows
+from julei.kmeans._rows import RowMatrix
 from julei.lvq._scan import Batch, Codebook, defined_distance, estimate, move, nearest
 
 VARIANTS = ("lvq1", "olvq1", "lvq2.1", "lvq3")
 _LVQ1, _OLVQ1, _LVQ21, _LVQ3 = range(4)
 _BLOCK_WORK = 50_000_000  # cycles between looks at Ctrl-C
 _BLOCK_VALUES = 2**15  # that stay in the cache
-_MOST_VALUE = 2.0**480  # of a prototype whose squared distances are still finite
+_MAX_VALUE = 2.0**480  # of a prototype whose squared distances are still finite
 _FAR = 2.0**10  # widths of the rows' box: a prototype there is nearest to no row, and still within float32
 _WITNESSES = 1000  # rows on which the end is compared with the start
 
 
-class Rule(NamedTuple):
+class UpdateRule(NamedTuple):
     variant: int  # its place in VARIANTS
     rate: float
-    least_ratio: float  # of the squared distances to the two nearest prototypes, for a row inside the window
+    min_ratio: float  # of the squared distances to the two nearest prototypes, for a row inside the window
     epsilon: float
 
     @classmethod
-    def of(cls, variant: str, rate: float, window: float, epsilon: float) -> "Rule":
+    def of(cls, variant: str, rate: float, window: float, epsilon: float) -> "UpdateRule":
         return cls(VARIANTS.index(variant), rate, ((1 - window) / (1 + window)) ** 2, epsilon)
 
 
 class Learner:
     """Prototypes in training. OLVQ1 moves each at its entry of `own_rates`, in place of the common rate."""
 
-    def __init__(self, prototypes: Floats, labels: Array, rule: Rule, own_rates: Floats) -> None:
+    def __init__(self, prototypes: Floats, labels: Array, rule: UpdateRule, own_rates: Floats) -> None:
         self._book, self.labels = Codebook.of(prototypes, labels), labels
         self.prototypes, self.rule, self.own_rates = self._book.prototypes, rule, own_rates.copy()
 
-    def learn(self, rows: Rows, classes: Array, order: Array, rates: Callable[[Array], Floats]) -> None:
+    def learn(self, rows: RowMatrix, classes: Array, order: Array, rates: Callable[[Array], Floats]) -> None:
         """Take one step for each of the listed rows. `rates` gives the common rate at some places in the list."""
         book, batch = self._book, self._book.new_batch()
         size = COLUMNS + min(int(_BLOCK_WORK / book.row_work), _BLOCK_VALUES // rows.shape[1])
@@ -53,7 +53,7 @@ class Learner:
             _learn(book, self.rule, rows.take(chosen), classes[chosen], common, self.own_rates, batch)
 
     def is_in_range(self) -> bool:
-        return bool((np.abs(self.prototypes) < _MOST_VALUE).all())
+        return bool((np.abs(self.prototypes) < _MAX_VALUE).all())
 
 
 class Outcome(NamedTuple):
@@ -63,7 +63,7 @@ class Outcome(NamedTuple):
 
 def train(
     learner: Learner,
-    rows: Rows,
+    rows: RowMatrix,
     classes: Array,
     max_iter: int,
     tol: float,
@@ -98,7 +98,7 @@ def train(
     return Outcome(len(moves), _is_far_worse(end, start, learner.labels, rows, classes))
 
 
-def _is_far_worse(end: Floats, start: Floats, labels: Array, rows: Rows, classes: Array) -> bool:
+def _is_far_worse(end: Floats, start: Floats, labels: Array, rows: RowMatrix, classes: Array) -> bool:
     """Whether training has cost a fifth of the right answers, and more than chance explains."""
     chosen = np.random.default_rng(0).choice(len(classes), min(len(classes), _WITNESSES), replace=False)
     partition = Partition(DenseRows(frozen(rows.take(chosen))), np.ones(len(chosen)), Threads(1))
@@ -111,7 +111,7 @@ def _is_far_worse(end: Floats, start: Floats, labels: Array, rows: Rows, classes
     return before - n_right(end) > max(before / 5, 2 * math.sqrt(len(chosen)))
 
 
-def _box(rows: Rows, points: Floats) -> tuple[Floats, Floats]:
+def _box(rows: RowMatrix, points: Floats) -> tuple[Floats, Floats]:
     """Return each column's least and greatest value."""
     low, high = points.min(axis=0), points.max(axis=0)
     for block in split(rows.shape[0], 1 + _BLOCK_VALUES // rows.shape[1]):
@@ -122,7 +122,13 @@ def _box(rows: Rows, points: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def _learn(
-    book: Codebook, rule: Rule, X: Floats, classes: Array, rates: Floats, own_rates: Floats, batch: Batch
+    book: Codebook,
+    rule: UpdateRule,
+    X: Floats,
+    classes: Array,
+    rates: Floats,
+    own_rates: Floats,
+    batch: Batch,
 ) -> None:
     for row in range(len(X)):
         place = row % COLUMNS
@@ -152,6 +158,6 @@ def _learn(
 
 
 @inline
-def _is_in_window(book: Codebook, rule: Rule, X: Floats, row: int, first: int, second: int) -> bool:
+def _is_in_window(book: Codebook, rule: UpdateRule, X: Floats, row: int, first: int, second: int) -> bool:
     near = defined_distance(X, row, book.prototypes, first)
-    return near > rule.least_ratio * defined_distance(X, row, book.prototypes, second)
+    return near > rule.min_ratio * defined_distance(X, row, book.prototypes, second)

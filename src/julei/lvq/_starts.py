@@ -12,7 +12,7 @@ from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._partition import Partition
 from julei.kmeans._seeding import greedy_kmeans_plus_plus
 from julei.kmeans._space import embed
-from julei.lvq._classes import Labelled, united
+from julei.lvq._classes import ClassLabels, united
 
 METHODS = ("kmeans", "random")
 _LLOYD = Lloyd(max_iter=30, tolerance=0.0, on_sphere=False)  # training will move them anyway
@@ -20,7 +20,7 @@ _LLOYD = Lloyd(max_iter=30, tolerance=0.0, on_sphere=False)  # training will mov
 
 class Prototypes(NamedTuple):
     points: Floats
-    labels: Labelled
+    labels: ClassLabels
 
 
 def given_start(points: Any, labels: Any, n_features: int) -> Prototypes:
@@ -38,7 +38,7 @@ def given_start(points: Any, labels: Any, n_features: int) -> Prototypes:
         raise ValueError("initial_prototypes contains NaN or infinity; give finite prototypes.")
     if labels is None:
         raise ValueError("initial_prototypes needs initial_labels: give the class of each prototype.")
-    labels = Labelled.of(labels, "initial_labels")
+    labels = ClassLabels.of(labels, "initial_labels")
     if len(labels.codes) != len(points):
         raise ValueError(
             f"initial_labels has {len(labels.codes)} labels for {len(points)} initial_prototypes; give one each."
@@ -46,7 +46,7 @@ def given_start(points: Any, labels: Any, n_features: int) -> Prototypes:
     return Prototypes(points, labels)
 
 
-def covering(start: Prototypes, targets: Labelled) -> tuple[Prototypes, Array]:
+def covering(start: Prototypes, targets: ClassLabels) -> tuple[Prototypes, Array]:
     """Number prototypes and rows by the same classes. Every row's class must have a prototype."""
     classes = united(targets.classes, start.labels.classes)
     labels, codes = start.labels.among(classes), targets.among(classes).codes
@@ -62,7 +62,7 @@ def covering(start: Prototypes, targets: Labelled) -> tuple[Prototypes, Array]:
 def topped_up(
     old: Prototypes,
     X: Array,
-    targets: Labelled,
+    targets: ClassLabels,
     count: int,
     method: str,
     random: np.random.RandomState,
@@ -77,11 +77,11 @@ def topped_up(
     lacking = min(count, len(codes) + len(X)) - np.bincount(codes, minlength=len(classes))
     rows, known = np.flatnonzero(lacking[row_codes] > 0), _keys(old.points, codes)
     rows = rows[~np.isin(_keys(X[rows], row_codes[rows]), known)]
-    new = drawn_start(X[rows], Labelled(classes, row_codes[rows]), lacking, method, random, threads)
+    new = drawn_start(X[rows], ClassLabels(classes, row_codes[rows]), lacking, method, random, threads)
     is_new = ~np.isin(
         _keys(new.points, new.labels.codes), known
     )  # a mean of new rows may be an old prototype
-    labels = Labelled(classes, np.concatenate([codes, new.labels.codes[is_new]]))
+    labels = ClassLabels(classes, np.concatenate([codes, new.labels.codes[is_new]]))
     return Prototypes(np.concatenate([old.points, new.points[is_new]]), labels)
 
 
@@ -92,7 +92,12 @@ def _keys(points: Array, codes: Array) -> Array:
 
 
 def drawn_start(
-    X: Array, targets: Labelled, counts: Array, method: str, random: np.random.RandomState, threads: Threads
+    X: Array,
+    targets: ClassLabels,
+    counts: Array,
+    method: str,
+    random: np.random.RandomState,
+    threads: Threads,
 ) -> Prototypes:
     """Place `counts[c]` prototypes among the rows of each class c, or fewer if it has fewer distinct rows."""
     order = np.argsort(targets.codes, kind="stable")
@@ -106,7 +111,7 @@ def drawn_start(
         else:
             parts.append(_centers(X[rows].astype(np.float64, copy=False), count, random, threads))
     codes = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, parts)))
-    return Prototypes(np.concatenate(parts), Labelled(targets.classes, codes))
+    return Prototypes(np.concatenate(parts), ClassLabels(targets.classes, codes))
 
 
 def _distinct_rows(X: Array, order: Array, count: int) -> Floats:
@@ -119,9 +124,9 @@ def _distinct_rows(X: Array, order: Array, count: int) -> Floats:
 
 
 def _centers(X: Floats, k: int, random: np.random.RandomState, threads: Threads) -> Floats:
-    space, weights = embed(Checked(frozen(X), max(X.max(), -X.min())), "euclidean", None), np.ones(len(X))
+    data, weights = embed(Checked(frozen(X), max(X.max(), -X.min())), "euclidean", None), np.ones(len(X))
     if k == 1:
-        centers = space.enter(X[:1])
+        centers = data.enter(X[:1])
     else:
-        centers = greedy_kmeans_plus_plus(space.rows, weights, k, random, threads, unreported)
-    return space.leave(_LLOYD.run(Partition(space.rows, weights, threads), centers, unreported).centers)
+        centers = greedy_kmeans_plus_plus(data.rows, weights, k, random, threads, unreported)
+    return data.leave(_LLOYD.run(Partition(data.rows, weights, threads), centers, unreported).centers)

@@ -7,13 +7,13 @@ import numpy as np
 from julei._engine.arrays import Array
 from julei._engine.blocks import Blocks, reduced
 from julei._engine.labels import Labels, as_integers, labels_at, united
-from julei._engine.lazy import is_lazy
+from julei._engine.lazy import is_dask
 from julei.metrics._contingency import Contingency, contingency, from_cells, from_zero
 
 _NAMES = ("labels_true", "labels_pred")
 
 
-class _Cells(NamedTuple):
+class _LabelledTable(NamedTuple):
     """A table with the labels of its groups, by which it is matched to others."""
 
     table: Contingency
@@ -23,7 +23,7 @@ class _Cells(NamedTuple):
 
 def block_contingency(labels_true: Labels, labels_pred: Labels) -> Contingency:
     """At least one labelling is lazy, and the other is cut to its blocks."""
-    if is_lazy(labels_true):
+    if is_dask(labels_true):
         blocks = Blocks.of(labels_true, _NAMES[0], 1).measured()
         tables = blocks.map(_count, blocks.beside(labels_pred, _NAMES))
     else:
@@ -31,13 +31,15 @@ def block_contingency(labels_true: Labels, labels_pred: Labels) -> Contingency:
         tables = blocks.map(lambda pred, true: _count(true, pred), blocks.beside(labels_true, _NAMES[::-1]))
     if not any(blocks.lengths):
         raise ValueError("labels_true is empty; pass at least one label.")
-    total: _Cells = reduced([table for table, n in zip(tables, blocks.lengths, strict=True) if n], _sum)
+    total: _LabelledTable = reduced(
+        [table for table, n in zip(tables, blocks.lengths, strict=True) if n], _sum
+    )
     return total.table
 
 
-def _count(labels_true: Labels, labels_pred: Labels) -> _Cells:
+def _count(labels_true: Labels, labels_pred: Labels) -> _LabelledTable:
     true, pred = as_integers(labels_true, _NAMES[0]), as_integers(labels_pred, _NAMES[1])
-    return _Cells(contingency(true, pred), _ids(labels_true, true), _ids(labels_pred, pred))
+    return _LabelledTable(contingency(true, pred), _ids(labels_true, true), _ids(labels_pred, pred))
 
 
 def _ids(labels: Labels, integers: Array) -> Array:
@@ -48,7 +50,7 @@ def _ids(labels: Labels, integers: Array) -> Array:
     return labels_at(labels, rows[rows >= 0])
 
 
-def _sum(parts: list[_Cells]) -> _Cells:
+def _sum(parts: list[_LabelledTable]) -> _LabelledTable:
     class_ids, classes = united([part.class_ids for part in parts])
     cluster_ids, clusters = united([part.cluster_ids for part in parts])
     width = len(cluster_ids)
@@ -59,4 +61,4 @@ def _sum(parts: list[_Cells]) -> _Cells:
     cells, places = np.unique(np.concatenate(numbers), return_inverse=True)
     counts = np.zeros(len(cells), np.int64)
     np.add.at(counts, places, np.concatenate([part.table.counts for part in parts]))
-    return _Cells(from_cells(cells // width, cells % width, counts), class_ids, cluster_ids)
+    return _LabelledTable(from_cells(cells // width, cells % width, counts), class_ids, cluster_ids)

@@ -19,16 +19,16 @@ from julei._engine.stacks import WIDTH
 from julei._engine.threads import split
 from julei._engine.vector import Lanes, bits, broadcast, maximum, sqrt
 from julei.distances._euclidean import Euclidean
-from julei.distances._norms import Norm, reduced_distances
+from julei.distances._norms import DistanceKernel, reduced_distances
 from julei.summary._diameters import is_normed
 from julei.summary._means import lengths, scatter_about, straight
-from julei.summary._statistics import Statistics
+from julei.summary._statistics import ClusterStatistics
 
 _BATCH_CELLS = 2**18  # of the scatter matrices held at once
-_LEAST_FEATURES = 4
+_MIN_FEATURES = 4
 
 
-class Moments(NamedTuple):
+class ClusterMoments(NamedTuple):
     """An entry for each cluster, in straight distances. Without a norm there are no entries."""
 
     is_euclidean: bool
@@ -41,15 +41,15 @@ class Moments(NamedTuple):
     reaches: Floats  # the greatest radius
 
 
-def moments_of(statistics: Statistics, n_queries: int) -> Moments:
-    clusters, norm = statistics.clusters, statistics.clusters.space.norm
+def moments_of(statistics: ClusterStatistics, n_queries: int) -> ClusterMoments:
+    clusters, distance_kernel = statistics.clusters, statistics.clusters.data.distance_kernel
     none = np.empty(0)
-    if not is_normed(clusters.space.metric):
-        return Moments(False, 1.0, np.empty((0, 1)), none, none, none, none, none)
+    if not is_normed(clusters.data.metric):
+        return ClusterMoments(False, 1.0, np.empty((0, 1)), none, none, none, none, none)
     centroids = statistics.centroids
-    drifts = lengths(straight(norm), centroids.remainders)
-    if not isinstance(norm, Euclidean):
-        return Moments(False, 1.0, centroids.rounded, drifts, none, none, none, none)
+    drifts = lengths(straight(distance_kernel), centroids.remainders)
+    if not isinstance(distance_kernel, Euclidean):
+        return ClusterMoments(False, 1.0, centroids.rounded, drifts, none, none, none, none)
 
     reaches, squares = clusters.reduce(np.maximum, statistics.radii), statistics.radii**2
     variances = statistics.average(squares)
@@ -57,14 +57,16 @@ def moments_of(statistics: Statistics, n_queries: int) -> Moments:
     wobbles = variances * np.sqrt(statistics.average((squares / units[clusters.codes] - 1) ** 2))
     spreads = np.sqrt(variances)
     _narrow(spreads, statistics, n_queries)
-    return Moments(True, norm.scale, centroids.rounded, drifts, variances, wobbles, spreads, reaches)
+    return ClusterMoments(
+        True, distance_kernel.scale, centroids.rounded, drifts, variances, wobbles, spreads, reaches
+    )
 
 
-def _narrow(spreads: Floats, statistics: Statistics, n_queries: int) -> None:
+def _narrow(spreads: Floats, statistics: ClusterStatistics, n_queries: int) -> None:
     """Find the spread along the longest axis, where that costs little beside summing the cluster for all queries."""
-    clusters, d = statistics.clusters, statistics.clusters.space.n_coordinates
+    clusters, d = statistics.clusters, statistics.clusters.data.n_coordinates
     cycles = d * d * (clusters.sizes / 4 + d / 2 + 150) + 10_000
-    chosen = np.flatnonzero((d >= _LEAST_FEATURES) & (10 * cycles < clusters.sizes * (n_queries * d / 4)))
+    chosen = np.flatnonzero((d >= _MIN_FEATURES) & (10 * cycles < clusters.sizes * (n_queries * d / 4)))
     for block in split(len(chosen), 1 + _BATCH_CELLS // d**2):
         batch = chosen[slice(*block)]
         positions = np.arange(clusters.starts[batch[0]], clusters.starts[batch[-1] + 1])
@@ -74,11 +76,16 @@ def _narrow(spreads: Floats, statistics: Statistics, n_queries: int) -> None:
 
 
 @inline
-def lower_bounds(norm: Norm, moments: Moments, tile: Floats, cluster: int, limits: Lanes) -> Lanes:
+def lower_bounds(
+    distance_kernel: DistanceKernel, moments: ClusterMoments, tile: Floats, cluster: int, limits: Lanes
+) -> Lanes:
     """Bound a tile's mean distances to a cluster, in straight distances. Give up where no lane is below its limit."""
     if len(moments.drifts) == 0:
         return broadcast(0.0, WIDTH)
-    reduced, drift = reduced_distances(norm, tile, 0, moments.centroids, cluster), moments.drifts[cluster]
+    reduced, drift = (
+        reduced_distances(distance_kernel, tile, 0, moments.centroids, cluster),
+        moments.drifts[cluster],
+    )
     if not moments.is_euclidean:
         return maximum(reduced - drift, 0.0)
     if bits(reduced < (limits + drift) * (limits + drift)) == 0:

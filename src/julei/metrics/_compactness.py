@@ -6,13 +6,13 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei._neighbors import closest_foreign_pair
-from julei.summary._clusters import Clusters
+from julei.summary._clusters import SortedClusters
 from julei.summary._folds import GREATEST, LEAST, fold_tables
 from julei.summary._means import as_means, lengths, map_tables, pooled
-from julei.summary._statistics import Statistics
+from julei.summary._statistics import ClusterStatistics
 
 
-def davies_bouldin(statistics: Statistics, scatters: Floats) -> float:
+def davies_bouldin(statistics: ClusterStatistics, scatters: Floats) -> float:
     """Davies and Bouldin (1979), for any measure of each cluster's scatter."""
     means, worst = statistics.means, np.empty(len(scatters))
 
@@ -26,14 +26,14 @@ def davies_bouldin(statistics: Statistics, scatters: Floats) -> float:
     return float(worst.mean()) if np.isfinite(worst).all() else math.inf  # 0 / 0 is coincident means too
 
 
-def calinski_harabasz(statistics: Statistics) -> float:
+def calinski_harabasz(statistics: ClusterStatistics) -> float:
     """Caliński and Harabasz (1974)."""
     clusters, means, within = statistics.clusters, statistics.means, statistics.distances_to_means
     center = as_means(
-        clusters.space.metric, pooled(statistics.centroids, clusters.sizes), lambda _: "all rows"
+        clusters.data.metric, pooled(statistics.centroids, clusters.sizes), lambda _: "all rows"
     )
     shifts = (means.rounded - center.rounded) + (means.remainders - center.remainders)
-    between = lengths(clusters.space.norm, shifts)
+    between = lengths(clusters.data.distance_kernel, shifts)
     if not (between.any() and within.any()):
         return _ratio(float(between.max()), float(within.max()))
     # Each sum of squares is taken in units of its greatest term, so that neither overflows.
@@ -42,12 +42,12 @@ def calinski_harabasz(statistics: Statistics) -> float:
     return float(squares) * (clusters.n_rows - len(clusters)) / (len(clusters) - 1) * units * units
 
 
-def dunn(statistics: Statistics) -> float:
+def dunn(statistics: ClusterStatistics) -> float:
     """Dunn (1974)."""
     return _ratio(_separation(statistics.clusters), float(statistics.diameters(only_greatest=True).max()))
 
 
-def sampled_dunn(clusters: Clusters, queries: Array) -> float:
+def sampled_dunn(clusters: SortedClusters, queries: Array) -> float:
     """The Dunn index of the pairs that hold a query, which is at least that of all pairs."""
     separation, diameter = math.inf, 0.0
     for asked, nearest in fold_tables(clusters, LEAST, queries, "all"):
@@ -58,14 +58,14 @@ def sampled_dunn(clusters: Clusters, queries: Array) -> float:
     return _ratio(separation, diameter)
 
 
-def _separation(clusters: Clusters) -> float:
+def _separation(clusters: SortedClusters) -> float:
     rows = np.sort(clusters.order)
-    labels = np.empty(len(clusters.space), np.int64)
+    labels = np.empty(len(clusters.data), np.int64)
     labels[clusters.order] = clusters.codes
-    space = clusters.space
-    if len(rows) < len(space):
-        space = space.part(rows)
-    return float(closest_foreign_pair(space, labels[rows], clusters.threads)[0])
+    data = clusters.data
+    if len(rows) < len(data):
+        data = data.part(rows)
+    return float(closest_foreign_pair(data, labels[rows], clusters.threads)[0])
 
 
 def _ratio(apart: float, wide: float) -> float:

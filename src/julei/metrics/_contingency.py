@@ -6,7 +6,7 @@ import numpy as np
 
 from julei._engine.arrays import Array
 from julei._engine.labels import Labels, as_integers
-from julei._engine.lazy import is_lazy
+from julei._engine.lazy import is_dask
 
 _KERNEL_ROWS = 500_000  # NumPy counts fewer in milliseconds, which would not repay loading the compiler
 
@@ -31,7 +31,7 @@ class Contingency(NamedTuple):
 
 def contingency(labels_true: Labels, labels_pred: Labels) -> Contingency:
     """Check two labellings and count them, in memory linear in the number of rows."""
-    if is_lazy(labels_true) or is_lazy(labels_pred):
+    if is_dask(labels_true) or is_dask(labels_pred):
         from julei.metrics._block_tables import block_contingency
 
         return block_contingency(labels_true, labels_pred)

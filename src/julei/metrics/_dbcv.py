@@ -19,11 +19,11 @@ from julei._engine.stacks import WIDTH
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import Lanes, bits, broadcast, minimum, select
 from julei._neighbors import SpanningTree, spanning_tree
-from julei.distances._norms import Norm, tile_distances
-from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace
-from julei.distances._space import Space
+from julei.distances._norms import DistanceKernel, tile_distances
+from julei.distances._numbered import FunctionData, MatrixData, SparseData
+from julei.distances._space import MetricData
 from julei.metrics._internal import scorable
-from julei.summary._clusters import Clusters, open_clusters
+from julei.summary._clusters import SortedClusters, open_clusters
 
 _ROUNDING = 1 + 2.0**-40  # core distances this close are equal, so that the rounding of sums breaks no tie
 _FARTHEST = sys.float_info.max
@@ -72,40 +72,40 @@ def dbcv_score(
     0.6
     """
     clusters = scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs)).clusters
-    power = _n_columns(clusters.space) if dimension is None else check_count("dimension", dimension)
+    power = _n_columns(clusters.data) if dimension is None else check_count("dimension", dimension)
     if np.count_nonzero(clusters.sizes > 1) < 2:
         raise ValueError("Only one cluster has more than one row; this index needs at least 2 such clusters.")
     return _dbcv(clusters.only(np.flatnonzero(clusters.sizes[clusters.codes] > 1)), min(power, 2**62))
 
 
-def _dbcv(clusters: Clusters, power: int) -> float:
+def _dbcv(clusters: SortedClusters, power: int) -> float:
     """There are at least two clusters, each of at least two rows."""
-    space, threads = clusters.space, clusters.threads
+    data, threads = clusters.data, clusters.threads
     interiors = [
-        _interior(space, rows, power, threads) for rows in np.split(clusters.order, clusters.starts[1:-1])
+        _interior(data, rows, power, threads) for rows in np.split(clusters.order, clusters.starts[1:-1])
     ]
     sparseness = np.array([interior.sparseness for interior in interiors])
-    separation = _separations(space, interiors, threads)
+    separation = _separations(data, interiors, threads)
     greater = np.maximum(separation, sparseness)
     validity = (separation - sparseness) / np.where(greater > 0, greater, 1)
-    return float((validity * clusters.sizes).sum() / len(space))
+    return float((validity * clusters.sizes).sum() / len(data))
 
 
-def _n_columns(space: Space) -> int:
-    if isinstance(space, MatrixSpace):
+def _n_columns(data: MetricData) -> int:
+    if isinstance(data, MatrixData):
         raise ValueError(
             "With metric='precomputed', pass dimension=, the number of columns behind the matrix."
         )
-    return int((space.source if isinstance(space, FunctionSpace | SparseSpace) else space.rows).shape[1])
+    return int((data.source if isinstance(data, FunctionData | SparseData) else data.rows).shape[1])
 
 
-def _interior(space: Space, rows: Array, power: int, threads: Threads) -> _Interior:
+def _interior(data: MetricData, rows: Array, power: int, threads: Threads) -> _Interior:
     """As in the authors' program, a tree without an inner edge counts all edges, and one of two rows both."""
-    rows = rows[np.lexsort(space.rows[rows].T[::-1])]
-    cores = _without_rounding(_core_distances(space.part(rows), power, threads))
+    rows = rows[np.lexsort(data.rows[rows].T[::-1])]
+    cores = _without_rounding(_core_distances(data.part(rows), power, threads))
     densest_first = np.argsort(cores, kind="stable")
     rows, cores = rows[densest_first], cores[densest_first]
-    tree = _tree(space, rows, cores, threads)
+    tree = _tree(data, rows, cores, threads)
     is_inner = (np.bincount(np.concatenate([tree.i, tree.j])) > 1) | (len(rows) == 2)
     inner_weights = tree.weights[is_inner[tree.i] & is_inner[tree.j]]
     return _Interior(
@@ -113,10 +113,10 @@ def _interior(space: Space, rows: Array, power: int, threads: Threads) -> _Inter
     )
 
 
-def _separations(space: Space, interiors: list[_Interior], threads: Threads) -> Floats:
+def _separations(data: MetricData, interiors: list[_Interior], threads: Threads) -> Floats:
     """Return the lightest edge from each interior to another. A spanning tree of them all has one of that weight."""
     rows, cores, _ = zip(*interiors, strict=True)
-    tree = _tree(space, np.concatenate(rows), np.concatenate(cores), threads)
+    tree = _tree(data, np.concatenate(rows), np.concatenate(cores), threads)
     ends = np.repeat(np.arange(len(rows)), list(map(len, rows)))[np.stack([tree.i, tree.j])]
     crosses, separations = ends[0] != ends[1], np.full(len(rows), np.inf)
     for codes in ends:
@@ -124,8 +124,8 @@ def _separations(space: Space, interiors: list[_Interior], threads: Threads) -> 
     return separations
 
 
-def _tree(space: Space, rows: Array, cores: Floats, threads: Threads) -> SpanningTree:
-    return spanning_tree(space.part(rows), threads, core_distances=cores)
+def _tree(data: MetricData, rows: Array, cores: Floats, threads: Threads) -> SpanningTree:
+    return spanning_tree(data.part(rows), threads, core_distances=cores)
 
 
 def _without_rounding(cores: Floats) -> Floats:
@@ -134,27 +134,33 @@ def _without_rounding(cores: Floats) -> Floats:
     return np.asarray(distinct[np.searchsorted(distinct, cores, side="right") - 1])
 
 
-def _core_distances(cluster: Space, power: int, threads: Threads) -> Floats:
+def _core_distances(cluster: MetricData, power: int, threads: Threads) -> Floats:
     """Return (the mean over the other rows of distance^-power)^(-1 / power), to which equal rows add nothing."""
-    n_rows, norm, stack = len(cluster), cluster.norm, cluster.stack(threads)
+    n_rows, distance_kernel, packed = len(cluster), cluster.distance_kernel, cluster.packed(threads)
     nearest, sums = np.empty((2, n_rows))
 
     def add(block: Block) -> None:
-        _add_powers(norm, stack, power, block.start, block.stop, nearest, sums)
+        _add_powers(distance_kernel, packed, power, block.start, block.stop, nearest, sums)
 
-    threads.map(add, threads.blocks(len(stack), WIDTH * n_rows * (3 + cluster.pair_work)))
+    threads.map(add, threads.blocks(len(packed), WIDTH * n_rows * (3 + cluster.pair_work)))
     return np.where(sums > 0, nearest, 0) * ((n_rows - 1) / np.maximum(sums, 1)) ** (1 / power)
 
 
 @kernel
 def _add_powers(
-    norm: Norm, stack: Floats, power: int, start: int, stop: int, nearest: Floats, sums: Floats
+    distance_kernel: DistanceKernel,
+    packed: Floats,
+    power: int,
+    start: int,
+    stop: int,
+    nearest: Floats,
+    sums: Floats,
 ) -> None:
     """Add up (least positive distance / distance)^power: at least 1 and at most n, whatever the power."""
     for tile in range(start, stop):
         least, total = broadcast(_FARTHEST, WIDTH), broadcast(0.0, WIDTH)
         for row in range(len(sums)):
-            distances = tile_distances(norm, stack, tile, stack, row)
+            distances = tile_distances(distance_kernel, packed, tile, packed, row)
             distances = select(distances > 0.0, distances, np.inf)
             if bits(distances < least):
                 lower = minimum(distances, least)

@@ -36,7 +36,7 @@ class _Entropies(NamedTuple):
         return self.true_only == self.pred_only == 0
 
     @property
-    def least_conditional(self) -> float:
+    def min_conditional(self) -> float:
         return min(self.true_only, self.pred_only)
 
     def excess(self, average_method: str) -> float:
@@ -44,7 +44,7 @@ class _Entropies(NamedTuple):
         if not isinstance(average_method, str) or average_method not in _EXCESS:
             raise ValueError(f"average_method must be one of {', '.join(_EXCESS)}; got {average_method!r}.")
         return _EXCESS[average_method](
-            self.mutual + self.least_conditional, abs(self.true_only - self.pred_only)
+            self.mutual + self.min_conditional, abs(self.true_only - self.pred_only)
         )
 
 
@@ -163,7 +163,7 @@ def normalized_mutual_info_score(
     0.516
     """
     entropies = _entropies(contingency(labels_true, labels_pred))
-    rest = entropies.least_conditional + entropies.excess(average_method)
+    rest = entropies.min_conditional + entropies.excess(average_method)
     return _share(entropies.mutual, rest) if entropies.mutual or entropies.identical else 0.0
 
 
@@ -202,4 +202,4 @@ def adjusted_mutual_info_score(
     else:
         expected = expected_conditional_entropy(table.cluster_sizes, given=table.class_sizes)
     # Nothing is expected against one cluster or against singletons, where every shuffle scores the same.
-    return (expected - entropies.least_conditional) / (expected + excess) if expected else 0.0
+    return (expected - entropies.min_conditional) / (expected + excess) if expected else 0.0

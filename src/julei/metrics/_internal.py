@@ -12,14 +12,14 @@ from julei._engine.labels import Labels
 from julei._engine.seeds import check_seed
 from julei.metrics._compactness import calinski_harabasz, davies_bouldin, dunn
 from julei.metrics._silhouette import sample_positions, silhouettes
-from julei.summary._clusters import Clusters, open_clusters
-from julei.summary._statistics import Statistics
+from julei.summary._clusters import SortedClusters, open_clusters
+from julei.summary._statistics import ClusterStatistics
 
 
-def scorable(clusters: Clusters, *, may_be_single_rows: bool = False) -> Statistics:
+def scorable(clusters: SortedClusters, *, may_be_single_rows: bool = False) -> ClusterStatistics:
     k, n_rows = len(clusters), clusters.n_rows
     if k < 2 or (k == n_rows and not may_be_single_rows):
-        noise = ", noise aside" if n_rows < len(clusters.space) else ""
+        noise = ", noise aside" if n_rows < len(clusters.data) else ""
         need = "at least 2 clusters" if k < 2 else "fewer clusters than rows"
         raise ValueError(f"Number of labels is {k} for {n_rows} rows{noise}; this index needs {need}.")
     if clusters.find(-1) is not None and clusters.find(0) is not None:
@@ -28,7 +28,7 @@ def scorable(clusters: Clusters, *, may_be_single_rows: bool = False) -> Statist
             "if they are a cluster, give it another label."
         )
         warnings.warn(message, UserWarning, stacklevel=3)
-    return Statistics(clusters)
+    return ClusterStatistics(clusters)
 
 
 def silhouette_samples(
@@ -64,7 +64,7 @@ def silhouette_samples(
     statistics = scorable(
         clusters := open_clusters(X, labels, metric, kwds, noise_label, n_jobs, directed=True)
     )
-    values = np.full(len(clusters.space), np.nan)
+    values = np.full(len(clusters.data), np.nan)
     values[clusters.order] = silhouettes(statistics, np.arange(clusters.n_rows))
     return values
 

@@ -62,7 +62,7 @@ def _match_sparse(table: Contingency) -> int:
         first = np.searchsorted(counts, level)
         left, right = classes[first:], clusters[first:]
         unpaid = counts[first:] - prices[left] - prices[right]
-        cover = _least_cover(left[unpaid == level], right[unpaid == level])
+        cover = _min_cover(left[unpaid == level], right[unpaid == level])
         # The cover stays a least one until the level falls to a cell that it doesn't touch.
         untouched = ~(np.isin(left, cover) | np.isin(right, cover))
         next_level = unpaid[untouched].max(initial=counts[first - 1] if first else 0)
@@ -71,7 +71,7 @@ def _match_sparse(table: Contingency) -> int:
     return int(prices.sum())
 
 
-def _least_cover(left: Array, right: Array) -> Array:
+def _min_cover(left: Array, right: Array) -> Array:
     """Return the fewest vertices that touch every edge (left[i], right[i]) of a bipartite graph.
 
     By Kőnig's theorem they are a least cut of the network that sends one unit through each vertex.

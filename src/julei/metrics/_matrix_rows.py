@@ -5,10 +5,10 @@ import numpy as np
 from julei._engine.arrays import Array, Floats
 from julei._engine.jit import kernel
 from julei._engine.threads import Block
-from julei.summary._clusters import Clusters
+from julei.summary._clusters import SortedClusters
 
 
-def mean_distances_by_rows(clusters: Clusters, matrix: Floats, queries: Array) -> Floats:
+def mean_distances_by_rows(clusters: SortedClusters, matrix: Floats, queries: Array) -> Floats:
     """Return each query's mean distance to the rest of its cluster, and below it the least to another cluster."""
     rows, own, starts = clusters.order[queries], clusters.codes[queries], clusters.starts
     means = np.empty((len(queries), 2))

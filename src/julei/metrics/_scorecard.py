@@ -12,11 +12,11 @@ from julei._engine.labels import Labels
 from julei._engine.seeds import check_seed
 from julei.metrics._compactness import calinski_harabasz, davies_bouldin, dunn, sampled_dunn
 from julei.metrics._silhouette import sample_positions, silhouettes
-from julei.summary._clusters import Clusters, open_clusters
+from julei.summary._clusters import SortedClusters, open_clusters
 from julei.summary._means import NoMeanError
-from julei.summary._statistics import Statistics
+from julei.summary._statistics import ClusterStatistics
 
-_LEAST_SAMPLED = 16  # rows of each cluster for its average distance: one tile
+_MIN_SAMPLED = 16  # rows of each cluster for its average distance: one tile
 _FEW_COORDINATES = 4  # where the exact Dunn index takes less time than an estimate
 
 
@@ -44,7 +44,7 @@ def internal_indices(
     """Score a clustering. With `sample_size`, the quadratic indices are estimated from that many rows against all."""
     size = None if sample_size is None else check_count("sample_size", sample_size)
     clusters = open_clusters(X, labels, metric, params or {}, noise_label, n_jobs)
-    statistics, n_noise = Statistics(clusters), len(clusters.space) - clusters.n_rows
+    statistics, n_noise = ClusterStatistics(clusters), len(clusters.data) - clusters.n_rows
     if not 1 < len(clusters) < clusters.n_rows:
         return Scorecard({}, (), n_noise, np.empty(0, np.int64), np.empty(0))
 
@@ -55,7 +55,7 @@ def internal_indices(
     own = statistics.own_distances_of(measured)
     values = silhouettes(statistics, queries, own[np.searchsorted(measured, queries)])
     is_exact_dunn = not is_sampled or (
-        clusters.space.fits_boxes and clusters.space.n_coordinates <= _FEW_COORDINATES
+        clusters.data.fits_boxes and clusters.data.n_coordinates <= _FEW_COORDINATES
     )
 
     indices = {"silhouette": float(values.mean())}
@@ -77,7 +77,7 @@ def internal_indices(
     return Scorecard(indices, estimated, n_noise, clusters.order[queries], values)
 
 
-def _some_of_each(clusters: Clusters) -> Array:
+def _some_of_each(clusters: SortedClusters) -> Array:
     """Return positions spread evenly through each cluster, since a small one may have no row in the sample."""
-    strides = np.maximum(clusters.sizes // _LEAST_SAMPLED, 1)[clusters.codes]
+    strides = np.maximum(clusters.sizes // _MIN_SAMPLED, 1)[clusters.codes]
     return np.flatnonzero((np.arange(clusters.n_rows) - clusters.starts[clusters.codes]) % strides == 0)

@@ -10,15 +10,15 @@ from julei._engine.memory import load_lanes, store
 from julei._engine.stacks import WIDTH
 from julei._engine.vector import bits, broadcast, minimum, select
 from julei.distances._euclidean import Euclidean
-from julei.distances._numbered import MatrixSpace, SparseSpace
-from julei.metrics._bounds import Moments, lower_bounds, moments_of
+from julei.distances._numbered import MatrixData, SparseData
+from julei.metrics._bounds import ClusterMoments, lower_bounds, moments_of
 from julei.metrics._matrix_rows import mean_distances_by_rows
 from julei.metrics._sparse_rows import mean_distances_by_products
-from julei.summary._clusters import Clusters
+from julei.summary._clusters import SortedClusters
 from julei.summary._folds import gather_tile, map_tiles, sum_distances, sums_to
-from julei.summary._means import Points, map_tables
-from julei.summary._runs import Rows
-from julei.summary._statistics import Statistics
+from julei.summary._means import ExactPoints, map_tables
+from julei.summary._runs import GroupedRows
+from julei.summary._statistics import ClusterStatistics
 
 _RANKS = 3  # contenders listed for each query
 
@@ -30,23 +30,25 @@ class _Ranking(NamedTuple):
     bounds: Floats  # infinite where there are too few clusters
 
 
-def sample_positions(clusters: Clusters, size: int | None, random: np.random.RandomState) -> Array:
+def sample_positions(clusters: SortedClusters, size: int | None, random: np.random.RandomState) -> Array:
     """Return that many positions, in order; or all. The rows drawn don't depend on what the labels are called."""
     if size is None or size >= clusters.n_rows:
         return np.arange(clusters.n_rows)
-    is_drawn = np.zeros(len(clusters.space), bool)
+    is_drawn = np.zeros(len(clusters.data), bool)
     is_drawn[random.choice(np.sort(clusters.order), size, replace=False)] = True
     return np.flatnonzero(is_drawn[clusters.order])
 
 
-def silhouettes(statistics: Statistics, queries: Array, own: Floats | None = None) -> Floats:
+def silhouettes(statistics: ClusterStatistics, queries: Array, own: Floats | None = None) -> Floats:
     """Return the silhouettes of some positions. `own` is their mean distances to their own clusters, if known."""
-    clusters, space = statistics.clusters, statistics.clusters.space
-    if isinstance(space, MatrixSpace):
-        assert space.source is not None
-        own, nearest = mean_distances_by_rows(clusters, space.source, queries)
-    elif isinstance(space, SparseSpace) and isinstance(norm := space.dense_metric.norm, Euclidean):
-        own, nearest = mean_distances_by_products(clusters, space, norm, queries)
+    clusters, data = statistics.clusters, statistics.clusters.data
+    if isinstance(data, MatrixData):
+        assert data.source is not None
+        own, nearest = mean_distances_by_rows(clusters, data.source, queries)
+    elif isinstance(data, SparseData) and isinstance(
+        distance_kernel := data.dense_metric.distance_kernel, Euclidean
+    ):
+        own, nearest = mean_distances_by_products(clusters, data, distance_kernel, queries)
     else:
         own = statistics.own_distances_of(queries) if own is None else own
         nearest = (_nearest_by_variances if statistics.is_squared else _nearest_by_sums)(statistics, queries)
@@ -55,12 +57,12 @@ def silhouettes(statistics: Statistics, queries: Array, own: Floats | None = Non
     return np.asarray(np.divide(nearest - own, larger, out=np.zeros(len(queries)), where=is_defined))
 
 
-def _nearest_by_variances(statistics: Statistics, queries: Array) -> Floats:
+def _nearest_by_variances(statistics: ClusterStatistics, queries: Array) -> Floats:
     clusters, variances, nearest = statistics.clusters, statistics.variances, np.empty(len(queries))
     own = clusters.codes[queries]
 
-    def fetch(part: slice) -> Points:
-        return Points.exactly(clusters.coordinates(queries[part]))
+    def fetch(part: slice) -> ExactPoints:
+        return ExactPoints.exactly(clusters.coordinates(queries[part]))
 
     def take_least(part: slice, table: Floats) -> None:
         table += variances
@@ -71,7 +73,7 @@ def _nearest_by_variances(statistics: Statistics, queries: Array) -> Floats:
     return nearest
 
 
-def _nearest_by_sums(statistics: Statistics, queries: Array) -> Floats:
+def _nearest_by_sums(statistics: ClusterStatistics, queries: Array) -> Floats:
     """Return each query's least mean distance to another cluster."""
     clusters, moments = statistics.clusters, moments_of(statistics, len(queries))
     nearest, settled = np.full(len(queries), np.inf), clusters.codes[queries][None]
@@ -81,20 +83,20 @@ def _nearest_by_sums(statistics: Statistics, queries: Array) -> Floats:
     # Most queries are done after one or two contenders, which are summed in full tiles. The rest scan on.
     contenders, bounds = _rank(clusters, moments, queries)
     for rank in range(_RANKS - 1):
-        doubtful = np.flatnonzero(bounds[rank] * moments.scale < nearest)
-        targets = contenders[rank, doubtful]
-        means = sums_to(clusters, queries[doubtful], targets) / clusters.sizes[targets]
-        nearest[doubtful] = np.minimum(nearest[doubtful], means)
-    doubtful = np.flatnonzero(bounds[-1] * moments.scale < nearest)
+        undecided = np.flatnonzero(bounds[rank] * moments.scale < nearest)
+        targets = contenders[rank, undecided]
+        means = sums_to(clusters, queries[undecided], targets) / clusters.sizes[targets]
+        nearest[undecided] = np.minimum(nearest[undecided], means)
+    undecided = np.flatnonzero(bounds[-1] * moments.scale < nearest)
     # In this order, a tile's queries want the same clusters.
-    doubtful = doubtful[np.lexsort(contenders[:, doubtful])]
-    settled = np.concatenate([settled[:, doubtful], contenders[:-1, doubtful]])
-    if len(doubtful):
-        nearest[doubtful] = _scan(clusters, moments, queries[doubtful], settled, nearest[doubtful])
+    undecided = undecided[np.lexsort(contenders[:, undecided])]
+    settled = np.concatenate([settled[:, undecided], contenders[:-1, undecided]])
+    if len(undecided):
+        nearest[undecided] = _scan(clusters, moments, queries[undecided], settled, nearest[undecided])
     return nearest
 
 
-def _rank(clusters: Clusters, moments: Moments, queries: Array) -> _Ranking:
+def _rank(clusters: SortedClusters, moments: ClusterMoments, queries: Array) -> _Ranking:
     ranking = _Ranking(np.zeros((_RANKS, len(queries)), np.int64), np.full((_RANKS, len(queries)), np.inf))
     rows, own = clusters.rows, clusters.codes[queries]
 
@@ -105,7 +107,9 @@ def _rank(clusters: Clusters, moments: Moments, queries: Array) -> _Ranking:
     return ranking
 
 
-def _scan(clusters: Clusters, moments: Moments, queries: Array, settled: Array, nearest: Floats) -> Floats:
+def _scan(
+    clusters: SortedClusters, moments: ClusterMoments, queries: Array, settled: Array, nearest: Floats
+) -> Floats:
     """Lower `nearest` by every cluster but those in the query's column of `settled`."""
     rows = clusters.rows
 
@@ -118,17 +122,23 @@ def _scan(clusters: Clusters, moments: Moments, queries: Array, settled: Array, 
 
 @kernel
 def _fill_ranking(
-    rows: Rows, moments: Moments, queries: Array, own: Array, tile: Floats, out: _Ranking, column: int
+    rows: GroupedRows,
+    moments: ClusterMoments,
+    queries: Array,
+    own: Array,
+    tile: Floats,
+    out: _Ranking,
+    column: int,
 ) -> None:
     for first in range(0, len(queries), WIDTH):
-        gather_tile(rows.stack, queries, first, tile)
+        gather_tile(rows.packed, queries, first, tile)
         limits = load_lanes(out.bounds, (_RANKS - 1, column + first), WIDTH)
         for step in range(len(moments.drifts)):
             # Labels are often ordered by place, and starting at one's own keeps the limits low.
             cluster = (
                 own[first] + step - (len(moments.drifts) if own[first] + step >= len(moments.drifts) else 0)
             )
-            bounds = lower_bounds(rows.norm, moments, tile, cluster, limits)
+            bounds = lower_bounds(rows.distance_kernel, moments, tile, cluster, limits)
             if bits(bounds < limits) == 0:
                 continue
             bounds = select(load_lanes(own, first, WIDTH) == cluster, np.inf, bounds)
@@ -145,14 +155,14 @@ def _fill_ranking(
 
 @kernel
 def _lower_nearest(
-    rows: Rows, moments: Moments, queries: Array, settled: Array, tile: Floats, out: Floats
+    rows: GroupedRows, moments: ClusterMoments, queries: Array, settled: Array, tile: Floats, out: Floats
 ) -> None:
     for first in range(0, len(queries), WIDTH):
-        gather_tile(rows.stack, queries, first, tile)
+        gather_tile(rows.packed, queries, first, tile)
         nearest = load_lanes(out, first, WIDTH)  # 0 past the last query, so those lanes want nothing
         limits = nearest / moments.scale
         for cluster in range(len(rows.starts) - 1):
-            is_wanted = lower_bounds(rows.norm, moments, tile, cluster, limits) < limits
+            is_wanted = lower_bounds(rows.distance_kernel, moments, tile, cluster, limits) < limits
             if bits(is_wanted) == 0:
                 continue
             for line in range(len(settled)):

@@ -10,7 +10,7 @@ from julei._engine.threads import Block, Threads, split
 
 _SAMPLE = 4096  # rows from which the range of the labels is guessed
 _MARGIN = 4  # labels allowed for on each side of that range, where a rare noise label would be
-_MOST_ROWS = 50_000_000  # of a block after which Ctrl-C is still prompt
+_MAX_ROWS = 50_000_000  # of a block after which Ctrl-C is still prompt
 
 
 class _Window(NamedTuple):
@@ -40,7 +40,7 @@ def tally(true: Array, pred: Array) -> Array | None:
 
 def _tally_within(true: Array, pred: Array, classes: _Window, clusters: _Window) -> Array | None:
     threads = Threads()
-    blocks = split(len(true), min(-(-len(true) // threads.count), _MOST_ROWS))
+    blocks = split(len(true), min(-(-len(true) // threads.count), _MAX_ROWS))
     if classes.length * clusters.length * len(blocks) > len(true):
         return None
 

@@ -17,7 +17,7 @@ from julei._engine.memory import load_lanes
 from julei._engine.padded import item, read, write
 from julei._engine.tiles import pack, tile_shape
 from julei._engine.vector import broadcast, fma, sqrt, total
-from julei.mixture._moments import Frame, Moments
+from julei.mixture._moments import MomentOrigins, Moments
 from julei.mixture._posteriors import Posteriors
 
 _BATCH = 64  # listed rows whose products are summed in registers
@@ -30,25 +30,25 @@ class Room(NamedTuple):
     values: Floats  # one for each row, or each listed row
     batch: Floats  # listed rows less the origin, times the roots of their says
     columns: Floats  # the span, transposed
-    most_listed: float  # the share of the rows above which a list is slower
+    max_listed: float  # the share of the rows above which a list is slower
 
     @classmethod
     def empty(cls, n_rows: int, d: int, has_matrices: bool) -> "Room":
         length, width = round_up(n_rows, LANES) | LANES, round_up(d, LANES)
-        most_listed = d * (d + 3) / 75 if has_matrices else min(1.4 * d / width, 0.7)  # as measured
+        max_listed = d * (d + 3) / 75 if has_matrices else min(1.4 * d / width, 0.7)  # as measured
         batch_width = round_up(d, WIDTH) | 8  # a power of two would crowd the cache
         return cls(
             np.empty(length, np.uint32),
             np.zeros(length),
             aligned_empty((_BATCH, batch_width), np.float64),
             aligned_empty((tile_shape(d, np.float64)[0], length), np.float64),
-            most_listed,
+            max_listed,
         )
 
 
 @kernel
 def accumulate(
-    X: Floats, weights: Floats, found: Posteriors, frame: Frame, moments: Moments, room: Room
+    X: Floats, weights: Floats, found: Posteriors, frame: MomentOrigins, moments: Moments, room: Room
 ) -> None:
     """Add a span of rows to the moments. Its odds are overwritten with the says."""
     says, scales, is_transposed = found.odds, found.confidences, False
@@ -63,7 +63,7 @@ def accumulate(
             masses += say
             count = append_lanes(room.rows, count, row, say > scale * cutoff)
         moments.masses[j] += total(masses)
-        if count > room.most_listed * len(X):
+        if count > room.max_listed * len(X):
             if not is_transposed:
                 pack(room.columns, X, None, 0, None)
                 is_transposed = True

@@ -10,23 +10,23 @@ from julei.mixture._model import CovarianceType, diagonals
 from julei.mixture._starts import Given
 
 # Between these, the variances of a column and their inverses are within float64.
-LEAST_SIZE, MOST_SIZE = 1e-120, 1e140
+MIN_SIZE, MAX_SIZE = 1e-120, 1e140
 _GLANCE = 64  # rows that show most columns to be large enough
 
 
 def check_range(checked: Checked) -> None:
     X = checked.X
-    if checked.magnitude > MOST_SIZE:
+    if checked.magnitude > MAX_SIZE:
         row, column = np.unravel_index(np.abs(X).argmax(), X.shape)
         raise ValueError(
             f"X holds {X[row, column]:g} in row {row}, column {column}, and a variance of values above "
-            f"{MOST_SIZE:g} may overflow. Rescale the column, or drop the row."
+            f"{MAX_SIZE:g} may overflow. Rescale the column, or drop the row."
         )
-    if float(np.abs(X[:: 1 + len(X) // _GLANCE]).max(axis=0).min()) < LEAST_SIZE:
+    if float(np.abs(X[:: 1 + len(X) // _GLANCE]).max(axis=0).min()) < MIN_SIZE:
         sizes = np.maximum(X.max(axis=0), -X.min(axis=0), dtype=np.float64)
-        if (is_small := (sizes > 0) & (sizes < LEAST_SIZE)).any():
+        if (is_small := (sizes > 0) & (sizes < MIN_SIZE)).any():
             raise ValueError(
-                f"Column {is_small.argmax()} of X has only values below {LEAST_SIZE:g}, whose variance may "
+                f"Column {is_small.argmax()} of X has only values below {MIN_SIZE:g}, whose variance may "
                 "vanish. Rescale it."
             )
 
@@ -80,8 +80,8 @@ def check_start(weights: Any, means: Any, precisions: Any, kind: CovarianceType,
         weights = check_shares("weights_init", weights, k)
     if means is not None:
         means = check_numbers("means_init", means, (k, d))
-        if np.abs(means).max() > MOST_SIZE:
-            raise ValueError(f"means_init has values above {MOST_SIZE:g}. Rescale it, and X with it.")
+        if np.abs(means).max() > MAX_SIZE:
+            raise ValueError(f"means_init has values above {MAX_SIZE:g}. Rescale it, and X with it.")
     if precisions is not None:
         covariances, factors = _invert(check_spreads("precisions_init", precisions, kind, k, d))
     return Given(weights, means, covariances, factors)

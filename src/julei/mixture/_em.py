@@ -8,17 +8,17 @@ import numpy as np
 from julei._engine.arrays import Array, Floats
 from julei._engine.progress import Advance
 from julei.mixture._floors import Regularizer
-from julei.mixture._model import Clusters, Mixture, diagonals
+from julei.mixture._model import ComponentStatistics, Mixture, diagonals
 from julei.mixture._rules import Rule
 from julei.mixture._sample import Estimate, Sampling
 
 _LOG_ROOT_2PI = np.log(2 * np.pi) / 2
 _ROUNDING = 2.0**-53
-_MOST_LOSS = 2.0**10  # the factor by which a pass may magnify rounding errors before it is repeated
-_MOST_PASSES = 20  # each brings an origin about 16 digits nearer to its mean
+_MAX_LOSS = 2.0**10  # the factor by which a pass may magnify rounding errors before it is repeated
+_MAX_PASSES = 20  # each brings an origin about 16 digits nearer to its mean
 
 
-class Solution(NamedTuple):
+class EmSolution(NamedTuple):
     mixture: Mixture
     likelihoods: list[float]  # the rows' mean score as each round began
     has_converged: bool
@@ -38,7 +38,7 @@ class EM:
 
     def run(
         self, sample: Sampling, mixture: Mixture, regularizer: Regularizer, previous: float, advance: Advance
-    ) -> Solution:
+    ) -> EmSolution:
         """`previous` is the likelihood that the first round's is compared with."""
         likelihoods: list[float] = []
         has_converged = False
@@ -48,7 +48,7 @@ class EM:
             has_converged, previous = abs(likelihood - previous) < self.tolerance, likelihood
             likelihoods.append(likelihood)
             advance(1)
-        return Solution(mixture, likelihoods, has_converged, regularizer.collapsed(mixture))
+        return EmSolution(mixture, likelihoods, has_converged, regularizer.collapsed(mixture))
 
 
 def _expect(sample: Sampling, mixture: Mixture, regularizer: Regularizer) -> Estimate:
@@ -64,20 +64,20 @@ def _expect(sample: Sampling, mixture: Mixture, regularizer: Regularizer) -> Est
     d = mixture.means.shape[1]
     depths = np.log(diagonals(mixture.factors)).mean(axis=1, keepdims=True) - _LOG_ROOT_2PI - likelihood / d
     with np.errstate(over="ignore"):
-        old = diagonals(mixture.covariances) / _MOST_LOSS * np.maximum(2 * depths, 1)
-    old = np.maximum(np.square(clusters.means - mixture.means) / _MOST_LOSS, old)
-    has_shrunk = (mixture.weights > _MOST_LOSS * clusters.shares).any()
+        old = diagonals(mixture.covariances) / _MAX_LOSS * np.maximum(2 * depths, 1)
+    old = np.maximum(np.square(clusters.means - mixture.means) / _MAX_LOSS, old)
+    has_shrunk = (mixture.weights > _MAX_LOSS * clusters.shares).any()
     if has_shrunk or (old > regularizer.variances(clusters)).any():
         clusters = measure(sample, mixture, clusters.means)
     return Estimate(clusters, likelihood)
 
 
-def measure(sample: Sampling, rule: Rule, origins: Floats) -> Clusters:
+def measure(sample: Sampling, rule: Rule, origins: Floats) -> ComponentStatistics:
     """Return the clusters with no row left out, and from origins within their spread."""
-    for _ in range(_MOST_PASSES):
+    for _ in range(_MAX_PASSES):
         clusters = sample.estimate(rule, origins, np.zeros(len(origins))).clusters
         variances = np.maximum(diagonals(clusters.covariances), 0)
-        if (np.square(clusters.means - origins) <= _MOST_LOSS * variances).all():
+        if (np.square(clusters.means - origins) <= _MAX_LOSS * variances).all():
             break
         origins = clusters.means
     return clusters

@@ -21,7 +21,7 @@ from julei._engine.threads import Threads
 from julei._engine.weighted import check_weighted
 from julei.distances._matrix import warn_if_distances
 from julei.mixture._checks import check_floors, check_numbers, check_start
-from julei.mixture._em import EM, Solution
+from julei.mixture._em import EM, EmSolution
 from julei.mixture._fitted import FittedMixture
 from julei.mixture._floors import CollapseWarning
 from julei.mixture._lazy_sample import check_range_of, sample_of
@@ -181,7 +181,7 @@ class GaussianMixture(FittedMixture):
             if floors is None and hasattr(self, "reg_covar_"):
                 floors = check_numbers("reg_covar_", self.reg_covar_, (d,))
 
-        def run(start: Start) -> tuple[Solution, Floats]:
+        def run(start: Start) -> tuple[EmSolution, Floats]:
             with progress("EM", None, show=self.verbose) as advance:
                 em = EM(self.max_iter, self.tol)
                 return em.run(sample, start.mixture, start.regularizer, previous, advance), start.floors
@@ -223,7 +223,7 @@ class GaussianMixture(FittedMixture):
         except ValueError as error:
             raise ValueError(f"warm_start can't go on from the last fit: {error}") from None
 
-    def _keep(self, solution: Solution, floors: Floats, labels: Array) -> None:
+    def _keep(self, solution: EmSolution, floors: Floats, labels: Array) -> None:
         mixture = solution.mixture
         shape = self._kind().public_shape(*mixture.means.shape)
         self.weights_, self.means_ = mixture.weights, mixture.means
@@ -236,7 +236,7 @@ class GaussianMixture(FittedMixture):
         self.lower_bounds_ = solution.likelihoods
         self.lower_bound_ = solution.likelihood
 
-    def _warn(self, solution: Solution) -> None:
+    def _warn(self, solution: EmSolution) -> None:
         if self.max_iter and not solution.has_converged:
             message = f"EM did not converge in max_iter={self.max_iter} rounds. Allow more, or raise tol."
             warn(ConvergenceWarning(message))

@@ -9,15 +9,15 @@ from julei._engine.padded import item, read, write
 from julei._engine.threads import Block, Threads
 from julei._engine.vector import fma, sqrt
 
-LEAST_VARIANCE = 1e-290  # whose inverse is still well within float64
-_LEAST_PIVOT = 2.0**-43  # of a column's variance: less than this, left by the earlier columns, is rounding
+MIN_VARIANCE = 1e-290  # whose inverse is still well within float64
+_MIN_PIVOT = 2.0**-43  # of a column's variance: less than this, left by the earlier columns, is rounding
 
 
 def factorize(covariances: Floats, threads: Threads) -> tuple[Floats, Array]:
     """Return the factors, and a mask of the covariances that are singular to rounding and so have none."""
     if covariances.ndim == 2:
-        has_vanished = np.asarray((covariances <= LEAST_VARIANCE).any(axis=1))
-        return np.maximum(covariances, LEAST_VARIANCE) ** -0.5, has_vanished
+        has_vanished = np.asarray((covariances <= MIN_VARIANCE).any(axis=1))
+        return np.maximum(covariances, MIN_VARIANCE) ** -0.5, has_vanished
     k, d, _ = covariances.shape
     factors, is_singular = np.empty((k, d, d)), np.empty(k, bool)
 
@@ -48,7 +48,7 @@ def _eliminate(pair: Floats) -> bool:
                 rest = fma(read(pair, (earlier, column), LANES), -item(pair, (earlier, row)), rest)
             write(pair, (row, column), rest)
         pivot = item(pair, (row, row))
-        if not (pivot > _LEAST_PIVOT * variance and pivot > LEAST_VARIANCE):
+        if not (pivot > _MIN_PIVOT * variance and pivot > MIN_VARIANCE):
             return False
         for column in range(row, d + row + 1, LANES):
             write(pair, (row, column), read(pair, (row, column), LANES) / sqrt(pivot))

@@ -5,12 +5,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.threads import Threads
-from julei.mixture._factors import LEAST_VARIANCE, factorize
-from julei.mixture._model import Clusters, CovarianceType, Mixture, diagonals
+from julei.mixture._factors import MIN_VARIANCE, factorize
+from julei.mixture._model import ComponentStatistics, CovarianceType, Mixture, diagonals
 
 _FLOOR = 1e-6  # of a column's variance within clusters
 _RIDGE = 1e-9  # of a singular covariance's own diagonal: well above the rounding of its sums
-_MOST_SLIGHT = 1e-4  # of a column's whole variance: to rest on a greater floor is no collapse
+_MAX_SLIGHT = 1e-4  # of a column's whole variance: to rest on a greater floor is no collapse
 
 
 class CollapseWarning(ConvergenceWarning):  # type: ignore[misc]
@@ -26,7 +26,7 @@ class CollapseWarning(ConvergenceWarning):  # type: ignore[misc]
         )
 
 
-def relative_floors(clusters: Clusters, kind: CovarianceType) -> Floats:
+def relative_floors(clusters: ComponentStatistics, kind: CovarianceType) -> Floats:
     """Return a floor for each column, from its variance in the median row's cluster.
 
     A mean would let one cluster of wild outliers set the floor of all. Clusters in which the column is constant
@@ -38,7 +38,7 @@ def relative_floors(clusters: Clusters, kind: CovarianceType) -> Floats:
     across = np.einsum("k,kd->d", shares, np.square(offsets - np.einsum("k,kd->d", shares, offsets)))
     if not kind.has_matrices and kind.is_pooled:
         variances, across = variances.mean(axis=1, keepdims=True), across.mean(keepdims=True)
-    least, columns = 2 * LEAST_VARIANCE / _FLOOR, np.arange(variances.shape[1])
+    least, columns = 2 * MIN_VARIANCE / _FLOOR, np.arange(variances.shape[1])
     order = variances.argsort(axis=0)
     ranked = variances[order, columns]
     cumulative = np.cumsum(shares[order] * (ranked > least), axis=0)
@@ -61,12 +61,12 @@ class Regularizer:
         self._was_singular: Array = np.zeros(1, bool)
         self._rescue = np.full_like(floors, np.inf)
 
-    def variances(self, clusters: Clusters) -> Floats:
+    def variances(self, clusters: ComponentStatistics) -> Floats:
         """Return the diagonals of the covariances, as far as they are known without factorising."""
         own = self._kind.pool(diagonals(clusters.covariances), clusters.shares)
         return own + self._added(own)
 
-    def mixture(self, clusters: Clusters) -> Mixture:
+    def mixture(self, clusters: ComponentStatistics) -> Mixture:
         """Return the likeliest mixture for some clusters: the M step."""
         pooled = self._kind.pool(clusters.covariances, clusters.shares)
         while True:
@@ -89,7 +89,7 @@ class Regularizer:
         A direction in which all the rows together are flat, such as a constant column, doesn't count.
         """
         overall = _overall_covariance(mixture)
-        floors = np.minimum(self._floors[: len(overall)], _MOST_SLIGHT * diagonals(overall[None])[0])
+        floors = np.minimum(self._floors[: len(overall)], _MAX_SLIGHT * diagonals(overall[None])[0])
         squares = np.square(mixture.factors)
         # The trace of precision × floors counts the directions in which the floors are all the variance.
         n_flat = ((squares.sum(axis=2) if squares.ndim == 3 else squares) * floors).sum(axis=1)

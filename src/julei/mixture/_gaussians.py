@@ -16,7 +16,7 @@ from julei._engine.vector import Lanes, broadcast, fma
 from julei.mixture._model import Mixture, diagonals
 
 # Of tied means from a shared origin, in standard deviations: it magnifies rounding errors.
-_MOST_REACH = 2.0**8
+_MAX_REACH = 2.0**8
 
 
 class Gaussians(NamedTuple):
@@ -40,7 +40,7 @@ class Gaussians(NamedTuple):
         origin, shared = means[weights.argmax()], np.empty((0, d))
         if factors.ndim == 3 and len(factors) < k:
             offsets = means - origin
-            if np.einsum("ki,ij->kj", np.abs(offsets), np.abs(factors[0])).max() <= _MOST_REACH:
+            if np.einsum("ki,ij->kj", np.abs(offsets), np.abs(factors[0])).max() <= _MAX_REACH:
                 shared = np.ascontiguousarray(factors[0].T)
                 means, factors = np.einsum("ki,ij->kj", offsets, factors[0]), np.ones((k, 1))
         width = round_up(d, 2)

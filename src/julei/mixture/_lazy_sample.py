@@ -8,7 +8,7 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei._engine.checks import Checked
-from julei._engine.executor import LazyRows, Part
+from julei._engine.executor import Chunk, DaskRows
 from julei._engine.graphs import Keyed
 from julei._engine.threads import Threads
 from julei._engine.weighted import Weighted
@@ -19,31 +19,31 @@ from julei.mixture._rules import AtRandom, ByLabel, Rule
 from julei.mixture._sample import Estimate, Pick, Sample, Sampling
 
 
-def sample_of(data: Weighted | LazyRows, k: int, has_matrices: bool, threads: Threads) -> Sampling:
-    if isinstance(data, LazyRows):
-        return LazySample(data, k, has_matrices, threads)
+def sample_of(data: Weighted | DaskRows, k: int, has_matrices: bool, threads: Threads) -> Sampling:
+    if isinstance(data, DaskRows):
+        return DaskSample(data, k, has_matrices, threads)
     return Sample(data.X, data.weights, k, has_matrices, threads)
 
 
-def check_range_of(data: Weighted | LazyRows) -> None:
-    if not isinstance(data, LazyRows):
+def check_range_of(data: Weighted | DaskRows) -> None:
+    if not isinstance(data, DaskRows):
         check_range(data.checked)
     elif data.checked.X.dtype != np.float32:  # which is always in range
         sizes = data.sum(_column_sizes, lambda first, second: np.maximum(first, second))
         check_range(Checked(sizes[None], sizes.max()))
 
 
-def _column_sizes(part: Part) -> Floats:
+def _column_sizes(part: Chunk) -> Floats:
     """Refuse great values, by their row. Small columns are masked, since other blocks may redeem them."""
     sizes: Floats = np.abs(part.X).max(axis=0)
     check_range(Checked(np.where(sizes < 1, 0, part.X), sizes.max()))
     return sizes
 
 
-class LazySample:
+class DaskSample:
     """Implements `Sampling`."""
 
-    def __init__(self, rows: LazyRows, k: int, has_matrices: bool, threads: Threads) -> None:
+    def __init__(self, rows: DaskRows, k: int, has_matrices: bool, threads: Threads) -> None:
         self.k, self.threads, self.total_weight = k, threads, rows.total_weight
         self._rows, self._tasks = rows, _Tasks(k, has_matrices)
 
@@ -72,7 +72,7 @@ class _Tasks(NamedTuple):
     k: int
     has_matrices: bool
 
-    def moments(self, rule: Rule, origins: Floats, cutoffs: Floats, part: Part) -> tuple[Moments, float]:
+    def moments(self, rule: Rule, origins: Floats, cutoffs: Floats, part: Chunk) -> tuple[Moments, float]:
         if isinstance(rule, ByLabel):
             rule = ByLabel(part.beside)
         elif isinstance(rule, AtRandom):
@@ -80,13 +80,13 @@ class _Tasks(NamedTuple):
         moments, likelihood = self._sample(part).moments(rule, origins, cutoffs)
         return moments.trimmed(origins.shape[1]), likelihood
 
-    def labels(self, mixture: Mixture, part: Part) -> Array:
+    def labels(self, mixture: Mixture, part: Chunk) -> Array:
         return self._sample(part).labels(mixture)
 
-    def total(self, mixture: Mixture, pick: Pick, part: Part) -> float:
+    def total(self, mixture: Mixture, pick: Pick, part: Chunk) -> float:
         return self._sample(part).total(mixture, pick)
 
-    def _sample(self, part: Part) -> Sample:
+    def _sample(self, part: Chunk) -> Sample:
         return Sample(part.X, part.weights, self.k, self.has_matrices, Threads(1))
 
 
@@ -94,6 +94,6 @@ def _plus(first: tuple[Moments, float], second: tuple[Moments, float]) -> tuple[
     return Moments(*map(add, first[0], second[0])), first[1] + second[1]
 
 
-def _heaviest(part: Part) -> tuple[float, Floats]:
+def _heaviest(part: Chunk) -> tuple[float, Floats]:
     row = part.weights.argmax()
     return part.weights[row], part.X[row].astype(np.float64)

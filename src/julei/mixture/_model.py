@@ -18,7 +18,7 @@ class Mixture(NamedTuple):
     factors: Floats  # of the precisions: upper triangles U with U Uᵀ the precision, or 1 / standard deviation
 
 
-class Clusters(NamedTuple):
+class ComponentStatistics(NamedTuple):
     """The rows' weighted statistics in each component, with no regularisation."""
 
     shares: Floats  # of the total weight

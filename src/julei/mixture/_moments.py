@@ -10,19 +10,19 @@ import numpy as np
 from julei._engine.arrays import Floats, round_up
 from julei._engine.gram import gram_shape
 from julei._engine.host import LANES
-from julei.mixture._model import Clusters
+from julei.mixture._model import ComponentStatistics
 
-_LEAST_MASS = 2.0**-900  # below it, a component's sums have lost their digits to underflow
+_MIN_MASS = 2.0**-900  # below it, a component's sums have lost their digits to underflow
 
 
-class Frame(NamedTuple):
+class MomentOrigins(NamedTuple):
     """Where each component's sums are taken from, and which rows they leave out."""
 
     origins: Floats  # padded to whole vectors
     cutoffs: Floats  # the greatest odds that are left out
 
     @classmethod
-    def of(cls, origins: Floats, cutoffs: Floats) -> "Frame":
+    def of(cls, origins: Floats, cutoffs: Floats) -> "MomentOrigins":
         padded = np.zeros((len(origins), round_up(origins.shape[1], LANES)))
         padded[:, : origins.shape[1]] = origins
         return cls(padded, cutoffs)
@@ -54,9 +54,9 @@ class Moments(NamedTuple):
         height = max(n_features, 2)  # a single row would stand for squares
         return Moments(self.masses, self.sums[:, :n_features], self.products[:, :height, :n_features])
 
-    def clusters(self, origins: Floats) -> Clusters:
+    def clusters(self, origins: Floats) -> ComponentStatistics:
         """Return the means and covariances. An empty component stays at its origin, with no spread."""
-        d, is_held = origins.shape[1], self.masses > _LEAST_MASS
+        d, is_held = origins.shape[1], self.masses > _MIN_MASS
         masses = np.where(is_held, self.masses, np.inf)[:, None]
         steps = self.sums[:, :d] / masses
         if self.products.shape[1] == 1:
@@ -66,4 +66,4 @@ class Moments(NamedTuple):
             covariances = np.where(np.tri(d, dtype=bool), lower, lower.transpose(0, 2, 1))
             covariances /= masses[:, None]
             covariances -= steps[:, :, None] * steps[:, None]
-        return Clusters(is_held * self.masses / self.masses.sum(), origins + steps, covariances)
+        return ComponentStatistics(is_held * self.masses / self.masses.sum(), origins + steps, covariances)

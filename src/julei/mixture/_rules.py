@@ -10,11 +10,11 @@ from julei._engine.arrays import Array, Floats, frozen
 from julei.mixture._gaussians import Gaussians
 from julei.mixture._model import Mixture
 from julei.mixture._posteriors import Posteriors, expect, expect_screened
-from julei.mixture._screen import Screen, fill_margins
+from julei.mixture._screen import ComponentFilter, fill_margins
 
 # Where a screen repays its making and its own pass. Work is rows × entries of the covariances.
 _SCREENED_FEATURES = range(16, 2**11)  # with more, its sums could overflow
-_LEAST_ROWS, _LEAST_WORK = 4096, 1e8
+_MIN_ROWS, _MIN_WORK = 4096, 1e8
 
 
 class ByLabel(NamedTuple):
@@ -48,7 +48,7 @@ def sharing(rule: Rule, cutoffs: Floats, n_rows: int) -> Share:
         return partial(_at_random, rule.seed)
     gaussians = Gaussians.of(rule)
     if cutoffs.any() and _is_worth_screening(gaussians, n_rows):
-        screen = Screen.of(rule, gaussians.peaks, cutoffs)
+        screen = ComponentFilter.of(rule, gaussians.peaks, cutoffs)
         if _open_share(screen, rule.means) <= 0.7 - 5 / rule.means.shape[1]:  # as measured
             return partial(_by_screened_density, gaussians, screen)
     return partial(_by_density, gaussians, False)
@@ -61,11 +61,11 @@ def labelling(mixture: Mixture) -> Share:
 
 def _is_worth_screening(gaussians: Gaussians, n_rows: int) -> bool:
     k, height, _ = gaussians.factors.shape
-    is_large = n_rows >= _LEAST_ROWS and n_rows * k * height**2 >= _LEAST_WORK
+    is_large = n_rows >= _MIN_ROWS and n_rows * k * height**2 >= _MIN_WORK
     return is_large and k > 1 and height in _SCREENED_FEATURES
 
 
-def _open_share(screen: Screen, means: Floats) -> float:
+def _open_share(screen: ComponentFilter, means: Floats) -> float:
     """Return the share of pairs that the screen leaves open, with some means standing for the rows."""
     rows = frozen(means[:: 1 + len(means) // 64])
     found = Posteriors.empty(len(rows), *means.shape)
@@ -77,7 +77,7 @@ def _by_density(gaussians: Gaussians, wants_labels: bool, span: Span, out: Poste
     return _checked(expect(span.X, span.weights, gaussians, out, wants_labels), span, out)
 
 
-def _by_screened_density(gaussians: Gaussians, screen: Screen, span: Span, out: Posteriors) -> float:
+def _by_screened_density(gaussians: Gaussians, screen: ComponentFilter, span: Span, out: Posteriors) -> float:
     fill_margins(span.X, screen, out)
     return _checked(expect_screened(span.X, span.weights, gaussians, out), span, out)
 

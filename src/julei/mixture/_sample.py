@@ -2,7 +2,7 @@
 
 A `Sample` owns everything that has one entry a row. The drivers send it a rule and get back statistics with
 one entry a component, which add up over disjoint rows. This one maps its kernels over blocks on threads,
-and a `LazySample` has one of these for each of Dask's blocks.
+and a `DaskSample` has one of these for each of Dask's blocks.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,16 +15,16 @@ import numpy as np
 from julei._engine.arrays import Array, Floats, frozen, round_up
 from julei._engine.threads import Block, Threads, split
 from julei.mixture._accumulate import Room, accumulate
-from julei.mixture._model import Clusters, Mixture
-from julei.mixture._moments import Frame, Moments
+from julei.mixture._model import ComponentStatistics, Mixture
+from julei.mixture._moments import MomentOrigins, Moments
 from julei.mixture._posteriors import Posteriors
 from julei.mixture._rules import Rule, Span, labelling, sharing
 
 _SPAN_VALUES = 2**16  # of rows and odds
 _ROW_MULTIPLE = 64  # of LANES on every host
 _BLOCKS = 32
-_LEAST_WORK, _MOST_WORK = 1e6, 3e7  # of a block, in rough processor cycles
-_LEAST_ROWS = 256  # of a block, which repay its own moments
+_MIN_WORK, _MAX_WORK = 1e6, 3e7  # of a block, in rough processor cycles
+_MIN_ROWS = 256  # of a block, which repay its own moments
 _HELD_BYTES = 2**24  # of moments that wait for their turn to be added
 
 
@@ -33,7 +33,7 @@ Pick = Callable[[Posteriors, int], Array]
 
 
 class Estimate(NamedTuple):
-    clusters: Clusters
+    clusters: ComponentStatistics
     likelihood: float  # the rows' mean score
 
 
@@ -58,7 +58,7 @@ class Sample:
         self._has_matrices, self.total_weight = has_matrices, float(weights.sum())
         n_rows, d = X.shape
         work = k * (8 + (d * (d + 4) / 12 if has_matrices else d / 3))
-        size = max(min(n_rows / _BLOCKS, _MOST_WORK / work), _LEAST_WORK / work, _LEAST_ROWS)
+        size = max(min(n_rows / _BLOCKS, _MAX_WORK / work), _MIN_WORK / work, _MIN_ROWS)
         self._blocks = split(n_rows, round_up(int(size), _ROW_MULTIPLE))
         self._span = min(round_up(1 + _SPAN_VALUES // (k + d), _ROW_MULTIPLE), self._blocks[0].stop)
         self._rooms: list[tuple[Posteriors, Room]] = []
@@ -71,7 +71,7 @@ class Sample:
     def moments(self, rule: Rule, origins: Floats, cutoffs: Floats) -> tuple[Moments, float]:
         """Return the sums behind an estimate."""
         k, d = origins.shape
-        share, frame = sharing(rule, cutoffs, len(self.X)), Frame.of(origins, cutoffs)
+        share, frame = sharing(rule, cutoffs, len(self.X)), MomentOrigins.of(origins, cutoffs)
 
         def sum_block(task: tuple[Block, Moments]) -> float:
             block, moments = task

@@ -28,7 +28,7 @@ _REACH = 8.0  # of the box around each mean, in standard deviations
 _T = 2.0**-7
 
 
-class Screen(NamedTuple):
+class ComponentFilter(NamedTuple):
     """Full covariances as codes. Triangles are taken four rows at a time, and padded for that."""
 
     origin: Floats
@@ -43,7 +43,7 @@ class Screen(NamedTuple):
     limits: Floats  # the logarithms of the odds that don't count
 
     @classmethod
-    def of(cls, mixture: Mixture, peaks: Floats, cutoffs: Floats) -> "Screen":
+    def of(cls, mixture: Mixture, peaks: Floats, cutoffs: Floats) -> "ComponentFilter":
         (k, d), means = mixture.means.shape, mixture.means
         spreads = np.sqrt(diagonals(mixture.covariances))
         width = round_up(d, 4)
@@ -78,7 +78,7 @@ def _squared_norms(arrays: Floats) -> Floats:
 
 
 @kernel
-def fill_margins(X: Floats, screen: Screen, out: Posteriors) -> None:
+def fill_margins(X: Floats, screen: ComponentFilter, out: Posteriors) -> None:
     """Fill the odds with numbers that are positive wherever the true odds may be above their cutoff."""
     for row in range(0, len(X), LANES):
         pack(out.tile, X, None, row, None)
@@ -94,7 +94,7 @@ def fill_margins(X: Floats, screen: Screen, out: Posteriors) -> None:
 
 
 @inline
-def _encode(tile: Floats, screen: Screen, codes: Array) -> Lanes:
+def _encode(tile: Floats, screen: ComponentFilter, codes: Array) -> Lanes:
     """Return each row's loss: a bound on |y − ỹ|², with room to spare for the rounding of the offsets."""
     width, outside = len(screen.origin), broadcast(0.0, LANES)
     for pair in range(width // 2):
@@ -105,14 +105,14 @@ def _encode(tile: Floats, screen: Screen, codes: Array) -> Lanes:
 
 
 @inline
-def _in_box(tile: Floats, screen: Screen, feature: int, outside: Lanes) -> tuple[Lanes, Lanes]:
+def _in_box(tile: Floats, screen: ComponentFilter, feature: int, outside: Lanes) -> tuple[Lanes, Lanes]:
     y = (read(tile, (feature, 0), LANES) - item(screen.origin, feature)) * item(screen.inverse_steps, feature)
     inside = maximum(minimum(y, _TOP), -_TOP)
     return inside, fma(y - inside, y - inside, outside)
 
 
 @inline
-def _squared_radii(codes: Array, screen: Screen, j: int) -> Lanes:
+def _squared_radii(codes: Array, screen: ComponentFilter, j: int) -> Lanes:
     offsets, triangles = screen.offsets, screen.triangles
     squared = broadcast(np.float32(0), LANES)
     for top in range(0, offsets.shape[1], 4):

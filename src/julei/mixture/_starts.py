@@ -6,20 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
-from julei._engine.executor import LazyRows
+from julei._engine.executor import DaskRows
 from julei._engine.weighted import Weighted
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._points import locate
 from julei.kmeans._refine import refine
 from julei.mixture._em import measure
 from julei.mixture._floors import Regularizer, relative_floors
-from julei.mixture._model import Clusters, CovarianceType, Mixture
+from julei.mixture._model import ComponentStatistics, CovarianceType, Mixture
 from julei.mixture._rules import AtRandom, ByLabel
 from julei.mixture._sample import Sampling
 
 METHODS = ("kmeans", "k-means++", "random", "random_from_data")
 
-_MOST_ROUNDS, _TOLERANCE = 300, 1e-4  # as in KMeans
+_MAX_ROUNDS, _TOLERANCE = 300, 1e-4  # as in KMeans
 _ROUGH_ROUNDS = 3  # of a k-means that only tells the variance within clusters
 
 
@@ -44,7 +44,7 @@ class Starter:
     def __init__(
         self,
         sample: Sampling,
-        data: Weighted | LazyRows,
+        data: Weighted | DaskRows,
         kind: CovarianceType,
         given: Given,
         random: np.random.RandomState,
@@ -67,10 +67,10 @@ class Starter:
             mixture = Mixture(**given) if is_whole else regularizer.mixture(clusters)._replace(**given)
             yield Start(mixture, regularizer, floors)
 
-    def _clusters(self, method: str, *, refines: bool) -> Clusters:
+    def _clusters(self, method: str, *, refines: bool) -> ComponentStatistics:
         sample, random = self._sample, self._random
         if method == "kmeans":
-            return self._kmeans(_MOST_ROUNDS, refines=refines)
+            return self._kmeans(_MAX_ROUNDS, refines=refines)
         if method == "random":
             origins = np.tile(sample.heaviest_row(), (sample.k, 1))
             return measure(sample, AtRandom(random.randint(2**31 - 1)), origins)
@@ -81,24 +81,24 @@ class Starter:
             seeds = points.spread_rows(sample.k, random, _idle)
         partition = points.partition()
         partition.assign(seeds)
-        means = points.space.leave(seeds)
+        means = points.scaling.leave(seeds)
         return self._measure(partition.labels, means)._replace(
             shares=np.full(sample.k, 1 / sample.k), means=means
         )
 
-    def _kmeans(self, max_iter: int, *, refines: bool) -> Clusters:
+    def _kmeans(self, max_iter: int, *, refines: bool) -> ComponentStatistics:
         sample, means = self._sample, self._given.means
         points = locate(self._data, "euclidean", means, sample.threads)
-        space = points.space
-        centers = points.spread_rows(sample.k, self._random, _idle) if means is None else space.enter(means)
+        data = points.scaling
+        centers = points.spread_rows(sample.k, self._random, _idle) if means is None else data.enter(means)
         partition = points.partition()
         lloyd = Lloyd(max_iter, _TOLERANCE * points.total_variance() / centers.shape[1], False)
         centers = lloyd.run(partition, centers, _idle).centers
         if refines and 1 < len(centers) == sample.k:
             centers, _ = refine(partition, centers, lloyd, self._random, _idle)
-        return self._measure(partition.labels, space.leave(centers))
+        return self._measure(partition.labels, data.leave(centers))
 
-    def _measure(self, labels: Array, centers: Floats) -> Clusters:
+    def _measure(self, labels: Array, centers: Floats) -> ComponentStatistics:
         """With fewer centres than components, the rest are empty."""
         return measure(self._sample, ByLabel(labels), np.resize(centers, (self._sample.k, centers.shape[1])))
 

@@ -13,7 +13,7 @@ from julei.tables import NOISE
 
 
 @dataclass(frozen=True, eq=False)
-class Groups:
+class PlotGroups:
     """Each row's code. The named clusters, which are the largest, have the first codes, in their labels' order."""
 
     codes: Array  # or NOISE

@@ -11,18 +11,18 @@ from julei._engine.arrays import Array, Floats
 from julei._engine.numerals import format_share
 from julei._engine.threads import Threads
 from julei.distances._pairwise import distance_matrix
-from julei.distances._space import Space
-from julei.plot._groups import Groups
+from julei.distances._space import MetricData
+from julei.plot._groups import PlotGroups
 from julei.plot._style import GREY, NAME_WIDTH, PALETTE, clip_apart, color, finish, tag
 from julei.tables import NOISE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_LEAST_DRAWN = 25  # rows of each named cluster
+_MIN_DRAWN = 25  # rows of each named cluster
 _LANDMARKS = 300
 _TAG_ROOM = np.array([0.05, 0.07])  # as shares of the map's width and height
-_MOST_HIDDEN = 0.3  # of a cluster's points, by its name
+_MAX_HIDDEN = 0.3  # of a cluster's points, by its name
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +38,12 @@ class Map:
     n_rows: int
 
 
-def drawn_rows(groups: Groups, size: int, random: np.random.RandomState) -> Array:
+def drawn_rows(groups: PlotGroups, size: int, random: np.random.RandomState) -> Array:
     """Return rows in random order."""
-    return groups.sample(random.permutation(len(groups.codes)), size, _LEAST_DRAWN)
+    return groups.sample(random.permutation(len(groups.codes)), size, _MIN_DRAWN)
 
 
-def map_columns(values: Floats, columns: Sequence[str], groups: Groups, rows: Array) -> Map:
+def map_columns(values: Floats, columns: Sequence[str], groups: PlotGroups, rows: Array) -> Map:
     """Place those rows by their values in one or two columns, unless one is missing."""
     is_placed = ~np.isnan(values).any(axis=1)
     values, rows = values[is_placed], rows[is_placed]
@@ -53,18 +53,20 @@ def map_columns(values: Floats, columns: Sequence[str], groups: Groups, rows: Ar
     return _map("line", np.column_stack([values, heights]), [*columns, "Random height"], groups, rows)
 
 
-def map_space(space: Space, columns: Sequence[str], groups: Groups, rows: Array, threads: Threads) -> Map:
+def map_data(
+    data: MetricData, columns: Sequence[str], groups: PlotGroups, rows: Array, threads: Threads
+) -> Map:
     """Place those rows so as to keep most of their distances. `columns` names the columns, if there are few."""
-    if space.metric.name == "haversine":
-        latitudes, longitudes = np.degrees(space.rows[rows].T, dtype=np.float64)
+    if data.metric.name == "haversine":
+        latitudes, longitudes = np.degrees(data.rows[rows].T, dtype=np.float64)
         places = np.column_stack([_unwrap(longitudes), latitudes])
         return _map("globe", places, ["Longitude", "Latitude"], groups, rows)
-    if not space.metric.has_mean:
+    if not data.metric.has_mean:
         axes = [f"Principal coordinate {axis}" for axis in (1, 2)]
-        return _map("scaling", _scale_classically(space.part(rows), threads), axes, groups, rows)
-    if len(columns) in (1, 2) and space.table is None:
-        return map_columns(space.rows[rows].astype(np.float64), columns, groups, rows)
-    points, shares = _project(space.coordinates(threads, rows))
+        return _map("scaling", _scale_classically(data.part(rows), threads), axes, groups, rows)
+    if len(columns) in (1, 2) and data.table is None:
+        return map_columns(data.rows[rows].astype(np.float64), columns, groups, rows)
+    points, shares = _project(data.coordinates(threads, rows))
     axes = [f"Component {axis + 1} ({format_share(shares[axis])} of the variance)" for axis in (0, 1)]
     return _map("components", points, axes, groups, rows)
 
@@ -74,7 +76,7 @@ def with_log_scales(found: Map, wanted: Sequence[bool]) -> Map:
     return replace(found, scales=["log" if is_log else "linear" for is_log in wanted])
 
 
-def _map(kind: str, points: Floats, axes: Sequence[str], groups: Groups, rows: Array) -> Map:
+def _map(kind: str, points: Floats, axes: Sequence[str], groups: PlotGroups, rows: Array) -> Map:
     return Map(kind, points, groups.codes[rows], groups.names, [*axes], ["linear"] * 2, len(groups.codes))
 
 
@@ -99,9 +101,9 @@ def _project(coordinates: Floats) -> tuple[Floats, Floats]:
     return points, shares.round(12)
 
 
-def _scale_classically(space: Space, threads: Threads) -> Floats:
+def _scale_classically(data: MetricData, threads: Threads) -> Floats:
     """Lay out the first rows by classical scaling, and place each row by its distances to these landmarks."""
-    distances = distance_matrix(space, space.part(slice(_LANDMARKS)), threads)
+    distances = distance_matrix(data, data.part(slice(_LANDMARKS)), threads)
     unit = distances.max() or 1.0
     products = -np.square(distances / unit) / 2
     products -= products[:_LANDMARKS].mean(axis=0)
@@ -166,7 +168,7 @@ def _tag_clusters(ax: "Axes", found: Map) -> None:
             row = free[np.square(places[free] - np.median(places[is_own], axis=0)).sum(axis=1).argmin()]
             room, gaps = _TAG_ROOM * [1 + len(name) / 4, 1], np.abs(places - places[row])
             is_hidden = (gaps[is_own] < room / 2).all(axis=1)
-            is_slight = is_hidden.mean() > _MOST_HIDDEN or len(is_hidden) < _LEAST_DRAWN
+            is_slight = is_hidden.mean() > _MAX_HIDDEN or len(is_hidden) < _MIN_DRAWN
             tag(ax, tuple(found.points[row]), name, code, is_beside=bool(is_slight))
             is_free &= (gaps > room).any(axis=1)
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from julei._engine.checks import check_count, check_non_negative
 from julei._engine.labels import Labels
 from julei._engine.threads import Threads
-from julei.distances._open import open_space
+from julei.distances._open import open_data
 from julei.plot._axes import draw_on
-from julei.plot._groups import Groups
+from julei.plot._groups import PlotGroups
 from julei.plot._reach import draw_reach, measure_reach
-from julei.plot._scores import Scores, draw_scores
+from julei.plot._scores import ScoresByK, draw_scores
 from julei.plot._tree import draw_tree, measure_tree
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def k_scores(selection: Any, index: str | None = None, *, ax: "Axes | None" = No
     indices = [*selection.scores]
     if (name := indices[0] if index is None else index) not in indices:
         raise ValueError(f"index must be one of {', '.join(map(repr, indices))}; got {index!r}.")
-    return draw_on(ax, draw_scores, Scores({name: selection.scores[name]}, selection.best_k, name))
+    return draw_on(ax, draw_scores, ScoresByK({name: selection.scores[name]}, selection.best_k, name))
 
 
 def dendrogram(
@@ -91,7 +91,7 @@ def dendrogram(
     from julei.hierarchy._cut import _check_linkage
 
     n_leaves, Z = check_count("max_leaves", max_leaves, least=2), _check_linkage(Z)
-    groups = None if labels is None else Groups.of_labels(labels, len(Z) + 1, noise_label, "The tree")
+    groups = None if labels is None else PlotGroups.of_labels(labels, len(Z) + 1, noise_label, "The tree")
     return draw_on(ax, draw_tree, measure_tree(Z, groups, n_leaves))
 
 
@@ -140,7 +140,7 @@ def k_distances(
     """
     k, threads = check_count("min_samples", min_samples), Threads(n_jobs)
     radius = None if eps is None else check_non_negative("eps", eps)
-    space = open_space(X, metric, kwds, threads)
-    if k > len(space):
-        raise ValueError(f"min_samples={k} exceeds the number of rows, {len(space)}. Ask for fewer.")
-    return draw_on(ax, draw_reach, measure_reach(space, k, radius, threads))
+    data = open_data(X, metric, kwds, threads)
+    if k > len(data):
+        raise ValueError(f"min_samples={k} exceeds the number of rows, {len(data)}. Ask for fewer.")
+    return draw_on(ax, draw_reach, measure_reach(data, k, radius, threads))

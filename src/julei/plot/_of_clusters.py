@@ -9,10 +9,10 @@ from julei._engine.checks import check_count, column_names
 from julei._engine.labels import Labels
 from julei._engine.seeds import check_seed
 from julei._engine.threads import Threads
-from julei.distances._open import open_space
+from julei.distances._open import open_data
 from julei.plot._axes import draw_on
-from julei.plot._groups import Groups
-from julei.plot._map import draw_map, drawn_rows, map_space
+from julei.plot._groups import PlotGroups
+from julei.plot._map import draw_map, drawn_rows, map_data
 from julei.plot._profiles import draw_profiles, measure_profiles
 from julei.plot._silhouettes import draw_silhouettes, measure_silhouettes
 from julei.tables import as_table
@@ -72,11 +72,11 @@ def clusters(
     ['noise', '0', '1']
     """
     threads, random = Threads(n_jobs), check_seed(random_state)
-    space = open_space(X, metric, kwds, threads)
-    groups = Groups.of_labels(labels, len(space), noise_label)
+    data = open_data(X, metric, kwds, threads)
+    groups = PlotGroups.of_labels(labels, len(data), noise_label)
     rows = drawn_rows(groups, _sample_size(sample_size, groups), random)
-    names = column_names(X) or [f"Column {column}" for column in range(space.rows.shape[1])]
-    return draw_on(ax, draw_map, map_space(space, names, groups, rows, threads))
+    names = column_names(X) or [f"Column {column}" for column in range(data.rows.shape[1])]
+    return draw_on(ax, draw_map, map_data(data, names, groups, rows, threads))
 
 
 def profiles(
@@ -114,7 +114,7 @@ def profiles(
     ['plan: free', 'age']
     """
     n_traits, table = check_count("max_traits", max_traits), as_table(X)
-    groups = Groups.of_labels(labels, len(table), noise_label)
+    groups = PlotGroups.of_labels(labels, len(table), noise_label)
     if not groups.n_clusters:
         raise ValueError(f"Every row has the noise_label {noise_label!r}, so there is no cluster to draw.")
     if not (columns := [column for column in table._columns if not column.missing.all()]):
@@ -159,15 +159,15 @@ def silhouettes(
     'Silhouette (the dashed line is the mean, 0.87)'
     """
     threads, random = Threads(n_jobs), check_seed(random_state)
-    space = open_space(X, metric, kwds, threads, directed=True)
-    groups = Groups.of_labels(labels, len(space), noise_label)
+    data = open_data(X, metric, kwds, threads, directed=True)
+    groups = PlotGroups.of_labels(labels, len(data), noise_label)
     if groups.n_clusters < 2:
         raise ValueError(
             f"Silhouettes need at least 2 clusters; labels has {groups.n_clusters}, noise aside."
         )
-    found = measure_silhouettes(space, groups, _sample_size(sample_size, groups), random, threads)
+    found = measure_silhouettes(data, groups, _sample_size(sample_size, groups), random, threads)
     return draw_on(ax, draw_silhouettes, found)
 
 
-def _sample_size(wanted: int | None, groups: Groups) -> int:
+def _sample_size(wanted: int | None, groups: PlotGroups) -> int:
     return len(groups.codes) if wanted is None else check_count("sample_size", wanted)

@@ -15,7 +15,7 @@ from scipy.special import ndtri
 from julei._engine.arrays import Array, Floats
 from julei._engine.medians import GroupMedians
 from julei._engine.numerals import format_number, format_share, format_skewed
-from julei.plot._groups import Groups
+from julei.plot._groups import PlotGroups
 from julei.plot._style import LITERAL, NAME_WIDTH, clip_apart, finish
 from julei.tables import Column, NumberColumn, TextColumn
 from julei.tables._columns import MISSING
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
 _SHARE_SPREAD = 0.5  # the greatest standard deviation of a level; its own would make much of rare ones
 _KEPT_OF_CLUSTER = 4
-_MOST_LEVELS = 3  # drawn of one category
-_MOST_WRITTEN = 10  # clusters, for values to fit in the cells
+_MAX_LEVELS = 3  # drawn of one category
+_MAX_WRITTEN = 10  # clusters, for values to fit in the cells
 _TRAIT_WIDTH = 28
 _DARKEST = 2.0  # standard deviations
 
@@ -70,7 +70,7 @@ class _Trait(NamedTuple):
     is_drawable: bool = True
 
 
-def measure_profiles(columns: Sequence[Column], groups: Groups, n_drawn: int) -> Profiles:
+def measure_profiles(columns: Sequence[Column], groups: PlotGroups, n_drawn: int) -> Profiles:
     """Each column has a value."""
     k = len(groups.names)
     codes = np.where(groups.codes < 0, k, np.minimum(groups.codes, k))  # all other rows are one more group
@@ -150,7 +150,7 @@ def _levels(column: TextColumn, codes: Array, k: int) -> Iterator[_Trait]:
     shares, overall = counts[:k] / counts[:k].sum(axis=1, keepdims=True), counts.sum(axis=0) / len(codes)
     excess = shares - overall
     marked = sorted(set(excess.argmax(axis=1).tolist()), key=lambda level: -excess[:, level].max())
-    n_drawable = _MOST_LEVELS if np.count_nonzero(overall) > 2 else 1  # of two, one tells all
+    n_drawable = _MAX_LEVELS if np.count_nonzero(overall) > 2 else 1  # of two, one tells all
     for rank, level in enumerate(marked):
         numbers = shares[:, level], excess[:, level] / _SHARE_SPREAD, overall[level], _SHARE_SPREAD
         yield _Trait(column.name, levels[level], *numbers, is_drawable=rank < n_drawable)
@@ -171,7 +171,7 @@ def trait_names(found: Profiles) -> list[str]:
 
 def draw_profiles(ax: "Axes", found: Profiles) -> "Axes":
     k, n_traits = len(found.names), len(found.drawn)
-    is_written = k <= _MOST_WRITTEN
+    is_written = k <= _MAX_WRITTEN
     contrasts = np.pad(found.contrasts[found.drawn], [(0, 0), (0, int(is_written))])  # and all rows
     shades = 0.8 * np.clip(contrasts / _DARKEST, -1, 1)
     edges = np.arange(k + is_written + 1) - 0.5, np.arange(n_traits + 1) - 0.5

@@ -9,18 +9,18 @@ from julei._engine.arrays import Floats
 from julei._engine.numerals import format_share
 from julei._engine.threads import Threads
 from julei.distances._norms import correct
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 from julei.plot._style import DASHED, color, finish
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_MEASURED = 10_000  # rows, each against all
+_MAX_MEASURED = 10_000  # rows, each against all
 _STEPS = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Reach:
+class KDistances:
     """The distances to the k-th neighbour, at even steps from the least to the greatest."""
 
     curve: Floats
@@ -30,24 +30,26 @@ class Reach:
     note: str
 
 
-def measure_reach(space: Space, k: int, eps: float | None, threads: Threads, scale: float = 1.0) -> Reach:
+def measure_reach(
+    data: MetricData, k: int, eps: float | None, threads: Threads, scale: float = 1.0
+) -> KDistances:
     """`scale` is the units of the curve and `eps` in one of the space's."""
     from julei._neighbors import build_index  # a report of k-means needn't wait for these
     from julei._neighbors._nearest import kth_reduced
 
-    index = build_index(space, threads)
+    index = build_index(data, threads)
     positions = np.sort(
-        np.random.default_rng(0).choice(len(space), min(len(space), _MOST_MEASURED), replace=False)
+        np.random.default_rng(0).choice(len(data), min(len(data), _MAX_MEASURED), replace=False)
     )
     queries = index.own(positions)
-    distances = np.sort(correct(queries.norm, kth_reduced(index, queries, k, threads))) * scale
+    distances = np.sort(correct(queries.distance_kernel, kth_reduced(index, queries, k, threads))) * scale
     steps = np.linspace(0, len(distances) - 1, min(len(distances), _STEPS)).round().astype(np.intp)
     share = None if eps is None else float(np.mean(distances <= eps))
-    note = f"Estimated from {len(distances):,} of {len(space):,} rows" * (len(distances) < len(space))
-    return Reach(distances[steps], k, eps, share, note)
+    note = f"Estimated from {len(distances):,} of {len(data):,} rows" * (len(distances) < len(data))
+    return KDistances(distances[steps], k, eps, share, note)
 
 
-def draw_reach(ax: "Axes", found: Reach) -> "Axes":
+def draw_reach(ax: "Axes", found: KDistances) -> "Axes":
     ax.plot(np.linspace(0, 100, len(found.curve)), found.curve, color=color(0), linewidth=1.8)
     top = 3 * float(np.quantile(found.curve, 0.97))  # a few wild rows would flatten the knee
     top = min(top or np.inf, found.curve[-1])

@@ -13,13 +13,13 @@ _INKS = ("#1f2d3d", "#0f8b8d", "#b5651d", "#7a5195", "#6b8e23", "#bc5090")
 _MARKERS = "osD^vP<"
 
 
-class Scores(NamedTuple):
+class ScoresByK(NamedTuple):
     curves: Mapping[str, Mapping[int, float]]
     best_k: int
     y_name: str
 
 
-def draw_scores(ax: "Axes", found: Scores) -> "Axes":
+def draw_scores(ax: "Axes", found: ScoresByK) -> "Axes":
     curves, best_k, y_name = found
     for place, (name, scores) in enumerate(curves.items()):
         counts = sorted(scores)

@@ -8,19 +8,19 @@ import numpy as np
 from julei._engine.arrays import Array, Floats
 from julei._engine.labels import group_rows
 from julei._engine.threads import Threads
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 from julei.metrics._silhouette import silhouettes
-from julei.plot._groups import Groups
+from julei.plot._groups import PlotGroups
 from julei.plot._style import DASHED, LITERAL, NAME_WIDTH, clip_apart, color, finish
-from julei.summary._clusters import Clusters
-from julei.summary._statistics import Statistics
+from julei.summary._clusters import SortedClusters
+from julei.summary._statistics import ClusterStatistics
 from julei.tables import NOISE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_COMPARED = 50_000
-_LEAST_MEASURED = 100  # rows of each named cluster
+_MAX_COMPARED = 50_000
+_MIN_MEASURED = 100  # rows of each named cluster
 _STEPS = 100
 
 
@@ -36,15 +36,15 @@ class Silhouettes:
 
 
 def measure_silhouettes(
-    space: Space, groups: Groups, size: int, random: np.random.RandomState, threads: Threads
+    data: MetricData, groups: PlotGroups, size: int, random: np.random.RandomState, threads: Threads
 ) -> Silhouettes:
     """Measure about `size` rows. There are two clusters or more."""
     shuffled = random.permutation(np.flatnonzero(groups.codes != NOISE))
-    compared = groups.sample(shuffled, max(size, _MOST_COMPARED), _LEAST_MEASURED)
+    compared = groups.sample(shuffled, max(size, _MAX_COMPARED), _MIN_MEASURED)
     ids, sizes, order = group_rows(groups.codes[compared], "labels")
-    clusters = Clusters(space, space.threads(threads), ids, sizes, compared[order])
-    queries = np.flatnonzero(np.isin(clusters.order, groups.sample(shuffled, size, _LEAST_MEASURED)))
-    values, codes = silhouettes(Statistics(clusters), queries), groups.codes[clusters.order[queries]]
+    clusters = SortedClusters(data, data.threads(threads), ids, sizes, compared[order])
+    queries = np.flatnonzero(np.isin(clusters.order, groups.sample(shuffled, size, _MIN_MEASURED)))
+    values, codes = silhouettes(ClusterStatistics(clusters), queries), groups.codes[clusters.order[queries]]
     steps = np.linspace(1, 0, _STEPS)
     curves = [
         np.quantile(values[codes == code], steps, method="inverted_cdf") for code in range(len(groups.names))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from julei._engine.arrays import Array, Floats
-from julei.plot._groups import Groups
+from julei.plot._groups import PlotGroups
 from julei.plot._style import DASHED, NAME_WIDTH, clip_apart, color, finish, tag
 from julei.tables import NOISE
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class Dendrogram:
     """The nodes are the leaves from left to right, and then the merges in their order."""
 
     children: Array  # two nodes for each merge
@@ -26,7 +26,9 @@ class Tree:
     names: list[str]
 
 
-def measure_tree(Z: Floats, groups: Groups | None, n_leaves: int, row_numbers: Array | None = None) -> Tree:
+def measure_tree(
+    Z: Floats, groups: PlotGroups | None, n_leaves: int, row_numbers: Array | None = None
+) -> Dendrogram:
     """`row_numbers` are those that the reader knows the rows by."""
     from julei.hierarchy._cut import cut_into  # a report of k-means needn't wait for it
 
@@ -52,11 +54,11 @@ def measure_tree(Z: Floats, groups: Groups | None, n_leaves: int, row_numbers: A
             codes[node] = codes[left] if codes[left] == codes[right] else NOISE
     sizes = np.bincount(parts)[parts[rows]]
     numbers = rows if row_numbers is None else row_numbers[rows]
-    return Tree(children, Z[first:, 2].copy(), codes, sizes, numbers, groups.names if groups else [])
+    return Dendrogram(children, Z[first:, 2].copy(), codes, sizes, numbers, groups.names if groups else [])
 
 
-def measure_branches(Z: Floats, groups: Groups, n_leaves: int, least_size: int) -> Tree | None:
-    """Keep the merges of two groups of `least_size` rows or more, or the greatest of them, if there is one.
+def measure_branches(Z: Floats, groups: PlotGroups, n_leaves: int, min_size: int) -> Dendrogram | None:
+    """Keep the merges of two groups of `min_size` rows or more, or the greatest of them, if there is one.
 
     The last merges of a tree of densities only add outliers, one by one.
     """
@@ -64,7 +66,7 @@ def measure_branches(Z: Floats, groups: Groups, n_leaves: int, least_size: int) 
     sizes = np.concatenate([np.ones(n_rows, np.intp), Z[:, 3].astype(np.intp)])[children]
     lesser = sizes.min(axis=1)
     greatest = np.argsort(-lesser, kind="stable")[: n_leaves - 1]
-    if not len(kept := np.sort(greatest[lesser[greatest] >= least_size])):
+    if not len(kept := np.sort(greatest[lesser[greatest] >= min_size])):
         return None
     # Any other merge stands for its larger side, and so on down to a kept merge or a row.
     heirs = np.concatenate([np.arange(n_rows), children[np.arange(len(Z)), sizes.argmax(axis=1)]])
@@ -85,7 +87,7 @@ def _some_row(Z: Floats, node: int) -> int:
     return node
 
 
-def draw_tree(ax: "Axes", found: Tree) -> "Axes":
+def draw_tree(ax: "Axes", found: Dendrogram) -> "Axes":
     n_leaves, codes = len(found.sizes), found.codes
     top = found.heights[np.isfinite(found.heights)].max(initial=0) or 1.0
     x = np.arange(len(codes), dtype=float)

@@ -4,6 +4,7 @@ from julei.report._figures import Figures
 from julei.report._indices import INTERNAL
 from julei.report._page import render_fragment, render_page
 from julei.report._results import (
+    AnalysisSummary,
     Candidate,
     CategoryProfile,
     ColumnUse,
@@ -12,7 +13,6 @@ from julei.report._results import (
     Profile,
     Search,
     Statistics,
-    Summary,
     passed_on,
 )
 from julei.report._terminal import format_summary
@@ -22,6 +22,7 @@ from julei.report._words import STABLE
 __all__ = [
     "INTERNAL",
     "STABLE",
+    "AnalysisSummary",
     "Candidate",
     "CategoryProfile",
     "ColumnUse",
@@ -31,7 +32,6 @@ __all__ = [
     "Profile",
     "Search",
     "Statistics",
-    "Summary",
     "format_summary",
     "passed_on",
     "printable",

@@ -8,9 +8,9 @@ from julei.report._results import CategoryProfile
 if TYPE_CHECKING:  # the command imports this before it has a reason to wait for Numba
     from julei.plot._map import Map
     from julei.plot._profiles import Profiles
-    from julei.plot._reach import Reach
+    from julei.plot._reach import KDistances
     from julei.plot._silhouettes import Silhouettes
-    from julei.plot._tree import Tree
+    from julei.plot._tree import Dendrogram
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -22,5 +22,5 @@ class Figures:
     map: "Map | None" = None
     profiles: "Profiles | None" = None
     silhouettes: "Silhouettes | None" = None
-    tree: "Tree | None" = None
-    reach: "Reach | None" = None
+    tree: "Dendrogram | None" = None
+    reach: "KDistances | None" = None

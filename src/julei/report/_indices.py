@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Index(NamedTuple):
+class IndexInfo(NamedTuple):
     name: str
     better: str
     meaning: str
@@ -16,29 +16,29 @@ class Agreement(NamedTuple):
 
 
 INTERNAL = {
-    "silhouette": Index(
+    "silhouette": IndexInfo(
         "silhouette",
         "higher",
         "How much nearer a row is to its own cluster than to the next, on average. From −1 to 1.",
     ),
-    "davies_bouldin": Index(
+    "davies_bouldin": IndexInfo(
         "Davies-Bouldin, centroid form",
         "lower",
         "The widths of a cluster and of its closest rival, over the distance between their means. A width is the "
         "rows' average distance to their mean, as in scikit-learn.",
     ),
-    "davies_bouldin_pairwise": Index(
+    "davies_bouldin_pairwise": IndexInfo(
         "Davies-Bouldin, pairwise form",
         "lower",
         "The same, where a width is the average distance between two rows, as in some textbooks. For round "
         "clusters it is about 1.4 times the centroid form.",
     ),
-    "calinski_harabasz": Index(
+    "calinski_harabasz": IndexInfo(
         "Calinski-Harabasz",
         "higher",
         "The variance between the clusters over that within them. It grows with the number of rows.",
     ),
-    "dunn": Index(
+    "dunn": IndexInfo(
         "Dunn",
         "higher",
         "The narrowest gap between two clusters over the widest cluster. A single stray row can decide it.",

@@ -10,17 +10,17 @@ from julei._messages import Style, sentences
 from julei.report import _tables, _words
 from julei.report._figures import Figures
 from julei.report._indices import EXTERNAL, INTERNAL
-from julei.report._results import Summary, passed_on
+from julei.report._results import AnalysisSummary, passed_on
 from julei.report._text import printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
 # These bound the page's size.
-_MOST_PROFILED = 60  # columns
-_MOST_PLANNED = 500
-_MOST_WARNINGS = 50
-_MOST_ABREAST = 8  # clusters in a table
+_MAX_PROFILED = 60  # columns
+_MAX_PLANNED = 500
+_MAX_WARNINGS = 50
+_MAX_ABREAST = 8  # clusters in a table
 
 
 class _Card(NamedTuple):
@@ -33,18 +33,20 @@ class _Card(NamedTuple):
 
 
 def render_page(
-    summary: Summary, figures: Figures, *, title: str, command: str, style: Style = "python"
+    summary: AnalysisSummary, figures: Figures, *, title: str, command: str, style: Style = "python"
 ) -> str:
     """Return a whole document. The title names the table, and the command repeats the analysis."""
     return _render("page.html", summary, figures, title, command, style)
 
 
-def render_fragment(summary: Summary, figures: Figures, *, title: str = "", command: str = "") -> str:
+def render_fragment(summary: AnalysisSummary, figures: Figures, *, title: str = "", command: str = "") -> str:
     """Return the same as one element, for a notebook. Its styles apply to nothing outside it."""
     return _render("report.html", summary, figures, title, command, "python")
 
 
-def _render(template: str, summary: Summary, figures: Figures, title: str, command: str, style: Style) -> str:
+def _render(
+    template: str, summary: AnalysisSummary, figures: Figures, title: str, command: str, style: Style
+) -> str:
     from julei.plot._style import GREY
     from julei.report._svg import draw_figures
 
@@ -62,7 +64,7 @@ def _render(template: str, summary: Summary, figures: Figures, title: str, comma
         headline=_words.headline(summary),
         verdict=list(_words.verdict(summary)),
         provenance=_words.provenance(summary),
-        warnings=sentences(summary.warnings, style)[:_MOST_WARNINGS],
+        warnings=sentences(summary.warnings, style)[:_MAX_WARNINGS],
         cards=_cards(summary, figures),
         noise_color=GREY,
         n_profiled=len(profiled),
@@ -72,11 +74,11 @@ def _render(template: str, summary: Summary, figures: Figures, title: str, comma
         search_note=_tables.search_note(summary.search) if summary.search else "",
         notes=list(_tables.internal_notes(summary)),
         estimated=summary.estimated.keys if summary.estimated else [],
-        columns=columns[:_MOST_PLANNED],
+        columns=columns[:_MAX_PLANNED],
     )
 
 
-def _cards(summary: Summary, figures: Figures) -> list[_Card]:
+def _cards(summary: AnalysisSummary, figures: Figures) -> list[_Card]:
     from julei.plot._style import color
 
     cards = []
@@ -92,17 +94,17 @@ def _cards(summary: Summary, figures: Figures) -> list[_Card]:
     return cards
 
 
-def _profiled_columns(summary: Summary, figures: Figures) -> list[str]:
+def _profiled_columns(summary: AnalysisSummary, figures: Figures) -> list[str]:
     """Return the columns in the table's order: all, or some that include the most telling."""
     telling = filter(summary.profile.__contains__, figures.profiles.columns if figures.profiles else [])
-    kept = set(islice(dict.fromkeys([*telling, *summary.profile]), _MOST_PROFILED))
+    kept = set(islice(dict.fromkeys([*telling, *summary.profile]), _MAX_PROFILED))
     return [name for name in summary.profile if name in kept]
 
 
 def _in_parts(rows: _tables.Rows) -> list[_tables.Rows]:
     """Split a table into even parts that fit the page, each with the first column."""
     n_cells = len(rows[0]) - 1
-    size = math.ceil(n_cells / math.ceil(n_cells / _MOST_ABREAST))
+    size = math.ceil(n_cells / math.ceil(n_cells / _MAX_ABREAST))
     return [[[row[0], *row[start : start + size]] for row in rows] for start in range(1, n_cells + 1, size)]
 
 

@@ -11,7 +11,7 @@ from julei.report._results import ColumnUse
 from julei.report._text import GAP, align, align_in_parts, printable, shorten
 from julei.report._words import count
 
-_MOST_SHOWN = 30  # classes, and prototypes
+_MAX_SHOWN = 30  # classes, and prototypes
 _ROUNDING = 1e-12  # numbers that differ by less than this share are shown as equal
 
 
@@ -86,7 +86,7 @@ def _headline(summary: PrototypeSummary) -> Iterator[str]:
 
 
 def _largest(sizes: list[int]) -> list[int]:
-    return sorted(sorted(range(len(sizes)), key=lambda place: -sizes[place])[:_MOST_SHOWN])
+    return sorted(sorted(range(len(sizes)), key=lambda place: -sizes[place])[:_MAX_SHOWN])
 
 
 def _prototype_lines(prototypes: list[Prototype], width: int) -> Iterator[str]:

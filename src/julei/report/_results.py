@@ -89,7 +89,7 @@ class Search:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Summary:
+class AnalysisSummary:
     """Everything that is reported. Lists run over the clusters, and dictionaries over columns or indices."""
 
     n_rows: int

@@ -18,7 +18,7 @@ from rich.cells import cell_len
 from julei.plot._map import draw_map
 from julei.plot._profiles import draw_profiles, trait_names
 from julei.plot._reach import draw_reach
-from julei.plot._scores import Scores, draw_scores
+from julei.plot._scores import ScoresByK, draw_scores
 from julei.plot._silhouettes import draw_silhouettes
 from julei.plot._style import NAME_WIDTH
 from julei.plot._tree import draw_tree
@@ -90,7 +90,9 @@ def _panels(figures: Figures, search: Search | None) -> dict[str, _Panel]:
         panels["silhouettes"] = _Panel(partial(draw_silhouettes, found=silhouettes), height, left)
     if search and len({candidate.n_clusters for candidate in search.candidates}) > 1:
         best_k = search.candidates[0].n_clusters
-        panels["search"] = _Panel(partial(draw_scores, found=Scores(_curves(search), best_k, "Score")), 190)
+        panels["search"] = _Panel(
+            partial(draw_scores, found=ScoresByK(_curves(search), best_k, "Score")), 190
+        )
     if tree := figures.tree:
         bottom = _room([f"({tree.sizes.max():,})", str(tree.rows.max())], 14) + 24
         panels["tree"] = _Panel(partial(draw_tree, found=tree), 200, bottom=bottom)

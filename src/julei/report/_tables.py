@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from julei._engine.numerals import format_number, format_share, format_skewed
 from julei.report._indices import EVIDENCE, INTERNAL
-from julei.report._results import Candidate, CategoryProfile, Profile, Search, Summary
+from julei.report._results import AnalysisSummary, Candidate, CategoryProfile, Profile, Search
 from julei.report._text import shorten_apart
 from julei.report._words import describe_fit
 
@@ -15,7 +15,7 @@ _OTHER_COUNTS = 3
 _OTHER_METHODS = 2
 
 
-def profile_rows(summary: Summary, shown: list[int], names: Iterable[str]) -> Rows:
+def profile_rows(summary: AnalysisSummary, shown: list[int], names: Iterable[str]) -> Rows:
     """Return those columns' profiles: a cell for each shown cluster, for any noise and for all rows."""
     n_rows, k = summary.n_rows - summary.n_left_out, summary.n_clusters
     ids, sizes = [*summary.cluster_ids, "noise", "all"], [*summary.sizes, summary.n_noise, n_rows]
@@ -50,7 +50,7 @@ def _column_rows(name: str, profile: Profile, groups: list[int]) -> Rows:
     ]
 
 
-def statistics_rows(summary: Summary, shown: list[int]) -> Rows:
+def statistics_rows(summary: AnalysisSummary, shown: list[int]) -> Rows:
     if (statistics := summary.statistics) is None:
         return []
     spread = min(filter(None, (statistics.diameters[cluster] for cluster in shown)), default=0.0)
@@ -110,7 +110,7 @@ def score_text(score: float) -> str:
     return "infinite" if score == math.inf else f"{score:z,.3f}"
 
 
-def internal_notes(summary: Summary) -> Iterator[str]:
+def internal_notes(summary: AnalysisSummary) -> Iterator[str]:
     for reason in dict.fromkeys(summary.omitted.values()):
         names = [INTERNAL[key].name for key, why in summary.omitted.items() if why == reason]
         yield f"Left out: {'; '.join(names)}. {reason}" if summary.internal else reason

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from julei._engine.numerals import format_share
 from julei.report._indices import EXTERNAL, INTERNAL
-from julei.report._results import Search, Summary
+from julei.report._results import AnalysisSummary, Search
 from julei.report._tables import (
     internal_notes,
     profile_rows,
@@ -17,14 +17,14 @@ from julei.report._tables import (
 from julei.report._text import GAP, align, align_in_parts, printable
 from julei.report._words import count, describe_fit, truth_name
 
-_MOST_CLUSTERS = 30
+_MAX_CLUSTERS = 30
 
 
-def format_summary(summary: Summary, width: int) -> str:
+def format_summary(summary: AnalysisSummary, width: int) -> str:
     """Return the columns' roles, the clusters' profiles and statistics and the indices, for that width."""
     uses = [[name, use.role, use.reason] for name, use in summary.columns.items()]
     by_size = sorted(range(summary.n_clusters), key=lambda cluster: -summary.sizes[cluster])
-    shown = sorted(by_size[:_MOST_CLUSTERS])
+    shown = sorted(by_size[:_MAX_CLUSTERS])
     sections = [
         list(_headline(summary)),
         list(_search_lines(summary, summary.search, width)) if summary.search else [],
@@ -37,7 +37,7 @@ def format_summary(summary: Summary, width: int) -> str:
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
-def _headline(summary: Summary) -> Iterator[str]:
+def _headline(summary: AnalysisSummary) -> Iterator[str]:
     if summary.method is None:
         source = f"as labelled by {printable(summary.labels or '')}"
     else:
@@ -50,13 +50,13 @@ def _headline(summary: Summary) -> Iterator[str]:
     yield f"Distance: {summary.metric}, {summary.unit}"
 
 
-def _columns_title(summary: Summary) -> str:
+def _columns_title(summary: AnalysisSummary) -> str:
     if summary.estimated and summary.estimated.is_sample_alone:
         return f"Columns (as in a sample of {summary.estimated.sample_size:,} rows)"
     return "Columns"
 
 
-def _search_lines(summary: Summary, search: Search, width: int) -> Iterator[str]:
+def _search_lines(summary: AnalysisSummary, search: Search, width: int) -> Iterator[str]:
     sample = f", on a sample of {search.sample_size:,} rows"
     is_sampled = search.sample_size < summary.n_rows - summary.n_left_out
     yield f"Search (the best of {count(len(search.candidates), 'candidate')}{sample * is_sampled})"
@@ -64,14 +64,14 @@ def _search_lines(summary: Summary, search: Search, width: int) -> Iterator[str]
     yield from _wrap(search_note(search), width)
 
 
-def _profile_lines(summary: Summary, shown: list[int], width: int) -> Iterator[str]:
+def _profile_lines(summary: AnalysisSummary, shown: list[int], width: int) -> Iterator[str]:
     yield "Clusters (a number's mean; a category's commonest value)"
     yield from align_in_parts(profile_rows(summary, shown, summary.profile), width)
     if len(shown) < summary.n_clusters:
         yield f"{GAP}These are the {len(shown)} largest clusters; --json or to_dict() has all {summary.n_clusters:,}."
 
 
-def _statistics_lines(summary: Summary, shown: list[int], width: int) -> Iterator[str]:
+def _statistics_lines(summary: AnalysisSummary, shown: list[int], width: int) -> Iterator[str]:
     is_estimated = summary.estimated is not None and "diameters" in summary.estimated.keys
     yield "Cluster statistics" + " (estimated; a diameter is at least this)" * is_estimated
     yield from align(statistics_rows(summary, shown), n_left=1)
@@ -79,7 +79,7 @@ def _statistics_lines(summary: Summary, shown: list[int], width: int) -> Iterato
         yield from _wrap("Stability, from 0 to 1, is how well a cluster comes back on resampled rows.", width)
 
 
-def _internal_lines(summary: Summary, width: int) -> Iterator[str]:
+def _internal_lines(summary: AnalysisSummary, width: int) -> Iterator[str]:
     share = format_share(summary.n_noise / (summary.n_rows - summary.n_left_out))
     yield "Internal indices" + f" (without the {share} of rows that are noise)" * (summary.n_noise > 0)
     estimated = summary.estimated.keys if summary.estimated else []
@@ -91,7 +91,7 @@ def _internal_lines(summary: Summary, width: int) -> Iterator[str]:
         yield from _wrap(note, width)
 
 
-def _external_lines(summary: Summary) -> Iterator[str]:
+def _external_lines(summary: AnalysisSummary) -> Iterator[str]:
     noise = "; noise counts as one more cluster" * (summary.n_noise > 0)
     yield f"Agreement with {printable(truth_name(summary))} (1 is perfect{noise})"
     yield from align(

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from julei._engine.numerals import format_number, format_share
-from julei.report._results import CategoryProfile, NumberProfile, Summary
+from julei.report._results import AnalysisSummary, CategoryProfile, NumberProfile
 from julei.report._text import shorten
 
 if TYPE_CHECKING:
     from julei.plot._profiles import Profiles
 
-_MOST_MARKS = 4
+_MAX_MARKS = 4
 _LONGEST_QUOTE = 60
-_LEAST_CONTRAST = 0.3  # with the other rows, in standard deviations
+_MIN_CONTRAST = 0.3  # with the other rows, in standard deviations
 _GREAT_CONTRAST = 1.5
 STABLE = 0.75
 _SEPARATE = 0.75  # of the search's separation
@@ -79,7 +79,7 @@ def _setting(name: str, value: object) -> str:
     return name.replace("_", "-") + shown
 
 
-def provenance(summary: Summary) -> str:
+def provenance(summary: AnalysisSummary) -> str:
     """Return where the clusters come from, and how they are measured."""
     n_used, n_columns = len(summary.profile), len(summary.columns)
     columns = (
@@ -94,11 +94,11 @@ def provenance(summary: Summary) -> str:
     return f"Found by {fit}, {f'the best of {n_tried:,} candidates, ' * (n_tried > 1)}{measured}."
 
 
-def truth_name(summary: Summary) -> str:
+def truth_name(summary: AnalysisSummary) -> str:
     return next(name for name, use in summary.columns.items() if use.role == "truth")
 
 
-def headline(summary: Summary) -> str:
+def headline(summary: AnalysisSummary) -> str:
     rows = count(summary.n_rows - summary.n_left_out, "row")
     if not summary.n_clusters:
         return f"No cluster in {rows}: all is noise"
@@ -108,11 +108,11 @@ def headline(summary: Summary) -> str:
     return clusters + ", and noise" * (summary.n_noise > 0)
 
 
-def _is_shapeless(summary: Summary) -> bool:
+def _is_shapeless(summary: AnalysisSummary) -> bool:
     return any(warning.code == "no_structure" for warning in summary.warnings)
 
 
-def _distinctness(summary: Summary) -> Iterator[str]:
+def _distinctness(summary: AnalysisSummary) -> Iterator[str]:
     """A silhouette can be good for slices of one cloud, and poor for long clusters with gaps between them."""
     silhouette = summary.internal.get("silhouette")
     separation = summary.search.candidates[0].evidence.get("separation", 0) if summary.search else 0
@@ -126,7 +126,7 @@ def _distinctness(summary: Summary) -> Iterator[str]:
         yield next(sentence for least, sentence in _BY_SILHOUETTE if silhouette >= least)
 
 
-def verdict(summary: Summary) -> Iterator[str]:
+def verdict(summary: AnalysisSummary) -> Iterator[str]:
     """Yield what the evidence says of the clusters."""
     if not summary.n_clusters:
         yield (
@@ -156,7 +156,7 @@ def marks(profiles: "Profiles", code: int, share: float) -> list[Mark]:
     strengths = [abs(z) if level is None else z for z, level in zip(contrasts, profiles.levels, strict=True)]
     found: dict[str, Mark] = {}
     for trait in sorted(range(len(strengths)), key=lambda trait: -strengths[trait]):
-        if strengths[trait] < _LEAST_CONTRAST * (1 - share) or len(found) == _MOST_MARKS:
+        if strengths[trait] < _MIN_CONTRAST * (1 - share) or len(found) == _MAX_MARKS:
             break
         found.setdefault(profiles.columns[trait], _mark(profiles, trait, code))
     return list(found.values())
@@ -176,12 +176,12 @@ def _mark(profiles: "Profiles", trait: int, code: int) -> Mark:
     return Mark("level", column, f"{degree} {shown}", f"{own} of rows, against {overall} overall")
 
 
-def commonest_class(summary: Summary, truth: CategoryProfile, code: int) -> str:
+def commonest_class(summary: AnalysisSummary, truth: CategoryProfile, code: int) -> str:
     shown = "missing" if (mode := truth.modes[code]) is None else _quoted(mode)
     return f"{shorten(truth_name(summary))}: {format_share(truth.shares[code])} {shown}"
 
 
-def whereabouts(summary: Summary, cluster: int) -> list[Mark]:
+def whereabouts(summary: AnalysisSummary, cluster: int) -> list[Mark]:
     """Return the mean of each coordinate, for places on the globe."""
     return [
         Mark("level", name, f"around {format_number(mean, min(profile.overall_std, 1))}°", "")

@@ -6,7 +6,7 @@ from julei.analysis import Analysis
 from julei.analysis._assign import Assigner
 from julei.analysis._lvq import Classifier
 from julei.analysis._points import UNITS
-from julei.report import Figures, Summary, passed_on
+from julei.report import AnalysisSummary, Figures, passed_on
 from julei.report._prototypes import PrototypeSummary
 from julei.storage._estimator import is_fitted
 from julei.storage._kind import Fields, Kind
@@ -34,7 +34,7 @@ _ANALYSIS: Checks = {
     "metric": one_of(*UNITS),
     "numbers": indices("k", below="k"),
     "labels": indices("n", below="k", least=LEFT_OUT),
-    "summary": typed(Summary),
+    "summary": typed(AnalysisSummary),
     "figures": typed(Figures),
     "title": typed(str),
     "command": typed(str),

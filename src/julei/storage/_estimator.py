@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from julei._engine.lazy import is_lazy
+from julei._engine.lazy import is_dask
 from julei.storage._kind import Fields, Kind
 from julei.storage._shapes import Absentable, Checks, Sizes, anything, check_fields
 
@@ -46,7 +46,7 @@ def estimator_kind(name: str, cls: type, attributes: Checks, state: State = NO_S
             return fields
         model = state.gather(model)
         fitted = {key: vars(model)[key] for key in sorted(vars(model)) if key[-1] == "_" and key[0] != "_"}
-        if is_lazy(fitted.get("labels_")) and isinstance(attributes["labels_"], Absentable):
+        if is_dask(fitted.get("labels_")) and isinstance(attributes["labels_"], Absentable):
             del fitted["labels_"]  # `predict` makes them again
         return fields | {"attributes": fitted, "state": state.get(model)}
 

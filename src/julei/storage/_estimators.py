@@ -9,10 +9,10 @@ from julei._engine.threads import Threads
 from julei._neighbors import build_index
 from julei.density import DBSCAN, HDBSCAN
 from julei.density._graph import CoreColumns
-from julei.density._hierarchy import Members
+from julei.density._hierarchy import ClusteredRows
 from julei.density._searches import CoreRows
-from julei.distances._numbered import MatrixSpace
-from julei.distances._space import Space
+from julei.distances._numbered import MatrixData
+from julei.distances._space import MetricData
 from julei.hierarchy import AgglomerativeClustering, Genie, ThresholdClustering
 from julei.hierarchy._base import _Fitted
 from julei.hierarchy._cut import _check_linkage
@@ -37,11 +37,11 @@ from julei.storage._shapes import (
     or_none,
     require,
 )
-from julei.storage._spaces import kept_rows, split_matrix, split_space
+from julei.storage._spaces import kept_rows, split_data, split_matrix
 from julei.tables import NOISE
 
 _CLUSTERS = {**COLUMNS, "n_clusters_": count("k"), "labels_": indices("n", below="k", least=NOISE)}
-_LAZY_CLUSTERS = {**_CLUSTERS, "labels_": Absentable(indices("n", below="k", least=NOISE))}
+_DASK_CLUSTERS = {**_CLUSTERS, "labels_": Absentable(indices("n", below="k", least=NOISE))}
 _PROTOTYPES = {
     **COLUMNS,
     "prototypes_": floats("kd"),
@@ -62,15 +62,15 @@ def _per_column_or_pair(value: Any, sizes: Sizes) -> Any:
 def _get_cores(model: DBSCAN) -> Fields:
     cores = model._cores
     if isinstance(cores, CoreRows):
-        return {"kept": split_space(cores.space), "labels": cores.labels, "ranks": cores.ranks}
+        return {"kept": split_data(cores.data), "labels": cores.labels, "ranks": cores.ranks}
     assert isinstance(cores, CoreColumns)
     rows = np.flatnonzero(cores.labels != NOISE)
     return {"kept": split_matrix(rows), "labels": cores.labels[rows], "ranks": cores.ranks}
 
 
-def _set_cores(model: DBSCAN, kept: Space, labels: Array, ranks: Array | None) -> None:
+def _set_cores(model: DBSCAN, kept: MetricData, labels: Array, ranks: Array | None) -> None:
     eps, ranks = float(model.eps_), None if ranks is None else ranks.astype(np.int64)
-    if isinstance(kept, MatrixSpace):
+    if isinstance(kept, MatrixData):
         by_column = np.full(kept.width, NOISE, np.int32)
         by_column[kept.rows[:, 0].astype(np.intp)] = labels
         model._cores = CoreColumns(by_column, eps, ranks)
@@ -81,19 +81,19 @@ def _set_cores(model: DBSCAN, kept: Space, labels: Array, ranks: Array | None) -
 def _get_members(model: HDBSCAN) -> Fields:
     members = model._members
     fields = {name: getattr(members, name) for name in ("labels", "reaches", "min_samples", "alpha")}
-    return {"kept": split_space(members.index.space), **fields}
+    return {"kept": split_data(members.index.data), **fields}
 
 
 def _set_members(
-    model: HDBSCAN, kept: Space, labels: Array, reaches: Array | None, min_samples: int, alpha: float
+    model: HDBSCAN, kept: MetricData, labels: Array, reaches: Array | None, min_samples: int, alpha: float
 ) -> None:
     require(len(kept) >= (1 if reaches is None else min_samples), "more rows")
-    model._members = Members(build_index(kept, Threads(None)), labels, reaches, min_samples, alpha)
+    model._members = ClusteredRows(build_index(kept, Threads(None)), labels, reaches, min_samples, alpha)
 
 
 _ALL_ROWS = State(
     {"kept": kept_rows("n"), "reach": number(0)},
-    lambda model: {"kept": split_space(model._fitted.space), "reach": model._fitted.reach},
+    lambda model: {"kept": split_data(model._fitted.data), "reach": model._fitted.reach},
     lambda model, kept, reach: setattr(model, "_fitted", _Fitted(kept, reach)),
 )
 
@@ -101,7 +101,7 @@ ESTIMATORS = [
     estimator_kind(
         "KMeans",
         KMeans,
-        {**_LAZY_CLUSTERS, "cluster_centers_": floats("kd"), "inertia_": number(), "n_iter_": count()},
+        {**_DASK_CLUSTERS, "cluster_centers_": floats("kd"), "inertia_": number(), "n_iter_": count()},
         State(
             {"metric": one_of("euclidean", "cosine")},
             lambda model: {"metric": getattr(model, "_fitted_metric", model.metric)},
@@ -120,7 +120,7 @@ ESTIMATORS = [
         },
         State(
             {"kept": kept_rows("k")},
-            lambda model: {"kept": split_space(model._medoids)},
+            lambda model: {"kept": split_data(model._medoids)},
             lambda model, kept: setattr(model, "_medoids", kept),
         ),
     ),
@@ -186,7 +186,7 @@ ESTIMATORS = [
         "GaussianMixture",
         GaussianMixture,
         {
-            **_LAZY_CLUSTERS,
+            **_DASK_CLUSTERS,
             "weights_": floats("k"),
             "means_": floats("kd"),
             **dict.fromkeys(("covariances_", "precisions_", "precisions_cholesky_"), typed(np.ndarray)),

@@ -90,13 +90,13 @@ def _set_minkovdm(metric: MinkovDM, frequencies: list[Array | None], **schema: A
 
 def check_encoding(encoding: Any, sizes: Sizes) -> Any:
     typed(Encoding)(encoding, sizes)
-    require(encoding.parts and encoding.dtype in ("float32", "float64"), "columns of floats")
-    for part in encoding.parts:
-        require(0 <= part.position < encoding.n_columns, "positions within the table")
-        require(part.levels or part.kind not in _CATEGORICAL, "a category's levels")
-        if part.kind == "frequencies":
-            shape = len(part.levels.names) + 1, len(part.suffixes)
-            require(np.shape(part.frequencies) == shape, "a frequency for each level and class")
+    require(encoding.encoders and encoding.dtype in ("float32", "float64"), "columns of floats")
+    for encoder in encoding.encoders:
+        require(0 <= encoder.position < encoding.n_columns, "positions within the table")
+        require(encoder.levels or encoder.kind not in _CATEGORICAL, "a category's levels")
+        if encoder.kind == "frequencies":
+            shape = len(encoder.levels.names) + 1, len(encoder.suffixes)
+            require(np.shape(encoder.frequencies) == shape, "a frequency for each level and class")
     return encoding
 
 

@@ -11,27 +11,27 @@ from julei import report, tables
 from julei._messages import Message
 from julei.plot._map import Map
 from julei.plot._profiles import Profiles
-from julei.plot._reach import Reach
+from julei.plot._reach import KDistances
 from julei.plot._silhouettes import Silhouettes
-from julei.plot._tree import Tree
+from julei.plot._tree import Dendrogram
 from julei.report._prototypes import ClassScore, Prototype, PrototypeSummary
 from julei.storage._kind import Fields, Kind
 from julei.storage._shapes import Absentable, Check, Checks, Sizes, check_fields, require
 from julei.tables._columns import CellFormat
 from julei.tables._encoder import Use
 from julei.tables._levels import Levels
-from julei.tables._parts import Part
+from julei.tables._parts import ColumnEncoder
 from julei.tables._scaling import Scaling
 
 # A class may be renamed or moved. Its name here and its fields' names may not, without a new version of the format.
 _CLASSES: dict[str, type] = {
     "encoding": tables.Encoding,
-    "encoding.part": Part,
+    "encoding.part": ColumnEncoder,
     "encoding.use": Use,
     "encoding.levels": Levels,
     "encoding.format": CellFormat,
     "encoding.scaling": Scaling,
-    "summary": report.Summary,
+    "summary": report.AnalysisSummary,
     "summary.candidate": report.Candidate,
     "summary.category_profile": report.CategoryProfile,
     "summary.column": report.ColumnUse,
@@ -45,9 +45,9 @@ _CLASSES: dict[str, type] = {
     "figures": report.Figures,
     "figures.map": Map,
     "figures.profiles": Profiles,
-    "figures.reach": Reach,
+    "figures.reach": KDistances,
     "figures.silhouettes": Silhouettes,
-    "figures.tree": Tree,
+    "figures.tree": Dendrogram,
 }
 _ALIKE: dict[Any, Any] = {int: Integral, float: Real, bool: bool | np.bool_}
 

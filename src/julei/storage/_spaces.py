@@ -20,28 +20,28 @@ from julei.distances._euclidean import ROOT, Euclidean
 from julei.distances._gower import Gower
 from julei.distances._metric import Metric
 from julei.distances._mixed import MixedMetric
-from julei.distances._numbered import FunctionSpace, MatrixSpace, SparseSpace, without_coordinates
+from julei.distances._numbered import FunctionData, MatrixData, SparseData, without_coordinates
 from julei.distances._open import _SPARSE_METRICS
-from julei.distances._space import Space
+from julei.distances._space import MetricData
 from julei.storage._kind import Fields
 from julei.storage._shapes import Check, Sizes, array, check_fields, floats, indices, require
 
 
-def split_space(space: Space) -> Fields:
-    if isinstance(space, FunctionSpace):
+def split_data(data: MetricData) -> Fields:
+    if isinstance(data, FunctionData):
         raise InputError(
             "Can't save a model whose metric is a function, since a file holds no code; "
             "fit it under a metric that has a name, or under 'precomputed'."
         )
-    if isinstance(space, MatrixSpace):
-        return split_matrix(space.rows[:, 0])
-    if isinstance(space, SparseSpace):
-        metric, unit = space.dense_metric, _unit(space.dense_metric)
-        rows = with_values(space.source, np.ldexp(space.source.data, unit.get("exponent", 0)))
+    if isinstance(data, MatrixData):
+        return split_matrix(data.rows[:, 0])
+    if isinstance(data, SparseData):
+        metric, unit = data.dense_metric, _unit(data.dense_metric)
+        rows = with_values(data.source, np.ldexp(data.source.data, unit.get("exponent", 0)))
         return {"metric": metric.name, "rows": rows, **unit}
-    if space.table is not None:
-        return {"metric": space.table, "rows": space.rows, **_unit(space.metric)}
-    return {"metric": space.metric.name, "rows": space.rows, **_unit(space.metric), **_settings(space)}
+    if data.table is not None:
+        return {"metric": data.table, "rows": data.rows, **_unit(data.metric)}
+    return {"metric": data.metric.name, "rows": data.rows, **_unit(data.metric), **_settings(data)}
 
 
 def split_matrix(rows: Array) -> Fields:
@@ -54,44 +54,44 @@ def _unit(metric: Metric) -> Fields:
     return {"exponent": embedding.exponent} if isinstance(embedding, Scaled) and embedding.exponent else {}
 
 
-def _settings(space: Space) -> Fields:
-    embedding, norm = space.metric.embedding, space.metric.norm
+def _settings(data: MetricData) -> Fields:
+    embedding, distance_kernel = data.metric.embedding, data.metric.distance_kernel
     if isinstance(embedding, Whitened):
         return {"origin": embedding.origin, "axes": embedding.axes}
-    if not isinstance(norm, Columnwise):
+    if not isinstance(distance_kernel, Columnwise):
         return {}
-    weights = np.zeros(space.rows.shape[1])
-    weights[embedding.columns if isinstance(embedding, Chosen) else slice(None)] = norm.weights
-    return {"w": weights, "p": norm.p} if space.metric.name == "minkowski" else {"w": weights}
+    weights = np.zeros(data.rows.shape[1])
+    weights[embedding.columns if isinstance(embedding, Chosen) else slice(None)] = distance_kernel.weights
+    return {"w": weights, "p": distance_kernel.p} if data.metric.name == "minkowski" else {"w": weights}
 
 
 def kept_rows(letter: str, *, may_be_none: bool = False) -> Check:
     """Return the check that makes a space of that many rows, in a model of d columns."""
 
-    def check(fields: Fields, sizes: Sizes) -> Space:
-        space = _join_space(letter, sizes, **fields)
-        require(len(space) or may_be_none, "a row or more")
-        return space
+    def check(fields: Fields, sizes: Sizes) -> MetricData:
+        data = _join_data(letter, sizes, **fields)
+        require(len(data) or may_be_none, "a row or more")
+        return data
 
     return check
 
 
-def _join_space(
+def _join_data(
     letter: str, sizes: Sizes, metric: Any, rows: Any, exponent: int = 0, **settings: Any
-) -> Space:
+) -> MetricData:
     if isinstance(metric, MixedMetric):
-        return _table_space(metric, array(f"{letter}e")(rows, sizes), exponent, sizes["d"])
+        return _table_data(metric, array(f"{letter}e")(rows, sizes), exponent, sizes["d"])
     if metric == "precomputed":
         numbers = indices(letter, below="d")(rows, sizes).astype(np.float64)[:, None]
         blank = without_coordinates("precomputed")
-        return MatrixSpace(blank, numbers, source=None, kind=_lookup.SQUARE, width=sizes["d"])
+        return MatrixData(blank, numbers, source=None, kind=_lookup.SQUARE, width=sizes["d"])
     if sparse.issparse(rows):
         require(
             rows.shape == (sizes.setdefault(letter, rows.shape[0]), sizes["d"]), "a row for each kept one"
         )
-        return _sparse_space(metric, rows, exponent)
+        return _sparse_data(metric, rows, exponent)
     rows = floats(f"{letter}d")(rows, sizes)
-    return _checked(Space(_in_unit(_named(metric, sizes["d"], settings), exponent), rows))
+    return _checked(MetricData(_in_unit(_named(metric, sizes["d"], settings), exponent), rows))
 
 
 def _named(name: str, n_columns: int, settings: Fields) -> Metric:
@@ -104,32 +104,34 @@ def _named(name: str, n_columns: int, settings: Fields) -> Metric:
 def _in_unit(metric: Metric, exponent: int) -> Metric:
     if not exponent:
         return metric
-    require(metric.norm == Euclidean(ROOT) and exponent in range(-1074, 1024), "a Euclidean exponent")
-    return replace(metric, embedding=Scaled(exponent), norm=Euclidean(ROOT, 2.0**exponent))
+    require(
+        metric.distance_kernel == Euclidean(ROOT) and exponent in range(-1074, 1024), "a Euclidean exponent"
+    )
+    return replace(metric, embedding=Scaled(exponent), distance_kernel=Euclidean(ROOT, 2.0**exponent))
 
 
-def _table_space(table: MixedMetric, rows: Array, exponent: int, n_columns: int) -> Space:
+def _table_data(table: MixedMetric, rows: Array, exponent: int, n_columns: int) -> MetricData:
     require(table.n_features_in_ == n_columns, f"a metric of {n_columns} columns")
     is_gower = isinstance(table, Gower)
     width = len(table._fitted_schema.attributes if is_gower else table._coordinate_weights())
     floats("ne", finite=not is_gower)(rows, {"e": width})
-    return _checked(Space(_in_unit(table._metric(0.0), exponent), rows, table))
+    return _checked(MetricData(_in_unit(table._metric(0.0), exponent), rows, table))
 
 
-def _sparse_space(name: str, rows: Any, exponent: int) -> SparseSpace:
+def _sparse_data(name: str, rows: Any, exponent: int) -> SparseData:
     require(name in _SPARSE_METRICS, "a metric of sparse rows")
     require(rows.format == "csr" and rows.has_canonical_format, "rows with sorted, distinct columns")
     floats("v")(rows.data, {})
-    return SparseSpace.of(_in_unit(_named(name, 1, {}), exponent), Checked(rows, _magnitude(rows.data)))
+    return SparseData.of(_in_unit(_named(name, 1, {}), exponent), Checked(rows, _magnitude(rows.data)))
 
 
-def _checked(space: Space) -> Space:
+def _checked(data: MetricData) -> MetricData:
     """Refuse the rows that a fit would have, and lay out the others as it does."""
-    magnitude = _magnitude(space.rows)
+    magnitude = _magnitude(data.rows)
     require(magnitude < np.inf, "finite numbers")
-    if len(space):
-        space.metric.embedding.check(Checked(space.rows, magnitude), "the model")
-    return replace(space, rows=np.ascontiguousarray(space.rows))
+    if len(data):
+        data.metric.embedding.check(Checked(data.rows, magnitude), "the model")
+    return replace(data, rows=np.ascontiguousarray(data.rows))
 
 
 def _magnitude(values: Array) -> float:

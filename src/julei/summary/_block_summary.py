@@ -12,24 +12,24 @@ from julei._engine.blocks import Blocks, constant, reduced
 from julei._engine.checks import column_names
 from julei._engine.labels import Labels, group_rows, united
 from julei._engine.threads import Threads
-from julei.distances._blocks import block_metric, block_space
+from julei.distances._blocks import block_data, block_metric
 from julei.distances._embeddings import Embedding, OnSphere
 from julei.distances._metric import Metric
-from julei.summary._clusters import Clusters, find_noise, require_clusters
+from julei.summary._clusters import SortedClusters, find_noise, require_clusters
 from julei.summary._describe import Summary, heading, whole_scatter_matrices
-from julei.summary._means import NoMeanError, Points, add_sums, as_means, divide, scatter_about, sums_of
+from julei.summary._means import ExactPoints, NoMeanError, add_sums, as_means, divide, scatter_about, sums_of
 from julei.summary._table import draw_table
 
 
-class _Sums(NamedTuple):
+class _BlockSums(NamedTuple):
     ids: Array
     sizes: Array
-    sums: Points
+    sums: ExactPoints
 
 
-class _Centers(NamedTuple):
+class _BlockMeans(NamedTuple):
     places: dict[Hashable, int]  # by label; noise has none
-    means: Points
+    means: ExactPoints
 
 
 class BlockSummary(Summary):
@@ -67,7 +67,7 @@ class BlockSummary(Summary):
 
     @cached_property
     def scatter_matrices(self) -> Floats:
-        centers = constant(_Centers({label: place for place, label in enumerate(self._ids)}, self._means))
+        centers = constant(_BlockMeans({label: place for place, label in enumerate(self._ids)}, self._means))
         return whole_scatter_matrices(
             len(self._ids),
             self._means.rounded.shape[1],
@@ -96,7 +96,7 @@ class BlockSummary(Summary):
         _refuse("satisfies")
 
     @cached_property
-    def _means(self) -> Points:
+    def _means(self) -> ExactPoints:
         return as_means(self._metric, self._centroids, lambda c: f"cluster {self._ids[c]}")
 
     def _reduce(self, task: Callable[..., Any], join: Callable[[list[Any]], Any], *columns: list[Any]) -> Any:
@@ -119,26 +119,26 @@ def _refuse(name: str) -> NoReturn:
     )
 
 
-def _clusters_of(metric: Metric, block: Any, labels: Labels) -> Clusters:
-    return Clusters(block_space(block, metric), Threads(1), *group_rows(labels, "labels"))
+def _clusters_of(metric: Metric, block: Any, labels: Labels) -> SortedClusters:
+    return SortedClusters(block_data(block, metric), Threads(1), *group_rows(labels, "labels"))
 
 
-def _sum_block(metric: Metric, block: Any, labels: Labels) -> _Sums:
+def _sum_block(metric: Metric, block: Any, labels: Labels) -> _BlockSums:
     clusters = _clusters_of(metric, block, labels)
-    return _Sums(clusters.ids, clusters.sizes, sums_of(clusters))
+    return _BlockSums(clusters.ids, clusters.sizes, sums_of(clusters))
 
 
-def _add_sums(parts: list[_Sums]) -> _Sums:
+def _add_sums(parts: list[_BlockSums]) -> _BlockSums:
     ids, places = united([part.ids for part in parts])
-    sums = Points(*np.zeros((2, len(ids), parts[0].sums.rounded.shape[1])))
+    sums = ExactPoints(*np.zeros((2, len(ids), parts[0].sums.rounded.shape[1])))
     sizes = np.zeros(len(ids), np.int64)
     for part, codes in zip(parts, places, strict=True):
         sizes[codes] += part.sizes
         add_sums(part.sums, codes, sums)
-    return _Sums(ids, sizes, sums)
+    return _BlockSums(ids, sizes, sums)
 
 
-def _scatter_block(metric: Metric, block: Any, labels: Labels, centers: _Centers) -> Floats:
+def _scatter_block(metric: Metric, block: Any, labels: Labels, centers: _BlockMeans) -> Floats:
     clusters = _clusters_of(metric, block, labels)
     places = np.array([centers.places.get(label, -1) for label in clusters.ids])
     is_kept, (k, side) = places >= 0, centers.means.rounded.shape

@@ -11,18 +11,18 @@ import numpy as np
 from julei._engine.arrays import Array, Floats
 from julei._engine.labels import Labels, group_rows
 from julei._engine.threads import Block, Threads, split
-from julei.distances._open import open_space
-from julei.distances._space import Space
-from julei.summary._runs import Rows, may_underflow, squares_for
+from julei.distances._open import open_data
+from julei.distances._space import MetricData
+from julei.summary._runs import GroupedRows, may_underflow, squares_for
 
 _CACHED_VALUES = 2**16
 
 
 @dataclass(frozen=True)
-class Clusters:
+class SortedClusters:
     """Cluster c has the label `ids[c]` and the positions from `starts[c]` to `starts[c + 1]`. None is empty."""
 
-    space: Space
+    data: MetricData
     threads: Threads
     ids: Array
     sizes: Array
@@ -45,29 +45,31 @@ class Clusters:
         return np.repeat(np.arange(len(self)), self.sizes)
 
     @cached_property
-    def stack(self) -> Floats:
-        return self.space.stack(self.threads, self.order)
+    def packed(self) -> Floats:
+        return self.data.packed(self.threads, self.order)
 
     @cached_property
     def _squares(self) -> Floats:
-        return squares_for(self.space.metric.norm, self.stack)
+        return squares_for(self.data.metric.distance_kernel, self.packed)
 
     @cached_property
     def _may_underflow(self) -> bool:
-        return may_underflow(self.space.metric.norm, self.stack)
+        return may_underflow(self.data.metric.distance_kernel, self.packed)
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> GroupedRows:
         """Not kept, since a function's norm can't be pickled."""
-        return Rows(self.space.norm, self.stack, self.starts, self._squares, self._may_underflow)
+        return GroupedRows(
+            self.data.distance_kernel, self.packed, self.starts, self._squares, self._may_underflow
+        )
 
     @property
     def blocks(self) -> list[Block]:
         """Fixed blocks of positions whose coordinates fit in the cache."""
-        return split(self.n_rows, 1 + _CACHED_VALUES // self.space.n_coordinates)
+        return split(self.n_rows, 1 + _CACHED_VALUES // self.data.n_coordinates)
 
     def coordinates(self, positions: Array | slice) -> Floats:
-        return self.space.coordinates(Threads(1), self.order[positions])
+        return self.data.coordinates(Threads(1), self.order[positions])
 
     def reduce(self, ufunc: np.ufunc, values: Array) -> Array:
         """Return one value a cluster, from one a position."""
@@ -100,13 +102,13 @@ def open_clusters(
     n_jobs: int | None,
     *,
     directed: bool = False,
-) -> Clusters:
+) -> SortedClusters:
     """Check rows and their labels. The metric is fitted to all rows, noise included, and no cluster may be left."""
     threads = Threads(n_jobs)
-    space = open_space(X, metric, params, threads, directed=directed)
-    clusters = Clusters(space, space.threads(threads), *group_rows(labels, "labels"))
-    if clusters.n_rows != len(space):
-        raise ValueError(f"X has {len(space)} rows and labels has {clusters.n_rows}; give one label a row.")
+    data = open_data(X, metric, params, threads, directed=directed)
+    clusters = SortedClusters(data, data.threads(threads), *group_rows(labels, "labels"))
+    if clusters.n_rows != len(data):
+        raise ValueError(f"X has {len(data)} rows and labels has {clusters.n_rows}; give one label a row.")
     noise = find_noise(clusters.ids, noise_label)
     return clusters if noise is None else clusters.only(np.flatnonzero(clusters.codes != noise))
 

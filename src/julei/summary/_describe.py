@@ -11,20 +11,20 @@ from julei._engine.arrays import Array, Floats, frozen
 from julei._engine.budget import require_memory
 from julei._engine.checks import check_choice, check_non_negative, column_names
 from julei._engine.labels import Labels
-from julei._engine.lazy import is_lazy
+from julei._engine.lazy import is_dask
 from julei.distances._embeddings import Embedding, OnSphere
 from julei.distances._minkovdm import MinkovDM
 from julei.distances._norms import correct
-from julei.summary._clusters import Clusters, open_clusters, require_clusters
+from julei.summary._clusters import SortedClusters, open_clusters, require_clusters
 from julei.summary._folds import LEAST
 from julei.summary._linkage import KINDS, linkage_table
 from julei.summary._means import NoMeanError, scatter_about
-from julei.summary._statistics import Statistics
+from julei.summary._statistics import ClusterStatistics
 from julei.summary._table import draw_table
 from julei.summary._within import fold_within
 
 _DEFINITIONS = ("diameter", "nearest", "sample_mean", "pair_mean")
-_MOST_PRINTING_WORK = 5e9  # cycles spent on pairs only to print them
+_MAX_PRINTING_WORK = 5e9  # cycles spent on pairs only to print them
 
 
 class Summary:
@@ -34,8 +34,8 @@ class Summary:
     the order of `cluster_ids`.
     """
 
-    def __init__(self, clusters: Clusters, columns: list[str] | None) -> None:
-        self._clusters, self._statistics, self._columns = clusters, Statistics(clusters), columns
+    def __init__(self, clusters: SortedClusters, columns: list[str] | None) -> None:
+        self._clusters, self._statistics, self._columns = clusters, ClusterStatistics(clusters), columns
 
     @property
     def cluster_ids(self) -> Array:
@@ -51,14 +51,14 @@ class Summary:
     def means(self) -> Floats:
         """The means, of shape (n_clusters, n_features). On a sphere, the mean directions."""
         self._statistics.require_mean("`means`")
-        means, embedding = self._plain.means.rounded, self._clusters.space.metric.embedding
+        means, embedding = self._plain.means.rounded, self._clusters.data.metric.embedding
         return frozen(embedding.restore(means) if isinstance(embedding, OnSphere) else means)
 
     @cached_property
     def medoids(self) -> Array:
         """The number, in X, of the row with the least distance in sum to its cluster; the first on a tie."""
         clusters, own = self._clusters, self._statistics.own_distances
-        rounding = 4 * np.finfo(float).eps * np.sqrt(clusters.sizes + clusters.space.n_coordinates)
+        rounding = 4 * np.finfo(float).eps * np.sqrt(clusters.sizes + clusters.data.n_coordinates)
         tied = clusters.reduce(np.minimum, own) * (1 + rounding)
         return frozen(clusters.order[clusters.first_where(own <= tied[clusters.codes])])
 
@@ -78,7 +78,7 @@ class Summary:
         self._statistics.require_mean("A scatter matrix")
         clusters = self._plain.clusters
         return whole_scatter_matrices(
-            len(clusters), clusters.space.n_coordinates, lambda: scatter_about(clusters, self._plain.means)
+            len(clusters), clusters.data.n_coordinates, lambda: scatter_about(clusters, self._plain.means)
         )
 
     @cached_property
@@ -154,11 +154,11 @@ class Summary:
 
     def _limit(self, name: str, value: float) -> float:
         """On a sphere, allow for the rounding of the embedding: a right angle is within a cosine distance of 1."""
-        space = self._clusters.space
+        data = self._clusters.data
         limit = np.inf if isinstance(value, float) and value == np.inf else check_non_negative(name, value)
-        if limit == np.inf or not isinstance(space.metric.embedding, OnSphere):
+        if limit == np.inf or not isinstance(data.metric.embedding, OnSphere):
             return limit
-        return float(correct(space.norm, space.band(limit).doubtful))
+        return float(correct(data.distance_kernel, data.band(limit).undecided))
 
     @cached_property
     def _nearest(self) -> Floats:
@@ -166,25 +166,25 @@ class Summary:
         return frozen(np.where(self.sizes > 1, farthest, 0.0))
 
     @cached_property
-    def _plain(self) -> Statistics:
+    def _plain(self) -> ClusterStatistics:
         """The statistics of the rows as users wrote them: not scaled, whitened or with columns dropped."""
-        space = self._clusters.space
-        if isinstance(space.metric.embedding, OnSphere):
+        data = self._clusters.data
+        if isinstance(data.metric.embedding, OnSphere):
             return self._statistics
-        plain = replace(space, metric=replace(space.metric, embedding=Embedding()))
-        return Statistics(replace(self._clusters, space=plain))
+        plain = replace(data, metric=replace(data.metric, embedding=Embedding()))
+        return ClusterStatistics(replace(self._clusters, data=plain))
 
     def __repr__(self) -> str:
-        clusters, space = self._clusters, self._clusters.space
+        clusters, data = self._clusters, self._clusters.data
         columns: dict[str, Array] = {"cluster": self.cluster_ids, "size": self.sizes}
-        work = np.square(self.sizes, dtype=float).sum() * (2 + space.pair_work)
+        work = np.square(self.sizes, dtype=float).sum() * (2 + data.pair_work)
         notes = []
         for title, name in [
             ("medoid", "medoids"),
             ("diameter", "diameters"),
             ("avg distance", "average_distances"),
         ]:
-            if work <= _MOST_PRINTING_WORK or name in vars(self):
+            if work <= _MAX_PRINTING_WORK or name in vars(self):
                 columns[title] = getattr(self, name)
             else:
                 notes.append(f".{name}")
@@ -192,7 +192,7 @@ class Summary:
             means = self.means
         except NoMeanError:
             means = np.empty((len(clusters), 0))
-        title = heading(self.sizes, len(space), space.metric.name)
+        title = heading(self.sizes, len(data), data.metric.name)
         lines = [title, *draw_table(columns, means, self._columns)]
         return "\n".join(
             lines + [f"Shown once asked for, as they take a while: {', '.join(notes)}"] * bool(notes)
@@ -265,15 +265,13 @@ def describe(
     >>> summary.satisfies("diameter", 2)
     array([ True, False])
     """
-    if is_lazy(X):
+    if is_dask(X):
         from julei.summary._block_summary import BlockSummary
 
         return BlockSummary(X, labels, metric, kwds, noise_label)
     clusters = open_clusters(X, labels, metric, kwds, noise_label, n_jobs)
     require_clusters(len(clusters), noise_label)
-    space = clusters.space
-    own = space if space.metric.name == "precomputed" else space.take(np.arange(len(space)))
-    names = (
-        list(space.table.get_feature_names_out()) if isinstance(space.table, MinkovDM) else column_names(X)
-    )
-    return Summary(replace(clusters, space=own), names)
+    data = clusters.data
+    own = data if data.metric.name == "precomputed" else data.take(np.arange(len(data)))
+    names = list(data.table.get_feature_names_out()) if isinstance(data.table, MinkovDM) else column_names(X)
+    return Summary(replace(clusters, data=own), names)

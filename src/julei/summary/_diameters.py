@@ -5,9 +5,9 @@ import numpy as np
 from julei._engine.arrays import Floats
 from julei.distances._euclidean import Euclidean
 from julei.distances._metric import Metric
-from julei.summary._clusters import Clusters
+from julei.summary._clusters import SortedClusters
 from julei.summary._folds import GREATEST
-from julei.summary._means import Points, radii_about, straight
+from julei.summary._means import ExactPoints, radii_about, straight
 from julei.summary._within import fold_within
 
 _SLACK = 1 - 2.0**-30  # more than the rounding of any radius or distance
@@ -15,14 +15,14 @@ _SLACK = 1 - 2.0**-30  # more than the rounding of any radius or distance
 
 def is_normed(metric: Metric) -> bool:
     """Whether the straight distances between coordinates are those of a norm, which allows bounds."""
-    return metric.has_mean and (metric.obeys_triangle or isinstance(metric.norm, Euclidean))
+    return metric.has_mean and (metric.obeys_triangle or isinstance(metric.distance_kernel, Euclidean))
 
 
-def diameters_of_all_pairs(clusters: Clusters) -> Floats:
+def diameters_of_all_pairs(clusters: SortedClusters) -> Floats:
     return clusters.reduce(np.maximum, fold_within(clusters, GREATEST))
 
 
-def pruned_diameters(clusters: Clusters, radii: Floats, *, only_greatest: bool = False) -> Floats:
+def pruned_diameters(clusters: SortedClusters, radii: Floats, *, only_greatest: bool = False) -> Floats:
     """Return the diameters, given straight radii about any centres. If `only_greatest`, the others may be low."""
     records = _records(clusters, radii)
     if only_greatest:
@@ -41,10 +41,10 @@ def pruned_diameters(clusters: Clusters, radii: Floats, *, only_greatest: bool =
     return diameters
 
 
-def _records(clusters: Clusters, radii: Floats) -> Floats:
+def _records(clusters: SortedClusters, radii: Floats) -> Floats:
     """Return a long distance in each cluster: from its outermost row to the farthest, and on from there."""
-    distances, norm = radii, straight(clusters.space.norm)
+    distances, distance_kernel = radii, straight(clusters.data.distance_kernel)
     for _ in range(2):
         ends = clusters.first_where(distances == clusters.reduce(np.maximum, distances)[clusters.codes])
-        distances = radii_about(clusters, Points.exactly(clusters.coordinates(ends)), norm)
+        distances = radii_about(clusters, ExactPoints.exactly(clusters.coordinates(ends)), distance_kernel)
     return clusters.reduce(np.maximum, distances)

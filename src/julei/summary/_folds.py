@@ -17,8 +17,8 @@ from julei._engine.stacks import WIDTH, row_feature
 from julei._engine.threads import Block, split
 from julei._engine.vector import Lanes, broadcast, maximum, minimum, select
 from julei.distances._norms import corrected, reduced_distances, tile_distances
-from julei.summary._clusters import Clusters
-from julei.summary._runs import Rows, inner_run, sum_run
+from julei.summary._clusters import SortedClusters
+from julei.summary._runs import GroupedRows, inner_run, sum_run
 
 SUM, LEAST, GREATEST = range(3)
 UFUNCS = (np.add, np.minimum, np.maximum)
@@ -28,12 +28,14 @@ _TABLE_CELLS = 2**20
 
 
 @inline
-def sum_distances(rows: Rows, tile: Floats, cluster: int) -> Lanes:
+def sum_distances(rows: GroupedRows, tile: Floats, cluster: int) -> Lanes:
     start, stop = rows.starts[cluster], rows.starts[cluster + 1]
-    low, high = inner_run(rows.norm, rows, start, stop)
-    sums = sum_run(rows.norm, rows, tile, 0, low, high, rows.squares[:0])
+    low, high = inner_run(rows.distance_kernel, rows, start, stop)
+    sums = sum_run(rows.distance_kernel, rows, tile, 0, low, high, rows.squares[:0])
     for place in range(start, stop - (high - low)):
-        sums += tile_distances(rows.norm, tile, 0, rows.stack, place if place < low else place + high - low)
+        sums += tile_distances(
+            rows.distance_kernel, tile, 0, rows.packed, place if place < low else place + high - low
+        )
     return sums
 
 
@@ -43,20 +45,20 @@ def extreme(fold: int, a: Lanes, b: Lanes) -> Lanes:
 
 
 @inline
-def gather_tile(stack: Floats, queries: Array, first: int, tile: Floats) -> None:
+def gather_tile(packed: Floats, queries: Array, first: int, tile: Floats) -> None:
     """Fill a stack of one tile with the rows `queries[first:]`. Lanes past the last repeat it."""
     for lane in range(WIDTH):
         row = queries[first + lane if first + lane < len(queries) else len(queries) - 1]
-        for feature in range(stack.shape[1]):
-            tile[0, feature, lane] = row_feature(stack, row, feature)
+        for feature in range(packed.shape[1]):
+            tile[0, feature, lane] = row_feature(packed, row, feature)
 
 
 def map_tiles(
-    clusters: Clusters, n_queries: int, n_partners: float, task: Callable[[slice, Floats], None]
+    clusters: SortedClusters, n_queries: int, n_partners: float, task: Callable[[slice, Floats], None]
 ) -> None:
     """Call `task(part, tile)` on parts of the queries, with room for a tile. Each meets up to `n_partners` rows."""
-    shape = (1, *clusters.stack.shape[1:])
-    blocks = clusters.threads.blocks(n_queries, n_partners * (2 + clusters.space.pair_work), WIDTH)
+    shape = (1, *clusters.packed.shape[1:])
+    blocks = clusters.threads.blocks(n_queries, n_partners * (2 + clusters.data.pair_work), WIDTH)
 
     def run(block: Block) -> None:
         task(slice(*block), aligned_empty(shape, np.float64))
@@ -64,7 +66,7 @@ def map_tiles(
     clusters.threads.map(run, blocks)
 
 
-def sums_to(clusters: Clusters, queries: Array, targets: Array) -> Floats:
+def sums_to(clusters: SortedClusters, queries: Array, targets: Array) -> Floats:
     """Return the sum of the distances from each position of `queries` to the cluster beside it in `targets`."""
     order = np.argsort(targets.astype(np.uint16) if len(clusters) <= 2**16 else targets, kind="stable")
     queries, targets, rows = queries[order], targets[order], clusters.rows
@@ -80,7 +82,7 @@ def sums_to(clusters: Clusters, queries: Array, targets: Array) -> Floats:
 
 
 def fold_tables(
-    clusters: Clusters, fold: int, queries: Array, among: Literal["all", "own", "later"]
+    clusters: SortedClusters, fold: int, queries: Array, among: Literal["all", "own", "later"]
 ) -> Iterator[tuple[Array, Floats]]:
     """Yield fixed blocks of the queries, each with its folds: a row for each cluster and a column for each query.
 
@@ -90,7 +92,7 @@ def fold_tables(
         yield (asked := queries[slice(*block)]), _fold_table(clusters, fold, asked, among)
 
 
-def _fold_table(clusters: Clusters, fold: int, queries: Array, among: str) -> Floats:
+def _fold_table(clusters: SortedClusters, fold: int, queries: Array, among: str) -> Floats:
     table = np.full((len(clusters), len(queries)), NEUTRALS[fold])
     own, spans = clusters.codes[queries], np.empty((len(queries), 2), np.int64)
     spans[:, 0] = 0 if among == "all" else own + (among == "later")
@@ -105,20 +107,20 @@ def _fold_table(clusters: Clusters, fold: int, queries: Array, among: str) -> Fl
 
 
 @inline
-def _fold_cluster(fold: int, rows: Rows, tile: Floats, cluster: int) -> Lanes:
+def _fold_cluster(fold: int, rows: GroupedRows, tile: Floats, cluster: int) -> Lanes:
     if fold == SUM:
         return sum_distances(rows, tile, cluster)
     found = broadcast(NEUTRALS[fold], WIDTH)
     for row in range(rows.starts[cluster], rows.starts[cluster + 1]):
-        found = extreme(fold, found, reduced_distances(rows.norm, tile, 0, rows.stack, row))
-    return corrected(rows.norm, found)
+        found = extreme(fold, found, reduced_distances(rows.distance_kernel, tile, 0, rows.packed, row))
+    return corrected(rows.distance_kernel, found)
 
 
 @kernel
-def _fill_sums(rows: Rows, queries: Array, targets: Array, tile: Floats, out: Floats) -> None:
+def _fill_sums(rows: GroupedRows, queries: Array, targets: Array, tile: Floats, out: Floats) -> None:
     """Equal targets are next to each other."""
     for first in range(0, len(queries), WIDTH):
-        gather_tile(rows.stack, queries, first, tile)
+        gather_tile(rows.packed, queries, first, tile)
         sums = broadcast(0.0, WIDTH)
         for query in range(first, min(first + WIDTH, len(queries))):
             if query == first or targets[query] != targets[query - 1]:
@@ -129,10 +131,10 @@ def _fill_sums(rows: Rows, queries: Array, targets: Array, tile: Floats, out: Fl
 
 @kernel
 def _fill_table(
-    fold: int, rows: Rows, queries: Array, spans: Array, tile: Floats, out: Floats, column: int
+    fold: int, rows: GroupedRows, queries: Array, spans: Array, tile: Floats, out: Floats, column: int
 ) -> None:
     """A query's span is its first cluster and the one past its last. Neither decreases from query to query."""
     for first in range(0, len(queries), WIDTH):
-        gather_tile(rows.stack, queries, first, tile)
+        gather_tile(rows.packed, queries, first, tile)
         for cluster in range(spans[first, 0], spans[min(first + WIDTH, len(queries)) - 1, 1]):
             store(out, (cluster, column + first), _fold_cluster(fold, rows, tile, cluster))

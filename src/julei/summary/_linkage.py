@@ -6,13 +6,13 @@ from julei._engine.arrays import Floats
 from julei._engine.budget import require_memory
 from julei.summary._folds import GREATEST, LEAST, NEUTRALS, SUM, UFUNCS, fold_tables
 from julei.summary._means import map_tables
-from julei.summary._statistics import Statistics
+from julei.summary._statistics import ClusterStatistics
 
 _FOLDS = {"single": LEAST, "complete": GREATEST, "average": SUM}
 KINDS = (*_FOLDS, "centroid")
 
 
-def linkage_table(statistics: Statistics, kind: str) -> Floats:
+def linkage_table(statistics: ClusterStatistics, kind: str) -> Floats:
     clusters, k = statistics.clusters, len(statistics.clusters)
     require_memory(
         8 * k * k, f"The linkage between {k:,} × {k:,} clusters", "Describe fewer clusters at a time."

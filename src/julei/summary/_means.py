@@ -9,14 +9,14 @@ from julei._engine.arrays import Array, Floats, aligned_empty
 from julei._engine.host import SUM_LANES
 from julei._engine.jit import kernel
 from julei._engine.memory import load_lanes, store
-from julei._engine.stacks import WIDTH, stack_rows, tile_feature
+from julei._engine.stacks import WIDTH, pack_rows, tile_feature
 from julei._engine.threads import Block, Threads, split
 from julei._engine.vector import broadcast, cancelling_fma, fma
 from julei.distances._embeddings import OnSphere
 from julei.distances._euclidean import Euclidean
 from julei.distances._metric import Metric
-from julei.distances._norms import Norm, fill_distances, tile_distances
-from julei.summary._clusters import Clusters
+from julei.distances._norms import DistanceKernel, fill_distances, tile_distances
+from julei.summary._clusters import SortedClusters
 
 _EPSILON = np.finfo(float).eps
 _TABLE_CELLS = 2**15
@@ -27,51 +27,51 @@ class NoMeanError(ValueError):
     """The metric has no mean, or these rows have none under it."""
 
 
-class Points(NamedTuple):
+class ExactPoints(NamedTuple):
     """Each point is `rounded + remainders`, where the remainder is below the last place of the other."""
 
     rounded: Floats
     remainders: Floats
 
     @classmethod
-    def exactly(cls, rows: Floats) -> "Points":
+    def exactly(cls, rows: Floats) -> "ExactPoints":
         return cls(rows, np.zeros_like(rows))
 
-    def part(self, which: Array | slice) -> "Points":
-        return Points(self.rounded[which], self.remainders[which])
+    def part(self, which: Array | slice) -> "ExactPoints":
+        return ExactPoints(self.rounded[which], self.remainders[which])
 
 
-def centroids_of(clusters: Clusters) -> Points:
+def centroids_of(clusters: SortedClusters) -> ExactPoints:
     """Return the plain mean of each cluster's coordinates."""
     sums = sums_of(clusters)
     divide(sums, clusters.sizes)
     return sums
 
 
-def sums_of(clusters: Clusters) -> Points:
-    sums = Points(*np.zeros((2, len(clusters), clusters.space.n_coordinates)))
+def sums_of(clusters: SortedClusters) -> ExactPoints:
+    sums = ExactPoints(*np.zeros((2, len(clusters), clusters.data.n_coordinates)))
     for block in clusters.blocks:
         _add_rows(clusters.coordinates(slice(*block)), clusters.codes[slice(*block)], sums)
     return sums
 
 
-def add_sums(parts: Points, codes: Array, sums: Points) -> None:
+def add_sums(parts: ExactPoints, codes: Array, sums: ExactPoints) -> None:
     """Add each part to the sum of its code. The codes are distinct."""
     _add_rows(parts.rounded, codes, sums)
     sums.remainders[codes] += parts.remainders
 
 
-def pooled(centroids: Points, sizes: Array) -> Points:
+def pooled(centroids: ExactPoints, sizes: Array) -> ExactPoints:
     """Return the centroid of all rows."""
     shifts = (centroids.rounded - centroids.rounded[0]) + (centroids.remainders - centroids.remainders[0])
     shift = np.einsum("i,ij->j", sizes / sizes.sum(), shifts)
-    sums = Points(centroids.rounded[:1].copy(), centroids.remainders[:1].copy())
+    sums = ExactPoints(centroids.rounded[:1].copy(), centroids.remainders[:1].copy())
     _add_rows(shift[None], np.zeros(1, np.int64), sums)
     divide(sums, np.ones(1, np.int64))
     return sums
 
 
-def as_means(metric: Metric, centroids: Points, name: Callable[[int], str]) -> Points:
+def as_means(metric: Metric, centroids: ExactPoints, name: Callable[[int], str]) -> ExactPoints:
     """Return the metric's means: on a sphere, the centroids' directions. `name(i)` says whose the i-th is."""
     if not isinstance(metric.embedding, OnSphere):
         return centroids
@@ -82,36 +82,36 @@ def as_means(metric: Metric, centroids: Points, name: Callable[[int], str]) -> P
             f"metric={metric.name!r}. Use what needs no mean, such as the silhouette."
         )
     norms[np.abs(norms - 1) <= 4 * _EPSILON] = 1  # so that equal rows are their own mean
-    return Points.exactly(centroids.rounded / norms)
+    return ExactPoints.exactly(centroids.rounded / norms)
 
 
-def straight(norm: Norm) -> Norm:
+def straight(distance_kernel: DistanceKernel) -> DistanceKernel:
     """Return the norm without its correction. On a sphere, that measures chords."""
-    return Euclidean() if isinstance(norm, Euclidean) else norm
+    return Euclidean() if isinstance(distance_kernel, Euclidean) else distance_kernel
 
 
-def lengths(norm: Norm, vectors: Floats) -> Floats:
+def lengths(distance_kernel: DistanceKernel, vectors: Floats) -> Floats:
     out, origin = np.empty((1, len(vectors))), np.zeros((1, vectors.shape[1], WIDTH))
-    fill_distances(norm, stack_rows(vectors, Threads(1)), origin, 0, 1, out)
+    fill_distances(distance_kernel, pack_rows(vectors, Threads(1)), origin, 0, 1, out)
     return np.asarray(out[0])
 
 
-def _deviations(clusters: Clusters, centers: Points, block: Block) -> Floats:
+def _deviations(clusters: SortedClusters, centers: ExactPoints, block: Block) -> Floats:
     rows, codes = clusters.coordinates(slice(*block)), clusters.codes[slice(*block)]
     rows -= centers.rounded.take(codes, axis=0)
     rows -= centers.remainders.take(codes, axis=0)
     return rows
 
 
-def radii_about(clusters: Clusters, centers: Points, norm: Norm) -> Floats:
+def radii_about(clusters: SortedClusters, centers: ExactPoints, distance_kernel: DistanceKernel) -> Floats:
     """Return each position's distance to its cluster's centre."""
     parts = clusters.threads.map(
-        lambda block: lengths(norm, _deviations(clusters, centers, block)), clusters.blocks
+        lambda block: lengths(distance_kernel, _deviations(clusters, centers, block)), clusters.blocks
     )
     return np.concatenate(parts)
 
 
-def scatter_about(clusters: Clusters, centers: Points) -> Floats:
+def scatter_about(clusters: SortedClusters, centers: ExactPoints) -> Floats:
     """Return the lower triangle of each cluster's scatter matrix; what is above it is not to be read."""
     n_features = centers.rounded.shape[1]
     matrices = np.zeros((len(clusters), n_features, n_features))
@@ -121,16 +121,16 @@ def scatter_about(clusters: Clusters, centers: Points) -> Floats:
 
 
 def map_tables(
-    clusters: Clusters,
-    centers: Points,
+    clusters: SortedClusters,
+    centers: ExactPoints,
     n_points: int,
-    fetch: Callable[[slice], Points],
+    fetch: Callable[[slice], ExactPoints],
     use: Callable[[slice, Floats], None],
 ) -> None:
     """Call `use(part, distances)` on parts of some points, with a row for each and a column for each centre."""
-    norm, threads = clusters.space.norm, clusters.threads
+    distance_kernel, threads = clusters.data.distance_kernel, clusters.threads
     n_centers, n_features = centers.rounded.shape
-    stacks = Points(*(stack_rows(part, threads) for part in centers))
+    stacks = ExactPoints(*(pack_rows(part, threads) for part in centers))
     origin = np.zeros((1, n_features))
 
     def run(block: Block) -> None:
@@ -138,14 +138,14 @@ def map_tables(
             np.empty((block.stop - block.start, n_centers)),
             aligned_empty((1, n_features, WIDTH), float),
         )
-        _fill_table(norm, fetch(slice(*block)), stacks, tile, origin, table)
+        _fill_table(distance_kernel, fetch(slice(*block)), stacks, tile, origin, table)
         use(slice(*block), table)
 
     threads.map(run, split(n_points, 1 + _TABLE_CELLS // max(n_centers, n_features)))
 
 
 @kernel
-def _add_rows(rows: Floats, codes: Array, sums: Points) -> None:
+def _add_rows(rows: Floats, codes: Array, sums: ExactPoints) -> None:
     """Knuth's two-sum gives each addition's rounding error exactly."""
     for row in range(len(rows)):
         for feature in range(0, rows.shape[1], SUM_LANES):
@@ -159,7 +159,7 @@ def _add_rows(rows: Floats, codes: Array, sums: Points) -> None:
 
 
 @kernel
-def divide(sums: Points, sizes: Array) -> None:
+def divide(sums: ExactPoints, sizes: Array) -> None:
     for i in range(len(sizes)):
         size = float(sizes[i])
         for feature in range(sums.rounded.shape[1]):
@@ -190,7 +190,12 @@ def _add_products(rows: Floats, codes: Array, matrices: Floats) -> None:
 
 @kernel
 def _fill_table(
-    norm: Norm, points: Points, stacks: Points, tile: Floats, origin: Floats, out: Floats
+    distance_kernel: DistanceKernel,
+    points: ExactPoints,
+    stacks: ExactPoints,
+    tile: Floats,
+    origin: Floats,
+    out: Floats,
 ) -> None:
     for first in range(len(stacks.rounded)):
         for point in range(len(out)):
@@ -198,4 +203,4 @@ def _fill_table(
                 gaps = tile_feature(stacks.rounded, first, feature) - points.rounded[point, feature]
                 gaps += tile_feature(stacks.remainders, first, feature) - points.remainders[point, feature]
                 store(tile, (0, feature, 0), gaps)
-            store(out, (point, first * WIDTH), tile_distances(norm, tile, 0, origin, 0))
+            store(out, (point, first * WIDTH), tile_distances(distance_kernel, tile, 0, origin, 0))

@@ -21,81 +21,89 @@ from julei._engine.vector import Lanes, bits, broadcast, fma, minimum, sqrt, tot
 from julei.distances._columnwise import Columnwise
 from julei.distances._euclidean import ARC, ROOT, Euclidean
 from julei.distances._lookup import Lookup
-from julei.distances._norms import Norm
+from julei.distances._norms import DistanceKernel
 from julei.summary._roots import multiplied_roots
 
-_LEAST_FEATURES = 8  # below this the square roots take the time
+_MIN_FEATURES = 8  # below this the square roots take the time
 _GROUP = 4  # a multiple of ROWS on every host
-_LEAST_RUN = 8
+_MIN_RUN = 8
 _STRETCH = 64  # rows
-_LEAST_VALUE = 2.0**-459  # the square of its last digit is still a normal float64
+_MIN_VALUE = 2.0**-459  # the square of its last digit is still a normal float64
 
 
-class Rows(NamedTuple):
+class GroupedRows(NamedTuple):
     """What a kernel needs of the clusters."""
 
-    norm: Norm
-    stack: Floats
+    distance_kernel: DistanceKernel
+    packed: Floats
     starts: Array
     squares: Floats  # the squared length in each lane of the stack; empty where products aren't used
     may_underflow: bool  # a squared distance may be subnormal, and multiplying can't take its root
 
 
-def squares_for(norm: Norm, stack: Floats) -> Floats:
-    if isinstance(norm, Euclidean) and stack.shape[1] >= _LEAST_FEATURES:
-        return np.asarray(np.einsum("tfl,tfl->tl", stack, stack).reshape(-1))
+def squares_for(distance_kernel: DistanceKernel, packed: Floats) -> Floats:
+    if isinstance(distance_kernel, Euclidean) and packed.shape[1] >= _MIN_FEATURES:
+        return np.asarray(np.einsum("tfl,tfl->tl", packed, packed).reshape(-1))
     return np.empty(0)
 
 
-def may_underflow(norm: Norm, stack: Floats) -> bool:
-    if not (HAS_AVX512 and isinstance(norm, Euclidean) and norm.correction == ROOT):
+def may_underflow(distance_kernel: DistanceKernel, packed: Floats) -> bool:
+    if not (HAS_AVX512 and isinstance(distance_kernel, Euclidean) and distance_kernel.correction == ROOT):
         return False
-    values = stack.reshape(-1)
+    values = packed.reshape(-1)
     parts = (values[start:stop] for start, stop in split(len(values), 2**15))
-    return any(part[np.abs(part) < _LEAST_VALUE].any() for part in parts)
+    return any(part[np.abs(part) < _MIN_VALUE].any() for part in parts)
 
 
-def _inner_run(norm: Any, rows: Rows, start: int, stop: int) -> tuple[int, int]:
+def _inner_run(distance_kernel: Any, rows: GroupedRows, start: int, stop: int) -> tuple[int, int]:
     low, high = (start + _GROUP - 1) & -_GROUP, stop & -_GROUP
-    return (low, high) if low < high and norm.correction != ARC and not rows.may_underflow else (stop, stop)
+    return (
+        (low, high)
+        if low < high and distance_kernel.correction != ARC and not rows.may_underflow
+        else (stop, stop)
+    )
 
 
-def _no_run(norm: Any, rows: Rows, start: int, stop: int) -> tuple[int, int]:
+def _no_run(distance_kernel: Any, rows: GroupedRows, start: int, stop: int) -> tuple[int, int]:
     return stop, stop
 
 
 def _sum_run(
-    norm: Any, rows: Rows, tiles: Floats, tile: int, start: int, stop: int, backward: Floats
+    distance_kernel: Any, rows: GroupedRows, tiles: Floats, tile: int, start: int, stop: int, backward: Floats
 ) -> Lanes:
     sums = squares = broadcast(0.0, WIDTH)
     retry = stop
-    if len(rows.squares) and stop - start >= _LEAST_RUN:
+    if len(rows.squares) and stop - start >= _MIN_RUN:
         retry = start
         for feature in range(tiles.shape[1]):
             x = tile_feature(tiles, tile, feature)
             squares = fma(x, x, squares)
     for row in range(start, stop, ROWS):
         if row >= retry:
-            reduced = by_products(tiles, tile, rows.stack, row, squares, rows.squares)
+            reduced = by_products(tiles, tile, rows.packed, row, squares, rows.squares)
             shortest = reduced[0]
             for i in range(1, ROWS):
                 shortest = minimum(reduced[i], shortest)
             if bits(shortest > squares * (1 / 32)) != 2**WIDTH - 1:
                 retry = row + _STRETCH
         if row < retry:
-            reduced = by_differences(tiles, tile, rows.stack, row)
+            reduced = by_differences(tiles, tile, rows.packed, row)
         for i in range(0, ROWS, 2):
             even, odd = reduced[i], reduced[i + 1]
-            if norm.correction == ROOT:
+            if distance_kernel.correction == ROOT:
                 even, odd = sqrt(even), multiplied_roots(odd) if HAS_AVX512 else sqrt(odd)
             sums += even + odd
             if len(backward):
-                write(backward, row + i, fma(totals(even, odd), norm.scale, read(backward, row + i, 2)))
-    return sums * norm.scale
+                write(
+                    backward,
+                    row + i,
+                    fma(totals(even, odd), distance_kernel.scale, read(backward, row + i, 2)),
+                )
+    return sums * distance_kernel.scale
 
 
 def _sum_nothing(
-    norm: Any, rows: Rows, tiles: Floats, tile: int, start: int, stop: int, backward: Floats
+    distance_kernel: Any, rows: GroupedRows, tiles: Floats, tile: int, start: int, stop: int, backward: Floats
 ) -> Lanes:
     return broadcast(0.0, WIDTH)
 

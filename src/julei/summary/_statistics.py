@@ -7,21 +7,21 @@ import numpy as np
 
 from julei._engine.arrays import Array, Floats
 from julei.distances._euclidean import SQUARE, Euclidean
-from julei.summary._clusters import Clusters
+from julei.summary._clusters import SortedClusters
 from julei.summary._diameters import diameters_of_all_pairs, is_normed, pruned_diameters
 from julei.summary._folds import SUM, sums_to
-from julei.summary._means import NoMeanError, Points, as_means, centroids_of, radii_about, straight
+from julei.summary._means import ExactPoints, NoMeanError, as_means, centroids_of, radii_about, straight
 from julei.summary._within import fold_within
 
 
 @dataclass(frozen=True)
-class Statistics:
+class ClusterStatistics:
     """Arrays have an entry for each cluster or for each position, in the embedding's coordinates."""
 
-    clusters: Clusters
+    clusters: SortedClusters
 
     def require_mean(self, purpose: str) -> None:
-        metric = self.clusters.space.metric
+        metric = self.clusters.data.metric
         if not metric.has_mean:
             raise NoMeanError(
                 f"{purpose} needs the clusters' means, and the {metric.name} metric has none: it measures only "
@@ -31,27 +31,27 @@ class Statistics:
     @property
     def is_squared(self) -> bool:
         """Whether a mean distance to a cluster is the distance to its centroid plus its variance."""
-        norm = self.clusters.space.metric.norm
-        return isinstance(norm, Euclidean) and norm.correction == SQUARE
+        distance_kernel = self.clusters.data.metric.distance_kernel
+        return isinstance(distance_kernel, Euclidean) and distance_kernel.correction == SQUARE
 
     @cached_property
-    def centroids(self) -> Points:
+    def centroids(self) -> ExactPoints:
         return centroids_of(self.clusters)
 
     @cached_property
-    def means(self) -> Points:
+    def means(self) -> ExactPoints:
         return as_means(
-            self.clusters.space.metric, self.centroids, lambda c: f"cluster {self.clusters.ids[c]}"
+            self.clusters.data.metric, self.centroids, lambda c: f"cluster {self.clusters.ids[c]}"
         )
 
     @cached_property
     def radii(self) -> Floats:
         """The straight distances to the centroids."""
-        return radii_about(self.clusters, self.centroids, straight(self.clusters.space.norm))
+        return radii_about(self.clusters, self.centroids, straight(self.clusters.data.distance_kernel))
 
     @cached_property
     def distances_to_means(self) -> Floats:
-        return radii_about(self.clusters, self.means, self.clusters.space.norm)
+        return radii_about(self.clusters, self.means, self.clusters.data.distance_kernel)
 
     @cached_property
     def variances(self) -> Floats:
@@ -60,7 +60,7 @@ class Statistics:
 
     @cached_property
     def _distances_to_centroids(self) -> Floats:
-        return radii_about(self.clusters, self.centroids, self.clusters.space.norm)
+        return radii_about(self.clusters, self.centroids, self.clusters.data.distance_kernel)
 
     @cached_property
     def own_distances(self) -> Floats:
@@ -84,7 +84,7 @@ class Statistics:
         return np.maximum(self.clusters.sizes - 1.0, 1.0)
 
     def diameters(self, *, only_greatest: bool = False) -> Floats:
-        if is_normed(self.clusters.space.metric):
+        if is_normed(self.clusters.data.metric):
             return pruned_diameters(self.clusters, self.radii, only_greatest=only_greatest)
         return diameters_of_all_pairs(self.clusters)
 

@@ -8,22 +8,22 @@ from rich.cells import cell_len
 
 from julei._engine.arrays import Array, Floats
 
-_MOST_LINES = 30
-_MOST_MEANS = 6
+_MAX_LINES = 30
+_MAX_MEANS = 6
 _DIGITS = 4
 
 
 def draw_table(columns: Mapping[str, Array], means: Floats, names: list[str] | None) -> list[str]:
     """Return a line for each cluster, or for the first and the last ones. The first column is aligned left."""
     k, n_features = means.shape
-    shown = np.arange(k) if k <= _MOST_LINES else np.r_[: _MOST_LINES // 3, k - _MOST_LINES // 3 : k]
+    shown = np.arange(k) if k <= _MAX_LINES else np.r_[: _MAX_LINES // 3, k - _MAX_LINES // 3 : k]
     if names is None or len(names) != n_features:
         names = [str(feature) for feature in range(n_features)]
     (title, ids), *numbers = columns.items()
     table = [[title, *map(str, ids[shown])]]
     table += [[title, *_format(values[shown])] for title, values in numbers]
-    table += [[f"mean {names[j]}", *_format(means[shown, j])] for j in range(min(n_features, _MOST_MEANS))]
-    if n_features > _MOST_MEANS:
+    table += [[f"mean {names[j]}", *_format(means[shown, j])] for j in range(min(n_features, _MAX_MEANS))]
+    if n_features > _MAX_MEANS:
         table.append(["..."] * (1 + len(shown)))
     if len(shown) < k:
         for cells in table:

@@ -17,15 +17,15 @@ from julei._engine.memory import load_lanes, store
 from julei._engine.stacks import WIDTH
 from julei._engine.vector import greatest, least, select, total
 from julei.distances._norms import correct, corrected, reduced_distances
-from julei.summary._clusters import Clusters
+from julei.summary._clusters import SortedClusters
 from julei.summary._folds import LEAST, NEUTRALS, SUM, UFUNCS, extreme
-from julei.summary._runs import Rows, inner_run, sum_run
+from julei.summary._runs import GroupedRows, inner_run, sum_run
 
-_MOST_SIDE = 512
+_MAX_SIDE = 512
 _SQUARE_WORK = 2e7  # cycles for two blocks, at most
 
 
-class _Walk(NamedTuple):
+class _PairCursor(NamedTuple):
     fold: int
     side: int  # positions in a block
     positions: Floats  # 0, 1, 2, ...
@@ -34,54 +34,54 @@ class _Walk(NamedTuple):
     backward: Floats
 
 
-def fold_within(clusters: Clusters, fold: int, stops: Array | None = None) -> Floats:
+def fold_within(clusters: SortedClusters, fold: int, stops: Array | None = None) -> Floats:
     """Return each position's fold over the other rows of its cluster, or over the pairs that `stops` leaves."""
-    n_rows, pair_work = clusters.n_rows, 2 + clusters.space.pair_work
+    n_rows, pair_work = clusters.n_rows, 2 + clusters.data.pair_work
     stops = clusters.starts[1:][clusters.codes] if stops is None else stops
-    side = min(_MOST_SIDE, round_up(1 + int(math.sqrt(_SQUARE_WORK / pair_work)), WIDTH))
+    side = min(_MAX_SIDE, round_up(1 + int(math.sqrt(_SQUARE_WORK / pair_work)), WIDTH))
     forward, backward = np.full((2, n_rows), NEUTRALS[fold])
-    walk = _Walk(fold, side, np.arange(float(n_rows)), stops.astype(float), forward, backward)
+    cursor = _PairCursor(fold, side, np.arange(float(n_rows)), stops.astype(float), forward, backward)
     rows, threads = clusters.rows, clusters.threads
 
     reaches = np.maximum.reduceat(stops, np.arange(0, n_rows, side))
     blocks, offset = np.arange(len(reaches)), 0
     while len(blocks := blocks[(blocks + offset) * side < reaches[blocks]]):
         parts = [blocks[start:stop] for start, stop in threads.blocks(len(blocks), side * side * pair_work)]
-        threads.map(partial(_fold_blocks, rows, walk, offset), parts)
+        threads.map(partial(_fold_blocks, rows, cursor, offset), parts)
         offset += 1
     folds: Floats = UFUNCS[fold](forward, backward)
-    return folds if fold == SUM else correct(rows.norm, folds)
+    return folds if fold == SUM else correct(rows.distance_kernel, folds)
 
 
 @kernel
-def _fold_blocks(rows: Rows, walk: _Walk, offset: int, blocks: Array) -> None:
+def _fold_blocks(rows: GroupedRows, cursor: _PairCursor, offset: int, blocks: Array) -> None:
     for block in blocks:
-        window = (block + offset) * walk.side
-        for first in range(block * walk.side, min((block + 1) * walk.side, len(walk.stops)), WIDTH):
+        window = (block + offset) * cursor.side
+        for first in range(block * cursor.side, min((block + 1) * cursor.side, len(cursor.stops)), WIDTH):
             start = max(window, first + 1)
-            stop = min(window + walk.side, int(greatest(load_lanes(walk.stops, first, WIDTH))))
-            _fold_pairs(rows, walk, first, start, stop)
+            stop = min(window + cursor.side, int(greatest(load_lanes(cursor.stops, first, WIDTH))))
+            _fold_pairs(rows, cursor, first, start, stop)
 
 
 @inline
-def _fold_pairs(rows: Rows, walk: _Walk, first: int, start: int, stop: int) -> None:
-    norm, fold, tile = rows.norm, walk.fold, first // WIDTH
-    folds, stops = load_lanes(walk.forward, first, WIDTH), load_lanes(walk.stops, first, WIDTH)
+def _fold_pairs(rows: GroupedRows, cursor: _PairCursor, first: int, start: int, stop: int) -> None:
+    distance_kernel, fold, tile = rows.distance_kernel, cursor.fold, first // WIDTH
+    folds, stops = load_lanes(cursor.forward, first, WIDTH), load_lanes(cursor.stops, first, WIDTH)
     low = high = stop  # the rows between these are paired with every lane, and are summed several at a time
     if fold == SUM:
-        low, high = inner_run(norm, rows, max(start, first + WIDTH), min(stop, int(least(stops))))
-        folds += sum_run(norm, rows, rows.stack, tile, low, high, walk.backward)
+        low, high = inner_run(distance_kernel, rows, max(start, first + WIDTH), min(stop, int(least(stops))))
+        folds += sum_run(distance_kernel, rows, rows.packed, tile, low, high, cursor.backward)
     for place in range(start, stop - (high - low)):
         row = place if place < low else place + high - low
-        reduced = reduced_distances(norm, rows.stack, tile, rows.stack, row)
-        is_paired = (load_lanes(walk.positions, first, WIDTH) < row) & (stops > row)
+        reduced = reduced_distances(distance_kernel, rows.packed, tile, rows.packed, row)
+        is_paired = (load_lanes(cursor.positions, first, WIDTH) < row) & (stops > row)
         if fold == SUM:
-            distances = select(is_paired, corrected(norm, reduced), 0.0)
+            distances = select(is_paired, corrected(distance_kernel, reduced), 0.0)
             folds += distances
-            walk.backward[row] += total(distances)
+            cursor.backward[row] += total(distances)
         else:
             reduced = select(is_paired, reduced, NEUTRALS[fold])
             folds = extreme(fold, folds, reduced)
             found = least(reduced) if fold == LEAST else greatest(reduced)
-            walk.backward[row] = extreme(fold, walk.backward[row], found)
-    store(walk.forward, first, folds)
+            cursor.backward[row] = extreme(fold, cursor.backward[row], found)
+    store(cursor.forward, first, folds)

@@ -8,7 +8,7 @@ from julei.tables._formats import MissingCodes, with_formats
 from julei.tables._frames import as_table
 from julei.tables._labels import LEFT_OUT, NOISE, read_labels
 from julei.tables._places import find_coordinates
-from julei.tables._plan import ColumnPlan, code_warnings, doubt_plans, plan_columns
+from julei.tables._plan import ColumnPlan, code_warnings, date_warnings, plan_columns
 from julei.tables._source import Source, open_table, read_table
 from julei.tables._table import Table
 
@@ -25,7 +25,7 @@ __all__ = [
     "TextColumn",
     "as_table",
     "code_warnings",
-    "doubt_plans",
+    "date_warnings",
     "find_coordinates",
     "fit_encoding",
     "open_table",

@@ -17,10 +17,10 @@ from julei.tables._escape import MAYBE_ESCAPED, unescape
 from julei.tables._files import scratch_file
 from julei.tables._layout import count_header_rows, filled, find_start
 from julei.tables._names import numbered_names
-from julei.tables._sheet import MAX_COLUMNS, Sheet, connect
+from julei.tables._sheet import MAX_COLUMNS, RawTable, connect
 from julei.tables._skipped import skip_lines
 from julei.tables._spelling import decimal_marks
-from julei.tables._stretches import QUOTED, SEAM, Stretch
+from julei.tables._stretches import QUOTED, SEAM, ByteRange
 
 _HEAD_ROWS = 200
 _END = "\x1e\x04"  # a last line of our own: DuckDB drops whatever follows a quote that is never closed
@@ -46,7 +46,7 @@ class _Header(NamedTuple):
     n_skipped: int = 0  # of the first lines from there
 
 
-def read_csv(path: Path, *, encoding: str | None = None, stretch: Stretch | None = None) -> Sheet:
+def read_csv(path: Path, *, encoding: str | None = None, stretch: ByteRange | None = None) -> RawTable:
     """Return the cells of a CSV file, without its titles."""
     text, needs_bom, warnings = read_text(path, encoding, stretch)
     if _DOCUMENT.match(text):
@@ -65,8 +65,8 @@ def read_csv(path: Path, *, encoding: str | None = None, stretch: Stretch | None
 
 
 def split_cells(
-    text: bytes, delimiter: str, needs_bom: bool, warnings: list[Message], stretch: Stretch | None = None
-) -> Sheet:
+    text: bytes, delimiter: str, needs_bom: bool, warnings: list[Message], stretch: ByteRange | None = None
+) -> RawTable:
     """Return the cells of a text whose lines end in line feeds."""
     header, has_header, start, n_skipped = _find_header(text, delimiter, warnings)
     if stretch is not None and stretch.start:
@@ -76,7 +76,7 @@ def split_cells(
         n_rows = _load_cells(database, text, start, copy, delimiter, len(header))
     if MAYBE_ESCAPED.search(text):
         header = unescape(database, header)
-    sheet = Sheet(database, header, n_rows, delimiter, needs_bom, warnings, has_header)
+    sheet = RawTable(database, header, n_rows, delimiter, needs_bom, warnings, has_header)
     return skip_lines(sheet.without(range(n_skipped)), is_last=stretch is None or stretch.is_last)
 
 
@@ -150,12 +150,12 @@ def _find_header(text: bytes, delimiter: str, warnings: list[Message]) -> _Heade
     index, has_header = find_start([record.cells for record in head])
     first, below = head[index], [record.cells for record in head[index + 1 :]]
     width, second = len(first.cells), below[0] if below else first.cells
-    is_doubtful = delimiter == "," and (not has_header or width == 1 or width != len(second))
+    is_ambiguous = delimiter == "," and (not has_header or width == 1 or width != len(second))
     if width == len(second) == 1 and 1 < first.cells[0].count(",") == second[0].count(",") and has_header:
         raise InputError(
             "Each line is one cell that holds commas; split the cells into columns, and save again."
         )
-    if is_doubtful and re.search(r"[;\t]", "".join(first.cells + second)):
+    if is_ambiguous and re.search(r"[;\t]", "".join(first.cells + second)):
         raise InputError(
             "It is unclear what separates the cells; make the column names the file's first line, and "
             "quote any cell that holds a comma, a semicolon or a tab."

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from julei._messages import InputError, Message
 from julei.tables._errors import unreadable
-from julei.tables._stretches import Stretch
+from julei.tables._stretches import ByteRange
 
 MAX_BYTES = 10**9
 
@@ -30,7 +30,7 @@ def check_size(path: Path, size: int) -> None:
         raise InputError(text, path=path, max_bytes=MAX_BYTES / 1e9)
 
 
-def read_text(path: Path, encoding: str | None, stretch: Stretch | None = None) -> Decoded:
+def read_text(path: Path, encoding: str | None, stretch: ByteRange | None = None) -> Decoded:
     """Return a file's text, or some of it, in the given encoding or else the likeliest one."""
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from julei._engine.blockwise import blockwise
 from julei._engine.fitting import atomic
-from julei._engine.lazy import refuse_lazy
+from julei._engine.lazy import refuse_dask
 from julei.tables._fit import fit_encoding
 from julei.tables._formats import missing_codes, with_formats
 from julei.tables._frames import as_table, write_cell
@@ -157,12 +157,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         with None in the columns that were left out.
         """
         check_is_fitted(self)
-        refuse_lazy(X, "X", self)
-        decoded, parts = self._encoding.decode(X), self._encoding.parts
+        refuse_dask(X, "X", self)
+        decoded, encoders = self._encoding.decode(X), self._encoding.encoders
         is_numeric = all(use.role == "number" for use in self.plan_.values())
         rows = np.empty((len(X), self.n_features_in_), np.float64 if is_numeric else object)
-        for part in parts:
-            rows[:, part.position] = decoded[part.name]
+        for column_encoder in encoders:
+            rows[:, column_encoder.position] = decoded[column_encoder.name]
         return rows
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
@@ -174,8 +174,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"input_features should have length equal to {self.n_features_in_}, as in fit.")
         if input_features is not None and fitted is not None and names != fitted.tolist():
             raise ValueError("input_features is not equal to feature_names_in_.")
-        parts = [replace(part, name=str(names[part.position])) for part in self._encoding.parts]
-        return np.array(replace(self._encoding, parts=parts).feature_names, object)
+        encoders = [
+            replace(column_encoder, name=str(names[column_encoder.position]))
+            for column_encoder in self._encoding.encoders
+        ]
+        return np.array(replace(self._encoding, encoders=encoders).feature_names, object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from julei._messages import InputError, Message, quote_some
 from julei.tables._columns import Column
 from julei.tables._names import names_like
-from julei.tables._parts import Part
+from julei.tables._parts import ColumnEncoder
 from julei.tables._table import Table
 
 MAX_VALUES = 500_000_000
@@ -20,7 +20,7 @@ MAX_VALUES = 500_000_000
 class Encoding:
     """All that was fitted to a table's columns, as plain data. Saved models hold these fields for good."""
 
-    parts: list[Part]  # in the order of the matrix
+    encoders: list[ColumnEncoder]  # in the order of the matrix
     scale: str
     n_columns: int  # of the table that was fitted, used or not
     has_names: bool  # whether that table had names of its own
@@ -29,24 +29,26 @@ class Encoding:
     @property
     def column_names(self) -> list[str]:
         """The columns that new rows must have."""
-        return list(dict.fromkeys(part.name for part in self.parts))
+        return list(dict.fromkeys(encoder.name for encoder in self.encoders))
 
     @property
     def text_columns(self) -> list[str]:
         """The columns to read as text, so that 007 stays what it was."""
         return [
-            part.name for part in self.parts if part.kind == "rank" or (part.levels and part.levels.is_text)
+            encoder.name
+            for encoder in self.encoders
+            if encoder.kind == "rank" or (encoder.levels and encoder.levels.is_text)
         ]
 
     @property
     def feature_names(self) -> list[str]:
         """A name for each column of the matrix."""
-        return [part.name + suffix for part in self.parts for suffix in part.suffixes]
+        return [encoder.name + suffix for encoder in self.encoders for suffix in encoder.suffixes]
 
     @property
     def owners(self) -> NDArray[Any]:
         """The table's column that each of the matrix's comes from."""
-        return np.array([part.name for part in self.parts for _ in part.suffixes], object)
+        return np.array([encoder.name for encoder in self.encoders for _ in encoder.suffixes], object)
 
     def apply(self, table: Table, rows: NDArray[np.intp] | None = None) -> NDArray[Any]:
         """Return a row of numbers for each of a table's, or for those of some rising indices."""
@@ -54,15 +56,17 @@ class Encoding:
         n_rows = len(table if rows is None else rows)
         check_size(n_rows, n_features)
         matrix = np.zeros((n_rows, n_features), self.dtype)
-        for part, block in self.blocks(matrix):
-            column = columns[part.name]
-            part.encode(column if rows is None or n_rows == len(table) else column.take(rows), block)
+        for encoder, block in self.blocks(matrix):
+            column = columns[encoder.name]
+            encoder.encode(column if rows is None or n_rows == len(table) else column.take(rows), block)
         return matrix
 
-    def doubts(self, table: Table) -> list[Message]:
+    def warnings_for(self, table: Table) -> list[Message]:
         """Return a warning for each way in which new rows differ from those that were fitted."""
         columns = self.read_columns(table)
-        return [doubt for part in self.parts for doubt in part.doubts(columns[part.name])]
+        return [
+            warning for encoder in self.encoders for warning in encoder.warnings_for(columns[encoder.name])
+        ]
 
     def reading_warnings(self, table: Table) -> list[Message]:
         """Return the warnings from reading new rows, but for those about columns, which the model reads itself."""
@@ -78,19 +82,19 @@ class Encoding:
             text = "Encoded rows have {n_features} columns; got the shape {shape}."
             raise InputError(text, n_features=n_features, shape=rows.shape)
         columns: dict[str, NDArray[Any]] = {}
-        for part, block in self.blocks(rows):
-            cells = part.decode(block)
-            if part.kind == "marker":  # which follows its number
-                cells = np.where(cells, float(part.marker or 0), columns[part.name])
-            columns[part.name] = cells
+        for encoder, block in self.blocks(rows):
+            cells = encoder.decode(block)
+            if encoder.kind == "marker":  # which follows its number
+                cells = np.where(cells, float(encoder.marker or 0), columns[encoder.name])
+            columns[encoder.name] = cells
         return columns
 
     def read_columns(self, table: Table) -> dict[str, Column]:
         """Return a table's column for each of `column_names`, read as the fitted one was."""
         columns = self.find_columns(table)
         return {
-            name: part.read(columns[name])
-            for name, part in {part.name: part for part in self.parts[::-1]}.items()
+            name: encoder.read(columns[name])
+            for name, encoder in {encoder.name: encoder for encoder in self.encoders[::-1]}.items()
         }
 
     def find_columns(self, table: Table) -> dict[str, Column]:
@@ -103,7 +107,7 @@ class Encoding:
         if table._has_names and self.has_names:
             text = "The rows lack {lacking}, which the model was fitted with."
             raise InputError(text, lacking=quote_some(lacking, 10))
-        positions = {part.name: part.position for part in self.parts}
+        positions = {encoder.name: encoder.position for encoder in self.encoders}
         if width == self.n_columns:
             return {name: table._columns[position] for name, position in positions.items()}
         if width == len(positions):
@@ -114,10 +118,10 @@ class Encoding:
         )
         raise InputError(text, n_columns=self.n_columns, width=width)
 
-    def blocks(self, matrix: NDArray[Any]) -> Iterator[tuple[Part, NDArray[Any]]]:
+    def blocks(self, matrix: NDArray[Any]) -> Iterator[tuple[ColumnEncoder, NDArray[Any]]]:
         """Yield each part with a view of its columns."""
-        ends: Sequence[int] = np.cumsum([len(part.suffixes) for part in self.parts]).tolist()
-        return zip(self.parts, np.split(matrix, ends[:-1], axis=1), strict=True)
+        ends: Sequence[int] = np.cumsum([len(encoder.suffixes) for encoder in self.encoders]).tolist()
+        return zip(self.encoders, np.split(matrix, ends[:-1], axis=1), strict=True)
 
 
 def check_size(n_rows: int, n_features: int) -> None:

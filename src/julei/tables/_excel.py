@@ -13,7 +13,7 @@ from julei.tables._csv import split_cells
 from julei.tables._errors import too_wide
 from julei.tables._frames import write_cell
 from julei.tables._names import names_like
-from julei.tables._sheet import MAX_COLUMNS, Sheet
+from julei.tables._sheet import MAX_COLUMNS, RawTable
 from julei.tables._workbook import MAX_EMPTY_AREA, Grid, Workbook, open_workbook
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -21,7 +21,7 @@ SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _MAX_SPARSITY = 100  # cells of a table for each filled one
 
 
-def read_workbook(path: Path, sheet: str | int | None) -> Sheet:
+def read_workbook(path: Path, sheet: str | int | None) -> RawTable:
     """Return the cells of a sheet, given by its name or its number from 1; by default, of the largest."""
     warnings: list[Message] = []
     with open_workbook(path) as book:

@@ -8,7 +8,7 @@ import numpy as np
 from julei.tables._columns import MISSING, Column, NumberColumn, TextColumn
 from julei.tables._encoding import Encoding, check_size
 from julei.tables._levels import Levels
-from julei.tables._parts import Part
+from julei.tables._parts import ColumnEncoder
 from julei.tables._plan import ColumnPlan
 from julei.tables._scaling import Scaling, fit_scaling
 from julei.tables._table import Table
@@ -23,47 +23,49 @@ def fit_encoding(
     classes: Column | None = None,
 ) -> Encoding:
     """Return the encoding of a table's plans, made with this scale and metric. `classes` has the plans' rows."""
-    parts = [
-        part
+    encoders = [
+        encoder
         for position, plan in enumerate(plans)
         if plan.is_used
-        for part in _fit_parts(
+        for encoder in _fit_parts(
             plan,
-            Part(plan.column.name, position, str(plan.coding), format=plan.column.format),
+            ColumnEncoder(plan.column.name, position, str(plan.coding), format=plan.column.format),
             scale,
             metric,
             classes,
         )
     ]
-    parts.sort(key=lambda part: part.kind == "longitude")
-    encoding = Encoding(parts, scale, len(plans), table._has_names)
+    encoders.sort(key=lambda encoder: encoder.kind == "longitude")
+    encoding = Encoding(encoders, scale, len(plans), table._has_names)
     check_size(len(table), len(encoding.feature_names))
     return encoding
 
 
 def _fit_parts(
-    plan: ColumnPlan, part: Part, scale: str, metric: str, classes: Column | None
-) -> Iterator[Part]:
+    plan: ColumnPlan, encoder: ColumnEncoder, scale: str, metric: str, classes: Column | None
+) -> Iterator[ColumnEncoder]:
     column, coding = plan.column, plan.coding
     if coding == "rank":
         levels = Levels(list(plan.order), is_text=False)
         codes = levels.codes_of(column)
         ranks = NumberColumn(column.name, np.where(codes == MISSING, np.nan, codes))
-        yield replace(part, levels=levels, scaling=_scaling(plan, ranks, scale, metric))
+        yield replace(encoder, levels=levels, scaling=_scaling(plan, ranks, scale, metric))
     elif plan.role == "category" and coding != "presence":
-        part = replace(part, levels=Levels(column.as_text().levels, isinstance(column, TextColumn)))
+        encoder = replace(encoder, levels=Levels(column.as_text().levels, isinstance(column, TextColumn)))
         if coding == "frequencies":
             assert classes is not None
-            yield _with_frequencies(part, column.as_text(), classes.as_text())
+            yield _with_frequencies(encoder, column.as_text(), classes.as_text())
         else:
             is_level = metric != "gower" if coding == "code" else bool(column.missing.any())
-            yield replace(part, missing_is_level=is_level)
+            yield replace(encoder, missing_is_level=is_level)
     elif isinstance(column, NumberColumn) and coding in ("number", "logarithm", "code"):
-        yield replace(part, kind="number", scaling=_scaling(plan, column, scale, metric), marker=plan.marker)
+        yield replace(
+            encoder, kind="number", scaling=_scaling(plan, column, scale, metric), marker=plan.marker
+        )
         if plan.marker is not None and metric != "gower":
-            yield replace(part, kind="marker", marker=plan.marker)
+            yield replace(encoder, kind="marker", marker=plan.marker)
     else:
-        yield part
+        yield encoder
 
 
 def _scaling(plan: ColumnPlan, column: NumberColumn, scale: str, metric: str) -> Scaling:
@@ -77,7 +79,7 @@ def _scaling(plan: ColumnPlan, column: NumberColumn, scale: str, metric: str) ->
     return fit_scaling(column, scale, logarithm=logarithm, fill=plan.marker is None)
 
 
-def _with_frequencies(part: Part, column: TextColumn, classes: TextColumn) -> Part:
+def _with_frequencies(encoder: ColumnEncoder, column: TextColumn, classes: TextColumn) -> ColumnEncoder:
     """Add P(class | level) for each level, and then the overall shares, which a level with no class has too."""
     shape, known = (column.n_distinct + 1, classes.n_distinct), ~classes.missing
     cells = column.codes[known].astype(np.intp) % shape[0] * shape[1] + classes.codes[known]
@@ -85,4 +87,4 @@ def _with_frequencies(part: Part, column: TextColumn, classes: TextColumn) -> Pa
     counts[-1] = counts.sum(axis=0)
     counts[~counts.any(axis=1)] = counts[-1]
     shares = counts / counts.sum(axis=1, keepdims=True)
-    return replace(part, classes=classes.levels, frequencies=shares.tolist())
+    return replace(encoder, classes=classes.levels, frequencies=shares.tolist())

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._engine.lazy import refuse_lazy
+from julei._engine.lazy import refuse_dask
 from julei._messages import InputError, Message
 from julei.tables._categories import spellings_of, text_column
 from julei.tables._columns import MISSING, Column, NumberColumn
@@ -30,7 +30,7 @@ def as_table(data: Any, *, as_text: Iterable[str] = ()) -> Table:
     """Return the typed columns of a table in memory. Those named in `as_text` are text, whatever they hold."""
     if isinstance(data, Table):
         return data
-    refuse_lazy(data, "The table")
+    refuse_dask(data, "The table")
     header, sources = _split(data)
     warnings: list[Message] = []
     # pandas numbers the columns of a frame that was given no names.
@@ -39,8 +39,8 @@ def as_table(data: Any, *, as_text: Iterable[str] = ()) -> Table:
     texts = find_texts(names, as_text)
     read = [_read(name, source, name in texts, warnings) for name, source in zip(names, sources, strict=True)]
     columns = parse_columns(read, texts, ",", warnings)
-    is_bare = not has_names and all(isinstance(each, NumberColumn) or each.name in texts for each in read)
-    return Table(columns, warnings, has_names=has_names, is_bare=is_bare)
+    is_array = not has_names and all(isinstance(each, NumberColumn) or each.name in texts for each in read)
+    return Table(columns, warnings, has_names=has_names, is_array=is_array)
 
 
 def _split(data: Any) -> tuple[list[Any], list[Any]]:

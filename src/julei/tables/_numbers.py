@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei.tables._categories import Spellings, spellings_of
-from julei.tables._sheet import Sheet
+from julei.tables._sheet import RawTable
 from julei.tables._spelling import LIKE_NUMBER, Number, read_number
 
 _BATCH_CELLS = 1_000_000  # a query for each column would be most of the time that a wide table takes
@@ -55,7 +55,7 @@ class Numbers(NamedTuple):
     symbols: NDArray[np.uint16]
 
 
-def read_numbers(sheet: Sheet) -> Iterator[tuple[Numbers, Spellings]]:
+def read_numbers(sheet: RawTable) -> Iterator[tuple[Numbers, Spellings]]:
     """Yield each column's numbers, and its other cells in order."""
     width, step = len(sheet.header), 1 + _BATCH_CELLS // sheet.n_rows
     for start in range(0, width, step):

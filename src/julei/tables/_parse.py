@@ -13,10 +13,10 @@ from julei.tables._columns import MISSING, CellFormat, Column, NumberColumn, Tex
 from julei.tables._decimal import decimal_warnings, file_decimal, number_column
 from julei.tables._names import column_names, names_like
 from julei.tables._numbers import Numbers, numbers_in, read_numbers
-from julei.tables._sheet import Sheet
+from julei.tables._sheet import RawTable
 from julei.tables._spelling import fold, is_missing
 from julei.tables._table import Table
-from julei.tables._totals import doubt_totals, skip_summaries
+from julei.tables._totals import skip_summaries, total_warnings
 from julei.tables._units import common_unit, unit_warning, without_unit
 
 _FEW_NUMBERS = 5  # with no more than this, numbers among words are levels: 1, 2, 3, "more"
@@ -39,14 +39,14 @@ class _Amounts(NamedTuple):
     words: TextColumn | None
 
 
-def parse_sheet(sheet: Sheet, as_text: Collection[str]) -> tuple[Table, Sheet]:
+def parse_sheet(sheet: RawTable, as_text: Collection[str]) -> tuple[Table, RawTable]:
     """Return a sheet's table, and the sheet with any totals and other summaries skipped."""
     table = parse_rows(sheet, as_text)
     rest = skip_summaries(sheet, table._columns)
     return table if rest is sheet else parse_rows(rest, as_text), rest
 
 
-def parse_rows(sheet: Sheet, as_text: Iterable[str]) -> Table:
+def parse_rows(sheet: RawTable, as_text: Iterable[str]) -> Table:
     """Return a sheet's columns, but for those with neither a name nor a value."""
     warnings = list(sheet.warnings)
     names = column_names(sheet.header, warnings)
@@ -111,7 +111,7 @@ def _type(cells: Cells, is_text: bool, warnings: list[Message]) -> _Amounts | Te
             "if it is a measurement, give all cells one unit."
         )
         warnings.append(Message("mixed_units", text, columns=[name], cells=[unit] if unit else units))
-    warnings += doubt_totals(column)
+    warnings += total_warnings(column)
     return column
 
 

@@ -23,7 +23,7 @@ _MARKED = CATEGORY_WEIGHT * math.sqrt(2)  # the same distance, in one column
 
 
 @dataclass(frozen=True)
-class Part:
+class ColumnEncoder:
     """The columns of the matrix that come from one of the table's. Saved models hold these fields for good.
 
     kind          needs             a cell becomes
@@ -133,7 +133,7 @@ class Part:
             codes = np.nan_to_num(np.rint(places), nan=MISSING).clip(MISSING, len(names)).astype(np.intp)
         return np.asarray(np.array([*names, None], object)[codes])
 
-    def doubts(self, column: Column) -> Iterator[Message]:
+    def warnings_for(self, column: Column) -> Iterator[Message]:
         """Yield a warning for each way in which new cells differ from those that were fitted."""
         columns = [column.name]
         if self.kind == "marker":

@@ -17,27 +17,27 @@ from julei.tables._failures import file_opener
 from julei.tables._files import PARQUET
 from julei.tables._names import column_names
 from julei.tables._parse import parse_rows, parse_sheet
-from julei.tables._sheet import Sheet
+from julei.tables._sheet import RawTable
 from julei.tables._source import Source
-from julei.tables._stretches import Stretch, cut_text
+from julei.tables._stretches import ByteRange, cut_text
 from julei.tables._typed import parse_typed, read_parquet
 
-PIECE_BYTES = 2**24  # of text. A piece of Parquet has a quarter as many cells.
+CHUNK_BYTES = 2**24  # of text. A piece of Parquet has a quarter as many cells.
 
 
 @dataclass(frozen=True)
-class Piece:
+class TableChunk:
     name: str  # of the file, as the user gave it
     path: Path  # absolute, since a worker has a folder of its own
     encoding: str | None
     decimal: str | None  # the mark that the user gave
     keys: Mapping[str, str | None]  # more columns, of one value each
     rows: range | None = None  # of Parquet, or else
-    stretch: Stretch | None = None  # of text
+    stretch: ByteRange | None = None  # of text
 
     # What a survey of all pieces settles:
     n_rows: int = 0
-    skipped: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # as in a `Sheet`
+    skipped: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # as in a `RawTable`
     rows_above: int = 0  # in its file, skipped or not
     marks: Mapping[str, str] = field(
         default_factory=dict
@@ -51,7 +51,7 @@ class Piece:
     def is_typed(self) -> bool:
         return self.path.suffix.lower() in PARQUET
 
-    def cut(self, size: int) -> list["Piece"]:
+    def cut(self, size: int) -> list["TableChunk"]:
         """Return the pieces of a whole file."""
         if self.path.suffix.lower() in (*SUFFIXES, ".npy"):
             raise InputError("{--scheduler} reads Parquet and CSV, and {name!r} is neither.", name=self.name)
@@ -109,7 +109,7 @@ class Piece:
         message = message.renumbered(lambda row: row + self.rows_above, lines_above)
         return message if "path" in message.facts else message.with_facts(files=[self.name])
 
-    def _conform(self, sheet: Sheet) -> Sheet:
+    def _conform(self, sheet: RawTable) -> RawTable:
         """Return the sheet with the table's order and types of columns."""
         if not self.types:
             return sheet
@@ -136,7 +136,7 @@ class Piece:
         )
 
 
-def _with_keys(sheet: Sheet, keys: Mapping[str, str | None]) -> Sheet:
+def _with_keys(sheet: RawTable, keys: Mapping[str, str | None]) -> RawTable:
     header = list(sheet.header)
     for name, value in keys.items():
         if name not in header:

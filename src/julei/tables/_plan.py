@@ -98,7 +98,7 @@ def plan_columns(
             return _plan_place(column, chosen.index(whole) if whole in chosen else None)
         if chosen and whole not in chosen:
             return ColumnPlan(column, "excluded", "not named in --columns")
-        is_wanted = table._is_bare or whole in wanted
+        is_wanted = table._is_array or whole in wanted
         if reason := why_unusable(column) or (not is_wanted and why_misleading(column, whole)):
             return ColumnPlan(column, "excluded", reason)
         return _under(metric, plan_use(column, whole, is_wanted))
@@ -114,13 +114,13 @@ def plan_columns(
             return _plan_category(column, f"text with {column.n_distinct:,} values")
         _refuse_infinity(column, rows)
         _refuse_undecided(whole)
-        if not table._is_bare and column.n_distinct <= MAX_INTEGER_LEVELS and _repeats_integers(column):
+        if not table._is_array and column.n_distinct <= MAX_INTEGER_LEVELS and _repeats_integers(column):
             return _plan_category(column, f"integers with only {column.n_distinct} values")
         if not is_wanted and is_code_name(column.name) and _repeats_integers(column):
             return _plan_category(column, f"codes, by its name, with {column.n_distinct} values")
         if scale != "auto" or metric in ("hamming", "jaccard"):
             return ColumnPlan(column, "number", scaled, "number")
-        return _plan_numbers(column, scaled, None if table._is_bare else find_markers(column).certain)
+        return _plan_numbers(column, scaled, None if table._is_array else find_markers(column).certain)
 
     plans = [plan(column) for column in table._columns]
     if not any(plan.is_used for plan in plans):
@@ -133,7 +133,7 @@ def plan_columns(
     return plans
 
 
-def doubt_plans(plans: Sequence[ColumnPlan]) -> list[Message]:
+def date_warnings(plans: Sequence[ColumnPlan]) -> list[Message]:
     """Return a warning for each column that is used as a measurement, and may hold dates."""
     return [
         Message(

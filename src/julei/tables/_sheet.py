@@ -29,7 +29,7 @@ def connect() -> duckdb.DuckDBPyConnection:
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class RawTable:
     """The rows below a header, as text.
 
     The database's table `cells` has the columns c0, c1, ..., so that no text from a file is ever part of a
@@ -55,7 +55,7 @@ class Sheet:
         """Where the table's rows are in `cells`."""
         return np.delete(np.arange(self.n_rows + len(self.skipped)), self.skipped)
 
-    def without(self, rows: ArrayLike, *warnings: Message) -> "Sheet":
+    def without(self, rows: ArrayLike, *warnings: Message) -> "RawTable":
         """Return the sheet with more of the rows of `cells` skipped."""
         skipped = np.union1d(self.skipped, np.asarray(rows, np.intp))
         n_rows = self.n_rows + len(self.skipped) - len(skipped)

@@ -8,14 +8,14 @@ import numpy as np
 from julei._messages import Message
 from julei.tables._errors import NoRowsError
 from julei.tables._layout import filled, is_remark
-from julei.tables._sheet import Sheet
+from julei.tables._sheet import RawTable
 from julei.tables._spelling import decimal_marks
 
 _MAX_REMARKS = 1000  # amid the data, and again at its end
 _IS_FILLED = r"regexp_matches(concat({}), '[^\s\p{{Z}}\x00\x1a]')"
 
 
-def skip_lines(sheet: Sheet, *, is_last: bool) -> Sheet:
+def skip_lines(sheet: RawTable, *, is_last: bool) -> RawTable:
     """Return the sheet with such lines skipped. `is_last` says whether the file ends with it."""
     names = [f"c{index}" for index in range(len(sheet.header))]
     others = _IS_FILLED.format(", ".join(names[1:] or ["''"]))
@@ -33,11 +33,11 @@ def skip_lines(sheet: Sheet, *, is_last: bool) -> Sheet:
     return sheet.without([], *_short_rows(sheet))
 
 
-def _rows_where(sheet: Sheet, condition: str, *cells: str) -> Any:
+def _rows_where(sheet: RawTable, condition: str, *cells: str) -> Any:
     return sheet.database.execute(f"SELECT rowid FROM cells WHERE {condition}", cells).fetchnumpy()["rowid"]
 
 
-def _trim(sheet: Sheet, empty: Any) -> Sheet:
+def _trim(sheet: RawTable, empty: Any) -> RawTable:
     """The table ends with its last line that isn't empty."""
     n_lines = sheet.n_rows + len(sheet.skipped)
     end = n_lines - np.count_nonzero(empty == np.arange(n_lines - len(empty), n_lines))
@@ -45,7 +45,7 @@ def _trim(sheet: Sheet, empty: Any) -> Sheet:
     return replace(sheet, skipped=sheet.skipped[sheet.skipped < end])
 
 
-def _skip_repeated_headers(sheet: Sheet) -> Sheet:
+def _skip_repeated_headers(sheet: RawTable) -> RawTable:
     """Files that were joined end to end have a header for each. In `--out`, it lacks the names of the new columns."""
     names = {index: cell.strip() for index, cell in enumerate(sheet.header) if cell.strip()}
     if len(names) < 2 or all(map(decimal_marks, names.values())):
@@ -60,7 +60,7 @@ def _skip_repeated_headers(sheet: Sheet) -> Sheet:
     return sheet.without(rows, Message("repeated_header", text, count=len(rows))) if len(rows) else sheet
 
 
-def _skip_headings(sheet: Sheet, has_others: str) -> Sheet:
+def _skip_headings(sheet: RawTable, has_others: str) -> RawTable:
     """Skip the remarks in a first column whose values repeat. In a column of names, they may be names."""
     query = f"SELECT 2 * count(DISTINCT c0) <= count(*) FROM cells WHERE {has_others}"
     if not sheet.database.execute(query).fetchall()[0][0]:
@@ -74,7 +74,7 @@ def _skip_headings(sheet: Sheet, has_others: str) -> Sheet:
     return _without_remarks(sheet, remarks)
 
 
-def _skip_footnotes(sheet: Sheet) -> Sheet:
+def _skip_footnotes(sheet: RawTable) -> RawTable:
     remarks: dict[int, str] = {}
     for row in sheet.rows[:0:-1][:_MAX_REMARKS].tolist():
         if not is_remark(cells := sheet.row(row)):
@@ -86,7 +86,7 @@ def _skip_footnotes(sheet: Sheet) -> Sheet:
     return _without_remarks(sheet, dict(reversed(remarks.items())))
 
 
-def _without_remarks(sheet: Sheet, remarks: dict[int, str]) -> Sheet:
+def _without_remarks(sheet: RawTable, remarks: dict[int, str]) -> RawTable:
     if not 0 < len(remarks) < sheet.n_rows:
         return sheet
     text = "{count} row(s) hold only a remark, so they are not clustered[: {cells!r}]."
@@ -95,7 +95,7 @@ def _without_remarks(sheet: Sheet, remarks: dict[int, str]) -> Sheet:
     )
 
 
-def _short_rows(sheet: Sheet) -> list[Message]:
+def _short_rows(sheet: RawTable) -> list[Message]:
     last_named = max(index for index, name in enumerate(sheet.header) if name.strip())
     rows = np.setdiff1d(_rows_where(sheet, f"c{last_named} IS NULL"), sheet.skipped)
     text = "{count} row(s) have fewer cells than the header, first data row {row}; their last cells count as missing."

@@ -18,7 +18,7 @@ from julei.tables._files import PARQUET, TABLE, check_writable
 from julei.tables._formats import missing_codes, with_formats
 from julei.tables._frames import as_table
 from julei.tables._parse import parse_sheet
-from julei.tables._sheet import Sheet
+from julei.tables._sheet import RawTable
 from julei.tables._table import Table
 from julei.tables._typed import parse_typed, read_array, read_parquet, sheet_of
 from julei.tables._write import write_sheet
@@ -30,7 +30,7 @@ class Source:
 
     path: Path
     table: Table
-    sheet: Callable[[], Sheet]
+    sheet: Callable[[], RawTable]
 
     def write(self, out: str | os.PathLike[str], columns: Mapping[str, ArrayLike]) -> list[Message]:
         """Write every row as it was, with new columns, whole or not at all; and return any notes.

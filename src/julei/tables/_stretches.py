@@ -17,7 +17,7 @@ _BOM = b"\xef\xbb\xbf"
 
 
 @dataclass(frozen=True)
-class Stretch:
+class ByteRange:
     """The bytes from `start` to `stop`. Those before `head` show how the file is laid out."""
 
     head: int
@@ -32,7 +32,7 @@ class Stretch:
         return head + file.read(self.stop - self.start)
 
 
-def cut_text(path: Path, size: int) -> Iterator[Stretch | None]:
+def cut_text(path: Path, size: int) -> Iterator[ByteRange | None]:
     """Yield stretches of about `size` bytes; or None, for a file that is small or can only be read whole."""
     length = path.stat().st_size
     if length <= size or path.suffix.lower() == ".gz":
@@ -49,7 +49,7 @@ def cut_text(path: Path, size: int) -> Iterator[Stretch | None]:
             end = max(_row_ends(block), default=0) if b'"' in block else block.rfind(b"\n") + 1
             # Where no row ends, a quote is never closed. Reading the stretch tells which.
             end = len(block) if len(block) < size or not end else end
-            yield Stretch(
+            yield ByteRange(
                 head, start, start + end, start + end >= length, lines_above - head_lines * (start > 0)
             )
             start, lines_above = start + end, lines_above + block.count(b"\n", 0, end)

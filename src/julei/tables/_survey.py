@@ -19,7 +19,7 @@ from julei.tables._exclusions import MAX_INTEGER_LEVELS
 from julei.tables._folders import find_parts
 from julei.tables._frames import as_table
 from julei.tables._names import column_names
-from julei.tables._pieces import Piece
+from julei.tables._pieces import TableChunk
 from julei.tables._plan import MAX_LEVELS
 from julei.tables._sheet import connect
 from julei.tables._spelling import fold
@@ -27,7 +27,7 @@ from julei.tables._table import Table
 
 Map = Callable[..., list[Any]]  # as `map`, but anywhere and at once
 
-_MOST_CODES = 50  # distinct numbers; more are measurements, whose rare values must stay rare in a sample
+_MAX_CODES = 50  # distinct numbers; more are measurements, whose rare values must stay rare in a sample
 
 
 class _Seen(NamedTuple):
@@ -52,10 +52,10 @@ class _Report(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class TableScan:
     """A table in pieces, none of them empty. Rows count from 0 through all pieces."""
 
-    pieces: list[Piece]
+    pieces: list[TableChunk]
     starts: NDArray[np.intp]  # of the pieces, and then the number of rows
     has_names: bool
     witnesses: list[int]  # rows among which every category occurs
@@ -109,16 +109,17 @@ class Survey:
         return rows + np.searchsorted(np.concatenate(followers), rows, "right")
 
 
-def survey_parts(
+def scan_files(
     path: Path, encoding: str | None, decimal: str | None, as_text: Collection[str], run: Map
-) -> Survey:
+) -> TableScan:
     """Survey a file, or the files in a folder or under a pattern."""
     files = [
-        Piece(str(file), file.absolute(), encoding, decimal, keys) for file, keys in find_parts(path).items()
+        TableChunk(str(file), file.absolute(), encoding, decimal, keys)
+        for file, keys in find_parts(path).items()
     ]
     if encoding is not None and all(file.is_typed for file in files):
         raise InputError("{--encoding} is for files of text, and {path} has none.", path=path)
-    pieces = [piece for cut in run(partial(Piece.cut, size=_pieces.PIECE_BYTES), files) for piece in cut]
+    pieces = [piece for cut in run(partial(TableChunk.cut, size=_pieces.CHUNK_BYTES), files) for piece in cut]
     looked = zip(pieces, run(partial(_look, as_text=as_text), pieces), strict=True)
     if not (found := [(piece, report) for piece, report in looked if report is not None]):
         raise InputError("{path} has no rows of data.", path=path)
@@ -142,8 +143,10 @@ def survey_parts(
             fields=fields,
         )
         above[piece.name] += report.n_rows + len(report.skipped)
-    mixed = {name: doubt for name, seen in columns.items() if (doubt := _doubt_kinds(name, seen, pieces))}
-    return Survey(
+    mixed = {
+        name: warning for name, seen in columns.items() if (warning := _mixed_warning(name, seen, pieces))
+    }
+    return TableScan(
         pieces,
         starts,
         reports[0].has_names,
@@ -155,12 +158,12 @@ def survey_parts(
     )
 
 
-def locate_warnings(pieces: Sequence[Piece], warnings: Iterable[list[Message]]) -> list[Message]:
+def locate_warnings(pieces: Sequence[TableChunk], warnings: Iterable[list[Message]]) -> list[Message]:
     """Return the warnings of all pieces, each with its file."""
     return [piece.located(warning) for piece, own in zip(pieces, warnings, strict=True) for warning in own]
 
 
-def _look(piece: Piece, as_text: Collection[str]) -> _Report | None:
+def _look(piece: TableChunk, as_text: Collection[str]) -> _Report | None:
     try:
         with piece.open(as_text) as source:
             sheet, table = source.sheet(), source.table
@@ -177,7 +180,7 @@ def _look(piece: Piece, as_text: Collection[str]) -> _Report | None:
 def _see(column: Column, kind: str) -> _Seen:
     n_present, first_rows, span = int(np.count_nonzero(~column.missing)), None, None
     is_text = not isinstance(column, NumberColumn)
-    if column.n_distinct <= (MAX_LEVELS if is_text else _MOST_CODES):
+    if column.n_distinct <= (MAX_LEVELS if is_text else _MAX_CODES):
         text = column.as_text()
         keys, (codes, rows) = (
             [*(fold(level, keep_case=True) for level in text.levels), None],
@@ -190,7 +193,7 @@ def _see(column: Column, kind: str) -> _Seen:
     return _Seen(kind, is_text and n_present > 0, n_present, first_rows, span, column.format, certainty)
 
 
-def _take(piece: Piece, rows: NDArray[np.intp], as_text: Collection[str]) -> dict[str, NDArray[Any]]:
+def _take(piece: TableChunk, rows: NDArray[np.intp], as_text: Collection[str]) -> dict[str, NDArray[Any]]:
     with piece.open(as_text) as source:
         return {name: source.table[name][rows] for name in source.table}
 
@@ -204,7 +207,7 @@ def _common_format(name: str, seen: Sequence[_Seen]) -> tuple[CellFormat, Certai
     return replace(best.format, unit=next(iter(units), None)), best.certainty
 
 
-def _check_alike(pieces: Sequence[Piece], reports: Sequence[_Report]) -> None:
+def _check_alike(pieces: Sequence[TableChunk], reports: Sequence[_Report]) -> None:
     first, names = pieces[0].name, reports[0].columns
     for piece, report in zip(pieces, reports, strict=True):
         lacking = [name for name in names if name not in report.columns]
@@ -248,7 +251,7 @@ def _common_field(name: str, reports: Sequence[_Report]) -> Any:
     return common_field([report.fields[name] for report in reports]) if len(kinds) <= 1 else None
 
 
-def _doubt_kinds(name: str, seen: Sequence[_Seen], pieces: Sequence[Piece]) -> Message | None:
+def _mixed_warning(name: str, seen: Sequence[_Seen], pieces: Sequence[TableChunk]) -> Message | None:
     files = {each.is_text: piece.name for each, piece in zip(seen, pieces, strict=True) if each.n_present}
     if len(files) < 2:
         return None
@@ -258,7 +261,7 @@ def _doubt_kinds(name: str, seen: Sequence[_Seen], pieces: Sequence[Piece]) -> M
 
 def _witnesses(seen: Sequence[_Seen], starts: NDArray[np.intp]) -> Iterator[int]:
     first_rows: dict[str | None, int] = {}
-    most = MAX_LEVELS if any(each.is_text for each in seen) else _MOST_CODES
+    most = MAX_LEVELS if any(each.is_text for each in seen) else _MAX_CODES
     for each, start in zip(seen, starts.tolist(), strict=False):
         for key, row in (each.first_rows or {}).items():
             first_rows.setdefault(key, start + row)

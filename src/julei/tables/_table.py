@@ -38,13 +38,13 @@ class Table:
         warnings: list[Message],
         *,
         has_names: bool = True,
-        is_bare: bool = False,
+        is_array: bool = False,
         data_rows: NDArray[np.intp] | None = None,
     ) -> None:
         self._columns = columns
         self._by_name = {column.name: column for column in columns}
         self._has_names = has_names  # of its own, and not column1, column2 and so on
-        self._is_bare = is_bare  # an array of numbers, all of them measurements
+        self._is_array = is_array  # an array of numbers, all of them measurements
         self._warnings = warnings
         self._data_rows = data_rows  # each row's index in its file, where that has rows which the table lacks
 

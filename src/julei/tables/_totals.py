@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from julei._messages import Message
 from julei.tables._categories import MAX_MERGED
 from julei.tables._columns import MISSING, Column, NumberColumn, TextColumn
-from julei.tables._sheet import Sheet
+from julei.tables._sheet import RawTable
 from julei.tables._spelling import decimal_marks, fold
 
 Floats = NDArray[np.float64]
@@ -42,7 +42,7 @@ _SAMPLE_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class _Numbers:
+class _RowNumbers:
     """Some of a table's rows, in either direction."""
 
     values: Floats  # (columns, rows), with NaN for a missing cell
@@ -54,7 +54,7 @@ class _Numbers:
     def __len__(self) -> int:
         return len(self.positions)
 
-    def take(self, rows: slice | NDArray[np.bool_]) -> "_Numbers":
+    def take(self, rows: slice | NDArray[np.bool_]) -> "_RowNumbers":
         return replace(self, values=self.values[:, rows], positions=self.positions[rows])
 
     def has_label(self, row: int, pattern: re.Pattern[str]) -> bool:
@@ -71,7 +71,7 @@ class _Numbers:
         )
 
 
-def skip_summaries(sheet: Sheet, columns: Sequence[Column]) -> Sheet:
+def skip_summaries(sheet: RawTable, columns: Sequence[Column]) -> RawTable:
     """Return the sheet without the rows that summarise others, or else the same sheet. It has these columns."""
     if not len(rows := sheet.rows[_find_summaries(sheet, columns)]):
         return sheet
@@ -79,7 +79,7 @@ def skip_summaries(sheet: Sheet, columns: Sequence[Column]) -> Sheet:
     return sheet.without(rows, Message("summaries", text, count=len(rows), row=int(rows[0]) + 1))
 
 
-def _label_at(sheet: Sheet, position: int) -> str:
+def _label_at(sheet: RawTable, position: int) -> str:
     """Return a row's first cell of text, folded. One that other rows have is a category, and no label."""
     for index, cell in enumerate(sheet.row(sheet.rows[position])):
         if cell and cell.strip() and not decimal_marks(cell):
@@ -88,14 +88,14 @@ def _label_at(sheet: Sheet, position: int) -> str:
     return ""
 
 
-def _find_summaries(sheet: Sheet, columns: Sequence[Column]) -> NDArray[np.intp]:
+def _find_summaries(sheet: RawTable, columns: Sequence[Column]) -> NDArray[np.intp]:
     n_rows = sheet.n_rows
     numeric = [column.values for column in columns if isinstance(column, NumberColumn)]
     values = np.stack(numeric[:: 1 + len(numeric) // _MAX_COLUMNS] or [np.full(n_rows, np.nan)])
     values[np.isinf(values)] = np.nan
     steps = np.median(_last_digits(values[:, :: 1 + n_rows // 25]), axis=1)
     texts = [column for column in columns if isinstance(column, TextColumn)]
-    rest = _Numbers(values, steps, np.arange(n_rows), texts, cache(partial(_label_at, sheet)))
+    rest = _RowNumbers(values, steps, np.arange(n_rows), texts, cache(partial(_label_at, sheet)))
     with np.errstate(all="ignore"):
         for way in (slice(None), slice(None, None, -1)):  # subtotals are below their rows, or above
             if subtotals := _find_subtotals(rest.take(way)):
@@ -108,7 +108,7 @@ def _find_summaries(sheet: Sheet, columns: Sequence[Column]) -> NDArray[np.intp]
     return np.flatnonzero(is_summary)
 
 
-def doubt_totals(column: TextColumn) -> list[Message]:
+def total_warnings(column: TextColumn) -> list[Message]:
     """Return a warning if a few rows are labelled as totals, though their numbers don't show it."""
     if column.n_distinct > MAX_MERGED:
         return []
@@ -150,7 +150,7 @@ def _chance_of_sums(cells: Floats, terms: Floats, steps: Floats) -> float | None
     return _chance(cells, errors <= _slack(sums, terms.shape[1], steps), chances)
 
 
-def _starts_with_sums(rows: _Numbers) -> bool:
+def _starts_with_sums(rows: _RowNumbers) -> bool:
     """Only the numbers that stand out are compared, since a row such as World also has years and rates."""
     first, below = rows.values[:, 0], rows.values[:, 1:]
     if len(rows) < 3:
@@ -162,7 +162,7 @@ def _starts_with_sums(rows: _Numbers) -> bool:
     return chance < _MAX_CHANCE or rows.has_label(0, _TOTAL)
 
 
-def _find_subtotals(rows: _Numbers) -> list[int]:
+def _find_subtotals(rows: _RowNumbers) -> list[int]:
     """Return the positions of rows that each sum those since the one before, if they cover half the table."""
     for first in (0, 1):  # a grand total may come first
         found, chance, start = [], 1.0, first
@@ -174,7 +174,7 @@ def _find_subtotals(rows: _Numbers) -> list[int]:
     return []
 
 
-def _next_subtotal(rows: _Numbers, start: int) -> tuple[int, float] | None:
+def _next_subtotal(rows: _RowNumbers, start: int) -> tuple[int, float] | None:
     """Return the row that is likeliest to be the sum of those from `start` up to it, and the chance of that."""
     size = 64
     while start + 1 < len(rows) and size <= _MAX_GROUP_ROWS:
@@ -193,7 +193,7 @@ def _next_subtotal(rows: _Numbers, start: int) -> tuple[int, float] | None:
     return None
 
 
-def _chance_of_subtotal(rows: _Numbers, start: int, end: int) -> float:
+def _chance_of_subtotal(rows: _RowNumbers, start: int, end: int) -> float:
     chance = _chance_of_sums(rows.values[:, end], rows.values[:, start:end], rows.steps) or 1.0
     for column, above, own in zip(rows.texts, rows.codes(end - 1), rows.codes(end), strict=True):
         if own == MISSING != above:  # which also tells the subtotal of one row from a copy of that row
@@ -203,7 +203,7 @@ def _chance_of_subtotal(rows: _Numbers, start: int, end: int) -> float:
     return chance
 
 
-class _Moments(NamedTuple):
+class _ColumnMoments(NamedTuple):
     """Sums over each column's numbers, less a centre that keeps the squares exact."""
 
     n: Floats
@@ -211,7 +211,7 @@ class _Moments(NamedTuple):
     second: Floats
 
     @classmethod
-    def of(cls, values: Floats, centers: Floats) -> "_Moments":
+    def of(cls, values: Floats, centers: Floats) -> "_ColumnMoments":
         sums = np.empty((3, len(values)))
         for index, (column, center) in enumerate(zip(values, centers, strict=True)):
             present = column[~np.isnan(column)] - center
@@ -227,15 +227,15 @@ class _Moments(NamedTuple):
         )
 
 
-def _count_at_end(rows: _Numbers) -> int:
+def _count_at_end(rows: _RowNumbers) -> int:
     """Return how many of the last rows are all summaries of the rows above them."""
     n_end = min(_MAX_END_ROWS, len(rows) - 1)
     top = len(rows) - n_end
     centers = np.nan_to_num(np.fmax.reduce(rows.values[:, : min(top, _SAMPLE_ROWS)], axis=1))
-    above = _Moments.of(rows.values[:, :top], centers)
+    above = _ColumnMoments.of(rows.values[:, :top], centers)
     best, least = 0, _MAX_CHANCE * _MIN_GAIN
     for stop in range(len(rows) - 1, top - 1, -1):
-        moments = _Moments(*map(np.add, above, _Moments.of(rows.values[:, top:stop], centers)))
+        moments = _ColumnMoments(*map(np.add, above, _ColumnMoments.of(rows.values[:, top:stop], centers)))
         statistics = np.vstack([moments.first + centers * moments.n, moments.statistics(centers)])
         chances = [_chance_of_summary(rows, row, stop, statistics) for row in range(stop, len(rows))]
         chance = float(np.prod([each for each in chances if each is not None and each < 1 / _MIN_GAIN]))
@@ -249,7 +249,7 @@ def _count_at_end(rows: _Numbers) -> int:
     return best
 
 
-def _chance_of_summary(rows: _Numbers, row: int, stop: int, statistics: Floats) -> float | None:
+def _chance_of_summary(rows: _RowNumbers, row: int, stop: int, statistics: Floats) -> float | None:
     """Return the chance that a real row is so like a sum, mean or spread of the rows before `stop`, if it is."""
     cells, body, sums = rows.values[:, row], rows.values[:, :stop], statistics[0]
     digits, errors = _last_digits(cells), np.abs(cells - statistics)
@@ -294,7 +294,7 @@ def _independence(values: Floats) -> Floats:
     return np.asarray(1 / np.maximum(((units @ units.T) ** 2).sum(axis=1), 1))
 
 
-def _may_be_summary(rows: _Numbers, row: int, stop: int) -> bool:
+def _may_be_summary(rows: _RowNumbers, row: int, stop: int) -> bool:
     """Return whether a row among summaries is a heading, or a statistic that real rows equal, such as the minimum."""
     if np.isnan(rows.values[:, row]).all() or (row > stop and rows.has_label(row, _OTHER)):
         return True
@@ -302,7 +302,7 @@ def _may_be_summary(rows: _Numbers, row: int, stop: int) -> bool:
     return chance is not None and (row > stop or chance < _UNLIKELY)
 
 
-def _chance_of_order_statistic(rows: _Numbers, row: int, stop: int) -> float | None:
+def _chance_of_order_statistic(rows: _RowNumbers, row: int, stop: int) -> float | None:
     cells, body = rows.values[:, row], rows.values[:, :stop]
     statistics = np.transpose([list(_order_statistics(column)) for column in body])
     is_match = np.abs(cells - statistics) <= _last_digits(cells) * 0.5001

@@ -17,14 +17,14 @@ from julei.tables._errors import NoRowsError, too_wide
 from julei.tables._names import column_names
 from julei.tables._numbers import numbers_in
 from julei.tables._parse import Cells, find_texts, parse_columns
-from julei.tables._sheet import MAX_COLUMNS, Sheet, connect
+from julei.tables._sheet import MAX_COLUMNS, RawTable, connect
 from julei.tables._table import Table
 
 _NUMBERS = ("tinyint", "smallint", "integer", "bigint", "hugeint", "float", "double", "decimal")
 _AMONG = " WHERE file_row_number >= {0.start} AND file_row_number < {0.stop}"  # reads only their row groups
 
 
-def read_parquet(path: Path, rows: range | None = None) -> Sheet:
+def read_parquet(path: Path, rows: range | None = None) -> RawTable:
     """Return the cells of a file, or of some of its rows, each column in the nearest of DuckDB's types."""
     from julei.tables._parquet import damaged, read_footer
 
@@ -45,7 +45,7 @@ def read_parquet(path: Path, rows: range | None = None) -> Sheet:
         )
     except duckdb.Error as error:
         raise damaged(path) from error
-    return Sheet(database, header, n_rows, ",", False, [], original=original)
+    return RawTable(database, header, n_rows, ",", False, [], original=original)
 
 
 def _check_cells(n_rows: int, n_columns: int) -> None:
@@ -57,7 +57,7 @@ def _check_cells(n_rows: int, n_columns: int) -> None:
         raise InputError(text, n_rows=n_rows, n_columns=n_columns, max_values=MAX_VALUES)
 
 
-def parse_typed(sheet: Sheet, as_text: Iterable[str]) -> Table:
+def parse_typed(sheet: RawTable, as_text: Iterable[str]) -> Table:
     """Return a sheet's columns. Numbers are taken as they are, and all else is read as its text would be."""
     warnings: list[Message] = []
     names = column_names(sheet.header, warnings)
@@ -87,12 +87,12 @@ def read_array(path: Path) -> NDArray[Any]:
     return cells[:, None] if cells.ndim == 1 and not cells.dtype.names else cells
 
 
-def sheet_of(cells: NDArray[Any], header: list[str]) -> Sheet:
+def sheet_of(cells: NDArray[Any], header: list[str]) -> RawTable:
     """Return an array's cells, to write them out."""
     columns = [cells[name] for name in cells.dtype.names] if cells.dtype.names else list(cells.T)
     database = connect()
     database.register("cells", {f"c{index}": _storable(column) for index, column in enumerate(columns)})
-    return Sheet(database, header, len(cells), ",", False, [])
+    return RawTable(database, header, len(cells), ",", False, [])
 
 
 def _storable(column: NDArray[Any]) -> NDArray[Any]:

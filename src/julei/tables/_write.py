@@ -18,7 +18,7 @@ from julei.tables._files import PARQUET, TABLE, draft_of
 from julei.tables._frames import write_cell
 from julei.tables._labels import LEFT_OUT
 from julei.tables._names import unused_name
-from julei.tables._sheet import Sheet
+from julei.tables._sheet import RawTable
 from julei.tables._spelling import fold
 
 
@@ -26,7 +26,7 @@ def _text_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def write_sheet(sheet: Sheet, columns: Mapping[str, ArrayLike], path: Path) -> list[Message]:
+def write_sheet(sheet: RawTable, columns: Mapping[str, ArrayLike], path: Path) -> list[Message]:
     """Write a sheet's rows and some new columns, whole or not at all, and return any notes."""
     header, notes = list(sheet.header), []
     for wanted in columns:
@@ -54,7 +54,7 @@ def write_sheet(sheet: Sheet, columns: Mapping[str, ArrayLike], path: Path) -> l
     return notes
 
 
-def _join(sheet: Sheet, columns: list[NDArray[Any]]) -> duckdb.DuckDBPyRelation:
+def _join(sheet: RawTable, columns: list[NDArray[Any]]) -> duckdb.DuckDBPyRelation:
     """Return the rows in order, with the new cells. Skipped rows get empty ones."""
     added, selected = {}, ["cells.*"]
     for index, cells in enumerate(columns):
@@ -75,7 +75,7 @@ def _join(sheet: Sheet, columns: list[NDArray[Any]]) -> duckdb.DuckDBPyRelation:
     return sheet.database.sql(f"SELECT {', '.join(selected)} FROM cells POSITIONAL JOIN added")
 
 
-def _with_gaps(cells: NDArray[Any], sheet: Sheet) -> NDArray[Any]:
+def _with_gaps(cells: NDArray[Any], sheet: RawTable) -> NDArray[Any]:
     gap = np.array({"f": np.nan, "i": LEFT_OUT, "u": LEFT_OUT}.get(cells.dtype.kind))
     every = np.full(sheet.n_rows + len(sheet.skipped), gap, np.result_type(cells, gap))
     every[sheet.rows] = cells
@@ -83,7 +83,7 @@ def _with_gaps(cells: NDArray[Any], sheet: Sheet) -> NDArray[Any]:
 
 
 def _write_text(
-    sheet: Sheet, rows: duckdb.DuckDBPyRelation, header: list[str], draft: Path, path: Path
+    sheet: RawTable, rows: duckdb.DuckDBPyRelation, header: list[str], draft: Path, path: Path
 ) -> None:
     delimiters = {".tsv": "\t", ".tab": "\t", ".csv": sheet.delimiter.replace("\t", ",")}
     delimiter = delimiters.get(_text_suffix(path), sheet.delimiter)
@@ -110,7 +110,7 @@ def _write_text(
         shutil.copyfileobj(lines, file)
 
 
-def _header_line(sheet: Sheet, header: list[str], delimiter: str) -> bytes:
+def _header_line(sheet: RawTable, header: list[str], delimiter: str) -> bytes:
     cells = sheet.database.execute("SELECT as_text(cell) FROM unnest(?) AS t(cell)", [header]).fetchall()
     line = io.StringIO()
     csv.writer(line, delimiter=delimiter).writerow(cell for (cell,) in cells)

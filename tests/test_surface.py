@@ -12,7 +12,7 @@ import typer
 import julei
 from julei.analysis import Analysis
 from julei.analysis._lvq import Classifier
-from julei.analysis._select import Selection
+from julei.analysis.selection._select import Selection
 from julei.cli._app import app
 from julei.distances._axioms import Axiom, Axioms
 from julei.metrics._pairs import PairCounts

@@ -125,12 +125,12 @@ def generated(settings):
 
 
 def _times(kind, n):
-    from julei.analysis._files import table_of
-    from julei.analysis._methods import fit
-    from julei.analysis._options import Options
-    from julei.analysis._points import encode_rows
-    from julei.analysis._search import search
-    from julei.analysis._trust import examine
+    from julei.analysis.diagnostics._trust import examine
+    from julei.analysis.fitting._files import table_of
+    from julei.analysis.fitting._methods import fit
+    from julei.analysis.fitting._options import Options
+    from julei.analysis.fitting._points import encode_rows
+    from julei.analysis.selection._search import search
 
     X, levels = data.points(kind, n, 20, 8), np.array(list("abcde"))
     columns = {f"number {j}": X[:, j] for j in range(14)}

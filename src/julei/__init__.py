@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from julei import distances, hierarchy, metrics, plot
     from julei.analysis import analyze
-    from julei.analysis._select import select_k
+    from julei.analysis.selection._select import select_k
     from julei.density import DBSCAN, HDBSCAN
     from julei.hierarchy import AgglomerativeClustering, Genie, ThresholdClustering
     from julei.kmeans import KMeans
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from julei.storage import load, save
     from julei.summary import describe
     from julei.tables import read_table
-    from julei.tables._encoder import TableEncoder
+    from julei.tables.encode._encoder import TableEncoder
 
 __all__ = [
     "DBSCAN",
@@ -54,7 +54,7 @@ _HOMES = {
     "Genie": "hierarchy",
     "KMeans": "kmeans",
     "KMedoids": "kmedoids",
-    "TableEncoder": "tables._encoder",
+    "TableEncoder": "tables.encode._encoder",
     "ThresholdClustering": "hierarchy",
     "analyze": "analysis",
     "describe": "summary",
@@ -65,7 +65,7 @@ _HOMES = {
     "plot": "plot",
     "read_table": "tables",
     "save": "storage",
-    "select_k": "analysis._select",
+    "select_k": "analysis.selection._select",
 }
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from julei import analyze, read_table
-from julei.analysis import _stages
+from julei.analysis.fitting import _stages
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 TWO_GROUPS = """\

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from julei._engine.threads import Threads
-from julei.analysis._borders import find_borders, partition
-from julei.analysis._evidence import weigh
-from julei.analysis._stability import best_matches
-from julei.analysis._terrain import survey
+from julei._backends.threads import Threads
+from julei.analysis.diagnostics._stability import best_matches
+from julei.analysis.selection._borders import find_borders, partition
+from julei.analysis.selection._density import survey
+from julei.analysis.selection._evidence import weigh
 from tests.analysis import shapes
 from tests.reference import evidence as naive
 from tests.samples import AWKWARD, awkward

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from julei import GaussianMixture, analyze
-from julei.analysis import _families, _sample
+from julei.analysis.selection import _families, _sample
 from julei.metrics import adjusted_rand_score
 from tests.analysis import shapes
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from julei import analyze
-from julei.analysis import _sample
+from julei.analysis.selection import _sample
 from tests.analysis import shapes
 
 NO_STRUCTURE = "no cluster structure"

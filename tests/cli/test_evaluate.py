@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 from sklearn import metrics
 
-from julei.analysis import _scores
+from julei.analysis.diagnostics import _scores
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 X = [0.5, 1.5, 2.5, 10.5, 11.5, 12.5]

@@ -14,7 +14,7 @@ import pytest
 
 import julei
 from julei.cli import main
-from julei.tables._pieces import TableChunk
+from julei.tables.distributed._chunks import TableChunk
 
 ROWS = "密度,y\n" + "".join(f"{row % 9}.5,{row % 7}.25\n" for row in range(2000))
 FIT = ["-k", "2", "--method", "kmeans"]
@@ -80,7 +80,7 @@ def test_a_signal_amid_writing_leaves_no_draft(folder, name, option):
 @pytest.mark.subprocess
 def test_a_program_that_is_killed_while_it_reads_leaves_no_copy(folder):
     setup = (
-        "import julei, julei.tables._csv as csv; load = csv._load_cells\n"
+        "import julei, julei.tables.read._csv as csv; load = csv._load_cells\n"
         "csv._load_cells = lambda *arguments: (load(*arguments), signal.raise_signal(signal.SIGTERM))\n"
         "julei.read_table('t.csv')"
     )

@@ -9,11 +9,11 @@ from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score
 
 import julei
-from julei.analysis._fits import DEFINITIONS, EUCLIDEAN_LINKAGES, OTHER_LINKAGES
-from julei.analysis._methods import METHODS
-from julei.analysis._options import flag
-from julei.analysis._points import UNITS
-from julei.analysis._scores import MAX_EXACT_ROWS
+from julei.analysis.diagnostics._scores import MAX_EXACT_ROWS
+from julei.analysis.fitting._fits import DEFINITIONS, EUCLIDEAN_LINKAGES, OTHER_LINKAGES
+from julei.analysis.fitting._methods import METHODS
+from julei.analysis.fitting._options import flag
+from julei.analysis.fitting._points import UNITS
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 ROWS = np.random.default_rng(0).normal(size=(90, 3)) + 4 * np.eye(3).repeat([40, 30, 20], axis=0)

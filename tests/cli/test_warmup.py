@@ -2,14 +2,14 @@
 
 import pytest
 
-from julei._engine.cache import cache_folder
+from julei._compile.cache import cache_folder
 from tests.interpreter import run_python
 
 # A process asks the cache once for each kernel, so one that isn't asked for again was compiled by the warm-up.
 SCRIPT = """
     import io
     from contextlib import redirect_stderr, redirect_stdout
-    from julei._engine.cache import KernelCache
+    from julei._compile.cache import KernelCache
     from julei.cli import main
     from julei.hierarchy import linkage
     from sklearn.datasets import make_blobs

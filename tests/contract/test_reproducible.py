@@ -5,7 +5,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from julei._engine import threads
+from julei._backends import threads
 from tests.contract.compare import attributes, bits
 from tests.contract.kinds import heavy_bits
 from tests.contract.members import ESTIMATORS, MEMBERS

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 import julei
 from julei import distances, hierarchy, plot
-from julei._engine.blocks import Blocks
+from julei._backends.dask_blocks import Blocks
 from tests.contract.kinds import ExternalIndex
 from tests.contract.members import ESTIMATORS, INDICES
 from tests.dask.blocks import in_this_process, nothing_computed, of_unknown_lengths, uneven

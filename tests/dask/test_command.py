@@ -12,9 +12,11 @@ import psutil
 import pytest
 
 from julei import load
-from julei.analysis import Options, _spread, _trust, _workers
+from julei.analysis import Options
+from julei.analysis.diagnostics import _trust
+from julei.analysis.distributed import _cluster, _workers
 from julei.report import Candidate, Search
-from julei.tables import _pieces
+from julei.tables.distributed import _chunks
 from tests.cli.conftest import command, refusal, result  # noqa: F401
 
 # ruff: noqa: F811
@@ -32,7 +34,7 @@ def spread(client):
 
 @pytest.fixture
 def sampled(monkeypatch):
-    monkeypatch.setattr(_spread, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(_cluster, "SAMPLE_ROWS", 300)
 
 
 @pytest.fixture
@@ -152,8 +154,8 @@ def test_what_is_left_open_is_chosen_on_the_sample(result, spread, parts, rows, 
 def test_a_method_that_needs_one_machine_gives_way(monkeypatch):
     tried = [Candidate(method, {}, k, 1 / k, {}) for method, k in [("genie", 2), ("gmm", 4), ("kmeans", 5)]]
     best = Options(method="genie", k=2), Search(tried, 100, ""), []
-    monkeypatch.setattr(_spread, "choose", lambda points, options: best)
-    options, search, (doubt,) = _spread._choose(None, Options())
+    monkeypatch.setattr(_cluster, "choose", lambda points, options: best)
+    options, search, (doubt,) = _cluster._choose(None, Options())
     assert (options, search.candidates) == (Options(method="gmm", k=4), tried[1:])
     assert doubt.render("command").startswith("--method genie suits these rows better")
 
@@ -211,7 +213,7 @@ def test_types_are_widened_and_folders_give_columns(result, spread, rows, sample
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
 @pytest.mark.usefixtures("unexamined")
 def test_one_file_is_cut_into_pieces(result, spread, rows, sampled, monkeypatch, tmp_path, suffix):
-    monkeypatch.setattr(_pieces, "CHUNK_BYTES", 24_000 if suffix == "csv" else 12_000)
+    monkeypatch.setattr(_chunks, "CHUNK_BYTES", 24_000 if suffix == "csv" else 12_000)
     rows["note"] = [f'{n},\n"a"\n' for n in range(len(rows))]
     getattr(rows, f"to_{suffix}")(file := tmp_path / f"all.{suffix}", index=False)
     if suffix == "csv":
@@ -226,8 +228,8 @@ def test_one_file_is_cut_into_pieces(result, spread, rows, sampled, monkeypatch,
 @pytest.mark.parametrize("size", [300, 2000])
 @pytest.mark.usefixtures("unexamined")
 def test_lines_that_are_no_rows_keep_their_places(result, spread, rows, monkeypatch, tmp_path, size):
-    monkeypatch.setattr(_pieces, "CHUNK_BYTES", 28_000)
-    monkeypatch.setattr(_spread, "SAMPLE_ROWS", size)
+    monkeypatch.setattr(_chunks, "CHUNK_BYTES", 28_000)
+    monkeypatch.setattr(_cluster, "SAMPLE_ROWS", size)
     lines = rows.to_csv(index=False).splitlines()
     for place, line in [(1400, ""), (1300, "1500,a,,,"), (1200, lines[0]), (90, ",,,,"), (4, "")]:
         lines.insert(place, line)
@@ -243,7 +245,7 @@ def test_lines_that_are_no_rows_keep_their_places(result, spread, rows, monkeypa
 
 
 def test_a_mistake_names_its_file_and_place(refusal, spread, rows, sampled, monkeypatch, tmp_path):
-    monkeypatch.setattr(_pieces, "CHUNK_BYTES", 20_000)
+    monkeypatch.setattr(_chunks, "CHUNK_BYTES", 20_000)
     lines = rows.to_csv(index=False).splitlines(keepends=True)
     (file := tmp_path / "all.csv").write_text("".join([*lines[:1400], "1,2,3,4,5,6,7\n", *lines[1400:]]))
     assert "all.csv': Line 1401 has more cells" in refusal(*spread, file, *KMEANS)

@@ -17,7 +17,7 @@ from sklearn.base import clone
 
 import julei
 from julei import DBSCAN
-from julei.density import _block_dbscan, _parts
+from julei.density import _dask_dbscan, _dask_tasks
 from tests.dask.blocks import in_this_process, nothing_computed, of_unknown_lengths, uneven
 
 BORDERS = ("first", "nearest")
@@ -132,7 +132,7 @@ def test_frames_and_predict():
 def test_parts_are_balanced_where_rows_are_not():
     X = np.sort(scattered(8000) ** 4, axis=0)
     layout = DBSCAN(1e-6).fit(uneven(X))._cores.layout
-    owned = np.bincount(_parts.address(X, 0, layout)["to"])
+    owned = np.bincount(_dask_tasks.address(X, 0, layout)["to"])
     assert len(owned) == 4
     assert owned.max() < 1.25 * len(X) / 4
 
@@ -156,8 +156,8 @@ def test_a_killed_worker_changes_nothing(client, monkeypatch):
         while address in client.nthreads():
             time.sleep(0.01)
 
-    merge, X = _block_dbscan._merge, lattice(0)
-    monkeypatch.setattr(_block_dbscan, "_merge", lambda pieces: kill_a_holder() or merge(pieces))
+    merge, X = _dask_dbscan._merge, lattice(0)
+    monkeypatch.setattr(_dask_dbscan, "_merge", lambda pieces: kill_a_holder() or merge(pieces))
     with dask.config.set(scheduler="distributed"):
         model = DBSCAN(1, min_samples=4, border="nearest")
         expected = assert_same_fit(model, X, uneven(X))
@@ -169,7 +169,7 @@ def test_halos_that_swallow_the_data(monkeypatch):
     for X, eps in [(scattered(n_columns=30), 1.5), (scattered(), 0.4), (np.ones((1500, 2)), 0.1)]:
         with pytest.raises(ValueError, match="halos swallow the data: no cut divides the 1,500 rows"):
             DBSCAN(eps).fit(da.from_array(X, chunks=(500, -1)))
-    monkeypatch.setattr(_block_dbscan, "_SMALL", 100)
+    monkeypatch.setattr(_dask_dbscan, "_SMALL", 100)
     with pytest.raises(ValueError, match="one worker would get about"):
         DBSCAN(0.1).fit(da.from_array(scattered(), chunks=(50, -1)))
     with pytest.raises(ValueError, match="each row would be copied about"):

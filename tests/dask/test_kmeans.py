@@ -12,8 +12,8 @@ from distributed import futures_of
 from sklearn.exceptions import ConvergenceWarning
 
 from julei import DBSCAN, KMeans, describe, load, save
-from julei._engine.shelf import BlockCache
-from julei.kmeans._lazy_partition import BlockPartition
+from julei._backends.dask_cache import BlockCache
+from julei.kmeans._dask_partition import BlockPartition
 from tests.dask.fits import LENGTHS, WEIGHTS, X, frame, killing_a_worker, lazy
 
 

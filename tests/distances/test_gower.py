@@ -17,7 +17,7 @@ from scipy.spatial.distance import squareform
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from julei._engine.threads import Threads
+from julei._backends.threads import Threads
 from julei.distances import Gower, MinkovDM, pairwise
 from julei.distances._open import open_data
 from julei.distances._pairwise import distance_matrix

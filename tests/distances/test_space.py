@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import squareform
 
 from julei import KMeans
-from julei._engine.threads import Threads
+from julei._backends.threads import Threads
 from julei.distances import pairwise
-from julei.distances._norms import correct, fill_distances, reduced_limits
 from julei.distances._open import condensed_data, open_data
+from julei.distances.kernels._dispatch import correct, fill_distances, reduced_limits
 from tests.samples import blobs
 
 THREADS = Threads(2)

@@ -11,9 +11,9 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import pdist, squareform
 from threadpoolctl import threadpool_limits
 
-from julei._engine.threads import Threads
+from julei._backends.threads import Threads
 from julei.distances._open import condensed_data, open_data
-from julei.hierarchy import _agglomerate, _survey, _sweep
+from julei.hierarchy.linkages import _agglomerate, _strategy, _sweep
 from tests.reference.linkage import replay
 from tests.samples import AWKWARD, awkward, blobs, tables
 
@@ -134,14 +134,14 @@ def graphs(monkeypatch):
         if queue.keys[0] < members.graph.ceiling:
             return members.graph
         if drawn and survey.n_clusters == queue.n_clusters:
-            return _survey.Graph.none()
+            return _strategy.Graph.none()
         survey.n_clusters = queue.n_clusters
-        drawn.append(_survey.draw(members, queue, survey.threads))
+        drawn.append(_strategy.draw(members, queue, survey.threads))
         return drawn[-1]
 
-    monkeypatch.setattr(_survey.Survey, "update", update)
+    monkeypatch.setattr(_strategy.Survey, "update", update)
     for name, value in {"_PIECE": 4, "_LINKS": 0, "_BLOCK_PIECES": 100, "_PIECES_AT_ONCE": 30}.items():
-        monkeypatch.setattr(_survey, name, value)
+        monkeypatch.setattr(_strategy, name, value)
     return drawn
 
 
@@ -174,7 +174,7 @@ def test_graphs_in_units_that_float32_lacks(graphs, method, scale):
 @pytest.mark.parametrize("method", ["complete", "average"])
 def test_graphs_take_over_where_centers_bound_poorly(method):
     X = awkward("plain", 2500, 32)
-    with patch.object(_survey, "draw", wraps=_survey.draw) as draw:
+    with patch.object(_strategy, "draw", wraps=_strategy.draw) as draw:
         assert_allclose(merges(X, method, tabled=67).heights, linkage(X, method)[:, 2], rtol=1e-11)
     assert draw.called
 
@@ -183,7 +183,7 @@ def test_graphs_take_over_where_centers_bound_poorly(method):
 def test_a_graph_that_a_wild_row_blurs_is_given_up(method):
     X = awkward("plain", 2000, 32)
     X[5] = 1e9
-    with patch.object(_survey, "draw", wraps=_survey.draw) as draw:
+    with patch.object(_strategy, "draw", wraps=_strategy.draw) as draw:
         assert_allclose(merges(X, method, tabled=67).heights, linkage(X, method)[:, 2], rtol=1e-11)
     assert 1 <= draw.call_count <= 5
 
@@ -198,27 +198,27 @@ def heavy_tailed(kind, n_rows):
 @pytest.mark.parametrize("method", BY_ROWS)
 @pytest.mark.parametrize("kind", ["student", "lognormal", "radii"])
 def test_large_clusters_keep_lines_beside_a_graph(graphs, monkeypatch, method, kind):
-    X, has_lines, update = heavy_tailed(kind, 1000), [], _survey.Survey.update
+    X, has_lines, update = heavy_tailed(kind, 1000), [], _strategy.Survey.update
 
     def watched(survey, members, *arguments):
         has_lines.append(members.graph.ceiling >= 0 and members.lines.owners.max() >= 0)
         return update(survey, members, *arguments)
 
-    monkeypatch.setattr(_survey.Survey, "update", watched)
+    monkeypatch.setattr(_strategy.Survey, "update", watched)
     assert_allclose(merges(X, method, tabled=110).heights, linkage(X, method)[:, 2], rtol=1e-11)
     assert any(has_lines) or method == "complete"
 
 
 def test_a_graph_is_judged_by_all_its_merges_and_not_by_the_sweeps_of_large_clusters():
-    survey, graph = _survey.Survey(Threads(1), 1000), SimpleNamespace(ceiling=2.0)
-    members = SimpleNamespace(graph=_survey.Graph.none(), rows=SimpleNamespace(packed=np.empty((1, 40, 1))))
+    survey, graph = _strategy.Survey(Threads(1), 1000), SimpleNamespace(ceiling=2.0)
+    members = SimpleNamespace(graph=_strategy.Graph.none(), rows=SimpleNamespace(packed=np.empty((1, 40, 1))))
 
     def update(n_clusters, key, work, swept):
         queue = SimpleNamespace(nodes=range(1000), n_clusters=n_clusters, keys=[key])
         members.graph = survey.update(members, queue, work, swept)
         assert members.graph is graph
 
-    with patch.object(_survey, "draw", return_value=graph) as draw:
+    with patch.object(_strategy, "draw", return_value=graph) as draw:
         update(990, 1.0, 1e9, 0)
         update(989, 1.1, 0, 1e9)
         update(700, 1.9, 1e9, 0)
@@ -228,12 +228,12 @@ def test_a_graph_is_judged_by_all_its_merges_and_not_by_the_sweeps_of_large_clus
 
 @pytest.mark.parametrize("most", [1, 500, 10**6])
 def test_a_graph_has_every_link_below_its_ceiling(monkeypatch, most):
-    monkeypatch.setattr(_survey, "_BLOCK_PIECES", 100)
+    monkeypatch.setattr(_strategy, "_BLOCK_PIECES", 100)
     X = awkward("ties", 300, 7).astype(np.float32)
     X[:40] /= 64  # a tight clump comes first
     numbers, ones = np.arange(300, dtype=np.int32), np.ones(300, np.float32)
-    pieces = _survey._Pieces(X, ones, numbers, np.arange(301), numbers, True, True)
-    links, ceiling = _survey._lowest_links(pieces, most, Threads(2))
+    pieces = _strategy._Pieces(X, ones, numbers, np.arange(301), numbers, True, True)
+    links, ceiling = _strategy._lowest_links(pieces, most, Threads(2))
     squares = squareform(pdist(X, "sqeuclidean"))
     assert sorted(links.ends.T.tolist()) == np.argwhere(np.triu(squares < ceiling, 1)).tolist()
     assert_array_equal(links.values, squares[tuple(links.ends)])

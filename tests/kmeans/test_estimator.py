@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
 from julei import KMeans
-from julei._engine.host import HAS_AVX512
+from julei._simd.host import HAS_AVX512
 from tests.interpreter import run_python
 from tests.samples import blobs, col
 
@@ -157,7 +157,7 @@ def test_avx2_gives_the_same_bits():
         import hashlib
         import numpy as np
         from julei import KMeans
-        from julei._engine.host import LANES
+        from julei._simd.host import LANES
         from tests.samples import awkward
         digest = hashlib.sha256()
         for kind in ("plain", "ties", "far groups"):

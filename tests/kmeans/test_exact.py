@@ -9,16 +9,16 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from julei import KMeans
-from julei._engine.checks import check_rows
-from julei._engine.host import HAS_CODE_PRODUCTS
-from julei._engine.threads import Threads
+from julei._backends.checks import check_rows
+from julei._backends.threads import Threads
+from julei._simd.host import HAS_CODE_PRODUCTS
 from julei.kmeans._bounds import new_bounds
-from julei.kmeans._code_search import code_search, codes_pay
 from julei.kmeans._float_search import PackedCenters
 from julei.kmeans._partition import Partition
+from julei.kmeans._quantized_search import code_search, codes_pay
+from julei.kmeans._scaling import embed
 from julei.kmeans._seeding import CandidatePool, greedy_kmeans_plus_plus
 from julei.kmeans._shortcuts import local_search, tighten
-from julei.kmeans._space import embed
 from tests.reference import kmeans as naive
 from tests.samples import AWKWARD, awkward, blobs, col, tables
 

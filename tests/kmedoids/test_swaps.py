@@ -13,12 +13,12 @@ from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
 from julei import KMedoids
-from julei._engine.threads import Threads
+from julei._backends.threads import Threads
 from julei.distances import Gower, MinkovDM, pairwise
 from julei.distances._open import open_data
 from julei.kmedoids._medoids import Medoids
+from julei.kmedoids._prefilter import screen
 from julei.kmedoids._rows import MedoidRows
-from julei.kmedoids._screen import screen
 from julei.kmedoids._terms import Exact, Rough, Terms, float32_frame
 from tests.reference import distances, kmedoids
 from tests.samples import AWKWARD, awkward, blobs, tables

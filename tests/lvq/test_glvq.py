@@ -9,8 +9,8 @@ from scipy.optimize import rosen, rosen_der
 from sklearn.exceptions import ConvergenceWarning
 
 from julei import GLVQ
-from julei._engine.arrays import frozen
-from julei._engine.threads import Threads
+from julei._backends.arrays import frozen
+from julei._backends.threads import Threads
 from julei.lvq import _cost
 from julei.lvq._descent import minimize
 from julei.lvq._factor import NO_FACTOR

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from julei import GaussianMixture
-from julei._engine.arrays import frozen
+from julei._backends.arrays import frozen
 from julei.mixture import _rules
 from julei.mixture._gaussians import Gaussians
 from julei.mixture._posteriors import Posteriors
-from julei.mixture._screen import ComponentFilter, fill_margins
+from julei.mixture._prefilter import ComponentFilter, fill_margins
 from tests.mixture.cases import assert_close, quiet_fit, start
 from tests.reference import mixture
 from tests.samples import AWKWARD, awkward, blobs

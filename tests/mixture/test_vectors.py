@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from julei._engine.exponential import MIN_EXPONENT, exp, log
-from julei._engine.host import LANES
-from julei._engine.jit import kernel
-from julei._engine.lists import append_lanes
-from julei._engine.memory import load_lanes, store
+from julei._compile.jit import kernel
+from julei._simd.exponential import MIN_EXPONENT, exp, log
+from julei._simd.host import LANES
+from julei._simd.lists import append_lanes
+from julei._simd.memory import load_lanes, store
 
 
 @kernel

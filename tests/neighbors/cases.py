@@ -3,11 +3,11 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from julei._engine.threads import Threads
-from julei._neighbors._index import boxed_index, scanned_index, sifted_index
-from julei.distances._euclidean import Euclidean
-from julei.distances._norms import fill_distances
+from julei._backends.threads import Threads
 from julei.distances._open import open_data
+from julei.distances.kernels._dispatch import fill_distances
+from julei.distances.kernels._euclidean import Euclidean
+from julei.neighbors._index import boxed_index, scanned_index, sifted_index
 from tests.samples import AWKWARD, TILE_EDGES, awkward
 
 THREADS = Threads(2)

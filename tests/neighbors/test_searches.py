@@ -8,15 +8,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from julei._engine.threads import Threads
-from julei._neighbors import (
+from julei._backends.threads import Threads
+from julei.distances._open import open_data
+from julei.distances.kernels._dispatch import correct
+from julei.neighbors import (
     build_index,
     closest_foreign_pair,
     core_distances,
     nearest_neighbors,
 )
-from julei.distances._norms import correct
-from julei.distances._open import open_data
 from tests.neighbors.cases import THREADS, indexes, reduced_matrix, spaces
 from tests.reference import neighbors as naive
 from tests.samples import AWKWARD, awkward, blobs

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import linkage
 
-from julei._engine.threads import Threads
-from julei._neighbors import _boruvka, _spanning, spanning_tree
-from julei._neighbors._edges import Edges, in_order
-from julei._neighbors._spanning import tree_of_index
-from julei.distances._norms import correct
+from julei._backends.threads import Threads
 from julei.distances._open import open_data
+from julei.distances.kernels._dispatch import correct
+from julei.neighbors import _boruvka, _spanning, spanning_tree
+from julei.neighbors._edges import Edges, in_order
+from julei.neighbors._spanning import tree_of_index
 from tests.neighbors.cases import THREADS, indexes, reduced_matrix, spaces
 from tests.reference import neighbors as naive
 from tests.samples import awkward, blobs, col

@@ -7,9 +7,9 @@ from scipy.cluster import hierarchy as scipy_hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 from julei import KMeans, hierarchy, plot, select_k
+from julei.plot._dendrogram import measure_branches
 from julei.plot._groups import PlotGroups
 from julei.plot._style import GREY, PALETTE
-from julei.plot._tree import measure_branches
 
 X = np.random.default_rng(0).normal(size=(60, 2))
 

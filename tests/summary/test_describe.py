@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from julei import describe, distances
-from julei.summary import _describe, _folds, _within
+from julei.summary import _describe, _reductions, _within
 from tests.reference import internal as naive
 from tests.reference.distances import pairwise
 from tests.samples import blobs, col
@@ -114,8 +114,8 @@ def test_wide_sparse_rows():
 @pytest.mark.parametrize("k", [1, 3, 40, 300])
 def test_many_blocks_give_the_same_bits_on_any_number_of_threads(k, monkeypatch):
     monkeypatch.setattr(_within, "_MAX_SIDE", 48)
-    monkeypatch.setattr(_folds, "_TABLE_CELLS", 999)
-    monkeypatch.setattr("julei._engine.threads._MIN_WORK", 1)
+    monkeypatch.setattr(_reductions, "_TABLE_CELLS", 999)
+    monkeypatch.setattr("julei._backends.threads._MIN_WORK", 1)
     monkeypatch.setattr("julei.summary._clusters._CACHED_VALUES", 500)
     X = blobs(700, 5, 3)
     labels = nearest_row_labels(X, k)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from julei._engine.jit import kernel
-from julei._engine.memory import load_lanes, store
-from julei._engine.stacks import WIDTH
+from julei._compile.jit import kernel
+from julei._simd.memory import load_lanes, store
+from julei._simd.packed import WIDTH
 from julei.summary._roots import multiplied_roots
 
 

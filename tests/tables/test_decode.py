@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from julei import read_table
-from julei.tables._decode import read_text
+from julei.tables.read._decode import read_text
 
 # A header, and the cells of the first column.
 TABLES = {

@@ -11,8 +11,9 @@ import pytest
 from pyarrow import parquet
 
 from julei._messages import InputError
-from julei.tables import _pieces, open_table
-from julei.tables._survey import scan_files
+from julei.tables import open_table
+from julei.tables.distributed import _chunks
+from julei.tables.distributed._scan import scan_files
 
 N = 90
 FRAME = pd.DataFrame(
@@ -80,7 +81,7 @@ def test_names_that_differ_by_case_come_from_text_too(save, tmp_path):
 
 @pytest.mark.parametrize("group_size", [7, 25, N])
 def test_a_file_in_pieces(tmp_path, monkeypatch, group_size):
-    monkeypatch.setattr(_pieces, "CHUNK_BYTES", 4 * 8 * 25)
+    monkeypatch.setattr(_chunks, "CHUNK_BYTES", 4 * 8 * 25)
     FRAME.to_parquet(tmp_path / "in.parquet", row_group_size=group_size)
     assert copy_in_pieces(tmp_path / "in.parquet", tmp_path / "out").starts.tolist() == [0, 25, 50, 75, N]
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out"), FRAME.assign(cluster=range(N)))

@@ -2,15 +2,8 @@ import numpy as np
 import pytest
 
 from julei._messages import InputError
-from julei.tables import (
-    NumberColumn,
-    Table,
-    TextColumn,
-    _encoding,
-    date_warnings,
-    fit_encoding,
-    plan_columns,
-)
+from julei.tables import NumberColumn, Table, TextColumn, date_warnings, fit_encoding, plan_columns
+from julei.tables.encode import _encoding
 
 N = 60
 ROWS = np.arange(N)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from julei import TableEncoder, read_table
-from julei.tables._names import names_like
+from julei.tables.columns._names import names_like
 
 ROWS = np.arange(300)
 

@@ -6,7 +6,7 @@ import pytest
 
 from julei._messages import InputError
 from julei.tables import open_table
-from julei.tables._files import TABLE, check_writable
+from julei.tables.read._files import TABLE, check_writable
 
 
 @pytest.fixture

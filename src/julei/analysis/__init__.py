@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from julei.analysis._analysis import Analysis
 from julei.analysis._analyze import analyze, cluster_file, keep
 from julei.analysis._evaluate import evaluate_file
-from julei.analysis._files import Input
-from julei.analysis._options import Options
+from julei.analysis.fitting._files import Input
+from julei.analysis.fitting._options import Options
 
 if TYPE_CHECKING:
-    from julei.analysis._spread import cluster_parts
+    from julei.analysis.distributed._cluster import cluster_parts
 
 __all__ = [
     "Analysis",
@@ -28,4 +28,4 @@ def __getattr__(name: str) -> Any:
     """The modules for tables in parts are imported on first use."""
     if name != "cluster_parts":
         raise AttributeError(f"module 'julei.analysis' has no attribute {name!r}")
-    return import_module("julei.analysis._spread").cluster_parts
+    return import_module("julei.analysis.distributed._cluster").cluster_parts

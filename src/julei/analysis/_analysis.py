@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._messages import Style, sentences, warn
-from julei.analysis._assign import Assigner
-from julei.analysis._files import table_of, write_page
+from julei.analysis.fitting._assign import Assigner
+from julei.analysis.fitting._files import table_of, write_page
 from julei.report import AnalysisSummary, Figures, NumberProfile, format_summary, render_fragment, render_page
-from julei.tables._files import REPORT, check_writable
+from julei.tables.read._files import REPORT, check_writable
 
 
 @dataclass(frozen=True, eq=False, repr=False)

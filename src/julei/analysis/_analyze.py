@@ -10,11 +10,11 @@ from julei._messages import InputError
 from julei.analysis._analysis import Analysis
 from julei.analysis._arguments import check_options
 from julei.analysis._cluster import Clustering, cluster_table
-from julei.analysis._files import Input, table_of
-from julei.analysis._methods import check_method
-from julei.analysis._options import Options
 from julei.analysis._repeat import spell_call, spell_command
-from julei.analysis._stages import is_long, stage
+from julei.analysis.fitting._files import Input, table_of
+from julei.analysis.fitting._methods import check_method
+from julei.analysis.fitting._options import Options
+from julei.analysis.fitting._stages import is_long, stage
 
 
 def analyze(

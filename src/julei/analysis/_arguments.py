@@ -5,10 +5,10 @@ from collections.abc import Set as AbstractSet
 from numbers import Integral
 from typing import Any
 
-from julei.analysis._methods import SETTINGS
-from julei.analysis._options import Options
-from julei.tables._formats import missing_codes
-from julei.tables._frames import write_cell
+from julei.analysis.fitting._methods import SETTINGS
+from julei.analysis.fitting._options import Options
+from julei.tables.columns._formats import missing_codes
+from julei.tables.columns._frames import write_cell
 
 
 def check_options(given: Mapping[str, Any], settings: Mapping[str, Any]) -> Options:
@@ -26,7 +26,7 @@ def _is_auto(value: Any) -> bool:
 
 
 def _seed(random_state: Any) -> int:
-    from julei._engine.seeds import check_seed
+    from julei._backends.seeds import check_seed
 
     random = check_seed(random_state)
     return int(random_state if isinstance(random_state, Integral) else random.randint(2**31))
@@ -66,13 +66,13 @@ def _is_order(value: Any) -> bool:
 
 
 def _count(name: str, value: Any) -> int:
-    from julei._engine.checks import check_count
+    from julei._backends.checks import check_count
 
     return check_count(name, value, 0 if name == "seed" else 2 if name == "min_cluster_size" else 1)
 
 
 def _amount(name: str, value: Any) -> float | str:
-    from julei._engine.checks import check_non_negative
+    from julei._backends.checks import check_non_negative
 
     if name == "eps" and _is_auto(value):
         return "auto"

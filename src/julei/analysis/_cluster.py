@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._messages import Message
-from julei.analysis._assign import Assigner, number_by_size
-from julei.analysis._fits import check_rows_suffice
-from julei.analysis._methods import check_method, fit, is_open
-from julei.analysis._options import Options
-from julei.analysis._points import TablePoints, encode_rows
-from julei.analysis._stages import is_long, stage
-from julei.analysis._summarize import summarize
-from julei.analysis._warnings import library_warnings, warnings_about_fit
+from julei.analysis.diagnostics._summarize import summarize
+from julei.analysis.fitting._assign import Assigner, number_by_size
+from julei.analysis.fitting._fits import check_rows_suffice
+from julei.analysis.fitting._methods import check_method, fit, is_open
+from julei.analysis.fitting._options import Options
+from julei.analysis.fitting._points import TablePoints, encode_rows
+from julei.analysis.fitting._stages import is_long, stage
+from julei.analysis.fitting._warnings import library_warnings, warnings_about_fit
 from julei.report import AnalysisSummary, Figures, Search
 from julei.tables import LEFT_OUT, Table
 
@@ -38,7 +38,7 @@ class Clustering:
         return self.assigner.columns(self.points, self.assigner.model.labels_, self.summary.n_rows)
 
     def figures(self) -> Figures:
-        from julei.analysis._figures import gather_figures
+        from julei.analysis.diagnostics._figures import gather_figures
 
         tree = getattr(self.assigner.model, "linkage_matrix_", None)
         return gather_figures(self.points, self.labels[self.points.rows], self.summary, linkage_matrix=tree)
@@ -73,7 +73,7 @@ def cluster_table(table: Table, options: Options) -> Clustering:
 
 
 def choose(points: TablePoints, options: Options) -> tuple[Options, Search | None, list[Message]]:
-    from julei.analysis._search import search
+    from julei.analysis.selection._search import search
 
     with stage("Trying clusterings", options.verbose) as advance, library_warnings():
         found = search(points, options, advance)
@@ -83,7 +83,7 @@ def choose(points: TablePoints, options: Options) -> tuple[Options, Search | Non
 def examine_clusters(
     points: TablePoints, labels: NDArray[np.intp], options: Options
 ) -> tuple[list[float] | None, list[Message]]:
-    from julei.analysis._trust import examine
+    from julei.analysis.diagnostics._trust import examine
 
     with library_warnings():
         examined = examine(points, labels, options)

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-from julei.analysis._files import Input, table_of, write_page
-from julei.analysis._options import Options
-from julei.analysis._points import check_metric, encode_rows
 from julei.analysis._repeat import spell_command
-from julei.analysis._stages import is_long, stage
-from julei.analysis._summarize import summarize
-from julei.analysis._warnings import warnings_about_labels
+from julei.analysis.diagnostics._summarize import summarize
+from julei.analysis.fitting._files import Input, table_of, write_page
+from julei.analysis.fitting._options import Options
+from julei.analysis.fitting._points import check_metric, encode_rows
+from julei.analysis.fitting._stages import is_long, stage
+from julei.analysis.fitting._warnings import warnings_about_labels
 from julei.report import AnalysisSummary, render_page
 from julei.tables import NOISE, read_labels
 
@@ -29,7 +29,7 @@ def evaluate_file(
     summary = replace(summary, method=None, labels=column.name, cluster_ids=names)
     summary = replace(summary, warnings=[*summary.warnings, *warnings_about_labels(summary, noise)])
     if report is not None:
-        from julei.analysis._figures import gather_figures
+        from julei.analysis.diagnostics._figures import gather_figures
 
         given = {"labels": labels, "noise": noise, "sheet": file.sheet, "encoding": file.encoding}
         command = spell_command("evaluate", file.path.name, options, **given)

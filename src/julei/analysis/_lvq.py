@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from julei._engine.progress import progress
 from julei._messages import InputError, Message, quote, warn
-from julei.analysis._files import Input, table_of
-from julei.analysis._options import Options, check_choice
-from julei.analysis._points import TablePoints, encode_new_rows, encode_rows
-from julei.analysis._stages import is_long
+from julei._messages.progress import progress
+from julei.analysis.fitting._files import Input, table_of
+from julei.analysis.fitting._options import Options, check_choice
+from julei.analysis.fitting._points import TablePoints, encode_new_rows, encode_rows
+from julei.analysis.fitting._stages import is_long
 from julei.lvq import GLVQ, LVQ
 from julei.lvq._online import VARIANTS
 from julei.report import ColumnUse

@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 
 from julei._messages import InputError, Message, Style, sentences
 from julei.analysis._analysis import Analysis
-from julei.analysis._assign import Assignment
-from julei.analysis._bare import StandaloneAssigner
-from julei.analysis._files import Input
 from julei.analysis._lvq import Classifier
-from julei.analysis._stages import is_long, stage
-from julei.analysis._warnings import library_warnings
+from julei.analysis._standalone import StandaloneAssigner
+from julei.analysis.fitting._assign import Assignment
+from julei.analysis.fitting._files import Input
+from julei.analysis.fitting._stages import is_long, stage
+from julei.analysis.fitting._warnings import library_warnings
 from julei.tables import LEFT_OUT, NOISE, Encoding, Table, with_formats
-from julei.tables._frames import write_cell
-from julei.tables._names import names_like
+from julei.tables.columns._frames import write_cell
+from julei.tables.columns._names import names_like
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import fields
 from typing import Any
 
 from julei._messages import flag
-from julei.analysis._options import Options
+from julei.analysis.fitting._options import Options
 
 
 def spell_command(verb: str, file: str, options: Options, **more: Any) -> str:

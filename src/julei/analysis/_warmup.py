@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Array
-from julei._engine.cache import cache_folder
-from julei._engine.progress import progress
+from julei._backends.arrays import Array
+from julei._compile.cache import cache_folder
 from julei._messages import InputError
+from julei._messages.progress import progress
 from julei.analysis._analyze import analyze
-from julei.analysis._scores import MAX_EXACT_ROWS
+from julei.analysis.diagnostics._scores import MAX_EXACT_ROWS
 from julei.hierarchy import linkage
 from julei.kmeans import KMeans
 from julei.lvq import GLVQ, LVQ

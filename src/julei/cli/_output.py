@@ -75,7 +75,7 @@ def show(result: Result, describe: Callable[[Result, int], str], *, as_json: boo
 @contextmanager
 def working() -> Iterator[None]:
     """Explain the wait of a first run, and turn a mistake in the input into one of usage."""
-    from julei._engine.notice import on_first_compile
+    from julei._compile.notice import on_first_compile
 
     try:
         with on_first_compile(lambda: say("compiling for this processor, which happens only once")):

@@ -36,7 +36,7 @@ def predict(
     probability.
     """
     from julei.analysis import Input
-    from julei.tables._files import TABLE, check_writable
+    from julei.tables.read._files import TABLE, check_writable
 
     with working():
         source = Input(file, sheet, encoding)

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.jit import kernel
-from julei._engine.memory import load_lanes
-from julei._engine.stacks import WIDTH
-from julei._engine.threads import Block, Threads
-from julei._engine.vector import bits, lane_of, lowest_bit, minimum
-from julei._neighbors import Index, Queries, Radius, Traversal, begin, measure, next_tile, within
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Block, Threads
+from julei._compile.jit import kernel
+from julei._simd.memory import load_lanes
+from julei._simd.packed import WIDTH
+from julei._simd.vector import bits, lane_of, lowest_bit, minimum
 from julei.distances._formula import formula_distance
+from julei.neighbors import Index, Queries, Radius, Traversal, begin, measure, next_tile, within
 
 NOISE = -1
 NO_CLUSTER = 2**31 - 1  # labels in a tree can't be negative

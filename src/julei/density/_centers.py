@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.threads import Block, Threads, split
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Block, Threads, split
+from julei.distances._data import MetricData
 from julei.distances._pairwise import distance_matrix
-from julei.distances._space import MetricData
 
 _BLOCK_DISTANCES, _BLOCK_ROWS = 2**17, 256
 

@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array
-from julei._engine.jit import inline, kernel
-from julei._engine.memory import load_lanes
-from julei._engine.stacks import WIDTH
-from julei._engine.threads import Threads
-from julei._engine.vector import bits, lowest_bit
-from julei._neighbors import RETIRED, Index, Radius, Traversal, begin, find, join, next_tile, within
+from julei._backends.arrays import Array
+from julei._backends.threads import Threads
+from julei._compile.jit import inline, kernel
+from julei._simd.memory import load_lanes
+from julei._simd.packed import WIDTH
+from julei._simd.vector import bits, lowest_bit
 from julei.density._cores import Census
+from julei.neighbors import RETIRED, Index, Radius, Traversal, begin, find, join, next_tile, within
 
 _FIRST_PATIENCE = 16  # tiles
 _FIRST_SHARE = 64  # one row in so many searches in the first round, if there is a sieve

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.jit import kernel
+from julei._backends.arrays import Array, Floats
+from julei._compile.jit import kernel
 
 ROOT, NOISE = 0, -1
 _STAYING = -1.0  # the exit of a node that is still a cluster, or part of its split

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, round_up
-from julei._engine.jit import kernel
-from julei._engine.stacks import WIDTH
-from julei._engine.threads import Block, Threads, split
-from julei._engine.vector import Typed, intrinsic, lowest_bit
-from julei._neighbors import RETIRED, Index, Radius, Traversal, begin, next_tile, within
+from julei._backends.arrays import Array, Floats, round_up
+from julei._backends.threads import Block, Threads, split
+from julei._compile.jit import kernel
+from julei._simd.packed import WIDTH
+from julei._simd.vector import Typed, intrinsic, lowest_bit
+from julei.neighbors import RETIRED, Index, Radius, Traversal, begin, next_tile, within
 
 _NO_WEIGHTS = np.empty(0)  # every row counts once
 _MAX_PARTS, _MIN_PART = 32, 2048

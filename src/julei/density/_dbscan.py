@@ -10,34 +10,34 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.blockwise import blockwise
-from julei._engine.checks import (
+from julei._backends.arrays import Array, Floats
+from julei._backends.blockwise import blockwise
+from julei._backends.checks import (
     check_choice,
     check_count,
     check_verbose,
     check_weights,
     unpack_sparse_columns,
 )
-from julei._engine.fitting import atomic
-from julei._engine.lazy import is_dask
-from julei._engine.numerals import as_float
-from julei._engine.progress import Advance, progress
-from julei._engine.threads import Threads
-from julei._neighbors import build_index
+from julei._backends.dask_input import is_dask
+from julei._backends.fitting import atomic
+from julei._backends.threads import Threads
+from julei._messages.numerals import as_float
+from julei._messages.progress import Advance, progress
 from julei.density._borders import NOISE
 from julei.density._cores import summable
 from julei.density._graph import CoreColumns, DistanceGraph, check_matrix, graph_dbscan, graph_k_distances
 from julei.density._knee import k_distances, knee
 from julei.density._searches import CoreRows, DbscanResult, DensityRule, dbscan
 from julei.distances._catalog import canonical_name, check_power, refuse_unknown
+from julei.distances._data import MetricData
 from julei.distances._mixin import MetricMixin, table_rows
 from julei.distances._numbered import FunctionData, SparseData
 from julei.distances._open import open_data
-from julei.distances._space import MetricData
+from julei.neighbors import build_index
 
 if TYPE_CHECKING:
-    from julei.density._block_dbscan import SpreadCores
+    from julei.density._dask_dbscan import SpreadCores
 
 _POWERS = {"manhattan": 1, "chebyshev": math.inf}
 
@@ -215,7 +215,7 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return found
 
     def _fit_blocks(self, X: Any, sample_weight: Any) -> Self:
-        from julei.density._block_dbscan import block_dbscan
+        from julei.density._dask_dbscan import block_dbscan
 
         if isinstance(self.eps, str):
             raise ValueError(

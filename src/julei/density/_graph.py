@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from julei._engine.arrays import Array, Floats, frozen
-from julei._engine.checks import check_rows
-from julei._engine.jit import inline, kernel
-from julei._engine.progress import Advance
-from julei._engine.threads import Block, Threads
-from julei._engine.vector import maximum
-from julei._neighbors import join
+from julei._backends.arrays import Array, Floats, frozen
+from julei._backends.checks import check_rows
+from julei._backends.threads import Block, Threads
+from julei._compile.jit import inline, kernel
+from julei._messages.progress import Advance
+from julei._simd.vector import maximum
 from julei.density._borders import NOISE
 from julei.density._searches import DbscanResult, DensityRule
 from julei.density._ties import rank_clusters
 from julei.distances._matrix import check_entries, check_square
+from julei.neighbors import join
 
 _ENTRIES_A_CALL = 2**26
 _NO_RANKS = np.empty(0, np.int64)

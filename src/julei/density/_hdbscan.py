@@ -9,20 +9,20 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from julei._engine.arrays import Array
-from julei._engine.blockwise import blockwise
-from julei._engine.checks import check_choice, check_count, check_non_negative, check_rows, check_verbose
-from julei._engine.fitting import atomic
-from julei._engine.progress import progress
-from julei._engine.threads import Threads
-from julei._neighbors import build_index
+from julei._backends.arrays import Array
+from julei._backends.blockwise import blockwise
+from julei._backends.checks import check_choice, check_count, check_non_negative, check_rows, check_verbose
+from julei._backends.fitting import atomic
+from julei._backends.threads import Threads
+from julei._messages.progress import progress
 from julei.density import _centers
 from julei.density._condensed import NOISE, components_below, condense
 from julei.density._hierarchy import ClusteredRows, reachability_linkage
 from julei.density._selection import SelectedClusters, SelectionRule, numbered, select
+from julei.distances._data import MetricData
 from julei.distances._mixin import MetricMixin
 from julei.distances._open import open_data
-from julei.distances._space import MetricData
+from julei.neighbors import build_index
 
 
 class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]

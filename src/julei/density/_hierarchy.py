@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.threads import Threads
-from julei._neighbors import Index, closest_rows, core_distances, tree_of_index
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Threads
 from julei.density._condensed import NOISE
-from julei.distances._space import MetricData
+from julei.distances._data import MetricData
 from julei.hierarchy._dendrogram import linkage_matrix
+from julei.neighbors import Index, closest_rows, core_distances, tree_of_index
 
 
 def reachability_linkage(index: Index, min_samples: int, alpha: float, threads: Threads) -> Floats:

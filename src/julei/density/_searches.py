@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.jit import kernel
-from julei._engine.progress import Advance
-from julei._engine.stacks import WIDTH
-from julei._engine.threads import Threads
-from julei._engine.vector import lowest_bit
-from julei._neighbors import Index, Radius, build_index
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Threads
+from julei._compile.jit import kernel
+from julei._messages.progress import Advance
+from julei._simd.packed import WIDTH
+from julei._simd.vector import lowest_bit
 from julei.density._borders import NO_CLUSTER, NOISE, CoreClusters, attach
 from julei.density._components import connect
 from julei.density._cores import take_census
 from julei.density._ties import rank_clusters, row_keys
-from julei.distances._space import MetricData
+from julei.distances._data import MetricData
+from julei.neighbors import Index, Radius, build_index
 
 
 class DensityRule(NamedTuple):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.jit import kernel
+from julei._backends.arrays import Array, Floats
+from julei._compile.jit import kernel
 from julei.density._condensed import NOISE, ROOT, CondensedClusters, CondensedTree
 
 # Stabilities this close are a tie, which the parent wins; so the order in which children are added can't matter.

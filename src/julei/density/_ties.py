@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from julei._engine.arrays import Array
+from julei._backends.arrays import Array
+from julei.distances._data import MetricData
 from julei.distances._numbered import FunctionData, SparseData
-from julei.distances._space import MetricData
 
 
 def row_keys(data: MetricData) -> Array:

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.checks import check_non_negative, check_rows
-from julei._engine.jit import kernel
-from julei._engine.lazy import refuse_dask
-from julei._engine.memory import store
-from julei._engine.stacks import WIDTH, pack_rows, tile_feature
-from julei._engine.threads import Block, Threads, split
-from julei._engine.vector import broadcast, minimum
+from julei._backends.arrays import Array, Floats
+from julei._backends.checks import check_non_negative, check_rows
+from julei._backends.dask_input import refuse_dask
+from julei._backends.threads import Block, Threads, split
+from julei._compile.jit import kernel
+from julei._simd.memory import store
+from julei._simd.packed import WIDTH, pack_rows, tile_feature
+from julei._simd.vector import broadcast, minimum
 from julei.distances._cells import open_table
 from julei.distances._embeddings import MAX_EXPONENT, refuse_above
 from julei.distances._schema import infer_schema

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Floats
-from julei._engine.checks import Checked
-from julei._engine.numerals import as_float
-from julei.distances._columnwise import CHEBYSHEV, GOWER, JACCARD, MANHATTAN, MINKOWSKI, Columnwise
+from julei._backends.arrays import Floats
+from julei._backends.checks import Checked
+from julei._messages.numerals import as_float
 from julei.distances._embeddings import MAX_EXPONENT, Chosen, Directions, Embedding, Globe, Scaled
-from julei.distances._euclidean import ARC, ROOT, SQUARE, Euclidean
 from julei.distances._metric import Metric
 from julei.distances._whitening import whitening
+from julei.distances.kernels._columnwise import CHEBYSHEV, GOWER, JACCARD, MANHATTAN, MINKOWSKI, Columnwise
+from julei.distances.kernels._euclidean import ARC, ROOT, SQUARE, Euclidean
 
 _ALIASES = {
     "euclidean": "l2 euclid eu e",

@@ -10,11 +10,11 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.checks import Checked
-from julei._engine.lazy import refuse_dask
+from julei._backends.arrays import Array, Floats
+from julei._backends.checks import Checked
+from julei._backends.dask_input import refuse_dask
+from julei.distances._data import dense
 from julei.distances._embeddings import MAX_EXPONENT
-from julei.distances._space import dense
 
 _NUMBERS = (Real, Decimal, np.bool_)
 _TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)

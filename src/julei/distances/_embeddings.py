@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.checks import Checked
+from julei._backends.arrays import Array, Floats
+from julei._backends.checks import Checked
 
 MAX_EXPONENT = 960  # of a distance, so that a sum of distances is finite
 _MIN_VALUE = 2.0**-459  # after scaling: the square of its last digit is still a normal float64

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.host import SUM_LANES
-from julei._engine.jit import inline, kernel
-from julei._engine.memory import load_lanes
-from julei._engine.vector import broadcast, maximum, minimum, sqrt, total
+from julei._backends.arrays import Array, Floats
+from julei._compile.jit import inline, kernel
+from julei._simd.host import SUM_LANES
+from julei._simd.memory import load_lanes
+from julei._simd.vector import broadcast, maximum, minimum, sqrt, total
 from julei.distances._embeddings import Directions, OnSphere
 
 

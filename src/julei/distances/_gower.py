@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.fitting import atomic
-from julei._engine.threads import split
+from julei._backends.arrays import Array, Floats
+from julei._backends.fitting import atomic
+from julei._backends.threads import split
 from julei.distances._cells import CellTable, open_table
-from julei.distances._columnwise import GOWER, Columnwise
 from julei.distances._embeddings import MAX_EXPONENT, Embedding
 from julei.distances._metric import Metric
 from julei.distances._mixed import MixedMetric
+from julei.distances.kernels._columnwise import GOWER, Columnwise
 
 
 class Gower(MixedMetric):

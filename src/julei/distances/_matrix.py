@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from julei._engine.arrays import Array
-from julei._engine.checks import Checked
-from julei._engine.fitting import warn
-from julei._engine.threads import Block, Threads, split
+from julei._backends.arrays import Array
+from julei._backends.checks import Checked
+from julei._backends.fitting import warn
+from julei._backends.threads import Block, Threads, split
 from julei.distances._embeddings import MAX_EXPONENT, refuse_above
 
 _SIDE = 256

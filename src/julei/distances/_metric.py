@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Self
 
-from julei._engine.arrays import Floats
+from julei._backends.arrays import Floats
 from julei.distances._embeddings import Embedding
-from julei.distances._norms import DistanceKernel
+from julei.distances.kernels._dispatch import DistanceKernel
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import TransformerMixin
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.blockwise import blockwise
-from julei._engine.budget import require_memory
-from julei._engine.checks import Checked
-from julei._engine.fitting import atomic
+from julei._backends.arrays import Array, Floats
+from julei._backends.blockwise import blockwise
+from julei._backends.budget import require_memory
+from julei._backends.checks import Checked
+from julei._backends.fitting import atomic
 from julei.distances._catalog import check_power, minkowski
 from julei.distances._cells import CellTable, open_column, open_table
 from julei.distances._metric import Metric

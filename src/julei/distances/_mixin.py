@@ -6,7 +6,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from julei._engine.arrays import Array
+from julei._backends.arrays import Array
 
 
 class MetricMixin:

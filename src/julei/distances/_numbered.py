@@ -11,17 +11,17 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from julei._engine.arrays import Array, Floats, frozen
-from julei._engine.callback import handle_of
-from julei._engine.checks import Checked, check_rows
-from julei._engine.threads import Threads
-from julei.distances import _lookup
+from julei._backends.arrays import Array, Floats, frozen
+from julei._backends.checks import Checked, check_rows
+from julei._backends.threads import Threads
+from julei._simd.callback import handle_of
+from julei.distances._data import MetricData, dense, require_columns
 from julei.distances._embeddings import Directions, Embedding, with_values
-from julei.distances._euclidean import ROOT, Euclidean
-from julei.distances._lookup import Lookup
 from julei.distances._matrix import check_entries
 from julei.distances._metric import Metric
-from julei.distances._space import MetricData, dense, require_columns
+from julei.distances.kernels import _lookup
+from julei.distances.kernels._euclidean import ROOT, Euclidean
+from julei.distances.kernels._lookup import Lookup
 
 _BLANK = Lookup(_lookup.SQUARE, frozen(np.empty(0)), 0, np.empty(0, np.int64), np.empty(0, np.int32))
 

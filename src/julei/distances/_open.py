@@ -9,17 +9,17 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from julei._engine.arrays import frozen
-from julei._engine.checks import Checked, check_rows
-from julei._engine.lazy import refuse_dask
-from julei._engine.threads import Threads
-from julei.distances import _lookup
+from julei._backends.arrays import frozen
+from julei._backends.checks import Checked, check_rows
+from julei._backends.dask_input import refuse_dask
+from julei._backends.threads import Threads
 from julei.distances._catalog import canonical_name, named_metric, refuse_unknown
+from julei.distances._data import MetricData, dense, encoded
 from julei.distances._gower import Gower
 from julei.distances._matrix import check_entries, check_square, warn_if_distances
 from julei.distances._metric import TableMetric
 from julei.distances._numbered import FunctionData, MatrixData, SparseData, numbers, without_coordinates
-from julei.distances._space import MetricData, dense, encoded
+from julei.distances.kernels import _lookup
 
 _MAX_DENSIFIED = 2**22  # cells of a sparse matrix that may be made dense whatever its density
 _SPARSE_METRICS = ("euclidean", "sqeuclidean", "manhattan", "cosine")

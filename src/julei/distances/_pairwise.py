@@ -6,13 +6,13 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from julei._engine.arrays import Floats, frozen
-from julei._engine.budget import require_memory
-from julei._engine.checks import Checked
-from julei._engine.threads import Block, Threads
+from julei._backends.arrays import Floats, frozen
+from julei._backends.budget import require_memory
+from julei._backends.checks import Checked
+from julei._backends.threads import Block, Threads
 from julei.distances._catalog import canonical_name
+from julei.distances._data import MetricData, dense, encoded, require_columns
 from julei.distances._formula import fill_by_formula
-from julei.distances._norms import fill_distances
 from julei.distances._open import (
     named_data,
     numeric_rows,
@@ -21,7 +21,7 @@ from julei.distances._open import (
     table_data,
     table_metric,
 )
-from julei.distances._space import MetricData, dense, encoded, require_columns
+from julei.distances.kernels._dispatch import fill_distances
 
 
 def pairwise(

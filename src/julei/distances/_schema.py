@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Floats
+from julei._backends.arrays import Floats
 from julei.distances._catalog import column_weights
 from julei.distances._cells import CellTable, Column
 

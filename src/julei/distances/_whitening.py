@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, middle
-from julei._engine.threads import split
+from julei._backends.arrays import Array, Floats, middle
+from julei._backends.threads import split
 from julei.distances._embeddings import Whitened
 
 

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from julei._engine.checks import check_choice, check_non_negative
-from julei._engine.fitting import atomic
-from julei._engine.progress import progress
-from julei._engine.threads import Threads
+from julei._backends.checks import check_choice, check_non_negative
+from julei._backends.fitting import atomic
+from julei._backends.threads import Threads
+from julei._messages.progress import progress
 from julei.hierarchy._base import RowKeeper
 from julei.hierarchy._cut import check_n_clusters, cut_at, cut_into
 from julei.hierarchy._linkage import METHODS, linkage_of

@@ -7,15 +7,15 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from julei._engine.arrays import Array
-from julei._engine.blockwise import blockwise
-from julei._engine.checks import check_verbose
-from julei._engine.threads import Threads
-from julei._neighbors import Index, build_index, closest_rows
+from julei._backends.arrays import Array
+from julei._backends.blockwise import blockwise
+from julei._backends.checks import check_verbose
+from julei._backends.threads import Threads
 from julei.distances._catalog import refuse_unknown
+from julei.distances._data import MetricData
 from julei.distances._mixin import MetricMixin
 from julei.distances._open import condensed_data, open_data
-from julei.distances._space import MetricData
+from julei.neighbors import Index, build_index, closest_rows
 
 
 @dataclass

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, frozen
-from julei._engine.checks import check_count
-from julei._engine.jit import kernel
-from julei._engine.lazy import refuse_dask
-from julei._engine.numerals import as_float
+from julei._backends.arrays import Array, Floats, frozen
+from julei._backends.checks import check_count
+from julei._backends.dask_input import refuse_dask
+from julei._compile.jit import kernel
+from julei._messages.numerals import as_float
 
 
 def cut(Z: Any, *, n_clusters: int | None = None, height: float | None = None) -> Array:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.jit import inline, kernel
-from julei._engine.memory import prefetch
-from julei._engine.threads import split
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import split
+from julei._compile.jit import inline, kernel
+from julei._simd.memory import prefetch
 
 STEPS_PER_CALL = 2**18  # merges, so that Ctrl-C is prompt
 _AHEAD = 12

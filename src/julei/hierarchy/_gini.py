@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array
-from julei._engine.jit import inline, kernel
-from julei._engine.progress import Advance
-from julei._engine.threads import split
+from julei._backends.arrays import Array
+from julei._backends.threads import split
+from julei._compile.jit import inline, kernel
+from julei._messages.progress import Advance
 from julei.hierarchy._dendrogram import STEPS_PER_CALL, find, unite
 
 _TAKEN = -1

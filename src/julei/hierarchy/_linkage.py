@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Floats
-from julei._engine.checks import check_choice
-from julei._engine.progress import Advance, unreported
-from julei._engine.threads import Threads
-from julei._neighbors import spanning_tree
+from julei._backends.arrays import Floats
+from julei._backends.checks import check_choice
+from julei._backends.threads import Threads
+from julei._messages.progress import Advance, unreported
 from julei.distances._catalog import canonical_name, refuse_unknown
+from julei.distances._data import MetricData
 from julei.distances._open import condensed_data, open_data
-from julei.distances._space import MetricData
-from julei.hierarchy._agglomerate import agglomerate
 from julei.hierarchy._dendrogram import linkage_matrix
+from julei.hierarchy.linkages._agglomerate import agglomerate
+from julei.neighbors import spanning_tree
 
 METHODS = ("single", "complete", "average", "weighted", "ward", "centroid", "median")
 

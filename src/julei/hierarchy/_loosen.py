@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.jit import kernel
-from julei._engine.labels import group_rows
-from julei._engine.progress import Advance
-from julei._engine.threads import Threads
-from julei._neighbors import build_index, nearest_neighbors
-from julei.distances._space import MetricData
+from julei._backends.arrays import Array, Floats
+from julei._backends.labels import group_rows
+from julei._backends.threads import Threads
+from julei._compile.jit import kernel
+from julei._messages.progress import Advance
+from julei.distances._data import MetricData
+from julei.neighbors import build_index, nearest_neighbors
 from julei.summary import Summary
 from julei.summary._clusters import SortedClusters
-from julei.summary._folds import SUM, sums_to
+from julei.summary._reductions import SUM, sums_to
 from julei.summary._within import fold_within
 
 _NEIGHBORS = 6

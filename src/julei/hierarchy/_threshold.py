@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from julei._engine.checks import check_choice, check_non_negative
-from julei._engine.fitting import atomic
-from julei._engine.progress import progress
-from julei._engine.threads import Threads
+from julei._backends.checks import check_choice, check_non_negative
+from julei._backends.fitting import atomic
+from julei._backends.threads import Threads
+from julei._messages.progress import progress
+from julei.distances._data import MetricData
 from julei.distances._embeddings import OnSphere
-from julei.distances._norms import correct
-from julei.distances._space import MetricData
+from julei.distances.kernels._dispatch import correct
 from julei.hierarchy._base import RowKeeper
 from julei.hierarchy._cut import cut_at
 from julei.hierarchy._linkage import linkage_of

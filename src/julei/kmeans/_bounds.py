@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.host import LANES
-from julei._engine.jit import inline, kernel
-from julei._engine.lists import append_lanes, count_below
-from julei._engine.memory import gather, load, store
-from julei._engine.vector import maximum, minimum, sqrt
+from julei._backends.arrays import Array, Floats
+from julei._compile.jit import inline, kernel
+from julei._simd.host import LANES
+from julei._simd.lists import append_lanes, count_below
+from julei._simd.memory import gather, load, store
+from julei._simd.vector import maximum, minimum, sqrt
 
 UP, DOWN = 1 + 2.0**-21, 1 - 2.0**-21  # factors that outweigh a few float32 roundings
 UNDERFLOW = 2.0**-100  # exceeds all that underflow can take from a float32 squared distance

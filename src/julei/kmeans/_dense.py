@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, frozen, middle, round_up
-from julei._engine.euclidean import fill_paired_distances, fill_squared_distances
-from julei._engine.host import LANES, SUM_LANES
-from julei._engine.jit import inline, kernel
-from julei._engine.lists import append_lanes
-from julei._engine.memory import load, load_lanes, prefetch
-from julei._engine.threads import Block, Threads
-from julei._engine.tiles import new_tile, prefetch_row
-from julei._engine.vector import widen
+from julei._backends.arrays import Array, Floats, frozen, middle, round_up
+from julei._backends.threads import Block, Threads
+from julei._compile.jit import inline, kernel
+from julei._simd.euclidean import fill_paired_distances, fill_squared_distances
+from julei._simd.host import LANES, SUM_LANES
+from julei._simd.lists import append_lanes
+from julei._simd.memory import load, load_lanes, prefetch
+from julei._simd.tiles import new_tile, prefetch_row
+from julei._simd.vector import widen
 from julei.kmeans._bounds import Bounds
-from julei.kmeans._code_search import code_search, codes_pay
 from julei.kmeans._float_search import PackedCenters, filter_rows, settle_rows
+from julei.kmeans._quantized_search import code_search, codes_pay
 from julei.kmeans._rows import Search
 from julei.kmeans._shortcuts import shortcut
 from julei.kmeans._sums import Sums, add_vector, add_weight

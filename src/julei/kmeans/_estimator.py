@@ -8,10 +8,10 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.blockwise import blockwise, float_type
-from julei._engine.budget import require_memory
-from julei._engine.checks import (
+from julei._backends.arrays import Array, Floats
+from julei._backends.blockwise import blockwise, float_type
+from julei._backends.budget import require_memory
+from julei._backends.checks import (
     Checked,
     check_choice,
     check_count,
@@ -19,19 +19,19 @@ from julei._engine.checks import (
     check_rows,
     check_verbose,
 )
-from julei._engine.fitting import atomic, best_run, warn
-from julei._engine.host import LANES
-from julei._engine.progress import progress
-from julei._engine.seeds import check_seed
-from julei._engine.threads import Block, Threads
-from julei._engine.weighted import check_weighted
+from julei._backends.dataset import check_weighted
+from julei._backends.fitting import atomic, best_run, warn
+from julei._backends.seeds import check_seed
+from julei._backends.threads import Block, Threads
+from julei._messages.progress import progress
+from julei._simd.host import LANES
 from julei.distances._matrix import warn_if_distances
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._partition import Partition
 from julei.kmeans._points import Points, locate
 from julei.kmeans._refine import refine
 from julei.kmeans._restarts import KMeansRun, restart, run_from
-from julei.kmeans._space import RowScaling, directions, embed
+from julei.kmeans._scaling import RowScaling, directions, embed
 
 _CENTER_COPIES = 12  # arrays of the centres' size that a fit holds at its peak
 

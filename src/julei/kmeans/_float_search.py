@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, round_up
-from julei._engine.euclidean import dot_products, squared_distances
-from julei._engine.host import COLUMNS, LANES, SUM_LANES
-from julei._engine.jit import inline, kernel
-from julei._engine.memory import gather, load, load_lanes, store
-from julei._engine.tiles import new_tile, pack, prefetch_rows
-from julei._engine.vector import (
+from julei._backends.arrays import Array, Floats, round_up
+from julei._compile.jit import inline, kernel
+from julei._simd.euclidean import dot_products, squared_distances
+from julei._simd.host import COLUMNS, LANES, SUM_LANES
+from julei._simd.memory import gather, load, load_lanes, store
+from julei._simd.tiles import new_tile, pack, prefetch_rows
+from julei._simd.vector import (
     Lanes,
     bits,
     broadcast,

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Floats
-from julei._engine.progress import Advance
-from julei._engine.threads import Threads, split
+from julei._backends.arrays import Floats
+from julei._backends.threads import Threads, split
+from julei._messages.progress import Advance
 from julei.kmeans._partition import Partitioning
 from julei.kmeans._rows import RowMatrix
 from julei.kmeans._sums import Sums, fill_means

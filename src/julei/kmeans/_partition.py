@@ -10,9 +10,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, round_up
-from julei._engine.host import LANES
-from julei._engine.threads import Block, Threads, split
+from julei._backends.arrays import Array, Floats, round_up
+from julei._backends.threads import Block, Threads, split
+from julei._simd.host import LANES
 from julei.kmeans._bounds import loosen, measure_motion, new_bounds, relist
 from julei.kmeans._rows import RowMatrix, row_work
 from julei.kmeans._sums import Sums, add_by_cluster, has_collapsed

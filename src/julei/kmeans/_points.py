@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Floats
-from julei._engine.executor import DaskRows
-from julei._engine.progress import Advance
-from julei._engine.threads import Threads
-from julei._engine.weighted import Weighted
-from julei.kmeans._lazy_points import DaskPoints
+from julei._backends.arrays import Floats
+from julei._backends.dask_rows import DaskRows
+from julei._backends.dataset import Weighted
+from julei._backends.threads import Threads
+from julei._messages.progress import Advance
+from julei.kmeans._dask_points import DaskPoints
 from julei.kmeans._lloyd import total_variance
 from julei.kmeans._partition import Partition
+from julei.kmeans._scaling import RowScaling, embed
 from julei.kmeans._seeding import greedy_kmeans_plus_plus, random_rows
-from julei.kmeans._space import RowScaling, embed
 
 
 class Points(NamedTuple):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.fitting import is_lower
-from julei._engine.progress import Advance
+from julei._backends.arrays import Array, Floats
+from julei._backends.fitting import is_lower
+from julei._messages.progress import Advance
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._partition import Partitioning
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Floats
-from julei._engine.fitting import best_run
-from julei._engine.progress import Advance, unreported
-from julei.kmeans._lazy_points import DaskPoints
+from julei._backends.arrays import Floats
+from julei._backends.fitting import best_run
+from julei._messages.progress import Advance, unreported
+from julei.kmeans._dask_points import DaskPoints
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._partition import Partitioning
 from julei.kmeans._points import Points

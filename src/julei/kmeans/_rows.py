@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.threads import Threads
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Threads
 from julei.kmeans._bounds import Bounds
 from julei.kmeans._sums import Sums
 

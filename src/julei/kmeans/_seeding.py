@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.fitting import first_lowest
-from julei._engine.host import SUM_LANES
-from julei._engine.jit import kernel
-from julei._engine.memory import load_lanes
-from julei._engine.progress import Advance
-from julei._engine.threads import Block, Threads
-from julei._engine.vector import broadcast, fma, minimum, total, widen
+from julei._backends.arrays import Array, Floats
+from julei._backends.fitting import first_lowest
+from julei._backends.threads import Block, Threads
+from julei._compile.jit import kernel
+from julei._messages.progress import Advance
+from julei._simd.host import SUM_LANES
+from julei._simd.memory import load_lanes
+from julei._simd.vector import broadcast, fma, minimum, total, widen
 from julei.kmeans._rows import RowMatrix
 
 _SPAN = 512  # rows that share a subtotal of the potential, so that a draw needn't pass over all rows

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.euclidean import squared_distance
-from julei._engine.host import CODES_PER_LANE
-from julei._engine.jit import kernel
-from julei._engine.memory import prefetch
-from julei._engine.padded import item, read
-from julei._engine.tiles import prefetch_row
-from julei._engine.vector import bits, broadcast, fma, least, lowest_bit, minimum, select, sqrt
+from julei._backends.arrays import Array, Floats
+from julei._compile.jit import kernel
+from julei._simd.euclidean import squared_distance
+from julei._simd.host import CODES_PER_LANE
+from julei._simd.memory import prefetch
+from julei._simd.padded import item, read
+from julei._simd.tiles import prefetch_row
+from julei._simd.vector import bits, broadcast, fma, least, lowest_bit, minimum, select, sqrt
 from julei.kmeans._bounds import DOWN, SLACK, UP, Bounds, above, record
 from julei.kmeans._rows import Search, row_work
 

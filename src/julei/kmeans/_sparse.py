@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from julei._engine.arrays import Array, Floats, aligned_empty, frozen
-from julei._engine.host import LANES
-from julei._engine.jit import inline, kernel
-from julei._engine.memory import load, store
-from julei._engine.threads import Block, Threads
-from julei._engine.tiles import pack, tile_shape
-from julei._engine.vector import broadcast, fma, maximum, minimum
+from julei._backends.arrays import Array, Floats, aligned_empty, frozen
+from julei._backends.threads import Block, Threads
+from julei._compile.jit import inline, kernel
+from julei._simd.host import LANES
+from julei._simd.memory import load, store
+from julei._simd.tiles import pack, tile_shape
+from julei._simd.vector import broadcast, fma, maximum, minimum
 from julei.kmeans._bounds import UNDERFLOW, Bounds, above, below, record, record_movers
 from julei.kmeans._rows import Search
 from julei.kmeans._sums import Sums, add_value, add_weight

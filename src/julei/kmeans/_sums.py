@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, round_up
-from julei._engine.host import SUM_LANES
-from julei._engine.jit import inline, kernel
-from julei._engine.memory import load_lanes, store
-from julei._engine.vector import Lanes, absolute, broadcast, cancelling_fma, greatest, maximum
+from julei._backends.arrays import Array, Floats, round_up
+from julei._compile.jit import inline, kernel
+from julei._simd.host import SUM_LANES
+from julei._simd.memory import load_lanes, store
+from julei._simd.vector import Lanes, absolute, broadcast, cancelling_fma, greatest, maximum
 
 # Sums that have shrunk by this factor are counted afresh: what left them may have swamped what stayed.
 _COLLAPSE = 2.0**-24

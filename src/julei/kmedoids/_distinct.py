@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
+from julei._backends.arrays import Array, Floats
+from julei.distances._data import MetricData
 from julei.distances._numbered import FunctionData, MatrixData, SparseData
-from julei.distances._space import MetricData
 
 
 class Distinct(NamedTuple):

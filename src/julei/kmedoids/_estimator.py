@@ -10,24 +10,24 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.blockwise import blockwise
-from julei._engine.checks import (
+from julei._backends.arrays import Array, Floats
+from julei._backends.blockwise import blockwise
+from julei._backends.checks import (
     check_choice,
     check_count,
     check_verbose,
     scaled_weights,
     unpack_sparse_columns,
 )
-from julei._engine.fitting import atomic, best_run, warn
-from julei._engine.progress import progress
-from julei._engine.seeds import check_seed
-from julei._engine.threads import Block, Threads, split
+from julei._backends.fitting import atomic, best_run, warn
+from julei._backends.seeds import check_seed
+from julei._backends.threads import Block, Threads, split
+from julei._messages.progress import progress
+from julei.distances._data import MetricData
 from julei.distances._mixin import MetricMixin, table_rows
 from julei.distances._numbered import FunctionData, MatrixData, SparseData
 from julei.distances._open import open_data
 from julei.distances._pairwise import distance_matrix
-from julei.distances._space import MetricData
 from julei.kmedoids._distinct import Distinct, distinct_rows
 from julei.kmedoids._pam import faster_pam, seed
 from julei.kmedoids._rows import MedoidRows

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.jit import kernel
-from julei._engine.memory import gather, load_lanes
-from julei._engine.progress import Advance
-from julei._engine.stacks import WIDTH
-from julei._engine.threads import Block
-from julei._engine.vector import broadcast, maximum, minimum, total
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Block
+from julei._compile.jit import kernel
+from julei._messages.progress import Advance
+from julei._simd.memory import gather, load_lanes
+from julei._simd.packed import WIDTH
+from julei._simd.vector import broadcast, maximum, minimum, total
 from julei.kmedoids._medoids import Medoids
 
 

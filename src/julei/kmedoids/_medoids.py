@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.jit import kernel
-from julei._engine.stacks import WIDTH, pack_rows
-from julei._engine.threads import Block
-from julei._engine.vector import bits, lane_of, lowest_bit, maximum, minimum
-from julei.distances._norms import DistanceKernel, tile_distances
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Block
+from julei._compile.jit import kernel
+from julei._simd.packed import WIDTH, pack_rows
+from julei._simd.vector import bits, lane_of, lowest_bit, maximum, minimum
+from julei.distances.kernels._dispatch import DistanceKernel, tile_distances
 from julei.kmedoids._rows import MedoidRows
 
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.progress import Advance, unreported
+from julei._backends.arrays import Array, Floats
+from julei._messages.progress import Advance, unreported
 from julei.kmedoids._medoids import Medoids
+from julei.kmedoids._prefilter import screen
 from julei.kmedoids._rows import MedoidRows
-from julei.kmedoids._screen import screen
 from julei.kmedoids._terms import SingleFrame, float32_frame
 
 Progress = Callable[[str, int], AbstractContextManager[Advance]]

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, frozen
-from julei._engine.stacks import WIDTH
-from julei._engine.threads import Threads
+from julei._backends.arrays import Array, Floats, frozen
+from julei._backends.threads import Threads
+from julei._simd.packed import WIDTH
+from julei.distances._data import MetricData
 from julei.distances._embeddings import Chosen, Embedding, Scaled
-from julei.distances._euclidean import SQUARE, Euclidean
-from julei.distances._lookup import UPPER
-from julei.distances._norms import DistanceKernel, fill_distances
 from julei.distances._numbered import FunctionData, MatrixData, SparseData, numbers, without_coordinates
-from julei.distances._space import MetricData
+from julei.distances.kernels._dispatch import DistanceKernel, fill_distances
+from julei.distances.kernels._euclidean import SQUARE, Euclidean
+from julei.distances.kernels._lookup import UPPER
 
 _MAX_TABULATED = 2048  # rows, whose distances take 34 MB
 

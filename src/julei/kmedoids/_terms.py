@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, aligned_empty, middle
-from julei._engine.euclidean import squared_distances
-from julei._engine.host import COLUMNS, LANES
-from julei._engine.jit import by_type, kernel
-from julei._engine.memory import load_lanes, store
-from julei._engine.stacks import WIDTH, row_feature
-from julei._engine.threads import Block
-from julei._engine.vector import broadcast, fma, maximum, minimum, sqrt, widen
-from julei.distances._euclidean import ARC, ROOT, Euclidean
-from julei.distances._norms import DistanceKernel, tile_distances
+from julei._backends.arrays import Array, Floats, aligned_empty, middle
+from julei._backends.threads import Block
+from julei._compile.jit import by_type, kernel
+from julei._simd.euclidean import squared_distances
+from julei._simd.host import COLUMNS, LANES
+from julei._simd.memory import load_lanes, store
+from julei._simd.packed import WIDTH, row_feature
+from julei._simd.vector import broadcast, fma, maximum, minimum, sqrt, widen
+from julei.distances.kernels._dispatch import DistanceKernel, tile_distances
+from julei.distances.kernels._euclidean import ARC, ROOT, Euclidean
 from julei.kmedoids._medoids import Medoids
 from julei.kmedoids._rows import MedoidRows
 

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.blockwise import blockwise
-from julei._engine.checks import (
+from julei._backends.arrays import Array, Floats
+from julei._backends.blockwise import blockwise
+from julei._backends.checks import (
     check_choice,
     check_count,
     check_non_negative,
@@ -16,11 +16,11 @@ from julei._engine.checks import (
     check_verbose,
     scaled_weights,
 )
-from julei._engine.lazy import refuse_dask
-from julei._engine.threads import Threads
+from julei._backends.dask_input import refuse_dask
+from julei._backends.threads import Threads
 from julei.kmeans._partition import Partition
 from julei.kmeans._rows import RowMatrix
-from julei.kmeans._space import embed
+from julei.kmeans._scaling import embed
 from julei.lvq._classes import ClassLabels, check_targets
 from julei.lvq._starts import METHODS, Prototypes, covering, drawn_start, given_start
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
-from julei._engine.arrays import Array
-from julei._engine.labels import group_rows
-from julei._engine.lazy import refuse_dask
+from julei._backends.arrays import Array
+from julei._backends.dask_input import refuse_dask
+from julei._backends.labels import group_rows
 
 
 class ClassLabels(NamedTuple):

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, frozen
-from julei._engine.euclidean import squared_distance
-from julei._engine.host import COLUMNS, LANES, SUM_LANES
-from julei._engine.jit import kernel
-from julei._engine.memory import load, load_lanes, store
-from julei._engine.threads import Block, Threads, split
-from julei._engine.vector import select
+from julei._backends.arrays import Array, Floats, frozen
+from julei._backends.threads import Block, Threads, split
+from julei._compile.jit import kernel
+from julei._simd.euclidean import squared_distance
+from julei._simd.host import COLUMNS, LANES, SUM_LANES
+from julei._simd.memory import load, load_lanes, store
+from julei._simd.vector import select
 from julei.lvq._factor import Factor, factor_slopes, project, pull_back
 from julei.lvq._scan import Batch, Codebook, estimate, nearest
 

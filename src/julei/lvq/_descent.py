@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Floats
-from julei._engine.progress import Advance
+from julei._backends.arrays import Floats
+from julei._messages.progress import Advance
 
 _MEMORY = 10  # steps that shape the next, and over which the gain is judged
 _ENOUGH = 1e-4  # of the gain that the slope promises

@@ -7,13 +7,13 @@ import math
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, frozen
-from julei._engine.euclidean import dot_products
-from julei._engine.host import COLUMNS
-from julei._engine.jit import kernel
-from julei._engine.memory import store
-from julei._engine.threads import Block, Threads, split
-from julei._engine.tiles import new_tile, pack
+from julei._backends.arrays import Array, Floats, frozen
+from julei._backends.threads import Block, Threads, split
+from julei._compile.jit import kernel
+from julei._simd.euclidean import dot_products
+from julei._simd.host import COLUMNS
+from julei._simd.memory import store
+from julei._simd.tiles import new_tile, pack
 from julei.kmeans._rows import RowMatrix
 
 Factor = Floats  # a matrix; or a vector, for its diagonal; or empty, for the identity

@@ -5,16 +5,16 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from julei._engine.arrays import Floats, middle
-from julei._engine.budget import require_memory
-from julei._engine.checks import check_rows
-from julei._engine.fitting import atomic, warn
-from julei._engine.progress import progress
-from julei._engine.seeds import check_seed
-from julei._engine.threads import Threads
+from julei._backends.arrays import Floats, middle
+from julei._backends.budget import require_memory
+from julei._backends.checks import check_rows
+from julei._backends.fitting import atomic, warn
+from julei._backends.seeds import check_seed
+from julei._backends.threads import Threads
+from julei._messages.progress import progress
 from julei.kmeans._dense import DenseRows
 from julei.kmeans._rows import RowMatrix
-from julei.kmeans._space import embed
+from julei.kmeans._scaling import embed
 from julei.lvq._base import PrototypeClassifier
 from julei.lvq._classes import check_targets, check_two_classes
 from julei.lvq._cost import mean_cost

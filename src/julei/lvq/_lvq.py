@@ -5,13 +5,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from julei._engine.checks import check_choice, check_rows
-from julei._engine.fitting import atomic, warn
-from julei._engine.numerals import as_float
-from julei._engine.progress import progress
-from julei._engine.seeds import check_seed
-from julei._engine.threads import Threads
-from julei.kmeans._space import embed
+from julei._backends.checks import check_choice, check_rows
+from julei._backends.fitting import atomic, warn
+from julei._backends.seeds import check_seed
+from julei._backends.threads import Threads
+from julei._messages.numerals import as_float
+from julei._messages.progress import progress
+from julei.kmeans._scaling import embed
 from julei.lvq._base import PrototypeClassifier
 from julei.lvq._classes import ClassLabels, check_targets, check_two_classes, united
 from julei.lvq._online import VARIANTS, Learner, UpdateRule, train

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, frozen
-from julei._engine.host import COLUMNS
-from julei._engine.jit import inline, kernel
-from julei._engine.progress import Advance
-from julei._engine.threads import Threads, split
+from julei._backends.arrays import Array, Floats, frozen
+from julei._backends.threads import Threads, split
+from julei._compile.jit import inline, kernel
+from julei._messages.progress import Advance
+from julei._simd.host import COLUMNS
 from julei.kmeans._dense import DenseRows
 from julei.kmeans._partition import Partition
 from julei.kmeans._rows import RowMatrix

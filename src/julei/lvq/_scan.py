@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, aligned_empty, middle, round_up
-from julei._engine.euclidean import squared_distances
-from julei._engine.host import COLUMNS, LANES
-from julei._engine.jit import inline
-from julei._engine.memory import load, load_lanes, store
-from julei._engine.vector import bits, broadcast, fma, lane_of, least, lowest_bit, minimum
+from julei._backends.arrays import Array, Floats, aligned_empty, middle, round_up
+from julei._compile.jit import inline
+from julei._simd.euclidean import squared_distances
+from julei._simd.host import COLUMNS, LANES
+from julei._simd.memory import load, load_lanes, store
+from julei._simd.vector import bits, broadcast, fma, lane_of, least, lowest_bit, minimum
 
 # Rounding a row x and a prototype to float32 moves their distance D by at most 2⁻²³|x| + 2⁻²⁴D, with x about the
 # origin. So a prototype as near as the best estimate's is estimated within 2⁻²²|x| of it, but for relative

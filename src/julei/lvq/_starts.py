@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, frozen
-from julei._engine.checks import Checked
-from julei._engine.progress import unreported
-from julei._engine.threads import Threads
+from julei._backends.arrays import Array, Floats, frozen
+from julei._backends.checks import Checked
+from julei._backends.threads import Threads
+from julei._messages.progress import unreported
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._partition import Partition
+from julei.kmeans._scaling import embed
 from julei.kmeans._seeding import greedy_kmeans_plus_plus
-from julei.kmeans._space import embed
 from julei.lvq._classes import ClassLabels, united
 
 METHODS = ("kmeans", "random")

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Floats
-from julei._engine.jit import inline
-from julei._engine.stacks import WIDTH
-from julei._engine.threads import split
-from julei._engine.vector import Lanes, bits, broadcast, maximum, sqrt
-from julei.distances._euclidean import Euclidean
-from julei.distances._norms import DistanceKernel, reduced_distances
+from julei._backends.arrays import Floats
+from julei._backends.threads import split
+from julei._compile.jit import inline
+from julei._simd.packed import WIDTH
+from julei._simd.vector import Lanes, bits, broadcast, maximum, sqrt
+from julei.distances.kernels._dispatch import DistanceKernel, reduced_distances
+from julei.distances.kernels._euclidean import Euclidean
 from julei.summary._diameters import is_normed
 from julei.summary._means import lengths, scatter_about, straight
 from julei.summary._statistics import ClusterStatistics

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.threads import Block, Threads, split
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Block, Threads, split
 
 _PAIRS_PER_BLOCK = 8192
 _NEGLIGIBLE = 1e-18  # a probability, relative to the mode's, beyond which a tail is lost in rounding

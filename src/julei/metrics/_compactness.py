@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._neighbors import closest_foreign_pair
+from julei._backends.arrays import Array, Floats
+from julei.neighbors import closest_foreign_pair
 from julei.summary._clusters import SortedClusters
-from julei.summary._folds import GREATEST, LEAST, fold_tables
 from julei.summary._means import as_means, lengths, map_tables, pooled
+from julei.summary._reductions import GREATEST, LEAST, fold_tables
 from julei.summary._statistics import ClusterStatistics
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array
-from julei._engine.labels import Labels, as_integers
-from julei._engine.lazy import is_dask
+from julei._backends.arrays import Array
+from julei._backends.dask_input import is_dask
+from julei._backends.labels import Labels, as_integers
 
 _KERNEL_ROWS = 500_000  # NumPy counts fewer in milliseconds, which would not repay loading the compiler
 
@@ -32,7 +32,7 @@ class Contingency(NamedTuple):
 def contingency(labels_true: Labels, labels_pred: Labels) -> Contingency:
     """Check two labellings and count them, in memory linear in the number of rows."""
     if is_dask(labels_true) or is_dask(labels_pred):
-        from julei.metrics._block_tables import block_contingency
+        from julei.metrics._dask_contingency import block_contingency
 
         return block_contingency(labels_true, labels_pred)
     true, pred = as_integers(labels_true, "labels_true"), as_integers(labels_pred, "labels_pred")

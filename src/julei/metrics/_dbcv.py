@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.checks import check_count
-from julei._engine.jit import inline, kernel
-from julei._engine.labels import Labels
-from julei._engine.memory import store
-from julei._engine.stacks import WIDTH
-from julei._engine.threads import Block, Threads
-from julei._engine.vector import Lanes, bits, broadcast, minimum, select
-from julei._neighbors import SpanningTree, spanning_tree
-from julei.distances._norms import DistanceKernel, tile_distances
+from julei._backends.arrays import Array, Floats
+from julei._backends.checks import check_count
+from julei._backends.labels import Labels
+from julei._backends.threads import Block, Threads
+from julei._compile.jit import inline, kernel
+from julei._simd.memory import store
+from julei._simd.packed import WIDTH
+from julei._simd.vector import Lanes, bits, broadcast, minimum, select
+from julei.distances._data import MetricData
 from julei.distances._numbered import FunctionData, MatrixData, SparseData
-from julei.distances._space import MetricData
+from julei.distances.kernels._dispatch import DistanceKernel, tile_distances
 from julei.metrics._internal import scorable
+from julei.neighbors import SpanningTree, spanning_tree
 from julei.summary._clusters import SortedClusters, open_clusters
 
 _ROUNDING = 1 + 2.0**-40  # core distances this close are equal, so that the rounding of sums breaks no tie

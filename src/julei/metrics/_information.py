@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.labels import Labels
-from julei._engine.numerals import as_float
+from julei._backends.labels import Labels
+from julei._messages.numerals import as_float
 from julei.metrics._chance import entropy_terms, expected_conditional_entropy
 from julei.metrics._contingency import Contingency, contingency
 

@@ -5,8 +5,8 @@ SciPy is imported on use, as it takes longer to load than the other indices take
 
 import numpy as np
 
-from julei._engine.arrays import Array
-from julei._engine.labels import Labels
+from julei._backends.arrays import Array
+from julei._backends.labels import Labels
 from julei.metrics._contingency import Contingency, contingency
 
 _DENSE_CELLS = 250_000  # the budget for a table with its zeros

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.jit import kernel
-from julei._engine.threads import Block
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Block
+from julei._compile.jit import kernel
 from julei.summary._clusters import SortedClusters
 
 

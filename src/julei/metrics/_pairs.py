@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array
-from julei._engine.labels import Labels
+from julei._backends.arrays import Array
+from julei._backends.labels import Labels
 from julei.metrics._contingency import contingency
 
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.checks import check_count
-from julei._engine.labels import Labels
-from julei._engine.seeds import check_seed
+from julei._backends.arrays import Array, Floats
+from julei._backends.checks import check_count
+from julei._backends.labels import Labels
+from julei._backends.seeds import check_seed
 from julei.metrics._compactness import calinski_harabasz, davies_bouldin, dunn, sampled_dunn
 from julei.metrics._silhouette import sample_positions, silhouettes
 from julei.summary._clusters import SortedClusters, open_clusters

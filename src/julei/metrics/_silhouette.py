@@ -4,19 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.jit import kernel
-from julei._engine.memory import load_lanes, store
-from julei._engine.stacks import WIDTH
-from julei._engine.vector import bits, broadcast, minimum, select
-from julei.distances._euclidean import Euclidean
+from julei._backends.arrays import Array, Floats
+from julei._compile.jit import kernel
+from julei._simd.memory import load_lanes, store
+from julei._simd.packed import WIDTH
+from julei._simd.vector import bits, broadcast, minimum, select
 from julei.distances._numbered import MatrixData, SparseData
+from julei.distances.kernels._euclidean import Euclidean
 from julei.metrics._bounds import ClusterMoments, lower_bounds, moments_of
 from julei.metrics._matrix_rows import mean_distances_by_rows
 from julei.metrics._sparse_rows import mean_distances_by_products
 from julei.summary._clusters import SortedClusters
-from julei.summary._folds import gather_tile, map_tiles, sum_distances, sums_to
 from julei.summary._means import ExactPoints, map_tables
+from julei.summary._reductions import gather_tile, map_tiles, sum_distances, sums_to
 from julei.summary._runs import GroupedRows
 from julei.summary._statistics import ClusterStatistics
 

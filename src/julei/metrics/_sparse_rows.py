@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.threads import Block, split
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Block, split
 from julei.distances._embeddings import Directions
-from julei.distances._euclidean import ROOT, Euclidean
 from julei.distances._numbered import SparseData
+from julei.distances.kernels._euclidean import ROOT, Euclidean
 from julei.summary._clusters import SortedClusters
 
 _TABLE_CELLS = 2**17

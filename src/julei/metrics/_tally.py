@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, frozen
-from julei._engine.jit import kernel
-from julei._engine.threads import Block, Threads, split
+from julei._backends.arrays import Array, frozen
+from julei._backends.threads import Block, Threads, split
+from julei._compile.jit import kernel
 
 _SAMPLE = 4096  # rows from which the range of the labels is guessed
 _MARGIN = 4  # labels allowed for on each side of that range, where a rare noise label would be

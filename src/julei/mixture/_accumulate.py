@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, aligned_empty, round_up
-from julei._engine.gram import WIDTH, add_gram
-from julei._engine.host import LANES
-from julei._engine.jit import inline, kernel
-from julei._engine.lists import append_lanes
-from julei._engine.memory import load_lanes
-from julei._engine.padded import item, read, write
-from julei._engine.tiles import pack, tile_shape
-from julei._engine.vector import broadcast, fma, sqrt, total
+from julei._backends.arrays import Array, Floats, aligned_empty, round_up
+from julei._compile.jit import inline, kernel
+from julei._simd.gram import WIDTH, add_gram
+from julei._simd.host import LANES
+from julei._simd.lists import append_lanes
+from julei._simd.memory import load_lanes
+from julei._simd.padded import item, read, write
+from julei._simd.tiles import pack, tile_shape
+from julei._simd.vector import broadcast, fma, sqrt, total
 from julei.mixture._moments import MomentOrigins, Moments
 from julei.mixture._posteriors import Posteriors
 

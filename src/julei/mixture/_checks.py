@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Floats
-from julei._engine.checks import Checked, check_non_negative
+from julei._backends.arrays import Floats
+from julei._backends.checks import Checked, check_non_negative
 from julei.mixture._model import CovarianceType, diagonals
 from julei.mixture._starts import Given
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.progress import Advance
-from julei.mixture._floors import Regularizer
+from julei._backends.arrays import Array, Floats
+from julei._messages.progress import Advance
 from julei.mixture._model import ComponentStatistics, Mixture, diagonals
+from julei.mixture._regularization import Regularizer
 from julei.mixture._rules import Rule
 from julei.mixture._sample import Estimate, Sampling
 

@@ -6,26 +6,26 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.budget import require_memory
-from julei._engine.checks import (
+from julei._backends.arrays import Array, Floats
+from julei._backends.budget import require_memory
+from julei._backends.checks import (
     check_choice,
     check_count,
     check_non_negative,
     check_verbose,
 )
-from julei._engine.fitting import atomic, best_run, warn
-from julei._engine.progress import progress
-from julei._engine.seeds import check_seed
-from julei._engine.threads import Threads
-from julei._engine.weighted import check_weighted
+from julei._backends.dataset import check_weighted
+from julei._backends.fitting import atomic, best_run, warn
+from julei._backends.seeds import check_seed
+from julei._backends.threads import Threads
+from julei._messages.progress import progress
 from julei.distances._matrix import warn_if_distances
 from julei.mixture._checks import check_floors, check_numbers, check_start
+from julei.mixture._dask_sample import check_range_of, sample_of
 from julei.mixture._em import EM, EmSolution
 from julei.mixture._fitted import FittedMixture
-from julei.mixture._floors import CollapseWarning
-from julei.mixture._lazy_sample import check_range_of, sample_of
 from julei.mixture._model import precisions_of
+from julei.mixture._regularization import CollapseWarning
 from julei.mixture._starts import METHODS, Given, Start, Starter
 
 _COVARIANCE_COPIES = 8  # arrays of the covariances' size that a fit holds at its peak, beside one a thread

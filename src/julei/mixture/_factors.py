@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.host import LANES
-from julei._engine.jit import kernel
-from julei._engine.padded import item, read, write
-from julei._engine.threads import Block, Threads
-from julei._engine.vector import fma, sqrt
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Block, Threads
+from julei._compile.jit import kernel
+from julei._simd.host import LANES
+from julei._simd.padded import item, read, write
+from julei._simd.vector import fma, sqrt
 
 MIN_VARIANCE = 1e-290  # whose inverse is still well within float64
 _MIN_PIVOT = 2.0**-43  # of a column's variance: less than this, left by the earlier columns, is rounding

@@ -7,15 +7,15 @@ import numpy as np
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.blockwise import blockwise
-from julei._engine.budget import require_memory
-from julei._engine.checks import check_choice, check_count, check_rows
-from julei._engine.seeds import check_seed
-from julei._engine.threads import Threads
-from julei._engine.weighted import check_weighted
+from julei._backends.arrays import Array, Floats
+from julei._backends.blockwise import blockwise
+from julei._backends.budget import require_memory
+from julei._backends.checks import check_choice, check_count, check_rows
+from julei._backends.dataset import check_weighted
+from julei._backends.seeds import check_seed
+from julei._backends.threads import Threads
 from julei.mixture._checks import check_numbers, check_shares, check_spreads
-from julei.mixture._lazy_sample import sample_of
+from julei.mixture._dask_sample import sample_of
 from julei.mixture._model import COVARIANCE_TYPES, CovarianceType, Mixture, draw
 from julei.mixture._posteriors import Posteriors
 from julei.mixture._sample import Pick, Sample

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Floats, round_up
-from julei._engine.host import LANES
-from julei._engine.jit import inline
-from julei._engine.padded import item, read, write
-from julei._engine.vector import Lanes, broadcast, fma
+from julei._backends.arrays import Floats, round_up
+from julei._compile.jit import inline
+from julei._simd.host import LANES
+from julei._simd.padded import item, read, write
+from julei._simd.vector import Lanes, broadcast, fma
 from julei.mixture._model import Mixture, diagonals
 
 # Of tied means from a shared origin, in standard deviations: it magnifies rounding errors.

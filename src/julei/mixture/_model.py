@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Floats
+from julei._backends.arrays import Floats
 
 
 class Mixture(NamedTuple):

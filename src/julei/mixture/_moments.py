@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Floats, round_up
-from julei._engine.gram import gram_shape
-from julei._engine.host import LANES
+from julei._backends.arrays import Floats, round_up
+from julei._simd.gram import gram_shape
+from julei._simd.host import LANES
 from julei.mixture._model import ComponentStatistics
 
 _MIN_MASS = 2.0**-900  # below it, a component's sums have lost their digits to underflow

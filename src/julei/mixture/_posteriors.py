@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, aligned_empty, round_up
-from julei._engine.exponential import exp, log
-from julei._engine.host import LANES
-from julei._engine.jit import inline, kernel
-from julei._engine.lists import append_lanes
-from julei._engine.memory import load_lanes, prefetch
-from julei._engine.padded import item, read, write
-from julei._engine.tiles import pack, tile_shape
-from julei._engine.vector import Lanes, broadcast, maximum, select, total
+from julei._backends.arrays import Array, Floats, aligned_empty, round_up
+from julei._compile.jit import inline, kernel
+from julei._simd.exponential import exp, log
+from julei._simd.host import LANES
+from julei._simd.lists import append_lanes
+from julei._simd.memory import load_lanes, prefetch
+from julei._simd.padded import item, read, write
+from julei._simd.tiles import pack, tile_shape
+from julei._simd.vector import Lanes, broadcast, maximum, select, total
 from julei.mixture._gaussians import Gaussians, by_triangle, fill_logarithms
 
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, frozen
+from julei._backends.arrays import Array, Floats, frozen
 from julei.mixture._gaussians import Gaussians
 from julei.mixture._model import Mixture
 from julei.mixture._posteriors import Posteriors, expect, expect_screened
-from julei.mixture._screen import ComponentFilter, fill_margins
+from julei.mixture._prefilter import ComponentFilter, fill_margins
 
 # Where a screen repays its making and its own pass. Work is rows × entries of the covariances.
 _SCREENED_FEATURES = range(16, 2**11)  # with more, its sums could overflow

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, frozen, round_up
-from julei._engine.threads import Block, Threads, split
+from julei._backends.arrays import Array, Floats, frozen, round_up
+from julei._backends.threads import Block, Threads, split
 from julei.mixture._accumulate import Room, accumulate
 from julei.mixture._model import ComponentStatistics, Mixture
 from julei.mixture._moments import MomentOrigins, Moments

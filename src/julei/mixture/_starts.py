@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.executor import DaskRows
-from julei._engine.weighted import Weighted
+from julei._backends.arrays import Array, Floats
+from julei._backends.dask_rows import DaskRows
+from julei._backends.dataset import Weighted
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._points import locate
 from julei.kmeans._refine import refine
 from julei.mixture._em import measure
-from julei.mixture._floors import Regularizer, relative_floors
 from julei.mixture._model import ComponentStatistics, CovarianceType, Mixture
+from julei.mixture._regularization import Regularizer, relative_floors
 from julei.mixture._rules import AtRandom, ByLabel
 from julei.mixture._sample import Sampling
 

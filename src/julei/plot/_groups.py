@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from julei._engine.arrays import Array
-from julei._engine.labels import Labels, group_rows
+from julei._backends.arrays import Array
+from julei._backends.labels import Labels, group_rows
 from julei.plot._style import PALETTE
 from julei.tables import NOISE
 

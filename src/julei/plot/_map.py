@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.numerals import format_share
-from julei._engine.threads import Threads
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Threads
+from julei._messages.numerals import format_share
+from julei.distances._data import MetricData
 from julei.distances._pairwise import distance_matrix
-from julei.distances._space import MetricData
 from julei.plot._groups import PlotGroups
 from julei.plot._style import GREY, NAME_WIDTH, PALETTE, clip_apart, color, finish, tag
 from julei.tables import NOISE

@@ -3,15 +3,15 @@
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from julei._engine.checks import check_count, check_non_negative
-from julei._engine.labels import Labels
-from julei._engine.threads import Threads
+from julei._backends.checks import check_count, check_non_negative
+from julei._backends.labels import Labels
+from julei._backends.threads import Threads
 from julei.distances._open import open_data
 from julei.plot._axes import draw_on
+from julei.plot._dendrogram import draw_tree, measure_tree
 from julei.plot._groups import PlotGroups
-from julei.plot._reach import draw_reach, measure_reach
+from julei.plot._k_distances import draw_reach, measure_reach
 from julei.plot._scores import ScoresByK, draw_scores
-from julei.plot._tree import draw_tree, measure_tree
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

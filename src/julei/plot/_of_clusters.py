@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from julei._engine.checks import check_count, column_names
-from julei._engine.labels import Labels
-from julei._engine.seeds import check_seed
-from julei._engine.threads import Threads
+from julei._backends.checks import check_count, column_names
+from julei._backends.labels import Labels
+from julei._backends.seeds import check_seed
+from julei._backends.threads import Threads
 from julei.distances._open import open_data
 from julei.plot._axes import draw_on
 from julei.plot._groups import PlotGroups

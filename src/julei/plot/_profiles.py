@@ -12,14 +12,14 @@ import numpy as np
 from rich.cells import cell_len
 from scipy.special import ndtri
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.medians import GroupMedians
-from julei._engine.numerals import format_number, format_share, format_skewed
+from julei._backends.arrays import Array, Floats
+from julei._messages.numerals import format_number, format_share, format_skewed
 from julei.plot._groups import PlotGroups
 from julei.plot._style import LITERAL, NAME_WIDTH, clip_apart, finish
 from julei.tables import Column, NumberColumn, TextColumn
-from julei.tables._columns import MISSING
-from julei.tables._scaling import is_skewed
+from julei.tables.columns._columns import MISSING
+from julei.tables.columns._medians import GroupMedians
+from julei.tables.encode._scaling import is_skewed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.labels import group_rows
-from julei._engine.threads import Threads
-from julei.distances._space import MetricData
+from julei._backends.arrays import Array, Floats
+from julei._backends.labels import group_rows
+from julei._backends.threads import Threads
+from julei.distances._data import MetricData
 from julei.metrics._silhouette import silhouettes
 from julei.plot._groups import PlotGroups
 from julei.plot._style import DASHED, LITERAL, NAME_WIDTH, clip_apart, color, finish

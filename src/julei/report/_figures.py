@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from julei.report._results import CategoryProfile
 
 if TYPE_CHECKING:  # the command imports this before it has a reason to wait for Numba
+    from julei.plot._dendrogram import Dendrogram
+    from julei.plot._k_distances import KDistances
     from julei.plot._map import Map
     from julei.plot._profiles import Profiles
-    from julei.plot._reach import KDistances
     from julei.plot._silhouettes import Silhouettes
-    from julei.plot._tree import Dendrogram
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -5,8 +5,8 @@ from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from julei._engine.numerals import format_share
 from julei._messages import Style, sentences
+from julei._messages.numerals import format_share
 from julei.report import _tables, _words
 from julei.report._figures import Figures
 from julei.report._indices import EXTERNAL, INTERNAL

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, replace
 from statistics import pstdev
 from typing import Any
 
-from julei._engine.numerals import format_number, format_share
 from julei._messages import Message, Style, sentences
+from julei._messages.numerals import format_number, format_share
 from julei.report._results import ColumnUse
 from julei.report._text import GAP, align, align_in_parts, printable, shorten
 from julei.report._words import count

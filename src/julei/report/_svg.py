@@ -15,13 +15,13 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from rich.cells import cell_len
 
+from julei.plot._dendrogram import draw_tree
+from julei.plot._k_distances import draw_reach
 from julei.plot._map import draw_map
 from julei.plot._profiles import draw_profiles, trait_names
-from julei.plot._reach import draw_reach
 from julei.plot._scores import ScoresByK, draw_scores
 from julei.plot._silhouettes import draw_silhouettes
 from julei.plot._style import NAME_WIDTH
-from julei.plot._tree import draw_tree
 from julei.report._figures import Figures
 from julei.report._results import Search
 

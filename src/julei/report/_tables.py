@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 
-from julei._engine.numerals import format_number, format_share, format_skewed
+from julei._messages.numerals import format_number, format_share, format_skewed
 from julei.report._indices import EVIDENCE, INTERNAL
 from julei.report._results import AnalysisSummary, Candidate, CategoryProfile, Profile, Search
 from julei.report._text import shorten_apart

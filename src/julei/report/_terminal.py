@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
-from julei._engine.numerals import format_share
+from julei._messages.numerals import format_share
 from julei.report._indices import EXTERNAL, INTERNAL
 from julei.report._results import AnalysisSummary, Search
 from julei.report._tables import (

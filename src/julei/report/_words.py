@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from julei._engine.numerals import format_number, format_share
+from julei._messages.numerals import format_number, format_share
 from julei.report._results import AnalysisSummary, CategoryProfile, NumberProfile
 from julei.report._text import shorten
 

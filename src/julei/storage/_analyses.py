@@ -3,9 +3,9 @@
 from typing import Any
 
 from julei.analysis import Analysis
-from julei.analysis._assign import Assigner
 from julei.analysis._lvq import Classifier
-from julei.analysis._points import UNITS
+from julei.analysis.fitting._assign import Assigner
+from julei.analysis.fitting._points import UNITS
 from julei.report import AnalysisSummary, Figures, passed_on
 from julei.report._prototypes import PrototypeSummary
 from julei.storage._estimator import is_fitted

@@ -10,11 +10,11 @@ from typing import IO, Any
 from numpy.lib import format as npy
 
 from julei import __version__
-from julei._engine.arrays import Array
-from julei._engine.budget import require_memory
+from julei._backends.arrays import Array
+from julei._backends.budget import require_memory
 from julei._messages import InputError
 from julei.storage._versions import check_version, current_version, upgraded_model
-from julei.tables._files import MODEL, draft_of
+from julei.tables.read._files import MODEL, draft_of
 
 _DOCUMENT = "julei.json"
 _NPY_VERSION = (1, 0)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Array
+from julei._backends.arrays import Array
 from julei._messages import InputError
 from julei.storage._analyses import ANALYSES
 from julei.storage._estimators import ESTIMATORS

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from julei._engine.lazy import is_dask
+from julei._backends.dask_input import is_dask
 from julei.storage._kind import Fields, Kind
 from julei.storage._shapes import Absentable, Checks, Sizes, anything, check_fields
 

@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Array
-from julei._engine.threads import Threads
-from julei._neighbors import build_index
+from julei._backends.arrays import Array
+from julei._backends.threads import Threads
 from julei.density import DBSCAN, HDBSCAN
 from julei.density._graph import CoreColumns
 from julei.density._hierarchy import ClusteredRows
 from julei.density._searches import CoreRows
+from julei.distances._data import MetricData
 from julei.distances._numbered import MatrixData
-from julei.distances._space import MetricData
 from julei.hierarchy import AgglomerativeClustering, Genie, ThresholdClustering
 from julei.hierarchy._base import _Fitted
 from julei.hierarchy._cut import _check_linkage
@@ -20,6 +19,7 @@ from julei.kmeans import KMeans
 from julei.kmedoids import KMedoids
 from julei.lvq import GLVQ, LVQ
 from julei.mixture import GaussianMixture
+from julei.neighbors import build_index
 from julei.storage._estimator import NO_STATE, State, estimator_kind
 from julei.storage._kind import Fields
 from julei.storage._records import typed

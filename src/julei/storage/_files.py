@@ -11,7 +11,7 @@ from julei.storage._archive import read_archive, write_archive
 from julei.storage._document import MODELS, Packer, unpack
 from julei.storage._estimator import is_fitted
 from julei.tables._errors import unreadable
-from julei.tables._files import MODEL, check_writable
+from julei.tables.read._files import MODEL, check_writable
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Array
+from julei._backends.arrays import Array
 
 # Format 1 held warnings as sentences. The report's verdict depends on these two.
 _CODES = {

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Array
+from julei._backends.arrays import Array
 from julei.storage._kind import Fields, Kind
 
 

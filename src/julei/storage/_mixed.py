@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Array
+from julei._backends.arrays import Array
 from julei.distances import Gower, MinkovDM
 from julei.distances._catalog import check_power
 from julei.distances._mixed import MixedMetric
@@ -26,7 +26,7 @@ from julei.storage._shapes import (
     require,
 )
 from julei.tables import Encoding
-from julei.tables._encoder import TableEncoder, Use
+from julei.tables.encode._encoder import TableEncoder, Use
 
 _CATEGORICAL = ("rank", "code", "one-hot", "frequencies")
 _COLUMN: Checks = {

@@ -9,19 +9,19 @@ import numpy as np
 
 from julei import report, tables
 from julei._messages import Message
+from julei.plot._dendrogram import Dendrogram
+from julei.plot._k_distances import KDistances
 from julei.plot._map import Map
 from julei.plot._profiles import Profiles
-from julei.plot._reach import KDistances
 from julei.plot._silhouettes import Silhouettes
-from julei.plot._tree import Dendrogram
 from julei.report._prototypes import ClassScore, Prototype, PrototypeSummary
 from julei.storage._kind import Fields, Kind
 from julei.storage._shapes import Absentable, Check, Checks, Sizes, check_fields, require
-from julei.tables._columns import CellFormat
-from julei.tables._encoder import Use
-from julei.tables._levels import Levels
-from julei.tables._parts import ColumnEncoder
-from julei.tables._scaling import Scaling
+from julei.tables.columns._columns import CellFormat
+from julei.tables.columns._levels import Levels
+from julei.tables.encode._column_encoder import ColumnEncoder
+from julei.tables.encode._encoder import Use
+from julei.tables.encode._scaling import Scaling
 
 # A class may be renamed or moved. Its name here and its fields' names may not, without a new version of the format.
 _CLASSES: dict[str, type] = {

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array
-from julei._engine.numerals import as_float
+from julei._backends.arrays import Array
+from julei._messages.numerals import as_float
 from julei.storage._kind import Fields
 
 Sizes = dict[str, int]

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from julei._engine.arrays import Array
-from julei._engine.checks import Checked
+from julei._backends.arrays import Array
+from julei._backends.checks import Checked
 from julei._messages import InputError
-from julei.distances import _lookup
 from julei.distances._catalog import named_metric
-from julei.distances._columnwise import Columnwise
+from julei.distances._data import MetricData
 from julei.distances._embeddings import Chosen, Scaled, Whitened, with_values
-from julei.distances._euclidean import ROOT, Euclidean
 from julei.distances._gower import Gower
 from julei.distances._metric import Metric
 from julei.distances._mixed import MixedMetric
 from julei.distances._numbered import FunctionData, MatrixData, SparseData, without_coordinates
 from julei.distances._open import _SPARSE_METRICS
-from julei.distances._space import MetricData
+from julei.distances.kernels import _lookup
+from julei.distances.kernels._columnwise import Columnwise
+from julei.distances.kernels._euclidean import ROOT, Euclidean
 from julei.storage._kind import Fields
 from julei.storage._shapes import Check, Sizes, array, check_fields, floats, indices, require
 

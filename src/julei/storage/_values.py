@@ -9,7 +9,7 @@ from uuid import UUID
 import numpy as np
 from scipy import sparse
 
-from julei._engine.arrays import Array
+from julei._backends.arrays import Array
 from julei._messages import InputError
 from julei.storage._kind import Fields, Kind
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from julei import __version__
-from julei._engine.arrays import Array
+from julei._backends.arrays import Array
 from julei._messages import InputError
 from julei.storage._format1 import upgrade_from_1
 

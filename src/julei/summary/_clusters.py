@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.labels import Labels, group_rows
-from julei._engine.threads import Block, Threads, split
+from julei._backends.arrays import Array, Floats
+from julei._backends.labels import Labels, group_rows
+from julei._backends.threads import Block, Threads, split
+from julei.distances._data import MetricData
 from julei.distances._open import open_data
-from julei.distances._space import MetricData
 from julei.summary._runs import GroupedRows, may_underflow, squares_for
 
 _CACHED_VALUES = 2**16

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, frozen
-from julei._engine.budget import require_memory
-from julei._engine.checks import check_choice, check_non_negative, column_names
-from julei._engine.labels import Labels
-from julei._engine.lazy import is_dask
+from julei._backends.arrays import Array, Floats, frozen
+from julei._backends.budget import require_memory
+from julei._backends.checks import check_choice, check_non_negative, column_names
+from julei._backends.dask_input import is_dask
+from julei._backends.labels import Labels
 from julei.distances._embeddings import Embedding, OnSphere
 from julei.distances._minkovdm import MinkovDM
-from julei.distances._norms import correct
+from julei.distances.kernels._dispatch import correct
 from julei.summary._clusters import SortedClusters, open_clusters, require_clusters
-from julei.summary._folds import LEAST
 from julei.summary._linkage import KINDS, linkage_table
 from julei.summary._means import NoMeanError, scatter_about
+from julei.summary._reductions import LEAST
 from julei.summary._statistics import ClusterStatistics
 from julei.summary._table import draw_table
 from julei.summary._within import fold_within
@@ -266,7 +266,7 @@ def describe(
     array([ True, False])
     """
     if is_dask(X):
-        from julei.summary._block_summary import BlockSummary
+        from julei.summary._dask_summary import BlockSummary
 
         return BlockSummary(X, labels, metric, kwds, noise_label)
     clusters = open_clusters(X, labels, metric, kwds, noise_label, n_jobs)

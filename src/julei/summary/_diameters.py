@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from julei._engine.arrays import Floats
-from julei.distances._euclidean import Euclidean
+from julei._backends.arrays import Floats
 from julei.distances._metric import Metric
+from julei.distances.kernels._euclidean import Euclidean
 from julei.summary._clusters import SortedClusters
-from julei.summary._folds import GREATEST
 from julei.summary._means import ExactPoints, radii_about, straight
+from julei.summary._reductions import GREATEST
 from julei.summary._within import fold_within
 
 _SLACK = 1 - 2.0**-30  # more than the rounding of any radius or distance

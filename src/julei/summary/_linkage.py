@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from julei._engine.arrays import Floats
-from julei._engine.budget import require_memory
-from julei.summary._folds import GREATEST, LEAST, NEUTRALS, SUM, UFUNCS, fold_tables
+from julei._backends.arrays import Floats
+from julei._backends.budget import require_memory
 from julei.summary._means import map_tables
+from julei.summary._reductions import GREATEST, LEAST, NEUTRALS, SUM, UFUNCS, fold_tables
 from julei.summary._statistics import ClusterStatistics
 
 _FOLDS = {"single": LEAST, "complete": GREATEST, "average": SUM}

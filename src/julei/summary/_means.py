@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, aligned_empty
-from julei._engine.host import SUM_LANES
-from julei._engine.jit import kernel
-from julei._engine.memory import load_lanes, store
-from julei._engine.stacks import WIDTH, pack_rows, tile_feature
-from julei._engine.threads import Block, Threads, split
-from julei._engine.vector import broadcast, cancelling_fma, fma
+from julei._backends.arrays import Array, Floats, aligned_empty
+from julei._backends.threads import Block, Threads, split
+from julei._compile.jit import kernel
+from julei._simd.host import SUM_LANES
+from julei._simd.memory import load_lanes, store
+from julei._simd.packed import WIDTH, pack_rows, tile_feature
+from julei._simd.vector import broadcast, cancelling_fma, fma
 from julei.distances._embeddings import OnSphere
-from julei.distances._euclidean import Euclidean
 from julei.distances._metric import Metric
-from julei.distances._norms import DistanceKernel, fill_distances, tile_distances
+from julei.distances.kernels._dispatch import DistanceKernel, fill_distances, tile_distances
+from julei.distances.kernels._euclidean import Euclidean
 from julei.summary._clusters import SortedClusters
 
 _EPSILON = np.finfo(float).eps

@@ -5,8 +5,8 @@ from typing import Any
 
 from llvmlite import ir
 
-from julei._engine.jit import inline
-from julei._engine.vector import Code, Lanes, Typed, cancelling_fma, fma, intrinsic
+from julei._compile.jit import inline
+from julei._simd.vector import Code, Lanes, Typed, cancelling_fma, fma, intrinsic
 
 # A float's bits are nearly its logarithm. Half of them, taken from this, are 1 / √x to within 3.5%.
 _INVERSE_ROOT = 0x5FE6EB50C7B537A9

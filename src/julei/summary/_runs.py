@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei._engine.host import HAS_AVX512
-from julei._engine.jit import by_type
-from julei._engine.padded import read, write
-from julei._engine.stack_tiles import ROWS, by_differences, by_products
-from julei._engine.stacks import WIDTH, tile_feature
-from julei._engine.threads import split
-from julei._engine.vector import Lanes, bits, broadcast, fma, minimum, sqrt, totals
-from julei.distances._columnwise import Columnwise
-from julei.distances._euclidean import ARC, ROOT, Euclidean
-from julei.distances._lookup import Lookup
-from julei.distances._norms import DistanceKernel
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import split
+from julei._compile.jit import by_type
+from julei._simd.host import HAS_AVX512
+from julei._simd.packed import WIDTH, tile_feature
+from julei._simd.packed_tiles import ROWS, by_differences, by_products
+from julei._simd.padded import read, write
+from julei._simd.vector import Lanes, bits, broadcast, fma, minimum, sqrt, totals
+from julei.distances.kernels._columnwise import Columnwise
+from julei.distances.kernels._dispatch import DistanceKernel
+from julei.distances.kernels._euclidean import ARC, ROOT, Euclidean
+from julei.distances.kernels._lookup import Lookup
 from julei.summary._roots import multiplied_roots
 
 _MIN_FEATURES = 8  # below this the square roots take the time

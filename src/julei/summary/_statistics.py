@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats
-from julei.distances._euclidean import SQUARE, Euclidean
+from julei._backends.arrays import Array, Floats
+from julei.distances.kernels._euclidean import SQUARE, Euclidean
 from julei.summary._clusters import SortedClusters
 from julei.summary._diameters import diameters_of_all_pairs, is_normed, pruned_diameters
-from julei.summary._folds import SUM, sums_to
 from julei.summary._means import ExactPoints, NoMeanError, as_means, centroids_of, radii_about, straight
+from julei.summary._reductions import SUM, sums_to
 from julei.summary._within import fold_within
 
 

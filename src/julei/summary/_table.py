@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from rich.cells import cell_len
 
-from julei._engine.arrays import Array, Floats
+from julei._backends.arrays import Array, Floats
 
 _MAX_LINES = 30
 _MAX_MEANS = 6

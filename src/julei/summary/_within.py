@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._engine.arrays import Array, Floats, round_up
-from julei._engine.jit import inline, kernel
-from julei._engine.memory import load_lanes, store
-from julei._engine.stacks import WIDTH
-from julei._engine.vector import greatest, least, select, total
-from julei.distances._norms import correct, corrected, reduced_distances
+from julei._backends.arrays import Array, Floats, round_up
+from julei._compile.jit import inline, kernel
+from julei._simd.memory import load_lanes, store
+from julei._simd.packed import WIDTH
+from julei._simd.vector import greatest, least, select, total
+from julei.distances.kernels._dispatch import correct, corrected, reduced_distances
 from julei.summary._clusters import SortedClusters
-from julei.summary._folds import LEAST, NEUTRALS, SUM, UFUNCS, extreme
+from julei.summary._reductions import LEAST, NEUTRALS, SUM, UFUNCS, extreme
 from julei.summary._runs import GroupedRows, inner_run, sum_run
 
 _MAX_SIDE = 512

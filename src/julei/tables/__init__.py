@@ -1,16 +1,16 @@
 """Read a file, plan its columns and encode them as numbers. Only what `julei` itself offers is public."""
 
 from julei._messages import quote
-from julei.tables._columns import Column, NumberColumn, TextColumn
-from julei.tables._encoding import Encoding
-from julei.tables._fit import fit_encoding
-from julei.tables._formats import MissingCodes, with_formats
-from julei.tables._frames import as_table
-from julei.tables._labels import LEFT_OUT, NOISE, read_labels
-from julei.tables._places import find_coordinates
-from julei.tables._plan import ColumnPlan, code_warnings, date_warnings, plan_columns
-from julei.tables._source import Source, open_table, read_table
-from julei.tables._table import Table
+from julei.tables.columns._columns import Column, NumberColumn, TextColumn
+from julei.tables.columns._formats import MissingCodes, with_formats
+from julei.tables.columns._frames import as_table
+from julei.tables.columns._labels import LEFT_OUT, NOISE, read_labels
+from julei.tables.columns._table import Table
+from julei.tables.encode._encoding import Encoding
+from julei.tables.encode._fit import fit_encoding
+from julei.tables.encode._places import find_coordinates
+from julei.tables.encode._plan import ColumnPlan, code_warnings, date_warnings, plan_columns
+from julei.tables.read._source import Source, open_table, read_table
 
 __all__ = [
     "LEFT_OUT",

@@ -1,0 +1,155 @@
+"""The executor of many machines: a map over the blocks of a Dask collection, then a sum in a fixed tree.
+
+Every pass is a graph of its own on top of the user's, so rows that weren't persisted are read again and let go,
+and Dask can repeat any task. Whichever scheduler is in force runs it. Tasks and results are copied on arrival:
+arrays that have travelled may be read-only or misaligned, for which kernels would be compiled again.
+"""
+
+import copy
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from operator import add
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.utils.validation import check_array
+
+from julei._backends.arrays import Array, Floats, frozen
+from julei._backends.budget import available_memory
+from julei._backends.checks import Checked, check_rows, check_weights, unpack_sparse_columns
+from julei._backends.dask_cache import BlockCache
+from julei._backends.dask_graphs import Graph, Keyed, add_tasks, add_tree, futures_of, new_name
+from julei._backends.dask_input import columns_of
+from julei._backends.dask_scan import RowScan, renumbered, scan_block, tally_weights
+from julei._backends.threads import Threads
+
+Result = TypeVar("Result")
+
+_KEPT_SHARE = 0.25  # of this machine's free memory that shelves may take, where there are no workers
+
+
+@dataclass
+class Chunk:
+    """One block, as a task sees it."""
+
+    X: Array
+    start: int  # the number of its first row
+    beside: Any  # its shelf, or its block of another array
+    _weights: Any
+    _exponent: int
+
+    @cached_property
+    def weights(self) -> Floats:
+        weights = np.full(len(self.X), np.asarray(self._weights, np.float64))
+        np.ldexp(weights, -self._exponent, out=weights)
+        return weights
+
+
+class DaskRows:
+    """Checked, weighted rows that stay where Dask has them."""
+
+    def __init__(self, X: Any, sample_weight: Any, estimator: Any, *, reset: bool) -> None:
+        from dask.base import get_scheduler
+
+        from julei._backends.dask_blocks import Blocks
+
+        blocks = Blocks.of(X, "X", 2, is_fused=True)
+        self.X, self._rows, self._get = X, Keyed.of(blocks.parts, X), get_scheduler(collections=[X])
+        look = partial(scan_block, columns_of(blocks.empty))
+        survey = self._sum(self._rows.graph, [(look, key) for key in self._rows.items], RowScan.plus)
+        if survey.fault:
+            raise survey.fault
+        if survey.head is None:
+            raise ValueError("X has no rows: every block is empty.")
+        self._lengths, self.n_rows = survey.lengths, sum(survey.lengths)
+        self._starts = np.cumsum([0, *self._lengths[:-1]]).tolist()
+        self._dtype = np.float32 if survey.is_single else np.float64
+        head = check_rows(survey.head, Threads(1), estimator=estimator, reset=reset).X
+        self.checked = Checked(head.astype(self._dtype), survey.magnitude)  # one row stands for all
+        self._weights, self.exponent = Keyed({}, [1.0] * len(self._lengths)), 0
+        self.n_present, self.total_weight = self.n_rows, float(self.n_rows)
+        if sample_weight is not None:
+            self._weigh(
+                Keyed.of(replace(blocks, lengths=self._lengths).weights(sample_weight), sample_weight)
+            )
+
+    def sum(
+        self,
+        task: Callable[[Chunk], Result],
+        plus: Callable[[Result, Result], Result],
+        beside: Keyed | None = None,
+    ) -> Result:
+        """Return the sum of a task's results on the blocks that have rows, in an order that they alone fix."""
+        graph, calls = self._calls(task, beside)
+        result: Result = self._sum(graph, [c for c, n in zip(calls, self._lengths, strict=True) if n], plus)
+        return copy.deepcopy(result)
+
+    def labels(self, task: Callable[[Chunk], Array]) -> Any:
+        """Return a task's labels as a Dask array with the rows' blocks. Nothing is computed."""
+        from dask.array import Array as DaskArray
+
+        (graph, calls), name = self._calls(task, None), new_name("labels")
+        for number, (call, length) in enumerate(zip(calls, self._lengths, strict=True)):
+            graph[name, number] = call if length else (partial(np.empty, 0, np.int32),)
+        return DaskArray(graph, name, (tuple(self._lengths),), meta=np.empty(0, np.int32))
+
+    def shelves(self, row_bytes: int) -> Keyed | None:
+        """Return a shelf for each block, or None where it wouldn't pay.
+
+        On a cluster it does if the rows were persisted; other blocks go to any worker, and take longer to read
+        than to work on.
+        """
+        sizes = [n * row_bytes for n in self._lengths]
+        client = getattr(self._get, "__self__", None)
+        if client is None:
+            fits = sum(sizes) <= _KEPT_SHARE * available_memory()
+            return Keyed({}, list(map(BlockCache, sizes))) if fits else None
+        if not futures_of(self.X):
+            return None
+        calls = [(partial(BlockCache, size), key) for size, key in zip(sizes, self._rows.items, strict=True)]
+        graph = dict(self._rows.graph)
+        keys = add_tasks(graph, "shelf", calls)
+        return Keyed({}, client.get(graph, keys, sync=False))
+
+    def _weigh(self, weights: Keyed) -> None:
+        calls = [
+            (partial(tally_weights, start, length), key)
+            for start, length, key in zip(self._starts, self._lengths, weights.items, strict=True)
+        ]
+        peaks, totals, counts = np.transpose(self._sum(weights.graph, calls, add))
+        check_weights(peaks, len(peaks))  # which refuses zeros throughout
+        self._weights, self.exponent = weights, math.frexp(peaks.max())[1]
+        self.n_present = int(counts.sum())
+        self.total_weight = float(np.ldexp(peaks, -self.exponent) @ totals)
+
+    def _calls(self, task: Callable[[Chunk], Any], beside: Keyed | None) -> tuple[Graph, list[Any]]:
+        """The task is a key of its own, so that what it carries travels once to each worker."""
+        beside, name = beside or Keyed({}, [None] * len(self._lengths)), new_name("task")
+        width, calls = self.checked.X.shape[1], []
+        for start, length, *keys in zip(
+            self._starts, self._lengths, self._rows.items, self._weights.items, beside.items, strict=True
+        ):
+            calls.append((partial(_run, start, (length, width), self._dtype, self.exponent), name, *keys))
+        return beside.graph | self._weights.graph | self._rows.graph | {name: task}, calls
+
+    def _sum(self, graph: Graph, calls: list[Any], plus: Callable[[Any, Any], Any]) -> Any:
+        graph = dict(graph)
+        total = add_tree(graph, add_tasks(graph, "block", calls), partial(reduce, plus))
+        return self._get(graph, [total])[0]
+
+
+def _run(
+    start: int, shape: Any, dtype: type, exponent: int, task: Any, block: Any, weights: Any, beside: Any
+) -> Any:
+    if block.shape != shape:
+        raise RuntimeError(
+            f"A block of X had shape {shape}, and now has {block.shape}. X must be the same each time "
+            "that it is computed; persist it, or write it to files."
+        )
+    X = frozen(check_array(unpack_sparse_columns(block), dtype=dtype, ensure_all_finite=False))
+    try:
+        return copy.deepcopy(task)(Chunk(X, start, beside, weights, exponent))
+    except ValueError as error:
+        raise renumbered(error, start) from None

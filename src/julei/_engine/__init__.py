@@ -1,1 +1,0 @@
-"""Compilation, vectors, tiles, threads, checks and progress. Nothing here knows about clustering."""

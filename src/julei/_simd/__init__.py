@@ -1,0 +1,1 @@
+"""Vectors, loads and register tiles, from which all kernels are written."""

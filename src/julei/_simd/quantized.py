@@ -1,0 +1,147 @@
+"""Dot products of rows rounded to small integers, `host.CODES_PER_LANE` times as fast as in float32.
+
+A row x becomes `scale * code`, with whole codes of 8 or 16 bits, and `residual` is |x - scale * code|. Products
+of codes are exact, so by Cauchy-Schwarz x·y is within
+
+    x.residual * |y| + (|x| + x.residual) * y.residual
+
+of the rounded rows' product. Several codes share a 32-bit lane. The byte instruction wants one side unsigned,
+so a tile's bytes are stored plus 128, and each point's `offset` takes that back out.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from julei._backends.arrays import Array, round_up
+from julei._compile.jit import inline
+from julei._simd.host import CODES_PER_LANE, LANES
+from julei._simd.memory import load, store
+from julei._simd.tiles import register_tile
+from julei._simd.vector import (
+    Code,
+    Lanes,
+    Typed,
+    Vector,
+    absolute,
+    broadcast,
+    call_llvm,
+    constants,
+    fma,
+    intrinsic,
+    maximum,
+    sqrt,
+)
+
+MAX_FEATURES = 2**16  # whose products can't overflow a lane
+_MIN_PEAK = 2.0**-60  # keeps the scale of a zero row invertible
+_ROUNDER = 1.5 * 2.0**23  # a float32 this large has no fraction
+_BITS = 32 // CODES_PER_LANE
+_BIAS = 128 if _BITS == 8 else 0
+
+
+class Quantized(NamedTuple):
+    """Points as signed codes."""
+
+    codes: Array  # int32, with CODES_PER_LANE features in each
+    scales: Array
+    offsets: Array
+    residuals: Array
+
+
+def _greatest_code(n_lanes: int) -> int:
+    """Return a size of code whose products, over a row of that many lanes, add up within 32 bits."""
+    return 127 if _BITS == 8 else int(30_000 / (n_lanes + 16) ** 0.5)
+
+
+greatest_code = inline(_greatest_code)
+
+
+def quantize_points(points: Array) -> Quantized:
+    """Round float32 points to codes."""
+    codes = np.zeros((len(points), round_up(points.shape[1], CODES_PER_LANE)), f"int{_BITS}")
+    scales = np.maximum(np.abs(points).max(axis=1), _MIN_PEAK) / _greatest_code(
+        codes.shape[1] // CODES_PER_LANE
+    )
+    rounded = np.rint(points / scales[:, None])
+    codes[:, : points.shape[1]] = rounded
+    lost = points - rounded * scales[:, None]
+    residuals = np.sqrt(np.einsum("ij,ij->i", lost, lost))
+    return Quantized(codes.view(np.int32), scales, _BIAS * rounded.sum(axis=1), residuals)
+
+
+@intrinsic
+def _shift_in(_: Any, word: Any, code: Any) -> Typed:
+    """Move each lane down by one code, and put a whole float plus the bias at the top."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
+        unsigned = builder.add(builder.fptosi(values[1], values[0].type), constants([_BIAS] * word.lanes))
+        rest = builder.lshr(values[0], constants([_BITS] * word.lanes))
+        return builder.or_(rest, builder.shl(unsigned, constants([32 - _BITS] * word.lanes)))
+
+    return word(word, code), generate
+
+
+@inline
+def quantize_tile(tile: Array, codes: Array) -> tuple[Lanes, Lanes, Lanes]:
+    """Round a float32 tile into `codes`, and return each row's scale, residual and squared length."""
+    distance_kernel = lost = broadcast(np.float32(0), LANES)
+    peak = distance_kernel + _MIN_PEAK
+    for feature in range(len(tile)):
+        peak = maximum(absolute(load(tile, (feature, 0))), peak)
+    top = greatest_code(len(codes))
+    scale, inverse = peak / top, top / peak
+    for group in range(len(codes)):
+        word = broadcast(np.int32(0), LANES)
+        for member in range(CODES_PER_LANE):
+            x = load(tile, (CODES_PER_LANE * group + member, 0))
+            code = fma(x, inverse, _ROUNDER) - _ROUNDER
+            rest = fma(code, scale * -1.0, x)
+            word, distance_kernel, lost = (
+                _shift_in(word, code),
+                fma(x, x, distance_kernel),
+                fma(rest, rest, lost),
+            )
+        store(codes, (group, 0), word)
+    return scale, sqrt(lost), distance_kernel
+
+
+@intrinsic
+def _multiply_add_bytes(_: Any, sums: Any, unsigned: Any, signed: Any) -> Typed:
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
+        register = ir.VectorType(ir.IntType(32), 16)
+        halves = []
+        for lanes in (range(16), range(16, 32)):
+            operands = [builder.shuffle_vector(value, value, constants(lanes)) for value in values]
+            halves.append(call_llvm(builder, "llvm.x86.avx512.vpdpbusd.512", register, operands))
+        return builder.shuffle_vector(*halves, constants(range(32)))
+
+    return Vector(types.int32, 32)(sums, unsigned, signed), generate
+
+
+@intrinsic
+def multiply_add_halves(_: Any, sums: Any, x: Any, y: Any) -> Typed:
+    """LLVM knows this pattern as one instruction, at any width."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
+        halves, whole = (ir.VectorType(ir.IntType(width), 2 * sums.lanes) for width in (16, 32))
+        products = builder.mul(*(builder.sext(builder.bitcast(value, halves), whole) for value in values[1:]))
+        pairs = (
+            builder.shuffle_vector(products, products, constants(range(i, 2 * sums.lanes, 2))) for i in (0, 1)
+        )
+        return builder.add(values[0], builder.add(*pairs))
+
+    return sums(sums, x, y), generate
+
+
+_multiply_add = _multiply_add_bytes if _BITS == 8 else multiply_add_halves
+
+
+def _add_code_products(sum_: Lanes, x: Lanes, y: Lanes) -> Lanes:
+    return _multiply_add(sum_, x, y)
+
+
+code_products = register_tile(_add_code_products)

@@ -1,0 +1,1 @@
+"""Describe and score clusters, and say how far they can be trusted."""

@@ -1,0 +1,115 @@
+"""Measure what the page draws, so that it can be drawn later without the table.
+
+`julei.plot` is imported when it runs, so that a mistake is reported without the wait for scikit-learn.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.analysis.diagnostics._profile import profile_columns
+from julei.analysis.fitting._points import TablePoints
+from julei.analysis.fitting._warnings import library_warnings
+from julei.report import AnalysisSummary, CategoryProfile, Figures
+from julei.tables import Column, ColumnPlan, NumberColumn, TextColumn
+
+if TYPE_CHECKING:
+    from julei._backends.threads import Threads
+    from julei.distances._data import MetricData
+    from julei.plot._groups import PlotGroups
+    from julei.plot._map import Map
+
+_MAPPED_ROWS = 2_500
+_SILHOUETTE_ROWS = 2_500
+_TRAITS = 14
+_LEAVES = 30
+_MAX_CLASSES = 1000
+
+
+def gather_figures(
+    points: TablePoints,
+    labels: NDArray[np.intp],
+    summary: AnalysisSummary,
+    *,
+    linkage_matrix: NDArray[np.float64] | None = None,
+) -> Figures:
+    """Take the labels of the points that were summarised, and the tree of those points if they were cut from one."""
+    from julei._backends.threads import Threads
+    from julei.distances._open import open_data
+    from julei.plot._dendrogram import measure_branches, measure_tree
+    from julei.plot._groups import PlotGroups
+    from julei.plot._k_distances import measure_reach
+    from julei.plot._profiles import measure_profiles
+    from julei.plot._silhouettes import measure_silhouettes
+
+    threads, random = Threads(None), np.random.RandomState(summary.seed)
+    groups = PlotGroups.of_numbers(labels, summary.cluster_ids.__getitem__)
+    with library_warnings():  # the summary has them already
+        data = open_data(points.matrix, points.measure, None, threads)
+    profiles = silhouettes = tree = reach = None
+    if 0 < max(summary.sizes, default=0) < len(labels) and points.metric != "haversine":
+        used = [plan for plan in points.plans if plan.is_used]
+        columns = [column for plan in used for column in _as_clustered(plan)]
+        profiles = measure_profiles(columns, groups, _TRAITS)
+    if "silhouette" in summary.internal:
+        silhouettes = measure_silhouettes(data, groups, _SILHOUETTE_ROWS, random, threads)
+        silhouettes = replace(silhouettes, mean=summary.internal["silhouette"])  # the page has one mean
+    if linkage_matrix is not None and len(linkage_matrix) + 1 == len(labels) > 1:
+        merges = linkage_matrix * [1, 1, points.scale, 1]
+        if summary.method == "hdbscan":
+            tree = measure_branches(merges, groups, _LEAVES, summary.parameters["min_cluster_size"])
+        else:
+            tree = measure_tree(merges, groups, _LEAVES, points.rows + 1)
+    if summary.method == "dbscan" and (k := summary.parameters["min_samples"]) > 1:
+        reach = measure_reach(data, k, summary.parameters["eps"], threads, points.scale)
+    return Figures(
+        named=groups.named.tolist(),
+        truth=_truth(points, groups),
+        map=_map(points, data, groups, random, threads),
+        profiles=profiles,
+        silhouettes=silhouettes,
+        tree=tree,
+        reach=reach,
+    )
+
+
+def _as_clustered(plan: ColumnPlan) -> Iterator[Column]:
+    """A number that stands for none, such as -1, is a category beside the column's amounts."""
+    yield plan.column if plan.role == "number" else plan.column.as_text()
+    if plan.marked is not None:
+        levels = [f"not {plan.marker:.15g}", f"{plan.marker:.15g}"]
+        yield TextColumn(plan.column.name, plan.marked.astype(np.int32), levels)
+
+
+def _truth(points: TablePoints, groups: "PlotGroups") -> CategoryProfile | None:
+    plan = next((plan for plan in points.plans if plan.role == "truth"), None)
+    if plan is None or not 0 < plan.column.n_distinct <= _MAX_CLASSES:
+        return None
+    labels = np.minimum(groups.codes, len(groups.names))  # the unnamed are one more
+    (profile,) = profile_columns([plan], labels).values()
+    assert isinstance(profile, CategoryProfile)
+    return profile
+
+
+def _map(
+    points: TablePoints,
+    data: "MetricData",
+    groups: "PlotGroups",
+    random: np.random.RandomState,
+    threads: "Threads",
+) -> "Map":
+    """One or two columns of numbers are drawn in their own units."""
+    from julei.plot._map import drawn_rows, map_columns, map_data, with_log_scales
+
+    rows, used = drawn_rows(groups, _MAPPED_ROWS, random), [plan for plan in points.plans if plan.is_used]
+    numbers = [
+        plan.column for plan in used if plan.role == "number" and isinstance(plan.column, NumberColumn)
+    ]
+    if len(numbers) < len(used) or len(used) > 2 or points.metric == "haversine":
+        return map_data(data, (), groups, rows, threads)
+    values = np.column_stack([column.values[rows] for column in numbers])
+    found = map_columns(values, [column.name for column in numbers], groups, rows)
+    return with_log_scales(found, [*(plan.coding == "logarithm" for plan in used), False][:2])

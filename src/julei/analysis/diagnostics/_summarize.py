@@ -1,0 +1,44 @@
+"""All that is reported of a clustering, whoever made it."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.analysis.diagnostics._profile import profile_columns
+from julei.analysis.diagnostics._scores import external_indices, score
+from julei.analysis.fitting._options import Options
+from julei.analysis.fitting._points import TablePoints
+from julei.analysis.fitting._warnings import library_warnings, warnings_about_columns
+from julei.report import AnalysisSummary, ColumnUse
+from julei.tables import NOISE, Table
+
+
+def summarize(
+    table: Table, points: TablePoints, labels: NDArray[np.intp], options: Options
+) -> AnalysisSummary:
+    """Describe and score the points' clusters. Labels are `NOISE` or run from 0, and each of those occurs."""
+    plans, sizes = points.plans, np.bincount(labels[labels != NOISE])
+    truth = next((plan.column for plan in plans if plan.role == "truth"), None)
+    with library_warnings() as messages:
+        scores = score(replace(points, rows=table._in_file(points.rows)), labels, options)
+    return AnalysisSummary(
+        n_rows=len(table),
+        method=options.method,
+        metric=options.metric,
+        unit=points.unit,
+        seed=options.seed,
+        n_clusters=len(sizes),
+        cluster_ids=[str(cluster) for cluster in range(len(sizes))],
+        sizes=sizes.tolist(),
+        n_noise=len(labels) - int(sizes.sum()),
+        n_left_out=len(table) - len(labels),
+        columns={plan.column.name: ColumnUse(plan.role, plan.reason) for plan in plans},
+        profile=profile_columns((plan for plan in plans if plan.is_used), labels),
+        statistics=scores.statistics,
+        internal=scores.indices,
+        omitted=scores.omitted,
+        estimated=scores.estimated,
+        external={} if truth is None else external_indices(truth, labels),
+        warnings=[*table._warnings, *points.warnings, *warnings_about_columns(plans, len(sizes)), *messages],
+    )

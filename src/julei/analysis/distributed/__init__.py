@@ -1,0 +1,1 @@
+"""`--scheduler`: an analysis on Dask's workers."""

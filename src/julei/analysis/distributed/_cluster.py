@@ -1,0 +1,220 @@
+"""From a table in parts to labelled parts and their summary, on Dask's workers.
+
+A sample settles how columns are encoded, and whatever the options leave open. The clusters are those of all rows.
+"""
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei._messages import InputError, Message
+from julei.analysis._cluster import Clustering, choose, cluster_table
+from julei.analysis.diagnostics._profile import Tally, profiler_of
+from julei.analysis.diagnostics._scores import MAX_EXACT_ROWS, agreement
+from julei.analysis.distributed._chunk_tasks import ChunkReader, Labeller
+from julei.analysis.distributed._refits import REFITS, refit, without_rows
+from julei.analysis.distributed._sampled import Totals, describe_by_sample
+from julei.analysis.distributed._workers import Workers, connect
+from julei.analysis.fitting._assign import Assigner, number_by
+from julei.analysis.fitting._files import Input
+from julei.analysis.fitting._fits import check_rows_suffice
+from julei.analysis.fitting._methods import METHODS, check_method, is_open
+from julei.analysis.fitting._options import Options
+from julei.analysis.fitting._points import TablePoints, encode_rows, in_precision
+from julei.analysis.fitting._stages import stage
+from julei.report import Search
+from julei.tables import NOISE, Table
+from julei.tables.columns._columns import Certainty
+from julei.tables.columns._formats import decimal_mark
+from julei.tables.distributed._scan import TableScan, locate_warnings, scan_files
+from julei.tables.read._folders import draft_parts
+
+SAMPLE_ROWS = MAX_EXACT_ROWS
+
+_SAMPLE_CELLS = 10_000_000
+_MAX_SAVED = 50_000_000
+
+
+def cluster_parts(
+    file: Input, options: Options, scheduler: str, out: Path | None = None, *, is_saved: bool = False
+) -> Clustering:
+    """Cluster the rows of a file, a folder or a pattern, and write them to the folder `out` with their clusters."""
+    _check(file, options)
+    with connect(scheduler) as workers:
+        with stage("Reading", options.verbose):
+            survey = scan_files(
+                file.path, file.encoding, decimal_mark(options.decimal), options.text_columns, workers.run
+            )
+            rows = survey.draw(min(SAMPLE_ROWS, _SAMPLE_CELLS // len(survey.pieces[0].types)), options.seed)
+            sample = survey.take(rows, options.text_columns, workers.run)
+            sample = options.format_cells(sample)
+        points = encode_rows(sample, options)
+        _check_sizes(survey.n_rows, points, options, is_saved)
+        settled, search, messages = _choose(points, options)
+        with _drafts(out, len(survey.pieces)) as paths:
+            if len(rows) == survey.n_rows:
+                found = _cluster_sample(workers, survey, sample, settled, paths)
+            else:
+                found = _cluster_all(workers, survey, rows, sample, points, settled, paths, is_saved)
+    is_decided = {
+        name
+        for name, (_, certainty) in survey.formats.items()
+        if options.decimal or certainty == Certainty.SHOWN
+    }
+    read = [
+        each
+        for each in survey.warnings
+        if each.code != "guessed_mark" or each.facts["columns"][0] not in is_decided
+    ]
+    warnings = [*read, *found.summary.warnings, *messages]
+    return replace(found, summary=replace(found.summary, search=search, warnings=warnings))
+
+
+def _check(file: Input, options: Options) -> None:
+    if options.method in METHODS and options.method not in REFITS:
+        text = "{--method:{method}} doesn't run with {--scheduler}; choose {refits}."
+        raise InputError(text, method=options.method, refits=list(REFITS))
+    check_method(options)
+    metrics = REFITS["kmeans" if options.method == "auto" else options.method].metrics
+    if options.metric not in metrics:
+        others = [name for name, method in REFITS.items() if options.metric in method.metrics]
+        text = (
+            "With {--scheduler}, {--method:{method}} takes {--metric:{metrics}}, not {metric}"
+            "[; {--method:{other}} takes it]."
+        )
+        raise InputError(
+            text, method=options.method, metrics=list(metrics), metric=options.metric, other=others[:1]
+        )
+    if options.exact:
+        raise InputError("{--exact} measures every pair of rows, and so doesn't go with {--scheduler}.")
+    if file.sheet is not None:
+        raise InputError("{--sheet} is for workbooks, and {--scheduler} reads Parquet and CSV.")
+
+
+def _check_sizes(n_rows: int, sample: TablePoints, options: Options, is_saved: bool) -> None:
+    n_sampled, width = sample.matrix.shape
+    if options.k is not None:
+        if n_sampled < min(options.k, n_rows):
+            text = "{-k:{k}} is more than the sample's {n_sampled} rows; choose a smaller one."
+            raise InputError(text, k=options.k, n_sampled=n_sampled)
+        check_rows_suffice(sample, "k", options.k)
+    if is_saved and options.method == "dbscan" and n_rows * width > _MAX_SAVED:
+        text = (
+            "{--save} keeps DBSCAN's core rows, and these may be more than the limit of {max_saved} values; {--out} "
+            "writes every row's cluster."
+        )
+        raise InputError(text, max_saved=_MAX_SAVED)
+
+
+def _choose(points: TablePoints, options: Options) -> tuple[Options, Search | None, list[Message]]:
+    """Take the best candidate whose method runs on the workers."""
+    if not is_open(options):
+        return options, None, []
+    settled, search, messages = choose(points, options)
+    if search is None:
+        return settled, None, messages
+    candidates = [candidate for candidate in search.candidates if candidate.method in REFITS]
+    if settled.method not in REFITS:
+        text = "{--method:{method}} suits these rows better, but doesn't run with {--scheduler}."
+        messages = [Message("better_method", text, method=settled.method)]
+        settled = replace(options, method=candidates[0].method, k=candidates[0].n_clusters)
+    return settled, replace(search, candidates=candidates) if len(candidates) > 1 else None, messages
+
+
+def _cluster_sample(
+    workers: Workers, survey: TableScan, table: Table, options: Options, paths: list[Path] | None
+) -> Clustering:
+    """The sample is the whole table, so the workers have only to write."""
+    found = cluster_table(table, options)
+    if paths is None:
+        return found
+    columns, reader = (
+        found.new_columns(),
+        ChunkReader(options.text_columns, found.points.encoding, options.metric),
+    )
+    shares = [
+        {name: cells[start:stop] for name, cells in columns.items()}
+        for start, stop in pairwise(survey.starts)
+    ]
+    notes = workers.run(reader.write, survey.pieces, shares, paths)[0]
+    return replace(found, summary=replace(found.summary, warnings=found.summary.warnings + notes))
+
+
+def _cluster_all(
+    workers: Workers,
+    survey: TableScan,
+    rows: NDArray[np.intp],
+    sample: Table,
+    points: TablePoints,
+    options: Options,
+    paths: list[Path] | None,
+    is_saved: bool,
+) -> Clustering:
+    """The sample has the table's `rows`, and the points are placed from it."""
+    encoding = in_precision(points.encoding, survey.n_rows, options.metric)
+    reader = ChunkReader([*options.text_columns, *encoding.text_columns], encoding, options.metric)
+    with stage("Encoding", options.verbose):
+        matrix = workers.stack(
+            workers.start(reader.encode, survey.pieces), encoding.dtype, points.matrix.shape[1]
+        )
+    found = refit(points, matrix, options)
+    with stage("Labelling", options.verbose):
+        labels = workers.blocks(found.model.labels_)
+        sizes, first_rows = _count(workers, labels, found.model.n_clusters_)
+        assigner = Assigner(encoding, options.metric, without_rows(found.model), number_by(sizes, first_rows))
+        sizes = -np.sort(-sizes[sizes > 0])
+        profilers = {plan.column.name: profiler_of(plan)[0] for plan in points.plans if plan.is_used}
+        truth = next((plan.column.name for plan in points.plans if plan.role == "truth"), None)
+        labeller = Labeller(reader, assigner, len(sizes), profilers, truth)
+        labelled = workers.start(
+            labeller.label, survey.pieces, labels, survey.split(rows), paths or [None] * len(labels)
+        )
+
+        def field(name: str) -> list[Any]:
+            return workers.start(attrgetter(name), labelled)
+
+        tallies = workers.total(field("tallies"), _plus)
+        pairs = (workers.stack(field(name), np.int64) for name in ("classes", "clusters"))
+        totals = Totals(
+            n_rows=survey.n_rows,
+            n_placed=len(matrix),
+            sizes=sizes.tolist(),
+            profile={
+                name: profilers[name].profile(tally) for name, tally in zip(profilers, tallies, strict=True)
+            },
+            external={} if truth is None else agreement(*pairs),
+            warnings=locate_warnings(survey.pieces, workers.gather(field("warnings"))),
+        )
+        sampled = np.concatenate(workers.gather(field("sampled")))[points.rows]
+    if is_saved and options.method == "dbscan":
+        assigner = replace(assigner, model=found.model._gathered())
+    with stage("Scoring", options.verbose):
+        return describe_by_sample(sample, points, sampled, totals, found, assigner, options)
+
+
+def _count(workers: Workers, labels: list[Any], n_labels: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return each label's rows, and the first of them."""
+    sizes, first_rows, start = np.zeros(n_labels, np.intp), np.full(n_labels, np.iinfo(np.intp).max), 0
+    for found, firsts, counts in workers.run(
+        partial(np.unique, return_index=True, return_counts=True), labels
+    ):
+        is_cluster = found != NOISE
+        sizes[found[is_cluster]] += counts[is_cluster]
+        np.minimum.at(first_rows, found[is_cluster], start + firsts[is_cluster])
+        start += counts.sum()
+    return sizes, first_rows
+
+
+def _plus(first: list[Tally], second: list[Tally]) -> list[Tally]:
+    return list(map(np.add, first, second))
+
+
+def _drafts(out: Path | None, count: int) -> AbstractContextManager[list[Path] | None]:
+    return nullcontext() if out is None else draft_parts(out, count)

@@ -1,0 +1,123 @@
+"""Describe the clusters of a table of which only a sample and some totals are at hand."""
+
+from dataclasses import astuple, dataclass, fields, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei._messages import Message
+from julei.analysis._cluster import Clustering, examine_clusters
+from julei.analysis.diagnostics._summarize import summarize
+from julei.analysis.fitting._assign import Assigner
+from julei.analysis.fitting._fits import Fit
+from julei.analysis.fitting._options import Options
+from julei.analysis.fitting._points import TablePoints
+from julei.analysis.fitting._warnings import warnings_about_fit
+from julei.report import AnalysisSummary, Estimates, Figures, NumberProfile, Profile, Statistics
+from julei.tables import NOISE, Table
+
+
+class Totals(NamedTuple):
+    """What is known of all rows."""
+
+    n_rows: int
+    n_placed: int
+    sizes: list[int]
+    profile: dict[str, Profile]
+    external: dict[str, float]
+    warnings: list[Message]
+
+
+@dataclass(frozen=True, eq=False)
+class SampledClustering(Clustering):
+    """Its points are the sample's, and it has no row's label."""
+
+    codes: NDArray[np.intp]  # each point's place among the clusters that the sample has, or `NOISE`
+    of_sample: AnalysisSummary  # whose clusters are those, under their ids in the table
+
+    @property
+    def labels(self) -> NDArray[np.intp]:
+        return np.empty(0, np.intp)
+
+    def figures(self) -> Figures:
+        from julei.analysis.diagnostics._figures import gather_figures
+
+        # Without a method, there is no curve of DBSCAN's radii, which in a sample would be too long.
+        figures = gather_figures(self.points, self.codes, replace(self.of_sample, method=None))
+        return replace(figures, named=[int(self.of_sample.cluster_ids[code]) for code in figures.named])
+
+
+def describe_by_sample(
+    sample: Table,
+    points: TablePoints,
+    labels: NDArray[np.intp],
+    totals: Totals,
+    found: Fit,
+    assigner: Assigner,
+    options: Options,
+) -> SampledClustering:
+    """The labels are those of the sample's points, numbered as the table's clusters are."""
+    present, k = np.unique(labels[labels != NOISE]), len(totals.sizes)
+    codes = np.where(labels == NOISE, NOISE, np.searchsorted(present, labels))
+    own = summarize(sample, points, codes, replace(options, exact=True))
+    own = replace(own, cluster_ids=[str(cluster) for cluster in present])
+    # Resampling a sample says nothing of DBSCAN, whose radius suits the density of all rows.
+    is_examined = len(present) == k and options.method != "dbscan"
+    stability, findings = examine_clusters(points, codes, options) if is_examined else (None, [])
+    statistics = own.statistics and Statistics(
+        *(_spread(each, present, k) for each in astuple(own.statistics))
+    )
+    keys = ["columns", "medians", *own.internal, *(field.name for field in fields(Statistics) if statistics)]
+    summary = replace(
+        own,
+        n_rows=totals.n_rows,
+        parameters=found.parameters,
+        n_clusters=k,
+        cluster_ids=[str(cluster) for cluster in range(k)],
+        sizes=totals.sizes,
+        n_noise=totals.n_placed - sum(totals.sizes),
+        n_left_out=totals.n_rows - totals.n_placed,
+        profile={
+            name: _with_medians(each, own.profile[name], present) for name, each in totals.profile.items()
+        },
+        statistics=statistics,
+        stability=stability,
+        estimated=Estimates(len(sample), keys + ["stability"] * bool(stability)),
+        external=totals.external,
+    )
+    warnings = [
+        *totals.warnings,
+        *found.warnings,
+        *warnings_about_fit(summary, options),
+        *(
+            Message(each.code, "In the sample: " + each.template, **each.facts)
+            for each in [*own.warnings, *findings]
+        ),
+    ]
+    if n_missed := k - len(present):
+        warnings.append(
+            Message(
+                "missed_clusters",
+                "The sample has no row of {count} cluster(s), so the internal indices leave them out.",
+                count=n_missed,
+            )
+        )
+    return SampledClustering(points, assigner, replace(summary, warnings=warnings), codes, own)
+
+
+def _with_medians(profile: Profile, sampled: Profile, present: NDArray[np.intp]) -> Profile:
+    """Medians don't add up over a table's pieces, so they are the sample's."""
+    if not isinstance(profile, NumberProfile) or not isinstance(sampled, NumberProfile):
+        return profile
+    return replace(
+        profile,
+        medians=_spread(sampled.medians or [], present, len(profile.means)),
+        overall_median=sampled.overall_median,
+        noise_median=sampled.noise_median,
+        is_skewed=sampled.is_skewed,
+    )
+
+
+def _spread(values: list[Any], present: NDArray[np.intp], k: int) -> list[Any]:
+    return list(map(dict(zip(present.tolist(), values, strict=True)).get, range(k)))

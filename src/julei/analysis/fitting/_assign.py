@@ -1,0 +1,64 @@
+"""Give new rows the clusters of a fitted model."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei._messages import Message
+from julei.analysis.fitting._points import TablePoints, encode_new_rows
+from julei.tables import LEFT_OUT, NOISE, Encoding, Table
+
+
+class Assignment(NamedTuple):
+    columns: dict[str, NDArray[Any]]  # `cluster`, and for a mixture `probability`
+    warnings: list[Message]
+
+
+@dataclass(frozen=True, eq=False)
+class Assigner:
+    """An estimator that was fitted to encoded rows. Its label i is reported as `numbers[i]`."""
+
+    encoding: Encoding
+    metric: str
+    model: Any
+    numbers: NDArray[np.intp]
+
+    def assign(self, table: Table) -> Assignment:
+        """Return the columns to add to a table of new rows."""
+        points = encode_new_rows(table, self.encoding, self.metric)
+        labels = self.model.predict(points.matrix) if len(points.rows) else np.empty(0, np.intp)
+        return Assignment(
+            self.columns(points, labels, len(table)),
+            [*self.encoding.reading_warnings(table), *points.warnings],
+        )
+
+    def renumber(self, labels: NDArray[np.integer[Any]]) -> NDArray[np.intp]:
+        return np.append(self.numbers, NOISE).take(labels)
+
+    def columns(
+        self, points: TablePoints, labels: NDArray[np.integer[Any]], n_rows: int
+    ) -> dict[str, NDArray[Any]]:
+        """Take the model's labels for the points, which are some of a table's rows."""
+        columns: dict[str, NDArray[Any]] = {"cluster": np.full(n_rows, LEFT_OUT)}
+        columns["cluster"][points.rows] = self.renumber(labels)
+        if hasattr(self.model, "predict_proba"):
+            columns["probability"] = np.full(n_rows, np.nan)
+            step = max(2**22 // len(self.numbers), 1)  # rows whose probabilities are held at once
+            for start in range(0, len(labels), step):
+                probabilities = self.model.predict_proba(points.matrix[start : start + step])
+                columns["probability"][points.rows[start : start + step]] = probabilities.max(axis=1).round(6)
+        return columns
+
+
+def number_by_size(labels: NDArray[np.integer[Any]], n_labels: int) -> NDArray[np.intp]:
+    """Return each label's number, from 0 for the largest cluster. Of equal ones, the earlier row comes first."""
+    clustered = labels[labels != NOISE]
+    first_rows = np.full(n_labels, len(labels))
+    first_rows[clustered[::-1]] = np.arange(len(clustered))[::-1]
+    return number_by(np.bincount(clustered, minlength=n_labels), first_rows)
+
+
+def number_by(sizes: NDArray[np.intp], first_rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    return np.argsort(np.lexsort((first_rows, -sizes)))

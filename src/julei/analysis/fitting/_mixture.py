@@ -1,0 +1,104 @@
+"""A Gaussian mixture on a table, whose columns may have few values, with its warnings in the table's terms."""
+
+import warnings
+
+import numpy as np
+
+from julei._backends.arrays import Array, Floats
+from julei._messages import InputError, Message, option, warn
+from julei.analysis.fitting._assign import number_by_size
+from julei.analysis.fitting._options import Options
+from julei.analysis.fitting._points import TablePoints
+from julei.mixture import GaussianMixture
+from julei.mixture._checks import MAX_SIZE, MIN_SIZE
+from julei.mixture._model import diagonals
+from julei.mixture._regularization import CollapseWarning
+
+_FEW_VALUES = 20
+_SAMPLED = 2000  # rows that show how far apart a column's values are
+_MAX_LISTED = 8
+
+
+def fit_mixture(points: TablePoints, k: int, covariance: str, options: Options) -> GaussianMixture:
+    if (is_beyond := beyond_range(points)).any():
+        text = (
+            "{--method:gmm} can't take the variance of {names!r}, whose values are too large or too small; try "
+            "{--scale:standard}."
+        )
+        raise InputError(text, names=_names(points, is_beyond))
+    model = GaussianMixture(
+        k,
+        covariance_type=covariance,
+        reg_covar=_floors(points),
+        random_state=options.seed,
+        verbose=int(options.verbose),
+    )
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        warnings.filterwarnings("ignore", "EM did not converge")
+        model.fit(points.matrix).set_params(verbose=0)
+    for warning in caught:
+        if not isinstance(warning.message, CollapseWarning):
+            warnings.warn(warning.message, stacklevel=2)
+        # A component that is no row's cluster has a warning of its own.
+        elif len(components := np.intersect1d(warning.message.components, model.labels_)):
+            warn([_word_collapse(model, points, components)])
+    if not model.converged_:
+        text = (
+            "The mixture was still changing after {n_iter} rounds; a smaller {-k} or a simpler {--covariance} "
+            "may settle."
+        )
+        warn([Message("not_converged", text, n_iter=model.max_iter)])
+    return model
+
+
+def beyond_range(points: TablePoints) -> Array:
+    """Return a mask of the matrix's columns whose variances could leave float64."""
+    sizes = np.maximum(points.matrix.max(axis=0), -points.matrix.min(axis=0), dtype=np.float64)
+    return np.asarray((sizes > MAX_SIZE) | ((sizes > 0) & (sizes < MIN_SIZE)))
+
+
+def _floors(points: TablePoints) -> Floats | str:
+    """Return the variance of rounding to each column's values, if some column has few.
+
+    A component would otherwise shrink onto one category or rating, and that would outweigh all other columns.
+    """
+    X = points.matrix
+    rows = np.vstack([X[:: 1 + len(X) // _SAMPLED], X.min(axis=0), X.max(axis=0)], dtype=np.float64)
+    gaps = [np.diff(np.unique(column)) for column in rows.T]
+    if not any(0 < len(each) < min(_FEW_VALUES, len(X) // 2) for each in gaps):
+        return "auto"
+    steps = np.array([np.median(each) if len(each) else 0 for each in gaps])
+    steps[steps == 0] = steps[steps > 0].min()
+    kinds = np.array([encoder.kind for encoder in points.encoding.encoders for _ in encoder.suffixes])
+    markers = np.flatnonzero(kinds == "marker")  # each follows a number, in which its rows all have one value
+    steps[markers - 1] = np.maximum(steps[markers - 1], steps[markers])
+    counts = 1 + (kinds == "one-hot")  # two categories differ in two such columns
+    return np.asarray(counts * np.square(steps) / 12)
+
+
+def _word_collapse(model: GaussianMixture, points: TablePoints, components: Array) -> Message:
+    clusters = np.sort(number_by_size(model.labels_, model.n_components)[components])
+    subject = f"cluster{'s' * (len(clusters) > 1)} {', '.join(map(str, clusters))}"
+    if len(clusters) > _MAX_LISTED:
+        subject = f"{len(clusters):,} clusters"
+    mixture, d = model._mixture(), points.matrix.shape[1]
+    variances = np.broadcast_to(diagonals(mixture.covariances), mixture.means.shape)
+    overall = mixture.weights @ (variances + np.square(mixture.means - mixture.weights @ mixture.means))
+    is_flat = (variances[components] < 2 * model.reg_covar_).any(axis=0) & (overall > 1e3 * model.reg_covar_)
+    if is_flat.any() and np.bincount(model.labels_)[components].max() > d:
+        text = (
+            "In {clusters}, the rows share one value of {columns!r}, which makes the mixture fit them too well; "
+            "try {--covariance:tied}, or {--ignore}."
+        )
+        return Message("collapsed", text, clusters=subject, columns=_names(points, is_flat))
+    text = (
+        "In {clusters}, the rows are too few or too alike for a covariance, which makes the mixture fit them too "
+        "well; try a smaller {-k}[ or {simpler}]."
+    )
+    simpler = None if model.covariance_type == "tied" else option("covariance", "tied")
+    return Message("collapsed", text, clusters=subject, simpler=simpler)
+
+
+def _names(points: TablePoints, is_chosen: Array) -> list[str]:
+    """Return the table's columns that some of the matrix's come from."""
+    return list(dict.fromkeys(points.encoding.owners[is_chosen]))

@@ -1,0 +1,335 @@
+"""A table's rows as points under a metric."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei._messages import InputError, Message
+from julei.analysis.fitting._options import Options, check_choice
+from julei.tables import (
+    Column,
+    ColumnPlan,
+    Encoding,
+    Table,
+    code_warnings,
+    date_warnings,
+    find_coordinates,
+    fit_encoding,
+    plan_columns,
+)
+
+EARTH_RADIUS = 6371.0088  # km, the mean
+MAX_CLASSES = 100  # of MinkovDM, which gives every category a column for each
+
+# Each metric, and how to read its distances. The scale's unit takes the place of the braces.
+_READINGS = {
+    "euclidean": "in {}",
+    "sqeuclidean": "in squared {}",
+    "manhattan": "in {}",
+    "chebyshev": "in {}",
+    "mahalanobis": "in standard deviations",
+    "cosine": "from 0 to 2",
+    "correlation": "from 0 to 2",
+    "hamming": "as the share of columns that differ",
+    "jaccard": "from 0 to 1",
+    "haversine": "in kilometres",
+    "gower": "from 0 to 1",
+    "minkovdm": "in {} and shares of classes",
+}
+_SCALE_UNITS = {"robust": "interquartile ranges", "none": "units of the columns"}
+UNITS = {metric: reading.format("standard deviations") for metric, reading in _READINGS.items()}
+_ONE_CATEGORY = {"euclidean": 0.71, "sqeuclidean": 0.5, "manhattan": 1, "chebyshev": 0.5}  # as a distance
+ONLY_FOR_ESTIMATORS = {
+    "minkowski": "manhattan, euclidean and chebyshev are its p = 1, 2 and infinity",
+    "precomputed": "an analysis reads a row for each thing, and no matrix",
+}
+_MAX_PLANS = 5
+_MAX_DOUBLES = 2**25  # values of a matrix; a larger one of scaled columns has single precision
+_FOR_SINGLES = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "cosine", "minkovdm")
+
+
+@dataclass(frozen=True, eq=False)
+class TablePoints:
+    """Row i of the matrix, and of each plan's column, is the table's row `rows[i]`. New rows have no plans.
+
+    Under Gower the matrix has codes for categories, and NaN for missing cells.
+    """
+
+    plans: list[ColumnPlan]
+    rows: NDArray[np.intp]
+    matrix: NDArray[Any]
+    metric: str
+    warnings: list[Message]
+    encoding: Encoding
+
+    @property
+    def scale(self) -> float:
+        """The user's units of distance in one of the library's."""
+        return EARTH_RADIUS if self.metric == "haversine" else 1.0
+
+    @property
+    def unit(self) -> str:
+        """How to read a distance, in words."""
+        kinds = {encoder.kind for encoder in self.encoding.encoders}
+        if kinds == {"frequencies"}:
+            return "in shares of classes"
+        if kinds == {"one-hot"} and self.metric in _ONE_CATEGORY:
+            return f"in units where one differing category counts {_ONE_CATEGORY[self.metric]}"
+        if self.metric == "minkovdm" and "frequencies" not in kinds:
+            return replace(self, metric="euclidean").unit
+        unit = _SCALE_UNITS.get(self.encoding.scale)
+        return _READINGS[self.metric].format(unit) if unit else UNITS[self.metric]
+
+    @cached_property
+    def measure(self) -> Any:
+        """The `metric` that estimators and indices take along with the matrix, or with some of its rows."""
+        if self.metric != "gower":
+            return "euclidean" if self.metric == "minkovdm" else self.metric
+        from julei.distances import Gower
+
+        # The encoding has put numbers and ranks between 0 and 1, so two rows fix the ranges.
+        corners = np.repeat([[0.0], [1.0]], len(self.encoding.encoders), axis=1)
+        coded = [index for index, encoder in enumerate(self.encoding.encoders) if encoder.kind == "code"]
+        return Gower(categorical=coded).fit(corners)
+
+
+def check_metric(metric: str) -> None:
+    if metric in ONLY_FOR_ESTIMATORS:
+        text = "{--metric:{metric}} is only for the library's estimators; {only_for_estimators}."
+        raise InputError(text, metric=metric, only_for_estimators=ONLY_FOR_ESTIMATORS[metric])
+    check_choice("metric", metric, UNITS)
+
+
+def encode_rows(table: Table, options: Options, labels: str | None = None) -> TablePoints:
+    """Plan and encode a table's columns, leaving out the rows that lack a label, a coordinate or any used value."""
+    with table._rows_as_in_file():
+        return _encode_rows(table, options, labels)
+
+
+def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoints:
+    metric, scale = options.metric, options.scale
+    _check_options(options)
+    needed = [] if labels is None else [table.find(labels, "labels")]
+    columns: Sequence[str] = options.columns
+    if metric == "haversine":
+        coordinates = find_coordinates(table, columns=columns, ignore=options.ignore)
+        columns = [column.name for column in coordinates]
+        needed += coordinates
+    rows, warnings = _rows_with(needed, len(table))
+
+    def plan(rows: NDArray[np.intp]) -> list[ColumnPlan]:
+        return plan_columns(
+            table,
+            columns=columns,
+            ignore=options.ignore,
+            categorical=options.categorical,
+            ordinal=options.ordinal,
+            scale=scale,
+            truth=options.truth,
+            labels=labels,
+            classes=options.classes,
+            metric=metric,
+            rows=rows,
+        )
+
+    n_rows = len(rows)
+    rows, plans = _plan_filled_rows(table, rows, plan, metric)
+    warnings += _left_empty(n_rows - len(rows))
+    if not (columns or table._is_array):
+        warnings += date_warnings(plans)
+    if not table._is_array:
+        warnings += code_warnings(plans)
+    classes = _find_classes(table, plans, options, warnings)
+    encoding = fit_encoding(table, plans, scale=scale, metric=metric, classes=classes)
+    encoding = in_precision(encoding, len(table), metric)
+    points = TablePoints(plans, rows, encoding.apply(table, rows), metric, warnings, encoding)
+    _check_measurable(points)
+    return points
+
+
+def _plan_filled_rows(
+    table: Table, rows: NDArray[np.intp], plan: Callable[[NDArray[np.intp]], list[ColumnPlan]], metric: str
+) -> tuple[NDArray[np.intp], list[ColumnPlan]]:
+    """Return the rows that have a value in a used column, and the plans that those rows alone give."""
+
+    def filled(columns: Iterable[Column]) -> NDArray[np.intp]:
+        return rows[~_all_of((column.missing for column in columns), len(table))[rows]]
+
+    kept = filled(table._columns)
+    try:
+        plans = plan(kept := kept if len(kept) else rows)
+    except (
+        InputError
+    ) as mistake:  # Most rows may hold only a name, so that every other column is mostly missing.
+        if not len(kept := filled(column for column in table._columns if column.missing[kept].any())):
+            raise
+        try:
+            plans = plan(kept)
+        except InputError:
+            raise mistake from None
+    for _ in range(_MAX_PLANS):  # without the empty rows, other columns may be used
+        used = [table._by_name[each.column.name] for each in plans if each.is_used]
+        has_ticks = any(each.role == "category" and each.column.n_distinct == 1 for each in plans)
+        wanted = filled(table._columns if has_ticks and metric != "gower" else used)
+        if np.array_equal(wanted, kept):
+            break
+        kept, plans = wanted, plan(wanted)
+    if metric == "gower":  # for which a marker is missing too
+        is_empty = _all_of((each.column.missing for each in plans if each.is_used), len(kept))
+        if is_empty.any():
+            return kept[~is_empty], plan(kept[~is_empty])
+    return kept, plans
+
+
+def _is_empty(table: Table, encoding: Encoding, metric: str) -> NDArray[np.bool_]:
+    """Return which new rows have no value in a used column. In a column of ticks, a blank is an answer."""
+    has_ticks = any(
+        encoder.levels is not None and len(encoder.levels.names) == 1 for encoder in encoding.encoders
+    )
+    columns = table._columns if has_ticks and metric != "gower" else encoding.read_columns(table).values()
+    return _all_of((column.missing for column in columns), len(table))
+
+
+def _all_of(masks: Iterable[NDArray[np.bool_]], n_rows: int) -> NDArray[np.bool_]:
+    found = np.ones(n_rows, bool)
+    for mask in masks:
+        found &= mask
+        if not found.any():
+            break
+    return found
+
+
+def _left_empty(count: int) -> list[Message]:
+    text = "{count} row(s) have no value in any used column, so they are left out."
+    return [Message("empty_rows", text, count=count)] if count else []
+
+
+def in_precision(encoding: Encoding, n_rows: int, metric: str) -> Encoding:
+    is_large = n_rows * len(encoding.feature_names) > _MAX_DOUBLES
+    is_single = is_large and metric in _FOR_SINGLES and encoding.scale != "none"
+    return replace(encoding, dtype="float32") if is_single else encoding
+
+
+def encode_new_rows(table: Table, encoding: Encoding, metric: str) -> TablePoints:
+    """Encode rows as the fitted ones were. Those that are empty or that the metric can't place are left out."""
+    with table._rows_as_in_file():
+        warnings = encoding.warnings_for(table)
+        if metric == "haversine":
+            placed = Table(list(encoding.read_columns(table).values()), [])
+            find_coordinates(placed, columns=placed.columns)  # which refuses what is not in degrees
+        matrix = encoding.apply(table)
+    is_empty = _is_empty(table, encoding, metric)
+    warnings += _left_empty(int(is_empty.sum()))
+    is_lost = np.zeros(len(matrix), bool)
+    if metric in ("haversine", "gower"):
+        is_lost = np.isnan(matrix).any(axis=1) if metric == "haversine" else np.isnan(matrix).all(axis=1)
+    elif metric in ("cosine", "correlation"):
+        is_lost = lacks_direction(matrix, metric)
+    if n_lost := int((is_lost & ~is_empty).sum()):
+        text = "{count} row(s) have no {metric} distance, so they are left out."
+        warnings.append(Message("unmeasurable", text, count=n_lost, metric=metric))
+    rows = np.flatnonzero(~(is_lost | is_empty))
+    return TablePoints(
+        [], rows, matrix if len(rows) == len(matrix) else matrix[rows], metric, warnings, encoding
+    )
+
+
+def _check_options(options: Options) -> None:
+    metric = options.metric
+    if options.classes is not None and metric != "minkovdm":
+        raise InputError("{--classes} is for {--metric:minkovdm}, and not {metric}.", metric=metric)
+    if metric in ("haversine", "jaccard") and options.scale in ("standard", "robust"):
+        text = "{--scale:{scale}} doesn't apply to {--metric:{metric}}, which scales nothing."
+        raise InputError(text, scale=options.scale, metric=metric)
+
+
+def _rows_with(needed: Sequence[Column], n_rows: int) -> tuple[NDArray[np.intp], list[Message]]:
+    """Return the rows that have a value in each of some columns, and a warning about the others."""
+    is_kept, warnings = np.ones(n_rows, bool), []
+    for column in needed:
+        if n_lacking := np.count_nonzero(is_kept & column.missing):
+            text = "{count} row(s) have no {column!r}, so they are left out."
+            warnings.append(Message("rows_without", text, count=n_lacking, column=column.name))
+        is_kept &= ~column.missing
+    if not is_kept.any():
+        text = "No row has a value in {value}."
+        raise InputError(text, value=" and ".join(repr(column.name) for column in needed))
+    return np.flatnonzero(is_kept), warnings
+
+
+def _find_classes(
+    table: Table, plans: Sequence[ColumnPlan], options: Options, warnings: list[Message]
+) -> Column | None:
+    """Return the classes by which MinkovDM compares categories, if there are any to compare."""
+    if not any(plan.coding == "frequencies" for plan in plans):
+        return None
+    if (name := options.classes or options.truth) is None:
+        raise InputError(
+            "{--metric:minkovdm} compares categories by the classes that go with them; name a column of those with "
+            "{--classes}, or use {--metric:gower}."
+        )
+    name = table.find(name, "classes").name
+    plan = next(plan for plan in plans if plan.column.name == name)
+    if not 2 <= plan.column.n_distinct <= MAX_CLASSES:
+        text = (
+            "{--metric:minkovdm} takes from 2 to {max_classes} classes, and {name!r} has {n_distinct}; name another "
+            "column with {--classes}."
+        )
+        raise InputError(text, max_classes=MAX_CLASSES, name=name, n_distinct=plan.column.n_distinct)
+    if plan.role == "truth":
+        warnings.append(
+            Message(
+                "learnt_from_truth",
+                "The distances were learnt from {column!r}, so the agreement with it is flattered; "
+                "{--classes} names another column to learn from.",
+                column=name,
+            )
+        )
+    return plan.column
+
+
+def lacks_direction(matrix: NDArray[Any], metric: str) -> NDArray[np.bool_]:
+    return np.asarray(~matrix.any(axis=1) if metric == "cosine" else np.ptp(matrix, axis=1) == 0)
+
+
+def _check_measurable(points: TablePoints) -> None:
+    """Refuse what the library would, in the table's terms."""
+    matrix, advice = points.matrix, "choose other columns or another metric"
+    if points.metric == "mahalanobis":
+        from julei.distances._whitening import whitening
+
+        try:
+            whitening(matrix, None, None)
+        except ValueError as error:
+            text = (
+                "{--metric:mahalanobis} needs more rows than columns, no categories and no column that follows from the"
+                " others; {advice}."
+            )
+            raise InputError(text, advice=advice) from error
+    if points.metric == "gower":
+        from julei.distances._gower import _disjoint_pair
+
+        if pair := _disjoint_pair(*[~np.isnan(matrix)] * 2):
+            first, second = points.rows[list(pair)] + 1
+            text = (
+                "Data rows {row} and {other_row} have no filled column in common, so they have no gower distance; "
+                "{advice}."
+            )
+            raise InputError(text, row=first, other_row=second, advice=advice)
+    if points.metric in ("cosine", "correlation"):
+        if matrix.shape[1] == 1:
+            text = "{--metric:{metric}} needs two columns or more; {advice}."
+            raise InputError(text, metric=points.metric, advice=advice)
+        if (is_flat := lacks_direction(matrix, points.metric)).any():
+            text = "Data row {row} has no {metric} distance, since its encoded values are all {matrix}; {advice}."
+            raise InputError(
+                text,
+                row=points.rows[is_flat.argmax()] + 1,
+                metric=points.metric,
+                matrix=format(matrix[is_flat.argmax(), 0], "z.3g"),
+                advice=advice,
+            )

@@ -1,0 +1,88 @@
+"""What a reader should know before trusting the clusters. Each doubt is one sentence."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei._messages import Message, MessageWarning, option
+from julei.analysis.fitting._options import Options
+from julei.report import AnalysisSummary
+from julei.tables import ColumnPlan, NumberColumn
+
+_FEW_ROWS = "There are too few distinct rows"
+
+
+@contextmanager
+def library_warnings() -> Iterator[list[Message]]:
+    """Yield a list that gets the block's warnings, but for those that this module words in the table's terms."""
+    messages: list[Message] = []
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        warnings.filterwarnings("ignore", "X has only .* distinct|X is square and symmetric")
+        yield messages
+    for warning in (each.message for each in caught):
+        messages.append(
+            warning.message
+            if isinstance(warning, MessageWarning)
+            else Message("library", "{text}", text=str(warning))
+        )
+
+
+def warnings_about_columns(plans: Sequence[ColumnPlan], n_clusters: int) -> Iterator[Message]:
+    blank = np.logical_and.reduce([plan.column.missing for plan in plans if plan.is_used])
+    if blank.any():
+        text = "{count} row(s) have no value in any used column, so their cluster means little."
+        yield Message("empty_rows", text, count=int(blank.sum()))
+    used = [plan.column for plan in plans if plan.is_used]
+    numbers = [column.values for column in used if isinstance(column, NumberColumn)]
+    if 2 < len(numbers) == len(blank) and _holds_distances(np.array(numbers)):
+        text = "The table looks like a matrix of distances, but is read as rows; the library takes it as 'precomputed'."
+        yield Message("distance_matrix", text)
+    for truth in (plan.column for plan in plans if plan.role == "truth"):
+        n_known = np.count_nonzero(~truth.missing)
+        if n_unknown := len(blank) - n_known:
+            text = "{count} row(s) have no {column!r}, so they are left out of the agreement with it."
+            yield Message("unknown_truth", text, count=int(n_unknown), column=truth.name)
+        if truth.n_distinct > max(n_clusters, n_known / 2):
+            text = "{column!r} has {count} distinct values, too many to be classes."
+            yield Message("many_classes", text, column=truth.name, count=truth.n_distinct)
+
+
+def _holds_distances(square: NDArray[np.float64]) -> bool:
+    return np.array_equal(square, square.T) and not square.diagonal().any()
+
+
+def warnings_about_fit(summary: AnalysisSummary, options: Options) -> Iterator[Message]:
+    if options.k is not None and summary.n_clusters < options.k:
+        cause = "Some components are the likeliest for no row" if options.method == "gmm" else _FEW_ROWS
+        text = "{cause}, so there are {n_clusters} clusters and not {k}."
+        yield Message("fewer_clusters", text, cause=cause, n_clusters=summary.n_clusters, k=options.k)
+    if "min_cluster_size" in summary.parameters and not summary.n_clusters:
+        text = "Every row is noise, since the rows never split into two clusters of {--min-cluster-size}."
+        yield Message("all_noise", text)
+    for name in summary.parameters.keys() & {"eps", "threshold"}:
+        facts = {"limit": option(name, float(summary.parameters[name])), "unit": summary.unit}
+        if max(summary.sizes, default=0) <= 1:
+            yield Message(
+                "no_pairs", "No two rows share a cluster at {limit} ({unit}); try a larger value.", **facts
+            )
+        elif summary.n_clusters == 1:
+            way = "larger" if summary.n_noise > summary.sizes[0] else "smaller"
+            text = "There is only one cluster at {limit} ({unit}); try a {way} value."
+            yield Message("one_cluster", text, way=way, **facts)
+
+
+def warnings_about_labels(summary: AnalysisSummary, noise: str | None) -> Iterator[Message]:
+    name, k, n_rows = summary.labels, summary.n_clusters, sum(summary.sizes)
+    if noise is not None and not summary.n_noise:
+        yield Message(
+            "no_noise", "No row has {noise!r} in {column!r}, so none is noise.", noise=noise, column=name
+        )
+    if k < 2:
+        text = "{column!r} holds only {content}, so there are no internal indices."
+        yield Message("one_cluster", text, column=name, content="one cluster" if k else "noise")
+    elif 2 * k > n_rows and (k == n_rows or k > 20):
+        text = "{column!r} has {k} clusters for {n_rows} rows; is it an id or a measurement?"
+        yield Message("many_clusters", text, column=name, k=k, n_rows=n_rows)

@@ -1,0 +1,1 @@
+"""Choose the method and the number of clusters."""

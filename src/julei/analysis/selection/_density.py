@@ -1,0 +1,70 @@
+"""Where some rows lie thick and where thin: all that is measured once, to judge any partition of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Threads
+from julei.distances._open import open_data
+from julei.neighbors import SpanningTree, build_index, nearest_neighbors
+from julei.neighbors._spanning import tree_of_index
+
+CORE = 5  # the neighbour, counting the row itself, whose distance stands for the density there
+
+_NEIGHBORS = 40
+_MAX_COLUMNS = 100  # wider rows are projected on this many principal components
+
+
+class DensityEstimate(NamedTuple):
+    """Distances are Euclidean, and in no particular unit.
+
+    Categories and rounded numbers lie on a lattice, whose holes say nothing about clusters. So a row counts as a
+    cloud, as wide in each column as the step between that column's values.
+    """
+
+    coordinates: Floats  # centred
+    steps: Floats  # a line for each column of the table: its step, as a vector
+    blur: float  # the sum of their squared lengths
+    neighbors: Array  # of each row, nearest first, itself included
+    squares: Floats  # the squared distances to them
+    tree: SpanningTree  # under the mutual reachability distance
+
+    def blurred(self, squares: Floats) -> Floats:
+        """Return the distances between clouds whose centres have these squared distances."""
+        return np.asarray(np.sqrt(np.maximum(squares + self.blur, np.finfo(float).tiny)))
+
+    def radii(self, count: int) -> Floats:
+        """Return the distance from each row that holds so many rows, or all of its list."""
+        return self.blurred(self.squares[:, :count][:, -1])
+
+    @property
+    def dimension(self) -> float:
+        """How fast the number of rows in a ball grows with its radius: 1 on a curve, 2 on a surface."""
+        growth = np.log(self.radii(4 * CORE) / self.radii(CORE)).mean()
+        # The logarithm of the mass within the j-th other row is about that of j - 1/2, on average.
+        gain = np.log((4 * CORE - 1.5) / (CORE - 1.5))
+        return float(max(gain / max(growth, gain / self.coordinates.shape[1]), 1))
+
+
+def survey(coordinates: Array, threads: Threads) -> DensityEstimate:
+    """Take two rows or more."""
+    X = np.subtract(coordinates, coordinates[0], dtype=np.float64)
+    X /= np.abs(X).max() or 1
+    steps = np.array([_step(column) for column in X.T])
+    X -= X.mean(axis=0)
+    if X.shape[1] > _MAX_COLUMNS:
+        axes = randomized_svd(X, min(_MAX_COLUMNS, len(X)), n_iter=2, random_state=0)[2].T
+        X, steps = X @ axes, steps[:, None] * axes
+    else:
+        steps = np.diag(steps)
+    index = build_index(open_data(X, "euclidean", None, threads), threads)
+    distances, neighbors = nearest_neighbors(index, min(_NEIGHBORS + 1, len(X)), threads)
+    tree = tree_of_index(index, threads, min(CORE, len(X)), None)
+    return DensityEstimate(X, steps, float(np.square(steps).sum()), neighbors, distances**2, tree)
+
+
+def _step(column: Floats) -> float:
+    gaps = np.diff(np.unique(column))
+    return float(np.median(gaps)) if len(gaps) else 0.0

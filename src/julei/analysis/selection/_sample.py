@@ -1,0 +1,59 @@
+"""The rows on which clusterings are tried and judged."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from julei._backends.arrays import Array
+from julei._backends.threads import Threads
+from julei.analysis.fitting._points import TablePoints
+from julei.analysis.selection._density import DensityEstimate, survey
+from julei.distances._open import open_data
+
+_VALUES, _MIN_ROWS, _MAX_ROWS = 150_000, 3_000, 10_000
+_MAX_LEVELS = 50  # of a column that are told apart under hamming
+
+
+def sample_rows(points: TablePoints, seed: int) -> Array:
+    """Return the rising positions of all points, or of a sample, which is smaller where rows are wide."""
+    n_rows, width = points.matrix.shape
+    size = min(max(_VALUES // width, _MIN_ROWS), _MAX_ROWS, n_rows)
+    return np.sort(np.random.default_rng(seed).choice(n_rows, size, replace=False))
+
+
+def take(points: TablePoints, positions: Array) -> TablePoints:
+    """Return some of the points, to fit. As new rows do, they have no plans."""
+    if len(positions) == len(points.matrix):
+        return points
+    some = replace(points, plans=[], rows=points.rows[positions], matrix=points.matrix[positions])
+    if points.metric == "mahalanobis":  # which all rows define; these alone may have a constant column
+        return replace(some, matrix=_embed(points, positions), metric="euclidean")
+    return some
+
+
+def _embed(points: TablePoints, positions: Array | None = None) -> Array:
+    threads = Threads(None)
+    return open_data(points.matrix, points.measure, None, threads).coordinates(threads, positions)
+
+
+def density_of(points: TablePoints) -> DensityEstimate:
+    """Measure the points in a Euclidean space that has about the metric's near and far."""
+    is_coded = points.metric in ("gower", "hamming")
+    return survey(
+        np.hstack([block for _, block in blocks(points)]) if is_coded else _embed(points), Threads(None)
+    )
+
+
+def blocks(points: TablePoints) -> Iterator[tuple[str, Array]]:
+    """Yield the name and the encoded columns of each part, with no code and no missing cell."""
+    for encoder, block in points.encoding.blocks(points.matrix):
+        if encoder.kind == "code" or points.metric == "hamming":
+            levels, counts = np.unique(block, return_counts=True)
+            yield (
+                encoder.name,
+                (block == levels[np.argsort(-counts, kind="stable")[:_MAX_LEVELS]]) * np.sqrt(0.5),
+            )
+        else:
+            known = block[~np.isnan(block)]
+            yield encoder.name, np.nan_to_num(block, nan=np.median(known) if len(known) else 0)

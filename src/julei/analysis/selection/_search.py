@@ -1,0 +1,138 @@
+"""Choose the method and the number of clusters, where the user left them open."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._backends.arrays import Array
+from julei._messages import InputError, Message
+from julei._messages.progress import Advance
+from julei.analysis.fitting._options import Options
+from julei.analysis.fitting._points import TablePoints
+from julei.analysis.selection import _families
+from julei.analysis.selection._evidence import RULE, weigh
+from julei.analysis.selection._families import EVERY_K, Trial
+from julei.analysis.selection._sample import density_of, sample_rows, take
+from julei.report import Candidate, Search
+
+MAX_JUDGED = 300  # clusters that were asked for; more get the central method
+_BIC_RULE = "The score is minus the Bayesian information criterion (BIC), for each row."
+
+
+class Found(NamedTuple):
+    options: Options
+    search: Search | None  # None where there was nothing to compare
+    warnings: list[Message]
+
+
+class _Entry(NamedTuple):
+    options: Options
+    candidate: Candidate
+
+
+def search(points: TablePoints, options: Options, advance: Advance) -> Found:
+    """Return the options with the method and its settings filled in, for a fit to all the points."""
+    is_auto = options.method == "auto"
+    if is_auto and not (_families.has_shapes(points) and _families.affords_tree(points)):
+        _families.check_wait(points, _families.central_method(options))  # which no tree can replace
+    found = _search(points, options, advance)
+    if is_auto:
+        _families.check_wait(points, found.options.method)
+    return found
+
+
+def _search(points: TablePoints, options: Options, advance: Advance) -> Found:
+    positions = sample_rows(points, options.seed)
+    sample, is_auto = take(points, positions), options.method == "auto"
+    plain = replace(options, method=_families.central_method(options)) if is_auto else options
+    n_distinct = len({row.tobytes() for row in sample.matrix})
+    most = min(max_clusters(len(positions)), n_distinct)
+    if options.k is None and most < 2:
+        return Found(replace(plain, k=1), None, [])
+    if options.k is not None and not (
+        1 < options.k < min(n_distinct, MAX_JUDGED) and _families.has_shapes(points)
+    ):
+        return Found(plain, None, [])
+    if options.method == "gmm" and _families.has_shapes(points):  # categories are no Gaussians
+        entries, rule = (
+            _scan(lambda k: _by_bic(sample, replace(options, k=k), advance), [1, *grid(most)]),
+            _BIC_RULE,
+        )
+    else:
+        entries, rule = list(_by_evidence(points, positions, options, most, advance)), RULE
+    entries.sort(key=lambda entry: -entry.candidate.score)  # of equals, the simpler method stays first
+    chosen = entries[0].options
+    is_at_edge = options.k is None and chosen.k == most and 2 < most < n_distinct
+    text = "The best number of clusters, {k}, is the largest that was tried; a larger {-k} may fit better."
+    warning = Message("largest_k", text, k=most)
+    tried = Search([entry.candidate for entry in entries], len(positions), rule)
+    return Found(chosen, tried if len(entries) > 1 else None, [warning] * is_at_edge)
+
+
+def max_clusters(n_rows: int) -> int:
+    """Return the square root of the number of rows, or a few more in a small table."""
+    return min(max(math.isqrt(n_rows), EVERY_K), (n_rows + 1) // 2)
+
+
+def grid(most: int) -> list[int]:
+    """Return each small number of clusters, and then a fifth more each time."""
+    counts = [2]
+    while counts[-1] < most:
+        counts.append(min(counts[-1] + 1 if counts[-1] < EVERY_K else round(counts[-1] * 1.2), most))
+    return counts
+
+
+def _scan(enter: Callable[[int], _Entry], counts: list[int]) -> list[_Entry]:
+    """Try each count, and then halve the steps on both sides of the best until its neighbours have been tried."""
+    entries: dict[int, _Entry] = {}
+    while counts:
+        entries = dict(sorted((entries | {k: enter(k) for k in counts}).items()))
+        tried = list(entries)
+        place = tried.index(max(tried, key=lambda k: entries[k].candidate.score))
+        around = tried[max(place - 1, 0) : place + 2]
+        counts = [(k + tried[place]) // 2 for k in around if abs(k - tried[place]) > 1]
+    return list(entries.values())
+
+
+def _by_evidence(
+    points: TablePoints, positions: Array, options: Options, most: int, advance: Advance
+) -> Iterator[_Entry]:
+    density = density_of(take(points, positions))
+
+    def judge(trial: Trial) -> _Entry:
+        evidence, count = weigh(density, trial.labels), trial.options.k or len(np.unique(trial.labels))
+        advance(1)
+        shown = {"separation": evidence.separation, "compactness": evidence.compactness}
+        return _Entry(
+            trial.options, Candidate(trial.options.method, trial.parameters, count, evidence.score, shown)
+        )
+
+    def scan(method: str, counts: list[int]) -> list[_Entry]:
+        family = _families.family(points, positions, replace(options, method=method))
+        return _scan(lambda k: judge(family(k)), counts)
+
+    counts, is_auto = grid(most) if options.k is None else [options.k], options.method == "auto"
+    yield from (first := scan(_families.central_method(options) if is_auto else options.method, counts))
+    if not (is_auto and _families.has_shapes(points)):
+        return
+    # A mixture is slow, and starts from k-means. So of the large counts it tries only the best of those.
+    best = max(first, key=lambda entry: entry.candidate.score).candidate.n_clusters
+    mixtures = _families.family(points, positions, replace(options, method="gmm"))
+    for k in sorted({best, *(k for k in counts if k <= EVERY_K)}):
+        if k <= _families.max_components(points, len(positions)):
+            with suppress(InputError):  # values whose variance is out of range
+                yield judge(mixtures(k))
+    if _families.affords_tree(points):
+        yield from scan("genie", counts)
+        yield from map(judge, _families.dense_trials(points, positions, options))
+
+
+def _by_bic(sample: TablePoints, options: Options, advance: Advance) -> _Entry:
+    found = _families.fit_quickly(sample, options)
+    advance(1)
+    score = -float(found.model.bic(sample.matrix)) / len(sample.matrix)
+    return _Entry(options, Candidate("gmm", found.parameters, found.model.n_components, score, {}))

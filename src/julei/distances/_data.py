@@ -1,0 +1,150 @@
+"""Rows under a metric: all that a method needs to know of either."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import validate_data
+
+from julei._backends.arrays import Array, Floats, frozen
+from julei._backends.budget import require_memory
+from julei._backends.checks import Checked, check_rows
+from julei._backends.threads import Block, Threads, split
+from julei._simd.packed import build_packed
+from julei.distances._embeddings import OnSphere
+from julei.distances._formula import Formula, embedding_error
+from julei.distances._metric import Metric, TableMetric
+from julei.distances.kernels._columnwise import MINKOWSKI, Columnwise
+from julei.distances.kernels._dispatch import DistanceKernel, reduced_limits
+from julei.distances.kernels._euclidean import Euclidean
+
+
+class Band(NamedTuple):
+    """A threshold in reduced distances. Where the two differ, `MetricData.formula` settles the pairs between them."""
+
+    sure: float  # a pair at or below this is within the threshold
+    undecided: float  # a pair above this is not
+
+
+@dataclass(frozen=True)
+class MetricData:
+    """Checked rows and their metric. It embeds on request, so it costs no memory, and it can be pickled."""
+
+    metric: Metric
+    rows: Array  # float32 or float64; perhaps the caller's own
+    table: TableMetric | None = None  # which encoded them: a copy of the caller's
+
+    is_symmetric = True
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def distance_kernel(self) -> DistanceKernel:
+        """The norm among these rows or, if `meet` made them, between them and the rows that they met."""
+        return self.metric.distance_kernel
+
+    @property
+    def n_coordinates(self) -> int:
+        return int(self.metric.embedding(self.rows[:1]).shape[1])
+
+    @property
+    def fits_boxes(self) -> bool:
+        """Whether a distance only grows with each coordinate's difference, so that boxes bound it."""
+        distance_kernel = self.metric.distance_kernel
+        return isinstance(distance_kernel, Euclidean) or (
+            isinstance(distance_kernel, Columnwise) and distance_kernel.kind <= MINKOWSKI
+        )
+
+    @property
+    def pair_work(self) -> float:
+        """Roughly the cycles that one distance takes, for `Threads.blocks`."""
+        distance_kernel = self.metric.distance_kernel
+        return (1 + self.n_coordinates / 4) * (
+            1 if isinstance(distance_kernel, Euclidean) else 30 if distance_kernel.kind == MINKOWSKI else 3
+        )
+
+    def threads(self, threads: Threads) -> Threads:
+        """Return the threads that may measure these rows."""
+        return threads
+
+    def coordinates(self, threads: Threads, order: Array | None = None) -> Floats:
+        """Return a new array of the embedded rows: all, or those listed."""
+        result = np.empty(self._shape(order))
+
+        def fill(block: Block) -> None:
+            result[block.start : block.stop] = self._embed(block, order)
+
+        threads.map(fill, split(len(result), 1 + 2**15 // result.shape[1]))
+        return result
+
+    def packed(self, threads: Threads, order: Array | None = None) -> Floats:
+        """Return a stack of the embedded rows: all, or those listed."""
+        return build_packed(self._shape(order), lambda block: self._embed(block, order), threads)
+
+    def band(self, threshold: float) -> Band:
+        limit = reduced_limits(self.metric.distance_kernel, np.array([threshold], np.float64)).item()
+        embedding = self.metric.embedding
+        error = (
+            embedding_error(embedding, self.rows.shape[1], limit) if isinstance(embedding, OnSphere) else 0
+        )
+        return Band(limit - error, limit + error)
+
+    def formula(self, order: Array | None = None) -> Formula | None:
+        """Return the rows for `formula_distance`, or None where the norm is the metric's own formula."""
+        if not isinstance(self.metric.embedding, OnSphere):
+            return None
+        return Formula.of(self.metric.embedding, self.rows if order is None else self.rows[order])
+
+    def part(self, which: Array | slice) -> Self:
+        """Return some rows under the same norm, which `take` doesn't promise."""
+        return replace(self, rows=self.rows[which])
+
+    def take(self, order: Array) -> Self:
+        """Return a copy of some rows, for a fitted model to keep and to `meet` new rows with."""
+        return replace(self, rows=self.rows[order])
+
+    def meet(self, X: Any, threads: Threads, estimator: Any = None, name: str = "X") -> "MetricData":
+        """Check new rows, and return them under this metric."""
+        if self.table is None:
+            checked = dense(check_rows(X, threads, estimator=estimator, reset=False, accept_sparse=True))
+        else:
+            if estimator is not None:
+                validate_data(estimator, X, reset=False, skip_check_array=True)
+            checked = encoded(self.table, X, name)
+            self.table._check_pairs(checked.X, self.rows, (name, "those that the model keeps"))
+        require_columns(checked.X, self.rows.shape[1], name)
+        self.metric.embedding.check(checked, name)
+        return replace(self, rows=checked.X)
+
+    def _shape(self, order: Array | None) -> tuple[int, int]:
+        return len(self.rows if order is None else order), self.n_coordinates
+
+    def _embed(self, block: Block, order: Array | None) -> Floats:
+        part = slice(*block)
+        return self.metric.embedding(
+            self.rows[part] if order is None else self.rows.take(order[part], axis=0)
+        )
+
+
+def dense(rows: Checked) -> Checked:
+    if not sparse.issparse(rows.X):
+        return rows
+    n_bytes = 3 * 8 * rows.X.shape[0] * rows.X.shape[1]
+    require_memory(n_bytes, "Making these sparse rows dense", "Use fewer rows or columns at a time.")
+    return rows._replace(X=frozen(rows.X.toarray()))
+
+
+def encoded(metric: TableMetric, table: Any, name: str) -> Checked:
+    rows = frozen(metric._encode(table, name))
+    return Checked(
+        rows, float(max(np.fmax.reduce(rows, None, initial=0), -np.fmin.reduce(rows, None, initial=0)))
+    )
+
+
+def require_columns(X: Any, n_columns: int, name: str) -> None:
+    if X.shape[1] != n_columns:
+        raise ValueError(
+            f"{name} has {X.shape[1]} columns; the rows that it is compared with have {n_columns}."
+        )

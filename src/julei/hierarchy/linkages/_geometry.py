@@ -1,0 +1,77 @@
+"""What Euclidean geometry says of a metric: whether it is one, or bounds it from below."""
+
+import math
+
+import numpy as np
+
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Threads
+from julei._simd.packed import WIDTH
+from julei.distances._data import MetricData
+from julei.distances._numbered import MatrixData, SparseData
+from julei.distances.kernels._columnwise import CHEBYSHEV, MINKOWSKI, Columnwise
+from julei.distances.kernels._euclidean import ROOT, SQUARE, Euclidean
+from julei.hierarchy.linkages._centroids import Centroids
+from julei.hierarchy.linkages._members import Bound
+from julei.hierarchy.linkages._merge_queue import COMPLETE, WARD
+from julei.neighbors._groups import find_centers
+
+MIN_WIDE_FEATURES = 9
+
+
+def is_euclidean(data: MetricData) -> bool:
+    """A matrix is taken to be."""
+    distance_kernel = (data.dense_metric if isinstance(data, SparseData) else data.metric).distance_kernel
+    if isinstance(distance_kernel, Columnwise):
+        return distance_kernel.kind == MINKOWSKI and distance_kernel.p == 2
+    return (
+        distance_kernel.correction == ROOT
+        if isinstance(distance_kernel, Euclidean)
+        else isinstance(data, MatrixData)
+    )
+
+
+def encode_rows(
+    data: MetricData, method: int, rows: Array, sizes: Floats, threads: Threads
+) -> tuple[Centroids, Array, float]:
+    """Return some rows as centres, the place among them of each head, and the length of the centres' unit."""
+    packed, distance_kernel = data.packed(threads, rows), data.distance_kernel
+    pivots = np.empty((0, packed.shape[1]))
+    if isinstance(distance_kernel, Euclidean):
+        unit = distance_kernel.scale
+        if packed.shape[1] >= MIN_WIDE_FEATURES:
+            pivots = find_centers(data, threads)
+    else:
+        assert isinstance(distance_kernel, Columnwise)
+        if method >= WARD:  # weights round, so they multiply differences
+            for feature, weight in enumerate(distance_kernel.weights):
+                packed[:, feature] -= np.median(packed[:, feature])
+                packed[:, feature] *= math.sqrt(weight)
+        exponent = math.frexp(max(packed.max(), -packed.min()))[1] - 400
+        np.ldexp(packed, -max(exponent, -1000), out=packed)
+        unit = math.ldexp(1, max(exponent, -1000))
+    return *Centroids.of(method, packed, sizes, pivots, threads), unit
+
+
+def has_bound(data: MetricData) -> bool:
+    """Whether the distance between means bounds the mean distance: true of any norm, by convexity."""
+    return data.fits_boxes and (isinstance(data.distance_kernel, Euclidean) or data.metric.obeys_triangle)
+
+
+def bound_of(data: MetricData, method: int, unit: float) -> Bound:
+    """The greatest squared distance is at least the mean one, which is the centres' plus both spreads."""
+    distance_kernel, slope = data.distance_kernel, float(method == COMPLETE)
+    if isinstance(distance_kernel, Euclidean):
+        if method == COMPLETE or distance_kernel.correction == SQUARE:
+            return Bound(1.0 if method == COMPLETE else unit, True, 1.0)
+        return Bound(unit, False, 0.0)  # an arc is no shorter than its chord
+    assert isinstance(distance_kernel, Columnwise)
+    power = 0.0 if distance_kernel.kind == CHEBYSHEV else 1 / distance_kernel.p
+    factor = float(distance_kernel.weights.min()) ** power * len(distance_kernel.weights) ** min(
+        0.0, power - 0.5
+    )
+    return Bound(unit * factor if unit * factor > 2.0**-1020 else 0.0, False, slope)
+
+
+def no_centers(method: int, threads: Threads) -> Centroids:
+    return Centroids.of(method, np.zeros((1, 1, WIDTH)), np.ones(1), np.empty((0, 1)), threads)[0]

@@ -1,0 +1,98 @@
+"""Rows on Dask, and starting centres drawn from them in a few passes."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._backends.arrays import Array, Floats, frozen
+from julei._backends.dask_rows import Chunk, DaskRows
+from julei._backends.threads import Threads
+from julei._messages.progress import Advance
+from julei.kmeans._dask_partition import BlockPartition, BlockScaling, DaskPartition
+from julei.kmeans._dense import DenseRows
+from julei.kmeans._scaling import embed
+from julei.kmeans._seeding import greedy_kmeans_plus_plus
+from julei.kmeans._sums import fill_means
+
+_ROUNDS, _OVERSAMPLING = 4, 2  # of k-means||: the draws by distance, and the rows in each for a cluster
+
+
+class DaskPoints:
+    """The counterpart of `Points`. Its `scaling` has the scale of all rows, but holds only the first."""
+
+    def __init__(self, blocks: DaskRows, metric: str, centers: Floats | None, threads: Threads) -> None:
+        self.scaling, self._blocks, self._threads = embed(blocks.checked, metric, centers), blocks, threads
+        magnitude = max(blocks.checked.magnitude, 0 if centers is None else np.abs(centers).max())
+        self._embedding = BlockScaling(metric, magnitude)
+
+    def partition(self) -> DaskPartition:
+        return DaskPartition(self._blocks, self._embedding)
+
+    def total_variance(self) -> float:
+        partition, mean = self.partition(), np.zeros(self.scaling.rows.shape)
+        partition.assign(mean.copy())
+        fill_means(partition.sums(), mean)
+        partition.assign(mean)
+        return float(partition.errors()[0] / self._blocks.total_weight)
+
+    def random_rows(self, k: int, random: np.random.RandomState) -> Floats:
+        """Draw k different rows, by weight."""
+        lottery = _Lottery(k, random.randint(2**31 - 1))
+        return self._blocks.sum(partial(lottery.by_weight, self._embedding), lottery.merge).rows
+
+    def spread_rows(self, k: int, random: np.random.RandomState, advance: Advance) -> Floats:
+        """Choose k rows by the k-means|| of Bahmani and others (2012).
+
+        Each round draws many candidates at once, by weight × squared distance from those so far. Greedy
+        k-means++ then chooses among them, each standing for the rows nearest to it.
+        """
+        partition, candidates = self.partition(), self.random_rows(_OVERSAMPLING * k, random)
+        for _ in range(_ROUNDS):
+            partition.assign(candidates)
+            lottery = _Lottery(_OVERSAMPLING * k, random.randint(2**31 - 1))
+            candidates = np.concatenate([candidates, partition.sum(lottery.by_error, lottery.merge).rows])
+        partition.assign(candidates)
+        rows, weights = DenseRows(frozen(candidates)), partition.sums().weights.copy()
+        return greedy_kmeans_plus_plus(rows, weights, k, random, self._threads, advance)
+
+
+class _Drawn(NamedTuple):
+    times: Floats
+    rows: Floats
+
+
+class _Lottery(NamedTuple):
+    """A draw without replacement that needs no total (Efraimidis and Spirakis, 2006).
+
+    Each row waits for an exponential time, at its rate, and the earliest win. Row i takes the i-th number of one
+    random stream, so the draw doesn't depend on the blocks.
+    """
+
+    size: int
+    seed: int
+
+    def by_weight(self, embedding: BlockScaling, part: Chunk) -> _Drawn:
+        times, winners = self._draw(part.start, part.weights)
+        return _Drawn(times, embedding.rows(part).take(winners))
+
+    def by_error(self, part: Chunk, partition: BlockPartition) -> _Drawn:
+        times, winners = self._draw(part.start, part.weights * partition.row_errors())
+        return _Drawn(times, partition.take(winners))
+
+    def merge(self, first: _Drawn, second: _Drawn) -> _Drawn:
+        times, rows = map(np.concatenate, zip(first, second, strict=True))
+        earliest = np.argsort(times, kind="stable")[: self.size]
+        return _Drawn(times[earliest], rows[earliest])
+
+    def _draw(self, start: int, rates: Floats) -> tuple[Floats, Array]:
+        """Return the logarithms of the earliest times, which can't overflow, and their rows."""
+        shares = np.random.Generator(np.random.PCG64(self.seed).advance(start)).random(len(rates))
+        rows = np.flatnonzero(rates)
+        with np.errstate(divide="ignore"):
+            times = np.log(-np.log(shares[rows])) - np.log(rates[rows])
+        earliest = (
+            times.argpartition(self.size)[: self.size] if len(rows) > self.size else np.arange(len(rows))
+        )
+        earliest = earliest[times[earliest].argsort()]
+        return times[earliest], rows[earliest]

@@ -1,0 +1,73 @@
+"""Exact searches among the rows of a space, under any metric, in linear memory.
+
+No result depends on the number of threads or on the kind of index. Rows are compared by their reduced distances,
+and a tie goes to the lowest row.
+
+Whole answers, by row
+---------------------
+- `closest_foreign_pair(data, labels, threads)` and `spanning_tree(data, threads, min_samples=)`.
+- `nearest_neighbors(index, k, threads, new=)` and `core_distances(index, k, threads, new=)`, where `index` is
+  `build_index(data, threads)` and `new` is `data.meet(X, threads)`.
+- `closest_rows(index, new, threads)`, for `predict`.
+
+Writing a search
+----------------
+An index reorders the rows so that near ones share a tile. Kernels work on *positions*: `index.order[position]` is
+the row, tile t holds the positions from `t * WIDTH`, and `index.by_row` puts results back in order.
+
+`index.own(positions)` and `index.visiting(new, threads)` give `Queries`, and `index.map(task, queries, threads)`
+calls `task(traversal, block)` for each block of them. The task's kernel takes sixteen queries at a time, one a lane:
+
+    for first in range(0, len(walk.queries.members), WIDTH):
+        count = begin(walk, first, radius.limit, False)
+        while True:
+            tile, lanes = next_tile(walk)
+            if lanes == 0:
+                break
+            while lanes:
+                lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
+                hits = within(walk, radius, first, lane, tile)  # or measure(walk, lane, tile)
+
+The query of a lane is `traversal.queries.members[first + lane]`: a position if it is indexed, else a new row's number.
+Its own tile comes first, and near tiles tend to come before far ones. The kernel steers the walk in these ways:
+
+- Lowering `traversal.limits[lane]` narrows a search, and `RETIRED` ends it.
+  With `traversal.ties[lane]` at the best row so far, equal rows are skipped too, however many they are.
+- On `index.labelled(labels)`, a lane skips every subtree whose rows all have `traversal.labels[lane]`: those of its
+  own component, say, or those that are not core rows.
+- With `onward`, the last argument of `begin`, indexed rows meet most pairs once and not twice.
+"""
+
+from julei.neighbors._closest import closest_rows
+from julei.neighbors._foreign import Pair, closest_foreign_pair
+from julei.neighbors._index import Index, build_index
+from julei.neighbors._nearest import Neighbors, core_distances, nearest_lists, nearest_neighbors
+from julei.neighbors._radius import Radius, within
+from julei.neighbors._spanning import SpanningTree, spanning_tree, tree_of_index
+from julei.neighbors._traversal import RETIRED, Queries, Traversal, begin, measure, next_tile
+from julei.neighbors._union_find import find, join
+
+__all__ = [
+    "RETIRED",
+    "Index",
+    "Neighbors",
+    "Pair",
+    "Queries",
+    "Radius",
+    "SpanningTree",
+    "Traversal",
+    "begin",
+    "build_index",
+    "closest_foreign_pair",
+    "closest_rows",
+    "core_distances",
+    "find",
+    "join",
+    "measure",
+    "nearest_lists",
+    "nearest_neighbors",
+    "next_tile",
+    "spanning_tree",
+    "tree_of_index",
+    "within",
+]

@@ -1,0 +1,86 @@
+"""Prim's algorithm, for spaces in which nothing can be pruned. It is serial, but measures each pair only once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Threads
+from julei._compile.jit import inline, kernel
+from julei._simd.packed import WIDTH
+from julei._simd.padded import get_lanes
+from julei._simd.vector import bits, broadcast, lane_of, least, lowest_bit, maximum, minimum
+from julei.distances.kernels._dispatch import DistanceKernel, reduced_distances
+from julei.neighbors._edges import Edges
+from julei.neighbors._index import Index
+
+
+class _Frontier(NamedTuple):
+    """The rows outside the tree come first, and then the one that joined it last."""
+
+    packed: Floats
+    rows: Array
+    floors: Floats
+    weights: Floats  # of the lightest edge to the tree; NaN for a row that is in it
+    partners: Array
+
+
+def prim(index: Index, floors: Floats) -> Edges:
+    n_rows, room = len(index), len(index.tree.packed) * WIDTH
+    frontier = _Frontier(
+        index.tree.packed.copy(),
+        index.order.copy(),
+        np.resize(floors, room),
+        np.where(np.arange(room) < n_rows - 1, np.inf, np.nan),
+        np.full(n_rows, n_rows),
+    )
+    edges, distance_kernel = Edges.empty(n_rows - 1), index.data.distance_kernel
+    for steps in Threads(1).blocks(n_rows - 1, n_rows * index.data.pair_work):
+        _grow(distance_kernel, frontier, edges, steps.start, steps.stop)
+    return edges
+
+
+@kernel
+def _grow(distance_kernel: DistanceKernel, frontier: _Frontier, edges: Edges, start: int, stop: int) -> None:
+    packed, rows, floors, weights, partners = frontier
+    for step in range(start, stop):
+        newest = len(rows) - 1 - step
+        lightest = broadcast(np.inf, WIDTH)
+        for first in range(0, newest, WIDTH):
+            distances = reduced_distances(distance_kernel, packed, first // WIDTH, packed, newest)
+            offers = maximum(maximum(distances, floors[newest]), get_lanes(floors, first))
+            held = get_lanes(weights, first)
+            lightest = minimum(minimum(offers, held), lightest)
+            hits = bits(offers <= held)
+            while hits:
+                hit, hits = lowest_bit(hits), hits & (hits - 1)
+                if lane_of(offers, hit) < weights[first + hit] or rows[newest] < partners[first + hit]:
+                    weights[first + hit], partners[first + hit] = lane_of(offers, hit), rows[newest]
+        edges.weights[step] = least(lightest)
+        place, edges.i[step], edges.j[step] = _first_edge(frontier, newest, edges.weights[step])
+        _retire(frontier, place, newest - 1)
+
+
+@inline
+def _first_edge(frontier: _Frontier, n_outside: int, weight: float) -> tuple[int, int, int]:
+    """The place and the ends of the first edge of that weight."""
+    chosen, ends = 0, (len(frontier.rows), 0)
+    for first in range(0, n_outside, WIDTH):
+        hits = bits(get_lanes(frontier.weights, first) == weight)
+        while hits:
+            place, hits = first + lowest_bit(hits), hits & (hits - 1)
+            a, b = frontier.rows[place], frontier.partners[place]
+            if (min(a, b), max(a, b)) < ends:
+                chosen, ends = place, (min(a, b), max(a, b))
+    return chosen, ends[0], ends[1]
+
+
+@inline
+def _retire(frontier: _Frontier, place: int, last: int) -> None:
+    packed, rows, floors, weights, partners = frontier
+    for feature in range(packed.shape[1]):
+        a, b = (place // WIDTH, feature, place % WIDTH), (last // WIDTH, feature, last % WIDTH)
+        packed[a], packed[b] = packed[b], packed[a]
+    rows[place], rows[last] = rows[last], rows[place]
+    floors[place], floors[last] = floors[last], floors[place]
+    weights[place], partners[place], weights[last] = weights[last], partners[last], np.nan

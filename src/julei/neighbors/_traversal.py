@@ -1,0 +1,283 @@
+"""The one search: sixteen queries walk the tree together, and meet only the tiles that one of them may need."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from julei._backends.arrays import Array, Floats, aligned_empty
+from julei._compile.jit import by_type, inline
+from julei._simd.packed import WIDTH, row_feature, tile_feature
+from julei._simd.padded import get_lanes, set_lanes
+from julei._simd.vector import Lanes, bits, broadcast, lane_of, lowest_bit, maximum, minimum, select
+from julei.distances.kernels._columnwise import MINKOWSKI, Columnwise
+from julei.distances.kernels._dispatch import DistanceKernel, reduced_distances
+from julei.distances.kernels._euclidean import Euclidean
+from julei.distances.kernels._lookup import Lookup
+from julei.neighbors._kd_tree import MIXED, KdTree
+from julei.neighbors._prefilter import Prefilter, PrefilterQueries, aim, plane_bounds, sift
+
+RETIRED = -1.0  # the limit of a lane that wants no more tiles
+# A pending node is `node << _SHIFT`, plus _SCREENED if its box is already tested, plus the lanes that may want it.
+_ALL_LANES, _SCREENED, _SHIFT = 2**WIDTH - 1, 2**WIDTH, WIDTH + 1
+_MAX_DEPTH = 64
+_TRUSTED_BOXES, _PROBING_STEP = 64, 17
+
+
+class Queries(NamedTuple):
+    """Rows to search for, in an order that keeps near ones together."""
+
+    distance_kernel: DistanceKernel  # between them and the indexed rows
+    packed: Floats
+    members: Array  # their places in that stack: positions if they are indexed rows, else row numbers
+    homes: Array  # the tile where each one's search starts
+
+
+class Traversal(NamedTuple):
+    """One thread's search. A kernel may lower `limits` and `ties` at any time, and must never raise them.
+
+    A lane wants the rows that are below its limit, and those at its limit whose numbers are below its tie.
+    It skips the nodes that have its label, if the tree has labels.
+    """
+
+    tree: KdTree
+    prefilter: Prefilter
+    queries: Queries
+    limits: Floats  # reduced distances
+    ties: Floats
+    labels: Array
+    rows: Floats  # a stack: the current queries, scratch, and zeros
+    padding: Floats  # NaN in the last tile's empty lanes
+    pending: Array  # the number of nodes still to visit, and then these
+    idle: Array  # the boxes of a sifted index that were met since one dropped a lane
+    probe: PrefilterQueries
+
+    @classmethod
+    def of(cls, tree: KdTree, prefilter: Prefilter, queries: Queries) -> "Traversal":
+        rows = aligned_empty((3, tree.packed.shape[1], WIDTH), np.float64)
+        limits, ties, padding = aligned_empty((3, WIDTH), np.float64)
+        rows[2] = padding[:] = 0
+        padding[1 + (len(tree.order) - 2) % WIDTH :] = np.nan
+        labels, pending = np.full(WIDTH, MIXED, np.int32), np.empty(_MAX_DEPTH, np.int64)
+        idle = np.zeros(1, np.int64)
+        return cls(
+            tree,
+            prefilter,
+            queries,
+            limits,
+            ties,
+            labels,
+            rows,
+            padding,
+            pending,
+            idle,
+            PrefilterQueries.of(prefilter),
+        )
+
+
+@inline
+def begin(traversal: Traversal, first: int, limit: float, onward: bool) -> int:
+    """Give the lanes to the queries from `first` on, and return how many got one.
+
+    If `onward`, skip the tiles before the first query's home: among indexed rows that still meets every pair.
+    """
+    members, home = traversal.queries.members, traversal.queries.homes[first]
+    count = min(WIDTH, len(members) - first)
+    for lane in range(WIDTH):
+        member = members[np.uint64(first + min(lane, count - 1))]
+        for feature in range(traversal.rows.shape[1]):
+            traversal.rows[0, np.uint64(feature), lane] = row_feature(
+                traversal.queries.packed, member, feature
+            )
+        traversal.limits[lane] = limit if lane < count else RETIRED
+        traversal.ties[lane] = len(traversal.tree.order) - 1
+    if _has_prefilter(traversal.queries.distance_kernel, traversal.prefilter):
+        aim(traversal.probe, traversal.tree.groups[home])
+
+    leaf, depth = len(traversal.tree.axes) + home, 1
+    for height in range(lowest_bit(len(traversal.tree.axes)) - 1, -1, -1):
+        sibling = (leaf >> height) ^ 1
+        traversal.pending[np.uint64(depth)] = sibling << _SHIFT | _ALL_LANES
+        depth += (sibling & 1) | (not onward)
+    traversal.pending[0], traversal.pending[depth] = depth, leaf << _SHIFT | _ALL_LANES
+    return count
+
+
+@inline
+def next_tile(traversal: Traversal) -> tuple[int, int]:
+    """Return a tile, and a bit for each lane that may want a row of it. No bit is set once the walk is over."""
+    tree, prefilter, distance_kernel, depth = (
+        traversal.tree,
+        traversal.prefilter,
+        traversal.queries.distance_kernel,
+        traversal.pending[0],
+    )
+    is_sifted = _has_prefilter(distance_kernel, prefilter)
+    while depth:
+        entry, depth = traversal.pending[np.uint64(depth)], depth - 1
+        node, lanes = np.uint64(entry >> _SHIFT), entry & _ALL_LANES
+        first, label = tree.firsts[node], tree.labels[node]
+        if label != MIXED:
+            lanes &= bits(get_lanes(traversal.labels, 0) != label)
+        if lanes == 0 or first == len(tree.order) - 1:
+            continue
+        bounds = broadcast(0.0, WIDTH)
+        group = np.int64(prefilter.groups[node]) if is_sifted else MIXED
+        if group != MIXED:
+            bounds = plane_bounds(prefilter, traversal.probe, traversal.rows, node, group)  # type: ignore[arg-type]
+            lanes &= bits(bounds <= get_lanes(traversal.limits, 0))
+            if lanes == 0:
+                continue
+        has_box = (np.int64(node) < len(tree.boxes)) & (entry & _SCREENED == 0)
+        is_tested = has_box and (not is_sifted or _is_due(traversal.idle))
+        if is_tested:
+            bounds = maximum(_box_bounds(distance_kernel, _OneBox(tree.boxes, node), traversal.rows), bounds)
+        lanes, offered = _wanting(traversal.limits, traversal.ties, bounds, first, lanes), lanes
+        if is_sifted and is_tested and lanes != offered:
+            traversal.idle[0] = 0
+        if lanes == 0:
+            continue
+        tile = np.int64(node) - len(tree.axes)
+        if tile < 0:
+            if len(tree.axes) <= np.int64(node) * WIDTH < 2 * len(tree.axes):
+                boxes, rows, limits = tree.leaf_boxes, traversal.rows, traversal.limits
+                wanting = _screen_leaves(distance_kernel, boxes, np.int64(node), rows, limits, lanes)  # type: ignore[arg-type]
+                for leaf in range(WIDTH - 1, -1, -1):
+                    lanes = np.int64(lane_of(wanting, leaf))
+                    traversal.pending[np.uint64(depth + 1)] = (
+                        (np.int64(node) * WIDTH + leaf) << _SHIFT | _SCREENED | lanes
+                    )
+                    depth += lanes != 0
+                continue
+            value = row_feature(traversal.rows, lowest_bit(lanes), tree.axes[node])
+            nearer = (2 * np.int64(node) + (value > tree.cuts[node])) << _SHIFT | lanes
+            traversal.pending[np.uint64(depth + 1)] = nearer ^ 1 << _SHIFT
+            traversal.pending[np.uint64(depth + 2)] = nearer
+            depth += 2
+            continue
+        if group != MIXED:
+            lanes = sift(prefilter, traversal.probe, traversal.rows, traversal.limits, tile, group, lanes)  # type: ignore[arg-type]
+        if lanes:
+            traversal.pending[0] = depth
+            return tile, lanes  # type: ignore[return-value]
+    traversal.pending[0] = 0
+    return 0, 0
+
+
+@inline
+def measure(traversal: Traversal, lane: int, tile: int) -> Lanes:
+    """The reduced distances from a lane's query to a tile's rows. Past the last row they are NaN."""
+    distances = reduced_distances(
+        traversal.queries.distance_kernel, traversal.tree.packed, tile, traversal.rows, lane
+    )
+    if tile == len(traversal.tree.packed) - 1:
+        distances += get_lanes(traversal.padding, 0)
+    return distances
+
+
+@inline
+def _screen_leaves(
+    distance_kernel: DistanceKernel, boxes: Floats, node: int, rows: Floats, limits: Floats, lanes: int
+) -> Lanes:
+    """For each of a node's sixteen tiles, which of some lanes may want it.
+
+    This low in the tree few lanes are left, so each is tested against all sixteen boxes in one vector.
+    """
+    wanting = broadcast(np.float64(lanes), WIDTH)
+    while lanes and len(boxes):
+        lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
+        is_far = (
+            _box_bounds(distance_kernel, _LeafBoxes(boxes, node - len(boxes), lane), rows)
+            > limits[np.uint64(lane)]
+        )
+        wanting = select(is_far, wanting - (1 << lane), wanting)
+    return wanting
+
+
+@inline
+def _is_due(idle: Array) -> bool:
+    """In many dimensions, boxes prune only if the rows lie near a few or the limits are small. Else try one in many."""
+    idle[0] += 1
+    return (idle[0] < _TRUSTED_BOXES) | (idle[0] % _PROBING_STEP == 0)  # type: ignore[no-any-return]
+
+
+@inline
+def _wanting(limits: Floats, ties: Floats, bounds: Lanes, first: int, lanes: int) -> int:
+    """Which of some lanes may want a row, given lower bounds on its distances and on its number."""
+    limit = get_lanes(limits, 0)
+    lanes &= bits(bounds <= limit)
+    if lanes == 0:
+        return 0
+    equal = bits(bounds == limit) & lanes
+    if equal:
+        lanes ^= equal & bits(get_lanes(ties, 0) <= first)
+    return lanes  # type: ignore[no-any-return]
+
+
+class _OneBox(NamedTuple):
+    """The lanes are the queries."""
+
+    boxes: Floats
+    node: Any
+
+
+class _LeafBoxes(NamedTuple):
+    """The lanes are sixteen tiles, for one query."""
+
+    boxes: Floats
+    line: int
+    query: int
+
+
+def _gaps_to_one(box: Any, rows: Floats, feature: int) -> Lanes:
+    x, side = tile_feature(rows, 0, feature), np.uint64(feature)
+    return x - minimum(maximum(x, box.boxes[box.node, side, 0]), box.boxes[box.node, side, 1])
+
+
+def _gaps_to_leaves(box: Any, rows: Floats, feature: int) -> Lanes:
+    x = rows[0, np.uint64(feature), np.uint64(box.query)]
+    low, high = (
+        tile_feature(box.boxes, box.line, 2 * feature),
+        tile_feature(box.boxes, box.line, 2 * feature + 1),
+    )
+    return x - minimum(maximum(x, low), high)
+
+
+_gaps: Any = by_type({_OneBox: _gaps_to_one, _LeafBoxes: _gaps_to_leaves})
+
+# Rounding is monotone, so the norm of the gaps to a box is at most that of any row in it, as computed.
+
+
+def _euclidean_box(distance_kernel: Any, box: Any, rows: Floats) -> Lanes:
+    sums = broadcast(0.0, WIDTH)
+    for feature in range(rows.shape[1]):
+        gaps = _gaps(box, rows, feature)
+        sums += gaps * gaps
+    return sums
+
+
+def _columnwise_box(distance_kernel: Any, box: Any, rows: Floats) -> Lanes:
+    for feature in range(rows.shape[1]):
+        set_lanes(rows, (1, feature, 0), _gaps(box, rows, feature))
+    bounds = reduced_distances(distance_kernel, rows, 1, rows, 2 * WIDTH)
+    return (
+        bounds * (1 - 2.0**-30) if distance_kernel.kind == MINKOWSKI else bounds
+    )  # powers are not quite monotone
+
+
+def _no_box(distance_kernel: Any, box: Any, rows: Floats) -> Lanes:
+    return broadcast(0.0, WIDTH)
+
+
+_box_bounds: Any = by_type({Euclidean: _euclidean_box, Columnwise: _columnwise_box, Lookup: _no_box})
+
+
+def _is_sifted(distance_kernel: Any, prefilter: Prefilter) -> bool:
+    return len(prefilter.centers) > 0
+
+
+def _never(distance_kernel: Any, prefilter: Prefilter) -> bool:
+    return False
+
+
+# Known while compiling for the other norms, whose kernels then hold no sieve.
+_has_prefilter: Any = by_type({Euclidean: _is_sifted, Columnwise: _never, Lookup: _never})

@@ -1,0 +1,122 @@
+"""The top of a tree of merges. Nothing recurses, since a tree may be as deep as it has rows."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from julei._backends.arrays import Array, Floats
+from julei.plot._groups import PlotGroups
+from julei.plot._style import DASHED, NAME_WIDTH, clip_apart, color, finish, tag
+from julei.tables import NOISE
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False)
+class Dendrogram:
+    """The nodes are the leaves from left to right, and then the merges in their order."""
+
+    children: Array  # two nodes for each merge
+    heights: Floats  # of each merge
+    codes: Array  # of each node; NOISE unless its rows are all of one cluster
+    sizes: Array  # of each leaf
+    rows: Array  # one of each leaf
+    names: list[str]
+
+
+def measure_tree(
+    Z: Floats, groups: PlotGroups | None, n_leaves: int, row_numbers: Array | None = None
+) -> Dendrogram:
+    """`row_numbers` are those that the reader knows the rows by."""
+    from julei.hierarchy._cut import cut_into  # a report of k-means needn't wait for it
+
+    n_rows = len(Z) + 1
+    n_leaves = min(n_leaves, n_rows)
+    first = n_rows - n_leaves  # of the merges that are drawn
+    leaves, pending = [], [2 * n_rows - 2]
+    while pending:
+        if (node := pending.pop()) < n_rows + first:
+            leaves.append(node)
+        else:
+            pending += [int(Z[node - n_rows, 1]), int(Z[node - n_rows, 0])]
+    places = {node: place for place, node in enumerate([*leaves, *range(n_rows + first, 2 * n_rows - 1)])}
+    children = np.array([places[int(node)] for node in Z[first:, :2].flat], np.intp).reshape(-1, 2)
+
+    rows, parts = np.array([_some_row(Z, leaf) for leaf in leaves]), cut_into(Z, n_leaves)
+    codes = np.full(len(places), NOISE)
+    if groups is not None:
+        own = groups.codes[rows[np.argsort(parts[rows])]]  # by part
+        is_mixed = np.bincount(parts, groups.codes != own[parts]) > 0
+        codes[:n_leaves] = np.where(is_mixed, NOISE, own)[parts[rows]]
+        for node, (left, right) in enumerate(children, n_leaves):
+            codes[node] = codes[left] if codes[left] == codes[right] else NOISE
+    sizes = np.bincount(parts)[parts[rows]]
+    numbers = rows if row_numbers is None else row_numbers[rows]
+    return Dendrogram(children, Z[first:, 2].copy(), codes, sizes, numbers, groups.names if groups else [])
+
+
+def measure_branches(Z: Floats, groups: PlotGroups, n_leaves: int, min_size: int) -> Dendrogram | None:
+    """Keep the merges of two groups of `min_size` rows or more, or the greatest of them, if there is one.
+
+    The last merges of a tree of densities only add outliers, one by one.
+    """
+    n_rows, children = len(Z) + 1, Z[:, :2].astype(np.intp)
+    sizes = np.concatenate([np.ones(n_rows, np.intp), Z[:, 3].astype(np.intp)])[children]
+    lesser = sizes.min(axis=1)
+    greatest = np.argsort(-lesser, kind="stable")[: n_leaves - 1]
+    if not len(kept := np.sort(greatest[lesser[greatest] >= min_size])):
+        return None
+    # Any other merge stands for its larger side, and so on down to a kept merge or a row.
+    heirs = np.concatenate([np.arange(n_rows), children[np.arange(len(Z)), sizes.argmax(axis=1)]])
+    heirs[n_rows + kept] = n_rows + kept
+    while not np.array_equal(further := heirs[heirs], heirs):
+        heirs = further
+    ends = heirs[children[kept]]
+    rows, row_sizes = ends[ends < n_rows], sizes[kept][ends < n_rows]
+    places = {node: place for place, node in enumerate([*rows, *n_rows + kept])}
+    branches = np.column_stack([np.vectorize(places.get)(ends), Z[kept, 2:]])
+    found = measure_tree(branches, replace(groups, codes=groups.codes[rows]), n_leaves)
+    return replace(found, sizes=row_sizes[found.rows], rows=rows[found.rows])
+
+
+def _some_row(Z: Floats, node: int) -> int:
+    while node > len(Z):
+        node = int(min(Z[node - len(Z) - 1, 0], Z[node - len(Z) - 1, 1]))
+    return node
+
+
+def draw_tree(ax: "Axes", found: Dendrogram) -> "Axes":
+    n_leaves, codes = len(found.sizes), found.codes
+    top = found.heights[np.isfinite(found.heights)].max(initial=0) or 1.0
+    x = np.arange(len(codes), dtype=float)
+    y = np.concatenate([np.zeros(n_leaves), np.minimum(found.heights, 1.2 * top)])  # infinity is off the top
+    ends = y.copy()  # of the line that rises from each node
+    lines: dict[int, list[tuple[float, float]]] = {}
+    for node, pair in enumerate(found.children, n_leaves):
+        x[node], ends[pair] = x[pair].mean(), y[node]
+        lines.setdefault(codes[node], []).extend(
+            [(x[pair[0]], y[node]), (x[pair[1]], y[node]), (np.nan, np.nan)]
+        )
+    for node, code in enumerate(codes):
+        lines.setdefault(code, []).extend([(x[node], y[node]), (x[node], ends[node]), (np.nan, np.nan)])
+    for code, corners in sorted(lines.items()):
+        ax.plot(*np.transpose(corners), color=color(code), linewidth=1.5)
+
+    is_whole = codes != NOISE
+    if (is_above := ~is_whole[n_leaves:]).any() and is_whole[:n_leaves].all():
+        below, above = y[is_whole].max(), y[n_leaves:][is_above].min()
+        if below < above:
+            ax.axhline((below + above) / 2, **DASHED)
+    for code, name in enumerate(clip_apart(found.names, NAME_WIDTH)):
+        if len(nodes := np.flatnonzero(codes == code)) and len(found.names) <= n_leaves / 2:
+            tag(ax, (x[nodes[-1]], max(y[nodes[-1]], 0.05 * top)), name, code)
+    labels = [
+        f"({size:,})" if size > 1 else str(row) for size, row in zip(found.sizes, found.rows, strict=True)
+    ]
+    ax.set_xticks(range(n_leaves), labels, rotation=90, size="small")
+    ax.set(xlim=(-0.8, n_leaves - 0.2), ylim=(0, 1.06 * top))
+    ax.tick_params(axis="x", length=0)
+    mixed = "Row, or (number of rows)" if found.sizes.min() == 1 else "(Number of rows)"
+    return finish(ax, "Row" if found.sizes.max() == 1 else mixed, "Height of the merge")

@@ -1,0 +1,1 @@
+"""The one typing of columns: cells become numbers or categories."""

@@ -1,0 +1,130 @@
+"""Columns of numbers and of text, whatever they were read from."""
+
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.tables.columns._spelling import spell
+
+MISSING = -1
+
+
+@dataclass(frozen=True)
+class CellFormat:
+    """How a column's cells are written. A model keeps it, and reads new rows by it."""
+
+    decimal: str = "."
+    unit: str | None = None  # a currency, a percent sign or a word such as kg
+    missing: list[str] = field(default_factory=list)  # the codes that the user named
+
+
+class Certainty(IntEnum):
+    """How well the decimal mark of a column is known. It matters for a cell such as 1,234."""
+
+    UNDECIDED = 0
+    GUESSED = 1
+    SHOWN = 2
+
+
+@dataclass(frozen=True, eq=False)
+class TextColumn:
+    """Row i holds `levels[codes[i]]`, or nothing where its code is `MISSING`."""
+
+    name: str
+    codes: NDArray[np.int32]
+    levels: list[str]
+    order: list[str] | None = None  # every possible level, where the column's type ranks them
+    format: CellFormat = field(default_factory=CellFormat)
+    written: "TextColumn | None" = None  # the column before spellings that differ in case were merged
+
+    @property
+    def missing(self) -> NDArray[np.bool_]:
+        return np.equal(self.codes, MISSING)
+
+    @property
+    def n_distinct(self) -> int:
+        return len(self.levels)
+
+    def as_text(self) -> "TextColumn":
+        return self
+
+    def take(self, rows: NDArray[np.intp]) -> "TextColumn":
+        """Return some rows, with only the levels that they have."""
+        codes = self.codes[rows]
+        has_level = np.bincount(codes[codes != MISSING], minlength=len(self.levels)) > 0
+        return replace(self, codes=codes, written=self.written and self.written.take(rows)).only(has_level)
+
+    def only(self, is_kept: NDArray[np.bool_]) -> "TextColumn":
+        """Return the column with some of its levels. The cells of the others are missing."""
+        codes = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, MISSING), MISSING).astype(np.int32)[
+            self.codes
+        ]
+        written = self.written and replace(
+            self.written, codes=np.where(codes == MISSING, codes, self.written.codes)
+        )
+        levels = [self.levels[code] for code in np.flatnonzero(is_kept)]
+        return replace(self, codes=codes, levels=levels, written=written)
+
+
+@dataclass(frozen=True, eq=False)
+class NumberColumn:
+    """A missing value is NaN."""
+
+    name: str
+    values: NDArray[np.float64]
+    is_serial: bool = False  # whether these are a sample of integers that count a table's rows
+    format: CellFormat = field(default_factory=CellFormat)
+    # The character code of the mark in each cell such as 1,234, which has two readings, and 0 for other cells.
+    ambiguous: NDArray[np.uint8] | None = None
+    certainty: Certainty = Certainty.GUESSED
+    words: TextColumn | None = None  # the cells that are missing because they hold text
+
+    @property
+    def missing(self) -> NDArray[np.bool_]:
+        return np.isnan(self.values)
+
+    @property
+    def present(self) -> NDArray[np.float64]:
+        return self.values[~self.missing]
+
+    @cached_property
+    def distinct(self) -> NDArray[np.float64]:
+        return np.unique(self.present)
+
+    @property
+    def n_distinct(self) -> int:
+        return len(self.distinct)
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(np.all(np.isfinite(self.distinct) & (self.distinct == np.floor(self.distinct))))
+
+    @property
+    def magnitude(self) -> float:
+        """A power of two near the largest value. Dividing by it is exact, and keeps sums of powers finite."""
+        return float(np.ldexp(0.5, np.frexp(np.abs(self.distinct[[0, -1]]).max())[1]))
+
+    def as_text(self) -> TextColumn:
+        """Return the column with each distinct number as a level."""
+        codes = np.where(self.missing, MISSING, np.searchsorted(self.distinct, self.values))
+        return TextColumn(self.name, codes.astype(np.int32), list(map(spell, self.distinct.tolist())))
+
+    def take(self, rows: NDArray[np.intp]) -> "NumberColumn":
+        ambiguous = None if self.ambiguous is None else self.ambiguous[rows]
+        words = self.words and self.words.take(rows)
+        return replace(self, values=self.values[rows], is_serial=False, ambiguous=ambiguous, words=words)
+
+    def with_decimal(self, mark: str) -> "NumberColumn":
+        """Return the column as it reads if that is known to be its decimal mark."""
+        values = self.values
+        if self.ambiguous is not None and mark != self.format.decimal:
+            values = np.where(self.ambiguous == ord(mark), values / 1000, values)
+            values = np.where(self.ambiguous == ord(self.format.decimal), np.rint(1000 * values), values)
+        format = replace(self.format, decimal=mark)
+        return replace(self, values=values, format=format, ambiguous=None, certainty=Certainty.SHOWN)
+
+
+Column = NumberColumn | TextColumn

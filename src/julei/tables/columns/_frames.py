@@ -1,0 +1,164 @@
+"""Read a frame, an array, a list of rows or a dict of columns by the rules for a file."""
+
+import datetime
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei._backends.dask_input import refuse_dask
+from julei._messages import InputError, Message
+from julei.tables._errors import too_wide
+from julei.tables.columns._categories import spellings_of, text_column
+from julei.tables.columns._columns import MISSING, Column, NumberColumn
+from julei.tables.columns._names import column_names, numbered_names
+from julei.tables.columns._numbers import numbers_in
+from julei.tables.columns._parse import Cells, find_texts, parse_columns
+from julei.tables.columns._spelling import spell
+from julei.tables.columns._table import Table
+
+MAX_ARRAY_COLUMNS = 20_000
+
+_SECOND = np.timedelta64(1, "s")
+
+
+def as_table(data: Any, *, as_text: Iterable[str] = ()) -> Table:
+    """Return the typed columns of a table in memory. Those named in `as_text` are text, whatever they hold."""
+    if isinstance(data, Table):
+        return data
+    refuse_dask(data, "The table")
+    header, sources = _split(data)
+    warnings: list[Message] = []
+    # pandas numbers the columns of a frame that was given no names.
+    has_names = header != list(range(len(header)))
+    names = column_names(list(map(str, header)), warnings) if has_names else numbered_names(len(header))
+    texts = find_texts(names, as_text)
+    read = [_read(name, source, name in texts, warnings) for name, source in zip(names, sources, strict=True)]
+    columns = parse_columns(read, texts, ",", warnings)
+    is_array = not has_names and all(isinstance(each, NumberColumn) or each.name in texts for each in read)
+    return Table(columns, warnings, has_names=has_names, is_array=is_array)
+
+
+def _split(data: Any) -> tuple[list[Any], list[Any]]:
+    """Return a table's names, or else its columns' positions; and each column as a series or an array."""
+    import narwhals as nw
+
+    if hasattr(data, "toarray"):
+        raise InputError("A sparse matrix is not a table; give it to an estimator, or call its toarray().")
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        data = {key: [row.get(key) for row in data] for key in dict.fromkeys(k for row in data for k in row)}
+    if (arrow := nw.dependencies.get_pyarrow()) and isinstance(data, arrow.RecordBatch):
+        data = arrow.table(data)
+    try:
+        frame = nw.from_native(data, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError("Two columns of the frame have one name; rename one.") from error
+    if isinstance(frame, nw.LazyFrame):
+        raise InputError("The frame is lazy; collect its rows first.")
+    if isinstance(frame, nw.DataFrame):
+        _check_shape(frame.shape, data)
+        return list(frame.columns), list(frame.iter_columns())
+    if isinstance(data, Mapping):
+        series = [nw.from_native(each, series_only=True, pass_through=True) for each in data.values()]
+        columns = [each if isinstance(each, nw.Series) else _as_array(each) for each in series]
+        shapes = {column.shape for column in columns} or {(0,)}
+        if len(shapes) > 1 or len(min(shapes)) != 1:
+            raise InputError("Each value of the dict must be a column of cells, and all equally long.")
+        _check_shape((min(shapes)[0], len(columns)), data)
+        return list(data), columns
+    cells = _as_array(data)
+    if cells.dtype.names and cells.ndim == 1:
+        return _split({name: cells[name] for name in cells.dtype.names})
+    _check_shape(cells.shape, data)
+    return list(range(cells.shape[1])), list(cells.T)
+
+
+def _as_array(cells: Any) -> NDArray[Any]:
+    """Lists become objects, since NumPy would turn a number beside text into text."""
+    if np.ma.is_masked(cells):
+        return np.where(cells.mask, np.array(None), cells.data)
+    return np.asarray(cells, None if hasattr(cells, "__array__") else object)
+
+
+def _check_shape(shape: Sequence[int], data: Any) -> None:
+    # The first two begin or end in scikit-learn's words, which its checks look for.
+    if len(shape) != 2:
+        text = (
+            "Reshape your data: a table is a frame, a two-dimensional array, a list of equally long rows or a dict of "
+            "columns; got a {name} of shape {shape}."
+        )
+        raise InputError(text, name=type(data).__name__, shape=shape)
+    if 0 in shape:
+        lacking = "sample(s)" if shape[1] else "feature(s)"
+        text = "Found 0 {lacking} (shape={shape}) while a minimum of 1 is required."
+        raise InputError(text, lacking=lacking, shape=shape)
+    if shape[1] > MAX_ARRAY_COLUMNS:
+        raise too_wide(MAX_ARRAY_COLUMNS)
+
+
+def _read(name: str, source: Any, is_text: bool, warnings: list[Message]) -> Cells | Column:
+    import narwhals as nw
+
+    if isinstance(source, np.ndarray):
+        return _read_array(name, source, is_text)
+    dtype = source.dtype
+    if dtype in (nw.Categorical, nw.Enum):
+        column = text_column(name, spellings_of(list(map(write_cell, source.to_list()))), warnings)
+        if isinstance(dtype, nw.Enum):
+            return replace(column, order=_order(dtype.categories))
+        if source.implementation.is_pyarrow() and nw.is_ordered_categorical(source):
+            return replace(column, order=_order(source.to_arrow().dictionary.to_pylist()))
+        return column
+    if dtype.is_numeric() and dtype not in (nw.Decimal, nw.Int128, nw.UInt128) and not is_text:
+        return NumberColumn(name, np.array(source.to_numpy(), np.float64))
+    return _read_array(name, np.fromiter(source.to_list(), object, len(source)), is_text)
+
+
+def _order(levels: Iterable[Any]) -> list[str]:
+    """Return the levels in their order, without those that are missing or are other spellings of one."""
+    column = text_column("", spellings_of(list(map(write_cell, levels))), [])
+    return [column.levels[code] for code in dict.fromkeys(column.codes.tolist()) if code != MISSING]
+
+
+def _read_array(name: str, cells: NDArray[Any], is_text: bool) -> Cells | Column:
+    if cells.dtype.kind in "cV":
+        text = "Complex data not supported, nor nested: {name!r} must hold numbers or text."
+        raise InputError(text, name=name)
+    if cells.dtype.kind == "m":
+        cells = cells / _SECOND
+    if cells.dtype.kind in "iuf" and not is_text:
+        return NumberColumn(name, cells.astype(np.float64))
+    objects = cells.astype(str).tolist() if cells.dtype.kind == "M" else cells.tolist()
+    kinds = set(map(type, objects))
+    amounts = {kind for kind in kinds - {bool} if issubclass(kind, Real | Decimal)}
+    values = np.full(len(objects), np.nan)
+    if amounts:
+        try:
+            values[:] = [cell if type(cell) in amounts else np.nan for cell in objects]
+        except OverflowError:
+            raise InputError(
+                "{name!r} holds a number that is too large for float64; rescale it.", name=name
+            ) from None
+        if kinds <= {*amounts, type(None)} and not is_text:
+            return NumberColumn(name, values)
+    texts = objects if kinds == {str} else list(map(write_cell, objects))
+    return Cells(name, *numbers_in(texts, values), lambda: texts)
+
+
+def write_cell(cell: Any) -> str:
+    """Return a cell as a file would have it: empty if it is missing, and a duration in seconds."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float | np.floating):
+        return "" if np.isnan(cell) else spell(float(cell))
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
+    if isinstance(cell, datetime.timedelta):
+        return spell(cell.total_seconds())
+    if isinstance(cell, Integral):
+        return str(cell)
+    return "" if cell is None or str(cell) in ("<NA>", "NaT") else str(cell)

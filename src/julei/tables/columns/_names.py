@@ -1,0 +1,67 @@
+"""The names of columns: making them distinct, and finding the one that an option means."""
+
+import difflib
+import re
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+from julei._messages import InputError, Message, option, quote, quote_some
+from julei.tables.columns._spelling import fold
+
+_ROW_LABELS = "Unnamed: 0"  # pandas and R leave the name of theirs blank, and pandas reads it back as this
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)[-_.,:/ ]+(?=\d)")
+_PUNCTUATION = re.compile(r"""(?<=\w)-(?=\w)| - |[][_.,:;/()"'’?]""")
+
+
+def column_names(header: list[str], warnings: list[Message]) -> list[str]:
+    """Return a name for each cell of a header, none blank and no two alike."""
+    names: dict[str, None] = {}
+    for number, cell in enumerate(header, start=1):
+        name = " ".join(cell.split()) or (f"column{number}" if number > 1 else _ROW_LABELS)
+        if name in names:
+            other = unused_name(name, {*names, *header})
+            warnings.append(
+                Message(
+                    "repeated_name", "A name that is repeated gets a number: {columns!r}.", columns=[other]
+                )
+            )
+            name = other
+        names[name] = None
+    return list(names)
+
+
+def unused_name(name: str, taken: set[str]) -> str:
+    """Return the first of name, name_2, name_3, ... that isn't taken."""
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate
+
+
+def numbered_names(count: int) -> list[str]:
+    return [f"column{number + 1}" for number in range(count)]
+
+
+def names_like(names: Collection[str], name: str) -> list[str]:
+    """Return that name, or else those that differ from it only by case, spacing or punctuation between words."""
+    if name in names:
+        return [name]
+    key = _key(name)
+    return [other for other in names if key and _key(other) == key]
+
+
+@lru_cache(2**16)
+def _key(name: str) -> str:
+    """Signs such as + and % are part of a name, and so is a break between digits: Q1.1 is not Q11."""
+    return "".join(_PUNCTUATION.sub(" ", _BETWEEN_DIGITS.sub("|", fold(name))).split())
+
+
+def find_name(names: Sequence[str], name: str, argument: str) -> str:
+    """Return that name, or the only one that differs from it by case, spacing or punctuation."""
+    if len(alike := names_like(names, name)) == 1:
+        return alike[0]
+    close = alike or difflib.get_close_matches(name, names, n=1)
+    hint = f"did you mean {quote(close[0])}?" if close else f"there are {quote_some(names, 10)}."
+    text = "{option} names {name!r}, which is not a column; {hint}"
+    raise InputError(text, option=option(argument), name=name, hint=hint)

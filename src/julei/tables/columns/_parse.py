@@ -1,0 +1,136 @@
+"""Turn a sheet's text into columns of numbers and of categories."""
+
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._messages import Message
+from julei.tables.columns._categories import Spellings, spellings_of, text_column
+from julei.tables.columns._columns import MISSING, CellFormat, Column, NumberColumn, TextColumn
+from julei.tables.columns._decimal import decimal_warnings, file_decimal, number_column
+from julei.tables.columns._names import column_names, names_like
+from julei.tables.columns._numbers import Numbers, numbers_in, read_numbers
+from julei.tables.columns._spelling import fold, is_missing
+from julei.tables.columns._table import Table
+from julei.tables.columns._units import common_unit, unit_warning, without_unit
+from julei.tables.read._raw_table import RawTable
+from julei.tables.read._totals import skip_summaries, total_warnings
+
+_FEW_NUMBERS = 5  # with no more than this, numbers among words are levels: 1, 2, 3, "more"
+_NUMBER_SHARE = 0.8
+_EXAMPLES = 100
+
+
+class Cells(NamedTuple):
+    """A column that may hold numbers or text."""
+
+    name: str
+    numbers: Numbers
+    others: Spellings  # the cells that are no numbers
+    texts: Callable[[], list[str]]  # every cell
+
+
+class _Amounts(NamedTuple):
+    numbers: Numbers
+    unit: str | None
+    words: TextColumn | None
+
+
+def parse_sheet(sheet: RawTable, as_text: Collection[str]) -> tuple[Table, RawTable]:
+    """Return a sheet's table, and the sheet with any totals and other summaries skipped."""
+    table = parse_rows(sheet, as_text)
+    rest = skip_summaries(sheet, table._columns)
+    return table if rest is sheet else parse_rows(rest, as_text), rest
+
+
+def parse_rows(sheet: RawTable, as_text: Iterable[str]) -> Table:
+    """Return a sheet's columns, but for those with neither a name nor a value."""
+    warnings = list(sheet.warnings)
+    names = column_names(sheet.header, warnings)
+    cells = (
+        Cells(name, numbers, others, partial(sheet.column, index))
+        for index, (name, (numbers, others)) in enumerate(zip(names, read_numbers(sheet), strict=True))
+    )
+    columns = parse_columns(cells, find_texts(names, as_text), sheet.delimiter, warnings)
+    named = zip(columns, sheet.header, strict=True)
+    kept = [column for column, cell in named if cell.strip() or column.n_distinct] or columns
+    return Table(
+        kept, warnings, has_names=sheet.has_header, data_rows=sheet.rows if len(sheet.skipped) else None
+    )
+
+
+def find_texts(names: Sequence[str], as_text: Iterable[str]) -> set[str]:
+    """Return the columns that are meant. A name that means none is refused by whoever looks it up later."""
+    return {found for name in as_text for found in names_like(names, name)}
+
+
+def parse_columns(
+    columns: Iterable[Cells | Column], as_text: Container[str], delimiter: str, warnings: list[Message]
+) -> list[Column]:
+    """Give each column a type. In those of `as_text`, 1.1 and 1.10 are two values, and so is a word among numbers."""
+    numeric: dict[int, _Amounts] = {}
+    parsed: list[Column] = []
+    for index, cells in enumerate(columns):
+        found = _type(cells, cells.name in as_text, warnings) if isinstance(cells, Cells) else cells
+        if isinstance(found, _Amounts):
+            numeric[index], found = found, NumberColumn(cells.name, found.numbers.values)
+        parsed.append(found)
+    in_file = file_decimal([each.numbers for each in numeric.values()], delimiter)
+    for index, (numbers, unit, words) in numeric.items():
+        column = number_column(parsed[index].name, numbers, in_file)
+        parsed[index] = replace(column, format=replace(column.format, unit=unit), words=words)
+        warnings += decimal_warnings(column)
+    text_format = CellFormat(in_file[0])
+    return [replace(each, format=text_format) if isinstance(each, TextColumn) else each for each in parsed]
+
+
+def _type(cells: Cells, is_text: bool, warnings: list[Message]) -> _Amounts | TextColumn:
+    name, numbers, others, texts = cells
+    units = [] if is_text else [chr(symbol) for symbol in np.unique(numbers.symbols[numbers.symbols > 0])]
+    if not is_text and len(units) < 2 and _is_numeric(NumberColumn(name, numbers.values), others, warnings):
+        codes = np.full(len(numbers.values), MISSING, np.int32)
+        words = text_column(name, others, []).take(
+            np.arange(len(others.codes))
+        )  # which drops the numbers' spellings
+        codes[np.isnan(numbers.values)] = words.codes
+        words = TextColumn(name, codes, words.levels)
+        return _Amounts(numbers, next(iter(units), None), words if words.levels else None)
+    spellings = others if len(others.codes) == len(numbers.values) else spellings_of(texts())
+    column = text_column(name, spellings, warnings)
+    unit = None if is_text or column.n_distinct <= _FEW_NUMBERS else common_unit(column)
+    if unit and (amounts := without_unit(column, unit)):
+        by_level, _ = numbers_in([*amounts, ""], np.full(len(amounts) + 1, np.nan))  # the last is missing
+        warnings.append(unit_warning(name, unit))
+        return _Amounts(Numbers._make(field[column.codes] for field in by_level), unit, None)
+    if unit or len(units) > 1:
+        text = (
+            "{columns!r} is read as text, since its cells are not all numbers in one unit[ ({cells!r})]; "
+            "if it is a measurement, give all cells one unit."
+        )
+        warnings.append(Message("mixed_units", text, columns=[name], cells=[unit] if unit else units))
+    warnings += total_warnings(column)
+    return column
+
+
+def _is_numeric(column: NumberColumn, others: Spellings, warnings: list[Message]) -> bool:
+    """Return whether a column is one of numbers, given its numbers and its other cells."""
+    if not (n_numbers := len(column.present)):
+        return False
+    counted = zip(others.texts, others.counts.tolist(), strict=True)
+    words = {text: count for text, count in counted if count and not is_missing(fold(text))}
+    if not words:
+        return True
+    n_words = sum(words.values())
+    facts = {"columns": [column.name], "cells": sorted(words)[:_EXAMPLES]}
+    share = n_numbers / (n_numbers + n_words)
+    if column.n_distinct > _FEW_NUMBERS and (share >= _NUMBER_SHARE or len(words) == 1):
+        text = "In {columns!r}, {count} cell(s) of text count as missing[: {cells!r}]."
+        warnings.append(Message("text_as_missing", text, count=n_words, **facts))
+        return True
+    if share > 0.5:
+        text = "{columns!r} is read as text, since words stand among the numbers[: {cells!r}]."
+        warnings.append(Message("numbers_as_text", text, **facts))
+    return False

@@ -1,0 +1,1 @@
+"""A table in many files or chunks, read by Dask's workers."""

@@ -1,0 +1,146 @@
+"""A piece of a table: as much of one file as a worker reads at a time."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+
+from julei._messages import InputError, Message
+from julei.tables.columns._columns import Certainty, Column, NumberColumn
+from julei.tables.columns._names import column_names
+from julei.tables.columns._parse import parse_rows, parse_sheet
+from julei.tables.read._byte_ranges import ByteRange, cut_text
+from julei.tables.read._csv import read_csv
+from julei.tables.read._excel import SUFFIXES
+from julei.tables.read._failures import file_opener
+from julei.tables.read._files import PARQUET
+from julei.tables.read._raw_table import RawTable
+from julei.tables.read._source import Source
+from julei.tables.read._typed import parse_typed, read_parquet
+
+CHUNK_BYTES = 2**24  # of text. A piece of Parquet has a quarter as many cells.
+
+
+@dataclass(frozen=True)
+class TableChunk:
+    name: str  # of the file, as the user gave it
+    path: Path  # absolute, since a worker has a folder of its own
+    encoding: str | None
+    decimal: str | None  # the mark that the user gave
+    keys: Mapping[str, str | None]  # more columns, of one value each
+    rows: range | None = None  # of Parquet, or else
+    stretch: ByteRange | None = None  # of text
+
+    # What a survey of all pieces settles:
+    n_rows: int = 0
+    skipped: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # as in a `RawTable`
+    rows_above: int = 0  # in its file, skipped or not
+    marks: Mapping[str, str] = field(
+        default_factory=dict
+    )  # decimal, for columns whose cells here don't show it
+    types: Mapping[str, str] = field(default_factory=dict)  # the table's columns, in order
+    fields: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # in Arrow, where all pieces are Parquet and agree
+
+    @property
+    def is_typed(self) -> bool:
+        return self.path.suffix.lower() in PARQUET
+
+    def cut(self, size: int) -> list["TableChunk"]:
+        """Return the pieces of a whole file."""
+        if self.path.suffix.lower() in (*SUFFIXES, ".npy"):
+            raise InputError("{--scheduler} reads Parquet and CSV, and {name!r} is neither.", name=self.name)
+        try:
+            if not self.path.stat().st_size:
+                return []
+            if not self.is_typed:
+                return [replace(self, stretch=stretch) for stretch in cut_text(self.path, size)]
+        except OSError as error:
+            text = "A worker can't read {path} ({strerror}); each needs the files under the same path."
+            raise InputError(text, path=self.path, strerror=error.strerror) from error
+        from julei.tables.read._parquet import read_footer
+
+        file = read_footer(self.path)
+        n_rows, step = len(file.rows), max(size // 4 // max(len(file.header), 1), 1)
+        return [
+            replace(self, rows=range(start, start + step) if n_rows > step else None, rows_above=start)
+            for start in range(0, n_rows, step)
+        ]
+
+    @file_opener
+    def open(self, as_text: Collection[str]) -> Iterator[Source]:
+        """Read it as a file is read. A mistake that is found within the block is said to be in this file."""
+        try:
+            if self.is_typed:
+                sheet = read_parquet(self.path, self.rows)
+            else:
+                sheet = read_csv(self.path, encoding=self.encoding, stretch=self.stretch)
+            with sheet.database:
+                sheet = self._conform(_with_keys(sheet, self.keys))
+                if self.is_typed:
+                    table = parse_typed(sheet, as_text)
+                elif self.n_rows or (self.stretch and not self.stretch.is_last):
+                    table = parse_rows(sheet, as_text)
+                else:
+                    table, sheet = parse_sheet(sheet, as_text)
+                if self.marks:
+                    table = table._with(list(map(self._with_mark, table._columns)), table._warnings)
+                yield Source(self.path, table, lambda: sheet)
+        except InputError as mistake:
+            mistake.message = self.located(mistake.message)
+            raise
+
+    def _with_mark(self, column: Column) -> Column:
+        if not isinstance(column, NumberColumn) or column.name not in self.marks:
+            return column
+        is_shown = column.certainty == Certainty.SHOWN
+        return column.with_decimal(
+            self.decimal or (column.format.decimal if is_shown else self.marks[column.name])
+        )
+
+    def located(self, message: Message) -> Message:
+        """Return a message about the chunk as one about its file."""
+        lines_above = self.stretch.lines_skipped if self.stretch else 0
+        message = message.renumbered(lambda row: row + self.rows_above, lines_above)
+        return message if "path" in message.facts else message.with_facts(files=[self.name])
+
+    def _conform(self, sheet: RawTable) -> RawTable:
+        """Return the sheet with the table's order and types of columns."""
+        if not self.types:
+            return sheet
+        places = {name: index for index, name in enumerate(column_names(sheet.header, []))}
+        n_lines = sheet.n_rows + len(sheet.skipped)
+        if n_lines != self.n_rows + len(self.skipped) or not places.keys() >= self.types.keys():
+            raise InputError("The file has changed since it was first read.")
+        cells, database = sheet.database.table("cells"), sheet.database
+        if list(zip(places, map(str, cells.types), strict=True)) != list(self.types.items()):
+            columns = [
+                duckdb.ColumnExpression(f"c{places[name]}").cast(database.sqltype(kind)).alias(f"c{index}")
+                for index, (name, kind) in enumerate(self.types.items())
+            ]
+            try:
+                cells.select(*columns).create("conformed")
+            except duckdb.Error as error:
+                cause = str(error).partition("\n")[0]
+                text = "A column's type doesn't go with that in other parts ({cause})."
+                raise InputError(text, cause=cause) from error
+            database.execute("DROP TABLE cells; ALTER TABLE conformed RENAME TO cells")
+        original = sheet.original and replace(sheet.original, fields=self.fields)
+        return replace(
+            sheet, header=list(self.types), n_rows=self.n_rows, skipped=self.skipped, original=original
+        )
+
+
+def _with_keys(sheet: RawTable, keys: Mapping[str, str | None]) -> RawTable:
+    header = list(sheet.header)
+    for name, value in keys.items():
+        if name not in header:
+            sheet.database.execute(f"ALTER TABLE cells ADD COLUMN c{len(header)} VARCHAR")
+            sheet.database.execute(f"UPDATE cells SET c{len(header)} = ?", [value])
+            header.append(name)
+    return replace(sheet, header=header)

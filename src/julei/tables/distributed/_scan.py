@@ -1,0 +1,281 @@
+"""Read every piece of a table once, to learn what a sample of its rows can't tell."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+
+from julei._messages import InputError, Message, quote_some
+from julei.tables._errors import NoRowsError
+from julei.tables.columns._columns import CellFormat, Certainty, Column, NumberColumn
+from julei.tables.columns._frames import as_table
+from julei.tables.columns._names import column_names
+from julei.tables.columns._spelling import fold
+from julei.tables.columns._table import Table
+from julei.tables.distributed import _chunks
+from julei.tables.distributed._chunks import TableChunk
+from julei.tables.encode._exclusions import MAX_INTEGER_LEVELS
+from julei.tables.encode._plan import MAX_LEVELS
+from julei.tables.read._folders import find_parts
+from julei.tables.read._raw_table import connect
+
+Map = Callable[..., list[Any]]  # as `map`, but anywhere and at once
+
+_MAX_CODES = 50  # distinct numbers; more are measurements, whose rare values must stay rare in a sample
+
+
+class _Seen(NamedTuple):
+    """A column of one piece."""
+
+    type: str
+    is_text: bool
+    n_present: int
+    first_rows: dict[str | None, int] | None  # of each value and of a missing cell, unless there are many
+    span: tuple[float, float] | None  # of integers that are all distinct
+    format: CellFormat
+    certainty: Certainty
+
+
+class _Report(NamedTuple):
+    n_rows: int
+    skipped: NDArray[np.intp]
+    columns: dict[str, _Seen]
+    has_names: bool
+    warnings: list[Message]
+    fields: Mapping[str, Any]  # in Arrow, of Parquet
+
+
+@dataclass(frozen=True, eq=False)
+class TableScan:
+    """A table in pieces, none of them empty. Rows count from 0 through all pieces."""
+
+    pieces: list[TableChunk]
+    starts: NDArray[np.intp]  # of the pieces, and then the number of rows
+    has_names: bool
+    witnesses: list[int]  # rows among which every category occurs
+    serial: set[str]  # the columns that count the rows
+    formats: dict[str, tuple[CellFormat, Certainty]]  # of each column, by the evidence of all pieces
+    mixed: set[str]  # those that are numbers in some pieces and text in others
+    warnings: list[Message]
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.starts[-1])
+
+    def draw(self, size: int, seed: int) -> NDArray[np.intp]:
+        """Return some rising rows: a uniform sample, and one more for each category that it might miss."""
+        drawn = np.random.default_rng(seed).choice(self.n_rows, min(size, self.n_rows), replace=False)
+        return np.union1d(drawn, np.array(self.witnesses, np.intp))
+
+    def split(self, rows: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+        """Return each piece's share of some rising rows, counted from its own first."""
+        shares = np.split(rows, np.searchsorted(rows, self.starts[1:-1]))
+        return [share - start for share, start in zip(shares, self.starts, strict=False)]
+
+    def take(self, rows: NDArray[np.intp], as_text: Collection[str], run: Map) -> Table:
+        """Return some rising rows as a table. Only its own warnings go with it."""
+        wanted = [
+            (piece, share) for piece, share in zip(self.pieces, self.split(rows), strict=True) if len(share)
+        ]
+
+        blocks = run(partial(_take, as_text=[*as_text, *self.mixed]), *zip(*wanted, strict=True))
+        table = as_table(
+            {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}, as_text=as_text
+        )
+        columns = [
+            replace(column, is_serial=column.name in self.serial, format=format, certainty=certainty)
+            if isinstance(column, NumberColumn)
+            else replace(column, format=format)
+            for column, (format, certainty) in zip(
+                table._columns, map(self.formats.__getitem__, table), strict=True
+            )
+        ]
+        known = {(old.code, *old.facts.get("columns", [])) for old in self.warnings}
+        news = [new for new in table._warnings if (new.code, *new.facts.get("columns", [])) not in known]
+        return Table(columns, news, has_names=self.has_names, data_rows=self._data_rows(rows))
+
+    def _data_rows(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Return some rows' indices among those of all pieces, the skipped ones included."""
+        followers = [  # the table's row that follows each skipped one
+            start + piece.skipped - np.arange(len(piece.skipped))
+            for piece, start in zip(self.pieces, self.starts, strict=False)
+        ]
+        return rows + np.searchsorted(np.concatenate(followers), rows, "right")
+
+
+def scan_files(
+    path: Path, encoding: str | None, decimal: str | None, as_text: Collection[str], run: Map
+) -> TableScan:
+    """Survey a file, or the files in a folder or under a pattern."""
+    files = [
+        TableChunk(str(file), file.absolute(), encoding, decimal, keys)
+        for file, keys in find_parts(path).items()
+    ]
+    if encoding is not None and all(file.is_typed for file in files):
+        raise InputError("{--encoding} is for files of text, and {path} has none.", path=path)
+    pieces = [piece for cut in run(partial(TableChunk.cut, size=_chunks.CHUNK_BYTES), files) for piece in cut]
+    looked = zip(pieces, run(partial(_look, as_text=as_text), pieces), strict=True)
+    if not (found := [(piece, report) for piece, report in looked if report is not None]):
+        raise InputError("{path} has no rows of data.", path=path)
+    pieces, reports = [piece for piece, _ in found], [report for _, report in found]
+    _check_alike(pieces, reports)
+    starts = np.cumsum([0, *(report.n_rows for report in reports)])
+    columns = {name: [report.columns[name] for report in reports] for name in reports[0].columns}
+    types = {name: _common_type(seen) for name, seen in columns.items()}
+    fields = {name: field for name in columns if (field := _common_field(name, reports)) is not None}
+    formats = {name: _common_format(name, seen) for name, seen in columns.items()}
+    marks = {name: format.decimal for name, (format, _) in formats.items()}
+    above: Counter[str] = Counter()
+    for index, (piece, report) in enumerate(found):
+        pieces[index] = replace(
+            piece,
+            n_rows=report.n_rows,
+            skipped=report.skipped,
+            rows_above=above[piece.name],
+            types=types,
+            marks=marks,
+            fields=fields,
+        )
+        above[piece.name] += report.n_rows + len(report.skipped)
+    mixed = {
+        name: warning for name, seen in columns.items() if (warning := _mixed_warning(name, seen, pieces))
+    }
+    return TableScan(
+        pieces,
+        starts,
+        reports[0].has_names,
+        witnesses=[row for seen in columns.values() for row in _witnesses(seen, starts)],
+        serial={name for name, seen in columns.items() if _is_serial(seen)},
+        formats=formats,
+        mixed=set(mixed),
+        warnings=[*locate_warnings(pieces, [report.warnings for report in reports]), *mixed.values()],
+    )
+
+
+def locate_warnings(pieces: Sequence[TableChunk], warnings: Iterable[list[Message]]) -> list[Message]:
+    """Return the warnings of all pieces, each with its file."""
+    return [piece.located(warning) for piece, own in zip(pieces, warnings, strict=True) for warning in own]
+
+
+def _look(piece: TableChunk, as_text: Collection[str]) -> _Report | None:
+    try:
+        with piece.open(as_text) as source:
+            sheet, table = source.sheet(), source.table
+            kinds = dict(
+                zip(column_names(sheet.header, []), sheet.database.table("cells").types, strict=True)
+            )
+    except NoRowsError:
+        return None
+    columns = {column.name: _see(column, str(kinds[column.name])) for column in table._columns}
+    fields = sheet.original.fields if sheet.original else {}
+    return _Report(len(table), sheet.skipped, columns, table._has_names, table._warnings, fields)
+
+
+def _see(column: Column, kind: str) -> _Seen:
+    n_present, first_rows, span = int(np.count_nonzero(~column.missing)), None, None
+    is_text = not isinstance(column, NumberColumn)
+    if column.n_distinct <= (MAX_LEVELS if is_text else _MAX_CODES):
+        text = column.as_text()
+        keys, (codes, rows) = (
+            [*(fold(level, keep_case=True) for level in text.levels), None],
+            np.unique(text.codes, return_index=True),
+        )
+        first_rows = {keys[code]: row for code, row in zip(codes.tolist(), rows.tolist(), strict=True)}
+    if isinstance(column, NumberColumn) and column.n_distinct == n_present > 0 and column.is_whole:
+        span = column.distinct[0], column.distinct[-1]
+    certainty = column.certainty if isinstance(column, NumberColumn) else Certainty.GUESSED
+    return _Seen(kind, is_text and n_present > 0, n_present, first_rows, span, column.format, certainty)
+
+
+def _take(piece: TableChunk, rows: NDArray[np.intp], as_text: Collection[str]) -> dict[str, NDArray[Any]]:
+    with piece.open(as_text) as source:
+        return {name: source.table[name][rows] for name in source.table}
+
+
+def _common_format(name: str, seen: Sequence[_Seen]) -> tuple[CellFormat, Certainty]:
+    """Return a column's format: that of a piece which shows the decimal mark, or else of the least certain one."""
+    if len(units := sorted({each.format.unit for each in seen if each.format.unit})) > 1:
+        text = "{name!r} is in {units!r}, from part to part; give all parts one unit."
+        raise InputError(text, name=name, units=units)
+    best = min(seen, key=lambda each: (each.certainty != Certainty.SHOWN, each.certainty))
+    return replace(best.format, unit=next(iter(units), None)), best.certainty
+
+
+def _check_alike(pieces: Sequence[TableChunk], reports: Sequence[_Report]) -> None:
+    first, names = pieces[0].name, reports[0].columns
+    for piece, report in zip(pieces, reports, strict=True):
+        lacking = [name for name in names if name not in report.columns]
+        added = [name for name in report.columns if name not in names]
+        if report.has_names != reports[0].has_names:
+            named, bare = (piece.name, first) if report.has_names else (first, piece.name)
+            text = "{named!r} has a header and {bare!r} has none; give every part the same."
+            raise InputError(text, named=named, bare=bare)
+        if lacking or added:
+            ways = [f"{way} {quote_some(some)}" for way, some in [("lacks", lacking), ("has", added)] if some]
+            text = (
+                "Unlike {first!r}, {name!r} {value}; all parts need the same columns, and a pattern such as '*.csv' "
+                "leaves other files out."
+            )
+            raise InputError(text, first=first, name=piece.name, value=" and ".join(ways))
+    warnings = (warning for report in reports for warning in report.warnings)
+    encodings = sorted({each.facts["encoding"] for each in warnings if each.code == "guessed_encoding"})
+    if len(encodings) > 1:
+        text = "The text could be in {encodings!r}, from part to part; give its {--encoding}."
+        raise InputError(text, encodings=encodings)
+
+
+def _common_type(seen: Sequence[_Seen]) -> str:
+    """Return a type that holds the values of all pieces. A column that is empty in one may have any there."""
+    kinds = sorted({each.type for each in seen if each.n_present} or {each.type for each in seen})
+    if len(kinds) == 1:
+        return kinds[0]
+    with connect() as database:
+        wide = [database.sqltype("DOUBLE" if kind == "FLOAT" else kind) for kind in kinds]
+        cells = [database.values(duckdb.ConstantExpression(None).cast(kind)) for kind in wide]
+        return str(reduce(duckdb.DuckDBPyRelation.union, cells).types[0])
+
+
+def _common_field(name: str, reports: Sequence[_Report]) -> Any:
+    """Return the Arrow field to write a column in, unless a piece lacks one or the column's cells are converted."""
+    if not all(name in report.fields for report in reports):
+        return None
+    from julei.tables.read._parquet import common_field
+
+    kinds = {report.columns[name].type for report in reports if str(report.fields[name].type) != "null"}
+    return common_field([report.fields[name] for report in reports]) if len(kinds) <= 1 else None
+
+
+def _mixed_warning(name: str, seen: Sequence[_Seen], pieces: Sequence[TableChunk]) -> Message | None:
+    files = {each.is_text: piece.name for each, piece in zip(seen, pieces, strict=True) if each.n_present}
+    if len(files) < 2:
+        return None
+    text = "{columns!r} holds numbers in some parts, and text in others."
+    return Message("mixed_kinds", text, columns=[name], files=[files[False], files[True]])
+
+
+def _witnesses(seen: Sequence[_Seen], starts: NDArray[np.intp]) -> Iterator[int]:
+    first_rows: dict[str | None, int] = {}
+    most = MAX_LEVELS if any(each.is_text for each in seen) else _MAX_CODES
+    for each, start in zip(seen, starts.tolist(), strict=False):
+        for key, row in (each.first_rows or {}).items():
+            first_rows.setdefault(key, start + row)
+        if each.first_rows is None or len(first_rows) > most + 1:
+            return
+    yield from first_rows.values()
+
+
+def _is_serial(seen: Sequence[_Seen]) -> bool:
+    """Return whether a column's integers are consecutive through all pieces, or within each, as an index is."""
+    filled = [each for each in seen if each.n_present]
+    spans = np.array([each.span for each in filled if each.span is not None])
+    if not 0 < len(spans) == len(filled):
+        return False
+    counts = np.array([each.n_present for each in filled])
+    is_restarted = counts.max() > MAX_INTEGER_LEVELS and np.all(np.ptp(spans, axis=1) + 1 == counts)
+    return bool(is_restarted or np.ptp(spans) + 1 == counts.sum())

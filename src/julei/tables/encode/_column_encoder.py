@@ -1,0 +1,178 @@
+"""How one column of a table becomes some columns of a matrix, and back."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei._messages import InputError, Message
+from julei.tables.columns._columns import MISSING, CellFormat, Column, NumberColumn
+from julei.tables.columns._decimal import ambiguous_cell
+from julei.tables.columns._formats import as_numbers, without_codes
+from julei.tables.columns._levels import UNSEEN, Levels
+from julei.tables.columns._spelling import spell
+from julei.tables.columns._units import unit_warning
+from julei.tables.encode._scaling import Scaling
+
+# Two rows of different categories are then as far apart as 0.7 standard deviations of a number.
+CATEGORY_WEIGHT = 0.5
+_MARKED = CATEGORY_WEIGHT * math.sqrt(2)  # the same distance, in one column
+
+
+@dataclass(frozen=True)
+class ColumnEncoder:
+    """The columns of the matrix that come from one of the table's. Saved models hold these fields for good.
+
+    kind          needs             a cell becomes
+    number        scaling           its scaled value; missing if it equals `marker`
+    marker        marker            a category of two: whether it equals `marker`
+    presence                        1 unless it is 0 or missing
+    latitude,                       radians
+      longitude
+    rank          levels, scaling   its level's scaled place; missing if it is unseen
+    code          levels            its level's place; one past the last if unseen; if missing, -1 or else NaN
+    one-hot       levels            `CATEGORY_WEIGHT` in its level's column; all zeros if it has none
+    frequencies   levels, classes,  its level's row of `frequencies`; the last row if it is missing or unseen
+                  frequencies
+    """
+
+    name: str
+    position: int  # in the table that was fitted
+    kind: str
+    scaling: Scaling | None = None
+    marker: float | None = None
+    levels: Levels | None = None
+    missing_is_level: bool = False
+    classes: list[str] | None = None
+    frequencies: list[list[float]] | None = None
+    format: CellFormat | None = None  # without one, new cells are read as their own file shows
+
+    @property
+    def suffixes(self) -> list[str]:
+        """What follows the name in that of each encoded column."""
+        if self.marker is not None and self.kind == "marker":
+            return [f"={spell(self.marker)}"]
+        if self.levels is not None and self.kind == "one-hot":
+            return [f"={level}" for level in [*self.levels.names, *[""] * self.missing_is_level]]
+        return [""] if self.classes is None else [f":{name}" for name in self.classes]
+
+    def read(self, column: Column) -> Column:
+        """Return new cells as the fitted ones were read. The other methods take what this returns."""
+        if self.levels is None or (self.format and not self.levels.is_text and self.kind != "rank"):
+            column = self._with_decimal(as_numbers(column, self.format))
+        return without_codes(column, self.format.missing if self.format else ())
+
+    def _with_decimal(self, column: NumberColumn) -> NumberColumn:
+        if self.format is None or column.ambiguous is None:
+            return column
+        read = column.with_decimal(self.format.decimal)
+        if (fitted := self.scaling) is not None:
+            as_file, as_fit = (
+                (each.values >= fitted.least) & (each.values <= fitted.most) for each in (column, read)
+            )
+            if (is_odd := as_file & ~as_fit).any():
+                text = (
+                    "In {column!r}, {ambiguous_cell!r} seems to have another decimal mark than the model was fitted "
+                    "with; read the file with {--decimal:point} or {--decimal:comma}."
+                )
+                raise InputError(
+                    text, column=column.name, ambiguous_cell=ambiguous_cell(column, int(is_odd.argmax()))
+                )
+        return read
+
+    def encode(self, column: Column, block: NDArray[np.floating[Any]]) -> None:
+        """Fill in a block of zeros, with a row for each cell and a column for each suffix."""
+        if self.levels is None:
+            block[:, 0] = self._encode_numbers(_numbers(column))
+            return
+        codes, n_levels = self.levels.codes_of(column), len(self.levels.names)
+        if self.scaling is not None:
+            block[:, 0] = self.scaling.apply(np.where(codes < 0, np.nan, codes))
+        elif self.frequencies is not None:
+            block[:] = np.array(self.frequencies)[np.maximum(codes, -1)]
+        elif self.kind == "code":
+            missing = MISSING if self.missing_is_level else np.nan
+            block[:, 0] = np.select([codes == UNSEEN, codes == MISSING], [n_levels, missing], codes)
+        else:  # the code of a missing cell, -1, is the block's last column
+            rows = np.flatnonzero(codes >= (MISSING if self.missing_is_level else 0))
+            block[rows, codes[rows]] = CATEGORY_WEIGHT
+
+    def amounts(self, column: Column) -> NDArray[np.float64]:
+        """Return a column of numbers in its own unit, with NaN for a marker."""
+        return self._unmarked(_numbers(column))
+
+    def _encode_numbers(self, values: NDArray[np.float64]) -> NDArray[Any]:
+        if self.scaling is not None:
+            return self.scaling.apply(self._unmarked(values))
+        if self.kind == "marker":
+            return np.where(values == self.marker, _MARKED, 0)
+        return np.abs(values) > 0 if self.kind == "presence" else np.radians(values)
+
+    def _unmarked(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return values if self.marker is None else np.where(values == self.marker, np.nan, values)
+
+    def decode(self, block: NDArray[np.float64]) -> NDArray[Any]:
+        """Return numbers in the column's own unit, or the nearest levels. A marker gives whether it is there."""
+        first = block[:, 0]
+        values = first if self.scaling is None else self.scaling.invert(first)
+        if self.kind == "marker":
+            return first > _MARKED / 2
+        if self.levels is None:
+            return np.degrees(values) if self.kind in ("latitude", "longitude") else values
+        names = self.levels.names
+        if self.frequencies is not None:
+            known = np.array(self.frequencies[:-1])
+            codes = ((known * known).sum(axis=1) - 2 * block @ known.T).argmin(axis=1)
+        elif self.kind == "one-hot":
+            codes = np.where(block.any(axis=1), block.argmax(axis=1), MISSING)
+        else:
+            places = np.clip(values, 0, len(names) - 1) if self.kind == "rank" else values
+            codes = np.nan_to_num(np.rint(places), nan=MISSING).clip(MISSING, len(names)).astype(np.intp)
+        return np.asarray(np.array([*names, None], object)[codes])
+
+    def warnings_for(self, column: Column) -> Iterator[Message]:
+        """Yield a warning for each way in which new cells differ from those that were fitted."""
+        columns = [column.name]
+        if self.kind == "marker":
+            return
+        if n_missing := np.count_nonzero(column.missing):
+            yield Message(
+                "missing_cells",
+                "In {columns!r}, {count} cell(s) are missing.",
+                columns=columns,
+                count=n_missing,
+            )
+        if self.levels is not None:
+            if unseen := self.levels.unseen_in(column):
+                n_rows = np.count_nonzero(self.levels.codes_of(column) == UNSEEN)
+                meaning = "missing" if self.kind in ("rank", "frequencies") else "none of the known ones"
+                text = "In {columns!r}, {count} cell(s) have a new value, taken as {meaning}[: {cells!r}]."
+                yield Message("new_value", text, columns=columns, count=n_rows, meaning=meaning, cells=unseen)
+            return
+        assert isinstance(column, NumberColumn)
+        if column.words is not None and column.words.levels:
+            text = "In {columns!r}, text among the numbers counts as missing[: {cells!r}]."
+            yield Message("text_as_missing", text, columns=columns, cells=column.words.levels)
+        if (unit := column.format.unit) and not (self.format and self.format.unit):
+            yield unit_warning(column.name, unit)
+        if self.scaling is not None:
+            least, most, values = self.scaling.least, self.scaling.most, self.amounts(column)
+            if n_far := np.count_nonzero((values < 2 * least - most) | (values > 2 * most - least)):
+                text = "In {columns!r}, {count} cell(s) lie far outside the fitted range, {ranges!r}."
+                yield Message(
+                    "out_of_range", text, columns=columns, count=n_far, ranges=[f"{least:g} to {most:g}"]
+                )
+
+
+def _numbers(column: Column) -> NDArray[np.float64]:
+    assert isinstance(column, NumberColumn)
+    if column.words is not None and column.words.n_distinct > 1 and not column.n_distinct:
+        text = "{column!r} must hold numbers, but has only {levels!r}."
+        raise InputError(text, column=column.name, levels=column.words.levels)
+    if (infinite := np.isinf(column.values)).any():
+        text = "{column!r} is infinite in data row {row}; empty that cell."
+        raise InputError(text, column=column.name, row=infinite.argmax() + 1)
+    return column.values

@@ -1,0 +1,90 @@
+"""Fit an encoding to planned columns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from julei.tables.columns._columns import MISSING, Column, NumberColumn, TextColumn
+from julei.tables.columns._levels import Levels
+from julei.tables.columns._table import Table
+from julei.tables.encode._column_encoder import ColumnEncoder
+from julei.tables.encode._encoding import Encoding, check_size
+from julei.tables.encode._plan import ColumnPlan
+from julei.tables.encode._scaling import Scaling, fit_scaling
+
+
+def fit_encoding(
+    table: Table,
+    plans: Sequence[ColumnPlan],
+    *,
+    scale: str = "auto",
+    metric: str = "euclidean",
+    classes: Column | None = None,
+) -> Encoding:
+    """Return the encoding of a table's plans, made with this scale and metric. `classes` has the plans' rows."""
+    encoders = [
+        encoder
+        for position, plan in enumerate(plans)
+        if plan.is_used
+        for encoder in _fit_parts(
+            plan,
+            ColumnEncoder(plan.column.name, position, str(plan.coding), format=plan.column.format),
+            scale,
+            metric,
+            classes,
+        )
+    ]
+    encoders.sort(key=lambda encoder: encoder.kind == "longitude")
+    encoding = Encoding(encoders, scale, len(plans), table._has_names)
+    check_size(len(table), len(encoding.feature_names))
+    return encoding
+
+
+def _fit_parts(
+    plan: ColumnPlan, encoder: ColumnEncoder, scale: str, metric: str, classes: Column | None
+) -> Iterator[ColumnEncoder]:
+    column, coding = plan.column, plan.coding
+    if coding == "rank":
+        levels = Levels(list(plan.order), is_text=False)
+        codes = levels.codes_of(column)
+        ranks = NumberColumn(column.name, np.where(codes == MISSING, np.nan, codes))
+        yield replace(encoder, levels=levels, scaling=_scaling(plan, ranks, scale, metric))
+    elif plan.role == "category" and coding != "presence":
+        encoder = replace(encoder, levels=Levels(column.as_text().levels, isinstance(column, TextColumn)))
+        if coding == "frequencies":
+            assert classes is not None
+            yield _with_frequencies(encoder, column.as_text(), classes.as_text())
+        else:
+            is_level = metric != "gower" if coding == "code" else bool(column.missing.any())
+            yield replace(encoder, missing_is_level=is_level)
+    elif isinstance(column, NumberColumn) and coding in ("number", "logarithm", "code"):
+        yield replace(
+            encoder, kind="number", scaling=_scaling(plan, column, scale, metric), marker=plan.marker
+        )
+        if plan.marker is not None and metric != "gower":
+            yield replace(encoder, kind="marker", marker=plan.marker)
+    else:
+        yield encoder
+
+
+def _scaling(plan: ColumnPlan, column: NumberColumn, scale: str, metric: str) -> Scaling:
+    logarithm = plan.coding == "logarithm"
+    if metric == "gower":
+        return replace(fit_scaling(column, "range", logarithm=logarithm), fill=None)
+    if plan.coding == "code":  # only equality counts, so any number that no cell has can stand for missing
+        scaling = fit_scaling(column, "none")
+        return replace(scaling, fill=float(np.nextafter(scaling.least - 1, -np.inf)))
+    # Most rows may be marked, and their medians would shrink the spread.
+    return fit_scaling(column, scale, logarithm=logarithm, fill=plan.marker is None)
+
+
+def _with_frequencies(encoder: ColumnEncoder, column: TextColumn, classes: TextColumn) -> ColumnEncoder:
+    """Add P(class | level) for each level, and then the overall shares, which a level with no class has too."""
+    shape, known = (column.n_distinct + 1, classes.n_distinct), ~classes.missing
+    cells = column.codes[known].astype(np.intp) % shape[0] * shape[1] + classes.codes[known]
+    counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+    counts[-1] = counts.sum(axis=0)
+    counts[~counts.any(axis=1)] = counts[-1]
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    return replace(encoder, classes=classes.levels, frequencies=shares.tolist())

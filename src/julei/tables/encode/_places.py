@@ -1,0 +1,87 @@
+"""Find a table's latitude and longitude."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._messages import InputError, Message, quote, quote_some
+from julei.tables.columns._columns import Column, NumberColumn, TextColumn
+from julei.tables.columns._spelling import read_number, words
+from julei.tables.columns._table import Table
+
+
+class _Axis(NamedTuple):
+    name: str
+    names: set[str]
+    abbreviations: set[str]  # these yield to a name in full, since "long" is also a word
+    least: int
+    most: int
+
+
+_LATITUDE = _Axis("latitude", {"latitude", "纬度"}, {"lat"}, -90, 90)
+_LONGITUDE = _Axis("longitude", {"longitude", "经度"}, {"lon", "lng", "long"}, -180, 360)
+_ADVICE = Message("advice", "give the latitude and then the longitude in {--columns}")
+
+
+def find_coordinates(
+    table: Table, *, columns: Sequence[str] = (), ignore: Sequence[str] = ()
+) -> tuple[NumberColumn, NumberColumn]:
+    """Return the latitude and the longitude, in degrees: by their names, or else as the two `columns`."""
+    ignored = {table.find(name, "ignore") for name in ignore}
+    named = dict.fromkeys(table.find(name, "columns") for name in columns) or table._columns
+    candidates = [column for column in named if column not in ignored]
+    if not columns:
+        latitude, longitude = _only(candidates, _LATITUDE), _only(candidates, _LONGITUDE)
+    elif len(candidates) != 2:
+        text = "{--metric:haversine} takes two columns, not {n_candidates}; {advice}."
+        raise InputError(text, n_candidates=len(candidates), advice=_ADVICE)
+    else:
+        latitude, longitude = candidates
+        if _named(candidates, _LATITUDE) == [longitude] or _named(candidates, _LONGITUDE) == [latitude]:
+            latitude, longitude = longitude, latitude
+    if latitude is longitude:
+        text = "{name!r} holds both coordinates; give each a column of its own."
+        raise InputError(text, name=latitude.name)
+    return _degrees(latitude, _LATITUDE), _degrees(longitude, _LONGITUDE)
+
+
+def _named(columns: Sequence[Column], axis: _Axis) -> list[Column]:
+    in_full = [column for column in columns if axis.names.intersection(words(column.name))]
+    return in_full or [column for column in columns if axis.abbreviations.intersection(words(column.name))]
+
+
+def _only(columns: Sequence[Column], axis: _Axis) -> Column:
+    found = _named(columns, axis)
+    if not found:
+        text = "{--metric:haversine} finds no column named like {name}; {advice}."
+        raise InputError(text, name=axis.name, advice=_ADVICE)
+    if len(found) > 1:
+        names = quote_some([column.name for column in found])
+        text = "More than one column may be the {name} ({names}); {advice}."
+        raise InputError(text, name=axis.name, names=names, advice=_ADVICE)
+    return found[0]
+
+
+def _degrees(column: Column, axis: _Axis) -> NumberColumn:
+    subject = f"{quote(column.name)} is taken as the {axis.name}, but"
+    if isinstance(column, TextColumn):
+        texts = [level for level in column.levels if not read_number(level)]
+        if column.levels and not texts:  # numbers are read as names only in the columns of those options
+            text = "{subject} another option holds it out, or takes it as categories; {advice}."
+            raise InputError(text, subject=subject, advice=_ADVICE)
+        content = f"holds {quote(texts[0])}" if texts else "is empty"
+        text = "{subject} {content}; it must be in decimal degrees, such as -33.86."
+        raise InputError(text, subject=subject, content=content)
+    if (beyond := (column.values < axis.least) | (column.values > axis.most)).any():
+        row = np.argmax(beyond)
+        text = "{subject} is {values} in data row {row}; it must be in degrees, from {least} to {most}."
+        raise InputError(
+            text,
+            subject=subject,
+            values=format(column.values[row], ".10g"),
+            row=row + 1,
+            least=axis.least,
+            most=axis.most,
+        )
+    return column

@@ -1,0 +1,268 @@
+"""Decide what each column is for, and say why."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei._messages import InputError, Message, option, quote
+from julei.tables.columns._categories import spellings_of, text_column
+from julei.tables.columns._columns import Certainty, Column, NumberColumn, TextColumn
+from julei.tables.columns._decimal import ambiguous_cell
+from julei.tables.columns._levels import Levels
+from julei.tables.columns._spelling import spell
+from julei.tables.columns._table import Table
+from julei.tables.encode._exclusions import (
+    MAX_INTEGER_LEVELS,
+    is_code_name,
+    likely_clock,
+    why_misleading,
+    why_unusable,
+)
+from julei.tables.encode._markers import find_markers
+from julei.tables.encode._scaling import MAX_SKEW, SCALED, skewness
+
+Role = Literal["number", "category", "excluded", "truth"]
+Coding = Literal[
+    "number", "logarithm", "rank", "one-hot", "frequencies", "code", "presence", "latitude", "longitude"
+]
+
+MAX_LEVELS = 1000  # of a category that was asked for by name
+
+
+@dataclass(frozen=True)
+class ColumnPlan:
+    """A column's role, the reason for it in words, and how a used one becomes numbers."""
+
+    column: Column
+    role: Role
+    reason: str
+    coding: Coding | None = None
+    order: Sequence[str] = ()  # of an ordinal's levels
+    marker: float | None = None  # a number that stands for none; in `column` it is missing
+    marked: NDArray[np.bool_] | None = None  # the rows that had it
+
+    @property
+    def is_used(self) -> bool:
+        return self.role in ("number", "category")
+
+
+def plan_columns(
+    table: Table,
+    *,
+    columns: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    ordinal: Mapping[str, Sequence[str]] | None = None,
+    scale: str = "auto",
+    truth: str | None = None,
+    labels: str | None = None,
+    classes: str | None = None,
+    metric: str = "euclidean",
+    rows: NDArray[np.intp] | None = None,
+) -> list[ColumnPlan]:
+    """Return a plan for each column of a table, in order, with only the given rows. At least one is used.
+
+    Under haversine, `columns` are the latitude and the longitude.
+    """
+    if scale not in SCALED:
+        raise InputError("{--scale} takes auto, standard, robust or none, not {scale!r}.", scale=str(scale))
+    scaled = "divided by its range" if metric == "gower" else SCALED[scale]
+    chosen = [table.find(name, "columns") for name in columns]
+    ignored = {table.find(name, "ignore") for name in ignore}
+    unordered = {table.find(name, "categorical") for name in categorical}
+    orders = {table.find(name, "ordinal"): levels for name, levels in (ordinal or {}).items()}
+    if both := [column.name for column in orders if column in unordered]:
+        raise InputError("{both!r} is in both {--categorical} and {--ordinal}; keep it in one.", both=both[0])
+    known = _hold_out(table, truth, "truth", chosen)
+    clusters = _hold_out(table, labels, "labels", chosen)
+    teacher = _hold_out(table, classes, "classes", chosen)
+    if known is not None and known is clusters:
+        text = "{--labels} and {--truth} both name {name!r}; they are for two columns."
+        raise InputError(text, name=known.name)
+    wanted = {*chosen, *unordered, *orders}
+
+    def plan(whole: Column) -> ColumnPlan:
+        column = whole if rows is None or len(rows) == len(table) else whole.take(rows)
+        if whole is known:
+            return ColumnPlan(column, "truth", "held out, to score the clusters")
+        if whole is clusters:
+            return ColumnPlan(column, "excluded", "holds the clusters")
+        if whole is teacher:
+            return ColumnPlan(column, "excluded", "held out, as the classes that categories are compared by")
+        if whole in ignored:
+            return ColumnPlan(column, "excluded", "named in --ignore")
+        if metric == "haversine":
+            return _plan_place(column, chosen.index(whole) if whole in chosen else None)
+        if chosen and whole not in chosen:
+            return ColumnPlan(column, "excluded", "not named in --columns")
+        is_wanted = table._is_array or whole in wanted
+        if reason := why_unusable(column) or (not is_wanted and why_misleading(column, whole)):
+            return ColumnPlan(column, "excluded", reason)
+        return _under(metric, plan_use(column, whole, is_wanted))
+
+    def plan_use(column: Column, whole: Column, is_wanted: bool) -> ColumnPlan:
+        if whole in orders:
+            return _plan_ranks(column, orders[whole], scaled)
+        if whole in unordered:
+            return _plan_category(column, f"named in --categorical, with {column.n_distinct:,} values")
+        if isinstance(column, TextColumn):
+            if column.order:
+                return _plan_ranks(column, column.order, scaled)
+            return _plan_category(column, f"text with {column.n_distinct:,} values")
+        _refuse_infinity(column, rows)
+        _refuse_undecided(whole)
+        if not table._is_array and column.n_distinct <= MAX_INTEGER_LEVELS and _repeats_integers(column):
+            return _plan_category(column, f"integers with only {column.n_distinct} values")
+        if not is_wanted and is_code_name(column.name) and _repeats_integers(column):
+            return _plan_category(column, f"codes, by its name, with {column.n_distinct} values")
+        if scale != "auto" or metric in ("hamming", "jaccard"):
+            return ColumnPlan(column, "number", scaled, "number")
+        return _plan_numbers(column, scaled, None if table._is_array else find_markers(column).certain)
+
+    plans = [plan(column) for column in table._columns]
+    if not any(plan.is_used for plan in plans):
+        names = {column.name for column in chosen}
+        shown = [plan for plan in plans if plan.column.name in names] or plans
+        reasons = "; ".join(f"{quote(plan.column.name)}: {plan.reason}" for plan in shown[:5])
+        varies = any(plan.column.n_distinct > 1 for plan in plans)
+        advice = "choose some with {--columns}." if varies else "clusters need rows that differ."
+        raise InputError("No column is left to cluster ({reasons}); " + advice, reasons=reasons)
+    return plans
+
+
+def date_warnings(plans: Sequence[ColumnPlan]) -> list[Message]:
+    """Return a warning for each column that is used as a measurement, and may hold dates."""
+    return [
+        Message(
+            "maybe_dates",
+            "{columns!r} is used as a measurement, but its numbers could be {clock}; "
+            "if they are, leave it out with {--ignore}.",
+            columns=[plan.column.name],
+            clock=clock,
+        )
+        for plan in plans
+        if plan.role == "number" and isinstance(plan.column, NumberColumn)
+        if (clock := likely_clock(plan.column))
+    ]
+
+
+def code_warnings(plans: Sequence[ColumnPlan]) -> list[Message]:
+    """Return a warning for each column whose amounts include what may be codes for a missing answer."""
+    text = "In {columns!r}, {codes!r} is used as an amount; if it stands for a missing answer, name it in {--missing}."
+    return [
+        Message("maybe_codes", text, columns=[plan.column.name], codes=list(map(spell, codes)))
+        for plan in plans
+        if plan.role == "number" and isinstance(plan.column, NumberColumn)
+        if (codes := find_markers(plan.column).apart)
+    ]
+
+
+def _hold_out(table: Table, name: str | None, argument: str, chosen: Sequence[Column]) -> Column | None:
+    if name is None:
+        return None
+    column = table.find(name, argument)
+    if column in chosen:
+        text = "{column!r} is held out by {option}, so it can't be in {--columns}."
+        raise InputError(text, column=column.name, option=option(argument))
+    if not column.n_distinct:
+        raise InputError(
+            "The {option} column {column!r} has no values.", option=option(argument), column=column.name
+        )
+    return column
+
+
+def _plan_category(column: Column, reason: str) -> ColumnPlan:
+    if column.n_distinct > MAX_LEVELS:
+        text = (
+            "{column!r} has {n_distinct} categories, more than the limit of {max_levels}; leave it out, or group its "
+            "values."
+        )
+        raise InputError(text, column=column.name, n_distinct=column.n_distinct, max_levels=MAX_LEVELS)
+    return ColumnPlan(column, "category", reason, "one-hot")
+
+
+def _plan_ranks(column: Column, order: Sequence[str], scaled: str) -> ColumnPlan:
+    if not order or text_column(column.name, spellings_of(order), []).n_distinct < len(order):
+        text = "{--ordinal} must list each level of {column!r} once, from the lowest up."
+        raise InputError(text, column=column.name)
+    if unlisted := Levels(list(order), is_text=False).unseen_in(column):
+        text = "{column!r} holds {unlisted!r}, which {--ordinal} doesn't list; give every level, from the lowest up."
+        raise InputError(text, column=column.name, unlisted=unlisted)
+    reason = f"{len(order):,} levels from {quote(order[0])} to {quote(order[-1])}, whose rank is {scaled}"
+    return ColumnPlan(column, "category", reason, "rank", order)
+
+
+def _refuse_infinity(column: NumberColumn, rows: NDArray[np.intp] | None) -> None:
+    if (infinite := np.isinf(column.values)).any():
+        row = 1 + (infinite.argmax() if rows is None else rows[infinite.argmax()])
+        text = "{column!r} is infinite in data row {row}; empty that cell, or leave the column out with {--ignore}."
+        raise InputError(text, column=column.name, row=row)
+
+
+def _refuse_undecided(column: Column) -> None:
+    if isinstance(column, NumberColumn) and column.certainty == Certainty.UNDECIDED:
+        cell = "1,234" if column.ambiguous is None else ambiguous_cell(column)
+        text = (
+            "In {column!r}, the mark in a cell such as {cell!r} could be the decimal mark or a thousands separator; "
+            "give {--decimal:point} or {--decimal:comma}."
+        )
+        raise InputError(text, column=column.name, cell=cell)
+
+
+def _repeats_integers(column: NumberColumn) -> bool:
+    """Codes repeat: the few integers of a tiny table are measurements."""
+    return column.n_distinct <= len(column.present) / 2 and column.is_whole
+
+
+def _plan_numbers(column: NumberColumn, scaled: str, marker: float | None) -> ColumnPlan:
+    marked = None
+    if marker is not None:
+        marked = column.values == marker
+        column = replace(column, values=np.where(marked, np.nan, column.values))
+    plan = ColumnPlan(column, "number", scaled, "number", marker=marker, marked=marked)
+    if column.distinct[0] >= 0 and (skew := skewness(column)) > MAX_SKEW:
+        return replace(plan, reason=f"skewed ({skew:.1f}), so its logarithm is {scaled}", coding="logarithm")
+    return plan
+
+
+def _plan_place(column: Column, axis: int | None) -> ColumnPlan:
+    if axis is None:
+        return ColumnPlan(column, "excluded", "not a coordinate")
+    coding: Coding = "longitude" if axis else "latitude"
+    return ColumnPlan(column, "number", f"{coding}, in degrees", coding)
+
+
+def _under(metric: str, plan: ColumnPlan) -> ColumnPlan:
+    """Return a plan that suits the metric, and that says what becomes of missing cells."""
+    is_unordered = plan.coding == "one-hot"
+    gaps = "taken as one more value" if is_unordered else "taken as the median"
+    if metric == "hamming":  # scaling would change nothing, and one-hot columns would count twice
+        reason = plan.reason if is_unordered else "equal or not"
+        plan, gaps = replace(plan, reason=reason, coding="code"), "taken as one more value"
+    elif metric == "jaccard" and plan.coding == "rank":
+        plan, gaps = (
+            replace(plan, reason="each level present or not", coding="one-hot"),
+            "taken as one more value",
+        )
+    elif metric == "jaccard" and isinstance(plan.column, NumberColumn):
+        plan, gaps = replace(plan, reason="present unless 0", coding="presence"), "taken as absent"
+    elif metric == "gower":
+        plan, gaps = (
+            replace(plan, coding="code") if is_unordered else plan,
+            "left out of their rows' distances",
+        )
+    elif metric == "minkovdm" and is_unordered:
+        plan, gaps = replace(plan, coding="frequencies"), "given the classes' overall shares"
+    notes, n_missing = [plan.reason], np.count_nonzero(plan.column.missing)
+    if plan.marker is not None and plan.marked is not None:
+        n_marked = np.count_nonzero(plan.marked)
+        n_missing -= n_marked
+        notes.append(
+            f"{spell(plan.marker)} in {n_marked:,} row(s) is taken to mean none, and not as an amount"
+        )
+    if n_missing:
+        notes.append(f"{n_missing:,} missing, {gaps}")
+    return replace(plan, reason="; ".join(notes))

@@ -1,0 +1,77 @@
+"""Put measurements in different units on one scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from julei.tables.columns._columns import NumberColumn
+
+# Each choice of scale, and what it does to a column.
+MAX_SKEW = 2.0
+SCALED = {
+    "auto": "standardised",
+    "standard": "standardised",
+    "robust": "divided by its interquartile range",
+    "none": "not scaled",
+}
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """x becomes (x - center) / spread or, with a `lift`, (log(max(x, least) + lift) - center) / spread."""
+
+    center: float
+    spread: float
+    lift: float | None
+    fill: float | None  # what a missing x is taken as; None leaves it missing
+    least: float  # the range that was fitted
+    most: float
+
+    def apply(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        if self.fill is not None:
+            values = np.where(np.isnan(values), self.fill, values)
+        if self.lift is not None:
+            values = np.log(np.maximum(values, self.least) + self.lift)
+        return (values - self.center) / self.spread
+
+    def invert(self, scaled: NDArray[np.float64]) -> NDArray[np.float64]:
+        values = scaled * self.spread + self.center
+        return values if self.lift is None else np.exp(values) - self.lift
+
+
+def fit_scaling(column: NumberColumn, scale: str, *, logarithm: bool = False, fill: bool = True) -> Scaling:
+    """Fit one of `SCALED`, or "range". With `fill`, the median takes the place of missing cells first."""
+    least, most = column.distinct[[0, -1]].tolist()
+    unit = column.magnitude
+    median = float(np.median(column.present / unit) * unit)
+    values = np.where(column.missing, median, column.values) if fill else column.present
+    lift = None
+    if logarithm:
+        # Zeros are lifted by the smallest positive value: adding 1 would depend on the unit.
+        lift = 0.0 if least else float(column.distinct[1])
+        values, unit = np.log(values + lift), 1.0
+    center, spread = (0.0, 1.0) if scale == "none" else _locate(values / unit, scale) * unit
+    return Scaling(float(center), float(spread) or 1.0, lift, median, least, most)
+
+
+def _locate(values: NDArray[np.float64], scale: str) -> NDArray[np.float64]:
+    """Return a centre and a spread."""
+    if scale == "range":
+        return np.array([values.min(), np.ptp(values)])
+    if scale == "robust":
+        lower, median, upper = np.percentile(values, [25, 50, 75])
+        return np.array([median, upper - lower or values.std()])
+    return np.array([values.mean(), values.std()])
+
+
+def is_skewed(column: NumberColumn) -> bool:
+    """Return whether a few far values decide the mean. Of two values, the mean is a share and tells all."""
+    return column.n_distinct > 2 and abs(skewness(column)) > MAX_SKEW
+
+
+def skewness(column: NumberColumn) -> float:
+    deviations = column.present / column.magnitude
+    deviations -= deviations.mean()
+    squares = deviations * deviations
+    return float(np.mean(squares * deviations) / squares.mean() ** 1.5)

@@ -1,0 +1,1 @@
+"""File formats: reading a table, and writing it back with new columns."""

@@ -1,0 +1,244 @@
+"""Read delimited text into a sheet."""
+
+import glob
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from statistics import median_low
+from typing import NamedTuple
+
+import duckdb
+
+from julei._messages import InputError, Message
+from julei.tables._errors import NoRowsError, too_wide
+from julei.tables.columns._names import numbered_names
+from julei.tables.columns._spelling import decimal_marks
+from julei.tables.read._byte_ranges import QUOTED, SEAM, ByteRange
+from julei.tables.read._decode import read_text
+from julei.tables.read._escape import MAYBE_ESCAPED, unescape
+from julei.tables.read._files import scratch_file
+from julei.tables.read._layout import count_header_rows, filled, find_start
+from julei.tables.read._raw_table import MAX_COLUMNS, RawTable, connect
+from julei.tables.read._skipped import skip_lines
+
+_HEAD_ROWS = 200
+_END = "\x1e\x04"  # a last line of our own: DuckDB drops whatever follows a quote that is never closed
+_QUOTING = """quote = '"', escape = '"', comment = '', compression = 'none'"""
+# Each passes over quoted cells, in short runs that take little memory. Its group holds the text that is to stay.
+_RETURN = re.compile(rb'((?:[^"\r]+|%b|"){1,1000})|\r\n?' % QUOTED)
+_BLANK_LINE = re.compile(rb'((?:[^"\n]+|%b|"|(?<=[^\n])\n){1,1000})|\n' % QUOTED)
+_CELL = r' *(?:"((?>[^"]*(?:""[^"]*)*))")?([^%s\n]*)(.?)'
+_DOCUMENT = re.compile(rb'\s*(?:\{\s*"|\[\s*[\[{]|<(?:!doctype|html|table|\?xml))', re.IGNORECASE)
+_SPACES = re.compile(rb"^#.*|%b|^ +| +$|( +)" % QUOTED, re.MULTILINE)  # the group holds those between cells
+
+
+class _Record(NamedTuple):
+    cells: list[str]
+    start: int  # offsets in the text
+    end: int
+
+
+class _Header(NamedTuple):
+    cells: list[str]
+    is_own: bool  # whether the file has it
+    start: int  # the offset of the data
+    n_skipped: int = 0  # of the first lines from there
+
+
+def read_csv(path: Path, *, encoding: str | None = None, stretch: ByteRange | None = None) -> RawTable:
+    """Return the cells of a CSV file, without its titles."""
+    text, needs_bom, warnings = read_text(path, encoding, stretch)
+    if _DOCUMENT.match(text):
+        raise InputError("{path} is JSON, HTML or XML; save it as CSV.", path=path)
+    if b"\r" in text:  # DuckDB takes one kind of line end a file; those inside quotes belong to their cell
+        text = _RETURN.sub(lambda match: match[1] or b"\n", text)
+    head = _unquoted_head(text)
+    if _is_separated_by_spaces(head):
+        text, delimiter = _SPACES.sub(lambda match: b"\t" if match[1] else match[0].strip(b" "), text), "\t"
+        warnings.append(
+            Message("spaces", "The file is read as separated by spaces, for want of any other separator.")
+        )
+    else:
+        delimiter = _sniff_delimiter(head)
+    return split_cells(text, delimiter, needs_bom, warnings, stretch)
+
+
+def split_cells(
+    text: bytes, delimiter: str, needs_bom: bool, warnings: list[Message], stretch: ByteRange | None = None
+) -> RawTable:
+    """Return the cells of a text whose lines end in line feeds."""
+    header, has_header, start, n_skipped = _find_header(text, delimiter, warnings)
+    if stretch is not None and stretch.start:
+        start, n_skipped = text.index(SEAM) + len(SEAM), 0
+    database = connect()
+    with scratch_file() as copy:  # DuckDB would take the user's path for a glob or an address
+        n_rows = _load_cells(database, text, start, copy, delimiter, len(header))
+    if MAYBE_ESCAPED.search(text):
+        header = unescape(database, header)
+    sheet = RawTable(database, header, n_rows, delimiter, needs_bom, warnings, has_header)
+    return skip_lines(sheet.without(range(n_skipped)), is_last=stretch is None or stretch.is_last)
+
+
+def _lines(text: bytes) -> Iterator[re.Match[bytes]]:
+    return re.finditer(rb".*\n|.+", text)
+
+
+def _unquoted_head(text: bytes) -> list[str]:
+    """Return the first lines, with an x for each quoted cell."""
+    head = b"".join(line[0] for line in islice(_lines(text), _HEAD_ROWS))
+    return [line[0].decode() for line in _lines(re.sub(QUOTED + b'|["\r]', b"x", head))]
+
+
+def _is_separated_by_spaces(head: list[str]) -> bool:
+    lines = [line.strip() for line in head if line.strip() and not line.startswith("#")]
+    # Below a first line without one, a comma between digits is part of a number.
+    if not lines or "," in lines[0] or re.search(r"[;\t|]|(?<!\d),|,(?!\d)", " ".join(lines)):
+        return False
+    counts = [len(re.split(" +", line)) for line in lines]
+    if min(counts) == max(counts):
+        return counts[0] > 1
+    if median_low(counts) > 1 and not all(map(decimal_marks, lines[1:])):  # 1 234 is one number
+        text = (
+            "Only spaces separate the cells, and lines have from {min} to {max} of them; save the file with commas or "
+            "tabs."
+        )
+        raise InputError(text, min=min(counts), max=max(counts))
+    return False
+
+
+def _sniff_delimiter(head: list[str]) -> str:
+    """Ask DuckDB, which goes by the first line that it is shown, and prefers commas to all else."""
+    lines = [line for line in head if re.search(r"[,;\t|]", line)]
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    if not lines:
+        return ","
+    if max(map(lines[0].count, ",;\t|")) >= 2 * MAX_COLUMNS:
+        raise too_wide(MAX_COLUMNS)
+    sample = "".join(lines)
+    if all(re.search(r"[;\t]", line.strip()) for line in lines):  # then commas are decimal marks, or prose
+        sample = sample.replace(",", "x")
+    query = (
+        f"SELECT Delimiter FROM sniff_csv(?, {_QUOTING}, skip = 0, ignore_errors = true, all_varchar = true)"
+    )
+    try:
+        with connect() as database, scratch_file() as copy:
+            copy.write_bytes(sample.encode())
+            return str(database.execute(query, [glob.escape(str(copy))]).fetchall()[0][0])
+    except duckdb.Error as error:
+        raise InputError("The file is not a table separated by commas, semicolons, tabs or bars.") from error
+
+
+def _records(text: bytes, delimiter: str) -> Iterator[_Record]:
+    """Yield the rows that aren't empty. The csv module refuses a long cell, unless a global limit is raised."""
+    cells: list[str] = []
+    start = 0
+    for cell in re.finditer((_CELL % re.escape(delimiter)).encode(), text, re.DOTALL):
+        cells.append(((cell[1] or b"").replace(b'""', b'"') + cell[2]).decode())
+        if len(cells) > MAX_COLUMNS:
+            raise too_wide(MAX_COLUMNS)
+        if cell[3] != delimiter.encode():
+            if filled(cells):
+                yield _Record(cells, start, cell.end())
+            cells, start = [], cell.end()
+
+
+def _find_header(text: bytes, delimiter: str, warnings: list[Message]) -> _Header:
+    head = list(islice(_records(text, delimiter), _HEAD_ROWS))
+    if not head:
+        raise NoRowsError("The file is empty.")
+    index, has_header = find_start([record.cells for record in head])
+    first, below = head[index], [record.cells for record in head[index + 1 :]]
+    width, second = len(first.cells), below[0] if below else first.cells
+    is_ambiguous = delimiter == "," and (not has_header or width == 1 or width != len(second))
+    if width == len(second) == 1 and 1 < first.cells[0].count(",") == second[0].count(",") and has_header:
+        raise InputError(
+            "Each line is one cell that holds commas; split the cells into columns, and save again."
+        )
+    if is_ambiguous and re.search(r"[;\t]", "".join(first.cells + second)):
+        raise InputError(
+            "It is unclear what separates the cells; make the column names the file's first line, and "
+            "quote any cell that holds a comma, a semicolon or a tab."
+        )
+    if index:
+        warnings.append(
+            Message(
+                "title_rows",
+                "Skipped {count} row(s) above the table[, from {cells!r}].",
+                count=index,
+                cells=filled(head[0].cells)[:1],
+            )
+        )
+    # Some programs end each row of data with a separator.
+    unnamed = [""] * max((len(row) - width for row in below if not filled(row[width:])), default=0)
+    if not has_header:
+        warnings.append(
+            Message(
+                "no_header",
+                "The first row looks like data, so the columns are named column1, column2 and so on.",
+            )
+        )
+        return _Header(numbered_names(width) + unnamed, False, first.start)
+    if all(map(decimal_marks, first.cells)):
+        warnings.append(
+            Message("numeric_header", "The first row is taken as the header, though it holds only numbers.")
+        )
+    # Unquoted, a decimal comma would make one more cell too.
+    if _has_row_names(width, below) and (delimiter != "," or text.startswith(b'"', first.end)):
+        warnings.append(
+            Message(
+                "row_names", "The header is one cell short, so the first column is taken as the rows' names."
+            )
+        )
+        return _Header(["", *first.cells], True, first.end)
+    if not (extra := head[index + 1 :][: count_header_rows(below)]):
+        return _Header(first.cells + unnamed, True, first.end)
+    wording = "Skipped {count} row(s) of units or other words under the header[: {cells!r}]."
+    warnings.append(Message("header_rows", wording, count=len(extra), cells=filled(below[0])))
+    # Nothing tells such a row from "Ann,absent,sick", so it keeps its place in --out.
+    n_lines = re.sub(QUOTED, b"", text[first.end : extra[-1].end]).count(b"\n")
+    return _Header(first.cells + unnamed, True, first.end, n_lines)
+
+
+def _has_row_names(width: int, rows: list[list[str]]) -> bool:
+    """Return whether rows start with names of their own, for which R's write.table leaves no cell in the header."""
+    is_wider = {len(row) for row in rows} == {width + 1} and any(row[-1].strip() for row in rows)
+    return is_wider and len({row[0] for row in rows}) == len(rows) > 1
+
+
+def _load_cells(
+    database: duckdb.DuckDBPyConnection, text: bytes, start: int, copy: Path, delimiter: str, width: int
+) -> int:
+    """Create the table `cells`, with a row for each line of the text after `start`, and return their number."""
+    body: bytes | memoryview = memoryview(text)[start:]
+    if text.find(b"\n\n", max(start - 1, 0)) >= 0:  # DuckDB would skip a blank line
+        body = _BLANK_LINE.sub(lambda match: match[1] or b'""\n', body)
+    with copy.open("wb") as file:
+        file.writelines((body, b"\n" * (body[-1:] not in (b"", b"\n")), f"{_END}\n".encode()))
+    names = [f"c{index}" for index in range(width)]
+    # No unquoted cell is a line end, so an empty cell stays '' and NULL is left for what a short line lacks.
+    query = f"""
+        CREATE TABLE cells AS
+        FROM read_csv(?, delim = ?, columns = ?, {_QUOTING}, new_line = '\\n', header = false,
+                      auto_detect = false, hive_partitioning = false, null_padding = true, parallel = false,
+                      nullstr = chr(10), allow_quoted_nulls = false)"""
+    try:
+        database.execute(query, [glob.escape(str(copy)), delimiter, dict.fromkeys(names, "VARCHAR")])
+    except duckdb.InvalidInputException as error:
+        raise _malformed(str(error), text.count(b"\n", 0, start), width) from error
+    last = "rowid = (SELECT max(rowid) FROM cells)"
+    if database.execute(f"DELETE FROM cells WHERE {last} AND c0 = ?", [_END]).fetchall() != [(1,)]:
+        line = text.count(b"\n", 0, text.rfind(b'"')) + 1
+        raise InputError("Line {line} has a quote that is never closed.", line=line)
+    return int(database.execute("SELECT count(*) FROM cells").fetchall()[0][0])
+
+
+def _malformed(message: str, lines_above: int, width: int) -> InputError:
+    number = re.search(r"Error on Line: (\d+)", message)
+    if "Expected Number of Columns" in message:
+        fault = f"has more cells than the header's {width}; quote any cell that holds the separator"
+    else:
+        fault = "has a stray or unclosed quote, or is longer than 2 MB"
+    if number is None:
+        return InputError("A line {fault}.", fault=fault)
+    return InputError("Line {line} {fault}.", line=int(number[1]) + lines_above, fault=fault)

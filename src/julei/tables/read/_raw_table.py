@@ -1,0 +1,87 @@
+"""A file's cells as they were written."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from julei._messages import Message
+
+if TYPE_CHECKING:
+    from julei.tables.read._parquet import Original
+
+MAX_COLUMNS = 2000
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    """Return a database in memory that downloads nothing, prints nothing and spills to no folder."""
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "temp_directory": "",
+    }
+    database = duckdb.connect(config=config)
+    database.execute("SET enable_progress_bar = false")
+    return database
+
+
+@dataclass(frozen=True, eq=False)
+class RawTable:
+    """The rows below a header, as text.
+
+    The database's table `cells` has the columns c0, c1, ..., so that no text from a file is ever part of a
+    query. It has every data row, in order, and a cell that a line lacks is NULL. Of these rows, `n_rows` make the
+    table. The others, such as empty rows and totals, are `skipped`, and are only written out again.
+    """
+
+    database: duckdb.DuckDBPyConnection
+    header: list[str]
+    n_rows: int
+    delimiter: str
+    needs_bom: bool  # whether a copy in UTF-8 must say so, for the program that wrote the file to open it
+    warnings: list[Message]
+    has_header: bool = True
+    stored_numbers: frozenset[int] = (
+        frozenset()
+    )  # columns whose points are decimal, since no person typed them
+    original: "Original | None" = None  # of Parquet
+    skipped: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # rising
+
+    @cached_property
+    def rows(self) -> NDArray[np.intp]:
+        """Where the table's rows are in `cells`."""
+        return np.delete(np.arange(self.n_rows + len(self.skipped)), self.skipped)
+
+    def without(self, rows: ArrayLike, *warnings: Message) -> "RawTable":
+        """Return the sheet with more of the rows of `cells` skipped."""
+        skipped = np.union1d(self.skipped, np.asarray(rows, np.intp))
+        n_rows = self.n_rows + len(self.skipped) - len(skipped)
+        return replace(self, n_rows=n_rows, skipped=skipped, warnings=[*self.warnings, *warnings])
+
+    def kept(self, cells: NDArray[Any]) -> NDArray[Any]:
+        """Return the table's rows of an array that has all those of `cells`."""
+        return cells[self.rows] if len(self.skipped) else cells
+
+    def row(self, row: int) -> tuple[Any, ...]:
+        return self.database.execute(f"FROM cells WHERE rowid = {row:d}").fetchall()[0]
+
+    def count(self, index: int, cell: str) -> int:
+        """Return how many of the table's rows have a cell in a column."""
+        rows = self.database.execute(f"SELECT rowid FROM cells WHERE c{index} = ?", [cell]).fetchnumpy()
+        return len(np.setdiff1d(rows["rowid"], self.skipped, assume_unique=True))
+
+    def column(self, index: int) -> list[str]:
+        """Return one column's data."""
+        query = f"SELECT coalesce(c{index}::VARCHAR, '') AS cell FROM cells"
+        cells: list[str] = self.kept(self.database.execute(query).fetchnumpy()["cell"]).tolist()
+        return cells
+
+    def has_decimal_commas(self) -> bool:
+        """Return whether more of the first cells look like 1,5 than like 1.5."""
+        query = r"""
+            SELECT count_if(regexp_full_match(cell, '-?\d+,\d+')) > count_if(regexp_full_match(cell, '-?\d+\.\d+'))
+            FROM (SELECT unnest([*COLUMNS(*)]) AS cell FROM (FROM cells LIMIT 1000))"""
+        return bool(self.database.execute(query).fetchall()[0][0])

@@ -1,0 +1,121 @@
+"""Open a table in a file of any format."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from julei._messages import InputError, Message
+from julei.tables._errors import unreadable
+from julei.tables.columns._formats import missing_codes, with_formats
+from julei.tables.columns._frames import as_table
+from julei.tables.columns._parse import parse_sheet
+from julei.tables.columns._table import Table
+from julei.tables.read._csv import read_csv
+from julei.tables.read._decode import check_size
+from julei.tables.read._excel import SUFFIXES, read_workbook
+from julei.tables.read._failures import file_opener
+from julei.tables.read._files import PARQUET, TABLE, check_writable
+from julei.tables.read._raw_table import RawTable
+from julei.tables.read._typed import parse_typed, read_array, read_parquet, sheet_of
+from julei.tables.read._write import write_sheet
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """An open file's table, and the means to write its rows again."""
+
+    path: Path
+    table: Table
+    sheet: Callable[[], RawTable]
+
+    def write(self, out: str | os.PathLike[str], columns: Mapping[str, ArrayLike]) -> list[Message]:
+        """Write every row as it was, with new columns, whole or not at all; and return any notes.
+
+        A new cell is empty where it is NaN, None or the integer `LEFT_OUT`.
+        """
+        check_writable(Path(out), TABLE, self.path)
+        return write_sheet(self.sheet(), columns, Path(out))
+
+
+@file_opener
+def open_table(
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    as_text: Iterable[str] = (),
+) -> Iterator[Source]:
+    """Read a file as `read_table` does. Those of the columns named in `as_text` that it has are text."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    try:
+        check_size(path, path.stat().st_size)
+    except OSError as error:
+        raise unreadable(path, error) from error
+    if sheet is not None and suffix not in SUFFIXES:
+        raise InputError("{--sheet} is for workbooks, and {path} is not one.", path=path)
+    if encoding is not None and suffix in (*SUFFIXES, *PARQUET, ".npy"):
+        raise InputError("{--encoding} is for files of text, and {path} is not one.", path=path)
+    if suffix == ".npy":
+        array = read_array(path)
+        table = as_table(array, as_text=as_text)
+        yield Source(path, table, lambda: sheet_of(array, table.columns))
+        return
+    if suffix in PARQUET:
+        cells = read_parquet(path)
+    else:
+        cells = read_workbook(path, sheet) if suffix in SUFFIXES else read_csv(path, encoding=encoding)
+    with cells.database:
+        if suffix in PARQUET:
+            table = parse_typed(cells, as_text)
+        else:
+            table, cells = parse_sheet(cells, list(as_text))
+        yield Source(path, table, lambda: cells)
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    missing: Any = None,
+    decimal: str | None = None,
+) -> Table:
+    """Read a table from a file, as people and programs really save them.
+
+    Titles, empty rows and totals are skipped, and numbers are read in any common spelling. What was skipped or
+    guessed is in the table's `warnings`. A file that can't be read without doubt raises `ValueError`.
+
+    Parameters
+    ----------
+    path : str or path
+        By its extension, a workbook (.xlsx, .xlsm, .xlsb, .xls, .ods), Parquet (.parquet, .pq) or an array (.npy).
+        Any other file is delimited text, such as CSV or TSV, and gzipped if it ends in .gz.
+    sheet : str or int, optional
+        A workbook's sheet, by its name or its number from 1. By default, the largest.
+    encoding : str, optional
+        The encoding of delimited text, such as "gbk". By default it is detected.
+    missing : list or dict, optional
+        Codes that stand for a missing cell, such as ``[9, 99]``; or ``{column: codes}``.
+    decimal : {"point", "comma"}, optional
+        The decimal mark, where cells such as 1,234 leave it open.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> from julei import read_table
+    >>> penguins = read_table("examples/penguins.csv")
+    >>> penguins.shape
+    (344, 8)
+    >>> penguins["body_mass_g"][:4]
+    array([3750., 3800., 3250.,   nan])
+    """
+    with open_table(path, sheet=sheet, encoding=encoding) as source:
+        return with_formats(source.table, missing_codes(missing), decimal)

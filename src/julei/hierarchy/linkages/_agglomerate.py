@@ -189,7 +189,7 @@ class _Job:
         )
 
     def _redrawn(self, centers: Centroids, queue: MergeQueue) -> Centroids:
-        return centers._replace(index=redraw(centers.tree, self.threads)) if queue.n_clusters > 1 else centers
+        return centers._replace(tree=redraw(centers.tree, self.threads)) if queue.n_clusters > 1 else centers
 
     def _merge(self, clusters: Clusters, queue: MergeQueue, n_left: int) -> None:
         while (before := queue.n_clusters) > n_left:

@@ -7,6 +7,10 @@ import numpy as np
 
 from julei._backends.arrays import Array
 
+# The kinds, and by each kind's name in format 1 its fields, that format 2 names differently: old name to new.
+_RENAMED_KINDS: dict[str, str] = {}
+_RENAMED_FIELDS: dict[str, dict[str, str]] = {}
+
 # Format 1 held warnings as sentences. The report's verdict depends on these two.
 _CODES = {
     "The rows show no cluster structure": "no_structure",
@@ -22,7 +26,18 @@ def upgrade_from_1(model: Any, arrays: dict[str, Array]) -> Any:
         summary["warnings"] = list(map(_message, summary["warnings"]))
     if profiles := model.get("figures", {}).get("profiles"):
         _replace_geometric_means(profiles, model["figures"]["named"], summary["profile"], arrays)
-    return model
+    return _rename(model)  # last, so the steps above read format 1's names
+
+
+def _rename(node: Any) -> Any:
+    """Return the node with its kinds and fields renamed at any depth. A plain dictionary keeps its keys."""
+    if isinstance(node, list):
+        return list(map(_rename, node))
+    if not isinstance(node, dict):
+        return node
+    kind = node.get("$kind", "")
+    renamed = {_RENAMED_FIELDS.get(kind, {}).get(key, key): _rename(value) for key, value in node.items()}
+    return renamed | {"$kind": _RENAMED_KINDS[kind]} if kind in _RENAMED_KINDS else renamed
 
 
 def _replace_geometric_means(profiles: Any, named: list[int], columns: Any, arrays: dict[str, Array]) -> None:

@@ -71,7 +71,7 @@ def test_a_products_rounding_error_is_exact(scale):
 @kernel
 def _reduce(a, first):
     x = load(a, first)
-    return vector.total(x), vector.greatest(x), vector.bits(x == 5), vector.lowest_bit(vector.bits(x > 0))
+    return vector.total(x), vector.max_lane(x), vector.bits(x == 5), vector.lowest_bit(vector.bits(x > 0))
 
 
 def test_reductions_read_zeros_past_the_end():

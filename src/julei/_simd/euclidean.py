@@ -14,9 +14,8 @@ from julei._simd.vector import Lanes, Typed, broadcast, fma, intrinsic, total, w
 def add_square(_: Any, sum_: Any, value: Any) -> Typed:
     """Fused in float32, which only estimates. Not in float64: that is the definition, and settles ties."""
     formula = _add_square_fused if sum_.dtype.bitwidth == 32 else _add_square_plain
-    return sum_(sum_, value), lambda context, builder, *call: context.compile_internal(
-        builder, formula, *call
-    )
+    signature = sum_(sum_, value)
+    return signature, lambda context, builder, *call: context.compile_internal(builder, formula, *call)
 
 
 def _add_square_fused(sum_: Lanes, value: Lanes) -> Lanes:

@@ -25,9 +25,8 @@ class _Emitter:
     def constant(self, value: Any) -> Code:
         if not isinstance(value, int | float):
             return value
-        return ir.Constant(
-            self.integers if isinstance(value, int) else self.floats, [value] * self.floats.count
-        )
+        vector = self.integers if isinstance(value, int) else self.floats
+        return ir.Constant(vector, [value] * vector.count)
 
     def fma(self, *operands: Any) -> Code:
         return emit_fma(self._builder, *map(self.constant, operands))
@@ -54,9 +53,8 @@ def exp(_: Any, vector: Any) -> Typed:
         n = builder.fsub(rounded, emit.constant(_ROUNDER))
         r = emit.fma(n, -_LOG_2_REST, emit_cancelling_fma(builder, n, emit.constant(-math.log(2)), x))
         series = emit.polynomial(r, [1 / math.factorial(power) for power in range(13)])
-        result = builder.add(
-            emit.bits(series), builder.shl(emit.bits(rounded), emit.constant(_FRACTION_BITS))
-        )
+        exponent = builder.shl(emit.bits(rounded), emit.constant(_FRACTION_BITS))
+        result = builder.add(emit.bits(series), exponent)
         is_in_range = builder.fcmp_ordered(">=", x, emit.constant(MIN_EXPONENT))
         return builder.select(is_in_range, builder.bitcast(result, emit.floats), emit.constant(0.0))
 

@@ -3,8 +3,8 @@
 from llvmlite import binding
 from numba.core.registry import cpu_target
 
-_PROBE = """
-define void @probe(<8 x float>* %p) {
+_MULTIPLY_ADD = """
+define void @multiply_add(<8 x float>* %p) {
   %x = load <8 x float>, <8 x float>* %p
   %y = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %x, <8 x float> %x, <8 x float> %x)
   store <8 x float> %y, <8 x float>* %p
@@ -17,7 +17,7 @@ declare <8 x float> @llvm.fmuladd.v8f32(<8 x float>, <8 x float>, <8 x float>)
 def _multiply_add_assembly(triple: str, name: str, features: str) -> str:
     """Return the processor's code for a multiply-add, which also shows the features that its name implies."""
     machine = binding.Target.from_triple(triple).create_target_machine(name, features, opt=0)
-    return str(machine.emit_assembly(binding.parse_assembly(_PROBE)))
+    return str(machine.emit_assembly(binding.parse_assembly(_MULTIPLY_ADD)))
 
 
 _TARGET = cpu_target.target_context.codegen().magic_tuple()

@@ -48,9 +48,8 @@ class ArrayCode:
 
     def load_each(self, indices: Sequence[Sequence[Code]]) -> Code:
         """Emit a vector whose lanes are loaded one at a time."""
-        result = ir.Constant(
-            self._context.get_value_type(Vector(self._kind.dtype, len(indices))), ir.Undefined
-        )
+        vector = self._context.get_value_type(Vector(self._kind.dtype, len(indices)))
+        result = ir.Constant(vector, ir.Undefined)
         for lane, index in enumerate(indices):
             value = self._builder.load(self.pointer(index))
             result = self._builder.insert_element(result, value, cgutils.int32_t(lane))
@@ -95,12 +94,12 @@ def _locate(
     """Return the array and the index that are an intrinsic's first two arguments."""
     array, index = signature.args[:2]
     if isinstance(index, types.BaseTuple):
-        parts = list(zip(cgutils.unpack_tuple(builder, values[1]), index, strict=True))
+        items = list(zip(cgutils.unpack_tuple(builder, values[1]), index, strict=True))
     else:
-        parts = [(values[1], index)]
-    if len(parts) != array.ndim:
+        items = [(values[1], index)]
+    if len(items) != array.ndim:
         raise TypeError(f"{index} is no index of {array}")
-    positions = [context.cast(builder, *part, types.intp) for part in parts]
+    positions = [context.cast(builder, *item, types.intp) for item in items]
     return ArrayCode(context, builder, array, values[0]), positions
 
 

@@ -47,9 +47,8 @@ def by_differences(_: Any, tiles: Any, tile: Any, packed: Any, first: Any) -> Ty
         return emit_fma(builder, gap, gap, sums)
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
-        return context.make_tuple(
-            builder, _RESULT, _sums_over_features(context, builder, signature, values, step)
-        )
+        sums = _sums_over_features(context, builder, signature, values, step)
+        return context.make_tuple(builder, _RESULT, sums)
 
     return _RESULT(tiles, types.intp, packed, types.intp), generate
 

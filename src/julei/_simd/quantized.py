@@ -52,24 +52,23 @@ class Quantized(NamedTuple):
     residuals: Array
 
 
-def _greatest_code(n_lanes: int) -> int:
+def _max_code(n_lanes: int) -> int:
     """Return a size of code whose products, over a row of that many lanes, add up within 32 bits."""
     return 127 if _BITS == 8 else int(30_000 / (n_lanes + 16) ** 0.5)
 
 
-greatest_code = inline(_greatest_code)
+max_code = inline(_max_code)
 
 
 def quantize_points(points: Array) -> Quantized:
     """Round float32 points to codes."""
     codes = np.zeros((len(points), round_up(points.shape[1], CODES_PER_LANE)), f"int{_BITS}")
-    scales = np.maximum(np.abs(points).max(axis=1), _MIN_PEAK) / _greatest_code(
-        codes.shape[1] // CODES_PER_LANE
-    )
+    max_size = _max_code(codes.shape[1] // CODES_PER_LANE)
+    scales = np.maximum(np.abs(points).max(axis=1), _MIN_PEAK) / max_size
     rounded = np.rint(points / scales[:, None])
     codes[:, : points.shape[1]] = rounded
-    lost = points - rounded * scales[:, None]
-    residuals = np.sqrt(np.einsum("ij,ij->i", lost, lost))
+    errors = points - rounded * scales[:, None]
+    residuals = np.sqrt(np.einsum("ij,ij->i", errors, errors))
     return Quantized(codes.view(np.int32), scales, _BIAS * rounded.sum(axis=1), residuals)
 
 
@@ -88,11 +87,11 @@ def _shift_in(_: Any, word: Any, code: Any) -> Typed:
 @inline
 def quantize_tile(tile: Array, codes: Array) -> tuple[Lanes, Lanes, Lanes]:
     """Round a float32 tile into `codes`, and return each row's scale, residual and squared length."""
-    distance_kernel = lost = broadcast(np.float32(0), LANES)
-    peak = distance_kernel + _MIN_PEAK
+    squares = errors = broadcast(np.float32(0), LANES)
+    peak = squares + _MIN_PEAK
     for feature in range(len(tile)):
         peak = maximum(absolute(load(tile, (feature, 0))), peak)
-    top = greatest_code(len(codes))
+    top = max_code(len(codes))
     scale, inverse = peak / top, top / peak
     for group in range(len(codes)):
         word = broadcast(np.int32(0), LANES)
@@ -100,13 +99,10 @@ def quantize_tile(tile: Array, codes: Array) -> tuple[Lanes, Lanes, Lanes]:
             x = load(tile, (CODES_PER_LANE * group + member, 0))
             code = fma(x, inverse, _ROUNDER) - _ROUNDER
             rest = fma(code, scale * -1.0, x)
-            word, distance_kernel, lost = (
-                _shift_in(word, code),
-                fma(x, x, distance_kernel),
-                fma(rest, rest, lost),
-            )
+            word = _shift_in(word, code)
+            squares, errors = fma(x, x, squares), fma(rest, rest, errors)
         store(codes, (group, 0), word)
-    return scale, sqrt(lost), distance_kernel
+    return scale, sqrt(errors), squares
 
 
 @intrinsic
@@ -129,9 +125,8 @@ def multiply_add_halves(_: Any, sums: Any, x: Any, y: Any) -> Typed:
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
         halves, whole = (ir.VectorType(ir.IntType(width), 2 * sums.lanes) for width in (16, 32))
         products = builder.mul(*(builder.sext(builder.bitcast(value, halves), whole) for value in values[1:]))
-        pairs = (
-            builder.shuffle_vector(products, products, constants(range(i, 2 * sums.lanes, 2))) for i in (0, 1)
-        )
+        evens_and_odds = (constants(range(i, 2 * sums.lanes, 2)) for i in (0, 1))
+        pairs = (builder.shuffle_vector(products, products, lanes) for lanes in evens_and_odds)
         return builder.add(values[0], builder.add(*pairs))
 
     return sums(sums, x, y), generate

@@ -50,9 +50,8 @@ def short_products(_: Any, packed: Any, tile: Any, points: Any, chosen: Any) -> 
             for lane, slot in zip(lanes, sums, strict=True):
                 y = splat(builder, builder.load(others.pointer([_int(0), loop.index, lane])), WIDTH)
                 operands = [builder.load(slot), x, y]
-                builder.store(
-                    context.compile_internal(builder, _add_products, vector(*[vector] * 3), operands), slot
-                )
+                added = context.compile_internal(builder, _add_products, vector(*[vector] * 3), operands)
+                builder.store(added, slot)
         return context.make_tuple(builder, result, [builder.load(slot) for slot in sums])
 
     return result(packed, types.intp, points, types.intp), generate

@@ -95,9 +95,8 @@ def pack(_: Any, tile: Any, X: Any, rows: Any, first: Any, origin: Any) -> Typed
             with cgutils.for_range(builder, source.shape[1]) as loop:
                 column = source.load_each([[i, loop.index] for i in eight])
                 if shift is not None:
-                    column = builder.fsub(
-                        column, splat(builder, builder.load(shift.pointer([loop.index])), _SIDE)
-                    )
+                    offset = builder.load(shift.pointer([loop.index]))
+                    column = builder.fsub(column, splat(builder, offset, _SIDE))
                 target.store_whole([loop.index, lane], coerce(context, builder, column, read, written))
 
         is_narrow = builder.icmp_signed("<=", source.shape[1], _int(_MAX_GATHERED))
@@ -162,10 +161,8 @@ def register_tile(step: Callable[..., Any]) -> Callable[..., Any]:
                 with cgutils.for_range(builder, n_features) as loop:
                     x = rows.load_whole([loop.index, _int(0)], vector.lanes)
                     for j in range(start, start + COLUMNS_PER_PASS):
-                        y = splat(
-                            builder, builder.load(others.pointer([chosen[j], loop.index])), vector.lanes
-                        )
-                        operands = [builder.load(sums[j]), x, y]
+                        scalar = builder.load(others.pointer([chosen[j], loop.index]))
+                        operands = [builder.load(sums[j]), x, splat(builder, scalar, vector.lanes)]
                         stepped = context.compile_internal(builder, step, vector(*[vector] * 3), operands)
                         builder.store(stepped, sums[j])
             return context.make_tuple(builder, result, [builder.load(slot) for slot in sums])

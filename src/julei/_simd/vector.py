@@ -269,13 +269,13 @@ def _extreme_lane(symbol: str) -> Callable[..., Code]:
 
 
 @intrinsic
-def least(_: Any, vector: Any) -> Typed:
+def min_lane(_: Any, vector: Any) -> Typed:
     """The least lane."""
     return vector.dtype(vector), _extreme_lane("<")
 
 
 @intrinsic
-def greatest(_: Any, vector: Any) -> Typed:
+def max_lane(_: Any, vector: Any) -> Typed:
     """The greatest lane."""
     return vector.dtype(vector), _extreme_lane(">")
 

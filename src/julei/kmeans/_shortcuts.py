@@ -13,7 +13,7 @@ from julei._simd.host import CODES_PER_LANE
 from julei._simd.memory import prefetch
 from julei._simd.padded import item, read
 from julei._simd.tiles import prefetch_row
-from julei._simd.vector import bits, broadcast, fma, least, lowest_bit, minimum, select, sqrt
+from julei._simd.vector import bits, broadcast, fma, lowest_bit, min_lane, minimum, select, sqrt
 from julei.kmeans._bounds import DOWN, SLACK, UP, Bounds, above, record
 from julei.kmeans._rows import Search, row_work
 
@@ -69,8 +69,8 @@ def _search_locally(X: Array, around: _Neighborhoods, rows: Array, bounds: Bound
             x = np.float32(item(X, (row, feature)) - item(around.centers, (own, feature)))
             difference = read(around.offsets, (own, feature, 0), _NEIGHBORS) - x
             squares, norm = fma(difference, difference, squares), fma(x, x, norm)
-        best = least(squares)
-        winners, second = bits(squares == best), least(select(squares == best, np.inf, squares))
+        best = min_lane(squares)
+        winners, second = bits(squares == best), min_lane(select(squares == best, np.inf, squares))
 
         # Float32 takes a distance at most 2⁻²³ of the row's radius, and 5 × 2⁻²⁴ of itself, from the truth.
         radius = sqrt(norm) * UP + SLACK

@@ -13,7 +13,7 @@ from julei._backends.arrays import Array, Floats, round_up
 from julei._compile.jit import inline, kernel
 from julei._simd.host import SUM_LANES
 from julei._simd.memory import load_lanes, store
-from julei._simd.vector import Lanes, absolute, broadcast, cancelling_fma, greatest, maximum
+from julei._simd.vector import Lanes, absolute, broadcast, cancelling_fma, max_lane, maximum
 
 # Sums that have shrunk by this factor are counted afresh: what left them may have swamped what stayed.
 _COLLAPSE = 2.0**-24
@@ -104,7 +104,7 @@ def has_collapsed(sums: Sums, peaks: Floats) -> bool:
         sizes = broadcast(0.0, SUM_LANES)
         for column in range(0, last + 1 - SUM_LANES, SUM_LANES):
             sizes = maximum(sizes, absolute(load_lanes(sums.high, (j, column), SUM_LANES)))
-        size, weight = greatest(sizes), sums.high[j, last]
+        size, weight = max_lane(sizes), sums.high[j, last]
         peaks[j, 0], peaks[j, 1] = maximum(peaks[j, 0], size), maximum(peaks[j, 1], weight)
         collapsed |= (size < _COLLAPSE * peaks[j, 0]) | (weight < _COLLAPSE * peaks[j, 1])
     return collapsed

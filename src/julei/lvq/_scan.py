@@ -16,7 +16,7 @@ from julei._compile.jit import inline
 from julei._simd.euclidean import squared_distances
 from julei._simd.host import COLUMNS, LANES
 from julei._simd.memory import load, load_lanes, store
-from julei._simd.vector import bits, broadcast, fma, lane_of, least, lowest_bit, minimum
+from julei._simd.vector import bits, broadcast, fma, lane_of, lowest_bit, min_lane, minimum
 
 # Rounding a row x and a prototype to float32 moves their distance D by at most 2⁻²³|x| + 2⁻²⁴D, with x about the
 # origin. So a prototype as near as the best estimate's is estimated within 2⁻²²|x| of it, but for relative
@@ -89,7 +89,7 @@ def nearest(book: Codebook, X: Floats, row: int, estimates: Array, slack: float)
     lows = broadcast(np.float32(np.inf), LANES)
     for first in range(0, len(estimates), LANES):
         lows = minimum(load(estimates, first), lows)
-    limit = (least(lows) + slack) * book.stretch
+    limit = (min_lane(lows) + slack) * book.stretch
     found, n_candidates = -1, 0
     for first in range(0, len(estimates), LANES):
         candidates = bits(load(estimates, first) <= limit)

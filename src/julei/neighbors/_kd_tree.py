@@ -17,10 +17,10 @@ from julei._simd.vector import (
     Lanes,
     bits,
     broadcast,
-    greatest,
-    least,
     lowest_bit,
+    max_lane,
     maximum,
+    min_lane,
     minimum,
     select,
     total,
@@ -138,7 +138,7 @@ def _extent(packed: Floats, feature: int, start: int, stop: int) -> tuple[float,
     for tile in range(start, stop):
         values = tile_feature(packed, tile, feature)
         low, high = minimum(values, low), maximum(values, high)
-    return least(low), greatest(high)
+    return min_lane(low), max_lane(high)
 
 
 @inline
@@ -164,9 +164,9 @@ def _find_cut(
             over = minimum(select(is_below, high, values), over)
         count, passes = total(counts), passes + 1
         if count <= rank:
-            low, below = least(over), count
+            low, below = min_lane(over), count
         else:
-            high, through = greatest(under), count
+            high, through = max_lane(under), count
     return low, below < rank
 
 

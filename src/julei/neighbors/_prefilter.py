@@ -21,7 +21,7 @@ from julei._simd.host import COLUMNS
 from julei._simd.packed import WIDTH, pack_rows, tile_feature
 from julei._simd.padded import get_lanes, set_lanes
 from julei._simd.short_products import pack_shorts, short_products
-from julei._simd.vector import Lanes, bits, fma, least, like, lowest_bit, maximum, minimum, select, sqrt
+from julei._simd.vector import Lanes, bits, fma, like, lowest_bit, maximum, min_lane, minimum, select, sqrt
 from julei.distances.kernels._dispatch import fill_distances, reduced_distances
 from julei.distances.kernels._euclidean import SQUARE, Euclidean
 from julei.neighbors._kd_tree import MIXED, KdTree, with_labels
@@ -127,7 +127,7 @@ def _fill_tiles(packed: Floats, start: int, stop: int, prefilter: Prefilter) -> 
         own = reduced_distances(_NORM, packed, tile, prefilter.centers, b)
         for a in range(len(prefilter.centers)):
             other = reduced_distances(_NORM, packed, tile, prefilter.centers, a)
-            prefilter.margins[a, node] = least(_difference_below(other, own))
+            prefilter.margins[a, node] = min_lane(_difference_below(other, own))
         units = _encode(packed, tile, prefilter.centers, b, own, prefilter.codes)  # type: ignore[arg-type]
         set_lanes(prefilter.factors, (tile, 0, 0), units * (-2 * prefilter.scale))
         set_lanes(

@@ -9,7 +9,7 @@ from julei._backends.threads import Threads
 from julei._compile.jit import inline, kernel
 from julei._simd.packed import WIDTH
 from julei._simd.padded import get_lanes
-from julei._simd.vector import bits, broadcast, lane_of, least, lowest_bit, maximum, minimum
+from julei._simd.vector import bits, broadcast, lane_of, lowest_bit, maximum, min_lane, minimum
 from julei.distances.kernels._dispatch import DistanceKernel, reduced_distances
 from julei.neighbors._edges import Edges
 from julei.neighbors._index import Index
@@ -56,7 +56,7 @@ def _grow(distance_kernel: DistanceKernel, frontier: _Frontier, edges: Edges, st
                 hit, hits = lowest_bit(hits), hits & (hits - 1)
                 if lane_of(offers, hit) < weights[first + hit] or rows[newest] < partners[first + hit]:
                     weights[first + hit], partners[first + hit] = lane_of(offers, hit), rows[newest]
-        edges.weights[step] = least(lightest)
+        edges.weights[step] = min_lane(lightest)
         place, edges.i[step], edges.j[step] = _first_edge(frontier, newest, edges.weights[step])
         _retire(frontier, place, newest - 1)
 

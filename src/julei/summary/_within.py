@@ -15,7 +15,7 @@ from julei._backends.arrays import Array, Floats, round_up
 from julei._compile.jit import inline, kernel
 from julei._simd.memory import load_lanes, store
 from julei._simd.packed import WIDTH
-from julei._simd.vector import greatest, least, select, total
+from julei._simd.vector import max_lane, min_lane, select, total
 from julei.distances.kernels._dispatch import correct, corrected, reduced_distances
 from julei.summary._clusters import SortedClusters
 from julei.summary._reductions import LEAST, NEUTRALS, SUM, UFUNCS, extreme
@@ -59,7 +59,7 @@ def _fold_blocks(rows: GroupedRows, cursor: _PairCursor, offset: int, blocks: Ar
         window = (block + offset) * cursor.side
         for first in range(block * cursor.side, min((block + 1) * cursor.side, len(cursor.stops)), WIDTH):
             start = max(window, first + 1)
-            stop = min(window + cursor.side, int(greatest(load_lanes(cursor.stops, first, WIDTH))))
+            stop = min(window + cursor.side, int(max_lane(load_lanes(cursor.stops, first, WIDTH))))
             _fold_pairs(rows, cursor, first, start, stop)
 
 
@@ -69,7 +69,9 @@ def _fold_pairs(rows: GroupedRows, cursor: _PairCursor, first: int, start: int, 
     folds, stops = load_lanes(cursor.forward, first, WIDTH), load_lanes(cursor.stops, first, WIDTH)
     low = high = stop  # the rows between these are paired with every lane, and are summed several at a time
     if fold == SUM:
-        low, high = inner_run(distance_kernel, rows, max(start, first + WIDTH), min(stop, int(least(stops))))
+        low, high = inner_run(
+            distance_kernel, rows, max(start, first + WIDTH), min(stop, int(min_lane(stops)))
+        )
         folds += sum_run(distance_kernel, rows, rows.packed, tile, low, high, cursor.backward)
     for place in range(start, stop - (high - low)):
         row = place if place < low else place + high - low
@@ -82,6 +84,6 @@ def _fold_pairs(rows: GroupedRows, cursor: _PairCursor, first: int, start: int, 
         else:
             reduced = select(is_paired, reduced, NEUTRALS[fold])
             folds = extreme(fold, folds, reduced)
-            found = least(reduced) if fold == LEAST else greatest(reduced)
+            found = min_lane(reduced) if fold == LEAST else max_lane(reduced)
             cursor.backward[row] = extreme(fold, cursor.backward[row], found)
     store(cursor.forward, first, folds)

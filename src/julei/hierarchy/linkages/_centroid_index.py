@@ -14,7 +14,7 @@ from julei._backends.threads import Block, Threads, split
 from julei._compile.jit import inline, kernel
 from julei._simd.memory import load_lanes, store
 from julei._simd.packed import WIDTH, pack_rows, tile_feature
-from julei._simd.vector import bits, broadcast, least, lowest_bit, minimum
+from julei._simd.vector import bits, broadcast, lowest_bit, min_lane, minimum
 from julei.distances.kernels._dispatch import reduced_distances
 from julei.distances.kernels._euclidean import Euclidean
 from julei.neighbors._groups import nearest_centers, sort_by_group
@@ -134,12 +134,12 @@ def _fit(index: CentroidIndex, lowest: int) -> None:
         for tile in range(start, stop):
             values = tile_feature(index.packed, tile, feature)
             low, high = minimum(values, low), minimum(0.0 - values, high)
-        index.boxes[box, feature], index.boxes[box, n_features + feature] = least(low), least(high)
+        index.boxes[box, feature], index.boxes[box, n_features + feature] = min_lane(low), min_lane(high)
     node = penalty = broadcast(np.inf, WIDTH)
     for tile in range(start, stop):
         node = minimum(load_lanes(index.nodes, tile * WIDTH, WIDTH), node)
         penalty = minimum(load_lanes(index.penalties, tile * WIDTH, WIDTH), penalty)
-    index.boxes[box, -SIDES], index.boxes[box, 1 - SIDES] = least(node), least(penalty)
+    index.boxes[box, -SIDES], index.boxes[box, 1 - SIDES] = min_lane(node), min_lane(penalty)
 
 
 @inline

@@ -8,7 +8,7 @@ from julei._backends.arrays import Array, Floats, aligned_empty
 from julei._compile.jit import inline
 from julei._simd.memory import load_lanes, store
 from julei._simd.packed import WIDTH, row_feature
-from julei._simd.vector import bits, broadcast, fma, least, lowest_bit, maximum, select, total
+from julei._simd.vector import bits, broadcast, fma, lowest_bit, maximum, min_lane, select, total
 from julei.distances.kernels._dispatch import reduced_distances
 from julei.hierarchy.linkages._centroid_index import SIDES, CentroidIndex, difference_below, measure_pivots
 from julei.hierarchy.linkages._merge_queue import NOBODY
@@ -72,7 +72,7 @@ def next_slot(index: CentroidIndex, query: CentroidQuery, reach: SearchRadius) -
         bounds = squares + load_lanes(index.penalties, tile * WIDTH, WIDTH) * reach.slope
         within = bounds <= reach.limit
         if bits(within):
-            lane = lowest_bit(bits(bounds == least(select(within, bounds, np.inf))))
+            lane = lowest_bit(bits(bounds == min_lane(select(within, bounds, np.inf))))
             store(query.squares, 0, squares)
             query.squares[np.uint64(lane)], query.state[_TILE] = np.inf, tile
             return tile * WIDTH + lane  # type: ignore[no-any-return]

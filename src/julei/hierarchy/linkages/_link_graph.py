@@ -13,7 +13,7 @@ from julei._backends.arrays import Array, Floats, aligned_empty
 from julei._compile.jit import inline
 from julei._simd.packed import WIDTH, row_feature
 from julei._simd.padded import get_lanes, item, set_lanes
-from julei._simd.vector import broadcast, greatest, maximum, total
+from julei._simd.vector import broadcast, max_lane, maximum, total
 from julei.hierarchy.linkages._centroid_index import SLACK, TINY
 from julei.hierarchy.linkages._merge_queue import MergeQueue
 from julei.hierarchy.linkages._sweep import ClusterRows, sweep_tile
@@ -114,5 +114,5 @@ def link_gathered(
     """Add one tile of the gathered cluster to the linkage with another's members."""
     links = sweep_tile(rows, members, graph.packed, tile, broadcast(0.0, WIDTH), enough)[0]
     if rows.is_complete:
-        return maximum(link, greatest(links))  # type: ignore[no-any-return]
+        return maximum(link, max_lane(links))  # type: ignore[no-any-return]
     return link + total(links * get_lanes(graph.weights, tile * WIDTH))  # type: ignore[no-any-return]

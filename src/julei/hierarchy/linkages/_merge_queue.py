@@ -14,7 +14,7 @@ from julei._backends.arrays import Array, Floats, aligned_empty
 from julei._compile.jit import inline
 from julei._simd.memory import load_lanes
 from julei._simd.packed import WIDTH
-from julei._simd.vector import bits, least, lowest_bit
+from julei._simd.vector import bits, lowest_bit, min_lane
 
 METHODS = ("complete", "average", "weighted", "ward", "centroid", "median")
 COMPLETE, AVERAGE, WEIGHTED, WARD, CENTROID, MEDIAN = range(6)
@@ -122,7 +122,7 @@ def sink(queue: MergeQueue, key: float) -> None:
     while np.int64(place) * _CHILDREN + 1 < len(entries):
         first = np.int64(place) * _CHILDREN + 1
         children = load_lanes(keys, first, _CHILDREN)
-        lowest = least(children)
+        lowest = min_lane(children)
         if lowest >= key:
             break
         child = np.uint64(first + lowest_bit(bits(children == lowest)))

@@ -29,7 +29,7 @@ def tab(tmp_path_factory):
     scope="module",
     params=[
         (["--method", "agglomerative"], ["search", "tree"]),
-        (["--method", "dbscan", "--eps", "1"], ["reach"]),
+        (["--method", "dbscan", "--eps", "1"], ["k_distances"]),
     ],
     ids=["agglomerative", "dbscan"],
 )

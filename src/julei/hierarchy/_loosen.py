@@ -19,7 +19,7 @@ from julei.neighbors import build_index, nearest_neighbors
 from julei.summary import Summary
 from julei.summary._clusters import SortedClusters
 from julei.summary._reductions import SUM, sums_to
-from julei.summary._within import fold_within
+from julei.summary._within import reduce_within
 
 _NEIGHBORS = 6
 _MAX_ROUNDS = 200  # a cluster takes one partner a round, so thousands around one would take as many rounds
@@ -59,14 +59,14 @@ class _Unions:
         self.labels, self.n_names = labels.astype(np.int64), int(labels.max()) + 1
         clusters = self._clusters(labels)
         self.sums = np.empty(len(labels))  # of each row's distances within its cluster
-        self.sums[clusters.order] = fold_within(clusters, SUM)
+        self.sums[clusters.order] = reduce_within(clusters, SUM)
 
     def neighbors(self) -> Array:
         """Return the keys of pairs of clusters, those with the nearest medoids first."""
         clusters = self._clusters(self.labels)
         sums = self.sums[clusters.order]
         medoids = clusters.order[
-            clusters.first_where(sums == clusters.reduce(np.minimum, sums)[clusters.codes])
+            clusters.first_where(sums == clusters.reduce(np.minimum, sums)[clusters.labels])
         ]
         index = build_index(self.data.part(medoids), self.threads)
         distances, others = nearest_neighbors(index, min(1 + _NEIGHBORS, len(medoids)), self.threads)
@@ -81,13 +81,13 @@ class _Unions:
         halves = self._clusters(places[self.labels[rows]])
         halves = replace(halves, order=rows[halves.order])
         unions = replace(halves, ids=np.arange(len(pairs)), sizes=halves.sizes.reshape(-1, 2).sum(axis=1))
-        sums = self.sums[halves.order] + sums_to(halves, np.arange(len(rows)), halves.codes ^ 1)
+        sums = self.sums[halves.order] + sums_to(halves, np.arange(len(rows)), halves.labels ^ 1)
 
         is_merged = self._means(unions, sums) <= self.rule.threshold
         if self.rule.max_diameter < np.inf and is_merged.any():
-            diameters = Summary(unions.only(np.flatnonzero(is_merged[unions.codes])), None).diameters
+            diameters = Summary(unions.only(np.flatnonzero(is_merged[unions.labels])), None).diameters
             is_merged[is_merged.copy()] = diameters <= self.rule.max_diameter
-        self.sums[unions.order[is_merged[unions.codes]]] = sums[is_merged[unions.codes]]
+        self.sums[unions.order[is_merged[unions.labels]]] = sums[is_merged[unions.labels]]
         names, count = np.arange(self.n_names), int(is_merged.sum())
         names[pairs[is_merged]] = self.n_names + np.arange(count)[:, None]
         self.labels, self.n_names = names[self.labels], self.n_names + count

@@ -54,7 +54,7 @@ def moments_of(statistics: ClusterStatistics, n_queries: int) -> ClusterMoments:
     reaches, squares = clusters.reduce(np.maximum, statistics.radii), statistics.radii**2
     variances = statistics.average(squares)
     units = np.where(variances > 0, variances, 1)  # fourth powers would overflow
-    wobbles = variances * np.sqrt(statistics.average((squares / units[clusters.codes] - 1) ** 2))
+    wobbles = variances * np.sqrt(statistics.average((squares / units[clusters.labels] - 1) ** 2))
     spreads = np.sqrt(variances)
     _narrow(spreads, statistics, n_queries)
     return ClusterMoments(
@@ -70,7 +70,7 @@ def _narrow(spreads: Floats, statistics: ClusterStatistics, n_queries: int) -> N
     for block in split(len(chosen), 1 + _BATCH_CELLS // d**2):
         batch = chosen[slice(*block)]
         positions = np.arange(clusters.starts[batch[0]], clusters.starts[batch[-1] + 1])
-        some = clusters.only(positions[np.isin(clusters.codes[positions], batch)])
+        some = clusters.only(positions[np.isin(clusters.labels[positions], batch)])
         matrices = scatter_about(some, statistics.centroids.part(batch))
         spreads[batch] = np.sqrt(np.linalg.eigvalsh(matrices, "L")[:, -1] / some.sizes)
 

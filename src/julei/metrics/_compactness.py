@@ -8,7 +8,7 @@ from julei._backends.arrays import Array, Floats
 from julei.neighbors import closest_foreign_pair
 from julei.summary._clusters import SortedClusters
 from julei.summary._means import as_means, lengths, map_tables, pooled
-from julei.summary._reductions import GREATEST, LEAST, fold_tables
+from julei.summary._reductions import MAX, MIN, reduction_tables
 from julei.summary._statistics import ClusterStatistics
 
 
@@ -50,18 +50,18 @@ def dunn(statistics: ClusterStatistics) -> float:
 def sampled_dunn(clusters: SortedClusters, queries: Array) -> float:
     """The Dunn index of the pairs that hold a query, which is at least that of all pairs."""
     separation, diameter = math.inf, 0.0
-    for asked, nearest in fold_tables(clusters, LEAST, queries, "all"):
-        nearest[clusters.codes[asked], np.arange(len(asked))] = np.inf
+    for asked, nearest in reduction_tables(clusters, MIN, queries, "all"):
+        nearest[clusters.labels[asked], np.arange(len(asked))] = np.inf
         separation = min(separation, float(nearest.min()))
-    for asked, farthest in fold_tables(clusters, GREATEST, queries, "own"):
-        diameter = max(diameter, float(farthest[clusters.codes[asked], np.arange(len(asked))].max()))
+    for asked, farthest in reduction_tables(clusters, MAX, queries, "own"):
+        diameter = max(diameter, float(farthest[clusters.labels[asked], np.arange(len(asked))].max()))
     return _ratio(separation, diameter)
 
 
 def _separation(clusters: SortedClusters) -> float:
     rows = np.sort(clusters.order)
     labels = np.empty(len(clusters.data), np.int64)
-    labels[clusters.order] = clusters.codes
+    labels[clusters.order] = clusters.labels
     data = clusters.data
     if len(rows) < len(data):
         data = data.part(rows)

@@ -63,8 +63,8 @@ def from_zero(labels: Array) -> tuple[Array, int]:
     span = int(labels.max()) - int(low) + 1
     if span <= len(labels):
         return np.subtract(labels, low, dtype=np.int64, casting="unsafe"), span  # exact modulo 2**64
-    distinct, codes = np.unique(labels, return_inverse=True)
-    return codes, len(distinct)
+    distinct, inverse = np.unique(labels, return_inverse=True)
+    return inverse, len(distinct)
 
 
 def from_cells(classes: Array, clusters: Array, counts: Array) -> Contingency:

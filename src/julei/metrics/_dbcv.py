@@ -75,7 +75,7 @@ def dbcv_score(
     power = _n_columns(clusters.data) if dimension is None else check_count("dimension", dimension)
     if np.count_nonzero(clusters.sizes > 1) < 2:
         raise ValueError("Only one cluster has more than one row; this index needs at least 2 such clusters.")
-    return _dbcv(clusters.only(np.flatnonzero(clusters.sizes[clusters.codes] > 1)), min(power, 2**62))
+    return _dbcv(clusters.only(np.flatnonzero(clusters.sizes[clusters.labels] > 1)), min(power, 2**62))
 
 
 def _dbcv(clusters: SortedClusters, power: int) -> float:
@@ -119,8 +119,8 @@ def _separations(data: MetricData, interiors: list[_Interior], threads: Threads)
     tree = _tree(data, np.concatenate(rows), np.concatenate(cores), threads)
     ends = np.repeat(np.arange(len(rows)), list(map(len, rows)))[np.stack([tree.i, tree.j])]
     crosses, separations = ends[0] != ends[1], np.full(len(rows), np.inf)
-    for codes in ends:
-        np.minimum.at(separations, codes[crosses], tree.weights[crosses])
+    for end in ends:
+        np.minimum.at(separations, end[crosses], tree.weights[crosses])
     return separations
 
 

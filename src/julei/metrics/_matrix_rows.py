@@ -10,7 +10,7 @@ from julei.summary._clusters import SortedClusters
 
 def mean_distances_by_rows(clusters: SortedClusters, matrix: Floats, queries: Array) -> Floats:
     """Return each query's mean distance to the rest of its cluster, and below it the least to another cluster."""
-    rows, own, starts = clusters.order[queries], clusters.codes[queries], clusters.starts
+    rows, own, starts = clusters.order[queries], clusters.labels[queries], clusters.starts
     means = np.empty((len(queries), 2))
 
     def fill(block: Block) -> None:

@@ -61,10 +61,10 @@ def internal_indices(
     indices = {"silhouette": float(values.mean())}
     with suppress(NoMeanError):
         statistics.require_mean("This index")
-        codes, scatters = clusters.codes[measured], statistics.average(statistics.distances_to_means)
+        owners, scatters = clusters.labels[measured], statistics.average(statistics.distances_to_means)
         indices["davies_bouldin"] = davies_bouldin(statistics, scatters)
         indices["davies_bouldin_pairwise"] = davies_bouldin(
-            statistics, np.bincount(codes, own) / np.bincount(codes)
+            statistics, np.bincount(owners, own) / np.bincount(owners)
         )
         indices["calinski_harabasz"] = calinski_harabasz(statistics)
     indices["dunn"] = dunn(statistics) if is_exact_dunn else sampled_dunn(clusters, sample)
@@ -79,5 +79,5 @@ def internal_indices(
 
 def _some_of_each(clusters: SortedClusters) -> Array:
     """Return positions spread evenly through each cluster, since a small one may have no row in the sample."""
-    strides = np.maximum(clusters.sizes // _MIN_SAMPLED, 1)[clusters.codes]
-    return np.flatnonzero((np.arange(clusters.n_rows) - clusters.starts[clusters.codes]) % strides == 0)
+    strides = np.maximum(clusters.sizes // _MIN_SAMPLED, 1)[clusters.labels]
+    return np.flatnonzero((np.arange(clusters.n_rows) - clusters.starts[clusters.labels]) % strides == 0)

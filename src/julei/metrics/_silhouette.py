@@ -53,30 +53,30 @@ def silhouettes(statistics: ClusterStatistics, queries: Array, own: Floats | Non
         own = statistics.own_distances_of(queries) if own is None else own
         nearest = (_nearest_by_variances if statistics.is_squared else _nearest_by_sums)(statistics, queries)
     larger = np.maximum(own, nearest)
-    is_defined = (larger > 0) & (clusters.sizes[clusters.codes[queries]] > 1)
+    is_defined = (larger > 0) & (clusters.sizes[clusters.labels[queries]] > 1)
     return np.asarray(np.divide(nearest - own, larger, out=np.zeros(len(queries)), where=is_defined))
 
 
 def _nearest_by_variances(statistics: ClusterStatistics, queries: Array) -> Floats:
     clusters, variances, nearest = statistics.clusters, statistics.variances, np.empty(len(queries))
-    own = clusters.codes[queries]
+    own = clusters.labels[queries]
 
     def fetch(part: slice) -> ExactPoints:
         return ExactPoints.exactly(clusters.coordinates(queries[part]))
 
-    def take_least(part: slice, table: Floats) -> None:
+    def take_min(part: slice, table: Floats) -> None:
         table += variances
         table[np.arange(len(table)), own[part]] = np.inf
         nearest[part] = table.min(axis=1)
 
-    map_tables(clusters, statistics.centroids, len(queries), fetch, take_least)
+    map_tables(clusters, statistics.centroids, len(queries), fetch, take_min)
     return nearest
 
 
 def _nearest_by_sums(statistics: ClusterStatistics, queries: Array) -> Floats:
     """Return each query's least mean distance to another cluster."""
     clusters, moments = statistics.clusters, moments_of(statistics, len(queries))
-    nearest, settled = np.full(len(queries), np.inf), clusters.codes[queries][None]
+    nearest, settled = np.full(len(queries), np.inf), clusters.labels[queries][None]
     if len(moments.drifts) == 0:
         return _scan(clusters, moments, queries, settled, nearest)
 
@@ -98,7 +98,7 @@ def _nearest_by_sums(statistics: ClusterStatistics, queries: Array) -> Floats:
 
 def _rank(clusters: SortedClusters, moments: ClusterMoments, queries: Array) -> _Ranking:
     ranking = _Ranking(np.zeros((_RANKS, len(queries)), np.int64), np.full((_RANKS, len(queries)), np.inf))
-    rows, own = clusters.rows, clusters.codes[queries]
+    rows, own = clusters.rows, clusters.labels[queries]
 
     def fill(part: slice, tile: Floats) -> None:
         _fill_ranking(rows, moments, queries[part], own[part], tile, ranking, part.start)

@@ -30,7 +30,7 @@ def mean_distances_by_products(
         table = np.sqrt(table, out=table) if distance_kernel.correction == ROOT else table
         sums, own = (
             np.add.reduceat(table, clusters.starts[:-1], axis=1) * distance_kernel.scale,
-            clusters.codes[asked],
+            clusters.labels[asked],
         )
         means[0, part] = sums[np.arange(len(own)), own] / np.maximum(clusters.sizes[own] - 1, 1)
         sums[np.arange(len(own)), own] = np.inf

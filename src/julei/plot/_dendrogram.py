@@ -20,7 +20,7 @@ class Dendrogram:
 
     children: Array  # two nodes for each merge
     heights: Floats  # of each merge
-    codes: Array  # of each node; NOISE unless its rows are all of one cluster
+    labels: Array  # of each node; NOISE unless its rows are all of one cluster
     sizes: Array  # of each leaf
     rows: Array  # one of each leaf
     names: list[str]
@@ -45,16 +45,16 @@ def measure_tree(
     children = np.array([places[int(node)] for node in Z[first:, :2].flat], np.intp).reshape(-1, 2)
 
     rows, parts = np.array([_some_row(Z, leaf) for leaf in leaves]), cut_into(Z, n_leaves)
-    codes = np.full(len(places), NOISE)
+    labels = np.full(len(places), NOISE)
     if groups is not None:
-        own = groups.codes[rows[np.argsort(parts[rows])]]  # by part
-        is_mixed = np.bincount(parts, groups.codes != own[parts]) > 0
-        codes[:n_leaves] = np.where(is_mixed, NOISE, own)[parts[rows]]
+        own = groups.labels[rows[np.argsort(parts[rows])]]  # by part
+        is_mixed = np.bincount(parts, groups.labels != own[parts]) > 0
+        labels[:n_leaves] = np.where(is_mixed, NOISE, own)[parts[rows]]
         for node, (left, right) in enumerate(children, n_leaves):
-            codes[node] = codes[left] if codes[left] == codes[right] else NOISE
+            labels[node] = labels[left] if labels[left] == labels[right] else NOISE
     sizes = np.bincount(parts)[parts[rows]]
     numbers = rows if row_numbers is None else row_numbers[rows]
-    return Dendrogram(children, Z[first:, 2].copy(), codes, sizes, numbers, groups.names if groups else [])
+    return Dendrogram(children, Z[first:, 2].copy(), labels, sizes, numbers, groups.names if groups else [])
 
 
 def measure_branches(Z: Floats, groups: PlotGroups, n_leaves: int, min_size: int) -> Dendrogram | None:
@@ -77,7 +77,7 @@ def measure_branches(Z: Floats, groups: PlotGroups, n_leaves: int, min_size: int
     rows, row_sizes = ends[ends < n_rows], sizes[kept][ends < n_rows]
     places = {node: place for place, node in enumerate([*rows, *n_rows + kept])}
     branches = np.column_stack([np.vectorize(places.get)(ends), Z[kept, 2:]])
-    found = measure_tree(branches, replace(groups, codes=groups.codes[rows]), n_leaves)
+    found = measure_tree(branches, replace(groups, labels=groups.labels[rows]), n_leaves)
     return replace(found, sizes=row_sizes[found.rows], rows=rows[found.rows])
 
 
@@ -88,34 +88,34 @@ def _some_row(Z: Floats, node: int) -> int:
 
 
 def draw_tree(ax: "Axes", found: Dendrogram) -> "Axes":
-    n_leaves, codes = len(found.sizes), found.codes
+    n_leaves, labels = len(found.sizes), found.labels
     top = found.heights[np.isfinite(found.heights)].max(initial=0) or 1.0
-    x = np.arange(len(codes), dtype=float)
+    x = np.arange(len(labels), dtype=float)
     y = np.concatenate([np.zeros(n_leaves), np.minimum(found.heights, 1.2 * top)])  # infinity is off the top
     ends = y.copy()  # of the line that rises from each node
     lines: dict[int, list[tuple[float, float]]] = {}
     for node, pair in enumerate(found.children, n_leaves):
         x[node], ends[pair] = x[pair].mean(), y[node]
-        lines.setdefault(codes[node], []).extend(
+        lines.setdefault(labels[node], []).extend(
             [(x[pair[0]], y[node]), (x[pair[1]], y[node]), (np.nan, np.nan)]
         )
-    for node, code in enumerate(codes):
-        lines.setdefault(code, []).extend([(x[node], y[node]), (x[node], ends[node]), (np.nan, np.nan)])
-    for code, corners in sorted(lines.items()):
-        ax.plot(*np.transpose(corners), color=color(code), linewidth=1.5)
+    for node, label in enumerate(labels):
+        lines.setdefault(label, []).extend([(x[node], y[node]), (x[node], ends[node]), (np.nan, np.nan)])
+    for label, corners in sorted(lines.items()):
+        ax.plot(*np.transpose(corners), color=color(label), linewidth=1.5)
 
-    is_whole = codes != NOISE
+    is_whole = labels != NOISE
     if (is_above := ~is_whole[n_leaves:]).any() and is_whole[:n_leaves].all():
         below, above = y[is_whole].max(), y[n_leaves:][is_above].min()
         if below < above:
             ax.axhline((below + above) / 2, **DASHED)
-    for code, name in enumerate(clip_apart(found.names, NAME_WIDTH)):
-        if len(nodes := np.flatnonzero(codes == code)) and len(found.names) <= n_leaves / 2:
-            tag(ax, (x[nodes[-1]], max(y[nodes[-1]], 0.05 * top)), name, code)
-    labels = [
+    for label, name in enumerate(clip_apart(found.names, NAME_WIDTH)):
+        if len(nodes := np.flatnonzero(labels == label)) and len(found.names) <= n_leaves / 2:
+            tag(ax, (x[nodes[-1]], max(y[nodes[-1]], 0.05 * top)), name, label)
+    ticks = [
         f"({size:,})" if size > 1 else str(row) for size, row in zip(found.sizes, found.rows, strict=True)
     ]
-    ax.set_xticks(range(n_leaves), labels, rotation=90, size="small")
+    ax.set_xticks(range(n_leaves), ticks, rotation=90, size="small")
     ax.set(xlim=(-0.8, n_leaves - 0.2), ylim=(0, 1.06 * top))
     ax.tick_params(axis="x", length=0)
     mixed = "Row, or (number of rows)" if found.sizes.min() == 1 else "(Number of rows)"

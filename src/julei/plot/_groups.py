@@ -16,7 +16,7 @@ from julei.tables import NOISE
 class PlotGroups:
     """Each row's code. The named clusters, which are the largest, have the first codes, in their labels' order."""
 
-    codes: Array  # or NOISE
+    labels: Array  # or NOISE
     names: list[str]
     sizes: Array  # of the named clusters
     named: Array  # their places among all clusters
@@ -28,8 +28,8 @@ class PlotGroups:
         sizes = np.bincount(numbers[numbers != NOISE])
         by_size = np.argsort(-sizes, kind="stable")
         named = np.sort(by_size[: len(PALETTE)])
-        codes = np.append(np.argsort(np.concatenate([named, by_size[len(named) :]])), NOISE)
-        return cls(codes[numbers], [*map(name_of, named)], sizes[named], named, len(sizes))
+        labels = np.append(np.argsort(np.concatenate([named, by_size[len(named) :]])), NOISE)
+        return cls(labels[numbers], [*map(name_of, named)], sizes[named], named, len(sizes))
 
     @classmethod
     def of_labels(cls, labels: Labels, n_rows: int, noise_label: Hashable, owner: str = "X") -> Self:
@@ -49,10 +49,10 @@ class PlotGroups:
         is_partial = len(self.names) < self.n_clusters
         return f"The {len(self.names)} largest of {self.n_clusters:,} clusters" * is_partial
 
-    def sample(self, shuffled: Array, size: int, least: int) -> Array:
+    def sample(self, shuffled: Array, size: int, minimum: int) -> Array:
         """Return the first `size` of some shuffled rows, and as many more as give each named cluster `least`."""
-        codes = self.codes[shuffled]
+        labels = self.labels[shuffled]
         is_drawn = np.arange(len(shuffled)) < size
-        for code in range(len(self.names)):
-            is_drawn[np.flatnonzero(codes == code)[:least]] = True
+        for label in range(len(self.names)):
+            is_drawn[np.flatnonzero(labels == label)[:minimum]] = True
         return np.asarray(shuffled[is_drawn])

@@ -30,7 +30,7 @@ class KDistances:
     note: str
 
 
-def measure_reach(
+def measure_k_distances(
     data: MetricData, k: int, eps: float | None, threads: Threads, scale: float = 1.0
 ) -> KDistances:
     """`scale` is the units of the curve and `eps` in one of the space's."""
@@ -49,7 +49,7 @@ def measure_reach(
     return KDistances(distances[steps], k, eps, share, note)
 
 
-def draw_reach(ax: "Axes", found: KDistances) -> "Axes":
+def draw_k_distances(ax: "Axes", found: KDistances) -> "Axes":
     ax.plot(np.linspace(0, 100, len(found.curve)), found.curve, color=color(0), linewidth=1.8)
     top = 3 * float(np.quantile(found.curve, 0.97))  # a few wild rows would flatten the knee
     top = min(top or np.inf, found.curve[-1])

@@ -31,7 +31,7 @@ class Map:
 
     kind: str
     points: Floats  # x and y
-    codes: Array
+    labels: Array
     names: list[str]
     axes: list[str]
     scales: list[str]  # each axis is linear or log
@@ -40,7 +40,7 @@ class Map:
 
 def drawn_rows(groups: PlotGroups, size: int, random: np.random.RandomState) -> Array:
     """Return rows in random order."""
-    return groups.sample(random.permutation(len(groups.codes)), size, _MIN_DRAWN)
+    return groups.sample(random.permutation(len(groups.labels)), size, _MIN_DRAWN)
 
 
 def map_columns(values: Floats, columns: Sequence[str], groups: PlotGroups, rows: Array) -> Map:
@@ -77,7 +77,7 @@ def with_log_scales(found: Map, wanted: Sequence[bool]) -> Map:
 
 
 def _map(kind: str, points: Floats, axes: Sequence[str], groups: PlotGroups, rows: Array) -> Map:
-    return Map(kind, points, groups.codes[rows], groups.names, [*axes], ["linear"] * 2, len(groups.codes))
+    return Map(kind, points, groups.labels[rows], groups.names, [*axes], ["linear"] * 2, len(groups.labels))
 
 
 def _unwrap(longitudes: Floats) -> Floats:
@@ -116,7 +116,7 @@ def _scale_classically(data: MetricData, threads: Threads) -> Floats:
 
 
 def draw_map(ax: "Axes", found: Map) -> "Axes":
-    points, codes = found.points, found.codes
+    points, labels = found.points, found.labels
     size = float(np.clip(60 / np.cbrt(max(len(points), 1)) / 1.7, 1.6, 7))
     dots: dict[str, Any] = {
         "linestyle": "",
@@ -125,14 +125,14 @@ def draw_map(ax: "Axes", found: Map) -> "Axes":
         "markeredgewidth": 0,
         "alpha": 0.75,
     }
-    if (is_noise := codes == NOISE).any():
+    if (is_noise := labels == NOISE).any():
         crosses: dict[str, Any] = {"marker": "x", "markeredgewidth": 0.7, "markersize": 0.85 * size}
         ax.plot(*points[is_noise].T, **dots | crosses, color=GREY, label="noise")
-    for code, name in enumerate(clip_apart(found.names, 40)):
-        shared = ~is_noise & (codes % len(PALETTE) == code)  # the unnamed clusters take the colours in turn
+    for label, name in enumerate(clip_apart(found.names, 40)):
+        shared = ~is_noise & (labels % len(PALETTE) == label)  # the unnamed clusters take the colours in turn
         depth = 2.5 - shared.sum() / max(len(points), 1) / 4  # small clusters lie on top
-        label = name.replace("$", r"\$")  # for a legend, if the user adds one
-        ax.plot(*points[shared].T, **dots, color=color(code), zorder=depth, label=label)
+        entry = name.replace("$", r"\$")  # for a legend, if the user adds one
+        ax.plot(*points[shared].T, **dots, color=color(label), zorder=depth, label=entry)
     for set_scale, scale, values in zip([ax.set_xscale, ax.set_yscale], found.scales, points.T, strict=True):
         if scale == "log" and values.any():
             _set_log_scale(set_scale, values)
@@ -163,13 +163,13 @@ def _tag_clusters(ax: "Axes", found: Map) -> None:
     places = ax.transScale.transform(found.points)
     places = (places - places.min(axis=0)) / np.where(np.ptp(places, axis=0), np.ptp(places, axis=0), 1)
     is_free = np.ones(len(places), bool)
-    for code, name in enumerate(clip_apart(found.names, NAME_WIDTH)):
-        if len(free := np.flatnonzero((is_own := found.codes == code) & is_free)):
+    for label, name in enumerate(clip_apart(found.names, NAME_WIDTH)):
+        if len(free := np.flatnonzero((is_own := found.labels == label) & is_free)):
             row = free[np.square(places[free] - np.median(places[is_own], axis=0)).sum(axis=1).argmin()]
             room, gaps = _TAG_ROOM * [1 + len(name) / 4, 1], np.abs(places - places[row])
             is_hidden = (gaps[is_own] < room / 2).all(axis=1)
             is_slight = is_hidden.mean() > _MAX_HIDDEN or len(is_hidden) < _MIN_DRAWN
-            tag(ax, tuple(found.points[row]), name, code, is_beside=bool(is_slight))
+            tag(ax, tuple(found.points[row]), name, label, is_beside=bool(is_slight))
             is_free &= (gaps > room).any(axis=1)
 
 

@@ -10,7 +10,7 @@ from julei.distances._open import open_data
 from julei.plot._axes import draw_on
 from julei.plot._dendrogram import draw_tree, measure_tree
 from julei.plot._groups import PlotGroups
-from julei.plot._k_distances import draw_reach, measure_reach
+from julei.plot._k_distances import draw_k_distances, measure_k_distances
 from julei.plot._scores import ScoresByK, draw_scores
 
 if TYPE_CHECKING:
@@ -143,4 +143,4 @@ def k_distances(
     data = open_data(X, metric, kwds, threads)
     if k > len(data):
         raise ValueError(f"min_samples={k} exceeds the number of rows, {len(data)}. Ask for fewer.")
-    return draw_on(ax, draw_reach, measure_reach(data, k, radius, threads))
+    return draw_on(ax, draw_k_distances, measure_k_distances(data, k, radius, threads))

@@ -113,13 +113,13 @@ def profiles(
     >>> [label.get_text() for label in ax.get_yticklabels()]
     ['plan: free', 'age']
     """
-    n_traits, table = check_count("max_traits", max_traits), as_table(X)
+    n_features, table = check_count("max_traits", max_traits), as_table(X)
     groups = PlotGroups.of_labels(labels, len(table), noise_label)
     if not groups.n_clusters:
         raise ValueError(f"Every row has the noise_label {noise_label!r}, so there is no cluster to draw.")
     if not (columns := [column for column in table._columns if not column.missing.all()]):
         raise ValueError("Every cell of X is missing, so there is nothing to draw.")
-    return draw_on(ax, draw_profiles, measure_profiles(columns, groups, n_traits))
+    return draw_on(ax, draw_profiles, measure_profiles(columns, groups, n_features))
 
 
 def silhouettes(
@@ -170,4 +170,4 @@ def silhouettes(
 
 
 def _sample_size(wanted: int | None, groups: PlotGroups) -> int:
-    return len(groups.codes) if wanted is None else check_count("sample_size", wanted)
+    return len(groups.labels) if wanted is None else check_count("sample_size", wanted)

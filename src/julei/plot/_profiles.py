@@ -28,7 +28,7 @@ _SHARE_SPREAD = 0.5  # the greatest standard deviation of a level; its own would
 _KEPT_OF_CLUSTER = 4
 _MAX_LEVELS = 3  # drawn of one category
 _MAX_WRITTEN = 10  # clusters, for values to fit in the cells
-_TRAIT_WIDTH = 28
+_FEATURE_WIDTH = 28
 _DARKEST = 2.0  # standard deviations
 
 
@@ -51,15 +51,15 @@ class Profiles:
     def has_crowded_names(self) -> bool:
         return min(max(map(cell_len, self.names), default=0), NAME_WIDTH) * (len(self.names) + 1) > 44
 
-    def format(self, trait: int, value: float) -> str:
-        if self.levels[trait] is not None:
+    def format(self, feature: int, value: float) -> str:
+        if self.levels[feature] is not None:
             return format_share(value)
         if np.isnan(value):
             return "–"
-        return (format_skewed if self.is_median[trait] else format_number)(value, self.spreads[trait])
+        return (format_skewed if self.is_median[feature] else format_number)(value, self.spreads[feature])
 
 
-class _Trait(NamedTuple):
+class _Feature(NamedTuple):
     column: str
     level: str | None
     values: Floats
@@ -73,30 +73,30 @@ class _Trait(NamedTuple):
 def measure_profiles(columns: Sequence[Column], groups: PlotGroups, n_drawn: int) -> Profiles:
     """Each column has a value."""
     k = len(groups.names)
-    codes = np.where(groups.codes < 0, k, np.minimum(groups.codes, k))  # all other rows are one more group
-    medians = GroupMedians(codes, k + 1)
-    traits: list[_Trait] = []
+    labels = np.where(groups.labels < 0, k, np.minimum(groups.labels, k))  # all other rows are one more group
+    medians = GroupMedians(labels, k + 1)
+    features: list[_Feature] = []
     for column in columns:
         if isinstance(column, TextColumn):
-            traits += _levels(column, codes, k)
+            features += _levels(column, labels, k)
             continue
-        means = _numbers(column, codes, groups.sizes)
-        traits += (
-            _skewed(column, means.spread, medians, codes, groups.sizes) if is_skewed(column) else [means]
+        means = _numbers(column, labels, groups.sizes)
+        features += (
+            _skewed(column, means.spread, medians, labels, groups.sizes) if is_skewed(column) else [means]
         )
-    traits.sort(key=lambda trait: -np.square(trait.contrasts) @ np.sqrt(groups.sizes))
-    drawn = [place for place, trait in enumerate(traits) if trait.is_drawable][:n_drawn]
-    marks = np.array([np.abs(t.contrasts) if t.level is None else t.contrasts for t in traits])
+    features.sort(key=lambda feature: -np.square(feature.contrasts) @ np.sqrt(groups.sizes))
+    drawn = [place for place, feature in enumerate(features) if feature.is_drawable][:n_drawn]
+    marks = np.array([np.abs(t.contrasts) if t.level is None else t.contrasts for t in features])
     kept = np.union1d(drawn, np.argsort(-marks, axis=0, kind="stable")[:_KEPT_OF_CLUSTER]).astype(np.intp)
-    traits = [traits[place] for place in kept]
+    features = [features[place] for place in kept]
     return Profiles(
-        columns=[trait.column for trait in traits],
-        levels=[trait.level for trait in traits],
-        values=np.array([trait.values for trait in traits]),
-        contrasts=np.array([trait.contrasts for trait in traits]),
-        overall=np.array([trait.overall for trait in traits]),
-        spreads=np.array([trait.spread for trait in traits]),
-        is_median=[trait.is_median for trait in traits],
+        columns=[feature.column for feature in features],
+        levels=[feature.level for feature in features],
+        values=np.array([feature.values for feature in features]),
+        contrasts=np.array([feature.contrasts for feature in features]),
+        overall=np.array([feature.overall for feature in features]),
+        spreads=np.array([feature.spread for feature in features]),
+        is_median=[feature.is_median for feature in features],
         drawn=np.searchsorted(kept, drawn),
         names=groups.names,
         note=groups.note,
@@ -104,15 +104,15 @@ def measure_profiles(columns: Sequence[Column], groups: PlotGroups, n_drawn: int
 
 
 def _skewed(
-    column: NumberColumn, spread: float, medians: GroupMedians, codes: Array, sizes: Array
-) -> Iterator[_Trait]:
+    column: NumberColumn, spread: float, medians: GroupMedians, labels: Array, sizes: Array
+) -> Iterator[_Feature]:
     """A median is as far out as the value of a normal distribution that has the same share of rows below it."""
     k, ranked = len(sizes), np.sort(column.present)
     found = medians.of(column.values)
     below, up_to = np.searchsorted(ranked, found, "left"), np.searchsorted(ranked, found, "right")
     scores = ndtri((below + up_to + 1) / (2 * len(ranked) + 2))
-    present = np.bincount(codes, ~column.missing, k + 1)[:k] / sizes  # missing cells count as average
-    yield _Trait(column.name, None, found[:k], (scores[:k] - scores[-1]) * present, found[-1], spread, True)
+    present = np.bincount(labels, ~column.missing, k + 1)[:k] / sizes  # missing cells count as average
+    yield _Feature(column.name, None, found[:k], (scores[:k] - scores[-1]) * present, found[-1], spread, True)
     # Where half of the rows have one value, such as 0, clusters that differ may all have that median.
     for tie in np.unique(ranked[[(len(ranked) - 1) // 2, len(ranked) // 2]]):
         if 2 * np.count_nonzero(is_tie := column.values == tie) >= len(ranked):
@@ -120,14 +120,16 @@ def _skewed(
             shares = TextColumn(
                 column.name, np.where(column.missing, MISSING, is_tie).astype(np.int32), levels
             )
-            for trait in _levels(shares, codes, k):
-                if trait.level == levels[1]:
-                    yield trait._replace(is_drawable=True)
-                elif trait.level:  # for the cards of clusters whose median tells nothing
-                    yield trait._replace(contrasts=trait.contrasts * (found[:k] == tie), is_drawable=False)
+            for feature in _levels(shares, labels, k):
+                if feature.level == levels[1]:
+                    yield feature._replace(is_drawable=True)
+                elif feature.level:  # for the cards of clusters whose median tells nothing
+                    yield feature._replace(
+                        contrasts=feature.contrasts * (found[:k] == tie), is_drawable=False
+                    )
 
 
-def _numbers(column: NumberColumn, codes: Array, sizes: Array) -> _Trait:
+def _numbers(column: NumberColumn, labels: Array, sizes: Array) -> _Feature:
     values = column.present
     if not np.isfinite(unit := np.abs(values).max() or 1.0):
         raise ValueError(
@@ -135,49 +137,49 @@ def _numbers(column: NumberColumn, codes: Array, sizes: Array) -> _Trait:
         )
     values = values / unit
     values -= (mean := values.mean())
-    k, codes, spread = len(sizes), codes[~column.missing], values.std() or 1.0
-    sums, counts = (np.bincount(codes, weights, k + 1)[:k] for weights in (values, None))
+    k, labels, spread = len(sizes), labels[~column.missing], values.std() or 1.0
+    sums, counts = (np.bincount(labels, weights, k + 1)[:k] for weights in (values, None))
     deviations = np.divide(sums, counts, out=np.full(k, np.nan), where=counts > 0)
     contrasts = sums / sizes / spread  # missing cells count as average, so that a few values mark no cluster
-    return _Trait(column.name, None, (mean + deviations) * unit, contrasts, mean * unit, spread * unit)
+    return _Feature(column.name, None, (mean + deviations) * unit, contrasts, mean * unit, spread * unit)
 
 
-def _levels(column: TextColumn, codes: Array, k: int) -> Iterator[_Trait]:
+def _levels(column: TextColumn, labels: Array, k: int) -> Iterator[_Feature]:
     """Yield each level that is the one most over-represented in some cluster."""
     levels = [*column.levels, ""]
-    cells = codes * len(levels) + column.codes % len(levels)
+    cells = labels * len(levels) + column.codes % len(levels)
     counts = np.bincount(cells, minlength=(k + 1) * len(levels)).reshape(k + 1, -1)
-    shares, overall = counts[:k] / counts[:k].sum(axis=1, keepdims=True), counts.sum(axis=0) / len(codes)
+    shares, overall = counts[:k] / counts[:k].sum(axis=1, keepdims=True), counts.sum(axis=0) / len(labels)
     excess = shares - overall
     marked = sorted(set(excess.argmax(axis=1).tolist()), key=lambda level: -excess[:, level].max())
     n_drawable = _MAX_LEVELS if np.count_nonzero(overall) > 2 else 1  # of two, one tells all
     for rank, level in enumerate(marked):
         numbers = shares[:, level], excess[:, level] / _SHARE_SPREAD, overall[level], _SHARE_SPREAD
-        yield _Trait(column.name, levels[level], *numbers, is_drawable=rank < n_drawable)
+        yield _Feature(column.name, levels[level], *numbers, is_drawable=rank < n_drawable)
 
 
-def trait_names(found: Profiles) -> list[str]:
+def feature_names(found: Profiles) -> list[str]:
     """Return the names of the traits that are drawn."""
-    levels = clip_apart([level or "missing" for level in found.levels], _TRAIT_WIDTH // 2)
+    levels = clip_apart([level or "missing" for level in found.levels], _FEATURE_WIDTH // 2)
     ends = [
-        " (median)" * found.is_median[trait] if found.levels[trait] is None else f": {levels[trait]}"
-        for trait in found.drawn
+        " (median)" * found.is_median[feature] if found.levels[feature] is None else f": {levels[feature]}"
+        for feature in found.drawn
     ]
     return [
-        clip_apart(found.columns, _TRAIT_WIDTH - cell_len(end))[trait] + end
-        for trait, end in zip(found.drawn, ends, strict=True)
+        clip_apart(found.columns, _FEATURE_WIDTH - cell_len(end))[feature] + end
+        for feature, end in zip(found.drawn, ends, strict=True)
     ]
 
 
 def draw_profiles(ax: "Axes", found: Profiles) -> "Axes":
-    k, n_traits = len(found.names), len(found.drawn)
+    k, n_features = len(found.names), len(found.drawn)
     is_written = k <= _MAX_WRITTEN
     contrasts = np.pad(found.contrasts[found.drawn], [(0, 0), (0, int(is_written))])  # and all rows
     shades = 0.8 * np.clip(contrasts / _DARKEST, -1, 1)
-    edges = np.arange(k + is_written + 1) - 0.5, np.arange(n_traits + 1) - 0.5
+    edges = np.arange(k + is_written + 1) - 0.5, np.arange(n_features + 1) - 0.5
     ax.pcolormesh(*edges, shades, cmap="RdBu_r", vmin=-1, vmax=1, edgecolors="white", linewidth=1.5)
-    for y, trait in enumerate(found.drawn if is_written else ()):
-        cells = [found.format(trait, value) for value in (*found.values[trait], found.overall[trait])]
+    for y, feature in enumerate(found.drawn if is_written else ()):
+        cells = [found.format(feature, value) for value in (*found.values[feature], found.overall[feature])]
         if max(map(len, cells)) * (k + 1) > 56:  # too long to fit
             continue
         for x, cell in enumerate(cells):
@@ -185,8 +187,8 @@ def draw_profiles(ax: "Axes", found: Profiles) -> "Axes":
             ax.text(x, y, cell, ha="center", va="center", size="small" if k < 6 else "x-small", color=ink)
     names = clip_apart(found.names, NAME_WIDTH) + ["all"] * is_written
     ax.set_xticks(range(len(names)), names, rotation=90 * found.has_crowded_names, **LITERAL)
-    ax.set_yticks(range(n_traits), trait_names(found), **LITERAL)
-    ax.set_ylim(n_traits - 0.5, -0.5)
+    ax.set_yticks(range(n_features), feature_names(found), **LITERAL)
+    ax.set_ylim(n_features - 0.5, -0.5)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     return finish(ax, "Cluster (red is above all rows, and blue below)", "", found.note)

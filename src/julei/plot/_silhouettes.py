@@ -39,15 +39,16 @@ def measure_silhouettes(
     data: MetricData, groups: PlotGroups, size: int, random: np.random.RandomState, threads: Threads
 ) -> Silhouettes:
     """Measure about `size` rows. There are two clusters or more."""
-    shuffled = random.permutation(np.flatnonzero(groups.codes != NOISE))
+    shuffled = random.permutation(np.flatnonzero(groups.labels != NOISE))
     compared = groups.sample(shuffled, max(size, _MAX_COMPARED), _MIN_MEASURED)
-    ids, sizes, order = group_rows(groups.codes[compared], "labels")
+    ids, sizes, order = group_rows(groups.labels[compared], "labels")
     clusters = SortedClusters(data, data.threads(threads), ids, sizes, compared[order])
     queries = np.flatnonzero(np.isin(clusters.order, groups.sample(shuffled, size, _MIN_MEASURED)))
-    values, codes = silhouettes(ClusterStatistics(clusters), queries), groups.codes[clusters.order[queries]]
+    values, labels = silhouettes(ClusterStatistics(clusters), queries), groups.labels[clusters.order[queries]]
     steps = np.linspace(1, 0, _STEPS)
     curves = [
-        np.quantile(values[codes == code], steps, method="inverted_cdf") for code in range(len(groups.names))
+        np.quantile(values[labels == label], steps, method="inverted_cdf")
+        for label in range(len(groups.names))
     ]
     against = f" against {len(compared):,}" * (len(compared) < len(shuffled))
     estimate = f"Estimated from {len(queries):,} rows{against}" * (len(queries) < len(shuffled))
@@ -60,9 +61,9 @@ def draw_silhouettes(ax: "Axes", found: Silhouettes) -> "Axes":
     heights = np.maximum(found.sizes / found.sizes.sum(), min(0.08, 2 / len(found.sizes)))  # room for a name
     gap = 0.015
     tops = np.cumsum(heights + gap) - heights
-    for code, curve in enumerate(found.curves):
-        places = tops[code] + np.linspace(0, heights[code], len(curve))
-        ax.fill_betweenx(places, curve, color=color(code), linewidth=0)
+    for label, curve in enumerate(found.curves):
+        places = tops[label] + np.linspace(0, heights[label], len(curve))
+        ax.fill_betweenx(places, curve, color=color(label), linewidth=0)
     ax.axvline(0, color=color(NOISE), linewidth=0.8)
     ax.axvline(found.mean, **DASHED)
     ax.set_yticks(tops + heights / 2, clip_apart(found.names, NAME_WIDTH), **LITERAL)

@@ -20,8 +20,8 @@ DASHED: dict[str, Any] = {"color": "#c23b3b", "linestyle": (0, (4, 3)), "linewid
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # for users' text, where $ is a dollar
 
 
-def color(code: int) -> str:
-    return GREY if code < 0 else PALETTE[code % len(PALETTE)]
+def color(label: int) -> str:
+    return GREY if label < 0 else PALETTE[label % len(PALETTE)]
 
 
 def clip(text: str, width: int) -> str:
@@ -62,8 +62,8 @@ def finish(ax: "Axes", x_name: str, y_name: str, note: str = "") -> "Axes":
     return ax
 
 
-def tag(ax: "Axes", place: tuple[float, float], name: str, code: int, *, is_beside: bool = False) -> None:
+def tag(ax: "Axes", place: tuple[float, float], name: str, label: int, *, is_beside: bool = False) -> None:
     """Write a cluster's clipped name in a frame of its colour, on a place or just above it."""
-    frame = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": color(code), "linewidth": 1.3}
+    frame = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": color(label), "linewidth": 1.3}
     style = {"ha": "center", "va": "center", "color": "black", "bbox": frame, **LITERAL}
     ax.annotate(name, place, (0, 15 * is_beside), textcoords="offset points", **style)

@@ -23,4 +23,4 @@ class Figures:
     profiles: "Profiles | None" = None
     silhouettes: "Silhouettes | None" = None
     tree: "Dendrogram | None" = None
-    reach: "KDistances | None" = None
+    k_distances: "KDistances | None" = None

@@ -82,15 +82,15 @@ def _cards(summary: AnalysisSummary, figures: Figures) -> list[_Card]:
     from julei.plot._style import color
 
     cards = []
-    for code, cluster in enumerate(figures.named):
+    for label, cluster in enumerate(figures.named):
         size = summary.sizes[cluster]
         share = size / (summary.n_rows - summary.n_left_out)
         if summary.metric == "haversine":
             marks = _words.whereabouts(summary, cluster)
         else:
-            marks = _words.marks(figures.profiles, code, share) if figures.profiles else []
-        truth = _words.commonest_class(summary, figures.truth, code) if figures.truth else ""
-        cards.append(_Card(summary.cluster_ids[cluster], color(code), size, share, marks, truth))
+            marks = _words.marks(figures.profiles, label, share) if figures.profiles else []
+        truth = _words.commonest_class(summary, figures.truth, label) if figures.truth else ""
+        cards.append(_Card(summary.cluster_ids[cluster], color(label), size, share, marks, truth))
     return cards
 
 
@@ -124,7 +124,7 @@ def _environment() -> "Environment":
         "counted": _words.count,
         "share": format_share,
         "score": _tables.score_text,
-        "cut": lambda text, most=80: text if len(text) <= most else f"{text[: most - 1]}…",
+        "cut": lambda text, limit=80: text if len(text) <= limit else f"{text[: limit - 1]}…",
         "upper_first": lambda text: text[:1].upper() + text[1:],
     }
     environment.globals |= {

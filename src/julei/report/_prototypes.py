@@ -86,11 +86,11 @@ def _headline(summary: PrototypeSummary) -> Iterator[str]:
 
 
 def _largest(sizes: list[int]) -> list[int]:
-    return sorted(sorted(range(len(sizes)), key=lambda place: -sizes[place])[:_MAX_SHOWN])
+    return sorted(sorted(range(len(sizes)), key=lambda index: -sizes[index])[:_MAX_SHOWN])
 
 
 def _prototype_lines(prototypes: list[Prototype], width: int) -> Iterator[str]:
-    shown = [prototypes[place] for place in _largest([each.n_rows for each in prototypes])]
+    shown = [prototypes[index] for index in _largest([each.n_rows for each in prototypes])]
     rows = [
         ["class", *(shorten(each.label) for each in shown)],
         ["nearest rows", *(f"{each.n_rows:,}" for each in shown)],
@@ -116,7 +116,7 @@ def _relevance_lines(relevances: dict[str, float]) -> Iterator[str]:
 
 
 def _accuracy_lines(summary: PrototypeSummary) -> Iterator[str]:
-    shown = [summary.classes[place] for place in _largest([each.n_rows for each in summary.classes])]
+    shown = [summary.classes[index] for index in _largest([each.n_rows for each in summary.classes])]
     largest = max(shown, key=lambda each: each.n_rows)
     n_rows = f"{summary.n_rows - summary.n_left_out:,}"
     rows = [

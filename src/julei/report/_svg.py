@@ -16,9 +16,9 @@ from matplotlib.figure import Figure
 from rich.cells import cell_len
 
 from julei.plot._dendrogram import draw_tree
-from julei.plot._k_distances import draw_reach
+from julei.plot._k_distances import draw_k_distances
 from julei.plot._map import draw_map
-from julei.plot._profiles import draw_profiles, trait_names
+from julei.plot._profiles import draw_profiles, feature_names
 from julei.plot._scores import ScoresByK, draw_scores
 from julei.plot._silhouettes import draw_silhouettes
 from julei.plot._style import NAME_WIDTH
@@ -53,7 +53,7 @@ _OF_DOT = re.compile(r' style="[^"]*"|(?<=\.\d)\d+(?=")|xlink:')
 _DRAWING = threading.Lock()  # Matplotlib's settings are the process's
 
 
-class _Panel(NamedTuple):
+class _Chart(NamedTuple):
     draw: Callable[[Axes], Axes]
     height: float  # of the axes
     left: float = 54
@@ -67,19 +67,19 @@ def draw_figures(figures: Figures, search: Search | None) -> dict[str, Markup]:
     }
     with _DRAWING, mpl.rc_context(defaults | _STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        return {name: _svg(name, panel) for name, panel in _panels(figures, search).items()}
+        return {name: _svg(name, chart) for name, chart in _charts(figures, search).items()}
 
 
-def _panels(figures: Figures, search: Search | None) -> dict[str, _Panel]:
-    panels = {}
+def _charts(figures: Figures, search: Search | None) -> dict[str, _Chart]:
+    charts = {}
     if figures.map:
-        panels["map"] = _Panel(
+        charts["map"] = _Chart(
             partial(draw_map, found=figures.map), 120 if figures.map.kind == "line" else 270
         )
     if profiles := figures.profiles:
-        left, bottom = _room(trait_names(profiles), 40) + 10, _room(profiles.names, NAME_WIDTH) + 30
+        left, bottom = _room(feature_names(profiles), 40) + 10, _room(profiles.names, NAME_WIDTH) + 30
         is_upright = not profiles.has_crowded_names
-        panels["profiles"] = _Panel(
+        charts["profiles"] = _Chart(
             partial(draw_profiles, found=profiles),
             21 * len(profiles.drawn),
             left,
@@ -87,22 +87,22 @@ def _panels(figures: Figures, search: Search | None) -> dict[str, _Panel]:
         )
     if silhouettes := figures.silhouettes:
         height, left = max(190, 17 * len(silhouettes.names)), _room(silhouettes.names, NAME_WIDTH) + 30
-        panels["silhouettes"] = _Panel(partial(draw_silhouettes, found=silhouettes), height, left)
+        charts["silhouettes"] = _Chart(partial(draw_silhouettes, found=silhouettes), height, left)
     if search and len({candidate.n_clusters for candidate in search.candidates}) > 1:
         best_k = search.candidates[0].n_clusters
-        panels["search"] = _Panel(
+        charts["search"] = _Chart(
             partial(draw_scores, found=ScoresByK(_curves(search), best_k, "Score")), 190
         )
     if tree := figures.tree:
         bottom = _room([f"({tree.sizes.max():,})", str(tree.rows.max())], 14) + 24
-        panels["tree"] = _Panel(partial(draw_tree, found=tree), 200, bottom=bottom)
-    if figures.reach:
-        panels["reach"] = _Panel(partial(draw_reach, found=figures.reach), 190)
-    return panels
+        charts["tree"] = _Chart(partial(draw_tree, found=tree), 200, bottom=bottom)
+    if figures.k_distances:
+        charts["k_distances"] = _Chart(partial(draw_k_distances, found=figures.k_distances), 190)
+    return charts
 
 
-def _room(names: list[str], most: int) -> float:
-    return _LETTER * min(max(map(cell_len, names)), most)
+def _room(names: list[str], limit: int) -> float:
+    return _LETTER * min(max(map(cell_len, names)), limit)
 
 
 def _curves(search: Search) -> dict[str, dict[int, float]]:
@@ -113,15 +113,15 @@ def _curves(search: Search) -> dict[str, dict[int, float]]:
     return curves
 
 
-def _svg(name: str, panel: _Panel) -> Markup:
+def _svg(name: str, chart: _Chart) -> Markup:
     """Margins are set by hand, since a layout engine would take longer than all the drawing."""
-    height = _TOP + panel.height + panel.bottom
-    width = _WIDTH - panel.left - _RIGHT  # of the axes
+    height = _TOP + chart.height + chart.bottom
+    width = _WIDTH - chart.left - _RIGHT  # of the axes
     figure = Figure(figsize=(_WIDTH / 72, height / 72), dpi=72)
-    box = panel.left / _WIDTH, panel.bottom / height, width / _WIDTH, panel.height / height
-    ax = panel.draw(figure.add_axes(box))
-    ax.xaxis.set_label_coords(0.5, (14 - panel.bottom) / panel.height)
-    ax.yaxis.set_label_coords((12 - panel.left) / width, 0.5)
+    box = chart.left / _WIDTH, chart.bottom / height, width / _WIDTH, chart.height / height
+    ax = chart.draw(figure.add_axes(box))
+    ax.xaxis.set_label_coords(0.5, (14 - chart.bottom) / chart.height)
+    ax.yaxis.set_label_coords((12 - chart.left) / width, 0.5)
     mpl.rcParams["svg.hashsalt"] = name  # ids are then the same in each run, and differ between figures
     FigureCanvasSVG(figure).print_svg(file := io.StringIO())  # type: ignore[no-untyped-call]
     body = _SURPLUS.sub("", file.getvalue().partition("<svg")[2].partition(">")[2])

@@ -80,11 +80,11 @@ def search_rows(search: Search) -> Rows:
     listed = [search.candidates[0], *_runners_up(search)]
     keys = list(dict.fromkeys(key for candidate in listed for key in candidate.evidence))
     rows = [["", "method", "clusters", "score", *(key.replace("_", " ") for key in keys)]]
-    for place, candidate in enumerate(listed):
+    for index, candidate in enumerate(listed):
         settings = {name: value for name, value in candidate.parameters.items() if name not in ("seed", "k")}
         evidence = (score_text(candidate.evidence[key]) if key in candidate.evidence else "-" for key in keys)
         fit, k = describe_fit(candidate.method, settings), f"{candidate.n_clusters:,}"
-        rows.append(["runner-up" if place else "chosen", fit, k, score_text(candidate.score), *evidence])
+        rows.append(["runner-up" if index else "chosen", fit, k, score_text(candidate.score), *evidence])
     return rows
 
 
@@ -98,12 +98,12 @@ def _runners_up(search: Search) -> list[Candidate]:
     """Return the best at a few other numbers of clusters, and the best of a few other methods."""
     by_count: dict[int, int] = {}
     by_method: dict[str, int] = {}
-    for place, candidate in enumerate(search.candidates):
-        by_count.setdefault(candidate.n_clusters, place)
-        by_method.setdefault(candidate.method, place)
+    for index, candidate in enumerate(search.candidates):
+        by_count.setdefault(candidate.n_clusters, index)
+        by_method.setdefault(candidate.method, index)
     counts = [*by_count.values()][1 : 1 + _OTHER_COUNTS]
     methods = [*by_method.values()][1 : 1 + _OTHER_METHODS + _OTHER_COUNTS - len(counts)]
-    return [search.candidates[place] for place in sorted({*counts, *methods})]
+    return [search.candidates[index] for index in sorted({*counts, *methods})]
 
 
 def score_text(score: float) -> str:

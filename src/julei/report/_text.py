@@ -37,10 +37,10 @@ def align_in_parts(rows: Sequence[Sequence[str]], width: int) -> Iterator[str]:
         yield from align(list(zip(names, *columns[start : start + per_part], strict=True)), n_left=1)
 
 
-def shorten(value: str | None, most: int = _LONGEST_VALUE) -> str:
+def shorten(value: str | None, limit: int = _LONGEST_VALUE) -> str:
     if value is None:
         return "missing"
-    return value if len(value) <= most else f"{value[: most - 3]}..."
+    return value if len(value) <= limit else f"{value[: limit - 3]}..."
 
 
 def shorten_apart(values: Sequence[str | None]) -> list[str]:

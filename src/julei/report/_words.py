@@ -123,7 +123,7 @@ def _distinctness(summary: AnalysisSummary) -> Iterator[str]:
     elif separation >= _SEPARATE and (silhouette or 0) < _BY_SILHOUETTE[0][0]:
         yield "The clusters are separate groups: the rows thin out between them."
     elif silhouette is not None:
-        yield next(sentence for least, sentence in _BY_SILHOUETTE if silhouette >= least)
+        yield next(sentence for minimum, sentence in _BY_SILHOUETTE if silhouette >= minimum)
 
 
 def verdict(summary: AnalysisSummary) -> Iterator[str]:
@@ -143,42 +143,46 @@ def verdict(summary: AnalysisSummary) -> Iterator[str]:
         weak = f"Of the {summary.n_clusters:,}, {n_weak:,} {'do' if n_weak > 1 else 'does'} not come back reliably"
         yield f"{weak if n_weak else 'Each comes back'} when the rows are resampled."
     if (agreement := summary.external.get("adjusted_rand")) is not None and summary.n_clusters > 1:
-        degree = next(words for least, words in _BY_AGREEMENT if agreement >= least)
+        degree = next(words for minimum, words in _BY_AGREEMENT if agreement >= minimum)
         yield f"They match {_quoted(truth_name(summary))} {degree}."
     if summary.n_noise and summary.n_clusters:
         share = format_share(summary.n_noise / (summary.n_rows - summary.n_left_out))
         yield f"Of the rows, {summary.n_noise:,} ({share}) {'are' if summary.n_noise > 1 else 'is'} in no cluster."
 
 
-def marks(profiles: "Profiles", code: int, share: float) -> list[Mark]:
+def marks(profiles: "Profiles", label: int, share: float) -> list[Mark]:
     """Return the traits in which a cluster, with that share of the rows, differs most from the other rows."""
-    contrasts = profiles.contrasts[:, code]
+    contrasts = profiles.contrasts[:, label]
     strengths = [abs(z) if level is None else z for z, level in zip(contrasts, profiles.levels, strict=True)]
     found: dict[str, Mark] = {}
-    for trait in sorted(range(len(strengths)), key=lambda trait: -strengths[trait]):
-        if strengths[trait] < _MIN_CONTRAST * (1 - share) or len(found) == _MAX_MARKS:
+    for feature in sorted(range(len(strengths)), key=lambda feature: -strengths[feature]):
+        if strengths[feature] < _MIN_CONTRAST * (1 - share) or len(found) == _MAX_MARKS:
             break
-        found.setdefault(profiles.columns[trait], _mark(profiles, trait, code))
+        found.setdefault(profiles.columns[feature], _mark(profiles, feature, label))
     return list(found.values())
 
 
-def _mark(profiles: "Profiles", trait: int, code: int) -> Mark:
-    column, level, value = profiles.columns[trait], profiles.levels[trait], profiles.values[trait, code]
-    own, overall = profiles.format(trait, value), profiles.format(trait, profiles.overall[trait])
+def _mark(profiles: "Profiles", feature: int, label: int) -> Mark:
+    column, level, value = (
+        profiles.columns[feature],
+        profiles.levels[feature],
+        profiles.values[feature, label],
+    )
+    own, overall = profiles.format(feature, value), profiles.format(feature, profiles.overall[feature])
     if level is None:
-        contrast = profiles.contrasts[trait, code]
+        contrast = profiles.contrasts[feature, label]
         sign = "high" if contrast > 0 else "low"
         degree = "very " if abs(contrast) >= _GREAT_CONTRAST else ""
-        kind = "median" if profiles.is_median[trait] else "mean"
+        kind = "median" if profiles.is_median[feature] else "mean"
         return Mark(sign, column, degree + sign, f"{kind} {own}, against {overall} overall")
     degree = "always" if value == 1 else "mostly" if value > 0.5 else "often"
     shown = _quoted(level) if level else "missing"
     return Mark("level", column, f"{degree} {shown}", f"{own} of rows, against {overall} overall")
 
 
-def commonest_class(summary: AnalysisSummary, truth: CategoryProfile, code: int) -> str:
-    shown = "missing" if (mode := truth.modes[code]) is None else _quoted(mode)
-    return f"{shorten(truth_name(summary))}: {format_share(truth.shares[code])} {shown}"
+def commonest_class(summary: AnalysisSummary, truth: CategoryProfile, label: int) -> str:
+    shown = "missing" if (mode := truth.modes[label]) is None else _quoted(mode)
+    return f"{shorten(truth_name(summary))}: {format_share(truth.shares[label])} {shown}"
 
 
 def whereabouts(summary: AnalysisSummary, cluster: int) -> list[Mark]:

@@ -8,8 +8,14 @@ import numpy as np
 from julei._backends.arrays import Array
 
 # The kinds, and by each kind's name in format 1 its fields, that format 2 names differently: old name to new.
-_RENAMED_KINDS: dict[str, str] = {}
-_RENAMED_FIELDS: dict[str, dict[str, str]] = {}
+_RENAMED_KINDS: dict[str, str] = {
+    "figures.reach": "figures.k_distances",
+}
+_RENAMED_FIELDS: dict[str, dict[str, str]] = {
+    "figures": {"reach": "k_distances"},
+    "figures.map": {"codes": "labels"},
+    "figures.tree": {"codes": "labels"},
+}
 
 # Format 1 held warnings as sentences. The report's verdict depends on these two.
 _CODES = {

@@ -45,7 +45,7 @@ _CLASSES: dict[str, type] = {
     "figures": report.Figures,
     "figures.map": Map,
     "figures.profiles": Profiles,
-    "figures.reach": KDistances,
+    "figures.k_distances": KDistances,
     "figures.silhouettes": Silhouettes,
     "figures.tree": Dendrogram,
 }

@@ -40,7 +40,7 @@ class SortedClusters:
         return np.concatenate([[0], np.cumsum(self.sizes)])
 
     @cached_property
-    def codes(self) -> Array:
+    def labels(self) -> Array:
         """The cluster at each position."""
         return np.repeat(np.arange(len(self)), self.sizes)
 
@@ -82,7 +82,7 @@ class SortedClusters:
 
     def only(self, positions: Array) -> Self:
         """Return the clusters of some positions, which are listed cluster by cluster."""
-        sizes = np.bincount(self.codes[positions], minlength=len(self))
+        sizes = np.bincount(self.labels[positions], minlength=len(self))
         return replace(self, ids=self.ids[sizes > 0], sizes=sizes[sizes > 0], order=self.order[positions])
 
     def find(self, label: Hashable) -> int | None:
@@ -110,7 +110,7 @@ def open_clusters(
     if clusters.n_rows != len(data):
         raise ValueError(f"X has {len(data)} rows and labels has {clusters.n_rows}; give one label a row.")
     noise = find_noise(clusters.ids, noise_label)
-    return clusters if noise is None else clusters.only(np.flatnonzero(clusters.codes != noise))
+    return clusters if noise is None else clusters.only(np.flatnonzero(clusters.labels != noise))
 
 
 def require_clusters(count: int, noise_label: Hashable) -> None:

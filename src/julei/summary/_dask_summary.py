@@ -144,6 +144,6 @@ def _scatter_block(metric: Metric, block: Any, labels: Labels, centers: _BlockMe
     is_kept, (k, side) = places >= 0, centers.means.rounded.shape
     matrices = np.zeros((k, side, side))
     if is_kept.any():
-        kept = clusters.only(np.flatnonzero(is_kept[clusters.codes]))
+        kept = clusters.only(np.flatnonzero(is_kept[clusters.labels]))
         matrices[places[is_kept]] = scatter_about(kept, centers.means.part(places[is_kept]))
     return matrices

@@ -18,10 +18,10 @@ from julei.distances.kernels._dispatch import correct
 from julei.summary._clusters import SortedClusters, open_clusters, require_clusters
 from julei.summary._linkage import KINDS, linkage_table
 from julei.summary._means import NoMeanError, scatter_about
-from julei.summary._reductions import LEAST
+from julei.summary._reductions import MIN
 from julei.summary._statistics import ClusterStatistics
 from julei.summary._table import draw_table
-from julei.summary._within import fold_within
+from julei.summary._within import reduce_within
 
 _DEFINITIONS = ("diameter", "nearest", "sample_mean", "pair_mean")
 _MAX_PRINTING_WORK = 5e9  # cycles spent on pairs only to print them
@@ -60,7 +60,7 @@ class Summary:
         clusters, own = self._clusters, self._statistics.own_distances
         rounding = 4 * np.finfo(float).eps * np.sqrt(clusters.sizes + clusters.data.n_coordinates)
         tied = clusters.reduce(np.minimum, own) * (1 + rounding)
-        return frozen(clusters.order[clusters.first_where(own <= tied[clusters.codes])])
+        return frozen(clusters.order[clusters.first_where(own <= tied[clusters.labels])])
 
     @cached_property
     def diameters(self) -> Floats:
@@ -162,7 +162,7 @@ class Summary:
 
     @cached_property
     def _nearest(self) -> Floats:
-        farthest = self._clusters.reduce(np.maximum, fold_within(self._clusters, LEAST))
+        farthest = self._clusters.reduce(np.maximum, reduce_within(self._clusters, MIN))
         return frozen(np.where(self.sizes > 1, farthest, 0.0))
 
     @cached_property

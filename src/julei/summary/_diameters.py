@@ -7,8 +7,8 @@ from julei.distances._metric import Metric
 from julei.distances.kernels._euclidean import Euclidean
 from julei.summary._clusters import SortedClusters
 from julei.summary._means import ExactPoints, radii_about, straight
-from julei.summary._reductions import GREATEST
-from julei.summary._within import fold_within
+from julei.summary._reductions import MAX
+from julei.summary._within import reduce_within
 
 _SLACK = 1 - 2.0**-30  # more than the rounding of any radius or distance
 
@@ -19,7 +19,7 @@ def is_normed(metric: Metric) -> bool:
 
 
 def diameters_of_all_pairs(clusters: SortedClusters) -> Floats:
-    return clusters.reduce(np.maximum, fold_within(clusters, GREATEST))
+    return clusters.reduce(np.maximum, reduce_within(clusters, MAX))
 
 
 def pruned_diameters(clusters: SortedClusters, radii: Floats, *, only_greatest: bool = False) -> Floats:
@@ -28,16 +28,16 @@ def pruned_diameters(clusters: SortedClusters, radii: Floats, *, only_greatest: 
     if only_greatest:
         records[:] = records.max()
     # The least radius of a row's partner. A record's own pair passes this test, so it is measured again.
-    needed = _SLACK * records[clusters.codes] - radii
-    outer = np.flatnonzero(clusters.reduce(np.maximum, radii)[clusters.codes] > needed)
+    needed = _SLACK * records[clusters.labels] - radii
+    outer = np.flatnonzero(clusters.reduce(np.maximum, radii)[clusters.labels] > needed)
     diameters = np.zeros(len(clusters))
     if len(outer):
-        outer = outer[np.lexsort((-radii[outer], clusters.codes[outer]))]
-        codes, contenders = clusters.codes[outer], clusters.only(outer)
+        outer = outer[np.lexsort((-radii[outer], clusters.labels[outer]))]
+        labels, contenders = clusters.labels[outer], clusters.only(outer)
         # Complex numbers are ordered by their real parts first.
-        stops = np.searchsorted(codes - 1j * radii[outer], codes - 1j * needed[outer])
-        farthest = fold_within(contenders, GREATEST, stops)
-        diameters[codes[contenders.starts[:-1]]] = contenders.reduce(np.maximum, farthest)
+        stops = np.searchsorted(labels - 1j * radii[outer], labels - 1j * needed[outer])
+        farthest = reduce_within(contenders, MAX, stops)
+        diameters[labels[contenders.starts[:-1]]] = contenders.reduce(np.maximum, farthest)
     return diameters
 
 
@@ -45,6 +45,6 @@ def _records(clusters: SortedClusters, radii: Floats) -> Floats:
     """Return a long distance in each cluster: from its outermost row to the farthest, and on from there."""
     distances, distance_kernel = radii, straight(clusters.data.distance_kernel)
     for _ in range(2):
-        ends = clusters.first_where(distances == clusters.reduce(np.maximum, distances)[clusters.codes])
+        ends = clusters.first_where(distances == clusters.reduce(np.maximum, distances)[clusters.labels])
         distances = radii_about(clusters, ExactPoints.exactly(clusters.coordinates(ends)), distance_kernel)
     return clusters.reduce(np.maximum, distances)

@@ -5,11 +5,11 @@ import numpy as np
 from julei._backends.arrays import Floats
 from julei._backends.budget import require_memory
 from julei.summary._means import map_tables
-from julei.summary._reductions import GREATEST, LEAST, NEUTRALS, SUM, UFUNCS, fold_tables
+from julei.summary._reductions import MAX, MIN, NEUTRALS, SUM, UFUNCS, reduction_tables
 from julei.summary._statistics import ClusterStatistics
 
-_FOLDS = {"single": LEAST, "complete": GREATEST, "average": SUM}
-KINDS = (*_FOLDS, "centroid")
+_REDUCTIONS = {"single": MIN, "complete": MAX, "average": SUM}
+KINDS = (*_REDUCTIONS, "centroid")
 
 
 def linkage_table(statistics: ClusterStatistics, kind: str) -> Floats:
@@ -23,11 +23,11 @@ def linkage_table(statistics: ClusterStatistics, kind: str) -> Floats:
         map_tables(clusters, statistics.means, k, statistics.means.part, table.__setitem__)
         return table
 
-    fold = _FOLDS[kind]
-    ufunc, table = UFUNCS[fold], np.full((k, k), NEUTRALS[fold])
-    for queries, folds in fold_tables(clusters, fold, np.arange(clusters.n_rows), "later"):
-        own, starts = np.unique(clusters.codes[queries], return_index=True)
-        table[own] = ufunc(table[own], ufunc.reduceat(folds, starts, axis=1).T)
+    op = _REDUCTIONS[kind]
+    ufunc, table = UFUNCS[op], np.full((k, k), NEUTRALS[op])
+    for queries, results in reduction_tables(clusters, op, np.arange(clusters.n_rows), "later"):
+        own, starts = np.unique(clusters.labels[queries], return_index=True)
+        table[own] = ufunc(table[own], ufunc.reduceat(results, starts, axis=1).T)
     for c in range(k):
         if kind == "average":
             table[c, c:] /= clusters.sizes[c] * clusters.sizes[c:]

@@ -51,14 +51,14 @@ def centroids_of(clusters: SortedClusters) -> ExactPoints:
 def sums_of(clusters: SortedClusters) -> ExactPoints:
     sums = ExactPoints(*np.zeros((2, len(clusters), clusters.data.n_coordinates)))
     for block in clusters.blocks:
-        _add_rows(clusters.coordinates(slice(*block)), clusters.codes[slice(*block)], sums)
+        _add_rows(clusters.coordinates(slice(*block)), clusters.labels[slice(*block)], sums)
     return sums
 
 
-def add_sums(parts: ExactPoints, codes: Array, sums: ExactPoints) -> None:
+def add_sums(parts: ExactPoints, labels: Array, sums: ExactPoints) -> None:
     """Add each part to the sum of its code. The codes are distinct."""
-    _add_rows(parts.rounded, codes, sums)
-    sums.remainders[codes] += parts.remainders
+    _add_rows(parts.rounded, labels, sums)
+    sums.remainders[labels] += parts.remainders
 
 
 def pooled(centroids: ExactPoints, sizes: Array) -> ExactPoints:
@@ -97,9 +97,9 @@ def lengths(distance_kernel: DistanceKernel, vectors: Floats) -> Floats:
 
 
 def _deviations(clusters: SortedClusters, centers: ExactPoints, block: Block) -> Floats:
-    rows, codes = clusters.coordinates(slice(*block)), clusters.codes[slice(*block)]
-    rows -= centers.rounded.take(codes, axis=0)
-    rows -= centers.remainders.take(codes, axis=0)
+    rows, labels = clusters.coordinates(slice(*block)), clusters.labels[slice(*block)]
+    rows -= centers.rounded.take(labels, axis=0)
+    rows -= centers.remainders.take(labels, axis=0)
     return rows
 
 
@@ -116,7 +116,7 @@ def scatter_about(clusters: SortedClusters, centers: ExactPoints) -> Floats:
     n_features = centers.rounded.shape[1]
     matrices = np.zeros((len(clusters), n_features, n_features))
     for block in clusters.blocks:
-        _add_products(_deviations(clusters, centers, block), clusters.codes[slice(*block)], matrices)
+        _add_products(_deviations(clusters, centers, block), clusters.labels[slice(*block)], matrices)
     return matrices
 
 
@@ -130,7 +130,7 @@ def map_tables(
     """Call `use(part, distances)` on parts of some points, with a row for each and a column for each centre."""
     distance_kernel, threads = clusters.data.distance_kernel, clusters.threads
     n_centers, n_features = centers.rounded.shape
-    stacks = ExactPoints(*(pack_rows(part, threads) for part in centers))
+    packed = ExactPoints(*(pack_rows(part, threads) for part in centers))
     origin = np.zeros((1, n_features))
 
     def run(block: Block) -> None:
@@ -138,18 +138,18 @@ def map_tables(
             np.empty((block.stop - block.start, n_centers)),
             aligned_empty((1, n_features, WIDTH), float),
         )
-        _fill_table(distance_kernel, fetch(slice(*block)), stacks, tile, origin, table)
+        _fill_table(distance_kernel, fetch(slice(*block)), packed, tile, origin, table)
         use(slice(*block), table)
 
     threads.map(run, split(n_points, 1 + _TABLE_CELLS // max(n_centers, n_features)))
 
 
 @kernel
-def _add_rows(rows: Floats, codes: Array, sums: ExactPoints) -> None:
+def _add_rows(rows: Floats, labels: Array, sums: ExactPoints) -> None:
     """Knuth's two-sum gives each addition's rounding error exactly."""
     for row in range(len(rows)):
         for feature in range(0, rows.shape[1], SUM_LANES):
-            place = (codes[row], feature)
+            place = (labels[row], feature)
             x, old = load_lanes(rows, (row, feature), SUM_LANES), load_lanes(sums.rounded, place, SUM_LANES)
             new = old + x
             added = new - old
@@ -171,11 +171,11 @@ def divide(sums: ExactPoints, sizes: Array) -> None:
 
 
 @kernel
-def _add_products(rows: Floats, codes: Array, matrices: Floats) -> None:
+def _add_products(rows: Floats, labels: Array, matrices: Floats) -> None:
     start = 0
     while start < len(rows):
         stop = start + 1
-        while stop < len(rows) and stop < start + _SCATTER_ROWS and codes[stop] == codes[start]:
+        while stop < len(rows) and stop < start + _SCATTER_ROWS and labels[stop] == labels[start]:
             stop += 1
         for j in range(0, rows.shape[1], WIDTH):
             for i in range(j, rows.shape[1]):
@@ -183,7 +183,7 @@ def _add_products(rows: Floats, codes: Array, matrices: Floats) -> None:
                 for row in range(np.uint64(start), np.uint64(stop)):
                     sums = fma(load_lanes(rows, (row, j), WIDTH), rows[row, i], sums)
                 store(
-                    matrices, (codes[start], i, j), load_lanes(matrices, (codes[start], i, j), WIDTH) + sums
+                    matrices, (labels[start], i, j), load_lanes(matrices, (labels[start], i, j), WIDTH) + sums
                 )
         start = stop
 
@@ -192,15 +192,15 @@ def _add_products(rows: Floats, codes: Array, matrices: Floats) -> None:
 def _fill_table(
     distance_kernel: DistanceKernel,
     points: ExactPoints,
-    stacks: ExactPoints,
+    packed: ExactPoints,
     tile: Floats,
     origin: Floats,
     out: Floats,
 ) -> None:
-    for first in range(len(stacks.rounded)):
+    for first in range(len(packed.rounded)):
         for point in range(len(out)):
             for feature in range(origin.shape[1]):
-                gaps = tile_feature(stacks.rounded, first, feature) - points.rounded[point, feature]
-                gaps += tile_feature(stacks.remainders, first, feature) - points.remainders[point, feature]
+                gaps = tile_feature(packed.rounded, first, feature) - points.rounded[point, feature]
+                gaps += tile_feature(packed.remainders, first, feature) - points.remainders[point, feature]
                 store(tile, (0, feature, 0), gaps)
             store(out, (point, first * WIDTH), tile_distances(distance_kernel, tile, 0, origin, 0))

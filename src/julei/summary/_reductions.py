@@ -20,7 +20,7 @@ from julei.distances.kernels._dispatch import corrected, reduced_distances, tile
 from julei.summary._clusters import SortedClusters
 from julei.summary._runs import GroupedRows, inner_run, sum_run
 
-SUM, LEAST, GREATEST = range(3)
+SUM, MIN, MAX = range(3)
 UFUNCS = (np.add, np.minimum, np.maximum)
 NEUTRALS = (0.0, math.inf, 0.0)
 
@@ -40,8 +40,8 @@ def sum_distances(rows: GroupedRows, tile: Floats, cluster: int) -> Lanes:
 
 
 @inline
-def extreme(fold: int, a: Lanes, b: Lanes) -> Lanes:
-    return minimum(a, b) if fold == LEAST else maximum(a, b)
+def extreme(op: int, a: Lanes, b: Lanes) -> Lanes:
+    return minimum(a, b) if op == MIN else maximum(a, b)
 
 
 @inline
@@ -81,38 +81,38 @@ def sums_to(clusters: SortedClusters, queries: Array, targets: Array) -> Floats:
     return sums
 
 
-def fold_tables(
-    clusters: SortedClusters, fold: int, queries: Array, among: Literal["all", "own", "later"]
+def reduction_tables(
+    clusters: SortedClusters, op: int, queries: Array, among: Literal["all", "own", "later"]
 ) -> Iterator[tuple[Array, Floats]]:
     """Yield fixed blocks of the queries, each with its folds: a row for each cluster and a column for each query.
 
     Queries ascend. Only the entries `among` a query's clusters are to be read: all, its own, or those after its own.
     """
     for block in split(len(queries), round_up(1 + _TABLE_CELLS // len(clusters), WIDTH)):
-        yield (asked := queries[slice(*block)]), _fold_table(clusters, fold, asked, among)
+        yield (asked := queries[slice(*block)]), _reduction_table(clusters, op, asked, among)
 
 
-def _fold_table(clusters: SortedClusters, fold: int, queries: Array, among: str) -> Floats:
-    table = np.full((len(clusters), len(queries)), NEUTRALS[fold])
-    own, spans = clusters.codes[queries], np.empty((len(queries), 2), np.int64)
+def _reduction_table(clusters: SortedClusters, op: int, queries: Array, among: str) -> Floats:
+    table = np.full((len(clusters), len(queries)), NEUTRALS[op])
+    own, spans = clusters.labels[queries], np.empty((len(queries), 2), np.int64)
     spans[:, 0] = 0 if among == "all" else own + (among == "later")
     spans[:, 1] = own + 1 if among == "own" else len(clusters)
     rows = clusters.rows
 
     def fill(part: slice, tile: Floats) -> None:
-        _fill_table(fold, rows, queries[part], spans[part], tile, table, part.start)
+        _fill_table(op, rows, queries[part], spans[part], tile, table, part.start)
 
     map_tiles(clusters, len(queries), clusters.n_rows, fill)
     return table
 
 
 @inline
-def _fold_cluster(fold: int, rows: GroupedRows, tile: Floats, cluster: int) -> Lanes:
-    if fold == SUM:
+def _reduce_cluster(op: int, rows: GroupedRows, tile: Floats, cluster: int) -> Lanes:
+    if op == SUM:
         return sum_distances(rows, tile, cluster)
-    found = broadcast(NEUTRALS[fold], WIDTH)
+    found = broadcast(NEUTRALS[op], WIDTH)
     for row in range(rows.starts[cluster], rows.starts[cluster + 1]):
-        found = extreme(fold, found, reduced_distances(rows.distance_kernel, tile, 0, rows.packed, row))
+        found = extreme(op, found, reduced_distances(rows.distance_kernel, tile, 0, rows.packed, row))
     return corrected(rows.distance_kernel, found)
 
 
@@ -131,10 +131,10 @@ def _fill_sums(rows: GroupedRows, queries: Array, targets: Array, tile: Floats, 
 
 @kernel
 def _fill_table(
-    fold: int, rows: GroupedRows, queries: Array, spans: Array, tile: Floats, out: Floats, column: int
+    op: int, rows: GroupedRows, queries: Array, spans: Array, tile: Floats, out: Floats, column: int
 ) -> None:
     """A query's span is its first cluster and the one past its last. Neither decreases from query to query."""
     for first in range(0, len(queries), WIDTH):
         gather_tile(rows.packed, queries, first, tile)
         for cluster in range(spans[first, 0], spans[min(first + WIDTH, len(queries)) - 1, 1]):
-            store(out, (cluster, column + first), _fold_cluster(fold, rows, tile, cluster))
+            store(out, (cluster, column + first), _reduce_cluster(op, rows, tile, cluster))

@@ -27,7 +27,7 @@ from julei.summary._roots import multiplied_roots
 _MIN_FEATURES = 8  # below this the square roots take the time
 _GROUP = 4  # a multiple of ROWS on every host
 _MIN_RUN = 8
-_STRETCH = 64  # rows
+_RETRY_AFTER = 64  # rows
 _MIN_VALUE = 2.0**-459  # the square of its last digit is still a normal float64
 
 
@@ -85,7 +85,7 @@ def _sum_run(
             for i in range(1, ROWS):
                 shortest = minimum(reduced[i], shortest)
             if bits(shortest > squares * (1 / 32)) != 2**WIDTH - 1:
-                retry = row + _STRETCH
+                retry = row + _RETRY_AFTER
         if row < retry:
             reduced = by_differences(tiles, tile, rows.packed, row)
         for i in range(0, ROWS, 2):

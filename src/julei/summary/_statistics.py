@@ -11,7 +11,7 @@ from julei.summary._clusters import SortedClusters
 from julei.summary._diameters import diameters_of_all_pairs, is_normed, pruned_diameters
 from julei.summary._means import ExactPoints, NoMeanError, as_means, centroids_of, radii_about, straight
 from julei.summary._reductions import SUM, sums_to
-from julei.summary._within import fold_within
+from julei.summary._within import reduce_within
 
 
 @dataclass(frozen=True)
@@ -66,18 +66,18 @@ class ClusterStatistics:
     def own_distances(self) -> Floats:
         """Each position's mean distance to the others of its cluster; 0 where there is none."""
         if self.is_squared:
-            codes, sizes = self.clusters.codes, self.clusters.sizes
-            sums = sizes[codes] * (self._distances_to_centroids + self.variances[codes])
+            labels, sizes = self.clusters.labels, self.clusters.sizes
+            sums = sizes[labels] * (self._distances_to_centroids + self.variances[labels])
         else:
-            sums = fold_within(self.clusters, SUM)
-        return sums / self._n_others[self.clusters.codes]
+            sums = reduce_within(self.clusters, SUM)
+        return sums / self._n_others[self.clusters.labels]
 
     def own_distances_of(self, positions: Array) -> Floats:
         """The same for some positions only, at the cost of those."""
         if self.is_squared or len(positions) == self.clusters.n_rows:
             return self.own_distances[positions]
-        codes = self.clusters.codes[positions]
-        return sums_to(self.clusters, positions, codes) / self._n_others[codes]
+        labels = self.clusters.labels[positions]
+        return sums_to(self.clusters, positions, labels) / self._n_others[labels]
 
     @property
     def _n_others(self) -> Floats:

@@ -18,7 +18,7 @@ from julei._simd.packed import WIDTH
 from julei._simd.vector import max_lane, min_lane, select, total
 from julei.distances.kernels._dispatch import correct, corrected, reduced_distances
 from julei.summary._clusters import SortedClusters
-from julei.summary._reductions import LEAST, NEUTRALS, SUM, UFUNCS, extreme
+from julei.summary._reductions import MIN, NEUTRALS, SUM, UFUNCS, extreme
 from julei.summary._runs import GroupedRows, inner_run, sum_run
 
 _MAX_SIDE = 512
@@ -26,7 +26,7 @@ _SQUARE_WORK = 2e7  # cycles for two blocks, at most
 
 
 class _PairCursor(NamedTuple):
-    fold: int
+    op: int
     side: int  # positions in a block
     positions: Floats  # 0, 1, 2, ...
     stops: Floats  # position i is paired with those after it and before `stops[i]`
@@ -34,56 +34,56 @@ class _PairCursor(NamedTuple):
     backward: Floats
 
 
-def fold_within(clusters: SortedClusters, fold: int, stops: Array | None = None) -> Floats:
+def reduce_within(clusters: SortedClusters, op: int, stops: Array | None = None) -> Floats:
     """Return each position's fold over the other rows of its cluster, or over the pairs that `stops` leaves."""
     n_rows, pair_work = clusters.n_rows, 2 + clusters.data.pair_work
-    stops = clusters.starts[1:][clusters.codes] if stops is None else stops
+    stops = clusters.starts[1:][clusters.labels] if stops is None else stops
     side = min(_MAX_SIDE, round_up(1 + int(math.sqrt(_SQUARE_WORK / pair_work)), WIDTH))
-    forward, backward = np.full((2, n_rows), NEUTRALS[fold])
-    cursor = _PairCursor(fold, side, np.arange(float(n_rows)), stops.astype(float), forward, backward)
+    forward, backward = np.full((2, n_rows), NEUTRALS[op])
+    cursor = _PairCursor(op, side, np.arange(float(n_rows)), stops.astype(float), forward, backward)
     rows, threads = clusters.rows, clusters.threads
 
     reaches = np.maximum.reduceat(stops, np.arange(0, n_rows, side))
     blocks, offset = np.arange(len(reaches)), 0
     while len(blocks := blocks[(blocks + offset) * side < reaches[blocks]]):
         parts = [blocks[start:stop] for start, stop in threads.blocks(len(blocks), side * side * pair_work)]
-        threads.map(partial(_fold_blocks, rows, cursor, offset), parts)
+        threads.map(partial(_reduce_blocks, rows, cursor, offset), parts)
         offset += 1
-    folds: Floats = UFUNCS[fold](forward, backward)
-    return folds if fold == SUM else correct(rows.distance_kernel, folds)
+    results: Floats = UFUNCS[op](forward, backward)
+    return results if op == SUM else correct(rows.distance_kernel, results)
 
 
 @kernel
-def _fold_blocks(rows: GroupedRows, cursor: _PairCursor, offset: int, blocks: Array) -> None:
+def _reduce_blocks(rows: GroupedRows, cursor: _PairCursor, offset: int, blocks: Array) -> None:
     for block in blocks:
         window = (block + offset) * cursor.side
         for first in range(block * cursor.side, min((block + 1) * cursor.side, len(cursor.stops)), WIDTH):
             start = max(window, first + 1)
             stop = min(window + cursor.side, int(max_lane(load_lanes(cursor.stops, first, WIDTH))))
-            _fold_pairs(rows, cursor, first, start, stop)
+            _reduce_pairs(rows, cursor, first, start, stop)
 
 
 @inline
-def _fold_pairs(rows: GroupedRows, cursor: _PairCursor, first: int, start: int, stop: int) -> None:
-    distance_kernel, fold, tile = rows.distance_kernel, cursor.fold, first // WIDTH
-    folds, stops = load_lanes(cursor.forward, first, WIDTH), load_lanes(cursor.stops, first, WIDTH)
+def _reduce_pairs(rows: GroupedRows, cursor: _PairCursor, first: int, start: int, stop: int) -> None:
+    distance_kernel, op, tile = rows.distance_kernel, cursor.op, first // WIDTH
+    results, stops = load_lanes(cursor.forward, first, WIDTH), load_lanes(cursor.stops, first, WIDTH)
     low = high = stop  # the rows between these are paired with every lane, and are summed several at a time
-    if fold == SUM:
+    if op == SUM:
         low, high = inner_run(
             distance_kernel, rows, max(start, first + WIDTH), min(stop, int(min_lane(stops)))
         )
-        folds += sum_run(distance_kernel, rows, rows.packed, tile, low, high, cursor.backward)
+        results += sum_run(distance_kernel, rows, rows.packed, tile, low, high, cursor.backward)
     for place in range(start, stop - (high - low)):
         row = place if place < low else place + high - low
         reduced = reduced_distances(distance_kernel, rows.packed, tile, rows.packed, row)
         is_paired = (load_lanes(cursor.positions, first, WIDTH) < row) & (stops > row)
-        if fold == SUM:
+        if op == SUM:
             distances = select(is_paired, corrected(distance_kernel, reduced), 0.0)
-            folds += distances
+            results += distances
             cursor.backward[row] += total(distances)
         else:
-            reduced = select(is_paired, reduced, NEUTRALS[fold])
-            folds = extreme(fold, folds, reduced)
-            found = min_lane(reduced) if fold == LEAST else max_lane(reduced)
-            cursor.backward[row] = extreme(fold, cursor.backward[row], found)
-    store(cursor.forward, first, folds)
+            reduced = select(is_paired, reduced, NEUTRALS[op])
+            results = extreme(op, results, reduced)
+            found = min_lane(reduced) if op == MIN else max_lane(reduced)
+            cursor.backward[row] = extreme(op, cursor.backward[row], found)
+    store(cursor.forward, first, results)

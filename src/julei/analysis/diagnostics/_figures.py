@@ -41,7 +41,7 @@ def gather_figures(
     from julei.distances._open import open_data
     from julei.plot._dendrogram import measure_branches, measure_tree
     from julei.plot._groups import PlotGroups
-    from julei.plot._k_distances import measure_reach
+    from julei.plot._k_distances import measure_k_distances
     from julei.plot._profiles import measure_profiles
     from julei.plot._silhouettes import measure_silhouettes
 
@@ -49,7 +49,7 @@ def gather_figures(
     groups = PlotGroups.of_numbers(labels, summary.cluster_ids.__getitem__)
     with library_warnings():  # the summary has them already
         data = open_data(points.matrix, points.measure, None, threads)
-    profiles = silhouettes = tree = reach = None
+    profiles = silhouettes = tree = k_distances = None
     if 0 < max(summary.sizes, default=0) < len(labels) and points.metric != "haversine":
         used = [plan for plan in points.plans if plan.is_used]
         columns = [column for plan in used for column in _as_clustered(plan)]
@@ -64,7 +64,7 @@ def gather_figures(
         else:
             tree = measure_tree(merges, groups, _LEAVES, points.rows + 1)
     if summary.method == "dbscan" and (k := summary.parameters["min_samples"]) > 1:
-        reach = measure_reach(data, k, summary.parameters["eps"], threads, points.scale)
+        k_distances = measure_k_distances(data, k, summary.parameters["eps"], threads, points.scale)
     return Figures(
         named=groups.named.tolist(),
         truth=_truth(points, groups),
@@ -72,7 +72,7 @@ def gather_figures(
         profiles=profiles,
         silhouettes=silhouettes,
         tree=tree,
-        reach=reach,
+        k_distances=k_distances,
     )
 
 
@@ -88,7 +88,7 @@ def _truth(points: TablePoints, groups: "PlotGroups") -> CategoryProfile | None:
     plan = next((plan for plan in points.plans if plan.role == "truth"), None)
     if plan is None or not 0 < plan.column.n_distinct <= _MAX_CLASSES:
         return None
-    labels = np.minimum(groups.codes, len(groups.names))  # the unnamed are one more
+    labels = np.minimum(groups.labels, len(groups.names))  # the unnamed are one more
     (profile,) = profile_columns([plan], labels).values()
     assert isinstance(profile, CategoryProfile)
     return profile

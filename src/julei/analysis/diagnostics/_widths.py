@@ -8,8 +8,8 @@ import numpy as np
 from julei._backends.arrays import Array, Floats
 from julei.summary import Summary
 from julei.summary._clusters import SortedClusters, open_clusters
-from julei.summary._reductions import GREATEST, SUM
-from julei.summary._within import fold_within
+from julei.summary._reductions import MAX, SUM
+from julei.summary._within import reduce_within
 from julei.tables import NOISE
 
 _MIN_SAMPLED = 64  # rows of each cluster
@@ -34,15 +34,15 @@ def measure_widths(matrix: Floats, labels: Array, metric: Any, sample_size: int 
 
 def _estimate(clusters: SortedClusters, counts: Array, random: np.random.Generator) -> Widths:
     """Shuffle each cluster, and pair only its first `counts` rows with the rows after them."""
-    codes, draws = clusters.codes, random.random(len(clusters.data))[clusters.order]
+    codes, draws = clusters.labels, random.random(len(clusters.data))[clusters.order]
     clusters = replace(clusters, order=clusters.order[np.lexsort((draws, codes))])
     is_sampled = np.arange(clusters.n_rows) - clusters.starts[codes] < counts[codes]
     stops = np.where(is_sampled, clusters.starts[1:][codes], 0)
     sample = clusters.only(np.flatnonzero(is_sampled))
-    own = (fold_within(clusters, SUM, stops) / np.maximum(clusters.sizes - 1, 1)[codes])[is_sampled]
+    own = (reduce_within(clusters, SUM, stops) / np.maximum(clusters.sizes - 1, 1)[codes])[is_sampled]
     return Widths(
-        medoids=sample.order[sample.first_where(own == sample.reduce(np.minimum, own)[sample.codes])],
-        diameters=clusters.reduce(np.maximum, fold_within(clusters, GREATEST, stops)),
+        medoids=sample.order[sample.first_where(own == sample.reduce(np.minimum, own)[sample.labels])],
+        diameters=clusters.reduce(np.maximum, reduce_within(clusters, MAX, stops)),
         average_distances=sample.reduce(np.add, own) / sample.sizes,
         is_exact=False,
     )

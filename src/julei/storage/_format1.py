@@ -12,6 +12,7 @@ _RENAMED_KINDS: dict[str, str] = {
     "figures.reach": "figures.k_distances",
 }
 _RENAMED_FIELDS: dict[str, dict[str, str]] = {
+    "encoding": {"parts": "encoders"},
     "figures": {"reach": "k_distances"},
     "figures.map": {"codes": "labels"},
     "figures.tree": {"codes": "labels"},

@@ -24,6 +24,8 @@ from julei._backends.fitting import atomic
 from julei._backends.threads import Threads
 from julei._messages.numerals import as_float
 from julei._messages.progress import Advance, progress
+from julei._saved import expect
+from julei._saved.rows import reference_rows, split_data, split_matrix
 from julei.density._borders import NOISE
 from julei.density._cores import summable
 from julei.density._graph import CoreColumns, DistanceGraph, check_matrix, graph_dbscan, graph_k_distances
@@ -32,7 +34,7 @@ from julei.density._searches import CoreRows, DbscanResult, DensityRule, dbscan
 from julei.distances._catalog import canonical_name, check_power, refuse_unknown
 from julei.distances._data import MetricData
 from julei.distances._mixin import MetricMixin, table_rows
-from julei.distances._numbered import FunctionData, SparseData
+from julei.distances._numbered import FunctionData, MatrixData, SparseData
 from julei.distances._open import open_data
 from julei.neighbors import build_index
 
@@ -102,6 +104,20 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     _cores: "CoreRows | CoreColumns | SpreadCores"
+
+    _saved = expect.Saved(
+        {
+            **expect.CLUSTERS,
+            "eps_": expect.number(0),
+            "core_sample_indices_": expect.indices("m", below="n"),
+            "components_": expect.anything,
+        },
+        {
+            "kept": reference_rows("m", may_be_none=True),
+            "labels": expect.indices("m", below="k"),
+            "ranks": expect.or_none(expect.indices("k", below="k")),
+        },
+    )
 
     def __init__(
         self,
@@ -180,6 +196,23 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def _export_state(self) -> expect.Fields:
+        cores = self._cores
+        if isinstance(cores, CoreRows):
+            return {"kept": split_data(cores.data), "labels": cores.labels, "ranks": cores.ranks}
+        assert isinstance(cores, CoreColumns)
+        rows = np.flatnonzero(cores.labels != NOISE)
+        return {"kept": split_matrix(rows), "labels": cores.labels[rows], "ranks": cores.ranks}
+
+    def _restore_state(self, kept: MetricData, labels: Array, ranks: Array | None) -> None:
+        eps, ranks = float(self.eps_), None if ranks is None else ranks.astype(np.int64)
+        if isinstance(kept, MatrixData):
+            by_column = np.full(kept.width, NOISE, np.int32)
+            by_column[kept.rows[:, 0].astype(np.intp)] = labels
+            self._cores = CoreColumns(by_column, eps, ranks)
+        else:
+            self._cores = CoreRows(kept, labels.astype(np.int32), eps, ranks)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_cores")

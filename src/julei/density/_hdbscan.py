@@ -15,6 +15,8 @@ from julei._backends.checks import check_choice, check_count, check_non_negative
 from julei._backends.fitting import atomic
 from julei._backends.threads import Threads
 from julei._messages.progress import progress
+from julei._saved import expect
+from julei._saved.rows import reference_rows, split_data
 from julei.density import _centers
 from julei.density._condensed import NOISE, components_below, condense
 from julei.density._hierarchy import ClusteredRows, reachability_linkage
@@ -22,6 +24,7 @@ from julei.density._selection import SelectedClusters, SelectionRule, numbered, 
 from julei.distances._data import MetricData
 from julei.distances._mixin import MetricMixin
 from julei.distances._open import open_data
+from julei.hierarchy._base import TREE
 from julei.neighbors import build_index
 
 
@@ -94,6 +97,23 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     >>> model.predict([[1.5], [11], [40]]).tolist()
     [0, 1, -1]
     """
+
+    _saved = expect.Saved(
+        {
+            **TREE,
+            "probabilities_": expect.floats("n"),
+            "outlier_scores_": expect.floats("n"),
+            "centroids_": expect.Absentable(expect.floats("kd", finite=False)),
+            "medoids_": expect.Absentable(expect.floats("kd")),
+        },
+        {
+            "kept": reference_rows("m"),
+            "labels": expect.indices("m", "k", NOISE),
+            "reaches": expect.or_none(expect.floats("k", finite=False)),
+            "min_samples": expect.count("", 1),
+            "alpha": expect.number(5e-324),
+        },
+    )
 
     def __init__(
         self,
@@ -207,6 +227,16 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         Z = np.require(self.linkage_matrix_, np.float64, ["C", "W"])
         owners = components_below(Z, level, check_count("min_cluster_size", min_cluster_size))
         return numbered(owners, 2 * len(owners))[0]
+
+    def _export_state(self) -> expect.Fields:
+        fields = {
+            name: getattr(self._members, name) for name in ("labels", "reaches", "min_samples", "alpha")
+        }
+        return {"kept": split_data(self._members.index.data), **fields}
+
+    def _restore_state(self, kept: MetricData, **fields: Any) -> None:
+        expect.require(len(kept) >= (1 if fields["reaches"] is None else fields["min_samples"]), "more rows")
+        self._members = ClusteredRows(build_index(kept, Threads(None)), **fields)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_members")

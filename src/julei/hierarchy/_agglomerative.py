@@ -10,7 +10,8 @@ from julei._backends.checks import check_choice, check_non_negative
 from julei._backends.fitting import atomic
 from julei._backends.threads import Threads
 from julei._messages.progress import progress
-from julei.hierarchy._base import RowKeeper
+from julei._saved import expect
+from julei.hierarchy._base import TREE, RowKeeper
 from julei.hierarchy._cut import check_n_clusters, cut_at, cut_into
 from julei.hierarchy._linkage import METHODS, linkage_of
 
@@ -75,6 +76,17 @@ class AgglomerativeClustering(RowKeeper):
     >>> model.predict([[2], [4]]).tolist()
     [0, 1]
     """
+
+    _saved = expect.Saved(
+        {
+            **TREE,
+            "children_": expect.array("zw"),
+            "distances_": expect.floats("z", finite=False),
+            "n_leaves_": expect.count("n"),
+            "n_connected_components_": expect.count(),
+        },
+        RowKeeper._saved.state,
+    )
 
     def __init__(
         self,

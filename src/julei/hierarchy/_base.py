@@ -11,11 +11,24 @@ from julei._backends.arrays import Array
 from julei._backends.blockwise import blockwise
 from julei._backends.checks import check_verbose
 from julei._backends.threads import Threads
+from julei._saved import expect
+from julei._saved.rows import reference_rows, split_data
 from julei.distances._catalog import refuse_unknown
 from julei.distances._data import MetricData
 from julei.distances._mixin import MetricMixin
 from julei.distances._open import condensed_data, open_data
+from julei.hierarchy._cut import _check_linkage
 from julei.neighbors import Index, build_index, closest_rows
+
+
+def _saved_linkage(value: Any, sizes: expect.Sizes) -> Array:
+    return _check_linkage(expect.floats("zw", finite=False)(value, {"z": sizes["n"] - 1}))
+
+
+TREE = {
+    **expect.CLUSTERS,
+    "linkage_matrix_": _saved_linkage,
+}  # the saved attributes of an estimator with a tree
 
 
 @dataclass
@@ -28,6 +41,8 @@ class _Fitted:
 class RowKeeper(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     verbose: int | bool
     n_jobs: int | None
+
+    _saved = expect.Saved(expect.CLUSTERS, {"kept": reference_rows("n"), "reach": expect.number(0)})
 
     @blockwise(np.int32)
     def predict(self, X: Any) -> Array:
@@ -42,6 +57,12 @@ class RowKeeper(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
             fitted.index = build_index(fitted.data, threads)
         distances, rows = closest_rows(fitted.index, new, threads)
         return np.where(distances <= fitted.reach, self.labels_[rows], np.int32(-1))
+
+    def _export_state(self) -> expect.Fields:
+        return {"kept": split_data(self._fitted.data), "reach": self._fitted.reach}
+
+    def _restore_state(self, kept: MetricData, reach: float) -> None:
+        self._fitted = _Fitted(kept, reach)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")

@@ -9,7 +9,8 @@ from julei._backends.checks import check_non_negative
 from julei._backends.fitting import atomic
 from julei._backends.threads import Threads
 from julei._messages.progress import progress
-from julei.hierarchy._base import RowKeeper
+from julei._saved import expect
+from julei.hierarchy._base import TREE, RowKeeper
 from julei.hierarchy._cut import check_n_clusters, cut_into
 from julei.hierarchy._dendrogram import linkage_matrix
 from julei.hierarchy._gini import genie_order
@@ -61,6 +62,8 @@ class Genie(RowKeeper):
     >>> Genie(2, gini_threshold=1).fit_predict(X).tolist()
     [0, 0, 0, 0, 0, 0, 1]
     """
+
+    _saved = expect.Saved(TREE, RowKeeper._saved.state)
 
     def __init__(
         self,

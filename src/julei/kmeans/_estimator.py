@@ -24,6 +24,7 @@ from julei._backends.fitting import atomic, best_run, warn
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Block, Threads
 from julei._messages.progress import progress
+from julei._saved import expect
 from julei._simd.host import LANES
 from julei.distances._matrix import warn_if_distances
 from julei.kmeans._lloyd import Lloyd
@@ -94,6 +95,16 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     >>> bool(model.predict([[9]])[0] == model.labels_[-1])
     True
     """
+
+    _saved = expect.Saved(
+        {
+            **expect.DASK_CLUSTERS,
+            "cluster_centers_": expect.floats("kd"),
+            "inertia_": expect.number(),
+            "n_iter_": expect.count(),
+        },
+        {"metric": expect.one_of("euclidean", "cosine")},
+    )
 
     def __init__(
         self,
@@ -224,6 +235,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def _export_state(self) -> expect.Fields:
+        return {"metric": getattr(self, "_fitted_metric", self.metric)}
+
+    def _restore_state(self, metric: str) -> None:
+        self._fitted_metric = metric
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "cluster_centers_")

@@ -23,6 +23,8 @@ from julei._backends.fitting import atomic, best_run, warn
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Block, Threads, split
 from julei._messages.progress import progress
+from julei._saved import expect
+from julei._saved.rows import reference_rows, split_data
 from julei.distances._data import MetricData
 from julei.distances._mixin import MetricMixin, table_rows
 from julei.distances._numbered import FunctionData, MatrixData, SparseData
@@ -90,6 +92,17 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
     >>> model.predict([[3], [9]]).tolist()
     [0, 1]
     """
+
+    _saved = expect.Saved(
+        {
+            **expect.CLUSTERS,
+            "medoid_indices_": expect.indices("k", below="n"),
+            "cluster_centers_": expect.anything,
+            "inertia_": expect.number(),
+            "n_iter_": expect.count(),
+        },
+        {"kept": reference_rows("k")},
+    )
 
     def __init__(
         self,
@@ -189,6 +202,12 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         """Return minus the cost of X about the fitted medoids, so that higher is better."""
         _, distances = _assign(*self._meet(X))
         return -_cost(distances, *scaled_weights(sample_weight, len(distances)))
+
+    def _export_state(self) -> expect.Fields:
+        return {"kept": split_data(self._medoids)}
+
+    def _restore_state(self, kept: MetricData) -> None:
+        self._medoids = kept
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_medoids")

@@ -18,11 +18,20 @@ from julei._backends.checks import (
 )
 from julei._backends.dask_input import refuse_dask
 from julei._backends.threads import Threads
+from julei._saved import expect
 from julei.kmeans._partition import Partition
 from julei.kmeans._rows import RowMatrix
 from julei.kmeans._scaling import embed
 from julei.lvq._classes import ClassLabels, check_targets
 from julei.lvq._starts import METHODS, Prototypes, covering, drawn_start, given_start
+
+PROTOTYPES = {
+    **expect.COLUMNS,
+    "prototypes_": expect.floats("kd"),
+    "prototype_labels_": expect.array("k"),
+    "classes_": expect.array("c"),
+    "n_iter_": expect.count(),
+}
 
 
 class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

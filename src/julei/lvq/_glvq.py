@@ -12,10 +12,11 @@ from julei._backends.fitting import atomic, warn
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
 from julei._messages.progress import progress
+from julei._saved import expect
 from julei.kmeans._dense import DenseRows
 from julei.kmeans._rows import RowMatrix
 from julei.kmeans._scaling import embed
-from julei.lvq._base import PrototypeClassifier
+from julei.lvq._base import PROTOTYPES, PrototypeClassifier
 from julei.lvq._classes import check_targets, check_two_classes
 from julei.lvq._cost import mean_cost
 from julei.lvq._descent import minimize
@@ -25,6 +26,11 @@ from julei.lvq._starts import Prototypes
 _RELEVANCES = (None, "diagonal", "matrix")
 _PARAMETER_COPIES = 40  # arrays of the parameters' size that a fit holds at its peak
 _UNIT_SAMPLE = 1000
+
+
+def _saved_weights(value: Any, sizes: expect.Sizes) -> Any:
+    """Check saved weights: there are none, or one for each column, or one for each pair of columns."""
+    return None if value is None else expect.floats("d" if np.ndim(value) == 1 else "dd")(value, sizes)
 
 
 class GLVQ(PrototypeClassifier):
@@ -84,6 +90,10 @@ class GLVQ(PrototypeClassifier):
     >>> model.predict([[0.8, 0]]).tolist()
     ['right']
     """
+
+    _saved = expect.Saved(
+        {**PROTOTYPES, "relevance_": _saved_weights, "projection_": _saved_weights, "cost_": expect.number()}
+    )
 
     def __init__(
         self,

@@ -11,8 +11,9 @@ from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
 from julei._messages.numerals import as_float
 from julei._messages.progress import progress
+from julei._saved import expect
 from julei.kmeans._scaling import embed
-from julei.lvq._base import PrototypeClassifier
+from julei.lvq._base import PROTOTYPES, PrototypeClassifier
 from julei.lvq._classes import ClassLabels, check_targets, check_two_classes, united
 from julei.lvq._online import VARIANTS, Learner, UpdateRule, train
 from julei.lvq._starts import Prototypes, covering, given_start, topped_up
@@ -81,6 +82,8 @@ class LVQ(PrototypeClassifier):
     >>> model.predict([[4]]).tolist(), model.assign([[4]]).tolist()
     (['low'], [1])
     """
+
+    _saved = expect.Saved({**PROTOTYPES, "learning_rates_": expect.floats("k")})
 
     def __init__(
         self,

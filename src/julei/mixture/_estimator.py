@@ -19,6 +19,7 @@ from julei._backends.fitting import atomic, best_run, warn
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
 from julei._messages.progress import progress
+from julei._saved import expect
 from julei.distances._matrix import warn_if_distances
 from julei.mixture._checks import check_floors, check_numbers, check_start
 from julei.mixture._dask_sample import check_range_of, sample_of
@@ -111,6 +112,22 @@ class GaussianMixture(FittedMixture):
     >>> model.predict_proba([[6]]).round(6).tolist()
     [[0.5, 0.5]]
     """
+
+    _saved = expect.Saved(
+        {
+            **expect.DASK_CLUSTERS,
+            "weights_": expect.floats("k"),
+            "means_": expect.floats("kd"),
+            **dict.fromkeys(
+                ("covariances_", "precisions_", "precisions_cholesky_"), expect.typed(np.ndarray)
+            ),
+            "reg_covar_": expect.floats("d"),
+            "converged_": expect.typed(bool),
+            "n_iter_": expect.count(),
+            "lower_bounds_": expect.typed(list[float]),
+            "lower_bound_": expect.typed(float),
+        }
+    )
 
     def __init__(
         self,

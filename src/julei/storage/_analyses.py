@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from julei._saved.expect import Checks, Sizes, check_fields, indices, one_of, require, typed
 from julei.analysis import Analysis
 from julei.analysis._lvq import Classifier
 from julei.analysis.fitting._assign import Assigner
@@ -11,8 +12,6 @@ from julei.report._prototypes import PrototypeSummary
 from julei.storage._estimator import is_fitted
 from julei.storage._kind import Fields, Kind
 from julei.storage._mixed import check_encoding
-from julei.storage._records import typed
-from julei.storage._shapes import Checks, Sizes, check_fields, indices, one_of, require
 from julei.tables import LEFT_OUT
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from julei._backends.arrays import Array
 from julei._messages import InputError
 from julei.storage._analyses import ANALYSES
-from julei.storage._estimators import ESTIMATORS
+from julei.storage._estimator import ESTIMATORS
 from julei.storage._frames import FRAMES
 from julei.storage._kind import Kind
 from julei.storage._mixed import MIXED

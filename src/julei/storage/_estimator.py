@@ -8,8 +8,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from julei._backends.dask_input import is_dask
+from julei._catalog import CATALOG
+from julei._saved.expect import Absentable, Checks, Sizes, anything, check_fields
 from julei.storage._kind import Fields, Kind
-from julei.storage._shapes import Absentable, Checks, Sizes, anything, check_fields
 
 
 class State(NamedTuple):
@@ -18,9 +19,6 @@ class State(NamedTuple):
     checks: Checks
     get: Callable[[Any], Fields]
     set: Callable[..., object]
-    gather: Callable[[Any], Any] = lambda model: (
-        model
-    )  # returns the model with all that `get` reads in memory
 
 
 NO_STATE = State({}, lambda model: {}, lambda model: None)
@@ -44,7 +42,8 @@ def estimator_kind(name: str, cls: type, attributes: Checks, state: State = NO_S
             fields["output"] = output
         if not is_fitted(model):  # which a metric among the parameters needn't be
             return fields
-        model = state.gather(model)
+        if hasattr(model, "_gathered"):  # its state may be on Dask's workers
+            model = model._gathered()
         fitted = {key: vars(model)[key] for key in sorted(vars(model)) if key[-1] == "_" and key[0] != "_"}
         if is_dask(fitted.get("labels_")) and isinstance(attributes["labels_"], Absentable):
             del fitted["labels_"]  # `predict` makes them again
@@ -61,3 +60,11 @@ def estimator_kind(name: str, cls: type, attributes: Checks, state: State = NO_S
         return model
 
     return Kind(name, cls, split, join)
+
+
+def _declared_kind(cls: Any) -> Kind:
+    get, restore = getattr(cls, "_export_state", NO_STATE.get), getattr(cls, "_restore_state", NO_STATE.set)
+    return estimator_kind(cls.__name__, cls, cls._saved.attributes, State(cls._saved.state, get, restore))
+
+
+ESTIMATORS = [_declared_kind(method.load()) for method in CATALOG]

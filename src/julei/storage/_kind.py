@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-Fields = dict[str, Any]
+from julei._saved.expect import Fields as Fields
 
 
 class Kind(NamedTuple):

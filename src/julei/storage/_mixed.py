@@ -6,14 +6,7 @@ from typing import Any
 import numpy as np
 
 from julei._backends.arrays import Array
-from julei.distances import Gower, MinkovDM
-from julei.distances._catalog import check_power
-from julei.distances._mixed import MixedMetric
-from julei.distances._schema import Attribute, Schema, numbered
-from julei.storage._estimator import State, estimator_kind
-from julei.storage._kind import Fields
-from julei.storage._records import typed
-from julei.storage._shapes import (
+from julei._saved.expect import (
     COLUMNS,
     Checks,
     Sizes,
@@ -24,7 +17,14 @@ from julei.storage._shapes import (
     number,
     or_none,
     require,
+    typed,
 )
+from julei.distances import Gower, MinkovDM
+from julei.distances._catalog import check_power
+from julei.distances._mixed import MixedMetric
+from julei.distances._schema import Attribute, Schema, numbered
+from julei.storage._estimator import State, estimator_kind
+from julei.storage._kind import Fields
 from julei.tables import Encoding
 from julei.tables.encode._encoder import TableEncoder, Use
 

@@ -1,14 +1,11 @@
 """Dataclasses and named tuples of plain values, stored field by field and checked against their annotations."""
 
 import inspect
-from numbers import Integral, Real
-from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
-
-import numpy as np
+from typing import Any, get_type_hints
 
 from julei import report, tables
 from julei._messages import Message
+from julei._saved.expect import Absentable, Checks, check_fields, typed
 from julei.plot._dendrogram import Dendrogram
 from julei.plot._k_distances import KDistances
 from julei.plot._map import Map
@@ -16,7 +13,6 @@ from julei.plot._profiles import Profiles
 from julei.plot._silhouettes import Silhouettes
 from julei.report._prototypes import ClassScore, Prototype, PrototypeSummary
 from julei.storage._kind import Fields, Kind
-from julei.storage._shapes import Absentable, Check, Checks, Sizes, check_fields, require
 from julei.tables.columns._columns import CellFormat
 from julei.tables.columns._levels import Levels
 from julei.tables.encode._column_encoder import ColumnEncoder
@@ -49,31 +45,6 @@ _CLASSES: dict[str, type] = {
     "figures.silhouettes": Silhouettes,
     "figures.tree": Dendrogram,
 }
-_ALIKE: dict[Any, Any] = {int: Integral, float: Real, bool: bool | np.bool_}
-
-
-def typed(hint: Any) -> Check:
-    def check(value: Any, sizes: Sizes) -> Any:
-        require(_conforms(value, hint), f"another type than {type(value).__name__}, or other items")
-        return value
-
-    return check
-
-
-def _conforms(value: Any, hint: Any) -> bool:
-    origin, parts = get_origin(hint), get_args(hint)
-    if alias := getattr(origin or hint, "__value__", None):  # of a `type` statement, as NDArray may be
-        return _conforms(value, alias)
-    if origin in (Union, UnionType):
-        return any(_conforms(value, part) for part in parts)
-    if origin is Literal:
-        return value in parts
-    if origin is list:
-        return isinstance(value, list) and all(_conforms(item, parts[0]) for item in value)
-    if origin is dict:
-        pairs = value.items() if isinstance(value, dict) else None
-        return pairs is not None and all(all(map(_conforms, pair, parts)) for pair in pairs)
-    return hint is Any or isinstance(value, _ALIKE.get(hint, origin or hint))
 
 
 def _record_kind(name: str, cls: type) -> Kind:

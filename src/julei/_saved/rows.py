@@ -12,6 +12,7 @@ from scipy import sparse
 from julei._backends.arrays import Array
 from julei._backends.checks import Checked
 from julei._messages import InputError
+from julei._saved.expect import Check, Fields, Sizes, array, check_fields, floats, indices, require
 from julei.distances._catalog import named_metric
 from julei.distances._data import MetricData
 from julei.distances._embeddings import Chosen, Scaled, Whitened, with_values
@@ -23,8 +24,6 @@ from julei.distances._open import _SPARSE_METRICS
 from julei.distances.kernels import _lookup
 from julei.distances.kernels._columnwise import Columnwise
 from julei.distances.kernels._euclidean import ROOT, Euclidean
-from julei.storage._kind import Fields
-from julei.storage._shapes import Check, Sizes, array, check_fields, floats, indices, require
 
 
 def split_data(data: MetricData) -> Fields:
@@ -65,7 +64,7 @@ def _settings(data: MetricData) -> Fields:
     return {"w": weights, "p": distance_kernel.p} if data.metric.name == "minkowski" else {"w": weights}
 
 
-def kept_rows(letter: str, *, may_be_none: bool = False) -> Check:
+def reference_rows(letter: str, *, may_be_none: bool = False) -> Check:
     """Return the check that makes a space of that many rows, in a model of d columns."""
 
     def check(fields: Fields, sizes: Sizes) -> MetricData:

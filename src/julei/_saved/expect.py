@@ -5,15 +5,17 @@ field that has a letter sets it, and the others must agree.
 """
 
 from collections.abc import Callable, Mapping
-from numbers import Integral
-from typing import Any, NamedTuple
+from numbers import Integral, Real
+from types import MappingProxyType, UnionType
+from typing import Any, Literal, NamedTuple, Union, get_args, get_origin
 
 import numpy as np
 
 from julei._backends.arrays import Array
 from julei._messages.numerals import as_float
-from julei.storage._kind import Fields
+from julei.tables import NOISE
 
+Fields = dict[str, Any]
 Sizes = dict[str, int]
 Check = Callable[[Any, Sizes], Any]
 
@@ -25,6 +27,18 @@ class Absentable(NamedTuple):
 
 
 Checks = Mapping[str, Check | Absentable]
+
+
+class Saved(NamedTuple):
+    """An estimator's class attribute `_saved`: the fields that a file holds of its fit, each with its check.
+
+    Sizes are d columns, k clusters, n fitted rows and m reference rows. Files hold the fields' names for good.
+    """
+
+    attributes: Checks  # all the public fitted attributes
+    state: Checks = MappingProxyType(
+        {}
+    )  # what the estimator's `_export_state` returns and its `_restore_state` takes
 
 
 def check_fields(fields: Fields, checks: Checks, sizes: Sizes) -> Fields:
@@ -116,4 +130,34 @@ def indices(shape: str, below: str, least: int = 0) -> Check:
     return check
 
 
+_ALIKE: dict[Any, Any] = {int: Integral, float: Real, bool: bool | np.bool_}
+
+
+def typed(hint: Any) -> Check:
+    def check(value: Any, sizes: Sizes) -> Any:
+        require(_conforms(value, hint), f"another type than {type(value).__name__}, or other items")
+        return value
+
+    return check
+
+
+def _conforms(value: Any, hint: Any) -> bool:
+    origin, parts = get_origin(hint), get_args(hint)
+    if alias := getattr(origin or hint, "__value__", None):  # of a `type` statement, as NDArray may be
+        return _conforms(value, alias)
+    if origin in (Union, UnionType):
+        return any(_conforms(value, part) for part in parts)
+    if origin is Literal:
+        return value in parts
+    if origin is list:
+        return isinstance(value, list) and all(_conforms(item, parts[0]) for item in value)
+    if origin is dict:
+        pairs = value.items() if isinstance(value, dict) else None
+        return pairs is not None and all(all(map(_conforms, pair, parts)) for pair in pairs)
+    return hint is Any or isinstance(value, _ALIKE.get(hint, origin or hint))
+
+
 COLUMNS: Checks = {"n_features_in_": count("d", least=1), "feature_names_in_": Absentable(array("d"))}
+_LABELS = indices("n", "k", NOISE)
+CLUSTERS: Checks = {**COLUMNS, "n_clusters_": count("k"), "labels_": _LABELS}
+DASK_CLUSTERS: Checks = {**CLUSTERS, "labels_": Absentable(_LABELS)}  # labels that are on Dask aren't saved

@@ -1,0 +1,85 @@
+"""What a method declares about itself."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from pkgutil import resolve_name
+from typing import Any, Literal, NamedTuple
+
+from julei._catalog._metrics import METRICS, MetricEntry
+from julei._catalog._settings import Setting, Values
+
+
+class Task(NamedTuple):
+    """What a method may know about the fit that it is set up for."""
+
+    n_rows: int
+    metric: MetricEntry
+    is_trial: bool  # one of the many quick fits of a search
+
+
+class Automatic(NamedTuple):
+    """A method's place in the automatic search."""
+
+    # Of the "central" methods, the first that takes the metric is tried on every table. The other roles are tried
+    # on tables of numbers, within their budgets. A "dense" method finds its own number of clusters.
+    role: Literal["central", "mixture", "tree", "dense"]
+    rank: int  # the order of the trials, and of equal candidates the lower rank wins
+    max_rows: int | None = None  # with more distinct rows it takes so long that the user must name it
+
+
+@dataclass(frozen=True)
+class Method:
+    """An estimator of the library. With a `name`, it is also a method of `analyze` and of the command.
+
+    An analysis completes the settings, passes each under its `argument`, and adds `metric`, `random_state` and
+    `verbose` where the estimator takes them. What is saved of a fit is declared by the estimator, in `_saved`.
+    """
+
+    estimator: str  # "module:Class"
+    name: str = ""  # the value of --method; saved files hold it
+    title: str = ""  # as in "Found by ..."
+    _: KW_ONLY
+    settings: Sequence[Setting] = ()  # in the order in which they are reported
+    needs: Sequence[str] = ()  # exactly one of these settings; if k is among them, it can be chosen instead
+    takes: Callable[[MetricEntry], bool] = lambda metric: True
+    # Returns defaults that depend on other settings or on the metric, and refuses what doesn't go together.
+    complete: Callable[[Values, MetricEntry], Values] = lambda settings, metric: {}
+    # Returns more arguments for the estimator, or other values, given those that the settings make.
+    arguments: Callable[[Values, Task], Values] = lambda arguments, task: {}
+    fit: str = (
+        ""  # "module:function" that takes the estimator and the table's points, in place of a plain fit
+    )
+    # Returns the settings that ask the same of a share of the rows, or None if none do. Only used without k.
+    resample: Callable[[Values, float, bool], Values | None] = lambda settings, share, is_large: (
+        {} if is_large else None
+    )
+    # Each is fitted by the warm-up: settings, or for a method without a name the estimator's arguments.
+    examples: Sequence[Values] = ({"k": 4},)
+    automatic: Automatic | None = None
+    # With --scheduler: returns the arguments with which an estimator that was fitted to a sample goes on to all rows.
+    resume: Callable[[Any], Values] | None = None
+    spans_workers: bool = False  # with --scheduler it is fitted to all rows at once, and keeps some of them
+
+    builds_tree: bool = False  # one fit has the clusters for every k, in `linkage_matrix_`
+    is_mixture: bool = False  # it has `bic`, and a component may be no row's cluster
+    finds_groups: bool = True  # its clusters claim to be natural groups, so that claim is tested
+    takes_float32: bool = False  # it has kernels of its own for single precision
+
+    def load(self) -> Any:
+        """Import and return the estimator's class."""
+        return resolve_name(self.estimator)
+
+    @property
+    def setting_names(self) -> list[str]:
+        return [setting.name for setting in self.settings]
+
+    @property
+    def metrics(self) -> list[str]:
+        return [name for name, metric in METRICS.items() if self.takes(metric)]
+
+    @property
+    def dask_metrics(self) -> list[str]:
+        """The metrics under which it runs with --scheduler, which may be none."""
+        return [
+            name for name in self.metrics if METRICS[name].on_dask and (self.resume or self.spans_workers)
+        ]

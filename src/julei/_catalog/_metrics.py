@@ -1,0 +1,104 @@
+"""The metrics of `analyze` and of the command. `julei.distances` computes them."""
+
+from dataclasses import KW_ONLY, dataclass
+
+
+@dataclass(frozen=True)
+class MetricEntry:
+    """What an analysis must know about a metric."""
+
+    name: str  # the value of --metric; saved files hold it
+    title: str  # as in "under the ... distance"
+    unit: str  # how to read a distance; the unit of the scaled columns takes the place of the braces
+    _: KW_ONLY
+    purpose: str = "on standardised columns"  # for --help
+    category_distance: float | None = None  # between rows that differ in one category, where that is fixed
+    scale: float = 1.0  # the user's units of distance in one of the library's
+    has_mean: bool = True
+    is_euclidean: bool = False  # on the encoded columns as they are
+    whitens: bool = False  # it is Euclidean after a linear map that all the rows define
+    is_angular: bool = False  # it compares directions, so a row of zeros has no distance
+    centers_rows: bool = False  # it first subtracts each row's mean, so a constant row has no distance
+    is_geographic: bool = False  # it takes a latitude and a longitude
+    counts_mismatches: bool = False  # it takes every value as a category
+    skips_missing: bool = (
+        False  # Gower's rule: missing cells stay NaN, and categories stay one column of indices
+    )
+    learns_from_classes: bool = (
+        False  # the encoding does that, and the encoded rows are measured as Euclidean
+    )
+    takes_scale: bool = True  # --scale applies
+    takes_float32: bool = False  # a large table may be encoded in single precision
+    on_dask: bool = True  # a chunk of rows can be measured without the others
+
+    @property
+    def mixes_columns(self) -> bool:
+        """Whether a distance is not made of one term for each column."""
+        return self.whitens or self.is_angular or self.is_geographic
+
+
+_ENTRIES = [
+    MetricEntry(
+        "euclidean", "Euclidean", "in {}", category_distance=0.71, is_euclidean=True, takes_float32=True
+    ),
+    MetricEntry(
+        "sqeuclidean", "squared Euclidean", "in squared {}", category_distance=0.5, takes_float32=True
+    ),
+    MetricEntry("manhattan", "Manhattan", "in {}", category_distance=1, takes_float32=True),
+    MetricEntry("chebyshev", "Chebyshev", "in {}", category_distance=0.5, takes_float32=True),
+    MetricEntry("mahalanobis", "Mahalanobis", "in standard deviations", whitens=True, on_dask=False),
+    MetricEntry("cosine", "cosine", "from 0 to 2", is_angular=True, takes_float32=True),
+    MetricEntry("correlation", "correlation", "from 0 to 2", is_angular=True, centers_rows=True),
+    MetricEntry(
+        "hamming",
+        "Hamming",
+        "as the share of columns that differ",
+        purpose="for categories",
+        has_mean=False,
+        counts_mismatches=True,
+        on_dask=False,
+    ),
+    MetricEntry(
+        "jaccard",
+        "Jaccard",
+        "from 0 to 1",
+        purpose="for categories",
+        has_mean=False,
+        takes_scale=False,
+        on_dask=False,
+    ),
+    MetricEntry(
+        "haversine",
+        "haversine",
+        "in kilometres",
+        purpose="for latitude and longitude in degrees",
+        scale=6371.0088,  # the Earth's mean radius
+        is_geographic=True,
+        takes_scale=False,
+    ),
+    MetricEntry(
+        "gower",
+        "Gower",
+        "from 0 to 1",
+        purpose="for mixed columns",
+        has_mean=False,
+        skips_missing=True,
+        on_dask=False,
+    ),
+    MetricEntry(
+        "minkovdm",
+        "MinkovDM",
+        "in {} and shares of classes",
+        purpose="for mixed columns",
+        is_euclidean=True,
+        learns_from_classes=True,
+        takes_float32=True,
+    ),
+]
+METRICS = {entry.name: entry for entry in _ENTRIES}
+
+# The library's other metrics, each with the reason why an analysis doesn't take it.
+ONLY_FOR_ESTIMATORS = {
+    "minkowski": "manhattan, euclidean and chebyshev are its p = 1, 2 and infinity",
+    "precomputed": "an analysis reads a row for each thing, and no matrix",
+}

@@ -1,0 +1,69 @@
+"""A method's own options. Each is a flag of `julei cluster` and an argument of `analyze`."""
+
+import sys
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from julei._messages import InputError, option
+
+Values = dict[str, Any]  # settings or an estimator's arguments, by name
+
+
+@dataclass(frozen=True)
+class Setting:
+    """An option. Methods that share a name share its declaration, or at least its type and limits."""
+
+    name: str
+    type: type  # int, float, bool, or str for one of `choices`
+    help: str
+    _: KW_ONLY
+    default: Any = None  # None leaves it to the method's `complete`, or else unset
+    argument: str = ""  # the estimator's name for it, if that differs
+    choices: tuple[str, ...] = ()
+    min: float = 0
+    max: float = sys.float_info.max / 2
+    wanted: str = ""  # the valid values in words, where "of at least `min`" is not all
+    takes_auto: bool = False
+    fitted: str = ""  # the estimator's attribute that has the value which was used for "auto"
+    is_distance: bool = False  # given in the metric's unit, such as kilometres
+    counts_rows: bool = False  # and so can't exceed the table's
+
+    @property
+    def valid(self) -> str:
+        """The valid numbers, in words."""
+        wanted = self.wanted or f"a {'whole ' * (self.type is int)}number of at least {self.min}"
+        return "auto or " * self.takes_auto + wanted
+
+    def check(self, value: Any) -> Any:
+        """Return a value that a user gave in its plain form, or None if it asks for nothing."""
+        if self.type is bool:
+            return bool(value) or None
+        if self.type is str:
+            name = value.lower().replace("-", "_") if isinstance(value, str) else value
+            return check_choice(self.name, name, self.choices)
+        if self.takes_auto and isinstance(value, str) and value.lower() == "auto":
+            return "auto" if self.fitted else None  # without an estimator's choice, the search makes one
+        if isinstance(value, Integral if self.type is int else Real) and not isinstance(value, bool):
+            with suppress(OverflowError):
+                if self.min <= float(value) <= self.max:  # which NaN fails
+                    return self.type(value)
+        raise InputError(
+            "{name} must be {valid}; got {value}.", name=self.name, valid=self.valid, value=repr(value)
+        )
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        text = "{option} takes {choices}, not {value!r}."
+        raise InputError(text, option=option(name), choices=list(choices), value=str(value))
+    return value
+
+
+K = Setting(
+    "k", int, "The number of clusters", argument="n_clusters", min=1, takes_auto=True, counts_rows=True
+)
+MIN_SAMPLES = Setting("min_samples", int, "the rows that make a neighbourhood dense", min=1, counts_rows=True)
+DENSE = 5  # rows: the default of the density estimators' counts

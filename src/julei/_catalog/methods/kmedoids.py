@@ -1,0 +1,13 @@
+"""k-medoids."""
+
+from julei._catalog._method import Automatic, Method
+from julei._catalog._settings import K
+
+KMEDOIDS = Method(
+    "julei.kmedoids:KMedoids",
+    "kmedoids",
+    "k-medoids",
+    settings=[K],
+    needs=["k"],
+    automatic=Automatic("central", rank=1, max_rows=100_000),
+)

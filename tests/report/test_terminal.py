@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from julei._messages import Message
 from julei.report import (
     AnalysisSummary,
     Candidate,
@@ -25,7 +26,7 @@ def summary(profile, n_clusters=2):
         n_clusters=n_clusters,
         sizes=[10] * n_clusters,
         n_noise=0,
-        columns={name: ColumnUse("number", "why") for name in profile},
+        columns={name: ColumnUse("number", Message("why", "why")) for name in profile},
         profile=profile,
         internal={},
         external={},

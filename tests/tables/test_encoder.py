@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import julei
 from julei import TableEncoder
 
 CELLS = {
@@ -155,3 +156,20 @@ def test_wrong_rows(rows, message):
 def test_integers_that_numpy_lacks_are_numbers():
     frame = pl.DataFrame({"x": pl.Series([1, None, 2**100], dtype=pl.Int128)})
     assert TableEncoder(scale="none").fit_transform(frame).ravel().tolist() == [1, 2.0**99, 2.0**100]
+
+
+def test_a_reason_spells_its_option_as_python_does():
+    plan = TableEncoder(ignore="a", categorical="b").fit({"a": [1, 2], "b": [3, 4]}).plan_
+    assert [use.reason for use in plan.values()] == [
+        "named in ignore=",
+        "named in categorical=, with 2 values",
+    ]
+
+
+def test_a_saved_encoder_holds_the_weight_of_its_categories(tmp_path, monkeypatch):
+    table = {"colour": ["red", "blue"] * 10, "days": [-999, -999, *range(3, 39, 2)]}
+    expected = 4 * TableEncoder(["colour", "days"]).fit_transform(table)[:, [0, 1, 3]]
+    with monkeypatch.context() as patch:
+        patch.setattr("julei.tables.encode._fit.CATEGORY_WEIGHT", 2.0)
+        julei.save(TableEncoder(["colour", "days"]).fit(table), tmp_path / "encoder.julei")
+    assert np.array_equal(julei.load(tmp_path / "encoder.julei").transform(table)[:, [0, 1, 3]], expected)

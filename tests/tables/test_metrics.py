@@ -32,7 +32,7 @@ def test_gower_averages_over_the_columns_that_both_rows_have():
     colours = np.array([{"red": 0, "blue": 1, None: np.nan}[colour] for colour in COLOUR])
     expected = np.nanmean([gaps(MASS) / 4, gaps(colours), gaps(RANK) / 2], axis=0)
     np.testing.assert_allclose(distances(points), expected, atol=1e-12)
-    assert "left out of their rows' distances" in points.plans[1].reason
+    assert "left out of their rows' distances" in points.plans[1].reason.render("command")
 
 
 def test_under_gower_an_unseen_category_differs_from_all():

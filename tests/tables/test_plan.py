@@ -70,7 +70,7 @@ def encode(cells, scale="auto"):
 def test_column_rules(name, cells, role, reason):
     first = plan(cells, name)[0]
     assert first.role == role
-    assert first.reason.startswith(reason)
+    assert first.reason.render("command").startswith(reason)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_column_rules(name, cells, role, reason):
     ],
 )
 def test_dates_in_any_spelling(spelling):
-    assert plan([spelling.format(day) for day in (1, 2, 3)])[0].reason == "dates"
+    assert plan([spelling.format(day) for day in (1, 2, 3)])[0].reason.render("command") == "dates"
 
 
 def test_options_override_the_rules():
@@ -99,7 +99,7 @@ def test_options_override_the_rules():
 @pytest.mark.parametrize(
     ("cells", "options", "message"),
     [
-        (SPREAD, {"truth": "othre"}, "--truth names 'othre'.*did you mean 'other'"),
+        (SPREAD, {"truth": "othre"}, "truth= names 'othre'.*did you mean 'other'"),
         (SPREAD, {"ignore": ["zzz"]}, "there are 'x', 'other'"),
         (SPREAD, {"columns": ["x"], "truth": "x"}, "held out"),
         ([np.nan], {"truth": "x"}, "no values"),
@@ -143,23 +143,23 @@ def test_too_large_a_matrix_is_refused(monkeypatch):
 def test_many_codes_are_left_out_however_often_they_repeat():
     rows = np.arange(1000.0)
     table = Table([NumberColumn("zip", rows % 60), NumberColumn("x", np.sin(rows))], [])
-    assert plan_columns(table)[0].reason.startswith("an id")
+    assert plan_columns(table)[0].reason.render("command").startswith("an id")
 
 
 def test_numbers_that_may_be_dates_are_used_aloud():
     (warning,) = date_warnings(plan(43_831 + 5 * ROWS, "seen"))
-    assert "'seen' is used as a measurement" in warning.render("command")
+    assert "'seen' are used as measurements" in warning.render("command")
     assert date_warnings(plan(20_000 + 500 * ROWS)) == []
 
 
 def test_a_marker_is_no_amount():
     cells = np.where(ROWS % 2, -1, ROWS + 10)
-    assert "-1 in 30 row(s) is taken to mean none" in plan(cells)[0].reason
+    assert "-1 in 30 row(s) is taken to mean none" in plan(cells)[0].reason.render("command")
     amounts, marks = encode(cells)[:, :2].T
     present = cells[::2]
     np.testing.assert_allclose(amounts[::2], (present - present.mean()) / present.std())
     np.testing.assert_allclose(marks, (cells == -1) * np.sqrt(0.5))
-    assert "none" not in plan(ROWS % 20 - 1)[0].reason
+    assert "none" not in plan(ROWS % 20 - 1)[0].reason.render("command")
 
 
 def test_each_scale_by_its_definition():

@@ -113,7 +113,7 @@ def test_blank_and_repeated_names(read):
 
 def test_unnamed_row_labels_are_an_id_even_with_gaps(read):
     labels, _ = plan_columns(read(",x\n" + "".join(f"{i * i},{i}.5\n" for i in range(9))))
-    assert labels.reason.startswith("an id")
+    assert labels.reason.render("command").startswith("an id")
 
 
 def test_spaces_within_a_cell_separate_nothing(read):
@@ -266,7 +266,7 @@ def test_numbers_typed_with_one_unit_are_numbers(read, unit):
     table = read(f"mass;code\n{lines};1A\n", encoding="utf-8")
     assert content(table)["mass"] == [*np.arange(20) + 0.5, None]
     assert content(table)["code"][:2] == ["0A", "1B"]
-    assert table.warnings == [f"'mass' is read as numbers, in the unit {unit.strip()!r}."]
+    assert table.warnings == [f"The cells of 'mass' are read as numbers, in the unit {unit.strip()!r}."]
 
 
 def test_two_units_are_never_mixed(read):

@@ -77,7 +77,7 @@ class Analysis:
 
     def __repr__(self) -> str:
         messages = "".join(f"\nWarning: {warning}" for warning in self.warnings)
-        return format_summary(self._summary, 120) + "\n" * bool(messages) + messages
+        return format_summary(self._summary, 120, "python") + "\n" * bool(messages) + messages
 
     def _repr_html_(self) -> str:
         return render_fragment(self._summary, self._figures, title=self._title, command=self._command)

@@ -72,9 +72,9 @@ def _render(
         statistics_rows=_tables.statistics_rows(summary, figures.named),
         search_rows=_tables.search_rows(summary.search) if summary.search else [],
         search_note=_tables.search_note(summary.search) if summary.search else "",
-        notes=list(_tables.internal_notes(summary)),
+        notes=list(_tables.internal_notes(summary, style)),
         estimated=summary.estimated.keys if summary.estimated else [],
-        columns=columns[:_MAX_PLANNED],
+        columns=[(name, use.to_dict(style)) for name, use in columns[:_MAX_PLANNED]],
     )
 
 

@@ -1,7 +1,7 @@
 """What a prototype classifier learnt from a table, as plain values and as text."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from statistics import pstdev
 from typing import Any
 
@@ -59,12 +59,13 @@ class PrototypeSummary:
         """
         sizes = [prototype.n_rows for prototype in self.prototypes]
         clusters = {"n_clusters": len(sizes), "sizes": sizes, "n_noise": 0, "internal": {}, "external": {}}
-        return asdict(replace(self, warnings=[])) | clusters | {"warnings": sentences(self.warnings, style)}
+        columns = {name: use.to_dict(style) for name, use in self.columns.items()}
+        return asdict(self) | clusters | {"columns": columns, "warnings": sentences(self.warnings, style)}
 
 
 def format_prototypes(summary: PrototypeSummary, width: int) -> str:
     """Return the columns' roles, the prototypes, any relevances and the accuracy, for that width."""
-    uses = [[name, use.role, use.reason] for name, use in summary.columns.items()]
+    uses = [[name, use.role, use.reason.render("command")] for name, use in summary.columns.items()]
     sections = [
         list(_headline(summary)),
         ["Columns", *align(uses, n_left=3)],

@@ -12,7 +12,10 @@ class ColumnUse:
     """A column's role (number, category, excluded or truth) and the reason for it."""
 
     role: str
-    reason: str
+    reason: Message
+
+    def to_dict(self, style: Style) -> dict[str, str]:
+        return {"role": self.role, "reason": self.reason.render(style)}
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,7 @@ class AnalysisSummary:
     statistics: Statistics | None = None
     stability: list[float] | None = None  # from 0 to 1: how well each cluster comes back on resampled rows
     internal: dict[str, float]
-    omitted: dict[str, str] = field(default_factory=dict)  # why each other internal index isn't there
+    omitted: dict[str, Message] = field(default_factory=dict)  # why each other internal index isn't there
     estimated: Estimates | None = None
     external: dict[str, float]
     warnings: list[Message]
@@ -119,7 +122,12 @@ class AnalysisSummary:
         """Return the summary in the types that JSON has. Infinity is a text that `float` reads back."""
         internal = {key: "Infinity" if value == math.inf else value for key, value in self.internal.items()}
         plain = asdict(replace(self, warnings=[]))
-        return plain | {"internal": internal, "warnings": sentences(self.warnings, style)}
+        return plain | {
+            "columns": {name: use.to_dict(style) for name, use in self.columns.items()},
+            "internal": internal,
+            "omitted": {key: reason.render(style) for key, reason in self.omitted.items()},
+            "warnings": sentences(self.warnings, style),
+        }
 
 
 Reported = TypeVar("Reported", bound=Any)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 
+from julei._messages import Style
 from julei._messages.numerals import format_number, format_share, format_skewed
 from julei.report._indices import EVIDENCE, INTERNAL
 from julei.report._results import AnalysisSummary, Candidate, CategoryProfile, Profile, Search
@@ -110,9 +111,10 @@ def score_text(score: float) -> str:
     return "infinite" if score == math.inf else f"{score:z,.3f}"
 
 
-def internal_notes(summary: AnalysisSummary) -> Iterator[str]:
-    for reason in dict.fromkeys(summary.omitted.values()):
-        names = [INTERNAL[key].name for key, why in summary.omitted.items() if why == reason]
+def internal_notes(summary: AnalysisSummary, style: Style) -> Iterator[str]:
+    omitted = {key: reason.render(style) for key, reason in summary.omitted.items()}
+    for reason in dict.fromkeys(omitted.values()):
+        names = [INTERNAL[key].name for key, why in omitted.items() if why == reason]
         yield f"Left out: {'; '.join(names)}. {reason}" if summary.internal else reason
     if summary.estimated and summary.estimated.is_sample_alone:
         yield (

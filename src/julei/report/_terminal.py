@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
+from julei._messages import Style
 from julei._messages.numerals import format_share
 from julei.report._indices import EXTERNAL, INTERNAL
 from julei.report._results import AnalysisSummary, Search
@@ -20,9 +21,9 @@ from julei.report._words import count, describe_fit, truth_name
 _MAX_CLUSTERS = 30
 
 
-def format_summary(summary: AnalysisSummary, width: int) -> str:
+def format_summary(summary: AnalysisSummary, width: int, style: Style = "command") -> str:
     """Return the columns' roles, the clusters' profiles and statistics and the indices, for that width."""
-    uses = [[name, use.role, use.reason] for name, use in summary.columns.items()]
+    uses = [[name, use.role, use.reason.render(style)] for name, use in summary.columns.items()]
     by_size = sorted(range(summary.n_clusters), key=lambda cluster: -summary.sizes[cluster])
     shown = sorted(by_size[:_MAX_CLUSTERS])
     sections = [
@@ -31,7 +32,7 @@ def format_summary(summary: AnalysisSummary, width: int) -> str:
         [_columns_title(summary), *align(uses, n_left=3)],
         list(_profile_lines(summary, shown, width)),
         list(_statistics_lines(summary, shown, width)) if summary.statistics else [],
-        list(_internal_lines(summary, width)),
+        list(_internal_lines(summary, width, style)),
         list(_external_lines(summary)) if summary.external else [],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
@@ -79,7 +80,7 @@ def _statistics_lines(summary: AnalysisSummary, shown: list[int], width: int) ->
         yield from _wrap("Stability, from 0 to 1, is how well a cluster comes back on resampled rows.", width)
 
 
-def _internal_lines(summary: AnalysisSummary, width: int) -> Iterator[str]:
+def _internal_lines(summary: AnalysisSummary, width: int, style: Style) -> Iterator[str]:
     share = format_share(summary.n_noise / (summary.n_rows - summary.n_left_out))
     yield "Internal indices" + f" (without the {share} of rows that are noise)" * (summary.n_noise > 0)
     estimated = summary.estimated.keys if summary.estimated else []
@@ -87,7 +88,7 @@ def _internal_lines(summary: AnalysisSummary, width: int) -> Iterator[str]:
     for key, line in zip(summary.internal, align(scores, n_left=1), strict=True):
         index = INTERNAL[key]
         yield f"{line}{GAP}{index.better} is better" + f"; {index.when_estimated}" * (key in estimated)
-    for note in internal_notes(summary):
+    for note in internal_notes(summary, style):
         yield from _wrap(note, width)
 
 

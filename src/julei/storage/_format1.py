@@ -31,6 +31,10 @@ _PIECE = re.compile(rf"{_QUOTED}|[][{{}}]|(?<![\w-])(?P<flag>--[a-z][a-z-]*|-k\b
 def upgrade_from_1(model: Any, arrays: dict[str, Array]) -> Any:
     if summary := model.get("summary"):
         summary["warnings"] = list(map(_message, summary["warnings"]))
+        for use in summary["columns"].values():
+            use["reason"] = _message(use["reason"])
+        for key, reason in summary.get("omitted", {}).items():
+            summary["omitted"][key] = _message(reason.replace(" or exact=True", ""))
     if profiles := model.get("figures", {}).get("profiles"):
         _replace_geometric_means(profiles, model["figures"]["named"], summary["profile"], arrays)
     return _rename(model)  # last, so the steps above read format 1's names

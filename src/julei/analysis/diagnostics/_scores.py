@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._messages import Message
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
 from julei.report import INTERNAL, Estimates, Statistics
@@ -21,7 +22,7 @@ _WITHOUT_MEAN = ("hamming", "jaccard", "gower")
 class Scores(NamedTuple):
     statistics: Statistics | None
     indices: dict[str, float]
-    omitted: dict[str, str]
+    omitted: dict[str, Message]
     estimated: Estimates | None
 
 
@@ -33,7 +34,8 @@ def score(points: TablePoints, labels: NDArray[np.intp], options: Options) -> Sc
     n_rows, k = int(np.count_nonzero(labels != NOISE)), int(labels.max()) + 1
     indices: dict[str, float] = {}
     if not k:
-        return Scores(None, indices, dict.fromkeys(INTERNAL, "Every row is noise, so there are none."), None)
+        all_noise = Message("all_noise", "Every row is noise, so there are none.")
+        return Scores(None, indices, dict.fromkeys(INTERNAL, all_noise), None)
     size = None if options.exact or n_rows <= MAX_EXACT_ROWS else SAMPLE_SIZE
     widths = measure_widths(points.matrix, labels, points.measure, size, options.seed)
     estimated = ["medoid_rows", "diameters", "average_distances"] * (not widths.is_exact)
@@ -57,20 +59,25 @@ def score(points: TablePoints, labels: NDArray[np.intp], options: Options) -> Sc
     return Scores(statistics, indices, omitted, Estimates(SAMPLE_SIZE, estimated) if estimated else None)
 
 
-def _why_unscorable(k: int, n_rows: int, exact: bool) -> str | None:
+def _why_unscorable(k: int, n_rows: int, exact: bool) -> Message | None:
     if k == 1:
-        return "They compare clusters, and there is only one."
+        return Message("one_cluster", "They compare clusters, and there is only one.")
     if k == n_rows:
-        return "They need a cluster of two rows or more, and each of these has one."
+        return Message("no_pairs", "They need a cluster of two rows or more, and each of these has one.")
     if k > MAX_CLUSTERS and not exact:
-        return f"They take long for over {MAX_CLUSTERS:,} clusters; --exact or exact=True computes them."
+        return Message(
+            "slow", "They take long for over {n} clusters; set {--exact} to compute them.", n=MAX_CLUSTERS
+        )
     return None
 
 
-def _why_no_mean(metric: str) -> str:
+def _why_no_mean(metric: str) -> Message:
     if metric in _WITHOUT_MEAN:
-        return f"They need the clusters' means, and the {metric} metric has none."
-    return f"They need means, and some rows' directions cancel out under the {metric} metric."
+        return Message(
+            "no_mean", "They need the clusters' means, and the {name} metric has none.", name=metric
+        )
+    text = "They need means, and some rows' directions cancel out under the {name} metric."
+    return Message("no_direction", text, name=metric)
 
 
 def external_indices(truth: Column, labels: NDArray[np.intp]) -> dict[str, float]:

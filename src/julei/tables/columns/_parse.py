@@ -107,8 +107,8 @@ def _type(cells: Cells, is_text: bool, warnings: list[Message]) -> _Amounts | Te
         return _Amounts(Numbers._make(field[column.codes] for field in by_level), unit, None)
     if unit or len(units) > 1:
         text = (
-            "{columns!r} is read as text, since its cells are not all numbers in one unit[ ({cells!r})]; "
-            "if it is a measurement, give all cells one unit."
+            "The cells of {columns!r} are read as text, since they are not all numbers in one unit[ ({cells!r})]; "
+            "if they are measurements, give them one unit."
         )
         warnings.append(Message("mixed_units", text, columns=[name], cells=[unit] if unit else units))
     warnings += total_warnings(column)
@@ -131,6 +131,6 @@ def _is_numeric(column: NumberColumn, others: Spellings, warnings: list[Message]
         warnings.append(Message("text_as_missing", text, count=n_words, **facts))
         return True
     if share > 0.5:
-        text = "{columns!r} is read as text, since words stand among the numbers[: {cells!r}]."
+        text = "The cells of {columns!r} are read as text, since words stand among the numbers[: {cells!r}]."
         warnings.append(Message("numbers_as_text", text, **facts))
     return False

@@ -30,7 +30,10 @@ def common_unit(column: TextColumn) -> str | None:
 
 def unit_warning(name: str, unit: str) -> Message:
     return Message(
-        "unit", "{columns!r} is read as numbers[, in the unit {cells!r}].", columns=[name], cells=[unit]
+        "unit",
+        "The cells of {columns!r} are read as numbers[, in the unit {cells!r}].",
+        columns=[name],
+        cells=[unit],
     )
 
 

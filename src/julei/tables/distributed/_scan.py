@@ -255,7 +255,7 @@ def _mixed_warning(name: str, seen: Sequence[_Seen], pieces: Sequence[TableChunk
     files = {each.is_text: piece.name for each, piece in zip(seen, pieces, strict=True) if each.n_present}
     if len(files) < 2:
         return None
-    text = "{columns!r} holds numbers in some parts, and text in others."
+    text = "The cells of {columns!r} are numbers in some parts, and text in others."
     return Message("mixed_kinds", text, columns=[name], files=[files[False], files[True]])
 
 

@@ -17,10 +17,6 @@ from julei.tables.columns._spelling import spell
 from julei.tables.columns._units import unit_warning
 from julei.tables.encode._scaling import Scaling
 
-# Two rows of different categories are then as far apart as 0.7 standard deviations of a number.
-CATEGORY_WEIGHT = 0.5
-_MARKED = CATEGORY_WEIGHT * math.sqrt(2)  # the same distance, in one column
-
 
 @dataclass(frozen=True)
 class ColumnEncoder:
@@ -28,13 +24,13 @@ class ColumnEncoder:
 
     kind          needs             a cell becomes
     number        scaling           its scaled value; missing if it equals `marker`
-    marker        marker            a category of two: whether it equals `marker`
+    marker        marker            `weight` times √2 if it equals `marker`: as far from 0 as two levels are apart
     presence                        1 unless it is 0 or missing
     latitude,                       radians
       longitude
     rank          levels, scaling   its level's scaled place; missing if it is unseen
     code          levels            its level's place; one past the last if unseen; if missing, -1 or else NaN
-    one-hot       levels            `CATEGORY_WEIGHT` in its level's column; all zeros if it has none
+    one-hot       levels            `weight` in its level's column; all zeros if it has none
     frequencies   levels, classes,  its level's row of `frequencies`; the last row if it is missing or unseen
                   frequencies
     """
@@ -49,6 +45,7 @@ class ColumnEncoder:
     classes: list[str] | None = None
     frequencies: list[list[float]] | None = None
     format: CellFormat | None = None  # without one, new cells are read as their own file shows
+    weight: float = 0.5  # the default is for the files that hold none, so it never changes
 
     @property
     def suffixes(self) -> list[str]:
@@ -98,7 +95,7 @@ class ColumnEncoder:
             block[:, 0] = np.select([codes == UNSEEN, codes == MISSING], [n_levels, missing], codes)
         else:  # the code of a missing cell, -1, is the block's last column
             rows = np.flatnonzero(codes >= (MISSING if self.missing_is_level else 0))
-            block[rows, codes[rows]] = CATEGORY_WEIGHT
+            block[rows, codes[rows]] = self.weight
 
     def amounts(self, column: Column) -> NDArray[np.float64]:
         """Return a column of numbers in its own unit, with NaN for a marker."""
@@ -108,7 +105,7 @@ class ColumnEncoder:
         if self.scaling is not None:
             return self.scaling.apply(self._unmarked(values))
         if self.kind == "marker":
-            return np.where(values == self.marker, _MARKED, 0)
+            return np.where(values == self.marker, self.weight * math.sqrt(2), 0)
         return np.abs(values) > 0 if self.kind == "presence" else np.radians(values)
 
     def _unmarked(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -119,7 +116,7 @@ class ColumnEncoder:
         first = block[:, 0]
         values = first if self.scaling is None else self.scaling.invert(first)
         if self.kind == "marker":
-            return first > _MARKED / 2
+            return first > self.weight * math.sqrt(2) / 2
         if self.levels is None:
             return np.degrees(values) if self.kind in ("latitude", "longitude") else values
         names = self.levels.names

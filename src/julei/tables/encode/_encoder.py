@@ -130,7 +130,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         plans = plan_columns(table, **chosen, ordinal=orders, scale=self.scale)
         self._encoding = fit_encoding(table, plans, scale=self.scale)
         names = table.columns if table._has_names else [f"x{position}" for position in range(len(plans))]
-        self.plan_ = {name: Use(plan.role, plan.reason) for name, plan in zip(names, plans, strict=True)}
+        self.plan_ = dict(
+            zip(names, (Use(plan.role, plan.reason.render("python")) for plan in plans), strict=True)
+        )
         self.n_features_in_ = len(plans)
         if table._has_names:
             self.feature_names_in_ = np.array(_own_names(X, table), object)

@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 
+from julei._messages import Message
 from julei.tables.columns._columns import Column, NumberColumn, TextColumn
 from julei.tables.columns._spelling import is_date, spell, words
 
@@ -31,37 +32,38 @@ _CLOCKS = {
 }
 
 
-def why_unusable(column: Column) -> str | None:
+def why_unusable(column: Column) -> Message | None:
+    """Return why no option can make a column usable, or None."""
     if column.n_distinct == 0:
-        return "empty"
+        return Message("empty", "empty")
     # A missing category is a level of its own, so ticks among blanks do tell rows apart.
     if column.n_distinct == 1 and (isinstance(column, NumberColumn) or not column.missing.any()):
-        return "constant"
+        return Message("constant", "constant")
     return None
 
 
-def why_misleading(column: Column, whole: Column) -> str | None:
+def why_misleading(column: Column, whole: Column) -> Message | None:
     """Return why a column is left out unless it is asked for by name. `whole` has the table's every row."""
     missing = column.missing
     n_present = np.count_nonzero(~missing)
     if 2 * n_present < len(missing):
-        return f"{missing.mean():.0%} missing"
+        return Message("mostly_missing", "{share} missing", share=f"{missing.mean():.0%}")
     if column.n_distinct == 1:
-        return "constant"
+        return Message("constant", "constant")
     if _holds_dates(column):
-        return "dates"
+        return Message("dates", "dates")
     is_text = isinstance(column, TextColumn)
     if isinstance(column, NumberColumn):
         if not column.is_whole:
             return None
         if _counts_rows(column) or _counts_rows(whole):
-            return "an id: serial numbers"
+            return Message("serial", "an id: serial numbers")
     if _is_id_name(column.name) and column.n_distinct > max(_ID_SHARE * n_present, MAX_INTEGER_LEVELS):
-        return f"an id, by its name and {column.n_distinct:,} distinct values"
+        return Message("id", "an id, by its name and {n} distinct values", n=column.n_distinct)
     if is_text and column.n_distinct > min(_MAX_TEXT_LEVELS, n_present / 2):
-        return f"text with {column.n_distinct:,} distinct values"
+        return Message("free_text", "text with {n} distinct values", n=column.n_distinct)
     if is_code_name(column.name) and column.n_distinct > _MAX_TEXT_LEVELS:
-        return f"an id, by its name and {column.n_distinct:,} distinct values"
+        return Message("id", "an id, by its name and {n} distinct values", n=column.n_distinct)
     return None
 
 

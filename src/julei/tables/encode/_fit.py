@@ -13,6 +13,9 @@ from julei.tables.encode._encoding import Encoding, check_size
 from julei.tables.encode._plan import ColumnPlan
 from julei.tables.encode._scaling import Scaling, fit_scaling
 
+# Two rows of different categories are then as far apart as 0.7 standard deviations of a number.
+CATEGORY_WEIGHT = 0.5
+
 
 def fit_encoding(
     table: Table,
@@ -27,13 +30,7 @@ def fit_encoding(
         encoder
         for position, plan in enumerate(plans)
         if plan.is_used
-        for encoder in _fit_parts(
-            plan,
-            ColumnEncoder(plan.column.name, position, str(plan.coding), format=plan.column.format),
-            scale,
-            metric,
-            classes,
-        )
+        for encoder in _fit_column(plan, position, scale, metric, classes)
     ]
     encoders.sort(key=lambda encoder: encoder.kind == "longitude")
     encoding = Encoding(encoders, scale, len(plans), table._has_names)
@@ -41,10 +38,11 @@ def fit_encoding(
     return encoding
 
 
-def _fit_parts(
-    plan: ColumnPlan, encoder: ColumnEncoder, scale: str, metric: str, classes: Column | None
+def _fit_column(
+    plan: ColumnPlan, position: int, scale: str, metric: str, classes: Column | None
 ) -> Iterator[ColumnEncoder]:
     column, coding = plan.column, plan.coding
+    encoder = ColumnEncoder(column.name, position, str(coding), format=column.format, weight=CATEGORY_WEIGHT)
     if coding == "rank":
         levels = Levels(list(plan.order), is_text=False)
         codes = levels.codes_of(column)

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import InputError, Message, option, quote
+from julei._messages import InputError, Message, option
 from julei.tables.columns._categories import spellings_of, text_column
 from julei.tables.columns._columns import Certainty, Column, NumberColumn, TextColumn
 from julei.tables.columns._decimal import ambiguous_cell
@@ -34,11 +34,11 @@ MAX_LEVELS = 1000  # of a category that was asked for by name
 
 @dataclass(frozen=True)
 class ColumnPlan:
-    """A column's role, the reason for it in words, and how a used one becomes numbers."""
+    """A column's role, the reason for it, and how a used one becomes numbers."""
 
     column: Column
     role: Role
-    reason: str
+    reason: Message
     coding: Coding | None = None
     order: Sequence[str] = ()  # of an ordinal's levels
     marker: float | None = None  # a number that stands for none; in `column` it is missing
@@ -69,7 +69,7 @@ def plan_columns(
     """
     if scale not in SCALED:
         raise InputError("{--scale} takes auto, standard, robust or none, not {scale!r}.", scale=str(scale))
-    scaled = "divided by its range" if metric == "gower" else SCALED[scale]
+    scaled = Message("scaled", "divided by its range" if metric == "gower" else SCALED[scale])
     chosen = [table.find(name, "columns") for name in columns]
     ignored = {table.find(name, "ignore") for name in ignore}
     unordered = {table.find(name, "categorical") for name in categorical}
@@ -87,37 +87,37 @@ def plan_columns(
     def plan(whole: Column) -> ColumnPlan:
         column = whole if rows is None or len(rows) == len(table) else whole.take(rows)
         if whole is known:
-            return ColumnPlan(column, "truth", "held out, to score the clusters")
+            return ColumnPlan(column, "truth", Message("truth", "held out, to score the clusters"))
         if whole is clusters:
-            return ColumnPlan(column, "excluded", "holds the clusters")
+            return _exclude(column, "labels", "holds the clusters")
         if whole is teacher:
-            return ColumnPlan(column, "excluded", "held out, as the classes that categories are compared by")
+            return _exclude(column, "classes", "held out, as the classes that categories are compared by")
         if whole in ignored:
-            return ColumnPlan(column, "excluded", "named in --ignore")
+            return _exclude(column, "ignored", "named in {--ignore}")
         if metric == "haversine":
-            return _plan_place(column, chosen.index(whole) if whole in chosen else None)
+            return _plan_coordinate(column, chosen.index(whole) if whole in chosen else None)
         if chosen and whole not in chosen:
-            return ColumnPlan(column, "excluded", "not named in --columns")
+            return _exclude(column, "not_chosen", "not named in {--columns}")
         is_wanted = table._is_array or whole in wanted
         if reason := why_unusable(column) or (not is_wanted and why_misleading(column, whole)):
             return ColumnPlan(column, "excluded", reason)
-        return _under(metric, plan_use(column, whole, is_wanted))
+        return _adapt_to_metric(metric, plan_use(column, whole, is_wanted))
 
     def plan_use(column: Column, whole: Column, is_wanted: bool) -> ColumnPlan:
         if whole in orders:
             return _plan_ranks(column, orders[whole], scaled)
         if whole in unordered:
-            return _plan_category(column, f"named in --categorical, with {column.n_distinct:,} values")
+            return _plan_category(column, "named in {--categorical}, with {n} values")
         if isinstance(column, TextColumn):
             if column.order:
                 return _plan_ranks(column, column.order, scaled)
-            return _plan_category(column, f"text with {column.n_distinct:,} values")
+            return _plan_category(column, "text with {n} values")
         _refuse_infinity(column, rows)
         _refuse_undecided(whole)
         if not table._is_array and column.n_distinct <= MAX_INTEGER_LEVELS and _repeats_integers(column):
-            return _plan_category(column, f"integers with only {column.n_distinct} values")
+            return _plan_category(column, "integers with only {n} values")
         if not is_wanted and is_code_name(column.name) and _repeats_integers(column):
-            return _plan_category(column, f"codes, by its name, with {column.n_distinct} values")
+            return _plan_category(column, "codes, by its name, with {n} values")
         if scale != "auto" or metric in ("hamming", "jaccard"):
             return ColumnPlan(column, "number", scaled, "number")
         return _plan_numbers(column, scaled, None if table._is_array else find_markers(column).certain)
@@ -126,10 +126,13 @@ def plan_columns(
     if not any(plan.is_used for plan in plans):
         names = {column.name for column in chosen}
         shown = [plan for plan in plans if plan.column.name in names] or plans
-        reasons = "; ".join(f"{quote(plan.column.name)}: {plan.reason}" for plan in shown[:5])
+        reasons = {
+            f"reason{i}": Message("excluded", "{name!r}: {why}", name=plan.column.name, why=plan.reason)
+            for i, plan in enumerate(shown[:5])
+        }
         varies = any(plan.column.n_distinct > 1 for plan in plans)
         advice = "choose some with {--columns}." if varies else "clusters need rows that differ."
-        raise InputError("No column is left to cluster ({reasons}); " + advice, reasons=reasons)
+        raise InputError(f"No column is left to cluster ({{{'}; {'.join(reasons)}}}); {advice}", **reasons)
     return plans
 
 
@@ -138,8 +141,8 @@ def date_warnings(plans: Sequence[ColumnPlan]) -> list[Message]:
     return [
         Message(
             "maybe_dates",
-            "{columns!r} is used as a measurement, but its numbers could be {clock}; "
-            "if they are, leave it out with {--ignore}.",
+            "The numbers in {columns!r} are used as measurements, but could be {clock}; "
+            "if they are, leave them out with {--ignore}.",
             columns=[plan.column.name],
             clock=clock,
         )
@@ -151,7 +154,7 @@ def date_warnings(plans: Sequence[ColumnPlan]) -> list[Message]:
 
 def code_warnings(plans: Sequence[ColumnPlan]) -> list[Message]:
     """Return a warning for each column whose amounts include what may be codes for a missing answer."""
-    text = "In {columns!r}, {codes!r} is used as an amount; if it stands for a missing answer, name it in {--missing}."
+    text = "In {columns!r}, the amounts include {codes!r}; name any code for a missing answer in {--missing}."
     return [
         Message("maybe_codes", text, columns=[plan.column.name], codes=list(map(spell, codes)))
         for plan in plans
@@ -174,24 +177,29 @@ def _hold_out(table: Table, name: str | None, argument: str, chosen: Sequence[Co
     return column
 
 
-def _plan_category(column: Column, reason: str) -> ColumnPlan:
+def _exclude(column: Column, code: str, template: str) -> ColumnPlan:
+    return ColumnPlan(column, "excluded", Message(code, template))
+
+
+def _plan_category(column: Column, template: str) -> ColumnPlan:
     if column.n_distinct > MAX_LEVELS:
         text = (
             "{column!r} has {n_distinct} categories, more than the limit of {max_levels}; leave it out, or group its "
             "values."
         )
         raise InputError(text, column=column.name, n_distinct=column.n_distinct, max_levels=MAX_LEVELS)
-    return ColumnPlan(column, "category", reason, "one-hot")
+    return ColumnPlan(column, "category", Message("category", template, n=column.n_distinct), "one-hot")
 
 
-def _plan_ranks(column: Column, order: Sequence[str], scaled: str) -> ColumnPlan:
+def _plan_ranks(column: Column, order: Sequence[str], scaled: Message) -> ColumnPlan:
     if not order or text_column(column.name, spellings_of(order), []).n_distinct < len(order):
         text = "{--ordinal} must list each level of {column!r} once, from the lowest up."
         raise InputError(text, column=column.name)
     if unlisted := Levels(list(order), is_text=False).unseen_in(column):
         text = "{column!r} holds {unlisted!r}, which {--ordinal} doesn't list; give every level, from the lowest up."
         raise InputError(text, column=column.name, unlisted=unlisted)
-    reason = f"{len(order):,} levels from {quote(order[0])} to {quote(order[-1])}, whose rank is {scaled}"
+    text = "{n} levels from {first!r} to {last!r}, whose rank is {scaled}"
+    reason = Message("ranked", text, n=len(order), first=order[0], last=order[-1], scaled=scaled)
     return ColumnPlan(column, "category", reason, "rank", order)
 
 
@@ -217,52 +225,50 @@ def _repeats_integers(column: NumberColumn) -> bool:
     return column.n_distinct <= len(column.present) / 2 and column.is_whole
 
 
-def _plan_numbers(column: NumberColumn, scaled: str, marker: float | None) -> ColumnPlan:
+def _plan_numbers(column: NumberColumn, scaled: Message, marker: float | None) -> ColumnPlan:
     marked = None
     if marker is not None:
         marked = column.values == marker
         column = replace(column, values=np.where(marked, np.nan, column.values))
     plan = ColumnPlan(column, "number", scaled, "number", marker=marker, marked=marked)
     if column.distinct[0] >= 0 and (skew := skewness(column)) > MAX_SKEW:
-        return replace(plan, reason=f"skewed ({skew:.1f}), so its logarithm is {scaled}", coding="logarithm")
+        reason = Message(
+            "skewed", "skewed ({skew}), so its logarithm is {scaled}", skew=f"{skew:.1f}", scaled=scaled
+        )
+        return replace(plan, reason=reason, coding="logarithm")
     return plan
 
 
-def _plan_place(column: Column, axis: int | None) -> ColumnPlan:
+def _plan_coordinate(column: Column, axis: int | None) -> ColumnPlan:
     if axis is None:
-        return ColumnPlan(column, "excluded", "not a coordinate")
+        return _exclude(column, "not_coordinate", "not a coordinate")
     coding: Coding = "longitude" if axis else "latitude"
-    return ColumnPlan(column, "number", f"{coding}, in degrees", coding)
+    return ColumnPlan(column, "number", Message("coordinate", "{axis}, in degrees", axis=coding), coding)
 
 
-def _under(metric: str, plan: ColumnPlan) -> ColumnPlan:
+def _adapt_to_metric(metric: str, plan: ColumnPlan) -> ColumnPlan:
     """Return a plan that suits the metric, and that says what becomes of missing cells."""
     is_unordered = plan.coding == "one-hot"
     gaps = "taken as one more value" if is_unordered else "taken as the median"
     if metric == "hamming":  # scaling would change nothing, and one-hot columns would count twice
-        reason = plan.reason if is_unordered else "equal or not"
+        reason = plan.reason if is_unordered else Message("equality", "equal or not")
         plan, gaps = replace(plan, reason=reason, coding="code"), "taken as one more value"
     elif metric == "jaccard" and plan.coding == "rank":
-        plan, gaps = (
-            replace(plan, reason="each level present or not", coding="one-hot"),
-            "taken as one more value",
-        )
+        reason = Message("presence", "each level present or not")
+        plan, gaps = replace(plan, reason=reason, coding="one-hot"), "taken as one more value"
     elif metric == "jaccard" and isinstance(plan.column, NumberColumn):
-        plan, gaps = replace(plan, reason="present unless 0", coding="presence"), "taken as absent"
+        reason = Message("presence", "present unless 0")
+        plan, gaps = replace(plan, reason=reason, coding="presence"), "taken as absent"
     elif metric == "gower":
-        plan, gaps = (
-            replace(plan, coding="code") if is_unordered else plan,
-            "left out of their rows' distances",
-        )
+        plan = replace(plan, coding="code") if is_unordered else plan
+        gaps = "left out of their rows' distances"
     elif metric == "minkovdm" and is_unordered:
         plan, gaps = replace(plan, coding="frequencies"), "given the classes' overall shares"
-    notes, n_missing = [plan.reason], np.count_nonzero(plan.column.missing)
+    reason, n_missing = plan.reason, int(plan.column.missing.sum())
     if plan.marker is not None and plan.marked is not None:
-        n_marked = np.count_nonzero(plan.marked)
-        n_missing -= n_marked
-        notes.append(
-            f"{spell(plan.marker)} in {n_marked:,} row(s) is taken to mean none, and not as an amount"
-        )
+        n_missing -= (n_marked := int(plan.marked.sum()))
+        text = "{reason}; {marker} in {n} row(s) is taken to mean none, and not as an amount"
+        reason = Message("marker", text, reason=reason, marker=spell(plan.marker), n=n_marked)
     if n_missing:
-        notes.append(f"{n_missing:,} missing, {gaps}")
-    return replace(plan, reason="; ".join(notes))
+        reason = Message("missing", "{reason}; {n} missing, {gaps}", reason=reason, n=n_missing, gaps=gaps)
+    return replace(plan, reason=reason)

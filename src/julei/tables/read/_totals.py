@@ -116,7 +116,7 @@ def total_warnings(column: TextColumn) -> list[Message]:
     if not labels or 2 * np.isin(column.codes, list(labels)).sum() > np.count_nonzero(~column.missing):
         return []
     text = (
-        "{columns!r} has rows labelled as totals[ ({cells!r})], which are clustered like the rest; "
+        "In {columns!r}, there are rows labelled as totals[ ({cells!r})], which are clustered like the rest; "
         "remove them if they sum up other rows."
     )
     return [Message("subtotals", text, columns=[column.name], cells=list(labels.values()))]

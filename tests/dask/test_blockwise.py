@@ -157,5 +157,5 @@ def test_functions_refuse(name):
 def test_a_partition_is_read_by_one_task(tmp_path):
     """Dask would fuse a chain of tasks in some graphs only, and its scheduler warns of a key with two recipes."""
     lazy_frame(TABLE).to_csv(tmp_path / "*.csv", index=False, compute_kwargs={"scheduler": "synchronous"})
-    parts = Blocks.of(dd.read_csv(tmp_path / "*.csv")[["size"]] + 1, "X", 2).parts
+    parts = Blocks.of(dd.read_csv(tmp_path / "*.csv")[["size"]] + 1, "X", 2).delayed
     assert len(parts[0].dask) == len(parts) == 3

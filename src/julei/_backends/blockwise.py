@@ -1,22 +1,21 @@
-"""A fitted estimator's answers for the rows of a Dask array or frame: lazy, and block by block."""
+"""Let a fitted estimator predict on any backend, block by block."""
 
-import copy
 from collections.abc import Callable
-from functools import partial, wraps
-from typing import Any, TypeVar, cast
+from functools import wraps
+from typing import Any, cast
 
 import numpy as np
-from sklearn import get_config
-from sklearn.utils.validation import check_is_fitted
 
-from julei._backends.arrays import Array
-from julei._backends.dask_input import is_dask
+from julei._backends.dataset import Implementations, backend_of
+from julei._backends.fitting import Method
 
-Method = TypeVar("Method", bound=Callable[..., Any])
+_MAPS = Implementations[Any](
+    threads=lambda method, model, X, *_: method(model, X), dask="julei._backends.dask_blockwise:map_blocks"
+)
 
 
 def blockwise(dtype: Any, width: Callable[[Any], int] | None = None) -> Callable[[Method], Method]:
-    """Let a method `(self, X)` whose answer for a row depends on that row alone take Dask's rows.
+    """Let a method `(self, X)` whose answer for a row depends on that row alone take rows on any backend.
 
     Dask needs the answer's type beforehand: `dtype` is a NumPy type or `dtype(model, no_rows)`, and `width(model)`
     is the number of its columns, if it has any.
@@ -25,21 +24,7 @@ def blockwise(dtype: Any, width: Callable[[Any], int] | None = None) -> Callable
     def decorate(method: Method) -> Method:
         @wraps(method)
         def mapped(self: Any, X: Any) -> Any:
-            if not is_dask(X):
-                return method(self, X)
-            from julei._backends.dask_blocks import Blocks, assembled, constant
-
-            check_is_fitted(self)
-            if method.__name__.endswith("transform"):
-                _refuse_frames_as_output(self)
-            blocks = Blocks.of(X, "X", 2)
-            empty = np.empty(
-                (0,) if width is None else (0, width(self)),
-                dtype if isinstance(dtype, type) else dtype(self, blocks.empty),
-            )
-            models = [constant(_for_workers(self))] * len(blocks.parts)
-            answers = blocks.map(partial(_answer, method.__name__, empty), models)
-            return assembled(answers, blocks.lengths, empty)
+            return _MAPS[backend_of(X)](method, self, X, dtype, width)
 
         return cast("Method", mapped)
 
@@ -51,26 +36,3 @@ def float_type(_: Any, X: Any) -> Any:
     types = list(X.dtypes) if hasattr(X, "dtypes") else [X.dtype]
     is_plain = all(isinstance(each, np.dtype) and each.kind in "biuf" for each in types)
     return np.float32 if is_plain and np.result_type(*types) == np.float32 else np.float64
-
-
-def _for_workers(model: Any) -> Any:
-    """Return a copy that a later fit won't change. It takes one thread, as Dask runs a block on each."""
-    model = copy.copy(model)
-    for name in [name for name, value in vars(model).items() if is_dask(value)]:
-        delattr(model, name)
-    if hasattr(model, "n_jobs"):
-        model.n_jobs = 1
-    return model
-
-
-def _answer(method: str, empty: Array, block: Any, model: Any) -> Array:
-    return getattr(model, method)(block).astype(empty.dtype, copy=False) if block.shape[0] else empty
-
-
-def _refuse_frames_as_output(model: Any) -> None:
-    output = getattr(model, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
-    if output != "default":
-        raise ValueError(
-            f"X is a Dask collection, and a {output} frame as output would gather it in memory. "
-            "Call set_output(transform='default')."
-        )

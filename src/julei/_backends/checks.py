@@ -16,6 +16,7 @@ from julei._backends.arrays import Array, Floats, frozen
 from julei._backends.budget import require_memory
 from julei._backends.dask_input import refuse_dask
 from julei._backends.threads import Block, Threads, split
+from julei._messages import InputError
 from julei._messages.numerals import as_float
 
 _MAX_ROWS = 2**31 - 1  # kernels number rows and sparse columns in 32 bits
@@ -66,13 +67,11 @@ def check_rows(
     values = X.data if sparse.issparse(X) else X.reshape(-1)
 
     def magnitude_of(block: Block) -> Any:
-        part = values[block.start : block.stop]
-        return np.maximum(part.max(), -part.min())
+        return np.maximum(values[slice(*block)].max(), -values[slice(*block)].min())
 
     magnitude = float(np.max(threads.map(magnitude_of, split(len(values), _SCAN_SIZE)), initial=0))
     if not math.isfinite(magnitude):
-        fault = _not_finite(X, values, column_names(given) or getattr(estimator, "feature_names_in_", None))
-        raise ValueError(f"{name} contains {fault}. Drop such rows, or fill in their values.")
+        raise _not_finite(X, name, column_names(given) or getattr(estimator, "feature_names_in_", None))
     return Checked(X, magnitude)
 
 
@@ -96,11 +95,8 @@ def unpack_sparse_columns(X: Any, *, accept_sparse: bool = False) -> Any:
 
 
 def _omits_zeros(dtype: Any) -> bool:
-    return (
-        dtype.subtype.kind in "biuf"
-        and isinstance(dtype.fill_value, Real | np.bool_)
-        and not dtype.fill_value
-    )
+    omitted = dtype.fill_value
+    return dtype.subtype.kind in "biuf" and isinstance(omitted, Real | np.bool_) and not omitted
 
 
 def column_names(X: Any) -> list[str] | None:
@@ -128,15 +124,17 @@ def _own_csr(X: Any) -> Any:
     return X
 
 
-def _not_finite(X: Any, values: Array, names: Array | list[str] | None) -> str:
+def _not_finite(X: Any, name: str, columns: Array | list[str] | None) -> InputError:
+    values = X.data if sparse.issparse(X) else X.reshape(-1)
     position = int(np.argmin(np.isfinite(values)))
     if sparse.issparse(X):
         row, column = int(np.searchsorted(X.indptr, position, side="right")) - 1, int(X.indices[position])
     else:
         row, column = divmod(position, X.shape[1])
     found = "NaN" if np.isnan(values[position]) else "infinity"
-    name = column if names is None else repr(names[column])
-    return f"{found} in row {row}, column {name}"
+    title = str(column) if columns is None else repr(columns[column])
+    text = "{name} contains {found} in row {row:d}, column {title}. Drop such rows, or fill in their values."
+    return InputError(text, name=name, found=found, row=row, title=title)
 
 
 def check_weights(sample_weight: Any, n_rows: int, *, may_be_zeros: bool = False) -> Floats:
@@ -157,7 +155,8 @@ def check_weights(sample_weight: Any, n_rows: int, *, may_be_zeros: bool = False
     valid = np.isfinite(weights) & (weights >= 0)
     if not valid.all():
         row = int(np.argmin(valid))
-        raise ValueError(f"sample_weight is {weights[row]} in row {row}; make it finite and not negative.")
+        text = "sample_weight is {weight} in row {row:d}; make it finite and not negative."
+        raise InputError(text, weight=str(weights[row]), row=row)
     if not (may_be_zeros or weights.any()):
         raise ValueError("sample_weight is zero in every row; give at least one row a positive weight.")
     return weights
@@ -172,17 +171,37 @@ def scaled_weights(sample_weight: Any, n_rows: int) -> tuple[Floats, int]:
     return np.ldexp(weights, -exponent), exponent
 
 
-def check_count(name: str, value: Any, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")
-    if as_float(value) == math.inf:  # counts meet floats, as shares and rates
+def check_numbers(name: str, value: Any, shape: tuple[int, ...]) -> Floats:
+    """Return a parameter's finite numbers, which must have a given shape, in an array of our own."""
+    try:
+        numbers = np.array(value, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of numbers: {error}.") from None
+    if numbers.shape != shape:
+        raise ValueError(f"{name} has shape {numbers.shape}; for these parameters and X it must be {shape}.")
+    if not np.isfinite(numbers).all():
+        raise ValueError(f"{name} contains NaN or infinity; give finite numbers.")
+    return numbers
+
+
+def check_enough_rows(name: str, k: int, n_rows: int) -> None:
+    """Refuse more clusters than there are rows. `name` is the parameter, such as n_clusters."""
+    if k > n_rows:
+        fault = f"{name}={k} is more than the rows of positive weight, n_samples={n_rows}"
+        raise ValueError(f"{fault}. Ask for fewer {name.removeprefix('n_')}.")
+
+
+def check_count(name: str, value: Any, minimum: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise ValueError(f"{name} must be a whole number of at least {minimum}; got {value!r}.")
+    if as_float(value) == math.inf:  # counts are later multiplied by shares and rates
         raise ValueError(f"{name} is too large for float64; give a smaller number.")
     return int(value)
 
 
 def check_verbose(verbose: Any) -> None:
     if not isinstance(verbose, bool | np.bool_):
-        check_count("verbose", verbose, least=0)
+        check_count("verbose", verbose, minimum=0)
 
 
 def check_non_negative(name: str, value: Any) -> float:

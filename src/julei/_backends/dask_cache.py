@@ -1,13 +1,13 @@
-"""State that waits beside one of Dask's blocks, from one pass to the next."""
+"""A cache for each of Dask's blocks, which lasts from one pass to the next."""
 
 from typing import Any
 
 
 class BlockCache:
-    """A place beside a block for what only saves time.
+    """Holds one item next to a block. The item only saves time, and may be lost.
 
     Dask holds it like any result, but it is empty after being moved, spilled or made again. A task takes the
-    item off while it works, so one that fails, or runs twice at once, leaves nothing half done.
+    item out while it works, so one that fails, or runs twice at once, leaves nothing half done.
     """
 
     def __init__(self, n_bytes: int, *_near: Any) -> None:

@@ -17,7 +17,7 @@ Parcel = dict[str, Array]
 def exchange(parcels: list[Any], destinations: range) -> list[Any]:
     """Return a delayed parcel for each destination, whose rows are in the order that they had.
 
-    A round narrows the destinations by a factor of `FAN`, so n blocks take about n log n tasks, and not n².
+    Each stage narrows the destinations by a factor of `FAN`, so n blocks take about n log n tasks, and not n².
     """
     graph, keys = Keyed.of(parcels)
     arrived = _send(graph, keys, destinations)
@@ -32,11 +32,11 @@ def _send(graph: Graph, parcels: Sequence[Hashable], destinations: range) -> lis
     split = partial(_split, destinations.start, step, len(groups))
     splits, arrived = add_tasks(graph, "split", [(split, parcel) for parcel in parcels]), []
     for number, group in enumerate(groups):
-        pieces = add_tasks(graph, "piece", [(itemgetter(number), each) for each in splits])
+        portions = add_tasks(graph, "portion", [(itemgetter(number), each) for each in splits])
         if len(group) > 1:  # to about the size that they had
-            joins = [(_join, *pieces[i : i + len(groups)]) for i in range(0, len(pieces), len(groups))]
-            pieces = add_tasks(graph, "join", joins)
-        arrived += _send(graph, pieces, group)
+            joins = [(_join, *portions[i : i + len(groups)]) for i in range(0, len(portions), len(groups))]
+            portions = add_tasks(graph, "join", joins)
+        arrived += _send(graph, portions, group)
     return arrived
 
 

@@ -5,6 +5,9 @@ import uuid
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+
 Graph = dict[Hashable, Any]
 
 FAN = 16  # results that one task joins
@@ -17,14 +20,12 @@ class Keyed(NamedTuple):
     items: Sequence[Any]
 
     @classmethod
-    def of(cls, parts: list[Any], source: Any = None) -> "Keyed":
-        """Take delayed results, and any collection that they were cut from."""
-        from dask.highlevelgraph import HighLevelGraph
-
-        graphs = {id(part.dask): part.dask for part in parts}.values()
+    def of(cls, results: list[Any], source: Any = None) -> "Keyed":
+        """Return the keys of delayed results. `source` is any collection that they were cut from."""
+        graphs = {id(result.dask): result.dask for result in results}.values()
         graph = HighLevelGraph.merge(*graphs).to_dict()
         futures = futures_of(source)  # optimising drops them, and leaves their keys as plain tuples
-        return cls(graph | futures, [futures.get(part.key, part.key) for part in parts])
+        return cls(graph | futures, [futures.get(result.key, result.key) for result in results])
 
 
 def new_name(job: str) -> str:
@@ -47,9 +48,6 @@ def add_tree(graph: Graph, keys: Sequence[Hashable], join: Callable[[list[Any]],
 
 
 def as_delayed(graph: Graph, keys: Iterable[Hashable]) -> list[Any]:
-    from dask.delayed import Delayed
-    from dask.highlevelgraph import HighLevelGraph
-
     name = new_name("layer")
     layers = HighLevelGraph.from_collections(name, graph)
     return [Delayed(key, layers, layer=name) for key in keys]

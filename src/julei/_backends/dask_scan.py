@@ -1,6 +1,5 @@
-"""The first look at Dask's rows and weights, before a fit. A refusal counts rows from the top of the table."""
+"""The first pass over Dask's rows and weights, which checks them. An error counts rows from the top of the table."""
 
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +7,11 @@ import numpy as np
 from julei._backends.checks import check_rows, check_weights
 from julei._backends.dask_input import check_columns
 from julei._backends.threads import Threads
+from julei._messages import InputError
 
 
 class RowScan(NamedTuple):
-    """What is found in consecutive blocks."""
+    """What the first pass finds in consecutive blocks."""
 
     lengths: list[int]
     head: Any = None  # the first row, as it came
@@ -30,7 +30,7 @@ class RowScan(NamedTuple):
 
 
 def scan_block(columns: list[Any], block: Any) -> RowScan:
-    """A fault is returned, as its row's number depends on the lengths of the blocks before."""
+    """Check a block. An error is returned, not raised, as its row's number depends on the blocks before."""
     if not block.shape[0]:
         return RowScan([0])
     try:
@@ -43,10 +43,10 @@ def scan_block(columns: list[Any], block: Any) -> RowScan:
 
 
 def tally_weights(start: int, n_rows: int, column: Any) -> list[tuple[float, float, int]]:
-    """Return a block's greatest weight, the sum over it, and how many are positive."""
+    """Return a block's greatest weight, its total weight divided by that, and how many are positive."""
     try:
         weights = check_weights(column, n_rows, may_be_zeros=True)
-    except ValueError as error:
+    except InputError as error:
         raise renumbered(error, start) from None
     if not weights.any():
         return [(0, 0, 0)]
@@ -54,6 +54,8 @@ def tally_weights(start: int, n_rows: int, column: Any) -> list[tuple[float, flo
 
 
 def renumbered(error: Exception, start: int) -> Exception:
-    """Return a refusal of a block, with its row counted from the start of the table."""
-    message = re.sub(r"(?<![\w'])([Rr]ow )(\d+)", lambda m: f"{m[1]}{start + int(m[2])}", str(error), count=1)
-    return error if message == str(error) else ValueError(message)
+    """Return a block's error, with any row that it names counted from the start of the table."""
+    if isinstance(error, InputError):
+        message = error.message.renumbered(start.__add__)
+        return InputError(message.template, **message.facts)
+    return error

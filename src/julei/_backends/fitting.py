@@ -1,10 +1,10 @@
-"""What the estimators' fits share: all or nothing, warnings that point at the caller, and the best of several runs."""
+"""What the estimators' fits share: undoing a failed fit, the classes of warnings, and the best of several runs."""
 
-import sys
-import warnings
 from collections.abc import Callable, Iterable
 from functools import reduce, wraps
 from typing import Any, TypeVar, cast
+
+from sklearn.exceptions import ConvergenceWarning
 
 from julei._backends.arrays import Floats
 
@@ -14,6 +14,17 @@ Run = TypeVar("Run")
 # Costs that agree to this share are equal. Rounding, which depends on the data's unit and on the order of the
 # clusters, stays far below it.
 COST_TOLERANCE = 2.0**-32
+
+
+class MaxIterWarning(ConvergenceWarning):  # type: ignore[misc]
+    """A fit reached `max_iter` before it converged."""
+
+
+class FewDistinctRowsWarning(ConvergenceWarning):  # type: ignore[misc]
+    """X has fewer distinct rows than the clusters that were asked for."""
+
+    def __str__(self) -> str:
+        return "X has only {} distinct rows, so there are that many clusters, not {}.".format(*self.args)
 
 
 def atomic(fit: Method) -> Method:
@@ -29,14 +40,6 @@ def atomic(fit: Method) -> Method:
             raise
 
     return cast("Method", fit_or_restore)
-
-
-def warn(warning: Warning) -> None:
-    """Issue a warning at the line that called into julei."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("julei."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(warning, stacklevel=level)
 
 
 def is_lower(cost: float, other: float, unit: float = 0.0) -> bool:

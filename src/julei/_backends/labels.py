@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from julei._backends.arrays import Array
 from julei._backends.dask_input import refuse_dask
+from julei._messages import InputError
 
 Labels = Sequence[Hashable] | ArrayLike
 
@@ -39,13 +40,13 @@ def group_rows(labels: Labels, name: str) -> Groups:
 
 
 def united(id_lists: list[Array]) -> tuple[Array, list[Array]]:
-    """Return the sorted labels of several lists, and each list's places among them."""
+    """Return the sorted labels of several lists, and the indices of each list's labels among them."""
     is_alike = len({ids.dtype for ids in id_lists}) == 1  # or NumPy might turn 1 beside "1" into text
     every = np.concatenate(id_lists) if is_alike else [label for ids in id_lists for label in ids]
     ids, sizes, order = group_rows(every, "labels")
-    places = np.empty(len(order), np.int64)
-    places[order] = np.repeat(np.arange(len(ids)), sizes)
-    return ids, np.split(places, np.cumsum([len(ids) for ids in id_lists[:-1]], dtype=int))
+    indices = np.empty(len(order), np.int64)
+    indices[order] = np.repeat(np.arange(len(ids)), sizes)
+    return ids, np.split(indices, np.cumsum([len(ids) for ids in id_lists[:-1]], dtype=int))
 
 
 def labels_at(labels: Labels, rows: Array) -> Array:
@@ -111,20 +112,21 @@ def _from_column(column: Any, name: str) -> Array:
 
 def _from_objects(labels: Sequence[Any], name: str) -> Array:
     try:
-        codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+        numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
     except TypeError:
         for row, label in enumerate(labels):
             try:
                 hash(label)
             except TypeError:
-                raise ValueError(
-                    f"{name} has an unhashable {type(label).__name__} in row {row}; "
+                text = (
+                    "{name} has an unhashable {kind} in row {row:d}; "
                     "pass one label a row, such as a number, a string or a tuple."
-                ) from None
+                )
+                raise InputError(text, name=name, kind=type(label).__name__, row=row) from None
         raise
-    if any(map(_is_missing, codes)):
+    if any(map(_is_missing, numbers)):
         _refuse_missing(np.array([_is_missing(label) for label in labels]), name)
-    return np.fromiter(map(codes.__getitem__, labels), np.int64, len(labels))
+    return np.fromiter(map(numbers.__getitem__, labels), np.int64, len(labels))
 
 
 def _is_missing(label: Any) -> bool:
@@ -138,7 +140,8 @@ def _is_missing(label: Any) -> bool:
 
 def _refuse_missing(missing: Array, name: str) -> None:
     if missing.any():
-        raise ValueError(
-            f"{name} has a missing or infinite label (NaN, NaT, NA, null or inf) in row {missing.argmax()}; "
+        text = (
+            "{name} has a missing or infinite label (NaN, NaT, NA, null or inf) in row {row:d}; "
             "drop such rows, or give them a label."
         )
+        raise InputError(text, name=name, row=int(missing.argmax()))

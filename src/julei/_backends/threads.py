@@ -1,4 +1,4 @@
-"""The executor of one machine: a map over blocks of rows, on our own pool of threads."""
+"""Run tasks on blocks of rows with this process's own pool of threads."""
 
 import os
 import threading
@@ -15,8 +15,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Work is counted in rough processor cycles.
-_MIN_WORK = 400_000  # of a block that repays waking a thread
-_MAX_WORK = 100_000_000  # of a block after which Ctrl-C is still prompt
+_MIN_WORK = 400_000  # A smaller block doesn't repay waking a thread.
+_MAX_WORK = 100_000_000  # A larger block would delay Ctrl-C.
 _BLOCKS_PER_THREAD = 4  # so that a thread with easy blocks can take on more
 
 

@@ -1,6 +1,5 @@
 """A message's code, wording and facts; how messages of one kind merge; and what of them may be passed on."""
 
-import warnings
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -14,16 +13,17 @@ _PRIVATE = ("cells", "files")
 class Message:
     """Something to tell the user. Code looks at `code` and `facts`, and never at the wording.
 
-    The template is a constant, so that a user's text is only ever a fact. In it, ``{count}`` is a fact;
-    ``{columns!r}`` is a user's text, or the first few of a list, in quotes; ``{--method}`` and ``{--method:genie}``
-    are options, spelled for the command or for Python; and a part in square brackets is left out if one of its facts
-    is absent. A fact is text, a number, a path, another message, or a list, which unquoted
-    reads "a, b or c". Some names have a meaning:
+    The template is a constant, so that a user's text is only ever a fact. In it, ``{count}`` is a fact, and
+    ``{row:d}`` is one with a format; ``{columns!r}`` is a user's text, or the first few of a list, in quotes;
+    ``{--method}`` and ``{--method:genie}`` are options, spelled for the command or for Python; and a part in square
+    brackets is left out if one of its facts is absent. A fact is text, a number, a path, another message, or a list,
+    which unquoted reads "a, b or c". Some names have a meaning:
 
     columns       The columns that the message is about. It is not passed on for a column that wasn't used.
     cells, files  Lists of text from the input, and of paths. They are never passed on, so they stand in brackets.
     count         Added up when messages merge.
-    row, line     A data row and a line of the file, from 1. The first is kept when messages merge.
+    row, line     A data row and a line of the file, from 1; an array's rows count from 0. The first is kept when
+                  messages merge.
 
     >>> text = "Put {columns!r} in {--ignore}[: it holds {cells!r}]."
     >>> message = Message("word", text, columns=["a"], cells=["?"])
@@ -53,37 +53,6 @@ class Message:
         return self.with_facts(
             **{name: numbers[name](int(self.facts[name])) for name in numbers.keys() & self.facts}
         )
-
-
-class InputError(ValueError):
-    """A mistake in the input or in an option. It takes a message's template and facts, which name the cause."""
-
-    def __init__(self, template: str, /, **facts: Any) -> None:
-        super().__init__(template)
-        self.message = Message("mistake", template, **facts)
-
-    def __str__(self) -> str:
-        return self.message.render("python")
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({str(self)!r})"
-
-
-class MessageWarning(UserWarning):
-    """A warning that still has its message, for a caller that collects warnings."""
-
-    def __init__(self, message: Message) -> None:
-        super().__init__(message)
-        self.message = message
-
-    def __str__(self) -> str:
-        return self.message.render("python")
-
-
-def warn(messages: Iterable[Message], stacklevel: int = 3) -> None:
-    """Raise a Python warning for each kind of message. By default it points at the caller's caller."""
-    for message in merged(messages):
-        warnings.warn(MessageWarning(message), stacklevel=stacklevel)
 
 
 def option(name: str, value: object = "") -> Message:

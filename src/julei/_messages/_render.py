@@ -36,16 +36,18 @@ def fill(template: str, facts: Mapping[str, Any], style: Style) -> str:
         names = (name for _, name, _, _ in Formatter().parse(part[1]) if name and name[0] != "-")
         return part[1] if all(facts.get(name) not in (None, []) for name in names) else ""
 
-    pieces = []
+    texts = []
     for text, name, value, conversion in Formatter().parse(_OPTIONAL.sub(optional, template)):
-        pieces.append(text)
+        texts.append(text)
         if name and name[0] == "-":
             choices = facts.get((value or "").strip("{}"))
             values = choices if isinstance(choices, list) else [fill(value or "", facts, style)]
-            pieces.append(_option(name, values, style))
+            texts.append(_option(name, values, style))
         elif name:
-            pieces.append(_fact(facts[name], conversion == "r", style))
-    return "".join(pieces)
+            texts.append(
+                format(facts[name], value) if value else _fact(facts[name], conversion == "r", style)
+            )
+    return "".join(texts)
 
 
 def _fact(fact: Any, is_quoted: bool, style: Style) -> str:

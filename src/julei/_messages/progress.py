@@ -7,7 +7,7 @@ Advance = Callable[[int], None]
 
 
 def unreported(steps: int) -> None:
-    """The `Advance` of work that has no progress bar."""
+    """Do nothing. This is the `Advance` of work that has no progress bar."""
 
 
 @contextmanager

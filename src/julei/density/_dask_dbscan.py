@@ -1,14 +1,15 @@
 """DBSCAN on Dask's rows, with the labels that one machine gives.
 
-Each part has a halo of twice `eps`, so it knows all neighbours of its own rows' neighbours, and thus which of these
-are core rows. Pieces of clusters are then merged where they share a core row: a shared border row joins nothing.
-The client sees a sample of the rows, and an entry for each piece.
+The rows are cut into spatial partitions, called boxes in the code. Each has a halo of twice `eps`, so it knows all
+neighbours of its own rows' neighbours, and thus which of these are core rows. Local clusters are then merged where
+they share a core row: a shared border row joins nothing. The client sees a sample of the rows, and an entry for each
+local cluster.
 """
 
-from collections.abc import Mapping
+import copy
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, TypeVar, cast
 
 import dask
 import numpy as np
@@ -22,25 +23,27 @@ from julei._backends.budget import require_memory
 from julei._backends.checks import check_rows
 from julei._backends.dask_blocks import Blocks, assembled, constant
 from julei._backends.dask_exchange import exchange
-from julei._backends.dask_input import is_dask
+from julei._backends.dataset import backend_of
 from julei._backends.threads import Threads
 from julei._messages.progress import Advance
 from julei.density import _dask_tasks
-from julei.density._dask_partitions import choose_cuts, members, reach
-from julei.density._dask_tasks import BlockExtent, BlockShares, Layout
+from julei.density._dask_partitions import HaloError, choose_cuts, max_differences, members
+from julei.density._dask_tasks import BlockExtent, Layout, LocalClusters
 from julei.density._searches import CoreRows, DensityRule
 from julei.density._ties import rank_clusters
 from julei.distances._dask_metrics import block_metric
 from julei.distances._data import MetricData, dense
 from julei.distances._metric import Metric
 
+Model = TypeVar("Model")
+
 _TINY, _SMALL = 1000, 2**21  # rows that needn't be cut at all, and rows that any worker can hold
-_MAX_BLOCKS_IN_PART, _MAX_COPIES = 4, 8
+_MAX_BLOCKS_IN_BOX, _MAX_COPIES = 4, 8
 
 
 @dataclass(frozen=True)
-class SpreadCores:
-    """What `predict` needs: each part's core rows, which stay on the workers."""
+class DaskCores:
+    """Each partition's core rows, which stay on the workers, for `predict`."""
 
     layout: Layout
     cores: list[Any]
@@ -51,27 +54,29 @@ class SpreadCores:
         return self.layout.rule.eps
 
     def predict(self, X: Any, threads: Threads, estimator: Any) -> Array:
-        if is_dask(X):
+        if backend_of(X) == "dask":
             blocks = Blocks.of(X, "X", 2)
             validate_data(estimator, blocks.empty, reset=False, skip_check_array=True)
             return cast("Array", self._labels(blocks))
         rows = dense(check_rows(X, threads, estimator=estimator, reset=False, accept_sparse=True)).X
         return np.asarray(self._labels(Blocks([constant(rows)], [len(rows)], rows[:0])).compute())
 
-    def gather(self, labels: Any, rows: Any, components: Any) -> tuple[Array, Array, Array, CoreRows]:
-        """Fetch a fit's lazy labels, core rows' numbers and core rows, and return them with what `predict` needs."""
+    def gather(self, model: Model) -> Model:
+        """Return a copy of a model that was fitted on Dask, with its labels and core rows fetched."""
+        fetched: Any = copy.copy(model)
+        labels, rows, components = fetched.labels_, fetched.core_sample_indices_, fetched.components_
         n_cores = int((rows >= 0).sum().compute())  # the blocks' lengths are unknown
         n_bytes = labels.nbytes + n_cores * (rows.itemsize + components.itemsize * components.shape[1])
         purpose = f"Fetching {len(labels):,} labels and {n_cores:,} core rows from Dask's workers"
-        require_memory(
-            2 * n_bytes, purpose, "Write labels_ to files instead."
-        )  # blocks, and then their union
+        require_memory(2 * n_bytes, purpose, "Write labels_ to files instead.")  # the blocks, and their union
         labels, rows, components, ranks = dask.compute(labels, rows, components, self.ranks)
         data = MetricData(self.layout.metric, frozen(components))
-        return labels, rows, data.rows, CoreRows(data, labels[rows].astype(np.int32), self.eps, ranks)
+        fetched.labels_, fetched.core_sample_indices_, fetched.components_ = labels, rows, data.rows
+        fetched._cores = CoreRows(data, labels[rows].astype(np.int32), self.eps, ranks)
+        return cast("Model", fetched)
 
     def _labels(self, blocks: Blocks) -> Any:
-        layout, numbers = constant(self.layout), range(len(blocks.parts))
+        layout, numbers = constant(self.layout), range(len(blocks.delayed))
         sent = blocks.map(_dask_tasks.address, numbers, [layout] * len(numbers))
         labelled = [
             dask.delayed(_dask_tasks.label_new)(new, cores, layout, self.ranks)
@@ -81,40 +86,34 @@ class SpreadCores:
         return assembled(labels, blocks.lengths, np.empty(0, np.intp))
 
 
-class DaskDbscanResult(NamedTuple):
-    """The first three are Dask arrays."""
-
-    labels: Any
-    core_rows: Any
-    components: Any
-    n_clusters: int
-    cores: SpreadCores
-
-
-def block_dbscan(
-    X: Any, sample_weight: Any, estimator: Any, params: Mapping[str, Any], rule: DensityRule, advance: Advance
-) -> DaskDbscanResult:
+def fit_dbscan(estimator: Any, X: Any, sample_weight: Any, advance: Advance) -> None:
+    """Fit a DBSCAN estimator. Its attributes with an entry for each row, or core row, become Dask arrays."""
+    if isinstance(estimator.eps, str):
+        raise ValueError(
+            "X is a Dask collection, and eps='auto' needs it in memory. Give eps, or fit to X.compute()."
+        )
+    rule = DensityRule(float(estimator.eps), int(estimator.min_samples), estimator.border == "nearest")
     blocks = Blocks.of(X, "X", 2)
-    metric_for = partial(block_metric, estimator.metric, params, blocks.empty.shape[1])
-    surveys = dask.compute(*blocks.map(partial(_dask_tasks.survey, metric_for())))
-    blocks = Blocks(blocks.parts, [survey.n_rows for survey in surveys], blocks.empty)
-    plan = _lay_out(surveys, metric_for(max(survey.magnitude for survey in surveys)), rule)
+    metric_for = partial(block_metric, estimator.metric, estimator._metric_params(), blocks.empty.shape[1])
+    scans = dask.compute(*blocks.map(partial(_dask_tasks.scan, metric_for())))
+    blocks = Blocks(blocks.delayed, [scan.n_rows for scan in scans], blocks.empty)
+    plan = _lay_out(scans, metric_for(max(scan.magnitude for scan in scans)), rule)
     weights = [] if sample_weight is None else [_weights(blocks, sample_weight)]
     advance(1)
 
-    layout, homes, boxes = constant(plan), range(len(blocks.parts)), range(plan.n_parts)
+    layout, homes, numbers = constant(plan), range(len(blocks.delayed)), range(plan.n_boxes)
     sent = blocks.map(_dask_tasks.spread, homes, [layout] * len(homes), *weights)
-    parts = dask.persist(*(dask.delayed(_dask_tasks.cluster)(part, layout) for part in exchange(sent, boxes)))
-    reports = exchange(list(map(dask.delayed(_dask_tasks.report), parts)), boxes)
-    pieces = dask.compute(*map(dask.delayed(_dask_tasks.pieces), parts, reports))
+    boxes = dask.persist(*(dask.delayed(_dask_tasks.cluster)(box, layout) for box in exchange(sent, numbers)))
+    reports = exchange(list(map(dask.delayed(_dask_tasks.report), boxes)), numbers)
+    local = dask.compute(*map(dask.delayed(_dask_tasks.local_clusters), boxes, reports))
     advance(2)
 
-    by_part, ranking = _merge(pieces)
-    clusters, ranks = list(map(constant, by_part)), constant(ranking) if rule.to_nearest else None
-    cores = list(map(dask.delayed(_dask_tasks.core_rows), parts, clusters))
+    by_box, ranking = _merge(local)
+    clusters, ranks = list(map(constant, by_box)), constant(ranking) if rule.to_nearest else None
+    cores = list(map(dask.delayed(_dask_tasks.core_rows), boxes, clusters))
     labelled = [
         dask.delayed(_dask_tasks.label_own)(*each, layout, ranks)
-        for each in zip(parts, clusters, cores, strict=True)
+        for each in zip(boxes, clusters, cores, strict=True)
     ]
     back = exchange(labelled, homes)
     labels, is_core, cores = dask.persist(
@@ -123,25 +122,22 @@ def block_dbscan(
     advance(1)
 
     validate_data(estimator, blocks.empty, skip_check_array=True)
-    return DaskDbscanResult(
-        assembled(labels, blocks.lengths, np.empty(0, np.intp)),
-        *_core_arrays(blocks, is_core),
-        len(ranking),
-        SpreadCores(plan, cores, ranks),
-    )
+    estimator.labels_ = assembled(labels, blocks.lengths, np.empty(0, np.intp))
+    estimator.core_sample_indices_, estimator.components_ = _core_arrays(blocks, is_core)
+    estimator.n_clusters_, estimator._cores = len(ranking), DaskCores(plan, cores, ranks)
 
 
-def _lay_out(surveys: list[BlockExtent], metric: Metric, rule: DensityRule) -> Layout:
-    """Aim at a part for each block that has rows."""
-    surveys = [survey for survey in surveys if survey.n_rows]
-    if not surveys:
+def _lay_out(scans: list[BlockExtent], metric: Metric, rule: DensityRule) -> Layout:
+    """Choose the partitions, aiming at one for each block that has rows."""
+    scans = [scan for scan in scans if scan.n_rows]
+    if not scans:
         raise ValueError("X has no rows; pass at least one.")
-    sample = MetricData(metric, np.concatenate([survey.sample for survey in surveys]))
-    masses = np.concatenate([np.full(len(each.sample), each.n_rows / len(each.sample)) for each in surveys])
-    points, halos = sample.coordinates(Threads(1)), 2 * reach(sample, rule.eps)
-    cuts = choose_cuts(points, masses, halos, len(surveys))
+    sample = MetricData(metric, np.concatenate([scan.sample for scan in scans]))
+    masses = np.concatenate([np.full(len(each.sample), each.n_rows / len(each.sample)) for each in scans])
+    points, halos = sample.coordinates(Threads(1)), 2 * max_differences(sample, rule.eps)
+    cuts = choose_cuts(points, masses, halos, len(scans))
     loads = np.array([masses[rows].sum() for rows in members(cuts, points, halos)])
-    _refuse_swallowed(loads, [survey.n_rows for survey in surveys], rule.eps, sample.rows.shape[1])
+    _refuse_swallowed(loads, [scan.n_rows for scan in scans], rule.eps, sample.rows.shape[1])
     return Layout(metric, rule, cuts, halos, len(loads), sample.rows.shape[1])
 
 
@@ -149,14 +145,14 @@ def _refuse_swallowed(loads: Floats, lengths: list[int], eps: float, n_columns: 
     n_rows, longest = sum(lengths), max(lengths)
     if len(loads) == 1 and n_rows > max(1.5 * longest, _TINY):
         fault = f"no cut divides the {n_rows:,} rows, and one worker would get them all"
-    elif loads.max() > max(_MAX_BLOCKS_IN_PART * longest, _SMALL):
+    elif loads.max() > max(_MAX_BLOCKS_IN_BOX * longest, _SMALL):
         fault = f"one worker would get about {loads.max():,.0f} rows, where the longest block has {longest:,}"
     elif loads.sum() > max(_MAX_COPIES * n_rows, _SMALL):
         fault = f"each row would be copied about {loads.sum() / n_rows:.0f} times"
     else:
         return
-    raise ValueError(
-        f"DBSCAN on Dask cuts space into parts with halos of twice eps, and with eps={eps:g} and n_features="
+    raise HaloError(
+        f"DBSCAN on Dask cuts space into boxes with halos of twice eps, and with eps={eps:g} and n_features="
         f"{n_columns} the halos swallow the data: {fault}. Use a smaller eps, fewer columns or longer blocks; "
         "or fit to X.compute(), if that fits in memory."
     )
@@ -170,16 +166,16 @@ def _weights(blocks: Blocks, sample_weight: Any) -> list[Any]:
     return weights
 
 
-def _merge(parts: list[BlockShares]) -> tuple[list[Array], Array]:
-    """Return the cluster of each piece of each part, and the clusters' ranks."""
-    names, places = np.unique(np.concatenate([part.names for part in parts]), return_inverse=True)
-    ends = np.searchsorted(names, np.concatenate([part.links for part in parts]))
+def _merge(boxes: list[LocalClusters]) -> tuple[list[Array], Array]:
+    """Return the cluster of each local cluster of each partition, and the clusters' ranks."""
+    names, indices = np.unique(np.concatenate([box.names for box in boxes]), return_inverse=True)
+    ends = np.searchsorted(names, np.concatenate([box.links for box in boxes]))
     graph = sparse.coo_array((np.ones(len(ends), bool), tuple(ends.T)), shape=(len(names), len(names)))
     components = connected_components(graph, directed=False)[1]
     firsts = np.unique(components, return_index=True)[1]  # names ascend, so these are the first core rows
-    clusters = np.argsort(np.argsort(firsts)).astype(np.int32)[components[places]]
-    keys = np.concatenate([part.min_rows for part in parts])
-    stops = np.cumsum([len(part.names) for part in parts])
+    clusters = np.argsort(np.argsort(firsts)).astype(np.int32)[components[indices]]
+    keys = np.concatenate([box.min_rows for box in boxes])
+    stops = np.cumsum([len(box.names) for box in boxes])
     return np.split(clusters, stops[:-1]), rank_clusters(keys, np.arange(len(keys)), clusters)
 
 

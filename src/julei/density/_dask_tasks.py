@@ -1,7 +1,7 @@
-"""What workers do for DBSCAN on Dask: each function is one task, on one block or one part.
+"""What workers do for DBSCAN on Dask: each function is one task, on one block or one partition.
 
-A row's *id* is its block's number and then its own, so that ids are in the order of the rows. A *piece* is a
-connected set of the core rows of one part, and is named by the least of their ids.
+A row's *id* is its block's number and then its own, so that ids are in the order of the rows. A *local cluster* is a
+connected set of the core rows of one partition, and is named by the least of their ids.
 """
 
 import math
@@ -36,25 +36,25 @@ class BlockExtent(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """What every task knows."""
+    """The metric, the rule and the spatial partitions, which every task is given."""
 
     metric: Metric
     rule: DensityRule
     cuts: Cut | None
     halos: Floats
-    n_parts: int
+    n_boxes: int
     n_columns: int
 
 
-class BlockShares(NamedTuple):
-    """What the client learns of a part."""
+class LocalClusters(NamedTuple):
+    """The local clusters of one partition, as the client learns of them."""
 
     names: Array
-    min_rows: Array  # of each piece, for the ties of the nearest rule
-    links: Array  # pairs of names, of pieces that share a core row
+    min_rows: Array  # of each local cluster, for the ties of the nearest rule
+    links: Array  # pairs of names, of local clusters that share a core row
 
 
-def survey(metric: Metric, block: Any) -> BlockExtent:
+def scan(metric: Metric, block: Any) -> BlockExtent:
     if n_rows_of(block) == 0:
         return BlockExtent(0, 0.0, np.empty((0, block.shape[1])))
     X, magnitude = checked = check_rows(block, Threads(1))
@@ -68,19 +68,19 @@ def weights_of(column: Any, n_rows: int) -> Floats:
 
 
 def address(block: Any, number: int, layout: Layout) -> Parcel:
-    """Address each row to the part that owns it."""
+    """Address each row to the partition that owns it."""
     return _addressed(block, number, layout)[0]
 
 
 def spread(block: Any, number: int, layout: Layout, weights: Floats | None = None) -> Parcel:
-    """Address each row to the part that owns it, and a copy to each that has it in its halo."""
+    """Address each row to the partition that owns it, and a copy to each that has it in its halo."""
     parcel, points = _addressed(block, number, layout)
     parcel["owner"] = parcel.pop("to")
     if weights is not None:
         parcel["weight"] = weights
-    parts = list(members(layout.cuts, points, layout.halos))
-    destinations = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, parts)))
-    return taken(parcel, np.concatenate(parts)) | {"to": destinations}
+    boxes = list(members(layout.cuts, points, layout.halos))
+    destinations = np.repeat(np.arange(len(boxes), dtype=np.int32), list(map(len, boxes)))
+    return taken(parcel, np.concatenate(boxes)) | {"to": destinations}
 
 
 def _addressed(block: Any, number: int, layout: Layout) -> tuple[Parcel, Floats]:
@@ -93,47 +93,47 @@ def _addressed(block: Any, number: int, layout: Layout) -> tuple[Parcel, Floats]
     return {"to": owners(layout.cuts, points), "id": ids, "x": rows}, points
 
 
-def cluster(part: Parcel, layout: Layout) -> Parcel:
-    """Run DBSCAN on a part alone. Far out in the halo it may miss a core row, but it never makes one up."""
+def cluster(box: Parcel, layout: Layout) -> Parcel:
+    """Run DBSCAN on a partition alone. Far out in the halo it may miss a core row, but it never makes one up."""
     threads, rule = Threads(1), layout.rule._replace(to_nearest=False)
-    index = build_index(MetricData(layout.metric, frozen(part["x"])), threads)
-    found = dbscan(index, summable(part.get("weight"), rule.min_samples), rule, threads, unreported)
+    index = build_index(MetricData(layout.metric, frozen(box["x"])), threads)
+    found = dbscan(index, summable(box.get("weight"), rule.min_samples), rule, threads, unreported)
     is_core = np.zeros(len(index), bool)
     is_core[found.core_rows] = True
-    rows = {"id": part["id"], "x": part["x"], "owner": part["owner"], "is_own": part["owner"] == part["to"]}
-    return rows | {"piece": found.labels, "is_core": is_core}
+    rows = {"id": box["id"], "x": box["x"], "owner": box["owner"], "is_own": box["owner"] == box["to"]}
+    return rows | {"local": found.labels, "is_core": is_core}
 
 
-def _names(part: Parcel) -> Array:
-    """Pieces are numbered in the order of their first core rows, so each begins with a new maximum."""
-    cores = np.flatnonzero(part["is_core"])
-    is_first = np.diff(np.maximum.accumulate(part["piece"][cores]), prepend=-1) > 0
-    return np.asarray(part["id"][cores[is_first]])
+def _names(box: Parcel) -> Array:
+    """Return the local clusters' names. They are numbered by first core row, so each begins with a new maximum."""
+    cores = np.flatnonzero(box["is_core"])
+    is_first = np.diff(np.maximum.accumulate(box["local"][cores]), prepend=-1) > 0
+    return np.asarray(box["id"][cores[is_first]])
 
 
-def report(part: Parcel) -> Parcel:
-    """Tell the owners of the core rows in the halo which pieces these are in here."""
-    rows = np.flatnonzero(part["is_core"] & ~part["is_own"])
-    return {"to": part["owner"][rows], "id": part["id"][rows], "name": _names(part)[part["piece"][rows]]}
+def report(box: Parcel) -> Parcel:
+    """Tell the owners of the core rows in the halo which local clusters these are in here."""
+    rows = np.flatnonzero(box["is_core"] & ~box["is_own"])
+    return {"to": box["owner"][rows], "id": box["id"][rows], "name": _names(box)[box["local"][rows]]}
 
 
-def pieces(part: Parcel, reports: Parcel) -> BlockShares:
-    names, cores = _names(part), np.flatnonzero(part["is_core"])
-    ours = names[part["piece"][np.searchsorted(part["id"], reports["id"])]]
+def local_clusters(box: Parcel, reports: Parcel) -> LocalClusters:
+    names, cores = _names(box), np.flatnonzero(box["is_core"])
+    ours = names[box["local"][np.searchsorted(box["id"], reports["id"])]]
     links = np.unique(np.column_stack([ours, reports["name"]]), axis=0)
-    return BlockShares(names, min_rows(part["x"], cores, part["piece"][cores]), links)
+    return LocalClusters(names, min_rows(box["x"], cores, box["local"][cores]), links)
 
 
-def core_rows(part: Parcel, clusters: Array) -> Parcel:
-    """`clusters` has the cluster of each piece."""
-    rows = np.flatnonzero(part["is_core"])
-    return {"x": part["x"][rows], "label": clusters[part["piece"][rows]]}
+def core_rows(box: Parcel, clusters: Array) -> Parcel:
+    """Return a partition's core rows and their labels. `clusters` has the cluster of each local cluster."""
+    rows = np.flatnonzero(box["is_core"])
+    return {"x": box["x"][rows], "label": clusters[box["local"][rows]]}
 
 
-def label_own(part: Parcel, clusters: Array, cores: Parcel, layout: Layout, ranks: Array | None) -> Parcel:
-    """Border rows choose only now, since both rules depend on the clusters as a whole."""
-    own = taken(part, np.flatnonzero(part["is_own"]))
-    labels = np.append(clusters, np.int32(NOISE))[own["piece"]]
+def label_own(box: Parcel, clusters: Array, cores: Parcel, layout: Layout, ranks: Array | None) -> Parcel:
+    """Label a partition's own rows. Border rows are labelled only now, as both rules need the merged clusters."""
+    own = taken(box, np.flatnonzero(box["is_own"]))
+    labels = np.append(clusters, np.int32(NOISE))[own["local"]]
     is_border = (labels != NOISE) & ~own["is_core"]
     labels[is_border] = _attach(own["x"][is_border], cores, layout, ranks)
     return _homeward(own["id"], labels) | {"is_core": own["is_core"]}

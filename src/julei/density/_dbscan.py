@@ -1,6 +1,5 @@
 """The DBSCAN estimator."""
 
-import copy
 import math
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Self
@@ -19,7 +18,7 @@ from julei._backends.checks import (
     check_weights,
     unpack_sparse_columns,
 )
-from julei._backends.dask_input import is_dask
+from julei._backends.dataset import Implementations, backend_of
 from julei._backends.fitting import atomic
 from julei._backends.threads import Threads
 from julei._messages.numerals import as_float
@@ -39,7 +38,7 @@ from julei.distances._open import open_data
 from julei.neighbors import build_index
 
 if TYPE_CHECKING:
-    from julei.density._dask_dbscan import SpreadCores
+    from julei.density._dask_dbscan import DaskCores
 
 _POWERS = {"manhattan": 1, "chebyshev": math.inf}
 
@@ -103,7 +102,7 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     [0, -1, 1]
     """
 
-    _cores: "CoreRows | CoreColumns | SpreadCores"
+    _cores: "CoreRows | CoreColumns | DaskCores"
 
     _saved = expect.Saved(
         {
@@ -163,14 +162,8 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self
         """
         self._check_parameters()
-        if is_dask(X):
-            return self._fit_blocks(X, sample_weight)
-        fit = self._fit_matrix if self._is_precomputed else self._fit_rows
         with progress("DBSCAN", 4, show=self.verbose) as advance:
-            found = fit(X, sample_weight, Threads(self.n_jobs), advance)
-        self.labels_ = found.labels.astype(np.intp)
-        self.n_clusters_ = int(found.labels.max()) + 1
-        self.core_sample_indices_ = found.core_rows
+            _FITS[backend_of(X)](self, X, sample_weight, advance)
         self.eps_ = self._cores.eps
         return self
 
@@ -221,6 +214,13 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _reference_data(self) -> MetricData | None:
         return self._cores.data if isinstance(self._cores, CoreRows) else None
 
+    def _fit_in_memory(self, X: Any, sample_weight: Any, advance: Advance) -> None:
+        fit = self._fit_matrix if self._is_precomputed else self._fit_rows
+        found = fit(X, sample_weight, Threads(self.n_jobs), advance)
+        self.labels_ = found.labels.astype(np.intp)
+        self.n_clusters_ = int(found.labels.max()) + 1
+        self.core_sample_indices_ = found.core_rows
+
     def _fit_rows(self, X: Any, sample_weight: Any, threads: Threads, advance: Advance) -> DbscanResult:
         data = open_data(X, self.metric, self._metric_params(), threads, estimator=self)
         weights = None if sample_weight is None else check_weights(sample_weight, len(data))
@@ -247,27 +247,11 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self._cores = CoreColumns(labels, rule.eps, found.ranks)
         return found
 
-    def _fit_blocks(self, X: Any, sample_weight: Any) -> Self:
-        from julei.density._dask_dbscan import block_dbscan
-
-        if isinstance(self.eps, str):
-            raise ValueError(
-                "X is a Dask collection, and eps='auto' needs it in memory. Give eps, or fit to X.compute()."
-            )
-        rule = DensityRule(float(self.eps), int(self.min_samples), self.border == "nearest")
-        with progress("DBSCAN", 4, show=self.verbose) as advance:
-            found = block_dbscan(X, sample_weight, self, self._metric_params(), rule, advance)
-        self.labels_, self.core_sample_indices_, self.components_, self.n_clusters_, self._cores = found
-        self.eps_ = self._cores.eps
-        return self
-
     def _gathered(self) -> Self:
         """Return the model that one machine would have fitted. If this one is on Dask, that fetches its rows."""
         if isinstance(self._cores, CoreRows | CoreColumns):
             return self
-        model, lazy = copy.copy(self), (self.labels_, self.core_sample_indices_, self.components_)
-        model.labels_, model.core_sample_indices_, model.components_, model._cores = self._cores.gather(*lazy)
-        return model
+        return self._cores.gather(self)
 
     def _rule(
         self, weights: Floats | None, n_rows: int, radii: Callable[[Floats | None, int], Floats]
@@ -305,6 +289,9 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         check_choice("algorithm", self.algorithm, ("auto", "ball_tree", "kd_tree", "brute"))
         check_choice("border", self.border, ("first", "nearest"))
         check_verbose(self.verbose)
+
+
+_FITS = Implementations[None](threads=DBSCAN._fit_in_memory, dask="julei.density._dask_dbscan:fit_dbscan")
 
 
 def _as_given(X: Any, cores: MetricData, rows: Array) -> Any:

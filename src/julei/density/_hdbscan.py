@@ -246,7 +246,7 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return self._members.index.data
 
     def _check_parameters(self) -> None:
-        check_count("min_cluster_size", self.min_cluster_size, least=2)
+        check_count("min_cluster_size", self.min_cluster_size, minimum=2)
         for name in ("min_samples", "max_cluster_size"):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))

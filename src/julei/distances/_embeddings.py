@@ -12,6 +12,7 @@ from scipy import sparse
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.checks import Checked
+from julei._messages import InputError
 
 MAX_EXPONENT = 960  # of a distance, so that a sum of distances is finite
 _MIN_VALUE = 2.0**-459  # after scaling: the square of its last digit is still a normal float64
@@ -114,9 +115,8 @@ class Directions(OnSphere):
             fault = "is all zeros, so it has no direction for metric='cosine'"
             usable = np.diff((X != 0).indptr) > 0 if sparse.issparse(X) else X.any(axis=1)
         if not usable.all():
-            raise ValueError(
-                f"Row {usable.argmin()} of {name} {fault}. Drop such rows, or use metric='euclidean'."
-            )
+            text = "Row {row:d} of {name} {fault}. Drop such rows, or use metric='euclidean'."
+            raise InputError(text, row=int(usable.argmin()), name=name, fault=fault)
 
     def __call__(self, rows: Any) -> Any:
         if sparse.issparse(rows):
@@ -167,9 +167,12 @@ class Globe(OnSphere):
         if beyond.any():
             row, column = divmod(int(beyond.argmax()), 2)
             angle, fault = [("latitude", "past a pole"), ("longitude", "over two turns")][column]
-            raise ValueError(
-                f"Row {row} of {name} has the {angle} {rows.X[row, column]:g}, which is {fault}. "
+            text = (
+                "Row {row:d} of {name} has the {angle} {value:g}, which is {fault}. "
                 "metric='haversine' takes latitude and then longitude, in radians: see numpy.radians."
+            )
+            raise InputError(
+                text, row=row, name=name, angle=angle, value=float(rows.X[row, column]), fault=fault
             )
 
     def __call__(self, rows: Array) -> Floats:

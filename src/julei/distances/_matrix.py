@@ -4,8 +4,8 @@ import numpy as np
 
 from julei._backends.arrays import Array
 from julei._backends.checks import Checked
-from julei._backends.fitting import warn
 from julei._backends.threads import Block, Threads, split
+from julei._messages import warn
 from julei.distances._embeddings import MAX_EXPONENT, refuse_above
 
 _SIDE = 256
@@ -65,6 +65,10 @@ def _asymmetry(D: Array, threads: Threads) -> tuple[float, int, int]:
     return max(threads.map(worst, split(len(D), _SIDE)))
 
 
+class DistanceMatrixWarning(UserWarning):
+    """X looks like a matrix of distances, but is being read as rows of coordinates."""
+
+
 def warn_if_distances(rows: Checked, threads: Threads, advice: str = "pass metric='precomputed'") -> None:
     """Warn where rows look like a matrix of distances."""
     X = rows.X
@@ -76,4 +80,4 @@ def warn_if_distances(rows: Checked, threads: Threads, advice: str = "pass metri
             "X is square and symmetric with a zero diagonal, and is being read as rows of coordinates. "
             f"If it holds distances, {advice}."
         )
-        warn(UserWarning(message))
+        warn(DistanceMatrixWarning(message))

@@ -1,20 +1,21 @@
 """A partition of rows on Dask: a `Partition` for each block, and the sum of their statistics.
 
-A row's label depends on the centres alone, so the driver's side holds nothing else. A block's partition, with its
-bounds and running sums, waits on a shelf for the next round; if it has gone, a new one gives the same answer.
+A row's label depends on the centres alone, so the client holds nothing else. A block's partition, with its
+bounds and running sums, is cached for the next iteration; if it has gone, a new one gives the same answer.
 """
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from operator import add
+from operator import add, attrgetter, methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from julei._backends.arrays import Array, Floats, frozen
 from julei._backends.checks import Checked
+from julei._backends.dask_dataset import DaskDataset
 from julei._backends.dask_graphs import Keyed
-from julei._backends.dask_rows import Chunk, DaskRows, Result
+from julei._backends.dataset import Chunk, Result
 from julei._backends.threads import Threads
 from julei.kmeans._dense import DenseRows
 from julei.kmeans._partition import Partition
@@ -26,25 +27,25 @@ _ROW_BYTES = 36  # that a partition holds
 
 
 class BlockScaling(NamedTuple):
-    """Puts every block in the same space."""
+    """Scales every block in the same way."""
 
     metric: str
     magnitude: float
 
-    def rows(self, part: Chunk) -> RowMatrix:
-        return embed(Checked(part.X, self.magnitude), self.metric, None).rows
+    def rows(self, chunk: Chunk) -> RowMatrix:
+        return embed(Checked(chunk.X, self.magnitude), self.metric, None).rows
 
 
 class BlockPartition(Partition):
-    """The partition of one block. It can miss rounds, and holds no rows between them."""
+    """The partition of one block. It can miss iterations, and holds no rows between them."""
 
-    def __init__(self, rows: RowMatrix, weights: Floats) -> None:
+    def __init__(self, rows: RowMatrix, weights: Floats, start: int = 0) -> None:
         super().__init__(rows, weights, Threads(1))
-        self._ids = np.empty(0, int)
+        self.start, self._ids = start, np.empty(0, int)
 
     def resume(self, rows: RowMatrix, centers: Floats, ids: Array) -> None:
-        """`ids` rise, and tell which centres are the old ones."""
-        self._rows, kept = rows, np.isin(self._ids, ids)
+        """Catch up with the present centres. Their `ids` ascend, and tell which of them this block has seen."""
+        self.rows, kept = rows, np.isin(self._ids, ids)
         if not kept.any():
             self._centers = self._centers[:0]
         elif not kept.all():
@@ -55,17 +56,15 @@ class BlockPartition(Partition):
         self._ids = ids
 
     def rest(self) -> None:
-        del self._rows
+        del self.rows
 
-    def take(self, indices: Array) -> Floats:
-        return self._rows.take(indices)
-
-    def row_errors(self) -> Floats:
-        return self._rows.errors(self._centers, self.labels, self._threads)
+    def totals(self, wants_errors: bool) -> "_BlockTotals":
+        sums = Sums(*map(np.copy, self.sums()))  # the partition's own will change
+        return _BlockTotals(sums, self.errors() if wants_errors else None)
 
     def outliers(self, count: int) -> Floats:
-        """Return, in the rows' order, so many of each cluster's farthest distinct rows."""
-        errors, present, chosen = self.row_errors(), np.flatnonzero(self._weights), []
+        """Return, in the rows' order, `count` of each cluster's farthest distinct rows."""
+        errors, present, chosen = self.row_errors(), np.flatnonzero(self.weights), []
         ranked = present[np.lexsort((-errors[present], self.labels[present]))]
         for members in np.split(ranked, 1 + np.flatnonzero(np.diff(self.labels[ranked]))):
             for _ in range(count):
@@ -73,16 +72,19 @@ class BlockPartition(Partition):
                     chosen.append(members[0])
                     twins = self._equal_to_first(members[errors[members] == errors[members[0]]])
                     members = members[~np.isin(members, twins)]
-        return self.take(np.sort(np.array(chosen, np.intp)))
+        return self.rows.take(np.sort(np.array(chosen, np.intp)))
 
     def sums_after(self, moved: Floats, sources: Array, targets: Array) -> Sums:
         """Return the sums as they would be with all copies of some rows in other clusters."""
         labels, sums = self.labels.copy(), Sums.zeros(*self._centers.shape)
         for row, source, target in zip(moved, sources, targets, strict=True):
             members = np.flatnonzero(labels == source)
-            labels[members[(self.take(members) == row).all(axis=1)]] = target
-        self._rows.transfer(0, len(labels), self._weights, np.full_like(labels, -1), labels, sums)
+            labels[members[(self.rows.take(members) == row).all(axis=1)]] = target
+        self.rows.transfer(0, len(labels), self.weights, np.full_like(labels, -1), labels, sums)
         return sums
+
+
+BlockTask = Callable[[BlockPartition], Result]
 
 
 class _BlockTotals(NamedTuple):
@@ -97,15 +99,15 @@ class _BlockTotals(NamedTuple):
 class DaskPartition:
     """Implements `Partitioning`. Nothing is computed until a statistic is asked for."""
 
-    def __init__(self, blocks: DaskRows, embedding: BlockScaling) -> None:
-        self._blocks, self._embedding = blocks, embedding
+    def __init__(self, data: DaskDataset, scaling: BlockScaling) -> None:
+        self._data, self._block_scaling = data, scaling
         self._centers: Floats = np.empty((0, 0))
         self._ids, self._n_ids = np.empty(0, int), 0
         self._totals: _BlockTotals | None = None
 
     @property
     def labels(self) -> Any:
-        return self._blocks.labels(self._visitor(_labels))
+        return self._data.map(self._visitor(attrgetter("labels")))
 
     def assign(self, centers: Floats) -> None:
         old = self._ids if len(self._ids) <= len(centers) else self._ids[:0]
@@ -115,67 +117,61 @@ class DaskPartition:
 
     def sums(self) -> Sums:
         if self._totals is None:  # where rows must be read, their errors cost little now, and may save a pass
-            self._totals = self.sum(partial(_totals, self._shelves is None), _BlockTotals.plus)
+            self._totals = self.sum(methodcaller("totals", self._caches is None), _BlockTotals.plus)
         return self._totals.sums
 
     def errors(self) -> Floats:
         while self._totals is None or self._totals.errors is None:
-            self._totals = self.sum(partial(_totals, True), _BlockTotals.plus)
+            self._totals = self.sum(methodcaller("totals", True), _BlockTotals.plus)
         return self._totals.errors
 
     def utilities(self) -> Floats:
-        return self.sum(_utilities, add)
+        return self.sum(BlockPartition.utilities, add)
 
     def refill(self, empty: Array) -> int:
-        """A table with one row more of each cluster than it could give up is refilled as the whole would be."""
+        """Refill from each cluster's farthest rows, one more than it could give up, as from the whole table."""
         count, centers = len(empty) + 1, self._centers
-        rows = self.sum(partial(_outliers, count), partial(_merge_outliers, centers, count))
+        rows = self.sum(methodcaller("outliers", count), partial(_merge_outliers, centers, count))
         few = _partition_of(rows, centers)
         sources = few.labels.copy()
         n_filled = few.refill(empty)
         moved = few.labels != sources
-        task = partial(_sums_after, rows[moved], sources[moved], few.labels[moved])
+        task = methodcaller("sums_after", rows[moved], sources[moved], few.labels[moved])
         self._totals = _BlockTotals(self.sum(task, Sums.plus), None)
         return n_filled
 
     def keep(self, kept: Array) -> None:
-        """Sums are kept too if the clusters dropped are empty."""
+        """Drop centres. The cached sums still hold if the dropped clusters are empty."""
         self._centers, self._ids, totals = self._centers[kept], self._ids[kept], self._totals
         self._totals = None
         if totals and not totals.sums.counts[~kept].any():
-            self._totals = _BlockTotals(Sums(*(part[kept] for part in totals.sums)), None)
+            self._totals = _BlockTotals(totals.sums.take(kept), None)
 
     def search_work(self) -> float:
-        return self._blocks.n_rows * row_work(self._centers.shape[1], len(self._centers))
+        return self._data.n_rows * row_work(self._centers.shape[1], len(self._centers))
 
-    def sum(
-        self, task: Callable[[Chunk, BlockPartition], Result], plus: Callable[[Result, Result], Result]
-    ) -> Result:
+    def sum(self, task: BlockTask[Result], plus: Callable[[Result, Result], Result]) -> Result:
         """Return the sum of a task's results on the blocks' partitions."""
-        return self._blocks.sum(self._visitor(task), plus, self._shelves)
+        return self._data.reduce(self._visitor(task), plus, self._caches)
 
     @cached_property
-    def _shelves(self) -> Keyed | None:
-        return self._blocks.shelves(_ROW_BYTES)
+    def _caches(self) -> Keyed | None:
+        return self._data.caches(_ROW_BYTES)
 
-    def _visitor(self, task: Callable[[Chunk, BlockPartition], Result]) -> Callable[[Chunk], Result]:
-        return partial(_visit, task, self._embedding, self._centers, self._ids)
+    def _visitor(self, task: BlockTask[Result]) -> Callable[[Chunk], Result]:
+        return partial(_visit, task, self._block_scaling, self._centers, self._ids)
 
 
 def _visit(
-    task: Callable[[Chunk, BlockPartition], Result],
-    embedding: BlockScaling,
-    centers: Floats,
-    ids: Array,
-    part: Chunk,
+    task: BlockTask[Result], scaling: BlockScaling, centers: Floats, ids: Array, chunk: Chunk
 ) -> Result:
-    rows, shelf = embedding.rows(part), part.beside
-    partition = (shelf and shelf.take()) or BlockPartition(rows, part.weights)
+    rows, cache = scaling.rows(chunk), chunk.beside
+    partition = (cache and cache.take()) or BlockPartition(rows, chunk.weights, chunk.start)
     partition.resume(rows, centers, ids)
-    result = task(part, partition)
-    if shelf:
+    result = task(partition)
+    if cache:
         partition.rest()
-        shelf.put(partition)
+        cache.put(partition)
     return result
 
 
@@ -185,27 +181,6 @@ def _partition_of(rows: Floats, centers: Floats) -> BlockPartition:
     return partition
 
 
-def _labels(_: Chunk, partition: BlockPartition) -> Array:
-    return partition.labels
-
-
-def _totals(wants_errors: bool, _: Chunk, partition: BlockPartition) -> _BlockTotals:
-    sums = Sums(*map(np.copy, partition.sums()))  # the partition's own will change
-    return _BlockTotals(sums, partition.errors() if wants_errors else None)
-
-
-def _utilities(_: Chunk, partition: BlockPartition) -> Floats:
-    return partition.utilities()
-
-
-def _outliers(count: int, _: Chunk, partition: BlockPartition) -> Floats:
-    return partition.outliers(count)
-
-
 def _merge_outliers(centers: Floats, count: int, first: Floats, second: Floats) -> Floats:
     rows = np.concatenate([first, second])
     return _partition_of(rows, centers).outliers(count) if len(rows) else rows
-
-
-def _sums_after(moved: Floats, sources: Array, targets: Array, _: Chunk, partition: BlockPartition) -> Sums:
-    return partition.sums_after(moved, sources, targets)

@@ -5,50 +5,52 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._backends.arrays import Array, Floats, frozen
-from julei._backends.dask_rows import Chunk, DaskRows
+from julei._backends.arrays import Floats, frozen
+from julei._backends.dask_dataset import DaskDataset
+from julei._backends.dataset import Chunk
 from julei._backends.threads import Threads
 from julei._messages.progress import Advance
 from julei.kmeans._dask_partition import BlockPartition, BlockScaling, DaskPartition
 from julei.kmeans._dense import DenseRows
+from julei.kmeans._rows import RowMatrix
 from julei.kmeans._scaling import embed
 from julei.kmeans._seeding import greedy_kmeans_plus_plus
 from julei.kmeans._sums import fill_means
 
-_ROUNDS, _OVERSAMPLING = 4, 2  # of k-means||: the draws by distance, and the rows in each for a cluster
+_N_PASSES, _OVERSAMPLING = 4, 2  # of k-means||: the draws by distance, and the rows in each for a cluster
 
 
 class DaskPoints:
-    """The counterpart of `Points`. Its `scaling` has the scale of all rows, but holds only the first."""
+    """Implements `PointSet`. Its `scaling` suits all rows, but holds only the first."""
 
-    def __init__(self, blocks: DaskRows, metric: str, centers: Floats | None, threads: Threads) -> None:
-        self.scaling, self._blocks, self._threads = embed(blocks.checked, metric, centers), blocks, threads
-        magnitude = max(blocks.checked.magnitude, 0 if centers is None else np.abs(centers).max())
-        self._embedding = BlockScaling(metric, magnitude)
+    def __init__(self, data: DaskDataset, metric: str, centers: Floats | None, threads: Threads) -> None:
+        self.scaling, self._data, self._threads = embed(data.checked, metric, centers), data, threads
+        magnitude = max(data.checked.magnitude, 0 if centers is None else np.abs(centers).max())
+        self._block_scaling = BlockScaling(metric, magnitude)
 
     def partition(self) -> DaskPartition:
-        return DaskPartition(self._blocks, self._embedding)
+        return DaskPartition(self._data, self._block_scaling)
 
     def total_variance(self) -> float:
         partition, mean = self.partition(), np.zeros(self.scaling.rows.shape)
         partition.assign(mean.copy())
         fill_means(partition.sums(), mean)
         partition.assign(mean)
-        return float(partition.errors()[0] / self._blocks.total_weight)
+        return float(partition.errors()[0] / self._data.total_weight)
 
     def random_rows(self, k: int, random: np.random.RandomState) -> Floats:
         """Draw k different rows, by weight."""
         lottery = _Lottery(k, random.randint(2**31 - 1))
-        return self._blocks.sum(partial(lottery.by_weight, self._embedding), lottery.merge).rows
+        return self._data.reduce(partial(lottery.by_weight, self._block_scaling), lottery.merge).rows
 
     def spread_rows(self, k: int, random: np.random.RandomState, advance: Advance) -> Floats:
         """Choose k rows by the k-means|| of Bahmani and others (2012).
 
-        Each round draws many candidates at once, by weight × squared distance from those so far. Greedy
+        Each pass draws many candidates at once, by weight × squared distance from those so far. Greedy
         k-means++ then chooses among them, each standing for the rows nearest to it.
         """
         partition, candidates = self.partition(), self.random_rows(_OVERSAMPLING * k, random)
-        for _ in range(_ROUNDS):
+        for _ in range(_N_PASSES):
             partition.assign(candidates)
             lottery = _Lottery(_OVERSAMPLING * k, random.randint(2**31 - 1))
             candidates = np.concatenate([candidates, partition.sum(lottery.by_error, lottery.merge).rows])
@@ -72,27 +74,23 @@ class _Lottery(NamedTuple):
     size: int
     seed: int
 
-    def by_weight(self, embedding: BlockScaling, part: Chunk) -> _Drawn:
-        times, winners = self._draw(part.start, part.weights)
-        return _Drawn(times, embedding.rows(part).take(winners))
+    def by_weight(self, scaling: BlockScaling, chunk: Chunk) -> _Drawn:
+        return self._draw(scaling.rows(chunk), chunk.start, chunk.weights)
 
-    def by_error(self, part: Chunk, partition: BlockPartition) -> _Drawn:
-        times, winners = self._draw(part.start, part.weights * partition.row_errors())
-        return _Drawn(times, partition.take(winners))
+    def by_error(self, partition: BlockPartition) -> _Drawn:
+        return self._draw(partition.rows, partition.start, partition.weights * partition.row_errors())
 
     def merge(self, first: _Drawn, second: _Drawn) -> _Drawn:
         times, rows = map(np.concatenate, zip(first, second, strict=True))
         earliest = np.argsort(times, kind="stable")[: self.size]
         return _Drawn(times[earliest], rows[earliest])
 
-    def _draw(self, start: int, rates: Floats) -> tuple[Floats, Array]:
-        """Return the logarithms of the earliest times, which can't overflow, and their rows."""
+    def _draw(self, rows: RowMatrix, start: int, rates: Floats) -> _Drawn:
+        """Return the logarithms of a block's earliest times, which can't overflow, and their rows."""
         shares = np.random.Generator(np.random.PCG64(self.seed).advance(start)).random(len(rates))
-        rows = np.flatnonzero(rates)
+        present = np.flatnonzero(rates)
         with np.errstate(divide="ignore"):
-            times = np.log(-np.log(shares[rows])) - np.log(rates[rows])
-        earliest = (
-            times.argpartition(self.size)[: self.size] if len(rows) > self.size else np.arange(len(rows))
-        )
+            times = np.log(-np.log(shares[present])) - np.log(rates[present])
+        earliest = times.argpartition(min(self.size, len(times) - 1))[: self.size]
         earliest = earliest[times[earliest].argsort()]
-        return times[earliest], rows[earliest]
+        return _Drawn(times[earliest], rows.take(present[earliest]))

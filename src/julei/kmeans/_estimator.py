@@ -19,17 +19,18 @@ from julei._backends.checks import (
     check_rows,
     check_verbose,
 )
-from julei._backends.dataset import check_weighted
-from julei._backends.fitting import atomic, best_run, warn
+from julei._backends.dataset import open_dataset
+from julei._backends.fitting import FewDistinctRowsWarning, atomic, best_run
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Block, Threads
+from julei._messages import warn
 from julei._messages.progress import progress
 from julei._saved import expect
 from julei._simd.host import LANES
 from julei.distances._matrix import warn_if_distances
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._partition import Partition
-from julei.kmeans._points import Points, locate
+from julei.kmeans._points import Points, points_of
 from julei.kmeans._refine import refine
 from julei.kmeans._restarts import KMeansRun, restart, run_from
 from julei.kmeans._scaling import RowScaling, directions, embed
@@ -153,11 +154,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         """
         n_starts = self._check_parameters()
         threads, random = Threads(self.n_jobs), check_seed(self.random_state)
-        data = check_weighted(X, sample_weight, threads, self, reset=True, accept_sparse=True)
+        data = open_dataset(X, sample_weight, threads, estimator=self, reset=True, accept_sparse=True)
         warn_if_distances(data.checked, threads, "use KMedoids(metric='precomputed')")
         self._check_size(data.n_present, data.checked.X)
         given = None if isinstance(self.init, str) else self._given_starts(data.X, n_starts, random)
-        points = locate(data, self.metric, given, threads)
+        points = points_of(data, self.metric, given, threads)
         scaling, k = points.scaling, int(self.n_clusters)
 
         def start(number: int) -> Floats:
@@ -186,8 +187,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         error, centers, n_iter, partition = best
 
         if len(centers) < k:
-            message = f"X has only {len(centers)} distinct rows, so there are that many clusters, not {k}."
-            warn(ConvergenceWarning(message))
+            warn(FewDistinctRowsWarning(len(centers), k))
         elif not partition.sums().counts.all():
             message = f"A cluster is empty after max_iter={self.max_iter} rounds. Allow more."
             warn(ConvergenceWarning(message))
@@ -223,9 +223,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         """Return minus the inertia of X about the fitted centres, so that higher is better."""
         check_is_fitted(self)
         threads = Threads(self.n_jobs)
-        data = check_weighted(X, sample_weight, threads, self, reset=False, accept_sparse=True)
+        data = open_dataset(X, sample_weight, threads, estimator=self, reset=False, accept_sparse=True)
         metric, centers = self._fitted_centers(data.checked)
-        points = locate(data, metric, centers, threads)
+        points = points_of(data, metric, centers, threads)
         partition = points.partition()
         partition.assign(points.scaling.enter(centers))
         return -points.scaling.inertia(partition.errors().sum(), data.exponent)

@@ -45,7 +45,7 @@ class Partition:
 
     def __init__(self, rows: RowMatrix, weights: Floats, threads: Threads) -> None:
         n_rows = rows.shape[0]
-        self._rows, self._weights, self._threads = rows, weights, threads
+        self.rows, self.weights, self._threads = rows, weights, threads
         self._centers: Floats = np.empty((0, rows.shape[1]))
         self._bounds, self._is_mover = new_bounds(n_rows), np.empty(0, bool)
         self._threatened, self._open = np.empty((2, round_up(n_rows, LANES)), np.uint32)
@@ -74,7 +74,7 @@ class Partition:
     def sums(self) -> Sums:
         """Return each cluster's sum, weight and count."""
         if n_new := len(self._centers) - len(self._peaks):
-            new = Sums.zeros(n_new, self._rows.shape[1])
+            new = Sums.zeros(n_new, self.rows.shape[1])
             self._sums = Sums(*map(np.concatenate, zip(self._sums, new, strict=True)))
             self._peaks = np.concatenate([self._peaks, np.zeros((n_new, 2))])
         self._transfer()
@@ -83,9 +83,13 @@ class Partition:
             return self.sums()
         return self._sums
 
+    def row_errors(self) -> Floats:
+        """Return each row's squared distance to its centre."""
+        return self.rows.errors(self._centers, self.labels, self._threads)
+
     def errors(self) -> Floats:
         """Return each cluster's weighted sum of squared distances to its centre."""
-        return self._by_cluster(self._rows.errors(self._centers, self.labels, self._threads))
+        return self._by_cluster(self.row_errors())
 
     def utilities(self) -> Floats:
         """Return about how much the error would grow if each centre's rows went to their second nearest."""
@@ -97,9 +101,9 @@ class Partition:
 
         Equal rows go together, as one row of their total weight would, and no cluster gives up its last.
         """
-        present = self._weights > 0
+        present = self.weights > 0
         counts = np.bincount(self.labels[present], minlength=len(self._centers))
-        errors = np.where(present, self._rows.errors(self._centers, self.labels, self._threads), -1)
+        errors = np.where(present, self.row_errors(), -1)
         n_filled = 0
         while n_filled < len(empty) and errors[farthest := errors.argmax()] >= 0:
             donor = self.labels[farthest]
@@ -121,19 +125,15 @@ class Partition:
         self._summed = numbers.take(self.labels)
         np.maximum(self._summed, 0, out=self.labels)
         self._reopen(self._summed < 0)
-        self._centers, self._peaks, self._is_mover = (
-            self._centers[kept],
-            self._peaks[kept],
-            self._is_mover[kept],
-        )
-        self._sums = Sums(*(part[kept] for part in self._sums))
+        self._centers, self._is_mover = self._centers[kept], self._is_mover[kept]
+        self._sums, self._peaks = self._sums.take(kept), self._peaks[kept]
 
     def search_work(self) -> float:
         """Return roughly the cycles that comparing every row with every centre takes."""
         return len(self.labels) * self._row_work()
 
     def _row_work(self) -> float:
-        return row_work(self._rows.row_size, len(self._centers))
+        return row_work(self.rows.row_size, len(self._centers))
 
     def _reopen(self, rows: Array) -> None:
         """Neither lower bound covers the centre that these rows have left."""
@@ -143,9 +143,9 @@ class Partition:
     def _search_all(self, *, portable: bool = False) -> None:
         self._is_mover = np.zeros(len(self._centers), bool)
         if self.search_work() < _MIN_FILTERED_WORK:
-            self._rows.exact_search(self._centers)(np.arange(len(self.labels), dtype=np.uint32), self._bounds)
+            self.rows.exact_search(self._centers)(np.arange(len(self.labels), dtype=np.uint32), self._bounds)
             return
-        search = self._rows.search(self._centers, portable=portable)
+        search = self.rows.search(self._centers, portable=portable)
 
         def search_block(block: Block) -> Array:
             rows = self._open[block.start : block.stop]
@@ -160,9 +160,9 @@ class Partition:
         n_rows, bounds = len(self.labels), self._bounds
         motion, self._is_mover = measure_motion(previous, self._centers, self._is_mover, bounds)
         movers = self._is_mover.nonzero()[0]
-        search = self._rows.search(self._centers)
-        search_movers = self._rows.search(self._centers, movers) if len(movers) else None
-        shortcut = self._rows.shortcut(self._centers, self._n_searched)
+        search = self.rows.search(self._centers)
+        search_movers = self.rows.search(self._centers, movers) if len(movers) else None
+        shortcut = self.rows.shortcut(self._centers, self._n_searched)
 
         def search_block(block: Block) -> tuple[int, Array]:
             room = slice(block.start, round_up(block.stop, LANES))
@@ -186,13 +186,13 @@ class Partition:
     def _settle(self, undecided: list[Array]) -> None:
         rows = np.concatenate(undecided)
         if len(rows):
-            search = self._rows.exact_search(self._centers)
+            search = self.rows.exact_search(self._centers)
             blocks = self._threads.blocks(len(rows), 4 * self._row_work(), LANES)
             self._threads.map(lambda block: search(rows[block.start : block.stop], self._bounds), blocks)
 
     def _forget_sums(self) -> None:
         self._summed.fill(-1)
-        self._sums = Sums.zeros(len(self._centers), self._rows.shape[1])
+        self._sums = Sums.zeros(len(self._centers), self.rows.shape[1])
         self._peaks = np.zeros((len(self._centers), 2))
 
     def _transfer(self) -> None:
@@ -200,24 +200,24 @@ class Partition:
 
         def transfer_block(block: Block) -> Sums:
             sums = Sums.zeros(*self._centers.shape) if block.start else self._sums
-            self._rows.transfer(block.start, block.stop, self._weights, self._summed, self.labels, sums)
+            self.rows.transfer(block.start, block.stop, self.weights, self._summed, self.labels, sums)
             return sums
 
         # Every block but the first has sums of its own, and must have enough work to repay adding them.
         n_rows = len(self.labels)
         step = 1 + n_rows // 1000
         n_moved = step * np.count_nonzero(self._summed[::step] != self.labels[::step])
-        work = n_moved * (self._rows.row_size + 16)
+        work = n_moved * (self.rows.row_size + 16)
         count = min(1 + int(work / (4e5 + 40 * self._sums.high.size)), _MAX_SUM_BLOCKS)
         blocks = split(n_rows, round_up(-(-n_rows // count), _SUM_BLOCK_MULTIPLE))
         self._sums = reduce(Sums.plus, self._threads.map(transfer_block, blocks))
 
     def _by_cluster(self, values: Floats) -> Floats:
         totals = np.zeros(len(self._centers))
-        add_by_cluster(values, self._weights, self.labels, totals)
+        add_by_cluster(values, self.weights, self.labels, totals)
         return totals
 
     def _equal_to_first(self, indices: Array) -> Array:
-        first = self._rows.take(indices[:1])
+        first = self.rows.take(indices[:1])
         parts = (indices[slice(*block)] for block in split(len(indices), 1 + 2**20 // first.size))
-        return np.concatenate([part[(self._rows.take(part) == first).all(axis=1)] for part in parts])
+        return np.concatenate([part[(self.rows.take(part) == first).all(axis=1)] for part in parts])

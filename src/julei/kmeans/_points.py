@@ -1,23 +1,32 @@
-"""Weighted rows in the space of k-means, and what a fit asks of them before it has centres."""
+"""Scaled and weighted rows, and what a fit asks of them before it has centres."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from julei._backends.arrays import Floats
-from julei._backends.dask_rows import DaskRows
-from julei._backends.dataset import Weighted
+from julei._backends.dataset import Dataset, Implementations, MemoryDataset
 from julei._backends.threads import Threads
 from julei._messages.progress import Advance
-from julei.kmeans._dask_points import DaskPoints
 from julei.kmeans._lloyd import total_variance
-from julei.kmeans._partition import Partition
+from julei.kmeans._partition import Partition, Partitioning
 from julei.kmeans._scaling import RowScaling, embed
 from julei.kmeans._seeding import greedy_kmeans_plus_plus, random_rows
 
 
+class PointSet(Protocol):
+    """What k-means asks of a backend."""
+
+    @property
+    def scaling(self) -> RowScaling: ...
+    def partition(self) -> Partitioning: ...
+    def total_variance(self) -> float: ...
+    def random_rows(self, k: int, random: np.random.RandomState) -> Floats: ...
+    def spread_rows(self, k: int, random: np.random.RandomState, advance: Advance) -> Floats: ...
+
+
 class Points(NamedTuple):
-    """Rows in this process."""
+    """The `PointSet` of rows in this process."""
 
     scaling: RowScaling
     weights: Floats
@@ -43,10 +52,13 @@ class Points(NamedTuple):
         return greedy_kmeans_plus_plus(self.scaling.rows, self.weights, k, random, self.threads, advance)
 
 
-def locate(
-    data: Weighted | DaskRows, metric: str, centers: Floats | None, threads: Threads
-) -> Points | DaskPoints:
-    """Put rows in one space with any centres that they will meet."""
-    if isinstance(data, DaskRows):
-        return DaskPoints(data, metric, centers, threads)
+def _in_memory(data: MemoryDataset, metric: str, centers: Floats | None, threads: Threads) -> Points:
     return Points(embed(data.checked, metric, centers), data.weights, threads)
+
+
+_POINTS = Implementations[PointSet](threads=_in_memory, dask="julei.kmeans._dask_points:DaskPoints")
+
+
+def points_of(data: Dataset, metric: str, centers: Floats | None, threads: Threads) -> PointSet:
+    """Return a dataset's rows, on one scale with any centres that they will be compared with."""
+    return _POINTS[data.backend](data, metric, centers, threads)

@@ -8,10 +8,9 @@ import numpy as np
 from julei._backends.arrays import Floats
 from julei._backends.fitting import best_run
 from julei._messages.progress import Advance, unreported
-from julei.kmeans._dask_points import DaskPoints
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._partition import Partitioning
-from julei.kmeans._points import Points
+from julei.kmeans._points import Points, PointSet
 
 _MAX_STARTS, _MAX_SEEDED_CENTERS = 10, 40
 _FEW_ROWS = 200  # fewer get half the centres, since Python's fixed cost of each start is then most of a fit
@@ -26,7 +25,7 @@ class KMeansRun(NamedTuple):
     partition: Partitioning
 
 
-def run_from(centers: Floats, points: Points | DaskPoints, lloyd: Lloyd, advance: Advance) -> KMeansRun:
+def run_from(centers: Floats, points: PointSet, lloyd: Lloyd, advance: Advance) -> KMeansRun:
     partition = points.partition()
     centers, n_iter = lloyd.run(partition, centers, advance)
     return KMeansRun(partition.errors().sum(), centers, n_iter, partition)

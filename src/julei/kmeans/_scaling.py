@@ -9,6 +9,7 @@ from scipy import sparse
 from julei._backends.arrays import Array, Floats, frozen
 from julei._backends.checks import Checked
 from julei._backends.threads import split
+from julei._messages import InputError
 from julei.distances._embeddings import Directions, with_values
 from julei.kmeans._dense import DenseRows
 from julei.kmeans._rows import RowMatrix
@@ -94,10 +95,11 @@ def _refuse_vanishing_values(X: Any, least: float) -> None:
         row = vanishing.any(axis=1).argmax()
     else:
         return
-    raise ValueError(
-        f"Row {row} of X holds a value over 1e149 times smaller than the greatest in X or the centres, so "
+    text = (
+        "Row {row:d} of X holds a value over 1e149 times smaller than the greatest in X or the centres, so "
         "their squares have no common scale. Drop the extreme rows or columns, or take logarithms."
     )
+    raise InputError(text, row=int(row))
 
 
 def _used_columns(X: Any, centers: Floats | None) -> Array:

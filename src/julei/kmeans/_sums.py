@@ -39,6 +39,9 @@ class Sums(NamedTuple):
     def weights(self) -> Floats:
         return self.high[:, -1]
 
+    def take(self, clusters: Array) -> "Sums":
+        return Sums(*(array[clusters] for array in self))
+
     def plus(self, other: "Sums") -> "Sums":
         high, error = _two_sum(self.high, other.high)
         return Sums(high, self.low + other.low + error, self.counts + other.counts)

@@ -19,9 +19,10 @@ from julei._backends.checks import (
     scaled_weights,
     unpack_sparse_columns,
 )
-from julei._backends.fitting import atomic, best_run, warn
+from julei._backends.fitting import FewDistinctRowsWarning, atomic, best_run
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Block, Threads, split
+from julei._messages import warn
 from julei._messages.progress import progress
 from julei._saved import expect
 from julei._saved.rows import reference_rows, split_data
@@ -169,8 +170,7 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
             message = f"A swap may still lower the cost after max_iter={self.max_iter} rounds. Raise it."
             warn(ConvergenceWarning(message))
         if len(indices) < k:
-            message = f"X has only {len(indices)} distinct rows, so there are that many clusters, not {k}."
-            warn(ConvergenceWarning(message))
+            warn(FewDistinctRowsWarning(len(indices), k))
         self.medoid_indices_ = indices
         self.cluster_centers_ = _as_given(X, data, indices)
         self.labels_: Array = labels

@@ -8,9 +8,10 @@ from sklearn.exceptions import ConvergenceWarning
 from julei._backends.arrays import Floats, middle
 from julei._backends.budget import require_memory
 from julei._backends.checks import check_rows
-from julei._backends.fitting import atomic, warn
+from julei._backends.fitting import atomic
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
+from julei._messages import warn
 from julei._messages.progress import progress
 from julei._saved import expect
 from julei.kmeans._dense import DenseRows

@@ -6,9 +6,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from julei._backends.checks import check_choice, check_rows
-from julei._backends.fitting import atomic, warn
+from julei._backends.fitting import atomic
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
+from julei._messages import warn
 from julei._messages.numerals import as_float
 from julei._messages.progress import progress
 from julei._saved import expect

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._backends.arrays import Array
-from julei._backends.dask_input import is_dask
+from julei._backends.dataset import Implementations, backend_of
 from julei._backends.labels import Labels, as_integers
 
 _KERNEL_ROWS = 500_000  # NumPy counts fewer in milliseconds, which would not repay loading the compiler
@@ -31,10 +31,10 @@ class Contingency(NamedTuple):
 
 def contingency(labels_true: Labels, labels_pred: Labels) -> Contingency:
     """Check two labellings and count them, in memory linear in the number of rows."""
-    if is_dask(labels_true) or is_dask(labels_pred):
-        from julei.metrics._dask_contingency import block_contingency
+    return _COUNTS[backend_of(labels_true, labels_pred)](labels_true, labels_pred)
 
-        return block_contingency(labels_true, labels_pred)
+
+def _count(labels_true: Labels, labels_pred: Labels) -> Contingency:
     true, pred = as_integers(labels_true, "labels_true"), as_integers(labels_pred, "labels_pred")
     if len(true) != len(pred):
         raise ValueError(
@@ -55,6 +55,9 @@ def contingency(labels_true: Labels, labels_pred: Labels) -> Contingency:
     else:
         cells, counts = np.unique(cells, return_counts=True)
     return from_cells(cells // width, cells % width, counts)
+
+
+_COUNTS = Implementations(threads=_count, dask="julei.metrics._dask_contingency:dask_contingency")
 
 
 def from_zero(labels: Array) -> tuple[Array, int]:

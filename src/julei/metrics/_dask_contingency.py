@@ -1,5 +1,6 @@
 """The contingency table of Dask labellings: one for each block, summed in a tree."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +22,8 @@ class _LabelledTable(NamedTuple):
     cluster_ids: Array
 
 
-def block_contingency(labels_true: Labels, labels_pred: Labels) -> Contingency:
-    """At least one labelling is lazy, and the other is cut to its blocks."""
+def dask_contingency(labels_true: Labels, labels_pred: Labels) -> Contingency:
+    """Count two labellings. At least one is on Dask, and the other is cut to its blocks."""
     if is_dask(labels_true):
         blocks = Blocks.of(labels_true, _NAMES[0], 1).measured()
         tables = blocks.map(_count, blocks.beside(labels_pred, _NAMES))
@@ -31,9 +32,7 @@ def block_contingency(labels_true: Labels, labels_pred: Labels) -> Contingency:
         tables = blocks.map(lambda pred, true: _count(true, pred), blocks.beside(labels_true, _NAMES[::-1]))
     if not any(blocks.lengths):
         raise ValueError("labels_true is empty; pass at least one label.")
-    total: _LabelledTable = reduced(
-        [table for table, n in zip(tables, blocks.lengths, strict=True) if n], _sum
-    )
+    total: _LabelledTable = reduced(list(compress(tables, blocks.lengths)), _sum)
     return total.table
 
 
@@ -44,21 +43,21 @@ def _count(labels_true: Labels, labels_pred: Labels) -> _LabelledTable:
 
 def _ids(labels: Labels, integers: Array) -> Array:
     """Return the distinct labels in the order of their integers, as a table numbers them."""
-    codes, span = from_zero(integers)
+    numbers, span = from_zero(integers)
     rows = np.full(span, -1)
-    rows[codes] = np.arange(len(codes))
+    rows[numbers] = np.arange(len(numbers))
     return labels_at(labels, rows[rows >= 0])
 
 
-def _sum(parts: list[_LabelledTable]) -> _LabelledTable:
-    class_ids, classes = united([part.class_ids for part in parts])
-    cluster_ids, clusters = united([part.cluster_ids for part in parts])
+def _sum(tables: list[_LabelledTable]) -> _LabelledTable:
+    class_ids, classes = united([each.class_ids for each in tables])
+    cluster_ids, clusters = united([each.cluster_ids for each in tables])
     width = len(cluster_ids)
     numbers = [
-        down[part.table.classes] * width + across[part.table.clusters]
-        for part, down, across in zip(parts, classes, clusters, strict=True)
+        down[each.table.classes] * width + across[each.table.clusters]
+        for each, down, across in zip(tables, classes, clusters, strict=True)
     ]
-    cells, places = np.unique(np.concatenate(numbers), return_inverse=True)
+    cells, indices = np.unique(np.concatenate(numbers), return_inverse=True)
     counts = np.zeros(len(cells), np.int64)
-    np.add.at(counts, places, np.concatenate([part.table.counts for part in parts]))
+    np.add.at(counts, indices, np.concatenate([each.table.counts for each in tables]))
     return _LabelledTable(from_cells(cells // width, cells % width, counts), class_ids, cluster_ids)

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from julei._backends.arrays import Floats
-from julei._backends.checks import Checked, check_non_negative
+from julei._backends.checks import check_non_negative, check_numbers
+from julei._backends.dataset import Chunk, Dataset
+from julei._messages import InputError
 from julei.mixture._model import CovarianceType, diagonals
 from julei.mixture._starts import Given
 
@@ -14,36 +16,29 @@ MIN_SIZE, MAX_SIZE = 1e-120, 1e140
 _GLANCE = 64  # rows that show most columns to be large enough
 
 
-def check_range(checked: Checked) -> None:
-    X = checked.X
-    if checked.magnitude > MAX_SIZE:
-        row, column = np.unravel_index(np.abs(X).argmax(), X.shape)
-        raise ValueError(
-            f"X holds {X[row, column]:g} in row {row}, column {column}, and a variance of values above "
-            f"{MAX_SIZE:g} may overflow. Rescale the column, or drop the row."
-        )
-    if float(np.abs(X[:: 1 + len(X) // _GLANCE]).max(axis=0).min()) < MIN_SIZE:
-        sizes = np.maximum(X.max(axis=0), -X.min(axis=0), dtype=np.float64)
+def check_range(data: Dataset) -> None:
+    """Refuse values whose variances could overflow or vanish. Ordinary rows need no pass for this."""
+    X = data.checked.X
+    may_vanish = float(np.abs(X[:: 1 + len(X) // _GLANCE]).max(axis=0).min()) < MIN_SIZE
+    if may_vanish or data.checked.magnitude > MAX_SIZE:
+        sizes = data.reduce(_column_sizes, lambda first, second: np.maximum(first, second))
         if (is_small := (sizes > 0) & (sizes < MIN_SIZE)).any():
-            raise ValueError(
-                f"Column {is_small.argmax()} of X has only values below {MIN_SIZE:g}, whose variance may "
-                "vanish. Rescale it."
-            )
+            fault = f"Column {is_small.argmax()} of X has only values below {MIN_SIZE:g}"
+            raise ValueError(f"{fault}, whose variance may vanish. Rescale it.")
 
 
-def check_numbers(name: str, value: Any, shape: tuple[int, ...]) -> Floats:
-    """Return finite numbers of a given shape, in an array of our own."""
-    try:
-        numbers = np.array(value, dtype=np.float64, order="C")
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must be an array of numbers: {error}.") from None
-    if numbers.shape != shape:
-        raise ValueError(
-            f"{name} has shape {numbers.shape}; for these components, columns and covariance_type it must be {shape}."
+def _column_sizes(chunk: Chunk) -> Floats:
+    """Return each column's greatest absolute value, or refuse the row of one that is too large."""
+    X = chunk.X
+    sizes: Floats = np.maximum(X.max(axis=0), -X.min(axis=0), dtype=np.float64)
+    if sizes.max() > MAX_SIZE:
+        row, column = divmod(int(np.abs(X).argmax()), X.shape[1])
+        text = (
+            "X holds {value} in row {row:d}, column {index:d}, and a variance of values above {limit} may "
+            "overflow. Rescale the column, or drop the row."
         )
-    if not np.isfinite(numbers).all():
-        raise ValueError(f"{name} contains NaN or infinity; give finite numbers.")
-    return numbers
+        raise InputError(text, value=X[row, column], row=row, index=column, limit=MAX_SIZE)
+    return sizes
 
 
 def check_floors(reg_covar: Any, kind: CovarianceType, d: int) -> Floats | None:

@@ -10,7 +10,7 @@ from julei._messages.progress import Advance
 from julei.mixture._model import ComponentStatistics, Mixture, diagonals
 from julei.mixture._regularization import Regularizer
 from julei.mixture._rules import Rule
-from julei.mixture._sample import Estimate, Sampling
+from julei.mixture._sample import Sampling
 
 _LOG_ROOT_2PI = np.log(2 * np.pi) / 2
 _ROUNDING = 2.0**-53
@@ -51,14 +51,17 @@ class EM:
         return EmSolution(mixture, likelihoods, has_converged, regularizer.collapsed(mixture))
 
 
-def _expect(sample: Sampling, mixture: Mixture, regularizer: Regularizer) -> Estimate:
-    """Return the clusters that a mixture makes of the rows.
+def _expect(
+    sample: Sampling, mixture: Mixture, regularizer: Regularizer
+) -> tuple[ComponentStatistics, float]:
+    """Return the statistics of each component's share of the rows, and the mean log-likelihood: the E step.
 
     The pass sums about the old means, and leaves out responsibilities that together are a rounding error of the
     old weights. Both are harmless unless a component moves or shrinks by a great factor, or the rows that it
     leaves out are so far from it that their squares count.
     """
-    clusters, likelihood = sample.estimate(mixture, mixture.means, _ROUNDING * mixture.weights)
+    moments, total = sample.moments(mixture, mixture.means, _ROUNDING * mixture.weights)
+    clusters, likelihood = moments.clusters(mixture.means), total / sample.total_weight
     # A row that is only just left out has a density near its score times the cutoff. So half its squared radius is
     # about the depth of its score below the component's peak; here, the mean row's, for each column.
     d = mixture.means.shape[1]
@@ -69,13 +72,13 @@ def _expect(sample: Sampling, mixture: Mixture, regularizer: Regularizer) -> Est
     has_shrunk = (mixture.weights > _MAX_LOSS * clusters.shares).any()
     if has_shrunk or (old > regularizer.variances(clusters)).any():
         clusters = measure(sample, mixture, clusters.means)
-    return Estimate(clusters, likelihood)
+    return clusters, likelihood
 
 
 def measure(sample: Sampling, rule: Rule, origins: Floats) -> ComponentStatistics:
     """Return the clusters with no row left out, and from origins within their spread."""
     for _ in range(_MAX_PASSES):
-        clusters = sample.estimate(rule, origins, np.zeros(len(origins))).clusters
+        clusters = sample.moments(rule, origins, np.zeros(len(origins)))[0].clusters(origins)
         variances = np.maximum(diagonals(clusters.covariances), 0)
         if (np.square(clusters.means - origins) <= _MAX_LOSS * variances).all():
             break

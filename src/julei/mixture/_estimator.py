@@ -4,7 +4,6 @@ import math
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.budget import require_memory
@@ -12,21 +11,23 @@ from julei._backends.checks import (
     check_choice,
     check_count,
     check_non_negative,
+    check_numbers,
     check_verbose,
 )
-from julei._backends.dataset import check_weighted
-from julei._backends.fitting import atomic, best_run, warn
+from julei._backends.dataset import open_dataset
+from julei._backends.fitting import MaxIterWarning, atomic, best_run
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
+from julei._messages import warn
 from julei._messages.progress import progress
 from julei._saved import expect
 from julei.distances._matrix import warn_if_distances
-from julei.mixture._checks import check_floors, check_numbers, check_start
-from julei.mixture._dask_sample import check_range_of, sample_of
+from julei.mixture._checks import check_floors, check_range, check_start
 from julei.mixture._em import EM, EmSolution
 from julei.mixture._fitted import FittedMixture
 from julei.mixture._model import precisions_of
 from julei.mixture._regularization import CollapseWarning
+from julei.mixture._sample import sample_of
 from julei.mixture._starts import METHODS, Given, Start, Starter
 
 _COVARIANCE_COPIES = 8  # arrays of the covariances' size that a fit holds at its peak, beside one a thread
@@ -183,9 +184,9 @@ class GaussianMixture(FittedMixture):
         self._check_parameters()
         kind, threads, random = self._kind(), Threads(self.n_jobs), check_seed(self.random_state)
         goes_on = self.warm_start and self.__sklearn_is_fitted__()
-        data = check_weighted(X, sample_weight, threads, self, reset=not goes_on)
+        data = open_dataset(X, sample_weight, threads, estimator=self, reset=not goes_on)
         warn_if_distances(data.checked, threads, "use KMedoids(metric='precomputed')")
-        check_range_of(data)
+        check_range(data)
         k, d = int(self.n_components), data.checked.X.shape[1]
         self._check_size(data.n_present, d, threads)
         sample = sample_of(data, k, kind.has_matrices, threads)
@@ -217,7 +218,7 @@ class GaussianMixture(FittedMixture):
     def _check_parameters(self) -> None:
         for name in ("n_components", "n_init", "verbose_interval"):
             check_count(name, getattr(self, name))
-        check_count("max_iter", self.max_iter, least=0)
+        check_count("max_iter", self.max_iter, minimum=0)
         check_non_negative("tol", self.tol)
         check_choice("init_params", self.init_params, METHODS)
         check_choice("warm_start", self.warm_start, (True, False))
@@ -256,6 +257,6 @@ class GaussianMixture(FittedMixture):
     def _warn(self, solution: EmSolution) -> None:
         if self.max_iter and not solution.has_converged:
             message = f"EM did not converge in max_iter={self.max_iter} rounds. Allow more, or raise tol."
-            warn(ConvergenceWarning(message))
+            warn(MaxIterWarning(message))
         if self.max_iter and len(collapsed := np.flatnonzero(solution.collapsed)):
             warn(CollapseWarning(collapsed))

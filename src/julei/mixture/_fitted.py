@@ -10,15 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 from julei._backends.arrays import Array, Floats
 from julei._backends.blockwise import blockwise
 from julei._backends.budget import require_memory
-from julei._backends.checks import check_choice, check_count, check_rows
-from julei._backends.dataset import check_weighted
+from julei._backends.checks import check_choice, check_count, check_numbers, check_rows
+from julei._backends.dataset import open_dataset
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
-from julei.mixture._checks import check_numbers, check_shares, check_spreads
-from julei.mixture._dask_sample import sample_of
+from julei.mixture._checks import check_shares, check_spreads
 from julei.mixture._model import COVARIANCE_TYPES, CovarianceType, Mixture, draw
 from julei.mixture._posteriors import Posteriors
-from julei.mixture._sample import Pick, Sample
+from julei.mixture._sample import Pick, Sample, sample_of
 
 
 class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
@@ -115,7 +114,7 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         """Return the weighted mean of a value, and the number of rows that the weights stand for."""
         check_is_fitted(self)
         threads, k = Threads(self.n_jobs), len(self.means_)
-        data = check_weighted(X, sample_weight, threads, self, reset=False)
+        data = open_dataset(X, sample_weight, threads, estimator=self, reset=False)
         sample = sample_of(data, k, self._kind().has_matrices, threads)
         total = sample.total(self._mixture((k, data.checked.X.shape[1])), pick)
         return total / sample.total_weight, float(np.ldexp(sample.total_weight, data.exponent))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._backends.arrays import Array, Floats, frozen
+from julei._messages import InputError
 from julei.mixture._gaussians import Gaussians
 from julei.mixture._model import Mixture
 from julei.mixture._posteriors import Posteriors, expect, expect_screened
@@ -85,10 +86,11 @@ def _by_screened_density(gaussians: Gaussians, screen: ComponentFilter, span: Sp
 def _checked(likelihood: float, span: Span, out: Posteriors) -> float:
     if likelihood == -np.inf:
         row = span.place.start + np.where(span.weights > 0, out.scores[: len(span.X)], 0).argmin()
-        raise ValueError(
-            f"Row {row} of X is so far from every component, for its scale, that its squared distances "
+        text = (
+            "Row {row:d} of X is so far from every component, for its scale, that its squared distances "
             "overflow. Drop the row, or take logarithms."
         )
+        raise InputError(text, row=int(row))
     return likelihood
 
 

@@ -8,14 +8,15 @@ and a `DaskSample` has one of these for each of Dask's blocks.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from julei._backends.arrays import Array, Floats, frozen, round_up
+from julei._backends.dataset import Dataset, Implementations
 from julei._backends.threads import Block, Threads, split
 from julei.mixture._accumulate import Room, accumulate
-from julei.mixture._model import ComponentStatistics, Mixture
+from julei.mixture._model import Mixture
 from julei.mixture._moments import MomentOrigins, Moments
 from julei.mixture._posteriors import Posteriors
 from julei.mixture._rules import Rule, Span, labelling, sharing
@@ -32,11 +33,6 @@ _HELD_BYTES = 2**24  # of moments that wait for their turn to be added
 Pick = Callable[[Posteriors, int], Array]
 
 
-class Estimate(NamedTuple):
-    clusters: ComponentStatistics
-    likelihood: float  # the rows' mean score
-
-
 class Sampling(Protocol):
     """What the drivers ask of a sample, wherever its rows are."""
 
@@ -44,10 +40,9 @@ class Sampling(Protocol):
     threads: Threads
     total_weight: float
 
-    def estimate(self, rule: Rule, origins: Floats, cutoffs: Floats) -> Estimate: ...
+    def moments(self, rule: Rule, origins: Floats, cutoffs: Floats) -> tuple[Moments, float]: ...
     def labels(self, mixture: Mixture) -> Any: ...
     def total(self, mixture: Mixture, pick: Pick) -> float: ...
-    def heaviest_row(self) -> Floats: ...
 
 
 class Sample:
@@ -63,13 +58,8 @@ class Sample:
         self._span = min(round_up(1 + _SPAN_VALUES // (k + d), _ROW_MULTIPLE), self._blocks[0].stop)
         self._rooms: list[tuple[Posteriors, Room]] = []
 
-    def estimate(self, rule: Rule, origins: Floats, cutoffs: Floats) -> Estimate:
-        """Share the rows among the components and return their statistics, in one pass."""
-        moments, likelihood = self.moments(rule, origins, cutoffs)
-        return Estimate(moments.clusters(origins), likelihood / self.total_weight)
-
     def moments(self, rule: Rule, origins: Floats, cutoffs: Floats) -> tuple[Moments, float]:
-        """Return the sums behind an estimate."""
+        """Share the rows among the components in one pass, and return their moments and log-likelihood."""
         k, d = origins.shape
         share, frame = sharing(rule, cutoffs, len(self.X)), MomentOrigins.of(origins, cutoffs)
 
@@ -113,9 +103,6 @@ class Sample:
         values[self.weights == 0] = 0  # an absent row's may be infinite
         return float((values * self.weights).sum())
 
-    def heaviest_row(self) -> Floats:
-        return np.array(self.X[self.weights.argmax()], np.float64)
-
     @cached_property
     def _parts(self) -> list[Moments]:
         """The moments of a wave of blocks, which are then added in order."""
@@ -138,6 +125,16 @@ class Sample:
         for start in range(block.start, block.stop, self._span):
             place = slice(start, min(start + self._span, block.stop))
             X = self.X[place]
-            yield Span(
-                place, X if X.dtype == np.float64 else frozen(X.astype(np.float64)), self.weights[place]
-            )
+            X = X if X.dtype == np.float64 else frozen(X.astype(np.float64))
+            yield Span(place, X, self.weights[place])
+
+
+_SAMPLES = Implementations[Sampling](
+    threads=lambda data, *settings: Sample(data.X, data.weights, *settings),
+    dask="julei.mixture._dask_sample:DaskSample",
+)
+
+
+def sample_of(data: Dataset, k: int, has_matrices: bool, threads: Threads) -> Sampling:
+    """Return a dataset's rows as EM reads them, for mixtures of k components."""
+    return _SAMPLES[data.backend](data, k, has_matrices, threads)

@@ -90,7 +90,7 @@ def dendrogram(
     """
     from julei.hierarchy._cut import _check_linkage
 
-    n_leaves, Z = check_count("max_leaves", max_leaves, least=2), _check_linkage(Z)
+    n_leaves, Z = check_count("max_leaves", max_leaves, minimum=2), _check_linkage(Z)
     groups = None if labels is None else PlotGroups.of_labels(labels, len(Z) + 1, noise_label, "The tree")
     return draw_on(ax, draw_tree, measure_tree(Z, groups, n_leaves))
 

@@ -1,8 +1,9 @@
-"""Those statistics of a clustering of Dask's rows that are sums over the blocks."""
+"""`describe` on Dask, which gives the statistics that are sums over the blocks."""
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -28,15 +29,15 @@ class _BlockSums(NamedTuple):
 
 
 class _BlockMeans(NamedTuple):
-    places: dict[Hashable, int]  # by label; noise has none
+    indices: dict[Hashable, int]  # by label; noise has none
     means: ExactPoints
 
 
-class BlockSummary(Summary):
+class DaskSummary(Summary):
     """One pass finds the sizes and the means. A second, when asked for, finds the scatter about those means."""
 
     def __init__(
-        self, X: Any, labels: Labels, metric: Any, params: Mapping[str, Any], noise_label: Hashable
+        self, X: Any, labels: Labels, metric: Any, params: Mapping[str, Any], noise_label: Hashable, _: Any
     ) -> None:
         blocks = Blocks.of(X, "X", 2)
         self._metric = block_metric(metric, params, blocks.empty.shape[1])
@@ -48,9 +49,9 @@ class BlockSummary(Summary):
             raise ValueError("X has no rows; pass at least one.")
         ids, sizes, sums = self._reduce(_sum_block, _add_sums)
         divide(sums, sizes)
-        is_kept = np.arange(len(ids)) != find_noise(ids, noise_label)
-        require_clusters(int(is_kept.sum()), noise_label)
-        self._ids, self._sizes, self._centroids = ids[is_kept], sizes[is_kept], sums.part(is_kept)
+        is_cluster = np.arange(len(ids)) != find_noise(ids, noise_label)
+        require_clusters(int(is_cluster.sum()), noise_label)
+        self._ids, self._sizes, self._centroids = ids[is_cluster], sizes[is_cluster], sums.part(is_cluster)
 
     @property
     def cluster_ids(self) -> Array:
@@ -67,7 +68,7 @@ class BlockSummary(Summary):
 
     @cached_property
     def scatter_matrices(self) -> Floats:
-        centers = constant(_BlockMeans({label: place for place, label in enumerate(self._ids)}, self._means))
+        centers = constant(_BlockMeans({label: index for index, label in enumerate(self._ids)}, self._means))
         return whole_scatter_matrices(
             len(self._ids),
             self._means.rounded.shape[1],
@@ -101,7 +102,7 @@ class BlockSummary(Summary):
 
     def _reduce(self, task: Callable[..., Any], join: Callable[[list[Any]], Any], *columns: list[Any]) -> Any:
         results = self._blocks.map(partial(task, self._metric), self._labels, *columns)
-        return reduced([result for result, n in zip(results, self._blocks.lengths, strict=True) if n], join)
+        return reduced(list(compress(results, self._blocks.lengths)), join)
 
     def __repr__(self) -> str:
         try:
@@ -128,22 +129,22 @@ def _sum_block(metric: Metric, block: Any, labels: Labels) -> _BlockSums:
     return _BlockSums(clusters.ids, clusters.sizes, sums_of(clusters))
 
 
-def _add_sums(parts: list[_BlockSums]) -> _BlockSums:
-    ids, places = united([part.ids for part in parts])
-    sums = ExactPoints(*np.zeros((2, len(ids), parts[0].sums.rounded.shape[1])))
+def _add_sums(blocks: list[_BlockSums]) -> _BlockSums:
+    ids, positions = united([block.ids for block in blocks])
+    sums = ExactPoints(*np.zeros((2, len(ids), blocks[0].sums.rounded.shape[1])))
     sizes = np.zeros(len(ids), np.int64)
-    for part, codes in zip(parts, places, strict=True):
-        sizes[codes] += part.sizes
-        add_sums(part.sums, codes, sums)
+    for block, indices in zip(blocks, positions, strict=True):
+        sizes[indices] += block.sizes
+        add_sums(block.sums, indices, sums)
     return _BlockSums(ids, sizes, sums)
 
 
 def _scatter_block(metric: Metric, block: Any, labels: Labels, centers: _BlockMeans) -> Floats:
     clusters = _clusters_of(metric, block, labels)
-    places = np.array([centers.places.get(label, -1) for label in clusters.ids])
-    is_kept, (k, side) = places >= 0, centers.means.rounded.shape
+    indices = np.array([centers.indices.get(label, -1) for label in clusters.ids])
+    is_cluster, (k, side) = indices >= 0, centers.means.rounded.shape
     matrices = np.zeros((k, side, side))
-    if is_kept.any():
-        kept = clusters.only(np.flatnonzero(is_kept[clusters.labels]))
-        matrices[places[is_kept]] = scatter_about(kept, centers.means.part(places[is_kept]))
+    if is_cluster.any():
+        clustered = clusters.only(np.flatnonzero(is_cluster[clusters.labels]))
+        matrices[indices[is_cluster]] = scatter_about(clustered, centers.means.part(indices[is_cluster]))
     return matrices

@@ -10,7 +10,7 @@ import numpy as np
 from julei._backends.arrays import Array, Floats, frozen
 from julei._backends.budget import require_memory
 from julei._backends.checks import check_choice, check_non_negative, column_names
-from julei._backends.dask_input import is_dask
+from julei._backends.dataset import Implementations, backend_of
 from julei._backends.labels import Labels
 from julei.distances._embeddings import Embedding, OnSphere
 from julei.distances._minkovdm import MinkovDM
@@ -265,13 +265,18 @@ def describe(
     >>> summary.satisfies("diameter", 2)
     array([ True, False])
     """
-    if is_dask(X):
-        from julei.summary._dask_summary import BlockSummary
+    return _SUMMARIES[backend_of(X)](X, labels, metric, kwds, noise_label, n_jobs)
 
-        return BlockSummary(X, labels, metric, kwds, noise_label)
+
+def _in_memory(
+    X: Any, labels: Labels, metric: Any, kwds: dict[str, Any], noise_label: Hashable, n_jobs: int | None
+) -> Summary:
     clusters = open_clusters(X, labels, metric, kwds, noise_label, n_jobs)
     require_clusters(len(clusters), noise_label)
     data = clusters.data
     own = data if data.metric.name == "precomputed" else data.take(np.arange(len(data)))
     names = list(data.table.get_feature_names_out()) if isinstance(data.table, MinkovDM) else column_names(X)
     return Summary(replace(clusters, data=own), names)
+
+
+_SUMMARIES = Implementations(threads=_in_memory, dask="julei.summary._dask_summary:DaskSummary")

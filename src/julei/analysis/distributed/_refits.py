@@ -13,6 +13,7 @@ from julei.analysis.fitting._methods import METHODS, fit
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.fitting._warnings import library_warnings
+from julei.density._dask_partitions import HaloError
 
 
 class Refit(NamedTuple):
@@ -71,9 +72,7 @@ def _dbscan(sample: TablePoints, matrix: Any, options: Options) -> Fit:
         )
     try:
         found = METHODS["dbscan"].fit(replace(sample, matrix=matrix), options)
-    except ValueError as refusal:
-        if "halos" not in str(refusal):
-            raise
+    except HaloError as refusal:
         text = (
             "With {--eps:{eps}} in {shape} encoded column(s), neighbourhoods overlap too much to share the rows among "
             "workers; choose a smaller one, fewer columns or another method."

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 
 from julei._backends.arrays import Array, Floats
+from julei._backends.fitting import MaxIterWarning
 from julei._messages import InputError, Message, option, warn
 from julei.analysis.fitting._assign import number_by_size
 from julei.analysis.fitting._options import Options
@@ -34,7 +35,7 @@ def fit_mixture(points: TablePoints, k: int, covariance: str, options: Options) 
         verbose=int(options.verbose),
     )
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        warnings.filterwarnings("ignore", "EM did not converge")
+        warnings.simplefilter("ignore", MaxIterWarning)
         model.fit(points.matrix).set_params(verbose=0)
     for warning in caught:
         if not isinstance(warning.message, CollapseWarning):

@@ -7,8 +7,10 @@ from contextlib import contextmanager
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._backends.fitting import FewDistinctRowsWarning
 from julei._messages import Message, MessageWarning, option
 from julei.analysis.fitting._options import Options
+from julei.distances._matrix import DistanceMatrixWarning
 from julei.report import AnalysisSummary
 from julei.tables import ColumnPlan, NumberColumn
 
@@ -20,7 +22,8 @@ def library_warnings() -> Iterator[list[Message]]:
     """Yield a list that gets the block's warnings, but for those that this module words in the table's terms."""
     messages: list[Message] = []
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        warnings.filterwarnings("ignore", "X has only .* distinct|X is square and symmetric")
+        warnings.simplefilter("ignore", FewDistinctRowsWarning)
+        warnings.simplefilter("ignore", DistanceMatrixWarning)
         yield messages
     for warning in (each.message for each in caught):
         messages.append(

@@ -91,7 +91,7 @@ def select_k(
         inner = select_k(clusterer, rows, k_range, sample_size=sample_size, random_state=random_state)
         return replace(inner, best_estimator=pipeline.set_params(**{last: inner.best_estimator}))
     name, random = _count_name(estimator), check_seed(random_state)
-    size = None if sample_size is None else check_count("sample_size", sample_size, least=2)
+    size = None if sample_size is None else check_count("sample_size", sample_size, minimum=2)
     settings = estimator.get_params()
     metric, params, n_jobs = (
         settings.get("metric", "euclidean"),

@@ -1,4 +1,4 @@
-"""The executor of many machines: a map over the blocks of a Dask collection, then a sum in a fixed tree.
+"""The dataset of the backend "dask": tasks are mapped over a collection's blocks, and combined in a fixed tree.
 
 Every pass is a graph of its own on top of the user's, so rows that weren't persisted are read again and let go,
 and Dask can repeat any task. Whichever scheduler is in force runs it. Tasks and results are copied on arrival:
@@ -8,109 +8,93 @@ arrays that have travelled may be read-only or misaligned, for which kernels wou
 import copy
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import compress
 from operator import add
-from typing import Any, TypeVar
+from typing import Any
 
+import dask.array as da
 import numpy as np
+from dask.base import get_scheduler
 from sklearn.utils.validation import check_array
 
-from julei._backends.arrays import Array, Floats, frozen
+from julei._backends.arrays import Array, frozen
 from julei._backends.budget import available_memory
 from julei._backends.checks import Checked, check_rows, check_weights, unpack_sparse_columns
+from julei._backends.dask_blocks import Blocks
 from julei._backends.dask_cache import BlockCache
 from julei._backends.dask_graphs import Graph, Keyed, add_tasks, add_tree, futures_of, new_name
 from julei._backends.dask_input import columns_of
 from julei._backends.dask_scan import RowScan, renumbered, scan_block, tally_weights
+from julei._backends.dataset import Chunk, Result
 from julei._backends.threads import Threads
+from julei._messages import InputError
 
-Result = TypeVar("Result")
-
-_KEPT_SHARE = 0.25  # of this machine's free memory that shelves may take, where there are no workers
-
-
-@dataclass
-class Chunk:
-    """One block, as a task sees it."""
-
-    X: Array
-    start: int  # the number of its first row
-    beside: Any  # its shelf, or its block of another array
-    _weights: Any
-    _exponent: int
-
-    @cached_property
-    def weights(self) -> Floats:
-        weights = np.full(len(self.X), np.asarray(self._weights, np.float64))
-        np.ldexp(weights, -self._exponent, out=weights)
-        return weights
+_CACHE_SHARE = (
+    0.25  # of this machine's free memory that the blocks' caches may take, where there are no workers
+)
 
 
-class DaskRows:
-    """Checked, weighted rows that stay where Dask has them."""
+class DaskDataset:
+    """Implements `Dataset`. The rows stay where Dask has them."""
 
-    def __init__(self, X: Any, sample_weight: Any, estimator: Any, *, reset: bool) -> None:
-        from dask.base import get_scheduler
+    backend = "dask"
 
-        from julei._backends.dask_blocks import Blocks
-
+    def __init__(self, X: Any, sample_weight: Any, threads: Threads, **rules: Any) -> None:
         blocks = Blocks.of(X, "X", 2, is_fused=True)
-        self.X, self._rows, self._get = X, Keyed.of(blocks.parts, X), get_scheduler(collections=[X])
-        look = partial(scan_block, columns_of(blocks.empty))
-        survey = self._sum(self._rows.graph, [(look, key) for key in self._rows.items], RowScan.plus)
-        if survey.fault:
-            raise survey.fault
-        if survey.head is None:
+        self.X, self._rows, self._get = X, Keyed.of(blocks.delayed, X), get_scheduler(collections=[X])
+        scan_one = partial(scan_block, columns_of(blocks.empty))
+        scan = self._sum(self._rows.graph, [(scan_one, key) for key in self._rows.items], RowScan.plus)
+        if scan.fault:
+            raise scan.fault
+        if scan.head is None:
             raise ValueError("X has no rows: every block is empty.")
-        self._lengths, self.n_rows = survey.lengths, sum(survey.lengths)
+        self._lengths, self.n_rows = scan.lengths, sum(scan.lengths)
         self._starts = np.cumsum([0, *self._lengths[:-1]]).tolist()
-        self._dtype = np.float32 if survey.is_single else np.float64
-        head = check_rows(survey.head, Threads(1), estimator=estimator, reset=reset).X
-        self.checked = Checked(head.astype(self._dtype), survey.magnitude)  # one row stands for all
+        self._dtype = np.float32 if scan.is_single else np.float64
+        head = check_rows(scan.head, threads, **rules).X
+        self.checked = Checked(head.astype(self._dtype), scan.magnitude)  # one row stands for all
         self._weights, self.exponent = Keyed({}, [1.0] * len(self._lengths)), 0
         self.n_present, self.total_weight = self.n_rows, float(self.n_rows)
         if sample_weight is not None:
-            self._weigh(
-                Keyed.of(replace(blocks, lengths=self._lengths).weights(sample_weight), sample_weight)
-            )
+            weights = replace(blocks, lengths=self._lengths).weights(sample_weight)
+            self._weigh(Keyed.of(weights, sample_weight))
 
-    def sum(
+    def reduce(
         self,
         task: Callable[[Chunk], Result],
-        plus: Callable[[Result, Result], Result],
+        combine: Callable[[Result, Result], Result],
         beside: Keyed | None = None,
     ) -> Result:
-        """Return the sum of a task's results on the blocks that have rows, in an order that they alone fix."""
+        """Skip the empty blocks. Each chunk gets its item of `beside`."""
         graph, calls = self._calls(task, beside)
-        result: Result = self._sum(graph, [c for c, n in zip(calls, self._lengths, strict=True) if n], plus)
+        result: Result = self._sum(graph, list(compress(calls, self._lengths)), combine)
         return copy.deepcopy(result)
 
-    def labels(self, task: Callable[[Chunk], Array]) -> Any:
+    def map(self, task: Callable[[Chunk], Array]) -> Any:
         """Return a task's labels as a Dask array with the rows' blocks. Nothing is computed."""
-        from dask.array import Array as DaskArray
-
         (graph, calls), name = self._calls(task, None), new_name("labels")
         for number, (call, length) in enumerate(zip(calls, self._lengths, strict=True)):
             graph[name, number] = call if length else (partial(np.empty, 0, np.int32),)
-        return DaskArray(graph, name, (tuple(self._lengths),), meta=np.empty(0, np.int32))
+        return da.Array(graph, name, (tuple(self._lengths),), meta=np.empty(0, np.int32))
 
-    def shelves(self, row_bytes: int) -> Keyed | None:
-        """Return a shelf for each block, or None where it wouldn't pay.
+    def caches(self, row_bytes: int) -> Keyed | None:
+        """Return a cache for each block, or None where it wouldn't pay.
 
-        On a cluster it does if the rows were persisted; other blocks go to any worker, and take longer to read
+        On a cluster it pays if the rows were persisted; other blocks go to any worker, and take longer to read
         than to work on.
         """
         sizes = [n * row_bytes for n in self._lengths]
         client = getattr(self._get, "__self__", None)
         if client is None:
-            fits = sum(sizes) <= _KEPT_SHARE * available_memory()
+            fits = sum(sizes) <= _CACHE_SHARE * available_memory()
             return Keyed({}, list(map(BlockCache, sizes))) if fits else None
         if not futures_of(self.X):
             return None
         calls = [(partial(BlockCache, size), key) for size, key in zip(sizes, self._rows.items, strict=True)]
         graph = dict(self._rows.graph)
-        keys = add_tasks(graph, "shelf", calls)
+        keys = add_tasks(graph, "cache", calls)
         return Keyed({}, client.get(graph, keys, sync=False))
 
     def _weigh(self, weights: Keyed) -> None:
@@ -125,7 +109,7 @@ class DaskRows:
         self.total_weight = float(np.ldexp(peaks, -self.exponent) @ totals)
 
     def _calls(self, task: Callable[[Chunk], Any], beside: Keyed | None) -> tuple[Graph, list[Any]]:
-        """The task is a key of its own, so that what it carries travels once to each worker."""
+        """Return a graph and a call for each block. The task is a key of its own, which travels once to a worker."""
         beside, name = beside or Keyed({}, [None] * len(self._lengths)), new_name("task")
         width, calls = self.checked.X.shape[1], []
         for start, length, *keys in zip(
@@ -151,5 +135,5 @@ def _run(
     X = frozen(check_array(unpack_sparse_columns(block), dtype=dtype, ensure_all_finite=False))
     try:
         return copy.deepcopy(task)(Chunk(X, start, beside, weights, exponent))
-    except ValueError as error:
+    except InputError as error:
         raise renumbered(error, start) from None

@@ -44,18 +44,9 @@ __all__ = [
 __version__ = "0.1.0"
 
 # Names are imported on first use, so that `import julei` loads neither Numba nor scikit-learn.
+# The catalog says where each method's estimator is.
 _HOMES = {
-    "DBSCAN": "density",
-    "GLVQ": "lvq",
-    "HDBSCAN": "density",
-    "LVQ": "lvq",
-    "AgglomerativeClustering": "hierarchy",
-    "GaussianMixture": "mixture",
-    "Genie": "hierarchy",
-    "KMeans": "kmeans",
-    "KMedoids": "kmedoids",
     "TableEncoder": "tables.encode._encoder",
-    "ThresholdClustering": "hierarchy",
     "analyze": "analysis",
     "describe": "summary",
     "distances": "distances",
@@ -70,8 +61,11 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'julei' has no attribute {name!r}")
+    if name not in _HOMES:
+        catalog = import_module("julei._catalog").CATALOG
+        return next(method for method in catalog if method.estimator.endswith(f":{name}")).load()
     home = import_module(f"julei.{_HOMES[name]}")
     return home if name == _HOMES[name] else getattr(home, name)
 

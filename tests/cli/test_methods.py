@@ -9,11 +9,9 @@ from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score
 
 import julei
+from julei._catalog import METHODS, METRICS, SETTINGS
+from julei._messages import flag
 from julei.analysis.diagnostics._scores import MAX_EXACT_ROWS
-from julei.analysis.fitting._fits import DEFINITIONS, EUCLIDEAN_LINKAGES, OTHER_LINKAGES
-from julei.analysis.fitting._methods import METHODS
-from julei.analysis.fitting._options import flag
-from julei.analysis.fitting._points import UNITS
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 ROWS = np.random.default_rng(0).normal(size=(90, 3)) + 4 * np.eye(3).repeat([40, 30, 20], axis=0)
@@ -184,17 +182,15 @@ def test_options_that_do_not_go_together(refusal, options, cause):
 
 
 def test_the_help_and_the_manual_name_every_choice(command):
-    settings = [flag(name) for method in METHODS.values() for name in method.settings]
+    settings = list(map(flag, SETTINGS))
     manual = (PENGUINS.parents[1] / "docs" / "command-line.md").read_text(encoding="utf-8")
     for text in (command("cluster", "--help")[1], manual):
         assert [
             name
             for name in [
                 *METHODS,
-                *UNITS,
-                *DEFINITIONS,
-                *EUCLIDEAN_LINKAGES,
-                *OTHER_LINKAGES,
+                *METRICS,
+                *(choice for each in SETTINGS.values() for choice in each.choices),
                 *settings,
                 f"{MAX_EXACT_ROWS:,}",
             ]

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from pkgutil import resolve_name
 from typing import Any, Literal, NamedTuple
 
-from julei._catalog._metrics import METRICS, MetricEntry
+from julei._catalog._metrics import METRICS, MetricSpec
 from julei._catalog._settings import Setting, Values
 
 
@@ -13,7 +13,7 @@ class Task(NamedTuple):
     """What a method may know about the fit that it is set up for."""
 
     n_rows: int
-    metric: MetricEntry
+    metric: MetricSpec
     is_trial: bool  # one of the many quick fits of a search
 
 
@@ -41,19 +41,24 @@ class Method:
     _: KW_ONLY
     settings: Sequence[Setting] = ()  # in the order in which they are reported
     needs: Sequence[str] = ()  # exactly one of these settings; if k is among them, it can be chosen instead
-    takes: Callable[[MetricEntry], bool] = lambda metric: True
+    takes: Callable[[MetricSpec], bool] = lambda metric: True
     # Returns defaults that depend on other settings or on the metric, and refuses what doesn't go together.
-    complete: Callable[[Values, MetricEntry], Values] = lambda settings, metric: {}
+    complete: Callable[[Values, MetricSpec], Values] = lambda settings, metric: {}
     # Returns more arguments for the estimator, or other values, given those that the settings make.
     arguments: Callable[[Values, Task], Values] = lambda arguments, task: {}
     fit: str = (
         ""  # "module:function" that takes the estimator and the table's points, in place of a plain fit
     )
-    # Returns the settings that ask the same of a share of the rows, or None if none do. Only used without k.
+    reports: Sequence[
+        str
+    ] = ()  # fitted attributes that are reported with the settings, such as "approximate_"
+    figure: Literal["condensed_tree", "k_distances"] | None = None  # what the report draws for it alone
+    # Returns the settings that ask the same of a share of the rows, or None if none do. The last
+    # argument says whether the share is a third or more. With k given, the settings stay as they are.
     resample: Callable[[Values, float, bool], Values | None] = lambda settings, share, is_large: (
         {} if is_large else None
     )
-    # Each is fitted by the warm-up: settings, or for a method without a name the estimator's arguments.
+    # Each is fitted by the warm-up: arguments of `analyze`, or without a `name` those of the estimator.
     examples: Sequence[Values] = ({"k": 4},)
     automatic: Automatic | None = None
     # With --scheduler: returns the arguments with which an estimator that was fitted to a sample goes on to all rows.

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 
 
 @dataclass(frozen=True)
-class MetricEntry:
+class MetricSpec:
     """What an analysis must know about a metric."""
 
     name: str  # the value of --metric; saved files hold it
@@ -38,18 +38,18 @@ class MetricEntry:
 
 
 _ENTRIES = [
-    MetricEntry(
+    MetricSpec(
         "euclidean", "Euclidean", "in {}", category_distance=0.71, is_euclidean=True, takes_float32=True
     ),
-    MetricEntry(
+    MetricSpec(
         "sqeuclidean", "squared Euclidean", "in squared {}", category_distance=0.5, takes_float32=True
     ),
-    MetricEntry("manhattan", "Manhattan", "in {}", category_distance=1, takes_float32=True),
-    MetricEntry("chebyshev", "Chebyshev", "in {}", category_distance=0.5, takes_float32=True),
-    MetricEntry("mahalanobis", "Mahalanobis", "in standard deviations", whitens=True, on_dask=False),
-    MetricEntry("cosine", "cosine", "from 0 to 2", is_angular=True, takes_float32=True),
-    MetricEntry("correlation", "correlation", "from 0 to 2", is_angular=True, centers_rows=True),
-    MetricEntry(
+    MetricSpec("manhattan", "Manhattan", "in {}", category_distance=1, takes_float32=True),
+    MetricSpec("chebyshev", "Chebyshev", "in {}", category_distance=0.5, takes_float32=True),
+    MetricSpec("mahalanobis", "Mahalanobis", "in standard deviations", whitens=True, on_dask=False),
+    MetricSpec("cosine", "cosine", "from 0 to 2", is_angular=True, takes_float32=True),
+    MetricSpec("correlation", "correlation", "from 0 to 2", is_angular=True, centers_rows=True),
+    MetricSpec(
         "hamming",
         "Hamming",
         "as the share of columns that differ",
@@ -58,7 +58,7 @@ _ENTRIES = [
         counts_mismatches=True,
         on_dask=False,
     ),
-    MetricEntry(
+    MetricSpec(
         "jaccard",
         "Jaccard",
         "from 0 to 1",
@@ -67,7 +67,7 @@ _ENTRIES = [
         takes_scale=False,
         on_dask=False,
     ),
-    MetricEntry(
+    MetricSpec(
         "haversine",
         "haversine",
         "in kilometres",
@@ -76,7 +76,7 @@ _ENTRIES = [
         is_geographic=True,
         takes_scale=False,
     ),
-    MetricEntry(
+    MetricSpec(
         "gower",
         "Gower",
         "from 0 to 1",
@@ -85,7 +85,7 @@ _ENTRIES = [
         skips_missing=True,
         on_dask=False,
     ),
-    MetricEntry(
+    MetricSpec(
         "minkovdm",
         "MinkovDM",
         "in {} and shares of classes",

@@ -1,11 +1,13 @@
 """`analyze`, and the same for the command."""
 
+import inspect
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from julei._catalog import METHODS, METRICS, SETTINGS, describe_setting
 from julei._messages import InputError
 from julei.analysis._analysis import Analysis
 from julei.analysis._arguments import check_options
@@ -47,14 +49,14 @@ def analyze(
         A row for each thing. A file is read as `read_table` does.
     k : int or "auto"
         The number of clusters.
-    method : {"auto", "kmeans", "kmedoids", "gmm", "dbscan", "hdbscan", "agglomerative", "genie", "threshold"}
+    method : {"auto", <methods>}
         "auto" tries the families that suit the table.
     truth : str, optional
         A column to hold out, and to score the clusters against.
     scale : {"auto", "standard", "robust", "none"}
         How numbers are put on one scale. "auto" standardises, after a logarithm where a column is skewed.
-    metric : str
-        The distance between encoded rows, by its name on the command line.
+    metric : {<metrics>}
+        The distance between encoded rows.
     columns, ignore, categorical : list of str, optional
         The only columns to use, those to leave out, and those whose numbers are categories.
     ordinal : dict, optional
@@ -74,13 +76,19 @@ def analyze(
     verbose : bool
         Show progress bars for a large table.
     **settings
-        The method's own: `covariance`, `eps`, `min_samples`, `min_cluster_size`, `assign_noise`, `linkage`,
-        `gini_threshold`, `threshold`, `definition` and `max_diameter`.
+        The method's own options, each after the methods that take it:
+
+        <settings>
 
     Returns
     -------
     Analysis
         With `labels`, `profile`, `warnings`, `predict`, `to_dict` and `to_html`.
+
+    See Also
+    --------
+    select_k : Choose the number of clusters for an estimator of your own.
+    save : Keep the result, to predict later.
 
     Examples
     --------
@@ -91,21 +99,26 @@ def analyze(
     >>> round(result.to_dict()["external"]["adjusted_rand"], 2)
     0.77
     """
-    given: dict[str, Any] = {"k": k, "method": method, "truth": truth, "scale": scale, "metric": metric}
-    given |= {"columns": columns, "ignore": ignore, "categorical": categorical, "ordinal": ordinal}
-    given |= {"missing": missing, "decimal": decimal}
-    given |= {"classes": classes, "exact": exact, "seed": random_state, "verbose": verbose}
-    options = check_options(given, settings)
+    options = check_options(locals(), settings)
     if isinstance(table, str | os.PathLike):
         file = Input(Path(table), sheet, encoding)
-        analysis = keep(cluster_file(file, options), file, options)
-    elif sheet is not None or encoding is not None:
+        return keep(cluster_file(file, options), file, options)
+    if sheet is not None or encoding is not None:
         raise InputError("sheet and encoding are for files, and the table is in memory.")
-    else:
-        analysis = _kept(
-            cluster_table(table_of(table, options.text_columns), options), "Table", spell_call(options)
-        )
-    return analysis
+    return _as_analysis(
+        cluster_table(table_of(table, options.text_columns), options), "Table", spell_call(options)
+    )
+
+
+def _document(text: str) -> str:
+    """Fill in the parts of `analyze`'s docstring that list the catalog."""
+    entries = [f"* `{name}`: {describe_setting(name)}" for name in SETTINGS if name != "k"]
+    text = text.replace("<methods>", ", ".join(f'"{name}"' for name in METHODS))
+    text = text.replace("<metrics>", ", ".join(f'"{name}"' for name in METRICS))
+    return inspect.cleandoc(text).replace("<settings>", "\n    ".join(entries))
+
+
+analyze.__doc__ = _document(analyze.__doc__ or "")
 
 
 def cluster_file(file: Input, options: Options, out: Path | None = None) -> Clustering:
@@ -124,8 +137,8 @@ def keep(found: Clustering, file: Input, options: Options, scheduler: str | None
     """Return all that the report and later predictions need of a file's clusters."""
     more = {"scheduler": scheduler, "sheet": file.sheet, "encoding": file.encoding}
     command = spell_command("cluster", file.path.name, options, **more)
-    return _kept(found, file.path.name, command)
+    return _as_analysis(found, file.path.name, command)
 
 
-def _kept(found: Clustering, title: str, command: str) -> Analysis:
+def _as_analysis(found: Clustering, title: str, command: str) -> Analysis:
     return Analysis(found.labels, found.summary, found.figures(), found.assigner, title, command)

@@ -5,7 +5,7 @@ from collections.abc import Set as AbstractSet
 from numbers import Integral
 from typing import Any
 
-from julei.analysis.fitting._methods import SETTINGS
+from julei._catalog import SETTINGS
 from julei.analysis.fitting._options import Options
 from julei.tables.columns._formats import missing_codes
 from julei.tables.columns._frames import write_cell
@@ -14,15 +14,15 @@ from julei.tables.columns._frames import write_cell
 def check_options(given: Mapping[str, Any], settings: Mapping[str, Any]) -> Options:
     if unknown := [name for name in settings if name not in SETTINGS]:
         raise TypeError(f"analyze() got an unexpected keyword argument {unknown[0]!r}")
-    values = {name: value for name, value in {**given, **settings}.items() if value is not None}
-    if _is_auto(values.get("k")):
-        del values["k"]
-    values["seed"] = _seed(given["seed"])
-    return Options(**{name: _CHECKS[name](name, value) for name, value in values.items()})
-
-
-def _is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value.lower() == "auto"
+    values: dict[str, Any] = {
+        "seed": _seed(given["random_state"]),
+        "exact": bool(given["exact"]),
+        "verbose": bool(given["verbose"]),
+    }
+    for name, value in {**given, **settings}.items():
+        if value is not None and name in _CHECKS:
+            values[name] = _CHECKS[name](name, value)
+    return Options.of(values)
 
 
 def _seed(random_state: Any) -> int:
@@ -65,30 +65,16 @@ def _is_order(value: Any) -> bool:
     return _is_list(value) and not isinstance(value, AbstractSet | Mapping)
 
 
-def _count(name: str, value: Any) -> int:
-    from julei._backends.checks import check_count
-
-    return check_count(name, value, 0 if name == "seed" else 2 if name == "min_cluster_size" else 1)
-
-
-def _amount(name: str, value: Any) -> float | str:
-    from julei._backends.checks import check_non_negative
-
-    if name == "eps" and _is_auto(value):
-        return "auto"
-    if (amount := check_non_negative(name, value)) == 0 and name == "eps":
-        raise ValueError("eps must be above 0, or 'auto'.")
-    return amount
+def _setting(name: str, value: Any) -> Any:
+    """A name is checked later, against the choices of the method."""
+    return _word(name, value) if SETTINGS[name].type is str else SETTINGS[name].check(value)
 
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
-    **dict.fromkeys(("method", "scale", "metric", "covariance", "linkage", "definition", "decimal"), _word),
+    **dict.fromkeys(("method", "scale", "metric", "decimal"), _word),
     **dict.fromkeys(("truth", "classes"), _column),
     **dict.fromkeys(("columns", "ignore", "categorical"), _columns),
     "ordinal": _orders,
     "missing": lambda name, value: missing_codes(value),
-    **dict.fromkeys(("k", "seed", "min_samples", "min_cluster_size"), _count),
-    **dict.fromkeys(("eps", "gini_threshold", "threshold", "max_diameter"), _amount),
-    **dict.fromkeys(("exact", "verbose"), lambda name, value: bool(value)),
-    "assign_noise": lambda name, value: bool(value) or None,
+    **dict.fromkeys(SETTINGS, _setting),
 }

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from julei._messages import Message
 from julei.analysis.diagnostics._summarize import summarize
 from julei.analysis.fitting._assign import Assigner, number_by_size
-from julei.analysis.fitting._fits import check_rows_suffice
-from julei.analysis.fitting._methods import check_method, fit, is_open
+from julei.analysis.fitting._methods import check_method, check_rows_suffice, fit, is_open
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, encode_rows
 from julei.analysis.fitting._stages import is_long, stage
@@ -51,8 +50,7 @@ def cluster_table(table: Table, options: Options) -> Clustering:
     options = replace(options, verbose=options.verbose and is_long(table))
     with stage("Encoding", options.verbose):
         points = encode_rows(table, options)
-    if options.k is not None:
-        check_rows_suffice(points, "k", options.k)
+    check_rows_suffice(points, "k", options.k)
     settled, search, messages = choose(points, options) if is_open(options) else (options, None, [])
     found = fit(points, settled)
     n_labels = max(int(found.labels.max()) + 1, getattr(found.model, "n_components", 0))

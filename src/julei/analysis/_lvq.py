@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
+from julei._catalog import check_choice
 from julei._messages import InputError, Message, quote, warn
 from julei._messages.progress import progress
 from julei.analysis.fitting._files import Input, table_of
-from julei.analysis.fitting._options import Options, check_choice
+from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, encode_new_rows, encode_rows
 from julei.analysis.fitting._stages import is_long
 from julei.lvq import GLVQ, LVQ

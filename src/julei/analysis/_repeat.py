@@ -4,7 +4,6 @@ import csv
 import io
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields
 from typing import Any
 
 from julei._messages import flag
@@ -33,11 +32,11 @@ def spell_call(options: Options) -> str:
 def _given(options: Options, more: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     """Yield the settings that differ from the defaults, and that bear on the result."""
     yield from ((name, value) for name, value in more.items() if value is not None)
-    defaults = Options()
-    for name in (field.name for field in fields(Options) if field.name != "verbose"):
-        value = getattr(options, name)
-        if value != getattr(defaults, name) and value != []:
+    defaults = vars(Options())
+    for name, value in vars(options).items():
+        if name not in ("verbose", "settings") and value not in (defaults[name], []):
             yield name, value
+    yield from options.settings.items()
 
 
 def _listed(names: Iterable[str]) -> str:

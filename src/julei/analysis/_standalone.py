@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._catalog import METRICS
 from julei._messages import InputError, Message
 from julei.analysis.fitting._assign import Assigner, Assignment
-from julei.analysis.fitting._points import TablePoints, lacks_direction
+from julei.analysis.fitting._points import TablePoints, lacks_distance
 from julei.distances import Gower
 from julei.distances._catalog import canonical_name
 from julei.distances._schema import Attribute
@@ -83,8 +84,8 @@ class StandaloneAssigner:
             return np.asarray(is_missing.all(axis=1))
         is_lost = is_missing[:, [each.is_ordered for each in self._attributes]].any(axis=1)
         metric = getattr(self.model, "metric", None)
-        if isinstance(metric, str) and (name := canonical_name(metric)) in ("cosine", "correlation"):
-            is_lost |= lacks_direction(matrix, name)
+        if isinstance(metric, str) and (name := canonical_name(metric)) in METRICS:
+            is_lost |= lacks_distance(matrix, METRICS[name])
         return np.asarray(is_lost)
 
     def _as_cells(self, matrix: NDArray[Any]) -> NDArray[Any]:

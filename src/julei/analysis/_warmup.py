@@ -13,33 +13,18 @@ from typing import Any
 import numpy as np
 
 from julei._backends.arrays import Array
+from julei._catalog import CATALOG, METHODS, Method
 from julei._compile.cache import cache_folder
 from julei._messages import InputError
 from julei._messages.progress import progress
 from julei.analysis._analyze import analyze
 from julei.analysis.diagnostics._scores import MAX_EXACT_ROWS
 from julei.hierarchy import linkage
-from julei.kmeans import KMeans
-from julei.lvq import GLVQ, LVQ
-from julei.mixture import GaussianMixture
 
 _K = 4
+_FOR_MIXED_COLUMNS = "gower"
 _NARROW, _WIDE, _LONG = (300, 3), (1200, 20), (MAX_EXACT_ROWS + 1, 8)
 _LINKED = (4000, 20)  # enough rows for a linkage to draw a graph of them
-
-_UNDER_ANY_METRIC: list[dict[str, Any]] = [
-    {"method": "kmedoids", "k": _K},
-    {"method": "dbscan"},
-    {"method": "hdbscan"},
-    *({"method": "agglomerative", "k": _K, "linkage": name} for name in ("average", "complete", "single")),
-    {"method": "genie", "k": _K},
-    {"method": "threshold", "threshold": 0.5},
-]
-_UNDER_EUCLID: list[dict[str, Any]] = [
-    {"method": "kmeans", "k": _K},
-    *({"method": "gmm", "k": _K, "covariance": name} for name in ("full", "diag")),
-    {"method": "agglomerative", "k": _K},
-]
 
 
 def warm_up() -> Path:
@@ -68,20 +53,27 @@ def _writable_cache() -> Path:
 def _steps() -> Iterator[Callable[[], object]]:
     for shape in (_NARROW, _WIDE):
         X, y = _blobs(*shape)
-        yield from (partial(_cluster, X, y, **each) for each in (*_UNDER_EUCLID, *_UNDER_ANY_METRIC))
-        yield partial(_fit, LVQ(max_iter=2, random_state=0), X, y)
-        for relevance in (None, "diagonal", "matrix"):
-            yield partial(_fit, GLVQ(relevance=relevance, max_iter=2, random_state=0), X, y)
-        for model in (KMeans(_K, random_state=0), GaussianMixture(_K, random_state=0)):
-            yield partial(_fit, model, X.astype(np.float32), y)  # as the largest tables are encoded
+        for method in CATALOG:
+            yield from (partial(_run, method, X, y, each) for each in method.examples)
+            if method.takes_float32:  # as the largest tables are encoded
+                yield partial(_fit, method.load()(_K, random_state=0), X.astype(np.float32), y)
     yield partial(linkage, _blobs(*_LINKED)[0], "average")
     X, y = _blobs(*_NARROW)
-    yield from (partial(_cluster, X, y, metric="gower", **each) for each in _UNDER_ANY_METRIC)
-    for metric in ("manhattan", "cosine"):
-        yield partial(_cluster, X, y, metric=metric, method="kmedoids", k=_K)
+    for method in (method for method in METHODS.values() if _FOR_MIXED_COLUMNS in method.metrics):
+        yield from (
+            partial(_run, method, X, y, each | {"metric": _FOR_MIXED_COLUMNS}) for each in method.examples
+        )
     yield partial(_cluster, X, y)
-    yield partial(_cluster, *_blobs(*_LONG), method="kmeans", k=_K)
-    yield lambda: analyze(X, method="genie", k=_K).to_html()  # for which Matplotlib lists the fonts, once
+    yield partial(_cluster, *_blobs(*_LONG), method=next(iter(METHODS)), k=_K)
+    tree = next(name for name, method in METHODS.items() if method.builds_tree)
+    yield lambda: analyze(X, method=tree, k=_K).to_html()  # for which Matplotlib lists the fonts, once
+
+
+def _run(method: Method, X: Array, y: Array, example: dict[str, Any]) -> None:
+    if method.name:
+        _cluster(X, y, method=method.name, **example)
+    else:
+        _fit(method.load()(**example), X, y)
 
 
 def _cluster(X: Array, y: Array, **options: Any) -> None:

@@ -1,6 +1,5 @@
 """`julei evaluate`."""
 
-import sys
 from typing import Annotated
 
 from typer import Option
@@ -33,20 +32,10 @@ def evaluate(
     encoding: shared.Encoding = None,
 ) -> None:
     """Describe and score the clusters that any tool has made."""
-    from julei.analysis import Input, Options, evaluate_file
+    options = shared.options_of(locals())
+    from julei.analysis import Input, evaluate_file
     from julei.report import format_summary
 
-    options = Options(
-        **shared.column_choices(columns, ignore, categorical, ordinal, missing),
-        decimal=decimal,
-        scale=scale,
-        classes=classes,
-        verbose=sys.stderr.isatty(),
-        truth=truth,
-        metric=metric.lower(),
-        seed=seed,
-        exact=exact,
-    )
     with working():
         summary = evaluate_file(Input(file, sheet, encoding), labels, options, noise=noise, report=report)
     show(summary, format_summary, as_json=as_json)

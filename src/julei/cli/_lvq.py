@@ -1,6 +1,5 @@
 """`julei lvq`."""
 
-import sys
 from typing import Annotated
 
 from typer import Option
@@ -38,17 +37,11 @@ def lvq(
     encoding: shared.Encoding = None,
 ) -> None:
     """Learn prototypes for known classes, and say how well they predict them."""
-    from julei.analysis import Input, Options
+    options = shared.options_of(locals())
+    from julei.analysis import Input
     from julei.analysis._lvq import Training, classify_file
     from julei.report._prototypes import format_prototypes
 
-    options = Options(
-        **shared.column_choices(columns, ignore, categorical, ordinal, missing),
-        decimal=decimal,
-        scale=scale,
-        verbose=sys.stderr.isatty(),
-        seed=seed,
-    )
     with working():
         source = Input(file, sheet, encoding)
         source.check_outputs(save=save)

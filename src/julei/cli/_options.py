@@ -1,10 +1,17 @@
 """The options that the commands share."""
 
 import csv
+import sys
+from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
+
+from julei._catalog import METRICS
+
+if TYPE_CHECKING:
+    from julei.analysis import Options
 
 File = Annotated[
     Path, Argument(metavar="FILE", help="A table with a row for each thing: CSV, Excel, Parquet or .npy.")
@@ -14,15 +21,11 @@ Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Leave these col
 Truth = Annotated[
     str | None, Option(metavar="COLUMN", help="Hold this column out, and score the clusters against it.")
 ]
-Metric = Annotated[
-    str,
-    Option(
-        metavar="NAME",
-        help="euclidean, sqeuclidean, manhattan, chebyshev, mahalanobis, cosine or correlation, on standardised "
-        "columns; gower or minkovdm, for mixed ones; hamming or jaccard; or haversine, for latitude and "
-        "longitude in degrees.",
-    ),
+_PURPOSES = [
+    f"{', '.join(metric.name for metric in alike)}, {purpose}"
+    for purpose, alike in groupby(METRICS.values(), lambda metric: metric.purpose)
 ]
+Metric = Annotated[str, Option(metavar="NAME", parser=str.lower, help=f"{'; '.join(_PURPOSES)}.")]
 Exact = Annotated[
     bool, Option("--exact", help="Measure every pair of rows. Above 50,000 rows some indices are estimated.")
 ]
@@ -69,19 +72,15 @@ Save = Annotated[
 ]
 
 
-def column_choices(
-    columns: Columns, ignore: Ignore, categorical: Categorical, ordinal: Ordinal, missing: Missing
-) -> dict[str, Any]:
-    """Return the options that name columns, as the fields of `Options`."""
-    if columns and not _names(columns):
+def options_of(arguments: dict[str, Any]) -> "Options":
+    """Return the options among a command's arguments."""
+    from julei.analysis import Options
+
+    if arguments["columns"] and not _names(arguments["columns"]):
         raise BadParameter("it names no column.", param_hint="--columns")
-    return {
-        "columns": _names(columns),
-        "ignore": _names(ignore),
-        "categorical": _names(categorical),
-        "ordinal": _orders(ordinal),
-        "missing": _codes(missing),
-    }
+    parsed: dict[str, Any] = {name: _names(arguments[name]) for name in ("columns", "ignore", "categorical")}
+    parsed |= {"ordinal": _orders(arguments["ordinal"]), "missing": _codes(arguments["missing"])}
+    return Options.of(arguments | parsed | {"verbose": sys.stderr.isatty()})
 
 
 def _names(lists: list[str] | None) -> list[str]:

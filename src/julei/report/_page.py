@@ -5,6 +5,7 @@ from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from julei._catalog import METRICS
 from julei._messages import Style, sentences
 from julei._messages.numerals import format_share
 from julei.report import _tables, _words
@@ -85,7 +86,7 @@ def _cards(summary: AnalysisSummary, figures: Figures) -> list[_Card]:
     for label, cluster in enumerate(figures.named):
         size = summary.sizes[cluster]
         share = size / (summary.n_rows - summary.n_left_out)
-        if summary.metric == "haversine":
+        if METRICS[summary.metric].is_geographic:
             marks = _words.whereabouts(summary, cluster)
         else:
             marks = _words.marks(figures.profiles, label, share) if figures.profiles else []

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from julei._catalog import METHODS, METRICS
 from julei._messages.numerals import format_number, format_share
 from julei.report._results import AnalysisSummary, CategoryProfile, NumberProfile
 from julei.report._text import shorten
@@ -35,21 +36,6 @@ _BY_AGREEMENT = [
     (0.2, "in part"),
     (-1, "little, if at all"),
 ]
-_METHODS = {
-    "kmeans": "k-means",
-    "kmedoids": "k-medoids",
-    "gmm": "a Gaussian mixture",
-    "dbscan": "DBSCAN",
-    "hdbscan": "HDBSCAN",
-    "agglomerative": "agglomerative clustering",
-    "genie": "Genie",
-    "threshold": "threshold clustering",
-}
-_EPONYMS = ("euclidean", "manhattan", "chebyshev", "mahalanobis", "hamming", "jaccard", "gower")
-_METRICS = {name: name.title() for name in _EPONYMS} | {
-    "sqeuclidean": "squared Euclidean",
-    "minkovdm": "MinkovDM",
-}
 
 
 class Mark(NamedTuple):
@@ -85,11 +71,11 @@ def provenance(summary: AnalysisSummary) -> str:
     columns = (
         count(n_used, "column") if n_used == n_columns else f"{n_used:,} of the table's {n_columns:,} columns"
     )
-    measured = f"on {columns}, under the {_METRICS.get(summary.metric, summary.metric)} distance"
+    measured = f"on {columns}, under the {METRICS[summary.metric].title} distance"
     if summary.method is None:
         return f"The clusters are those of the column {_quoted(summary.labels or '')}, measured {measured}."
     settings = {name: value for name, value in summary.parameters.items() if name != "seed"}
-    fit = describe_fit(_METHODS.get(summary.method, summary.method), settings)
+    fit = describe_fit(METHODS[summary.method].title, settings)
     n_tried = len(summary.search.candidates) if summary.search else 1
     return f"Found by {fit}, {f'the best of {n_tried:,} candidates, ' * (n_tried > 1)}{measured}."
 

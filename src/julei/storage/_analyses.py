@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from julei._catalog import METHODS, METRICS
 from julei._saved.expect import Checks, Sizes, check_fields, indices, one_of, require, typed
 from julei.analysis import Analysis
 from julei.analysis._lvq import Classifier
 from julei.analysis.fitting._assign import Assigner
-from julei.analysis.fitting._points import UNITS
 from julei.report import AnalysisSummary, Figures, passed_on
 from julei.report._prototypes import PrototypeSummary
 from julei.storage._estimator import is_fitted
@@ -30,7 +30,7 @@ def _estimator(model: Any, sizes: Sizes) -> Any:
 _PREDICTOR: Checks = {"encoding": _encoding, "estimator": _estimator}
 _ANALYSIS: Checks = {
     **_PREDICTOR,
-    "metric": one_of(*UNITS),
+    "metric": one_of(*METRICS),
     "numbers": indices("k", below="k"),
     "labels": indices("n", below="k", least=LEFT_OUT),
     "summary": typed(AnalysisSummary),
@@ -59,9 +59,11 @@ def _split_analysis(analysis: Analysis) -> Fields:
 def _join_analysis(**given: Any) -> Analysis:
     fields = check_fields(given, _ANALYSIS, {})
     require(len(fields["numbers"]) >= fields["estimator"].n_clusters_, "a number for each cluster")
+    summary = fields["summary"]
+    require(summary.method in METHODS and summary.metric in METRICS, "a known method and metric")
     assigner = Assigner(fields["encoding"], fields["metric"], fields["estimator"], fields["numbers"])
     return Analysis(
-        fields["labels"], fields["summary"], fields["figures"], assigner, fields["title"], fields["command"]
+        fields["labels"], summary, fields["figures"], assigner, fields["title"], fields["command"]
     )
 
 

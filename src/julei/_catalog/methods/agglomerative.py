@@ -3,7 +3,7 @@
 import math
 
 from julei._catalog._method import Method, Task
-from julei._catalog._metrics import MetricEntry
+from julei._catalog._metrics import MetricSpec
 from julei._catalog._settings import K, Setting, Values
 from julei._messages import InputError
 
@@ -11,7 +11,7 @@ _EUCLIDEAN_LINKAGES = ("ward", "centroid", "median")
 _OTHER_LINKAGES = ("single", "complete", "average", "weighted")
 
 
-def _linkage(settings: Values, metric: MetricEntry) -> Values:
+def _linkage(settings: Values, metric: MetricSpec) -> Values:
     is_euclidean = metric.is_euclidean or metric.whitens
     linkage = settings["linkage"] or ("ward" if is_euclidean else "average")
     if linkage in _EUCLIDEAN_LINKAGES and not is_euclidean:

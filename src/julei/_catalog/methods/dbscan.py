@@ -37,6 +37,7 @@ DBSCAN = Method(
     "DBSCAN",
     settings=[_EPS, replace(MIN_SAMPLES, default=DENSE)],
     arguments=_check_rows,
+    figure="k_distances",
     resample=_resample,
     examples=[{}],
     spans_workers=True,

@@ -26,6 +26,7 @@ HDBSCAN = Method(
     complete=lambda settings, metric: {
         "min_samples": settings["min_samples"] or settings["min_cluster_size"]
     },
+    figure="condensed_tree",
     resample=_resample,
     examples=[{}],
     automatic=Automatic("dense", rank=4),

@@ -9,5 +9,6 @@ KMEDOIDS = Method(
     "k-medoids",
     settings=[K],
     needs=["k"],
+    examples=[{"k": 4}, {"k": 4, "metric": "manhattan"}, {"k": 4, "metric": "cosine"}],
     automatic=Automatic("central", rank=1, max_rows=100_000),
 )

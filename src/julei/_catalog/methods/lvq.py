@@ -2,7 +2,9 @@
 
 from julei._catalog._method import Method
 
-LVQ = Method("julei.lvq:LVQ", examples=[{"max_iter": 2}])
+_BRIEF = {"max_iter": 2, "random_state": 0}
+
+LVQ = Method("julei.lvq:LVQ", examples=[_BRIEF])
 GLVQ = Method(
-    "julei.lvq:GLVQ", examples=[{"max_iter": 2, "relevance": each} for each in (None, "diagonal", "matrix")]
+    "julei.lvq:GLVQ", examples=[_BRIEF | {"relevance": each} for each in (None, "diagonal", "matrix")]
 )

@@ -1,14 +1,14 @@
 """Threshold clustering."""
 
 from julei._catalog._method import Method
-from julei._catalog._metrics import MetricEntry
+from julei._catalog._metrics import MetricSpec
 from julei._catalog._settings import Setting, Values
 from julei._messages import InputError
 
 _DEFINITIONS = ("diameter", "nearest", "sample_mean", "pair_mean")
 
 
-def _check_diameter(settings: Values, metric: MetricEntry) -> Values:
+def _check_diameter(settings: Values, metric: MetricSpec) -> Values:
     if settings["max_diameter"] is not None and settings["definition"] != "pair_mean":
         text = "{--max-diameter} doesn't apply to {--definition:{definition}}; it is for pair_mean."
         raise InputError(text, definition=settings["definition"])

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._catalog import METHODS
 from julei.analysis.diagnostics._profile import profile_columns
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.fitting._warnings import library_warnings
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 _MAPPED_ROWS = 2_500
 _SILHOUETTE_ROWS = 2_500
-_TRAITS = 14
+_MAX_FEATURES = 14
 _LEAVES = 30
 _MAX_CLASSES = 1000
 
@@ -50,21 +51,22 @@ def gather_figures(
     with library_warnings():  # the summary has them already
         data = open_data(points.matrix, points.measure, None, threads)
     profiles = silhouettes = tree = k_distances = None
-    if 0 < max(summary.sizes, default=0) < len(labels) and points.metric != "haversine":
+    if 0 < max(summary.sizes, default=0) < len(labels) and not points.spec.is_geographic:
         used = [plan for plan in points.plans if plan.is_used]
         columns = [column for plan in used for column in _as_clustered(plan)]
-        profiles = measure_profiles(columns, groups, _TRAITS)
+        profiles = measure_profiles(columns, groups, _MAX_FEATURES)
     if "silhouette" in summary.internal:
         silhouettes = measure_silhouettes(data, groups, _SILHOUETTE_ROWS, random, threads)
         silhouettes = replace(silhouettes, mean=summary.internal["silhouette"])  # the page has one mean
+    figure = METHODS[summary.method].figure if summary.method else None
     if linkage_matrix is not None and len(linkage_matrix) + 1 == len(labels) > 1:
-        merges = linkage_matrix * [1, 1, points.scale, 1]
-        if summary.method == "hdbscan":
+        merges = linkage_matrix * [1, 1, points.spec.scale, 1]
+        if figure == "condensed_tree":
             tree = measure_branches(merges, groups, _LEAVES, summary.parameters["min_cluster_size"])
         else:
             tree = measure_tree(merges, groups, _LEAVES, points.rows + 1)
-    if summary.method == "dbscan" and (k := summary.parameters["min_samples"]) > 1:
-        k_distances = measure_k_distances(data, k, summary.parameters["eps"], threads, points.scale)
+    if figure == "k_distances" and (k := summary.parameters["min_samples"]) > 1:
+        k_distances = measure_k_distances(data, k, summary.parameters["eps"], threads, points.spec.scale)
     return Figures(
         named=groups.named.tolist(),
         truth=_truth(points, groups),
@@ -108,7 +110,7 @@ def _map(
     numbers = [
         plan.column for plan in used if plan.role == "number" and isinstance(plan.column, NumberColumn)
     ]
-    if len(numbers) < len(used) or len(used) > 2 or points.metric == "haversine":
+    if len(numbers) < len(used) or len(used) > 2 or points.spec.is_geographic:
         return map_data(data, (), groups, rows, threads)
     values = np.column_stack([column.values[rows] for column in numbers])
     found = map_columns(values, [column.name for column in numbers], groups, rows)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._catalog import METRICS
 from julei._messages import Message
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
@@ -15,8 +16,6 @@ from julei.tables import NOISE, Column
 MAX_EXACT_ROWS = 50_000  # in clusters
 SAMPLE_SIZE = 2_000
 MAX_CLUSTERS = 50_000  # Davies–Bouldin compares every two, and has no estimate
-
-_WITHOUT_MEAN = ("hamming", "jaccard", "gower")
 
 
 class Scores(NamedTuple):
@@ -51,8 +50,8 @@ def score(points: TablePoints, labels: NDArray[np.intp], options: Options) -> Sc
         reason = _why_no_mean(points.metric)
     statistics = Statistics(
         medoid_rows=(points.rows[widths.medoids] + 1).tolist(),
-        diameters=(widths.diameters * points.scale).tolist(),
-        average_distances=(widths.average_distances * points.scale).tolist(),
+        diameters=(widths.diameters * points.spec.scale).tolist(),
+        average_distances=(widths.average_distances * points.spec.scale).tolist(),
         silhouettes=silhouettes,
     )
     omitted = {key: reason for key in INTERNAL if key not in indices}
@@ -72,7 +71,7 @@ def _why_unscorable(k: int, n_rows: int, exact: bool) -> Message | None:
 
 
 def _why_no_mean(metric: str) -> Message:
-    if metric in _WITHOUT_MEAN:
+    if not METRICS[metric].has_mean:
         return Message(
             "no_mean", "They need the clusters' means, and the {name} metric has none.", name=metric
         )

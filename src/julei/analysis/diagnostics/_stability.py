@@ -1,15 +1,14 @@
 """How well each cluster comes back when some of the rows are clustered anew (Hennig, 2007)."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from julei._backends.arrays import Array, Floats
-from julei.analysis.fitting._fits import DENSE
+from julei._catalog import METHODS
+from julei.analysis.fitting._methods import fit, settings_of
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
-from julei.analysis.selection._families import fit_quickly
 from julei.analysis.selection._sample import take
 from julei.tables import NOISE
 
@@ -40,7 +39,8 @@ def measure_stability(
             random.choice(rows, count, replace=False) for rows, count in zip(groups, counts, strict=True)
         ]
         positions = np.sort(np.concatenate(drawn))
-        matches.append(best_matches(labels[positions], fit_quickly(take(points, positions), resized).labels))
+        found = fit(take(points, positions), resized, is_trial=True)
+        matches.append(best_matches(labels[positions], found.labels))
     return [float(mean) for mean in np.mean(matches, axis=0)]
 
 
@@ -56,11 +56,5 @@ def _resized(options: Options, share: float, k: int) -> Options | None:
     """Return the options that ask the same of a share of the rows."""
     if options.k is not None:
         return options if options.k <= 2 * k else None  # or most of those clusters were empty
-    size = options.min_cluster_size or DENSE
-    samples = options.min_samples or size
-    if share < _SHARE / 2 and not (options.method == "hdbscan" and size * share >= DENSE):
-        return None
-    if options.method == "hdbscan":  # which would break into scraps with counts below its default
-        size, samples = (max(round(count * share), min(count, DENSE)) for count in (size, samples))
-        return replace(options, min_cluster_size=size, min_samples=samples)
-    return replace(options, min_samples=math.ceil(samples * share)) if options.method == "dbscan" else options
+    settings = METHODS[options.method].resample(settings_of(options), share, share >= _SHARE / 2)
+    return None if settings is None else replace(options, settings={**options.settings, **settings})

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._backends.arrays import Array
+from julei._catalog import METHODS, METRICS, with_role
 from julei._messages import Message
 from julei.analysis.diagnostics._stability import measure_stability
 from julei.analysis.fitting._options import Options
@@ -30,7 +31,7 @@ class Examined(NamedTuple):
 
 def examine(points: TablePoints, labels: Array, options: Options) -> Examined:
     """Take the options that gave the labels, which are `NOISE` or run from 0, each of which occurs."""
-    if options.method == "threshold":  # whose clusters keep a promise, and don't claim to be natural groups
+    if not METHODS[options.method].finds_groups:
         return Examined(None, [])
     positions = sample_rows(points, options.seed)
     sample = take(points, positions)
@@ -101,7 +102,8 @@ def _without_gaps(sample: TablePoints) -> Message:
 def _find_structure(sample: TablePoints, density: DensityEstimate, options: Options) -> Options | None:
     """Return the best options that find separate groups, if a short search has any."""
     everyone, found = np.arange(len(sample.matrix)), []
-    for method in [_families.central_method(options), *["genie"] * _families.has_shapes(sample)]:
+    trees = with_role("tree", options.metric) if _families.has_shapes(sample) else []
+    for method in [_families.central_method(options), *trees]:
         family = _families.family(
             sample, everyone, Options(method=method, metric=options.metric, seed=options.seed)
         )
@@ -117,7 +119,7 @@ def _warnings_about_columns(sample: TablePoints, labels: Array, metric: str) -> 
     _, codes, sizes = np.unique(labels[clustered], return_inverse=True, return_counts=True)
     if len(sample.encoding.column_names) < 2 or not 1 < len(sizes) <= max_clusters(len(codes)):
         return
-    if metric in ("haversine", "mahalanobis", "cosine", "correlation"):  # which mix the columns
+    if METRICS[metric].mixes_columns:
         return
     encoders: dict[str, list[Array]] = {}
     for name, block in blocks(take(sample, clustered)):

@@ -14,18 +14,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._catalog import METHODS
 from julei._messages import InputError, Message
 from julei.analysis._cluster import Clustering, choose, cluster_table
 from julei.analysis.diagnostics._profile import Tally, profiler_of
 from julei.analysis.diagnostics._scores import MAX_EXACT_ROWS, agreement
 from julei.analysis.distributed._chunk_tasks import ChunkReader, Labeller
-from julei.analysis.distributed._refits import REFITS, refit, without_rows
+from julei.analysis.distributed._refits import refit, without_rows
 from julei.analysis.distributed._sampled import Totals, describe_by_sample
 from julei.analysis.distributed._workers import Workers, connect
 from julei.analysis.fitting._assign import Assigner, number_by
 from julei.analysis.fitting._files import Input
-from julei.analysis.fitting._fits import check_rows_suffice
-from julei.analysis.fitting._methods import METHODS, check_method, is_open
+from julei.analysis.fitting._methods import check_method, check_rows_suffice, is_open
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, encode_rows, in_precision
 from julei.analysis.fitting._stages import stage
@@ -40,6 +40,7 @@ SAMPLE_ROWS = MAX_EXACT_ROWS
 
 _SAMPLE_CELLS = 10_000_000
 _MAX_SAVED = 50_000_000
+_ON_DASK = {name: method.dask_metrics for name, method in METHODS.items() if method.dask_metrics}
 
 
 def cluster_parts(
@@ -78,19 +79,21 @@ def cluster_parts(
 
 
 def _check(file: Input, options: Options) -> None:
-    if options.method in METHODS and options.method not in REFITS:
+    if options.method in METHODS and options.method not in _ON_DASK:
         text = "{--method:{method}} doesn't run with {--scheduler}; choose {refits}."
-        raise InputError(text, method=options.method, refits=list(REFITS))
+        raise InputError(text, method=options.method, refits=list(_ON_DASK))
     check_method(options)
-    metrics = REFITS["kmeans" if options.method == "auto" else options.method].metrics
+    metrics = _ON_DASK.get(options.method) or next(
+        iter(_ON_DASK.values())
+    )  # for auto, those of the first candidate
     if options.metric not in metrics:
-        others = [name for name, method in REFITS.items() if options.metric in method.metrics]
+        others = [name for name in _ON_DASK if options.metric in _ON_DASK[name]]
         text = (
             "With {--scheduler}, {--method:{method}} takes {--metric:{metrics}}, not {metric}"
             "[; {--method:{other}} takes it]."
         )
         raise InputError(
-            text, method=options.method, metrics=list(metrics), metric=options.metric, other=others[:1]
+            text, method=options.method, metrics=metrics, metric=options.metric, other=others[:1]
         )
     if options.exact:
         raise InputError("{--exact} measures every pair of rows, and so doesn't go with {--scheduler}.")
@@ -105,12 +108,13 @@ def _check_sizes(n_rows: int, sample: TablePoints, options: Options, is_saved: b
             text = "{-k:{k}} is more than the sample's {n_sampled} rows; choose a smaller one."
             raise InputError(text, k=options.k, n_sampled=n_sampled)
         check_rows_suffice(sample, "k", options.k)
-    if is_saved and options.method == "dbscan" and n_rows * width > _MAX_SAVED:
+    method = METHODS.get(options.method)
+    if is_saved and method and method.spans_workers and n_rows * width > _MAX_SAVED:
         text = (
-            "{--save} keeps DBSCAN's core rows, and these may be more than the limit of {max_saved} values; {--out} "
+            "{--save} keeps {title}'s core rows, and these may be more than the limit of {max_saved} values; {--out} "
             "writes every row's cluster."
         )
-        raise InputError(text, max_saved=_MAX_SAVED)
+        raise InputError(text, title=method.title, max_saved=_MAX_SAVED)
 
 
 def _choose(points: TablePoints, options: Options) -> tuple[Options, Search | None, list[Message]]:
@@ -120,8 +124,8 @@ def _choose(points: TablePoints, options: Options) -> tuple[Options, Search | No
     settled, search, messages = choose(points, options)
     if search is None:
         return settled, None, messages
-    candidates = [candidate for candidate in search.candidates if candidate.method in REFITS]
-    if settled.method not in REFITS:
+    candidates = [candidate for candidate in search.candidates if candidate.method in _ON_DASK]
+    if settled.method not in _ON_DASK:
         text = "{--method:{method}} suits these rows better, but doesn't run with {--scheduler}."
         messages = [Message("better_method", text, method=settled.method)]
         settled = replace(options, method=candidates[0].method, k=candidates[0].n_clusters)
@@ -193,7 +197,7 @@ def _cluster_all(
             warnings=locate_warnings(survey.pieces, workers.gather(field("warnings"))),
         )
         sampled = np.concatenate(workers.gather(field("sampled")))[points.rows]
-    if is_saved and options.method == "dbscan":
+    if is_saved and METHODS[options.method].spans_workers:
         assigner = replace(assigner, model=found.model._gathered())
     with stage("Scoring", options.verbose):
         return describe_by_sample(sample, points, sampled, totals, found, assigner, options)

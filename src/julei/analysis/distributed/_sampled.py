@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._catalog import METHODS
 from julei._messages import Message
 from julei.analysis._cluster import Clustering, examine_clusters
 from julei.analysis.diagnostics._summarize import summarize
 from julei.analysis.fitting._assign import Assigner
-from julei.analysis.fitting._fits import Fit
+from julei.analysis.fitting._methods import Fit
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.fitting._warnings import warnings_about_fit
@@ -63,7 +64,7 @@ def describe_by_sample(
     own = summarize(sample, points, codes, replace(options, exact=True))
     own = replace(own, cluster_ids=[str(cluster) for cluster in present])
     # Resampling a sample says nothing of DBSCAN, whose radius suits the density of all rows.
-    is_examined = len(present) == k and options.method != "dbscan"
+    is_examined = len(present) == k and not METHODS[options.method].spans_workers
     stability, findings = examine_clusters(points, codes, options) if is_examined else (None, [])
     statistics = own.statistics and Statistics(
         *(_spread(each, present, k) for each in astuple(own.statistics))

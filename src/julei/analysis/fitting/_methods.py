@@ -1,38 +1,28 @@
-"""The clustering methods, and the options that each takes."""
+"""Check a method's settings against the catalog, and fit its estimator with them."""
 
-from collections.abc import Callable, Collection
-from typing import NamedTuple
+import inspect
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
-from julei._messages import InputError, option
-from julei.analysis.fitting import _fits
-from julei.analysis.fitting._fits import Fit
-from julei.analysis.fitting._options import Options, check_choice
-from julei.analysis.fitting._points import UNITS, TablePoints, check_metric
+import numpy as np
+from numpy.typing import NDArray
+
+from julei._catalog import METHODS, METRICS, check_choice, with_role
+from julei._catalog._method import Task
+from julei._messages import InputError, Message, option
+from julei.analysis.fitting._options import Options
+from julei.analysis.fitting._points import TablePoints, check_metric
 from julei.analysis.fitting._warnings import library_warnings
 
 
-class Method(NamedTuple):
-    fit: Callable[[TablePoints, Options], Fit]
-    needs: tuple[str, ...] = ()  # one of these settings; if k is among them, it can be chosen instead
-    takes: tuple[str, ...] = ()  # and any of these
-    metrics: Collection[str] = tuple(UNITS)
+class Fit(NamedTuple):
+    model: Any  # fitted
+    parameters: dict[str, Any]  # what decided the clusters, defaults included, in the user's units
+    warnings: list[Message]
 
     @property
-    def settings(self) -> tuple[str, ...]:
-        return self.needs + self.takes
-
-
-METHODS = {
-    "kmeans": Method(_fits.kmeans, needs=("k",), metrics=("euclidean", "cosine", "minkovdm")),
-    "kmedoids": Method(_fits.kmedoids, needs=("k",)),
-    "gmm": Method(_fits.gmm, needs=("k",), takes=("covariance",), metrics=("euclidean", "minkovdm")),
-    "dbscan": Method(_fits.dbscan, takes=("eps", "min_samples")),
-    "hdbscan": Method(_fits.hdbscan, takes=("min_cluster_size", "min_samples", "assign_noise")),
-    "agglomerative": Method(_fits.agglomerative, needs=("k", "threshold"), takes=("linkage",)),
-    "genie": Method(_fits.genie, needs=("k",), takes=("gini_threshold",)),
-    "threshold": Method(_fits.threshold, needs=("threshold",), takes=("definition", "max_diameter")),
-}
-SETTINGS = tuple(dict.fromkeys(name for method in METHODS.values() for name in method.settings))
+    def labels(self) -> NDArray[np.intp]:
+        return np.asarray(self.model.labels_, np.intp)
 
 
 def check_method(options: Options) -> None:
@@ -40,34 +30,76 @@ def check_method(options: Options) -> None:
     check_choice("method", options.method, ["auto", *METHODS])
     check_metric(options.metric)
     method, subject = METHODS.get(options.method), option("method", options.method)
-    given = [name for name in SETTINGS if getattr(options, name) is not None]
-    for name in given:
-        if name not in (("k",) if method is None else method.settings):
-            owners = [key for key, other in METHODS.items() if name in other.settings]
+    for name in options.given:
+        if name not in (["k"] if method is None else method.setting_names):
+            owners = [key for key, other in METHODS.items() if name in other.setting_names]
             text = "{option} doesn't apply to {subject}; it is for {owners}."
             raise InputError(text, option=option(name), subject=subject, owners=owners)
     if method is None:
         return
     if options.metric not in method.metrics:
-        text = "{subject} takes {--metric:{metrics}}, not {metric}; kmedoids takes any."
-        raise InputError(text, subject=subject, metrics=list(method.metrics), metric=options.metric)
-    n_given = len(set(given) & set(method.needs))
+        text = "{subject} takes {--metric:{metrics}}, not {metric}; {other} takes any."
+        other = with_role("central", options.metric)[-1]
+        raise InputError(text, subject=subject, metrics=method.metrics, metric=options.metric, other=other)
+    n_given = len(options.given.keys() & method.needs)
     if n_given > 1 or (method.needs and not n_given and "k" not in method.needs):
-        needs = list(map(option, method.needs))
-        text = "{subject} needs {needs}{value}."
-        raise InputError(text, subject=subject, needs=needs, value=", but not both" * (n_given > 1))
+        needs, both = list(map(option, method.needs)), ", but not both" * (n_given > 1)
+        raise InputError("{subject} needs {needs}{both}.", subject=subject, needs=needs, both=both)
+    settings_of(options)
+
+
+def settings_of(options: Options) -> dict[str, Any]:
+    """Return all the settings of the options' method, checked and with their defaults. Some may be None."""
+    method, given = METHODS[options.method], options.given
+    settings = {
+        each.name: each.check(given[each.name]) if each.name in given else each.default
+        for each in method.settings
+    }
+    return settings | method.complete(settings, METRICS[options.metric])
 
 
 def is_open(options: Options) -> bool:
-    """Whether the method or the number of clusters is left to choose."""
-    if options.method == "auto":
-        return True
-    needs = METHODS[options.method].needs
-    return bool(needs) and all(getattr(options, name) is None for name in needs)
+    """Return whether the method or the number of clusters is left to choose."""
+    needs = () if options.method == "auto" else METHODS[options.method].needs
+    return options.method == "auto" or (bool(needs) and options.given.keys().isdisjoint(needs))
 
 
-def fit(points: TablePoints, options: Options) -> Fit:
-    """Cluster the points, with options that `check_method` has passed."""
+def fit(points: TablePoints, options: Options, *, is_trial: bool = False) -> Fit:
+    """Cluster the points, with options that `check_method` has passed. A trial is quiet, and may try fewer starts."""
+    method, settings, arguments = METHODS[options.method], settings_of(options), {}
+    for setting in method.settings:
+        value = settings[setting.name]
+        if setting.counts_rows:
+            check_rows_suffice(points, setting.name, value)
+        is_distance = setting.is_distance and value not in (None, "auto")
+        arguments[setting.argument or setting.name] = value / points.spec.scale if is_distance else value
+    arguments |= method.arguments(arguments, Task(len(points.matrix), points.spec, is_trial))
+
+    estimator = method.load()  # only now, so that a mistake is reported without the wait for scikit-learn
+    common = {
+        "metric": points.measure,
+        "random_state": options.seed,
+        "verbose": int(options.verbose and not is_trial),
+    }
+    common = {name: common[name] for name in common if name in inspect.signature(estimator).parameters}
+    model = estimator(**common | arguments)
     with library_warnings() as messages:
-        found = METHODS[options.method].fit(points, options)
-    return found._replace(warnings=tuple(messages))
+        if method.fit:
+            resolve_name(method.fit)(model, points)
+        else:
+            model.fit(points.matrix)
+    model.set_params(verbose=0)
+
+    for setting in method.settings:
+        if settings[setting.name] == "auto":
+            unit = points.spec.scale if setting.is_distance else 1
+            settings[setting.name] = getattr(model, setting.fitted) * unit
+    settings |= {name.removesuffix("_"): getattr(model, name) for name in method.reports}
+    settings |= {"k": None, "seed": common.get("random_state")}  # k is reported as the number of clusters
+    return Fit(model, {name: value for name, value in settings.items() if value is not None}, messages)
+
+
+def check_rows_suffice(points: TablePoints, name: str, count: int | None) -> None:
+    if count is not None and count > (n_rows := len(points.matrix)):
+        text = "{option} is more than the table's {n_rows} row(s); choose a smaller one."
+        raise InputError(text, option=option(name, count), n_rows=n_rows)

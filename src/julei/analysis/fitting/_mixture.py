@@ -8,7 +8,6 @@ from julei._backends.arrays import Array, Floats
 from julei._backends.fitting import MaxIterWarning
 from julei._messages import InputError, Message, option, warn
 from julei.analysis.fitting._assign import number_by_size
-from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
 from julei.mixture import GaussianMixture
 from julei.mixture._checks import MAX_SIZE, MIN_SIZE
@@ -20,23 +19,17 @@ _SAMPLED = 2000  # rows that show how far apart a column's values are
 _MAX_LISTED = 8
 
 
-def fit_mixture(points: TablePoints, k: int, covariance: str, options: Options) -> GaussianMixture:
+def fit_mixture(model: GaussianMixture, points: TablePoints) -> None:
     if (is_beyond := beyond_range(points)).any():
         text = (
             "{--method:gmm} can't take the variance of {names!r}, whose values are too large or too small; try "
             "{--scale:standard}."
         )
         raise InputError(text, names=_names(points, is_beyond))
-    model = GaussianMixture(
-        k,
-        covariance_type=covariance,
-        reg_covar=_floors(points),
-        random_state=options.seed,
-        verbose=int(options.verbose),
-    )
+    model.set_params(reg_covar=_regularization(points))
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         warnings.simplefilter("ignore", MaxIterWarning)
-        model.fit(points.matrix).set_params(verbose=0)
+        model.fit(points.matrix)
     for warning in caught:
         if not isinstance(warning.message, CollapseWarning):
             warnings.warn(warning.message, stacklevel=2)
@@ -49,7 +42,6 @@ def fit_mixture(points: TablePoints, k: int, covariance: str, options: Options) 
             "may settle."
         )
         warn([Message("not_converged", text, n_iter=model.max_iter)])
-    return model
 
 
 def beyond_range(points: TablePoints) -> Array:
@@ -58,7 +50,7 @@ def beyond_range(points: TablePoints) -> Array:
     return np.asarray((sizes > MAX_SIZE) | ((sizes > 0) & (sizes < MIN_SIZE)))
 
 
-def _floors(points: TablePoints) -> Floats | str:
+def _regularization(points: TablePoints) -> Floats | str:
     """Return the variance of rounding to each column's values, if some column has few.
 
     A component would otherwise shrink onto one category or rating, and that would outweigh all other columns.

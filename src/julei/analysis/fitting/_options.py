@@ -1,10 +1,10 @@
 """What the user chose."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
-from julei._messages import InputError, option
+from julei._catalog import SETTINGS
 from julei.tables import MissingCodes, Table, with_formats
 
 
@@ -27,18 +27,23 @@ class Options:
     verbose: bool = False
 
     method: str = "auto"
-    # The methods' own settings are None unless given. Distances are in the metric's unit on the command line.
     k: int | None = None  # None is chosen, where the method needs one
-    covariance: str | None = None
-    eps: float | Literal["auto"] | None = None
-    min_samples: int | None = None
-    min_cluster_size: int | None = None
-    assign_noise: bool | None = None
-    linkage: str | None = None
-    gini_threshold: float | None = None
-    threshold: float | None = None
-    definition: str | None = None
-    max_diameter: float | None = None
+    settings: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # the method's others, as far as they were given
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """Pick the options from the arguments of a command or a function. None stands for the default."""
+        given = {name: value for name, value in values.items() if value is not None}
+        own = {each.name: given.pop(each.name) for each in fields(cls) if each.name in given}
+        own["settings"] = {name: given[name] for name in SETTINGS if name in given}
+        return cls(**own)
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The method's settings that were given, k included."""
+        return dict(self.settings) if self.k is None else {"k": self.k, **self.settings}
 
     @property
     def text_columns(self) -> list[str]:
@@ -51,9 +56,3 @@ class Options:
         """Return a table as it reads with the user's missing codes and decimal mark."""
         held_out = [self.truth, self.classes, labels]
         return with_formats(table, self.missing, self.decimal, as_text=self.text_columns, held_out=held_out)
-
-
-def check_choice(name: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
-        text = "{option} takes {choices}, not {value!r}."
-        raise InputError(text, option=option(name), choices=list(choices), value=value)

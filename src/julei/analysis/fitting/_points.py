@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._catalog import METRICS, MetricSpec, check_choice
+from julei._catalog._metrics import ONLY_FOR_ESTIMATORS
 from julei._messages import InputError, Message
-from julei.analysis.fitting._options import Options, check_choice
+from julei.analysis.fitting._options import Options
 from julei.tables import (
     Column,
     ColumnPlan,
@@ -22,34 +24,11 @@ from julei.tables import (
     plan_columns,
 )
 
-EARTH_RADIUS = 6371.0088  # km, the mean
 MAX_CLASSES = 100  # of MinkovDM, which gives every category a column for each
 
-# Each metric, and how to read its distances. The scale's unit takes the place of the braces.
-_READINGS = {
-    "euclidean": "in {}",
-    "sqeuclidean": "in squared {}",
-    "manhattan": "in {}",
-    "chebyshev": "in {}",
-    "mahalanobis": "in standard deviations",
-    "cosine": "from 0 to 2",
-    "correlation": "from 0 to 2",
-    "hamming": "as the share of columns that differ",
-    "jaccard": "from 0 to 1",
-    "haversine": "in kilometres",
-    "gower": "from 0 to 1",
-    "minkovdm": "in {} and shares of classes",
-}
 _SCALE_UNITS = {"robust": "interquartile ranges", "none": "units of the columns"}
-UNITS = {metric: reading.format("standard deviations") for metric, reading in _READINGS.items()}
-_ONE_CATEGORY = {"euclidean": 0.71, "sqeuclidean": 0.5, "manhattan": 1, "chebyshev": 0.5}  # as a distance
-ONLY_FOR_ESTIMATORS = {
-    "minkowski": "manhattan, euclidean and chebyshev are its p = 1, 2 and infinity",
-    "precomputed": "an analysis reads a row for each thing, and no matrix",
-}
 _MAX_PLANS = 5
 _MAX_DOUBLES = 2**25  # values of a matrix; a larger one of scaled columns has single precision
-_FOR_SINGLES = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "cosine", "minkovdm")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +46,8 @@ class TablePoints:
     encoding: Encoding
 
     @property
-    def scale(self) -> float:
-        """The user's units of distance in one of the library's."""
-        return EARTH_RADIUS if self.metric == "haversine" else 1.0
+    def spec(self) -> MetricSpec:
+        return METRICS[self.metric]
 
     @property
     def unit(self) -> str:
@@ -77,18 +55,17 @@ class TablePoints:
         kinds = {encoder.kind for encoder in self.encoding.encoders}
         if kinds == {"frequencies"}:
             return "in shares of classes"
-        if kinds == {"one-hot"} and self.metric in _ONE_CATEGORY:
-            return f"in units where one differing category counts {_ONE_CATEGORY[self.metric]}"
-        if self.metric == "minkovdm" and "frequencies" not in kinds:
-            return replace(self, metric="euclidean").unit
-        unit = _SCALE_UNITS.get(self.encoding.scale)
-        return _READINGS[self.metric].format(unit) if unit else UNITS[self.metric]
+        is_plain = self.spec.learns_from_classes and "frequencies" not in kinds  # there was nothing to learn
+        if kinds == {"one-hot"} and self.spec.category_distance:
+            return f"in units where one differing category counts {self.spec.category_distance}"
+        unit = _SCALE_UNITS.get(self.encoding.scale, "standard deviations")
+        return f"in {unit}" if is_plain else self.spec.unit.format(unit)
 
     @cached_property
     def measure(self) -> Any:
         """The `metric` that estimators and indices take along with the matrix, or with some of its rows."""
-        if self.metric != "gower":
-            return "euclidean" if self.metric == "minkovdm" else self.metric
+        if not self.spec.skips_missing:
+            return "euclidean" if self.spec.is_euclidean else self.metric
         from julei.distances import Gower
 
         # The encoding has put numbers and ranks between 0 and 1, so two rows fix the ranges.
@@ -101,7 +78,7 @@ def check_metric(metric: str) -> None:
     if metric in ONLY_FOR_ESTIMATORS:
         text = "{--metric:{metric}} is only for the library's estimators; {only_for_estimators}."
         raise InputError(text, metric=metric, only_for_estimators=ONLY_FOR_ESTIMATORS[metric])
-    check_choice("metric", metric, UNITS)
+    check_choice("metric", metric, METRICS)
 
 
 def encode_rows(table: Table, options: Options, labels: str | None = None) -> TablePoints:
@@ -115,7 +92,7 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
     _check_options(options)
     needed = [] if labels is None else [table.find(labels, "labels")]
     columns: Sequence[str] = options.columns
-    if metric == "haversine":
+    if METRICS[metric].is_geographic:
         coordinates = find_coordinates(table, columns=columns, ignore=options.ignore)
         columns = [column.name for column in coordinates]
         needed += coordinates
@@ -174,11 +151,11 @@ def _plan_filled_rows(
     for _ in range(_MAX_PLANS):  # without the empty rows, other columns may be used
         used = [table._by_name[each.column.name] for each in plans if each.is_used]
         has_ticks = any(each.role == "category" and each.column.n_distinct == 1 for each in plans)
-        wanted = filled(table._columns if has_ticks and metric != "gower" else used)
+        wanted = filled(table._columns if has_ticks and not METRICS[metric].skips_missing else used)
         if np.array_equal(wanted, kept):
             break
         kept, plans = wanted, plan(wanted)
-    if metric == "gower":  # for which a marker is missing too
+    if METRICS[metric].skips_missing:  # for which a marker is missing too
         is_empty = _all_of((each.column.missing for each in plans if each.is_used), len(kept))
         if is_empty.any():
             return kept[~is_empty], plan(kept[~is_empty])
@@ -190,7 +167,11 @@ def _is_empty(table: Table, encoding: Encoding, metric: str) -> NDArray[np.bool_
     has_ticks = any(
         encoder.levels is not None and len(encoder.levels.names) == 1 for encoder in encoding.encoders
     )
-    columns = table._columns if has_ticks and metric != "gower" else encoding.read_columns(table).values()
+    columns = (
+        table._columns
+        if has_ticks and not METRICS[metric].skips_missing
+        else encoding.read_columns(table).values()
+    )
     return _all_of((column.missing for column in columns), len(table))
 
 
@@ -210,7 +191,7 @@ def _left_empty(count: int) -> list[Message]:
 
 def in_precision(encoding: Encoding, n_rows: int, metric: str) -> Encoding:
     is_large = n_rows * len(encoding.feature_names) > _MAX_DOUBLES
-    is_single = is_large and metric in _FOR_SINGLES and encoding.scale != "none"
+    is_single = is_large and METRICS[metric].takes_float32 and encoding.scale != "none"
     return replace(encoding, dtype="float32") if is_single else encoding
 
 
@@ -218,17 +199,13 @@ def encode_new_rows(table: Table, encoding: Encoding, metric: str) -> TablePoint
     """Encode rows as the fitted ones were. Those that are empty or that the metric can't place are left out."""
     with table._rows_as_in_file():
         warnings = encoding.warnings_for(table)
-        if metric == "haversine":
+        if METRICS[metric].is_geographic:
             placed = Table(list(encoding.read_columns(table).values()), [])
             find_coordinates(placed, columns=placed.columns)  # which refuses what is not in degrees
         matrix = encoding.apply(table)
     is_empty = _is_empty(table, encoding, metric)
     warnings += _left_empty(int(is_empty.sum()))
-    is_lost = np.zeros(len(matrix), bool)
-    if metric in ("haversine", "gower"):
-        is_lost = np.isnan(matrix).any(axis=1) if metric == "haversine" else np.isnan(matrix).all(axis=1)
-    elif metric in ("cosine", "correlation"):
-        is_lost = lacks_direction(matrix, metric)
+    is_lost = lacks_distance(matrix, METRICS[metric])
     if n_lost := int((is_lost & ~is_empty).sum()):
         text = "{count} row(s) have no {metric} distance, so they are left out."
         warnings.append(Message("unmeasurable", text, count=n_lost, metric=metric))
@@ -240,9 +217,9 @@ def encode_new_rows(table: Table, encoding: Encoding, metric: str) -> TablePoint
 
 def _check_options(options: Options) -> None:
     metric = options.metric
-    if options.classes is not None and metric != "minkovdm":
+    if options.classes is not None and not METRICS[metric].learns_from_classes:
         raise InputError("{--classes} is for {--metric:minkovdm}, and not {metric}.", metric=metric)
-    if metric in ("haversine", "jaccard") and options.scale in ("standard", "robust"):
+    if not METRICS[metric].takes_scale and options.scale in ("standard", "robust"):
         text = "{--scale:{scale}} doesn't apply to {--metric:{metric}}, which scales nothing."
         raise InputError(text, scale=options.scale, metric=metric)
 
@@ -292,25 +269,30 @@ def _find_classes(
     return plan.column
 
 
-def lacks_direction(matrix: NDArray[Any], metric: str) -> NDArray[np.bool_]:
-    return np.asarray(~matrix.any(axis=1) if metric == "cosine" else np.ptp(matrix, axis=1) == 0)
+def lacks_distance(matrix: NDArray[Any], metric: MetricSpec) -> NDArray[np.bool_]:
+    """Return which encoded rows the metric can't measure."""
+    if metric.is_angular:
+        return np.asarray(np.ptp(matrix, axis=1) == 0 if metric.centers_rows else ~matrix.any(axis=1))
+    if metric.is_geographic or metric.skips_missing:
+        return np.asarray((np.all if metric.skips_missing else np.any)(np.isnan(matrix), axis=1))
+    return np.zeros(len(matrix), bool)
 
 
 def _check_measurable(points: TablePoints) -> None:
     """Refuse what the library would, in the table's terms."""
     matrix, advice = points.matrix, "choose other columns or another metric"
-    if points.metric == "mahalanobis":
+    if points.spec.whitens:
         from julei.distances._whitening import whitening
 
         try:
             whitening(matrix, None, None)
         except ValueError as error:
             text = (
-                "{--metric:mahalanobis} needs more rows than columns, no categories and no column that follows from the"
+                "{--metric:{metric}} needs more rows than columns, no categories and no column that follows from the"
                 " others; {advice}."
             )
-            raise InputError(text, advice=advice) from error
-    if points.metric == "gower":
+            raise InputError(text, metric=points.metric, advice=advice) from error
+    if points.spec.skips_missing:
         from julei.distances._gower import _disjoint_pair
 
         if pair := _disjoint_pair(*[~np.isnan(matrix)] * 2):
@@ -320,11 +302,11 @@ def _check_measurable(points: TablePoints) -> None:
                 "{advice}."
             )
             raise InputError(text, row=first, other_row=second, advice=advice)
-    if points.metric in ("cosine", "correlation"):
+    if points.spec.is_angular:
         if matrix.shape[1] == 1:
             text = "{--metric:{metric}} needs two columns or more; {advice}."
             raise InputError(text, metric=points.metric, advice=advice)
-        if (is_flat := lacks_direction(matrix, points.metric)).any():
+        if (is_flat := lacks_distance(matrix, points.spec)).any():
             text = "Data row {row} has no {metric} distance, since its encoded values are all {matrix}; {advice}."
             raise InputError(
                 text,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._backends.fitting import FewDistinctRowsWarning
+from julei._catalog import METHODS
 from julei._messages import Message, MessageWarning, option
 from julei.analysis.fitting._options import Options
 from julei.distances._matrix import DistanceMatrixWarning
@@ -59,7 +60,8 @@ def _holds_distances(square: NDArray[np.float64]) -> bool:
 
 def warnings_about_fit(summary: AnalysisSummary, options: Options) -> Iterator[Message]:
     if options.k is not None and summary.n_clusters < options.k:
-        cause = "Some components are the likeliest for no row" if options.method == "gmm" else _FEW_ROWS
+        is_mixture = METHODS[options.method].is_mixture
+        cause = "Some components are the likeliest for no row" if is_mixture else _FEW_ROWS
         text = "{cause}, so there are {n_clusters} clusters and not {k}."
         yield Message("fewer_clusters", text, cause=cause, n_clusters=summary.n_clusters, k=options.k)
     if "min_cluster_size" in summary.parameters and not summary.n_clusters:

@@ -27,7 +27,7 @@ def take(points: TablePoints, positions: Array) -> TablePoints:
     if len(positions) == len(points.matrix):
         return points
     some = replace(points, plans=[], rows=points.rows[positions], matrix=points.matrix[positions])
-    if points.metric == "mahalanobis":  # which all rows define; these alone may have a constant column
+    if points.spec.whitens:  # which all rows define; these alone may have a constant column
         return replace(some, matrix=_embed(points, positions), metric="euclidean")
     return some
 
@@ -39,7 +39,7 @@ def _embed(points: TablePoints, positions: Array | None = None) -> Array:
 
 def density_of(points: TablePoints) -> DensityEstimate:
     """Measure the points in a Euclidean space that has about the metric's near and far."""
-    is_coded = points.metric in ("gower", "hamming")
+    is_coded = points.spec.skips_missing or points.spec.counts_mismatches
     return survey(
         np.hstack([block for _, block in blocks(points)]) if is_coded else _embed(points), Threads(None)
     )
@@ -48,7 +48,7 @@ def density_of(points: TablePoints) -> DensityEstimate:
 def blocks(points: TablePoints) -> Iterator[tuple[str, Array]]:
     """Yield the name and the encoded columns of each part, with no code and no missing cell."""
     for encoder, block in points.encoding.blocks(points.matrix):
-        if encoder.kind == "code" or points.metric == "hamming":
+        if encoder.kind == "code" or points.spec.counts_mismatches:
             levels, counts = np.unique(block, return_counts=True)
             yield (
                 encoder.name,

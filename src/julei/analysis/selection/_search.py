@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._backends.arrays import Array
+from julei._catalog import METHODS, with_role
 from julei._messages import InputError, Message
 from julei._messages.progress import Advance
+from julei.analysis.fitting._methods import fit
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection import _families
@@ -57,11 +59,10 @@ def _search(points: TablePoints, options: Options, advance: Advance) -> Found:
         1 < options.k < min(n_distinct, MAX_JUDGED) and _families.has_shapes(points)
     ):
         return Found(plain, None, [])
-    if options.method == "gmm" and _families.has_shapes(points):  # categories are no Gaussians
-        entries, rule = (
-            _scan(lambda k: _by_bic(sample, replace(options, k=k), advance), [1, *grid(most)]),
-            _BIC_RULE,
-        )
+    # Categories are no Gaussians, so BIC says nothing of them.
+    if not is_auto and METHODS[options.method].is_mixture and _families.has_shapes(points):
+        entries = _scan(lambda k: _by_bic(sample, replace(options, k=k), advance), [1, *grid(most)])
+        rule = _BIC_RULE
     else:
         entries, rule = list(_by_evidence(points, positions, options, most, advance)), RULE
     entries.sort(key=lambda entry: -entry.candidate.score)  # of equals, the simpler method stays first
@@ -121,18 +122,20 @@ def _by_evidence(
         return
     # A mixture is slow, and starts from k-means. So of the large counts it tries only the best of those.
     best = max(first, key=lambda entry: entry.candidate.score).candidate.n_clusters
-    mixtures = _families.family(points, positions, replace(options, method="gmm"))
-    for k in sorted({best, *(k for k in counts if k <= EVERY_K)}):
-        if k <= _families.max_components(points, len(positions)):
-            with suppress(InputError):  # values whose variance is out of range
-                yield judge(mixtures(k))
+    for method in with_role("mixture", options.metric):
+        mixtures = _families.family(points, positions, replace(options, method=method))
+        for k in sorted({best, *(k for k in counts if k <= EVERY_K)}):
+            if k <= _families.max_components(points, len(positions)):
+                with suppress(InputError):  # values whose variance is out of range
+                    yield judge(mixtures(k))
     if _families.affords_tree(points):
-        yield from scan("genie", counts)
+        for method in with_role("tree", options.metric):
+            yield from scan(method, counts)
         yield from map(judge, _families.dense_trials(points, positions, options))
 
 
 def _by_bic(sample: TablePoints, options: Options, advance: Advance) -> _Entry:
-    found = _families.fit_quickly(sample, options)
+    found = fit(sample, options, is_trial=True)
     advance(1)
     score = -float(found.model.bic(sample.matrix)) / len(sample.matrix)
-    return _Entry(options, Candidate("gmm", found.parameters, found.model.n_components, score, {}))
+    return _Entry(options, Candidate(options.method, found.parameters, found.model.n_components, score, {}))

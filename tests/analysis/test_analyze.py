@@ -137,7 +137,7 @@ def test_long_work_shows_progress_if_asked(monkeypatch, capsys, verbose):
         ({"k": "three"}, "k must"),
         ({"method": 3}, "method must be a name"),
         ({"method": "kmeans", "min_samples": 3}, "^min_samples= doesn't apply to method='kmeans'"),
-        ({"method": "dbscan", "eps": 0}, "eps must be above 0"),
+        ({"method": "dbscan", "eps": 0}, "eps must be auto or a number above 0"),
         ({"truth": np.zeros(344)}, "truth takes the names of columns"),
         ({"truth": "--a-b"}, "'--a-b'"),
         ({"columns": []}, "names no column"),

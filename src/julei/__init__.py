@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from julei.mixture import GaussianMixture
     from julei.storage import load, save
     from julei.summary import describe
-    from julei.tables import read_table
     from julei.tables.encode._encoder import TableEncoder
+    from julei.tables.read._source import read_table
 
 __all__ = [
     "DBSCAN",
@@ -54,7 +54,7 @@ _HOMES = {
     "load": "storage",
     "metrics": "metrics",
     "plot": "plot",
-    "read_table": "tables",
+    "read_table": "tables.read._source",
     "save": "storage",
     "select_k": "analysis.selection._select",
 }

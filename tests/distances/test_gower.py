@@ -1,6 +1,8 @@
 import datetime as dt
 import json
 import pickle
+import subprocess
+import sys
 from decimal import Decimal
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from scipy.spatial.distance import squareform
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import julei
 from julei._backends.threads import Threads
 from julei.distances import Gower, MinkovDM, pairwise
 from julei.distances._open import open_data
@@ -114,6 +117,38 @@ def test_times_are_numbers(start, table):
     times = {"when": [start + dt.timedelta(days) for days in (0, 1, 4)]}
     fitted = Gower().fit(pl.DataFrame(times))
     assert pairwise(table(times), pl.DataFrame(times), fitted)[0].tolist() == [0, 0.25, 1]
+
+
+@pytest.mark.parametrize(
+    "cells", [["0", "?", "1", "4"], ["0.5", "NA", "1.5", "4.5"], ["$0", "", "$1,000.00", "$4,000.00"]]
+)
+def test_columns_are_typed_as_the_encoder_types_them(cells, table):
+    X = table({"x": cells, "one": [1] * 4})
+    assert (2 * gower(X)[0]).tolist() == [0, 0, 0.25, 1]
+    assert next(iter(julei.TableEncoder().fit(X).plan_.values())).role == "number"
+
+
+def test_numbers_beside_text_are_numbers():
+    assert gower([[0, "a"], ["?", "a"], [1, "a"], [4, "b"]])[0].tolist() == [0, 0, 0.125, 1]
+    assert gower(np.array([[0, "a"], [1, "a"], [4, "b"]]))[0].tolist() == [0, 0.125, 1]
+    with pytest.warns(UserWarning, match="counts as missing: 'lost'"):
+        assert gower([[cell, 1] for cell in [*range(6), "lost"]])[0, -2:].tolist() == [0.5, 0]
+
+
+def test_spellings_of_a_category_are_one_unless_they_are_listed():
+    assert gower([["Red"], ["red "], ["blue"]])[0].tolist() == [0, 0, 1]
+    assert gower([["NA"], ["a"], ["A"]], ordinal={0: ["NA", "a", "A"]})[0].tolist() == [0, 0.5, 1]
+
+
+def test_a_saved_metric_keeps_the_decimal_mark(tmp_path):
+    julei.save(Gower().fit([["0,5"], ["1,5"], ["2,5"]]), tmp_path / "gower.julei")
+    assert pairwise([["1,250"]], [["2,250"]], julei.load(tmp_path / "gower.julei")).tolist() == [[0.5]]
+
+
+@pytest.mark.subprocess
+def test_the_metrics_load_no_database():
+    code = "import sys, julei.distances as d; d.Gower().fit([[1, 'a']]); assert 'duckdb' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 SIZES, LEVELS = ["S", "XL", "M", None], ["XS", "S", "M", "L", "XL"]
@@ -234,13 +269,11 @@ AB = pd.DataFrame({"a": [1, 2], "b": ["x", "y"]})
     [
         (([[1, 2], [1, None]], [[None, 2]]), {}, "Row 1 of X and row 0 of Y have no column in common"),
         (([[1, 2], [None, 3]],), {"weights": [1, 0]}, "Row 1 of X has no value"),
-        (([[None], [1.5], ["?"]],), {}, r"Row 2, column 0 of X holds '\?', among numbers"),
-        ((AB, AB.assign(a=["1", "2"])), {}, "Row 0, column 'a' of Y holds '1', among numbers"),
-        ((np.array([[1.5, "a"], [2, "b"]]),), {}, "column 0 of X is a number stored as text"),
+        ((AB, AB.assign(a=["p", "q"])), {}, "'a' must hold numbers, but has only 'p', 'q'"),
         ((col(np.nan, 1, np.inf),), {}, "Row 2, column 0 of X holds inf"),
         ((col(-1e308, 1e308),), {}, "overflow"),
         ((np.array([[1j]]),), {}, "Complex"),
-        ((pl.DataFrame({"a": [[1], [2]]}),), {}, "column 'a' of X is neither"),
+        ((pd.DataFrame({"a": ["1,234", "2.5", "3,5"]}),), {}, "decimal mark or a thousands separator"),
         (([1, 2, 3],), {}, r"shape \(3,\)"),
         (([[1, 2], [3]],), {}, "equally long rows"),
         ((AB[:0],), {}, "Found 0 sample"),

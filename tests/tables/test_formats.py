@@ -12,7 +12,8 @@ import pytest
 
 from julei import read_table
 from julei._messages import InputError
-from julei.tables import as_table, open_table
+from julei.tables import as_table
+from julei.tables.read._source import open_table
 
 CELLS = {"size": [1.234, None, -3.567], "mass": [1200, 950, 14000], "colour": ["red", None, "Red "]}
 FRAME = pd.DataFrame(CELLS)

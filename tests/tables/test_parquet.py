@@ -11,9 +11,9 @@ import pytest
 from pyarrow import parquet
 
 from julei._messages import InputError
-from julei.tables import open_table
 from julei.tables.distributed import _chunks
 from julei.tables.distributed._scan import scan_files
+from julei.tables.read._source import open_table
 
 N = 90
 FRAME = pd.DataFrame(

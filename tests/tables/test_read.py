@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from julei._messages import InputError
-from julei.tables import plan_columns, read_table
+from julei.tables import plan_columns
 from julei.tables.columns import _categories, _numbers
 from julei.tables.columns._spelling import read_number
 from julei.tables.read import _csv, _decode
+from julei.tables.read._source import read_table
 
 CLEAN = "size,mass,colour\n1.5,1200,red\n2.25,950,blue\n-3.5,14000,red\n"
 CONTENT = {"size": [1.5, 2.25, -3.5], "mass": [1200, 950, 14000], "colour": ["red", "blue", "red"]}

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import julei
-from julei.tables import open_table
 from julei.tables.read import _csv
 from julei.tables.read._byte_ranges import cut_text
+from julei.tables.read._source import open_table
 
 X = np.random.default_rng(0).normal(50, 3, size=(60, 3)).round(2)
 PEOPLE = [f"p{i}," + ",".join(f"{x:.2f}" for x in row) for i, row in enumerate(X)]

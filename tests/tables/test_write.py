@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from julei._messages import InputError
-from julei.tables import open_table
 from julei.tables.read._files import TABLE, check_writable
+from julei.tables.read._source import open_table
 
 
 @pytest.fixture

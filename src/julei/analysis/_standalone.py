@@ -16,7 +16,6 @@ from julei.distances import Gower
 from julei.distances._catalog import canonical_name
 from julei.distances._schema import Attribute
 from julei.tables import Column, Encoding, Table, TextColumn
-from julei.tables.columns._frames import write_cell
 from julei.tables.columns._levels import Levels
 from julei.tables.columns._names import numbered_names
 from julei.tables.encode._column_encoder import ColumnEncoder
@@ -24,7 +23,7 @@ from julei.tables.encode._scaling import Scaling
 
 _UNSCALED = Scaling(0.0, 1.0, None, None, -math.inf, math.inf)
 _FLAGS = Levels(["false", "true"], True)
-_UNSEEN = object()  # a category that equals none
+_UNSEEN = "<a category that was not fitted>"
 
 
 class StandaloneAssigner:
@@ -40,7 +39,7 @@ class StandaloneAssigner:
             self._attributes = [Attribute(position, 1, True, None) for position in range(n_columns)]
         else:
             self._attributes = list(self._mixed._fitted_schema.attributes)
-        encoders = [_part(self.names[each.position], each) for each in self._attributes]
+        encoders = [_encoder(self.names[each.position], each) for each in self._attributes]
         self.encoding = Encoding(encoders, "none", n_columns, names is not None)
 
     def assign(self, table: Table) -> Assignment:
@@ -89,11 +88,11 @@ class StandaloneAssigner:
         return np.asarray(is_lost)
 
     def _as_cells(self, matrix: NDArray[Any]) -> NDArray[Any]:
-        """Return the rows with the metric's own objects for categories, and None in the columns that it skips."""
+        """Return the rows with the names of their categories, and None in the columns that it skips."""
         cells = np.empty((len(matrix), self.encoding.n_columns), object)
         for attribute, values in zip(self._attributes, matrix.T, strict=True):
-            if attribute.codes is not None:
-                levels = np.fromiter([*attribute.codes, _UNSEEN, None], object)
+            if attribute.levels is not None:
+                levels = np.fromiter([*attribute.levels.names, _UNSEEN, None], object)
                 values = levels[np.nan_to_num(values, nan=-1).astype(np.intp)]
             cells[:, attribute.position] = values
         return cells
@@ -114,10 +113,7 @@ def _for_cells(encoder: ColumnEncoder, column: Column) -> ColumnEncoder:
     return replace(encoder, kind="rank", levels=_FLAGS) if is_flag else encoder
 
 
-def _part(name: str, attribute: Attribute) -> ColumnEncoder:
-    if attribute.codes is None:
-        return ColumnEncoder(name, attribute.position, "number", _UNSCALED)
-    levels = Levels(list(map(write_cell, attribute.codes)), all(isinstance(c, str) for c in attribute.codes))
-    if attribute.is_ordered:
-        return ColumnEncoder(name, attribute.position, "rank", _UNSCALED, levels=levels)
-    return ColumnEncoder(name, attribute.position, "code", levels=levels)
+def _encoder(name: str, attribute: Attribute) -> ColumnEncoder:
+    kind = "number" if attribute.levels is None else "rank" if attribute.is_ordered else "code"
+    scaling, format = _UNSCALED if attribute.is_ordered else None, attribute.format
+    return ColumnEncoder(name, attribute.position, kind, scaling, levels=attribute.levels, format=format)

@@ -15,9 +15,10 @@ from julei._compile.jit import kernel
 from julei._simd.memory import store
 from julei._simd.packed import WIDTH, pack_rows, tile_feature
 from julei._simd.vector import broadcast, minimum
-from julei.distances._cells import open_table
 from julei.distances._embeddings import MAX_EXPONENT, refuse_above
-from julei.distances._schema import infer_schema
+from julei.distances._schema import open_cells
+from julei.tables.columns._categories import spellings_of
+from julei.tables.columns._frames import cell_list, write_cell
 
 # How far each entry in some columns of the matrix is from obeying an axiom: positive where it doesn't.
 Excess = Callable[[slice], Floats]
@@ -197,11 +198,11 @@ def _fill_detours(D: Floats, last_legs: Floats, out: Floats) -> None:
 
 def _row_classes(X: Any, n_rows: int) -> Array:
     """Return a number for each row, equal where the rows are. A missing cell equals another."""
-    table = open_table(X, "X")
-    if table.shape[0] != n_rows:
-        raise ValueError(f"X has {table.shape[0]} rows and D has {n_rows}; pass the rows that D compares.")
-    codes = infer_schema("check_axioms", [table], None, [True] * table.shape[1], None).encode(table)
-    return np.unique(np.nan_to_num(codes, nan=-1), axis=0, return_inverse=True)[1].reshape(-1)
+    columns = open_cells(X, "X").columns
+    if len(columns[0]) != n_rows:
+        raise ValueError(f"X has {len(columns[0])} rows and D has {n_rows}; pass the rows that D compares.")
+    codes = [spellings_of(list(map(write_cell, cell_list(column)))).codes for column in columns]
+    return np.unique(codes, axis=1, return_inverse=True)[1].reshape(-1)
 
 
 def _digits(value: float) -> str:

@@ -9,10 +9,10 @@ import numpy as np
 from julei._backends.arrays import Array, Floats
 from julei._backends.fitting import atomic
 from julei._backends.threads import split
-from julei.distances._cells import CellTable, open_table
 from julei.distances._embeddings import MAX_EXPONENT, Embedding
 from julei.distances._metric import Metric
 from julei.distances._mixed import MixedMetric
+from julei.distances._schema import CellTable, open_cells
 from julei.distances.kernels._columnwise import GOWER, Columnwise
 
 
@@ -69,7 +69,7 @@ class Gower(MixedMetric):
         -------
         self
         """
-        return self._fit([open_table(table, "the table")])
+        return self._fit([open_cells(table, "the table")])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -86,7 +86,7 @@ class Gower(MixedMetric):
         return self
 
     def _fitted_to(self, *tables: Any) -> Self:
-        opened = [open_table(table, name) for table, name in zip(tables, "XY", strict=False)]
+        opened = [open_cells(table, name) for table, name in zip(tables, "XY", strict=False)]
         fitted = copy.copy(self)
         if self._schema is None:
             return fitted._fit(opened)
@@ -95,11 +95,11 @@ class Gower(MixedMetric):
 
     def _encode(self, table: Any, name: str) -> Floats:
         schema = self._fitted_schema
-        rows = schema.encode(open_table(table, name))
+        rows = schema.encode(open_cells(table, name))
         sizes = np.ldexp(np.fmax.reduce(np.abs(rows)), -MAX_EXPONENT)
         if (overflows := (sizes > self._ranges) & (self._ranges > 0)).any():
             raise ValueError(
-                f"The column {schema.title(schema.attributes[overflows.argmax()])!r} of {name} is so far "
+                f"The column {schema.title(schema.attributes[overflows.argmax()].position)!r} of {name} is so far "
                 "beyond its fitted range that distances overflow. Fit the metric to these rows too."
             )
         return rows

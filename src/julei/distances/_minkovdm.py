@@ -13,12 +13,13 @@ from julei._backends.arrays import Array, Floats
 from julei._backends.blockwise import blockwise
 from julei._backends.budget import require_memory
 from julei._backends.checks import Checked
+from julei._backends.dask_input import refuse_dask
 from julei._backends.fitting import atomic
 from julei.distances._catalog import check_power, minkowski
-from julei.distances._cells import CellTable, open_column, open_table
 from julei.distances._metric import Metric
 from julei.distances._mixed import MixedMetric
-from julei.distances._schema import Attribute, Schema, numbered
+from julei.distances._schema import Attribute, CellTable, Schema, level_codes, numbered, open_cells
+from julei.tables.columns._frames import as_cells, cell_list, write_cell
 
 _FEWER_CLASSES = "Give y fewer classes, or leave out columns of identifiers with weights=."
 
@@ -86,14 +87,14 @@ class MinkovDM(TransformerMixin, MixedMetric):  # type: ignore[misc]
         self
         """
         check_power(self.p)
-        opened = open_table(table, "the table")
+        opened = open_cells(table, "the table")
         schema = self._infer_schema([opened])
         if y is None and (unordered := [a for a in schema.attributes if not a.is_ordered]):
             raise ValueError(
-                f"MinkovDM needs labels to compare the categories of column {schema.title(unordered[0])!r}. "
+                f"MinkovDM needs labels to compare the categories of column {schema.title(unordered[0].position)!r}. "
                 "Call fit(table, y), or use Gower."
             )
-        classes, labels = ([], np.empty(0, int)) if y is None else _classes(y, opened.shape[0])
+        classes, labels = ([], np.empty(0, int)) if y is None else _classes(y, len(opened.columns[0]))
         self._frequencies = [
             None if attribute.is_ordered else _frequencies(attribute, codes, labels)
             for attribute, codes in zip(schema.attributes, _cells(schema, opened).T, strict=True)
@@ -120,9 +121,9 @@ class MinkovDM(TransformerMixin, MixedMetric):  # type: ignore[misc]
         schema, p = self._fitted_schema, check_power(self.p)
         position = schema.position(column, "vdm")
         for attribute, frequencies in zip(schema.attributes, self._frequencies, strict=True):
-            if attribute.position == position and frequencies is not None:
-                codes = attribute.codes or {}
-                gaps = np.abs(frequencies[codes.get(a, -1)] - frequencies[codes.get(b, -1)])
+            if attribute.position == position and attribute.levels and frequencies is not None:
+                codes, _ = level_codes(attribute.levels, [a, b])
+                gaps = np.ptp(frequencies[_known(codes, len(frequencies))], axis=0)
                 return float(gaps.max() if p == math.inf else (gaps**p).sum())
         raise ValueError(
             f"The column {column!r} is ordered or has weight 0, so it has no VDM. Name it in categorical=, "
@@ -148,7 +149,7 @@ class MinkovDM(TransformerMixin, MixedMetric):  # type: ignore[misc]
         return fitted
 
     def _encode(self, table: Any, name: str) -> Floats:
-        cells = _cells(self._fitted_schema, open_table(table, name))
+        cells = _cells(self._fitted_schema, open_cells(table, name))
         shape = len(cells), len(self._coordinate_weights())
         require_memory(8 * math.prod(shape), f"Embedding {shape[0]:,} × {shape[1]:,} numbers", _FEWER_CLASSES)
         rows, start = np.empty(shape), 0
@@ -174,8 +175,8 @@ def _cells(schema: Schema, table: CellTable) -> Floats:
     for attribute, values in zip(schema.attributes, cells.T, strict=True):
         if attribute.is_ordered and (missing := np.isnan(values)).any():
             raise ValueError(
-                f"Row {missing.argmax()}, column {schema.title(attribute)!r} of {table.name} is missing (NaN), "
-                "and MinkovDM has no distance to a missing number or rank. Fill it in, or use Gower."
+                f"Row {missing.argmax()}, column {schema.title(attribute.position)!r} of {table.name} is missing "
+                "(NaN), and MinkovDM has no distance to a missing number or rank. Fill it in, or use Gower."
             )
     return cells
 
@@ -187,12 +188,16 @@ def _known(codes: Floats, n_frequencies: int) -> Array:
 
 def _classes(y: Any, n_rows: int) -> tuple[list[Any], Array]:
     """Return the distinct labels, and each row's number among them."""
-    column = open_column(y, "y", n_rows)
-    if len(column.rows) < n_rows:
-        row = np.setdiff1d(np.arange(n_rows), column.rows)[0]
+    refuse_dask(y, "y")
+    if (y := as_cells(y)).shape != (n_rows,):
+        raise ValueError(f"y has shape {y.shape}; give one value for each of {n_rows} rows.")
+    labels = cell_list(y)
+    classes = list(dict.fromkeys(labels))
+    if missing := [
+        label for label in classes if not isinstance(label, str | bytes) and not write_cell(label)
+    ]:
+        row = next(row for row, label in enumerate(labels) if label is missing[0])
         raise ValueError(f"y is missing in row {row}. Fit to the rows that have a label.")
-    labels = column.categories()
-    classes = list(numbered(labels))
     if fractions := [label for label in classes if isinstance(label, float) and not label.is_integer()]:
         raise ValueError(
             f"y holds {fractions[0]}, a measurement and not a class. Cut it into intervals first."
@@ -204,7 +209,8 @@ def _classes(y: Any, n_rows: int) -> tuple[list[Any], Array]:
 
 def _frequencies(attribute: Attribute, codes: Floats, labels: Array) -> Floats:
     """Return P(class | category) with a row for each code, and then a row of the overall frequencies."""
-    shape = len(attribute.codes or ()) + 1, int(labels.max()) + 1
+    assert attribute.levels is not None
+    shape = len(attribute.levels.names) + 1, int(labels.max()) + 1
     require_memory(16 * math.prod(shape), f"Counting {shape[0]:,} × {shape[1]:,} frequencies", _FEWER_CLASSES)
     cells = _known(codes, shape[0]) * shape[1] + labels
     counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)

@@ -9,9 +9,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metadata_routing import UNUSED
 
-from julei.distances._cells import CellTable
 from julei.distances._metric import TableMetric
-from julei.distances._schema import Schema, infer_schema
+from julei.distances._schema import CellTable, Schema, infer_schema
 
 
 class MixedMetric(TableMetric, BaseEstimator):  # type: ignore[misc]

@@ -1,6 +1,7 @@
 """From users' `X`, `metric` and parameters to a space."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -73,7 +74,8 @@ def numeric_rows(X: Any, threads: Threads, estimator: Any = None, name: str = "X
 
 def _suits_gower(X: Any) -> bool:
     try:
-        Gower().fit(X)
+        with warnings.catch_warnings(action="ignore"):
+            Gower().fit(X)
     except ValueError:
         return False
     return True

@@ -1,48 +1,93 @@
-"""What each column of a mixed table means, and its cells as numbers."""
+"""What each column means to Gower and MinkovDM, and its cells as numbers. `julei.tables` types the columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
-from itertools import chain
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
+import narwhals as nw
 import numpy as np
+from scipy import sparse
 
-from julei._backends.arrays import Floats
+from julei._backends.arrays import Array, Floats
+from julei._backends.checks import Checked
+from julei._backends.dask_input import refuse_dask
+from julei._messages import Message, warn
 from julei.distances._catalog import column_weights
-from julei.distances._cells import CellTable, Column
+from julei.distances._data import dense
+from julei.distances._embeddings import MAX_EXPONENT
+from julei.tables.columns._categories import spellings_of, text_column
+from julei.tables.columns._columns import MISSING, CellFormat, Column, NumberColumn
+from julei.tables.columns._decimal import refuse_undecided
+from julei.tables.columns._frames import cell_list, declared_order, read_cells, split_table, write_cell
+from julei.tables.columns._levels import UNSEEN, Levels
+from julei.tables.columns._parse import parse_columns
+from julei.tables.encode._column_encoder import ColumnEncoder, numbers_of, word_warnings
+
+_TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+
+
+class CellTable(NamedTuple):
+    """A table's columns, as series or arrays that haven't been typed yet."""
+
+    name: str  # for messages, such as "X"
+    names: list[Any] | None  # of a frame's columns
+    columns: list[Any]
+
+
+def open_cells(table: Any, name: str) -> CellTable:
+    refuse_dask(table, name)
+    names, columns = split_table(dense(Checked(table, 0.0)).X if sparse.issparse(table) else table)
+    return CellTable(name, None if isinstance(columns[0], np.ndarray) else names, columns)
 
 
 class Attribute(NamedTuple):
-    """A column of positive weight. A number has no `codes`, and an ordered category's are its ranks."""
+    """A column of positive weight. A number has no `levels`, and an ordered category's are in order."""
 
     position: int
     weight: float
     is_ordered: bool
-    codes: Mapping[Any, int] | None
+    levels: Levels | None
+    format: CellFormat | None = None  # of numbers that were fitted as text
 
-    def including(self, columns: Iterable[Column]) -> "Attribute":
-        """Return the attribute with a code for each unordered category in some columns."""
-        if self.is_ordered:
+    def including(self, sources: Iterable[Any]) -> "Attribute":
+        """Return the attribute with a level for each unordered category in some series or arrays."""
+        if self.is_ordered or (levels := self.levels) is None:
             return self
-        return self._replace(codes=numbered(chain(self.codes or (), *map(Column.categories, columns))))
+        for cells in map(cell_list, sources):
+            levels = replace(levels, names=levels.names + level_codes(levels, cells)[1])
+        return self._replace(levels=levels)
 
-    def encode(self, column: Column) -> Any:
-        """Unseen unordered categories get the next codes, so they differ from each other too."""
-        if self.codes is None:
-            return column.numbers()
-        cells = column.categories()
-        codes = self.codes if self.is_ordered else numbered(chain(self.codes, cells))
-        try:
-            return np.fromiter(map(codes.__getitem__, cells), np.float64, len(cells))
-        except KeyError as error:
-            raise ValueError(
-                f"{column.describe(cells.index(error.args[0]))}, which has no rank. "
-                "List all the column's levels, in order, in ordinal=."
-            ) from None
+
+def level_codes(levels: Levels, cells: list[Any]) -> tuple[Array, list[str]]:
+    """Return each cell's index among the levels or `MISSING`, and the unseen levels, which get the next indices.
+
+    A cell that is spelled exactly as a level is that level, even if it is NA.
+    """
+    spellings = spellings_of(cells if set(map(type, cells)) == {str} else list(map(write_cell, cells)))
+    known = numbered(levels.names) | {"": MISSING}
+    codes = np.array([known.get(text, UNSEEN) for text in spellings.texts])[spellings.codes]
+    if UNSEEN not in codes:
+        return codes, []
+    column = text_column("", spellings, [])
+    codes = np.where(codes == UNSEEN, Levels(levels.names, is_text=True).codes_of(column), codes)
+    unseen = column.take(rows := np.flatnonzero(codes == UNSEEN))
+    codes[rows] = len(levels.names) + unseen.codes
+    return codes, unseen.levels
+
+
+def levels_of(cells: Iterable[Any]) -> Levels:
+    """Return distinct values of any type as levels. Unless all are text, a file's numbers match them by value."""
+    cells = list(cells)
+    return Levels(list(map(write_cell, cells)), all(isinstance(cell, str) for cell in cells))
 
 
 class Schema(NamedTuple):
+    """The columns that a metric was fitted to, and the meaning of those that count."""
+
     owner: str  # for messages
     names: list[Any] | None
     n_columns: int
@@ -63,9 +108,9 @@ class Schema(NamedTuple):
     def align(self, table: CellTable) -> CellTable:
         """Return a table with its columns in this order: by name if both have names."""
         if self.names is None or table.names is None:
-            if table.shape[1] != self.n_columns:
+            if len(table.columns) != self.n_columns:
                 raise ValueError(
-                    f"{table.name} has {table.shape[1]} features, but {self.owner} is expecting "
+                    f"{table.name} has {len(table.columns)} features, but {self.owner} is expecting "
                     f"{self.n_columns} features as input."
                 )
             return table
@@ -76,59 +121,139 @@ class Schema(NamedTuple):
             raise ValueError(
                 f"{table.name} must have the columns that {self.owner} was fitted to, but {fault}."
             )
-        order = [found[name] for name in fitted]
-        return table._replace(names=self.names, column=lambda position: table.column(order[position]))
+        return CellTable(table.name, self.names, [table.columns[found[name]] for name in fitted])
 
     def including(self, tables: Sequence[CellTable]) -> "Schema":
-        """Return the schema with a code for each unordered category in some tables."""
+        """Return the schema with a level for each unordered category in some tables."""
         tables = [self.align(table) for table in tables]
-        attributes = (a.including(table.column(a.position) for table in tables) for a in self.attributes)
+        attributes = (a.including(table.columns[a.position] for table in tables) for a in self.attributes)
         return self._replace(attributes=tuple(attributes))
 
     def encode(self, table: CellTable) -> Floats:
         """Return a column for each attribute: numbers, ranks or codes, and NaN for a missing cell."""
         table = self.align(table)
-        result = np.full((len(self.attributes), table.shape[0]), np.nan)
+        positions = [attribute.position for attribute in self.attributes if attribute.levels is None]
+        numbers = dict(zip(positions, self.typed(table, positions, []), strict=True))
+        result = np.empty((len(self.attributes), len(table.columns[0])))
         for values, attribute in zip(result, self.attributes, strict=True):
-            column = table.column(attribute.position)
-            values[column.rows] = attribute.encode(column)
+            where = f"column {self.title(attribute.position)!r} of {table.name}"
+            if attribute.levels is None:
+                values[:] = _numbers(numbers[attribute.position], attribute.format, where)
+                continue
+            codes, unseen = level_codes(
+                attribute.levels, cells := cell_list(table.columns[attribute.position])
+            )
+            if unseen and attribute.is_ordered:
+                row = np.argmax(codes >= len(attribute.levels.names))
+                raise ValueError(
+                    f"Row {row}, {where} holds {cells[row]!r}, which has no rank. "
+                    "List all the column's levels, in order, in ordinal=."
+                )
+            values[:] = np.where(codes == MISSING, np.nan, codes)
         return result.T
 
-    def title(self, attribute: Attribute) -> Any:
-        return attribute.position if self.names is None else self.names[attribute.position]
+    def typed(self, table: CellTable, positions: list[int], warnings: list[Message]) -> list[Column]:
+        """Return some columns as `TableEncoder` types them, except that times are numbers of seconds."""
+        cells = (
+            read_cells(str(self.title(i)), _in_seconds(table.columns[i]), False, warnings) for i in positions
+        )
+        return parse_columns(cells, (), ",", warnings)
+
+    def title(self, position: int) -> Any:
+        return position if self.names is None else self.names[position]
+
+
+def _numbers(column: Column, format: CellFormat | None, where: str) -> Floats:
+    column = ColumnEncoder(column.name, 0, "number", format=format).read(column)
+    assert isinstance(column, NumberColumn)
+    if (beyond := np.abs(column.values) >= 2.0**MAX_EXPONENT).any():
+        raise ValueError(
+            f"Row {beyond.argmax()}, {where} holds {column.values[beyond.argmax()]}; distances overflow at "
+            f"infinity and above {2.0**MAX_EXPONENT:.0e}. Make it a missing cell, or divide the column by a constant."
+        )
+    values = numbers_of(column)
+    warn(word_warnings(column))
+    return values
+
+
+def _in_seconds(source: Any) -> Any:
+    """Return a series or an array with its times in seconds."""
+    if isinstance(source, nw.Series):
+        if source.dtype not in (nw.Date, nw.Datetime, nw.Duration, nw.Object):
+            return source
+        source = source.to_numpy()
+    if source.dtype.kind == "O" and any(issubclass(kind, _TIMES) for kind in set(map(type, source))):
+        return np.fromiter((_seconds(x) if isinstance(x, _TIMES) and x == x else x for x in source), object)
+    return _seconds(source) if source.dtype.kind in "mM" else source
+
+
+def _seconds(time: Any) -> Any:
+    """Return a duration in seconds, or a moment in seconds since 1970. One without a zone is in UTC."""
+    if isinstance(time, datetime.datetime):
+        time = (time if time.tzinfo else time.replace(tzinfo=datetime.UTC)) - _EPOCH
+    elif isinstance(time, datetime.date):
+        time = time - _EPOCH.date()
+    if isinstance(time, datetime.timedelta):
+        return time.total_seconds()
+    return (time - np.datetime64(0, "s") if time.dtype.kind == "M" else time) / np.timedelta64(1, "s")
 
 
 def numbered(values: Iterable[Any]) -> dict[Any, int]:
-    """Number the distinct values in the order in which they come."""
-    return {value: number for number, value in enumerate(dict.fromkeys(values))}
+    """Return the index of each value."""
+    return {value: index for index, value in enumerate(values)}
 
 
 def infer_schema(
     owner: str, tables: Sequence[CellTable], weights: Any, categorical: Any, ordinal: Any
 ) -> Schema:
     """Decide each column's meaning from the arguments, or else from its type and cells in all the tables."""
-    schema = Schema(owner, tables[0].names, tables[0].shape[1])
+    schema = Schema(owner, tables[0].names, len(tables[0].columns))
     tables = [schema.align(table) for table in tables]
     unordered, ranks = _categorical(schema, categorical), _ordinal(schema, ordinal)
+    if both := unordered & ranks.keys():
+        name = schema.title(min(both))
+        raise ValueError(f"The column {name!r} is in both categorical and ordinal; keep it in one.")
+    used = {i: weight for i, weight in enumerate(_weights(schema, weights).tolist()) if weight > 0}
+    sources = {position: [table.columns[position] for table in tables] for position in used}
+    for position in used.keys() - unordered - ranks.keys():
+        if order := next(filter(None, map(declared_order, sources[position])), None):
+            ranks[position] = levels_of(order)
+        elif any(
+            source.dtype == nw.Categorical for source in sources[position] if isinstance(source, nw.Series)
+        ):
+            unordered.add(position)
+    formats = dict(_number_formats(schema, tables, sorted(used.keys() - unordered - ranks.keys())))
 
     def attribute(position: int, weight: float) -> Attribute:
-        if position in ranks:
-            found = Attribute(position, weight, True, ranks[position])
-            if position in unordered:
-                raise ValueError(
-                    f"The column {schema.title(found)!r} is in both categorical and ordinal; keep it in one."
-                )
-            return found
-        columns = [table.column(position) for table in tables]
-        if position not in unordered:
-            if orders := [column.levels for column in columns if column.levels is not None]:
-                return Attribute(position, weight, True, numbered(orders[0]))
-            if not any(column.is_categorical for column in columns) and any(map(Column.has_numbers, columns)):
-                return Attribute(position, weight, True, None)
-        return Attribute(position, weight, False, {}).including(columns)
+        if position in ranks or position in formats:
+            return Attribute(position, weight, True, ranks.get(position), formats.get(position))
+        is_text = any(isinstance(cell, str) for cell in cell_list(sources[position][0]))
+        return Attribute(position, weight, False, Levels([], is_text)).including(sources[position])
 
-    weighted = enumerate(_weights(schema, weights).tolist())
-    return schema._replace(attributes=tuple(attribute(*column) for column in weighted if column[1] > 0))
+    return schema._replace(attributes=tuple(map(attribute, used, used.values())))
+
+
+def _number_formats(
+    schema: Schema, tables: Sequence[CellTable], positions: list[int]
+) -> Iterator[tuple[int, CellFormat]]:
+    """Yield the position and format of each column that holds numbers in some table, for the first table last."""
+    warnings: list[Message] = []
+    for table in tables[::-1]:
+        for position, column in zip(positions, schema.typed(table, positions, warnings), strict=True):
+            is_numeric = isinstance(column, NumberColumn) and not column.missing.all()
+            if is_numeric and not _holds_codes(table.columns[position]):
+                refuse_undecided(column)
+                yield position, column.format
+    warn(warning for warning in warnings if warning.code != "text_as_missing")  # `encode` gives that one
+
+
+def _holds_codes(source: Any) -> bool:
+    """Return whether a column is text of digits alone, as postcodes are. NumPy's strings may have been numbers."""
+    if source.dtype.kind not in "OT" if isinstance(source, np.ndarray) else source.dtype.is_numeric():
+        return False
+    return all(
+        cell.isdecimal() if isinstance(cell, str) else not write_cell(cell) for cell in cell_list(source)
+    )
 
 
 def _weights(schema: Schema, weights: Any) -> Floats:
@@ -148,7 +273,7 @@ def _categorical(schema: Schema, categorical: Any) -> set[int]:
     return {schema.position(column, "categorical") for column in columns}
 
 
-def _ordinal(schema: Schema, ordinal: Any) -> dict[int, dict[Any, int]]:
+def _ordinal(schema: Schema, ordinal: Any) -> dict[int, Levels]:
     if ordinal is not None and not isinstance(ordinal, Mapping):
         raise ValueError(f"ordinal must be a dict from columns to their levels in order; got {ordinal!r}.")
     ranks = {}
@@ -158,7 +283,7 @@ def _ordinal(schema: Schema, ordinal: Any) -> dict[int, dict[Any, int]]:
         )
         if not 0 < len(listed) == len(set(listed)):
             raise ValueError(f"ordinal must list each level of {column!r} once, in order; got {levels!r}.")
-        ranks[schema.position(column, "ordinal")] = numbered(listed)
+        ranks[schema.position(column, "ordinal")] = levels_of(listed)
     return ranks
 
 

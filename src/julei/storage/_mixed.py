@@ -1,6 +1,7 @@
 """The estimators that read tables of mixed columns: two metrics and the encoder."""
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from julei._backends.arrays import Array
 from julei._saved.expect import (
     COLUMNS,
+    Absentable,
     Checks,
     Sizes,
     array,
@@ -22,10 +24,11 @@ from julei._saved.expect import (
 from julei.distances import Gower, MinkovDM
 from julei.distances._catalog import check_power
 from julei.distances._mixed import MixedMetric
-from julei.distances._schema import Attribute, Schema, numbered
+from julei.distances._schema import Attribute, Schema, levels_of
 from julei.storage._estimator import State, estimator_kind
 from julei.storage._kind import Fields
 from julei.tables import Encoding
+from julei.tables.columns._columns import CellFormat
 from julei.tables.encode._encoder import TableEncoder, Use
 
 _CATEGORICAL = ("rank", "code", "one-hot", "frequencies")
@@ -34,14 +37,19 @@ _COLUMN: Checks = {
     "weight": number(5e-324, sys.float_info.max),
     "is_ordered": typed(bool),
     "levels": or_none(typed(list)),
+    "is_text": Absentable(typed(bool)),
+    "format": Absentable(or_none(typed(CellFormat))),
 }
 
 
 def _attributes(columns: list[Fields], sizes: Sizes) -> tuple[Attribute, ...]:
-    def attribute(position: int, weight: float, is_ordered: bool, levels: list[Any] | None) -> Attribute:
-        require(position < sizes["d"], "a position within the table")
-        require(is_ordered if levels is None else len(set(levels)) == len(levels), "distinct levels")
-        return Attribute(position, weight, is_ordered, None if levels is None else numbered(levels))
+    def attribute(levels: list[Any] | None, is_text: bool = True, **fields: Any) -> Attribute:
+        require(fields["position"] < sizes["d"], "a position within the table")
+        require(
+            fields["is_ordered"] if levels is None else len(set(levels)) == len(levels), "distinct levels"
+        )
+        known = None if levels is None else levels_of(levels)  # format 1 holds values of any type
+        return Attribute(levels=known and replace(known, is_text=known.is_text and is_text), **fields)
 
     count("u", least=1)(len(columns), sizes)
     return tuple(attribute(**check_fields(column, _COLUMN, sizes)) for column in columns)
@@ -53,12 +61,8 @@ _SCHEMA: Checks = {"n_columns": count("d", least=1), "names": or_none(typed(list
 def _get_schema(metric: MixedMetric) -> Fields:
     schema = metric._fitted_schema
     columns = [
-        {
-            "position": each.position,
-            "weight": each.weight,
-            "is_ordered": each.is_ordered,
-            "levels": None if each.codes is None else list(each.codes),
-        }
+        each._asdict()
+        | ({"levels": each.levels.names, "is_text": each.levels.is_text} if each.levels else {})
         for each in schema.attributes
     ]
     return {"n_columns": schema.n_columns, "names": schema.names, "columns": columns}
@@ -81,10 +85,10 @@ def _set_minkovdm(metric: MinkovDM, frequencies: list[Array | None], **schema: A
     _set_schema(metric, **schema)
     check_power(metric.p)
     for column, shares in zip(metric._fitted_schema.attributes, frequencies, strict=True):
-        if column.is_ordered:
+        if column.is_ordered or column.levels is None:
             require(shares is None, "no frequencies for an ordered column")
         else:
-            floats("lc")(shares, {"l": len(column.codes or ()) + 1, "c": len(metric.classes_)})
+            floats("lc")(shares, {"l": len(column.levels.names) + 1, "c": len(metric.classes_)})
     metric._frequencies = frequencies
 
 

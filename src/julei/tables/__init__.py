@@ -1,4 +1,7 @@
-"""Read a file, plan its columns and encode them as numbers. Only what `julei` itself offers is public."""
+"""Type a table's columns, plan their use and encode them as numbers. Only what `julei` itself offers is public.
+
+Files are read by `julei.tables.read`, which isn't imported here because it loads DuckDB.
+"""
 
 from julei._messages import quote
 from julei.tables.columns._columns import Column, NumberColumn, TextColumn
@@ -10,7 +13,6 @@ from julei.tables.encode._encoding import Encoding
 from julei.tables.encode._fit import fit_encoding
 from julei.tables.encode._places import find_coordinates
 from julei.tables.encode._plan import ColumnPlan, code_warnings, date_warnings, plan_columns
-from julei.tables.read._source import Source, open_table, read_table
 
 __all__ = [
     "LEFT_OUT",
@@ -20,7 +22,6 @@ __all__ = [
     "Encoding",
     "MissingCodes",
     "NumberColumn",
-    "Source",
     "Table",
     "TextColumn",
     "as_table",
@@ -28,10 +29,8 @@ __all__ = [
     "date_warnings",
     "find_coordinates",
     "fit_encoding",
-    "open_table",
     "plan_columns",
     "quote",
     "read_labels",
-    "read_table",
     "with_formats",
 ]

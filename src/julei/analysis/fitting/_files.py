@@ -10,9 +10,10 @@ from typing import Any
 
 from julei._messages import InputError, option
 from julei.analysis.fitting._stages import is_long, stage
-from julei.tables import Source, Table, as_table, open_table
+from julei.tables import Table, as_table
 from julei.tables.read._files import MODEL, REPORT, TABLE, check_writable, draft_of
 from julei.tables.read._folders import check_outputs, find_parts, has_parts
+from julei.tables.read._source import Source, open_table
 
 _FORMATS = {"out": TABLE, "report": REPORT, "save": MODEL}
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from julei._messages import Message
 from julei.tables.columns._columns import MISSING, TextColumn
-from julei.tables.columns._spelling import fold, is_missing
+from julei.tables.columns._spelling import TOTAL, fold, is_missing
 
 MAX_MERGED = 10_000  # spellings; a column with more holds no categories
 
@@ -54,6 +54,20 @@ def text_column(name: str, spellings: Spellings, warnings: list[Message]) -> Tex
         text = "In {columns!r}, spellings that differ only in case count as one[: {cells!r}]."
         warnings.append(Message("merged_spellings", text, columns=[name], cells=short))
     return replace(_merged(name, spellings, keep_case=False), written=written)
+
+
+def total_warnings(column: TextColumn) -> list[Message]:
+    """Return a warning if a few rows are labelled as totals, though their numbers don't show it."""
+    if column.n_distinct > MAX_MERGED:
+        return []
+    labels = {code: level for code, level in enumerate(column.levels) if TOTAL.fullmatch(fold(level))}
+    if not labels or 2 * np.isin(column.codes, list(labels)).sum() > np.count_nonzero(~column.missing):
+        return []
+    text = (
+        "In {columns!r}, there are rows labelled as totals[ ({cells!r})], which are clustered like the rest; "
+        "remove them if they sum up other rows."
+    )
+    return [Message("subtotals", text, columns=[column.name], cells=list(labels.values()))]
 
 
 def _has_telling_case(variants: list[str]) -> bool:

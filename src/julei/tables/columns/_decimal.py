@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from julei._messages import Message
-from julei.tables.columns._columns import CellFormat, Certainty, NumberColumn
+from julei._messages import InputError, Message
+from julei.tables.columns._columns import CellFormat, Certainty, Column, NumberColumn
 from julei.tables.columns._numbers import Numbers
 
 _ENOUGH = 3  # cells that agree, to rule out a slip of the pen
@@ -70,6 +70,16 @@ def ambiguous_cell(column: NumberColumn, row: int | None = None) -> str:
     row = int(np.flatnonzero(column.ambiguous)[0]) if row is None else row
     mark, value = chr(column.ambiguous[row]), column.values[row]
     return f"{value if mark == column.format.decimal else value / 1000:.3f}".replace(".", mark)
+
+
+def refuse_undecided(column: Column) -> None:
+    if isinstance(column, NumberColumn) and column.certainty == Certainty.UNDECIDED:
+        cell = "1,234" if column.ambiguous is None else ambiguous_cell(column)
+        text = (
+            "In {column!r}, the mark in a cell such as {cell!r} could be the decimal mark or a thousands separator; "
+            "give {--decimal:point} or {--decimal:comma}."
+        )
+        raise InputError(text, column=column.name, cell=cell)
 
 
 def decimal_warnings(column: NumberColumn) -> list[Message]:

@@ -31,28 +31,48 @@ def as_table(data: Any, *, as_text: Iterable[str] = ()) -> Table:
     if isinstance(data, Table):
         return data
     refuse_dask(data, "The table")
-    header, sources = _split(data)
+    header, sources = _split_any(data)
+    if len(header) > MAX_ARRAY_COLUMNS:
+        raise too_wide(MAX_ARRAY_COLUMNS)
     warnings: list[Message] = []
     # pandas numbers the columns of a frame that was given no names.
     has_names = header != list(range(len(header)))
     names = column_names(list(map(str, header)), warnings) if has_names else numbered_names(len(header))
     texts = find_texts(names, as_text)
-    read = [_read(name, source, name in texts, warnings) for name, source in zip(names, sources, strict=True)]
+    read = [
+        read_cells(name, each, name in texts, warnings) for name, each in zip(names, sources, strict=True)
+    ]
     columns = parse_columns(read, texts, ",", warnings)
     is_array = not has_names and all(isinstance(each, NumberColumn) or each.name in texts for each in read)
     return Table(columns, warnings, has_names=has_names, is_array=is_array)
 
 
-def _split(data: Any) -> tuple[list[Any], list[Any]]:
-    """Return a table's names, or else its columns' positions; and each column as a series or an array."""
+def _split_any(data: Any) -> tuple[list[Any], list[Any]]:
+    """Do as `split_table` does, and also for a dict of columns, a list of dicts or an array of records."""
     import narwhals as nw
 
     if hasattr(data, "toarray"):
         raise InputError("A sparse matrix is not a table; give it to an estimator, or call its toarray().")
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         data = {key: [row.get(key) for row in data] for key in dict.fromkeys(k for row in data for k in row)}
+    if isinstance(data, np.ndarray) and data.dtype.names and data.ndim == 1:
+        data = {name: data[name] for name in data.dtype.names}
     if (arrow := nw.dependencies.get_pyarrow()) and isinstance(data, arrow.RecordBatch):
         data = arrow.table(data)
+    if not isinstance(data, Mapping):
+        return split_table(data)
+    columns = list(map(as_cells, data.values()))
+    shapes = {column.shape for column in columns} or {(0,)}
+    if len(shapes) > 1 or len(min(shapes)) != 1:
+        raise InputError("Each value of the dict must be a column of cells, and all equally long.")
+    _check_shape((min(shapes)[0], len(columns)), data)
+    return list(data), columns
+
+
+def split_table(data: Any) -> tuple[list[Any], list[Any]]:
+    """Return a frame's names and its series, or else the positions of an array's columns and those columns."""
+    import narwhals as nw
+
     try:
         frame = nw.from_native(data, pass_through=True)
     except nw.exceptions.DuplicateError as error:
@@ -62,26 +82,33 @@ def _split(data: Any) -> tuple[list[Any], list[Any]]:
     if isinstance(frame, nw.DataFrame):
         _check_shape(frame.shape, data)
         return list(frame.columns), list(frame.iter_columns())
-    if isinstance(data, Mapping):
-        series = [nw.from_native(each, series_only=True, pass_through=True) for each in data.values()]
-        columns = [each if isinstance(each, nw.Series) else _as_array(each) for each in series]
-        shapes = {column.shape for column in columns} or {(0,)}
-        if len(shapes) > 1 or len(min(shapes)) != 1:
-            raise InputError("Each value of the dict must be a column of cells, and all equally long.")
-        _check_shape((min(shapes)[0], len(columns)), data)
-        return list(data), columns
-    cells = _as_array(data)
-    if cells.dtype.names and cells.ndim == 1:
-        return _split({name: cells[name] for name in cells.dtype.names})
+    cells = as_cells(data)
     _check_shape(cells.shape, data)
     return list(range(cells.shape[1])), list(cells.T)
 
 
-def _as_array(cells: Any) -> NDArray[Any]:
-    """Lists become objects, since NumPy would turn a number beside text into text."""
+def as_cells(cells: Any) -> Any:
+    """Return a Narwhals series or an array. Lists become objects, so that numbers beside text stay numbers."""
+    import narwhals as nw
+
+    if isinstance(series := nw.from_native(cells, series_only=True, pass_through=True), nw.Series):
+        return series
     if np.ma.is_masked(cells):
         return np.where(cells.mask, np.array(None), cells.data)
     return np.asarray(cells, None if hasattr(cells, "__array__") else object)
+
+
+def cell_list(source: Any) -> list[Any]:
+    """Return the cells of a series or an array as Python's objects, which are equal whichever library held them."""
+    if not isinstance(source, np.ndarray):
+        # Beside a null, pandas would turn integers, and intervals of them, into floats.
+        present = iter(source.drop_nulls().to_list())
+        return [None if is_null else next(present) for is_null in source.is_null().to_list()]
+    if (
+        source.dtype.kind in "mM" and np.datetime_data(source.dtype)[0] == "ns"
+    ):  # or they would become integers
+        source = source.astype(f"{source.dtype.kind}8[us]")
+    return list(source.tolist())
 
 
 def _check_shape(shape: Sequence[int], data: Any) -> None:
@@ -96,23 +123,30 @@ def _check_shape(shape: Sequence[int], data: Any) -> None:
         lacking = "sample(s)" if shape[1] else "feature(s)"
         text = "Found 0 {lacking} (shape={shape}) while a minimum of 1 is required."
         raise InputError(text, lacking=lacking, shape=shape)
-    if shape[1] > MAX_ARRAY_COLUMNS:
-        raise too_wide(MAX_ARRAY_COLUMNS)
 
 
-def _read(name: str, source: Any, is_text: bool, warnings: list[Message]) -> Cells | Column:
+def declared_order(source: Any) -> list[Any] | None:
+    """Return the levels of an ordered pandas categorical, a Polars Enum or an ordered Arrow dictionary."""
+    import narwhals as nw
+
+    if isinstance(source.dtype, nw.Enum):
+        return list(source.dtype.categories)
+    is_arrow = isinstance(source.dtype, nw.Categorical) and source.implementation.is_pyarrow()
+    return (
+        source.to_arrow().dictionary.to_pylist() if is_arrow and nw.is_ordered_categorical(source) else None
+    )
+
+
+def read_cells(name: str, source: Any, is_text: bool, warnings: list[Message]) -> Cells | Column:
+    """Return a series or an array as a column if its type decides, and else as cells for `parse_columns`."""
     import narwhals as nw
 
     if isinstance(source, np.ndarray):
         return _read_array(name, source, is_text)
     dtype = source.dtype
     if dtype in (nw.Categorical, nw.Enum):
-        column = text_column(name, spellings_of(list(map(write_cell, source.to_list()))), warnings)
-        if isinstance(dtype, nw.Enum):
-            return replace(column, order=_order(dtype.categories))
-        if source.implementation.is_pyarrow() and nw.is_ordered_categorical(source):
-            return replace(column, order=_order(source.to_arrow().dictionary.to_pylist()))
-        return column
+        column = text_column(name, spellings_of(list(map(write_cell, cell_list(source)))), warnings)
+        return replace(column, order=(levels := declared_order(source)) and _order(levels))
     if dtype.is_numeric() and dtype not in (nw.Decimal, nw.Int128, nw.UInt128) and not is_text:
         return NumberColumn(name, np.array(source.to_numpy(), np.float64))
     return _read_array(name, np.fromiter(source.to_list(), object, len(source)), is_text)
@@ -156,7 +190,7 @@ def write_cell(cell: Any) -> str:
     if isinstance(cell, float | np.floating):
         return "" if np.isnan(cell) else spell(float(cell))
     if isinstance(cell, bytes):
-        return cell.decode(errors="replace")
+        return cell.decode(errors="backslashreplace")
     if isinstance(cell, datetime.timedelta):
         return spell(cell.total_seconds())
     if isinstance(cell, Integral):

@@ -1,23 +1,19 @@
-"""Turn a sheet's text into columns of numbers and of categories."""
+"""Decide whether each column holds numbers or text. Files, frames and the metrics all use these rules."""
 
-from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from julei._messages import Message
-from julei.tables.columns._categories import Spellings, spellings_of, text_column
+from julei.tables.columns._categories import Spellings, spellings_of, text_column, total_warnings
 from julei.tables.columns._columns import MISSING, CellFormat, Column, NumberColumn, TextColumn
 from julei.tables.columns._decimal import decimal_warnings, file_decimal, number_column
-from julei.tables.columns._names import column_names, names_like
-from julei.tables.columns._numbers import Numbers, numbers_in, read_numbers
+from julei.tables.columns._names import names_like
+from julei.tables.columns._numbers import Numbers, numbers_in
 from julei.tables.columns._spelling import fold, is_missing
-from julei.tables.columns._table import Table
 from julei.tables.columns._units import common_unit, unit_warning, without_unit
-from julei.tables.read._raw_table import RawTable
-from julei.tables.read._totals import skip_summaries, total_warnings
 
 _FEW_NUMBERS = 5  # with no more than this, numbers among words are levels: 1, 2, 3, "more"
 _NUMBER_SHARE = 0.8
@@ -37,29 +33,6 @@ class _Amounts(NamedTuple):
     numbers: Numbers
     unit: str | None
     words: TextColumn | None
-
-
-def parse_sheet(sheet: RawTable, as_text: Collection[str]) -> tuple[Table, RawTable]:
-    """Return a sheet's table, and the sheet with any totals and other summaries skipped."""
-    table = parse_rows(sheet, as_text)
-    rest = skip_summaries(sheet, table._columns)
-    return table if rest is sheet else parse_rows(rest, as_text), rest
-
-
-def parse_rows(sheet: RawTable, as_text: Iterable[str]) -> Table:
-    """Return a sheet's columns, but for those with neither a name nor a value."""
-    warnings = list(sheet.warnings)
-    names = column_names(sheet.header, warnings)
-    cells = (
-        Cells(name, numbers, others, partial(sheet.column, index))
-        for index, (name, (numbers, others)) in enumerate(zip(names, read_numbers(sheet), strict=True))
-    )
-    columns = parse_columns(cells, find_texts(names, as_text), sheet.delimiter, warnings)
-    named = zip(columns, sheet.header, strict=True)
-    kept = [column for column, cell in named if cell.strip() or column.n_distinct] or columns
-    return Table(
-        kept, warnings, has_names=sheet.has_header, data_rows=sheet.rows if len(sheet.skipped) else None
-    )
 
 
 def find_texts(names: Sequence[str], as_text: Iterable[str]) -> set[str]:

@@ -39,6 +39,8 @@ LIKE_NUMBER = re.compile(
 )
 _ADORNMENT = {mark: re.compile(f"[^-0-9eE{mark}]") for mark in NUMBER}
 
+TOTAL = re.compile(r"(?:.+ |sub-?)?totals?(?: ?\(.*\))?:?|(?:.+ )?(?:[合总小]计|汇总):?|sum:?")
+
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _TIME = r"\d\d?:\d\d.*"

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from julei._messages import InputError, Message
 from julei.tables.columns._columns import Certainty, Column, NumberColumn
 from julei.tables.columns._names import column_names
-from julei.tables.columns._parse import parse_rows, parse_sheet
 from julei.tables.read._byte_ranges import ByteRange, cut_text
 from julei.tables.read._csv import read_csv
 from julei.tables.read._excel import SUFFIXES
 from julei.tables.read._failures import file_opener
 from julei.tables.read._files import PARQUET
+from julei.tables.read._parse import parse_rows, parse_sheet
 from julei.tables.read._raw_table import RawTable
 from julei.tables.read._source import Source
 from julei.tables.read._typed import parse_typed, read_parquet

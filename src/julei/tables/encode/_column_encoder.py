@@ -83,7 +83,7 @@ class ColumnEncoder:
     def encode(self, column: Column, block: NDArray[np.floating[Any]]) -> None:
         """Fill in a block of zeros, with a row for each cell and a column for each suffix."""
         if self.levels is None:
-            block[:, 0] = self._encode_numbers(_numbers(column))
+            block[:, 0] = self._encode_numbers(numbers_of(column))
             return
         codes, n_levels = self.levels.codes_of(column), len(self.levels.names)
         if self.scaling is not None:
@@ -99,7 +99,7 @@ class ColumnEncoder:
 
     def amounts(self, column: Column) -> NDArray[np.float64]:
         """Return a column of numbers in its own unit, with NaN for a marker."""
-        return self._unmarked(_numbers(column))
+        return self._unmarked(numbers_of(column))
 
     def _encode_numbers(self, values: NDArray[np.float64]) -> NDArray[Any]:
         if self.scaling is not None:
@@ -150,9 +150,7 @@ class ColumnEncoder:
                 yield Message("new_value", text, columns=columns, count=n_rows, meaning=meaning, cells=unseen)
             return
         assert isinstance(column, NumberColumn)
-        if column.words is not None and column.words.levels:
-            text = "In {columns!r}, text among the numbers counts as missing[: {cells!r}]."
-            yield Message("text_as_missing", text, columns=columns, cells=column.words.levels)
+        yield from word_warnings(column)
         if (unit := column.format.unit) and not (self.format and self.format.unit):
             yield unit_warning(column.name, unit)
         if self.scaling is not None:
@@ -164,7 +162,14 @@ class ColumnEncoder:
                 )
 
 
-def _numbers(column: Column) -> NDArray[np.float64]:
+def word_warnings(column: NumberColumn) -> Iterator[Message]:
+    if column.words is not None and column.words.levels:
+        text = "In {columns!r}, text among the numbers counts as missing[: {cells!r}]."
+        yield Message("text_as_missing", text, columns=[column.name], cells=column.words.levels)
+
+
+def numbers_of(column: Column) -> NDArray[np.float64]:
+    """Return a column's values, unless it holds only words, or an infinity."""
     assert isinstance(column, NumberColumn)
     if column.words is not None and column.words.n_distinct > 1 and not column.n_distinct:
         text = "{column!r} must hold numbers, but has only {levels!r}."

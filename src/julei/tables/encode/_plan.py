@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from julei._messages import InputError, Message, option
 from julei.tables.columns._categories import spellings_of, text_column
-from julei.tables.columns._columns import Certainty, Column, NumberColumn, TextColumn
-from julei.tables.columns._decimal import ambiguous_cell
+from julei.tables.columns._columns import Column, NumberColumn, TextColumn
+from julei.tables.columns._decimal import refuse_undecided
 from julei.tables.columns._levels import Levels
 from julei.tables.columns._spelling import spell
 from julei.tables.columns._table import Table
@@ -113,7 +113,7 @@ def plan_columns(
                 return _plan_ranks(column, column.order, scaled)
             return _plan_category(column, "text with {n} values")
         _refuse_infinity(column, rows)
-        _refuse_undecided(whole)
+        refuse_undecided(whole)
         if not table._is_array and column.n_distinct <= MAX_INTEGER_LEVELS and _repeats_integers(column):
             return _plan_category(column, "integers with only {n} values")
         if not is_wanted and is_code_name(column.name) and _repeats_integers(column):
@@ -208,16 +208,6 @@ def _refuse_infinity(column: NumberColumn, rows: NDArray[np.intp] | None) -> Non
         row = 1 + (infinite.argmax() if rows is None else rows[infinite.argmax()])
         text = "{column!r} is infinite in data row {row}; empty that cell, or leave the column out with {--ignore}."
         raise InputError(text, column=column.name, row=row)
-
-
-def _refuse_undecided(column: Column) -> None:
-    if isinstance(column, NumberColumn) and column.certainty == Certainty.UNDECIDED:
-        cell = "1,234" if column.ambiguous is None else ambiguous_cell(column)
-        text = (
-            "In {column!r}, the mark in a cell such as {cell!r} could be the decimal mark or a thousands separator; "
-            "give {--decimal:point} or {--decimal:comma}."
-        )
-        raise InputError(text, column=column.name, cell=cell)
 
 
 def _repeats_integers(column: NumberColumn) -> bool:

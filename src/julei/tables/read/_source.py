@@ -12,13 +12,13 @@ from julei._messages import InputError, Message
 from julei.tables._errors import unreadable
 from julei.tables.columns._formats import missing_codes, with_formats
 from julei.tables.columns._frames import as_table
-from julei.tables.columns._parse import parse_sheet
 from julei.tables.columns._table import Table
 from julei.tables.read._csv import read_csv
 from julei.tables.read._decode import check_size
 from julei.tables.read._excel import SUFFIXES, read_workbook
 from julei.tables.read._failures import file_opener
 from julei.tables.read._files import PARQUET, TABLE, check_writable
+from julei.tables.read._parse import parse_sheet
 from julei.tables.read._raw_table import RawTable
 from julei.tables.read._typed import parse_typed, read_array, read_parquet, sheet_of
 from julei.tables.read._write import write_sheet

@@ -16,14 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._messages import Message
-from julei.tables.columns._categories import MAX_MERGED
 from julei.tables.columns._columns import MISSING, Column, NumberColumn, TextColumn
-from julei.tables.columns._spelling import decimal_marks, fold
+from julei.tables.columns._spelling import TOTAL, decimal_marks, fold
 from julei.tables.read._raw_table import RawTable
 
 Floats = NDArray[np.float64]
 
-_TOTAL = re.compile(r"(?:.+ |sub-?)?totals?(?: ?\(.*\))?:?|(?:.+ )?(?:[合总小]计|汇总):?|sum:?")
 _AVERAGE = re.compile(r"(?:mean|average|avg|median|平均值?):?")
 # These are also the names of people and places, so they never suffice alone.
 _OTHER = re.compile(
@@ -83,7 +81,7 @@ def _label_at(sheet: RawTable, position: int) -> str:
     """Return a row's first cell of text, folded. One that other rows have is a category, and no label."""
     for index, cell in enumerate(sheet.row(sheet.rows[position])):
         if cell and cell.strip() and not decimal_marks(cell):
-            is_known = any(pattern.fullmatch(fold(cell)) for pattern in (_TOTAL, _AVERAGE, _OTHER))
+            is_known = any(pattern.fullmatch(fold(cell)) for pattern in (TOTAL, _AVERAGE, _OTHER))
             return fold(cell) if is_known and sheet.count(index, cell) == 1 else ""
     return ""
 
@@ -106,20 +104,6 @@ def _find_summaries(sheet: RawTable, columns: Sequence[Column]) -> NDArray[np.in
     is_summary = np.ones(n_rows, bool)
     is_summary[rest.positions] = False
     return np.flatnonzero(is_summary)
-
-
-def total_warnings(column: TextColumn) -> list[Message]:
-    """Return a warning if a few rows are labelled as totals, though their numbers don't show it."""
-    if column.n_distinct > MAX_MERGED:
-        return []
-    labels = {code: level for code, level in enumerate(column.levels) if _TOTAL.fullmatch(fold(level))}
-    if not labels or 2 * np.isin(column.codes, list(labels)).sum() > np.count_nonzero(~column.missing):
-        return []
-    text = (
-        "In {columns!r}, there are rows labelled as totals[ ({cells!r})], which are clustered like the rest; "
-        "remove them if they sum up other rows."
-    )
-    return [Message("subtotals", text, columns=[column.name], cells=list(labels.values()))]
 
 
 def _last_digits(values: Floats) -> Floats:
@@ -159,7 +143,7 @@ def _starts_with_sums(rows: _RowNumbers) -> bool:
     chance = _chance_of_sums(first[is_large], below[is_large], rows.steps[is_large])
     if chance is None or chance == 1 or rows.is_like(0, slice(1, None)):
         return False
-    return chance < _MAX_CHANCE or rows.has_label(0, _TOTAL)
+    return chance < _MAX_CHANCE or rows.has_label(0, TOTAL)
 
 
 def _find_subtotals(rows: _RowNumbers) -> list[int]:
@@ -198,7 +182,7 @@ def _chance_of_subtotal(rows: _RowNumbers, start: int, end: int) -> float:
     for column, above, own in zip(rows.texts, rows.codes(end - 1), rows.codes(end), strict=True):
         if own == MISSING != above:  # which also tells the subtotal of one row from a copy of that row
             chance = min(chance, _UNLIKELY / 2)
-        elif own != above and _TOTAL.fullmatch(fold(column.levels[own])):
+        elif own != above and TOTAL.fullmatch(fold(column.levels[own])):
             return chance * _LABEL_CHANCE
     return chance
 
@@ -272,7 +256,7 @@ def _chance_of_summary(rows: _RowNumbers, row: int, stop: int, statistics: Float
     )
     if is_named or rows.has_label(row, _AVERAGE):
         return (chance or 1.0) * _LABEL_CHANCE
-    if rows.has_label(row, _TOTAL):  # which is also a company's name; but rows may have been filtered out
+    if rows.has_label(row, TOTAL):  # which is also a company's name; but rows may have been filtered out
         is_beyond = np.abs(cells) > np.fmax.reduce(np.abs(body), axis=1)
         if (chance or 1) < _UNLIKELY or (is_match[0] | is_beyond).any() or np.isnan(cells).all():
             return (chance or 1.0) * _LABEL_CHANCE

@@ -1,0 +1,80 @@
+"""Turn a raw table's text into columns of numbers and of categories."""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
+
+import numpy as np
+
+from julei.tables.columns._categories import Spellings
+from julei.tables.columns._names import column_names
+from julei.tables.columns._numbers import Numbers, add_rare_spellings
+from julei.tables.columns._parse import Cells, find_texts, parse_columns
+from julei.tables.columns._table import Table
+from julei.tables.read._raw_table import RawTable
+from julei.tables.read._totals import skip_summaries
+
+_BATCH_CELLS = 1_000_000  # a query for each column would be most of the time that a wide table takes
+
+# This query reads the commonest spellings, for speed. It gives what `read_number` would, and other cells' text.
+_COMMON = r"""
+    WITH flat AS (SELECT unnest([%s]) AS cell FROM cells),
+    plain AS (
+        SELECT cell, CASE WHEN regexp_full_match(cell, '\s*[-+]?(?:[0-9.,]+(?:e[-+]?[0-9]+)?|inf|infinity)\s*', 'i')
+                          THEN try_cast(replace(cell, ',', '.') AS DOUBLE) END AS value
+        FROM flat),
+    marked AS (
+        SELECT cell, value, CASE
+            WHEN value IS NOT NULL THEN CASE WHEN contains(cell, ',') THEN 44 WHEN contains(cell, '.') THEN 46 END
+            WHEN regexp_full_match(cell, '-?[$£]?[1-9]\d{0,2}(?:,\d{3})+(?:,\d{3}|\.\d+)') THEN 46
+            WHEN regexp_full_match(cell, '-?[1-9]\d{0,2}(?:(?:\.\d{3})+|(?:[ \x{a0}\x{202f}]\d{3})+),\d+(?: ?€)?')
+            THEN 44
+            END AS mark
+        FROM plain)
+    SELECT CASE WHEN value IS NOT NULL THEN value
+                WHEN mark IS NULL THEN 'NaN'::DOUBLE
+                WHEN mark = 46 THEN translate(cell, ',$£', '')::DOUBLE
+                ELSE translate(cell, ',. €' || chr(160) || chr(8239), '.')::DOUBLE END AS number,
+           coalesce(mark, 0)::UTINYINT AS mark,  -- 44 is a comma, and 46 a point
+           CASE WHEN abs(value) < 1000 AND abs(value) >= 1
+                THEN regexp_full_match(cell, '\s*[-+]?[1-9][0-9]*[.,][0-9]{3}\s*') ELSE false END AS ambiguous,
+           CASE WHEN value IS NULL AND mark IS NOT NULL THEN greatest(unicode(regexp_extract(cell, '[$£€]')), 0)
+                ELSE 0 END::USMALLINT AS symbol,
+           CASE WHEN value IS NULL AND mark IS NULL THEN coalesce(cell, '') ELSE '' END AS text
+    FROM marked"""
+
+
+def parse_sheet(sheet: RawTable, as_text: Collection[str]) -> tuple[Table, RawTable]:
+    """Return a sheet's table, and the sheet with any totals and other summaries skipped."""
+    table = parse_rows(sheet, as_text)
+    rest = skip_summaries(sheet, table._columns)
+    return table if rest is sheet else parse_rows(rest, as_text), rest
+
+
+def parse_rows(sheet: RawTable, as_text: Iterable[str]) -> Table:
+    """Return a sheet's columns, but for those with neither a name nor a value."""
+    warnings = list(sheet.warnings)
+    names = column_names(sheet.header, warnings)
+    cells = (
+        Cells(name, numbers, others, partial(sheet.column, index))
+        for index, (name, (numbers, others)) in enumerate(zip(names, read_numbers(sheet), strict=True))
+    )
+    columns = parse_columns(cells, find_texts(names, as_text), sheet.delimiter, warnings)
+    named = zip(columns, sheet.header, strict=True)
+    kept = [column for column, cell in named if cell.strip() or column.n_distinct] or columns
+    return Table(
+        kept, warnings, has_names=sheet.has_header, data_rows=sheet.rows if len(sheet.skipped) else None
+    )
+
+
+def read_numbers(sheet: RawTable) -> Iterator[tuple[Numbers, Spellings]]:
+    """Yield each column's numbers, and its other cells in order."""
+    width, step = len(sheet.header), 1 + _BATCH_CELLS // sheet.n_rows
+    for start in range(0, width, step):
+        names = [f"c{index}" for index in range(start, min(start + step, width))]
+        batch = sheet.database.execute(_COMMON % ", ".join(names)).fetchnumpy().values()
+        by_column = (sheet.kept(np.reshape(field, (-1, len(names)))).T for field in batch)
+        for index, (*plain, texts) in enumerate(zip(*by_column, strict=True), start):
+            numbers = Numbers(*map(np.copy, plain))
+            if index in sheet.stored_numbers:
+                numbers.ambiguous[numbers.marks == ord(".")] = False
+            yield numbers, add_rare_spellings(numbers, texts)

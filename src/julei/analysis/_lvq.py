@@ -112,7 +112,7 @@ def classify_file(file: Input, target: str, training: Training, options: Options
         method=training.variant,
         parameters={"prototypes_per_class": training.prototypes_per_class, "relevance": training.relevance},
         seed=options.seed,
-        columns=uses | {target: ColumnUse("truth", "holds the classes to learn")},
+        columns=uses | {target: ColumnUse("truth", Message("target", "holds the classes to learn"))},
         classes=list(map(ClassScore, names, sizes.tolist(), shares.tolist())),
         prototypes=_prototypes(model, points, names),
         relevances=None if relevance is None else _relevances(relevance, points),

@@ -5,7 +5,7 @@ BIN := .venv/bin
 COMMAND_TESTS := $(addprefix tests/,analysis cli plot report tables test_docs.py)
 ONLY_LIBRARY := $(addprefix --ignore=,tests/dask $(COMMAND_TESTS))
 
-.PHONY: demo test test-library test-command test-dask lint test-bounds test-installs test-arm bench
+.PHONY: demo test test-library test-command test-dask lint test-bounds test-installs test-arm docs bench
 
 demo: .venv/installed
 	$(BIN)/julei cluster examples/penguins.csv -k 3 --method kmeans --truth species --report demo.html
@@ -40,6 +40,10 @@ test-installs: .venv-installs/installed
 test-arm: .venv/installed .venv-arm/installed
 	$(BIN)/python -m tests.arm qemu-aarch64 -cpu neoverse-n1 -L .venv-arm/aarch64-conda-linux-gnu/sysroot \
 		-E PYTHONPATH=src:.venv-arm/packages .venv-arm/bin/python
+
+# Writes docs/reference/ from the docstrings.
+docs: .venv/installed-dev
+	$(BIN)/python -m docs.generate
 
 # ROWS="K1 V4" picks rows. The benchmarks set up an environment of their own.
 bench:

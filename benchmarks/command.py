@@ -18,7 +18,7 @@ from benchmarks.timing import run_race
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
-        description="Time julei beside its peers, and update docs/performance.md.",
+        description="Time julei beside its peers, and update docs/performance.md and benchmarks/results.md.",
         epilog="rows:\n" + "\n".join(f"  {row.name:16} {row.work}" for row in ROWS),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -83,8 +83,8 @@ def _draw_charts() -> None:
     from benchmarks import chart  # not above: every contender's process imports this module anew
 
     races = results.races_of(results.load())
-    chart.draw_methods(races, page.PAGE.with_name("speed.png"))
-    chart.draw_races(races, page.PAGE.with_suffix(".png"))
+    chart.draw_methods(races, page.SUMMARY.with_name("speed.png"))
+    chart.draw_races(races, page.DETAILS.with_suffix(".png"))
 
 
 def main() -> int:

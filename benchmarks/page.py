@@ -1,4 +1,4 @@
-"""Write the results into docs/performance.md, between its markers."""
+"""Write the results between the markers of docs/performance.md, and of the full list in results.md."""
 
 import math
 import re
@@ -11,10 +11,17 @@ from benchmarks.model import KINDS, REAL
 from benchmarks.results import Results, fastest_peer, races_of
 from benchmarks.standing import Entry
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+SUMMARY = Path(__file__).parents[1] / "docs" / "performance.md"
+DETAILS = Path(__file__).with_name("results.md")
+PAGES = (SUMMARY, DETAILS)
 _BLOCK = re.compile(r"(<!-- (\w+):begin -->).*?(<!-- \2:end -->)", re.DOTALL)
 _KIND = re.compile(r"(, )?\b({})\b(?(1)|: )".format("|".join(KINDS)))
 _START_UP = ("first-use", "later-use", "small-fit")
+_CHOICE = ("choice-published", "choice-generated")
+_SHORTFALL = "1 - adjusted Rand index"
+# The summary has a race or two of each method, against scikit-learn where that was run.
+_HEADLINES = ("K2", "K6a", "R1a", "R3a", "P1", "G2", "D1", "R3b", "H1a", "R3c", "A2a", "A4d", "L1", "V2")
+_USUAL_PEER = "scikit-learn"
 
 
 def outcome(race: Entry) -> str:
@@ -38,11 +45,15 @@ def _processor(entry: Entry) -> str:
     return re.search(r"\((\S+)\), \d+ cores$", entry["processor"])[1].replace("znver", "Zen ")
 
 
-def _ratio(race: Entry | None) -> str:
+def _times(ratio: float) -> str:
     """Round down, so that no ratio seems to reach what it misses."""
+    return f"{math.floor(10 * ratio) / 10:.1f}×"
+
+
+def _ratio(race: Entry | None) -> str:
     if race is None:
         return ""
-    text = f"**{math.floor(10 * race['ratio']) / 10:.1f}×**"
+    text = f"**{_times(race['ratio'])}**"
     return text if race["passed"] else f"{text} {outcome(race)}"
 
 
@@ -57,6 +68,39 @@ def _generated_cells(races: list[Entry]) -> list[str]:
     goals += " ✓" * standing.at_target(first)
     ratios = [_ratio(kinds.get(kind)) for kind in KINDS]
     return [first["row"], first["work"], goals, *ratios, *_sources(races)]
+
+
+def _headline_cells(races: list[Entry]) -> list[str]:
+    kinds = {race["data"]: race for race in races}
+    first = kinds.get(REAL) or kinds["blobs"]
+    peer = _USUAL_PEER if _USUAL_PEER in first["seconds"] else fastest_peer(first)
+
+    def lead(race: Entry | None) -> str:
+        if race is None:
+            return "real data"
+        return _times(race["seconds"][peer] / race["seconds"]["julei"]) if race["agrees"] else outcome(race)
+
+    ours, theirs = (f"{first['seconds'][name]:.3g} s" for name in ("julei", peer))
+    ratios = [f"**{lead(first)}**", lead(kinds.get("uniform"))]
+    return [f"{first['row']}: {first['work']}", ours, f"{peer} {theirs}", *ratios]
+
+
+def _choice_cells(reading: Entry) -> list[str]:
+    """Show a shortfall from 1 as the index itself."""
+    if _SHORTFALL not in reading["what"]:
+        return [reading["what"], amount(reading, "value"), f"≤ {amount(reading, 'limit')}"]
+    what = reading["what"].replace(_SHORTFALL, "adjusted Rand index")
+    return [what, f"{1 - reading['value']:.3f}", f"≥ {1 - reading['limit']:.2f}"]
+
+
+def _waits(limits: list[Entry]) -> str:
+    own = [entry for entry in limits if entry["row"].startswith("first-use")]
+    waits = [reading["value"] for entry in own for reading in entry["readings"] if reading["unit"] == "s"]
+    return (
+        f"With an empty cache, a first fit or command takes {min(waits):.0f} to {max(waits):.0f} seconds on this "
+        "machine, most of it compiling.\nThe [full results](../benchmarks/results.md#start-up-and-small-fits) have "
+        "each method's wait, and the times of later runs."
+    )
 
 
 def _reading_lines(entry: Entry) -> list[list[str]]:
@@ -106,7 +150,14 @@ def filled(text: str, results: Results) -> str:
             generated[race["row"]].append(race)
     real = [[r["row"], r["work"], _ratio(r), *_sources([r])] for r in races if r["data"] == REAL]
     sources = ["julei, s", "Fastest peer", "Processor"]
+    headlines = [[race for race in races if race["row"] == row] for row in _HEADLINES]
+    choice = [reading for entry in limits if entry["row"] in _CHOICE for reading in entry["readings"]]
     blocks = {
+        "times": _table(
+            ["Work", "julei", "Other library", "Ratio", "On uniform rows"], map(_headline_cells, headlines)
+        ),
+        "choice": _table(["Sets", "Measured", "Required"], map(_choice_cells, choice)),
+        "waits": _waits(limits),
         "tally": _table(["Goal", "Rows", "Races"], standing.tally(races)),
         "weakest": standing.weakest(races, limits),
         "generated": _table(
@@ -115,11 +166,12 @@ def filled(text: str, results: Results) -> str:
         ),
         "real": _table(["Row", "Work", "Ratio", *sources], real),
         "start": _readings(entry for entry in limits if entry["row"].startswith(_START_UP)),
-        "limits": _readings(entry for entry in limits if not entry["row"].startswith(_START_UP)),
+        "limits": _readings(entry for entry in limits if not entry["row"].startswith(_START_UP + _CHOICE)),
         "machines": _machines(list(results.values())),
     }
     return _BLOCK.sub(lambda found: "\n\n".join([found[1], blocks[found[2]], found[3]]), text)
 
 
 def write(results: Results) -> None:
-    PAGE.write_text(filled(PAGE.read_text(encoding="utf-8"), results), encoding="utf-8")
+    for path in PAGES:
+        path.write_text(filled(path.read_text(encoding="utf-8"), results), encoding="utf-8")

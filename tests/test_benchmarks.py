@@ -15,8 +15,9 @@ def race(row, data, ratio, floor=1, target=None):
     return {"row": row, "work": "work", "data": data, "ratio": ratio} | goals
 
 
-def test_the_page_shows_the_recorded_results():
-    text = page.PAGE.read_text(encoding="utf-8")
+@pytest.mark.parametrize("path", page.PAGES, ids=lambda path: path.name)
+def test_the_page_shows_the_recorded_results(path):
+    text = path.read_text(encoding="utf-8")
     assert page.filled(text, results.load()) == text
 
 

@@ -9,13 +9,21 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from docs import generate
 from julei.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = {
-    page.relative_to(ROOT).as_posix(): page.read_text(encoding="utf-8")
-    for page in [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
-}
+
+
+def read(*patterns):
+    paths = [path for pattern in patterns for path in sorted(ROOT.glob(pattern))]
+    return {path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8") for path in paths}
+
+
+MANUAL = read("README.md", "docs/*.md", "docs/methods/*.md")
+PAGES = MANUAL | read("examples/README.md", "benchmarks/*.md")
+REFERENCE = read("docs/reference/*.md")  # whose examples run as the docstrings' doctests
+PUBLIC = dict(generate.exported())
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 NOT_RUN = (
     "pip install ",  # CI installs the project before the tests
@@ -95,16 +103,35 @@ def test_commands_succeed_and_print_what_the_page_shows(page, monkeypatch, capsy
         assert not shown or doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", PAGES | REFERENCE)
 def test_links_lead_to_files_and_headings(page):
-    for name, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", PAGES[page])):
+    prose = BLOCK.sub("", (PAGES | REFERENCE)[page])
+    for name, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose):
         target = (ROOT / page).parent / name if name else ROOT / page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
 
 
 def test_the_readme_lists_every_page():
-    assert [page for page in PAGES if f"({page})" not in PAGES["README.md"]] == ["README.md"]
+    assert [page for page in MANUAL if f"({page})" not in PAGES["README.md"]] == ["README.md"]
+
+
+def test_the_manual_is_short():
+    assert sum(len(text.split()) for text in MANUAL.values()) < 25_000
+
+
+def test_the_reference_is_up_to_date():
+    """`make docs` writes it again."""
+    fresh = {f"docs/reference/{name}": text for name, text in generate.pages().items()}
+    assert [page for page in fresh | REFERENCE if fresh.get(page) != REFERENCE.get(page)] == []
+
+
+@pytest.mark.parametrize("value", PUBLIC, ids=PUBLIC.get)
+def test_a_public_name_has_a_full_docstring(value):
+    is_method = hasattr(value, "predict")
+    needed = ["Summary", "See Also"] + ["References"] * (is_method or generate.family(value) == "metrics")
+    doc = generate.parsed(value)
+    assert [title for title in needed if not any(doc[title])] == []
 
 
 def test_the_architecture_names_files_that_exist_and_what_they_hold():

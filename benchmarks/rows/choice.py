@@ -120,8 +120,10 @@ def generated(settings):
     yield Reading(
         f"{len(scores)} generated sets, nothing given: mean {_SHORTFALL}", 1 - np.mean(scores), 0.23
     )
-    yield Reading("those said to have no structure", 100 * np.mean(false_alarms), 5, "%")
-    yield Reading(f"{len(misses)} uniform or Gaussian sets: not said to", 100 * np.mean(misses), 5, "%")
+    yield Reading("generated sets wrongly said to have no structure", 100 * np.mean(false_alarms), 5, "%")
+    yield Reading(
+        f"{len(misses)} uniform or Gaussian sets: no warning of that", 100 * np.mean(misses), 5, "%"
+    )
 
 
 def _times(kind, n):

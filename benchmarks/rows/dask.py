@@ -155,5 +155,5 @@ def modelled(settings):
 ROWS = [
     Limits("dask-held", "k-means on Dask, 20M × 16, k=64, float32", held, (*PACKAGES, "dask-ml")),
     Limits("dask-streamed", "k-means on Parquet, three times the workers' memory", streamed, PACKAGES),
-    Limits("dask-model", "the cost model of docs/dask.md, against fits", modelled, PACKAGES),
+    Limits("dask-model", "the cost model of dask-cost.md, against fits", modelled, PACKAGES),
 ]

@@ -71,7 +71,7 @@ def test_every_public_estimator_can_be_saved():
 
 
 def test_the_page_names_every_kind():
-    page = (Path(__file__).parents[2] / "docs/saving.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/kinds.md").read_text(encoding="utf-8")
     assert [name for name in KINDS if f"`{name}`" not in page] == []
 
 

@@ -1,4 +1,4 @@
-"""The fit ends where no swap helps, and the screen hides none that does."""
+"""The fit ends where no swap helps, and the prefilter hides none that does."""
 
 import warnings
 from pathlib import Path
@@ -17,9 +17,9 @@ from julei._backends.threads import Threads
 from julei.distances import Gower, MinkovDM, pairwise
 from julei.distances._open import open_data
 from julei.kmedoids._medoids import Medoids
-from julei.kmedoids._prefilter import screen
+from julei.kmedoids._prefilter import estimate_swaps
 from julei.kmedoids._rows import MedoidRows
-from julei.kmedoids._terms import Exact, Rough, Terms, float32_frame
+from julei.kmedoids._terms import Float32Rows, Float64Rows, Terms, float32_frame
 from tests.reference import distances, kmedoids
 from tests.samples import AWKWARD, awkward, blobs, tables
 
@@ -167,7 +167,7 @@ def medoids_of(X, indices, weights, metric="euclidean"):
     st.sampled_from([1, 2, 5, 17]),
     st.integers(0, 99),
 )
-def test_the_screen_never_understates_a_swap_that_helps(kind, shape, metric, k, seed):
+def test_the_prefilter_never_understates_a_swap_that_helps(kind, shape, metric, k, seed):
     X, random = awkward(kind, *shape, seed), np.random.default_rng(seed)
     D = matrix(X, metric)
     medoids = medoids_of(X, random.choice(len(X), k, replace=False), random.uniform(0.1, 1, len(X)), metric)
@@ -179,11 +179,15 @@ def test_the_screen_never_understates_a_swap_that_helps(kind, shape, metric, k, 
     expected = kmedoids.swap_costs(D, medoids.indices, medoids.rows.weights).min(axis=0) - cost
     helps = expected < -1e-12 * cost
     for frame, slack in [(None, 1e-12), (float32_frame(medoids.rows), 2e-3)]:
-        errors = screen(medoids, np.arange(len(X)), frame, lambda steps: None)[helps] - expected[helps]
+        errors = (
+            estimate_swaps(medoids, np.arange(len(X)), frame, lambda steps: None)[helps] - expected[helps]
+        )
         assert ((-slack * cost <= errors) & (errors <= 1e-12 * cost)).all()
 
 
-@pytest.mark.parametrize(("kind", "precision"), [("plain", Rough), ("offset", Rough), ("far groups", Exact)])
+@pytest.mark.parametrize(
+    ("kind", "precision"), [("plain", Float32Rows), ("offset", Float32Rows), ("far groups", Float64Rows)]
+)
 def test_float32_serves_only_where_it_can_tell_rows_apart(kind, precision):
     medoids = medoids_of(awkward(kind, 200, 3), np.arange(20), np.ones(200))
     assert isinstance(Terms(medoids, np.arange(200), float32_frame(medoids.rows)).members, precision)

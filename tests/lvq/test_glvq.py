@@ -45,7 +45,7 @@ def test_the_gradient_is_that_of_the_definition(n_axes, n_rows, n_features, k, m
 
 def test_the_descent_finds_the_floor_of_rosenbrocks_valley():
     minimum = minimize(lambda x: (rosen(x), rosen_der(x)), np.zeros(6), 200, 0, lambda steps: None)
-    assert minimum.has_settled
+    assert minimum.has_converged
     np.testing.assert_allclose(minimum.point, 1, 1e-6)
 
 

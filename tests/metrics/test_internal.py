@@ -114,8 +114,8 @@ def test_clusters_that_lie_apart_need_little_more_than_one_sum_a_row(monkeypatch
     random, labels, counts = np.random.default_rng(0), np.arange(4000) % 10, []
     X = 1.4 * random.normal(size=(10, 32))[labels] + random.normal(size=(4000, 32))
 
-    def counted(function, place):
-        return lambda *arguments: counts.append(len(arguments[place])) or function(*arguments)
+    def counted(function, index):
+        return lambda *arguments: counts.append(len(arguments[index])) or function(*arguments)
 
     monkeypatch.setattr(_silhouette, "sums_to", counted(_silhouette.sums_to, 1))
     monkeypatch.setattr(_silhouette, "_scan", counted(_silhouette._scan, 2))

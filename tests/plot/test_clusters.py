@@ -50,8 +50,8 @@ def test_distances_in_a_plane_are_laid_out_exactly(ax):
 
 
 def test_places_on_both_sides_of_the_date_line_stay_together(ax):
-    places = np.radians([[10, 179], [11, -179], [12, 178]])
-    points = dots(plot.clusters(places, [0, 0, 0], metric="haversine", ax=ax))["0"]
+    locations = np.radians([[10, 179], [11, -179], [12, 178]])
+    points = dots(plot.clusters(locations, [0, 0, 0], metric="haversine", ax=ax))["0"]
     np.testing.assert_allclose(sorted(points.tolist()), [[178, 12], [179, 10], [181, 11]])
     assert ax.xaxis.get_major_formatter()(181, 0) == "179°W"
 
@@ -79,7 +79,7 @@ def test_rows_without_spread_are_drawn(ax, X, label):
     assert np.isfinite(points).all()
 
 
-def test_profiles_are_means_and_shares_with_the_most_telling_first(ax):
+def test_profiles_are_means_and_shares_with_the_most_distinctive_first(ax):
     table = {
         "age": [30, 50, 32, 52, None, 41],
         "plan": ["free", "free", "paid", "paid", "paid", "free"],

@@ -179,7 +179,7 @@ ALL = ["map", "profiles", "silhouettes"]
             LABELS,
             [],
             ALL,
-            "a row with a missing value has no place",
+            "a row with a missing value is left out",
         ),
         (
             {"c": np.take(["u", "v", ""], LABELS), "d": np.take(["p", "q", "q"], LABELS)},

@@ -210,9 +210,12 @@ def test_noise_is_left_out_and_medoids_number_the_rows_of_x():
 
 def test_satisfies_includes_the_threshold():
     summary = describe(col(0, 1, 5, 6, 50), [0, 0, 0, 0, 1])
-    for definition, least in zip(DEFINITIONS, [6, 1, 4, 22 / 6], strict=True):
-        assert summary.satisfies(definition, least * (1 + 1e-15 * (least % 1 > 0))).tolist() == [True, True]
-        assert summary.satisfies(definition, least - 1e-9).tolist() == [False, True]
+    for definition, smallest in zip(DEFINITIONS, [6, 1, 4, 22 / 6], strict=True):
+        assert summary.satisfies(definition, smallest * (1 + 1e-15 * (smallest % 1 > 0))).tolist() == [
+            True,
+            True,
+        ]
+        assert summary.satisfies(definition, smallest - 1e-9).tolist() == [False, True]
     assert summary.satisfies("pair_mean", 4, max_diameter=6).tolist() == [True, True]
     assert summary.satisfies("pair_mean", 4, max_diameter=5).tolist() == [False, True]
     assert summary.satisfies("pair_mean", 4, max_diameter=np.inf).tolist() == [True, True]

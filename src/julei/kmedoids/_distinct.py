@@ -1,4 +1,4 @@
-"""Equal rows as one row of greater weight, so that a weight and so many copies are the same problem."""
+"""Merge equal rows into one row of greater weight, so that a weight of 3 and three copies give the same fit."""
 
 import hashlib
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from julei.distances._numbered import FunctionData, MatrixData, SparseData
 class Distinct(NamedTuple):
     """The distinct rows of positive weight. Dense ones are sorted, so that the order of X doesn't matter."""
 
-    firsts: Array  # the first copy of each
+    firsts: Array  # the index in X of each distinct row's first copy
     weights: Floats
     numbers: Array  # for each row of X, the distinct row that it equals; -1 if it has no weight
 
@@ -33,11 +33,13 @@ def distinct_rows(data: MetricData, weights: Floats) -> Distinct:
 
 
 def _ranks(rows: Array) -> Array:
-    """Number the rows in lexicographic order, equal rows alike. Missing cells equal each other."""
+    """Number the rows in lexicographic order, giving equal rows one number. Missing cells equal each other."""
     ranks = np.zeros(len(rows), np.int64)
     for column in rows.T:
-        values, places = np.unique(column, return_inverse=True)
-        ranks = np.unique(ranks * len(values) + places, return_inverse=True)[1] if ranks.any() else places
+        values, positions = np.unique(column, return_inverse=True)
+        ranks = (
+            np.unique(ranks * len(values) + positions, return_inverse=True)[1] if ranks.any() else positions
+        )
         if ranks.max() == len(rows) - 1:
             break
     return ranks
@@ -48,12 +50,12 @@ def _matrix_keys(matrix: Any) -> Array:
     keys = np.arange(len(matrix))
     seen: dict[bytes, int] = {}
     for i, row in enumerate(matrix):
-        if np.count_nonzero(row <= max(row[i], 0)) > 1:  # else no other row touches it
+        if np.count_nonzero(row <= max(row[i], 0)) > 1:  # some other row is at distance 0
             keys[i] = seen.setdefault(hashlib.sha256(row + 0.0).digest(), i)  # -0 + 0 is 0
     return keys
 
 
 def _sparse_keys(X: Any) -> Array:
     seen: dict[bytes, int] = {}
-    parts = map(slice, X.indptr[:-1], X.indptr[1:])
-    return np.array([seen.setdefault(X.indices[p].tobytes() + X.data[p].tobytes(), len(seen)) for p in parts])
+    spans = map(slice, X.indptr[:-1], X.indptr[1:])
+    return np.array([seen.setdefault(X.indices[p].tobytes() + X.data[p].tobytes(), len(seen)) for p in spans])

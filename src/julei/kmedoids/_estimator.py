@@ -39,7 +39,12 @@ _BLOCK_DISTANCES = 2**16
 
 
 class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
-    """k-medoids under any metric, in linear memory: no swap of a medoid for another row lowers the cost.
+    """k-medoids clustering under any metric, in linear memory.
+
+    Each cluster is represented by one of its rows, the medoid. The cost is the sum of the distances from each row to
+    its nearest medoid, and a fit ends when no swap of a medoid for another row lowers it. Use k-medoids where rows
+    have no mean, as with categories, or where outliers would pull a mean away. Its time grows with the square of the
+    number of distinct rows.
 
     Parameters
     ----------
@@ -47,30 +52,31 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         The number of clusters.
     metric : str, callable, Gower or MinkovDM, default="euclidean"
         Any metric of `julei.distances.pairwise`, or "precomputed". It must be symmetric, but needn't obey the
-        triangle inequality.
+        triangle inequality. "gower" suits mixed columns.
     metric_params : dict or None, default=None
         The metric's parameters, such as ``{"p": 3}`` for "minkowski".
     init : "k-medoids++" or array of shape (n_clusters,), default="k-medoids++"
-        The starting medoids: rows drawn in proportion to their distance from those drawn before, or the rows
-        with the given indices.
+        The starting medoids. "k-medoids++" draws each row in proportion to its distance from the rows drawn before
+        it. An array gives the medoids' row indices.
     n_init : "auto" or int, default="auto"
         The number of starts, of which the best is kept. "auto" is 10 up to 400 distinct rows, and falls to 1 above
-        2,000. Given indices are one start.
+        2,000. With an array as `init`, there is one start.
     max_iter : int, default=100
-        The most rounds, each of which weighs every row as a medoid. A fit that stops here warns.
+        The maximum number of iterations, each of which tries every row as a medoid. A fit that reaches it warns.
     verbose : int or bool, default=0
         Whether to show progress on standard error.
     random_state : int, RandomState or None, default=None
         The seed. One seed gives the same bits at any number of threads.
     n_jobs : int or None, default=None
-        The number of threads. None is every usable core.
+        The number of threads. None is every usable core. A metric that is a function is called on one thread.
 
     Attributes
     ----------
     medoid_indices_ : int array of shape (n_clusters,)
-        The medoids' rows in X. There are fewer, with a warning, only if X has fewer distinct rows.
+        The medoids' row indices in X. There are fewer, with a warning, only if X has fewer distinct rows.
     cluster_centers_ : array or frame of shape (n_clusters, n_features), or None
-        The medoids, as a float64 array; under Gower and MinkovDM, in X's own form if dense; None if precomputed.
+        The medoids, as a float64 array. Under Gower and MinkovDM, the medoids of a dense X have X's own type. With a
+        precomputed metric this is None.
     labels_ : int32 array of shape (n_samples,)
         Each row's nearest medoid, the lowest on a tie.
     n_clusters_ : int
@@ -78,11 +84,23 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
     inertia_ : float
         The cost: the weighted sum of distances to the nearest medoid.
     n_iter_ : int
-        The rounds from the best start.
+        The number of iterations in the best start.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : array of shape (n_features_in_,)
         The columns' names, if X had any.
+
+    See Also
+    --------
+    julei.KMeans : Much faster, where rows have a mean.
+    julei.select_k : Choose the number of clusters.
+
+    References
+    ----------
+    Kaufman, L. and Rousseeuw, P. J. (1990). Finding Groups in Data: An Introduction to Cluster Analysis. Wiley.
+
+    Schubert, E. and Rousseeuw, P. J. (2021). Fast and eager k-medoids clustering: O(k) runtime improvement of the
+    PAM, CLARA, and CLARANS algorithms. Information Systems 101, 101804.
 
     Examples
     --------
@@ -138,7 +156,7 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
             The rows; if the metric is "precomputed", their square matrix of distances.
         y : ignored
         sample_weight : array of shape (n_samples,), optional
-            Weight 0 is an absent row, and weight 3 is three copies.
+            A weight of 3 counts as three copies. A row of weight 0 gets a label, but is never a medoid.
 
         Returns
         -------
@@ -156,18 +174,17 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         rows = MedoidRows(data, distinct.firsts, distinct.weights, threads)
         given, show = self._given_start(distinct), partial(progress, show=self.verbose)
         starts = (seed(rows, given, k, random) for _ in range(self._count_starts(len(rows))))
-        best = best_run(
-            (faster_pam(rows, start, self.max_iter, show) for start in starts), lambda run: run.cost
-        )
+        runs = (faster_pam(rows, start, self.max_iter, show) for start in starts)
+        best = best_run(runs, lambda run: run.cost)
 
         indices = distinct.firsts[np.sort(best.medoids)]
         labels, distances = _assign(data, data.part(indices), threads)
-        # A medoid at distance 0 from an earlier one may be left no row, once the cost is 0.
+        # Once the cost is 0, a medoid at distance 0 from an earlier one may have no rows.
         if not (is_used := np.bincount(labels, weights, len(indices)) > 0).all():
             indices = indices[is_used]
             labels, distances = _assign(data, data.part(indices), threads)
         if not best.has_converged:
-            message = f"A swap may still lower the cost after max_iter={self.max_iter} rounds. Raise it."
+            message = f"A swap may still lower the cost after max_iter={self.max_iter} iterations. Raise it."
             warn(ConvergenceWarning(message))
         if len(indices) < k:
             warn(FewDistinctRowsWarning(len(indices), k))
@@ -190,17 +207,16 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
 
         If the metric is "precomputed", X holds each new row's distances to all the fitted rows.
         """
-        return _assign(*self._meet(X))[0]
+        return _assign(*self._open_queries(X))[0]
 
     @blockwise(np.float64, lambda model: model.n_clusters_)
     def transform(self, X: Any) -> Floats:
         """Return each row's distance to each medoid: shape (n_samples, n_clusters_)."""
-        data, medoids, threads = self._meet(X)
-        return distance_matrix(data, medoids, threads)
+        return distance_matrix(*self._open_queries(X))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the cost of X about the fitted medoids, so that higher is better."""
-        _, distances = _assign(*self._meet(X))
+        _, distances = _assign(*self._open_queries(X))
         return -_cost(distances, *scaled_weights(sample_weight, len(distances)))
 
     def _export_state(self) -> expect.Fields:
@@ -256,7 +272,7 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
             return 1
         return int(self.n_init)
 
-    def _meet(self, X: Any) -> tuple[MetricData, MetricData, Threads]:
+    def _open_queries(self, X: Any) -> tuple[MetricData, MetricData, Threads]:
         check_is_fitted(self)
         threads = Threads(self.n_jobs)
         return self._medoids.meet(X, threads, self), self._medoids, threads
@@ -264,17 +280,21 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
 
 def _assign(data: MetricData, medoids: MetricData, threads: Threads) -> tuple[Array, Floats]:
     """Return each row's nearest medoid and its distance, as `transform` measures it."""
-    labels, least, distance_kernel = np.empty(len(data), np.int32), np.empty(len(data)), data.distance_kernel
+    labels, nearest, distance_kernel = (
+        np.empty(len(data), np.int32),
+        np.empty(len(data)),
+        data.distance_kernel,
+    )
 
     def assign(block: Block) -> None:
         part = slice(*block)
         distances = distance_matrix(data.part(part), medoids, Threads(1), distance_kernel)
         labels[part] = distances.argmin(axis=1)
-        least[part] = distances[np.arange(len(distances)), labels[part]]
+        nearest[part] = distances[np.arange(len(distances)), labels[part]]
 
     size = 16 + _BLOCK_DISTANCES // max(len(medoids), data.n_coordinates)
     data.threads(threads).map(assign, split(len(data), size))
-    return labels, least
+    return labels, nearest
 
 
 def _cost(distances: Floats, weights: Floats, weight_exponent: int) -> float:
@@ -283,7 +303,7 @@ def _cost(distances: Floats, weights: Floats, weight_exponent: int) -> float:
 
 
 def _as_given(X: Any, data: MetricData, indices: Array) -> Any:
-    """Return some rows of X for users to read."""
+    """Return those rows of X in the form that `cluster_centers_` has."""
     if isinstance(data, MatrixData):
         return None
     if isinstance(data, SparseData):

@@ -1,11 +1,11 @@
 """A set of medoids, each row's nearest two, and the swap of one medoid for a row. All in float64."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from julei._backends.arrays import Array, Floats
-from julei._backends.threads import Block
 from julei._compile.jit import kernel
 from julei._simd.packed import WIDTH, pack_rows
 from julei._simd.vector import bits, lane_of, lowest_bit, maximum, minimum
@@ -14,7 +14,7 @@ from julei.kmedoids._rows import MedoidRows
 
 
 class NearestTwo(NamedTuple):
-    """For each row. With one medoid, the second is -1 and infinitely far."""
+    """Each row's two nearest medoids and their distances. With one medoid, the second is -1 and infinitely far."""
 
     labels: Array
     seconds: Array
@@ -38,42 +38,29 @@ class Medoids:
         return float((self.rows.weights * self.nearest.near).sum())
 
     def try_swap(self, candidate: int) -> bool:
-        """Put a row in place of the medoid that is missed least, if that lowers the cost by more than rounding."""
+        """Swap a row for the medoid whose removal costs least, if that lowers the cost by more than rounding."""
         distances, losses = self.rows.distances_from(candidate), np.zeros(len(self))
-        gain = _weigh(distances, self.rows.weights, self.nearest, losses)
+        gain = _gain_and_losses(distances, self.rows.weights, self.nearest, losses)
         leaving = int(losses.argmin())
-        # Both are sums of positive terms, so the cost surely falls and no swaps go round in a circle.
+        # Both are sums of positive terms, so the cost surely falls and the swaps can't cycle.
         if not losses[leaving] < gain * (1 - (len(distances) + 2) * 2.0**-52):
             return False
         self.indices[leaving] = candidate
-        self.packed[leaving // WIDTH, :, leaving % WIDTH] = self.rows.packed[
-            candidate // WIDTH, :, candidate % WIDTH
-        ]
+        self.packed[leaving // WIDTH, :, leaving % WIDTH] = self.rows.take(candidate)
         orphans = np.empty(len(distances), np.int64)
         self._search(orphans[: _replace(leaving, distances, self.nearest, orphans)])
         return True
 
     def _search(self, listed: Array) -> None:
         rows = self.rows
-
-        def search(block: Block) -> None:
-            _find_nearest_two(
-                rows.distance_kernel, self.packed, len(self), rows.packed, listed[slice(*block)], self.nearest
-            )
-
-        rows.threads.map(
-            search, rows.threads.blocks(len(listed), 40 + len(self.packed) * WIDTH * rows.pair_work)
-        )
+        find = partial(_nearest_two, rows.distance_kernel, self.packed, len(self), rows.packed, self.nearest)
+        blocks = rows.threads.blocks(len(listed), 40 + len(self.packed) * WIDTH * rows.pair_work)
+        rows.threads.map(find, [listed[start:stop] for start, stop in blocks])
 
 
 @kernel
-def _find_nearest_two(
-    distance_kernel: DistanceKernel,
-    medoids: Floats,
-    k: int,
-    packed: Floats,
-    listed: Array,
-    nearest: NearestTwo,
+def _nearest_two(
+    distance_kernel: DistanceKernel, medoids: Floats, k: int, packed: Floats, out: NearestTwo, listed: Array
 ) -> None:
     for position in range(len(listed)):
         row, label, second, near, far = listed[position], -1, -1, np.inf, np.inf
@@ -89,12 +76,11 @@ def _find_nearest_two(
                 elif distance < far:
                     second, far = medoid, distance
                 closer &= closer - 1
-        nearest.labels[row], nearest.seconds[row] = label, second
-        nearest.near[row], nearest.far[row] = near, far
+        out.labels[row], out.seconds[row], out.near[row], out.far[row] = label, second, near, far
 
 
 @kernel
-def _weigh(distances: Floats, weights: Floats, nearest: NearestTwo, losses: Floats) -> float:
+def _gain_and_losses(distances: Floats, weights: Floats, nearest: NearestTwo, losses: Floats) -> float:
     """Return what a candidate gains by joining the medoids, and add up what each then loses by leaving."""
     gain = 0.0
     for row in range(len(distances)):
@@ -106,7 +92,7 @@ def _weigh(distances: Floats, weights: Floats, nearest: NearestTwo, losses: Floa
 
 @kernel
 def _replace(medoid: int, distances: Floats, nearest: NearestTwo, orphans: Array) -> int:
-    """Move a medoid to new distances. List the rows that need a search for their nearest two, and count them."""
+    """Update `nearest` for a swapped medoid. List in `orphans` the rows to search again, and return their count."""
     labels, seconds, near, far = nearest
     count = 0
     for row in range(len(distances)):

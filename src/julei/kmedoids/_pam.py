@@ -1,7 +1,7 @@
 """Seeding, and the swaps of FasterPAM (Schubert and Rousseeuw, 2021) with the best candidates first.
 
-Without a matrix, a round over all candidates measures every pair of rows again. So between rounds, the few that
-did best are swapped among until none helps, and most fits need only one or two rounds.
+Without a matrix, an iteration over all candidates measures every pair of rows again. So between iterations, only a
+shortlist of the best candidates is tried, until none of them helps. Most fits then need only one or two iterations.
 """
 
 from collections.abc import Callable
@@ -13,13 +13,13 @@ import numpy as np
 from julei._backends.arrays import Array, Floats
 from julei._messages.progress import Advance, unreported
 from julei.kmedoids._medoids import Medoids
-from julei.kmedoids._prefilter import screen
+from julei.kmedoids._prefilter import estimate_swaps
 from julei.kmedoids._rows import MedoidRows
-from julei.kmedoids._terms import SingleFrame, float32_frame
+from julei.kmedoids._terms import Float32Frame, float32_frame
 
 Progress = Callable[[str, int], AbstractContextManager[Advance]]
 
-_SHARE = 16  # one row in so many is on the shortlist, and in the sample that makes the first shortlist
+_SHORTLIST_RATIO = 16  # one row in this many is on the shortlist, and in the sample that picks the first one
 _MIN_SAMPLE = 8  # rows for each medoid
 
 
@@ -31,9 +31,9 @@ class PamRun(NamedTuple):
 
 
 def seed(rows: MedoidRows, given: Array, k: int, random: np.random.RandomState) -> Array:
-    """Add to the given rows up to k, each drawn in proportion to weight × distance from those before it.
+    """Extend the given rows to k, drawing each in proportion to its weight × its distance from the earlier ones.
 
-    There are fewer if every row is then at distance 0 from one.
+    Fewer than k are returned if every row is already at distance 0 from a chosen one.
     """
     chosen, closest = given.tolist(), np.full(len(rows), np.inf)
     measured = 0
@@ -49,27 +49,27 @@ def seed(rows: MedoidRows, given: Array, k: int, random: np.random.RandomState) 
 
 
 def faster_pam(rows: MedoidRows, start: Array, max_iter: int, progress: Progress) -> PamRun:
-    """Swap until a round over all rows finds nothing better."""
-    medoids, everyone, frame = Medoids(rows, start), np.arange(len(rows)), float32_frame(rows)
-    is_sampling = len(everyone) >= _SHARE * _MIN_SAMPLE * max(len(medoids), 8)
+    """Swap until an iteration over all rows finds nothing better."""
+    medoids, all_rows, frame = Medoids(rows, start), np.arange(len(rows)), float32_frame(rows)
+    is_sampling = len(all_rows) >= _SHORTLIST_RATIO * _MIN_SAMPLE * max(len(medoids), 8)
     while is_sampling:
-        with progress("Sampling", len(everyone)) as advance:
-            changes = screen(medoids, everyone, frame, advance, _SHARE)
+        with progress("Sampling", len(all_rows)) as advance:
+            changes = estimate_swaps(medoids, all_rows, frame, advance, _SHORTLIST_RATIO)
         is_sampling = _swap_among(medoids, _shortlist(medoids, changes), frame)
     for n_iter in range(1, max_iter + 1):
-        with progress(f"Round {n_iter}", len(everyone)) as advance:
-            changes = screen(medoids, everyone, frame, advance)
+        with progress(f"Iteration {n_iter}", len(all_rows)) as advance:
+            changes = estimate_swaps(medoids, all_rows, frame, advance)
         shortlist = _shortlist(medoids, changes)
-        if not _swap_best(medoids, everyone, changes):
+        if not _swap_best(medoids, all_rows, changes):
             return PamRun(medoids.cost, medoids.indices, n_iter, has_converged=True)
         _swap_among(medoids, shortlist, frame)
     return PamRun(medoids.cost, medoids.indices, max_iter, has_converged=False)
 
 
-def _swap_among(medoids: Medoids, candidates: Array, frame: SingleFrame | None) -> bool:
+def _swap_among(medoids: Medoids, candidates: Array, frame: Float32Frame | None) -> bool:
     """Swap until none of the candidates helps. Return whether any did."""
     has_swapped = False
-    while _swap_best(medoids, candidates, screen(medoids, candidates, frame, unreported)):
+    while _swap_best(medoids, candidates, estimate_swaps(medoids, candidates, frame, unreported)):
         has_swapped = True
     return has_swapped
 
@@ -91,7 +91,7 @@ def _shortlist(medoids: Medoids, changes: Floats) -> Array:
     """Return the best candidates of each cluster."""
     labels = medoids.nearest.labels
     ranks = _ranks_in_clusters(medoids, np.arange(len(changes)), changes)
-    return np.flatnonzero(ranks < 2 + np.bincount(labels)[labels] // _SHARE)
+    return np.flatnonzero(ranks < 2 + np.bincount(labels)[labels] // _SHORTLIST_RATIO)
 
 
 def _ranks_in_clusters(medoids: Medoids, candidates: Array, changes: Floats) -> Array:

@@ -1,9 +1,11 @@
-"""The rows that are clustered."""
+"""The distinct rows that k-medoids clusters, packed for the distance kernels."""
+
+from functools import partial
 
 import numpy as np
 
 from julei._backends.arrays import Array, Floats, frozen
-from julei._backends.threads import Threads
+from julei._backends.threads import Block, Threads
 from julei._simd.packed import WIDTH
 from julei.distances._data import MetricData
 from julei.distances._embeddings import Chosen, Embedding, Scaled
@@ -16,7 +18,7 @@ _MAX_TABULATED = 2048  # rows, whose distances take 34 MB
 
 
 class MedoidRows:
-    """Some rows of a space, and their weights."""
+    """The rows of `data` that `order` lists, and their weights."""
 
     def __init__(self, data: MetricData, order: Array, weights: Floats, threads: Threads) -> None:
         if isinstance(data, FunctionData | SparseData) and len(order) <= _MAX_TABULATED:
@@ -35,34 +37,28 @@ class MedoidRows:
     def __len__(self) -> int:
         return len(self.weights)
 
-    def take(self, rows: Array) -> Floats:
+    def take(self, rows: Array | int) -> Floats:
         return self.packed[rows // WIDTH, :, rows % WIDTH]
 
     def distances_from(self, row: int) -> Floats:
         out = np.empty(len(self))
-        self.threads.map(
-            lambda tiles: _measure(self.distance_kernel, self.packed, row, *tiles, out), self._blocks
-        )
+        self.threads.map(partial(_measure, self.distance_kernel, self.packed, row, out), self._blocks)
         return out
 
 
 def _tabulated(data: MetricData, order: Array, threads: Threads) -> MatrixData:
-    """Measure each pair once, for the metrics that are far slower than memory."""
+    """Return the matrix of distances, for a metric that is far slower to compute than to look up."""
     n, distance_kernel, packed = len(order), data.distance_kernel, data.packed(threads, order)
     D = np.empty((n, n))
-    data.threads(threads).map(
-        lambda i: _measure(distance_kernel, packed, i, i // WIDTH, len(packed), D[i]), range(n)
-    )
+    fill = partial(_measure, distance_kernel, packed)
+    data.threads(threads).map(lambda i: fill(i, D[i], Block(i // WIDTH, len(packed))), range(n))
     for i in range(n):
         D[i, :i] = D[:i, i]
-    return MatrixData(
-        without_coordinates("precomputed"), numbers(0, n), source=frozen(D), kind=UPPER, width=n
-    )
+    metric = without_coordinates("precomputed")
+    return MatrixData(metric, numbers(0, n), source=frozen(D), kind=UPPER, width=n)
 
 
-def _measure(
-    distance_kernel: DistanceKernel, packed: Floats, row: int, start: int, stop: int, out: Floats
-) -> None:
-    """Fill in the distances from one row to some of the stack's tiles."""
+def _measure(distance_kernel: DistanceKernel, packed: Floats, row: int, out: Floats, tiles: Block) -> None:
+    """Fill in the distances from one row to a range of the packed tiles."""
     alone = packed[row // WIDTH, :, row % WIDTH].reshape(1, -1, 1).copy()
-    fill_distances(distance_kernel, packed[start:stop], alone, 0, 1, out[None, start * WIDTH :])
+    fill_distances(distance_kernel, packed[slice(*tiles)], alone, 0, 1, out[None, tiles.start * WIDTH :])

@@ -1,8 +1,8 @@
-"""What a span of rows gains and loses by each candidate of a tile.
+"""Add up the change in cost that each candidate of a tile would bring to a span of rows.
 
 A row at `near` from its medoid, `far` from the next and d from the candidate has the term
-weight × (min(d, far) - near). A negative term is a gain whichever medoid leaves, and a positive one a loss if its
-own does. Candidates lie in the lanes, so each one's sums meet the rows in order.
+weight × (min(d, far) - near). A negative term is a gain whichever medoid is removed. A positive term is a loss
+only if the row's own medoid is removed. Each candidate has a lane, so its sums take the rows in order.
 """
 
 import math
@@ -23,12 +23,12 @@ from julei.distances.kernels._euclidean import ARC, ROOT, Euclidean
 from julei.kmedoids._medoids import Medoids
 from julei.kmedoids._rows import MedoidRows
 
-SPAN = 64  # the most rows in one sum of float32
-_MAX_SLACK = 2.0**-10  # of a row's cost; with more, float32 would misrank candidates or leave many in doubt
+SPAN = 64  # the maximum number of rows in one float32 sum
+_MAX_SLACK = 2.0**-10  # of a row's cost; with more, float32 would misrank candidates or leave many undecided
 
 
-class Exact(NamedTuple):
-    """Rows under any norm, which measures in float64."""
+class Float64Rows(NamedTuple):
+    """Rows whose distances are computed in float64, by any distance kernel."""
 
     points: Array  # float32 if that loses nothing
     weights: Floats
@@ -37,8 +37,8 @@ class Exact(NamedTuple):
     distance_kernel: DistanceKernel
 
 
-class SingleFrame(NamedTuple):
-    """Euclidean rows as float32 points, (coordinates - origin) × factor."""
+class Float32Frame(NamedTuple):
+    """How Euclidean rows become float32 points, as (coordinates - origin) × factor, and the error of that."""
 
     origin: Floats
     factor: float
@@ -48,23 +48,23 @@ class SingleFrame(NamedTuple):
     slacks: Floats  # plus this much
 
 
-class Rough(NamedTuple):
+class Float32Rows(NamedTuple):
     """Rows in float32. `near` is raised by the error, so no gain is too low and no loss too high."""
 
     points: Array
     weights: Array
     near: Array
     far: Array
-    frame: SingleFrame
+    frame: Float32Frame
 
 
-def float32_frame(rows: MedoidRows) -> SingleFrame | None:
+Members = Float64Rows | Float32Rows
+
+
+def float32_frame(rows: MedoidRows) -> Float32Frame | None:
     """Return a frame that puts every point within the unit ball, if float32 can serve these rows."""
-    if (
-        not isinstance(rows.distance_kernel, Euclidean)
-        or rows.distance_kernel.correction == ARC
-        or rows.weights.min() < 2.0**-40
-    ):
+    euclidean = rows.distance_kernel
+    if not isinstance(euclidean, Euclidean) or euclidean.correction == ARC or rows.weights.min() < 2.0**-40:
         return None
     origin = middle(rows.take(np.arange(0, len(rows), 1 + len(rows) // 64)))
     lengths = np.zeros((len(rows.packed), WIDTH))
@@ -72,37 +72,34 @@ def float32_frame(rows: MedoidRows) -> SingleFrame | None:
         lengths += np.square(rows.packed[:, feature] - value)
     if lengths.max() < 2.0**-800:
         return None
-    factor, takes_root = (
-        2.0 ** -math.frexp(math.sqrt(lengths.max()))[1],
-        rows.distance_kernel.correction == ROOT,
-    )
-    unit = rows.distance_kernel.scale / factor ** (1 if takes_root else 2)
+    factor, takes_root = 2.0 ** -math.frexp(math.sqrt(lengths.max()))[1], euclidean.correction == ROOT
+    unit = euclidean.scale / factor ** (1 if takes_root else 2)
     lengths = np.sqrt(lengths) * factor if takes_root else lengths * factor**2
     # With u = 2⁻²⁴, rounding a row x and a candidate moves their distance d by at most u (2|x| + d). Each feature
     # and each row of a span add u more of d, and underflow adds less than 2⁻⁶⁰.
     error, slacks = (len(origin) + SPAN + 16) * 2.0**-24, unit * (2.0**-22 * lengths.reshape(-1) + 2.0**-60)
-    return SingleFrame(origin, factor, takes_root, unit, error, slacks)
+    return Float32Frame(origin, factor, takes_root, unit, error, slacks)
 
 
 class Terms:
-    """Some rows, in a given order, in float32 if there is a frame and that will do."""
+    """The rows that `order` lists, ready for `add_terms`. They are float32 if the frame is precise enough."""
 
-    def __init__(self, medoids: Medoids, order: Array, frame: SingleFrame | None) -> None:
+    def __init__(self, medoids: Medoids, order: Array, frame: Float32Frame | None) -> None:
         rows = self._rows = medoids.rows
         weights, near, far = rows.weights[order], medoids.nearest.near[order], medoids.nearest.far[order]
         slack = 0.0 if frame is None else frame.error * near + frame.slacks[order]
-        # By the median, since the rounding of a far row's distance would drown what the others gain.
+        # The error is compared with the median cost, since the rounding of a far row would drown the others' gains.
         costs = (weights * near)[:: 1 + len(near) // 256]
         self._frame = frame if (weights * slack).mean() <= _MAX_SLACK * np.median(costs) else None
         self.lanes = WIDTH if self._frame is None else LANES
-        self.members: Exact | Rough
+        self.members: Members
         if frame is None or self._frame is None:
-            self.members = Exact(self._points(order, rows.dtype), weights, near, far, rows.distance_kernel)
+            points = self._points(order, rows.dtype)
+            self.members = Float64Rows(points, weights, near, far, rows.distance_kernel)
         else:
-            weights, near, far = np.array(
-                [weights, (near + slack) / frame.unit, far / frame.unit], np.float32
-            )
-            self.members = Rough(self._points(order, np.float32), weights, near, far, frame)
+            near, far = (near + slack) / frame.unit, far / frame.unit
+            weights, near, far = np.array([weights, near, far], np.float32)
+            self.members = Float32Rows(self._points(order, np.float32), weights, near, far, frame)
 
     def tiles(self, candidates: Array) -> Array:
         """Return a whole number of tiles of candidates."""
@@ -130,7 +127,7 @@ def _gather(packed: Floats, listed: Array, origin: Floats, factor: float, out: A
             out[i, feature] = (row_feature(packed, listed[i], feature) - origin[feature]) * factor
 
 
-def _add_exactly(
+def _add_float64(
     members: Any, tiles: Array, tile: int, start: int, stop: int, gains: Floats, losses: Floats
 ) -> None:
     gain, loss = load_lanes(gains, 0, WIDTH), load_lanes(losses, 0, WIDTH)
@@ -143,7 +140,7 @@ def _add_exactly(
     store(losses, 0, loss)
 
 
-def _add_roughly(
+def _add_float32(
     members: Any, tiles: Array, tile: int, start: int, stop: int, gains: Floats, losses: Floats
 ) -> None:
     gain = loss = broadcast(np.float32(0), LANES)
@@ -162,4 +159,4 @@ def _add_roughly(
 
 
 # add_terms(members, tiles, tile, start, stop, gains, losses), for at most SPAN rows.
-add_terms: Any = by_type({Exact: _add_exactly, Rough: _add_roughly})
+add_terms: Any = by_type({Float64Rows: _add_float64, Float32Rows: _add_float32})

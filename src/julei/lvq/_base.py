@@ -1,4 +1,4 @@
-"""What the prototype classifiers share: their start, and prediction by the nearest prototype."""
+"""The base class of the prototype classifiers: their starting prototypes, and prediction by the nearest one."""
 
 from typing import Any
 
@@ -67,14 +67,14 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         refuse_dask(X, "X", self)
         nearest = self.assign(X)
         labels = ClassLabels.of(self.prototype_labels_, "prototype_labels_")
-        is_right = labels.codes[nearest] == check_targets(y, len(nearest)).among(labels.classes).codes
+        is_right = labels.indices[nearest] == check_targets(y, len(nearest)).among(labels.classes).indices
         return float(np.average(is_right, weights=scaled_weights(sample_weight, len(nearest))[0]))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "prototypes_")
 
     def _under_metric(self, rows: RowMatrix, points: Floats, threads: Threads) -> tuple[RowMatrix, Floats]:
-        """Return rows and points whose Euclidean distances are the fitted metric's."""
+        """Return the rows and points, mapped so that their Euclidean distances are those of the fitted metric."""
         return rows, points
 
     def _check_parameters(self) -> None:
@@ -85,9 +85,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if isinstance(self.initial_prototypes, str):
             check_choice("initial_prototypes", self.initial_prototypes, METHODS)
             if self.initial_labels is not None:
-                raise ValueError(
-                    "initial_labels needs an array as initial_prototypes; give both, or neither."
-                )
+                raise ValueError("initial_labels needs an array as initial_prototypes; give both or neither.")
 
     def _start(
         self, X: Array, targets: ClassLabels, random: np.random.RandomState, threads: Threads
@@ -96,15 +94,15 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not isinstance(self.initial_prototypes, str):
             return covering(given_start(self.initial_prototypes, self.initial_labels, X.shape[1]), targets)
         counts = np.full(len(targets.classes), min(self.prototypes_per_class, len(X)))
-        return drawn_start(X, targets, counts, self.initial_prototypes, random, threads), targets.codes
+        return drawn_start(X, targets, counts, self.initial_prototypes, random, threads), targets.indices
 
-    def _keep(self, prototypes: Prototypes, n_iter: int) -> None:
-        self.prototypes_, (self.classes_, codes) = prototypes
-        self.prototype_labels_ = self.classes_[codes]
+    def _set_prototypes(self, prototypes: Prototypes, n_iter: int) -> None:
+        self.prototypes_, (self.classes_, indices) = prototypes
+        self.prototype_labels_ = self.classes_[indices]
         self.n_iter_ = n_iter
 
     def _fitted_points(self) -> Floats:
-        points = np.asarray(self.prototypes_, dtype=np.float64)  # which users do replace
+        points = np.asarray(self.prototypes_, dtype=np.float64)  # users may have replaced the attribute
         shape = (len(self.prototype_labels_), self.n_features_in_)
         if points.shape != shape or not len(points) or not np.isfinite(points).all():
             raise ValueError(

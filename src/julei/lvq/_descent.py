@@ -10,16 +10,18 @@ import numpy as np
 from julei._backends.arrays import Floats
 from julei._messages.progress import Advance
 
-_MEMORY = 10  # steps that shape the next, and over which the gain is judged
-_ENOUGH = 1e-4  # of the gain that the slope promises
-_MAX_CUTS = 30
+Objective = Callable[[Floats], tuple[float, Floats]]  # returns the cost at a point, and its gradient
+
+_MEMORY = 10  # the number of past steps that shape the next one, and over which convergence is judged
+_ARMIJO = 1e-4  # a step must achieve this share of the decrease that the gradient predicts
+_MAX_BACKTRACKS = 30
 
 
 class Minimum(NamedTuple):
     point: Floats
     cost: float
     n_iter: int
-    has_settled: bool
+    has_converged: bool
 
 
 class _Step(NamedTuple):
@@ -28,14 +30,8 @@ class _Step(NamedTuple):
     curvature: float  # their product
 
 
-def minimize(
-    function: Callable[[Floats], tuple[float, Floats]],
-    point: Floats,
-    max_iter: int,
-    tol: float,
-    advance: Advance,
-) -> Minimum:
-    """Descend until ten steps gain at most `tol` each on average, or no step gains. The cost never rises."""
+def minimize(function: Objective, point: Floats, max_iter: int, tol: float, advance: Advance) -> Minimum:
+    """Descend until ten steps lower the cost by at most `tol` each on average, or none lowers it. It never rises."""
     cost, gradient = function(point)
     steps: deque[_Step] = deque(maxlen=_MEMORY)
     costs = deque([cost], maxlen=_MEMORY + 1)
@@ -44,9 +40,9 @@ def minimize(
         if not _dot(gradient, gradient) > 0:
             return Minimum(point, cost, n_iter, True)
         move = _direction(gradient, steps)
-        for _ in range(_MAX_CUTS):
+        for _ in range(_MAX_BACKTRACKS):
             new_cost, new_gradient = function(point + move)
-            if new_cost < cost + _ENOUGH * min(_dot(gradient, move), 0):
+            if new_cost < cost + _ARMIJO * min(_dot(gradient, move), 0):
                 break
             move /= 3
         else:

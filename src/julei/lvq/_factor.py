@@ -29,7 +29,7 @@ def project(rows: Floats, factor: Factor) -> Floats:
 
 
 def projected_rows(rows: RowMatrix, origin: Floats, factor: Factor, threads: Threads) -> Floats:
-    """Project rows about an origin amid them, so that an offset costs no digits."""
+    """Subtract a central origin from the rows and project them, so that a large offset loses no precision."""
     result = np.empty(rows.shape)
 
     def fill(block: Block) -> None:
@@ -39,20 +39,20 @@ def projected_rows(rows: RowMatrix, origin: Floats, factor: Factor, threads: Thr
     return frozen(result)
 
 
-def pull_back(slopes: Floats, factor: Factor) -> Floats:
-    """Return a cost's slopes along some rows, from those along their projections."""
-    return project(slopes, factor.T)
+def pull_back(gradient: Floats, factor: Factor) -> Floats:
+    """Return the cost's gradient for some rows, given its gradient for their projections."""
+    return project(gradient, factor.T)
 
 
-def factor_slopes(slopes: Floats, rows: Floats, factor: Factor) -> Floats:
-    """Return a cost's slopes along the factor, from those along the projections of some rows."""
+def factor_gradient(gradient: Floats, rows: Floats, factor: Factor) -> Floats:
+    """Return the cost's gradient for the factor, given its gradient for the projections of the rows."""
     if factor.ndim == 2:
-        return _products(slopes.T, rows.T)
-    return np.asarray(np.einsum("ij,ij->j", slopes, rows)) if factor.size else factor
+        return _products(gradient.T, rows.T)
+    return np.asarray(np.einsum("ij,ij->j", gradient, rows)) if factor.size else factor
 
 
 def normalized(factor: Factor) -> Factor:
-    """Return the factor whose relevance has a trace of 1, which orders distances alike."""
+    """Scale the factor so that its relevance has a trace of 1. The order of distances doesn't change."""
     size = math.sqrt(np.square(factor).sum())
     return (factor if factor.ndim == 2 else np.abs(factor)) / size
 

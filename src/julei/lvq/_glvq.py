@@ -37,22 +37,27 @@ def _saved_weights(value: Any, sizes: expect.Sizes) -> Any:
 class GLVQ(PrototypeClassifier):
     """Generalised learning vector quantisation, which can also learn how much each column matters.
 
-    A row has the class of its nearest prototype. A fit descends a smooth count of the misclassified rows.
+    A row gets the class of its nearest prototype. A fit minimises a smooth approximation of the share of misclassified
+    rows, by L-BFGS, so there is no learning rate to choose. Put the columns in comparable units first.
 
     Parameters
     ----------
     prototypes_per_class : int, default=1
-        The prototypes to draw for each class. A class with fewer distinct rows gets one for each.
+        The number of prototypes for each class. A class with fewer distinct rows gets one for each row. More
+        prototypes can follow classes of any shape; choose the number by cross-validation.
     relevance : {None, "diagonal", "matrix"}, default=None
-        The metric to learn: none, a weight for each column, or a matrix that also weighs pairs of columns.
+        The metric to learn: none, a weight for each column, or a matrix that also weighs pairs of columns and
+        needs more rows.
     max_iter : int, default=1000
-        The most steps of the descent, each of which passes over all rows. A fit that stops here warns.
+        The maximum number of descent steps, each of which passes over all rows. A fit that reaches it warns.
     tol : float, default=1e-5
         A fit stops when ten steps have lowered `cost_` by at most `tol` each, on average.
     initial_prototypes : {"kmeans", "random"} or array of shape (n_prototypes, n_features), default="kmeans"
-        The start: each class's k-means centres, distinct rows drawn at random, or the given prototypes.
+        The starting prototypes: each class's k-means centres, distinct rows drawn at random, or the given array.
+        An outlier can drag a centre away, but not a random row.
     initial_labels : array of shape (n_prototypes,), optional
-        The classes of the given prototypes, which then take the place of `prototypes_per_class`.
+        The class of each given prototype. `prototypes_per_class` is then ignored, so the classes can have unequal
+        numbers of prototypes.
     verbose : int or bool, default=0
         Whether to show progress on standard error.
     random_state : int, RandomState or None, default=None
@@ -65,7 +70,7 @@ class GLVQ(PrototypeClassifier):
     prototypes_ : float64 array of shape (n_prototypes, n_features)
         The prototypes.
     prototype_labels_ : array of shape (n_prototypes,)
-        The class of each.
+        The class of each prototype.
     classes_ : array of shape (n_classes,)
         The classes, sorted.
     relevance_ : float64 array of shape (n_features,) or (n_features, n_features), or None
@@ -75,11 +80,26 @@ class GLVQ(PrototypeClassifier):
     cost_ : float
         The mean cost of a row, from 0 to 1.
     n_iter_ : int
-        The steps tried. The last is not taken if it gains nothing.
+        The number of steps tried. The last is not taken if it doesn't lower the cost.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : array of shape (n_features_in_,)
         The columns' names, if X had any.
+
+    See Also
+    --------
+    julei.LVQ : Kohonen's online rules, with `partial_fit`.
+
+    References
+    ----------
+    Sato, A. and Yamada, K. (1995). Generalized learning vector quantization. Advances in Neural Information
+    Processing Systems 8.
+
+    Hammer, B. and Villmann, T. (2002). Generalized relevance learning vector quantization. Neural Networks 15,
+    1059–1068.
+
+    Schneider, P., Biehl, M. and Hammer, B. (2009). Adaptive relevance matrices in learning vector quantization.
+    Neural Computation 21, 3532–3561.
 
     Examples
     --------
@@ -121,14 +141,14 @@ class GLVQ(PrototypeClassifier):
 
     @atomic
     def fit(self, X: Any, y: Any) -> Self:
-        """Place the prototypes, and move them and the metric down the cost.
+        """Initialise the prototypes, and then optimise them and the metric.
 
         Parameters
         ----------
         X : array or frame of shape (n_samples, n_features)
             The rows.
         y : array of shape (n_samples,)
-            Each row's class: numbers, text, or any other hashable values.
+            Each row's class: numbers, text, or any other hashable values. Fractions and NaN are refused.
 
         Returns
         -------
@@ -145,28 +165,26 @@ class GLVQ(PrototypeClassifier):
         rows = projected_rows(data.rows, origin, NO_FACTOR, threads)
         first_points, unit = data.enter(start.points) - origin, _unit(rows)
         if first_factor.size and (varies := rows.min(axis=0) < rows.max(axis=0)).any():
-            first_factor *= varies  # a constant column has no slope, so would keep its first relevance
+            first_factor *= varies  # a constant column has no gradient, so it would keep its first relevance
 
-        # The descent sees one vector with no unit: the prototypes' moves, and then the factor.
+        # The optimiser sees one unitless vector: the prototypes' moves, and then the factor.
         def unpacked(vector: Floats) -> tuple[Floats, Factor]:
             moves, factor = np.split(vector, [first_points.size])
             return first_points + unit * moves.reshape(first_points.shape), factor.reshape(first_factor.shape)
 
         def cost(vector: Floats) -> tuple[float, Floats]:
             points, factor = unpacked(vector)
-            slopes = mean_cost(rows, classes, points, start.labels.codes, factor, threads)
-            return slopes.cost, np.append(unit * slopes.prototypes, slopes.factor)
+            gradient = mean_cost(rows, classes, points, start.labels.indices, factor, threads)
+            return gradient.cost, np.append(unit * gradient.prototypes, gradient.factor)
 
         with progress("Descending", None, show=self.verbose) as advance:
             vector = np.append(np.zeros(first_points.size), first_factor)
             minimum = minimize(cost, vector, self.max_iter, self.tol, advance)
-        if not minimum.has_settled:
-            message = (
-                f"The cost is still falling after max_iter={self.max_iter} steps. Allow more, or raise tol."
-            )
+        if not minimum.has_converged:
+            message = f"The cost is still falling after max_iter={self.max_iter} steps. Raise it or tol."
             warn(ConvergenceWarning(message))
         points, factor = unpacked(minimum.point)
-        self._keep(Prototypes(data.leave(points + origin), start.labels), minimum.n_iter)
+        self._set_prototypes(Prototypes(data.leave(points + origin), start.labels), minimum.n_iter)
         self.projection_ = normalized(factor) if factor.size else None
         self.relevance_ = None if self.projection_ is None else relevance_of(self.projection_)
         self.cost_ = minimum.cost
@@ -186,9 +204,7 @@ class GLVQ(PrototypeClassifier):
             return rows, points
         factor, n_features = np.asarray(self.projection_, dtype=np.float64), rows.shape[1]
         if factor.shape not in [(n_features,), (n_features, n_features)] or not (np.abs(factor) <= 1).all():
-            raise ValueError(
-                f"projection_ must hold numbers from -1 to 1, for {n_features} columns. Fit again."
-            )
+            raise ValueError(f"projection_ must hold numbers from -1 to 1 for {n_features} columns. Refit.")
         origin = middle(points)
         return DenseRows(projected_rows(rows, origin, factor, threads)), project(points - origin, factor)
 

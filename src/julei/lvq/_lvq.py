@@ -25,31 +25,36 @@ _ADVICE = "Use more prototypes, a lower learning_rate, or GLVQ."
 class LVQ(PrototypeClassifier):
     """Kohonen's learning vector quantisation: a row has the class of its nearest prototype.
 
-    Training takes one row at a time, pulls a prototype of its class towards it and pushes one of another away.
+    Training takes one row at a time. It pulls a prototype of the row's class towards the row, and pushes a prototype
+    of another class away. Use `LVQ` for Kohonen's own rules or for a stream of rows, and `GLVQ` otherwise.
 
     Parameters
     ----------
     prototypes_per_class : int, default=1
-        The prototypes to draw for each class. A class with fewer distinct rows gets one for each.
+        The number of prototypes for each class. A class with fewer distinct rows gets one for each row. More
+        prototypes can follow classes of any shape; choose the number by cross-validation.
     variant : {"lvq1", "olvq1", "lvq2.1", "lvq3"}, default="lvq1"
         "lvq1" moves the nearest prototype, and so does "olvq1", at a rate of that prototype's own. "lvq2.1" moves
         the two nearest, if just one has the row's class and the row is inside the window between them. "lvq3"
         also pulls them if both have its class.
     learning_rate : float, default=0.05
-        The first step's share of the way to the row, above 0 and at most 1. In `fit` it falls in a line to 0 over
-        `max_iter` epochs. Under "olvq1" it is each prototype's first and greatest rate.
+        The share of its distance to the row by which a prototype moves, above 0 and at most 1. In `fit` it falls
+        linearly to 0 over `max_iter` epochs. Under "olvq1" it is each prototype's initial and maximum rate.
     max_iter : int, default=20
-        The most epochs. Each takes every row once, in a new random order.
+        The maximum number of epochs. Each takes every row once, in a new random order.
     tol : float, default=1e-4
         `fit` stops after an epoch whose squared moves add up to at most `tol` times the first epoch's.
     window : float, default=0.2
-        From 0 to 1. A row is inside if the ratio of its two least distances is above (1 - window) / (1 + window).
+        From 0 to 1. A row is inside the window if the ratio of its two smallest distances is above
+        (1 - window) / (1 + window). In R's package class, `window=w` is ``win = 2w / (1 + w²)``.
     epsilon : float, default=0.1
         From 0 to 1: the share of the rate at which "lvq3" pulls two prototypes of the row's class.
     initial_prototypes : {"kmeans", "random"} or array of shape (n_prototypes, n_features), default="kmeans"
-        The start: each class's k-means centres, distinct rows drawn at random, or the given prototypes.
+        The starting prototypes: each class's k-means centres, distinct rows drawn at random, or the given array.
+        An outlier can drag a centre away, but not a random row.
     initial_labels : array of shape (n_prototypes,), optional
-        The classes of the given prototypes, which then take the place of `prototypes_per_class`.
+        The class of each given prototype. `prototypes_per_class` is then ignored, so the classes can have unequal
+        numbers of prototypes.
     verbose : int or bool, default=0
         Whether to show progress on standard error.
     random_state : int, RandomState or None, default=None
@@ -62,17 +67,25 @@ class LVQ(PrototypeClassifier):
     prototypes_ : float64 array of shape (n_prototypes, n_features)
         The prototypes.
     prototype_labels_ : array of shape (n_prototypes,)
-        The class of each.
+        The class of each prototype.
     classes_ : array of shape (n_classes,)
         The classes, sorted.
     learning_rates_ : float64 array of shape (n_prototypes,)
-        Each prototype's own rate, with which `partial_fit` goes on under "olvq1". Other variants leave it alone.
+        Each prototype's own rate, with which `partial_fit` continues under "olvq1". Other variants leave it alone.
     n_iter_ : int
-        The epochs run. A call of `partial_fit` is one more.
+        The number of epochs run. Each call of `partial_fit` adds one.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : array of shape (n_features_in_,)
         The columns' names, if X had any.
+
+    See Also
+    --------
+    julei.GLVQ : Minimises a cost, uses every core, and can learn which columns matter.
+
+    References
+    ----------
+    Kohonen, T. (2001). Self-Organizing Maps, third edition, chapter 6. Springer.
 
     Examples
     --------
@@ -117,14 +130,14 @@ class LVQ(PrototypeClassifier):
 
     @atomic
     def fit(self, X: Any, y: Any) -> Self:
-        """Place the prototypes and train them. If they run away from the rows, warn and keep the start.
+        """Initialise the prototypes and train them. If they run away from the rows, warn and keep the start.
 
         Parameters
         ----------
         X : array or frame of shape (n_samples, n_features)
             The rows.
         y : array of shape (n_samples,)
-            Each row's class: numbers, text, or any other hashable values.
+            Each row's class: numbers, text, or any other hashable values. Fractions and NaN are refused.
 
         Returns
         -------
@@ -135,17 +148,14 @@ class LVQ(PrototypeClassifier):
         targets = check_two_classes(check_targets(y, len(checked.X)))
         start, classes = self._start(checked.X, targets, random, threads)
         data, rates = embed(checked, "euclidean", start.points), np.full(len(start.points), rule.rate)
-        learner = Learner(data.enter(start.points), start.labels.codes, rule, rates)
+        learner = Learner(data.enter(start.points), start.labels.indices, rule, rates)
         with progress("Epochs", self.max_iter, show=self.verbose) as advance:
             n_iter, ran_away = train(learner, data.rows, classes, self.max_iter, self.tol, random, advance)
         if ran_away:
-            message = (
-                f"The prototypes ran away from their rows by epoch {n_iter}, so the starting ones are kept."
-            )
-            warn(ConvergenceWarning(f"{message} {_ADVICE}"))
-            self._keep(start, n_iter)
-        else:
-            self._keep(Prototypes(data.leave(learner.prototypes), start.labels), n_iter)
+            cause = f"The prototypes ran away from their rows by epoch {n_iter}"
+            warn(ConvergenceWarning(f"{cause}, so the starting ones are kept. {_ADVICE}"))
+        points = start.points if ran_away else data.leave(learner.prototypes)
+        self._set_prototypes(Prototypes(points, start.labels), n_iter)
         self.learning_rates_ = rates if ran_away else learner.own_rates
         return self
 
@@ -163,7 +173,7 @@ class LVQ(PrototypeClassifier):
         y : array of shape (n_samples,)
             Each row's class.
         classes : array, optional
-            Classes to list in `classes_` before their rows come. In this call, y may hold no other.
+            Classes to list in `classes_` even before they have rows. In this call, y may hold no other class.
 
         Returns
         -------
@@ -173,33 +183,35 @@ class LVQ(PrototypeClassifier):
         is_fitted = self.__sklearn_is_fitted__()
         checked = check_rows(X, threads, estimator=self, reset=not is_fitted)
         targets = check_targets(y, len(checked.X), classes)
-        start = self._so_far(checked.X.shape[1], targets)
+        start = self._current_prototypes(checked.X.shape[1], targets)
         if isinstance(method := self.initial_prototypes, str):
             start = topped_up(start, checked.X, targets, self.prototypes_per_class, method, random, threads)
-        start, codes = covering(start, targets)
+        start, indices = covering(start, targets)
         rates = np.full(len(start.points), rule.rate)
         if is_fitted:
             known = self.learning_rates_[: len(self.prototypes_)]
             rates[: len(known)] = np.minimum(known, rule.rate)
         data = embed(checked, "euclidean", start.points)
-        learner = Learner(data.enter(start.points), start.labels.codes, rule, rates)
-        learner.learn(data.rows, codes, np.arange(len(codes)), lambda steps: np.full(len(steps), rule.rate))
+        learner = Learner(data.enter(start.points), start.labels.indices, rule, rates)
+        learner.learn(
+            data.rows, indices, np.arange(len(indices)), lambda steps: np.full(len(steps), rule.rate)
+        )
         with np.errstate(over="ignore"):
             points = data.leave(learner.prototypes)
         if not learner.is_in_range() or not np.isfinite(points).all():
             raise ValueError(f"These rows push the prototypes out of range, so none was learnt. {_ADVICE}")
-        self._keep(Prototypes(points, start.labels), self.n_iter_ + 1 if is_fitted else 1)
+        self._set_prototypes(Prototypes(points, start.labels), self.n_iter_ + 1 if is_fitted else 1)
         self.learning_rates_ = learner.own_rates
         return self
 
-    def _so_far(self, n_features: int, targets: ClassLabels) -> Prototypes:
-        """Return the prototypes that `partial_fit` goes on from."""
+    def _current_prototypes(self, n_features: int, targets: ClassLabels) -> Prototypes:
+        """Return the prototypes that `partial_fit` continues from."""
         if self.__sklearn_is_fitted__():
             labels = ClassLabels.of(self.prototype_labels_, "prototype_labels_")
             return Prototypes(self._fitted_points(), labels.among(united(self.classes_, labels.classes)))
         if not isinstance(self.initial_prototypes, str):
             return given_start(self.initial_prototypes, self.initial_labels, n_features)
-        return Prototypes(np.empty((0, n_features)), ClassLabels(targets.classes, targets.codes[:0]))
+        return Prototypes(np.empty((0, n_features)), ClassLabels(targets.classes, targets.indices[:0]))
 
     def _rule(self) -> UpdateRule:
         self._check_parameters()

@@ -19,15 +19,15 @@ from julei.lvq._scan import Batch, Codebook, defined_distance, estimate, move, n
 
 VARIANTS = ("lvq1", "olvq1", "lvq2.1", "lvq3")
 _LVQ1, _OLVQ1, _LVQ21, _LVQ3 = range(4)
-_BLOCK_WORK = 50_000_000  # cycles between looks at Ctrl-C
-_BLOCK_VALUES = 2**15  # that stay in the cache
+_BLOCK_WORK = 50_000_000  # cycles between checks for Ctrl-C
+_BLOCK_VALUES = 2**15  # values that fit in the cache
 _MAX_VALUE = 2.0**480  # of a prototype whose squared distances are still finite
 _FAR = 2.0**10  # widths of the rows' box: a prototype there is nearest to no row, and still within float32
-_WITNESSES = 1000  # rows on which the end is compared with the start
+_SAMPLE_ROWS = 1000  # rows on which the trained prototypes are compared with the starting ones
 
 
 class UpdateRule(NamedTuple):
-    variant: int  # its place in VARIANTS
+    variant: int  # its index in VARIANTS
     rate: float
     min_ratio: float  # of the squared distances to the two nearest prototypes, for a row inside the window
     epsilon: float
@@ -45,7 +45,7 @@ class Learner:
         self.prototypes, self.rule, self.own_rates = self._book.prototypes, rule, own_rates.copy()
 
     def learn(self, rows: RowMatrix, classes: Array, order: Array, rates: Callable[[Array], Floats]) -> None:
-        """Take one step for each of the listed rows. `rates` gives the common rate at some places in the list."""
+        """Take one step for each of the listed rows. `rates` gives the common rate for some steps, numbered from 0."""
         book, batch = self._book, self._book.new_batch()
         size = COLUMNS + min(int(_BLOCK_WORK / book.row_work), _BLOCK_VALUES // rows.shape[1])
         for start, stop in split(len(order), size):
@@ -70,7 +70,7 @@ def train(
     random: np.random.RandomState,
     advance: Advance,
 ) -> Outcome:
-    """Learn from all rows in a random order, again and again, at a rate that falls in a line to 0.
+    """Run epochs over all rows, each in a new random order, at a rate that falls linearly to 0.
 
     Where most rows are misclassified, pushes outweigh pulls, and the prototypes leave the rows at an exponential
     pace. They have run away once all are outside a box three times as wide as that of the rows and the start.
@@ -80,8 +80,8 @@ def train(
     low, high = _box(rows, learner.prototypes)
     margin, start = (high - low).max(), learner.prototypes.copy()
 
-    def rates(n_done: int, places: Array) -> Floats:
-        return learner.rule.rate * (n_steps - n_done - places) / n_steps
+    def rates(n_done: int, steps: Array) -> Floats:
+        return learner.rule.rate * (n_steps - n_done - steps) / n_steps
 
     moves = []
     for epoch in range(max_iter):
@@ -99,8 +99,8 @@ def train(
 
 
 def _is_far_worse(end: Floats, start: Floats, labels: Array, rows: RowMatrix, classes: Array) -> bool:
-    """Whether training has cost a fifth of the right answers, and more than chance explains."""
-    chosen = np.random.default_rng(0).choice(len(classes), min(len(classes), _WITNESSES), replace=False)
+    """Return whether training has lost over a fifth of the right answers, and more than chance explains."""
+    chosen = np.random.default_rng(0).choice(len(classes), min(len(classes), _SAMPLE_ROWS), replace=False)
     partition = Partition(DenseRows(frozen(rows.take(chosen))), np.ones(len(chosen)), Threads(1))
 
     def n_right(prototypes: Floats) -> int:
@@ -112,7 +112,7 @@ def _is_far_worse(end: Floats, start: Floats, labels: Array, rows: RowMatrix, cl
 
 
 def _box(rows: RowMatrix, points: Floats) -> tuple[Floats, Floats]:
-    """Return each column's least and greatest value."""
+    """Return each column's minimum and maximum."""
     low, high = points.min(axis=0), points.max(axis=0)
     for block in split(rows.shape[0], 1 + _BLOCK_VALUES // rows.shape[1]):
         columns = rows.take(np.arange(*block)).T.copy()
@@ -122,23 +122,17 @@ def _box(rows: RowMatrix, points: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def _learn(
-    book: Codebook,
-    rule: UpdateRule,
-    X: Floats,
-    classes: Array,
-    rates: Floats,
-    own_rates: Floats,
-    batch: Batch,
+    book: Codebook, rule: UpdateRule, X: Floats, y: Array, rates: Floats, own_rates: Floats, batch: Batch
 ) -> None:
     for row in range(len(X)):
-        place = row % COLUMNS
-        if place == 0:
+        slot = row % COLUMNS
+        if slot == 0:
             estimate(book, X, row, batch)
-        estimates, slack, rate = batch.estimates[place], batch.slacks[place], rates[row]
+        estimates, slack, rate = batch.estimates[slot], batch.slacks[slot], rates[row]
         first = nearest(book, X, row, estimates, slack)
         if first < 0:  # every prototype has overflowed
             return
-        sign = 1.0 if book.classes[first] == classes[row] else -1.0
+        sign = 1.0 if book.classes[first] == y[row] else -1.0
         if rule.variant == _OLVQ1:
             rate = own_rates[first]
             adapted = rate / (1 + sign * rate)
@@ -148,7 +142,7 @@ def _learn(
             second = nearest(book, X, row, estimates, slack)
             if second < 0:
                 continue
-            second_sign = 1.0 if book.classes[second] == classes[row] else -1.0
+            second_sign = 1.0 if book.classes[second] == y[row] else -1.0
             if rule.variant == _LVQ3 and sign + second_sign == 2:
                 rate *= rule.epsilon
             elif sign == second_sign or not _is_in_window(book, rule, X, row, first, second):

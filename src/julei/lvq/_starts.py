@@ -1,8 +1,9 @@
-"""Starting prototypes."""
+"""Check the starting prototypes that the user gave, or draw them from the rows."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import RandomState
 
 from julei._backends.arrays import Array, Floats, frozen
 from julei._backends.checks import Checked
@@ -39,9 +40,9 @@ def given_start(points: Any, labels: Any, n_features: int) -> Prototypes:
     if labels is None:
         raise ValueError("initial_prototypes needs initial_labels: give the class of each prototype.")
     labels = ClassLabels.of(labels, "initial_labels")
-    if len(labels.codes) != len(points):
+    if len(labels.indices) != len(points):
         raise ValueError(
-            f"initial_labels has {len(labels.codes)} labels for {len(points)} initial_prototypes; give one each."
+            f"initial_labels has {len(labels.indices)} labels for {len(points)} initial_prototypes; give one each."
         )
     return Prototypes(points, labels)
 
@@ -49,14 +50,14 @@ def given_start(points: Any, labels: Any, n_features: int) -> Prototypes:
 def covering(start: Prototypes, targets: ClassLabels) -> tuple[Prototypes, Array]:
     """Number prototypes and rows by the same classes. Every row's class must have a prototype."""
     classes = united(targets.classes, start.labels.classes)
-    labels, codes = start.labels.among(classes), targets.among(classes).codes
-    is_covered = (np.bincount(labels.codes, minlength=len(classes)) > 0)[codes]
+    labels, indices = start.labels.among(classes), targets.among(classes).indices
+    is_covered = (np.bincount(labels.indices, minlength=len(classes)) > 0)[indices]
     if not is_covered.all():
         row = int(is_covered.argmin())
         raise ValueError(
             f"Row {row} has the class {targets.name(row)}, which initial_labels lacks; give it a prototype."
         )
-    return Prototypes(start.points, labels), codes
+    return Prototypes(start.points, labels), indices
 
 
 def topped_up(
@@ -65,7 +66,7 @@ def topped_up(
     targets: ClassLabels,
     count: int,
     method: str,
-    random: np.random.RandomState,
+    random: RandomState,
     threads: Threads,
 ) -> Prototypes:
     """Draw more prototypes, after the old ones, for the classes that have fewer than `count`.
@@ -73,45 +74,41 @@ def topped_up(
     None repeats an old prototype of its class, since the second of two equal prototypes would never win a row.
     """
     classes = united(old.labels.classes, targets.classes)
-    codes, row_codes = old.labels.among(classes).codes, targets.among(classes).codes
-    lacking = min(count, len(codes) + len(X)) - np.bincount(codes, minlength=len(classes))
-    rows, known = np.flatnonzero(lacking[row_codes] > 0), _keys(old.points, codes)
-    rows = rows[~np.isin(_keys(X[rows], row_codes[rows]), known)]
-    new = drawn_start(X[rows], ClassLabels(classes, row_codes[rows]), lacking, method, random, threads)
-    is_new = ~np.isin(
-        _keys(new.points, new.labels.codes), known
-    )  # a mean of new rows may be an old prototype
-    labels = ClassLabels(classes, np.concatenate([codes, new.labels.codes[is_new]]))
+    indices, row_classes = old.labels.among(classes).indices, targets.among(classes).indices
+    lacking = min(count, len(indices) + len(X)) - np.bincount(indices, minlength=len(classes))
+    rows, known = np.flatnonzero(lacking[row_classes] > 0), _keys(old.points, indices)
+    rows = rows[~np.isin(_keys(X[rows], row_classes[rows]), known)]
+    new = drawn_start(X[rows], ClassLabels(classes, row_classes[rows]), lacking, method, random, threads)
+    # A mean of new rows may equal an old prototype.
+    is_new = ~np.isin(_keys(new.points, new.labels.indices), known)
+    labels = ClassLabels(classes, np.concatenate([indices, new.labels.indices[is_new]]))
     return Prototypes(np.concatenate([old.points, new.points[is_new]]), labels)
 
 
-def _keys(points: Array, codes: Array) -> Array:
+def _keys(points: Array, indices: Array) -> Array:
     """Return one value for each point, equal for equal points of one class."""
-    both: Array = np.add(np.column_stack([points, codes]), 0, dtype=np.float64, order="C")  # -0.0 + 0 is 0.0
+    both: Array = np.add(
+        np.column_stack([points, indices]), 0, dtype=np.float64, order="C"
+    )  # -0.0 + 0 is 0.0
     return both.view(f"V{8 * both.shape[1]}").ravel()
 
 
 def drawn_start(
-    X: Array,
-    targets: ClassLabels,
-    counts: Array,
-    method: str,
-    random: np.random.RandomState,
-    threads: Threads,
+    X: Array, targets: ClassLabels, counts: Array, method: str, random: RandomState, threads: Threads
 ) -> Prototypes:
-    """Place `counts[c]` prototypes among the rows of each class c, or fewer if it has fewer distinct rows."""
-    order = np.argsort(targets.codes, kind="stable")
-    members = np.split(order, np.bincount(targets.codes, minlength=len(counts)).cumsum()[:-1])
-    parts = []
+    """Draw `counts[c]` prototypes from the rows of each class c, or fewer if it has fewer distinct rows."""
+    order = np.argsort(targets.indices, kind="stable")
+    members = np.split(order, np.bincount(targets.indices, minlength=len(counts)).cumsum()[:-1])
+    drawn = []
     for rows, count in zip(members, np.minimum(counts, list(map(len, members))).tolist(), strict=True):
         if count <= 0:
-            parts.append(np.empty((0, X.shape[1])))
+            drawn.append(np.empty((0, X.shape[1])))
         elif method == "random":
-            parts.append(_distinct_rows(X, random.permutation(rows), count))
+            drawn.append(_distinct_rows(X, random.permutation(rows), count))
         else:
-            parts.append(_centers(X[rows].astype(np.float64, copy=False), count, random, threads))
-    codes = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, parts)))
-    return Prototypes(np.concatenate(parts), ClassLabels(targets.classes, codes))
+            drawn.append(_centers(X[rows].astype(np.float64, copy=False), count, random, threads))
+    indices = np.repeat(np.arange(len(drawn), dtype=np.int32), list(map(len, drawn)))
+    return Prototypes(np.concatenate(drawn), ClassLabels(targets.classes, indices))
 
 
 def _distinct_rows(X: Array, order: Array, count: int) -> Floats:
@@ -123,7 +120,7 @@ def _distinct_rows(X: Array, order: Array, count: int) -> Floats:
     return X[list(found.values())].astype(np.float64)
 
 
-def _centers(X: Floats, k: int, random: np.random.RandomState, threads: Threads) -> Floats:
+def _centers(X: Floats, k: int, random: RandomState, threads: Threads) -> Floats:
     data, weights = embed(Checked(frozen(X), max(X.max(), -X.min())), "euclidean", None), np.ones(len(X))
     if k == 1:
         centers = data.enter(X[:1])

@@ -1,9 +1,9 @@
 """Lower bounds on a row's mean distance to a cluster, from the cluster's moments.
 
-Under any norm it is at least r, the distance to the centroid. Under the Euclidean norm, let Z be the squared
-distance to a row of the cluster and m = E[Z] = r² + variance. Then
+Under any norm, the mean distance is at least r, the distance to the centroid. Under the Euclidean norm, let Z be
+the squared distance to a row of the cluster and m = E[Z] = r² + variance. Then
 
-    √m − E[√Z] = E[(Z − m)² / (√Z + √m)²] / 2√m ≤ Var[Z] / (2√m (√m + the least distance)²),
+    √m − E[√Z] = E[(Z − m)² / (√Z + √m)²] / 2√m ≤ Var[Z] / (2√m (√m + the minimum distance)²),
 
 and Z's standard deviation is at most 2r × the cluster's along its longest axis + that of the squared radii. In
 many dimensions this is far tighter than r. An arc is no shorter than its chord, so the bounds hold on a globe.
@@ -21,7 +21,7 @@ from julei._simd.vector import Lanes, bits, broadcast, maximum, sqrt
 from julei.distances.kernels._dispatch import DistanceKernel, reduced_distances
 from julei.distances.kernels._euclidean import Euclidean
 from julei.summary._diameters import is_normed
-from julei.summary._means import lengths, scatter_about, straight
+from julei.summary._means import lengths, scatter_about, uncorrected
 from julei.summary._statistics import ClusterStatistics
 
 _BATCH_CELLS = 2**18  # of the scatter matrices held at once
@@ -29,16 +29,16 @@ _MIN_FEATURES = 4
 
 
 class ClusterMoments(NamedTuple):
-    """An entry for each cluster, in straight distances. Without a norm there are no entries."""
+    """Each cluster's moments, in uncorrected distances. The arrays are empty if the metric is not a norm."""
 
     is_euclidean: bool
-    scale: float  # from a straight distance to at most the metric's
+    scale: float  # an uncorrected distance times this is at most the metric's distance
     centroids: Floats
-    drifts: Floats  # how far rounding has moved the centroid
+    centroid_errors: Floats  # how far rounding has moved the centroid
     variances: Floats  # the mean squared radius
-    wobbles: Floats  # the standard deviation of the squared radii
+    square_stds: Floats  # the standard deviation of the squared radii
     spreads: Floats  # at least the standard deviation along any axis
-    reaches: Floats  # the greatest radius
+    max_radii: Floats  # the distance from the centroid to the farthest row
 
 
 def moments_of(statistics: ClusterStatistics, n_queries: int) -> ClusterMoments:
@@ -47,23 +47,22 @@ def moments_of(statistics: ClusterStatistics, n_queries: int) -> ClusterMoments:
     if not is_normed(clusters.data.metric):
         return ClusterMoments(False, 1.0, np.empty((0, 1)), none, none, none, none, none)
     centroids = statistics.centroids
-    drifts = lengths(straight(distance_kernel), centroids.remainders)
+    errors = lengths(uncorrected(distance_kernel), centroids.remainders)
     if not isinstance(distance_kernel, Euclidean):
-        return ClusterMoments(False, 1.0, centroids.rounded, drifts, none, none, none, none)
+        return ClusterMoments(False, 1.0, centroids.rounded, errors, none, none, none, none)
 
-    reaches, squares = clusters.reduce(np.maximum, statistics.radii), statistics.radii**2
+    max_radii, squares = clusters.reduce(np.maximum, statistics.radii), statistics.radii**2
     variances = statistics.average(squares)
     units = np.where(variances > 0, variances, 1)  # fourth powers would overflow
-    wobbles = variances * np.sqrt(statistics.average((squares / units[clusters.labels] - 1) ** 2))
+    square_stds = variances * np.sqrt(statistics.average((squares / units[clusters.labels] - 1) ** 2))
     spreads = np.sqrt(variances)
     _narrow(spreads, statistics, n_queries)
-    return ClusterMoments(
-        True, distance_kernel.scale, centroids.rounded, drifts, variances, wobbles, spreads, reaches
-    )
+    scale = distance_kernel.scale
+    return ClusterMoments(True, scale, centroids.rounded, errors, variances, square_stds, spreads, max_radii)
 
 
 def _narrow(spreads: Floats, statistics: ClusterStatistics, n_queries: int) -> None:
-    """Find the spread along the longest axis, where that costs little beside summing the cluster for all queries."""
+    """Tighten each spread to that along the longest axis, where this is cheap beside summing the distances."""
     clusters, d = statistics.clusters, statistics.clusters.data.n_coordinates
     cycles = d * d * (clusters.sizes / 4 + d / 2 + 150) + 10_000
     chosen = np.flatnonzero((d >= _MIN_FEATURES) & (10 * cycles < clusters.sizes * (n_queries * d / 4)))
@@ -79,18 +78,16 @@ def _narrow(spreads: Floats, statistics: ClusterStatistics, n_queries: int) -> N
 def lower_bounds(
     distance_kernel: DistanceKernel, moments: ClusterMoments, tile: Floats, cluster: int, limits: Lanes
 ) -> Lanes:
-    """Bound a tile's mean distances to a cluster, in straight distances. Give up where no lane is below its limit."""
-    if len(moments.drifts) == 0:
+    """Bound a tile's mean distances to a cluster, uncorrected. Stop early if no lane is below its limit."""
+    if len(moments.centroid_errors) == 0:
         return broadcast(0.0, WIDTH)
-    reduced, drift = (
-        reduced_distances(distance_kernel, tile, 0, moments.centroids, cluster),
-        moments.drifts[cluster],
-    )
+    reduced = reduced_distances(distance_kernel, tile, 0, moments.centroids, cluster)
+    error = moments.centroid_errors[cluster]
     if not moments.is_euclidean:
-        return maximum(reduced - drift, 0.0)
-    if bits(reduced < (limits + drift) * (limits + drift)) == 0:
+        return maximum(reduced - error, 0.0)
+    if bits(reduced < (limits + error) * (limits + error)) == 0:
         return limits
     r, root = sqrt(reduced), sqrt(reduced + moments.variances[cluster])
-    deviation = r * (2 * moments.spreads[cluster]) + moments.wobbles[cluster]
-    ratio = deviation / (root + maximum(r - moments.reaches[cluster], 0.0))
-    return maximum(maximum(root - ratio * ratio / (root + root), r) - drift, 0.0)  # 0 / 0 leaves r
+    deviation = r * (2 * moments.spreads[cluster]) + moments.square_stds[cluster]
+    ratio = deviation / (root + maximum(r - moments.max_radii[cluster], 0.0))
+    return maximum(maximum(root - ratio * ratio / (root + root), r) - error, 0.0)  # 0 / 0 leaves r

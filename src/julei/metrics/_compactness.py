@@ -1,4 +1,4 @@
-"""The indices that set the clusters' scatter against the distances between them."""
+"""The indices that compare the clusters' scatter with the distances between them."""
 
 import math
 
@@ -23,15 +23,16 @@ def davies_bouldin(statistics: ClusterStatistics, scatters: Floats) -> float:
         worst[part] = ratios.max(axis=1)
 
     map_tables(statistics.clusters, means, len(scatters), means.part, take_worst)
-    return float(worst.mean()) if np.isfinite(worst).all() else math.inf  # 0 / 0 is coincident means too
+    return (
+        float(worst.mean()) if np.isfinite(worst).all() else math.inf
+    )  # NaN also means that two means coincide
 
 
 def calinski_harabasz(statistics: ClusterStatistics) -> float:
     """Caliński and Harabasz (1974)."""
     clusters, means, within = statistics.clusters, statistics.means, statistics.distances_to_means
-    center = as_means(
-        clusters.data.metric, pooled(statistics.centroids, clusters.sizes), lambda _: "all rows"
-    )
+    centroid = pooled(statistics.centroids, clusters.sizes)
+    center = as_means(clusters.data.metric, centroid, lambda _: "all rows")
     shifts = (means.rounded - center.rounded) + (means.remainders - center.remainders)
     between = lengths(clusters.data.distance_kernel, shifts)
     if not (between.any() and within.any()):
@@ -48,7 +49,7 @@ def dunn(statistics: ClusterStatistics) -> float:
 
 
 def sampled_dunn(clusters: SortedClusters, queries: Array) -> float:
-    """The Dunn index of the pairs that hold a query, which is at least that of all pairs."""
+    """Return the Dunn index of the pairs that include a query. It is an upper bound on the index of all pairs."""
     separation, diameter = math.inf, 0.0
     for asked, nearest in reduction_tables(clusters, MIN, queries, "all"):
         nearest[clusters.labels[asked], np.arange(len(asked))] = np.inf
@@ -62,9 +63,7 @@ def _separation(clusters: SortedClusters) -> float:
     rows = np.sort(clusters.order)
     labels = np.empty(len(clusters.data), np.int64)
     labels[clusters.order] = clusters.labels
-    data = clusters.data
-    if len(rows) < len(data):
-        data = data.part(rows)
+    data = clusters.data.part(rows) if len(rows) < len(labels) else clusters.data
     return float(closest_foreign_pair(data, labels[rows], clusters.threads)[0])
 
 

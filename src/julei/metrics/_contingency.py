@@ -8,7 +8,7 @@ from julei._backends.arrays import Array
 from julei._backends.dataset import Implementations, backend_of
 from julei._backends.labels import Labels, as_integers
 
-_KERNEL_ROWS = 500_000  # NumPy counts fewer in milliseconds, which would not repay loading the compiler
+_KERNEL_ROWS = 500_000  # NumPy counts fewer in milliseconds, which is less than it takes to load Numba
 
 
 class Contingency(NamedTuple):

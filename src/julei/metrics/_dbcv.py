@@ -6,6 +6,7 @@ Here ties go to the denser rows, and among equally dense ones to the first in th
 
 import sys
 from collections.abc import Hashable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from julei.distances._data import MetricData
 from julei.distances._numbered import FunctionData, MatrixData, SparseData
 from julei.distances.kernels._dispatch import DistanceKernel, tile_distances
 from julei.metrics._internal import scorable
-from julei.neighbors import SpanningTree, spanning_tree
+from julei.neighbors import spanning_tree
 from julei.summary._clusters import SortedClusters, open_clusters
 
 _ROUNDING = 1 + 2.0**-40  # core distances this close are equal, so that the rounding of sums breaks no tie
@@ -47,7 +48,7 @@ def dbcv_score(
     n_jobs: int | None = None,
     **kwds: Any,
 ) -> float:
-    """Return how much sparser the gaps between clusters are than any place within them. Higher is better.
+    """Return the DBCV index: how much sparser the gaps between clusters are than their insides. Higher is better.
 
     The index suits clusters of any shape. A cluster scores (separation − sparseness) / the greater of the two, and
     weighs its share of all rows. Noise and clusters of one row score 0, so they draw the index towards 0.
@@ -65,6 +66,16 @@ def dbcv_score(
     float
         From -1 to 1.
 
+    See Also
+    --------
+    silhouette_score : An index for round clusters.
+    julei.HDBSCAN : Finds the kind of clusters that this index rewards.
+
+    References
+    ----------
+    Moulavi, D., Jaskowiak, P. A., Campello, R. J. G. B., Zimek, A. and Sander, J. (2014). Density-based clustering
+    validation. Proceedings of the SIAM International Conference on Data Mining, 839–847.
+
     Examples
     --------
     >>> from julei import metrics
@@ -79,11 +90,10 @@ def dbcv_score(
 
 
 def _dbcv(clusters: SortedClusters, power: int) -> float:
-    """There are at least two clusters, each of at least two rows."""
+    """Return the index, for at least two clusters of at least two rows each."""
     data, threads = clusters.data, clusters.threads
-    interiors = [
-        _interior(data, rows, power, threads) for rows in np.split(clusters.order, clusters.starts[1:-1])
-    ]
+    members = np.split(clusters.order, clusters.starts[1:-1])
+    interiors = [_interior(data, rows, power, threads) for rows in members]
     sparseness = np.array([interior.sparseness for interior in interiors])
     separation = _separations(data, interiors, threads)
     greater = np.maximum(separation, sparseness)
@@ -93,39 +103,35 @@ def _dbcv(clusters: SortedClusters, power: int) -> float:
 
 def _n_columns(data: MetricData) -> int:
     if isinstance(data, MatrixData):
-        raise ValueError(
-            "With metric='precomputed', pass dimension=, the number of columns behind the matrix."
-        )
+        raise ValueError("With metric='precomputed', pass dimension=, the number of columns of the data.")
     return int((data.source if isinstance(data, FunctionData | SparseData) else data.rows).shape[1])
 
 
 def _interior(data: MetricData, rows: Array, power: int, threads: Threads) -> _Interior:
-    """As in the authors' program, a tree without an inner edge counts all edges, and one of two rows both."""
+    """Return a cluster's inner rows and its sparseness.
+
+    As in the authors' program, a tree without an inner edge counts all its edges, and both rows of a pair are inner.
+    """
     rows = rows[np.lexsort(data.rows[rows].T[::-1])]
     cores = _without_rounding(_core_distances(data.part(rows), power, threads))
     densest_first = np.argsort(cores, kind="stable")
     rows, cores = rows[densest_first], cores[densest_first]
-    tree = _tree(data, rows, cores, threads)
+    tree = spanning_tree(data.part(rows), threads, core_distances=cores)
     is_inner = (np.bincount(np.concatenate([tree.i, tree.j])) > 1) | (len(rows) == 2)
     inner_weights = tree.weights[is_inner[tree.i] & is_inner[tree.j]]
-    return _Interior(
-        rows[is_inner], cores[is_inner], (inner_weights if len(inner_weights) else tree.weights)[-1]
-    )
+    sparseness = (inner_weights if len(inner_weights) else tree.weights)[-1]
+    return _Interior(rows[is_inner], cores[is_inner], sparseness)
 
 
 def _separations(data: MetricData, interiors: list[_Interior], threads: Threads) -> Floats:
     """Return the lightest edge from each interior to another. A spanning tree of them all has one of that weight."""
     rows, cores, _ = zip(*interiors, strict=True)
-    tree = _tree(data, np.concatenate(rows), np.concatenate(cores), threads)
+    tree = spanning_tree(data.part(np.concatenate(rows)), threads, core_distances=np.concatenate(cores))
     ends = np.repeat(np.arange(len(rows)), list(map(len, rows)))[np.stack([tree.i, tree.j])]
     crosses, separations = ends[0] != ends[1], np.full(len(rows), np.inf)
     for end in ends:
         np.minimum.at(separations, end[crosses], tree.weights[crosses])
     return separations
-
-
-def _tree(data: MetricData, rows: Array, cores: Floats, threads: Threads) -> SpanningTree:
-    return spanning_tree(data.part(rows), threads, core_distances=cores)
 
 
 def _without_rounding(cores: Floats) -> Floats:
@@ -138,35 +144,26 @@ def _core_distances(cluster: MetricData, power: int, threads: Threads) -> Floats
     """Return (the mean over the other rows of distance^-power)^(-1 / power), to which equal rows add nothing."""
     n_rows, distance_kernel, packed = len(cluster), cluster.distance_kernel, cluster.packed(threads)
     nearest, sums = np.empty((2, n_rows))
-
-    def add(block: Block) -> None:
-        _add_powers(distance_kernel, packed, power, block.start, block.stop, nearest, sums)
-
+    add = partial(_add_powers, distance_kernel, packed, power, nearest, sums)
     threads.map(add, threads.blocks(len(packed), WIDTH * n_rows * (3 + cluster.pair_work)))
     return np.where(sums > 0, nearest, 0) * ((n_rows - 1) / np.maximum(sums, 1)) ** (1 / power)
 
 
 @kernel
 def _add_powers(
-    distance_kernel: DistanceKernel,
-    packed: Floats,
-    power: int,
-    start: int,
-    stop: int,
-    nearest: Floats,
-    sums: Floats,
+    distance_kernel: DistanceKernel, packed: Floats, power: int, nearest: Floats, sums: Floats, tiles: Block
 ) -> None:
-    """Add up (least positive distance / distance)^power: at least 1 and at most n, whatever the power."""
-    for tile in range(start, stop):
-        least, total = broadcast(_FARTHEST, WIDTH), broadcast(0.0, WIDTH)
+    """Add up (smallest positive distance / distance)^power: at least 1 and at most n, whatever the power."""
+    for tile in range(tiles.start, tiles.stop):
+        closest, total = broadcast(_FARTHEST, WIDTH), broadcast(0.0, WIDTH)
         for row in range(len(sums)):
             distances = tile_distances(distance_kernel, packed, tile, packed, row)
             distances = select(distances > 0.0, distances, np.inf)
-            if bits(distances < least):
-                lower = minimum(distances, least)
-                least, total = lower, total * _raised(lower / least, power)
-            total += _raised(least / distances, power)
-        store(nearest, tile * WIDTH, least)
+            if bits(distances < closest):
+                lower = minimum(distances, closest)
+                closest, total = lower, total * _raised(lower / closest, power)
+            total += _raised(closest / distances, power)
+        store(nearest, tile * WIDTH, closest)
         store(sums, tile * WIDTH, total)
 
 

@@ -15,7 +15,7 @@ from julei._messages.numerals import as_float
 from julei.metrics._chance import entropy_terms, expected_conditional_entropy
 from julei.metrics._contingency import Contingency, contingency
 
-# How far each mean of two entropies lies above the lesser, given the lesser and their difference.
+# How far each mean of two entropies lies above the smaller one, given the smaller one and their difference.
 _EXCESS: dict[str, Callable[[float, float], float]] = {
     "arithmetic": lambda low, gap: gap / 2,
     "geometric": lambda low, gap: low * gap / (math.sqrt(low * (low + gap)) + low) if low else 0.0,
@@ -40,12 +40,11 @@ class _Entropies(NamedTuple):
         return min(self.true_only, self.pred_only)
 
     def excess(self, average_method: str) -> float:
-        """Return the mean of H(true) and H(pred), less the lesser of them."""
+        """Return the mean of H(true) and H(pred), minus the smaller of them."""
         if not isinstance(average_method, str) or average_method not in _EXCESS:
             raise ValueError(f"average_method must be one of {', '.join(_EXCESS)}; got {average_method!r}.")
-        return _EXCESS[average_method](
-            self.mutual + self.min_conditional, abs(self.true_only - self.pred_only)
-        )
+        gap = abs(self.true_only - self.pred_only)
+        return _EXCESS[average_method](self.mutual + self.min_conditional, gap)
 
 
 def _entropies(table: Contingency) -> _Entropies:
@@ -70,13 +69,23 @@ def homogeneity_score(labels_true: Labels, labels_pred: Labels) -> float:
 
     Parameters
     ----------
-    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
-        The reference and the clustering. Labels are hashable values, and none is missing.
+    labels_true, labels_pred : sequence, array or series of shape (n_samples,)
+        Each row's reference class, and its cluster. Labels are any hashable values, and none may be missing.
 
     Returns
     -------
     float
         From 0 to 1, where each cluster holds rows of one class only.
+
+    See Also
+    --------
+    completeness_score : The same with the labellings swapped.
+    v_measure_score : The harmonic mean of homogeneity and completeness.
+
+    References
+    ----------
+    Rosenberg, A. and Hirschberg, J. (2007). V-measure: a conditional entropy-based external cluster evaluation
+    measure. Proceedings of EMNLP-CoNLL, 410–420.
 
     Examples
     --------
@@ -93,13 +102,23 @@ def completeness_score(labels_true: Labels, labels_pred: Labels) -> float:
 
     Parameters
     ----------
-    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
-        The reference and the clustering. Labels are hashable values, and none is missing.
+    labels_true, labels_pred : sequence, array or series of shape (n_samples,)
+        Each row's reference class, and its cluster. Labels are any hashable values, and none may be missing.
 
     Returns
     -------
     float
         From 0 to 1, where each class lies within one cluster.
+
+    See Also
+    --------
+    homogeneity_score : The same with the labellings swapped.
+    v_measure_score : The harmonic mean of homogeneity and completeness.
+
+    References
+    ----------
+    Rosenberg, A. and Hirschberg, J. (2007). V-measure: a conditional entropy-based external cluster evaluation
+    measure. Proceedings of EMNLP-CoNLL, 410–420.
 
     Examples
     --------
@@ -112,19 +131,29 @@ def completeness_score(labels_true: Labels, labels_pred: Labels) -> float:
 
 
 def v_measure_score(labels_true: Labels, labels_pred: Labels, *, beta: float = 1.0) -> float:
-    """Return the harmonic mean of homogeneity and completeness (Rosenberg and Hirschberg, 2007).
+    """Return the harmonic mean of homogeneity and completeness.
 
     Parameters
     ----------
-    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
-        The reference and the clustering. Labels are hashable values, and none is missing.
-    beta : float, default 1.0
+    labels_true, labels_pred : sequence, array or series of shape (n_samples,)
+        Each row's reference class, and its cluster. Labels are any hashable values, and none may be missing.
+    beta : float, default=1.0
         The weight of completeness, where homogeneity has weight 1.
 
     Returns
     -------
     float
         From 0 to 1, which identical partitions score.
+
+    See Also
+    --------
+    homogeneity_score, completeness_score : Its two parts.
+    adjusted_mutual_info_score : Mutual information, corrected for chance.
+
+    References
+    ----------
+    Rosenberg, A. and Hirschberg, J. (2007). V-measure: a conditional entropy-based external cluster evaluation
+    measure. Proceedings of EMNLP-CoNLL, 410–420.
 
     Examples
     --------
@@ -146,15 +175,26 @@ def normalized_mutual_info_score(
 
     Parameters
     ----------
-    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
-        The reference and the clustering. Labels are hashable values, and none is missing.
-    average_method : {"arithmetic", "geometric", "min", "max"}, default "arithmetic"
+    labels_true, labels_pred : sequence, array or series of shape (n_samples,)
+        Each row's reference class, and its cluster. Labels are any hashable values, and none may be missing.
+    average_method : {"arithmetic", "geometric", "min", "max"}, default="arithmetic"
         The mean of the two entropies that normalises the score.
 
     Returns
     -------
     float
         From 0, for independent labellings, to 1, which identical partitions score.
+
+    See Also
+    --------
+    adjusted_mutual_info_score : Mutual information, corrected for chance.
+    v_measure_score : Equal to this index under the defaults.
+
+    References
+    ----------
+    Vinh, N. X., Epps, J. and Bailey, J. (2010). Information theoretic measures for clusterings comparison:
+    variants, properties, normalization and correction for chance. Journal of Machine Learning Research 11,
+    2837–2854.
 
     Examples
     --------
@@ -170,19 +210,30 @@ def normalized_mutual_info_score(
 def adjusted_mutual_info_score(
     labels_true: Labels, labels_pred: Labels, *, average_method: str = "arithmetic"
 ) -> float:
-    """Return the normalised mutual information, corrected for chance (Vinh, Epps and Bailey, 2010).
+    """Return the normalised mutual information, corrected for chance.
 
     Parameters
     ----------
-    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
-        The reference and the clustering. Labels are hashable values, and none is missing.
-    average_method : {"arithmetic", "geometric", "min", "max"}, default "arithmetic"
+    labels_true, labels_pred : sequence, array or series of shape (n_samples,)
+        Each row's reference class, and its cluster. Labels are any hashable values, and none may be missing.
+    average_method : {"arithmetic", "geometric", "min", "max"}, default="arithmetic"
         The mean of the two entropies that normalises the score.
 
     Returns
     -------
     float
         At most 1, which identical partitions score. Shuffled labels score 0 on average.
+
+    See Also
+    --------
+    normalized_mutual_info_score : The same without the correction.
+    adjusted_rand_score : An index of pairs that is corrected for chance.
+
+    References
+    ----------
+    Vinh, N. X., Epps, J. and Bailey, J. (2010). Information theoretic measures for clusterings comparison:
+    variants, properties, normalization and correction for chance. Journal of Machine Learning Research 11,
+    2837–2854.
 
     Examples
     --------
@@ -195,7 +246,7 @@ def adjusted_mutual_info_score(
     excess = entropies.excess(average_method)
     if entropies.identical:
         return 1.0
-    # With U the labelling of lesser entropy and V the other, I = H(U) − H(U | V). H(U) cancels from
+    # With U the labelling of lower entropy and V the other, I = H(U) − H(U | V). H(U) cancels from
     # (I − E[I]) / (mean entropy − E[I]), and with it the rounding that swamps very fine partitions.
     if entropies.true_only <= entropies.pred_only:
         expected = expected_conditional_entropy(table.class_sizes, given=table.cluster_sizes)

@@ -17,12 +17,13 @@ from julei.summary._statistics import ClusterStatistics
 
 
 def scorable(clusters: SortedClusters, *, may_be_single_rows: bool = False) -> ClusterStatistics:
+    """Check that the number of clusters allows an internal index, and return their statistics."""
     k, n_rows = len(clusters), clusters.n_rows
     if k < 2 or (k == n_rows and not may_be_single_rows):
         noise = ", noise aside" if n_rows < len(clusters.data) else ""
         need = "at least 2 clusters" if k < 2 else "fewer clusters than rows"
         raise ValueError(f"Number of labels is {k} for {n_rows} rows{noise}; this index needs {need}.")
-    if clusters.find(-1) is not None and clusters.find(0) is not None:
+    if {-1, 0} <= set(clusters.ids):
         message = (
             "The rows labelled -1 are being scored as one cluster. If they are noise, pass noise_label=-1; "
             "if they are a cluster, give it another label."
@@ -42,7 +43,7 @@ def silhouette_samples(
 ) -> Floats:
     """Return each row's silhouette, (b − a) / max(a, b).
 
-    a is the row's mean distance to the others of its cluster, and b its least mean distance to another cluster.
+    a is the row's mean distance to the others of its cluster, and b its smallest mean distance to another cluster.
 
     Parameters
     ----------
@@ -54,6 +55,16 @@ def silhouette_samples(
     array of shape (n_samples,)
         From -1 to 1. A row alone in its cluster has 0, and a row of noise has NaN.
 
+    See Also
+    --------
+    silhouette_score : The mean of the silhouettes.
+    julei.plot.silhouettes : Draw them.
+
+    References
+    ----------
+    Rousseeuw, P. J. (1987). Silhouettes: a graphical aid to the interpretation and validation of cluster analysis.
+    Journal of Computational and Applied Mathematics 20, 53–65.
+
     Examples
     --------
     >>> from julei import metrics
@@ -61,11 +72,9 @@ def silhouette_samples(
     array([0.8 , 0.75, 0.  ,  nan])
     """
     kwds.pop("working_memory", None)  # scikit-learn's tuning hint
-    statistics = scorable(
-        clusters := open_clusters(X, labels, metric, kwds, noise_label, n_jobs, directed=True)
-    )
+    clusters = open_clusters(X, labels, metric, kwds, noise_label, n_jobs, directed=True)
     values = np.full(len(clusters.data), np.nan)
-    values[clusters.order] = silhouettes(statistics, np.arange(clusters.n_rows))
+    values[clusters.order] = silhouettes(scorable(clusters), np.arange(clusters.n_rows))
     return values
 
 
@@ -87,17 +96,21 @@ def silhouette_score(
     X : array, frame or sparse matrix of shape (n_samples, n_features)
         The rows; or, with `metric="precomputed"`, their distances.
     labels : sequence, array or series of shape (n_samples,)
-        Each row's cluster. Labels are hashable values, and none is missing.
+        Each row's cluster. Labels are any hashable values, and none may be missing. There must be at least two
+        clusters and, except for the Dunn index, fewer clusters than rows.
     metric : str, callable, Gower or MinkovDM, default="euclidean"
-        Any that `julei.distances.pairwise` takes, or "precomputed".
+        Any metric that `julei.distances.pairwise` takes, or "precomputed". It needn't obey the triangle inequality.
+        A precomputed matrix must be symmetric, except for the silhouette, which reads it by rows.
     sample_size : int, optional
-        Estimate the mean from this many rows, drawn at random. Each is still measured against all rows.
+        Estimate the mean from this many rows, drawn at random. Each is still measured against all rows, so the
+        estimate is unbiased and its standard error is at most 1/√`sample_size`.
     random_state : int, RandomState or None, default=None
         The seed of that draw.
     noise_label : hashable, optional
-        The rows with this label are left out.
+        The rows with this label are left out. A metric that is fitted to the data, such as Mahalanobis or Gower, is
+        still fitted to all rows. Without a noise label, scoring -1 as a cluster beside 0 warns.
     n_jobs : int or None, default=None
-        The number of threads. None is every usable core.
+        The number of threads. None is every usable core. The result doesn't depend on it.
     **kwds
         The metric's parameters.
 
@@ -105,6 +118,16 @@ def silhouette_score(
     -------
     float
         From -1 to 1.
+
+    See Also
+    --------
+    silhouette_samples : Each row's silhouette.
+    dbcv_score : An index for clusters of any shape.
+
+    References
+    ----------
+    Rousseeuw, P. J. (1987). Silhouettes: a graphical aid to the interpretation and validation of cluster analysis.
+    Journal of Computational and Applied Mathematics 20, 53–65.
 
     Examples
     --------
@@ -145,6 +168,16 @@ def davies_bouldin_score(
     float
         At least 0, and infinite where two means coincide.
 
+    See Also
+    --------
+    silhouette_score : Has a fixed range, and takes every metric.
+    calinski_harabasz_score : Another index that is based on means.
+
+    References
+    ----------
+    Davies, D. L. and Bouldin, D. W. (1979). A cluster separation measure. IEEE Transactions on Pattern Analysis and
+    Machine Intelligence 1, 224–227.
+
     Examples
     --------
     >>> from julei import metrics
@@ -168,7 +201,7 @@ def dunn_score(
     n_jobs: int | None = None,
     **kwds: Any,
 ) -> float:
-    """Return the least distance between two clusters over the greatest within one. Higher is better.
+    """Return the smallest distance between two clusters, divided by the largest diameter. Higher is better.
 
     Parameters
     ----------
@@ -179,6 +212,15 @@ def dunn_score(
     -------
     float
         0 where two clusters touch. Infinite where they don't and every diameter is 0.
+
+    See Also
+    --------
+    silhouette_score : Has a fixed range, and takes every metric.
+    julei.describe : The diameters, and the distances between clusters.
+
+    References
+    ----------
+    Dunn, J. C. (1974). Well-separated clusters and optimal fuzzy partitions. Journal of Cybernetics 4, 95–104.
 
     Examples
     --------
@@ -199,7 +241,7 @@ def calinski_harabasz_score(
     n_jobs: int | None = None,
     **kwds: Any,
 ) -> float:
-    """Return the variance between the clusters over that within them. Higher is better.
+    """Return the variance between the clusters, divided by the variance within them. Higher is better.
 
     That is (B / (k − 1)) / (W / (n − k)). W sums the squared distance from each row to its cluster's mean, and B
     that from each row's cluster's mean to the mean of all rows.
@@ -213,6 +255,16 @@ def calinski_harabasz_score(
     -------
     float
         0 where all means coincide. Infinite where they don't and every row is at its mean.
+
+    See Also
+    --------
+    silhouette_score : Has a fixed range, and takes every metric.
+    davies_bouldin_score : Another index that is based on means.
+
+    References
+    ----------
+    Caliński, T. and Harabasz, J. (1974). A dendrite method for cluster analysis. Communications in Statistics 3,
+    1–27.
 
     Examples
     --------

@@ -19,13 +19,22 @@ def matched_accuracy_score(labels_true: Labels, labels_pred: Labels) -> float:
 
     Parameters
     ----------
-    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
-        The reference and the clustering. Labels are hashable values, and none is missing.
+    labels_true, labels_pred : sequence, array or series of shape (n_samples,)
+        Each row's reference class, and its cluster. Labels are any hashable values, and none may be missing.
 
     Returns
     -------
     float
         Above 0, and at most 1, which identical partitions score.
+
+    See Also
+    --------
+    adjusted_rand_score : An index of pairs that is corrected for chance.
+
+    References
+    ----------
+    Kuhn, H. W. (1955). The Hungarian method for the assignment problem. Naval Research Logistics Quarterly 2,
+    83–97.
 
     Examples
     --------
@@ -49,9 +58,9 @@ def _match_dense(table: Contingency) -> int:
 def _match_sparse(table: Contingency) -> int:
     """Return the weight of the heaviest matching, by the decomposition of Kao, Lam, Sung and Ting (2001).
 
-    That weight is the least total price of classes and clusters such that each cell's two prices reach its
-    count. A round takes the cells with the most left to pay, `level`, and raises the prices of a least cover
-    of them. At most n / level cells take part, so all rounds together read O(n log n) cells.
+    That weight is the minimum total price of classes and clusters such that each cell's two prices reach its
+    count. Each iteration takes the cells with the most left to pay, `level`, and raises the prices of a minimum
+    cover of them. At most n / level cells take part, so all iterations together read O(n log n) cells.
     """
     n_classes = len(table.class_sizes)
     order = np.argsort(table.counts)
@@ -63,7 +72,7 @@ def _match_sparse(table: Contingency) -> int:
         left, right = classes[first:], clusters[first:]
         unpaid = counts[first:] - prices[left] - prices[right]
         cover = _min_cover(left[unpaid == level], right[unpaid == level])
-        # The cover stays a least one until the level falls to a cell that it doesn't touch.
+        # The cover stays minimal until the level falls to a cell that it doesn't touch.
         untouched = ~(np.isin(left, cover) | np.isin(right, cover))
         next_level = unpaid[untouched].max(initial=counts[first - 1] if first else 0)
         prices[cover] += level - next_level
@@ -74,7 +83,7 @@ def _match_sparse(table: Contingency) -> int:
 def _min_cover(left: Array, right: Array) -> Array:
     """Return the fewest vertices that touch every edge (left[i], right[i]) of a bipartite graph.
 
-    By Kőnig's theorem they are a least cut of the network that sends one unit through each vertex.
+    By Kőnig's theorem they are a minimum cut of the network that sends one unit through each vertex.
     """
     from scipy.sparse import csgraph, csr_array
 
@@ -82,12 +91,8 @@ def _min_cover(left: Array, right: Array) -> Array:
     rights, heads = np.unique(right, return_inverse=True)
     source = len(lefts) + len(rights)
     sink = source + 1
-    starts = np.concatenate(
-        [np.full(len(lefts), source), tails, np.arange(len(lefts), source)], dtype=np.int32
-    )
-    ends = np.concatenate(
-        [np.arange(len(lefts)), heads + len(lefts), np.full(len(rights), sink)], dtype=np.int32
-    )
+    starts = np.r_[np.full(len(lefts), source), tails, len(lefts) : source].astype(np.int32)
+    ends = np.r_[: len(lefts), heads + len(lefts), np.full(len(rights), sink)].astype(np.int32)
     network = csr_array((np.ones(len(starts), np.int32), (starts, ends)), shape=(sink + 1, sink + 1))
     spare = (network - csgraph.maximum_flow(network, source, sink).flow) > 0
     reached = np.zeros(sink + 1, bool)

@@ -9,7 +9,7 @@ from julei.summary._clusters import SortedClusters
 
 
 def mean_distances_by_rows(clusters: SortedClusters, matrix: Floats, queries: Array) -> Floats:
-    """Return each query's mean distance to the rest of its cluster, and below it the least to another cluster."""
+    """Return two rows: each query's mean distance to the rest of its cluster, and to the nearest other cluster."""
     rows, own, starts = clusters.order[queries], clusters.labels[queries], clusters.starts
     means = np.empty((len(queries), 2))
 
@@ -30,7 +30,7 @@ def _fill_means(matrix: Floats, order: Array, starts: Array, rows: Array, own: A
             for position in range(np.uint64(starts[cluster]), np.uint64(starts[cluster + 1])):
                 column = np.uint64(order[position])
                 if column != row:
-                    total += max(matrix[row, column], 0.0)  # as the norm reads an entry that rounded below 0
+                    total += max(matrix[row, column], 0.0)  # an entry that rounded below 0 counts as 0
             if cluster == own[query]:
                 out[query, 0] = total / max(size - 1, 1)
             else:

@@ -21,9 +21,7 @@ class PairCounts(NamedTuple):
 
 def _pairs_within(sizes: Array) -> int:
     distinct, repeats = np.unique(sizes, return_counts=True)  # at most √(2n), so Python's integers are cheap
-    return sum(
-        math.comb(size, 2) * times for size, times in zip(distinct.tolist(), repeats.tolist(), strict=True)
-    )
+    return sum(math.comb(size, 2) * int(times) for size, times in zip(distinct, repeats, strict=True))
 
 
 def pair_counts(labels_true: Labels, labels_pred: Labels) -> PairCounts:
@@ -31,13 +29,17 @@ def pair_counts(labels_true: Labels, labels_pred: Labels) -> PairCounts:
 
     Parameters
     ----------
-    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
-        The reference and the clustering. Labels are hashable values, and none is missing.
+    labels_true, labels_pred : sequence, array or series of shape (n_samples,)
+        Each row's reference class, and its cluster. Labels are any hashable values, and none may be missing.
 
     Returns
     -------
     PairCounts
         The Python integers `both`, `pred_only`, `true_only` and `neither`, which sum to n(n − 1)/2.
+
+    See Also
+    --------
+    rand_score, adjusted_rand_score, pair_jaccard_score, fowlkes_mallows_score : Indices made of these counts.
 
     Examples
     --------
@@ -57,13 +59,22 @@ def pair_jaccard_score(labels_true: Labels, labels_pred: Labels) -> float:
 
     Parameters
     ----------
-    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
-        The reference and the clustering. Labels are hashable values, and none is missing.
+    labels_true, labels_pred : sequence, array or series of shape (n_samples,)
+        Each row's reference class, and its cluster. Labels are any hashable values, and none may be missing.
 
     Returns
     -------
     float
         From 0 to 1, which identical partitions score.
+
+    See Also
+    --------
+    pair_counts : The counts that this index is computed from.
+    adjusted_rand_score : An index of pairs that is corrected for chance.
+
+    References
+    ----------
+    Jaccard, P. (1912). The distribution of the flora in the alpine zone. New Phytologist 11, 37–50.
 
     Examples
     --------
@@ -80,13 +91,23 @@ def fowlkes_mallows_score(labels_true: Labels, labels_pred: Labels) -> float:
 
     Parameters
     ----------
-    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
-        The reference and the clustering. Labels are hashable values, and none is missing.
+    labels_true, labels_pred : sequence, array or series of shape (n_samples,)
+        Each row's reference class, and its cluster. Labels are any hashable values, and none may be missing.
 
     Returns
     -------
     float
         From 0, where no pair is together in both, to 1, which identical partitions score.
+
+    See Also
+    --------
+    pair_counts : The counts that this index is computed from.
+    adjusted_rand_score : An index of pairs that is corrected for chance.
+
+    References
+    ----------
+    Fowlkes, E. B. and Mallows, C. L. (1983). A method for comparing two hierarchical clusterings. Journal of the
+    American Statistical Association 78, 553–569.
 
     Examples
     --------
@@ -105,13 +126,23 @@ def rand_score(labels_true: Labels, labels_pred: Labels) -> float:
 
     Parameters
     ----------
-    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
-        The reference and the clustering. Labels are hashable values, and none is missing.
+    labels_true, labels_pred : sequence, array or series of shape (n_samples,)
+        Each row's reference class, and its cluster. Labels are any hashable values, and none may be missing.
 
     Returns
     -------
     float
         From 0 to 1, which identical partitions score.
+
+    See Also
+    --------
+    pair_counts : The counts that this index is computed from.
+    adjusted_rand_score : An index of pairs that is corrected for chance.
+
+    References
+    ----------
+    Rand, W. M. (1971). Objective criteria for the evaluation of clustering methods. Journal of the American
+    Statistical Association 66, 846–850.
 
     Examples
     --------
@@ -124,17 +155,26 @@ def rand_score(labels_true: Labels, labels_pred: Labels) -> float:
 
 
 def adjusted_rand_score(labels_true: Labels, labels_pred: Labels) -> float:
-    """Return the Rand index, corrected for chance (Hubert and Arabie, 1985).
+    """Return the Rand index, corrected for chance.
 
     Parameters
     ----------
-    labels_true, labels_pred : sequence, array or series of shape (n_rows,)
-        The reference and the clustering. Labels are hashable values, and none is missing.
+    labels_true, labels_pred : sequence, array or series of shape (n_samples,)
+        Each row's reference class, and its cluster. Labels are any hashable values, and none may be missing.
 
     Returns
     -------
     float
         From −0.5 to 1, which identical partitions score. Shuffled labels score 0 on average.
+
+    See Also
+    --------
+    rand_score : The same without the correction.
+    adjusted_mutual_info_score : Gives small classes more weight.
+
+    References
+    ----------
+    Hubert, L. and Arabie, P. (1985). Comparing partitions. Journal of Classification 2, 193–218.
 
     Examples
     --------

@@ -21,7 +21,7 @@ _FEW_COORDINATES = 4  # where the exact Dunn index takes less time than an estim
 
 
 class Scorecard(NamedTuple):
-    """Indices are keyed by their function's name without `_score`, and `davies_bouldin_pairwise`."""
+    """A clustering's indices. A key is the function's name without `_score`, or `davies_bouldin_pairwise`."""
 
     indices: dict[str, float]  # those that the metric and the number of clusters define; some may be infinite
     estimated: tuple[str, ...]  # an estimated Dunn index is an upper bound
@@ -48,24 +48,21 @@ def internal_indices(
     if not 1 < len(clusters) < clusters.n_rows:
         return Scorecard({}, (), n_noise, np.empty(0, np.int64), np.empty(0))
 
-    everyone, sample = np.arange(clusters.n_rows), sample_positions(clusters, size, check_seed(random_state))
-    is_sampled = len(sample) < clusters.n_rows
-    queries = everyone if statistics.is_squared and len(clusters) <= len(sample) else sample
-    measured = everyone if statistics.is_squared else np.union1d(sample, _some_of_each(clusters))
+    all_rows, sample = np.arange(clusters.n_rows), sample_positions(clusters, size, check_seed(random_state))
+    queries = all_rows if statistics.is_squared and len(clusters) <= len(sample) else sample
+    measured = all_rows if statistics.is_squared else np.union1d(sample, _some_of_each(clusters))
     own = statistics.own_distances_of(measured)
     values = silhouettes(statistics, queries, own[np.searchsorted(measured, queries)])
-    is_exact_dunn = not is_sampled or (
-        clusters.data.fits_boxes and clusters.data.n_coordinates <= _FEW_COORDINATES
-    )
+    is_low_dimensional = clusters.data.fits_boxes and clusters.data.n_coordinates <= _FEW_COORDINATES
+    is_exact_dunn = len(sample) == clusters.n_rows or is_low_dimensional
 
     indices = {"silhouette": float(values.mean())}
     with suppress(NoMeanError):
         statistics.require_mean("This index")
         owners, scatters = clusters.labels[measured], statistics.average(statistics.distances_to_means)
         indices["davies_bouldin"] = davies_bouldin(statistics, scatters)
-        indices["davies_bouldin_pairwise"] = davies_bouldin(
-            statistics, np.bincount(owners, own) / np.bincount(owners)
-        )
+        averages = np.bincount(owners, own) / np.bincount(owners)
+        indices["davies_bouldin_pairwise"] = davies_bouldin(statistics, averages)
         indices["calinski_harabasz"] = calinski_harabasz(statistics)
     indices["dunn"] = dunn(statistics) if is_exact_dunn else sampled_dunn(clusters, sample)
     is_estimated = {

@@ -20,18 +20,18 @@ from julei.summary._reductions import gather_tile, map_tiles, sum_distances, sum
 from julei.summary._runs import GroupedRows
 from julei.summary._statistics import ClusterStatistics
 
-_RANKS = 3  # contenders listed for each query
+_RANKS = 3  # candidate clusters listed for each query
 
 
 class _Ranking(NamedTuple):
-    """The other clusters with the least lower bounds: a row for each rank, a column for each query."""
+    """The other clusters with the smallest lower bounds: a row for each rank, a column for each query."""
 
-    contenders: Array
+    candidates: Array
     bounds: Floats  # infinite where there are too few clusters
 
 
 def sample_positions(clusters: SortedClusters, size: int | None, random: np.random.RandomState) -> Array:
-    """Return that many positions, in order; or all. The rows drawn don't depend on what the labels are called."""
+    """Draw `size` positions, or take all, in ascending order. The draw doesn't depend on the labels' names."""
     if size is None or size >= clusters.n_rows:
         return np.arange(clusters.n_rows)
     is_drawn = np.zeros(len(clusters.data), bool)
@@ -45,10 +45,8 @@ def silhouettes(statistics: ClusterStatistics, queries: Array, own: Floats | Non
     if isinstance(data, MatrixData):
         assert data.source is not None
         own, nearest = mean_distances_by_rows(clusters, data.source, queries)
-    elif isinstance(data, SparseData) and isinstance(
-        distance_kernel := data.dense_metric.distance_kernel, Euclidean
-    ):
-        own, nearest = mean_distances_by_products(clusters, data, distance_kernel, queries)
+    elif isinstance(data, SparseData) and isinstance(dense := data.dense_metric.distance_kernel, Euclidean):
+        own, nearest = mean_distances_by_products(clusters, data, dense, queries)
     else:
         own = statistics.own_distances_of(queries) if own is None else own
         nearest = (_nearest_by_variances if statistics.is_squared else _nearest_by_sums)(statistics, queries)
@@ -74,23 +72,23 @@ def _nearest_by_variances(statistics: ClusterStatistics, queries: Array) -> Floa
 
 
 def _nearest_by_sums(statistics: ClusterStatistics, queries: Array) -> Floats:
-    """Return each query's least mean distance to another cluster."""
+    """Return each query's smallest mean distance to another cluster."""
     clusters, moments = statistics.clusters, moments_of(statistics, len(queries))
     nearest, settled = np.full(len(queries), np.inf), clusters.labels[queries][None]
-    if len(moments.drifts) == 0:
+    if len(moments.centroid_errors) == 0:
         return _scan(clusters, moments, queries, settled, nearest)
 
-    # Most queries are done after one or two contenders, which are summed in full tiles. The rest scan on.
-    contenders, bounds = _rank(clusters, moments, queries)
+    # Most queries are done after one or two candidates, which are summed in full tiles. The rest scan all clusters.
+    candidates, bounds = _rank(clusters, moments, queries)
     for rank in range(_RANKS - 1):
         undecided = np.flatnonzero(bounds[rank] * moments.scale < nearest)
-        targets = contenders[rank, undecided]
+        targets = candidates[rank, undecided]
         means = sums_to(clusters, queries[undecided], targets) / clusters.sizes[targets]
         nearest[undecided] = np.minimum(nearest[undecided], means)
     undecided = np.flatnonzero(bounds[-1] * moments.scale < nearest)
     # In this order, a tile's queries want the same clusters.
-    undecided = undecided[np.lexsort(contenders[:, undecided])]
-    settled = np.concatenate([settled[:, undecided], contenders[:-1, undecided]])
+    undecided = undecided[np.lexsort(candidates[:, undecided])]
+    settled = np.concatenate([settled[:, undecided], candidates[:-1, undecided]])
     if len(undecided):
         nearest[undecided] = _scan(clusters, moments, queries[undecided], settled, nearest[undecided])
     return nearest
@@ -128,29 +126,29 @@ def _fill_ranking(
     own: Array,
     tile: Floats,
     out: _Ranking,
-    column: int,
+    at: int,
 ) -> None:
+    """Rank the clusters for some queries, and write the result to `out` from the column `at` on."""
+    k = len(moments.centroids)
     for first in range(0, len(queries), WIDTH):
         gather_tile(rows.packed, queries, first, tile)
-        limits = load_lanes(out.bounds, (_RANKS - 1, column + first), WIDTH)
-        for step in range(len(moments.drifts)):
-            # Labels are often ordered by place, and starting at one's own keeps the limits low.
-            cluster = (
-                own[first] + step - (len(moments.drifts) if own[first] + step >= len(moments.drifts) else 0)
-            )
+        limits = load_lanes(out.bounds, (_RANKS - 1, at + first), WIDTH)
+        for step in range(k):
+            # Nearby clusters often have nearby labels, so starting at the query's own keeps the limits low.
+            cluster = own[first] + step - (k if own[first] + step >= k else 0)
             bounds = lower_bounds(rows.distance_kernel, moments, tile, cluster, limits)
             if bits(bounds < limits) == 0:
                 continue
             bounds = select(load_lanes(own, first, WIDTH) == cluster, np.inf, bounds)
-            contenders = broadcast(cluster, WIDTH)
+            candidates = broadcast(cluster, WIDTH)
             for rank in range(_RANKS):  # an insertion sort in each lane
-                place = (rank, column + first)
-                held, holders = load_lanes(out.bounds, place, WIDTH), load_lanes(out.contenders, place, WIDTH)
+                cell = (rank, at + first)
+                held, held_by = load_lanes(out.bounds, cell, WIDTH), load_lanes(out.candidates, cell, WIDTH)
                 is_less = bounds < held
                 limits = select(is_less, bounds, held)
-                store(out.bounds, place, limits)
-                store(out.contenders, place, select(is_less, contenders, holders))
-                bounds, contenders = select(is_less, held, bounds), select(is_less, holders, contenders)
+                store(out.bounds, cell, limits)
+                store(out.candidates, cell, select(is_less, candidates, held_by))
+                bounds, candidates = select(is_less, held, bounds), select(is_less, held_by, candidates)
 
 
 @kernel
@@ -165,8 +163,8 @@ def _lower_nearest(
             is_wanted = lower_bounds(rows.distance_kernel, moments, tile, cluster, limits) < limits
             if bits(is_wanted) == 0:
                 continue
-            for line in range(len(settled)):
-                is_wanted = is_wanted & (load_lanes(settled, (line, first), WIDTH) != cluster)
+            for rank in range(len(settled)):
+                is_wanted = is_wanted & (load_lanes(settled, (rank, first), WIDTH) != cluster)
             if bits(is_wanted):
                 means = sum_distances(rows, tile, cluster) / (rows.starts[cluster + 1] - rows.starts[cluster])
                 nearest = select(is_wanted, minimum(means, nearest), nearest)

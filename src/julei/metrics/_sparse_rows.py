@@ -20,7 +20,7 @@ _MIN_SHARE = 2.0**-6  # of a pair's squared lengths; a squared distance below it
 def mean_distances_by_products(
     clusters: SortedClusters, data: SparseData, distance_kernel: Euclidean, queries: Array
 ) -> Floats:
-    """Return each query's mean distance to the rest of its cluster, and below it the least to another cluster."""
+    """Return two rows: each query's mean distance to the rest of its cluster, and to the nearest other cluster."""
     X = _coordinates(data, clusters.order)
     columns, squares, means = X.T.tocsr(), (X * X).sum(axis=1), np.empty((2, len(queries)))
 
@@ -28,10 +28,8 @@ def mean_distances_by_products(
         asked = queries[part := slice(*block)]
         table = _squared_distances(X, columns, squares, asked)
         table = np.sqrt(table, out=table) if distance_kernel.correction == ROOT else table
-        sums, own = (
-            np.add.reduceat(table, clusters.starts[:-1], axis=1) * distance_kernel.scale,
-            clusters.labels[asked],
-        )
+        sums = np.add.reduceat(table, clusters.starts[:-1], axis=1) * distance_kernel.scale
+        own = clusters.labels[asked]
         means[0, part] = sums[np.arange(len(own)), own] / np.maximum(clusters.sizes[own] - 1, 1)
         sums[np.arange(len(own)), own] = np.inf
         means[1, part] = (sums / clusters.sizes).min(axis=1)
@@ -55,9 +53,9 @@ def _squared_distances(X: Any, columns: Any, squares: Floats, asked: Array) -> F
     table: Floats = terms - 2 * (X[asked] @ columns).toarray()
     is_lost = table < _MIN_SHARE * terms
     table[np.arange(len(asked)), asked] = is_lost[np.arange(len(asked)), asked] = 0
-    lines, others = np.divmod(np.flatnonzero(is_lost), len(squares))
-    for block in split(len(lines), 1 + _TABLE_CELLS * len(squares) // (1 + X.nnz)):
+    askers, others = np.divmod(np.flatnonzero(is_lost), len(squares))
+    for block in split(len(askers), 1 + _TABLE_CELLS * len(squares) // (1 + X.nnz)):
         part = slice(*block)
-        gaps = X[asked[lines[part]]] - X[others[part]]
-        table[lines[part], others[part]] = (gaps * gaps).sum(axis=1)
+        gaps = X[asked[askers[part]]] - X[others[part]]
+        table[askers[part], others[part]] = (gaps * gaps).sum(axis=1)
     return table

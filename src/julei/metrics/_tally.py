@@ -10,7 +10,7 @@ from julei._compile.jit import kernel
 
 _SAMPLE = 4096  # rows from which the range of the labels is guessed
 _MARGIN = 4  # labels allowed for on each side of that range, where a rare noise label would be
-_MAX_ROWS = 50_000_000  # of a block after which Ctrl-C is still prompt
+_MAX_ROWS = 50_000_000  # in a block, so that Ctrl-C is still prompt
 
 
 class _Window(NamedTuple):
@@ -25,7 +25,7 @@ class _OutsideError(Exception):
 
 
 def tally(true: Array, pred: Array) -> Array | None:
-    """Return the table, with empty rows and columns, or None where it has too many cells to pay.
+    """Return the table, with empty rows and columns, or None where it has too many cells to be worth it.
 
     Reading the labels is most of the cost, so their ranges are guessed from a sample. The kernel checks each
     label, and only a wrong guess costs a pass to find the real ranges.

@@ -1,4 +1,4 @@
-"""The user's axes."""
+"""Draw on the axes that the user gave, or on a new figure."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
@@ -16,7 +16,7 @@ _CJK_FONTS = (
 
 
 def draw_on(ax: "Axes | None", draw: Callable[["Axes", T], "Axes"], found: T) -> "Axes":
-    """Draw on those axes, or on a new figure. Measuring comes first, so that a refusal leaves no empty figure."""
+    """Draw what was measured. Callers measure first, so that an error leaves no empty figure behind."""
     from matplotlib.axes import Axes
     from matplotlib.font_manager import get_font_names
     from matplotlib.text import Text

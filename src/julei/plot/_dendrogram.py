@@ -1,5 +1,6 @@
-"""The top of a tree of merges. Nothing recurses, since a tree may be as deep as it has rows."""
+"""The top of a dendrogram. Nothing recurses, since a tree may be as deep as it has rows."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -22,14 +23,14 @@ class Dendrogram:
     heights: Floats  # of each merge
     labels: Array  # of each node; NOISE unless its rows are all of one cluster
     sizes: Array  # of each leaf
-    rows: Array  # one of each leaf
+    rows: Array  # one row of each leaf
     names: list[str]
 
 
 def measure_tree(
     Z: Floats, groups: PlotGroups | None, n_leaves: int, row_numbers: Array | None = None
 ) -> Dendrogram:
-    """`row_numbers` are those that the reader knows the rows by."""
+    """Return the last merges of Z. Leaves that are single rows are labelled with their `row_numbers`."""
     from julei.hierarchy._cut import cut_into  # a report of k-means needn't wait for it
 
     n_rows = len(Z) + 1
@@ -41,42 +42,42 @@ def measure_tree(
             leaves.append(node)
         else:
             pending += [int(Z[node - n_rows, 1]), int(Z[node - n_rows, 0])]
-    places = {node: place for place, node in enumerate([*leaves, *range(n_rows + first, 2 * n_rows - 1)])}
-    children = np.array([places[int(node)] for node in Z[first:, :2].flat], np.intp).reshape(-1, 2)
+    index_of = {node: index for index, node in enumerate([*leaves, *range(n_rows + first, 2 * n_rows - 1)])}
+    children = np.array([index_of[int(node)] for node in Z[first:, :2].flat], np.intp).reshape(-1, 2)
 
-    rows, parts = np.array([_some_row(Z, leaf) for leaf in leaves]), cut_into(Z, n_leaves)
-    labels = np.full(len(places), NOISE)
+    rows, leaf_of = np.array([_some_row(Z, leaf) for leaf in leaves]), cut_into(Z, n_leaves)
+    labels = np.full(len(index_of), NOISE)
     if groups is not None:
-        own = groups.labels[rows[np.argsort(parts[rows])]]  # by part
-        is_mixed = np.bincount(parts, groups.labels != own[parts]) > 0
-        labels[:n_leaves] = np.where(is_mixed, NOISE, own)[parts[rows]]
+        own = groups.labels[rows[np.argsort(leaf_of[rows])]]  # by leaf
+        is_mixed = np.bincount(leaf_of, groups.labels != own[leaf_of]) > 0
+        labels[:n_leaves] = np.where(is_mixed, NOISE, own)[leaf_of[rows]]
         for node, (left, right) in enumerate(children, n_leaves):
             labels[node] = labels[left] if labels[left] == labels[right] else NOISE
-    sizes = np.bincount(parts)[parts[rows]]
+    sizes = np.bincount(leaf_of)[leaf_of[rows]]
     numbers = rows if row_numbers is None else row_numbers[rows]
     return Dendrogram(children, Z[first:, 2].copy(), labels, sizes, numbers, groups.names if groups else [])
 
 
 def measure_branches(Z: Floats, groups: PlotGroups, n_leaves: int, min_size: int) -> Dendrogram | None:
-    """Keep the merges of two groups of `min_size` rows or more, or the greatest of them, if there is one.
+    """Return the largest merges whose two sides have at least `min_size` rows each, or None if there is none.
 
-    The last merges of a tree of densities only add outliers, one by one.
+    The last merges are no use for HDBSCAN's tree, where they only add outliers one by one.
     """
     n_rows, children = len(Z) + 1, Z[:, :2].astype(np.intp)
     sizes = np.concatenate([np.ones(n_rows, np.intp), Z[:, 3].astype(np.intp)])[children]
-    lesser = sizes.min(axis=1)
-    greatest = np.argsort(-lesser, kind="stable")[: n_leaves - 1]
-    if not len(kept := np.sort(greatest[lesser[greatest] >= min_size])):
+    smaller = sizes.min(axis=1)
+    greatest = np.argsort(-smaller, kind="stable")[: n_leaves - 1]
+    if not len(chosen := np.sort(greatest[smaller[greatest] >= min_size])):
         return None
-    # Any other merge stands for its larger side, and so on down to a kept merge or a row.
-    heirs = np.concatenate([np.arange(n_rows), children[np.arange(len(Z)), sizes.argmax(axis=1)]])
-    heirs[n_rows + kept] = n_rows + kept
-    while not np.array_equal(further := heirs[heirs], heirs):
-        heirs = further
-    ends = heirs[children[kept]]
-    rows, row_sizes = ends[ends < n_rows], sizes[kept][ends < n_rows]
-    places = {node: place for place, node in enumerate([*rows, *n_rows + kept])}
-    branches = np.column_stack([np.vectorize(places.get)(ends), Z[kept, 2:]])
+    # Any other merge stands for its larger side, and so on down to a chosen merge or a row.
+    successors = np.concatenate([np.arange(n_rows), children[np.arange(len(Z)), sizes.argmax(axis=1)]])
+    successors[n_rows + chosen] = n_rows + chosen
+    while not np.array_equal(further := successors[successors], successors):
+        successors = further
+    ends = successors[children[chosen]]
+    rows, row_sizes = ends[ends < n_rows], sizes[chosen][ends < n_rows]
+    index_of = {node: index for index, node in enumerate([*rows, *n_rows + chosen])}
+    branches = np.column_stack([np.vectorize(index_of.get)(ends), Z[chosen, 2:]])
     found = measure_tree(branches, replace(groups, labels=groups.labels[rows]), n_leaves)
     return replace(found, sizes=row_sizes[found.rows], rows=rows[found.rows])
 
@@ -93,14 +94,12 @@ def draw_tree(ax: "Axes", found: Dendrogram) -> "Axes":
     x = np.arange(len(labels), dtype=float)
     y = np.concatenate([np.zeros(n_leaves), np.minimum(found.heights, 1.2 * top)])  # infinity is off the top
     ends = y.copy()  # of the line that rises from each node
-    lines: dict[int, list[tuple[float, float]]] = {}
+    lines: dict[int, list[tuple[float, float]]] = defaultdict(list)
     for node, pair in enumerate(found.children, n_leaves):
         x[node], ends[pair] = x[pair].mean(), y[node]
-        lines.setdefault(labels[node], []).extend(
-            [(x[pair[0]], y[node]), (x[pair[1]], y[node]), (np.nan, np.nan)]
-        )
+        lines[labels[node]] += [(x[pair[0]], y[node]), (x[pair[1]], y[node]), (np.nan, np.nan)]
     for node, label in enumerate(labels):
-        lines.setdefault(label, []).extend([(x[node], y[node]), (x[node], ends[node]), (np.nan, np.nan)])
+        lines[label] += [(x[node], y[node]), (x[node], ends[node]), (np.nan, np.nan)]
     for label, corners in sorted(lines.items()):
         ax.plot(*np.transpose(corners), color=color(label), linewidth=1.5)
 
@@ -112,9 +111,7 @@ def draw_tree(ax: "Axes", found: Dendrogram) -> "Axes":
     for label, name in enumerate(clip_apart(found.names, NAME_WIDTH)):
         if len(nodes := np.flatnonzero(labels == label)) and len(found.names) <= n_leaves / 2:
             tag(ax, (x[nodes[-1]], max(y[nodes[-1]], 0.05 * top)), name, label)
-    ticks = [
-        f"({size:,})" if size > 1 else str(row) for size, row in zip(found.sizes, found.rows, strict=True)
-    ]
+    ticks = [f"({n:,})" if n > 1 else str(row) for n, row in zip(found.sizes, found.rows, strict=True)]
     ax.set_xticks(range(n_leaves), ticks, rotation=90, size="small")
     ax.set(xlim=(-0.8, n_leaves - 0.2), ylim=(0, 1.06 * top))
     ax.tick_params(axis="x", length=0)

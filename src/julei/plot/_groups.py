@@ -14,12 +14,12 @@ from julei.tables import NOISE
 
 @dataclass(frozen=True, eq=False)
 class PlotGroups:
-    """Each row's code. The named clusters, which are the largest, have the first codes, in their labels' order."""
+    """Each row's cluster, renumbered so that the largest clusters, which figures name, come first in their order."""
 
     labels: Array  # or NOISE
     names: list[str]
     sizes: Array  # of the named clusters
-    named: Array  # their places among all clusters
+    named: Array  # their indices among all clusters
     n_clusters: int
 
     @classmethod
@@ -40,9 +40,9 @@ class PlotGroups:
         if not isinstance(noise_label, Hashable):
             raise ValueError(f"noise_label must be one label, such as -1, or None; got {noise_label!r}.")
         is_cluster = np.array([noise_label is None or label != noise_label for label in ids.tolist()])
-        numbers, kept = np.empty(n_rows, np.intp), ids[is_cluster]
+        numbers, cluster_ids = np.empty(n_rows, np.intp), ids[is_cluster]
         numbers[order] = np.repeat(np.where(is_cluster, is_cluster.cumsum() - 1, NOISE), sizes)
-        return cls.of_numbers(numbers, lambda cluster: str(kept[cluster]))
+        return cls.of_numbers(numbers, lambda cluster: str(cluster_ids[cluster]))
 
     @property
     def note(self) -> str:
@@ -50,7 +50,7 @@ class PlotGroups:
         return f"The {len(self.names)} largest of {self.n_clusters:,} clusters" * is_partial
 
     def sample(self, shuffled: Array, size: int, minimum: int) -> Array:
-        """Return the first `size` of some shuffled rows, and as many more as give each named cluster `least`."""
+        """Return the first `size` of some shuffled rows, plus enough to give each named cluster `minimum` rows."""
         labels = self.labels[shuffled]
         is_drawn = np.arange(len(shuffled)) < size
         for label in range(len(self.names)):

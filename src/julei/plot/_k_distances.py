@@ -1,4 +1,4 @@
-"""The k-distance curve: how far each row must reach to be a core row of DBSCAN."""
+"""The k-distance curve: the smallest `eps` at which each row is a core row of DBSCAN."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -21,7 +21,7 @@ _STEPS = 1000
 
 @dataclass(frozen=True, eq=False)
 class KDistances:
-    """The distances to the k-th neighbour, at even steps from the least to the greatest."""
+    """The distances to the k-th neighbour, at even steps from the smallest to the largest."""
 
     curve: Floats
     k: int
@@ -33,15 +33,13 @@ class KDistances:
 def measure_k_distances(
     data: MetricData, k: int, eps: float | None, threads: Threads, scale: float = 1.0
 ) -> KDistances:
-    """`scale` is the units of the curve and `eps` in one of the space's."""
+    """Return the curve. `scale` converts a distance in `data` to the unit of the curve and of `eps`."""
     from julei.neighbors import build_index  # a report of k-means needn't wait for these
     from julei.neighbors._nearest import kth_reduced
 
     index = build_index(data, threads)
-    positions = np.sort(
-        np.random.default_rng(0).choice(len(data), min(len(data), _MAX_MEASURED), replace=False)
-    )
-    queries = index.own(positions)
+    positions = np.random.default_rng(0).choice(len(data), min(len(data), _MAX_MEASURED), replace=False)
+    queries = index.own(np.sort(positions))
     distances = np.sort(correct(queries.distance_kernel, kth_reduced(index, queries, k, threads))) * scale
     steps = np.linspace(0, len(distances) - 1, min(len(distances), _STEPS)).round().astype(np.intp)
     share = None if eps is None else float(np.mean(distances <= eps))

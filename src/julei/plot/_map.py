@@ -1,7 +1,8 @@
-"""The rows as points of a plane."""
+"""A two-dimensional map of the rows."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,12 +23,12 @@ if TYPE_CHECKING:
 _MIN_DRAWN = 25  # rows of each named cluster
 _LANDMARKS = 300
 _TAG_ROOM = np.array([0.05, 0.07])  # as shares of the map's width and height
-_MAX_HIDDEN = 0.3  # of a cluster's points, by its name
+_MAX_HIDDEN = 0.3  # the share of a cluster's points that its name may cover
 
 
 @dataclass(frozen=True, eq=False)
 class Map:
-    """Some of `n_rows` rows. The kind is columns, line, globe, components or scaling."""
+    """The points drawn for some of `n_rows` rows. The kind is columns, line, globe, components or scaling."""
 
     kind: str
     points: Floats  # x and y
@@ -39,14 +40,14 @@ class Map:
 
 
 def drawn_rows(groups: PlotGroups, size: int, random: np.random.RandomState) -> Array:
-    """Return rows in random order."""
+    """Return the rows to draw, in random order."""
     return groups.sample(random.permutation(len(groups.labels)), size, _MIN_DRAWN)
 
 
 def map_columns(values: Floats, columns: Sequence[str], groups: PlotGroups, rows: Array) -> Map:
-    """Place those rows by their values in one or two columns, unless one is missing."""
-    is_placed = ~np.isnan(values).any(axis=1)
-    values, rows = values[is_placed], rows[is_placed]
+    """Map those rows by their values in one or two columns. Rows with a missing value are left out."""
+    is_complete = ~np.isnan(values).any(axis=1)
+    values, rows = values[is_complete], rows[is_complete]
     if len(columns) == 2:
         return _map("columns", values, columns, groups, rows)
     heights = np.arange(len(rows)) / max(len(rows), 1)  # the rows are shuffled
@@ -56,11 +57,11 @@ def map_columns(values: Floats, columns: Sequence[str], groups: PlotGroups, rows
 def map_data(
     data: MetricData, columns: Sequence[str], groups: PlotGroups, rows: Array, threads: Threads
 ) -> Map:
-    """Place those rows so as to keep most of their distances. `columns` names the columns, if there are few."""
+    """Map those rows so that their distances are roughly preserved. `columns` names the axes of 1 or 2 columns."""
     if data.metric.name == "haversine":
         latitudes, longitudes = np.degrees(data.rows[rows].T, dtype=np.float64)
-        places = np.column_stack([_unwrap(longitudes), latitudes])
-        return _map("globe", places, ["Longitude", "Latitude"], groups, rows)
+        positions = np.column_stack([_unwrap(longitudes), latitudes])
+        return _map("globe", positions, ["Longitude", "Latitude"], groups, rows)
     if not data.metric.has_mean:
         axes = [f"Principal coordinate {axis}" for axis in (1, 2)]
         return _map("scaling", _scale_classically(data.part(rows), threads), axes, groups, rows)
@@ -81,10 +82,9 @@ def _map(kind: str, points: Floats, axes: Sequence[str], groups: PlotGroups, row
 
 
 def _unwrap(longitudes: Floats) -> Floats:
-    """Cut the globe at the widest gap between the places, which needn't be at 180°."""
-    around = np.sort(longitudes % 360)
+    """Cut the globe at the widest gap between the locations, which needn't be at 180°."""
+    around = np.sort(turned := longitudes % 360)
     west = around[(np.diff(around, append=around[0] + 360).argmax() + 1) % len(around)]
-    turned = longitudes % 360
     return np.asarray(np.where(turned < west, turned + 360, turned) - 360 * (west > 180))
 
 
@@ -102,7 +102,7 @@ def _project(coordinates: Floats) -> tuple[Floats, Floats]:
 
 
 def _scale_classically(data: MetricData, threads: Threads) -> Floats:
-    """Lay out the first rows by classical scaling, and place each row by its distances to these landmarks."""
+    """Lay out the first rows by classical scaling, and position each row by its distances to these landmarks."""
     distances = distance_matrix(data, data.part(slice(_LANDMARKS)), threads)
     unit = distances.max() or 1.0
     products = -np.square(distances / unit) / 2
@@ -118,21 +118,15 @@ def _scale_classically(data: MetricData, threads: Threads) -> Floats:
 def draw_map(ax: "Axes", found: Map) -> "Axes":
     points, labels = found.points, found.labels
     size = float(np.clip(60 / np.cbrt(max(len(points), 1)) / 1.7, 1.6, 7))
-    dots: dict[str, Any] = {
-        "linestyle": "",
-        "marker": "o",
-        "markersize": size,
-        "markeredgewidth": 0,
-        "alpha": 0.75,
-    }
+    scatter = partial(ax.plot, linestyle="", marker="o", markersize=size, markeredgewidth=0, alpha=0.75)
     if (is_noise := labels == NOISE).any():
         crosses: dict[str, Any] = {"marker": "x", "markeredgewidth": 0.7, "markersize": 0.85 * size}
-        ax.plot(*points[is_noise].T, **dots | crosses, color=GREY, label="noise")
+        scatter(*points[is_noise].T, **crosses, color=GREY, label="noise")
     for label, name in enumerate(clip_apart(found.names, 40)):
         shared = ~is_noise & (labels % len(PALETTE) == label)  # the unnamed clusters take the colours in turn
         depth = 2.5 - shared.sum() / max(len(points), 1) / 4  # small clusters lie on top
         entry = name.replace("$", r"\$")  # for a legend, if the user adds one
-        ax.plot(*points[shared].T, **dots, color=color(label), zorder=depth, label=entry)
+        scatter(*points[shared].T, color=color(label), zorder=depth, label=entry)
     for set_scale, scale, values in zip([ax.set_xscale, ax.set_yscale], found.scales, points.T, strict=True):
         if scale == "log" and values.any():
             _set_log_scale(set_scale, values)
@@ -149,7 +143,7 @@ def draw_map(ax: "Axes", found: Map) -> "Axes":
 
 
 def _set_log_scale(set_scale: Callable[..., None], values: Floats) -> None:
-    """Zeros stand one step below the least positive value."""
+    """Zeros stand one step below the smallest positive value."""
     if values.all():
         set_scale("log")
     else:
@@ -160,13 +154,15 @@ def _tag_clusters(ax: "Axes", found: Map) -> None:
     """Put each name on the most central of its cluster's points that no other name covers."""
     if not len(found.points):
         return
-    places = ax.transScale.transform(found.points)
-    places = (places - places.min(axis=0)) / np.where(np.ptp(places, axis=0), np.ptp(places, axis=0), 1)
-    is_free = np.ones(len(places), bool)
+    positions = ax.transScale.transform(found.points)
+    positions = (positions - positions.min(axis=0)) / np.where(
+        np.ptp(positions, axis=0), np.ptp(positions, axis=0), 1
+    )
+    is_free = np.ones(len(positions), bool)
     for label, name in enumerate(clip_apart(found.names, NAME_WIDTH)):
         if len(free := np.flatnonzero((is_own := found.labels == label) & is_free)):
-            row = free[np.square(places[free] - np.median(places[is_own], axis=0)).sum(axis=1).argmin()]
-            room, gaps = _TAG_ROOM * [1 + len(name) / 4, 1], np.abs(places - places[row])
+            row = free[np.square(positions[free] - np.median(positions[is_own], axis=0)).sum(axis=1).argmin()]
+            room, gaps = _TAG_ROOM * [1 + len(name) / 4, 1], np.abs(positions - positions[row])
             is_hidden = (gaps[is_own] < room / 2).all(axis=1)
             is_slight = is_hidden.mean() > _MAX_HIDDEN or len(is_hidden) < _MIN_DRAWN
             tag(ax, tuple(found.points[row]), name, label, is_beside=bool(is_slight))

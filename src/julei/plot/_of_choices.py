@@ -32,6 +32,11 @@ def k_scores(selection: Any, index: str | None = None, *, ax: "Axes | None" = No
     Returns
     -------
     Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    julei.select_k : Computes the scores.
 
     Examples
     --------
@@ -69,7 +74,7 @@ def dendrogram(
         Each row's cluster. A branch whose rows are all of one cluster takes its colour, and if the clusters are a cut
         at one height, a dashed line shows it.
     max_leaves : int, default=30
-        The most leaves to draw. A leaf shows its row, from 0, or in brackets the number of rows that it stands for.
+        The maximum number of leaves. A leaf shows its row index or, in brackets, its number of rows.
     noise_label : hashable or None, default=-1
         The rows with this label are in no cluster.
     ax : Axes, optional
@@ -78,6 +83,12 @@ def dendrogram(
     Returns
     -------
     Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    julei.hierarchy.linkage : Builds the tree.
+    julei.hierarchy.cut : Cuts it into clusters.
 
     Examples
     --------
@@ -114,11 +125,11 @@ def k_distances(
     X : array, frame or sparse matrix of shape (n_samples, n_features)
         The rows; or, with `metric="precomputed"`, their distances.
     min_samples : int, default=5
-        As for `DBSCAN`: the rows that the distance must hold, the row itself included.
+        As for `DBSCAN`: the number of rows that must lie within the distance, the row itself included.
     eps : float, optional
         A radius to mark, with the share of rows that are core rows at it.
     metric : str, callable, Gower or MinkovDM, default="euclidean"
-        Any that `julei.distances.pairwise` takes, or "precomputed".
+        Any metric that `julei.distances.pairwise` takes, or "precomputed".
     n_jobs : int or None, default=None
         The number of threads. None is every usable core.
     ax : Axes, optional
@@ -129,6 +140,16 @@ def k_distances(
     Returns
     -------
     Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    julei.DBSCAN : The method whose `eps` this helps to choose.
+
+    References
+    ----------
+    Ester, M., Kriegel, H.-P., Sander, J. and Xu, X. (1996). A density-based algorithm for discovering clusters in
+    large spatial databases with noise. Proceedings of KDD, 226–231.
 
     Examples
     --------

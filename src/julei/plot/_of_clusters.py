@@ -45,7 +45,7 @@ def clusters(
     labels : sequence, array or series of shape (n_samples,)
         Each row's cluster. Labels are hashable values, and none is missing.
     metric : str, callable, Gower or MinkovDM, default="euclidean"
-        Any that `julei.distances.pairwise` takes, or "precomputed".
+        Any metric that `julei.distances.pairwise` takes, or "precomputed".
     noise_label : hashable or None, default=-1
         The rows with this label are in no cluster, and are drawn as grey crosses.
     sample_size : int or None, default=5000
@@ -62,6 +62,12 @@ def clusters(
     Returns
     -------
     Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    profiles : Draw how the clusters differ, column by column.
+    silhouettes : Draw how well the rows fit their clusters.
 
     Examples
     --------
@@ -82,9 +88,9 @@ def clusters(
 def profiles(
     X: Any, labels: Labels, *, max_traits: int = 14, noise_label: Hashable = -1, ax: "Axes | None" = None
 ) -> "Axes":
-    """Draw what sets the clusters apart: a line for each trait, the most telling first, in the table's own units.
+    """Draw what sets the clusters apart: a row for each feature, the most distinctive first, in the table's units.
 
-    A trait is the mean of a column of numbers, the median of a skewed one, or the share of rows that have one value
+    A feature is the mean of a column of numbers, the median of a skewed one, or the share of rows that have one value
     of a category. A cell's colour is its difference from all rows together, in standard deviations.
 
     Parameters
@@ -94,15 +100,21 @@ def profiles(
     labels : sequence, array or series of shape (n_samples,)
         Each row's cluster.
     max_traits : int, default=14
-        The most lines to draw.
+        The maximum number of features to draw.
     noise_label : hashable or None, default=-1
-        The rows with this label count only among all rows.
+        The rows with this label count only towards the values of all rows together.
     ax : Axes, optional
         Where to draw; by default on a new pyplot figure.
 
     Returns
     -------
     Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    clusters : Draw a map of the rows.
+    julei.describe : The clusters' statistics as numbers.
 
     Examples
     --------
@@ -143,12 +155,22 @@ def silhouettes(
     noise_label : hashable or None, default=-1
         The rows with this label are left out.
     sample_size : int or None, default=5000
-        Measure this many rows, and a few more of each small cluster, against as many or 50,000, whichever is more.
-        The figure says so. None measures every pair.
+        Measure this many rows, and a few more of each small cluster. Each is compared with this many rows or 50,000,
+        whichever is more, and the figure says so. None measures every pair.
 
     Returns
     -------
     Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    julei.metrics.silhouette_samples : The silhouettes as numbers.
+
+    References
+    ----------
+    Rousseeuw, P. J. (1987). Silhouettes: a graphical aid to the interpretation and validation of cluster analysis.
+    Journal of Computational and Applied Mathematics 20, 53–65.
 
     Examples
     --------
@@ -162,9 +184,7 @@ def silhouettes(
     data = open_data(X, metric, kwds, threads, directed=True)
     groups = PlotGroups.of_labels(labels, len(data), noise_label)
     if groups.n_clusters < 2:
-        raise ValueError(
-            f"Silhouettes need at least 2 clusters; labels has {groups.n_clusters}, noise aside."
-        )
+        raise ValueError(f"Silhouettes need at least 2 clusters besides noise; got {groups.n_clusters}.")
     found = measure_silhouettes(data, groups, _sample_size(sample_size, groups), random, threads)
     return draw_on(ax, draw_silhouettes, found)
 

@@ -1,6 +1,6 @@
 """How each cluster differs from all rows, column by column.
 
-A *trait* is a column of numbers, or one level of a category. Its value in some rows is their mean, or the share
+A *feature* is a column of numbers, or one level of a category. Its value in some rows is their mean, or the share
 of them that have the level. A skewed column has the median, since a few far values would decide its mean.
 """
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SHARE_SPREAD = 0.5  # the greatest standard deviation of a level; its own would make much of rare ones
-_KEPT_OF_CLUSTER = 4
+_FEATURES_PER_CLUSTER = 4
 _MAX_LEVELS = 3  # drawn of one category
 _MAX_WRITTEN = 10  # clusters, for values to fit in the cells
 _FEATURE_WIDTH = 28
@@ -34,16 +34,16 @@ _DARKEST = 2.0  # standard deviations
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    """The traits that tell the named clusters apart, the most telling first."""
+    """The features that distinguish the named clusters, the most distinctive first."""
 
     columns: list[str]
     levels: list[str | None]  # None for numbers; empty for missing cells
-    values: Floats  # a row for each trait, a column for each cluster; NaN where all are missing
+    values: Floats  # a row for each feature, a column for each cluster; NaN where all are missing
     contrasts: Floats  # how many standard deviations each value is above that of all rows
     overall: Floats
     spreads: Floats
     is_median: list[bool]
-    drawn: Array  # the traits of the figure; the others mark out only a small cluster
+    drawn: Array  # the features in the figure; the others distinguish only a small cluster
     names: list[str]
     note: str
 
@@ -71,8 +71,8 @@ class _Feature(NamedTuple):
 
 
 def measure_profiles(columns: Sequence[Column], groups: PlotGroups, n_drawn: int) -> Profiles:
-    """Each column has a value."""
-    k = len(groups.names)
+    """Return the profiles. Every column must have at least one value."""
+    k, sizes = len(groups.names), groups.sizes
     labels = np.where(groups.labels < 0, k, np.minimum(groups.labels, k))  # all other rows are one more group
     medians = GroupMedians(labels, k + 1)
     features: list[_Feature] = []
@@ -80,15 +80,15 @@ def measure_profiles(columns: Sequence[Column], groups: PlotGroups, n_drawn: int
         if isinstance(column, TextColumn):
             features += _levels(column, labels, k)
             continue
-        means = _numbers(column, labels, groups.sizes)
-        features += (
-            _skewed(column, means.spread, medians, labels, groups.sizes) if is_skewed(column) else [means]
-        )
-    features.sort(key=lambda feature: -np.square(feature.contrasts) @ np.sqrt(groups.sizes))
-    drawn = [place for place, feature in enumerate(features) if feature.is_drawable][:n_drawn]
+        means = _numbers(column, labels, sizes)
+        features += _skewed(column, means.spread, medians, labels, sizes) if is_skewed(column) else [means]
+    features.sort(key=lambda feature: -np.square(feature.contrasts) @ np.sqrt(sizes))
+    drawn = [index for index, feature in enumerate(features) if feature.is_drawable][:n_drawn]
     marks = np.array([np.abs(t.contrasts) if t.level is None else t.contrasts for t in features])
-    kept = np.union1d(drawn, np.argsort(-marks, axis=0, kind="stable")[:_KEPT_OF_CLUSTER]).astype(np.intp)
-    features = [features[place] for place in kept]
+    chosen = np.union1d(drawn, np.argsort(-marks, axis=0, kind="stable")[:_FEATURES_PER_CLUSTER]).astype(
+        np.intp
+    )
+    features = [features[index] for index in chosen]
     return Profiles(
         columns=[feature.column for feature in features],
         levels=[feature.level for feature in features],
@@ -97,7 +97,7 @@ def measure_profiles(columns: Sequence[Column], groups: PlotGroups, n_drawn: int
         overall=np.array([feature.overall for feature in features]),
         spreads=np.array([feature.spread for feature in features]),
         is_median=[feature.is_median for feature in features],
-        drawn=np.searchsorted(kept, drawn),
+        drawn=np.searchsorted(chosen, drawn),
         names=groups.names,
         note=groups.note,
     )
@@ -106,7 +106,7 @@ def measure_profiles(columns: Sequence[Column], groups: PlotGroups, n_drawn: int
 def _skewed(
     column: NumberColumn, spread: float, medians: GroupMedians, labels: Array, sizes: Array
 ) -> Iterator[_Feature]:
-    """A median is as far out as the value of a normal distribution that has the same share of rows below it."""
+    """Yield a skewed column's features. A median's contrast is the normal quantile of the share of rows below it."""
     k, ranked = len(sizes), np.sort(column.present)
     found = medians.of(column.values)
     below, up_to = np.searchsorted(ranked, found, "left"), np.searchsorted(ranked, found, "right")
@@ -117,10 +117,8 @@ def _skewed(
     for tie in np.unique(ranked[[(len(ranked) - 1) // 2, len(ranked) // 2]]):
         if 2 * np.count_nonzero(is_tie := column.values == tie) >= len(ranked):
             levels = [f"not {tie:.15g}", f"{tie:.15g}"]
-            shares = TextColumn(
-                column.name, np.where(column.missing, MISSING, is_tie).astype(np.int32), levels
-            )
-            for feature in _levels(shares, labels, k):
+            cells = np.where(column.missing, MISSING, is_tie).astype(np.int32)
+            for feature in _levels(TextColumn(column.name, cells, levels), labels, k):
                 if feature.level == levels[1]:
                     yield feature._replace(is_drawable=True)
                 elif feature.level:  # for the cards of clusters whose median tells nothing
@@ -132,9 +130,7 @@ def _skewed(
 def _numbers(column: NumberColumn, labels: Array, sizes: Array) -> _Feature:
     values = column.present
     if not np.isfinite(unit := np.abs(values).max() or 1.0):
-        raise ValueError(
-            f"Column {column.name!r} of X contains infinity. Drop such rows, or make the values NaN."
-        )
+        raise ValueError(f"Column {column.name!r} of X contains infinity. Drop such rows, or use NaN.")
     values = values / unit
     values -= (mean := values.mean())
     k, labels, spread = len(sizes), labels[~column.missing], values.std() or 1.0
@@ -152,23 +148,21 @@ def _levels(column: TextColumn, labels: Array, k: int) -> Iterator[_Feature]:
     shares, overall = counts[:k] / counts[:k].sum(axis=1, keepdims=True), counts.sum(axis=0) / len(labels)
     excess = shares - overall
     marked = sorted(set(excess.argmax(axis=1).tolist()), key=lambda level: -excess[:, level].max())
-    n_drawable = _MAX_LEVELS if np.count_nonzero(overall) > 2 else 1  # of two, one tells all
+    n_drawable = _MAX_LEVELS if np.count_nonzero(overall) > 2 else 1  # of two levels, one implies the other
     for rank, level in enumerate(marked):
         numbers = shares[:, level], excess[:, level] / _SHARE_SPREAD, overall[level], _SHARE_SPREAD
         yield _Feature(column.name, levels[level], *numbers, is_drawable=rank < n_drawable)
 
 
 def feature_names(found: Profiles) -> list[str]:
-    """Return the names of the traits that are drawn."""
+    """Return the names of the features that are drawn."""
     levels = clip_apart([level or "missing" for level in found.levels], _FEATURE_WIDTH // 2)
-    ends = [
-        " (median)" * found.is_median[feature] if found.levels[feature] is None else f": {levels[feature]}"
-        for feature in found.drawn
-    ]
-    return [
-        clip_apart(found.columns, _FEATURE_WIDTH - cell_len(end))[feature] + end
-        for feature, end in zip(found.drawn, ends, strict=True)
-    ]
+
+    def name(i: int) -> str:
+        suffix = " (median)" * found.is_median[i] if found.levels[i] is None else f": {levels[i]}"
+        return clip_apart(found.columns, _FEATURE_WIDTH - cell_len(suffix))[i] + suffix
+
+    return list(map(name, found.drawn))
 
 
 def draw_profiles(ax: "Axes", found: Profiles) -> "Axes":

@@ -21,9 +21,9 @@ class ScoresByK(NamedTuple):
 
 def draw_scores(ax: "Axes", found: ScoresByK) -> "Axes":
     curves, best_k, y_name = found
-    for place, (name, scores) in enumerate(curves.items()):
+    for index, (name, scores) in enumerate(curves.items()):
         counts = sorted(scores)
-        style = {"color": _INKS[place % len(_INKS)], "marker": _MARKERS[place % len(_MARKERS)]}
+        style = {"color": _INKS[index % len(_INKS)], "marker": _MARKERS[index % len(_MARKERS)]}
         ax.plot(counts, [scores[k] for k in counts], markersize=4, linewidth=1.2, label=name, **style)  # type: ignore[arg-type]
     ax.axvline(best_k, zorder=1, **DASHED)
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)

@@ -38,7 +38,7 @@ class Silhouettes:
 def measure_silhouettes(
     data: MetricData, groups: PlotGroups, size: int, random: np.random.RandomState, threads: Threads
 ) -> Silhouettes:
-    """Measure about `size` rows. There are two clusters or more."""
+    """Measure about `size` rows. There must be at least two clusters."""
     shuffled = random.permutation(np.flatnonzero(groups.labels != NOISE))
     compared = groups.sample(shuffled, max(size, _MAX_COMPARED), _MIN_MEASURED)
     ids, sizes, order = group_rows(groups.labels[compared], "labels")
@@ -46,10 +46,8 @@ def measure_silhouettes(
     queries = np.flatnonzero(np.isin(clusters.order, groups.sample(shuffled, size, _MIN_MEASURED)))
     values, labels = silhouettes(ClusterStatistics(clusters), queries), groups.labels[clusters.order[queries]]
     steps = np.linspace(1, 0, _STEPS)
-    curves = [
-        np.quantile(values[labels == label], steps, method="inverted_cdf")
-        for label in range(len(groups.names))
-    ]
+    members = (values[labels == label] for label in range(len(groups.names)))
+    curves = [np.quantile(each, steps, method="inverted_cdf") for each in members]
     against = f" against {len(compared):,}" * (len(compared) < len(shuffled))
     estimate = f"Estimated from {len(queries):,} rows{against}" * (len(queries) < len(shuffled))
     mean = float(values[order[queries] < size].mean())  # the rows added for small clusters would bias it
@@ -62,8 +60,8 @@ def draw_silhouettes(ax: "Axes", found: Silhouettes) -> "Axes":
     gap = 0.015
     tops = np.cumsum(heights + gap) - heights
     for label, curve in enumerate(found.curves):
-        places = tops[label] + np.linspace(0, heights[label], len(curve))
-        ax.fill_betweenx(places, curve, color=color(label), linewidth=0)
+        y = tops[label] + np.linspace(0, heights[label], len(curve))
+        ax.fill_betweenx(y, curve, color=color(label), linewidth=0)
     ax.axvline(0, color=color(NOISE), linewidth=0.8)
     ax.axvline(found.mean, **DASHED)
     ax.set_yticks(tops + heights / 2, clip_apart(found.names, NAME_WIDTH), **LITERAL)

@@ -1,4 +1,4 @@
-"""What the figures have in common. Matplotlib is reached through the axes, so measuring never imports it."""
+"""The colours and text helpers that figures share. Measuring a figure never imports Matplotlib."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -32,9 +32,7 @@ def clip(text: str, width: int) -> str:
 def clip_apart(texts: Sequence[str], width: int) -> list[str]:
     """Clip each text. Those that would then read the same, as a survey's questions do, keep their ends."""
     counts = Counter(clip(text, width) for text in set(texts))
-    return [
-        clip(text, width) if counts[clip(text, width)] == 1 else _clip_middle(text, width) for text in texts
-    ]
+    return [(clip if counts[clip(text, width)] == 1 else _clip_middle)(text, width) for text in texts]
 
 
 def _clip_middle(text: str, width: int) -> str:
@@ -56,14 +54,12 @@ def finish(ax: "Axes", x_name: str, y_name: str, note: str = "") -> "Axes":
     ax.set_ylabel(y_name, **LITERAL)
     ax.spines[["top", "right"]].set_visible(False)
     if note:
-        ax.text(
-            1, 1.015, note, transform=ax.transAxes, ha="right", va="bottom", size="small", color="#6b7178"
-        )
+        ax.text(1, 1.015, note, transform=ax.transAxes, ha="right", va="bottom", size="small", c="#6b7178")
     return ax
 
 
-def tag(ax: "Axes", place: tuple[float, float], name: str, label: int, *, is_beside: bool = False) -> None:
-    """Write a cluster's clipped name in a frame of its colour, on a place or just above it."""
+def tag(ax: "Axes", point: tuple[float, float], name: str, label: int, *, is_beside: bool = False) -> None:
+    """Write a cluster's clipped name in a frame of its colour, on a point or just above it."""
     frame = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": color(label), "linewidth": 1.3}
     style = {"ha": "center", "va": "center", "color": "black", "bbox": frame, **LITERAL}
-    ax.annotate(name, place, (0, 15 * is_beside), textcoords="offset points", **style)
+    ax.annotate(name, point, (0, 15 * is_beside), textcoords="offset points", **style)

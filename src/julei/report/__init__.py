@@ -1,4 +1,4 @@
-"""Plain results, and how they are shown. Nothing here is public."""
+"""An analysis's results as plain values, and their rendering as text or HTML. Nothing here is public."""
 
 from julei.report._figures import Figures
 from julei.report._indices import INTERNAL

@@ -1,4 +1,4 @@
-"""What the page draws, as plain values whose size doesn't grow with the table's."""
+"""The data of the report's figures, as plain values whose size doesn't grow with the table's."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -15,9 +15,9 @@ if TYPE_CHECKING:  # the command imports this before it has a reason to wait for
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Figures:
-    """A figure is None where the clusters have no such thing."""
+    """A figure is None where it doesn't apply to the clustering."""
 
-    named: list[int] = field(default_factory=list)  # the largest clusters, by their places in the summary
+    named: list[int] = field(default_factory=list)  # the largest clusters, by their indices in the summary
     truth: CategoryProfile | None = None  # the commonest class of each of those
     map: "Map | None" = None
     profiles: "Profiles | None" = None

@@ -1,4 +1,4 @@
-"""The indices as readers know them."""
+"""Each index's name and meaning, as the summary and the report show them."""
 
 from typing import NamedTuple
 
@@ -24,8 +24,8 @@ INTERNAL = {
     "davies_bouldin": IndexInfo(
         "Davies-Bouldin, centroid form",
         "lower",
-        "The widths of a cluster and of its closest rival, over the distance between their means. A width is the "
-        "rows' average distance to their mean, as in scikit-learn.",
+        "The widths of a cluster and of the one most like it, divided by the distance between their means. A width "
+        "is the rows' average distance to their mean, as in scikit-learn.",
     ),
     "davies_bouldin_pairwise": IndexInfo(
         "Davies-Bouldin, pairwise form",
@@ -36,18 +36,18 @@ INTERNAL = {
     "calinski_harabasz": IndexInfo(
         "Calinski-Harabasz",
         "higher",
-        "The variance between the clusters over that within them. It grows with the number of rows.",
+        "The variance between the clusters, divided by the variance within them. It grows with the row count.",
     ),
     "dunn": IndexInfo(
         "Dunn",
         "higher",
-        "The narrowest gap between two clusters over the widest cluster. A single stray row can decide it.",
+        "The narrowest gap between two clusters, divided by the largest diameter. One outlier can decide it.",
         "estimated, and at most this",
     ),
 }
 
 EVIDENCE = {
-    "separation": "the share of the borders between the clusters at which the rows thin out",
+    "separation": "the share of the borders between clusters where the density of rows drops",
     "compactness": "a silhouette that is lowered where the clusters are many or their sizes uneven",
 }
 
@@ -57,19 +57,16 @@ EXTERNAL = {
         "How well the two agree on which pairs of rows belong together. Chance gives 0.",
     ),
     "rand": Agreement(
-        "Rand index",
-        "The share of pairs on which they agree. With many clusters, even chance scores high.",
+        "Rand index", "The share of pairs on which they agree. With many clusters, even chance scores high."
     ),
     "pair_jaccard": Agreement(
-        "Jaccard index of pairs",
-        "Of the pairs that either puts together, the share that both do.",
+        "Jaccard index of pairs", "Of the pairs that either puts together, the share that both do."
     ),
     "fowlkes_mallows": Agreement(
         "Fowlkes-Mallows index", "The geometric mean of precision and recall, over pairs."
     ),
     "adjusted_mutual_info": Agreement(
-        "adjusted mutual information",
-        "How much each tells of the other. Chance gives 0.",
+        "adjusted mutual information", "How much each reveals about the other. Chance gives 0."
     ),
     "normalized_mutual_info": Agreement(
         "normalised mutual information", "The same, with no correction for chance."

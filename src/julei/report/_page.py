@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 # These bound the page's size.
 _MAX_PROFILED = 60  # columns
-_MAX_PLANNED = 500
+_MAX_COLUMNS = 500
 _MAX_WARNINGS = 50
-_MAX_ABREAST = 8  # clusters in a table
+_MAX_SIDE_BY_SIDE = 8  # clusters in a table
 
 
 class _Card(NamedTuple):
@@ -29,7 +29,7 @@ class _Card(NamedTuple):
     color: str
     size: int
     share: float
-    marks: list[_words.Mark]
+    highlights: list[_words.Highlight]
     truth: str  # its commonest class, if the classes are known
 
 
@@ -41,7 +41,7 @@ def render_page(
 
 
 def render_fragment(summary: AnalysisSummary, figures: Figures, *, title: str = "", command: str = "") -> str:
-    """Return the same as one element, for a notebook. Its styles apply to nothing outside it."""
+    """Return the report as one element, for a notebook. Its styles apply to nothing outside it."""
     return _render("report.html", summary, figures, title, command, "python")
 
 
@@ -61,7 +61,7 @@ def _render(
         summary=summary,
         figures=figures,
         svgs=draw_figures(figures, summary.search),
-        n_placed=summary.n_rows - summary.n_left_out,
+        n_used_rows=summary.n_rows - summary.n_left_out,
         headline=_words.headline(summary),
         verdict=list(_words.verdict(summary)),
         provenance=_words.provenance(summary),
@@ -75,7 +75,7 @@ def _render(
         search_note=_tables.search_note(summary.search) if summary.search else "",
         notes=list(_tables.internal_notes(summary, style)),
         estimated=summary.estimated.keys if summary.estimated else [],
-        columns=[(name, use.to_dict(style)) for name, use in columns[:_MAX_PLANNED]],
+        columns=[(name, use.to_dict(style)) for name, use in columns[:_MAX_COLUMNS]],
     )
 
 
@@ -87,25 +87,25 @@ def _cards(summary: AnalysisSummary, figures: Figures) -> list[_Card]:
         size = summary.sizes[cluster]
         share = size / (summary.n_rows - summary.n_left_out)
         if METRICS[summary.metric].is_geographic:
-            marks = _words.whereabouts(summary, cluster)
+            highlights = _words.mean_location(summary, cluster)
         else:
-            marks = _words.marks(figures.profiles, label, share) if figures.profiles else []
+            highlights = _words.highlights(figures.profiles, label, share) if figures.profiles else []
         truth = _words.commonest_class(summary, figures.truth, label) if figures.truth else ""
-        cards.append(_Card(summary.cluster_ids[cluster], color(label), size, share, marks, truth))
+        cards.append(_Card(summary.cluster_ids[cluster], color(label), size, share, highlights, truth))
     return cards
 
 
 def _profiled_columns(summary: AnalysisSummary, figures: Figures) -> list[str]:
-    """Return the columns in the table's order: all, or some that include the most telling."""
-    telling = filter(summary.profile.__contains__, figures.profiles.columns if figures.profiles else [])
-    kept = set(islice(dict.fromkeys([*telling, *summary.profile]), _MAX_PROFILED))
-    return [name for name in summary.profile if name in kept]
+    """Return the columns in the table's order: all, or a selection that includes the most distinctive."""
+    distinctive = filter(summary.profile.__contains__, figures.profiles.columns if figures.profiles else [])
+    chosen = set(islice(dict.fromkeys([*distinctive, *summary.profile]), _MAX_PROFILED))
+    return [name for name in summary.profile if name in chosen]
 
 
 def _in_parts(rows: _tables.Rows) -> list[_tables.Rows]:
     """Split a table into even parts that fit the page, each with the first column."""
     n_cells = len(rows[0]) - 1
-    size = math.ceil(n_cells / math.ceil(n_cells / _MAX_ABREAST))
+    size = math.ceil(n_cells / math.ceil(n_cells / _MAX_SIDE_BY_SIDE))
     return [[[row[0], *row[start : start + size]] for row in rows] for start in range(1, n_cells + 1, size)]
 
 
@@ -128,14 +128,10 @@ def _environment() -> "Environment":
         "cut": lambda text, limit=80: text if len(text) <= limit else f"{text[: limit - 1]}…",
         "upper_first": lambda text: text[:1].upper() + text[1:],
     }
-    environment.globals |= {
-        "INTERNAL": INTERNAL,
-        "EXTERNAL": EXTERNAL,
-        "truth_name": _words.truth_name,
-    }
+    environment.globals |= {"INTERNAL": INTERNAL, "EXTERNAL": EXTERNAL, "truth_name": _words.truth_name}
     return environment
 
 
 def _legible(value: Any) -> Any:
-    """Spell out control characters, and bytes of a file's name that are not text. Markup is a subclass."""
+    """Spell out control characters, and bytes of a file's name that are not text. Markup is left alone."""
     return printable(value).encode(errors="backslashreplace").decode() if type(value) is str else value

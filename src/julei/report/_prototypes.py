@@ -8,10 +8,9 @@ from typing import Any
 from julei._messages import Message, Style, sentences
 from julei._messages.numerals import format_number, format_share
 from julei.report._results import ColumnUse
-from julei.report._text import GAP, align, align_in_parts, printable, shorten
+from julei.report._text import GAP, align, align_in_parts, largest, printable, shorten
 from julei.report._words import count
 
-_MAX_SHOWN = 30  # classes, and prototypes
 _ROUNDING = 1e-12  # numbers that differ by less than this share are shown as equal
 
 
@@ -38,7 +37,7 @@ class PrototypeSummary:
     """Everything that is reported of a classifier."""
 
     n_rows: int
-    n_left_out: int  # rows with no class, which are in nothing below
+    n_left_out: int  # rows with no class, which nothing below counts
     target: str
     method: str
     parameters: dict[str, Any]
@@ -55,7 +54,7 @@ class PrototypeSummary:
     def to_dict(self, style: Style) -> dict[str, Any]:
         """Return the summary in the types that JSON has, with the keys that every command gives.
 
-        To those, a prototype's rows are a cluster.
+        For those keys, the rows nearest to a prototype count as a cluster.
         """
         sizes = [prototype.n_rows for prototype in self.prototypes]
         clusters = {"n_clusters": len(sizes), "sizes": sizes, "n_noise": 0, "internal": {}, "external": {}}
@@ -86,12 +85,8 @@ def _headline(summary: PrototypeSummary) -> Iterator[str]:
         yield f"{n_rows:,} of the rows ({share}) {'are' if n_rows > 1 else 'is'} left out"
 
 
-def _largest(sizes: list[int]) -> list[int]:
-    return sorted(sorted(range(len(sizes)), key=lambda index: -sizes[index])[:_MAX_SHOWN])
-
-
 def _prototype_lines(prototypes: list[Prototype], width: int) -> Iterator[str]:
-    shown = [prototypes[index] for index in _largest([each.n_rows for each in prototypes])]
+    shown = [prototypes[index] for index in largest([each.n_rows for each in prototypes])]
     rows = [
         ["class", *(shorten(each.label) for each in shown)],
         ["nearest rows", *(f"{each.n_rows:,}" for each in shown)],
@@ -117,14 +112,14 @@ def _relevance_lines(relevances: dict[str, float]) -> Iterator[str]:
 
 
 def _accuracy_lines(summary: PrototypeSummary) -> Iterator[str]:
-    shown = [summary.classes[index] for index in _largest([each.n_rows for each in summary.classes])]
-    largest = max(shown, key=lambda each: each.n_rows)
+    shown = [summary.classes[index] for index in largest([each.n_rows for each in summary.classes])]
+    commonest = max(shown, key=lambda each: each.n_rows)
     n_rows = f"{summary.n_rows - summary.n_left_out:,}"
     rows = [
         ["class", "rows", "right"],
         *([shorten(each.name), f"{each.n_rows:,}", f"{each.accuracy:.1%}"] for each in shown),
         ["all", n_rows, f"{summary.accuracy:.1%}"],
-        [f"baseline: always {shorten(largest.name)}", n_rows, f"{summary.baseline:.1%}"],
+        [f"baseline: always {shorten(commonest.name)}", n_rows, f"{summary.baseline:.1%}"],
     ]
     yield f"Accuracy on rows held out ({summary.n_folds}-fold cross-validation)"
     yield from align(rows, n_left=1)

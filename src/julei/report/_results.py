@@ -60,20 +60,20 @@ class Statistics:
 
 @dataclass(frozen=True)
 class Estimates:
-    """The keys of the indices and statistics that come from a sample of rows, each measured against all."""
+    """Which indices and statistics are estimated from a sample of rows, each measured against all rows."""
 
     sample_size: int
     keys: list[str]
 
     @property
     def is_sample_alone(self) -> bool:
-        """Whether no other row was at hand, so that even the columns' roles come from the sample."""
+        """Whether only the sample was available, so that even the columns' roles come from the sample."""
         return "columns" in self.keys
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A clustering that the search tried. Its score comes from the evidence; in both, higher is better."""
+    """A clustering that the search tried. Its score is computed from the evidence. Higher is better in both."""
 
     method: str
     parameters: dict[str, Any]
@@ -107,7 +107,7 @@ class AnalysisSummary:
     cluster_ids: list[str]
     sizes: list[int]
     n_noise: int = 0
-    n_left_out: int = 0  # rows with no label or no place, which are in nothing below
+    n_left_out: int = 0  # rows with no label or no usable value; nothing below counts them
     columns: dict[str, ColumnUse]
     profile: dict[str, Profile]
     statistics: Statistics | None = None
@@ -134,6 +134,6 @@ Reported = TypeVar("Reported", bound=Any)
 
 
 def passed_on(summary: Reported) -> Reported:
-    """Return a summary of any kind as a report or a saved model holds it."""
+    """Return the summary without the private details of its warnings, for a report or a saved model."""
     used = {name for name, use in summary.columns.items() if use.role != "excluded"}
     return replace(summary, warnings=merged(shareable(summary.warnings, used)))

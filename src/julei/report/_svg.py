@@ -4,7 +4,7 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -28,9 +28,10 @@ from julei.report._results import Search
 # Lengths are in points.
 _WIDTH = 420
 _TOP, _RIGHT = 16, 12
-_LETTER = 5.4  # about the width of one
+_LETTER = 5.4  # about the width of one letter
 
 _INK = "#3c4650"
+_TICKS = {"color": "#aab1b8", "labelcolor": _INK, "labelsize": 9}
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "font.size": 10,
@@ -38,11 +39,7 @@ _STYLE: dict[Any, Any] = {
     "axes.labelcolor": _INK,
     "axes.titley": 1,  # spares measuring every label for a title's sake
     "axes.formatter.limits": (-4, 6),
-    **{
-        f"{axis}tick.{key}": value
-        for axis in "xy"
-        for key, value in [("color", "#aab1b8"), ("labelcolor", _INK), ("labelsize", 9)]
-    },
+    **{f"{axis}tick.{key}": value for axis in "xy" for key, value in _TICKS.items()},
 }
 # The page's style sheet does the work of these. Matplotlib's own would apply to a whole notebook.
 _SURPLUS = re.compile(
@@ -50,7 +47,7 @@ _SURPLUS = re.compile(
 )
 _DOTS = re.compile(r'(?:<use [^>]*( style="[^"]*")/>){2,}')  # the markers of one line, which have one style
 _OF_DOT = re.compile(r' style="[^"]*"|(?<=\.\d)\d+(?=")|xlink:')
-_DRAWING = threading.Lock()  # Matplotlib's settings are the process's
+_DRAWING = threading.Lock()  # Matplotlib's settings are global to the process
 
 
 class _Chart(NamedTuple):
@@ -61,47 +58,34 @@ class _Chart(NamedTuple):
 
 
 def draw_figures(figures: Figures, search: Search | None) -> dict[str, Markup]:
-    """Return each figure that there is, whatever the caller's settings."""
-    defaults = {
-        key: value for key, value in mpl.rcParamsDefault.items() if key not in ("backend", "interactive")
-    }
+    """Return the SVG of each available figure. The caller's Matplotlib settings have no effect on it."""
+    defaults = {k: value for k, value in mpl.rcParamsDefault.items() if k not in ("backend", "interactive")}
     with _DRAWING, mpl.rc_context(defaults | _STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        return {name: _svg(name, chart) for name, chart in _charts(figures, search).items()}
+        return {name: _svg(name, chart) for name, chart in _charts(figures, search)}
 
 
-def _charts(figures: Figures, search: Search | None) -> dict[str, _Chart]:
-    charts = {}
+def _charts(figures: Figures, search: Search | None) -> Iterator[tuple[str, _Chart]]:
     if figures.map:
-        charts["map"] = _Chart(
-            partial(draw_map, found=figures.map), 120 if figures.map.kind == "line" else 270
-        )
+        yield "map", _Chart(partial(draw_map, found=figures.map), 120 if figures.map.kind == "line" else 270)
     if profiles := figures.profiles:
-        left, bottom = _room(feature_names(profiles), 40) + 10, _room(profiles.names, NAME_WIDTH) + 30
-        is_upright = not profiles.has_crowded_names
-        charts["profiles"] = _Chart(
-            partial(draw_profiles, found=profiles),
-            21 * len(profiles.drawn),
-            left,
-            36 if is_upright else bottom,
-        )
-    if silhouettes := figures.silhouettes:
-        height, left = max(190, 17 * len(silhouettes.names)), _room(silhouettes.names, NAME_WIDTH) + 30
-        charts["silhouettes"] = _Chart(partial(draw_silhouettes, found=silhouettes), height, left)
+        height, left = 21 * len(profiles.drawn), _text_width(feature_names(profiles), 40) + 10
+        bottom = _text_width(profiles.names, NAME_WIDTH) + 30 if profiles.has_crowded_names else 36
+        yield "profiles", _Chart(partial(draw_profiles, found=profiles), height, left, bottom)
+    if bands := figures.silhouettes:
+        height, left = max(190, 17 * len(bands.names)), _text_width(bands.names, NAME_WIDTH) + 30
+        yield "silhouettes", _Chart(partial(draw_silhouettes, found=bands), height, left)
     if search and len({candidate.n_clusters for candidate in search.candidates}) > 1:
-        best_k = search.candidates[0].n_clusters
-        charts["search"] = _Chart(
-            partial(draw_scores, found=ScoresByK(_curves(search), best_k, "Score")), 190
-        )
+        scores = ScoresByK(_curves(search), search.candidates[0].n_clusters, "Score")
+        yield "search", _Chart(partial(draw_scores, found=scores), 190)
     if tree := figures.tree:
-        bottom = _room([f"({tree.sizes.max():,})", str(tree.rows.max())], 14) + 24
-        charts["tree"] = _Chart(partial(draw_tree, found=tree), 200, bottom=bottom)
+        bottom = _text_width([f"({tree.sizes.max():,})", str(tree.rows.max())], 14) + 24
+        yield "tree", _Chart(partial(draw_tree, found=tree), 200, bottom=bottom)
     if figures.k_distances:
-        charts["k_distances"] = _Chart(partial(draw_k_distances, found=figures.k_distances), 190)
-    return charts
+        yield "k_distances", _Chart(partial(draw_k_distances, found=figures.k_distances), 190)
 
 
-def _room(names: list[str], limit: int) -> float:
+def _text_width(names: list[str], limit: int) -> float:
     return _LETTER * min(max(map(cell_len, names)), limit)
 
 

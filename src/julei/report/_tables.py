@@ -33,9 +33,7 @@ def _column_rows(name: str, profile: Profile, groups: list[int]) -> Rows:
         modes = [*profile.modes, profile.noise_mode, profile.overall_mode]
         shares = [*profile.shares, profile.noise_share, profile.overall_share]
         values = shorten_apart([modes[group] for group in groups])
-        return [
-            [name, *(f"{value} {shares[group]:4.0%}" for value, group in zip(values, groups, strict=True))]
-        ]
+        return [[name, *(f"{value} {shares[i]:4.0%}" for value, i in zip(values, groups, strict=True))]]
 
     def cells(numbers: list[float | None], write: Callable[[float, float], str]) -> list[str]:
         chosen = (numbers[group] for group in groups)
@@ -63,16 +61,11 @@ def statistics_rows(summary: AnalysisSummary, shown: list[int]) -> Rows:
     for name, cluster in zip(names, shown, strict=True):
         silhouette, medoid = statistics.silhouettes[cluster], statistics.medoid_rows[cluster]
         widths = statistics.diameters[cluster], statistics.average_distances[cluster]
-        rows.append(
-            [
-                name,
-                f"{summary.sizes[cluster]:,}",
-                *("-" if width is None else format_number(width, spread) for width in widths),
-                "-" if silhouette is None else score_text(silhouette),
-                *([f"{summary.stability[cluster]:.2f}"] if summary.stability else []),
-                "-" if medoid is None else f"{medoid:,}",
-            ]
-        )
+        cells = ["-" if width is None else format_number(width, spread) for width in widths]
+        cells.append("-" if silhouette is None else score_text(silhouette))
+        if summary.stability:
+            cells.append(f"{summary.stability[cluster]:.2f}")
+        rows.append([name, f"{summary.sizes[cluster]:,}", *cells, "-" if medoid is None else f"{medoid:,}"])
     return rows
 
 
@@ -90,13 +83,13 @@ def search_rows(search: Search) -> Rows:
 
 
 def search_note(search: Search) -> str:
-    """Return how the score is made, and what its evidence is."""
+    """Return what the columns of evidence mean. A score without such evidence is explained by its rule."""
     shown = [key for key in search.candidates[0].evidence if key in EVIDENCE]
-    return " ".join([search.rule, *(f"{key.capitalize()} is {EVIDENCE[key]}." for key in shown)])
+    return " ".join(f"{key.capitalize()} is {EVIDENCE[key]}." for key in shown) or search.rule
 
 
 def _runners_up(search: Search) -> list[Candidate]:
-    """Return the best at a few other numbers of clusters, and the best of a few other methods."""
+    """Return the best candidates at a few other numbers of clusters, and of a few other methods."""
     by_count: dict[int, int] = {}
     by_method: dict[str, int] = {}
     for index, candidate in enumerate(search.candidates):

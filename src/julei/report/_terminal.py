@@ -5,27 +5,17 @@ from collections.abc import Iterator
 
 from julei._messages import Style
 from julei._messages.numerals import format_share
+from julei.report import _tables
 from julei.report._indices import EXTERNAL, INTERNAL
 from julei.report._results import AnalysisSummary, Search
-from julei.report._tables import (
-    internal_notes,
-    profile_rows,
-    score_text,
-    search_note,
-    search_rows,
-    statistics_rows,
-)
-from julei.report._text import GAP, align, align_in_parts, printable
+from julei.report._text import GAP, align, align_in_parts, largest, printable
 from julei.report._words import count, describe_fit, truth_name
-
-_MAX_CLUSTERS = 30
 
 
 def format_summary(summary: AnalysisSummary, width: int, style: Style = "command") -> str:
     """Return the columns' roles, the clusters' profiles and statistics and the indices, for that width."""
     uses = [[name, use.role, use.reason.render(style)] for name, use in summary.columns.items()]
-    by_size = sorted(range(summary.n_clusters), key=lambda cluster: -summary.sizes[cluster])
-    shown = sorted(by_size[:_MAX_CLUSTERS])
+    shown = largest(summary.sizes)
     sections = [
         list(_headline(summary)),
         list(_search_lines(summary, summary.search, width)) if summary.search else [],
@@ -61,13 +51,13 @@ def _search_lines(summary: AnalysisSummary, search: Search, width: int) -> Itera
     sample = f", on a sample of {search.sample_size:,} rows"
     is_sampled = search.sample_size < summary.n_rows - summary.n_left_out
     yield f"Search (the best of {count(len(search.candidates), 'candidate')}{sample * is_sampled})"
-    yield from align(search_rows(search), n_left=2)
-    yield from _wrap(search_note(search), width)
+    yield from align(_tables.search_rows(search), n_left=2)
+    yield from _wrap(_tables.search_note(search), width)
 
 
 def _profile_lines(summary: AnalysisSummary, shown: list[int], width: int) -> Iterator[str]:
     yield "Clusters (a number's mean; a category's commonest value)"
-    yield from align_in_parts(profile_rows(summary, shown, summary.profile), width)
+    yield from align_in_parts(_tables.profile_rows(summary, shown, summary.profile), width)
     if len(shown) < summary.n_clusters:
         yield f"{GAP}These are the {len(shown)} largest clusters; --json or to_dict() has all {summary.n_clusters:,}."
 
@@ -75,7 +65,7 @@ def _profile_lines(summary: AnalysisSummary, shown: list[int], width: int) -> It
 def _statistics_lines(summary: AnalysisSummary, shown: list[int], width: int) -> Iterator[str]:
     is_estimated = summary.estimated is not None and "diameters" in summary.estimated.keys
     yield "Cluster statistics" + " (estimated; a diameter is at least this)" * is_estimated
-    yield from align(statistics_rows(summary, shown), n_left=1)
+    yield from align(_tables.statistics_rows(summary, shown), n_left=1)
     if summary.stability:
         yield from _wrap("Stability, from 0 to 1, is how well a cluster comes back on resampled rows.", width)
 
@@ -84,20 +74,19 @@ def _internal_lines(summary: AnalysisSummary, width: int, style: Style) -> Itera
     share = format_share(summary.n_noise / (summary.n_rows - summary.n_left_out))
     yield "Internal indices" + f" (without the {share} of rows that are noise)" * (summary.n_noise > 0)
     estimated = summary.estimated.keys if summary.estimated else []
-    scores = [[INTERNAL[key].name, score_text(score)] for key, score in summary.internal.items()]
+    scores = [[INTERNAL[key].name, _tables.score_text(score)] for key, score in summary.internal.items()]
     for key, line in zip(summary.internal, align(scores, n_left=1), strict=True):
         index = INTERNAL[key]
         yield f"{line}{GAP}{index.better} is better" + f"; {index.when_estimated}" * (key in estimated)
-    for note in internal_notes(summary, style):
+    for note in _tables.internal_notes(summary, style):
         yield from _wrap(note, width)
 
 
 def _external_lines(summary: AnalysisSummary) -> Iterator[str]:
     noise = "; noise counts as one more cluster" * (summary.n_noise > 0)
     yield f"Agreement with {printable(truth_name(summary))} (1 is perfect{noise})"
-    yield from align(
-        [[EXTERNAL[key].name, score_text(score)] for key, score in summary.external.items()], n_left=1
-    )
+    scores = [[EXTERNAL[key].name, _tables.score_text(score)] for key, score in summary.external.items()]
+    yield from align(scores, n_left=1)
 
 
 def _wrap(note: str, width: int) -> list[str]:

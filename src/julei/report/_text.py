@@ -8,11 +8,12 @@ from rich.cells import cell_len
 GAP = "  "
 
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_LONGEST_VALUE = 24
+_MAX_VALUE = 24  # characters
+_MAX_SHOWN = 30
 
 
 def printable(text: str) -> str:
-    """Return a text with its control characters spelled out, for a terminal to show and not obey."""
+    """Return a text with its control characters spelled out, so that a terminal shows them and doesn't act on them."""
     return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
@@ -37,7 +38,12 @@ def align_in_parts(rows: Sequence[Sequence[str]], width: int) -> Iterator[str]:
         yield from align(list(zip(names, *columns[start : start + per_part], strict=True)), n_left=1)
 
 
-def shorten(value: str | None, limit: int = _LONGEST_VALUE) -> str:
+def largest(sizes: Sequence[int]) -> list[int]:
+    """Return the indices of the largest clusters, classes or prototypes that a table has room for, in order."""
+    return sorted(sorted(range(len(sizes)), key=lambda index: -sizes[index])[:_MAX_SHOWN])
+
+
+def shorten(value: str | None, limit: int = _MAX_VALUE) -> str:
     if value is None:
         return "missing"
     return value if len(value) <= limit else f"{value[: limit - 3]}..."
@@ -46,8 +52,5 @@ def shorten(value: str | None, limit: int = _LONGEST_VALUE) -> str:
 def shorten_apart(values: Sequence[str | None]) -> list[str]:
     """Shorten the values, but less if two would then read the same."""
     short = [shorten(value) for value in values]
-    return (
-        short
-        if len(set(short)) >= len(set(values))
-        else [shorten(value, 5 * _LONGEST_VALUE) for value in values]
-    )
+    is_ambiguous = len(set(short)) < len(set(values))
+    return [shorten(value, 5 * _MAX_VALUE) for value in values] if is_ambiguous else short

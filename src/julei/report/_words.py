@@ -1,4 +1,4 @@
-"""The findings in sentences."""
+"""Put the results of an analysis into sentences."""
 
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,15 +11,15 @@ from julei.report._text import shorten
 if TYPE_CHECKING:
     from julei.plot._profiles import Profiles
 
-_MAX_MARKS = 4
-_LONGEST_QUOTE = 60
+_MAX_HIGHLIGHTS = 4
+_MAX_QUOTE = 60
 _MIN_CONTRAST = 0.3  # with the other rows, in standard deviations
 _GREAT_CONTRAST = 1.5
 STABLE = 0.75
 _SEPARATE = 0.75  # of the search's separation
 
 
-# The least value at which each sentence holds.
+# The minimum value at which each sentence holds.
 _BY_SILHOUETTE = [
     (0.7, "The clusters lie well apart: most rows are much nearer to their own than to the next."),
     (0.5, "The clusters are distinct: most rows are clearly nearer to their own than to the next."),
@@ -38,7 +38,7 @@ _BY_AGREEMENT = [
 ]
 
 
-class Mark(NamedTuple):
+class Highlight(NamedTuple):
     """One thing that sets a cluster apart: `column` is `finding`, as `figures` show."""
 
     sign: str  # high, low or level
@@ -52,7 +52,7 @@ def count(number: int, noun: str) -> str:
 
 
 def _quoted(text: str) -> str:
-    return f"“{shorten(text, _LONGEST_QUOTE)}”"
+    return f"“{shorten(text, _MAX_QUOTE)}”"
 
 
 def describe_fit(method: str, parameters: Mapping[str, Any]) -> str:
@@ -68,9 +68,7 @@ def _setting(name: str, value: object) -> str:
 def provenance(summary: AnalysisSummary) -> str:
     """Return where the clusters come from, and how they are measured."""
     n_used, n_columns = len(summary.profile), len(summary.columns)
-    columns = (
-        count(n_used, "column") if n_used == n_columns else f"{n_used:,} of the table's {n_columns:,} columns"
-    )
+    columns = f"{n_used:,} of the table's " * (n_used < n_columns) + count(n_columns, "column")
     measured = f"on {columns}, under the {METRICS[summary.metric].title} distance"
     if summary.method is None:
         return f"The clusters are those of the column {_quoted(summary.labels or '')}, measured {measured}."
@@ -89,20 +87,20 @@ def headline(summary: AnalysisSummary) -> str:
     if not summary.n_clusters:
         return f"No cluster in {rows}: all is noise"
     clusters = f"{rows} in {count(summary.n_clusters, 'cluster')}"
-    if summary.n_clusters > 1 and _is_shapeless(summary):
+    if summary.n_clusters > 1 and _has_no_structure(summary):
         return f"{clusters}, with no clear gaps"
     return clusters + ", and noise" * (summary.n_noise > 0)
 
 
-def _is_shapeless(summary: AnalysisSummary) -> bool:
+def _has_no_structure(summary: AnalysisSummary) -> bool:
     return any(warning.code == "no_structure" for warning in summary.warnings)
 
 
 def _distinctness(summary: AnalysisSummary) -> Iterator[str]:
-    """A silhouette can be good for slices of one cloud, and poor for long clusters with gaps between them."""
+    """Yield how distinct the clusters are. The silhouette comes last, as it misjudges slices and long clusters."""
     silhouette = summary.internal.get("silhouette")
     separation = summary.search.candidates[0].evidence.get("separation", 0) if summary.search else 0
-    if _is_shapeless(summary):
+    if _has_no_structure(summary):
         yield "The clusters may be only slices of one cloud of rows, or groups that overlap."
     elif any(warning.code == "dense_borders" for warning in summary.warnings):
         yield "The clusters cut across the groups that the rows form."
@@ -115,16 +113,13 @@ def _distinctness(summary: AnalysisSummary) -> Iterator[str]:
 def verdict(summary: AnalysisSummary) -> Iterator[str]:
     """Yield what the evidence says of the clusters."""
     if not summary.n_clusters:
-        yield (
-            "No group of rows is dense or large enough to be a cluster."
-            if summary.method
-            else "No row has a cluster."
-        )
+        none_found = "No group of rows is dense or large enough to be a cluster."
+        yield none_found if summary.method else "No row has a cluster."
     elif summary.n_clusters == 1:
         yield f"The rows{' that are not noise' * (summary.n_noise > 0)} form a single group."
     else:
         yield from _distinctness(summary)
-    if summary.stability and not _is_shapeless(summary):  # slices of one cloud come back too
+    if summary.stability and not _has_no_structure(summary):  # slices of one cloud come back too
         n_weak = sum(stability < STABLE for stability in summary.stability)
         weak = f"Of the {summary.n_clusters:,}, {n_weak:,} {'do' if n_weak > 1 else 'does'} not come back reliably"
         yield f"{weak if n_weak else 'Each comes back'} when the rows are resampled."
@@ -136,19 +131,19 @@ def verdict(summary: AnalysisSummary) -> Iterator[str]:
         yield f"Of the rows, {summary.n_noise:,} ({share}) {'are' if summary.n_noise > 1 else 'is'} in no cluster."
 
 
-def marks(profiles: "Profiles", label: int, share: float) -> list[Mark]:
-    """Return the traits in which a cluster, with that share of the rows, differs most from the other rows."""
+def highlights(profiles: "Profiles", label: int, share: float) -> list[Highlight]:
+    """Return the features in which a cluster, with that share of the rows, differs most from the other rows."""
     contrasts = profiles.contrasts[:, label]
     strengths = [abs(z) if level is None else z for z, level in zip(contrasts, profiles.levels, strict=True)]
-    found: dict[str, Mark] = {}
+    found: dict[str, Highlight] = {}
     for feature in sorted(range(len(strengths)), key=lambda feature: -strengths[feature]):
-        if strengths[feature] < _MIN_CONTRAST * (1 - share) or len(found) == _MAX_MARKS:
+        if strengths[feature] < _MIN_CONTRAST * (1 - share) or len(found) == _MAX_HIGHLIGHTS:
             break
-        found.setdefault(profiles.columns[feature], _mark(profiles, feature, label))
+        found.setdefault(profiles.columns[feature], _highlight(profiles, feature, label))
     return list(found.values())
 
 
-def _mark(profiles: "Profiles", feature: int, label: int) -> Mark:
+def _highlight(profiles: "Profiles", feature: int, label: int) -> Highlight:
     column, level, value = (
         profiles.columns[feature],
         profiles.levels[feature],
@@ -160,10 +155,10 @@ def _mark(profiles: "Profiles", feature: int, label: int) -> Mark:
         sign = "high" if contrast > 0 else "low"
         degree = "very " if abs(contrast) >= _GREAT_CONTRAST else ""
         kind = "median" if profiles.is_median[feature] else "mean"
-        return Mark(sign, column, degree + sign, f"{kind} {own}, against {overall} overall")
+        return Highlight(sign, column, degree + sign, f"{kind} {own}, against {overall} overall")
     degree = "always" if value == 1 else "mostly" if value > 0.5 else "often"
     shown = _quoted(level) if level else "missing"
-    return Mark("level", column, f"{degree} {shown}", f"{own} of rows, against {overall} overall")
+    return Highlight("level", column, f"{degree} {shown}", f"{own} of rows, against {overall} overall")
 
 
 def commonest_class(summary: AnalysisSummary, truth: CategoryProfile, label: int) -> str:
@@ -171,10 +166,10 @@ def commonest_class(summary: AnalysisSummary, truth: CategoryProfile, label: int
     return f"{shorten(truth_name(summary))}: {format_share(truth.shares[label])} {shown}"
 
 
-def whereabouts(summary: AnalysisSummary, cluster: int) -> list[Mark]:
-    """Return the mean of each coordinate, for places on the globe."""
+def mean_location(summary: AnalysisSummary, cluster: int) -> list[Highlight]:
+    """Return the mean of each coordinate, for locations on the globe."""
     return [
-        Mark("level", name, f"around {format_number(mean, min(profile.overall_std, 1))}°", "")
+        Highlight("level", name, f"around {format_number(mean, min(profile.overall_std, 1))}°", "")
         for name, profile in summary.profile.items()
         if isinstance(profile, NumberProfile) and (mean := profile.means[cluster]) is not None
     ]

@@ -21,7 +21,7 @@ _NPY_VERSION = (1, 0)
 
 
 def write_archive(path: Path, model: Any, arrays: Mapping[str, Array]) -> None:
-    """Members have no date, so one model gives the same bytes at any time."""
+    """Write the zip file. Its members have no date, so one model gives the same bytes at any time."""
     document = {"version": current_version(), "written_by": __version__, "model": model}
     with draft_of(path, MODEL) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, allow_nan=False))
@@ -53,7 +53,7 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
             raise ValueError(f"{name} has another version of NumPy's format")
         shape, _, dtype = npy.read_array_header_1_0(member)
         if math.prod(shape) * dtype.itemsize != archive.getinfo(name).file_size - member.tell():
-            raise ValueError(f"{name} is not as long as its header says")  # which decides what is allocated
+            raise ValueError(f"{name} is not as long as its header says")  # NumPy allocates by the header
         member.seek(0)
         array: Array = npy.read_array(member, allow_pickle=False)
     return array.astype(dtype.newbyteorder("="), copy=False)

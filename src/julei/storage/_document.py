@@ -1,4 +1,4 @@
-"""Between objects and a JSON document with arrays. An object that JSON lacks is tagged with its kind's name."""
+"""Convert objects to a JSON document with arrays, and back. A type that JSON lacks is tagged with its kind."""
 
 import math
 from collections.abc import Mapping
@@ -19,23 +19,25 @@ from julei.tables import quote
 
 TAG = "$kind"
 
-MODELS = {kind.cls: kind for kind in (*ESTIMATORS, *MIXED, *ANALYSES)}  # what a file may be of
-KINDS = {kind.name: kind for kind in (*MODELS.values(), *RECORDS, *VALUES, *FRAMES)}  # all that it can name
+MODELS = {kind.cls: kind for kind in (*ESTIMATORS, *MIXED, *ANALYSES)}  # the classes that `save` takes
+KINDS = {
+    kind.name: kind for kind in (*MODELS.values(), *RECORDS, *VALUES, *FRAMES)
+}  # every kind that a file can name
 
-_OWN = MODELS | {kind.cls: kind for kind in RECORDS}  # a subclass of one of these may hold anything
+_OWN = MODELS | {kind.cls: kind for kind in RECORDS}  # matched exactly: a subclass may hold anything
 _INHERITED = {kind.cls: kind for kind in (*VALUES, *FRAMES)}
 _PLAIN = (str, int, bool, type(None))
 
 
 class Packer:
-    """Turns values into JSON, and collects their arrays. One that is met twice is stored once."""
+    """Turns values into JSON, and collects their arrays. An array that occurs twice is stored once."""
 
     def __init__(self) -> None:
         self.arrays: dict[str, Array] = {}
         self._names: dict[int, str] = {}  # by the identity of an array, which `arrays` keeps alive
 
     def pack(self, value: Any, key: str = "the model") -> Any:
-        """`key` names the value, or what holds it, in a refusal."""
+        """Return the value as JSON. `key` names the value, or what holds it, in an error."""
         if type(value) in _PLAIN or (type(value) is float and math.isfinite(value)):
             return value
         if isinstance(value, list):

@@ -25,14 +25,18 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     model : estimator or Analysis
         Any of julei's estimators, a `Gower` or a `MinkovDM`, once fitted; or what `analyze` returns.
     path : str or path
-        The file to write or replace. The usual extension is .julei. That of another format, such as .csv, is
-        refused, and under any other name only a model is replaced.
+        The file to write or replace. The usual extension is .julei. The extension of another format, such as .csv,
+        is refused. Under any other name, an existing file is replaced only if it is a saved model.
 
     Raises
     ------
     ValueError
         If the model is not fitted, is of another class, or has a function among its parameters; or if the path
         can't be written.
+
+    See Also
+    --------
+    julei.load : Read the file back.
 
     Examples
     --------
@@ -72,16 +76,21 @@ def load(path: str | os.PathLike[str]) -> Any:
     Parameters
     ----------
     path : str or path
+        The file to read.
 
     Returns
     -------
     estimator or Analysis
-        With the saved one's parameters, attributes and results.
+        The saved model, with its parameters, attributes and results.
 
     Raises
     ------
     ValueError
         If the file can't be read, is damaged, is not a saved model, or has a newer format.
+
+    See Also
+    --------
+    julei.save : Write such a file.
 
     Examples
     --------
@@ -109,9 +118,8 @@ def load(path: str | os.PathLike[str]) -> Any:
         text = "{title} holds a frame of {name}, so install that to load it."
         raise InputError(text, title=title, name=error.name) from error
     except Exception as error:  # zip, JSON, NumPy and the frame libraries each have errors of their own
-        raise InputError(
-            "{title} is damaged or cut short ({cause}).", title=title, cause=_cause(error)
-        ) from error
+        text = "{title} is damaged or cut short ({cause})."
+        raise InputError(text, title=title, cause=_cause(error)) from error
     return model
 
 

@@ -25,7 +25,7 @@ _CODES = {
 }
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _VALUE = r"\d+(?:\.\d+)?(?:e[-+]\d+)?|kmeans|kmedoids|genie|tied|glvq|euclidean|gower|hamming|jaccard"
-_PIECE = re.compile(rf"{_QUOTED}|[][{{}}]|(?<![\w-])(?P<flag>--[a-z][a-z-]*|-k\b)(?: (?P<value>{_VALUE})\b)?")
+_TOKEN = re.compile(rf"{_QUOTED}|[][{{}}]|(?<![\w-])(?P<flag>--[a-z][a-z-]*|-k\b)(?: (?P<value>{_VALUE})\b)?")
 
 
 def upgrade_from_1(model: Any, arrays: dict[str, Array]) -> Any:
@@ -52,30 +52,30 @@ def _rename(node: Any) -> Any:
 
 
 def _replace_geometric_means(profiles: Any, named: list[int], columns: Any, arrays: dict[str, Array]) -> None:
-    """The rows are gone, so there are no medians to take their place, but the summary has the plain means."""
+    """Replace format 1's geometric means by the summary's plain means. Medians would need the rows, which are gone."""
     values, contrasts, overall, spreads = (
         arrays[profiles[key]["file"]] for key in ("values", "contrasts", "overall", "spreads")
     )
     is_geometric, names = profiles.pop("is_geometric"), profiles["columns"]
     profiles["is_median"] = [False] * len(is_geometric)
-    for trait in np.flatnonzero(is_geometric):
-        if names[trait] not in columns:
-            names[trait] = names[trait].removeprefix("non-zero ")
-        column = columns[names[trait]]
-        values[trait] = np.array(column["means"], float)[named]
-        overall[trait], spreads[trait] = column["overall_mean"], column["overall_std"]
-        contrasts[trait] = np.nan_to_num((values[trait] - overall[trait]) / spreads[trait])
+    for feature in np.flatnonzero(is_geometric):
+        if names[feature] not in columns:
+            names[feature] = names[feature].removeprefix("non-zero ")
+        column = columns[names[feature]]
+        values[feature] = np.array(column["means"], float)[named]
+        overall[feature], spreads[feature] = column["overall_mean"], column["overall_std"]
+        contrasts[feature] = np.nan_to_num((values[feature] - overall[feature]) / spreads[feature])
 
 
 def _message(sentence: str) -> dict[str, Any]:
     """Return a sentence as a message, in which options are marked as such and a user's text is a fact."""
     facts: dict[str, str] = {}
 
-    def field(piece: re.Match[str]) -> str:
-        if piece["flag"]:
-            return f"{{{piece['flag']}:{piece['value'] or ''}}}"
-        facts[name := f"text{len(facts)}"] = piece[0]
+    def field(token: re.Match[str]) -> str:
+        if token["flag"]:
+            return f"{{{token['flag']}:{token['value'] or ''}}}"
+        facts[name := f"text{len(facts)}"] = token[0]
         return f"{{{name}}}"
 
     code = next((code for start, code in _CODES.items() if sentence.startswith(start)), "sentence")
-    return {"$kind": "message", "code": code, "template": _PIECE.sub(field, sentence), "facts": facts}
+    return {"$kind": "message", "code": code, "template": _TOKEN.sub(field, sentence), "facts": facts}

@@ -27,7 +27,7 @@ def _split_frame(frame: Any) -> Fields:
 
 
 def _join_frame(pd: Any, index: Any, columns: Any, cells: list[Any]) -> Any:
-    frame = pd.DataFrame({place: pd.Series(each, dtype=each.dtype) for place, each in enumerate(cells)})
+    frame = pd.DataFrame({position: pd.Series(each, dtype=each.dtype) for position, each in enumerate(cells)})
     return frame.set_axis(index).set_axis(columns, axis=1)
 
 

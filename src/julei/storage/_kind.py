@@ -7,9 +7,9 @@ from julei._saved.expect import Fields as Fields
 
 
 class Kind(NamedTuple):
-    """`join(**split(value))` equals the value. Saved files hold the name and the fields for good."""
+    """`join(**split(value))` equals the value. Saved files hold the name and the fields' names."""
 
     name: str
     cls: type | str  # "library.Class" where the library is optional
-    split: Callable[[Any], Fields]  # into values that can be stored in their turn
-    join: Callable[..., Any]  # which checks them: they may come from anywhere
+    split: Callable[[Any], Fields]  # returns fields that can themselves be stored
+    join: Callable[..., Any]  # checks the fields, since a file may come from anywhere

@@ -19,7 +19,7 @@ from julei.tables.encode._column_encoder import ColumnEncoder
 from julei.tables.encode._encoder import Use
 from julei.tables.encode._scaling import Scaling
 
-# A class may be renamed or moved. Its name here and its fields' names may not, without a new version of the format.
+# A class may be renamed or moved. A change to its name here, or to its fields' names, needs an upgrade step.
 _CLASSES: dict[str, type] = {
     "encoding": tables.Encoding,
     "encoding.part": ColumnEncoder,

@@ -23,17 +23,11 @@ def check_version(document: Any, title: str) -> None:
         raise ValueError("its version is not a whole number from 1")
     if version > current_version():
         text = (
-            "{title} was saved by the newer julei {document!r} in format {version}, and julei {other_version} reads "
-            "formats up to {current_version}; upgrade julei."
+            "{title} was saved by the newer julei {writer!r} in format {version}, and julei {own} reads "
+            "formats up to {newest}; upgrade julei."
         )
-        raise InputError(
-            text,
-            title=title,
-            document=str(document.get("written_by")),
-            version=version,
-            other_version=__version__,
-            current_version=current_version(),
-        )
+        writer, newest = str(document.get("written_by")), current_version()
+        raise InputError(text, title=title, writer=writer, version=version, own=__version__, newest=newest)
 
 
 def upgraded_model(document: Any, arrays: dict[str, Array]) -> Any:

@@ -1,4 +1,4 @@
-"""Rows in order of their clusters. A *position* is a place in that order."""
+"""The rows, sorted by cluster. A *position* is an index into that order."""
 
 import warnings
 from collections.abc import Hashable, Mapping
@@ -26,7 +26,7 @@ class SortedClusters:
     threads: Threads
     ids: Array
     sizes: Array
-    order: Array  # the space's row at each position; noise has none
+    order: Array  # the row of `data` at each position; noise is left out
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -41,7 +41,7 @@ class SortedClusters:
 
     @cached_property
     def labels(self) -> Array:
-        """The cluster at each position."""
+        """The index of the cluster at each position."""
         return np.repeat(np.arange(len(self)), self.sizes)
 
     @cached_property
@@ -58,10 +58,9 @@ class SortedClusters:
 
     @property
     def rows(self) -> GroupedRows:
-        """Not kept, since a function's norm can't be pickled."""
-        return GroupedRows(
-            self.data.distance_kernel, self.packed, self.starts, self._squares, self._may_underflow
-        )
+        """The rows as kernels take them. This isn't cached, since a function's distance kernel can't be pickled."""
+        distance_kernel = self.data.distance_kernel
+        return GroupedRows(distance_kernel, self.packed, self.starts, self._squares, self._may_underflow)
 
     @property
     def blocks(self) -> list[Block]:
@@ -72,11 +71,11 @@ class SortedClusters:
         return self.data.coordinates(Threads(1), self.order[positions])
 
     def reduce(self, ufunc: np.ufunc, values: Array) -> Array:
-        """Return one value a cluster, from one a position."""
+        """Reduce a value for each position to a value for each cluster."""
         return np.asarray(ufunc.reduceat(values, self.starts[:-1]))
 
     def first_where(self, holds: Array) -> Array:
-        """Return each cluster's first position at which a condition holds. Each has one."""
+        """Return each cluster's first position at which a condition holds. Every cluster must have one."""
         positions = np.flatnonzero(holds)
         return np.asarray(positions[np.searchsorted(positions, self.starts[:-1])])
 
@@ -84,13 +83,6 @@ class SortedClusters:
         """Return the clusters of some positions, which are listed cluster by cluster."""
         sizes = np.bincount(self.labels[positions], minlength=len(self))
         return replace(self, ids=self.ids[sizes > 0], sizes=sizes[sizes > 0], order=self.order[positions])
-
-    def find(self, label: Hashable) -> int | None:
-        return _place(self.ids, label)
-
-
-def _place(ids: Array, label: Hashable) -> int | None:
-    return dict(zip(ids, range(len(ids)), strict=True)).get(label)
 
 
 def open_clusters(
@@ -103,7 +95,7 @@ def open_clusters(
     *,
     directed: bool = False,
 ) -> SortedClusters:
-    """Check rows and their labels. The metric is fitted to all rows, noise included, and no cluster may be left."""
+    """Check rows and their labels. The metric is fitted to all rows, noise included. The result may be empty."""
     threads = Threads(n_jobs)
     data = open_data(X, metric, params, threads, directed=directed)
     clusters = SortedClusters(data, data.threads(threads), *group_rows(labels, "labels"))
@@ -115,18 +107,16 @@ def open_clusters(
 
 def require_clusters(count: int, noise_label: Hashable) -> None:
     if count == 0:
-        raise ValueError(
-            f"Every row has the noise_label {noise_label!r}, so there is no cluster to describe."
-        )
+        raise ValueError(f"Every row has the noise_label {noise_label!r}, so there is nothing to describe.")
 
 
 def find_noise(ids: Array, noise_label: Hashable) -> int | None:
-    """Return the place of the noise label, if a row has it."""
+    """Return the index of the noise label, if a row has it."""
     if not isinstance(noise_label, Hashable):
         raise ValueError(f"noise_label must be one label, such as -1, or None; got {noise_label!r}.")
     if noise_label is None:
         return None
-    if (noise := _place(ids, noise_label)) is not None:
+    if (noise := {label: index for index, label in enumerate(ids)}.get(noise_label)) is not None:
         return noise
     if alike := [label for label in ids.tolist() if str(label) == str(noise_label)]:
         message = (

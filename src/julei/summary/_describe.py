@@ -1,4 +1,4 @@
-"""The public face of a clustering's statistics."""
+"""`describe`, and the `Summary` that it returns."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
@@ -24,14 +24,26 @@ from julei.summary._table import draw_table
 from julei.summary._within import reduce_within
 
 _DEFINITIONS = ("diameter", "nearest", "sample_mean", "pair_mean")
+_SLOW_COLUMNS = {"medoid": "medoids", "diameter": "diameters", "avg distance": "average_distances"}
 _MAX_PRINTING_WORK = 5e9  # cycles spent on pairs only to print them
 
 
 class Summary:
     """The statistics of a clustering, as `describe` returns them.
 
-    Each is computed when first asked for, and then kept. Arrays are read-only, with an entry for each cluster in
-    the order of `cluster_ids`.
+    Each statistic is computed when first asked for, and then cached. Arrays are read-only, with an entry for each
+    cluster in the order of `cluster_ids`. The means, scatter matrices and covariances need a metric that has a mean.
+
+    See Also
+    --------
+    julei.describe : Returns a summary.
+
+    Examples
+    --------
+    >>> import julei
+    >>> summary = julei.describe([[0], [2], [10], [14]], ["a", "a", "b", "b"])
+    >>> summary.means.ravel().tolist(), summary.diameters.tolist()
+    ([1.0, 12.0], [2.0, 4.0])
     """
 
     def __init__(self, clusters: SortedClusters, columns: list[str] | None) -> None:
@@ -44,7 +56,7 @@ class Summary:
 
     @property
     def sizes(self) -> Array:
-        """The numbers of rows."""
+        """The number of rows in each cluster."""
         return frozen(self._clusters.sizes)
 
     @cached_property
@@ -56,7 +68,7 @@ class Summary:
 
     @cached_property
     def medoids(self) -> Array:
-        """The number, in X, of the row with the least distance in sum to its cluster; the first on a tie."""
+        """The index in X of the row with the smallest sum of distances to its cluster; the first on a tie."""
         clusters, own = self._clusters, self._statistics.own_distances
         rounding = 4 * np.finfo(float).eps * np.sqrt(clusters.sizes + clusters.data.n_coordinates)
         tied = clusters.reduce(np.minimum, own) * (1 + rounding)
@@ -64,26 +76,25 @@ class Summary:
 
     @cached_property
     def diameters(self) -> Floats:
-        """The greatest distance between two rows; 0 for one row."""
+        """The largest distance between two rows of each cluster; 0 for one row."""
         return frozen(self._statistics.diameters())
 
     @cached_property
     def average_distances(self) -> Floats:
-        """The mean distance between two rows; 0 for one row."""
+        """The mean distance between two different rows of each cluster; 0 for one row."""
         return frozen(self._statistics.average(self._statistics.own_distances))
 
     @cached_property
     def scatter_matrices(self) -> Floats:
         """Σ (x − μ)(x − μ)ᵀ, of shape (n_clusters, n_features, n_features). On a sphere, x is a unit vector."""
         self._statistics.require_mean("A scatter matrix")
-        clusters = self._plain.clusters
-        return whole_scatter_matrices(
-            len(clusters), clusters.data.n_coordinates, lambda: scatter_about(clusters, self._plain.means)
-        )
+        clusters, k = self._plain.clusters, len(self.sizes)
+        side = clusters.data.n_coordinates
+        return whole_scatter_matrices(k, side, lambda: scatter_about(clusters, self._plain.means))
 
     @cached_property
     def covariances(self) -> Floats:
-        """The scatter matrices over the sizes less one; zeros for one row."""
+        """Each scatter matrix divided by the cluster's size − 1; zeros for one row."""
         return frozen(self.scatter_matrices / np.maximum(self.sizes - 1, 1)[:, None, None])
 
     def linkage(self, kind: str) -> Floats:
@@ -92,24 +103,25 @@ class Summary:
         Parameters
         ----------
         kind : {"single", "complete", "average", "centroid"}
-            The least, greatest or mean distance between their rows, or the distance between their means.
+            The minimum, maximum or mean distance between their rows, or the distance between their means.
 
         Returns
         -------
         array of shape (n_clusters, n_clusters)
-            Symmetric, with a zero diagonal. It is the caller's own, and is computed at each call.
+            Symmetric, with a zero diagonal. Each call computes a new array.
         """
         check_choice("kind", kind, KINDS)
         return linkage_table(self._statistics, kind)
 
     def thresholds(self, definition: str) -> Floats:
-        """Return the least threshold T at which each cluster meets a definition of a cluster.
+        """Return the smallest threshold T at which each cluster meets a definition of a cluster.
 
         Parameters
         ----------
         definition : {"diameter", "nearest", "sample_mean", "pair_mean"}
-            Every pair is within T; every row has another within T; every row's mean distance to the others is at
-            most T; the mean distance of a pair is at most T. One row qualifies at 0.
+            "diameter": every pair of rows is within T, which implies the other three. "nearest": every row has
+            another within T. "sample_mean": every row's mean distance to the others is at most T. "pair_mean": the
+            mean distance of a pair is at most T. A cluster of one row meets each definition at 0.
 
         Returns
         -------
@@ -120,10 +132,9 @@ class Summary:
             return self.diameters
         if definition == "nearest":
             return self._nearest
-        own = self._statistics.own_distances
-        means = (
-            self.average_distances if definition == "pair_mean" else self._clusters.reduce(np.maximum, own)
-        )
+        means = self.average_distances
+        if definition == "sample_mean":
+            means = self._clusters.reduce(np.maximum, self._statistics.own_distances)
         return frozen(np.minimum(means, self.diameters))  # rounding may lift a mean above its greatest term
 
     def satisfies(self, definition: str, threshold: float, max_diameter: float | None = None) -> Array:
@@ -148,9 +159,8 @@ class Summary:
             return self.thresholds(definition) <= limit
         if definition != "pair_mean":
             raise ValueError(f"max_diameter belongs to the definition 'pair_mean', not to {definition!r}.")
-        return (self.diameters <= self._limit("max_diameter", max_diameter)) & (
-            self.thresholds(definition) <= limit
-        )
+        is_narrow = self.diameters <= self._limit("max_diameter", max_diameter)
+        return is_narrow & (self.thresholds(definition) <= limit)
 
     def _limit(self, name: str, value: float) -> float:
         """On a sphere, allow for the rounding of the embedding: a right angle is within a cosine distance of 1."""
@@ -179,11 +189,7 @@ class Summary:
         columns: dict[str, Array] = {"cluster": self.cluster_ids, "size": self.sizes}
         work = np.square(self.sizes, dtype=float).sum() * (2 + data.pair_work)
         notes = []
-        for title, name in [
-            ("medoid", "medoids"),
-            ("diameter", "diameters"),
-            ("avg distance", "average_distances"),
-        ]:
+        for title, name in _SLOW_COLUMNS.items():
             if work <= _MAX_PRINTING_WORK or name in vars(self):
                 columns[title] = getattr(self, name)
             else:
@@ -192,11 +198,10 @@ class Summary:
             means = self.means
         except NoMeanError:
             means = np.empty((len(clusters), 0))
-        title = heading(self.sizes, len(data), data.metric.name)
-        lines = [title, *draw_table(columns, means, self._columns)]
-        return "\n".join(
-            lines + [f"Shown once asked for, as they take a while: {', '.join(notes)}"] * bool(notes)
-        )
+        lines = [heading(self.sizes, len(data), data.metric.name), *draw_table(columns, means, self._columns)]
+        if notes:
+            lines.append(f"These are slow to compute, so they are shown only after use: {', '.join(notes)}")
+        return "\n".join(lines)
 
 
 def whole_scatter_matrices(k: int, side: int, lower_triangles: Callable[[], Floats]) -> Floats:
@@ -226,7 +231,7 @@ def describe(
     n_jobs: int | None = None,
     **kwds: Any,
 ) -> Summary:
-    """Return the statistics of each cluster, and of every two. They are computed on demand.
+    """Return the statistics of each cluster and of each pair of clusters. They are computed on demand.
 
     Parameters
     ----------
@@ -236,7 +241,7 @@ def describe(
     labels : sequence, array or series of shape (n_samples,)
         Each row's cluster. Labels are hashable values, and none is missing.
     metric : str, callable, Gower or MinkovDM, default="euclidean"
-        Any that `julei.distances.pairwise` takes, or "precomputed".
+        Any metric that `julei.distances.pairwise` takes, or "precomputed".
     noise_label : hashable, optional
         The rows with this label are left out.
     n_jobs : int or None, default=None
@@ -249,6 +254,11 @@ def describe(
     Summary
         It has `cluster_ids`, `sizes`, `means`, `medoids`, `diameters`, `average_distances`, `scatter_matrices` and
         `covariances`, and the methods `linkage`, `thresholds` and `satisfies`. It prints as a table.
+
+    See Also
+    --------
+    julei.metrics.silhouette_score : One number for the whole clustering.
+    julei.plot.profiles : Draw how the clusters differ.
 
     Examples
     --------

@@ -14,9 +14,7 @@ KINDS = (*_REDUCTIONS, "centroid")
 
 def linkage_table(statistics: ClusterStatistics, kind: str) -> Floats:
     clusters, k = statistics.clusters, len(statistics.clusters)
-    require_memory(
-        8 * k * k, f"The linkage between {k:,} × {k:,} clusters", "Describe fewer clusters at a time."
-    )
+    require_memory(8 * k * k, f"The linkage between {k:,} × {k:,} clusters", "Describe fewer at a time.")
     if kind == "centroid":
         statistics.require_mean("Centroid linkage")
         table = np.empty((k, k))

@@ -1,4 +1,4 @@
-"""Means, and what is measured from them. They carry twice float64's digits, so an offset costs none."""
+"""Cluster means and the distances to them. Means have twice float64's precision, so a large offset loses none."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -28,7 +28,7 @@ class NoMeanError(ValueError):
 
 
 class ExactPoints(NamedTuple):
-    """Each point is `rounded + remainders`, where the remainder is below the last place of the other."""
+    """Each point is `rounded + remainders`, where the remainder is below the last digit of `rounded`."""
 
     rounded: Floats
     remainders: Floats
@@ -56,7 +56,7 @@ def sums_of(clusters: SortedClusters) -> ExactPoints:
 
 
 def add_sums(parts: ExactPoints, labels: Array, sums: ExactPoints) -> None:
-    """Add each part to the sum of its code. The codes are distinct."""
+    """Add each partial sum to the sum of its cluster. The labels are distinct."""
     _add_rows(parts.rounded, labels, sums)
     sums.remainders[labels] += parts.remainders
 
@@ -72,7 +72,7 @@ def pooled(centroids: ExactPoints, sizes: Array) -> ExactPoints:
 
 
 def as_means(metric: Metric, centroids: ExactPoints, name: Callable[[int], str]) -> ExactPoints:
-    """Return the metric's means: on a sphere, the centroids' directions. `name(i)` says whose the i-th is."""
+    """Return the metric's means: on a sphere, the centroids' directions. `name(i)` names the i-th in an error."""
     if not isinstance(metric.embedding, OnSphere):
         return centroids
     norms = np.linalg.norm(centroids.rounded, axis=1, keepdims=True)
@@ -85,8 +85,8 @@ def as_means(metric: Metric, centroids: ExactPoints, name: Callable[[int], str])
     return ExactPoints.exactly(centroids.rounded / norms)
 
 
-def straight(distance_kernel: DistanceKernel) -> DistanceKernel:
-    """Return the norm without its correction. On a sphere, that measures chords."""
+def uncorrected(distance_kernel: DistanceKernel) -> DistanceKernel:
+    """Return the distance kernel without its correction. On a sphere, that measures chords."""
     return Euclidean() if isinstance(distance_kernel, Euclidean) else distance_kernel
 
 
@@ -105,14 +105,15 @@ def _deviations(clusters: SortedClusters, centers: ExactPoints, block: Block) ->
 
 def radii_about(clusters: SortedClusters, centers: ExactPoints, distance_kernel: DistanceKernel) -> Floats:
     """Return each position's distance to its cluster's centre."""
-    parts = clusters.threads.map(
-        lambda block: lengths(distance_kernel, _deviations(clusters, centers, block)), clusters.blocks
-    )
-    return np.concatenate(parts)
+
+    def measure(block: Block) -> Floats:
+        return lengths(distance_kernel, _deviations(clusters, centers, block))
+
+    return np.concatenate(clusters.threads.map(measure, clusters.blocks))
 
 
 def scatter_about(clusters: SortedClusters, centers: ExactPoints) -> Floats:
-    """Return the lower triangle of each cluster's scatter matrix; what is above it is not to be read."""
+    """Return the lower triangle of each cluster's scatter matrix. The upper triangle is undefined."""
     n_features = centers.rounded.shape[1]
     matrices = np.zeros((len(clusters), n_features, n_features))
     for block in clusters.blocks:
@@ -127,17 +128,15 @@ def map_tables(
     fetch: Callable[[slice], ExactPoints],
     use: Callable[[slice, Floats], None],
 ) -> None:
-    """Call `use(part, distances)` on parts of some points, with a row for each and a column for each centre."""
+    """Call `use(part, distances)` on slices of the points, with a row per point and a column per centre."""
     distance_kernel, threads = clusters.data.distance_kernel, clusters.threads
     n_centers, n_features = centers.rounded.shape
     packed = ExactPoints(*(pack_rows(part, threads) for part in centers))
     origin = np.zeros((1, n_features))
 
     def run(block: Block) -> None:
-        table, tile = (
-            np.empty((block.stop - block.start, n_centers)),
-            aligned_empty((1, n_features, WIDTH), float),
-        )
+        table = np.empty((block.stop - block.start, n_centers))
+        tile = aligned_empty((1, n_features, WIDTH), float)
         _fill_table(distance_kernel, fetch(slice(*block)), packed, tile, origin, table)
         use(slice(*block), table)
 
@@ -149,13 +148,13 @@ def _add_rows(rows: Floats, labels: Array, sums: ExactPoints) -> None:
     """Knuth's two-sum gives each addition's rounding error exactly."""
     for row in range(len(rows)):
         for feature in range(0, rows.shape[1], SUM_LANES):
-            place = (labels[row], feature)
-            x, old = load_lanes(rows, (row, feature), SUM_LANES), load_lanes(sums.rounded, place, SUM_LANES)
+            cell = (labels[row], feature)
+            x, old = load_lanes(rows, (row, feature), SUM_LANES), load_lanes(sums.rounded, cell, SUM_LANES)
             new = old + x
             added = new - old
             error = (old - (new - added)) + (x - added)
-            store(sums.rounded, place, new)
-            store(sums.remainders, place, load_lanes(sums.remainders, place, SUM_LANES) + error)
+            store(sums.rounded, cell, new)
+            store(sums.remainders, cell, load_lanes(sums.remainders, cell, SUM_LANES) + error)
 
 
 @kernel
@@ -182,9 +181,8 @@ def _add_products(rows: Floats, labels: Array, matrices: Floats) -> None:
                 sums = broadcast(0.0, WIDTH)
                 for row in range(np.uint64(start), np.uint64(stop)):
                     sums = fma(load_lanes(rows, (row, j), WIDTH), rows[row, i], sums)
-                store(
-                    matrices, (labels[start], i, j), load_lanes(matrices, (labels[start], i, j), WIDTH) + sums
-                )
+                cell = (labels[start], i, j)
+                store(matrices, cell, load_lanes(matrices, cell, WIDTH) + sums)
         start = stop
 
 

@@ -1,7 +1,7 @@
-"""Folds of the distances from a row to a cluster's rows: their sum, their least or their greatest.
+"""Reduce the distances from a row to a cluster's rows to their sum, minimum or maximum.
 
-The rows that ask are *queries*. They go sixteen to a tile, and a cluster's rows pass by in order, so a fold
-doesn't depend on which queries share a tile and a cluster of any size fills the lanes.
+The rows that are measured from are the *queries*, sixteen to a tile. A cluster's rows are read in order, so a result
+doesn't depend on which queries share a tile, and a cluster of any size fills the lanes.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from julei._backends.arrays import Array, Floats, aligned_empty, round_up
-from julei._backends.threads import Block, split
+from julei._backends.threads import split
 from julei._compile.jit import inline, kernel
 from julei._simd.memory import load_lanes, store
 from julei._simd.packed import WIDTH, row_feature
@@ -32,10 +32,9 @@ def sum_distances(rows: GroupedRows, tile: Floats, cluster: int) -> Lanes:
     start, stop = rows.starts[cluster], rows.starts[cluster + 1]
     low, high = inner_run(rows.distance_kernel, rows, start, stop)
     sums = sum_run(rows.distance_kernel, rows, tile, 0, low, high, rows.squares[:0])
-    for place in range(start, stop - (high - low)):
-        sums += tile_distances(
-            rows.distance_kernel, tile, 0, rows.packed, place if place < low else place + high - low
-        )
+    for step in range(start, stop - (high - low)):
+        row = step if step < low else step + high - low
+        sums += tile_distances(rows.distance_kernel, tile, 0, rows.packed, row)
     return sums
 
 
@@ -46,7 +45,7 @@ def extreme(op: int, a: Lanes, b: Lanes) -> Lanes:
 
 @inline
 def gather_tile(packed: Floats, queries: Array, first: int, tile: Floats) -> None:
-    """Fill a stack of one tile with the rows `queries[first:]`. Lanes past the last repeat it."""
+    """Fill one packed tile with the rows `queries[first:]`. Lanes past the last repeat it."""
     for lane in range(WIDTH):
         row = queries[first + lane if first + lane < len(queries) else len(queries) - 1]
         for feature in range(packed.shape[1]):
@@ -56,14 +55,10 @@ def gather_tile(packed: Floats, queries: Array, first: int, tile: Floats) -> Non
 def map_tiles(
     clusters: SortedClusters, n_queries: int, n_partners: float, task: Callable[[slice, Floats], None]
 ) -> None:
-    """Call `task(part, tile)` on parts of the queries, with room for a tile. Each meets up to `n_partners` rows."""
+    """Call `task(part, tile)` on slices of the queries, with a scratch tile. A query costs `n_partners` pairs."""
     shape = (1, *clusters.packed.shape[1:])
     blocks = clusters.threads.blocks(n_queries, n_partners * (2 + clusters.data.pair_work), WIDTH)
-
-    def run(block: Block) -> None:
-        task(slice(*block), aligned_empty(shape, np.float64))
-
-    clusters.threads.map(run, blocks)
+    clusters.threads.map(lambda block: task(slice(*block), aligned_empty(shape, np.float64)), blocks)
 
 
 def sums_to(clusters: SortedClusters, queries: Array, targets: Array) -> Floats:
@@ -84,9 +79,10 @@ def sums_to(clusters: SortedClusters, queries: Array, targets: Array) -> Floats:
 def reduction_tables(
     clusters: SortedClusters, op: int, queries: Array, among: Literal["all", "own", "later"]
 ) -> Iterator[tuple[Array, Floats]]:
-    """Yield fixed blocks of the queries, each with its folds: a row for each cluster and a column for each query.
+    """Yield fixed blocks of the queries, each with its results: a row per cluster and a column per query.
 
-    Queries ascend. Only the entries `among` a query's clusters are to be read: all, its own, or those after its own.
+    The queries must ascend. `among` says which entries are defined: those of all clusters, of the query's own, or of
+    the clusters after its own.
     """
     for block in split(len(queries), round_up(1 + _TABLE_CELLS // len(clusters), WIDTH)):
         yield (asked := queries[slice(*block)]), _reduction_table(clusters, op, asked, among)
@@ -118,7 +114,7 @@ def _reduce_cluster(op: int, rows: GroupedRows, tile: Floats, cluster: int) -> L
 
 @kernel
 def _fill_sums(rows: GroupedRows, queries: Array, targets: Array, tile: Floats, out: Floats) -> None:
-    """Equal targets are next to each other."""
+    """Equal targets must be next to each other."""
     for first in range(0, len(queries), WIDTH):
         gather_tile(rows.packed, queries, first, tile)
         sums = broadcast(0.0, WIDTH)

@@ -15,7 +15,7 @@ _MINUS_HALF_INVERSE_ROOT = _INVERSE_ROOT - 2**52 - 2**63  # the exponent less on
 
 @intrinsic
 def _estimates(_: Any, vector: Any, bias: Any) -> Typed:
-    """The floats whose bits are a constant less half of the vector's."""
+    """Return the floats whose bits are `bias` minus half of the vector's bits."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
         whole = ir.VectorType(ir.IntType(64), vector.lanes)
@@ -28,13 +28,16 @@ def _estimates(_: Any, vector: Any, bias: Any) -> Typed:
 
 @inline
 def multiplied_roots(x: Lanes) -> Lanes:
-    """For 0 and normal numbers. The error before the last rounding is below 2⁻⁶⁰, so whole roots are exact."""
+    """Return the square roots of 0 or normal numbers.
+
+    The error before the last rounding is below 2⁻⁶⁰, so roots that are whole numbers are exact.
+    """
     root, minus_half = x * _estimates(x, _INVERSE_ROOT), _estimates(x, _MINUS_HALF_INVERSE_ROOT)
     # Two of Goldschmidt's steps give 20 bits. Each would fall short, so a little over 1/2 halves its error.
     rest = fma(root, minus_half, 0.50089)
     root, minus_half = fma(root, rest, root), fma(minus_half, rest, minus_half)
     rest = fma(root, minus_half, 0.5000006)
     root, minus_half = fma(root, rest, root), fma(minus_half, rest, minus_half)
-    # Each of Heron's adds 20 more.
+    # Each of Heron's steps adds 20 more.
     root = fma(cancelling_fma(root, root, x * -1.0), minus_half, root)
     return fma(cancelling_fma(root, root, x * -1.0), minus_half, root)

@@ -1,7 +1,7 @@
-"""The distances from a tile to a run of rows, for sums: several rows at a time, and right to rounding.
+"""Sum the distances from a tile to a run of consecutive rows, several rows at a time, exact up to rounding.
 
-Wide Euclidean rows go by dot products. A result stands if it is above 1/32 of the tile row's squared length, since
-the terms that cancelled are then below 80 times itself. Otherwise that stretch of the run goes by differences.
+Wide Euclidean rows use dot products. A result is accepted if it exceeds 1/32 of the tile row's squared length,
+since the terms that cancelled are then below 80 times the result. Otherwise the next rows use differences.
 With AVX-512, every other square root is taken by multiplying, which keeps two units of the processor busy. With the
 narrower registers of AVX2 that is slower.
 """
@@ -27,7 +27,7 @@ from julei.summary._roots import multiplied_roots
 _MIN_FEATURES = 8  # below this the square roots take the time
 _GROUP = 4  # a multiple of ROWS on every host
 _MIN_RUN = 8
-_RETRY_AFTER = 64  # rows
+_RETRY_AFTER = 64  # rows that use differences before dot products are tried again
 _MIN_VALUE = 2.0**-459  # the square of its last digit is still a normal float64
 
 
@@ -37,7 +37,7 @@ class GroupedRows(NamedTuple):
     distance_kernel: DistanceKernel
     packed: Floats
     starts: Array
-    squares: Floats  # the squared length in each lane of the stack; empty where products aren't used
+    squares: Floats  # the squared length in each lane of `packed`; empty where products aren't used
     may_underflow: bool  # a squared distance may be subnormal, and multiplying can't take its root
 
 
@@ -57,11 +57,8 @@ def may_underflow(distance_kernel: DistanceKernel, packed: Floats) -> bool:
 
 def _inner_run(distance_kernel: Any, rows: GroupedRows, start: int, stop: int) -> tuple[int, int]:
     low, high = (start + _GROUP - 1) & -_GROUP, stop & -_GROUP
-    return (
-        (low, high)
-        if low < high and distance_kernel.correction != ARC and not rows.may_underflow
-        else (stop, stop)
-    )
+    is_usable = low < high and distance_kernel.correction != ARC and not rows.may_underflow
+    return (low, high) if is_usable else (stop, stop)
 
 
 def _no_run(distance_kernel: Any, rows: GroupedRows, start: int, stop: int) -> tuple[int, int]:
@@ -94,11 +91,8 @@ def _sum_run(
                 even, odd = sqrt(even), multiplied_roots(odd) if HAS_AVX512 else sqrt(odd)
             sums += even + odd
             if len(backward):
-                write(
-                    backward,
-                    row + i,
-                    fma(totals(even, odd), distance_kernel.scale, read(backward, row + i, 2)),
-                )
+                before = read(backward, row + i, 2)
+                write(backward, row + i, fma(totals(even, odd), distance_kernel.scale, before))
     return sums * distance_kernel.scale
 
 
@@ -108,8 +102,9 @@ def _sum_nothing(
     return broadcast(0.0, WIDTH)
 
 
-# inner_run(norm, rows, start, stop): the part of a run that `sum_run` can take. The rest is for one row at a time.
+# inner_run(distance_kernel, rows, start, stop): the part of a run that `sum_run` can take.
+# The caller measures the rest one row at a time.
 inner_run: Any = by_type({Euclidean: _inner_run, Columnwise: _no_run, Lookup: _no_run})
-# sum_run(norm, rows, tiles, tile, start, stop, backward): each lane's sum.
+# sum_run(distance_kernel, rows, tiles, tile, start, stop, backward): each lane's sum.
 # Each row's sum is added to `backward`, unless that is empty.
 sum_run: Any = by_type({Euclidean: _sum_run, Columnwise: _sum_nothing, Lookup: _sum_nothing})

@@ -1,4 +1,4 @@
-"""What `describe` and the internal indices have in common, each computed once."""
+"""The statistics that `describe` and the internal indices share. Each is computed once."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,9 +8,9 @@ import numpy as np
 from julei._backends.arrays import Array, Floats
 from julei.distances.kernels._euclidean import SQUARE, Euclidean
 from julei.summary._clusters import SortedClusters
-from julei.summary._diameters import diameters_of_all_pairs, is_normed, pruned_diameters
-from julei.summary._means import ExactPoints, NoMeanError, as_means, centroids_of, radii_about, straight
-from julei.summary._reductions import SUM, sums_to
+from julei.summary._diameters import is_normed, pruned_diameters
+from julei.summary._means import ExactPoints, NoMeanError, as_means, centroids_of, radii_about, uncorrected
+from julei.summary._reductions import MAX, SUM, sums_to
 from julei.summary._within import reduce_within
 
 
@@ -40,14 +40,13 @@ class ClusterStatistics:
 
     @cached_property
     def means(self) -> ExactPoints:
-        return as_means(
-            self.clusters.data.metric, self.centroids, lambda c: f"cluster {self.clusters.ids[c]}"
-        )
+        clusters = self.clusters
+        return as_means(clusters.data.metric, self.centroids, lambda c: f"cluster {clusters.ids[c]}")
 
     @cached_property
     def radii(self) -> Floats:
-        """The straight distances to the centroids."""
-        return radii_about(self.clusters, self.centroids, straight(self.clusters.data.distance_kernel))
+        """Each position's uncorrected distance to its centroid."""
+        return radii_about(self.clusters, self.centroids, uncorrected(self.clusters.data.distance_kernel))
 
     @cached_property
     def distances_to_means(self) -> Floats:
@@ -73,7 +72,7 @@ class ClusterStatistics:
         return sums / self._n_others[self.clusters.labels]
 
     def own_distances_of(self, positions: Array) -> Floats:
-        """The same for some positions only, at the cost of those."""
+        """Return `own_distances` for some positions, without computing it for the others."""
         if self.is_squared or len(positions) == self.clusters.n_rows:
             return self.own_distances[positions]
         labels = self.clusters.labels[positions]
@@ -86,7 +85,7 @@ class ClusterStatistics:
     def diameters(self, *, only_greatest: bool = False) -> Floats:
         if is_normed(self.clusters.data.metric):
             return pruned_diameters(self.clusters, self.radii, only_greatest=only_greatest)
-        return diameters_of_all_pairs(self.clusters)
+        return self.clusters.reduce(np.maximum, reduce_within(self.clusters, MAX))
 
     def average(self, values: Floats) -> Floats:
         """Return each cluster's mean of a value for each position."""

@@ -1,7 +1,7 @@
-"""Folds over the pairs within each cluster, each pair measured once.
+"""Reduce the distances within each cluster, measuring each pair once.
 
-Positions are cut into blocks, and round r measures every block against the r-th after it. A pair's distance goes
-to its first row in one array and to its second in another, so no two blocks of a round write to one place, and a
+Positions are cut into blocks, and pass r measures every block against the r-th after it. A pair's distance goes
+to its first row in one array and to its second in another, so no two blocks of a pass write to one element, and a
 sum's order doesn't depend on the threads.
 """
 
@@ -35,7 +35,7 @@ class _PairCursor(NamedTuple):
 
 
 def reduce_within(clusters: SortedClusters, op: int, stops: Array | None = None) -> Floats:
-    """Return each position's fold over the other rows of its cluster, or over the pairs that `stops` leaves."""
+    """Return each position's reduction over the other rows of its cluster, or over the pairs that `stops` allows."""
     n_rows, pair_work = clusters.n_rows, 2 + clusters.data.pair_work
     stops = clusters.starts[1:][clusters.labels] if stops is None else stops
     side = min(_MAX_SIDE, round_up(1 + int(math.sqrt(_SQUARE_WORK / pair_work)), WIDTH))
@@ -43,9 +43,9 @@ def reduce_within(clusters: SortedClusters, op: int, stops: Array | None = None)
     cursor = _PairCursor(op, side, np.arange(float(n_rows)), stops.astype(float), forward, backward)
     rows, threads = clusters.rows, clusters.threads
 
-    reaches = np.maximum.reduceat(stops, np.arange(0, n_rows, side))
-    blocks, offset = np.arange(len(reaches)), 0
-    while len(blocks := blocks[(blocks + offset) * side < reaches[blocks]]):
+    max_stops = np.maximum.reduceat(stops, np.arange(0, n_rows, side))
+    blocks, offset = np.arange(len(max_stops)), 0
+    while len(blocks := blocks[(blocks + offset) * side < max_stops[blocks]]):
         parts = [blocks[start:stop] for start, stop in threads.blocks(len(blocks), side * side * pair_work)]
         threads.map(partial(_reduce_blocks, rows, cursor, offset), parts)
         offset += 1
@@ -73,8 +73,8 @@ def _reduce_pairs(rows: GroupedRows, cursor: _PairCursor, first: int, start: int
             distance_kernel, rows, max(start, first + WIDTH), min(stop, int(min_lane(stops)))
         )
         results += sum_run(distance_kernel, rows, rows.packed, tile, low, high, cursor.backward)
-    for place in range(start, stop - (high - low)):
-        row = place if place < low else place + high - low
+    for step in range(start, stop - (high - low)):
+        row = step if step < low else step + high - low
         reduced = reduced_distances(distance_kernel, rows.packed, tile, rows.packed, row)
         is_paired = (load_lanes(cursor.positions, first, WIDTH) < row) & (stops > row)
         if op == SUM:

@@ -45,7 +45,7 @@ def check_targets(y: Any, n_rows: int, classes: Any = None) -> ClassLabels:
         y = column_or_1d(y, warn=True)
     targets = ClassLabels.of(y, "y")
     if len(targets.indices) != n_rows:
-        raise ValueError(f"y has {len(targets.indices)} labels and X has {n_rows} rows; give one label a row.")
+        raise ValueError(f"y has {len(targets.indices)} labels and X has {n_rows} rows; give one a row.")
     is_fractional = [isinstance(label, float | np.floating) and label % 1 != 0 for label in targets.classes]
     if any(is_fractional):
         row = int(np.array(is_fractional)[targets.indices].argmax())

@@ -4,7 +4,7 @@ import pytest
 from julei._backends.threads import Threads
 from julei.analysis.diagnostics._stability import best_matches
 from julei.analysis.selection._borders import find_borders, partition
-from julei.analysis.selection._density import survey
+from julei.analysis.selection._density import estimate_density
 from julei.analysis.selection._evidence import weigh
 from tests.analysis import shapes
 from tests.reference import evidence as naive
@@ -12,13 +12,13 @@ from tests.samples import AWKWARD, awkward
 
 
 def judge(X, labels):
-    return weigh(survey(X, Threads(1)), labels)
+    return weigh(estimate_density(X, Threads(1)), labels)
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
 @pytest.mark.parametrize("shape", [(7, 1), (60, 3), (40, 120)])
 def test_evidence_follows_its_definitions(kind, shape):
-    density = survey(awkward(kind, *shape), Threads(1))
+    density = estimate_density(awkward(kind, *shape), Threads(1))
     order = density.coordinates[:, 0].argsort().argsort()
     clusters = partition(density, np.where(order, 1 + order * 3 // len(order), 0))  # and one row alone
     labels, found = clusters.labels, weigh(density, clusters.labels)

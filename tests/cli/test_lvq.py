@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from julei import GLVQ
 from julei.analysis import Input, Options
-from julei.analysis._lvq import Training, classify_file, deal
+from julei.analysis._lvq import Training, assign_folds, classify_file
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 FRUIT = {
@@ -83,7 +83,7 @@ def test_rows_held_out_have_no_say_in_the_encoding(result, table):
     cells = {"x": kinds + random.normal(size=60) / 9, "noise": random.normal(size=60)}
     cells["x"][0] = 1e4
     found = result("lvq", table(**cells, kind=kinds), "--target", "kind", "--scale", "standard")
-    X, folds = np.column_stack(list(cells.values())), PredefinedSplit(deal(kinds, 5, 0))
+    X, folds = np.column_stack(list(cells.values())), PredefinedSplit(assign_folds(kinds, 5, 0))
     honest = cross_val_score(make_pipeline(StandardScaler(), GLVQ()), X, kinds, cv=folds).mean()
     leaky = cross_val_score(GLVQ(), StandardScaler().fit_transform(X), kinds, cv=folds).mean()
     assert found["accuracy"] == pytest.approx(honest)
@@ -98,7 +98,7 @@ def test_a_fold_whose_columns_are_constant_names_its_largest_class(result, table
 def test_folds_share_out_every_class():
     classes = np.repeat([0, 1, 2, 3], [23, 2, 1, 9])
     counts = np.zeros((4, 5), int)
-    np.add.at(counts, (classes, deal(classes, 5, 0)), 1)
+    np.add.at(counts, (classes, assign_folds(classes, 5, 0)), 1)
     assert np.ptp(counts, axis=1).max() == 1
     assert counts.sum(axis=0).tolist() == [7] * 5
 

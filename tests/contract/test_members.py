@@ -3,13 +3,24 @@
 import pytest
 
 import julei
+from julei._catalog import CATALOG, METRICS
 from tests.contract.members import ESTIMATORS, INDICES, MEMBERS
+from tests.reference import distances
 
 
 def test_every_public_estimator_is_a_member():
     public = (getattr(julei, name) for name in julei.__all__)
     estimators = {kind for kind in public if hasattr(kind, "fit") and hasattr(kind, "predict")}
     assert estimators == {member.public for member in ESTIMATORS}
+
+
+def test_every_method_of_the_catalog_is_a_member_and_so_has_an_oracle():
+    assert {method.load() for method in CATALOG} == {member.public for member in ESTIMATORS}
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_every_metric_of_the_catalog_has_an_oracle(name):
+    assert callable(distances.METRICS.get(name) or getattr(distances, name))
 
 
 def test_every_public_index_is_a_member():

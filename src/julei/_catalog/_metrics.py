@@ -1,6 +1,7 @@
 """The metrics of `analyze` and of the command. `julei.distances` computes them."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 
 
 @dataclass(frozen=True)
@@ -37,36 +38,29 @@ class MetricSpec:
         return self.whitens or self.is_angular or self.is_geographic
 
 
+_BY_COLUMN = partial(MetricSpec, takes_float32=True)
+_OF_CATEGORIES = partial(MetricSpec, purpose="for categories", has_mean=False, on_dask=False)
+_OF_MIXED = partial(MetricSpec, purpose="for mixed columns")
+
 _ENTRIES = [
-    MetricSpec(
-        "euclidean", "Euclidean", "in {}", category_distance=0.71, is_euclidean=True, takes_float32=True
-    ),
-    MetricSpec(
-        "sqeuclidean", "squared Euclidean", "in squared {}", category_distance=0.5, takes_float32=True
-    ),
-    MetricSpec("manhattan", "Manhattan", "in {}", category_distance=1, takes_float32=True),
-    MetricSpec("chebyshev", "Chebyshev", "in {}", category_distance=0.5, takes_float32=True),
+    _BY_COLUMN("euclidean", "Euclidean", "in {}", category_distance=0.71, is_euclidean=True),
+    _BY_COLUMN("sqeuclidean", "squared Euclidean", "in squared {}", category_distance=0.5),
+    _BY_COLUMN("manhattan", "Manhattan", "in {}", category_distance=1),
+    _BY_COLUMN("chebyshev", "Chebyshev", "in {}", category_distance=0.5),
     MetricSpec("mahalanobis", "Mahalanobis", "in standard deviations", whitens=True, on_dask=False),
     MetricSpec("cosine", "cosine", "from 0 to 2", is_angular=True, takes_float32=True),
     MetricSpec("correlation", "correlation", "from 0 to 2", is_angular=True, centers_rows=True),
-    MetricSpec(
-        "hamming",
-        "Hamming",
-        "as the share of columns that differ",
-        purpose="for categories",
-        has_mean=False,
-        counts_mismatches=True,
-        on_dask=False,
+    _OF_MIXED("gower", "Gower", "from 0 to 1", has_mean=False, skips_missing=True, on_dask=False),
+    _OF_MIXED(
+        "minkovdm",
+        "MinkovDM",
+        "in {} and shares of classes",
+        is_euclidean=True,
+        learns_from_classes=True,
+        takes_float32=True,
     ),
-    MetricSpec(
-        "jaccard",
-        "Jaccard",
-        "from 0 to 1",
-        purpose="for categories",
-        has_mean=False,
-        takes_scale=False,
-        on_dask=False,
-    ),
+    _OF_CATEGORIES("hamming", "Hamming", "as the share of columns that differ", counts_mismatches=True),
+    _OF_CATEGORIES("jaccard", "Jaccard", "from 0 to 1", takes_scale=False),
     MetricSpec(
         "haversine",
         "haversine",
@@ -75,24 +69,6 @@ _ENTRIES = [
         scale=6371.0088,  # the Earth's mean radius
         is_geographic=True,
         takes_scale=False,
-    ),
-    MetricSpec(
-        "gower",
-        "Gower",
-        "from 0 to 1",
-        purpose="for mixed columns",
-        has_mean=False,
-        skips_missing=True,
-        on_dask=False,
-    ),
-    MetricSpec(
-        "minkovdm",
-        "MinkovDM",
-        "in {} and shares of classes",
-        purpose="for mixed columns",
-        is_euclidean=True,
-        learns_from_classes=True,
-        takes_float32=True,
     ),
 ]
 METRICS = {entry.name: entry for entry in _ENTRIES}

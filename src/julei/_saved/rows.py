@@ -1,6 +1,6 @@
-"""The rows that a model keeps and their fitted metric, from which its searches are built again.
+"""A model's reference rows and their fitted metric, from which its searches are built again.
 
-The metric is read from the space and not from the model's parameters, which may have been set since the fit.
+The metric is read from the fitted rows and not from the model's parameters, which may have been set since the fit.
 """
 
 from dataclasses import replace
@@ -44,7 +44,7 @@ def split_data(data: MetricData) -> Fields:
 
 
 def split_matrix(rows: Array) -> Fields:
-    """Rows that have only distances are known by their numbers."""
+    """Return the fields of rows that have only precomputed distances, and so are known by their indices."""
     return {"metric": "precomputed", "rows": rows.astype(np.int64)}
 
 
@@ -65,7 +65,7 @@ def _settings(data: MetricData) -> Fields:
 
 
 def reference_rows(letter: str, *, may_be_none: bool = False) -> Check:
-    """Return the check that makes a space of that many rows, in a model of d columns."""
+    """Return the check that restores that many rows and their metric, in a model of d columns."""
 
     def check(fields: Fields, sizes: Sizes) -> MetricData:
         data = _join_data(letter, sizes, **fields)
@@ -86,7 +86,7 @@ def _join_data(
         return MatrixData(blank, numbers, source=None, kind=_lookup.SQUARE, width=sizes["d"])
     if sparse.issparse(rows):
         require(
-            rows.shape == (sizes.setdefault(letter, rows.shape[0]), sizes["d"]), "a row for each kept one"
+            rows.shape == (sizes.setdefault(letter, rows.shape[0]), sizes["d"]), "the reference rows' shape"
         )
         return _sparse_data(metric, rows, exponent)
     rows = floats(f"{letter}d")(rows, sizes)

@@ -24,8 +24,23 @@ class Analysis:
     Attributes
     ----------
     labels : ndarray of shape (n_rows,)
-        Each row's cluster, from 0 for the largest. Noise is -1. A row that can't be placed, such as one with no
+        Each row's cluster, from 0 for the largest. Noise is -1. A row that can't be assigned, such as one with no
         value in a used column, is -2. A file's rows are those of `read_table`, without empty rows and totals.
+    profile : dict
+        For each used column, every cluster's mean or commonest category.
+    warnings : list of str
+        What to know before trusting the clusters.
+
+    See Also
+    --------
+    analyze : Make an analysis.
+
+    Examples
+    --------
+    >>> from julei import analyze
+    >>> result = analyze({"x": [1, 2, 3, 50, 51]}, k=2, method="kmeans")
+    >>> result.labels.tolist(), result.predict({"x": [49]}).tolist()
+    ([0, 0, 0, 1, 1], [1])
     """
 
     labels: NDArray[np.intp]

@@ -1,4 +1,4 @@
-"""`analyze`, and the same for the command."""
+"""`analyze`, and the steps of it that `julei cluster` shares."""
 
 import inspect
 import os
@@ -102,10 +102,10 @@ def analyze(
     options = check_options(locals(), settings)
     if isinstance(table, str | os.PathLike):
         file = Input(Path(table), sheet, encoding)
-        return keep(cluster_file(file, options), file, options)
+        return as_analysis(cluster_file(file, options), file, options)
     if sheet is not None or encoding is not None:
         raise InputError("sheet and encoding are for files, and the table is in memory.")
-    return _as_analysis(
+    return _analysis(
         cluster_table(table_of(table, options.text_columns), options), "Table", spell_call(options)
     )
 
@@ -133,12 +133,12 @@ def cluster_file(file: Input, options: Options, out: Path | None = None) -> Clus
     return replace(found, summary=replace(found.summary, warnings=found.summary.warnings + notes))
 
 
-def keep(found: Clustering, file: Input, options: Options, scheduler: str | None = None) -> Analysis:
+def as_analysis(found: Clustering, file: Input, options: Options, scheduler: str | None = None) -> Analysis:
     """Return all that the report and later predictions need of a file's clusters."""
     more = {"scheduler": scheduler, "sheet": file.sheet, "encoding": file.encoding}
     command = spell_command("cluster", file.path.name, options, **more)
-    return _as_analysis(found, file.path.name, command)
+    return _analysis(found, file.path.name, command)
 
 
-def _as_analysis(found: Clustering, title: str, command: str) -> Analysis:
+def _analysis(found: Clustering, title: str, command: str) -> Analysis:
     return Analysis(found.labels, found.summary, found.figures(), found.assigner, title, command)

@@ -66,7 +66,7 @@ def _is_order(value: Any) -> bool:
 
 
 def _setting(name: str, value: Any) -> Any:
-    """A name is checked later, against the choices of the method."""
+    """Check a method's setting. A name is checked later, against the choices of the method that is given."""
     return _word(name, value) if SETTINGS[name].type is str else SETTINGS[name].check(value)
 
 

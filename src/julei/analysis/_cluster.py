@@ -1,4 +1,4 @@
-"""From a table to labelled rows and their summary."""
+"""Cluster a table in memory, and summarise the result."""
 
 from dataclasses import dataclass, replace
 from typing import Any

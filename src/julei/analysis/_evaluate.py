@@ -24,8 +24,8 @@ def evaluate_file(
     with stage("Scoring", options.verbose and is_long(table)):
         points = encode_rows(table, options, labels)
         column = table.find(labels, "labels").take(points.rows).as_text()
-        codes, names = read_labels(column, str(NOISE) if noise is None else noise)
-        summary = summarize(table, points, codes, options)
+        clusters, names = read_labels(column, str(NOISE) if noise is None else noise)
+        summary = summarize(table, points, clusters, options)
     summary = replace(summary, method=None, labels=column.name, cluster_ids=names)
     summary = replace(summary, warnings=[*summary.warnings, *warnings_about_labels(summary, noise)])
     if report is not None:
@@ -33,7 +33,7 @@ def evaluate_file(
 
         given = {"labels": labels, "noise": noise, "sheet": file.sheet, "encoding": file.encoding}
         command = spell_command("evaluate", file.path.name, options, **given)
-        figures = gather_figures(points, codes, summary)
+        figures = gather_figures(points, clusters, summary)
         write_page(
             render_page(summary, figures, title=file.path.name, command=command, style="command"), report
         )

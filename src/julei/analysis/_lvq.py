@@ -28,7 +28,7 @@ MAX_CLASSES = 1000
 _FEW_CLASSES = 20  # that needn't have a row for each fold, on average
 _RANGE_MARGIN = 0.1  # of a column's range, by which a prototype may pass it without a warning
 
-Codes = NDArray[np.intp]
+Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +48,8 @@ class Classifier:
         table = table_of(table, self.encoding.text_columns)
         points = encode_new_rows(table, self.encoding, "euclidean")
         warn(points.warnings)
-        names, classes = (
-            np.array([each.name for each in self.summary.classes], object),
-            np.full(len(table), None),
-        )
+        names = np.array([each.name for each in self.summary.classes], object)
+        classes = np.full(len(table), None)
         if len(points.rows):
             classes[points.rows] = names[self.model.predict(points.matrix)]
         return classes
@@ -87,7 +85,7 @@ def classify_file(file: Input, target: str, training: Training, options: Options
     sizes, n_folds = np.bincount(classes), min(N_FOLDS, len(classes))
     _check_classes(target, names, sizes)
 
-    is_right, folds = np.empty(len(classes), bool), deal(classes, n_folds, options.seed)
+    is_right, folds = np.empty(len(classes), bool), assign_folds(classes, n_folds, options.seed)
     with (
         warnings.catch_warnings(record=True) as caught,
         progress("Fitting", n_folds + 1, show=options.verbose and is_long(table)) as advance,
@@ -95,9 +93,8 @@ def classify_file(file: Input, target: str, training: Training, options: Options
         warnings.simplefilter("always", ConvergenceWarning)
         for fold in range(n_folds):
             is_held = folds == fold
-            is_right[is_held] = (
-                _predict_held_out(model, table, points, classes, is_held, options) == classes[is_held]
-            )
+            predicted = _predict_held_out(model, table, points, classes, is_held, options)
+            is_right[is_held] = predicted == classes[is_held]
             advance(1)
         model.fit(points.matrix, classes)
         advance(1)
@@ -124,17 +121,12 @@ def classify_file(file: Input, target: str, training: Training, options: Options
     n_unsettled = sum(issubclass(warning.category, ConvergenceWarning) for warning in caught)
     summary.warnings.extend(_warnings(summary, training, n_unsettled))
     if beyond := _columns_exceeded(summary.prototypes, points.encoding):
-        summary.warnings.append(
-            Message(
-                "prototypes_beyond",
-                "Prototypes are placed to tell classes apart, and some lie beyond every row in {columns!r}.",
-                columns=beyond,
-            )
-        )
+        text = "Prototypes are placed to tell classes apart, and some lie beyond every row in {columns!r}."
+        summary.warnings.append(Message("prototypes_beyond", text, columns=beyond))
     return Classifier(points.encoding, model, target, summary)
 
 
-def deal(classes: Codes, n_folds: int, seed: int) -> Codes:
+def assign_folds(classes: Indices, n_folds: int, seed: int) -> Indices:
     """Return each row's fold. Every class is dealt out in turn, so that a rare one is spread as far as it goes."""
     order = np.random.default_rng(seed).permutation(len(classes))
     folds = np.empty(len(classes), np.intp)
@@ -146,7 +138,7 @@ def _predict_held_out(
     model: LVQ | GLVQ,
     table: Table,
     points: TablePoints,
-    classes: Codes,
+    classes: Indices,
     is_held: NDArray[np.bool_],
     options: Options,
 ) -> NDArray[Any]:
@@ -174,7 +166,7 @@ def _target_name(table: Table, target: str, options: Options) -> str:
     return column.name
 
 
-def _check_classes(target: str, names: list[str], sizes: Codes) -> None:
+def _check_classes(target: str, names: list[str], sizes: Indices) -> None:
     name, n_classes, n_rows = quote(target), len(names), int(sizes.sum())
     if n_classes == 1:
         text = "{name} holds only the class {names!r}; {--target} needs two or more."
@@ -213,9 +205,11 @@ def _columns_exceeded(prototypes: list[Prototype], encoding: Encoding) -> list[s
     for encoder in encoding.encoders:
         if encoder.kind == "number" and encoder.scaling is not None:
             values = np.array([each.values[encoder.name] for each in prototypes], float)
-            least, most = encoder.scaling.least, encoder.scaling.most
-            margin = _RANGE_MARGIN * (most - least)
-            if (((values < least - margin) | (values > most + margin)) & (values != encoder.marker)).any():
+            minimum, maximum = encoder.scaling.least, encoder.scaling.most
+            margin = _RANGE_MARGIN * (maximum - minimum)
+            if (
+                ((values < minimum - margin) | (values > maximum + margin)) & (values != encoder.marker)
+            ).any():
                 names.append(encoder.name)
     return names
 

@@ -43,25 +43,25 @@ class _Predictor(NamedTuple):
 
     encoding: Encoding
     assign: Callable[[Table], Assignment]
-    known: list[str]  # with the columns that it left out, which are no news
+    known: list[str]  # the columns of the fitted table, unused ones included, which need no warning
 
 
 def predict_file(
     model: Any, file: Input, out: Path, *, decimal: str | None = None, verbose: bool = False
 ) -> Prediction:
-    """Take an analysis of any kind, or a bare estimator."""
-    reader = _reader(model)
-    with file.open(reader.encoding.text_columns, verbose) as source:
+    """Predict a file's rows, and write them to `out`. The model is an analysis or an estimator."""
+    predictor = _predictor(model)
+    with file.open(predictor.encoding.text_columns, verbose) as source:
         table, show = with_formats(source.table, {}, decimal), verbose and is_long(source.table)
         with stage("Predicting", show):
-            columns, messages = reader.assign(table)
+            columns, messages = predictor.assign(table)
         with stage("Writing", show):
             notes = source.write(out, columns)
     name, cells = next(iter(columns.items()))
-    return _tally(name, cells, [*messages, *_unknown_columns(table, reader), *notes])
+    return _tally(name, cells, [*messages, *_unknown_columns(table, predictor), *notes])
 
 
-def _reader(model: Any) -> _Predictor:
+def _predictor(model: Any) -> _Predictor:
     if isinstance(model, Analysis):
         return _Predictor(model._assigner.encoding, model._assigner.assign, list(model._summary.columns))
     if isinstance(model, Classifier):
@@ -69,8 +69,8 @@ def _reader(model: Any) -> _Predictor:
     if not hasattr(model, "predict"):
         text = "The model is a {name}, which predicts nothing; give a saved analysis or clusterer."
         raise InputError(text, name=type(model).__name__)
-    bare = StandaloneAssigner(model)
-    return _Predictor(bare.encoding, bare.assign, bare.names)
+    standalone = StandaloneAssigner(model)
+    return _Predictor(standalone.encoding, standalone.assign, standalone.names)
 
 
 def _classify(classifier: Classifier, table: Table) -> Assignment:
@@ -79,8 +79,8 @@ def _classify(classifier: Classifier, table: Table) -> Assignment:
     return Assignment({"predicted": classes}, [*classifier.encoding.reading_warnings(table), *messages])
 
 
-def _unknown_columns(table: Table, reader: _Predictor) -> list[Message]:
-    encoding, _, known = reader
+def _unknown_columns(table: Table, predictor: _Predictor) -> list[Message]:
+    encoding, _, known = predictor
     used = {column.name for column in encoding.find_columns(table).values()}
     is_by_name = table._has_names and encoding.has_names
     names = [

@@ -27,7 +27,7 @@ _UNSEEN = "<a category that was not fitted>"
 
 
 class StandaloneAssigner:
-    """Columns are found by the names that the estimator or its metric saw, or else by position."""
+    """Assigns new rows. Columns are found by the names that the estimator or its metric saw, or else by position."""
 
     def __init__(self, model: Any) -> None:
         self.model, n_columns = model, model.n_features_in_
@@ -108,7 +108,7 @@ class StandaloneAssigner:
 
 
 def _for_cells(encoder: ColumnEncoder, column: Column) -> ColumnEncoder:
-    """An estimator takes booleans as 0 and 1, and a file spells them out."""
+    """Return an encoder that reads a column of true and false as 1 and 0, as the estimator saw them."""
     is_flag = encoder.levels is None and isinstance(column, TextColumn) and not _FLAGS.unseen_in(column)
     return replace(encoder, kind="rank", levels=_FLAGS) if is_flag else encoder
 

@@ -39,7 +39,7 @@ def warm_up() -> Path:
 
 
 def _writable_cache() -> Path:
-    """Elsewhere a cache that can't be written is passed over, but here it would waste the wait."""
+    """Return the cache's folder. Other commands go on if it can't be written, but a warm-up would be wasted."""
     try:
         folder = cache_folder()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

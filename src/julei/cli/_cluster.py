@@ -8,10 +8,11 @@ from typer import BadParameter, Option
 
 from julei._catalog import METHODS, SETTINGS, Setting, describe_setting
 from julei._messages import flag
+from julei._messages._render import either
 from julei.cli import _options as shared
 from julei.cli._output import show, working
 
-_METHOD_HELP = f"auto tries those that suit the table. Or {', '.join(METHODS)}."
+_METHOD_HELP = f"auto tries those that suit the table. Or {either(list(METHODS))}."
 
 
 def _flag(setting: Setting, text: str) -> inspect.Parameter:
@@ -77,7 +78,7 @@ def cluster(
     under cosine and correlation from 0 to 2; and under gower, hamming and jaccard from 0 to 1.
     """
     options = shared.options_of(locals() | settings)
-    from julei.analysis import Input, cluster_file, keep
+    from julei.analysis import Input, as_analysis, cluster_file
     from julei.report import format_summary
 
     with working():
@@ -86,11 +87,11 @@ def cluster(
         if scheduler is None:
             found = cluster_file(source, options, out)
         else:
-            from julei.analysis.distributed._cluster import cluster_parts
+            from julei.analysis.distributed._cluster import cluster_on_dask
 
-            found = cluster_parts(source, options, scheduler, out, is_saved=save is not None)
+            found = cluster_on_dask(source, options, scheduler, out, is_saved=save is not None)
         if report is not None or save is not None:
-            analysis = keep(found, source, options, scheduler)
+            analysis = as_analysis(found, source, options, scheduler)
         if report is not None:
             analysis._write_html(report, "command")
         if save is not None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from julei._catalog import METRICS
+from julei._messages._render import either
 
 if TYPE_CHECKING:
     from julei.analysis import Options
@@ -22,7 +23,7 @@ Truth = Annotated[
     str | None, Option(metavar="COLUMN", help="Hold this column out, and score the clusters against it.")
 ]
 _PURPOSES = [
-    f"{', '.join(metric.name for metric in alike)}, {purpose}"
+    f"{either([metric.name for metric in alike])}, {purpose}"
     for purpose, alike in groupby(METRICS.values(), lambda metric: metric.purpose)
 ]
 Metric = Annotated[str, Option(metavar="NAME", parser=str.lower, help=f"{'; '.join(_PURPOSES)}.")]

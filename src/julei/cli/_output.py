@@ -1,4 +1,4 @@
-"""Results go to standard output, and everything else to standard error."""
+"""Print results to standard output, and everything else to standard error."""
 
 import io
 import json
@@ -24,7 +24,7 @@ Result = TypeVar("Result", bound=_Result)
 
 
 def prepare_streams() -> None:
-    """A pipe or a file gets UTF-8, whatever Windows' code page is. A terminal may lack the letters of a name."""
+    """Write UTF-8 to a pipe or a file, whatever Windows' code page is, and escape what a terminal can't show."""
     if sys.stderr is None:  # closed, and `print` would then write to standard output
         sys.stderr = io.StringIO()
     for stream in (sys.stdout, sys.stderr):
@@ -53,7 +53,7 @@ def describe_failure(error: OSError) -> str:
 
 
 def drop_unwritten_output() -> None:
-    """Python would try again to write it as it exits, and print that failure."""
+    """Close a stream that can't be flushed, since Python would try again as it exits, and print that failure."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()
@@ -83,6 +83,5 @@ def working() -> Iterator[None]:
     except InputError as mistake:
         raise typer.TyperException(mistake.message.render("command")) from mistake
     except MemoryError as error:
-        raise typer.TyperException(
-            f"Too little memory; use fewer rows or columns. {error}".strip()
-        ) from error
+        text = f"Too little memory; use fewer rows or columns. {error}"
+        raise typer.TyperException(text.strip()) from error

@@ -14,7 +14,7 @@ from julei.storage._kind import Fields, Kind
 
 
 class State(NamedTuple):
-    """What a fit leaves besides its attributes. `set(model, **get(model))` builds the private parts again."""
+    """The private state of a fit, which `set(model, **get(model))` builds again."""
 
     checks: Checks
     get: Callable[[Any], Fields]

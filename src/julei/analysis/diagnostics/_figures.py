@@ -37,7 +37,7 @@ def gather_figures(
     *,
     linkage_matrix: NDArray[np.float64] | None = None,
 ) -> Figures:
-    """Take the labels of the points that were summarised, and the tree of those points if they were cut from one."""
+    """Measure the figures, given the summarised points' labels, and their tree if the clusters were cut from one."""
     from julei._backends.threads import Threads
     from julei.distances._open import open_data
     from julei.plot._dendrogram import measure_branches, measure_tree
@@ -79,7 +79,7 @@ def gather_figures(
 
 
 def _as_clustered(plan: ColumnPlan) -> Iterator[Column]:
-    """A number that stands for none, such as -1, is a category beside the column's amounts."""
+    """Yield a column as it was clustered: a number that stands for none, such as -1, adds a category."""
     yield plan.column if plan.role == "number" else plan.column.as_text()
     if plan.marked is not None:
         levels = [f"not {plan.marker:.15g}", f"{plan.marker:.15g}"]
@@ -103,13 +103,11 @@ def _map(
     random: np.random.RandomState,
     threads: "Threads",
 ) -> "Map":
-    """One or two columns of numbers are drawn in their own units."""
+    """Return the map of the rows. One or two columns of numbers are drawn in their own units."""
     from julei.plot._map import drawn_rows, map_columns, map_data, with_log_scales
 
     rows, used = drawn_rows(groups, _MAPPED_ROWS, random), [plan for plan in points.plans if plan.is_used]
-    numbers = [
-        plan.column for plan in used if plan.role == "number" and isinstance(plan.column, NumberColumn)
-    ]
+    numbers = [p.column for p in used if p.role == "number" and isinstance(p.column, NumberColumn)]
     if len(numbers) < len(used) or len(used) > 2 or points.spec.is_geographic:
         return map_data(data, (), groups, rows, threads)
     values = np.column_stack([column.values[rows] for column in numbers])

@@ -1,6 +1,6 @@
 """What each cluster looks like in a column's own units.
 
-A profile follows from a tally, and the tallies of a table's pieces add up to the table's. Only medians need the rows.
+A profile follows from a tally, and the tallies of a table's chunks add up to the table's. Only medians need the rows.
 """
 
 import math
@@ -21,7 +21,7 @@ Tally = NDArray[Any]  # a row for noise, which may be empty, and one for each cl
 
 @dataclass(frozen=True)
 class NumberProfiler:
-    """Means of the values that are there: those filled in for clustering are left out."""
+    """Profiles a column by the means of its known values, without those that were filled in for clustering."""
 
     unit: float
     origin: float  # near the mean, in that unit
@@ -40,13 +40,13 @@ class NumberProfiler:
 
 @dataclass(frozen=True)
 class Longitudes:
-    """Mean directions, since the mean of 179° and -179° is not 0."""
+    """Profiles longitudes by their mean directions, since the mean of 179° and -179° is not 0."""
 
     origin: float  # near the mean direction, in degrees
 
     def tally(self, degrees: NDArray[np.float64], labels: NDArray[np.intp], k: int) -> Tally:
         turns, deviations = np.exp(1j * np.radians(degrees)), _wrap(degrees - self.origin)
-        sums = [np.bincount(labels - NOISE, part, k + 1) for part in (turns.real, turns.imag)]
+        sums = [np.bincount(labels - NOISE, component, k + 1) for component in (turns.real, turns.imag)]
         return np.column_stack([_moments(deviations, labels, k), *sums])
 
     def profile(self, tally: Tally) -> NumberProfile:
@@ -58,19 +58,19 @@ class Longitudes:
 
 @dataclass(frozen=True)
 class Categories:
-    """The commonest of some levels. Cells are their places, or negative where they are missing."""
+    """Profiles a column by its commonest level. A cell is the index of a level, or negative if it is missing."""
 
     levels: list[str]
 
-    def tally(self, codes: NDArray[Any], labels: NDArray[np.intp], k: int) -> Tally:
+    def tally(self, indices: NDArray[Any], labels: NDArray[np.intp], k: int) -> Tally:
         width = len(self.levels) + 1
-        cells = (labels - NOISE) * width + np.where(codes < 0, width - 1, codes)
+        cells = (labels - NOISE) * width + np.where(indices < 0, width - 1, indices)
         return np.bincount(cells, minlength=(k + 1) * width).reshape(-1, width)
 
     def profile(self, tally: Tally) -> CategoryProfile:
         levels, noise, clusters, overall = [*self.levels, None], tally[0], tally[1:], tally.sum(axis=0)
         return CategoryProfile(
-            modes=[levels[code] for code in clusters.argmax(axis=1)],
+            modes=[levels[index] for index in clusters.argmax(axis=1)],
             shares=(clusters.max(axis=1) / clusters.sum(axis=1)).tolist(),
             overall_mode=levels[overall.argmax()],
             overall_share=float(overall.max() / overall.sum()),
@@ -89,9 +89,8 @@ def profiler_of(plan: ColumnPlan) -> tuple[Profiler, NDArray[Any]]:
         text = column.as_text()
         return Categories(text.levels), text.codes
     if plan.coding == "longitude":
-        return Longitudes(
-            float(np.angle(np.exp(1j * np.radians(column.values)).sum(), deg=True))
-        ), column.values
+        origin = np.angle(np.exp(1j * np.radians(column.values)).sum(), deg=True)
+        return Longitudes(float(origin)), column.values
     return NumberProfiler(column.magnitude, float((column.present / column.magnitude).mean())), column.values
 
 

@@ -64,17 +64,15 @@ def _why_unscorable(k: int, n_rows: int, exact: bool) -> Message | None:
     if k == n_rows:
         return Message("no_pairs", "They need a cluster of two rows or more, and each of these has one.")
     if k > MAX_CLUSTERS and not exact:
-        return Message(
-            "slow", "They take long for over {n} clusters; set {--exact} to compute them.", n=MAX_CLUSTERS
-        )
+        text = "They take long for over {n} clusters; set {--exact} to compute them."
+        return Message("slow", text, n=MAX_CLUSTERS)
     return None
 
 
 def _why_no_mean(metric: str) -> Message:
     if not METRICS[metric].has_mean:
-        return Message(
-            "no_mean", "They need the clusters' means, and the {name} metric has none.", name=metric
-        )
+        text = "They need the clusters' means, and the {name} metric has none."
+        return Message("no_mean", text, name=metric)
     text = "They need means, and some rows' directions cancel out under the {name} metric."
     return Message("no_direction", text, name=metric)
 

@@ -12,32 +12,30 @@ from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection._sample import take
 from julei.tables import NOISE
 
-_ROUNDS = 8
+_N_RESAMPLES = 8
 _SHARE = 2 / 3  # about that of the distinct rows in a bootstrap sample
-_FEW = 10  # rows that a round takes of a cluster, if its share has them, however large the table is
+_MIN_ROWS = 10  # rows that a resample takes of a cluster, if its share has them, however large the table is
 _MAX_CLUSTERS = 200
 
 
 def measure_stability(
     points: TablePoints, labels: Array, options: Options, n_sampled: int
 ) -> list[float] | None:
-    """Return each cluster's mean Jaccard index with its best match, over rounds of two thirds of `n_sampled` rows.
+    """Return each cluster's mean Jaccard index with its best match, over resamples of 2/3 of `n_sampled` rows.
 
     It is None where there is little to compare, or where the settings mean something else on a sample.
     """
     k, share = int(labels.max()) + 1, _SHARE * n_sampled / len(labels)
-    if n_sampled < _FEW:
+    if n_sampled < _MIN_ROWS:
         return None
     if not 1 < k <= min(_MAX_CLUSTERS, n_sampled / 3) or (resized := _resized(options, share, k)) is None:
         return None
     sizes = np.bincount(labels - NOISE)
     groups = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
-    counts = np.ceil(np.maximum(share * sizes, np.minimum(_SHARE * sizes, _FEW))).astype(np.intp)
+    counts = np.ceil(np.maximum(share * sizes, np.minimum(_SHARE * sizes, _MIN_ROWS))).astype(np.intp)
     random, matches = np.random.default_rng(options.seed), []
-    for _ in range(_ROUNDS):
-        drawn = [
-            random.choice(rows, count, replace=False) for rows, count in zip(groups, counts, strict=True)
-        ]
+    for _ in range(_N_RESAMPLES):
+        drawn = [random.choice(*each, replace=False) for each in zip(groups, counts, strict=True)]
         positions = np.sort(np.concatenate(drawn))
         found = fit(take(points, positions), resized, is_trial=True)
         matches.append(best_matches(labels[positions], found.labels))

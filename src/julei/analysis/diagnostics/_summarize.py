@@ -1,4 +1,4 @@
-"""All that is reported of a clustering, whoever made it."""
+"""Summarise a clustering, whether julei or another tool made it."""
 
 from dataclasses import replace
 

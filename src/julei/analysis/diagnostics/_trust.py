@@ -1,4 +1,4 @@
-"""How far a table's clusters can be trusted. Each doubt is one sentence."""
+"""Test how far a table's clusters can be trusted, and warn where they can't."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -30,7 +30,7 @@ class Examined(NamedTuple):
 
 
 def examine(points: TablePoints, labels: Array, options: Options) -> Examined:
-    """Take the options that gave the labels, which are `NOISE` or run from 0, each of which occurs."""
+    """Return the stability and warnings of the labels that the options gave: `NOISE`, or from 0 with no gaps."""
     if not METHODS[options.method].finds_groups:
         return Examined(None, [])
     positions = sample_rows(points, options.seed)
@@ -47,11 +47,8 @@ def examine(points: TablePoints, labels: Array, options: Options) -> Examined:
 def _warnings_about_structure(sample: TablePoints, labels: Array, options: Options) -> Iterator[Message]:
     first, *others = sample.encoding.encoders
     if first.levels is not None and not others:
-        yield Message(
-            "restates_column",
-            "The clusters only restate {columns!r}, the one column that is used.",
-            columns=[first.name],
-        )
+        text = "The clusters only restate {columns!r}, the one column that is used."
+        yield Message("restates_column", text, columns=[first.name])
         return
     if len(labels) < 3:
         return
@@ -70,23 +67,21 @@ def _warnings_about_structure(sample: TablePoints, labels: Array, options: Optio
 
 
 def _is_clear(evidence: Evidence, density: DensityEstimate) -> bool:
-    """On a line one chance hole is a whole border, so there the borders must break even."""
+    """Return whether the evidence shows groups. One column needs more, as a chance hole is a whole border there."""
     return evidence.shows_structure and (density.coordinates.shape[1] > 1 or evidence.separation >= 0.5)
 
 
 def _without_gaps(sample: TablePoints) -> Message:
-    n_rows, is_coded = (
-        len(sample.matrix),
-        all(encoder.levels is not None for encoder in sample.encoding.encoders),
-    )
-    if is_coded and len({row.tobytes() for row in sample.matrix}) <= min(_families.EVERY_K, n_rows / CORE):
+    n_rows, encoders = len(sample.matrix), sample.encoding.encoders
+    is_categorical = all(encoder.levels is not None for encoder in encoders)
+    if is_categorical and len({row.tobytes() for row in sample.matrix}) <= min(
+        _families.EVERY_K, n_rows / CORE
+    ):
         text = "The rows repeat a few combinations of categories, so a count of each tells more than clusters do."
         return Message("few_combinations", text)
     if n_rows < _FEW_ROWS:
         text = "The rows show no cluster structure, though {n_rows} are too few to show any but wide gaps."
-    elif any(
-        encoder.kind in ("code", "presence") for encoder in sample.encoding.encoders
-    ):  # which outweigh any number
+    elif any(encoder.kind in ("code", "presence") for encoder in encoders):  # which outweigh any number
         text = (
             "The rows show no cluster structure under {--metric:{metric}}, beyond the steps between categories, which "
             "don't count as gaps; compare {--metric:euclidean}."
@@ -104,9 +99,8 @@ def _find_structure(sample: TablePoints, density: DensityEstimate, options: Opti
     everyone, found = np.arange(len(sample.matrix)), []
     trees = with_role("tree", options.metric) if _families.has_shapes(sample) else []
     for method in [_families.central_method(options), *trees]:
-        family = _families.family(
-            sample, everyone, Options(method=method, metric=options.metric, seed=options.seed)
-        )
+        plain = Options(method=method, metric=options.metric, seed=options.seed)
+        family = _families.family(sample, everyone, plain)
         for trial in map(family, grid(max_clusters(len(everyone)))):
             if _is_clear(evidence := weigh(density, trial.labels), density):
                 found.append((evidence.score, trial.options))
@@ -116,8 +110,8 @@ def _find_structure(sample: TablePoints, density: DensityEstimate, options: Opti
 def _warnings_about_columns(sample: TablePoints, labels: Array, metric: str) -> Iterator[Message]:
     """Warn if one column has nearly all the variance between the clusters, and tells nearly all rows of each."""
     clustered = np.flatnonzero(labels != NOISE)
-    _, codes, sizes = np.unique(labels[clustered], return_inverse=True, return_counts=True)
-    if len(sample.encoding.column_names) < 2 or not 1 < len(sizes) <= max_clusters(len(codes)):
+    _, indices, sizes = np.unique(labels[clustered], return_inverse=True, return_counts=True)
+    if len(sample.encoding.column_names) < 2 or not 1 < len(sizes) <= max_clusters(len(indices)):
         return
     if METRICS[metric].mixes_columns:
         return
@@ -126,17 +120,15 @@ def _warnings_about_columns(sample: TablePoints, labels: Array, metric: str) -> 
         encoders.setdefault(name, []).append(np.subtract(block, block[0], dtype=np.float64))
     columns = {name: np.hstack(each) for name, each in encoders.items()}
     unit = max(np.abs(block).max() for block in columns.values()) or 1
-    weights = (codes == np.arange(len(sizes))[:, None]) / sizes[:, None]
+    weights = (indices == np.arange(len(sizes))[:, None]) / sizes[:, None]
     means = {name: weights @ block / unit for name, block in columns.items()}
     between = {
-        name: sizes @ np.square(each - sizes @ each / len(codes)).sum(1) for name, each in means.items()
+        name: sizes @ np.square(each - sizes @ each / len(indices)).sum(1) for name, each in means.items()
     }
     name = max(between, key=between.__getitem__)
     nearest = (np.square(means[name]).sum(axis=1) - 2 * (columns[name] / unit) @ means[name].T).argmin(axis=1)
-    if (
-        between[name] > _NEARLY_ALL * sum(between.values())
-        and np.mean(weights @ (nearest == codes)) >= _NEARLY_ALL
-    ):
+    is_dominant = between[name] > _NEARLY_ALL * sum(between.values())
+    if is_dominant and np.mean(weights @ (nearest == indices)) >= _NEARLY_ALL:
         text = "The clusters only restate {columns!r}, as the other columns hardly differ between them."
         yield Message("restates_column", text, columns=[name])
 
@@ -144,8 +136,8 @@ def _warnings_about_columns(sample: TablePoints, labels: Array, metric: str) -> 
 def _warnings_about_clusters(sizes: Array, stability: list[float] | None) -> Iterator[Message]:
     if len(sizes) < 2:
         return
-    least = max(sizes.mean() / 20, min(sizes.mean() / 4, 5))
-    if len(tiny := np.flatnonzero(sizes < least)):
+    min_size = max(sizes.mean() / 20, min(sizes.mean() / 4, 5))
+    if len(tiny := np.flatnonzero(sizes < min_size)):
         rows = f"{'at most ' * (len(tiny) > 1)}{sizes[tiny].max():,} row(s)"
         text = "{clusters} tiny, with {rows}, and may be only outliers."
         yield Message("tiny_clusters", text, clusters=_subject(tiny), rows=rows)

@@ -34,12 +34,12 @@ def measure_widths(matrix: Floats, labels: Array, metric: Any, sample_size: int 
 
 def _estimate(clusters: SortedClusters, counts: Array, random: np.random.Generator) -> Widths:
     """Shuffle each cluster, and pair only its first `counts` rows with the rows after them."""
-    codes, draws = clusters.labels, random.random(len(clusters.data))[clusters.order]
-    clusters = replace(clusters, order=clusters.order[np.lexsort((draws, codes))])
-    is_sampled = np.arange(clusters.n_rows) - clusters.starts[codes] < counts[codes]
-    stops = np.where(is_sampled, clusters.starts[1:][codes], 0)
+    labels, draws = clusters.labels, random.random(len(clusters.data))[clusters.order]
+    clusters = replace(clusters, order=clusters.order[np.lexsort((draws, labels))])
+    is_sampled = np.arange(clusters.n_rows) - clusters.starts[labels] < counts[labels]
+    stops = np.where(is_sampled, clusters.starts[1:][labels], 0)
     sample = clusters.only(np.flatnonzero(is_sampled))
-    own = (reduce_within(clusters, SUM, stops) / np.maximum(clusters.sizes - 1, 1)[codes])[is_sampled]
+    own = (reduce_within(clusters, SUM, stops) / np.maximum(clusters.sizes - 1, 1)[labels])[is_sampled]
     return Widths(
         medoids=sample.order[sample.first_where(own == sample.reduce(np.minimum, own)[sample.labels])],
         diameters=clusters.reduce(np.maximum, reduce_within(clusters, MAX, stops)),

@@ -1,4 +1,4 @@
-"""What a worker does with one piece of a table."""
+"""What a worker does with one chunk of a table."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -29,24 +29,24 @@ class LabelledChunk(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ChunkReader:
-    """How the pieces are read and placed."""
+    """How the chunks are read and encoded."""
 
     as_text: list[str]
     encoding: Encoding
     metric: str
 
-    def encode(self, piece: TableChunk) -> NDArray[Any]:
-        with piece.open(self.as_text) as source:
+    def encode(self, chunk: TableChunk) -> NDArray[Any]:
+        with chunk.open(self.as_text) as source:
             return encode_new_rows(source.table, self.encoding, self.metric).matrix
 
-    def write(self, piece: TableChunk, columns: Mapping[str, NDArray[Any]], path: Path) -> list[Message]:
-        with piece.open(self.as_text) as source:
+    def write(self, chunk: TableChunk, columns: Mapping[str, NDArray[Any]], path: Path) -> list[Message]:
+        with chunk.open(self.as_text) as source:
             return source.write(path, columns)
 
 
 @dataclass(frozen=True, eq=False)
 class Labeller:
-    """How the pieces are described and written, once the model has labelled them."""
+    """How the chunks are described and written, once the model has labelled them."""
 
     reader: ChunkReader
     assigner: Assigner
@@ -55,9 +55,9 @@ class Labeller:
     truth: str | None
 
     def label(
-        self, piece: TableChunk, labels: NDArray[Any], sampled: NDArray[np.intp], path: Path | None
+        self, chunk: TableChunk, labels: NDArray[Any], sampled: NDArray[np.intp], path: Path | None
     ) -> LabelledChunk:
-        with piece.open(self.reader.as_text) as source:
+        with chunk.open(self.reader.as_text) as source:
             table = source.table
             points = encode_new_rows(table, self.reader.encoding, self.reader.metric)
             columns = self.assigner.columns(points, labels, len(table))
@@ -72,7 +72,7 @@ class Labeller:
         if self.truth is not None:
             truth = table._by_name[self.truth].take(points.rows)
             classes, known = _class_keys(truth), clusters[~truth.missing]
-        # Of the doubts about new rows, those about gaps are no news: the columns' roles say what becomes of them.
+        # Missing cells need no warning here, since the columns' roles say what becomes of them.
         messages = [warning for warning in points.warnings if warning.code != "missing_cells"]
         return LabelledChunk(tallies, classes, known, columns["cluster"][sampled], [*messages, *notes])
 
@@ -80,14 +80,13 @@ class Labeller:
         profiler = self.profilers[column.name]
         encoder = next(encoder for encoder in self.reader.encoding.encoders if encoder.name == column.name)
         if isinstance(profiler, Categories):
-            return Levels(profiler.levels, encoder.levels is not None and encoder.levels.is_text).codes_of(
-                column
-            )
+            is_text = encoder.levels is not None and encoder.levels.is_text
+            return Levels(profiler.levels, is_text).codes_of(column)
         return encoder.amounts(column)
 
 
 def _class_keys(truth: Column) -> NDArray[np.int64]:
-    """Return a number for each cell that isn't missing, which every piece gives to the same class."""
+    """Return a number for each cell that isn't missing, which every chunk gives to the same class."""
     text = truth.as_text()
     digests = b"".join(blake2b(fold(level).encode(), digest_size=8).digest() for level in text.levels)
     return np.frombuffer(digests, "<i8")[text.codes[~text.missing]]

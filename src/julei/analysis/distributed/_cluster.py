@@ -1,4 +1,4 @@
-"""From a table in parts to labelled parts and their summary, on Dask's workers.
+"""Cluster and summarise a table chunk by chunk, on Dask's workers.
 
 A sample settles how columns are encoded, and whatever the options leave open. The clusters are those of all rows.
 """
@@ -43,35 +43,35 @@ _MAX_SAVED = 50_000_000
 _ON_DASK = {name: method.dask_metrics for name, method in METHODS.items() if method.dask_metrics}
 
 
-def cluster_parts(
+def cluster_on_dask(
     file: Input, options: Options, scheduler: str, out: Path | None = None, *, is_saved: bool = False
 ) -> Clustering:
     """Cluster the rows of a file, a folder or a pattern, and write them to the folder `out` with their clusters."""
     _check(file, options)
     with connect(scheduler) as workers:
         with stage("Reading", options.verbose):
-            survey = scan_files(
+            scan = scan_files(
                 file.path, file.encoding, decimal_mark(options.decimal), options.text_columns, workers.run
             )
-            rows = survey.draw(min(SAMPLE_ROWS, _SAMPLE_CELLS // len(survey.pieces[0].types)), options.seed)
-            sample = survey.take(rows, options.text_columns, workers.run)
+            rows = scan.draw(min(SAMPLE_ROWS, _SAMPLE_CELLS // len(scan.pieces[0].types)), options.seed)
+            sample = scan.take(rows, options.text_columns, workers.run)
             sample = options.format_cells(sample)
         points = encode_rows(sample, options)
-        _check_sizes(survey.n_rows, points, options, is_saved)
+        _check_sizes(scan.n_rows, points, options, is_saved)
         settled, search, messages = _choose(points, options)
-        with _drafts(out, len(survey.pieces)) as paths:
-            if len(rows) == survey.n_rows:
-                found = _cluster_sample(workers, survey, sample, settled, paths)
+        with _drafts(out, len(scan.pieces)) as paths:
+            if len(rows) == scan.n_rows:
+                found = _cluster_sample(workers, scan, sample, settled, paths)
             else:
-                found = _cluster_all(workers, survey, rows, sample, points, settled, paths, is_saved)
+                found = _cluster_all(workers, scan, rows, sample, points, settled, paths, is_saved)
     is_decided = {
         name
-        for name, (_, certainty) in survey.formats.items()
+        for name, (_, certainty) in scan.formats.items()
         if options.decimal or certainty == Certainty.SHOWN
     }
     read = [
         each
-        for each in survey.warnings
+        for each in scan.warnings
         if each.code != "guessed_mark" or each.facts["columns"][0] not in is_decided
     ]
     warnings = [*read, *found.summary.warnings, *messages]
@@ -118,7 +118,7 @@ def _check_sizes(n_rows: int, sample: TablePoints, options: Options, is_saved: b
 
 
 def _choose(points: TablePoints, options: Options) -> tuple[Options, Search | None, list[Message]]:
-    """Take the best candidate whose method runs on the workers."""
+    """Choose what the options leave open, as the best candidate whose method runs on the workers."""
     if not is_open(options):
         return options, None, []
     settled, search, messages = choose(points, options)
@@ -133,27 +133,24 @@ def _choose(points: TablePoints, options: Options) -> tuple[Options, Search | No
 
 
 def _cluster_sample(
-    workers: Workers, survey: TableScan, table: Table, options: Options, paths: list[Path] | None
+    workers: Workers, scan: TableScan, table: Table, options: Options, paths: list[Path] | None
 ) -> Clustering:
-    """The sample is the whole table, so the workers have only to write."""
+    """Cluster a sample that is the whole table, so that the workers only write."""
     found = cluster_table(table, options)
     if paths is None:
         return found
-    columns, reader = (
-        found.new_columns(),
-        ChunkReader(options.text_columns, found.points.encoding, options.metric),
-    )
+    columns = found.new_columns()
+    reader = ChunkReader(options.text_columns, found.points.encoding, options.metric)
     shares = [
-        {name: cells[start:stop] for name, cells in columns.items()}
-        for start, stop in pairwise(survey.starts)
+        {name: cells[start:stop] for name, cells in columns.items()} for start, stop in pairwise(scan.starts)
     ]
-    notes = workers.run(reader.write, survey.pieces, shares, paths)[0]
+    notes = workers.run(reader.write, scan.pieces, shares, paths)[0]
     return replace(found, summary=replace(found.summary, warnings=found.summary.warnings + notes))
 
 
 def _cluster_all(
     workers: Workers,
-    survey: TableScan,
+    scan: TableScan,
     rows: NDArray[np.intp],
     sample: Table,
     points: TablePoints,
@@ -161,12 +158,12 @@ def _cluster_all(
     paths: list[Path] | None,
     is_saved: bool,
 ) -> Clustering:
-    """The sample has the table's `rows`, and the points are placed from it."""
-    encoding = in_precision(points.encoding, survey.n_rows, options.metric)
+    """Cluster all rows on the workers. The sample has the table's `rows`, and the points are its encoded rows."""
+    encoding = in_precision(points.encoding, scan.n_rows, options.metric)
     reader = ChunkReader([*options.text_columns, *encoding.text_columns], encoding, options.metric)
     with stage("Encoding", options.verbose):
-        matrix = workers.stack(
-            workers.start(reader.encode, survey.pieces), encoding.dtype, points.matrix.shape[1]
+        matrix = workers.as_array(
+            workers.start(reader.encode, scan.pieces), encoding.dtype, points.matrix.shape[1]
         )
     found = refit(points, matrix, options)
     with stage("Labelling", options.verbose):
@@ -178,23 +175,23 @@ def _cluster_all(
         truth = next((plan.column.name for plan in points.plans if plan.role == "truth"), None)
         labeller = Labeller(reader, assigner, len(sizes), profilers, truth)
         labelled = workers.start(
-            labeller.label, survey.pieces, labels, survey.split(rows), paths or [None] * len(labels)
+            labeller.label, scan.pieces, labels, scan.split(rows), paths or [None] * len(labels)
         )
 
         def field(name: str) -> list[Any]:
             return workers.start(attrgetter(name), labelled)
 
         tallies = workers.total(field("tallies"), _plus)
-        pairs = (workers.stack(field(name), np.int64) for name in ("classes", "clusters"))
+        pairs = (workers.as_array(field(name), np.int64) for name in ("classes", "clusters"))
         totals = Totals(
-            n_rows=survey.n_rows,
-            n_placed=len(matrix),
+            n_rows=scan.n_rows,
+            n_encoded=len(matrix),
             sizes=sizes.tolist(),
             profile={
                 name: profilers[name].profile(tally) for name, tally in zip(profilers, tallies, strict=True)
             },
             external={} if truth is None else agreement(*pairs),
-            warnings=locate_warnings(survey.pieces, workers.gather(field("warnings"))),
+            warnings=locate_warnings(scan.pieces, workers.gather(field("warnings"))),
         )
         sampled = np.concatenate(workers.gather(field("sampled")))[points.rows]
     if is_saved and METHODS[options.method].spans_workers:

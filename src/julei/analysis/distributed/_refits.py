@@ -1,4 +1,4 @@
-"""The methods that run on Dask's workers, each with the start that it takes from a sample."""
+"""Fit a method to all rows on Dask's workers, with the start or the settings that a sample gives."""
 
 import copy
 from dataclasses import replace
@@ -29,13 +29,13 @@ def without_rows(model: Any) -> Any:
     """Return a model that outlives the workers, since it has nothing for each row. DBSCAN is then not fitted."""
     from sklearn.base import clone
 
-    bare = clone(model) if hasattr(model, "components_") else copy.copy(model)
-    bare.labels_ = np.empty(0, model.labels_.dtype)
-    return bare
+    detached = clone(model) if hasattr(model, "components_") else copy.copy(model)
+    detached.labels_ = np.empty(0, model.labels_.dtype)
+    return detached
 
 
 def _fit_at_once(sample: TablePoints, matrix: Any, options: Options) -> Fit:
-    """Only the settings that are "auto" are taken from the sample."""
+    """Fit all rows at once. Only the settings that are "auto" are taken from the sample."""
     warnings = []
     for name in (name for name, value in settings_of(options).items() if value == "auto"):
         value = fit(sample, replace(options, verbose=False)).parameters[name]

@@ -23,7 +23,7 @@ class Totals(NamedTuple):
     """What is known of all rows."""
 
     n_rows: int
-    n_placed: int
+    n_encoded: int
     sizes: list[int]
     profile: dict[str, Profile]
     external: dict[str, float]
@@ -32,9 +32,9 @@ class Totals(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SampledClustering(Clustering):
-    """Its points are the sample's, and it has no row's label."""
+    """A clustering whose points are only a sample, and which holds no labels for the table's rows."""
 
-    codes: NDArray[np.intp]  # each point's place among the clusters that the sample has, or `NOISE`
+    point_labels: NDArray[np.intp]  # each point's index among the clusters that the sample has, or `NOISE`
     of_sample: AnalysisSummary  # whose clusters are those, under their ids in the table
 
     @property
@@ -45,8 +45,8 @@ class SampledClustering(Clustering):
         from julei.analysis.diagnostics._figures import gather_figures
 
         # Without a method, there is no curve of DBSCAN's radii, which in a sample would be too long.
-        figures = gather_figures(self.points, self.codes, replace(self.of_sample, method=None))
-        return replace(figures, named=[int(self.of_sample.cluster_ids[code]) for code in figures.named])
+        figures = gather_figures(self.points, self.point_labels, replace(self.of_sample, method=None))
+        return replace(figures, named=[int(self.of_sample.cluster_ids[label]) for label in figures.named])
 
 
 def describe_by_sample(
@@ -58,14 +58,14 @@ def describe_by_sample(
     assigner: Assigner,
     options: Options,
 ) -> SampledClustering:
-    """The labels are those of the sample's points, numbered as the table's clusters are."""
+    """Summarise the table. The labels are those of the sample's points, numbered as the table's clusters are."""
     present, k = np.unique(labels[labels != NOISE]), len(totals.sizes)
-    codes = np.where(labels == NOISE, NOISE, np.searchsorted(present, labels))
-    own = summarize(sample, points, codes, replace(options, exact=True))
+    point_labels = np.where(labels == NOISE, NOISE, np.searchsorted(present, labels))
+    own = summarize(sample, points, point_labels, replace(options, exact=True))
     own = replace(own, cluster_ids=[str(cluster) for cluster in present])
     # Resampling a sample says nothing of DBSCAN, whose radius suits the density of all rows.
     is_examined = len(present) == k and not METHODS[options.method].spans_workers
-    stability, findings = examine_clusters(points, codes, options) if is_examined else (None, [])
+    stability, findings = examine_clusters(points, point_labels, options) if is_examined else (None, [])
     statistics = own.statistics and Statistics(
         *(_spread(each, present, k) for each in astuple(own.statistics))
     )
@@ -77,8 +77,8 @@ def describe_by_sample(
         n_clusters=k,
         cluster_ids=[str(cluster) for cluster in range(k)],
         sizes=totals.sizes,
-        n_noise=totals.n_placed - sum(totals.sizes),
-        n_left_out=totals.n_rows - totals.n_placed,
+        n_noise=totals.n_encoded - sum(totals.sizes),
+        n_left_out=totals.n_rows - totals.n_encoded,
         profile={
             name: _with_medians(each, own.profile[name], present) for name, each in totals.profile.items()
         },
@@ -97,18 +97,13 @@ def describe_by_sample(
         ),
     ]
     if n_missed := k - len(present):
-        warnings.append(
-            Message(
-                "missed_clusters",
-                "The sample has no row of {count} cluster(s), so the internal indices leave them out.",
-                count=n_missed,
-            )
-        )
-    return SampledClustering(points, assigner, replace(summary, warnings=warnings), codes, own)
+        text = "The sample has no row of {count} cluster(s), so the internal indices leave them out."
+        warnings.append(Message("missed_clusters", text, count=n_missed))
+    return SampledClustering(points, assigner, replace(summary, warnings=warnings), point_labels, own)
 
 
 def _with_medians(profile: Profile, sampled: Profile, present: NDArray[np.intp]) -> Profile:
-    """Medians don't add up over a table's pieces, so they are the sample's."""
+    """Return a profile with the sample's medians, since medians don't add up over a table's chunks."""
     if not isinstance(profile, NumberProfile) or not isinstance(sampled, NumberProfile):
         return profile
     return replace(

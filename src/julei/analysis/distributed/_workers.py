@@ -1,4 +1,4 @@
-"""Reach Dask's workers, or start some. Dask is optional, so it is imported only then."""
+"""Connect to Dask's workers, or start some. Dask is optional, so it is imported only then."""
 
 import logging
 import os
@@ -41,7 +41,7 @@ class Workers:
         total: T = reduced(futures, partial(reduce, plus))
         return total
 
-    def stack(self, futures: list[Any], dtype: Any, *width: int) -> Any:
+    def as_array(self, futures: list[Any], dtype: Any, *width: int) -> Any:
         """Return a Dask array with a block for each of some arrays, which have the same width."""
         from dask import delayed
 
@@ -56,35 +56,32 @@ class Workers:
 
 @contextmanager
 def connect(address: str) -> Iterator[Workers]:
-    """Take a scheduler's address, or "local"."""
+    """Yield the workers of the scheduler at an address, or for "local" new ones on this machine."""
     try:
         import dask.array  # noqa: F401
         import distributed
     except ImportError as error:
-        raise InputError(
-            "{--scheduler} needs Dask; install it with pip install {extra!r}.", extra="julei[dask]"
-        ) from error
+        text = "{--scheduler} needs Dask; install it with pip install {extra!r}."
+        raise InputError(text, extra="julei[dask]") from error
 
     with ExitStack() as stack:
         if address.lower() == "local":
             client = stack.enter_context(distributed.Client(stack.enter_context(_local_cluster())))
         else:
-            client = stack.enter_context(_reach(address))
+            client = stack.enter_context(_client(address))
             _check_workers(client, address)
         try:
             yield Workers(client)
         except distributed.KilledWorker as error:
-            raise InputError(
-                "Workers died again and again; give each more memory, or see their logs."
-            ) from error
+            text = "Workers died again and again; give each more memory, or see their logs."
+            raise InputError(text) from error
         except distributed.client.FutureCancelledError as error:
-            raise InputError(
-                "The scheduler at {address!r} was lost, or cancelled the work.", address=address
-            ) from error
+            text = "The scheduler at {address!r} was lost, or cancelled the work."
+            raise InputError(text, address=address) from error
 
 
 def _local_cluster() -> Any:
-    """Reading holds Python's lock, so each core gets a process."""
+    """Start a process for each core, since reading holds Python's global lock."""
     from distributed import LocalCluster
 
     environment = dict(os.environ)
@@ -102,7 +99,7 @@ def _local_cluster() -> Any:
         os.environ.update(environment)
 
 
-def _reach(address: str) -> Any:
+def _client(address: str) -> Any:
     from distributed import Client
 
     advice = "give an address such as tcp://host:8786, or local"

@@ -40,7 +40,7 @@ class Assigner:
     def columns(
         self, points: TablePoints, labels: NDArray[np.integer[Any]], n_rows: int
     ) -> dict[str, NDArray[Any]]:
-        """Take the model's labels for the points, which are some of a table's rows."""
+        """Return the columns to add to a table, given the model's labels for the points, which are some of its rows."""
         columns: dict[str, NDArray[Any]] = {"cluster": np.full(n_rows, LEFT_OUT)}
         columns["cluster"][points.rows] = self.renumber(labels)
         if hasattr(self.model, "predict_proba"):

@@ -46,7 +46,7 @@ class Input:
                 raise InputError(text, first=option(first), second=option(second))
 
     def check_parts(self, scheduler: str | None, out: Path | None, **paths: Path | None) -> None:
-        """The same, for a command that reads parts, and writes them to the folder `out`, if it has a scheduler."""
+        """Check the outputs of a command that, with a scheduler, reads many files and writes to the folder `out`."""
         if scheduler is not None:
             check_outputs(self.path, out, [path for path in paths.values() if path is not None])
             self.check_outputs(**paths)

@@ -1,4 +1,4 @@
-"""A Gaussian mixture on a table, whose columns may have few values, with its warnings in the table's terms."""
+"""Fit a Gaussian mixture to a table, whose columns may have few values, and word its warnings for that table."""
 
 import warnings
 
@@ -38,7 +38,7 @@ def fit_mixture(model: GaussianMixture, points: TablePoints) -> None:
             warn([_word_collapse(model, points, components)])
     if not model.converged_:
         text = (
-            "The mixture was still changing after {n_iter} rounds; a smaller {-k} or a simpler {--covariance} "
+            "The mixture was still changing after {n_iter} iterations; a smaller {-k} or a simpler {--covariance} "
             "may settle."
         )
         warn([Message("not_converged", text, n_iter=model.max_iter)])

@@ -1,4 +1,4 @@
-"""What the user chose."""
+"""The options of an analysis, as the command and `analyze` both give them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields

@@ -35,7 +35,7 @@ _MAX_DOUBLES = 2**25  # values of a matrix; a larger one of scaled columns has s
 class TablePoints:
     """Row i of the matrix, and of each plan's column, is the table's row `rows[i]`. New rows have no plans.
 
-    Under Gower the matrix has codes for categories, and NaN for missing cells.
+    Under Gower the matrix has each category's index, and NaN for missing cells.
     """
 
     plans: list[ColumnPlan]
@@ -98,20 +98,11 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
         needed += coordinates
     rows, warnings = _rows_with(needed, len(table))
 
+    passed = ("ignore", "categorical", "ordinal", "scale", "truth", "classes", "metric")
+
     def plan(rows: NDArray[np.intp]) -> list[ColumnPlan]:
-        return plan_columns(
-            table,
-            columns=columns,
-            ignore=options.ignore,
-            categorical=options.categorical,
-            ordinal=options.ordinal,
-            scale=scale,
-            truth=options.truth,
-            labels=labels,
-            classes=options.classes,
-            metric=metric,
-            rows=rows,
-        )
+        given = {name: getattr(options, name) for name in passed}
+        return plan_columns(table, columns=columns, labels=labels, rows=rows, **given)
 
     n_rows = len(rows)
     rows, plans = _plan_filled_rows(table, rows, plan, metric)
@@ -136,42 +127,36 @@ def _plan_filled_rows(
     def filled(columns: Iterable[Column]) -> NDArray[np.intp]:
         return rows[~_all_of((column.missing for column in columns), len(table))[rows]]
 
-    kept = filled(table._columns)
+    planned = filled(table._columns)
     try:
-        plans = plan(kept := kept if len(kept) else rows)
-    except (
-        InputError
-    ) as mistake:  # Most rows may hold only a name, so that every other column is mostly missing.
-        if not len(kept := filled(column for column in table._columns if column.missing[kept].any())):
+        plans = plan(planned := planned if len(planned) else rows)
+    except InputError as mistake:
+        # Most rows may hold only a name, so that every other column is mostly missing.
+        if not len(planned := filled(column for column in table._columns if column.missing[planned].any())):
             raise
         try:
-            plans = plan(kept)
+            plans = plan(planned)
         except InputError:
             raise mistake from None
     for _ in range(_MAX_PLANS):  # without the empty rows, other columns may be used
         used = [table._by_name[each.column.name] for each in plans if each.is_used]
         has_ticks = any(each.role == "category" and each.column.n_distinct == 1 for each in plans)
         wanted = filled(table._columns if has_ticks and not METRICS[metric].skips_missing else used)
-        if np.array_equal(wanted, kept):
+        if np.array_equal(wanted, planned):
             break
-        kept, plans = wanted, plan(wanted)
+        planned, plans = wanted, plan(wanted)
     if METRICS[metric].skips_missing:  # for which a marker is missing too
-        is_empty = _all_of((each.column.missing for each in plans if each.is_used), len(kept))
+        is_empty = _all_of((each.column.missing for each in plans if each.is_used), len(planned))
         if is_empty.any():
-            return kept[~is_empty], plan(kept[~is_empty])
-    return kept, plans
+            return planned[~is_empty], plan(planned[~is_empty])
+    return planned, plans
 
 
 def _is_empty(table: Table, encoding: Encoding, metric: str) -> NDArray[np.bool_]:
     """Return which new rows have no value in a used column. In a column of ticks, a blank is an answer."""
-    has_ticks = any(
-        encoder.levels is not None and len(encoder.levels.names) == 1 for encoder in encoding.encoders
-    )
-    columns = (
-        table._columns
-        if has_ticks and not METRICS[metric].skips_missing
-        else encoding.read_columns(table).values()
-    )
+    has_ticks = any(each.levels is not None and len(each.levels.names) == 1 for each in encoding.encoders)
+    takes_all = has_ticks and not METRICS[metric].skips_missing
+    columns = table._columns if takes_all else encoding.read_columns(table).values()
     return _all_of((column.missing for column in columns), len(table))
 
 
@@ -196,12 +181,12 @@ def in_precision(encoding: Encoding, n_rows: int, metric: str) -> Encoding:
 
 
 def encode_new_rows(table: Table, encoding: Encoding, metric: str) -> TablePoints:
-    """Encode rows as the fitted ones were. Those that are empty or that the metric can't place are left out."""
+    """Encode rows as the fitted ones were. Those that are empty or that the metric can't measure are left out."""
     with table._rows_as_in_file():
         warnings = encoding.warnings_for(table)
         if METRICS[metric].is_geographic:
-            placed = Table(list(encoding.read_columns(table).values()), [])
-            find_coordinates(placed, columns=placed.columns)  # which refuses what is not in degrees
+            locations = Table(list(encoding.read_columns(table).values()), [])
+            find_coordinates(locations, columns=locations.columns)  # which refuses what is not in degrees
         matrix = encoding.apply(table)
     is_empty = _is_empty(table, encoding, metric)
     warnings += _left_empty(int(is_empty.sum()))
@@ -226,16 +211,16 @@ def _check_options(options: Options) -> None:
 
 def _rows_with(needed: Sequence[Column], n_rows: int) -> tuple[NDArray[np.intp], list[Message]]:
     """Return the rows that have a value in each of some columns, and a warning about the others."""
-    is_kept, warnings = np.ones(n_rows, bool), []
+    is_filled, warnings = np.ones(n_rows, bool), []
     for column in needed:
-        if n_lacking := np.count_nonzero(is_kept & column.missing):
+        if n_lacking := np.count_nonzero(is_filled & column.missing):
             text = "{count} row(s) have no {column!r}, so they are left out."
             warnings.append(Message("rows_without", text, count=n_lacking, column=column.name))
-        is_kept &= ~column.missing
-    if not is_kept.any():
+        is_filled &= ~column.missing
+    if not is_filled.any():
         text = "No row has a value in {value}."
         raise InputError(text, value=" and ".join(repr(column.name) for column in needed))
-    return np.flatnonzero(is_kept), warnings
+    return np.flatnonzero(is_filled), warnings
 
 
 def _find_classes(
@@ -258,14 +243,11 @@ def _find_classes(
         )
         raise InputError(text, max_classes=MAX_CLASSES, name=name, n_distinct=plan.column.n_distinct)
     if plan.role == "truth":
-        warnings.append(
-            Message(
-                "learnt_from_truth",
-                "The distances were learnt from {column!r}, so the agreement with it is flattered; "
-                "{--classes} names another column to learn from.",
-                column=name,
-            )
+        text = (
+            "The distances were learnt from {column!r}, so the agreement with it is flattered; "
+            "{--classes} names another column to learn from."
         )
+        warnings.append(Message("learnt_from_truth", text, column=name))
     return plan.column
 
 
@@ -279,39 +261,30 @@ def lacks_distance(matrix: NDArray[Any], metric: MetricSpec) -> NDArray[np.bool_
 
 
 def _check_measurable(points: TablePoints) -> None:
-    """Refuse what the library would, in the table's terms."""
-    matrix, advice = points.matrix, "choose other columns or another metric"
+    """Refuse the rows that the library would refuse, but in the table's terms."""
+    matrix = points.matrix
+
+    def refusal(cause: str, **facts: Any) -> InputError:
+        return InputError(cause + "; choose other columns or another metric.", metric=points.metric, **facts)
+
     if points.spec.whitens:
         from julei.distances._whitening import whitening
 
         try:
             whitening(matrix, None, None)
         except ValueError as error:
-            text = (
-                "{--metric:{metric}} needs more rows than columns, no categories and no column that follows from the"
-                " others; {advice}."
-            )
-            raise InputError(text, metric=points.metric, advice=advice) from error
+            text = "needs more rows than columns, no categories and no column that follows from the others"
+            raise refusal("{--metric:{metric}} " + text) from error
     if points.spec.skips_missing:
         from julei.distances._gower import _disjoint_pair
 
         if pair := _disjoint_pair(*[~np.isnan(matrix)] * 2):
             first, second = points.rows[list(pair)] + 1
-            text = (
-                "Data rows {row} and {other_row} have no filled column in common, so they have no gower distance; "
-                "{advice}."
-            )
-            raise InputError(text, row=first, other_row=second, advice=advice)
+            text = "Data rows {row} and {other_row} have no filled column in common, so they have no {metric} distance"
+            raise refusal(text, row=first, other_row=second)
     if points.spec.is_angular:
         if matrix.shape[1] == 1:
-            text = "{--metric:{metric}} needs two columns or more; {advice}."
-            raise InputError(text, metric=points.metric, advice=advice)
-        if (is_flat := lacks_distance(matrix, points.spec)).any():
-            text = "Data row {row} has no {metric} distance, since its encoded values are all {matrix}; {advice}."
-            raise InputError(
-                text,
-                row=points.rows[is_flat.argmax()] + 1,
-                metric=points.metric,
-                matrix=format(matrix[is_flat.argmax(), 0], "z.3g"),
-                advice=advice,
-            )
+            raise refusal("{--metric:{metric}} needs two columns or more")
+        for index in np.flatnonzero(lacks_distance(matrix, points.spec))[:1]:
+            text = "Data row {row} has no {metric} distance, since its encoded values are all {value}"
+            raise refusal(text, row=points.rows[index] + 1, value=format(matrix[index, 0], "z.3g"))

@@ -1,4 +1,4 @@
-"""What a reader should know before trusting the clusters. Each doubt is one sentence."""
+"""Warnings about a table's columns, a fit, or given labels."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -70,9 +70,8 @@ def warnings_about_fit(summary: AnalysisSummary, options: Options) -> Iterator[M
     for name in summary.parameters.keys() & {"eps", "threshold"}:
         facts = {"limit": option(name, float(summary.parameters[name])), "unit": summary.unit}
         if max(summary.sizes, default=0) <= 1:
-            yield Message(
-                "no_pairs", "No two rows share a cluster at {limit} ({unit}); try a larger value.", **facts
-            )
+            text = "No two rows share a cluster at {limit} ({unit}); try a larger value."
+            yield Message("no_pairs", text, **facts)
         elif summary.n_clusters == 1:
             way = "larger" if summary.n_noise > summary.sizes[0] else "smaller"
             text = "There is only one cluster at {limit} ({unit}); try a {way} value."
@@ -82,9 +81,8 @@ def warnings_about_fit(summary: AnalysisSummary, options: Options) -> Iterator[M
 def warnings_about_labels(summary: AnalysisSummary, noise: str | None) -> Iterator[Message]:
     name, k, n_rows = summary.labels, summary.n_clusters, sum(summary.sizes)
     if noise is not None and not summary.n_noise:
-        yield Message(
-            "no_noise", "No row has {noise!r} in {column!r}, so none is noise.", noise=noise, column=name
-        )
+        text = "No row has {noise!r} in {column!r}, so none is noise."
+        yield Message("no_noise", text, noise=noise, column=name)
     if k < 2:
         text = "{column!r} holds only {content}, so there are no internal indices."
         yield Message("one_cluster", text, column=name, content="one cluster" if k else "noise")

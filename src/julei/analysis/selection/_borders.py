@@ -15,13 +15,13 @@ from julei.analysis.selection._density import CORE, DensityEstimate
 _BINS = 80  # over twice the distance between two means
 _WIDTHS = (10.0, 6.7, 4.0, 2.5, 1.5)  # of the kernels that smooth them, in bins
 _LAGS = np.abs(np.subtract.outer(np.arange(_BINS), np.arange(_BINS)))
-_MAX_ROWS = 0.75  # the quantile that stands for a cluster's outskirts
+_OUTER_QUANTILE = 0.75  # the quantile that stands for a cluster's outskirts
 _SLACK = 1.15  # a valley shallower than this can come from the clusters' outlines alone
 _NEAR = 11  # rows within a channel's width
 
 
 class BorderPartition(NamedTuple):
-    """Clusters of a terrain's rows. Labels run from 0, and each occurs."""
+    """Clusters of a density estimate's rows. Labels run from 0, and each occurs."""
 
     labels: Array
     sizes: Array
@@ -38,17 +38,16 @@ class Borders(NamedTuple):
 
 def partition(density: DensityEstimate, labels: Array) -> BorderPartition:
     """Number the clusters by their first rows, so that equal partitions give equal bits."""
-    _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
-    codes = np.argsort(np.argsort(firsts))[codes]
-    sizes = np.bincount(codes)
-    members = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
-    return BorderPartition(
-        codes, sizes, members, np.array([density.coordinates[each].mean(0) for each in members])
-    )
+    _, firsts, indices = np.unique(labels, return_index=True, return_inverse=True)
+    indices = np.argsort(np.argsort(firsts))[indices]
+    sizes = np.bincount(indices)
+    members = np.split(np.argsort(indices, kind="stable"), np.cumsum(sizes)[:-1])
+    means = np.array([density.coordinates[each].mean(0) for each in members])
+    return BorderPartition(indices, sizes, members, means)
 
 
 def find_borders(density: DensityEstimate, clusters: BorderPartition) -> Borders:
-    """Take two clusters or more."""
+    """Return the borders between two clusters or more, each with its highest significance in the three tests."""
     tree, k = density.tree, len(clusters.sizes)
     first, second = clusters.labels[tree.i], clusters.labels[tree.j]
     crossing = np.flatnonzero(first != second)
@@ -67,7 +66,7 @@ def _keys(first: Array, second: Array, k: int) -> Array:
 
 
 def _shortfall(expected: Floats, counts: Array) -> Floats:
-    """The square root of a Poisson count has a standard error of a half."""
+    """Return the shortfall in standard errors. That of a Poisson count's square root is a half."""
     return np.asarray(2 * (np.sqrt(expected + 0.25) - np.sqrt(counts + 0.25)))
 
 
@@ -94,10 +93,10 @@ def _channels(density: DensityEstimate, clusters: BorderPartition) -> Floats:
     labels, k = clusters.labels, len(clusters.sizes)
     is_foreign = labels[density.neighbors] != labels[:, None]
     rows = np.flatnonzero(is_foreign.any(axis=1))
-    places = is_foreign[rows].argmax(axis=1)
-    keys = _keys(labels[rows], labels[density.neighbors[rows, places]], k)
+    positions = is_foreign[rows].argmax(axis=1)
+    keys = _keys(labels[rows], labels[density.neighbors[rows, positions]], k)
     near, far = density.radii(_NEAR)[rows], density.blurred(density.squares[rows, -1])
-    counts = np.bincount(keys, np.sqrt(density.squares[rows, places]) <= near, k * k)
+    counts = np.bincount(keys, np.sqrt(density.squares[rows, positions]) <= near, k * k)
     # Past two dimensions a border is too ragged for the radii to tell, so the share is at most a plane's.
     shares = np.minimum(np.bincount(keys, near / far, k * k), np.bincount(keys, minlength=k * k) / 2)
     return _shortfall(shares / 2, counts)
@@ -110,7 +109,7 @@ def _valleys(density: DensityEstimate, clusters: BorderPartition, pairs: Array) 
     """
     view, is_solid = _whiten(density, clusters), _are_solid(density, clusters)
     significances = np.zeros(len(pairs))
-    for place, (a, b) in enumerate(pairs):
+    for index, (a, b) in enumerate(pairs):
         line = view.means[b] - view.means[a]
         if is_solid[a] and is_solid[b] and line @ line > 0:
             counts = _counts_along(view, clusters, a, b)
@@ -118,7 +117,7 @@ def _valleys(density: DensityEstimate, clusters: BorderPartition, pairs: Array) 
             steps = np.square(view.steps @ line)
             blur = _BINS / 2 * np.sqrt(min(steps.sum(), 2 * steps.max())) / (line @ line)
             widths = {max(width, round(min(blur, _BINS), 1)) for width in _WIDTHS}
-            significances[place] = max(_valley(counts @ _kernel(width)) for width in widths)
+            significances[index] = max(_valley(counts @ _kernel(width)) for width in widths)
     return significances
 
 
@@ -132,18 +131,18 @@ def _are_solid(density: DensityEstimate, clusters: BorderPartition) -> list[bool
 
 
 def _outskirts(values: Floats) -> float:
-    place = int(len(values) * _MAX_ROWS)
-    return float(np.partition(values, place)[place])
+    index = int(len(values) * _OUTER_QUANTILE)
+    return float(np.partition(values, index)[index])
 
 
 class _View(NamedTuple):
     """The span of the clusters' means, in which the average cluster is round."""
 
-    columns: Floats  # a line for each axis
+    columns: Floats  # a row for each axis
     squares: Floats  # the rows' squared lengths
     means: Floats
     steps: Floats
-    leverages: Floats  # each row's squared distance from its mean, in all the terrain's columns
+    leverages: Floats  # each row's squared distance from its mean, in all the estimate's columns
 
 
 def _whiten(density: DensityEstimate, clusters: BorderPartition) -> _View:
@@ -171,8 +170,8 @@ def _counts_along(view: _View, clusters: BorderPartition, a: int, b: int) -> Flo
     """Return histograms of the two clusters and of the other rows, along a line with the means at 0 and 1."""
     origin, line = view.means[a], view.means[b] - view.means[a]
     square = line @ line
-    places = (line @ view.columns - line @ origin) / square
-    offsets = view.squares - 2 * origin @ view.columns + origin @ origin - places**2 * square
+    positions = (line @ view.columns - line @ origin) / square
+    offsets = view.squares - 2 * origin @ view.columns + origin @ origin - positions**2 * square
     radius = max(_outskirts(offsets[clusters.members[cluster]]) for cluster in (a, b))
     is_other = offsets <= radius + 1e-9 * square  # with two clusters, offsets are only rounding
     groups = []
@@ -181,10 +180,10 @@ def _counts_along(view: _View, clusters: BorderPartition, a: int, b: int) -> Flo
         # So it is placed as if it had been left out.
         rows = clusters.members[cluster]
         pulls, leverages = inward / (square * (len(rows) - 1)), view.leverages[rows]
-        spread = 1 / np.maximum(1 - leverages / len(places), 0.05)
-        groups.append(home + (places[rows] - home + pulls * leverages) * spread)
+        spread = 1 / np.maximum(1 - leverages / len(positions), 0.05)
+        groups.append(home + (positions[rows] - home + pulls * leverages) * spread)
         is_other[rows] = False
-    groups.append(places[is_other])
+    groups.append(positions[is_other])
     bins = [np.clip((group + 0.5) * _BINS / 2 + 1, 0, _BINS + 1).astype(np.intp) for group in groups]
     return np.array([np.bincount(each, minlength=_BINS + 2)[1:-1] for each in bins], np.float64)
 

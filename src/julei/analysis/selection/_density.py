@@ -1,4 +1,4 @@
-"""Where some rows lie thick and where thin: all that is measured once, to judge any partition of them."""
+"""A sample's nearest neighbours and spanning tree, computed once and used to score every candidate clustering."""
 
 from typing import NamedTuple
 
@@ -18,14 +18,14 @@ _MAX_COLUMNS = 100  # wider rows are projected on this many principal components
 
 
 class DensityEstimate(NamedTuple):
-    """Distances are Euclidean, and in no particular unit.
+    """The neighbours and spanning tree of some rows. Distances are Euclidean, and in no particular unit.
 
     Categories and rounded numbers lie on a lattice, whose holes say nothing about clusters. So a row counts as a
     cloud, as wide in each column as the step between that column's values.
     """
 
     coordinates: Floats  # centred
-    steps: Floats  # a line for each column of the table: its step, as a vector
+    steps: Floats  # a row for each column of the table: its step, as a vector
     blur: float  # the sum of their squared lengths
     neighbors: Array  # of each row, nearest first, itself included
     squares: Floats  # the squared distances to them
@@ -48,8 +48,8 @@ class DensityEstimate(NamedTuple):
         return float(max(gain / max(growth, gain / self.coordinates.shape[1]), 1))
 
 
-def survey(coordinates: Array, threads: Threads) -> DensityEstimate:
-    """Take two rows or more."""
+def estimate_density(coordinates: Array, threads: Threads) -> DensityEstimate:
+    """Return the density estimate of two rows or more."""
     X = np.subtract(coordinates, coordinates[0], dtype=np.float64)
     X /= np.abs(X).max() or 1
     steps = np.array([_step(column) for column in X.T])

@@ -1,4 +1,4 @@
-"""A score for a partition that is fair across methods: how much it tells that the rows' density bears out.
+"""Score a clustering, from any method, by whether the density drops between its clusters.
 
 A partition's entropy is the information in a row's label. Joining two clusters loses some of it, so joining all,
 across the least significant border first, shares the entropy out among the borders. A border's bits count for the
@@ -33,9 +33,8 @@ class Evidence(NamedTuple):
 
     @property
     def score(self) -> float:
-        return max(self.bits * (2 * self.separation - 1), 0) + _TIE_BREAK * (
-            self.separation + self.compactness
-        )
+        net_bits = max(self.bits * (2 * self.separation - 1), 0)
+        return net_bits + _TIE_BREAK * (self.separation + self.compactness)
 
     @property
     def shows_structure(self) -> bool:
@@ -43,7 +42,7 @@ class Evidence(NamedTuple):
 
 
 def weigh(density: DensityEstimate, labels: Array) -> Evidence:
-    """Take any label for each of the terrain's rows."""
+    """Return the evidence for a clustering, given as any label for each row of the density estimate."""
     clusters = partition(density, labels)
     if len(clusters.sizes) == 1:
         return Evidence(0.0, 0.0, 0.0)
@@ -72,7 +71,7 @@ def _backed_bits(shares: Floats, borders: Borders) -> float:
 
 
 def _silhouette(density: DensityEstimate, clusters: BorderPartition) -> float:
-    """With root mean square distances, which the clusters' means and variances give."""
+    """Return the silhouette under root mean square distances, which the clusters' means and variances give."""
     X, (labels, sizes, _, means) = density.coordinates, clusters
     own = np.square(X - means[labels]).sum(axis=1)
     variances = np.bincount(labels, own) / sizes

@@ -8,7 +8,7 @@ import numpy as np
 from julei._backends.arrays import Array
 from julei._backends.threads import Threads
 from julei.analysis.fitting._points import TablePoints
-from julei.analysis.selection._density import DensityEstimate, survey
+from julei.analysis.selection._density import DensityEstimate, estimate_density
 from julei.distances._open import open_data
 
 _VALUES, _MIN_ROWS, _MAX_ROWS = 150_000, 3_000, 10_000
@@ -38,22 +38,19 @@ def _embed(points: TablePoints, positions: Array | None = None) -> Array:
 
 
 def density_of(points: TablePoints) -> DensityEstimate:
-    """Measure the points in a Euclidean space that has about the metric's near and far."""
-    is_coded = points.spec.skips_missing or points.spec.counts_mismatches
-    return survey(
-        np.hstack([block for _, block in blocks(points)]) if is_coded else _embed(points), Threads(None)
-    )
+    """Estimate the points' density, in Euclidean coordinates whose distances are roughly the metric's."""
+    has_indices = points.spec.skips_missing or points.spec.counts_mismatches
+    coordinates = np.hstack([block for _, block in blocks(points)]) if has_indices else _embed(points)
+    return estimate_density(coordinates, Threads(None))
 
 
 def blocks(points: TablePoints) -> Iterator[tuple[str, Array]]:
-    """Yield the name and the encoded columns of each part, with no code and no missing cell."""
+    """Yield each encoder's name and columns, with categories one-hot encoded and missing cells filled in."""
     for encoder, block in points.encoding.blocks(points.matrix):
         if encoder.kind == "code" or points.spec.counts_mismatches:
             levels, counts = np.unique(block, return_counts=True)
-            yield (
-                encoder.name,
-                (block == levels[np.argsort(-counts, kind="stable")[:_MAX_LEVELS]]) * np.sqrt(0.5),
-            )
+            commonest = levels[np.argsort(-counts, kind="stable")[:_MAX_LEVELS]]
+            yield encoder.name, (block == commonest) * np.sqrt(0.5)
         else:
             known = block[~np.isnan(block)]
             yield encoder.name, np.nan_to_num(block, nan=np.median(known) if len(known) else 0)

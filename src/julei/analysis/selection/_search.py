@@ -52,8 +52,8 @@ def _search(points: TablePoints, options: Options, advance: Advance) -> Found:
     sample, is_auto = take(points, positions), options.method == "auto"
     plain = replace(options, method=_families.central_method(options)) if is_auto else options
     n_distinct = len({row.tobytes() for row in sample.matrix})
-    most = min(max_clusters(len(positions)), n_distinct)
-    if options.k is None and most < 2:
+    max_k = min(max_clusters(len(positions)), n_distinct)
+    if options.k is None and max_k < 2:
         return Found(replace(plain, k=1), None, [])
     if options.k is not None and not (
         1 < options.k < min(n_distinct, MAX_JUDGED) and _families.has_shapes(points)
@@ -61,15 +61,15 @@ def _search(points: TablePoints, options: Options, advance: Advance) -> Found:
         return Found(plain, None, [])
     # Categories are no Gaussians, so BIC says nothing of them.
     if not is_auto and METHODS[options.method].is_mixture and _families.has_shapes(points):
-        entries = _scan(lambda k: _by_bic(sample, replace(options, k=k), advance), [1, *grid(most)])
+        entries = _scan(lambda k: _by_bic(sample, replace(options, k=k), advance), [1, *grid(max_k)])
         rule = _BIC_RULE
     else:
-        entries, rule = list(_by_evidence(points, positions, options, most, advance)), RULE
+        entries, rule = list(_by_evidence(points, positions, options, max_k, advance)), RULE
     entries.sort(key=lambda entry: -entry.candidate.score)  # of equals, the simpler method stays first
     chosen = entries[0].options
-    is_at_edge = options.k is None and chosen.k == most and 2 < most < n_distinct
+    is_at_edge = options.k is None and chosen.k == max_k and 2 < max_k < n_distinct
     text = "The best number of clusters, {k}, is the largest that was tried; a larger {-k} may fit better."
-    warning = Message("largest_k", text, k=most)
+    warning = Message("largest_k", text, k=max_k)
     tried = Search([entry.candidate for entry in entries], len(positions), rule)
     return Found(chosen, tried if len(entries) > 1 else None, [warning] * is_at_edge)
 
@@ -79,11 +79,11 @@ def max_clusters(n_rows: int) -> int:
     return min(max(math.isqrt(n_rows), EVERY_K), (n_rows + 1) // 2)
 
 
-def grid(most: int) -> list[int]:
+def grid(max_k: int) -> list[int]:
     """Return each small number of clusters, and then a fifth more each time."""
     counts = [2]
-    while counts[-1] < most:
-        counts.append(min(counts[-1] + 1 if counts[-1] < EVERY_K else round(counts[-1] * 1.2), most))
+    while counts[-1] < max_k:
+        counts.append(min(counts[-1] + 1 if counts[-1] < EVERY_K else round(counts[-1] * 1.2), max_k))
     return counts
 
 
@@ -93,14 +93,14 @@ def _scan(enter: Callable[[int], _Entry], counts: list[int]) -> list[_Entry]:
     while counts:
         entries = dict(sorted((entries | {k: enter(k) for k in counts}).items()))
         tried = list(entries)
-        place = tried.index(max(tried, key=lambda k: entries[k].candidate.score))
-        around = tried[max(place - 1, 0) : place + 2]
-        counts = [(k + tried[place]) // 2 for k in around if abs(k - tried[place]) > 1]
+        index = tried.index(max(tried, key=lambda k: entries[k].candidate.score))
+        around = tried[max(index - 1, 0) : index + 2]
+        counts = [(k + tried[index]) // 2 for k in around if abs(k - tried[index]) > 1]
     return list(entries.values())
 
 
 def _by_evidence(
-    points: TablePoints, positions: Array, options: Options, most: int, advance: Advance
+    points: TablePoints, positions: Array, options: Options, max_k: int, advance: Advance
 ) -> Iterator[_Entry]:
     density = density_of(take(points, positions))
 
@@ -116,7 +116,7 @@ def _by_evidence(
         family = _families.family(points, positions, replace(options, method=method))
         return _scan(lambda k: judge(family(k)), counts)
 
-    counts, is_auto = grid(most) if options.k is None else [options.k], options.method == "auto"
+    counts, is_auto = grid(max_k) if options.k is None else [options.k], options.method == "auto"
     yield from (first := scan(_families.central_method(options) if is_auto else options.method, counts))
     if not (is_auto and _families.has_shapes(points)):
         return

@@ -14,7 +14,7 @@ from julei._backends.checks import check_count
 from julei._backends.dask_input import refuse_dask
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
-from julei.analysis.selection._density import survey
+from julei.analysis.selection._density import estimate_density
 from julei.analysis.selection._evidence import weigh
 from julei.distances._open import open_data
 from julei.metrics._scorecard import internal_indices
@@ -73,6 +73,10 @@ def select_k(
     Selection
         With `best_k`, `best_estimator`, `scores` and `sample_size`.
 
+    See Also
+    --------
+    analyze : Choose the method as well, for a table with any kinds of column.
+
     Examples
     --------
     >>> import numpy as np
@@ -93,16 +97,15 @@ def select_k(
     name, random = _count_name(estimator), check_seed(random_state)
     size = None if sample_size is None else check_count("sample_size", sample_size, minimum=2)
     settings = estimator.get_params()
-    metric, params, n_jobs = (
-        settings.get("metric", "euclidean"),
-        settings.get("metric_params"),
-        settings.get("n_jobs"),
-    )
+    metric, params = settings.get("metric", "euclidean"), settings.get("metric_params")
+    n_jobs = settings.get("n_jobs")
     threads = Threads(n_jobs)
     data = None if sparse.issparse(X) else open_data(X, metric, params, threads)
     n_rows = X.shape[0] if data is None else len(data)
     counts, rows = _check_range(k_range, n_rows), np.sort(random.permutation(n_rows)[:size])
-    density = survey(data.coordinates(threads, rows), threads) if data and data.metric.has_mean else None
+    density = (
+        estimate_density(data.coordinates(threads, rows), threads) if data and data.metric.has_mean else None
+    )
     sampling = {"sample_size": size, "random_state": random.randint(2**31), "n_jobs": n_jobs}
 
     def measure(model: Any) -> dict[str, float]:
@@ -128,10 +131,8 @@ def select_k(
 
 
 def _count_name(estimator: Any) -> str:
-    if (
-        not isinstance(estimator, type)
-        and hasattr(estimator, "get_params")
-        and hasattr(estimator, "fit_predict")
+    if not isinstance(estimator, type) and all(
+        hasattr(estimator, each) for each in ("get_params", "fit_predict")
     ):
         for name in ("n_clusters", "n_components"):
             if name in estimator.get_params():

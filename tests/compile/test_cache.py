@@ -1,14 +1,17 @@
 """The kernel cache, under `KMeans` and under one small kernel added to a copy of the package."""
 
+import ast
 import os
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 import julei
+from julei._compile.cache import _read
 from tests.interpreter import run_python
 
 pytestmark = pytest.mark.subprocess
@@ -62,6 +65,41 @@ def test_stale_damaged_and_foreign_code_is_compiled_again(copy):
     assert scale(copy) == "15 False"
     assert scale(copy, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="") == "15 False"
     assert scale(copy) == "15 True"
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["from julei.family.inner import factor", "from julei.family.inner._middle import (\n    factor,\n)"],
+)
+def test_editing_a_callee_in_a_subpackage_recompiles_its_caller(copy, statement):
+    inner = copy / "julei/family/inner"
+    inner.mkdir(parents=True)
+    (inner.parent / "__init__.py").touch()
+    (inner / "__init__.py").write_text("from julei.family.inner._middle import factor")
+    (inner / "_middle.py").write_text("from julei.family.inner import _callee\nfactor = _callee.factor")
+    (inner / "_callee.py").write_text(CALLEE.format(2))
+    (inner / "_caller.py").write_text(CALLER.replace("from julei.callee import factor", statement))
+    (copy / "julei/caller.py").write_text("from julei.family.inner._caller import scale")
+    assert scale(copy) == "10 False"
+    (copy / "julei/callee.py").write_text(CALLEE.format(7))  # which the kernel doesn't import
+    assert scale(copy) == "10 True"
+    (inner / "_callee.py").write_text(CALLEE.format(3))
+    assert scale(copy) == "15 False"
+
+
+def test_the_cache_follows_every_import_of_the_package():
+    """It reads only `from julei... import`, so any other spelling could leave a kernel stale."""
+    package = Path(julei.__file__).parent
+    for file in package.rglob("*.py"):
+        if "julei._compile.jit import" not in (text := file.read_text()):
+            continue
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.Import):
+                assert not any(alias.name.startswith("julei") for alias in node.names), file
+            elif isinstance(node, ast.ImportFrom):
+                assert node.level == 0, file
+                if node.module.startswith("julei"):
+                    assert Path(find_spec(node.module).origin) in _read(file)[1], file
 
 
 def test_a_cached_kernel_runs_without_numbas_runtime(copy):

@@ -1,4 +1,4 @@
-"""Spaces with each kind of index that fits them, and their full matrices."""
+"""Datasets with each kind of index that fits them, and their full matrices."""
 
 import numpy as np
 from hypothesis import strategies as st
@@ -7,7 +7,7 @@ from julei._backends.threads import Threads
 from julei.distances._open import open_data
 from julei.distances.kernels._dispatch import fill_distances
 from julei.distances.kernels._euclidean import Euclidean
-from julei.neighbors._index import boxed_index, scanned_index, sifted_index
+from julei.neighbors._index import boxed_index, prefiltered_index, scanned_index
 from tests.samples import AWKWARD, TILE_EDGES, awkward
 
 THREADS = Threads(2)
@@ -37,8 +37,8 @@ def broken_triangles(X, Y):
 
 
 @st.composite
-def spaces(draw, n_new=0, min_rows=1):
-    """Return a space and, if asked for, new rows that have met it."""
+def datasets(draw, n_new=0, min_rows=1):
+    """Return a dataset and, if asked for, new rows that have met it."""
     n_rows = draw(st.sampled_from([size for size in (*TILE_EDGES, 257, 300, 530) if size >= min_rows]))
     shape = n_rows + n_new, draw(st.sampled_from([1, 2, 3, 5, 9, 17]))
     metric, params = draw(st.sampled_from(METRICS))
@@ -51,7 +51,7 @@ def spaces(draw, n_new=0, min_rows=1):
 
 def fitting_builders(data):
     count = 1 + data.fits_boxes + isinstance(data.distance_kernel, Euclidean)
-    return [scanned_index, boxed_index, sifted_index][:count]
+    return [scanned_index, boxed_index, prefiltered_index][:count]
 
 
 def indexes(data):
@@ -59,7 +59,7 @@ def indexes(data):
 
 
 def reduced_matrix(data, new=None):
-    """From each row, or each new row, to each row of the space."""
+    """From each row, or each new row, to each row of the dataset."""
     rows = data if new is None else new
     if isinstance(data.distance_kernel, Euclidean):
         gaps = rows.coordinates(THREADS)[:, None] - data.coordinates(THREADS)

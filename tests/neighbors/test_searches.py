@@ -17,7 +17,7 @@ from julei.neighbors import (
     core_distances,
     nearest_neighbors,
 )
-from tests.neighbors.cases import THREADS, indexes, reduced_matrix, spaces
+from tests.neighbors.cases import THREADS, datasets, indexes, reduced_matrix
 from tests.reference import neighbors as naive
 from tests.samples import AWKWARD, awkward, blobs
 
@@ -31,7 +31,7 @@ def check_neighbors(index, k, new=None):
 
 
 @settings(max_examples=150)
-@given(spaces(n_new=21), st.sampled_from([1, 2, 5, 17, 128, 129, 200]))
+@given(datasets(n_new=21), st.sampled_from([1, 2, 5, 17, 128, 129, 200]))
 def test_neighbors_are_the_definitions(case, k):
     data, new = case
     for index in indexes(data):
@@ -40,7 +40,7 @@ def test_neighbors_are_the_definitions(case, k):
 
 
 @settings(max_examples=150)
-@given(spaces(min_rows=2), st.sampled_from(["alternate", "halves", "lone", "distinct"]))
+@given(datasets(min_rows=2), st.sampled_from(["alternate", "halves", "lone", "distinct"]))
 def test_closest_foreign_pair_is_the_definitions(data, kind):
     rows = np.arange(len(data))
     labels = {
@@ -54,7 +54,7 @@ def test_closest_foreign_pair_is_the_definitions(data, kind):
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
-def test_many_wide_rows_are_sifted_exactly(kind):
+def test_many_wide_rows_are_prefiltered_exactly(kind):
     X = awkward(kind, 1100, 12)
     data = open_data(X, "euclidean", None, THREADS)
     index, labels = build_index(data, THREADS), X[:, 0].argsort().argsort() // 300

@@ -13,7 +13,7 @@ from julei.distances.kernels._dispatch import correct
 from julei.neighbors import _boruvka, _spanning, spanning_tree
 from julei.neighbors._edges import Edges, in_order
 from julei.neighbors._spanning import tree_of_index
-from tests.neighbors.cases import THREADS, indexes, reduced_matrix, spaces
+from tests.neighbors.cases import THREADS, datasets, indexes, reduced_matrix
 from tests.reference import neighbors as naive
 from tests.samples import awkward, blobs, col
 
@@ -32,7 +32,7 @@ def check_tree(data, min_samples):
 
 
 @settings(max_examples=200)
-@given(spaces(), st.sampled_from([1, 1, 2, 3, 10, 60]))
+@given(datasets(), st.sampled_from([1, 1, 2, 3, 10, 60]))
 def test_the_tree_is_prims_edge_for_edge(data, min_samples):
     check_tree(data, min(min_samples, len(data)))
 
@@ -44,7 +44,7 @@ def test_core_distances_beyond_the_lists_budget(kind, monkeypatch):
 
 
 @settings(max_examples=60)
-@given(spaces(min_rows=2))
+@given(datasets(min_rows=2))
 def test_given_core_distances(data):
     D = correct(data.distance_kernel, reduced_matrix(data))
     cores = D.mean(axis=1) * np.random.default_rng(0).choice([0, 0.1, 0.5], len(D))

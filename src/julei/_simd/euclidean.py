@@ -12,7 +12,7 @@ from julei._simd.vector import Lanes, Typed, broadcast, fma, intrinsic, total, w
 
 @intrinsic
 def add_square(_: Any, sum_: Any, value: Any) -> Typed:
-    """Fused in float32, which only estimates. Not in float64: that is the definition, and settles ties."""
+    """Add a square to a sum. Only float32, which estimates, fuses the two; float64 is the definition."""
     formula = _add_square_fused if sum_.dtype.bitwidth == 32 else _add_square_plain
     signature = sum_(sum_, value)
     return signature, lambda context, builder, *call: context.compile_internal(builder, formula, *call)
@@ -60,7 +60,7 @@ def fill_squared_distances(X: Array, points: Array, tile: Array, out: Array, off
 
 @inline
 def squared_distance(X: Array, row: int, points: Floats, point: int) -> float:
-    """In float64, with the features in the lanes: beyond a few, its rounding is not the definition's."""
+    """Return one squared distance in float64. It sums across lanes, so it may round unlike the definition."""
     sums = broadcast(0.0, SUM_LANES)
     for feature in range(0, X.shape[1], SUM_LANES):
         x = widen(load_lanes(X, (row, feature), SUM_LANES))

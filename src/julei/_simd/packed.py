@@ -1,4 +1,4 @@
-"""Stacks: all rows as float64 tiles, transposed once for methods that read each row many times.
+"""Packed rows: all rows as float64 tiles, transposed once for methods that read each row many times.
 
 Row i is `packed[i // WIDTH, :, i % WIDTH]`. Lanes past the last row repeat it.
 """
@@ -21,7 +21,7 @@ _int = cgutils.intp_t
 
 
 def build_packed(shape: tuple[int, int], fetch: Callable[[Block], Floats], threads: Threads) -> Floats:
-    """Return the stack of the rows that `fetch` gives a block at a time."""
+    """Pack the rows that `fetch` gives a block at a time."""
     n_rows, n_features = shape
     packed = aligned_empty((-(-n_rows // WIDTH), n_features, WIDTH), np.float64)
 
@@ -52,7 +52,7 @@ def tile_feature(_: Any, packed: Any, tile: Any, feature: Any) -> Typed:
 
 @intrinsic
 def row_feature(_: Any, rows: Any, row: Any, feature: Any) -> Typed:
-    """One feature of one row, from a stack or from a plain two-dimensional array."""
+    """One feature of one row, from packed rows or from a plain two-dimensional array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
         index = values[1:]

@@ -1,6 +1,6 @@
-"""Register tiles on stacks: one tile against ROWS rows at once, from `first` on, which is a multiple of ROWS.
+"""Register tiles on packed rows: one tile against ROWS rows at once, from `first` on, which is a multiple of ROWS.
 
-Each gives a tuple of squared distances. They may differ from the definition's in the last places: add them up,
+Each gives a tuple of squared distances. They may differ from the definition's in the last bits: add them up,
 but don't compare them.
 """
 

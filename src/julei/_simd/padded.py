@@ -1,6 +1,6 @@
 """Accesses to arrays that are padded to whole vectors.
 
-Unlike those of `memory` they don't test for the end, which counts in a loop of a few instructions.
+Unlike those of `memory` they don't test for the end, which matters in a loop of a few instructions.
 """
 
 from collections.abc import Sequence
@@ -44,13 +44,13 @@ def write(_: Any, array: Any, index: Any, vector: Any) -> Typed:
 
 @intrinsic
 def get_lanes(_: Any, array: Any, index: Any) -> Typed:
-    """Read one value for each row of a stack's tile."""
+    """Read one value for each row of a packed tile."""
     return _reading(WIDTH, array, index)
 
 
 @intrinsic
 def set_lanes(_: Any, array: Any, index: Any, value: Any) -> Typed:
-    """Write one value for each row of a stack's tile, from a vector or a scalar."""
+    """Write one value for each row of a packed tile, from a vector or a scalar."""
     return _writing(WIDTH, array, index, value)
 
 

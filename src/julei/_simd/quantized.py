@@ -1,11 +1,11 @@
-"""Dot products of rows rounded to small integers, `host.CODES_PER_LANE` times as fast as in float32.
+"""Dot products of rows quantized to small integers, `host.CODES_PER_LANE` times as fast as in float32.
 
-A row x becomes `scale * code`, with whole codes of 8 or 16 bits, and `residual` is |x - scale * code|. Products
-of codes are exact, so by Cauchy-Schwarz x·y is within
+A row x becomes `scale * code`, where the quantized vector `code` has integers of 8 or 16 bits, and `residual` is
+|x - scale * code|. Products of integers are exact, so by Cauchy-Schwarz x·y is within
 
     x.residual * |y| + (|x| + x.residual) * y.residual
 
-of the rounded rows' product. Several codes share a 32-bit lane. The byte instruction wants one side unsigned,
+of the quantized rows' product. Several integers share a 32-bit lane. The byte instruction wants one side unsigned,
 so a tile's bytes are stored plus 128, and each point's `offset` takes that back out.
 """
 
@@ -44,7 +44,7 @@ _BIAS = 128 if _BITS == 8 else 0
 
 
 class Quantized(NamedTuple):
-    """Points as signed codes."""
+    """Points quantized to signed integers."""
 
     codes: Array  # int32, with CODES_PER_LANE features in each
     scales: Array
@@ -53,7 +53,7 @@ class Quantized(NamedTuple):
 
 
 def _max_code(n_lanes: int) -> int:
-    """Return a size of code whose products, over a row of that many lanes, add up within 32 bits."""
+    """Return the largest code whose products, over a row of that many lanes, add up within 32 bits."""
     return 127 if _BITS == 8 else int(30_000 / (n_lanes + 16) ** 0.5)
 
 

@@ -1,4 +1,4 @@
-"""Exact dot products of 16-bit integers, two to a lane, for the rows of one of a stack's tiles."""
+"""Exact dot products of 16-bit integers, two to a lane, for the rows of a packed tile."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -31,7 +31,7 @@ def pack_shorts(_: Any, low: Any, high: Any) -> Typed:
 
 @intrinsic
 def short_products(_: Any, packed: Any, tile: Any, points: Any, chosen: Any) -> Typed:
-    """A register tile: the products of a tile of packed rows with some of the rows of a stack of one such tile.
+    """The dot products of a tile of packed rows with some rows of the one tile in `points`, kept in registers.
 
     It gives a vector for each of the lowest COLUMNS bits of `chosen`; when these run out, for the last row.
     """

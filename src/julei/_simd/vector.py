@@ -270,13 +270,13 @@ def _extreme_lane(symbol: str) -> Callable[..., Code]:
 
 @intrinsic
 def min_lane(_: Any, vector: Any) -> Typed:
-    """The least lane."""
+    """The minimum of the lanes."""
     return vector.dtype(vector), _extreme_lane("<")
 
 
 @intrinsic
 def max_lane(_: Any, vector: Any) -> Typed:
-    """The greatest lane."""
+    """The maximum of the lanes."""
     return vector.dtype(vector), _extreme_lane(">")
 
 

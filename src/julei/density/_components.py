@@ -50,7 +50,7 @@ def connect(index: Index, radius: Radius, census: Census, threads: Threads) -> A
     state = Components(census.cores, np.zeros(n_rows, np.int32), np.empty(n_rows, np.int32), searched)
     blocks = threads.blocks(len(census.cores), 100)
     threads.map(lambda block: _join_within_tiles(state, census.adjacent, *block), blocks)
-    patience, quota = _FIRST_PATIENCE, 1 + n_rows // _FIRST_SHARE if index.is_sifted else n_rows
+    patience, quota = _FIRST_PATIENCE, 1 + n_rows // _FIRST_SHARE if index.has_prefilter else n_rows
     while True:
         threads.map(lambda block: _relabel(state, *block), blocks)
         positions, round_ = _plan(state, patience)

@@ -48,7 +48,7 @@ def take_census(
     tally = _Tally(
         _NO_WEIGHTS if weights is None else weights, float(min_samples), sums, np.empty(len(sums), np.uint16)
     )
-    if index.is_sifted:
+    if index.has_prefilter:
         _count_in_parts(index, radius, tally, threads)
     else:
         _count(index, None, radius, tally, threads)

@@ -1,4 +1,4 @@
-"""Exact searches among the rows of a space, under any metric, in linear memory.
+"""Exact searches among the rows of a dataset, under any metric, in linear memory.
 
 No result depends on the number of threads or on the kind of index. Rows are compared by their reduced distances,
 and a tie goes to the lowest row.
@@ -18,18 +18,18 @@ the row, tile t holds the positions from `t * WIDTH`, and `index.by_row` puts re
 `index.own(positions)` and `index.visiting(new, threads)` give `Queries`, and `index.map(task, queries, threads)`
 calls `task(traversal, block)` for each block of them. The task's kernel takes sixteen queries at a time, one a lane:
 
-    for first in range(0, len(walk.queries.members), WIDTH):
-        count = begin(walk, first, radius.limit, False)
+    for first in range(0, len(traversal.queries.members), WIDTH):
+        count = begin(traversal, first, radius.limit, False)
         while True:
-            tile, lanes = next_tile(walk)
+            tile, lanes = next_tile(traversal)
             if lanes == 0:
                 break
             while lanes:
                 lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-                hits = within(walk, radius, first, lane, tile)  # or measure(walk, lane, tile)
+                hits = within(traversal, radius, first, lane, tile)  # or measure(traversal, lane, tile)
 
-The query of a lane is `traversal.queries.members[first + lane]`: a position if it is indexed, else a new row's number.
-Its own tile comes first, and near tiles tend to come before far ones. The kernel steers the walk in these ways:
+The query of a lane is `traversal.queries.members[first + lane]`: an indexed row's position, or a new row's number.
+Its own tile comes first, and near tiles tend to come before far ones. The kernel steers the traversal like this:
 
 - Lowering `traversal.limits[lane]` narrows a search, and `RETIRED` ends it.
   With `traversal.ties[lane]` at the best row so far, equal rows are skipped too, however many they are.

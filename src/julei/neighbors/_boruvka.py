@@ -1,7 +1,8 @@
-"""Borůvka's algorithm: each round joins every component to its nearest.
+"""Borůvka's algorithm for the minimum spanning tree: each iteration joins every component to its nearest.
 
-Each row keeps its lightest exit from round to round, or a bound below it. A list of its nearest neighbours
-supplies most exits, and it searches only when its bound could beat its component's best.
+A row's *exit* is its lightest edge to another component. Each row carries its exit, or a lower bound on its
+weight, from one iteration to the next. A list of the row's nearest neighbours supplies most exits, and the row
+searches the index only when its bound could beat the best exit of its component.
 """
 
 from functools import partial
@@ -26,26 +27,30 @@ _MAX_LISTED, _LISTED_BUDGET = 11, 2**23  # neighbours for each row, or else for 
 
 
 def list_length(index: Index, min_samples: int) -> int:
-    """Lists settle nothing unless they reach past the core distance. Dear searches repay longer ones."""
-    n_rows, is_dear = len(index), len(index.tree.boxes) == 0 or index.tree.packed.shape[1] > 8
-    length = max(min_samples, _MAX_LISTED if is_dear else 6)
+    """Return how many neighbours to list for each row, or 0 if useful lists would take too much memory.
+
+    A list is useful only if it goes past the core distance. Where searches are costly, longer lists pay.
+    """
+    n_rows, is_costly = len(index), len(index.tree.boxes) == 0 or index.tree.packed.shape[1] > 8
+    length = max(min_samples, _MAX_LISTED if is_costly else 6)
     affordable = min(max(_MAX_LISTED, _LISTED_BUDGET // n_rows), MAX_SHORTLISTED)
     return min(n_rows - 1, length) if length <= affordable else 0
 
 
-def boruvka(index: Index, lists: Shortlists, floors: Floats, threads: Threads) -> Edges:
+def boruvka(index: Index, lists: Shortlists, cores: Floats, threads: Threads) -> Edges:
+    """Return the tree's edges in no order, given each position's core distance as a reduced distance."""
     n_rows = n_components = len(index)
-    exits = Exits.unknown(np.arange(n_rows, dtype=np.int32), floors, n_rows)
+    exits = Exits.unknown(np.arange(n_rows, dtype=np.int32), cores, n_rows)
     edges, sizes = Edges.empty(n_rows - 1), np.ones(n_rows, np.int32)
     while n_components > 1:
         exits = exits._replace(ceilings=np.full(n_components, np.inf))
-        exits.ceilings[sizes[:n_components].argmax()] = RETIRED  # the others will reach the largest
+        exits.ceilings[sizes[:n_components].argmax()] = RETIRED  # the others will find the largest
         threads.map(partial(_refresh, index.order, lists, exits), threads.blocks(n_rows, 30))
         find_exits(index, exits, _contenders(exits, threads, known=False).astype(np.int64), threads)
-        chosen, names = np.full(n_components, UNKNOWN, np.int32), np.arange(n_components, dtype=np.int32)
+        chosen, parents = np.full(n_components, UNKNOWN, np.int32), np.arange(n_components, dtype=np.int32)
         _choose(index.order, exits, _contenders(exits, threads, known=True), chosen)
-        _join(index.order, exits, chosen, names, edges)
-        n_components = _rename(names, sizes, exits.labels)
+        _join(index.order, exits, chosen, parents, edges)
+        n_components = _renumber(parents, sizes, exits.labels)
     return edges
 
 
@@ -61,36 +66,36 @@ def _contenders(exits: Exits, threads: Threads, *, known: bool) -> Array:
 
 @kernel
 def _refresh(order: Array, lists: Shortlists, exits: Exits, block: Block) -> None:
-    labels, floors = exits.labels, exits.floors
+    """Replace each exit that no longer leaves its component, from the row's list, and lower the ceilings."""
+    labels, cores = exits.labels, exits.cores
     for position in range(block.start, block.stop):
-        line = np.uint64(position)
-        label, partner, weight = labels[line], exits.partners[line], exits.weights[line]
+        at = np.uint64(position)
+        label, partner, weight = labels[at], exits.partners[at], exits.weights[at]
         if partner == UNKNOWN or labels[np.uint32(partner)] == label:
-            partner, reach = UNKNOWN, lists.reaches[line]
-            if weight < reach:
-                weight = reach
+            partner, radius = UNKNOWN, lists.radii[at]
+            if weight < radius:
+                weight = radius
                 for slot in range(np.uint64(lists.reduced.shape[1])):
-                    distance, other = lists.reduced[line, slot], lists.positions[line, slot]
+                    distance, other = lists.reduced[at, slot], lists.positions[at, slot]
                     if (distance <= weight) & (labels[np.uint32(other)] != label):
-                        offer = maximum(distance, maximum(floors[line], floors[np.uint32(other)]))
-                        if offer < weight or (offer == weight < reach and order[other] < order[partner]):
+                        offer = maximum(distance, maximum(cores[at], cores[np.uint32(other)]))
+                        if offer < weight or (offer == weight < radius and order[other] < order[partner]):
                             weight, partner = offer, other
-            exits.weights[line], exits.partners[line] = weight, partner
+            exits.weights[at], exits.partners[at] = weight, partner
         if partner != UNKNOWN and weight < exits.ceilings[np.uint32(label)]:
             exits.ceilings[np.uint32(label)] = weight
 
 
 @kernel
 def _list_contenders(exits: Exits, known: bool, start: int, stop: int, positions: Array) -> int:
-    """A block is whole vectors, or the last. `positions` has room for those."""
+    """Fill `positions`, which is padded to whole vectors. Only the last block may end within a vector."""
     count = 0
     for first in range(start, stop, WIDTH):
         partners = load_lanes(exits.partners, first, WIDTH)
         ceilings = gather(exits.ceilings, load_lanes(exits.labels, first, WIDTH))
         is_wanted = partners != UNKNOWN if known else partners == UNKNOWN
-        count = append_lanes(
-            positions, count, first, is_wanted & (load_lanes(exits.weights, first, WIDTH) <= ceilings)
-        )
+        could_win = load_lanes(exits.weights, first, WIDTH) <= ceilings
+        count = append_lanes(positions, count, first, is_wanted & could_win)
     return count_below(positions, count, stop)
 
 
@@ -102,9 +107,8 @@ def _ends(order: Array, exits: Exits, position: int) -> tuple[int, int]:
 
 @kernel
 def _choose(order: Array, exits: Exits, positions: Array, chosen: Array) -> None:
-    """Find the position of each component's first exit, in the order of edges."""
-    for place in range(len(positions)):
-        position = positions[place]
+    """Find the position of each component's lightest exit. A tie goes to the lowest pair of rows."""
+    for position in positions:
         label, weight = np.uint32(exits.labels[np.uint32(position)]), exits.weights[np.uint32(position)]
         if weight <= exits.ceilings[label]:
             rival = chosen[label]
@@ -115,7 +119,7 @@ def _choose(order: Array, exits: Exits, positions: Array, chosen: Array) -> None
 
 @kernel
 def _join(order: Array, exits: Exits, chosen: Array, parents: Array, edges: Edges) -> None:
-    """Add the chosen edges, each once. A component's parent is never above it."""
+    """Add the chosen edges, each once. A component's parent never has a higher number than it."""
     count = len(order) - len(chosen)
     for label in range(len(chosen)):
         position = chosen[label]
@@ -128,7 +132,7 @@ def _join(order: Array, exits: Exits, chosen: Array, parents: Array, edges: Edge
 
 
 @kernel
-def _rename(parents: Array, sizes: Array, labels: Array) -> int:
+def _renumber(parents: Array, sizes: Array, labels: Array) -> int:
     """Number the joined components from 0, and return how many they are."""
     count = 0
     for old in range(len(parents)):

@@ -1,4 +1,4 @@
-"""The fitted row that a new row goes by in `predict`."""
+"""Find the fitted row whose label a new row takes in `predict`."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from julei.neighbors._nearest import nearest_neighbors
 
 
 def closest_rows(index: Index, new: MetricData, threads: Threads) -> tuple[Floats, Array]:
-    """Return each new row's least distance, and the row at it: on a tie an equal one, or else the lowest.
+    """Return the distance to each new row's nearest row, and that row. On a tie an equal row wins, else the lowest.
 
     Under Gower with missing cells, or a function, a row may be at 0 from rows that are far from each other.
     """

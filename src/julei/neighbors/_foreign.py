@@ -25,10 +25,13 @@ class Pair(NamedTuple):
 
 
 class Exits(NamedTuple):
-    """Each position's lightest edge to another label, the lowest row on a tie; or else a bound on its weight."""
+    """Each position's lightest edge to a row of another label, or else a lower bound on that edge's weight.
+
+    On a tie the edge goes to the lowest row.
+    """
 
     labels: Array  # int32
-    floors: Floats  # an edge weighs the greatest of its reduced distance and its two rows' floors
+    cores: Floats  # an edge weighs the greatest of its reduced distance and its two rows' core distances
     weights: Floats
     partners: Array  # int32 positions, or UNKNOWN where the weight is only a lower bound
 
@@ -37,9 +40,9 @@ class Exits(NamedTuple):
     ceilings: Floats
 
     @classmethod
-    def unknown(cls, labels: Array, floors: Floats, n_ceilings: int) -> "Exits":
+    def unknown(cls, labels: Array, cores: Floats, n_ceilings: int) -> "Exits":
         partners = np.full(len(labels), UNKNOWN, np.int32)
-        return cls(labels, floors, floors.copy(), partners, np.full(n_ceilings, np.inf))
+        return cls(labels, cores, cores.copy(), partners, np.full(n_ceilings, np.inf))
 
 
 def closest_foreign_pair(data: MetricData, labels: Array, threads: Threads) -> Pair:
@@ -63,19 +66,15 @@ def closest_foreign_pair(data: MetricData, labels: Array, threads: Threads) -> P
 def find_exits(
     index: Index, exits: Exits, positions: Array | None, threads: Threads, *, onward: bool = False
 ) -> None:
-    """Search from some positions whose partners are unknown, or from all."""
+    """Fill in the exits of some positions whose partners are unknown, or of all positions."""
     labelled = index.labelled(exits.labels)
     labelled.map(lambda traversal, _: _find_exits(traversal, exits, onward), index.own(positions), threads)
 
 
 @kernel
 def _find_exits(traversal: Traversal, exits: Exits, onward: bool) -> None:
-    members, order, limits, ties = (
-        traversal.queries.members,
-        traversal.tree.order,
-        traversal.limits,
-        traversal.ties,
-    )
+    members, order = traversal.queries.members, traversal.tree.order
+    limits, ties = traversal.limits, traversal.ties
     last_ceiling = len(exits.ceilings) - 1
     for first in range(0, len(members), WIDTH):
         count = begin(traversal, first, np.inf, onward)
@@ -87,7 +86,7 @@ def _find_exits(traversal: Traversal, exits: Exits, onward: bool) -> None:
             if lanes == 0:
                 break
             labels = load_lanes(exits.labels, tile * WIDTH, WIDTH)
-            floors = load_lanes(exits.floors, tile * WIDTH, WIDTH)
+            cores = load_lanes(exits.cores, tile * WIDTH, WIDTH)
             while lanes:
                 lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
                 query, label = members[first + lane], traversal.labels[lane]
@@ -95,7 +94,7 @@ def _find_exits(traversal: Traversal, exits: Exits, onward: bool) -> None:
                 ceiling = exits.ceilings[shared]
                 if ceiling < limits[lane]:
                     limits[lane], ties[lane], exits.partners[query] = ceiling, len(order) - 1, UNKNOWN
-                weights = maximum(maximum(floors, exits.floors[query]), measure(traversal, lane, tile))
+                weights = maximum(maximum(cores, exits.cores[query]), measure(traversal, lane, tile))
                 hits = bits(weights <= limits[lane]) & bits(labels != label)
                 while hits:
                     hit, hits = lowest_bit(hits), hits & (hits - 1)

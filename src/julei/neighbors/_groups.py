@@ -17,6 +17,7 @@ from julei.distances.kernels._euclidean import Euclidean
 _MAX_GROUPS = 128
 _SAMPLED_PER_GROUP = 32
 _LLOYD_STEPS = 2
+_EUCLIDEAN = Euclidean()
 
 
 def find_centers(data: MetricData, threads: Threads) -> Floats:
@@ -33,11 +34,11 @@ def find_centers(data: MetricData, threads: Threads) -> Floats:
 
 
 def nearest_centers(packed: Floats, centers: Floats, threads: Threads) -> Array:
-    """Return the group of each lane of a stack."""
+    """Return the nearest centre of each packed row, the padding included."""
     groups, squares = np.empty((2, len(packed) * WIDTH))
 
     def assign(block: Block) -> None:
-        _assign(Euclidean(), packed, centers, block.start, block.stop, groups, squares)
+        _assign(packed, centers, block.start, block.stop, groups, squares)
 
     threads.map(assign, threads.blocks(len(packed), 4 * centers.size))
     return groups.astype(np.uint8)
@@ -50,12 +51,12 @@ def sort_by_group(groups: Array) -> tuple[Array, Array]:
 
 def _squares_to(packed: Floats, point: Floats) -> Floats:
     groups, squares = np.empty((2, len(packed) * WIDTH))
-    _assign(Euclidean(), packed, point[None], 0, len(packed), groups, squares)
+    _assign(packed, point[None], 0, len(packed), groups, squares)
     return np.asarray(squares)
 
 
 def _seed(sample: Floats, packed: Floats, count: int, random: np.random.Generator) -> Floats:
-    """k-means++."""
+    """Choose the first centres by k-means++."""
     chosen, squares = [0], _squares_to(packed, sample[0])
     while len(chosen) < count and (sums := squares.cumsum())[-1] > 0:
         chosen.append(int(sums.searchsorted(sums[-1] * random.random())))
@@ -64,7 +65,7 @@ def _seed(sample: Floats, packed: Floats, count: int, random: np.random.Generato
 
 
 def _chain(centers: Floats, threads: Threads) -> Floats:
-    """Follow each centre with the nearest that is left."""
+    """Order the centres so that each is followed by the nearest of those that are left."""
     packed, chain = pack_rows(centers, threads), [0]
     while len(chain) < len(centers):
         squares = _squares_to(packed, centers[chain[-1]])[: len(centers)]
@@ -74,19 +75,11 @@ def _chain(centers: Floats, threads: Threads) -> Floats:
 
 
 @kernel
-def _assign(
-    distance_kernel: Euclidean,
-    packed: Floats,
-    centers: Floats,
-    start: int,
-    stop: int,
-    groups: Floats,
-    squares: Floats,
-) -> None:
+def _assign(packed: Floats, centers: Floats, start: int, stop: int, groups: Floats, squares: Floats) -> None:
     for tile in range(start, stop):
         nearest, best = broadcast(0.0, WIDTH), broadcast(np.inf, WIDTH)
         for center in range(len(centers)):
-            distances = reduced_distances(distance_kernel, packed, tile, centers, center)
+            distances = reduced_distances(_EUCLIDEAN, packed, tile, centers, center)
             nearest, best = select(distances < best, center, nearest), minimum(distances, best)
         store(groups, tile * WIDTH, nearest)
         store(squares, tile * WIDTH, best)

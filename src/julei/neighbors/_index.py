@@ -1,4 +1,4 @@
-"""An index of a space: which structure it gets, and how queries are shared among threads."""
+"""Choose the kind of index for a dataset, and share its queries among threads."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -19,13 +19,13 @@ from julei.neighbors._traversal import Queries, Traversal
 Result = TypeVar("Result")
 
 MAX_ROWS = 2**31 - 2  # positions are int32
-_MIN_SIFTED_FEATURES, _MIN_SIFTED_ROWS = 9, 1000
-_SIFTED_BOX_TILES = 16  # a box costs about as much as sifting one tile
+_MIN_PREFILTER_FEATURES, _MIN_PREFILTER_ROWS = 9, 1000
+_TILES_PER_BOX = 16  # a box costs about as much as prefiltering one tile
 
 
 @dataclass(frozen=True)
 class Index:
-    """A space's rows, reordered for searching. It can be pickled."""
+    """A dataset's rows, reordered for searching. It can be pickled."""
 
     data: MetricData
     tree: KdTree
@@ -40,11 +40,11 @@ class Index:
         return self.tree.order[:-1]
 
     @property
-    def is_sifted(self) -> bool:
+    def has_prefilter(self) -> bool:
         return len(self.prefilter.centers) > 0
 
     def remoteness(self) -> Array:
-        """Return how far each position of a sifted index is from its group's centre, for its tile."""
+        """Return each position's squared distance to its group's centre, over its tile's mean. It needs a prefilter."""
         return remoteness(self.prefilter)
 
     def by_row(self, values: Array) -> Array:
@@ -66,7 +66,7 @@ class Index:
         """Return the rows that `data.meet` gave as queries."""
         packed, homes = new.packed(threads), np.empty(len(new), np.int64)
         groups = np.zeros(len(new), np.uint8)
-        if self.is_sifted:
+        if self.has_prefilter:
             groups = nearest_centers(packed, self.prefilter.centers, threads)
         threads.map(
             lambda block: fill_homes(self.tree, packed, groups, block.start, block.stop, homes),
@@ -78,17 +78,17 @@ class Index:
     def map(
         self, task: Callable[[Traversal, Block], Result], queries: Queries, threads: Threads, wanted: int = 1
     ) -> list[Result]:
-        """Call a task on each block of queries, with a walk that has only those. Each wants about so many rows."""
+        """Call a task on each block of queries, with a traversal of that block. A query wants about `wanted` rows."""
         n_met = len(self)
         if len(self.tree.boxes):
             n_met = min(n_met, (4 * WIDTH + wanted) << min(self.tree.packed.shape[1], 32))
-        work = 300 + 100 * wanted + n_met * self.data.pair_work / (4 if self.is_sifted else 1)
+        work = 300 + 100 * wanted + n_met * self.data.pair_work / (4 if self.has_prefilter else 1)
         threads = self.data.threads(threads)
-        spare: list[Traversal] = []  # a walk's scratch takes as long to make as a short search
+        spare: list[Traversal] = []  # a traversal's scratch takes as long to make as a short search
 
         def run(block: Block) -> Result:
-            part = slice(*block)
-            some = queries._replace(members=queries.members[part], homes=queries.homes[part])
+            span = slice(*block)
+            some = queries._replace(members=queries.members[span], homes=queries.homes[span])
             try:
                 traversal = spare.pop()._replace(queries=some)
             except IndexError:
@@ -105,31 +105,30 @@ def build_index(data: MetricData, threads: Threads) -> Index:
         raise ValueError(f"A search takes at most {MAX_ROWS:,} rows; got {len(data):,}. Use a sample.")
     if not data.fits_boxes:
         return scanned_index(data, threads)
-    is_wide = _MIN_SIFTED_FEATURES <= data.n_coordinates <= MAX_FEATURES
-    if isinstance(data.metric.distance_kernel, Euclidean) and is_wide and len(data) >= _MIN_SIFTED_ROWS:
-        return sifted_index(data, threads)
+    is_wide = _MIN_PREFILTER_FEATURES <= data.n_coordinates <= MAX_FEATURES
+    if isinstance(data.metric.distance_kernel, Euclidean) and is_wide and len(data) >= _MIN_PREFILTER_ROWS:
+        return prefiltered_index(data, threads)
     return boxed_index(data, threads)
 
 
 def scanned_index(data: MetricData, threads: Threads) -> Index:
-    """For any dissimilarity: it skips tiles only by label, and once no row could be nearer than 0."""
+    """Build an index for any dissimilarity. It skips tiles only by label, or once a query's limit is 0."""
     n_rows = len(data)
-    return Index(
-        data, plain_tree(data.packed(threads), np.arange(n_rows), np.array([0, n_rows])), NO_PREFILTER
-    )
+    tree = plain_tree(data.packed(threads), np.arange(n_rows), np.array([0, n_rows]))
+    return Index(data, tree, NO_PREFILTER)
 
 
 def boxed_index(data: MetricData, threads: Threads) -> Index:
-    """For a space that fits boxes."""
+    """Build a k-d tree, for a metric under which a bounding box gives a lower bound on distances."""
     n_rows = len(data)
     tree = kd_tree(data.packed(threads), np.arange(n_rows), np.array([0, n_rows]), 1, threads)
     return Index(data, tree, NO_PREFILTER)
 
 
-def sifted_index(data: MetricData, threads: Threads) -> Index:
-    """For a Euclidean norm."""
+def prefiltered_index(data: MetricData, threads: Threads) -> Index:
+    """Build a k-d tree over groups of rows, with a prefilter, for Euclidean distances in many columns."""
     centers = find_centers(data, threads)
     groups = nearest_centers(data.packed(threads), centers, threads)[: len(data)]
     order, edges = sort_by_group(groups)
-    tree = kd_tree(data.packed(threads, order), order, edges, _SIFTED_BOX_TILES, threads, _SIFTED_BOX_TILES)
+    tree = kd_tree(data.packed(threads, order), order, edges, _TILES_PER_BOX, threads, _TILES_PER_BOX)
     return Index(data, tree, build_prefilter(tree, centers[groups[order[edges[:-1]]]], threads))

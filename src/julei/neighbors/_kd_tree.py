@@ -1,7 +1,7 @@
-"""A k-d tree whose leaves are the tiles of a stack.
+"""A k-d tree whose leaves are the tiles of the packed rows.
 
 Node 1 is the root, node v has the children 2v and 2v + 1, and tile t is node `n_leaves + t`. The number of leaves
-is a power of two, so the last nodes of each level may be empty. A row's place in the stack is its *position*.
+is a power of two, so the last nodes of each level may be empty. A row's index in the tiles is its *position*.
 """
 
 from functools import partial
@@ -35,9 +35,9 @@ class KdTree(NamedTuple):
     order: Array  # the row at each position; then n, for "no row"
     groups: Array  # of each tile's first row. Splits keep each group together
     axes: Array  # of each inner node's split
-    cuts: Floats  # the least value on the right, of the group that is split; infinite if none is
-    boxes: Floats  # (node, feature, low or high); only the nodes that it reaches have one
-    leaf_boxes: Floats  # if tiles have boxes, these again as a stack: (sixteen tiles, feature and side, tile)
+    cuts: Floats  # the lowest value on the right, of the group that is split; infinite if none is
+    boxes: Floats  # (node, feature, low or high); only the nodes below its length have one
+    leaf_boxes: Floats  # if tiles have boxes, these again, packed: (sixteen tiles, feature and side, tile)
     firsts: Array  # each node's lowest row, or n
     labels: Array  # int32: the one that all of a node's rows have, or MIXED
 
@@ -63,7 +63,7 @@ def plain_tree(packed: Floats, order: Array, edges: Array) -> KdTree:
 def kd_tree(
     packed: Floats, order: Array, edges: Array, box_tiles: int, threads: Threads, unsplit_tiles: int = 1
 ) -> KdTree:
-    """Reorder a stack in place, and return its tree.
+    """Reorder packed rows in place, and return their tree.
 
     Nodes of at least `box_tiles` get boxes, and those of more than `unsplit_tiles` are split; both are powers of two.
     """
@@ -87,15 +87,15 @@ def kd_tree(
         _fill_lowest_boxes(packed, n_leaves // n_lowest, block.start, block.stop, boxes[n_lowest:])
 
     threads.map(fill, threads.blocks(n_lowest, packed.size / n_lowest))
-    _fold_up(boxes[:, :, 0], np.minimum)
-    _fold_up(boxes[:, :, 1], np.maximum)
+    _reduce_upward(boxes[:, :, 0], np.minimum)
+    _reduce_upward(boxes[:, :, 1], np.maximum)
     if n_lowest == n_leaves > WIDTH:
         tree = tree._replace(leaf_boxes=pack_rows(boxes[n_leaves:].reshape(n_leaves, -1), threads))
     return tree._replace(boxes=boxes)
 
 
 def with_labels(tree: KdTree, labels: Array) -> KdTree:
-    """Return the tree with int32 labels, one for each position and none negative, for walks to skip."""
+    """Return the tree with int32 labels, one for each position and none negative, for traversals to skip."""
     tree = tree._replace(labels=np.empty_like(tree.labels))
     _fill_labels(labels, tree.labels)
     return tree
@@ -103,7 +103,10 @@ def with_labels(tree: KdTree, labels: Array) -> KdTree:
 
 @kernel
 def _split_levels(tree: KdTree, spans: Array, tiles: int, levels: int, root: int) -> None:
-    """Split some levels, down from a node of so many tiles. A group's span is the tiles that hold no other."""
+    """Split `levels` levels of the tree, down from a node that has `tiles` tiles.
+
+    A group's span is the range of tiles that hold no other group's rows.
+    """
     for level in range(levels):
         size = tiles >> level
         for node in range(root << level, (root + 1) << level):
@@ -118,7 +121,7 @@ def _split_levels(tree: KdTree, spans: Array, tiles: int, levels: int, root: int
 
 @inline
 def _split(tree: KdTree, node: int, start: int, middle: int, stop: int) -> None:
-    """Split some tiles on their widest feature. Equal rows are left in order, and every walk takes the left first."""
+    """Split some tiles on their widest feature. Equal rows are left in order, and searches go left first."""
     axis, low, high = 0, 0.0, 0.0
     for feature in range(tree.packed.shape[1]):
         lower, upper = _extent(tree.packed, feature, start, stop)
@@ -133,7 +136,7 @@ def _split(tree: KdTree, node: int, start: int, middle: int, stop: int) -> None:
 
 @inline
 def _extent(packed: Floats, feature: int, start: int, stop: int) -> tuple[float, float]:
-    """The least and the greatest value in some tiles."""
+    """Return the minimum and maximum of a feature in some tiles."""
     low, high = broadcast(np.inf, WIDTH), broadcast(-np.inf, WIDTH)
     for tile in range(start, stop):
         values = tile_feature(packed, tile, feature)
@@ -145,7 +148,7 @@ def _extent(packed: Floats, feature: int, start: int, stop: int) -> tuple[float,
 def _find_cut(
     packed: Floats, axis: int, start: int, middle: int, stop: int, low: float, high: float
 ) -> tuple[float, bool]:
-    """The value that sorting would put first in the middle tile, and whether some before it would be equal.
+    """Return the value that sorting would put first in the middle tile, and whether some before it would be equal.
 
     Each pass counts the values below a guess, which moves nothing and has no branch. Guesses interpolate; in case
     the values are very uneven, every second one soon halves the interval instead.
@@ -208,7 +211,7 @@ def _fill_lowest_boxes(packed: Floats, tiles: int, start: int, stop: int, boxes:
             boxes[box, feature, 0], boxes[box, feature, 1] = extent
 
 
-def _fold_up(nodes: Array, combine: np.ufunc) -> None:
+def _reduce_upward(nodes: Array, combine: np.ufunc) -> None:
     """Fill the inner nodes of a tree from their children."""
     size = len(nodes) // 2
     while size > 1:
@@ -220,12 +223,12 @@ def _fill_firsts(order: Array, firsts: Array) -> None:
     lowest = np.minimum.reduceat(order, np.arange(0, len(order) - 1, WIDTH))
     firsts[:] = order[-1]
     firsts[len(firsts) // 2 :][: len(lowest)] = lowest
-    _fold_up(firsts, np.minimum)
+    _reduce_upward(firsts, np.minimum)
 
 
 @kernel
 def _fill_labels(labels: Array, nodes: Array) -> None:
-    """Empty nodes take the last row's label, so that they mix no node above them."""
+    """Give each node the label of its rows, or MIXED. Empty leaves take the last row's, so that they mix nothing."""
     n_rows, n_leaves = len(labels), len(nodes) // 2
     for tile in range(n_leaves):
         label, differences = labels[min(tile * WIDTH, n_rows - 1)], 0
@@ -238,7 +241,7 @@ def _fill_labels(labels: Array, nodes: Array) -> None:
 
 @kernel
 def fill_homes(tree: KdTree, rows: Floats, groups: Array, start: int, stop: int, homes: Array) -> None:
-    """Find the tile that each row of another stack would belong to, given its group."""
+    """Find each packed new row's home: the tile that it would belong to, given its group."""
     for row in range(start, stop):
         node, tile, half = 1, 0, len(tree.axes) // 2
         while half:

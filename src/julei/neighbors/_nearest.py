@@ -17,14 +17,14 @@ from julei.neighbors._traversal import Queries, Traversal, begin, measure, next_
 
 
 class Neighbors(NamedTuple):
-    """A line for each row, nearest first."""
+    """The neighbours of each row, nearest first, as arrays of shape (n_rows, k)."""
 
     distances: Floats
     rows: Array
 
 
 class NeighborLists(NamedTuple):
-    """A line for each query, farthest first."""
+    """The neighbours of each query, farthest first, as arrays of shape (n_queries, k)."""
 
     reduced: Floats
     positions: Array  # int32
@@ -74,10 +74,10 @@ def _queries_and_rows(index: Index, new: MetricData | None, threads: Threads) ->
 
 
 class _Heaps(NamedTuple):
-    """One for each lane, with the last of its neighbours on top."""
+    """A max-heap for each lane, with the farthest of its neighbours on top."""
 
     reduced: Floats
-    keys: Array  # row << 32 | position; 0 where ties are no matter
+    keys: Array  # row << 32 | position; 0 where ties don't matter
 
 
 def _by_heaps(index: Index, queries: Queries, k: int, n_listed: int, threads: Threads) -> NeighborLists:
@@ -114,10 +114,8 @@ def _search(traversal: Traversal, heaps: _Heaps, lists: NeighborLists) -> None:
                     key = order[position] << 32 | position if n_listed == k else 0
                     if _is_after(heaps, lane, 0, distance, key):
                         _replace_top(heaps, lane, k, distance, key)
-                traversal.limits[lane], traversal.ties[lane] = (
-                    heaps.reduced[lane, 0],
-                    heaps.keys[lane, 0] >> 32,
-                )
+                traversal.limits[lane] = heaps.reduced[lane, 0]
+                traversal.ties[lane] = heaps.keys[lane, 0] >> 32
         for lane in range(count):
             for slot in range(n_listed):
                 lists.reduced[first + lane, slot] = heaps.reduced[lane, 0]

@@ -1,10 +1,10 @@
-"""Lower bounds on the squared distances from sixteen queries to a tile, where boxes have too many sides.
+"""Lower bounds on the squared distances from sixteen queries to a tile, for many columns, where boxes prune little.
 
 Each tile belongs to a group with a centre b, and the queries to one with a centre a.
 
 - The plane between the centres costs almost nothing. With f(x) = |x - b|² - |x - a|², which is linear in x,
-  |x - y| ≥ (f(x) - f(y)) / 2|a - b|. Each node within a group keeps its least -f(y) for every a.
-- Dot products of 16-bit codes cost an eighth of the definition. A row's code is x - b, stretched to the length L
+  |x - y| ≥ (f(x) - f(y)) / 2|a - b|. Each node within a group keeps its minimum of -f(y) for every a.
+- Dot products of 16-bit integers cost an eighth of the definition. A row is quantized as x - b, scaled to length L
   and rounded, so neither an offset nor a far group takes its digits. Rounding moves it by at most a share
   r = √d / 2L of its length, so twice a product errs by at most (2r + r²)(|x - b|² + |y - b|²).
 """
@@ -27,7 +27,7 @@ from julei.distances.kernels._euclidean import SQUARE, Euclidean
 from julei.neighbors._kd_tree import MIXED, KdTree, with_labels
 
 MAX_FEATURES = 2**18  # for which the error bounds hold
-_NORM = Euclidean(SQUARE)
+_SQUARED = Euclidean(SQUARE)
 _LENGTH = 32_000.0
 _UNKNOWN = -1.0
 _SLACK, _TINY = 2.0**-32, 2.0**-1000  # above a float64 sum's relative error, and its squares' underflow
@@ -35,12 +35,12 @@ _TINY_32, _HUGE_32 = 2.0**-120, 2.0**110  # the same for float32, and a square t
 
 
 class Prefilter(NamedTuple):
-    centers: Floats  # none if the index has no sieve
+    centers: Floats  # none if the index has no prefilter
     groups: Array  # int32: each node's, or MIXED
     slopes: Floats  # (a, b): at most 1 / 2|a - b|
-    margins: Floats  # (a, node): at most the least -f(y)
-    codes: Array  # int32 (tile, pair of features, lane)
-    factors: Array  # float32 (tile, 2, lane): -2 × scale × a code's unit, and |y - b|² × scale² × shrink
+    margins: Floats  # (a, node): at most the minimum of -f(y)
+    quantized: Array  # int32 (tile, pair of features, lane)
+    factors: Array  # float32 (tile, 2, lane): -2 × scale × an integer step, and |y - b|² × scale² × shrink
     scale: float = 1.0  # a power of two that brings squares into float32's range
     shrink: float = 1.0  # 1 less the products' error, and that of the float32 steps after them
 
@@ -61,31 +61,32 @@ NO_PREFILTER = Prefilter.empty(np.empty((0, 0)), np.empty(0, np.int32), 0)
 
 
 class PrefilterQueries(NamedTuple):
-    """The queries, as the sieve sees them."""
+    """The prefilter's state for the sixteen current queries."""
 
-    groups: Array  # a, and the b that the codes are about
-    squares: Floats  # (b, lane): |x - b|², or _UNKNOWN in lane 0 until the walk reaches b
+    groups: Array  # a, and the b that the queries are quantized about
+    squares: Floats  # (b, lane): |x - b|², or _UNKNOWN in lane 0 until the traversal reaches b
     margins: Floats  # (b, lane): at most f(x)
-    codes: Array  # int32 (1, pair of features, lane)
-    factors: Array  # float32 (2, lane): scale × a code's unit, and scratch
+    quantized: Array  # int32 (1, pair of features, lane)
+    factors: Array  # float32 (2, lane): scale × an integer step, and scratch
     norms: Floats  # |x - b|² × scale² × shrink, less underflow
 
     @classmethod
     def of(cls, prefilter: Prefilter) -> "PrefilterQueries":
         squares, margins = aligned_empty((2, len(prefilter.centers), WIDTH), np.float64)
-        codes, factors = np.empty((1, *prefilter.codes.shape[1:]), np.int32), np.empty((2, WIDTH), np.float32)
-        return cls(np.empty(2, np.int64), squares, margins, codes, factors, np.empty(WIDTH))
+        quantized = np.empty((1, *prefilter.quantized.shape[1:]), np.int32)
+        factors = np.empty((2, WIDTH), np.float32)
+        return cls(np.empty(2, np.int64), squares, margins, quantized, factors, np.empty(WIDTH))
 
 
 def build_prefilter(tree: KdTree, centers: Floats, threads: Threads) -> Prefilter:
     n_tiles, n_features, _ = tree.packed.shape
-    reach = max(np.abs(tree.boxes[1] - center[:, None]).max() for center in (centers.min(0), centers.max(0)))
+    extent = max(np.abs(tree.boxes[1] - end[:, None]).max() for end in (centers.min(0), centers.max(0)))
     groups = with_labels(tree, np.repeat(tree.groups.astype(np.int32), WIDTH)).labels
     prefilter = Prefilter.empty(centers, groups, n_tiles)._replace(
-        scale=2.0 ** (40 - max(math.frexp(reach)[1], -400)),
+        scale=2.0 ** (40 - max(math.frexp(extent)[1], -400)),
         shrink=1 - 2.1 * math.sqrt(n_features) / (2 * _LENGTH) - 2.0**-19,
     )
-    fill_distances(_NORM, pack_rows(centers, threads), centers, 0, len(centers), prefilter.slopes)
+    fill_distances(_SQUARED, pack_rows(centers, threads), centers, 0, len(centers), prefilter.slopes)
     prefilter.slopes[:] = (1 - _SLACK) / (2 * np.sqrt(prefilter.slopes + _TINY))
 
     def fill(block: Block) -> None:
@@ -104,35 +105,35 @@ def remoteness(prefilter: Prefilter) -> Array:
 
 @inline
 def _difference_below(first: Lanes, second: Lanes) -> Lanes:
+    """Return a lower bound on the difference of two rounded sums of squares."""
     return first * (1 - _SLACK) - second * (1 + _SLACK) - _TINY
 
 
 @inline
-def _encode(packed: Floats, tile: int, centers: Floats, b: int, squares: Lanes, codes: Array) -> Lanes:
-    """Fill in a tile's codes, given its squared distances to b, and return their units."""
-    stretch, last = _LENGTH / sqrt(squares + _TINY), packed.shape[1] - 1
-    for pair in range(codes.shape[1]):
+def _quantize(packed: Floats, tile: int, centers: Floats, b: int, squares: Lanes, quantized: Array) -> Lanes:
+    """Quantize a tile's rows, given their squared distances to centre b, and return the length of one integer step."""
+    factor, last = _LENGTH / sqrt(squares + _TINY), packed.shape[1] - 1
+    for pair in range(quantized.shape[1]):
         first, second = np.uint64(2 * pair), np.uint64(min(2 * pair + 1, last))
-        low = (tile_feature(packed, tile, first) - centers[np.uint64(b), first]) * stretch
-        high = (tile_feature(packed, tile, second) - centers[np.uint64(b), second]) * stretch
-        set_lanes(codes, (tile, pair, 0), pack_shorts(low, high * (second - first)))
-    return 1.0 / stretch
+        low = (tile_feature(packed, tile, first) - centers[np.uint64(b), first]) * factor
+        high = (tile_feature(packed, tile, second) - centers[np.uint64(b), second]) * factor
+        set_lanes(quantized, (tile, pair, 0), pack_shorts(low, high * (second - first)))
+    return 1.0 / factor
 
 
 @kernel
 def _fill_tiles(packed: Floats, start: int, stop: int, prefilter: Prefilter) -> None:
+    scale = prefilter.scale
     for tile in range(start, stop):
         node = len(prefilter.groups) // 2 + tile
         b = np.int64(prefilter.groups[node])
-        own = reduced_distances(_NORM, packed, tile, prefilter.centers, b)
+        own = reduced_distances(_SQUARED, packed, tile, prefilter.centers, b)
         for a in range(len(prefilter.centers)):
-            other = reduced_distances(_NORM, packed, tile, prefilter.centers, a)
+            other = reduced_distances(_SQUARED, packed, tile, prefilter.centers, a)
             prefilter.margins[a, node] = min_lane(_difference_below(other, own))
-        units = _encode(packed, tile, prefilter.centers, b, own, prefilter.codes)  # type: ignore[arg-type]
-        set_lanes(prefilter.factors, (tile, 0, 0), units * (-2 * prefilter.scale))
-        set_lanes(
-            prefilter.factors, (tile, 1, 0), own * (prefilter.scale * prefilter.scale * prefilter.shrink)
-        )
+        units = _quantize(packed, tile, prefilter.centers, b, own, prefilter.quantized)  # type: ignore[arg-type]
+        set_lanes(prefilter.factors, (tile, 0, 0), units * (-2 * scale))
+        set_lanes(prefilter.factors, (tile, 1, 0), own * (scale * scale * prefilter.shrink))
 
 
 @kernel
@@ -144,57 +145,47 @@ def _merge_margins(margins: Floats, n_leaves: int) -> None:
 
 
 @inline
-def aim(probe: PrefilterQueries, a: int) -> None:
-    probe.groups[0], probe.groups[1] = a, MIXED
-    for b in range(len(probe.squares)):
-        probe.squares[b, 0] = _UNKNOWN
+def reset_state(state: PrefilterQueries, a: int) -> None:
+    """Start on new queries, whose group is a."""
+    state.groups[0], state.groups[1] = a, MIXED
+    for b in range(len(state.squares)):
+        state.squares[b, 0] = _UNKNOWN
 
 
 @inline
-def plane_bounds(prefilter: Prefilter, probe: PrefilterQueries, queries: Floats, node: int, b: int) -> Lanes:
-    a = probe.groups[0]
-    while probe.squares[np.uint64(b), 0] == _UNKNOWN:
-        group = a if probe.squares[np.uint64(a), 0] == _UNKNOWN else b
-        squares = reduced_distances(_NORM, queries, 0, prefilter.centers, group)
-        set_lanes(probe.squares, (group, 0), squares)
-        set_lanes(probe.margins, (group, 0), _difference_below(squares, get_lanes(probe.squares, (a, 0))))
-    margins = get_lanes(probe.margins, (b, 0)) + prefilter.margins[np.uint64(a), node]
+def plane_bounds(prefilter: Prefilter, state: PrefilterQueries, queries: Floats, node: int, b: int) -> Lanes:
+    """Return lower bounds on the squared distances to a node of group b, from the plane between a and b."""
+    a = state.groups[0]
+    while state.squares[np.uint64(b), 0] == _UNKNOWN:
+        group = a if state.squares[np.uint64(a), 0] == _UNKNOWN else b
+        squares = reduced_distances(_SQUARED, queries, 0, prefilter.centers, group)
+        set_lanes(state.squares, (group, 0), squares)
+        set_lanes(state.margins, (group, 0), _difference_below(squares, get_lanes(state.squares, (a, 0))))
+    margins = get_lanes(state.margins, (b, 0)) + prefilter.margins[np.uint64(a), node]
     gaps = margins * prefilter.slopes[np.uint64(a), np.uint64(b)]
     return maximum(gaps * maximum(gaps, 0.0) - _TINY, 0.0)
 
 
 @inline
-def sift(
-    prefilter: Prefilter,
-    probe: PrefilterQueries,
-    queries: Floats,
-    limits: Floats,
-    tile: int,
-    b: int,
-    lanes: int,
+def prune_lanes(
+    prefilter: Prefilter, state: PrefilterQueries, rows: Floats, limits: Floats, tile: int, b: int, lanes: int
 ) -> int:
     """Drop the lanes whose products put the whole tile beyond their limits; never one that could overflow."""
-    if b != probe.groups[1]:
-        probe.groups[1], squares = b, get_lanes(probe.squares, (b, 0))
-        norms = squares * (prefilter.scale * prefilter.scale * prefilter.shrink)
-        set_lanes(probe.norms, 0, select(norms < _HUGE_32, norms - _TINY_32, -np.inf))
-        set_lanes(
-            probe.factors,
-            (0, 0),
-            _encode(queries, 0, prefilter.centers, b, squares, probe.codes) * prefilter.scale,
-        )
-    set_lanes(
-        probe.factors,
-        (1, 0),
-        get_lanes(limits, 0) * (prefilter.scale * prefilter.scale) - get_lanes(probe.norms, 0),
-    )
-    waiting, kept = lanes, 0
+    scale = prefilter.scale
+    if b != state.groups[1]:
+        state.groups[1], squares = b, get_lanes(state.squares, (b, 0))
+        norms = squares * (scale * scale * prefilter.shrink)
+        set_lanes(state.norms, 0, select(norms < _HUGE_32, norms - _TINY_32, -np.inf))
+        steps = _quantize(rows, 0, prefilter.centers, b, squares, state.quantized)
+        set_lanes(state.factors, (0, 0), steps * scale)
+    set_lanes(state.factors, (1, 0), get_lanes(limits, 0) * (scale * scale) - get_lanes(state.norms, 0))
+    waiting, survivors = lanes, 0
     while waiting:
-        products = short_products(prefilter.codes, tile, probe.codes, waiting)
+        products = short_products(prefilter.quantized, tile, state.quantized, waiting)
         units, norms = tile_feature(prefilter.factors, tile, 0), tile_feature(prefilter.factors, tile, 1)
         for column in range(COLUMNS):
             lane = np.uint64(lowest_bit(waiting | 1 << (WIDTH - 1)))
-            scores = fma(like(products[column], units) * units, probe.factors[0, lane], norms)
-            kept |= waiting & -waiting & -np.int64(bits(scores > probe.factors[1, lane]) != 2**WIDTH - 1)  # type: ignore[assignment]
+            scores = fma(like(products[column], units) * units, state.factors[0, lane], norms)
+            survivors |= waiting & -waiting & -np.int64(bits(scores > state.factors[1, lane]) != 2**WIDTH - 1)  # type: ignore[assignment]
             waiting &= waiting - 1
-    return kept
+    return survivors

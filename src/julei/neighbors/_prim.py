@@ -1,4 +1,4 @@
-"""Prim's algorithm, for spaces in which nothing can be pruned. It is serial, but measures each pair only once."""
+"""Prim's algorithm, for metrics under which nothing can be pruned. It is serial, but measures each pair only once."""
 
 from typing import NamedTuple
 
@@ -20,17 +20,17 @@ class _Frontier(NamedTuple):
 
     packed: Floats
     rows: Array
-    floors: Floats
+    cores: Floats
     weights: Floats  # of the lightest edge to the tree; NaN for a row that is in it
     partners: Array
 
 
-def prim(index: Index, floors: Floats) -> Edges:
+def prim(index: Index, cores: Floats) -> Edges:
     n_rows, room = len(index), len(index.tree.packed) * WIDTH
     frontier = _Frontier(
         index.tree.packed.copy(),
         index.order.copy(),
-        np.resize(floors, room),
+        np.resize(cores, room),
         np.where(np.arange(room) < n_rows - 1, np.inf, np.nan),
         np.full(n_rows, n_rows),
     )
@@ -42,13 +42,13 @@ def prim(index: Index, floors: Floats) -> Edges:
 
 @kernel
 def _grow(distance_kernel: DistanceKernel, frontier: _Frontier, edges: Edges, start: int, stop: int) -> None:
-    packed, rows, floors, weights, partners = frontier
+    packed, rows, cores, weights, partners = frontier
     for step in range(start, stop):
         newest = len(rows) - 1 - step
         lightest = broadcast(np.inf, WIDTH)
         for first in range(0, newest, WIDTH):
             distances = reduced_distances(distance_kernel, packed, first // WIDTH, packed, newest)
-            offers = maximum(maximum(distances, floors[newest]), get_lanes(floors, first))
+            offers = maximum(maximum(distances, cores[newest]), get_lanes(cores, first))
             held = get_lanes(weights, first)
             lightest = minimum(minimum(offers, held), lightest)
             hits = bits(offers <= held)
@@ -57,30 +57,31 @@ def _grow(distance_kernel: DistanceKernel, frontier: _Frontier, edges: Edges, st
                 if lane_of(offers, hit) < weights[first + hit] or rows[newest] < partners[first + hit]:
                     weights[first + hit], partners[first + hit] = lane_of(offers, hit), rows[newest]
         edges.weights[step] = min_lane(lightest)
-        place, edges.i[step], edges.j[step] = _first_edge(frontier, newest, edges.weights[step])
-        _retire(frontier, place, newest - 1)
+        at, edges.i[step], edges.j[step] = _first_edge(frontier, newest, edges.weights[step])
+        _move_into_tree(frontier, at, newest - 1)
 
 
 @inline
 def _first_edge(frontier: _Frontier, n_outside: int, weight: float) -> tuple[int, int, int]:
-    """The place and the ends of the first edge of that weight."""
+    """Return the frontier index and the two rows of the edge of that weight with the lowest rows."""
     chosen, ends = 0, (len(frontier.rows), 0)
     for first in range(0, n_outside, WIDTH):
         hits = bits(get_lanes(frontier.weights, first) == weight)
         while hits:
-            place, hits = first + lowest_bit(hits), hits & (hits - 1)
-            a, b = frontier.rows[place], frontier.partners[place]
+            at, hits = first + lowest_bit(hits), hits & (hits - 1)
+            a, b = frontier.rows[at], frontier.partners[at]
             if (min(a, b), max(a, b)) < ends:
-                chosen, ends = place, (min(a, b), max(a, b))
+                chosen, ends = at, (min(a, b), max(a, b))
     return chosen, ends[0], ends[1]
 
 
 @inline
-def _retire(frontier: _Frontier, place: int, last: int) -> None:
-    packed, rows, floors, weights, partners = frontier
+def _move_into_tree(frontier: _Frontier, at: int, last: int) -> None:
+    """Swap a row with the last one outside the tree, and mark it as inside."""
+    packed, rows, cores, weights, partners = frontier
     for feature in range(packed.shape[1]):
-        a, b = (place // WIDTH, feature, place % WIDTH), (last // WIDTH, feature, last % WIDTH)
+        a, b = (at // WIDTH, feature, at % WIDTH), (last // WIDTH, feature, last % WIDTH)
         packed[a], packed[b] = packed[b], packed[a]
-    rows[place], rows[last] = rows[last], rows[place]
-    floors[place], floors[last] = floors[last], floors[place]
-    weights[place], partners[place], weights[last] = weights[last], partners[last], np.nan
+    rows[at], rows[last] = rows[last], rows[at]
+    cores[at], cores[last] = cores[last], cores[at]
+    weights[at], partners[at], weights[last] = weights[last], partners[last], np.nan

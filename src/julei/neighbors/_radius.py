@@ -18,7 +18,7 @@ _NO_FORMULA = Formula(False, np.empty((0, 0)), np.empty(0))
 class Radius(NamedTuple):
     distance: float
     sure: float  # a pair at this reduced distance or below is within
-    limit: float  # a pair above this one is not; a walk begins with it
+    limit: float  # a pair above this one is not; a traversal begins with it
     indexed: Formula  # by position
     queries: Formula  # by member
 
@@ -32,7 +32,7 @@ class Radius(NamedTuple):
 
 @inline
 def within(traversal: Traversal, radius: Radius, first: int, lane: int, tile: int) -> int:
-    """A bit for each of a tile's rows that is within the radius of a lane's query. `first` is as for `begin`."""
+    """Return a bit for each of a tile's rows within the radius of a lane's query. `first` is as for `begin`."""
     distances = measure(traversal, lane, tile)
     hits: int = bits(distances <= radius.limit)
     undecided = hits & bits(distances > radius.sure)

@@ -1,7 +1,8 @@
-"""The distance to a near neighbour, and the rows that are nearer still.
+"""Find each query's k-th distance, and list its nearest rows in no order, for small k.
 
-The sixteen queries of a walk keep their least distances sorted in lanes, and insert into all of them at once
-without a branch. The rows need no order, so they only go into a log, which is weeded at the end.
+The sixteen queries of a traversal keep their smallest distances sorted in lanes, and insert into all of them at
+once without a branch. The rows need no order, so they only go into a log, which is compacted when it is full and
+at the end.
 """
 
 from typing import NamedTuple
@@ -22,16 +23,16 @@ MAX_SHORTLISTED = 128  # beyond this a heap is faster
 
 
 class Shortlists(NamedTuple):
-    """A line for each query, in reduced distances."""
+    """The nearest rows of each query, in reduced distances."""
 
     kth: Floats  # to the k-th neighbour
-    reaches: Floats  # every row that is nearer than this is listed
-    reduced: Floats  # in no order; the spare slots hold the reach
+    radii: Floats  # every row that is nearer than this is listed
+    reduced: Floats  # in no order; the spare slots hold the radius
     positions: Array  # int32
 
 
-class _ShortlistScratch(NamedTuple):
-    least: Floats  # (rank, lane)
+class _NeighborLog(NamedTuple):
+    nearest: Floats  # (rank, lane)
     offers: Floats  # (slot, lane): what one tile adds, and infinity
     distances: Floats  # from one lane to that tile
     reduced: Floats  # (lane, entry): the log
@@ -39,13 +40,12 @@ class _ShortlistScratch(NamedTuple):
     counts: Array  # of each lane's entries
 
     @classmethod
-    def of(cls, n_ranks: int) -> "_ShortlistScratch":
-        least, offers = (aligned_empty((length, WIDTH), np.float64) for length in (n_ranks, WIDTH))
+    def of(cls, n_ranks: int) -> "_NeighborLog":
+        nearest, offers = (aligned_empty((length, WIDTH), np.float64) for length in (n_ranks, WIDTH))
         offers.fill(np.inf)
-        log = WIDTH, 3 * (n_ranks + WIDTH)
-        return cls(
-            least, offers, np.empty(WIDTH), np.empty(log), np.empty(log, np.int32), np.empty(WIDTH, np.int64)
-        )
+        shape = WIDTH, 3 * (n_ranks + WIDTH)
+        log = np.empty(shape), np.empty(shape, np.int32), np.empty(WIDTH, np.int64)
+        return cls(nearest, offers, np.empty(WIDTH), *log)
 
 
 def empty_lists(n_queries: int, length: int) -> tuple[Floats, Array]:
@@ -56,38 +56,34 @@ def empty_lists(n_queries: int, length: int) -> tuple[Floats, Array]:
 
 
 def shortlists(index: Index, queries: Queries, k: int, length: int, threads: Threads) -> Shortlists:
-    """List up to `length` rows for each query, fewer than the index has; the next one is at the reach."""
+    """List up to `length` rows for each query, fewer than the index has; the next one is at the radius."""
     n_queries = len(queries.members)
     lists = Shortlists(np.empty(n_queries), np.empty(n_queries), *empty_lists(n_queries, length))
     n_ranks = max(k, length + 1)
 
     def search(traversal: Traversal, block: Block) -> None:
-        _search(
-            traversal,
-            k,
-            _ShortlistScratch.of(n_ranks),
-            Shortlists(*(column[slice(*block)] for column in lists)),
-        )
+        own = Shortlists(*(column[slice(*block)] for column in lists))
+        _search(traversal, k, _NeighborLog.of(n_ranks), own)
 
     index.map(search, queries, threads, n_ranks)
     return lists
 
 
 @kernel
-def _search(traversal: Traversal, k: int, scratch: _ShortlistScratch, lists: Shortlists) -> None:
-    least, offers, distances, reduced, positions, counts = scratch
+def _search(traversal: Traversal, k: int, scratch: _NeighborLog, lists: Shortlists) -> None:
+    nearest, offers, distances, reduced, positions, counts = scratch
     length = lists.reduced.shape[1]
     for first in range(0, len(lists.kth), WIDTH):
         count = begin(traversal, first, np.inf, False)
         set_lanes(traversal.ties, 0, 0.0)
         set_lanes(counts, 0, 0)
-        for rank in range(len(least)):
-            set_lanes(least, (rank, 0), np.inf)
+        for rank in range(len(nearest)):
+            set_lanes(nearest, (rank, 0), np.inf)
         longest = 0
         while True:
             tile, lanes = next_tile(traversal)
             if lanes == 0 or longest > reduced.shape[1] - WIDTH:
-                longest = _weed(scratch, length)
+                longest = _compact_log(scratch, length)
             if lanes == 0:
                 break
             n_offers = 0
@@ -106,42 +102,39 @@ def _search(traversal: Traversal, k: int, scratch: _ShortlistScratch, lists: Sho
                     counts[lane] = start + slot
                     n_offers, longest = max(n_offers, slot), max(longest, start + slot)
             if n_offers:
-                _insert(least, offers, n_offers)
-                set_lanes(
-                    traversal.limits,
-                    0,
-                    minimum(get_lanes(least, (len(least) - 1, 0)), get_lanes(traversal.limits, 0)),
-                )
+                _insert(nearest, offers, n_offers)
+                farthest = get_lanes(nearest, (len(nearest) - 1, 0))
+                set_lanes(traversal.limits, 0, minimum(farthest, get_lanes(traversal.limits, 0)))
         for query in range(np.uint64(count)):
-            line, reach = np.uint64(first) + query, least[np.uint64(length), query]
-            lists.kth[line], lists.reaches[line] = least[np.uint64(k - 1), query], reach
+            at, radius = np.uint64(first) + query, nearest[np.uint64(length), query]
+            lists.kth[at], lists.radii[at] = nearest[np.uint64(k - 1), query], radius
             for entry in range(np.uint64(length)):  # type: ignore[assignment]
                 is_spare = np.int64(entry) >= counts[query]
-                lists.reduced[line, entry] = reach if is_spare else reduced[query, entry]
-                lists.positions[line, entry] = 0 if is_spare else positions[query, entry]
+                lists.reduced[at, entry] = radius if is_spare else reduced[query, entry]
+                lists.positions[at, entry] = 0 if is_spare else positions[query, entry]
 
 
 @inline
-def _insert(least: Floats, offers: Floats, n_offers: int) -> None:
-    """Each rank takes the median of its distance, the one before, and the offer."""
+def _insert(nearest: Floats, offers: Floats, n_offers: int) -> None:
+    """Insert the offers into the sorted lanes: each rank takes the median of itself, the rank before and the offer."""
     for slot in range(n_offers):
         offer, before = get_lanes(offers, (slot, 0)), broadcast(0.0, WIDTH)
         set_lanes(offers, (slot, 0), np.inf)
-        for rank in range(len(least)):
-            held = get_lanes(least, (rank, 0))
-            set_lanes(least, (rank, 0), maximum(before, minimum(held, offer)))
+        for rank in range(len(nearest)):
+            held = get_lanes(nearest, (rank, 0))
+            set_lanes(nearest, (rank, 0), maximum(before, minimum(held, offer)))
             before = held
 
 
 @inline
-def _weed(scratch: _ShortlistScratch, length: int) -> int:
-    """Keep the entries that are within reach so far. Return the most that a lane can have left."""
-    least, _, _, reduced, positions, counts = scratch
+def _compact_log(scratch: _NeighborLog, length: int) -> int:
+    """Drop the entries that are no longer within the radius. Return an upper bound on the entries left in a lane."""
+    nearest, _, _, reduced, positions, counts = scratch
     for lane in range(np.uint64(WIDTH)):
-        reach, kept = least[np.uint64(length), lane], np.uint64(0)
+        radius, count = nearest[np.uint64(length), lane], np.uint64(0)
         for entry in range(np.uint64(counts[lane])):
             distance = reduced[lane, entry]
-            reduced[lane, kept], positions[lane, kept] = distance, positions[lane, entry]
-            kept += np.uint64(distance < reach)
-        counts[lane] = kept
+            reduced[lane, count], positions[lane, count] = distance, positions[lane, entry]
+            count += np.uint64(distance < radius)
+        counts[lane] = count
     return length

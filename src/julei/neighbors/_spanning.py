@@ -16,7 +16,7 @@ from julei.neighbors._prim import prim
 from julei.neighbors._repeats import first_copies_if_many
 from julei.neighbors._shortlists import MAX_SHORTLISTED, shortlists
 
-_MAX_IDLE_THREADS = 6  # where nothing is pruned, Borůvka's rounds measure each pair about this often
+_MAX_IDLE_THREADS = 6  # where nothing is pruned, Borůvka's iterations measure each pair about this often
 
 
 class SpanningTree(NamedTuple):
@@ -34,7 +34,7 @@ def spanning_tree(
     """Return the tree in which an edge weighs the greatest of its distance and its two rows' core distances.
 
     Unless they are given, a row's core distance is to its `min_samples`-th neighbour, counting itself, so that
-    the default is the plain tree. The space is symmetric.
+    the default is the plain tree. The metric must be symmetric.
     """
     return tree_of_index(build_index(data, threads), threads, min_samples, core_distances)
 
@@ -42,63 +42,64 @@ def spanning_tree(
 def tree_of_index(index: Index, threads: Threads, min_samples: int, cores: Floats | None) -> SpanningTree:
     check_k(index, min_samples)
     distance_kernel = index.data.distance_kernel
-    floors = None if cores is None else reduced_limits(distance_kernel, cores[index.order])
+    reduced_cores = None if cores is None else reduced_limits(distance_kernel, cores[index.order])
     if (firsts := first_copies_if_many(index.data, threads)) is None:
-        (i, j, reduced), floors = _find_edges(index, min_samples, floors, threads)
+        edges, reduced_cores = _find_edges(index, min_samples, reduced_cores, threads)
     else:
-        (i, j, reduced), floors = _find_edges_with_copies(index, firsts, min_samples, floors, threads)
-    weights = correct(distance_kernel, reduced)
+        edges, reduced_cores = _find_edges_with_copies(index, firsts, min_samples, reduced_cores, threads)
+    i, j, weights = edges.i, edges.j, correct(distance_kernel, edges.weights)
     if cores is None:
-        cores = index.by_row(correct(distance_kernel, floors)) if min_samples > 1 else floors
+        cores = index.by_row(correct(distance_kernel, reduced_cores)) if min_samples > 1 else reduced_cores
     else:
         weights = np.maximum(weights, np.maximum(cores[i], cores[j]))
     return SpanningTree(*in_order(Edges(i, j, weights), threads), cores)
 
 
 def _find_edges_with_copies(
-    index: Index, firsts: Array, min_samples: int, floors: Floats | None, threads: Threads
+    index: Index, firsts: Array, min_samples: int, cores: Floats | None, threads: Threads
 ) -> tuple[Edges, Floats]:
     """Search only among the distinct rows, since a later copy of a row is a leaf of the tree.
 
-    Each of a copy's edges comes after the same edge from its first row. So the copy hangs, at the weight of its
-    floor, from the lowest row that is so near: its first row, or one that the first row hangs from at that weight.
+    Each of a copy's edges comes after the same edge from its first row. So the copy's one edge weighs its core
+    distance, and goes to the lowest row that is so near: its first row, or a row that has an edge of that weight
+    to the first row.
     """
     rows = np.arange(len(index))
-    if floors is None:
-        floors = _floors_with_copies(index, firsts, min_samples, threads)
+    if cores is None:
+        cores = _cores_with_copies(index, firsts, min_samples, threads)
     else:
-        floors = index.by_row(floors)
-        firsts = np.where(floors == floors[firsts], firsts, rows)
+        cores = index.by_row(cores)
+        firsts = np.where(cores == cores[firsts], firsts, rows)
     distinct, copies = np.flatnonzero(firsts == rows), np.flatnonzero(firsts != rows)
     smaller = build_index(index.data.part(distinct), threads)
-    (i, j, weights), _ = _find_edges(smaller, 1, floors[distinct[smaller.order]], threads)
+    (i, j, weights), _ = _find_edges(smaller, 1, cores[distinct[smaller.order]], threads)
     i, j, parents = distinct[i], distinct[j], rows.copy()
-    is_at_floor = weights == floors[j]
-    np.minimum.at(parents, j[is_at_floor], i[is_at_floor])
+    is_at_core = weights == cores[j]
+    np.minimum.at(parents, j[is_at_core], i[is_at_core])
     i, j = np.append(i, parents[firsts[copies]]), np.append(j, copies)
-    return Edges(i, j, np.append(weights, floors[copies])), floors[index.order]
+    return Edges(i, j, np.append(weights, cores[copies])), cores[index.order]
 
 
-def _floors_with_copies(index: Index, firsts: Array, min_samples: int, threads: Threads) -> Floats:
-    """Return each row's floor. Only first rows search, and only those with too few copies for a floor of 0."""
-    floors, counts = np.zeros(len(index)), np.bincount(firsts, minlength=len(index))[index.order]
+def _cores_with_copies(index: Index, firsts: Array, min_samples: int, threads: Threads) -> Floats:
+    """Return each row's reduced core distance. Only first rows search, and only if their copies don't make it 0."""
+    cores, counts = np.zeros(len(index)), np.bincount(firsts, minlength=len(index))[index.order]
     if len(positions := np.flatnonzero((counts > 0) & (counts < min_samples))):
-        floors[index.order[positions]] = kth_reduced(index, index.own(positions), min_samples, threads)
-    return np.asarray(floors[firsts])
+        cores[index.order[positions]] = kth_reduced(index, index.own(positions), min_samples, threads)
+    return np.asarray(cores[firsts])
 
 
 def _find_edges(
-    index: Index, min_samples: int, floors: Floats | None, threads: Threads
+    index: Index, min_samples: int, cores: Floats | None, threads: Threads
 ) -> tuple[Edges, Floats]:
-    """Return the edges and each position's floor, its core distance; both in reduced distances."""
-    if floors is None and min_samples == 1:
-        floors = np.zeros(len(index))
+    """Return the edges and each position's core distance, both as reduced distances."""
+    if cores is None and min_samples == 1:
+        cores = np.zeros(len(index))
     if len(index.tree.boxes) == 0 and index.data.threads(threads).count <= _MAX_IDLE_THREADS:
-        floors = kth_reduced(index, index.own(), min_samples, threads) if floors is None else floors
-        return prim(index, floors), floors
-    if floors is None and min_samples > MAX_SHORTLISTED:
-        floors = kth_reduced(index, index.own(), min_samples, threads)
-    k = min_samples if floors is None else 1
+        cores = kth_reduced(index, index.own(), min_samples, threads) if cores is None else cores
+        return prim(index, cores), cores
+    if cores is None and min_samples > MAX_SHORTLISTED:
+        cores = kth_reduced(index, index.own(), min_samples, threads)
+    k = min_samples if cores is None else 1
     lists = shortlists(index, index.own(), k, list_length(index, min_samples), threads)
-    floors = lists.kth if floors is None else floors
-    return boruvka(index, lists, floors, threads), floors
+    cores = lists.kth if cores is None else cores
+    return boruvka(index, lists, cores, threads), cores

@@ -1,4 +1,4 @@
-"""The one search: sixteen queries walk the tree together, and meet only the tiles that one of them may need."""
+"""The batched traversal behind every search: sixteen queries go through the k-d tree together, one in each lane."""
 
 from typing import Any, NamedTuple
 
@@ -14,13 +14,13 @@ from julei.distances.kernels._dispatch import DistanceKernel, reduced_distances
 from julei.distances.kernels._euclidean import Euclidean
 from julei.distances.kernels._lookup import Lookup
 from julei.neighbors._kd_tree import MIXED, KdTree
-from julei.neighbors._prefilter import Prefilter, PrefilterQueries, aim, plane_bounds, sift
+from julei.neighbors._prefilter import Prefilter, PrefilterQueries, plane_bounds, prune_lanes, reset_state
 
 RETIRED = -1.0  # the limit of a lane that wants no more tiles
-# A pending node is `node << _SHIFT`, plus _SCREENED if its box is already tested, plus the lanes that may want it.
-_ALL_LANES, _SCREENED, _SHIFT = 2**WIDTH - 1, 2**WIDTH, WIDTH + 1
+# A pending node is `node << _SHIFT`, plus the flag _BOX_TESTED, plus a bit for each lane that may want it.
+_ALL_LANES, _BOX_TESTED, _SHIFT = 2**WIDTH - 1, 2**WIDTH, WIDTH + 1
 _MAX_DEPTH = 64
-_TRUSTED_BOXES, _PROBING_STEP = 64, 17
+_TRUSTED_BOXES, _RETRY_STEP = 64, 17
 
 
 class Queries(NamedTuple):
@@ -28,7 +28,7 @@ class Queries(NamedTuple):
 
     distance_kernel: DistanceKernel  # between them and the indexed rows
     packed: Floats
-    members: Array  # their places in that stack: positions if they are indexed rows, else row numbers
+    members: Array  # their indices in `packed`: positions if they are indexed rows, else row numbers
     homes: Array  # the tile where each one's search starts
 
 
@@ -45,11 +45,11 @@ class Traversal(NamedTuple):
     limits: Floats  # reduced distances
     ties: Floats
     labels: Array
-    rows: Floats  # a stack: the current queries, scratch, and zeros
+    rows: Floats  # three tiles: the current queries, scratch, and zeros
     padding: Floats  # NaN in the last tile's empty lanes
     pending: Array  # the number of nodes still to visit, and then these
-    idle: Array  # the boxes of a sifted index that were met since one dropped a lane
-    probe: PrefilterQueries
+    idle: Array  # the boxes met since one pruned a lane, if there is a prefilter
+    state: PrefilterQueries
 
     @classmethod
     def of(cls, tree: KdTree, prefilter: Prefilter, queries: Queries) -> "Traversal":
@@ -58,20 +58,8 @@ class Traversal(NamedTuple):
         rows[2] = padding[:] = 0
         padding[1 + (len(tree.order) - 2) % WIDTH :] = np.nan
         labels, pending = np.full(WIDTH, MIXED, np.int32), np.empty(_MAX_DEPTH, np.int64)
-        idle = np.zeros(1, np.int64)
-        return cls(
-            tree,
-            prefilter,
-            queries,
-            limits,
-            ties,
-            labels,
-            rows,
-            padding,
-            pending,
-            idle,
-            PrefilterQueries.of(prefilter),
-        )
+        idle, state = np.zeros(1, np.int64), PrefilterQueries.of(prefilter)
+        return cls(tree, prefilter, queries, limits, ties, labels, rows, padding, pending, idle, state)
 
 
 @inline
@@ -80,18 +68,16 @@ def begin(traversal: Traversal, first: int, limit: float, onward: bool) -> int:
 
     If `onward`, skip the tiles before the first query's home: among indexed rows that still meets every pair.
     """
-    members, home = traversal.queries.members, traversal.queries.homes[first]
-    count = min(WIDTH, len(members) - first)
+    (_, packed, members, homes), rows = traversal.queries, traversal.rows
+    home, count = homes[first], min(WIDTH, len(members) - first)
     for lane in range(WIDTH):
         member = members[np.uint64(first + min(lane, count - 1))]
-        for feature in range(traversal.rows.shape[1]):
-            traversal.rows[0, np.uint64(feature), lane] = row_feature(
-                traversal.queries.packed, member, feature
-            )
+        for feature in range(rows.shape[1]):
+            rows[0, np.uint64(feature), lane] = row_feature(packed, member, feature)
         traversal.limits[lane] = limit if lane < count else RETIRED
         traversal.ties[lane] = len(traversal.tree.order) - 1
     if _has_prefilter(traversal.queries.distance_kernel, traversal.prefilter):
-        aim(traversal.probe, traversal.tree.groups[home])
+        reset_state(traversal.state, traversal.tree.groups[home])
 
     leaf, depth = len(traversal.tree.axes) + home, 1
     for height in range(lowest_bit(len(traversal.tree.axes)) - 1, -1, -1):
@@ -104,14 +90,10 @@ def begin(traversal: Traversal, first: int, limit: float, onward: bool) -> int:
 
 @inline
 def next_tile(traversal: Traversal) -> tuple[int, int]:
-    """Return a tile, and a bit for each lane that may want a row of it. No bit is set once the walk is over."""
-    tree, prefilter, distance_kernel, depth = (
-        traversal.tree,
-        traversal.prefilter,
-        traversal.queries.distance_kernel,
-        traversal.pending[0],
-    )
-    is_sifted = _has_prefilter(distance_kernel, prefilter)
+    """Return a tile, and a bit for each lane that may want a row of it. No bit is set once the search is over."""
+    tree, prefilter, distance_kernel = traversal.tree, traversal.prefilter, traversal.queries.distance_kernel
+    depth = traversal.pending[0]
+    prefiltered = _has_prefilter(distance_kernel, prefilter)
     while depth:
         entry, depth = traversal.pending[np.uint64(depth)], depth - 1
         node, lanes = np.uint64(entry >> _SHIFT), entry & _ALL_LANES
@@ -121,18 +103,18 @@ def next_tile(traversal: Traversal) -> tuple[int, int]:
         if lanes == 0 or first == len(tree.order) - 1:
             continue
         bounds = broadcast(0.0, WIDTH)
-        group = np.int64(prefilter.groups[node]) if is_sifted else MIXED
+        group = np.int64(prefilter.groups[node]) if prefiltered else MIXED
         if group != MIXED:
-            bounds = plane_bounds(prefilter, traversal.probe, traversal.rows, node, group)  # type: ignore[arg-type]
+            bounds = plane_bounds(prefilter, traversal.state, traversal.rows, node, group)  # type: ignore[arg-type]
             lanes &= bits(bounds <= get_lanes(traversal.limits, 0))
             if lanes == 0:
                 continue
-        has_box = (np.int64(node) < len(tree.boxes)) & (entry & _SCREENED == 0)
-        is_tested = has_box and (not is_sifted or _is_due(traversal.idle))
+        has_box = (np.int64(node) < len(tree.boxes)) & (entry & _BOX_TESTED == 0)
+        is_tested = has_box and (not prefiltered or _is_due(traversal.idle))
         if is_tested:
             bounds = maximum(_box_bounds(distance_kernel, _OneBox(tree.boxes, node), traversal.rows), bounds)
         lanes, offered = _wanting(traversal.limits, traversal.ties, bounds, first, lanes), lanes
-        if is_sifted and is_tested and lanes != offered:
+        if prefiltered and is_tested and lanes != offered:
             traversal.idle[0] = 0
         if lanes == 0:
             continue
@@ -140,12 +122,11 @@ def next_tile(traversal: Traversal) -> tuple[int, int]:
         if tile < 0:
             if len(tree.axes) <= np.int64(node) * WIDTH < 2 * len(tree.axes):
                 boxes, rows, limits = tree.leaf_boxes, traversal.rows, traversal.limits
-                wanting = _screen_leaves(distance_kernel, boxes, np.int64(node), rows, limits, lanes)  # type: ignore[arg-type]
+                wanting = _test_leaves(distance_kernel, boxes, np.int64(node), rows, limits, lanes)  # type: ignore[arg-type]
                 for leaf in range(WIDTH - 1, -1, -1):
                     lanes = np.int64(lane_of(wanting, leaf))
-                    traversal.pending[np.uint64(depth + 1)] = (
-                        (np.int64(node) * WIDTH + leaf) << _SHIFT | _SCREENED | lanes
-                    )
+                    child = np.int64(node) * WIDTH + leaf
+                    traversal.pending[np.uint64(depth + 1)] = child << _SHIFT | _BOX_TESTED | lanes
                     depth += lanes != 0
                 continue
             value = row_feature(traversal.rows, lowest_bit(lanes), tree.axes[node])
@@ -155,7 +136,9 @@ def next_tile(traversal: Traversal) -> tuple[int, int]:
             depth += 2
             continue
         if group != MIXED:
-            lanes = sift(prefilter, traversal.probe, traversal.rows, traversal.limits, tile, group, lanes)  # type: ignore[arg-type]
+            lanes = prune_lanes(
+                prefilter, traversal.state, traversal.rows, traversal.limits, tile, group, lanes
+            )  # type: ignore[arg-type]
         if lanes:
             traversal.pending[0] = depth
             return tile, lanes  # type: ignore[return-value]
@@ -165,44 +148,44 @@ def next_tile(traversal: Traversal) -> tuple[int, int]:
 
 @inline
 def measure(traversal: Traversal, lane: int, tile: int) -> Lanes:
-    """The reduced distances from a lane's query to a tile's rows. Past the last row they are NaN."""
-    distances = reduced_distances(
-        traversal.queries.distance_kernel, traversal.tree.packed, tile, traversal.rows, lane
-    )
-    if tile == len(traversal.tree.packed) - 1:
+    """Return the reduced distances from a lane's query to a tile's rows. Past the last row they are NaN."""
+    packed = traversal.tree.packed
+    distances = reduced_distances(traversal.queries.distance_kernel, packed, tile, traversal.rows, lane)
+    if tile == len(packed) - 1:
         distances += get_lanes(traversal.padding, 0)
     return distances
 
 
 @inline
-def _screen_leaves(
+def _test_leaves(
     distance_kernel: DistanceKernel, boxes: Floats, node: int, rows: Floats, limits: Floats, lanes: int
 ) -> Lanes:
-    """For each of a node's sixteen tiles, which of some lanes may want it.
+    """Return, for each of a node's sixteen tiles, which of the given lanes may want it.
 
     This low in the tree few lanes are left, so each is tested against all sixteen boxes in one vector.
     """
     wanting = broadcast(np.float64(lanes), WIDTH)
     while lanes and len(boxes):
         lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-        is_far = (
-            _box_bounds(distance_kernel, _LeafBoxes(boxes, node - len(boxes), lane), rows)
-            > limits[np.uint64(lane)]
-        )
-        wanting = select(is_far, wanting - (1 << lane), wanting)
+        bounds = _box_bounds(distance_kernel, _LeafBoxes(boxes, node - len(boxes), lane), rows)
+        wanting = select(bounds > limits[np.uint64(lane)], wanting - (1 << lane), wanting)
     return wanting
 
 
 @inline
 def _is_due(idle: Array) -> bool:
-    """In many dimensions, boxes prune only if the rows lie near a few or the limits are small. Else try one in many."""
+    """Return whether to test the next box of an index with a prefilter.
+
+    In many dimensions, boxes prune only if the limits are small or the rows lie near a subspace of few
+    dimensions. Once many boxes in a row have pruned nothing, only one in _RETRY_STEP is tested.
+    """
     idle[0] += 1
-    return (idle[0] < _TRUSTED_BOXES) | (idle[0] % _PROBING_STEP == 0)  # type: ignore[no-any-return]
+    return (idle[0] < _TRUSTED_BOXES) | (idle[0] % _RETRY_STEP == 0)  # type: ignore[no-any-return]
 
 
 @inline
 def _wanting(limits: Floats, ties: Floats, bounds: Lanes, first: int, lanes: int) -> int:
-    """Which of some lanes may want a row, given lower bounds on its distances and on its number."""
+    """Return which of the given lanes may want a row, given lower bounds on its distances and on its number."""
     limit = get_lanes(limits, 0)
     lanes &= bits(bounds <= limit)
     if lanes == 0:
@@ -214,17 +197,17 @@ def _wanting(limits: Floats, ties: Floats, bounds: Lanes, first: int, lanes: int
 
 
 class _OneBox(NamedTuple):
-    """The lanes are the queries."""
+    """One node's box, against a query in each lane."""
 
     boxes: Floats
     node: Any
 
 
 class _LeafBoxes(NamedTuple):
-    """The lanes are sixteen tiles, for one query."""
+    """The boxes of sixteen tiles, one in each lane, against one query."""
 
     boxes: Floats
-    line: int
+    tile: int
     query: int
 
 
@@ -235,16 +218,14 @@ def _gaps_to_one(box: Any, rows: Floats, feature: int) -> Lanes:
 
 def _gaps_to_leaves(box: Any, rows: Floats, feature: int) -> Lanes:
     x = rows[0, np.uint64(feature), np.uint64(box.query)]
-    low, high = (
-        tile_feature(box.boxes, box.line, 2 * feature),
-        tile_feature(box.boxes, box.line, 2 * feature + 1),
-    )
+    low = tile_feature(box.boxes, box.tile, 2 * feature)
+    high = tile_feature(box.boxes, box.tile, 2 * feature + 1)
     return x - minimum(maximum(x, low), high)
 
 
 _gaps: Any = by_type({_OneBox: _gaps_to_one, _LeafBoxes: _gaps_to_leaves})
 
-# Rounding is monotone, so the norm of the gaps to a box is at most that of any row in it, as computed.
+# Rounding is monotone, so the distance from the gaps to a box is at most that to any row in it, as computed.
 
 
 def _euclidean_box(distance_kernel: Any, box: Any, rows: Floats) -> Lanes:
@@ -259,9 +240,8 @@ def _columnwise_box(distance_kernel: Any, box: Any, rows: Floats) -> Lanes:
     for feature in range(rows.shape[1]):
         set_lanes(rows, (1, feature, 0), _gaps(box, rows, feature))
     bounds = reduced_distances(distance_kernel, rows, 1, rows, 2 * WIDTH)
-    return (
-        bounds * (1 - 2.0**-30) if distance_kernel.kind == MINKOWSKI else bounds
-    )  # powers are not quite monotone
+    # Minkowski's powers are not quite monotone.
+    return bounds * (1 - 2.0**-30) if distance_kernel.kind == MINKOWSKI else bounds
 
 
 def _no_box(distance_kernel: Any, box: Any, rows: Floats) -> Lanes:
@@ -271,7 +251,7 @@ def _no_box(distance_kernel: Any, box: Any, rows: Floats) -> Lanes:
 _box_bounds: Any = by_type({Euclidean: _euclidean_box, Columnwise: _columnwise_box, Lookup: _no_box})
 
 
-def _is_sifted(distance_kernel: Any, prefilter: Prefilter) -> bool:
+def _has_groups(distance_kernel: Any, prefilter: Prefilter) -> bool:
     return len(prefilter.centers) > 0
 
 
@@ -279,5 +259,5 @@ def _never(distance_kernel: Any, prefilter: Prefilter) -> bool:
     return False
 
 
-# Known while compiling for the other norms, whose kernels then hold no sieve.
-_has_prefilter: Any = by_type({Euclidean: _is_sifted, Columnwise: _never, Lookup: _never})
+# Known while compiling for the other distance kernels, so their machine code holds no prefilter.
+_has_prefilter: Any = by_type({Euclidean: _has_groups, Columnwise: _never, Lookup: _never})

@@ -1,6 +1,6 @@
 """Disjoint sets that several threads may join at once, without locks.
 
-`parents[i] <= i`, so a set's root is its least member, whatever the order of the joins.
+`parents[i] <= i`, so a set's root is its lowest member, whatever the order of the joins.
 """
 
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ def find(parents: Array, member: Any) -> Any:
 
 @inline
 def join(parents: Array, a: Any, b: Any) -> bool:
-    """Return whether the two were apart."""
+    """Join the sets of two members, and return whether they were apart."""
     while True:
         a, b = find(parents, a), find(parents, b)
         if a == b:

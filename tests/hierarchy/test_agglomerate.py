@@ -13,7 +13,8 @@ from threadpoolctl import threadpool_limits
 
 from julei._backends.threads import Threads
 from julei.distances._open import condensed_data, open_data
-from julei.hierarchy.linkages import _agglomerate, _strategy, _sweep
+from julei.hierarchy.linkages import _agglomerate, _graph_builder, _strategy, _sweep
+from julei.hierarchy.linkages._link_graph import LinkGraph
 from tests.reference.linkage import replay
 from tests.samples import AWKWARD, awkward, blobs, tables
 
@@ -28,20 +29,20 @@ def one_blas_thread():
         yield
 
 
-def merges(X, method, metric="euclidean", *, tabled=8, n_jobs=1, **params):
-    """Only the last `tabled` clusters get a matrix (more if wide), so small data goes the way of large."""
+def merges(X, method, metric="euclidean", *, matrix_size=8, n_jobs=1, **params):
+    """Only the last `matrix_size` clusters get a matrix (more if wide), so small data goes the way of large."""
     threads, steps = Threads(n_jobs), []
     data = condensed_data(X, threads) if X.ndim == 1 else open_data(X, metric, params, threads)
-    with patch.object(_agglomerate, "_MAX_TABLED", tabled), patch.object(_sweep, "_BLOCK_WORK", 20_000):
+    with patch.object(_agglomerate, "_MATRIX_SIZE", matrix_size), patch.object(_sweep, "_BLOCK_WORK", 20_000):
         result = _agglomerate.agglomerate(data, method, threads, steps.append)
     assert sum(steps) == len(result.heights) == len(data) - 1
     return result
 
 
 def assert_closest_pairs(data, method, found):
-    merged, least = replay(data, method, found.pairs)
+    merged, lowest = replay(data, method, found.pairs)
     assert_allclose(found.heights, merged, rtol=1e-10)
-    assert_allclose(found.heights, least, rtol=1e-10)
+    assert_allclose(found.heights, lowest, rtol=1e-10)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -49,19 +50,19 @@ def assert_closest_pairs(data, method, found):
 @pytest.mark.parametrize("spread", [0, 6])
 def test_heights_are_scipys(method, n_features, spread):
     X = blobs(1200, n_features, 12, spread=spread)
-    assert_allclose(merges(X, method, tabled=60).heights, linkage(X, method)[:, 2], rtol=1e-11)
+    assert_allclose(merges(X, method, matrix_size=60).heights, linkage(X, method)[:, 2], rtol=1e-11)
 
 
 @pytest.mark.parametrize("method", METHODS)
 @settings(max_examples=25)
-@given(X=tables(), tabled=st.sampled_from([1, 8, 1000]))
-def test_each_merge_joins_a_closest_pair(method, X, tabled):
-    found, rows = merges(X, method, tabled=tabled), X.astype(float)
+@given(X=tables(), matrix_size=st.sampled_from([1, 8, 1000]))
+def test_each_merge_joins_a_closest_pair(method, X, matrix_size):
+    found, rows = merges(X, method, matrix_size=matrix_size), X.astype(float)
     if method in BY_CENTERS:
         rows = rows.astype(np.longdouble) - np.median(rows, axis=0)
-        merged, least = replay(rows, method, found.pairs)
+        merged, lowest = replay(rows, method, found.pairs)
         rounding = 1e-15 * float(np.median(np.abs(rows).max(axis=1)))  # of the reference's weights
-        assert_allclose([merged, least], [found.heights] * 2, rtol=1e-7, atol=10 * rounding)
+        assert_allclose([merged, lowest], [found.heights] * 2, rtol=1e-7, atol=10 * rounding)
     else:
         assert_closest_pairs(squareform(pdist(rows)), method, found)
 
@@ -89,7 +90,9 @@ def test_groups_far_from_the_origin_keep_their_digits(method, n_features, scale)
 def test_other_metrics(method, metric, params):
     X = blobs(700, 3, 8)
     expected = linkage(pdist(X, metric, **params), method)[:, 2]
-    assert_allclose(merges(X, method, metric, tabled=40, **params).heights, expected, rtol=1e-9, atol=1e-14)
+    assert_allclose(
+        merges(X, method, metric, matrix_size=40, **params).heights, expected, rtol=1e-9, atol=1e-14
+    )
 
 
 @pytest.mark.parametrize("method", BY_ROWS)
@@ -127,29 +130,29 @@ def test_a_chain_and_a_cluster_that_grows_row_by_row(method):
 
 @pytest.fixture
 def graphs(monkeypatch):
-    """Draw a small graph whenever there is none that lasts, unless the last one got nowhere. Return a list of them."""
-    drawn = []
+    """Build a small graph whenever there is none that lasts, unless the last one got nowhere. Return a list of them."""
+    built = []
 
-    def update(survey, members, queue, *work):
+    def update(strategy, members, queue, *work):
         if queue.keys[0] < members.graph.ceiling:
             return members.graph
-        if drawn and survey.n_clusters == queue.n_clusters:
-            return _strategy.Graph.none()
-        survey.n_clusters = queue.n_clusters
-        drawn.append(_strategy.draw(members, queue, survey.threads))
-        return drawn[-1]
+        if built and strategy.n_clusters == queue.n_clusters:
+            return LinkGraph.none()
+        strategy.n_clusters = queue.n_clusters
+        built.append(_strategy.build_graph(members, queue, strategy.threads))
+        return built[-1]
 
-    monkeypatch.setattr(_strategy.Survey, "update", update)
-    for name, value in {"_PIECE": 4, "_LINKS": 0, "_BLOCK_PIECES": 100, "_PIECES_AT_ONCE": 30}.items():
-        monkeypatch.setattr(_strategy, name, value)
-    return drawn
+    monkeypatch.setattr(_strategy.LinkStrategy, "update", update)
+    for name, value in {"_CHUNK_ROWS": 4, "_LINKS": 0, "_BLOCK_CHUNKS": 100, "_CHUNKS_AT_ONCE": 30}.items():
+        monkeypatch.setattr(_graph_builder, name, value)
+    return built
 
 
 @pytest.mark.parametrize("method", BY_ROWS)
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_merges_by_graphs_join_closest_pairs(graphs, method, kind):
     X = awkward(kind, 150, 7)
-    assert_closest_pairs(squareform(pdist(X)), method, merges(X, method, tabled=2))
+    assert_closest_pairs(squareform(pdist(X)), method, merges(X, method, matrix_size=2))
     assert graphs or len(np.unique(X, axis=0)) <= 4
 
 
@@ -174,18 +177,18 @@ def test_graphs_in_units_that_float32_lacks(graphs, method, scale):
 @pytest.mark.parametrize("method", ["complete", "average"])
 def test_graphs_take_over_where_centers_bound_poorly(method):
     X = awkward("plain", 2500, 32)
-    with patch.object(_strategy, "draw", wraps=_strategy.draw) as draw:
-        assert_allclose(merges(X, method, tabled=67).heights, linkage(X, method)[:, 2], rtol=1e-11)
-    assert draw.called
+    with patch.object(_strategy, "build_graph", wraps=_strategy.build_graph) as build:
+        assert_allclose(merges(X, method, matrix_size=67).heights, linkage(X, method)[:, 2], rtol=1e-11)
+    assert build.called
 
 
 @pytest.mark.parametrize("method", BY_ROWS)
 def test_a_graph_that_a_wild_row_blurs_is_given_up(method):
     X = awkward("plain", 2000, 32)
     X[5] = 1e9
-    with patch.object(_strategy, "draw", wraps=_strategy.draw) as draw:
-        assert_allclose(merges(X, method, tabled=67).heights, linkage(X, method)[:, 2], rtol=1e-11)
-    assert 1 <= draw.call_count <= 5
+    with patch.object(_strategy, "build_graph", wraps=_strategy.build_graph) as build:
+        assert_allclose(merges(X, method, matrix_size=67).heights, linkage(X, method)[:, 2], rtol=1e-11)
+    assert 1 <= build.call_count <= 5
 
 
 def heavy_tailed(kind, n_rows):
@@ -197,47 +200,47 @@ def heavy_tailed(kind, n_rows):
 
 @pytest.mark.parametrize("method", BY_ROWS)
 @pytest.mark.parametrize("kind", ["student", "lognormal", "radii"])
-def test_large_clusters_keep_lines_beside_a_graph(graphs, monkeypatch, method, kind):
-    X, has_lines, update = heavy_tailed(kind, 1000), [], _strategy.Survey.update
+def test_large_clusters_keep_link_vectors_beside_a_graph(graphs, monkeypatch, method, kind):
+    X, has_vectors, update = heavy_tailed(kind, 1000), [], _strategy.LinkStrategy.update
 
-    def watched(survey, members, *arguments):
-        has_lines.append(members.graph.ceiling >= 0 and members.lines.owners.max() >= 0)
-        return update(survey, members, *arguments)
+    def watched(strategy, members, *arguments):
+        has_vectors.append(members.graph.ceiling >= 0 and members.cache.owners.max() >= 0)
+        return update(strategy, members, *arguments)
 
-    monkeypatch.setattr(_strategy.Survey, "update", watched)
-    assert_allclose(merges(X, method, tabled=110).heights, linkage(X, method)[:, 2], rtol=1e-11)
-    assert any(has_lines) or method == "complete"
+    monkeypatch.setattr(_strategy.LinkStrategy, "update", watched)
+    assert_allclose(merges(X, method, matrix_size=110).heights, linkage(X, method)[:, 2], rtol=1e-11)
+    assert any(has_vectors) or method == "complete"
 
 
 def test_a_graph_is_judged_by_all_its_merges_and_not_by_the_sweeps_of_large_clusters():
-    survey, graph = _strategy.Survey(Threads(1), 1000), SimpleNamespace(ceiling=2.0)
-    members = SimpleNamespace(graph=_strategy.Graph.none(), rows=SimpleNamespace(packed=np.empty((1, 40, 1))))
+    strategy, graph = _strategy.LinkStrategy(Threads(1), 1000), SimpleNamespace(ceiling=2.0)
+    members = SimpleNamespace(graph=LinkGraph.none(), rows=SimpleNamespace(packed=np.empty((1, 40, 1))))
 
     def update(n_clusters, key, work, swept):
         queue = SimpleNamespace(nodes=range(1000), n_clusters=n_clusters, keys=[key])
-        members.graph = survey.update(members, queue, work, swept)
+        members.graph = strategy.update(members, queue, work, swept)
         assert members.graph is graph
 
-    with patch.object(_strategy, "draw", return_value=graph) as draw:
+    with patch.object(_strategy, "build_graph", return_value=graph) as build:
         update(990, 1.0, 1e9, 0)
         update(989, 1.1, 0, 1e9)
         update(700, 1.9, 1e9, 0)
         update(699, 2.0, 0, 0)
-    assert draw.call_count == 2
+    assert build.call_count == 2
 
 
-@pytest.mark.parametrize("most", [1, 500, 10**6])
-def test_a_graph_has_every_link_below_its_ceiling(monkeypatch, most):
-    monkeypatch.setattr(_strategy, "_BLOCK_PIECES", 100)
+@pytest.mark.parametrize("max_links", [1, 500, 10**6])
+def test_a_graph_has_every_link_below_its_ceiling(monkeypatch, max_links):
+    monkeypatch.setattr(_graph_builder, "_BLOCK_CHUNKS", 100)
     X = awkward("ties", 300, 7).astype(np.float32)
     X[:40] /= 64  # a tight clump comes first
     numbers, ones = np.arange(300, dtype=np.int32), np.ones(300, np.float32)
-    pieces = _strategy._Pieces(X, ones, numbers, np.arange(301), numbers, True, True)
-    links, ceiling = _strategy._lowest_links(pieces, most, Threads(2))
+    chunks = _graph_builder._RowChunks(X, ones, numbers, np.arange(301), numbers, True, True)
+    links, ceiling = _graph_builder._lowest_links(chunks, max_links, Threads(2))
     squares = squareform(pdist(X, "sqeuclidean"))
     assert sorted(links.ends.T.tolist()) == np.argwhere(np.triu(squares < ceiling, 1)).tolist()
     assert_array_equal(links.values, squares[tuple(links.ends)])
-    assert len(links.values) <= most
+    assert len(links.values) <= max_links
 
 
 @pytest.mark.parametrize("method", ["complete", "average"])
@@ -250,7 +253,7 @@ def test_sweeps_that_threads_share(method):
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_the_same_bits_on_any_number_of_threads(method, kind):
     X = awkward(kind, 1200, 9)
-    for one, three in zip(*(merges(X, method, tabled=100, n_jobs=n) for n in (1, 3)), strict=True):
+    for one, three in zip(*(merges(X, method, matrix_size=100, n_jobs=n) for n in (1, 3)), strict=True):
         assert_array_equal(one, three)
 
 
@@ -264,6 +267,6 @@ def test_centers_need_euclidean_distances(method, metric):
 def test_ward_takes_only_a_few_wide_sparse_rows():
     X = sparse.random_array((50, 100_000), density=1e-4, rng=0, format="csr")
     expected = linkage(X[:, np.unique(X.indices)].toarray(), "ward")[:, 2]
-    assert_allclose(merges(X, "ward", tabled=50).heights, expected, rtol=1e-11)
-    with pytest.raises(ValueError, match="at most 8 wide sparse rows"):
+    assert_allclose(merges(X, "ward", matrix_size=50).heights, expected, rtol=1e-11)
+    with pytest.raises(ValueError, match="at max_links 8 wide sparse rows"):
         merges(X, "ward")

@@ -1,8 +1,8 @@
-"""A k-d tree of the clusters' centres that follows them as they merge.
+"""A k-d tree of the clusters' centroids, updated at each merge.
 
-A centre has a *slot* in a stack. A union takes over one of its parts' slots and the other turns to NaN; `redraw`
-closes the gaps. Wide centres are also grouped about pivots, and the plane between two pivots bounds distances as
-it does in `neighbors._sieve`.
+Each centroid has a *slot* in an array of packed tiles. A union takes the slot of one of its two clusters, and the
+other slot turns to NaN until `rebuild` closes the gaps. In many columns the centroids are also grouped around
+pivots, and the plane between two pivots bounds distances, as it does in `neighbors._prefilter`.
 """
 
 from typing import NamedTuple
@@ -20,34 +20,33 @@ from julei.distances.kernels._euclidean import Euclidean
 from julei.neighbors._groups import nearest_centers, sort_by_group
 from julei.neighbors._kd_tree import kd_tree
 
-SIDES = 4  # of a box that are read at a time
+SIDES = 4  # a box's values are read this many at a time
 SLACK, TINY = 2.0**-30, 2.0**-1000  # above the relative error of a sum of squares, and its underflow
+_EUCLIDEAN = Euclidean()
 _WIDE_SPAN = 8
 
 
 class CentroidIndex(NamedTuple):
     """Box 1 is the root, box v has the children 2v and 2v + 1, and the lowest boxes hold `span` tiles each."""
 
-    distance_kernel: Euclidean
     packed: Floats
     nodes: Floats  # by slot, as are the next two
-    penalties: Floats  # the part of a linkage's lower bound that depends on the cluster alone
+    penalties: Floats  # the term of a linkage's lower bound that depends on the cluster alone
     heads: Array
     slots: Array  # by head
-    boxes: (
-        Floats  # the least of each x, of each -x, zeros, and from SIDES before the end, of node and penalty
-    )
+    # Each box holds minima: of each x, of each -x, then zeros, and in its last SIDES values of node and penalty.
+    boxes: Floats
     span: int
     axes: Array  # of each inner box's split
     cuts: Floats
-    pivots: Floats  # a stack, empty for narrow centres
+    pivots: Floats  # packed; empty if there are few columns
     groups: Array  # each tile's pivot b
-    margins: Floats  # (a, tile): at most the least |y - a|² - |y - b|²
+    margins: Floats  # (a, tile): at most the minimum of |y - a|² - |y - b|²
     slopes: Floats  # (a, b): at most 1 / 2|a - b|
 
 
-def draw(packed: Floats, count: int, pivots: Floats, threads: Threads) -> tuple[CentroidIndex, Array]:
-    """Reorder a stack of so many centres in place. Return the atlas, which wants filling, and each slot's source."""
+def build_tree(packed: Floats, count: int, pivots: Floats, threads: Threads) -> tuple[CentroidIndex, Array]:
+    """Reorder `count` packed centroids in place. Return their index, for `fill_index`, and each slot's source."""
     order, edges, groups, span = np.arange(count), np.array([0, count]), np.zeros(1, np.int64), 1
     if len(pivots):
         nearest = nearest_centers(packed, pivots, threads)[:count]
@@ -61,26 +60,15 @@ def draw(packed: Floats, count: int, pivots: Floats, threads: Threads) -> tuple[
     boxes = aligned_empty((2 * len(tree.axes) // span, round_up(2 * packed.shape[1], SIDES) + SIDES), float)
     boxes.fill(0)
     squares = np.array([np.square(pivots - pivot).sum(axis=1) for pivot in pivots]).reshape(2 * [len(pivots)])
-    index = CentroidIndex(
-        Euclidean(),
-        packed,
-        nodes,
-        penalties,
-        np.arange(count, dtype=np.int32),
-        np.arange(count, dtype=np.int32),
-        boxes,
-        span,
-        tree.axes,
-        tree.cuts,
-        pack_rows(pivots, threads),
-        groups[tree.groups],
-        np.full((len(pivots), len(packed)), np.inf),
-        (1 - SLACK) / (2 * np.sqrt(squares + TINY)),
-    )
+    heads, slots = (np.arange(count, dtype=np.int32) for _ in range(2))
+    margins, slopes = np.full((len(pivots), len(packed)), np.inf), (1 - SLACK) / (2 * np.sqrt(squares + TINY))
+    planes = pack_rows(pivots, threads), groups[tree.groups], margins, slopes
+    index = CentroidIndex(packed, nodes, penalties, heads, slots, boxes, span, tree.axes, tree.cuts, *planes)
     return index, tree.order[:-1]
 
 
-def fill(index: CentroidIndex, nodes: Array, penalties: Floats, threads: Threads) -> None:
+def fill_index(index: CentroidIndex, nodes: Array, penalties: Floats, threads: Threads) -> None:
+    """Give each slot its node and penalty, and compute the boxes and the margins."""
     index.nodes[: len(nodes)], index.penalties[: len(nodes)] = nodes, penalties
     n_lowest = len(index.boxes) // 2
 
@@ -94,15 +82,15 @@ def fill(index: CentroidIndex, nodes: Array, penalties: Floats, threads: Threads
         np.minimum(children[::2], children[1::2], out=index.boxes[n_lowest : 2 * n_lowest])
 
 
-def redraw(old: CentroidIndex, threads: Threads) -> CentroidIndex:
-    """Return an atlas of the centres that are left, in the memory of the old one."""
-    kept = np.flatnonzero(~np.isnan(old.nodes))
+def rebuild(old: CentroidIndex, threads: Threads) -> CentroidIndex:
+    """Return an index of the centroids that are left, in the memory of the old one."""
+    live = np.flatnonzero(~np.isnan(old.nodes))
     pivots = old.pivots.transpose(0, 2, 1).reshape(-1, old.packed.shape[1])[: len(old.margins)].copy()
-    index, order = draw(_take(old.packed, kept), len(kept), pivots, threads)
-    sources = kept[order]
+    index, order = build_tree(_take(old.packed, live), len(live), pivots, threads)
+    sources = live[order]
     old.slots[old.heads[sources]] = index.slots
     index = index._replace(heads=old.heads[sources], slots=old.slots)
-    fill(index, old.nodes[sources], old.penalties[sources], threads)
+    fill_index(index, old.nodes[sources], old.penalties[sources], threads)
     return index
 
 
@@ -144,16 +132,14 @@ def _fit(index: CentroidIndex, lowest: int) -> None:
 
 @inline
 def measure_pivots(index: CentroidIndex, slot: int, squares: Floats) -> None:
+    """Fill in the squared distance from a slot's centroid to each pivot."""
     for tile in range(len(index.pivots)):
-        store(
-            squares,
-            tile * WIDTH,
-            reduced_distances(index.distance_kernel, index.pivots, tile, index.packed, slot),
-        )
+        store(squares, tile * WIDTH, reduced_distances(_EUCLIDEAN, index.pivots, tile, index.packed, slot))
 
 
 @inline
 def difference_below(first: float, second: float) -> float:
+    """Return a lower bound on the difference of two rounded sums of squares."""
     return first * (1 - SLACK) - second * (1 + SLACK) - TINY
 
 
@@ -167,8 +153,8 @@ def _lower_margins(index: CentroidIndex, slot: int, squares: Floats) -> None:
 
 
 @inline
-def follow(index: CentroidIndex, moved: int, emptied: int, squares: Floats) -> None:
-    """Empty one slot, and take in that another has a new centre, node and penalty."""
+def update_index(index: CentroidIndex, moved: int, emptied: int, squares: Floats) -> None:
+    """Empty one slot, and refit the boxes above it and above another that has a new centroid, node and penalty."""
     index.nodes[emptied] = index.penalties[emptied] = np.nan
     for feature in range(index.packed.shape[1]):
         index.packed[emptied // WIDTH, feature, emptied % WIDTH] = np.nan

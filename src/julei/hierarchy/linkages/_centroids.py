@@ -1,7 +1,7 @@
-"""Clusters as points: all that Ward, centroid and median linkage need, and a lower bound for the others.
+"""Clusters as centroids: all that Ward, centroid and median linkage need, and a lower bound for the others.
 
-Distances are squared. The atlas has each centre rounded, and only filters. What was rounded away is kept as well,
-so that two centres far from the origin have all the digits of their difference.
+Distances are squared. The k-d tree holds each centroid rounded to float64, and only selects candidates. The
+rounding errors are stored too, so that two centroids far from the origin have all the digits of their difference.
 """
 
 from typing import NamedTuple
@@ -13,36 +13,50 @@ from julei._backends.threads import Block, Threads
 from julei._compile.jit import inline, kernel
 from julei._simd.packed import WIDTH, row_feature
 from julei._simd.vector import maximum, minimum
-from julei.hierarchy.linkages._centroid_index import TINY, CentroidIndex, draw, fill, follow
+from julei.hierarchy.linkages._centroid_index import TINY, CentroidIndex, build_tree, fill_index, update_index
 from julei.hierarchy.linkages._centroid_search import CentroidQuery, SearchRadius, begin, next_slot, work_done
-from julei.hierarchy.linkages._merge_queue import NOBODY, WARD, MergeQueue, admit, forget_neighbors, shares
+from julei.hierarchy.linkages._merge_queue import (
+    NOBODY,
+    WARD,
+    MergeQueue,
+    add_neighbor,
+    clear_neighbors,
+    shares,
+)
 
 # Rounded centres are off by e in all, and (r + e)² ≤ (1 + ε) r² + (1 + 1/ε) e². A second ε covers other rounding.
 _EPSILON = 2.0**-12
-_FARTHEST = 2.0**1020
+_MAX_SQUARE = 2.0**1020
 
 
 class Centroids(NamedTuple):
-    """A penalty is -1 / size for Ward linkage, and otherwise the rows' mean squared distance from the centre."""
+    """The clusters' centroids.
+
+    Each has a *penalty* in the tree: -1 / size for Ward linkage, and otherwise the mean squared distance of its
+    rows from the centroid.
+    """
 
     method: int
     tree: CentroidIndex
     query: CentroidQuery
     residues: Array  # float32 (head, feature): what rounding took from a coordinate, as a fraction of it
-    blur: Floats  # one number: the greatest squared distance from a centre to its rounding
+    max_error: Floats  # one number: the greatest squared distance from a centre to its rounding
 
     @classmethod
     def of(
         cls, method: int, packed: Floats, sizes: Floats, pivots: Floats, threads: Threads
     ) -> tuple["Centroids", Array]:
-        """Take over a stack of rows. Return also the row that each head stands for."""
-        index, order = draw(packed, len(sizes), pivots, threads)
-        fill(index, index.heads, -1 / sizes[order] if method == WARD else np.zeros(len(sizes)), threads)
+        """Make a cluster of each packed row, in the rows' own memory. Return also each head's source row."""
+        index, order = build_tree(packed, len(sizes), pivots, threads)
+        penalties = -1 / sizes[order] if method == WARD else np.zeros(len(sizes))
+        fill_index(index, index.heads, penalties, threads)
         residues = np.zeros((len(sizes), packed.shape[1]), np.float32)
         return cls(method, index, CentroidQuery.of(index), residues, np.zeros(1)), order
 
 
 def find_first_neighbors(centers: Centroids, queue: MergeQueue, threads: Threads) -> None:
+    """Find every row's nearest lower-numbered rows, on all threads, before the first merge."""
+
     def find(block: Block) -> None:
         _find_first(centers._replace(query=CentroidQuery.of(centers.tree)), queue, block.start, block.stop)
 
@@ -54,57 +68,57 @@ def find_first_neighbors(centers: Centroids, queue: MergeQueue, threads: Threads
 @kernel
 def _find_first(centers: Centroids, queue: MergeQueue, start: int, stop: int) -> None:
     for row in range(start, stop):
-        forget_neighbors(queue, row)
+        clear_neighbors(queue, row)
         _search(centers, queue, row)
 
 
 @inline
-def reach_of(centers: Centroids, slot: int, square: float, slope: float) -> SearchRadius:
-    """The reach that takes in every centre with `squared distance + slope * (both penalties) <= square`."""
-    blur = centers.blur[0] * (4 + 4 / _EPSILON) + TINY
-    limit = minimum(square, _FARTHEST) * (1 + 2 * _EPSILON) - slope * centers.tree.penalties[slot]
-    return SearchRadius(limit + blur, slope)
+def radius_for(centers: Centroids, slot: int, square: float, slope: float) -> SearchRadius:
+    """Return a radius that holds every centroid with `squared distance + slope * (both penalties) <= square`."""
+    allowance = centers.max_error[0] * (4 + 4 / _EPSILON) + TINY
+    limit = minimum(square, _MAX_SQUARE) * (1 + 2 * _EPSILON) - slope * centers.tree.penalties[slot]
+    return SearchRadius(limit + allowance, slope)
 
 
 @inline
 def _gap(centers: Centroids, a: int, b: int, feature: int) -> float:
-    """From one head's centre to another's."""
+    """Return one coordinate of b's centroid less that of a's, with the rounding errors put back."""
     index, i, j, side = centers.tree, np.uint64(a), np.uint64(b), np.uint64(feature)
-    x, y = (
-        row_feature(index.packed, index.slots[i], feature),
-        row_feature(index.packed, index.slots[j], feature),
-    )
+    x = row_feature(index.packed, index.slots[i], feature)
+    y = row_feature(index.packed, index.slots[j], feature)
     return (y - x) + (y * centers.residues[j, side] - x * centers.residues[i, side])  # type: ignore[no-any-return]
 
 
 def search_centers(clusters: Centroids, queue: MergeQueue, a: int) -> float:
+    """List the nearest lower nodes of cluster a in the queue, and return roughly the cycles taken."""
     index, slot = clusters.tree, clusters.tree.slots[a]
-    limit, reach = np.inf, SearchRadius(_FARTHEST, 0.0)
+    limit, radius = np.inf, SearchRadius(_MAX_SQUARE, 0.0)
     begin(index, clusters.query, slot)
     while True:
-        other = next_slot(index, clusters.query, reach)
+        other = next_slot(index, clusters.query, radius)
         if other == NOBODY:
             break
         b, square = index.heads[other], 0.0
         for feature in range(index.packed.shape[1]):
             gap = _gap(clusters, a, b, feature)
             square += gap * gap
-        if clusters.method == WARD:
+        if clusters.method == WARD:  # 2 |A| |B| / (|A| + |B|)
             square *= -2 / (index.penalties[slot] + index.penalties[other])
         if square < limit:
-            limit = admit(queue, a, b, square)
+            limit = add_neighbor(queue, a, b, square)
             if clusters.method != WARD:
-                reach = reach_of(clusters, slot, limit, 0.0)
+                radius = radius_for(clusters, slot, limit, 0.0)
             elif limit < np.inf:
-                reach = reach_of(clusters, slot, 0.0, limit * (0.5 + _EPSILON))
+                radius = radius_for(clusters, slot, 0.0, limit * (0.5 + _EPSILON))
     return work_done(index, clusters.query)
 
 
 def join_centers(clusters: Centroids, queue: MergeQueue, a: int, b: int) -> None:
+    """Move a's centroid to that of its union with b, and remove b's from the tree."""
     index = clusters.tree
     slot, other = index.slots[a], index.slots[b]
     p, q = shares(queue, clusters.method, a, b)
-    square = blur = 0.0
+    square = error = 0.0
     for feature in range(index.packed.shape[1]):
         x, gap = row_feature(index.packed, slot, feature), _gap(clusters, a, b, feature)
         step = x * clusters.residues[a, feature] + q * gap
@@ -113,14 +127,14 @@ def join_centers(clusters: Centroids, queue: MergeQueue, a: int, b: int) -> None
         residue = (x - (rounded - taken)) + (step - taken)  # exactly: Knuth's two-sum
         index.packed[slot // WIDTH, feature, slot % WIDTH] = rounded
         clusters.residues[a, feature] = residue / rounded if rounded else 0.0
-        square, blur = square + gap * gap, blur + residue * residue
-    clusters.blur[0] = maximum(clusters.blur[0], blur)
+        square, error = square + gap * gap, error + residue * residue
+    clusters.max_error[0] = maximum(clusters.max_error[0], error)
     if clusters.method == WARD:
         index.penalties[slot] = -1 / (queue.sizes[a] + queue.sizes[b])
     else:
         index.penalties[slot] = p * index.penalties[slot] + q * index.penalties[other] + p * q * square
     index.nodes[slot] = len(queue.nodes) + queue.n_merged[0]
-    follow(index, slot, other, clusters.query.to_pivots)
+    update_index(index, slot, other, clusters.query.to_pivots)
 
 
 _search = inline(search_centers)

@@ -1,4 +1,4 @@
-"""What Euclidean geometry says of a metric: whether it is one, or bounds it from below."""
+"""How a metric relates to Euclidean distance: whether it is that, or is bounded below by a multiple of it."""
 
 import math
 
@@ -20,21 +20,19 @@ MIN_WIDE_FEATURES = 9
 
 
 def is_euclidean(data: MetricData) -> bool:
-    """A matrix is taken to be."""
+    """Return whether the distances are Euclidean. Those of a precomputed matrix are assumed to be."""
     distance_kernel = (data.dense_metric if isinstance(data, SparseData) else data.metric).distance_kernel
     if isinstance(distance_kernel, Columnwise):
         return distance_kernel.kind == MINKOWSKI and distance_kernel.p == 2
-    return (
-        distance_kernel.correction == ROOT
-        if isinstance(distance_kernel, Euclidean)
-        else isinstance(data, MatrixData)
-    )
+    if isinstance(distance_kernel, Euclidean):
+        return distance_kernel.correction == ROOT
+    return isinstance(data, MatrixData)
 
 
-def encode_rows(
+def centroids_of(
     data: MetricData, method: int, rows: Array, sizes: Floats, threads: Threads
 ) -> tuple[Centroids, Array, float]:
-    """Return some rows as centres, the place among them of each head, and the length of the centres' unit."""
+    """Return some rows as centroids, each head's index among those rows, and the length of the centroids' unit."""
     packed, distance_kernel = data.packed(threads, rows), data.distance_kernel
     pivots = np.empty((0, packed.shape[1]))
     if isinstance(distance_kernel, Euclidean):
@@ -43,7 +41,7 @@ def encode_rows(
             pivots = find_centers(data, threads)
     else:
         assert isinstance(distance_kernel, Columnwise)
-        if method >= WARD:  # weights round, so they multiply differences
+        if method >= WARD:  # multiplying by a weight rounds, so centre each column first
             for feature, weight in enumerate(distance_kernel.weights):
                 packed[:, feature] -= np.median(packed[:, feature])
                 packed[:, feature] *= math.sqrt(weight)
@@ -54,12 +52,16 @@ def encode_rows(
 
 
 def has_bound(data: MetricData) -> bool:
-    """Whether the distance between means bounds the mean distance: true of any norm, by convexity."""
+    """Return whether the distance between two means is at most the mean distance, as under any vector norm."""
     return data.fits_boxes and (isinstance(data.distance_kernel, Euclidean) or data.metric.obeys_triangle)
 
 
-def bound_of(data: MetricData, method: int, unit: float) -> Bound:
-    """The greatest squared distance is at least the mean one, which is the centres' plus both spreads."""
+def centroid_bound(data: MetricData, method: int, unit: float) -> Bound:
+    """Return the lower bound that two clusters' centroids give on their linkage.
+
+    The maximum squared distance is at least the mean one, which is that between the centroids plus both
+    penalties.
+    """
     distance_kernel, slope = data.distance_kernel, float(method == COMPLETE)
     if isinstance(distance_kernel, Euclidean):
         if method == COMPLETE or distance_kernel.correction == SQUARE:
@@ -67,11 +69,11 @@ def bound_of(data: MetricData, method: int, unit: float) -> Bound:
         return Bound(unit, False, 0.0)  # an arc is no shorter than its chord
     assert isinstance(distance_kernel, Columnwise)
     power = 0.0 if distance_kernel.kind == CHEBYSHEV else 1 / distance_kernel.p
-    factor = float(distance_kernel.weights.min()) ** power * len(distance_kernel.weights) ** min(
-        0.0, power - 0.5
-    )
+    weights = distance_kernel.weights
+    factor = float(weights.min()) ** power * len(weights) ** min(0.0, power - 0.5)
     return Bound(unit * factor if unit * factor > 2.0**-1020 else 0.0, False, slope)
 
 
 def no_centers(method: int, threads: Threads) -> Centroids:
+    """Return a placeholder for a metric under which centroids bound nothing."""
     return Centroids.of(method, np.zeros((1, 1, WIDTH)), np.ones(1), np.empty((0, 1)), threads)[0]

@@ -1,8 +1,9 @@
-"""Lower bounds on the linkages of clusters, from a graph of the lowest links between pieces of them.
+"""Lower bounds on the linkages of clusters, from a graph of the lowest links between chunks of them.
 
-Among many columns, centres bound a linkage poorly, and a search by them meets nearly every row. A graph lists each
-pair of pieces whose link may be below a ceiling. It outlasts merges, since a linkage is the greatest or a mean of
-the links between pieces, and it serves until the merges reach the ceiling.
+In many columns, centroids bound a linkage poorly, and a search by them meets nearly every row. So the clusters
+are cut into *chunks* of a few rows, and a graph lists each pair of chunks whose link may be below a *ceiling*.
+The graph stays valid through merges, since a linkage is the maximum or a mean of the links between chunks, and it
+serves until the merges' heights rise to the ceiling.
 """
 
 from typing import NamedTuple
@@ -20,7 +21,10 @@ from julei.hierarchy.linkages._sweep import ClusterRows, sweep_tile
 
 
 class LinkGraph(NamedTuple):
-    """One row stands for each piece and has its links. Its weight times its mass is the piece's weight."""
+    """The graph in compressed sparse row form.
+
+    One row represents each chunk and has its links. That row's weight times its mass is the chunk's weight.
+    """
 
     ceiling: float  # negative where there is no graph
     starts: Array  # of each row's links
@@ -31,7 +35,7 @@ class LinkGraph(NamedTuple):
     # Scratch for one search.
     candidates: Array
     min_links: Floats  # by head, as is the next
-    covered: Floats  # the weight of the pairs of pieces that have a link; 0 between searches
+    covered: Floats  # the weight of the pairs of chunks that have a link; 0 between searches
     packed: Floats  # the cluster's own rows
     weights: Floats
 
@@ -39,10 +43,10 @@ class LinkGraph(NamedTuple):
     def of(
         cls, ceiling: float, ends: Array, bounds: Floats, masses: Floats, n_features: int, max_size: int
     ) -> "LinkGraph":
-        """Take each link once, with its two rows in a column of `ends`. A cluster above `max_size` takes a line."""
+        """Take each link once, with its two rows in a column of `ends`. A cluster above `max_size` can't search."""
         n, order = len(masses), ends.reshape(-1).astype(np.int64)
         starts = np.append(0, np.bincount(order, minlength=n).cumsum())
-        order <<= 32  # to sort each end with its place, which is many times as fast as a stable argsort
+        order <<= 32  # to sort each end with its index, which is many times as fast as a stable argsort
         order |= np.arange(ends.size, dtype=np.uint32)
         order.sort()
         order &= 2**32 - 1
@@ -61,7 +65,7 @@ class LinkGraph(NamedTuple):
 def find_candidates(
     graph: LinkGraph, rows: ClusterRows, heads: Array, queue: MergeQueue, a: int, members: Array
 ) -> tuple[int, int]:
-    """List the lower nodes that may be below the ceiling, the likeliest first. Count them, and the links met."""
+    """List the lower nodes that may be below the ceiling, the best first. Return their count and the links read."""
     count = n_met = 0
     for row in members:
         own, start, stop = graph.masses[row] * rows.weights[row], graph.starts[row], graph.starts[row + 1]
@@ -77,31 +81,32 @@ def find_candidates(
                 graph.min_links[b] = maximum(so_far, bound) if rows.is_complete else so_far + share * bound
                 graph.covered[b] += share
 
-    n_kept = 0
-    for place in range(count):
-        b = np.uint64(graph.candidates[place])
+    # A pair of chunks without a link is at the ceiling or above.
+    n_left = 0
+    for at in range(count):
+        b = np.uint64(graph.candidates[at])
         if not rows.is_complete:
             graph.min_links[b] += (1 - SLACK - graph.covered[b]) * graph.ceiling
         elif graph.covered[b] < queue.sizes[a] * queue.sizes[b] * (1 - SLACK):
             graph.min_links[b] = graph.ceiling
         graph.covered[b] = 0
         if graph.min_links[b] < graph.ceiling:
-            graph.candidates[n_kept], n_kept = b, n_kept + 1
+            graph.candidates[n_left], n_left = b, n_left + 1
             if graph.min_links[b] < graph.min_links[graph.candidates[0]]:
-                graph.candidates[n_kept - 1], graph.candidates[0] = graph.candidates[0], b
-    return n_kept, n_met
+                graph.candidates[n_left - 1], graph.candidates[0] = graph.candidates[0], b
+    return n_left, n_met
 
 
 @inline
 def gather(graph: LinkGraph, rows: ClusterRows, members: Array) -> int:
-    """Copy a cluster's rows into tiles of their own, and count the tiles. Spare lanes hold the first, weightless."""
+    """Copy a cluster's rows into tiles, and return how many. Spare lanes repeat the first row, with weight 0."""
     n_tiles = -(-len(members) // WIDTH)
     set_lanes(graph.weights, (n_tiles - 1) * WIDTH, 0.0)
     for feature in range(rows.packed.shape[1]):
         set_lanes(graph.packed, (n_tiles - 1, feature, 0), row_feature(rows.packed, members[0], feature))
-    for place in range(len(members)):
-        row, tile, lane = members[place], np.uint64(place // WIDTH), np.uint64(place % WIDTH)
-        graph.weights[place] = item(rows.weights, row)
+    for at in range(len(members)):
+        row, tile, lane = members[at], np.uint64(at // WIDTH), np.uint64(at % WIDTH)
+        graph.weights[at] = item(rows.weights, row)
         for feature in range(rows.packed.shape[1]):
             graph.packed[tile, feature, lane] = row_feature(rows.packed, row, feature)
     return n_tiles

@@ -1,9 +1,9 @@
-"""The clusters so far, and a heap of their distances to their neighbours.
+"""The live clusters, and a heap of their distances to their nearest neighbours.
 
-Nodes are numbered as SciPy numbers them: first the rows, then one for each merge. A cluster is known by its *head*,
-one of its rows. Each cluster answers only for the pairs that it forms with lower nodes, so a cluster that keeps
-growing is nobody's neighbour, and its growth sets off no search but its own. The lower nodes only get fewer, so a
-list of the nearest serves until all on it have merged.
+*Nodes* are numbered as SciPy numbers them: first the rows, then one for each merge. Arrays are indexed by a
+cluster's *head*, which is one of its rows. Each cluster tracks only its distances to lower nodes, so a cluster
+that keeps growing is nobody's neighbour, and its growth sets off no search but its own. The lower nodes only get
+fewer, so a list of the nearest stays valid until all on it have merged.
 """
 
 from typing import NamedTuple
@@ -21,7 +21,8 @@ COMPLETE, AVERAGE, WEIGHTED, WARD, CENTROID, MEDIAN = range(6)
 
 NOBODY = -1
 PAUSE = -1.0  # a search returns roughly the cycles that it took, or this if it must be called again
-GONE = 2**31 - 1  # the node of a row that is no head
+MERGED = 2**31 - 1  # stands in `nodes` for a row that no longer heads a cluster
+MAX_ROWS = MERGED // 2  # so that nodes fit in int32
 _CHILDREN = 8  # of an entry of the heap: one cache line
 
 
@@ -58,13 +59,14 @@ class MergeQueue(NamedTuple):
 
 
 @inline
-def stands(queue: MergeQueue, node: int) -> bool:
+def is_live(queue: MergeQueue, node: int) -> bool:
+    """Return whether a node is a cluster that has not merged yet."""
     return node != NOBODY and queue.nodes[np.uint64(queue.heads[np.uint64(node)])] == node
 
 
 @inline
 def shares(queue: MergeQueue, method: int, a: int, b: int) -> tuple[float, float]:
-    """What each of two clusters counts for in their union."""
+    """Return the weight of each of two clusters in their union. The two add up to 1."""
     if (method == WEIGHTED) | (method == MEDIAN):
         return 0.5, 0.5
     size = queue.sizes[a] + queue.sizes[b]
@@ -72,14 +74,14 @@ def shares(queue: MergeQueue, method: int, a: int, b: int) -> tuple[float, float
 
 
 @inline
-def forget_neighbors(queue: MergeQueue, a: int) -> None:
+def clear_neighbors(queue: MergeQueue, a: int) -> None:
     for rank in range(queue.neighbors.shape[1]):
         queue.neighbors[np.uint64(a), rank], queue.distances[np.uint64(a), rank] = NOBODY, np.inf
 
 
 @inline
-def admit(queue: MergeQueue, a: int, b: int, distance: float) -> float:
-    """Put b among a's neighbours in place of the farthest, and return what the next one must be below."""
+def add_neighbor(queue: MergeQueue, a: int, b: int, distance: float) -> float:
+    """Put b among a's neighbours in place of the farthest, and return the distance that the next must beat."""
     neighbors, distances = queue.neighbors[a], queue.distances[a]
     rank = len(neighbors) - 1
     while rank and distance < distances[rank - 1]:
@@ -90,7 +92,7 @@ def admit(queue: MergeQueue, a: int, b: int, distance: float) -> float:
 
 
 @inline
-def admit_nearest(queue: MergeQueue, a: int, distances: Floats) -> None:
+def add_nearest(queue: MergeQueue, a: int, distances: Floats) -> None:
     """Find a's neighbours, given a distance for each head of a lower node."""
     limit, node = np.inf, queue.nodes[a]
     stop = min(node, len(queue.nodes))
@@ -100,31 +102,31 @@ def admit_nearest(queue: MergeQueue, a: int, distances: Floats) -> None:
         while lanes:
             b, lanes = first + lowest_bit(lanes), lanes & (lanes - 1)
             if b < stop and distances[b] < limit:
-                limit = admit(queue, a, b, distances[b])
+                limit = add_neighbor(queue, a, b, distances[b])
 
 
 @inline
-def record(queue: MergeQueue, a: int, b: int) -> None:
-    """Merge b into a at the heap's least key, and give that entry to the union."""
+def record_merge(queue: MergeQueue, a: int, b: int) -> None:
+    """Merge b into a at the heap's first key, and give that entry to the union."""
     step = queue.n_merged[0]
     queue.pairs[step, 0], queue.pairs[step, 1], queue.heights[step] = a, b, queue.keys[0]
     node = len(queue.nodes) + step
-    queue.heads[node], queue.nodes[a], queue.nodes[b], queue.entries[0] = a, node, GONE, node
+    queue.heads[node], queue.nodes[a], queue.nodes[b], queue.entries[0] = a, node, MERGED, node
     queue.sizes[a] += queue.sizes[b]
     queue.n_merged[0] = step + 1
 
 
 @inline
-def sink(queue: MergeQueue, key: float) -> None:
+def sift_down(queue: MergeQueue, key: float) -> None:
     """Give the first entry a new key. It stays ahead of equal ones, so ties don't cause searches in vain."""
     keys, entries = queue.keys, queue.entries
-    entry, place = entries[0], np.uint64(0)
-    while np.int64(place) * _CHILDREN + 1 < len(entries):
-        first = np.int64(place) * _CHILDREN + 1
+    entry, at = entries[0], np.uint64(0)
+    while np.int64(at) * _CHILDREN + 1 < len(entries):
+        first = np.int64(at) * _CHILDREN + 1
         children = load_lanes(keys, first, _CHILDREN)
         lowest = min_lane(children)
         if lowest >= key:
             break
         child = np.uint64(first + lowest_bit(bits(children == lowest)))
-        keys[place], entries[place], place = lowest, entries[child], child
-    keys[place], entries[place] = key, entry
+        keys[at], entries[at], at = lowest, entries[child], child
+    keys[at], entries[at] = key, entry

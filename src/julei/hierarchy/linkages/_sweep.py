@@ -1,6 +1,6 @@
-"""Distances from all of a cluster's rows to the rows of a stack, and from those the linkages of all pairs of clusters.
+"""Measure from all of a cluster's rows to many other rows, which is a *sweep*, and combine that into linkages.
 
-Complete linkage takes the greatest reduced distance. The others take a mean of the metric's own distances, with
+Complete linkage takes the maximum reduced distance. The others take a mean of the metric's own distances, with
 weights that add up to 1 in each cluster.
 """
 
@@ -22,7 +22,7 @@ from julei.distances.kernels._lookup import Lookup
 
 _BLOCK_WORK = 60_000_000  # cycles
 _BLOCKS_AT_ONCE = 128
-# Tiles stay in the second cache while members pass through the first, where each value takes a whole cache line.
+# Tiles stay in the L2 cache while members pass through L1, where each value takes a whole cache line.
 _CACHED_VECTORS, _CACHED_VALUES = 2048, 160
 
 
@@ -37,16 +37,14 @@ class ClusterRows(NamedTuple):
 def _add_in_twos(
     distance_kernel: Any, rows: ClusterRows, members: Array, packed: Floats, tile: int, links: Lanes
 ) -> tuple[Lanes, int]:
-    """Take members into mean links at twice the speed. Fused squares are fit to add up, but not to compare."""
-    for place in range(0, len(members) - 1, 2):
-        i, j = members[place], members[place + 1]
+    """Add members to mean links two at a time, for twice the speed. Fused squares may be summed but not compared."""
+    for at in range(0, len(members) - 1, 2):
+        i, j = members[at], members[at + 1]
         first = second = broadcast(0.0, WIDTH)
         for feature in range(rows.packed.shape[1]):
             x = tile_feature(packed, tile, feature)
-            from_i, from_j = (
-                x - row_feature(rows.packed, i, feature),
-                x - row_feature(rows.packed, j, feature),
-            )
+            from_i = x - row_feature(rows.packed, i, feature)
+            from_j = x - row_feature(rows.packed, j, feature)
             first, second = fma(from_i, from_i, first), fma(from_j, from_j, second)
         links = fma(corrected(distance_kernel, first), item(rows.weights, i), links)
         links = fma(corrected(distance_kernel, second), item(rows.weights, j), links)
@@ -59,40 +57,43 @@ def _add_none(
     return links, np.int64(0)  # type: ignore[return-value]
 
 
-_add_most: Any = by_type({Euclidean: _add_in_twos, Columnwise: _add_none, Lookup: _add_none})
+_add_pairs: Any = by_type({Euclidean: _add_in_twos, Columnwise: _add_none, Lookup: _add_none})
 
 
 @inline
 def sweep_tile(
     rows: ClusterRows, members: Array, packed: Floats, tile: int, links: Lanes, enough: float
 ) -> tuple[Lanes, int]:
-    """Take some members into the links to a tile's rows, and count them. Complete links stop once all are enough."""
+    """Add some members to the links to a tile's rows. Return the links, and how many members were measured.
+
+    Complete linkage stops early once every link is at least `enough`.
+    """
     done = 0
     if not rows.is_complete:
-        links, done = _add_most(rows.distance_kernel, rows, members, packed, tile, links)
-    for place in range(done, len(members)):
-        member = members[place]
+        links, done = _add_pairs(rows.distance_kernel, rows, members, packed, tile, links)
+    for at in range(done, len(members)):
+        member = members[at]
         reduced = reduced_distances(rows.distance_kernel, packed, tile, rows.packed, member)
         if rows.is_complete:
             links = maximum(links, reduced)
             if bits(links < enough) == 0:
-                return links, place + 1
+                return links, at + 1
         else:
             links = fma(corrected(rows.distance_kernel, reduced), item(rows.weights, member), links)
     return links, len(members)
 
 
 @kernel
-def sweep(rows: ClusterRows, members: Array, start: int, stop: int, line: Floats) -> None:
-    """Take some members into a line of links, one for each row, from one tile to another."""
+def sweep(rows: ClusterRows, members: Array, start: int, stop: int, vector: Floats) -> None:
+    """Add some members to a vector of links, one for each row, over the tiles from `start` to `stop`."""
     n_features = rows.packed.shape[1]
     n_tiles, n_members = 1 + _CACHED_VECTORS // n_features, 2 * (1 + _CACHED_VALUES // (2 * n_features))
     for first in range(start, stop, n_tiles):
-        for place in range(0, len(members), n_members):
-            some = members[place : place + n_members]
+        for at in range(0, len(members), n_members):
+            some = members[at : at + n_members]
             for tile in range(first, min(first + n_tiles, stop)):
-                links = load_lanes(line, tile * WIDTH, WIDTH)
-                store(line, tile * WIDTH, sweep_tile(rows, some, rows.packed, tile, links, np.inf)[0])
+                links = load_lanes(vector, tile * WIDTH, WIDTH)
+                store(vector, tile * WIDTH, sweep_tile(rows, some, rows.packed, tile, links, np.inf)[0])
 
 
 def link_all(rows: ClusterRows, edges: Array, threads: Threads) -> Floats:
@@ -102,40 +103,46 @@ def link_all(rows: ClusterRows, edges: Array, threads: Threads) -> Floats:
     combine = np.maximum if rows.is_complete else np.add
 
     def link(block: Block) -> tuple[int, Floats]:
-        """A block's first cluster may have begun in another, so its line is returned and not written."""
+        """A block's first cluster may have begun in another, so its row is returned and not written."""
         first = int(edges.searchsorted(block.start, "right")) - 1
-        part, line = np.zeros(count), np.empty(len(rows.packed) * WIDTH)
-        _link_block(rows, edges, first, numbers[slice(*block)], line, part, distances)
-        return first, part
+        shared, vector = np.zeros(count), np.empty(len(rows.packed) * WIDTH)
+        _link_block(rows, edges, first, numbers[slice(*block)], vector, shared, distances)
+        return first, shared
 
     blocks = split(n_rows, 1 + int(_BLOCK_WORK / (n_rows * (2 + rows.pair_work))))
     for some in split(len(blocks), _BLOCKS_AT_ONCE):
-        for cluster, part in threads.map(link, blocks[slice(*some)]):
-            combine(distances[cluster, :cluster], part[:cluster], out=distances[cluster, :cluster])
+        for cluster, shared in threads.map(link, blocks[slice(*some)]):
+            combine(distances[cluster, :cluster], shared[:cluster], out=distances[cluster, :cluster])
     return distances
 
 
 @kernel
 def _link_block(
-    rows: ClusterRows, edges: Array, first: int, members: Array, line: Floats, part: Floats, distances: Floats
+    rows: ClusterRows,
+    edges: Array,
+    first: int,
+    members: Array,
+    vector: Floats,
+    shared: Floats,
+    distances: Floats,
 ) -> None:
     cluster, start = first, members[0]
     while edges[cluster] <= members[-1]:
         for row in range(edges[cluster]):
-            line[row] = 0.0
+            vector[row] = 0.0
         own = members[max(edges[cluster] - start, 0) : edges[cluster + 1] - start]
-        sweep(rows, own, 0, -(-edges[cluster] // WIDTH), line)
-        out = part if cluster == first else distances[cluster]
+        sweep(rows, own, 0, -(-edges[cluster] // WIDTH), vector)
+        out = shared if cluster == first else distances[cluster]
         for other in range(cluster):
             link = 0.0
             for row in range(np.uint64(edges[other]), np.uint64(edges[other + 1])):
-                link = take_in(rows, link, line, row)
+                link = add_row(rows, link, vector, row)
             out[other] = link
         cluster += 1
 
 
 @inline
-def take_in(rows: ClusterRows, link: float, line: Floats, row: int) -> float:
+def add_row(rows: ClusterRows, link: float, vector: Floats, row: int) -> float:
     """Add one row of another cluster to the linkage with it."""
-    value = item(line, row)
+    value = item(vector, row)
     return maximum(link, value) if rows.is_complete else link + value * item(rows.weights, row)  # type: ignore[no-any-return]

@@ -52,7 +52,7 @@ def test_fit_and_predict_follow_the_definition_on_every_index(data, named, kind,
     cores = reference.core_labels(D[:n_rows], eps, min_samples, weights)
     keys = X[:n_rows]
     if metric == "precomputed":
-        keys = np.array([[line.sum(), np.sqrt(line).sum()] for line in np.sort(keys, axis=1)[:, 1:]])
+        keys = np.array([[row.sum(), np.sqrt(row).sum()] for row in np.sort(keys, axis=1)[:, 1:]])
     expected = reference.attach(D, eps, cores, border, keys)
 
     for choice in range(3):
@@ -63,7 +63,7 @@ def test_fit_and_predict_follow_the_definition_on_every_index(data, named, kind,
 
         with (
             mock.patch.object(_dbscan, "build_index", build),
-            mock.patch.object(_cores, "_MIN_PART", 64 if seed % 2 else n_rows),
+            mock.patch.object(_cores, "_MIN_CHUNK", 64 if seed % 2 else n_rows),
         ):
             model = DBSCAN(eps, min_samples=min_samples, metric=metric, metric_params=params, border=border)
             model.fit(X[:n_rows], sample_weight=weights)
@@ -111,7 +111,7 @@ def test_threads_that_join_at_once_and_give_up_early_find_the_same_clusters(n_fe
     options = {"eps": 0.007 if n_features == 2 else 0.52, "min_samples": 3}  # near percolation
     expected = sklearn.cluster.DBSCAN(**options).fit_predict(X)
     monkeypatch.setattr(_components, "_FIRST_PATIENCE", 1)
-    monkeypatch.setattr(_cores, "_MIN_PART", 1)
+    monkeypatch.setattr(_cores, "_MIN_CHUNK", 1)
     assert_array_equal(DBSCAN(**options, n_jobs=5).fit_predict(X), expected)
 
 
@@ -175,7 +175,7 @@ def test_a_sparse_graph_of_all_neighbours_stands_for_the_rows(border):
 
 def test_a_flood_goes_on_where_a_call_left_it():
     D = pairwise(blobs(200, 2, 3))
-    with mock.patch.object(_graph, "_ENTRIES_A_CALL", 1):
+    with mock.patch.object(_graph, "_ENTRIES_PER_CALL", 1):
         labels = DBSCAN(0.5, metric="precomputed").fit_predict(D)
     assert_array_equal(labels, reference.dbscan(D, 0.5, 5)[0])
 

@@ -54,7 +54,7 @@ def test_the_order_of_the_rows_changes_nothing(problem, seed):
 
 
 @given(problems(), st.floats(0, 1), st.integers(1, 5))
-def test_the_linkage_and_its_cuts_are_those_of_mutual_reachability(problem, share, least):
+def test_the_linkage_and_its_cuts_are_those_of_mutual_reachability(problem, share, min_size):
     X, D, model = problem
     reachability = reference.mutual_reachability(D, model.min_samples, model.alpha)
     Z = model.fit(X).linkage_matrix_
@@ -62,8 +62,8 @@ def test_the_linkage_and_its_cuts_are_those_of_mutual_reachability(problem, shar
     np.testing.assert_array_equal(cophenet(Z), squareform(reference.bottlenecks(reachability), checks=False))
     level, expected = np.quantile(Z[:, 2], share, method="lower"), np.full(len(X), -1)
     for label, rows in enumerate(reference.components(reachability < level)):
-        expected[rows] = label if len(rows) >= least else -1
-    assert model.dbscan_clustering(level, least).tolist() == partition(expected)
+        expected[rows] = label if len(rows) >= min_size else -1
+    assert model.dbscan_clustering(level, min_size).tolist() == partition(expected)
 
 
 @pytest.mark.parametrize("min_samples", [1, 2])
@@ -122,7 +122,7 @@ def test_epsilon_undoes_the_splits_below_it(method):
     )
 
 
-def test_a_hierarchy_as_deep_as_it_has_clusters_is_walked_by_loops():
+def test_a_hierarchy_as_deep_as_it_has_clusters_needs_no_recursion():
     X = np.add.outer(3 * np.arange(1, 20_001.0) ** 2, [0, 1]).reshape(-1, 1)
     model = HDBSCAN(2, cluster_selection_method="leaf")
     np.testing.assert_array_equal(model.fit_predict(X), np.arange(len(X)) // 2)

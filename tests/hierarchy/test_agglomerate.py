@@ -268,5 +268,5 @@ def test_ward_takes_only_a_few_wide_sparse_rows():
     X = sparse.random_array((50, 100_000), density=1e-4, rng=0, format="csr")
     expected = linkage(X[:, np.unique(X.indices)].toarray(), "ward")[:, 2]
     assert_allclose(merges(X, "ward", matrix_size=50).heights, expected, rtol=1e-11)
-    with pytest.raises(ValueError, match="at max_links 8 wide sparse rows"):
+    with pytest.raises(ValueError, match="at most 8 wide sparse rows"):
         merges(X, "ward")

@@ -75,10 +75,10 @@ def test_a_threshold_exactly_on_a_mean(definition, n_rows, n_features, seed):
 
 
 @pytest.mark.parametrize(
-    ("definition", "least"), [("diameter", 4), ("nearest", 2), ("sample_mean", 3), ("pair_mean", 8 / 3)]
+    ("definition", "smallest"), [("diameter", 4), ("nearest", 2), ("sample_mean", 3), ("pair_mean", 8 / 3)]
 )
-def test_the_boundary_is_included(definition, least):
-    for T, expected in [(least, 1), (np.nextafter(least, 0), 3 if definition == "nearest" else 2)]:
+def test_the_boundary_is_included(definition, smallest):
+    for T, expected in [(smallest, 1), (np.nextafter(smallest, 0), 3 if definition == "nearest" else 2)]:
         assert ThresholdClustering(T, definition=definition).fit(col(0, 2, 4)).n_clusters_ == expected
 
 
@@ -93,10 +93,10 @@ def test_looser_definitions_give_fewer_clusters():
     assert count(definition="pair_mean") < count(definition="pair_mean", max_diameter=0.22) < complete
 
 
-def test_the_guarantee_holds_when_the_rounds_run_out(monkeypatch):
+def test_the_guarantee_holds_when_the_iterations_run_out(monkeypatch):
     model = ThresholdClustering(0.15, definition="pair_mean")
     fewest = model.fit(UNIFORM).n_clusters_
-    monkeypatch.setattr(_loosen, "_MAX_ROUNDS", 1)
+    monkeypatch.setattr(_loosen, "_MAX_ITERATIONS", 1)
     assert model.fit(UNIFORM).n_clusters_ > fewest
     assert describe(UNIFORM, model.labels_).satisfies("pair_mean", 0.15).all()
 

@@ -21,9 +21,9 @@ from tests.samples import awkward, blobs, col
 def check_tree(data, min_samples):
     D = reduced_matrix(data)
     cores = np.sort(D, axis=1)[:, min_samples - 1]
-    reach = naive.mutual_reachability(D, cores)
-    weights = correct(data.distance_kernel, reach)
-    expected = sorted((weights[pair], *pair) for pair in naive.spanning_tree(reach))
+    reachability = naive.mutual_reachability(D, cores)
+    weights = correct(data.distance_kernel, reachability)
+    expected = sorted((weights[pair], *pair) for pair in naive.spanning_tree(reachability))
     scanned, *others = indexes(data)
     for index, threads in [(scanned, Threads(8)), *((index, THREADS) for index in [scanned, *others])]:
         tree = tree_of_index(index, threads, min_samples, None)
@@ -48,10 +48,12 @@ def test_core_distances_beyond_the_lists_budget(kind, monkeypatch):
 def test_given_core_distances(data):
     D = correct(data.distance_kernel, reduced_matrix(data))
     cores = D.mean(axis=1) * np.random.default_rng(0).choice([0, 0.1, 0.5], len(D))
-    reach = naive.mutual_reachability(D, cores)
+    reachability = naive.mutual_reachability(D, cores)
     tree = spanning_tree(data, THREADS, core_distances=cores)
-    assert_array_equal(tree.weights, reach[tree.i, tree.j])
-    assert_allclose(tree.weights, [reach[pair] for pair in naive.spanning_tree(reach)], rtol=1e-15)
+    assert_array_equal(tree.weights, reachability[tree.i, tree.j])
+    assert_allclose(
+        tree.weights, [reachability[pair] for pair in naive.spanning_tree(reachability)], rtol=1e-15
+    )
 
 
 @pytest.mark.parametrize("n_features", [2, 20])
@@ -88,9 +90,9 @@ def test_copies_with_other_core_distances_stay_apart():
     random = np.random.default_rng(0)
     data = open_data(random.integers(4, size=(200, 2)), "manhattan", None, THREADS)
     cores = random.choice([0.0, 1, 2], 200)
-    reach = naive.mutual_reachability(reduced_matrix(data), cores)
+    reachability = naive.mutual_reachability(reduced_matrix(data), cores)
     tree = spanning_tree(data, THREADS, core_distances=cores)
-    assert sorted(zip(tree.i, tree.j, strict=True)) == sorted(naive.spanning_tree(reach))
+    assert sorted(zip(tree.i, tree.j, strict=True)) == sorted(naive.spanning_tree(reachability))
 
 
 @pytest.mark.parametrize(("n_features", "n_levels"), [(3, 5), (2, 100), (10, 2)])

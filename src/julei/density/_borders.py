@@ -25,28 +25,23 @@ class CoreClusters(NamedTuple):
 
 
 def attach(
-    index: Index,
-    clusters: CoreClusters,
-    queries: Queries,
-    radius: Radius,
-    ranks: Array | None,
-    threads: Threads,
+    index: Index, cores: CoreClusters, queries: Queries, radius: Radius, ranks: Array | None, threads: Threads
 ) -> Array:
-    """Return each query's label: the lowest within reach or, given `ranks` to break ties, the nearest."""
+    """Return each query's label: the lowest within the radius or, given `ranks` to break ties, the nearest."""
     labels = np.full(len(queries.members), NO_CLUSTER, np.int32)
     is_contested = np.zeros(len(labels), bool)
 
     def lowest(traversal: Traversal, block: Block) -> None:
-        _lowest(traversal, radius, clusters, labels[slice(*block)], is_contested[slice(*block)])
+        _lowest(traversal, radius, cores, labels[slice(*block)], is_contested[slice(*block)])
 
     if len(labels):
-        index.labelled(clusters.labels).map(lowest, queries, threads)
+        index.labelled(cores.labels).map(lowest, queries, threads)
     if ranks is not None and is_contested.any():
         some = queries._replace(members=queries.members[is_contested], homes=queries.homes[is_contested])
         settled = labels[is_contested]
 
         def nearest(traversal: Traversal, block: Block) -> None:
-            _nearest(traversal, radius, clusters, ranks, np.empty(WIDTH), settled[slice(*block)])
+            _nearest(traversal, radius, cores, ranks, np.empty(WIDTH), settled[slice(*block)])
 
         index.map(nearest, some, threads)
         labels[is_contested] = settled
@@ -58,7 +53,10 @@ def attach(
 def _lowest(
     traversal: Traversal, radius: Radius, clusters: CoreClusters, labels: Array, is_contested: Array
 ) -> None:
-    """A lane skips the cluster that it met last, and until then the tiles that have no core row."""
+    """Find each query's lowest label within the radius, and whether there is more than one.
+
+    A lane skips the cluster that it met last, and until it meets one, the tiles that have no core row.
+    """
     for first in range(0, len(labels), WIDTH):
         for lane in range(begin(traversal, first, radius.limit, False)):
             traversal.labels[lane] = NO_CLUSTER
@@ -81,9 +79,12 @@ def _lowest(
 def _nearest(
     traversal: Traversal, radius: Radius, clusters: CoreClusters, ranks: Array, best: Floats, labels: Array
 ) -> None:
-    """Every query has a core row within reach. On a sphere, the formula orders those that rounding can't."""
+    """Find the label of each query's nearest core row. Every query has one within the radius.
+
+    On a sphere, the metric's formula orders the rows whose reduced distances are within rounding of each other.
+    """
     has_formula = len(radius.indexed.factors) > 0
-    warning = radius.limit - radius.sure if has_formula else 0.0
+    tolerance = radius.limit - radius.sure if has_formula else 0.0
     for first in range(0, len(labels), WIDTH):
         for lane in range(begin(traversal, first, radius.limit, False)):
             best[lane] = np.inf
@@ -98,12 +99,11 @@ def _nearest(
                 while hits:
                     hit, hits = lowest_bit(hits), hits & (hits - 1)
                     distance, position = lane_of(reduced, hit), tile * WIDTH + hit
-                    traversal.limits[lane] = minimum(traversal.limits[lane], distance + warning)
+                    traversal.limits[lane] = minimum(traversal.limits[lane], distance + tolerance)
                     if has_formula:
                         member = traversal.queries.members[query]
                         distance = formula_distance(radius.queries, member, radius.indexed, position)
                     label = clusters.labels[position]
-                    if distance < best[lane] or (
-                        distance == best[lane] and ranks[label] < ranks[labels[query]]
-                    ):
+                    wins_tie = distance == best[lane] and ranks[label] < ranks[labels[query]]
+                    if distance < best[lane] or wins_tie:
                         best[lane], labels[query] = distance, label

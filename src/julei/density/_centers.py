@@ -1,4 +1,4 @@
-"""The centres of HDBSCAN's clusters, in which each row weighs its probability. Noise has no part in them."""
+"""The centres of HDBSCAN's clusters, in which each row weighs its probability. Noise is left out."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ def as_array(rows: Any) -> Floats:
 
 
 def memberships(labels: Array, probabilities: Floats) -> Any:
-    """Return a CSR matrix with a line for each cluster, which holds its rows' probabilities."""
+    """Return a CSR matrix with a row for each cluster, which holds its rows' probabilities."""
     rows = np.flatnonzero(labels >= 0)
     return sparse.csr_array((probabilities[rows], (labels[rows], rows)), (labels.max() + 1, len(labels)))
 
@@ -28,23 +28,20 @@ def centroids(X: Any, weights: Any) -> Floats:
 
 
 def medoids(data: MetricData, weights: Any, threads: Threads) -> Array:
-    """Return each cluster's row with the least weighted sum of distances to the others; the lowest on a tie."""
+    """Return each cluster's row with the smallest weighted sum of distances to the others; the lowest on a tie."""
     found = np.empty(weights.shape[0], np.int64)
     for cluster in range(len(found)):
-        line = slice(*weights.indptr[cluster : cluster + 2])
-        rows = weights.indices[line]
-        found[cluster] = rows[_weighted_sums(data, rows, weights.data[line], threads).argmin()]
+        entries = slice(*weights.indptr[cluster : cluster + 2])
+        rows = weights.indices[entries]
+        found[cluster] = rows[_weighted_sums(data, rows, weights.data[entries], threads).argmin()]
     return found
 
 
 def _weighted_sums(data: MetricData, rows: Array, weights: Floats, threads: Threads) -> Floats:
-    def part(block: Block) -> MetricData:
-        return data.part(rows[slice(*block)])
-
     def add_up(block: Block) -> Floats:
-        sums, own = np.zeros(block.stop - block.start), part(block)
+        sums, own = np.zeros(block.stop - block.start), data.part(rows[slice(*block)])
         for others in split(len(rows), _BLOCK_DISTANCES // _BLOCK_ROWS):
-            distances = distance_matrix(own, part(others), Threads(1), distance_kernel)
+            distances = distance_matrix(own, data.part(rows[slice(*others)]), Threads(1), distance_kernel)
             sums += np.einsum("ij,j->i", distances, weights[slice(*others)])
         return sums
 

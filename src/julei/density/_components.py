@@ -4,8 +4,8 @@ Core rows search for neighbours of another component, and skip the subtrees that
 has been met once all rows have searched *onward*, or once all but those of one component have searched *around*
 (in both directions). The second is the cheaper when one component has most of the rows.
 
-The tree's labels date from the start of a round, so a search that keeps meeting rows that it has since been joined
-to gives up until the next. Its patience doubles each time, so there are about log n rounds at most.
+The tree's labels date from the start of an iteration, so a search that keeps meeting rows that it has since been joined
+to gives up until the next. Its patience doubles each time, so there are at most about log n iterations.
 """
 
 from typing import NamedTuple
@@ -18,64 +18,58 @@ from julei._compile.jit import inline, kernel
 from julei._simd.memory import load_lanes
 from julei._simd.packed import WIDTH
 from julei._simd.vector import bits, lowest_bit
-from julei.density._cores import Census
+from julei.density._cores import CoreSets
 from julei.neighbors import RETIRED, Index, Radius, Traversal, begin, find, join, next_tile, within
 
-_FIRST_PATIENCE = 16  # tiles
-_FIRST_SHARE = 64  # one row in so many searches in the first round, if there is a sieve
+_FIRST_PATIENCE = 16  # tiles that a search may meet in vain
+_FIRST_SHARE = 64  # one row in so many searches in the first iteration, if there is a prefilter
 _SAMPLED = 256  # rows that vote for the largest component
 _ONWARD, _AROUND = 1, 2
 _NO_COMPONENT = -1
 
 
 class Components(NamedTuple):
-    cores: Array  # as in a census
+    cores: Array  # uint16 for each tile, with a bit for each core row
     parents: Array  # int32 by position
-    labels: Array  # int32 by position: each core row's root when the round began; others copy one, or have 0
+    labels: Array  # int32 by position: each core row's root as of this iteration; others copy one, or have 0
     searched: Array  # uint8 by position: 0, _ONWARD or _AROUND; other rows need no search, and have the last
 
 
-class _Round(NamedTuple):
+class _SearchPlan(NamedTuple):
     direction: int
     patience: int
     largest: int  # a row that has been joined to this component stops searching
 
 
-def connect(index: Index, radius: Radius, census: Census, threads: Threads) -> Array:
-    """Return each core position's root: the least position of its component. Other entries mean nothing."""
+def connect(index: Index, radius: Radius, sets: CoreSets, threads: Threads) -> Array:
+    """Return each core position's root: the lowest position of its component. Other entries mean nothing."""
     n_rows = len(index)
-    searched = np.unpackbits(~census.cores.view(np.uint8), count=n_rows, bitorder="little") * np.uint8(
-        _AROUND
-    )
-    state = Components(census.cores, np.zeros(n_rows, np.int32), np.empty(n_rows, np.int32), searched)
-    blocks = threads.blocks(len(census.cores), 100)
-    threads.map(lambda block: _join_within_tiles(state, census.adjacent, *block), blocks)
+    is_not_core = np.unpackbits(~sets.cores.view(np.uint8), count=n_rows, bitorder="little")
+    searched = is_not_core * np.uint8(_AROUND)
+    state = Components(sets.cores, np.zeros(n_rows, np.int32), np.empty(n_rows, np.int32), searched)
+    blocks = threads.blocks(len(sets.cores), 100)
+    threads.map(lambda block: _join_within_tiles(state, sets.adjacent, *block), blocks)
     patience, quota = _FIRST_PATIENCE, 1 + n_rows // _FIRST_SHARE if index.has_prefilter else n_rows
     while True:
         threads.map(lambda block: _relabel(state, *block), blocks)
-        positions, round_ = _plan(state, patience)
+        positions, plan = _plan(state, patience)
         if len(positions) == 0:
             return state.labels
-        if (
-            len(positions) > quota
-        ):  # in many dimensions, the most central rows have by far the most neighbours
+        if len(positions) > quota:  # in many dimensions, central rows have by far the most neighbours
             positions = np.sort(positions[index.remoteness()[positions].argpartition(quota)[:quota]])
-        index.labelled(state.labels).map(
-            lambda traversal, _: _join_neighbors(traversal, radius, state, round_),  # noqa: B023
-            index.own(positions),
-            threads,
-        )
+        labelled, queries = index.labelled(state.labels), index.own(positions)
+        labelled.map(lambda t, _: _join_neighbors(t, radius, state, plan), queries, threads)  # noqa: B023
         patience, quota = 2 * patience, 2 * quota
 
 
-def _plan(state: Components, patience: int) -> tuple[Array, _Round]:
+def _plan(state: Components, patience: int) -> tuple[Array, _SearchPlan]:
     """Return the rows that have yet to search, in whichever direction leaves less work."""
     labels, votes = np.unique(state.labels[:: 1 + len(state.labels) // _SAMPLED], return_counts=True)
     largest = int(labels[votes.argmax()])
     onward, around = state.searched < _ONWARD, (state.searched < _AROUND) & (state.labels != largest)
     if 2 * np.count_nonzero(around) <= np.count_nonzero(onward):
-        return np.flatnonzero(around), _Round(_AROUND, patience, largest)
-    return np.flatnonzero(onward), _Round(_ONWARD, patience, _NO_COMPONENT)
+        return np.flatnonzero(around), _SearchPlan(_AROUND, patience, largest)
+    return np.flatnonzero(onward), _SearchPlan(_ONWARD, patience, _NO_COMPONENT)
 
 
 @kernel
@@ -105,8 +99,8 @@ def _relabel(state: Components, start: int, stop: int) -> None:
 
 
 @kernel
-def _join_neighbors(traversal: Traversal, radius: Radius, state: Components, round_: _Round) -> None:
-    members, (direction, patience, largest) = traversal.queries.members, round_
+def _join_neighbors(traversal: Traversal, radius: Radius, state: Components, plan: _SearchPlan) -> None:
+    members, (direction, patience, largest) = traversal.queries.members, plan
     for first in range(0, len(members), WIDTH):
         count, wasted = begin(traversal, first, radius.limit, direction == _ONWARD), 0
         for lane in range(count):

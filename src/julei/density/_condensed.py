@@ -13,7 +13,7 @@ import numpy as np
 from julei._backends.arrays import Array, Floats
 from julei._compile.jit import kernel
 
-ROOT, NOISE = 0, -1
+ROOT = 0
 _STAYING = -1.0  # the exit of a node that is still a cluster, or part of its split
 
 
@@ -36,61 +36,46 @@ class CondensedTree(NamedTuple):
 def condense(Z: Floats, min_cluster_size: int) -> CondensedTree:
     """Condense a linkage matrix of at least one merge, whose heights ascend."""
     n_rows = len(Z) + 1
-    least = min(min_cluster_size, n_rows + 1)
-    most = 1 + 2 * (n_rows // least)
-    clusters = CondensedClusters(np.empty(most, np.int32), np.empty(most, np.int64), *np.empty((3, most)))
+    min_size = min(min_cluster_size, n_rows + 1)
+    room = 1 + 2 * (n_rows // min_size)
+    clusters = CondensedClusters(np.empty(room, np.int32), np.empty(room, np.int64), *np.empty((3, room)))
     nodes = CondensedTree(clusters, np.empty(2 * n_rows - 1, np.int32), np.empty(2 * n_rows - 1))
     branches = np.empty(len(Z), np.uint8)
-    _count_branches(Z, least, branches)
-    count = _descend(Z, least, _middle_level(Z[:, 2]), branches, nodes)
+    _count_branches(Z, min_size, branches)
+    count = _descend(Z, min_size, _middle_level(Z[:, 2]), branches, nodes)
     clusters = CondensedClusters(*(column[:count] for column in clusters))
     return CondensedTree(clusters, nodes.homes[:n_rows], nodes.exits[:n_rows])
 
 
-def components_below(Z: Floats, level: float, min_cluster_size: int) -> Array:
-    """Return a number below 2n for each row's component under the merges below a level; NOISE if it is small."""
-    n_rows = len(Z) + 1
-    owners = np.full(2 * n_rows - 1, NOISE, np.int64)
-    if min_cluster_size == 1:
-        owners[:n_rows] = np.arange(n_rows)
-    _hand_down(Z, level, min(min_cluster_size, n_rows + 1), owners)
-    return owners[:n_rows]
-
-
 def _middle_level(heights: Floats) -> float:
-    """Return a power of two such that neither it over a positive height, nor a sum of those, leaves float64."""
-    least = heights[np.argmax(heights > 0)]
-    return math.ldexp(0.5, (math.frexp(least)[1] + math.frexp(heights[-1])[1]) // 2)
+    """Return a power of two u such that u / height, and any sum of those, stays within float64 at positive heights."""
+    lowest = heights[np.argmax(heights > 0)]
+    return math.ldexp(0.5, (math.frexp(lowest)[1] + math.frexp(heights[-1])[1]) // 2)
 
 
 @kernel
-def _count_branches(Z: Floats, least: int, branches: Array) -> None:
+def _count_branches(Z: Floats, min_size: int, branches: Array) -> None:
     """Count, up to two, the large parts that a merge and those tied with it below have joined."""
     n_rows = len(Z) + 1
     for step in range(len(Z)):
         count = 0
-        if Z[step, 3] >= least:
+        if Z[step, 3] >= min_size:
             for side in range(2):
                 if Z[step, side] >= n_rows:
                     child = np.uint64(Z[step, side] - n_rows)
-                    count += branches[child] if Z[child, 2] == Z[step, 2] else Z[child, 3] >= least
+                    count += branches[child] if Z[child, 2] == Z[step, 2] else Z[child, 3] >= min_size
         branches[step] = min(count, 2)
 
 
 @kernel
-def _descend(Z: Floats, least: int, unit: float, branches: Array, nodes: CondensedTree) -> int:
+def _descend(Z: Floats, min_size: int, unit: float, branches: Array, nodes: CondensedTree) -> int:
     """Give every node of the linkage its home and exit, and return the number of clusters."""
     clusters, homes, exits = nodes
     parents, sizes, births, deaths, stabilities = clusters
     n_rows, count = len(Z) + 1, 1
     homes[-1], exits[-1] = ROOT, _STAYING
-    parents[ROOT], sizes[ROOT], births[ROOT], deaths[ROOT], stabilities[ROOT] = (
-        ROOT,
-        n_rows,
-        np.inf,
-        np.inf,
-        0,
-    )
+    parents[ROOT], sizes[ROOT], stabilities[ROOT] = ROOT, n_rows, 0
+    births[ROOT] = deaths[ROOT] = np.inf
     for step in range(len(Z) - 1, -1, -1):
         home, left_at, level = homes[n_rows + step], exits[n_rows + step], Z[step, 2]
         if left_at == _STAYING and level < deaths[home]:  # once a level, so the sum has one order
@@ -102,7 +87,7 @@ def _descend(Z: Floats, least: int, unit: float, branches: Array, nodes: Condens
             if left_at != _STAYING:
                 continue
             child = np.int64(node) - n_rows
-            if child < 0 or Z[child, 3] < least:
+            if child < 0 or Z[child, 3] < min_size:
                 exits[node] = level
             elif Z[child, 2] == level:
                 branches[child] = branches[step]
@@ -112,14 +97,3 @@ def _descend(Z: Floats, least: int, unit: float, branches: Array, nodes: Condens
                 homes[node] = count
                 count += 1
     return count
-
-
-@kernel
-def _hand_down(Z: Floats, level: float, least: int, owners: Array) -> None:
-    n_rows = len(Z) + 1
-    for step in range(len(Z) - 1, -1, -1):
-        owner = owners[n_rows + step]
-        if owner == NOISE and Z[step, 2] < level and Z[step, 3] >= least:
-            owner = n_rows + step
-        if owner != NOISE:
-            owners[np.uint64(Z[step, 0])] = owners[np.uint64(Z[step, 1])] = owner

@@ -13,12 +13,12 @@ from julei._simd.vector import Typed, intrinsic, lowest_bit
 from julei.neighbors import RETIRED, Index, Radius, Traversal, begin, next_tile, within
 
 _NO_WEIGHTS = np.empty(0)  # every row counts once
-_MAX_PARTS, _MIN_PART = 32, 2048
+_MAX_CHUNKS, _MIN_CHUNK = 32, 2048
 _SKIPPED = 0  # the label of the rows that a search leaves out
 
 
-class Census(NamedTuple):
-    """A set of a tile's rows is a uint16, with a bit for each."""
+class CoreSets(NamedTuple):
+    """The result of the first pass. A set of a tile's rows is a uint16, with a bit for each row."""
 
     cores: Array  # a set for each tile
     adjacent: Array  # a set for each core position: its neighbours in its own tile
@@ -40,53 +40,50 @@ def summable(weights: Floats | None, min_samples: int) -> Floats | None:
     return np.asarray(np.ceil(np.minimum(weights, min_samples) / step) * step)
 
 
-def take_census(
+def find_cores(
     index: Index, radius: Radius, weights: Floats | None, min_samples: int, threads: Threads
-) -> Census:
-    """`weights` are `summable`, by position. A row of weight 0 is absent, and so no core row."""
+) -> CoreSets:
+    """Find the core rows. `weights` are `summable`, by position. A row of weight 0 is absent, so it is never core."""
     sums = np.zeros(len(index)) if weights is None else np.where(weights > 0, 0, np.inf)
-    tally = _Tally(
-        _NO_WEIGHTS if weights is None else weights, float(min_samples), sums, np.empty(len(sums), np.uint16)
-    )
+    adjacent = np.empty(len(sums), np.uint16)
+    tally = _Tally(_NO_WEIGHTS if weights is None else weights, float(min_samples), sums, adjacent)
     if index.has_prefilter:
-        _count_in_parts(index, radius, tally, threads)
+        _count_in_chunks(index, radius, tally, threads)
     else:
         _count(index, None, radius, tally, threads)
     is_core = np.zeros(round_up(len(sums), WIDTH), bool)
     is_core[: len(sums)] = (sums >= min_samples) & (sums < np.inf)
     fringe = np.flatnonzero(~is_core[: len(sums)] & (sums > (1 if weights is None else weights)))
-    return Census(np.packbits(is_core, bitorder="little").view("<u2"), tally.adjacent, fringe)
+    return CoreSets(np.packbits(is_core, bitorder="little").view("<u2"), adjacent, fringe)
 
 
-def _count_in_parts(index: Index, radius: Radius, tally: _Tally, threads: Threads) -> None:
-    """A sieve costs as much for three lanes as for sixteen, so keep the lanes full of rows that still lack weight.
+def _count_in_chunks(index: Index, radius: Radius, tally: _Tally, threads: Threads) -> None:
+    """The prefilter costs as much for three lanes as for sixteen, so fill the lanes with rows that lack weight.
 
-    Each part of the index is searched by its own rows, then by those of the parts beside it, which settles most
+    Each chunk of the index is searched by its own rows, then by those of the chunks beside it, which settles most
     core rows, and then by all others. Meanwhile it stays in the cache.
     """
-    size = round_up(max(_MIN_PART, -(-len(index) // _MAX_PARTS)), WIDTH)
+    size = round_up(max(_MIN_CHUNK, -(-len(index) // _MAX_CHUNKS)), WIDTH)
 
-    def search(part: Block, positions: Array) -> None:
+    def search(chunk: Block, positions: Array) -> None:
         if len(positions):
             labels = np.full(len(index), _SKIPPED, np.int32)
-            labels[slice(*part)] = _SKIPPED + 1
+            labels[slice(*chunk)] = _SKIPPED + 1
             _count(index.labelled(labels), positions, radius, tally, threads)
 
-    parts = split(len(index), size)
-    for part in parts:
-        search(part, np.arange(*part))  # whole tiles, so that each row meets its own first
+    chunks = split(len(index), size)
+    for chunk in chunks:
+        search(chunk, np.arange(*chunk))  # whole tiles, so that each row meets its own first
     for inner, outer in [(0, size), (size, len(index))]:
-        for part in parts:
-            first = max(0, part.start - outer)
-            light = first + np.flatnonzero(tally.sums[first : part.stop + outer] < tally.enough)
-            search(part, light[(light < part.start - inner) | (light >= part.stop + inner)])
+        for chunk in chunks:
+            first = max(0, chunk.start - outer)
+            light = first + np.flatnonzero(tally.sums[first : chunk.stop + outer] < tally.enough)
+            search(chunk, light[(light < chunk.start - inner) | (light >= chunk.stop + inner)])
 
 
 def _count(index: Index, positions: Array | None, radius: Radius, tally: _Tally, threads: Threads) -> None:
-    wanted = int(min(tally.enough, len(index)))
-    index.map(
-        lambda traversal, _: _add_weights(traversal, radius, tally), index.own(positions), threads, wanted
-    )
+    queries, wanted = index.own(positions), int(min(tally.enough, len(index)))
+    index.map(lambda traversal, _: _add_weights(traversal, radius, tally), queries, threads, wanted)
 
 
 @intrinsic

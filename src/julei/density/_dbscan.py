@@ -21,6 +21,7 @@ from julei._backends.checks import (
 from julei._backends.dataset import Implementations, backend_of
 from julei._backends.fitting import atomic
 from julei._backends.threads import Threads
+from julei._messages import InputError
 from julei._messages.numerals import as_float
 from julei._messages.progress import Advance, progress
 from julei._saved import expect
@@ -40,6 +41,10 @@ from julei.neighbors import build_index
 if TYPE_CHECKING:
     from julei.density._dask_dbscan import DaskCores
 
+_NO_KNEE = (
+    "{--eps:auto} needs a row with {k} neighbours, itself included, and there is none among "
+    "n_samples={n_rows}. Lower {--min-samples}, or give {--eps}."
+)
 _POWERS = {"manhattan": 1, "chebyshev": math.inf}
 
 
@@ -53,23 +58,26 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     eps : float or "auto", default=0.5
-        The radius of a neighbourhood. "auto" takes the knee of the rows' sorted distances to their
-        `min_samples`-th neighbours.
+        The radius of a neighbourhood, in the metric's unit: under "haversine", kilometres over the Earth's radius.
+        Raise it if too much is noise, and lower it if clusters merge. "auto" takes the knee of the rows' sorted
+        distances to their `min_samples`-th neighbours.
     min_samples : int, default=5
-        The number of rows, or their weight, that makes a neighbourhood dense.
+        The number of rows, or their weight, that makes a neighbourhood dense. Twice the number of columns is a
+        common start. Raise it for large or noisy data, or many duplicates. At 1, nothing is noise.
     metric : str, callable, Gower or MinkovDM, default="euclidean"
         Any metric of `julei.distances.pairwise`, or "precomputed".
     metric_params : dict or None, default=None
         The metric's parameters, such as ``{"w": weights}``.
     algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
-        Accepted for scikit-learn's sake, without effect.
+        It is accepted as in scikit-learn, and has no effect.
     leaf_size : int, default=30
-        Likewise.
+        It is accepted as in scikit-learn, and has no effect.
     p : float or None, default=None
         The power of the "minkowski" metric. None is 2.
     border : {"first", "nearest"}, default="first"
         The cluster of a border row that several reach: the one with the lowest label, as in scikit-learn, or that
-        of the nearest core row, which doesn't depend on the order of the rows.
+        of the nearest core row, which doesn't depend on the order of the rows. There, a tie goes to the cluster with
+        the lowest core row, comparing values from the first column on, or sums of distances in a precomputed matrix.
     verbose : int or bool, default=0
         Whether to show progress on standard error.
     n_jobs : int or None, default=None
@@ -91,6 +99,25 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         The number of columns.
     feature_names_in_ : array of shape (n_features_in_,)
         The columns' names, if X had any.
+
+    See Also
+    --------
+    HDBSCAN : For clusters of different densities, with no radius to choose.
+    ThresholdClustering : Clusters that are sure to meet a limit on their distances.
+
+    Notes
+    -----
+    With ``eps="auto"``, the curve of sorted distances is scaled to the unit square, and the knee is its point
+    farthest below the diagonal. The curve's height is capped at 100 times its median, and distances of 0 are left
+    out; if all are 0, so is `eps_`. With ``min_samples=1`` the curve is that of 2.
+
+    A precomputed matrix needn't be symmetric: row i lists the candidates for i's neighbours. Under "first",
+    clusters then grow along those lists. Under "nearest", an entry in either direction joins two core rows.
+
+    References
+    ----------
+    .. [1] M. Ester, H.-P. Kriegel, J. Sander and X. Xu, "A density-based algorithm for discovering clusters in
+       large spatial databases with noise", KDD, 1996.
 
     Examples
     --------
@@ -174,7 +201,15 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         """Label new rows as if they were border rows: by the core rows within `eps_`, or -1 if there is none.
 
-        If the metric is "precomputed", X holds each new row's distances to all the fitted rows.
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_new, n_features)
+            The new rows; if the metric is "precomputed", their distances to all the fitted rows, dense or sparse.
+
+        Returns
+        -------
+        int array of shape (n_new,)
+            Each row's cluster, or -1 for noise.
         """
         check_is_fitted(self)
         if isinstance(self._cores, CoreRows | CoreColumns):
@@ -256,16 +291,13 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _rule(
         self, weights: Floats | None, n_rows: int, radii: Callable[[Floats | None, int], Floats]
     ) -> DensityRule:
-        """`radii(weights, k)` gives the k-distances."""
+        """Return the rule, with `eps` resolved if it is "auto". `radii(weights, k)` gives the k-distances."""
         eps, k = self.eps, max(2, int(self.min_samples))  # a row's first neighbour is itself
         if isinstance(eps, str):
             masses = summable(weights, k)
             distances = radii(masses, k) if (n_rows if masses is None else masses.sum()) >= k else None
             if distances is None or np.isinf(distances).all():
-                raise ValueError(
-                    f"eps='auto' needs a row with {k} neighbours, itself included, and there is none among "
-                    f"n_samples={n_rows}. Lower min_samples, or give eps."
-                )
+                raise InputError(_NO_KNEE, k=k, n_rows=n_rows)
             eps = knee(distances, weights)
         return DensityRule(float(eps), int(self.min_samples), self.border == "nearest")
 

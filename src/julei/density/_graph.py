@@ -21,7 +21,7 @@ from julei.density._ties import rank_clusters
 from julei.distances._matrix import check_entries, check_square
 from julei.neighbors import join
 
-_ENTRIES_A_CALL = 2**26
+_ENTRIES_PER_CALL = 2**26
 _NO_RANKS = np.empty(0, np.int64)
 
 
@@ -36,9 +36,8 @@ class DistanceGraph(NamedTuple):
             starts, columns, values = D.indptr, D.indices, D.data
         else:
             starts, columns, values = np.arange(len(D) + 1) * D.shape[1], np.empty(0), D.reshape(-1)
-        return cls(
-            starts.astype(np.int64), columns.astype(np.int32, copy=False), frozen(np.asarray(values, float))
-        )
+        distances = frozen(np.asarray(values, float))
+        return cls(starts.astype(np.int64), columns.astype(np.int32, copy=False), distances)
 
     @property
     def n_rows(self) -> int:
@@ -72,15 +71,15 @@ def check_matrix(X: Any, threads: Threads, estimator: Any, *, fitting: bool) -> 
 
 
 def graph_k_distances(graph: DistanceGraph, weights: Floats | None, k: int) -> Floats:
-    """As `k_distances`; infinite for a sparse row whose entries weigh too little."""
+    """Return each row's k-distance, as `k_distances` does. It is infinite if a row's entries weigh too little."""
     weights = np.ones(graph.n_rows) if weights is None else weights
     radii = np.full(graph.n_rows, np.inf)
     for row in range(graph.n_rows):
         distances, columns = graph.others(row)
         order = distances.argsort()
-        place = np.append(weights[row], weights[columns[order]]).cumsum().searchsorted(k)
-        if place <= len(order):
-            radii[row] = distances[order[place - 1]] if place else 0
+        rank = np.append(weights[row], weights[columns[order]]).cumsum().searchsorted(k)
+        if rank <= len(order):
+            radii[row] = distances[order[rank - 1]] if rank else 0
     return radii
 
 
@@ -89,15 +88,14 @@ def graph_dbscan(
 ) -> DbscanResult:
     n_rows, blocks = graph.n_rows, graph.blocks(threads)
     masses, is_core = np.ones(n_rows) if weights is None else weights, np.empty(n_rows, bool)
-    threads.map(
-        lambda block: _mark(graph, masses, rule.eps, float(rule.min_samples), is_core, *block), blocks
-    )
+    enough = float(rule.min_samples)
+    threads.map(lambda block: _mark(graph, masses, rule.eps, enough, is_core, *block), blocks)
     core_rows = np.flatnonzero(is_core)
     advance(1)
 
     labels, parents = np.full(n_rows, NOISE, np.int32), np.arange(n_rows, dtype=np.int32)
     flood = _Flood(is_core, labels, parents, np.empty(n_rows, np.int64), np.zeros(3, np.int64))
-    while _spread(graph, rule.eps, flood, _ENTRIES_A_CALL):
+    while _spread(graph, rule.eps, flood, _ENTRIES_PER_CALL):
         pass
     advance(1)
 
@@ -117,7 +115,7 @@ def graph_dbscan(
 
 @dataclass
 class CoreColumns:
-    """What `predict` needs."""
+    """The labels of the core rows, by column of a precomputed matrix, which `predict` needs."""
 
     labels: Array  # int32 for each fitted row; NOISE for all but core rows
     eps: float
@@ -128,9 +126,8 @@ class CoreColumns:
 
     def attach(self, graph: DistanceGraph, threads: Threads) -> Array:
         found, ranks = np.empty(graph.n_rows, np.intp), _NO_RANKS if self.ranks is None else self.ranks
-        threads.map(
-            lambda block: _attach(graph, self.labels, self.eps, ranks, found, *block), graph.blocks(threads)
-        )
+        blocks = graph.blocks(threads)
+        threads.map(lambda block: _attach(graph, self.labels, self.eps, ranks, found, *block), blocks)
         return found
 
 
@@ -138,7 +135,7 @@ class _Flood(NamedTuple):
     is_core: Array
     labels: Array
     parents: Array  # joins the clusters that an entry links in only one direction
-    packed: Array  # the core rows whose neighbours are yet to be labelled
+    stack: Array  # the core rows whose neighbours are yet to be labelled
     progress: Array  # the stack's size, the next row to start a cluster from, and the number of clusters
 
 
@@ -164,7 +161,7 @@ def _mark(
 @kernel
 def _spread(graph: DistanceGraph, eps: float, flood: _Flood, max_work: int) -> bool:
     """Grow one cluster after another, for a while. Return whether any work is left."""
-    is_core, labels, parents, packed, progress = flood
+    is_core, labels, parents, stack, progress = flood
     size, seed, n_clusters, work = progress[0], progress[1], progress[2], 0
     while work < max_work:
         if size == 0:
@@ -172,14 +169,14 @@ def _spread(graph: DistanceGraph, eps: float, flood: _Flood, max_work: int) -> b
                 seed += 1
             if seed == len(labels):
                 return False
-            labels[seed], packed[0], size, n_clusters = n_clusters, seed, 1, n_clusters + 1
+            labels[seed], stack[0], size, n_clusters = n_clusters, seed, 1, n_clusters + 1
         size -= 1
-        row, label = packed[size], n_clusters - 1
+        row, label = stack[size], n_clusters - 1
         for entry in range(graph.starts[row], graph.starts[row + 1]):
             if graph.distances[np.uint64(entry)] <= eps:
                 other = _column(graph, row, entry)
                 if labels[other] == NOISE:
-                    labels[other], packed[size] = label, other
+                    labels[other], stack[size] = label, other
                     size += is_core[other]
                 elif labels[other] != label and is_core[other]:
                     join(parents, label, np.int64(labels[other]))
@@ -192,14 +189,14 @@ def _spread(graph: DistanceGraph, eps: float, flood: _Flood, max_work: int) -> b
 def _attach(
     graph: DistanceGraph, labels: Array, eps: float, ranks: Array, found: Array, start: int, stop: int
 ) -> None:
-    """Without ranks, the lowest label within reach wins."""
+    """Label rows by their nearest core row within `eps`. Without ranks, the lowest label within `eps` wins."""
     for row in range(start, stop):
-        least, best, found[row] = np.inf, len(labels), NOISE
+        nearest, best, found[row] = np.inf, len(labels), NOISE
         for entry in range(graph.starts[row], graph.starts[row + 1]):
             distance = graph.distances[np.uint64(entry)]
             if distance <= eps and labels[_column(graph, row, entry)] != NOISE:
                 label = labels[_column(graph, row, entry)]
                 distance = maximum(distance, 0.0) if len(ranks) else 0.0
                 rank = ranks[label] if len(ranks) else label
-                if distance < least or (distance == least and rank < best):
-                    least, best, found[row] = distance, rank, label
+                if distance < nearest or (distance == nearest and rank < best):
+                    nearest, best, found[row] = distance, rank, label

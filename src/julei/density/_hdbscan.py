@@ -14,17 +14,19 @@ from julei._backends.blockwise import blockwise
 from julei._backends.checks import check_choice, check_count, check_non_negative, check_rows, check_verbose
 from julei._backends.fitting import atomic
 from julei._backends.threads import Threads
+from julei._messages import InputError, option
 from julei._messages.progress import progress
 from julei._saved import expect
 from julei._saved.rows import reference_rows, split_data
 from julei.density import _centers
-from julei.density._condensed import NOISE, components_below, condense
+from julei.density._condensed import condense
 from julei.density._hierarchy import ClusteredRows, reachability_linkage
-from julei.density._selection import SelectedClusters, SelectionRule, numbered, select
+from julei.density._selection import SelectedClusters, SelectionRule, select
 from julei.distances._data import MetricData
 from julei.distances._mixin import MetricMixin
 from julei.distances._open import open_data
 from julei.hierarchy._base import TREE
+from julei.hierarchy._cut import NOISE, cut_at, numbered
 from julei.neighbors import build_index
 
 
@@ -36,14 +38,15 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     min_cluster_size : int, default=5
-        The fewest rows of a cluster; at least 2.
+        The smallest group that counts as a cluster; at least 2. Raise it first if there are too many clusters.
     min_samples : int or None, default=None
-        A row's core distance is to this many rows, itself included. More makes the density smoother and more rows
-        noise. None is `min_cluster_size`.
+        A row's core distance is that to its `min_samples`-th neighbour, counting itself. More gives a smoother
+        density and more noise, and takes longer. None is `min_cluster_size`; if that is large, use 5 to 20.
     cluster_selection_epsilon : float, default=0.0
         Clusters that split apart below this distance stay one.
     max_cluster_size : int or None, default=None
-        "eom" chooses no larger cluster, though `cluster_selection_epsilon` may.
+        "eom" takes the descendants of a larger cluster, or leaves it as noise if it has none.
+        `cluster_selection_epsilon` may still give a larger one.
     metric : str, callable, Gower or MinkovDM, default="euclidean"
         Any metric of `julei.distances.pairwise`, or "precomputed" for a dense symmetric matrix.
     metric_params : dict or None, default=None
@@ -51,17 +54,18 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     alpha : float, default=1.0
         Divides the distances between rows, but not the core distances, as in robust single linkage.
     algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default="auto"
-        A hint for scikit-learn. The search is chosen from the data, and no result depends on it.
+        It is accepted as in scikit-learn, and has no effect: the search is chosen from the data.
     leaf_size : int, default=40
-        Likewise.
+        It is accepted as in scikit-learn, and has no effect.
     n_jobs : int or None, default=None
         The number of threads. None is every usable core.
     cluster_selection_method : {"eom", "leaf"}, default="eom"
         Keep the clusters that persist most (excess of mass), or the finest ones.
     allow_single_cluster : bool, default=False
-        Whether the root of the hierarchy may be chosen.
+        Whether the root of the hierarchy may be the one cluster. It holds the rows that stay until it splits or
+        vanishes, or down to `cluster_selection_epsilon`.
     store_centers : {"centroid", "medoid", "both"} or None, default=None
-        Which of `centroids_` and `medoids_` to compute. Medoids measure every pair within a cluster.
+        Which of `centroids_` and `medoids_` to compute, for rows of numbers. Medoids measure every pair in a cluster.
     copy : bool, default=True
         X is never modified, whatever this says.
     assign_noise : bool, default=False
@@ -76,7 +80,8 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     n_clusters_ : int
         The number of clusters.
     probabilities_ : array of shape (n_samples,)
-        A row's density over that at which its cluster splits or vanishes, at most 1; 0 for noise.
+        A row's density over that at which its cluster splits or vanishes, at most 1; 0 for noise. It is a
+        strength of membership, and is not calibrated.
     outlier_scores_ : array of shape (n_samples,)
         GLOSH, from 0 to 1: how far a row's density is below the peak of the last cluster that held it.
     linkage_matrix_ : array of shape (n_samples - 1, 4)
@@ -87,6 +92,22 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         The number of columns.
     feature_names_in_ : array of shape (n_features_in_,)
         The columns' names, if X had any.
+
+    See Also
+    --------
+    DBSCAN : The clusters at one level of density.
+    Genie : Clusters of any shape, without noise.
+    julei.metrics.dbcv_score : Compare settings without reference classes.
+
+    References
+    ----------
+    .. [1] R. J. G. B. Campello, D. Moulavi and J. Sander, "Density-based clustering based on hierarchical density
+       estimates", PAKDD, 2013.
+    .. [2] R. J. G. B. Campello, D. Moulavi, A. Zimek and J. Sander, "Hierarchical density estimates for data
+       clustering, visualization, and outlier detection", ACM Transactions on Knowledge Discovery from Data 10(1),
+       2015.
+    .. [3] C. Malzer and M. Baum, "A hybrid approach to hierarchical density-based cluster selection", IEEE MFI,
+       2020.
 
     Examples
     --------
@@ -177,7 +198,7 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
             advance(1)
             found = select(condense(Z, int(self.min_cluster_size)), self._rule(len(data)))
             labels = found.labels.copy()
-            if self.assign_noise and len(found.reaches):
+            if self.assign_noise and len(found.max_levels):
                 rows, noise = np.flatnonzero(labels != NOISE), np.flatnonzero(labels == NOISE)
                 index = build_index(data.take(rows), threads)
                 members = ClusteredRows(index, labels[rows], None, min_samples, alpha)
@@ -185,11 +206,11 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
                     labels[noise] = members.label(index.data.meet(X, threads).part(noise), threads)
             else:
                 index = replace(index, data=data.take(np.arange(len(data))))
-                members = ClusteredRows(index, found.labels, found.reaches, min_samples, alpha)
+                members = ClusteredRows(index, found.labels, found.max_levels, min_samples, alpha)
             self._store_centers(X, data, found, threads)
             advance(1)
         self.labels_ = labels
-        self.n_clusters_ = len(found.reaches)
+        self.n_clusters_ = len(found.max_levels)
         self.probabilities_ = found.probabilities
         self.outlier_scores_ = found.outlier_scores
         self.linkage_matrix_ = Z
@@ -202,7 +223,16 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
         A row is dense enough if its core distance among the fitted rows is below the level at which the cluster
         appears. After a fit with `assign_noise`, every row gets the label of the nearest row in a cluster.
-        If the metric is "precomputed", X holds each new row's distances to all the fitted rows.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_new, n_features)
+            The new rows; if the metric is "precomputed", their distances to all the fitted rows.
+
+        Returns
+        -------
+        int array of shape (n_new,)
+            Each row's cluster, or -1 for noise.
         """
         check_is_fitted(self)
         threads = Threads(self.n_jobs)
@@ -224,19 +254,18 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_is_fitted(self)
         level = check_non_negative("cut_distance", cut_distance)
-        Z = np.require(self.linkage_matrix_, np.float64, ["C", "W"])
-        owners = components_below(Z, level, check_count("min_cluster_size", min_cluster_size))
-        return numbered(owners, 2 * len(owners))[0]
+        labels = cut_at(np.asarray(self.linkage_matrix_, np.float64), np.nextafter(level, -1))
+        is_large = np.bincount(labels) >= check_count("min_cluster_size", min_cluster_size)
+        return numbered(np.where(is_large[labels], labels, np.int64(NOISE)), len(is_large))[0]
 
     def _export_state(self) -> expect.Fields:
-        fields = {
-            name: getattr(self._members, name) for name in ("labels", "reaches", "min_samples", "alpha")
-        }
-        return {"kept": split_data(self._members.index.data), **fields}
+        members = self._members
+        fields = {name: getattr(members, name) for name in ("labels", "min_samples", "alpha")}
+        return {"kept": split_data(members.index.data), "reaches": members.max_levels, **fields}
 
-    def _restore_state(self, kept: MetricData, **fields: Any) -> None:
-        expect.require(len(kept) >= (1 if fields["reaches"] is None else fields["min_samples"]), "more rows")
-        self._members = ClusteredRows(build_index(kept, Threads(None)), **fields)
+    def _restore_state(self, kept: MetricData, reaches: Array | None, **fields: Any) -> None:
+        expect.require(len(kept) >= (1 if reaches is None else fields["min_samples"]), "more rows")
+        self._members = ClusteredRows(build_index(kept, Threads(None)), max_levels=reaches, **fields)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_members")
@@ -282,7 +311,8 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if n_rows < 2:
             raise ValueError("HDBSCAN needs at least 2 rows; got n_samples=1.")
         if (count := int(getattr(self, name))) > n_rows:
-            raise ValueError(f"{name}={count} exceeds the number of rows, n_samples={n_rows}. Lower it.")
+            text = "{option} exceeds the number of rows, n_samples={n_rows}. Lower it."
+            raise InputError(text, option=option(name, count), n_rows=n_rows)
         return count
 
     def _rule(self, n_rows: int) -> SelectionRule:
@@ -294,9 +324,8 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         )
 
     def _store_centers(self, X: Any, data: MetricData, found: SelectedClusters, threads: Threads) -> None:
-        for name in ("centroids_", "medoids_"):
-            if hasattr(self, name):  # from an earlier fit
-                delattr(self, name)
+        for name in ("centroids_", "medoids_"):  # of an earlier fit
+            self.__dict__.pop(name, None)
         if self.store_centers is None:
             return
         rows = check_rows(X, threads, accept_sparse=True).X

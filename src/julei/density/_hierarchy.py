@@ -6,8 +6,8 @@ import numpy as np
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Threads
-from julei.density._condensed import NOISE
 from julei.distances._data import MetricData
+from julei.hierarchy._cut import NOISE
 from julei.hierarchy._dendrogram import linkage_matrix
 from julei.neighbors import Index, closest_rows, core_distances, tree_of_index
 
@@ -27,20 +27,20 @@ def reachability_linkage(index: Index, min_samples: int, alpha: float, threads: 
 
 @dataclass(frozen=True)
 class ClusteredRows:
-    """What `predict` needs of a fit. A new row takes its nearest row's label, if it is dense enough for that."""
+    """The fitted rows that `predict` searches. A new row takes its nearest one's label, if it is dense enough."""
 
     index: Index
     labels: Array
-    reaches: Floats | None  # the greatest level of a member of each cluster; None where any level will do
+    max_levels: Floats | None  # the highest level of a member of each cluster; None if any will do
     min_samples: int
     alpha: float
 
     def label(self, new: MetricData, threads: Threads) -> Array:
         distances, rows = closest_rows(self.index, new, threads)
         labels: Array = self.labels[rows]
-        if self.reaches is not None and len(asking := np.flatnonzero(labels != NOISE)):
+        if self.max_levels is not None and len(asking := np.flatnonzero(labels != NOISE)):
             cores = core_distances(self.index, self.min_samples, threads, new.part(asking))
             with np.errstate(over="ignore"):  # rounded as in the fit
                 levels = np.maximum(self.alpha * cores, distances[asking]) / self.alpha
-            labels[asking[levels > self.reaches[labels[asking]]]] = NOISE
+            labels[asking[levels > self.max_levels[labels[asking]]]] = NOISE
         return labels

@@ -11,7 +11,7 @@ from julei.neighbors import Index, core_distances, nearest_lists
 
 _MAX_MEDIANS = 100  # the curve's height, so that a few wild rows don't flatten it
 _MARGIN = 1 + 2.0**-26  # keeps together the distances that only rounding tells from the knee's
-_LISTED = 2**18  # neighbours at a time
+_MAX_LISTED = 2**18  # neighbours at a time
 
 
 def knee(distances: Floats, weights: Floats | None) -> float:
@@ -33,16 +33,16 @@ def knee(distances: Floats, weights: Floats | None) -> float:
 
 
 def k_distances(index: Index, weights: Floats | None, k: int, threads: Threads) -> Floats:
-    """Return the least radius within which each row has the weight k, itself included. All rows together do."""
+    """Return the smallest radius within which each row has the weight k, itself included. The total is at least k."""
     if weights is None:
         return core_distances(index, k, threads)
-    placed = weights[index.order]
+    by_position = weights[index.order]
 
     def nearest(positions: Array, count: int) -> tuple[Floats, Floats]:
         lists = nearest_lists(index, index.own(positions), count, threads)
-        return lists.reduced[:, ::-1], placed[lists.positions[:, ::-1]]
+        return lists.reduced[:, ::-1], by_position[lists.positions[:, ::-1]]
 
-    return index.by_row(correct(index.data.distance_kernel, _widen(nearest, placed, k)))
+    return index.by_row(correct(index.data.distance_kernel, _widen(nearest, by_position, k)))
 
 
 def _widen(nearest: Callable[[Array, int], tuple[Floats, Floats]], weights: Floats, k: int) -> Floats:
@@ -51,7 +51,7 @@ def _widen(nearest: Callable[[Array, int], tuple[Floats, Floats]], weights: Floa
     pending, count = np.flatnonzero(weights), min(k, len(weights))
     while len(pending):
         light = []
-        for block in split(len(pending), 1 + _LISTED // count):
+        for block in split(len(pending), 1 + _MAX_LISTED // count):
             rows = pending[slice(*block)]
             distances, theirs = nearest(rows, count)
             is_enough = theirs.cumsum(axis=1) >= k

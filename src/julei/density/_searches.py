@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from julei._backends.arrays import Array, Floats
-from julei._backends.threads import Threads
+from julei._backends.threads import Block, Threads
 from julei._compile.jit import kernel
 from julei._messages.progress import Advance
 from julei._simd.packed import WIDTH
 from julei._simd.vector import lowest_bit
 from julei.density._borders import NO_CLUSTER, NOISE, CoreClusters, attach
 from julei.density._components import connect
-from julei.density._cores import take_census
+from julei.density._cores import find_cores
 from julei.density._ties import rank_clusters, row_keys
 from julei.distances._data import MetricData
 from julei.neighbors import Index, Radius, build_index
@@ -34,18 +34,19 @@ class DbscanResult(NamedTuple):
 def dbscan(
     index: Index, weights: Floats | None, rule: DensityRule, threads: Threads, advance: Advance
 ) -> DbscanResult:
+    """Find the core rows, join them into clusters, and attach the border rows."""
     radius = Radius.of(index, rule.eps)
-    placed = None if weights is None else weights[index.order]
-    census = take_census(index, radius, placed, rule.min_samples, threads)
+    by_position = None if weights is None else weights[index.order]
+    sets = find_cores(index, radius, by_position, rule.min_samples, threads)
     advance(1)
 
-    roots = connect(index, radius, census, threads)
-    clusters, labels = _number(index, CoreClusters(census.cores, roots), threads)
+    roots = connect(index, radius, sets, threads)
+    clusters, labels = _number(index, CoreClusters(sets.cores, roots), threads)
     core_rows = np.flatnonzero(labels != NOISE)
     ranks = rank_clusters(row_keys(index.data), core_rows, labels[core_rows]) if rule.to_nearest else None
     advance(1)
 
-    fringe = census.fringe
+    fringe = sets.fringe
     labels[index.order[fringe]] = attach(index, clusters, index.own(fringe), radius, ranks, threads)
     advance(1)
     return DbscanResult(labels, core_rows, ranks)
@@ -57,10 +58,8 @@ def _number(index: Index, components: CoreClusters, threads: Threads) -> tuple[C
     roots = roots[: _find_first_rows(components, index.order, numbers, roots)]
     numbers[roots[np.argsort(numbers[roots])]] = np.arange(len(roots))
     by_row = np.empty(len(index), np.int32)
-    threads.map(
-        lambda block: _rename(components, numbers, index.order, by_row, *block),
-        threads.blocks(len(components.cores), 100),
-    )
+    blocks = threads.blocks(len(components.cores), 100)
+    threads.map(lambda block: _renumber(components, numbers, index.order, by_row, block), blocks)
     return components, by_row
 
 
@@ -82,11 +81,9 @@ def _find_first_rows(components: CoreClusters, order: Array, firsts: Array, root
 
 
 @kernel
-def _rename(
-    components: CoreClusters, numbers: Array, order: Array, by_row: Array, start: int, stop: int
-) -> None:
+def _renumber(components: CoreClusters, numbers: Array, order: Array, by_row: Array, tiles: Block) -> None:
     labels = components.labels
-    for tile in range(start, stop):
+    for tile in range(tiles.start, tiles.stop):
         cores, offset = np.int64(components.cores[tile]), tile * WIDTH
         filler = numbers[labels[offset + lowest_bit(cores)]] if cores else NO_CLUSTER
         for lane in range(min(WIDTH, len(order) - offset)):
@@ -97,7 +94,7 @@ def _rename(
 
 @dataclass
 class CoreRows:
-    """What `predict` needs. The index is built when first needed, and not pickled."""
+    """The core rows, which `predict` searches. Their index is built when first needed, and is not pickled."""
 
     data: MetricData
     labels: Array

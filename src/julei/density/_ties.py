@@ -8,7 +8,7 @@ from julei.distances._numbered import FunctionData, SparseData
 
 
 def row_keys(data: MetricData) -> Array:
-    """Return a line of numbers for each row, which depends on its values and not on its place."""
+    """Return sort keys for each row, which depend on its values and not on its index."""
     if not isinstance(data, SparseData):
         return data.source if isinstance(data, FunctionData) else data.rows
     X = data.source
@@ -18,17 +18,17 @@ def row_keys(data: MetricData) -> Array:
 
 
 def rank_clusters(keys: Array, rows: Array, labels: Array) -> Array:
-    """Rank clusters by their least core rows: by the first key, then by the second, and so on. NaN is last."""
+    """Rank clusters by their lowest core rows: by the first key, then by the second, and so on. NaN is last."""
     return np.argsort(np.lexsort(min_rows(keys, rows, labels).T[::-1]))
 
 
 def min_rows(keys: Array, rows: Array, labels: Array) -> Array:
-    """Return the keys of each cluster's least row."""
+    """Return the keys of each cluster's lowest row, in lexicographic order."""
     n_clusters = labels.max(initial=-1) + 1
-    least = np.full((keys.shape[1], n_clusters), np.inf)
-    for column, minima in enumerate(least):
+    lowest = np.full((keys.shape[1], n_clusters), np.inf)
+    for column, minima in enumerate(lowest):
         values = np.fmin(keys[rows, column], np.inf, dtype=np.float64)
         np.minimum.at(minima, labels, values)
-        is_least = values == minima[labels]
-        rows, labels = rows[is_least], labels[is_least]
-    return least.T
+        is_lowest = values == minima[labels]
+        rows, labels = rows[is_lowest], labels[is_lowest]
+    return lowest.T

@@ -11,12 +11,12 @@ from julei._backends.fitting import atomic
 from julei._backends.threads import Threads
 from julei._messages.progress import progress
 from julei._saved import expect
-from julei.hierarchy._base import TREE, RowKeeper
+from julei.hierarchy._base import TREE, HierarchyEstimator
 from julei.hierarchy._cut import check_n_clusters, cut_at, cut_into
 from julei.hierarchy._linkage import METHODS, linkage_of
 
 
-class AgglomerativeClustering(RowKeeper):
+class AgglomerativeClustering(HierarchyEstimator):
     """Merge the two closest clusters again and again, and cut the tree of merges.
 
     `predict` gives a new row the cluster of its nearest fitted row, so the model keeps a copy of the rows.
@@ -28,17 +28,17 @@ class AgglomerativeClustering(RowKeeper):
     metric : str, callable, Gower or MinkovDM, default="euclidean"
         Any metric of `julei.distances.pairwise`, or "precomputed".
     memory : None
-        Anything else is refused: `julei.hierarchy.cut` cuts `linkage_matrix_` again without a new fit.
+        Any other value is refused, since `julei.hierarchy.cut` cuts `linkage_matrix_` again without a new fit.
     connectivity : None
-        Anything else is refused.
+        Any other value is refused, since any two clusters may merge.
     compute_full_tree : "auto" or bool, default="auto"
-        Without effect: the tree is always whole.
+        It has no effect, since the whole tree is always built.
     linkage : {"ward", "single", "complete", "average", "weighted", "centroid", "median"}, default="ward"
         The distance between two clusters. Ward, centroid and median linkage need Euclidean distances.
     distance_threshold : float or None, default=None
-        Clusters at this distance or above are not merged.
+        Clusters at this distance or above are not merged. It needs ``n_clusters=None``.
     compute_distances : bool, default=False
-        Without effect: `distances_` is always there.
+        It has no effect, since `distances_` is always set.
     metric_params : dict or None, default=None
         The metric's parameters, such as ``{"p": 3}`` for "minkowski".
     verbose : int or bool, default=0
@@ -67,6 +67,19 @@ class AgglomerativeClustering(RowKeeper):
     feature_names_in_ : array of shape (n_features_in_,)
         The columns' names, if X had any.
 
+    See Also
+    --------
+    julei.hierarchy.linkage : The tree alone, with the definition of each linkage.
+    julei.hierarchy.cut : Cut `linkage_matrix_` again, without a new fit.
+    Genie : Single linkage that resists outliers.
+    ThresholdClustering : Clusters that are sure to meet a limit on their distances.
+
+    References
+    ----------
+    .. [1] D. Müllner, "Modern hierarchical, agglomerative clustering algorithms", arXiv:1109.2378, 2011.
+    .. [2] J. H. Ward, "Hierarchical grouping to optimize an objective function", Journal of the American
+       Statistical Association 58(301), 1963.
+
     Examples
     --------
     >>> from julei import AgglomerativeClustering
@@ -85,7 +98,7 @@ class AgglomerativeClustering(RowKeeper):
             "n_leaves_": expect.count("n"),
             "n_connected_components_": expect.count(),
         },
-        RowKeeper._saved.state,
+        HierarchyEstimator._saved.state,
     )
 
     def __init__(
@@ -117,7 +130,18 @@ class AgglomerativeClustering(RowKeeper):
 
     @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Build and cut the tree of the rows X; or, if the metric is "precomputed", of a square or condensed matrix."""
+        """Build the tree of merges, and cut it.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            The rows; if the metric is "precomputed", their square or condensed matrix of distances.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         self._check_parameters()
         threads = Threads(self.n_jobs)
         data = self._open(X, threads)
@@ -128,9 +152,9 @@ class AgglomerativeClustering(RowKeeper):
         self.children_, self.distances_ = Z[:, :2].astype(np.intp), Z[:, 2].copy()
         self.n_leaves_, self.n_connected_components_ = len(data), 1
         if self.distance_threshold is None:
-            self._keep(data, cut_into(Z, k))
+            self._set_labels(data, cut_into(Z, k))
         else:
-            self._keep(data, cut_at(Z, math.nextafter(self.distance_threshold, -1)))
+            self._set_labels(data, cut_at(Z, math.nextafter(self.distance_threshold, -1)))
         return self
 
     def _check_parameters(self) -> None:
@@ -138,9 +162,7 @@ class AgglomerativeClustering(RowKeeper):
         check_choice("compute_full_tree", self.compute_full_tree, ("auto", True, False))
         check_choice("compute_distances", self.compute_distances, (True, False))
         if (self.n_clusters is None) == (self.distance_threshold is None):
-            raise ValueError(
-                "Give exactly one of n_clusters and distance_threshold, and set the other to None."
-            )
+            raise ValueError("Give exactly one of n_clusters and distance_threshold; set the other to None.")
         if self.distance_threshold is not None:
             check_non_negative("distance_threshold", self.distance_threshold)
         if self.connectivity is not None:

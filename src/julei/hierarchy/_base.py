@@ -1,4 +1,4 @@
-"""What this family's estimators share: they keep their rows, and a new row goes by the nearest of these."""
+"""The base of this family's estimators, which store their rows and label a new row by the nearest of them."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -25,20 +25,18 @@ def _saved_linkage(value: Any, sizes: expect.Sizes) -> Array:
     return _check_linkage(expect.floats("zw", finite=False)(value, {"z": sizes["n"] - 1}))
 
 
-TREE = {
-    **expect.CLUSTERS,
-    "linkage_matrix_": _saved_linkage,
-}  # the saved attributes of an estimator with a tree
+# The saved attributes of an estimator with a tree.
+TREE = {**expect.CLUSTERS, "linkage_matrix_": _saved_linkage}
 
 
 @dataclass
-class _Fitted:
+class _FittedRows:
     data: MetricData
-    reach: float  # a new row that is farther than this from all of them is noise
+    max_distance: float  # a new row that is farther than this from all of them is noise
     index: Index | None = None  # built for the first prediction
 
 
-class RowKeeper(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class HierarchyEstimator(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     verbose: int | bool
     n_jobs: int | None
 
@@ -46,9 +44,19 @@ class RowKeeper(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     @blockwise(np.int32)
     def predict(self, X: Any) -> Array:
-        """Return the cluster of each row's nearest fitted row: on a tie an equal one, or else the first.
+        """Return the cluster of each row's nearest fitted row. On a tie an equal row wins, or else the first.
 
-        If the metric is "precomputed", X holds each new row's distances to all the fitted rows.
+        Only `ThresholdClustering` gives noise, for a row that is farther than its threshold from every fitted row.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_new, n_features)
+            The new rows; if the metric is "precomputed", their distances to all the fitted rows.
+
+        Returns
+        -------
+        int array of shape (n_new,)
+            Each row's cluster, or -1 for noise.
         """
         check_is_fitted(self)
         threads, fitted = Threads(self.n_jobs), self._fitted
@@ -56,13 +64,13 @@ class RowKeeper(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if fitted.index is None:
             fitted.index = build_index(fitted.data, threads)
         distances, rows = closest_rows(fitted.index, new, threads)
-        return np.where(distances <= fitted.reach, self.labels_[rows], np.int32(-1))
+        return np.where(distances <= fitted.max_distance, self.labels_[rows], np.int32(-1))
 
     def _export_state(self) -> expect.Fields:
-        return {"kept": split_data(self._fitted.data), "reach": self._fitted.reach}
+        return {"kept": split_data(self._fitted.data), "reach": self._fitted.max_distance}
 
     def _restore_state(self, kept: MetricData, reach: float) -> None:
-        self._fitted = _Fitted(kept, reach)
+        self._fitted = _FittedRows(kept, reach)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
@@ -80,7 +88,7 @@ class RowKeeper(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
             return data
         return open_data(X, self.metric, self._metric_params(), threads, estimator=self)
 
-    def _keep(self, data: MetricData, labels: Array, reach: float = np.inf) -> None:
+    def _set_labels(self, data: MetricData, labels: Array, max_distance: float = np.inf) -> None:
         self.labels_ = labels
         self.n_clusters_ = int(labels.max()) + 1
-        self._fitted = _Fitted(data.take(np.arange(len(data))), reach)
+        self._fitted = _FittedRows(data.take(np.arange(len(data))), max_distance)

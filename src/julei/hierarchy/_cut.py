@@ -1,4 +1,4 @@
-"""From a linkage matrix to labels. Clusters are numbered from 0, in order of their first rows."""
+"""Cut a linkage matrix into labels. Clusters are numbered from 0, in order of their first rows."""
 
 from typing import Any
 
@@ -9,6 +9,8 @@ from julei._backends.checks import check_count
 from julei._backends.dask_input import refuse_dask
 from julei._compile.jit import kernel
 from julei._messages.numerals import as_float
+
+NOISE = -1
 
 
 def cut(Z: Any, *, n_clusters: int | None = None, height: float | None = None) -> Array:
@@ -27,6 +29,11 @@ def cut(Z: Any, *, n_clusters: int | None = None, height: float | None = None) -
     -------
     int32 array of shape (n_samples,)
         Each row's cluster. Clusters are numbered from 0, in order of their first rows.
+
+    See Also
+    --------
+    linkage : Build the tree.
+    julei.AgglomerativeClustering : Build and cut it in one estimator.
 
     Examples
     --------
@@ -56,40 +63,51 @@ def cut_into(Z: Floats, n_clusters: int) -> Array:
 
 
 def cut_at(Z: Floats, height: float) -> Array:
-    is_kept = Z[:, 2] <= height
-    _drop_ancestors(frozen(Z), is_kept)
-    return _labels(Z, is_kept)
+    is_applied = Z[:, 2] <= height
+    _drop_ancestors(frozen(Z), is_applied)
+    return _labels(Z, is_applied)
 
 
-def _labels(Z: Floats, is_kept: Array) -> Array:
-    n_nodes = 2 * len(Z) + 1
-    labels = np.empty(len(Z) + 1, np.int32)
-    _label(frozen(Z), is_kept, np.arange(n_nodes, dtype=np.uint32), np.full(n_nodes, -1, np.int32), labels)
-    return labels
+def _labels(Z: Floats, is_applied: Array) -> Array:
+    tops = np.arange(2 * len(Z) + 1, dtype=np.uint32)
+    _find_tops(frozen(Z), is_applied, tops)
+    return numbered(tops[: len(Z) + 1], len(tops))[0]
+
+
+def numbered(owners: Array, limit: int) -> tuple[Array, Array]:
+    """Return labels in order of first row, and each label's owner. Owners are below a limit, or NOISE."""
+    labels, found = np.empty(len(owners), np.int32), np.empty(limit, np.int64)
+    return labels, found[: _number(owners, np.full(limit, NOISE, np.int32), labels, found)]
 
 
 @kernel
-def _drop_ancestors(Z: Floats, is_kept: Array) -> None:
+def _drop_ancestors(Z: Floats, is_applied: Array) -> None:
     """Where heights have inversions, a merge may be low enough and yet contain one that is not."""
     for step in range(len(Z)):
         for side in range(2):
             below = int(Z[step, side]) - len(Z) - 1
-            if is_kept[step] and below >= 0:
-                is_kept[step] = is_kept[below]
+            if is_applied[step] and below >= 0:
+                is_applied[step] = is_applied[below]
 
 
 @kernel
-def _label(Z: Floats, is_kept: Array, tops: Array, numbers: Array, labels: Array) -> None:
-    """A node's top is its highest ancestor by kept merges."""
+def _find_tops(Z: Floats, is_applied: Array, tops: Array) -> None:
+    """Replace each node with its highest ancestor by applied merges."""
     for step in range(len(Z) - 1, -1, -1):
-        if is_kept[step]:
-            tops[np.uint32(Z[step, 0])] = tops[np.uint32(Z[step, 1])] = tops[len(labels) + step]
+        if is_applied[step]:
+            tops[np.uint32(Z[step, 0])] = tops[np.uint32(Z[step, 1])] = tops[len(Z) + 1 + step]
+
+
+@kernel
+def _number(owners: Array, numbers: Array, labels: Array, found: Array) -> int:
     count = 0
-    for row in range(len(labels)):
-        if numbers[tops[row]] < 0:
-            numbers[tops[row]] = count
+    for row in range(len(owners)):
+        owner = owners[row]
+        if owner != NOISE and numbers[owner] == NOISE:
+            numbers[owner], found[count] = count, owner
             count += 1
-        labels[row] = numbers[tops[row]]
+        labels[row] = NOISE if owner == NOISE else numbers[owner]
+    return count
 
 
 def _check_linkage(given: Any) -> Floats:

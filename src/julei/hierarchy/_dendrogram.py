@@ -1,4 +1,4 @@
-"""From a sequence of merges to SciPy's linkage matrix."""
+"""Turn a sequence of merges into SciPy's linkage matrix."""
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def linkage_matrix(pairs: Array, heights: Floats) -> Floats:
 
 @inline
 def find(links: Array, row: int) -> int:
-    """The root of a row's set. A link is to a row's parent; a root's is minus the size of its set."""
+    """Return the root of a row's set. A row's link is its parent, and a root's is minus the size of its set."""
     while links[np.uint32(row)] >= 0:
         parent = links[np.uint32(row)]
         if links[np.uint32(parent)] >= 0:

@@ -35,7 +35,11 @@ def linkage(
         The rows; or a condensed matrix of distances, which has one dimension; or, with `metric="precomputed"`, a
         square one.
     method : {"single", "complete", "average", "weighted", "ward", "centroid", "median"}, default="single"
-        The distance between two clusters. The last three need Euclidean distances, and take a matrix to hold such.
+        The distance between two clusters: the minimum ("single"), maximum ("complete") or mean ("average") over
+        their pairs of rows; the mean of the distances from one cluster's two halves ("weighted"); the root of twice
+        the growth in the sum of squares ("ward"); or the distance between their means ("centroid"), or between
+        centres that lie midway between those of each cluster's two halves ("median"). The last three need a
+        Euclidean metric, which may be weighted or Mahalanobis, and assume that a matrix holds such distances.
     metric : str, callable, Gower or MinkovDM, default="euclidean"
         Any that `julei.distances.pairwise` takes, or "precomputed".
     optimal_ordering : False
@@ -48,8 +52,30 @@ def linkage(
     Returns
     -------
     array of shape (n_samples - 1, 4)
-        Line i holds the two clusters that make cluster n_samples + i, their distance, and its number of rows. The
+        Row i holds the two clusters that make cluster n_samples + i, their distance, and its number of rows. The
         clusters below n_samples are the rows themselves.
+
+    See Also
+    --------
+    cut : Turn the tree into labels.
+    julei.AgglomerativeClustering : Build and cut the tree in one estimator.
+
+    Notes
+    -----
+    Where several pairs are equally close, any one may merge first, so the tree may differ from SciPy's and depend
+    on the order of the rows. It doesn't depend on the number of threads. Under centroid and median linkage, a merge
+    may be lower than an earlier one.
+
+    Ward, centroid and median linkage refuse a sparse matrix of over 1,000 rows and about 4 million cells that is
+    mostly zeros, since their centres are dense. Pass ``X.toarray()``.
+
+    References
+    ----------
+    .. [1] D. Müllner, "Modern hierarchical, agglomerative clustering algorithms", arXiv:1109.2378, 2011.
+    .. [2] G. N. Lance and W. T. Williams, "A general theory of classificatory sorting strategies: 1. Hierarchical
+       systems", The Computer Journal 9(4), 1967.
+    .. [3] J. H. Ward, "Hierarchical grouping to optimize an objective function", Journal of the American
+       Statistical Association 58(301), 1963.
 
     Examples
     --------

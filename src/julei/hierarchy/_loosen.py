@@ -1,7 +1,8 @@
-"""Merging neighbouring clusters for as long as their union meets a definition by mean distances.
+"""Merge neighbouring clusters for as long as their union meets a definition by mean distances.
 
-The fewest clusters are too hard to find, so this is greedy. A round pairs clusters off, those with the nearest medoids
-first, and measures each pair's rows against each other; a row's sum of distances within its cluster is kept.
+Finding the fewest clusters is NP-hard, so this is greedy. Each iteration pairs clusters off, those with the
+nearest medoids first, and measures each pair's rows against each other. Each row's sum of distances within its
+cluster is carried along.
 """
 
 from dataclasses import replace
@@ -15,6 +16,7 @@ from julei._backends.threads import Threads
 from julei._compile.jit import kernel
 from julei._messages.progress import Advance
 from julei.distances._data import MetricData
+from julei.hierarchy._cut import numbered
 from julei.neighbors import build_index, nearest_neighbors
 from julei.summary import Summary
 from julei.summary._clusters import SortedClusters
@@ -22,7 +24,7 @@ from julei.summary._reductions import SUM, sums_to
 from julei.summary._within import reduce_within
 
 _NEIGHBORS = 6
-_MAX_ROUNDS = 200  # a cluster takes one partner a round, so thousands around one would take as many rounds
+_MAX_ITERATIONS = 200  # a cluster takes one partner in each, so thousands around one would take as many
 _ROUNDING = 1e-9  # far above the relative error of a mean distance
 
 
@@ -33,12 +35,12 @@ class MergeRule(NamedTuple):
 
 
 def loosen(data: MetricData, labels: Array, rule: MergeRule, threads: Threads, advance: Advance) -> Array:
-    """Return a coarser partition than one whose diameters are within the rule. Both go in order of first rows."""
+    """Merge clusters whose diameters meet the rule into fewer. Labels are in order of first rows, in and out."""
     if labels.max() == 0:
         return labels
     partition = _Unions(data, labels, rule, data.threads(threads))
     waiting = refused = np.empty(0, np.int64)
-    for _ in range(_MAX_ROUNDS):
+    for _ in range(_MAX_ITERATIONS):
         if len(waiting) == 0 and len(waiting := _untried(partition.neighbors(), refused)) == 0:
             break
         is_chosen = np.zeros(len(waiting), np.bool_)
@@ -52,7 +54,7 @@ def loosen(data: MetricData, labels: Array, rule: MergeRule, threads: Threads, a
 
 
 class _Unions:
-    """A union gets a new name, so that a pair of names which was refused once is refused for ever."""
+    """The clusters so far. A union gets a new name, so a pair of names that is refused once is never tried again."""
 
     def __init__(self, data: MetricData, labels: Array, rule: MergeRule, threads: Threads) -> None:
         self.data, self.rule, self.threads = data, rule, threads
@@ -65,9 +67,8 @@ class _Unions:
         """Return the keys of pairs of clusters, those with the nearest medoids first."""
         clusters = self._clusters(self.labels)
         sums = self.sums[clusters.order]
-        medoids = clusters.order[
-            clusters.first_where(sums == clusters.reduce(np.minimum, sums)[clusters.labels])
-        ]
+        is_lowest = sums == clusters.reduce(np.minimum, sums)[clusters.labels]
+        medoids = clusters.order[clusters.first_where(is_lowest)]
         index = build_index(self.data.part(medoids), self.threads)
         distances, others = nearest_neighbors(index, min(1 + _NEIGHBORS, len(medoids)), self.threads)
         order = distances.argsort(axis=None, kind="stable")
@@ -75,10 +76,10 @@ class _Unions:
 
     def merge(self, pairs: Array) -> tuple[Array, Array]:
         """Merge the disjoint pairs that meet the rule. Return each name's successor, and which pairs they were."""
-        places = np.full(self.n_names, -1)
-        places[pairs.reshape(-1)] = np.arange(pairs.size)
-        rows = np.flatnonzero(places[self.labels] >= 0)
-        halves = self._clusters(places[self.labels[rows]])
+        slots = np.full(self.n_names, -1)
+        slots[pairs.reshape(-1)] = np.arange(pairs.size)
+        rows = np.flatnonzero(slots[self.labels] >= 0)
+        halves = self._clusters(slots[self.labels[rows]])
         halves = replace(halves, order=rows[halves.order])
         unions = replace(halves, ids=np.arange(len(pairs)), sizes=halves.sizes.reshape(-1, 2).sum(axis=1))
         sums = self.sums[halves.order] + sums_to(halves, np.arange(len(rows)), halves.labels ^ 1)
@@ -94,13 +95,13 @@ class _Unions:
         return names, is_merged
 
     def confirmed(self, first_labels: Array) -> Array:
-        """Return the labels. A mean that is at the threshold here, and rounds above it in `describe`, is undone."""
-        labels = _by_first_rows(self.labels)
+        """Return the labels, undoing any union whose mean is at the threshold here but above it in `describe`."""
+        labels = numbered(self.labels, self.n_names)[0]
         clusters, threshold = self._clusters(labels), self.rule.threshold
         if self._means(clusters, self.sums[clusters.order]).max() < threshold * (1 - _ROUNDING):
             return labels
         while (fails := Summary(clusters, None).thresholds(self.rule.definition) > threshold).any():
-            labels = _by_first_rows(np.where(fails[labels], ~first_labels, labels))
+            labels = numbered(np.where(fails[labels], len(fails) + first_labels, labels), 2 * len(labels))[0]
             clusters = self._clusters(labels)
         return labels
 
@@ -131,14 +132,9 @@ def _untried(keys: Array, tried: Array) -> Array:
     return np.asarray(keys[tried.take(tried.searchsorted(keys), mode="clip") != keys])
 
 
-def _by_first_rows(labels: Array) -> Array:
-    _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
-    return np.asarray(firsts.argsort().argsort()[codes], np.int32)
-
-
 @kernel
 def _pair_off(pairs: Array, is_taken: Array, is_chosen: Array) -> None:
-    for place in range(len(pairs)):
-        a, b = pairs[place, 0], pairs[place, 1]
+    for i in range(len(pairs)):
+        a, b = pairs[i, 0], pairs[i, 1]
         if not (is_taken[a] or is_taken[b]):
-            is_taken[a] = is_taken[b] = is_chosen[place] = True
+            is_taken[a] = is_taken[b] = is_chosen[i] = True

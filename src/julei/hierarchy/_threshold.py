@@ -8,11 +8,12 @@ import numpy as np
 from julei._backends.checks import check_choice, check_non_negative
 from julei._backends.fitting import atomic
 from julei._backends.threads import Threads
+from julei._messages import InputError
 from julei._messages.progress import progress
 from julei.distances._data import MetricData
 from julei.distances._embeddings import OnSphere
 from julei.distances.kernels._dispatch import correct
-from julei.hierarchy._base import RowKeeper
+from julei.hierarchy._base import HierarchyEstimator
 from julei.hierarchy._cut import cut_at
 from julei.hierarchy._linkage import linkage_of
 from julei.hierarchy._loosen import MergeRule, loosen
@@ -20,7 +21,7 @@ from julei.hierarchy._loosen import MergeRule, loosen
 _DEFINITIONS = ("diameter", "nearest", "sample_mean", "pair_mean")
 
 
-class ThresholdClustering(RowKeeper):
+class ThresholdClustering(HierarchyEstimator):
     """Few clusters, each of which is sure to meet a definition, such as that no two rows are over 500 m apart.
 
     `predict` gives a new row the cluster of its nearest fitted row, or -1 if that is beyond the threshold. The
@@ -31,11 +32,17 @@ class ThresholdClustering(RowKeeper):
     threshold : float
         The T of the definition, in the metric's unit. A cluster exactly at T meets it.
     definition : {"diameter", "nearest", "sample_mean", "pair_mean"}, default="diameter"
-        Every pair is within T; every row has another within T; every row's mean distance to the others is at most T;
-        the mean distance of a pair is at most T. One row always qualifies. "nearest" gives the connected components
-        at T, and the others never more clusters than complete linkage cut at T, or at `max_diameter` if that is less.
+        What holds in every cluster. One row alone always qualifies.
+
+        - "diameter": every pair is within T. These are the clusters of complete linkage cut at T.
+        - "nearest": every row has another within T. These are the connected components at T, of any width.
+        - "sample_mean": every row's mean distance to the others is at most T.
+        - "pair_mean": the mean distance of a pair is at most T.
+
+        The two means give unions of the clusters of complete linkage cut at T, or at `max_diameter` if that is less.
     max_diameter : float or None, default=None
-        For "pair_mean" only: every pair must also be within this.
+        For "pair_mean" only: every pair must also be within this. Without it, a large, tight cluster can take in
+        a far row.
     metric : str, callable, Gower or MinkovDM, default="euclidean"
         Any metric of `julei.distances.pairwise`, or "precomputed".
     metric_params : dict or None, default=None
@@ -55,6 +62,18 @@ class ThresholdClustering(RowKeeper):
         The number of columns.
     feature_names_in_ : array of shape (n_features_in_,)
         The columns' names, if X had any.
+
+    See Also
+    --------
+    describe : Its summary's `satisfies` checks any clustering against a definition.
+    AgglomerativeClustering : The linkages that these clusters start from.
+    DBSCAN : Dense regions at a given distance, with noise.
+
+    Notes
+    -----
+    The number of clusters may not be the smallest possible, which is NP-hard to find. Under the two means, each
+    cluster tries to merge with those of the six nearest medoids, until no union qualifies or for 200 iterations.
+    Under haversine, cosine and correlation, the limit allows for rounding.
 
     Examples
     --------
@@ -88,7 +107,18 @@ class ThresholdClustering(RowKeeper):
 
     @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Cluster the rows X; or, if the metric is "precomputed", those of a square or condensed matrix."""
+        """Find the clusters.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            The rows; if the metric is "precomputed", their square or condensed matrix of distances.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         threshold, max_diameter = self._check_parameters()
         threads = Threads(self.n_jobs)
         data = self._open(X, threads)
@@ -99,7 +129,7 @@ class ThresholdClustering(RowKeeper):
         if self.definition in ("sample_mean", "pair_mean") and threshold < max_diameter:
             with progress("Further merges", None, show=self.verbose) as advance:
                 labels = loosen(data, labels, rule, threads, advance)
-        self._keep(data, labels, rule.threshold)
+        self._set_labels(data, labels, rule.threshold)
         return self
 
     def _check_parameters(self) -> tuple[float, float]:
@@ -108,9 +138,8 @@ class ThresholdClustering(RowKeeper):
         if self.max_diameter is None:
             return threshold, np.inf
         if self.definition != "pair_mean":
-            raise ValueError(
-                f"max_diameter belongs to the definition 'pair_mean', not to {self.definition!r}."
-            )
+            text = "{--max-diameter} belongs to the definition 'pair_mean', not to {definition!r}."
+            raise InputError(text, definition=self.definition)
         return threshold, check_non_negative("max_diameter", self.max_diameter)
 
 

@@ -68,10 +68,8 @@ class Index:
         groups = np.zeros(len(new), np.uint8)
         if self.has_prefilter:
             groups = nearest_centers(packed, self.prefilter.centers, threads)
-        threads.map(
-            lambda block: fill_homes(self.tree, packed, groups, block.start, block.stop, homes),
-            threads.blocks(len(new), 200),
-        )
+        blocks = threads.blocks(len(new), 200)
+        threads.map(lambda block: fill_homes(self.tree, packed, groups, *block, homes), blocks)
         members = np.argsort(homes, kind="stable")
         return Queries(new.distance_kernel, packed, members, homes[members])
 

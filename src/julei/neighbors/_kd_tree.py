@@ -44,20 +44,13 @@ class KdTree(NamedTuple):
 
 def plain_tree(packed: Floats, order: Array, edges: Array) -> KdTree:
     """Return a tree that leaves the rows as they are and has no boxes. Group g starts at position `edges[g]`."""
-    n_leaves = 1 << (len(packed) - 1).bit_length()
-    tree = KdTree(
-        packed,
-        np.append(order, len(order)),
-        np.searchsorted(edges, np.arange(len(packed)) * WIDTH, side="right") - 1,
-        np.zeros(n_leaves, np.int64),
-        np.full(n_leaves, np.inf),
-        np.empty((0, packed.shape[1], 2)),
-        np.empty((0, 2 * packed.shape[1], WIDTH)),
-        np.empty(2 * n_leaves, np.int64),
-        np.full(2 * n_leaves, MIXED, np.int32),
-    )
-    _fill_firsts(tree.order, tree.firsts)
-    return tree
+    n_leaves, n_features = 1 << (len(packed) - 1).bit_length(), packed.shape[1]
+    groups = np.searchsorted(edges, np.arange(len(packed)) * WIDTH, side="right") - 1
+    order, axes, cuts = np.append(order, len(order)), np.zeros(n_leaves, np.int64), np.full(n_leaves, np.inf)
+    boxes, leaf_boxes = np.empty((0, n_features, 2)), np.empty((0, 2 * n_features, WIDTH))
+    firsts, labels = np.empty(2 * n_leaves, np.int64), np.full(2 * n_leaves, MIXED, np.int32)
+    _fill_firsts(order, firsts)
+    return KdTree(packed, order, groups, axes, cuts, boxes, leaf_boxes, firsts, labels)
 
 
 def kd_tree(

@@ -47,14 +47,10 @@ class Prefilter(NamedTuple):
     @classmethod
     def empty(cls, centers: Floats, groups: Array, n_tiles: int) -> "Prefilter":
         n_groups, n_features = centers.shape
-        return cls(
-            centers,
-            groups,
-            np.empty((n_groups, n_groups)),
-            np.empty((n_groups, len(groups) // 2 + n_tiles)),
-            aligned_empty((n_tiles, (n_features + 1) // 2, WIDTH), np.int32),
-            aligned_empty((n_tiles, 2, WIDTH), np.float32),
-        )
+        slopes, margins = np.empty((n_groups, n_groups)), np.empty((n_groups, len(groups) // 2 + n_tiles))
+        quantized = aligned_empty((n_tiles, (n_features + 1) // 2, WIDTH), np.int32)
+        factors = aligned_empty((n_tiles, 2, WIDTH), np.float32)
+        return cls(centers, groups, slopes, margins, quantized, factors)
 
 
 NO_PREFILTER = Prefilter.empty(np.empty((0, 0)), np.empty(0, np.int32), 0)
@@ -82,10 +78,9 @@ def build_prefilter(tree: KdTree, centers: Floats, threads: Threads) -> Prefilte
     n_tiles, n_features, _ = tree.packed.shape
     extent = max(np.abs(tree.boxes[1] - end[:, None]).max() for end in (centers.min(0), centers.max(0)))
     groups = with_labels(tree, np.repeat(tree.groups.astype(np.int32), WIDTH)).labels
-    prefilter = Prefilter.empty(centers, groups, n_tiles)._replace(
-        scale=2.0 ** (40 - max(math.frexp(extent)[1], -400)),
-        shrink=1 - 2.1 * math.sqrt(n_features) / (2 * _LENGTH) - 2.0**-19,
-    )
+    scale = 2.0 ** (40 - max(math.frexp(extent)[1], -400))
+    shrink = 1 - 2.1 * math.sqrt(n_features) / (2 * _LENGTH) - 2.0**-19
+    prefilter = Prefilter.empty(centers, groups, n_tiles)._replace(scale=scale, shrink=shrink)
     fill_distances(_SQUARED, pack_rows(centers, threads), centers, 0, len(centers), prefilter.slopes)
     prefilter.slopes[:] = (1 - _SLACK) / (2 * np.sqrt(prefilter.slopes + _TINY))
 

@@ -27,13 +27,9 @@ class _Frontier(NamedTuple):
 
 def prim(index: Index, cores: Floats) -> Edges:
     n_rows, room = len(index), len(index.tree.packed) * WIDTH
-    frontier = _Frontier(
-        index.tree.packed.copy(),
-        index.order.copy(),
-        np.resize(cores, room),
-        np.where(np.arange(room) < n_rows - 1, np.inf, np.nan),
-        np.full(n_rows, n_rows),
-    )
+    cores, weights = np.resize(cores, room), np.where(np.arange(room) < n_rows - 1, np.inf, np.nan)
+    packed, partners = index.tree.packed.copy(), np.full(n_rows, n_rows)
+    frontier = _Frontier(packed, index.order.copy(), cores, weights, partners)
     edges, distance_kernel = Edges.empty(n_rows - 1), index.data.distance_kernel
     for steps in Threads(1).blocks(n_rows - 1, n_rows * index.data.pair_work):
         _grow(distance_kernel, frontier, edges, steps.start, steps.stop)

@@ -92,10 +92,11 @@ def begin(traversal: Traversal, first: int, limit: float, onward: bool) -> int:
 def next_tile(traversal: Traversal) -> tuple[int, int]:
     """Return a tile, and a bit for each lane that may want a row of it. No bit is set once the search is over."""
     tree, prefilter, distance_kernel = traversal.tree, traversal.prefilter, traversal.queries.distance_kernel
-    depth = traversal.pending[0]
+    pending, rows, limits = traversal.pending, traversal.rows, traversal.limits
+    depth = pending[0]
     prefiltered = _has_prefilter(distance_kernel, prefilter)
     while depth:
-        entry, depth = traversal.pending[np.uint64(depth)], depth - 1
+        entry, depth = pending[np.uint64(depth)], depth - 1
         node, lanes = np.uint64(entry >> _SHIFT), entry & _ALL_LANES
         first, label = tree.firsts[node], tree.labels[node]
         if label != MIXED:
@@ -105,15 +106,15 @@ def next_tile(traversal: Traversal) -> tuple[int, int]:
         bounds = broadcast(0.0, WIDTH)
         group = np.int64(prefilter.groups[node]) if prefiltered else MIXED
         if group != MIXED:
-            bounds = plane_bounds(prefilter, traversal.state, traversal.rows, node, group)  # type: ignore[arg-type]
-            lanes &= bits(bounds <= get_lanes(traversal.limits, 0))
+            bounds = plane_bounds(prefilter, traversal.state, rows, node, group)  # type: ignore[arg-type]
+            lanes &= bits(bounds <= get_lanes(limits, 0))
             if lanes == 0:
                 continue
         has_box = (np.int64(node) < len(tree.boxes)) & (entry & _BOX_TESTED == 0)
         is_tested = has_box and (not prefiltered or _is_due(traversal.idle))
         if is_tested:
-            bounds = maximum(_box_bounds(distance_kernel, _OneBox(tree.boxes, node), traversal.rows), bounds)
-        lanes, offered = _wanting(traversal.limits, traversal.ties, bounds, first, lanes), lanes
+            bounds = maximum(_box_bounds(distance_kernel, _OneBox(tree.boxes, node), rows), bounds)
+        lanes, offered = _wanting(limits, traversal.ties, bounds, first, lanes), lanes
         if prefiltered and is_tested and lanes != offered:
             traversal.idle[0] = 0
         if lanes == 0:
@@ -121,28 +122,25 @@ def next_tile(traversal: Traversal) -> tuple[int, int]:
         tile = np.int64(node) - len(tree.axes)
         if tile < 0:
             if len(tree.axes) <= np.int64(node) * WIDTH < 2 * len(tree.axes):
-                boxes, rows, limits = tree.leaf_boxes, traversal.rows, traversal.limits
-                wanting = _test_leaves(distance_kernel, boxes, np.int64(node), rows, limits, lanes)  # type: ignore[arg-type]
+                wanting = _test_leaves(distance_kernel, tree.leaf_boxes, np.int64(node), rows, limits, lanes)  # type: ignore[arg-type]
                 for leaf in range(WIDTH - 1, -1, -1):
                     lanes = np.int64(lane_of(wanting, leaf))
                     child = np.int64(node) * WIDTH + leaf
-                    traversal.pending[np.uint64(depth + 1)] = child << _SHIFT | _BOX_TESTED | lanes
+                    pending[np.uint64(depth + 1)] = child << _SHIFT | _BOX_TESTED | lanes
                     depth += lanes != 0
                 continue
-            value = row_feature(traversal.rows, lowest_bit(lanes), tree.axes[node])
+            value = row_feature(rows, lowest_bit(lanes), tree.axes[node])
             nearer = (2 * np.int64(node) + (value > tree.cuts[node])) << _SHIFT | lanes
-            traversal.pending[np.uint64(depth + 1)] = nearer ^ 1 << _SHIFT
-            traversal.pending[np.uint64(depth + 2)] = nearer
+            pending[np.uint64(depth + 1)] = nearer ^ 1 << _SHIFT
+            pending[np.uint64(depth + 2)] = nearer
             depth += 2
             continue
         if group != MIXED:
-            lanes = prune_lanes(
-                prefilter, traversal.state, traversal.rows, traversal.limits, tile, group, lanes
-            )  # type: ignore[arg-type]
+            lanes = prune_lanes(prefilter, traversal.state, rows, limits, tile, group, lanes)  # type: ignore[arg-type]
         if lanes:
-            traversal.pending[0] = depth
+            pending[0] = depth
             return tile, lanes  # type: ignore[return-value]
-    traversal.pending[0] = 0
+    pending[0] = 0
     return 0, 0
 
 

@@ -1,7 +1,7 @@
 """Complete, average, weighted, Ward, centroid and median linkage, in linear memory.
 
 Every linkage runs the one loop in `_greedy`: merge the closest pair of clusters, and find the union's nearest
-neighbour. `_merge_queue` holds the live clusters and a heap of those distances. The loop needs two operations,
+neighbour. `_queue` holds the live clusters and a heap of those distances. The loop needs two operations,
 *search* and *join*, and `_agglomerate` chooses among three representations of clusters that have them:
 
 - `_lance_williams`: the textbook's matrix of distances, for few clusters or a precomputed matrix. Read it first.

@@ -21,7 +21,7 @@ from julei.hierarchy.linkages._centroids import Centroids, find_first_neighbors
 from julei.hierarchy.linkages._greedy import Clusters, merge_some
 from julei.hierarchy.linkages._lance_williams import LinkageMatrix
 from julei.hierarchy.linkages._members import Bound, Members
-from julei.hierarchy.linkages._merge_queue import CENTROID, COMPLETE, MAX_ROWS, METHODS, WARD, MergeQueue
+from julei.hierarchy.linkages._queue import CENTROID, COMPLETE, MAX_ROWS, METHODS, WARD, MergeQueue
 from julei.hierarchy.linkages._strategy import LinkStrategy
 from julei.hierarchy.linkages._sweep import ClusterRows, link_all
 from julei.neighbors._repeats import first_copies

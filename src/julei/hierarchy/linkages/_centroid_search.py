@@ -12,7 +12,7 @@ from julei._simd.vector import bits, broadcast, fma, lowest_bit, maximum, min_la
 from julei.distances.kernels._dispatch import reduced_distances
 from julei.distances.kernels._euclidean import Euclidean
 from julei.hierarchy.linkages._centroid_index import SIDES, CentroidIndex, difference_below, measure_pivots
-from julei.hierarchy.linkages._merge_queue import NOBODY
+from julei.hierarchy.linkages._queue import NOBODY
 
 _EUCLIDEAN = Euclidean()
 _MAX_DEPTH = 64

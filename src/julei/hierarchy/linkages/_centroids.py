@@ -15,14 +15,7 @@ from julei._simd.packed import WIDTH, row_feature
 from julei._simd.vector import maximum, minimum
 from julei.hierarchy.linkages._centroid_index import TINY, CentroidIndex, build_tree, fill_index, update_index
 from julei.hierarchy.linkages._centroid_search import CentroidQuery, SearchRadius, begin, next_slot, work_done
-from julei.hierarchy.linkages._merge_queue import (
-    NOBODY,
-    WARD,
-    MergeQueue,
-    add_neighbor,
-    clear_neighbors,
-    shares,
-)
+from julei.hierarchy.linkages._queue import NOBODY, WARD, MergeQueue, add_neighbor, clear_neighbors, shares
 
 # Rounded centres are off by e in all, and (r + e)² ≤ (1 + ε) r² + (1 + 1/ε) e². A second ε covers other rounding.
 _EPSILON = 2.0**-12

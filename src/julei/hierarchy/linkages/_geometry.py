@@ -13,7 +13,7 @@ from julei.distances.kernels._columnwise import CHEBYSHEV, MINKOWSKI, Columnwise
 from julei.distances.kernels._euclidean import ROOT, SQUARE, Euclidean
 from julei.hierarchy.linkages._centroids import Centroids
 from julei.hierarchy.linkages._members import Bound
-from julei.hierarchy.linkages._merge_queue import COMPLETE, WARD
+from julei.hierarchy.linkages._queue import COMPLETE, WARD
 from julei.neighbors._groups import find_centers
 
 MIN_WIDE_FEATURES = 9

@@ -20,7 +20,7 @@ from julei._simd.tiles import new_tile, pack
 from julei._simd.vector import bits, broadcast, lowest_bit, maximum, sqrt
 from julei.hierarchy.linkages._link_graph import LinkGraph
 from julei.hierarchy.linkages._members import Members
-from julei.hierarchy.linkages._merge_queue import MergeQueue
+from julei.hierarchy.linkages._queue import MergeQueue
 
 _CHUNK_ROWS = 64  # rows at most, which bounds the rounding of a link
 _LINKS, _LINKS_PER_ROW = 2**17, 4
@@ -166,24 +166,18 @@ def _link_block(chunks: _RowChunks, ceiling: float, block: tuple[int, Block]) ->
     found = _Links(np.empty((2, room), np.int32), np.empty(room, np.float32))
     links = aligned_empty((_CHUNKS_AT_ONCE, LANES), np.float32)
     scratch = _LinkScratch(np.empty(LANES, np.int64), np.empty(LANES, np.float32), tile, links)
-    count = _find_links(chunks, first, later.start, later.stop, ceiling, scratch, found)
+    count = _find_links(chunks, first, later, ceiling, scratch, found)
     return _Links(found.ends[:, :count].copy(), found.values[:count].copy())
 
 
 @kernel
 def _find_links(
-    chunks: _RowChunks,
-    first: int,
-    start: int,
-    stop: int,
-    ceiling: float,
-    scratch: _LinkScratch,
-    found: _Links,
+    chunks: _RowChunks, first: int, others: Block, ceiling: float, scratch: _LinkScratch, found: _Links
 ) -> int:
     """List the links below a ceiling from a vector's worth of chunks to some others, and count them."""
     count = 0
-    for low in range(start, stop, len(scratch.links)):
-        high = min(low + len(scratch.links), stop)
+    for low in range(others.start, others.stop, len(scratch.links)):
+        high = min(low + len(scratch.links), others.stop)
         _measure(chunks, first, low, high, scratch)
         for later in range(low, high):
             lanes = bits(load(scratch.links, (later - low, 0)) < ceiling)

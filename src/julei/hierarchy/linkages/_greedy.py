@@ -13,21 +13,14 @@ from julei._compile.jit import by_type, kernel
 from julei.hierarchy.linkages._centroids import Centroids, join_centers, search_centers
 from julei.hierarchy.linkages._lance_williams import LinkageMatrix, join_in_matrix, search_matrix
 from julei.hierarchy.linkages._members import Members, join_members, search_members
-from julei.hierarchy.linkages._merge_queue import (
-    PAUSE,
-    MergeQueue,
-    clear_neighbors,
-    is_live,
-    record_merge,
-    sift_down,
-)
+from julei.hierarchy.linkages._queue import PAUSE, MergeQueue, clear_neighbors, is_live, record, sift_down
 
 Clusters = Centroids | Members | LinkageMatrix
 
 _MAX_WORK = 100_000_000  # cycles of a call after which Ctrl-C is still prompt
 
-_search: Any = by_type({Centroids: search_centers, Members: search_members, LinkageMatrix: search_matrix})
-_join: Any = by_type({Centroids: join_centers, Members: join_members, LinkageMatrix: join_in_matrix})
+_search: Any = by_type({Centroids: search_centers, Members: search_members, LinkageMatrix: search_matrix})  # type: ignore[type-var]
+_join: Any = by_type({Centroids: join_centers, Members: join_members, LinkageMatrix: join_in_matrix})  # type: ignore[type-var]
 
 
 @kernel
@@ -49,7 +42,7 @@ def merge_some(clusters: Clusters, queue: MergeQueue, n_left: int) -> float:
             b = np.int64(queue.heads[queue.neighbors[a, rank]])
             a, b = (a, b) if queue.sizes[a] >= queue.sizes[b] else (b, a)
             _join(clusters, queue, a, b)
-            record_merge(queue, a, b)  # type: ignore[arg-type]
+            record(queue, a, b)  # type: ignore[arg-type]
         # Cluster a is either the new union, or one whose listed neighbours have all merged.
         clear_neighbors(queue, a)  # type: ignore[arg-type]
         search_work = _search(clusters, queue, a)

@@ -10,7 +10,7 @@ import numpy as np
 
 from julei._backends.arrays import Array, Floats
 from julei._simd.vector import maximum
-from julei.hierarchy.linkages._merge_queue import COMPLETE, WARD, MergeQueue, add_nearest, shares
+from julei.hierarchy.linkages._queue import COMPLETE, WARD, MergeQueue, add_nearest, shares
 
 
 class LinkageMatrix(NamedTuple):

@@ -16,7 +16,7 @@ from julei._simd.packed import WIDTH, row_feature
 from julei._simd.padded import get_lanes, item, set_lanes
 from julei._simd.vector import broadcast, max_lane, maximum, total
 from julei.hierarchy.linkages._centroid_index import SLACK, TINY
-from julei.hierarchy.linkages._merge_queue import MergeQueue
+from julei.hierarchy.linkages._queue import MergeQueue
 from julei.hierarchy.linkages._sweep import ClusterRows, sweep_tile
 
 

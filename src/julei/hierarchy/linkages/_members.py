@@ -18,18 +18,11 @@ from julei._simd.memory import store
 from julei._simd.packed import WIDTH
 from julei._simd.padded import item
 from julei._simd.vector import broadcast, maximum
+from julei.hierarchy.linkages import _queue
 from julei.hierarchy.linkages._centroid_search import begin, next_slot, work_done
 from julei.hierarchy.linkages._centroids import Centroids, join_centers, radius_for
 from julei.hierarchy.linkages._link_graph import LinkGraph, find_candidates, gather, link_gathered
-from julei.hierarchy.linkages._merge_queue import (
-    NOBODY,
-    PAUSE,
-    MergeQueue,
-    add_nearest,
-    add_neighbor,
-    clear_neighbors,
-    shares,
-)
+from julei.hierarchy.linkages._queue import NOBODY, PAUSE, MergeQueue, shares
 from julei.hierarchy.linkages._sweep import ClusterRows, add_row, sweep, sweep_tile
 
 _SHARED_WORK = 800_000  # cycles of a sweep that is left to the driver's threads
@@ -114,12 +107,12 @@ def search_members(clusters: Members, queue: MergeQueue, a: int) -> float:
             if cache.held[a] != NOBODY:
                 cache.owners[cache.held[a]], cache.held[a] = NOBODY, NOBODY
             return work
-        clear_neighbors(queue, a)
+        _queue.clear_neighbors(queue, a)
     elif cache.spent[a] < np.inf:
         work = _search_by_bounds(clusters, queue, a)
         if work != PAUSE:
             return work
-        clear_neighbors(queue, a)
+        _queue.clear_neighbors(queue, a)
     # Otherwise bring the cluster's link vector up to date, and read all its linkages from that.
     cache.spent[a] = np.inf
     if cache.held[a] == NOBODY:
@@ -134,7 +127,7 @@ def search_members(clusters: Members, queue: MergeQueue, a: int) -> float:
     if len(members):
         sweep(rows, members, 0, len(rows.packed), cache.links[vector])
     _link_heads(rows, lists.heads, cache.links[vector], clusters.scratch)
-    add_nearest(queue, a, clusters.scratch)
+    _queue.add_nearest(queue, a, clusters.scratch)
     return sweep_work + 8 * len(rows.weights)
 
 
@@ -174,7 +167,7 @@ def _search_by_bounds(clusters: Members, queue: MergeQueue, a: int) -> float:
                 clusters.stamps[tile], spent = search, spent + count
             link, row = add_row(rows, link, clusters.scratch, row), item(lists.nexts, row)
         if link < limit:
-            limit = add_neighbor(queue, a, b, link)
+            limit = _queue.add_neighbor(queue, a, b, link)
             scaled = limit / bound.unit
             radius = radius_for(centers, slot, scaled if bound.is_squared else scaled * scaled, bound.slope)
     clusters.cache.spent[a] += spent

@@ -6,7 +6,7 @@ from julei._backends.threads import Threads
 from julei.hierarchy.linkages._graph_builder import build_graph
 from julei.hierarchy.linkages._link_graph import LinkGraph
 from julei.hierarchy.linkages._members import Members
-from julei.hierarchy.linkages._merge_queue import MergeQueue
+from julei.hierarchy.linkages._queue import MergeQueue
 
 _SERIAL = 3  # the weight of work on searches by centres, which miss the cache and which threads don't share
 

@@ -118,21 +118,16 @@ def link_all(rows: ClusterRows, edges: Array, threads: Threads) -> Floats:
 
 @kernel
 def _link_block(
-    rows: ClusterRows,
-    edges: Array,
-    first: int,
-    members: Array,
-    vector: Floats,
-    shared: Floats,
-    distances: Floats,
+    rows: ClusterRows, edges: Array, first: int, members: Array, vector: Floats, shared: Floats, D: Floats
 ) -> None:
+    """Fill the rows of D for the clusters of some consecutive members. The first cluster's goes to `shared`."""
     cluster, start = first, members[0]
     while edges[cluster] <= members[-1]:
         for row in range(edges[cluster]):
             vector[row] = 0.0
         own = members[max(edges[cluster] - start, 0) : edges[cluster + 1] - start]
         sweep(rows, own, 0, -(-edges[cluster] // WIDTH), vector)
-        out = shared if cluster == first else distances[cluster]
+        out = shared if cluster == first else D[cluster]
         for other in range(cluster):
             link = 0.0
             for row in range(np.uint64(edges[other]), np.uint64(edges[other + 1])):

@@ -106,7 +106,7 @@ def add_nearest(queue: MergeQueue, a: int, distances: Floats) -> None:
 
 
 @inline
-def record_merge(queue: MergeQueue, a: int, b: int) -> None:
+def record(queue: MergeQueue, a: int, b: int) -> None:
     """Merge b into a at the heap's first key, and give that entry to the union."""
     step = queue.n_merged[0]
     queue.pairs[step, 0], queue.pairs[step, 1], queue.heights[step] = a, b, queue.keys[0]

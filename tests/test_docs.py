@@ -128,8 +128,8 @@ def test_the_reference_is_up_to_date():
 
 @pytest.mark.parametrize("value", PUBLIC, ids=PUBLIC.get)
 def test_a_public_name_has_a_full_docstring(value):
-    is_method = hasattr(value, "predict")
-    needed = ["Summary", "See Also"] + ["References"] * (is_method or generate.family(value) == "metrics")
+    is_method_or_index = hasattr(value, "predict") or value.__name__.endswith("_score")
+    needed = ["Summary", "See Also"] + ["References"] * is_method_or_index
     doc = generate.parsed(value)
     assert [title for title in needed if not any(doc[title])] == []
 

@@ -39,7 +39,7 @@ def copy(path, out):
 def copy_in_pieces(path, out):
     survey = scan_files(path, None, None, (), lambda *arguments: list(map(*arguments)))
     out.mkdir()
-    for piece, start in zip(survey.pieces, survey.starts, strict=False):
+    for piece, start in zip(survey.chunks, survey.starts, strict=False):
         with piece.open(()) as source:
             source.write(out / f"{start:05}.parquet", {"cluster": start + np.arange(len(source.table))})
     return survey

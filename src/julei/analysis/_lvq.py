@@ -205,7 +205,7 @@ def _columns_exceeded(prototypes: list[Prototype], encoding: Encoding) -> list[s
     for encoder in encoding.encoders:
         if encoder.kind == "number" and encoder.scaling is not None:
             values = np.array([each.values[encoder.name] for each in prototypes], float)
-            minimum, maximum = encoder.scaling.least, encoder.scaling.most
+            minimum, maximum = encoder.scaling.minimum, encoder.scaling.maximum
             margin = _RANGE_MARGIN * (maximum - minimum)
             if (
                 ((values < minimum - margin) | (values > maximum + margin)) & (values != encoder.marker)

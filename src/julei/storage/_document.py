@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from julei._backends.arrays import Array
-from julei._messages import InputError
+from julei._messages import InputError, quote
 from julei.storage._analyses import ANALYSES
 from julei.storage._estimator import ESTIMATORS
 from julei.storage._frames import FRAMES
@@ -15,7 +15,6 @@ from julei.storage._kind import Kind
 from julei.storage._mixed import MIXED
 from julei.storage._records import RECORDS
 from julei.storage._values import VALUES
-from julei.tables import quote
 
 TAG = "$kind"
 

@@ -13,6 +13,7 @@ _RENAMED_KINDS: dict[str, str] = {
 }
 _RENAMED_FIELDS: dict[str, dict[str, str]] = {
     "encoding": {"parts": "encoders"},
+    "encoding.scaling": {"lift": "offset", "least": "minimum", "most": "maximum"},
     "figures": {"reach": "k_distances"},
     "figures.map": {"codes": "labels"},
     "figures.tree": {"codes": "labels"},

@@ -3,15 +3,14 @@
 Files are read by `julei.tables.read`, which isn't imported here because it loads DuckDB.
 """
 
-from julei._messages import quote
 from julei.tables.columns._columns import Column, NumberColumn, TextColumn
 from julei.tables.columns._formats import MissingCodes, with_formats
 from julei.tables.columns._frames import as_table
 from julei.tables.columns._labels import LEFT_OUT, NOISE, read_labels
 from julei.tables.columns._table import Table
+from julei.tables.encode._coordinates import find_coordinates
 from julei.tables.encode._encoding import Encoding
 from julei.tables.encode._fit import fit_encoding
-from julei.tables.encode._places import find_coordinates
 from julei.tables.encode._plan import ColumnPlan, code_warnings, date_warnings, plan_columns
 
 __all__ = [
@@ -30,7 +29,6 @@ __all__ = [
     "find_coordinates",
     "fit_encoding",
     "plan_columns",
-    "quote",
     "read_labels",
     "with_formats",
 ]

@@ -53,13 +53,13 @@ def cluster_on_dask(
             scan = scan_files(
                 file.path, file.encoding, decimal_mark(options.decimal), options.text_columns, workers.run
             )
-            rows = scan.draw(min(SAMPLE_ROWS, _SAMPLE_CELLS // len(scan.pieces[0].types)), options.seed)
+            rows = scan.draw(min(SAMPLE_ROWS, _SAMPLE_CELLS // len(scan.chunks[0].types)), options.seed)
             sample = scan.take(rows, options.text_columns, workers.run)
             sample = options.format_cells(sample)
         points = encode_rows(sample, options)
         _check_sizes(scan.n_rows, points, options, is_saved)
         settled, search, messages = _choose(points, options)
-        with _drafts(out, len(scan.pieces)) as paths:
+        with _drafts(out, len(scan.chunks)) as paths:
             if len(rows) == scan.n_rows:
                 found = _cluster_sample(workers, scan, sample, settled, paths)
             else:
@@ -144,7 +144,7 @@ def _cluster_sample(
     shares = [
         {name: cells[start:stop] for name, cells in columns.items()} for start, stop in pairwise(scan.starts)
     ]
-    notes = workers.run(reader.write, scan.pieces, shares, paths)[0]
+    notes = workers.run(reader.write, scan.chunks, shares, paths)[0]
     return replace(found, summary=replace(found.summary, warnings=found.summary.warnings + notes))
 
 
@@ -163,7 +163,7 @@ def _cluster_all(
     reader = ChunkReader([*options.text_columns, *encoding.text_columns], encoding, options.metric)
     with stage("Encoding", options.verbose):
         matrix = workers.as_array(
-            workers.start(reader.encode, scan.pieces), encoding.dtype, points.matrix.shape[1]
+            workers.start(reader.encode, scan.chunks), encoding.dtype, points.matrix.shape[1]
         )
     found = refit(points, matrix, options)
     with stage("Labelling", options.verbose):
@@ -175,7 +175,7 @@ def _cluster_all(
         truth = next((plan.column.name for plan in points.plans if plan.role == "truth"), None)
         labeller = Labeller(reader, assigner, len(sizes), profilers, truth)
         labelled = workers.start(
-            labeller.label, scan.pieces, labels, scan.split(rows), paths or [None] * len(labels)
+            labeller.label, scan.chunks, labels, scan.split(rows), paths or [None] * len(labels)
         )
 
         def field(name: str) -> list[Any]:
@@ -191,7 +191,7 @@ def _cluster_all(
                 name: profilers[name].profile(tally) for name, tally in zip(profilers, tallies, strict=True)
             },
             external={} if truth is None else agreement(*pairs),
-            warnings=locate_warnings(scan.pieces, workers.gather(field("warnings"))),
+            warnings=locate_warnings(scan.chunks, workers.gather(field("warnings"))),
         )
         sampled = np.concatenate(workers.gather(field("sampled")))[points.rows]
     if is_saved and METHODS[options.method].spans_workers:

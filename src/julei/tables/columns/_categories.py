@@ -96,5 +96,5 @@ def _as_written(name: str, spellings: Spellings) -> TextColumn:
         texts, merged = spellings_of(stripped)
         codes = merged[codes]
     is_level = ~np.fromiter(map(is_missing, map(str.lower, texts)), bool, len(texts))
-    places = np.where(is_level, np.cumsum(is_level, dtype=np.int32) - 1, MISSING)
-    return TextColumn(name, places[codes], list(compress(texts, is_level.tolist())))
+    indices = np.where(is_level, np.cumsum(is_level, dtype=np.int32) - 1, MISSING)
+    return TextColumn(name, indices[codes], list(compress(texts, is_level.tolist())))

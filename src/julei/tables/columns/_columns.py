@@ -57,15 +57,15 @@ class TextColumn:
         has_level = np.bincount(codes[codes != MISSING], minlength=len(self.levels)) > 0
         return replace(self, codes=codes, written=self.written and self.written.take(rows)).only(has_level)
 
-    def only(self, is_kept: NDArray[np.bool_]) -> "TextColumn":
+    def only(self, is_wanted: NDArray[np.bool_]) -> "TextColumn":
         """Return the column with some of its levels. The cells of the others are missing."""
-        codes = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, MISSING), MISSING).astype(np.int32)[
+        codes = np.append(np.where(is_wanted, np.cumsum(is_wanted) - 1, MISSING), MISSING).astype(np.int32)[
             self.codes
         ]
         written = self.written and replace(
             self.written, codes=np.where(codes == MISSING, codes, self.written.codes)
         )
-        levels = [self.levels[code] for code in np.flatnonzero(is_kept)]
+        levels = [self.levels[code] for code in np.flatnonzero(is_wanted)]
         return replace(self, codes=codes, levels=levels, written=written)
 
 

@@ -10,7 +10,7 @@ from julei._messages import InputError, Message
 from julei.tables.columns._columns import CellFormat, Certainty, Column, NumberColumn
 from julei.tables.columns._numbers import Numbers
 
-_ENOUGH = 3  # cells that agree, to rule out a slip of the pen
+_MIN_AGREEING = 3  # cells that agree, to rule out a slip of the pen
 _OTHER = {".": ",", ",": "."}
 
 
@@ -26,7 +26,7 @@ def file_decimal(columns: Sequence[Numbers], delimiter: str) -> tuple[str, Certa
     if not shown and any(_looks_grouped(each) and ord(usual) not in each.marks for each in columns):
         return usual, Certainty.SHOWN
     decimal = max((usual, _OTHER[usual]), key=shown.__getitem__)
-    is_shown = len(shown) == 1 and (decimal == usual or shown[decimal] >= _ENOUGH)
+    is_shown = len(shown) == 1 and (decimal == usual or shown[decimal] >= _MIN_AGREEING)
     return decimal, Certainty.SHOWN if is_shown else Certainty.GUESSED
 
 
@@ -40,7 +40,9 @@ def number_column(name: str, numbers: Numbers, in_file: tuple[str, Certainty]) -
     decimal, certainty = in_file
     if own:
         decimal = own.most_common(1)[0][0]
-        certainty = Certainty.SHOWN if decimal == in_file[0] or own[decimal] >= _ENOUGH else Certainty.GUESSED
+        certainty = (
+            Certainty.SHOWN if decimal == in_file[0] or own[decimal] >= _MIN_AGREEING else Certainty.GUESSED
+        )
     column = NumberColumn(name, values, format=CellFormat(decimal), certainty=certainty)
     if not is_ambiguous.any():
         return column
@@ -61,7 +63,7 @@ def _looks_grouped(numbers: Numbers) -> bool:
         return False
     whole = np.abs(numbers.values[numbers.marks == 0])
     n_distinct = min(len(np.unique(whole[whole >= 100])), len(np.unique(numbers.values[numbers.ambiguous])))
-    return n_distinct >= _ENOUGH and not (whole >= 1000).any()
+    return n_distinct >= _MIN_AGREEING and not (whole >= 1000).any()
 
 
 def ambiguous_cell(column: NumberColumn, row: int | None = None) -> str:

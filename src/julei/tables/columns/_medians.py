@@ -19,8 +19,8 @@ class GroupMedians:
         """Return each group's median, and then that of all rows. NaN is left out, and stands for no value."""
         grouped, counts = values[self._order], np.diff(self._bounds)
         counts -= np.bincount(self._groups[np.isnan(values)], minlength=len(counts))
-        parts = (grouped[start:stop] for start, stop in pairwise(self._bounds.tolist()))
-        return np.array([*map(_median, parts, counts.tolist()), _median(grouped, counts.sum())])
+        name_words = (grouped[start:stop] for start, stop in pairwise(self._bounds.tolist()))
+        return np.array([*map(_median, name_words, counts.tolist()), _median(grouped, counts.sum())])
 
 
 def _median(values: Floats, count: int) -> float:

@@ -15,9 +15,9 @@ from julei.tables.columns._numbers import Numbers, numbers_in
 from julei.tables.columns._spelling import fold, is_missing
 from julei.tables.columns._units import common_unit, unit_warning, without_unit
 
-_FEW_NUMBERS = 5  # with no more than this, numbers among words are levels: 1, 2, 3, "more"
-_NUMBER_SHARE = 0.8
-_EXAMPLES = 100
+_MAX_NUMERIC_LEVELS = 5  # with no more than this, numbers among words are levels: 1, 2, 3, "more"
+_MIN_NUMBER_SHARE = 0.8
+_MAX_EXAMPLES = 100
 
 
 class Cells(NamedTuple):
@@ -73,7 +73,7 @@ def _type(cells: Cells, is_text: bool, warnings: list[Message]) -> _Amounts | Te
         return _Amounts(numbers, next(iter(units), None), words if words.levels else None)
     spellings = others if len(others.codes) == len(numbers.values) else spellings_of(texts())
     column = text_column(name, spellings, warnings)
-    unit = None if is_text or column.n_distinct <= _FEW_NUMBERS else common_unit(column)
+    unit = None if is_text or column.n_distinct <= _MAX_NUMERIC_LEVELS else common_unit(column)
     if unit and (amounts := without_unit(column, unit)):
         by_level, _ = numbers_in([*amounts, ""], np.full(len(amounts) + 1, np.nan))  # the last is missing
         warnings.append(unit_warning(name, unit))
@@ -97,9 +97,9 @@ def _is_numeric(column: NumberColumn, others: Spellings, warnings: list[Message]
     if not words:
         return True
     n_words = sum(words.values())
-    facts = {"columns": [column.name], "cells": sorted(words)[:_EXAMPLES]}
+    facts = {"columns": [column.name], "cells": sorted(words)[:_MAX_EXAMPLES]}
     share = n_numbers / (n_numbers + n_words)
-    if column.n_distinct > _FEW_NUMBERS and (share >= _NUMBER_SHARE or len(words) == 1):
+    if column.n_distinct > _MAX_NUMERIC_LEVELS and (share >= _MIN_NUMBER_SHARE or len(words) == 1):
         text = "In {columns!r}, {count} cell(s) of text count as missing[: {cells!r}]."
         warnings.append(Message("text_as_missing", text, count=n_words, **facts))
         return True

@@ -88,11 +88,11 @@ def read_number(text: str) -> Number | None:
         return None
     written = marks.intersection(text)
     mark = min(written or marks)
-    bare = _ADORNMENT[mark].sub("", text.replace("(", "-")).replace(",", ".")
-    is_negative = bare.startswith("-") or (
-        bare.endswith("-") and not bare.endswith(".-")
+    digits = _ADORNMENT[mark].sub("", text.replace("(", "-")).replace(",", ".")
+    is_negative = digits.startswith("-") or (
+        digits.endswith("-") and not digits.endswith(".-")
     )  # 5,- is a round price
-    size, symbol = float(bare.strip("-") or 0), ord(found[0]) if (found := _SYMBOL.search(text)) else 0
+    size, symbol = float(digits.strip("-") or 0), ord(found[0]) if (found := _SYMBOL.search(text)) else 0
     value = -size + 0.0 if is_negative else size
     if len(marks) == 1:
         return Number(value, ord(mark), False, symbol)

@@ -13,7 +13,7 @@ from julei._messages import InputError, Message, quote, sentences
 from julei.tables.columns._columns import Column, NumberColumn
 from julei.tables.columns._names import find_name
 
-_SHOWN = 12  # columns, in the repr
+_MAX_SHOWN = 12  # columns, in the repr
 
 
 class Table:
@@ -76,9 +76,9 @@ class Table:
     def __repr__(self) -> str:
         shown = [
             f"{quote(column.name)} ({'numbers' if isinstance(column, NumberColumn) else 'text'})"
-            for column in self._columns[:_SHOWN]
+            for column in self._columns[:_MAX_SHOWN]
         ]
-        more = ", ..." * (len(self._columns) > _SHOWN)
+        more = ", ..." * (len(self._columns) > _MAX_SHOWN)
         return f"<Table of {len(self):,} rows and {len(self._columns):,} columns: {', '.join(shown)}{more}>"
 
     def to_dict(self) -> dict[str, NDArray[Any]]:

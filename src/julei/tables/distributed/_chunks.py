@@ -1,4 +1,4 @@
-"""A piece of a table: as much of one file as a worker reads at a time."""
+"""A chunk of a table: as much of one file as a worker reads at a time."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -17,12 +17,12 @@ from julei.tables.read._csv import read_csv
 from julei.tables.read._excel import SUFFIXES
 from julei.tables.read._failures import file_opener
 from julei.tables.read._files import PARQUET
-from julei.tables.read._parse import parse_rows, parse_sheet
+from julei.tables.read._parse import parse_raw_table, parse_rows
 from julei.tables.read._raw_table import RawTable
 from julei.tables.read._source import Source
 from julei.tables.read._typed import parse_typed, read_parquet
 
-CHUNK_BYTES = 2**24  # of text. A piece of Parquet has a quarter as many cells.
+CHUNK_BYTES = 2**24  # of text. A chunk of Parquet has a quarter as many cells.
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class TableChunk:
     decimal: str | None  # the mark that the user gave
     keys: Mapping[str, str | None]  # more columns, of one value each
     rows: range | None = None  # of Parquet, or else
-    stretch: ByteRange | None = None  # of text
+    byte_range: ByteRange | None = None  # of text
 
-    # What a survey of all pieces settles:
+    # What a scan of all chunks settles:
     n_rows: int = 0
     skipped: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # as in a `RawTable`
     rows_above: int = 0  # in its file, skipped or not
@@ -45,21 +45,21 @@ class TableChunk:
     types: Mapping[str, str] = field(default_factory=dict)  # the table's columns, in order
     fields: Mapping[str, Any] = field(
         default_factory=dict
-    )  # in Arrow, where all pieces are Parquet and agree
+    )  # in Arrow, where all chunks are Parquet and agree
 
     @property
     def is_typed(self) -> bool:
         return self.path.suffix.lower() in PARQUET
 
     def cut(self, size: int) -> list["TableChunk"]:
-        """Return the pieces of a whole file."""
+        """Return the chunks of a whole file."""
         if self.path.suffix.lower() in (*SUFFIXES, ".npy"):
             raise InputError("{--scheduler} reads Parquet and CSV, and {name!r} is neither.", name=self.name)
         try:
             if not self.path.stat().st_size:
                 return []
             if not self.is_typed:
-                return [replace(self, stretch=stretch) for stretch in cut_text(self.path, size)]
+                return [replace(self, byte_range=byte_range) for byte_range in cut_text(self.path, size)]
         except OSError as error:
             text = "A worker can't read {path} ({strerror}); each needs the files under the same path."
             raise InputError(text, path=self.path, strerror=error.strerror) from error
@@ -77,20 +77,20 @@ class TableChunk:
         """Read it as a file is read. A mistake that is found within the block is said to be in this file."""
         try:
             if self.is_typed:
-                sheet = read_parquet(self.path, self.rows)
+                raw = read_parquet(self.path, self.rows)
             else:
-                sheet = read_csv(self.path, encoding=self.encoding, stretch=self.stretch)
-            with sheet.database:
-                sheet = self._conform(_with_keys(sheet, self.keys))
+                raw = read_csv(self.path, encoding=self.encoding, byte_range=self.byte_range)
+            with raw.database:
+                raw = self._conform(_with_keys(raw, self.keys))
                 if self.is_typed:
-                    table = parse_typed(sheet, as_text)
-                elif self.n_rows or (self.stretch and not self.stretch.is_last):
-                    table = parse_rows(sheet, as_text)
+                    table = parse_typed(raw, as_text)
+                elif self.n_rows or (self.byte_range and not self.byte_range.is_last):
+                    table = parse_rows(raw, as_text)
                 else:
-                    table, sheet = parse_sheet(sheet, as_text)
+                    table, raw = parse_raw_table(raw, as_text)
                 if self.marks:
                     table = table._with(list(map(self._with_mark, table._columns)), table._warnings)
-                yield Source(self.path, table, lambda: sheet)
+                yield Source(self.path, table, lambda: raw)
         except InputError as mistake:
             mistake.message = self.located(mistake.message)
             raise
@@ -105,22 +105,22 @@ class TableChunk:
 
     def located(self, message: Message) -> Message:
         """Return a message about the chunk as one about its file."""
-        lines_above = self.stretch.lines_skipped if self.stretch else 0
+        lines_above = self.byte_range.lines_skipped if self.byte_range else 0
         message = message.renumbered(lambda row: row + self.rows_above, lines_above)
         return message if "path" in message.facts else message.with_facts(files=[self.name])
 
-    def _conform(self, sheet: RawTable) -> RawTable:
-        """Return the sheet with the table's order and types of columns."""
+    def _conform(self, raw: RawTable) -> RawTable:
+        """Return the raw table with the table's order and types of columns."""
         if not self.types:
-            return sheet
-        places = {name: index for index, name in enumerate(column_names(sheet.header, []))}
-        n_lines = sheet.n_rows + len(sheet.skipped)
-        if n_lines != self.n_rows + len(self.skipped) or not places.keys() >= self.types.keys():
+            return raw
+        indices = {name: index for index, name in enumerate(column_names(raw.header, []))}
+        n_lines = raw.n_rows + len(raw.skipped)
+        if n_lines != self.n_rows + len(self.skipped) or not indices.keys() >= self.types.keys():
             raise InputError("The file has changed since it was first read.")
-        cells, database = sheet.database.table("cells"), sheet.database
-        if list(zip(places, map(str, cells.types), strict=True)) != list(self.types.items()):
+        cells, database = raw.database.table("cells"), raw.database
+        if list(zip(indices, map(str, cells.types), strict=True)) != list(self.types.items()):
             columns = [
-                duckdb.ColumnExpression(f"c{places[name]}").cast(database.sqltype(kind)).alias(f"c{index}")
+                duckdb.ColumnExpression(f"c{indices[name]}").cast(database.sqltype(kind)).alias(f"c{index}")
                 for index, (name, kind) in enumerate(self.types.items())
             ]
             try:
@@ -130,17 +130,17 @@ class TableChunk:
                 text = "A column's type doesn't go with that in other parts ({cause})."
                 raise InputError(text, cause=cause) from error
             database.execute("DROP TABLE cells; ALTER TABLE conformed RENAME TO cells")
-        original = sheet.original and replace(sheet.original, fields=self.fields)
+        original = raw.original and replace(raw.original, fields=self.fields)
         return replace(
-            sheet, header=list(self.types), n_rows=self.n_rows, skipped=self.skipped, original=original
+            raw, header=list(self.types), n_rows=self.n_rows, skipped=self.skipped, original=original
         )
 
 
-def _with_keys(sheet: RawTable, keys: Mapping[str, str | None]) -> RawTable:
-    header = list(sheet.header)
+def _with_keys(raw: RawTable, keys: Mapping[str, str | None]) -> RawTable:
+    header = list(raw.header)
     for name, value in keys.items():
         if name not in header:
-            sheet.database.execute(f"ALTER TABLE cells ADD COLUMN c{len(header)} VARCHAR")
-            sheet.database.execute(f"UPDATE cells SET c{len(header)} = ?", [value])
+            raw.database.execute(f"ALTER TABLE cells ADD COLUMN c{len(header)} VARCHAR")
+            raw.database.execute(f"UPDATE cells SET c{len(header)} = ?", [value])
             header.append(name)
-    return replace(sheet, header=header)
+    return replace(raw, header=header)

@@ -1,4 +1,4 @@
-"""Read every piece of a table once, to learn what a sample of its rows can't tell."""
+"""Read every chunk of a table once, to learn what a sample of its rows can't tell."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -30,8 +30,8 @@ Map = Callable[..., list[Any]]  # as `map`, but anywhere and at once
 _MAX_CODES = 50  # distinct numbers; more are measurements, whose rare values must stay rare in a sample
 
 
-class _Seen(NamedTuple):
-    """A column of one piece."""
+class _ColumnScan(NamedTuple):
+    """A column of one chunk."""
 
     type: str
     is_text: bool
@@ -42,10 +42,10 @@ class _Seen(NamedTuple):
     certainty: Certainty
 
 
-class _Report(NamedTuple):
+class _ChunkScan(NamedTuple):
     n_rows: int
     skipped: NDArray[np.intp]
-    columns: dict[str, _Seen]
+    columns: dict[str, _ColumnScan]
     has_names: bool
     warnings: list[Message]
     fields: Mapping[str, Any]  # in Arrow, of Parquet
@@ -53,15 +53,15 @@ class _Report(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TableScan:
-    """A table in pieces, none of them empty. Rows count from 0 through all pieces."""
+    """A table in chunks, none of them empty. Rows count from 0 through all chunks."""
 
-    pieces: list[TableChunk]
-    starts: NDArray[np.intp]  # of the pieces, and then the number of rows
+    chunks: list[TableChunk]
+    starts: NDArray[np.intp]  # of the chunks, and then the number of rows
     has_names: bool
-    witnesses: list[int]  # rows among which every category occurs
+    category_rows: list[int]  # rows among which every category occurs
     serial: set[str]  # the columns that count the rows
-    formats: dict[str, tuple[CellFormat, Certainty]]  # of each column, by the evidence of all pieces
-    mixed: set[str]  # those that are numbers in some pieces and text in others
+    formats: dict[str, tuple[CellFormat, Certainty]]  # of each column, by the evidence of all chunks
+    mixed: set[str]  # those that are numbers in some chunks and text in others
     warnings: list[Message]
 
     @property
@@ -71,17 +71,17 @@ class TableScan:
     def draw(self, size: int, seed: int) -> NDArray[np.intp]:
         """Return some rising rows: a uniform sample, and one more for each category that it might miss."""
         drawn = np.random.default_rng(seed).choice(self.n_rows, min(size, self.n_rows), replace=False)
-        return np.union1d(drawn, np.array(self.witnesses, np.intp))
+        return np.union1d(drawn, np.array(self.category_rows, np.intp))
 
     def split(self, rows: NDArray[np.intp]) -> list[NDArray[np.intp]]:
-        """Return each piece's share of some rising rows, counted from its own first."""
+        """Return each chunk's share of some rising rows, counted from its own first."""
         shares = np.split(rows, np.searchsorted(rows, self.starts[1:-1]))
         return [share - start for share, start in zip(shares, self.starts, strict=False)]
 
     def take(self, rows: NDArray[np.intp], as_text: Collection[str], run: Map) -> Table:
         """Return some rising rows as a table. Only its own warnings go with it."""
         wanted = [
-            (piece, share) for piece, share in zip(self.pieces, self.split(rows), strict=True) if len(share)
+            (chunk, share) for chunk, share in zip(self.chunks, self.split(rows), strict=True) if len(share)
         ]
 
         blocks = run(partial(_take, as_text=[*as_text, *self.mixed]), *zip(*wanted, strict=True))
@@ -101,10 +101,10 @@ class TableScan:
         return Table(columns, news, has_names=self.has_names, data_rows=self._data_rows(rows))
 
     def _data_rows(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
-        """Return some rows' indices among those of all pieces, the skipped ones included."""
+        """Return some rows' indices among those of all chunks, the skipped ones included."""
         followers = [  # the table's row that follows each skipped one
-            start + piece.skipped - np.arange(len(piece.skipped))
-            for piece, start in zip(self.pieces, self.starts, strict=False)
+            start + chunk.skipped - np.arange(len(chunk.skipped))
+            for chunk, start in zip(self.chunks, self.starts, strict=False)
         ]
         return rows + np.searchsorted(np.concatenate(followers), rows, "right")
 
@@ -112,72 +112,70 @@ class TableScan:
 def scan_files(
     path: Path, encoding: str | None, decimal: str | None, as_text: Collection[str], run: Map
 ) -> TableScan:
-    """Survey a file, or the files in a folder or under a pattern."""
+    """Scan a file, or the files in a folder or under a pattern."""
     files = [
         TableChunk(str(file), file.absolute(), encoding, decimal, keys)
         for file, keys in find_parts(path).items()
     ]
     if encoding is not None and all(file.is_typed for file in files):
         raise InputError("{--encoding} is for files of text, and {path} has none.", path=path)
-    pieces = [piece for cut in run(partial(TableChunk.cut, size=_chunks.CHUNK_BYTES), files) for piece in cut]
-    looked = zip(pieces, run(partial(_look, as_text=as_text), pieces), strict=True)
-    if not (found := [(piece, report) for piece, report in looked if report is not None]):
+    chunks = [chunk for cut in run(partial(TableChunk.cut, size=_chunks.CHUNK_BYTES), files) for chunk in cut]
+    looked = zip(chunks, run(partial(_scan_chunk, as_text=as_text), chunks), strict=True)
+    if not (found := [(chunk, scan) for chunk, scan in looked if scan is not None]):
         raise InputError("{path} has no rows of data.", path=path)
-    pieces, reports = [piece for piece, _ in found], [report for _, report in found]
-    _check_alike(pieces, reports)
-    starts = np.cumsum([0, *(report.n_rows for report in reports)])
-    columns = {name: [report.columns[name] for report in reports] for name in reports[0].columns}
+    chunks, scans = [chunk for chunk, _ in found], [scan for _, scan in found]
+    _check_alike(chunks, scans)
+    starts = np.cumsum([0, *(scan.n_rows for scan in scans)])
+    columns = {name: [scan.columns[name] for scan in scans] for name in scans[0].columns}
     types = {name: _common_type(seen) for name, seen in columns.items()}
-    fields = {name: field for name in columns if (field := _common_field(name, reports)) is not None}
+    fields = {name: field for name in columns if (field := _common_field(name, scans)) is not None}
     formats = {name: _common_format(name, seen) for name, seen in columns.items()}
     marks = {name: format.decimal for name, (format, _) in formats.items()}
     above: Counter[str] = Counter()
-    for index, (piece, report) in enumerate(found):
-        pieces[index] = replace(
-            piece,
-            n_rows=report.n_rows,
-            skipped=report.skipped,
-            rows_above=above[piece.name],
+    for index, (chunk, scan) in enumerate(found):
+        chunks[index] = replace(
+            chunk,
+            n_rows=scan.n_rows,
+            skipped=scan.skipped,
+            rows_above=above[chunk.name],
             types=types,
             marks=marks,
             fields=fields,
         )
-        above[piece.name] += report.n_rows + len(report.skipped)
+        above[chunk.name] += scan.n_rows + len(scan.skipped)
     mixed = {
-        name: warning for name, seen in columns.items() if (warning := _mixed_warning(name, seen, pieces))
+        name: warning for name, seen in columns.items() if (warning := _mixed_warning(name, seen, chunks))
     }
     return TableScan(
-        pieces,
+        chunks,
         starts,
-        reports[0].has_names,
-        witnesses=[row for seen in columns.values() for row in _witnesses(seen, starts)],
+        scans[0].has_names,
+        category_rows=[row for seen in columns.values() for row in _category_rows(seen, starts)],
         serial={name for name, seen in columns.items() if _is_serial(seen)},
         formats=formats,
         mixed=set(mixed),
-        warnings=[*locate_warnings(pieces, [report.warnings for report in reports]), *mixed.values()],
+        warnings=[*locate_warnings(chunks, [scan.warnings for scan in scans]), *mixed.values()],
     )
 
 
-def locate_warnings(pieces: Sequence[TableChunk], warnings: Iterable[list[Message]]) -> list[Message]:
-    """Return the warnings of all pieces, each with its file."""
-    return [piece.located(warning) for piece, own in zip(pieces, warnings, strict=True) for warning in own]
+def locate_warnings(chunks: Sequence[TableChunk], warnings: Iterable[list[Message]]) -> list[Message]:
+    """Return the warnings of all chunks, each with its file."""
+    return [chunk.located(warning) for chunk, own in zip(chunks, warnings, strict=True) for warning in own]
 
 
-def _look(piece: TableChunk, as_text: Collection[str]) -> _Report | None:
+def _scan_chunk(chunk: TableChunk, as_text: Collection[str]) -> _ChunkScan | None:
     try:
-        with piece.open(as_text) as source:
-            sheet, table = source.sheet(), source.table
-            kinds = dict(
-                zip(column_names(sheet.header, []), sheet.database.table("cells").types, strict=True)
-            )
+        with chunk.open(as_text) as source:
+            raw, table = source.raw_table(), source.table
+            kinds = dict(zip(column_names(raw.header, []), raw.database.table("cells").types, strict=True))
     except NoRowsError:
         return None
-    columns = {column.name: _see(column, str(kinds[column.name])) for column in table._columns}
-    fields = sheet.original.fields if sheet.original else {}
-    return _Report(len(table), sheet.skipped, columns, table._has_names, table._warnings, fields)
+    columns = {column.name: _scan_column(column, str(kinds[column.name])) for column in table._columns}
+    fields = raw.original.fields if raw.original else {}
+    return _ChunkScan(len(table), raw.skipped, columns, table._has_names, table._warnings, fields)
 
 
-def _see(column: Column, kind: str) -> _Seen:
+def _scan_column(column: Column, kind: str) -> _ColumnScan:
     n_present, first_rows, span = int(np.count_nonzero(~column.missing)), None, None
     is_text = not isinstance(column, NumberColumn)
     if column.n_distinct <= (MAX_LEVELS if is_text else _MAX_CODES):
@@ -190,16 +188,16 @@ def _see(column: Column, kind: str) -> _Seen:
     if isinstance(column, NumberColumn) and column.n_distinct == n_present > 0 and column.is_whole:
         span = column.distinct[0], column.distinct[-1]
     certainty = column.certainty if isinstance(column, NumberColumn) else Certainty.GUESSED
-    return _Seen(kind, is_text and n_present > 0, n_present, first_rows, span, column.format, certainty)
+    return _ColumnScan(kind, is_text and n_present > 0, n_present, first_rows, span, column.format, certainty)
 
 
-def _take(piece: TableChunk, rows: NDArray[np.intp], as_text: Collection[str]) -> dict[str, NDArray[Any]]:
-    with piece.open(as_text) as source:
+def _take(chunk: TableChunk, rows: NDArray[np.intp], as_text: Collection[str]) -> dict[str, NDArray[Any]]:
+    with chunk.open(as_text) as source:
         return {name: source.table[name][rows] for name in source.table}
 
 
-def _common_format(name: str, seen: Sequence[_Seen]) -> tuple[CellFormat, Certainty]:
-    """Return a column's format: that of a piece which shows the decimal mark, or else of the least certain one."""
+def _common_format(name: str, seen: Sequence[_ColumnScan]) -> tuple[CellFormat, Certainty]:
+    """Return a column's format: that of a chunk which shows the decimal mark, or else of the least certain one."""
     if len(units := sorted({each.format.unit for each in seen if each.format.unit})) > 1:
         text = "{name!r} is in {units!r}, from part to part; give all parts one unit."
         raise InputError(text, name=name, units=units)
@@ -207,31 +205,31 @@ def _common_format(name: str, seen: Sequence[_Seen]) -> tuple[CellFormat, Certai
     return replace(best.format, unit=next(iter(units), None)), best.certainty
 
 
-def _check_alike(pieces: Sequence[TableChunk], reports: Sequence[_Report]) -> None:
-    first, names = pieces[0].name, reports[0].columns
-    for piece, report in zip(pieces, reports, strict=True):
-        lacking = [name for name in names if name not in report.columns]
-        added = [name for name in report.columns if name not in names]
-        if report.has_names != reports[0].has_names:
-            named, bare = (piece.name, first) if report.has_names else (first, piece.name)
-            text = "{named!r} has a header and {bare!r} has none; give every part the same."
-            raise InputError(text, named=named, bare=bare)
+def _check_alike(chunks: Sequence[TableChunk], scans: Sequence[_ChunkScan]) -> None:
+    first, names = chunks[0].name, scans[0].columns
+    for chunk, scan in zip(chunks, scans, strict=True):
+        lacking = [name for name in names if name not in scan.columns]
+        added = [name for name in scan.columns if name not in names]
+        if scan.has_names != scans[0].has_names:
+            named, unnamed = (chunk.name, first) if scan.has_names else (first, chunk.name)
+            text = "{named!r} has a header and {unnamed!r} has none; give every part the same."
+            raise InputError(text, named=named, unnamed=unnamed)
         if lacking or added:
             ways = [f"{way} {quote_some(some)}" for way, some in [("lacks", lacking), ("has", added)] if some]
             text = (
                 "Unlike {first!r}, {name!r} {value}; all parts need the same columns, and a pattern such as '*.csv' "
                 "leaves other files out."
             )
-            raise InputError(text, first=first, name=piece.name, value=" and ".join(ways))
-    warnings = (warning for report in reports for warning in report.warnings)
+            raise InputError(text, first=first, name=chunk.name, value=" and ".join(ways))
+    warnings = (warning for scan in scans for warning in scan.warnings)
     encodings = sorted({each.facts["encoding"] for each in warnings if each.code == "guessed_encoding"})
     if len(encodings) > 1:
         text = "The text could be in {encodings!r}, from part to part; give its {--encoding}."
         raise InputError(text, encodings=encodings)
 
 
-def _common_type(seen: Sequence[_Seen]) -> str:
-    """Return a type that holds the values of all pieces. A column that is empty in one may have any there."""
+def _common_type(seen: Sequence[_ColumnScan]) -> str:
+    """Return a type that holds the values of all chunks. A column that is empty in one may have any there."""
     kinds = sorted({each.type for each in seen if each.n_present} or {each.type for each in seen})
     if len(kinds) == 1:
         return kinds[0]
@@ -241,37 +239,37 @@ def _common_type(seen: Sequence[_Seen]) -> str:
         return str(reduce(duckdb.DuckDBPyRelation.union, cells).types[0])
 
 
-def _common_field(name: str, reports: Sequence[_Report]) -> Any:
-    """Return the Arrow field to write a column in, unless a piece lacks one or the column's cells are converted."""
-    if not all(name in report.fields for report in reports):
+def _common_field(name: str, scans: Sequence[_ChunkScan]) -> Any:
+    """Return the Arrow field to write a column in, unless a chunk lacks one or the column's cells are converted."""
+    if not all(name in scan.fields for scan in scans):
         return None
     from julei.tables.read._parquet import common_field
 
-    kinds = {report.columns[name].type for report in reports if str(report.fields[name].type) != "null"}
-    return common_field([report.fields[name] for report in reports]) if len(kinds) <= 1 else None
+    kinds = {scan.columns[name].type for scan in scans if str(scan.fields[name].type) != "null"}
+    return common_field([scan.fields[name] for scan in scans]) if len(kinds) <= 1 else None
 
 
-def _mixed_warning(name: str, seen: Sequence[_Seen], pieces: Sequence[TableChunk]) -> Message | None:
-    files = {each.is_text: piece.name for each, piece in zip(seen, pieces, strict=True) if each.n_present}
+def _mixed_warning(name: str, seen: Sequence[_ColumnScan], chunks: Sequence[TableChunk]) -> Message | None:
+    files = {each.is_text: chunk.name for each, chunk in zip(seen, chunks, strict=True) if each.n_present}
     if len(files) < 2:
         return None
     text = "The cells of {columns!r} are numbers in some parts, and text in others."
     return Message("mixed_kinds", text, columns=[name], files=[files[False], files[True]])
 
 
-def _witnesses(seen: Sequence[_Seen], starts: NDArray[np.intp]) -> Iterator[int]:
+def _category_rows(seen: Sequence[_ColumnScan], starts: NDArray[np.intp]) -> Iterator[int]:
     first_rows: dict[str | None, int] = {}
-    most = MAX_LEVELS if any(each.is_text for each in seen) else _MAX_CODES
+    limit = MAX_LEVELS if any(each.is_text for each in seen) else _MAX_CODES
     for each, start in zip(seen, starts.tolist(), strict=False):
         for key, row in (each.first_rows or {}).items():
             first_rows.setdefault(key, start + row)
-        if each.first_rows is None or len(first_rows) > most + 1:
+        if each.first_rows is None or len(first_rows) > limit + 1:
             return
     yield from first_rows.values()
 
 
-def _is_serial(seen: Sequence[_Seen]) -> bool:
-    """Return whether a column's integers are consecutive through all pieces, or within each, as an index is."""
+def _is_serial(seen: Sequence[_ColumnScan]) -> bool:
+    """Return whether a column's integers are consecutive through all chunks, or within each, as an index is."""
     filled = [each for each in seen if each.n_present]
     spans = np.array([each.span for each in filled if each.span is not None])
     if not 0 < len(spans) == len(filled):

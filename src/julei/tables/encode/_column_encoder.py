@@ -68,7 +68,7 @@ class ColumnEncoder:
         read = column.with_decimal(self.format.decimal)
         if (fitted := self.scaling) is not None:
             as_file, as_fit = (
-                (each.values >= fitted.least) & (each.values <= fitted.most) for each in (column, read)
+                (each.values >= fitted.minimum) & (each.values <= fitted.maximum) for each in (column, read)
             )
             if (is_odd := as_file & ~as_fit).any():
                 text = (
@@ -126,8 +126,8 @@ class ColumnEncoder:
         elif self.kind == "one-hot":
             codes = np.where(block.any(axis=1), block.argmax(axis=1), MISSING)
         else:
-            places = np.clip(values, 0, len(names) - 1) if self.kind == "rank" else values
-            codes = np.nan_to_num(np.rint(places), nan=MISSING).clip(MISSING, len(names)).astype(np.intp)
+            indices = np.clip(values, 0, len(names) - 1) if self.kind == "rank" else values
+            codes = np.nan_to_num(np.rint(indices), nan=MISSING).clip(MISSING, len(names)).astype(np.intp)
         return np.asarray(np.array([*names, None], object)[codes])
 
     def warnings_for(self, column: Column) -> Iterator[Message]:
@@ -154,11 +154,11 @@ class ColumnEncoder:
         if (unit := column.format.unit) and not (self.format and self.format.unit):
             yield unit_warning(column.name, unit)
         if self.scaling is not None:
-            least, most, values = self.scaling.least, self.scaling.most, self.amounts(column)
-            if n_far := np.count_nonzero((values < 2 * least - most) | (values > 2 * most - least)):
+            minimum, maximum, values = self.scaling.minimum, self.scaling.maximum, self.amounts(column)
+            if n_far := np.count_nonzero((values < 2 * minimum - maximum) | (values > 2 * maximum - minimum)):
                 text = "In {columns!r}, {count} cell(s) lie far outside the fitted range, {ranges!r}."
                 yield Message(
-                    "out_of_range", text, columns=columns, count=n_far, ranges=[f"{least:g} to {most:g}"]
+                    "out_of_range", text, columns=columns, count=n_far, ranges=[f"{minimum:g} to {maximum:g}"]
                 )
 
 

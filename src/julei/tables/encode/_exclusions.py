@@ -69,15 +69,15 @@ def why_misleading(column: Column, whole: Column) -> Message | None:
 
 def likely_clock(column: NumberColumn) -> str | None:
     """Return the kind of dates that a column's numbers may be. They may as well be prices."""
-    least, most = column.distinct[[0, -1]]
-    kinds = [kind for kind, (start, end) in _CLOCKS.items() if start <= least and most < end]
+    minimum, maximum = column.distinct[[0, -1]]
+    kinds = [kind for kind, (start, end) in _CLOCKS.items() if start <= minimum and maximum < end]
     return kinds[0] if kinds and column.is_whole else None
 
 
 def is_code_name(name: str) -> bool:
     """Return whether integers under a name, such as store_id, stand for things and have no order."""
-    parts = words(name) or [""]
-    return "id" in parts or (bool(_CODE_ENDING.fullmatch(parts[-1])) and "of" not in parts)  # lines of code
+    terms = words(name) or [""]
+    return "id" in terms or (bool(_CODE_ENDING.fullmatch(terms[-1])) and "of" not in terms)  # lines of code
 
 
 def _counts_rows(column: Column) -> bool:

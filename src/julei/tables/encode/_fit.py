@@ -72,7 +72,7 @@ def _scaling(plan: ColumnPlan, column: NumberColumn, scale: str, metric: str) ->
         return replace(fit_scaling(column, "range", logarithm=logarithm), fill=None)
     if plan.coding == "code":  # only equality counts, so any number that no cell has can stand for missing
         scaling = fit_scaling(column, "none")
-        return replace(scaling, fill=float(np.nextafter(scaling.least - 1, -np.inf)))
+        return replace(scaling, fill=float(np.nextafter(scaling.minimum - 1, -np.inf)))
     # Most rows may be marked, and their medians would shrink the spread.
     return fit_scaling(column, scale, logarithm=logarithm, fill=plan.marker is None)
 

@@ -24,10 +24,10 @@ class Markers(NamedTuple):
 def find_markers(column: NumberColumn) -> Markers:
     """Return the numbers at the ends of a column that are spelled as codes are, and lie apart from its amounts."""
     distinct = column.distinct
-    places = np.flatnonzero(~np.isin(distinct, _CODES))
-    if len(places) < 2:
+    indices = np.flatnonzero(~np.isin(distinct, _CODES))
+    if len(indices) < 2:
         return Markers(None, [])
-    amounts = distinct[places[0] : places[-1] + 1]
+    amounts = distinct[indices[0] : indices[-1] + 1]
     low, high = amounts[0], amounts[-1]
     codes = distinct[(distinct < low) | (distinct > high)].tolist()
     counts = {

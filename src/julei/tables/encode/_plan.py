@@ -78,7 +78,7 @@ def plan_columns(
         raise InputError("{both!r} is in both {--categorical} and {--ordinal}; keep it in one.", both=both[0])
     known = _hold_out(table, truth, "truth", chosen)
     clusters = _hold_out(table, labels, "labels", chosen)
-    teacher = _hold_out(table, classes, "classes", chosen)
+    class_column = _hold_out(table, classes, "classes", chosen)
     if known is not None and known is clusters:
         text = "{--labels} and {--truth} both name {name!r}; they are for two columns."
         raise InputError(text, name=known.name)
@@ -90,7 +90,7 @@ def plan_columns(
             return ColumnPlan(column, "truth", Message("truth", "held out, to score the clusters"))
         if whole is clusters:
             return _exclude(column, "labels", "holds the clusters")
-        if whole is teacher:
+        if whole is class_column:
             return _exclude(column, "classes", "held out, as the classes that categories are compared by")
         if whole in ignored:
             return _exclude(column, "ignored", "named in {--ignore}")

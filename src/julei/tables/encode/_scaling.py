@@ -23,36 +23,36 @@ class Scaling:
 
     center: float
     spread: float
-    lift: float | None
+    offset: float | None
     fill: float | None  # what a missing x is taken as; None leaves it missing
-    least: float  # the range that was fitted
-    most: float
+    minimum: float  # the range that was fitted
+    maximum: float
 
     def apply(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         if self.fill is not None:
             values = np.where(np.isnan(values), self.fill, values)
-        if self.lift is not None:
-            values = np.log(np.maximum(values, self.least) + self.lift)
+        if self.offset is not None:
+            values = np.log(np.maximum(values, self.minimum) + self.offset)
         return (values - self.center) / self.spread
 
     def invert(self, scaled: NDArray[np.float64]) -> NDArray[np.float64]:
         values = scaled * self.spread + self.center
-        return values if self.lift is None else np.exp(values) - self.lift
+        return values if self.offset is None else np.exp(values) - self.offset
 
 
 def fit_scaling(column: NumberColumn, scale: str, *, logarithm: bool = False, fill: bool = True) -> Scaling:
     """Fit one of `SCALED`, or "range". With `fill`, the median takes the place of missing cells first."""
-    least, most = column.distinct[[0, -1]].tolist()
+    minimum, maximum = column.distinct[[0, -1]].tolist()
     unit = column.magnitude
     median = float(np.median(column.present / unit) * unit)
     values = np.where(column.missing, median, column.values) if fill else column.present
-    lift = None
+    offset = None
     if logarithm:
         # Zeros are lifted by the smallest positive value: adding 1 would depend on the unit.
-        lift = 0.0 if least else float(column.distinct[1])
-        values, unit = np.log(values + lift), 1.0
+        offset = 0.0 if minimum else float(column.distinct[1])
+        values, unit = np.log(values + offset), 1.0
     center, spread = (0.0, 1.0) if scale == "none" else _locate(values / unit, scale) * unit
-    return Scaling(float(center), float(spread) or 1.0, lift, median, least, most)
+    return Scaling(float(center), float(spread) or 1.0, offset, median, minimum, maximum)
 
 
 def _locate(values: NDArray[np.float64], scale: str) -> NDArray[np.float64]:

@@ -1,4 +1,4 @@
-"""Cut a large file of delimited text between its rows, so that each stretch can be read on its own."""
+"""Cut a large file of delimited text between its rows, so that each byte range can be read on its own."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 
 # Atomic groups stand for possessive repeats, which Python 3.11.0 to 3.11.4 get wrong.
 QUOTED = rb'(?<![^,;\t|\r\n ])(?>(?:"(?>[^"]*)")+)'  # only a quote at the start of a cell opens one
-SEAM = b"\x1e\x02\n"  # a line of our own, between a file's head and a stretch from further down
+SEAM = b"\x1e\x02\n"  # a line of our own, between a file's head and a byte range from further down
 
 _HEAD_ROWS = 1000  # more than are looked at to find the separator and the header
 _ROW = rb'(?>(?:[^"\n]+|%b(?!")|(?<=[^,;\t|\r\n ])")*)\n' % QUOTED
@@ -33,7 +33,7 @@ class ByteRange:
 
 
 def cut_text(path: Path, size: int) -> Iterator[ByteRange | None]:
-    """Yield stretches of about `size` bytes; or None, for a file that is small or can only be read whole."""
+    """Yield byte ranges of about `size` bytes; or None, for a file that is small or can only be read whole."""
     length = path.stat().st_size
     if length <= size or path.suffix.lower() == ".gz":
         yield None
@@ -47,7 +47,7 @@ def cut_text(path: Path, size: int) -> Iterator[ByteRange | None]:
         start, lines_above, head_lines = 0, 0, block.count(b"\n", 0, head) + 1
         while start < length:
             end = max(_row_ends(block), default=0) if b'"' in block else block.rfind(b"\n") + 1
-            # Where no row ends, a quote is never closed. Reading the stretch tells which.
+            # Where no row ends, a quote is never closed. Reading the byte range tells which.
             end = len(block) if len(block) < size or not end else end
             yield ByteRange(
                 head, start, start + end, start + end >= length, lines_above - head_lines * (start > 0)

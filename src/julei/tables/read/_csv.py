@@ -1,4 +1,4 @@
-"""Read delimited text into a sheet."""
+"""Read delimited text into a raw table."""
 
 import glob
 import re
@@ -46,9 +46,9 @@ class _Header(NamedTuple):
     n_skipped: int = 0  # of the first lines from there
 
 
-def read_csv(path: Path, *, encoding: str | None = None, stretch: ByteRange | None = None) -> RawTable:
+def read_csv(path: Path, *, encoding: str | None = None, byte_range: ByteRange | None = None) -> RawTable:
     """Return the cells of a CSV file, without its titles."""
-    text, needs_bom, warnings = read_text(path, encoding, stretch)
+    text, needs_bom, warnings = read_text(path, encoding, byte_range)
     if _DOCUMENT.match(text):
         raise InputError("{path} is JSON, HTML or XML; save it as CSV.", path=path)
     if b"\r" in text:  # DuckDB takes one kind of line end a file; those inside quotes belong to their cell
@@ -61,23 +61,23 @@ def read_csv(path: Path, *, encoding: str | None = None, stretch: ByteRange | No
         )
     else:
         delimiter = _sniff_delimiter(head)
-    return split_cells(text, delimiter, needs_bom, warnings, stretch)
+    return split_cells(text, delimiter, needs_bom, warnings, byte_range)
 
 
 def split_cells(
-    text: bytes, delimiter: str, needs_bom: bool, warnings: list[Message], stretch: ByteRange | None = None
+    text: bytes, delimiter: str, needs_bom: bool, warnings: list[Message], byte_range: ByteRange | None = None
 ) -> RawTable:
     """Return the cells of a text whose lines end in line feeds."""
     header, has_header, start, n_skipped = _find_header(text, delimiter, warnings)
-    if stretch is not None and stretch.start:
+    if byte_range is not None and byte_range.start:
         start, n_skipped = text.index(SEAM) + len(SEAM), 0
     database = connect()
     with scratch_file() as copy:  # DuckDB would take the user's path for a glob or an address
         n_rows = _load_cells(database, text, start, copy, delimiter, len(header))
     if MAYBE_ESCAPED.search(text):
         header = unescape(database, header)
-    sheet = RawTable(database, header, n_rows, delimiter, needs_bom, warnings, has_header)
-    return skip_lines(sheet.without(range(n_skipped)), is_last=stretch is None or stretch.is_last)
+    raw = RawTable(database, header, n_rows, delimiter, needs_bom, warnings, has_header)
+    return skip_lines(raw.without(range(n_skipped)), is_last=byte_range is None or byte_range.is_last)
 
 
 def _lines(text: bytes) -> Iterator[re.Match[bytes]]:

@@ -30,11 +30,11 @@ def check_size(path: Path, size: int) -> None:
         raise InputError(text, path=path, max_bytes=MAX_BYTES / 1e9)
 
 
-def read_text(path: Path, encoding: str | None, stretch: ByteRange | None = None) -> Decoded:
+def read_text(path: Path, encoding: str | None, byte_range: ByteRange | None = None) -> Decoded:
     """Return a file's text, or some of it, in the given encoding or else the likeliest one."""
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1) if stretch is None else stretch.read(file)
+            content = file.read(MAX_BYTES + 1) if byte_range is None else byte_range.read(file)
     except (OSError, EOFError, zlib.error) as error:
         raise unreadable(path, error) from error
     check_size(path, len(content))

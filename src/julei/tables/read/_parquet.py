@@ -16,7 +16,7 @@ from julei.tables.columns._names import column_names
 
 
 @dataclass(frozen=True)
-class Original:
+class ParquetRows:
     """Some rows of a Parquet file, which are read again when they are written out."""
 
     path: Path
@@ -63,12 +63,12 @@ def _open(path: Path) -> Iterator[parquet.ParquetFile]:
         raise (unreadable(path, error) if getattr(error, "errno", None) else damaged(path)) from error
 
 
-def read_footer(path: Path, rows: range | None = None) -> Original:
+def read_footer(path: Path, rows: range | None = None) -> ParquetRows:
     """Return a file's columns and all its rows, or those among `rows`, without reading a cell."""
     with _open(path) as file:
         schema, whole, stamp = file.schema_arrow, range(file.metadata.num_rows), _stamp(path)
     fields = dict(zip(column_names(schema.names, []), schema, strict=True))
-    return Original(
+    return ParquetRows(
         path, whole if rows is None else whole[rows.start : rows.stop], stamp, schema.names, fields
     )
 
@@ -83,7 +83,7 @@ def common_field(fields: Sequence[pa.Field]) -> pa.Field | None:
 
 
 def write_parquet(
-    cells: duckdb.DuckDBPyRelation, header: list[str], original: Original | None, path: Path
+    cells: duckdb.DuckDBPyRelation, header: list[str], original: ParquetRows | None, path: Path
 ) -> None:
     """Write the cells under a header, but those columns that the original has as it has them."""
     names, metadata = column_names(header, []), None
@@ -119,7 +119,7 @@ def _cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
 
 def _extensible(metadata: Mapping[bytes, bytes]) -> dict[bytes, bytes | str]:
     """Return the notes on the columns that hold when columns are added. Spark's, for one, would hide those."""
-    kept: dict[bytes, bytes | str] = {key: metadata[key] for key in (b"pandas", b"geo") if key in metadata}
-    if b"pandas" in kept:  # where the old names are numbers, pandas would take the new ones for numbers too
-        kept[b"pandas"] = json.dumps({**json.loads(kept[b"pandas"]), "column_indexes": []})
-    return kept
+    used: dict[bytes, bytes | str] = {key: metadata[key] for key in (b"pandas", b"geo") if key in metadata}
+    if b"pandas" in used:  # where the old names are numbers, pandas would take the new ones for numbers too
+        used[b"pandas"] = json.dumps({**json.loads(used[b"pandas"]), "column_indexes": []})
+    return used

@@ -43,38 +43,36 @@ _COMMON = r"""
     FROM marked"""
 
 
-def parse_sheet(sheet: RawTable, as_text: Collection[str]) -> tuple[Table, RawTable]:
-    """Return a sheet's table, and the sheet with any totals and other summaries skipped."""
-    table = parse_rows(sheet, as_text)
-    rest = skip_summaries(sheet, table._columns)
-    return table if rest is sheet else parse_rows(rest, as_text), rest
+def parse_raw_table(raw: RawTable, as_text: Collection[str]) -> tuple[Table, RawTable]:
+    """Return a raw table's table, and the raw table with any totals and other summaries skipped."""
+    table = parse_rows(raw, as_text)
+    rest = skip_summaries(raw, table._columns)
+    return table if rest is raw else parse_rows(rest, as_text), rest
 
 
-def parse_rows(sheet: RawTable, as_text: Iterable[str]) -> Table:
-    """Return a sheet's columns, but for those with neither a name nor a value."""
-    warnings = list(sheet.warnings)
-    names = column_names(sheet.header, warnings)
+def parse_rows(raw: RawTable, as_text: Iterable[str]) -> Table:
+    """Return a raw table's columns, but for those with neither a name nor a value."""
+    warnings = list(raw.warnings)
+    names = column_names(raw.header, warnings)
     cells = (
-        Cells(name, numbers, others, partial(sheet.column, index))
-        for index, (name, (numbers, others)) in enumerate(zip(names, read_numbers(sheet), strict=True))
+        Cells(name, numbers, others, partial(raw.column, index))
+        for index, (name, (numbers, others)) in enumerate(zip(names, read_numbers(raw), strict=True))
     )
-    columns = parse_columns(cells, find_texts(names, as_text), sheet.delimiter, warnings)
-    named = zip(columns, sheet.header, strict=True)
-    kept = [column for column, cell in named if cell.strip() or column.n_distinct] or columns
-    return Table(
-        kept, warnings, has_names=sheet.has_header, data_rows=sheet.rows if len(sheet.skipped) else None
-    )
+    columns = parse_columns(cells, find_texts(names, as_text), raw.delimiter, warnings)
+    named = zip(columns, raw.header, strict=True)
+    used = [column for column, cell in named if cell.strip() or column.n_distinct] or columns
+    return Table(used, warnings, has_names=raw.has_header, data_rows=raw.rows if len(raw.skipped) else None)
 
 
-def read_numbers(sheet: RawTable) -> Iterator[tuple[Numbers, Spellings]]:
+def read_numbers(raw: RawTable) -> Iterator[tuple[Numbers, Spellings]]:
     """Yield each column's numbers, and its other cells in order."""
-    width, step = len(sheet.header), 1 + _BATCH_CELLS // sheet.n_rows
+    width, step = len(raw.header), 1 + _BATCH_CELLS // raw.n_rows
     for start in range(0, width, step):
         names = [f"c{index}" for index in range(start, min(start + step, width))]
-        batch = sheet.database.execute(_COMMON % ", ".join(names)).fetchnumpy().values()
-        by_column = (sheet.kept(np.reshape(field, (-1, len(names)))).T for field in batch)
+        batch = raw.database.execute(_COMMON % ", ".join(names)).fetchnumpy().values()
+        by_column = (raw.without_skipped(np.reshape(field, (-1, len(names)))).T for field in batch)
         for index, (*plain, texts) in enumerate(zip(*by_column, strict=True), start):
             numbers = Numbers(*map(np.copy, plain))
-            if index in sheet.stored_numbers:
+            if index in raw.stored_numbers:
                 numbers.ambiguous[numbers.marks == ord(".")] = False
             yield numbers, add_rare_spellings(numbers, texts)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from julei._messages import Message
 
 if TYPE_CHECKING:
-    from julei.tables.read._parquet import Original
+    from julei.tables.read._parquet import ParquetRows
 
 MAX_COLUMNS = 2000
 
@@ -47,7 +47,7 @@ class RawTable:
     stored_numbers: frozenset[int] = (
         frozenset()
     )  # columns whose points are decimal, since no person typed them
-    original: "Original | None" = None  # of Parquet
+    original: "ParquetRows | None" = None  # of Parquet
     skipped: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # rising
 
     @cached_property
@@ -56,12 +56,12 @@ class RawTable:
         return np.delete(np.arange(self.n_rows + len(self.skipped)), self.skipped)
 
     def without(self, rows: ArrayLike, *warnings: Message) -> "RawTable":
-        """Return the sheet with more of the rows of `cells` skipped."""
+        """Return the raw table with more of the rows of `cells` skipped."""
         skipped = np.union1d(self.skipped, np.asarray(rows, np.intp))
         n_rows = self.n_rows + len(self.skipped) - len(skipped)
         return replace(self, n_rows=n_rows, skipped=skipped, warnings=[*self.warnings, *warnings])
 
-    def kept(self, cells: NDArray[Any]) -> NDArray[Any]:
+    def without_skipped(self, cells: NDArray[Any]) -> NDArray[Any]:
         """Return the table's rows of an array that has all those of `cells`."""
         return cells[self.rows] if len(self.skipped) else cells
 
@@ -76,7 +76,7 @@ class RawTable:
     def column(self, index: int) -> list[str]:
         """Return one column's data."""
         query = f"SELECT coalesce(c{index}::VARCHAR, '') AS cell FROM cells"
-        cells: list[str] = self.kept(self.database.execute(query).fetchnumpy()["cell"]).tolist()
+        cells: list[str] = self.without_skipped(self.database.execute(query).fetchnumpy()["cell"]).tolist()
         return cells
 
     def has_decimal_commas(self) -> bool:

@@ -18,10 +18,10 @@ from julei.tables.read._decode import check_size
 from julei.tables.read._excel import SUFFIXES, read_workbook
 from julei.tables.read._failures import file_opener
 from julei.tables.read._files import PARQUET, TABLE, check_writable
-from julei.tables.read._parse import parse_sheet
+from julei.tables.read._parse import parse_raw_table
 from julei.tables.read._raw_table import RawTable
-from julei.tables.read._typed import parse_typed, read_array, read_parquet, sheet_of
-from julei.tables.read._write import write_sheet
+from julei.tables.read._typed import parse_typed, raw_table_of, read_array, read_parquet
+from julei.tables.read._write import write_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Source:
 
     path: Path
     table: Table
-    sheet: Callable[[], RawTable]
+    raw_table: Callable[[], RawTable]
 
     def write(self, out: str | os.PathLike[str], columns: Mapping[str, ArrayLike]) -> list[Message]:
         """Write every row as it was, with new columns, whole or not at all; and return any notes.
@@ -38,7 +38,7 @@ class Source:
         A new cell is empty where it is NaN, None or the integer `LEFT_OUT`.
         """
         check_writable(Path(out), TABLE, self.path)
-        return write_sheet(self.sheet(), columns, Path(out))
+        return write_rows(self.raw_table(), columns, Path(out))
 
 
 @file_opener
@@ -63,7 +63,7 @@ def open_table(
     if suffix == ".npy":
         array = read_array(path)
         table = as_table(array, as_text=as_text)
-        yield Source(path, table, lambda: sheet_of(array, table.columns))
+        yield Source(path, table, lambda: raw_table_of(array, table.columns))
         return
     if suffix in PARQUET:
         cells = read_parquet(path)
@@ -73,7 +73,7 @@ def open_table(
         if suffix in PARQUET:
             table = parse_typed(cells, as_text)
         else:
-            table, cells = parse_sheet(cells, list(as_text))
+            table, cells = parse_raw_table(cells, list(as_text))
         yield Source(path, table, lambda: cells)
 
 
@@ -88,7 +88,7 @@ def read_table(
     """Read a table from a file, as people and programs really save them.
 
     Titles, empty rows and totals are skipped, and numbers are read in any common spelling. What was skipped or
-    guessed is in the table's `warnings`. A file that can't be read without doubt raises `ValueError`.
+    guessed is in the table's `warnings`. A file that can't be read in only one way raises `ValueError`.
 
     Parameters
     ----------

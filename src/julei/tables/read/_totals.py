@@ -69,31 +69,31 @@ class _RowNumbers:
         )
 
 
-def skip_summaries(sheet: RawTable, columns: Sequence[Column]) -> RawTable:
-    """Return the sheet without the rows that summarise others, or else the same sheet. It has these columns."""
-    if not len(rows := sheet.rows[_find_summaries(sheet, columns)]):
-        return sheet
+def skip_summaries(raw: RawTable, columns: Sequence[Column]) -> RawTable:
+    """Return the raw table without the rows that summarise others, or else the same raw table. It has these columns."""
+    if not len(rows := raw.rows[_find_summaries(raw, columns)]):
+        return raw
     text = "{count} row(s) hold totals or other statistics of the rest, first data row {row}; they are not clustered."
-    return sheet.without(rows, Message("summaries", text, count=len(rows), row=int(rows[0]) + 1))
+    return raw.without(rows, Message("summaries", text, count=len(rows), row=int(rows[0]) + 1))
 
 
-def _label_at(sheet: RawTable, position: int) -> str:
+def _label_at(raw: RawTable, position: int) -> str:
     """Return a row's first cell of text, folded. One that other rows have is a category, and no label."""
-    for index, cell in enumerate(sheet.row(sheet.rows[position])):
+    for index, cell in enumerate(raw.row(raw.rows[position])):
         if cell and cell.strip() and not decimal_marks(cell):
             is_known = any(pattern.fullmatch(fold(cell)) for pattern in (TOTAL, _AVERAGE, _OTHER))
-            return fold(cell) if is_known and sheet.count(index, cell) == 1 else ""
+            return fold(cell) if is_known and raw.count(index, cell) == 1 else ""
     return ""
 
 
-def _find_summaries(sheet: RawTable, columns: Sequence[Column]) -> NDArray[np.intp]:
-    n_rows = sheet.n_rows
+def _find_summaries(raw: RawTable, columns: Sequence[Column]) -> NDArray[np.intp]:
+    n_rows = raw.n_rows
     numeric = [column.values for column in columns if isinstance(column, NumberColumn)]
     values = np.stack(numeric[:: 1 + len(numeric) // _MAX_COLUMNS] or [np.full(n_rows, np.nan)])
     values[np.isinf(values)] = np.nan
     steps = np.median(_last_digits(values[:, :: 1 + n_rows // 25]), axis=1)
     texts = [column for column in columns if isinstance(column, TextColumn)]
-    rest = _RowNumbers(values, steps, np.arange(n_rows), texts, cache(partial(_label_at, sheet)))
+    rest = _RowNumbers(values, steps, np.arange(n_rows), texts, cache(partial(_label_at, raw)))
     with np.errstate(all="ignore"):
         for way in (slice(None), slice(None, None, -1)):  # subtotals are below their rows, or above
             if subtotals := _find_subtotals(rest.take(way)):
@@ -122,7 +122,7 @@ def _chance(cells: Floats, is_match: NDArray[np.bool_], chances: Floats) -> floa
 
 
 def _slack(sums: Floats, n_terms: Floats | int, steps: Floats) -> Floats:
-    """Return how far a sum may be from that of the printed terms: a sheet adds them before it rounds them."""
+    """Return how far a sum may be from that of the printed terms: a spreadsheet adds them before it rounds them."""
     return np.asarray(np.minimum(steps * np.sqrt(n_terms), 1e-2 * np.abs(sums)) + 1e-9 * np.abs(sums))
 
 
@@ -217,19 +217,19 @@ def _count_at_end(rows: _RowNumbers) -> int:
     top = len(rows) - n_end
     centers = np.nan_to_num(np.fmax.reduce(rows.values[:, : min(top, _SAMPLE_ROWS)], axis=1))
     above = _ColumnMoments.of(rows.values[:, :top], centers)
-    best, least = 0, _MAX_CHANCE * _MIN_GAIN
+    best, min_chance = 0, _MAX_CHANCE * _MIN_GAIN
     for stop in range(len(rows) - 1, top - 1, -1):
         moments = _ColumnMoments(*map(np.add, above, _ColumnMoments.of(rows.values[:, top:stop], centers)))
         statistics = np.vstack([moments.first + centers * moments.n, moments.statistics(centers)])
         chances = [_chance_of_summary(rows, row, stop, statistics) for row in range(stop, len(rows))]
         chance = float(np.prod([each for each in chances if each is not None and each < 1 / _MIN_GAIN]))
-        if chance * _MIN_GAIN >= least or any(
+        if chance * _MIN_GAIN >= min_chance or any(
             rows.is_like(row, slice(stop)) for row in range(stop, len(rows))
         ):
             continue
         weak = [row for row, each in enumerate(chances, stop) if each is None or each >= _UNLIKELY]
         if all(_may_be_summary(rows, row, stop) for row in weak):
-            best, least = len(rows) - stop, chance
+            best, min_chance = len(rows) - stop, chance
     return best
 
 

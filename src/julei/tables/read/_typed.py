@@ -57,18 +57,18 @@ def _check_cells(n_rows: int, n_columns: int) -> None:
         raise InputError(text, n_rows=n_rows, n_columns=n_columns, max_values=MAX_VALUES)
 
 
-def parse_typed(sheet: RawTable, as_text: Iterable[str]) -> Table:
-    """Return a sheet's columns. Numbers are taken as they are, and all else is read as its text would be."""
+def parse_typed(raw: RawTable, as_text: Iterable[str]) -> Table:
+    """Return a raw table's columns. Numbers are taken as they are, and all else is read as its text would be."""
     warnings: list[Message] = []
-    names = column_names(sheet.header, warnings)
-    texts, kinds = find_texts(names, as_text), sheet.database.table("cells").types
+    names = column_names(raw.header, warnings)
+    texts, kinds = find_texts(names, as_text), raw.database.table("cells").types
 
     def read(index: int, name: str) -> Cells | Column:
         if kinds[index].id.removeprefix("u") in _NUMBERS and name not in texts:
             query = f"SELECT coalesce(c{index}::DOUBLE, 'NaN'::DOUBLE) AS value FROM cells"
-            return NumberColumn(name, np.asarray(sheet.database.execute(query).fetchnumpy()["value"]))
-        numbers, others = numbers_in(sheet.column(index), np.full(sheet.n_rows, np.nan))
-        return Cells(name, numbers, others, partial(sheet.column, index))
+            return NumberColumn(name, np.asarray(raw.database.execute(query).fetchnumpy()["value"]))
+        numbers, others = numbers_in(raw.column(index), np.full(raw.n_rows, np.nan))
+        return Cells(name, numbers, others, partial(raw.column, index))
 
     return Table(parse_columns(map(read, range(len(names)), names), texts, ",", warnings), warnings)
 
@@ -87,7 +87,7 @@ def read_array(path: Path) -> NDArray[Any]:
     return cells[:, None] if cells.ndim == 1 and not cells.dtype.names else cells
 
 
-def sheet_of(cells: NDArray[Any], header: list[str]) -> RawTable:
+def raw_table_of(cells: NDArray[Any], header: list[str]) -> RawTable:
     """Return an array's cells, to write them out."""
     columns = [cells[name] for name in cells.dtype.names] if cells.dtype.names else list(cells.T)
     database = connect()

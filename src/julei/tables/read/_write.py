@@ -1,4 +1,4 @@
-"""Write a sheet back with new columns."""
+"""Write a raw table back with new columns."""
 
 import csv
 import gzip
@@ -26,9 +26,9 @@ def _text_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def write_sheet(sheet: RawTable, columns: Mapping[str, ArrayLike], path: Path) -> list[Message]:
-    """Write a sheet's rows and some new columns, whole or not at all, and return any notes."""
-    header, notes = list(sheet.header), []
+def write_rows(raw: RawTable, columns: Mapping[str, ArrayLike], path: Path) -> list[Message]:
+    """Write a raw table's rows and some new columns, whole or not at all, and return any notes."""
+    header, notes = list(raw.header), []
     for wanted in columns:
         header.append(unused_name(wanted, {*header, *map(fold, header)}))
         if header[-1] != wanted:
@@ -40,29 +40,29 @@ def write_sheet(sheet: RawTable, columns: Mapping[str, ArrayLike], path: Path) -
                     name=header[-1],
                 )
             )
-    rows = _join(sheet, [np.asarray(cells) for cells in columns.values()])
+    rows = _join(raw, [np.asarray(cells) for cells in columns.values()])
     with draft_of(path, TABLE) as draft:
         try:
             if path.suffix.lower() in PARQUET:
                 from julei.tables.read._parquet import write_parquet
 
-                write_parquet(rows, header, sheet.original, draft)
+                write_parquet(rows, header, raw.original, draft)
             else:
-                _write_text(sheet, rows, header, draft, path)
+                _write_text(raw, rows, header, draft, path)
         except duckdb.IOException as error:
             raise OSError(str(error).rpartition(": ")[2].partition('"')[0]) from error
     return notes
 
 
-def _join(sheet: RawTable, columns: list[NDArray[Any]]) -> duckdb.DuckDBPyRelation:
+def _join(raw: RawTable, columns: list[NDArray[Any]]) -> duckdb.DuckDBPyRelation:
     """Return the rows in order, with the new cells. Skipped rows get empty ones."""
     added, selected = {}, ["cells.*"]
     for index, cells in enumerate(columns):
-        if cells.shape != (sheet.n_rows,):
-            raise ValueError(f"A new column needs a cell for each of {sheet.n_rows} rows; got {cells.shape}.")
+        if cells.shape != (raw.n_rows,):
+            raise ValueError(f"A new column needs a cell for each of {raw.n_rows} rows; got {cells.shape}.")
         name = f"new{index}"
-        if len(sheet.skipped):
-            cells = _with_gaps(cells, sheet)
+        if len(raw.skipped):
+            cells = _with_gaps(cells, raw)
         if cells.dtype.kind in "iuf":
             added[name] = np.ascontiguousarray(cells)  # DuckDB reads NaN as NULL
             selected.append(f"nullif({name}, {LEFT_OUT}) AS {name}" if cells.dtype.kind == "i" else name)
@@ -70,28 +70,28 @@ def _join(sheet: RawTable, columns: list[NDArray[Any]]) -> duckdb.DuckDBPyRelati
             added[name] = np.array(list(map(write_cell, cells.tolist())), object)
             selected.append(f"nullif({name}::VARCHAR, '') AS {name}")
     if not added:
-        return sheet.database.sql("FROM cells")
-    sheet.database.register("added", added)
-    return sheet.database.sql(f"SELECT {', '.join(selected)} FROM cells POSITIONAL JOIN added")
+        return raw.database.sql("FROM cells")
+    raw.database.register("added", added)
+    return raw.database.sql(f"SELECT {', '.join(selected)} FROM cells POSITIONAL JOIN added")
 
 
-def _with_gaps(cells: NDArray[Any], sheet: RawTable) -> NDArray[Any]:
+def _with_gaps(cells: NDArray[Any], raw: RawTable) -> NDArray[Any]:
     gap = np.array({"f": np.nan, "i": LEFT_OUT, "u": LEFT_OUT}.get(cells.dtype.kind))
-    every = np.full(sheet.n_rows + len(sheet.skipped), gap, np.result_type(cells, gap))
-    every[sheet.rows] = cells
+    every = np.full(raw.n_rows + len(raw.skipped), gap, np.result_type(cells, gap))
+    every[raw.rows] = cells
     return every
 
 
 def _write_text(
-    sheet: RawTable, rows: duckdb.DuckDBPyRelation, header: list[str], draft: Path, path: Path
+    raw: RawTable, rows: duckdb.DuckDBPyRelation, header: list[str], draft: Path, path: Path
 ) -> None:
-    delimiters = {".tsv": "\t", ".tab": "\t", ".csv": sheet.delimiter.replace("\t", ",")}
-    delimiter = delimiters.get(_text_suffix(path), sheet.delimiter)
-    sheet.database.execute(AS_TEXT)
+    delimiters = {".tsv": "\t", ".tab": "\t", ".csv": raw.delimiter.replace("\t", ",")}
+    delimiter = delimiters.get(_text_suffix(path), raw.delimiter)
+    raw.database.execute(AS_TEXT)
     cells = [f"{name}::VARCHAR" for name in rows.columns]
     if delimiter == ";":  # a spreadsheet that splits at semicolons reads 0,5 as a number, and 0.5 as text
-        for index in range(len(sheet.header), len(header)):
-            if rows.types[index].id in ("float", "double") and sheet.has_decimal_commas():
+        for index in range(len(raw.header), len(header)):
+            if rows.types[index].id in ("float", "double") and raw.has_decimal_commas():
                 cells[index] = f"replace({cells[index]}, '.', ',')"
     # One call of the macro serves all columns: each call compiles its patterns.
     texts = rows.select(f"[as_text(cell) FOR cell IN [{', '.join(cells)}]] AS texts")
@@ -101,17 +101,17 @@ def _write_text(
     )
     is_zipped = path.suffix.lower() == ".gz"
     with (
-        draft.open("wb") as raw,
+        draft.open("wb") as plain,
         body.open("rb") as lines,
         # Without a name, gunzip calls the content after the file.
-        gzip.GzipFile("", "wb", 4, raw, mtime=0) if is_zipped else raw as file,
+        gzip.GzipFile("", "wb", 4, plain, mtime=0) if is_zipped else plain as file,
     ):
-        file.write(_header_line(sheet, header, delimiter))
+        file.write(_header_line(raw, header, delimiter))
         shutil.copyfileobj(lines, file)
 
 
-def _header_line(sheet: RawTable, header: list[str], delimiter: str) -> bytes:
-    cells = sheet.database.execute("SELECT as_text(cell) FROM unnest(?) AS t(cell)", [header]).fetchall()
+def _header_line(raw: RawTable, header: list[str], delimiter: str) -> bytes:
+    cells = raw.database.execute("SELECT as_text(cell) FROM unnest(?) AS t(cell)", [header]).fetchall()
     line = io.StringIO()
     csv.writer(line, delimiter=delimiter).writerow(cell for (cell,) in cells)
-    return (line.getvalue().removesuffix("\r\n") + "\n").encode("utf-8-sig" if sheet.needs_bom else "utf-8")
+    return (line.getvalue().removesuffix("\r\n") + "\n").encode("utf-8-sig" if raw.needs_bom else "utf-8")

@@ -15,8 +15,8 @@ class _Axis(NamedTuple):
     name: str
     names: set[str]
     abbreviations: set[str]  # these yield to a name in full, since "long" is also a word
-    least: int
-    most: int
+    minimum: int
+    maximum: int
 
 
 _LATITUDE = _Axis("latitude", {"latitude", "纬度"}, {"lat"}, -90, 90)
@@ -73,15 +73,15 @@ def _degrees(column: Column, axis: _Axis) -> NumberColumn:
         content = f"holds {quote(texts[0])}" if texts else "is empty"
         text = "{subject} {content}; it must be in decimal degrees, such as -33.86."
         raise InputError(text, subject=subject, content=content)
-    if (beyond := (column.values < axis.least) | (column.values > axis.most)).any():
+    if (beyond := (column.values < axis.minimum) | (column.values > axis.maximum)).any():
         row = np.argmax(beyond)
-        text = "{subject} is {values} in data row {row}; it must be in degrees, from {least} to {most}."
+        text = "{subject} is {values} in data row {row}; it must be in degrees, from {minimum} to {maximum}."
         raise InputError(
             text,
             subject=subject,
             values=format(column.values[row], ".10g"),
             row=row + 1,
-            least=axis.least,
-            most=axis.most,
+            minimum=axis.minimum,
+            maximum=axis.maximum,
         )
     return column

@@ -83,6 +83,10 @@ def check_axioms(D: Any, X: Any = None, rtol: float = 1e-12, *, n_jobs: int | No
         `non_negativity`, `identity`, `symmetry` and `triangle`, each with `holds` and `counterexample`: None, or
         the rows that break it by most, ``(i, j)`` or for the triangle ``(i, via, j)``.
 
+    See Also
+    --------
+    pairwise : The matrix of distances.
+
     Examples
     --------
     >>> from julei.distances import check_axioms, pairwise

@@ -1,4 +1,4 @@
-"""Rows under a metric: all that a method needs to know of either."""
+"""Checked rows with their metric, which is all that a clustering method needs."""
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -42,7 +42,7 @@ class MetricData:
 
     @property
     def distance_kernel(self) -> DistanceKernel:
-        """The norm among these rows or, if `meet` made them, between them and the rows that they met."""
+        """The kernel that measures among these rows or, if `meet` made them, from them to the fitted rows."""
         return self.metric.distance_kernel
 
     @property
@@ -52,18 +52,15 @@ class MetricData:
     @property
     def fits_boxes(self) -> bool:
         """Whether a distance only grows with each coordinate's difference, so that boxes bound it."""
-        distance_kernel = self.metric.distance_kernel
-        return isinstance(distance_kernel, Euclidean) or (
-            isinstance(distance_kernel, Columnwise) and distance_kernel.kind <= MINKOWSKI
-        )
+        kernel = self.metric.distance_kernel
+        return isinstance(kernel, Euclidean) or (isinstance(kernel, Columnwise) and kernel.kind <= MINKOWSKI)
 
     @property
     def pair_work(self) -> float:
         """Roughly the cycles that one distance takes, for `Threads.blocks`."""
-        distance_kernel = self.metric.distance_kernel
-        return (1 + self.n_coordinates / 4) * (
-            1 if isinstance(distance_kernel, Euclidean) else 30 if distance_kernel.kind == MINKOWSKI else 3
-        )
+        kernel = self.metric.distance_kernel
+        factor = 1 if isinstance(kernel, Euclidean) else 30 if kernel.kind == MINKOWSKI else 3
+        return (1 + self.n_coordinates / 4) * factor
 
     def threads(self, threads: Threads) -> Threads:
         """Return the threads that may measure these rows."""
@@ -80,25 +77,25 @@ class MetricData:
         return result
 
     def packed(self, threads: Threads, order: Array | None = None) -> Floats:
-        """Return a stack of the embedded rows: all, or those listed."""
+        """Return the embedded rows in packed tiles: all, or those listed."""
         return build_packed(self._shape(order), lambda block: self._embed(block, order), threads)
 
     def band(self, threshold: float) -> Band:
         limit = reduced_limits(self.metric.distance_kernel, np.array([threshold], np.float64)).item()
         embedding = self.metric.embedding
-        error = (
-            embedding_error(embedding, self.rows.shape[1], limit) if isinstance(embedding, OnSphere) else 0
-        )
+        if not isinstance(embedding, OnSphere):
+            return Band(limit, limit)
+        error = embedding_error(embedding, self.rows.shape[1], limit)
         return Band(limit - error, limit + error)
 
     def formula(self, order: Array | None = None) -> Formula | None:
-        """Return the rows for `formula_distance`, or None where the norm is the metric's own formula."""
+        """Return the rows for `formula_distance`, or None where the distance kernel is the metric's own formula."""
         if not isinstance(self.metric.embedding, OnSphere):
             return None
         return Formula.of(self.metric.embedding, self.rows if order is None else self.rows[order])
 
     def part(self, which: Array | slice) -> Self:
-        """Return some rows under the same norm, which `take` doesn't promise."""
+        """Return some rows under the same distance kernel, which `take` doesn't promise."""
         return replace(self, rows=self.rows[which])
 
     def take(self, order: Array) -> Self:
@@ -113,7 +110,7 @@ class MetricData:
             if estimator is not None:
                 validate_data(estimator, X, reset=False, skip_check_array=True)
             checked = encoded(self.table, X, name)
-            self.table._check_pairs(checked.X, self.rows, (name, "those that the model keeps"))
+            self.table._check_pairs(checked.X, self.rows, (name, "the model's reference rows"))
         require_columns(checked.X, self.rows.shape[1], name)
         self.metric.embedding.check(checked, name)
         return replace(self, rows=checked.X)
@@ -122,10 +119,8 @@ class MetricData:
         return len(self.rows if order is None else order), self.n_coordinates
 
     def _embed(self, block: Block, order: Array | None) -> Floats:
-        part = slice(*block)
-        return self.metric.embedding(
-            self.rows[part] if order is None else self.rows.take(order[part], axis=0)
-        )
+        rows = self.rows[slice(*block)] if order is None else self.rows.take(order[slice(*block)], axis=0)
+        return self.metric.embedding(rows)
 
 
 def dense(rows: Checked) -> Checked:
@@ -138,9 +133,8 @@ def dense(rows: Checked) -> Checked:
 
 def encoded(metric: TableMetric, table: Any, name: str) -> Checked:
     rows = frozen(metric._encode(table, name))
-    return Checked(
-        rows, float(max(np.fmax.reduce(rows, None, initial=0), -np.fmin.reduce(rows, None, initial=0)))
-    )
+    magnitude = max(np.fmax.reduce(rows, None, initial=0), -np.fmin.reduce(rows, None, initial=0))
+    return Checked(rows, float(magnitude))
 
 
 def require_columns(X: Any, n_columns: int, name: str) -> None:

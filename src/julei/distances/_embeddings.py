@@ -1,4 +1,4 @@
-"""Embeddings: from users' rows to the float64 coordinates that a norm measures.
+"""An embedding turns users' rows into the float64 coordinates that a distance kernel measures.
 
 A row's coordinates depend on that row alone, bit for bit, so nothing here calls BLAS.
 """

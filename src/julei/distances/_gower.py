@@ -23,14 +23,18 @@ class Gower(MixedMetric):
     a rank, and of 0 or 1 for an unordered category. Pass it as a `metric`: if it isn't fitted, a copy is fitted
     to the rows that it measures. `sklearn.clone` keeps the fit.
 
+    Columns hold numbers or text by the rules of `TableEncoder`: "1.5" is a number, "?" is missing, and "Red" and
+    "red" are one category. Text of digits alone, such as postcodes, is a category, and times are numbers of
+    seconds. A column that didn't vary at fit counts 0 or 1, and a category that `fit` didn't see equals only itself.
+
     Parameters
     ----------
     weights : sequence or dict, optional
         A weight for each column, or ``{column: weight}`` for those that don't weigh 1. Weight 0 leaves a
         column out. A column is given by its name or position.
     categorical : list of columns, optional
-        Columns that are unordered categories whatever their type. Text, booleans and unordered categorical
-        types are anyway.
+        Columns that are unordered categories whatever they hold, or a mask of them. Words, booleans and
+        unordered categorical types are categories anyway.
     ordinal : dict, optional
         ``{column: levels}``, each in order. Ordered pandas categoricals, Polars Enums and ordered Arrow
         dictionaries bring their own.
@@ -41,6 +45,15 @@ class Gower(MixedMetric):
         The number of columns.
     feature_names_in_ : array of shape (n_features_in_,)
         The columns' names, if the table had any.
+
+    See Also
+    --------
+    MinkovDM : A distance for mixed columns that compares categories by their classes.
+    pairwise : The matrix of distances.
+
+    References
+    ----------
+    Gower, J. C. (1971). A general coefficient of similarity and some of its properties. Biometrics, 27(4).
 
     Examples
     --------
@@ -62,8 +75,9 @@ class Gower(MixedMetric):
         Parameters
         ----------
         table : frame, array or list of rows
-            None, NaN, NaT and nulls are missing cells.
-        y : ignored
+            None, NaN, NaT, nulls and text such as "?" or "NA" are missing cells.
+        y : None
+            Ignored.
 
         Returns
         -------

@@ -1,4 +1,4 @@
-"""A metric is an embedding, a norm and a monotone correction."""
+"""A metric is an embedding of the rows, and a distance kernel that measures the embedded rows."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass

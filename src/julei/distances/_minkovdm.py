@@ -20,6 +20,7 @@ from julei.distances._metric import Metric
 from julei.distances._mixed import MixedMetric
 from julei.distances._schema import Attribute, CellTable, Schema, level_codes, numbered, open_cells
 from julei.tables.columns._frames import as_cells, cell_list, write_cell
+from julei.tables.encode._fit import class_frequencies
 
 _FEWER_CLASSES = "Give y fewer classes, or leave out columns of identifiers with weights=."
 
@@ -38,8 +39,13 @@ class MinkovDM(TransformerMixin, MixedMetric):  # type: ignore[misc]
     ----------
     p : float, default=2
         The power: positive, or infinity for the greatest difference.
-    weights, categorical, ordinal : optional
-        As for `Gower`.
+    weights : sequence or dict, optional
+        A weight for each column, or ``{column: weight}`` for those that don't weigh 1. Weight 0 leaves a
+        column out.
+    categorical : list of columns, optional
+        Columns that are unordered categories whatever they hold. The others are typed as by `Gower`.
+    ordinal : dict, optional
+        ``{column: levels}``, each in order.
 
     Attributes
     ----------
@@ -49,6 +55,17 @@ class MinkovDM(TransformerMixin, MixedMetric):  # type: ignore[misc]
         The number of columns.
     feature_names_in_ : array of shape (n_features_in_,)
         The columns' names, if the table had any.
+
+    See Also
+    --------
+    Gower : A distance for mixed columns that needs no labels.
+    pairwise : The matrix of distances.
+
+    References
+    ----------
+    Stanfill, C. and Waltz, D. (1986). Toward memory-based reasoning. Communications of the ACM, 29(12).
+
+    Zhou, Z.-H. (2021). Machine Learning, chapter 9. Springer.
 
     Examples
     --------
@@ -78,7 +95,7 @@ class MinkovDM(TransformerMixin, MixedMetric):  # type: ignore[misc]
         Parameters
         ----------
         table : frame, array or list of rows
-            None, NaN, NaT and nulls are missing cells.
+            None, NaN, NaT, nulls and text such as "?" or "NA" are missing cells.
         y : array of shape (n_samples,)
             Each row's class, or its cluster from an earlier clustering. Only unordered columns need it.
 
@@ -138,10 +155,10 @@ class MinkovDM(TransformerMixin, MixedMetric):  # type: ignore[misc]
         if len(names) != schema.n_columns:
             raise ValueError(f"input_features must have a name for each of {schema.n_columns} columns.")
         endings = {True: [""], False: [f"_{label}" for label in self.classes_]}
-        return np.array(
-            [f"{names[a.position]}{ending}" for a in schema.attributes for ending in endings[a.is_ordered]],
-            object,
-        )
+        names = [
+            f"{names[a.position]}{ending}" for a in schema.attributes for ending in endings[a.is_ordered]
+        ]
+        return np.array(names, object)
 
     def _fitted_to(self, *tables: Any) -> Self:
         fitted = copy.copy(self)
@@ -154,9 +171,9 @@ class MinkovDM(TransformerMixin, MixedMetric):  # type: ignore[misc]
         require_memory(8 * math.prod(shape), f"Embedding {shape[0]:,} × {shape[1]:,} numbers", _FEWER_CLASSES)
         rows, start = np.empty(shape), 0
         for frequencies, values in zip(self._frequencies, cells.T, strict=True):
-            part = values[:, None] if frequencies is None else frequencies[_known(values, len(frequencies))]
-            rows[:, start : start + part.shape[1]] = part
-            start += part.shape[1]
+            block = values[:, None] if frequencies is None else frequencies[_known(values, len(frequencies))]
+            rows[:, start : start + block.shape[1]] = block
+            start += block.shape[1]
         return rows
 
     def _metric(self, magnitude: float) -> Metric:
@@ -193,15 +210,11 @@ def _classes(y: Any, n_rows: int) -> tuple[list[Any], Array]:
         raise ValueError(f"y has shape {y.shape}; give one value for each of {n_rows} rows.")
     labels = cell_list(y)
     classes = list(dict.fromkeys(labels))
-    if missing := [
-        label for label in classes if not isinstance(label, str | bytes) and not write_cell(label)
-    ]:
+    if missing := [each for each in classes if not isinstance(each, str | bytes) and not write_cell(each)]:
         row = next(row for row, label in enumerate(labels) if label is missing[0])
         raise ValueError(f"y is missing in row {row}. Fit to the rows that have a label.")
     if fractions := [label for label in classes if isinstance(label, float) and not label.is_integer()]:
-        raise ValueError(
-            f"y holds {fractions[0]}, a measurement and not a class. Cut it into intervals first."
-        )
+        raise ValueError(f"y holds {fractions[0]}, a measurement and not a class. Cut it into intervals.")
     with contextlib.suppress(TypeError):
         classes = sorted(classes)
     return classes, np.fromiter(map(numbered(classes).__getitem__, labels), np.intp, n_rows)
@@ -212,7 +225,4 @@ def _frequencies(attribute: Attribute, codes: Floats, labels: Array) -> Floats:
     assert attribute.levels is not None
     shape = len(attribute.levels.names) + 1, int(labels.max()) + 1
     require_memory(16 * math.prod(shape), f"Counting {shape[0]:,} × {shape[1]:,} frequencies", _FEWER_CLASSES)
-    cells = _known(codes, shape[0]) * shape[1] + labels
-    counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
-    counts[-1] = counts.sum(axis=0)
-    return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+    return class_frequencies(_known(codes, shape[0]), labels, shape)

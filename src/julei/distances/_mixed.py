@@ -14,7 +14,7 @@ from julei.distances._schema import CellTable, Schema, infer_schema
 
 
 class MixedMetric(TableMetric, BaseEstimator):  # type: ignore[misc]
-    """A fit replaces the fitted state and never changes it in place, so a shallow copy is independent."""
+    """The base of both metrics. A fit replaces the fitted state as a whole, so a shallow copy is independent."""
 
     __metadata_request__fit: ClassVar = {"table": UNUSED}  # it is the data, under another name than X
 

@@ -1,6 +1,6 @@
-"""Spaces whose rows have no coordinates: a matrix of distances, a function of two rows, or wide sparse rows.
+"""Rows that have no coordinates: a matrix of distances, a function of two rows, or wide sparse rows.
 
-`rows` holds each row's number in `source`, and the norm looks pairs up by those.
+`rows` holds each row's number in `source`, and the distance kernel looks pairs up by those.
 """
 
 import math
@@ -111,9 +111,8 @@ class SparseData(MetricData):
 
     @classmethod
     def of(cls, metric: Metric, rows: Checked) -> Self:
-        own = without_coordinates(
-            f"{metric.name} (on wide sparse rows)", obeys_triangle=metric.obeys_triangle
-        )
+        name = f"{metric.name} (on wide sparse rows)"
+        own = without_coordinates(name, obeys_triangle=metric.obeys_triangle)
         source = _embed_sparse(metric, rows, "X")
         return cls(own, numbers(0, source.shape[0]), source=source, dense_metric=metric)
 
@@ -126,9 +125,8 @@ class SparseData(MetricData):
         elif isinstance(distance_kernel, Euclidean):
             kind = _lookup.SPARSE_ROOT if distance_kernel.correction == ROOT else _lookup.SPARSE_SQUARES
             scale = distance_kernel.scale
-        return Lookup(
-            kind, frozen(X.data), X.shape[1], X.indptr.astype(np.int64), X.indices.astype(np.int32), scale
-        )
+        starts, columns = X.indptr.astype(np.int64), X.indices.astype(np.int32)
+        return Lookup(kind, frozen(X.data), X.shape[1], starts, columns, scale)
 
     @property
     def pair_work(self) -> float:

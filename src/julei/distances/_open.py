@@ -1,4 +1,4 @@
-"""From users' `X`, `metric` and parameters to a space."""
+"""Check a user's `X`, `metric` and parameters, and join them as `MetricData`."""
 
 import math
 import warnings
@@ -55,9 +55,8 @@ def open_data(
     warn_if_distances(checked, threads)
     if callable(metric):
         source, function = frozen(dense(checked).X.astype(np.float64, copy=False)), partial(metric, **params)
-        return FunctionData(
-            without_coordinates("callable"), numbers(0, len(source)), source=source, function=function
-        )
+        rows = numbers(0, len(source))
+        return FunctionData(without_coordinates("callable"), rows, source=source, function=function)
     return named_data(checked, canonical_name(metric), params)
 
 
@@ -126,7 +125,7 @@ def sparse_data(rows: Checked, name: str, params: Mapping[str, Any]) -> SparseDa
 
 
 def condensed_data(distances: Any, threads: Threads) -> MatrixData:
-    """Return the space of a condensed matrix, as `scipy.spatial.distance.pdist` gives it."""
+    """Return the rows behind a condensed matrix, as `scipy.spatial.distance.pdist` gives it."""
     refuse_dask(distances, "X")
     checked = check_rows(np.asarray(distances)[None], threads)
     n_pairs = checked.X.shape[1]
@@ -148,7 +147,5 @@ def _matrix_data(matrix: Checked, threads: Threads, directed: bool) -> MatrixDat
 
 def _over_matrix(matrix: Checked, kind: int, n_rows: int, *, is_symmetric: bool) -> MatrixData:
     source = frozen(matrix.X.astype(np.float64, copy=False))
-    metric = without_coordinates("precomputed")
-    return MatrixData(
-        metric, numbers(0, n_rows), source=source, kind=kind, width=n_rows, is_symmetric=is_symmetric
-    )
+    metric, rows = without_coordinates("precomputed"), numbers(0, n_rows)
+    return MatrixData(metric, rows, source=source, kind=kind, width=n_rows, is_symmetric=is_symmetric)

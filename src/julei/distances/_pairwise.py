@@ -49,6 +49,12 @@ def pairwise(
     Returns
     -------
     float64 array of shape (n_samples, n_others)
+        The distances, from a row of X in each row of the matrix.
+
+    See Also
+    --------
+    check_axioms : Check whether a matrix of distances is that of a metric.
+    Gower, MinkovDM : Metrics for columns of numbers and categories.
 
     Examples
     --------
@@ -80,13 +86,15 @@ def pairwise(
     if Y is None:
         data = named_data(rows, name, params)
         return distance_matrix(data, data, threads)
+    magnitude = max(rows.magnitude, others.magnitude)
     if name == "mahalanobis":
-        fitted = named_data(_together(dense(rows), dense(others)), name, params)
-        return distance_matrix(
-            fitted.meet(rows.X, threads), fitted.meet(others.X, threads, name="Y"), threads
+        fitted = named_data(
+            Checked(np.concatenate([dense(rows).X, dense(others).X]), magnitude), name, params
         )
+        first, second = fitted.meet(rows.X, threads), fitted.meet(others.X, threads, name="Y")
+        return distance_matrix(first, second, threads)
     build = sparse_data if stays_sparse(others.X) else named_data
-    data = build(rows._replace(magnitude=max(rows.magnitude, others.magnitude)), name, params)
+    data = build(rows._replace(magnitude=magnitude), name, params)
     met = data.meet(others.X, threads, name="Y")
     return distance_matrix(data, met, threads, distance_kernel=met.distance_kernel)
 
@@ -94,8 +102,8 @@ def pairwise(
 def distance_matrix(
     first: MetricData, second: MetricData, threads: Threads, distance_kernel: Any = None
 ) -> Floats:
-    """Return the distances between two spaces of one metric. `distance_kernel` is the first's unless given."""
-    result = _room(len(first), len(second))
+    """Return the distances between two sets of rows under one metric. `distance_kernel` is the first's unless given."""
+    result = _empty_matrix(len(first), len(second))
     if (formula := first.formula()) is not None:
         others = formula if second is first else second.formula()
         assert others is not None
@@ -104,11 +112,8 @@ def distance_matrix(
         def fill(block: Block) -> None:
             fill_by_formula(formula, others, block.start, block.stop, result)
     else:
-        packed, distance_kernel, work = (
-            second.packed(threads),
-            distance_kernel or first.distance_kernel,
-            first.pair_work,
-        )
+        packed, work = second.packed(threads), first.pair_work
+        distance_kernel = distance_kernel or first.distance_kernel
         rows = packed if second is first else first.packed(threads)
 
         def fill(block: Block) -> None:
@@ -125,21 +130,15 @@ def _refuse_reordered(X: Any, Y: Any) -> None:
         raise ValueError("Y has the columns of X in another order. Select them in the order of X.")
 
 
-def _together(rows: Checked, others: Checked) -> Checked:
-    return Checked(np.concatenate([rows.X, others.X]), max(rows.magnitude, others.magnitude))
-
-
-def _room(n_rows: int, n_others: int) -> Floats:
-    purpose = f"A matrix of {n_rows:,} × {n_others:,} distances"
-    require_memory(
-        8 * n_rows * n_others, purpose, "The methods and indices take a metric and need no matrix."
-    )
+def _empty_matrix(n_rows: int, n_others: int) -> Floats:
+    advice = "The methods and indices take a metric and need no matrix."
+    require_memory(8 * n_rows * n_others, f"A matrix of {n_rows:,} × {n_others:,} distances", advice)
     return np.empty((n_rows, n_others))
 
 
 def _call_on_pairs(function: Callable[..., Any], X: Floats, Y: Floats, params: Mapping[str, Any]) -> Floats:
     """Call on every ordered pair and assume nothing, so that `check_axioms` can judge the result."""
-    result = _room(len(X), len(Y))
+    result = _empty_matrix(len(X), len(Y))
     X, Y = (frozen(rows.astype(np.float64, copy=False)) for rows in (X, Y))
     for i, x in enumerate(X):
         result[i] = [function(x, y, **params) for y in Y]

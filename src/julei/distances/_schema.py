@@ -21,6 +21,7 @@ from julei.distances._embeddings import MAX_EXPONENT
 from julei.tables.columns._categories import spellings_of, text_column
 from julei.tables.columns._columns import MISSING, CellFormat, Column, NumberColumn
 from julei.tables.columns._decimal import refuse_undecided
+from julei.tables.columns._formats import listed
 from julei.tables.columns._frames import cell_list, declared_order, read_cells, split_table, write_cell
 from julei.tables.columns._levels import UNSEEN, Levels
 from julei.tables.columns._parse import parse_columns
@@ -102,7 +103,7 @@ class Schema(NamedTuple):
             by_position = isinstance(column, Integral) and not any(isinstance(n, Integral) for n in names)
             if by_position and -self.n_columns <= column < self.n_columns:
                 return int(column) % self.n_columns
-        known = f"the columns are {_listed(names)}" if names else f"use 0 to {self.n_columns - 1}"
+        known = f"the columns are {_quoted(names)}" if names else f"use 0 to {self.n_columns - 1}"
         raise ValueError(f"{argument} names the column {column!r}, which the table lacks; {known}.")
 
     def align(self, table: CellTable) -> CellTable:
@@ -117,10 +118,8 @@ class Schema(NamedTuple):
         found, fitted = numbered(table.names), numbered(self.names)
         lacking, extra = [n for n in fitted if n not in found], [n for n in found if n not in fitted]
         if lacking or extra:
-            fault = f"lacks {_listed(lacking)}" if lacking else f"also has {_listed(extra)}"
-            raise ValueError(
-                f"{table.name} must have the columns that {self.owner} was fitted to, but {fault}."
-            )
+            fault = f"lacks {_quoted(lacking)}" if lacking else f"also has {_quoted(extra)}"
+            raise ValueError(f"{table.name} must have the columns {self.owner} was fitted to, but {fault}.")
         return CellTable(table.name, self.names, [table.columns[found[name]] for name in fitted])
 
     def including(self, tables: Sequence[CellTable]) -> "Schema":
@@ -140,9 +139,8 @@ class Schema(NamedTuple):
             if attribute.levels is None:
                 values[:] = _numbers(numbers[attribute.position], attribute.format, where)
                 continue
-            codes, unseen = level_codes(
-                attribute.levels, cells := cell_list(table.columns[attribute.position])
-            )
+            cells = cell_list(table.columns[attribute.position])
+            codes, unseen = level_codes(attribute.levels, cells)
             if unseen and attribute.is_ordered:
                 row = np.argmax(codes >= len(attribute.levels.names))
                 raise ValueError(
@@ -154,9 +152,8 @@ class Schema(NamedTuple):
 
     def typed(self, table: CellTable, positions: list[int], warnings: list[Message]) -> list[Column]:
         """Return some columns as `TableEncoder` types them, except that times are numbers of seconds."""
-        cells = (
-            read_cells(str(self.title(i)), _in_seconds(table.columns[i]), False, warnings) for i in positions
-        )
+        sources = ((str(self.title(i)), _in_seconds(table.columns[i])) for i in positions)
+        cells = (read_cells(name, source, False, warnings) for name, source in sources)
         return parse_columns(cells, (), ",", warnings)
 
     def title(self, position: int) -> Any:
@@ -218,9 +215,7 @@ def infer_schema(
     for position in used.keys() - unordered - ranks.keys():
         if order := next(filter(None, map(declared_order, sources[position])), None):
             ranks[position] = levels_of(order)
-        elif any(
-            source.dtype == nw.Categorical for source in sources[position] if isinstance(source, nw.Series)
-        ):
+        elif any(isinstance(source.dtype, nw.Categorical) for source in sources[position]):
             unordered.add(position)
     formats = dict(_number_formats(schema, tables, sorted(used.keys() - unordered - ranks.keys())))
 
@@ -251,9 +246,7 @@ def _holds_codes(source: Any) -> bool:
     """Return whether a column is text of digits alone, as postcodes are. NumPy's strings may have been numbers."""
     if source.dtype.kind not in "OT" if isinstance(source, np.ndarray) else source.dtype.is_numeric():
         return False
-    return all(
-        cell.isdecimal() if isinstance(cell, str) else not write_cell(cell) for cell in cell_list(source)
-    )
+    return all(x.isdecimal() if isinstance(x, str) else not write_cell(x) for x in cell_list(source))
 
 
 def _weights(schema: Schema, weights: Any) -> Floats:
@@ -265,9 +258,7 @@ def _weights(schema: Schema, weights: Any) -> Floats:
 
 
 def _categorical(schema: Schema, categorical: Any) -> set[int]:
-    if categorical is None:
-        return set()
-    columns = list(categorical) if _is_collection(categorical) else [categorical]
+    columns = [] if categorical is None else listed(categorical)
     if len(columns) == schema.n_columns and all(isinstance(column, bool | np.bool_) for column in columns):
         return set(np.flatnonzero(columns).tolist())
     return {schema.position(column, "categorical") for column in columns}
@@ -278,18 +269,13 @@ def _ordinal(schema: Schema, ordinal: Any) -> dict[int, Levels]:
         raise ValueError(f"ordinal must be a dict from columns to their levels in order; got {ordinal!r}.")
     ranks = {}
     for column, levels in (ordinal or {}).items():
-        listed = (
-            list(levels) if _is_collection(levels) and not isinstance(levels, AbstractSet | Mapping) else []
-        )
-        if not 0 < len(listed) == len(set(listed)):
+        is_list = np.iterable(levels) and not isinstance(levels, str | bytes | AbstractSet | Mapping)
+        ranked = list(levels) if is_list else []
+        if not 0 < len(ranked) == len(set(ranked)):
             raise ValueError(f"ordinal must list each level of {column!r} once, in order; got {levels!r}.")
-        ranks[schema.position(column, "ordinal")] = levels_of(listed)
+        ranks[schema.position(column, "ordinal")] = levels_of(ranked)
     return ranks
 
 
-def _is_collection(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
-
-
-def _listed(names: Sequence[Any]) -> str:
+def _quoted(names: Sequence[Any]) -> str:
     return ", ".join(map(repr, names[:12])) + (f" and {len(names) - 12} more" if len(names) > 12 else "")

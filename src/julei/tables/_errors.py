@@ -6,12 +6,21 @@ from julei._messages import InputError
 
 
 class NoRowsError(InputError):
-    """A file holds no data, which is no mistake in one part of many."""
+    """A file holds no data, which is no mistake if it is one of many in a folder."""
 
 
 def unreadable(path: Path, error: Exception) -> InputError:
     cause = getattr(error, "strerror", None) or str(error).partition("\n")[0].removesuffix(".")
     return InputError("Can't read {path}: {cause}.", path=path, cause=cause)
+
+
+def unwritable(path: Path, cause: object) -> InputError:
+    return InputError("Can't write {path}: {cause}.", path=path, cause=cause)
+
+
+def types_differ(error: Exception) -> InputError:
+    cause = str(error).partition("\n")[0]
+    return InputError("A column's type doesn't go with that in other parts ({cause}).", cause=cause)
 
 
 def too_wide(limit: int) -> InputError:

@@ -1,4 +1,4 @@
-"""The norms, other than the plain Euclidean, that add up a weighted term for each column."""
+"""The distance kernels, other than the plain Euclidean, that add up a weighted term for each column."""
 
 from typing import NamedTuple
 

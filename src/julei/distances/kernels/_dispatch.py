@@ -1,7 +1,7 @@
-"""What kernels see of a metric: a norm, which measures from one row to the sixteen rows of a tile.
+"""Compiled code sees a metric as a distance kernel, which measures from one row to the sixteen rows of a tile.
 
-A norm gives *reduced* distances, which order pairs as the metric does and may be cheaper; `corrected` turns them
-into the metric's own. A kernel that takes a norm is compiled once for each of the three kinds.
+It gives *reduced* distances, which order pairs as the metric does and may be cheaper; `corrected` turns them
+into the metric's own. A function that takes a distance kernel is compiled once for each of the three kinds.
 
 Each lane meets the features in order and nothing is fused, so a pair has one distance, bit for bit, whichever of
 its rows is in the tile.
@@ -27,14 +27,14 @@ def _unchanged(distance_kernel: Any, reduced: Lanes) -> Lanes:
     return reduced
 
 
-# reduced_distances(norm, stack, tile, rows, row): `rows` is a stack or a plain float64 array.
+# reduced_distances(distance_kernel, packed, tile, rows, row): `rows` is packed or a plain float64 array.
 _REDUCED: dict[type, Any] = {
     Euclidean: squared_tile_distances,
     Columnwise: columnwise_distances,
     Lookup: looked_up_distances,
 }
 reduced_distances: Any = by_type(_REDUCED)
-# corrected(norm, reduced), for a vector.
+# corrected(distance_kernel, reduced), for a vector.
 corrected: Any = by_type({Euclidean: euclidean_correction, Columnwise: _unchanged, Lookup: _unchanged})
 
 
@@ -50,7 +50,7 @@ def tile_distances(
 def fill_distances(
     distance_kernel: DistanceKernel, packed: Floats, rows: Floats, start: int, stop: int, out: Floats
 ) -> None:
-    """Set `out[i, j]`, for i from `start` to `stop`, to the distance from row i to the stack's row j."""
+    """Set `out[i, j]`, for i from `start` to `stop`, to the distance from row i to the packed row j."""
     cached = 1 + 2048 // packed.shape[1] // 4  # tiles
     for first in range(0, len(packed), cached):
         for row in range(start, stop):

@@ -1,4 +1,4 @@
-"""The Euclidean norm, and the corrections that make other metrics of it."""
+"""The Euclidean distance kernel, and the corrections that make other metrics of it."""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The norm of rows that have no coordinates. Each row's one feature is its number, and pairs are looked up."""
+"""The distance kernel of rows without coordinates. Each row's one feature is its number, and pairs are looked up."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from julei._simd.packed import WIDTH, row_feature
 from julei._simd.vector import Lanes, broadcast, minimum, sqrt, with_lane
 
 # SQUARE reads matrix[row, lane]. UPPER reads above the diagonal, so that a matrix which is symmetric only to
-# rounding gives each pair one distance. NEW holds a line for each new row; these are numbered from `width` on.
+# rounding gives each pair one distance. NEW holds the distances of each new row; these are numbered from `width` on.
 SQUARE, UPPER, CONDENSED, NEW, FUNCTION, SPARSE_SUM, SPARSE_SQUARES, SPARSE_ROOT, SPARSE_COSINE = range(9)
 
 _ONE_IF = np.array([0.0, 1.0])

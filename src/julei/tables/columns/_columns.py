@@ -59,12 +59,10 @@ class TextColumn:
 
     def only(self, is_wanted: NDArray[np.bool_]) -> "TextColumn":
         """Return the column with some of its levels. The cells of the others are missing."""
-        codes = np.append(np.where(is_wanted, np.cumsum(is_wanted) - 1, MISSING), MISSING).astype(np.int32)[
-            self.codes
-        ]
-        written = self.written and replace(
-            self.written, codes=np.where(codes == MISSING, codes, self.written.codes)
-        )
+        renumbered = np.append(np.where(is_wanted, np.cumsum(is_wanted) - 1, MISSING), MISSING)
+        codes = renumbered.astype(np.int32)[self.codes]
+        if written := self.written:
+            written = replace(written, codes=np.where(codes == MISSING, codes, written.codes))
         levels = [self.levels[code] for code in np.flatnonzero(is_wanted)]
         return replace(self, codes=codes, levels=levels, written=written)
 

@@ -29,12 +29,12 @@ def decimal_mark(name: str | None) -> str | None:
 def missing_codes(given: Any) -> dict[str, list[str]]:
     """Return the argument `missing`, which is a code, a list of them or a dict of either, as `MissingCodes`."""
     by_column = given if isinstance(given, Mapping) else {} if given is None else {"": given}
-    return {
-        str(name): list(
-            map(write_cell, [codes] if isinstance(codes, str) or not np.iterable(codes) else codes)
-        )
-        for name, codes in by_column.items()
-    }
+    return {str(name): list(map(write_cell, listed(codes))) for name, codes in by_column.items()}
+
+
+def listed(given: Any) -> list[Any]:
+    """Return an argument that is one value or a collection of them as a list."""
+    return [given] if isinstance(given, str | bytes) or not np.iterable(given) else list(given)
 
 
 def with_formats(
@@ -56,7 +56,7 @@ def with_formats(
     for column in table._columns:
         codes = [*own.get(column, ()), *(() if column.name in exempt else missing.get("", ()))]
         if codes:  # 9.000 is the code 9 only with a decimal point
-            column = _without_codes_retyped(_with_mark(column, mark), codes, column.name in texts, warnings)
+            column = _retype_without(_with_mark(column, mark), codes, column.name in texts, warnings)
         columns.append(_with_mark(column, mark))
     return table._with(columns, [each for each in warnings if not (mark and each.code == "guessed_mark")])
 
@@ -67,10 +67,8 @@ def _with_mark(column: Column, mark: str | None) -> Column:
     return replace(column, format=replace(column.format, decimal=mark)) if mark else column
 
 
-def _without_codes_retyped(
-    column: Column, codes: list[str], is_text: bool, warnings: list[Message]
-) -> Column:
-    """Answers from 1 to 5 are text while one of them is a word, and numbers once that word means missing."""
+def _retype_without(column: Column, codes: list[str], is_text: bool, warnings: list[Message]) -> Column:
+    """Return a column without its codes, typed again: answers from 1 to 5 are numbers once "refused" is missing."""
     rest = without_codes(column, codes)
     if isinstance(rest, NumberColumn):
         is_explained = rest.words is not None and not rest.words.levels
@@ -81,7 +79,7 @@ def _without_codes_retyped(
         warnings[:] = [w for w in warnings if w.code not in stale or w.facts["columns"] != [column.name]]
     if is_explained and isinstance(rest, TextColumn):
         texts = np.array([*rest.levels, ""], object)[rest.codes].tolist()
-        cells = Cells(rest.name, *numbers_in(texts, np.full(len(texts), np.nan)), lambda: texts)
+        cells = Cells(rest.name, *numbers_in(texts), lambda: texts)
         (rest,) = parse_columns([cells], (), ";" if rest.format.decimal == "," else ",", warnings)
     return replace(rest, format=replace(rest.format, missing=codes))
 
@@ -109,10 +107,8 @@ def as_numbers(column: Column, format: CellFormat | None) -> NumberColumn:
     """Return new cells as numbers in a fitted format. Each is read alike, however its file typed the column."""
     if isinstance(column, TextColumn):
         # A few rows are too few to show a unit, or to outnumber a word, so the file took them for text.
-        unit, decimal = common_unit(column), column.format.decimal
-        column = NumberColumn(
-            column.name, np.full(len(column.codes), np.nan), format=CellFormat(decimal, unit), words=column
-        )
+        own = CellFormat(column.format.decimal, common_unit(column))
+        column = NumberColumn(column.name, np.full(len(column.codes), np.nan), format=own, words=column)
     unit = format.unit if format else None
     if column.words is not None:
         column = _read_words(column, column.words, unit)
@@ -127,18 +123,16 @@ def _read_words(column: NumberColumn, words: TextColumn, unit: str | None) -> Nu
         _check_unit(column.name, own, unit)
         if own in (unit, column.format.unit):
             amounts[index] = amount
-    by_level, _ = numbers_in([*amounts, ""], np.full(len(amounts) + 1, np.nan), has_bands=False)
+    by_level, _ = numbers_in([*amounts, ""], has_bands=False)
     values, marks, is_ambiguous, symbols = (field[words.codes] for field in by_level)
     for symbol in np.unique(symbols[symbols > 0]):
         _check_unit(column.name, chr(symbol), unit)
     is_grouped = is_ambiguous & (marks != ord(column.format.decimal))
-    ambiguous = np.where(is_ambiguous, marks, 0 if column.ambiguous is None else column.ambiguous).astype(
-        np.uint8
-    )
+    ambiguous = np.where(is_ambiguous, marks, 0 if column.ambiguous is None else column.ambiguous)
     return replace(
         column,
         values=np.where(words.missing, column.values, np.where(is_grouped, np.rint(1000 * values), values)),
-        ambiguous=ambiguous if ambiguous.any() else None,
+        ambiguous=ambiguous.astype(np.uint8) if ambiguous.any() else None,
         words=words.only(np.isnan(by_level.values[:-1])),
     )
 

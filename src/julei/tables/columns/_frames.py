@@ -104,9 +104,7 @@ def cell_list(source: Any) -> list[Any]:
         # Beside a null, pandas would turn integers, and intervals of them, into floats.
         present = iter(source.drop_nulls().to_list())
         return [None if is_null else next(present) for is_null in source.is_null().to_list()]
-    if (
-        source.dtype.kind in "mM" and np.datetime_data(source.dtype)[0] == "ns"
-    ):  # or they would become integers
+    if source.dtype.kind in "mM" and np.datetime_data(source.dtype)[0] == "ns":  # would become integers
         source = source.astype(f"{source.dtype.kind}8[us]")
     return list(source.tolist())
 
@@ -174,9 +172,8 @@ def _read_array(name: str, cells: NDArray[Any], is_text: bool) -> Cells | Column
         try:
             values[:] = [cell if type(cell) in amounts else np.nan for cell in objects]
         except OverflowError:
-            raise InputError(
-                "{name!r} holds a number that is too large for float64; rescale it.", name=name
-            ) from None
+            text = "{name!r} holds a number that is too large for float64; rescale it."
+            raise InputError(text, name=name) from None
         if kinds <= {*amounts, type(None)} and not is_text:
             return NumberColumn(name, values)
     texts = objects if kinds == {str} else list(map(write_cell, objects))

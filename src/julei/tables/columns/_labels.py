@@ -1,13 +1,12 @@
 """Read a column of clusters, however another tool spelled them."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from julei.tables.columns._columns import TextColumn
-from julei.tables.columns._spelling import fold, read_number
+from julei.tables.columns._spelling import fold, natural_key, read_number
 
 NOISE = -1
 LEFT_OUT = -2  # a row that has no label, or that couldn't be clustered
@@ -31,7 +30,7 @@ def read_labels(column: TextColumn, noise: str) -> Labels:
 
 
 def _sort_key(name: str) -> tuple[bool, float, str]:
-    """Numbers come first, by value; and "group 9" comes before "group 10"."""
+    """Return a key that puts numbers first, by value, and then the other names in natural order."""
     if number := read_number(name.strip()):
         return False, number.value, ""
-    return True, 0.0, re.sub(r"\d+", lambda digits: digits[0].zfill(20), fold(name))
+    return True, 0.0, natural_key(fold(name))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,18 +25,12 @@ class Levels:
 
     def codes_of(self, column: Column) -> NDArray[np.int32]:
         """Return each cell's index among the names, or `MISSING` or `UNSEEN`."""
-        codes = [
-            np.array([*indices, MISSING], np.int32)[text.codes] for text, indices in self._matches(column)
-        ]
+        codes = [np.array([*found, MISSING], np.int32)[text.codes] for text, found in self._matches(column)]
         return np.where(codes[0] == MISSING, codes[-1], codes[0])
 
     def unseen_in(self, column: Column) -> list[str]:
-        return [
-            level
-            for text, indices in self._matches(column)
-            for level, index in zip(text.levels, indices, strict=True)
-            if index == UNSEEN
-        ]
+        pairs = (zip(text.levels, found, strict=True) for text, found in self._matches(column))
+        return [level for level, index in chain(*pairs) if index == UNSEEN]
 
     def _matches(self, column: Column) -> list[tuple[TextColumn, list[int]]]:
         """Return a column as text, and then any words among its numbers; each with an index for every level."""
@@ -52,9 +47,8 @@ class Levels:
         def index_of(level: str) -> int:
             if (key := key_of(level)) in by_text or (key := key.removesuffix(".0")) in by_text:
                 return by_text[key]
-            return (
-                by_value.get(number.value, UNSEEN) if by_value and (number := read_number(level)) else UNSEEN
-            )
+            number = read_number(level) if by_value else None
+            return by_value.get(number.value, UNSEEN) if number else UNSEEN
 
         if isinstance(column, NumberColumn):
             texts = [column.as_text(), *filter(None, [column.words])]

@@ -8,7 +8,7 @@ from julei._backends.arrays import Array, Floats
 
 
 class GroupMedians:
-    """Sorts the rows by group once, for any number of columns. Groups run from 0."""
+    """The medians of groups that are numbered from 0. The rows are sorted once, for any number of columns."""
 
     def __init__(self, groups: Array, n_groups: int) -> None:
         self._groups = groups
@@ -19,12 +19,12 @@ class GroupMedians:
         """Return each group's median, and then that of all rows. NaN is left out, and stands for no value."""
         grouped, counts = values[self._order], np.diff(self._bounds)
         counts -= np.bincount(self._groups[np.isnan(values)], minlength=len(counts))
-        name_words = (grouped[start:stop] for start, stop in pairwise(self._bounds.tolist()))
-        return np.array([*map(_median, name_words, counts.tolist()), _median(grouped, counts.sum())])
+        members = (grouped[start:stop] for start, stop in pairwise(self._bounds.tolist()))
+        return np.array([*map(_median, members, counts.tolist()), _median(grouped, counts.sum())])
 
 
 def _median(values: Floats, count: int) -> float:
-    """Reorder the values, of which `count` are not NaN."""
+    """Return the median of the `count` values that are not NaN. The values are reordered in place."""
     if not count:
         return np.nan
     values.partition(middle := count // 2)  # NaN goes last

@@ -1,4 +1,4 @@
-"""The names of columns: making them distinct, and finding the one that an option means."""
+"""Make the names of columns distinct, and find the one that an option means."""
 
 import difflib
 import re
@@ -19,13 +19,9 @@ def column_names(header: list[str], warnings: list[Message]) -> list[str]:
     for number, cell in enumerate(header, start=1):
         name = " ".join(cell.split()) or (f"column{number}" if number > 1 else _ROW_LABELS)
         if name in names:
-            other = unused_name(name, {*names, *header})
-            warnings.append(
-                Message(
-                    "repeated_name", "A name that is repeated gets a number: {columns!r}.", columns=[other]
-                )
-            )
-            name = other
+            name = unused_name(name, {*names, *header})
+            text = "A name that is repeated gets a number: {columns!r}."
+            warnings.append(Message("repeated_name", text, columns=[name]))
         names[name] = None
     return list(names)
 
@@ -53,7 +49,7 @@ def names_like(names: Collection[str], name: str) -> list[str]:
 
 @lru_cache(2**16)
 def _key(name: str) -> str:
-    """Signs such as + and % are part of a name, and so is a break between digits: Q1.1 is not Q11."""
+    """Return a name without case, spaces or punctuation. Signs such as % stay, and Q1.1 differs from Q11."""
     return "".join(_PUNCTUATION.sub(" ", _BETWEEN_DIGITS.sub("|", fold(name))).split())
 
 

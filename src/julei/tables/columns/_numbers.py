@@ -24,9 +24,10 @@ class Numbers(NamedTuple):
 
 
 def numbers_in(
-    texts: list[str], values: NDArray[np.float64], *, has_bands: bool = True
+    texts: list[str], values: NDArray[np.float64] | None = None, *, has_bands: bool = True
 ) -> tuple[Numbers, Spellings]:
-    """Return a column's numbers and its other cells, given the values that are known and NaN for the rest."""
+    """Return a column's numbers and its other cells, given any values that are known and NaN for the rest."""
+    values = np.full(len(texts), np.nan) if values is None else values
     numbers = Numbers(values, *(np.zeros(len(texts), _NUMBER[field]) for field in Number._fields[1:]))
     return numbers, add_rare_spellings(numbers, np.array(texts, object), has_bands)
 
@@ -37,10 +38,8 @@ def add_rare_spellings(numbers: Numbers, texts: NDArray[Any], has_bands: bool = 
     spelled, codes = spellings_of(texts[rows].tolist())
     likely = compress(enumerate(spelled), map(LIKE_NUMBER.match, spelled))
     adorned = {code: number for code, text in likely if (number := read_number(text))}
-    only_bands = (
-        has_bands and len(rows) == len(texts) and all(_BAND.fullmatch(spelled[code]) for code in adorned)
-    )
-    if not adorned or only_bands:
+    may_be_bands = has_bands and len(rows) == len(texts)
+    if not adorned or (may_be_bands and all(_BAND.fullmatch(spelled[code]) for code in adorned)):
         return Spellings(spelled, codes)
     found = np.full(len(spelled), np.array((np.nan, 0, False, 0), _NUMBER))
     found[list(adorned)] = np.fromiter(adorned.values(), _NUMBER, len(adorned))

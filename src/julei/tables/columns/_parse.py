@@ -65,9 +65,7 @@ def _type(cells: Cells, is_text: bool, warnings: list[Message]) -> _Amounts | Te
     units = [] if is_text else [chr(symbol) for symbol in np.unique(numbers.symbols[numbers.symbols > 0])]
     if not is_text and len(units) < 2 and _is_numeric(NumberColumn(name, numbers.values), others, warnings):
         codes = np.full(len(numbers.values), MISSING, np.int32)
-        words = text_column(name, others, []).take(
-            np.arange(len(others.codes))
-        )  # which drops the numbers' spellings
+        words = text_column(name, others, []).take(np.arange(len(others.codes)))  # without unused levels
         codes[np.isnan(numbers.values)] = words.codes
         words = TextColumn(name, codes, words.levels)
         return _Amounts(numbers, next(iter(units), None), words if words.levels else None)
@@ -75,7 +73,7 @@ def _type(cells: Cells, is_text: bool, warnings: list[Message]) -> _Amounts | Te
     column = text_column(name, spellings, warnings)
     unit = None if is_text or column.n_distinct <= _MAX_NUMERIC_LEVELS else common_unit(column)
     if unit and (amounts := without_unit(column, unit)):
-        by_level, _ = numbers_in([*amounts, ""], np.full(len(amounts) + 1, np.nan))  # the last is missing
+        by_level, _ = numbers_in([*amounts, ""])  # the last is missing
         warnings.append(unit_warning(name, unit))
         return _Amounts(Numbers._make(field[column.codes] for field in by_level), unit, None)
     if unit or len(units) > 1:

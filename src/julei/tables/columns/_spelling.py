@@ -29,9 +29,8 @@ def _number(mark: str, separator: str) -> str:
 # By decimal mark. Accountants put a negative number in brackets, or its minus last.
 NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 _NUMBER = {mark: re.compile(pattern) for mark, pattern in NUMBER.items()}
-_TO_ASCII = str.maketrans("−￥￡", "-¥£") | {
-    code + 0xFEE0: code for code in range(0x21, 0x7F)
-}  # from full width
+_FROM_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_TO_ASCII = str.maketrans("−￥￡", "-¥£") | _FROM_FULL_WIDTH
 _SYMBOL = re.compile(f"[%{_CURRENCY}]")
 # A quick way to pass over words, ids and dates: whatever isn't ASCII is left to the full patterns.
 LIKE_NUMBER = re.compile(
@@ -89,9 +88,8 @@ def read_number(text: str) -> Number | None:
     written = marks.intersection(text)
     mark = min(written or marks)
     digits = _ADORNMENT[mark].sub("", text.replace("(", "-")).replace(",", ".")
-    is_negative = digits.startswith("-") or (
-        digits.endswith("-") and not digits.endswith(".-")
-    )  # 5,- is a round price
+    # A dash after the decimal mark, as in 5,-, means a round price.
+    is_negative = digits.startswith("-") or (digits.endswith("-") and not digits.endswith(".-"))
     size, symbol = float(digits.strip("-") or 0), ord(found[0]) if (found := _SYMBOL.search(text)) else 0
     value = -size + 0.0 if is_negative else size
     if len(marks) == 1:
@@ -102,6 +100,11 @@ def read_number(text: str) -> Number | None:
 def spell(number: float) -> str:
     """Return the shortest text that reads as a number."""
     return repr(number + 0.0).removesuffix(".0")
+
+
+def natural_key(text: str) -> str:
+    """Return a key that sorts "group 9" before "group 10"."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text)
 
 
 def words(name: str) -> list[str]:

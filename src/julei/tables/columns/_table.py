@@ -30,6 +30,16 @@ class Table:
         The numbers of rows and of columns.
     warnings : list of str
         Whatever was skipped or guessed in reading the file.
+
+    See Also
+    --------
+    read_table : Read a table from a file.
+
+    Examples
+    --------
+    >>> from julei import read_table
+    >>> read_table("examples/penguins.csv")["species"][0]
+    'Adelie'
     """
 
     def __init__(
@@ -91,9 +101,7 @@ class Table:
 
     def to_polars(self) -> Any:
         """Return a Polars DataFrame, with nulls for the missing cells. Polars must be installed."""
-        cells = {
-            name: each.tolist() if each.dtype == object else each for name, each in self.to_dict().items()
-        }
+        cells = {name: list(each) if each.dtype == object else each for name, each in self.to_dict().items()}
         return import_module("polars").DataFrame(cells, nan_to_null=True)
 
     def _with(self, columns: list[Column], warnings: list[Message]) -> "Table":

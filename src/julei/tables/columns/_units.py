@@ -29,12 +29,8 @@ def common_unit(column: TextColumn) -> str | None:
 
 
 def unit_warning(name: str, unit: str) -> Message:
-    return Message(
-        "unit",
-        "The cells of {columns!r} are read as numbers[, in the unit {cells!r}].",
-        columns=[name],
-        cells=[unit],
-    )
+    text = "The cells of {columns!r} are read as numbers[, in the unit {cells!r}]."
+    return Message("unit", text, columns=[name], cells=[unit])
 
 
 def without_unit(column: TextColumn, unit: str) -> list[str] | None:

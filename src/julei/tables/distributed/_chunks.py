@@ -1,6 +1,7 @@
-"""A chunk of a table: as much of one file as a worker reads at a time."""
+"""A chunk of a table is as much of one file as a worker reads at a time."""
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._messages import InputError, Message
+from julei.tables._errors import types_differ
 from julei.tables.columns._columns import Certainty, Column, NumberColumn
 from julei.tables.columns._names import column_names
 from julei.tables.read._byte_ranges import ByteRange, cut_text
 from julei.tables.read._csv import read_csv
 from julei.tables.read._excel import SUFFIXES
-from julei.tables.read._failures import file_opener
+from julei.tables.read._failures import system_failures
 from julei.tables.read._files import PARQUET
 from julei.tables.read._parse import parse_raw_table, parse_rows
 from julei.tables.read._raw_table import RawTable
@@ -27,6 +29,8 @@ CHUNK_BYTES = 2**24  # of text. A chunk of Parquet has a quarter as many cells.
 
 @dataclass(frozen=True)
 class TableChunk:
+    """Where a chunk's rows are, and how to read them as the other chunks are read."""
+
     name: str  # of the file, as the user gave it
     path: Path  # absolute, since a worker has a folder of its own
     encoding: str | None
@@ -35,17 +39,13 @@ class TableChunk:
     rows: range | None = None  # of Parquet, or else
     byte_range: ByteRange | None = None  # of text
 
-    # What a scan of all chunks settles:
+    # The scan of all chunks fills in the other fields.
     n_rows: int = 0
     skipped: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # as in a `RawTable`
     rows_above: int = 0  # in its file, skipped or not
-    marks: Mapping[str, str] = field(
-        default_factory=dict
-    )  # decimal, for columns whose cells here don't show it
+    marks: Mapping[str, str] = field(default_factory=dict)  # decimal, where cells here don't show it
     types: Mapping[str, str] = field(default_factory=dict)  # the table's columns, in order
-    fields: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # in Arrow, where all chunks are Parquet and agree
+    fields: Mapping[str, Any] = field(default_factory=dict)  # in Arrow, if all are Parquet and agree
 
     @property
     def is_typed(self) -> bool:
@@ -72,15 +72,11 @@ class TableChunk:
             for start in range(0, n_rows, step)
         ]
 
-    @file_opener
+    @contextmanager
     def open(self, as_text: Collection[str]) -> Iterator[Source]:
-        """Read it as a file is read. A mistake that is found within the block is said to be in this file."""
+        """Read the chunk as a file is read. A mistake that is found within the block is said to be in this file."""
         try:
-            if self.is_typed:
-                raw = read_parquet(self.path, self.rows)
-            else:
-                raw = read_csv(self.path, encoding=self.encoding, byte_range=self.byte_range)
-            with raw.database:
+            with system_failures(), (raw := self._read()).database:
                 raw = self._conform(_with_keys(raw, self.keys))
                 if self.is_typed:
                     table = parse_typed(raw, as_text)
@@ -88,20 +84,22 @@ class TableChunk:
                     table = parse_rows(raw, as_text)
                 else:
                     table, raw = parse_raw_table(raw, as_text)
-                if self.marks:
-                    table = table._with(list(map(self._with_mark, table._columns)), table._warnings)
+                table = table._with(list(map(self._with_mark, table._columns)), table._warnings)
                 yield Source(self.path, table, lambda: raw)
         except InputError as mistake:
             mistake.message = self.located(mistake.message)
             raise
 
+    def _read(self) -> RawTable:
+        if self.is_typed:
+            return read_parquet(self.path, self.rows)
+        return read_csv(self.path, encoding=self.encoding, byte_range=self.byte_range)
+
     def _with_mark(self, column: Column) -> Column:
         if not isinstance(column, NumberColumn) or column.name not in self.marks:
             return column
-        is_shown = column.certainty == Certainty.SHOWN
-        return column.with_decimal(
-            self.decimal or (column.format.decimal if is_shown else self.marks[column.name])
-        )
+        shown = column.format.decimal if column.certainty == Certainty.SHOWN else self.marks[column.name]
+        return column.with_decimal(self.decimal or shown)
 
     def located(self, message: Message) -> Message:
         """Return a message about the chunk as one about its file."""
@@ -126,9 +124,7 @@ class TableChunk:
             try:
                 cells.select(*columns).create("conformed")
             except duckdb.Error as error:
-                cause = str(error).partition("\n")[0]
-                text = "A column's type doesn't go with that in other parts ({cause})."
-                raise InputError(text, cause=cause) from error
+                raise types_differ(error) from error
             database.execute("DROP TABLE cells; ALTER TABLE conformed RENAME TO cells")
         original = raw.original and replace(raw.original, fields=self.fields)
         return replace(

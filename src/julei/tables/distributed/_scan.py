@@ -25,7 +25,7 @@ from julei.tables.encode._plan import MAX_LEVELS
 from julei.tables.read._folders import find_parts
 from julei.tables.read._raw_table import connect
 
-Map = Callable[..., list[Any]]  # as `map`, but anywhere and at once
+Map = Callable[..., list[Any]]  # like `map`, but its calls may run on other machines, all at once
 
 _MAX_CODES = 50  # distinct numbers; more are measurements, whose rare values must stay rare in a sample
 
@@ -43,6 +43,8 @@ class _ColumnScan(NamedTuple):
 
 
 class _ChunkScan(NamedTuple):
+    """What a worker found in one chunk."""
+
     n_rows: int
     skipped: NDArray[np.intp]
     columns: dict[str, _ColumnScan]
@@ -79,26 +81,22 @@ class TableScan:
         return [share - start for share, start in zip(shares, self.starts, strict=False)]
 
     def take(self, rows: NDArray[np.intp], as_text: Collection[str], run: Map) -> Table:
-        """Return some rising rows as a table. Only its own warnings go with it."""
-        wanted = [
-            (chunk, share) for chunk, share in zip(self.chunks, self.split(rows), strict=True) if len(share)
-        ]
-
+        """Return some rising rows as a table. It has only the warnings that the scan didn't give."""
+        wanted = [pair for pair in zip(self.chunks, self.split(rows), strict=True) if len(pair[1])]
         blocks = run(partial(_take, as_text=[*as_text, *self.mixed]), *zip(*wanted, strict=True))
-        table = as_table(
-            {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}, as_text=as_text
-        )
-        columns = [
-            replace(column, is_serial=column.name in self.serial, format=format, certainty=certainty)
-            if isinstance(column, NumberColumn)
-            else replace(column, format=format)
-            for column, (format, certainty) in zip(
-                table._columns, map(self.formats.__getitem__, table), strict=True
-            )
-        ]
+        cells = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+        table = as_table(cells, as_text=as_text)
+        columns = list(map(self._as_in_whole, table._columns))
         known = {(old.code, *old.facts.get("columns", [])) for old in self.warnings}
         news = [new for new in table._warnings if (new.code, *new.facts.get("columns", [])) not in known]
         return Table(columns, news, has_names=self.has_names, data_rows=self._data_rows(rows))
+
+    def _as_in_whole(self, column: Column) -> Column:
+        """Return a sample's column with what only all the rows show."""
+        format, certainty = self.formats[column.name]
+        if isinstance(column, NumberColumn):
+            return replace(column, is_serial=column.name in self.serial, format=format, certainty=certainty)
+        return replace(column, format=format)
 
     def _data_rows(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         """Return some rows' indices among those of all chunks, the skipped ones included."""
@@ -113,10 +111,8 @@ def scan_files(
     path: Path, encoding: str | None, decimal: str | None, as_text: Collection[str], run: Map
 ) -> TableScan:
     """Scan a file, or the files in a folder or under a pattern."""
-    files = [
-        TableChunk(str(file), file.absolute(), encoding, decimal, keys)
-        for file, keys in find_parts(path).items()
-    ]
+    parts = find_parts(path).items()
+    files = [TableChunk(str(file), file.absolute(), encoding, decimal, keys) for file, keys in parts]
     if encoding is not None and all(file.is_typed for file in files):
         raise InputError("{--encoding} is for files of text, and {path} has none.", path=path)
     chunks = [chunk for cut in run(partial(TableChunk.cut, size=_chunks.CHUNK_BYTES), files) for chunk in cut]
@@ -133,15 +129,8 @@ def scan_files(
     marks = {name: format.decimal for name, (format, _) in formats.items()}
     above: Counter[str] = Counter()
     for index, (chunk, scan) in enumerate(found):
-        chunks[index] = replace(
-            chunk,
-            n_rows=scan.n_rows,
-            skipped=scan.skipped,
-            rows_above=above[chunk.name],
-            types=types,
-            marks=marks,
-            fields=fields,
-        )
+        chunk = replace(chunk, n_rows=scan.n_rows, skipped=scan.skipped, rows_above=above[chunk.name])
+        chunks[index] = replace(chunk, types=types, marks=marks, fields=fields)
         above[chunk.name] += scan.n_rows + len(scan.skipped)
     mixed = {
         name: warning for name, seen in columns.items() if (warning := _mixed_warning(name, seen, chunks))
@@ -180,10 +169,8 @@ def _scan_column(column: Column, kind: str) -> _ColumnScan:
     is_text = not isinstance(column, NumberColumn)
     if column.n_distinct <= (MAX_LEVELS if is_text else _MAX_CODES):
         text = column.as_text()
-        keys, (codes, rows) = (
-            [*(fold(level, keep_case=True) for level in text.levels), None],
-            np.unique(text.codes, return_index=True),
-        )
+        keys = [*(fold(level, keep_case=True) for level in text.levels), None]
+        codes, rows = np.unique(text.codes, return_index=True)
         first_rows = {keys[code]: row for code, row in zip(codes.tolist(), rows.tolist(), strict=True)}
     if isinstance(column, NumberColumn) and column.n_distinct == n_present > 0 and column.is_whole:
         span = column.distinct[0], column.distinct[-1]
@@ -217,10 +204,10 @@ def _check_alike(chunks: Sequence[TableChunk], scans: Sequence[_ChunkScan]) -> N
         if lacking or added:
             ways = [f"{way} {quote_some(some)}" for way, some in [("lacks", lacking), ("has", added)] if some]
             text = (
-                "Unlike {first!r}, {name!r} {value}; all parts need the same columns, and a pattern such as '*.csv' "
-                "leaves other files out."
+                "Unlike {first!r}, {name!r} {difference}; all parts need the same columns, and a pattern such as "
+                "'*.csv' leaves other files out."
             )
-            raise InputError(text, first=first, name=chunk.name, value=" and ".join(ways))
+            raise InputError(text, first=first, name=chunk.name, difference=" and ".join(ways))
     warnings = (warning for scan in scans for warning in scan.warnings)
     encodings = sorted({each.facts["encoding"] for each in warnings if each.code == "guessed_encoding"})
     if len(encodings) > 1:

@@ -28,8 +28,8 @@ class ColumnEncoder:
     presence                        1 unless it is 0 or missing
     latitude,                       radians
       longitude
-    rank          levels, scaling   its level's scaled place; missing if it is unseen
-    code          levels            its level's place; one past the last if unseen; if missing, -1 or else NaN
+    rank          levels, scaling   its level's scaled index; missing if it is unseen
+    code          levels            its level's index; one past the last if unseen; if missing, -1 or else NaN
     one-hot       levels            `weight` in its level's column; all zeros if it has none
     frequencies   levels, classes,  its level's row of `frequencies`; the last row if it is missing or unseen
                   frequencies
@@ -66,18 +66,15 @@ class ColumnEncoder:
         if self.format is None or column.ambiguous is None:
             return column
         read = column.with_decimal(self.format.decimal)
-        if (fitted := self.scaling) is not None:
-            as_file, as_fit = (
-                (each.values >= fitted.minimum) & (each.values <= fitted.maximum) for each in (column, read)
+        if (
+            self.scaling
+            and (odd := self.scaling.covers(column.values) & ~self.scaling.covers(read.values)).any()
+        ):
+            text = (
+                "In {column!r}, {cell!r} seems to have another decimal mark than the model was fitted with; read the "
+                "file with {--decimal:point} or {--decimal:comma}."
             )
-            if (is_odd := as_file & ~as_fit).any():
-                text = (
-                    "In {column!r}, {ambiguous_cell!r} seems to have another decimal mark than the model was fitted "
-                    "with; read the file with {--decimal:point} or {--decimal:comma}."
-                )
-                raise InputError(
-                    text, column=column.name, ambiguous_cell=ambiguous_cell(column, int(is_odd.argmax()))
-                )
+            raise InputError(text, column=column.name, cell=ambiguous_cell(column, int(odd.argmax())))
         return read
 
     def encode(self, column: Column, block: NDArray[np.floating[Any]]) -> None:
@@ -136,12 +133,8 @@ class ColumnEncoder:
         if self.kind == "marker":
             return
         if n_missing := np.count_nonzero(column.missing):
-            yield Message(
-                "missing_cells",
-                "In {columns!r}, {count} cell(s) are missing.",
-                columns=columns,
-                count=n_missing,
-            )
+            text = "In {columns!r}, {count} cell(s) are missing."
+            yield Message("missing_cells", text, columns=columns, count=n_missing)
         if self.levels is not None:
             if unseen := self.levels.unseen_in(column):
                 n_rows = np.count_nonzero(self.levels.codes_of(column) == UNSEEN)
@@ -154,12 +147,11 @@ class ColumnEncoder:
         if (unit := column.format.unit) and not (self.format and self.format.unit):
             yield unit_warning(column.name, unit)
         if self.scaling is not None:
-            minimum, maximum, values = self.scaling.minimum, self.scaling.maximum, self.amounts(column)
-            if n_far := np.count_nonzero((values < 2 * minimum - maximum) | (values > 2 * maximum - minimum)):
+            low, high, values = self.scaling.minimum, self.scaling.maximum, self.amounts(column)
+            if n_far := np.count_nonzero((values < 2 * low - high) | (values > 2 * high - low)):
                 text = "In {columns!r}, {count} cell(s) lie far outside the fitted range, {ranges!r}."
-                yield Message(
-                    "out_of_range", text, columns=columns, count=n_far, ranges=[f"{minimum:g} to {maximum:g}"]
-                )
+                ranges = [f"{low:g} to {high:g}"]
+                yield Message("out_of_range", text, columns=columns, count=n_far, ranges=ranges)
 
 
 def word_warnings(column: NumberColumn) -> Iterator[Message]:

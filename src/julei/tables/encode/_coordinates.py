@@ -75,13 +75,7 @@ def _degrees(column: Column, axis: _Axis) -> NumberColumn:
         raise InputError(text, subject=subject, content=content)
     if (beyond := (column.values < axis.minimum) | (column.values > axis.maximum)).any():
         row = np.argmax(beyond)
-        text = "{subject} is {values} in data row {row}; it must be in degrees, from {minimum} to {maximum}."
-        raise InputError(
-            text,
-            subject=subject,
-            values=format(column.values[row], ".10g"),
-            row=row + 1,
-            minimum=axis.minimum,
-            maximum=axis.maximum,
-        )
+        text = "{subject} is {value} in data row {row}; it must be in degrees, from {low} to {high}."
+        value = f"{column.values[row]:.10g}"
+        raise InputError(text, subject=subject, value=value, row=row + 1, low=axis.minimum, high=axis.maximum)
     return column

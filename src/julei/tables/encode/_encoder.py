@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from julei._backends.blockwise import blockwise
 from julei._backends.dask_input import refuse_dask
 from julei._backends.fitting import atomic
-from julei.tables.columns._formats import missing_codes, with_formats
+from julei.tables.columns._formats import listed, missing_codes, with_formats
 from julei.tables.columns._frames import as_table, write_cell
 from julei.tables.columns._table import Table
 from julei.tables.encode._fit import fit_encoding
@@ -23,6 +23,8 @@ from julei.tables.encode._plan import plan_columns
 
 
 class Use(NamedTuple):
+    """A column's role, and the reason for it as a sentence."""
+
     role: str
     reason: str
 
@@ -61,6 +63,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         The number of columns.
     feature_names_in_ : array of shape (n_features_in_,)
         The columns' names, if the table had any.
+
+    See Also
+    --------
+    read_table : Read a table from a file.
+    julei.distances.Gower : Measure rows of mixed columns without encoding them.
 
     Examples
     --------
@@ -102,7 +109,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X : table, frame, array, list of rows or dict of columns
-        y : ignored
+            The rows, two or more.
+        y : None
+            Ignored.
 
         Returns
         -------
@@ -110,7 +119,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """
         if not isinstance(self.ordinal, Mapping | None):
             raise ValueError(
-                f"ordinal must be a dict from columns to their levels in order; got {self.ordinal!r}."
+                f"ordinal must be a dict of each column's levels in order; got {self.ordinal!r}."
             )
         named = [*_listed(self.categorical), *(self.ordinal or ())]
         table = as_table(X, as_text=(texts := [name for name in named if isinstance(name, str)]))
@@ -130,9 +139,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         plans = plan_columns(table, **chosen, ordinal=orders, scale=self.scale)
         self._encoding = fit_encoding(table, plans, scale=self.scale)
         names = table.columns if table._has_names else [f"x{position}" for position in range(len(plans))]
-        self.plan_ = dict(
-            zip(names, (Use(plan.role, plan.reason.render("python")) for plan in plans), strict=True)
-        )
+        uses = (Use(plan.role, plan.reason.render("python")) for plan in plans)
+        self.plan_ = dict(zip(names, uses, strict=True))
         self.n_features_in_ = len(plans)
         if table._has_names:
             self.feature_names_in_ = np.array(_own_names(X, table), object)
@@ -176,10 +184,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"input_features should have length equal to {self.n_features_in_}, as in fit.")
         if input_features is not None and fitted is not None and names != fitted.tolist():
             raise ValueError("input_features is not equal to feature_names_in_.")
-        encoders = [
-            replace(column_encoder, name=str(names[column_encoder.position]))
-            for column_encoder in self._encoding.encoders
-        ]
+        encoders = [replace(each, name=str(names[each.position])) for each in self._encoding.encoders]
         return np.array(replace(self._encoding, encoders=encoders).feature_names, object)
 
     def __sklearn_tags__(self) -> Any:
@@ -195,9 +200,7 @@ def _own_names(X: Any, table: Table) -> list[str]:
 
 
 def _listed(columns: Any) -> list[Any]:
-    if columns is None:
-        return []
-    return list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
+    return [] if columns is None else listed(columns)
 
 
 def _name(table: Table, column: Any, option: str) -> str:

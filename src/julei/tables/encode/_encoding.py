@@ -34,11 +34,7 @@ class Encoding:
     @property
     def text_columns(self) -> list[str]:
         """The columns to read as text, so that 007 stays what it was."""
-        return [
-            encoder.name
-            for encoder in self.encoders
-            if encoder.kind == "rank" or (encoder.levels and encoder.levels.is_text)
-        ]
+        return [e.name for e in self.encoders if e.kind == "rank" or (e.levels and e.levels.is_text)]
 
     @property
     def feature_names(self) -> list[str]:
@@ -64,9 +60,7 @@ class Encoding:
     def warnings_for(self, table: Table) -> list[Message]:
         """Return a warning for each way in which new rows differ from those that were fitted."""
         columns = self.read_columns(table)
-        return [
-            warning for encoder in self.encoders for warning in encoder.warnings_for(columns[encoder.name])
-        ]
+        return [warning for each in self.encoders for warning in each.warnings_for(columns[each.name])]
 
     def reading_warnings(self, table: Table) -> list[Message]:
         """Return the warnings from reading new rows, but for those about columns, which the model reads itself."""
@@ -92,10 +86,8 @@ class Encoding:
     def read_columns(self, table: Table) -> dict[str, Column]:
         """Return a table's column for each of `column_names`, read as the fitted one was."""
         columns = self.find_columns(table)
-        return {
-            name: encoder.read(columns[name])
-            for name, encoder in {encoder.name: encoder for encoder in self.encoders[::-1]}.items()
-        }
+        first = {encoder.name: encoder for encoder in self.encoders[::-1]}  # a marker follows its number
+        return {name: encoder.read(columns[name]) for name, encoder in first.items()}
 
     def find_columns(self, table: Table) -> dict[str, Column]:
         """Return a table's column for each of `column_names`: by name, or by position where a side has none."""
@@ -112,14 +104,11 @@ class Encoding:
             return {name: table._columns[position] for name, position in positions.items()}
         if width == len(positions):
             return dict(zip(sorted(positions, key=positions.__getitem__), table._columns, strict=True))
-        text = (
-            "Without names, columns are matched by position; the model was fitted with {n_columns}, and these rows have"
-            " {width}."
-        )
-        raise InputError(text, n_columns=self.n_columns, width=width)
+        text = "Without names, columns are matched by position; the model was fitted with {n}, and these rows have {m}."
+        raise InputError(text, n=self.n_columns, m=width)
 
     def blocks(self, matrix: NDArray[Any]) -> Iterator[tuple[ColumnEncoder, NDArray[Any]]]:
-        """Yield each part with a view of its columns."""
+        """Yield each column's encoder with a view of its columns."""
         ends: Sequence[int] = np.cumsum([len(encoder.suffixes) for encoder in self.encoders]).tolist()
         return zip(self.encoders, np.split(matrix, ends[:-1], axis=1), strict=True)
 

@@ -91,14 +91,9 @@ def _counts_rows(column: Column) -> bool:
     is_rising = bool(np.all(np.diff(values) > 0))
     # Measurements this close together would have had two alike, as birthdays do.
     is_crowded = np.log1p(-np.arange(n) / span).sum() < math.log(_CHANCE)
-    is_long = (
-        is_rising
-        and values[0] >= _LONG_NUMBER
-        and len({len(spell(float(end))) for end in values[[0, -1]]}) == 1
-    )
-    return bool(
-        span == n or is_long or (is_crowded and (np.median(steps) == 1 or (is_rising and np.ptp(steps))))
-    )
+    is_long = values[0] >= _LONG_NUMBER and len({len(spell(float(end))) for end in values[[0, -1]]}) == 1
+    is_serial = is_crowded and (np.median(steps) == 1 or (is_rising and np.ptp(steps)))
+    return bool(span == n or (is_rising and is_long) or is_serial)
 
 
 def _is_id_name(name: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from julei._backends.arrays import Array, Floats
 from julei.tables.columns._columns import MISSING, Column, NumberColumn, TextColumn
 from julei.tables.columns._levels import Levels
 from julei.tables.columns._table import Table
@@ -57,9 +58,8 @@ def _fit_column(
             is_level = metric != "gower" if coding == "code" else bool(column.missing.any())
             yield replace(encoder, missing_is_level=is_level)
     elif isinstance(column, NumberColumn) and coding in ("number", "logarithm", "code"):
-        yield replace(
-            encoder, kind="number", scaling=_scaling(plan, column, scale, metric), marker=plan.marker
-        )
+        scaling = _scaling(plan, column, scale, metric)
+        yield replace(encoder, kind="number", scaling=scaling, marker=plan.marker)
         if plan.marker is not None and metric != "gower":
             yield replace(encoder, kind="marker", marker=plan.marker)
     else:
@@ -78,11 +78,15 @@ def _scaling(plan: ColumnPlan, column: NumberColumn, scale: str, metric: str) ->
 
 
 def _with_frequencies(encoder: ColumnEncoder, column: TextColumn, classes: TextColumn) -> ColumnEncoder:
-    """Add P(class | level) for each level, and then the overall shares, which a level with no class has too."""
     shape, known = (column.n_distinct + 1, classes.n_distinct), ~classes.missing
-    cells = column.codes[known].astype(np.intp) % shape[0] * shape[1] + classes.codes[known]
+    shares = class_frequencies(column.codes[known], classes.codes[known], shape)
+    return replace(encoder, classes=classes.levels, frequencies=shares.tolist())
+
+
+def class_frequencies(codes: Array, classes: Array, shape: tuple[int, int]) -> Floats:
+    """Return P(class | level) for each level, and then the overall shares, which a level with no class has too."""
+    cells = codes.astype(np.intp) % shape[0] * shape[1] + classes
     counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
     counts[-1] = counts.sum(axis=0)
     counts[~counts.any(axis=1)] = counts[-1]
-    shares = counts / counts.sum(axis=1, keepdims=True)
-    return replace(encoder, classes=classes.levels, frequencies=shares.tolist())
+    return np.asarray(counts / counts.sum(axis=1, keepdims=True))

@@ -8,10 +8,7 @@ from julei.tables.columns._columns import NumberColumn
 
 _NINES = [10**digits - 1 for digits in range(1, 8)]
 _MARKERS = [-1, *(-nines for nines in _NINES), *_NINES[1:]]
-_CODES = [
-    *_MARKERS,
-    *(sign * (nines - less) for nines in _NINES[1:] for less in (1, 2, 3) for sign in (1, -1)),
-]
+_CODES = _MARKERS + [sign * (nines - less) for nines in _NINES[1:] for less in (1, 2, 3) for sign in (1, -1)]
 _FAR = 8  # a marker of the amounts' own sign is this many times as large as any of them
 _HEAP = 5  # a marker is this many times as common as each of this many neighbouring values
 
@@ -30,23 +27,17 @@ def find_markers(column: NumberColumn) -> Markers:
     amounts = distinct[indices[0] : indices[-1] + 1]
     low, high = amounts[0], amounts[-1]
     codes = distinct[(distinct < low) | (distinct > high)].tolist()
-    counts = {
-        value: np.count_nonzero(column.values == value) for value in [*codes, *amounts[:_HEAP] * bool(codes)]
-    }
+    counts = {x: np.count_nonzero(column.values == x) for x in [*codes, *amounts[:_HEAP] * bool(codes)]}
     apart, certain = [], []
     for code in codes:
         is_negative = code < 0 <= low  # which no amount is
-        is_heap = (
-            is_negative
-            and len(amounts) > _HEAP
-            and all(counts[code] >= _HEAP * counts[x] for x in amounts[:_HEAP])
-        )
+        is_heap = is_negative and len(amounts) > _HEAP
+        is_heap = is_heap and all(counts[code] >= _HEAP * counts[x] for x in amounts[:_HEAP])
         if is_heap or max(low - code, code - high) > high - low:
             apart.append(code)
             factor = _FAR if counts[code] > 1 else 10 * _FAR  # a lone outlier may be 99 by chance
-            if code in _MARKERS and (
-                (is_negative and counts[code] > 1) or abs(code) >= factor * max(-low, high)
-            ):
+            is_far = abs(code) >= factor * max(-low, high)
+            if code in _MARKERS and (is_far or (is_negative and counts[code] > 1)):
                 certain.append(code)
     marker = max(certain, key=counts.__getitem__, default=None)
     return Markers(marker, [code for code in apart if code == marker or counts[code] > 1])

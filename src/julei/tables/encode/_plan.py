@@ -138,14 +138,9 @@ def plan_columns(
 
 def date_warnings(plans: Sequence[ColumnPlan]) -> list[Message]:
     """Return a warning for each column that is used as a measurement, and may hold dates."""
+    text = "The numbers in {columns!r} are used as measurements, but could be {clock}; if so, use {--ignore}."
     return [
-        Message(
-            "maybe_dates",
-            "The numbers in {columns!r} are used as measurements, but could be {clock}; "
-            "if they are, leave them out with {--ignore}.",
-            columns=[plan.column.name],
-            clock=clock,
-        )
+        Message("maybe_dates", text, columns=[plan.column.name], clock=clock)
         for plan in plans
         if plan.role == "number" and isinstance(plan.column, NumberColumn)
         if (clock := likely_clock(plan.column))
@@ -172,7 +167,7 @@ def _hold_out(table: Table, name: str | None, argument: str, chosen: Sequence[Co
         raise InputError(text, column=column.name, option=option(argument))
     if not column.n_distinct:
         raise InputError(
-            "The {option} column {column!r} has no values.", option=option(argument), column=column.name
+            "The {option} column {name!r} has no values.", option=option(argument), name=column.name
         )
     return column
 
@@ -183,11 +178,8 @@ def _exclude(column: Column, code: str, template: str) -> ColumnPlan:
 
 def _plan_category(column: Column, template: str) -> ColumnPlan:
     if column.n_distinct > MAX_LEVELS:
-        text = (
-            "{column!r} has {n_distinct} categories, more than the limit of {max_levels}; leave it out, or group its "
-            "values."
-        )
-        raise InputError(text, column=column.name, n_distinct=column.n_distinct, max_levels=MAX_LEVELS)
+        text = "{column!r} has {n} categories, more than the limit of {limit}; leave it out, or group its values."
+        raise InputError(text, column=column.name, n=column.n_distinct, limit=MAX_LEVELS)
     return ColumnPlan(column, "category", Message("category", template, n=column.n_distinct), "one-hot")
 
 
@@ -211,7 +203,7 @@ def _refuse_infinity(column: NumberColumn, rows: NDArray[np.intp] | None) -> Non
 
 
 def _repeats_integers(column: NumberColumn) -> bool:
-    """Codes repeat: the few integers of a tiny table are measurements."""
+    """Return whether integers repeat, as codes do. The few integers of a tiny table are measurements."""
     return column.n_distinct <= len(column.present) / 2 and column.is_whole
 
 
@@ -222,9 +214,8 @@ def _plan_numbers(column: NumberColumn, scaled: Message, marker: float | None) -
         column = replace(column, values=np.where(marked, np.nan, column.values))
     plan = ColumnPlan(column, "number", scaled, "number", marker=marker, marked=marked)
     if column.distinct[0] >= 0 and (skew := skewness(column)) > MAX_SKEW:
-        reason = Message(
-            "skewed", "skewed ({skew}), so its logarithm is {scaled}", skew=f"{skew:.1f}", scaled=scaled
-        )
+        text = "skewed ({skew}), so its logarithm is {scaled}"
+        reason = Message("skewed", text, skew=f"{skew:.1f}", scaled=scaled)
         return replace(plan, reason=reason, coding="logarithm")
     return plan
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from julei.tables.columns._columns import NumberColumn
 
-# Each choice of scale, and what it does to a column.
 MAX_SKEW = 2.0
+# Each choice of scale, and what it does to a column.
 SCALED = {
     "auto": "standardised",
     "standard": "standardised",
@@ -19,7 +19,7 @@ SCALED = {
 
 @dataclass(frozen=True)
 class Scaling:
-    """x becomes (x - center) / spread or, with a `lift`, (log(max(x, least) + lift) - center) / spread."""
+    """x becomes (x - center) / spread or, with an `offset`, (log(max(x, minimum) + offset) - center) / spread."""
 
     center: float
     spread: float
@@ -34,6 +34,10 @@ class Scaling:
         if self.offset is not None:
             values = np.log(np.maximum(values, self.minimum) + self.offset)
         return (values - self.center) / self.spread
+
+    def covers(self, values: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Return whether each value is within the range that was fitted."""
+        return (values >= self.minimum) & (values <= self.maximum)
 
     def invert(self, scaled: NDArray[np.float64]) -> NDArray[np.float64]:
         values = scaled * self.spread + self.center

@@ -56,9 +56,8 @@ def read_csv(path: Path, *, encoding: str | None = None, byte_range: ByteRange |
     head = _unquoted_head(text)
     if _is_separated_by_spaces(head):
         text, delimiter = _SPACES.sub(lambda match: b"\t" if match[1] else match[0].strip(b" "), text), "\t"
-        warnings.append(
-            Message("spaces", "The file is read as separated by spaces, for want of any other separator.")
-        )
+        wording = "The file is read as separated by spaces, for want of any other separator."
+        warnings.append(Message("spaces", wording))
     else:
         delimiter = _sniff_delimiter(head)
     return split_cells(text, delimiter, needs_bom, warnings, byte_range)
@@ -100,15 +99,14 @@ def _is_separated_by_spaces(head: list[str]) -> bool:
         return counts[0] > 1
     if median_low(counts) > 1 and not all(map(decimal_marks, lines[1:])):  # 1 234 is one number
         text = (
-            "Only spaces separate the cells, and lines have from {min} to {max} of them; save the file with commas or "
-            "tabs."
+            "Only spaces separate the cells, and lines have from {min} to {max} of them; use commas or tabs."
         )
         raise InputError(text, min=min(counts), max=max(counts))
     return False
 
 
 def _sniff_delimiter(head: list[str]) -> str:
-    """Ask DuckDB, which goes by the first line that it is shown, and prefers commas to all else."""
+    """Return the separator that DuckDB finds. It goes by the first line that it is shown, and prefers commas to all else."""
     lines = [line for line in head if re.search(r"[,;\t|]", line)]
     lines = [line for line in lines if not line.startswith("#")] or lines
     if not lines:
@@ -118,9 +116,7 @@ def _sniff_delimiter(head: list[str]) -> str:
     sample = "".join(lines)
     if all(re.search(r"[;\t]", line.strip()) for line in lines):  # then commas are decimal marks, or prose
         sample = sample.replace(",", "x")
-    query = (
-        f"SELECT Delimiter FROM sniff_csv(?, {_QUOTING}, skip = 0, ignore_errors = true, all_varchar = true)"
-    )
+    query = f"SELECT Delimiter FROM sniff_csv(?, {_QUOTING}, skip=0, ignore_errors=true, all_varchar=true)"
     try:
         with connect() as database, scratch_file() as copy:
             copy.write_bytes(sample.encode())
@@ -152,44 +148,28 @@ def _find_header(text: bytes, delimiter: str, warnings: list[Message]) -> _Heade
     width, second = len(first.cells), below[0] if below else first.cells
     is_ambiguous = delimiter == "," and (not has_header or width == 1 or width != len(second))
     if width == len(second) == 1 and 1 < first.cells[0].count(",") == second[0].count(",") and has_header:
-        raise InputError(
-            "Each line is one cell that holds commas; split the cells into columns, and save again."
-        )
+        raise InputError("Each line is one cell that holds commas; split it into columns, and save again.")
     if is_ambiguous and re.search(r"[;\t]", "".join(first.cells + second)):
         raise InputError(
             "It is unclear what separates the cells; make the column names the file's first line, and "
             "quote any cell that holds a comma, a semicolon or a tab."
         )
     if index:
-        warnings.append(
-            Message(
-                "title_rows",
-                "Skipped {count} row(s) above the table[, from {cells!r}].",
-                count=index,
-                cells=filled(head[0].cells)[:1],
-            )
-        )
+        wording = "Skipped {count} row(s) above the table[, from {cells!r}]."
+        warnings.append(Message("title_rows", wording, count=index, cells=filled(head[0].cells)[:1]))
     # Some programs end each row of data with a separator.
     unnamed = [""] * max((len(row) - width for row in below if not filled(row[width:])), default=0)
     if not has_header:
-        warnings.append(
-            Message(
-                "no_header",
-                "The first row looks like data, so the columns are named column1, column2 and so on.",
-            )
-        )
+        wording = "The first row looks like data, so the columns are named column1, column2 and so on."
+        warnings.append(Message("no_header", wording))
         return _Header(numbered_names(width) + unnamed, False, first.start)
     if all(map(decimal_marks, first.cells)):
-        warnings.append(
-            Message("numeric_header", "The first row is taken as the header, though it holds only numbers.")
-        )
+        wording = "The first row is taken as the header, though it holds only numbers."
+        warnings.append(Message("numeric_header", wording))
     # Unquoted, a decimal comma would make one more cell too.
     if _has_row_names(width, below) and (delimiter != "," or text.startswith(b'"', first.end)):
-        warnings.append(
-            Message(
-                "row_names", "The header is one cell short, so the first column is taken as the rows' names."
-            )
-        )
+        wording = "The header is one cell short, so the first column is taken as the rows' names."
+        warnings.append(Message("row_names", wording))
         return _Header(["", *first.cells], True, first.end)
     if not (extra := head[index + 1 :][: count_header_rows(below)]):
         return _Header(first.cells + unnamed, True, first.end)

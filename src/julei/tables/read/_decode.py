@@ -49,17 +49,12 @@ def read_text(path: Path, encoding: str | None, byte_range: ByteRange | None = N
         "".encode(encoding)  # which refuses the codecs that are not for text
         body = b"".join(map(str.encode, codecs.iterdecode(slices, encoding))).removeprefix(codecs.BOM_UTF8)
     except LookupError as error:
-        raise InputError(
-            "Unknown encoding {encoding!r}; try utf-8, cp1252 or gbk.", encoding=encoding
-        ) from error
+        raise InputError("Unknown encoding {name!r}; try utf-8, cp1252 or gbk.", name=encoding) from error
     except UnicodeError as error:
         if is_given:
             text = "{path} is not in {encoding}; give another {--encoding}."
             raise InputError(text, path=path, encoding=encoding) from error
-        text = (
-            "{path} is not text; unpack it, give it its true extension (.xlsx, .parquet, .npy, .gz), or give its "
-            "{--encoding}."
-        )
+        text = "{path} is not text; unpack it, or give its true extension (.xlsx, .parquet, .npy, .gz) or {--encoding}."
         raise InputError(text, path=path) from error
     return Decoded(body, body != content, warnings)
 

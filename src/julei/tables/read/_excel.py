@@ -25,9 +25,7 @@ def read_workbook(path: Path, sheet: str | int | None) -> RawTable:
     """Return the cells of a sheet, given by its name or its number from 1; by default, of the largest."""
     warnings: list[Message] = []
     with open_workbook(path) as book:
-        name, grid = (
-            _largest(book, warnings) if sheet is None else (name := _find(book, sheet), book.read(name))
-        )
+        name, grid = _largest(book, warnings) if sheet is None else _find(book, sheet)
     _fill_merged(grid)
     rows = _crop(name, grid)
     # As text, the cells meet the rules for titles, units and totals that those of a CSV file do.
@@ -36,17 +34,16 @@ def read_workbook(path: Path, sheet: str | int | None) -> RawTable:
     writer.writerows(map(write_cell, row) for row in rows)
     text = file.getvalue()
     stored = {i for row in rows for i, cell in enumerate(row) if isinstance(cell, float) and cell % 1}
-    return replace(
-        split_cells(text.encode(), "\t", not text.isascii(), warnings), stored_numbers=frozenset(stored)
-    )
+    raw = split_cells(text.encode(), "\t", not text.isascii(), warnings)
+    return replace(raw, stored_numbers=frozenset(stored))
 
 
-def _find(book: Workbook, sheet: str | int) -> str:
+def _find(book: Workbook, sheet: str | int) -> tuple[str, Grid]:
     names = book.names
     if isinstance(sheet, str) and len(alike := names_like(names, sheet)) == 1:
-        return alike[0]
+        return alike[0], book.read(alike[0])
     if str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
-        return names[int(sheet) - 1]
+        return (name := names[int(sheet) - 1]), book.read(name)
     text = "The workbook has no sheet {sheet!r}; give one of {names}, or its number from 1."
     raise InputError(text, sheet=str(sheet), names=quote_some(names, 10))
 
@@ -63,30 +60,21 @@ def _largest(book: Workbook, warnings: list[Message]) -> tuple[str, Grid]:
             largest = name, grid
         sizes[name] = size
     if others := [name for name, size in sizes.items() if size and name != largest[0]]:
-        warnings.append(
-            Message(
-                "other_sheets",
-                "The largest sheet, {sheet!r}, was read; {--sheet} reads another[: {cells!r}].",
-                sheet=largest[0],
-                cells=others,
-            )
-        )
+        text = "The largest sheet, {sheet!r}, was read; {--sheet} reads another[: {cells!r}]."
+        warnings.append(Message("other_sheets", text, sheet=largest[0], cells=others))
     return largest
 
 
 def _filled(grid: Grid) -> Iterator[tuple[int, list[int]]]:
     """Yield each row that holds more than spaces, and the columns where it does."""
     for number, row in grid.rows.items():
-        if columns := [
-            index for index, cell in row.items() if not (isinstance(cell, str) and cell.isspace())
-        ]:
+        if columns := [i for i, cell in row.items() if not (isinstance(cell, str) and cell.isspace())]:
             yield number, columns
 
 
 def _fill_merged(grid: Grid) -> None:
-    """A cell that is merged downwards belongs to each row beside it. A tall title or remark has none beside it."""
-    numbers = [number for number, _ in _filled(grid)] if grid.merged else []
-    numbers.sort()
+    """Copy a cell that is merged downwards to each row beside it. A tall title or remark has no rows beside it."""
+    numbers = sorted(number for number, _ in _filled(grid)) if grid.merged else []
     for (top, left), (bottom, _) in grid.merged:
         if left in grid.rows.get(top, {}):
             for number in numbers[bisect_right(numbers, top) : bisect_right(numbers, bottom)]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
 
-from julei._messages import InputError
+from julei.tables._errors import unwritable
 
 PARQUET = (".parquet", ".pq")
 
@@ -32,9 +32,7 @@ TABLE = Format(
 )
 PARTS = Format("a folder", PARQUET, "the rows of a table in parts go to a folder of Parquet files")
 REPORT = Format("a report", (".html", ".htm"), "a report is a web page, so give it the extension .html")
-MODEL = Format(
-    "a model", (".julei", ".zip"), "that names another format, so give a model the extension .julei"
-)
+MODEL = Format("a model", (".julei", ".zip"), "that names another format, so give it the extension .julei")
 
 _KNOWN_EXTENSIONS = {
     *(extension for kind in (TABLE, REPORT, MODEL) for extension in kind.extensions),
@@ -51,11 +49,11 @@ def check_writable(path: Path, kind: Format, source: Path | None = None) -> None
     except OSError as error:
         obstacle = error.strerror
     if obstacle:
-        raise InputError("Can't write {path}: {obstacle}.", path=path, obstacle=obstacle)
+        raise unwritable(path, obstacle)
 
 
 def _find_misfit(path: Path, kind: Format) -> str | None:
-    """A name that tells no format may replace only a file of the same format."""
+    """Return why a name doesn't suit a format. One that tells no format may replace only a file of the same."""
     extension, target = _extension(path), Path(os.path.realpath(path))
     is_foreign = path.suffix.lower() in _KNOWN_EXTENSIONS or (extension and not kind.takes_any_extension)
     if is_foreign and extension not in kind.extensions:
@@ -108,18 +106,17 @@ def draft_of(path: Path, kind: Format) -> Iterator[Path]:
                 shutil.copymode(target, draft)
             draft.replace(target)
     except OSError as error:
-        raise InputError("Can't write {path}: {error}.", path=path, error=error.strerror or error) from error
+        raise unwritable(path, error.strerror or error) from error
 
 
 @contextmanager
 def scratch_file() -> Iterator[Path]:
-    """Yield a path for a passing copy of the data. On Linux it is in no folder, so a killed process leaves nothing."""
+    """Yield a path for a temporary copy of the data. On Linux it is in no folder, so a killed process leaves nothing."""
     try:
         with ExitStack() as stack:
             path = Path(f"/proc/self/fd/{stack.enter_context(TemporaryFile()).fileno()}")
             yield path if path.exists() else Path(stack.enter_context(TemporaryDirectory()), "copy")
     except OSError as error:
         advice = "free some space in the temporary folder, or name another in TMPDIR"
-        raise OSError(
-            error.errno, f"Can't make a working copy of the table ({error.strerror}); {advice}"
-        ) from error
+        text = f"Can't make a working copy of the table ({error.strerror}); {advice}"
+        raise OSError(error.errno, text) from error

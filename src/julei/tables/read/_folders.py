@@ -1,4 +1,4 @@
-"""The parts of a table in a folder or under a pattern, and a folder of parts to write."""
+"""Find the files of a table that is in a folder or under a pattern, and write a folder of such files."""
 
 import glob
 import os
@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
 from julei._messages import InputError, quote
-from julei.tables._errors import unreadable
+from julei.tables._errors import unreadable, unwritable
+from julei.tables.columns._spelling import natural_key
 from julei.tables.read._files import PARTS, check_writable
 
 _WRITTEN = re.compile(r"clustered-\d+\.parquet")
@@ -31,23 +32,20 @@ def find_parts(path: Path) -> dict[Path, dict[str, str | None]]:
             raise unreadable(path, error) from error
         return {path: {}}
     matches = [path] if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-    root = (
-        path
-        if path.is_dir()
-        else next(parent for parent in path.parents if not has_parts(parent) or parent.is_dir())
-    )
+    root = next(folder for folder in (path, *path.parents) if folder.is_dir() or not has_parts(folder))
     try:
         files = {file for match in matches if not _is_hidden(match, root) for file in _files_in(match)}
     except OSError as error:
         raise unreadable(Path(error.filename), error) from error
     if not files:
-        text = "{path} {value} no file to read."
-        raise InputError(text, path=path, value="holds" if path.is_dir() else "matches")
+        raise InputError(
+            "{path} {verb} no file to read.", path=path, verb="holds" if path.is_dir() else "matches"
+        )
     return {file: _keys(file.relative_to(root)) for file in sorted(files, key=_in_order)}
 
 
 def _is_hidden(path: Path, root: Path) -> bool:
-    """Spark and its kin keep their own notes under names such as _SUCCESS."""
+    """Return whether a file is no data. Spark and the like keep their own notes under names such as _SUCCESS."""
     return any(name.startswith(("_", ".")) and "=" not in name for name in path.relative_to(root).parts)
 
 
@@ -61,8 +59,7 @@ def _files_in(path: Path) -> Iterator[Path]:
 
 
 def _in_order(path: Path) -> tuple[list[str], Path]:
-    """Part 9 comes before part 10."""
-    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in path.parts], path
+    return list(map(natural_key, path.parts)), path
 
 
 def _keys(path: Path) -> dict[str, str | None]:
@@ -76,11 +73,9 @@ def check_outputs(source: Path, out: Path | None, files: Sequence[Path]) -> None
     for path in files if out is None else [out, *files]:
         target = path.resolve()
         if any(part.is_relative_to(target) for part in inputs):
-            text = "Can't write {path}: that would overwrite the input, so give another name."
-            raise InputError(text, path=path)
+            raise unwritable(path, "that would overwrite the input, so give another name")
         if source.is_dir() and target.is_relative_to(source.resolve()):
-            text = "Can't write {path}: it would become a part of the input, so give another folder."
-            raise InputError(text, path=path)
+            raise unwritable(path, "it would become a part of the input, so give another folder")
         if out is not None and path is not out and target.is_relative_to(out.resolve()):
             raise InputError("Can't write {path}: {--out} replaces that folder, so give another.", path=path)
     if out is not None:
@@ -98,7 +93,7 @@ def _check_folder(path: Path) -> None:
         obstacle = f"it holds {quote(others[0])}, so give a new or empty folder"
     else:
         return None
-    raise InputError("Can't write {path}: {obstacle}.", path=path, obstacle=obstacle)
+    raise unwritable(path, obstacle)
 
 
 @contextmanager
@@ -116,4 +111,4 @@ def draft_parts(path: Path, count: int) -> Iterator[list[Path]]:
                 target.rename(Path(folder, "earlier"))
             draft.rename(target)
     except OSError as error:
-        raise InputError("Can't write {path}: {error}.", path=path, error=error.strerror or error) from error
+        raise unwritable(path, error.strerror or error) from error

@@ -1,4 +1,4 @@
-"""Where the data lies among a file's rows: below titles and a header, above footnotes."""
+"""Find where the data lies among a file's rows: below titles and a header, above footnotes."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from julei.tables.columns._spelling import decimal_marks, fold, is_missing
 
 Row = Sequence[str]
 
-_ENOUGH_ROWS = 50  # to tell what a column holds
+_SAMPLE_ROWS = 50  # to tell what a column holds
 _MAX_HEADER_ROWS = 5
 _AMOUNT = re.compile(r"[<>≤≥＜＞~≈]|[-+'−]*\d[\d.,]* ?[^\W\d]*%?\Z")  # as in <0.1 and 5 kg
 
@@ -33,7 +33,7 @@ def _counts_up(cells: Row) -> bool:
 
 def _above_numbers(rows: Sequence[Row]) -> list[str]:
     """Return the cells of the first row that stand above a column of numbers."""
-    columns = zip(rows[0], zip_longest(*rows[1:_ENOUGH_ROWS], fillvalue=""), strict=False)
+    columns = zip(rows[0], zip_longest(*rows[1:_SAMPLE_ROWS], fillvalue=""), strict=False)
     return [cell.strip() for cell, below in columns if _holds_numbers(below)]
 
 
@@ -72,13 +72,11 @@ def count_header_rows(rows: Sequence[Row]) -> int:
 
     Such a row has no number where the columns hold numbers, and mostly words that the data doesn't have.
     """
-    columns = list(zip_longest(*rows[:_ENOUGH_ROWS], fillvalue=""))
+    columns = list(zip_longest(*rows[:_SAMPLE_ROWS], fillvalue=""))
     numeric = [index for index, cells in enumerate(columns) if _holds_numbers(cells[1:])]
     headers = []
     for row in rows[: min(_MAX_HEADER_ROWS, len(rows) - 1)]:
-        words = filled(
-            [row[index] for index in numeric if index < len(row) and not is_missing(fold(row[index]))]
-        )
+        words = filled([row[i] for i in numeric if i < len(row) and not is_missing(fold(row[i]))])
         if not words or any(decimal_marks(word) or _AMOUNT.match(word) for word in words):
             break
         if (len(words) == 1 and len(filled(row)) > 1) or len(row) == 1:

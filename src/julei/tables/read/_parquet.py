@@ -1,4 +1,4 @@
-"""A Parquet file's columns in their own types, which DuckDB would change. Importing this loads PyArrow."""
+"""Copy a Parquet file's columns in their own types, which DuckDB would change. Importing this loads PyArrow."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from julei._messages import InputError
-from julei.tables._errors import unreadable
+from julei.tables._errors import types_differ, unreadable
 from julei.tables.columns._names import column_names
 
 
@@ -68,9 +68,8 @@ def read_footer(path: Path, rows: range | None = None) -> ParquetRows:
     with _open(path) as file:
         schema, whole, stamp = file.schema_arrow, range(file.metadata.num_rows), _stamp(path)
     fields = dict(zip(column_names(schema.names, []), schema, strict=True))
-    return ParquetRows(
-        path, whole if rows is None else whole[rows.start : rows.stop], stamp, schema.names, fields
-    )
+    rows = whole if rows is None else whole[rows.start : rows.stop]
+    return ParquetRows(path, rows, stamp, schema.names, fields)
 
 
 def common_field(fields: Sequence[pa.Field]) -> pa.Field | None:
@@ -100,21 +99,18 @@ def write_parquet(
             columns[name] = pa.field(name, column.type), column
     fields, arrays = zip(*(columns[name] for name in names), strict=True)
     with path.open("wb") as file:
-        table = pa.Table.from_arrays(arrays, schema=pa.schema(fields, metadata))
-        parquet.write_table(table, file)
+        parquet.write_table(pa.Table.from_arrays(arrays, schema=pa.schema(fields, metadata)), file)
 
 
 def _cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
     if column.type == kind:
         return column
+    if column.type == pa.null():
+        return pa.chunked_array([pa.nulls(len(column), kind)])
     try:
-        return (
-            pa.chunked_array([pa.nulls(len(column), kind)]) if column.type == pa.null() else column.cast(kind)
-        )
+        return column.cast(kind)
     except pa.ArrowException as error:
-        raise InputError(
-            "A column's type doesn't go with that in other parts ({error}).", error=error
-        ) from error
+        raise types_differ(error) from error
 
 
 def _extensible(metadata: Mapping[bytes, bytes]) -> dict[bytes, bytes | str]:

@@ -18,12 +18,8 @@ MAX_COLUMNS = 2000
 
 def connect() -> duckdb.DuckDBPyConnection:
     """Return a database in memory that downloads nothing, prints nothing and spills to no folder."""
-    config: dict[str, Any] = {
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-        "temp_directory": "",
-    }
-    database = duckdb.connect(config=config)
+    no_extensions = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    database = duckdb.connect(config={**no_extensions, "temp_directory": ""})
     database.execute("SET enable_progress_bar = false")
     return database
 
@@ -44,9 +40,7 @@ class RawTable:
     needs_bom: bool  # whether a copy in UTF-8 must say so, for the program that wrote the file to open it
     warnings: list[Message]
     has_header: bool = True
-    stored_numbers: frozenset[int] = (
-        frozenset()
-    )  # columns whose points are decimal, since no person typed them
+    stored_numbers: frozenset[int] = frozenset()  # columns that no person typed, so points are decimal
     original: "ParquetRows | None" = None  # of Parquet
     skipped: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # rising
 

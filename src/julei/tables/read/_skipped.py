@@ -38,7 +38,7 @@ def _rows_where(raw: RawTable, condition: str, *cells: str) -> Any:
 
 
 def _trim(raw: RawTable, empty: Any) -> RawTable:
-    """The table ends with its last line that isn't empty."""
+    """Delete the empty lines at the end of a file."""
     n_lines = raw.n_rows + len(raw.skipped)
     end = n_lines - np.count_nonzero(empty == np.arange(n_lines - len(empty), n_lines))
     raw.database.execute(f"DELETE FROM cells WHERE rowid >= {end}")
@@ -46,14 +46,12 @@ def _trim(raw: RawTable, empty: Any) -> RawTable:
 
 
 def _skip_repeated_headers(raw: RawTable) -> RawTable:
-    """Files that were joined end to end have a header for each. In `--out`, it lacks the names of the new columns."""
+    """Skip the headers of files that were joined end to end. In `--out`, they lack the new columns' names."""
     names = {index: cell.strip() for index, cell in enumerate(raw.header) if cell.strip()}
     if len(names) < 2 or all(map(decimal_marks, names.values())):
         return raw
     cells = [f"trim(coalesce(c{index}, ''), ' ' || chr(65279))" for index in names]
-    same = " AND ".join(
-        f"{cell} = ?" if order < 2 else f"{cell} IN (?, '')" for order, cell in enumerate(cells)
-    )
+    same = " AND ".join(f"{cell} = ?" if i < 2 else f"{cell} IN (?, '')" for i, cell in enumerate(cells))
     first = min(names)  # a quick test of one column comes first
     rows = _rows_where(raw, f"contains(c{first}, ?) AND {same}", names[first], *names.values())
     text = "Skipped {count} row(s) that repeat the header."
@@ -90,9 +88,8 @@ def _without_remarks(raw: RawTable, remarks: dict[int, str]) -> RawTable:
     if not 0 < len(remarks) < raw.n_rows:
         return raw
     text = "{count} row(s) hold only a remark, so they are not clustered[: {cells!r}]."
-    return raw.without(
-        list(remarks), Message("remarks", text, count=len(remarks), cells=list(remarks.values()))
-    )
+    warning = Message("remarks", text, count=len(remarks), cells=list(remarks.values()))
+    return raw.without(list(remarks), warning)
 
 
 def _short_rows(raw: RawTable) -> list[Message]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from julei.tables.columns._table import Table
 from julei.tables.read._csv import read_csv
 from julei.tables.read._decode import check_size
 from julei.tables.read._excel import SUFFIXES, read_workbook
-from julei.tables.read._failures import file_opener
+from julei.tables.read._failures import system_failures
 from julei.tables.read._files import PARQUET, TABLE, check_writable
 from julei.tables.read._parse import parse_raw_table
 from julei.tables.read._raw_table import RawTable
@@ -41,7 +42,7 @@ class Source:
         return write_rows(self.raw_table(), columns, Path(out))
 
 
-@file_opener
+@contextmanager
 def open_table(
     path: str | os.PathLike[str],
     *,
@@ -50,7 +51,11 @@ def open_table(
     as_text: Iterable[str] = (),
 ) -> Iterator[Source]:
     """Read a file as `read_table` does. Those of the columns named in `as_text` that it has are text."""
-    path = Path(path)
+    with system_failures():
+        yield from _open(Path(path), sheet, encoding, list(as_text))
+
+
+def _open(path: Path, sheet: str | int | None, encoding: str | None, as_text: list[str]) -> Iterator[Source]:
     suffix = path.suffix.lower()
     try:
         check_size(path, path.stat().st_size)
@@ -73,7 +78,7 @@ def open_table(
         if suffix in PARQUET:
             table = parse_typed(cells, as_text)
         else:
-            table, cells = parse_raw_table(cells, list(as_text))
+            table, cells = parse_raw_table(cells, as_text)
         yield Source(path, table, lambda: cells)
 
 
@@ -88,7 +93,7 @@ def read_table(
     """Read a table from a file, as people and programs really save them.
 
     Titles, empty rows and totals are skipped, and numbers are read in any common spelling. What was skipped or
-    guessed is in the table's `warnings`. A file that can't be read in only one way raises `ValueError`.
+    guessed is in the table's `warnings`. An ambiguous or damaged file raises `ValueError`.
 
     Parameters
     ----------
@@ -107,6 +112,12 @@ def read_table(
     Returns
     -------
     Table
+        The columns, each of numbers or of text.
+
+    See Also
+    --------
+    TableEncoder : Turn a table's columns into numbers.
+    analyze : Read a table and cluster it in one call.
 
     Examples
     --------

@@ -15,12 +15,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._backends.arrays import Floats
 from julei._messages import Message
 from julei.tables.columns._columns import MISSING, Column, NumberColumn, TextColumn
 from julei.tables.columns._spelling import TOTAL, decimal_marks, fold
 from julei.tables.read._raw_table import RawTable
-
-Floats = NDArray[np.float64]
 
 _AVERAGE = re.compile(r"(?:mean|average|avg|median|平均值?):?")
 # These are also the names of people and places, so they never suffice alone.
@@ -62,11 +61,9 @@ class _RowNumbers:
         return [int(column.codes[self.positions[row]]) for column in self.texts]
 
     def is_like(self, row: int, others: slice) -> bool:
-        """Return whether there is text, and a row has only such as other rows have."""
-        pairs = zip(self.texts, self.codes(row), strict=True)
-        return bool(self.texts) and all(
-            code in column.codes[self.positions[others]] for column, code in pairs
-        )
+        """Return whether the table has text, and each of a row's texts also occurs in some other rows."""
+        pairs, positions = zip(self.texts, self.codes(row), strict=True), self.positions[others]
+        return bool(self.texts) and all(code in column.codes[positions] for column, code in pairs)
 
 
 def skip_summaries(raw: RawTable, columns: Sequence[Column]) -> RawTable:
@@ -101,9 +98,7 @@ def _find_summaries(raw: RawTable, columns: Sequence[Column]) -> NDArray[np.intp
                 break
         rest = rest.take(slice(len(rest) - _count_at_end(rest)))
         rest = rest.take(slice(int(_starts_with_sums(rest)), None))
-    is_summary = np.ones(n_rows, bool)
-    is_summary[rest.positions] = False
-    return np.flatnonzero(is_summary)
+    return np.delete(np.arange(n_rows), rest.positions)
 
 
 def _last_digits(values: Floats) -> Floats:
@@ -135,10 +130,10 @@ def _chance_of_sums(cells: Floats, terms: Floats, steps: Floats) -> float | None
 
 
 def _starts_with_sums(rows: _RowNumbers) -> bool:
-    """Only the numbers that stand out are compared, since a row such as World also has years and rates."""
-    first, below = rows.values[:, 0], rows.values[:, 1:]
+    """Return whether the first row sums the rest. Only its large numbers count, since it may have years and rates."""
     if len(rows) < 3:
         return False
+    first, below = rows.values[:, 0], rows.values[:, 1:]
     is_large = np.abs(first) > np.fmax.reduce(np.abs(below[:, :_SAMPLE_ROWS]), axis=1)
     chance = _chance_of_sums(first[is_large], below[is_large], rows.steps[is_large])
     if chance is None or chance == 1 or rows.is_like(0, slice(1, None)):
@@ -206,9 +201,8 @@ class _ColumnMoments(NamedTuple):
         """Return the means, and then each measure of spread."""
         squares = self.second - self.first**2 / self.n
         variances = np.array([squares / (self.n - 1), squares / self.n])
-        return np.vstack(
-            [centers + self.first / self.n, variances**0.5, variances, (variances[0] / self.n) ** 0.5]
-        )
+        means, errors = centers + self.first / self.n, (variances[0] / self.n) ** 0.5
+        return np.vstack([means, variances**0.5, variances, errors])
 
 
 def _count_at_end(rows: _RowNumbers) -> int:
@@ -223,9 +217,8 @@ def _count_at_end(rows: _RowNumbers) -> int:
         statistics = np.vstack([moments.first + centers * moments.n, moments.statistics(centers)])
         chances = [_chance_of_summary(rows, row, stop, statistics) for row in range(stop, len(rows))]
         chance = float(np.prod([each for each in chances if each is not None and each < 1 / _MIN_GAIN]))
-        if chance * _MIN_GAIN >= min_chance or any(
-            rows.is_like(row, slice(stop)) for row in range(stop, len(rows))
-        ):
+        end = range(stop, len(rows))
+        if chance * _MIN_GAIN >= min_chance or any(rows.is_like(row, slice(stop)) for row in end):
             continue
         weak = [row for row, each in enumerate(chances, stop) if each is None or each >= _UNLIKELY]
         if all(_may_be_summary(rows, row, stop) for row in weak):

@@ -38,11 +38,10 @@ def read_parquet(path: Path, rows: range | None = None) -> RawTable:
     # Under these names, no column of the file hides DuckDB's own file_row_number.
     names = ", ".join(f"c{index}" for index in range(len(header)))
     query = f"CREATE TABLE cells AS FROM read_parquet(?, hive_partitioning = false) AS file({names})"
+    query += "" if rows is None else _AMONG.format(rows)
     database = connect()
     try:
-        database.execute(
-            query + ("" if rows is None else _AMONG.format(rows)), [glob.escape(str(path.resolve()))]
-        )
+        database.execute(query, [glob.escape(str(path.resolve()))])
     except duckdb.Error as error:
         raise damaged(path) from error
     return RawTable(database, header, n_rows, ",", False, [], original=original)
@@ -50,11 +49,8 @@ def read_parquet(path: Path, rows: range | None = None) -> RawTable:
 
 def _check_cells(n_rows: int, n_columns: int) -> None:
     if n_rows * n_columns > MAX_VALUES:
-        text = (
-            "{n_rows} rows of {n_columns} columns are more than the limit of {max_values} cells; save fewer rows or "
-            "columns."
-        )
-        raise InputError(text, n_rows=n_rows, n_columns=n_columns, max_values=MAX_VALUES)
+        text = "{n_rows} rows of {n_columns} columns are more than the limit of {limit} cells; save fewer of either."
+        raise InputError(text, n_rows=n_rows, n_columns=n_columns, limit=MAX_VALUES)
 
 
 def parse_typed(raw: RawTable, as_text: Iterable[str]) -> Table:
@@ -67,8 +63,7 @@ def parse_typed(raw: RawTable, as_text: Iterable[str]) -> Table:
         if kinds[index].id.removeprefix("u") in _NUMBERS and name not in texts:
             query = f"SELECT coalesce(c{index}::DOUBLE, 'NaN'::DOUBLE) AS value FROM cells"
             return NumberColumn(name, np.asarray(raw.database.execute(query).fetchnumpy()["value"]))
-        numbers, others = numbers_in(raw.column(index), np.full(raw.n_rows, np.nan))
-        return Cells(name, numbers, others, partial(raw.column, index))
+        return Cells(name, *numbers_in(raw.column(index)), partial(raw.column, index))
 
     return Table(parse_columns(map(read, range(len(names)), names), texts, ",", warnings), warnings)
 

@@ -1,4 +1,4 @@
-"""A workbook's cells, by calamine, which is fast, or by openpyxl, where calamine would lose zeros or fill memory."""
+"""Read a workbook with calamine, which is fast, or with openpyxl where calamine would lose zeros or fill memory."""
 
 import datetime
 import re
@@ -52,34 +52,28 @@ def open_workbook(path: Path) -> Iterator[Workbook]:
         raise unreadable(path, error) from error
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         if "limit exceeded" in str(error):
-            text = (
-                "A sheet of {path} spans too many cells; delete any stray cell far from the table, or save the workbook"
-                " as .xlsx."
-            )
+            text = "A sheet of {path} spans too many cells; delete any stray cell far from the table, or save as .xlsx."
             raise InputError(text, path=path) from error
-        text = (
-            "{path} is not an {suffix} workbook, or it is damaged or has a password; open it in a spreadsheet and save "
-            "it again."
-        )
+        text = "{path} is not an {suffix} workbook, or it is damaged or has a password; open it and save it again."
         raise InputError(text, path=path, suffix=path.suffix) from error
 
 
 def _suits_calamine(path: Path) -> bool:
-    """calamine knows no number formats, and holds every cell up to a sheet's last, however empty."""
+    """Return whether calamine will do: it knows no number formats, and holds every empty cell up to the last."""
     with zipfile.ZipFile(path) as archive:
-        for part in archive.infolist():
-            if part.filename.endswith("styles.xml"):
-                styles = archive.read(part).decode(errors="replace")
+        for member in archive.infolist():
+            if member.filename.endswith("styles.xml"):
+                styles = archive.read(member).decode(errors="replace")
                 codes = re.findall(r'formatCode="([^"]*)"', styles)
                 if any(re.fullmatch(_PADDED, code.replace("&quot;", '"')) for code in codes):
                     return False
-            elif re.search(r"worksheets/[^/]+\.xml$", part.filename):
-                with archive.open(part) as file:
+            elif re.search(r"worksheets/[^/]+\.xml$", member.filename):
+                with archive.open(member) as file:
                     corner = _DIMENSION.search(file.read(4096))
                 if corner is None:
                     return False
                 width = sum((letter - 64) * 26**power for power, letter in enumerate(corner[1][::-1]))
-                if width * int(corner[2]) > max(part.file_size, MAX_EMPTY_AREA):
+                if width * int(corner[2]) > max(member.file_size, MAX_EMPTY_AREA):
                     return False
     return True
 

@@ -22,24 +22,14 @@ from julei.tables.read._files import PARQUET, TABLE, draft_of
 from julei.tables.read._raw_table import RawTable
 
 
-def _text_suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
 def write_rows(raw: RawTable, columns: Mapping[str, ArrayLike], path: Path) -> list[Message]:
     """Write a raw table's rows and some new columns, whole or not at all, and return any notes."""
     header, notes = list(raw.header), []
     for wanted in columns:
         header.append(unused_name(wanted, {*header, *map(fold, header)}))
         if header[-1] != wanted:
-            notes.append(
-                Message(
-                    "renamed_output",
-                    "The input has a column named {wanted!r}, so the new one is {name!r}.",
-                    wanted=wanted,
-                    name=header[-1],
-                )
-            )
+            text = "The input has a column named {wanted!r}, so the new one is {name!r}."
+            notes.append(Message("renamed_output", text, wanted=wanted, name=header[-1]))
     rows = _join(raw, [np.asarray(cells) for cells in columns.values()])
     with draft_of(path, TABLE) as draft:
         try:
@@ -86,7 +76,7 @@ def _write_text(
     raw: RawTable, rows: duckdb.DuckDBPyRelation, header: list[str], draft: Path, path: Path
 ) -> None:
     delimiters = {".tsv": "\t", ".tab": "\t", ".csv": raw.delimiter.replace("\t", ",")}
-    delimiter = delimiters.get(_text_suffix(path), raw.delimiter)
+    delimiter = delimiters.get(Path(path.name.lower().removesuffix(".gz")).suffix, raw.delimiter)
     raw.database.execute(AS_TEXT)
     cells = [f"{name}::VARCHAR" for name in rows.columns]
     if delimiter == ";":  # a spreadsheet that splits at semicolons reads 0,5 as a number, and 0.5 as text

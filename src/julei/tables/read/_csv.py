@@ -106,7 +106,7 @@ def _is_separated_by_spaces(head: list[str]) -> bool:
 
 
 def _sniff_delimiter(head: list[str]) -> str:
-    """Return the separator that DuckDB finds. It goes by the first line that it is shown, and prefers commas to all else."""
+    """Return the separator that DuckDB finds. It goes by the first line that it is shown, and prefers commas."""
     lines = [line for line in head if re.search(r"[,;\t|]", line)]
     lines = [line for line in lines if not line.startswith("#")] or lines
     if not lines:

@@ -111,7 +111,7 @@ def draft_of(path: Path, kind: Format) -> Iterator[Path]:
 
 @contextmanager
 def scratch_file() -> Iterator[Path]:
-    """Yield a path for a temporary copy of the data. On Linux it is in no folder, so a killed process leaves nothing."""
+    """Yield a path for a temporary copy. On Linux it is in no folder, so a killed process leaves nothing."""
     try:
         with ExitStack() as stack:
             path = Path(f"/proc/self/fd/{stack.enter_context(TemporaryFile()).fileno()}")

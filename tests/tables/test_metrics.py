@@ -53,7 +53,7 @@ def test_minkovdm_compares_categories_by_their_classes():
 
 
 def test_minkovdm_needs_classes_and_says_when_it_takes_the_truth():
-    with pytest.raises(InputError, match="--classes"):
+    with pytest.raises(InputError, match="classes="):
         encode_rows(TABLE, Options(metric="minkovdm"))
     assert (
         encode_rows(TABLE, Options(metric="minkovdm", truth="kind")).warnings[0].code == "learnt_from_truth"

@@ -5,9 +5,9 @@ import pytest
 
 from julei._messages import InputError
 from julei.tables import plan_columns
-from julei.tables.columns import _categories, _numbers
+from julei.tables.columns import _categories
 from julei.tables.columns._spelling import read_number
-from julei.tables.read import _csv, _decode
+from julei.tables.read import _csv, _decode, _parse
 from julei.tables.read._source import read_table
 
 CLEAN = "size,mass,colour\n1.5,1200,red\n2.25,950,blue\n-3.5,14000,red\n"
@@ -157,14 +157,14 @@ def test_the_fast_spellings_are_read_as_the_others_are(save):
     groups = ["", ",234", ".234", " 234", "\u202f234", ",234,567", ".234.567", ",23"]
     ends = ["", ".5", ",5", ".567", ",567", ",5e3", ",5 €", ".5%", ".", " "]
     cells = list(map("".join, product(signs, wholes, groups, ends)))
-    sheet = _csv.read_csv(save("x;y\n" + "".join(f'"{cell}";1\n' for cell in cells)))
-    (found, _), _ = _numbers.read_numbers(sheet)
+    raw = _csv.read_csv(save("x;y\n" + "".join(f'"{cell}";1\n' for cell in cells)))
+    (found, _), _ = _parse.read_numbers(raw)
     expected = [read_number(cell) or (np.nan, 0, False, 0) for cell in cells]
     np.testing.assert_array_equal(np.transpose(found), expected)
 
 
 def test_columns_are_the_same_in_any_batches(read, monkeypatch):
-    monkeypatch.setattr(_numbers, "_BATCH_CELLS", 3)
+    monkeypatch.setattr(_parse, "_BATCH_CELLS", 3)
     assert content(read(CLEAN + "Total,16150,\n")) == CONTENT
 
 

@@ -15,7 +15,7 @@ from julei._simd.host import HAS_CODE_PRODUCTS
 from julei.kmeans._bounds import new_bounds
 from julei.kmeans._float_search import PackedCenters
 from julei.kmeans._partition import Partition
-from julei.kmeans._quantized_search import code_search, codes_pay
+from julei.kmeans._quantized_search import quantized_search, quantizing_pays
 from julei.kmeans._scaling import embed
 from julei.kmeans._seeding import CandidatePool, greedy_kmeans_plus_plus
 from julei.kmeans._shortcuts import local_search, tighten
@@ -130,11 +130,11 @@ def test_shortcuts_settle_most_rows(n_features, k, max_left):
 
 @needs_codes
 @given(tables(features=(1, 5, 16, 67)), st.sampled_from([1, 7, 8, 9, 40]))
-def test_code_search_is_right_wherever_it_is_sure(X, k):
+def test_the_quantized_search_is_right_wherever_it_is_sure(X, k):
     centers = X[np.arange(k) % len(X)] + np.random.default_rng(k).choice([0, 1e-7, 0.3], (k, 1))
     X = check_rows(X, Threads()).X
     bounds, rows = new_bounds(len(X)), np.arange(len(X), dtype=np.uint32)
-    search = code_search(X, centers, PackedCenters.of(centers, None, rows_of(X)._origin))
+    search = quantized_search(X, centers, PackedCenters.of(centers, None, rows_of(X)._origin))
     sure = np.setdiff1d(np.arange(len(X)), rows[: search(rows, bounds)])
     np.testing.assert_array_equal(bounds.labels[sure], naive.nearest(X[sure], centers))
     assert_bounds_hold(type(bounds)(*(part[sure] for part in bounds)), X[sure], centers)
@@ -145,7 +145,7 @@ def test_code_search_is_right_wherever_it_is_sure(X, k):
 def test_the_greatest_codes_do_not_overflow(n_features):
     X = check_rows(np.repeat(col(1, -1), n_features, axis=1), Threads()).X
     bounds, centers = new_bounds(2), X * [[-1], [-2]]
-    search = code_search(X, centers, PackedCenters.of(centers, None, np.zeros(2**16)))
+    search = quantized_search(X, centers, PackedCenters.of(centers, None, np.zeros(2**16)))
     assert search(np.arange(2, dtype=np.uint32), bounds) == 0
     assert bounds.labels.tolist() == [1, 0]
     assert_bounds_hold(bounds, X, centers)
@@ -156,7 +156,7 @@ def test_the_greatest_codes_do_not_overflow(n_features):
 def test_filters_leave_few_rows_in_doubt_even_beside_an_outlying_centre(n_features, offset):
     X = offset + awkward("plain", 2000, n_features)
     centers = np.concatenate([X[:150], np.full((1, n_features), 1e11)])
-    assert codes_pay(*centers.shape) == (HAS_CODE_PRODUCTS and n_features == 131)
+    assert quantizing_pays(*centers.shape) == (HAS_CODE_PRODUCTS and n_features == 131)
     assert rows_of(X).search(centers)(np.arange(len(X), dtype=np.uint32), new_bounds(len(X))) < 20
 
 

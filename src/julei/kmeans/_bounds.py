@@ -2,7 +2,7 @@
 
 After Hamerly (2010), each row has an upper bound on the distance to its own centre and a lower bound on the
 distance to all others. When centres move, both loosen by the triangle inequality, and a row needs a search
-only if they cross. One fast centre would loosen every lower bound, so each round sets the fastest apart as
+only if they cross. One fast centre would loosen every lower bound, so each iteration sets the fastest apart as
 the *movers*. They have a lower bound of their own, and a row that only they threaten is compared with them alone.
 
 Bounds are float32 and always rounded outwards.
@@ -29,7 +29,7 @@ _SAMPLED_GAPS = 64
 
 
 class Bounds(NamedTuple):
-    """One entry a row. The two lower bounds leave the row's own centre out."""
+    """Each row's label and bounds. The two lower bounds leave the row's own centre out."""
 
     labels: Array  # int32
     upper: Array
@@ -38,7 +38,7 @@ class Bounds(NamedTuple):
 
 
 class Motion(NamedTuple):
-    """How far the centres moved in one round."""
+    """How far the centres moved in one iteration."""
 
     drift: Array  # of each centre
     clearance: Array  # of each centre: a lower bound on its distance to the movers, itself aside
@@ -52,7 +52,7 @@ def new_bounds(n_rows: int) -> Bounds:
 def measure_motion(
     previous: Floats, centers: Floats, was_mover: Array, bounds: Bounds
 ) -> tuple[Motion, Array]:
-    """Return the motion between two rounds, and a mask of the movers. New centres have moved infinitely far."""
+    """Return the motion between two iterations, and a mask of the movers. New centres have moved infinitely far."""
     k, n_features = centers.shape
     steps = centers[: len(previous)] - previous
     drift = np.full(k, np.inf, np.float32)
@@ -81,12 +81,12 @@ def _choose_movers(motion: Motion, order: Array, bounds: Bounds, was_mover: Arra
     gap /= _SAMPLED_GAPS
 
     crossed = drift[order[n_new]] / (drift[order[n_new]] + gap)
-    best, least = n_new, np.inf
+    best, min_cost = n_new, np.inf
     for count in range(n_new, k):
         opened = drift[order[count]] / (drift[order[count]] + gap)
         cost = opened * (k + _SEARCH_OVERHEAD) + (crossed - opened) * (count + _SEARCH_OVERHEAD)
-        if cost < least:
-            best, least = count, cost
+        if cost < min_cost:
+            best, min_cost = count, cost
 
     greatest = motion.greatest
     greatest[0, 0] = greatest[0, 1] = greatest[1, 0] = greatest[1, 1] = -np.inf
@@ -101,7 +101,7 @@ def _choose_movers(motion: Motion, order: Array, bounds: Bounds, was_mover: Arra
 @kernel
 def _fill_clearance(centers: Floats, movers: Array, clearance: Array) -> None:
     for j in range(len(centers)):
-        least = np.inf
+        nearest = np.inf
         for position in range(len(movers)):
             mover = movers[position]
             squared = 0.0
@@ -109,8 +109,8 @@ def _fill_clearance(centers: Floats, movers: Array, clearance: Array) -> None:
                 difference = centers[j, feature] - centers[mover, feature]
                 squared += difference * difference
             if mover != j:
-                least = minimum(least, squared)
-        clearance[j] = sqrt(least) * DOWN - SLACK
+                nearest = minimum(nearest, squared)
+        clearance[j] = sqrt(nearest) * DOWN - SLACK
 
 
 @kernel
@@ -151,30 +151,30 @@ def relist(bounds: Bounds, crossed: Array, threatened: Array, open_rows: Array) 
 
 @inline
 def above(squared: float) -> float:
-    """An upper bound on a distance, from one on its square. Takes vectors too."""
+    """Return an upper bound on a distance, given one on its square. It takes vectors too."""
     return sqrt(squared + UNDERFLOW) * UP  # type: ignore[no-any-return]
 
 
 @inline
 def below(squared: float) -> float:
-    """A lower bound on a distance, from one on its square. Takes vectors too."""
+    """Return a lower bound on a distance, given one on its square. It takes vectors too."""
     return sqrt(maximum(squared - UNDERFLOW, 0.0)) * DOWN  # type: ignore[no-any-return]
 
 
 @inline
 def record(bounds: Bounds, row: int, nearest: int | np.int32, upper: float, lower: float) -> None:
-    """Take in a search of all centres."""
+    """Record the result of a search of all centres."""
     bounds.labels[row], bounds.upper[row] = nearest, upper
     bounds.to_movers[row] = bounds.to_rest[row] = lower
 
 
 @inline
-def record_movers(bounds: Bounds, row: int, nearest: int, upper: float, floor: float, lower: float) -> bool:
-    """Take in a search of the movers, and return whether the row is now sure to keep its centre.
+def record_movers(bounds: Bounds, row: int, nearest: int, upper: float, low: float, lower: float) -> bool:
+    """Record the result of a search of the movers, and return whether the row is now sure to keep its centre.
 
-    The nearest mover is between `floor` and `upper` away, and the other movers at least `lower`.
+    The nearest mover is between `low` and `upper` away, and the other movers at least `lower`.
     """
     is_own = nearest == bounds.labels[row]
     bounds.upper[row] = minimum(bounds.upper[row], upper if is_own else np.inf)
-    bounds.to_movers[row] = lower if is_own else floor
+    bounds.to_movers[row] = lower if is_own else low
     return bounds.upper[row] < bounds.to_movers[row]  # type: ignore[no-any-return]

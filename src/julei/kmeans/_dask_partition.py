@@ -7,7 +7,7 @@ bounds and running sums, is cached for the next iteration; if it has gone, a new
 from collections.abc import Callable
 from functools import cached_property, partial
 from operator import add, attrgetter, methodcaller
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -45,13 +45,13 @@ class BlockPartition(Partition):
 
     def resume(self, rows: RowMatrix, centers: Floats, ids: Array) -> None:
         """Catch up with the present centres. Their `ids` ascend, and tell which of them this block has seen."""
-        self.rows, kept = rows, np.isin(self._ids, ids)
-        if not kept.any():
+        self.rows, stays = rows, np.isin(self._ids, ids)
+        if not stays.any():
             self._centers = self._centers[:0]
-        elif not kept.all():
+        elif not stays.all():
             self.sums()
-            self.keep(kept)
-        if not kept.all() or not np.array_equal(centers, self._centers):
+            self.keep(stays)
+        if not stays.all() or not np.array_equal(centers, self._centers):
             self.assign(centers)
         self._ids = ids
 
@@ -109,11 +109,12 @@ class DaskPartition:
     def labels(self) -> Any:
         return self._data.map(self._visitor(attrgetter("labels")))
 
-    def assign(self, centers: Floats) -> None:
+    def assign(self, centers: Floats) -> Self:
         old = self._ids if len(self._ids) <= len(centers) else self._ids[:0]
         self._ids = np.concatenate([old, self._n_ids + np.arange(len(centers) - len(old))])
         self._n_ids += len(centers) - len(old)
         self._centers, self._totals = centers, None
+        return self
 
     def sums(self) -> Sums:
         if self._totals is None:  # where rows must be read, their errors cost little now, and may save a pass
@@ -140,12 +141,12 @@ class DaskPartition:
         self._totals = _BlockTotals(self.sum(task, Sums.plus), None)
         return n_filled
 
-    def keep(self, kept: Array) -> None:
+    def keep(self, stays: Array) -> None:
         """Drop centres. The cached sums still hold if the dropped clusters are empty."""
-        self._centers, self._ids, totals = self._centers[kept], self._ids[kept], self._totals
+        self._centers, self._ids, totals = self._centers[stays], self._ids[stays], self._totals
         self._totals = None
-        if totals and not totals.sums.counts[~kept].any():
-            self._totals = _BlockTotals(totals.sums.take(kept), None)
+        if totals and not totals.sums.counts[~stays].any():
+            self._totals = _BlockTotals(totals.sums.take(stays), None)
 
     def search_work(self) -> float:
         return self._data.n_rows * row_work(self._centers.shape[1], len(self._centers))
@@ -176,9 +177,7 @@ def _visit(
 
 
 def _partition_of(rows: Floats, centers: Floats) -> BlockPartition:
-    partition = BlockPartition(DenseRows(frozen(rows)), np.ones(len(rows)))
-    partition.assign(centers.copy())
-    return partition
+    return BlockPartition(DenseRows(frozen(rows)), np.ones(len(rows))).assign(centers.copy())
 
 
 def _merge_outliers(centers: Floats, count: int, first: Floats, second: Floats) -> Floats:

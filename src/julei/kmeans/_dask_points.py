@@ -15,9 +15,8 @@ from julei.kmeans._dense import DenseRows
 from julei.kmeans._rows import RowMatrix
 from julei.kmeans._scaling import embed
 from julei.kmeans._seeding import greedy_kmeans_plus_plus
-from julei.kmeans._sums import fill_means
 
-_N_PASSES, _OVERSAMPLING = 4, 2  # of k-means||: the draws by distance, and the rows in each for a cluster
+_N_PASSES, _OVERSAMPLING = 4, 2  # k-means|| draws so many times, and so many rows for each cluster.
 
 
 class DaskPoints:
@@ -30,13 +29,6 @@ class DaskPoints:
 
     def partition(self) -> DaskPartition:
         return DaskPartition(self._data, self._block_scaling)
-
-    def total_variance(self) -> float:
-        partition, mean = self.partition(), np.zeros(self.scaling.rows.shape)
-        partition.assign(mean.copy())
-        fill_means(partition.sums(), mean)
-        partition.assign(mean)
-        return float(partition.errors()[0] / self._data.total_weight)
 
     def random_rows(self, k: int, random: np.random.RandomState) -> Floats:
         """Draw k different rows, by weight."""
@@ -54,8 +46,7 @@ class DaskPoints:
             partition.assign(candidates)
             lottery = _Lottery(_OVERSAMPLING * k, random.randint(2**31 - 1))
             candidates = np.concatenate([candidates, partition.sum(lottery.by_error, lottery.merge).rows])
-        partition.assign(candidates)
-        rows, weights = DenseRows(frozen(candidates)), partition.sums().weights.copy()
+        rows, weights = DenseRows(frozen(candidates)), partition.assign(candidates).sums().weights.copy()
         return greedy_kmeans_plus_plus(rows, weights, k, random, self._threads, advance)
 
 

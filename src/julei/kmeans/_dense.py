@@ -1,4 +1,4 @@
-"""Dense rows."""
+"""Dense rows, as k-means searches and sums them."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,41 +17,47 @@ from julei._simd.tiles import new_tile, prefetch_row
 from julei._simd.vector import widen
 from julei.kmeans._bounds import Bounds
 from julei.kmeans._float_search import PackedCenters, filter_rows, settle_rows
-from julei.kmeans._quantized_search import code_search, codes_pay
+from julei.kmeans._quantized_search import quantized_search, quantizing_pays
 from julei.kmeans._rows import Search
 from julei.kmeans._shortcuts import shortcut
 from julei.kmeans._sums import Sums, add_vector, add_weight
 
 _ORIGIN_SAMPLE = 255
 _FETCHED_AHEAD = 8
-_MIN_CODED_ROWS = 1000  # that repay rounding the centres
+_MIN_QUANTIZED_ROWS = 1000  # that repay rounding the centres
 
 
 class DenseRows:
-    """A float32 or float64 array, read in place. Implements `Rows`."""
+    """A float32 or float64 array, read in place. Implements `RowMatrix`."""
 
-    def __init__(self, X: Array) -> None:
+    def __init__(self, X: Array, origin: Array | None = None) -> None:
         self._X = X
         self.shape, self.precision, self.row_size = (len(X), X.shape[1]), X.dtype, float(X.shape[1])
-        # Any origin gives the same labels; one amid the rows leaves the fewest in doubt.
-        self._origin = np.zeros(round_up(X.shape[1], SUM_LANES), X.dtype)
-        self._origin[: X.shape[1]] = middle(X[:: -(-len(X) // _ORIGIN_SAMPLE)])
+        # Any origin gives the same labels; one amid the rows leaves the fewest undecided.
+        if origin is None:
+            origin = np.zeros(round_up(X.shape[1], SUM_LANES), X.dtype)
+            origin[: X.shape[1]] = middle(X[:: -(-len(X) // _ORIGIN_SAMPLE)])
+        self._origin = origin
 
     def take(self, indices: Array) -> Floats:
         return self._X.take(indices, axis=0).astype(np.float64, copy=False)
 
     def subset(self, indices: Array) -> "DenseRows":
-        return DenseRows(frozen(self._X[indices]))
+        return DenseRows(frozen(self._X.take(indices, axis=0)), self._origin)
 
     def search(self, centers: Floats, movers: Array | None = None, *, portable: bool = False) -> Search:
-        panel = PackedCenters.of(centers, movers, self._origin)
-        in_floats = partial(filter_rows, self._X, panel)
-        if portable or self.shape[0] < _MIN_CODED_ROWS or not codes_pay(len(panel.ids), self.shape[1]):
+        packed = PackedCenters.of(centers, movers, self._origin)
+        in_floats = partial(filter_rows, self._X, packed)
+        if (
+            portable
+            or self.shape[0] < _MIN_QUANTIZED_ROWS
+            or not quantizing_pays(len(packed.ids), self.shape[1])
+        ):
             return in_floats
-        in_codes = code_search(self._X, centers, panel)
+        in_integers = quantized_search(self._X, centers, packed)
         if movers is not None:
-            return in_codes
-        return lambda rows, bounds: in_floats(rows[: in_codes(rows, bounds)], bounds)
+            return in_integers
+        return lambda rows, bounds: in_floats(rows[: in_integers(rows, bounds)], bounds)
 
     def shortcut(self, centers: Floats, n_searched: int) -> Search | None:
         return shortcut(self._X, centers, n_searched)
@@ -72,8 +78,8 @@ class DenseRows:
         errors = np.empty(self.shape[0])
 
         def fill(block: Block) -> None:
-            part = slice(*block)
-            fill_paired_distances(self._X[part], centers, labels[part], errors[part])
+            rows = slice(*block)
+            fill_paired_distances(self._X[rows], centers, labels[rows], errors[rows])
 
         threads.map(fill, threads.blocks(self.shape[0], 6 + self.row_size / 2))
         return errors
@@ -86,7 +92,7 @@ class DenseRows:
 def _transfer(
     X: Array, start: int, stop: int, weights: Floats, old: Array, new: Array, sums: Sums, moved: Array
 ) -> None:
-    """`moved` lists a batch of rows, so that they can be fetched ahead."""
+    """Implement `RowMatrix.transfer`. `moved` lists a batch of rows, so that they can be fetched ahead."""
     while start < stop:
         n_moved = 0
         while start < stop and n_moved + LANES <= len(moved):

@@ -39,7 +39,7 @@ class PackedCenters(NamedTuple):
     ids: Array
     points: Array  # -2c, then zeros up to a whole register tile
     norms: Array  # |c|², then infinity
-    places: Array  # the ids as floats, which the filter loads faster than it could convert them
+    float_ids: Array  # the ids as floats, which the filter loads faster than it could convert them
     origin: Array
     radius: float  # the greatest |c|
     only_movers: bool
@@ -49,17 +49,19 @@ class PackedCenters(NamedTuple):
         ids = np.arange(len(centers)) if movers is None else movers
         points = np.zeros((round_up(len(ids), COLUMNS), centers.shape[1]), np.float32)
         norms = np.empty(len(points), np.float32)
-        places = np.zeros(len(points), np.float32)
-        places[: len(ids)] = ids
-        radius = _fill_panel(centers, ids, origin, points, norms)
-        return cls(ids, points, norms, places, origin, radius, movers is not None)
+        float_ids = np.zeros(len(points), np.float32)
+        float_ids[: len(ids)] = ids
+        radius = _pack_centers(centers, ids, origin, points, norms)
+        return cls(ids, points, norms, float_ids, origin, radius, movers is not None)
 
 
-def filter_rows(X: Array, panel: PackedCenters, rows: Array, bounds: Bounds) -> int:
-    """A `Search`."""
+def filter_rows(X: Array, packed: PackedCenters, rows: Array, bounds: Bounds) -> int:
+    """Implement `Search` with the float32 filter."""
     if X.shape[1] > _MAX_FILTERED_FEATURES:
         return len(rows)
-    return _filter(X, rows, panel, bounds, new_tile(X.shape[1], np.float32), np.empty((3, LANES), np.float32))
+    return _filter(
+        X, rows, packed, bounds, new_tile(X.shape[1], np.float32), np.empty((3, LANES), np.float32)
+    )
 
 
 def settle_rows(X: Array, centers: Floats, rows: Array, bounds: Bounds) -> None:
@@ -67,7 +69,7 @@ def settle_rows(X: Array, centers: Floats, rows: Array, bounds: Bounds) -> None:
 
 
 @kernel
-def _fill_panel(centers: Floats, ids: Array, origin: Array, points: Array, norms: Array) -> float:
+def _pack_centers(centers: Floats, ids: Array, origin: Array, points: Array, norms: Array) -> float:
     """Fill in the points and norms, and return the greatest |c|."""
     largest = 0.0
     for j in range(len(norms)):
@@ -87,46 +89,46 @@ def _fill_panel(centers: Floats, ids: Array, origin: Array, points: Array, norms
 
 @inline
 def _rank(score: Lanes, j: float, nearest: Lanes, best: Lanes, second: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """Enter centre j into each lane's two least scores. On a tie the earlier centre stays nearest."""
+    """Enter centre j into each lane's two lowest scores. On a tie the earlier centre stays nearest."""
     return select(score < best, j, nearest), minimum(score, best), minimum(maximum(score, best), second)
 
 
 @kernel
-def _filter(X: Array, rows: Array, panel: PackedCenters, bounds: Bounds, tile: Array, found: Array) -> int:
-    """`found` carries a tile's results from lanes to rows."""
+def _filter(X: Array, rows: Array, packed: PackedCenters, bounds: Bounds, tile: Array, found: Array) -> int:
+    """Search tile by tile. `found` carries a tile's results from its lanes to its rows."""
     n_features, n_undecided = X.shape[1], 0
     # Relative error of a sum over the features, with room for rounding x and c and for the steps below.
     rounding = (n_features + 12) * 2.0**-24 * 1.02
-    burst = 1 + (LANES - 1) // (len(panel.norms) // COLUMNS)  # the next rows are fetched amid the arithmetic
+    burst = 1 + (LANES - 1) // (len(packed.norms) // COLUMNS)  # the next rows are fetched amid the arithmetic
     for first in range(0, len(rows), LANES):
-        pack(tile, X, rows, first, panel.origin)
+        pack(tile, X, rows, first, packed.origin)
         ahead = first + LANES
         nearest = norm = broadcast(np.float32(0), LANES)
         for feature in range(n_features):
             x = load(tile, (feature, 0))
             norm = fma(x, x, norm)
         best = second = like(np.inf, norm)
-        for j in range(0, len(panel.ids), COLUMNS):
+        for j in range(0, len(packed.ids), COLUMNS):
             if ahead < first + 2 * LANES:
                 prefetch_rows(X, rows, ahead, burst)
                 ahead += burst
-            products = dot_products(tile, panel.points, j)
+            products = dot_products(tile, packed.points, j)
             for column in range(COLUMNS):
-                place = np.uint64(j + column)
-                score = products[column] + panel.norms[place]
-                nearest, best, second = _rank(score, panel.places[place], nearest, best, second)
+                center = np.uint64(j + column)
+                score = products[column] + packed.norms[center]
+                nearest, best, second = _rank(score, packed.float_ids[center], nearest, best, second)
 
         # A score errs by at most rounding × (2|x||c| + |c|²). A centre with |c| beyond twice (|x| + the second
-        # distance) is too far to matter, so one outlying centre doesn't put every row in doubt.
+        # distance) is too far to matter, so one outlying centre doesn't leave every row undecided.
         length = sqrt(norm)
-        reach = minimum((length + sqrt(maximum(norm + second, 0.0))) * 2.0, panel.radius)
-        score_error = (length * 2.0 + reach) * reach * rounding
+        radius = minimum((length + sqrt(maximum(norm + second, 0.0))) * 2.0, packed.radius)
+        score_error = (length * 2.0 + radius) * radius * rounding
         norm_error = norm * rounding
         # |x|² cancels between two scores, but the definition's own float64 rounding, 2⁻²⁹ of ours, doesn't.
         is_sure = second - best > (score_error + norm_error * 2.0**-24 + UNDERFLOW) * 2.0
         error = score_error + norm_error
         upper, lower = above(norm + best + error), below(norm + second - error)
-        if panel.only_movers:  # as in `record_movers`, for all lanes at once
+        if packed.only_movers:  # as in `record_movers`, for all lanes at once
             listed = load(rows, first)
             is_own = like(gather(bounds.labels, listed), nearest) == nearest
             upper = minimum(gather(bounds.upper, listed), select(is_own, upper, np.inf))
@@ -139,7 +141,7 @@ def _filter(X: Array, rows: Array, panel: PackedCenters, bounds: Bounds, tile: A
         n_lanes = LANES if first + LANES <= len(rows) else len(rows) - first
         for lane in range(n_lanes):
             row = rows[np.uint64(first + lane)]
-            if panel.only_movers:
+            if packed.only_movers:
                 bounds.upper[row], bounds.to_movers[row] = found[1, lane], found[2, lane]
             else:
                 record(bounds, row, np.int32(found[0, lane]), found[1, lane], found[2, lane])

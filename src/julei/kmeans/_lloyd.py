@@ -6,10 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._backends.arrays import Floats
-from julei._backends.threads import Threads, split
 from julei._messages.progress import Advance
 from julei.kmeans._partition import Partitioning
-from julei.kmeans._rows import RowMatrix
 from julei.kmeans._sums import Sums, fill_means
 
 
@@ -25,7 +23,7 @@ class Lloyd:
     max_iter: int
     tolerance: float  # on the sum of the centres' squared steps
     on_sphere: bool
-    min_gain: float = 0  # a round whose steps take less than this off the error is the last
+    min_gain: float = 0  # An iteration that takes less than this off the error is the last.
 
     def run(self, partition: Partitioning, centers: Floats, advance: Advance) -> LloydSolution:
         """Return the last centres, and leave the partition assigned to them.
@@ -39,7 +37,7 @@ class Lloyd:
             if not is_moving and sums.counts.all():
                 break
             if not sums.counts.all():
-                centers, sums = _fill_or_drop_empty(partition, centers, sums)
+                centers, sums = fill_or_drop_empty(partition, centers, sums)
             previous, centers = centers, self._means(sums, centers)
             partition.assign(centers)
             steps = centers - previous
@@ -59,20 +57,10 @@ class Lloyd:
         return np.where(lengths > 0, means / np.where(lengths > 0, lengths, 1), previous)
 
 
-def _fill_or_drop_empty(partition: Partitioning, centers: Floats, sums: Sums) -> tuple[Floats, Sums]:
+def fill_or_drop_empty(partition: Partitioning, centers: Floats, sums: Sums) -> tuple[Floats, Sums]:
+    """Give each empty cluster a far row, or drop it if there is none. Return the remaining centres and their sums."""
     empty = np.flatnonzero(sums.counts == 0)
-    kept = np.ones(len(centers), bool)
-    kept[empty[partition.refill(empty) :]] = False
-    partition.keep(kept)
-    return centers[kept], partition.sums()
-
-
-def total_variance(rows: RowMatrix, weights: Floats, threads: Threads) -> float:
-    """Return the sum of the columns' weighted variances."""
-    n_rows, n_features = rows.shape
-    sums, mean, together = Sums.zeros(1, n_features), np.empty((1, n_features)), np.zeros(n_rows, np.int32)
-    summed = together - 1
-    for start, stop in split(n_rows, 64 * (1 + int(2**18 / rows.row_size))):  # short calls, for Ctrl-C
-        rows.transfer(start, stop, weights, summed, together, sums)
-    fill_means(sums, mean)
-    return float(np.average(rows.errors(mean, together, threads), weights=weights))
+    stays = np.ones(len(centers), bool)
+    stays[empty[partition.refill(empty) :]] = False
+    partition.keep(stays)
+    return centers[stays], partition.sums()

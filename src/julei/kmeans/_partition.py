@@ -1,12 +1,12 @@
-"""The seam between the drivers and the place where the rows are.
+"""The assignment of rows to centres, which is all that the drivers know of the rows.
 
-A `Partition` owns everything that has one entry a row. The drivers send it centres and get back statistics with
-one entry a cluster, which add up over disjoint rows. This one maps its kernels over blocks on threads, and a
-`DaskPartition` has one of these for each of Dask's blocks.
+A partition owns everything that has one entry for each row. The drivers send it centres and get back statistics with
+one entry for each cluster, which add up over disjoint rows. `Partition` maps its kernels over blocks on threads, and
+a `DaskPartition` has one `Partition` for each of Dask's blocks.
 """
 
 from functools import reduce
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -17,10 +17,10 @@ from julei.kmeans._bounds import loosen, measure_motion, new_bounds, relist
 from julei.kmeans._rows import RowMatrix, row_work
 from julei.kmeans._sums import Sums, add_by_cluster, has_collapsed
 
-# A search of fewer cycles than these is over before its bounds, or its filter, could be set up.
+# A search of fewer cycles than these doesn't repay setting up its bounds, or its filter.
 _MIN_PRUNED_WORK, _MIN_FILTERED_WORK = 120_000, 20_000
 _MAX_SUM_BLOCKS = 64
-_SUM_BLOCK_MULTIPLE = 64  # of LANES on every host
+_SUM_BLOCK_MULTIPLE = 64  # a multiple of LANES on every host
 
 
 class Partitioning(Protocol):
@@ -28,12 +28,12 @@ class Partitioning(Protocol):
 
     @property
     def labels(self) -> Any: ...
-    def assign(self, centers: Floats) -> None: ...
+    def assign(self, centers: Floats) -> Self: ...
     def sums(self) -> Sums: ...
     def errors(self) -> Floats: ...
     def utilities(self) -> Floats: ...
     def refill(self, empty: Array) -> int: ...
-    def keep(self, kept: Array) -> None: ...
+    def keep(self, stays: Array) -> None: ...
     def search_work(self) -> float: ...
 
 
@@ -49,7 +49,7 @@ class Partition:
         self._centers: Floats = np.empty((0, rows.shape[1]))
         self._bounds, self._is_mover = new_bounds(n_rows), np.empty(0, bool)
         self._threatened, self._open = np.empty((2, round_up(n_rows, LANES)), np.uint32)
-        self._n_searched = n_rows  # rows whose centre was open in the last round
+        self._n_searched = n_rows  # rows that needed a search in the last iteration
         self._summed = np.empty(n_rows, np.int32)  # the cluster whose sum holds each row, or -1
         self._forget_sums()
 
@@ -57,7 +57,7 @@ class Partition:
     def labels(self) -> Array:
         return self._bounds.labels
 
-    def assign(self, centers: Floats) -> None:
+    def assign(self, centers: Floats) -> Self:
         """Give each row its nearest centre.
 
         Centre j is taken to be where the last call's centre j went, and any further centres to be new.
@@ -70,6 +70,7 @@ class Partition:
             self._search_all()
         else:
             self._follow(previous)
+        return self
 
     def sums(self) -> Sums:
         """Return each cluster's sum, weight and count."""
@@ -107,9 +108,8 @@ class Partition:
         n_filled = 0
         while n_filled < len(empty) and errors[farthest := errors.argmax()] >= 0:
             donor = self.labels[farthest]
-            twins = self._equal_to_first(
-                np.flatnonzero((errors == errors[farthest]) & (self.labels == donor))
-            )
+            is_tied = (errors == errors[farthest]) & (self.labels == donor)
+            twins = self._equal_to_first(np.flatnonzero(is_tied))
             errors[twins] = -1
             if len(twins) < counts[donor]:
                 counts[donor] -= len(twins)
@@ -118,15 +118,15 @@ class Partition:
                 n_filled += 1
         return n_filled
 
-    def keep(self, kept: Array) -> None:
+    def keep(self, stays: Array) -> None:
         """Drop the centres outside a mask and renumber the rest. Their rows wait for the next `assign`."""
         self._transfer()
-        numbers = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
+        numbers = np.where(stays, np.cumsum(stays) - 1, -1).astype(np.int32)
         self._summed = numbers.take(self.labels)
         np.maximum(self._summed, 0, out=self.labels)
         self._reopen(self._summed < 0)
-        self._centers, self._is_mover = self._centers[kept], self._is_mover[kept]
-        self._sums, self._peaks = self._sums.take(kept), self._peaks[kept]
+        self._centers, self._is_mover = self._centers[stays], self._is_mover[stays]
+        self._sums, self._peaks = self._sums.take(stays), self._peaks[stays]
 
     def search_work(self) -> float:
         """Return roughly the cycles that comparing every row with every centre takes."""
@@ -136,7 +136,7 @@ class Partition:
         return row_work(self.rows.row_size, len(self._centers))
 
     def _reopen(self, rows: Array) -> None:
-        """Neither lower bound covers the centre that these rows have left."""
+        """Force a new search of these rows, since neither lower bound covers the centre that they have left."""
         bounds = self._bounds
         bounds.upper[rows], bounds.to_movers[rows], bounds.to_rest[rows] = np.inf, 0, 0
 
@@ -157,6 +157,7 @@ class Partition:
         self._settle(self._threads.map(search_block, blocks))
 
     def _follow(self, previous: Floats) -> None:
+        """Loosen the bounds by the centres' steps, and search only the rows whose bounds then cross."""
         n_rows, bounds = len(self.labels), self._bounds
         motion, self._is_mover = measure_motion(previous, self._centers, self._is_mover, bounds)
         movers = self._is_mover.nonzero()[0]
@@ -165,12 +166,15 @@ class Partition:
         shortcut = self.rows.shortcut(self._centers, self._n_searched)
 
         def search_block(block: Block) -> tuple[int, Array]:
-            room = slice(block.start, round_up(block.stop, LANES))
-            threatened, rows = self._threatened[room], self._open[room]
+            span = slice(block.start, round_up(block.stop, LANES))
+            threatened, rows = self._threatened[span], self._open[span]
             n_threatened, n_open = loosen(bounds, block.start, block.stop, motion, threatened, rows)
             n_searched = n_open
             if shortcut:
-                left = [part[: shortcut(part, bounds)] for part in (threatened[:n_threatened], rows[:n_open])]
+                left = [
+                    listed[: shortcut(listed, bounds)]
+                    for listed in (threatened[:n_threatened], rows[:n_open])
+                ]
                 n_threatened, n_open = relist(bounds, np.concatenate(left), threatened, rows)
             if n_threatened and search_movers:
                 n_taken = search_movers(threatened[:n_threatened], bounds)
@@ -184,6 +188,7 @@ class Partition:
         self._settle([undecided for _, undecided in results])
 
     def _settle(self, undecided: list[Array]) -> None:
+        """Label the rows that the filter left undecided, by the float64 definition."""
         rows = np.concatenate(undecided)
         if len(rows):
             search = self.rows.exact_search(self._centers)
@@ -219,5 +224,5 @@ class Partition:
 
     def _equal_to_first(self, indices: Array) -> Array:
         first = self.rows.take(indices[:1])
-        parts = (indices[slice(*block)] for block in split(len(indices), 1 + 2**20 // first.size))
-        return np.concatenate([part[(self.rows.take(part) == first).all(axis=1)] for part in parts])
+        batches = (indices[slice(*block)] for block in split(len(indices), 1 + 2**20 // first.size))
+        return np.concatenate([listed[(self.rows.take(listed) == first).all(axis=1)] for listed in batches])

@@ -8,10 +8,10 @@ from julei._backends.arrays import Floats
 from julei._backends.dataset import Dataset, Implementations, MemoryDataset
 from julei._backends.threads import Threads
 from julei._messages.progress import Advance
-from julei.kmeans._lloyd import total_variance
 from julei.kmeans._partition import Partition, Partitioning
 from julei.kmeans._scaling import RowScaling, embed
-from julei.kmeans._seeding import greedy_kmeans_plus_plus, random_rows
+from julei.kmeans._seeding import greedy_kmeans_plus_plus
+from julei.kmeans._sums import fill_means
 
 
 class PointSet(Protocol):
@@ -20,7 +20,6 @@ class PointSet(Protocol):
     @property
     def scaling(self) -> RowScaling: ...
     def partition(self) -> Partitioning: ...
-    def total_variance(self) -> float: ...
     def random_rows(self, k: int, random: np.random.RandomState) -> Floats: ...
     def spread_rows(self, k: int, random: np.random.RandomState, advance: Advance) -> Floats: ...
 
@@ -42,14 +41,23 @@ class Points(NamedTuple):
         scaling = self.scaling._replace(rows=self.scaling.rows.subset(indices))
         return Points(scaling, counts.astype(np.float64), self.threads)
 
-    def total_variance(self) -> float:
-        return total_variance(self.scaling.rows, self.weights, self.threads)
-
     def random_rows(self, k: int, random: np.random.RandomState) -> Floats:
-        return random_rows(self.scaling.rows, self.weights, k, random)
+        """Draw k different rows, by weight."""
+        shares = self.weights / self.weights.sum()
+        return self.scaling.rows.take(random.choice(len(shares), k, replace=False, p=shares))
 
     def spread_rows(self, k: int, random: np.random.RandomState, advance: Advance) -> Floats:
         return greedy_kmeans_plus_plus(self.scaling.rows, self.weights, k, random, self.threads, advance)
+
+
+def absolute_tolerance(tol: float, points: PointSet, n_features: int) -> float:
+    """Return `tol` times the mean of the columns' weighted variances."""
+    if not tol:
+        return 0
+    partition = points.partition().assign(points.scaling.rows.take(np.zeros(1, int)))
+    sums, mean = partition.sums(), np.empty((1, points.scaling.rows.shape[1]))
+    fill_means(sums, mean)
+    return float(tol * partition.assign(mean).errors()[0] / sums.weights[0] / n_features)
 
 
 def _in_memory(data: MemoryDataset, metric: str, centers: Floats | None, threads: Threads) -> Points:

@@ -1,7 +1,6 @@
 """Escaping local optima by breathing k-means (Fritzke, 2020)."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,15 +12,9 @@ from julei.kmeans._partition import Partitioning
 
 _MIN_DEPTH = 5
 _OFFSET = 0.01  # of a new centre from the one that it splits, in that cluster's root-mean-square radius
-_MIN_GAIN = 0.01  # of an average cluster's error: what a round or a breath must gain to be worth another
-
-
-class _Effort(NamedTuple):
-    max_breaths: int
-    decay: float  # of the depth, after a breath that gains too little
-
-
-_THOROUGH, _BRISK = _Effort(200, 0.8), _Effort(30, 0.35)
+_MIN_GAIN = 0.01  # of an average cluster's error: what an iteration or a breath must gain to be worth another
+# The most breaths, and the factor on the depth after a breath that gains too little.
+_THOROUGH, _BRISK = (200, 0.8), (30, 0.35)
 _MAX_THOROUGH_WORK = 2e6  # cycles in one search of all rows
 
 
@@ -30,27 +23,27 @@ def refine(
 ) -> tuple[Floats, float]:
     """Return centres and their error, which is no greater, and leave the partition assigned to them.
 
-    A breath adds centres where the error is greatest and then removes as many of the least useful, with a few
-    rounds of Lloyd's algorithm after each. Breaths get shallower when they gain little.
+    A breath adds centres where the error is greatest and then removes as many of the min_error useful, with a few
+    iterations of Lloyd's algorithm after each. Breaths get shallower when they gain little.
     """
     k, errors = len(centers), partition.errors()
-    best, least = centers, errors.sum()
-    effort = _THOROUGH if partition.search_work() <= _MAX_THOROUGH_WORK else _BRISK
+    best, min_error = centers, errors.sum()
+    max_breaths, decay = _THOROUGH if partition.search_work() <= _MAX_THOROUGH_WORK else _BRISK
     depth = min(k, max(_MIN_DEPTH, k // 8))
-    for _ in range(effort.max_breaths):
-        if depth == 0 or least == 0:
+    for _ in range(max_breaths):
+        if depth == 0 or min_error == 0:
             break
-        brief = replace(lloyd, min_gain=_MIN_GAIN * least / k)
+        brief = replace(lloyd, min_gain=_MIN_GAIN * min_error / k)
         centers = _split_worst(partition, centers, errors, depth, random)
         centers = brief.run(partition, centers, advance).centers
-        kept = _most_useful(centers, partition.utilities(), k)
-        partition.keep(kept)
-        centers = brief.run(partition, centers[kept], advance).centers
+        stays = _most_useful(centers, partition.utilities(), k)
+        partition.keep(stays)
+        centers = brief.run(partition, centers[stays], advance).centers
         errors = partition.errors()
-        if least - errors.sum() < brief.min_gain:
-            depth = int(depth * effort.decay)
-        if is_lower(errors.sum(), least):
-            best, least = centers, errors.sum()
+        if min_error - errors.sum() < brief.min_gain:
+            depth = int(depth * decay)
+        if is_lower(errors.sum(), min_error):
+            best, min_error = centers, errors.sum()
     return lloyd.run(partition, best, advance).centers, partition.errors().sum()
 
 
@@ -69,11 +62,11 @@ def _most_useful(centers: Floats, utilities: Floats, k: int) -> Array:
 
     Two close centres each look useless only while the other stays, so removing one protects its neighbour.
     """
-    kept = np.ones(len(centers), bool)
+    stays = np.ones(len(centers), bool)
     for _ in range(len(centers) - k):
-        removed = np.where(kept, utilities, np.inf).argmin()
-        kept[removed] = False
+        removed = np.where(stays, utilities, np.inf).argmin()
+        stays[removed] = False
         steps = centers - centers[removed]
-        neighbor = np.where(kept, np.einsum("ij,ij->i", steps, steps), np.inf).argmin()
+        neighbor = np.where(stays, np.einsum("ij,ij->i", steps, steps), np.inf).argmin()
         utilities[neighbor] = np.finfo(float).max
-    return kept
+    return stays

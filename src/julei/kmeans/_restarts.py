@@ -13,7 +13,7 @@ from julei.kmeans._partition import Partitioning
 from julei.kmeans._points import Points, PointSet
 
 _MAX_STARTS, _MAX_SEEDED_CENTERS = 10, 40
-_FEW_ROWS = 200  # fewer get half the centres, since Python's fixed cost of each start is then most of a fit
+_FEW_ROWS = 200  # Fewer rows get half the starts, since Python's overhead is then most of a fit.
 _SAMPLE_SIZE = 5000
 _MIN_SAMPLE_GAIN = 1e-3  # of the error: what a start must gain on the sample to be worth a run on all rows
 

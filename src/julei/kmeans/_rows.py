@@ -10,7 +10,7 @@ from julei._backends.threads import Threads
 from julei.kmeans._bounds import Bounds
 from julei.kmeans._sums import Sums
 
-# Brings the bounds of the listed rows up to date. It moves the rows that it leaves in doubt to the front of
+# Brings the bounds of the listed rows up to date. It moves the rows that it leaves undecided to the front of
 # the list, and returns how many they are.
 Search = Callable[[Array, Bounds], int]
 
@@ -40,7 +40,7 @@ class RowMatrix(Protocol):
     def shortcut(self, centers: Floats, n_searched: int) -> Search | None:
         """Return a cheap search of rows that have a centre, if one pays for about so many.
 
-        The bounds of the rows that it leaves in doubt still hold.
+        The bounds of the rows that it leaves undecided still hold.
         """
 
     def exact_search(self, centers: Floats) -> Callable[[Array, Bounds], None]:

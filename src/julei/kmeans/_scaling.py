@@ -1,4 +1,4 @@
-"""The Euclidean space that k-means works in, and the way back to the caller's units."""
+"""Scale rows for k-means, and bring its results back to the caller's units."""
 
 import math
 from typing import Any, NamedTuple
@@ -31,28 +31,28 @@ class RowScaling(NamedTuple):
     used: Array  # a mask of the caller's columns; the rest are zero throughout
 
     def enter(self, points: Floats) -> Floats:
-        entered: Floats = np.ldexp(points.compress(self.used, axis=1), -self.exponent, order="C")
-        return entered
+        """Return points in the caller's units as scaled ones."""
+        return np.ascontiguousarray(np.ldexp(points.compress(self.used, axis=1), -self.exponent))
 
     def leave(self, points: Floats) -> Floats:
+        """Return scaled points in the caller's units."""
         result = np.zeros((len(points), len(self.used)))
         result[:, self.used] = np.ldexp(points, self.exponent)
         return result
 
     def distances(self, squared: Floats) -> Floats:
-        """Return the metric's distances, from squared distances in this space."""
+        """Return the metric's distances, from squared distances between scaled rows."""
         return squared / 2 if self.on_sphere else np.ldexp(np.sqrt(squared), self.exponent)
 
     def inertia(self, error: float, weight_exponent: int) -> float:
-        """Return the metric's objective, from a weighted sum of squared distances in this space."""
+        """Return the metric's objective, from a weighted sum of squared distances between scaled rows."""
+        error = error / 2 if self.on_sphere else error
         with np.errstate(over="ignore"):
-            return float(
-                np.ldexp(error / 2 if self.on_sphere else error, 2 * self.exponent + weight_exponent)
-            )
+            return float(np.ldexp(error, 2 * self.exponent + weight_exponent))
 
 
 def embed(checked: Checked, metric: str, centers: Floats | None) -> RowScaling:
-    """Return the space for some rows, and for any centres that they will meet."""
+    """Scale some rows, by a factor that also suits any centres that they will be compared with."""
     X, exponent = checked.X, 0
     if sparse.issparse(X):
         X = with_values(X, X.data.astype(np.float64, copy=False))
@@ -63,7 +63,7 @@ def embed(checked: Checked, metric: str, centers: Floats | None) -> RowScaling:
         if not _MIN_EXPONENT <= size <= _MAX_EXPONENT:
             exponent = size - _MAX_EXPONENT
             if exponent > 0:
-                X = X.astype(np.float64, copy=False)  # in float32, the least values would lose digits
+                X = X.astype(np.float64, copy=False)  # in float32, the smallest values would lose digits
                 _refuse_vanishing_values(X, math.ldexp(_MIN_VALUE, exponent))
             X = with_values(X, np.ldexp(X.data, -exponent)) if sparse.issparse(X) else np.ldexp(X, -exponent)
     used = _used_columns(X, centers) if sparse.issparse(X) else np.ones(X.shape[1], bool)
@@ -83,10 +83,10 @@ def directions(rows: Checked, name: str) -> Any:
     return unit
 
 
-def _refuse_vanishing_values(X: Any, least: float) -> None:
+def _refuse_vanishing_values(X: Any, min_value: float) -> None:
     """Refuse rows that differ only in values which scaling down, for the sake of far greater ones, would lose."""
     values = X.data if sparse.issparse(X) else X
-    vanishing = (values != 0) & (np.abs(values) < least)
+    vanishing = (values != 0) & (np.abs(values) < min_value)
     if not vanishing.any():
         return
     if sparse.issparse(X):

@@ -1,9 +1,10 @@
-"""Starting centres."""
+"""Choose starting centres by greedy k-means++."""
 
 import math
 from functools import partial
 
 import numpy as np
+from numpy.random import RandomState
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.fitting import first_lowest
@@ -18,54 +19,44 @@ from julei.kmeans._rows import RowMatrix
 _SPAN = 512  # rows that share a subtotal of the potential, so that a draw needn't pass over all rows
 _CACHED_ROWS = 32 * _SPAN  # whose distances are still in the cache when they are tallied
 _TALLY_LANES = 2 * SUM_LANES
-_LARGEST_POOL = 64
+_MAX_POOL = 64
 _MIN_POOLED_VALUES = 2**20  # fewer stay in the cache
 
 
-def random_rows(rows: RowMatrix, weights: Floats, k: int, random: np.random.RandomState) -> Floats:
-    """Draw k different rows, by weight."""
-    return rows.take(random.choice(len(weights), k, replace=False, p=weights / weights.sum()))
-
-
 class CandidatePool:
-    """Candidates for several steps, since reading wide rows takes longer than measuring a few distances to them.
+    """Candidates that are drawn for several steps at once, so that wide rows are read fewer times.
 
-    Each waits only while its distance from the chosen rows is above a random share of what it was when drawn. That is
-    rejection sampling: those left are as if drawn just now.
+    A candidate stays only while its distance from the chosen rows is above a random share of what it was when it was
+    drawn. That is rejection sampling, so those that are left are as if drawn just now.
     """
 
-    def __init__(self, rows: Array, closest: Array, n_at_once: int, random: np.random.RandomState) -> None:
+    def __init__(self, rows: Array, closest: Array, n_at_once: int, random: RandomState) -> None:
         later = rows[n_at_once:]
-        self.rows, self._waiting, self._bars = rows, np.arange(len(rows)), np.zeros(len(rows))
-        self._bars[n_at_once:] = random.random_sample(len(later)) * closest[later]
+        self.rows, self._waiting, self._thresholds = rows, np.arange(len(rows)), np.zeros(len(rows))
+        self._thresholds[n_at_once:] = random.random_sample(len(later)) * closest[later]
 
     @property
     def is_new(self) -> bool:
         return len(self._waiting) == len(self.rows)
 
     def take(self, count: int) -> Array:
-        """Return the next candidates' places in `rows`."""
+        """Return the next candidates' indices in `rows`."""
         taken, self._waiting = self._waiting[:count], self._waiting[count:]
         return taken
 
     def thin(self, closest: Array) -> int:
         """Drop the candidates that a chosen row has come too near, and return how many are left."""
-        self._waiting = self._waiting[closest[self.rows[self._waiting]] > self._bars[self._waiting]]
+        self._waiting = self._waiting[closest[self.rows[self._waiting]] > self._thresholds[self._waiting]]
         return len(self._waiting)
 
 
 def greedy_kmeans_plus_plus(
-    rows: RowMatrix,
-    weights: Floats,
-    k: int,
-    random: np.random.RandomState,
-    threads: Threads,
-    advance: Advance,
+    rows: RowMatrix, weights: Floats, k: int, random: RandomState, threads: Threads, advance: Advance
 ) -> Floats:
     """Choose k rows by the greedy k-means++ of Arthur and Vassilvitskii (2007).
 
     Each step draws a few candidates in proportion to weight × squared distance from the nearest row chosen so
-    far, and keeps the one that leaves the least potential, which is the sum of those products.
+    far, and keeps the one that leaves the lesser potential, which is the sum of those products.
     """
     n_rows, n_trials = len(weights), 2 + int(math.log(k))
     distances = np.empty((_pool_size(rows, k, n_trials), n_rows), rows.precision)
@@ -80,7 +71,7 @@ def greedy_kmeans_plus_plus(
                 stop = min(start + _CACHED_ROWS, block.stop)
                 if fill:
                     fill(start, stop, distances, 0)
-                _tally(start, stop, closest, weights, distances, trials, potentials)
+                _tally(Block(start, stop), closest, weights, distances, trials, potentials)
 
         work = 8 + (0 if new_pool is None else rows.row_size * (1 + len(new_pool) // 16))
         threads.map(try_block, threads.blocks(n_rows, work, _SPAN))
@@ -107,34 +98,28 @@ def greedy_kmeans_plus_plus(
 
 
 def _lower(closest: Array, distances: Array, block: Block) -> None:
-    part = slice(*block)
-    np.minimum(closest[part], distances[part], out=closest[part])
+    np.minimum(closest[slice(*block)], distances[slice(*block)], out=closest[slice(*block)])
 
 
 def _pool_size(rows: RowMatrix, k: int, n_trials: int) -> int:
-    """A pool holds at most one distance for every two values of a row, and no more points than there are centres."""
-    size = min(int(rows.row_size / 2), k, _LARGEST_POOL)
+    """Return the number of candidates in a pool: at most half a row's values, and at most k."""
+    size = min(int(rows.row_size / 2), k, _MAX_POOL)
     return size if size >= 2 * n_trials and rows.shape[0] * rows.row_size >= _MIN_POOLED_VALUES else n_trials
 
 
 @kernel
 def _tally(
-    start: int,
-    stop: int,
-    closest: Array,
-    weights: Floats,
-    distances: Array,
-    trials: Array,
-    potentials: Floats,
+    block: Block, closest: Array, weights: Floats, distances: Array, trials: Array, potentials: Floats
 ) -> None:
     """For each trial, sum the lesser of its distances and `closest` by weight over each span."""
+    start, stop = block
     for first in range(start, stop, _SPAN):
         for trial in range(len(trials)):
-            sums, place = broadcast(0.0, _TALLY_LANES), trials[trial]
+            sums, candidate = broadcast(0.0, _TALLY_LANES), trials[trial]
             for row in range(first, first + _SPAN if first + _SPAN < stop else stop, _TALLY_LANES):
-                tried = load_lanes(distances, (place, row), _TALLY_LANES)
-                least = minimum(tried, load_lanes(closest, row, _TALLY_LANES))
-                sums = fma(widen(least), load_lanes(weights, row, _TALLY_LANES), sums)
+                tried = load_lanes(distances, (candidate, row), _TALLY_LANES)
+                lesser = minimum(tried, load_lanes(closest, row, _TALLY_LANES))
+                sums = fma(widen(lesser), load_lanes(weights, row, _TALLY_LANES), sums)
             potentials[trial, first // _SPAN] = total(sums)
 
 

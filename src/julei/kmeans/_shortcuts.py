@@ -25,8 +25,8 @@ _FETCHED_AHEAD = 16
 
 class _Neighborhoods(NamedTuple):
     centers: Floats
-    neighbors: Array  # [centre, place]
-    offsets: Array  # [centre, feature, place]: of the neighbours from that centre, in float32
+    neighbors: Array  # [centre, neighbour]
+    offsets: Array  # [centre, feature, neighbour]: of the neighbours from that centre, in float32
     horizons: Floats
 
 
@@ -57,7 +57,7 @@ def local_search(X: Array, centers: Floats) -> Search:
 
 @kernel
 def _search_locally(X: Array, around: _Neighborhoods, rows: Array, bounds: Bounds) -> int:
-    """Here the centres take the lanes."""
+    """Search each row's neighbouring centres, which take one lane each."""
     n_undecided = 0
     for position in range(len(rows)):
         if position + _FETCHED_AHEAD < len(rows):

@@ -56,12 +56,9 @@ class SparseCenters(NamedTuple):
             _fill_tile(tile, chosen, position * _CENTER_LANES)
         return cls(ids, tiles, np.einsum("ij,ij->i", chosen, chosen))
 
-    def new_products(self) -> Floats:
-        return np.empty(len(self.ids))
-
 
 class SparseRows:
-    """A float64 CSR array. Implements `Rows`."""
+    """A float64 CSR array. Implements `RowMatrix`."""
 
     def __init__(self, X: Any) -> None:
         self._X, self._csr = X, Csr.of(X)
@@ -74,8 +71,9 @@ class SparseRows:
         return SparseRows(self._X[indices])
 
     def search(self, centers: Floats, movers: Array | None = None, *, portable: bool = False) -> Search:
-        panel, only_movers = SparseCenters.of(centers, movers), movers is not None
-        return lambda rows, bounds: _filter(self._csr, rows, panel, only_movers, bounds, panel.new_products())
+        packed, only_movers = SparseCenters.of(centers, movers), movers is not None
+        k = len(packed.ids)
+        return lambda rows, bounds: _filter(self._csr, rows, packed, only_movers, bounds, np.empty(k))
 
     def shortcut(self, centers: Floats, n_searched: int) -> Search | None:
         return None
@@ -85,12 +83,9 @@ class SparseRows:
         return lambda rows, bounds: _settle(self._csr, rows, compressed, bounds)
 
     def distances_to(self, points: Floats, dtype: np.dtype[Any]) -> Callable[[int, int, Array, int], None]:
-        panel, compressed = SparseCenters.of(points), Csr.of(points)
+        packed, compressed = SparseCenters.of(points), Csr.of(points)
 
-        def fill(start: int, stop: int, out: Array, base: int) -> None:
-            _fill_distances(self._csr, start, stop, panel, compressed, panel.new_products(), out, base)
-
-        return fill
+        return lambda *span: _fill_distances(self._csr, packed, compressed, np.empty(len(points)), *span)
 
     def errors(self, centers: Floats, labels: Array, threads: Threads) -> Floats:
         errors, compressed = np.empty(self.shape[0]), Csr.of(centers)
@@ -111,17 +106,17 @@ def _fill_tile(tile: Floats, centers: Floats, first: int) -> None:
 
 
 @inline
-def _fill_products(X: Csr, row: int, panel: SparseCenters, products: Floats) -> None:
-    for tile in range(len(panel.tiles)):
+def _fill_products(X: Csr, row: int, packed: SparseCenters, products: Floats) -> None:
+    for tile in range(len(packed.tiles)):
         sums = broadcast(0.0, _CENTER_LANES)
         for entry in range(X.starts[row], X.starts[row + 1]):
-            sums = fma(load(panel.tiles, (tile, X.columns[entry], 0)), X.values[entry], sums)
+            sums = fma(load(packed.tiles, (tile, X.columns[entry], 0)), X.values[entry], sums)
         store(products, tile * _CENTER_LANES, sums)
 
 
 @inline
 def _squared_distance(X: Csr, row: int, centers: Csr, j: int) -> float:
-    """The definition, to the last bit: the features left out are zero in both, and would add zero."""
+    """Return the definition's value to the last bit. The skipped features are zero in both, and add nothing."""
     a, a_stop, b, b_stop = X.starts[row], X.starts[row + 1], centers.starts[j], centers.starts[j + 1]
     squared = 0.0
     while a < a_stop or b < b_stop:
@@ -143,27 +138,27 @@ def _from_product(X: Csr, row: int, centers: Csr, j: int, product: float) -> flo
 
 @kernel
 def _filter(
-    X: Csr, rows: Array, panel: SparseCenters, only_movers: bool, bounds: Bounds, products: Floats
+    X: Csr, rows: Array, packed: SparseCenters, only_movers: bool, bounds: Bounds, products: Floats
 ) -> int:
-    """The `Search` of sparse rows."""
+    """Implement `Search` for sparse rows."""
     # Covers the errors of the norms, the product and the definition itself, relative to |x|² + |c|².
-    rounding = (panel.tiles.shape[1] + 8) * 2.0**-50
+    rounding = (packed.tiles.shape[1] + 8) * 2.0**-50
     n_undecided = 0
     for position in range(len(rows)):
         row = rows[position]
-        _fill_products(X, row, panel, products)
+        _fill_products(X, row, packed, products)
         nearest, best, second = 0, np.inf, np.inf  # lower bounds on squared distances
         for j in range(len(products)):
-            least = (X.norms[row] + panel.norms[j]) * (1 - rounding) - 2 * products[j]
-            nearest = j if least < best else nearest
-            best, second = minimum(least, best), minimum(maximum(least, best), second)
-        most = best + 2 * rounding * (X.norms[row] + panel.norms[nearest])
-        center = panel.ids[nearest]
+            lower = (X.norms[row] + packed.norms[j]) * (1 - rounding) - 2 * products[j]
+            nearest = j if lower < best else nearest
+            best, second = minimum(lower, best), minimum(maximum(lower, best), second)
+        upper = best + 2 * rounding * (X.norms[row] + packed.norms[nearest])
+        center = packed.ids[nearest]
         if only_movers:
-            is_done = record_movers(bounds, row, center, above(most), below(best), below(second))
+            is_done = record_movers(bounds, row, center, above(upper), below(best), below(second))
         else:
-            record(bounds, row, center, above(most), below(second))
-            is_done = most + UNDERFLOW < second
+            record(bounds, row, center, above(upper), below(second))
+            is_done = upper + UNDERFLOW < second
         rows[n_undecided] = row
         n_undecided += 0 if is_done else 1
     return n_undecided
@@ -183,10 +178,17 @@ def _settle(X: Csr, rows: Array, centers: Csr, bounds: Bounds) -> None:
 
 @kernel
 def _fill_distances(
-    X: Csr, start: int, stop: int, panel: SparseCenters, points: Csr, products: Floats, out: Floats, base: int
+    X: Csr,
+    packed: SparseCenters,
+    points: Csr,
+    products: Floats,
+    start: int,
+    stop: int,
+    out: Floats,
+    base: int,
 ) -> None:
     for row in range(start, stop):
-        _fill_products(X, row, panel, products)
+        _fill_products(X, row, packed, products)
         for j in range(len(products)):
             out[j, row - base] = _from_product(X, row, points, j, products[j])
 

@@ -20,7 +20,7 @@ _COLLAPSE = 2.0**-24
 
 
 class Sums(NamedTuple):
-    """The small statistics of a round. Those of disjoint rows add up.
+    """Each cluster's sum, weight and count. Those of disjoint rows add up.
 
     `high + low` is a cluster's weighted sum of rows, padded to whole vectors, then its weight in the last
     column.
@@ -50,8 +50,8 @@ class Sums(NamedTuple):
 def _two_sum(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
     """Return a + b, rounded, and its exact rounding error."""
     rounded = a + b
-    part = rounded - a
-    return rounded, (a - (rounded - part)) + (b - part)
+    b_rounded = rounded - a
+    return rounded, (a - (rounded - b_rounded)) + (b - b_rounded)
 
 
 two_sum = inline(_two_sum)
@@ -77,11 +77,8 @@ def add_vector(sums: Sums, cluster: int, column: int, weight: float, values: Lan
     product = values * weight
     high, error = two_sum(load_lanes(sums.high, at, SUM_LANES), product)
     store(sums.high, at, high)
-    store(
-        sums.low,
-        at,
-        load_lanes(sums.low, at, SUM_LANES) + (error + cancelling_fma(values, weight, 0.0 - product)),
-    )
+    error += cancelling_fma(values, weight, 0.0 - product)
+    store(sums.low, at, load_lanes(sums.low, at, SUM_LANES) + error)
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Adding rows to the moments, for the M step.
 
-A row's *say* in a component is its weight × responsibility. Where few rows have a say, the component lists them and
-takes them one at a time, with a lane for each column. Otherwise it takes all rows, with a lane for each.
+A row's *mass* in a component is its weight × responsibility. Where few rows have a mass that counts, the component
+lists them and takes them one at a time, with a lane for each column. Otherwise it takes all rows, with a lane for each.
 """
 
 from typing import NamedTuple
@@ -23,17 +23,17 @@ from julei.mixture._posteriors import Posteriors
 _BATCH = 64  # listed rows whose products are summed in registers
 
 
-class Room(NamedTuple):
-    """Where one thread works on a span of rows."""
+class MomentScratch(NamedTuple):
+    """One thread's working memory for a span of rows."""
 
-    rows: Array  # that have a say in the component at hand
+    rows: Array  # whose mass in the present component counts
     values: Floats  # one for each row, or each listed row
-    batch: Floats  # listed rows less the origin, times the roots of their says
+    batch: Floats  # listed rows less the origin, times the roots of their masses
     columns: Floats  # the span, transposed
     max_listed: float  # the share of the rows above which a list is slower
 
     @classmethod
-    def empty(cls, n_rows: int, d: int, has_matrices: bool) -> "Room":
+    def empty(cls, n_rows: int, d: int, has_matrices: bool) -> "MomentScratch":
         length, width = round_up(n_rows, LANES) | LANES, round_up(d, LANES)
         max_listed = d * (d + 3) / 75 if has_matrices else min(1.4 * d / width, 0.7)  # as measured
         batch_width = round_up(d, WIDTH) | 8  # a power of two would crowd the cache
@@ -48,45 +48,50 @@ class Room(NamedTuple):
 
 @kernel
 def accumulate(
-    X: Floats, weights: Floats, found: Posteriors, frame: MomentOrigins, moments: Moments, room: Room
+    X: Floats,
+    weights: Floats,
+    found: Posteriors,
+    frame: MomentOrigins,
+    moments: Moments,
+    scratch: MomentScratch,
 ) -> None:
-    """Add a span of rows to the moments. Its odds are overwritten with the says."""
-    says, scales, is_transposed = found.odds, found.confidences, False
+    """Add a span of rows to the moments. Its odds are overwritten with the masses."""
+    masses, scales, is_transposed = found.odds, found.confidences, False
     for row in range(0, len(X), LANES):
         write(scales, row, read(scales, row, LANES) * load_lanes(weights, row, LANES))
-    for j in range(len(says)):
-        count, masses, cutoff = 0, broadcast(0.0, LANES), item(frame.cutoffs, j)
+    for j in range(len(masses)):
+        count, sums, cutoff = 0, broadcast(0.0, LANES), item(frame.cutoffs, j)
         for row in range(0, len(X), LANES):
             scale = read(scales, row, LANES)
-            say = read(says, (j, row), LANES) * scale
-            write(says, (j, row), say)
-            masses += say
-            count = append_lanes(room.rows, count, row, say > scale * cutoff)
-        moments.masses[j] += total(masses)
-        if count > room.max_listed * len(X):
+            mass = read(masses, (j, row), LANES) * scale
+            write(masses, (j, row), mass)
+            sums += mass
+            count = append_lanes(scratch.rows, count, row, mass > scale * cutoff)
+        moments.masses[j] += total(sums)
+        if count > scratch.max_listed * len(X):
             if not is_transposed:
-                pack(room.columns, X, None, 0, None)
+                pack(scratch.columns, X, None, 0, None)
                 is_transposed = True
-            _add_all(len(X), X.shape[1], says, j, frame.origins, moments, room)
+            _add_all(len(X), X.shape[1], masses, j, frame.origins, moments, scratch)
         elif moments.products.shape[1] == 1:
-            _add_listed_squares(X, count, says, j, frame.origins, moments, room)
+            _add_listed_squares(X, count, masses, j, frame.origins, moments, scratch)
         else:
-            _add_listed_products(X, count, says, j, frame.origins, moments, room)
+            _add_listed_products(X, count, masses, j, frame.origins, moments, scratch)
 
 
 @inline
 def _add_all(
-    n_rows: int, d: int, says: Floats, j: int, origins: Floats, moments: Moments, room: Room
+    n_rows: int, d: int, masses: Floats, j: int, origins: Floats, moments: Moments, scratch: MomentScratch
 ) -> None:
     has_matrices = moments.products.shape[1] > 1
     for feature in range(d):
         origin = item(origins, (j, feature))
         sums = squares = broadcast(0.0, LANES)
         for row in range(0, n_rows, LANES):
-            step = read(room.columns, (feature, row), LANES) - origin
-            weighted = step * read(says, (j, row), LANES)
+            step = read(scratch.columns, (feature, row), LANES) - origin
+            weighted = step * read(masses, (j, row), LANES)
             if has_matrices:
-                write(room.values, row, weighted)
+                write(scratch.values, row, weighted)
             sums += weighted
             squares = fma(weighted, step, squares)
         moments.sums[j, feature] += total(sums)
@@ -94,22 +99,22 @@ def _add_all(
         for other in range(feature * has_matrices):
             origin, products = item(origins, (j, other)), broadcast(0.0, LANES)
             for row in range(0, n_rows, LANES):
-                step = read(room.columns, (other, row), LANES) - origin
-                products = fma(read(room.values, row, LANES), step, products)
+                step = read(scratch.columns, (other, row), LANES) - origin
+                products = fma(read(scratch.values, row, LANES), step, products)
             moments.products[j, feature, other] += total(products)
 
 
 @inline
 def _add_listed_squares(
-    X: Floats, count: int, says: Floats, j: int, origins: Floats, moments: Moments, room: Room
+    X: Floats, count: int, masses: Floats, j: int, origins: Floats, moments: Moments, scratch: MomentScratch
 ) -> None:
     for feature in range(0, X.shape[1], LANES):
         origin = read(origins, (j, feature), LANES)
         sums = squares = broadcast(0.0, LANES)
         for position in range(count):
-            row = item(room.rows, position)
+            row = item(scratch.rows, position)
             step = load_lanes(X, (row, feature), LANES) - origin
-            weighted = step * item(says, (j, row))
+            weighted = step * item(masses, (j, row))
             sums += weighted
             squares = fma(weighted, step, squares)
         write(moments.sums, (j, feature), read(moments.sums, (j, feature), LANES) + sums)
@@ -118,21 +123,21 @@ def _add_listed_squares(
 
 @inline
 def _add_listed_products(
-    X: Floats, count: int, says: Floats, j: int, origins: Floats, moments: Moments, room: Room
+    X: Floats, count: int, masses: Floats, j: int, origins: Floats, moments: Moments, scratch: MomentScratch
 ) -> None:
-    roots = room.values
+    roots = scratch.values
     for position in range(count):
-        roots[np.uint64(position)] = item(says, (j, item(room.rows, position)))
+        roots[np.uint64(position)] = item(masses, (j, item(scratch.rows, position)))
     for position in range(0, count, LANES):
         write(roots, position, sqrt(read(roots, position, LANES)))
     for first in range(0, count, _BATCH):
         size = _BATCH if first + _BATCH < count else count - first
         for feature in range(0, X.shape[1], WIDTH):
             origin, sums = read(origins, (j, feature), WIDTH), broadcast(0.0, WIDTH)
-            for place in range(size):
-                root = item(roots, first + place)
-                step = (load_lanes(X, (item(room.rows, first + place), feature), WIDTH) - origin) * root
-                write(room.batch, (place, feature), step)
+            for slot in range(size):
+                root = item(roots, first + slot)
+                step = (load_lanes(X, (item(scratch.rows, first + slot), feature), WIDTH) - origin) * root
+                write(scratch.batch, (slot, feature), step)
                 sums = fma(step, root, sums)
             write(moments.sums, (j, feature), read(moments.sums, (j, feature), WIDTH) + sums)
-        add_gram(room.batch, size, moments.products, j)
+        add_gram(scratch.batch, size, moments.products, j)

@@ -5,14 +5,19 @@ from typing import Any
 import numpy as np
 
 from julei._backends.arrays import Floats
-from julei._backends.checks import check_non_negative, check_numbers
+from julei._backends.budget import require_memory
+from julei._backends.checks import check_enough_rows, check_non_negative, check_numbers
 from julei._backends.dataset import Chunk, Dataset
+from julei._backends.threads import Threads
 from julei._messages import InputError
 from julei.mixture._model import CovarianceType, diagonals
 from julei.mixture._starts import Given
 
 # Between these, the variances of a column and their inverses are within float64.
 MIN_SIZE, MAX_SIZE = 1e-120, 1e140
+_COVARIANCE_COPIES = (
+    8  # arrays of the covariances' size that a fit holds at its peak, beside one for each thread
+)
 _GLANCE = 64  # rows that show most columns to be large enough
 
 
@@ -41,15 +46,23 @@ def _column_sizes(chunk: Chunk) -> Floats:
     return sizes
 
 
-def check_floors(reg_covar: Any, kind: CovarianceType, d: int) -> Floats | None:
+def check_size(data: Dataset, kind: CovarianceType, k: int, threads: Threads) -> None:
+    check_enough_rows("n_components", k, data.n_present)
+    d = data.checked.X.shape[1]
+    size = k * d * (d if kind.has_matrices else 1) * (_COVARIANCE_COPIES + threads.count)
+    purpose = f"Fitting {k:,} covariances of {d:,} columns"
+    require_memory(8 * size, purpose, "Use covariance_type='diag', or fewer components or columns.")
+
+
+def check_reg_covar(reg_covar: Any, kind: CovarianceType, d: int) -> Floats | None:
     """Return what is added to each column's variances, or None for "auto"."""
     if isinstance(reg_covar, str) and reg_covar == "auto":
         return None
     if np.iterable(reg_covar) and not isinstance(reg_covar, str):
-        floors = check_numbers("reg_covar", reg_covar, (d,))
-        check_non_negative("Each entry of reg_covar", float(floors.min()))
+        reg_covar = check_numbers("reg_covar", reg_covar, (d,))
+        check_non_negative("Each entry of reg_covar", float(reg_covar.min()))
         is_spherical = kind.is_pooled and not kind.has_matrices
-        return np.full(d, (floors / d).sum()) if is_spherical else floors
+        return np.full(d, (reg_covar / d).sum()) if is_spherical else reg_covar
     check_non_negative("reg_covar, unless 'auto' or an array,", reg_covar)
     return np.full(d, float(reg_covar))
 

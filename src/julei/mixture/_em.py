@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._backends.arrays import Array, Floats
+from julei._backends.arrays import Floats
 from julei._messages.progress import Advance
 from julei.mixture._model import ComponentStatistics, Mixture, diagonals
 from julei.mixture._regularization import Regularizer
@@ -18,11 +18,16 @@ _MAX_LOSS = 2.0**10  # the factor by which a pass may magnify rounding errors be
 _MAX_PASSES = 20  # each brings an origin about 16 digits nearer to its mean
 
 
+class Start(NamedTuple):
+    mixture: Mixture
+    regularizer: Regularizer  # which makes the M steps of this run
+
+
 class EmSolution(NamedTuple):
     mixture: Mixture
-    likelihoods: list[float]  # the rows' mean score as each round began
+    likelihoods: list[float]  # the rows' mean score as each iteration began
     has_converged: bool
-    collapsed: Array  # a mask of components
+    regularizer: Regularizer
 
     @property
     def likelihood(self) -> float:
@@ -36,10 +41,9 @@ class EM:
     max_iter: int
     tolerance: float  # on the change in the rows' mean score
 
-    def run(
-        self, sample: Sampling, mixture: Mixture, regularizer: Regularizer, previous: float, advance: Advance
-    ) -> EmSolution:
-        """`previous` is the likelihood that the first round's is compared with."""
+    def run(self, sample: Sampling, start: Start, previous: float, advance: Advance) -> EmSolution:
+        """Iterate from a start. The first iteration's likelihood is compared with `previous`."""
+        mixture, regularizer = start
         likelihoods: list[float] = []
         has_converged = False
         while len(likelihoods) < self.max_iter and not has_converged:
@@ -48,7 +52,7 @@ class EM:
             has_converged, previous = abs(likelihood - previous) < self.tolerance, likelihood
             likelihoods.append(likelihood)
             advance(1)
-        return EmSolution(mixture, likelihoods, has_converged, regularizer.collapsed(mixture))
+        return EmSolution(mixture, likelihoods, has_converged, regularizer)
 
 
 def _expect(
@@ -76,7 +80,7 @@ def _expect(
 
 
 def measure(sample: Sampling, rule: Rule, origins: Floats) -> ComponentStatistics:
-    """Return the clusters with no row left out, and from origins within their spread."""
+    """Return the components' statistics with no row left out, summed about origins that are within their spread."""
     for _ in range(_MAX_PASSES):
         clusters = sample.moments(rule, origins, np.zeros(len(origins)))[0].clusters(origins)
         variances = np.maximum(diagonals(clusters.covariances), 0)

@@ -5,70 +5,65 @@ from typing import Any, Self
 
 import numpy as np
 
-from julei._backends.arrays import Array, Floats
-from julei._backends.budget import require_memory
-from julei._backends.checks import (
-    check_choice,
-    check_count,
-    check_non_negative,
-    check_numbers,
-    check_verbose,
-)
+from julei._backends.arrays import Floats
+from julei._backends.checks import check_choice, check_count, check_non_negative, check_numbers, check_verbose
 from julei._backends.dataset import open_dataset
-from julei._backends.fitting import MaxIterWarning, atomic, best_run
+from julei._backends.fitting import atomic
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
 from julei._messages import warn
-from julei._messages.progress import progress
 from julei._saved import expect
 from julei.distances._matrix import warn_if_distances
-from julei.mixture._checks import check_floors, check_range, check_start
-from julei.mixture._em import EM, EmSolution
-from julei.mixture._fitted import FittedMixture
+from julei.mixture._base import BaseMixture
+from julei.mixture._checks import check_range, check_reg_covar, check_size, check_start
 from julei.mixture._model import precisions_of
 from julei.mixture._regularization import CollapseWarning
 from julei.mixture._sample import sample_of
-from julei.mixture._starts import METHODS, Given, Start, Starter
+from julei.mixture._starts import METHODS, Given, Starter
 
-_COVARIANCE_COPIES = 8  # arrays of the covariances' size that a fit holds at its peak, beside one a thread
+_SPREADS = ("covariances_", "precisions_", "precisions_cholesky_")
 
 
-class GaussianMixture(FittedMixture):
+class GaussianMixture(BaseMixture):
     """A mixture of Gaussians, fitted by expectation–maximisation (EM), in any unit and at any origin.
+
+    Use it for elliptical or overlapping clusters, or when each row's probabilities matter.
 
     Parameters
     ----------
     n_components : int, default=1
-        The number of Gaussians.
+        The number of Gaussians. `bic` and `icl` help to choose it.
     covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
         Each component has a covariance matrix, or all share one, or each has a variance for each column, or one
         variance.
     tol : float, default=1e-3
-        A run stops when a round changes the log-likelihood of an average row by less than this.
+        A run stops when an iteration changes the log-likelihood of an average row by less than this. EM is slow
+        where groups overlap, so use 1e-6 or less, with a greater `max_iter`, to compare close fits.
     reg_covar : "auto", float or array of shape (n_features,), default="auto"
         What is added to each variance. "auto" is a millionth of each column's variance within the starting
-        clusters. A number, or one for each column, is in the squared unit of X.
+        clusters. A number, or one for each column, is in the squared unit of X; "spherical" takes their mean.
     max_iter : int, default=100
-        The most rounds in one run. With 0, the result is the start.
+        The most iterations in one run. A warning says if they weren't enough. With 0, the result is the start.
     n_init : int, default=1
         The number of starts, of which the likeliest result is kept.
     init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
         Start from the clusters of k-means, from rows that k-means++ chooses, from random responsibilities, or
-        from random rows.
+        from random rows. k-means is refined for the first start and plain for the rest, so that they differ.
     weights_init : array of shape (n_components,), optional
         Starting weights, which add up to 1.
     means_init : array of shape (n_components, n_features), optional
         Starting means. k-means starts from them too.
     precisions_init : array shaped like `covariances_`, optional
-        The inverses of the starting covariances.
+        The inverses of the starting covariances. With weights and means too, nothing is drawn.
     random_state : int, RandomState or None, default=None
         The seed of the starts and of `sample`. One seed gives the same bits at any number of threads.
     warm_start : bool, default=False
         Whether a fit goes on from the last one, with its regularisation, instead of from a new start.
+        The rows may be others.
     verbose : int or bool, default=0
         Whether to show progress on standard error.
     verbose_interval : int, default=10
-        Has no effect: the progress bar shows every round.
+        Has no effect: the progress bar shows every iteration.
     n_jobs : int or None, default=None
         The number of threads. None is every usable core.
 
@@ -88,13 +83,13 @@ class GaussianMixture(FittedMixture):
     reg_covar_ : float64 array of shape (n_features,)
         What was added to each column's variances.
     labels_ : int32 array of shape (n_samples,)
-        Each row's most probable component, the lowest on a tie. A lazy Dask array if X was on Dask.
+        Each row's most probable component, the lowest on a tie. It is a Dask array if X was on Dask.
     n_clusters_ : int
         The number of components. One may be the most probable for no row.
     converged_ : bool
         Whether the run that was kept met `tol`.
     n_iter_ : int
-        Its number of rounds.
+        Its number of iterations.
     lower_bounds_ : list of float
         The log-likelihood of an average row as each of those began.
     lower_bound_ : float
@@ -103,6 +98,17 @@ class GaussianMixture(FittedMixture):
         The number of columns.
     feature_names_in_ : array of shape (n_features_in_,)
         The columns' names, if X had any.
+
+    See Also
+    --------
+    KMeans : Round clusters without probabilities, and faster.
+
+    References
+    ----------
+    .. [1] A. P. Dempster, N. M. Laird and D. B. Rubin, "Maximum likelihood from incomplete data via the EM
+       algorithm", Journal of the Royal Statistical Society B 39(1), 1977.
+    .. [2] C. Biernacki, G. Celeux and G. Govaert, "Assessing a mixture model for clustering with the integrated
+       completed likelihood", IEEE Transactions on Pattern Analysis and Machine Intelligence 22(7), 2000.
 
     Examples
     --------
@@ -114,14 +120,13 @@ class GaussianMixture(FittedMixture):
     [[0.5, 0.5]]
     """
 
+    reg_covar_: Floats
     _saved = expect.Saved(
         {
             **expect.DASK_CLUSTERS,
             "weights_": expect.floats("k"),
             "means_": expect.floats("kd"),
-            **dict.fromkeys(
-                ("covariances_", "precisions_", "precisions_cholesky_"), expect.typed(np.ndarray)
-            ),
+            **dict.fromkeys(_SPREADS, expect.typed(np.ndarray)),
             "reg_covar_": expect.floats("d"),
             "converged_": expect.typed(bool),
             "n_iter_": expect.count(),
@@ -167,7 +172,7 @@ class GaussianMixture(FittedMixture):
 
     @atomic
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the components. A `ConvergenceWarning` tells of one that collapsed, or of too few rounds.
+        """Find the components. A `ConvergenceWarning` tells of one that collapsed, or of too few iterations.
 
         Parameters
         ----------
@@ -188,32 +193,27 @@ class GaussianMixture(FittedMixture):
         warn_if_distances(data.checked, threads, "use KMedoids(metric='precomputed')")
         check_range(data)
         k, d = int(self.n_components), data.checked.X.shape[1]
-        self._check_size(data.n_present, d, threads)
+        check_size(data, kind, k, threads)
         sample = sample_of(data, k, kind.has_matrices, threads)
 
         given = check_start(self.weights_init, self.means_init, self.precisions_init, kind, k, d)
-        floors = check_floors(self.reg_covar, kind, d)
+        reg_covar = check_reg_covar(self.reg_covar, kind, d)
         previous = -math.inf
         if goes_on:
             given, previous = self._last_fit(d), getattr(self, "lower_bound_", previous)
-            if floors is None and hasattr(self, "reg_covar_"):
-                floors = check_numbers("reg_covar_", self.reg_covar_, (d,))
+            if reg_covar is None and hasattr(self, "reg_covar_"):
+                reg_covar = check_numbers("reg_covar_", self.reg_covar_, (d,))
 
-        def run(start: Start) -> tuple[EmSolution, Floats]:
-            with progress("EM", None, show=self.verbose) as advance:
-                em = EM(self.max_iter, self.tol)
-                return em.run(sample, start.mixture, start.regularizer, previous, advance), start.floors
-
-        starts = Starter(sample, data, kind, given, random).starts(self.init_params, self.n_init, floors)
-        solution, floors = best_run(map(run, starts), lambda result: -result[0].likelihood, unit=1)
-        labels = sample.labels(solution.mixture)
-        self._keep(solution, floors, labels)
-        self._warn(solution)
+        starts = Starter(sample, data, kind, given, random).starts(self.init_params, self.n_init, reg_covar)
+        mixture, _, _, regularizer = self._fit_from(sample, starts, previous)
+        shape = kind.public_shape(k, d)
+        self.weights_, self.means_, self.reg_covar_ = mixture.weights, mixture.means, regularizer.reg_covar
+        self.covariances_ = mixture.covariances.reshape(shape)
+        self.precisions_ = precisions_of(mixture.factors).reshape(shape)
+        self.precisions_cholesky_ = mixture.factors.reshape(shape)
+        if self.max_iter and len(collapsed := np.flatnonzero(regularizer.collapsed(mixture))):
+            warn(CollapseWarning(collapsed))
         return self
-
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
-        """Fit, and return `labels_`."""
-        return self.fit(X, sample_weight=sample_weight).labels_
 
     def _check_parameters(self) -> None:
         for name in ("n_components", "n_init", "verbose_interval"):
@@ -224,39 +224,8 @@ class GaussianMixture(FittedMixture):
         check_choice("warm_start", self.warm_start, (True, False))
         check_verbose(self.verbose)
 
-    def _check_size(self, n_rows: int, d: int, threads: Threads) -> None:
-        k = int(self.n_components)
-        if k > n_rows:
-            raise ValueError(
-                f"n_components={k} is more than the rows of positive weight, n_samples={n_rows}. "
-                "Ask for fewer components."
-            )
-        size = k * d * (d if self._kind().has_matrices else 1) * (_COVARIANCE_COPIES + threads.count)
-        purpose = f"Fitting {k:,} covariances of {d:,} columns"
-        require_memory(8 * size, purpose, "Use covariance_type='diag', or fewer components or columns.")
-
     def _last_fit(self, d: int) -> Given:
         try:
             return Given(*self._mixture((int(self.n_components), d)))
         except ValueError as error:
             raise ValueError(f"warm_start can't go on from the last fit: {error}") from None
-
-    def _keep(self, solution: EmSolution, floors: Floats, labels: Array) -> None:
-        mixture = solution.mixture
-        shape = self._kind().public_shape(*mixture.means.shape)
-        self.weights_, self.means_ = mixture.weights, mixture.means
-        self.covariances_ = mixture.covariances.reshape(shape)
-        self.precisions_ = precisions_of(mixture.factors).reshape(shape)
-        self.precisions_cholesky_ = mixture.factors.reshape(shape)
-        self.reg_covar_ = floors
-        self.labels_, self.n_clusters_ = labels, len(mixture.means)
-        self.converged_, self.n_iter_ = bool(solution.has_converged), len(solution.likelihoods)
-        self.lower_bounds_ = solution.likelihoods
-        self.lower_bound_ = solution.likelihood
-
-    def _warn(self, solution: EmSolution) -> None:
-        if self.max_iter and not solution.has_converged:
-            message = f"EM did not converge in max_iter={self.max_iter} rounds. Allow more, or raise tol."
-            warn(MaxIterWarning(message))
-        if self.max_iter and len(collapsed := np.flatnonzero(solution.collapsed)):
-            warn(CollapseWarning(collapsed))

@@ -1,6 +1,6 @@
 """The logarithm of each component's weight × density, for a tile of rows.
 
-A row has a lane, and meets no other. Means are subtracted first, so that rows far from zero lose no digits.
+Each row has a lane, so no row affects another. Means are subtracted first, so that rows far from zero lose no digits.
 """
 
 import math
@@ -15,8 +15,8 @@ from julei._simd.padded import item, read, write
 from julei._simd.vector import Lanes, broadcast, fma
 from julei.mixture._model import Mixture, diagonals
 
-# Of tied means from a shared origin, in standard deviations: it magnifies rounding errors.
-_MAX_REACH = 2.0**8
+# The distance of tied means from their shared origin, in standard deviations, magnifies rounding errors.
+_MAX_TIED_OFFSET = 2.0**8
 
 
 class Gaussians(NamedTuple):
@@ -34,13 +34,12 @@ class Gaussians(NamedTuple):
         weights, means, _, factors = mixture
         k, d = means.shape
         with np.errstate(divide="ignore"):
-            peaks = np.log(weights) + d * (
-                np.log(diagonals(factors)).mean(axis=1) - math.log(2 * math.pi) / 2
-            )
+            log_factors = np.log(diagonals(factors)).mean(axis=1)
+            peaks = np.log(weights) + d * (log_factors - math.log(2 * math.pi) / 2)
         origin, shared = means[weights.argmax()], np.empty((0, d))
         if factors.ndim == 3 and len(factors) < k:
             offsets = means - origin
-            if np.einsum("ki,ij->kj", np.abs(offsets), np.abs(factors[0])).max() <= _MAX_REACH:
+            if np.einsum("ki,ij->kj", np.abs(offsets), np.abs(factors[0])).max() <= _MAX_TIED_OFFSET:
                 shared = np.ascontiguousarray(factors[0].T)
                 means, factors = np.einsum("ki,ij->kj", offsets, factors[0]), np.ones((k, 1))
         width = round_up(d, 2)

@@ -49,10 +49,9 @@ class CovarianceType(NamedTuple):
         """Return the likeliest covariances of this type, given each cluster's own, or their diagonals."""
         if not self.is_pooled:
             return covariances
-        pooled = (
-            np.einsum("k,k...->...", shares, covariances) if self.has_matrices else covariances.mean(axis=1)
-        )
-        return np.expand_dims(pooled, 0 if self.has_matrices else 1)
+        if self.has_matrices:
+            return np.asarray(np.einsum("k,k...->...", shares, covariances)[None])
+        return np.asarray(covariances.mean(axis=1, keepdims=True))
 
 
 COVARIANCE_TYPES = {
@@ -73,7 +72,7 @@ def precisions_of(factors: Floats) -> Floats:
 
 
 def draw(mixture: Mixture, counts: list[int], random: np.random.RandomState) -> Floats:
-    """Return so many rows from each component in turn."""
+    """Draw `counts[j]` rows from each component j in turn."""
     covariances = mixture.covariances
     roots = np.linalg.cholesky(covariances) if covariances.ndim == 3 else np.sqrt(covariances)
     X = random.standard_normal((sum(counts), mixture.means.shape[1]))

@@ -1,4 +1,4 @@
-"""The small statistics of a round.
+"""The weighted moments that one iteration of EM sums.
 
 They are summed about an origin near each component's mean, so that little cancels when they become covariances.
 """
@@ -42,8 +42,8 @@ class Moments(NamedTuple):
         return cls(np.zeros(k), np.zeros((k, width)), np.zeros((k, *shape)))
 
     def clear(self) -> None:
-        for part in self:
-            part.fill(0)
+        for array in self:
+            array.fill(0)
 
     def add(self, other: "Moments") -> None:
         for own, more in zip(self, other, strict=True):

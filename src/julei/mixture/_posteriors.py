@@ -25,17 +25,16 @@ class Posteriors(NamedTuple):
     labels: Array
     tile: Floats
     spare: Floats
-    codes: Array  # the tile as pairs of 16-bit integers
+    quantized: Array  # the tile as pairs of 16-bit integers
 
     @classmethod
     def empty(cls, n_rows: int, k: int, n_features: int) -> "Posteriors":
         length = round_up(n_rows, LANES) | LANES  # an odd number of tiles spreads the odds over the cache
         odds = aligned_empty((k, length), np.float64)
         tiles = aligned_empty((2, tile_shape(n_features, np.float64)[0], LANES), np.float64)
-        codes = aligned_empty((tiles.shape[1] // 2, LANES), np.int32)
-        return cls(
-            odds, np.empty(length), np.empty(length), np.empty(length, np.int32), tiles[0], tiles[1], codes
-        )
+        quantized = aligned_empty((tiles.shape[1] // 2, LANES), np.int32)
+        labels = np.empty(length, np.int32)
+        return cls(odds, np.empty(length), np.empty(length), labels, tiles[0], tiles[1], quantized)
 
 
 @kernel
@@ -51,9 +50,9 @@ def expect(X: Floats, weights: Floats, gaussians: Gaussians, out: Posteriors, wa
 
 
 @kernel
-def expect_screened(X: Floats, weights: Floats, gaussians: Gaussians, out: Posteriors) -> float:
-    """Do the same for full covariances, where the odds hold a screen's margins. The rest of the odds become 0."""
-    rows = out.labels  # which are not wanted
+def expect_filtered(X: Floats, weights: Floats, gaussians: Gaussians, out: Posteriors) -> float:
+    """Do as `expect` for full covariances, where the odds hold the prefilter's margins. Those ruled out become 0."""
+    rows = out.labels  # The labels are not wanted, so their array lists rows.
     for j in range(len(out.odds)):
         count = 0
         for row in range(0, len(X), LANES):

@@ -23,22 +23,22 @@ from julei._simd.vector import Lanes, broadcast, fma, like, maximum, minimum, wi
 from julei.mixture._model import Mixture, diagonals
 from julei.mixture._posteriors import Posteriors, prefetch_tile
 
-_TOP = 32000.0  # of a row's codes, and of the sum of sizes along a triangle's row: so Ã (ỹ − m) fits 32 bits
-_REACH = 8.0  # of the box around each mean, in standard deviations
+_TOP = 32000.0  # of a quantized row's values, and of the sum of sizes along a triangle's row: so Ã (ỹ − m) fits 32 bits
+_MARGIN = 8.0  # of the box around each mean, in standard deviations
 _T = 2.0**-7
 
 
 class ComponentFilter(NamedTuple):
-    """Full covariances as codes. Triangles are taken four rows at a time, and padded for that."""
+    """Full covariances, quantized. Triangles are taken four rows at a time, and padded for that."""
 
     origin: Floats
     inverse_steps: Floats
     triangles: Array  # int32 [component, whitened feature, pair of features]
     offsets: Array  # int32: minus the whitened mean
     peaks: Floats
-    # With s the codes' squared radius, r² / 2 is from shrink × (s − slack × loss) to stretch × (s + slack × loss).
+    # With s the quantized squared radius, r² / 2 is from shrink × (s − slack × loss) to growth × (s + slack × loss).
     shrinks: Floats
-    stretches: Floats
+    growths: Floats
     slacks: Floats
     limits: Floats  # the logarithms of the odds that don't count
 
@@ -49,27 +49,26 @@ class ComponentFilter(NamedTuple):
         width = round_up(d, 4)
         box = np.zeros((2, width))
         origin = means[mixture.weights.argmax()]
-        steps = (np.abs(means - origin) + _REACH * spreads).max(axis=0) / _TOP
+        steps = (np.abs(means - origin) + _MARGIN * spreads).max(axis=0) / _TOP
         box[:, :d] = origin, 1 / steps
         exact = np.broadcast_to(mixture.factors, (k, d, d)).transpose(0, 2, 1) * steps
         scales = np.abs(exact).sum(axis=2).max(axis=1) / _TOP
         exact /= scales[:, None, None]
-        codes = np.rint(exact)
+        quantized = np.rint(exact)
         triangles, offsets = np.zeros((k, width, width), np.int16), np.zeros((k, width), np.int32)
-        triangles[:, :d, :d] = codes
-        offsets[:, :d] = np.rint(np.einsum("kij,kj->ki", codes, (origin - means) / steps))
+        triangles[:, :d, :d] = quantized
+        offsets[:, :d] = np.rint(np.einsum("kij,kj->ki", quantized, (origin - means) / steps))
         # A bound that overflows, or is NaN, rules nothing out.
         with np.errstate(all="ignore"):
             inverse_sizes = np.sqrt(_squared_norms(spreads / steps * scales[:, None]))
-            errors = np.sqrt(_squared_norms(exact - codes)) * inverse_sizes
+            errors = np.sqrt(_squared_norms(exact - quantized)) * inverse_sizes
             errors += (1 + errors) * d * 2.0**-22  # for the sum of squares in float32
             shrinks = (1 - _T) / 2 * np.square(scales / (1 + errors))
-            stretches = (1 + _T) / 2 * np.square(scales / np.maximum(1 - errors, 0))
+            growths = (1 + _T) / 2 * np.square(scales / np.maximum(1 - errors, 0))
             limits = np.log(cutoffs)
-        slacks = _squared_norms(codes) / (_T * (1 - _T))
-        return cls(
-            box[0], box[1], triangles.view(np.int32), offsets, peaks, shrinks, stretches, slacks, limits
-        )
+        slacks = _squared_norms(quantized) / (_T * (1 - _T))
+        pairs = triangles.view(np.int32)
+        return cls(box[0], box[1], pairs, offsets, peaks, shrinks, growths, slacks, limits)
 
 
 def _squared_norms(arrays: Floats) -> Floats:
@@ -78,48 +77,50 @@ def _squared_norms(arrays: Floats) -> Floats:
 
 
 @kernel
-def fill_margins(X: Floats, screen: ComponentFilter, out: Posteriors) -> None:
+def fill_margins(X: Floats, prefilter: ComponentFilter, out: Posteriors) -> None:
     """Fill the odds with numbers that are positive wherever the true odds may be above their cutoff."""
     for row in range(0, len(X), LANES):
         pack(out.tile, X, None, row, None)
         prefetch_tile(X, row + LANES)
-        loss, best = _encode(out.tile, screen, out.codes), broadcast(-np.inf, LANES)
-        for j in range(len(screen.peaks)):
-            squared, slack = _squared_radii(out.codes, screen, j), loss * item(screen.slacks, j)
-            least = maximum((squared - slack) * item(screen.shrinks, j), 0.0)
-            best = maximum(item(screen.peaks, j) - (squared + slack) * item(screen.stretches, j), best)
-            write(out.odds, (j, row), item(screen.peaks, j) - item(screen.limits, j) - least)
-        for j in range(len(screen.peaks)):
+        loss, best = _encode(out.tile, prefilter, out.quantized), broadcast(-np.inf, LANES)
+        for j in range(len(prefilter.peaks)):
+            squared, slack = _squared_radii(out.quantized, prefilter, j), loss * item(prefilter.slacks, j)
+            lower = maximum((squared - slack) * item(prefilter.shrinks, j), 0.0)
+            best = maximum(item(prefilter.peaks, j) - (squared + slack) * item(prefilter.growths, j), best)
+            write(out.odds, (j, row), item(prefilter.peaks, j) - item(prefilter.limits, j) - lower)
+        for j in range(len(prefilter.peaks)):
             write(out.odds, (j, row), read(out.odds, (j, row), LANES) - best)
 
 
 @inline
-def _encode(tile: Floats, screen: ComponentFilter, codes: Array) -> Lanes:
+def _encode(tile: Floats, prefilter: ComponentFilter, quantized: Array) -> Lanes:
     """Return each row's loss: a bound on |y − ỹ|², with room to spare for the rounding of the offsets."""
-    width, outside = len(screen.origin), broadcast(0.0, LANES)
+    width, outside = len(prefilter.origin), broadcast(0.0, LANES)
     for pair in range(width // 2):
-        even, outside = _in_box(tile, screen, 2 * pair, outside)
-        odd, outside = _in_box(tile, screen, 2 * pair + 1, outside)
-        write(codes, (pair, 0), pack_shorts(even, odd))
+        even, outside = _in_box(tile, prefilter, 2 * pair, outside)
+        odd, outside = _in_box(tile, prefilter, 2 * pair + 1, outside)
+        write(quantized, (pair, 0), pack_shorts(even, odd))
     return fma(outside, 4.0, 2.0 * width)
 
 
 @inline
-def _in_box(tile: Floats, screen: ComponentFilter, feature: int, outside: Lanes) -> tuple[Lanes, Lanes]:
-    y = (read(tile, (feature, 0), LANES) - item(screen.origin, feature)) * item(screen.inverse_steps, feature)
+def _in_box(tile: Floats, prefilter: ComponentFilter, feature: int, outside: Lanes) -> tuple[Lanes, Lanes]:
+    y = (read(tile, (feature, 0), LANES) - item(prefilter.origin, feature)) * item(
+        prefilter.inverse_steps, feature
+    )
     inside = maximum(minimum(y, _TOP), -_TOP)
     return inside, fma(y - inside, y - inside, outside)
 
 
 @inline
-def _squared_radii(codes: Array, screen: ComponentFilter, j: int) -> Lanes:
-    offsets, triangles = screen.offsets, screen.triangles
+def _squared_radii(quantized: Array, prefilter: ComponentFilter, j: int) -> Lanes:
+    offsets, triangles = prefilter.offsets, prefilter.triangles
     squared = broadcast(np.float32(0), LANES)
     for top in range(0, offsets.shape[1], 4):
         a, b = broadcast(item(offsets, (j, top)), LANES), broadcast(item(offsets, (j, top + 1)), LANES)
         c, d = broadcast(item(offsets, (j, top + 2)), LANES), broadcast(item(offsets, (j, top + 3)), LANES)
         for pair in range(top // 2 + 2):
-            y = read(codes, (pair, 0), LANES)
+            y = read(quantized, (pair, 0), LANES)
             a = multiply_add_halves(a, y, broadcast(item(triangles, (j, top, pair)), LANES))
             b = multiply_add_halves(b, y, broadcast(item(triangles, (j, top + 1, pair)), LANES))
             c = multiply_add_halves(c, y, broadcast(item(triangles, (j, top + 2, pair)), LANES))

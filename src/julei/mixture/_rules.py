@@ -10,11 +10,11 @@ from julei._backends.arrays import Array, Floats, frozen
 from julei._messages import InputError
 from julei.mixture._gaussians import Gaussians
 from julei.mixture._model import Mixture
-from julei.mixture._posteriors import Posteriors, expect, expect_screened
+from julei.mixture._posteriors import Posteriors, expect, expect_filtered
 from julei.mixture._prefilter import ComponentFilter, fill_margins
 
-# Where a screen repays its making and its own pass. Work is rows × entries of the covariances.
-_SCREENED_FEATURES = range(16, 2**11)  # with more, its sums could overflow
+# The prefilter repays its own cost only within these sizes. Work is rows × entries of the covariances.
+_FILTERED_FEATURES = range(16, 2**11)  # with more, its sums could overflow
 _MIN_ROWS, _MIN_WORK = 4096, 1e8
 
 
@@ -32,26 +32,26 @@ Rule = Mixture | ByLabel | AtRandom
 class Span(NamedTuple):
     """Rows that are still in the cache when the M step follows the E step."""
 
-    place: slice
+    rows: slice
     X: Floats
     weights: Floats
 
 
-# Fills in a span's odds and confidences, and returns its part of the log-likelihood.
+# A function that fills in a span's odds and confidences, and returns the span's log-likelihood.
 Share = Callable[[Span, Posteriors], float]
 
 
 def sharing(rule: Rule, cutoffs: Floats, n_rows: int) -> Share:
-    """Return the rule for a pass over so many rows. It may give 0 for odds below a component's cutoff."""
+    """Return the rule for a pass over `n_rows` rows. It may give 0 for odds below a component's cutoff."""
     if isinstance(rule, ByLabel):
         return partial(_by_label, rule.labels)
     if isinstance(rule, AtRandom):
         return partial(_at_random, rule.seed)
     gaussians = Gaussians.of(rule)
-    if cutoffs.any() and _is_worth_screening(gaussians, n_rows):
-        screen = ComponentFilter.of(rule, gaussians.peaks, cutoffs)
-        if _open_share(screen, rule.means) <= 0.7 - 5 / rule.means.shape[1]:  # as measured
-            return partial(_by_screened_density, gaussians, screen)
+    if cutoffs.any() and _is_worth_filtering(gaussians, n_rows):
+        prefilter = ComponentFilter.of(rule, gaussians.peaks, cutoffs)
+        if _open_share(prefilter, rule.means) <= 0.7 - 5 / rule.means.shape[1]:  # as measured
+            return partial(_by_filtered_density, gaussians, prefilter)
     return partial(_by_density, gaussians, False)
 
 
@@ -60,17 +60,17 @@ def labelling(mixture: Mixture) -> Share:
     return partial(_by_density, Gaussians.of(mixture), True)
 
 
-def _is_worth_screening(gaussians: Gaussians, n_rows: int) -> bool:
+def _is_worth_filtering(gaussians: Gaussians, n_rows: int) -> bool:
     k, height, _ = gaussians.factors.shape
     is_large = n_rows >= _MIN_ROWS and n_rows * k * height**2 >= _MIN_WORK
-    return is_large and k > 1 and height in _SCREENED_FEATURES
+    return is_large and k > 1 and height in _FILTERED_FEATURES
 
 
-def _open_share(screen: ComponentFilter, means: Floats) -> float:
-    """Return the share of pairs that the screen leaves open, with some means standing for the rows."""
+def _open_share(prefilter: ComponentFilter, means: Floats) -> float:
+    """Return the share of pairs that the prefilter leaves open, with some means standing for the rows."""
     rows = frozen(means[:: 1 + len(means) // 64])
     found = Posteriors.empty(len(rows), *means.shape)
-    fill_margins(rows, screen, found)
+    fill_margins(rows, prefilter, found)
     return float((found.odds[:, : len(rows)] > 0).mean())
 
 
@@ -78,14 +78,16 @@ def _by_density(gaussians: Gaussians, wants_labels: bool, span: Span, out: Poste
     return _checked(expect(span.X, span.weights, gaussians, out, wants_labels), span, out)
 
 
-def _by_screened_density(gaussians: Gaussians, screen: ComponentFilter, span: Span, out: Posteriors) -> float:
-    fill_margins(span.X, screen, out)
-    return _checked(expect_screened(span.X, span.weights, gaussians, out), span, out)
+def _by_filtered_density(
+    gaussians: Gaussians, prefilter: ComponentFilter, span: Span, out: Posteriors
+) -> float:
+    fill_margins(span.X, prefilter, out)
+    return _checked(expect_filtered(span.X, span.weights, gaussians, out), span, out)
 
 
 def _checked(likelihood: float, span: Span, out: Posteriors) -> float:
     if likelihood == -np.inf:
-        row = span.place.start + np.where(span.weights > 0, out.scores[: len(span.X)], 0).argmin()
+        row = span.rows.start + np.where(span.weights > 0, out.scores[: len(span.X)], 0).argmin()
         text = (
             "Row {row:d} of X is so far from every component, for its scale, that its squared distances "
             "overflow. Drop the row, or take logarithms."
@@ -96,13 +98,13 @@ def _checked(likelihood: float, span: Span, out: Posteriors) -> float:
 
 def _by_label(labels: Array, span: Span, out: Posteriors) -> float:
     out.odds.fill(0)
-    out.odds[labels[span.place], np.arange(len(span.X))] = 1
+    out.odds[labels[span.rows], np.arange(len(span.X))] = 1
     out.confidences.fill(1)
     return 0
 
 
 def _at_random(seed: int, span: Span, out: Posteriors) -> float:
-    odds = np.random.default_rng([seed, span.place.start]).random((len(out.odds), len(span.X)))
+    odds = np.random.default_rng([seed, span.rows.start]).random((len(out.odds), len(span.X)))
     out.odds.fill(0)
     out.odds[:, : len(span.X)] = odds / odds.sum(axis=0)
     out.confidences.fill(1)

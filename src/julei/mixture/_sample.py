@@ -1,8 +1,8 @@
-"""The seam between the drivers and the place where the rows are.
+"""The rows of a mixture, behind the few calls that EM makes.
 
-A `Sample` owns everything that has one entry a row. The drivers send it a rule and get back statistics with
-one entry a component, which add up over disjoint rows. This one maps its kernels over blocks on threads,
-and a `DaskSample` has one of these for each of Dask's blocks.
+A sample owns everything that has one entry for each row. The drivers send it a rule and get back statistics with one
+entry for each component, which add up over disjoint rows. `Sample` maps its kernels over blocks on threads, and a
+`DaskSample` has one `Sample` for each of Dask's blocks.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ import numpy as np
 from julei._backends.arrays import Array, Floats, frozen, round_up
 from julei._backends.dataset import Dataset, Implementations
 from julei._backends.threads import Block, Threads, split
-from julei.mixture._accumulate import Room, accumulate
+from julei.mixture._accumulate import MomentScratch, accumulate
 from julei.mixture._model import Mixture
 from julei.mixture._moments import MomentOrigins, Moments
 from julei.mixture._posteriors import Posteriors
@@ -29,7 +29,7 @@ _MIN_ROWS = 256  # of a block, which repay its own moments
 _HELD_BYTES = 2**24  # of moments that wait for their turn to be added
 
 
-# Takes one entry a row from the posteriors of so many rows.
+# A function that takes posteriors and their number of rows, and picks one value for each row.
 Pick = Callable[[Posteriors, int], Array]
 
 
@@ -46,7 +46,7 @@ class Sampling(Protocol):
 
 
 class Sample:
-    """Weighted rows, read in place, for mixtures of k components."""
+    """Weighted rows, read in rows, for mixtures of k components."""
 
     def __init__(self, X: Array, weights: Floats, k: int, has_matrices: bool, threads: Threads) -> None:
         self.X, self.weights, self.k, self.threads = X, weights, k, threads
@@ -56,7 +56,7 @@ class Sample:
         size = max(min(n_rows / _BLOCKS, _MAX_WORK / work), _MIN_WORK / work, _MIN_ROWS)
         self._blocks = split(n_rows, round_up(int(size), _ROW_MULTIPLE))
         self._span = min(round_up(1 + _SPAN_VALUES // (k + d), _ROW_MULTIPLE), self._blocks[0].stop)
-        self._rooms: list[tuple[Posteriors, Room]] = []
+        self._scratches: list[tuple[Posteriors, MomentScratch]] = []
 
     def moments(self, rule: Rule, origins: Floats, cutoffs: Floats) -> tuple[Moments, float]:
         """Share the rows among the components in one pass, and return their moments and log-likelihood."""
@@ -67,17 +67,17 @@ class Sample:
             block, moments = task
             moments.clear()
             likelihood = 0.0
-            with self._room() as (posteriors, room):
+            with self._scratch() as (posteriors, scratch):
                 for span in self._spans(block):
                     likelihood += share(span, posteriors)
-                    accumulate(span.X, span.weights, posteriors, frame, moments, room)
+                    accumulate(span.X, span.weights, posteriors, frame, moments, scratch)
             return likelihood
 
         moments, likelihood = Moments.zeros(k, d, self._has_matrices), 0.0
-        for start, stop in split(len(self._blocks), len(self._parts)):
-            tasks = list(zip(self._blocks[start:stop], self._parts, strict=False))
-            for part, more in zip(self._parts, self.threads.map(sum_block, tasks), strict=False):
-                moments.add(part)
+        for start, stop in split(len(self._blocks), len(self._block_moments)):
+            tasks = list(zip(self._blocks[start:stop], self._block_moments, strict=False))
+            for each, more in zip(self._block_moments, self.threads.map(sum_block, tasks), strict=False):
+                moments.add(each)
                 likelihood += more
         return moments, likelihood
 
@@ -86,10 +86,10 @@ class Sample:
         share = labelling(mixture)
 
         def fill_block(block: Block) -> None:
-            with self._room() as (posteriors, _):
+            with self._scratch() as (posteriors, _):
                 for span in self._spans(block):
                     share(span, posteriors)
-                    out[span.place] = pick(posteriors, len(span.X))
+                    out[span.rows] = pick(posteriors, len(span.X))
 
         self.threads.map(fill_block, self._blocks)
         return out
@@ -104,29 +104,32 @@ class Sample:
         return float((values * self.weights).sum())
 
     @cached_property
-    def _parts(self) -> list[Moments]:
-        """The moments of a wave of blocks, which are then added in order."""
+    def _block_moments(self) -> list[Moments]:
+        """Arrays for the moments of the blocks that are worked on at once, which are then added in order."""
         new = partial(Moments.zeros, self.k, self.X.shape[1], self._has_matrices)
         count = max(self.threads.count, _HELD_BYTES // new().products.nbytes)
         return [new() for _ in self._blocks[:count]]
 
     @contextmanager
-    def _room(self) -> Iterator[tuple[Posteriors, Room]]:
-        """Lend working memory. Fresh pages for every block would take a good part of its time."""
+    def _scratch(self) -> Iterator[tuple[Posteriors, MomentScratch]]:
+        """Lend working memory. Fresh pages for every block would take a good each of its time."""
         try:
-            lent = self._rooms.pop()
+            lent = self._scratches.pop()
         except IndexError:
             d = self.X.shape[1]
-            lent = Posteriors.empty(self._span, self.k, d), Room.empty(self._span, d, self._has_matrices)
+            lent = (
+                Posteriors.empty(self._span, self.k, d),
+                MomentScratch.empty(self._span, d, self._has_matrices),
+            )
         yield lent
-        self._rooms.append(lent)
+        self._scratches.append(lent)
 
     def _spans(self, block: Block) -> Iterator[Span]:
         for start in range(block.start, block.stop, self._span):
-            place = slice(start, min(start + self._span, block.stop))
-            X = self.X[place]
+            rows = slice(start, min(start + self._span, block.stop))
+            X = self.X[rows]
             X = X if X.dtype == np.float64 else frozen(X.astype(np.float64))
-            yield Span(place, X, self.weights[place])
+            yield Span(rows, X, self.weights[rows])
 
 
 _SAMPLES = Implementations[Sampling](

@@ -1,4 +1,4 @@
-"""Starting mixtures."""
+"""The mixtures that EM starts from."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -11,18 +11,18 @@ from julei._backends.arrays import Array, Floats
 from julei._backends.dataset import Chunk, Dataset
 from julei._messages.progress import unreported
 from julei.kmeans._lloyd import Lloyd
-from julei.kmeans._points import points_of
+from julei.kmeans._points import absolute_tolerance, points_of
 from julei.kmeans._refine import refine
-from julei.mixture._em import measure
+from julei.mixture._em import Start, measure
 from julei.mixture._model import ComponentStatistics, CovarianceType, Mixture
-from julei.mixture._regularization import Regularizer, relative_floors
+from julei.mixture._regularization import Regularizer, auto_reg_covar
 from julei.mixture._rules import AtRandom, ByLabel
 from julei.mixture._sample import Sampling
 
 METHODS = ("kmeans", "k-means++", "random", "random_from_data")
 
-_MAX_ROUNDS, _TOLERANCE = 300, 1e-4  # as in KMeans
-_ROUGH_ROUNDS = 3  # of a k-means that only tells the variance within clusters
+_MAX_ITER, _TOLERANCE = 300, 1e-4  # as in KMeans
+_ROUGH_ITER = 3  # of a k-means that only tells the variance within clusters
 
 
 class Given(NamedTuple):
@@ -34,12 +34,6 @@ class Given(NamedTuple):
     factors: Floats | None
 
 
-class Start(NamedTuple):
-    mixture: Mixture
-    regularizer: Regularizer
-    floors: Floats
-
-
 class Starter(NamedTuple):
     """Draws starts for one sample."""
 
@@ -49,41 +43,36 @@ class Starter(NamedTuple):
     given: Given
     random: np.random.RandomState
 
-    def starts(self, method: str, count: int, floors: Floats | None) -> Iterator[Start]:
-        """Yield up to `count` starts. They share their floors, so that their likelihoods can be compared."""
-        given = {name: part for name, part in self.given._asdict().items() if part is not None}
+    def starts(self, method: str, count: int, reg_covar: Floats | None) -> Iterator[Start]:
+        """Yield up to `count` starts. They share their regularisation, so that their likelihoods can be compared."""
+        given = {name: value for name, value in self.given._asdict().items() if value is not None}
         is_whole = len(given) == len(self.given)
-        if floors is None and (is_whole or method != "kmeans"):
-            floors = relative_floors(self._kmeans(_ROUGH_ROUNDS, refines=False), self.kind)
+        if reg_covar is None and (is_whole or method != "kmeans"):
+            reg_covar = auto_reg_covar(self._kmeans(_ROUGH_ITER, refines=False), self.kind)
         for number in range(1 if is_whole or (method == "kmeans" and "means" in given) else count):
-            if floors is None or not is_whole:
+            if reg_covar is None or not is_whole:
                 # Refined starts would be all alike.
                 clusters = self._clusters(method, refines=number == 0 and "means" not in given)
-                floors = relative_floors(clusters, self.kind) if floors is None else floors
-            regularizer = Regularizer(self.kind, floors, self.sample.threads)
+                reg_covar = auto_reg_covar(clusters, self.kind) if reg_covar is None else reg_covar
+            regularizer = Regularizer(self.kind, reg_covar, self.sample.threads)
             mixture = Mixture(**given) if is_whole else regularizer.mixture(clusters)._replace(**given)
-            yield Start(mixture, regularizer, floors)
+            yield Start(mixture, regularizer)
 
     def _clusters(self, method: str, *, refines: bool) -> ComponentStatistics:
         sample, random = self.sample, self.random
         if method == "kmeans":
-            return self._kmeans(_MAX_ROUNDS, refines=refines)
+            return self._kmeans(_MAX_ITER, refines=refines)
         if method == "random":
-            origins = np.tile(
-                self.data.reduce(_heaviest_row, partial(max, key=itemgetter(0)))[1], (sample.k, 1)
-            )
-            return measure(sample, AtRandom(random.randint(2**31 - 1)), origins)
+            _, origin = self.data.reduce(_heaviest_row, partial(max, key=itemgetter(0)))
+            return measure(sample, AtRandom(random.randint(2**31 - 1)), np.tile(origin, (sample.k, 1)))
         points = points_of(self.data, "euclidean", None, sample.threads)
         if method == "random_from_data":
             seeds = points.random_rows(sample.k, random)
         else:
             seeds = points.spread_rows(sample.k, random, unreported)
-        partition = points.partition()
-        partition.assign(seeds)
-        means = points.scaling.leave(seeds)
-        return self._measure(partition.labels, means)._replace(
-            shares=np.full(sample.k, 1 / sample.k), means=means
-        )
+        means, shares = points.scaling.leave(seeds), np.full(sample.k, 1 / sample.k)
+        labels = points.partition().assign(seeds).labels
+        return self._measure(labels, means)._replace(shares=shares, means=means)
 
     def _kmeans(self, max_iter: int, *, refines: bool) -> ComponentStatistics:
         sample, means = self.sample, self.given.means
@@ -93,14 +82,14 @@ class Starter(NamedTuple):
             points.spread_rows(sample.k, self.random, unreported) if means is None else scaling.enter(means)
         )
         partition = points.partition()
-        lloyd = Lloyd(max_iter, _TOLERANCE * points.total_variance() / centers.shape[1], False)
+        lloyd = Lloyd(max_iter, absolute_tolerance(_TOLERANCE, points, centers.shape[1]), False)
         centers = lloyd.run(partition, centers, unreported).centers
         if refines and 1 < len(centers) == sample.k:
             centers, _ = refine(partition, centers, lloyd, self.random, unreported)
         return self._measure(partition.labels, scaling.leave(centers))
 
     def _measure(self, labels: Array, centers: Floats) -> ComponentStatistics:
-        """With fewer centres than components, the rest are empty."""
+        """Return the statistics of labelled rows. With fewer centres than components, the rest are empty."""
         return measure(self.sample, ByLabel(labels), np.resize(centers, (self.sample.k, centers.shape[1])))
 
 

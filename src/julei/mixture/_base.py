@@ -1,6 +1,7 @@
-"""What a fitted mixture can tell. It reads only the public attributes, which users do replace."""
+"""What the mixtures share: running EM from several starts, and all that follows from a fitted mixture."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,42 +13,49 @@ from julei._backends.blockwise import blockwise
 from julei._backends.budget import require_memory
 from julei._backends.checks import check_choice, check_count, check_numbers, check_rows
 from julei._backends.dataset import open_dataset
+from julei._backends.fitting import MaxIterWarning, best_run
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
+from julei._messages import warn
+from julei._messages.progress import progress
 from julei.mixture._checks import check_shares, check_spreads
+from julei.mixture._em import EM, EmSolution, Start
 from julei.mixture._model import COVARIANCE_TYPES, CovarianceType, Mixture, draw
 from julei.mixture._posteriors import Posteriors
-from julei.mixture._sample import Pick, Sample, sample_of
+from julei.mixture._sample import Pick, Sample, Sampling, sample_of
 
 
-class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
-    covariance_type: str
-    random_state: int | np.random.RandomState | None
-    n_jobs: int | None
-    weights_: Floats
-    means_: Floats
-    covariances_: Floats
-    precisions_cholesky_: Floats
+class BaseMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
+    """A mixture that is fitted by EM. It predicts from its public attributes alone, since users do replace them.
+
+    A subclass has the parameters covariance_type, max_iter, tol, random_state, verbose and n_jobs. Its `fit` makes
+    starts, each of which brings its own M step, and passes them to `_fit_from`. A model with other parameters
+    also overrides `_mixture` and `_n_parameters`.
+    """
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """Fit, and return `labels_`. The arguments are those of `fit`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
 
     @blockwise(np.int32)
     def predict(self, X: Any) -> Array:
         """Return each row's most probable component, the lowest on a tie."""
-        sample, mixture = self._meet(X)
+        sample, mixture = self._open_new(X)
         return sample.labels(mixture)
 
     @blockwise(np.float64, lambda model: len(model.means_))
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability that each row came from each component: shape (n_samples, n_components)."""
-        sample, mixture = self._meet(X)
+        sample, mixture = self._open_new(X)
         n_rows, k = len(sample.X), sample.k
         purpose = f"The probabilities of {n_rows:,} rows in {k:,} components"
-        require_memory(8 * n_rows * k, purpose, "Ask for the rows in parts.")
+        require_memory(8 * n_rows * k, purpose, "Ask for the rows a few at a time.")
         return sample.fill(np.empty((n_rows, k)), mixture, _responsibilities)
 
     @blockwise(np.float64)
     def score_samples(self, X: Any) -> Floats:
         """Return the logarithm of the mixture's density at each row."""
-        sample, mixture = self._meet(X)
+        sample, mixture = self._open_new(X)
         return sample.fill(np.empty(len(sample.X)), mixture, _scores)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -76,13 +84,29 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         """Draw rows from the mixture, by `random_state`. Return them and their components, in order of those."""
         n_rows, mixture = check_count("n_samples", n_samples), self._mixture()
         k, d = mixture.means.shape
-        require_memory(8 * n_rows * (3 * d + 1), f"Drawing {n_rows:,} rows", "Draw them in parts.")
+        require_memory(8 * n_rows * (3 * d + 1), f"Drawing {n_rows:,} rows", "Draw them a few at a time.")
         random = check_seed(self.random_state)
         counts = random.multinomial(n_rows, mixture.weights / mixture.weights.sum())
         return draw(mixture, counts.tolist(), random), np.arange(k).repeat(counts)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "means_")
+
+    def _fit_from(self, sample: Sampling, starts: Iterable[Start], previous: float) -> EmSolution:
+        """Run EM from each start, set the attributes that every mixture has, and return the likeliest solution."""
+
+        def run(start: Start) -> EmSolution:
+            with progress("EM", None, show=self.verbose) as advance:
+                return EM(self.max_iter, self.tol).run(sample, start, previous, advance)
+
+        best = best_run(map(run, starts), lambda solution: -solution.likelihood, unit=1)
+        self.labels_, self.n_clusters_ = sample.labels(best.mixture), sample.k
+        self.converged_, self.n_iter_ = bool(best.has_converged), len(best.likelihoods)
+        self.lower_bounds_, self.lower_bound_ = best.likelihoods, best.likelihood
+        if self.max_iter and not best.has_converged:
+            message = f"EM did not converge in max_iter={self.max_iter} iterations. Allow more, or raise tol."
+            warn(MaxIterWarning(message))
+        return best
 
     def _kind(self) -> CovarianceType:
         check_choice("covariance_type", self.covariance_type, COVARIANCE_TYPES)
@@ -102,8 +126,8 @@ class FittedMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             check_spreads("precisions_cholesky_", self.precisions_cholesky_, self._kind(), k, d),
         )
 
-    def _meet(self, X: Any) -> tuple[Sample, Mixture]:
-        """Check new rows."""
+    def _open_new(self, X: Any) -> tuple[Sample, Mixture]:
+        """Check new rows, and return them with the fitted mixture."""
         check_is_fitted(self)
         threads, k = Threads(self.n_jobs), len(self.means_)
         X = check_rows(X, threads, estimator=self, reset=False).X

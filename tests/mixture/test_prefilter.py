@@ -1,4 +1,4 @@
-"""The integer screen never rules out a component that counts."""
+"""The integer prefilter never rules out a component that counts."""
 
 from unittest import mock
 
@@ -52,7 +52,7 @@ def test_margins_are_tight_on_ordinary_rows():
 @pytest.mark.parametrize(
     ("covariance_type", "d", "spread"), [("full", 17, 2), ("full", 40, 1.3), ("tied", 16, 300)]
 )
-def test_screened_rounds_follow_the_definition(covariance_type, d, spread, monkeypatch):
+def test_filtered_iterations_follow_the_definition(covariance_type, d, spread, monkeypatch):
     monkeypatch.setattr(_rules, "_MIN_ROWS", 0)
     monkeypatch.setattr(_rules, "_MIN_WORK", 0)
     X = blobs(2501, d, 8, spread=spread)
@@ -60,7 +60,7 @@ def test_screened_rounds_follow_the_definition(covariance_type, d, spread, monke
     weights = np.arange(len(X)) % 3 + 1.0 * (np.arange(len(X)) < 8)
     means = GaussianMixture(8, max_iter=0, random_state=0).fit(X[:-1]).means_
     model = GaussianMixture(**start([*means, X[0]], covariance_type), reg_covar=0.1, tol=0, max_iter=3)
-    with mock.patch.object(_rules, "expect_screened", wraps=_rules.expect_screened) as screened:
+    with mock.patch.object(_rules, "expect_filtered", wraps=_rules.expect_filtered) as filtered:
         quiet_fit(model, X, sample_weight=weights)
-    assert screened.call_count >= 3
+    assert filtered.call_count >= 3
     assert_close(model, mixture.fit(X, model, np.full(d, 0.1), weights), 1e-11)

@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from julei import DBSCAN, KMeans, describe, load, save
 from julei._backends.dask_cache import BlockCache
-from julei.kmeans._dask_partition import BlockPartition
+from julei.kmeans._dask import BlockPartition
 from tests.dask.fits import LENGTHS, WEIGHTS, X, frame, killing_a_worker, lazy
 
 

@@ -17,8 +17,7 @@ from julei._saved import expect
 from julei.kmeans._base import BaseKMeans
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._points import Points, absolute_tolerance
-from julei.kmeans._refine import refine
-from julei.kmeans._restarts import KMeansRun, restart, run_from
+from julei.kmeans._refine import KMeansRun, refine, restart, run_from
 
 
 class KMeans(BaseKMeans):

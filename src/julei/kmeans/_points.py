@@ -64,7 +64,7 @@ def _in_memory(data: MemoryDataset, metric: str, centers: Floats | None, threads
     return Points(embed(data.checked, metric, centers), data.weights, threads)
 
 
-_POINTS = Implementations[PointSet](threads=_in_memory, dask="julei.kmeans._dask_points:DaskPoints")
+_POINTS = Implementations[PointSet](threads=_in_memory, dask="julei.kmeans._dask:DaskPoints")
 
 
 def points_of(data: Dataset, metric: str, centers: Floats | None, threads: Threads) -> PointSet:

@@ -1,5 +1,7 @@
 """The dataset of the backend "dask": tasks are mapped over a collection's blocks, and combined in a fixed tree.
 
+The first pass checks the rows and weights. An error counts its row from the top of the table, not of its block.
+
 Every pass is a graph of its own on top of the user's, so rows that weren't persisted are read again and let go,
 and Dask can repeat any task. Whichever scheduler is in force runs it. Tasks and results are copied on arrival:
 arrays that have travelled may be read-only or misaligned, for which kernels would be compiled again.
@@ -12,7 +14,7 @@ from dataclasses import replace
 from functools import partial, reduce
 from itertools import compress
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
@@ -25,15 +27,13 @@ from julei._backends.checks import Checked, check_rows, check_weights, unpack_sp
 from julei._backends.dask_blocks import Blocks
 from julei._backends.dask_cache import BlockCache
 from julei._backends.dask_graphs import Graph, Keyed, add_tasks, add_tree, futures_of, new_name
-from julei._backends.dask_input import columns_of
-from julei._backends.dask_scan import RowScan, renumbered, scan_block, tally_weights
-from julei._backends.dataset import Chunk, Result
+from julei._backends.dask_input import check_columns, columns_of
+from julei._backends.dataset import Chunk, Combine, Result, Task
 from julei._backends.threads import Threads
 from julei._messages import InputError
 
-_CACHE_SHARE = (
-    0.25  # of this machine's free memory that the blocks' caches may take, where there are no workers
-)
+# Where there are no workers, the blocks' caches may take this share of the machine's free memory.
+_CACHE_SHARE = 0.25
 
 
 class DaskDataset:
@@ -61,18 +61,13 @@ class DaskDataset:
             weights = replace(blocks, lengths=self._lengths).weights(sample_weight)
             self._weigh(Keyed.of(weights, sample_weight))
 
-    def reduce(
-        self,
-        task: Callable[[Chunk], Result],
-        combine: Callable[[Result, Result], Result],
-        beside: Keyed | None = None,
-    ) -> Result:
+    def reduce(self, task: Task[Result], combine: Combine[Result], beside: Keyed | None = None) -> Result:
         """Skip the empty blocks. Each chunk gets its item of `beside`."""
         graph, calls = self._calls(task, beside)
         result: Result = self._sum(graph, list(compress(calls, self._lengths)), combine)
         return copy.deepcopy(result)
 
-    def map(self, task: Callable[[Chunk], Array]) -> Any:
+    def map(self, task: Task[Array]) -> Any:
         """Return a task's labels as a Dask array with the rows' blocks. Nothing is computed."""
         (graph, calls), name = self._calls(task, None), new_name("labels")
         for number, (call, length) in enumerate(zip(calls, self._lengths, strict=True)):
@@ -108,7 +103,7 @@ class DaskDataset:
         self.n_present = int(counts.sum())
         self.total_weight = float(np.ldexp(peaks, -self.exponent) @ totals)
 
-    def _calls(self, task: Callable[[Chunk], Any], beside: Keyed | None) -> tuple[Graph, list[Any]]:
+    def _calls(self, task: Task[Any], beside: Keyed | None) -> tuple[Graph, list[Any]]:
         """Return a graph and a call for each block. The task is a key of its own, which travels once to a worker."""
         beside, name = beside or Keyed({}, [None] * len(self._lengths)), new_name("task")
         width, calls = self.checked.X.shape[1], []
@@ -137,3 +132,54 @@ def _run(
         return copy.deepcopy(task)(Chunk(X, start, beside, weights, exponent))
     except InputError as error:
         raise renumbered(error, start) from None
+
+
+class RowScan(NamedTuple):
+    """What the first pass finds in consecutive blocks."""
+
+    lengths: list[int]
+    head: Any = None  # the first row, as it came
+    magnitude: float = 0
+    is_single: bool = True  # float32 throughout
+    fault: Exception | None = None
+
+    def plus(self, other: "RowScan") -> "RowScan":
+        return RowScan(
+            self.lengths + other.lengths,
+            other.head if self.head is None else self.head,
+            max(self.magnitude, other.magnitude),
+            self.is_single and other.is_single,
+            self.fault or (other.fault and renumbered(other.fault, sum(self.lengths))),
+        )
+
+
+def scan_block(columns: list[Any], block: Any) -> RowScan:
+    """Check a block. An error is returned, not raised, as its row's number depends on the blocks before."""
+    if not block.shape[0]:
+        return RowScan([0])
+    try:
+        check_columns(block, columns)
+        X, magnitude = check_rows(block, Threads(1))
+    except (TypeError, ValueError) as fault:
+        return RowScan([block.shape[0]], fault=fault.with_traceback(None))
+    head = getattr(block, "iloc", block)[:1].copy()
+    return RowScan([len(X)], head, magnitude, X.dtype == np.float32)
+
+
+def tally_weights(start: int, n_rows: int, column: Any) -> list[tuple[float, float, int]]:
+    """Return a block's greatest weight, its total weight divided by that, and how many are positive."""
+    try:
+        weights = check_weights(column, n_rows, may_be_zeros=True)
+    except InputError as error:
+        raise renumbered(error, start) from None
+    if not weights.any():
+        return [(0, 0, 0)]
+    return [(weights.max(), (weights / weights.max()).sum(), int(np.count_nonzero(weights)))]
+
+
+def renumbered(error: Exception, start: int) -> Exception:
+    """Return a block's error, with any row that it names counted from the start of the table."""
+    if isinstance(error, InputError):
+        message = error.message.renumbered(start.__add__)
+        return InputError(message.template, **message.facts)
+    return error

@@ -51,6 +51,10 @@ class Chunk:
         return np.ldexp(weights, -self._exponent, out=weights)  # type: ignore[no-any-return]
 
 
+Task = Callable[[Chunk], Result]
+Combine = Callable[[Result, Result], Result]
+
+
 class Dataset(Protocol):
     """Checked and weighted rows, which stay on their backend."""
 
@@ -60,7 +64,7 @@ class Dataset(Protocol):
     exponent: int  # The weights are divided by 2 ** exponent, which brings the greatest near 1.
     n_present: int  # the number of rows with a positive weight
 
-    def reduce(self, task: Callable[[Chunk], Result], combine: Callable[[Result, Result], Result]) -> Result:
+    def reduce(self, task: Task[Result], combine: Combine[Result]) -> Result:
         """Run a task on each chunk, and combine the results in an order that the chunks alone fix."""
 
 
@@ -75,7 +79,7 @@ class MemoryDataset:
         self.weights, self.exponent = scaled_weights(sample_weight, self.X.shape[0])
         self.n_present = int(np.count_nonzero(self.weights))
 
-    def reduce(self, task: Callable[[Chunk], Result], combine: Callable[[Result, Result], Result]) -> Result:
+    def reduce(self, task: Task[Result], combine: Combine[Result]) -> Result:
         return task(Chunk(self.X, 0, None, self.weights, 0))
 
 

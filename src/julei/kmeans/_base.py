@@ -27,10 +27,9 @@ _CENTER_COPIES = 12  # arrays of the centres' size that a fit holds at its peak
 class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """A clusterer whose model is `cluster_centers_`, and which gives each row its nearest centre.
 
-    A subclass has the parameters n_clusters, init, n_init, verbose and n_jobs, and writes `fit`.
+    A subclass has the parameters n_clusters, init, n_init, verbose and n_jobs, and writes `fit`. If it also has a
+    `metric`, its `fit` records that in `_fitted_metric`.
     """
-
-    metric = "euclidean"  # A subclass may make it a parameter, and then sets `_fitted_metric` in `fit`.
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fit, and return `labels_`. The arguments are those of `fit`."""
@@ -68,6 +67,10 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
+    @property
+    def _metric(self) -> str:
+        return getattr(self, "metric", "euclidean")
+
     def _has_fixed_start(self) -> bool:
         return not isinstance(self.init, str) and not callable(self.init)
 
@@ -91,21 +94,19 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         warn_if_distances(data.checked, threads, "use KMedoids(metric='precomputed')")
         check_enough_rows("n_clusters", k, data.n_present)
         n_used = min(X.shape[1], X.nnz) if sparse.issparse(X) else X.shape[1]
-        purpose, advice = (
-            f"Fitting {k:,} dense centres of {X.shape[1]:,} columns",
-            "Use fewer clusters or columns.",
-        )
-        require_memory(8 * k * max(X.shape[1], _CENTER_COPIES * n_used), purpose, advice)
+        size = 8 * k * max(X.shape[1], _CENTER_COPIES * n_used)
+        purpose = f"Fitting {k:,} dense centres of {X.shape[1]:,} columns"
+        require_memory(size, purpose, "Use fewer clusters or columns.")
         given = None
         if not isinstance(self.init, str):
             given = np.array([self._given_start(data.X, random) for _ in range(n_starts)])
-        return points_of(data, self.metric, given, threads), given
+        return points_of(data, self._metric, given, threads), given
 
     def _given_start(self, X: Any, random: RandomState) -> Floats:
         made = self.init(X, self.n_clusters, random_state=random) if callable(self.init) else self.init
         made = made.toarray() if sparse.issparse(made) else made
         centers = check_numbers("init", made, (self.n_clusters, self.n_features_in_))
-        return _unit_centers(centers, "init") if self.metric == "cosine" else centers
+        return _unit_centers(centers, "init") if self._metric == "cosine" else centers
 
     def _start(self, points: PointSet, given: Floats | None, number: int, random: RandomState) -> Floats:
         """Return one start's centres, on the scale of the points."""
@@ -119,7 +120,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     def _open_new(self, X: Any, sample_weight: Any = None) -> tuple[PointSet, Floats, Dataset]:
         """Check new rows, and return them with the fitted centres on one scale."""
         check_is_fitted(self)
-        threads, metric = Threads(self.n_jobs), getattr(self, "_fitted_metric", self.metric)
+        threads, metric = Threads(self.n_jobs), getattr(self, "_fitted_metric", self._metric)
         data = open_dataset(X, sample_weight, threads, estimator=self, reset=False, accept_sparse=True)
         centers, d = np.asarray(self.cluster_centers_, np.float64), data.checked.X.shape[1]
         if centers.shape[1:] != (d,) or not len(centers) or not np.isfinite(centers).all():  # Users set them.

@@ -15,7 +15,7 @@ from julei._backends.arrays import Array, Floats, frozen
 from julei._backends.checks import Checked
 from julei._backends.dask_dataset import DaskDataset
 from julei._backends.dask_graphs import Keyed
-from julei._backends.dataset import Chunk, Result
+from julei._backends.dataset import Chunk, Combine, Result, Task
 from julei._backends.threads import Threads
 from julei._messages.progress import Advance
 from julei.kmeans._dense import DenseRows
@@ -155,7 +155,7 @@ class DaskPartition:
     def search_work(self) -> float:
         return self._data.n_rows * row_work(self._centers.shape[1], len(self._centers))
 
-    def sum(self, task: BlockTask[Result], plus: Callable[[Result, Result], Result]) -> Result:
+    def sum(self, task: BlockTask[Result], plus: Combine[Result]) -> Result:
         """Return the sum of a task's results on the blocks' partitions."""
         return self._data.reduce(self._visitor(task), plus, self._caches)
 
@@ -163,7 +163,7 @@ class DaskPartition:
     def _caches(self) -> Keyed | None:
         return self._data.caches(_ROW_BYTES)
 
-    def _visitor(self, task: BlockTask[Result]) -> Callable[[Chunk], Result]:
+    def _visitor(self, task: BlockTask[Result]) -> Task[Result]:
         return partial(_visit, task, self._block_scaling, self._centers, self._ids)
 
 

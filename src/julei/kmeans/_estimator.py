@@ -156,9 +156,8 @@ class KMeans(BaseKMeans):
         data = open_dataset(X, sample_weight, Threads(self.n_jobs), estimator=self, accept_sparse=True)
         points, given = self._prepare(data, n_starts, random)
         scaling, k = points.scaling, int(self.n_clusters)
-        lloyd = Lloyd(
-            self.max_iter, absolute_tolerance(self.tol, points, self.n_features_in_), scaling.on_sphere
-        )
+        tolerance = absolute_tolerance(self.tol, points, self.n_features_in_)
+        lloyd = Lloyd(self.max_iter, tolerance, scaling.on_sphere)
 
         def run(number: int) -> KMeansRun:
             centers = self._start(points, given, number, random)

@@ -59,9 +59,8 @@ def filter_rows(X: Array, packed: PackedCenters, rows: Array, bounds: Bounds) ->
     """Implement `Search` with the float32 filter."""
     if X.shape[1] > _MAX_FILTERED_FEATURES:
         return len(rows)
-    return _filter(
-        X, rows, packed, bounds, new_tile(X.shape[1], np.float32), np.empty((3, LANES), np.float32)
-    )
+    tile = new_tile(X.shape[1], np.float32)
+    return _filter(X, rows, packed, bounds, tile, np.empty((3, LANES), np.float32))
 
 
 def settle_rows(X: Array, centers: Floats, rows: Array, bounds: Bounds) -> None:

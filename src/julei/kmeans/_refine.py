@@ -5,6 +5,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import RandomState
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.fitting import best_run, is_lower
@@ -27,7 +28,7 @@ _MIN_SAMPLE_GAIN = 1e-3  # of the error: what a start must gain on the sample to
 
 
 def refine(
-    partition: Partitioning, centers: Floats, lloyd: Lloyd, random: np.random.RandomState, advance: Advance
+    partition: Partitioning, centers: Floats, lloyd: Lloyd, random: RandomState, advance: Advance
 ) -> tuple[Floats, float]:
     """Return centres and their error, which is no greater, and leave the partition assigned to them.
 
@@ -56,7 +57,7 @@ def refine(
 
 
 def _split_worst(
-    partition: Partitioning, centers: Floats, errors: Floats, count: int, random: np.random.RandomState
+    partition: Partitioning, centers: Floats, errors: Floats, count: int, random: RandomState
 ) -> Floats:
     worst = np.argsort(-errors, kind="stable")[:count]
     weights = partition.sums().weights[worst]
@@ -94,7 +95,7 @@ def run_from(centers: Floats, points: PointSet, lloyd: Lloyd, advance: Advance) 
 
 
 def restart(
-    first: KMeansRun, points: Points, lloyd: Lloyd, random: np.random.RandomState, advance: Advance
+    first: KMeansRun, points: Points, lloyd: Lloyd, random: RandomState, advance: Advance
 ) -> KMeansRun:
     """Return the best of a run and some k-means++ starts, which are compared on a sample if the rows are many."""
     k, n_rows = len(first.centers), int(np.count_nonzero(points.weights))

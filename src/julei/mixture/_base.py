@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from julei._backends.arrays import Array, Floats
 from julei._backends.blockwise import blockwise
 from julei._backends.budget import require_memory
-from julei._backends.checks import check_choice, check_count, check_numbers, check_rows
-from julei._backends.dataset import open_dataset
+from julei._backends.checks import check_choice, check_count, check_numbers
+from julei._backends.dataset import Dataset, open_dataset
 from julei._backends.fitting import MaxIterWarning, best_run
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
@@ -22,7 +22,7 @@ from julei.mixture._checks import check_shares, check_spreads
 from julei.mixture._em import EM, EmSolution, Start
 from julei.mixture._model import COVARIANCE_TYPES, CovarianceType, Mixture, draw
 from julei.mixture._posteriors import Posteriors
-from julei.mixture._sample import Pick, Sample, Sampling, sample_of
+from julei.mixture._sample import Pick, Sampling, sample_of
 
 
 class BaseMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
@@ -38,24 +38,24 @@ class BaseMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         return self.fit(X, sample_weight=sample_weight).labels_
 
     @blockwise(np.int32)
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any) -> Any:
         """Return each row's most probable component, the lowest on a tie."""
-        sample, mixture = self._open_new(X)
+        sample, mixture, _ = self._open_new(X)
         return sample.labels(mixture)
 
     @blockwise(np.float64, lambda model: len(model.means_))
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any) -> Any:
         """Return the probability that each row came from each component: shape (n_samples, n_components)."""
-        sample, mixture = self._open_new(X)
+        sample, mixture, _ = self._open_new(X)
         n_rows, k = len(sample.X), sample.k
         purpose = f"The probabilities of {n_rows:,} rows in {k:,} components"
         require_memory(8 * n_rows * k, purpose, "Ask for the rows a few at a time.")
         return sample.fill(np.empty((n_rows, k)), mixture, _responsibilities)
 
     @blockwise(np.float64)
-    def score_samples(self, X: Any) -> Floats:
+    def score_samples(self, X: Any) -> Any:
         """Return the logarithm of the mixture's density at each row."""
-        sample, mixture = self._open_new(X)
+        sample, mixture, _ = self._open_new(X)
         return sample.fill(np.empty(len(sample.X)), mixture, _scores)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -126,22 +126,19 @@ class BaseMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             check_spreads("precisions_cholesky_", self.precisions_cholesky_, self._kind(), k, d),
         )
 
-    def _open_new(self, X: Any) -> tuple[Sample, Mixture]:
-        """Check new rows, and return them with the fitted mixture."""
-        check_is_fitted(self)
-        threads, k = Threads(self.n_jobs), len(self.means_)
-        X = check_rows(X, threads, estimator=self, reset=False).X
-        sample = Sample(X, np.ones(len(X)), k, self._kind().has_matrices, threads)
-        return sample, self._mixture((k, X.shape[1]))
-
-    def _mean(self, X: Any, sample_weight: Any, pick: Pick) -> tuple[float, float]:
-        """Return the weighted mean of a value, and the number of rows that the weights stand for."""
+    def _open_new(self, X: Any, sample_weight: Any = None) -> tuple[Any, Mixture, Dataset]:
+        """Check new rows, and return their sample with the fitted mixture. Under `blockwise`, it is a `Sample`."""
         check_is_fitted(self)
         threads, k = Threads(self.n_jobs), len(self.means_)
         data = open_dataset(X, sample_weight, threads, estimator=self, reset=False)
-        sample = sample_of(data, k, self._kind().has_matrices, threads)
-        total = sample.total(self._mixture((k, data.checked.X.shape[1])), pick)
-        return total / sample.total_weight, float(np.ldexp(sample.total_weight, data.exponent))
+        mixture = self._mixture((k, data.checked.X.shape[1]))
+        return sample_of(data, k, self._kind().has_matrices, threads), mixture, data
+
+    def _mean(self, X: Any, sample_weight: Any, pick: Pick) -> tuple[float, float]:
+        """Return the weighted mean of a value, and the number of rows that the weights stand for."""
+        sample, mixture, data = self._open_new(X, sample_weight)
+        weight = sample.total_weight
+        return sample.total(mixture, pick) / weight, float(np.ldexp(weight, data.exponent))
 
 
 def _responsibilities(found: Posteriors, n_rows: int) -> Floats:

@@ -11,13 +11,11 @@ from julei._backends.dataset import Chunk, Dataset
 from julei._backends.threads import Threads
 from julei._messages import InputError
 from julei.mixture._model import CovarianceType, diagonals
-from julei.mixture._starts import Given
 
 # Between these, the variances of a column and their inverses are within float64.
 MIN_SIZE, MAX_SIZE = 1e-120, 1e140
-_COVARIANCE_COPIES = (
-    8  # arrays of the covariances' size that a fit holds at its peak, beside one for each thread
-)
+# A fit holds so many arrays of the covariances' size at its peak, and one more for each thread.
+_COVARIANCE_COPIES = 8
 _GLANCE = 64  # rows that show most columns to be large enough
 
 
@@ -82,17 +80,21 @@ def check_spreads(name: str, value: Any, kind: CovarianceType, k: int, d: int) -
     return spreads
 
 
-def check_start(weights: Any, means: Any, precisions: Any, kind: CovarianceType, k: int, d: int) -> Given:
-    covariances = factors = None
+def check_start(
+    weights: Any, means: Any, precisions: Any, kind: CovarianceType, k: int, d: int
+) -> dict[str, Floats]:
+    """Return the fields of a starting `Mixture` that the caller gave."""
+    given = {}
     if weights is not None:
-        weights = check_shares("weights_init", weights, k)
+        given["weights"] = check_shares("weights_init", weights, k)
     if means is not None:
-        means = check_numbers("means_init", means, (k, d))
-        if np.abs(means).max() > MAX_SIZE:
+        given["means"] = check_numbers("means_init", means, (k, d))
+        if np.abs(given["means"]).max() > MAX_SIZE:
             raise ValueError(f"means_init has values above {MAX_SIZE:g}. Rescale it, and X with it.")
     if precisions is not None:
-        covariances, factors = _invert(check_spreads("precisions_init", precisions, kind, k, d))
-    return Given(weights, means, covariances, factors)
+        precisions = check_spreads("precisions_init", precisions, kind, k, d)
+        given["covariances"], given["factors"] = _invert(precisions)
+    return given
 
 
 def _invert(precisions: Floats) -> tuple[Floats, Floats]:

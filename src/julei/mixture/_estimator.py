@@ -19,7 +19,7 @@ from julei.mixture._checks import check_range, check_reg_covar, check_size, chec
 from julei.mixture._model import precisions_of
 from julei.mixture._regularization import CollapseWarning
 from julei.mixture._sample import sample_of
-from julei.mixture._starts import METHODS, Given, Starter
+from julei.mixture._starts import METHODS, Starter
 
 _SPREADS = ("covariances_", "precisions_", "precisions_cholesky_")
 
@@ -224,8 +224,8 @@ class GaussianMixture(BaseMixture):
         check_choice("warm_start", self.warm_start, (True, False))
         check_verbose(self.verbose)
 
-    def _last_fit(self, d: int) -> Given:
+    def _last_fit(self, d: int) -> dict[str, Floats]:
         try:
-            return Given(*self._mixture((int(self.n_components), d)))
+            return self._mixture((int(self.n_components), d))._asdict()
         except ValueError as error:
             raise ValueError(f"warm_start can't go on from the last fit: {error}") from None

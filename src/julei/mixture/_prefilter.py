@@ -105,9 +105,8 @@ def _encode(tile: Floats, prefilter: ComponentFilter, quantized: Array) -> Lanes
 
 @inline
 def _in_box(tile: Floats, prefilter: ComponentFilter, feature: int, outside: Lanes) -> tuple[Lanes, Lanes]:
-    y = (read(tile, (feature, 0), LANES) - item(prefilter.origin, feature)) * item(
-        prefilter.inverse_steps, feature
-    )
+    offset = read(tile, (feature, 0), LANES) - item(prefilter.origin, feature)
+    y = offset * item(prefilter.inverse_steps, feature)
     inside = maximum(minimum(y, _TOP), -_TOP)
     return inside, fma(y - inside, y - inside, outside)
 

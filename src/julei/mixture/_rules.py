@@ -51,7 +51,7 @@ def sharing(rule: Rule, cutoffs: Floats, n_rows: int) -> Share:
     if cutoffs.any() and _is_worth_filtering(gaussians, n_rows):
         prefilter = ComponentFilter.of(rule, gaussians.peaks, cutoffs)
         if _open_share(prefilter, rule.means) <= 0.7 - 5 / rule.means.shape[1]:  # as measured
-            return partial(_by_filtered_density, gaussians, prefilter)
+            return partial(_by_filter, gaussians, prefilter)
     return partial(_by_density, gaussians, False)
 
 
@@ -78,9 +78,7 @@ def _by_density(gaussians: Gaussians, wants_labels: bool, span: Span, out: Poste
     return _checked(expect(span.X, span.weights, gaussians, out, wants_labels), span, out)
 
 
-def _by_filtered_density(
-    gaussians: Gaussians, prefilter: ComponentFilter, span: Span, out: Posteriors
-) -> float:
+def _by_filter(gaussians: Gaussians, prefilter: ComponentFilter, span: Span, out: Posteriors) -> float:
     fill_margins(span.X, prefilter, out)
     return _checked(expect_filtered(span.X, span.weights, gaussians, out), span, out)
 

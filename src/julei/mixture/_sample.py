@@ -117,10 +117,8 @@ class Sample:
             lent = self._scratches.pop()
         except IndexError:
             d = self.X.shape[1]
-            lent = (
-                Posteriors.empty(self._span, self.k, d),
-                MomentScratch.empty(self._span, d, self._has_matrices),
-            )
+            scratch = MomentScratch.empty(self._span, d, self._has_matrices)
+            lent = Posteriors.empty(self._span, self.k, d), scratch
         yield lent
         self._scratches.append(lent)
 

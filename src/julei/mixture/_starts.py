@@ -25,28 +25,18 @@ _MAX_ITER, _TOLERANCE = 300, 1e-4  # as in KMeans
 _ROUGH_ITER = 3  # of a k-means that only tells the variance within clusters
 
 
-class Given(NamedTuple):
-    """The parts of a start that the caller gave. Covariances come with their factors."""
-
-    weights: Floats | None
-    means: Floats | None
-    covariances: Floats | None
-    factors: Floats | None
-
-
 class Starter(NamedTuple):
     """Draws starts for one sample."""
 
     sample: Sampling
     data: Dataset
     kind: CovarianceType
-    given: Given
+    given: dict[str, Floats]  # the fields of a `Mixture` that the caller gave
     random: np.random.RandomState
 
     def starts(self, method: str, count: int, reg_covar: Floats | None) -> Iterator[Start]:
         """Yield up to `count` starts. They share their regularisation, so that their likelihoods can be compared."""
-        given = {name: value for name, value in self.given._asdict().items() if value is not None}
-        is_whole = len(given) == len(self.given)
+        given, is_whole = self.given, len(self.given) == len(Mixture._fields)
         if reg_covar is None and (is_whole or method != "kmeans"):
             reg_covar = auto_reg_covar(self._kmeans(_ROUGH_ITER, refines=False), self.kind)
         for number in range(1 if is_whole or (method == "kmeans" and "means" in given) else count):
@@ -75,16 +65,14 @@ class Starter(NamedTuple):
         return self._measure(labels, means)._replace(shares=shares, means=means)
 
     def _kmeans(self, max_iter: int, *, refines: bool) -> ComponentStatistics:
-        sample, means = self.sample, self.given.means
+        sample, means = self.sample, self.given.get("means")
         points = points_of(self.data, "euclidean", means, sample.threads)
-        scaling = points.scaling
-        centers = (
-            points.spread_rows(sample.k, self.random, unreported) if means is None else scaling.enter(means)
-        )
+        scaling, k = points.scaling, sample.k
+        centers = points.spread_rows(k, self.random, unreported) if means is None else scaling.enter(means)
         partition = points.partition()
         lloyd = Lloyd(max_iter, absolute_tolerance(_TOLERANCE, points, centers.shape[1]), False)
         centers = lloyd.run(partition, centers, unreported).centers
-        if refines and 1 < len(centers) == sample.k:
+        if refines and 1 < len(centers) == k:
             centers, _ = refine(partition, centers, lloyd, self.random, unreported)
         return self._measure(partition.labels, scaling.leave(centers))
 

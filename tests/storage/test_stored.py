@@ -100,3 +100,10 @@ def test_an_older_file_takes_each_later_upgrade_in_turn(tmp_path, monkeypatch):
     assert load(tmp_path / "oldest").n_iter_ == 2 * model.n_iter_ + 1
     assert load(tmp_path / "older").n_iter_ == model.n_iter_ + 1
     assert (load(tmp_path / "older").predict(NEW + 10) == model.predict(NEW)).all()
+
+
+def test_the_upgrade_renames_fields_but_never_a_users_keys():
+    own = {"kept": 1, "reach": {"parts": 2}, "state": {"kept": 3}}
+    old = {"$kind": "Genie", "parameters": own, "state": {"reach": 4}, "of": [{"$kind": "figures.reach"}]}
+    changed = {"state": {"max_distance": 4}, "of": [{"$kind": "figures.k_distances"}]}
+    assert _versions.UPGRADES[0](old, {}) == old | changed

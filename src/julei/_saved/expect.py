@@ -44,7 +44,7 @@ class Saved(NamedTuple):
 def check_fields(fields: Fields, checks: Checks, sizes: Sizes) -> Fields:
     """Return the checked fields. They must be those that `checks` names, which run in their order."""
     if unknown := fields.keys() - checks.keys():
-        raise ValueError(f"the format has no place for {min(unknown)}")
+        raise ValueError(f"the format has no field {min(unknown)}")
     checked = {}
     for name, check in checks.items():
         if name in fields:
@@ -78,17 +78,17 @@ def one_of(*choices: str | bool) -> Check:
     return check
 
 
-def number(least: float = -np.inf, most: float = np.inf) -> Check:
+def number(minimum: float = -np.inf, maximum: float = np.inf) -> Check:
     def check(value: Any, sizes: Sizes) -> Any:
-        require(least <= as_float(value) <= most, f"a number from {least} to {most}")
+        require(minimum <= as_float(value) <= maximum, f"a number from {minimum} to {maximum}")
         return value
 
     return check
 
 
-def count(letter: str = "", least: int = 0) -> Check:
+def count(letter: str = "", minimum: int = 0) -> Check:
     def check(value: Any, sizes: Sizes) -> Any:
-        require(isinstance(value, Integral) and int(value) >= least, f"a whole number from {least}")
+        require(isinstance(value, Integral) and int(value) >= minimum, f"a whole number from {minimum}")
         if letter:
             require(sizes.setdefault(letter, int(value)) == value, str(sizes[letter]))
         return value
@@ -118,13 +118,13 @@ def floats(shape: str, *, finite: bool = True) -> Check:
     return check
 
 
-def indices(shape: str, below: str, least: int = 0) -> Check:
-    """Integers from `least` to one less than a size."""
+def indices(shape: str, below: str, minimum: int = 0) -> Check:
+    """Integers from `minimum` to one less than a size."""
 
     def check(value: Any, sizes: Sizes) -> Array:
         values: Array = array(shape)(value, sizes)
-        is_within = values.dtype.kind == "i" and ((values >= least) & (values < sizes[below])).all()
-        require(is_within, f"integers from {least} to {sizes[below] - 1}")
+        is_within = values.dtype.kind == "i" and ((values >= minimum) & (values < sizes[below])).all()
+        require(is_within, f"integers from {minimum} to {sizes[below] - 1}")
         return values
 
     return check
@@ -157,7 +157,7 @@ def _conforms(value: Any, hint: Any) -> bool:
     return hint is Any or isinstance(value, _ALIKE.get(hint, origin or hint))
 
 
-COLUMNS: Checks = {"n_features_in_": count("d", least=1), "feature_names_in_": Absentable(array("d"))}
+COLUMNS: Checks = {"n_features_in_": count("d", minimum=1), "feature_names_in_": Absentable(array("d"))}
 _LABELS = indices("n", "k", NOISE)
 CLUSTERS: Checks = {**COLUMNS, "n_clusters_": count("k"), "labels_": _LABELS}
 DASK_CLUSTERS: Checks = {**CLUSTERS, "labels_": Absentable(_LABELS)}  # labels that are on Dask aren't saved

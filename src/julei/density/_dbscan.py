@@ -139,7 +139,7 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
             "components_": expect.anything,
         },
         {
-            "kept": reference_rows("m", may_be_none=True),
+            "reference": reference_rows("m", may_be_none=True),
             "labels": expect.indices("m", below="k"),
             "ranks": expect.or_none(expect.indices("k", below="k")),
         },
@@ -228,19 +228,19 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _export_state(self) -> expect.Fields:
         cores = self._cores
         if isinstance(cores, CoreRows):
-            return {"kept": split_data(cores.data), "labels": cores.labels, "ranks": cores.ranks}
+            return {"reference": split_data(cores.data), "labels": cores.labels, "ranks": cores.ranks}
         assert isinstance(cores, CoreColumns)
         rows = np.flatnonzero(cores.labels != NOISE)
-        return {"kept": split_matrix(rows), "labels": cores.labels[rows], "ranks": cores.ranks}
+        return {"reference": split_matrix(rows), "labels": cores.labels[rows], "ranks": cores.ranks}
 
-    def _restore_state(self, kept: MetricData, labels: Array, ranks: Array | None) -> None:
+    def _restore_state(self, reference: MetricData, labels: Array, ranks: Array | None) -> None:
         eps, ranks = float(self.eps_), None if ranks is None else ranks.astype(np.int64)
-        if isinstance(kept, MatrixData):
-            by_column = np.full(kept.width, NOISE, np.int32)
-            by_column[kept.rows[:, 0].astype(np.intp)] = labels
+        if isinstance(reference, MatrixData):
+            by_column = np.full(reference.width, NOISE, np.int32)
+            by_column[reference.rows[:, 0].astype(np.intp)] = labels
             self._cores = CoreColumns(by_column, eps, ranks)
         else:
-            self._cores = CoreRows(kept, labels.astype(np.int32), eps, ranks)
+            self._cores = CoreRows(reference, labels.astype(np.int32), eps, ranks)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_cores")

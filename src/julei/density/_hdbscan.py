@@ -128,9 +128,9 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
             "medoids_": expect.Absentable(expect.floats("kd")),
         },
         {
-            "kept": reference_rows("m"),
+            "reference": reference_rows("m"),
             "labels": expect.indices("m", "k", NOISE),
-            "reaches": expect.or_none(expect.floats("k", finite=False)),
+            "max_levels": expect.or_none(expect.floats("k", finite=False)),
             "min_samples": expect.count("", 1),
             "alpha": expect.number(5e-324),
         },
@@ -261,11 +261,11 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _export_state(self) -> expect.Fields:
         members = self._members
         fields = {name: getattr(members, name) for name in ("labels", "min_samples", "alpha")}
-        return {"kept": split_data(members.index.data), "reaches": members.max_levels, **fields}
+        return {"reference": split_data(members.index.data), "max_levels": members.max_levels, **fields}
 
-    def _restore_state(self, kept: MetricData, reaches: Array | None, **fields: Any) -> None:
-        expect.require(len(kept) >= (1 if reaches is None else fields["min_samples"]), "more rows")
-        self._members = ClusteredRows(build_index(kept, Threads(None)), max_levels=reaches, **fields)
+    def _restore_state(self, reference: MetricData, max_levels: Array | None, **fields: Any) -> None:
+        expect.require(len(reference) >= (1 if max_levels is None else fields["min_samples"]), "more rows")
+        self._members = ClusteredRows(build_index(reference, Threads(None)), max_levels=max_levels, **fields)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_members")

@@ -40,7 +40,9 @@ class HierarchyEstimator(MetricMixin, ClusterMixin, BaseEstimator):  # type: ign
     verbose: int | bool
     n_jobs: int | None
 
-    _saved = expect.Saved(expect.CLUSTERS, {"kept": reference_rows("n"), "reach": expect.number(0)})
+    _saved = expect.Saved(
+        expect.CLUSTERS, {"reference": reference_rows("n"), "max_distance": expect.number(0)}
+    )
 
     @blockwise(np.int32)
     def predict(self, X: Any) -> Array:
@@ -67,10 +69,10 @@ class HierarchyEstimator(MetricMixin, ClusterMixin, BaseEstimator):  # type: ign
         return np.where(distances <= fitted.max_distance, self.labels_[rows], np.int32(-1))
 
     def _export_state(self) -> expect.Fields:
-        return {"kept": split_data(self._fitted.data), "reach": self._fitted.max_distance}
+        return {"reference": split_data(self._fitted.data), "max_distance": self._fitted.max_distance}
 
-    def _restore_state(self, kept: MetricData, reach: float) -> None:
-        self._fitted = _FittedRows(kept, reach)
+    def _restore_state(self, reference: MetricData, max_distance: float) -> None:
+        self._fitted = _FittedRows(reference, max_distance)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")

@@ -120,7 +120,7 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
             "inertia_": expect.number(),
             "n_iter_": expect.count(),
         },
-        {"kept": reference_rows("k")},
+        {"reference": reference_rows("k")},
     )
 
     def __init__(
@@ -220,10 +220,10 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         return -_cost(distances, *scaled_weights(sample_weight, len(distances)))
 
     def _export_state(self) -> expect.Fields:
-        return {"kept": split_data(self._medoids)}
+        return {"reference": split_data(self._medoids)}
 
-    def _restore_state(self, kept: MetricData) -> None:
-        self._medoids = kept
+    def _restore_state(self, reference: MetricData) -> None:
+        self._medoids = reference
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_medoids")

@@ -32,7 +32,7 @@ _ANALYSIS: Checks = {
     **_PREDICTOR,
     "metric": one_of(*METRICS),
     "numbers": indices("k", below="k"),
-    "labels": indices("n", below="k", least=LEFT_OUT),
+    "labels": indices("n", below="k", minimum=LEFT_OUT),
     "summary": typed(AnalysisSummary),
     "figures": typed(Figures),
     "title": typed(str),

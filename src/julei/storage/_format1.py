@@ -11,7 +11,9 @@ from julei._backends.arrays import Array
 _RENAMED_KINDS: dict[str, str] = {
     "figures.reach": "figures.k_distances",
 }
+# A plain dictionary in a field of any kind is listed as a dot and that field's name.
 _RENAMED_FIELDS: dict[str, dict[str, str]] = {
+    ".state": {"kept": "reference", "reach": "max_distance", "reaches": "max_levels"},
     "encoding": {"parts": "encoders"},
     "encoding.scaling": {"lift": "offset", "least": "minimum", "most": "maximum"},
     "figures": {"reach": "k_distances"},
@@ -41,14 +43,15 @@ def upgrade_from_1(model: Any, arrays: dict[str, Array]) -> Any:
     return _rename(model)  # last, so the steps above read format 1's names
 
 
-def _rename(node: Any) -> Any:
-    """Return the node with its kinds and fields renamed at any depth. A plain dictionary keeps its keys."""
+def _rename(node: Any, field: str = "") -> Any:
+    """Return the node with its kinds and fields renamed at any depth. `field` is the one that holds it, if any."""
     if isinstance(node, list):
         return list(map(_rename, node))
     if not isinstance(node, dict):
         return node
-    kind = node.get("$kind", "")
-    renamed = {_RENAMED_FIELDS.get(kind, {}).get(key, key): _rename(value) for key, value in node.items()}
+    kind = node.get("$kind")
+    names = _RENAMED_FIELDS.get(kind or f".{field}", {})
+    renamed = {names.get(key, key): _rename(value, key if kind else "") for key, value in node.items()}
     return renamed | {"$kind": _RENAMED_KINDS[kind]} if kind in _RENAMED_KINDS else renamed
 
 

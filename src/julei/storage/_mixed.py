@@ -51,11 +51,11 @@ def _attributes(columns: list[Fields], sizes: Sizes) -> tuple[Attribute, ...]:
         known = None if levels is None else levels_of(levels)  # format 1 holds values of any type
         return Attribute(levels=known and replace(known, is_text=known.is_text and is_text), **fields)
 
-    count("u", least=1)(len(columns), sizes)
+    count("u", minimum=1)(len(columns), sizes)
     return tuple(attribute(**check_fields(column, _COLUMN, sizes)) for column in columns)
 
 
-_SCHEMA: Checks = {"n_columns": count("d", least=1), "names": or_none(typed(list)), "columns": _attributes}
+_SCHEMA: Checks = {"n_columns": count("d", minimum=1), "names": or_none(typed(list)), "columns": _attributes}
 
 
 def _get_schema(metric: MixedMetric) -> Fields:

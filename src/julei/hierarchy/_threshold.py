@@ -75,6 +75,11 @@ class ThresholdClustering(HierarchyEstimator):
     cluster tries to merge with those of the six nearest medoids, until no union qualifies or for 200 iterations.
     Under haversine, cosine and correlation, the limit allows for rounding.
 
+    References
+    ----------
+    Li, H. (2019). Statistical Learning Methods, 2nd edition, chapter 14. Tsinghua University Press. It gives the
+    four definitions.
+
     Examples
     --------
     >>> from julei import ThresholdClustering

@@ -1,12 +1,21 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from julei import GaussianMixture, analyze
+from julei._catalog import METHODS
 from julei.analysis.selection import _families, _sample
 from julei.metrics import adjusted_rand_score
 from tests.analysis import shapes
+
+
+def limit_medoids(monkeypatch, n_rows):
+    method = METHODS["kmedoids"]
+    monkeypatch.setitem(
+        METHODS, "kmedoids", replace(method, automatic=method.automatic._replace(max_rows=n_rows))
+    )
 
 
 def run(X, **options):
@@ -127,7 +136,7 @@ def test_values_that_no_mixture_takes_are_left_to_the_other_methods():
 
 @pytest.mark.parametrize("k", ["auto", 2])
 def test_a_long_fit_of_medoids_starts_only_by_name(monkeypatch, k):
-    monkeypatch.setattr(_families, "_MAX_MEDOID_ROWS", 39)
+    limit_medoids(monkeypatch, 39)
     table = {"x": shapes.groups([[0], [20]], 20)[0][:, 0], "kind": ["a"] * 20 + ["b"] * 20}
     with pytest.raises(ValueError, match=r"every pair of rows.* on 40. .* give method='kmedoids';"):
         run(table, metric="manhattan", k=k)
@@ -138,7 +147,7 @@ def test_a_long_fit_of_medoids_starts_only_by_name(monkeypatch, k):
 
 
 def test_a_long_fit_of_medoids_is_refused_after_a_search_that_a_tree_could_have_won(monkeypatch):
-    monkeypatch.setattr(_families, "_MAX_MEDOID_ROWS", 100)
+    limit_medoids(monkeypatch, 100)
     assert run(shapes.rings()[0], metric="manhattan", k=2).to_dict()["method"] == "genie"
     with pytest.raises(ValueError, match="every pair of rows"):
         run(shapes.groups([[0, 0], [30, 0]])[0], metric="manhattan", k=2)

@@ -135,9 +135,8 @@ class _Matrix:
         if (pair := self._worst(excess)) is None:
             return Axiom(True)
         i, j = pair
-        between = (
-            "a row and itself" if i == j else "equal rows" if classes[i] == classes[j] else "distinct rows"
-        )
+        between = "equal rows" if classes[i] == classes[j] else "distinct rows"
+        between = "a row and itself" if i == j else between
         return Axiom(False, pair, f"{self._entry(i, j)}, between {between}")
 
     def symmetry(self) -> Axiom:

@@ -69,15 +69,11 @@ def _columnwise(name: str, kind: int, rows: Checked, w: Any, p: float = 1.0) -> 
     weights = np.ones(n_features) if w is None else column_weights(w, n_features, "w")
     growth = math.log2(weights.sum()) / p if kind in (MANHATTAN, MINKOWSKI) else 0
     if max(0, math.frexp(rows.magnitude)[1]) + growth > 1000 and rows.magnitude < 2.0**MAX_EXPONENT:
-        raise ValueError(
-            f"With p={p:g} and these weights, distances overflow. Use a greater p or less weight."
-        )
+        raise ValueError(f"With p={p:g} and these weights, distances overflow. Raise p, or lower them.")
     columns = np.flatnonzero(weights)
     embedding = Chosen(columns, kind == JACCARD) if kind == JACCARD or not weights.all() else Embedding()
-    distance_kernel = Columnwise(kind, weights[columns], np.zeros(len(columns)), p)
-    return Metric(
-        name, embedding, distance_kernel, obeys_triangle=p >= 1, has_mean=kind not in (GOWER, JACCARD)
-    )
+    kernel = Columnwise(kind, weights[columns], np.zeros(len(columns)), p)
+    return Metric(name, embedding, kernel, obeys_triangle=p >= 1, has_mean=kind not in (GOWER, JACCARD))
 
 
 def column_weights(w: Any, n_features: int, name: str) -> Floats:
@@ -86,11 +82,8 @@ def column_weights(w: Any, n_features: int, name: str) -> Floats:
         weights = np.array(w, np.float64)
     except (TypeError, ValueError):
         raise ValueError(message) from None
-    if (
-        weights.shape != (n_features,)
-        or not ((weights >= 0) & (weights < 2.0**MAX_EXPONENT)).all()
-        or not weights.any()
-    ):
+    is_in_range = (weights >= 0) & (weights < 2.0**MAX_EXPONENT)
+    if weights.shape != (n_features,) or not is_in_range.all() or not weights.any():
         raise ValueError(message)
     return weights
 
@@ -106,9 +99,8 @@ def minkowski(rows: Checked, p: Any = 2, w: Any = None) -> Metric:
     if p == 2 and w is None:
         exponent = _exponent(rows)
         return Metric("euclidean", Scaled(exponent), Euclidean(ROOT, 2.0**exponent))
-    name, kind = {1: ("manhattan", MANHATTAN), math.inf: ("chebyshev", CHEBYSHEV)}.get(
-        p, ("minkowski", MINKOWSKI)
-    )
+    special = {1: ("manhattan", MANHATTAN), math.inf: ("chebyshev", CHEBYSHEV)}
+    name, kind = special.get(p, ("minkowski", MINKOWSKI))
     return _columnwise(name, kind, rows, w, p)
 
 

@@ -139,6 +139,4 @@ def encoded(metric: TableMetric, table: Any, name: str) -> Checked:
 
 def require_columns(X: Any, n_columns: int, name: str) -> None:
     if X.shape[1] != n_columns:
-        raise ValueError(
-            f"{name} has {X.shape[1]} columns; the rows that it is compared with have {n_columns}."
-        )
+        raise ValueError(f"{name} has {X.shape[1]} columns; the rows it is compared with have {n_columns}.")

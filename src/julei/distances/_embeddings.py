@@ -49,10 +49,10 @@ class Scaled(Embedding):
         refuse_above(rows, min(MAX_EXPONENT, 480 + self.exponent), name)
         if self.exponent > 0:
             sizes = np.abs(rows.X.data if sparse.issparse(rows.X) else rows.X)
-            least = float(sizes.min(where=sizes > 0, initial=np.inf))
-            if least < math.ldexp(_MIN_VALUE, self.exponent):
+            smallest = float(sizes.min(where=sizes > 0, initial=np.inf))
+            if smallest < math.ldexp(_MIN_VALUE, self.exponent):
                 raise ValueError(
-                    f"{name} holds a value of size {least:.3g}, too far below the greatest for their squares to "
+                    f"{name} holds a value of size {smallest:.3g}, too far below the greatest for their squares to "
                     "have a common scale. Drop the extreme rows, take logarithms, or use metric='manhattan'."
                 )
 
@@ -82,11 +82,9 @@ class Whitened(Embedding):
 
     def check(self, rows: Checked, name: str) -> None:
         super().check(rows, name)
-        reach = np.maximum(rows.X.max(axis=0) - self.origin, self.origin - rows.X.min(axis=0))
-        if (np.frexp(reach)[1] + np.frexp(np.abs(self.axes).max(axis=0))[1] > 460).any():
-            raise ValueError(
-                f"The Mahalanobis distances of {name} overflow. Check its units against V or VI."
-            )
+        radius = np.maximum(rows.X.max(axis=0) - self.origin, self.origin - rows.X.min(axis=0))
+        if (np.frexp(radius)[1] + np.frexp(np.abs(self.axes).max(axis=0))[1] > 460).any():
+            raise ValueError(f"The Mahalanobis distances of {name} overflow. Check the units of V or VI.")
 
     def __call__(self, rows: Array) -> Floats:
         return np.asarray(np.einsum("ij,kj->ik", rows - self.origin, self.axes))
@@ -160,9 +158,8 @@ class Globe(OnSphere):
 
     def check(self, rows: Checked, name: str) -> None:
         if rows.X.shape[1] != 2:
-            raise ValueError(
-                f"metric='haversine' needs two columns, latitude and longitude; {name} has {rows.X.shape[1]}."
-            )
+            text = "metric='haversine' needs two columns, latitude and longitude; {name} has {count}."
+            raise InputError(text, name=name, count=rows.X.shape[1])
         beyond = np.abs(rows.X) > np.array([math.pi / 2, _MAX_LONGITUDE], np.float32)  # which rounds both up
         if beyond.any():
             row, column = divmod(int(beyond.argmax()), 2)
@@ -171,9 +168,8 @@ class Globe(OnSphere):
                 "Row {row:d} of {name} has the {angle} {value:g}, which is {fault}. "
                 "metric='haversine' takes latitude and then longitude, in radians: see numpy.radians."
             )
-            raise InputError(
-                text, row=row, name=name, angle=angle, value=float(rows.X[row, column]), fault=fault
-            )
+            value = float(rows.X[row, column])
+            raise InputError(text, row=row, name=name, angle=angle, value=value, fault=fault)
 
     def __call__(self, rows: Array) -> Floats:
         latitude, longitude = np.array(rows.T, np.float64, order="C")

@@ -122,8 +122,8 @@ class Gower(MixedMetric):
         weights = np.array([attribute.weight for attribute in self._fitted_schema.attributes])
         weights = np.ldexp(weights, 1 - np.frexp(weights.max())[1])
         # Missing cells break the triangle inequality, and rows that come later may have some.
-        distance_kernel = Columnwise(GOWER, weights, self._ranges.copy())
-        return Metric("gower", Embedding(), distance_kernel, obeys_triangle=False, has_mean=False)
+        kernel = Columnwise(GOWER, weights, self._ranges.copy())
+        return Metric("gower", Embedding(), kernel, obeys_triangle=False, has_mean=False)
 
     def _check_pairs(self, rows: Floats, others: Floats, names: tuple[str, str] = ("X", "X")) -> None:
         present = ~np.isnan(rows), ~np.isnan(others)

@@ -31,9 +31,7 @@ def check_square(matrix: Checked, threads: Threads, *, directed: bool) -> bool:
     """Return whether a matrix is symmetric exactly. Unless `directed`, it must be so to rounding."""
     D = matrix.X
     if D.shape[0] != D.shape[1]:
-        raise ValueError(
-            f"With metric='precomputed', X must be a square matrix of distances; its shape is {D.shape}."
-        )
+        raise ValueError(f"A precomputed X must be a square matrix of distances; its shape is {D.shape}.")
     check_entries(matrix)
     if D.diagonal().max() > _rounding(matrix):
         row = D.diagonal().argmax()

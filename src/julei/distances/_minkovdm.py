@@ -154,11 +154,9 @@ class MinkovDM(TransformerMixin, MixedMetric):  # type: ignore[misc]
         names = [f"x{position}" for position in range(schema.n_columns)] if given is None else list(given)
         if len(names) != schema.n_columns:
             raise ValueError(f"input_features must have a name for each of {schema.n_columns} columns.")
-        endings = {True: [""], False: [f"_{label}" for label in self.classes_]}
-        names = [
-            f"{names[a.position]}{ending}" for a in schema.attributes for ending in endings[a.is_ordered]
-        ]
-        return np.array(names, object)
+        ends = {True: [""], False: [f"_{label}" for label in self.classes_]}
+        features = [f"{names[a.position]}{end}" for a in schema.attributes for end in ends[a.is_ordered]]
+        return np.array(features, object)
 
     def _fitted_to(self, *tables: Any) -> Self:
         fitted = copy.copy(self)

@@ -88,9 +88,8 @@ def pairwise(
         return distance_matrix(data, data, threads)
     magnitude = max(rows.magnitude, others.magnitude)
     if name == "mahalanobis":
-        fitted = named_data(
-            Checked(np.concatenate([dense(rows).X, dense(others).X]), magnitude), name, params
-        )
+        both = np.concatenate([dense(rows).X, dense(others).X])
+        fitted = named_data(Checked(both, magnitude), name, params)
         first, second = fitted.meet(rows.X, threads), fitted.meet(others.X, threads, name="Y")
         return distance_matrix(first, second, threads)
     build = sparse_data if stays_sparse(others.X) else named_data

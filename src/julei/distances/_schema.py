@@ -80,9 +80,8 @@ def level_codes(levels: Levels, cells: list[Any]) -> tuple[Array, list[str]]:
     return codes, unseen.levels
 
 
-def levels_of(cells: Iterable[Any]) -> Levels:
+def levels_of(cells: list[Any]) -> Levels:
     """Return distinct values of any type as levels. Unless all are text, a file's numbers match them by value."""
-    cells = list(cells)
     return Levels(list(map(write_cell, cells)), all(isinstance(cell, str) for cell in cells))
 
 
@@ -258,7 +257,7 @@ def _weights(schema: Schema, weights: Any) -> Floats:
 
 
 def _categorical(schema: Schema, categorical: Any) -> set[int]:
-    columns = [] if categorical is None else listed(categorical)
+    columns = listed(categorical)
     if len(columns) == schema.n_columns and all(isinstance(column, bool | np.bool_) for column in columns):
         return set(np.flatnonzero(columns).tolist())
     return {schema.position(column, "categorical") for column in columns}

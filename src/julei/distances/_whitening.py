@@ -51,7 +51,7 @@ def _given(value: Any, name: str, n_features: int) -> Floats:
 def _covariance(X: Array, origin: Floats, units: Floats) -> Floats:
     sums, products = np.zeros(X.shape[1]), np.zeros((X.shape[1], X.shape[1]))
     for start, stop in split(len(X), 1 + 2**18 // X.shape[1]):
-        part = (X[start:stop] - origin) / units
-        sums += part.sum(axis=0)
-        products += np.einsum("ij,ik->jk", part, part)
+        block = (X[start:stop] - origin) / units
+        sums += block.sum(axis=0)
+        products += np.einsum("ij,ik->jk", block, block)
     return (products - np.outer(sums, sums) / len(X)) / max(1, len(X) - 1)

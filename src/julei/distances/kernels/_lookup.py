@@ -79,9 +79,8 @@ def _between_sparse_rows(distance_kernel: Lookup, a: int, b: int) -> float:
     for rest in range(j, j_stop):
         sums = _with_column(distance_kernel.kind, sums, 0.0, distance_kernel.values[rest])
     total, x_squares, y_squares = sums
-    if (
-        distance_kernel.kind == SPARSE_COSINE
-    ):  # by its formula, so that rows with no column in common tie at 1
+    if distance_kernel.kind == SPARSE_COSINE:
+        # The textbook formula makes rows with no column in common tie at 1.
         return minimum(1 - total / sqrt(x_squares * y_squares), 2.0)  # type: ignore[no-any-return]
     return sqrt(total) if distance_kernel.kind == SPARSE_ROOT else total
 

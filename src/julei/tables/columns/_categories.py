@@ -63,18 +63,13 @@ def total_warnings(column: TextColumn) -> list[Message]:
     labels = {code: level for code, level in enumerate(column.levels) if TOTAL.fullmatch(fold(level))}
     if not labels or 2 * np.isin(column.codes, list(labels)).sum() > np.count_nonzero(~column.missing):
         return []
-    text = (
-        "In {columns!r}, there are rows labelled as totals[ ({cells!r})], which are clustered like the rest; "
-        "remove them if they sum up other rows."
-    )
+    text = "In {columns!r}, rows labelled as totals[ ({cells!r})] are clustered too; remove any that sum up others."
     return [Message("subtotals", text, columns=[column.name], cells=list(labels.values()))]
 
 
 def _has_telling_case(variants: list[str]) -> bool:
     """Return whether spellings differ in case as codes do, and not as one word does when it is typed carelessly."""
-    n_irregular = sum(
-        text not in (text.lower(), text.upper(), text.title(), text.capitalize()) for text in variants
-    )
+    n_irregular = sum(x not in (x.lower(), x.upper(), x.title(), x.capitalize()) for x in variants)
     return n_irregular > 1 or bool(_GENOTYPE.fullmatch(variants[0]))
 
 

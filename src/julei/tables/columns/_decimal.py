@@ -40,9 +40,8 @@ def number_column(name: str, numbers: Numbers, in_file: tuple[str, Certainty]) -
     decimal, certainty = in_file
     if own:
         decimal = own.most_common(1)[0][0]
-        certainty = (
-            Certainty.SHOWN if decimal == in_file[0] or own[decimal] >= _MIN_AGREEING else Certainty.GUESSED
-        )
+        is_shown = decimal == in_file[0] or own[decimal] >= _MIN_AGREEING
+        certainty = Certainty.SHOWN if is_shown else Certainty.GUESSED
     column = NumberColumn(name, values, format=CellFormat(decimal), certainty=certainty)
     if not is_ambiguous.any():
         return column

@@ -33,7 +33,9 @@ def missing_codes(given: Any) -> dict[str, list[str]]:
 
 
 def listed(given: Any) -> list[Any]:
-    """Return an argument that is one value or a collection of them as a list."""
+    """Return an argument that is None, one value or a collection of them as a list."""
+    if given is None:
+        return []
     return [given] if isinstance(given, str | bytes) or not np.iterable(given) else list(given)
 
 

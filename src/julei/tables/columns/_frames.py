@@ -39,9 +39,7 @@ def as_table(data: Any, *, as_text: Iterable[str] = ()) -> Table:
     has_names = header != list(range(len(header)))
     names = column_names(list(map(str, header)), warnings) if has_names else numbered_names(len(header))
     texts = find_texts(names, as_text)
-    read = [
-        read_cells(name, each, name in texts, warnings) for name, each in zip(names, sources, strict=True)
-    ]
+    read = [read_cells(name, sources[i], name in texts, warnings) for i, name in enumerate(names)]
     columns = parse_columns(read, texts, ",", warnings)
     is_array = not has_names and all(isinstance(each, NumberColumn) or each.name in texts for each in read)
     return Table(columns, warnings, has_names=has_names, is_array=is_array)
@@ -130,9 +128,8 @@ def declared_order(source: Any) -> list[Any] | None:
     if isinstance(source.dtype, nw.Enum):
         return list(source.dtype.categories)
     is_arrow = isinstance(source.dtype, nw.Categorical) and source.implementation.is_pyarrow()
-    return (
-        source.to_arrow().dictionary.to_pylist() if is_arrow and nw.is_ordered_categorical(source) else None
-    )
+    is_ordered = is_arrow and nw.is_ordered_categorical(source)
+    return source.to_arrow().dictionary.to_pylist() if is_ordered else None
 
 
 def read_cells(name: str, source: Any, is_text: bool, warnings: list[Message]) -> Cells | Column:

@@ -127,9 +127,8 @@ class TableChunk:
                 raise types_differ(error) from error
             database.execute("DROP TABLE cells; ALTER TABLE conformed RENAME TO cells")
         original = raw.original and replace(raw.original, fields=self.fields)
-        return replace(
-            raw, header=list(self.types), n_rows=self.n_rows, skipped=self.skipped, original=original
-        )
+        header = list(self.types)
+        return replace(raw, header=header, n_rows=self.n_rows, skipped=self.skipped, original=original)
 
 
 def _with_keys(raw: RawTable, keys: Mapping[str, str | None]) -> RawTable:

@@ -132,9 +132,7 @@ def scan_files(
         chunk = replace(chunk, n_rows=scan.n_rows, skipped=scan.skipped, rows_above=above[chunk.name])
         chunks[index] = replace(chunk, types=types, marks=marks, fields=fields)
         above[chunk.name] += scan.n_rows + len(scan.skipped)
-    mixed = {
-        name: warning for name, seen in columns.items() if (warning := _mixed_warning(name, seen, chunks))
-    }
+    mixed = {name: note for name, seen in columns.items() if (note := _mixed_warning(name, seen, chunks))}
     return TableScan(
         chunks,
         starts,

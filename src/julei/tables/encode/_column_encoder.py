@@ -65,11 +65,8 @@ class ColumnEncoder:
     def _with_decimal(self, column: NumberColumn) -> NumberColumn:
         if self.format is None or column.ambiguous is None:
             return column
-        read = column.with_decimal(self.format.decimal)
-        if (
-            self.scaling
-            and (odd := self.scaling.covers(column.values) & ~self.scaling.covers(read.values)).any()
-        ):
+        read, fitted = column.with_decimal(self.format.decimal), self.scaling
+        if fitted and (odd := fitted.covers(column.values) & ~fitted.covers(read.values)).any():
             text = (
                 "In {column!r}, {cell!r} seems to have another decimal mark than the model was fitted with; read the "
                 "file with {--decimal:point} or {--decimal:comma}."

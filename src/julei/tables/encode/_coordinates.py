@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._messages import InputError, Message, quote, quote_some
+from julei._messages import InputError, Message, quote
 from julei.tables.columns._columns import Column, NumberColumn, TextColumn
 from julei.tables.columns._spelling import read_number, words
 from julei.tables.columns._table import Table
@@ -57,9 +57,8 @@ def _only(columns: Sequence[Column], axis: _Axis) -> Column:
         text = "{--metric:haversine} finds no column named like {name}; {advice}."
         raise InputError(text, name=axis.name, advice=_ADVICE)
     if len(found) > 1:
-        names = quote_some([column.name for column in found])
-        text = "More than one column may be the {name} ({names}); {advice}."
-        raise InputError(text, name=axis.name, names=names, advice=_ADVICE)
+        text = "More than one column may be the {name} ({names!r}); {advice}."
+        raise InputError(text, name=axis.name, names=[column.name for column in found], advice=_ADVICE)
     return found[0]
 
 
@@ -76,6 +75,6 @@ def _degrees(column: Column, axis: _Axis) -> NumberColumn:
     if (beyond := (column.values < axis.minimum) | (column.values > axis.maximum)).any():
         row = np.argmax(beyond)
         text = "{subject} is {value} in data row {row}; it must be in degrees, from {low} to {high}."
-        value = f"{column.values[row]:.10g}"
-        raise InputError(text, subject=subject, value=value, row=row + 1, low=axis.minimum, high=axis.maximum)
+        value, low, high = f"{column.values[row]:.10g}", axis.minimum, axis.maximum
+        raise InputError(text, subject=subject, value=value, row=row + 1, low=low, high=high)
     return column

@@ -118,21 +118,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self
         """
         if not isinstance(self.ordinal, Mapping | None):
-            raise ValueError(
-                f"ordinal must be a dict of each column's levels in order; got {self.ordinal!r}."
-            )
-        named = [*_listed(self.categorical), *(self.ordinal or ())]
+            raise ValueError(f"ordinal must be a dict from columns to their levels; got {self.ordinal!r}.")
+        named = [*listed(self.categorical), *(self.ordinal or ())]
         table = as_table(X, as_text=(texts := [name for name in named if isinstance(name, str)]))
-        given = self.missing
-        if isinstance(given, Mapping):
+        if isinstance(given := self.missing, Mapping):
             given = {_name(table, column, "missing"): codes for column, codes in given.items()}
         table = with_formats(table, missing_codes(given), self.decimal, as_text=texts)
         if len(table) == 1:
             raise ValueError("Found 1 sample, in which every column is constant; fit to two rows or more.")
-        if self.columns is not None and not _listed(self.columns):
+        if self.columns is not None and not listed(self.columns):
             raise ValueError("columns names no column; use None to let the rules choose.")
         chosen: dict[str, Any] = {
-            option: [_name(table, column, option) for column in _listed(getattr(self, option))]
+            option: [_name(table, column, option) for column in listed(getattr(self, option))]
             for option in ("columns", "ignore", "categorical")
         }
         orders = {_name(table, key, "ordinal"): _order(each) for key, each in (self.ordinal or {}).items()}
@@ -197,10 +194,6 @@ def _own_names(X: Any, table: Table) -> list[str]:
     """Return a frame's names with their spacing as it was, which is how a pipeline passes them on."""
     names = list(getattr(X, "columns", table.columns))
     return names if all(isinstance(name, str) for name in names) else table.columns
-
-
-def _listed(columns: Any) -> list[Any]:
-    return [] if columns is None else listed(columns)
 
 
 def _name(table: Table, column: Any, option: str) -> str:

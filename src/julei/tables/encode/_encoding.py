@@ -115,8 +115,5 @@ class Encoding:
 
 def check_size(n_rows: int, n_features: int) -> None:
     if n_rows * n_features > MAX_VALUES:
-        text = (
-            "{n_rows} rows of {n_features} encoded columns are more than the limit of {max_values} values; leave some "
-            "columns out with {--ignore}."
-        )
-        raise InputError(text, n_rows=n_rows, n_features=n_features, max_values=MAX_VALUES)
+        text = "{n_rows} rows of {width} encoded columns are more than the limit of {limit} values; use {--ignore}."
+        raise InputError(text, n_rows=n_rows, width=n_features, limit=MAX_VALUES)

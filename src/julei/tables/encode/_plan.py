@@ -166,9 +166,8 @@ def _hold_out(table: Table, name: str | None, argument: str, chosen: Sequence[Co
         text = "{column!r} is held out by {option}, so it can't be in {--columns}."
         raise InputError(text, column=column.name, option=option(argument))
     if not column.n_distinct:
-        raise InputError(
-            "The {option} column {name!r} has no values.", option=option(argument), name=column.name
-        )
+        text = "The {option} column {name!r} has no values."
+        raise InputError(text, option=option(argument), name=column.name)
     return column
 
 

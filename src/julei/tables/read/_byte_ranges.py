@@ -49,9 +49,8 @@ def cut_text(path: Path, size: int) -> Iterator[ByteRange | None]:
             end = max(_row_ends(block), default=0) if b'"' in block else block.rfind(b"\n") + 1
             # Where no row ends, a quote is never closed. Reading the byte range tells which.
             end = len(block) if len(block) < size or not end else end
-            yield ByteRange(
-                head, start, start + end, start + end >= length, lines_above - head_lines * (start > 0)
-            )
+            lines_skipped = lines_above - head_lines * (start > 0)
+            yield ByteRange(head, start, start + end, start + end >= length, lines_skipped)
             start, lines_above = start + end, lines_above + block.count(b"\n", 0, end)
             file.seek(start)
             block = file.read(size)

@@ -98,9 +98,7 @@ def _is_separated_by_spaces(head: list[str]) -> bool:
     if min(counts) == max(counts):
         return counts[0] > 1
     if median_low(counts) > 1 and not all(map(decimal_marks, lines[1:])):  # 1 234 is one number
-        text = (
-            "Only spaces separate the cells, and lines have from {min} to {max} of them; use commas or tabs."
-        )
+        text = "Only spaces separate the cells, and lines have from {min} to {max}; use commas or tabs."
         raise InputError(text, min=min(counts), max=max(counts))
     return False
 

@@ -38,9 +38,8 @@ def find_parts(path: Path) -> dict[Path, dict[str, str | None]]:
     except OSError as error:
         raise unreadable(Path(error.filename), error) from error
     if not files:
-        raise InputError(
-            "{path} {verb} no file to read.", path=path, verb="holds" if path.is_dir() else "matches"
-        )
+        verb = "holds" if path.is_dir() else "matches"
+        raise InputError("{path} {verb} no file to read.", path=path, verb=verb)
     return {file: _keys(file.relative_to(root)) for file in sorted(files, key=_in_order)}
 
 

@@ -66,10 +66,8 @@ def _skip_headings(raw: RawTable, has_others: str) -> RawTable:
     query = f"""
         SELECT rowid, * FROM cells ANTI JOIN (SELECT c0 FROM cells WHERE {has_others}) USING (c0)
         WHERE {_IS_FILLED.format("c0")} ORDER BY rowid"""
-    remarks = {
-        row: cells[0].strip() for row, *cells in raw.database.execute(query).fetchall() if is_remark(cells)
-    }
-    return _without_remarks(raw, remarks)
+    rows = raw.database.execute(query).fetchall()
+    return _without_remarks(raw, {row: cells[0].strip() for row, *cells in rows if is_remark(cells)})
 
 
 def _skip_footnotes(raw: RawTable) -> RawTable:

@@ -244,9 +244,8 @@ def _chance_of_summary(rows: _RowNumbers, row: int, stop: int, statistics: Float
         mixed = (is_match[0] | is_match[1], np.where(is_match[0], chances[0], chances[1]))
         found = [_chance(cells, *each) for each in [*zip(is_match, chances, strict=True), mixed]]
         chance = min(filter(None, found), default=None)
-    is_named = rows.has_label(row, _OTHER) and (
-        min(chance or 1, _chance_of_order_statistic(rows, row, stop) or 1) < _UNLIKELY
-    )
+    is_named = rows.has_label(row, _OTHER)
+    is_named = is_named and min(chance or 1, _chance_of_order_statistic(rows, row, stop) or 1) < _UNLIKELY
     if is_named or rows.has_label(row, _AVERAGE):
         return (chance or 1.0) * _LABEL_CHANCE
     if rows.has_label(row, TOTAL):  # which is also a company's name; but rows may have been filtered out

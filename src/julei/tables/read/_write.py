@@ -86,9 +86,8 @@ def _write_text(
     # One call of the macro serves all columns: each call compiles its patterns.
     texts = rows.select(f"[as_text(cell) FOR cell IN [{', '.join(cells)}]] AS texts")
     body = draft.with_name("rows")
-    texts.select(", ".join(f"texts[{index + 1}]" for index in range(len(cells)))).write_csv(
-        str(body), sep=delimiter, header=False
-    )
+    texts = texts.select(", ".join(f"texts[{index + 1}]" for index in range(len(cells))))
+    texts.write_csv(str(body), sep=delimiter, header=False)
     is_zipped = path.suffix.lower() == ".gz"
     with (
         draft.open("wb") as plain,

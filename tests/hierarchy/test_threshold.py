@@ -136,7 +136,7 @@ def test_airports_within_a_hundred_kilometres(definition, shared_data):
     [
         ({"threshold": -1}, "threshold"),
         ({"threshold": np.nan}, "threshold"),
-        ({"threshold": 1, "max_diameter": 2}, "max_diameter belongs"),
+        ({"threshold": 1, "max_diameter": 2}, "max_diameter= belongs"),
         ({"threshold": 1, "definition": "pair_mean", "max_diameter": -2}, "max_diameter"),
     ],
 )

@@ -10,6 +10,7 @@ from typing import Any, Literal
 Style = Literal["command", "python"]  # whether an option is spelled --min-samples or min_samples=
 
 _OPTIONAL = re.compile(r"\[([^][]*)\]")
+_FACT = re.compile(r"\{(\w+)")  # also as an option's value
 _NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?")
 
 
@@ -33,7 +34,7 @@ def fill(template: str, facts: Mapping[str, Any], style: Style) -> str:
     """Return a template with its facts filled in, and without the optional parts whose facts are absent."""
 
     def optional(part: re.Match[str]) -> str:
-        names = (name for _, name, _, _ in Formatter().parse(part[1]) if name and name[0] != "-")
+        names = _FACT.findall(part[1])
         return part[1] if all(facts.get(name) not in (None, []) for name in names) else ""
 
     texts = []

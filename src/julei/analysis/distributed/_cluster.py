@@ -83,9 +83,8 @@ def _check(file: Input, options: Options) -> None:
         text = "{--method:{method}} doesn't run with {--scheduler}; choose {refits}."
         raise InputError(text, method=options.method, refits=list(_ON_DASK))
     check_method(options)
-    metrics = _ON_DASK.get(options.method) or next(
-        iter(_ON_DASK.values())
-    )  # for auto, those of the first candidate
+    # The catalog lists first the method that the search always tries.
+    metrics = _ON_DASK[next(iter(_ON_DASK)) if options.method == "auto" else options.method]
     if options.metric not in metrics:
         others = [name for name in _ON_DASK if options.metric in _ON_DASK[name]]
         text = (

@@ -39,7 +39,7 @@ def assert_same_fit(model, X, lazy, weights=None, lazy_weights=None):
     for ours, name in zip(found, ("labels_", "core_sample_indices_", "components_"), strict=True):
         assert_array_equal(ours, getattr(expected, name), strict=True)
     assert (model.n_clusters_, model.eps_) == (expected.n_clusters_, expected.eps_)
-    assert model._cores.layout.n_parts > 1
+    assert model._cores.layout.n_boxes > 1
     return expected
 
 
@@ -63,7 +63,7 @@ def test_copies_and_pairs_at_eps(border, seed):
 def test_scikit_learn_agrees_through_two_rounds_of_exchange():
     X = scattered(3000)
     model = DBSCAN(0.02).fit(da.from_array(X, chunks=(160, 1)))
-    assert model._cores.layout.n_parts == 19
+    assert model._cores.layout.n_boxes == 19
     assert_array_equal(model.labels_.compute(), cluster.DBSCAN(0.02).fit(X).labels_)
 
 
@@ -99,7 +99,7 @@ def test_metrics(options, X):
 
 
 @pytest.mark.parametrize(("min_samples", "n_clusters"), [(1, 1), (3, 1), (4, 0)])
-def test_a_chain_through_every_part(min_samples, n_clusters):
+def test_a_chain_through_every_box(min_samples, n_clusters):
     X = np.random.default_rng(0).permutation(200)[:, None].astype(float)
     model = DBSCAN(1, min_samples=min_samples)
     assert assert_same_fit(model, X, da.from_array(X, chunks=25)).n_clusters_ == n_clusters

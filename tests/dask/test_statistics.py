@@ -140,7 +140,7 @@ def test_describe_refuses_by_name():
         describe(uneven(X), TRUE, metric="gower")
     with pytest.raises(ValueError, match="X has 400 rows and labels has 399"):
         describe(uneven(X), TRUE[1:])
-    with pytest.raises(ValueError, match="no cluster to describe"):
+    with pytest.raises(ValueError, match="nothing to describe"):
         describe(uneven(X), [0] * 400, noise_label=0)
 
 

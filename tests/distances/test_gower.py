@@ -305,3 +305,12 @@ def test_refusals_of_instances():
         pairwise(AB, metric=Gower(), weights=[1, 1])
     with pytest.raises(ValueError, match="pass an instance"):
         pairwise(AB, metric=Gower)
+
+
+def test_empty_text_that_is_a_level_is_not_missing():
+    """A metric of format 1 may have that level, and so may a list in `ordinal`."""
+    metric = Gower(ordinal={"size": ["", "S", "L"]}).fit(
+        pd.DataFrame({"size": ["", "S", "L"], "x": [0.0, 1, 2]})
+    )
+    new = pd.DataFrame({"size": pd.Series(["", None, "L"], dtype=object), "x": [0.0, 0, 0]})
+    assert pairwise(new, metric=metric)[2].tolist() == [0.5, 0, 0]

@@ -69,8 +69,10 @@ def level_codes(levels: Levels, cells: list[Any]) -> tuple[Array, list[str]]:
     A cell that is spelled exactly as a level is that level, even if it is NA.
     """
     spellings = spellings_of(cells if set(map(type, cells)) == {str} else list(map(write_cell, cells)))
-    known = numbered(levels.names) | {"": MISSING}
+    known = {"": MISSING} | numbered(levels.names)
     codes = np.array([known.get(text, UNSEEN) for text in spellings.texts])[spellings.codes]
+    if known[""] != MISSING:  # empty text is a level, and None is not that text
+        codes[(codes == known[""]) & np.array([not isinstance(cell, str) for cell in cells])] = MISSING
     if UNSEEN not in codes:
         return codes, []
     column = text_column("", spellings, [])

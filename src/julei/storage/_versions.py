@@ -9,7 +9,7 @@ from julei._messages import InputError
 from julei.storage._format1 import upgrade_from_1
 
 # The first step takes a model's JSON from version 1 to version 2, and so on. It may add to the arrays. Any change to
-# the kinds or their fields needs one, and docs/saving.md says how to go about it.
+# the kinds or their fields needs one, and docs/architecture.md says how to go about it.
 UPGRADES: list[Callable[[Any, dict[str, Array]], Any]] = [upgrade_from_1]
 
 

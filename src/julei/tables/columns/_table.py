@@ -125,6 +125,6 @@ class Table:
                 mistake.message = mistake.message.renumbered(lambda row: int(rows[row - 1]) + 1)
             raise
 
-    def find(self, name: str, argument: str) -> Column:
+    def find(self, name: str, option: str) -> Column:
         """Return the column that an option names."""
-        return self._by_name.get(name) or self._by_name[find_name(self.columns, name, argument)]
+        return self._by_name.get(name) or self._by_name[find_name(self.columns, name, option)]

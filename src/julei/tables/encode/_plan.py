@@ -126,13 +126,13 @@ def plan_columns(
     if not any(plan.is_used for plan in plans):
         names = {column.name for column in chosen}
         shown = [plan for plan in plans if plan.column.name in names] or plans
-        reasons = {
-            f"reason{i}": Message("excluded", "{name!r}: {why}", name=plan.column.name, why=plan.reason)
-            for i, plan in enumerate(shown[:5])
-        }
+        reasons = None
+        for each in reversed(shown[:5]):
+            text = "{name!r}: {why}[; {others}]"
+            reasons = Message("excluded", text, name=each.column.name, why=each.reason, others=reasons)
         varies = any(plan.column.n_distinct > 1 for plan in plans)
         advice = "choose some with {--columns}." if varies else "clusters need rows that differ."
-        raise InputError(f"No column is left to cluster ({{{'}; {'.join(reasons)}}}); {advice}", **reasons)
+        raise InputError("No column is left to cluster ({reasons}); " + advice, reasons=reasons)
     return plans
 
 

@@ -22,12 +22,9 @@ class MetricSpec:
     centers_rows: bool = False  # it first subtracts each row's mean, so a constant row has no distance
     is_geographic: bool = False  # it takes a latitude and a longitude
     counts_mismatches: bool = False  # it takes every value as a category
-    skips_missing: bool = (
-        False  # Gower's rule: missing cells stay NaN, and categories stay one column of indices
-    )
-    learns_from_classes: bool = (
-        False  # the encoding does that, and the encoded rows are measured as Euclidean
-    )
+    compares_sets: bool = False  # it takes every value as present or absent
+    skips_missing: bool = False  # Gower's rules: NaN stays, a range scales, and a category is one column
+    learns_from_classes: bool = False  # the encoding does so, and its rows are measured as Euclidean
     takes_scale: bool = True  # --scale applies
     takes_float32: bool = False  # a large table may be encoded in single precision
     on_dask: bool = True  # a chunk of rows can be measured without the others
@@ -60,7 +57,7 @@ _ENTRIES = [
         takes_float32=True,
     ),
     _OF_CATEGORIES("hamming", "Hamming", "as the share of columns that differ", counts_mismatches=True),
-    _OF_CATEGORIES("jaccard", "Jaccard", "from 0 to 1", takes_scale=False),
+    _OF_CATEGORIES("jaccard", "Jaccard", "from 0 to 1", compares_sets=True, takes_scale=False),
     MetricSpec(
         "haversine",
         "haversine",

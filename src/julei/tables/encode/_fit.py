@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from julei._backends.arrays import Array, Floats
+from julei._catalog import METRICS, MetricSpec
 from julei.tables.columns._columns import MISSING, Column, NumberColumn, TextColumn
 from julei.tables.columns._levels import Levels
 from julei.tables.columns._table import Table
@@ -31,7 +32,7 @@ def fit_encoding(
         encoder
         for position, plan in enumerate(plans)
         if plan.is_used
-        for encoder in _fit_column(plan, position, scale, metric, classes)
+        for encoder in _fit_column(plan, position, scale, METRICS[metric], classes)
     ]
     encoders.sort(key=lambda encoder: encoder.kind == "longitude")
     encoding = Encoding(encoders, scale, len(plans), table._has_names)
@@ -40,7 +41,7 @@ def fit_encoding(
 
 
 def _fit_column(
-    plan: ColumnPlan, position: int, scale: str, metric: str, classes: Column | None
+    plan: ColumnPlan, position: int, scale: str, metric: MetricSpec, classes: Column | None
 ) -> Iterator[ColumnEncoder]:
     column, coding = plan.column, plan.coding
     encoder = ColumnEncoder(column.name, position, str(coding), format=column.format, weight=CATEGORY_WEIGHT)
@@ -55,20 +56,20 @@ def _fit_column(
             assert classes is not None
             yield _with_frequencies(encoder, column.as_text(), classes.as_text())
         else:
-            is_level = metric != "gower" if coding == "code" else bool(column.missing.any())
+            is_level = not metric.skips_missing if coding == "code" else bool(column.missing.any())
             yield replace(encoder, missing_is_level=is_level)
     elif isinstance(column, NumberColumn) and coding in ("number", "logarithm", "code"):
         scaling = _scaling(plan, column, scale, metric)
         yield replace(encoder, kind="number", scaling=scaling, marker=plan.marker)
-        if plan.marker is not None and metric != "gower":
+        if plan.marker is not None and not metric.skips_missing:
             yield replace(encoder, kind="marker", marker=plan.marker)
     else:
         yield encoder
 
 
-def _scaling(plan: ColumnPlan, column: NumberColumn, scale: str, metric: str) -> Scaling:
+def _scaling(plan: ColumnPlan, column: NumberColumn, scale: str, metric: MetricSpec) -> Scaling:
     logarithm = plan.coding == "logarithm"
-    if metric == "gower":
+    if metric.skips_missing:
         return replace(fit_scaling(column, "range", logarithm=logarithm), fill=None)
     if plan.coding == "code":  # only equality counts, so any number that no cell has can stand for missing
         scaling = fit_scaling(column, "none")

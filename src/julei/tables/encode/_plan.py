@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._catalog import METRICS, MetricSpec
 from julei._messages import InputError, Message, option
 from julei.tables.columns._categories import spellings_of, text_column
 from julei.tables.columns._columns import Column, NumberColumn, TextColumn
@@ -69,7 +70,8 @@ def plan_columns(
     """
     if scale not in SCALED:
         raise InputError("{--scale} takes auto, standard, robust or none, not {scale!r}.", scale=str(scale))
-    scaled = Message("scaled", "divided by its range" if metric == "gower" else SCALED[scale])
+    spec = METRICS[metric]
+    scaled = Message("scaled", "divided by its range" if spec.skips_missing else SCALED[scale])
     chosen = [table.find(name, "columns") for name in columns]
     ignored = {table.find(name, "ignore") for name in ignore}
     unordered = {table.find(name, "categorical") for name in categorical}
@@ -94,14 +96,14 @@ def plan_columns(
             return _exclude(column, "classes", "held out, as the classes that categories are compared by")
         if whole in ignored:
             return _exclude(column, "ignored", "named in {--ignore}")
-        if metric == "haversine":
+        if spec.is_geographic:
             return _plan_coordinate(column, chosen.index(whole) if whole in chosen else None)
         if chosen and whole not in chosen:
             return _exclude(column, "not_chosen", "not named in {--columns}")
         is_wanted = table._is_array or whole in wanted
         if reason := why_unusable(column) or (not is_wanted and why_misleading(column, whole)):
             return ColumnPlan(column, "excluded", reason)
-        return _adapt_to_metric(metric, plan_use(column, whole, is_wanted))
+        return _adapt_to_metric(spec, plan_use(column, whole, is_wanted))
 
     def plan_use(column: Column, whole: Column, is_wanted: bool) -> ColumnPlan:
         if whole in orders:
@@ -118,7 +120,7 @@ def plan_columns(
             return _plan_category(column, "integers with only {n} values")
         if not is_wanted and is_code_name(column.name) and _repeats_integers(column):
             return _plan_category(column, "codes, by its name, with {n} values")
-        if scale != "auto" or metric in ("hamming", "jaccard"):
+        if scale != "auto" or spec.counts_mismatches or spec.compares_sets:
             return ColumnPlan(column, "number", scaled, "number")
         return _plan_numbers(column, scaled, None if table._is_array else find_markers(column).certain)
 
@@ -226,23 +228,23 @@ def _plan_coordinate(column: Column, axis: int | None) -> ColumnPlan:
     return ColumnPlan(column, "number", Message("coordinate", "{axis}, in degrees", axis=coding), coding)
 
 
-def _adapt_to_metric(metric: str, plan: ColumnPlan) -> ColumnPlan:
+def _adapt_to_metric(metric: MetricSpec, plan: ColumnPlan) -> ColumnPlan:
     """Return a plan that suits the metric, and that says what becomes of missing cells."""
     is_unordered = plan.coding == "one-hot"
     gaps = "taken as one more value" if is_unordered else "taken as the median"
-    if metric == "hamming":  # scaling would change nothing, and one-hot columns would count twice
+    if metric.counts_mismatches:  # scaling would change nothing, and one-hot columns would count twice
         reason = plan.reason if is_unordered else Message("equality", "equal or not")
         plan, gaps = replace(plan, reason=reason, coding="code"), "taken as one more value"
-    elif metric == "jaccard" and plan.coding == "rank":
+    elif metric.compares_sets and plan.coding == "rank":
         reason = Message("presence", "each level present or not")
         plan, gaps = replace(plan, reason=reason, coding="one-hot"), "taken as one more value"
-    elif metric == "jaccard" and isinstance(plan.column, NumberColumn):
+    elif metric.compares_sets and isinstance(plan.column, NumberColumn):
         reason = Message("presence", "present unless 0")
         plan, gaps = replace(plan, reason=reason, coding="presence"), "taken as absent"
-    elif metric == "gower":
+    elif metric.skips_missing:
         plan = replace(plan, coding="code") if is_unordered else plan
         gaps = "left out of their rows' distances"
-    elif metric == "minkovdm" and is_unordered:
+    elif metric.learns_from_classes and is_unordered:
         plan, gaps = replace(plan, coding="frequencies"), "given the classes' overall shares"
     reason, n_missing = plan.reason, int(plan.column.missing.sum())
     if plan.marker is not None and plan.marked is not None:

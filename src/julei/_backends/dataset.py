@@ -31,7 +31,8 @@ class Implementations(Generic[Result]):
         self._by_backend = by_backend
 
     def __getitem__(self, backend: str) -> Callable[..., Result]:
-        function = self._by_backend[backend]
+        if (function := self._by_backend.get(backend)) is None:
+            raise ValueError(f"This doesn't run on the backend {backend!r}. Load the data into memory first.")
         return resolve_name(function) if isinstance(function, str) else function
 
 

@@ -75,14 +75,14 @@ def _compared(X, answers, exact, whose):
     return Verdict(n_different == 0 and drift <= ROUNDING and ours.n_iter == exact.n_iter, "; ".join(notes))
 
 
-def _within(margin, what, peer, problems, excess, doubts):
-    worst = np.argmax(excess + doubts)
-    doubt = f" ± {doubts[worst]:.3%}" if doubts.any() else ""
-    detail = f"{what} {excess[worst]:+.3%}{doubt} against {peer.name}"
+def _within(margin, what, peer, problems, excess, uncertainties):
+    worst = np.argmax(excess + uncertainties)
+    uncertainty = f" ± {uncertainties[worst]:.3%}" if uncertainties.any() else ""
+    detail = f"{what} {excess[worst]:+.3%}{uncertainty} against {peer.name}"
     if len(problems) > 1:
         X, k = problems[worst]
         detail += f" at worst ({len(X):,} rows, k={k}), {excess.mean():+.3%} on average"
-    return Verdict(excess[worst] + doubts[worst] <= margin, detail)
+    return Verdict(excess[worst] + uncertainties[worst] <= margin, detail)
 
 
 def inertia_within(margin, peer, problems, answers):
@@ -94,9 +94,9 @@ def inertia_within(margin, peer, problems, answers):
 
 
 def mean_excess(pairs, margin, max_seeds):
-    """Return how far the first inertia of the pairs is above the second on average, and the doubt either way.
+    """Return how far the first inertia of the pairs is above the second on average, and the uncertainty either way.
 
-    Seeds are doubled until the margin lies outside the doubt, or they would pass `max_seeds`.
+    Seeds are doubled until the margin lies outside the uncertainty, or they would pass `max_seeds`.
     """
     from scipy.stats import t
 
@@ -104,9 +104,9 @@ def mean_excess(pairs, margin, max_seeds):
     while True:
         own, other = np.transpose(found)
         gaps, n = (own - other) / other.mean(), len(found)
-        doubt = t.ppf(CONFIDENCE, n - 1) * gaps.std(ddof=1) / np.sqrt(n)
-        if abs(gaps.mean() - margin) > doubt or 2 * n > max_seeds:
-            return gaps.mean(), doubt
+        uncertainty = t.ppf(CONFIDENCE, n - 1) * gaps.std(ddof=1) / np.sqrt(n)
+        if abs(gaps.mean() - margin) > uncertainty or 2 * n > max_seeds:
+            return gaps.mean(), uncertainty
         found += islice(pairs, n)
 
 
@@ -119,7 +119,7 @@ def _inertias_by_seed(peer, problem, timed):
 
 
 def mean_inertia_within(margin, peer, problems, answers):
-    """Uniform sets have many optima, further apart than the margin, so one seed says little. Doubt fails."""
+    """Uniform sets have many optima, further apart than the margin, so one seed says little. Uncertainty fails."""
     means = []
     for problem, *timed in zip(problems, answers["julei"], answers[peer.name], strict=True):
         max_seeds = min(MAX_SEEDS, ROWS_TIMES_SEEDS // len(problem.X))

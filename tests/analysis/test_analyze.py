@@ -70,7 +70,7 @@ def test_fewer_distinct_rows_than_clusters(run):
     assert has_warning(analysis, "too few distinct rows")
 
 
-def test_doubts_about_rows_and_truth(run):
+def test_warnings_about_rows_and_truth(run):
     analysis = run("x,t\n1.5,a\n2.5,b\nNA,c\n7.5,d\n", k=2, truth="t")
     assert has_warning(analysis, "no value in any used column")
     assert has_warning(analysis, "too many to be classes")
@@ -115,7 +115,7 @@ def test_it_shows_itself_as_text_as_a_page_and_in_a_notebook(penguins, tmp_path)
     assert "-k 3" in penguins._repr_html_()
 
 
-def test_rows_without_a_place_are_left_out():
+def test_rows_without_a_location_are_left_out():
     places = {"lat": [10.0, None, 10.1, 50.0], "lon": [20.0, 20.0, 20.1, 20.0]}
     analysis = analyze(places, method="dbscan", metric="haversine", eps=50, min_samples=2)
     assert analysis.labels.tolist() == [0, -2, 0, -1]

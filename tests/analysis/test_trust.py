@@ -115,7 +115,7 @@ def test_a_few_categories_are_not_called_a_cloud(metric):
     ]
 
 
-def test_real_groups_are_not_doubted(shared_data):
+def test_real_groups_get_no_warning(shared_data):
     assert analyze(shared_data / "tables" / "old_faithful.csv", method="hdbscan").warnings == []
     places = analyze(
         shared_data / "tables" / "airports.csv", method="dbscan", metric="haversine", eps=50, min_samples=10

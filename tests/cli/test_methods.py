@@ -59,9 +59,9 @@ RUNS = {
 
 
 def about_the_fit(found):
-    """Return the warnings, but for the doubts about the clusters themselves."""
-    doubt = re.compile("unstable|tiny|restate|cluster structure|rows are dense")
-    return [warning for warning in found["warnings"] if not doubt.search(warning)]
+    """Return the warnings, except those about the clusters themselves."""
+    verdict = re.compile("unstable|tiny|restate|cluster structure|rows are dense")
+    return [warning for warning in found["warnings"] if not verdict.search(warning)]
 
 
 @pytest.mark.parametrize("options", RUNS)

@@ -155,9 +155,9 @@ def test_a_method_that_needs_one_machine_gives_way(monkeypatch):
     tried = [Candidate(method, {}, k, 1 / k, {}) for method, k in [("genie", 2), ("gmm", 4), ("kmeans", 5)]]
     best = Options(method="genie", k=2), Search(tried, 100, ""), []
     monkeypatch.setattr(_cluster, "choose", lambda points, options: best)
-    options, search, (doubt,) = _cluster._choose(None, Options())
+    options, search, (warning,) = _cluster._choose(None, Options())
     assert (options, search.candidates) == (Options(method="gmm", k=4), tried[1:])
-    assert doubt.render("command").startswith("--method genie suits these rows better")
+    assert warning.render("command").startswith("--method genie suits these rows better")
 
 
 @pytest.mark.usefixtures("unexamined")
@@ -212,7 +212,7 @@ def test_types_are_widened_and_folders_give_columns(result, spread, rows, sample
 
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
 @pytest.mark.usefixtures("unexamined")
-def test_one_file_is_cut_into_pieces(result, spread, rows, sampled, monkeypatch, tmp_path, suffix):
+def test_one_file_is_cut_into_chunks(result, spread, rows, sampled, monkeypatch, tmp_path, suffix):
     monkeypatch.setattr(_chunks, "CHUNK_BYTES", 24_000 if suffix == "csv" else 12_000)
     rows["note"] = [f'{n},\n"a"\n' for n in range(len(rows))]
     getattr(rows, f"to_{suffix}")(file := tmp_path / f"all.{suffix}", index=False)

@@ -157,7 +157,7 @@ def test_a_killed_worker_changes_nothing(client, monkeypatch):
             time.sleep(0.01)
 
     merge, X = _dask_dbscan._merge, lattice(0)
-    monkeypatch.setattr(_dask_dbscan, "_merge", lambda pieces: kill_a_holder() or merge(pieces))
+    monkeypatch.setattr(_dask_dbscan, "_merge", lambda results: kill_a_holder() or merge(results))
     with dask.config.set(scheduler="distributed"):
         model = DBSCAN(1, min_samples=4, border="nearest")
         expected = assert_same_fit(model, X, uneven(X))

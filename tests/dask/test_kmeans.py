@@ -68,20 +68,20 @@ def test_bounds_are_kept_but_may_be_lost_or_stale(threads, monkeypatch):
 
     random, seen = np.random.default_rng(0), {}
 
-    def put_any(shelf, item):
-        seen.setdefault(shelf, [None]).append(pickle.loads(pickle.dumps(item)))
-        put(shelf, pickle.loads(pickle.dumps(seen[shelf][random.integers(len(seen[shelf]))])))
+    def put_any(cache, item):
+        seen.setdefault(cache, [None]).append(pickle.loads(pickle.dumps(item)))
+        put(cache, pickle.loads(pickle.dumps(seen[cache][random.integers(len(seen[cache]))])))
 
     monkeypatch.setattr(BlockCache, "put", put_any)
     np.testing.assert_array_equal(new().fit(lazy(X)).cluster_centers_, model.cluster_centers_)
 
 
-def test_a_shelf_travels_empty():
-    shelf = BlockCache(1000)
-    shelf.put("bounds")
-    assert pickle.loads(pickle.dumps(shelf)).take() is None
-    assert dask.sizeof.sizeof(shelf) >= 1000
-    assert (shelf.take(), shelf.take()) == ("bounds", None)
+def test_a_block_cache_travels_empty():
+    cache = BlockCache(1000)
+    cache.put("bounds")
+    assert pickle.loads(pickle.dumps(cache)).take() is None
+    assert dask.sizeof.sizeof(cache) >= 1000
+    assert (cache.take(), cache.take()) == ("bounds", None)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ X, NEW = blobs(37, 2, 3) / 20, blobs(5, 2, 3, seed=1) / 20
 D = pairwise(X)
 
 
-def by_norm(first, second):
+def by_kernel(first, second):
     """The distances as the methods' kernels find them."""
     out = np.empty((len(first), len(second)))
     fill_distances(first.distance_kernel, second.packed(THREADS), first.packed(THREADS), 0, len(first), out)
@@ -40,7 +40,7 @@ def test_the_embedding_agrees_with_the_formula(metric):
     )
     rows[:, 1] *= 2
     data, expected = open_data(rows, metric, None, THREADS), pairwise(rows, metric=metric)
-    assert_allclose(by_norm(data, data), expected, rtol=1e-13, atol=2e-15)
+    assert_allclose(by_kernel(data, data), expected, rtol=1e-13, atol=2e-15)
     for distance, reduced in zip(expected.flat[::29], squared_chords(data).flat[::29], strict=True):
         band = data.band(distance)
         assert band.sure <= reduced <= band.undecided < band.sure + 1e-12
@@ -59,29 +59,29 @@ def test_a_reduced_limit_is_the_last_that_is_within(size):
     ("rows", "metric", "new"),
     [(X, "euclidean", NEW), (X, euclidean, NEW), (D, "precomputed", pairwise(NEW, X))],
 )
-def test_every_kind_of_space_gives_the_same_distances(rows, metric, new):
-    data, kept = open_data(rows, metric, None, THREADS), np.array([30, 2, 17])
-    assert_array_equal(by_norm(data, data), D)
-    model = pickle.loads(pickle.dumps(data.take(kept)))
-    assert_array_equal(by_norm(model.meet(new, THREADS), model), pairwise(NEW, X[kept]))
+def test_every_kind_of_data_gives_the_same_distances(rows, metric, new):
+    data, reference = open_data(rows, metric, None, THREADS), np.array([30, 2, 17])
+    assert_array_equal(by_kernel(data, data), D)
+    model = pickle.loads(pickle.dumps(data.take(reference)))
+    assert_array_equal(by_kernel(model.meet(new, THREADS), model), pairwise(NEW, X[reference]))
 
 
 def test_a_condensed_matrix():
     data = condensed_data(squareform(D), THREADS)
-    assert_array_equal(by_norm(data, data), D)
+    assert_array_equal(by_kernel(data, data), D)
     with pytest.raises(ValueError, match="no n gives 4"):
         condensed_data([1, 2, 3, 4], THREADS)
 
 
 def test_a_matrix_that_is_symmetric_to_rounding_is_read_above_its_diagonal():
     data = open_data(D + np.tril(np.full_like(D, 1e-14)), "precomputed", None, THREADS)
-    assert_array_equal(by_norm(data, data), D)
+    assert_array_equal(by_kernel(data, data), D)
 
 
 def test_a_directed_matrix_is_read_by_rows():
     data = open_data(np.triu(D), "precomputed", None, THREADS, directed=True)
     assert not data.is_symmetric
-    assert_array_equal(by_norm(data, data), np.triu(D))
+    assert_array_equal(by_kernel(data, data), np.triu(D))
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_a_matrix_passed_as_rows_is_warned_of(matrix, metric):
 
 def test_a_function_sees_float64_rows():
     data = open_data(X.astype(np.float32), euclidean, None, THREADS)
-    assert_array_equal(by_norm(data, data), pairwise(X.astype(np.float32)))
+    assert_array_equal(by_kernel(data, data), pairwise(X.astype(np.float32)))
 
 
 def test_what_a_function_raises_comes_through_the_kernel():
@@ -111,14 +111,14 @@ def test_what_a_function_raises_comes_through_the_kernel():
 
     data = open_data(X, interrupted, None, THREADS)
     with pytest.raises(KeyboardInterrupt):
-        by_norm(data, data)
+        by_kernel(data, data)
 
 
 @pytest.mark.parametrize("result", [np.nan, -1, None, np.ones(2), "far"])
 def test_a_function_must_give_one_distance(result):
     data = open_data(X, lambda x, y: result, None, THREADS)
     with pytest.raises(ValueError, match=r"The metric gave .* make it one number"):
-        by_norm(data, data)
+        by_kernel(data, data)
 
 
 def test_kmeans_advises_a_method_that_takes_a_matrix():

@@ -153,7 +153,7 @@ def test_the_greatest_codes_do_not_overflow(n_features):
 
 @pytest.mark.parametrize("n_features", [2, 16, 131])
 @pytest.mark.parametrize("offset", [0, 1.7e9])
-def test_filters_leave_few_rows_in_doubt_even_beside_an_outlying_centre(n_features, offset):
+def test_filters_leave_few_rows_undecided_even_beside_an_outlying_centre(n_features, offset):
     X = offset + awkward("plain", 2000, n_features)
     centers = np.concatenate([X[:150], np.full((1, n_features), 1e11)])
     assert quantizing_pays(*centers.shape) == (HAS_CODE_PRODUCTS and n_features == 131)

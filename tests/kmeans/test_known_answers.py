@@ -23,7 +23,7 @@ B = col(0, 1, 2, 10, 11, 12)
         ("lihang_14_2", "lihang_14_2"),
     ],
 )
-def test_textbook_round_by_round(shared_data, example, table):
+def test_textbook_iterations(shared_data, example, table):
     expected = json.loads((shared_data / "textbook/expected.json").read_bytes())[example]
     X = np.loadtxt(shared_data / f"textbook/{table}.csv", delimiter=",", skiprows=1, encoding="utf-8")[:, 1:]
     start = X[np.array(expected["init_ids"]) - 1]

@@ -92,7 +92,7 @@ def test_a_bad_start_is_refused_by_name(name, value, message):
         GaussianMixture(2, **{name: value}).fit(X)
 
 
-def test_too_few_rounds_are_reported():
+def test_too_few_iterations_are_reported():
     with pytest.warns(ConvergenceWarning, match="max_iter=1 "):
         assert not GaussianMixture(3, max_iter=1, random_state=0).fit(X).converged_
 
@@ -121,11 +121,11 @@ def test_samples_have_the_fitted_moments(covariance_type):
     assert_close(model, dict(zip(PARAMETERS, moments, strict=True)), 0.03)
 
 
-def test_icl_charges_bic_for_doubtful_labels():
+def test_icl_charges_bic_for_uncertain_labels():
     model = GaussianMixture(4, random_state=0).fit(X)
-    doubt = -2 * np.log(model.predict_proba(X).max(axis=1)).sum()
-    assert doubt > 1
-    assert model.icl(X) == pytest.approx(model.bic(X) + doubt, rel=1e-13)
+    penalty = -2 * np.log(model.predict_proba(X).max(axis=1)).sum()
+    assert penalty > 1
+    assert model.icl(X) == pytest.approx(model.bic(X) + penalty, rel=1e-13)
 
 
 @pytest.mark.parametrize("criterion", ["score", "aic", "bic", "icl"])

@@ -79,7 +79,7 @@ def test_a_singular_covariance_is_rescued_and_named(reg_covar):
 
 
 @each_type
-def test_wild_outliers_do_not_set_the_floor(covariance_type):
+def test_wild_outliers_do_not_set_reg_covar(covariance_type):
     X = np.concatenate([two_groups(10, 2), 1e9 + 1e7 * normal(30, 2)])
     assert fit(X, 3, covariance_type).reg_covar_.max() < 1e-4
 

@@ -22,7 +22,7 @@ from tests.samples import TILE_EDGES, blobs, col
     is_weighted=st.booleans(),
     seed=st.integers(0, 999),
 )
-def test_rounds_follow_the_definition(covariance_type, n_rows, d, k, spread, is_weighted, seed):
+def test_iterations_follow_the_definition(covariance_type, n_rows, d, k, spread, is_weighted, seed):
     random = np.random.default_rng(seed)
     X = spread * random.normal(size=(k, d))[np.arange(n_rows) % k] + random.normal(size=(n_rows, d))
     weights = random.choice([0, 0.3, 1, 7], n_rows) + (np.arange(n_rows) < k) if is_weighted else None
@@ -106,8 +106,8 @@ def test_rows_of_negligible_odds_count_where_their_squares_are_large(covariance_
 
 @each_type
 def test_each_column_may_have_its_own_regularisation(covariance_type):
-    X, floors = blobs(200, 3, 2), np.array([0.5, 0, 0.01])
+    X, reg_covar = blobs(200, 3, 2), np.array([0.5, 0, 0.01])
     model = quiet_fit(
-        GaussianMixture(**start(X[:2], covariance_type), reg_covar=floors, tol=0, max_iter=3), X
+        GaussianMixture(**start(X[:2], covariance_type), reg_covar=reg_covar, tol=0, max_iter=3), X
     )
-    assert_close(model, mixture.fit(X, model, floors), 1e-11)
+    assert_close(model, mixture.fit(X, model, reg_covar), 1e-11)

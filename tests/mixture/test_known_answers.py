@@ -11,7 +11,7 @@ from tests.mixture.cases import PARAMETERS, assert_close, each_type, quiet_fit, 
 from tests.samples import blobs
 
 
-def test_the_textbook_round_by_round(shared_data):
+def test_the_textbook_iterations(shared_data):
     expected = json.loads((shared_data / "textbook/expected.json").read_bytes())["gmm"]
     table = shared_data / "textbook/watermelon_4.0.csv"
     X = np.loadtxt(table, delimiter=",", skiprows=1, encoding="utf-8")[:, 1:]

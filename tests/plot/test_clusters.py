@@ -49,7 +49,7 @@ def test_distances_in_a_plane_are_laid_out_exactly(ax):
     np.testing.assert_allclose(pdist(np.concatenate([points[str(row)] for row in range(20)])), pdist(X))
 
 
-def test_places_on_both_sides_of_the_date_line_stay_together(ax):
+def test_locations_on_both_sides_of_the_date_line_stay_together(ax):
     locations = np.radians([[10, 179], [11, -179], [12, 178]])
     points = dots(plot.clusters(locations, [0, 0, 0], metric="haversine", ax=ax))["0"]
     np.testing.assert_allclose(sorted(points.tolist()), [[178, 12], [179, 10], [181, 11]])

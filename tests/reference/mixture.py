@@ -18,21 +18,22 @@ def log_joint(X, weights, means, roots):
         return np.log(weights) + constants - np.square(whitened).sum(axis=2).T / 2
 
 
-def maximize(X, says, covariance_type, floors):
+def maximize(X, responsibilities, covariance_type, reg_covar):
     """Return the weights, means and covariances, given each row's weight × responsibility."""
-    masses = says.sum(axis=0)
-    weights, means = masses / masses.sum(), says.T @ X / masses[:, None]
-    means += np.einsum("nk,knd->kd", says, X - means[:, None]) / masses[:, None]  # what rounding left
+    masses = responsibilities.sum(axis=0)
+    weights, means = masses / masses.sum(), responsibilities.T @ X / masses[:, None]
+    # Add what rounding left.
+    means += np.einsum("nk,knd->kd", responsibilities, X - means[:, None]) / masses[:, None]
     steps = X - means[:, None]
-    full = np.einsum("nk,kni,knj->kij", says / masses, steps, steps) + np.diag(floors)
+    full = np.einsum("nk,kni,knj->kij", responsibilities / masses, steps, steps) + np.diag(reg_covar)
     variances = np.einsum("kii->ki", full)
     tied = np.einsum("k,kij->ij", weights, full)
     covariances = {"full": full, "tied": tied, "diag": variances, "spherical": variances.mean(axis=1)}
     return weights, means, covariances[covariance_type]
 
 
-def fit(X, model, floors, sample_weight=None):
-    """Return the attributes after `model.max_iter` rounds from the model's given start."""
+def fit(X, model, reg_covar, sample_weight=None):
+    """Return the attributes after `model.max_iter` iterations from the model's given start."""
     X, kind, weights, means = (
         np.asarray(X, float),
         model.covariance_type,
@@ -45,8 +46,8 @@ def fit(X, model, floors, sample_weight=None):
         joint = log_joint(X, weights, means, np.linalg.cholesky(precisions))
         scores = logsumexp(joint, axis=1)
         likelihoods.append(np.average(scores, weights=counts))
-        says = counts[:, None] * np.exp(joint - scores[:, None])
-        weights, means, covariances = maximize(X, says, kind, floors)
+        responsibilities = counts[:, None] * np.exp(joint - scores[:, None])
+        weights, means, covariances = maximize(X, responsibilities, kind, reg_covar)
         if number < model.max_iter:
             precisions = np.linalg.inv(as_matrices(covariances, kind, *means.shape))
     return {"weights_": weights, "means_": means, "covariances_": covariances, "lower_bounds_": likelihoods}

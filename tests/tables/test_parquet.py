@@ -36,13 +36,13 @@ def copy(path, out):
     return source.table
 
 
-def copy_in_pieces(path, out):
-    survey = scan_files(path, None, None, (), lambda *arguments: list(map(*arguments)))
+def copy_in_chunks(path, out):
+    scan = scan_files(path, None, None, (), lambda *arguments: list(map(*arguments)))
     out.mkdir()
-    for piece, start in zip(survey.chunks, survey.starts, strict=False):
-        with piece.open(()) as source:
+    for chunk, start in zip(scan.chunks, scan.starts, strict=False):
+        with chunk.open(()) as source:
             source.write(out / f"{start:05}.parquet", {"cluster": start + np.arange(len(source.table))})
-    return survey
+    return scan
 
 
 @pytest.mark.parametrize("frame", [FRAME, pd.DataFrame(np.eye(N, 2)).rename(columns=str)])
@@ -80,10 +80,10 @@ def test_names_that_differ_by_case_come_from_text_too(save, tmp_path):
 
 
 @pytest.mark.parametrize("group_size", [7, 25, N])
-def test_a_file_in_pieces(tmp_path, monkeypatch, group_size):
+def test_a_file_in_chunks(tmp_path, monkeypatch, group_size):
     monkeypatch.setattr(_chunks, "CHUNK_BYTES", 4 * 8 * 25)
     FRAME.to_parquet(tmp_path / "in.parquet", row_group_size=group_size)
-    assert copy_in_pieces(tmp_path / "in.parquet", tmp_path / "out").starts.tolist() == [0, 25, 50, 75, N]
+    assert copy_in_chunks(tmp_path / "in.parquet", tmp_path / "out").starts.tolist() == [0, 25, 50, 75, N]
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out"), FRAME.assign(cluster=range(N)))
 
 
@@ -93,7 +93,7 @@ def test_parts_that_differ_come_out_alike(tmp_path):
     parquet.write_table(pa.table({"wait": pa.nulls(2), "x": [1, 2], "y": ["a", "b"]}), folder / "1.parquet")
     other = pa.table({"y": pa.array(["c", "d"], pa.large_string()), "x": [0.5, 1.5], "wait": waits})
     parquet.write_table(other, folder / "2.parquet")
-    copy_in_pieces(folder, tmp_path / "out")
+    copy_in_chunks(folder, tmp_path / "out")
     first, second = (parquet.read_table(part) for part in sorted((tmp_path / "out").iterdir()))
     assert first.schema == second.schema
     assert (first["x"].to_pylist(), second["wait"].combine_chunks()) == ([1, 2], waits)

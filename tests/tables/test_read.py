@@ -124,7 +124,7 @@ def test_spaces_within_a_cell_separate_nothing(read):
 
 
 @pytest.mark.parametrize(("text", "value"), [('x,y\n"1,234",1\n7,2\n', 1234), ("x;y\n1,234;1\n7;2\n", 1.234)])
-def test_a_doubtful_mark_is_named(read, text, value):
+def test_an_ambiguous_mark_is_named(read, text, value):
     table = read(text)
     assert content(table)["x"] == [value, 7]
     assert "'1,234'" in table.warnings[0]

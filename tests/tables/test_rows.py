@@ -227,9 +227,9 @@ def test_the_first_rows_are_split_as_the_csv_module_does():
 
 def test_a_quoted_file_is_cut_only_between_rows(save):
     rows = [f'{i},"a\n""b"",\n",5" tall\n'.encode() for i in range(9000)]
-    stretches = list(cut_text(save(b"".join(rows)), 50_000))
-    assert len(stretches) > 3
-    assert {stretch.stop for stretch in stretches} <= set(np.cumsum(list(map(len, rows))).tolist())
+    byte_ranges = list(cut_text(save(b"".join(rows)), 50_000))
+    assert len(byte_ranges) > 3
+    assert {byte_range.stop for byte_range in byte_ranges} <= set(np.cumsum(list(map(len, rows))).tolist())
 
 
 def test_no_pattern_has_a_possessive_repeat():

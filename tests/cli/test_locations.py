@@ -21,7 +21,7 @@ KMEDOIDS = ["--method", "kmedoids", "-k", 2, "--metric", "haversine"]
         ("lat", "lon", ["--ignore", "how_long"]),
     ],
 )
-def test_places_are_in_degrees_and_distances_in_kilometres(result, table, latitude, longitude, options):
+def test_locations_are_in_degrees_and_distances_in_kilometres(result, table, latitude, longitude, options):
     other = "mass" if longitude == "LNG" else "how_long"
     path = table(**{longitude: LONGITUDES, other: [1.5, 9, 2, 8, 3, 7], latitude: LATITUDES})
     found = result("cluster", path, *KMEDOIDS, *options)
@@ -73,7 +73,7 @@ def test_a_constant_coordinate_is_still_used(result, table):
     assert found["statistics"]["diameters"] == pytest.approx([DEGREE] * 2)
 
 
-def test_a_row_without_a_place_is_in_no_cluster(result, table, tmp_path):
+def test_a_row_without_a_location_is_in_no_cluster(result, table, tmp_path):
     path, out = table(lat=[5, *LATITUDES], lon=["", *LONGITUDES]), tmp_path / "out.csv"
     run = result("cluster", path, *KMEDOIDS, "--out", out)
     assert (run["n_rows"], run["sizes"], run["n_left_out"]) == (7, [3, 3], 1)

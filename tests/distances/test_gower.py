@@ -314,3 +314,10 @@ def test_empty_text_that_is_a_level_is_not_missing():
     )
     new = pd.DataFrame({"size": pd.Series(["", None, "L"], dtype=object), "x": [0.0, 0, 0]})
     assert pairwise(new, metric=metric)[2].tolist() == [0.5, 0, 0]
+
+
+@pytest.mark.parametrize("value", [1, 2.5, True])
+def test_a_value_and_its_text_stay_apart_where_both_are_levels(value):
+    """A metric of format 1 may have both, and so may a list in `ordinal`."""
+    table = pd.DataFrame({"code": pd.Series([value, "a", str(value)], dtype=object)})
+    assert pairwise(table, metric=Gower(ordinal={"code": table["code"].tolist()}))[0].tolist() == [0, 0.5, 1]

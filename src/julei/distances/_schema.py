@@ -29,6 +29,9 @@ from julei.tables.encode._column_encoder import ColumnEncoder, numbers_of, word_
 
 _TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+_NOT_TEXT = (
+    " (not text)"  # tells a value from a level of text that is spelled alike: 1 from "1", None from ""
+)
 
 
 class CellTable(NamedTuple):
@@ -68,11 +71,13 @@ def level_codes(levels: Levels, cells: list[Any]) -> tuple[Array, list[str]]:
 
     A cell that is spelled exactly as a level is that level, even if it is NA.
     """
-    spellings = spellings_of(cells if set(map(type, cells)) == {str} else list(map(write_cell, cells)))
-    known = {"": MISSING} | numbered(levels.names)
+    is_text = set(map(type, cells)) == {str}
+    spellings = spellings_of(cells if is_text else list(map(write_cell, cells)))
+    known = {"": MISSING, _NOT_TEXT: MISSING} | numbered(levels.names)
     codes = np.array([known.get(text, UNSEEN) for text in spellings.texts])[spellings.codes]
-    if known[""] != MISSING:  # empty text is a level, and None is not that text
-        codes[(codes == known[""]) & np.array([not isinstance(cell, str) for cell in cells])] = MISSING
+    others = np.array([known.get(text + _NOT_TEXT, UNSEEN) for text in spellings.texts])[spellings.codes]
+    for row in () if is_text else np.flatnonzero((others != UNSEEN) & (others != codes)):
+        codes[row] = codes[row] if isinstance(cells[row], str) else others[row]
     if UNSEEN not in codes:
         return codes, []
     column = text_column("", spellings, [])
@@ -84,7 +89,10 @@ def level_codes(levels: Levels, cells: list[Any]) -> tuple[Array, list[str]]:
 
 def levels_of(cells: list[Any]) -> Levels:
     """Return distinct values of any type as levels. Unless all are text, a file's numbers match them by value."""
-    return Levels(list(map(write_cell, cells)), all(isinstance(cell, str) for cell in cells))
+    texts = {cell for cell in cells if isinstance(cell, str)}
+    twins = (not isinstance(cell, str) and write_cell(cell) in texts for cell in cells)
+    names = [write_cell(cell) + _NOT_TEXT * is_twin for cell, is_twin in zip(cells, twins, strict=True)]
+    return Levels(names, len(texts) == len(cells))
 
 
 class Schema(NamedTuple):

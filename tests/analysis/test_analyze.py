@@ -161,7 +161,7 @@ def test_warnings_and_reasons_name_arguments(tmp_path):
     path.write_text("x,-k\n" + "".join(f"{40_000 + row**2},{row}\n" for row in range(8)))
     analysis = analyze(path, k=1, method="kmeans", ignore="-k")
     assert analysis.warnings == analysis.to_dict()["warnings"]
-    assert has_warning(analysis, "leave it out with ignore=.")
+    assert has_warning(analysis, "if so, use ignore=.")
     assert analysis.to_dict()["columns"]["-k"]["reason"] == "named in ignore="
     assert "--" not in repr(analysis)
     path.write_bytes(b"\xff\x00\x01\x02" * 9 + bytes(range(256)))

@@ -162,13 +162,15 @@ def test_a_matrix_that_cannot_fit_is_refused_with_its_size():
         pairwise(np.zeros((2_000_000, 1)))
 
 
-@pytest.mark.parametrize("rows", [pd.DataFrame({"a": ["x", "y"]}), [["x"], ["y"]], [[1, np.nan], [2, 3]]])
+@pytest.mark.parametrize(
+    "rows", [pd.DataFrame({"a": ["x", "y"]}), [["x"], ["y"]], [[1], ["?"]], [[1, np.nan], [2, 3]]]
+)
 def test_gower_is_suggested_for_text_and_missing_cells(rows):
     with pytest.raises(ValueError, match=r"[^.]\. Or use metric='gower'"):
         pairwise(rows)
 
 
-@pytest.mark.parametrize("rows", [[[np.inf]], [1, 2], [[1], ["?"]], sparse.csr_array([[np.nan]])])
+@pytest.mark.parametrize("rows", [[[np.inf]], [1, 2], sparse.csr_array([[np.nan]])])
 def test_gower_is_not_suggested_for_what_it_would_refuse(rows):
     with pytest.raises(ValueError, match=r"(?s)^(?!.*gower)"):
         pairwise(rows)

@@ -39,7 +39,7 @@ class Race(NamedTuple):
     """julei against its peers.
 
     `make(kind, scale)` gives the same problem in every process. `check(problem, answers)` judges julei's
-    answer, given everyone's by name. The floor and target are for blobs; on other data the floor is 1.
+    answer, given everyone's by name. The floor and target are for blobs or real data; on uniform data the floor is 1.
     """
 
     name: str

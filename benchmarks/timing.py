@@ -43,7 +43,7 @@ def run_race(race: Race, kind: str, settings: Settings) -> dict[str, Any]:
         )
     agrees, detail = alone(_check, race, kind, settings, answers)
     ratio = min(seconds[peer.name] for peer in race.peers) / seconds[race.ours.name]
-    floor, target = (race.floor, race.target) if kind == "blobs" else (1, None)
+    floor, target = (race.floor, race.target) if kind != "uniform" else (1, None)
     return {
         "row": race.name,
         "work": race.work,

@@ -117,6 +117,18 @@ def sklearn_defaults(problems, seed=0):
     return _defaults(KMeans, problems, seed)
 
 
+def julei_minibatch(problems, seed=0):
+    from julei import MiniBatchKMeans
+
+    return _defaults(MiniBatchKMeans, problems, seed)
+
+
+def sklearn_minibatch(problems, seed=0):
+    from sklearn.cluster import MiniBatchKMeans
+
+    return _defaults(MiniBatchKMeans, problems, seed)
+
+
 def bkmeans_defaults(problems, seed=0):
     from bkmeans import BKMeans
 
@@ -130,4 +142,6 @@ FAISS = Contender("faiss", "faiss-cpu", faiss_lloyd)
 SUPERKMEANS = Contender("SuperKMeans", "superkmeans", superkmeans_lloyd)
 JULEI_DEFAULT = ours(julei_defaults)
 SKLEARN_DEFAULT = Contender("scikit-learn", "scikit-learn", sklearn_defaults)
+JULEI_MINIBATCH = ours(julei_minibatch)
+SKLEARN_MINIBATCH = Contender("scikit-learn", "scikit-learn", sklearn_minibatch)
 BKMEANS = Contender("bkmeans", "bkmeans", bkmeans_defaults)

@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks import data, sentences
+from benchmarks import data, datasets, sentences
+from benchmarks.model import Race
 from benchmarks.rows import dbscan, hdbscan, internal, kmeans, kmeans_fits, mixture, single
 
 MODELS = {
@@ -32,6 +33,10 @@ def birch(number, kind, scale):
 
 def embeddings(n, kind, scale):
     return sentences.embeddings()[: int(n * scale)]
+
+
+def patches(k, kind, scale):
+    return [kmeans_fits.Problem(datasets.patches(scale), k)]
 
 
 def posed(pose, make, kind, scale):
@@ -86,4 +91,15 @@ ROWS = [
     embedded("K4", "R3a", "k-means, 20 iterations, k=256", 20_000, partial(for_kmeans, 256)),
     embedded("D3b", "R3b", "DBSCAN", 20_000, dbscan.with_eps),
     embedded("H2b", "R3c", "HDBSCAN", 8_000, peers=(hdbscan.SCIKIT_LEARN, hdbscan.TREE_ALONE)),
+    Race(
+        "M8",
+        "mini-batch k-means, default fit, k=256, patches, 200k × 192, float32",
+        2,
+        5,
+        partial(patches, 256),
+        kmeans_fits.JULEI_MINIBATCH,
+        (kmeans_fits.SKLEARN_MINIBATCH,),
+        partial(kmeans.inertia_within, 0.01, kmeans_fits.SKLEARN_MINIBATCH),
+        is_real=True,
+    ),
 ]

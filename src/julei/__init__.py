@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from julei.analysis.selection._select import select_k
     from julei.density import DBSCAN, HDBSCAN
     from julei.hierarchy import AgglomerativeClustering, Genie, ThresholdClustering
-    from julei.kmeans import KMeans
+    from julei.kmeans import KMeans, MiniBatchKMeans
     from julei.kmedoids import KMedoids
     from julei.lvq import GLVQ, LVQ
     from julei.mixture import GaussianMixture
@@ -28,6 +28,7 @@ __all__ = [
     "Genie",
     "KMeans",
     "KMedoids",
+    "MiniBatchKMeans",
     "TableEncoder",
     "ThresholdClustering",
     "analyze",

@@ -12,6 +12,7 @@ from julei import (
     Genie,
     KMeans,
     KMedoids,
+    MiniBatchKMeans,
     ThresholdClustering,
     metrics,
 )
@@ -40,6 +41,13 @@ MEMBERS = [
     Estimator(KMeans(4, metric="cosine"), oracles.nearest_direction, start=oracles.first_rows, large=100_000),
     Estimator(KMedoids(4), oracles.swap_optimum, large=3000),
     Estimator(KMedoids(4, metric="manhattan"), oracles.swap_optimum, large=3000),
+    Estimator(
+        MiniBatchKMeans(4),
+        oracles.mini_batches,
+        start=oracles.a_few_batches,
+        excused=WEIGHT_CHECKS,
+        large=100_000,
+    ),
     Estimator(ThresholdClustering(2.0), oracles.narrow_and_unmergeable, lengths=("threshold",), budget=6e7),
     *CLASSIFIERS,
     Index(metrics.calinski_harabasz_score, internal.calinski_harabasz_score, large=50_000),

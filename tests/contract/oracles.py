@@ -20,6 +20,23 @@ def lloyd(model, X, y):
     }
 
 
+def a_few_batches(model, X, y):
+    return {"init": np.array(X[: model.n_clusters], float), "reassignment_ratio": 0, "max_iter": 5}
+
+
+def mini_batches(model, X, y):
+    """A batch is as long as these small tables, and the first draw is that of the rows that compare starts."""
+    random = np.random.RandomState(model.random_state)
+    random.randint(len(X), size=len(X))
+    centers = kmeans.mini_batch(X.astype(float), model.init, len(X), model.max_iter, random)
+    squared = kmeans.squared_distances(X, centers)
+    return {
+        "cluster_centers_": centers,
+        "labels_": squared.argmin(axis=1),
+        "inertia_": squared.min(axis=1).sum(),
+    }
+
+
 def nearest_direction(model, X, y):
     def unit(rows):
         return rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]

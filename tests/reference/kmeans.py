@@ -72,3 +72,27 @@ def greedy_kmeans_plus_plus(X, weights, k, random, pool_size=None):
         candidates, pool = [row for row, _ in pool[:n_trials]], pool[n_trials:]
         chosen.append(min(candidates, key=lambda candidate: potentials([*chosen, candidate]).sum()))
     return X[chosen]
+
+
+def mini_batch_step(X, weights, centers, masses):
+    """Move each centre to the mean of all rows that it has been given, in place. Return the batch's inertia."""
+    squared = squared_distances(X, centers)
+    labels = squared.argmin(axis=1)
+    for j in np.unique(labels[weights > 0]):
+        batch_mean, before = np.array(mean(X[labels == j], weights[labels == j])), masses[j]
+        masses[j] += weights[labels == j].sum()
+        centers[j] = batch_mean + (centers[j] - batch_mean) * (before / masses[j])
+    return squared.min(axis=1) @ weights
+
+
+def mini_batch(X, centers, size, n_steps, random):
+    """Return the centres after some random batches, with no reassignment. One that has no row takes a far one."""
+    centers, masses = np.array(centers, float), np.zeros(len(centers))
+    for _ in range(n_steps):
+        mini_batch_step(X[(random.random_sample(size) * len(X)).astype(int)], np.ones(size), centers, masses)
+    while len(empty := np.setdiff1d(np.arange(len(centers)), labels := nearest(X, centers))):
+        refill(X, labels, squared_distances(X, centers).min(axis=1), len(centers))
+        for j in np.intersect1d(empty, labels):
+            centers[j] = X[labels == j][0]
+        centers = centers[np.unique(labels)]
+    return centers

@@ -1,5 +1,6 @@
-"""k-means."""
+"""The k-means family."""
 
 from julei.kmeans._estimator import KMeans
+from julei.kmeans._minibatch_estimator import MiniBatchKMeans
 
-__all__ = ["KMeans"]
+__all__ = ["KMeans", "MiniBatchKMeans"]

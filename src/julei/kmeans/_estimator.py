@@ -75,6 +75,7 @@ class KMeans(BaseKMeans):
 
     See Also
     --------
+    MiniBatchKMeans : Quicker on very many rows, and takes a stream.
     KMedoids : Centres that are rows, under any metric.
     GaussianMixture : Elliptical clusters, with probabilities.
     select_k : Choose the number of clusters.

@@ -30,6 +30,7 @@ class Points(NamedTuple):
     scaling: RowScaling
     weights: Floats
     threads: Threads
+    pools_seeds: bool = False  # Seeding draws candidates for several steps at once, however few the rows.
 
     def partition(self) -> Partition:
         return Partition(self.scaling.rows, self.weights, self.threads)
@@ -47,7 +48,8 @@ class Points(NamedTuple):
         return self.scaling.rows.take(random.choice(len(shares), k, replace=False, p=shares))
 
     def spread_rows(self, k: int, random: np.random.RandomState, advance: Advance) -> Floats:
-        return greedy_kmeans_plus_plus(self.scaling.rows, self.weights, k, random, self.threads, advance)
+        rows, weights = self.scaling.rows, self.weights
+        return greedy_kmeans_plus_plus(rows, weights, k, random, self.threads, advance, self.pools_seeds)
 
 
 def absolute_tolerance(tol: float, points: PointSet, n_features: int) -> float:

@@ -51,7 +51,13 @@ class CandidatePool:
 
 
 def greedy_kmeans_plus_plus(
-    rows: RowMatrix, weights: Floats, k: int, random: RandomState, threads: Threads, advance: Advance
+    rows: RowMatrix,
+    weights: Floats,
+    k: int,
+    random: RandomState,
+    threads: Threads,
+    advance: Advance,
+    pools: bool = False,
 ) -> Floats:
     """Choose k rows by the greedy k-means++ of Arthur and Vassilvitskii (2007).
 
@@ -59,7 +65,7 @@ def greedy_kmeans_plus_plus(
     far, and keeps the one that leaves the lesser potential, which is the sum of those products.
     """
     n_rows, n_trials = len(weights), 2 + int(math.log(k))
-    distances = np.empty((_pool_size(rows, k, n_trials), n_rows), rows.precision)
+    distances = np.empty((_pool_size(rows, k, n_trials, pools), n_rows), rows.precision)
     closest = np.full(n_rows, np.inf, rows.precision)
     potentials = np.empty((n_trials, -(-n_rows // _SPAN)))
 
@@ -101,10 +107,11 @@ def _lower(closest: Array, distances: Array, block: Block) -> None:
     np.minimum(closest[slice(*block)], distances[slice(*block)], out=closest[slice(*block)])
 
 
-def _pool_size(rows: RowMatrix, k: int, n_trials: int) -> int:
+def _pool_size(rows: RowMatrix, k: int, n_trials: int, pools: bool) -> int:
     """Return the number of candidates in a pool: at most half a row's values, and at most k."""
     size = min(int(rows.row_size / 2), k, _MAX_POOL)
-    return size if size >= 2 * n_trials and rows.shape[0] * rows.row_size >= _MIN_POOLED_VALUES else n_trials
+    pays = pools or rows.shape[0] * rows.row_size >= _MIN_POOLED_VALUES
+    return size if pays and size >= 2 * n_trials else n_trials
 
 
 @kernel

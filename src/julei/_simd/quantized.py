@@ -41,6 +41,7 @@ _MIN_PEAK = 2.0**-60  # keeps the scale of a zero row invertible
 _ROUNDER = 1.5 * 2.0**23  # a float32 this large has no fraction
 _BITS = 32 // CODES_PER_LANE
 _BIAS = 128 if _BITS == 8 else 0
+BIAS_BITS = np.int32(-0x7F7F7F80 if _BITS == 8 else 0)  # flipping these adds the bias to each code of a lane
 
 
 class Quantized(NamedTuple):
@@ -132,11 +133,12 @@ def multiply_add_halves(_: Any, sums: Any, x: Any, y: Any) -> Typed:
     return sums(sums, x, y), generate
 
 
-_multiply_add = _multiply_add_bytes if _BITS == 8 else multiply_add_halves
+# multiply_add_codes(sums, biased, signed) adds the products of each lane's codes to that lane.
+multiply_add_codes = _multiply_add_bytes if _BITS == 8 else multiply_add_halves
 
 
 def _add_code_products(sum_: Lanes, x: Lanes, y: Lanes) -> Lanes:
-    return _multiply_add(sum_, x, y)
+    return multiply_add_codes(sum_, x, y)
 
 
 code_products = register_tile(_add_code_products)

@@ -40,6 +40,7 @@ Its own tile comes first, and near tiles tend to come before far ones. The kerne
 
 from julei.neighbors._closest import closest_rows
 from julei.neighbors._foreign import Pair, closest_foreign_pair
+from julei.neighbors._graph import NeighborGraph, knn, neighbor_graph
 from julei.neighbors._index import Index, build_index
 from julei.neighbors._nearest import Neighbors, core_distances, nearest_lists, nearest_neighbors
 from julei.neighbors._radius import Radius, within
@@ -50,6 +51,7 @@ from julei.neighbors._union_find import find, join
 __all__ = [
     "RETIRED",
     "Index",
+    "NeighborGraph",
     "Neighbors",
     "Pair",
     "Queries",
@@ -63,9 +65,11 @@ __all__ = [
     "core_distances",
     "find",
     "join",
+    "knn",
     "measure",
     "nearest_lists",
     "nearest_neighbors",
+    "neighbor_graph",
     "next_tile",
     "spanning_tree",
     "tree_of_index",

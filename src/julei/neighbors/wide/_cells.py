@@ -1,0 +1,207 @@
+"""Quantized rows in k-means cells, and the search of some cells for each query: an inverted file.
+
+Distances here are float32 estimates from integer products. A query's candidates are a row of *keys* in rising
+order. A key has the estimate's bits above the candidate's row number, so that keys sort by both, and the order in
+which candidates arrive changes nothing.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._backends.arrays import Array, Floats, aligned_empty, middle
+from julei._backends.threads import Block, Threads, split
+from julei._compile.jit import inline, kernel
+from julei._simd.host import COLUMNS, LANES
+from julei._simd.memory import load, store
+from julei._simd.quantized import BIAS_BITS, code_products, quantize_points
+from julei._simd.vector import Lanes, bits, fma, like, lowest_bit
+
+SCALE, OFFSET, SQUARE, RESIDUAL = range(4)  # the terms of a quantized row
+NO_KEY = 0x7F7F_FFFF_FFFF_FFFF  # the greatest float32, and the row -1
+
+_CELL_ROWS = 192
+_MAX_CELLS = 2**15
+_SAMPLED_PER_CELL = 40
+_LLOYD_ITERATIONS = 3
+_CACHED_VALUES = 2**16
+
+
+class QuantizedRows(NamedTuple):
+    codes: Array  # int32 (row, group of features)
+    terms: Array  # float32 (row, term)
+
+
+class Cells(NamedTuple):
+    """Cell c has the tiles from `starts[c]` to `starts[c + 1]`."""
+
+    starts: Array
+    rows: Array  # int32 (tile, lane), with -1 in the lanes past a cell's last row
+    codes: Array  # int32 (tile, group of features, lane), biased
+    terms: Array  # float32 (tile, term, lane), with an infinite square in those lanes
+
+
+class Quantizer(NamedTuple):
+    """An origin amid the rows, and a power of two that brings their squares into float32's range."""
+
+    origin: Floats
+    scale: float
+
+    @classmethod
+    def of(cls, coordinates: Floats, threads: Threads) -> "Quantizer":
+        def peak(block: Block) -> float:
+            values = coordinates[slice(*block)]
+            return float(max(values.max(), -values.min()))
+
+        greatest = max(threads.map(peak, _blocks(coordinates)))
+        origin = middle(coordinates[:: 1 + len(coordinates) // 1000])
+        return cls(origin, 2.0 ** (40 - max(math.frexp(greatest)[1], -400)))
+
+    def quantize(self, coordinates: Floats, threads: Threads) -> QuantizedRows:
+        n_groups = quantize_points(np.zeros((1, len(self.origin)), np.float32)).codes.shape[1]
+        rows = QuantizedRows(
+            aligned_empty((len(coordinates), n_groups), np.int32), np.empty((len(coordinates), 4), np.float32)
+        )
+
+        def fill(block: Block) -> None:
+            some = slice(*block)
+            points = ((coordinates[some] - self.origin) * self.scale).astype(np.float32)
+            rows.codes[some], scales, offsets, residuals = quantize_points(points)
+            rows.terms[some] = np.column_stack(
+                [scales, offsets, np.einsum("ij,ij->i", points, points), residuals]
+            )
+
+        threads.map(fill, _blocks(coordinates))
+        return rows
+
+
+def _blocks(coordinates: Floats) -> list[Block]:
+    return split(len(coordinates), 1 + _CACHED_VALUES // coordinates.shape[1])
+
+
+def lay_out(rows: QuantizedRows, labels: Array, threads: Threads) -> Cells:
+    """Return the rows as tiles, with a cell for each label."""
+    sizes, order = np.bincount(labels), np.argsort(labels, kind="stable")
+    starts = np.append(0, np.cumsum(-(-sizes // LANES)))
+    members = np.full((starts[-1], LANES), -1, np.int32)
+    members.flat[np.arange(len(order)) + (LANES * starts[:-1] - np.cumsum(sizes) + sizes)[labels[order]]] = (
+        order
+    )
+    codes = aligned_empty((len(members), rows.codes.shape[1], LANES), np.int32)
+
+    def fill(block: Block) -> None:
+        some = slice(*block)
+        np.bitwise_xor(rows.codes[members[some]].transpose(0, 2, 1), BIAS_BITS, out=codes[some])
+
+    threads.map(fill, split(len(members), 1 + _CACHED_VALUES // codes[0].size))
+    terms = np.ascontiguousarray(rows.terms[members].transpose(0, 2, 1))
+    terms[:, SQUARE][members < 0] = np.inf
+    return Cells(starts, members, codes, terms)
+
+
+def find_centers(coordinates: Floats, rows: QuantizedRows, quantizer: Quantizer, threads: Threads) -> Cells:
+    """Return the centres of a rough k-means of a sample, all in one cell."""
+    n_rows = len(coordinates)
+    count = min(1 + n_rows // _CELL_ROWS, 4 * math.isqrt(n_rows), _MAX_CELLS)
+    sample = np.random.default_rng(0).choice(n_rows, min(count * _SAMPLED_PER_CELL, n_rows), replace=False)
+    means = coordinates[sample[:count]]
+    for iteration in range(_LLOYD_ITERATIONS + 1):
+        centers = lay_out(quantizer.quantize(means, threads), np.zeros(len(means), np.intp), threads)
+        if iteration < _LLOYD_ITERATIONS:
+            labels = nearest_in_all(rows, sample, centers, 1, threads)[:, 0]
+            groups = np.split(sample[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels))[:-1])
+            means = np.array([coordinates[group].mean(axis=0) for group in groups if len(group)])
+    return centers
+
+
+def nearest_in_all(rows: QuantizedRows, queries: Array, cells: Cells, k: int, threads: Threads) -> Array:
+    """Return the k members of all cells that seem nearest to each of some rows."""
+    nearest = np.empty((len(queries), k), np.int32)
+    n_cells = len(cells.starts) - 1
+
+    def search(block: Block) -> None:
+        probes = np.broadcast_to(np.arange(n_cells), (block.stop - block.start, n_cells))
+        nearest[slice(*block)] = search_cells(rows, queries[slice(*block)], probes, cells, k)
+
+    threads.map(search, threads.blocks(len(queries), cells.codes.size / LANES + 300 * k, COLUMNS))
+    return nearest
+
+
+def search_cells(rows: QuantizedRows, queries: Array, probes: Array, cells: Cells, k: int) -> Array:
+    """Return the keys of the k nearest candidates of some rows, each of which searches its row of `probes`."""
+    keys, probed = np.full((len(queries), k), NO_KEY), probes.astype(np.uint16).reshape(-1)
+    visitors = np.argsort(probed, kind="stable") // probes.shape[1]
+    edges = np.append(0, np.cumsum(np.bincount(probed)))
+    some = QuantizedRows(rows.codes[queries], rows.terms[queries])
+    scratch = (
+        aligned_empty((COLUMNS, rows.codes.shape[1]), np.int32),
+        aligned_empty((COLUMNS, LANES), np.float32),
+    )
+    _search_cells(some, visitors, edges, cells, keys, *scratch)
+    return keys
+
+
+@kernel
+def _search_cells(
+    queries: QuantizedRows,
+    visitors: Array,
+    edges: Array,
+    cells: Cells,
+    keys: Array,
+    codes: Array,
+    estimates: Array,
+) -> None:
+    """The queries `visitors[edges[c] : edges[c + 1]]` search cell c, a register tile's worth at a time."""
+    for cell in range(min(len(edges), len(cells.starts)) - 1):  # the last centres may have no rows
+        for first in range(edges[cell], edges[cell + 1], COLUMNS):
+            last = min(first + COLUMNS, edges[cell + 1]) - 1
+            for column in range(COLUMNS):
+                query = np.uint64(visitors[min(first + column, last)])
+                for group in range(0, codes.shape[1], LANES):
+                    store(codes, (column, group), load(queries.codes, (query, group)))
+            for tile in range(cells.starts[cell], cells.starts[cell + 1]):
+                products, has_hits = code_products(cells.codes[tile], codes, 0), 0
+                for column in range(COLUMNS):
+                    query = np.uint64(visitors[min(first + column, last)])
+                    squares = tile_estimates(cells, tile, products[column], queries.terms, query)
+                    store(estimates, (column, 0), squares)
+                    has_hits |= np.int64(bits(squares <= last_estimate(keys, query)) != 0) << column
+                has_hits &= (2 << (last - first)) - 1
+                while has_hits:
+                    column, has_hits = lowest_bit(has_hits), has_hits & (has_hits - 1)
+                    query = np.uint64(visitors[first + column])
+                    hits = bits(load(estimates, (column, 0)) <= last_estimate(keys, query))
+                    while hits:
+                        lane, hits = np.uint64(lowest_bit(hits)), hits & (hits - 1)
+                        offer(
+                            keys, query, estimates[np.uint64(column), lane], cells.rows[np.uint64(tile), lane]
+                        )
+
+
+@inline
+def tile_estimates(cells: Cells, tile: int, products: Lanes, terms: Array, row: np.uint64) -> Lanes:
+    """Return the squared distances from a row to a tile's rows, given the products of their codes."""
+    scales = load(cells.terms, (tile, SCALE, 0))
+    dots = (like(products, scales) - terms[row, OFFSET]) * scales
+    return (
+        fma(dots, np.float32(-2) * terms[row, SCALE], load(cells.terms, (tile, SQUARE, 0)))
+        + terms[row, SQUARE]
+    )
+
+
+@inline
+def last_estimate(keys: Array, query: np.uint64) -> np.float32:
+    return np.int32(keys[query, np.uint64(keys.shape[1] - 1)] >> 32).view(np.float32)
+
+
+@inline
+def offer(keys: Array, query: np.uint64, estimate: np.float32, row: int) -> None:
+    """Put a candidate in its place among a query's keys, unless it comes after the last."""
+    key = np.int64(np.float32(estimate if estimate > 0 else 0).view(np.int32)) << 32 | np.int64(row)
+    slot = keys.shape[1] - 1
+    if key < keys[query, np.uint64(slot)]:
+        while slot > 0 and key < keys[query, np.uint64(slot - 1)]:
+            keys[query, np.uint64(slot)] = keys[query, np.uint64(slot - 1)]
+            slot -= 1
+        keys[query, np.uint64(slot)] = key

@@ -1,0 +1,153 @@
+"""The steps of a search of wide rows, which a sample's exact neighbours steer.
+
+1. The rows are quantized and sorted into k-means cells.
+2. Each row searches its nearest cells: as many as hold most of the sample's neighbours.
+3. Nearest-neighbour descent improves the lists until the sample's recall is high, or stops rising.
+4. For an exact result, every pair meets once in integers, with those lists as the bar.
+"""
+
+from threading import Lock
+
+import numpy as np
+
+from julei._backends.arrays import Array, Floats
+from julei._backends.threads import Block, Threads, split
+from julei._simd.host import LANES
+from julei.neighbors.wide._cells import NO_KEY, Quantizer, find_centers, lay_out, nearest_in_all, search_cells
+from julei.neighbors.wide._descent import descend
+from julei.neighbors.wide._exact import ExactLists, contending_pairs, measure_pairs
+
+_SAMPLE = 512
+_MAX_CONTENDERS = 0.02  # of all pairs; if the integers rule out fewer, a tree's search is faster
+_PROBED_SHARE = 0.75  # of the sample's neighbours
+_MAX_PROBES = 32
+_WANTED_RECALL = 0.9
+_MIN_GAIN = 0.01  # in recall, for one more iteration
+_MIN_CANDIDATES = 20
+_QUERIES = 2048  # that search cells together, so that each cell is read for many
+_SCAN_WORK = 2**33  # products of lanes in a task, after which Ctrl-C is still prompt
+
+
+class WideSearch:
+    """Finds each row's k nearest rows, itself among them. The coordinates are a C-ordered array."""
+
+    def __init__(self, coordinates: Floats, k: int, threads: Threads) -> None:
+        self._coordinates, self._k, self._threads = coordinates, k, threads
+        self._quantizer = Quantizer.of(coordinates, threads)
+        self._rows = self._quantizer.quantize(coordinates, threads)
+        self._centers = find_centers(coordinates, self._rows, self._quantizer, threads)
+        self._homes = nearest_in_all(self._rows, np.arange(len(coordinates)), self._centers, 1, threads)[:, 0]
+        self._cells = lay_out(self._rows, self._homes, threads)
+        self._order = self._cells.rows[self._cells.rows >= 0]
+        drawn = np.random.default_rng(0).choice(
+            len(coordinates), min(_SAMPLE, len(coordinates)), replace=False
+        )
+        self._sample = drawn.astype(np.int32)
+        self._truth = self._search_sample()
+
+    @property
+    def pays(self) -> bool:
+        """Whether the integers tell near rows from far ones. They don't among tight groups, or many equal rows."""
+        return self._truth is not None
+
+    def approximate(self) -> tuple[ExactLists, float]:
+        """Return the lists, with exact distances, and the share of the sample's other neighbours that they have."""
+        keys = self._search_near_cells()
+        before, recall = -np.inf, self._recall(keys)
+        while recall < _WANTED_RECALL and recall > before + _MIN_GAIN:
+            descend(self._rows, keys, self._order, self._threads)
+            before, recall = recall, self._recall(keys)
+        return self._measured(keys), recall
+
+    def exact(self) -> ExactLists:
+        keys = self._search_near_cells()
+        descend(self._rows, keys, self._order, self._threads)
+        lists, cells, scale, lock = self._measured(keys), self._cells, self._quantizer.scale, Lock()
+        del keys
+        # Limits only fall, and an older one only lets more pairs be measured, so threads may read them at any time.
+        limits = lists.limits(cells.rows, scale)
+        positions = np.empty(len(self._order), np.intp)
+        positions[self._order] = np.flatnonzero(cells.rows >= 0)
+
+        def scan(tiles: Block) -> None:
+            queries = (members := cells.rows[slice(*tiles)])[members >= 0]
+            own = lists.limits(queries, scale)
+            for rows, others in contending_pairs(self._rows, queries, own, cells, limits, tiles.start):
+                squares = measure_pairs(self._coordinates, rows, others)
+                with lock:
+                    lists.add(rows, others, squares)
+                    lists.add(others, rows, squares)
+                    limits.flat[positions[others]] = lists.limits(others, scale)
+                    own[:] = lists.limits(queries, scale)
+
+        size = np.clip(_SCAN_WORK // cells.codes.size // LANES, 1, 512 // LANES)
+        self._threads.map(scan, split(len(cells.rows), int(size)))
+        return lists
+
+    def _search_sample(self) -> ExactLists | None:
+        """Return the sample's exact lists, or None if too many pairs contend."""
+        n_rows, sample, cells = len(self._coordinates), self._sample, self._cells
+        nearest = nearest_in_all(self._rows, sample, cells, self._k, self._threads)
+        lists = ExactLists.empty(len(sample), self._k)
+        indices = np.zeros(n_rows, np.int32)
+        indices[sample] = np.arange(len(sample))
+        no_limits = np.full(cells.rows.shape, -np.inf, np.float32)
+
+        def add(rows: Array, others: Array) -> None:
+            lists.add(indices[rows], others, measure_pairs(self._coordinates, rows, others))
+
+        def search(block: Block) -> bool:
+            queries = sample[slice(*block)]
+            add(queries.repeat(self._k), nearest[slice(*block)].reshape(-1))
+            limits = lists.limits(indices[queries], self._quantizer.scale)
+            allowance = len(queries) * (4 * self._k + _MAX_CONTENDERS * n_rows)
+            for rows, others in contending_pairs(self._rows, queries, limits, cells, no_limits, 0):
+                if (allowance := allowance - len(rows)) < 0:
+                    return False
+                add(rows, others)
+            return True
+
+        return lists if all(self._threads.map(search, split(len(sample), 128))) else None
+
+    def _search_near_cells(self) -> Array:
+        assert self._truth is not None
+        rows, centers, cells = self._rows, self._centers, self._cells
+        max_probes = min(_MAX_PROBES, np.count_nonzero(centers.rows >= 0))
+        probes = nearest_in_all(rows, self._sample, centers, max_probes, self._threads)
+        shares = (self._homes[self._truth.rows][:, :, None] == probes[:, None]).mean(axis=(0, 1)).cumsum()
+        n_probes = min(1 + int(np.searchsorted(shares, _PROBED_SHARE)), max_probes)
+        keys = np.empty((len(self._order), max(self._k + 2, _MIN_CANDIDATES)), np.int64)
+        n_cells = len(cells.starts) - 1
+
+        def search(block: Block) -> None:
+            queries = self._order[slice(*block)]
+            probes = nearest_in_all(rows, queries, centers, n_probes, Threads(1))
+            keys[queries] = search_cells(rows, queries, probes, cells, keys.shape[1])
+            if len(short := queries[keys[queries, -1] == NO_KEY]):  # whose cells are too small
+                every = np.broadcast_to(np.arange(n_cells), (len(short), n_cells))
+                keys[short] = search_cells(rows, short, every, cells, keys.shape[1])
+
+        self._threads.map(search, split(len(keys), _QUERIES))
+        return keys
+
+    def _candidates(self, keys: Array, queries: Array) -> tuple[Array, Array]:
+        """Return the pairs that are worth measuring. The estimates may misorder the last few."""
+        others = keys[queries, : self._k + 2].astype(np.int32)
+        return queries.repeat(others.shape[1]), others.reshape(-1)
+
+    def _recall(self, keys: Array) -> float:
+        """A row that ties with the last true neighbour counts as one."""
+        assert self._truth is not None
+        squares = measure_pairs(self._coordinates, *self._candidates(keys, self._sample))
+        n_found = (squares.reshape(len(self._sample), -1) <= self._truth.squares[:, -1:]).sum(axis=1)
+        return float((n_found.clip(1, self._k) - 1).mean() / (self._k - 1))
+
+    def _measured(self, keys: Array) -> ExactLists:
+        lists = ExactLists.empty(len(keys), self._k)
+
+        def fill(block: Block) -> None:
+            rows, others = self._candidates(keys, self._order[slice(*block)])
+            lists.add(rows, others, measure_pairs(self._coordinates, rows, others))
+
+        self._threads.map(fill, split(len(keys), _QUERIES))
+        return lists

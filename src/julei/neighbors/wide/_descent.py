@@ -24,43 +24,51 @@ _SEEN = (
 _AHEAD = 8  # candidates between the fetching of one and its use
 
 
+class _Links(NamedTuple):
+    """A row's k neighbours, and then up to k rows that have it as one, or -1."""
+
+    rows: Array
+    is_new: Array  # since the last iteration; two old links lead to a row that has been met
+
+
 class _DescentScratch(NamedTuple):
     seen: Array
     candidates: Array
     codes: Array
 
 
-def descend(rows: QuantizedRows, keys: Array, order: Array, threads: Threads) -> None:
-    """Improve every row's keys by one iteration. In `order`, near rows follow each other."""
-    k = keys.shape[1]
-    links = np.full(
-        (len(keys), 2 * k), -1, np.int32
-    )  # a row's neighbours, and then the rows that have it as one
-    links[:, :k] = keys
-    counts = np.zeros(len(keys), np.int32)
+def descend(rows: QuantizedRows, keys: Array, is_new: Array, order: Array, threads: Threads) -> None:
+    """Improve every row's keys by one iteration, and mark which are new. In `order`, near rows follow each other."""
+    n_rows, k = keys.shape
+    links = _Links(np.full((n_rows, 2 * k), -1, np.int32), np.zeros((n_rows, 2 * k), bool))
+    links.rows[:, :k], links.is_new[:, :k] = keys, is_new
+    counts = np.zeros(n_rows, np.int32)
     for rank in range(k):
-        _add_reverse(np.ascontiguousarray(links[:, rank]), links, counts)
+        _add_reverse(links, rank, counts)
 
     def improve(block: Block) -> None:
         codes = aligned_empty(rows.codes.shape[1:], np.int32)
         scratch = _DescentScratch(np.full(_SEEN, -1), np.zeros(2 * k * (k + 1) + _AHEAD, np.int32), codes)
-        _descend(rows, links, order[slice(*block)], keys, scratch)
+        _descend(rows, links, order[slice(*block)], keys, is_new, scratch)
 
-    threads.map(improve, threads.blocks(len(keys), k * k * (40 + rows.codes.shape[1] / 4)))
+    threads.map(improve, threads.blocks(n_rows, k * k * (40 + rows.codes.shape[1] / 4)))
 
 
 @kernel
-def _add_reverse(neighbors: Array, links: Array, counts: Array) -> None:
-    k = links.shape[1] // 2
-    for row in range(len(neighbors)):
-        other = np.uint64(neighbors[row])
+def _add_reverse(links: _Links, rank: int, counts: Array) -> None:
+    k = links.rows.shape[1] // 2
+    for row in range(len(counts)):
+        other = np.uint64(links.rows[row, rank])
         if counts[other] < k:
-            links[other, k + counts[other]] = row
+            slot = other, np.uint64(k + counts[other])
+            links.rows[slot], links.is_new[slot] = row, links.is_new[row, rank]
             counts[other] += 1
 
 
 @kernel
-def _descend(rows: QuantizedRows, links: Array, order: Array, keys: Array, scratch: _DescentScratch) -> None:
+def _descend(
+    rows: QuantizedRows, links: _Links, order: Array, keys: Array, is_new: Array, scratch: _DescentScratch
+) -> None:
     k, candidates = keys.shape[1], scratch.candidates
     for position in range(len(order)):
         row = np.uint64(order[position])
@@ -76,30 +84,39 @@ def _descend(rows: QuantizedRows, links: Array, order: Array, keys: Array, scrat
             product = total(like(sums, broadcast(np.float32(0), LANES))) - rows.terms[other, OFFSET]
             dot = product * rows.terms[other, SCALE] * rows.terms[row, SCALE]
             estimate = rows.terms[other, SQUARE] - dot - dot + rows.terms[row, SQUARE]
-            if estimate <= last_estimate(keys, row):
-                n_equal = 0
-                for slot in range(k):
-                    n_equal += np.int32(keys[row, slot]) == candidates[index]
-                if not n_equal:
-                    offer(keys, row, estimate, candidates[index])
+            if estimate <= last_estimate(keys, row) and not _holds(keys, row, k, candidates[index]):
+                offer(keys, row, estimate, candidates[index])
+        for slot in range(k):
+            is_new[row, slot] = not _holds(links.rows, row, k, np.int32(keys[row, slot]))
 
 
 @inline
-def _list_candidates(links: Array, row: np.uint64, scratch: _DescentScratch) -> int:
+def _holds(lists: Array, row: np.uint64, k: int, other: np.int32) -> bool:
+    n_equal = 0
+    for slot in range(k):
+        n_equal += np.int32(lists[row, slot]) == other
+    return n_equal > 0
+
+
+@inline
+def _list_candidates(links: _Links, row: np.uint64, scratch: _DescentScratch) -> int:
     """List the rows that link to a row, and the neighbours of all that it is linked with, and return how many."""
-    k, count = links.shape[1] // 2, 0
+    k, count = links.rows.shape[1] // 2, 0
     for slot in range(2 * k):
-        if links[row, slot] >= 0:
-            prefetch_row(links, links[row, slot])
-            is_new = _meets(scratch.seen, row, links[row, slot])
-            scratch.candidates[np.uint64(count)] = links[row, slot]
-            count += is_new and slot >= k
+        near = links.rows[row, slot]
+        if near >= 0:
+            prefetch_row(links.rows, near)
+            prefetch(links.is_new, (near, 0))
+            scratch.candidates[np.uint64(count)] = near
+            count += _meets(scratch.seen, row, near) & (slot >= k) & links.is_new[row, slot]
     for slot in range(2 * k):
-        if links[row, slot] >= 0:
-            near = np.uint64(links[row, slot])
+        near = links.rows[row, slot]
+        if near >= 0:
             for rank in range(k):
-                scratch.candidates[np.uint64(count)] = links[near, rank]
-                count += _meets(scratch.seen, row, links[near, rank])
+                link = np.uint64(near), np.uint64(rank)
+                scratch.candidates[np.uint64(count)] = links.rows[link]
+                is_news = _meets(scratch.seen, row, links.rows[link])
+                count += is_news & (links.is_new[row, slot] | links.is_new[link])
     return count
 
 

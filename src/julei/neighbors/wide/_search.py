@@ -53,15 +53,15 @@ class WideSearch:
     def approximate(self) -> tuple[ExactLists, float]:
         """Return the lists, with exact distances, and the share of the sample's other neighbours that they have."""
         keys = self._search_near_cells()
-        before, recall = -np.inf, self._recall(keys)
+        before, recall, is_new = -np.inf, self._recall(keys), np.ones(keys.shape, bool)
         while recall < _WANTED_RECALL and recall > before + _MIN_GAIN:
-            descend(self._rows, keys, self._order, self._threads)
+            descend(self._rows, keys, is_new, self._order, self._threads)
             before, recall = recall, self._recall(keys)
         return self._measured(keys), recall
 
     def exact(self) -> ExactLists:
         keys = self._search_near_cells()
-        descend(self._rows, keys, self._order, self._threads)
+        descend(self._rows, keys, np.ones(keys.shape, bool), self._order, self._threads)
         lists, cells, scale, lock = self._measured(keys), self._cells, self._quantizer.scale, Lock()
         del keys
         # Limits only fall, and an older one only lets more pairs be measured, so threads may read them at any time.

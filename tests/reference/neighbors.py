@@ -8,6 +8,10 @@ def nearest(D, k):
     return np.take_along_axis(D, rows, axis=1), rows
 
 
+def nearest_others(D, k):
+    return nearest(np.where(np.eye(len(D), dtype=bool), np.inf, D), k)
+
+
 def closest_foreign_pair(D, labels):
     foreign = np.where(labels[:, None] != labels, D, np.inf)
     i, j = np.unravel_index(foreign.argmin(), D.shape)

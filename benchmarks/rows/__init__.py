@@ -17,6 +17,7 @@ from benchmarks.rows import (
     lvq,
     memory,
     mixture,
+    neighbors,
     real,
     single,
 )
@@ -33,6 +34,7 @@ ROWS = [
     *internal.ROWS,
     *external.ROWS,
     *real.ROWS,
+    *neighbors.ROWS,
     *files.ROWS,
     *dask.ROWS,
     *latency.ROWS,

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from julei import distances, hierarchy, metrics, plot
+    from julei import distances, hierarchy, metrics, neighbors, plot
     from julei.analysis import analyze
     from julei.analysis.selection._select import select_k
     from julei.density import DBSCAN, HDBSCAN
@@ -37,6 +37,7 @@ __all__ = [
     "hierarchy",
     "load",
     "metrics",
+    "neighbors",
     "plot",
     "read_table",
     "save",
@@ -54,6 +55,7 @@ _HOMES = {
     "hierarchy": "hierarchy",
     "load": "storage",
     "metrics": "metrics",
+    "neighbors": "neighbors",
     "plot": "plot",
     "read_table": "tables.read._source",
     "save": "storage",

@@ -11,7 +11,8 @@ from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 from julei.distances import pairwise
 from julei.distances._open import open_data
 from julei.distances.kernels._dispatch import correct
-from julei.neighbors import _graph, knn, neighbor_graph
+from julei.neighbors import _graph, knn
+from julei.neighbors._graph import neighbor_graph
 from julei.neighbors.wide import _exact, _search
 from tests.neighbors.cases import THREADS, reduced_matrix, spaces
 from tests.reference.neighbors import nearest_others

@@ -11,12 +11,9 @@ from sklearn.neighbors import NearestNeighbors
 from julei._backends.threads import Threads
 from julei.distances._open import open_data
 from julei.distances.kernels._dispatch import correct
-from julei.neighbors import (
-    build_index,
-    closest_foreign_pair,
-    core_distances,
-    nearest_neighbors,
-)
+from julei.neighbors._foreign import closest_foreign_pair
+from julei.neighbors._index import build_index
+from julei.neighbors._nearest import core_distances, nearest_neighbors
 from tests.neighbors.cases import THREADS, datasets, indexes, reduced_matrix
 from tests.reference import neighbors as naive
 from tests.samples import AWKWARD, awkward, blobs

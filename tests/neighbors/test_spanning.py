@@ -10,9 +10,9 @@ from scipy.cluster.hierarchy import linkage
 from julei._backends.threads import Threads
 from julei.distances._open import open_data
 from julei.distances.kernels._dispatch import correct
-from julei.neighbors import _boruvka, _spanning, spanning_tree
+from julei.neighbors import _boruvka, _spanning
 from julei.neighbors._edges import Edges, in_order
-from julei.neighbors._spanning import tree_of_index
+from julei.neighbors._spanning import spanning_tree, tree_of_index
 from tests.neighbors.cases import THREADS, datasets, indexes, reduced_matrix
 from tests.reference import neighbors as naive
 from tests.samples import awkward, blobs, col

@@ -11,7 +11,9 @@ from julei._simd.memory import load_lanes
 from julei._simd.packed import WIDTH
 from julei._simd.vector import bits, lane_of, lowest_bit, minimum
 from julei.distances._formula import formula_distance
-from julei.neighbors import Index, Queries, Radius, Traversal, begin, measure, next_tile, within
+from julei.neighbors._index import Index
+from julei.neighbors._radius import Radius, within
+from julei.neighbors._traversal import Queries, Traversal, begin, measure, next_tile
 
 NOISE = -1
 NO_CLUSTER = 2**31 - 1  # labels in a tree can't be negative

@@ -19,7 +19,10 @@ from julei._simd.memory import load_lanes
 from julei._simd.packed import WIDTH
 from julei._simd.vector import bits, lowest_bit
 from julei.density._cores import CoreSets
-from julei.neighbors import RETIRED, Index, Radius, Traversal, begin, find, join, next_tile, within
+from julei.neighbors._index import Index
+from julei.neighbors._radius import Radius, within
+from julei.neighbors._traversal import RETIRED, Traversal, begin, next_tile
+from julei.neighbors._union_find import find, join
 
 _FIRST_PATIENCE = 16  # tiles that a search may meet in vain
 _FIRST_SHARE = 64  # one row in so many searches in the first iteration, if there is a prefilter

@@ -10,7 +10,9 @@ from julei._backends.threads import Block, Threads, split
 from julei._compile.jit import kernel
 from julei._simd.packed import WIDTH
 from julei._simd.vector import Typed, intrinsic, lowest_bit
-from julei.neighbors import RETIRED, Index, Radius, Traversal, begin, next_tile, within
+from julei.neighbors._index import Index
+from julei.neighbors._radius import Radius, within
+from julei.neighbors._traversal import RETIRED, Traversal, begin, next_tile
 
 _NO_WEIGHTS = np.empty(0)  # every row counts once
 _MAX_CHUNKS, _MIN_CHUNK = 32, 2048

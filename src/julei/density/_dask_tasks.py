@@ -23,7 +23,7 @@ from julei.density._ties import min_rows
 from julei.distances._dask_metrics import block_data
 from julei.distances._data import MetricData
 from julei.distances._metric import Metric
-from julei.neighbors import build_index
+from julei.neighbors._index import build_index
 
 _ROW_BITS = 32
 _MIN_SAMPLE = 256

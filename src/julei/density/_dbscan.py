@@ -36,7 +36,7 @@ from julei.distances._data import MetricData
 from julei.distances._mixin import MetricMixin, table_rows
 from julei.distances._numbered import FunctionData, MatrixData, SparseData
 from julei.distances._open import open_data
-from julei.neighbors import build_index
+from julei.neighbors._index import build_index
 
 if TYPE_CHECKING:
     from julei.density._dask_dbscan import DaskCores

@@ -19,7 +19,7 @@ from julei.density._borders import NOISE
 from julei.density._searches import DbscanResult, DensityRule
 from julei.density._ties import rank_clusters
 from julei.distances._matrix import check_entries, check_square
-from julei.neighbors import join
+from julei.neighbors._union_find import join
 
 _ENTRIES_PER_CALL = 2**26
 _NO_RANKS = np.empty(0, np.int64)

@@ -27,7 +27,7 @@ from julei.distances._mixin import MetricMixin
 from julei.distances._open import open_data
 from julei.hierarchy._base import TREE
 from julei.hierarchy._cut import NOISE, cut_at, numbered
-from julei.neighbors import build_index
+from julei.neighbors._index import build_index
 
 
 class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]

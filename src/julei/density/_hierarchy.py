@@ -9,7 +9,10 @@ from julei._backends.threads import Threads
 from julei.distances._data import MetricData
 from julei.hierarchy._cut import NOISE
 from julei.hierarchy._dendrogram import linkage_matrix
-from julei.neighbors import Index, closest_rows, core_distances, tree_of_index
+from julei.neighbors._closest import closest_rows
+from julei.neighbors._index import Index
+from julei.neighbors._nearest import core_distances
+from julei.neighbors._spanning import tree_of_index
 
 
 def reachability_linkage(index: Index, min_samples: int, alpha: float, threads: Threads) -> Floats:

@@ -7,7 +7,8 @@ import numpy as np
 from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Threads, split
 from julei.distances.kernels._dispatch import correct
-from julei.neighbors import Index, core_distances, nearest_lists
+from julei.neighbors._index import Index
+from julei.neighbors._nearest import core_distances, nearest_lists
 
 _MAX_MEDIANS = 100  # the curve's height, so that a few wild rows don't flatten it
 _MARGIN = 1 + 2.0**-26  # keeps together the distances that only rounding tells from the knee's

@@ -16,7 +16,8 @@ from julei.density._components import connect
 from julei.density._cores import find_cores
 from julei.density._ties import rank_clusters, row_keys
 from julei.distances._data import MetricData
-from julei.neighbors import Index, Radius, build_index
+from julei.neighbors._index import Index, build_index
+from julei.neighbors._radius import Radius
 
 
 class DensityRule(NamedTuple):

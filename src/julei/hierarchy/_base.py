@@ -18,7 +18,8 @@ from julei.distances._data import MetricData
 from julei.distances._mixin import MetricMixin
 from julei.distances._open import condensed_data, open_data
 from julei.hierarchy._cut import _check_linkage
-from julei.neighbors import Index, build_index, closest_rows
+from julei.neighbors._closest import closest_rows
+from julei.neighbors._index import Index, build_index
 
 
 def _saved_linkage(value: Any, sizes: expect.Sizes) -> Array:

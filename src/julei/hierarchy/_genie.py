@@ -15,7 +15,7 @@ from julei.hierarchy._base import TREE, HierarchyEstimator
 from julei.hierarchy._cut import check_n_clusters, cut_into
 from julei.hierarchy._dendrogram import linkage_matrix
 from julei.hierarchy._gini import genie_order
-from julei.neighbors import spanning_tree
+from julei.neighbors._spanning import spanning_tree
 
 
 class Genie(HierarchyEstimator):

@@ -13,7 +13,7 @@ from julei.distances._data import MetricData
 from julei.distances._open import condensed_data, open_data
 from julei.hierarchy._dendrogram import linkage_matrix
 from julei.hierarchy.linkages._agglomerate import agglomerate
-from julei.neighbors import spanning_tree
+from julei.neighbors._spanning import spanning_tree
 
 METHODS = ("single", "complete", "average", "weighted", "ward", "centroid", "median")
 

@@ -17,7 +17,8 @@ from julei._compile.jit import kernel
 from julei._messages.progress import Advance
 from julei.distances._data import MetricData
 from julei.hierarchy._cut import numbered
-from julei.neighbors import build_index, nearest_neighbors
+from julei.neighbors._index import build_index
+from julei.neighbors._nearest import nearest_neighbors
 from julei.summary import Summary
 from julei.summary._clusters import SortedClusters
 from julei.summary._reductions import SUM, sums_to

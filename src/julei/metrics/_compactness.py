@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from julei._backends.arrays import Array, Floats
-from julei.neighbors import closest_foreign_pair
+from julei.neighbors._foreign import closest_foreign_pair
 from julei.summary._clusters import SortedClusters
 from julei.summary._means import as_means, lengths, map_tables, pooled
 from julei.summary._reductions import MAX, MIN, reduction_tables

@@ -23,7 +23,7 @@ from julei.distances._data import MetricData
 from julei.distances._numbered import FunctionData, MatrixData, SparseData
 from julei.distances.kernels._dispatch import DistanceKernel, tile_distances
 from julei.metrics._internal import scorable
-from julei.neighbors import spanning_tree
+from julei.neighbors._spanning import spanning_tree
 from julei.summary._clusters import SortedClusters, open_clusters
 
 _ROUNDING = 1 + 2.0**-40  # core distances this close are equal, so that the rounding of sums breaks no tie

@@ -1,4 +1,4 @@
-"""Exact searches among the rows of a dataset, under any metric, in linear memory.
+"""Searches among the rows of a dataset, under any metric, in linear memory. `knn` is the public one.
 
 No result depends on the number of threads or on the kind of index. Rows are compared by their reduced distances,
 and a tie goes to the lowest row.
@@ -9,6 +9,7 @@ Whole answers, by row
 - `nearest_neighbors(index, k, threads, new=)` and `core_distances(index, k, threads, new=)`, where `index` is
   `build_index(data, threads)` and `new` is `data.meet(X, threads)`.
 - `closest_rows(index, new, threads)`, for `predict`.
+- `neighbor_graph(data, k, threads, exact=)`, which for wide rows leaves the index aside.
 
 Writing a search
 ----------------
@@ -38,40 +39,6 @@ Its own tile comes first, and near tiles tend to come before far ones. The kerne
 - With `onward`, the last argument of `begin`, indexed rows meet most pairs once and not twice.
 """
 
-from julei.neighbors._closest import closest_rows
-from julei.neighbors._foreign import Pair, closest_foreign_pair
-from julei.neighbors._graph import NeighborGraph, knn, neighbor_graph
-from julei.neighbors._index import Index, build_index
-from julei.neighbors._nearest import Neighbors, core_distances, nearest_lists, nearest_neighbors
-from julei.neighbors._radius import Radius, within
-from julei.neighbors._spanning import SpanningTree, spanning_tree, tree_of_index
-from julei.neighbors._traversal import RETIRED, Queries, Traversal, begin, measure, next_tile
-from julei.neighbors._union_find import find, join
+from julei.neighbors._graph import NeighborGraph, knn
 
-__all__ = [
-    "RETIRED",
-    "Index",
-    "NeighborGraph",
-    "Neighbors",
-    "Pair",
-    "Queries",
-    "Radius",
-    "SpanningTree",
-    "Traversal",
-    "begin",
-    "build_index",
-    "closest_foreign_pair",
-    "closest_rows",
-    "core_distances",
-    "find",
-    "join",
-    "knn",
-    "measure",
-    "nearest_lists",
-    "nearest_neighbors",
-    "neighbor_graph",
-    "next_tile",
-    "spanning_tree",
-    "tree_of_index",
-    "within",
-]
+__all__ = ["NeighborGraph", "knn"]

@@ -34,7 +34,7 @@ def measure_k_distances(
     data: MetricData, k: int, eps: float | None, threads: Threads, scale: float = 1.0
 ) -> KDistances:
     """Return the curve. `scale` converts a distance in `data` to the unit of the curve and of `eps`."""
-    from julei.neighbors import build_index  # a report of k-means needn't wait for these
+    from julei.neighbors._index import build_index  # a report of k-means needn't wait for these
     from julei.neighbors._nearest import kth_reduced
 
     index = build_index(data, threads)

@@ -8,8 +8,9 @@ from sklearn.utils.extmath import randomized_svd
 from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Threads
 from julei.distances._open import open_data
-from julei.neighbors import SpanningTree, build_index, nearest_neighbors
-from julei.neighbors._spanning import tree_of_index
+from julei.neighbors._index import build_index
+from julei.neighbors._nearest import nearest_neighbors
+from julei.neighbors._spanning import SpanningTree, tree_of_index
 
 CORE = 5  # the neighbour, counting the row itself, whose distance stands for the density there
 

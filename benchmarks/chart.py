@@ -32,6 +32,7 @@ METHODS = {
     "LVQ": "LVQ",
     "DBSCAN": r"\bDBSCAN",
     "HDBSCAN": "HDBSCAN",
+    "Leiden": "Leiden",
     "Hierarchical": "linkage",
     "Validity indices": "silhouette|Dunn|Rand",
 }

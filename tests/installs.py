@@ -28,6 +28,7 @@ METHODS = [
     "gmm -k 3",
     "dbscan",
     "hdbscan",
+    "leiden",
     "agglomerative -k 3",
     "genie -k 3",
     "threshold --threshold 4",

@@ -34,7 +34,11 @@ class Resolving(KMeans):
 def test_a_declaration_gives_a_method_its_setting_its_checks_and_its_report(monkeypatch):
     setting = Setting("resolution", float, "", default="auto", takes_auto=True, fitted="resolution_")
     method = Method(
-        f"{__name__}:Resolving", "new", "a new method", settings=[setting], reports=["approximate_"]
+        f"{__name__}:Resolving",
+        "new",
+        "a new method",
+        settings=[setting],
+        reports=lambda model: {"approximate": model.approximate_},
     )
     monkeypatch.setitem(METHODS, "new", method)
     monkeypatch.setitem(SETTINGS, "resolution", setting)
@@ -45,7 +49,7 @@ def test_a_declaration_gives_a_method_its_setting_its_checks_and_its_report(monk
     assert analyze(X, method="new", resolution=2).to_dict()["parameters"]["resolution"] == 2
     with pytest.raises(InputError, match="resolution must be auto or a number of at least 0"):
         analyze(X, method="new", resolution=-1)
-    with pytest.raises(InputError, match="it is for new"):
+    with pytest.raises(InputError, match="it is for leiden or new"):
         analyze(X, method="dbscan", resolution=1)
 
 

@@ -24,6 +24,7 @@ OTHERS = [
     "KMedoids()",
     "DBSCAN()",
     "HDBSCAN()",
+    "Leiden()",
     "AgglomerativeClustering()",
     "AgglomerativeClustering(linkage='average')",
     "Genie(2)",

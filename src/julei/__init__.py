@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from julei.analysis import analyze
     from julei.analysis.selection._select import select_k
     from julei.density import DBSCAN, HDBSCAN
+    from julei.graph import Leiden
     from julei.hierarchy import AgglomerativeClustering, Genie, ThresholdClustering
     from julei.kmeans import KMeans, MiniBatchKMeans
     from julei.kmedoids import KMedoids
@@ -28,6 +29,7 @@ __all__ = [
     "Genie",
     "KMeans",
     "KMedoids",
+    "Leiden",
     "MiniBatchKMeans",
     "TableEncoder",
     "ThresholdClustering",

@@ -36,6 +36,9 @@ RUNS = {
     "--method hdbscan": lambda: julei.HDBSCAN(),
     "--method hdbscan --min-cluster-size 3 --min-samples 1": lambda: julei.HDBSCAN(3, min_samples=1),
     "--method hdbscan --min-cluster-size 12 --assign-noise": lambda: julei.HDBSCAN(12, assign_noise=True),
+    "--method leiden": lambda: julei.Leiden(random_state=0),
+    "--method leiden -k 7 --n-neighbors 8": lambda: julei.Leiden(n_clusters=7, n_neighbors=8, random_state=0),
+    "--method leiden --resolution 2 --exact": lambda: julei.Leiden(2, random_state=0),
     "--method agglomerative -k 7": lambda: AgglomerativeClustering(7),
     "--method agglomerative -k 7 --metric manhattan": lambda: AgglomerativeClustering(
         7, linkage="average", metric="manhattan"
@@ -159,6 +162,7 @@ def test_kmedoids_with_too_few_distinct_rows(result, table):
         ),
         ("-k 3 --eps auto", "--eps doesn't apply to --method auto; it is for dbscan."),
         ("--method dbscan --assign-noise", "--assign-noise doesn't apply"),
+        ("--method leiden -k 3 --resolution 1", "-k or --resolution, but not both"),
         ("--method hdbscan --threshold 0", "--threshold doesn't apply"),
         ("--method threshold", "needs --threshold."),
         ("--method agglomerative -k 2 --threshold 1", "but not both"),

@@ -12,6 +12,7 @@ from julei import (
     Genie,
     KMeans,
     KMedoids,
+    Leiden,
     MiniBatchKMeans,
     ThresholdClustering,
     metrics,
@@ -41,6 +42,8 @@ MEMBERS = [
     Estimator(KMeans(4, metric="cosine"), oracles.nearest_direction, start=oracles.first_rows, large=100_000),
     Estimator(KMedoids(4), oracles.swap_optimum, large=3000),
     Estimator(KMedoids(4, metric="manhattan"), oracles.swap_optimum, large=3000),
+    Estimator(Leiden(), oracles.connected_communities, budget=8e7),  # for the sample's distances
+    Estimator(Leiden(n_clusters=4, metric="manhattan"), oracles.connected_communities, budget=2e7),
     Estimator(
         MiniBatchKMeans(4),
         oracles.mini_batches,

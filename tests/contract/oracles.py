@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.reference import dbscan, distances, hdbscan, kmeans, kmedoids, mixture, trees
+from tests.reference import dbscan, distances, hdbscan, kmeans, kmedoids, leiden, mixture, trees
 
 
 def first_rows(model, X, y):
@@ -102,3 +102,17 @@ def narrow_and_unmergeable(model, X, y):
     assert not trees.can_merge_by_diameter(D, model.labels_, model.threshold)
     is_narrow = trees.min_thresholds(D, model.labels_, "diameter") <= model.threshold
     return {"n_clusters_": is_narrow.sum()}
+
+
+def connected_communities(model, X, y):
+    """The search is random, so the labels are given. Equal rows share one, and clusters follow the graph."""
+    _, firsts, kinds = np.unique(np.asarray(X, float) + 0.0, axis=0, return_index=True, return_inverse=True)
+    rows, labels = np.asarray(X, float)[np.sort(firsts)], model.labels_[np.sort(firsts)]
+    weights = leiden.rank_weights(distances.pairwise(rows, metric=model.metric), model.n_neighbors)
+    n_components = leiden.n_pieces(weights, np.zeros(len(rows)))
+    assert leiden.n_pieces(weights, labels) == max(model.n_clusters_, n_components)
+    return {
+        "labels_": model.labels_[firsts[kinds]],
+        "modularity_": leiden.modularity(weights, labels, model.resolution_),
+        "recall_": 1.0,
+    }

@@ -96,6 +96,8 @@ def _estimators():
     yield "DBSCAN-distances", julei.DBSCAN(0.2, metric="precomputed").fit(pairwise(X))
     yield "DBSCAN-wide", julei.DBSCAN(0.02, metric="cosine").fit(samples.wide(X))
     yield "HDBSCAN-numbers", julei.HDBSCAN(4, store_centers="both").fit(X)
+    yield "Leiden-numbers", julei.Leiden(n_neighbors=5, metric="cosine", random_state=0).fit(X)
+    yield "Leiden-distances", julei.Leiden(metric="adjacency", random_state=0).fit(pairwise(X))
     yield "AgglomerativeClustering-huge", julei.AgglomerativeClustering(3).fit(X * 1e200)
     yield "Genie-table", julei.Genie(3, metric=MinkovDM(ordinal=SIZES).fit(TABLE, Y)).fit(TABLE)
     yield (

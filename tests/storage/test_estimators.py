@@ -22,6 +22,7 @@ from julei import (
     Genie,
     KMeans,
     KMedoids,
+    Leiden,
     TableEncoder,
     ThresholdClustering,
     save,
@@ -84,6 +85,7 @@ def test_estimators_under_every_metric(case, tmp_path):
         HDBSCAN(4, alpha=1.5),
         AgglomerativeClustering(3, linkage="average"),
         Genie(3),
+        Leiden(n_neighbors=5, random_state=0),
         ThresholdClustering(reach),
     ):
         model.set_params(metric=metric, metric_params=params).fit(rows)

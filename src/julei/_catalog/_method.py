@@ -15,6 +15,7 @@ class Task(NamedTuple):
     n_rows: int
     metric: MetricSpec
     is_trial: bool  # one of the many quick fits of a search
+    is_exact: bool  # the user asked for no approximation
 
 
 class Automatic(NamedTuple):
@@ -49,9 +50,7 @@ class Method:
     fit: str = (
         ""  # "module:function" that takes the estimator and the table's points, in place of a plain fit
     )
-    reports: Sequence[
-        str
-    ] = ()  # fitted attributes that are reported with the settings, such as "approximate_"
+    reports: Callable[[Any], Values] = lambda model: {}  # what a fit adds to the reported settings
     figure: Literal["condensed_tree", "k_distances"] | None = None  # what the report draws for it alone
     # Returns the settings that ask the same of a share of the rows, or None if none do. The last
     # argument says whether the share is a third or more. With k given, the settings stay as they are.

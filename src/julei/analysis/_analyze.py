@@ -70,7 +70,8 @@ def analyze(
     sheet, encoding : optional
         For a file, as in `read_table`.
     exact : bool
-        Measure every pair of rows. Otherwise some indices are estimated above 50,000 rows, and marked so.
+        Measure every pair of rows. Otherwise some indices are estimated above 50,000 rows, Leiden's neighbours may be
+        approximate above 20,000, and both are marked so.
     random_state : int, RandomState or None
         The same number gives the same result.
     verbose : bool

@@ -28,7 +28,10 @@ _PURPOSES = [
 ]
 Metric = Annotated[str, Option(metavar="NAME", parser=str.lower, help=f"{'; '.join(_PURPOSES)}.")]
 Exact = Annotated[
-    bool, Option("--exact", help="Measure every pair of rows. Above 50,000 rows some indices are estimated.")
+    bool,
+    Option(
+        "--exact", help="Measure every pair of rows. Else a long table's indices and Leiden are approximate."
+    ),
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")]
 AsJson = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]

@@ -73,7 +73,7 @@ def fit(points: TablePoints, options: Options, *, is_trial: bool = False) -> Fit
             check_rows_suffice(points, setting.name, value)
         is_distance = setting.is_distance and value not in (None, "auto")
         arguments[setting.argument or setting.name] = value / points.spec.scale if is_distance else value
-    arguments |= method.arguments(arguments, Task(len(points.matrix), points.spec, is_trial))
+    arguments |= method.arguments(arguments, Task(len(points.matrix), points.spec, is_trial, options.exact))
 
     estimator = method.load()  # only now, so that a mistake is reported without the wait for scikit-learn
     common = {
@@ -94,7 +94,7 @@ def fit(points: TablePoints, options: Options, *, is_trial: bool = False) -> Fit
         if settings[setting.name] == "auto":
             unit = points.spec.scale if setting.is_distance else 1
             settings[setting.name] = getattr(model, setting.fitted) * unit
-    settings |= {name.removesuffix("_"): getattr(model, name) for name in method.reports}
+    settings |= method.reports(model)
     settings |= {"k": None, "seed": common.get("random_state")}  # k is reported as the number of clusters
     return Fit(model, {name: value for name, value in settings.items() if value is not None}, messages)
 

@@ -1,0 +1,69 @@
+"""Labels for new rows, by a vote among the fitted rows or nodes that they are linked to."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from julei._backends.arrays import Array
+from julei._backends.threads import Threads, split
+from julei.distances._data import MetricData
+from julei.graph._adjacency import check_edges, fingerprints
+from julei.neighbors._closest import closest_rows
+from julei.neighbors._index import Index, build_index
+from julei.neighbors._nearest import nearest_neighbors
+from julei.tables import NOISE
+
+_MAX_VOTES = 2**21  # that are held at a time
+
+
+@dataclass
+class RowVoters:
+    """Fitted rows. The nearest ones vote with one over their distance, so an equal row decides alone."""
+
+    data: MetricData
+    labels: Array
+    n_neighbors: int
+
+    @cached_property
+    def index(self) -> Index:
+        return build_index(self.data, Threads(None))
+
+    def predict(self, X: Any, threads: Threads, estimator: Any) -> Array:
+        new, k = self.data.meet(X, threads, estimator), self.n_neighbors
+        blocks = split(len(new), 1 + _MAX_VOTES // k)
+        return np.concatenate([self._vote(new.part(slice(*block)), threads) for block in blocks])
+
+    def _vote(self, new: MetricData, threads: Threads) -> Array:
+        distances, rows = nearest_neighbors(self.index, self.n_neighbors, threads, new)
+        nearest = distances[:, :1]
+        weights = np.divide(nearest, distances, out=np.ones_like(distances), where=distances > nearest)
+        starts = np.arange(len(new) + 1) * self.n_neighbors
+        votes = sparse.csr_array((weights.ravel(), rows.ravel(), starts), (len(new), len(self.data)))
+        labels = _winners(votes, self.labels)
+        if len(tied := np.flatnonzero((distances[:, 1:2] == 0).any(axis=1))):
+            labels[tied] = self.labels[closest_rows(self.index, new.part(tied), threads)[1]]
+        return labels
+
+
+@dataclass
+class NodeVoters:
+    """A fitted graph's nodes, which vote with their edges' weights. One with the very same edges decides alone."""
+
+    fingerprints: Array
+    labels: Array
+
+    def predict(self, X: Any, threads: Threads, estimator: Any) -> Array:
+        edges = check_edges(X, threads, estimator, reset=False)
+        known, firsts = np.unique(self.fingerprints, return_index=True)
+        slots = np.searchsorted(known, found := fingerprints(edges)).clip(max=len(known) - 1)
+        return np.where(known[slots] == found, self.labels[firsts[slots]], _winners(edges, self.labels))
+
+
+def _winners(votes: Any, labels: Array) -> Array:
+    """Return the label with the most weight in each row of votes, the lowest on a tie, or noise for an empty row."""
+    sums = votes @ sparse.csr_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)))
+    sums.sort_indices()
+    return np.where(np.diff(sums.indptr) > 0, sums.argmax(axis=1), NOISE).astype(np.int32)

@@ -4,9 +4,12 @@ from functools import partial
 
 import numpy as np
 
+from benchmarks import datasets
 from benchmarks.data import points
 from benchmarks.model import Contender, Limits, Race, Verdict, ours, relative_error
+from benchmarks.rows.leiden import evoc
 from benchmarks.rows.memory import large_runs
+from benchmarks.rows.neighbors import tokens
 
 N_BLOBS, MIN_CLUSTER_SIZE, MIN_SAMPLES = 20, 50, 10
 MAX_SECONDS = 10  # of a large fit
@@ -73,6 +76,19 @@ def same_clusters(X, answers):
     return Verdict(tree.agrees and share >= 0.99, f"{tree.detail}; {clusters}")
 
 
+def on_tokens(exact, X):
+    from julei import HDBSCAN
+
+    return partial(HDBSCAN(15, min_samples=5, exact=exact).fit_predict, X)
+
+
+def near_exact(X, answers):
+    from julei.metrics import adjusted_rand_score
+
+    agreement = adjusted_rand_score(on_tokens(True, X)(), answers["julei"])
+    return Verdict(agreement >= 0.8, f"adjusted Rand {agreement:.3f} with the exact labels")
+
+
 def race(name, shape, floor, target, peer, check, make=rows):
     work = f"HDBSCAN, {shape[0] // 1000}k × {shape[1]}".replace("1000k", "1M")
     make = partial(make, *shape)
@@ -93,6 +109,18 @@ ROWS = [
     race("H1b", (100_000, 5), 8, 20, FAST_HDBSCAN, same_clusters),
     race("H2a", (30_000, 16), 3, 10, TREE_ALONE, same_tree),
     race("H2b", (20_000, 64), 3, 10, TREE_ALONE, same_tree),
+    Race(
+        "RL2b",
+        "HDBSCAN, approximate, tokens, 100k × 384",
+        2,
+        4,
+        tokens,
+        ours(partial(on_tokens, False)),
+        (Contender("EVoC", "evoc", evoc, compiles=True),),
+        near_exact,
+        datasets.TOKEN_PACKAGES,
+        is_real=True,
+    ),
     Limits(
         "hdbscan-scale",
         "time and peak memory of HDBSCAN on 1M rows, and on duplicates",

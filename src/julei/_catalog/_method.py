@@ -28,6 +28,15 @@ class Automatic(NamedTuple):
     max_rows: int | None = None  # with more distinct rows it takes so long that the user must name it
 
 
+def report_recall(model: Any) -> Values:
+    """Say that a fit's neighbours were approximate if they were, whatever was asked for, and give their recall."""
+    return (
+        {"approximate": True, "recall": round(model.recall_, 2)}
+        if model.approximate_
+        else {"approximate": None}
+    )
+
+
 @dataclass(frozen=True)
 class Method:
     """An estimator of the library. With a `name`, it is also a method of `analyze` and of the command.

@@ -19,8 +19,9 @@ from julei._messages.progress import progress
 from julei._saved import expect
 from julei._saved.rows import reference_rows, split_data
 from julei.density import _centers
+from julei.density._approximate import approximate_graph
 from julei.density._condensed import condense
-from julei.density._hierarchy import ClusteredRows, reachability_linkage
+from julei.density._hierarchy import ClusteredRows, approximate_linkage, reachability_linkage
 from julei.density._selection import SelectedClusters, SelectionRule, select
 from julei.distances._data import MetricData
 from julei.distances._mixin import MetricMixin
@@ -70,6 +71,9 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         X is never modified, whatever this says.
     assign_noise : bool, default=False
         Give each row of noise the label of the nearest row in a cluster, the lowest on a tie. Its probability stays 0.
+    exact : bool, default=True
+        With False, the core distances and the tree of many wide rows come from an approximate graph of neighbours;
+        see `julei.neighbors.knn`. Where an exact search is about as fast, the result is still the exact one.
     verbose : int or bool, default=0
         Whether to show progress on standard error.
 
@@ -86,6 +90,10 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         GLOSH, from 0 to 1: how far a row's density is below the peak of the last cluster that held it.
     linkage_matrix_ : array of shape (n_samples - 1, 4)
         Single linkage under mutual reachability, in SciPy's form.
+    approximate_ : bool
+        Whether the tree came from an approximate graph. No merge is then lower than the exact one.
+    recall_ : float
+        The share of the true neighbours that were found: 1.0, or after an approximate search an estimate.
     centroids_, medoids_ : arrays of shape (n_clusters_, n_features)
         Weighted by `probabilities_`. Present as `store_centers` asks.
     n_features_in_ : int
@@ -124,6 +132,8 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
             **TREE,
             "probabilities_": expect.floats("n"),
             "outlier_scores_": expect.floats("n"),
+            "approximate_": expect.one_of(False, True),
+            "recall_": expect.number(0, 1),
             "centroids_": expect.Absentable(expect.floats("kd", finite=False)),
             "medoids_": expect.Absentable(expect.floats("kd")),
         },
@@ -154,6 +164,7 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         store_centers: str | None = None,
         copy: bool = True,
         assign_noise: bool = False,
+        exact: bool = True,
         verbose: int | bool = 0,
     ) -> None:
         self.min_cluster_size = min_cluster_size
@@ -171,6 +182,7 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.store_centers = store_centers
         self.copy = copy
         self.assign_noise = assign_noise
+        self.exact = exact
         self.verbose = verbose
 
     @atomic
@@ -192,21 +204,27 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         data = self._open(X, threads)
         min_samples = self._min_samples_among(len(data))
         with progress("HDBSCAN", 3, show=self.verbose) as advance:
-            index = build_index(data, threads)
+            graph = None if self.exact else approximate_graph(data, min_samples, threads)
             advance(1)
-            Z = reachability_linkage(index, min_samples, alpha, threads)
+            if graph is None:
+                index = build_index(data, threads)
+                Z = reachability_linkage(index, min_samples, alpha, threads)
+            else:
+                index, Z = None, approximate_linkage(data, graph, min_samples, alpha, threads)
             advance(1)
             found = select(condense(Z, int(self.min_cluster_size)), self._rule(len(data)))
             labels = found.labels.copy()
             if self.assign_noise and len(found.max_levels):
                 rows, noise = np.flatnonzero(labels != NOISE), np.flatnonzero(labels == NOISE)
-                index = build_index(data.take(rows), threads)
-                members = ClusteredRows(index, labels[rows], None, min_samples, alpha)
+                reference = data.take(rows)
+                index = build_index(reference, threads)
+                members = ClusteredRows(reference, labels[rows], None, min_samples, alpha, index)
                 if len(noise):
-                    labels[noise] = members.label(index.data.meet(X, threads).part(noise), threads)
+                    labels[noise] = members.label(reference.meet(X, threads).part(noise), threads)
             else:
-                index = replace(index, data=data.take(np.arange(len(data))))
-                members = ClusteredRows(index, found.labels, found.max_levels, min_samples, alpha)
+                reference = data.take(np.arange(len(data)))
+                index = None if index is None else replace(index, data=reference)  # and not the caller's rows
+                members = ClusteredRows(reference, found.labels, found.max_levels, min_samples, alpha, index)
             self._store_centers(X, data, found, threads)
             advance(1)
         self.labels_ = labels
@@ -214,6 +232,7 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.probabilities_ = found.probabilities
         self.outlier_scores_ = found.outlier_scores
         self.linkage_matrix_ = Z
+        self.approximate_, self.recall_ = graph is not None, 1.0 if graph is None else graph.recall
         self._members = members
         return self
 
@@ -236,7 +255,7 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_is_fitted(self)
         threads = Threads(self.n_jobs)
-        return self._members.label(self._members.index.data.meet(X, threads, self), threads)
+        return self._members.label(self._members.data.meet(X, threads, self), threads)
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Array:
         """Return the labels of DBSCAN without border rows, by cutting the fitted hierarchy.
@@ -261,18 +280,18 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _export_state(self) -> expect.Fields:
         members = self._members
         fields = {name: getattr(members, name) for name in ("labels", "min_samples", "alpha")}
-        return {"reference": split_data(members.index.data), "max_levels": members.max_levels, **fields}
+        return {"reference": split_data(members.data), "max_levels": members.max_levels, **fields}
 
     def _restore_state(self, reference: MetricData, max_levels: Array | None, **fields: Any) -> None:
         expect.require(len(reference) >= (1 if max_levels is None else fields["min_samples"]), "more rows")
-        self._members = ClusteredRows(build_index(reference, Threads(None)), max_levels=max_levels, **fields)
+        self._members = ClusteredRows(reference, max_levels=max_levels, **fields)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_members")
 
     @property
     def _reference_data(self) -> MetricData:
-        return self._members.index.data
+        return self._members.data
 
     def _check_parameters(self) -> None:
         check_count("min_cluster_size", self.min_cluster_size, minimum=2)
@@ -290,6 +309,7 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
             check_choice("store_centers", self.store_centers, ("centroid", "medoid", "both"))
         check_choice("copy", self.copy, (False, True, "warn"))  # the last is scikit-learn's default
         check_choice("assign_noise", self.assign_noise, (False, True))
+        check_choice("exact", self.exact, (False, True))
         check_verbose(self.verbose)
 
     def _open(self, X: Any, threads: Threads) -> MetricData:

@@ -121,10 +121,16 @@ def neighbor_graph(data: MetricData, k: int, threads: Threads, *, exact: bool = 
             f"n_neighbors is {k}, and each of the {n_rows:,} row(s) has fewer others; choose a smaller one."
         )
     require_memory(48 * n_rows * k, f"{k:,} neighbours of {n_rows:,} rows", "Use fewer neighbours.")
+    if (graph := wide_graph(data, k, threads, exact=exact)) is not None:
+        return graph
+    return NeighborGraph(*_without_selves(*nearest_neighbors(build_index(data, threads), k + 1, threads)))
+
+
+def wide_graph(data: MetricData, k: int, threads: Threads, *, exact: bool) -> NeighborGraph | None:
+    """Return the graph by the search for many wide rows, or None where a tree's exact search is the faster."""
     search = WideSearch(data.coordinates(threads), k + 1, threads) if _is_wide(data, k, exact) else None
     if search is None or not search.pays:
-        del search
-        return NeighborGraph(*_without_selves(*nearest_neighbors(build_index(data, threads), k + 1, threads)))
+        return None
     lists, recall = (search.exact(), 1.0) if exact else search.approximate()
     del search
     indices, squares = _without_selves(*lists)

@@ -20,6 +20,8 @@ _RENAMED_FIELDS: dict[str, dict[str, str]] = {
     "figures.map": {"codes": "labels"},
     "figures.tree": {"codes": "labels"},
 }
+# The fitted attributes that format 1 lacked, by kind.
+_ADDED_ATTRIBUTES = {"HDBSCAN": {"approximate_": False, "recall_": 1.0}}
 
 # Format 1 held warnings as sentences. The report's verdict depends on these two.
 _CODES = {
@@ -52,6 +54,8 @@ def _rename(node: Any, field: str = "") -> Any:
     kind = node.get("$kind")
     names = _RENAMED_FIELDS.get(kind or f".{field}", {})
     renamed = {names.get(key, key): _rename(value, key if kind else "") for key, value in node.items()}
+    if kind in _ADDED_ATTRIBUTES and "attributes" in renamed:
+        renamed["attributes"] |= _ADDED_ATTRIBUTES[kind]
     return renamed | {"$kind": _RENAMED_KINDS[kind]} if kind in _RENAMED_KINDS else renamed
 
 

@@ -1,6 +1,6 @@
 """HDBSCAN."""
 
-from julei._catalog._method import Automatic, Method
+from julei._catalog._method import Automatic, Method, report_recall
 from julei._catalog._settings import DENSE, MIN_SAMPLES, Setting, Values
 
 
@@ -22,7 +22,16 @@ HDBSCAN = Method(
         ),
         MIN_SAMPLES,
         Setting("assign_noise", bool, "put each row of noise in the nearest cluster", default=False),
+        Setting(
+            "approximate",
+            bool,
+            "find the neighbours of many wide rows approximately",
+            default=False,
+            argument="exact",
+        ),
     ],
+    arguments=lambda arguments, task: {"exact": not arguments["exact"]},  # the setting says the opposite
+    reports=report_recall,
     complete=lambda settings, metric: {
         "min_samples": settings["min_samples"] or settings["min_cluster_size"]
     },

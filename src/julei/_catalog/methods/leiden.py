@@ -1,6 +1,6 @@
 """Leiden."""
 
-from julei._catalog._method import Method
+from julei._catalog._method import Method, report_recall
 from julei._catalog._metrics import MetricSpec
 from julei._catalog._settings import K, Setting, Values
 from julei._messages import InputError
@@ -27,8 +27,6 @@ LEIDEN = Method(
     ],
     complete=_check_level,
     arguments=lambda arguments, task: {"exact": task.is_exact or "auto"},
-    reports=lambda model: (
-        {"approximate": True, "recall": round(model.recall_, 2)} if model.approximate_ else {}
-    ),
+    reports=report_recall,
     examples=[{}],
 )

@@ -33,6 +33,7 @@ METHODS = {
     "DBSCAN": r"\bDBSCAN",
     "HDBSCAN": "HDBSCAN",
     "Leiden": "Leiden",
+    "Spectral": "spectral",
     "Hierarchical": "linkage",
     "Validity indices": "silhouette|Dunn|Rand",
 }

@@ -21,6 +21,7 @@ from benchmarks.rows import (
     neighbors,
     real,
     single,
+    spectral,
 )
 
 ROWS = [
@@ -31,6 +32,7 @@ ROWS = [
     *dbscan.ROWS,
     *hdbscan.ROWS,
     *leiden.ROWS,
+    *spectral.ROWS,
     *single.ROWS,
     *linkage.ROWS,
     *internal.ROWS,

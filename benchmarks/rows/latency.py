@@ -25,6 +25,7 @@ OTHERS = [
     "DBSCAN()",
     "HDBSCAN()",
     "Leiden()",
+    "SpectralClustering(affinity='nearest_neighbors')",
     "AgglomerativeClustering()",
     "AgglomerativeClustering(linkage='average')",
     "Genie(2)",

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from julei.analysis import analyze
     from julei.analysis.selection._select import select_k
     from julei.density import DBSCAN, HDBSCAN
-    from julei.graph import Leiden
+    from julei.graph import Leiden, SpectralClustering
     from julei.hierarchy import AgglomerativeClustering, Genie, ThresholdClustering
     from julei.kmeans import KMeans, MiniBatchKMeans
     from julei.kmedoids import KMedoids
@@ -31,6 +31,7 @@ __all__ = [
     "KMedoids",
     "Leiden",
     "MiniBatchKMeans",
+    "SpectralClustering",
     "TableEncoder",
     "ThresholdClustering",
     "analyze",

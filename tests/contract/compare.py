@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import joblib
 import numpy as np
+from scipy import sparse
 
 
 def attributes(model):
@@ -30,6 +31,8 @@ def assert_agree(results, expected):
     for name, value in expected.items():
         if name in ("labels_", "predict"):
             assert partition(results[name]) == partition(value), name
+        elif sparse.issparse(value):
+            np.testing.assert_allclose(results[name].toarray(), value.toarray(), 1e-9, err_msg=name)
         elif (numbers := np.asarray(value)).dtype.kind == "f":
             # An entry may cancel to 0. An index has no unit; an attribute has that of its greatest entry.
             unit = 1 if name == "score" else np.abs(numbers[np.isfinite(numbers)]).max(initial=0)

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
 
+import numpy as np
+from scipy import sparse
 from sklearn import cluster, metrics, mixture
 from sklearn.base import clone, is_classifier
 
@@ -116,7 +118,11 @@ class Estimator(Member):
 
     def run(self, X, y, **options):
         model = self.new(**options).fit(X, y)
-        return attributes(model) | {"predict": model.predict(X)}
+        results = {
+            name: np.vstack(sparse.find(value)) if sparse.issparse(value) else value
+            for name, value in attributes(model).items()
+        }
+        return results | {"predict": model.predict(X)}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

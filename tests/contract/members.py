@@ -14,6 +14,7 @@ from julei import (
     KMedoids,
     Leiden,
     MiniBatchKMeans,
+    SpectralClustering,
     ThresholdClustering,
     metrics,
 )
@@ -50,6 +51,12 @@ MEMBERS = [
         start=oracles.a_few_batches,
         excused=WEIGHT_CHECKS,
         large=100_000,
+    ),
+    Estimator(
+        SpectralClustering(4, affinity="nearest_neighbors", n_neighbors=45, assign_labels="cluster_qr"),
+        oracles.normalized_cut,
+        checked={"n_neighbors": 10},  # the default: the checks have too few rows for more
+        budget=1e8,  # the embedding has a column for each cluster; one n × n matrix would be 8e8
     ),
     Estimator(ThresholdClustering(2.0), oracles.narrow_and_unmergeable, lengths=("threshold",), budget=6e7),
     *CLASSIFIERS,

@@ -1,8 +1,9 @@
 """What each estimator's attributes must be, from the naive versions in `tests/reference`; and explicit starts."""
 
 import numpy as np
+from scipy import sparse
 
-from tests.reference import dbscan, distances, hdbscan, kmeans, kmedoids, leiden, mixture, trees
+from tests.reference import dbscan, distances, hdbscan, kmeans, kmedoids, leiden, mixture, spectral, trees
 
 
 def first_rows(model, X, y):
@@ -83,6 +84,15 @@ def dense_regions(model, X, y):
 
 def stable_clusters(model, X, y):
     return hdbscan.fit(distances.pairwise(X, metric=model.metric), model)
+
+
+def normalized_cut(model, X, y):
+    """The labels are defined only where the graph's components and eigenvalues leave no choice."""
+    affinities = spectral.neighbor_affinities(distances.pairwise(X), model.n_neighbors)
+    values, vectors = spectral.eigenpairs(affinities, model.n_clusters + 1)
+    is_defined = values[-1] - values[-2] > 1e-6 and len(np.unique(X, axis=0)) == len(X)
+    labels = {"labels_": spectral.cluster_qr(vectors[:, :-1])} if is_defined else {}
+    return {"affinity_matrix_": sparse.csr_matrix(affinities), **labels}
 
 
 def closest_ward_merges(model, X, y):

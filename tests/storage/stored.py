@@ -98,6 +98,7 @@ def _estimators():
     yield "HDBSCAN-numbers", julei.HDBSCAN(4, store_centers="both").fit(X)
     yield "Leiden-numbers", julei.Leiden(n_neighbors=5, metric="cosine", random_state=0).fit(X)
     yield "Leiden-distances", julei.Leiden(metric="adjacency", random_state=0).fit(pairwise(X))
+    yield "SpectralClustering-numbers", julei.SpectralClustering(3, random_state=0).fit(X)
     yield "AgglomerativeClustering-huge", julei.AgglomerativeClustering(3).fit(X * 1e200)
     yield "Genie-table", julei.Genie(3, metric=MinkovDM(ordinal=SIZES).fit(TABLE, Y)).fit(TABLE)
     yield (

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._catalog import METHODS
 from julei._messages import Message
 from julei.analysis.diagnostics._summarize import summarize
 from julei.analysis.fitting._assign import Assigner, number_by_size
@@ -53,7 +54,8 @@ def cluster_table(table: Table, options: Options) -> Clustering:
     check_rows_suffice(points, "k", options.k)
     settled, search, messages = choose(points, options) if is_open(options) else (options, None, [])
     found = fit(points, settled)
-    n_labels = max(int(found.labels.max()) + 1, getattr(found.model, "n_components", 0))
+    is_mixture = METHODS[settled.method].is_mixture
+    n_labels = found.model.n_components if is_mixture else int(found.labels.max()) + 1
     assigner = Assigner(points.encoding, points.metric, found.model, number_by_size(found.labels, n_labels))
     labels = assigner.renumber(found.labels)
     with stage("Scoring", options.verbose):

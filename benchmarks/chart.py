@@ -34,6 +34,7 @@ METHODS = {
     "HDBSCAN": "HDBSCAN",
     "Leiden": "Leiden",
     "Spectral": "spectral",
+    "Neighbour search": "^15 nearest",
     "Hierarchical": "linkage",
     "Validity indices": "silhouette|Dunn|Rand",
 }

@@ -158,7 +158,7 @@ def test_kmedoids_with_too_few_distinct_rows(result, table):
         ("-k 3 --method kmedoids --metric precomputed", "no matrix"),
         (
             "--method dbscan -k 3",
-            "-k doesn't apply to --method dbscan; it is for kmeans, kmedoids, gmm, genie or",
+            "-k doesn't apply to --method dbscan; it is for kmeans, kmedoids, gmm, genie, ",
         ),
         ("-k 3 --eps auto", "--eps doesn't apply to --method auto; it is for dbscan."),
         ("--method dbscan --assign-noise", "--assign-noise doesn't apply"),

@@ -97,7 +97,7 @@ def assert_refused(call):
 def test_other_estimators_refuse_to_fit(member):
     for lazy in (uneven(X), lazy_frame(as_frame(X))):
         assert_refused(lambda: member.new().fit(lazy, y))  # noqa: B023
-        if hasattr(member.subject, "score"):
+        if member.is_classifier:  # a k-means of any kind scores Dask's rows
             assert_refused(lambda: member.new().fit(X, y).score(lazy, y))  # noqa: B023
     for metric in ("gower", "precomputed") if "metric" in member.signature else ():
         assert_refused(lambda: member.new(metric=metric).fit(uneven(X), y))  # noqa: B023

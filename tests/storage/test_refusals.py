@@ -53,7 +53,7 @@ def path(tmp_path):
         (lambda: fitted(random_state=object()), "random_state: it holds a value of the type object"),
         (lambda: fitted(random_state=np.random.RandomState(np.random.PCG64(0))), "PCG64"),
         (lambda: fitted(cluster_centers_=X[:2]), r"cluster_centers_: expected the shape \(3, 3\)"),
-        (lambda: fitted(note_="mine"), "no place for note_"),
+        (lambda: fitted(note_="mine"), "no field note_"),
         (lambda: OurKMeans(3).fit(X), "OurKMeans: save takes one of julei's own"),
         (lambda: cluster.KMeans(3), "sklearn KMeans"),
         (lambda: make_pipeline(TableEncoder(), KMeans(3)).fit(TABLE), "step by step"),

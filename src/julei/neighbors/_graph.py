@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from julei._backends.arrays import Array, Floats
+from julei._backends.arrays import Array, Floats, frozen
 from julei._backends.budget import require_memory
 from julei._backends.checks import check_choice, check_count
 from julei._backends.threads import Threads
 from julei._simd.quantized import MAX_FEATURES
 from julei.distances._data import MetricData
+from julei.distances._embeddings import Embedding, Scaled
 from julei.distances._open import open_data
 from julei.distances.kernels._dispatch import correct
 from julei.distances.kernels._euclidean import Euclidean
@@ -81,7 +82,7 @@ def knn(
     metric_params : dict, optional
         The metric's parameters.
     exact : bool, default=True
-        With False, many wide rows are searched approximately, until about nine in ten neighbours are found or more
+        With False, many wide rows are searched approximately, until at least 85% of the neighbours are found or more
         work gains little. Where an exact search is as fast, or the metric has no approximate one, it is still exact.
     n_jobs : int, optional
         The number of threads, which never changes the result. By default every core.
@@ -128,13 +129,20 @@ def neighbor_graph(data: MetricData, k: int, threads: Threads, *, exact: bool = 
 
 def wide_graph(data: MetricData, k: int, threads: Threads, *, exact: bool) -> NeighborGraph | None:
     """Return the graph by the search for many wide rows, or None where a tree's exact search is the faster."""
-    search = WideSearch(data.coordinates(threads), k + 1, threads) if _is_wide(data, k, exact) else None
+    search = WideSearch(_coordinates(data, threads), k + 1, threads) if _is_wide(data, k, exact) else None
     if search is None or not search.pays:
         return None
     lists, recall = (search.exact(), 1.0) if exact else search.approximate()
     del search
     indices, squares = _without_selves(*lists)
     return NeighborGraph(indices, correct(data.distance_kernel, squares), recall, exact)
+
+
+def _coordinates(data: MetricData, threads: Threads) -> Array:
+    """Return the embedded rows, which are no copy where the embedding changes nothing."""
+    return frozen(
+        data.rows if data.metric.embedding in (Embedding(), Scaled(0)) else data.coordinates(threads)
+    )
 
 
 def _is_wide(data: MetricData, k: int, exact: bool) -> bool:

@@ -33,7 +33,7 @@ class QuantizedRows(NamedTuple):
     terms: Array  # float32 (row, term)
 
 
-class Cells(NamedTuple):
+class InvertedFile(NamedTuple):
     """Cell c has the tiles from `starts[c]` to `starts[c + 1]`."""
 
     starts: Array
@@ -55,7 +55,7 @@ class Quantizer(NamedTuple):
             return float(max(values.max(), -values.min()))
 
         greatest = max(threads.map(peak, _blocks(coordinates)))
-        origin = middle(coordinates[:: 1 + len(coordinates) // 1000])
+        origin = middle(coordinates[:: 1 + len(coordinates) // 1000]).astype(np.float64)
         return cls(origin, 2.0 ** (40 - max(math.frexp(greatest)[1], -400)))
 
     def quantize(self, coordinates: Floats, threads: Threads) -> QuantizedRows:
@@ -80,7 +80,7 @@ def _blocks(coordinates: Floats) -> list[Block]:
     return split(len(coordinates), 1 + _CACHED_VALUES // coordinates.shape[1])
 
 
-def lay_out(rows: QuantizedRows, labels: Array, threads: Threads) -> Cells:
+def lay_out(rows: QuantizedRows, labels: Array, threads: Threads) -> InvertedFile:
     """Return the rows as tiles, with a cell for each label."""
     sizes, order = np.bincount(labels), np.argsort(labels, kind="stable")
     starts = np.append(0, np.cumsum(-(-sizes // LANES)))
@@ -97,10 +97,12 @@ def lay_out(rows: QuantizedRows, labels: Array, threads: Threads) -> Cells:
     threads.map(fill, split(len(members), 1 + _CACHED_VALUES // codes[0].size))
     terms = np.ascontiguousarray(rows.terms[members].transpose(0, 2, 1))
     terms[:, SQUARE][members < 0] = np.inf
-    return Cells(starts, members, codes, terms)
+    return InvertedFile(starts, members, codes, terms)
 
 
-def find_centers(coordinates: Floats, rows: QuantizedRows, quantizer: Quantizer, threads: Threads) -> Cells:
+def find_centers(
+    coordinates: Floats, rows: QuantizedRows, quantizer: Quantizer, threads: Threads
+) -> InvertedFile:
     """Return the centres of a rough k-means of a sample, all in one cell."""
     n_rows = len(coordinates)
     count = min(1 + n_rows // _CELL_ROWS, 4 * math.isqrt(n_rows), _MAX_CELLS)
@@ -111,11 +113,15 @@ def find_centers(coordinates: Floats, rows: QuantizedRows, quantizer: Quantizer,
         if iteration < _LLOYD_ITERATIONS:
             labels = nearest_in_all(rows, sample, centers, 1, threads)[:, 0]
             groups = np.split(sample[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels))[:-1])
-            means = np.array([coordinates[group].mean(axis=0) for group in groups if len(group)])
+            means = np.array(
+                [coordinates[group].mean(axis=0, dtype=np.float64) for group in groups if len(group)]
+            )
     return centers
 
 
-def nearest_in_all(rows: QuantizedRows, queries: Array, cells: Cells, k: int, threads: Threads) -> Array:
+def nearest_in_all(
+    rows: QuantizedRows, queries: Array, cells: InvertedFile, k: int, threads: Threads
+) -> Array:
     """Return the k members of all cells that seem nearest to each of some rows."""
     nearest = np.empty((len(queries), k), np.int32)
     n_cells = len(cells.starts) - 1
@@ -128,7 +134,7 @@ def nearest_in_all(rows: QuantizedRows, queries: Array, cells: Cells, k: int, th
     return nearest
 
 
-def search_cells(rows: QuantizedRows, queries: Array, probes: Array, cells: Cells, k: int) -> Array:
+def search_cells(rows: QuantizedRows, queries: Array, probes: Array, cells: InvertedFile, k: int) -> Array:
     """Return the keys of the k nearest candidates of some rows, each of which searches its row of `probes`."""
     keys, probed = np.full((len(queries), k), NO_KEY), probes.astype(np.uint16).reshape(-1)
     visitors = np.argsort(probed, kind="stable") // probes.shape[1]
@@ -147,7 +153,7 @@ def _search_cells(
     queries: QuantizedRows,
     visitors: Array,
     edges: Array,
-    cells: Cells,
+    cells: InvertedFile,
     keys: Array,
     codes: Array,
     estimates: Array,
@@ -161,7 +167,7 @@ def _search_cells(
                 for group in range(0, codes.shape[1], LANES):
                     store(codes, (column, group), load(queries.codes, (query, group)))
             for tile in range(cells.starts[cell], cells.starts[cell + 1]):
-                products, has_hits = code_products(cells.codes[tile], codes, 0), 0
+                products, has_hits = code_products(cells.codes[tile], codes, 0), np.int64(0)
                 for column in range(COLUMNS):
                     query = np.uint64(visitors[min(first + column, last)])
                     squares = tile_estimates(cells, tile, products[column], queries.terms, query)
@@ -180,7 +186,7 @@ def _search_cells(
 
 
 @inline
-def tile_estimates(cells: Cells, tile: int, products: Lanes, terms: Array, row: np.uint64) -> Lanes:
+def tile_estimates(cells: InvertedFile, tile: int, products: Lanes, terms: Array, row: np.uint64) -> Lanes:
     """Return the squared distances from a row to a tile's rows, given the products of their codes."""
     scales = load(cells.terms, (tile, SCALE, 0))
     dots = (like(products, scales) - terms[row, OFFSET]) * scales

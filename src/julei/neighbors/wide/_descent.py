@@ -24,7 +24,16 @@ _SEEN = (
 _AHEAD = 8  # candidates between the fetching of one and its use
 
 
-class _Links(NamedTuple):
+class Candidates(NamedTuple):
+    """The state of an approximate search."""
+
+    keys: Array
+    is_new: Array  # for each key: whether the last step found it
+    homes: Array  # each row's cell
+    probes: Array  # the cells that each row has searched, and so has nothing more to find in
+
+
+class _DescentLinks(NamedTuple):
     """A row's k neighbours, and then up to k rows that have it as one, or -1."""
 
     rows: Array
@@ -33,29 +42,31 @@ class _Links(NamedTuple):
 
 class _DescentScratch(NamedTuple):
     seen: Array
+    visitors: Array  # for each cell, the last row that is known to have searched it
     candidates: Array
     codes: Array
 
 
-def descend(rows: QuantizedRows, keys: Array, is_new: Array, order: Array, threads: Threads) -> None:
+def descend(rows: QuantizedRows, state: Candidates, order: Array, threads: Threads) -> None:
     """Improve every row's keys by one iteration, and mark which are new. In `order`, near rows follow each other."""
-    n_rows, k = keys.shape
-    links = _Links(np.full((n_rows, 2 * k), -1, np.int32), np.zeros((n_rows, 2 * k), bool))
-    links.rows[:, :k], links.is_new[:, :k] = keys, is_new
+    (n_rows, k), n_cells = state.keys.shape, 1 + int(max(state.homes.max(), state.probes.max()))
+    links = _DescentLinks(np.full((n_rows, 2 * k), -1, np.int32), np.zeros((n_rows, 2 * k), bool))
+    links.rows[:, :k], links.is_new[:, :k] = state.keys, state.is_new
     counts = np.zeros(n_rows, np.int32)
     for rank in range(k):
         _add_reverse(links, rank, counts)
 
     def improve(block: Block) -> None:
+        listed = np.zeros(2 * k * (k + 1) + _AHEAD, np.int32)
         codes = aligned_empty(rows.codes.shape[1:], np.int32)
-        scratch = _DescentScratch(np.full(_SEEN, -1), np.zeros(2 * k * (k + 1) + _AHEAD, np.int32), codes)
-        _descend(rows, links, order[slice(*block)], keys, is_new, scratch)
+        scratch = _DescentScratch(np.full(_SEEN, -1), np.full(n_cells, -1), listed, codes)
+        _descend(rows, links, order[slice(*block)], state, scratch)
 
     threads.map(improve, threads.blocks(n_rows, k * k * (40 + rows.codes.shape[1] / 4)))
 
 
 @kernel
-def _add_reverse(links: _Links, rank: int, counts: Array) -> None:
+def _add_reverse(links: _DescentLinks, rank: int, counts: Array) -> None:
     k = links.rows.shape[1] // 2
     for row in range(len(counts)):
         other = np.uint64(links.rows[row, rank])
@@ -67,12 +78,16 @@ def _add_reverse(links: _Links, rank: int, counts: Array) -> None:
 
 @kernel
 def _descend(
-    rows: QuantizedRows, links: _Links, order: Array, keys: Array, is_new: Array, scratch: _DescentScratch
+    rows: QuantizedRows,
+    links: _DescentLinks,
+    order: Array,
+    state: Candidates,
+    scratch: _DescentScratch,
 ) -> None:
-    k, candidates = keys.shape[1], scratch.candidates
+    keys, k, candidates = state.keys, state.keys.shape[1], scratch.candidates
     for position in range(len(order)):
         row = np.uint64(order[position])
-        count = _list_candidates(links, row, scratch)
+        count = _drop_searched(state, row, _list_candidates(links, row, scratch), scratch)
         for group in range(len(scratch.codes)):
             scratch.codes[group] = rows.codes[row, group] ^ BIAS_BITS
         for index in range(count):
@@ -87,7 +102,7 @@ def _descend(
             if estimate <= last_estimate(keys, row) and not _holds(keys, row, k, candidates[index]):
                 offer(keys, row, estimate, candidates[index])
         for slot in range(k):
-            is_new[row, slot] = not _holds(links.rows, row, k, np.int32(keys[row, slot]))
+            state.is_new[row, slot] = not _holds(links.rows, row, k, np.int32(keys[row, slot]))
 
 
 @inline
@@ -99,7 +114,7 @@ def _holds(lists: Array, row: np.uint64, k: int, other: np.int32) -> bool:
 
 
 @inline
-def _list_candidates(links: _Links, row: np.uint64, scratch: _DescentScratch) -> int:
+def _list_candidates(links: _DescentLinks, row: np.uint64, scratch: _DescentScratch) -> int:
     """List the rows that link to a row, and the neighbours of all that it is linked with, and return how many."""
     k, count = links.rows.shape[1] // 2, 0
     for slot in range(2 * k):
@@ -118,6 +133,19 @@ def _list_candidates(links: _Links, row: np.uint64, scratch: _DescentScratch) ->
                 is_news = _meets(scratch.seen, row, links.rows[link])
                 count += is_news & (links.is_new[row, slot] | links.is_new[link])
     return count
+
+
+@inline
+def _drop_searched(state: Candidates, row: np.uint64, count: int, scratch: _DescentScratch) -> int:
+    """Keep the listed candidates whose cells the row hasn't searched, and return how many."""
+    for probe in range(state.probes.shape[1]):
+        scratch.visitors[state.probes[row, probe]] = row
+    n_kept = 0
+    for index in range(count):
+        other = scratch.candidates[index]
+        scratch.candidates[np.uint64(n_kept)] = other
+        n_kept += scratch.visitors[state.homes[np.uint64(other)]] != np.int64(row)
+    return n_kept
 
 
 @inline

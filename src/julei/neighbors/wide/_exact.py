@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._backends.arrays import Array, Floats
-from julei._compile.jit import inline, kernel
+from julei._compile.jit import kernel
 from julei._simd.host import COLUMNS, LANES
 from julei._simd.memory import load
 from julei._simd.quantized import code_products
+from julei._simd.tiles import prefetch_row
 from julei._simd.vector import bits, fma, lowest_bit, maximum, sqrt
-from julei.neighbors.wide._cells import RESIDUAL, SQUARE, Cells, QuantizedRows, tile_estimates
+from julei.neighbors.wide._cells import RESIDUAL, SQUARE, InvertedFile, QuantizedRows, tile_estimates
 
 _BATCH = 2**14  # pairs
 _TINY = 2.0**-100  # above float32's underflow
@@ -40,15 +41,20 @@ class ExactLists(NamedTuple):
         return np.asarray(self.squares[rows, -1] * scale * scale * (1 + 2.0**-20) + _TINY, np.float32)
 
 
-def measure_pairs(coordinates: Floats, rows: Array, others: Array) -> Floats:
+def measure_pairs(coordinates: Array, rows: Array, others: Array) -> Floats:
     """Return the squared distances of some pairs of int32 rows."""
     squares = np.empty(len(rows))
-    _measure(coordinates, rows, others, squares)
+    _measure(coordinates, rows, others, squares, np.empty((4, coordinates.shape[1])))
     return squares
 
 
 def contending_pairs(
-    rows: QuantizedRows, queries: Array, limits: Array, cells: Cells, tile_limits: Array, first_tile: int
+    rows: QuantizedRows,
+    queries: Array,
+    limits: Array,
+    cells: InvertedFile,
+    tile_limits: Array,
+    first_tile: int,
 ) -> Iterator[tuple[Array, Array]]:
     """Yield, in batches, the pairs of a query and a row from some tile on that may be within the limit of either."""
     some = QuantizedRows(rows.codes[queries], rows.terms[queries])
@@ -71,7 +77,7 @@ def _scan(
     errors: Array,
     slack: np.float32,
     limits: Array,
-    cells: Cells,
+    cells: InvertedFile,
     tile_limits: Array,
     tile: int,
     pairs: Array,
@@ -99,24 +105,22 @@ def _scan(
 
 
 @kernel
-def _measure(coordinates: Floats, rows: Array, others: Array, squares: Floats) -> None:
-    """Each sum takes the features in order, so four pairs are measured at once to hide the additions' latency."""
+def _measure(coordinates: Array, rows: Array, others: Array, squares: Floats, terms: Floats) -> None:
+    """Each sum takes the features in order, so four pairs are added up at once to hide the additions' latency."""
     last = len(rows) - 1
     for p in range(0, len(rows), 4):
-        q, r, s = min(p + 1, last), min(p + 2, last), min(p + 3, last)
+        for slot in range(4):
+            prefetch_row(coordinates, others[min(p + slot + 4, last)])
+            row, other = np.uint64(rows[min(p + slot, last)]), np.uint64(others[min(p + slot, last)])
+            for feature in range(coordinates.shape[1]):
+                difference = np.float64(coordinates[other, feature]) - np.float64(coordinates[row, feature])
+                terms[slot, feature] = difference * difference
         first = second = third = fourth = 0.0
         for feature in range(coordinates.shape[1]):
-            first += _term(coordinates, rows[p], others[p], feature)
-            second += _term(coordinates, rows[q], others[q], feature)
-            third += _term(coordinates, rows[r], others[r], feature)
-            fourth += _term(coordinates, rows[s], others[s], feature)
-        squares[p], squares[q], squares[r], squares[s] = first, second, third, fourth
-
-
-@inline
-def _term(coordinates: Floats, row: int, other: int, feature: int) -> float:
-    difference: float = coordinates[np.uint64(other), feature] - coordinates[np.uint64(row), feature]
-    return difference * difference
+            first, second = first + terms[0, feature], second + terms[1, feature]
+            third, fourth = third + terms[2, feature], fourth + terms[3, feature]
+        squares[p], squares[min(p + 1, last)] = first, second
+        squares[min(p + 2, last)], squares[min(p + 3, last)] = third, fourth
 
 
 @kernel

@@ -10,18 +10,18 @@ from threading import Lock
 
 import numpy as np
 
-from julei._backends.arrays import Array, Floats
+from julei._backends.arrays import Array
 from julei._backends.threads import Block, Threads, split
 from julei._simd.host import LANES
 from julei.neighbors.wide._cells import NO_KEY, Quantizer, find_centers, lay_out, nearest_in_all, search_cells
-from julei.neighbors.wide._descent import descend
+from julei.neighbors.wide._descent import Candidates, descend
 from julei.neighbors.wide._exact import ExactLists, contending_pairs, measure_pairs
 
 _SAMPLE = 512
 _MAX_CONTENDERS = 0.02  # of all pairs; if the integers rule out fewer, a tree's search is faster
 _PROBED_SHARE = 0.75  # of the sample's neighbours
 _MAX_PROBES = 32
-_WANTED_RECALL = 0.9
+_WANTED_RECALL = 0.85
 _MIN_GAIN = 0.01  # in recall, for one more iteration
 _MIN_CANDIDATES = 20
 _QUERIES = 2048  # that search cells together, so that each cell is read for many
@@ -29,9 +29,9 @@ _SCAN_WORK = 2**33  # products of lanes in a task, after which Ctrl-C is still p
 
 
 class WideSearch:
-    """Finds each row's k nearest rows, itself among them. The coordinates are a C-ordered array."""
+    """Finds each row's k nearest rows, itself among them. The coordinates are a C-ordered array of floats."""
 
-    def __init__(self, coordinates: Floats, k: int, threads: Threads) -> None:
+    def __init__(self, coordinates: Array, k: int, threads: Threads) -> None:
         self._coordinates, self._k, self._threads = coordinates, k, threads
         self._quantizer = Quantizer.of(coordinates, threads)
         self._rows = self._quantizer.quantize(coordinates, threads)
@@ -52,18 +52,20 @@ class WideSearch:
 
     def approximate(self) -> tuple[ExactLists, float]:
         """Return the lists, with exact distances, and the share of the sample's other neighbours that they have."""
-        keys = self._search_near_cells()
-        before, recall, is_new = -np.inf, self._recall(keys), np.ones(keys.shape, bool)
-        while recall < _WANTED_RECALL and recall > before + _MIN_GAIN:
-            descend(self._rows, keys, is_new, self._order, self._threads)
-            before, recall = recall, self._recall(keys)
-        return self._measured(keys), recall
+        state = self._search_near_cells()
+        recall = self._recall(state.keys)
+        while recall < 1:
+            descend(self._rows, state, self._order, self._threads)
+            before, recall = recall, self._recall(state.keys)
+            if recall >= _WANTED_RECALL or recall < before + _MIN_GAIN:
+                break
+        return self._measured(state.keys), recall
 
     def exact(self) -> ExactLists:
-        keys = self._search_near_cells()
-        descend(self._rows, keys, np.ones(keys.shape, bool), self._order, self._threads)
-        lists, cells, scale, lock = self._measured(keys), self._cells, self._quantizer.scale, Lock()
-        del keys
+        state = self._search_near_cells()
+        descend(self._rows, state, self._order, self._threads)
+        lists, cells, scale, lock = self._measured(state.keys), self._cells, self._quantizer.scale, Lock()
+        del state
         # Limits only fall, and an older one only lets more pairs be measured, so threads may read them at any time.
         limits = lists.limits(cells.rows, scale)
         positions = np.empty(len(self._order), np.intp)
@@ -109,26 +111,26 @@ class WideSearch:
 
         return lists if all(self._threads.map(search, split(len(sample), 128))) else None
 
-    def _search_near_cells(self) -> Array:
+    def _search_near_cells(self) -> Candidates:
         assert self._truth is not None
         rows, centers, cells = self._rows, self._centers, self._cells
-        max_probes = min(_MAX_PROBES, np.count_nonzero(centers.rows >= 0))
+        max_probes = min(_MAX_PROBES, int(np.count_nonzero(centers.rows >= 0)))
         probes = nearest_in_all(rows, self._sample, centers, max_probes, self._threads)
         shares = (self._homes[self._truth.rows][:, :, None] == probes[:, None]).mean(axis=(0, 1)).cumsum()
         n_probes = min(1 + int(np.searchsorted(shares, _PROBED_SHARE)), max_probes)
         keys = np.empty((len(self._order), max(self._k + 2, _MIN_CANDIDATES)), np.int64)
-        n_cells = len(cells.starts) - 1
+        n_cells, probed = len(cells.starts) - 1, np.empty((len(keys), n_probes), np.uint16)
 
         def search(block: Block) -> None:
             queries = self._order[slice(*block)]
-            probes = nearest_in_all(rows, queries, centers, n_probes, Threads(1))
+            probed[queries] = probes = nearest_in_all(rows, queries, centers, n_probes, Threads(1))
             keys[queries] = search_cells(rows, queries, probes, cells, keys.shape[1])
             if len(short := queries[keys[queries, -1] == NO_KEY]):  # whose cells are too small
                 every = np.broadcast_to(np.arange(n_cells), (len(short), n_cells))
                 keys[short] = search_cells(rows, short, every, cells, keys.shape[1])
 
         self._threads.map(search, split(len(keys), _QUERIES))
-        return keys
+        return Candidates(keys, np.ones(keys.shape, bool), self._homes.astype(np.uint16), probed)
 
     def _candidates(self, keys: Array, queries: Array) -> tuple[Array, Array]:
         """Return the pairs that are worth measuring. The estimates may misorder the last few."""

@@ -28,6 +28,7 @@ class Contender(NamedTuple):
     package: str | None  # None if pip doesn't install it
     prepare: Callable[[Any], Callable[[], Any]]
     compiles: bool = False  # so it first runs once untimed
+    share: float = 1.0  # of the work that it does, where all would take minutes; its time is divided by this
 
 
 class Verdict(NamedTuple):

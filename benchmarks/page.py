@@ -21,6 +21,7 @@ _CHOICE = ("choice-published", "choice-generated")
 _SHORTFALL = "1 - adjusted Rand index"
 # The summary has a race or two of each method, against scikit-learn where that was run.
 _HEADLINES = ("K2", "K6a", "R1a", "R3a", "P1", "G2", "D1", "R3b", "H1a", "R3c", "A2a", "A4d", "L1", "V2")
+_HEADLINES += ("RN1", "RN2", "RL2a", "M1")
 _USUAL_PEER = "scikit-learn"
 
 

@@ -26,7 +26,7 @@ def best_time(
         start = time.perf_counter()
         answer = run()
         times.append(time.perf_counter() - start)
-    return min(times), answer
+    return min(times) / contender.share, answer
 
 
 def _check(race: Race, kind: str, settings: Settings, answers: dict[str, Any]) -> tuple[bool, str]:

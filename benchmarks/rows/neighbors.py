@@ -6,7 +6,7 @@ from benchmarks import datasets
 from benchmarks.model import Contender, Race, Verdict, ours
 
 K = 15
-_CHECKED = 2000  # rows
+_CHECKED_SHARE, _FAISS_SHARE = 0.02, 0.05  # of the rows
 
 
 def tokens(kind, scale):
@@ -31,7 +31,7 @@ def faiss_flat(X):
     def search():
         index = faiss.IndexFlatL2(X.shape[1])
         index.add(X)
-        return index.search(X, K + 1)[1]
+        return index.search(X[: int(len(X) * _FAISS_SHARE)], K + 1)[1]
 
     return search
 
@@ -51,7 +51,7 @@ def evoc_graph(X):
 def recalls(X, answers):
     """Return each answer's share of the true neighbours of the first rows, by float64. A row itself doesn't count."""
     X, found = X.astype(np.float64), dict.fromkeys(answers, 0)
-    squares, rows = np.square(X).sum(axis=1), np.arange(min(_CHECKED, len(X)))
+    squares, rows = np.square(X).sum(axis=1), np.arange(int(len(X) * _CHECKED_SHARE))
     for block in np.array_split(rows, 10):
         scores = squares - 2 * X[block] @ X.T
         scores[np.arange(len(block)), block] = np.inf
@@ -77,7 +77,7 @@ ROWS = [
         8,
         tokens,
         ours(julei_exact),
-        (Contender("faiss", "faiss-cpu", faiss_flat),),
+        (Contender("faiss", "faiss-cpu", faiss_flat, share=_FAISS_SHARE),),
         recall_no_lower,
         datasets.TOKEN_PACKAGES,
         is_real=True,

@@ -1,18 +1,14 @@
 """Every row, one file a family. A file imports julei and the peers only inside its functions."""
 
+from benchmarks.limits import choice, dask, files, kmeans_quality, latency
 from benchmarks.rows import (
-    choice,
     cliffs,
-    dask,
     dbscan,
     external,
-    files,
     hdbscan,
     internal,
     kmeans,
-    kmeans_quality,
     kmedoids,
-    latency,
     leiden,
     linkage,
     lvq,

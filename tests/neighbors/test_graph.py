@@ -14,7 +14,7 @@ from julei.distances.kernels._dispatch import correct
 from julei.neighbors import _graph, knn
 from julei.neighbors._graph import neighbor_graph
 from julei.neighbors.wide import _exact, _search
-from tests.neighbors.cases import THREADS, reduced_matrix, spaces
+from tests.neighbors.cases import THREADS, datasets, reduced_matrix
 from tests.reference.neighbors import nearest_others
 from tests.samples import AWKWARD, awkward
 
@@ -39,7 +39,7 @@ def always_wide(monkeypatch):
     monkeypatch.setattr(_search, "_QUERIES", 100)
 
 
-@given(spaces(min_rows=2), st.integers(1, 20))
+@given(datasets(min_rows=2), st.integers(1, 20))
 def test_neighbours_are_the_naive_ones_under_every_metric(data, k):
     k = min(k, len(data) - 1)
     assert_naive(neighbor_graph(data, k, THREADS), data, k)

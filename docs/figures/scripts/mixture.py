@@ -1,4 +1,4 @@
-"""Draw mixture.png, beside this file. It needs Matplotlib: python docs/figures/mixture.py"""
+"""Draw mixture.png in the folder above. It needs Matplotlib: python docs/figures/scripts/mixture.py"""
 
 from pathlib import Path
 
@@ -29,4 +29,6 @@ for axes, kind in zip(figure.subplots(1, 4), ["full", "tied", "diag", "spherical
         axes.plot(*(mean + 2 * circle @ np.linalg.cholesky(matrix).T).T, c="black", linewidth=1)
     axes.set(title=f'"{kind}"\nBIC {model.bic(X):,.0f}', xticks=[], yticks=[], aspect="equal")
     axes.set(xlim=(-6.5, 8), ylim=(-5.5, 8))
-figure.savefig(Path(__file__).with_suffix(".png"), dpi=100, bbox_inches="tight", metadata={"Software": None})
+figure.savefig(
+    Path(__file__).parents[1] / "mixture.png", dpi=100, bbox_inches="tight", metadata={"Software": None}
+)

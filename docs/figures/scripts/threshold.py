@@ -1,4 +1,4 @@
-"""Draw threshold.png, beside this file. It needs Matplotlib: python docs/figures/threshold.py"""
+"""Draw threshold.png in the folder above. It needs Matplotlib: python docs/figures/scripts/threshold.py"""
 
 from pathlib import Path
 
@@ -26,4 +26,4 @@ for axes, definition in zip(figure.subplots(1, 4), definitions, strict=True):
     axes.plot([0, 1], [0.25, 0.25], color="black")
     axes.text(1.12, 0.25, "T", verticalalignment="center")
     axes.set(title=f"{definition}: {model.n_clusters_} clusters", xticks=[], yticks=[], aspect="equal")
-figure.savefig(Path(__file__).with_suffix(".png"), dpi=100, metadata={"Software": None})
+figure.savefig(Path(__file__).parents[1] / "threshold.png", dpi=100, metadata={"Software": None})

@@ -1,4 +1,4 @@
-"""Draw hdbscan.png, beside this file. It needs Matplotlib: python docs/figures/hdbscan.py"""
+"""Draw hdbscan.png in the folder above. It needs Matplotlib: python docs/figures/scripts/hdbscan.py"""
 
 from pathlib import Path
 
@@ -30,4 +30,4 @@ figure.colorbar(panels[2].scatter(*X.T, s=7, c=model.outlier_scores_, vmin=0, vm
 panels[2].set(title="outlier_scores_")
 for axes in panels:
     axes.set(xticks=[], yticks=[], aspect="equal")
-figure.savefig(Path(__file__).with_suffix(".png"), dpi=100, metadata={"Software": None})
+figure.savefig(Path(__file__).parents[1] / "hdbscan.png", dpi=100, metadata={"Software": None})

@@ -1,4 +1,4 @@
-"""Draw lvq.png, beside this file. It needs Matplotlib: python docs/figures/lvq.py"""
+"""Draw lvq.png in the folder above. It needs Matplotlib: python docs/figures/scripts/lvq.py"""
 
 from pathlib import Path
 
@@ -30,4 +30,4 @@ for axes, (title, model) in zip(figure.subplots(1, 3), models.items(), strict=Tr
     axes.scatter(*X.T, s=6, c=colors(y), linewidths=0)
     axes.scatter(*model.prototypes_.T, s=60, c=colors(model.prototype_labels_), edgecolors="black")
     axes.set(title=title, xlabel=f"{model.score(X, y):.0%} of these rows right", xticks=[], yticks=[])
-figure.savefig(Path(__file__).with_suffix(".png"), dpi=100, metadata={"Software": None})
+figure.savefig(Path(__file__).parents[1] / "lvq.png", dpi=100, metadata={"Software": None})

@@ -1,4 +1,4 @@
-"""Draw leiden.png, beside this file. It needs Matplotlib: python docs/figures/leiden.py"""
+"""Draw leiden.png in the folder above. It needs Matplotlib: python docs/figures/scripts/leiden.py"""
 
 from pathlib import Path
 
@@ -23,4 +23,4 @@ for axes, resolution in zip(figure.subplots(1, 3), (0.02, "auto", 2), strict=Tru
     axes.set(
         title=f"Leiden({resolution!r}): {model.n_clusters_} clusters", xticks=[], yticks=[], aspect="equal"
     )
-figure.savefig(Path(__file__).with_suffix(".png"), dpi=100, metadata={"Software": None})
+figure.savefig(Path(__file__).parents[1] / "leiden.png", dpi=100, metadata={"Software": None})

@@ -1,4 +1,4 @@
-"""Draw dbscan.png, beside this file. It needs Matplotlib: python docs/figures/dbscan.py"""
+"""Draw dbscan.png in the folder above. It needs Matplotlib: python docs/figures/scripts/dbscan.py"""
 
 from pathlib import Path
 
@@ -26,4 +26,4 @@ is_noise = model.labels_ == -1
 plane.scatter(*X[~is_noise].T, s=9, c=colormaps["tab10"](model.labels_[~is_noise]), linewidths=0)
 plane.scatter(*X[is_noise].T, s=12, c="gray", marker="x", linewidths=0.8)
 plane.set(title='DBSCAN("auto", min_samples=8)', xticks=[], yticks=[], aspect="equal")
-figure.savefig(Path(__file__).with_suffix(".png"), dpi=100, metadata={"Software": None})
+figure.savefig(Path(__file__).parents[1] / "dbscan.png", dpi=100, metadata={"Software": None})

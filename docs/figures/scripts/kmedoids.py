@@ -1,4 +1,4 @@
-"""Draw kmedoids.png, beside this file. It needs Matplotlib: python docs/figures/kmedoids.py"""
+"""Draw kmedoids.png in the folder above. It needs Matplotlib: python docs/figures/scripts/kmedoids.py"""
 
 from pathlib import Path
 
@@ -19,4 +19,4 @@ for axes, kind in zip(figure.subplots(1, 2), [KMeans, KMedoids], strict=True):
     axes.scatter(*X.T, s=9, c=colormaps["tab10"](from_the_left[model.labels_]), linewidths=0)
     axes.scatter(*model.cluster_centers_.T, marker="+", c="black", s=90)
     axes.set(title=f"{kind.__name__}(3)", xticks=[], yticks=[], aspect="equal")
-figure.savefig(Path(__file__).with_suffix(".png"), dpi=100, metadata={"Software": None})
+figure.savefig(Path(__file__).parents[1] / "kmedoids.png", dpi=100, metadata={"Software": None})

@@ -1,4 +1,4 @@
-"""Draw hierarchy.png, beside this file. It needs Matplotlib: python docs/figures/hierarchy.py"""
+"""Draw hierarchy.png in the folder above. It needs Matplotlib: python docs/figures/scripts/hierarchy.py"""
 
 from pathlib import Path
 
@@ -19,4 +19,4 @@ figure = Figure(figsize=(10, 3.4), layout="constrained")
 for axes, (name, model) in zip(figure.subplots(2, 4).flat, models.items(), strict=True):
     axes.scatter(*X.T, s=7, c=colormaps["tab10"](model.fit_predict(X)), linewidths=0)
     axes.set(title=name, xticks=[], yticks=[], aspect="equal")
-figure.savefig(Path(__file__).with_suffix(".png"), dpi=100, metadata={"Software": None})
+figure.savefig(Path(__file__).parents[1] / "hierarchy.png", dpi=100, metadata={"Software": None})

@@ -1,4 +1,4 @@
-"""Draw spectral.png, beside this file. It needs Matplotlib: python docs/figures/spectral.py"""
+"""Draw spectral.png in the folder above. It needs Matplotlib: python docs/figures/scripts/spectral.py"""
 
 from pathlib import Path
 
@@ -20,4 +20,4 @@ for axes, labels in zip(panels[1:], [model.labels_, KMeans(2, random_state=0).fi
     axes.scatter(*X.T, s=7, c=colormaps["tab10"](labels), linewidths=0)
 for axes, title in zip(panels, ["The graph of neighbours", "Spectral clustering", "k-means"], strict=True):
     axes.set(title=title, xticks=[], yticks=[], aspect="equal")
-figure.savefig(Path(__file__).with_suffix(".png"), dpi=100, metadata={"Software": None})
+figure.savefig(Path(__file__).parents[1] / "spectral.png", dpi=100, metadata={"Software": None})

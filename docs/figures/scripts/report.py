@@ -1,4 +1,4 @@
-"""Draw report.png, beside this file: the top of a report. It needs Chromium: python docs/figures/report.py"""
+"""Draw report.png in the folder above: the top of a report. It needs Chromium: python docs/figures/scripts/report.py"""
 
 import csv
 import subprocess
@@ -31,5 +31,5 @@ with TemporaryDirectory() as folder:
         csv.writer(file).writerows([customers, *zip(*customers.values(), strict=True)])
     analyze(table).to_html(page)
     flags = ["--headless", "--no-sandbox", "--hide-scrollbars", f"--user-data-dir={folder}/profile"]
-    shot = ["--window-size=1000,1250", f"--screenshot={Path(__file__).resolve().with_suffix('.png')}"]
+    shot = ["--window-size=1000,1250", f"--screenshot={Path(__file__).resolve().parents[1] / 'report.png'}"]
     subprocess.run(["chromium", *flags, *shot, page.as_uri()], check=True, capture_output=True)

@@ -1,4 +1,4 @@
-"""Draw kmeans.png, beside this file. It needs Matplotlib: python docs/figures/kmeans.py"""
+"""Draw kmeans.png in the folder above. It needs Matplotlib: python docs/figures/scripts/kmeans.py"""
 
 from pathlib import Path
 
@@ -31,4 +31,6 @@ for axes, model, title in zip(figure.subplots(1, 2), [plain, refined], titles, s
     axes.scatter(*grid[centers_per_blob(model) != 1].T, s=1500, facecolors="none", edgecolors="black")
     axes.set(title=f"{title}\ninertia {model.inertia_:,.0f}", xticks=[], yticks=[], aspect="equal")
     axes.set(xlim=(-5, 45), ylim=(-5, 45))
-figure.savefig(Path(__file__).with_suffix(".png"), dpi=100, bbox_inches="tight", metadata={"Software": None})
+figure.savefig(
+    Path(__file__).parents[1] / "kmeans.png", dpi=100, bbox_inches="tight", metadata={"Software": None}
+)

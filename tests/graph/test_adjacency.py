@@ -83,6 +83,13 @@ def test_even_the_lightest_edge_joins_its_ends_in_the_end(weight):
         assert fit(weights, **options).labels_.tolist() == [0] * 8 + [1] * 4
 
 
+@pytest.mark.parametrize(("heavy", "light"), [(1, 1e-200), (1, 1e-320), (1e300, 1e-300)])
+@pytest.mark.parametrize("n_clusters", range(1, 6))
+def test_even_the_lightest_edge_is_cut_in_the_end(heavy, light, n_clusters):
+    weights = np.diag([heavy, light, light, light], 1)
+    assert fit(weights + weights.T, n_clusters=n_clusters).n_clusters_ == n_clusters
+
+
 def test_nodes_without_edges_are_clusters_of_their_own():
     model = fit(np.zeros((3, 3)))
     assert (model.labels_.tolist(), model.modularity_) == ([0, 1, 2], 0)

@@ -14,6 +14,7 @@ from julei._simd.memory import prefetch
 Node = np.uint32  # for nodes and labels; Numba tests each signed index for being negative
 MAX_EDGES = 2**20  # that one call of a kernel visits, so that Ctrl-C never waits long
 AHEAD = 8  # A kernel that visits nodes out of order fetches their edges this many nodes early.
+_MIN_WEIGHT = float(np.finfo(np.float32).tiny)  # a lighter edge counts as this share of all weights
 
 
 class Graph(NamedTuple):
@@ -37,8 +38,10 @@ class Graph(NamedTuple):
             matrix = matrix - sparse.diags_array(loops)
         weights = np.empty(matrix.nnz, np.float32)
         np.divide(matrix.data, total, out=weights, dtype=np.float64, casting="same_kind")
-        np.maximum(weights, np.finfo(np.float32).tiny, out=weights)
-        return cls(*_structure(matrix), weights, degrees / total)
+        np.maximum(weights, _MIN_WEIGHT, out=weights)
+        # A degree is at least its edges' weights, or no finite resolution would part two nodes of the lightest edge.
+        degrees = np.maximum(degrees / total, _MIN_WEIGHT * np.diff(matrix.indptr))
+        return cls(*_structure(matrix), weights, degrees)
 
     @property
     def n_nodes(self) -> int:

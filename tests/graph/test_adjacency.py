@@ -90,6 +90,11 @@ def test_even_the_lightest_edge_is_cut_in_the_end(heavy, light, n_clusters):
     assert fit(weights + weights.T, n_clusters=n_clusters).n_clusters_ == n_clusters
 
 
+def test_a_new_node_without_edges_joins_no_fitted_node_that_has_none():
+    model = fit(sparse.block_diag([1 - np.eye(3), np.zeros((2, 2))]))
+    assert model.predict([[0, 0, 0, 0, 0], [0, 0, 0, 0, 1], [0, 1, 1, 0, 0]]).tolist() == [-1, 2, 0]
+
+
 def test_nodes_without_edges_are_clusters_of_their_own():
     model = fit(np.zeros((3, 3)))
     assert (model.labels_.tolist(), model.modularity_) == ([0, 1, 2], 0)

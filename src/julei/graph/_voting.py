@@ -59,7 +59,8 @@ class NodeVoters:
         edges = check_edges(X, threads, estimator, reset=False)
         known, firsts = np.unique(self.fingerprints, return_index=True)
         slots = np.searchsorted(known, found := fingerprints(edges)).clip(max=len(known) - 1)
-        return np.where(known[slots] == found, self.labels[firsts[slots]], _winners(edges, self.labels))
+        is_known = (known[slots] == found) & (np.diff(edges.indptr) > 0)  # nodes without edges all look alike
+        return np.where(is_known, self.labels[firsts[slots]], _winners(edges, self.labels))
 
 
 def _winners(votes: Any, labels: Array) -> Array:

@@ -125,3 +125,9 @@ def test_a_new_node_goes_by_its_heaviest_edges(tmp_path):
 def test_what_is_no_undirected_graph_is_refused(weights, options, message):
     with pytest.raises(ValueError, match=message):
         fit(weights, **options)
+
+
+@pytest.mark.parametrize("estimator", [julei.Leiden, julei.KMedoids])
+def test_sparse_distances_are_refused_without_the_advice_to_make_them_dense(estimator):
+    with pytest.raises(TypeError, match="missing pair at distance 0"):
+        estimator(metric="precomputed").fit(julei.neighbors.knn(KARATE[:, :9], 5).to_sparse())

@@ -50,6 +50,11 @@ def open_data(
         return table_data(table, checked)
     if not callable(metric) and canonical_name(metric) == "precomputed":
         refuse_unknown("precomputed", params, [])
+        if sparse.issparse(X):  # scikit-learn's error would advise toarray()
+            raise TypeError(
+                "A sparse matrix of distances is not taken here, and toarray() would put each missing pair at "
+                "distance 0. Pass the rows, or the dense distances of all pairs."
+            )
         return _matrix_data(check_rows(X, threads, estimator=estimator), threads, directed)
     checked = numeric_rows(X, threads, estimator)
     warn_if_distances(checked, threads)

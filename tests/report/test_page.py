@@ -136,6 +136,13 @@ def test_chinese_headers_are_text_in_the_figures(shared_data):
     assert "含糖率 number" in page.text
 
 
+def test_a_median_that_a_few_rows_move_sets_no_cluster_apart(tmp_path):
+    deals = np.repeat([1, 2, 3, 40] * 2, [52, 37, 10, 1, 44, 45, 10, 1]) + 0.5
+    page = evaluated(tmp_path, {"deals": deals, "x": np.linspace(0, 1, 200)}, np.repeat([0, 1], 100))
+    assert "x is " in page.text
+    assert "deals is " not in page.text
+
+
 def test_a_skewed_column_is_described_by_its_median(tmp_path):
     spend = np.geomspace([5, 500], [20, 2000], 51).ravel()
     page = evaluated(tmp_path, {"spend": np.append(spend, 1e8)}, [*[0, 1] * 51, 2])

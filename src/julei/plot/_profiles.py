@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from rich.cells import cell_len
 from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from julei._backends.arrays import Array, Floats
 from julei._messages.numerals import format_number, format_share, format_skewed
@@ -106,13 +107,15 @@ def measure_profiles(columns: Sequence[Column], groups: PlotGroups, n_drawn: int
 def _skewed(
     column: NumberColumn, spread: float, medians: GroupMedians, labels: Array, sizes: Array
 ) -> Iterator[_Feature]:
-    """Yield a skewed column's features. A median's contrast is the normal quantile of the share of rows below it."""
-    k, ranked = len(sizes), np.sort(column.present)
-    found = medians.of(column.values)
-    below, up_to = np.searchsorted(ranked, found, "left"), np.searchsorted(ranked, found, "right")
-    scores = ndtri((below + up_to + 1) / (2 * len(ranked) + 2))
-    present = np.bincount(labels, ~column.missing, k + 1)[:k] / sizes  # missing cells count as average
-    yield _Feature(column.name, None, found[:k], (scores[:k] - scores[-1]) * present, found[-1], spread, True)
+    """Yield a skewed column's features. A median's contrast is the normal quantile of its rows' mean rank.
+
+    The median's own rank would overstate it, as among small counts a few rows can move the median by a whole step.
+    """
+    k, ranked, found = len(sizes), np.sort(column.present), medians.of(column.values)
+    ranks = np.nan_to_num(rankdata(column.values, nan_policy="omit") / (len(ranked) + 1), nan=0.5)
+    scores = ndtri(np.bincount(labels, ranks, k + 1)[:k] / sizes)
+    contrasts = np.where(np.sign(found[:k] - found[-1]) == np.sign(scores), scores, 0.0)
+    yield _Feature(column.name, None, found[:k], contrasts, found[-1], spread, True)
     # Where half of the rows have one value, such as 0, clusters that differ may all have that median.
     for tie in np.unique(ranked[[(len(ranked) - 1) // 2, len(ranked) // 2]]):
         if 2 * np.count_nonzero(is_tie := column.values == tie) >= len(ranked):

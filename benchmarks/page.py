@@ -155,7 +155,8 @@ def filled(text: str, results: Results) -> str:
     choice = [reading for entry in limits if entry["row"] in _CHOICE for reading in entry["readings"]]
     blocks = {
         "times": _table(
-            ["Work", "julei", "Other library", "Ratio", "On uniform rows"], map(_headline_cells, headlines)
+            ["Work", "julei", "Other library", "Ratio", "On uniform rows"],
+            map(_headline_cells, filter(None, headlines)),
         ),
         "choice": _table(["Sets", "Measured", "Required"], map(_choice_cells, choice)),
         "waits": _waits(limits),

@@ -187,7 +187,7 @@ def test_parts_in_any_dialect_order_and_type(result, spread, rows, sampled, tmp_
 
 @pytest.mark.usefixtures("unexamined")
 def test_parts_in_an_old_encoding(result, refusal, spread, rows, tmp_path):
-    towns = {"a": "Besançon à côté", "b": "Москва и область", "c": "Санкт-Петербург"}
+    towns = {"a": "Région de Besançon", "b": "Москва и область", "c": "Санкт-Петербург"}
     rows = rows.assign(kind=rows["kind"].map(towns))[:200].dropna()
     is_french = rows["kind"] == towns["a"]
     rows[is_french].to_csv(tmp_path / "a.csv", index=False, encoding="cp1252")
@@ -284,7 +284,7 @@ def test_only_an_earlier_output_is_replaced(result, refusal, spread, parts, rows
         ("--out", folder, "overwrite the input"),
         ("--out", tmp_path, "overwrite the input"),
         ("--out", folder / "out", "a part of the input"),
-        ("--out", tmp_path / "out.csv", "names a folder"),
+        ("--out", tmp_path / "out.csv", "folder of Parquet"),
         ("--out", tmp_path / "all.parquet", "it is a file"),
         ("--save", folder / "part.8.parquet", "overwrite the input"),
     ]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 from julei._messages._render import Style, fill
@@ -42,7 +43,8 @@ class Message:
 
     def render(self, style: Style) -> str:
         """Return the sentence. One that is about some parts of a table starts with their files."""
-        return fill("[{files!r}: ]" + self.template, self.facts, style)
+        files = list(map(PurePath, self.facts.get("files", [])))
+        return fill("[{files!r}: ]" + self.template, self.facts | {"files": files}, style)
 
     def with_facts(self, **facts: Any) -> "Message":
         return Message(self.code, self.template, **self.facts | facts)

@@ -14,9 +14,9 @@ _FACT = re.compile(r"\{(\w+)")  # also as an option's value
 _NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?")
 
 
-def quote(text: str) -> str:
-    """Return a user's text in quotes, on one line and cut to a readable length."""
-    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+def quote(text: str | PurePath) -> str:
+    """Return a user's text in quotes, on one line and cut to a readable length. A path is never cut."""
+    return repr(str(text) if isinstance(text, PurePath) or len(text) <= 60 else f"{text[:57]}...")
 
 
 def quote_some(texts: Sequence[str], limit: int = 3) -> str:
@@ -53,13 +53,13 @@ def fill(template: str, facts: Mapping[str, Any], style: Style) -> str:
 
 def _fact(fact: Any, is_quoted: bool, style: Style) -> str:
     if is_quoted:
-        return quote(fact) if isinstance(fact, str) else quote_some(fact)
+        return quote(fact) if isinstance(fact, str | PurePath) else quote_some(fact)
     if isinstance(fact, Integral | float):
         return f"{fact:g}" if isinstance(fact, float) else f"{fact:,}"
     if isinstance(fact, list):
         return either([_fact(each, False, style) for each in fact])
     if isinstance(fact, PurePath):
-        return repr(str(fact))
+        return quote(fact)
     return str(fact.render(style) if hasattr(fact, "render") else fact)
 
 

@@ -107,8 +107,9 @@ def _distribute(nodes: Array, labels: Array, cursors: Array, result: Array) -> N
 def fetch_edges(graph: Graph, node: Any) -> None:
     first = np.int64(graph.starts[node])
     for edge in (first, first + 16):  # a cache line holds sixteen
-        prefetch(graph.targets, edge)
-        prefetch(graph.weights, edge)
+        if edge < len(graph.targets):
+            prefetch(graph.targets, edge)
+            prefetch(graph.weights, edge)
 
 
 def edge_sums(graph: Graph, labels: Array, threads: Threads) -> Floats:

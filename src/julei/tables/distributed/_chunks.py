@@ -54,7 +54,9 @@ class TableChunk:
     def cut(self, size: int) -> list["TableChunk"]:
         """Return the chunks of a whole file."""
         if self.path.suffix.lower() in (*SUFFIXES, ".npy"):
-            raise InputError("{--scheduler} reads Parquet and CSV, and {name!r} is neither.", name=self.name)
+            raise InputError(
+                "{--scheduler} reads Parquet and CSV, and {name!r} is neither.", name=Path(self.name)
+            )
         try:
             if not self.path.stat().st_size:
                 return []

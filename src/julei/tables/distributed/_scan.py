@@ -198,14 +198,14 @@ def _check_alike(chunks: Sequence[TableChunk], scans: Sequence[_ChunkScan]) -> N
         if scan.has_names != scans[0].has_names:
             named, unnamed = (chunk.name, first) if scan.has_names else (first, chunk.name)
             text = "{named!r} has a header and {unnamed!r} has none; give every part the same."
-            raise InputError(text, named=named, unnamed=unnamed)
+            raise InputError(text, named=Path(named), unnamed=Path(unnamed))
         if lacking or added:
             ways = [f"{way} {quote_some(some)}" for way, some in [("lacks", lacking), ("has", added)] if some]
             text = (
                 "Unlike {first!r}, {name!r} {difference}; all parts need the same columns, and a pattern such as "
                 "'*.csv' leaves other files out."
             )
-            raise InputError(text, first=first, name=chunk.name, difference=" and ".join(ways))
+            raise InputError(text, first=Path(first), name=Path(chunk.name), difference=" and ".join(ways))
     warnings = (warning for scan in scans for warning in scan.warnings)
     encodings = sorted({each.facts["encoding"] for each in warnings if each.code == "guessed_encoding"})
     if len(encodings) > 1:

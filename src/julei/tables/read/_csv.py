@@ -207,7 +207,7 @@ def _load_cells(
     last = "rowid = (SELECT max(rowid) FROM cells)"
     if database.execute(f"DELETE FROM cells WHERE {last} AND c0 = ?", [_END]).fetchall() != [(1,)]:
         line = text.count(b"\n", 0, text.rfind(b'"')) + 1
-        raise InputError("Line {line} has a quote that is never closed.", line=line)
+        raise InputError("Line {line:d} has a quote that is never closed.", line=line)
     return int(database.execute("SELECT count(*) FROM cells").fetchall()[0][0])
 
 
@@ -219,4 +219,4 @@ def _malformed(message: str, lines_above: int, width: int) -> InputError:
         fault = "has a stray or unclosed quote, or is longer than 2 MB"
     if number is None:
         return InputError("A line {fault}.", fault=fault)
-    return InputError("Line {line} {fault}.", line=int(number[1]) + lines_above, fault=fault)
+    return InputError("Line {line:d} {fault}.", line=int(number[1]) + lines_above, fault=fault)

@@ -166,7 +166,7 @@ def test_warnings_and_reasons_name_arguments(tmp_path):
     assert "--" not in repr(analysis)
     path.write_bytes(b"\xff\x00\x01\x02" * 9 + bytes(range(256)))
     for read in (read_table, analysis.predict):
-        with pytest.raises(ValueError, match=r"give its encoding=\."):
+        with pytest.raises(ValueError, match=r"or encoding=\."):
             read(path)
 
 

@@ -30,7 +30,9 @@ Metric = Annotated[str, Option(metavar="NAME", parser=str.lower, help=f"{'; '.jo
 Exact = Annotated[
     bool,
     Option(
-        "--exact", help="Measure every pair of rows. Else a long table's indices and Leiden are approximate."
+        "--exact",
+        help="Measure every pair of rows. Otherwise some indices are estimated above 50,000 rows, and Leiden's "
+        "neighbours may be approximate.",
     ),
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")]

@@ -22,7 +22,7 @@ from julei._backends.threads import Threads
 from julei._messages import warn
 from julei._messages.progress import Advance, progress
 from julei._saved import expect
-from julei._saved.rows import reference_rows, split_data
+from julei._saved.rows import reference_rows
 from julei.distances._catalog import refuse_unknown
 from julei.distances._data import MetricData
 from julei.distances._mixin import MetricMixin
@@ -265,9 +265,7 @@ class Leiden(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return self._voters.data if isinstance(self._voters, RowVoters) else None
 
     def _export_state(self) -> expect.Fields:
-        if isinstance(voters := self._voters, NodeVoters):
-            return {"fingerprints": voters.fingerprints, "labels": voters.labels}
-        return {"rows": split_data(voters.data), "labels": voters.labels, "n_neighbors": voters.n_neighbors}
+        return self._voters.export()
 
     def _restore_state(self, labels: Array, **fields: Any) -> None:
         if fields.keys() == {"fingerprints"}:

@@ -26,7 +26,7 @@ from julei._backends.threads import Threads
 from julei._messages import InputError, Message, option, warn
 from julei._messages.progress import progress
 from julei._saved import expect
-from julei._saved.rows import reference_rows, split_data
+from julei._saved.rows import reference_rows
 from julei.distances._data import MetricData
 from julei.distances._open import named_data
 from julei.graph import _spectral_affinity as affinities
@@ -256,10 +256,7 @@ class SpectralClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         )
 
     def _export_state(self) -> expect.Fields:
-        fields = {"labels": self._voters.labels, "n_neighbors": self._n_voters}
-        if isinstance(self._voters, NodeVoters):
-            return fields | {"fingerprints": self._voters.fingerprints}
-        return fields | {"rows": split_data(self._voters.data)}
+        return self._voters.export() | {"n_neighbors": self._n_voters}
 
     def _restore_state(self, labels: Array, n_neighbors: int, **fields: Any) -> None:
         expect.require(len(fields) == 1, "either rows or fingerprints")

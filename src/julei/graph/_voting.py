@@ -9,6 +9,8 @@ from scipy import sparse
 
 from julei._backends.arrays import Array
 from julei._backends.threads import Threads, split
+from julei._saved import expect
+from julei._saved.rows import split_data
 from julei.distances._data import MetricData
 from julei.graph._adjacency import check_edges, fingerprints
 from julei.neighbors._closest import closest_rows
@@ -36,6 +38,9 @@ class RowVoters:
         blocks = split(len(new), 1 + _MAX_VOTES // k)
         return np.concatenate([self._vote(new.part(slice(*block)), threads) for block in blocks])
 
+    def export(self) -> expect.Fields:
+        return {"rows": split_data(self.data), "labels": self.labels, "n_neighbors": self.n_neighbors}
+
     def _vote(self, new: MetricData, threads: Threads) -> Array:
         distances, rows = nearest_neighbors(self.index, self.n_neighbors, threads, new)
         nearest = distances[:, :1]
@@ -61,6 +66,9 @@ class NodeVoters:
         slots = np.searchsorted(known, found := fingerprints(edges)).clip(max=len(known) - 1)
         is_known = (known[slots] == found) & (np.diff(edges.indptr) > 0)  # nodes without edges all look alike
         return np.where(is_known, self.labels[firsts[slots]], _winners(edges, self.labels))
+
+    def export(self) -> expect.Fields:
+        return {"fingerprints": self.fingerprints, "labels": self.labels}
 
 
 def _winners(votes: Any, labels: Array) -> Array:

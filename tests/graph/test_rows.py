@@ -12,7 +12,7 @@ from julei import Leiden
 from julei._backends.fitting import FewDistinctRowsWarning
 from julei._backends.threads import Threads
 from julei.distances._open import open_data
-from julei.graph import _estimator
+from julei.graph import _estimator, _voting
 from julei.graph._adjacency import rank_weights
 from julei.graph._levels import _SilhouetteSample
 from julei.metrics import adjusted_mutual_info_score, adjusted_rand_score
@@ -137,3 +137,16 @@ def test_an_approximate_result_says_so(monkeypatch):
 def test_bad_parameters_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         Leiden(**options).fit([[0], [1], [3]])
+
+
+def test_predict_builds_its_index_once_on_the_threads_that_were_asked_for(monkeypatch):
+    counts, build = [], _voting.build_index
+
+    def counted(data, threads):
+        counts.append(threads.count)
+        return build(data, threads)
+
+    monkeypatch.setattr(_voting, "build_index", counted)
+    model = Leiden(n_neighbors=3, random_state=0, n_jobs=1).fit([[0], [1], [2], [10], [11], [12]])
+    assert [model.predict([[3], [9]]).tolist() for _ in range(2)] == [[0, 1], [0, 1]]
+    assert counts == [1]

@@ -1,7 +1,6 @@
 """Labels for new rows, by a vote among the fitted rows or nodes that they are linked to."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,28 +27,27 @@ class RowVoters:
     data: MetricData
     labels: Array
     n_neighbors: int
-
-    @cached_property
-    def index(self) -> Index:
-        return build_index(self.data, Threads(None))
+    index: Index | None = None  # built for the first prediction
 
     def predict(self, X: Any, threads: Threads, estimator: Any) -> Array:
         new, k = self.data.meet(X, threads, estimator), self.n_neighbors
+        if self.index is None:
+            self.index = build_index(self.data, threads)
         blocks = split(len(new), 1 + _MAX_VOTES // k)
-        return np.concatenate([self._vote(new.part(slice(*block)), threads) for block in blocks])
+        return np.concatenate([self._vote(self.index, new.part(slice(*block)), threads) for block in blocks])
 
     def export(self) -> expect.Fields:
         return {"rows": split_data(self.data), "labels": self.labels, "n_neighbors": self.n_neighbors}
 
-    def _vote(self, new: MetricData, threads: Threads) -> Array:
-        distances, rows = nearest_neighbors(self.index, self.n_neighbors, threads, new)
+    def _vote(self, index: Index, new: MetricData, threads: Threads) -> Array:
+        distances, rows = nearest_neighbors(index, self.n_neighbors, threads, new)
         nearest = distances[:, :1]
         weights = np.divide(nearest, distances, out=np.ones_like(distances), where=distances > nearest)
         starts = np.arange(len(new) + 1) * self.n_neighbors
         votes = sparse.csr_array((weights.ravel(), rows.ravel(), starts), (len(new), len(self.data)))
         labels = _winners(votes, self.labels)
         if len(tied := np.flatnonzero((distances[:, 1:2] == 0).any(axis=1))):
-            labels[tied] = self.labels[closest_rows(self.index, new.part(tied), threads)[1]]
+            labels[tied] = self.labels[closest_rows(index, new.part(tied), threads)[1]]
         return labels
 
 

@@ -25,13 +25,8 @@ from julei.mixture._posteriors import Posteriors
 from julei.mixture._sample import Pick, Sampling, sample_of
 
 
-class BaseMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
-    """A mixture that is fitted by EM. It predicts from its public attributes alone, since users do replace them.
-
-    A subclass has the parameters covariance_type, max_iter, tol, random_state, verbose and n_jobs. Its `fit` makes
-    starts, each of which brings its own M step, and passes them to `_fit_from`. A model with other parameters
-    also overrides `_mixture` and `_n_parameters`.
-    """
+class FiniteMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
+    """What follows from any fitted mixture: labels, probabilities, scores and information criteria."""
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fit, and return `labels_`. The arguments are those of `fit`."""
@@ -80,6 +75,39 @@ class BaseMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         score, n_rows = self._mean(X, sample_weight, _labelled_scores)
         return -2 * n_rows * score + math.log(n_rows) * self._n_parameters()
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "means_")
+
+    def _n_parameters(self) -> int:
+        raise NotImplementedError
+
+    def _open_new(self, X: Any, sample_weight: Any = None) -> tuple[Any, Any, Dataset]:
+        """Check new rows, and return their sample, the fitted model as that sample takes it, and their dataset."""
+        raise NotImplementedError
+
+    def _record(self, likelihoods: list[float], has_converged: bool) -> None:
+        """Set the attributes that describe the run of EM that was kept."""
+        self.converged_, self.n_iter_ = bool(has_converged), len(likelihoods)
+        self.lower_bounds_, self.lower_bound_ = likelihoods, likelihoods[-1] if likelihoods else -np.inf
+        if self.max_iter and not has_converged:
+            message = f"EM did not converge in max_iter={self.max_iter} iterations. Allow more, or raise tol."
+            warn(MaxIterWarning(message))
+
+    def _mean(self, X: Any, sample_weight: Any, pick: Pick) -> tuple[float, float]:
+        """Return the weighted mean of a value, and the number of rows that the weights stand for."""
+        sample, mixture, data = self._open_new(X, sample_weight)
+        weight = sample.total_weight
+        return sample.total(mixture, pick) / weight, float(np.ldexp(weight, data.exponent))
+
+
+class BaseMixture(FiniteMixture):
+    """A mixture of Gaussians that is fitted by EM. It predicts from its public attributes alone, since users do replace them.
+
+    A subclass has the parameters covariance_type, max_iter, tol, random_state, verbose and n_jobs. Its `fit` makes
+    starts, each of which brings its own M step, and passes them to `_fit_from`. A model with other parameters
+    also overrides `_mixture` and `_n_parameters`.
+    """
+
     def sample(self, n_samples: int = 1) -> tuple[Floats, Array]:
         """Draw rows from the mixture, by `random_state`. Return them and their components, in order of those."""
         n_rows, mixture = check_count("n_samples", n_samples), self._mixture()
@@ -88,9 +116,6 @@ class BaseMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         random = check_seed(self.random_state)
         counts = random.multinomial(n_rows, mixture.weights / mixture.weights.sum())
         return draw(mixture, counts.tolist(), random), np.arange(k).repeat(counts)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "means_")
 
     def _fit_from(self, sample: Sampling, starts: Iterable[Start], previous: float) -> EmSolution:
         """Run EM from each start, set the attributes that every mixture has, and return the likeliest solution."""
@@ -101,11 +126,7 @@ class BaseMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
         best = best_run(map(run, starts), lambda solution: -solution.likelihood, unit=1)
         self.labels_, self.n_clusters_ = sample.labels(best.mixture), sample.k
-        self.converged_, self.n_iter_ = bool(best.has_converged), len(best.likelihoods)
-        self.lower_bounds_, self.lower_bound_ = best.likelihoods, best.likelihood
-        if self.max_iter and not best.has_converged:
-            message = f"EM did not converge in max_iter={self.max_iter} iterations. Allow more, or raise tol."
-            warn(MaxIterWarning(message))
+        self._record(best.likelihoods, best.has_converged)
         return best
 
     def _kind(self) -> CovarianceType:
@@ -133,12 +154,6 @@ class BaseMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         data = open_dataset(X, sample_weight, threads, estimator=self, reset=False)
         mixture = self._mixture((k, data.checked.X.shape[1]))
         return sample_of(data, k, self._kind().has_matrices, threads), mixture, data
-
-    def _mean(self, X: Any, sample_weight: Any, pick: Pick) -> tuple[float, float]:
-        """Return the weighted mean of a value, and the number of rows that the weights stand for."""
-        sample, mixture, data = self._open_new(X, sample_weight)
-        weight = sample.total_weight
-        return sample.total(mixture, pick) / weight, float(np.ldexp(weight, data.exponent))
 
 
 def _responsibilities(found: Posteriors, n_rows: int) -> Floats:

@@ -1,7 +1,8 @@
 """Expectation–maximisation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from julei.mixture._model import ComponentStatistics, Mixture, diagonals
 from julei.mixture._regularization import Regularizer
 from julei.mixture._rules import Rule
 from julei.mixture._sample import Sampling
+
+Model = TypeVar("Model")
 
 _LOG_ROOT_2PI = np.log(2 * np.pi) / 2
 _ROUNDING = 2.0**-53
@@ -43,16 +46,29 @@ class EM:
 
     def run(self, sample: Sampling, start: Start, previous: float, advance: Advance) -> EmSolution:
         """Iterate from a start. The first iteration's likelihood is compared with `previous`."""
-        mixture, regularizer = start
+        regularizer = start.regularizer
+
+        def step(mixture: Mixture) -> tuple[Mixture, float]:
+            clusters, likelihood = _expect(sample, mixture, regularizer)
+            return regularizer.mixture(clusters), likelihood
+
+        return EmSolution(*self.iterate(step, start.mixture, previous, advance), regularizer)
+
+    def iterate(
+        self, step: Callable[[Model], tuple[Model, float]], model: Model, previous: float, advance: Advance
+    ) -> tuple[Model, list[float], bool]:
+        """Repeat the E and M steps of any model. `step` returns the next model, and the likelihood of the given one.
+
+        Return the last model, the likelihoods, and whether they converged.
+        """
         likelihoods: list[float] = []
         has_converged = False
         while len(likelihoods) < self.max_iter and not has_converged:
-            clusters, likelihood = _expect(sample, mixture, regularizer)
-            mixture = regularizer.mixture(clusters)
+            model, likelihood = step(model)
             has_converged, previous = abs(likelihood - previous) < self.tolerance, likelihood
             likelihoods.append(likelihood)
             advance(1)
-        return EmSolution(mixture, likelihoods, has_converged, regularizer)
+        return model, likelihoods, has_converged
 
 
 def _expect(

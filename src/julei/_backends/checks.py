@@ -24,7 +24,7 @@ _SCAN_SIZE = 2**17  # numbers that are still in the cache when their minimum fol
 
 
 class Checked(NamedTuple):
-    """Finite rows, and the greatest absolute value among them."""
+    """Rows that are finite, but for any missing cells that were allowed, and the greatest absolute value among them."""
 
     X: Any  # float32 or float64: a frozen array, or a CSR array with sorted, distinct columns
     magnitude: float
@@ -37,6 +37,7 @@ def check_rows(
     estimator: Any = None,
     reset: bool = True,
     accept_sparse: bool = False,
+    allow_missing: bool = False,
     name: str = "X",
 ) -> Checked:
     """Check a table of numbers. With an estimator, also record its columns (`reset`) or compare them."""
@@ -70,8 +71,11 @@ def check_rows(
         return np.maximum(values[slice(*block)].max(), -values[slice(*block)].min())
 
     magnitude = float(np.max(threads.map(magnitude_of, split(len(values), _SCAN_SIZE)), initial=0))
+    if allow_missing and math.isnan(magnitude):
+        magnitude = float(max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)))
     if not math.isfinite(magnitude):
-        raise _not_finite(X, name, column_names(given) or getattr(estimator, "feature_names_in_", None))
+        columns = column_names(given) or getattr(estimator, "feature_names_in_", None)
+        raise _not_finite(X, name, columns, allow_missing)
     return Checked(X, magnitude)
 
 
@@ -124,9 +128,9 @@ def _own_csr(X: Any) -> Any:
     return X
 
 
-def _not_finite(X: Any, name: str, columns: Array | list[str] | None) -> InputError:
+def _not_finite(X: Any, name: str, columns: Array | list[str] | None, allow_missing: bool) -> InputError:
     values = X.data if sparse.issparse(X) else X.reshape(-1)
-    position = int(np.argmin(np.isfinite(values)))
+    position = int(np.argmax(np.isinf(values) if allow_missing else ~np.isfinite(values)))
     if sparse.issparse(X):
         row, column = int(np.searchsorted(X.indptr, position, side="right")) - 1, int(X.indices[position])
     else:

@@ -44,7 +44,9 @@ class DaskDataset:
     def __init__(self, X: Any, sample_weight: Any, threads: Threads, **rules: Any) -> None:
         blocks = Blocks.of(X, "X", 2, is_fused=True)
         self.X, self._rows, self._get = X, Keyed.of(blocks.delayed, X), get_scheduler(collections=[X])
-        scan_one = partial(scan_block, columns_of(blocks.empty))
+        scan_one = partial(
+            scan_block, columns_of(blocks.empty), allow_missing=rules.get("allow_missing", False)
+        )
         scan = self._sum(self._rows.graph, [(scan_one, key) for key in self._rows.items], RowScan.plus)
         if scan.fault:
             raise scan.fault
@@ -153,13 +155,13 @@ class RowScan(NamedTuple):
         )
 
 
-def scan_block(columns: list[Any], block: Any) -> RowScan:
+def scan_block(columns: list[Any], block: Any, *, allow_missing: bool = False) -> RowScan:
     """Check a block. An error is returned, not raised, as its row's number depends on the blocks before."""
     if not block.shape[0]:
         return RowScan([0])
     try:
         check_columns(block, columns)
-        X, magnitude = check_rows(block, Threads(1))
+        X, magnitude = check_rows(block, Threads(1), allow_missing=allow_missing)
     except (TypeError, ValueError) as fault:
         return RowScan([block.shape[0]], fault=fault.with_traceback(None))
     head = getattr(block, "iloc", block)[:1].copy()

@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -34,12 +34,41 @@ _NOT_TEXT = (
 )
 
 
-class CellTable(NamedTuple):
+class DistinctCells(NamedTuple):
+    """Row i of a column holds `cells[indices[i]]`, so that a repeated cell is looked at once."""
+
+    cells: list[Any]
+    indices: Array
+
+
+def _distinct_cells(source: Any) -> DistinctCells:
+    """Gather equal numbers, or equal texts with the commonest first. Other cells stay apart, since True equals 1."""
+    if isinstance(source, nw.Series) and source.dtype in (nw.Int64, nw.Float64) and not source.null_count():
+        source = source.to_numpy()
+    if isinstance(source, np.ndarray) and source.dtype.kind in "biuf":
+        values = np.unique(source := np.ascontiguousarray(source))
+        return DistinctCells(values.tolist(), values.searchsorted(source))
+    cells = cell_list(source)
+    if getattr(source.dtype, "kind", "") != "U" and not set(map(type, cells)) <= {str, type(None)}:
+        return DistinctCells(cells, np.arange(len(cells)))
+    spellings = spellings_of(cells)
+    order = np.argsort(-spellings.counts, kind="stable")
+    return DistinctCells([spellings.texts[i] for i in order], order.argsort()[spellings.codes])
+
+
+@dataclass(frozen=True)
+class CellTable:
     """A table's columns, as series or arrays that haven't been typed yet."""
 
     name: str  # for messages, such as "X"
     names: list[Any] | None  # of a frame's columns
     columns: list[Any]
+    _distinct: dict[int, DistinctCells] = field(default_factory=dict, init=False)
+
+    def distinct(self, position: int) -> DistinctCells:
+        if position not in self._distinct:
+            self._distinct[position] = _distinct_cells(self.columns[position])
+        return self._distinct[position]
 
 
 def open_cells(table: Any, name: str) -> CellTable:
@@ -57,11 +86,12 @@ class Attribute(NamedTuple):
     levels: Levels | None
     format: CellFormat | None = None  # of numbers that were fitted as text
 
-    def including(self, sources: Iterable[Any]) -> "Attribute":
-        """Return the attribute with a level for each unordered category in some series or arrays."""
+    def including(self, tables: Iterable[CellTable]) -> "Attribute":
+        """Return the attribute with a level for each unordered category in some aligned tables."""
         if self.is_ordered or (levels := self.levels) is None:
             return self
-        for cells in map(cell_list, sources):
+        for table in tables:
+            cells = table.distinct(self.position).cells
             levels = replace(levels, names=levels.names + level_codes(levels, cells)[1])
         return self._replace(levels=levels)
 
@@ -117,7 +147,7 @@ class Schema(NamedTuple):
 
     def align(self, table: CellTable) -> CellTable:
         """Return a table with its columns in this order: by name if both have names."""
-        if self.names is None or table.names is None:
+        if self.names is None or table.names in (None, self.names):
             if len(table.columns) != self.n_columns:
                 raise ValueError(
                     f"{table.name} has {len(table.columns)} features, but {self.owner} is expecting "
@@ -134,8 +164,7 @@ class Schema(NamedTuple):
     def including(self, tables: Sequence[CellTable]) -> "Schema":
         """Return the schema with a level for each unordered category in some tables."""
         tables = [self.align(table) for table in tables]
-        attributes = (a.including(table.columns[a.position] for table in tables) for a in self.attributes)
-        return self._replace(attributes=tuple(attributes))
+        return self._replace(attributes=tuple(attribute.including(tables) for attribute in self.attributes))
 
     def encode(self, table: CellTable) -> Floats:
         """Return a column for each attribute: numbers, ranks or codes, and NaN for a missing cell."""
@@ -148,15 +177,15 @@ class Schema(NamedTuple):
             if attribute.levels is None:
                 values[:] = _numbers(numbers[attribute.position], attribute.format, where)
                 continue
-            cells = cell_list(table.columns[attribute.position])
+            cells, indices = table.distinct(attribute.position)
             codes, unseen = level_codes(attribute.levels, cells)
             if unseen and attribute.is_ordered:
-                row = np.argmax(codes >= len(attribute.levels.names))
+                row = np.argmax(codes[indices] >= len(attribute.levels.names))
                 raise ValueError(
-                    f"Row {row}, {where} holds {cells[row]!r}, which has no rank. "
+                    f"Row {row}, {where} holds {cells[indices[row]]!r}, which has no rank. "
                     "List all the column's levels, in order, in ordinal=."
                 )
-            values[:] = np.where(codes == MISSING, np.nan, codes)
+            values[:] = np.where(codes == MISSING, np.nan, codes)[indices]
         return result.T
 
     def typed(self, table: CellTable, positions: list[int], warnings: list[Message]) -> list[Column]:
@@ -231,8 +260,8 @@ def infer_schema(
     def attribute(position: int, weight: float) -> Attribute:
         if position in ranks or position in formats:
             return Attribute(position, weight, True, ranks.get(position), formats.get(position))
-        is_text = any(isinstance(cell, str) for cell in cell_list(sources[position][0]))
-        return Attribute(position, weight, False, Levels([], is_text)).including(sources[position])
+        is_text = any(isinstance(cell, str) for cell in tables[0].distinct(position).cells)
+        return Attribute(position, weight, False, Levels([], is_text)).including(tables)
 
     return schema._replace(attributes=tuple(map(attribute, used, used.values())))
 

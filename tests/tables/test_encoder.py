@@ -32,8 +32,9 @@ def standardise(values):
 
 
 def by_definition():
+    """Return the encoded rows. So few are one group, whose mean the missing mass takes."""
     colours = FRAME.colour.str.lower().fillna("z")
-    mass = standardise(FRAME.mass.fillna(FRAME.mass.median()))
+    mass = standardise(FRAME.mass).fillna(0)
     return np.c_[mass, pd.get_dummies(colours) * 0.5, pd.get_dummies(FRAME["size"]) * 0.5]
 
 
@@ -44,13 +45,13 @@ def test_scikit_learn_s_checks(estimator, check):
 
 @pytest.mark.parametrize("make", [dict, pd.DataFrame, pl.DataFrame, pa.table, lambda _: FRAME.to_numpy()])
 def test_every_kind_of_table_is_encoded_by_the_definition(make):
-    np.testing.assert_allclose(TableEncoder().fit_transform(make(CELLS)), by_definition())
+    np.testing.assert_allclose(TableEncoder().fit_transform(make(CELLS)), by_definition(), atol=1e-12)
 
 
 def test_the_plan_and_the_names():
     encoder = TableEncoder(ignore="id").fit(FRAME)
     assert encoder.plan_["id"] == ("excluded", "named in ignore=")
-    assert encoder.plan_["mass"] == ("number", "standardised; 1 missing, taken as the median")
+    assert encoder.plan_["mass"] == ("number", "standardised; 1 missing, estimated from the other columns")
     assert encoder.feature_names_in_.tolist() == list(CELLS)
     assert encoder.get_feature_names_out().tolist() == NAMES
     assert TableEncoder().fit(FRAME.to_numpy()).get_feature_names_out()[1] == "x2=blue"
@@ -62,7 +63,7 @@ def test_new_rows_in_another_order_with_unseen_categories(make):
     rows = make({"Size": ["s", "XL"], "other": [1, 2], "colour": ["green", "BLUE"], "mass": [1.5, None]})
     mass = by_definition()[:, 0]
     expected = [[mass[0], 0, 0, 0, 0, 0, 0.5], [mass[2], 0.5, 0, 0, 0, 0, 0]]
-    np.testing.assert_allclose(encoder.transform(rows), expected)
+    np.testing.assert_allclose(encoder.transform(rows), expected, atol=1e-12)
 
 
 def test_a_row_alone_is_encoded_as_among_all():

@@ -44,8 +44,9 @@ def encode(cells, scale="auto"):
         ("NO", SPREAD, "number", "standardised"),
         ("x", [0.5, 1.5], "number", "standardised"),
         ("x", [1, 2, 3, 4, 5, 6], "number", "standardised"),
-        ("x", [1, 2, 3, 4, 5], "category", "integers"),
-        ("store_id", [1, 2, 3], "category", "integers"),
+        ("x", [1, 2, 3, 4, 5], "number", "standardised"),
+        ("x", [0, 1], "category", "integers"),
+        ("store_id", [1, 2, 3], "category", "codes"),
         ("x", ["a", "b", ""], "category", "text with 2 values; 20 missing"),
         ("x", ["may", "oct"], "category", "text"),
         ("x", [7], "excluded", "constant"),
@@ -113,10 +114,13 @@ def test_refusals(cells, options, message):
         plan(cells, **options)
 
 
-def test_a_missing_number_takes_the_median():
-    filled = np.resize([0.5, 1.5, 9.5, 1.5], N)
-    encoded = encode([0.5, 1.5, 9.5, np.nan])[:, 0]
-    np.testing.assert_allclose(encoded, (filled - filled.mean()) / filled.std())
+def test_the_known_numbers_alone_set_the_scale():
+    known = np.array([0.5, 1.5, 9.5])
+    np.testing.assert_allclose(encode([*known, np.nan])[:3, 0], (known - known.mean()) / known.std())
+
+
+def test_zero_and_one_weigh_what_no_and_yes_do():
+    np.testing.assert_array_equal(encode([0, 0, 0, 1]), encode(["no", "no", "no", "yes"]))
 
 
 @pytest.mark.parametrize("cells", [["b", "", "a"], [7, np.nan, 3]])

@@ -142,7 +142,7 @@ def _predict_held_out(
     is_held: NDArray[np.bool_],
     options: Options,
 ) -> NDArray[Any]:
-    """Predict some rows from the others, which alone set the scales, medians and categories of the used columns."""
+    """Predict some rows from the others, which alone set the scales, estimates and categories of the used columns."""
     try:
         plans = plan_columns(
             table,

@@ -49,6 +49,12 @@ def check_encoding(encoding: Any, sizes: Sizes) -> Any:
         if encoder.kind == "frequencies":
             shape = len(encoder.levels.names) + 1, len(encoder.suffixes)
             require(np.shape(encoder.frequencies) == shape, "a frequency for each level and class")
+    if imputer := encoding.imputer:
+        shape = len(imputer.weights), len(encoding.feature_names)
+        require(
+            np.shape(imputer.means) == shape and len(imputer.spreads) == shape[1], "a mean for each column"
+        )
+        require(min(*imputer.weights, *imputer.spreads) > 0, "positive weights and spreads")
     return encoding
 
 

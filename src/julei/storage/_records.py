@@ -17,6 +17,7 @@ from julei.tables.columns._columns import CellFormat
 from julei.tables.columns._levels import Levels
 from julei.tables.encode._column_encoder import ColumnEncoder
 from julei.tables.encode._encoder import Use
+from julei.tables.encode._imputer import Imputer
 from julei.tables.encode._scaling import Scaling
 
 # A class may be renamed or moved. A change to its name here, or to its fields' names, needs an upgrade step.
@@ -24,6 +25,7 @@ _CLASSES: dict[str, type] = {
     "encoding": tables.Encoding,
     "encoding.part": ColumnEncoder,
     "encoding.use": Use,
+    "encoding.imputer": Imputer,
     "encoding.levels": Levels,
     "encoding.format": CellFormat,
     "encoding.scaling": Scaling,

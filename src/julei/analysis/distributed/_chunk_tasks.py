@@ -34,10 +34,11 @@ class ChunkReader:
     as_text: list[str]
     encoding: Encoding
     metric: str
+    model: Any = None  # an estimator of the kind that takes the rows
 
     def encode(self, chunk: TableChunk) -> NDArray[Any]:
         with chunk.open(self.as_text) as source:
-            return encode_new_rows(source.table, self.encoding, self.metric).matrix
+            return encode_new_rows(source.table, self.encoding, self.metric).input_for(self.model)
 
     def write(self, chunk: TableChunk, columns: Mapping[str, NDArray[Any]], path: Path) -> list[Message]:
         with chunk.open(self.as_text) as source:

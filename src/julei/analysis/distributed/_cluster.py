@@ -158,11 +158,15 @@ def _cluster_all(
     is_saved: bool,
 ) -> Clustering:
     """Cluster all rows on the workers. The sample has the table's `rows`, and the points are its encoded rows."""
-    encoding = in_precision(points.encoding, scan.n_rows, options.metric)
-    reader = ChunkReader([*options.text_columns, *encoding.text_columns], encoding, options.metric)
+    method, encoding = METHODS[options.method], points.encoding
+    if not method.takes_cells:  # or else the levels of a rating would no longer be those of the sample
+        encoding = in_precision(encoding, scan.n_rows, options.metric)
+    reader = ChunkReader(
+        [*options.text_columns, *encoding.text_columns], encoding, options.metric, method.load()()
+    )
     with stage("Encoding", options.verbose):
         matrix = workers.as_array(
-            workers.start(reader.encode, scan.chunks), encoding.dtype, points.matrix.shape[1]
+            workers.start(reader.encode, scan.chunks), encoding.dtype, points.input_for(reader.model).shape[1]
         )
     found = refit(points, matrix, options)
     with stage("Labelling", options.verbose):
@@ -193,7 +197,7 @@ def _cluster_all(
             warnings=locate_warnings(scan.chunks, workers.gather(field("warnings"))),
         )
         sampled = np.concatenate(workers.gather(field("sampled")))[points.rows]
-    if is_saved and METHODS[options.method].spans_workers:
+    if is_saved and method.spans_workers:
         assigner = replace(assigner, model=found.model._gathered())
     with stage("Scoring", options.verbose):
         return describe_by_sample(sample, points, sampled, totals, found, assigner, options)

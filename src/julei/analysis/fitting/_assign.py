@@ -28,7 +28,9 @@ class Assigner:
     def assign(self, table: Table) -> Assignment:
         """Return the columns to add to a table of new rows."""
         points = encode_new_rows(table, self.encoding, self.metric)
-        labels = self.model.predict(points.matrix) if len(points.rows) else np.empty(0, np.intp)
+        labels = (
+            self.model.predict(points.input_for(self.model)) if len(points.rows) else np.empty(0, np.intp)
+        )
         return Assignment(
             self.columns(points, labels, len(table)),
             [*self.encoding.reading_warnings(table), *points.warnings],
@@ -45,9 +47,10 @@ class Assigner:
         columns["cluster"][points.rows] = self.renumber(labels)
         if hasattr(self.model, "predict_proba"):
             columns["probability"] = np.full(n_rows, np.nan)
+            X = points.input_for(self.model)
             step = max(2**22 // len(self.numbers), 1)  # rows whose probabilities are held at once
             for start in range(0, len(labels), step):
-                probabilities = self.model.predict_proba(points.matrix[start : start + step])
+                probabilities = self.model.predict_proba(X[start : start + step])
                 columns["probability"][points.rows[start : start + step]] = probabilities.max(axis=1).round(6)
         return columns
 

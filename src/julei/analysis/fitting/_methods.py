@@ -81,13 +81,15 @@ def fit(points: TablePoints, options: Options, *, is_trial: bool = False) -> Fit
         "random_state": options.seed,
         "verbose": int(options.verbose and not is_trial),
     }
+    if method.takes_cells:
+        common |= {"categorical": points.categorical, "ordinal": points.ordinal}
     common = {name: common[name] for name in common if name in inspect.signature(estimator).parameters}
     model = estimator(**common | arguments)
     with library_warnings() as messages:
         if method.fit:
             resolve_name(method.fit)(model, points)
         else:
-            model.fit(points.matrix)
+            model.fit(points.input_for(model))
     model.set_params(verbose=0)
 
     for setting in method.settings:

@@ -29,7 +29,7 @@ def fit_mixture(model: GaussianMixture, points: TablePoints) -> None:
     model.set_params(reg_covar=_regularization(points))
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         warnings.simplefilter("ignore", MaxIterWarning)
-        model.fit(points.matrix)
+        model.fit(points.input_for(model))
     for warning in caught:
         if not isinstance(warning.message, CollapseWarning):
             warnings.warn(warning.message, stacklevel=2)

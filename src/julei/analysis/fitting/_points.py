@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._catalog import METRICS, MetricSpec, check_choice
+from julei._catalog import METHODS, METRICS, MetricSpec, check_choice
 from julei._catalog._metrics import ONLY_FOR_ESTIMATORS
 from julei._messages import InputError, Message
 from julei.analysis.fitting._options import Options
@@ -23,6 +23,7 @@ from julei.tables import (
     fit_encoding,
     plan_columns,
 )
+from julei.tables.encode._cells import categorical_positions, index_categories, ordinal_positions
 
 MAX_CLASSES = 100  # of MinkovDM, which gives every category a column for each
 
@@ -35,7 +36,7 @@ _MAX_DOUBLES = 2**25  # values of a matrix; a larger one of scaled columns has s
 class TablePoints:
     """Row i of the matrix, and of each plan's column, is the table's row `rows[i]`. New rows have no plans.
 
-    Under Gower the matrix has each category's index, and NaN for missing cells.
+    Under Gower the matrix has each category's index, and NaN for missing cells. Other metrics have estimates.
     """
 
     plans: list[ColumnPlan]
@@ -44,6 +45,43 @@ class TablePoints:
     metric: str
     warnings: list[Message]
     encoding: Encoding
+    is_estimated: NDArray[np.bool_] | None = None  # for each value of the matrix, unless none is
+
+    def take(self, positions: NDArray[np.intp]) -> "TablePoints":
+        """Return some of the points. As new rows do, they have no plans."""
+        is_estimated = None if self.is_estimated is None else self.is_estimated[positions]
+        rows, matrix = self.rows[positions], self.matrix[positions]
+        return replace(self, plans=[], rows=rows, matrix=matrix, is_estimated=is_estimated)
+
+    @property
+    def with_holes(self) -> NDArray[Any]:
+        """The matrix, with NaN for the numbers that were estimated."""
+        return self.matrix if self.is_estimated is None else np.where(self.is_estimated, np.nan, self.matrix)
+
+    @cached_property
+    def cells(self) -> NDArray[Any]:
+        """The rows with one column for each of the encoding's encoders, and NaN for missing and unseen cells.
+
+        Numbers, ratings and ranks are scaled as in the matrix, and a category is its index. A number that has a marker
+        is followed by a category, 1 in the marked rows. A table of complete numbers shares the matrix.
+        """
+        return index_categories(self.encoding, self.with_holes)
+
+    @property
+    def categorical(self) -> list[int]:
+        """The positions of the unordered columns among the cells."""
+        return categorical_positions(self.encoding)
+
+    @property
+    def ordinal(self) -> list[int]:
+        """The positions of the ratings and the ranks among the cells."""
+        return ordinal_positions(self.encoding)
+
+    def input_for(self, model: Any) -> NDArray[Any]:
+        """Return the rows as an estimator takes them. One that takes cells but no categories has those one-hot."""
+        if not takes_cells(model):
+            return self.matrix
+        return self.cells if hasattr(model, "categorical") else self.with_holes
 
     @property
     def spec(self) -> MetricSpec:
@@ -72,6 +110,12 @@ class TablePoints:
         corners = np.repeat([[0.0], [1.0]], len(self.encoding.encoders), axis=1)
         coded = [index for index, encoder in enumerate(self.encoding.encoders) if encoder.kind == "code"]
         return Gower(categorical=coded).fit(corners)
+
+
+def takes_cells(model: Any) -> bool:
+    """Return whether an estimator is that of a method that takes cells."""
+    name = f":{type(model).__name__}"
+    return any(method.takes_cells and method.estimator.endswith(name) for method in METHODS.values())
 
 
 def check_metric(metric: str) -> None:
@@ -114,7 +158,8 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
     classes = _find_classes(table, plans, options, warnings)
     encoding = fit_encoding(table, plans, scale=scale, metric=metric, classes=classes)
     encoding = in_precision(encoding, len(table), metric)
-    points = TablePoints(plans, rows, encoding.apply(table, rows), metric, warnings, encoding)
+    matrix = encoding.with_holes(table, rows)
+    points = TablePoints(plans, rows, matrix, metric, warnings, encoding, encoding.fill(matrix))
     _check_measurable(points)
     return points
 
@@ -187,17 +232,17 @@ def encode_new_rows(table: Table, encoding: Encoding, metric: str) -> TablePoint
         if METRICS[metric].is_geographic:
             locations = Table(list(encoding.read_columns(table).values()), [])
             find_coordinates(locations, columns=locations.columns)  # which refuses what is not in degrees
-        matrix = encoding.apply(table)
+        matrix = encoding.with_holes(table)
+    is_estimated = encoding.fill(matrix)
     is_empty = _is_empty(table, encoding, metric)
     warnings += _left_empty(int(is_empty.sum()))
     is_lost = lacks_distance(matrix, METRICS[metric])
     if n_lost := int((is_lost & ~is_empty).sum()):
         text = "{count} row(s) have no {metric} distance, so they are left out."
         warnings.append(Message("unmeasurable", text, count=n_lost, metric=metric))
+    points = TablePoints([], np.arange(len(matrix)), matrix, metric, warnings, encoding, is_estimated)
     rows = np.flatnonzero(~(is_lost | is_empty))
-    return TablePoints(
-        [], rows, matrix if len(rows) == len(matrix) else matrix[rows], metric, warnings, encoding
-    )
+    return points if len(rows) == len(matrix) else points.take(rows)
 
 
 def _check_options(options: Options) -> None:

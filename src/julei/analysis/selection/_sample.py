@@ -26,9 +26,9 @@ def take(points: TablePoints, positions: Array) -> TablePoints:
     """Return some of the points, to fit. As new rows do, they have no plans."""
     if len(positions) == len(points.matrix):
         return points
-    some = replace(points, plans=[], rows=points.rows[positions], matrix=points.matrix[positions])
+    some = points.take(positions)
     if points.spec.whitens:  # which all rows define; these alone may have a constant column
-        return replace(some, matrix=_embed(points, positions), metric="euclidean")
+        return replace(some, matrix=_embed(points, positions), metric="euclidean", is_estimated=None)
     return some
 
 

@@ -137,5 +137,5 @@ def _by_evidence(
 def _by_bic(sample: TablePoints, options: Options, advance: Advance) -> _Entry:
     found = fit(sample, options, is_trial=True)
     advance(1)
-    score = -float(found.model.bic(sample.matrix)) / len(sample.matrix)
+    score = -float(found.model.bic(sample.input_for(found.model))) / len(sample.matrix)
     return _Entry(options, Candidate(options.method, found.parameters, found.model.n_components, score, {}))

@@ -46,6 +46,7 @@ class ColumnEncoder:
     frequencies: list[list[float]] | None = None
     format: CellFormat | None = None  # without one, new cells are read as their own file shows
     weight: float = 0.5  # the default is for the files that hold none, so it never changes
+    is_rating: bool = False  # a number with so few values that they may be modelled as ordered levels
 
     @property
     def suffixes(self) -> list[str]:

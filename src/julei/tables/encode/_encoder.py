@@ -32,9 +32,9 @@ class Use(NamedTuple):
 class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turn a table of mixed columns into numbers among which Euclidean distance is fair.
 
-    Ids, dates, constants and free text are left out. Numbers are scaled, and a missing one takes the median.
-    Categories are one-hot, times 0.5; one that `fit` didn't see is all zeros. `plan_` has each decision with its
-    reason. In an array of numbers, every column that varies is a measurement.
+    Ids, dates, constants and free text are left out. Numbers and ratings are scaled, and a missing one is estimated
+    from the row's other columns. Categories are one-hot, times 0.5; one that `fit` didn't see is all zeros. `plan_` has
+    each decision with its reason. In an array of numbers, every column that varies is a measurement.
 
     Parameters
     ----------

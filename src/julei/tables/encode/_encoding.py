@@ -12,6 +12,7 @@ from julei.tables.columns._columns import Column
 from julei.tables.columns._names import names_like
 from julei.tables.columns._table import Table
 from julei.tables.encode._column_encoder import ColumnEncoder
+from julei.tables.encode._imputer import Imputer
 
 MAX_VALUES = 500_000_000
 
@@ -25,6 +26,7 @@ class Encoding:
     n_columns: int  # of the table that was fitted, used or not
     has_names: bool  # whether that table had names of its own
     dtype: str = "float64"
+    imputer: Imputer | None = None  # without one, a missing number is what its scaling makes it
 
     @property
     def column_names(self) -> list[str]:
@@ -48,6 +50,19 @@ class Encoding:
 
     def apply(self, table: Table, rows: NDArray[np.intp] | None = None) -> NDArray[Any]:
         """Return a row of numbers for each of a table's, or for those of some rising indices."""
+        matrix = self.with_holes(table, rows)
+        self.fill(matrix)
+        return matrix
+
+    def fill(self, matrix: NDArray[Any]) -> NDArray[np.bool_] | None:
+        """Estimate a matrix's missing numbers in place, and return a mask of them if there are any."""
+        if self.imputer is None or not (is_missing := np.isnan(matrix)).any():
+            return None
+        self.imputer.fill(matrix, is_missing)
+        return is_missing
+
+    def with_holes(self, table: Table, rows: NDArray[np.intp] | None = None) -> NDArray[Any]:
+        """Return the rows of `apply`, with NaN for the numbers that it estimates."""
         columns, n_features = self.read_columns(table), len(self.feature_names)
         n_rows = len(table if rows is None else rows)
         check_size(n_rows, n_features)

@@ -12,11 +12,14 @@ from julei.tables.columns._levels import Levels
 from julei.tables.columns._table import Table
 from julei.tables.encode._column_encoder import ColumnEncoder
 from julei.tables.encode._encoding import Encoding, check_size
-from julei.tables.encode._plan import ColumnPlan
+from julei.tables.encode._imputer import fit_imputer
+from julei.tables.encode._plan import ColumnPlan, is_rating
 from julei.tables.encode._scaling import Scaling, fit_scaling
 
 # Two rows of different categories are then as far apart as 0.7 standard deviations of a number.
 CATEGORY_WEIGHT = 0.5
+
+_SAMPLE_VALUES, _MIN_SAMPLE_ROWS, _MAX_SAMPLE_ROWS = 100_000, 500, 3_000  # to which the imputer is fitted
 
 
 def fit_encoding(
@@ -37,7 +40,27 @@ def fit_encoding(
     encoders.sort(key=lambda encoder: encoder.kind == "longitude")
     encoding = Encoding(encoders, scale, len(plans), table._has_names)
     check_size(len(table), len(encoding.feature_names))
+    if not METRICS[metric].skips_missing and any(e.scaling and e.scaling.fill is None for e in encoders):
+        return replace(encoding, imputer=fit_imputer(_encode_sample(encoding, plans)))
     return encoding
+
+
+def _encode_sample(encoding: Encoding, plans: Sequence[ColumnPlan]) -> Floats:
+    """Return some of the plans' rows, encoded, among which every column has a value."""
+    n_rows, width = len(plans[0].column.missing), len(encoding.feature_names)
+    size = min(max(_SAMPLE_VALUES // width, _MIN_SAMPLE_ROWS), _MAX_SAMPLE_ROWS, n_rows)
+    rows = np.random.default_rng(0).choice(n_rows, size, replace=False)
+    rows = np.union1d(rows, [plan.column.missing.argmin() for plan in plans if plan.is_used])
+    matrix = np.zeros((len(rows), width))
+    for encoder, block in encoding.blocks(matrix):
+        plan = plans[encoder.position]
+        if encoder.kind == "marker" and plan.marked is not None:
+            encoder.encode(
+                NumberColumn(encoder.name, np.where(plan.marked[rows], plan.marker, np.nan)), block
+            )
+        else:
+            encoder.encode(plan.column.take(rows), block)
+    return matrix
 
 
 def _fit_column(
@@ -60,7 +83,9 @@ def _fit_column(
             yield replace(encoder, missing_is_level=is_level)
     elif isinstance(column, NumberColumn) and coding in ("number", "logarithm", "code"):
         scaling = _scaling(plan, column, scale, metric)
-        yield replace(encoder, kind="number", scaling=scaling, marker=plan.marker)
+        yield replace(
+            encoder, kind="number", scaling=scaling, marker=plan.marker, is_rating=is_rating(column)
+        )
         if plan.marker is not None and not metric.skips_missing:
             yield replace(encoder, kind="marker", marker=plan.marker)
     else:
@@ -70,12 +95,11 @@ def _fit_column(
 def _scaling(plan: ColumnPlan, column: NumberColumn, scale: str, metric: MetricSpec) -> Scaling:
     logarithm = plan.coding == "logarithm"
     if metric.skips_missing:
-        return replace(fit_scaling(column, "range", logarithm=logarithm), fill=None)
+        return fit_scaling(column, "range", logarithm=logarithm)
     if plan.coding == "code":  # only equality counts, so any number that no cell has can stand for missing
         scaling = fit_scaling(column, "none")
         return replace(scaling, fill=float(np.nextafter(scaling.minimum - 1, -np.inf)))
-    # Most rows may be marked, and their medians would shrink the spread.
-    return fit_scaling(column, scale, logarithm=logarithm, fill=plan.marker is None)
+    return fit_scaling(column, scale, logarithm=logarithm)
 
 
 def _with_frequencies(encoder: ColumnEncoder, column: TextColumn, classes: TextColumn) -> ColumnEncoder:

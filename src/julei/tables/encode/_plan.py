@@ -15,13 +15,7 @@ from julei.tables.columns._decimal import refuse_undecided
 from julei.tables.columns._levels import Levels
 from julei.tables.columns._spelling import spell
 from julei.tables.columns._table import Table
-from julei.tables.encode._exclusions import (
-    MAX_INTEGER_LEVELS,
-    is_code_name,
-    likely_clock,
-    why_misleading,
-    why_unusable,
-)
+from julei.tables.encode._exclusions import is_code_name, likely_clock, why_misleading, why_unusable
 from julei.tables.encode._markers import find_markers
 from julei.tables.encode._scaling import MAX_SKEW, SCALED, skewness
 
@@ -31,6 +25,7 @@ Coding = Literal[
 ]
 
 MAX_LEVELS = 1000  # of a category that was asked for by name
+MAX_RATING_LEVELS = 11  # as from 0 to 10
 
 
 @dataclass(frozen=True)
@@ -116,7 +111,8 @@ def plan_columns(
             return _plan_category(column, "text with {n} values")
         _refuse_infinity(column, rows)
         refuse_undecided(whole)
-        if not table._is_array and column.n_distinct <= MAX_INTEGER_LEVELS and _repeats_integers(column):
+        # Two values have no order to lose, so 0 and 1 weigh what no and yes do. Counting mismatches ignores any order.
+        if not table._is_array and is_rating(column) and (column.n_distinct == 2 or spec.counts_mismatches):
             return _plan_category(column, "integers with only {n} values")
         if not is_wanted and is_code_name(column.name) and _repeats_integers(column):
             return _plan_category(column, "codes, by its name, with {n} values")
@@ -203,6 +199,11 @@ def _refuse_infinity(column: NumberColumn, rows: NDArray[np.intp] | None) -> Non
         raise InputError(text, column=column.name, row=row)
 
 
+def is_rating(column: NumberColumn) -> bool:
+    """Return whether a column repeats a few integers, as answers on a scale or small counts do."""
+    return column.n_distinct <= MAX_RATING_LEVELS and _repeats_integers(column)
+
+
 def _repeats_integers(column: NumberColumn) -> bool:
     """Return whether integers repeat, as codes do. The few integers of a tiny table are measurements."""
     return column.n_distinct <= len(column.present) / 2 and column.is_whole
@@ -231,7 +232,7 @@ def _plan_coordinate(column: Column, axis: int | None) -> ColumnPlan:
 def _adapt_to_metric(metric: MetricSpec, plan: ColumnPlan) -> ColumnPlan:
     """Return a plan that suits the metric, and that says what becomes of missing cells."""
     is_unordered = plan.coding == "one-hot"
-    gaps = "taken as one more value" if is_unordered else "taken as the median"
+    gaps = "taken as one more value" if is_unordered else "estimated from the other columns"
     if metric.counts_mismatches:  # scaling would change nothing, and one-hot columns would count twice
         reason = plan.reason if is_unordered else Message("equality", "equal or not")
         plan, gaps = replace(plan, reason=reason, coding="code"), "taken as one more value"

@@ -44,19 +44,16 @@ class Scaling:
         return values if self.offset is None else np.exp(values) - self.offset
 
 
-def fit_scaling(column: NumberColumn, scale: str, *, logarithm: bool = False, fill: bool = True) -> Scaling:
-    """Fit one of `SCALED`, or "range". With `fill`, the median takes the place of missing cells first."""
+def fit_scaling(column: NumberColumn, scale: str, *, logarithm: bool = False) -> Scaling:
+    """Fit one of `SCALED`, or "range", to the known values."""
     minimum, maximum = column.distinct[[0, -1]].tolist()
-    unit = column.magnitude
-    median = float(np.median(column.present / unit) * unit)
-    values = np.where(column.missing, median, column.values) if fill else column.present
-    offset = None
+    values, unit, offset = column.present, column.magnitude, None
     if logarithm:
         # Zeros are lifted by the smallest positive value: adding 1 would depend on the unit.
         offset = 0.0 if minimum else float(column.distinct[1])
         values, unit = np.log(values + offset), 1.0
     center, spread = (0.0, 1.0) if scale == "none" else _locate(values / unit, scale) * unit
-    return Scaling(float(center), float(spread) or 1.0, offset, median, minimum, maximum)
+    return Scaling(float(center), float(spread) or 1.0, offset, None, minimum, maximum)
 
 
 def _locate(values: NDArray[np.float64], scale: str) -> NDArray[np.float64]:

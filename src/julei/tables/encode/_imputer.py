@@ -1,0 +1,161 @@
+"""Estimate a row's missing numbers from its other columns.
+
+One constant puts the rows that lack a number between the groups, where they make a cluster of their own. So does the
+conditional mean, whenever the other columns leave the group open. Here a row takes the mean of its likeliest group.
+
+The model is a mixture of Gaussians that share one diagonal covariance, fitted by EM with the missing cells left out
+(Ghahramani and Jordan, 1994). It grows by splitting every component (Linde, Buzo and Gray, 1980), so it needs no seed.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._backends.arrays import Array, Floats
+
+MIN_ROWS = 3  # of a component, so that a saved model holds no single row
+
+_MAX_COMPONENTS = 64
+_MAX_MEANS = 2**15  # components × columns
+_N_ITERATIONS = 8  # of EM after each split, and of the power method before it
+_MIN_VARIANCE = 1e-4  # of a standardised column within the components
+_OVERLAP = 3.0  # components whose means are within so many standard deviations are of one group
+_FAR = 1e50  # standard deviations
+_BLOCK_VALUES = 2**17
+
+
+@dataclass(frozen=True)
+class Imputer:
+    """A mixture over the columns of an encoded table, as plain data. Saved models hold these fields for good."""
+
+    weights: list[float]
+    means: list[list[float]]  # a row for each component
+    spreads: list[float]  # each column's standard deviation within the components
+
+    def fill(self, matrix: Array, is_missing: Array) -> None:
+        """Replace the missing cells of a matrix by their estimates."""
+        weights, means, spreads = map(np.array, (self.weights, self.means, self.spreads))
+        origin = means[0] / spreads
+        centers = means / spreads - origin
+        squares = np.square(centers).sum(axis=1)
+        overlaps = 1.0 * (squares[:, None] + squares - 2 * centers @ centers.T <= _OVERLAP**2)
+        coefficients = np.vstack([centers.T, -np.square(centers.T) / 2])
+        rows, step = np.flatnonzero(is_missing.any(axis=1)), max(_BLOCK_VALUES // max(means.shape), 1)
+        for start in range(0, len(rows), step):
+            block, is_hole = matrix[some := rows[start : start + step]], is_missing[some]
+            with np.errstate(over="ignore"):
+                values = np.where(is_hole, 0, np.clip(block / spreads - origin, -_FAR, _FAR))
+            shares = _softmax(_each_times(np.hstack([values, ~is_hole]), coefficients) + np.log(weights))[0]
+            shares *= overlaps[_each_times(shares, overlaps).argmax(axis=1)]
+            shares /= shares.sum(axis=1, keepdims=True)
+            matrix[some] = np.where(is_hole, _each_times(shares, means), block)
+
+
+def _each_times(rows: Floats, matrix: Floats) -> Floats:
+    """Return `rows @ matrix` row by row, since one product of matrices rounds a row according to its place."""
+    return np.asarray(np.matmul(rows[:, None], matrix)[:, 0])
+
+
+def _softmax(scores: Floats) -> tuple[Floats, Floats]:
+    """Return each row's exponentials as shares, and the logarithm of their sum."""
+    tops = scores.max(axis=1, keepdims=True)
+    shares = np.exp(np.maximum(scores - tops, -200))  # subnormal numbers are slow
+    totals = shares.sum(axis=1, keepdims=True)
+    return shares / totals, tops + np.log(totals)
+
+
+class _Sample(NamedTuple):
+    values: Floats  # standardised, and 0 where missing
+    known: Floats  # 1 or 0
+    squares: Floats  # each column's sum of them
+    min_variances: Floats
+
+
+class _Mixture(NamedTuple):
+    weights: Floats
+    means: Floats
+    variances: Floats
+
+
+def fit_imputer(matrix: Floats) -> Imputer:
+    """Fit the mixture with the best Akaike criterion to some rows, with NaN for missing cells and no empty column."""
+    sample, centers, spreads = _standardise(matrix)
+    n_rows, n_columns = matrix.shape
+    mixture = _Mixture(np.ones(1), np.zeros((1, n_columns)), np.ones(n_columns))
+    max_components = min(_MAX_COMPONENTS, max(_MAX_MEANS // n_columns, 4), n_rows // MIN_ROWS)
+    mixtures, scores = [], []
+    for n_splits in range(max(max_components, 1).bit_length()):
+        if n_splits:
+            mixture = _split(sample, mixture)
+            for _ in range(_N_ITERATIONS):
+                mixture = _maximise(sample, _expect(sample, mixture)[0], mixture)
+        mixtures.append(mixture)
+        scores.append(_expect(sample, mixture)[1] - len(mixture.weights) * (n_columns + 1))
+        if np.argmax(scores) < n_splits - 1:
+            break
+    best = mixtures[np.argmax(scores)]
+    means, spreads = centers + spreads * best.means, spreads * np.sqrt(best.variances)
+    return Imputer(best.weights.tolist(), means.tolist(), np.maximum(spreads, np.finfo(float).tiny).tolist())
+
+
+def _standardise(matrix: Floats) -> tuple[_Sample, Floats, Floats]:
+    """Return the rows to fit, and each column's centre and spread."""
+    is_known = ~np.isnan(matrix)
+    units = np.nanmax(np.abs(matrix), axis=0)  # which keep the squares finite
+    units[units == 0] = 1
+    ranked, counts = np.sort(matrix / units, axis=0), is_known.sum(axis=0)
+    # Values too few for a component of their own would move another's mean, so they are drawn in.
+    n_drawn, columns = np.minimum(counts // 20, MIN_ROWS - 1), np.arange(matrix.shape[1])
+    limits = ranked[n_drawn, columns], ranked[counts - 1 - n_drawn, columns]
+    values = np.where(is_known, np.clip(matrix / units, *limits), 0)
+    centers = values.sum(axis=0) / counts
+    values = (values - centers) * is_known
+    spreads = np.where(limits[0] < limits[1], np.sqrt(np.square(values).sum(axis=0) / counts), 1)
+    values /= spreads
+    # Components would win by shrinking onto the values of a rating or a category, were the variance not held to that of
+    # rounding to those values. It is doubled since two categories differ in two columns.
+    steps = np.diff(np.clip(ranked, *limits), axis=0)
+    steps = np.where(steps > 0, steps, limits[1] - limits[0]).min(axis=0, initial=2) / spreads
+    min_variances = np.maximum(np.square(steps) / 6, _MIN_VARIANCE)
+    sample = _Sample(values, 1.0 * is_known, np.square(values).sum(axis=0), min_variances)
+    return sample, centers * units, spreads * units
+
+
+def _expect(sample: _Sample, mixture: _Mixture) -> tuple[Floats, float]:
+    """Return the responsibilities, and the log-likelihood of the known cells but for a constant."""
+    variances = np.maximum(mixture.variances, sample.min_variances)
+    slopes = mixture.means / variances
+    scores = sample.values @ slopes.T - sample.known @ (slopes * mixture.means / 2).T
+    responsibilities, totals = _softmax(scores + np.log(mixture.weights))
+    common = sample.squares / variances + sample.known.sum(axis=0) * np.log(variances)
+    return responsibilities, float(totals.sum() - common.sum() / 2)
+
+
+def _maximise(sample: _Sample, responsibilities: Floats, last: _Mixture) -> _Mixture:
+    """Return the next mixture. A component with too few rows goes, and a mean of too few cells stays as it was."""
+    sizes = responsibilities.sum(axis=0)
+    counts, sums = responsibilities.T @ sample.known, responsibilities.T @ sample.values
+    means = np.divide(sums, counts, out=last.means.copy(), where=counts > MIN_ROWS - 1.5)
+    squares = sample.squares + (means * (counts * means - 2 * sums)).sum(axis=0)
+    variances = np.maximum(squares / counts.sum(axis=0), sample.min_variances)
+    is_kept = sizes >= min(MIN_ROWS - 0.5, sizes.max())
+    return _Mixture(sizes[is_kept] / sizes[is_kept].sum(), means[is_kept], variances)
+
+
+def _split(sample: _Sample, mixture: _Mixture) -> _Mixture:
+    """Return the mixture with each component's rows cut in two across their principal axis."""
+    labels = _expect(sample, mixture)[0].argmax(axis=1)
+    halves = np.zeros((len(labels), len(mixture.weights), 2))
+    residuals = (sample.values - mixture.means[labels]) * sample.known / np.sqrt(mixture.variances)
+    for label in np.unique(labels):
+        own = residuals[rows := np.flatnonzero(labels == label)]
+        axis = own[np.square(own).sum(axis=1).argmax()]
+        for _ in range(_N_ITERATIONS):
+            axis = (own @ axis) @ own
+            axis /= np.abs(axis).max() or 1
+        is_beyond = own @ axis > 0
+        can_split = MIN_ROWS <= is_beyond.sum() <= len(rows) - MIN_ROWS
+        halves[rows, label, is_beyond * int(can_split)] = 1
+    doubled = mixture._replace(means=np.repeat(mixture.means, 2, axis=0))
+    return _maximise(sample, halves.reshape(len(labels), -1), doubled)

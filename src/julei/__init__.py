@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from julei.kmeans import KMeans, MiniBatchKMeans
     from julei.kmedoids import KMedoids
     from julei.lvq import GLVQ, LVQ
-    from julei.mixture import GaussianMixture
+    from julei.mixture import GaussianMixture, LatentClass
     from julei.storage import load, save
     from julei.summary import describe
     from julei.tables.encode._encoder import TableEncoder
@@ -29,6 +29,7 @@ __all__ = [
     "Genie",
     "KMeans",
     "KMedoids",
+    "LatentClass",
     "Leiden",
     "MiniBatchKMeans",
     "SpectralClustering",

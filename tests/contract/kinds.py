@@ -62,6 +62,11 @@ class Member:
     def settings(self):
         return {name: p.default for name, p in self.signature.items()} | self.options
 
+    @property
+    def takes_cells(self):
+        """Whether missing cells and text have a meaning to it."""
+        return "categorical" in self.signature
+
     def accepted(self, **options):
         return {name: value for name, value in options.items() if name in self.signature}
 

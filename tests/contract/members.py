@@ -12,6 +12,7 @@ from julei import (
     Genie,
     KMeans,
     KMedoids,
+    LatentClass,
     Leiden,
     MiniBatchKMeans,
     SpectralClustering,
@@ -43,6 +44,12 @@ MEMBERS = [
     Estimator(KMeans(4, metric="cosine"), oracles.nearest_direction, start=oracles.first_rows, large=100_000),
     Estimator(KMedoids(4), oracles.swap_optimum, large=3000),
     Estimator(KMedoids(4, metric="manhattan"), oracles.swap_optimum, large=3000),
+    Estimator(
+        LatentClass(4, n_init=2),
+        oracles.one_round_of_latent_classes,
+        start=oracles.broad_classes,
+        checked={"n_components": 1},  # as for GaussianMixture
+    ),
     Estimator(Leiden(), oracles.connected_communities, budget=8e7),  # for the sample's distances
     Estimator(Leiden(n_clusters=4, metric="manhattan"), oracles.connected_communities, budget=2e7),
     Estimator(

@@ -3,7 +3,18 @@
 import numpy as np
 from scipy import sparse
 
-from tests.reference import dbscan, distances, hdbscan, kmeans, kmedoids, leiden, mixture, spectral, trees
+from tests.reference import (
+    dbscan,
+    distances,
+    hdbscan,
+    kmeans,
+    kmedoids,
+    latent,
+    leiden,
+    mixture,
+    spectral,
+    trees,
+)
 
 
 def first_rows(model, X, y):
@@ -66,6 +77,24 @@ def one_round_of_em(model, X, y):
     roots = mixture.as_matrices(model.precisions_cholesky_, model.covariance_type, *model.means_.shape)
     labels = mixture.log_joint(X, model.weights_, model.means_, roots).argmax(axis=1)
     return {name: fitted[name] for name in ("weights_", "means_", "lower_bounds_")} | {"labels_": labels}
+
+
+def broad_classes(model, X, y):
+    k, X = model.n_components, np.asarray(X, float)
+    variances = np.tile(X.var(axis=0), (k, 1))
+    return {"init": {"weights": np.full(k, 1 / k), "means": X[:k], "covariances": variances}, "max_iter": 1}
+
+
+def one_round_of_latent_classes(model, X, y):
+    X = np.asarray(X, float)
+    fitted, likelihood = latent.iteration(X, model.init, prior=model.prior, reg_covar=model.reg_covar_)
+    labels = latent.log_joint(X, {key: getattr(model, f"{key}_") for key in fitted}).argmax(axis=1)
+    return {
+        "weights_": fitted["weights"],
+        "means_": fitted["means"],
+        "lower_bound_": likelihood,
+        "labels_": labels,
+    }
 
 
 def swap_optimum(model, X, y):

@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from tests.contract.members import ESTIMATORS, FIRSTS, INDICES, MEMBERS, ON_TABLES
 
+ON_NUMBERS = [member for member in ON_TABLES if not member.takes_cells]
 WRONG_SHAPES = {
     "no rows": (lambda X: X[:0], r"0 sample|empty"),
     "no columns": (lambda X: X[:, :0], r"0 feature|empty"),
@@ -34,12 +35,12 @@ def entrances(member):
 def test_nan_and_infinity_are_refused_by_place(member, value):
     X = member.sample()[0].astype(float)
     X[(77, 2)[: X.ndim]] = value
-    for call in entrances(member):
+    for call in () if member.takes_cells and np.isnan(value) else entrances(member):
         with pytest.raises(ValueError, match=r"row 77, column 2\b" if X.ndim == 2 else r"row 77\b"):
             call(X)
 
 
-@pytest.mark.parametrize("member", ON_TABLES, ids=str)
+@pytest.mark.parametrize("member", ON_NUMBERS, ids=str)
 @pytest.mark.parametrize(
     "frame",
     [lambda c: pd.DataFrame(c, dtype="Float64"), pl.DataFrame, pa.table],
@@ -114,7 +115,7 @@ def test_no_argument_is_ignored(member, name, nonsense):
         member.run(*member.sample(), **{name: nonsense})
 
 
-@pytest.mark.parametrize("member", ON_TABLES, ids=str)
+@pytest.mark.parametrize("member", ON_NUMBERS, ids=str)
 @pytest.mark.parametrize("cell", ["tall", pd.Timestamp("2020-01-01")], ids=["text", "dates"])
 def test_a_column_of_other_than_numbers_is_refused_by_name(member, cell):
     X, y = member.sample()

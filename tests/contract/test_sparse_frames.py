@@ -30,7 +30,12 @@ def test_sparse_columns_are_read_as_their_values(member, dtype):
     if member in ESTIMATORS:
         assert member.new().fit(frame, y).feature_names_in_.tolist() == list("abc")
     with pytest.raises(ValueError, match="row 77, column 'b'"):
-        member.run(dense.assign(b=dense.b.mask(dense.index == 77)).astype(TYPES[dtype]), y)
+        member.run(
+            dense.assign(b=dense.b.mask(dense.index == 77, np.inf if member.takes_cells else np.nan)).astype(
+                TYPES[dtype]
+            ),
+            y,
+        )
 
 
 @pytest.mark.parametrize("dtype", [float, bool, np.uint8])

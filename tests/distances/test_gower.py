@@ -270,7 +270,7 @@ AB = pd.DataFrame({"a": [1, 2], "b": ["x", "y"]})
         (([[1, 2], [1, None]], [[None, 2]]), {}, "Row 1 of X and row 0 of Y have no column in common"),
         (([[1, 2], [None, 3]],), {"weights": [1, 0]}, "Row 1 of X has no value"),
         ((AB, AB.assign(a=["p", "q"])), {}, "'a' must hold numbers, but has only 'p', 'q'"),
-        ((col(np.nan, 1, np.inf),), {}, "Row 2, column 0 of X holds inf"),
+        ((col(np.nan, 1, np.inf),), {}, "row 2, column 0 of X is inf"),
         ((col(-1e308, 1e308),), {}, "overflow"),
         ((np.array([[1j]]),), {}, "Complex"),
         ((pd.DataFrame({"a": ["1,234", "2.5", "3,5"]}),), {}, "decimal mark or a thousands separator"),

@@ -89,6 +89,7 @@ def _estimators():
     yield "KMedoids-polars-table", julei.KMedoids(3, **gower).fit(pl.DataFrame(samples.columns()))
     yield "KMedoids-arrow-table", julei.KMedoids(3, **gower).fit(pa.table(samples.columns()))
     yield "GaussianMixture-numbers", julei.GaussianMixture(3, random_state=0).fit(X)
+    yield "LatentClass-table", julei.LatentClass(3, ordinal=SIZES, random_state=0).fit(TABLE)
     yield "LVQ-numbers", julei.LVQ(2, variant="olvq1", random_state=0).fit(X, np.array(["a", "b", "猫"])[Y])
     yield "GLVQ-numbers", julei.GLVQ(relevance="matrix", tol=1e-2, random_state=0).fit(X, Y)
     minkowski = {"metric": "minkowski", "metric_params": {"p": 3, "w": (2, 0, 1)}}

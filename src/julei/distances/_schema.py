@@ -145,6 +145,13 @@ class Schema(NamedTuple):
         known = f"the columns are {_quoted(names)}" if names else f"use 0 to {self.n_columns - 1}"
         raise ValueError(f"{argument} names the column {column!r}, which the table lacks; {known}.")
 
+    def positions(self, columns: Any, argument: str) -> set[int]:
+        """Return where some columns are, given a list or a mask of them."""
+        columns = listed(columns)
+        if len(columns) == self.n_columns and all(isinstance(column, bool | np.bool_) for column in columns):
+            return set(np.flatnonzero(columns).tolist())
+        return {self.position(column, argument) for column in columns}
+
     def align(self, table: CellTable) -> CellTable:
         """Return a table with its columns in this order: by name if both have names."""
         if self.names is None or table.names in (None, self.names):
@@ -203,8 +210,8 @@ def _numbers(column: Column, format: CellFormat | None, where: str) -> Floats:
     assert isinstance(column, NumberColumn)
     if (beyond := np.abs(column.values) >= 2.0**MAX_EXPONENT).any():
         raise ValueError(
-            f"Row {beyond.argmax()}, {where} holds {column.values[beyond.argmax()]}; distances overflow at "
-            f"infinity and above {2.0**MAX_EXPONENT:.0e}. Make it a missing cell, or divide the column by a constant."
+            f"The number in row {beyond.argmax()}, {where} is {column.values[beyond.argmax()]}; distances overflow "
+            f"at infinity and above {2.0**MAX_EXPONENT:.0e}. Make it a missing cell, or rescale the column."
         )
     values = numbers_of(column)
     warn(word_warnings(column))
@@ -244,7 +251,7 @@ def infer_schema(
     """Decide each column's meaning from the arguments, or else from its type and cells in all the tables."""
     schema = Schema(owner, tables[0].names, len(tables[0].columns))
     tables = [schema.align(table) for table in tables]
-    unordered, ranks = _categorical(schema, categorical), _ordinal(schema, ordinal)
+    unordered, ranks = schema.positions(categorical, "categorical"), _ordinal(schema, ordinal)
     if both := unordered & ranks.keys():
         name = schema.title(min(both))
         raise ValueError(f"The column {name!r} is in both categorical and ordinal; keep it in one.")
@@ -293,13 +300,6 @@ def _weights(schema: Schema, weights: Any) -> Floats:
         given = {schema.position(column, "weights"): weight for column, weight in named}
         weights = [given.get(position, 1) for position in range(schema.n_columns)]
     return column_weights(weights, schema.n_columns, "weights")
-
-
-def _categorical(schema: Schema, categorical: Any) -> set[int]:
-    columns = listed(categorical)
-    if len(columns) == schema.n_columns and all(isinstance(column, bool | np.bool_) for column in columns):
-        return set(np.flatnonzero(columns).tolist())
-    return {schema.position(column, "categorical") for column in columns}
 
 
 def _ordinal(schema: Schema, ordinal: Any) -> dict[int, Levels]:

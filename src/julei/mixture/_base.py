@@ -101,7 +101,7 @@ class FiniteMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class BaseMixture(FiniteMixture):
-    """A mixture of Gaussians that is fitted by EM. It predicts from its public attributes alone, since users do replace them.
+    """A mixture of Gaussians. It predicts from its public attributes alone, since users do replace them.
 
     A subclass has the parameters covariance_type, max_iter, tol, random_state, verbose and n_jobs. Its `fit` makes
     starts, each of which brings its own M step, and passes them to `_fit_from`. A model with other parameters

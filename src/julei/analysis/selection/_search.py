@@ -59,8 +59,7 @@ def _search(points: TablePoints, options: Options, advance: Advance) -> Found:
         1 < options.k < min(n_distinct, MAX_JUDGED) and _families.has_shapes(points)
     ):
         return Found(plain, None, [])
-    # Categories are no Gaussians, so BIC says nothing of them.
-    if not is_auto and METHODS[options.method].is_mixture and _families.has_shapes(points):
+    if not is_auto and _has_likelihood(points, options.method):
         entries = _scan(lambda k: _by_bic(sample, replace(options, k=k), advance), [1, *grid(max_k)])
         rule = _BIC_RULE
     else:
@@ -72,6 +71,12 @@ def _search(points: TablePoints, options: Options, advance: Advance) -> Found:
     warning = Message("largest_k", text, k=max_k)
     tried = Search([entry.candidate for entry in entries], len(positions), rule)
     return Found(chosen, tried if len(entries) > 1 else None, [warning] * is_at_edge)
+
+
+def _has_likelihood(points: TablePoints, name: str) -> bool:
+    """Return whether a method models these columns. Categories are no Gaussians, so their BIC says nothing."""
+    method = METHODS[name]
+    return method.is_mixture and (_families.has_shapes(points) or hasattr(method.load()(), "categorical"))
 
 
 def max_clusters(n_rows: int) -> int:

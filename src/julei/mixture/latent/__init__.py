@@ -1,0 +1,1 @@
+"""Latent classes: one mixture over numbers, ordered categories and unordered ones."""

@@ -17,8 +17,8 @@ PAGES = (SUMMARY, DETAILS)
 _BLOCK = re.compile(r"(<!-- (\w+):begin -->).*?(<!-- \2:end -->)", re.DOTALL)
 _KIND = re.compile(r"(, )?\b({})\b(?(1)|: )".format("|".join(KINDS)))
 _START_UP = ("first-use", "later-use", "small-fit")
-_CHOICE = ("choice-published", "choice-generated")
-_SHORTFALL = "1 - adjusted Rand index"
+_CHOICE = ("choice-held-out", "choice-published", "choice-generated")
+_SHORTFALL = "1 - adjusted"
 # The summary has a race or two of each method, against scikit-learn where that was run.
 _HEADLINES = ("K2", "K6a", "R1a", "R3a", "P1", "G2", "D1", "R3b", "H1a", "R3c", "A2a", "A4d", "L1", "V2")
 _HEADLINES += ("RN1", "RN2", "RL2a", "M1")
@@ -90,7 +90,7 @@ def _choice_cells(reading: Entry) -> list[str]:
     """Show a shortfall from 1 as the index itself."""
     if _SHORTFALL not in reading["what"]:
         return [reading["what"], amount(reading, "value"), f"≤ {amount(reading, 'limit')}"]
-    what = reading["what"].replace(_SHORTFALL, "adjusted Rand index")
+    what = reading["what"].replace(_SHORTFALL, "adjusted")
     return [what, f"{1 - reading['value']:.3f}", f"≥ {1 - reading['limit']:.2f}"]
 
 

@@ -19,7 +19,13 @@ def machine(packages: Iterable[str | None]) -> dict[str, Any]:
 
     lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
     model = {key.strip(): value.strip() for key, _, value in lines}.get("model name", platform.machine())
-    names = ("julei", "numba", "numpy", "scikit-learn", *filter(None, packages))
+    names = (
+        "julei",
+        "numba",
+        "numpy",
+        "scikit-learn",
+        *(package.partition(">=")[0] for package in packages if package),
+    )
     return {
         "processor": f"{model} ({get_host_cpu_name()}), {len(os.sched_getaffinity(0))} cores",
         "versions": {"Python": platform.python_version()} | {name: version(name) for name in names},

@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 
-from benchmarks import data
+from benchmarks import data, quality
 from benchmarks.model import Limits, Reading, SkipError
 from benchmarks.timing import alone
 
@@ -62,6 +62,17 @@ def published(settings):
         ("wholesale_customers.csv", "Channel", 2, 0.55),
     ]:
         yield Reading(f"{name}, -k {k}: {_SHORTFALL}", 1 - alone(_table_score, name, truth, k), limit)
+
+
+def held_out(settings):
+    from benchmarks.quality import build, scores
+
+    folder = build.built("held-out")
+    peers, own = alone(scores.of_peers, folder), alone(scores.of_julei, folder)
+    best = peers.groupby("method")[["ami", "ari"]].mean().max()
+    for column, index in [("ami", "1 - adjusted mutual information"), ("ari", _SHORTFALL)]:
+        what = f"{len(own)} held-out real sets, against the best peer: mean {index}"
+        yield Reading(what, 1 - own[column].mean(), float(round(1 - best[column], 3)))
 
 
 def _groups(rng, kind, d, k):
@@ -160,6 +171,7 @@ def at_scale(settings):
 
 ROWS = [
     Limits("choice-published", "the automatic choice against published labels", published),
+    Limits("choice-held-out", "the automatic choice and its peers on real sets", held_out, quality.PACKAGES),
     Limits("choice-generated", "the automatic choice and its warning, on generated sets", generated),
     Limits("choice-scale", "the automatic choice on a large table", at_scale),
 ]

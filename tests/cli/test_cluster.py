@@ -26,7 +26,7 @@ def test_the_summary_has_columns_profiles_and_indices(julei):
     status, output, messages = julei(PENGUINS, "-k", 3, "--method", "kmeans", "--truth", "species")
     assert (status, messages) == (0, [])
     assert output.startswith("344 rows in 3 clusters")
-    assert all(part in output for part in ("integers with only 3 values", "4,202", "adjusted Rand index"))
+    assert all(part in output for part in ("integers with 3 values", "4,202", "adjusted Rand index"))
 
 
 def test_json_and_out_agree_and_find_the_species(julei, tmp_path):
@@ -35,7 +35,7 @@ def test_json_and_out_agree_and_find_the_species(julei, tmp_path):
     result = json.loads(output)
     fixed = {"n_rows": 344, "method": "kmeans", "n_clusters": 3, "n_noise": 0, "omitted": {}, "warnings": []}
     assert {key: result[key] for key in fixed} == fixed
-    assert result["internal"]["silhouette"] == pytest.approx(0.385, abs=1e-3)
+    assert result["internal"]["silhouette"] == pytest.approx(0.318, abs=1e-3)
     assert result["external"]["adjusted_rand"] >= 0.75
     assert result["columns"]["island"] == {"role": "category", "reason": "text with 3 values"}
     cells, labels = zip(

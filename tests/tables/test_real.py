@@ -9,7 +9,7 @@ from julei import TableEncoder, read_table
 # Each table's ids, dates, constants and free text; and its number of measurements.
 TABLES = {
     "penguins_raw.csv": (["Sample Number", "Region", "Stage", "Individual ID", "Date Egg", "Comments"], 6),
-    "wholesale_customers.csv": ([], 6),
+    "wholesale_customers.csv": ([], 7),
     "mushrooms.csv": (["veil_type"], 0),
     "bank.csv": ([], 7),
     "airports.csv": (["iata", "name", "city", "state"], 2),

@@ -55,10 +55,8 @@ def test_codes_that_the_user_names_are_missing_in_the_fit_and_in_new_rows(save, 
     assert (np.isnan(table["q"]) == (ROWS % 10 == 0)).all()
     assert (table.warnings, np.isnan(table["age"]).any()) == ([], False)
     encoder = TableEncoder(["q"], missing=[code]).fit(read_table(path))
-    assert (
-        encoder.transform({"q": [code, None, 4]}).ravel().tolist()
-        == [encoder.transform({"q": [4]}).item()] * 3
-    )
+    coded, empty, middle = encoder.transform({"q": [code, None, 4]}).ravel()
+    assert coded == empty == pytest.approx(middle, abs=0.01)
 
 
 @pytest.mark.parametrize(

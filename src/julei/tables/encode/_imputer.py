@@ -16,6 +16,7 @@ from julei._backends.arrays import Array, Floats
 
 MIN_ROWS = 3  # of a component, so that a saved model holds no single row
 
+_MIN_SPLITS = 3  # that are tried, since groups on a grid may gain nothing from the first
 _MAX_COMPONENTS = 64
 _MAX_MEANS = 2**15  # components × columns
 _N_ITERATIONS = 8  # of EM after each split, and of the power method before it
@@ -79,20 +80,20 @@ class _Mixture(NamedTuple):
 
 
 def fit_imputer(matrix: Floats) -> Imputer:
-    """Fit the mixture with the best Akaike criterion to some rows, with NaN for missing cells and no empty column."""
+    """Fit the mixture with the best BIC to some rows, with NaN for missing cells and no empty column."""
     sample, centers, spreads = _standardise(matrix)
     n_rows, n_columns = matrix.shape
     mixture = _Mixture(np.ones(1), np.zeros((1, n_columns)), np.ones(n_columns))
     max_components = min(_MAX_COMPONENTS, max(_MAX_MEANS // n_columns, 4), n_rows // MIN_ROWS)
-    mixtures, scores = [], []
+    mixtures, scores, penalty = [], [], (n_columns + 1) * np.log(n_rows) / 2
     for n_splits in range(max(max_components, 1).bit_length()):
         if n_splits:
             mixture = _split(sample, mixture)
             for _ in range(_N_ITERATIONS):
                 mixture = _maximise(sample, _expect(sample, mixture)[0], mixture)
         mixtures.append(mixture)
-        scores.append(_expect(sample, mixture)[1] - len(mixture.weights) * (n_columns + 1))
-        if np.argmax(scores) < n_splits - 1:
+        scores.append(_expect(sample, mixture)[1] - penalty * len(mixture.weights))
+        if n_splits >= _MIN_SPLITS and np.argmax(scores) < n_splits:
             break
     best = mixtures[np.argmax(scores)]
     means, spreads = centers + spreads * best.means, spreads * np.sqrt(best.variances)

@@ -8,7 +8,7 @@ from julei.tables.columns._columns import NumberColumn
 
 _NINES = [10**digits - 1 for digits in range(1, 8)]
 _MARKERS = [-1, *(-nines for nines in _NINES), *_NINES[1:]]
-_CODES = _MARKERS + [sign * (nines - less) for nines in _NINES[1:] for less in (1, 2, 3) for sign in (1, -1)]
+_CODES = [*_MARKERS, 9, *(sign * (x - less) for x in _NINES[1:] for less in (1, 2, 3) for sign in (1, -1))]
 _FAR = 8  # a marker of the amounts' own sign is this many times as large as any of them
 _HEAP = 5  # a marker is this many times as common as each of this many neighbouring values
 

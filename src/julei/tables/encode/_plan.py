@@ -117,7 +117,7 @@ def plan_columns(
         if not is_wanted and is_code_name(column.name) and _repeats_integers(column):
             return _plan_category(column, "codes, by its name, with {n} values")
         if scale != "auto" or spec.counts_mismatches or spec.compares_sets:
-            return ColumnPlan(column, "number", scaled, "number")
+            return _as_number(column, scaled)
         return _plan_numbers(column, scaled, None if table._is_array else find_markers(column).certain)
 
     plans = [plan(column) for column in table._columns]
@@ -209,12 +209,20 @@ def _repeats_integers(column: NumberColumn) -> bool:
     return column.n_distinct <= len(column.present) / 2 and column.is_whole
 
 
+def _as_number(column: NumberColumn, scaled: Message) -> ColumnPlan:
+    """Return a plan for plain numbers. A few integers may also be codes, so the reason says how they were taken."""
+    ordered = Message(
+        "rating", "integers with {n} values, taken as ordered; {scaled}", n=column.n_distinct, scaled=scaled
+    )
+    return ColumnPlan(column, "number", ordered if is_rating(column) else scaled, "number")
+
+
 def _plan_numbers(column: NumberColumn, scaled: Message, marker: float | None) -> ColumnPlan:
     marked = None
     if marker is not None:
         marked = column.values == marker
         column = replace(column, values=np.where(marked, np.nan, column.values))
-    plan = ColumnPlan(column, "number", scaled, "number", marker=marker, marked=marked)
+    plan = replace(_as_number(column, scaled), marker=marker, marked=marked)
     if column.distinct[0] >= 0 and (skew := skewness(column)) > MAX_SKEW:
         text = "skewed ({skew}), so its logarithm is {scaled}"
         reason = Message("skewed", text, skew=f"{skew:.1f}", scaled=scaled)

@@ -27,6 +27,7 @@ DOTS = {
 # A race belongs to the first method whose pattern is in its work.
 METHODS = {
     "k-means": "k-means",
+    "k-modes": "k-modes",
     "k-medoids": "k-medoids",
     "Gaussian mixtures": "mixture",
     "LVQ": "LVQ",

@@ -49,6 +49,12 @@ def published(table: str) -> list[tuple[np.ndarray, dict[str, str]]]:
     return [(published_set(line["dataset"]), line) for line in lines]
 
 
+def mushrooms(scale: float = 1) -> np.ndarray:
+    """Return UCI Mushroom: 8,124 × 23 letters, with "?" for a missing cell."""
+    path = _present(LETTERS.with_name("mushrooms.csv"))
+    return np.loadtxt(path, str, delimiter=",", skiprows=1, max_rows=int(8124 * scale))
+
+
 def letters(n: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the first n rows of UCI Letter Recognition, which are whole numbers from 0 to 15, and their classes."""
     cells = np.loadtxt(_present(LETTERS), str, delimiter=",", skiprows=1, max_rows=n)

@@ -9,6 +9,7 @@ from benchmarks.rows import (
     internal,
     kmeans,
     kmedoids,
+    kmodes,
     leiden,
     linkage,
     lvq,
@@ -22,6 +23,7 @@ from benchmarks.rows import (
 
 ROWS = [
     *kmeans.ROWS,
+    *kmodes.ROWS,
     *kmedoids.ROWS,
     *mixture.ROWS,
     *lvq.ROWS,

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from julei.density import DBSCAN, HDBSCAN
     from julei.graph import Leiden, SpectralClustering
     from julei.hierarchy import AgglomerativeClustering, Genie, ThresholdClustering
-    from julei.kmeans import KMeans, MiniBatchKMeans
+    from julei.kmeans import KMeans, KModes, KPrototypes, MiniBatchKMeans
     from julei.kmedoids import KMedoids
     from julei.lvq import GLVQ, LVQ
     from julei.mixture import GaussianMixture, LatentClass
@@ -29,6 +29,8 @@ __all__ = [
     "Genie",
     "KMeans",
     "KMedoids",
+    "KModes",
+    "KPrototypes",
     "LatentClass",
     "Leiden",
     "MiniBatchKMeans",

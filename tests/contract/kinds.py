@@ -130,6 +130,19 @@ class Estimator(Member):
         return results | {"predict": model.predict(X)}
 
 
+class OnCategories(Estimator):
+    """An estimator to which every distinct number is a category. Its samples are rounded to single digits."""
+
+    takes_cells = True
+
+    def sample(self, n_rows=160, n_groups=4):
+        X, y = super().sample(n_rows, n_groups)
+        return X.round() % 10, y
+
+    def hard_samples(self):
+        return ((X.round() % 10, y) for X, y in super().hard_samples())
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Index(Member):
     """An internal index. `oracle(X, labels, **options)` returns its value."""

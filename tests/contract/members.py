@@ -12,6 +12,8 @@ from julei import (
     Genie,
     KMeans,
     KMedoids,
+    KModes,
+    KPrototypes,
     LatentClass,
     Leiden,
     MiniBatchKMeans,
@@ -21,7 +23,7 @@ from julei import (
 )
 from tests.contract import oracles
 from tests.contract.classifiers import CLASSIFIERS
-from tests.contract.kinds import WEIGHT_CHECKS, Estimator, ExternalIndex, Index
+from tests.contract.kinds import WEIGHT_CHECKS, Estimator, ExternalIndex, Index, OnCategories
 from tests.reference import dbcv, external, internal
 
 MEMBERS = [
@@ -44,6 +46,15 @@ MEMBERS = [
     Estimator(KMeans(4, metric="cosine"), oracles.nearest_direction, start=oracles.first_rows, large=100_000),
     Estimator(KMedoids(4), oracles.swap_optimum, large=3000),
     Estimator(KMedoids(4, metric="manhattan"), oracles.swap_optimum, large=3000),
+    OnCategories(
+        KModes(4, n_init=2),
+        oracles.modes,
+        start=oracles.first_prototypes,
+        excused=(*WEIGHT_CHECKS, "check_clustering"),  # whose rows have no value in common
+    ),
+    Estimator(
+        KPrototypes(4, n_init=2), oracles.prototypes, start=oracles.first_prototypes, excused=WEIGHT_CHECKS
+    ),
     Estimator(
         LatentClass(4, n_init=2),
         oracles.one_round_of_latent_classes,

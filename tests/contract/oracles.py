@@ -9,6 +9,7 @@ from tests.reference import (
     hdbscan,
     kmeans,
     kmedoids,
+    kprototypes,
     latent,
     leiden,
     mixture,
@@ -47,6 +48,18 @@ def mini_batches(model, X, y):
         "labels_": squared.argmin(axis=1),
         "inertia_": squared.min(axis=1).sum(),
     }
+
+
+def first_prototypes(model, X, y):
+    return {"init": np.array(X[: model.n_clusters], float)}
+
+
+def modes(model, X, y):
+    return kprototypes.fit(X, model.init, 0, 1)
+
+
+def prototypes(model, X, y):
+    return kprototypes.fit(X, model.init, X.shape[1], 1)
 
 
 def nearest_direction(model, X, y):

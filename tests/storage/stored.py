@@ -83,6 +83,8 @@ def _estimators():
     random, gower = np.random.RandomState(0), {"metric": "gower", "random_state": 0}
     yield "KMeans-numbers", julei.KMeans(np.int64(3), metric="cosine", random_state=random).fit(X)
     yield "MiniBatchKMeans-numbers", julei.MiniBatchKMeans(3, batch_size=8, random_state=0).fit(X)
+    yield "KModes-table", julei.KModes(3, random_state=0).fit(TABLE)
+    yield "KPrototypes-table", julei.KPrototypes(3, random_state=0).fit(TABLE)
     yield "KMedoids-numbers", julei.KMedoids(3, metric="mahalanobis", init=range(3)).fit(X)
     yield "KMedoids-masked-numbers", julei.KMedoids(3, **gower).fit(np.ma.masked_greater(X, 1.3))
     yield "KMedoids-pandas-awkward", julei.KMedoids(3, **gower).fit(NEW_ROWS["awkward"])

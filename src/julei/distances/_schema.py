@@ -42,14 +42,17 @@ class DistinctCells(NamedTuple):
 
 
 def _distinct_cells(source: Any) -> DistinctCells:
-    """Gather equal numbers, or equal texts with the commonest first. Other cells stay apart, since True equals 1."""
+    """Gather equal cells, the commonest text first. Numbers of several types stay apart, since True equals 1."""
     if isinstance(source, nw.Series) and source.dtype in (nw.Int64, nw.Float64) and not source.null_count():
         source = source.to_numpy()
     if isinstance(source, np.ndarray) and source.dtype.kind in "biuf":
-        values = np.unique(source := np.ascontiguousarray(source))
+        ordered = np.sort(source := np.ascontiguousarray(source))
+        values = np.unique(ordered[np.append(True, ordered[1:] != ordered[:-1])])  # which leaves one NaN
         return DistinctCells(values.tolist(), values.searchsorted(source))
     cells = cell_list(source)
-    if getattr(source.dtype, "kind", "") != "U" and not set(map(type, cells)) <= {str, type(None)}:
+    is_text = isinstance(source, np.ndarray) and source.dtype.kind == "U"
+    kinds = set() if is_text else set(map(type, cells)) - {str, type(None)}
+    if kinds not in (set(), {bool}, {int}, {float}):
         return DistinctCells(cells, np.arange(len(cells)))
     spellings = spellings_of(cells)
     order = np.argsort(-spellings.counts, kind="stable")

@@ -2,5 +2,6 @@
 
 from julei.kmeans._estimator import KMeans
 from julei.kmeans._minibatch_estimator import MiniBatchKMeans
+from julei.kmeans.prototypes._estimators import KModes, KPrototypes
 
-__all__ = ["KMeans", "MiniBatchKMeans"]
+__all__ = ["KMeans", "KModes", "KPrototypes", "MiniBatchKMeans"]

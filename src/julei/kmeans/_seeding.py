@@ -1,7 +1,9 @@
 """Choose starting centres by greedy k-means++."""
 
 import math
+from collections.abc import Callable
 from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.random import RandomState
@@ -14,13 +16,25 @@ from julei._messages.progress import Advance
 from julei._simd.host import SUM_LANES
 from julei._simd.memory import load_lanes
 from julei._simd.vector import broadcast, fma, minimum, total, widen
-from julei.kmeans._rows import RowMatrix
 
 _SPAN = 512  # rows that share a subtotal of the potential, so that a draw needn't pass over all rows
 _CACHED_ROWS = 32 * _SPAN  # whose distances are still in the cache when they are tallied
 _TALLY_LANES = 2 * SUM_LANES
 _MAX_POOL = 64
 _MIN_POOLED_VALUES = 2**20  # fewer stay in the cache
+
+
+class SeedRows(Protocol):
+    """What seeding asks of the rows. `RowMatrix` explains each."""
+
+    shape: tuple[int, int]
+    precision: np.dtype[Any]
+    row_size: float
+
+    def take(self, indices: Array) -> Floats: ...
+    def distances_to(
+        self, points: Floats, dtype: np.dtype[Any]
+    ) -> Callable[[int, int, Array, int], None]: ...
 
 
 class CandidatePool:
@@ -51,7 +65,7 @@ class CandidatePool:
 
 
 def greedy_kmeans_plus_plus(
-    rows: RowMatrix,
+    rows: SeedRows,
     weights: Floats,
     k: int,
     random: RandomState,
@@ -107,7 +121,7 @@ def _lower(closest: Array, distances: Array, block: Block) -> None:
     np.minimum(closest[slice(*block)], distances[slice(*block)], out=closest[slice(*block)])
 
 
-def _pool_size(rows: RowMatrix, k: int, n_trials: int, pools: bool) -> int:
+def _pool_size(rows: SeedRows, k: int, n_trials: int, pools: bool) -> int:
     """Return the number of candidates in a pool: at most half a row's values, and at most k."""
     size = min(int(rows.row_size / 2), k, _MAX_POOL)
     pays = pools or rows.shape[0] * rows.row_size >= _MIN_POOLED_VALUES

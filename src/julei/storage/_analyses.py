@@ -7,6 +7,7 @@ from julei._saved.expect import Checks, Sizes, check_fields, indices, one_of, re
 from julei.analysis import Analysis
 from julei.analysis._lvq import Classifier
 from julei.analysis.fitting._assign import Assigner
+from julei.analysis.fitting._points import takes_categories
 from julei.report import AnalysisSummary, Figures, passed_on
 from julei.report._prototypes import PrototypeSummary
 from julei.storage._estimator import is_fitted
@@ -17,12 +18,14 @@ from julei.tables import LEFT_OUT
 
 def _encoding(encoding: Any, sizes: Sizes) -> Any:
     sizes["d"] = len(check_encoding(encoding, sizes).feature_names)
+    sizes["c"] = len(encoding.encoders)
     return encoding
 
 
 def _estimator(model: Any, sizes: Sizes) -> Any:
+    n_columns = sizes["c" if takes_categories(model) else "d"]
     require(
-        is_fitted(model) and model.n_features_in_ == sizes["d"], "one that is fitted to the encoded columns"
+        is_fitted(model) and model.n_features_in_ == n_columns, "one that is fitted to the encoded columns"
     )
     return model
 

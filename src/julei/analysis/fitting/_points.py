@@ -81,7 +81,7 @@ class TablePoints:
         """Return the rows as an estimator takes them. One that takes cells but no categories has those one-hot."""
         if not takes_cells(model):
             return self.matrix
-        return self.cells if hasattr(model, "categorical") else self.with_holes
+        return self.cells if takes_categories(model) else self.with_holes
 
     @property
     def spec(self) -> MetricSpec:
@@ -116,6 +116,11 @@ def takes_cells(model: Any) -> bool:
     """Return whether an estimator is that of a method that takes cells."""
     name = f":{type(model).__name__}"
     return any(method.takes_cells and method.estimator.endswith(name) for method in METHODS.values())
+
+
+def takes_categories(model: Any) -> bool:
+    """Return whether an estimator gets one column for each category, and not one for each of its levels."""
+    return takes_cells(model) and hasattr(model, "categorical")
 
 
 def check_metric(metric: str) -> None:

@@ -99,6 +99,8 @@ def as_cells(cells: Any) -> Any:
 def cell_list(source: Any) -> list[Any]:
     """Return the cells of a series or an array as Python's objects, which are equal whichever library held them."""
     if not isinstance(source, np.ndarray):
+        if not source.null_count():
+            return list(source.to_list())
         # Beside a null, pandas would turn integers, and intervals of them, into floats.
         present = iter(source.drop_nulls().to_list())
         return [None if is_null else next(present) for is_null in source.is_null().to_list()]

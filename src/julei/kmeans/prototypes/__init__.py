@@ -1,0 +1,1 @@
+"""k-prototypes and k-modes."""

@@ -184,6 +184,7 @@ def test_an_analysis_takes_any_mix_of_columns_and_is_saved(names, tmp_path):
     frame = pd.DataFrame(columns)[names or list(columns)].dropna(how="all")
     analysis = julei.analyze(frame, method="kprototypes", k=3)
     assert adjusted_rand_score(groups[frame.index], analysis.labels) == 1
+    assert str(analysis).count("missing, left out of the fit") == frame.shape[1]
     julei.save(analysis, tmp_path / "model.julei")
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         np.testing.assert_array_equal(julei.load(tmp_path / "model.julei").predict(frame), analysis.labels)

@@ -1,12 +1,9 @@
 """The rows as they are given to a method that models categories and missing cells."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import julei
-from julei._catalog import METHODS
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import encode_new_rows, encode_rows
 from julei.tables import as_table
@@ -59,10 +56,20 @@ def test_complete_numbers_share_the_matrix():
     assert points.cells is points.with_holes is points.matrix
 
 
-@pytest.mark.parametrize("takes_cells", [False, True])
-def test_only_a_method_that_takes_cells_gets_the_holes(monkeypatch, takes_cells):
-    monkeypatch.setitem(METHODS, "kmeans", replace(METHODS["kmeans"], takes_cells=takes_cells))
-    points, model = encode_rows(as_table(CELLS), OPTIONS), julei.KMeans()
-    assert np.isnan(points.input_for(model)).sum() == 5 * takes_cells
-    model.categorical = points.categorical
-    assert points.input_for(model) is (points.cells if takes_cells else points.matrix)
+def test_only_a_method_that_takes_cells_gets_them():
+    points = encode_rows(as_table(CELLS), OPTIONS)
+    assert points.input_for(julei.KMeans()) is points.matrix
+    assert points.input_for(julei.KPrototypes()) is points.cells
+
+
+@pytest.mark.parametrize(
+    ("method", "number", "category"),
+    [
+        ("kmeans", "estimated from the other columns", "one more value"),
+        ("kprototypes", *["left out of the fit"] * 2),
+    ],
+)
+def test_the_summary_says_what_the_method_made_of_missing_cells(method, number, category):
+    uses = julei.analyze(CELLS, method=method, k=2).to_dict()["columns"]
+    assert uses["mass"]["reason"].endswith(number)
+    assert uses["colour"]["reason"].endswith(category)

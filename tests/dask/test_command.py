@@ -91,6 +91,18 @@ def assert_same_totals(found, expected):
             assert medians[0] == pytest.approx(profile["medians"][0], abs=profile["overall_std"] / 2), name
 
 
+@pytest.mark.usefixtures("unexamined", "sampled")
+def test_the_workers_estimate_missing_numbers(result, spread, parts, rows):
+    rows["z"] = rows["x"] + 2 * rows["y"]
+    rows.loc[::5, "x"] = np.nan
+    assert (
+        result(*spread, parts(rows), *KMEANS, "--truth", "kind", "--columns", "x,z")["external"][
+            "adjusted_rand"
+        ]
+        > 0.99
+    )
+
+
 def test_a_table_within_the_sample_gives_all_that_one_machine_does(result, spread, parts, rows, tmp_path):
     options = (*KMEANS, "--truth", "kind", "--out")
     folder = parts(rows)

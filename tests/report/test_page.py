@@ -33,7 +33,7 @@ def test_the_verdict_comes_first_and_the_command_last(penguins):
         "344 rows in 3 clusters The clusters are moderately distinct",
         "They match “species” in large part.",
         "Found by k-means, on 7 of the table's 8 columns",
-        "Cluster 1 123 rows · 36% flipper_length_mm is high mean 217.2, against 200.9 overall",
+        "Cluster 1 124 rows · 36% flipper_length_mm is high mean 217.2, against 200.9 overall",
         "island is always “Biscoe” 100% of rows, against 49% overall species: 100% “Gentoo”",
         "Cluster statistics",
         "Adjusted Rand index 0.7",

@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 from scipy.stats import norm
+from threadpoolctl import threadpool_limits
 
 import julei
 from julei import TableEncoder, analyze
 from julei.metrics import adjusted_rand_score
 from julei.storage._mixed import check_encoding
 from julei.tables.encode._imputer import fit_imputer
+from tests.storage import samples
+from tests.storage.stored import FOLDER
 
 CENTERS = np.array([[10, 10, 10], [18, 26, 18], [26, 18, 26]])  # which are not on a line
 
@@ -161,3 +164,19 @@ def test_codes_can_be_named_as_categories():
 def test_a_nine_among_few_answers_gets_a_warning(answers):
     result = analyze({"q": np.resize(answers, 30), "x": np.sin(range(30))}, method="kmeans", k=2)
     assert any("the amounts include '9'" in warning for warning in result.warnings)
+
+
+def test_the_estimates_do_not_depend_on_the_number_of_threads():
+    random, found = np.random.default_rng(0), []
+    X = punched(random.normal(size=(4000, 30)) + np.tile(3 * random.normal(size=(20, 30)), (200, 1)), 0.1)
+    for n_threads in (1, 2):
+        with threadpool_limits(n_threads):
+            found.append(filled(X))
+    np.testing.assert_array_equal(*found)
+
+
+def test_a_model_of_format_1_still_takes_the_median():
+    encoder, heights = julei.load(FOLDER / "1" / "TableEncoder-table.julei"), samples.columns()["height"]
+    rows = {name: cells[:2] for name, cells in samples.columns().items()}
+    first, second = encoder.transform(rows | {"height": [None, np.nanmedian(heights)]})["height"]
+    assert first == second

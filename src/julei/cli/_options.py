@@ -51,7 +51,10 @@ Scale = Annotated[
         help="standard, robust or none; auto standardises, after a logarithm where a column is skewed.",
     ),
 ]
-Categorical = Annotated[list[str] | None, Option(metavar="A,B", help="Take these columns as categories.")]
+Categorical = Annotated[
+    list[str] | None,
+    Option(metavar="A,B", help="Take these columns as categories, such as codes that have no order."),
+]
 Ordinal = Annotated[
     list[str] | None,
     Option(metavar="A=LOW,MID,HIGH", help="Take a column as ordered levels. May be repeated."),

@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._catalog import METHODS
+from julei._messages import Message
 from julei.analysis.diagnostics._profile import profile_columns
 from julei.analysis.diagnostics._scores import external_indices, score
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.fitting._warnings import library_warnings, warnings_about_columns
 from julei.report import AnalysisSummary, ColumnUse
-from julei.tables import NOISE, Table
+from julei.tables import NOISE, ColumnPlan, Table
 
 
 def summarize(
@@ -33,7 +35,7 @@ def summarize(
         sizes=sizes.tolist(),
         n_noise=len(labels) - int(sizes.sum()),
         n_left_out=len(table) - len(labels),
-        columns={plan.column.name: ColumnUse(plan.role, plan.reason) for plan in plans},
+        columns={plan.column.name: ColumnUse(plan.role, _reason(plan, options)) for plan in plans},
         profile=profile_columns((plan for plan in plans if plan.is_used), labels),
         statistics=scores.statistics,
         internal=scores.indices,
@@ -42,3 +44,15 @@ def summarize(
         external={} if truth is None else external_indices(truth, labels),
         warnings=[*table._warnings, *points.warnings, *warnings_about_columns(plans, len(sizes)), *messages],
     )
+
+
+def _reason(plan: ColumnPlan, options: Options) -> Message:
+    """Return the reason for a column's role, with what the method made of its missing cells."""
+    method = METHODS.get(options.method)
+    if plan.reason.code != "missing" or method is None or not method.takes_cells:
+        return plan.reason
+    if plan.coding == "one-hot" and (
+        plan.column.n_distinct == 1 or not hasattr(method.load()(), "categorical")
+    ):
+        return plan.reason
+    return plan.reason.with_facts(gaps="left out of the fit")

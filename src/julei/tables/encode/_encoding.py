@@ -56,7 +56,7 @@ class Encoding:
 
     def fill(self, matrix: NDArray[Any]) -> NDArray[np.bool_] | None:
         """Estimate a matrix's missing numbers in place, and return a mask of them if there are any."""
-        if self.imputer is None or not (is_missing := np.isnan(matrix)).any():
+        if self.imputer is None or not (is_missing := np.asarray(np.isnan(matrix))).any():
             return None
         self.imputer.fill(matrix, is_missing)
         return is_missing

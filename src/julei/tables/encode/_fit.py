@@ -54,7 +54,7 @@ def _encode_sample(encoding: Encoding, plans: Sequence[ColumnPlan]) -> Floats:
     matrix = np.zeros((len(rows), width))
     for encoder, block in encoding.blocks(matrix):
         plan = plans[encoder.position]
-        if encoder.kind == "marker" and plan.marked is not None:
+        if encoder.kind == "marker" and plan.marker is not None and plan.marked is not None:
             encoder.encode(
                 NumberColumn(encoder.name, np.where(plan.marked[rows], plan.marker, np.nan)), block
             )

@@ -40,22 +40,22 @@ class Imputer:
         origin = means[0] / spreads
         centers = means / spreads - origin
         squares = np.square(centers).sum(axis=1)
-        overlaps = 1.0 * (squares[:, None] + squares - 2 * centers @ centers.T <= _OVERLAP**2)
-        coefficients = np.vstack([centers.T, -np.square(centers.T) / 2])
+        overlaps = 1.0 * (squares[:, None] + squares - 2 * _dots(centers, centers) <= _OVERLAP**2)
+        coefficients = np.hstack([centers, -np.square(centers) / 2])
         rows, step = np.flatnonzero(is_missing.any(axis=1)), max(_BLOCK_VALUES // max(means.shape), 1)
         for start in range(0, len(rows), step):
             block, is_hole = matrix[some := rows[start : start + step]], is_missing[some]
             with np.errstate(over="ignore"):
                 values = np.where(is_hole, 0, np.clip(block / spreads - origin, -_FAR, _FAR))
-            shares = _softmax(_each_times(np.hstack([values, ~is_hole]), coefficients) + np.log(weights))[0]
-            shares *= overlaps[_each_times(shares, overlaps).argmax(axis=1)]
+            shares = _softmax(_dots(np.hstack([values, ~is_hole]), coefficients) + np.log(weights))[0]
+            shares *= overlaps[_dots(shares, overlaps).argmax(axis=1)]
             shares /= shares.sum(axis=1, keepdims=True)
-            matrix[some] = np.where(is_hole, _each_times(shares, means), block)
+            matrix[some] = np.where(is_hole, _dots(shares, means.T), block)
 
 
-def _each_times(rows: Floats, matrix: Floats) -> Floats:
-    """Return `rows @ matrix` row by row, since one product of matrices rounds a row according to its place."""
-    return np.asarray(np.matmul(rows[:, None], matrix)[:, 0])
+def _dots(rows: Floats, columns: Floats) -> Floats:
+    """Return `rows @ columns.T` without BLAS, whose rounding depends on a row's place and the number of threads."""
+    return np.asarray(np.einsum("ij,kj->ik", np.ascontiguousarray(rows), np.ascontiguousarray(columns)))
 
 
 def _softmax(scores: Floats) -> tuple[Floats, Floats]:
@@ -66,14 +66,14 @@ def _softmax(scores: Floats) -> tuple[Floats, Floats]:
     return shares / totals, tops + np.log(totals)
 
 
-class _Sample(NamedTuple):
+class _StandardRows(NamedTuple):
     values: Floats  # standardised, and 0 where missing
     known: Floats  # 1 or 0
     squares: Floats  # each column's sum of them
     min_variances: Floats
 
 
-class _Mixture(NamedTuple):
+class _TiedMixture(NamedTuple):
     weights: Floats
     means: Floats
     variances: Floats
@@ -83,7 +83,7 @@ def fit_imputer(matrix: Floats) -> Imputer:
     """Fit the mixture with the best BIC to some rows, with NaN for missing cells and no empty column."""
     sample, centers, spreads = _standardise(matrix)
     n_rows, n_columns = matrix.shape
-    mixture = _Mixture(np.ones(1), np.zeros((1, n_columns)), np.ones(n_columns))
+    mixture = _TiedMixture(np.ones(1), np.zeros((1, n_columns)), np.ones(n_columns))
     max_components = min(_MAX_COMPONENTS, max(_MAX_MEANS // n_columns, 4), n_rows // MIN_ROWS)
     mixtures, scores, penalty = [], [], (n_columns + 1) * np.log(n_rows) / 2
     for n_splits in range(max(max_components, 1).bit_length()):
@@ -100,7 +100,7 @@ def fit_imputer(matrix: Floats) -> Imputer:
     return Imputer(best.weights.tolist(), means.tolist(), np.maximum(spreads, np.finfo(float).tiny).tolist())
 
 
-def _standardise(matrix: Floats) -> tuple[_Sample, Floats, Floats]:
+def _standardise(matrix: Floats) -> tuple[_StandardRows, Floats, Floats]:
     """Return the rows to fit, and each column's centre and spread."""
     is_known = ~np.isnan(matrix)
     units = np.nanmax(np.abs(matrix), axis=0)  # which keep the squares finite
@@ -119,32 +119,32 @@ def _standardise(matrix: Floats) -> tuple[_Sample, Floats, Floats]:
     steps = np.diff(np.clip(ranked, *limits), axis=0)
     steps = np.where(steps > 0, steps, limits[1] - limits[0]).min(axis=0, initial=2) / spreads
     min_variances = np.maximum(np.square(steps) / 6, _MIN_VARIANCE)
-    sample = _Sample(values, 1.0 * is_known, np.square(values).sum(axis=0), min_variances)
+    sample = _StandardRows(values, 1.0 * is_known, np.square(values).sum(axis=0), min_variances)
     return sample, centers * units, spreads * units
 
 
-def _expect(sample: _Sample, mixture: _Mixture) -> tuple[Floats, float]:
+def _expect(sample: _StandardRows, mixture: _TiedMixture) -> tuple[Floats, float]:
     """Return the responsibilities, and the log-likelihood of the known cells but for a constant."""
     variances = np.maximum(mixture.variances, sample.min_variances)
     slopes = mixture.means / variances
-    scores = sample.values @ slopes.T - sample.known @ (slopes * mixture.means / 2).T
+    scores = _dots(sample.values, slopes) - _dots(sample.known, slopes * mixture.means / 2)
     responsibilities, totals = _softmax(scores + np.log(mixture.weights))
     common = sample.squares / variances + sample.known.sum(axis=0) * np.log(variances)
     return responsibilities, float(totals.sum() - common.sum() / 2)
 
 
-def _maximise(sample: _Sample, responsibilities: Floats, last: _Mixture) -> _Mixture:
+def _maximise(sample: _StandardRows, responsibilities: Floats, last: _TiedMixture) -> _TiedMixture:
     """Return the next mixture. A component with too few rows goes, and a mean of too few cells stays as it was."""
     sizes = responsibilities.sum(axis=0)
-    counts, sums = responsibilities.T @ sample.known, responsibilities.T @ sample.values
+    counts, sums = (_dots(responsibilities.T, each.T) for each in (sample.known, sample.values))
     means = np.divide(sums, counts, out=last.means.copy(), where=counts > MIN_ROWS - 1.5)
     squares = sample.squares + (means * (counts * means - 2 * sums)).sum(axis=0)
     variances = np.maximum(squares / counts.sum(axis=0), sample.min_variances)
     is_kept = sizes >= min(MIN_ROWS - 0.5, sizes.max())
-    return _Mixture(sizes[is_kept] / sizes[is_kept].sum(), means[is_kept], variances)
+    return _TiedMixture(sizes[is_kept] / sizes[is_kept].sum(), means[is_kept], variances)
 
 
-def _split(sample: _Sample, mixture: _Mixture) -> _Mixture:
+def _split(sample: _StandardRows, mixture: _TiedMixture) -> _TiedMixture:
     """Return the mixture with each component's rows cut in two across their principal axis."""
     labels = _expect(sample, mixture)[0].argmax(axis=1)
     halves = np.zeros((len(labels), len(mixture.weights), 2))
@@ -153,9 +153,9 @@ def _split(sample: _Sample, mixture: _Mixture) -> _Mixture:
         own = residuals[rows := np.flatnonzero(labels == label)]
         axis = own[np.square(own).sum(axis=1).argmax()]
         for _ in range(_N_ITERATIONS):
-            axis = (own @ axis) @ own
+            axis = np.einsum("i,ij->j", np.einsum("ij,j->i", own, axis), own)
             axis /= np.abs(axis).max() or 1
-        is_beyond = own @ axis > 0
+        is_beyond = np.einsum("ij,j->i", own, axis) > 0
         can_split = MIN_ROWS <= is_beyond.sum() <= len(rows) - MIN_ROWS
         halves[rows, label, is_beyond * int(can_split)] = 1
     doubled = mixture._replace(means=np.repeat(mixture.means, 2, axis=0))

@@ -10,7 +10,7 @@ from julei._messages import Message
 from julei.analysis.diagnostics._profile import profile_columns
 from julei.analysis.diagnostics._scores import external_indices, score
 from julei.analysis.fitting._options import Options
-from julei.analysis.fitting._points import TablePoints
+from julei.analysis.fitting._points import TablePoints, takes_categories
 from julei.analysis.fitting._warnings import library_warnings, warnings_about_columns
 from julei.report import AnalysisSummary, ColumnUse
 from julei.tables import NOISE, ColumnPlan, Table
@@ -51,8 +51,6 @@ def _reason(plan: ColumnPlan, options: Options) -> Message:
     method = METHODS.get(options.method)
     if plan.reason.code != "missing" or method is None or not method.takes_cells:
         return plan.reason
-    if plan.coding == "one-hot" and (
-        plan.column.n_distinct == 1 or not hasattr(method.load()(), "categorical")
-    ):
+    if plan.coding == "one-hot" and (plan.column.n_distinct == 1 or not takes_categories(method.load()())):
         return plan.reason
     return plan.reason.with_facts(gaps="left out of the fit")

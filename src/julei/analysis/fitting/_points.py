@@ -148,14 +148,10 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
     rows, warnings = _rows_with(needed, len(table))
 
     passed = ("ignore", "categorical", "ordinal", "scale", "truth", "classes", "metric")
-    method = METHODS.get(options.method)
-    skips_missing = bool(method and method.takes_cells and takes_categories(method.load()()))
 
     def plan(rows: NDArray[np.intp]) -> list[ColumnPlan]:
         given = {name: getattr(options, name) for name in passed}
-        return plan_columns(
-            table, columns=columns, labels=labels, rows=rows, skips_missing=skips_missing, **given
-        )
+        return plan_columns(table, columns=columns, labels=labels, rows=rows, **given)
 
     n_rows = len(rows)
     rows, plans = _plan_filled_rows(table, rows, plan, metric)

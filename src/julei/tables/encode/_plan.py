@@ -58,12 +58,10 @@ def plan_columns(
     classes: str | None = None,
     metric: str = "euclidean",
     rows: NDArray[np.intp] | None = None,
-    skips_missing: bool = False,
 ) -> list[ColumnPlan]:
     """Return a plan for each column of a table, in order, with only the given rows. At least one is used.
 
-    Under haversine, `columns` are the latitude and the longitude. `skips_missing` is for a method that leaves
-    missing cells out, and changes only what the plans say of them.
+    Under haversine, `columns` are the latitude and the longitude.
     """
     if scale not in SCALED:
         raise InputError("{--scale} takes auto, standard, robust or none, not {scale!r}.", scale=str(scale))
@@ -100,7 +98,7 @@ def plan_columns(
         is_wanted = table._is_array or whole in wanted
         if reason := why_unusable(column) or (not is_wanted and why_misleading(column, whole)):
             return ColumnPlan(column, "excluded", reason)
-        return _adapt_to_metric(spec, plan_use(column, whole, is_wanted), skips_missing)
+        return _adapt_to_metric(spec, plan_use(column, whole, is_wanted))
 
     def plan_use(column: Column, whole: Column, is_wanted: bool) -> ColumnPlan:
         if whole in orders:
@@ -239,7 +237,7 @@ def _plan_coordinate(column: Column, axis: int | None) -> ColumnPlan:
     return ColumnPlan(column, "number", Message("coordinate", "{axis}, in degrees", axis=coding), coding)
 
 
-def _adapt_to_metric(metric: MetricSpec, plan: ColumnPlan, skips_missing: bool) -> ColumnPlan:
+def _adapt_to_metric(metric: MetricSpec, plan: ColumnPlan) -> ColumnPlan:
     """Return a plan that suits the metric, and that says what becomes of missing cells."""
     is_unordered = plan.coding == "one-hot"
     gaps = "taken as one more value" if is_unordered else "estimated from the other columns"
@@ -257,8 +255,6 @@ def _adapt_to_metric(metric: MetricSpec, plan: ColumnPlan, skips_missing: bool) 
         gaps = "left out of their rows' distances"
     elif metric.learns_from_classes and is_unordered:
         plan, gaps = replace(plan, coding="frequencies"), "given the classes' overall shares"
-    elif skips_missing and plan.column.n_distinct > 1:  # in a column of ticks, a blank is an answer
-        gaps = "left out of the fit"
     reason, n_missing = plan.reason, int(plan.column.missing.sum())
     if plan.marker is not None and plan.marked is not None:
         n_missing -= (n_marked := int(plan.marked.sum()))

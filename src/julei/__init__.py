@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from julei.kmeans import KMeans, KModes, KPrototypes, MiniBatchKMeans
     from julei.kmedoids import KMedoids
     from julei.lvq import GLVQ, LVQ
-    from julei.mixture import GaussianMixture, LatentClass
+    from julei.mixture import BayesianGaussianMixture, GaussianMixture, LatentClass
     from julei.storage import load, save
     from julei.summary import describe
     from julei.tables.encode._encoder import TableEncoder
@@ -25,6 +25,7 @@ __all__ = [
     "HDBSCAN",
     "LVQ",
     "AgglomerativeClustering",
+    "BayesianGaussianMixture",
     "GaussianMixture",
     "Genie",
     "KMeans",

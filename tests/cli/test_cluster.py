@@ -117,7 +117,19 @@ def test_the_reports_command_repeats_the_run(julei, table, tmp_path, monkeypatch
 
 def test_a_mixture_adds_each_rows_probability(julei, table, tmp_path):
     x = np.random.default_rng(0).normal(size=200) + 3 * (np.arange(200) % 2)
-    julei(table(x=x), "--method", "gmm", "-k", 2, "--scale", "none", "--out", tmp_path / "out.csv")
+    julei(
+        table(x=x),
+        "--method",
+        "gmm",
+        "-k",
+        2,
+        "--covariance",
+        "full",
+        "--scale",
+        "none",
+        "--out",
+        tmp_path / "out.csv",
+    )
     written = np.genfromtxt(tmp_path / "out.csv", delimiter=",", names=True)
     assert written.dtype.names == ("x", "cluster", "probability")
     expected = GaussianMixture(2, random_state=0).fit(x[:, None]).predict_proba(x[:, None]).max(axis=1)

@@ -154,7 +154,7 @@ def test_kmedoids_with_too_few_distinct_rows(result, table):
     ("options", "cause"),
     [
         ("--method kmeans --metric manhattan", "takes --metric euclidean, cosine or minkovdm, not manhattan"),
-        ("--method gmm -k 2 --covariance round", "--covariance takes full"),
+        ("--method gmm -k 2 --covariance round", "--covariance takes auto, full"),
         ("-k 3 --method kmedoids --metric precomputed", "no matrix"),
         (
             "--method dbscan -k 3",

@@ -8,6 +8,7 @@ from julei import (
     DBSCAN,
     HDBSCAN,
     AgglomerativeClustering,
+    BayesianGaussianMixture,
     GaussianMixture,
     Genie,
     KMeans,
@@ -28,6 +29,14 @@ from tests.reference import dbcv, external, internal
 
 MEMBERS = [
     Estimator(AgglomerativeClustering(4), oracles.closest_ward_merges),
+    Estimator(
+        BayesianGaussianMixture(4),
+        oracles.conjugate_posterior,
+        start=oracles.one_component,
+        differs=("reg_covar",),
+        budget=7e6,
+        checked={"n_components": 1},
+    ),
     Estimator(DBSCAN(), oracles.dense_regions, lengths=("eps",), large=30_000),
     Estimator(HDBSCAN(), oracles.stable_clusters, differs=("copy",), large=30_000),
     *(

@@ -110,6 +110,18 @@ def one_round_of_latent_classes(model, X, y):
     }
 
 
+def one_component(model, X, y):
+    """No argument gives a Bayesian mixture its start, so tests/mixture compares several components by `warm_start`."""
+    return {"n_components": 1}
+
+
+def conjugate_posterior(model, X, y):
+    n, d = X.shape
+    _, means, own = mixture.maximize(X.astype(float), np.ones((n, 1)), "full", 0 * model.reg_covar_)
+    scatter = own * n / (n - 1) + n * (own + np.diag(model.reg_covar_))
+    return {"means_": means, "covariances_": scatter / (n + d), "mean_precision_": [n + 1.0]}
+
+
 def swap_optimum(model, X, y):
     D, medoids = distances.pairwise(X, metric=model.metric), model.medoid_indices_
     return {

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from julei import GaussianMixture, KMeans, load, save
+from julei import BayesianGaussianMixture, GaussianMixture, KMeans, load, save
 from tests.dask.fits import LENGTHS, WEIGHTS, X, frame, killing_a_worker, lazy
 
 pytestmark = pytest.mark.filterwarnings("ignore:EM did not converge")
@@ -81,3 +81,33 @@ def test_the_range_is_that_of_all_blocks(threads):
     rows[4321, 3] = -1e200
     with pytest.raises(ValueError, match=r"-1e\+200 in row 4321, column 3"):
         new().fit(lazy(rows))
+
+
+@pytest.mark.parametrize("kind", ["full", "VEI", "auto"])
+def test_missing_cells(threads, kind):
+    rows = np.where(np.random.default_rng(0).random(X.shape) < 0.2, np.nan, X)
+    rows[: LENGTHS[0], 0] = np.nan
+    new = partial(
+        GaussianMixture,
+        4,
+        covariance_type=kind,
+        allow_missing=True,
+        means_init=X[:4],
+        max_iter=3,
+        random_state=0,
+    )
+    model, expected = (
+        new().fit(lazy(rows), sample_weight=lazy(WEIGHTS)),
+        new().fit(rows, sample_weight=WEIGHTS),
+    )
+    assert_same(model, expected, tolerance=1e-9)
+    assert model.bic(lazy(rows)) == pytest.approx(expected.bic(rows), rel=1e-9)
+    np.testing.assert_allclose(
+        model.predict_proba(lazy(rows)).compute(), expected.predict_proba(rows), 0, 1e-9
+    )
+
+
+def test_a_bayesian_mixture(threads):
+    new = partial(BayesianGaussianMixture, 4, warm_start=True, max_iter=3, random_state=0)
+    assert_same(new().fit(X).fit(lazy(X)), new().fit(X).fit(X))
+    assert new().fit(lazy(X)).weights_.sum() == pytest.approx(1)

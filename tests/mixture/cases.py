@@ -1,14 +1,30 @@
 """What the mixture's tests share."""
 
+import json
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 TYPES = ["full", "tied", "diag", "spherical"]
+CODES = ["EII", "VII", "EEI", "VEI", "EVI", "VVI", "EEE", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV", "VVV"]
 PARAMETERS = ("weights_", "means_", "covariances_")
 each_type = pytest.mark.parametrize("covariance_type", TYPES)
+
+
+def frozen(name):
+    return json.loads((Path(__file__).parents[1] / "frozen" / f"{name}.json").read_text())
+
+
+def form(covariance_type):
+    """Return the type of scikit-learn's whose shapes a type has."""
+    if covariance_type in TYPES:
+        return covariance_type
+    if covariance_type.endswith("I"):
+        return "spherical" if covariance_type.endswith("II") else "diag"
+    return "tied" if covariance_type == "EEE" else "full"
 
 
 def start(means, covariance_type, variance=1.0):
@@ -20,7 +36,7 @@ def start(means, covariance_type, variance=1.0):
         "covariance_type": covariance_type,
         "weights_init": np.full(k, 1 / k),
         "means_init": np.array(means, float),
-        "precisions_init": np.array(unit[covariance_type]) / variance,
+        "precisions_init": np.array(unit[form(covariance_type)]) / variance,
     }
 
 

@@ -51,3 +51,22 @@ def fit(X, model, reg_covar, sample_weight=None):
         if number < model.max_iter:
             precisions = np.linalg.inv(as_matrices(covariances, kind, *means.shape))
     return {"weights_": weights, "means_": means, "covariances_": covariances, "lower_bounds_": likelihoods}
+
+
+def step_with_missing(X, counts, weights, means, covariances):
+    """Return each row's log of weight × density, and the next weights, means and covariance matrices."""
+    (n, d), k = X.shape, len(weights)
+    joint, filled, spreads = np.empty((n, k)), np.empty((k, n, d)), np.empty((k, n, d, d))
+    for i, j in np.ndindex(n, k):
+        has = ~np.isnan(X[i])
+        block, step = covariances[j][has][:, has], (X[i] - means[j])[has]
+        slopes = np.linalg.solve(block, covariances[j][has]).T
+        exponent = step @ np.linalg.solve(block, step) + np.linalg.slogdet(2 * np.pi * block)[1]
+        joint[i, j] = np.log(weights[j]) - exponent / 2
+        filled[j, i], spreads[j, i] = means[j] + slopes @ step, covariances[j] - slopes @ covariances[j][has]
+    masses = counts * np.exp(joint.T - logsumexp(joint, axis=1))
+    shares = masses / masses.sum(axis=1, keepdims=True)
+    means = np.einsum("kn,knd->kd", shares, filled)
+    steps = filled - means[:, None]
+    covariances = np.einsum("kn,knij->kij", shares, steps[..., None] * steps[:, :, None] + spreads)
+    return joint, masses.sum(axis=1) / masses.sum(), means, covariances

@@ -91,6 +91,11 @@ def _estimators():
     yield "KMedoids-polars-table", julei.KMedoids(3, **gower).fit(pl.DataFrame(samples.columns()))
     yield "KMedoids-arrow-table", julei.KMedoids(3, **gower).fit(pa.table(samples.columns()))
     yield "GaussianMixture-numbers", julei.GaussianMixture(3, random_state=0).fit(X)
+    yield (
+        "GaussianMixture-auto-numbers",
+        julei.GaussianMixture(3, covariance_type="auto", allow_missing=True, random_state=0).fit(X),
+    )
+    yield "BayesianGaussianMixture-numbers", julei.BayesianGaussianMixture(3, random_state=0).fit(X)
     yield "LatentClass-table", julei.LatentClass(3, ordinal=SIZES, random_state=0).fit(TABLE)
     yield "LVQ-numbers", julei.LVQ(2, variant="olvq1", random_state=0).fit(X, np.array(["a", "b", "猫"])[Y])
     yield "GLVQ-numbers", julei.GLVQ(relevance="matrix", tol=1e-2, random_state=0).fit(X, Y)

@@ -43,6 +43,7 @@ class Setting:
             return bool(value) or None
         if self.type is str:
             name = value.lower().replace("-", "_") if isinstance(value, str) else value
+            name = next((choice for choice in self.choices if choice.lower() == name), name)
             return check_choice(self.name, name, self.choices)
         if self.takes_auto and isinstance(value, str) and value.lower() == "auto":
             return "auto" if self.fitted else None  # without an estimator's choice, the search makes one

@@ -63,6 +63,9 @@ def _steps() -> Iterator[Callable[[], object]]:
         yield from (
             partial(_run, method, X, y, each | {"metric": _FOR_MIXED_COLUMNS}) for each in method.examples
         )
+    holes = np.where(np.eye(*X.shape), np.nan, X)
+    for method in (method for method in METHODS.values() if method.takes_cells):
+        yield partial(_run, method, holes, y, method.examples[0])
     yield partial(_cluster, X, y)
     yield partial(_cluster, *_blobs(*_LONG), method=next(iter(METHODS)), k=_K)
     tree = next(name for name, method in METHODS.items() if method.builds_tree)

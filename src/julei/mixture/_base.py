@@ -1,7 +1,6 @@
-"""What the mixtures share: running EM from several starts, and all that follows from a fitted mixture."""
+"""What the mixtures share: their checks, and all that follows from a fitted mixture."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,22 +10,35 @@ from sklearn.utils.validation import check_is_fitted
 from julei._backends.arrays import Array, Floats
 from julei._backends.blockwise import blockwise
 from julei._backends.budget import require_memory
-from julei._backends.checks import check_choice, check_count, check_numbers
+from julei._backends.checks import check_choice, check_count, check_non_negative, check_numbers, check_verbose
 from julei._backends.dataset import Dataset, open_dataset
-from julei._backends.fitting import MaxIterWarning, best_run
+from julei._backends.fitting import MaxIterWarning
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
 from julei._messages import warn
-from julei._messages.progress import progress
-from julei.mixture._checks import check_shares, check_spreads
-from julei.mixture._em import EM, EmSolution, Start
-from julei.mixture._model import COVARIANCE_TYPES, CovarianceType, Mixture, draw
+from julei._saved import expect
+from julei.mixture._checks import check_reg_covar, check_shares, check_spreads
+from julei.mixture._model import COVARIANCE_TYPES, CovarianceType, Mixture, draw, precisions_of
 from julei.mixture._posteriors import Posteriors
 from julei.mixture._sample import Pick, Sampling, sample_of
+from julei.mixture._starts import METHODS
+from julei.mixture.missing._hot_deck import has_missing
+
+SAVED_ATTRIBUTES: expect.Checks = {  # of every mixture of Gaussians
+    **expect.DASK_CLUSTERS,
+    "weights_": expect.floats("k"),
+    "means_": expect.floats("kd"),
+    **dict.fromkeys(("covariances_", "precisions_", "precisions_cholesky_"), expect.typed(np.ndarray)),
+    "reg_covar_": expect.floats("d"),
+    "converged_": expect.typed(bool),
+    "n_iter_": expect.count(),
+    "lower_bounds_": expect.typed(list[float]),
+    "lower_bound_": expect.typed(float),
+}
 
 
-class FiniteMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
-    """What follows from any fitted mixture: labels, probabilities, scores and information criteria."""
+class MixtureDensity(DensityMixin, BaseEstimator):  # type: ignore[misc]
+    """What follows from any fitted mixture: labels, probabilities and scores."""
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fit, and return `labels_`. The arguments are those of `fit`."""
@@ -51,35 +63,14 @@ class FiniteMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def score_samples(self, X: Any) -> Any:
         """Return the logarithm of the mixture's density at each row."""
         sample, mixture, _ = self._open_new(X)
-        return sample.fill(np.empty(len(sample.X)), mixture, _scores)
+        return sample.fill(np.empty(len(sample.X)), mixture, pick_scores)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the mean of `score_samples`: the log-likelihood of a row, so that higher is better."""
-        return self._mean(X, sample_weight, _scores)[0]
-
-    def aic(self, X: Any, sample_weight: Any = None) -> float:
-        """Return Akaike's criterion, −2 log-likelihood + 2 p for p free parameters. Lower is better."""
-        score, n_rows = self._mean(X, sample_weight, _scores)
-        return -2 * n_rows * score + 2 * self._n_parameters()
-
-    def bic(self, X: Any, sample_weight: Any = None) -> float:
-        """Return the Bayesian criterion, −2 log-likelihood + p log n for n rows. Lower is better."""
-        score, n_rows = self._mean(X, sample_weight, _scores)
-        return -2 * n_rows * score + math.log(n_rows) * self._n_parameters()
-
-    def icl(self, X: Any, sample_weight: Any = None) -> float:
-        """Return the integrated completed likelihood, which also charges for overlap. Lower is better.
-
-        It is `bic` less twice the sum, over the rows, of the logarithm of their label's probability.
-        """
-        score, n_rows = self._mean(X, sample_weight, _labelled_scores)
-        return -2 * n_rows * score + math.log(n_rows) * self._n_parameters()
+        return self._mean(X, sample_weight, pick_scores)[0]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "means_")
-
-    def _n_parameters(self) -> int:
-        raise NotImplementedError
 
     def _open_new(self, X: Any, sample_weight: Any = None) -> tuple[Any, Any, Dataset]:
         """Check new rows, and return their sample, the fitted model as that sample takes it, and their dataset."""
@@ -100,13 +91,37 @@ class FiniteMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         return sample.total(mixture, pick) / weight, float(np.ldexp(weight, data.exponent))
 
 
-class BaseMixture(FiniteMixture):
-    """A mixture of Gaussians. It predicts from its public attributes alone, since users do replace them.
+class FiniteMixture(MixtureDensity):
+    """A mixture whose parameters are estimated and can be counted, so that it has information criteria."""
 
-    A subclass has the parameters covariance_type, max_iter, tol, random_state, verbose and n_jobs. Its `fit` makes
-    starts, each of which brings its own M step, and passes them to `_fit_from`. A model with other parameters
-    also overrides `_mixture` and `_n_parameters`.
-    """
+    def aic(self, X: Any, sample_weight: Any = None) -> float:
+        """Return Akaike's criterion, −2 log-likelihood + 2 p for p free parameters. Lower is better."""
+        score, n_rows = self._mean(X, sample_weight, pick_scores)
+        return -2 * n_rows * score + 2 * self._n_parameters()
+
+    def bic(self, X: Any, sample_weight: Any = None) -> float:
+        """Return the Bayesian criterion, −2 log-likelihood + p log n for n rows. Lower is better."""
+        score, n_rows = self._mean(X, sample_weight, pick_scores)
+        return -2 * n_rows * score + math.log(n_rows) * self._n_parameters()
+
+    def icl(self, X: Any, sample_weight: Any = None) -> float:
+        """Return the integrated completed likelihood, which also charges for overlap. Lower is better.
+
+        It is `bic` less twice the sum, over the rows, of the logarithm of their label's probability.
+        """
+        score, n_rows = self._mean(X, sample_weight, _labelled_scores)
+        return -2 * n_rows * score + math.log(n_rows) * self._n_parameters()
+
+    def _n_parameters(self) -> int:
+        raise NotImplementedError
+
+    def _comparable_bic(self, X: Any) -> float:
+        """Return the criterion by which to choose the number of components, given the fitted rows."""
+        return self.bic(X)
+
+
+class BaseMixture(MixtureDensity):
+    """A mixture of Gaussians. It predicts from its public attributes alone, since users do replace them."""
 
     def sample(self, n_samples: int = 1) -> tuple[Floats, Array]:
         """Draw rows from the mixture, by `random_state`. Return them and their components, in order of those."""
@@ -117,24 +132,46 @@ class BaseMixture(FiniteMixture):
         counts = random.multinomial(n_rows, mixture.weights / mixture.weights.sum())
         return draw(mixture, counts.tolist(), random), np.arange(k).repeat(counts)
 
-    def _fit_from(self, sample: Sampling, starts: Iterable[Start], previous: float) -> EmSolution:
-        """Run EM from each start, set the attributes that every mixture has, and return the likeliest solution."""
+    def _check_parameters(self) -> None:
+        for name in ("n_components", "n_init", "verbose_interval"):
+            check_count(name, getattr(self, name))
+        check_count("max_iter", self.max_iter, minimum=0)
+        check_non_negative("tol", self.tol)
+        check_choice("init_params", self.init_params, METHODS)
+        check_choice("warm_start", self.warm_start, (True, False))
+        check_verbose(self.verbose)
 
-        def run(start: Start) -> EmSolution:
-            with progress("EM", None, show=self.verbose) as advance:
-                return EM(self.max_iter, self.tol).run(sample, start, previous, advance)
+    def _open(self, X: Any, sample_weight: Any, threads: Threads, *, reset: bool) -> tuple[Dataset, bool]:
+        """Check some rows, and return them with whether they have missing cells."""
+        allows = self.__sklearn_tags__().input_tags.allow_nan
+        data = open_dataset(X, sample_weight, threads, estimator=self, reset=reset, allow_missing=allows)
+        return data, allows and has_missing(data)
 
-        best = best_run(map(run, starts), lambda solution: -solution.likelihood, unit=1)
-        self.labels_, self.n_clusters_ = sample.labels(best.mixture), sample.k
-        self._record(best.likelihoods, best.has_converged)
-        return best
+    def _keep(self, mixture: Mixture, kind: CovarianceType, sample: Sampling) -> None:
+        """Set the attributes that hold a fitted mixture."""
+        shape = kind.public_shape(*mixture.means.shape)
+        self.labels_, self.n_clusters_ = sample.labels(mixture), sample.k
+        self.weights_, self.means_ = mixture.weights, mixture.means
+        self.covariances_ = mixture.covariances.reshape(shape)
+        self.precisions_ = precisions_of(mixture.factors).reshape(shape)
+        self.precisions_cholesky_ = mixture.factors.reshape(shape)
 
     def _kind(self) -> CovarianceType:
         check_choice("covariance_type", self.covariance_type, COVARIANCE_TYPES)
         return COVARIANCE_TYPES[self.covariance_type]
 
-    def _n_parameters(self) -> int:
-        return self._kind().n_parameters(*np.shape(self.means_))
+    def _last_fit(self, d: int) -> Mixture:
+        try:
+            return self._mixture((int(self.n_components), d))
+        except ValueError as error:
+            raise ValueError(f"warm_start can't go on from the last fit: {error}") from None
+
+    def _reg_covar(self, kind: CovarianceType, d: int, *, goes_on: bool) -> Floats | None:
+        """Return what is added to each column's variances, or None if the start must tell."""
+        reg_covar = check_reg_covar(self.reg_covar, kind, d)
+        if reg_covar is None and goes_on and hasattr(self, "reg_covar_"):
+            return check_numbers("reg_covar_", self.reg_covar_, (d,))
+        return reg_covar
 
     def _mixture(self, shape: tuple[int, int] | None = None) -> Mixture:
         """Return the fitted mixture, which must have the given numbers of components and columns."""
@@ -151,16 +188,20 @@ class BaseMixture(FiniteMixture):
         """Check new rows, and return their sample with the fitted mixture. Under `blockwise`, it is a `Sample`."""
         check_is_fitted(self)
         threads, k = Threads(self.n_jobs), len(self.means_)
-        data = open_dataset(X, sample_weight, threads, estimator=self, reset=False)
+        data, is_incomplete = self._open(X, sample_weight, threads, reset=False)
         mixture = self._mixture((k, data.checked.X.shape[1]))
-        return sample_of(data, k, self._kind().has_matrices, threads), mixture, data
+        return (
+            sample_of(data, k, self._kind().has_matrices, threads, has_missing=is_incomplete),
+            mixture,
+            data,
+        )
 
 
 def _responsibilities(found: Posteriors, n_rows: int) -> Floats:
     return (found.odds[:, :n_rows] * found.confidences[:n_rows]).T
 
 
-def _scores(found: Posteriors, n_rows: int) -> Floats:
+def pick_scores(found: Posteriors, n_rows: int) -> Floats:
     return found.scores[:n_rows]
 
 

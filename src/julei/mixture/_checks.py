@@ -22,7 +22,7 @@ _GLANCE = 64  # rows that show most columns to be large enough
 def check_range(data: Dataset) -> None:
     """Refuse values whose variances could overflow or vanish. Ordinary rows need no pass for this."""
     X = data.checked.X
-    may_vanish = float(np.abs(X[:: 1 + len(X) // _GLANCE]).max(axis=0).min()) < MIN_SIZE
+    may_vanish = float(np.fmax.reduce(np.abs(X[:: 1 + len(X) // _GLANCE]), initial=0).min()) < MIN_SIZE
     if may_vanish or data.checked.magnitude > MAX_SIZE:
         sizes = data.reduce(_column_sizes, lambda first, second: np.maximum(first, second))
         if (is_small := (sizes > 0) & (sizes < MIN_SIZE)).any():
@@ -33,9 +33,9 @@ def check_range(data: Dataset) -> None:
 def _column_sizes(chunk: Chunk) -> Floats:
     """Return each column's greatest absolute value, or refuse the row of one that is too large."""
     X = chunk.X
-    sizes: Floats = np.maximum(X.max(axis=0), -X.min(axis=0), dtype=np.float64)
+    sizes: Floats = np.maximum(np.fmax.reduce(X, initial=0), -np.fmin.reduce(X, initial=0), dtype=np.float64)
     if sizes.max() > MAX_SIZE:
-        row, column = divmod(int(np.abs(X).argmax()), X.shape[1])
+        row, column = divmod(int(np.nanargmax(np.abs(X))), X.shape[1])
         text = (
             "X holds {value} in row {row:d}, column {index:d}, and a variance of values above {limit} may "
             "overflow. Rescale the column, or drop the row."
@@ -93,21 +93,21 @@ def check_start(
             raise ValueError(f"means_init has values above {MAX_SIZE:g}. Rescale it, and X with it.")
     if precisions is not None:
         precisions = check_spreads("precisions_init", precisions, kind, k, d)
-        given["covariances"], given["factors"] = _invert(precisions)
+        given["covariances"], given["factors"] = invert("precisions_init", precisions)
     return given
 
 
-def _invert(precisions: Floats) -> tuple[Floats, Floats]:
-    """Return the covariances and the factors."""
+def invert(name: str, precisions: Floats) -> tuple[Floats, Floats]:
+    """Return the covariances and the factors, or refuse what is not symmetric and positive definite."""
     if precisions.ndim == 2:
         return 1 / precisions, np.sqrt(precisions)
     roots = np.sqrt(diagonals(precisions))
     if (np.abs(precisions - precisions.transpose(0, 2, 1)) > 1e-5 * roots[:, :, None] * roots[:, None]).any():
-        raise ValueError("precisions_init must be symmetric.")
+        raise ValueError(f"{name} must be symmetric.")
     try:
         # With the columns in reverse order, Cholesky's lower triangle is the upper one.
         factors = np.linalg.cholesky(precisions[:, ::-1, ::-1])[:, ::-1, ::-1]
     except np.linalg.LinAlgError:
-        raise ValueError("precisions_init must be positive definite.") from None
+        raise ValueError(f"{name} must be positive definite.") from None
     inverses = np.linalg.inv(factors)
     return inverses.transpose(0, 2, 1) @ inverses, np.ascontiguousarray(factors)

@@ -23,9 +23,11 @@ Totals = tuple[Moments, float]  # the moments, and the log-likelihood
 class DaskSample:
     """Implements `Sampling`."""
 
-    def __init__(self, data: DaskDataset, k: int, has_matrices: bool, threads: Threads) -> None:
+    def __init__(
+        self, data: DaskDataset, cls: type[Sample], k: int, has_matrices: bool, threads: Threads
+    ) -> None:
         self._data, self.k, self.threads, self.total_weight = data, k, threads, data.total_weight
-        self._sample_of = partial(Sample, k=k, has_matrices=has_matrices, threads=Threads(1))
+        self._sample_of = partial(cls, k=k, has_matrices=has_matrices, threads=Threads(1))
 
     def moments(self, rule: Rule, origins: Floats, cutoffs: Floats) -> Totals:
         labels = None

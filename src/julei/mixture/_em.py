@@ -49,7 +49,7 @@ class EM:
         regularizer = start.regularizer
 
         def step(mixture: Mixture) -> tuple[Mixture, float]:
-            clusters, likelihood = _expect(sample, mixture, regularizer)
+            clusters, likelihood = e_step(sample, mixture, regularizer.variances)
             return regularizer.mixture(clusters), likelihood
 
         return EmSolution(*self.iterate(step, start.mixture, previous, advance), regularizer)
@@ -71,14 +71,14 @@ class EM:
         return model, likelihoods, has_converged
 
 
-def _expect(
-    sample: Sampling, mixture: Mixture, regularizer: Regularizer
+def e_step(
+    sample: Sampling, mixture: Mixture, next_variances: Callable[[ComponentStatistics], Floats]
 ) -> tuple[ComponentStatistics, float]:
-    """Return the statistics of each component's share of the rows, and the mean log-likelihood: the E step.
+    """Return the statistics of each component's share of the rows, and the mean log-likelihood.
 
     The pass sums about the old means, and leaves out responsibilities that together are a rounding error of the
     old weights. Both are harmless unless a component moves or shrinks by a great factor, or the rows that it
-    leaves out are so far from it that their squares count.
+    leaves out are so far from it that their squares count, beside the variances that the M step will make.
     """
     moments, total = sample.moments(mixture, mixture.means, _ROUNDING * mixture.weights)
     clusters, likelihood = moments.clusters(mixture.means), total / sample.total_weight
@@ -90,7 +90,7 @@ def _expect(
         old = diagonals(mixture.covariances) / _MAX_LOSS * np.maximum(2 * depths, 1)
     old = np.maximum(np.square(clusters.means - mixture.means) / _MAX_LOSS, old)
     has_shrunk = (mixture.weights > _MAX_LOSS * clusters.shares).any()
-    if has_shrunk or (old > regularizer.variances(clusters)).any():
+    if has_shrunk or (old > next_variances(clusters)).any():
         clusters = measure(sample, mixture, clusters.means)
     return clusters, likelihood
 

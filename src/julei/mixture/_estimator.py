@@ -6,25 +6,28 @@ from typing import Any, Self
 import numpy as np
 
 from julei._backends.arrays import Floats
-from julei._backends.checks import check_choice, check_count, check_non_negative, check_numbers, check_verbose
-from julei._backends.dataset import open_dataset
-from julei._backends.fitting import atomic
+from julei._backends.checks import check_choice
+from julei._backends.fitting import atomic, best_run
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
 from julei._messages import warn
+from julei._messages.progress import progress, unreported
 from julei._saved import expect
 from julei.distances._matrix import warn_if_distances
-from julei.mixture._base import BaseMixture
-from julei.mixture._checks import check_range, check_reg_covar, check_size, check_start
-from julei.mixture._model import precisions_of
-from julei.mixture._regularization import CollapseWarning
-from julei.mixture._sample import sample_of
-from julei.mixture._starts import METHODS, Starter
+from julei.mixture._base import SAVED_ATTRIBUTES, BaseMixture, FiniteMixture, pick_scores
+from julei.mixture._checks import check_range, check_size, check_start
+from julei.mixture._choice import candidates, degenerate, repaired
+from julei.mixture._em import EM, EmSolution, Start
+from julei.mixture._model import COVARIANCE_TYPES, MODELS, CovarianceType
+from julei.mixture._regularization import CollapseWarning, Regularizer
+from julei.mixture._sample import Sampling, sample_of
+from julei.mixture._starts import Starter
+from julei.mixture.missing._hot_deck import filled_sample
 
-_SPREADS = ("covariances_", "precisions_", "precisions_cholesky_")
+_KINDS = COVARIANCE_TYPES | MODELS
 
 
-class GaussianMixture(BaseMixture):
+class GaussianMixture(BaseMixture, FiniteMixture):
     """A mixture of Gaussians, fitted by expectation–maximisation (EM), in any unit and at any origin.
 
     Use it for elliptical or overlapping clusters, or when each row's probabilities matter.
@@ -33,12 +36,17 @@ class GaussianMixture(BaseMixture):
     ----------
     n_components : int, default=1
         The number of Gaussians. `bic` and `icl` help to choose it.
-    covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
+    covariance_type : {"full", "tied", "diag", "spherical", "auto"} or a code, default="full"
         Each component has a covariance matrix, or all share one, or each has a variance for each column, or one
-        variance.
+        variance. A code of mclust's says whether the components' volumes, shapes and orientations are equal (E),
+        variable (V) or the identity (I): "EII", "VII", "EEI", "VEI", "EVI", "VVI", "EEE", "VEE", "EVE", "VVE", "EEV",
+        "VEV", "EVV" or "VVV". "auto" fits all 14, and keeps the one of lowest `bic` that is not degenerate.
+    allow_missing : bool, default=False
+        Whether NaN is a missing cell, and not an error. Such cells are integrated out, in fitting and predicting.
     tol : float, default=1e-3
         A run stops when an iteration changes the log-likelihood of an average row by less than this. EM is slow
-        where groups overlap, so use 1e-6 or less, with a greater `max_iter`, to compare close fits.
+        where groups overlap, so use 1e-6 or less, with a greater `max_iter`, to compare close fits. With missing
+        cells, the run that is kept goes on to a hundredth of this, as far as `max_iter` allows.
     reg_covar : "auto", float or array of shape (n_features,), default="auto"
         What is added to each variance. "auto" is a millionth of each column's variance within the starting
         clusters. A number, or one for each column, is in the squared unit of X; "spherical" takes their mean.
@@ -69,13 +77,16 @@ class GaussianMixture(BaseMixture):
 
     Attributes
     ----------
+    covariance_type_ : str
+        The code that "auto" chose, or else `covariance_type`.
     weights_ : float64 array of shape (n_components,)
         Each component's share of the rows.
     means_ : float64 array of shape (n_components, n_features)
         Each component's mean.
     covariances_ : float64 array
         For k components and d columns, of shape (k, d, d) if full, (d, d) if tied, (k, d) if diagonal and (k,) if
-        spherical.
+        spherical. "EEE" is tied, codes that end in "II" are spherical, others that end in "I" diagonal, and the
+        rest full.
     precisions_ : float64 array shaped like `covariances_`
         Their inverses.
     precisions_cholesky_ : float64 array shaped like `covariances_`
@@ -101,6 +112,7 @@ class GaussianMixture(BaseMixture):
 
     See Also
     --------
+    BayesianGaussianMixture : Empties the components that it doesn't need.
     KMeans : Round clusters without probabilities, and faster.
 
     References
@@ -109,6 +121,9 @@ class GaussianMixture(BaseMixture):
        algorithm", Journal of the Royal Statistical Society B 39(1), 1977.
     .. [2] C. Biernacki, G. Celeux and G. Govaert, "Assessing a mixture model for clustering with the integrated
        completed likelihood", IEEE Transactions on Pattern Analysis and Machine Intelligence 22(7), 2000.
+    .. [3] G. Celeux and G. Govaert, "Gaussian parsimonious clustering models", Pattern Recognition 28(5), 1995.
+    .. [4] Z. Ghahramani and M. I. Jordan, "Supervised learning from incomplete data via an EM approach", Advances
+       in Neural Information Processing Systems 6, 1994.
 
     Examples
     --------
@@ -121,25 +136,14 @@ class GaussianMixture(BaseMixture):
     """
 
     reg_covar_: Floats
-    _saved = expect.Saved(
-        {
-            **expect.DASK_CLUSTERS,
-            "weights_": expect.floats("k"),
-            "means_": expect.floats("kd"),
-            **dict.fromkeys(_SPREADS, expect.typed(np.ndarray)),
-            "reg_covar_": expect.floats("d"),
-            "converged_": expect.typed(bool),
-            "n_iter_": expect.count(),
-            "lower_bounds_": expect.typed(list[float]),
-            "lower_bound_": expect.typed(float),
-        }
-    )
+    _saved = expect.Saved({**SAVED_ATTRIBUTES, "covariance_type_": expect.one_of(*_KINDS)})
 
     def __init__(
         self,
         n_components: int = 1,
         *,
         covariance_type: str = "full",
+        allow_missing: bool = False,
         tol: float = 1e-3,
         reg_covar: Any = "auto",
         max_iter: int = 100,
@@ -156,6 +160,7 @@ class GaussianMixture(BaseMixture):
     ) -> None:
         self.n_components = n_components
         self.covariance_type = covariance_type
+        self.allow_missing = allow_missing
         self.tol = tol
         self.reg_covar = reg_covar
         self.max_iter = max_iter
@@ -187,45 +192,90 @@ class GaussianMixture(BaseMixture):
         self
         """
         self._check_parameters()
-        kind, threads, random = self._kind(), Threads(self.n_jobs), check_seed(self.random_state)
+        threads, random = Threads(self.n_jobs), check_seed(self.random_state)
         goes_on = self.warm_start and self.__sklearn_is_fitted__()
-        data = open_dataset(X, sample_weight, threads, estimator=self, reset=not goes_on)
+        data, has_missing = self._open(X, sample_weight, threads, reset=not goes_on)
         warn_if_distances(data.checked, threads, "use KMedoids(metric='precomputed')")
         check_range(data)
         k, d = int(self.n_components), data.checked.X.shape[1]
-        check_size(data, kind, k, threads)
-        sample = sample_of(data, k, kind.has_matrices, threads)
+        samples = {each: sample_of(data, k, each, threads, has_missing=has_missing) for each in (False, True)}
+        with np.errstate(over="ignore"):
+            n_rows = float(np.ldexp(samples[False].total_weight, data.exponent))
+        kinds = candidates(k, d, n_rows) if self.covariance_type == "auto" and not goes_on else [self._kind()]
+        widest = kinds[-1]
+        check_size(data, widest, k, threads)
 
-        given = check_start(self.weights_init, self.means_init, self.precisions_init, kind, k, d)
-        reg_covar = check_reg_covar(self.reg_covar, kind, d)
+        given = check_start(self.weights_init, self.means_init, self.precisions_init, widest, k, d)
+        reg_covars = {kind: self._reg_covar(kind, d, goes_on=goes_on) for kind in kinds}
         previous = -math.inf
         if goes_on:
-            given, previous = self._last_fit(d), getattr(self, "lower_bound_", previous)
-            if reg_covar is None and hasattr(self, "reg_covar_"):
-                reg_covar = check_numbers("reg_covar_", self.reg_covar_, (d,))
+            given, previous = self._last_fit(d)._asdict(), getattr(self, "lower_bound_", previous)
+        starter = Starter(samples[widest.has_matrices], data, given, random)
+        if has_missing:
+            filled = filled_sample(data, k, random, threads)
+            starter = Starter(sample_of(filled, k, widest.has_matrices, threads), filled, given, random)
 
-        starts = Starter(sample, data, kind, given, random).starts(self.init_params, self.n_init, reg_covar)
-        mixture, _, _, regularizer = self._fit_from(sample, starts, previous)
-        shape = kind.public_shape(k, d)
-        self.weights_, self.means_, self.reg_covar_ = mixture.weights, mixture.means, regularizer.reg_covar
-        self.covariances_ = mixture.covariances.reshape(shape)
-        self.precisions_ = precisions_of(mixture.factors).reshape(shape)
-        self.precisions_cholesky_ = mixture.factors.reshape(shape)
-        if self.max_iter and len(collapsed := np.flatnonzero(regularizer.collapsed(mixture))):
+        def run(start: Start) -> EmSolution:
+            sample = samples[start.regularizer.kind.has_matrices]
+            with progress("EM", None, show=self.verbose) as advance:
+                return EM(self.max_iter, self.tol).run(sample, start, previous, advance)
+
+        def cost(solution: EmSolution) -> float:
+            """Return minus the log-likelihood of an average row, or among several types half its share of BIC."""
+            if len(kinds) == 1:
+                return -solution.likelihood
+            if degenerate(solution.mixture, solution.regularizer, n_rows).any():
+                return math.inf
+            kind = solution.regularizer.kind
+            sample = samples[kind.has_matrices]
+            score = sample.total(solution.mixture, pick_scores) / sample.total_weight
+            return kind.n_parameters(k, d) * math.log(n_rows) / (2 * n_rows) - score
+
+        solutions = map(run, starter.starts(self.init_params, self.n_init, reg_covars, self.tol))
+        _, best = best_run(((cost(each), each) for each in solutions), lambda pair: pair[0], unit=1)
+        if has_missing and best.has_converged:
+            best = self._settled(best, samples[best.regularizer.kind.has_matrices])
+        kind, self.reg_covar_ = best.regularizer.kind, best.regularizer.reg_covar
+        self.covariance_type_ = kind.code if self.covariance_type == "auto" else self.covariance_type
+        self._keep(best.mixture, kind, samples[kind.has_matrices])
+        self._record(best.likelihoods, best.has_converged)
+        if self.max_iter and len(collapsed := np.flatnonzero(best.regularizer.collapsed(best.mixture))):
             warn(CollapseWarning(collapsed))
         return self
 
-    def _check_parameters(self) -> None:
-        for name in ("n_components", "n_init", "verbose_interval"):
-            check_count(name, getattr(self, name))
-        check_count("max_iter", self.max_iter, minimum=0)
-        check_non_negative("tol", self.tol)
-        check_choice("init_params", self.init_params, METHODS)
-        check_choice("warm_start", self.warm_start, (True, False))
-        check_verbose(self.verbose)
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = bool(self.allow_missing)
+        return tags
 
-    def _last_fit(self, d: int) -> dict[str, Floats]:
-        try:
-            return self._mixture((int(self.n_components), d))._asdict()
-        except ValueError as error:
-            raise ValueError(f"warm_start can't go on from the last fit: {error}") from None
+    def _settled(self, solution: EmSolution, sample: Sampling) -> EmSolution:
+        """Go on from a solution. The means of a column with many holes still move when the likelihood hardly does."""
+        em = EM(self.max_iter - len(solution.likelihoods), self.tol / 100)
+        more = em.run(sample, Start(solution.mixture, solution.regularizer), solution.likelihood, unreported)
+        return solution._replace(mixture=more.mixture, likelihoods=solution.likelihoods + more.likelihoods)
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("covariance_type", self.covariance_type, [*_KINDS, "auto"])
+        check_choice("allow_missing", self.allow_missing, (True, False))
+        if self.covariance_type == "auto" and self.precisions_init is not None:
+            raise ValueError(
+                "precisions_init has the shape of one covariance_type, so name that type, not 'auto'."
+            )
+
+    def _kind(self) -> CovarianceType:
+        name = self.covariance_type_ if self.covariance_type == "auto" else self.covariance_type
+        check_choice("covariance_type", name, _KINDS)
+        return _KINDS[name]
+
+    def _n_parameters(self) -> int:
+        return self._kind().n_parameters(*np.shape(self.means_))
+
+    def _comparable_bic(self, X: Any) -> float:
+        """Return the BIC with any degenerate components repaired, or infinity if all are degenerate."""
+        sample, mixture, _ = self._open_new(X)
+        regularizer, n_rows = Regularizer(self._kind(), self.reg_covar_, sample.threads), sample.total_weight
+        if (is_degenerate := degenerate(mixture, regularizer, n_rows)).all():
+            return math.inf
+        likelihood = sample.total(repaired(mixture, is_degenerate), pick_scores)
+        return float(-2 * likelihood + math.log(n_rows) * self._n_parameters())

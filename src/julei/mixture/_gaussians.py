@@ -31,11 +31,8 @@ class Gaussians(NamedTuple):
 
     @classmethod
     def of(cls, mixture: Mixture) -> "Gaussians":
-        weights, means, _, factors = mixture
+        weights, means, factors, peaks = mixture.weights, mixture.means, mixture.factors, peaks_of(mixture)
         k, d = means.shape
-        with np.errstate(divide="ignore"):
-            log_factors = np.log(diagonals(factors)).mean(axis=1)
-            peaks = np.log(weights) + d * (log_factors - math.log(2 * math.pi) / 2)
         origin, shared = means[weights.argmax()], np.empty((0, d))
         if factors.ndim == 3 and len(factors) < k:
             offsets = means - origin
@@ -51,6 +48,14 @@ class Gaussians(NamedTuple):
         else:
             padded = np.ascontiguousarray(factors[:, None])
         return cls(padded_means, padded, peaks, origin, shared)
+
+
+def peaks_of(mixture: Mixture) -> Floats:
+    """Return the logarithm of each component's weight × density at its mean."""
+    with np.errstate(divide="ignore"):
+        log_weights = np.log(mixture.weights) if mixture.log_weights is None else mixture.log_weights
+        log_factors = np.log(diagonals(mixture.factors)).mean(axis=1)
+    return np.asarray(log_weights + mixture.means.shape[1] * (log_factors - math.log(2 * math.pi) / 2))
 
 
 @inline

@@ -1,7 +1,8 @@
-"""A mixture's parameters, and the four types of covariance.
+"""A mixture's parameters, and the types of covariance.
 
 Covariances are held in a form that broadcasts over components and columns, so most code needn't know their type:
-(k, d, d) if full, (1, d, d) if tied, (k, d) if diagonal and (k, 1) if spherical.
+(k, d, d) if full, (1, d, d) if tied, (k, d) if diagonal and (k, 1) if spherical. A type with a further
+constraint is held as the simplest of these four that includes it.
 """
 
 from typing import NamedTuple
@@ -16,6 +17,9 @@ class Mixture(NamedTuple):
     means: Floats
     covariances: Floats
     factors: Floats  # of the precisions: upper triangles U with U Uᵀ the precision, or 1 / standard deviation
+    log_weights: Floats | None = (
+        None  # what a variational fit adds to the log-densities, in place of the weights'
+    )
 
 
 class ComponentStatistics(NamedTuple):
@@ -27,8 +31,21 @@ class ComponentStatistics(NamedTuple):
 
 
 class CovarianceType(NamedTuple):
-    has_matrices: bool
-    is_pooled: bool  # matrices over the components, variances over the columns
+    code: str  # mclust's: whether volume, shape and orientation are Equal, Variable or the Identity
+
+    @property
+    def has_matrices(self) -> bool:
+        return self.code[2] != "I"
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether matrices are averaged over the components, or variances over the columns."""
+        return self.code == "EEE" or self.code[1] == "I"
+
+    @property
+    def is_constrained(self) -> bool:
+        """Whether the M step needs more than pooling."""
+        return self not in COVARIANCE_TYPES.values()
 
     def inner_shape(self, k: int, d: int) -> tuple[int, ...]:
         if self.has_matrices:
@@ -42,8 +59,10 @@ class CovarianceType(NamedTuple):
 
     def n_parameters(self, k: int, d: int) -> int:
         """Return the number of free parameters of a whole mixture."""
-        count, size = self.inner_shape(k, d)[:2]
-        return k - 1 + k * d + count * (size * (size + 1) // 2 if self.has_matrices else size)
+        counts, sizes = {"I": 0, "E": 1, "V": k}, (1, d - 1, d * (d - 1) // 2)
+        return (
+            k - 1 + k * d + sum(counts[letter] * size for letter, size in zip(self.code, sizes, strict=True))
+        )
 
     def pool(self, covariances: Floats, shares: Floats) -> Floats:
         """Return the likeliest covariances of this type, given each cluster's own, or their diagonals."""
@@ -55,11 +74,13 @@ class CovarianceType(NamedTuple):
 
 
 COVARIANCE_TYPES = {
-    "full": CovarianceType(has_matrices=True, is_pooled=False),
-    "tied": CovarianceType(has_matrices=True, is_pooled=True),
-    "diag": CovarianceType(has_matrices=False, is_pooled=False),
-    "spherical": CovarianceType(has_matrices=False, is_pooled=True),
+    "full": CovarianceType("VVV"),
+    "tied": CovarianceType("EEE"),
+    "diag": CovarianceType("VVI"),
+    "spherical": CovarianceType("VII"),
 }
+_CODES = ("EII", "VII", "EEI", "VEI", "EVI", "VVI", "EEE", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV", "VVV")
+MODELS = {code: CovarianceType(code) for code in _CODES}
 
 
 def diagonals(matrices: Floats) -> Floats:

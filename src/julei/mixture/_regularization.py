@@ -5,11 +5,13 @@ from sklearn.exceptions import ConvergenceWarning
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Threads
+from julei.mixture._constraints import Constraint
 from julei.mixture._factors import MIN_VARIANCE, factorize
 from julei.mixture._model import ComponentStatistics, CovarianceType, Mixture, diagonals
 
 _AUTO_SHARE = 1e-6  # of a column's variance within clusters
 _RIDGE = 1e-9  # of a singular covariance's own diagonal: well above the rounding of its sums
+_INNER_SHARE = 0.1  # of EM's tolerance, for an M step that iterates
 _MAX_SLIGHT = 1e-4  # of a column's whole variance: a variance that rests on more is no collapse
 
 
@@ -58,27 +60,31 @@ class Regularizer:
     amount that doesn't grow back, or it would collapse and recover by turns.
     """
 
-    def __init__(self, kind: CovarianceType, reg_covar: Floats, threads: Threads) -> None:
-        self._kind, self.reg_covar, self._threads = kind, reg_covar, threads
+    def __init__(
+        self, kind: CovarianceType, reg_covar: Floats, threads: Threads, tolerance: float = 0
+    ) -> None:
+        self.kind, self.reg_covar, self._threads = kind, reg_covar, threads
+        self._constraint = Constraint(kind.code, tolerance * _INNER_SHARE)
         self._was_singular: Array = np.zeros(1, bool)
         self._rescue = np.full_like(reg_covar, np.inf)
 
     def variances(self, clusters: ComponentStatistics) -> Floats:
         """Return the diagonals of the covariances, as far as they are known without factorising."""
-        own = self._kind.pool(diagonals(clusters.covariances), clusters.shares)
+        own = self.kind.pool(diagonals(clusters.covariances), clusters.shares)
         return own + self._added(own)
 
     def mixture(self, clusters: ComponentStatistics) -> Mixture:
         """Return the likeliest mixture for some clusters: the M step."""
-        pooled = self._kind.pool(clusters.covariances, clusters.shares)
+        pooled = self.kind.pool(clusters.covariances, clusters.shares)
         while True:
             if self._was_singular.any():
-                self._rescue = np.minimum(self._rescue, auto_reg_covar(clusters, self._kind))
+                self._rescue = np.minimum(self._rescue, auto_reg_covar(clusters, self.kind))
             covariances = pooled.copy()
             diagonals(covariances)[:] += self._added(diagonals(pooled))
             factors, is_singular = factorize(covariances, self._threads)
             if not is_singular.any():
-                return Mixture(clusters.shares, clusters.means, covariances, factors)
+                mixture = Mixture(clusters.shares, clusters.means, covariances, factors)
+                return self._constrained(mixture) if self.kind.is_constrained else mixture
             if (is_singular & self._was_singular).any():  # its sums are all rounding: keep only their size
                 pooled, sizes = pooled.copy(), np.abs(diagonals(pooled)[is_singular])
                 pooled[is_singular] = 0
@@ -98,6 +104,12 @@ class Regularizer:
         if n_flat.max() > 0.5:
             n_flat -= _n_flat_overall(overall, reg_covar)
         return np.asarray((n_flat > 0.5) | self._was_singular | (mixture.weights == 0))
+
+    def _constrained(self, mixture: Mixture) -> Mixture:
+        """Apply the type's constraint, unless the result would be singular to rounding."""
+        covariances = self._constraint(mixture.covariances, mixture.weights)
+        factors, is_singular = factorize(covariances, self._threads)
+        return mixture if is_singular.any() else mixture._replace(covariances=covariances, factors=factors)
 
     def _added(self, variances: Floats) -> Floats:
         reg_covar, rescue = self.reg_covar[: variances.shape[1]], self._rescue[: variances.shape[1]]

@@ -10,8 +10,10 @@ from julei._backends.arrays import Array, Floats, frozen
 from julei._messages import InputError
 from julei.mixture._gaussians import Gaussians
 from julei.mixture._model import Mixture
+from julei.mixture._moments import Moments
 from julei.mixture._posteriors import Posteriors, expect, expect_filtered
 from julei.mixture._prefilter import ComponentFilter, fill_margins
+from julei.mixture.missing._kernels import GaussiansByLane, expect_incomplete
 
 # The prefilter repays its own cost only within these sizes. Work is rows × entries of the covariances.
 _FILTERED_FEATURES = range(16, 2**11)  # with more, its sums could overflow
@@ -58,6 +60,13 @@ def sharing(rule: Rule, cutoffs: Floats, n_rows: int) -> Share:
 def labelling(mixture: Mixture) -> Share:
     """Return the rule that fills in all posteriors, with labels."""
     return partial(_by_density, Gaussians.of(mixture), True)
+
+
+def by_present_cells(
+    gaussians: GaussiansByLane, span: Span, out: Posteriors, moments: Moments | None = None
+) -> float:
+    """Fill in all posteriors of rows that have missing cells, and add the rows to any moments."""
+    return _checked(expect_incomplete(span.X, span.weights, gaussians, out, moments), span, out)
 
 
 def _is_worth_filtering(gaussians: Gaussians, n_rows: int) -> bool:

@@ -8,7 +8,7 @@ entry for each component, which add up over disjoint rows. `Sample` maps its ker
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -19,7 +19,8 @@ from julei.mixture._accumulate import MomentScratch, accumulate
 from julei.mixture._model import Mixture
 from julei.mixture._moments import MomentOrigins, Moments
 from julei.mixture._posteriors import Posteriors
-from julei.mixture._rules import Rule, Span, labelling, sharing
+from julei.mixture._rules import Rule, Share, Span, by_present_cells, labelling, sharing
+from julei.mixture.missing._kernels import GaussiansByLane
 
 _SPAN_VALUES = 2**16  # of rows and odds
 _ROW_MULTIPLE = 64  # of LANES on every host
@@ -31,6 +32,8 @@ _HELD_BYTES = 2**24  # of moments that wait for their turn to be added
 
 # A function that takes posteriors and their number of rows, and picks one value for each row.
 Pick = Callable[[Posteriors, int], Array]
+# A function that adds a span to the moments, and returns its log-likelihood.
+AddSpan = Callable[[Span, Posteriors, MomentScratch, Moments], float]
 
 
 class Sampling(Protocol):
@@ -61,7 +64,7 @@ class Sample:
     def moments(self, rule: Rule, origins: Floats, cutoffs: Floats) -> tuple[Moments, float]:
         """Share the rows among the components in one pass, and return their moments and log-likelihood."""
         k, d = origins.shape
-        share, frame = sharing(rule, cutoffs, len(self.X)), MomentOrigins.of(origins, cutoffs)
+        add_span = self._adding(rule, origins, cutoffs)
 
         def sum_block(task: tuple[Block, Moments]) -> float:
             block, moments = task
@@ -69,8 +72,7 @@ class Sample:
             likelihood = 0.0
             with self._scratch() as (posteriors, scratch):
                 for span in self._spans(block):
-                    likelihood += share(span, posteriors)
-                    accumulate(span.X, span.weights, posteriors, frame, moments, scratch)
+                    likelihood += add_span(span, posteriors, scratch, moments)
             return likelihood
 
         moments, likelihood = Moments.zeros(k, d, self._has_matrices), 0.0
@@ -83,7 +85,7 @@ class Sample:
 
     def fill(self, out: Array, mixture: Mixture, pick: Pick) -> Array:
         """Fill and return an array with one entry a row."""
-        share = labelling(mixture)
+        share = self._labelling(mixture)
 
         def fill_block(block: Block) -> None:
             with self._scratch() as (posteriors, _):
@@ -102,6 +104,19 @@ class Sample:
         values = self.fill(np.empty(len(self.X)), mixture, pick)
         values[self.weights == 0] = 0  # an absent row's may be infinite
         return float((values * self.weights).sum())
+
+    def _adding(self, rule: Rule, origins: Floats, cutoffs: Floats) -> AddSpan:
+        share, frame = sharing(rule, cutoffs, len(self.X)), MomentOrigins.of(origins, cutoffs)
+
+        def add_span(span: Span, posteriors: Posteriors, scratch: MomentScratch, moments: Moments) -> float:
+            likelihood = share(span, posteriors)
+            accumulate(span.X, span.weights, posteriors, frame, moments, scratch)
+            return likelihood
+
+        return add_span
+
+    def _labelling(self, mixture: Mixture) -> Share:
+        return labelling(mixture)
 
     @cached_property
     def _block_moments(self) -> list[Moments]:
@@ -130,12 +145,25 @@ class Sample:
             yield Span(rows, X, self.weights[rows])
 
 
+class IncompleteSample(Sample):
+    """Rows with missing cells. Only a mixture can share them, since their moments depend on it."""
+
+    def _adding(self, rule: Rule, origins: Floats, cutoffs: Floats) -> AddSpan:
+        gaussians = GaussiansByLane.of(cast("Mixture", rule), origins)
+        return lambda span, posteriors, _, moments: by_present_cells(gaussians, span, posteriors, moments)
+
+    def _labelling(self, mixture: Mixture) -> Share:
+        return partial(by_present_cells, GaussiansByLane.of(mixture, mixture.means))
+
+
 _SAMPLES = Implementations[Sampling](
-    threads=lambda data, *settings: Sample(data.X, data.weights, *settings),
+    threads=lambda data, cls, *settings: cls(data.X, data.weights, *settings),
     dask="julei.mixture._dask_sample:DaskSample",
 )
 
 
-def sample_of(data: Dataset, k: int, has_matrices: bool, threads: Threads) -> Sampling:
+def sample_of(
+    data: Dataset, k: int, has_matrices: bool, threads: Threads, *, has_missing: bool = False
+) -> Sampling:
     """Return a dataset's rows as EM reads them, for mixtures of k components."""
-    return _SAMPLES[data.backend](data, k, has_matrices, threads)
+    return _SAMPLES[data.backend](data, IncompleteSample if has_missing else Sample, k, has_matrices, threads)

@@ -56,6 +56,8 @@ def _rename(node: Any, field: str = "") -> Any:
     renamed = {names.get(key, key): _rename(value, key if kind else "") for key, value in node.items()}
     if kind in _ADDED_ATTRIBUTES and "attributes" in renamed:
         renamed["attributes"] |= _ADDED_ATTRIBUTES[kind]
+    if kind == "GaussianMixture" and "attributes" in renamed:
+        renamed["attributes"]["covariance_type_"] = renamed["parameters"]["covariance_type"]
     return renamed | {"$kind": _RENAMED_KINDS[kind]} if kind in _RENAMED_KINDS else renamed
 
 

@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from sklearn.base import clone
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.fitting import MaxIterWarning
@@ -17,6 +18,8 @@ from julei.mixture._regularization import CollapseWarning
 _FEW_VALUES = 20
 _SAMPLED = 2000  # rows that show how far apart a column's values are
 _MAX_LISTED = 8
+_MAX_COMPARED = 2000  # rows for each component, on which the types of covariance are compared
+_MAX_MISSING_WORK = 1e9  # multiplications in one iteration
 
 
 def fit_mixture(model: GaussianMixture, points: TablePoints) -> None:
@@ -26,7 +29,11 @@ def fit_mixture(model: GaussianMixture, points: TablePoints) -> None:
             "{--scale:standard}."
         )
         raise InputError(text, names=_names(points, is_beyond))
-    model.set_params(reg_covar=_regularization(points))
+    model.set_params(
+        reg_covar=_regularization(points), allow_missing=_affords_missing(points, model.n_components)
+    )
+    if model.covariance_type == "auto" and len(points.matrix) > _MAX_COMPARED * model.n_components:
+        model.set_params(covariance_type=_choose_on_sample(model, points))
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         warnings.simplefilter("ignore", MaxIterWarning)
         model.fit(points.input_for(model))
@@ -44,6 +51,25 @@ def fit_mixture(model: GaussianMixture, points: TablePoints) -> None:
         warn([Message("not_converged", text, n_iter=model.max_iter)])
 
 
+def _affords_missing(points: TablePoints, k: int) -> bool:
+    """Return whether to integrate the missing numbers out. If not, the mixture takes their estimates."""
+    if points.is_estimated is None:
+        return True
+    n_rows, d = points.matrix.shape
+    work = k * d * (n_rows * d + np.square(points.is_estimated.sum(axis=1), dtype=float).sum())
+    return bool(work <= _MAX_MISSING_WORK and not points.is_estimated.all(axis=0).any())
+
+
+def _choose_on_sample(model: GaussianMixture, points: TablePoints) -> str:
+    random = np.random.default_rng(model.random_state)
+    sample = points.take(random.choice(len(points.matrix), _MAX_COMPARED * model.n_components, replace=False))
+    trial = clone(model).set_params(
+        verbose=0, allow_missing=model.allow_missing and _affords_missing(sample, 1)
+    )
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return str(trial.fit(sample.input_for(trial)).covariance_type_)
+
+
 def beyond_range(points: TablePoints) -> Array:
     """Return a mask of the matrix's columns whose variances could leave float64."""
     sizes = np.maximum(points.matrix.max(axis=0), -points.matrix.min(axis=0), dtype=np.float64)
@@ -55,9 +81,9 @@ def _regularization(points: TablePoints) -> Floats | str:
 
     A component would otherwise shrink onto one category or rating, and that would outweigh all other columns.
     """
-    X = points.matrix
-    rows = np.vstack([X[:: 1 + len(X) // _SAMPLED], X.min(axis=0), X.max(axis=0)], dtype=np.float64)
-    gaps = [np.diff(np.unique(column)) for column in rows.T]
+    X = points.with_holes
+    rows = np.vstack([X[:: 1 + len(X) // _SAMPLED], np.fmin.reduce(X), np.fmax.reduce(X)], dtype=np.float64)
+    gaps = [np.diff(np.unique(column[~np.isnan(column)])) for column in rows.T]
     if not any(0 < len(each) < min(_FEW_VALUES, len(X) // 2) for each in gaps):
         return "auto"
     steps = np.array([np.median(each) if len(each) else 0 for each in gaps])
@@ -88,7 +114,7 @@ def _word_collapse(model: GaussianMixture, points: TablePoints, components: Arra
         "In {clusters}, the rows are too few or too alike for a covariance, which makes the mixture fit them too "
         "well; try a smaller {-k}[ or {simpler}]."
     )
-    simpler = None if model.covariance_type == "tied" else option("covariance", "tied")
+    simpler = None if "V" not in model._kind().code else option("covariance", "tied")
     return Message("collapsed", text, clusters=subject, simpler=simpler)
 
 

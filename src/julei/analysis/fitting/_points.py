@@ -79,7 +79,7 @@ class TablePoints:
 
     def input_for(self, model: Any) -> NDArray[Any]:
         """Return the rows as an estimator takes them. One that takes cells but no categories has those one-hot."""
-        if not takes_cells(model):
+        if not (takes_cells(model) and getattr(model, "allow_missing", True)):
             return self.matrix
         return self.cells if takes_categories(model) else self.with_holes
 

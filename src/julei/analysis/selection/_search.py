@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from julei._backends.arrays import Array
 from julei._catalog import METHODS, with_role
 from julei._messages import InputError, Message
 from julei._messages.progress import Advance
-from julei.analysis.fitting._methods import fit
+from julei.analysis.fitting._methods import fit, settings_of
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection import _families
@@ -22,6 +23,7 @@ from julei.analysis.selection._sample import density_of, sample_rows, take
 from julei.report import Candidate, Search
 
 MAX_JUDGED = 300  # clusters that were asked for; more get the central method
+_PATIENCE = 5  # numbers of components that are tried after the best
 _BIC_RULE = "The score is minus the Bayesian information criterion (BIC), for each row."
 
 
@@ -60,7 +62,9 @@ def _search(points: TablePoints, options: Options, advance: Advance) -> Found:
     ):
         return Found(plain, None, [])
     if not is_auto and _has_likelihood(points, options.method):
-        entries = _scan(lambda k: _by_bic(sample, replace(options, k=k), advance), [1, *grid(max_k)])
+        enter = cache(lambda k: _by_bic(sample, replace(options, k=k), advance))
+        entries = _scan(enter, _while_gaining(enter, [1, *grid(max_k)]))
+        entries = [entry for entry in entries if entry.candidate.score > -math.inf] or entries[:1]
         rule = _BIC_RULE
     else:
         entries, rule = list(_by_evidence(points, positions, options, max_k, advance)), RULE
@@ -104,6 +108,16 @@ def _scan(enter: Callable[[int], _Entry], counts: list[int]) -> list[_Entry]:
     return list(entries.values())
 
 
+def _while_gaining(enter: Callable[[int], _Entry], counts: list[int]) -> list[int]:
+    """Return the first counts, up to a few after the best. Large mixtures are slow, and BIC falls steadily."""
+    scores: list[float] = []
+    for k in counts:
+        scores.append(enter(k).candidate.score)
+        if k >= EVERY_K and len(scores) > np.argmax(scores) + _PATIENCE:
+            break
+    return counts[: len(scores)]
+
+
 def _by_evidence(
     points: TablePoints, positions: Array, options: Options, max_k: int, advance: Advance
 ) -> Iterator[_Entry]:
@@ -128,7 +142,9 @@ def _by_evidence(
     # A mixture is slow, and starts from k-means. So of the large counts it tries only the best of those.
     best = max(first, key=lambda entry: entry.candidate.score).candidate.n_clusters
     for method in with_role("mixture", options.metric):
-        mixtures = _families.family(points, positions, replace(options, method=method))
+        mixtures = _families.family(
+            points, positions, replace(options, method=method, settings={"covariance": "full"})
+        )
         for k in sorted({best, *(k for k in counts if k <= EVERY_K)}):
             if k <= _families.max_components(points, len(positions)):
                 with suppress(InputError):  # values whose variance is out of range
@@ -142,5 +158,7 @@ def _by_evidence(
 def _by_bic(sample: TablePoints, options: Options, advance: Advance) -> _Entry:
     found = fit(sample, options, is_trial=True)
     advance(1)
-    score = -float(found.model.bic(sample.input_for(found.model))) / len(sample.matrix)
+    score = -float(found.model._comparable_bic(sample.input_for(found.model))) / len(sample.matrix)
+    chosen = {name: found.parameters[name] for name, value in settings_of(options).items() if value == "auto"}
+    options = replace(options, settings={**options.settings, **chosen})
     return _Entry(options, Candidate(options.method, found.parameters, found.model.n_components, score, {}))

@@ -50,9 +50,10 @@ def select_k(
 ) -> Selection:
     """Fit an estimator with each number of clusters, score the fits, and keep the best.
 
-    A mixture is chosen by the lowest "bic". Other estimators are chosen by the highest "evidence": the information
-    in the borders where the rows thin out, less that in the other borders. Sparse rows, and metrics under which rows
-    have no mean, are chosen by the highest "silhouette". A tie goes to the smaller k.
+    A mixture is chosen by the lowest "bic", less any gain from a degenerate component. Others are chosen by the
+    highest "evidence": the information in the borders where the rows thin out, less that in the other borders. Sparse
+    rows, and metrics under which rows have no mean, are chosen by the highest "silhouette". A tie goes to the
+    smaller k.
 
     Parameters
     ----------
@@ -124,6 +125,8 @@ def select_k(
         for index, value in found.items():
             scores.setdefault(index, {})[k] = value
         merit = -found["bic"] if "bic" in found else next(iter(found.values()))
+        if hasattr(model, "_comparable_bic"):
+            merit = -model._comparable_bic(X)
         if best is None or merit > best_merit:
             best_merit, best = -math.inf if math.isnan(merit) else merit, (k, model)
     assert best is not None

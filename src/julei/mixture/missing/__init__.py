@@ -1,0 +1,1 @@
+"""Rows with missing cells, under a mixture of Gaussians."""

@@ -30,6 +30,7 @@ METHODS = {
     "k-modes": "k-modes",
     "k-medoids": "k-medoids",
     "Gaussian mixtures": "mixture",
+    "Latent classes": "latent classes",
     "LVQ": "LVQ",
     "DBSCAN": r"\bDBSCAN",
     "HDBSCAN": "HDBSCAN",

@@ -31,6 +31,7 @@ OTHERS = [
     "Genie(2)",
     "ThresholdClustering(3)",
     "GaussianMixture(8)",
+    "LatentClass(8)",
     "LVQ(4)",
     "GLVQ(4, relevance='matrix')",
 ]

@@ -116,10 +116,11 @@ def test_a_table_within_the_sample_gives_all_that_one_machine_does(result, sprea
     [
         KMEANS,
         ("--method", "gmm", "-k", 3, "--ignore", "colour"),
+        ("--method", "latent", "-k", 3),
         ("--method", "dbscan", "--eps", 0.25, "--min-samples", 3, "--scale", "none", "--columns", "x,y"),
         ("--method", "dbscan", "--eps", 60, "--metric", "haversine", "--columns", "x,y"),
     ],
-    ids=["kmeans", "gmm", "dbscan", "haversine"],
+    ids=["kmeans", "gmm", "latent", "dbscan", "haversine"],
 )
 @pytest.mark.usefixtures("unexamined")
 def test_past_the_sample_the_totals_are_those_of_one_machine(

@@ -14,7 +14,7 @@ def refuse_dask(data: Any, name: str, estimator: Any = None) -> None:
         who = "this function" if estimator is None else f"this method of {type(estimator).__name__}"
         raise ValueError(
             f"{name} is a Dask collection, and {who} needs it in memory. Call its compute() if it fits, or take "
-            "a sample. KMeans, GaussianMixture and DBSCAN fit on Dask, and every fitted estimator predicts on it."
+            "a sample. KMeans, the mixtures and DBSCAN fit on Dask, and every fitted estimator predicts on it."
         )
 
 

@@ -26,6 +26,9 @@ class Posteriors(NamedTuple):
     tile: Floats
     spare: Floats
     quantized: Array  # the tile as pairs of 16-bit integers
+    offsets: (
+        Floats  # like the odds, or empty: what the caller adds to the logarithms, for other kinds of column
+    )
 
     @classmethod
     def empty(cls, n_rows: int, k: int, n_features: int) -> "Posteriors":
@@ -34,7 +37,7 @@ class Posteriors(NamedTuple):
         tiles = aligned_empty((2, tile_shape(n_features, np.float64)[0], LANES), np.float64)
         quantized = aligned_empty((tiles.shape[1] // 2, LANES), np.int32)
         labels = np.empty(length, np.int32)
-        return cls(odds, np.empty(length), np.empty(length), labels, tiles[0], tiles[1], quantized)
+        return cls(odds, np.empty(length), np.empty(length), labels, tiles[0], tiles[1], quantized, odds[:0])
 
 
 @kernel
@@ -45,6 +48,8 @@ def expect(X: Floats, weights: Floats, gaussians: Gaussians, out: Posteriors, wa
         pack(out.tile, X, None, row, None)
         prefetch_tile(X, row + LANES)
         fill_logarithms(out.tile, out.spare, gaussians, out.odds, row)
+        for j in range(len(out.offsets)):
+            write(out.odds, (j, row), read(out.odds, (j, row), LANES) + read(out.offsets, (j, row), LANES))
         likelihood += _normalize(weights, out, row, wants_labels)
     return total(likelihood)  # type: ignore[no-any-return]
 

@@ -7,14 +7,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from julei._backends.arrays import Floats
-from julei._backends.budget import require_memory
 from julei._backends.checks import (
     check_choice,
     check_count,
     check_enough_rows,
     check_non_negative,
-    check_numbers,
     check_verbose,
 )
 from julei._backends.dataset import Dataset, open_dataset
@@ -26,17 +23,17 @@ from julei._saved import expect
 from julei._saved.schema import SCHEMA, join_schema, split_schema
 from julei.distances._schema import Schema
 from julei.mixture._base import FiniteMixture
-from julei.mixture._checks import check_range, check_reg_covar, check_shares
+from julei.mixture._checks import check_range, check_reg_covar
 from julei.mixture._em import EM
-from julei.mixture._model import COVARIANCE_TYPES, CovarianceType, diagonals
+from julei.mixture._model import COVARIANCE_TYPES, CovarianceType
+from julei.mixture.latent._checks import check_classes, check_size
 from julei.mixture.latent._columns import fit_cells, kinds_of, new_cells
 from julei.mixture.latent._model import Classes
 from julei.mixture.latent._prior import Prior, fit_table
 from julei.mixture.latent._sample import SAMPLES, CellSample
 from julei.mixture.latent._starts import best_start, draw_rows, em_step
 
-_TYPES = ("diag",)
-_COPIES = 48  # of the parameters that a fit may hold: the blocks' sums, and the steps of an iteration
+_TYPES = ("diag", "tied", "full")
 
 
 class LatentClass(FiniteMixture):
@@ -66,11 +63,12 @@ class LatentClass(FiniteMixture):
         What is added to each variance. "auto" is the variance of rounding, by how often the column repeats a value,
         so that no class can shrink onto one count, rating or zero.
     n_init : int, default=8
-        The number of starts from k-means. The less likely half is dropped every few iterations, until one is left.
+        The number of starts from k-prototypes. The less likely half is dropped every few iterations, until one is left.
         They run on at most 20,000 rows.
     init : dict, optional
         One start instead, under the keys "weights", "means", "covariances" and "probabilities". Each is like the
-        attribute of that name, and the last three are needed only if X has such columns.
+        attribute of that name, and the last three are needed only if X has such columns. An ordered category
+        keeps any departure from its model that the start has.
     tol : float, default=1e-5
         EM stops when an iteration changes the log-likelihood of an average row by less than this.
     max_iter : int, default=1000
@@ -212,26 +210,25 @@ class LatentClass(FiniteMixture):
         data = open_dataset(cells, sample_weight, threads, allow_missing=True)
         check_enough_rows("n_components", k, data.n_present)
         check_range(data)
-        d = len(kinds.numbers)
-        size = 8 * k * (kinds.n_levels + d * (d if covariance.has_matrices else 3))
-        require_memory(
-            _COPIES * size, f"Fitting {k:,} classes", "Drop columns of ids, or ask for fewer classes."
-        )
-        reg_covar = check_reg_covar(self.reg_covar, covariance, d)
+        check_size(kinds, covariance, k)
+        reg_covar = check_reg_covar(self.reg_covar, covariance, len(kinds.numbers))
 
         sample, (rows, weights) = SAMPLES[data.backend](data, kinds, k, threads), draw_rows(data, k)
-        table, rounding = fit_table(SAMPLES[data.backend](data, kinds, 1, threads), rows, weights, kinds)
+        table, rounding = fit_table(sample, rows, weights, kinds)
         # An imaginary row weighs 1, or as an average row if the weights are shares.
         mass = self.prior * min(2.0 ** min(-data.exponent, 1), sample.total_weight / data.n_present)
         prior = Prior(kinds, covariance, table, mass, rounding if reg_covar is None else reg_covar)
         if self.init is None:
-            start = best_start(CellSample(rows, weights, kinds, k, threads), prior, em, self.n_init, random)
+            if isinstance(sample, CellSample) and len(rows) == len(sample.X):
+                drawn = sample
+            else:
+                drawn = CellSample(rows, weights, kinds, k, threads)
+            start = best_start(drawn, prior, em, self.n_init, random)
         else:
-            start = self._check_classes(self.init, "init[{!r}]", k)
+            start = check_classes(self.init, "init[{!r}]", self._schema, covariance, k)
+        step = em_step(sample, prior)
         with progress("EM", None, show=self.verbose) as advance:
-            classes, likelihoods, has_converged = em.iterate(
-                em_step(sample, prior), start, -math.inf, advance
-            )
+            classes, likelihoods, has_converged = em.iterate(step, start, -math.inf, advance)
         self._publish(classes)
         self.reg_covar_, self.labels_, self.n_clusters_ = prior.reg_covar, sample.labels(classes), k
         self._record(likelihoods, has_converged)
@@ -269,39 +266,10 @@ class LatentClass(FiniteMixture):
             title: each.T.copy() for title, each in zip(self.levels_, columns, strict=True)
         }
 
-    def _check_classes(self, given: Mapping[str, Any], name: str, k: int) -> Classes:
-        """Return the model that some public values make. `name` is the template of their names, for messages."""
-        kinds, covariance = kinds_of(self._schema), self._kind()
-        d, shape = len(kinds.numbers), covariance.public_shape(k, len(kinds.numbers))
-        weights = check_shares(name.format("weights"), given.get("weights"), k)
-        means = check_numbers(name.format("means"), given.get("means", np.empty((k, 0))), (k, d))
-        covariances = given.get("covariances", np.empty((*shape[:-1], 0)))
-        covariances = check_numbers(name.format("covariances"), covariances, shape).reshape(
-            covariance.inner_shape(k, d)
-        )
-        if (diagonals(covariances) < 0).any():
-            raise ValueError(f"{name.format('covariances')} has a negative variance.")
-        columns: list[Floats] = [np.empty((k, 0))]
-        by_title = given.get("probabilities")
-        for position, size in zip(kinds.categories.tolist(), np.diff(kinds.bounds).tolist(), strict=True):
-            where = f"{name.format('probabilities')}[{(title := self._schema.title(position))!r}]"
-            columns.append(
-                check_numbers(
-                    where, by_title.get(title) if isinstance(by_title, Mapping) else None, (k, size)
-                )
-            )
-            if (columns[-1] < 0).any() or (
-                columns[-1].any() and np.abs(columns[-1].sum(axis=1) - 1).max() > 1e-6
-            ):
-                raise ValueError(
-                    f"{where} must have a row for each class that adds up to 1, and nothing negative."
-                )
-        return Classes(weights, means, covariances, np.hstack(columns).T.copy())
-
     def _classes(self) -> Classes:
         check_is_fitted(self)
         fitted = {field: getattr(self, f"{field}_") for field in Classes._fields}
-        return self._check_classes(fitted, "{}_", len(self.means_))
+        return check_classes(fitted, "{}_", self._schema, self._kind(), len(self.means_))
 
     def _n_parameters(self) -> int:
         return self._classes().n_parameters(kinds_of(self._schema), self._kind())

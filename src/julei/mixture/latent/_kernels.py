@@ -51,29 +51,30 @@ class LogTerms(NamedTuple):
 
 
 @kernel
-def expect(
-    numbers: Floats, levels: Array, terms: LogTerms, odds: Floats, confidences: Floats, scores: Floats
-) -> None:
-    """Fill in the fields of `Posteriors`, with `odds[row, class]`. That array brings any other terms of the logarithms.
-
-    A score that overflows is −∞.
-    """
-    n_rows, width = len(levels), odds.shape[1]
-    for row in range(n_rows):
-        best = broadcast(-np.inf, WIDTH)
-        for j in range(0, width, WIDTH):
-            logarithms = read(odds, (row, j), WIDTH) + read(terms.weights, j, WIDTH)
+def add_logarithms(numbers: Floats, levels: Array, terms: LogTerms, out: Floats) -> None:
+    """Fill `out[row, class]` with the sum of the class's weight's and the cells' terms."""
+    for j in range(0, out.shape[1], WIDTH):
+        for row in range(len(levels)):
+            logarithms = read(terms.weights, j, WIDTH)
             for column in range(levels.shape[1]):
                 logarithms += read(terms.levels, (item(levels, (row, column)), j), WIDTH)
             for column in range(len(terms.normals)):
                 x = item(numbers, (row, column))
                 if x == x:
-                    z = (x - read(terms.normals, (column, 0, j), WIDTH)) * read(
-                        terms.normals, (column, 1, j), WIDTH
-                    )
+                    steps = x - read(terms.normals, (column, 0, j), WIDTH)
+                    z = steps * read(terms.normals, (column, 1, j), WIDTH)
                     logarithms += read(terms.normals, (column, 2, j), WIDTH) - z * z
-            write(odds, (row, j), logarithms)
-            best = maximum(logarithms, best)
+            write(out, (row, j), logarithms)
+
+
+@kernel
+def normalize(odds: Floats, confidences: Floats, scores: Floats) -> None:
+    """Turn the logarithms in `odds[row, class]` into the fields of `Posteriors`. A score that overflows is −∞."""
+    n_rows, width = odds.shape
+    for row in range(n_rows):
+        best = read(odds, (row, 0), WIDTH)
+        for j in range(WIDTH, width, WIDTH):
+            best = maximum(read(odds, (row, j), WIDTH), best)
         scores[row] = max_lane(best)
     for row in range(n_rows):
         sums = broadcast(0.0, WIDTH)
@@ -89,7 +90,7 @@ def expect(
 
 
 @kernel
-def accumulate(
+def add_masses(
     numbers: Floats,
     levels: Array,
     terms: LogTerms,
@@ -103,10 +104,10 @@ def accumulate(
     The last row of the counts takes every row's masses, and the one before those of the missing cells.
     """
     last = len(counts) - 1
-    for row in range(len(levels)):
-        if item(scales, row) == 0:
-            continue
-        for j in range(0, odds.shape[1], WIDTH):
+    for j in range(0, odds.shape[1], WIDTH):
+        for row in range(len(levels)):
+            if item(scales, row) == 0:
+                continue
             masses = read(odds, (row, j), WIDTH) * item(scales, row)
             write(counts, (last, j), read(counts, (last, j), WIDTH) + masses)
             for column in range(levels.shape[1]):

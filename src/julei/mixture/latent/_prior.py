@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._backends.arrays import Floats
+from julei._backends.fitting import COST_TOLERANCE
+from julei.mixture._factors import MIN_VARIANCE
 from julei.mixture._model import CovarianceType, diagonals
 from julei.mixture.latent._model import Classes, ClassSums, ColumnKinds
 from julei.mixture.latent._ordinal import fit_ordered
 from julei.mixture.latent._sample import CellSampling
 
 _MIN_MASS = 2.0**-900  # below it, a class's sums have lost their digits to underflow
-_MIN_VARIANCE = 2.0**-100  # as a share of the column's, for a fit with no regularisation at all
+_MIN_VARIANCE_SHARE = 2.0**-100  # of the column's variance, for a fit with no regularisation at all
 # A normal distribution that is rounded to steps of h has a share h / (3.716 × MAD) of its rows at the commonest value.
 _STEP_PER_SHARE = 3.716
 
@@ -27,7 +29,7 @@ def median_and_step(values: Floats, weights: Floats) -> tuple[float, float]:
     distinct, indices = np.unique(values[is_present], return_inverse=True)
     if len(distinct) < 2:
         return float(distinct.sum()), 0.0
-    masses = np.bincount(indices, weights[is_present])
+    masses = np.bincount(indices, weights[is_present]).astype(np.float64)
     middle = _median_index(masses)
     deviations, others = np.delete(np.abs(distinct - distinct[middle]), middle), np.delete(masses, middle)
     order = deviations.argsort(kind="stable")
@@ -36,8 +38,9 @@ def median_and_step(values: Floats, weights: Floats) -> tuple[float, float]:
 
 
 def _median_index(masses: Floats) -> int:
+    """Return the lower of two middles, however the sums were rounded."""
     cumulative = masses.cumsum()
-    return int(np.searchsorted(cumulative, cumulative[-1] / 2))
+    return int(np.searchsorted(cumulative, cumulative[-1] * (0.5 - COST_TOLERANCE)))
 
 
 def moments_of(sums: ClassSums, origins: Floats) -> tuple[Floats, Floats]:
@@ -63,9 +66,11 @@ def fit_table(
     # With no variances and no probabilities, no cell counts, and so no likelihood can overflow.
     blank = Classes(np.ones(1), medians[None], np.zeros((1, len(medians))), np.zeros((kinds.n_levels, 1)))
     sums = sample.sums(blank)
-    return Classes(
-        blank.weights, *moments_of(sums, blank.means), shares_of(sums.counts, kinds, 0)
-    ), steps**2 / (2 * np.pi)
+    means, variances = moments_of(sums, blank.means)
+    table = Classes(blank.weights, means, variances, shares_of(sums.counts, kinds, 0))
+    # With the variance h² / 2π, an interval of width h has a probability of at most 1. A column may vary only in
+    # rows that weren't drawn, and then its whole variance stands in.
+    return table, np.where(steps > 0, np.square(steps) / (2 * np.pi), variances[0])
 
 
 class Prior(NamedTuple):
@@ -81,28 +86,28 @@ class Prior(NamedTuple):
         """Return the most probable classes, given the sums that were taken under the last ones: the M step."""
         masses = sums.masses + self.mass
         means, covariances = moments_of(sums, last.means)
-        covariances = (
-            self._covariances(covariances, sums.present)
-            if means.size
-            else np.empty(self.covariance.inner_shape(*means.shape))
-        )
+        if means.size:
+            covariances = self._covariances(covariances, sums.present)
+        else:
+            covariances = np.empty(self.covariance.inner_shape(*means.shape))
         return Classes(masses / masses.sum(), means, covariances, self._probabilities(sums.counts, last))
 
     def _probabilities(self, counts: Floats, last: Classes) -> Floats:
         kinds, shares = self.kinds, self.table.probabilities
         counts = counts + self.mass * shares
-        probabilities = shares_of(counts, kinds, shares)
-        if kinds.is_ordered.any():
-            is_ordered = kinds.is_ordered.repeat(np.diff(kinds.bounds))
-            probabilities[is_ordered] = last.probabilities[is_ordered]
-            fit_ordered(counts, kinds.bounds, kinds.is_ordered, probabilities, np.empty(counts.shape[1]))
+        is_ordered = kinds.is_ordered.repeat(np.diff(kinds.bounds))[:, None]
+        probabilities = np.where(is_ordered, last.probabilities, shares_of(counts, kinds, shares))
+        fit_ordered(counts, kinds.bounds, kinds.is_ordered, probabilities, np.empty(counts.shape[1]))
         return probabilities
 
     def _covariances(self, own: Floats, present: Floats) -> Floats:
-        """Shrink towards the geometric mean of the classes' variances, which neither their distances nor one wide
-        class can inflate. A matrix gets as many times the imaginary rows as it has columns."""
+        """Shrink towards the geometric mean of the classes' variances, which gaps and outliers don't inflate.
+
+        A matrix gets as many times the imaginary rows as it has columns.
+        """
         varies = self.table.has_variance
-        floors = np.maximum(self.reg_covar, _MIN_VARIANCE * self.table.covariances[0]) * varies
+        least = _MIN_VARIANCE_SHARE * self.table.covariances[0] + 2 * MIN_VARIANCE
+        floors = np.maximum(self.reg_covar, least) * varies
         present = np.maximum(present, _MIN_MASS)
         shares = present / present.sum(axis=0)
         if self.covariance.has_matrices and own.ndim == 2:  # a start
@@ -110,12 +115,12 @@ class Prior(NamedTuple):
         if self.covariance.is_pooled:
             own = np.einsum("ki,kij->ij", shares, own)[None]
             present, shares = present.sum(axis=0, keepdims=True), np.ones((1, 1))
-        variances = np.where(varies, np.maximum(diagonals(own), 0) + floors, 1)
+        diagonals(own)[:] = np.maximum(diagonals(own), 0)
+        variances = np.where(varies, diagonals(own) + floors, 1)
         typical = np.maximum(np.exp((shares * np.log(variances)).sum(axis=0)) - floors, 0) * varies
         mass = self.mass * (varies.sum() if own.ndim == 3 else 1)
         trust = present / (present + mass)
-        covariances = own * (
-            trust[:, :, None] * np.outer(varies, varies) if own.ndim == 3 else trust * varies
-        )
+        scales = trust[:, :, None] * np.outer(varies, varies) if own.ndim == 3 else trust * varies
+        covariances: Floats = own * scales
         diagonals(covariances)[:] += (1 - trust) * typical + floors
         return covariances

@@ -1,22 +1,27 @@
 """The rows of a latent class model, behind the few calls that EM and the predictions make."""
 
+import math
 from collections.abc import Callable, Iterator
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from operator import add, methodcaller
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from julei._backends.arrays import Array, Floats, frozen, round_up
+from julei._backends.arrays import Array, Floats, aligned_empty, frozen, round_up
 from julei._backends.dataset import Chunk, Implementations
 from julei._backends.threads import Block, Threads, split
 from julei._messages import InputError
-from julei.mixture.latent._kernels import WIDTH, LogTerms, accumulate, expect, padded
+from julei._simd.host import SUM_LANES as WIDTH
+from julei.mixture._rules import Span
+from julei.mixture.latent._kernels import LogTerms, add_logarithms, add_masses, normalize, padded
+from julei.mixture.latent._matrices import MatrixPass, mixture_of
 from julei.mixture.latent._model import Classes, ClassSums, ColumnKinds
 
 _SPAN_VALUES = 2**15  # of odds
 _BLOCKS = 32
-_MIN_WORK, _MAX_WORK = 1e6, 3e7  # of a block, in rough processor cycles
+_MIN_WORK, _MAX_WORK = 5e5, 1e7  # of a block, in rough processor cycles
+_MIN_ROWS = 256  # of a block, which repay its own sums
 
 
 class ClassPosteriors(NamedTuple):
@@ -40,33 +45,44 @@ class CellSampling(Protocol):
     def total(self, classes: Classes, pick: Pick) -> float: ...
 
 
+class _Pass(NamedTuple):
+    """What the blocks of one pass share."""
+
+    terms: LogTerms
+    matrices: Callable[[], MatrixPass] | None
+    labels: Array | None = None
+
+
 class CellSample:
-    """Weighted rows of numbers and level indices, with NaN for a missing cell, for models of k classes."""
+    """Weighted rows of numbers and level indices, with NaN for a missing cell, for models of up to k classes."""
 
     def __init__(self, X: Array, weights: Floats, kinds: ColumnKinds, k: int, threads: Threads) -> None:
         self.X, self.weights, self.k, self.threads = X, weights, k, threads
         self.total_weight = float(weights.sum())
-        self._numbers = frozen(X.take(kinds.numbers, axis=1).astype(np.float64, copy=False))
-        levels = X.take(kinds.categories, axis=1) + kinds.bounds[:-1]
+        self.numbers = frozen(X.take(kinds.numbers, axis=1).astype(np.float64, copy=False))
+        levels = X.take(kinds.categories, axis=1).astype(np.float64, copy=False)
+        levels += kinds.bounds[:-1]
         self._levels = frozen(np.fmin(levels, kinds.n_levels, out=levels).astype(np.int32))
-        work = round_up(k, WIDTH) / WIDTH * (50 + 3 * len(kinds.categories) + 6 * len(kinds.numbers))
-        size = max(min(len(X) / _BLOCKS, _MAX_WORK / work), _MIN_WORK / work, kinds.n_levels)
-        self._blocks = split(len(X), int(size) + 1)
+        work = round_up(k, WIDTH) / WIDTH * (50 + 4 * len(kinds.categories) + 8 * len(kinds.numbers))
+        size = max(min(len(X) / _BLOCKS, _MAX_WORK / work), _MIN_WORK / work, kinds.n_levels, _MIN_ROWS)
+        self._blocks = split(len(X), math.ceil(len(X) / max(len(X) // size, 1)))
         self._span = min(1 + _SPAN_VALUES // round_up(k, WIDTH), self._blocks[0].stop)
 
     def sums(self, classes: Classes, labels: Array | None = None) -> ClassSums:
         """Share the rows among the classes, by their likelihoods or else by labels, and return the sums."""
-        task = partial(self._sum_block, LogTerms.of(classes), labels)
+        task = partial(
+            self._sum_block, self._pass(classes, sums=True)._replace(labels=labels), len(classes.weights)
+        )
         batches = (self._blocks[slice(*batch)] for batch in split(len(self._blocks), _BLOCKS))
         return reduce(ClassSums.plus, (each for batch in batches for each in self.threads.map(task, batch)))
 
     def fill(self, out: Array, classes: Classes, pick: Pick) -> Array:
         """Fill and return an array with one entry a row."""
-        terms = LogTerms.of(classes)
+        shared = self._pass(classes, sums=False)
 
         def fill_block(block: Block) -> None:
-            for rows, odds, confidences, scores in self._expect(terms, None, block):
-                out[rows] = pick(ClassPosteriors(odds[:, : self.k].T, confidences, scores), len(odds))
+            for rows, found in self._expect(shared, shared.matrices and shared.matrices(), block):
+                out[rows] = pick(found._replace(odds=found.odds[: self.k]), len(found.scores))
 
         self.threads.map(fill_block, self._blocks)
         return out
@@ -78,32 +94,53 @@ class CellSample:
         """Return the weighted sum of a value."""
         return float((self.fill(np.empty(len(self.X)), classes, pick) * self.weights).sum())
 
-    def _sum_block(self, terms: LogTerms, labels: Array | None, block: Block) -> ClassSums:
-        k, likelihood = self.k, 0.0
+    @cached_property
+    def _has_missing(self) -> bool:
+        return bool(np.isnan(self.numbers).any())
+
+    def _pass(self, classes: Classes, *, sums: bool) -> _Pass:
+        if classes.covariances.ndim == 2:
+            return _Pass(LogTerms.of(classes), None)
+        if not classes.has_variance.any():
+            return _Pass(LogTerms.of(classes._replace(covariances=np.zeros_like(classes.means))), None)
+        mixture = mixture_of(classes, self.threads)
+        matrices = partial(MatrixPass, classes, mixture, self._span, has_missing=self._has_missing, sums=sums)
+        return _Pass(LogTerms.of(classes), matrices)
+
+    def _sum_block(self, shared: _Pass, k: int, block: Block) -> ClassSums:
+        terms, matrices, likelihood = shared.terms, shared.matrices and shared.matrices(), 0.0
         counts, moments = padded(len(terms.levels) + 1, k), padded(len(terms.normals), 3, k)
-        for rows, odds, confidences, scores in self._expect(terms, labels, block):
+        for rows, (odds, confidences, scores) in self._expect(shared, matrices, block):
             weights = self.weights[rows]
             likelihood += float((weights * scores).sum())
-            accumulate(
-                self._numbers[rows], self._levels[rows], terms, odds, weights * confidences, counts, moments
+            add_masses(
+                self.numbers[rows], self._levels[rows], terms, odds.T, weights * confidences, counts, moments
             )
-        return ClassSums(likelihood, counts[-1, :k], counts[:-2, :k], *moments[:, :, :k].transpose(1, 2, 0))
+        numbers = matrices.moments() if matrices else moments[:, :, :k].transpose(1, 2, 0)
+        return ClassSums(likelihood, counts[-1, :k], counts[:-2, :k], *numbers)
 
     def _expect(
-        self, terms: LogTerms, labels: Array | None, block: Block
-    ) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
-        """Yield spans of rows that fit in the cache, each with its `odds[row, class]`, confidences and scores."""
-        all_odds, (confidences, scores) = padded(self._span, self.k), padded(2, self._span)
+        self, shared: _Pass, matrices: MatrixPass | None, block: Block
+    ) -> Iterator[tuple[slice, ClassPosteriors]]:
+        """Yield spans of rows that fit in the cache, each with its posteriors, padded with classes of no odds."""
+        all_odds = aligned_empty((self._span, len(shared.terms.weights)), np.float64)
+        confidences, scores = np.zeros((2, round_up(self._span, WIDTH)))
         for start in range(block.start, block.stop, self._span):
             n_rows = min(self._span, block.stop - start)
             rows, odds = slice(start, start + n_rows), all_odds[:n_rows]
-            odds.fill(0)
-            if labels is None:
-                expect(self._numbers[rows], self._levels[rows], terms, odds, confidences, scores)
+            if shared.labels is None:
+                add_logarithms(self.numbers[rows], self._levels[rows], shared.terms, odds)
+                if matrices:
+                    matrices.expect(
+                        Span(rows, self.numbers[rows], self.weights[rows]), odds, confidences, scores
+                    )
+                else:
+                    normalize(odds, confidences, scores)
                 _check_scores(scores[:n_rows], self.weights[rows], start)
             else:
-                odds[np.arange(n_rows), labels[rows]] = confidences[:] = 1
-            yield rows, odds, confidences[:n_rows], scores[:n_rows]
+                odds.fill(0)
+                odds[np.arange(n_rows), shared.labels[rows]] = confidences[:] = 1
+            yield rows, ClassPosteriors(odds.T, confidences[:n_rows], scores[:n_rows])
 
 
 def _check_scores(scores: Floats, weights: Floats, start: int) -> None:

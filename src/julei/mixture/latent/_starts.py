@@ -1,34 +1,34 @@
-"""Where EM starts: the best of several short runs from k-means' clusters, on a sample of the rows."""
+"""Where EM starts: the best of several short runs from k-prototypes' clusters, on a sample of the rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import compress
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
-from julei._backends.arrays import Floats
-from julei._backends.dataset import Chunk, Dataset, open_dataset
+from julei._backends.arrays import Array, Floats
+from julei._backends.dataset import Chunk, Dataset
 from julei._backends.fitting import best_run
 from julei._messages.progress import unreported
-from julei.kmeans._lloyd import Lloyd
-from julei.kmeans._points import points_of
+from julei.kmeans.prototypes._driver import k_prototypes, spread_start
+from julei.kmeans.prototypes._rows import MixedCells, MixedRows
 from julei.mixture._em import EM
 from julei.mixture.latent._model import Classes
-from julei.mixture.latent._prior import Prior
+from julei.mixture.latent._prior import Prior, moments_of
 from julei.mixture.latent._sample import CellSample, CellSampling
 
 _SAMPLED_ROWS, _ROWS_PER_CLASS = 20_000, 50
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # Its multiples pick rows evenly, and keep step with no period in the table.
-_MAX_LEVELS = 64  # of one category that k-means tells apart
-_LLOYD_ITER, _SHORT_ITER = 5, 8
+_MISMATCH = 2.0  # the squared distance of two levels: that of two standardised numbers, on average
+_PROTOTYPE_ITER, _SHORT_ITER = 5, 8
 
 
 def draw_rows(data: Dataset, k: int) -> tuple[Floats, Floats]:
     """Return the rows of positive weight and their weights, or some of them if there are many."""
     share = max(_SAMPLED_ROWS, _ROWS_PER_CLASS * k) / data.n_present
-    rows, weights = zip(
-        *data.reduce(partial(_draw, share), lambda first, second: first + second), strict=True
-    )
+    rows, weights = zip(*data.reduce(partial(_draw, share), add), strict=True)
     return np.concatenate(rows, dtype=np.float64), np.concatenate(weights)
 
 
@@ -57,21 +57,12 @@ def best_start(
 ) -> Classes:
     """Run a few iterations from each of `count` starts, drop the less likely half, and so on until one is left."""
     k, table, step = sample.k, prior.table, em_step(sample, prior)
-    alike = Classes(*(part.repeat(k, axis=0) for part in table[:3]), table.probabilities.repeat(k, axis=1))
-    points = points_of(
-        open_dataset(_embed(sample.X, prior), sample.weights, sample.threads),
-        "euclidean",
-        None,
-        sample.threads,
-    )
+    weights, means, variances = (part.repeat(k, axis=0) for part in table[:3])
+    alike = Classes(weights / k, means, variances, table.probabilities.repeat(k, axis=1))
     runs = []
-    for _ in range(count if k > 1 else 1):
-        partition = points.partition()
-        Lloyd(_LLOYD_ITER, 0, False).run(partition, points.spread_rows(k, random, unreported), unreported)
-        labels = partition.labels
+    for labels in _partitions(sample, prior, count, random):
         # The second pass sums about the clusters' own means, so that little cancels.
-        means = prior.classes(sample.sums(alike, labels), alike).means
-        near = alike._replace(means=means)
+        near = alike._replace(means=moments_of(sample.sums(alike, labels), alike.means)[0])
         runs.append(ShortRun(prior.classes(sample.sums(near, labels), near)))
 
     def go_on(run: ShortRun) -> ShortRun:
@@ -96,19 +87,23 @@ def _likelier_half(runs: list[ShortRun]) -> list[ShortRun]:
     return kept
 
 
-def _embed(X: Floats, prior: Prior) -> Floats:
-    """Return standardised numbers and ranks beside one-hot categories. A missing cell is at its column's mean."""
-    kinds, table = prior.kinds, prior.table
-    spreads = np.sqrt(np.where(table.has_variance, table.covariances[0], np.inf))
-    parts = [np.nan_to_num((X[:, kinds.numbers] - table.means) / spreads)]
-    columns = zip(kinds.categories, kinds.is_ordered, kinds.by_column(table.probabilities[:, 0]), strict=True)
-    for position, is_ordered, shares in columns:
-        if is_ordered:
-            ranks = np.arange(len(shares)) - shares @ np.arange(len(shares))
-            coordinates = ranks[:, None] / (np.sqrt(shares @ ranks**2) or 1)
-        else:
-            common = np.argsort(-shares, kind="stable")[:_MAX_LEVELS]
-            coordinates = (np.arange(len(shares))[:, None] == common) - shares[common]
-        lookup = np.vstack([coordinates, np.zeros(coordinates.shape[1])])
-        parts.append(lookup.take(np.fmin(X[:, position], len(shares)).astype(np.intp), axis=0))
-    return np.hstack(parts)
+def _partitions(
+    sample: CellSample, prior: Prior, count: int, random: np.random.RandomState
+) -> Iterator[Array]:
+    """Yield the labels of brief runs of k-prototypes. Numbers and ranks are standardised."""
+    kinds, table, X = prior.kinds, prior.table, sample.X
+    if sample.k == 1 or np.isnan(X).all():
+        yield np.zeros(len(X), np.int32)
+        return
+    ranks, (means,), (variances,) = X[:, kinds.categories[kinds.is_ordered]], table.means, table.covariances
+    for shares in compress(kinds.by_column(table.probabilities[:, 0]), kinds.is_ordered):
+        means = np.append(means, shares @ np.arange(len(shares)))
+        variances = np.append(variances, shares @ np.square(np.arange(len(shares)) - means[-1]))
+    spreads = np.sqrt(np.where(variances > 0, variances, np.inf))
+    numbers = (np.hstack([sample.numbers, ranks]) - means) / spreads
+    codes = (np.fmax(X.take(kinds.categories[~kinds.is_ordered], axis=1), -1) + 1).astype(np.int32)
+    rows = MixedRows(
+        MixedCells(np.ascontiguousarray(numbers), codes), _MISMATCH, sample.weights, sample.threads
+    )
+    for _ in range(count):
+        yield k_prototypes(rows, spread_start(rows, sample.k, random), _PROTOTYPE_ITER, unreported).labels

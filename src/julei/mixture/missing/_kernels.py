@@ -110,6 +110,8 @@ def _expect(
             else:
                 logarithms = _by_triangle(X, row, count, gaussians, j, scratch)
             write(odds, j, select(logarithms > -np.inf, logarithms, -np.inf))  # an overflow may give NaN
+        for j in range(len(out.offsets)):
+            odds[j] += item(out.offsets, (j, row))
         label = 0
         for j in range(len(out.odds)):
             label = j if item(odds, j) > item(odds, label) else label

@@ -6,12 +6,12 @@ from julei._backends.arrays import Floats, frozen
 from julei._backends.threads import Threads
 from julei.mixture._accumulate import MomentScratch, accumulate
 from julei.mixture._factors import factorize
-from julei.mixture._missing import GaussiansByLane
 from julei.mixture._model import Mixture
 from julei.mixture._moments import MomentOrigins, Moments
 from julei.mixture._posteriors import Posteriors
 from julei.mixture._rules import Span, by_present_cells, labelling
 from julei.mixture.latent._model import Classes
+from julei.mixture.missing._kernels import GaussiansByLane
 
 _SHRINKAGES = (1e-9, 1e-5, 1)  # of the correlations in a matrix that is singular to rounding, until it isn't
 

@@ -20,7 +20,7 @@ from julei.mixture.latent._model import Classes, ClassSums, ColumnKinds
 
 _SPAN_VALUES = 2**15  # of odds
 _BLOCKS = 32
-_MIN_WORK, _MAX_WORK = 5e5, 1e7  # of a block, in rough processor cycles
+_MIN_WORK, _MAX_WORK = 1e6, 1e7  # of a block, in rough processor cycles
 _MIN_ROWS = 256  # of a block, which repay its own sums
 
 

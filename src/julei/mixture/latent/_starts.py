@@ -90,7 +90,10 @@ def _likelier_half(runs: list[ShortRun]) -> list[ShortRun]:
 def _partitions(
     sample: CellSample, prior: Prior, count: int, random: np.random.RandomState
 ) -> Iterator[Array]:
-    """Yield the labels of brief runs of k-prototypes. Numbers and ranks are standardised."""
+    """Yield the labels of brief runs of k-prototypes. Numbers and ranks are standardised.
+
+    Every other run sees only some columns, or one that splits the rows cleanly, such as sex, would decide them all.
+    """
     kinds, table, X = prior.kinds, prior.table, sample.X
     if sample.k == 1 or np.isnan(X).all():
         yield np.zeros(len(X), np.int32)
@@ -102,8 +105,15 @@ def _partitions(
     spreads = np.sqrt(np.where(variances > 0, variances, np.inf))
     numbers = (np.hstack([sample.numbers, ranks]) - means) / spreads
     codes = (np.fmax(X.take(kinds.categories[~kinds.is_ordered], axis=1), -1) + 1).astype(np.int32)
-    rows = MixedRows(
-        MixedCells(np.ascontiguousarray(numbers), codes), _MISMATCH, sample.weights, sample.threads
-    )
-    for _ in range(count):
+    cells = MixedCells(np.ascontiguousarray(numbers), codes)
+    for number in range(count):
+        rows = MixedRows(
+            _some_columns(cells, random) if number % 2 else cells, _MISMATCH, sample.weights, sample.threads
+        )
         yield k_prototypes(rows, spread_start(rows, sample.k, random), _PROTOTYPE_ITER, unreported).labels
+
+
+def _some_columns(cells: MixedCells, random: np.random.RandomState) -> MixedCells:
+    """Return a random half of the columns, or all if that half has no cell."""
+    numbers, codes = (part.compress(random.random_sample(part.shape[1]) < 0.5, axis=1) for part in cells)
+    return MixedCells(numbers, codes) if codes.any() or not np.isnan(numbers).all() else cells

@@ -58,7 +58,7 @@ def check_reg_covar(reg_covar: Any, kind: CovarianceType, d: int) -> Floats | No
         return None
     if np.iterable(reg_covar) and not isinstance(reg_covar, str):
         reg_covar = check_numbers("reg_covar", reg_covar, (d,))
-        check_non_negative("Each entry of reg_covar", float(reg_covar.min()))
+        check_non_negative("Each entry of reg_covar", float(reg_covar.min(initial=0)))
         is_spherical = kind.is_pooled and not kind.has_matrices
         return np.full(d, (reg_covar / d).sum()) if is_spherical else reg_covar
     check_non_negative("reg_covar, unless 'auto' or an array,", reg_covar)

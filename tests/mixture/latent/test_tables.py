@@ -1,5 +1,7 @@
 """Latent classes on tables as users have them."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -86,7 +88,7 @@ def test_a_level_that_the_fit_did_not_see_is_missing():
 @pytest.mark.parametrize("covariance_type", ["diag", "tied", "full"])
 def test_constant_and_empty_columns_change_nothing(covariance_type):
     table, _ = customers(100)
-    model = LatentClass(3, covariance_type=covariance_type, random_state=0)
+    model = LatentClass(3, covariance_type=covariance_type, n_init=1, random_state=0)
     expected = model.fit(table).bic(table)
     wider = table.assign(year=2020.1, shop="one", blank=np.nan)[["year", *table, "shop", "blank"]]
     assert model.fit(wider).bic(wider.assign(year=1999)) == pytest.approx(expected, rel=1e-12)
@@ -174,6 +176,13 @@ def test_means_are_unbiased_where_another_column_decides_what_is_missing(covaria
     X[X[:, 0] > 0.3, 1] = np.nan
     assert np.nanmean(X[:, 1]) < -0.4
     np.testing.assert_allclose(LatentClass(covariance_type=covariance_type).fit(X).means_, 0, atol=0.06)
+
+
+def test_the_starts_get_past_a_column_that_splits_the_rows_cleanly():
+    table = pd.read_csv(Path(__file__).parents[3] / "examples" / "penguins.csv").drop(columns="year")
+    species = table.pop("species")
+    model = LatentClass(3, covariance_type="tied", n_init=32, random_state=0).fit(table)
+    assert adjusted_rand_score(species, model.labels_) > 0.95
 
 
 def test_weights_that_are_shares_are_not_swamped_by_the_prior():

@@ -119,6 +119,31 @@ def test_a_far_row_is_not_kept(n_rows):
     assert np.abs(np.array(fit_imputer(X).means) / X[0]).max() < 0.4
 
 
+@pytest.mark.parametrize("sizes", [[10, 11, 13], [-10, -100, -1000]])
+def test_the_nearest_of_three_far_rows_is_not_kept(sizes):
+    X, _ = groups()
+    X[:3] *= np.array(sizes)[:, None]
+    means = np.array(fit_imputer(X).means)
+    assert np.abs(means).max() > 100
+    assert not np.isclose(means[:, None], X[:3], rtol=0.01).all(axis=2).any()
+
+
+@pytest.mark.parametrize(("n_far", "size"), [(3, 10), (10, 1000), (30, 1e200)])
+def test_some_far_rows_do_not_hide_the_groups(n_far, size):
+    X, labels = groups()
+    X[:n_far] *= size * np.linspace(1, 2, n_far)[:, None]
+    X[40::7, 0] = np.nan
+    assert np.abs(filled(X) - CENTERS[labels])[40::7, 0].max() < 2
+
+
+def test_small_far_groups_have_their_own_estimates():
+    X, _ = groups()
+    X[:60:3] += 500
+    X[60:120:3] += 1500
+    X[[0, 60], 0] = np.nan
+    np.testing.assert_allclose(filled(X)[[0, 60], 0], [510, 1510], atol=2)
+
+
 @pytest.mark.parametrize("unit", [1e-300, 1e300])
 def test_the_estimates_follow_the_unit(unit):
     X = punched(groups()[0], [0.2, 0.2, 0])

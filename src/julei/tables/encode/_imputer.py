@@ -5,6 +5,7 @@ conditional mean, whenever the other columns leave the group open. Here a row ta
 
 The model is a mixture of Gaussians that share one diagonal covariance, fitted by EM with the missing cells left out
 (Ghahramani and Jordan, 1994). It grows by splitting every component (Linde, Buzo and Gray, 1980), so it needs no seed.
+Far values are compressed for the fit, since a few would otherwise set the shared variances and hide the groups.
 """
 
 from dataclasses import dataclass
@@ -16,12 +17,14 @@ from julei._backends.arrays import Array, Floats
 
 MIN_ROWS = 3  # of a component, so that a saved model holds no single row
 
+_MIN_CELLS = 1.5  # behind a component's mean of a column: two, less what other components may take of them
 _MIN_SPLITS = 3  # that are tried, since groups on a grid may gain nothing from the first
 _MAX_COMPONENTS = 64
 _MAX_MEANS = 2**15  # components × columns
 _N_ITERATIONS = 8  # of EM after each split, and of the power method before it
 _MIN_VARIANCE = 1e-4  # of a standardised column within the components
 _OVERLAP = 3.0  # components whose means are within so many standard deviations are of one group
+_TAIL, _FENCE = 0.1, 3  # Far values lie 3 times as far from the median as the outer tenth begins.
 _FAR = 1e50  # standard deviations
 _BLOCK_VALUES = 2**17
 
@@ -37,10 +40,12 @@ class Imputer:
     def fill(self, matrix: Array, is_missing: Array) -> None:
         """Replace the missing cells of a matrix by their estimates."""
         weights, means, spreads = map(np.array, (self.weights, self.means, self.spreads))
-        origin = means[0] / spreads
-        centers = means / spreads - origin
+        origin = means[weights.argmax()] / spreads
+        with np.errstate(over="ignore"):
+            centers = np.clip(means / spreads - origin, -_FAR, _FAR)
         squares = np.square(centers).sum(axis=1)
         overlaps = 1.0 * (squares[:, None] + squares - 2 * _dots(centers, centers) <= _OVERLAP**2)
+        np.fill_diagonal(overlaps, 1)  # whatever the rounding of a far component's squares
         coefficients = np.hstack([centers, -np.square(centers) / 2])
         rows, step = np.flatnonzero(is_missing.any(axis=1)), max(_BLOCK_VALUES // max(means.shape), 1)
         for start in range(0, len(rows), step):
@@ -80,9 +85,46 @@ class _TiedMixture(NamedTuple):
 
 
 def fit_imputer(matrix: Floats) -> Imputer:
-    """Fit the mixture with the best BIC to some rows, with NaN for missing cells and no empty column."""
-    sample, centers, spreads = _standardise(matrix)
-    n_rows, n_columns = matrix.shape
+    """Fit the mixture to some rows, with NaN for missing cells and no empty column."""
+    units = np.nanmax(np.abs(matrix), axis=0)  # which keep the sums finite
+    units[units == 0] = 1
+    values = matrix / units
+    compressed, is_far = _compress(values)
+    values[np.isnan(compressed)] = 0
+    sample, centers, spreads = _standardise(compressed)
+    mixture = _best_by_bic(sample)
+    # Where most of a component's values are far, it gets their true mean.
+    responsibilities = _expect(sample, mixture)[0].T
+    counts, n_far, sums = (
+        _dots(responsibilities, each.T) for each in (sample.known, sample.known * is_far, values)
+    )
+    means = centers + spreads * mixture.means
+    np.divide(sums, counts, out=means, where=n_far > np.maximum(counts / 2, _MIN_CELLS))
+    spreads = np.maximum(spreads * np.sqrt(mixture.variances) * units, np.finfo(float).tiny)
+    return Imputer(mixture.weights.tolist(), (means * units).tolist(), spreads.tolist())
+
+
+def _compress(values: Floats) -> tuple[Floats, Array]:
+    """Return the values with the far ones on a bounded logarithmic scale, and a mask of those.
+
+    Far values that are too few for a component of their own would only move another's mean, so they become missing.
+    """
+    ranked, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    n_outer = (counts * _TAIL).astype(np.intp)
+    low, medians, high = np.take_along_axis(ranked, np.array([n_outer, counts // 2, counts - 1 - n_outer]), 0)
+    # A column that is nearly all one value, such as a rare category's, has no fences.
+    reach = _FENCE * np.maximum(high - medians, medians - low)
+    reach[reach == 0] = 2
+    gaps = values - medians
+    is_far = np.abs(gaps) > reach
+    logarithms = np.log(np.fmax(np.abs(gaps), reach)) - np.log(reach)
+    lengths = reach * (1 + logarithms / np.maximum(logarithms.max(axis=0), 1))
+    lengths[:, is_far.sum(axis=0) < MIN_ROWS] = np.nan
+    return np.where(is_far, medians + np.copysign(lengths, gaps), values), is_far
+
+
+def _best_by_bic(sample: _StandardRows) -> _TiedMixture:
+    n_rows, n_columns = sample.values.shape
     mixture = _TiedMixture(np.ones(1), np.zeros((1, n_columns)), np.ones(n_columns))
     max_components = min(_MAX_COMPONENTS, max(_MAX_MEANS // n_columns, 4), n_rows // MIN_ROWS)
     mixtures, scores, penalty = [], [], (n_columns + 1) * np.log(n_rows) / 2
@@ -95,32 +137,23 @@ def fit_imputer(matrix: Floats) -> Imputer:
         scores.append(_expect(sample, mixture)[1] - penalty * len(mixture.weights))
         if n_splits >= _MIN_SPLITS and np.argmax(scores) < n_splits:
             break
-    best = mixtures[np.argmax(scores)]
-    means, spreads = centers + spreads * best.means, spreads * np.sqrt(best.variances)
-    return Imputer(best.weights.tolist(), means.tolist(), np.maximum(spreads, np.finfo(float).tiny).tolist())
+    return mixtures[np.argmax(scores)]
 
 
 def _standardise(matrix: Floats) -> tuple[_StandardRows, Floats, Floats]:
     """Return the rows to fit, and each column's centre and spread."""
-    is_known = ~np.isnan(matrix)
-    units = np.nanmax(np.abs(matrix), axis=0)  # which keep the squares finite
-    units[units == 0] = 1
-    ranked, counts = np.sort(matrix / units, axis=0), is_known.sum(axis=0)
-    # Values too few for a component of their own would move another's mean, so they are drawn in.
-    n_drawn, columns = np.minimum(counts // 20, MIN_ROWS - 1), np.arange(matrix.shape[1])
-    limits = ranked[n_drawn, columns], ranked[counts - 1 - n_drawn, columns]
-    values = np.where(is_known, np.clip(matrix / units, *limits), 0)
-    centers = values.sum(axis=0) / counts
-    values = (values - centers) * is_known
-    spreads = np.where(limits[0] < limits[1], np.sqrt(np.square(values).sum(axis=0) / counts), 1)
-    values /= spreads
+    is_known, centers = ~np.isnan(matrix), np.nanmean(matrix, axis=0)
+    spans = np.nanmax(matrix, axis=0) - np.nanmin(matrix, axis=0)
+    units = np.where(spans > 0, spans, 1)  # in which the squares don't underflow
+    spreads = units * np.where(spans > 0, np.nanstd((matrix - centers) / units, axis=0), 1)
+    values = np.where(is_known, (matrix - centers) / spreads, 0)
     # Components would win by shrinking onto the values of a rating or a category, were the variance not held to that of
     # rounding to those values. It is doubled since two categories differ in two columns.
-    steps = np.diff(np.clip(ranked, *limits), axis=0)
-    steps = np.where(steps > 0, steps, limits[1] - limits[0]).min(axis=0, initial=2) / spreads
+    steps = np.diff(np.sort(matrix, axis=0), axis=0)
+    steps = np.where(steps > 0, steps, spans).min(axis=0, initial=2) / spreads
     min_variances = np.maximum(np.square(steps) / 6, _MIN_VARIANCE)
     sample = _StandardRows(values, 1.0 * is_known, np.square(values).sum(axis=0), min_variances)
-    return sample, centers * units, spreads * units
+    return sample, centers, spreads
 
 
 def _expect(sample: _StandardRows, mixture: _TiedMixture) -> tuple[Floats, float]:
@@ -137,7 +170,7 @@ def _maximise(sample: _StandardRows, responsibilities: Floats, last: _TiedMixtur
     """Return the next mixture. A component with too few rows goes, and a mean of too few cells stays as it was."""
     sizes = responsibilities.sum(axis=0)
     counts, sums = (_dots(responsibilities.T, each.T) for each in (sample.known, sample.values))
-    means = np.divide(sums, counts, out=last.means.copy(), where=counts > MIN_ROWS - 1.5)
+    means = np.divide(sums, counts, out=last.means.copy(), where=counts > _MIN_CELLS)
     squares = sample.squares + (means * (counts * means - 2 * sums)).sum(axis=0)
     variances = np.maximum(squares / counts.sum(axis=0), sample.min_variances)
     is_kept = sizes >= min(MIN_ROWS - 0.5, sizes.max())

@@ -62,6 +62,12 @@ def test_only_a_method_that_takes_cells_gets_them():
     assert points.input_for(julei.KPrototypes()) is points.cells
 
 
+@pytest.mark.parametrize("method", ["latent", "kprototypes"])
+def test_a_method_that_models_categories_refuses_a_metric_that_recodes_them(method):
+    with pytest.raises(ValueError, match="not minkovdm"):
+        julei.analyze(CELLS, method=method, k=2, metric="minkovdm", truth="member")
+
+
 @pytest.mark.parametrize(
     ("method", "number", "category"),
     [

@@ -21,7 +21,7 @@ LATENT = Method(
         ),
     ],
     needs=["k"],
-    takes=lambda metric: metric.is_euclidean,
+    takes=lambda metric: metric.is_euclidean and not metric.learns_from_classes,
     resume=lambda model: {},  # it draws its own sample for its starts
     is_mixture=True,
     takes_cells=True,

@@ -130,3 +130,10 @@ def test_an_outlier_gets_a_component_and_hides_no_group(covariance_type):
 def test_auto_takes_no_precisions():
     with pytest.raises(ValueError, match="name that type"):
         GaussianMixture(covariance_type="auto", precisions_init=[np.eye(4)]).fit(X)
+
+
+@pytest.mark.parametrize("total", [1, 15])
+def test_weights_that_are_shares_choose_the_model_that_no_weights_do(total):
+    X, model = load_iris().data, GaussianMixture(3, covariance_type="auto", random_state=0)
+    expected = model.fit(X).covariance_type_
+    assert model.fit(X, sample_weight=np.full(len(X), total / len(X))).covariance_type_ == expected != "EII"

@@ -185,7 +185,8 @@ class GaussianMixture(BaseMixture, FiniteMixture):
             The rows. A Dask array or frame is fitted where it is: see docs/dask.md.
         y : ignored
         sample_weight : array of shape (n_samples,), optional
-            Weight 0 is an absent row, and weight 3 is three copies.
+            Weight 0 is an absent row, and weight 3 is three copies. In choosing the covariance, weights that
+            average below 1, such as shares, count as if they averaged 1.
 
         Returns
         -------
@@ -200,7 +201,7 @@ class GaussianMixture(BaseMixture, FiniteMixture):
         k, d = int(self.n_components), data.checked.X.shape[1]
         samples = {each: sample_of(data, k, each, threads, has_missing=has_missing) for each in (False, True)}
         with np.errstate(over="ignore"):
-            n_rows = float(np.ldexp(samples[False].total_weight, data.exponent))
+            n_rows = max(float(np.ldexp(samples[False].total_weight, data.exponent)), data.n_present)
         kinds = candidates(k, d, n_rows) if self.covariance_type == "auto" and not goes_on else [self._kind()]
         widest = kinds[-1]
         check_size(data, widest, k, threads)

@@ -76,9 +76,7 @@ class Method:
     builds_tree: bool = False  # one fit has the clusters for every k, in `linkage_matrix_`
     is_mixture: bool = False  # it has `bic`, and a component may be no row's cluster
     finds_groups: bool = True  # its clusters claim to be natural groups, so that claim is tested
-    takes_cells: bool = (
-        False  # it models missing cells itself, so it gets `TablePoints.input_for` in place of estimates
-    )
+    takes_cells: bool = False  # it models missing cells itself, so it gets NaN in place of their estimates
     takes_float32: bool = False  # it has kernels of its own for single precision
 
     def load(self) -> Any:

@@ -26,9 +26,8 @@ class Constraint:
         self._axes: Floats | None = None
 
     def __call__(self, covariances: Floats, shares: Floats) -> Floats:
-        if (
-            self._code[1:] == "EV"
-        ):  # Each component keeps its axes, which are matched in order of their variances.
+        if self._code[1:] == "EV":
+            # Each component keeps its axes, which are matched in order of their variances.
             variances, axes = np.linalg.eigh(covariances)
             return _compose(axes, self._constrain(_floored(variances), shares))
         if self._code[1:] == "VE":

@@ -74,9 +74,8 @@ def decode_prototypes(prototypes: Floats, schema: Schema, table: CellTable, cell
         distinct = table.distinct(attribute.position)
         distinct_codes = np.zeros(len(distinct.cells), np.int32)
         distinct_codes[distinct.indices] = codes
-        cell_of = dict(
-            zip(distinct_codes.tolist()[::-1], distinct.cells[::-1], strict=True)
-        )  # the first wins
+        # Of several spellings of a category, the first is kept.
+        cell_of = dict(zip(distinct_codes.tolist()[::-1], distinct.cells[::-1], strict=True))
         for j, mode in enumerate(modes):
             modes[j] = cell_of.get(mode)
     kinds = set(map(type, result.flat))

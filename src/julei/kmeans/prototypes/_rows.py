@@ -52,9 +52,8 @@ class MixedRows:
         self._slots = np.append(0, np.cumsum(cells.codes.max(axis=0) + 1))
         # The whole table's prototype. It stands in wherever a row or a cluster has no value in a column.
         self._typical = np.append(np.full(self.n_numbers, np.nan), np.ones(cells.codes.shape[1]))
-        self._typical = self.update(self._typical[None], np.zeros(len(weights), np.int32), np.ones(1, bool))[
-            0
-        ]
+        one_cluster = np.zeros(len(weights), np.int32)
+        self._typical = self.update(self._typical[None], one_cluster, np.ones(1, bool))[0]
 
     def as_prototypes(self, cells: MixedCells) -> Floats:
         """Return rows as prototypes, with the whole table's mean or mode for each missing cell."""

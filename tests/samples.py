@@ -10,6 +10,13 @@ def col(*values):
     return np.array(values, float)[:, None]
 
 
+def correlated(n_rows, n_features, noise=0.05):
+    """Return heavy-tailed rows near a subspace of three dimensions, so that a few principal axes bound distances."""
+    rng = np.random.default_rng(0)
+    mixed = rng.standard_t(3, size=(n_rows, 3)) @ rng.normal(size=(3, n_features))
+    return mixed + noise * rng.lognormal(size=(n_rows, 1)) * rng.normal(size=mixed.shape)
+
+
 def blobs(n_rows, n_features, k, *, seed=0, spread=6.0):
     random = np.random.default_rng(seed)
     centers = spread * random.normal(size=(k, n_features))

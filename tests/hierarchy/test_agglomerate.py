@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 
 from julei._backends.threads import Threads
 from julei.distances._open import condensed_data, open_data
-from julei.hierarchy.linkages import _agglomerate, _graph_builder, _strategy, _sweep
+from julei.hierarchy.linkages import _agglomerate, _geometry, _graph_builder, _strategy, _sweep
 from julei.hierarchy.linkages._link_graph import LinkGraph
 from tests.reference.linkage import replay
-from tests.samples import AWKWARD, awkward, blobs, tables
+from tests.samples import AWKWARD, awkward, blobs, correlated, tables
 
 BY_ROWS, BY_CENTERS = ["complete", "average", "weighted"], ["ward", "centroid", "median"]
 METHODS = BY_ROWS + BY_CENTERS
@@ -189,6 +189,32 @@ def test_a_graph_that_a_wild_row_blurs_is_given_up(method):
     with patch.object(_strategy, "build_graph", wraps=_strategy.build_graph) as build:
         assert_allclose(merges(X, method, matrix_size=67).heights, linkage(X, method)[:, 2], rtol=1e-11)
     assert 1 <= build.call_count <= 5
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("noise", "offset"), [(0.05, 0), (0, 1e9)])
+def test_centroids_projected_on_principal_axes(method, noise, offset):
+    X = correlated(900, 61, noise) + offset
+    with patch.object(_geometry, "WholeCentroids", wraps=_geometry.WholeCentroids) as projected:
+        assert_allclose(merges(X, method, matrix_size=60).heights, linkage(X, method)[:, 2], rtol=1e-10)
+    assert projected.called
+
+
+@pytest.mark.parametrize("method", BY_ROWS)
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine"])
+def test_graphs_skip_the_pairs_that_principal_axes_rule_out(graphs, method, metric):
+    X = correlated(700, 61)
+    with patch.object(_graph_builder, "_with_means", wraps=_graph_builder._with_means) as projected:
+        heights = merges(X, method, metric, matrix_size=60).heights
+    assert_allclose(heights, linkage(pdist(X, metric), method)[:, 2], rtol=1e-10, atol=1e-14)
+    assert projected.called
+
+
+@pytest.mark.parametrize("method", BY_ROWS)
+@pytest.mark.parametrize("matrix_size", [8, 100])
+def test_link_vectors_that_lack_rows_merge_and_reach_the_matrix(method, matrix_size):
+    X = awkward("plain", 900, 100) * np.linspace(1, 3, 900)[:, None] + 2.5 * (np.arange(900) % 3)[:, None]
+    assert_allclose(merges(X, method, matrix_size=matrix_size).heights, linkage(X, method)[:, 2], rtol=1e-11)
 
 
 def heavy_tailed(kind, n_rows):

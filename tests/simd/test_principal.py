@@ -4,12 +4,7 @@ from scipy.spatial.distance import pdist
 
 from julei._backends.threads import Threads
 from julei._simd.principal import find_axes
-
-
-def correlated(n_rows, n_features, noise):
-    rng = np.random.default_rng(0)
-    mixed = rng.normal(size=(n_rows, 3)) @ rng.normal(size=(3, n_features))
-    return mixed + noise * rng.normal(size=mixed.shape)
+from tests.samples import correlated
 
 
 @pytest.mark.parametrize(("noise", "offset", "dtype"), [(0.1, 0, "f4"), (0, 0, "f8"), (1e-9, 1e6, "f8")])

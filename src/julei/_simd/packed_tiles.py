@@ -33,6 +33,8 @@ def _sums_over_features(
         x = tiles.load_whole([values[1], loop.index, _int(0)], WIDTH)
         for offset, slot in enumerate(slots):
             index = [theirs, loop.index, builder.add(lane, _int(offset))]
+            if len(packed.shape) == 2:
+                index = [builder.add(values[3], _int(offset)), loop.index]
             y = splat(builder, builder.load(packed.pointer(index)), WIDTH)
             builder.store(step(builder, x, y, builder.load(slot)), slot)
     return [builder.load(slot) for slot in slots]
@@ -40,7 +42,7 @@ def _sums_over_features(
 
 @intrinsic
 def by_differences(_: Any, tiles: Any, tile: Any, packed: Any, first: Any) -> Typed:
-    """Σ (x − y)², fused."""
+    """Σ (x − y)², fused. The ROWS rows may also be those of a plain array."""
 
     def step(builder: Any, x: Code, y: Code, sums: Code) -> Code:
         gap = builder.fsub(x, y)

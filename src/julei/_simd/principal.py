@@ -71,18 +71,19 @@ def find_axes(rows: Array, n_candidates: int, survivor_cost: float) -> Principal
     queries, others = sample[:_QUERIES], sample[_QUERIES:]  # the axes fit their own sample too well
     centered = others - others.mean(axis=0)
     axes = np.linalg.eigh(centered.T @ centered)[1].T[::-1][: widths[-1] - 1]
-    shares = _surviving_shares(axes, widths, queries, others[:n_candidates])
+    shares = _surviving_shares(PrincipalAxes(origin, axes), widths, queries, others[:n_candidates])
     costs = widths / n_features + survivor_cost * shares
     if costs.min() > _MAX_COST:
         return None
     return PrincipalAxes(origin, np.ascontiguousarray(axes[: widths[costs.argmin()] - 1]))
 
 
-def _surviving_shares(axes: Floats, widths: Array, queries: Floats, others: Floats) -> Floats:
+def _surviving_shares(principal: PrincipalAxes, widths: Array, queries: Floats, others: Floats) -> Floats:
     """Return, for each width, the share of pairs whose bound is below the distance to the query's nearest."""
     squares = [np.einsum("ij,ij->i", points, points) for points in (queries, others)]
     nearest = (queries @ others.T - squares[1] / 2).max(axis=1, keepdims=True)
-    coordinates, shares = [queries @ axes.T, others @ axes.T], []
+    nearest = nearest - 2 * principal.error * np.add.outer(*squares)
+    coordinates, shares = [queries @ principal.axes.T, others @ principal.axes.T], []
     for width in widths:
         firsts = [points[:, : width - 1] for points in coordinates]
         rests = [

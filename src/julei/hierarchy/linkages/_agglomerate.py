@@ -21,7 +21,7 @@ from julei.hierarchy.linkages._centroids import Centroids, find_first_neighbors
 from julei.hierarchy.linkages._greedy import Clusters, merge_some
 from julei.hierarchy.linkages._lance_williams import LinkageMatrix
 from julei.hierarchy.linkages._members import Bound, Members
-from julei.hierarchy.linkages._queue import CENTROID, COMPLETE, MAX_ROWS, METHODS, WARD, MergeQueue
+from julei.hierarchy.linkages._queue import CENTROID, COMPLETE, MAX_ROWS, METHODS, NOBODY, WARD, MergeQueue
 from julei.hierarchy.linkages._strategy import LinkStrategy
 from julei.hierarchy.linkages._sweep import ClusterRows, link_all
 from julei.neighbors._repeats import first_copies
@@ -45,10 +45,11 @@ class _RowGroups(NamedTuple):
     weights: Floats  # of each row within its cluster
     edges: Array
     sizes: Floats  # of each cluster, with the copies of its rows
+    vectors: Floats  # the links from each of the last few clusters to these rows
 
     @classmethod
     def singletons(cls, rows: Array, sizes: Floats) -> "_RowGroups":
-        return cls(rows, np.ones(len(rows)), np.arange(len(rows) + 1), sizes)
+        return cls(rows, np.ones(len(rows)), np.arange(len(rows) + 1), sizes, np.empty((0, len(rows))))
 
 
 def agglomerate(data: MetricData, name: str, threads: Threads, advance: Advance) -> Merges:
@@ -146,15 +147,20 @@ class _Agglomeration:
                 members = members._replace(centers=self._rebuilt(members.centers, queue))
 
         heads, done = members.lists.heads, slice(n - queue.n_clusters)
-        order = np.lexsort((heads, queue.sizes[heads]))  # the larger cluster of a pair is swept faster
+        members.complete_vectors(threads)
+        held = members.cache.held[heads]
+        order = np.lexsort((heads, queue.sizes[heads], held))  # the larger cluster of a pair is swept faster
         edges = np.flatnonzero(np.diff(heads[order], prepend=-1, append=-1))
         sizes = queue.sizes[heads[order[edges[:-1]]]]
-        groups = _RowGroups(rows[order], members.rows.weights[order], edges, sizes)
+        vectors = members.cache.links[np.ix_(np.unique(held[held != NOBODY]), order)]
+        groups = _RowGroups(rows[order], members.rows.weights[order], edges, sizes, vectors)
         return Merges(rows[queue.pairs[done]], queue.heights[done]), groups
 
     def by_matrix(self, groups: _RowGroups) -> Merges:
         """Measure the linkage of every pair of clusters, and merge them by the Lance-Williams formulas."""
-        distances = link_all(self._cluster_rows(groups.rows, groups.weights), groups.edges, self.threads)
+        distances = link_all(
+            self._cluster_rows(groups.rows, groups.weights), groups.edges, groups.vectors, self.threads
+        )
         if self.method >= WARD:  # the formulas take squares, in a unit in which none overflows
             exponent = math.frexp(distances.max())[1] - 450
             for i, row in enumerate(distances):

@@ -6,17 +6,20 @@ import numpy as np
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Threads
-from julei._simd.packed import WIDTH
+from julei._simd.packed import WIDTH, pack_rows
+from julei._simd.principal import find_axes
 from julei.distances._data import MetricData
 from julei.distances._numbered import MatrixData, SparseData
 from julei.distances.kernels._columnwise import CHEBYSHEV, MINKOWSKI, Columnwise
 from julei.distances.kernels._euclidean import ROOT, SQUARE, Euclidean
-from julei.hierarchy.linkages._centroids import Centroids
+from julei.hierarchy.linkages._centroids import Centroids, WholeCentroids
 from julei.hierarchy.linkages._members import Bound
 from julei.hierarchy.linkages._queue import COMPLETE, WARD
 from julei.neighbors._groups import find_centers
 
 MIN_WIDE_FEATURES = 9
+_SURVIVOR_COST = 8  # of measuring one centroid, over that of one in a tile
+_MAX_REMOTENESS = 128  # of the farthest row over the median one; its rounding would blur every projection
 
 
 def is_euclidean(data: MetricData) -> bool:
@@ -33,7 +36,10 @@ def centroids_of(
     data: MetricData, method: int, rows: Array, sizes: Floats, threads: Threads
 ) -> tuple[Centroids, Array, float]:
     """Return some rows as centroids, each head's index among those rows, and the length of the centroids' unit."""
-    packed, distance_kernel = data.packed(threads, rows), data.distance_kernel
+    distance_kernel = data.distance_kernel
+    if isinstance(distance_kernel, Euclidean) and (found := _projected(data, method, rows, sizes, threads)):
+        return *found, distance_kernel.scale
+    packed = data.packed(threads, rows)
     pivots = np.empty((0, packed.shape[1]))
     if isinstance(distance_kernel, Euclidean):
         unit = distance_kernel.scale
@@ -49,6 +55,29 @@ def centroids_of(
         np.ldexp(packed, -max(exponent, -1000), out=packed)
         unit = math.ldexp(1, max(exponent, -1000))
     return *Centroids.of(method, packed, sizes, pivots, threads), unit
+
+
+def _projected(
+    data: MetricData, method: int, rows: Array, sizes: Floats, threads: Threads
+) -> tuple[Centroids, Array] | None:
+    """Return centroids whose tree holds their projections on principal axes, or None if those don't pay."""
+    if not MIN_WIDE_FEATURES <= data.n_coordinates <= len(rows) / 4:
+        return None
+    points = data.coordinates(threads, rows)
+    if (principal := find_axes(points, len(rows), _SURVIVOR_COST)) is None:
+        return None
+    projections = principal.project(points, threads)
+    del points
+    squares = np.einsum("ij,ij->i", projections, projections)
+    if squares.max() / _MAX_REMOTENESS**2 > np.median(squares):
+        return None
+
+    pivots = np.empty((0, projections.shape[1]))
+    centers, order = Centroids.of(method, pack_rows(projections, threads), sizes, pivots, threads)
+    max_error = principal.error**2 * float(squares.max())  # no centroid is farther from the origin
+    return centers.projecting(
+        WholeCentroids(data.coordinates(threads, rows[order]), principal, max_error)
+    ), order
 
 
 def has_bound(data: MetricData) -> bool:

@@ -1,4 +1,8 @@
-"""Build a link graph, from one pass in float32 over all pairs of rows."""
+"""Build a link graph, from one pass in float32 over the pairs of rows.
+
+A link is at least the distance between its chunks' means, so where there are principal axes, the means' projections
+rule out most pairs of chunks.
+"""
 
 import math
 from collections.abc import Iterator
@@ -7,6 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from julei._backends.arrays import Array, Floats, aligned_empty, middle
 from julei._backends.threads import Block, Threads, split
@@ -16,6 +21,7 @@ from julei._simd.host import COLUMNS, LANES
 from julei._simd.memory import load, store
 from julei._simd.packed import WIDTH
 from julei._simd.padded import item, read, write
+from julei._simd.principal import PrincipalAxes
 from julei._simd.tiles import new_tile, pack
 from julei._simd.vector import bits, broadcast, lowest_bit, maximum, sqrt
 from julei.hierarchy.linkages._link_graph import LinkGraph
@@ -26,7 +32,8 @@ _CHUNK_ROWS = 64  # rows at most, which bounds the rounding of a link
 _LINKS, _LINKS_PER_ROW = 2**17, 4
 _BLOCK_WORK, _BLOCK_CHUNKS, _BLOCKS_AT_ONCE = 30_000_000, 8192, 16
 _CHUNKS_AT_ONCE = 192  # whose links stay in the nearest cache
-_MAX_LARGE_CLUSTERS = 16  # that keep a link vector each, and don't search the graph
+# So many large clusters keep a link vector each and don't search the graph; more where rows are slow to gather.
+_LARGE_CLUSTERS, _FEATURES_PER_LARGE = 16, 3
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _TOP = 40  # the exponent of the greatest coordinate, so that no square overflows
 
@@ -41,6 +48,8 @@ class _RowChunks(NamedTuple):
     heads: Array  # by chunk
     is_complete: bool
     is_squared: bool
+    means: Array = np.empty((0, 0), np.float32)  # by chunk, projected; none without principal axes
+    max_shift: float = 0.0  # of those, by rounding
 
 
 class _Links(NamedTuple):
@@ -53,6 +62,7 @@ class _LinkScratch(NamedTuple):
     weights: Array
     tile: Array
     links: Array  # (chunk, lane)
+    means: Array  # a tile
 
 
 def build_graph(members: Members, queue: MergeQueue, threads: Threads) -> LinkGraph:
@@ -70,6 +80,8 @@ def build_graph(members: Members, queue: MergeQueue, threads: Threads) -> LinkGr
     owners = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     shares = (weights / sums[owners]).astype(np.float32)
     chunks = _RowChunks(points, shares, owners, edges, heads[firsts], rows.is_complete, bound.is_squared)
+    if len(members.centers.whole.points):
+        chunks = _with_means(chunks, members.centers.whole.principal.axes, max_shift * 2.0**23, threads)
     max_links = min(_LINKS + _LINKS_PER_ROW * len(heads), queue.n_clusters * (queue.n_clusters - 1) // 4)
     links, ceiling = _lowest_links(chunks, max_links, threads)
 
@@ -80,7 +92,8 @@ def build_graph(members: Members, queue: MergeQueue, threads: Threads) -> LinkGr
     bounds = (np.sqrt(bounds) if bound.is_squared else bounds) * (1 - error) - 2 * max_shift
     bounds = np.ldexp(np.maximum(bounds, 0), exponent)
     bounds = bound.unit * (bounds * bounds if bound.is_squared else bounds)
-    max_size = len(heads) // min(len(members.cache.owners), _MAX_LARGE_CLUSTERS)
+    n_large = max(_LARGE_CLUSTERS, points.shape[1] // _FEATURES_PER_LARGE)
+    max_size = len(heads) // min(len(members.cache.owners), n_large)
     return LinkGraph.of(float(bounds[-1]), ends, bounds[:-1], masses, points.shape[1], max_size)
 
 
@@ -107,6 +120,14 @@ def _to_float32(packed: Floats, order: Array, threads: Threads) -> tuple[Array, 
 
     longest = math.sqrt(max(threads.map(fill, split(len(order), 1 + 2**16 // packed.shape[1]))))
     return points, exponent, longest * 2.0**-23
+
+
+def _with_means(chunks: _RowChunks, axes: Floats, longest: float, threads: Threads) -> _RowChunks:
+    (n_points, n_features), principal = chunks.points.shape, PrincipalAxes(np.zeros(axes.shape[1]), axes)
+    shares = chunks.weights / np.add.reduceat(chunks.weights, chunks.edges[:-1])[chunks.owners]
+    means = sparse.csr_array((shares, np.arange(n_points), chunks.edges)) @ chunks.points
+    max_shift = longest * (principal.error + (2 * _CHUNK_ROWS + n_features) * 2.0**-23)
+    return chunks._replace(means=principal.project(means, threads).astype(np.float32), max_shift=max_shift)
 
 
 def _lowest_links(chunks: _RowChunks, max_links: int, threads: Threads) -> tuple[_Links, float]:
@@ -165,7 +186,8 @@ def _link_block(chunks: _RowChunks, ceiling: float, block: tuple[int, Block]) ->
     room, tile = LANES * (later.stop - later.start), new_tile(chunks.points.shape[1], np.float32)
     found = _Links(np.empty((2, room), np.int32), np.empty(room, np.float32))
     links = aligned_empty((_CHUNKS_AT_ONCE, LANES), np.float32)
-    scratch = _LinkScratch(np.empty(LANES, np.int64), np.empty(LANES, np.float32), tile, links)
+    means = new_tile(chunks.means.shape[1], np.float32)
+    scratch = _LinkScratch(np.empty(LANES, np.int64), np.empty(LANES, np.float32), tile, links, means)
     count = _find_links(chunks, first, later, ceiling, scratch, found)
     return _Links(found.ends[:, :count].copy(), found.values[:count].copy())
 
@@ -176,8 +198,12 @@ def _find_links(
 ) -> int:
     """List the links below a ceiling from a vector's worth of chunks to some others, and count them."""
     count = 0
+    if len(chunks.means):
+        pack(scratch.means, chunks.means, None, first, None)
     for low in range(others.start, others.stop, len(scratch.links)):
         high = min(low + len(scratch.links), others.stop)
+        if _rule_out(chunks, first, low, high, ceiling, scratch) == 0:
+            continue
         _measure(chunks, first, low, high, scratch)
         for later in range(low, high):
             lanes = bits(load(scratch.links, (later - low, 0)) < ceiling)
@@ -190,22 +216,45 @@ def _find_links(
 
 
 @inline
+def _rule_out(
+    chunks: _RowChunks, first: int, low: int, high: int, ceiling: float, scratch: _LinkScratch
+) -> int:
+    """Start the links to each chunk at 0, or at infinity if none is wanted. Return how many chunks are."""
+    reach = (math.sqrt(ceiling) if chunks.is_squared else ceiling) + 4 * chunks.max_shift
+    heads, n_wanted = load(chunks.heads, first), 0
+    for start in range(low, high, COLUMNS):
+        near = -1
+        if len(chunks.means):
+            squares, near = squared_distances(scratch.means, chunks.means, start), 0
+            for column in range(COLUMNS):
+                is_foreign = heads != item(chunks.heads, min(start + column, high - 1))
+                near |= np.int64(bits((squares[column] <= reach * reach) & is_foreign) != 0) << column
+        for later in range(start, min(start + COLUMNS, high)):
+            is_wanted = near >> (later - start) & 1
+            store(scratch.links, (later - low, 0), broadcast(np.float32(0 if is_wanted else np.inf), LANES))
+            n_wanted += is_wanted
+    return n_wanted
+
+
+@inline
 def _measure(chunks: _RowChunks, first: int, low: int, high: int, scratch: _LinkScratch) -> None:
     """Fill in the links from the chunks at `first` to those from `low` to `high`.
 
     A lane holds one chunk, a point at a time, so that no link is summed across lanes.
     """
     edges, links, last = chunks.edges, scratch.links, min(first + LANES, len(chunks.heads)) - 1
-    for at in range(high - low):
-        store(links, (at, 0), broadcast(np.float32(0), LANES))
     for depth in range(edges[last + 1] - edges[last]):
         for lane in range(LANES):
             chunk = min(first + lane, last)
             point = scratch.points[lane] = min(edges[chunk] + depth, edges[chunk + 1] - 1)
             scratch.weights[lane] = chunks.weights[point] if point == edges[chunk] + depth else 0
         pack(scratch.tile, chunks.points, scratch.points, 0, None)
-        shares, stop = load(scratch.weights, 0), edges[high]
-        for start in range(edges[low], stop, COLUMNS):
+        shares, start, stop = load(scratch.weights, 0), edges[low], edges[high]
+        while start < stop:
+            chunk = item(chunks.owners, start)
+            if item(links, (chunk - low, 0)) == np.inf:
+                start = edges[chunk + 1]
+                continue
             squares = squared_distances(scratch.tile, chunks.points, start)
             for column in range(COLUMNS):
                 if start + column < stop:
@@ -216,3 +265,4 @@ def _measure(chunks: _RowChunks, first: int, low: int, high: int, scratch: _Link
                         term = shares * (square if chunks.is_squared else sqrt(square))
                         link = read(links, index, LANES) + term * item(chunks.weights, start + column)
                     write(links, index, link)
+            start += COLUMNS

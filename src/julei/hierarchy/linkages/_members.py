@@ -3,7 +3,8 @@
 A search measures from the cluster's rows to those of a few candidates, which the centroids or the link graph
 select. Where that saves little, or the metric has no such bound, the cluster gets a *link vector*: its link to
 every row. A few vectors are cached. A union inherits a vector and only adds its new rows, so a cluster that grows
-row by row isn't measured again each time. Searches by the graph also read their linkage with such a cluster from
+row by row isn't measured again each time. In many columns those rows wait until there are enough for one pass over
+memory; meanwhile the vector is a lower bound. Searches by the graph also read their linkage with such a cluster from
 its vector.
 """
 
@@ -13,21 +14,22 @@ import numpy as np
 
 from julei._backends.arrays import Array, Floats, aligned_empty
 from julei._backends.threads import Threads
-from julei._compile.jit import inline
-from julei._simd.memory import store
+from julei._compile.jit import inline, kernel
+from julei._simd.memory import load_lanes, store
 from julei._simd.packed import WIDTH
 from julei._simd.padded import item
-from julei._simd.vector import broadcast, maximum
+from julei._simd.vector import bits, broadcast, lane_of, maximum
 from julei.hierarchy.linkages import _queue
 from julei.hierarchy.linkages._centroid_search import begin, next_slot, work_done
 from julei.hierarchy.linkages._centroids import Centroids, join_centers, radius_for
 from julei.hierarchy.linkages._link_graph import LinkGraph, find_candidates, gather, link_gathered
 from julei.hierarchy.linkages._queue import NOBODY, PAUSE, MergeQueue, shares
-from julei.hierarchy.linkages._sweep import ClusterRows, add_row, sweep, sweep_tile
+from julei.hierarchy.linkages._sweep import ClusterRows, add_link, add_row, sweep, sweep_tile
 
 _SHARED_WORK = 800_000  # cycles of a sweep that is left to the driver's threads
 _MAX_WORK = 300_000_000  # cycles of a search without a link vector, for Ctrl-C's sake
-_SEARCH, _WAITING_VECTOR, _WAITING_ROWS = range(3)
+_MAX_WAITING, _PAIR_WORK_PER_WAITING = 16, 3  # rows that a vector may lack
+_SEARCH, _WAITING_VECTOR, _WAITING_ROWS, _WAITING_TILES = range(4)
 
 
 class Bound(NamedTuple):
@@ -71,6 +73,8 @@ class Members(NamedTuple):
     cache: LinkCache
     scratch: Floats  # by row
     stamps: Array  # the last search that put each tile's links in the scratch
+    tiles: Array  # those that a sweep has to measure
+    points: Floats  # its scratch
     state: Array
 
     @classmethod
@@ -82,18 +86,28 @@ class Members(NamedTuple):
         spent = np.full(n, 0.0 if bound.unit else np.inf)
         cache = LinkCache(aligned_empty((n_vectors, width), np.float64), owners, missing, held, spent)
         scratch, stamps = aligned_empty((width,), np.float64), np.zeros(len(rows.packed), np.int64)
-        lists, state = MemberLists(firsts, lasts, nexts, heads, listed), np.zeros(3, np.int64)
-        return cls(rows, centers, bound, LinkGraph.none(), lists, cache, scratch, stamps, state)
+        lists, state = MemberLists(firsts, lasts, nexts, heads, listed), np.zeros(4, np.int64)
+        sweeping = np.empty(len(rows.packed), np.int32), rows.new_points()
+        return cls(rows, centers, bound, LinkGraph.none(), lists, cache, scratch, stamps, *sweeping, state)
 
     def finish_sweep(self, threads: Threads) -> float:
         """Do the sweep that a search paused for, if one did, and return its work."""
         if count := self.state[_WAITING_ROWS]:
             rows, members = self.rows, self.lists.listed[:count]
             vector = self.cache.links[self.state[_WAITING_VECTOR]]
-            blocks = threads.blocks(len(rows.packed), WIDTH * count * rows.pair_work)
-            threads.map(lambda block: sweep(rows, members, block.start, block.stop, vector), blocks)
+            tiles = self.tiles[: self.state[_WAITING_TILES]]
+            blocks = threads.blocks(len(tiles), WIDTH * count * rows.pair_work)
+            threads.map(
+                lambda block: sweep(rows, members, tiles[slice(*block)], rows.new_points(), vector), blocks
+            )
             self.state[_WAITING_ROWS] = 0
         return float(count * len(self.lists.listed) * self.rows.pair_work)
+
+    def complete_vectors(self, threads: Threads) -> None:
+        """Add the rows that the link vectors lack."""
+        for vector in np.flatnonzero((self.cache.owners != NOBODY) & (self.cache.missing != NOBODY)):
+            _plan_sweep(self, vector)
+            self.finish_sweep(threads)
 
 
 def search_members(clusters: Members, queue: MergeQueue, a: int) -> float:
@@ -119,16 +133,70 @@ def search_members(clusters: Members, queue: MergeQueue, a: int) -> float:
         _take_vector(cache, queue.sizes, a, lists.firsts[a])
     vector = cache.held[a]
     members = lists.listed[: _list_rows(lists, cache.missing[vector])]
-    cache.missing[vector] = NOBODY
+    max_waiting = min(rows.pair_work / _PAIR_WORK_PER_WAITING, _MAX_WAITING)
+    if 0 < len(members) < max_waiting and cache.missing[vector] != lists.firsts[a]:
+        work = _search_by_vector(clusters, queue, a, members)
+        if work != PAUSE:
+            return work
+        _queue.clear_neighbors(queue, a)
     sweep_work = len(members) * len(rows.weights) * rows.pair_work
-    if sweep_work > _SHARED_WORK:
-        clusters.state[_WAITING_VECTOR], clusters.state[_WAITING_ROWS] = vector, len(members)
-        return PAUSE
     if len(members):
-        sweep(rows, members, 0, len(rows.packed), cache.links[vector])
+        _plan_sweep(clusters, vector)
+        if sweep_work > _SHARED_WORK:
+            return PAUSE
+        clusters.state[_WAITING_ROWS] = 0
+        sweep(
+            rows,
+            members,
+            clusters.tiles[: clusters.state[_WAITING_TILES]],
+            clusters.points,
+            cache.links[vector],
+        )
     _link_heads(rows, lists.heads, cache.links[vector], clusters.scratch)
     _queue.add_nearest(queue, a, clusters.scratch)
     return sweep_work + 8 * len(rows.weights)
+
+
+@kernel
+def _plan_sweep(clusters: Members, vector: int) -> None:
+    """List the rows that a vector lacks, and the tiles that hold a row of another cluster than its owner."""
+    heads, cache, state, count = clusters.lists.heads, clusters.cache, clusters.state, 0
+    for tile in range(len(clusters.tiles)):
+        clusters.tiles[count] = tile
+        is_last = tile == len(clusters.tiles) - 1
+        count += is_last or bits(load_lanes(heads, tile * WIDTH, WIDTH) != cache.owners[vector]) != 0
+    state[_WAITING_ROWS] = _list_rows(clusters.lists, cache.missing[vector])
+    state[_WAITING_VECTOR], state[_WAITING_TILES], cache.missing[vector] = vector, count, NOBODY
+
+
+@inline
+def _search_by_vector(clusters: Members, queue: MergeQueue, a: int, waiting: Array) -> float:
+    """Find the nearest lower node by a link vector that lacks a few rows, or return PAUSE if too many contend."""
+    rows, lists, bounds = clusters.rows, clusters.lists, clusters.scratch
+    vector, n_measured = clusters.cache.links[clusters.cache.held[a]], 0
+    _link_heads(rows, lists.heads, vector, bounds)
+    _queue.add_nearest(queue, a, bounds)
+    n_listed, limit, nearest = queue.neighbors.shape[1], np.inf, NOBODY
+    while queue.distances[a, 0] < limit:
+        for rank in range(n_listed):
+            if queue.distances[a, rank] < limit:
+                b, link = queue.heads[queue.neighbors[a, rank]], 0.0
+                row, bounds[b] = lists.firsts[b], np.inf
+                while row != NOBODY:
+                    if (n_measured := n_measured + 1) * len(waiting) * 2 > len(rows.packed):
+                        return PAUSE
+                    start = load_lanes(vector, row // WIDTH * WIDTH, WIDTH)
+                    links = sweep_tile(rows, waiting, rows.packed, row // WIDTH, start, np.inf)[0]
+                    link, row = add_link(rows, link, lane_of(links, row % WIDTH), row), item(lists.nexts, row)
+                if link < limit:
+                    limit, nearest = link, queue.nodes[b]
+        has_more = queue.distances[a, n_listed - 1] < limit
+        _queue.clear_neighbors(queue, a)
+        if has_more:
+            _queue.add_nearest(queue, a, bounds)
+    _queue.clear_neighbors(queue, a)
+    queue.neighbors[a, 0], queue.distances[a, 0] = nearest, limit
+    return n_measured * len(waiting) * WIDTH * rows.pair_work + 8 * len(rows.weights)
 
 
 @inline
@@ -192,9 +260,11 @@ def _search_by_graph(clusters: Members, queue: MergeQueue, a: int) -> float:
         for b in graph.candidates[:count]:
             if graph.min_links[b] < limit:
                 vector, link, tile = clusters.cache.held[b], 0.0, 0
-                if vector != NOBODY and clusters.cache.missing[vector] == NOBODY:
-                    link, tile = _link_by_vector(rows, lists, a, clusters.cache.links[vector]), n_tiles
-                others = lists.listed[: _list_rows(lists, lists.firsts[b]) if tile < n_tiles else 0]
+                start = lists.firsts[b]
+                if vector != NOBODY:
+                    link = _link_by_vector(rows, lists, a, clusters.cache.links[vector])
+                    start = clusters.cache.missing[vector]
+                others = lists.listed[: _list_rows(lists, start)]
                 while tile < n_tiles and link < limit:
                     link, tile = link_gathered(graph, rows, others, tile, link, limit), tile + 1
                     work += len(others) * WIDTH * rows.pair_work
@@ -255,19 +325,24 @@ def join_members(clusters: Members, queue: MergeQueue, a: int, b: int) -> None:
     # In the union's list, the rows that its vector already covers come first.
     front, back, p, q = (a, b, p, q) if cache.held[a] != NOBODY else (b, a, q, p)
     vector, other = cache.held[front], cache.held[back]
+    first, lacking = lists.firsts[front], lists.firsts[back]
     if other != NOBODY:
-        cache.owners[other] = NOBODY
+        cache.owners[other], lacking = NOBODY, cache.missing[other]
         for row in range(cache.links.shape[1]):
             x, y = cache.links[vector, row], cache.links[other, row]
             cache.links[vector, row] = maximum(x, y) if rows.is_complete else p * x + q * y
+        row = lists.firsts[back]
+        while lists.nexts[row] != lacking:
+            row = lists.nexts[row]
+        lists.nexts[row], first = first, lists.firsts[back]
     elif vector != NOBODY:
-        cache.missing[vector] = lists.firsts[back]
         for row in range(cache.links.shape[1]):
             cache.links[vector, row] *= p
     if vector != NOBODY:
         cache.owners[vector], cache.held[a] = a, vector
-    lists.nexts[lists.lasts[front]] = lists.firsts[back]
-    lists.firsts[a], lists.lasts[a] = lists.firsts[front], lists.lasts[back]
+        cache.missing[vector] = lacking if cache.missing[vector] == NOBODY else cache.missing[vector]
+    lists.nexts[lists.lasts[front]] = lacking
+    lists.firsts[a], lists.lasts[a] = first, lists.lasts[front if lacking == NOBODY else back]
 
 
 _join_centers = inline(join_centers)

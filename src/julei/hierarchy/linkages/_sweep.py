@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._backends.arrays import Array, Floats
+from julei._backends.arrays import Array, Floats, round_up
 from julei._backends.threads import Block, Threads, split
 from julei._compile.jit import by_type, inline, kernel
 from julei._simd.memory import load_lanes, store
 from julei._simd.packed import WIDTH, row_feature, tile_feature
+from julei._simd.packed_tiles import ROWS, by_differences
 from julei._simd.padded import item
 from julei._simd.vector import Lanes, bits, broadcast, fma, maximum
 from julei.distances.kernels._columnwise import Columnwise
@@ -22,8 +23,8 @@ from julei.distances.kernels._lookup import Lookup
 
 _BLOCK_WORK = 60_000_000  # cycles
 _BLOCKS_AT_ONCE = 128
-# Tiles stay in the L2 cache while members pass through L1, where each value takes a whole cache line.
-_CACHED_VECTORS, _CACHED_VALUES = 2048, 160
+_CACHED_VALUES = 2**14  # of members, which stay in the L2 cache while a tile is in L1
+_GROUP = 4  # members: a multiple of ROWS on every host
 
 
 class ClusterRows(NamedTuple):
@@ -32,6 +33,11 @@ class ClusterRows(NamedTuple):
     weights: Floats
     is_complete: bool
     pair_work: float
+
+    def new_points(self) -> Floats:
+        """Return the scratch of one thread's sweeps."""
+        n_features = self.packed.shape[1]
+        return np.empty((round_up(min(1 + _CACHED_VALUES // n_features, 256), _GROUP), n_features))
 
 
 def _add_in_twos(
@@ -51,6 +57,18 @@ def _add_in_twos(
     return links, len(members) // 2 * 2
 
 
+def _add_in_groups(
+    distance_kernel: Any, rows: ClusterRows, members: Array, points: Floats, tile: int, links: Lanes
+) -> tuple[Lanes, int]:
+    """Do the same a register tile at a time, given a copy of the members' rows."""
+    count = len(members) // _GROUP * _GROUP
+    for at in range(0, count, ROWS):
+        squares = by_differences(rows.packed, tile, points, at)
+        for i in range(ROWS):
+            links = fma(corrected(distance_kernel, squares[i]), item(rows.weights, members[at + i]), links)
+    return links, count
+
+
 def _add_none(
     distance_kernel: Any, rows: ClusterRows, members: Array, packed: Floats, tile: int, links: Lanes
 ) -> tuple[Lanes, int]:
@@ -58,6 +76,7 @@ def _add_none(
 
 
 _add_pairs: Any = by_type({Euclidean: _add_in_twos, Columnwise: _add_none, Lookup: _add_none})
+_add_groups: Any = by_type({Euclidean: _add_in_groups, Columnwise: _add_none, Lookup: _add_none})
 
 
 @inline
@@ -84,21 +103,26 @@ def sweep_tile(
 
 
 @kernel
-def sweep(rows: ClusterRows, members: Array, start: int, stop: int, vector: Floats) -> None:
-    """Add some members to a vector of links, one for each row, over the tiles from `start` to `stop`."""
-    n_features = rows.packed.shape[1]
-    n_tiles, n_members = 1 + _CACHED_VECTORS // n_features, 2 * (1 + _CACHED_VALUES // (2 * n_features))
-    for first in range(start, stop, n_tiles):
-        for at in range(0, len(members), n_members):
-            some = members[at : at + n_members]
-            for tile in range(first, min(first + n_tiles, stop)):
-                links = load_lanes(vector, tile * WIDTH, WIDTH)
-                store(vector, tile * WIDTH, sweep_tile(rows, some, rows.packed, tile, links, np.inf)[0])
+def sweep(rows: ClusterRows, members: Array, tiles: Array, points: Floats, vector: Floats) -> None:
+    """Add some members to a vector of links, one for each row, over some tiles."""
+    for first in range(0, len(members), len(points)):
+        some = members[first : first + len(points)]
+        for at in range(len(some)):
+            for feature in range(points.shape[1]):
+                points[at, feature] = row_feature(rows.packed, some[at], feature)
+        for tile in tiles:
+            links, done = load_lanes(vector, tile * WIDTH, WIDTH), 0
+            if not rows.is_complete:
+                links, done = _add_groups(rows.distance_kernel, rows, some, points, tile, links)
+            store(vector, tile * WIDTH, sweep_tile(rows, some[done:], rows.packed, tile, links, np.inf)[0])
 
 
-def link_all(rows: ClusterRows, edges: Array, threads: Threads) -> Floats:
-    """Return a matrix with the linkages below its diagonal. Cluster i is the rows from `edges[i]` to the next edge."""
-    count, n_rows = len(edges) - 1, int(edges[-1])
+def link_all(rows: ClusterRows, edges: Array, vectors: Floats, threads: Threads) -> Floats:
+    """Return a matrix with the linkages below its diagonal. Cluster i is the rows from `edges[i]` to the next edge.
+
+    The last clusters have their links to every row in `vectors`, and are not measured again.
+    """
+    count, n_rows = len(edges) - 1, int(edges[-1 - len(vectors)])
     distances, numbers = np.zeros((count, count)), np.arange(n_rows, dtype=np.int32)
     combine = np.maximum if rows.is_complete else np.add
 
@@ -106,10 +130,15 @@ def link_all(rows: ClusterRows, edges: Array, threads: Threads) -> Floats:
         """A block's first cluster may have begun in another, so its row is returned and not written."""
         first = int(edges.searchsorted(block.start, "right")) - 1
         shared, vector = np.zeros(count), np.empty(len(rows.packed) * WIDTH)
-        _link_block(rows, edges, first, numbers[slice(*block)], vector, shared, distances)
+        _link_block(
+            rows, edges, first, numbers[slice(*block)], tiles, rows.new_points(), vector, shared, distances
+        )
         return first, shared
 
-    blocks = split(n_rows, 1 + int(_BLOCK_WORK / (n_rows * (2 + rows.pair_work))))
+    for cluster, links in enumerate(vectors, count - len(vectors)):
+        distances[cluster, :cluster] = combine.reduceat(links * rows.weights, edges[:-1])[:cluster]
+    tiles = np.arange(len(rows.packed), dtype=np.int32)
+    blocks = split(n_rows, round_up(1 + int(_BLOCK_WORK / (1 + n_rows * (2 + rows.pair_work))), _GROUP))
     for some in split(len(blocks), _BLOCKS_AT_ONCE):
         for cluster, shared in threads.map(link, blocks[slice(*some)]):
             combine(distances[cluster, :cluster], shared[:cluster], out=distances[cluster, :cluster])
@@ -118,7 +147,15 @@ def link_all(rows: ClusterRows, edges: Array, threads: Threads) -> Floats:
 
 @kernel
 def _link_block(
-    rows: ClusterRows, edges: Array, first: int, members: Array, vector: Floats, shared: Floats, D: Floats
+    rows: ClusterRows,
+    edges: Array,
+    first: int,
+    members: Array,
+    tiles: Array,
+    points: Floats,
+    vector: Floats,
+    shared: Floats,
+    D: Floats,
 ) -> None:
     """Fill the rows of D for the clusters of some consecutive members. The first cluster's goes to `shared`."""
     cluster, start = first, members[0]
@@ -126,7 +163,7 @@ def _link_block(
         for row in range(edges[cluster]):
             vector[row] = 0.0
         own = members[max(edges[cluster] - start, 0) : edges[cluster + 1] - start]
-        sweep(rows, own, 0, -(-edges[cluster] // WIDTH), vector)
+        sweep(rows, own, tiles[: -(-edges[cluster] // WIDTH)], points, vector)
         out = shared if cluster == first else D[cluster]
         for other in range(cluster):
             link = 0.0
@@ -137,7 +174,11 @@ def _link_block(
 
 
 @inline
-def add_row(rows: ClusterRows, link: float, vector: Floats, row: int) -> float:
-    """Add one row of another cluster to the linkage with it."""
-    value = item(vector, row)
+def add_link(rows: ClusterRows, link: float, value: float, row: int) -> float:
+    """Add the link to one row of another cluster to the linkage with it."""
     return maximum(link, value) if rows.is_complete else link + value * item(rows.weights, row)  # type: ignore[no-any-return]
+
+
+@inline
+def add_row(rows: ClusterRows, link: float, vector: Floats, row: int) -> float:
+    return add_link(rows, link, item(vector, row), row)

@@ -34,7 +34,7 @@ def assert_naive(graph, data, k):
 @pytest.fixture
 def always_wide(monkeypatch):
     """Search all Euclidean rows by integers, however few, narrow or alike they are."""
-    monkeypatch.setattr(_graph, "_is_wide", lambda data, k, exact: True)
+    monkeypatch.setattr(_graph, "is_wide", lambda data, k, exact: True)
     monkeypatch.setattr(_search, "_MAX_CONTENDERS", 1)
     monkeypatch.setattr(_search, "_QUERIES", 100)
 

@@ -123,3 +123,16 @@ def test_refusals():
                 search(build_index(data, THREADS), k, THREADS)
     with pytest.raises(ValueError, match="one label"):
         closest_foreign_pair(data, np.zeros(5, int), THREADS)
+
+
+def test_a_few_far_values_dont_decide_the_split():
+    X = np.random.default_rng(0).normal(size=(5000, 2)) * [0.01, 1]
+    X[:5, 0] = 30
+    assert build_index(open_data(X, "euclidean", None, THREADS), THREADS).tree.axes[1] == 1
+
+
+def test_rows_are_split_where_those_sampled_are_all_equal():
+    X = np.zeros((5000, 2))
+    X[16:20, 1] = 1
+    tree = build_index(open_data(X, "euclidean", None, THREADS), THREADS).tree
+    assert (tree.axes[1], tree.cuts[1]) == (1, 0)

@@ -10,9 +10,12 @@ from scipy.cluster.hierarchy import linkage
 from julei._backends.threads import Threads
 from julei.distances._open import open_data
 from julei.distances.kernels._dispatch import correct
-from julei.neighbors import _boruvka, _spanning
+from julei.neighbors import _boruvka, _graph, _spanning
 from julei.neighbors._edges import Edges, in_order
+from julei.neighbors._index import build_index
+from julei.neighbors._shortlists import unpruned_share
 from julei.neighbors._spanning import spanning_tree, tree_of_index
+from julei.neighbors.wide import _search
 from tests.neighbors.cases import THREADS, datasets, indexes, reduced_matrix
 from tests.reference import neighbors as naive
 from tests.samples import awkward, blobs, col
@@ -41,6 +44,29 @@ def test_the_tree_is_prims_edge_for_edge(data, min_samples):
 def test_core_distances_beyond_the_lists_budget(kind, monkeypatch):
     monkeypatch.setattr(_boruvka, "_LISTED_BUDGET", 0)
     check_tree(open_data(awkward(kind, 300, 3), "euclidean", None, THREADS), 20)
+
+
+@pytest.mark.parametrize("kind", ["plain", "blobs", "ties"])
+@pytest.mark.parametrize("min_samples", [1, 5, 20])
+def test_lists_from_the_search_for_wide_rows_give_the_same_tree(kind, min_samples, monkeypatch):
+    data = open_data(awkward(kind, 1100, 40), "euclidean", None, THREADS)
+    expected = spanning_tree(data, THREADS, min_samples=min_samples)
+    monkeypatch.setattr(_graph, "_MIN_WIDE_ROWS", 0)
+    monkeypatch.setattr(_search, "_MAX_CONTENDERS", 1)
+    monkeypatch.setattr(_spanning, "beats_index", lambda *_: True)
+    monkeypatch.setattr(_spanning, "shortlists", None)
+    for column, wanted in zip(spanning_tree(data, THREADS, min_samples=min_samples), expected, strict=True):
+        assert_array_equal(column, wanted)
+
+
+def test_a_sample_tells_whether_the_prefilter_prunes():
+    apart, together = (
+        unpruned_share(
+            build_index(open_data(blobs(4000, 20, 10, spread=spread), "euclidean", None, THREADS), THREADS), 5
+        )
+        for spread in (50, 0)
+    )
+    assert apart < 0.2 < 0.9 < together < 1.1
 
 
 @settings(max_examples=60)

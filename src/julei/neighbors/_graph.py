@@ -129,13 +129,20 @@ def neighbor_graph(data: MetricData, k: int, threads: Threads, *, exact: bool = 
 
 def wide_graph(data: MetricData, k: int, threads: Threads, *, exact: bool) -> NeighborGraph | None:
     """Return the graph by the search for many wide rows, or None where a tree's exact search is the faster."""
-    search = WideSearch(_coordinates(data, threads), k + 1, threads) if _is_wide(data, k, exact) else None
-    if search is None or not search.pays:
+    if (search := wide_search(data, k, threads, exact=exact)) is None:
         return None
     lists, recall = (search.exact(), 1.0) if exact else search.approximate()
     del search
     indices, squares = _without_selves(*lists)
     return NeighborGraph(indices, correct(data.distance_kernel, squares), recall, exact)
+
+
+def wide_search(data: MetricData, k: int, threads: Threads, *, exact: bool) -> WideSearch | None:
+    """Return a search for each row and its k nearest others, if it pays."""
+    search = (
+        WideSearch(_coordinates(data, threads), k + 1, threads) if is_wide(data, k, exact=exact) else None
+    )
+    return search if search is not None and search.pays else None
 
 
 def _coordinates(data: MetricData, threads: Threads) -> Array:
@@ -145,7 +152,7 @@ def _coordinates(data: MetricData, threads: Threads) -> Array:
     )
 
 
-def _is_wide(data: MetricData, k: int, exact: bool) -> bool:
+def is_wide(data: MetricData, k: int, *, exact: bool) -> bool:
     if (
         not isinstance(data.distance_kernel, Euclidean)
         or len(data) < _MIN_WIDE_ROWS

@@ -15,6 +15,7 @@ from julei._compile.jit import inline, kernel
 from julei._simd.packed import WIDTH, pack_rows, row_feature, tile_feature
 from julei._simd.vector import (
     Lanes,
+    absolute,
     bits,
     broadcast,
     lowest_bit,
@@ -28,6 +29,7 @@ from julei._simd.vector import (
 
 MIXED = -1  # the label of a node whose rows have several
 _CACHED_VECTORS = 2**13
+_SAMPLED_TILES = 32
 
 
 class KdTree(NamedTuple):
@@ -114,17 +116,32 @@ def _split_levels(tree: KdTree, spans: Array, tiles: int, levels: int, root: int
 
 @inline
 def _split(tree: KdTree, node: int, start: int, middle: int, stop: int) -> None:
-    """Split some tiles on their widest feature. Equal rows are left in order, and searches go left first."""
-    axis, low, high = 0, 0.0, 0.0
-    for feature in range(tree.packed.shape[1]):
-        lower, upper = _extent(tree.packed, feature, start, stop)
-        if upper - lower > high - low:
-            axis, low, high = feature, lower, upper
+    """Split some tiles on their most spread feature. Equal rows are left in order, and searches go left first."""
+    axis, widest, step = 0, 0.0, 1 + (stop - start - 1) // _SAMPLED_TILES
+    while step and widest == 0:
+        for feature in range(tree.packed.shape[1]):
+            spread = _spread(tree.packed, feature, start, min(stop, len(tree.packed) - 1), step)
+            if spread > widest:
+                axis, widest = feature, spread
+        step = 1 if step > 1 else 0  # the sampled rows may all be equal
+    low, high = _extent(tree.packed, axis, start, stop)
     if low < high:
         cut, is_tied = _find_cut(tree.packed, axis, start, middle, stop, low, high)
         tree.axes[node], tree.cuts[node] = axis, cut
         for or_equal in range(1 + is_tied):
             _exchange(tree.packed, tree.order, axis, start, middle, stop, cut, or_equal)
+
+
+@inline
+def _spread(packed: Floats, feature: int, start: int, stop: int, step: int) -> float:
+    """Return a feature's absolute deviations from its mean, summed over some tiles. Its range would follow outliers."""
+    origin, sums, count = packed[start, feature, 0], broadcast(0.0, WIDTH), 0
+    for tile in range(start, stop, step):
+        sums, count = sums + (tile_feature(packed, tile, feature) - origin), count + WIDTH
+    mean, sums = origin + total(sums) / count, broadcast(0.0, WIDTH)
+    for tile in range(start, stop, step):
+        sums += absolute(tile_feature(packed, tile, feature) - mean)
+    return total(sums)  # type: ignore[no-any-return]
 
 
 @inline

@@ -65,13 +65,22 @@ class PrefilterQueries(NamedTuple):
     quantized: Array  # int32 (1, pair of features, lane)
     factors: Array  # float32 (2, lane): scale × an integer step, and scratch
     norms: Floats  # |x - b|² × scale² × shrink, less underflow
+    n_products: Array  # one number: how often a query has been multiplied with a tile
 
     @classmethod
     def of(cls, prefilter: Prefilter) -> "PrefilterQueries":
         squares, margins = aligned_empty((2, len(prefilter.centers), WIDTH), np.float64)
         quantized = np.empty((1, *prefilter.quantized.shape[1:]), np.int32)
         factors = np.empty((2, WIDTH), np.float32)
-        return cls(np.empty(2, np.int64), squares, margins, quantized, factors, np.empty(WIDTH))
+        return cls(
+            np.empty(2, np.int64),
+            squares,
+            margins,
+            quantized,
+            factors,
+            np.empty(WIDTH),
+            np.zeros(1, np.int64),
+        )
 
 
 def build_prefilter(tree: KdTree, centers: Floats, threads: Threads) -> Prefilter:
@@ -177,6 +186,7 @@ def prune_lanes(
     waiting, survivors = lanes, 0
     while waiting:
         products = short_products(prefilter.quantized, tile, state.quantized, waiting)
+        state.n_products[0] += COLUMNS
         units, norms = tile_feature(prefilter.factors, tile, 0), tile_feature(prefilter.factors, tile, 1)
         for column in range(COLUMNS):
             lane = np.uint64(lowest_bit(waiting | 1 << (WIDTH - 1)))

@@ -20,6 +20,7 @@ from julei.neighbors._index import Index
 from julei.neighbors._traversal import Queries, Traversal, begin, measure, next_tile
 
 MAX_SHORTLISTED = 128  # beyond this a heap is faster
+_SAMPLED_TILES = 6
 
 
 class Shortlists(NamedTuple):
@@ -34,7 +35,7 @@ class Shortlists(NamedTuple):
 class _NeighborLog(NamedTuple):
     nearest: Floats  # (rank, lane)
     offers: Floats  # (slot, lane): what one tile adds, and infinity
-    distances: Floats  # from one lane to that tile
+    distances: Floats  # (lane, row of that tile)
     reduced: Floats  # (lane, entry): the log
     positions: Array
     counts: Array  # of each lane's entries
@@ -45,7 +46,7 @@ class _NeighborLog(NamedTuple):
         offers.fill(np.inf)
         shape = WIDTH, 3 * (n_ranks + WIDTH)
         log = np.empty(shape), np.empty(shape, np.int32), np.empty(WIDTH, np.int64)
-        return cls(nearest, offers, np.empty(WIDTH), *log)
+        return cls(nearest, offers, aligned_empty((WIDTH, WIDTH), np.float64), *log)
 
 
 def empty_lists(n_queries: int, length: int) -> tuple[Floats, Array]:
@@ -69,6 +70,16 @@ def shortlists(index: Index, queries: Queries, k: int, length: int, threads: Thr
     return lists
 
 
+def unpruned_share(index: Index, k: int) -> float:
+    """Estimate the share of all pairs that a prefilter multiplies in the search for each row's k nearest."""
+    tiles = np.linspace(0, len(index) // WIDTH - 1, 2 * _SAMPLED_TILES + 1).astype(np.int64)[1::2]
+    queries = index.own((WIDTH * tiles[:, None] + np.arange(WIDTH)).reshape(-1))
+    traversal, count = Traversal.of(index.tree, index.prefilter, queries), len(queries.members)
+    lists = Shortlists(np.empty(count), np.empty(count), *empty_lists(count, 0))
+    _search(traversal, k, _NeighborLog.of(k), lists)
+    return float(traversal.state.n_products[0] * WIDTH / (count * len(index)))
+
+
 @kernel
 def _search(traversal: Traversal, k: int, scratch: _NeighborLog, lists: Shortlists) -> None:
     nearest, offers, distances, reduced, positions, counts = scratch
@@ -86,21 +97,23 @@ def _search(traversal: Traversal, k: int, scratch: _NeighborLog, lists: Shortlis
                 longest = _compact_log(scratch, length)
             if lanes == 0:
                 break
-            n_offers = 0
-            while lanes:
+            n_offers = has_hits = 0
+            while lanes:  # with no branch on a distance, so that several are under way at once
                 lane, lanes = np.uint64(lowest_bit(lanes)), lanes & (lanes - 1)
                 measured = measure(traversal, np.int64(lane), tile)  # type: ignore[arg-type]
-                hits = bits(measured < traversal.limits[lane])
-                if hits:
-                    set_lanes(distances, 0, measured)
-                    slot, start = 0, counts[lane]
-                    while hits:
-                        hit, hits, entry = lowest_bit(hits), hits & (hits - 1), np.uint64(start + slot)
-                        offers[np.uint64(slot), lane] = reduced[lane, entry] = distances[np.uint64(hit)]
-                        positions[lane, entry] = tile * WIDTH + hit
-                        slot += 1
-                    counts[lane] = start + slot
-                    n_offers, longest = max(n_offers, slot), max(longest, start + slot)
+                set_lanes(distances, (lane, 0), measured)
+                has_hits |= (bits(measured < traversal.limits[lane]) != 0) << np.int64(lane)
+            while has_hits:
+                lane, has_hits = np.uint64(lowest_bit(has_hits)), has_hits & (has_hits - 1)
+                hits = bits(get_lanes(distances, (lane, 0)) < traversal.limits[lane])
+                slot, start = 0, counts[lane]
+                while hits:
+                    hit, hits, entry = lowest_bit(hits), hits & (hits - 1), np.uint64(start + slot)
+                    offers[np.uint64(slot), lane] = reduced[lane, entry] = distances[lane, np.uint64(hit)]
+                    positions[lane, entry] = tile * WIDTH + hit
+                    slot += 1
+                counts[lane] = start + slot
+                n_offers, longest = max(n_offers, slot), max(longest, start + slot)
             if n_offers:
                 _insert(nearest, offers, n_offers)
                 farthest = get_lanes(nearest, (len(nearest) - 1, 0))

@@ -10,11 +10,13 @@ from julei.distances._data import MetricData
 from julei.distances.kernels._dispatch import correct, reduced_limits
 from julei.neighbors._boruvka import boruvka, list_length
 from julei.neighbors._edges import Edges, in_order
+from julei.neighbors._graph import is_wide, wide_search
 from julei.neighbors._index import Index, build_index
 from julei.neighbors._nearest import check_k, kth_reduced
 from julei.neighbors._prim import prim
 from julei.neighbors._repeats import first_copies_if_many
-from julei.neighbors._shortlists import MAX_SHORTLISTED, shortlists
+from julei.neighbors._shortlists import MAX_SHORTLISTED, Shortlists, shortlists, unpruned_share
+from julei.neighbors.wide._search import beats_index
 
 _MAX_IDLE_THREADS = 6  # where nothing is pruned, Borůvka's iterations measure each pair about this often
 
@@ -99,7 +101,23 @@ def _find_edges(
         return prim(index, cores), cores
     if cores is None and min_samples > MAX_SHORTLISTED:
         cores = kth_reduced(index, index.own(), min_samples, threads)
-    k = min_samples if cores is None else 1
-    lists = shortlists(index, index.own(), k, list_length(index, min_samples), threads)
+    k, length = min_samples if cores is None else 1, list_length(index, min_samples)
+    lists = _wide_lists(index, k, length, threads) or shortlists(index, index.own(), k, length, threads)
     cores = lists.kth if cores is None else cores
     return boruvka(index, lists, cores, threads), cores
+
+
+def _wide_lists(index: Index, k: int, length: int, threads: Threads) -> Shortlists | None:
+    """Return the shortlists by the search for many wide rows, or None where the index is the faster."""
+    data = index.data
+    if not (length and index.has_prefilter and is_wide(data, length, exact=True)):
+        return None
+    if not beats_index(len(data), data.n_coordinates, unpruned_share(index, length)):
+        return None
+    if (search := wide_search(data, length, threads, exact=True)) is None:
+        return None
+    found = search.exact()
+    del search
+    squares, rows = found.squares[index.order], found.rows[index.order]
+    positions = index.by_row(np.arange(len(index), dtype=np.int32))[rows[:, :-1]]
+    return Shortlists(squares[:, k - 1].copy(), squares[:, -1].copy(), squares[:, :-1].copy(), positions)

@@ -228,7 +228,7 @@ def _rule_out(
             squares, near = squared_distances(scratch.means, chunks.means, start), 0
             for column in range(COLUMNS):
                 is_foreign = heads != item(chunks.heads, min(start + column, high - 1))
-                near |= np.int64(bits((squares[column] <= reach * reach) & is_foreign) != 0) << column
+                near |= (bits((squares[column] <= reach * reach) & is_foreign) != 0) << column
         for later in range(start, min(start + COLUMNS, high)):
             is_wanted = near >> (later - start) & 1
             store(scratch.links, (later - low, 0), broadcast(np.float32(0 if is_wanted else np.inf), LANES))

@@ -105,7 +105,7 @@ class Members(NamedTuple):
 
     def complete_vectors(self, threads: Threads) -> None:
         """Add the rows that the link vectors lack."""
-        for vector in np.flatnonzero((self.cache.owners != NOBODY) & (self.cache.missing != NOBODY)):
+        for vector in np.flatnonzero((self.cache.owners != NOBODY) & (self.cache.missing != NOBODY)).tolist():
             _plan_sweep(self, vector)
             self.finish_sweep(threads)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from julei._backends.arrays import Array
 from julei._backends.threads import Block, Threads, split
-from julei._simd.host import LANES
+from julei._simd.host import CODES_PER_LANE, LANES
 from julei.neighbors.wide._cells import NO_KEY, Quantizer, find_centers, lay_out, nearest_in_all, search_cells
 from julei.neighbors.wide._descent import Candidates, descend
 from julei.neighbors.wide._exact import ExactLists, contending_pairs, measure_pairs
@@ -26,6 +26,12 @@ _MIN_GAIN = 0.01  # in recall, for one more iteration
 _MIN_CANDIDATES = 20
 _QUERIES = 2048  # that search cells together, so that each cell is read for many
 _SCAN_WORK = 2**33  # products of lanes in a task, after which Ctrl-C is still prompt
+
+
+def beats_index(n_rows: int, n_features: int, unpruned_share: float) -> bool:
+    """Return whether an exact search is faster than that of an index whose prefilter meets a share of the pairs."""
+    by_index = n_rows * unpruned_share * (1 + n_features / 12)  # roughly a row's cycles
+    return by_index > 55_000 + 200 * n_features + n_rows * (0.6 + n_features / 24 / CODES_PER_LANE)
 
 
 class WideSearch:

@@ -1,6 +1,5 @@
-"""Draw the races' ratios: a line for each method, and a bar for each race beside its floor and target."""
+"""Draw the races' ratios: the headline for the README, and every race beside its floor and target."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from benchmarks.results import fastest_peer
+from benchmarks.results import fastest_peer, times
 
 Races = list[dict[str, Any]]
 
@@ -18,32 +17,6 @@ MARKS = {
     "floor": {"marker": "|", "markersize": 13, "markeredgewidth": 2, "color": "black", "linestyle": ""},
     "target": {"marker": "D", "markersize": 5, "markerfacecolor": "white", "color": "black", "linestyle": ""},
 }
-# Each kind of data has its words, its marker and its place within a method's line.
-DOTS = {
-    "blobs": ("clustered data", "o", -0.27),
-    "uniform": ("uniform data", "s", 0),
-    "real": ("real data", "^", 0.27),
-}
-# A race belongs to the first method whose pattern is in its work.
-METHODS = {
-    "k-means": "k-means",
-    "k-modes": "k-modes",
-    "k-medoids": "k-medoids",
-    "Gaussian mixtures": "mixture",
-    "Latent classes": "latent classes",
-    "LVQ": "LVQ",
-    "DBSCAN": r"\bDBSCAN",
-    "HDBSCAN": "HDBSCAN",
-    "Leiden": "Leiden",
-    "Spectral": "spectral",
-    "Neighbour search": "^15 nearest",
-    "Hierarchical": "linkage",
-    "Validity indices": "silhouette|Dunn|Rand",
-}
-
-
-def method(work: str) -> str:
-    return next(name for name, pattern in METHODS.items() if re.search(pattern, work))
 
 
 def _frame(axes: Axes, lines: list[str], values: list[float]) -> None:
@@ -67,31 +40,22 @@ def _note(axes: Axes, y: float, text: str, **style: Any) -> None:
     axes.annotate(text, (1, y), va="center", fontsize=9, **place, **style)
 
 
-def draw_methods(races: Races, path: Path) -> None:
-    groups = {name: own for name in METHODS if (own := [r for r in races if method(r["work"]) == name])}
-    figure = Figure(figsize=(10, 3.6), layout="constrained")
+def draw_headline(races: Races, path: Path) -> None:
+    figure = Figure(figsize=(10, 1 + 0.26 * len(races)), layout="constrained")
     axes = figure.subplots()
-    _frame(axes, list(groups), [race["ratio"] for race in races])
-    dots = {}
-    for y, own in enumerate(groups.values()):
-        if y % 2 == 0:
-            axes.axhspan(y - 0.5, y + 0.5, color="0.96", zorder=0)
-        _note(axes, y, ", ".join(dict.fromkeys(map(fastest_peer, own))), color="0.35")
-        for race in own:
-            words, marker, offset = DOTS[race["data"]]
-            words, marker = (words, marker) if race["agrees"] else ("check failed", "X")
-            style = {"color": COLORS[race["data"]], "markersize": 6, "mec": "white", "mew": 0.5}
-            (dots[words],) = axes.plot(race["ratio"], y + offset, marker, **style)
+    works = [race["work"].removesuffix(", float32") for race in races]
+    _frame(axes, works, [1.25 * race["ratio"] for race in races])
+    for y, race in enumerate(races):
+        bars = axes.barh(y, race["ratio"] - 1, left=1, height=0.65, color=COLORS["real"])
+        axes.bar_label(
+            bars, [times(race["ratio"]) if race["agrees"] else "check failed"], padding=3, fontsize=9
+        )
+        _note(axes, y, fastest_peer(race), color="0.35")
     _note(axes, -1, "against", color="0.35", weight="bold", annotation_clip=False)
-    figure.suptitle(
-        "How many times faster julei is than the fastest other library measured",
-        x=0.01,
-        ha="left",
-        weight="bold",
-    )
-    axes.set_xlabel("Each mark is one benchmark on two cores, and all are shown. At 1× the times are equal.")
-    tight = {"frameon": False, "borderpad": 0, "handletextpad": 0, "columnspacing": 0.8}
-    axes.legend(dots.values(), dots, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, **tight)
+    axes.tick_params(labelsize=9)
+    title = "How many times faster julei is on real data than the fastest other library measured"
+    figure.suptitle(title, x=0.01, ha="left", weight="bold")
+    axes.set_xlabel("On two cores. At 1× the times are equal.")
     figure.savefig(path, dpi=100, metadata={"Software": None})
 
 

@@ -35,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _is_named(row: Race | Limits, name: str) -> bool:
-    suffix = r"\d*[a-z]?" if name.isalpha() else "[a-z]?"
+    suffix = r"[A-Z]?\d*[a-z]?" if name == "R" else r"\d*[a-z]?" if name.isalpha() else "[a-z]?"
     return re.fullmatch(re.escape(name) + (suffix if isinstance(row, Race) else ""), row.name) is not None
 
 
@@ -83,7 +83,7 @@ def _draw_charts() -> None:
     from benchmarks import chart  # not above: every contender's process imports this module anew
 
     races = results.races_of(results.load())
-    chart.draw_methods(races, page.SUMMARY.with_name("speed.png"))
+    chart.draw_headline(results.headline_of(races), page.SUMMARY.with_name("speed.png"))
     chart.draw_races(races, page.DETAILS.with_suffix(".png"))
 
 

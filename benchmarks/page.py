@@ -1,6 +1,5 @@
 """Write the results between the markers of docs/performance.md, and of the full list in results.md."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import standing
 from benchmarks.model import KINDS, REAL
-from benchmarks.results import Results, fastest_peer, races_of
+from benchmarks.results import Results, fastest_peer, headline_of, races_of, times
 from benchmarks.standing import Entry
 
 SUMMARY = Path(__file__).parents[1] / "docs" / "performance.md"
@@ -19,9 +18,8 @@ _KIND = re.compile(r"(, )?\b({})\b(?(1)|: )".format("|".join(KINDS)))
 _START_UP = ("first-use", "later-use", "small-fit")
 _CHOICE = ("choice-held-out", "choice-published", "choice-generated")
 _SHORTFALL = "1 - adjusted"
-# The summary has a race or two of each method, against scikit-learn where that was run.
-_HEADLINES = ("K2", "K6a", "R1a", "R3a", "P1", "G2", "D1", "R3b", "H1a", "R3c", "A2a", "A4d", "L1", "V2")
-_HEADLINES += ("RN1", "RN2", "RL2a", "M1")
+# After its headline, the summary has a race of each other kind, against scikit-learn where that was run.
+_OTHERS = ("K2", "R1a", "P1", "G2", "D1", "R3b", "H1a", "A2a", "A4d", "L1", "V2", "M1")
 _USUAL_PEER = "scikit-learn"
 
 
@@ -46,15 +44,10 @@ def _processor(entry: Entry) -> str:
     return re.search(r"\((\S+)\), \d+ cores$", entry["processor"])[1].replace("znver", "Zen ")
 
 
-def _times(ratio: float) -> str:
-    """Round down, so that no ratio seems to reach what it misses."""
-    return f"{math.floor(10 * ratio) / 10:.1f}×"
-
-
 def _ratio(race: Entry | None) -> str:
     if race is None:
         return ""
-    text = f"**{_times(race['ratio'])}**"
+    text = f"**{times(race['ratio'])}**"
     return text if race["passed"] else f"{text} {outcome(race)}"
 
 
@@ -63,15 +56,27 @@ def _sources(races: list[Entry]) -> list[str]:
     return [seconds, _both(map(fastest_peer, races)), _both(map(_processor, races))]
 
 
+def _goals(race: Entry) -> str:
+    return (
+        f"{race['floor']:g}× / {race['target']:g}×" + " ✓" * standing.at_target(race)
+        if race["target"]
+        else ""
+    )
+
+
+def _headline_cells(race: Entry) -> list[str]:
+    peer = fastest_peer(race)
+    ours, theirs = (f"{race['seconds'][name]:.3g} s" for name in ("julei", peer))
+    return [f"{race['row']}: {race['work']}", ours, f"{peer} {theirs}", _ratio(race)]
+
+
 def _generated_cells(races: list[Entry]) -> list[str]:
     first, kinds = races[0], {race["data"]: race for race in races}
-    goals = f"{first['floor']:g}× / {first['target']:g}×" if first["target"] else ""
-    goals += " ✓" * standing.at_target(first)
     ratios = [_ratio(kinds.get(kind)) for kind in KINDS]
-    return [first["row"], first["work"], goals, *ratios, *_sources(races)]
+    return [first["row"], first["work"], _goals(first), *ratios, *_sources(races)]
 
 
-def _headline_cells(races: list[Entry]) -> list[str]:
+def _other_cells(races: list[Entry]) -> list[str]:
     kinds = {race["data"]: race for race in races}
     first = kinds.get(REAL) or kinds["blobs"]
     peer = _USUAL_PEER if _USUAL_PEER in first["seconds"] else fastest_peer(first)
@@ -79,7 +84,7 @@ def _headline_cells(races: list[Entry]) -> list[str]:
     def lead(race: Entry | None) -> str:
         if race is None:
             return "real data"
-        return _times(race["seconds"][peer] / race["seconds"]["julei"]) if race["agrees"] else outcome(race)
+        return times(race["seconds"][peer] / race["seconds"]["julei"]) if race["agrees"] else outcome(race)
 
     ours, theirs = (f"{first['seconds'][name]:.3g} s" for name in ("julei", peer))
     ratios = [f"**{lead(first)}**", lead(kinds.get("uniform"))]
@@ -149,14 +154,17 @@ def filled(text: str, results: Results) -> str:
     for race in races:
         if race["data"] != REAL:
             generated[race["row"]].append(race)
-    real = [[r["row"], r["work"], _ratio(r), *_sources([r])] for r in races if r["data"] == REAL]
+    real = [[r["row"], r["work"], _goals(r), _ratio(r), *_sources([r])] for r in races if r["data"] == REAL]
     sources = ["julei, s", "Fastest peer", "Processor"]
-    headlines = [[race for race in races if race["row"] == row] for row in _HEADLINES]
+    others = [[race for race in races if race["row"] == row] for row in _OTHERS]
     choice = [reading for entry in limits if entry["row"] in _CHOICE for reading in entry["readings"]]
     blocks = {
+        "headline": _table(
+            ["Work", "julei", "Fastest other library", "Ratio"], map(_headline_cells, headline_of(races))
+        ),
         "times": _table(
             ["Work", "julei", "Other library", "Ratio", "On uniform rows"],
-            map(_headline_cells, filter(None, headlines)),
+            map(_other_cells, filter(None, others)),
         ),
         "choice": _table(["Sets", "Measured", "Required"], map(_choice_cells, choice)),
         "waits": _waits(limits),
@@ -166,7 +174,7 @@ def filled(text: str, results: Results) -> str:
             ["Row", "Work", "Floor / target", "Blobs", "Uniform", *sources],
             map(_generated_cells, generated.values()),
         ),
-        "real": _table(["Row", "Work", "Ratio", *sources], real),
+        "real": _table(["Row", "Work", "Floor / target", "Ratio", *sources], real),
         "start": _readings(entry for entry in limits if entry["row"].startswith(_START_UP)),
         "limits": _readings(entry for entry in limits if not entry["row"].startswith(_START_UP + _CHOICE)),
         "machines": _machines(list(results.values())),

@@ -1,6 +1,7 @@
 """The file of current results: one entry for each row and kind of data, with the machine that measured it."""
 
 import json
+import math
 import os
 import platform
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ from benchmarks.rows import ROWS
 
 FILE = Path(__file__).with_name("results.json")
 Results = dict[str, dict[str, Any]]
+_HEADLINE = ("RK", "RF", "RQ", "RN", "RL", "RH", "RD", "RA")
 
 
 def machine(packages: Iterable[str | None]) -> dict[str, Any]:
@@ -36,8 +38,18 @@ def fastest_peer(race: dict[str, Any]) -> str:
     return min((name for name in race["seconds"] if name != "julei"), key=race["seconds"].get)
 
 
+def times(ratio: float) -> str:
+    """Round down, so that no ratio seems to reach what it misses."""
+    return f"{math.floor(10 * ratio) / 10:.1f}×"
+
+
 def races_of(results: Results) -> list[dict[str, Any]]:
     return [entry for entry in results.values() if "ratio" in entry]
+
+
+def headline_of(races: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return the races that lead the README and the performance page."""
+    return [race for family in _HEADLINE for race in races if race["row"].startswith(family)]
 
 
 def load() -> Results:

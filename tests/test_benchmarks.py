@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from benchmarks import chart, command, page, results, standing
+from benchmarks import command, page, results, standing
 from benchmarks.model import Contender, Limits, Race, Reading, Settings, SkipError, relative_error
 from benchmarks.rows import ROWS, kmeans, kmeans_fits
 
@@ -21,8 +21,11 @@ def test_the_page_shows_the_recorded_results(path):
     assert page.filled(text, results.load()) == text
 
 
-def test_every_race_has_a_line_in_the_headline_chart():
-    assert {chart.method(row.work) for row in ROWS if isinstance(row, Race)} == set(chart.METHODS)
+def test_the_headline_has_the_real_rows_family_by_family():
+    races = [{"row": name} for name in ("K1", "RAa", "R1a", "RH1", "RH2", "RK1a", "M1")]
+    assert [race["row"] for race in results.headline_of(races)] == ["RK1a", "RH1", "RH2", "RAa"]
+    headline = results.headline_of([{"row": row.name, "is": row} for row in ROWS])
+    assert all(isinstance(race["is"], Race) and race["is"].is_real for race in headline)
 
 
 def test_lettered_rows_meet_a_goal_only_together_and_real_data_is_not_counted():

@@ -69,6 +69,8 @@ def recall_no_lower(X, answers):
     return Verdict(bool(shares["julei"] >= max(shares.values())), detail)
 
 
+FAISS = Contender("faiss", "faiss-cpu", faiss_flat, share=_FAISS_SHARE)
+
 ROWS = [
     Race(
         "RN1",
@@ -77,7 +79,7 @@ ROWS = [
         8,
         tokens,
         ours(julei_exact),
-        (Contender("faiss", "faiss-cpu", faiss_flat, share=_FAISS_SHARE),),
+        (FAISS,),
         recall_no_lower,
         datasets.TOKEN_PACKAGES,
         is_real=True,

@@ -216,3 +216,8 @@ def test_save_leaves_lazy_labels_out(threads, tmp_path):
     loaded = load(tmp_path / "model.julei")
     assert not hasattr(loaded, "labels_")
     np.testing.assert_array_equal(loaded.predict(X), model.labels_.compute())
+
+
+def test_the_quick_effort_is_refused_by_name():
+    with pytest.raises(ValueError, match="effort='quick'"):
+        KMeans(2, effort="quick").fit(lazy(X))

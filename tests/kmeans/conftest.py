@@ -1,6 +1,6 @@
 import pytest
 
-from julei.kmeans import _partition, _shortcuts
+from julei.kmeans import _dense, _partition
 
 
 @pytest.fixture(scope="module")
@@ -9,5 +9,5 @@ def pruned():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_partition, "_MIN_PRUNED_WORK", 0)
         patch.setattr(_partition, "_MIN_FILTERED_WORK", 0)
-        patch.setattr(_shortcuts, "_MIN_LOCAL_ROWS", 1e-9)
+        patch.setattr(_dense, "_MIN_PREFILTERED_ROWS", 0)
         yield

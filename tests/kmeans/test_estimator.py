@@ -115,6 +115,7 @@ def test_rows_without_weight_attract_no_centre(init, weight):
         {"copy_x": "yes"},
         {"algorithm": "full"},
         {"refine": "always"},
+        {"effort": "high"},
         {"metric": "manhattan"},
         {"n_jobs": 0},
     ],

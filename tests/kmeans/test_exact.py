@@ -12,13 +12,16 @@ from julei import KMeans
 from julei._backends.checks import check_rows
 from julei._backends.threads import Threads
 from julei._simd.host import HAS_CODE_PRODUCTS
+from julei._simd.principal import PrincipalAxes
+from julei.kmeans import _dense
 from julei.kmeans._bounds import new_bounds
-from julei.kmeans._float_search import PackedCenters
+from julei.kmeans._box_search import BoxedTiles, BoxSearch
+from julei.kmeans._dense import tighten
 from julei.kmeans._partition import Partition
-from julei.kmeans._quantized_search import quantized_search, quantizing_pays
+from julei.kmeans._prefilters import Projection, quantizing_pays
 from julei.kmeans._scaling import embed
 from julei.kmeans._seeding import CandidatePool, greedy_kmeans_plus_plus
-from julei.kmeans._shortcuts import local_search, tighten
+from julei.kmeans._wide_search import wide_search
 from tests.reference import kmeans as naive
 from tests.samples import AWKWARD, awkward, blobs, col, tables
 
@@ -29,6 +32,13 @@ LAYOUTS = [np.asarray, sparse.csr_array]
 
 def rows_of(X):
     return embed(check_rows(X, Threads(), accept_sparse=True), "euclidean", None).rows
+
+
+def projection_of(X, n_axes):
+    """Any orthonormal axes give true bounds."""
+    axes = np.linalg.svd(X - X.mean(axis=0, dtype=float), full_matrices=len(X) < X.shape[1])[2][:n_axes]
+    principal = PrincipalAxes(X[0].astype(float), np.ascontiguousarray(axes))
+    return Projection(principal, principal.project(X, Threads()).astype(np.float32))
 
 
 def assert_bounds_hold(bounds, X, centers, is_mover=False):
@@ -56,25 +66,33 @@ def test_lloyd_is_the_definition_to_the_bit(X, k, layout, weighted, data):
 
 @pytest.mark.parametrize("kind", AWKWARD)
 @pytest.mark.parametrize(
-    ("n_features", "k", "layout"),
+    ("n_features", "k", "layout", "aid"),
     [
-        (2, 90, np.asarray),
-        (3, 70, np.float32),
-        (19, 13, np.float32),
-        (131, 250, np.float32),
-        (300, 90, np.asarray),
-        (9, 35, sparse.csr_array),
+        (2, 90, np.asarray, None),
+        (2, 90, np.asarray, "boxes"),
+        (7, 40, np.float32, "boxes"),
+        (19, 13, np.float32, None),
+        (131, 250, np.float32, None),
+        (300, 90, np.asarray, None),
+        (40, 150, np.float32, "axes"),
+        (70, 300, np.asarray, "axes"),
+        (9, 35, sparse.csr_array, None),
     ],
 )
-def test_bounds_follow_centres_that_creep_jump_come_and_go(kind, n_features, k, layout):
+def test_bounds_follow_centres_that_creep_jump_come_and_go(kind, n_features, k, layout, aid, monkeypatch):
     random = np.random.default_rng(1)
     X = awkward(kind, 1101, n_features).astype(np.float32 if layout is np.float32 else float)
     partition = Partition(rows_of(layout(X)), np.ones(len(X)), Threads())
+    if aid == "boxes":
+        monkeypatch.setattr(_dense, "_MIN_BOXED_ROWS", 0)
+    elif aid == "axes":
+        partition.rows._projection = projection_of(partition.rows._X, n_features // 2)
     centers = X[:k].astype(float)
     for step in range(8):
         partition.assign(centers)
         np.testing.assert_array_equal(partition.labels, naive.nearest(X, centers))
-        assert_bounds_hold(partition._bounds, X, centers, partition._is_mover)
+        if aid != "boxes":
+            assert_bounds_hold(partition._bounds, X, centers, partition._is_mover)
         np.testing.assert_array_equal(
             partition.sums().counts, np.bincount(partition.labels, minlength=len(centers))
         )
@@ -90,7 +108,7 @@ def test_bounds_follow_centres_that_creep_jump_come_and_go(kind, n_features, k, 
 def test_a_row_that_refills_a_cluster_can_return_to_a_centre_that_was_a_mover(monkeypatch):
     X = col(0, 0, 0, 10, 1000, 1000)
     rows = rows_of(X)
-    monkeypatch.setattr(rows, "shortcut", lambda centers, _: partial(tighten, rows._X, centers))
+    monkeypatch.setattr(rows, "shortcut", lambda centers: partial(tighten, rows._X, centers))
     partition = Partition(rows, np.ones(len(X)), Threads())
     partition.assign(col(1, -100, 1000))
     partition.assign(col(0, -100, 1000))
@@ -102,39 +120,55 @@ def test_a_row_that_refills_a_cluster_can_return_to_a_centre_that_was_a_mover(mo
     np.testing.assert_array_equal(partition.labels, naive.nearest(X, centers))
 
 
-@given(tables(features=(1, 2, 3, 4)), st.sampled_from([17, 18, 60]), st.sampled_from([0, 1e-7, 1e-2]))
-def test_shortcuts_are_right_wherever_they_are_sure_and_keep_the_other_bounds(X, k, step):
+@given(tables(features=(1, 2, 3, 5, 8)), st.sampled_from([1, 8, 17, 60]), st.sampled_from([0, 1e-7, 1e-2]))
+def test_the_search_of_boxes_is_right_wherever_it_is_sure(X, k, step):
     random, dense = np.random.default_rng(k), rows_of(X)
-    X = dense._X  # tiny rows are rescaled
+    X, labels = dense._X, np.empty(len(X), np.int32)  # tiny rows are rescaled
+    search = BoxSearch(BoxedTiles.of(X, dense._origin, Threads()), labels)
     centers = X[np.arange(k) % len(X)] + random.choice([0, 1e-7, 0.3, 5], (k, 1))
-    moved = centers + step * random.normal(size=centers.shape)
-    for search in (local_search(X, moved), partial(tighten, X, moved)):
-        bounds, rows = new_bounds(len(X)), np.arange(len(X), dtype=np.uint32)
-        dense.exact_search(moved)(rows, bounds)
-        lost = random.random(len(X)) < 0.5
-        bounds.labels[lost], bounds.to_rest[lost] = random.integers(k, size=lost.sum()), 0
-        bounds.to_movers[:], bounds.upper[:] = bounds.to_rest, np.inf
-        sure = np.setdiff1d(np.arange(len(X)), rows[: search(rows, bounds)])
-        np.testing.assert_array_equal(bounds.labels[sure], naive.nearest(X[sure], moved))
-        assert_bounds_hold(bounds, X, moved)
+    for moved in (centers, centers + step * random.normal(size=centers.shape)):
+        undecided = np.concatenate(search.run(moved, np.empty(len(X), np.uint32), Threads()))
+        sure = np.setdiff1d(np.arange(len(X)), undecided)
+        np.testing.assert_array_equal(labels[sure], naive.nearest(X[sure], moved))
 
 
-@pytest.mark.parametrize(("n_features", "k", "max_left"), [(2, 100, 0.01), (300, 400, 0.01)])
-def test_shortcuts_settle_most_rows(n_features, k, max_left):
-    X = np.random.default_rng(0).random((2000, n_features))
+@pytest.mark.parametrize(("n_features", "k"), [(3, 64), (8, 20)])
+def test_large_fits_with_ties_follow_the_definition(n_features, k):
+    random = np.random.default_rng(0)
+    X = np.round(random.gamma(1, 4, (8000, 3)) @ random.random((3, n_features)))
+    model = KMeans(k, init=X[:k], max_iter=3, tol=0).fit(X)
+    np.testing.assert_array_equal(model.cluster_centers_, naive.lloyd(X, X[:k], 3)[0])
+    np.testing.assert_array_equal(model.labels_, naive.nearest(X, model.cluster_centers_))
+
+
+def test_rows_are_projected_only_where_that_pays():
+    random = np.random.default_rng(0)
+    noise = random.normal(size=(8000, 64))
+    for X, pays in [(noise, False), (noise[:, :5] @ random.normal(size=(5, 64)) + noise / 10, True)]:
+        (rows := rows_of(X)).prepare(100, Threads())
+        assert bool(rows._projection) == bool(rows.subset(np.arange(9))._projection) == pays
+        assert rows.search(X[:100])(np.arange(len(X), dtype=np.uint32), new_bounds(len(X))) < 20
+
+
+def test_measuring_the_own_centre_settles_most_wide_rows():
+    X = np.random.default_rng(0).random((2000, 300))
     rows, bounds, listed = rows_of(X), new_bounds(len(X)), np.arange(len(X), dtype=np.uint32)
-    rows.exact_search(centers := X[:k].copy())(listed, bounds)
+    rows.exact_search(centers := X[:400].copy())(listed, bounds)
     bounds.upper[:] = np.inf
-    assert rows.shortcut(centers, len(X))(listed, bounds) <= max_left * len(X)
+    assert rows.shortcut(centers)(listed, bounds) <= 20
+    assert_bounds_hold(bounds, X, centers)
 
 
-@needs_codes
-@given(tables(features=(1, 5, 16, 67)), st.sampled_from([1, 7, 8, 9, 40]))
-def test_the_quantized_search_is_right_wherever_it_is_sure(X, k):
-    centers = X[np.arange(k) % len(X)] + np.random.default_rng(k).choice([0, 1e-7, 0.3], (k, 1))
-    X = check_rows(X, Threads()).X
+@pytest.mark.parametrize("projects", [pytest.param(False, marks=needs_codes), True])
+@given(tables(features=(2, 5, 16, 67)), st.sampled_from([1, 7, 9, 40, 100]), st.booleans())
+def test_the_wide_search_is_right_wherever_it_is_sure(projects, X, k, has_labels):
+    random, dense = np.random.default_rng(k), rows_of(X)
+    X = dense._X
+    centers = X[np.arange(k) % len(X)] + random.choice([0, 1e-7, 0.3], (k, 1))
     bounds, rows = new_bounds(len(X)), np.arange(len(X), dtype=np.uint32)
-    search = quantized_search(X, centers, PackedCenters.of(centers, None, rows_of(X)._origin))
+    bounds.labels[:] = np.where(random.random(len(X)) < 0.9, naive.nearest(X, centers), 0)
+    projection = projection_of(X, X.shape[1] // 2) if projects else None
+    search = wide_search(X, dense._origin, projection, centers, None, has_labels)
     sure = np.setdiff1d(np.arange(len(X)), rows[: search(rows, bounds)])
     np.testing.assert_array_equal(bounds.labels[sure], naive.nearest(X[sure], centers))
     assert_bounds_hold(type(bounds)(*(part[sure] for part in bounds)), X[sure], centers)
@@ -145,7 +179,7 @@ def test_the_quantized_search_is_right_wherever_it_is_sure(X, k):
 def test_the_greatest_codes_do_not_overflow(n_features):
     X = check_rows(np.repeat(col(1, -1), n_features, axis=1), Threads()).X
     bounds, centers = new_bounds(2), X * [[-1], [-2]]
-    search = quantized_search(X, centers, PackedCenters.of(centers, None, np.zeros(2**16)))
+    search = wide_search(X, np.zeros(-(-n_features // 32) * 32), None, centers, None, False)
     assert search(np.arange(2, dtype=np.uint32), bounds) == 0
     assert bounds.labels.tolist() == [1, 0]
     assert_bounds_hold(bounds, X, centers)

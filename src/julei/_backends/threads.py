@@ -106,6 +106,13 @@ class Threads:
             count = round_up(count, self.count)
         return split(n_rows, round_up(max(1, -(-n_rows // count)), multiple))
 
+    def even_blocks(self, n_rows: int, row_work: float, multiple: int = 1) -> list[Block]:
+        """Cut rows as `blocks` does, but give each thread one block of a task that is too short to repay more calls."""
+        blocks = self.blocks(n_rows, row_work, multiple)
+        if len(blocks) <= self.count or n_rows * row_work > _MAX_WORK:
+            return blocks
+        return split(n_rows, round_up(-(-n_rows // self.count), multiple))
+
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Return `task(item)` for each item, in order. An exception or Ctrl-C stops the tasks not begun."""
         n_helpers = min(self.count, len(items)) - 1

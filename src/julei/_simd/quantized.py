@@ -32,8 +32,10 @@ from julei._simd.vector import (
     constants,
     fma,
     intrinsic,
+    max_lane,
     maximum,
     sqrt,
+    total,
 )
 
 MAX_FEATURES = 2**16  # whose products can't overflow a lane
@@ -74,36 +76,34 @@ def quantize_points(points: Array) -> Quantized:
 
 
 @intrinsic
-def _shift_in(_: Any, word: Any, code: Any) -> Typed:
-    """Move each lane down by one code, and put a whole float plus the bias at the top."""
+def _as_codes(_: Any, whole: Any) -> Typed:
+    """A vector of whole floats as codes, CODES_PER_LANE to each lane of a shorter vector."""
+    words = Vector(types.int32, whole.lanes // CODES_PER_LANE)
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
-        unsigned = builder.add(builder.fptosi(values[1], values[0].type), constants([_BIAS] * word.lanes))
-        rest = builder.lshr(values[0], constants([_BITS] * word.lanes))
-        return builder.or_(rest, builder.shl(unsigned, constants([32 - _BITS] * word.lanes)))
+        wide, narrow = (ir.VectorType(ir.IntType(width), whole.lanes) for width in (32, _BITS))
+        codes = builder.trunc(builder.fptosi(values[0], wide), narrow)
+        return builder.bitcast(codes, context.get_value_type(words))
 
-    return word(word, code), generate
+    return words(whole), generate
 
 
 @inline
-def quantize_tile(tile: Array, codes: Array) -> tuple[Lanes, Lanes, Lanes]:
-    """Round a float32 tile into `codes`, and return each row's scale, residual and squared length."""
-    squares = errors = broadcast(np.float32(0), LANES)
-    peak = squares + _MIN_PEAK
-    for feature in range(len(tile)):
-        peak = maximum(absolute(load(tile, (feature, 0))), peak)
-    top = max_code(len(codes))
+def quantize_row(points: Array, row: int, codes: Array) -> tuple[float, float, float]:
+    """Do as `quantize_points` does for one row, within a kernel. Return its scale, offset and residual."""
+    sums = errors = broadcast(np.float32(0), LANES)
+    peaks = sums + _MIN_PEAK
+    for feature in range(0, points.shape[1], LANES):
+        peaks = maximum(absolute(load(points, (row, feature))), peaks)
+    peak, top = max_lane(peaks), np.float32(max_code(codes.shape[1]))
     scale, inverse = peak / top, top / peak
-    for group in range(len(codes)):
-        word = broadcast(np.int32(0), LANES)
-        for member in range(CODES_PER_LANE):
-            x = load(tile, (CODES_PER_LANE * group + member, 0))
-            code = fma(x, inverse, _ROUNDER) - _ROUNDER
-            rest = fma(code, scale * -1.0, x)
-            word = _shift_in(word, code)
-            squares, errors = fma(x, x, squares), fma(rest, rest, errors)
-        store(codes, (group, 0), word)
-    return scale, sqrt(errors), squares
+    for feature in range(0, points.shape[1], LANES):
+        x = load(points, (row, feature))
+        code = fma(x, inverse, _ROUNDER) - _ROUNDER
+        rest = fma(code, -scale, x)
+        store(codes, (row, feature // CODES_PER_LANE), _as_codes(code))
+        sums, errors = sums + code, fma(rest, rest, errors)
+    return scale, _BIAS * total(sums), sqrt(total(errors))
 
 
 @intrinsic

@@ -50,23 +50,28 @@ def new_bounds(n_rows: int) -> Bounds:
 
 
 def measure_motion(
-    previous: Floats, centers: Floats, was_mover: Array, bounds: Bounds
+    previous: Floats, centers: Floats, was_mover: Array, bounds: Bounds, splits: bool
 ) -> tuple[Motion, Array]:
-    """Return the motion between two iterations, and a mask of the movers. New centres have moved infinitely far."""
+    """Return the motion between two iterations, and a mask of the movers.
+
+    New centres have moved infinitely far. Unless it `splits` the others too, they are the only movers.
+    """
     k, n_features = centers.shape
     steps = centers[: len(previous)] - previous
     drift = np.full(k, np.inf, np.float32)
     drift[: len(previous)] = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * UP + SLACK
     motion, is_mover = Motion(drift, np.zeros(k, np.float32), np.empty((2, 2), np.float32)), np.empty(k, bool)
     order = np.argsort(-drift, kind="stable")
-    count = _choose_movers(motion, order, bounds, was_mover, is_mover)
+    count = _choose_movers(motion, order, bounds, splits, was_mover, is_mover)
     if n_features <= _CLEARANCE_FEATURES and k * count <= len(bounds.labels):
         _fill_clearance(centers, order[:count], motion.clearance)
     return motion, is_mover
 
 
 @kernel
-def _choose_movers(motion: Motion, order: Array, bounds: Bounds, was_mover: Array, is_mover: Array) -> int:
+def _choose_movers(
+    motion: Motion, order: Array, bounds: Bounds, splits: bool, was_mover: Array, is_mover: Array
+) -> int:
     """Mark the fastest centres, among them all new ones, fill in `motion.greatest`, and return their number.
 
     A drift is taken to cross the bounds of a share drift / (drift + gap) of the rows, where the gap is a typical
@@ -82,7 +87,7 @@ def _choose_movers(motion: Motion, order: Array, bounds: Bounds, was_mover: Arra
 
     crossed = drift[order[n_new]] / (drift[order[n_new]] + gap)
     best, min_cost = n_new, np.inf
-    for count in range(n_new, k):
+    for count in range(n_new, k if splits else n_new):
         opened = drift[order[count]] / (drift[order[count]] + gap)
         cost = opened * (k + _SEARCH_OVERHEAD) + (crossed - opened) * (count + _SEARCH_OVERHEAD)
         if cost < min_cost:

@@ -18,6 +18,7 @@ from julei._backends.dask_graphs import Keyed
 from julei._backends.dataset import Chunk, Combine, Result, Task
 from julei._backends.threads import Threads
 from julei._messages.progress import Advance
+from julei.kmeans._box_search import MAX_BOXED_FEATURES
 from julei.kmeans._dense import DenseRows
 from julei.kmeans._partition import Partition
 from julei.kmeans._rows import RowMatrix, row_work
@@ -25,7 +26,7 @@ from julei.kmeans._scaling import embed
 from julei.kmeans._seeding import greedy_kmeans_plus_plus
 from julei.kmeans._sums import Sums
 
-_ROW_BYTES = 36  # that a partition holds
+_ROW_BYTES = 36  # that a partition holds, besides a float32 copy of narrow rows
 
 _N_PASSES, _OVERSAMPLING = 4, 2  # k-means|| draws so many times, and so many rows for each cluster.
 
@@ -58,6 +59,9 @@ class BlockPartition(Partition):
         if not stays.all() or not np.array_equal(centers, self._centers):
             self.assign(centers)
         self._ids = ids
+
+    def _prepare_rows(self) -> None:
+        """Do nothing, since the rows are new at each visit."""
 
     def rest(self) -> None:
         del self.rows
@@ -161,7 +165,8 @@ class DaskPartition:
 
     @cached_property
     def _caches(self) -> Keyed | None:
-        return self._data.caches(_ROW_BYTES)
+        n_features = self._centers.shape[1]
+        return self._data.caches(_ROW_BYTES + 4 * (n_features + 2) * (n_features <= MAX_BOXED_FEATURES))
 
     def _visitor(self, task: BlockTask[Result]) -> Task[Result]:
         return partial(_visit, task, self._block_scaling, self._centers, self._ids)

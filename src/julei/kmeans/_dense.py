@@ -9,22 +9,31 @@ import numpy as np
 from julei._backends.arrays import Array, Floats, frozen, middle, round_up
 from julei._backends.threads import Block, Threads
 from julei._compile.jit import inline, kernel
-from julei._simd.euclidean import fill_paired_distances, fill_squared_distances
-from julei._simd.host import LANES, SUM_LANES
+from julei._simd.euclidean import fill_paired_distances, fill_squared_distances, squared_distance
+from julei._simd.host import CODES_PER_LANE, LANES, SUM_LANES
 from julei._simd.lists import append_lanes
 from julei._simd.memory import load, load_lanes, prefetch
 from julei._simd.tiles import new_tile, prefetch_row
-from julei._simd.vector import widen
-from julei.kmeans._bounds import Bounds
+from julei._simd.vector import minimum, widen
+from julei.kmeans._bounds import Bounds, above
+from julei.kmeans._box_search import MAX_BOXED_FEATURES, BoxedTiles
 from julei.kmeans._float_search import PackedCenters, filter_rows, settle_rows
-from julei.kmeans._quantized_search import quantized_search, quantizing_pays
-from julei.kmeans._rows import Search
-from julei.kmeans._shortcuts import shortcut
+from julei.kmeans._prefilters import (
+    Projection,
+    projecting_may_pay,
+    quantizing_pays,
+)
+from julei.kmeans._rows import Search, row_work
 from julei.kmeans._sums import Sums, add_vector, add_weight
+from julei.kmeans._wide_search import wide_search
 
 _ORIGIN_SAMPLE = 255
 _FETCHED_AHEAD = 8
-_MIN_QUANTIZED_ROWS = 1000  # that repay rounding the centres
+_MIN_PREFILTERED_ROWS = 500  # that repay preparing the centres
+_MIN_SPLIT_VALUES = (
+    10_000  # in the centres' projections; with fewer, the movers alone take about as long as all
+)
+_MIN_BOXED_ROWS, _MIN_BOXED_CENTERS = 4000, 8
 
 
 class DenseRows:
@@ -35,32 +44,67 @@ class DenseRows:
         self.shape, self.precision, self.row_size = (len(X), X.shape[1]), X.dtype, float(X.shape[1])
         # Any origin gives the same labels; one amid the rows leaves the fewest undecided.
         if origin is None:
-            origin = np.zeros(round_up(X.shape[1], SUM_LANES), X.dtype)
+            origin = np.zeros(round_up(X.shape[1], LANES), X.dtype)
             origin[: X.shape[1]] = middle(X[:: -(-len(X) // _ORIGIN_SAMPLE)])
         self._origin = origin
+        self._boxed: BoxedTiles | None = None
+        self._projection: Projection | None = None
+        self._may_project = True
 
     def take(self, indices: Array) -> Floats:
         return self._X.take(indices, axis=0).astype(np.float64, copy=False)
 
     def subset(self, indices: Array) -> "DenseRows":
-        return DenseRows(frozen(self._X.take(indices, axis=0)), self._origin)
+        subset = DenseRows(frozen(self._X.take(indices, axis=0)), self._origin)
+        subset._may_project = self._may_project
+        if self._projection:
+            subset._projection = self._projection._replace(rows=self._projection.rows.take(indices, axis=0))
+        return subset
 
-    def search(self, centers: Floats, movers: Array | None = None, *, portable: bool = False) -> Search:
-        packed = PackedCenters.of(centers, movers, self._origin)
-        in_floats = partial(filter_rows, self._X, packed)
+    def prepare(self, k: int, threads: Threads) -> None:
+        if self._may_project and projecting_may_pay(self.shape, k):
+            self._projection, self._may_project = Projection.of(self._X, k, threads), False
+
+    def boxed(self, k: int, threads: Threads) -> BoxedTiles | None:
+        if self.shape[1] > MAX_BOXED_FEATURES or self.shape[0] < _MIN_BOXED_ROWS or k < _MIN_BOXED_CENTERS:
+            return None
+        self._boxed = self._boxed or BoxedTiles.of(self._X, self._origin, threads)
+        return self._boxed
+
+    def search(
+        self,
+        centers: Floats,
+        movers: Array | None = None,
+        *,
+        has_labels: bool = False,
+        portable: bool = False,
+    ) -> Search:
+        def in_floats() -> Search:
+            return partial(filter_rows, self._X, PackedCenters.of(centers, movers, self._origin))
+
+        (n_rows, n_features), k = self.shape, len(centers if movers is None else movers)
         if (
             portable
-            or self.shape[0] < _MIN_QUANTIZED_ROWS
-            or not quantizing_pays(len(packed.ids), self.shape[1])
+            or n_rows < _MIN_PREFILTERED_ROWS
+            or not (self._projection or quantizing_pays(k, n_features))
         ):
-            return in_floats
-        in_integers = quantized_search(self._X, centers, packed)
-        if movers is not None:
-            return in_integers
-        return lambda rows, bounds: in_floats(rows[: in_integers(rows, bounds)], bounds)
+            return in_floats()
+        search_wide = wide_search(self._X, self._origin, self._projection, centers, movers, has_labels)
 
-    def shortcut(self, centers: Floats, n_searched: int) -> Search | None:
-        return shortcut(self._X, centers, n_searched)
+        def search(rows: Array, bounds: Bounds) -> int:
+            n_left = search_wide(rows, bounds)
+            return in_floats()(rows[:n_left], bounds) if movers is None and n_left > LANES else n_left
+
+        return search
+
+    def splitting_pays(self, k: int) -> bool:
+        return not self._projection or k * self._projection.rows.shape[1] >= _MIN_SPLIT_VALUES
+
+    def shortcut(self, centers: Floats) -> Search | None:
+        k, n_features = centers.shape
+        # It pays where a search takes the cycles of five distances.
+        pays = not self._projection and row_work(n_features, k) / CODES_PER_LANE >= 5 * (40 + n_features)
+        return partial(tighten, self._X, centers) if pays else None
 
     def exact_search(self, centers: Floats) -> Callable[[Array, Bounds], None]:
         return partial(settle_rows, self._X, centers)
@@ -86,6 +130,21 @@ class DenseRows:
 
     def transfer(self, start: int, stop: int, weights: Floats, old: Array, new: Array, sums: Sums) -> None:
         _transfer(self._X, start, stop, weights, old, new, sums, np.empty(1024, np.uint32))
+
+
+@kernel
+def tighten(X: Array, centers: Floats, rows: Array, bounds: Bounds) -> int:
+    """Measure each open row's distance to its own centre. In many dimensions it grows far less than its bound."""
+    n_undecided = 0
+    for position in range(len(rows)):
+        row, coming = rows[position], rows[position + 4 if position + 4 < len(rows) else position]
+        if bounds.upper[coming] >= bounds.to_rest[coming]:
+            prefetch_row(X, coming)
+        if bounds.upper[row] >= bounds.to_rest[row]:
+            bounds.upper[row] = above(squared_distance(X, row, centers, bounds.labels[row]))
+        rows[n_undecided] = row
+        n_undecided += not bounds.upper[row] < minimum(bounds.to_movers[row], bounds.to_rest[row])
+    return n_undecided
 
 
 @kernel

@@ -4,10 +4,11 @@ from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
+from numpy.random import RandomState
 
-from julei._backends.arrays import Array
+from julei._backends.arrays import Array, Floats
 from julei._backends.checks import check_choice, check_count, check_non_negative, check_verbose
-from julei._backends.dataset import open_dataset
+from julei._backends.dataset import backend_of, open_dataset
 from julei._backends.fitting import FewDistinctRowsWarning, MaxIterWarning, atomic, best_run
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
@@ -16,8 +17,9 @@ from julei._messages.progress import progress
 from julei._saved import expect
 from julei.kmeans._base import BaseKMeans
 from julei.kmeans._lloyd import Lloyd
-from julei.kmeans._points import Points, absolute_tolerance
-from julei.kmeans._refine import KMeansRun, refine, restart, run_from
+from julei.kmeans._points import Points, PointSet, absolute_tolerance
+from julei.kmeans._refine import KMeansRun, count_starts, refine, restart, run_from
+from julei.kmeans._stages import StagedFit, staging_pays
 
 
 class KMeans(BaseKMeans):
@@ -34,12 +36,14 @@ class KMeans(BaseKMeans):
         ``init(X, n_clusters, random_state=...)`` returns.
     n_init : "auto" or int, default="auto"
         The number of starts, of which the best is kept and then refined. "auto" is 10 for random and callable
-        starts, and otherwise 1; a refined k-means++ fit of up to 20 clusters tries up to 9 more, on a sample.
+        starts, and otherwise 1; a refined k-means++ fit of up to 20 clusters tries up to 9 more, on a sample. A
+        large fit compares its starts on a sample, and "auto" is then as for k-means++.
     max_iter : int, default=300
         The most iterations in one run of Lloyd's algorithm.
     tol : float, default=1e-4
         A run stops when the centres' squared steps add up to at most `tol` times the mean variance of a column.
-        With 0, it runs until no centre moves.
+        A large fit at the default effort stops when an iteration gains less than `tol` of the inertia. With 0, both
+        run until no centre moves.
     verbose : int or bool, default=0
         Whether to show progress on standard error.
     random_state : int, RandomState or None, default=None
@@ -51,6 +55,11 @@ class KMeans(BaseKMeans):
     refine : "auto" or bool, default="auto"
         Whether to escape local optima by adding and removing centres. "auto" does unless `init` is an array.
         False is plain Lloyd, and True also refines a given start.
+    effort : {"quick", "default", "best"}, default="default"
+        How hard a large fit searches. "quick" trains on samples alone, from random rows, and its inertia is a few
+        percent higher. "default" starts on samples and ends on all rows. "best" also starts on all rows, and refines
+        there. Labels and inertia are exact for the centres at each. Small fits, fits from given centres and those
+        with `refine=False` are the same at every effort. Dask input gets "best", and "quick" is refused.
     metric : {"euclidean", "cosine"}, default="euclidean"
         Under "cosine", rows and centres are directions (spherical k-means), which suits text and embeddings.
     n_jobs : int or None, default=None
@@ -67,7 +76,7 @@ class KMeans(BaseKMeans):
     inertia_ : float
         The weighted sum of squared distances to the nearest centre; under "cosine", of cosine distances.
     n_iter_ : int
-        The iterations of Lloyd's algorithm from the best start, refinement aside.
+        The iterations of Lloyd's algorithm on all rows from the best start, refinement aside.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : array of shape (n_features_in_,)
@@ -75,7 +84,7 @@ class KMeans(BaseKMeans):
 
     See Also
     --------
-    MiniBatchKMeans : Quicker on very many rows, and takes a stream.
+    MiniBatchKMeans : Takes a stream of rows.
     KMedoids : Centres that are rows, under any metric.
     GaussianMixture : Elliptical clusters, with probabilities.
     select_k : Choose the number of clusters.
@@ -120,6 +129,7 @@ class KMeans(BaseKMeans):
         copy_x: bool = True,
         algorithm: str = "lloyd",
         refine: bool | str = "auto",
+        effort: str = "default",
         metric: str = "euclidean",
         n_jobs: int | None = None,
     ) -> None:
@@ -133,6 +143,7 @@ class KMeans(BaseKMeans):
         self.copy_x = copy_x
         self.algorithm = algorithm
         self.refine = refine
+        self.effort = effort
         self.metric = metric
         self.n_jobs = n_jobs
 
@@ -153,31 +164,25 @@ class KMeans(BaseKMeans):
         self
         """
         self._check_parameters()
+        if self.effort == "quick" and backend_of(X) != "threads":
+            raise ValueError(
+                "effort='quick' needs the rows in memory. Fit a sample of them, or lower max_iter."
+            )
         n_starts, random = self._count_starts(10), check_seed(self.random_state)
         data = open_dataset(X, sample_weight, Threads(self.n_jobs), estimator=self, accept_sparse=True)
         points, given = self._prepare(data, n_starts, random)
         scaling, k = points.scaling, int(self.n_clusters)
-        tolerance = absolute_tolerance(self.tol, points, self.n_features_in_)
-        lloyd = Lloyd(self.max_iter, tolerance, scaling.on_sphere)
-
-        def run(number: int) -> KMeansRun:
-            centers = self._start(points, given, number, random)
-            with progress("Lloyd's algorithm", None, show=self.verbose) as advance:
-                return run_from(centers, points, lloyd, advance)
-
-        best = best_run(map(run, range(n_starts)), attrgetter("error"))
-        refines = not self._has_fixed_start() if self.refine == "auto" else self.refine
-        if refines and 1 < len(best.centers) == k:
-            with progress("Refining", None, show=self.verbose) as advance:
-                if self.n_init == "auto" and given is None and n_starts == 1 and isinstance(points, Points):
-                    best = restart(best, points, lloyd, random, advance)
-                centers, error = refine(best.partition, best.centers, lloyd, random, advance)
-            best = best._replace(error=error, centers=centers)
-        error, centers, n_iter, partition = best
+        refines = not self._has_fixed_start() if self.refine == "auto" else bool(self.refine)
+        runs = []
+        if refines and given is None and isinstance(points, Points) and staging_pays(points, k):
+            runs.append(self._fit_in_stages(points, n_starts, random))
+        if not runs or self.effort == "best":
+            runs = [self._fit_on_all_rows(points, given, n_starts, runs, refines, random)]
+        error, centers, n_iter, partition = runs[0]
 
         if len(centers) < k:
             warn(FewDistinctRowsWarning(len(centers), k))
-        elif not partition.sums().counts.all():
+        elif n_iter == self.max_iter and not partition.sums().counts.all():
             warn(MaxIterWarning(f"A cluster is empty after max_iter={self.max_iter} iterations. Allow more."))
         self.cluster_centers_ = scaling.leave(centers)
         self.labels_: Array = partition.labels
@@ -187,6 +192,41 @@ class KMeans(BaseKMeans):
         self._fitted_metric = self.metric
         return self
 
+    def _fit_in_stages(self, points: Points, n_starts: int, random: RandomState) -> KMeansRun:
+        k = int(self.n_clusters)
+        n_starts = count_starts(k, len(points.weights)) if self.n_init == "auto" else n_starts
+        with progress("Iterating", None, show=self.verbose) as advance:
+            fit = StagedFit(points, k, n_starts, int(self.max_iter), random, advance)
+            return fit.quick() if self.effort == "quick" else fit.default(self.init, self.tol)
+
+    def _fit_on_all_rows(
+        self,
+        points: PointSet,
+        given: Floats | None,
+        n_starts: int,
+        rivals: list[KMeansRun],
+        refines: bool,
+        random: RandomState,
+    ) -> KMeansRun:
+        """Run Lloyd's algorithm from each start, and refine the best of those runs and the rivals."""
+        tolerance = absolute_tolerance(self.tol, points, self.n_features_in_)
+        lloyd = Lloyd(self.max_iter, tolerance, points.scaling.on_sphere)
+
+        def run(number: int) -> KMeansRun:
+            centers = self._start(points, given, number, random)
+            with progress("Lloyd's algorithm", None, show=self.verbose) as advance:
+                return run_from(centers, points, lloyd, advance)
+
+        best = best_run(map(run, range(n_starts)), attrgetter("error"))
+        if not (refines and 1 < len(best.centers) == self.n_clusters):
+            return best
+        with progress("Refining", None, show=self.verbose) as advance:
+            if self.n_init == "auto" and given is None and n_starts == 1 and isinstance(points, Points):
+                best = restart(best, points, lloyd, random, advance)
+            best = best_run([best, *rivals], attrgetter("error"))
+            centers, error = refine(best.partition, best.centers, lloyd, random, advance)
+        return best._replace(error=error, centers=centers)
+
     def _check_parameters(self) -> None:
         check_count("max_iter", self.max_iter)
         check_non_negative("tol", self.tol)
@@ -194,6 +234,7 @@ class KMeans(BaseKMeans):
         check_choice("copy_x", self.copy_x, (True, False))
         check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
         check_choice("refine", self.refine, ("auto", True, False))
+        check_choice("effort", self.effort, ("quick", "default", "best"))
         check_choice("metric", self.metric, ("euclidean", "cosine"))
 
     def _export_state(self) -> expect.Fields:

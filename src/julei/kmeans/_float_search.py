@@ -87,7 +87,7 @@ def _pack_centers(centers: Floats, ids: Array, origin: Array, points: Array, nor
 
 
 @inline
-def _rank(score: Lanes, j: float, nearest: Lanes, best: Lanes, second: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+def rank(score: Lanes, j: float, nearest: Lanes, best: Lanes, second: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """Enter centre j into each lane's two lowest scores. On a tie the earlier centre stays nearest."""
     return select(score < best, j, nearest), minimum(score, best), minimum(maximum(score, best), second)
 
@@ -115,7 +115,7 @@ def _filter(X: Array, rows: Array, packed: PackedCenters, bounds: Bounds, tile: 
             for column in range(COLUMNS):
                 center = np.uint64(j + column)
                 score = products[column] + packed.norms[center]
-                nearest, best, second = _rank(score, packed.float_ids[center], nearest, best, second)
+                nearest, best, second = rank(score, packed.float_ids[center], nearest, best, second)
 
         # A score errs by at most rounding × (2|x||c| + |c|²). A centre with |c| beyond twice (|x| + the second
         # distance) is too far to matter, so one outlying centre doesn't leave every row undecided.
@@ -161,7 +161,7 @@ def _settle(X: Array, rows: Array, centers: Floats, bounds: Bounds, tile: Array,
             distances = squared_distances(tile, centers, j)
             for column in range(COLUMNS):
                 if j + column < len(centers):
-                    nearest, best, second = _rank(distances[column], j + column, nearest, best, second)
+                    nearest, best, second = rank(distances[column], j + column, nearest, best, second)
         store(found, (0, 0), nearest)
         store(found, (1, 0), above(best))
         store(found, (2, 0), below(second))

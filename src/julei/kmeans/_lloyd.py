@@ -38,7 +38,7 @@ class Lloyd:
                 break
             if not sums.counts.all():
                 centers, sums = fill_or_drop_empty(partition, centers, sums)
-            previous, centers = centers, self._means(sums, centers)
+            previous, centers = centers, self.means(sums, centers)
             partition.assign(centers)
             steps = centers - previous
             shifts = np.einsum("ij,ij->i", steps, steps)
@@ -47,9 +47,12 @@ class Lloyd:
             advance(1)
         return LloydSolution(centers, n_iter)
 
-    def _means(self, sums: Sums, previous: Floats) -> Floats:
+    def means(self, sums: Sums, previous: Floats) -> Floats:
+        """Return each cluster's mean, or its previous centre if it is empty."""
         means = np.empty_like(previous)
         fill_means(sums, means)
+        if not sums.counts.all():
+            means[sums.counts == 0] = previous[sums.counts == 0]
         if not self.on_sphere:
             return means
         # Directions that cancel have no mean direction, and any centre serves them equally.

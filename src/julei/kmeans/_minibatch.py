@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import RandomState
 
-from julei._backends.arrays import Floats, round_up
+from julei._backends.arrays import Floats
 from julei._backends.fitting import is_lower
-from julei._backends.threads import Block, Threads, split
+from julei._backends.threads import Block, Threads
 from julei._messages.progress import Advance
 from julei.kmeans._lloyd import fill_or_drop_empty
 from julei.kmeans._partition import Partition
@@ -16,7 +16,6 @@ from julei.kmeans._points import Points
 from julei.kmeans._sums import Sums, fill_means
 
 _MAX_MEAN_COPIES = 100  # Heavier rows are drawn by their weights, but don't make a pass any longer.
-_MAX_SHORT_WORK = 1e8  # cycles, after which Ctrl-C is still prompt
 _REASSIGN_INTERVAL = 10  # rows for each cluster, between two looks for starved centres
 
 
@@ -24,10 +23,7 @@ class _BatchThreads(Threads):
     """Gives each thread one block of a short task. A batch is over too soon to repay more calls."""
 
     def blocks(self, n_rows: int, row_work: float, multiple: int = 1) -> list[Block]:
-        blocks = super().blocks(n_rows, row_work, multiple)
-        if len(blocks) <= self.count or n_rows * row_work > _MAX_SHORT_WORK:
-            return blocks
-        return split(n_rows, round_up(-(-n_rows // self.count), multiple))
+        return Threads(self.count).even_blocks(n_rows, row_work, multiple)
 
 
 class Urn:

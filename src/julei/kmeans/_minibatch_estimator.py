@@ -240,6 +240,7 @@ class MiniBatchKMeans(BaseKMeans):
         data = open_dataset(X, sample_weight, Threads(self.n_jobs), estimator=self, accept_sparse=True)
         prepared, given = self._prepare(data, n_starts, random)
         points = cast("Points", prepared)
+        points.scaling.rows.prepare(int(self.n_clusters), points.threads)
         urn = Urn(points, data.exponent)
         size = self.init_size or 3 * min(self.batch_size, urn.n_copies)
         if size < self.n_clusters and self.init_size:

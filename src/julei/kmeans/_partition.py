@@ -14,11 +14,13 @@ from julei._backends.arrays import Array, Floats, round_up
 from julei._backends.threads import Block, Threads, split
 from julei._simd.host import LANES
 from julei.kmeans._bounds import loosen, measure_motion, new_bounds, relist
+from julei.kmeans._box_search import BoxSearch
 from julei.kmeans._rows import RowMatrix, row_work
 from julei.kmeans._sums import Sums, add_by_cluster, has_collapsed
 
 # A search of fewer cycles than these doesn't repay setting up its bounds, or its filter.
 _MIN_PRUNED_WORK, _MIN_FILTERED_WORK = 120_000, 20_000
+_MIN_BOXED_ROW_WORK = 35  # cycles; one search of fewer doesn't repay sorting the rows
 _MAX_SUM_BLOCKS = 64
 _SUM_BLOCK_MULTIPLE = 64  # a multiple of LANES on every host
 
@@ -49,7 +51,9 @@ class Partition:
         self._centers: Floats = np.empty((0, rows.shape[1]))
         self._bounds, self._is_mover = new_bounds(n_rows), np.empty(0, bool)
         self._threatened, self._open = np.empty((2, round_up(n_rows, LANES)), np.uint32)
+        self._assigned: Floats | None = None  # the centres, while the labels are theirs
         self._n_searched = n_rows  # rows that needed a search in the last iteration
+        self._box_search: BoxSearch | None = None  # which then takes the place of the bounds
         self._summed = np.empty(n_rows, np.int32)  # the cluster whose sum holds each row, or -1
         self._forget_sums()
 
@@ -57,16 +61,29 @@ class Partition:
     def labels(self) -> Array:
         return self._bounds.labels
 
+    @property
+    def centers(self) -> Floats:
+        return self._centers
+
     def assign(self, centers: Floats) -> Self:
         """Give each row its nearest centre.
 
-        Centre j is taken to be where the last call's centre j went, and any further centres to be new.
+        Centre j is taken to be where the last call's centre j went, and any further centres to be new. The
+        array must not change afterwards.
         """
+        if centers is self._assigned:
+            return self
         previous, self._centers = self._centers, centers
-        if not 0 < len(previous) <= len(centers):
-            self._search_all()
+        self._assigned = centers
+        if is_first := not 0 < len(previous) <= len(centers):
             self._forget_sums()
-        elif self.search_work() < _MIN_PRUNED_WORK:
+        self._prepare_rows()
+        if not self._box_search and (not is_first or self._row_work() >= _MIN_BOXED_ROW_WORK):
+            self._try_boxes()
+        if self._box_search:
+            self._is_mover = np.zeros(len(centers), bool)
+            self._settle(self._box_search.run(centers, self._open, self._threads))
+        elif is_first or self.search_work() < _MIN_PRUNED_WORK:
             self._search_all()
         else:
             self._follow(previous)
@@ -90,12 +107,12 @@ class Partition:
 
     def errors(self) -> Floats:
         """Return each cluster's weighted sum of squared distances to its centre."""
-        return self._by_cluster(self.row_errors())
+        return self.by_cluster(self.row_errors())
 
     def utilities(self) -> Floats:
         """Return about how much the error would grow if each centre's rows went to their second nearest."""
         self._search_all(portable=True)
-        return self._by_cluster(np.square(self._bounds.to_rest, dtype=float) - np.square(self._bounds.upper))
+        return self.by_cluster(np.square(self._bounds.to_rest, dtype=float) - np.square(self._bounds.upper))
 
     def refill(self, empty: Array) -> int:
         """Move the rows farthest from their centres into empty clusters, and return how many were filled.
@@ -135,8 +152,19 @@ class Partition:
     def _row_work(self) -> float:
         return row_work(self.rows.row_size, len(self._centers))
 
+    def _prepare_rows(self) -> None:
+        self.rows.prepare(len(self._centers), self._threads)
+
+    def _try_boxes(self) -> None:
+        if boxed := self.rows.boxed(len(self._centers), self._threads):
+            self._box_search = BoxSearch(boxed, self.labels)
+
     def _reopen(self, rows: Array) -> None:
         """Force a new search of these rows, since neither lower bound covers the centre that they have left."""
+        self._assigned = None
+        if self._box_search:
+            self._box_search.forget()
+            return
         bounds = self._bounds
         bounds.upper[rows], bounds.to_movers[rows], bounds.to_rest[rows] = np.inf, 0, 0
 
@@ -159,11 +187,12 @@ class Partition:
     def _follow(self, previous: Floats) -> None:
         """Loosen the bounds by the centres' steps, and search only the rows whose bounds then cross."""
         n_rows, bounds = len(self.labels), self._bounds
-        motion, self._is_mover = measure_motion(previous, self._centers, self._is_mover, bounds)
+        splits = self.rows.splitting_pays(len(self._centers))
+        motion, self._is_mover = measure_motion(previous, self._centers, self._is_mover, bounds, splits)
         movers = self._is_mover.nonzero()[0]
-        search = self.rows.search(self._centers)
+        search = self.rows.search(self._centers, has_labels=True)
         search_movers = self.rows.search(self._centers, movers) if len(movers) else None
-        shortcut = self.rows.shortcut(self._centers, self._n_searched)
+        shortcut = self.rows.shortcut(self._centers)
 
         def search_block(block: Block) -> tuple[int, Array]:
             span = slice(block.start, round_up(block.stop, LANES))
@@ -217,7 +246,8 @@ class Partition:
         blocks = split(n_rows, round_up(-(-n_rows // count), _SUM_BLOCK_MULTIPLE))
         self._sums = reduce(Sums.plus, self._threads.map(transfer_block, blocks))
 
-    def _by_cluster(self, values: Floats) -> Floats:
+    def by_cluster(self, values: Floats) -> Floats:
+        """Return each cluster's weighted sum of its rows' values."""
         totals = np.zeros(len(self._centers))
         add_by_cluster(values, self.weights, self.labels, totals)
         return totals

@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from julei._backends.arrays import Floats
+from julei._backends.arrays import Array, Floats
 from julei._backends.dataset import Dataset, Implementations, MemoryDataset
 from julei._backends.threads import Threads
 from julei._messages.progress import Advance
@@ -35,12 +35,17 @@ class Points(NamedTuple):
     def partition(self) -> Partition:
         return Partition(self.scaling.rows, self.weights, self.threads)
 
-    def sample(self, size: int, random: np.random.RandomState) -> "Points":
-        """Draw rows by weight, with replacement. Each then weighs as many times as it was drawn."""
-        drawn = random.choice(len(self.weights), size, p=self.weights / self.weights.sum())
-        indices, counts = np.unique(drawn, return_counts=True)
+    def sample(self, size: int, random: np.random.RandomState, rates: Floats | None = None) -> "Points":
+        """Draw rows with replacement, in proportion to `rates`, or else to their weights.
+
+        The sample's weights make its error an unbiased estimate of the whole.
+        """
+        rates = self.weights if rates is None else rates
+        drawn, step = draw_evenly(rates, size, random), rates.sum() / size
+        firsts = np.flatnonzero(np.diff(drawn, prepend=-1))
+        indices, counts = drawn[firsts], np.diff(firsts, append=size)
         scaling = self.scaling._replace(rows=self.scaling.rows.subset(indices))
-        return Points(scaling, counts.astype(np.float64), self.threads)
+        return Points(scaling, counts * (self.weights[indices] / rates[indices] * step), self.threads)
 
     def random_rows(self, k: int, random: np.random.RandomState) -> Floats:
         """Draw k different rows, by weight."""
@@ -50,6 +55,13 @@ class Points(NamedTuple):
     def spread_rows(self, k: int, random: np.random.RandomState, advance: Advance) -> Floats:
         rows, weights = self.scaling.rows, self.weights
         return greedy_kmeans_plus_plus(rows, weights, k, random, self.threads, advance, self.pools_seeds)
+
+
+def draw_evenly(rates: Floats, size: int, random: np.random.RandomState) -> Array:
+    """Draw one index, by the rates, from each of `size` stretches that have equal sums of them. The indices ascend."""
+    cumulative = np.cumsum(rates)
+    targets = (np.arange(1, size + 1) - random.random_sample(size)) / max(size, 1) * cumulative[-1]
+    return np.asarray(cumulative.searchsorted(targets))
 
 
 def absolute_tolerance(tol: float, points: PointSet, n_features: int) -> float:

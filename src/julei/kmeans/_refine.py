@@ -13,9 +13,9 @@ from julei._messages.progress import Advance, unreported
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._partition import Partitioning
 from julei.kmeans._points import Points, PointSet
+from julei.kmeans._relocation import beside
 
 _MIN_DEPTH = 5
-_OFFSET = 0.01  # of a new centre from the one that it splits, in that cluster's root-mean-square radius
 _MIN_GAIN = 0.01  # of an average cluster's error: what an iteration or a breath must gain to be worth another
 # The most breaths, and the factor on the depth after a breath that gains too little.
 _THOROUGH, _BRISK = (200, 0.8), (30, 0.35)
@@ -32,7 +32,7 @@ def refine(
 ) -> tuple[Floats, float]:
     """Return centres and their error, which is no greater, and leave the partition assigned to them.
 
-    A breath adds centres where the error is greatest and then removes as many of the min_error useful, with a few
+    A breath adds centres where the error is greatest and then removes as many of the least useful, with a few
     iterations of Lloyd's algorithm after each. Breaths get shallower when they gain little.
     """
     k, errors = len(centers), partition.errors()
@@ -60,10 +60,8 @@ def _split_worst(
     partition: Partitioning, centers: Floats, errors: Floats, count: int, random: RandomState
 ) -> Floats:
     worst = np.argsort(-errors, kind="stable")[:count]
-    weights = partition.sums().weights[worst]
-    spread = np.sqrt(errors[worst] / np.where(weights > 0, weights, 1) / centers.shape[1])
-    offsets = random.standard_normal((count, centers.shape[1])) * (_OFFSET * spread[:, None])
-    return np.concatenate([centers, centers[worst] + offsets])
+    new = beside(centers[worst], errors[worst], partition.sums().weights[worst], random)
+    return np.concatenate([centers, new])
 
 
 def _most_useful(centers: Floats, utilities: Floats, k: int) -> Array:
@@ -94,12 +92,17 @@ def run_from(centers: Floats, points: PointSet, lloyd: Lloyd, advance: Advance) 
     return KMeansRun(partition.errors().sum(), centers, n_iter, partition)
 
 
+def count_starts(k: int, n_rows: int) -> int:
+    """Return how many starts are worth trying. Few clusters have optima that no breath leads out of."""
+    return max(min(_MAX_SEEDED_CENTERS // (2 * k if n_rows < _FEW_ROWS else k), _MAX_STARTS), 1)
+
+
 def restart(
     first: KMeansRun, points: Points, lloyd: Lloyd, random: RandomState, advance: Advance
 ) -> KMeansRun:
     """Return the best of a run and some k-means++ starts, which are compared on a sample if the rows are many."""
     k, n_rows = len(first.centers), int(np.count_nonzero(points.weights))
-    n_starts = min(_MAX_SEEDED_CENTERS // (2 * k if n_rows < _FEW_ROWS else k), _MAX_STARTS)
+    n_starts = count_starts(k, n_rows)
     if n_starts < 2:
         return first
     is_sampled = n_rows > _SAMPLE_SIZE

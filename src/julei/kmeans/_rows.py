@@ -8,6 +8,7 @@ import numpy as np
 from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Threads
 from julei.kmeans._bounds import Bounds
+from julei.kmeans._box_search import BoxedTiles
 from julei.kmeans._sums import Sums
 
 # Brings the bounds of the listed rows up to date. It moves the rows that it leaves undecided to the front of
@@ -31,14 +32,31 @@ class RowMatrix(Protocol):
     def subset(self, indices: Array) -> "RowMatrix":
         """Return some rows in the same layout."""
 
-    def search(self, centers: Floats, movers: Array | None = None, *, portable: bool = False) -> Search:
+    def prepare(self, k: int, threads: Threads) -> None:
+        """Make later searches of about k centres faster, here and in subsets, if one search repays that."""
+
+    def boxed(self, k: int, threads: Threads) -> BoxedTiles | None:
+        """Return the rows in boxes, if searching those for about k centres is faster than keeping bounds."""
+
+    def search(
+        self,
+        centers: Floats,
+        movers: Array | None = None,
+        *,
+        has_labels: bool = False,
+        portable: bool = False,
+    ) -> Search:
         """Return a fast search that labels rows, or that only checks their labels against the movers.
 
-        Labels are the same on every host; the bounds of a `portable` search are too.
+        Labels are the same on every host; the bounds of a `portable` search are too. It may start from the
+        rows' labels if it `has_labels`.
         """
 
-    def shortcut(self, centers: Floats, n_searched: int) -> Search | None:
-        """Return a cheap search of rows that have a centre, if one pays for about so many.
+    def splitting_pays(self, k: int) -> bool:
+        """Return whether a search of the movers is much cheaper than one of all k centres."""
+
+    def shortcut(self, centers: Floats) -> Search | None:
+        """Return a cheap search of rows that have a centre, if one pays.
 
         The bounds of the rows that it leaves undecided still hold.
         """

@@ -70,12 +70,28 @@ class SparseRows:
     def subset(self, indices: Array) -> "SparseRows":
         return SparseRows(self._X[indices])
 
-    def search(self, centers: Floats, movers: Array | None = None, *, portable: bool = False) -> Search:
+    def prepare(self, k: int, threads: Threads) -> None:
+        pass
+
+    def boxed(self, k: int, threads: Threads) -> None:
+        return None
+
+    def search(
+        self,
+        centers: Floats,
+        movers: Array | None = None,
+        *,
+        has_labels: bool = False,
+        portable: bool = False,
+    ) -> Search:
         packed, only_movers = SparseCenters.of(centers, movers), movers is not None
         k = len(packed.ids)
         return lambda rows, bounds: _filter(self._csr, rows, packed, only_movers, bounds, np.empty(k))
 
-    def shortcut(self, centers: Floats, n_searched: int) -> Search | None:
+    def splitting_pays(self, k: int) -> bool:
+        return True
+
+    def shortcut(self, centers: Floats) -> Search | None:
         return None
 
     def exact_search(self, centers: Floats) -> Callable[[Array, Bounds], None]:

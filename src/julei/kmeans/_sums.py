@@ -83,7 +83,7 @@ def add_vector(sums: Sums, cluster: int, column: int, weight: float, values: Lan
 
 @kernel
 def fill_means(sums: Sums, means: Floats) -> None:
-    """Divide each sum by its weight, correcting the quotient by its remainder. No cluster is empty."""
+    """Divide each sum by its weight, correcting the quotient by its remainder. An empty cluster has no mean."""
     last = sums.high.shape[1] - 1
     for j in range(len(means)):
         weight, weight_error = two_sum(sums.high[j, last], sums.low[j, last])

@@ -1,0 +1,214 @@
+"""The search of narrow rows: rows that lie close together meet only the centres that can reach the box around them.
+
+This is the filtering of Pelleg and Moore (1999) and Kanungo and others (2002), with the boxes along a Z-order curve in
+place of a tree. It is cheap enough to visit every row in every iteration, and so keeps no bounds.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._backends.arrays import Array, Floats, aligned_empty, round_up
+from julei._backends.threads import Block, Threads
+from julei._compile.jit import inline, kernel
+from julei._simd.host import LANES
+from julei._simd.lists import append_lanes
+from julei._simd.padded import item, read, write
+from julei._simd.tiles import new_tile, pack, prefetch_rows
+from julei._simd.vector import (
+    Lanes,
+    absolute,
+    bits,
+    broadcast,
+    fma,
+    lane_of,
+    like,
+    lowest_bit,
+    max_lane,
+    maximum,
+    min_lane,
+    minimum,
+    select,
+)
+from julei.kmeans._bounds import UNDERFLOW, UP
+from julei.kmeans._float_search import rank
+
+MAX_BOXED_FEATURES = 8  # in more, a box is about as wide as a cluster
+
+_BOX_ROWS = 128
+_BOX_TILES = _BOX_ROWS // LANES
+_MAX_GRID_BITS = 12  # for each feature
+_GRID_SAMPLE = 1000
+# In float32, a squared distance errs by less than the first share of itself, plus half of the second share of the row's
+# squared distance from the origin.
+_DISTANCE_ERROR, _ORIGIN_ERROR = 2.0**-18, 2.0**-25
+
+
+class BoxedTiles(NamedTuple):
+    """Rows as float32 tiles about an origin, and a box around every few tiles."""
+
+    order: Array  # the row in each lane
+    tiles: Array  # [tile, feature, lane]
+    middles: Array  # [box, feature]
+    widths: Array
+    errors: Array  # [box, 2]: of a difference between two squared distances, from a row and from the box
+    origin: Array
+
+    @classmethod
+    def of(cls, X: Array, origin: Array, threads: Threads) -> "BoxedTiles":
+        n_boxes, n_features = -(-len(X) // _BOX_ROWS), X.shape[1]
+        tiles = aligned_empty((n_boxes * _BOX_TILES, n_features, LANES), np.float32)
+        middles, widths = np.empty((2, n_boxes, n_features), np.float32)
+        boxed = cls(_z_order(X, threads), tiles, middles, widths, np.empty((n_boxes, 2), np.float32), origin)
+        blocks = threads.blocks(n_boxes, 30 * _BOX_ROWS)
+        threads.map(lambda block: _fill_boxes(X, boxed, *block, new_tile(n_features, np.float32)), blocks)
+        return boxed
+
+
+class BoxSearch:
+    """Keeps the labels of boxed rows up to date. It writes only those that change, since they lie far apart."""
+
+    def __init__(self, boxed: BoxedTiles, labels: Array) -> None:
+        self._boxed, self._labels = boxed, labels
+        self._written = aligned_empty((len(boxed.tiles), LANES), np.float32)  # each lane's label, or -1
+        self.forget()
+
+    def forget(self) -> None:
+        """Take note that others have changed the labels."""
+        self._written.fill(-1)
+
+    def run(self, centers: Floats, undecided: Array, threads: Threads) -> list[Array]:
+        """Label the rows, and return those that are too near a tie, as stretches of `undecided`."""
+        boxed, (k, n_features) = self._boxed, centers.shape
+        points = np.zeros((n_features + 1, round_up(k, LANES)), np.float32)
+        points[:-1, :k], points[-1, k:] = (centers - boxed.origin[:n_features]).T, np.inf
+
+        def search(block: Block) -> Array:
+            rows, scratch = undecided[block.start * _BOX_ROWS :], np.empty((2, points.shape[1]), np.float32)
+            room = scratch[0], scratch[1].view(np.uint32)
+            return rows[: _search(boxed, *block, points, self._written, self._labels, rows, *room)]
+
+        work = (n_features + 2) * (100 + k / 5)
+        return threads.map(search, threads.even_blocks(len(boxed.middles), work))
+
+
+def _z_order(X: Array, threads: Threads) -> Array:
+    """Return the rows in order along a Z-order curve, through a grid of cubes that holds nearly all of them."""
+    n_rows, n_features = X.shape
+    grid_bits = min(32 // n_features, _MAX_GRID_BITS)
+    sample = np.sort(X[:: -(-n_rows // _GRID_SAMPLE)], axis=0).astype(np.float64)
+    low, high = sample[len(sample) // 250], sample[-1 - len(sample) // 250]
+    spread = np.zeros(2**grid_bits, np.uint32)  # each number's bits, n_features apart
+    for bit in range(grid_bits):
+        spread[2**bit : 2 ** (bit + 1)] = spread[: 2**bit] + 2 ** (bit * n_features)
+    keys, side = np.empty((2, n_rows), np.uint16), (high - low).max() / len(spread)
+    blocks = threads.blocks(n_rows, 5 * n_features)
+    threads.map(lambda block: _fill_keys(X, *block, low, side, spread, keys), blocks)
+    return np.lexsort(keys).astype(np.uint32)  # a radix sort, for keys so short
+
+
+@kernel
+def _fill_keys(X: Array, start: int, stop: int, low: Floats, side: float, spread: Array, keys: Array) -> None:
+    """Interleave the bits of each row's cube, and keep their lower and upper halves."""
+    scale, last = 1 / side, len(spread) - 1.0
+    for row in range(start, stop):
+        key = 0
+        for feature in range(X.shape[1]):
+            position = (item(X, (row, feature)) - item(low, feature)) * scale  # NaN becomes 0
+            key |= item(spread, int(minimum(maximum(position, 0.0), last))) << feature
+        keys[0, np.uint64(row)], keys[1, np.uint64(row)] = key & 0xFFFF, key >> 16
+
+
+@kernel
+def _fill_boxes(X: Array, boxed: BoxedTiles, start: int, stop: int, scratch: Array) -> None:
+    for box in range(start, stop):
+        for tile in range(box * _BOX_TILES, (box + 1) * _BOX_TILES):
+            prefetch_rows(X, boxed.order, (tile + 1) * LANES, LANES)
+            pack(scratch, X, boxed.order, tile * LANES, boxed.origin)
+            for feature in range(X.shape[1]):
+                write(boxed.tiles, (tile, feature, 0), read(scratch, (feature, 0), LANES))
+        from_origin = diagonal = 0.0
+        for feature in range(X.shape[1]):
+            lows = highs = read(scratch, (feature, 0), LANES)
+            for tile in range(box * _BOX_TILES, (box + 1) * _BOX_TILES):
+                x = read(boxed.tiles, (tile, feature, 0), LANES)
+                lows, highs = minimum(x, lows), maximum(x, highs)
+            low, high = min_lane(lows), max_lane(highs)
+            middle = np.float32((low + high) / 2)
+            width = maximum(high - middle, middle - low) * (2 * UP)
+            boxed.middles[box, feature], boxed.widths[box, feature] = middle, width
+            from_origin += maximum(low * low, high * high)
+            diagonal += width * width
+        error = from_origin * _ORIGIN_ERROR + UNDERFLOW
+        boxed.errors[box, 0], boxed.errors[box, 1] = error, error + diagonal * (4 * _DISTANCE_ERROR)
+
+
+@inline
+def _list_candidates(boxed: BoxedTiles, box: int, points: Array, to_middle: Array, candidates: Array) -> int:
+    """List the centres that some corner of a box may prefer to the one nearest its middle, and return their number."""
+    n_features = len(points) - 1
+    firsts = broadcast(np.float32(0), LANES)
+    lowest = like(np.inf, firsts)
+    for first in range(0, points.shape[1], LANES):
+        squares = read(points, (n_features, first), LANES)
+        for feature in range(n_features):
+            difference = read(points, (feature, first), LANES) - item(boxed.middles, (box, feature))
+            squares = fma(difference, difference, squares)
+        write(to_middle, first, squares)
+        firsts, lowest = select(squares < lowest, first, firsts), minimum(squares, lowest)
+    least = min_lane(lowest)
+    lane = lowest_bit(bits(lowest == least))
+    nearest, limit, count = int(lane_of(firsts, lane)) + lane, least + item(boxed.errors, (box, 1)), 0
+    for first in range(0, points.shape[1], LANES):
+        reach = like(limit, lowest)
+        for feature in range(n_features):
+            difference = read(points, (feature, first), LANES) - item(points, (feature, nearest))
+            reach = fma(absolute(difference), item(boxed.widths, (box, feature)), reach)
+        is_candidate = read(to_middle, first, LANES) * (1 - 16 * _DISTANCE_ERROR) <= reach
+        count = append_lanes(candidates, count, first, is_candidate)
+    return count
+
+
+@inline
+def _nearest(tiles: Array, tile: int, points: Array, candidates: Array, count: int, error: float) -> Lanes:
+    """Return each lane's nearest candidate, or -1 where it is too near a tie."""
+    nearest = best = second = broadcast(np.float32(np.inf), LANES)
+    for position in range(count):
+        j, squares = item(candidates, position), like(0.0, best)
+        for feature in range(len(points) - 1):
+            difference = read(tiles, (tile, feature, 0), LANES) - item(points, (feature, j))
+            squares = fma(difference, difference, squares)
+        nearest, best, second = rank(squares, j, nearest, best, second)
+    return select(second > fma(best, 1 + 4 * _DISTANCE_ERROR, error), nearest, -1.0)
+
+
+@kernel
+def _search(
+    boxed: BoxedTiles,
+    start: int,
+    stop: int,
+    points: Array,
+    written: Array,
+    labels: Array,
+    undecided: Array,
+    to_middle: Array,
+    candidates: Array,
+) -> int:
+    """Search some boxes. `points` has a line for each feature, and one that is infinite past the last centre."""
+    n_undecided = 0
+    for box in range(start, stop):
+        count = _list_candidates(boxed, box, points, to_middle, candidates)
+        for tile in range(box * _BOX_TILES, (box + 1) * _BOX_TILES):
+            nearest = broadcast(np.float32(item(candidates, 0)), LANES)
+            if count > 1:
+                nearest = _nearest(boxed.tiles, tile, points, candidates, count, item(boxed.errors, (box, 0)))
+            changed = bits((nearest != read(written, (tile, 0), LANES)) | (nearest < 0))
+            write(written, (tile, 0), nearest)
+            while changed:
+                lane = lowest_bit(changed)
+                changed &= changed - 1
+                if tile * LANES + lane < len(labels):
+                    row, label = item(boxed.order, tile * LANES + lane), int(item(written, (tile, lane)))
+                    labels[row], undecided[np.uint64(n_undecided)] = label, row
+                    n_undecided += label < 0
+    return n_undecided

@@ -21,11 +21,10 @@ class Task(NamedTuple):
 class Automatic(NamedTuple):
     """A method's place in the automatic search."""
 
-    # Of the "central" methods, the first that takes the metric is tried on every table. The other roles are tried
-    # on tables of numbers, within their budgets. A "dense" method finds its own number of clusters.
-    role: Literal["central", "mixture", "tree", "dense"]
+    # Of the "central" methods, the first that takes the metric suits every table. A "latent" one models categories,
+    # and the others need numbers. A "dense" or a "graph" method finds its own numbers of clusters.
+    role: Literal["central", "mixture", "tree", "dense", "graph", "latent"]
     rank: int  # the order of the trials, and of equal candidates the lower rank wins
-    max_rows: int | None = None  # with more distinct rows it takes so long that the user must name it
 
 
 def report_recall(model: Any) -> Values:

@@ -66,5 +66,18 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
 K = Setting(
     "k", int, "The number of clusters", argument="n_clusters", min=1, takes_auto=True, counts_rows=True
 )
+
+
+def check_k(value: Any) -> int | tuple[int, int] | None:
+    """Return a number of clusters, or the least and the greatest to choose from, or None for any."""
+    if not isinstance(value, tuple | list | range):
+        return K.check(value)  # type: ignore[no-any-return]
+    ends = [K.check(end) for end in ([*value[:1], *value[-1:]] if isinstance(value, range) else value)]
+    if len(ends) != 2 or None in ends or ends[0] > ends[1] or getattr(value, "step", 1) != 1:
+        text = "A range for k is its least and its greatest number, such as (3, 8); got {value}."
+        raise InputError(text, value=repr(value))
+    return ends[0] if ends[0] == ends[1] else tuple(ends)
+
+
 MIN_SAMPLES = Setting("min_samples", int, "the rows that make a neighbourhood dense", min=1, counts_rows=True)
 DENSE = 5  # rows: the default of the density estimators' counts

@@ -11,7 +11,15 @@ from numpy.typing import NDArray
 from julei._messages import Style, sentences, warn
 from julei.analysis.fitting._assign import Assigner
 from julei.analysis.fitting._files import table_of, write_page
-from julei.report import AnalysisSummary, Figures, NumberProfile, format_summary, render_fragment, render_page
+from julei.report import (
+    AnalysisSummary,
+    Figures,
+    NumberProfile,
+    Structure,
+    format_summary,
+    render_fragment,
+    render_page,
+)
 from julei.tables.read._files import REPORT, check_writable
 
 
@@ -26,6 +34,11 @@ class Analysis:
     labels : ndarray of shape (n_rows,)
         Each row's cluster, from 0 for the largest. Noise is -1. A row that can't be assigned, such as one with no
         value in a used column, is -2. A file's rows are those of `read_table`, without empty rows and totals.
+    structure : {"separate", "overlapping", "none"} or None
+        Whether the clusters have gaps between them, are groups that touch, or are segments of one cloud. None for
+        the method "threshold", whose clusters claim to be no groups.
+    levels : list of Analysis
+        Up to three answers from coarse to fine, this one among them.
     profile : dict
         For each used column, every cluster's mean or commonest category.
     warnings : list of str
@@ -49,6 +62,18 @@ class Analysis:
     _assigner: Assigner
     _title: str
     _command: str
+    _others: tuple["Analysis", ...] = ()  # the other levels
+    _keeps_rows: bool = True  # whether a saved file may hold the map's points
+
+    @property
+    def structure(self) -> Structure | None:
+        """The verdict: "separate" groups, "overlapping" groups, or "none" where the clusters divide one cloud."""
+        return self._summary.structure
+
+    @property
+    def levels(self) -> list["Analysis"]:
+        """This analysis, with a coarser and a finer one where the automatic choice found them, from coarse to fine."""
+        return sorted([self, *self._others], key=lambda level: level._summary.n_clusters)
 
     @property
     def profile(self) -> dict[str, list[Any]]:

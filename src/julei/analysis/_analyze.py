@@ -22,7 +22,7 @@ from julei.analysis.fitting._stages import is_long, stage
 def analyze(
     table: Any,
     *,
-    k: int | Literal["auto"] = "auto",
+    k: int | tuple[int, int] | Literal["auto"] = "auto",
     method: str = "auto",
     truth: str | None = None,
     scale: str = "auto",
@@ -37,6 +37,7 @@ def analyze(
     sheet: str | int | None = None,
     encoding: str | None = None,
     exact: bool = False,
+    keep_rows: bool = False,
     random_state: Any = 0,
     verbose: bool = False,
     **settings: Any,
@@ -47,8 +48,8 @@ def analyze(
     ----------
     table : frame, array, dict of columns or path
         A row for each thing. A file is read as `read_table` does.
-    k : int or "auto"
-        The number of clusters.
+    k : int, pair of int or "auto"
+        The number of clusters, or the least and the greatest to choose from, such as ``(3, 8)``.
     method : {"auto", <methods>}
         "auto" tries the families that suit the table.
     truth : str, optional
@@ -72,6 +73,8 @@ def analyze(
     exact : bool
         Measure every pair of rows. Otherwise some indices are estimated above 50,000 rows, Leiden's neighbours may be
         approximate above 20,000, and both are marked so.
+    keep_rows : bool
+        Let `save` write the map's points, which are single rows, although the method was chosen automatically.
     random_state : int, RandomState or None
         The same number gives the same result.
     verbose : bool
@@ -84,7 +87,7 @@ def analyze(
     Returns
     -------
     Analysis
-        With `labels`, `profile`, `warnings`, `predict`, `to_dict` and `to_html`.
+        With `labels`, `structure`, `levels`, `profile`, `warnings`, `predict`, `to_dict` and `to_html`.
 
     See Also
     --------
@@ -106,9 +109,8 @@ def analyze(
         return as_analysis(cluster_file(file, options), file, options)
     if sheet is not None or encoding is not None:
         raise InputError("sheet and encoding are for files, and the table is in memory.")
-    return _analysis(
-        cluster_table(table_of(table, options.text_columns), options), "Table", spell_call(options)
-    )
+    found = cluster_table(table_of(table, options.text_columns), options)
+    return _analysis(found, options, "Table", spell_call(options))
 
 
 def _document(text: str) -> str:
@@ -138,8 +140,12 @@ def as_analysis(found: Clustering, file: Input, options: Options, scheduler: str
     """Return all that the report and later predictions need of a file's clusters."""
     more = {"scheduler": scheduler, "sheet": file.sheet, "encoding": file.encoding}
     command = spell_command("cluster", file.path.name, options, **more)
-    return _analysis(found, file.path.name, command)
+    return _analysis(found, options, file.path.name, command)
 
 
-def _analysis(found: Clustering, title: str, command: str) -> Analysis:
-    return Analysis(found.labels, found.summary, found.figures(), found.assigner, title, command)
+def _analysis(found: Clustering, options: Options, title: str, command: str) -> Analysis:
+    others = tuple(_analysis(each, options, title, command) for each in found.others)
+    keeps_rows = options.keep_rows or options.method != "auto"
+    return Analysis(
+        found.labels, found.summary, found.figures(), found.assigner, title, command, others, keeps_rows
+    )

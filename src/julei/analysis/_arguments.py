@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 from julei._catalog import SETTINGS
+from julei._catalog._settings import check_k
 from julei.analysis.fitting._options import Options
 from julei.tables.columns._formats import missing_codes
 from julei.tables.columns._frames import write_cell
@@ -17,6 +18,7 @@ def check_options(given: Mapping[str, Any], settings: Mapping[str, Any]) -> Opti
     values: dict[str, Any] = {
         "seed": _seed(given["random_state"]),
         "exact": bool(given["exact"]),
+        "keep_rows": bool(given["keep_rows"]),
         "verbose": bool(given["verbose"]),
     }
     for name, value in {**given, **settings}.items():
@@ -77,4 +79,5 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "ordinal": _orders,
     "missing": lambda name, value: missing_codes(value),
     **dict.fromkeys(SETTINGS, _setting),
+    "k": lambda name, value: check_k(value),
 }

@@ -1,7 +1,8 @@
 """Cluster a table in memory, and summarise the result."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from julei._catalog import METHODS
 from julei._messages import Message
 from julei.analysis.diagnostics._summarize import summarize
-from julei.analysis.fitting._assign import Assigner, number_by_size
+from julei.analysis.fitting._assign import Assigner, number_by_size, predict_points
 from julei.analysis.fitting._methods import check_method, check_rows_suffice, fit, is_open
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, encode_rows
@@ -18,24 +19,31 @@ from julei.analysis.fitting._warnings import library_warnings, warnings_about_fi
 from julei.report import AnalysisSummary, Figures, Search
 from julei.tables import LEFT_OUT, Table
 
+if (
+    TYPE_CHECKING
+):  # these are imported when they run, so that a mistake is reported without the wait for Numba
+    from julei.analysis.selection._automatic import Answer
+
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
     """A table's clusters, with the rows that they were found in."""
 
     points: TablePoints
+    model_labels: NDArray[np.integer[Any]]  # of the points, before they are numbered by size
     assigner: Assigner
     summary: AnalysisSummary
+    others: Iterator["Clustering"]  # the other levels, which are worked out only when they are asked for
 
     @property
     def labels(self) -> NDArray[np.intp]:
         """Each row's cluster, numbered from the largest down, or `NOISE` or `LEFT_OUT`."""
         labels = np.full(self.summary.n_rows, LEFT_OUT)
-        labels[self.points.rows] = self.assigner.renumber(self.assigner.model.labels_)
+        labels[self.points.rows] = self.assigner.renumber(self.model_labels)
         return labels
 
     def new_columns(self) -> dict[str, NDArray[Any]]:
-        return self.assigner.columns(self.points, self.assigner.model.labels_, self.summary.n_rows)
+        return self.assigner.columns(self.points, self.model_labels, self.summary.n_rows)
 
     def figures(self) -> Figures:
         from julei.analysis.diagnostics._figures import gather_figures
@@ -51,40 +59,92 @@ def cluster_table(table: Table, options: Options) -> Clustering:
     options = replace(options, verbose=options.verbose and is_long(table))
     with stage("Encoding", options.verbose):
         points = encode_rows(table, options)
-    check_rows_suffice(points, "k", options.k)
-    settled, search, messages = choose(points, options) if is_open(options) else (options, None, [])
+    check_rows_suffice(points, "k", options.fewest_k)
+    if options.method != "auto":
+        return _cluster_by_method(table, points, options)
+    found = automatic_answers(points, options)
+    chosen = _cluster_by_answer(table, points, options, next(found))
+    return replace(chosen, others=(_cluster_by_answer(table, points, options, each) for each in found))
+
+
+def automatic_answers(points: TablePoints, options: Options) -> Iterator["Answer"]:
+    """Yield the chosen answer, and then those of the other levels."""
+    from julei.analysis.selection._automatic import answers
+
+    with stage("Trying clusterings", options.verbose) as advance, library_warnings():
+        found = answers(points, options, advance)
+        answer: Answer | None = next(found)
+    while answer is not None:
+        yield answer
+        with library_warnings():
+            answer = next(found, None)
+
+
+def choose(points: TablePoints, options: Options) -> tuple[Options, Search | None, list[Message]]:
+    """Choose k for the method that the options name, if they leave it open."""
+    if not is_open(options):
+        return options, None, []
+    from julei.analysis.selection._search import choose_k
+
+    with stage("Trying clusterings", options.verbose) as advance, library_warnings():
+        return choose_k(points, options, advance)
+
+
+def examined(
+    summary: AnalysisSummary,
+    points: TablePoints,
+    labels: NDArray[np.intp],
+    options: Options,
+    answer: "Answer | None" = None,
+) -> AnalysisSummary:
+    """Return the summary with the clusters' stability, the verdict on them, and their warnings.
+
+    An automatic answer has been examined in its own coordinates. Its stability must be in the labels' order.
+    """
+    from julei.analysis.diagnostics._trust import examine
+
+    with library_warnings():
+        known = None if answer is None or answer.structure is None else (answer.stability, answer.structure)
+        stability, structure, findings = examine(points, labels, options, known)
+    return replace(summary, stability=stability, structure=structure, warnings=summary.warnings + findings)
+
+
+def in_order(answer: "Answer", assigner: Assigner, n_clusters: int) -> "Answer":
+    """Return the answer with its stability in the order of the reported clusters."""
+    if answer.stability is None:
+        return answer
+    return answer._replace(
+        stability=[answer.stability[label] for label in assigner.numbers.argsort()[:n_clusters]]
+    )
+
+
+def _cluster_by_method(table: Table, points: TablePoints, options: Options) -> Clustering:
+    settled, search, messages = choose(points, options)
     found = fit(points, settled)
     is_mixture = METHODS[settled.method].is_mixture
     n_labels = found.model.n_components if is_mixture else int(found.labels.max()) + 1
     assigner = Assigner(points.encoding, points.metric, found.model, number_by_size(found.labels, n_labels))
     labels = assigner.renumber(found.labels)
     with stage("Scoring", options.verbose):
-        summary = replace(summarize(table, points, labels, settled), parameters=found.parameters)
-        stability, findings = examine_clusters(points, labels, settled)
-    messages = [
-        *summary.warnings,
-        *found.warnings,
-        *warnings_about_fit(summary, settled),
-        *messages,
-        *findings,
-    ]
-    summary = replace(summary, search=search, stability=stability, warnings=messages)
-    return Clustering(points, assigner, summary)
+        summary = replace(
+            summarize(table, points, labels, settled), parameters=found.parameters, search=search
+        )
+        messages = [*summary.warnings, *found.warnings, *warnings_about_fit(summary, settled), *messages]
+        summary = examined(replace(summary, warnings=messages), points, labels, settled)
+    return Clustering(points, found.labels, assigner, summary, iter(()))
 
 
-def choose(points: TablePoints, options: Options) -> tuple[Options, Search | None, list[Message]]:
-    from julei.analysis.selection._search import search
-
-    with stage("Trying clusterings", options.verbose) as advance, library_warnings():
-        found = search(points, options, advance)
-    return found.options, found.search, found.warnings
-
-
-def examine_clusters(
-    points: TablePoints, labels: NDArray[np.intp], options: Options
-) -> tuple[list[float] | None, list[Message]]:
-    from julei.analysis.diagnostics._trust import examine
-
-    with library_warnings():
-        examined = examine(points, labels, options)
-    return examined.stability, examined.warnings
+def _cluster_by_answer(table: Table, points: TablePoints, options: Options, answer: "Answer") -> Clustering:
+    """Label all rows by the answer's model, so that `predict` gives the reported labels."""
+    settled = replace(options, method=answer.options.method)
+    with stage("Scoring", options.verbose):
+        found = predict_points(answer.model, points)
+        numbers = number_by_size(found, answer.model.n_clusters_)
+        assigner = Assigner(points.encoding, points.metric, answer.model, numbers)
+        labels = assigner.renumber(found)
+        summary = summarize(table, points, labels, settled)
+        messages = [*summary.warnings, *warnings_about_fit(summary, settled)]
+        summary = replace(summary, parameters=answer.parameters, search=answer.search, warnings=messages)
+        settled = replace(answer.options, metric=options.metric)
+        summary = examined(summary, points, labels, settled, in_order(answer, assigner, summary.n_clusters))
+    return Clustering(points, found, assigner, summary, iter(()))

@@ -13,7 +13,9 @@ from julei.analysis.fitting._options import Options
 def spell_command(verb: str, file: str, options: Options, **more: Any) -> str:
     words = ["julei", verb, f"./{file}" if file.startswith("-") else file]
     for name, value in _given(options, more):
-        if isinstance(value, Mapping):
+        if name == "k" and isinstance(value, tuple):
+            values = ["-".join(map(str, value))]
+        elif isinstance(value, Mapping):
             values = [f"{column}={_listed(levels)}".removeprefix("=") for column, levels in value.items()]
         else:
             values = [_listed(value) if isinstance(value, list | tuple) else str(value)]
@@ -35,7 +37,7 @@ def _given(options: Options, more: Mapping[str, Any]) -> Iterator[tuple[str, Any
     defaults = vars(Options())
     for name, value in vars(options).items():
         if name not in ("verbose", "settings") and value not in (defaults[name], []):
-            yield name, value
+            yield name.removesuffix("_range"), value
     yield from options.settings.items()
 
 

@@ -1,12 +1,14 @@
 """`julei cluster`."""
 
 import inspect
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
 from julei._catalog import METHODS, SETTINGS, Setting, describe_setting
+from julei._catalog._settings import K, check_k
 from julei._messages import flag
 from julei._messages._render import either
 from julei.cli import _options as shared
@@ -22,9 +24,13 @@ def _flag(setting: Setting, text: str) -> inspect.Parameter:
         if setting.type is str:  # a name is checked later, against the choices of the method
             return text.lower()
         try:
+            if setting is K and (ends := re.fullmatch(r"\s*(\d+)\s*[-–:]\s*(\d+)\s*", text)):
+                return check_k(tuple(map(int, ends.groups())))
             return setting.check(text if text.lower() == "auto" else setting.type(text))
         except ValueError:
-            raise BadParameter(f"{text!r} is not {setting.valid}.") from None
+            raise BadParameter(
+                f"{text!r} is not {setting.valid}{', or a range such as 3-8' * (setting is K)}."
+            ) from None
 
     metavar = "DISTANCE" if setting.is_distance else {int: "N", float: "X"}.get(setting.type, "NAME")
     hint: Any = Annotated[str | None, Option(flag(setting.name), parser=parse, metavar=metavar, help=text)]
@@ -67,6 +73,9 @@ def cluster(
     ] = None,
     report: shared.Report = None,
     save: shared.Save = None,
+    keep_rows: Annotated[
+        bool, Option("--keep-rows", help="Let the saved model hold the map's points, which are single rows.")
+    ] = False,
     as_json: shared.AsJson = False,
     sheet: shared.Sheet = None,
     encoding: shared.Encoding = None,
@@ -104,7 +113,7 @@ def cluster(
 def _signature() -> inspect.Signature:
     """Return the signature of `cluster` with -k first, and a flag for each other setting in place of `**settings`."""
     file, *common, _ = inspect.signature(cluster).parameters.values()
-    k = _flag(SETTINGS["k"], "The number of clusters. auto by default.")
+    k = _flag(K, "The number of clusters, or a range such as 3-8 to choose from. auto by default.")
     own = [_flag(setting, describe_setting(name)) for name, setting in SETTINGS.items() if name != "k"]
     return inspect.Signature([file, k, *common, *own])
 

@@ -1,6 +1,6 @@
 """The Leiden estimator."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -29,7 +29,7 @@ from julei.distances._mixin import MetricMixin
 from julei.distances._open import open_data
 from julei.graph._adjacency import check_edges, fingerprints, rank_weights, undirected
 from julei.graph._leiden import Optimizer
-from julei.graph._levels import Communities, best_level, level_of_count
+from julei.graph._levels import Communities, best_level, level_of_count, levels
 from julei.graph._voting import NodeVoters, RowVoters
 from julei.graph._weighted import Graph, matrix_modularity, singletons
 from julei.hierarchy._cut import cut_into
@@ -169,8 +169,7 @@ class Leiden(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self
         """
         self._check_parameters()
-        seed = check_seed(self.random_state).randint(2**32, size=4, dtype=np.uint32)
-        optimizer = Optimizer(np.random.default_rng(seed), Threads(self.n_jobs))
+        optimizer = self._optimizer()
         with progress("Leiden", 2, show=self.verbose) as advance:
             (self._fit_graph if self._is_adjacency else self._fit_rows)(X, optimizer, advance)
             advance(1)
@@ -211,6 +210,21 @@ class Leiden(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         del matrix, distinct
         self.labels_ = labels[nodes]
         self._voters = RowVoters(data.take(firsts), labels, min(int(self.n_neighbors), len(firsts)))
+
+    def _scan(self, X: Any, resolution: float, max_clusters: int) -> Iterator[Communities]:
+        """Yield the rows' clusters at each level from a resolution down, for a search that judges them itself."""
+        optimizer = self._optimizer()
+        data = open_data(X, self.metric, self._metric_params(), optimizer.threads)
+        firsts, nodes = np.unique(first_copies(data, optimizer.threads), return_inverse=True)
+        graph = Graph.of(self._link(data.part(firsts), optimizer.threads))
+        for level in levels(graph, optimizer, resolution):
+            if 1 < level.clusters.n_nodes <= max_clusters:
+                labels = optimizer.iterate(graph, level.labels, level.resolution)
+                yield Communities(level.resolution, labels[nodes])
+
+    def _optimizer(self) -> Optimizer:
+        seed = check_seed(self.random_state).randint(2**32, size=4, dtype=np.uint32)
+        return Optimizer(np.random.default_rng(seed), Threads(self.n_jobs))
 
     def _link(self, data: MetricData, threads: Threads) -> Any:
         """Return the weights of the rows' graph, and record how its neighbours were found."""

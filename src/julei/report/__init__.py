@@ -13,6 +13,7 @@ from julei.report._results import (
     Profile,
     Search,
     Statistics,
+    Structure,
     passed_on,
 )
 from julei.report._terminal import format_summary
@@ -32,6 +33,7 @@ __all__ = [
     "Profile",
     "Search",
     "Statistics",
+    "Structure",
     "format_summary",
     "passed_on",
     "printable",

@@ -47,6 +47,10 @@ INTERNAL = {
 }
 
 EVIDENCE = {
+    "silhouette": "how much nearer rows are to their own cluster than to the next, as the search measures them",
+    "cohesion": "how often a row's nearest rows are in its cluster, from 0 for chance to 1 for always",
+    "gain": "how much better the classes explain a row than a single class does",
+    "stability": "how well the clusters come back on resampled rows",
     "separation": "the share of the borders between clusters where the density of rows drops",
     "compactness": "a silhouette that is lowered where the clusters are many or their sizes uneven",
 }

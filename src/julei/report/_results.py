@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from julei._messages import Message, Style, merged, sentences, shareable
+
+Structure = Literal["separate", "overlapping", "none"]
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,7 @@ class AnalysisSummary:
     metric: str
     unit: str
     seed: int
+    structure: Structure | None = None  # None where the clusters were given, or claim to be no groups
     n_clusters: int
     cluster_ids: list[str]
     sizes: list[int]

@@ -9,7 +9,7 @@ from julei.report import _tables
 from julei.report._indices import EXTERNAL, INTERNAL
 from julei.report._results import AnalysisSummary, Search
 from julei.report._text import GAP, align, align_in_parts, largest, printable
-from julei.report._words import count, describe_fit, truth_name
+from julei.report._words import count, describe_fit, distinctness, truth_name
 
 
 def format_summary(summary: AnalysisSummary, width: int, style: Style = "command") -> str:
@@ -17,7 +17,7 @@ def format_summary(summary: AnalysisSummary, width: int, style: Style = "command
     uses = [[name, use.role, use.reason.render(style)] for name, use in summary.columns.items()]
     shown = largest(summary.sizes)
     sections = [
-        list(_headline(summary)),
+        list(_headline(summary, width)),
         list(_search_lines(summary, summary.search, width)) if summary.search else [],
         [_columns_title(summary), *align(uses, n_left=3)],
         list(_profile_lines(summary, shown, width)),
@@ -28,12 +28,15 @@ def format_summary(summary: AnalysisSummary, width: int, style: Style = "command
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
-def _headline(summary: AnalysisSummary) -> Iterator[str]:
+def _headline(summary: AnalysisSummary, width: int) -> Iterator[str]:
     if summary.method is None:
         source = f"as labelled by {printable(summary.labels or '')}"
     else:
         source = f"by {describe_fit(summary.method, summary.parameters)}"
-    yield f"{summary.n_rows:,} rows in {count(summary.n_clusters, 'cluster')}, {source}"
+    noun = "segment" if summary.structure == "none" and summary.n_clusters > 1 else "cluster"
+    yield f"{summary.n_rows:,} rows in {count(summary.n_clusters, noun)}, {source}"
+    if summary.structure is not None and summary.n_clusters > 1:
+        yield from textwrap.wrap(" ".join(distinctness(summary)), max(width, 40))
     for n_rows, fate in [(summary.n_noise, "noise, in no cluster"), (summary.n_left_out, "left out")]:
         if n_rows:
             share = format_share(n_rows / summary.n_rows)

@@ -16,9 +16,12 @@ _MAX_QUOTE = 60
 _MIN_CONTRAST = 0.3  # with the other rows, in standard deviations
 _GREAT_CONTRAST = 1.5
 STABLE = 0.75
-_SEPARATE = 0.75  # of the search's separation
 
-
+_BY_STRUCTURE = {
+    "separate": "The clusters are separate groups: the rows thin out between them.",
+    "overlapping": "The rows form groups that overlap, so some rows lie between two clusters.",
+    "none": "The rows form one cloud with no natural groups. The segments divide it into rows that are alike.",
+}
 # The minimum value at which each sentence holds.
 _BY_SILHOUETTE = [
     (0.7, "The clusters lie well apart: most rows are much nearer to their own than to the next."),
@@ -86,26 +89,18 @@ def headline(summary: AnalysisSummary) -> str:
     rows = count(summary.n_rows - summary.n_left_out, "row")
     if not summary.n_clusters:
         return f"No cluster in {rows}: all is noise"
-    clusters = f"{rows} in {count(summary.n_clusters, 'cluster')}"
-    if summary.n_clusters > 1 and _has_no_structure(summary):
-        return f"{clusters}, with no clear gaps"
-    return clusters + ", and noise" * (summary.n_noise > 0)
+    if summary.n_clusters > 1 and summary.structure == "none":
+        return f"{rows} in {count(summary.n_clusters, 'segment')} of one cloud"
+    return f"{rows} in {count(summary.n_clusters, 'cluster')}" + ", and noise" * (summary.n_noise > 0)
 
 
-def _has_no_structure(summary: AnalysisSummary) -> bool:
-    return any(warning.code == "no_structure" for warning in summary.warnings)
-
-
-def _distinctness(summary: AnalysisSummary) -> Iterator[str]:
-    """Yield how distinct the clusters are. The silhouette comes last, as it misjudges slices and long clusters."""
+def distinctness(summary: AnalysisSummary) -> Iterator[str]:
+    """Yield how distinct two clusters or more are. Without a verdict, the silhouette tells."""
     silhouette = summary.internal.get("silhouette")
-    separation = summary.search.candidates[0].evidence.get("separation", 0) if summary.search else 0
-    if _has_no_structure(summary):
-        yield "The clusters may be only slices of one cloud of rows, or groups that overlap."
-    elif any(warning.code == "dense_borders" for warning in summary.warnings):
-        yield "The clusters cut across the groups that the rows form."
-    elif separation >= _SEPARATE and (silhouette or 0) < _BY_SILHOUETTE[0][0]:
-        yield "The clusters are separate groups: the rows thin out between them."
+    if any(warning.code == "dense_borders" for warning in summary.warnings):
+        yield "The clusters split some of the groups that the rows form."
+    elif summary.structure is not None:
+        yield _BY_STRUCTURE[summary.structure]
     elif silhouette is not None:
         yield next(sentence for minimum, sentence in _BY_SILHOUETTE if silhouette >= minimum)
 
@@ -118,8 +113,8 @@ def verdict(summary: AnalysisSummary) -> Iterator[str]:
     elif summary.n_clusters == 1:
         yield f"The rows{' that are not noise' * (summary.n_noise > 0)} form a single group."
     else:
-        yield from _distinctness(summary)
-    if summary.stability and not _has_no_structure(summary):  # slices of one cloud come back too
+        yield from distinctness(summary)
+    if summary.stability:
         n_weak = sum(stability < STABLE for stability in summary.stability)
         weak = f"Of the {summary.n_clusters:,}, {n_weak:,} {'do' if n_weak > 1 else 'does'} not come back reliably"
         yield f"{weak if n_weak else 'Each comes back'} when the rows are resampled."

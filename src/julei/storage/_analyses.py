@@ -1,13 +1,25 @@
 """The results of `analyze` and of the commands: a report's contents, and an estimator behind an encoding."""
 
+from dataclasses import replace
 from typing import Any
 
 from julei._catalog import METHODS, METRICS
-from julei._saved.expect import Checks, Sizes, check_fields, indices, one_of, require, typed
+from julei._saved.expect import (
+    Absentable,
+    Checks,
+    Sizes,
+    check_fields,
+    floats,
+    indices,
+    one_of,
+    require,
+    typed,
+)
 from julei.analysis import Analysis
 from julei.analysis._lvq import Classifier
 from julei.analysis.fitting._assign import Assigner
 from julei.analysis.fitting._points import takes_categories
+from julei.analysis.fitting._prototypes import NearestPrototype
 from julei.report import AnalysisSummary, Figures, passed_on
 from julei.report._prototypes import PrototypeSummary
 from julei.storage._estimator import is_fitted
@@ -23,10 +35,21 @@ def _encoding(encoding: Any, sizes: Sizes) -> Any:
 
 
 def _estimator(model: Any, sizes: Sizes) -> Any:
+    if isinstance(model, NearestPrototype):
+        return _prototypes(model, sizes)
     n_columns = sizes["c" if takes_categories(model) else "d"]
     require(
         is_fitted(model) and model.n_features_in_ == n_columns, "one that is fitted to the encoded columns"
     )
+    return model
+
+
+def _prototypes(model: NearestPrototype, sizes: Sizes) -> NearestPrototype:
+    own = {"d": sizes["d"]}
+    floats("pa" if model.projection else "pd", finite=bool(model.projection))(model.centers, own)
+    indices("p", below="p")(model.clusters, own)
+    for name, values in vars(model.projection).items() if model.projection else []:
+        floats("da" if name == "axes" else "d", finite=name not in ("low", "high"))(values, own)
     return model
 
 
@@ -40,6 +63,7 @@ _ANALYSIS: Checks = {
     "figures": typed(Figures),
     "title": typed(str),
     "command": typed(str),
+    "levels": Absentable(typed(list[Analysis])),
 }
 _CLASSIFIER: Checks = {**_PREDICTOR, "target": typed(str), "summary": typed(PrototypeSummary)}
 
@@ -53,9 +77,10 @@ def _split_analysis(analysis: Analysis) -> Fields:
         "numbers": assigner.numbers,
         "labels": analysis.labels,
         "summary": passed_on(analysis._summary),
-        "figures": analysis._figures,
+        "figures": analysis._figures if analysis._keeps_rows else replace(analysis._figures, map=None),
         "title": analysis._title,
         "command": analysis._command,
+        "levels": list(analysis._others),
     }
 
 
@@ -66,7 +91,13 @@ def _join_analysis(**given: Any) -> Analysis:
     require(summary.method in METHODS and summary.metric in METRICS, "a known method and metric")
     assigner = Assigner(fields["encoding"], fields["metric"], fields["estimator"], fields["numbers"])
     return Analysis(
-        fields["labels"], summary, fields["figures"], assigner, fields["title"], fields["command"]
+        fields["labels"],
+        summary,
+        fields["figures"],
+        assigner,
+        fields["title"],
+        fields["command"],
+        tuple(fields.get("levels", [])),
     )
 
 

@@ -28,6 +28,7 @@ _CODES = {
     "The rows show no cluster structure": "no_structure",
     "These clusters mostly meet where the rows are dense": "dense_borders",
 }
+_SEPARATE = 0.75
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _VALUE = r"\d+(?:\.\d+)?(?:e[-+]\d+)?|kmeans|kmedoids|genie|tied|glvq|euclidean|gower|hamming|jaccard"
 _TOKEN = re.compile(rf"{_QUOTED}|[][{{}}]|(?<![\w-])(?P<flag>--[a-z][a-z-]*|-k\b)(?: (?P<value>{_VALUE})\b)?")
@@ -36,6 +37,8 @@ _TOKEN = re.compile(rf"{_QUOTED}|[][{{}}]|(?<![\w-])(?P<flag>--[a-z][a-z-]*|-k\b
 def upgrade_from_1(model: Any, arrays: dict[str, Array]) -> Any:
     if summary := model.get("summary"):
         summary["warnings"] = list(map(_message, summary["warnings"]))
+        if model["$kind"] == "Analysis":
+            summary["structure"] = _structure(summary)
         for use in summary["columns"].values():
             use["reason"] = _message(use["reason"])
         for key, reason in summary.get("omitted", {}).items():
@@ -43,6 +46,17 @@ def upgrade_from_1(model: Any, arrays: dict[str, Array]) -> Any:
     if profiles := model.get("figures", {}).get("profiles"):
         _replace_geometric_means(profiles, model["figures"]["named"], summary["profile"], arrays)
     return _rename(model)  # last, so the steps above read format 1's names
+
+
+def _structure(summary: Any) -> str | None:
+    """Return the verdict that format 1 gave by its warnings, and by the separation of a clustering that it chose."""
+    codes = {warning["code"] for warning in summary["warnings"]}
+    if "no_structure" in codes:
+        return "none"
+    candidates = (summary.get("search") or {}).get("candidates") or [{"evidence": {}}]
+    if candidates[0]["evidence"].get("separation", 0) >= _SEPARATE:
+        return "separate"
+    return "overlapping" if "dense_borders" in codes else None
 
 
 def _rename(node: Any, field: str = "") -> Any:

@@ -6,6 +6,8 @@ from typing import Any, get_type_hints
 from julei import report, tables
 from julei._messages import Message
 from julei._saved.expect import Absentable, Checks, check_fields, typed
+from julei.analysis.fitting._projection import Projection
+from julei.analysis.fitting._prototypes import NearestPrototype
 from julei.plot._dendrogram import Dendrogram
 from julei.plot._k_distances import KDistances
 from julei.plot._map import Map
@@ -29,6 +31,8 @@ _CLASSES: dict[str, type] = {
     "encoding.levels": Levels,
     "encoding.format": CellFormat,
     "encoding.scaling": Scaling,
+    "projection": Projection,
+    "nearest_prototype": NearestPrototype,
     "summary": report.AnalysisSummary,
     "summary.candidate": report.Candidate,
     "summary.category_profile": report.CategoryProfile,

@@ -10,5 +10,5 @@ KMEDOIDS = Method(
     settings=[K],
     needs=["k"],
     examples=[{"k": 4}, {"k": 4, "metric": "manhattan"}, {"k": 4, "metric": "cosine"}],
-    automatic=Automatic("central", rank=1, max_rows=100_000),
+    automatic=Automatic("central", rank=1),
 )

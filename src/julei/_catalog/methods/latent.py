@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from julei._catalog._method import Method
+from julei._catalog._method import Automatic, Method
 from julei._catalog._settings import K, Setting
 
 LATENT = Method(
@@ -22,7 +22,9 @@ LATENT = Method(
     ],
     needs=["k"],
     takes=lambda metric: metric.is_euclidean and not metric.learns_from_classes,
+    arguments=lambda arguments, task: {"n_init": 4, "tol": 1e-4} if task.is_trial else {},
     resume=lambda model: {},  # it draws its own sample for its starts
+    automatic=Automatic("latent", rank=6),
     is_mixture=True,
     takes_cells=True,
 )

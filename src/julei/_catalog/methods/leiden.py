@@ -1,6 +1,6 @@
 """Leiden."""
 
-from julei._catalog._method import Method, report_recall
+from julei._catalog._method import Automatic, Method, report_recall
 from julei._catalog._metrics import MetricSpec
 from julei._catalog._settings import K, Setting, Values
 from julei._messages import InputError
@@ -29,4 +29,5 @@ LEIDEN = Method(
     arguments=lambda arguments, task: {"exact": task.is_exact or "auto"},
     reports=report_recall,
     examples=[{}],
+    automatic=Automatic("graph", rank=5),
 )

@@ -1,82 +1,91 @@
 """Test how far a table's clusters can be trusted, and warn where they can't."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from julei._backends.arrays import Array
+from julei._backends.threads import Threads
 from julei._catalog import METHODS, METRICS, with_role
 from julei._messages import Message
-from julei.analysis.diagnostics._stability import measure_stability
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
-from julei.analysis.selection import _families
-from julei.analysis.selection._density import CORE, DensityEstimate
-from julei.analysis.selection._evidence import Evidence, weigh
-from julei.analysis.selection._sample import blocks, density_of, sample_rows, take
-from julei.analysis.selection._search import MAX_JUDGED, grid, max_clusters
-from julei.report import STABLE
+from julei.analysis.selection._counts import grid, max_clusters
+from julei.analysis.selection._density import CORE, DensityEstimate, estimate_density
+from julei.analysis.selection._evidence import weigh
+from julei.analysis.selection._families import Trial, central_method, family, has_shapes
+from julei.analysis.selection._sample import blocks, coordinates_of, count_distinct, sample_rows, take
+from julei.analysis.selection._stability import measure_stability
+from julei.analysis.selection._structure import judge_structure, shows_gaps
+from julei.report import STABLE, Structure
 from julei.tables import NOISE
 
 _FEW_ROWS = 50  # with fewer, only wide gaps can be told from chance
+_FEW_COMBINATIONS = 10
 _NEARLY_ALL = 0.95
 _MAX_LISTED = 8
 
 
 class Examined(NamedTuple):
     stability: list[float] | None
+    structure: Structure | None
     warnings: list[Message]
 
 
-def examine(points: TablePoints, labels: Array, options: Options) -> Examined:
-    """Return the stability and warnings of the labels that the options gave: `NOISE`, or from 0 with no gaps."""
+def examine(
+    points: TablePoints,
+    labels: Array,
+    options: Options,
+    known: tuple[list[float] | None, Structure] | None = None,
+) -> Examined:
+    """Examine the labels that the options gave: `NOISE`, or from 0 with no gaps.
+
+    `known` has their stability and the verdict, if the search has found those.
+    """
     if not METHODS[options.method].finds_groups:
-        return Examined(None, [])
+        return Examined(None, None, [])
     positions = sample_rows(points, options.seed)
     sample = take(points, positions)
-    stability = measure_stability(points, labels, options, len(positions))
-    messages = [
-        *_warnings_about_structure(sample, labels[positions], options),
-        *_warnings_about_columns(sample, labels[positions], options.metric),
-        *_warnings_about_clusters(np.bincount(labels[labels != NOISE]), stability),
-    ]
-    return Examined(stability, messages)
-
-
-def _warnings_about_structure(sample: TablePoints, labels: Array, options: Options) -> Iterator[Message]:
+    if known is None:
+        stability = measure_stability(points, labels, options, len(positions))
+        structure, messages = _judge(sample, labels[positions], options, min(stability or [1]) >= STABLE)
+    else:
+        (stability, structure), messages = known, []
     first, *others = sample.encoding.encoders
     if first.levels is not None and not others:
         text = "The clusters only restate {columns!r}, the one column that is used."
-        yield Message("restates_column", text, columns=[first.name])
-        return
+        messages = [Message("restates_column", text, columns=[first.name])]
+    elif structure == "none" and len(labels) >= 3:
+        messages = [_one_cloud(sample)]
+    messages += _warnings_about_columns(sample, labels[positions], options.metric)
+    messages += _warnings_about_clusters(np.bincount(labels[labels != NOISE]), stability)
+    return Examined(stability, structure, messages)
+
+
+def _judge(
+    sample: TablePoints, labels: Array, options: Options, is_stable: bool
+) -> tuple[Structure, list[Message]]:
+    """Return the verdict on the clusters of a named method. Only unstable ones are pointed to another."""
     if len(labels) < 3:
-        return
-    density, k = density_of(sample), labels.max() + 1
-    # Noise counts as one more cluster. It lies between the others, so without it any rows would seem to have gaps.
-    if 1 < k <= MAX_JUDGED and _is_clear(weigh(density, labels), density):
-        return
-    if (found := _find_structure(sample, density, options)) is None:
-        yield _without_gaps(sample)
-    elif 1 < k <= max_clusters(len(labels)) and labels.min() != NOISE:
-        text = (
-            "These clusters mostly meet where the rows are dense, though the rows do have separate groups; "
-            "compare {--method:{method}} with {-k:{k}}."
-        )
-        yield Message("dense_borders", text, method=found.method, k=found.k)
+        return "none", []
+    density = estimate_density(coordinates_of(sample, options.seed), Threads(None))
+    search = cache(lambda: _find_gaps(sample, density, options))
+    others = (trial.labels for find in [search] for trial in find())
+    structure, has_gaps = judge_structure(sample, density, labels, others, options.seed)
+    is_plain = 0 < labels.max() < max_clusters(len(labels)) and labels.min() != NOISE
+    if has_gaps or is_stable or not is_plain or not search():
+        return structure, []
+    text = "These clusters split some natural groups. {--method:{method}} with {-k:{k}} follows them better."
+    better = search()[0].options
+    return structure, [Message("dense_borders", text, method=better.method, k=better.k)]
 
 
-def _is_clear(evidence: Evidence, density: DensityEstimate) -> bool:
-    """Return whether the evidence shows groups. One column needs more, as a chance hole is a whole border there."""
-    return evidence.shows_structure and (density.coordinates.shape[1] > 1 or evidence.separation >= 0.5)
-
-
-def _without_gaps(sample: TablePoints) -> Message:
+def _one_cloud(sample: TablePoints) -> Message:
     n_rows, encoders = len(sample.matrix), sample.encoding.encoders
     is_categorical = all(encoder.levels is not None for encoder in encoders)
-    if is_categorical and len({row.tobytes() for row in sample.matrix}) <= min(
-        _families.EVERY_K, n_rows / CORE
-    ):
+    if is_categorical and count_distinct(sample) <= min(_FEW_COMBINATIONS, n_rows / CORE):
         text = "The rows repeat a few combinations of categories, so a count of each tells more than clusters do."
         return Message("few_combinations", text)
     if n_rows < _FEW_ROWS:
@@ -87,24 +96,20 @@ def _without_gaps(sample: TablePoints) -> Message:
             "don't count as gaps; compare {--metric:euclidean}."
         )
     else:
-        text = (
-            "The rows show no cluster structure with clear gaps, so clusters are only slices of one cloud, or groups "
-            "that overlap."
-        )
+        text = "The rows show no cluster structure: they form one cloud, which the segments divide."
     return Message("no_structure", text, n_rows=n_rows, metric=sample.metric)
 
 
-def _find_structure(sample: TablePoints, density: DensityEstimate, options: Options) -> Options | None:
-    """Return the best options that find separate groups, if a short search has any."""
-    everyone, found = np.arange(len(sample.matrix)), []
-    trees = with_role("tree", options.metric) if _families.has_shapes(sample) else []
-    for method in [_families.central_method(options), *trees]:
-        plain = Options(method=method, metric=options.metric, seed=options.seed)
-        family = _families.family(sample, everyone, plain)
-        for trial in map(family, grid(max_clusters(len(everyone)))):
-            if _is_clear(evidence := weigh(density, trial.labels), density):
-                found.append((evidence.score, trial.options))
-    return max(found, key=lambda each: each[0])[1] if found else None
+def _find_gaps(sample: TablePoints, density: DensityEstimate, options: Options) -> list[Trial]:
+    """Return the clustering with the best gaps that a short search finds, if there is one."""
+    found = []
+    trees = with_role("tree", options.metric) if has_shapes(sample) else []
+    for method in [central_method(options), *trees]:
+        trials = family(sample, Options(method=method, metric=options.metric, seed=options.seed))
+        for trial in map(trials, grid(range(2, max_clusters(len(sample.rows)) + 1))):
+            if shows_gaps(evidence := weigh(density, trial.labels), density):
+                found.append(((evidence.net_bits, evidence.separation), trial))
+    return [max(found, key=lambda each: each[0])[1]] if found else []
 
 
 def _warnings_about_columns(sample: TablePoints, labels: Array, metric: str) -> Iterator[Message]:

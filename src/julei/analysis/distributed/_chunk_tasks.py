@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from julei._messages import Message
 from julei.analysis.diagnostics._profile import Categories, Profiler, Tally
-from julei.analysis.fitting._assign import Assigner
+from julei.analysis.fitting._assign import Assigner, predict_points
 from julei.analysis.fitting._points import encode_new_rows
 from julei.tables import Column, Encoding
 from julei.tables.columns._levels import Levels
@@ -34,11 +34,15 @@ class ChunkReader:
     as_text: list[str]
     encoding: Encoding
     metric: str
-    model: Any = None  # an estimator of the kind that takes the rows
+    model: Any = None  # a fitted model, or for `encode` any estimator of the kind that takes the rows
 
     def encode(self, chunk: TableChunk) -> NDArray[Any]:
         with chunk.open(self.as_text) as source:
             return encode_new_rows(source.table, self.encoding, self.metric).input_for(self.model)
+
+    def predict(self, chunk: TableChunk) -> NDArray[Any]:
+        with chunk.open(self.as_text) as source:
+            return predict_points(self.model, encode_new_rows(source.table, self.encoding, self.metric))
 
     def write(self, chunk: TableChunk, columns: Mapping[str, NDArray[Any]], path: Path) -> list[Message]:
         with chunk.open(self.as_text) as source:

@@ -1,6 +1,7 @@
 """Cluster and summarise a table chunk by chunk, on Dask's workers.
 
-A sample settles how columns are encoded, and whatever the options leave open. The clusters are those of all rows.
+A sample settles how columns are encoded, and whatever the options leave open. A named method is then fitted to
+all rows. The automatic answer is the sample's, and its prototypes label all rows.
 """
 
 from contextlib import AbstractContextManager, nullcontext
@@ -15,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._catalog import METHODS
-from julei._messages import InputError, Message
-from julei.analysis._cluster import Clustering, choose, cluster_table
+from julei._messages import InputError
+from julei.analysis._cluster import Clustering, automatic_answers, choose, cluster_table
 from julei.analysis.diagnostics._profile import Tally, profiler_of
 from julei.analysis.diagnostics._scores import MAX_EXACT_ROWS, agreement
 from julei.analysis.distributed._chunk_tasks import ChunkReader, Labeller
@@ -25,11 +26,10 @@ from julei.analysis.distributed._sampled import Totals, describe_by_sample
 from julei.analysis.distributed._workers import Workers, connect
 from julei.analysis.fitting._assign import Assigner, number_by
 from julei.analysis.fitting._files import Input
-from julei.analysis.fitting._methods import check_method, check_rows_suffice, is_open
+from julei.analysis.fitting._methods import Fit, check_method, check_rows_suffice
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, encode_rows, in_precision
 from julei.analysis.fitting._stages import stage
-from julei.report import Search
 from julei.tables import NOISE, Table
 from julei.tables.columns._columns import Certainty
 from julei.tables.columns._formats import decimal_mark
@@ -58,12 +58,11 @@ def cluster_on_dask(
             sample = options.format_cells(sample)
         points = encode_rows(sample, options)
         _check_sizes(scan.n_rows, points, options, is_saved)
-        settled, search, messages = _choose(points, options)
         with _drafts(out, len(scan.chunks)) as paths:
             if len(rows) == scan.n_rows:
-                found = _cluster_sample(workers, scan, sample, settled, paths)
+                found = _cluster_sample(workers, scan, sample, options, paths)
             else:
-                found = _cluster_all(workers, scan, rows, sample, points, settled, paths, is_saved)
+                found = _cluster_all(workers, scan, rows, sample, points, options, paths, is_saved)
     is_decided = {
         name
         for name, (_, certainty) in scan.formats.items()
@@ -74,8 +73,7 @@ def cluster_on_dask(
         for each in scan.warnings
         if each.code != "guessed_mark" or each.facts["columns"][0] not in is_decided
     ]
-    warnings = [*read, *found.summary.warnings, *messages]
-    return replace(found, summary=replace(found.summary, search=search, warnings=warnings))
+    return replace(found, summary=replace(found.summary, warnings=[*read, *found.summary.warnings]))
 
 
 def _check(file: Input, options: Options) -> None:
@@ -83,9 +81,7 @@ def _check(file: Input, options: Options) -> None:
         text = "{--method:{method}} doesn't run with {--scheduler}; choose {refits}."
         raise InputError(text, method=options.method, refits=list(_ON_DASK))
     check_method(options)
-    # The catalog lists first the method that the search always tries.
-    metrics = _ON_DASK[next(iter(_ON_DASK)) if options.method == "auto" else options.method]
-    if options.metric not in metrics:
+    if options.metric not in (metrics := _ON_DASK.get(options.method, [options.metric])):
         others = [name for name in _ON_DASK if options.metric in _ON_DASK[name]]
         text = (
             "With {--scheduler}, {--method:{method}} takes {--metric:{metrics}}, not {metric}"
@@ -102,11 +98,11 @@ def _check(file: Input, options: Options) -> None:
 
 def _check_sizes(n_rows: int, sample: TablePoints, options: Options, is_saved: bool) -> None:
     n_sampled, width = sample.matrix.shape
-    if options.k is not None:
-        if n_sampled < min(options.k, n_rows):
+    if (k := options.fewest_k) is not None:
+        if n_sampled < min(k, n_rows):
             text = "{-k:{k}} is more than the sample's {n_sampled} rows; choose a smaller one."
-            raise InputError(text, k=options.k, n_sampled=n_sampled)
-        check_rows_suffice(sample, "k", options.k)
+            raise InputError(text, k=k, n_sampled=n_sampled)
+        check_rows_suffice(sample, "k", k)
     method = METHODS.get(options.method)
     if is_saved and method and method.spans_workers and n_rows * width > _MAX_SAVED:
         text = (
@@ -114,21 +110,6 @@ def _check_sizes(n_rows: int, sample: TablePoints, options: Options, is_saved: b
             "writes every row's cluster."
         )
         raise InputError(text, title=method.title, max_saved=_MAX_SAVED)
-
-
-def _choose(points: TablePoints, options: Options) -> tuple[Options, Search | None, list[Message]]:
-    """Choose what the options leave open, as the best candidate whose method runs on the workers."""
-    if not is_open(options):
-        return options, None, []
-    settled, search, messages = choose(points, options)
-    if search is None:
-        return settled, None, messages
-    candidates = [candidate for candidate in search.candidates if candidate.method in _ON_DASK]
-    if settled.method not in _ON_DASK:
-        text = "{--method:{method}} suits these rows better, but doesn't run with {--scheduler}."
-        messages = [Message("better_method", text, method=settled.method)]
-        settled = replace(options, method=candidates[0].method, k=candidates[0].n_clusters)
-    return settled, replace(search, candidates=candidates) if len(candidates) > 1 else None, messages
 
 
 def _cluster_sample(
@@ -158,21 +139,23 @@ def _cluster_all(
     is_saved: bool,
 ) -> Clustering:
     """Cluster all rows on the workers. The sample has the table's `rows`, and the points are its encoded rows."""
-    method, encoding = METHODS[options.method], points.encoding
-    if not method.takes_cells:  # or else the levels of a rating would no longer be those of the sample
-        encoding = in_precision(encoding, scan.n_rows, options.metric)
-    reader = ChunkReader(
-        [*options.text_columns, *encoding.text_columns], encoding, options.metric, method.load()()
-    )
-    with stage("Encoding", options.verbose):
-        matrix = workers.as_array(
-            workers.start(reader.encode, scan.chunks), encoding.dtype, points.input_for(reader.model).shape[1]
+    if answer := next(automatic_answers(points, options)) if options.method == "auto" else None:
+        model, search, as_text = (
+            answer.model,
+            answer.search,
+            [*options.text_columns, *points.encoding.text_columns],
         )
-    found = refit(points, matrix, options)
+        reader = ChunkReader(as_text, points.encoding, options.metric, model)
+        options, found = replace(answer.options, metric=options.metric), Fit(model, answer.parameters, [])
+        labels = workers.start(reader.predict, scan.chunks)
+    else:
+        options, search, messages = choose(points, options)
+        reader, found = _refit_all(workers, scan, points, options)
+        found = found._replace(warnings=found.warnings + messages)
+        model, labels = without_rows(found.model), workers.blocks(found.model.labels_)
     with stage("Labelling", options.verbose):
-        labels = workers.blocks(found.model.labels_)
-        sizes, first_rows = _count(workers, labels, found.model.n_clusters_)
-        assigner = Assigner(encoding, options.metric, without_rows(found.model), number_by(sizes, first_rows))
+        sizes, first_rows, n_encoded = _count(workers, labels, found.model.n_clusters_)
+        assigner = Assigner(reader.encoding, options.metric, model, number_by(sizes, first_rows))
         sizes = -np.sort(-sizes[sizes > 0])
         profilers = {plan.column.name: profiler_of(plan)[0] for plan in points.plans if plan.is_used}
         truth = next((plan.column.name for plan in points.plans if plan.role == "truth"), None)
@@ -188,7 +171,7 @@ def _cluster_all(
         pairs = (workers.as_array(field(name), np.int64) for name in ("classes", "clusters"))
         totals = Totals(
             n_rows=scan.n_rows,
-            n_encoded=len(matrix),
+            n_encoded=n_encoded,
             sizes=sizes.tolist(),
             profile={
                 name: profilers[name].profile(tally) for name, tally in zip(profilers, tallies, strict=True)
@@ -197,14 +180,33 @@ def _cluster_all(
             warnings=locate_warnings(scan.chunks, workers.gather(field("warnings"))),
         )
         sampled = np.concatenate(workers.gather(field("sampled")))[points.rows]
-    if is_saved and method.spans_workers:
+    if is_saved and answer is None and METHODS[options.method].spans_workers:
         assigner = replace(assigner, model=found.model._gathered())
     with stage("Scoring", options.verbose):
-        return describe_by_sample(sample, points, sampled, totals, found, assigner, options)
+        described = describe_by_sample(sample, points, sampled, totals, found, assigner, options, answer)
+    return replace(described, summary=replace(described.summary, search=search))
 
 
-def _count(workers: Workers, labels: list[Any], n_labels: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Return each label's rows, and the first of them."""
+def _refit_all(
+    workers: Workers, scan: TableScan, points: TablePoints, options: Options
+) -> tuple[ChunkReader, Fit]:
+    """Fit a named method to all rows."""
+    method, encoding = METHODS[options.method], points.encoding
+    if not method.takes_cells:  # or else the levels of a rating would no longer be those of the sample
+        encoding = in_precision(encoding, scan.n_rows, options.metric)
+    reader = ChunkReader(
+        [*options.text_columns, *encoding.text_columns], encoding, options.metric, method.load()()
+    )
+    with stage("Encoding", options.verbose):
+        width = points.input_for(reader.model).shape[1]
+        matrix = workers.as_array(workers.start(reader.encode, scan.chunks), encoding.dtype, width)
+    return reader, refit(points, matrix, options)
+
+
+def _count(
+    workers: Workers, labels: list[Any], n_labels: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp], int]:
+    """Return each label's rows and the first of them, and the number of all rows."""
     sizes, first_rows, start = np.zeros(n_labels, np.intp), np.full(n_labels, np.iinfo(np.intp).max), 0
     for found, firsts, counts in workers.run(
         partial(np.unique, return_index=True, return_counts=True), labels
@@ -213,7 +215,7 @@ def _count(workers: Workers, labels: list[Any], n_labels: int) -> tuple[NDArray[
         sizes[found[is_cluster]] += counts[is_cluster]
         np.minimum.at(first_rows, found[is_cluster], start + firsts[is_cluster])
         start += counts.sum()
-    return sizes, first_rows
+    return sizes, first_rows, int(start)
 
 
 def _plus(first: list[Tally], second: list[Tally]) -> list[Tally]:

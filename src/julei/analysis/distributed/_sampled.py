@@ -1,14 +1,14 @@
 """Describe the clusters of a table of which only a sample and some totals are at hand."""
 
 from dataclasses import astuple, dataclass, fields, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from julei._catalog import METHODS
 from julei._messages import Message
-from julei.analysis._cluster import Clustering, examine_clusters
+from julei.analysis._cluster import Clustering, examined, in_order
 from julei.analysis.diagnostics._summarize import summarize
 from julei.analysis.fitting._assign import Assigner
 from julei.analysis.fitting._methods import Fit
@@ -17,6 +17,9 @@ from julei.analysis.fitting._points import TablePoints
 from julei.analysis.fitting._warnings import warnings_about_fit
 from julei.report import AnalysisSummary, Estimates, Figures, NumberProfile, Profile, Statistics
 from julei.tables import NOISE, Table
+
+if TYPE_CHECKING:
+    from julei.analysis.selection._automatic import Answer
 
 
 class Totals(NamedTuple):
@@ -32,9 +35,11 @@ class Totals(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SampledClustering(Clustering):
-    """A clustering whose points are only a sample, and which holds no labels for the table's rows."""
+    """A clustering whose points are only a sample, and which holds no labels for the table's rows.
 
-    point_labels: NDArray[np.intp]  # each point's index among the clusters that the sample has, or `NOISE`
+    Its `model_labels` are indices among the clusters that the sample has, or `NOISE`.
+    """
+
     of_sample: AnalysisSummary  # whose clusters are those, under their ids in the table
 
     @property
@@ -45,7 +50,9 @@ class SampledClustering(Clustering):
         from julei.analysis.diagnostics._figures import gather_figures
 
         # Without a method, there is no curve of DBSCAN's radii, which in a sample would be too long.
-        figures = gather_figures(self.points, self.point_labels, replace(self.of_sample, method=None))
+        figures = gather_figures(
+            self.points, self.model_labels.astype(np.intp), replace(self.of_sample, method=None)
+        )
         return replace(figures, named=[int(self.of_sample.cluster_ids[label]) for label in figures.named])
 
 
@@ -57,6 +64,7 @@ def describe_by_sample(
     found: Fit,
     assigner: Assigner,
     options: Options,
+    answer: "Answer | None",
 ) -> SampledClustering:
     """Summarise the table. The labels are those of the sample's points, numbered as the table's clusters are."""
     present, k = np.unique(labels[labels != NOISE]), len(totals.sizes)
@@ -65,7 +73,8 @@ def describe_by_sample(
     own = replace(own, cluster_ids=[str(cluster) for cluster in present])
     # Resampling a sample says nothing of DBSCAN, whose radius suits the density of all rows.
     is_examined = len(present) == k and not METHODS[options.method].spans_workers
-    stability, findings = examine_clusters(points, point_labels, options) if is_examined else (None, [])
+    if is_examined:
+        own = examined(own, points, point_labels, options, answer and in_order(answer, assigner, k))
     statistics = own.statistics and Statistics(
         *(_spread(each, present, k) for each in astuple(own.statistics))
     )
@@ -83,23 +92,21 @@ def describe_by_sample(
             name: _with_medians(each, own.profile[name], present) for name, each in totals.profile.items()
         },
         statistics=statistics,
-        stability=stability,
-        estimated=Estimates(len(sample), keys + ["stability"] * bool(stability)),
+        estimated=Estimates(len(sample), keys + ["stability"] * bool(own.stability)),
         external=totals.external,
     )
     warnings = [
         *totals.warnings,
         *found.warnings,
         *warnings_about_fit(summary, options),
-        *(
-            Message(each.code, "In the sample: " + each.template, **each.facts)
-            for each in [*own.warnings, *findings]
-        ),
+        *(Message(each.code, "In the sample: " + each.template, **each.facts) for each in own.warnings),
     ]
     if n_missed := k - len(present):
         text = "The sample has no row of {count} cluster(s), so the internal indices leave them out."
         warnings.append(Message("missed_clusters", text, count=n_missed))
-    return SampledClustering(points, assigner, replace(summary, warnings=warnings), point_labels, own)
+    return SampledClustering(
+        points, point_labels, assigner, replace(summary, warnings=warnings), iter(()), own
+    )
 
 
 def _with_medians(profile: Profile, sampled: Profile, present: NDArray[np.intp]) -> Profile:

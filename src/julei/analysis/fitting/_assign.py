@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from julei._messages import Message
 from julei.analysis.fitting._points import TablePoints, encode_new_rows
+from julei.analysis.fitting._prototypes import NearestPrototype
 from julei.tables import LEFT_OUT, NOISE, Encoding, Table
 
 
@@ -18,7 +19,7 @@ class Assignment(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Assigner:
-    """An estimator that was fitted to encoded rows. Its label i is reported as `numbers[i]`."""
+    """An estimator or a `NearestPrototype`, fitted to encoded rows. Its label i is reported as `numbers[i]`."""
 
     encoding: Encoding
     metric: str
@@ -28,9 +29,7 @@ class Assigner:
     def assign(self, table: Table) -> Assignment:
         """Return the columns to add to a table of new rows."""
         points = encode_new_rows(table, self.encoding, self.metric)
-        labels = (
-            self.model.predict(points.input_for(self.model)) if len(points.rows) else np.empty(0, np.intp)
-        )
+        labels = predict_points(self.model, points)
         return Assignment(
             self.columns(points, labels, len(table)),
             [*self.encoding.reading_warnings(table), *points.warnings],
@@ -53,6 +52,14 @@ class Assigner:
                 probabilities = self.model.predict_proba(X[start : start + step])
                 columns["probability"][points.rows[start : start + step]] = probabilities.max(axis=1).round(6)
         return columns
+
+
+def predict_points(model: Any, points: TablePoints) -> NDArray[np.integer[Any]]:
+    """Return a model's own labels for some encoded rows, or for none."""
+    if not len(points.rows):
+        return np.empty(0, np.intp)
+    is_summary = isinstance(model, NearestPrototype)
+    return np.asarray(model.label(points) if is_summary else model.predict(points.input_for(model)))
 
 
 def number_by_size(labels: NDArray[np.integer[Any]], n_labels: int) -> NDArray[np.intp]:

@@ -59,9 +59,9 @@ def settings_of(options: Options) -> dict[str, Any]:
 
 
 def is_open(options: Options) -> bool:
-    """Return whether the method or the number of clusters is left to choose."""
-    needs = () if options.method == "auto" else METHODS[options.method].needs
-    return options.method == "auto" or (bool(needs) and options.given.keys().isdisjoint(needs))
+    """Return whether the number of clusters of a named method is left to choose."""
+    needs = METHODS[options.method].needs
+    return options.k_range is not None or (bool(needs) and options.given.keys().isdisjoint(needs))
 
 
 def fit(points: TablePoints, options: Options, *, is_trial: bool = False) -> Fit:

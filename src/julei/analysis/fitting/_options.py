@@ -1,7 +1,7 @@
 """The options of an analysis, as the command and `analyze` both give them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 from julei._catalog import SETTINGS
@@ -24,18 +24,20 @@ class Options:
     metric: str = "euclidean"
     seed: int = 0
     exact: bool = False
+    keep_rows: bool = False  # in a saved analysis whose method was chosen automatically
     verbose: bool = False
 
     method: str = "auto"
     k: int | None = None  # None is chosen, where the method needs one
-    settings: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # the method's others, as far as they were given
+    k_range: tuple[int, int] | None = None  # the least and the greatest k to choose from
+    settings: Mapping[str, Any] = field(default_factory=dict)  # the method's others that were given
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
         """Pick the options from the arguments of a command or a function. None stands for the default."""
         given = {name: value for name, value in values.items() if value is not None}
+        if isinstance(given.get("k"), tuple):
+            given["k_range"] = given.pop("k")
         own = {each.name: given.pop(each.name) for each in fields(cls) if each.name in given}
         own["settings"] = {name: given[name] for name in SETTINGS if name in given}
         return cls(**own)
@@ -43,7 +45,14 @@ class Options:
     @property
     def given(self) -> dict[str, Any]:
         """The method's settings that were given, k included."""
-        return dict(self.settings) if self.k is None else {"k": self.k, **self.settings}
+        return dict(self.settings) if self.fewest_k is None else {"k": self.fewest_k, **self.settings}
+
+    @property
+    def fewest_k(self) -> int | None:
+        return self.k_range[0] if self.k_range else self.k
+
+    def with_k(self, k: int | None) -> Self:
+        return replace(self, k=k, k_range=None)
 
     @property
     def text_columns(self) -> list[str]:

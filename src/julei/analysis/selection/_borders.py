@@ -113,6 +113,8 @@ def _valleys(density: DensityEstimate, clusters: BorderPartition, pairs: Array) 
         line = view.means[b] - view.means[a]
         if is_solid[a] and is_solid[b] and line @ line > 0:
             counts = _counts_along(view, clusters, a, b)
+            if _lean_inward(counts):
+                continue
             # Along the line, the lattice has no hole that is wider than a step in one column.
             steps = np.square(view.steps @ line)
             blur = _BINS / 2 * np.sqrt(min(steps.sum(), 2 * steps.max())) / (line @ line)
@@ -198,3 +200,15 @@ def _valley(smoothed: Floats) -> float:
     """Compare the lower of the two clusters' peaks with all rows where those meet."""
     border = smoothed[:2].min(axis=0).argmax()
     return float(_shortfall(smoothed[:2].max(axis=1).min(), _SLACK * smoothed[:, border].sum()) / 2**0.25)
+
+
+def _lean_inward(counts: Floats) -> bool:
+    """Return whether both clusters trail off toward each other, as where rows pile up against a column's bounds.
+
+    The low between two such piles is no valley between groups. Groups that overlap have their longer tails outside.
+    """
+    shares = counts[:2] / np.maximum(counts[:2].sum(axis=1, keepdims=True), 1)
+    offsets = np.arange(_BINS) - (shares @ np.arange(_BINS))[:, None]
+    skews = (shares * offsets**3).sum(axis=1) / np.maximum((shares * offsets**2).sum(axis=1), 1) ** 1.5
+    chance = 3 * np.sqrt(6 / np.maximum(counts[:2].sum(axis=1), 1))  # three standard errors of a skewness
+    return bool((skews * [1, -1] > chance).all())

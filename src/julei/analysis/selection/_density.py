@@ -13,9 +13,9 @@ from julei.neighbors._nearest import nearest_neighbors
 from julei.neighbors._spanning import SpanningTree, tree_of_index
 
 CORE = 5  # the neighbour, counting the row itself, whose distance stands for the density there
+MAX_AXES = 50  # wider rows are projected on this many principal axes
 
 _NEIGHBORS = 40
-_MAX_COLUMNS = 100  # wider rows are projected on this many principal components
 
 
 class DensityEstimate(NamedTuple):
@@ -49,23 +49,31 @@ class DensityEstimate(NamedTuple):
         return float(max(gain / max(growth, gain / self.coordinates.shape[1]), 1))
 
 
-def estimate_density(coordinates: Array, threads: Threads) -> DensityEstimate:
-    """Return the density estimate of two rows or more."""
+def estimate_density(coordinates: Array, threads: Threads, steps: Floats | None = None) -> DensityEstimate:
+    """Return the density estimate of two rows or more. Without `steps`, each coordinate is a column of the table."""
     X = np.subtract(coordinates, coordinates[0], dtype=np.float64)
-    X /= np.abs(X).max() or 1
-    steps = np.array([_step(column) for column in X.T])
+    X /= (unit := np.abs(X).max() or 1)
+    lengths = np.array([typical_step(column) for column in X.T])
     X -= X.mean(axis=0)
-    if X.shape[1] > _MAX_COLUMNS:
-        axes = randomized_svd(X, min(_MAX_COLUMNS, len(X)), n_iter=2, random_state=0)[2].T
-        X, steps = X @ axes, steps[:, None] * axes
+    if steps is not None:
+        steps = steps / unit
+    elif X.shape[1] > MAX_AXES:
+        axes = principal_axes(X)
+        X, steps = X @ axes, lengths[:, None] * axes
     else:
-        steps = np.diag(steps)
+        steps = np.diag(lengths)
     index = build_index(open_data(X, "euclidean", None, threads), threads)
     distances, neighbors = nearest_neighbors(index, min(_NEIGHBORS + 1, len(X)), threads)
     tree = tree_of_index(index, threads, min(CORE, len(X)), None)
     return DensityEstimate(X, steps, float(np.square(steps).sum()), neighbors, distances**2, tree)
 
 
-def _step(column: Floats) -> float:
+def principal_axes(X: Floats, count: int = MAX_AXES) -> Floats:
+    """Return the first principal axes of centred rows, as columns."""
+    return np.asarray(randomized_svd(X, max(min(count, len(X) - 1), 1), n_iter=4, random_state=0)[2].T)
+
+
+def typical_step(column: Floats) -> float:
+    """Return the median gap between a column's distinct values."""
     gaps = np.diff(np.unique(column))
     return float(np.median(gaps)) if len(gaps) else 0.0

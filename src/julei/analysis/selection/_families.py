@@ -4,29 +4,31 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from julei._backends.arrays import Array
 from julei._catalog import METHODS, with_role
-from julei._messages import InputError
 from julei.analysis.fitting._methods import fit
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection._density import CORE
 from julei.analysis.selection._sample import take
 
-EVERY_K = 10  # few clusters: each such number is tried
-
 _MIN_SHARE = 50  # HDBSCAN's clusters have at least one row in so many
+_N_NEIGHBORS = (15, 30)  # of Leiden's graphs
+_MAX_RESOLUTION = 16.0
 
-# What can be fitted to all rows within some seconds.
-_MIXTURE_WORK = 3e9  # rows × components × columns × (columns + 8)
+# The trees that can be built on all rows within some seconds.
 _TREE_WORK = 5e10  # rows² × (columns + 16)
 _NARROW, _MAX_NARROW_ROWS = 3, 1_000_000  # columns in which a spanning tree takes about linear time
 
 
 class Trial(NamedTuple):
-    options: Options  # that fit it to all rows
+    options: Options  # that fit it again
     parameters: dict[str, Any]
     labels: Array  # of the sample
+    points: TablePoints  # the sample, as it was fitted
+    model: Any = None  # where it was fitted for this trial alone
 
 
 Family = Callable[[int], Trial]
@@ -45,70 +47,58 @@ def has_shapes(points: TablePoints) -> bool:
     )
 
 
-def affords_tree(points: TablePoints) -> bool:
-    n_rows, width = points.matrix.shape
-    is_narrow = width <= _NARROW and not points.spec.skips_missing
-    return bool(n_rows <= _MAX_NARROW_ROWS if is_narrow else n_rows**2 * (width + 16) <= _TREE_WORK)
-
-
-def max_components(points: TablePoints, n_sampled: int) -> int:
-    """Return how many covariances the sample has rows for, and the table time for."""
-    from julei.analysis.fitting._mixture import beyond_range
-
-    n_rows, width = points.matrix.shape
-    if points.encoding.scale == "none" and beyond_range(points).any():
-        return 0
-    return min(n_sampled // (3 * width), int(_MIXTURE_WORK / (n_rows * width * (width + 8))))
-
-
-def check_wait(points: TablePoints, method: str) -> None:
-    """Refuse to start a long fit that the user hasn't named."""
-    automatic = METHODS[method].automatic
-    if automatic is None or automatic.max_rows is None or len(points.matrix) <= automatic.max_rows:
-        return
-    distinct: set[bytes] = set()
-    for row in points.matrix:
-        distinct.add(row.tobytes())
-        if len(distinct) > automatic.max_rows:
-            text = (
-                "Under {--metric:{metric}} the choice is {title}, which compares every pair of rows, and can take "
-                "from minutes to hours on {n_rows}. To wait for it, give {--method:{method}}; or leave {--metric} "
-                "out, for {usual}."
-            )
-            titles = {"title": METHODS[method].title, "usual": METHODS[central_method(Options())].title}
-            raise InputError(text, metric=points.metric, n_rows=len(points.matrix), method=method, **titles)
-
-
-def family(points: TablePoints, positions: Array, options: Options) -> Family:
-    """Return the family of the options' method, on the points at some positions."""
+def family(points: TablePoints, options: Options, positions: Array | None = None) -> Family:
+    """Return the family of the options' method, on the points at some positions, or on all."""
+    sample = points if positions is None else take(points, positions)
     if not METHODS[options.method].builds_tree:
-        sample = take(points, positions)
 
         def refit(k: int) -> Trial:
-            found = fit(sample, replace(options, k=k), is_trial=True)
-            return Trial(replace(options, k=k), found.parameters, found.labels)
+            found = fit(sample, settled := options.with_k(k), is_trial=True)
+            return Trial(settled, found.parameters, found.labels, sample, found.model)
 
         return refit
 
     from julei.hierarchy._cut import cut_into
 
     # A sample's tree can differ much from that of all rows, so it is the last resort.
-    is_whole = affords_tree(points)
-    found = fit(points if is_whole else take(points, positions), replace(options, k=1), is_trial=True)
+    is_whole = positions is not None and _affords_tree(points)
+    found = fit(points if is_whole else sample, options.with_k(1), is_trial=True)
 
     def cut(k: int) -> Trial:
         labels = cut_into(found.model.linkage_matrix_, k)
-        return Trial(replace(options, k=k), found.parameters, labels[positions] if is_whole else labels)
+        return Trial(options.with_k(k), found.parameters, labels[positions] if is_whole else labels, sample)
 
     return cut
 
 
-def dense_trials(points: TablePoints, positions: Array, options: Options) -> Iterator[Trial]:
-    """Yield HDBSCAN's clusters, with no row left as noise, if it finds as many as the options ask for."""
+def dense_trials(points: TablePoints, options: Options) -> Iterator[Trial]:
+    """Yield HDBSCAN's clusters, with no row left as noise."""
     size = max(len(points.matrix) // _MIN_SHARE, CORE)
     settings = {"min_cluster_size": size, "min_samples": CORE, "assign_noise": True}
-    for method in with_role("dense", options.metric) if len(points.matrix) >= 2 * size else []:
-        dense = replace(options, method=method, k=None, settings=settings)
+    for method in with_role("dense", points.metric) if len(points.matrix) >= 2 * size else []:
+        dense = replace(options.with_k(None), method=method, settings=settings)
         found = fit(points, dense, is_trial=True)
-        if (count := found.labels.max() + 1) > 1 and options.k in (None, count):
-            yield Trial(dense, found.parameters, found.labels[positions])
+        if found.labels.min() == 0:
+            yield Trial(dense, found.parameters, found.labels, points)
+
+
+def graph_trials(points: TablePoints, options: Options, counts: range) -> Iterator[Trial]:
+    """Yield Leiden's clusters at each level of two graphs, or with the one number of clusters that is wanted."""
+    for method in with_role("graph", points.metric):
+        for n_neighbors in (each for each in _N_NEIGHBORS if 3 * each <= len(points.matrix)):
+            graph = replace(options, method=method, settings={"n_neighbors": n_neighbors})
+            if len(counts) == 1:
+                yield family(points, graph)(counts[0])
+                continue
+            model = METHODS[method].load()(
+                n_neighbors=n_neighbors, metric=points.measure, random_state=options.seed
+            )
+            for resolution, labels in model._scan(points.matrix, _MAX_RESOLUTION, counts[-1]):
+                parameters = {"resolution": resolution, "n_neighbors": n_neighbors, "seed": options.seed}
+                yield Trial(graph.with_k(int(labels.max()) + 1), parameters, labels.astype(np.intp), points)
+
+
+def _affords_tree(points: TablePoints) -> bool:
+    n_rows, width = points.matrix.shape
+    is_narrow = width <= _NARROW and not points.spec.skips_missing
+    return bool(n_rows <= _MAX_NARROW_ROWS if is_narrow else n_rows**2 * (width + 16) <= _TREE_WORK)

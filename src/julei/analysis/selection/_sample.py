@@ -5,20 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from julei._backends.arrays import Array
+from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Threads
 from julei.analysis.fitting._points import TablePoints
-from julei.analysis.selection._density import DensityEstimate, estimate_density
+from julei.analysis.selection._density import typical_step
 from julei.distances._open import open_data
+from julei.tables import Encoding
+from julei.tables.encode._column_encoder import ColumnEncoder
 
-_VALUES, _MIN_ROWS, _MAX_ROWS = 150_000, 3_000, 10_000
+_VALUES, _MIN_ROWS, _MAX_ROWS = 150_000, 5_000, 10_000
+_MAX_WIDTH = 2  # in standard deviations: the step between two common values. A rare value stays apart.
 _MAX_LEVELS = 50  # of a column that are told apart under hamming
 
 
-def sample_rows(points: TablePoints, seed: int) -> Array:
+def sample_rows(points: TablePoints, seed: int, min_rows: int = 0) -> Array:
     """Return the rising positions of all points, or of a sample, which is smaller where rows are wide."""
     n_rows, width = points.matrix.shape
-    size = min(max(_VALUES // width, _MIN_ROWS), _MAX_ROWS, n_rows)
+    size = min(max(min(max(_VALUES // width, _MIN_ROWS), _MAX_ROWS), min_rows), n_rows)
     return np.sort(np.random.default_rng(seed).choice(n_rows, size, replace=False))
 
 
@@ -26,22 +29,48 @@ def take(points: TablePoints, positions: Array) -> TablePoints:
     """Return some of the points, to fit. As new rows do, they have no plans."""
     if len(positions) == len(points.matrix):
         return points
-    some = points.take(positions)
     if points.spec.whitens:  # which all rows define; these alone may have a constant column
-        return replace(some, matrix=_embed(points, positions), metric="euclidean", is_estimated=None)
-    return some
+        embedded = _embed(points, positions)
+        return replace(points.take(positions), matrix=embedded, metric="euclidean", is_estimated=None)
+    return points.take(positions)
 
 
-def _embed(points: TablePoints, positions: Array | None = None) -> Array:
-    threads = Threads(None)
-    return open_data(points.matrix, points.measure, None, threads).coordinates(threads, positions)
+def count_distinct(points: TablePoints) -> int:
+    return len({row.tobytes() for row in points.matrix})
 
 
-def density_of(points: TablePoints) -> DensityEstimate:
-    """Estimate the points' density, in Euclidean coordinates whose distances are roughly the metric's."""
-    has_indices = points.spec.skips_missing or points.spec.counts_mismatches
-    coordinates = np.hstack([block for _, block in blocks(points)]) if has_indices else _embed(points)
-    return estimate_density(coordinates, Threads(None))
+def as_points(coordinates: Floats) -> TablePoints:
+    """Return Euclidean coordinates in the form that methods are fitted to."""
+    n_rows, width = coordinates.shape
+    encoders = [ColumnEncoder(f"axis {axis + 1}", axis, "number") for axis in range(width)]
+    encoding = Encoding(encoders, "none", width, has_names=False)
+    return TablePoints([], np.arange(n_rows), np.ascontiguousarray(coordinates), "euclidean", [], encoding)
+
+
+def coordinates_of(points: TablePoints, seed: int) -> Array:
+    """Return Euclidean coordinates whose distances are roughly those of the points' metric."""
+    if points.spec.skips_missing or points.spec.counts_mismatches:
+        return np.hstack([block for _, block in blocks(points)])
+    return _embed(replace(points, matrix=dithered(points, seed)))
+
+
+def dithered(points: TablePoints, seed: int) -> Floats:
+    """Return the matrix with each number moved at random within the step between its column's values.
+
+    Counts, ratings and rounded numbers lie on a lattice, and its holes would pass for gaps between clusters.
+    """
+    X, random = points.matrix.astype(np.float64), np.random.default_rng(seed)
+    column, is_estimated = 0, points.is_estimated
+    for encoder, block in points.encoding.blocks(X):
+        if encoder.kind in ("number", "rank") and (scaling := encoder.scaling) is not None:
+            is_logged = scaling.offset is not None
+            values = np.exp(block[:, 0] * scaling.spread) if is_logged else block[:, 0]
+            step = typical_step(values if is_estimated is None else values[~is_estimated[:, column]])
+            widths = step / values / scaling.spread if is_logged else step
+            widths = np.minimum(widths, _MAX_WIDTH * block.std())
+            block[:, 0] += widths * random.uniform(-0.5, 0.5, len(X))
+        column += block.shape[1]
+    return X
 
 
 def blocks(points: TablePoints) -> Iterator[tuple[str, Array]]:
@@ -54,3 +83,8 @@ def blocks(points: TablePoints) -> Iterator[tuple[str, Array]]:
         else:
             known = block[~np.isnan(block)]
             yield encoder.name, np.nan_to_num(block, nan=np.median(known) if len(known) else 0)
+
+
+def _embed(points: TablePoints, positions: Array | None = None) -> Array:
+    threads = Threads(None)
+    return open_data(points.matrix, points.measure, None, threads).coordinates(threads, positions)

@@ -14,8 +14,9 @@ from julei._backends.checks import check_count
 from julei._backends.dask_input import refuse_dask
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
-from julei.analysis.selection._density import estimate_density
 from julei.analysis.selection._evidence import weigh
+from julei.analysis.selection._gap import gap, inertia, uniform_references
+from julei.analysis.selection._score import Scorer
 from julei.distances._open import open_data
 from julei.metrics._scorecard import internal_indices
 
@@ -51,9 +52,12 @@ def select_k(
     """Fit an estimator with each number of clusters, score the fits, and keep the best.
 
     A mixture is chosen by the lowest "bic", less any gain from a degenerate component. Others are chosen by the
-    highest "evidence": the information in the borders where the rows thin out, less that in the other borders. Sparse
-    rows, and metrics under which rows have no mean, are chosen by the highest "silhouette". A tie goes to the
-    smaller k.
+    highest "score", which is that of `analyze`. Sparse rows, and metrics under which rows have no mean, are chosen by
+    the highest "silhouette". A tie goes to the smaller k.
+
+    For a look at other rules, the table also has the "evidence" of gaps between the clusters, in bits; the "inertia",
+    whose elbow many choose; and the "gap" statistic with its "gap_error". Its rule takes the least k whose gap is at
+    least the next one's less that one's error. The gap needs Euclidean distance, and five more fits for each k.
 
     Parameters
     ----------
@@ -78,14 +82,18 @@ def select_k(
     --------
     analyze : Choose the method as well, for a table with any kinds of column.
 
+    References
+    ----------
+    Tibshirani, Walther and Hastie (2001). Estimating the number of clusters in a data set via the gap statistic.
+
     Examples
     --------
     >>> import numpy as np
     >>> from julei import KMeans, select_k
     >>> X = np.random.default_rng(0).normal(size=(300, 2)) + np.repeat([[0, 0], [6, 0], [40, 0]], 100, axis=0)
     >>> selection = select_k(KMeans(random_state=0), X, range(2, 7))
-    >>> selection.best_k, list(selection.scores)
-    (3, ['evidence', 'silhouette', 'calinski_harabasz', 'davies_bouldin', 'dunn'])
+    >>> selection.best_k, list(selection.scores)[:5]
+    (3, ['score', 'evidence', 'inertia', 'gap', 'gap_error'])
     """
     refuse_dask(X, "X")
     if isinstance(estimator, Pipeline):
@@ -104,16 +112,24 @@ def select_k(
     data = None if sparse.issparse(X) else open_data(X, metric, params, threads)
     n_rows = X.shape[0] if data is None else len(data)
     counts, rows = _check_range(k_range, n_rows), np.sort(random.permutation(n_rows)[:size])
-    density = (
-        estimate_density(data.coordinates(threads, rows), threads) if data and data.metric.has_mean else None
+    coordinates = data.coordinates(threads) if data and data.metric.has_mean and n_rows > 1 else None
+    scorer = None if coordinates is None else Scorer(coordinates[rows])
+    has_gap = (
+        coordinates is not None and isinstance(metric, str) and metric.lower() == "euclidean" and not params
     )
     sampling = {"sample_size": size, "random_state": random.randint(2**31), "n_jobs": n_jobs}
+
+    references = uniform_references(coordinates, random) if coordinates is not None and has_gap else []
 
     def measure(model: Any) -> dict[str, float]:
         labels = np.asarray(model.fit_predict(X))
         leading = {"bic": float(model.bic(X))} if hasattr(model, "bic") else {}
-        if density is not None:
-            leading["evidence"] = weigh(density, labels[rows]).score
+        if scorer is not None and coordinates is not None:
+            leading["score"] = scorer.score(labels[rows]).value
+            leading["evidence"] = weigh(scorer.density, labels[rows]).net_bits
+            leading["inertia"] = inertia(coordinates, labels)
+        if references:
+            leading["gap"], leading["gap_error"] = gap(model, leading["inertia"] / n_rows, references)
         indices = internal_indices(X, labels, metric=metric, params=params, **sampling).indices
         return leading | {index: indices.get(index, math.nan) for index in _INDICES}
 
@@ -124,9 +140,9 @@ def select_k(
         found = measure(model)
         for index, value in found.items():
             scores.setdefault(index, {})[k] = value
-        merit = -found["bic"] if "bic" in found else next(iter(found.values()))
-        if hasattr(model, "_comparable_bic"):
-            merit = -model._comparable_bic(X)
+        merit = (
+            -getattr(model, "_comparable_bic", model.bic)(X) if "bic" in found else next(iter(found.values()))
+        )
         if best is None or merit > best_merit:
             best_merit, best = -math.inf if math.isnan(merit) else merit, (k, model)
     assert best is not None

@@ -12,14 +12,13 @@ from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection._sample import take
 from julei.tables import NOISE
 
-_N_RESAMPLES = 8
 _SHARE = 2 / 3  # about that of the distinct rows in a bootstrap sample
 _MIN_ROWS = 10  # rows that a resample takes of a cluster, if its share has them, however large the table is
 _MAX_CLUSTERS = 200
 
 
 def measure_stability(
-    points: TablePoints, labels: Array, options: Options, n_sampled: int
+    points: TablePoints, labels: Array, options: Options, n_sampled: int, n_resamples: int = 8
 ) -> list[float] | None:
     """Return each cluster's mean Jaccard index with its best match, over resamples of 2/3 of `n_sampled` rows.
 
@@ -34,7 +33,7 @@ def measure_stability(
     groups = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
     counts = np.ceil(np.maximum(share * sizes, np.minimum(_SHARE * sizes, _MIN_ROWS))).astype(np.intp)
     random, matches = np.random.default_rng(options.seed), []
-    for _ in range(_N_RESAMPLES):
+    for _ in range(n_resamples):
         drawn = [random.choice(*each, replace=False) for each in zip(groups, counts, strict=True)]
         positions = np.sort(np.concatenate(drawn))
         found = fit(take(points, positions), resized, is_trial=True)

@@ -1,0 +1,122 @@
+"""The automatic answer: the method and the clusters, a verdict on them, and coarser and finer answers."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from julei._catalog import METHODS
+from julei._messages.progress import Advance
+from julei.analysis.fitting._options import Options
+from julei.analysis.fitting._points import TablePoints
+from julei.analysis.fitting._projection import Projection
+from julei.analysis.fitting._prototypes import MIN_ROWS, summarize_clusters
+from julei.analysis.selection._candidates import Candidates
+from julei.analysis.selection._families import Trial, central_method, family
+from julei.analysis.selection._ranking import Entry, Ranking
+from julei.analysis.selection._sample import count_distinct, sample_rows
+from julei.analysis.selection._stability import measure_stability
+from julei.analysis.selection._structure import MAX_JUDGED, judge_structure
+from julei.report import STABLE, Search, Structure
+
+_ROWS_EACH = 30  # of a sample, for each cluster that is asked for
+_SEGMENTS = range(3, 9)
+_MIN_SEGMENT = 0.03  # of the rows
+_N_LOOKED_AT = 20  # runners-up that are searched for gaps, before the rows are called one cloud
+_LEVEL_STEP = 1.5  # the least ratio between the numbers of clusters of two levels
+_MIN_MERIT = 0.5  # of another level, as a share of the best
+_MARGIN = 1.5  # by which prototypes keep separate groups apart, so that rows beyond the sample stay in theirs
+
+
+class Answer(NamedTuple):
+    """A clustering of the sample, with what carries it to any rows."""
+
+    options: Options
+    parameters: dict[str, Any]
+    model: Any  # a `NearestPrototype`, or a mixture; neither holds a single row
+    stability: list[float] | None  # in the order of the model's labels
+    structure: Structure | None  # None where no clusterings were compared
+    search: Search | None
+
+
+def answers(points: TablePoints, options: Options, advance: Advance) -> Iterator[Answer]:
+    """Yield the chosen answer, and then a coarser and a finer one where they exist."""
+    low, high = options.k_range or (options.k or 2, options.k or MAX_JUDGED)
+    sample = points.take(sample_rows(points, options.seed, min_rows=_ROWS_EACH * low))
+    counts = range(
+        max(low, 2), min(high, count_distinct(sample), len(sample.rows) // MIN_ROWS, MAX_JUDGED) + 1
+    )
+    if counts:
+        candidates = Candidates.of(points, sample, options, advance)
+        if (ranking := candidates.rank(counts)).entries:
+            yield from _ranked_answers(candidates, ranking, counts)
+            return
+    k = min(options.k or (low if options.k_range else 1), len(sample.rows))
+    trial = family(sample, replace(options, method=central_method(options)))(k)
+    labels = np.unique(trial.labels, return_inverse=True)[1]
+    yield _answer(sample, trial._replace(labels=labels), None, None, None)
+
+
+def _ranked_answers(candidates: Candidates, ranking: Ranking, counts: range) -> Iterator[Answer]:
+    sample, options, projection = candidates.sample, candidates.options, candidates.projection
+
+    def structure_of(entry: Entry, others: list[Entry]) -> Structure:
+        rivals = (each.trial.labels for each in others[:_N_LOOKED_AT])
+        return judge_structure(
+            sample, candidates.scorer.density, entry.trial.labels, rivals, options.seed
+        ).structure
+
+    structure = structure_of(ranking.entries[0], ranking.entries[1:])
+    if structure == "none" and options.k is None:
+        wanted = counts if options.k_range else range(_SEGMENTS.start, min(_SEGMENTS.stop, counts.stop))
+        if wanted and (segments := candidates.segments(wanted)).entries:
+            ranking, projection = _with_stable_first(segments), candidates.plain
+    search = ranking.report(len(sample.rows))
+    yield _answer(sample, ranking.entries[0].trial, projection, structure, search)
+    for entry in _other_levels(ranking.entries):
+        verdict = structure
+        if structure != "none":
+            verdict = "separate" if structure_of(entry, []) == "separate" else "overlapping"
+        yield _answer(sample, entry.trial, projection, verdict, None)
+
+
+def _with_stable_first(ranking: Ranking) -> Ranking:
+    """Move up the best segments that are stable and of useful size, or else the steadiest."""
+
+    useful = [
+        each
+        for each in ranking.entries
+        if np.bincount(each.trial.labels).min() >= _MIN_SEGMENT * len(each.trial.labels)
+    ]
+    chosen, best = ranking.entries[0], 0.0
+    for entry in useful:
+        if best < STABLE and (stability := min(_stability(entry.trial) or [1])) > best:
+            chosen, best = entry, stability
+    return ranking.led_by(chosen)
+
+
+def _other_levels(entries: list[Entry]) -> Iterator[Entry]:
+    k, floor = entries[0].candidate.n_clusters, _MIN_MERIT * entries[0].merit
+    good = [entry for entry in entries if entry.merit >= floor > 0]
+    yield from [entry for entry in good if entry.candidate.n_clusters * _LEVEL_STEP <= k][:1]
+    yield from [entry for entry in good if entry.candidate.n_clusters >= _LEVEL_STEP * k][:1]
+
+
+def _answer(
+    sample: TablePoints,
+    trial: Trial,
+    projection: Projection | None,
+    structure: Structure | None,
+    search: Search | None,
+) -> Answer:
+    model = trial.model
+    if not (METHODS[trial.options.method].is_mixture and trial.points is sample):
+        model = summarize_clusters(
+            sample, trial.labels, projection, _MARGIN if structure == "separate" else 1
+        )
+    return Answer(trial.options, trial.parameters, model, _stability(trial), structure, search)
+
+
+def _stability(trial: Trial) -> list[float] | None:
+    return measure_stability(trial.points, trial.labels, trial.options, len(trial.labels))

@@ -1,0 +1,185 @@
+"""Try every family of methods on a sample, and rank the clusterings."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+
+import numpy as np
+
+from julei._catalog import with_role
+from julei._messages import InputError
+from julei._messages.progress import Advance
+from julei.analysis.fitting._options import Options
+from julei.analysis.fitting._points import TablePoints
+from julei.analysis.fitting._projection import Projection
+from julei.analysis.fitting._prototypes import MIN_ROWS
+from julei.analysis.selection import _families
+from julei.analysis.selection._counts import EVERY_K, grid, max_clusters, scan, while_gaining
+from julei.analysis.selection._density import typical_step
+from julei.analysis.selection._families import Trial, family
+from julei.analysis.selection._learn import learn_projection, plain_projection
+from julei.analysis.selection._ranking import Ranking
+from julei.analysis.selection._sample import as_points, coordinates_of, dithered
+from julei.analysis.selection._score import RULE, Scorer
+from julei.analysis.selection._stability import measure_stability
+
+_LATENT_RULE = (
+    "The score is how much better the classes explain the cells than one class does (by ICL, for each row), times "
+    "the square of their mean stability. Of those within a tenth of the best score, the fewest are chosen."
+)
+_MIN_CATEGORIES = 0.1  # the share of a table's columns from which latent classes suit it
+_NEARLY = 0.9  # of the best score, within which the fewest latent classes win
+_N_RESAMPLES = 3  # that rank latent classes
+_MAX_MIXTURE_AXES = 16
+
+
+@dataclass
+class Candidates:
+    """A sample, as the methods and the score see it."""
+
+    sample: TablePoints
+    options: Options
+    advance: Advance
+    projection: Projection | None  # None where the metric measures the encoded rows as they are
+    plain: Projection | None  # the same, with nothing learnt from neighbours
+    scorer: Scorer
+
+    @classmethod
+    def of(cls, points: TablePoints, sample: TablePoints, options: Options, advance: Advance) -> "Candidates":
+        """Learn the coordinates, unless the user has chosen a metric or a scale."""
+        if points.spec.whitens:
+            whitening = _mahalanobis(points)
+            scorer = Scorer(whitening.apply(dithered(sample, options.seed)))
+            return cls(sample, options, advance, whitening, whitening, scorer)
+        if (options.metric, options.scale) != (Options.metric, Options.scale):
+            return cls(sample, options, advance, None, None, Scorer(coordinates_of(sample, options.seed)))
+        X, plain = dithered(sample, options.seed), plain_projection(sample)
+        projection = learn_projection(sample, plain, X)
+        steps = np.array([typical_step(column) for column in X.T])[:, None] * projection.axes
+        return cls(sample, options, advance, projection, plain, Scorer(projection.apply(X), steps))
+
+    @cached_property
+    def has_categories(self) -> bool:
+        """Whether the table is one for latent classes."""
+        is_free = self.projection is not None and not self.sample.spec.whitens
+        return is_free and len(self.sample.categorical) >= _MIN_CATEGORIES * len(
+            self.sample.encoding.encoders
+        )
+
+    def rank(self, counts: range) -> Ranking:
+        """Rank the clusterings that have one of these numbers of clusters, and no cluster of a row or two."""
+        if not self.has_categories:
+            return self._by_shape(counts)
+        shapes = self._by_shape(counts) if self.scorer.has_few_axes and self._is_mostly_numbers else None
+        if (
+            shapes and shapes.entries and shapes.entries[0].candidate.score > shapes.entries[0].merit
+        ):  # it has clear gaps
+            return shapes
+        classes = self._by_likelihood(counts)
+        return classes if classes.entries else shapes or self._by_shape(counts)
+
+    def segments(self, counts: range) -> Ranking:
+        """Rank ways to cut one cloud. Nothing can be learnt from its neighbours, so every column counts alike."""
+        if self.has_categories and (classes := self._by_likelihood(counts, must_gain=False)).entries:
+            return classes
+        points = self.sample if self.plain is None else as_points(self.plain.apply(self.sample.matrix))
+        ranking = Ranking(RULE, self.advance)
+        scorer = self.scorer if self.plain is self.projection else Scorer(points.matrix)
+        trials = family(points, self._options_for("central", points)[0])
+        for k in grid(counts):
+            self._enter(ranking, counts, scorer, trials(k))
+        return ranking
+
+    @property
+    def _is_mostly_numbers(self) -> bool:
+        return 2 * len(self.sample.categorical) <= len(self.sample.encoding.encoders) - 1
+
+    def _by_shape(self, counts: range) -> Ranking:
+        ranking, scorer = Ranking(RULE, self.advance), self.scorer
+        enter = partial(self._enter, ranking, counts, scorer)
+        points = linked = self.sample
+        if self.projection is not None:
+            points, linked = as_points(scorer.density.coordinates), as_points(scorer.linked)
+        n_rows, width = points.matrix.shape
+        tried = self._grid(counts)
+
+        def search(options: Options) -> None:
+            trials = family(points, options)
+            scan(lambda k: enter(trials(k)), tried)
+
+        search(self._options_for("central", points)[0])
+        if not _families.has_shapes(points):
+            return ranking
+        if width <= _MAX_MIXTURE_AXES:
+            # A mixture is slow, and starts from k-means. So of the large counts it tries only the best of those.
+            best = [entry.candidate.n_clusters for entry in ranking.entries[:1]]
+            for options in self._options_for("mixture", points):
+                mixtures = family(points, replace(options, settings={"covariance": "full"}))
+                for k in sorted({*best, *(k for k in tried if k <= EVERY_K)}):
+                    if 3 * k * width <= n_rows:
+                        with suppress(InputError):  # values whose variance is out of range
+                            enter(mixtures(k))
+        for options in self._options_for("tree", points):
+            search(options)
+        general = replace(self.options, metric=points.metric)
+        for trial in [
+            *_families.dense_trials(points, general),
+            *_families.graph_trials(linked, general, counts),
+        ]:
+            enter(trial)
+        return ranking
+
+    def _by_likelihood(self, counts: range, *, must_gain: bool = True) -> Ranking:
+        """Rank latent classes. ICL alone keeps adding classes that only mend the model, and those are unstable."""
+        ranking, sample, tried = Ranking(_LATENT_RULE, self.advance), self.sample, self._grid(counts)
+
+        def gain(k: int) -> float:
+            return (self._classes(1)[1] - self._classes(k)[1]) / (2 * len(sample.rows))
+
+        if must_gain:
+            tried = while_gaining(gain, tried, min_k=0, patience=2)
+            tried = [k for k in tried if k <= max(tried, key=gain)]
+        for k in sorted(tried, key=gain, reverse=True):
+            trial, best = self._classes(k)[0], max((each.merit for each in ranking.entries), default=0)
+            if np.bincount(trial.labels, minlength=k).min() < MIN_ROWS:
+                continue
+            if gain(k) <= max(_NEARLY * best, 0):  # so that it can't win, however stable it is
+                ranking.add(trial, gain(k), {"gain": gain(k)})
+                continue
+            found = measure_stability(sample, trial.labels, trial.options, len(trial.labels), _N_RESAMPLES)
+            stability = float(np.mean(found or [1]))
+            ranking.add(trial, gain(k) * stability**2, {"gain": gain(k), "stability": stability})
+        good = [each for each in ranking.entries if each.merit >= _NEARLY * ranking.entries[0].merit > 0]
+        return ranking.led_by(min(good, key=lambda each: each.candidate.n_clusters)) if good else ranking
+
+    @cached_property
+    def _classes(self) -> Callable[[int], tuple[Trial, float]]:
+        """A function of k that fits latent classes once, and returns them with their ICL."""
+        trials = family(self.sample, self._options_for("latent", self.sample)[0])
+        return cache(lambda k: (trial := trials(k), float(trial.model.icl(self.sample.cells))))
+
+    def _grid(self, counts: range) -> list[int]:
+        """Return the counts to fit. A graph finds more clusters than these at no cost."""
+        highest = max(max_clusters(len(self.sample.rows)), (self.options.k_range or (0, counts.start))[1])
+        return grid(range(counts.start, min(counts.stop, highest + 1)))
+
+    def _options_for(self, role: str, points: TablePoints) -> list[Options]:
+        metric = points.metric
+        return [replace(self.options, method=name, metric=metric) for name in with_role(role, metric)]
+
+    @staticmethod
+    def _enter(ranking: Ranking, counts: range, scorer: Scorer, trial: Trial) -> float:
+        """Score a trial, unless it can't be an answer. A cluster of a row or two is no group, and gives them away."""
+        sizes = np.bincount(trial.labels)
+        if len(sizes) not in counts or sizes.min() < MIN_ROWS:
+            return -math.inf
+        return ranking.judge(trial, scorer)
+
+
+def _mahalanobis(points: TablePoints) -> Projection:
+    from julei.distances._whitening import whitening
+
+    found, bound = whitening(points.matrix, None, None), np.full(points.matrix.shape[1], np.inf)
+    return Projection(-bound, bound, np.zeros(len(bound)), found.origin, found.axes.T)

@@ -1,0 +1,129 @@
+"""Learn from a table the coordinates in which its clusters show best."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from julei._backends.arrays import Array, Floats
+from julei.analysis.fitting._points import TablePoints
+from julei.analysis.fitting._projection import Projection
+from julei.analysis.selection._density import MAX_AXES, principal_axes
+from julei.analysis.selection._score import FEW_AXES, neighbors_of
+
+_TAIL = 100  # one row in so many, at each end of a column, may be far
+_SIMILAR_RANGES = 5  # the ratio within which the columns of a wide table seem to share a unit
+_MAX_SPREAD = 4  # of one of those columns, in the typical column's spread
+_N_NEIGHBORS = 10
+_MIN_SHRINKAGE = 0.1
+_ROUNDS = 2
+
+
+def plain_projection(points: TablePoints) -> Projection:
+    """Return the projection that only holds far values back, and scales the numbers again without them.
+
+    A wide table of one unit, such as pixels or an embedding, keeps that unit: standardising would raise its quiet
+    columns, which are noise. Any wide table is reduced to its principal axes.
+    """
+    X, is_number = points.matrix, _is_number(points)
+    tail = min(max(len(X) // _TAIL, 1), (len(X) - 1) // 2)
+    low, high = np.partition(X, [tail, -1 - tail], axis=0)[[tail, -1 - tail]].astype(np.float64)
+    slack = (high - low) / 2
+    is_free = ~is_number | (slack == 0)  # nearly all rows have one value, so the others are no accident
+    low, high = np.where(is_free, X.min(axis=0), low - slack), np.where(is_free, X.max(axis=0), high + slack)
+    exponents, units = _shared_unit(points) or (np.zeros(X.shape[1]), None)
+    bounds = Projection(low, high, exponents, np.empty(0), np.empty((0, 0)))
+    X = bounds.bounded(X)
+    X -= (origin := X.mean(axis=0))
+    spreads = X.std(axis=0)
+    if units is not None:
+        spreads = np.maximum(spreads / _MAX_SPREAD, np.median(spreads * units) / units)
+    scales = 1 / np.where(is_number & (spreads > 0), spreads, 1)
+    axes = scales[:, None] * principal_axes(X * scales) if X.shape[1] > MAX_AXES else np.diag(scales)
+    return replace(bounds, origin=origin, axes=axes)
+
+
+def learn_projection(points: TablePoints, plain: Projection, dithered: Floats) -> Projection:
+    """Return the plain projection, followed by a whitening by neighbours and by a weight for each axis.
+
+    Neighbours are mostly of one cluster, so their differences show the spread within clusters, as the classes do in
+    discriminant analysis. An axis is then weighted by how much of its variance neighbours share, which is little for
+    noise. Rows of a few numbers are left as they are: their shapes would bend.
+    """
+    is_number, X, axes = _is_number(points), plain.bounded(dithered) - plain.origin, plain.axes
+    if len(X) <= 2 * _N_NEIGHBORS:
+        return plain
+    is_numeric = 2 * is_number.sum() >= len(points.encoding.encoders)
+    if is_numeric:
+        axes = _whiten_numbers(X, axes, is_number, points.encoding.owners)
+    if is_number.sum() > FEW_AXES or not is_numeric:
+        axes = axes @ np.linalg.eigh(np.cov((X @ axes).T).reshape(axes.shape[1], -1))[1]
+        Z = X @ axes
+        weights = _shared_variance(Z, neighbors_of(Z, _N_NEIGHBORS))
+        axes = axes * weights if weights.any() else axes
+    return replace(plain, axes=axes)
+
+
+def _whiten_numbers(X: Floats, axes: Floats, is_number: Array, owners: Array) -> Floats:
+    """Return axes that whiten the numbers, and that weigh each category by how well the numbers foretell it.
+
+    Categories aren't whitened: neighbours nearly always agree on them, so they would outweigh all else.
+    """
+    numbers = axes * is_number[:, None]
+    if not is_number.all():
+        directions, lengths, _ = np.linalg.svd((Z := X @ numbers).T @ Z)
+        numbers = numbers @ directions[:, : min(is_number.sum(), len(lengths))]
+    if is_number.sum() > FEW_AXES:
+        numbers = numbers @ _whitening(X @ numbers)
+    if is_number.all():
+        return numbers
+    neighbors = neighbors_of(X @ numbers, _N_NEIGHBORS)
+    weights = np.zeros(len(axes))
+    for name in dict.fromkeys(owners[~is_number]):
+        block = np.flatnonzero((owners == name) & ~is_number)
+        variances = X[:, block].var(axis=0)
+        weights[block] = np.sqrt(
+            variances @ _shared_variance(X[:, block], neighbors) / (variances.sum() or 1)
+        )
+    categories = np.diag(weights)[:, ~is_number]
+    if categories.shape[1] > MAX_AXES:
+        categories = categories @ principal_axes(X @ categories)
+    return np.hstack([numbers, categories])
+
+
+def _whitening(X: Floats) -> Floats:
+    """Return the map under which neighbours' differences are round, and the rows' variance is as it was."""
+    n_rows, width = X.shape
+    axes, shrinkage = np.eye(width), min(max(width / n_rows, _MIN_SHRINKAGE), 1)
+    for _ in range(_ROUNDS):
+        differences = (X - X[rank] for rank in neighbors_of(X @ axes, _N_NEIGHBORS).T)
+        variances, directions = np.linalg.eigh(sum(each.T @ each for each in differences))
+        if variances[-1] <= 0:
+            break
+        axes = directions / np.sqrt((1 - shrinkage) * variances + shrinkage * variances.mean())
+    return np.asarray(axes * np.sqrt(X.var(axis=0).sum() / ((X @ axes).var(axis=0).sum() or 1)))
+
+
+def _shared_variance(X: Floats, neighbors: Array) -> Floats:
+    """Return the share of each column's variance that a row has in common with its neighbours."""
+    within = np.mean([np.square(X - X[rank]).mean(axis=0) for rank in neighbors.T], axis=0) / 2
+    variances = X.var(axis=0)
+    return np.asarray(np.maximum(variances - within, 0) / np.where(variances > 0, variances, 1))
+
+
+def _is_number(points: TablePoints) -> Array:
+    return np.array([each.scaling is not None for each in points.encoding.encoders for _ in each.suffixes])
+
+
+def _shared_unit(points: TablePoints) -> tuple[Floats, Floats] | None:
+    """For a wide table of one unit, return the exponents that undo its logarithms, and then each column's unit."""
+    scalings = [each.scaling for each in points.encoding.encoders for _ in each.suffixes]
+    ranges = [each.maximum - each.minimum for each in scalings if each is not None]
+    if len(ranges) < MAX_AXES or np.quantile(ranges, 0.8) > _SIMILAR_RANGES * np.quantile(ranges, 0.2):
+        return None
+    exponents, units = np.zeros(len(scalings)), np.full(len(scalings), np.median(ranges))
+    for column, each in enumerate(scalings):
+        if each is not None and each.offset is not None:
+            exponents[column], units[column] = each.spread, np.exp(each.center)
+        elif each is not None:
+            units[column] = each.spread
+    return exponents, units

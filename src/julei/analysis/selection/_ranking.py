@@ -1,0 +1,50 @@
+"""The candidates of a search, in the order of their scores."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from julei._messages.progress import Advance
+from julei.analysis.selection._families import Trial
+from julei.analysis.selection._score import Scorer
+from julei.report import Candidate, Search
+
+
+class Entry(NamedTuple):
+    trial: Trial
+    candidate: Candidate
+    merit: float  # the score without what clear gaps add
+
+
+@dataclass
+class Ranking:
+    rule: str
+    advance: Advance
+    entries: list[Entry] = field(default_factory=list)  # the best first; of equals, the earliest
+
+    def add(
+        self, trial: Trial, score: float, evidence: dict[str, float], merit: float | None = None
+    ) -> float:
+        count = trial.options.k or len(np.unique(trial.labels))
+        candidate = Candidate(trial.options.method, trial.parameters, count, score, evidence)
+        self.entries.append(Entry(trial, candidate, score if merit is None else merit))
+        self.entries.sort(key=lambda entry: -entry.candidate.score)
+        self.advance(1)
+        return score
+
+    def judge(self, trial: Trial, scorer: Scorer) -> float:
+        """Add a trial with the score that suits any method, and return that score."""
+        score = scorer.score(trial.labels)
+        shown = {"silhouette": score.silhouette, "cohesion": score.cohesion}
+        if score.evidence is not None:
+            shown["separation"] = score.evidence.separation
+        return self.add(trial, score.value, shown, score.distinctness)
+
+    def led_by(self, chosen: Entry) -> "Ranking":
+        return replace(self, entries=[chosen, *(entry for entry in self.entries if entry is not chosen)])
+
+    def report(self, n_rows: int) -> Search | None:
+        """Return what is reported of the search, unless there was nothing to compare."""
+        candidates = [entry.candidate for entry in self.entries]
+        return Search(candidates, n_rows, self.rule) if len(candidates) > 1 else None

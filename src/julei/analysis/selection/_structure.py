@@ -1,0 +1,39 @@
+"""Say whether a table's rows form separate groups, overlapping groups or one cloud."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from julei._backends.arrays import Array
+from julei.analysis.fitting._points import TablePoints
+from julei.analysis.selection._cloud import is_lumpy
+from julei.analysis.selection._density import DensityEstimate
+from julei.analysis.selection._evidence import Evidence, weigh
+from julei.report import Structure
+
+MAX_JUDGED = 300  # clusters; more are not compared, and their borders are not tested
+
+_SEPARATE = 0.5  # the separation at which most of a clustering follows gaps
+
+
+class Verdict(NamedTuple):
+    structure: Structure
+    has_gaps: bool  # between the clusters that were judged
+
+
+def judge_structure(
+    sample: TablePoints, density: DensityEstimate, labels: Array, others: Iterable[Array], seed: int
+) -> Verdict:
+    """Judge a sample's labels. Other clusterings of it are looked at last, since they may be fitted only then.
+
+    Noise counts as one more cluster. It lies between the others, so without it any rows would seem to have gaps.
+    """
+    if 0 < labels.max() < MAX_JUDGED and shows_gaps(own := weigh(density, labels), density):
+        return Verdict("separate" if own.separation >= _SEPARATE else "overlapping", True)
+    if is_lumpy(sample, seed) or any(shows_gaps(weigh(density, each), density) for each in others):
+        return Verdict("overlapping", False)
+    return Verdict("none", False)
+
+
+def shows_gaps(evidence: Evidence, density: DensityEstimate) -> bool:
+    """Return whether the evidence shows groups. One column needs more, as a chance hole is a whole border there."""
+    return evidence.shows_structure and (density.coordinates.shape[1] > 1 or evidence.separation >= _SEPARATE)

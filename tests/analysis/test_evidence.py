@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from julei._backends.threads import Threads
-from julei.analysis.diagnostics._stability import best_matches
 from julei.analysis.selection._borders import find_borders, partition
 from julei.analysis.selection._density import estimate_density
 from julei.analysis.selection._evidence import weigh
+from julei.analysis.selection._stability import best_matches
 from tests.analysis import shapes
 from tests.reference import evidence as naive
 from tests.samples import AWKWARD, awkward

@@ -11,7 +11,7 @@ from julei._catalog import METHODS
 from julei._messages import Message
 from julei.analysis.diagnostics._summarize import summarize
 from julei.analysis.fitting._assign import Assigner, number_by_size, predict_points
-from julei.analysis.fitting._methods import check_method, check_rows_suffice, fit, is_open
+from julei.analysis.fitting._methods import check_method, check_rows_suffice, fit, is_open, with_choices
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, encode_rows
 from julei.analysis.fitting._stages import is_long, stage
@@ -130,7 +130,9 @@ def _cluster_by_method(table: Table, points: TablePoints, options: Options) -> C
             summarize(table, points, labels, settled), parameters=found.parameters, search=search
         )
         messages = [*summary.warnings, *found.warnings, *warnings_about_fit(summary, settled), *messages]
-        summary = examined(replace(summary, warnings=messages), points, labels, settled)
+        summary = examined(
+            replace(summary, warnings=messages), points, labels, with_choices(settled, found.parameters)
+        )
     return Clustering(points, found.labels, assigner, summary, iter(()))
 
 

@@ -18,7 +18,7 @@ from julei.analysis.selection._evidence import weigh
 from julei.analysis.selection._families import Trial, central_method, family, has_shapes
 from julei.analysis.selection._sample import blocks, coordinates_of, count_distinct, sample_rows, take
 from julei.analysis.selection._stability import measure_stability
-from julei.analysis.selection._structure import judge_structure, shows_gaps
+from julei.analysis.selection._structure import has_clear_gaps, judge_structure
 from julei.report import STABLE, Structure
 from julei.tables import NOISE
 
@@ -48,6 +48,7 @@ def examine(
         return Examined(None, None, [])
     positions = sample_rows(points, options.seed)
     sample = take(points, positions)
+    structure: Structure | None
     if known is None:
         stability = measure_stability(points, labels, options, len(positions))
         structure, messages = _judge(sample, labels[positions], options, min(stability or [1]) >= STABLE)
@@ -57,6 +58,9 @@ def examine(
     if first.levels is not None and not others:
         text = "The clusters only restate {columns!r}, the one column that is used."
         messages = [Message("restates_column", text, columns=[first.name])]
+    elif structure != "separate" and _has_few_combinations(sample):
+        text = "The rows repeat a few combinations of categories, so a count of each tells more than clusters do."
+        structure, messages = None, [Message("few_combinations", text)]
     elif structure == "none" and len(labels) >= 3:
         messages = [_one_cloud(sample)]
     messages += _warnings_about_columns(sample, labels[positions], options.metric)
@@ -82,12 +86,13 @@ def _judge(
     return structure, [Message("dense_borders", text, method=better.method, k=better.k)]
 
 
+def _has_few_combinations(sample: TablePoints) -> bool:
+    is_categorical = all(encoder.levels is not None for encoder in sample.encoding.encoders)
+    return is_categorical and count_distinct(sample) <= min(_FEW_COMBINATIONS, len(sample.rows) / CORE)
+
+
 def _one_cloud(sample: TablePoints) -> Message:
     n_rows, encoders = len(sample.matrix), sample.encoding.encoders
-    is_categorical = all(encoder.levels is not None for encoder in encoders)
-    if is_categorical and count_distinct(sample) <= min(_FEW_COMBINATIONS, n_rows / CORE):
-        text = "The rows repeat a few combinations of categories, so a count of each tells more than clusters do."
-        return Message("few_combinations", text)
     if n_rows < _FEW_ROWS:
         text = "The rows show no cluster structure, though {n_rows} are too few to show any but wide gaps."
     elif any(encoder.kind in ("code", "presence") for encoder in encoders):  # which outweigh any number
@@ -107,7 +112,7 @@ def _find_gaps(sample: TablePoints, density: DensityEstimate, options: Options) 
     for method in [central_method(options), *trees]:
         trials = family(sample, Options(method=method, metric=options.metric, seed=options.seed))
         for trial in map(trials, grid(range(2, max_clusters(len(sample.rows)) + 1))):
-            if shows_gaps(evidence := weigh(density, trial.labels), density):
+            if has_clear_gaps(evidence := weigh(density, trial.labels)):
                 found.append(((evidence.net_bits, evidence.separation), trial))
     return [max(found, key=lambda each: each[0])[1]] if found else []
 

@@ -1,6 +1,7 @@
 """Check a method's settings against the catalog, and fit its estimator with them."""
 
 import inspect
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
@@ -56,6 +57,17 @@ def settings_of(options: Options) -> dict[str, Any]:
         for each in method.settings
     }
     return settings | method.complete(settings, METRICS[options.metric])
+
+
+def with_choices(options: Options, parameters: dict[str, Any]) -> Options:
+    """Return the options with each name that was left to a fit, such as a mixture's covariance, as that fit chose."""
+    settings = settings_of(options)
+    names = [
+        each.name
+        for each in METHODS[options.method].settings
+        if each.choices and settings[each.name] == "auto"
+    ]
+    return replace(options, settings={**options.settings, **{name: parameters[name] for name in names}})
 
 
 def is_open(options: Options) -> bool:

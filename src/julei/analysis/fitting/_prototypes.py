@@ -10,6 +10,8 @@ from julei.analysis.fitting._projection import Projection
 
 MIN_ROWS = 3  # of a prototype, so that none gives a single row away
 
+_MARGIN = 1.5  # the ratio of a row's distances from another cluster and from its own
+_MAX_MOVED = 0.005  # of the rows
 _BLOCK_VALUES = 2**23  # that are projected at a time
 
 
@@ -39,12 +41,13 @@ class NearestPrototype:
 
 
 def summarize_clusters(
-    points: TablePoints, labels: Array, projection: Projection | None, margin: float
+    points: TablePoints, labels: Array, projection: Projection | None, *, are_separate: bool
 ) -> NearestPrototype:
     """Return prototypes that give the points their labels, as far as means of `MIN_ROWS` rows can.
 
-    Each cluster begins as one cell. A cell is halved while one of its rows is not `margin` times nearer to its own
-    cluster than to any other, or while it is that other one for some row. So the prototypes gather at the borders.
+    Each cluster begins as one cell. A cell is halved while one of its rows is nearer to another cluster, or while it
+    is that other one for some row. So the prototypes gather at the borders. Separate clusters must win by a margin,
+    so that rows beyond the points stay in theirs. Where clusters touch, a few rows may change sides.
     """
     X, measure = _measured(points, slice(None), projection)
     cells = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
@@ -55,7 +58,9 @@ def summarize_clusters(
             _correct_means(centers, points, cells)
         clusters = labels[[cell[0] for cell in cells]]
         own, other, rivals = _sides(centers, clusters, X, labels, measure)
-        is_wrong = margin * own >= other
+        is_wrong = (_MARGIN if are_separate else 1) * own >= other
+        if is_wrong.mean() <= (0 if are_separate else _MAX_MOVED):
+            return NearestPrototype(centers, clusters, projection)
         is_rival = np.bincount(rivals[is_wrong], minlength=len(cells)) > 0
         parts = [
             _halve(X, cell) if is_rival[index] or is_wrong[cell].any() else [cell]

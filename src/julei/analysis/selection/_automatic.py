@@ -26,7 +26,6 @@ _MIN_SEGMENT = 0.03  # of the rows
 _N_LOOKED_AT = 20  # runners-up that are searched for gaps, before the rows are called one cloud
 _LEVEL_STEP = 1.5  # the least ratio between the numbers of clusters of two levels
 _MIN_MERIT = 0.5  # of another level, as a share of the best
-_MARGIN = 1.5  # by which prototypes keep separate groups apart, so that rows beyond the sample stay in theirs
 
 
 class Answer(NamedTuple):
@@ -112,9 +111,7 @@ def _answer(
 ) -> Answer:
     model = trial.model
     if not (METHODS[trial.options.method].is_mixture and trial.points is sample):
-        model = summarize_clusters(
-            sample, trial.labels, projection, _MARGIN if structure == "separate" else 1
-        )
+        model = summarize_clusters(sample, trial.labels, projection, are_separate=structure == "separate")
     return Answer(trial.options, trial.parameters, model, _stability(trial), structure, search)
 
 

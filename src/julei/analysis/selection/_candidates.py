@@ -27,10 +27,12 @@ from julei.analysis.selection._stability import measure_stability
 
 _LATENT_RULE = (
     "The score is how much better the classes explain the cells than one class does (by ICL, for each row), times "
-    "the square of their mean stability. Of those within a tenth of the best score, the fewest are chosen."
+    "the square of their mean stability. Of those within a tenth of the best score, classes that are all "
+    "stable come first."
 )
 _MIN_CATEGORIES = 0.1  # the share of a table's columns from which latent classes suit it
-_NEARLY = 0.9  # of the best score, within which the fewest latent classes win
+_NEARLY = 0.9  # of the best score, within which latent classes that are all steady win
+_STEADY = 0.85  # a stability that is safe although it is measured on few resamples
 _N_RESAMPLES = 3  # that rank latent classes
 _MAX_MIXTURE_AXES = 16
 
@@ -141,6 +143,7 @@ class Candidates:
         if must_gain:
             tried = while_gaining(gain, tried, min_k=0, patience=2)
             tried = [k for k in tried if k <= max(tried, key=gain)]
+        steady = set()
         for k in sorted(tried, key=gain, reverse=True):
             trial, best = self._classes(k)[0], max((each.merit for each in ranking.entries), default=0)
             if np.bincount(trial.labels, minlength=k).min() < MIN_ROWS:
@@ -148,11 +151,16 @@ class Candidates:
             if gain(k) <= max(_NEARLY * best, 0):  # so that it can't win, however stable it is
                 ranking.add(trial, gain(k), {"gain": gain(k)})
                 continue
-            found = measure_stability(sample, trial.labels, trial.options, len(trial.labels), _N_RESAMPLES)
-            stability = float(np.mean(found or [1]))
+            found = measure_stability(
+                sample, trial.labels, trial.options, len(trial.labels), _N_RESAMPLES
+            ) or [1]
+            stability = float(np.mean(found))
             ranking.add(trial, gain(k) * stability**2, {"gain": gain(k), "stability": stability})
-        good = [each for each in ranking.entries if each.merit >= _NEARLY * ranking.entries[0].merit > 0]
-        return ranking.led_by(min(good, key=lambda each: each.candidate.n_clusters)) if good else ranking
+            steady |= {k} if min(found) >= _STEADY else set()
+        for entry in ranking.entries:
+            if entry.candidate.n_clusters in steady and entry.merit >= _NEARLY * ranking.entries[0].merit:
+                return ranking.led_by(entry)
+        return ranking
 
     @cached_property
     def _classes(self) -> Callable[[int], tuple[Trial, float]]:

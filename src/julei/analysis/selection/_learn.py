@@ -16,6 +16,8 @@ _MAX_SPREAD = 4  # of one of those columns, in the typical column's spread
 _N_NEIGHBORS = 10
 _MIN_SHRINKAGE = 0.1
 _ROUNDS = 2
+_N_FOLDS = 6  # groups of columns that are left out together, to see how well the rest foretell them
+_MIN_WEIGHT = 0.25  # of a number that nothing foretells, since its own values may lie in groups
 
 
 def plain_projection(points: TablePoints) -> Projection:
@@ -52,42 +54,50 @@ def learn_projection(points: TablePoints, plain: Projection, dithered: Floats) -
     is_number, X, axes = _is_number(points), plain.bounded(dithered) - plain.origin, plain.axes
     if len(X) <= 2 * _N_NEIGHBORS:
         return plain
-    is_numeric = 2 * is_number.sum() >= len(points.encoding.encoders)
-    if is_numeric:
-        axes = _whiten_numbers(X, axes, is_number, points.encoding.owners)
-    if is_number.sum() > FEW_AXES or not is_numeric:
+    encoders = points.encoding.encoders
+    owners = np.repeat(np.arange(len(encoders)), [len(encoder.suffixes) for encoder in encoders])
+    is_measured = is_number & ~np.isin(owners, points.ordinal)
+    if 2 * is_measured.sum() < len(encoders) or (is_number.all() and len(encoders) > MAX_AXES):
+        is_measured = is_number  # Ratings are then the table's measurements.
+    if is_numeric := 2 * is_measured.sum() >= len(encoders):
+        axes = _whiten_columns(X, axes, is_measured)
+        if not is_measured.all():
+            axes = np.hstack([axes, _weigh_others(X, X @ axes, np.where(is_measured, -1, owners), is_number)])
+    if is_measured.sum() > FEW_AXES or not is_numeric:
         axes = axes @ np.linalg.eigh(np.cov((X @ axes).T).reshape(axes.shape[1], -1))[1]
-        Z = X @ axes
-        weights = _shared_variance(Z, neighbors_of(Z, _N_NEIGHBORS))
+        weights = _shared_variance(Z := X @ axes, neighbors_of(Z, _N_NEIGHBORS))
         axes = axes * weights if weights.any() else axes
     return replace(plain, axes=axes)
 
 
-def _whiten_numbers(X: Floats, axes: Floats, is_number: Array, owners: Array) -> Floats:
-    """Return axes that whiten the numbers, and that weigh each category by how well the numbers foretell it.
+def _whiten_columns(X: Floats, axes: Floats, is_chosen: Array) -> Floats:
+    """Return axes that span some of the columns, and that whiten them if they are more than a few."""
+    if not is_chosen.all():
+        axes = axes * is_chosen[:, None]
+        axes = axes @ np.linalg.svd((Z := X @ axes).T @ Z)[0][:, : is_chosen.sum()]
+    return axes @ _whitening(X @ axes) if is_chosen.sum() > FEW_AXES else axes
 
-    Categories aren't whitened: neighbours nearly always agree on them, so they would outweigh all else.
+
+def _weigh_others(X: Floats, measured: Floats, owners: Array, is_number: Array) -> Floats:
+    """Return axes for the columns of few values, each weighted by how well the rest of a row foretells it.
+
+    They aren't whitened: neighbours nearly always agree on them, so they would outweigh all else. `owners` has the
+    table's column that each encoded one comes from, or -1 for those that `measured` stands for.
     """
-    numbers = axes * is_number[:, None]
-    if not is_number.all():
-        directions, lengths, _ = np.linalg.svd((Z := X @ numbers).T @ Z)
-        numbers = numbers @ directions[:, : min(is_number.sum(), len(lengths))]
-    if is_number.sum() > FEW_AXES:
-        numbers = numbers @ _whitening(X @ numbers)
-    if is_number.all():
-        return numbers
-    neighbors = neighbors_of(X @ numbers, _N_NEIGHBORS)
-    weights = np.zeros(len(axes))
-    for name in dict.fromkeys(owners[~is_number]):
-        block = np.flatnonzero((owners == name) & ~is_number)
-        variances = X[:, block].var(axis=0)
-        weights[block] = np.sqrt(
-            variances @ _shared_variance(X[:, block], neighbors) / (variances.sum() or 1)
-        )
-    categories = np.diag(weights)[:, ~is_number]
-    if categories.shape[1] > MAX_AXES:
-        categories = categories @ principal_axes(X @ categories)
-    return np.hstack([numbers, categories])
+    spreads = X.std(axis=0)
+    scales = (owners >= 0) / np.where(is_number & (spreads > 0), spreads, 1)
+    X, names, weights = X * scales, np.unique(owners[owners >= 0]), np.zeros(len(owners))
+    for fold in np.array_split(names, min(len(names), _N_FOLDS)):
+        rest = (owners >= 0) & ~np.isin(owners, fold)
+        neighbors = neighbors_of(np.hstack([measured, X[:, rest]]), _N_NEIGHBORS)
+        for block in (owners == name for name in fold):
+            variances = X[:, block].var(axis=0)
+            weights[block] = np.sqrt(
+                variances @ _shared_variance(X[:, block], neighbors) / (variances.sum() or 1)
+            )
+    weights[is_number] = weights[is_number].clip(min=_MIN_WEIGHT)
+    axes = np.diag(weights * scales)[:, owners >= 0]
+    return axes @ principal_axes((X * weights)[:, owners >= 0]) if axes.shape[1] > MAX_AXES else axes
 
 
 def _whitening(X: Floats) -> Floats:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from julei._catalog import METHODS
 from julei._messages import Message
 from julei._messages.progress import Advance
-from julei.analysis.fitting._methods import settings_of
+from julei.analysis.fitting._methods import with_choices
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection._counts import EVERY_K, grid, max_clusters, scan, while_gaining
@@ -58,10 +58,7 @@ def _by_bic(trials: Family, counts: list[int], advance: Advance) -> Ranking:
         trial = trials(k)
         options, model = trial.options, trial.model
         value = -float(model._comparable_bic(trial.points.input_for(model))) / len(trial.labels)
-        chosen = {
-            name: trial.parameters[name] for name, each in settings_of(options).items() if each == "auto"
-        }
-        options = replace(options, settings={**options.settings, **chosen})
+        options = with_choices(options, trial.parameters)
         return ranking.add(trial._replace(options=options), value, {})
 
     scan(score, while_gaining(score, counts, EVERY_K, patience=4))

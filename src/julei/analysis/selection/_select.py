@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from julei._backends.threads import Threads
 from julei.analysis.selection._evidence import weigh
 from julei.analysis.selection._gap import gap, inertia, uniform_references
 from julei.analysis.selection._score import Scorer
+from julei.distances import Gower
 from julei.distances._open import open_data
 from julei.metrics._scorecard import internal_indices
 
@@ -109,6 +111,10 @@ def select_k(
     metric, params = settings.get("metric", "euclidean"), settings.get("metric_params")
     n_jobs = settings.get("n_jobs")
     threads = Threads(n_jobs)
+    if "categorical" in settings or settings.get(
+        "allow_missing"
+    ):  # which take cells that have no Euclidean distance
+        metric, params = _metric_for_cells(X, settings, threads), None
     data = None if sparse.issparse(X) else open_data(X, metric, params, threads)
     n_rows = X.shape[0] if data is None else len(data)
     counts, rows = _check_range(k_range, n_rows), np.sort(random.permutation(n_rows)[:size])
@@ -147,6 +153,15 @@ def select_k(
             best_merit, best = -math.inf if math.isnan(merit) else merit, (k, model)
     assert best is not None
     return Selection(*best, scores, len(rows) if len(rows) < n_rows else None)
+
+
+def _metric_for_cells(X: Any, settings: dict[str, Any], threads: Threads) -> Any:
+    """Return Gower's distance for a table with categories or missing cells, and the Euclidean for one of numbers."""
+    if not settings.get("categorical"):
+        with suppress(ValueError):
+            open_data(X, "euclidean", None, threads)
+            return "euclidean"
+    return Gower(categorical=settings.get("categorical"))
 
 
 def _count_name(estimator: Any) -> str:

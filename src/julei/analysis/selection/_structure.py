@@ -27,13 +27,18 @@ def judge_structure(
 
     Noise counts as one more cluster. It lies between the others, so without it any rows would seem to have gaps.
     """
-    if 0 < labels.max() < MAX_JUDGED and shows_gaps(own := weigh(density, labels), density):
-        return Verdict("separate" if own.separation >= _SEPARATE else "overlapping", True)
-    if is_lumpy(sample, seed) or any(shows_gaps(weigh(density, each), density) for each in others):
+    if 0 < labels.max() < MAX_JUDGED and _shows_gaps(own := weigh(density, labels), density):
+        return Verdict("separate" if has_clear_gaps(own) else "overlapping", True)
+    if is_lumpy(sample, seed) or any(has_clear_gaps(weigh(density, each)) for each in others):
         return Verdict("overlapping", False)
     return Verdict("none", False)
 
 
-def shows_gaps(evidence: Evidence, density: DensityEstimate) -> bool:
+def has_clear_gaps(evidence: Evidence) -> bool:
+    """Return whether gaps are beyond what the best of many clusterings shows by chance."""
+    return evidence.shows_structure and evidence.separation >= _SEPARATE
+
+
+def _shows_gaps(evidence: Evidence, density: DensityEstimate) -> bool:
     """Return whether the evidence shows groups. One column needs more, as a chance hole is a whole border there."""
     return evidence.shows_structure and (density.coordinates.shape[1] > 1 or evidence.separation >= _SEPARATE)

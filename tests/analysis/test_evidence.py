@@ -5,6 +5,7 @@ from julei._backends.threads import Threads
 from julei.analysis.selection._borders import find_borders, partition
 from julei.analysis.selection._density import estimate_density
 from julei.analysis.selection._evidence import weigh
+from julei.analysis.selection._score import Scorer
 from julei.analysis.selection._stability import best_matches
 from tests.analysis import shapes
 from tests.reference import evidence as naive
@@ -22,16 +23,11 @@ def test_evidence_follows_its_definitions(kind, shape):
     order = density.coordinates[:, 0].argsort().argsort()
     clusters = partition(density, np.where(order, 1 + order * 3 // len(order), 0))  # and one row alone
     labels, found = clusters.labels, weigh(density, clusters.labels)
-    bits, silhouette = (
-        naive.entropy(labels),
-        naive.root_mean_square_silhouette(density.coordinates, labels, density.blur),
-    )
+    bits = naive.entropy(labels)
     assert found.bits == pytest.approx(bits, abs=1e-6)
     assert found.separation == pytest.approx(
         naive.backed_bits(labels, *find_borders(density, clusters)) / bits, abs=1e-6
     )
-    if kind != "outliers":  # whose squares leave no digit for the other rows
-        assert found.compactness == pytest.approx(silhouette * bits / 2**1.25, abs=1e-3)
 
 
 def test_the_true_clusters_beat_both_fewer_and_more():
@@ -39,14 +35,29 @@ def test_the_true_clusters_beat_both_fewer_and_more():
     halved = np.where((labels == 0) & (X[:, 0] > 0), 3, labels)
     true, joined, split = (judge(X, each) for each in (labels, labels > 0, halved))
     assert true.separation > 0.85
-    assert true.score > max(joined.score, split.score) + 0.25
+    assert true.net_bits > max(joined.net_bits, split.net_bits) + 0.25
 
 
-def test_rings_beat_a_straight_cut_that_is_more_compact():
+def test_rings_beat_a_straight_cut():
     X, labels = shapes.rings()
     true, cut = judge(X, labels), judge(X, X[:, 0] > 0)
     assert (true.shows_structure, cut.shows_structure) == (True, False)
-    assert cut.compactness > true.compactness
+
+
+def test_piles_at_both_bounds_of_a_column_are_no_groups_unless_a_gap_parts_them():
+    random = np.random.default_rng(0)
+    x, y = random.beta(0.3, 0.3, 3000), 0.3 * random.normal(size=3000)
+    assert not judge(np.column_stack([x, y]), x > 0.5).shows_structure
+    assert judge(np.column_stack([x + (x > 0.5), y]), x > 0.5).shows_structure
+
+
+@pytest.mark.parametrize("width", [2, 6])
+def test_the_score_follows_its_definitions(width):
+    X, labels = shapes.groups(3 * np.eye(width)[:2], 40)
+    scorer = Scorer(X)
+    found = scorer.score(labels)
+    assert found[:3] == pytest.approx(naive.score_parts(scorer.linked, labels), abs=1e-5)
+    assert found.distinctness == pytest.approx(found.silhouette * found.cohesion**2 * found.modularity**0.5)
 
 
 @pytest.mark.parametrize("change", [lambda X: X * 1e200, lambda X: X * 1e-200, lambda X: X + 1e8])

@@ -6,7 +6,18 @@ from scipy.spatial.distance import cdist
 from sklearn import cluster, metrics
 from sklearn.pipeline import make_pipeline
 
-from julei import DBSCAN, GaussianMixture, Genie, KMeans, KMedoids, TableEncoder, select_k
+from julei import (
+    DBSCAN,
+    GaussianMixture,
+    Genie,
+    KMeans,
+    KMedoids,
+    KModes,
+    KPrototypes,
+    LatentClass,
+    TableEncoder,
+    select_k,
+)
 from tests.analysis import shapes
 
 X, _ = shapes.groups([[0, 0], [6, 0], [40, 0]])
@@ -80,3 +91,23 @@ def test_a_pipeline_is_scored_on_what_its_last_step_gets():
     assert (selection.best_k, selection.scores) == (3, alone.scores)
     assert selection.best_estimator.predict(table).tolist() == alone.best_estimator.labels_.tolist()
     assert not hasattr(pipeline[0], "plan_")
+
+
+def test_the_inertia_and_the_gap_statistic():
+    selection = select_k(KMeans(random_state=0), X, range(1, 6))
+    gaps, errors = selection.scores["gap"], selection.scores["gap_error"]
+    assert selection.scores["inertia"][3] == pytest.approx(selection.best_estimator.inertia_)
+    assert next(k for k in range(1, 5) if gaps[k] >= gaps[k + 1] - errors[k + 1]) == 3
+    even = select_k(KMeans(random_state=0), np.random.default_rng(0).random((400, 2)) * [3, 1], range(1, 5))
+    assert list(even.scores["gap"].values()) == pytest.approx([0] * 4, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    "estimator", [LatentClass(random_state=0), KPrototypes(random_state=0), KModes(random_state=0)]
+)
+def test_tables_with_text_and_holes(estimator):
+    table = pd.DataFrame(
+        {"a": np.repeat(list("abc"), 60), "b": np.repeat(list("xyz"), 60), "c": np.repeat(list("uvw"), 60)}
+    )
+    table.loc[::20, "a"] = None
+    assert select_k(estimator, table, range(2, 4)).best_k == 3

@@ -41,10 +41,11 @@ def test_real_clusters_are_stable_and_get_no_warning(options):
     assert analysis.to_dict()["stability"] == pytest.approx([1, 1, 1], abs=0.1)
 
 
-def test_a_wrong_cut_of_real_clusters_names_a_better_one():
-    words = said(run(shapes.rings()[0], method="kmeans", k=2))
-    assert "compare method='genie' with k=2" in words
-    assert NO_STRUCTURE not in words
+def test_only_an_unstable_cut_of_real_clusters_is_pointed_to_a_better_one():
+    X = shapes.rings()[0]
+    assert "method='genie' with k=2 follows them better" in said(run(X, method="kmeans", k=7))
+    stable = run(X * [3, 1], method="kmeans", k=2)
+    assert (stable.structure, "follows them better" in said(stable)) == ("overlapping", False)
 
 
 def test_the_halves_of_a_round_cluster_are_unstable():

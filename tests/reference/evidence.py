@@ -1,6 +1,7 @@
 """The parts of a partition's evidence, from their definitions."""
 
 import numpy as np
+from sklearn.metrics import silhouette_score
 
 
 def entropy(labels):
@@ -19,15 +20,15 @@ def backed_bits(labels, pairs, significances):
     return backed
 
 
-def root_mean_square_silhouette(X, labels, blur):
-    values = []
-    for row, label in enumerate(labels):
-        squares, others = np.delete(np.square(X - X[row]).sum(axis=1) + blur, row), np.delete(labels, row)
-        distances = {cluster: np.sqrt(squares[others == cluster].mean()) for cluster in set(others)}
-        inside = distances.pop(label, None)
-        outside = min(distances.values())
-        values.append(0 if inside is None else (outside - inside) / max(outside, inside))
-    return np.mean(values)
+def score_parts(X, labels):
+    """The silhouette of rows averaged with 10 neighbours; the cohesion and the modularity of 15, weighted by rank."""
+    ranks = np.linalg.norm(X[:, None] - X, axis=2).argsort(axis=1).argsort(axis=1)
+    counted = np.where(ranks <= 15, ranks, 30).clip(1)
+    weights = ((ranks <= 15) | (ranks.T <= 15)) * (ranks > 0) / np.sqrt(counted * counted.T)
+    weights /= weights.sum()
+    inside = weights[labels[:, None] == labels].sum()
+    chance = sum(weights[labels == label].sum() ** 2 for label in set(labels))
+    return silhouette_score((ranks <= 10) @ X / 11, labels), (inside - chance) / (1 - chance), inside - chance
 
 
 def best_matches(labels, others):

@@ -92,9 +92,7 @@ def _weigh_others(X: Floats, measured: Floats, owners: Array, is_number: Array) 
         neighbors = neighbors_of(np.hstack([measured, X[:, rest]]), _N_NEIGHBORS)
         for block in (owners == name for name in fold):
             variances = X[:, block].var(axis=0)
-            weights[block] = np.sqrt(
-                variances @ _shared_variance(X[:, block], neighbors) / (variances.sum() or 1)
-            )
+            weights[block] = variances @ _shared_variance(X[:, block], neighbors) / (variances.sum() or 1)
     weights[is_number] = weights[is_number].clip(min=_MIN_WEIGHT)
     axes = np.diag(weights * scales)[:, owners >= 0]
     return axes @ principal_axes((X * weights)[:, owners >= 0]) if axes.shape[1] > MAX_AXES else axes

@@ -111,7 +111,7 @@ def select_k(
     metric, params = settings.get("metric", "euclidean"), settings.get("metric_params")
     n_jobs = settings.get("n_jobs")
     threads = Threads(n_jobs)
-    if "categorical" in settings or settings.get(
+    if settings.keys() & {"categorical", "cat_dissim"} or settings.get(
         "allow_missing"
     ):  # which take cells that have no Euclidean distance
         metric, params = _metric_for_cells(X, settings, threads), None

@@ -25,7 +25,7 @@ def cloud(seed=0):
 
 
 def nested():
-    return shapes.groups([[x + dx, y] for x in (0, 60) for dx in (0, 7) for y in (0, 7)], 30)
+    return shapes.groups([[at + x, at + y] for at in (0, 50) for x in (0, 8) for y in (0, 8)], 30)
 
 
 def answers():

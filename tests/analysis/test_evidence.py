@@ -54,7 +54,7 @@ def test_piles_at_both_bounds_of_a_column_are_no_groups_unless_a_gap_parts_them(
 @pytest.mark.parametrize("width", [2, 6])
 def test_the_score_follows_its_definitions(width):
     X, labels = shapes.groups(3 * np.eye(width)[:2], 40)
-    scorer = Scorer(X)
+    scorer = Scorer(estimate_density(X, Threads(1)))
     found = scorer.score(labels)
     assert found[:3] == pytest.approx(naive.score_parts(scorer.linked, labels), abs=1e-5)
     assert found.distinctness == pytest.approx(found.silhouette * found.cohesion**2 * found.modularity**0.5)

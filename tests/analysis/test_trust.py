@@ -42,9 +42,9 @@ def test_real_clusters_are_stable_and_get_no_warning(options):
 
 
 def test_only_an_unstable_cut_of_real_clusters_is_pointed_to_a_better_one():
-    X = shapes.rings()[0]
-    assert "method='genie' with k=2 follows them better" in said(run(X, method="kmeans", k=7))
-    stable = run(X * [3, 1], method="kmeans", k=2)
+    X = shapes.groups([[0] * 8, [3.5] * 8], 150)[0]
+    assert "method='kmeans' with k=2 follows them better" in said(run(X, method="kmeans", k=15))
+    stable = run(shapes.rings()[0] * [3, 1], method="kmeans", k=2)
     assert (stable.structure, "follows them better" in said(stable)) == ("overlapping", False)
 
 

@@ -7,16 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._backends.arrays import Array
-from julei._backends.threads import Threads
 from julei._catalog import METHODS, METRICS, with_role
 from julei._messages import Message
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection._counts import grid, max_clusters
-from julei.analysis.selection._density import CORE, DensityEstimate, estimate_density
+from julei.analysis.selection._density import CORE, DensityEstimate
 from julei.analysis.selection._evidence import weigh
 from julei.analysis.selection._families import Trial, central_method, family, has_shapes
-from julei.analysis.selection._sample import blocks, coordinates_of, count_distinct, sample_rows, take
+from julei.analysis.selection._sample import blocks, count_distinct, density_of, sample_rows, take
 from julei.analysis.selection._stability import measure_stability
 from julei.analysis.selection._structure import has_clear_gaps, judge_structure
 from julei.report import STABLE, Structure
@@ -74,7 +73,7 @@ def _judge(
     """Return the verdict on the clusters of a named method. Only unstable ones are pointed to another."""
     if len(labels) < 3:
         return "none", []
-    density = estimate_density(coordinates_of(sample, options.seed), Threads(None))
+    density = density_of(sample, options.seed)
     search = cache(lambda: _find_gaps(sample, density, options))
     others = (trial.labels for find in [search] for trial in find())
     structure, has_gaps = judge_structure(sample, density, labels, others, options.seed)

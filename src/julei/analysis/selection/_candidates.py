@@ -8,6 +8,7 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
+from julei._backends.threads import Threads
 from julei._catalog import with_role
 from julei._messages import InputError
 from julei._messages.progress import Advance
@@ -17,11 +18,11 @@ from julei.analysis.fitting._projection import Projection
 from julei.analysis.fitting._prototypes import MIN_ROWS
 from julei.analysis.selection import _families
 from julei.analysis.selection._counts import EVERY_K, grid, max_clusters, scan, while_gaining
-from julei.analysis.selection._density import typical_step
+from julei.analysis.selection._density import estimate_density
 from julei.analysis.selection._families import Trial, family
 from julei.analysis.selection._learn import learn_projection, plain_projection
 from julei.analysis.selection._ranking import Ranking
-from julei.analysis.selection._sample import as_points, coordinates_of, dithered
+from julei.analysis.selection._sample import as_points, density_of, dithered
 from julei.analysis.selection._score import RULE, Scorer
 from julei.analysis.selection._stability import measure_stability
 
@@ -51,16 +52,14 @@ class Candidates:
     @classmethod
     def of(cls, points: TablePoints, sample: TablePoints, options: Options, advance: Advance) -> "Candidates":
         """Learn the coordinates, unless the user has chosen a metric or a scale."""
-        if points.spec.whitens:
-            whitening = _mahalanobis(points)
-            scorer = Scorer(whitening.apply(dithered(sample, options.seed)))
-            return cls(sample, options, advance, whitening, whitening, scorer)
-        if (options.metric, options.scale) != (Options.metric, Options.scale):
-            return cls(sample, options, advance, None, None, Scorer(coordinates_of(sample, options.seed)))
-        X, plain = dithered(sample, options.seed), plain_projection(sample)
-        projection = learn_projection(sample, plain, X)
-        steps = np.array([typical_step(column) for column in X.T])[:, None] * projection.axes
-        return cls(sample, options, advance, projection, plain, Scorer(projection.apply(X), steps))
+        is_learnt = (options.metric, options.scale) == (Options.metric, Options.scale)
+        if not is_learnt and not points.spec.whitens:
+            return cls(sample, options, advance, None, None, Scorer(density_of(sample, options.seed)))
+        X, steps = dithered(sample, options.seed)
+        plain = plain_projection(sample) if is_learnt else _mahalanobis(points)
+        projection = learn_projection(sample, plain, X) if is_learnt else plain
+        density = estimate_density(projection.apply(X), Threads(None), steps[:, None] * projection.axes)
+        return cls(sample, options, advance, projection, plain, Scorer(density))
 
     @cached_property
     def has_categories(self) -> bool:
@@ -88,7 +87,11 @@ class Candidates:
             return classes
         points = self.sample if self.plain is None else as_points(self.plain.apply(self.sample.matrix))
         ranking = Ranking(RULE, self.advance)
-        scorer = self.scorer if self.plain is self.projection else Scorer(points.matrix)
+        scorer = (
+            self.scorer
+            if self.plain is self.projection
+            else Scorer(estimate_density(points.matrix, Threads(None)))
+        )
         trials = family(points, self._options_for("central", points)[0])
         for k in grid(counts):
             self._enter(ranking, counts, scorer, trials(k))

@@ -48,7 +48,7 @@ def _copies(columns: list[Floats], random: np.random.Generator) -> Iterator[Floa
 
     def draw(correlations: Floats) -> Array:
         variances, axes = np.linalg.eigh(correlations)
-        noise: Floats = random.standard_normal(keys.shape)
+        noise = np.asarray(random.standard_normal(keys.shape))
         noise = np.linalg.qr(noise - noise.mean(axis=0))[0]  # so that it has these very correlations
         return np.argsort(np.argsort(noise @ (axes * np.sqrt(variances.clip(0)) @ axes.T), axis=0), axis=0)
 

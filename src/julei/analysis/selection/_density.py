@@ -1,8 +1,9 @@
 """A sample's nearest neighbours and spanning tree, computed once and used to score every candidate clustering."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from julei._backends.arrays import Array, Floats
@@ -49,19 +50,17 @@ class DensityEstimate(NamedTuple):
         return float(max(gain / max(growth, gain / self.coordinates.shape[1]), 1))
 
 
-def estimate_density(coordinates: Array, threads: Threads, steps: Floats | None = None) -> DensityEstimate:
-    """Return the density estimate of two rows or more. Without `steps`, each coordinate is a column of the table."""
+def estimate_density(coordinates: Array, threads: Threads, steps: Any = None) -> DensityEstimate:
+    """Return the density estimate of two rows or more.
+
+    `steps` is a dense or sparse matrix with a row for each column of the table. Without it, each coordinate is one.
+    """
     X = np.subtract(coordinates, coordinates[0], dtype=np.float64)
     X /= (unit := np.abs(X).max() or 1)
-    lengths = np.array([typical_step(column) for column in X.T])
     X -= X.mean(axis=0)
-    if steps is not None:
-        steps = steps / unit
-    elif X.shape[1] > MAX_AXES:
-        axes = principal_axes(X)
-        X, steps = X @ axes, lengths[:, None] * axes
-    else:
-        steps = np.diag(lengths)
+    steps = sparse.diags_array([typical_step(column) for column in X.T]) if steps is None else steps / unit
+    axes = principal_axes(X) if X.shape[1] > MAX_AXES else np.eye(X.shape[1])
+    X, steps = X @ axes, steps @ axes
     index = build_index(open_data(X, "euclidean", None, threads), threads)
     distances, neighbors = nearest_neighbors(index, min(_NEIGHBORS + 1, len(X)), threads)
     tree = tree_of_index(index, threads, min(CORE, len(X)), None)

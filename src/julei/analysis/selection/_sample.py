@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Threads
 from julei.analysis.fitting._points import TablePoints
-from julei.analysis.selection._density import typical_step
+from julei.analysis.selection._density import DensityEstimate, estimate_density, typical_step
 from julei.distances._open import open_data
 from julei.tables import Encoding
 from julei.tables.encode._column_encoder import ColumnEncoder
@@ -47,30 +49,40 @@ def as_points(coordinates: Floats) -> TablePoints:
     return TablePoints([], np.arange(n_rows), np.ascontiguousarray(coordinates), "euclidean", [], encoding)
 
 
-def coordinates_of(points: TablePoints, seed: int) -> Array:
-    """Return Euclidean coordinates whose distances are roughly those of the points' metric."""
+def density_of(points: TablePoints, seed: int) -> DensityEstimate:
+    """Estimate the points' density, in Euclidean coordinates whose distances are roughly the metric's."""
+    threads = Threads(None)
     if points.spec.skips_missing or points.spec.counts_mismatches:
-        return np.hstack([block for _, block in blocks(points)])
-    return _embed(replace(points, matrix=dithered(points, seed)))
+        return estimate_density(np.hstack([block for _, block in blocks(points)]), threads)
+    X, steps = dithered(points, seed)
+    if points.spec.mixes_columns:
+        return estimate_density(_embed(replace(points, matrix=X)), threads)
+    return estimate_density(X, threads, sparse.diags_array(steps))
 
 
-def dithered(points: TablePoints, seed: int) -> Floats:
-    """Return the matrix with each number moved at random within the step between its column's values.
+def dithered(points: TablePoints, seed: int) -> tuple[Floats, Floats]:
+    """Return the matrix with each number moved at random within a step of its column, and a typical row's steps.
 
     Counts, ratings and rounded numbers lie on a lattice, and its holes would pass for gaps between clusters.
     """
     X, random = points.matrix.astype(np.float64), np.random.default_rng(seed)
-    column, is_estimated = 0, points.is_estimated
-    for encoder, block in points.encoding.blocks(X):
-        if encoder.kind in ("number", "rank") and (scaling := encoder.scaling) is not None:
-            is_logged = scaling.offset is not None
-            values = np.exp(block[:, 0] * scaling.spread) if is_logged else block[:, 0]
-            step = typical_step(values if is_estimated is None else values[~is_estimated[:, column]])
-            widths = step / values / scaling.spread if is_logged else step
-            widths = np.minimum(widths, _MAX_WIDTH * block.std())
-            block[:, 0] += widths * random.uniform(-0.5, 0.5, len(X))
-        column += block.shape[1]
-    return X
+    scalings = [each.scaling for each in points.encoding.encoders for _ in each.suffixes]
+    steps = np.empty(X.shape[1])
+    for column, (values, scaling) in enumerate(zip(X.T, scalings, strict=True)):
+        known = values if points.is_estimated is None else values[~points.is_estimated[:, column]]
+        widths: Any = typical_step(known)
+        if scaling is not None:
+            if scaling.offset is not None:  # The steps are even before the logarithm.
+                widths = (
+                    typical_step(np.exp(known * scaling.spread))
+                    / np.exp(values * scaling.spread)
+                    / scaling.spread
+                )
+            unit = np.abs(values).max() or 1
+            widths = np.minimum(widths, _MAX_WIDTH * unit * (values / unit).std())
+            values += widths * random.uniform(-0.5, 0.5, len(X))
+        steps[column] = np.median(widths)
+    return X, steps
 
 
 def blocks(points: TablePoints) -> Iterator[tuple[str, Array]]:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Threads
-from julei.analysis.selection._density import estimate_density
+from julei.analysis.selection._density import DensityEstimate
 from julei.analysis.selection._evidence import Evidence, weigh
 from julei.distances._open import open_data
 from julei.graph._adjacency import rank_weights
@@ -50,9 +50,8 @@ class Score(NamedTuple):
 class Scorer:
     """What is measured once on two rows or more, to score any partition of them."""
 
-    def __init__(self, coordinates: Array, steps: Floats | None = None) -> None:
-        self.density = estimate_density(coordinates, Threads(None), steps)
-        X = self.density.coordinates
+    def __init__(self, density: DensityEstimate) -> None:
+        self.density, X = density, density.coordinates
         variances = np.linalg.eigvalsh(X.T @ X)
         is_flat = variances[-FEW_AXES:].sum() >= _NEARLY_ALL * variances.sum()
         self.has_few_axes = bool(is_flat or X.shape[1] <= FEW_AXES + 2)  # two of which may be noise

@@ -14,7 +14,7 @@ from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection._counts import EVERY_K, grid, max_clusters, scan, while_gaining
 from julei.analysis.selection._families import Family, family, has_shapes
 from julei.analysis.selection._ranking import Ranking
-from julei.analysis.selection._sample import coordinates_of, count_distinct, sample_rows, take
+from julei.analysis.selection._sample import count_distinct, density_of, sample_rows, take
 from julei.analysis.selection._score import RULE, Scorer
 from julei.report import Search
 
@@ -42,7 +42,7 @@ def choose_k(points: TablePoints, options: Options, advance: Advance) -> Found:
     if method.is_mixture and (has_shapes(points) or hasattr(method.load()(), "categorical")):
         ranking = _by_bic(trials, grid(counts if options.k_range else range(1, counts.stop)), advance)
     else:
-        ranking, scorer = Ranking(RULE, advance), Scorer(coordinates_of(sample, options.seed))
+        ranking, scorer = Ranking(RULE, advance), Scorer(density_of(sample, options.seed))
         scan(lambda k: ranking.judge(trials(k), scorer), grid(counts))
     chosen = ranking.entries[0].trial.options
     is_at_edge = not options.k_range and chosen.k == high and 2 < high < n_distinct

@@ -15,6 +15,7 @@ from julei._backends.checks import check_count
 from julei._backends.dask_input import refuse_dask
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
+from julei.analysis.selection._density import estimate_density
 from julei.analysis.selection._evidence import weigh
 from julei.analysis.selection._gap import gap, inertia, uniform_references
 from julei.analysis.selection._score import Scorer
@@ -119,7 +120,7 @@ def select_k(
     n_rows = X.shape[0] if data is None else len(data)
     counts, rows = _check_range(k_range, n_rows), np.sort(random.permutation(n_rows)[:size])
     coordinates = data.coordinates(threads) if data and data.metric.has_mean and n_rows > 1 else None
-    scorer = None if coordinates is None else Scorer(coordinates[rows])
+    scorer = None if coordinates is None else Scorer(estimate_density(coordinates[rows], threads))
     has_gap = (
         coordinates is not None and isinstance(metric, str) and metric.lower() == "euclidean" and not params
     )

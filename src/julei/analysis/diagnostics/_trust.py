@@ -1,7 +1,6 @@
 """Test how far a table's clusters can be trusted, and warn where they can't."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +11,11 @@ from julei._messages import Message
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection._counts import grid, max_clusters
-from julei.analysis.selection._density import CORE, DensityEstimate
-from julei.analysis.selection._evidence import weigh
-from julei.analysis.selection._families import Trial, central_method, family, has_shapes
+from julei.analysis.selection._density import CORE
+from julei.analysis.selection._families import central_method, family, has_shapes
 from julei.analysis.selection._sample import blocks, count_distinct, density_of, sample_rows, take
 from julei.analysis.selection._stability import measure_stability
-from julei.analysis.selection._structure import has_clear_gaps, judge_structure
+from julei.analysis.selection._structure import judge_structure
 from julei.report import STABLE, Structure
 from julei.tables import NOISE
 
@@ -50,9 +48,10 @@ def examine(
     structure: Structure | None
     if known is None:
         stability = measure_stability(points, labels, options, len(positions))
-        structure, messages = _judge(sample, labels[positions], options, min(stability or [1]) >= STABLE)
+        structure = _judge(sample, labels[positions], options)
     else:
-        (stability, structure), messages = known, []
+        stability, structure = known
+    messages = []
     first, *others = sample.encoding.encoders
     if first.levels is not None and not others:
         text = "The clusters only restate {columns!r}, the one column that is used."
@@ -67,22 +66,20 @@ def examine(
     return Examined(stability, structure, messages)
 
 
-def _judge(
-    sample: TablePoints, labels: Array, options: Options, is_stable: bool
-) -> tuple[Structure, list[Message]]:
-    """Return the verdict on the clusters of a named method. Only unstable ones are pointed to another."""
+def _judge(sample: TablePoints, labels: Array, options: Options) -> Structure:
+    """Return the verdict on the clusters of a named method."""
     if len(labels) < 3:
-        return "none", []
+        return "none"
     density = density_of(sample, options.seed)
-    search = cache(lambda: _find_gaps(sample, density, options))
-    others = (trial.labels for find in [search] for trial in find())
-    structure, has_gaps = judge_structure(sample, density, labels, others, options.seed)
-    is_plain = 0 < labels.max() < max_clusters(len(labels)) and labels.min() != NOISE
-    if has_gaps or is_stable or not is_plain or not search():
-        return structure, []
-    text = "These clusters split some natural groups. {--method:{method}} with {-k:{k}} follows them better."
-    better = search()[0].options
-    return structure, [Message("dense_borders", text, method=better.method, k=better.k)]
+    return judge_structure(sample, density, labels, _other_clusterings(sample, options), options.seed)
+
+
+def _other_clusterings(sample: TablePoints, options: Options) -> Iterator[Array]:
+    """Yield the labels of a short search, since other clusters may have gaps where the user's have none."""
+    trees = with_role("tree", options.metric) if has_shapes(sample) else []
+    for method in [central_method(options), *trees]:
+        trials = family(sample, Options(method=method, metric=options.metric, seed=options.seed))
+        yield from (trials(k).labels for k in grid(range(2, max_clusters(len(sample.rows)) + 1)))
 
 
 def _has_few_combinations(sample: TablePoints) -> bool:
@@ -102,18 +99,6 @@ def _one_cloud(sample: TablePoints) -> Message:
     else:
         text = "The rows show no cluster structure: they form one cloud, which the segments divide."
     return Message("no_structure", text, n_rows=n_rows, metric=sample.metric)
-
-
-def _find_gaps(sample: TablePoints, density: DensityEstimate, options: Options) -> list[Trial]:
-    """Return the clustering with the best gaps that a short search finds, if there is one."""
-    found = []
-    trees = with_role("tree", options.metric) if has_shapes(sample) else []
-    for method in [central_method(options), *trees]:
-        trials = family(sample, Options(method=method, metric=options.metric, seed=options.seed))
-        for trial in map(trials, grid(range(2, max_clusters(len(sample.rows)) + 1))):
-            if has_clear_gaps(evidence := weigh(density, trial.labels)):
-                found.append(((evidence.net_bits, evidence.separation), trial))
-    return [max(found, key=lambda each: each[0])[1]] if found else []
 
 
 def _warnings_about_columns(sample: TablePoints, labels: Array, metric: str) -> Iterator[Message]:

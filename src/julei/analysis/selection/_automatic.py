@@ -62,9 +62,7 @@ def _ranked_answers(candidates: Candidates, ranking: Ranking, counts: range) -> 
 
     def structure_of(entry: Entry, others: list[Entry]) -> Structure:
         rivals = (each.trial.labels for each in others[:_N_LOOKED_AT])
-        return judge_structure(
-            sample, candidates.scorer.density, entry.trial.labels, rivals, options.seed
-        ).structure
+        return judge_structure(sample, candidates.scorer.density, entry.trial.labels, rivals, options.seed)
 
     structure = structure_of(ranking.entries[0], ranking.entries[1:])
     if structure == "none" and options.k is None:
@@ -97,7 +95,7 @@ def _with_stable_first(ranking: Ranking) -> Ranking:
 
 def _other_levels(entries: list[Entry]) -> Iterator[Entry]:
     k, floor = entries[0].candidate.n_clusters, _MIN_MERIT * entries[0].merit
-    good = [entry for entry in entries if entry.merit >= floor > 0]
+    good = sorted((entry for entry in entries if entry.merit >= floor > 0), key=lambda entry: -entry.merit)
     yield from [entry for entry in good if entry.candidate.n_clusters * _LEVEL_STEP <= k][:1]
     yield from [entry for entry in good if entry.candidate.n_clusters >= _LEVEL_STEP * k][:1]
 

@@ -1,7 +1,6 @@
 """Say whether a table's rows form separate groups, overlapping groups or one cloud."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from julei._backends.arrays import Array
 from julei.analysis.fitting._points import TablePoints
@@ -15,26 +14,21 @@ MAX_JUDGED = 300  # clusters; more are not compared, and their borders are not t
 _SEPARATE = 0.5  # the separation at which most of a clustering follows gaps
 
 
-class Verdict(NamedTuple):
-    structure: Structure
-    has_gaps: bool  # between the clusters that were judged
-
-
 def judge_structure(
     sample: TablePoints, density: DensityEstimate, labels: Array, others: Iterable[Array], seed: int
-) -> Verdict:
+) -> Structure:
     """Judge a sample's labels. Other clusterings of it are looked at last, since they may be fitted only then.
 
     Noise counts as one more cluster. It lies between the others, so without it any rows would seem to have gaps.
     """
     if 0 < labels.max() < MAX_JUDGED and _shows_gaps(own := weigh(density, labels), density):
-        return Verdict("separate" if has_clear_gaps(own) else "overlapping", True)
-    if is_lumpy(sample, seed) or any(has_clear_gaps(weigh(density, each)) for each in others):
-        return Verdict("overlapping", False)
-    return Verdict("none", False)
+        return "separate" if _has_clear_gaps(own) else "overlapping"
+    if is_lumpy(sample, seed) or any(_has_clear_gaps(weigh(density, each)) for each in others):
+        return "overlapping"
+    return "none"
 
 
-def has_clear_gaps(evidence: Evidence) -> bool:
+def _has_clear_gaps(evidence: Evidence) -> bool:
     """Return whether gaps are beyond what the best of many clusterings shows by chance."""
     return evidence.shows_structure and evidence.separation >= _SEPARATE
 

@@ -102,12 +102,8 @@ def test_the_inertia_and_the_gap_statistic():
     assert list(even.scores["gap"].values()) == pytest.approx([0] * 4, abs=0.15)
 
 
-@pytest.mark.parametrize(
-    "estimator", [LatentClass(random_state=0), KPrototypes(random_state=0), KModes(random_state=0)]
-)
-def test_tables_with_text_and_holes(estimator):
-    table = pd.DataFrame(
-        {"a": np.repeat(list("abc"), 60), "b": np.repeat(list("xyz"), 60), "c": np.repeat(list("uvw"), 60)}
-    )
+@pytest.mark.parametrize("kind", [LatentClass, KPrototypes, KModes])
+def test_tables_with_text_and_holes(kind):
+    table = pd.DataFrame({name: np.repeat(list("xyz"), 60) for name in "abc"})
     table.loc[::20, "a"] = None
-    assert select_k(estimator, table, range(2, 4)).best_k == 3
+    assert select_k(kind(random_state=0), table, range(2, 4)).best_k == 3

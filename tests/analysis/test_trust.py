@@ -41,11 +41,10 @@ def test_real_clusters_are_stable_and_get_no_warning(options):
     assert analysis.to_dict()["stability"] == pytest.approx([1, 1, 1], abs=0.1)
 
 
-def test_only_an_unstable_cut_of_real_clusters_is_pointed_to_a_better_one():
-    X = shapes.groups([[0] * 8, [3.5] * 8], 150)[0]
-    assert "method='kmeans' with k=2 follows them better" in said(run(X, method="kmeans", k=15))
-    stable = run(shapes.rings()[0] * [3, 1], method="kmeans", k=2)
-    assert (stable.structure, "follows them better" in said(stable)) == ("overlapping", False)
+def test_a_cut_across_real_groups_is_neither_one_cloud_nor_argued_with():
+    analysis = run(shapes.rings()[0], method="kmeans", k=4)
+    assert (analysis.structure, analysis.warnings) == ("overlapping", [])
+    assert run(shapes.groups([[0], [9]], 100)[0], method="kmeans", k=1).structure == "overlapping"
 
 
 def test_the_halves_of_a_round_cluster_are_unstable():

@@ -97,9 +97,7 @@ def headline(summary: AnalysisSummary) -> str:
 def distinctness(summary: AnalysisSummary) -> Iterator[str]:
     """Yield how distinct two clusters or more are. Without a verdict, the silhouette tells."""
     silhouette = summary.internal.get("silhouette")
-    if any(warning.code == "dense_borders" for warning in summary.warnings):
-        yield "The clusters split some of the groups that the rows form."
-    elif summary.structure is not None:
+    if summary.structure is not None:
         yield _BY_STRUCTURE[summary.structure]
     elif silhouette is not None:
         yield next(sentence for minimum, sentence in _BY_SILHOUETTE if silhouette >= minimum)

@@ -12,11 +12,13 @@ from julei._backends.threads import Threads
 from julei.distances._open import open_data
 from julei.distances.kernels._dispatch import correct
 from julei.neighbors._foreign import closest_foreign_pair
-from julei.neighbors._index import build_index
+from julei.neighbors._index import build_index, projected_index, scanned_index
 from julei.neighbors._nearest import core_distances, nearest_neighbors
+from julei.neighbors._projected import project_data
+from julei.neighbors._spanning import tree_of_index
 from tests.neighbors.cases import THREADS, datasets, indexes, reduced_matrix
 from tests.reference import neighbors as naive
-from tests.samples import AWKWARD, awkward, blobs
+from tests.samples import AWKWARD, awkward, blobs, correlated
 
 
 def check_neighbors(index, k, new=None):
@@ -136,3 +138,27 @@ def test_rows_are_split_where_those_sampled_are_all_equal():
     X[16:20, 1] = 1
     tree = build_index(open_data(X, "euclidean", None, THREADS), THREADS).tree
     assert (tree.axes[1], tree.cuts[1]) == (1, 0)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize(("noise", "offset"), [(0.05, 0), (0, 0), (0.05, 1e7)])
+def test_an_index_of_projections_finds_the_same_neighbours(metric, noise, offset):
+    X = correlated(700, 37, noise) + offset
+    X[:60] = X[60:80].repeat(3, axis=0)
+    X[100:150] = X[200] + 1e-7 * X[100:150]  # nearer to each other than the projections' rounding
+    X[-5:] *= 10.0 ** np.array([1, 3, 9, 30, 60])[:, None]
+    data = open_data(X[:600], metric, None, THREADS)
+    plain, index = (
+        scanned_index(data, THREADS),
+        projected_index(data, project_data(data, 1, THREADS), THREADS),
+    )
+    for new in (None, data.meet(X[150:], THREADS)):
+        assert_array_equal(*(nearest_neighbors(either, 7, THREADS, new) for either in (index, plain)))
+    assert_array_equal(*(tree_of_index(either, THREADS, 4, None)[2] for either in (index, plain)))
+
+
+def test_many_correlated_rows_are_projected_unless_one_is_far_out():
+    X = correlated(10_000, 40, 0.001)
+    assert build_index(open_data(X, "euclidean", None, THREADS), THREADS).principal is not None
+    X[7] = 1e6
+    assert build_index(open_data(X, "euclidean", None, THREADS), THREADS).principal is None

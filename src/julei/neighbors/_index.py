@@ -1,7 +1,7 @@
 """Choose the kind of index for a dataset, and share its queries among threads."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
 import numpy as np
@@ -9,17 +9,23 @@ import numpy as np
 from julei._backends.arrays import Array
 from julei._backends.threads import Block, Threads
 from julei._simd.packed import WIDTH
+from julei._simd.principal import PrincipalAxes
 from julei.distances._data import MetricData
 from julei.distances.kernels._euclidean import Euclidean
 from julei.neighbors._groups import find_centers, nearest_centers, sort_by_group
 from julei.neighbors._kd_tree import KdTree, fill_homes, kd_tree, plain_tree, with_labels
 from julei.neighbors._prefilter import MAX_FEATURES, NO_PREFILTER, Prefilter, build_prefilter, remoteness
+from julei.neighbors._projected import Projected, project_data, project_on
 from julei.neighbors._traversal import Queries, Traversal
 
 Result = TypeVar("Result")
 
 MAX_ROWS = 2**31 - 2  # positions are int32
 _MIN_PREFILTER_FEATURES, _MIN_PREFILTER_ROWS = 9, 1000
+_MIN_PROJECTED_FEATURES, _MIN_PROJECTED_ROWS = 32, 10_000
+# A pair that projections leave costs so many pairs of the prefilter. Beyond so many rows, ever fewer are left.
+_SURVIVOR_COST, _SURVIVOR_ROWS = 100, 80_000
+_STRETCH = 2.0**-10  # (r + e)² ≤ (1 + ε) r² + (1 + 1/ε) e²
 _TILES_PER_BOX = 16  # a box costs about as much as prefiltering one tile
 
 
@@ -30,6 +36,9 @@ class Index:
     data: MetricData
     tree: KdTree
     prefilter: Prefilter
+    # If there are axes, all but `tree.packed` is of the rows' projections, which are packed here.
+    principal: PrincipalAxes | None = None
+    projections: Array = field(default_factory=lambda: np.empty((0, 0, WIDTH), np.float32))
 
     def __len__(self) -> int:
         return len(self.data)
@@ -60,18 +69,23 @@ class Index:
     def own(self, positions: Array | None = None) -> Queries:
         """Return indexed rows as queries: all, or those at some ascending int64 positions."""
         members = np.arange(len(self)) if positions is None else positions
-        return Queries(self.data.distance_kernel, self.tree.packed, members, members // WIDTH)
+        return Queries(
+            self.data.distance_kernel, self.tree.packed, members, members // WIDTH, self.projections
+        )
 
     def visiting(self, new: MetricData, threads: Threads) -> Queries:
         """Return the rows that `data.meet` gave as queries."""
         packed, homes = new.packed(threads), np.empty(len(new), np.int64)
-        groups = np.zeros(len(new), np.uint8)
+        groups, guides, projections = np.zeros(len(new), np.uint8), packed, self.projections
+        if self.principal is not None:
+            guides = project_on(self.principal, new, threads).packed(threads)
+            projections = guides.astype(np.float32)
         if self.has_prefilter:
-            groups = nearest_centers(packed, self.prefilter.centers, threads)
+            groups = nearest_centers(guides, self.prefilter.centers, threads)
         blocks = threads.blocks(len(new), 200)
-        threads.map(lambda block: fill_homes(self.tree, packed, groups, *block, homes), blocks)
+        threads.map(lambda block: fill_homes(self.tree, guides, groups, *block, homes), blocks)
         members = np.argsort(homes, kind="stable")
-        return Queries(new.distance_kernel, packed, members, homes[members])
+        return Queries(new.distance_kernel, packed, members, homes[members], projections)
 
     def map(
         self, task: Callable[[Traversal, Block], Result], queries: Queries, threads: Threads, wanted: int = 1
@@ -103,10 +117,15 @@ def build_index(data: MetricData, threads: Threads) -> Index:
         raise ValueError(f"A search takes at most {MAX_ROWS:,} rows; got {len(data):,}. Use a sample.")
     if not data.fits_boxes:
         return scanned_index(data, threads)
-    is_wide = _MIN_PREFILTER_FEATURES <= data.n_coordinates <= MAX_FEATURES
-    if isinstance(data.metric.distance_kernel, Euclidean) and is_wide and len(data) >= _MIN_PREFILTER_ROWS:
-        return prefiltered_index(data, threads)
-    return boxed_index(data, threads)
+    n_rows, n_features = len(data), data.n_coordinates
+    is_wide = _MIN_PREFILTER_FEATURES <= n_features <= MAX_FEATURES
+    if not (isinstance(data.metric.distance_kernel, Euclidean) and is_wide and n_rows >= _MIN_PREFILTER_ROWS):
+        return boxed_index(data, threads)
+    if n_features >= _MIN_PROJECTED_FEATURES and n_rows >= max(_MIN_PROJECTED_ROWS, 40 * n_features):
+        survivor_cost = _SURVIVOR_COST * min(1, _SURVIVOR_ROWS / n_rows)
+        if (projected := project_data(data, survivor_cost, threads)) is not None:
+            return projected_index(data, projected, threads)
+    return prefiltered_index(data, threads)
 
 
 def scanned_index(data: MetricData, threads: Threads) -> Index:
@@ -130,3 +149,17 @@ def prefiltered_index(data: MetricData, threads: Threads) -> Index:
     order, edges = sort_by_group(groups)
     tree = kd_tree(data.packed(threads, order), order, edges, _TILES_PER_BOX, threads, _TILES_PER_BOX)
     return Index(data, tree, build_prefilter(tree, centers[groups[order[edges[:-1]]]], threads))
+
+
+def projected_index(data: MetricData, projected: Projected, threads: Threads) -> Index:
+    """Build that index on the rows' projections, and measure what it leaves on the rows themselves.
+
+    A new row may lie farther out than any indexed one, but only by its distance. A second ε covers that rounding.
+    """
+    index = prefiltered_index(projected.data, threads)
+    blur = (2 + 1 / _STRETCH) * (2 * projected.max_shift) ** 2
+    prefilter = index.prefilter._replace(stretch=1 + 2 * _STRETCH, blur=blur)
+    tree, projections = index.tree._replace(packed=np.empty(0)), index.tree.packed.astype(np.float32)
+    del index
+    tree = tree._replace(packed=data.packed(threads, tree.order[:-1]))
+    return Index(data, tree, prefilter, projected.principal, projections)

@@ -43,6 +43,9 @@ class Prefilter(NamedTuple):
     factors: Array  # float32 (tile, 2, lane): -2 × scale × an integer step, and |y - b|² × scale² × shrink
     scale: float = 1.0  # a power of two that brings squares into float32's range
     shrink: float = 1.0  # 1 less the products' error, and that of the float32 steps after them
+    # If all this is about projections, a bound on those is at most `stretch × the rows' squared distance + blur`.
+    stretch: float = 1.0
+    blur: float = 0.0
 
     @classmethod
     def empty(cls, centers: Floats, groups: Array, n_tiles: int) -> "Prefilter":
@@ -157,6 +160,12 @@ def reset_state(state: PrefilterQueries, a: int) -> None:
 
 
 @inline
+def on_rows(prefilter: Prefilter, bounds: Lanes) -> Lanes:
+    """Return lower bounds for the rows themselves, from those for their projections."""
+    return maximum((bounds - prefilter.blur) * (2 - prefilter.stretch), 0.0)
+
+
+@inline
 def plane_bounds(prefilter: Prefilter, state: PrefilterQueries, queries: Floats, node: int, b: int) -> Lanes:
     """Return lower bounds on the squared distances to a node of group b, from the plane between a and b."""
     a = state.groups[0]
@@ -167,7 +176,7 @@ def plane_bounds(prefilter: Prefilter, state: PrefilterQueries, queries: Floats,
         set_lanes(state.margins, (group, 0), _difference_below(squares, get_lanes(state.squares, (a, 0))))
     margins = get_lanes(state.margins, (b, 0)) + prefilter.margins[np.uint64(a), node]
     gaps = margins * prefilter.slopes[np.uint64(a), np.uint64(b)]
-    return maximum(gaps * maximum(gaps, 0.0) - _TINY, 0.0)
+    return on_rows(prefilter, gaps * maximum(gaps, 0.0) - _TINY)
 
 
 @inline
@@ -182,7 +191,8 @@ def prune_lanes(
         set_lanes(state.norms, 0, select(norms < _HUGE_32, norms - _TINY_32, -np.inf))
         steps = _quantize(rows, 0, prefilter.centers, b, squares, state.quantized)
         set_lanes(state.factors, (0, 0), steps * scale)
-    set_lanes(state.factors, (1, 0), get_lanes(limits, 0) * (scale * scale) - get_lanes(state.norms, 0))
+    reach = get_lanes(limits, 0) * prefilter.stretch + prefilter.blur
+    set_lanes(state.factors, (1, 0), reach * (scale * scale) - get_lanes(state.norms, 0))
     waiting, survivors = lanes, 0
     while waiting:
         products = short_products(prefilter.quantized, tile, state.quantized, waiting)

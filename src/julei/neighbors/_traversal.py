@@ -14,7 +14,14 @@ from julei.distances.kernels._dispatch import DistanceKernel, reduced_distances
 from julei.distances.kernels._euclidean import Euclidean
 from julei.distances.kernels._lookup import Lookup
 from julei.neighbors._kd_tree import MIXED, KdTree
-from julei.neighbors._prefilter import Prefilter, PrefilterQueries, plane_bounds, prune_lanes, reset_state
+from julei.neighbors._prefilter import (
+    Prefilter,
+    PrefilterQueries,
+    on_rows,
+    plane_bounds,
+    prune_lanes,
+    reset_state,
+)
 
 RETIRED = -1.0  # the limit of a lane that wants no more tiles
 # A pending node is `node << _SHIFT`, plus the flag _BOX_TESTED, plus a bit for each lane that may want it.
@@ -30,6 +37,7 @@ class Queries(NamedTuple):
     packed: Floats
     members: Array  # their indices in `packed`: positions if they are indexed rows, else row numbers
     homes: Array  # the tile where each one's search starts
+    projections: Array  # float32, packed; empty unless the tree's boxes and prefilter are of projections
 
 
 class Traversal(NamedTuple):
@@ -46,6 +54,7 @@ class Traversal(NamedTuple):
     ties: Floats
     labels: Array
     rows: Floats  # three tiles: the current queries, scratch, and zeros
+    guides: Floats  # the current queries' projections, or else `rows` itself
     padding: Floats  # NaN in the last tile's empty lanes
     pending: Array  # the number of nodes still to visit, and then these
     idle: Array  # the boxes met since one pruned a lane, if there is a prefilter
@@ -59,7 +68,12 @@ class Traversal(NamedTuple):
         padding[1 + (len(tree.order) - 2) % WIDTH :] = np.nan
         labels, pending = np.full(WIDTH, MIXED, np.int32), np.empty(_MAX_DEPTH, np.int64)
         idle, state = np.zeros(1, np.int64), PrefilterQueries.of(prefilter)
-        return cls(tree, prefilter, queries, limits, ties, labels, rows, padding, pending, idle, state)
+        guides = (
+            aligned_empty((1, *queries.projections.shape[1:]), float) if len(queries.projections) else rows
+        )
+        return cls(
+            tree, prefilter, queries, limits, ties, labels, rows, guides, padding, pending, idle, state
+        )
 
 
 @inline
@@ -68,12 +82,14 @@ def begin(traversal: Traversal, first: int, limit: float, onward: bool) -> int:
 
     If `onward`, skip the tiles before the first query's home: among indexed rows that still meets every pair.
     """
-    (_, packed, members, homes), rows = traversal.queries, traversal.rows
+    (_, packed, members, homes, projections), rows = traversal.queries, traversal.rows
     home, count = homes[first], min(WIDTH, len(members) - first)
     for lane in range(WIDTH):
         member = members[np.uint64(first + min(lane, count - 1))]
         for feature in range(rows.shape[1]):
             rows[0, np.uint64(feature), lane] = row_feature(packed, member, feature)
+        for feature in range(projections.shape[1]):
+            traversal.guides[0, np.uint64(feature), lane] = row_feature(projections, member, feature)
         traversal.limits[lane] = limit if lane < count else RETIRED
         traversal.ties[lane] = len(traversal.tree.order) - 1
     if _has_prefilter(traversal.queries.distance_kernel, traversal.prefilter):
@@ -92,7 +108,7 @@ def begin(traversal: Traversal, first: int, limit: float, onward: bool) -> int:
 def next_tile(traversal: Traversal) -> tuple[int, int]:
     """Return a tile, and a bit for each lane that may want a row of it. No bit is set once the search is over."""
     tree, prefilter, distance_kernel = traversal.tree, traversal.prefilter, traversal.queries.distance_kernel
-    pending, rows, limits = traversal.pending, traversal.rows, traversal.limits
+    pending, rows, limits = traversal.pending, traversal.guides, traversal.limits
     depth = pending[0]
     prefiltered = _has_prefilter(distance_kernel, prefilter)
     while depth:
@@ -113,7 +129,8 @@ def next_tile(traversal: Traversal) -> tuple[int, int]:
         has_box = (np.int64(node) < len(tree.boxes)) & (entry & _BOX_TESTED == 0)
         is_tested = has_box and (not prefiltered or _is_due(traversal.idle))
         if is_tested:
-            bounds = maximum(_box_bounds(distance_kernel, _OneBox(tree.boxes, node), rows), bounds)
+            to_box = _box_bounds(distance_kernel, _OneBox(tree.boxes, node), rows)
+            bounds = maximum(on_rows(prefilter, to_box), bounds) if prefiltered else to_box
         lanes, offered = _wanting(limits, traversal.ties, bounds, first, lanes), lanes
         if prefiltered and is_tested and lanes != offered:
             traversal.idle[0] = 0

@@ -6,8 +6,7 @@ import numpy as np
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Threads
-from julei._simd.packed import WIDTH, pack_rows
-from julei._simd.principal import find_axes
+from julei._simd.packed import WIDTH
 from julei.distances._data import MetricData
 from julei.distances._numbered import MatrixData, SparseData
 from julei.distances.kernels._columnwise import CHEBYSHEV, MINKOWSKI, Columnwise
@@ -16,10 +15,10 @@ from julei.hierarchy.linkages._centroids import Centroids, WholeCentroids
 from julei.hierarchy.linkages._members import Bound
 from julei.hierarchy.linkages._queue import COMPLETE, WARD
 from julei.neighbors._groups import find_centers
+from julei.neighbors._projected import project_data
 
 MIN_WIDE_FEATURES = 9
 _SURVIVOR_COST = 8  # of measuring one centroid, over that of one in a tile
-_MAX_REMOTENESS = 128  # of the farthest row over the median one; its rounding would blur every projection
 
 
 def is_euclidean(data: MetricData) -> bool:
@@ -63,21 +62,14 @@ def _projected(
     """Return centroids whose tree holds their projections on principal axes, or None if those don't pay."""
     if not MIN_WIDE_FEATURES <= data.n_coordinates <= len(rows) / 4:
         return None
-    points = data.coordinates(threads, rows)
-    if (principal := find_axes(points, len(rows), _SURVIVOR_COST)) is None:
+    if (found := project_data(data, _SURVIVOR_COST, threads)) is None:
         return None
-    projections = principal.project(points, threads)
-    del points
-    squares = np.einsum("ij,ij->i", projections, projections)
-    if squares.max() / _MAX_REMOTENESS**2 > np.median(squares):
-        return None
-
-    pivots = np.empty((0, projections.shape[1]))
-    centers, order = Centroids.of(method, pack_rows(projections, threads), sizes, pivots, threads)
-    max_error = principal.error**2 * float(squares.max())  # no centroid is farther from the origin
-    return centers.projecting(
-        WholeCentroids(data.coordinates(threads, rows[order]), principal, max_error)
-    ), order
+    packed = found.data.packed(threads, rows)
+    pivots = np.empty((0, packed.shape[1]))
+    centers, order = Centroids.of(method, packed, sizes, pivots, threads)
+    # No centroid is farther from the origin than the farthest row, so none has more rounding in its projection.
+    whole = WholeCentroids(data.coordinates(threads, rows[order]), found.principal, found.max_shift**2)
+    return centers.projecting(whole), order
 
 
 def has_bound(data: MetricData) -> bool:

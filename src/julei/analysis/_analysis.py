@@ -64,6 +64,7 @@ class Analysis:
     _command: str
     _others: tuple["Analysis", ...] = ()  # the other levels
     _keeps_rows: bool = True  # whether a saved file may hold the map's points
+    _keeps_names: bool = True  # and the rows' names
 
     @property
     def structure(self) -> Structure | None:

@@ -25,6 +25,10 @@ def analyze(
     k: int | tuple[int, int] | Literal["auto"] = "auto",
     method: str = "auto",
     truth: str | None = None,
+    row_names: str | None = None,
+    describe: Iterable[str] | None = None,
+    cluster_names: Sequence[str] | None = None,
+    details: bool = False,
     scale: str = "auto",
     metric: str = "euclidean",
     columns: Iterable[str] | None = None,
@@ -54,6 +58,15 @@ def analyze(
         "auto" tries the families that suit the table.
     truth : str, optional
         A column to hold out, and to score the clusters against.
+    row_names : str, optional
+        A column that names the rows. It isn't clustered, and each cluster's members are listed by it.
+    describe : list of str, optional
+        Columns that aren't clustered, but profiled by cluster and tested for a difference.
+    cluster_names : list of str, optional
+        A name for each cluster, from the largest. `Analysis.rename` names them afterwards.
+    details : bool
+        Measure each row's distance from its centre, its silhouette and its next-best cluster, for `Analysis.details`
+        and `Analysis.to_excel`.
     scale : {"auto", "standard", "robust", "none"}
         How numbers are put on one scale. "auto" standardises, after a logarithm where a column is skewed.
     metric : {<metrics>}
@@ -74,7 +87,7 @@ def analyze(
         Measure every pair of rows. Otherwise some indices are estimated above 50,000 rows, Leiden's neighbours may be
         approximate above 20,000, and both are marked so.
     keep_rows : bool
-        Let `save` write the map's points, which are single rows, although the method was chosen automatically.
+        Let `save` write single rows: their names, and the map's points where the method was chosen automatically.
     random_state : int, RandomState or None
         The same number gives the same result.
     verbose : bool
@@ -146,6 +159,5 @@ def as_analysis(found: Clustering, file: Input, options: Options, scheduler: str
 def _analysis(found: Clustering, options: Options, title: str, command: str) -> Analysis:
     others = tuple(_analysis(each, options, title, command) for each in found.others)
     keeps_rows = options.keep_rows or options.method != "auto"
-    return Analysis(
-        found.labels, found.summary, found.figures(), found.assigner, title, command, others, keeps_rows
-    )
+    parts = found.labels, found.summary, found.figures(), found.assigner, title, command, others
+    return Analysis(*parts, _keeps_rows=keeps_rows, _keeps_names=options.keep_rows)

@@ -19,6 +19,7 @@ def check_options(given: Mapping[str, Any], settings: Mapping[str, Any]) -> Opti
         "seed": _seed(given["random_state"]),
         "exact": bool(given["exact"]),
         "keep_rows": bool(given["keep_rows"]),
+        "details": bool(given["details"]),
         "verbose": bool(given["verbose"]),
     }
     for name, value in {**given, **settings}.items():
@@ -53,6 +54,12 @@ def _columns(name: str, value: Any) -> list[str]:
     return names
 
 
+def _names(name: str, value: Any) -> list[str]:
+    if not _is_order(value):
+        raise ValueError(f"{name} must be a list, with a name for each cluster in order; got {value!r}.")
+    return list(value)
+
+
 def _orders(name: str, value: Any) -> dict[str, list[str]]:
     if not isinstance(value, Mapping) or not all(map(_is_order, value.values())):
         raise ValueError(f"{name} must map each column to a list of its levels, from the lowest.")
@@ -74,8 +81,9 @@ def _setting(name: str, value: Any) -> Any:
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("method", "scale", "metric", "decimal"), _word),
-    **dict.fromkeys(("truth", "classes"), _column),
-    **dict.fromkeys(("columns", "ignore", "categorical"), _columns),
+    **dict.fromkeys(("truth", "classes", "row_names"), _column),
+    **dict.fromkeys(("columns", "ignore", "categorical", "describe"), _columns),
+    "cluster_names": _names,
     "ordinal": _orders,
     "missing": lambda name, value: missing_codes(value),
     **dict.fromkeys(SETTINGS, _setting),

@@ -1,6 +1,6 @@
 """Cluster a table in memory, and summarise the result."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from julei._messages import Message
 from julei.analysis.diagnostics._summarize import summarize
 from julei.analysis.fitting._assign import Assigner, number_by_size, predict_points
 from julei.analysis.fitting._methods import check_method, check_rows_suffice, fit, is_open, with_choices
+from julei.analysis.fitting._names import checked_names
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, encode_rows
 from julei.analysis.fitting._stages import is_long, stage
@@ -42,6 +43,12 @@ class Clustering:
         labels[self.points.rows] = self.assigner.renumber(self.model_labels)
         return labels
 
+    def named(self, names: Sequence[str]) -> "Clustering":
+        """Return the clustering with the user's names, if there are any."""
+        checked = checked_names(names, self.summary.n_clusters)
+        summary = replace(self.summary, cluster_names=checked)
+        return replace(self, assigner=replace(self.assigner, names=checked), summary=summary)
+
     def new_columns(self) -> dict[str, NDArray[Any]]:
         return self.assigner.columns(self.points, self.model_labels, self.summary.n_rows)
 
@@ -61,9 +68,9 @@ def cluster_table(table: Table, options: Options) -> Clustering:
         points = encode_rows(table, options)
     check_rows_suffice(points, "k", options.fewest_k)
     if options.method != "auto":
-        return _cluster_by_method(table, points, options)
+        return _cluster_by_method(table, points, options).named(options.cluster_names)
     found = automatic_answers(points, options)
-    chosen = _cluster_by_answer(table, points, options, next(found))
+    chosen = _cluster_by_answer(table, points, options, next(found)).named(options.cluster_names)
     return replace(chosen, others=(_cluster_by_answer(table, points, options, each) for each in found))
 
 

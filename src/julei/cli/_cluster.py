@@ -47,6 +47,11 @@ def cluster(
     columns: shared.Columns = None,
     ignore: shared.Ignore = None,
     truth: shared.Truth = None,
+    row_names: shared.RowNames = None,
+    describe: shared.Describe = None,
+    cluster_names: Annotated[
+        list[str] | None, Option(metavar="A,B", help="A name for each cluster, from the largest.")
+    ] = None,
     scale: shared.Scale = "auto",
     categorical: shared.Categorical = None,
     ordinal: shared.Ordinal = None,
@@ -74,7 +79,7 @@ def cluster(
     report: shared.Report = None,
     save: shared.Save = None,
     keep_rows: Annotated[
-        bool, Option("--keep-rows", help="Let the saved model hold the map's points, which are single rows.")
+        bool, Option("--keep-rows", help="Let the saved model hold single rows: their names and map points.")
     ] = False,
     as_json: shared.AsJson = False,
     sheet: shared.Sheet = None,

@@ -18,6 +18,8 @@ def evaluate(
     columns: shared.Columns = None,
     ignore: shared.Ignore = None,
     truth: shared.Truth = None,
+    row_names: shared.RowNames = None,
+    describe: shared.Describe = None,
     scale: shared.Scale = "auto",
     categorical: shared.Categorical = None,
     ordinal: shared.Ordinal = None,

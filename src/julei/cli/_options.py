@@ -22,6 +22,14 @@ Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Leave these col
 Truth = Annotated[
     str | None, Option(metavar="COLUMN", help="Hold this column out, and score the clusters against it.")
 ]
+RowNames = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="Name the rows by this column, and list each cluster's members."),
+]
+Describe = Annotated[
+    list[str] | None,
+    Option(metavar="A,B", help="Don't cluster these columns, but compare the clusters by them."),
+]
 _PURPOSES = [
     f"{either([metric.name for metric in alike])}, {purpose}"
     for purpose, alike in groupby(METRICS.values(), lambda metric: metric.purpose)
@@ -87,7 +95,8 @@ def options_of(arguments: dict[str, Any]) -> "Options":
 
     if arguments["columns"] and not _names(arguments["columns"]):
         raise BadParameter("it names no column.", param_hint="--columns")
-    parsed: dict[str, Any] = {name: _names(arguments[name]) for name in ("columns", "ignore", "categorical")}
+    lists = ("columns", "ignore", "categorical", "describe", "cluster_names")
+    parsed: dict[str, Any] = {name: _names(arguments.get(name)) for name in lists}
     parsed |= {"ordinal": _orders(arguments["ordinal"]), "missing": _codes(arguments["missing"])}
     return Options.of(arguments | parsed | {"verbose": sys.stderr.isatty()})
 

@@ -8,10 +8,12 @@ from julei._messages import Message, Style, merged, sentences, shareable
 
 Structure = Literal["separate", "overlapping", "none"]
 
+_YES_BY_NO = {"0": "1", "0.0": "1.0", "no": "yes", "n": "y", "false": "true", "否": "是"}
+
 
 @dataclass(frozen=True)
 class ColumnUse:
-    """A column's role (number, category, excluded or truth) and the reason for it."""
+    """A column's role (number, category, excluded, truth, described or names) and the reason for it."""
 
     role: str
     reason: Message
@@ -32,6 +34,12 @@ class NumberProfile:
     overall_median: float | None = None
     noise_median: float | None = None
     is_skewed: bool = False  # so that the medians describe it better
+    # The rest are None in an analysis that was saved without them.
+    counts: list[int] | None = None  # of the cells that have a value
+    stds: list[float | None] | None = None  # sample standard deviations, as a spreadsheet's STDEV gives them
+    total_shares: list[float] | None = None  # of the column's sum; None too if a value is negative
+    noise_count: int = 0
+    noise_std: float | None = None
 
 
 @dataclass(frozen=True)
@@ -44,9 +52,97 @@ class CategoryProfile:
     overall_share: float
     noise_mode: str | None = None
     noise_share: float | None = None
+    # The cross-table, which an older analysis lacks. One of very many values has only the commonest.
+    levels: list[str | None] = field(default_factory=list)
+    counts: list[list[int]] = field(default_factory=list)  # a list for each cluster, over the levels
+    noise_counts: list[int] = field(default_factory=list)
+
+    @property
+    def yes(self) -> str | None:
+        """The value that means yes, if this is a column of yes and no, of 1 and 0, or of ticks among blanks."""
+        known = {level.casefold(): level for level in self.levels if level is not None}
+        if len(known) == 1 and None in self.levels and known.keys().isdisjoint(_YES_BY_NO):
+            return next(iter(known.values()))
+        return next((known[yes] for no, yes in _YES_BY_NO.items() if known.keys() == {no, yes}), None)
+
+    @property
+    def yes_shares(self) -> list[float | None]:
+        """The share of `yes` among the answers: in each cluster, in the noise and in all rows."""
+        groups = [*self.counts, self.noise_counts]
+        groups.append(list(map(sum, zip(*groups, strict=True))))
+        yes = self.levels.index(self.yes)
+        has_no = sum(level is not None for level in self.levels) > 1  # among ticks, a blank is the no
+        answers = [sum(counts[:2] if has_no else counts) for counts in groups]
+        return [counts[yes] / n if n else None for counts, n in zip(groups, answers, strict=True)]
 
 
 Profile = NumberProfile | CategoryProfile
+
+
+@dataclass(frozen=True)
+class Described:
+    """A column that wasn't clustered, and how far it differs between the clusters. Noise and gaps aren't counted."""
+
+    profile: Profile
+    measure: str  # eta_squared for numbers, cramers_v for categories
+    effect_size: float | None  # from 0 to 1; None where there is nothing to compare
+    test: str  # kruskal_wallis or chi_squared
+    p_value: float | None  # None where the rows are too few for the test
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A number from `minimum` to `maximum`, both included; or a category that is, or is not, `level`."""
+
+    column: str
+    minimum: float | None = None
+    maximum: float | None = None
+    level: str | None = None
+    is_negated: bool = False
+
+    @property
+    def message(self) -> Message:
+        low, high = map(_threshold_text, (self.minimum, self.maximum))
+        if self.level is not None:
+            text = "{column} ≠ {level}" if self.is_negated else "{column} = {level}"
+        elif low == high:
+            text = "{column} = {low}"
+        elif low and high:
+            text = "{column} from {low} to {high}"
+        else:
+            text = "{column} ≥ {low}" if low else "{column} ≤ {high}"
+        return Message("condition", text, column=self.column, level=self.level, low=low, high=high)
+
+
+def _threshold_text(value: float | None) -> str | None:
+    """Return all of a threshold's digits. Below 10,000 it may be a year, and so has no comma."""
+    return None if value is None else format(value, "z,.15g" if abs(value) >= 10_000 else "z.15g")
+
+
+@dataclass(frozen=True)
+class ClusterRule:
+    """Up to three conditions, in the file's units, that together roughly pick out a cluster's rows."""
+
+    conditions: list[Condition]
+    accuracy: float  # the share of all rows that it rightly takes or leaves
+    recall: float  # the share of the cluster's rows that meet it
+    precision: float  # the share of the rows that meet it that are in the cluster
+
+    @property
+    def message(self) -> Message:
+        text = ["{first}", "{first} and {second}", "{first}, {second} and {third}"][len(self.conditions) - 1]
+        parts = zip(("first", "second", "third"), self.conditions, strict=False)
+        return Message("rule", text, **{key: condition.message for key, condition in parts})
+
+
+@dataclass(frozen=True)
+class Members:
+    """A cluster's rows, by name. A large cluster lists only the first of them."""
+
+    names: list[str]  # from the nearest to the centre outward
+    typical: list[str]  # a few that are nearest to the centre
+    borderline: list[str]  # a few that are about as near to another cluster, or nearer
+    next_clusters: list[int]  # that other cluster, for each of them
 
 
 @dataclass(frozen=True)
@@ -108,11 +204,18 @@ class AnalysisSummary:
     structure: Structure | None = None  # None where the clusters were given, or claim to be no groups
     n_clusters: int
     cluster_ids: list[str]
+    cluster_names: list[str] | None = None  # the user's
+    suggested_names: list[Message] | None = None  # None in an analysis that was saved without them
     sizes: list[int]
     n_noise: int = 0
     n_left_out: int = 0  # rows with no label or no usable value; nothing below counts them
     columns: dict[str, ColumnUse]
     profile: dict[str, Profile]
+    described: dict[str, Described] = field(default_factory=dict)
+    truth_profile: CategoryProfile | None = None  # the cross-table with the known classes
+    rules: list[ClusterRule | None] | None = None  # None for a cluster that no short rule picks out
+    members: list[Members] | None = None  # only with row names
+    noise_members: list[str] | None = None  # the first rows that are noise, likewise
     statistics: Statistics | None = None
     stability: list[float] | None = None  # from 0 to 1: how well each cluster comes back on resampled rows
     internal: dict[str, float]
@@ -121,11 +224,21 @@ class AnalysisSummary:
     external: dict[str, float]
     warnings: list[Message]
 
+    @property
+    def names(self) -> list[str]:
+        """What to call each cluster: the user's name, or else the suggested one, or else its id."""
+        suggested = [name.render("python") for name in self.suggested_names or []]
+        return list(self.cluster_names or suggested or self.cluster_ids)
+
     def to_dict(self, style: Style) -> dict[str, Any]:
         """Return the summary in the types that JSON has. Infinity is a text that `float` reads back."""
         internal = {key: "Infinity" if value == math.inf else value for key, value in self.internal.items()}
         plain = asdict(replace(self, warnings=[]))
+        for rule, fields in zip(self.rules or [], plain["rules"] or [], strict=True):
+            if rule is not None:
+                fields["text"] = rule.message.render(style)
         return plain | {
+            "suggested_names": self.suggested_names and [name.render(style) for name in self.suggested_names],
             "columns": {name: use.to_dict(style) for name, use in self.columns.items()},
             "internal": internal,
             "omitted": {key: reason.render(style) for key, reason in self.omitted.items()},

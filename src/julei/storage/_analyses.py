@@ -69,14 +69,14 @@ _CLASSIFIER: Checks = {**_PREDICTOR, "target": typed(str), "summary": typed(Prot
 
 
 def _split_analysis(analysis: Analysis) -> Fields:
-    assigner = analysis._assigner
+    assigner, summary = analysis._assigner, passed_on(analysis._summary)
     return {
         "encoding": assigner.encoding,
         "estimator": assigner.model,
         "metric": assigner.metric,
         "numbers": assigner.numbers,
         "labels": analysis.labels,
-        "summary": passed_on(analysis._summary),
+        "summary": summary if analysis._keeps_names else replace(summary, members=None, noise_members=None),
         "figures": analysis._figures if analysis._keeps_rows else replace(analysis._figures, map=None),
         "title": analysis._title,
         "command": analysis._command,
@@ -89,7 +89,10 @@ def _join_analysis(**given: Any) -> Analysis:
     require(len(fields["numbers"]) >= fields["estimator"].n_clusters_, "a number for each cluster")
     summary = fields["summary"]
     require(summary.method in METHODS and summary.metric in METRICS, "a known method and metric")
-    assigner = Assigner(fields["encoding"], fields["metric"], fields["estimator"], fields["numbers"])
+    require(len(summary.names) == summary.n_clusters, "a name for each cluster")
+    assigner = Assigner(
+        fields["encoding"], fields["metric"], fields["estimator"], fields["numbers"], summary.cluster_names
+    )
     return Analysis(
         fields["labels"],
         summary,

@@ -7,13 +7,19 @@ from numpy.typing import NDArray
 
 from julei._catalog import METHODS
 from julei._messages import Message
+from julei.analysis.diagnostics._described import describe_columns
+from julei.analysis.diagnostics._features import sample_features
+from julei.analysis.diagnostics._members import list_members
+from julei.analysis.diagnostics._naming import suggest_names
 from julei.analysis.diagnostics._profile import profile_columns
+from julei.analysis.diagnostics._rules import find_rules
 from julei.analysis.diagnostics._scores import external_indices, score
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, takes_categories
 from julei.analysis.fitting._warnings import library_warnings, warnings_about_columns
-from julei.report import AnalysisSummary, ColumnUse
-from julei.tables import NOISE, ColumnPlan, Table
+from julei.report import AnalysisSummary, ColumnUse, NumberProfile
+from julei.tables import NOISE, Column, ColumnPlan, Table
+from julei.tables.encode._plan import MAX_LEVELS, has_classes
 
 
 def summarize(
@@ -24,6 +30,11 @@ def summarize(
     truth = next((plan.column for plan in plans if plan.role == "truth"), None)
     with library_warnings() as messages:
         scores = score(replace(points, rows=table._in_file(points.rows)), labels, options)
+    sample = sample_features(plans, labels, options.seed)
+    classes = [plan for plan in plans if plan.role == "truth" and _has_few_classes(plan.column)]
+    truth_profile = next(iter(profile_columns(classes, labels).values()), None)
+    assert not isinstance(truth_profile, NumberProfile)
+    members, noise_members = list_members(points, labels, options)
     return AnalysisSummary(
         n_rows=len(table),
         method=options.method,
@@ -32,11 +43,17 @@ def summarize(
         seed=options.seed,
         n_clusters=len(sizes),
         cluster_ids=[str(cluster) for cluster in range(len(sizes))],
+        suggested_names=suggest_names(sample, len(sizes)),
         sizes=sizes.tolist(),
         n_noise=len(labels) - int(sizes.sum()),
         n_left_out=len(table) - len(labels),
         columns={plan.column.name: ColumnUse(plan.role, _reason(plan, options)) for plan in plans},
         profile=profile_columns((plan for plan in plans if plan.is_used), labels),
+        described=describe_columns([plan for plan in plans if plan.role == "described"], labels),
+        truth_profile=truth_profile,
+        rules=find_rules(sample, labels),
+        members=members,
+        noise_members=noise_members,
         statistics=scores.statistics,
         internal=scores.indices,
         omitted=scores.omitted,
@@ -44,6 +61,10 @@ def summarize(
         external={} if truth is None else external_indices(truth, labels),
         warnings=[*table._warnings, *points.warnings, *warnings_about_columns(plans, len(sizes)), *messages],
     )
+
+
+def _has_few_classes(column: Column) -> bool:
+    return has_classes(column) and column.n_distinct <= MAX_LEVELS
 
 
 def _reason(plan: ColumnPlan, options: Options) -> Message:

@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._catalog import METHODS
-from julei._messages import InputError
+from julei._messages import InputError, option
 from julei.analysis._cluster import Clustering, automatic_answers, choose, cluster_table
-from julei.analysis.diagnostics._profile import Tally, profiler_of
+from julei.analysis.diagnostics._profile import Profiler, Tally, profiler_of
 from julei.analysis.diagnostics._scores import MAX_EXACT_ROWS, agreement
 from julei.analysis.distributed._chunk_tasks import ChunkReader, Labeller
 from julei.analysis.distributed._refits import refit, without_rows
@@ -27,6 +27,7 @@ from julei.analysis.distributed._workers import Workers, connect
 from julei.analysis.fitting._assign import Assigner, number_by
 from julei.analysis.fitting._files import Input
 from julei.analysis.fitting._methods import Fit, check_method, check_rows_suffice
+from julei.analysis.fitting._names import checked_names
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, encode_rows, in_precision
 from julei.analysis.fitting._stages import stage
@@ -92,6 +93,10 @@ def _check(file: Input, options: Options) -> None:
         )
     if options.exact:
         raise InputError("{--exact} measures every pair of rows, and so doesn't go with {--scheduler}.")
+    for name in ("row_names", "describe", "details"):
+        if getattr(options, name):
+            text = "{option} needs all rows in memory, and so doesn't go with {--scheduler}."
+            raise InputError(text, option=option(name))
     if file.sheet is not None:
         raise InputError("{--sheet} is for workbooks, and {--scheduler} reads Parquet and CSV.")
 
@@ -139,6 +144,7 @@ def _cluster_all(
     is_saved: bool,
 ) -> Clustering:
     """Cluster all rows on the workers. The sample has the table's `rows`, and the points are its encoded rows."""
+    names = options.cluster_names
     if answer := next(automatic_answers(points, options)) if options.method == "auto" else None:
         model, search, as_text = (
             answer.model,
@@ -157,6 +163,7 @@ def _cluster_all(
         sizes, first_rows, n_encoded = _count(workers, labels, found.model.n_clusters_)
         assigner = Assigner(reader.encoding, options.metric, model, number_by(sizes, first_rows))
         sizes = -np.sort(-sizes[sizes > 0])
+        assigner = replace(assigner, names=checked_names(names, len(sizes)))
         profilers = {plan.column.name: profiler_of(plan)[0] for plan in points.plans if plan.is_used}
         truth = next((plan.column.name for plan in points.plans if plan.role == "truth"), None)
         labeller = Labeller(reader, assigner, len(sizes), profilers, truth)
@@ -167,7 +174,7 @@ def _cluster_all(
         def field(name: str) -> list[Any]:
             return workers.start(attrgetter(name), labelled)
 
-        tallies = workers.total(field("tallies"), _plus)
+        tallies = workers.total(field("tallies"), partial(_plus, list(profilers.values())))
         pairs = (workers.as_array(field(name), np.int64) for name in ("classes", "clusters"))
         totals = Totals(
             n_rows=scan.n_rows,
@@ -218,8 +225,8 @@ def _count(
     return sizes, first_rows, int(start)
 
 
-def _plus(first: list[Tally], second: list[Tally]) -> list[Tally]:
-    return list(map(np.add, first, second))
+def _plus(profilers: list[Profiler], first: list[Tally], second: list[Tally]) -> list[Tally]:
+    return [profiler.add(*pair) for profiler, *pair in zip(profilers, first, second, strict=True)]
 
 
 def _drafts(out: Path | None, count: int) -> AbstractContextManager[list[Path] | None]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from julei._catalog import METHODS
 from julei._messages import Message
 from julei.analysis._cluster import Clustering, examined, in_order
+from julei.analysis.diagnostics._naming import unnamed
 from julei.analysis.diagnostics._summarize import summarize
 from julei.analysis.fitting._assign import Assigner
 from julei.analysis.fitting._methods import Fit
@@ -78,13 +79,26 @@ def describe_by_sample(
     statistics = own.statistics and Statistics(
         *(_spread(each, present, k) for each in astuple(own.statistics))
     )
-    keys = ["columns", "medians", *own.internal, *(field.name for field in fields(Statistics) if statistics)]
+    keys = [
+        "columns",
+        "medians",
+        "rules",
+        *own.internal,
+        *(field.name for field in fields(Statistics) if statistics),
+    ]
     summary = replace(
         own,
         n_rows=totals.n_rows,
         parameters=found.parameters,
         n_clusters=k,
         cluster_ids=[str(cluster) for cluster in range(k)],
+        cluster_names=assigner.names,
+        suggested_names=[
+            name or unnamed(cluster)
+            for cluster, name in enumerate(_spread(own.suggested_names or [], present, k))
+        ],
+        rules=_spread(own.rules or [], present, k),
+        truth_profile=None,
         sizes=totals.sizes,
         n_noise=totals.n_encoded - sum(totals.sizes),
         n_left_out=totals.n_rows - totals.n_encoded,

@@ -7,13 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._messages import Message
+from julei.analysis.fitting._names import name_rows
 from julei.analysis.fitting._points import TablePoints, encode_new_rows
 from julei.analysis.fitting._prototypes import NearestPrototype
 from julei.tables import LEFT_OUT, NOISE, Encoding, Table
 
 
 class Assignment(NamedTuple):
-    columns: dict[str, NDArray[Any]]  # `cluster`, and for a mixture `probability`
+    columns: dict[
+        str, NDArray[Any]
+    ]  # `cluster`; `cluster_name` if they are named; `probability` for a mixture
     warnings: list[Message]
 
 
@@ -25,6 +28,7 @@ class Assigner:
     metric: str
     model: Any
     numbers: NDArray[np.intp]
+    names: list[str] | None = None  # the user's, for the reported clusters
 
     def assign(self, table: Table) -> Assignment:
         """Return the columns to add to a table of new rows."""
@@ -44,6 +48,8 @@ class Assigner:
         """Return the columns to add to a table, given the model's labels for the points, which are some of its rows."""
         columns: dict[str, NDArray[Any]] = {"cluster": np.full(n_rows, LEFT_OUT)}
         columns["cluster"][points.rows] = self.renumber(labels)
+        if self.names:
+            columns["cluster_name"] = name_rows(columns["cluster"], self.names)
         if hasattr(self.model, "predict_proba"):
             columns["probability"] = np.full(n_rows, np.nan)
             X = points.input_for(self.model)

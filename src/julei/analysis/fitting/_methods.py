@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from julei._catalog import METHODS, METRICS, check_choice, with_role
 from julei._catalog._method import Task
 from julei._messages import InputError, Message, option
+from julei.analysis.fitting._names import checked_names
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, check_metric
 from julei.analysis.fitting._warnings import library_warnings
@@ -30,6 +31,7 @@ def check_method(options: Options) -> None:
     """Refuse options that don't go together."""
     check_choice("method", options.method, ["auto", *METHODS])
     check_metric(options.metric)
+    checked_names(options.cluster_names, options.k or len(options.cluster_names))
     method, subject = METHODS.get(options.method), option("method", options.method)
     for name in options.given:
         if name not in (["k"] if method is None else method.setting_names):

@@ -20,11 +20,15 @@ class Options:
     decimal: str | None = None
     scale: str = "auto"
     truth: str | None = None
+    row_names: str | None = None
+    describe: Sequence[str] = ()  # columns that are profiled, and not clustered
     classes: str | None = None  # the column from which MinkovDM learns how far apart categories are
     metric: str = "euclidean"
     seed: int = 0
     exact: bool = False
     keep_rows: bool = False  # in a saved analysis whose method was chosen automatically
+    cluster_names: Sequence[str] = ()
+    details: bool = False  # whether rows are written with their distances, silhouettes and next clusters
     verbose: bool = False
 
     method: str = "auto"
@@ -57,11 +61,10 @@ class Options:
     @property
     def text_columns(self) -> list[str]:
         """The columns whose cells are names, even where they look like numbers."""
-        return [
-            name for name in (self.truth, self.classes, *self.categorical, *self.ordinal) if name is not None
-        ]
+        names = (self.truth, self.row_names, self.classes, *self.categorical, *self.ordinal)
+        return [name for name in names if name is not None]
 
     def format_cells(self, table: Table, labels: str | None = None) -> Table:
         """Return a table as it reads with the user's missing codes and decimal mark."""
-        held_out = [self.truth, self.classes, labels]
+        held_out = [self.truth, self.row_names, self.classes, labels]
         return with_formats(table, self.missing, self.decimal, as_text=self.text_columns, held_out=held_out)

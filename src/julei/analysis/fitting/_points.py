@@ -53,6 +53,17 @@ class TablePoints:
         rows, matrix = self.rows[positions], self.matrix[positions]
         return replace(self, plans=[], rows=rows, matrix=matrix, is_estimated=is_estimated)
 
+    @cached_property
+    def row_names(self) -> NDArray[Any] | None:
+        """Each point's name, if a column gives them. A row whose cell is empty goes by its number."""
+        column = next((plan.column.as_text() for plan in self.plans if plan.role == "names"), None)
+        if column is None:
+            return None
+        column = column.written or column
+        names = np.array([*column.levels, None], object)[column.codes]
+        names[column.missing] = [f"#{row + 1}" for row in self.rows[column.missing]]
+        return names
+
     @property
     def with_holes(self) -> NDArray[Any]:
         """The matrix, with NaN for the numbers that were estimated."""
@@ -147,7 +158,17 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
         needed += coordinates
     rows, warnings = _rows_with(needed, len(table))
 
-    passed = ("ignore", "categorical", "ordinal", "scale", "truth", "classes", "metric")
+    passed = (
+        "ignore",
+        "categorical",
+        "ordinal",
+        "scale",
+        "truth",
+        "classes",
+        "row_names",
+        "describe",
+        "metric",
+    )
 
     def plan(rows: NDArray[np.intp]) -> list[ColumnPlan]:
         given = {name: getattr(options, name) for name in passed}

@@ -1,7 +1,9 @@
 """Decide what each column is for, and say why."""
 
 from collections.abc import Mapping, Sequence
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
@@ -19,12 +21,13 @@ from julei.tables.encode._exclusions import is_code_name, likely_clock, why_misl
 from julei.tables.encode._markers import find_markers
 from julei.tables.encode._scaling import MAX_SKEW, SCALED, skewness
 
-Role = Literal["number", "category", "excluded", "truth"]
+Role = Literal["number", "category", "excluded", "truth", "described", "names"]
 Coding = Literal[
     "number", "logarithm", "rank", "one-hot", "frequencies", "code", "presence", "latitude", "longitude"
 ]
 
 MAX_LEVELS = 1000  # of a category that was asked for by name
+MAX_DESCRIBED_LEVELS = 200
 MAX_RATING_LEVELS = 11  # as from 0 to 10
 
 
@@ -56,6 +59,8 @@ def plan_columns(
     truth: str | None = None,
     labels: str | None = None,
     classes: str | None = None,
+    row_names: str | None = None,
+    describe: Sequence[str] = (),
     metric: str = "euclidean",
     rows: NDArray[np.intp] | None = None,
 ) -> list[ColumnPlan]:
@@ -76,9 +81,9 @@ def plan_columns(
     known = _hold_out(table, truth, "truth", chosen)
     clusters = _hold_out(table, labels, "labels", chosen)
     class_column = _hold_out(table, classes, "classes", chosen)
-    if known is not None and known is clusters:
-        text = "{--labels} and {--truth} both name {name!r}; they are for two columns."
-        raise InputError(text, name=known.name)
+    naming = _hold_out(table, row_names, "row_names", chosen)
+    described = {_hold_out(table, name, "describe", chosen) for name in describe}
+    _check_one_role({"labels": {clusters}, "truth": {known}, "row_names": {naming}, "describe": described})
     wanted = {*chosen, *unordered, *orders}
 
     def plan(whole: Column) -> ColumnPlan:
@@ -87,6 +92,10 @@ def plan_columns(
             return ColumnPlan(column, "truth", Message("truth", "held out, to score the clusters"))
         if whole is clusters:
             return _exclude(column, "labels", "holds the clusters")
+        if whole is naming:
+            return ColumnPlan(column, "names", Message("row_names", "names the rows"))
+        if whole in described:
+            return _plan_described(column, whole, rows)
         if whole is class_column:
             return _exclude(column, "classes", "held out, as the classes that categories are compared by")
         if whole in ignored:
@@ -167,6 +176,37 @@ def _hold_out(table: Table, name: str | None, argument: str, chosen: Sequence[Co
         text = "The {option} column {name!r} has no values."
         raise InputError(text, option=option(argument), name=column.name)
     return column
+
+
+def _check_one_role(held_out: Mapping[str, AbstractSet[Column | None]]) -> None:
+    for first, second in combinations(held_out, 2):
+        for column in filter(None, held_out[first] & held_out[second]):
+            text = "{first} and {second} both name {name!r}; they are for two columns."
+            raise InputError(text, first=option(first), second=option(second), name=column.name)
+
+
+def has_classes(column: Column) -> bool:
+    """Return whether a column's values repeat enough for a cross-table, which would otherwise list single rows."""
+    return 0 < column.n_distinct <= max(np.count_nonzero(~column.missing) / 2, MAX_RATING_LEVELS)
+
+
+def _plan_described(column: Column, whole: Column, rows: NDArray[np.intp] | None) -> ColumnPlan:
+    """Return the plan for a column that is only profiled. Its coding is "number" if means describe it."""
+    if not column.n_distinct:
+        return _exclude(column, "empty", "empty")
+    reason = Message("described", "not clustered, only described")
+    if isinstance(column, NumberColumn):
+        _refuse_infinity(column, rows)
+        refuse_undecided(whole)
+        is_flag = column.distinct.tolist() == [0, 1]
+        return ColumnPlan(column, "described", reason, None if is_flag else "number")
+    if column.n_distinct > MAX_DESCRIBED_LEVELS or not has_classes(column):
+        text = (
+            "{--describe} takes numbers and categories, and {name!r} is text with {n} distinct values; group them, or "
+            "name the rows by it with {--row-names}."
+        )
+        raise InputError(text, name=column.name, n=column.n_distinct)
+    return ColumnPlan(column, "described", reason)
 
 
 def _exclude(column: Column, code: str, template: str) -> ColumnPlan:

@@ -71,7 +71,8 @@ def cluster_table(table: Table, options: Options) -> Clustering:
         return _cluster_by_method(table, points, options).named(options.cluster_names)
     found = automatic_answers(points, options)
     chosen = _cluster_by_answer(table, points, options, next(found)).named(options.cluster_names)
-    return replace(chosen, others=(_cluster_by_answer(table, points, options, each) for each in found))
+    briefly = replace(options, is_other_level=True)
+    return replace(chosen, others=(_cluster_by_answer(table, points, briefly, each) for each in found))
 
 
 def automatic_answers(points: TablePoints, options: Options) -> Iterator["Answer"]:

@@ -17,6 +17,10 @@ MAX_EXACT_ROWS = 50_000  # in clusters
 SAMPLE_SIZE = 2_000
 MAX_CLUSTERS = 50_000  # Davies–Bouldin compares every two, and has no estimate
 
+_MAX_EXACT_IN_LEVEL = 5_000  # rows, in a coarser or finer answer beside the chosen one
+_SAMPLE_WORK = 8 * 10**9  # sampled rows × rows × columns
+_MIN_SAMPLE_SIZE = 250  # for which a mean silhouette has a standard error of about 0.01
+
 
 class Scores(NamedTuple):
     statistics: Statistics | None
@@ -35,7 +39,7 @@ def score(points: TablePoints, labels: NDArray[np.intp], options: Options) -> Sc
     if not k:
         all_noise = Message("all_noise", "Every row is noise, so there are none.")
         return Scores(None, indices, dict.fromkeys(INTERNAL, all_noise), None)
-    size = None if options.exact or n_rows <= MAX_EXACT_ROWS else SAMPLE_SIZE
+    size = _sample_size(n_rows, points.matrix.shape[1], options)
     widths = measure_widths(points.matrix, labels, points.measure, size, options.seed)
     estimated = ["medoid_rows", "diameters", "average_distances"] * (not widths.is_exact)
     silhouettes: list[float | None] = [None] * k
@@ -55,7 +59,14 @@ def score(points: TablePoints, labels: NDArray[np.intp], options: Options) -> Sc
         silhouettes=silhouettes,
     )
     omitted = {key: reason for key in INTERNAL if key not in indices}
-    return Scores(statistics, indices, omitted, Estimates(SAMPLE_SIZE, estimated) if estimated else None)
+    return Scores(statistics, indices, omitted, Estimates(size, estimated) if size and estimated else None)
+
+
+def _sample_size(n_rows: int, width: int, options: Options) -> int | None:
+    """Return how many rows are measured against all, or None for every pair. A large table gets fewer."""
+    if options.exact or n_rows <= (_MAX_EXACT_IN_LEVEL if options.is_other_level else MAX_EXACT_ROWS):
+        return None
+    return min(max(_SAMPLE_WORK // (n_rows * width), _MIN_SAMPLE_SIZE), SAMPLE_SIZE)
 
 
 def _why_unscorable(k: int, n_rows: int, exact: bool) -> Message | None:

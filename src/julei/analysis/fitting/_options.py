@@ -30,6 +30,7 @@ class Options:
     cluster_names: Sequence[str] = ()
     details: bool = False  # whether rows are written with their distances, silhouettes and next clusters
     verbose: bool = False
+    is_other_level: bool = False  # than the chosen one, and so worth less time
 
     method: str = "auto"
     k: int | None = None  # None is chosen, where the method needs one

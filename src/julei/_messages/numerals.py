@@ -28,6 +28,7 @@ def format_number(value: float, spread: float) -> str:
     """Return a number to the third digit of its column's spread, so that clusters far from 0 still differ."""
     decimals = 2 - math.floor(math.log10(spread or 1))
     if -12 < decimals < 9:
-        return f"{value:z,.{max(decimals, 0)}f}"
+        is_like_year = 1800 <= value < 2100 and 0.5 < spread < 100
+        return f"{value:z{',' * (not is_like_year)}.{max(decimals, 0)}f}"
     digits = decimals + math.floor(math.log10(abs(value) or spread))
     return f"{value:.{min(max(digits, 2), 16)}e}"

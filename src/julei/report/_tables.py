@@ -1,13 +1,13 @@
 """The tables that the terminal and the page share, as rows of text. The first row is the header."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from julei._messages import Style
+from julei._messages import Style, phrase
 from julei._messages.numerals import format_number, format_share, format_skewed
 from julei.report._indices import EVIDENCE, INTERNAL
 from julei.report._results import AnalysisSummary, Candidate, CategoryProfile, Profile, Search
-from julei.report._text import shorten_apart
+from julei.report._text import shorten, shorten_apart
 from julei.report._words import describe_fit
 
 Rows = list[list[str]]
@@ -18,17 +18,48 @@ _OTHER_METHODS = 2
 
 def profile_rows(summary: AnalysisSummary, shown: list[int], names: Iterable[str]) -> Rows:
     """Return those columns' profiles: a cell for each shown cluster, for any noise and for all rows."""
-    n_rows, k = summary.n_rows - summary.n_left_out, summary.n_clusters
-    ids, sizes = [*summary.cluster_ids, "noise", "all"], [*summary.sizes, summary.n_noise, n_rows]
-    groups = [*shown, *[k] * (summary.n_noise > 0), k + 1]
+    n_rows, groups = summary.n_rows - summary.n_left_out, _groups(summary, shown)
+    sizes = [*summary.sizes, summary.n_noise, n_rows]
     return [
-        ["cluster", *shorten_apart([ids[group] for group in groups])],
-        ["rows", *(f"{sizes[group]:,} ({format_share(sizes[group] / n_rows)})" for group in groups)],
+        _header(summary, groups),
+        [phrase("rows"), *(f"{sizes[group]:,} ({format_share(sizes[group] / n_rows)})" for group in groups)],
         *(row for name in names for row in _column_rows(name, summary.profile[name], groups)),
     ]
 
 
+def brief_rows(summary: AnalysisSummary, shown: list[int], profiles: Mapping[str, Profile]) -> Rows:
+    """Return one row for each profile. A skewed column has its medians."""
+    groups, names = _groups(summary, shown), shorten_apart(list(profiles))
+    rows = (_column_rows(name, each, groups)[0] for name, each in zip(names, profiles.values(), strict=True))
+    return [_header(summary, groups), *rows]
+
+
+def cross_rows(summary: AnalysisSummary, shown: list[int], profile: CategoryProfile) -> Rows:
+    """Return how many rows of each group have each value."""
+    groups, rows = _groups(summary, shown), []
+    for name, *counts in zip(
+        shorten_apart(profile.levels), *profile.counts, profile.noise_counts, strict=True
+    ):
+        counts.append(sum(counts))
+        rows.append([name, *(f"{counts[group]:,}" for group in groups)])
+    return [_header(summary, groups), *rows]
+
+
+def _groups(summary: AnalysisSummary, shown: list[int]) -> list[int]:
+    """Return the shown clusters, then k for any noise, and k + 1 for all rows."""
+    return [*shown, *[summary.n_clusters] * (summary.n_noise > 0), summary.n_clusters + 1]
+
+
+def _header(summary: AnalysisSummary, groups: list[int]) -> list[str]:
+    ids = [*summary.cluster_ids, phrase("noise"), phrase("all")]
+    return [phrase("cluster"), *shorten_apart([ids[group] for group in groups])]
+
+
 def _column_rows(name: str, profile: Profile, groups: list[int]) -> Rows:
+    if isinstance(profile, CategoryProfile) and profile.yes is not None:
+        chosen = map(profile.yes_shares.__getitem__, groups)
+        title = phrase("{column} = {level}", column=name, level=shorten(profile.yes))
+        return [[title, *(phrase("missing") if share is None else format_share(share) for share in chosen)]]
     if isinstance(profile, CategoryProfile):
         modes = [*profile.modes, profile.noise_mode, profile.overall_mode]
         shares = [*profile.shares, profile.noise_share, profile.overall_share]
@@ -37,15 +68,17 @@ def _column_rows(name: str, profile: Profile, groups: list[int]) -> Rows:
 
     def cells(numbers: list[float | None], write: Callable[[float, float], str]) -> list[str]:
         chosen = (numbers[group] for group in groups)
-        return ["missing" if number is None else write(number, profile.overall_std) for number in chosen]
+        return [
+            phrase("missing") if number is None else write(number, profile.overall_std) for number in chosen
+        ]
 
     means = [*profile.means, profile.noise_mean, profile.overall_mean]
     if not profile.is_skewed or profile.medians is None:
         return [[name, *cells(means, format_number)]]
     medians = [*profile.medians, profile.noise_median, profile.overall_median]
     return [
-        [f"{name} (median)", *cells(medians, format_skewed)],
-        [f"{name} (mean)", *cells(means, format_skewed)],
+        [phrase("{column} (median)", column=name), *cells(medians, format_skewed)],
+        [phrase("{column} (mean)", column=name), *cells(means, format_skewed)],
     ]
 
 

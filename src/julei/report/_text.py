@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from rich.cells import cell_len
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from julei._messages import phrase
 
 GAP = "  "
 
@@ -36,6 +38,32 @@ def align_in_parts(rows: Sequence[Sequence[str]], width: int) -> Iterator[str]:
         if start:
             yield ""
         yield from align(list(zip(names, *columns[start : start + per_part], strict=True)), n_left=1)
+
+
+def wrap(text: str, width: int, start: str = "") -> list[str]:
+    """Break a text at its spaces into lines of that width. The first begins with `start`, and the rest as far in."""
+    room, lines = max(width - cell_len(start), 20), list[str]()
+    for word in filter(None, printable(text).split(" ")):
+        if lines and cell_len(f"{lines[-1]} {word}") <= room:
+            lines[-1] += f" {word}"
+        else:
+            lines += chop_cells(word, room)
+    return [(" " * cell_len(start) if index else start) + line for index, line in enumerate(lines)]
+
+
+def clip(line: str, width: int) -> str:
+    return line if cell_len(line) <= width else f"{set_cell_size(line, width - 3).rstrip()}..."
+
+
+def fit_list(names: Sequence[str], width: int, total: int = 0) -> str:
+    """Return as many names as fit in that width, at least one, and the number of the others out of a total."""
+    for n_shown in range(min(len(names), width // 3), 0, -1):
+        text = printable(", ".join(names[:n_shown]))
+        if n_more := (total or len(names)) - n_shown:
+            text = phrase("{names} and {n} more", names=text, n=n_more)
+        if cell_len(text) <= width or n_shown == 1:
+            return text
+    return ""
 
 
 def largest(sizes: Sequence[int]) -> list[int]:

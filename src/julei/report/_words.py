@@ -1,11 +1,21 @@
 """Put the results of an analysis into sentences."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from julei._catalog import METHODS, METRICS
+from julei._messages import Message, phrase
 from julei._messages.numerals import format_number, format_share
-from julei.report._results import AnalysisSummary, CategoryProfile, NumberProfile
+from julei.report._results import (
+    AnalysisSummary,
+    CategoryProfile,
+    ClusterRule,
+    Described,
+    Members,
+    NumberProfile,
+)
 from julei.report._text import shorten
 
 if TYPE_CHECKING:
@@ -33,12 +43,20 @@ _BY_SILHOUETTE = [
     (-1, "The clusters are diffuse or far from round: rows are hardly nearer to their own than to the next."),
 ]
 _BY_AGREEMENT = [
-    (1, "exactly"),
-    (0.8, "closely"),
-    (0.5, "in large part"),
-    (0.2, "in part"),
-    (-1, "little, if at all"),
+    (1, "They match {name} exactly."),
+    (0.8, "They match {name} closely."),
+    (0.5, "They match {name} in large part."),
+    (0.2, "They match {name} in part."),
+    (-1, "They match {name} little, if at all."),
 ]
+# Cohen's (1988) large, medium and small effects, as correlations.
+_BY_EFFECT = [
+    (0.5, "{name} differs greatly between the clusters (effect size {effect}, from 0 to 1)."),
+    (0.3, "{name} differs clearly between the clusters (effect size {effect}, from 0 to 1)."),
+    (0.1, "{name} differs somewhat between the clusters (effect size {effect}, from 0 to 1)."),
+    (0, "{name} hardly differs between the clusters (effect size {effect}, from 0 to 1)."),
+]
+_SIGNIFICANT = 0.05
 
 
 class Highlight(NamedTuple):
@@ -51,7 +69,7 @@ class Highlight(NamedTuple):
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return phrase(f"{{n}} {noun}{'s' * (number != 1)}", n=number)
 
 
 def _quoted(text: str) -> str:
@@ -60,7 +78,11 @@ def _quoted(text: str) -> str:
 
 def describe_fit(method: str, parameters: Mapping[str, Any]) -> str:
     settings = [_setting(name, value) for name, value in parameters.items() if value is not False]
-    return f"{method} with {', '.join(settings)}" if settings else method
+    return (
+        phrase("{method} with {settings}", method=method, settings=", ".join(settings))
+        if settings
+        else method
+    )
 
 
 def _setting(name: str, value: object) -> str:
@@ -71,57 +93,197 @@ def _setting(name: str, value: object) -> str:
 def provenance(summary: AnalysisSummary) -> str:
     """Return where the clusters come from, and how they are measured."""
     n_used, n_columns = len(summary.profile), len(summary.columns)
-    columns = f"{n_used:,} of the table's " * (n_used < n_columns) + count(n_columns, "column")
-    measured = f"on {columns}, under the {METRICS[summary.metric].title} distance"
+    columns = count(n_columns, "column")
+    if n_used < n_columns:
+        columns = phrase("{n} of the table's {columns}", n=n_used, columns=columns)
+    facts = {"columns": columns, "metric": METRICS[summary.metric].title}
     if summary.method is None:
-        return f"The clusters are those of the column {_quoted(summary.labels or '')}, measured {measured}."
+        text = (
+            "The clusters are those of the column {name}, measured on {columns}, under the {metric} distance."
+        )
+        return phrase(text, name=_quoted(summary.labels or ""), **facts)
     settings = {name: value for name, value in summary.parameters.items() if name != "seed"}
     fit = describe_fit(METHODS[summary.method].title, settings)
     n_tried = len(summary.search.candidates) if summary.search else 1
-    return f"Found by {fit}, {f'the best of {n_tried:,} candidates, ' * (n_tried > 1)}{measured}."
+    text = "Found by {fit}, [the best of {n} candidates, ]on {columns}, under the {metric} distance."
+    return phrase(text, fit=fit, n=n_tried if n_tried > 1 else None, **facts)
 
 
 def truth_name(summary: AnalysisSummary) -> str:
     return next(name for name, use in summary.columns.items() if use.role == "truth")
 
 
+def _are_segments(summary: AnalysisSummary) -> bool:
+    return summary.n_clusters > 1 and summary.structure == "none"
+
+
 def headline(summary: AnalysisSummary) -> str:
     rows = count(summary.n_rows - summary.n_left_out, "row")
     if not summary.n_clusters:
-        return f"No cluster in {rows}: all is noise"
-    if summary.n_clusters > 1 and summary.structure == "none":
-        return f"{rows} in {count(summary.n_clusters, 'segment')} of one cloud"
-    return f"{rows} in {count(summary.n_clusters, 'cluster')}" + ", and noise" * (summary.n_noise > 0)
+        return phrase("No cluster in {rows}: all is noise", rows=rows)
+    if _are_segments(summary):
+        return phrase("{rows} in {n} segments of one cloud", rows=rows, n=summary.n_clusters)
+    text = "{rows} in {clusters}, and noise" if summary.n_noise else "{rows} in {clusters}"
+    return phrase(text, rows=rows, clusters=count(summary.n_clusters, "cluster"))
+
+
+def title(summary: AnalysisSummary) -> str:
+    """Return the terminal summary's first line."""
+    clusters = count(summary.n_clusters, "segment" if _are_segments(summary) else "cluster")
+    facts = {"n": summary.n_rows, "clusters": clusters}
+    if summary.method is None:
+        return phrase("{n} rows in {clusters}, as labelled by {name}", name=shorten(summary.labels), **facts)
+    return phrase(
+        "{n} rows in {clusters}, by {fit}", fit=describe_fit(summary.method, summary.parameters), **facts
+    )
+
+
+def other_levels(summary: AnalysisSummary) -> Iterator[Message]:
+    for k in sorted(getattr(summary, "other_levels", [])):
+        if k < summary.n_clusters:
+            yield Message("level", "A coarser answer has {k} clusters.", k=k)
+        else:
+            yield Message("level", "A finer answer has {k} clusters.", k=k)
+
+
+def rows_outside(summary: AnalysisSummary) -> Iterator[str]:
+    fates = [
+        (
+            summary.n_noise,
+            "1 row ({share}) is noise, in no cluster.",
+            "{n} rows ({share}) are noise, in no cluster.",
+        ),
+        (summary.n_left_out, "1 row ({share}) is left out.", "{n} rows ({share}) are left out."),
+    ]
+    for n, one, many in fates:
+        if n:
+            yield phrase(one if n == 1 else many, n=n, share=format_share(n / summary.n_rows))
 
 
 def distinctness(summary: AnalysisSummary) -> Iterator[str]:
     """Yield how distinct two clusters or more are. Without a verdict, the silhouette tells."""
     silhouette = summary.internal.get("silhouette")
     if summary.structure is not None:
-        yield _BY_STRUCTURE[summary.structure]
+        yield phrase(_BY_STRUCTURE[summary.structure])
     elif silhouette is not None:
-        yield next(sentence for minimum, sentence in _BY_SILHOUETTE if silhouette >= minimum)
+        yield phrase(_graded(_BY_SILHOUETTE, silhouette))
+
+
+def _graded(templates: Sequence[tuple[float, str]], value: float) -> str:
+    return next(template for minimum, template in templates if value >= minimum)
 
 
 def verdict(summary: AnalysisSummary) -> Iterator[str]:
     """Yield what the evidence says of the clusters."""
     if not summary.n_clusters:
         none_found = "No group of rows is dense or large enough to be a cluster."
-        yield none_found if summary.method else "No row has a cluster."
+        yield phrase(none_found if summary.method else "No row has a cluster.")
     elif summary.n_clusters == 1:
-        yield f"The rows{' that are not noise' * (summary.n_noise > 0)} form a single group."
+        but_noise = "The rows that are not noise form a single group."
+        yield phrase(but_noise if summary.n_noise else "The rows form a single group.")
     else:
         yield from distinctness(summary)
     if summary.stability:
         n_weak = sum(stability < STABLE for stability in summary.stability)
-        weak = f"Of the {summary.n_clusters:,}, {n_weak:,} {'do' if n_weak > 1 else 'does'} not come back reliably"
-        yield f"{weak if n_weak else 'Each comes back'} when the rows are resampled."
+        texts = [
+            "Each comes back when the rows are resampled.",
+            "Of the {k}, 1 does not come back reliably when the rows are resampled.",
+            "Of the {k}, {n} do not come back reliably when the rows are resampled.",
+        ]
+        yield phrase(texts[min(n_weak, 2)], k=summary.n_clusters, n=n_weak)
     if (agreement := summary.external.get("adjusted_rand")) is not None and summary.n_clusters > 1:
-        degree = next(words for minimum, words in _BY_AGREEMENT if agreement >= minimum)
-        yield f"They match {_quoted(truth_name(summary))} {degree}."
+        yield phrase(_graded(_BY_AGREEMENT, agreement), name=_quoted(truth_name(summary)))
     if summary.n_noise and summary.n_clusters:
         share = format_share(summary.n_noise / (summary.n_rows - summary.n_left_out))
-        yield f"Of the rows, {summary.n_noise:,} ({share}) {'are' if summary.n_noise > 1 else 'is'} in no cluster."
+        one, many = (
+            "Of the rows, 1 ({share}) is in no cluster.",
+            "Of the rows, {n} ({share}) are in no cluster.",
+        )
+        yield phrase(one if summary.n_noise == 1 else many, n=summary.n_noise, share=share)
+
+
+def rule_sentence(rule: ClusterRule | None) -> str:
+    if rule is None:
+        return phrase("No short rule picks it out.")
+    conditions = [
+        replace(each, column=shorten(each.column, _MAX_QUOTE), level=each.level and shorten(each.level))
+        for each in rule.conditions
+    ]
+    text = "{rule} (fits {recall} of the cluster; right for {accuracy} of all rows)"
+    shares = {"recall": format_share(rule.recall), "accuracy": format_share(rule.accuracy)}
+    return phrase(text, rule=replace(rule, conditions=conditions).message, **shares)
+
+
+def borderline_sentence(summary: AnalysisSummary, members: Members) -> str:
+    rows = [
+        phrase("{name} (near {cluster})", name=shorten(name), cluster=shorten(summary.cluster_ids[cluster]))
+        for name, cluster in zip(members.borderline, members.next_clusters, strict=True)
+    ]
+    return phrase("Borderline: {rows}", rows=", ".join(rows))
+
+
+def difference_sentence(name: str, described: Described) -> str:
+    """Say how far a column that wasn't clustered differs between the clusters, and whether chance explains that."""
+    name, effect, p = shorten(name, _MAX_QUOTE), described.effect_size, described.p_value
+    if effect is None:
+        return phrase("{name} has no two values, or no two clusters, to compare.", name=name)
+    correlation = effect**0.5 if described.measure == "eta_squared" else effect
+    size = phrase(_graded(_BY_EFFECT, correlation), name=name, effect=f"{effect:.2f}")
+    if p is None:
+        chance = "The rows are too few to tell that from chance."
+    elif p < 0.001:
+        chance = "That is unlikely to be chance (p<0.001)."
+    else:
+        chance = (
+            "That is unlikely to be chance (p={p})." if p < _SIGNIFICANT else "That may be chance (p={p})."
+        )
+    return f"{size} {phrase(chance, p=f'{p or 0:.3f}')}"
+
+
+def agreement_sentence(summary: AnalysisSummary) -> str:
+    text = (
+        "Paired one to one, clusters and classes agree on {share} of the rows. The adjusted Rand index is {index}, "
+        "where 0 is chance and 1 is perfect."
+    )
+    scores = summary.external
+    sentence = phrase(
+        text, share=format_share(scores["matched_accuracy"]), index=f"{scores['adjusted_rand']:z.3f}"
+    )
+    return f"{sentence} {phrase('Noise counts as one more cluster.')}" if summary.n_noise else sentence
+
+
+def score_sentences(summary: AnalysisSummary) -> Iterator[Message]:
+    """Yield the main internal indices, or why there are none."""
+    scores = {key: "∞" if value == math.inf else f"{value:z,.3f}" for key, value in summary.internal.items()}
+    if "silhouette" not in scores:
+        for reason in list(summary.omitted.values())[:1]:
+            yield Message("no_indices", "The clusters have no validity indices. {reason}", reason=reason)
+        return
+    text = (
+        "The silhouette is {silhouette}, where 1 means that rows are far nearer to their own cluster than to the next, "
+        "and 0 that they are no nearer."
+    )
+    yield Message("silhouette", text, silhouette=scores["silhouette"])
+    if "dunn" in scores:
+        text = (
+            "To compare runs: [Davies-Bouldin {davies_bouldin} (lower is better), Calinski-Harabasz "
+            "{calinski_harabasz} and ]Dunn {dunn} (higher is better)."
+        )
+        yield Message("indices", text, **scores)
+    if summary.n_noise:
+        yield Message("without_noise", "The indices leave the noise out.")
+
+
+def sampling_notes(summary: AnalysisSummary) -> Iterator[Message]:
+    if summary.estimated is None:
+        return
+    if summary.estimated.is_sample_alone:
+        text = "Medians, names, rules, stability and these indices come from a sample of {n} rows."
+    elif summary.internal.keys().isdisjoint(summary.estimated.keys):
+        return
+    else:
+        text = "Some indices are estimated from a sample of {n} rows; {--exact} takes every pair."
+    yield Message("estimated", text, n=summary.estimated.sample_size)
 
 
 def highlights(profiles: "Profiles", label: int, share: float) -> list[Highlight]:

@@ -116,6 +116,7 @@ def test_levels_run_from_coarse_to_fine_and_are_saved(tmp_path):
     counts = [level.labels.max() + 1 for level in analysis.levels]
     assert (counts[0], 8 in counts, counts == sorted(set(counts))) == (2, True, True)
     assert analysis in analysis.levels
+    assert analysis.to_dict()["levels"] == counts
     julei.save(analysis, tmp_path / "model.julei")
     for level, loaded in zip(analysis.levels, julei.load(tmp_path / "model.julei").levels, strict=True):
         assert loaded.predict(X).tolist() == level.labels.tolist()

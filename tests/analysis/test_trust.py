@@ -109,7 +109,9 @@ def test_clusters_within_a_threshold_claim_to_be_no_more():
 @pytest.mark.parametrize("metric", ["euclidean", "gower"])
 def test_a_few_categories_are_not_called_a_cloud(metric):
     table = {"a": list("xyz") * 20, "b": list("uvv") * 20}
-    assert "a few combinations of categories" in said(run(table, metric=metric))
+    assert "a few combinations" in said(run(table, metric=metric))
+    numbers = run(np.tile([[0.1, 9], [8.3, 0], [0.4, 1]], (20, 1)), metric=metric, k=(5, 8))
+    assert (numbers.structure != "none", "3 clusters and not 5" in said(numbers)) == (True, True)
     assert run(table, columns=["a"], k=3, metric=metric).warnings == [
         "The clusters only restate 'a', the one column that is used."
     ]

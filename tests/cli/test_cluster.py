@@ -11,7 +11,7 @@ import numba
 import numpy as np
 import pytest
 
-from julei import GaussianMixture
+from julei import GaussianMixture, load
 from julei.cli._output import working
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
@@ -113,6 +113,26 @@ def test_the_reports_command_repeats_the_run(julei, table, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)  # the page names the file, and not its folder
     assert (status, output) == julei(*shlex.split(command)[2:], "--json")[:2]
     assert json.loads(output)["parameters"] == {"covariance": "diag", "seed": 4}
+
+
+def test_a_range_and_keep_rows_are_obeyed_and_repeated(result, tmp_path):
+    model, report = tmp_path / "model.julei", tmp_path / "r.html"
+    found = result("cluster", PENGUINS, "-k", "4-6", "--keep-rows", "--save", model, "--report", report)
+    assert {each["n_clusters"] for each in found["search"]["candidates"]} <= {4, 5, 6}
+    assert found["n_clusters"] in found["levels"]
+    assert "julei cluster penguins.csv -k 4-6 --keep-rows" in report.read_text("utf-8")
+    assert load(model)._figures.map is not None
+
+
+def test_the_default_has_a_verdict_and_saves_no_map(result, tmp_path):
+    found = result("cluster", PENGUINS, "--save", tmp_path / "model.julei")
+    assert found["structure"] in ("separate", "overlapping")
+    assert load(tmp_path / "model.julei")._figures.map is None
+
+
+@pytest.mark.parametrize("k", ["8-3", "0-3", "3-", "3-4-5"])
+def test_a_wrong_range_is_refused(refusal, k):
+    assert "k" in refusal("cluster", PENGUINS, "-k", k).split("error:")[1]
 
 
 def test_a_mixture_adds_each_rows_probability(julei, table, tmp_path):

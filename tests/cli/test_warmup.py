@@ -21,7 +21,8 @@ SCRIPT = """
     assert "Compiling" in bar.getvalue() and len(asked) > 50
     asked.clear()
     for line in (
-        "cluster FILE --truth species",
+        "cluster FILE --report report.html",
+        "cluster FILE --truth species --ignore island,sex,year",
         "cluster FILE --method hdbscan --metric gower --save model",
         "predict model FILE --out out.csv",
         "evaluate FILE --labels species",

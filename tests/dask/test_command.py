@@ -12,10 +12,8 @@ import psutil
 import pytest
 
 from julei import load
-from julei.analysis import Options
 from julei.analysis.diagnostics import _trust
 from julei.analysis.distributed import _cluster, _workers
-from julei.report import Candidate, Search
 from julei.tables.distributed import _chunks
 from tests.cli.conftest import command, refusal, result  # noqa: F401
 
@@ -40,7 +38,7 @@ def sampled(monkeypatch):
 @pytest.fixture
 def unexamined(monkeypatch):
     """Spare a test of reading and writing the refits that measure stability."""
-    monkeypatch.setattr(_trust, "examine", lambda points, labels, options: _trust.Examined(None, []))
+    monkeypatch.setattr(_trust, "examine", lambda *arguments: _trust.Examined(None, None, []))
 
 
 @pytest.fixture
@@ -159,18 +157,29 @@ def test_what_is_left_open_is_chosen_on_the_sample(result, spread, parts, rows, 
     found = result(*spread, folder, "--truth", "kind")
     assert (found["n_clusters"], found["external"]["adjusted_rand"]) == (3, 1)
     assert "stability" in found["estimated"]["keys"]
-    assert {candidate["method"] for candidate in found["search"]["candidates"]} <= {"kmeans", "gmm"}
     found = result(*spread, folder, "--method", "dbscan", "--columns", "x,y")
     assert any(warning.startswith("--eps was chosen on a sample") for warning in found["warnings"])
 
 
-def test_a_method_that_needs_one_machine_gives_way(monkeypatch):
-    tried = [Candidate(method, {}, k, 1 / k, {}) for method, k in [("genie", 2), ("gmm", 4), ("kmeans", 5)]]
-    best = Options(method="genie", k=2), Search(tried, 100, ""), []
-    monkeypatch.setattr(_cluster, "choose", lambda points, options: best)
-    options, search, (warning,) = _cluster._choose(None, Options())
-    assert (options, search.candidates) == (Options(method="gmm", k=4), tried[1:])
-    assert warning.render("command").startswith("--method genie suits these rows better")
+@pytest.mark.parametrize(
+    ("options", "model"),
+    [
+        (("--columns", "x,y"), "NearestPrototype"),
+        (("--columns", "x,y", "--metric", "haversine", "-k", "2-4"), "NearestPrototype"),
+        (("--columns", "x,y,colour", "--metric", "gower", "-k", 3), "NearestPrototype"),
+        (("--columns", "x,colour,copy", "-k", 3), "LatentClass"),
+    ],
+)
+def test_the_automatic_answer_labels_all_rows(result, spread, parts, rows, sampled, tmp_path, options, model):
+    folder, saved = parts(rows.assign(copy=rows["kind"])), tmp_path / "model"
+    found = result(*spread, folder, *options, "--truth", "kind", "--out", tmp_path / "out", "--save", saved)
+    written = pd.read_parquet(tmp_path / "out")["cluster"]
+    assert written.value_counts().tolist() == found["sizes"]
+    assert (sum(found["sizes"]), found["external"]["adjusted_rand"] > 0.98) == (len(rows), True)
+    assert found["structure"] in ("separate", "overlapping")
+    assert (type(load(saved)._assigner.model).__name__, load(saved)._figures.map) == (model, None)
+    result("predict", saved, tmp_path / "all.parquet", "--out", tmp_path / "again.parquet")
+    assert pd.read_parquet(tmp_path / "again.parquet")["cluster"].equals(written)
 
 
 @pytest.mark.usefixtures("unexamined")
@@ -308,8 +317,7 @@ def test_only_an_earlier_output_is_replaced(result, refusal, spread, parts, rows
     ("options", "cause"),
     [
         (("--method", "hdbscan"), "--method hdbscan doesn't run with --scheduler"),
-        (("--metric", "gower"), "not gower"),
-        (("--metric", "haversine"), "--method dbscan takes it"),
+        (("--method", "dbscan", "--metric", "gower"), "not gower"),
         (("--exact",), "--exact"),
         (("--sheet", "1"), "--sheet"),
     ],

@@ -57,6 +57,7 @@ def behaviour(model, name):
     if isinstance(model, Analysis):
         style = "command" if model._command.startswith("julei ") else "python"  # as whatever saved it spoke
         found |= {"labels": model.labels, "profile": model.profile, "summary": model._summary.to_dict(style)}
+        found["levels"] = [samples.quietly(level.predict, new) for level in model.levels]
         return _plain(found | {"headline": headline(model._summary), "verdict": [*verdict(model._summary)]})
     return _plain(found | {"summary": model.summary.to_dict("command")})
 
@@ -132,6 +133,9 @@ def _analyses():
     yield "Analysis-auto-table", replace(searched, _summary=estimated)
     yield "Analysis-dbscan-table", julei.analyze(named, method="dbscan", metric="minkovdm", classes="kind")
     yield "Analysis-genie-table", julei.analyze(named, k=3, method="genie", metric="gower", truth="kind")
+    nested = np.vstack([X + np.array([shift, 0, 0]) for shift in (0, 0.01, 9, 9.01)])
+    yield "Analysis-prototypes-numbers", julei.analyze(nested)
+    yield "Analysis-classes-table", julei.analyze(named, columns=["colour", "size"], k=(2, 3))
     with TemporaryDirectory() as folder:
         pd.DataFrame(named).to_csv(rows := f"{folder}/rows.csv", index=False)
         assert (

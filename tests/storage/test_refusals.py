@@ -179,7 +179,25 @@ def wrong_files(path):
             node[key] = value
 
 
-SLOW_AND_ALIKE = ("Analysis-auto", "Analysis-genie", "KMedoids-p", "KMedoids-arrow")
+@pytest.mark.parametrize("field", ["centers", "clusters", "low", "high", "exponents", "origin", "axes"])
+def test_damaged_prototypes_are_refused(field, tmp_path):
+    document, arrays = archives.read(CURRENT / "Analysis-prototypes-numbers.julei")
+    model = document["model"]["estimator"]
+    name = (model | model["projection"])[field]["file"]
+    array = arrays[name]
+    for wrong in (array[:-1], array[:0], array[None], array.astype(str), np.full(array.shape, np.nan)):
+        with pytest.raises(ValueError, match="damaged"):
+            load(archives.write(tmp_path / "wrong", document, arrays | {name: wrong}))
+
+
+SLOW_AND_ALIKE = (
+    "Analysis-auto",
+    "Analysis-prototypes",
+    "Analysis-classes",
+    "Analysis-genie",
+    "KMedoids-p",
+    "KMedoids-arrow",
+)
 CHANGED = [path for path in sorted(CURRENT.glob("*.julei")) if not path.name.startswith(SLOW_AND_ALIKE)]
 
 

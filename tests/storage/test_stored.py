@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 import julei
 from julei import load, save
 from julei.analysis import Analysis
+from julei.analysis.fitting._prototypes import NearestPrototype
 from julei.storage import _versions
 from julei.storage._document import KINDS, MODELS
 from tests.report.pages import Page
@@ -19,6 +20,16 @@ from tests.storage.stored import FOLDER, behaviour
 
 FILES = sorted(FOLDER.glob("*/*.julei"))
 CURRENT = FOLDER / str(_versions.current_version())
+REWORDED = {  # since format 1, in the headline and the verdict
+    "3 clusters, with no clear gaps": "3 segments of one cloud",
+    "The clusters may be only slices of one cloud of rows, or groups that overlap.": (
+        "The rows form one cloud with no natural groups. The segments divide it into rows that are alike."
+        '", "Of the 3, 2 do not come back reliably when the rows are resampled.'
+    ),
+    "The clusters cut across the groups that the rows form.": (
+        "The rows form groups that overlap, so some rows lie between two clusters."
+    ),
+}
 
 
 def assert_keeps(found, wanted, place=""):
@@ -34,7 +45,10 @@ def assert_keeps(found, wanted, place=""):
 
 
 def assert_whole(model, path):
-    assert_keeps(behaviour(model, path.stem), json.loads(path.with_suffix(".json").read_text()))
+    wanted = path.with_suffix(".json").read_text()
+    for old, new in REWORDED.items():
+        wanted = wanted.replace(old, new)
+    assert_keeps(behaviour(model, path.stem), json.loads(wanted))
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -45,7 +59,7 @@ def test_a_stored_model_is_and_does_what_it_did_when_it_was_saved(path, tmp_path
     save(model, tmp_path / "again")
     assert_whole(load(tmp_path / "again"), path)
     if isinstance(model, Analysis):
-        assert model.to_html().count("<svg") >= 3
+        assert model.to_html().count("<svg") >= 2 + (model._figures.map is not None)
 
 
 def test_a_report_of_format_1_has_plain_means_for_its_geometric_ones():
@@ -54,6 +68,24 @@ def test_a_report_of_format_1_has_plain_means_for_its_geometric_ones():
     assert f"重量 is high mean {skewed['means'][2]:.1f}, against {skewed['overall_mean']:.1f} overall" in text
     assert skewed["medians"] is None
     assert "(median)" not in text
+
+
+def test_the_stored_automatic_analyses_are_of_both_kinds_and_have_no_map():
+    shapes, classes = (
+        load(CURRENT / f"Analysis-{name}.julei") for name in ("prototypes-numbers", "classes-table")
+    )
+    assert isinstance(shapes._assigner.model, NearestPrototype)
+    assert isinstance(classes._assigner.model, julei.LatentClass)
+    assert len(shapes.levels) > 1
+    assert {level._figures.map for level in (*shapes.levels, *classes.levels)} == {None}
+
+
+@pytest.mark.parametrize(
+    ("name", "structure"), [("auto", "separate"), ("cloud", "none"), ("split", "overlapping"), ("gmm", None)]
+)
+def test_an_analysis_of_format_1_has_the_verdict_that_it_gave(name, structure):
+    analysis = load(FOLDER / f"1/Analysis-{name}-table.julei")
+    assert (analysis.structure, analysis.levels) == (structure, [analysis])
 
 
 def test_every_version_and_every_kind_has_a_stored_file():

@@ -114,6 +114,7 @@ def examined(
     with library_warnings():
         known = None if answer is None or answer.structure is None else (answer.stability, answer.structure)
         stability, structure, findings = examine(points, labels, options, known)
+    summary = replace(summary, other_levels=list(answer.other_levels if answer else ()))
     return replace(summary, stability=stability, structure=structure, warnings=summary.warnings + findings)
 
 

@@ -203,6 +203,7 @@ class AnalysisSummary:
     seed: int
     structure: Structure | None = None  # None where the clusters were given, or claim to be no groups
     n_clusters: int
+    other_levels: list[int] = field(default_factory=list)  # their numbers of clusters
     cluster_ids: list[str]
     cluster_names: list[str] | None = None  # the user's
     suggested_names: list[Message] | None = None  # None in an analysis that was saved without them
@@ -237,7 +238,9 @@ class AnalysisSummary:
         for rule, fields in zip(self.rules or [], plain["rules"] or [], strict=True):
             if rule is not None:
                 fields["text"] = rule.message.render(style)
+        levels = sorted([self.n_clusters, *plain.pop("other_levels")])
         return plain | {
+            "levels": levels,
             "suggested_names": self.suggested_names and [name.render(style) for name in self.suggested_names],
             "columns": {name: use.to_dict(style) for name, use in self.columns.items()},
             "internal": internal,

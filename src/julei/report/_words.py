@@ -139,7 +139,7 @@ def title(summary: AnalysisSummary) -> str:
 
 
 def other_levels(summary: AnalysisSummary) -> Iterator[Message]:
-    for k in sorted(getattr(summary, "other_levels", [])):
+    for k in sorted(summary.other_levels):
         if k < summary.n_clusters:
             yield Message("level", "A coarser answer has {k} clusters.", k=k)
         else:

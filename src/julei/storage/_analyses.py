@@ -50,6 +50,8 @@ def _prototypes(model: NearestPrototype, sizes: Sizes) -> NearestPrototype:
     indices("p", below="p")(model.clusters, own)
     for name, values in vars(model.projection).items() if model.projection else []:
         floats("da" if name == "axes" else "d", finite=name not in ("low", "high"))(values, own)
+    if model.projection:
+        require(bool((model.projection.low <= model.projection.high).all()), "bounds in rising order")
     return model
 
 

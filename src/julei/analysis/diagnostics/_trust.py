@@ -55,14 +55,15 @@ def examine(
     first, *others = sample.encoding.encoders
     if first.levels is not None and not others:
         text = "The clusters only restate {columns!r}, the one column that is used."
-        messages = [Message("restates_column", text, columns=[first.name])]
+        structure, messages = None, [Message("restates_column", text, columns=[first.name])]
     elif structure != "separate" and _has_few_combinations(sample):
-        text = "The rows repeat a few combinations of categories, so a count of each tells more than clusters do."
+        text = "The rows repeat a few combinations of values, so a count of each tells more than clusters do."
         structure, messages = None, [Message("few_combinations", text)]
     elif structure == "none" and len(labels) >= 3:
         messages = [_one_cloud(sample)]
+    noun = "segment" if structure == "none" else "cluster"
     messages += _warnings_about_columns(sample, labels[positions], options.metric)
-    messages += _warnings_about_clusters(np.bincount(labels[labels != NOISE]), stability)
+    messages += _warnings_about_clusters(np.bincount(labels[labels != NOISE]), stability, noun)
     return Examined(stability, structure, messages)
 
 
@@ -83,8 +84,7 @@ def _other_clusterings(sample: TablePoints, options: Options) -> Iterator[Array]
 
 
 def _has_few_combinations(sample: TablePoints) -> bool:
-    is_categorical = all(encoder.levels is not None for encoder in sample.encoding.encoders)
-    return is_categorical and count_distinct(sample) <= min(_FEW_COMBINATIONS, len(sample.rows) / CORE)
+    return count_distinct(sample) <= min(_FEW_COMBINATIONS, len(sample.rows) / CORE)
 
 
 def _one_cloud(sample: TablePoints) -> Message:
@@ -127,21 +127,21 @@ def _warnings_about_columns(sample: TablePoints, labels: Array, metric: str) -> 
         yield Message("restates_column", text, columns=[name])
 
 
-def _warnings_about_clusters(sizes: Array, stability: list[float] | None) -> Iterator[Message]:
+def _warnings_about_clusters(sizes: Array, stability: list[float] | None, noun: str) -> Iterator[Message]:
     if len(sizes) < 2:
         return
     min_size = max(sizes.mean() / 20, min(sizes.mean() / 4, 5))
     if len(tiny := np.flatnonzero(sizes < min_size)):
         rows = f"{'at most ' * (len(tiny) > 1)}{sizes[tiny].max():,} row(s)"
         text = "{clusters} tiny, with {rows}, and may be only outliers."
-        yield Message("tiny_clusters", text, clusters=_subject(tiny), rows=rows)
+        yield Message("tiny_clusters", text, clusters=_subject(tiny, noun), rows=rows)
     if len(unstable := np.flatnonzero(np.array(stability or []) < STABLE)):
         text = "{clusters} unstable: resampled rows are often grouped in another way."
-        yield Message("unstable_clusters", text, clusters=_subject(unstable))
+        yield Message("unstable_clusters", text, clusters=_subject(unstable, noun))
 
 
-def _subject(clusters: Array) -> str:
+def _subject(clusters: Array, noun: str) -> str:
     *others, last = map(str, clusters)
     if len(clusters) > _MAX_LISTED:
-        return f"{len(clusters):,} clusters are"
-    return f"Clusters {', '.join(others)} and {last} are" if others else f"Cluster {last} is"
+        return f"{len(clusters):,} {noun}s are"
+    return f"{noun.title()}s {', '.join(others)} and {last} are" if others else f"{noun.title()} {last} is"

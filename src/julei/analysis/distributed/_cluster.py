@@ -83,14 +83,8 @@ def _check(file: Input, options: Options) -> None:
         raise InputError(text, method=options.method, refits=list(_ON_DASK))
     check_method(options)
     if options.metric not in (metrics := _ON_DASK.get(options.method, [options.metric])):
-        others = [name for name in _ON_DASK if options.metric in _ON_DASK[name]]
-        text = (
-            "With {--scheduler}, {--method:{method}} takes {--metric:{metrics}}, not {metric}"
-            "[; {--method:{other}} takes it]."
-        )
-        raise InputError(
-            text, method=options.method, metrics=metrics, metric=options.metric, other=others[:1]
-        )
+        text = "With {--scheduler}, {--method:{method}} takes {--metric:{metrics}}, not {metric}."
+        raise InputError(text, method=options.method, metrics=metrics, metric=options.metric)
     if options.exact:
         raise InputError("{--exact} measures every pair of rows, and so doesn't go with {--scheduler}.")
     for name in ("row_names", "describe", "details"):

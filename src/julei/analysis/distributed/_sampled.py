@@ -91,6 +91,7 @@ def describe_by_sample(
         n_rows=totals.n_rows,
         parameters=found.parameters,
         n_clusters=k,
+        other_levels=list(answer.other_levels if answer else ()),
         cluster_ids=[str(cluster) for cluster in range(k)],
         cluster_names=assigner.names,
         suggested_names=[

@@ -59,11 +59,11 @@ def _holds_distances(square: NDArray[np.float64]) -> bool:
 
 
 def warnings_about_fit(summary: AnalysisSummary, options: Options) -> Iterator[Message]:
-    if options.k is not None and summary.n_clusters < options.k:
+    if (k := options.fewest_k) is not None and summary.n_clusters < k:
         is_mixture = METHODS[options.method].is_mixture
         cause = "Some components are the likeliest for no row" if is_mixture else _FEW_ROWS
         text = "{cause}, so there are {n_clusters} clusters and not {k}."
-        yield Message("fewer_clusters", text, cause=cause, n_clusters=summary.n_clusters, k=options.k)
+        yield Message("fewer_clusters", text, cause=cause, n_clusters=summary.n_clusters, k=k)
     if "min_cluster_size" in summary.parameters and not summary.n_clusters:
         text = "Every row is noise, since the rows never split into two clusters of {--min-cluster-size}."
         yield Message("all_noise", text)

@@ -37,6 +37,7 @@ class Answer(NamedTuple):
     stability: list[float] | None  # in the order of the model's labels
     structure: Structure | None  # None where no clusterings were compared
     search: Search | None
+    other_levels: tuple[int, ...] = ()  # their numbers of clusters
 
 
 def answers(points: TablePoints, options: Options, advance: Advance) -> Iterator[Answer]:
@@ -70,8 +71,10 @@ def _ranked_answers(candidates: Candidates, ranking: Ranking, counts: range) -> 
         if wanted and (segments := candidates.segments(wanted)).entries:
             ranking, projection = _with_stable_first(segments), candidates.plain
     search = ranking.report(len(sample.rows))
-    yield _answer(sample, ranking.entries[0].trial, projection, structure, search)
-    for entry in _other_levels(ranking.entries):
+    levels = list(_other_levels(ranking.entries))
+    chosen = _answer(sample, ranking.entries[0].trial, projection, structure, search)
+    yield chosen._replace(other_levels=tuple(entry.candidate.n_clusters for entry in levels))
+    for entry in levels:
         verdict = structure
         if structure != "none":
             verdict = "separate" if structure_of(entry, []) == "separate" else "overlapping"

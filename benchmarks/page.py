@@ -16,7 +16,7 @@ PAGES = (SUMMARY, DETAILS)
 _BLOCK = re.compile(r"(<!-- (\w+):begin -->).*?(<!-- \2:end -->)", re.DOTALL)
 _KIND = re.compile(r"(, )?\b({})\b(?(1)|: )".format("|".join(KINDS)))
 _START_UP = ("first-use", "later-use", "small-fit")
-_CHOICE = ("choice-held-out", "choice-published", "choice-generated")
+_CHOICE = ("choice-real", "choice-held-out", "choice-published", "choice-generated", "choice-controls")
 _SHORTFALL = "1 - adjusted"
 # After its headline, the summary has a race of each other kind, against scikit-learn where that was run.
 _OTHERS = ("K2", "R1a", "P1", "G2", "D1", "R3b", "H1a", "A2a", "A4d", "L1", "V2", "M1")

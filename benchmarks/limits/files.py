@@ -63,7 +63,7 @@ def file_to_report(settings):
         for n_rows in (int(100_000 * settings.scale), int(1_000_000 * settings.scale)):
             write_table(path, n_rows)
             seconds, peak = min(_report(path) for _ in range(2))  # the first may compile
-            yield Reading(f"{n_rows:,} rows × 20 columns: time", seconds, 60, "s")
+            yield Reading(f"{n_rows:,} rows × 20 columns: time", seconds, 45, "s")
             yield Reading(f"{n_rows:,} rows × 20 columns: peak", peak, 2000, "MB")
 
 

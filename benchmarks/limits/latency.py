@@ -47,7 +47,7 @@ print(sum(event.is_start for _, event in recorder.buffer))
 
 def _main_arguments(folder):
     """The README's main command."""
-    return ["cluster", "examples/penguins.csv", "--truth", "species", "--report", f"{folder}/report.html"]
+    return ["cluster", "examples/penguins.csv", "--report", f"{folder}/report.html"]
 
 
 def _process(command, cache):

@@ -8,7 +8,7 @@ ONLY_LIBRARY := $(addprefix --ignore=,tests/dask $(COMMAND_TESTS))
 .PHONY: demo test test-library test-command test-dask lint test-bounds test-installs test-arm docs bench
 
 demo: .venv/installed
-	$(BIN)/julei cluster examples/penguins.csv -k 3 --method kmeans --truth species --report demo.html
+	$(BIN)/julei cluster examples/penguins.csv --report report.html
 
 # The three parts can run side by side: make --jobs=2 test
 test: test-library test-command test-dask

@@ -117,6 +117,22 @@ def test_a_few_categories_are_not_called_a_cloud(metric):
     ]
 
 
+@pytest.mark.parametrize(("size", "has_category"), [(8, True), (6, False)])
+def test_a_few_rows_in_tight_groups_are_not_said_to_overlap(size, has_category):
+    random, group = np.random.default_rng(0), np.arange(3 * size) % 3
+    table = {
+        name: np.take([0, 1, 2], group - at) + random.normal(0, 0.1, 3 * size)
+        for at, name in enumerate("xyz")
+    }
+    table |= {"plan": np.take(list("abc"), group)} if has_category else {}
+    assert run(table, k=3, method="kmeans").structure == "separate"
+
+
+def test_segments_are_called_so_in_warnings():
+    analysis = run(np.random.default_rng(0).normal(size=(200, 4)), k=4, method="kmeans")
+    assert (analysis.structure, analysis.warnings[-1][:7]) == ("none", "Segment")
+
+
 def test_real_groups_get_no_warning(shared_data):
     assert analyze(shared_data / "tables" / "old_faithful.csv", method="hdbscan").warnings == []
     places = analyze(

@@ -120,7 +120,7 @@ def test_a_range_and_keep_rows_are_obeyed_and_repeated(result, tmp_path):
     found = result("cluster", PENGUINS, "-k", "4-6", "--keep-rows", "--save", model, "--report", report)
     assert {each["n_clusters"] for each in found["search"]["candidates"]} <= {4, 5, 6}
     assert found["n_clusters"] in found["levels"]
-    assert "julei cluster penguins.csv -k 4-6 --keep-rows" in report.read_text("utf-8")
+    assert "julei cluster penguins.csv --keep-rows -k 4-6" in report.read_text("utf-8")
     assert load(model)._figures.map is not None
 
 

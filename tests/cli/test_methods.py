@@ -91,11 +91,10 @@ def test_noise_is_shown_and_scores_the_same_when_read_back(command, result, tabl
     eps = run["parameters"]["eps"]
     assert eps == pytest.approx(julei.DBSCAN("auto", min_samples=4).fit(STANDARDISED).eps_)
     _, output, _ = command("cluster", path, "--method", "dbscan", "--min-samples", 4, "--eps", eps)
-    assert output.splitlines()[:3] == [
-        f"90 rows in {run['n_clusters']} clusters, by dbscan with eps {eps:g}, min-samples 4",
-        f"{run['n_noise']} of them ({run['n_noise'] / 90:.0%}) are noise, in no cluster",
-        "Distance: euclidean, in standard deviations",
-    ]
+    assert output.startswith(
+        f"90 rows in {run['n_clusters']} clusters, by dbscan with eps {eps:g}, min-samples 4\n"
+    )
+    assert f"{run['n_noise']} rows ({run['n_noise'] / 90:.0%}) are noise, in no cluster." in output
 
 
 @pytest.mark.parametrize("method", ["threshold", "agglomerative"])

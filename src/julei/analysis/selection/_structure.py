@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from julei._backends.arrays import Array
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection._cloud import is_lumpy
@@ -22,10 +24,18 @@ def judge_structure(
     Noise counts as one more cluster. It lies between the others, so without it any rows would seem to have gaps.
     """
     if 0 < labels.max() < MAX_JUDGED and _shows_gaps(own := weigh(density, labels), density):
-        return "separate" if _has_clear_gaps(own) else "overlapping"
+        return "separate" if _has_clear_gaps(own) or _lie_apart(density, labels) else "overlapping"
     if is_lumpy(sample, seed) or any(_has_clear_gaps(weigh(density, each)) for each in others):
-        return "overlapping"
+        return "separate" if _lie_apart(density, labels) else "overlapping"
     return "none"
+
+
+def _lie_apart(density: DensityEstimate, labels: Array) -> bool:
+    """Return whether every gap between clusters is wider than any within one. A few rows can show no more."""
+    tree = density.tree
+    is_inner = labels[tree.i] == labels[tree.j]
+    widest = density.blurred(np.square(tree.weights[is_inner]).max(initial=0))
+    return bool(not is_inner.all() and tree.weights[~is_inner].min() > widest)
 
 
 def _has_clear_gaps(evidence: Evidence) -> bool:

@@ -1,7 +1,8 @@
 """What `analyze` returns."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from julei._messages import Style, sentences, warn
 from julei.analysis.fitting._assign import Assigner
 from julei.analysis.fitting._files import table_of, write_page
+from julei.analysis.fitting._names import checked_names, name_rows, renamed
+from julei.analysis.fitting._origin import Origin
 from julei.report import (
     AnalysisSummary,
     Figures,
@@ -20,7 +23,10 @@ from julei.report import (
     render_fragment,
     render_page,
 )
-from julei.tables.read._files import REPORT, check_writable
+from julei.report._sheets import summary_sheets
+from julei.tables._errors import unwritable
+from julei.tables.read._files import REPORT, TABLE, check_writable, draft_of, is_workbook
+from julei.tables.read._xlsx import write_workbook
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +47,14 @@ class Analysis:
         Up to three answers from coarse to fine, this one among them.
     profile : dict
         For each used column, every cluster's mean or commonest category.
+    cluster_names : list of str
+        The names that were given, or else short ones from what sets each cluster apart.
+    rules : list of str or None
+        For each cluster, up to three conditions in the table's units that roughly pick it out, if any do.
+    members : list of list of str, or None
+        With `row_names`, up to 200 of each cluster's rows, from the most typical.
+    details : dict
+        With ``details=True``, each row's "distance_to_center", "silhouette" and "next_cluster". `save` omits it.
     warnings : list of str
         What to know before trusting the clusters.
 
@@ -54,6 +68,10 @@ class Analysis:
     >>> result = analyze({"x": [1, 2, 3, 50, 51]}, k=2, method="kmeans")
     >>> result.labels.tolist(), result.predict({"x": [49]}).tolist()
     ([0, 0, 0, 1, 1], [1])
+    >>> result.cluster_names, result.rules
+    (['low x', 'high x'], ['x ≤ 30', 'x ≥ 30'])
+    >>> result.rename({0: "small", 1: "large"}).predict({"x": [49]}, names=True).tolist()
+    ['large']
     """
 
     labels: NDArray[np.intp]
@@ -65,6 +83,9 @@ class Analysis:
     _others: tuple["Analysis", ...] = ()  # the other levels
     _keeps_rows: bool = True  # whether a saved file may hold the map's points
     _keeps_names: bool = True  # and the rows' names
+    _origin: Origin | None = None  # which an analysis that was saved lacks, along with the next two
+    _probabilities: NDArray[np.float64] | None = None
+    details: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     @property
     def structure(self) -> Structure | None:
@@ -85,18 +106,45 @@ class Analysis:
         }
 
     @property
+    def cluster_names(self) -> list[str]:
+        """The names that were given, or else those that are suggested."""
+        return self._summary.names
+
+    @property
+    def rules(self) -> list[str | None]:
+        """For each cluster, a few conditions that roughly pick it out. `to_dict` says how often they are right."""
+        rules = self._summary.rules or [None] * self._summary.n_clusters
+        return [rule and rule.message.render("python") for rule in rules]
+
+    @property
+    def members(self) -> list[list[str]] | None:
+        """The names of each cluster's rows, from the most typical. `to_dict` also has the borderline ones."""
+        return None if self._summary.members is None else [list(each.names) for each in self._summary.members]
+
+    @property
     def warnings(self) -> list[str]:
         """What to know before trusting the clusters, a sentence each."""
         return sentences(self._summary.warnings, "python")
 
-    def predict(self, table: Any) -> NDArray[np.intp]:
+    def rename(self, names: Mapping[int, str] | Sequence[str]) -> "Analysis":
+        """Return this analysis with names for its clusters: a list of all, or a dict of some by their numbers.
+
+        The others keep their `cluster_names`. The names go into the report, the workbook and the saved model.
+        """
+        checked = checked_names(renamed(self.cluster_names, names), self._summary.n_clusters)
+        summary = replace(self._summary, cluster_names=checked)
+        return replace(self, _summary=summary, _assigner=replace(self._assigner, names=checked))
+
+    def predict(self, table: Any, *, names: bool = False) -> NDArray[Any]:
         """Return the cluster of each row of a frame, array or file, numbered as in `labels`.
 
-        Columns are matched by name, in any order. Unseen categories and the like raise a warning.
+        Columns are matched by name, in any order. Unseen categories and the like raise a warning. With
+        ``names=True`` each row gets its cluster's name, or "noise", or None if it can't be assigned.
         """
         assignment = self._assigner.assign(table_of(table, self._assigner.encoding.text_columns))
         warn(assignment.warnings)
-        return assignment.columns["cluster"]
+        labels = assignment.columns["cluster"]
+        return name_rows(labels, self.cluster_names) if names else labels
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``julei cluster --json`` prints."""
@@ -105,6 +153,25 @@ class Analysis:
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """Return the report, one self-contained page; and write it to `path`, such as report.html, if one is given."""
         return self._write_html(path, "python")
+
+    def to_excel(self, path: str | os.PathLike[str]) -> None:
+        """Write a workbook with sheets of the rows, the clusters, their profiles and the settings.
+
+        The rows are read again from the file or frame that was analysed, which must not have changed. An analysis
+        that was loaded has none, and so writes only the other sheets.
+        """
+        if not is_workbook(path := Path(path)):
+            raise unwritable(path, "it is a workbook, so give it the extension .xlsx")
+        sheets = summary_sheets(self._summary, self._command, "python")
+        if self._origin is None:
+            with draft_of(path, TABLE) as draft:
+                write_workbook(sheets, draft)
+            return
+        columns = self._assigner.with_names(self.labels)
+        if self._probabilities is not None:
+            columns["probability"] = self._probabilities
+        with self._origin.open() as source:
+            warn(source.write(path, columns | self.details, sheets))
 
     def _write_html(self, path: str | os.PathLike[str] | None, style: Style) -> str:
         if path is not None:

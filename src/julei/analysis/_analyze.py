@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from julei._catalog import METHODS, METRICS, SETTINGS, describe_setting
-from julei._messages import InputError
+from julei._messages import InputError, Message
 from julei.analysis._analysis import Analysis
 from julei.analysis._arguments import check_options
 from julei.analysis._cluster import Clustering, cluster_table
@@ -16,7 +16,10 @@ from julei.analysis._repeat import spell_call, spell_command
 from julei.analysis.fitting._files import Input, table_of
 from julei.analysis.fitting._methods import check_method
 from julei.analysis.fitting._options import Options
+from julei.analysis.fitting._origin import Origin
 from julei.analysis.fitting._stages import is_long, stage
+from julei.report import AnalysisSummary
+from julei.report._sheets import summary_sheets
 
 
 def analyze(
@@ -100,7 +103,8 @@ def analyze(
     Returns
     -------
     Analysis
-        With `labels`, `structure`, `levels`, `profile`, `warnings`, `predict`, `to_dict` and `to_html`.
+        With `labels`, `structure`, `levels`, `profile`, `cluster_names`, `rules` and `warnings`; `predict` and
+        `rename`; and `to_dict`, `to_html` and `to_excel`.
 
     See Also
     --------
@@ -117,13 +121,16 @@ def analyze(
     0.77
     """
     options = check_options(locals(), settings)
+    check_method(options)
     if isinstance(table, str | os.PathLike):
-        file = Input(Path(table), sheet, encoding)
-        return as_analysis(cluster_file(file, options), file, options)
-    if sheet is not None or encoding is not None:
+        table = Input(Path(table), sheet, encoding)
+        title, command = table.path.name, _command(table, options)
+    elif sheet is None and encoding is None:
+        title, command = "Table", spell_call(options)
+    else:
         raise InputError("sheet and encoding are for files, and the table is in memory.")
-    found = cluster_table(table_of(table, options.text_columns), options)
-    return _analysis(found, options, "Table", spell_call(options))
+    read = table_of(table, options.text_columns, options.verbose)
+    return _analysis(cluster_table(read, options), options, title, command, Origin.of(table, read, options))
 
 
 def _document(text: str) -> str:
@@ -143,21 +150,46 @@ def cluster_file(file: Input, options: Options, out: Path | None = None) -> Clus
     if out is None:
         return cluster_table(table_of(file, options.text_columns, options.verbose), options)
     with file.open(options.text_columns, options.verbose) as source:
+        source.check_output(out)
         found = cluster_table(source.table, options)
         with stage("Writing", options.verbose and is_long(source.table)):
-            notes = source.write(out, found.new_columns())
-    return replace(found, summary=replace(found.summary, warnings=found.summary.warnings + notes))
+            details, messages = found.details(options) if options.details else ({}, [])
+            summary = _warned(found.summary, messages)
+            sheets = summary_sheets(summary, _command(file, options), "command")
+            notes = source.with_decimal(options.decimal).write(out, found.new_columns() | details, sheets)
+    return replace(found, summary=_warned(summary, notes))
+
+
+def _warned(summary: AnalysisSummary, messages: list[Message]) -> AnalysisSummary:
+    return replace(summary, warnings=summary.warnings + messages)
 
 
 def as_analysis(found: Clustering, file: Input, options: Options, scheduler: str | None = None) -> Analysis:
     """Return all that the report and later predictions need of a file's clusters."""
+    return _analysis(found, options, file.path.name, _command(file, options, scheduler))
+
+
+def _command(file: Input, options: Options, scheduler: str | None = None) -> str:
     more = {"scheduler": scheduler, "sheet": file.sheet, "encoding": file.encoding}
-    command = spell_command("cluster", file.path.name, options, **more)
-    return _analysis(found, options, file.path.name, command)
+    return spell_command("cluster", file.path.name, options, **more)
 
 
-def _analysis(found: Clustering, options: Options, title: str, command: str) -> Analysis:
-    others = tuple(_analysis(each, options, title, command) for each in found.others)
-    keeps_rows = options.keep_rows or options.method != "auto"
-    parts = found.labels, found.summary, found.figures(), found.assigner, title, command, others
-    return Analysis(*parts, _keeps_rows=keeps_rows, _keeps_names=options.keep_rows)
+def _analysis(
+    found: Clustering, options: Options, title: str, command: str, origin: Origin | None = None
+) -> Analysis:
+    """Given the table's origin, the analysis can also write its rows."""
+    details, messages = found.details(options) if origin and options.details else ({}, [])
+    return Analysis(
+        found.labels,
+        _warned(found.summary, messages),
+        found.figures(),
+        found.assigner,
+        title,
+        command,
+        tuple(_analysis(each, options, title, command, origin) for each in found.others),
+        _keeps_rows=options.keep_rows or options.method != "auto",
+        _keeps_names=options.keep_rows,
+        _origin=origin,
+        _probabilities=found.new_columns().get("probability") if origin else None,
+        details=details,
+    )

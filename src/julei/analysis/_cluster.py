@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from julei._catalog import METHODS
 from julei._messages import Message
+from julei.analysis.diagnostics._members import is_sampled, measure_details
 from julei.analysis.diagnostics._summarize import summarize
-from julei.analysis.fitting._assign import Assigner, number_by_size, predict_points
+from julei.analysis.fitting._assign import Assigner, Assignment, number_by_size, predict_points
 from julei.analysis.fitting._methods import check_method, check_rows_suffice, fit, is_open, with_choices
 from julei.analysis.fitting._names import checked_names
 from julei.analysis.fitting._options import Options
@@ -51,6 +52,18 @@ class Clustering:
 
     def new_columns(self) -> dict[str, NDArray[Any]]:
         return self.assigner.columns(self.points, self.model_labels, self.summary.n_rows)
+
+    def details(self, options: Options) -> Assignment:
+        """Return the columns that say how well each row fits its cluster."""
+        labels, rows, columns = self.assigner.renumber(self.model_labels), self.points.rows, {}
+        for name, values in measure_details(self.points, labels, options)._asdict().items():
+            is_float = values.dtype.kind == "f"
+            columns[name] = np.full(self.summary.n_rows, np.nan if is_float else LEFT_OUT)
+            columns[name][rows] = values
+        text = (
+            "The rows' silhouettes and next clusters are estimated from a sample; {--exact} takes every pair."
+        )
+        return Assignment(columns, [Message("sampled_details", text)] * is_sampled(labels, options))
 
     def figures(self) -> Figures:
         from julei.analysis.diagnostics._figures import gather_figures

@@ -18,7 +18,7 @@ from julei.analysis.fitting._assign import Assignment
 from julei.analysis.fitting._files import Input
 from julei.analysis.fitting._stages import is_long, stage
 from julei.analysis.fitting._warnings import library_warnings
-from julei.tables import LEFT_OUT, NOISE, Encoding, Table, with_formats
+from julei.tables import LEFT_OUT, NOISE, Encoding, Table
 from julei.tables.columns._frames import write_cell
 from julei.tables.columns._names import names_like
 
@@ -33,6 +33,7 @@ class Prediction:
     n_noise: int
     n_left_out: int
     warnings: list[Message]
+    cluster_names: list[str] | None = None
 
     def to_dict(self, style: Style) -> dict[str, Any]:
         return asdict(replace(self, warnings=[])) | {"warnings": sentences(self.warnings, style)}
@@ -52,13 +53,16 @@ def predict_file(
     """Predict a file's rows, and write them to `out`. The model is an analysis or an estimator."""
     predictor = _predictor(model)
     with file.open(predictor.encoding.text_columns, verbose) as source:
-        table, show = with_formats(source.table, {}, decimal), verbose and is_long(source.table)
+        source = source.with_decimal(decimal)
+        source.check_output(out)
+        table, show = source.table, verbose and is_long(source.table)
         with stage("Predicting", show):
             columns, messages = predictor.assign(table)
         with stage("Writing", show):
             notes = source.write(out, columns)
     name, cells = next(iter(columns.items()))
-    return _tally(name, cells, [*messages, *_unknown_columns(table, predictor), *notes])
+    found = _tally(name, cells, [*messages, *_unknown_columns(table, predictor), *notes])
+    return replace(found, cluster_names=model._assigner.names if isinstance(model, Analysis) else None)
 
 
 def _predictor(model: Any) -> _Predictor:

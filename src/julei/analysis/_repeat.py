@@ -36,7 +36,7 @@ def _given(options: Options, more: Mapping[str, Any]) -> Iterator[tuple[str, Any
     yield from ((name, value) for name, value in more.items() if value is not None)
     defaults = vars(Options())
     for name, value in vars(options).items():
-        if name not in ("verbose", "settings") and value not in (defaults[name], []):
+        if name not in ("verbose", "details", "settings") and value not in (defaults[name], []):
             yield name.removesuffix("_range"), value
     yield from options.settings.items()
 

@@ -65,9 +65,17 @@ def cluster(
         Option(
             metavar="FILE",
             readable=False,
-            help="Write the rows, with a cluster column, as CSV or Parquet. With --scheduler, a folder of Parquet.",
+            help="Write the rows, with a cluster column, as CSV, Parquet or .xlsx, which also gets sheets of the "
+            "profiles and settings. With --scheduler, a folder of Parquet.",
         ),
     ] = None,
+    details: Annotated[
+        bool,
+        Option(
+            "--details",
+            help="Add to --out each row's distance from its centre, silhouette and next-best cluster.",
+        ),
+    ] = False,
     scheduler: Annotated[
         str | None,
         Option(
@@ -92,6 +100,8 @@ def cluster(
     under cosine and correlation from 0 to 2; and under gower, hamming and jaccard from 0 to 1.
     """
     options = shared.options_of(locals() | settings)
+    if details and out is None:
+        raise BadParameter("it adds columns to --out, so give that too.", param_hint="--details")
     from julei.analysis import Input, as_analysis, cluster_file
     from julei.report import format_summary
 

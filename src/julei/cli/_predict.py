@@ -22,7 +22,9 @@ def predict(
     out: Annotated[
         Path,
         Option(
-            metavar="FILE", readable=False, help="Write the rows, with the new column, as CSV or Parquet."
+            metavar="FILE",
+            readable=False,
+            help="Write the rows, with the new column, as CSV, Excel or Parquet.",
         ),
     ],
     as_json: shared.AsJson = False,
@@ -32,8 +34,8 @@ def predict(
 ) -> None:
     """Give new rows the clusters or classes of a saved model.
 
-    Columns are found by name, in any order. The new one is cluster, or predicted for a classifier; a mixture adds
-    probability.
+    Columns are found by name, in any order. The new one is cluster, or predicted for a classifier; named clusters
+    add cluster_name, and a mixture adds probability.
     """
     from julei.analysis import Input
     from julei.tables.read._files import TABLE, check_writable
@@ -52,7 +54,11 @@ def predict(
 def _describe(found: "Prediction", out: Path) -> str:
     from julei.report import printable
 
-    shown = [(f"{found.column} {name}", count) for name, count in islice(found.counts.items(), _MAX_SHOWN)]
+    titles = {str(number): f" ({name})" for number, name in enumerate(found.cluster_names or [])}
+    shown = [
+        (f"{found.column} {name}{titles.get(name, '')}", count)
+        for name, count in islice(found.counts.items(), _MAX_SHOWN)
+    ]
     others = list(found.counts.values())[_MAX_SHOWN:]
     shown += [
         (f"{len(others):,} others", sum(others)),

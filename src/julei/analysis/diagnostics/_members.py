@@ -28,7 +28,7 @@ _BLOCK_CELLS = 2**21
 class RowDetails(NamedTuple):
     """A value for each point. Noise has NaN and `LEFT_OUT`, as the last two are where there is no other cluster."""
 
-    distance: Floats  # from the cluster's mean, or from its medoid under a metric that has no mean
+    distance_to_center: Floats  # the cluster's mean, or its medoid under a metric that has no mean
     silhouette: Floats
     next_cluster: Array  # whose rows are the nearest on average
 
@@ -51,7 +51,7 @@ def measure_details(points: TablePoints, labels: Array, options: Options) -> Row
         if is_sampled(labels, options):
             quotas = np.minimum(quotas, np.maximum(quotas * SAMPLE_SIZE // clusters.n_rows, _MIN_SAMPLED))
         own, other, nearest = _mean_distances(clusters, quotas, options.seed)
-        found.distance[clusters.order] = _from_centers(clusters, own) * points.spec.scale
+        found.distance_to_center[clusters.order] = _from_centers(clusters, own) * points.spec.scale
     if len(clusters) > 1:
         larger = np.maximum(own, other)
         is_defined = (larger > 0) & (clusters.sizes[clusters.labels] > 1)
@@ -110,7 +110,7 @@ def list_members(
     if (names := points.row_names) is None:
         return None, None
     details, found = measure_details(points, labels, options), []
-    order = np.lexsort((details.distance, labels))
+    order = np.lexsort((details.distance_to_center, labels))
     noise, *clusters = np.split(order, np.cumsum(np.bincount(labels - NOISE))[:-1])
     for rows in clusters:
         weakest = rows[

@@ -42,14 +42,19 @@ class Assigner:
     def renumber(self, labels: NDArray[np.integer[Any]]) -> NDArray[np.intp]:
         return np.append(self.numbers, NOISE).take(labels)
 
+    def with_names(self, clusters: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
+        """Return the column of reported clusters, and that of their names if the user gave any."""
+        return {"cluster": clusters} | (
+            {"cluster_name": name_rows(clusters, self.names)} if self.names else {}
+        )
+
     def columns(
         self, points: TablePoints, labels: NDArray[np.integer[Any]], n_rows: int
     ) -> dict[str, NDArray[Any]]:
         """Return the columns to add to a table, given the model's labels for the points, which are some of its rows."""
-        columns: dict[str, NDArray[Any]] = {"cluster": np.full(n_rows, LEFT_OUT)}
-        columns["cluster"][points.rows] = self.renumber(labels)
-        if self.names:
-            columns["cluster_name"] = name_rows(columns["cluster"], self.names)
+        clusters = np.full(n_rows, LEFT_OUT)
+        clusters[points.rows] = self.renumber(labels)
+        columns = self.with_names(clusters)
         if hasattr(self.model, "predict_proba"):
             columns["probability"] = np.full(n_rows, np.nan)
             X = points.input_for(self.model)

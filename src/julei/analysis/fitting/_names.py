@@ -1,7 +1,7 @@
 """The names that a user gives to clusters."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,20 @@ def checked_names(names: Sequence[str], n_clusters: int) -> list[str] | None:
         text = "{--cluster-names} has {n_names} name(s) for {n_clusters} cluster(s); give one for each, or change {-k}."
         raise InputError(text, n_names=len(names), n_clusters=n_clusters)
     return list(map(str, names))
+
+
+def renamed(names: Sequence[str], new: Mapping[int, str] | Sequence[str]) -> list[str]:
+    """Return the names with some or all replaced."""
+    if not isinstance(new, Mapping):
+        if isinstance(new, str) or not np.iterable(new) or len(new) != len(names):
+            text = "rename takes a list of {n} name(s), or a dict from a cluster's number to its name."
+            raise InputError(text, n=len(names))
+        return list(new)
+    for number in new:
+        if number not in range(len(names)):
+            text = "There is no cluster {number} to rename; the {n} cluster(s) are numbered from 0."
+            raise InputError(text, number=repr(number), n=len(names))
+    return [new.get(number, name) for number, name in enumerate(names)]
 
 
 def name_rows(labels: NDArray[np.intp], names: Sequence[str]) -> NDArray[Any]:

@@ -31,7 +31,7 @@ def as_table(data: Any, *, as_text: Iterable[str] = ()) -> Table:
     if isinstance(data, Table):
         return data
     refuse_dask(data, "The table")
-    header, sources = _split_any(data)
+    header, sources = split_any(data)
     if len(header) > MAX_ARRAY_COLUMNS:
         raise too_wide(MAX_ARRAY_COLUMNS)
     warnings: list[Message] = []
@@ -45,7 +45,7 @@ def as_table(data: Any, *, as_text: Iterable[str] = ()) -> Table:
     return Table(columns, warnings, has_names=has_names, is_array=is_array)
 
 
-def _split_any(data: Any) -> tuple[list[Any], list[Any]]:
+def split_any(data: Any) -> tuple[list[Any], list[Any]]:
     """Do as `split_table` does, and also for a dict of columns, a list of dicts or an array of records."""
     import narwhals as nw
 

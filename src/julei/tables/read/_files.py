@@ -11,6 +11,7 @@ from typing import NamedTuple
 from julei.tables._errors import unwritable
 
 PARQUET = (".parquet", ".pq")
+XLSX = ".xlsx"
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt")
 
@@ -26,8 +27,8 @@ class Format(NamedTuple):
 
 TABLE = Format(
     "a table",
-    (*PARQUET, *_TEXT, *(f"{extension}.gz" for extension in _TEXT), ".gz"),
-    "rows are written as CSV or Parquet, so give it the extension .csv, .tsv, .csv.gz or .parquet",
+    (*PARQUET, XLSX, *_TEXT, *(f"{extension}.gz" for extension in _TEXT), ".gz"),
+    "rows are written as CSV, Excel or Parquet, so give it the extension .csv, .tsv, .csv.gz, .xlsx or .parquet",
     takes_any_extension=False,
 )
 PARTS = Format("a folder", PARQUET, "the rows of a table in parts go to a folder of Parquet files")
@@ -36,10 +37,14 @@ MODEL = Format("a model", (".julei", ".zip"), "that names another format, so giv
 
 _KNOWN_EXTENSIONS = {
     *(extension for kind in (TABLE, REPORT, MODEL) for extension in kind.extensions),
-    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".npy", ".npz", ".json", ".jsonl", ".xml", ".feather"),
+    *(".xlsm", ".xlsb", ".xls", ".ods", ".npy", ".npz", ".json", ".jsonl", ".xml", ".feather"),
     *(".pdf", ".doc", ".docx", ".odt", ".rtf", ".ppt", ".pptx", ".md", ".tex", ".py", ".ipynb"),
     *(".png", ".jpg", ".jpeg", ".gif", ".svg"),
 }
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() == XLSX
 
 
 def check_writable(path: Path, kind: Format, source: Path | None = None) -> None:

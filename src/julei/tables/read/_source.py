@@ -3,43 +3,72 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from julei._messages import InputError, Message
 from julei.tables._errors import unreadable
 from julei.tables.columns._formats import missing_codes, with_formats
-from julei.tables.columns._frames import as_table
+from julei.tables.columns._frames import as_table, cell_list, split_any, write_cell
 from julei.tables.columns._table import Table
 from julei.tables.read._csv import read_csv
 from julei.tables.read._decode import check_size
 from julei.tables.read._excel import SUFFIXES, read_workbook
 from julei.tables.read._failures import system_failures
-from julei.tables.read._files import PARQUET, TABLE, check_writable
+from julei.tables.read._files import PARQUET, TABLE, check_writable, is_workbook
 from julei.tables.read._parse import parse_raw_table
-from julei.tables.read._raw_table import RawTable
+from julei.tables.read._raw_table import RawTable, connect
 from julei.tables.read._typed import parse_typed, raw_table_of, read_array, read_parquet
-from julei.tables.read._write import write_rows
+from julei.tables.read._write import check_room, write_rows
+from julei.tables.read._xlsx import Worksheet
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
     """An open file's table, and the means to write its rows again."""
 
-    path: Path
+    path: Path | None
     table: Table
     raw_table: Callable[[], RawTable]
 
-    def write(self, out: str | os.PathLike[str], columns: Mapping[str, ArrayLike]) -> list[Message]:
+    def with_decimal(self, decimal: str | None) -> "Source":
+        return replace(self, table=with_formats(self.table, {}, decimal))
+
+    def check_output(self, out: Path) -> None:
+        """Refuse, before any long work, a file that can't be written or can't hold the rows."""
+        check_writable(out, TABLE, self.path)
+        if is_workbook(out):
+            check_room(self.raw_table())
+
+    def write(
+        self, out: str | os.PathLike[str], columns: Mapping[str, ArrayLike], sheets: Iterable[Worksheet] = ()
+    ) -> list[Message]:
         """Write every row as it was, with new columns, whole or not at all; and return any notes.
 
-        A new cell is empty where it is NaN, None or the integer `LEFT_OUT`.
+        A new cell is empty where it is NaN, None or the integer `LEFT_OUT`. Only a workbook gets the sheets.
         """
-        check_writable(Path(out), TABLE, self.path)
-        return write_rows(self.raw_table(), columns, Path(out))
+        self.check_output(Path(out))
+        return write_rows(self.raw_table(), self.table, columns, Path(out), sheets)
+
+
+def source_of(data: Any, as_text: Iterable[str]) -> Source:
+    """Return a table in memory, with its cells as a file would have them."""
+    table = as_table(data, as_text=as_text)
+
+    @cache
+    def raw_table() -> RawTable:
+        _, columns = split_any(data.to_dict() if isinstance(data, Table) else data)
+        texts = (np.array(list(map(write_cell, cell_list(column))), object) for column in columns)
+        database = connect()
+        database.register("cells", {f"c{index}": cells for index, cells in enumerate(texts)})
+        return RawTable(database, table.columns, len(table), ",", False, [])
+
+    return Source(None, table, raw_table)
 
 
 @contextmanager

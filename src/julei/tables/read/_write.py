@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +12,40 @@ import duckdb
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from julei._messages import Message
+from julei._messages import Message, phrase
 from julei.tables.columns._frames import write_cell
 from julei.tables.columns._labels import LEFT_OUT
-from julei.tables.columns._names import unused_name
+from julei.tables.columns._names import column_names, unused_name
 from julei.tables.columns._spelling import fold
+from julei.tables.columns._table import Table
 from julei.tables.read._escape import AS_TEXT
-from julei.tables.read._files import PARQUET, TABLE, draft_of
+from julei.tables.read._files import PARQUET, TABLE, draft_of, is_workbook
 from julei.tables.read._raw_table import RawTable
+from julei.tables.read._xlsx import Cell, Worksheet, check_size, numbers_to_write, typed_cell, write_workbook
+
+_BATCH_CELLS = 200_000
+_MAX_ADDED = 6  # columns
 
 
-def write_rows(raw: RawTable, columns: Mapping[str, ArrayLike], path: Path) -> list[Message]:
-    """Write a raw table's rows and some new columns, whole or not at all, and return any notes."""
+def check_room(raw: RawTable) -> None:
+    """Refuse rows that a workbook can't hold."""
+    n_rows, n_columns = raw.n_rows + len(raw.skipped), len(raw.header) + _MAX_ADDED
+    check_size(n_rows, n_columns, max(map(len, raw.header)))
+    lengths = raw.database.execute("SELECT max(length(COLUMNS(*)::VARCHAR)) FROM cells").fetchall()[0]
+    check_size(n_rows, n_columns, max(filter(None, lengths), default=0))
+
+
+def write_rows(
+    raw: RawTable,
+    table: Table,
+    columns: Mapping[str, ArrayLike],
+    path: Path,
+    sheets: Iterable[Worksheet] = (),
+) -> list[Message]:
+    """Write a raw table's rows and some new columns, whole or not at all, and return any notes.
+
+    A workbook takes its numbers from `table`, which was read from those rows, and has the other sheets after them.
+    """
     header, notes = list(raw.header), []
     for wanted in columns:
         header.append(unused_name(wanted, {*header, *map(fold, header)}))
@@ -37,6 +59,9 @@ def write_rows(raw: RawTable, columns: Mapping[str, ArrayLike], path: Path) -> l
                 from julei.tables.read._parquet import write_parquet
 
                 write_parquet(rows, header, raw.original, draft)
+            elif is_workbook(path):
+                first = Worksheet(phrase("Rows"), _sheet_rows(raw, table, rows, header), has_filter=True)
+                write_workbook([first, *sheets], draft)
             else:
                 _write_text(raw, rows, header, draft, path)
         except duckdb.IOException as error:
@@ -70,6 +95,22 @@ def _with_gaps(cells: NDArray[Any], raw: RawTable) -> NDArray[Any]:
     every = np.full(raw.n_rows + len(raw.skipped), gap, np.result_type(cells, gap))
     every[raw.rows] = cells
     return every
+
+
+def _sheet_rows(
+    raw: RawTable, table: Table, rows: duckdb.DuckDBPyRelation, header: list[str]
+) -> Iterator[list[Cell]]:
+    yield list(header)
+    found = (numbers_to_write(table._by_name.get(name)) for name in column_names(raw.header, []))
+    numbers = {index: _with_gaps(values, raw) for index, values in enumerate(found) if values is not None}
+    selected = [name + "::VARCHAR" * (index < len(raw.header)) for index, name in enumerate(rows.columns)]
+    result, start = rows.select(", ".join(selected)), 0
+    while batch := list(map(list, result.fetchmany(1 + _BATCH_CELLS // len(header)))):
+        for index, values in numbers.items():
+            for row, number in zip(batch, values[start : start + len(batch)].tolist(), strict=True):
+                row[index] = typed_cell(row[index], number)
+        start += len(batch)
+        yield from batch
 
 
 def _write_text(

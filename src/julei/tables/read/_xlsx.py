@@ -1,0 +1,125 @@
+"""Write a workbook. Each cell is written as the type that it has, so that text never becomes a formula or a link."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from rich.cells import cell_len
+
+from julei._messages import InputError
+from julei.tables.columns._columns import Certainty, Column, NumberColumn
+
+MAX_ROWS = 1_048_576  # Excel's limits
+MAX_COLUMNS = 16_384
+MAX_CHARACTERS = 32_767  # of UTF-16
+
+_MEASURED_ROWS = 200  # for the columns' widths
+_MAX_WIDTH = 60
+_BARE_NUMBER = re.compile(r"\s*-?(?!0\d)[\d.,' \u00a0\u202f]+(?:e[-+]?\d+)?\s*", re.IGNORECASE)
+_LONG_INTEGER = re.compile(r"\s*-?\d{16,}\s*")  # whose last digits a spreadsheet would lose
+
+
+class Formatted(NamedTuple):
+    """A number, with the code by which a spreadsheet shows it."""
+
+    value: float
+    code: str
+
+
+Cell = str | float | Formatted | None
+
+
+class Worksheet(NamedTuple):
+    name: str
+    rows: Iterable[Sequence[Cell]]  # the first is the header
+    n_frozen: int = 0  # columns that stay in view
+    has_filter: bool = False
+
+
+def check_size(n_rows: int, n_columns: int, max_length: int) -> None:
+    """Refuse a table that a sheet can't hold whole, given its rows below the header and its longest cell."""
+    limits = [
+        (n_rows, MAX_ROWS - 1, "A workbook holds {limit} rows, and these are {n}; write CSV or Parquet."),
+        (
+            n_columns,
+            MAX_COLUMNS,
+            "A workbook holds {limit} columns, and these are {n}; write CSV or Parquet.",
+        ),
+        (
+            max_length,
+            MAX_CHARACTERS,
+            "An Excel cell holds {limit} characters, and one has {n}; write CSV or Parquet.",
+        ),
+    ]
+    for n, limit, text in limits:
+        if n > limit:
+            raise InputError(text, limit=limit, n=n)
+
+
+def numbers_to_write(column: Column | None) -> NDArray[np.float64] | None:
+    """Return a column's numbers, with NaN for those whose decimal mark isn't known; or None if it is text."""
+    if not isinstance(column, NumberColumn):
+        return None
+    if column.ambiguous is None or column.certainty != Certainty.UNDECIDED:
+        return column.values
+    return np.where(column.ambiguous, np.nan, column.values)
+
+
+def typed_cell(text: str | None, number: float) -> Cell:
+    """Return a cell as its number, unless that would lose something, such as a unit or a leading zero."""
+    if text and math.isfinite(number) and _BARE_NUMBER.fullmatch(text) and not _LONG_INTEGER.fullmatch(text):
+        return number
+    return text
+
+
+def write_workbook(sheets: Iterable[Worksheet], path: Path) -> None:
+    """Write the sheets a row at a time. The path's folder also takes the working files."""
+    import xlsxwriter
+
+    book = xlsxwriter.Workbook(
+        str(path), {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
+    )
+    try:
+        with book:
+            for sheet in sheets:
+                _write_sheet(book, sheet)
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from error
+
+
+def _write_sheet(book: Any, sheet: Worksheet) -> None:
+    page, widths, formats = book.add_worksheet(sheet.name), dict[int, int](), dict[str, Any]()
+    style, row = book.add_format({"bold": True, "bottom": 1}), 0
+    for row, cells in enumerate(sheet.rows):
+        for column, cell in _filled(cells):
+            if isinstance(cell, str):
+                if page.write_string(row, column, cell, None if row else style):
+                    check_size(row, column + 1, len(cell.encode("utf-16-le")) // 2)
+            elif isinstance(cell, Formatted):
+                formats[cell.code] = formats.get(cell.code) or book.add_format({"num_format": cell.code})
+                page.write_number(row, column, cell.value, formats[cell.code])
+            else:
+                page.write_number(row, column, cell)
+            if row < _MEASURED_ROWS:
+                widths[column] = max(
+                    widths.get(column, 9), cell_len(cell[:_MAX_WIDTH]) if isinstance(cell, str) else 0
+                )
+    for column, width in widths.items():
+        page.set_column(column, column, min(width, _MAX_WIDTH) + 2 + 2 * sheet.has_filter)
+    page.freeze_panes(1, sheet.n_frozen)
+    page.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
+    if sheet.has_filter:
+        page.autofilter(0, 0, row, max(widths))
+
+
+def _filled(cells: Sequence[Cell]) -> Iterator[tuple[int, str | float | Formatted]]:
+    for column, cell in enumerate(cells):
+        number = cell.value if isinstance(cell, Formatted) else cell
+        if isinstance(number, float) and math.isinf(number):
+            yield column, str(number)
+        elif cell is not None and cell != "" and number == number:
+            yield column, cell

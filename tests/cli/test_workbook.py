@@ -29,7 +29,10 @@ KMEANS = ("--method", "kmeans", "-k", 2)
 
 def sheets(path):
     with CalamineWorkbook.from_path(path) as book:
-        return {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+        return {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+            for name in book.sheet_names
+        }
 
 
 def columns(rows):
@@ -98,7 +101,7 @@ def test_a_table_that_has_changed_is_not_written_with_the_old_clusters(tmp_path)
     result = julei.analyze(frame := pd.DataFrame({"x": X}), method="kmeans", k=2)
     with pytest.raises(ValueError, match=r"extension \.xlsx"):
         result.to_excel(tmp_path / "out.csv")
-    frame.sort_values("x", ascending=False, inplace=True)
+    frame["x"] = X[::-1]
     with pytest.raises(ValueError, match="has changed"):
         result.to_excel(tmp_path / "out.xlsx")
     assert list(tmp_path.iterdir()) == []

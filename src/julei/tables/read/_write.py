@@ -104,7 +104,7 @@ def _sheet_rows(
     found = (numbers_to_write(table._by_name.get(name)) for name in column_names(raw.header, []))
     numbers = {index: _with_gaps(values, raw) for index, values in enumerate(found) if values is not None}
     selected = [name + "::VARCHAR" * (index < len(raw.header)) for index, name in enumerate(rows.columns)]
-    result, start = rows.select(", ".join(selected)), 0
+    result, start = raw.database.execute(rows.select(", ".join(selected)).sql_query()), 0
     while batch := list(map(list, result.fetchmany(1 + _BATCH_CELLS // len(header)))):
         for index, values in numbers.items():
             for row, number in zip(batch, values[start : start + len(batch)].tolist(), strict=True):

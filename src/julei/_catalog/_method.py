@@ -58,6 +58,8 @@ class Method:
     fit: str = (
         ""  # "module:function" that takes the estimator and the table's points, in place of a plain fit
     )
+    fit_from: str = ""  # the same for --init: the function also takes the positions of the starting rows
+    steps: str = ""  # for --steps, a function of the fitted estimator, a `Tracer` and those positions
     reports: Callable[[Any], Values] = lambda model: {}  # what a fit adds to the reported settings
     figure: Literal["condensed_tree", "k_distances"] | None = None  # what the report draws for it alone
     # Returns the settings that ask the same of a share of the rows, or None if none do. The last

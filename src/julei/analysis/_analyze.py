@@ -18,6 +18,7 @@ from julei.analysis.fitting._methods import check_method
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._origin import Origin
 from julei.analysis.fitting._stages import is_long, stage
+from julei.analysis.steps._tracer import check_steps
 from julei.report import AnalysisSummary
 from julei.report._sheets import summary_sheets
 
@@ -45,6 +46,8 @@ def analyze(
     encoding: str | None = None,
     exact: bool = False,
     keep_rows: bool = False,
+    steps: bool = False,
+    init: Iterable[int] | None = None,
     random_state: Any = 0,
     verbose: bool = False,
     **settings: Any,
@@ -91,6 +94,11 @@ def analyze(
         approximate above 20,000, and both are marked so.
     keep_rows : bool
         Let `save` write single rows: their names, and the map's points where the method was chosen automatically.
+    steps : bool
+        List each round of "kmeans", "gmm", "dbscan" or "agglomerative", as a textbook does, for up to 200 rows. The
+        rounds are printed, drawn in the report and given by `to_dict`, but not saved.
+    init : list of int, optional
+        The rows to start from, counted from 1: the first centres of "kmeans" or "gmm", or DBSCAN's first seeds.
     random_state : int, RandomState or None
         The same number gives the same result.
     verbose : bool
@@ -146,7 +154,7 @@ analyze.__doc__ = _document(analyze.__doc__ or "")
 
 def cluster_file(file: Input, options: Options, out: Path | None = None) -> Clustering:
     """Cluster the rows of a file, and write them to `out` with their clusters."""
-    check_method(options)
+    check_method(check_steps(options))
     if out is None:
         return cluster_table(table_of(file, options.text_columns, options.verbose), options)
     with file.open(options.text_columns, options.verbose) as source:

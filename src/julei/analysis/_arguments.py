@@ -20,6 +20,7 @@ def check_options(given: Mapping[str, Any], settings: Mapping[str, Any]) -> Opti
         "exact": bool(given["exact"]),
         "keep_rows": bool(given["keep_rows"]),
         "details": bool(given["details"]),
+        "steps": bool(given["steps"]),
         "verbose": bool(given["verbose"]),
     }
     for name, value in {**given, **settings}.items():
@@ -60,6 +61,13 @@ def _names(name: str, value: Any) -> list[str]:
     return list(value)
 
 
+def _rows(name: str, value: Any) -> list[int]:
+    rows = list(value) if _is_order(value) else []
+    if not rows or not all(isinstance(row, Integral) for row in rows):
+        raise ValueError(f"{name} must list row numbers, counted from 1, such as [6, 12, 24].")
+    return list(map(int, rows))
+
+
 def _orders(name: str, value: Any) -> dict[str, list[str]]:
     if not isinstance(value, Mapping) or not all(map(_is_order, value.values())):
         raise ValueError(f"{name} must map each column to a list of its levels, from the lowest.")
@@ -84,6 +92,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("truth", "classes", "row_names"), _column),
     **dict.fromkeys(("columns", "ignore", "categorical", "describe"), _columns),
     "cluster_names": _names,
+    "init": _rows,
     "ordinal": _orders,
     "missing": lambda name, value: missing_codes(value),
     **dict.fromkeys(SETTINGS, _setting),

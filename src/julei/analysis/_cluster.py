@@ -12,12 +12,14 @@ from julei._messages import Message
 from julei.analysis.diagnostics._members import is_sampled, measure_details
 from julei.analysis.diagnostics._summarize import summarize
 from julei.analysis.fitting._assign import Assigner, Assignment, number_by_size, predict_points
-from julei.analysis.fitting._methods import check_method, check_rows_suffice, fit, is_open, with_choices
+from julei.analysis.fitting._methods import check_method, check_rows_suffice, is_open, with_choices
 from julei.analysis.fitting._names import checked_names
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, encode_rows
 from julei.analysis.fitting._stages import is_long, stage
 from julei.analysis.fitting._warnings import library_warnings, warnings_about_fit
+from julei.analysis.steps._start import fit_in_steps, with_numbers
+from julei.analysis.steps._tracer import check_size, check_steps
 from julei.report import AnalysisSummary, Figures, Search
 from julei.tables import LEFT_OUT, Table
 
@@ -74,7 +76,10 @@ class Clustering:
 
 def cluster_table(table: Table, options: Options) -> Clustering:
     """Plan and encode a table's columns, choose what the options leave open, cluster and describe."""
+    options = check_steps(options)
     check_method(options)
+    if options.steps:
+        check_size(len(table))
     table = options.format_cells(table)
     options = replace(options, verbose=options.verbose and is_long(table))
     with stage("Encoding", options.verbose):
@@ -142,7 +147,7 @@ def in_order(answer: "Answer", assigner: Assigner, n_clusters: int) -> "Answer":
 
 def _cluster_by_method(table: Table, points: TablePoints, options: Options) -> Clustering:
     settled, search, messages = choose(points, options)
-    found = fit(points, settled)
+    found, steps = fit_in_steps(table, points, settled)
     is_mixture = METHODS[settled.method].is_mixture
     n_labels = found.model.n_components if is_mixture else int(found.labels.max()) + 1
     assigner = Assigner(points.encoding, points.metric, found.model, number_by_size(found.labels, n_labels))
@@ -155,6 +160,7 @@ def _cluster_by_method(table: Table, points: TablePoints, options: Options) -> C
         summary = examined(
             replace(summary, warnings=messages), points, labels, with_choices(settled, found.parameters)
         )
+    summary = replace(summary, steps=with_numbers(steps, assigner.numbers))
     return Clustering(points, found.labels, assigner, summary, iter(()))
 
 

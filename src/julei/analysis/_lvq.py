@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from julei._catalog import check_choice
@@ -17,6 +16,8 @@ from julei.analysis.fitting._files import Input, table_of
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, encode_new_rows, encode_rows
 from julei.analysis.fitting._stages import is_long
+from julei.analysis.steps._lvq import Schedule
+from julei.analysis.steps._tracer import Tracer, check_size
 from julei.lvq import GLVQ, LVQ
 from julei.lvq._online import VARIANTS
 from julei.report import ColumnUse
@@ -78,12 +79,18 @@ class Training:
 def classify_file(file: Input, target: str, training: Training, options: Options) -> Classifier:
     """Learn the classes in a file's column `target` from its other columns."""
     model = training.new_model(options.seed)
+    if options.steps and training.variant != "lvq1":
+        raise InputError("{--steps} is for {--variant:lvq1}, and not {variant}.", variant=training.variant)
     table = options.format_cells(table_of(file, [target, *options.text_columns], options.verbose), target)
+    if options.steps:
+        check_size(len(table))
     target = _target_name(table, target, options)
     points = encode_rows(table, options, target)
     classes, names = read_labels(table.find(target, "target").take(points.rows).as_text(), noise="")
     sizes, n_folds = np.bincount(classes), min(N_FOLDS, len(classes))
     _check_classes(target, names, sizes)
+    tracer = Tracer.of(table, points)
+    schedule = Schedule.of(tracer, classes, names, training.prototypes_per_class, options)
 
     is_right, folds = np.empty(len(classes), bool), assign_folds(classes, n_folds, options.seed)
     with (
@@ -93,10 +100,10 @@ def classify_file(file: Input, target: str, training: Training, options: Options
         warnings.simplefilter("always", ConvergenceWarning)
         for fold in range(n_folds):
             is_held = folds == fold
-            predicted = _predict_held_out(model, table, points, classes, is_held, options)
+            predicted = _predict_held_out(model, schedule, table, points, classes, is_held, options)
             is_right[is_held] = predicted == classes[is_held]
             advance(1)
-        model.fit(points.matrix, classes)
+        model = schedule.fit(model, points.matrix, classes)
         advance(1)
 
     uses = {plan.column.name: ColumnUse(plan.role, plan.reason) for plan in points.plans}
@@ -117,6 +124,7 @@ def classify_file(file: Input, target: str, training: Training, options: Options
         accuracy=float(is_right.mean()),
         baseline=float(sizes.max() / len(classes)),
         warnings=[*table._warnings, *points.warnings],
+        steps=schedule.steps(model, tracer, classes, names),
     )
     n_unsettled = sum(issubclass(warning.category, ConvergenceWarning) for warning in caught)
     summary.warnings.extend(_warnings(summary, training, n_unsettled))
@@ -136,6 +144,7 @@ def assign_folds(classes: Indices, n_folds: int, seed: int) -> Indices:
 
 def _predict_held_out(
     model: LVQ | GLVQ,
+    schedule: Schedule,
     table: Table,
     points: TablePoints,
     classes: Indices,
@@ -155,7 +164,9 @@ def _predict_held_out(
     except InputError:  # no column varies among the others
         return np.full(np.count_nonzero(is_held), np.bincount(classes[~is_held]).argmax())
     encoding = replace(fit_encoding(table, plans, scale=options.scale), dtype=points.encoding.dtype)
-    fitted = clone(model).fit(encoding.apply(table, points.rows[~is_held]), classes[~is_held])
+    fitted = schedule.without(is_held, classes).fit(
+        model, encoding.apply(table, points.rows[~is_held]), classes[~is_held]
+    )
     return np.asarray(fitted.predict(encoding.apply(table, points.rows[is_held])))
 
 

@@ -60,6 +60,8 @@ def cluster(
     classes: shared.Classes = None,
     exact: shared.Exact = False,
     seed: shared.Seed = 0,
+    steps: shared.ShowSteps = False,
+    init: shared.Init = None,
     out: Annotated[
         Path | None,
         Option(

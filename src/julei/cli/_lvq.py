@@ -1,8 +1,9 @@
 """`julei lvq`."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from julei.cli import _options as shared
 from julei.cli._output import show, working
@@ -15,8 +16,13 @@ def lvq(
         int, Option(min=1, metavar="N", help="More can follow classes of any shape.")
     ] = 1,
     variant: Annotated[
-        str, Option(metavar="NAME", parser=str.lower, help="glvq, lvq1, olvq1, lvq2.1 or lvq3.")
-    ] = "glvq",
+        str | None,
+        Option(
+            metavar="NAME",
+            parser=str.lower,
+            help="glvq, lvq1, olvq1, lvq2.1 or lvq3. glvq by default, and lvq1 with --steps.",
+        ),
+    ] = None,
     relevance: Annotated[
         str | None,
         Option(
@@ -31,6 +37,12 @@ def lvq(
     missing: shared.Missing = None,
     decimal: shared.Decimal = None,
     seed: shared.Seed = 0,
+    steps: shared.ShowSteps = False,
+    init: shared.Init = None,
+    report: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", readable=False, help="With --steps, write them as a page with pictures."),
+    ] = None,
     save: shared.Save = None,
     as_json: shared.AsJson = False,
     sheet: shared.Sheet = None,
@@ -38,16 +50,21 @@ def lvq(
 ) -> None:
     """Learn prototypes for known classes, and say how well they predict them."""
     options = shared.options_of(locals())
+    if report is not None and not steps:
+        raise BadParameter("it draws the steps, so add --steps.", param_hint="--report")
+    training = prototypes_per_class, variant or ("lvq1" if steps else "glvq"), relevance
     from julei.analysis import Input
     from julei.analysis._lvq import Training, classify_file
+    from julei.analysis.fitting._files import write_page
+    from julei.report._page import render_steps
     from julei.report._prototypes import format_prototypes
 
     with working():
         source = Input(file, sheet, encoding)
-        source.check_outputs(save=save)
-        classifier = classify_file(
-            source, target, Training(prototypes_per_class, variant, relevance), options
-        )
+        source.check_outputs(report=report, save=save)
+        classifier = classify_file(source, target, Training(*training), options)
+        if report is not None and classifier.summary.steps:
+            write_page(render_steps(classifier.summary.steps, file.name), report)
         if save is not None:
             from julei import storage
 

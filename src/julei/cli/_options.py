@@ -1,6 +1,7 @@
 """The options that the commands share."""
 
 import csv
+import re
 import sys
 from itertools import groupby
 from pathlib import Path
@@ -81,6 +82,12 @@ Decimal = Annotated[
 Classes = Annotated[
     str | None, Option(metavar="COLUMN", help="minkovdm: the classes by which categories are compared.")
 ]
+ShowSteps = Annotated[
+    bool, Option("--steps", help="Show each round, as a textbook does, for a table of up to 200 rows.")
+]
+Init = Annotated[
+    str | None, Option(metavar="ROWS", help="Start from these rows, counted from 1, such as 6,12,24.")
+]
 Report = Annotated[
     Path | None, Option(metavar="FILE.html", readable=False, help="Write a report, as one page with figures.")
 ]
@@ -98,6 +105,7 @@ def options_of(arguments: dict[str, Any]) -> "Options":
     lists = ("columns", "ignore", "categorical", "describe", "cluster_names")
     parsed: dict[str, Any] = {name: _names(arguments.get(name)) for name in lists}
     parsed |= {"ordinal": _orders(arguments["ordinal"]), "missing": _codes(arguments["missing"])}
+    parsed["init"] = _rows(arguments.get("init"))
     return Options.of(arguments | parsed | {"verbose": sys.stderr.isatty()})
 
 
@@ -105,6 +113,15 @@ def _names(lists: list[str] | None) -> list[str]:
     """Return the names in comma-separated lists, where a name with a comma is in double quotes."""
     rows = csv.reader((" ".join(names.split()) for names in lists or []), skipinitialspace=True)
     return [name.strip() for row in rows for name in row if name.strip()]
+
+
+def _rows(text: str | None) -> list[int] | None:
+    """Return the numbers in a text such as 6,12,24, or x6,x12,x24 as a textbook writes them."""
+    if text is None:
+        return None
+    if not re.fullmatch(r"[,，、\s]*(x?\d{1,18}\b[,，、\s]*)+", text):
+        raise BadParameter(f"{text!r} is not a list of row numbers, such as 6,12,24.", param_hint="--init")
+    return list(map(int, re.findall(r"\d+", text)))
 
 
 def _codes(missing: list[str] | None) -> dict[str, list[str]]:

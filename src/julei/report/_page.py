@@ -6,12 +6,13 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from julei._catalog import METRICS
-from julei._messages import Style, sentences
+from julei._messages import Style, phrase, sentences
 from julei._messages.numerals import format_share
 from julei.report import _tables, _words
 from julei.report._figures import Figures
 from julei.report._indices import EXTERNAL, INTERNAL
 from julei.report._results import AnalysisSummary, passed_on
+from julei.report._steps import Steps
 from julei.report._text import printable
 
 if TYPE_CHECKING:
@@ -45,10 +46,22 @@ def render_fragment(summary: AnalysisSummary, figures: Figures, *, title: str = 
     return _render("report.html", summary, figures, title, command, "python")
 
 
+def render_steps(steps: Steps, title: str) -> str:
+    """Return a whole document of the steps alone."""
+    from julei.report._step_pictures import steps_context
+
+    return (
+        _environment()
+        .get_template("steps_page.html")
+        .render(title=title, steps=steps_context(steps, "command"))
+    )
+
+
 def _render(
     template: str, summary: AnalysisSummary, figures: Figures, title: str, command: str, style: Style
 ) -> str:
     from julei.plot._style import GREY
+    from julei.report._step_pictures import steps_context
     from julei.report._svg import draw_figures
 
     summary = passed_on(summary)
@@ -56,6 +69,7 @@ def _render(
     profiled = _profiled_columns(summary, figures)
     page = _environment().get_template(template)
     return page.render(
+        steps=summary.steps and steps_context(summary.steps, style),
         title=title,
         command=command,
         summary=summary,
@@ -129,6 +143,7 @@ def _environment() -> "Environment":
         "upper_first": lambda text: text[:1].upper() + text[1:],
     }
     environment.globals |= {"INTERNAL": INTERNAL, "EXTERNAL": EXTERNAL, "truth_name": _words.truth_name}
+    environment.globals["phrase"] = phrase
     return environment
 
 

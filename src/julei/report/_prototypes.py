@@ -1,13 +1,15 @@
 """What a prototype classifier learnt from a table, as plain values and as text."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from statistics import pstdev
 from typing import Any
 
 from julei._messages import Message, Style, sentences
 from julei._messages.numerals import format_number, format_share
 from julei.report._results import ColumnUse
+from julei.report._step_tables import format_steps
+from julei.report._steps import Steps
 from julei.report._text import GAP, align, align_in_parts, largest, printable, shorten
 from julei.report._words import count
 
@@ -50,6 +52,7 @@ class PrototypeSummary:
     accuracy: float  # on the rows held out
     baseline: float  # the share of the largest class
     warnings: list[Message]
+    steps: Steps | None = None
 
     def to_dict(self, style: Style) -> dict[str, Any]:
         """Return the summary in the types that JSON has, with the keys that every command gives.
@@ -59,13 +62,15 @@ class PrototypeSummary:
         sizes = [prototype.n_rows for prototype in self.prototypes]
         clusters = {"n_clusters": len(sizes), "sizes": sizes, "n_noise": 0, "internal": {}, "external": {}}
         columns = {name: use.to_dict(style) for name, use in self.columns.items()}
-        return asdict(self) | clusters | {"columns": columns, "warnings": sentences(self.warnings, style)}
+        plain = asdict(replace(self, steps=None)) | {"steps": self.steps and self.steps.to_dict()}
+        return plain | clusters | {"columns": columns, "warnings": sentences(self.warnings, style)}
 
 
 def format_prototypes(summary: PrototypeSummary, width: int) -> str:
     """Return the columns' roles, the prototypes, any relevances and the accuracy, for that width."""
     uses = [[name, use.role, use.reason.render("command")] for name, use in summary.columns.items()]
     sections = [
+        [format_steps(summary.steps, width)] if summary.steps else [],
         list(_headline(summary)),
         ["Columns", *align(uses, n_left=3)],
         list(_prototype_lines(summary.prototypes, width)),

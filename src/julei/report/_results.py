@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
 from julei._messages import Message, Style, merged, sentences, shareable
+from julei.report._steps import Steps
 
 Structure = Literal["separate", "overlapping", "none"]
 
@@ -224,6 +225,7 @@ class AnalysisSummary:
     estimated: Estimates | None = None
     external: dict[str, float]
     warnings: list[Message]
+    steps: Steps | None = None
 
     @property
     def names(self) -> list[str]:
@@ -234,7 +236,7 @@ class AnalysisSummary:
     def to_dict(self, style: Style) -> dict[str, Any]:
         """Return the summary in the types that JSON has. Infinity is a text that `float` reads back."""
         internal = {key: "Infinity" if value == math.inf else value for key, value in self.internal.items()}
-        plain = asdict(replace(self, warnings=[]))
+        plain = asdict(replace(self, steps=None, warnings=[]))
         for rule, fields in zip(self.rules or [], plain["rules"] or [], strict=True):
             if rule is not None:
                 fields["text"] = rule.message.render(style)
@@ -243,6 +245,7 @@ class AnalysisSummary:
             "levels": levels,
             "suggested_names": self.suggested_names and [name.render(style) for name in self.suggested_names],
             "columns": {name: use.to_dict(style) for name, use in self.columns.items()},
+            "steps": self.steps and self.steps.to_dict(),
             "internal": internal,
             "omitted": {key: reason.render(style) for key, reason in self.omitted.items()},
             "warnings": sentences(self.warnings, style),

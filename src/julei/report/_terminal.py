@@ -10,6 +10,7 @@ from julei._messages import Message, Style, phrase, sentences
 from julei._messages.numerals import format_share
 from julei.report import _tables, _words
 from julei.report._results import AnalysisSummary, CategoryProfile, Profile
+from julei.report._step_tables import format_steps
 from julei.report._text import GAP, align, clip, fit_list, printable, shorten, shorten_apart, wrap
 
 MAX_LINES = 60
@@ -30,7 +31,7 @@ def format_summary(summary: AnalysisSummary, width: int, style: Style = "command
         text = "\n\n".join(filter(None, map("\n".join, layout.sections(n_items))))
         if text.count("\n") < max(MAX_LINES - n_warned - 1, _MIN_LINES):
             break
-    return text
+    return f"{format_steps(summary.steps, width, style)}\n\n{text}" if summary.steps else text
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ _CLASSIFIER: Checks = {**_PREDICTOR, "target": typed(str), "summary": typed(Prot
 
 
 def _split_analysis(analysis: Analysis) -> Fields:
-    assigner, summary = analysis._assigner, passed_on(analysis._summary)
+    assigner, summary = analysis._assigner, replace(passed_on(analysis._summary), steps=None)
     return {
         "encoding": assigner.encoding,
         "estimator": assigner.model,
@@ -111,7 +111,7 @@ def _split_classifier(classifier: Classifier) -> Fields:
         "encoding": classifier.encoding,
         "estimator": classifier.model,
         "target": classifier.target,
-        "summary": passed_on(classifier.summary),
+        "summary": replace(passed_on(classifier.summary), steps=None),
     }
 
 

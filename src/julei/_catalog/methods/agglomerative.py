@@ -41,5 +41,6 @@ AGGLOMERATIVE = Method(
     complete=_linkage,
     arguments=_cut,
     examples=[{"k": 4, "linkage": linkage} for linkage in (None, "average", "complete", "single")],
+    steps="julei.analysis.steps._merges:steps",
     builds_tree=True,
 )

@@ -37,6 +37,8 @@ DBSCAN = Method(
     "DBSCAN",
     settings=[_EPS, replace(MIN_SAMPLES, default=DENSE)],
     arguments=_check_rows,
+    fit_from="julei.analysis.steps._dbscan:fit_from",
+    steps="julei.analysis.steps._dbscan:steps",
     figure="k_distances",
     resample=_resample,
     examples=[{}],

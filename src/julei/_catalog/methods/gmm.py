@@ -27,6 +27,8 @@ GMM = Method(
     needs=["k"],
     takes=lambda metric: metric.is_euclidean,
     fit="julei.analysis.fitting._mixture:fit_mixture",
+    fit_from="julei.analysis.steps._mixture:fit_from",
+    steps="julei.analysis.steps._mixture:steps",
     examples=[{"k": 4}, {"k": 4, "covariance": "diag"}],
     automatic=Automatic("mixture", rank=2),
     resume=lambda model: {

@@ -24,6 +24,8 @@ KMEANS = Method(
     settings=[K],
     needs=["k"],
     takes=lambda metric: metric.is_euclidean or (metric.is_angular and not metric.centers_rows),
+    fit_from="julei.analysis.steps._kmeans:fit_from",
+    steps="julei.analysis.steps._kmeans:steps",
     arguments=_starts,
     automatic=Automatic("central", rank=0),
     resume=_resume,

@@ -81,6 +81,8 @@ def _check(file: Input, options: Options) -> None:
     if options.method in METHODS and options.method not in _ON_DASK:
         text = "{--method:{method}} doesn't run with {--scheduler}; choose {refits}."
         raise InputError(text, method=options.method, refits=list(_ON_DASK))
+    if options.steps or options.init:
+        raise InputError("{--steps} and {--init} need the table in memory, so leave {--scheduler} out.")
     check_method(options)
     if options.metric not in (metrics := _ON_DASK.get(options.method, [options.metric])):
         text = "With {--scheduler}, {--method:{method}} takes {--metric:{metrics}}, not {metric}."

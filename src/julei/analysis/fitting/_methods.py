@@ -78,7 +78,9 @@ def is_open(options: Options) -> bool:
     return options.k_range is not None or (bool(needs) and options.given.keys().isdisjoint(needs))
 
 
-def fit(points: TablePoints, options: Options, *, is_trial: bool = False) -> Fit:
+def fit(
+    points: TablePoints, options: Options, *, is_trial: bool = False, start: NDArray[np.intp] | None = None
+) -> Fit:
     """Cluster the points, with options that `check_method` has passed. A trial is quiet, and may try fewer starts."""
     method, settings, arguments = METHODS[options.method], settings_of(options), {}
     for setting in method.settings:
@@ -100,7 +102,9 @@ def fit(points: TablePoints, options: Options, *, is_trial: bool = False) -> Fit
     common = {name: common[name] for name in common if name in inspect.signature(estimator).parameters}
     model = estimator(**common | arguments)
     with library_warnings() as messages:
-        if method.fit:
+        if start is not None:
+            resolve_name(method.fit_from)(model, points, start)
+        elif method.fit:
             resolve_name(method.fit)(model, points)
         else:
             model.fit(points.input_for(model))

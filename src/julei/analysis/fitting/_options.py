@@ -34,6 +34,8 @@ class Options:
 
     method: str = "auto"
     k: int | None = None  # None is chosen, where the method needs one
+    init: Sequence[int] = ()  # the data rows to start from, from 1
+    steps: bool = False
     k_range: tuple[int, int] | None = None  # the least and the greatest k to choose from
     settings: Mapping[str, Any] = field(default_factory=dict)  # the method's others that were given
 

@@ -121,7 +121,8 @@ def plan_columns(
         _refuse_infinity(column, rows)
         refuse_undecided(whole)
         # Two values have no order to lose, so 0 and 1 weigh what no and yes do. Counting mismatches ignores any order.
-        if not table._is_array and is_rating(column) and (column.n_distinct == 2 or spec.counts_mismatches):
+        is_unordered = (column.n_distinct == 2 and scale != "none") or spec.counts_mismatches
+        if not table._is_array and is_rating(column) and is_unordered:
             return _plan_category(column, "integers with only {n} values")
         if not is_wanted and is_code_name(column.name) and _repeats_integers(column):
             return _plan_category(column, "codes, by its name, with {n} values")

@@ -64,9 +64,9 @@ def conclusion(steps: Steps) -> list[str]:
 
 
 def step_tables(steps: Steps) -> Iterator[StepTable]:
-    if steps.method == "dbscan":
+    if steps.core_rows is not None:
         return _growth(steps)
-    return _merges(steps) if steps.method == "agglomerative" else _centers(steps)
+    return _centers(steps) if steps.start_rows else _merges(steps)
 
 
 def _shown(steps: Steps) -> list[Round]:

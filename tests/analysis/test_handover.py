@@ -116,6 +116,21 @@ def test_too_few_rows_get_no_p_value_and_one_value_no_effect():
     assert (described["kind"]["effect_size"], described["same"]["effect_size"]) == (1, None)
 
 
+def test_a_rare_value_gets_a_p_value_from_shuffled_tables():
+    table = {"x": [*range(10), *range(50, 60)], "kind": list("a" * 9 + "b" + "a" * 5 + "b" * 5)}
+    found = analyze(table, method="kmeans", k=2, describe=["kind"])
+    exact = stats.fisher_exact([[9, 1], [5, 5]]).pvalue
+    assert found.to_dict()["described"]["kind"]["p_value"] == pytest.approx(exact, abs=0.025)
+    assert "no more than it might by chance" in " ".join(repr(found).split())
+
+
+def test_described_codes_are_counted_and_not_averaged():
+    table = TABLE.assign(sex=TABLE["replied"] + 1, shop=np.arange(120) % 5, stars=np.arange(120) % 5)
+    found = analyze(table, method="kmeans", k=3, describe=["sex", "shop", "stars"], categorical=["shop"])
+    measures = {name: each["measure"] for name, each in found.to_dict()["described"].items()}
+    assert measures == {"sex": "cramers_v", "shop": "cramers_v", "stars": "eta_squared"}
+
+
 def test_the_truth_has_a_cross_table_unless_it_would_list_single_rows():
     found = analyze(TABLE, method="kmeans", k=3, truth="plan")
     truth = found.to_dict()["truth_profile"]
@@ -149,6 +164,13 @@ def test_suggested_names_all_differ():
     names = analyze({"x": np.arange(9).repeat(4) + 0.5}, method="kmeans", k=9).cluster_names
     assert len(set(names)) == 9
     assert {"very low x", "very high x"} < set(names)
+
+
+def test_names_keep_the_columns_order_and_skip_a_column_that_repeats_another():
+    noise = np.random.default_rng(0).normal(0, 0.05, (2, 80))
+    a, b = np.repeat([[0, 0, 1, 1], [0, 1, 0, 1]], [23, 21, 19, 17], axis=1) + noise
+    found = analyze({"a": a, "twice a": 2 * a, "b": b}, method="kmeans", k=4)
+    assert found.cluster_names == ["low a, low b", "low a, high b", "high a, low b", "high a, high b"]
 
 
 def test_one_cluster_has_no_rule_and_no_borderline_row():

@@ -7,7 +7,7 @@ from julei._messages import Style, phrase, sentences
 from julei.report import _words
 from julei.report._indices import EXTERNAL, INTERNAL
 from julei.report._results import AnalysisSummary, CategoryProfile, NumberProfile, Profile, passed_on
-from julei.report._text import shorten
+from julei.report._text import listing, shorten
 from julei.tables.read._xlsx import Cell, Formatted, Worksheet
 
 _MAX_SIDE_BY_SIDE = 1000  # clusters
@@ -57,8 +57,8 @@ def _cluster_rows(summary: AnalysisSummary) -> Iterator[Row]:
             "share of all rows that it gets right": [rule and _share(rule.accuracy) for rule in rules],
         }
     if summary.members:
-        columns["typical rows"] = [", ".join(each.typical) for each in summary.members]
-        columns["borderline rows"] = [", ".join(each.borderline) for each in summary.members]
+        columns["typical rows"] = [listing(each.typical) for each in summary.members]
+        columns["borderline rows"] = [listing(each.borderline) for each in summary.members]
     if summary.stability:
         columns["stability"] = list(map(_score, summary.stability))
     if summary.statistics:
@@ -159,4 +159,5 @@ def _setting_rows(summary: AnalysisSummary, command: str, style: Style) -> Itera
             phrase("How well a cluster comes back on resampled rows. From 0 to 1."),
         ]
     yield []
+    yield list(map(phrase, ["column", "role", "reason"]))
     yield from ([name, phrase(use.role), use.reason.render(style)] for name, use in summary.columns.items())

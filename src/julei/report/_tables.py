@@ -76,8 +76,12 @@ def _column_rows(name: str, profile: Profile, groups: list[int]) -> Rows:
     if not profile.is_skewed or profile.medians is None:
         return [[name, *cells(means, format_number)]]
     medians = [*profile.medians, profile.noise_median, profile.overall_median]
+    are_whole = all(
+        median is None or (float(median).is_integer() and abs(median) < 1e12) for median in medians
+    )
+    write = (lambda median, _: f"{median:z,.0f}") if are_whole else format_skewed
     return [
-        [phrase("{column} (median)", column=name), *cells(medians, format_skewed)],
+        [phrase("{column} (median)", column=name), *cells(medians, write)],
         [phrase("{column} (mean)", column=name), *cells(means, format_skewed)],
     ]
 

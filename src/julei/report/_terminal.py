@@ -88,7 +88,7 @@ class _Layout:
         else:
             yield phrase("Columns")
         if len(summary.columns) > n_items:
-            yield from self._column_groups
+            yield from self._column_groups(n_items // 4)
             return
         names, uses = shorten_apart(list(summary.columns)), summary.columns.values()
         rows = [
@@ -98,20 +98,27 @@ class _Layout:
         yield from self._lines(rows, n_left=3)
 
     @cached_property
-    def _column_groups(self) -> list[str]:
-        """A line for each role, and for each thing that was done to some columns' values."""
+    def _by_group(self) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}
         for name, use in self.summary.columns.items():
-            shown, group = shorten(name), use.role if use.role in _GROUPS else "held out"
-            if group in ("excluded", "held out"):
-                shown = phrase("{name} ({reason})", name=shown, reason=use.reason.render(self.style))
-            for key in (group, *_codes_in(use.reason)):
-                groups.setdefault(key, []).append(shown)
+            for key in (use.role, *_codes_in(use.reason)):
+                groups.setdefault(key, []).append(name)
+        return groups
+
+    def _column_groups(self, n_reasons: int) -> Iterator[str]:
+        """Yield a line for each role and each thing that was done to values, and why columns were excluded."""
+        groups = self._by_group
         titles = {key: phrase(text, n=len(groups[key])) for key, text in _GROUPS.items() if key in groups}
         room = self.width - 2 * len(GAP) - max(map(cell_len, titles.values()))
-        return list(
-            self._lines([[title, fit_list(groups[key], room)] for key, title in titles.items()], n_left=2)
-        )
+        rows = [[title, fit_list(list(map(shorten, groups[key])), room)] for key, title in titles.items()]
+        by_reason: dict[str, list[str]] = {}
+        for name in groups.get("excluded", []):
+            reason = self.summary.columns[name].reason.render(self.style)
+            by_reason.setdefault(reason, []).append(shorten(name))
+        if 0 < len(by_reason) <= max(n_reasons, 1):
+            texts = [f"{fit_list(names, room // 2)} ({reason})" for reason, names in by_reason.items()]
+            rows[-1:] = [["" if index else titles["excluded"], text] for index, text in enumerate(texts)]
+        return self._lines(rows, n_left=2)
 
     def _ids(self, shown: list[int]) -> list[str]:
         return shorten_apart([self.summary.cluster_ids[cluster] for cluster in shown])
@@ -245,7 +252,9 @@ _GROUPS = {
     "marker": "  with a code for none ({n})",
     "category": "categories ({n})",
     "missing": "with missing cells ({n})",
-    "held out": "held out ({n})",
+    "described": "only described ({n})",
+    "names": "row names",
+    "truth": "known classes",
     "excluded": "excluded ({n})",
 }
 

@@ -55,10 +55,15 @@ def clip(line: str, width: int) -> str:
     return line if cell_len(line) <= width else f"{set_cell_size(line, width - 3).rstrip()}..."
 
 
+def listing(names: Sequence[str]) -> str:
+    """Join names with commas, or with semicolons if one has a comma of its own."""
+    return ("; " if any("," in name for name in names) else ", ").join(names)
+
+
 def fit_list(names: Sequence[str], width: int, total: int = 0) -> str:
     """Return as many names as fit in that width, at least one, and the number of the others out of a total."""
     for n_shown in range(min(len(names), width // 3), 0, -1):
-        text = printable(", ".join(names[:n_shown]))
+        text = printable(listing(names[:n_shown]))
         if n_more := (total or len(names)) - n_shown:
             text = phrase("{names} and {n} more", names=text, n=n_more)
         if cell_len(text) <= width or n_shown == 1:

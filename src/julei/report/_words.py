@@ -16,7 +16,7 @@ from julei.report._results import (
     Members,
     NumberProfile,
 )
-from julei.report._text import shorten
+from julei.report._text import listing, shorten
 
 if TYPE_CHECKING:
     from julei.plot._profiles import Profiles
@@ -51,10 +51,10 @@ _BY_AGREEMENT = [
 ]
 # Cohen's (1988) large, medium and small effects, as correlations.
 _BY_EFFECT = [
-    (0.5, "{name} differs greatly between the clusters (effect size {effect}, from 0 to 1)."),
-    (0.3, "{name} differs clearly between the clusters (effect size {effect}, from 0 to 1)."),
-    (0.1, "{name} differs somewhat between the clusters (effect size {effect}, from 0 to 1)."),
-    (0, "{name} hardly differs between the clusters (effect size {effect}, from 0 to 1)."),
+    (0.5, "{name} differs greatly between the clusters ({effect})."),
+    (0.3, "{name} differs clearly between the clusters ({effect})."),
+    (0.1, "{name} differs somewhat between the clusters ({effect})."),
+    (0, "{name} hardly differs between the clusters ({effect})."),
 ]
 _SIGNIFICANT = 0.05
 
@@ -219,7 +219,7 @@ def borderline_sentence(summary: AnalysisSummary, members: Members) -> str:
         phrase("{name} (near {cluster})", name=shorten(name), cluster=shorten(summary.cluster_ids[cluster]))
         for name, cluster in zip(members.borderline, members.next_clusters, strict=True)
     ]
-    return phrase("Borderline: {rows}", rows=", ".join(rows))
+    return phrase("Borderline: {rows}", rows=listing(rows))
 
 
 def difference_sentence(name: str, described: Described) -> str:
@@ -227,17 +227,23 @@ def difference_sentence(name: str, described: Described) -> str:
     name, effect, p = shorten(name, _MAX_QUOTE), described.effect_size, described.p_value
     if effect is None:
         return phrase("{name} has no two values, or no two clusters, to compare.", name=name)
-    correlation = effect**0.5 if described.measure == "eta_squared" else effect
-    size = phrase(_graded(_BY_EFFECT, correlation), name=name, effect=f"{effect:.2f}")
-    if p is None:
-        chance = "The rows are too few to tell that from chance."
-    elif p < 0.001:
-        chance = "That is unlikely to be chance (p<0.001)."
-    else:
-        chance = (
-            "That is unlikely to be chance (p={p})." if p < _SIGNIFICANT else "That may be chance (p={p})."
+    if described.measure == "eta_squared":
+        correlation, shown = (
+            effect**0.5,
+            phrase("they explain {share} of its variance", share=format_share(effect)),
         )
-    return f"{size} {phrase(chance, p=f'{p or 0:.3f}')}"
+    else:
+        correlation, shown = effect, phrase("effect size {effect}, from 0 to 1", effect=f"{effect:.2f}")
+    if p is not None and p >= _SIGNIFICANT:
+        text = "{name} differs between the clusters no more than it might by chance ({effect}; p={p})."
+        return phrase(text, name=name, effect=shown, p=f"{p:.3f}")
+    size = phrase(_graded(_BY_EFFECT, correlation), name=name, effect=shown)
+    if p is None:
+        return f"{size} {phrase('The rows are too few to tell that from chance.')}"
+    chance = (
+        "That is unlikely to be chance (p<0.001)." if p < 0.001 else "That is unlikely to be chance (p={p})."
+    )
+    return f"{size} {phrase(chance, p=f'{p:.3f}')}"
 
 
 def agreement_sentence(summary: AnalysisSummary) -> str:

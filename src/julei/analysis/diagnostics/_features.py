@@ -79,7 +79,7 @@ def _features_of(column: Column, sample: FeatureSample, counts: Array) -> Iterat
     k, n_rows = len(sample.clusters), counts.sum()
     others = 1 - counts[:k] / n_rows  # the share of rows outside each cluster
     if isinstance(column, NumberColumn):
-        ranks = _ranks(column.values[sample.rows], sample.weights) - 0.5
+        ranks = weighted_ranks(column.values[sample.rows], sample.weights) - 0.5
         means, squares = (
             np.bincount(sample.groups, sample.weights * ranks**p)[:k] / counts[:k] for p in (1, 2)
         )
@@ -96,7 +96,7 @@ def _features_of(column: Column, sample: FeatureSample, counts: Array) -> Iterat
         yield Feature(column, level, shares[:, level], contrasts[:, level], np.zeros(k))
 
 
-def _ranks(values: Floats, weights: Floats) -> Floats:
+def weighted_ranks(values: Floats, weights: Floats) -> Floats:
     """Return weighted mid-ranks from 0 to 1. A missing value has the middle one."""
     ranks, is_known = np.full(len(values), 0.5), ~np.isnan(values)
     indices = np.unique(values[is_known], return_inverse=True)[1]

@@ -2,30 +2,41 @@
 
 from collections import Counter
 
+import numpy as np
+
+from julei._backends.arrays import Floats
 from julei._messages import Message
-from julei.analysis.diagnostics._features import Feature, FeatureSample
+from julei.analysis.diagnostics._features import Feature, FeatureSample, weighted_ranks
 from julei.report._text import shorten_apart
 from julei.tables import TextColumn
 
 _MIN_CONTRAST = 0.5
 _MIN_NARROWNESS = 0.4
 _MIN_RELATIVE = 0.5  # the strength of a further trait, as a share of the first one's
+_FAMILIAR = 1.1  # favours a column that an earlier name has, so that names can be compared
+_MAX_CORRELATION = 0.9  # of a further trait with an earlier one, past which it says nothing new
+_MAX_CANDIDATES = 20
 _EXTREME = 0.12  # the mean rank of a cluster that is very low, from either end
 _JOINED = ["{first}", "{first}, {second}", "{first}, {second}, {third}"]
 
 
 def suggest_names(sample: FeatureSample, n_clusters: int) -> list[Message]:
-    """Return names that all differ. Clusters that would share one get "very", a third trait, and then their number."""
+    """Return names that all differ, with their traits in the columns' order.
+
+    Clusters that would share one get "very", a third trait, and then their number.
+    """
     columns = list(dict.fromkeys(feature.column.name for feature in sample.features))
     short = dict(zip(columns, shorten_apart(columns), strict=True))
     names = list(map(unnamed, range(n_clusters)))
     pending = dict(enumerate(sample.clusters.tolist())) if sample.features else {}
-    traits = {index: _traits(sample.features, index) for index in pending}
+    traits, familiar = dict[int, list[int]](), set[str]()
+    for index in pending:
+        traits[index] = _traits(sample, index, familiar)
+        familiar.update(sample.features[position].column.name for position in traits[index][:2])
     for n_traits, is_graded in [(2, False), (2, True), (3, True)]:
         for index, cluster in pending.items():
-            words = [
-                _trait(each, index, short[each.column.name], is_graded) for each in traits[index][:n_traits]
-            ]
+            features = [sample.features[position] for position in sorted(traits[index][:n_traits])]
+            words = [_trait(each, index, short[each.column.name], is_graded) for each in features]
             names[cluster] = _joined(words)
         counts = Counter(repr(names[cluster]) for cluster in sample.clusters)
         pending = {index: cluster for index, cluster in pending.items() if counts[repr(names[cluster])] > 1}
@@ -38,15 +49,25 @@ def unnamed(cluster: int) -> Message:
     return Message("name", "cluster {number:d}", number=cluster)
 
 
-def _traits(features: list[Feature], index: int) -> list[Feature]:
-    """Return up to three features that mark a cluster, of different columns and the strongest first."""
-    strengths = [_strength(feature, index) for feature in features]
-    found: dict[str, Feature] = {}
-    for position in sorted(range(len(features)), key=lambda position: -strengths[position]):
-        if len(found) == len(_JOINED) or strengths[position] <= _MIN_RELATIVE * max(strengths):
+def _traits(sample: FeatureSample, index: int, familiar: set[str]) -> list[int]:
+    """Return the positions of up to three features that mark a cluster in different ways, the strongest first."""
+    features, found = sample.features, dict[int, Floats]()
+    strengths = [
+        _strength(each, index) * (_FAMILIAR if each.column.name in familiar else 1) for each in features
+    ]
+    ranked = sorted(range(len(features)), key=lambda position: -strengths[position])
+    for position in ranked[:_MAX_CANDIDATES]:
+        if len(found) == len(_JOINED) or strengths[position] <= _MIN_RELATIVE * strengths[ranked[0]]:
             break
-        found.setdefault(features[position].column.name, features[position])
-    return list(found.values())
+        feature = features[position]
+        ranks = (weighted_ranks(feature.values(sample.rows), sample.weights) - 0.5) * np.sqrt(sample.weights)
+        ranks /= np.linalg.norm(ranks) or 1
+        if all(
+            features[other].column is not feature.column and abs(ranks @ others) < _MAX_CORRELATION
+            for other, others in found.items()
+        ):
+            found[position] = ranks
+    return list(found)
 
 
 def _strength(feature: Feature, index: int) -> float:

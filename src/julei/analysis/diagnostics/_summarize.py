@@ -49,7 +49,9 @@ def summarize(
         n_left_out=len(table) - len(labels),
         columns={plan.column.name: ColumnUse(plan.role, _reason(plan, options)) for plan in plans},
         profile=profile_columns((plan for plan in plans if plan.is_used), labels),
-        described=describe_columns([plan for plan in plans if plan.role == "described"], labels),
+        described=describe_columns(
+            [plan for plan in plans if plan.role == "described"], labels, options.seed
+        ),
         truth_profile=truth_profile,
         rules=find_rules(sample, labels),
         members=members,

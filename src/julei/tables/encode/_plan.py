@@ -95,7 +95,7 @@ def plan_columns(
         if whole is naming:
             return ColumnPlan(column, "names", Message("row_names", "names the rows"))
         if whole in described:
-            return _plan_described(column, whole, rows)
+            return _plan_described(column, whole, rows, is_categorical=whole in unordered)
         if whole is class_column:
             return _exclude(column, "classes", "held out, as the classes that categories are compared by")
         if whole in ignored:
@@ -191,19 +191,22 @@ def has_classes(column: Column) -> bool:
     return 0 < column.n_distinct <= max(np.count_nonzero(~column.missing) / 2, MAX_RATING_LEVELS)
 
 
-def _plan_described(column: Column, whole: Column, rows: NDArray[np.intp] | None) -> ColumnPlan:
+def _plan_described(
+    column: Column, whole: Column, rows: NDArray[np.intp] | None, is_categorical: bool
+) -> ColumnPlan:
     """Return the plan for a column that is only profiled. Its coding is "number" if means describe it."""
     if not column.n_distinct:
         return _exclude(column, "empty", "empty")
     reason = Message("described", "not clustered, only described")
-    if isinstance(column, NumberColumn):
+    if isinstance(column, NumberColumn) and not is_categorical:
         _refuse_infinity(column, rows)
         refuse_undecided(whole)
+        are_codes = is_rating(column) and (column.n_distinct == 2 or is_code_name(column.name))
         is_flag = column.distinct.tolist() == [0, 1]
-        return ColumnPlan(column, "described", reason, None if is_flag else "number")
+        return ColumnPlan(column, "described", reason, None if are_codes or is_flag else "number")
     if column.n_distinct > MAX_DESCRIBED_LEVELS or not has_classes(column):
         text = (
-            "{--describe} takes numbers and categories, and {name!r} is text with {n} distinct values; group them, or "
+            "{--describe} takes numbers and categories, and {name!r} has {n} different values; group them, or "
             "name the rows by it with {--row-names}."
         )
         raise InputError(text, name=column.name, n=column.n_distinct)

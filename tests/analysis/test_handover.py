@@ -265,7 +265,7 @@ def test_a_pickle_holds_no_unused_column():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"describe": ["who"]}, "text with 120 distinct values"),
+        ({"describe": ["who"]}, "has 120 different values"),
         ({"describe": ["plan"], "truth": "plan"}, "both name 'plan'"),
         ({"describe": ["age"], "columns": ["age"]}, "held out by describe="),
         ({"row_names": "whom"}, "did you mean 'who'"),

@@ -76,7 +76,15 @@ def test_any_summary_fits_in_sixty_lines_with_its_warnings(width, n_clusters, n_
     k, names = n_clusters, [f"{word}{index}" for index in range(n_columns)]
     numbers = NumberProfile([1e7] * k, 1e7, 1e3)
     classes = CategoryProfile(
-        [word] * k, [1] * k, word, 1, levels=names, counts=[[1] * n_columns] * k, noise_counts=[0] * n_columns
+        [word] * k,
+        [1] * k,
+        word,
+        1,
+        word,
+        1,
+        levels=names,
+        counts=[[1] * n_columns] * k,
+        noise_counts=[0] * n_columns,
     )
     plain = summary(dict.fromkeys(names, numbers), k)
     full = replace(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, takewhile
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
@@ -62,7 +63,9 @@ def listing(names: Sequence[str]) -> str:
 
 def fit_list(names: Sequence[str], width: int, total: int = 0) -> str:
     """Return as many names as fit in that width, at least one, and the number of the others out of a total."""
-    for n_shown in range(min(len(names), width // 3), 0, -1):
+    ends = accumulate(cell_len(name) + 2 for name in names)
+    n_fitting = len(list(takewhile(lambda end: end <= width + 2, ends)))
+    for n_shown in range(min(len(names), max(n_fitting, 1)), 0, -1):
         text = printable(listing(names[:n_shown]))
         if n_more := (total or len(names)) - n_shown:
             text = phrase("{names} and {n} more", names=text, n=n_more)

@@ -40,7 +40,9 @@ class Tab:
         for domain in ("Page", "Network", "Log", "Runtime"):
             self._call(f"{domain}.enable")
 
-    def visit(self, path, width=1000):
+    def visit(self, path, width=1000, *, scripts=True, media="screen"):
+        self._call("Emulation.setScriptExecutionDisabled", value=not scripts)
+        self._call("Emulation.setEmulatedMedia", media=media)
         self._call(
             "Emulation.setDeviceMetricsOverride", width=width, height=800, deviceScaleFactor=1, mobile=False
         )
@@ -48,12 +50,38 @@ class Tab:
         self._call("Page.navigate", url=path.as_uri())
         while not self._seen("Page.loadEventFired"):
             self._receive()
-        self.evaluate("document.fonts.ready.then(() => new Promise(requestAnimationFrame))")
+        if scripts:
+            self.evaluate("document.fonts.ready.then(() => new Promise(requestAnimationFrame))")
 
     def evaluate(self, script):
         answer = self._call("Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True)
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
+
+    def point(self, x, y):
+        self._call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
+
+    def center(self, selector):
+        """Scroll to the first visible match, and return where it is in the window."""
+        return self.evaluate(f"""(() => {{
+            const found = [...document.querySelectorAll({json.dumps(selector)})].find(each => each.checkVisibility());
+            found.scrollIntoView({{block: "center", inline: "center"}});
+            const box = found.getBoundingClientRect();
+            return [box.left + box.width / 2, box.top + box.height / 2];
+        }})()""")
+
+    def click(self, selector):
+        x, y = self.center(selector)
+        for kind in ("mousePressed", "mouseReleased"):
+            self._call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+
+    def type(self, text):
+        self._call("Input.insertText", text=text)
+
+    def each(self, selector, what="textContent"):
+        """Return a property of every visible match."""
+        found = f"[...document.querySelectorAll({json.dumps(selector)})]"
+        return self.evaluate(f"{found}.filter(each => each.checkVisibility()).map(each => each.{what})")
 
     @property
     def requests(self):

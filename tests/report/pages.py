@@ -17,6 +17,7 @@ HEADERS = [
     "{{ 7 * 7 }}",
 ]
 CELLS = ["<b>&amp;</b>", "'; DROP t; --", r"$\nope$"]
+ROWS = ["</script><img src=x>", "' onclick='f()", '"&quot;\\', r"$\bad{$", "北京"]
 
 
 def blobs(n_rows=90, n_columns=3, k=3):
@@ -30,6 +31,10 @@ def blobs(n_rows=90, n_columns=3, k=3):
 def awkward_columns():
     X, labels = blobs(n_columns=4)
     return dict(zip(HEADERS, [*X.T, np.take(CELLS, labels)], strict=True)) | {"<i>": np.take(CELLS, labels)}
+
+
+def row_names(n_rows):
+    return [*ROWS, *(f"row-{row}" for row in range(len(ROWS), n_rows))]
 
 
 def write_report(folder, columns, verb, *options, name="table.csv"):
@@ -47,7 +52,7 @@ class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.tags, self.attributes, self.texts = set(), [], []
-        self.figures, self.styles = defaultdict(list), []
+        self.figures, self.styles, self.scripts = defaultdict(list), [], []
         self._figure = self._into = None
         self.feed(html)
         self.text = " ".join(" ".join(self.texts).split())
@@ -57,7 +62,8 @@ class Page(HTMLParser):
         self.attributes += attributes
         if tag == "figure":
             self._figure = dict(attributes)["class"]
-        self._into = self.styles if tag == "style" else self.figures[self._figure] if tag == "text" else None
+        code = {"style": self.styles, "script": self.scripts}
+        self._into = self.figures[self._figure] if tag == "text" else code.get(tag)
 
     def handle_endtag(self, tag):
         self._into = None

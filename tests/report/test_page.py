@@ -12,7 +12,7 @@ from sklearn.datasets import make_circles
 from julei import analyze
 from julei.report import Candidate, Search, render_page
 from tests.interpreter import run_python
-from tests.report.pages import CELLS, HEADERS, Page, awkward_columns, blobs, write_report
+from tests.report.pages import CELLS, HEADERS, Page, awkward_columns, blobs, row_names, write_report
 
 
 @pytest.fixture(scope="module")
@@ -30,18 +30,19 @@ def evaluated(folder, X, labels, *options):
 def test_the_verdict_comes_first_and_the_command_last(penguins):
     page = Page(penguins.to_html())
     parts = [
-        "344 rows in 3 clusters The clusters are moderately distinct",
+        "344 rows in 3 clusters The clusters are separate groups",
         "They match “species” in large part.",
-        "Found by k-means, on 7 of the table's 8 columns",
-        "Cluster 1 124 rows · 36% flipper_length_mm is high mean 217.2, against 200.9 overall",
-        "island is always “Biscoe” 100% of rows, against 49% overall species: 100% “Gentoo”",
-        "Cluster statistics",
+        "124 rows · 36% flipper_length_mm is high mean 217.2, against 200.9 overall",
+        "island is “Biscoe” in 100% of the rows against 49% overall species is “Gentoo” in 100% of the rows Rule",
+        "Columns that were not clustered species Paired one to one",
+        "Gentoo 0 124 (100%) 0 124 (36%)",
         "Adjusted Rand index 0.7",
+        "Found by k-means, on 7 of the table's 8 columns",
         "species truth held out",
         "julei cluster ",
     ]
     assert re.search(".*".join(map(re.escape, parts)), page.text), page.text
-    assert list(page.figures) == ["map", "profiles", "silhouettes"]
+    assert list(page.figures) == ["map", "silhouettes"]
 
 
 def test_the_search_and_the_stability_are_shown(penguins):
@@ -54,14 +55,15 @@ def test_the_search_and_the_stability_are_shown(penguins):
     assert "Of the 3, 1 does not come back reliably" in page.text
     assert "The search tried 3 candidates, on a sample of 100 rows." in page.text
     assert "chosen gmm 3 0.900 0.900 runner-up kmeans 2 0.800 0.800 A rule." in page.text
-    assert {"gmm", "kmeans"} <= set(page.figures["search"])
+    assert {"a Gaussian mixture", "k-means"} <= set(page.figures["search"])
 
 
 def test_the_verdict_does_not_praise_slices_of_one_cloud():
     found = analyze(np.random.default_rng(0).random((400, 1)), k=2, method="kmeans")
     assert found.to_dict()["internal"]["silhouette"] > 0.6
     text = Page(found.to_html()).text
-    assert "400 rows in 2 clusters, with no clear gaps The clusters may be only slices" in text
+    assert "400 rows in 2 segments of one cloud The rows form one cloud" in text
+    assert "Before you rely on this" not in text
     assert "distinct" not in text
 
 
@@ -70,7 +72,7 @@ def test_the_verdict_does_not_blame_separate_rings_for_their_silhouette():
     assert found.to_dict()["internal"]["silhouette"] < 0.25
     text = Page(found.to_html()).text
     assert "600 rows in 2 clusters The clusters are separate groups" in text
-    assert "Separation is the share of the borders" in text
+    assert "Separation is how much of the ground" in text
 
 
 def test_a_users_text_stays_text(tmp_path, penguins):
@@ -82,7 +84,7 @@ def test_a_users_text_stays_text(tmp_path, penguins):
     assert page.tags <= plain.tags
     assert {name for name, _ in page.attributes} <= {name for name, _ in plain.attributes}
     assert all(text in page.text for text in [*HEADERS, *CELLS, "“<a>”", "“<i>”", "<img src=y>.csv"])
-    assert {*HEADERS[:4], f"{HEADERS[4]}: {CELLS[0]}"} <= set(page.figures["profiles"])
+    assert page.scripts == plain.scripts
     assert all(set(names) <= set(texts) for texts in page.figures.values())
 
 
@@ -91,9 +93,9 @@ def test_long_names_that_start_alike_stay_apart(tmp_path):
     questions = [f"How satisfied are you with our {what}?" for what in ("prices", "delivery", "support")]
     names = np.char.add("Customers of the northern region, tier ", ["A", "B", "C"])
     page = evaluated(tmp_path, dict(zip(questions, X.T, strict=True)), names[labels])
-    assert "How satis… with our support?" in page.figures["profiles"]
+    assert all(question in page.text for question in questions)
     assert all({f"Custo…on, tier {tier}" for tier in "ABC"} <= set(texts) for texts in page.figures.values())
-    assert all(name in page.text.partition("Cluster statistics")[2] for name in names)
+    assert all(name in page.text.partition("Widths")[2] for name in names)
 
 
 def test_hdbscans_tree_is_of_its_branches_and_not_of_its_outliers():
@@ -105,9 +107,9 @@ def test_hdbscans_tree_is_of_its_branches_and_not_of_its_outliers():
     assert len([text for text in texts if re.fullmatch(r"\(3\d\)", text)]) == 3
 
 
-def test_the_page_has_no_script_and_refers_only_to_itself(penguins):
+def test_the_page_refers_only_to_itself(penguins):
     page = Page(html := penguins.to_html())
-    assert page.tags.isdisjoint(["script", "img", "image", "iframe", "a"])
+    assert page.tags.isdisjoint(["img", "image", "iframe", "a"])
     links = [value for name, value in page.attributes if name.endswith(("href", "src"))]
     assert all(link.startswith(("#", "data:")) for link in links + re.findall(r"url\((.)", html))
 
@@ -119,7 +121,7 @@ def test_a_fragment_styles_only_itself(penguins):
     rules = [rule.strip() for rule in re.findall(r"([^{}]+)\{", sheet)]
     selectors = [each.strip() for rule in rules if not rule.startswith("@") for each in rule.split(",")]
     assert len(selectors) > 20
-    assert [each for each in selectors if each.split()[0] != ".julei"] == []
+    assert [each for each in selectors if not re.match(r"\.julei\b", each)] == []
 
 
 def test_the_page_neither_follows_nor_changes_matplotlibs_settings(penguins):
@@ -132,7 +134,7 @@ def test_the_page_neither_follows_nor_changes_matplotlibs_settings(penguins):
 
 def test_chinese_headers_are_text_in_the_figures(shared_data):
     page = Page(analyze(shared_data / "tables/watermelon_3.0_gbk.csv", k=2, method="kmeans").to_html())
-    assert {"密度", "含糖率"} <= set(page.figures["profiles"])
+    assert {"密度", "含糖率"} <= set(page.figures["heat_map"])
     assert "含糖率 number" in page.text
 
 
@@ -148,8 +150,8 @@ def test_a_skewed_column_is_described_by_its_median(tmp_path):
     page = evaluated(tmp_path, {"spend": np.append(spend, 1e8)}, [*[0, 1] * 51, 2])
     assert "spend is low median 10.0, against 500 overall" in page.text
     assert "spend is high median 1,000, against 500 overall" in page.text
-    assert "spend (median) 10.0 1,000 100,000,000 500 spend (mean) 10.9 1,085" in page.text
-    assert {"spend (median)", "10.0", "1,000", "500"} <= set(page.figures["profiles"])
+    assert "spend (median) 10.0 1,000 100,000,000 500" in page.text
+    assert "spend mean 10.9 1,085" in page.text
 
 
 def test_zeros_and_markers_are_described_as_they_were_clustered(tmp_path):
@@ -157,21 +159,21 @@ def test_zeros_and_markers_are_described_as_they_were_clustered(tmp_path):
     page = evaluated(
         tmp_path, {"spend": labels * amounts[0], "days": np.where(labels, 9 + amounts[1] % 9, -1)}, labels
     )
-    assert "spend is always “0” 100% of rows, against 50% overall" in page.text
-    assert "days is always “-1” 100% of rows, against 50% overall" in page.text
-    assert "days is always “not -1”" in page.text
+    assert "spend is 0 in 100% of the rows against 50% overall" in page.text
+    assert "days is -1 in 100% of the rows against 50% overall" in page.text
+    assert "days is not -1 in 100% of the rows" in page.text
 
 
 def test_counts_that_are_mostly_zero_have_a_share_where_the_median_tells_nothing(tmp_path):
     claims = [*[0] * 299, 1, *[0, 0, 0, 0, 6, 12] * 4, *[100, 400] * 6]
     page = evaluated(tmp_path, {"claims": claims}, np.repeat([0, 1, 2], [300, 24, 12]))
-    assert "claims is mostly “0” >99% of rows, against 94% overall" in page.text
-    assert "claims is often “not 0” 33% of rows, against 6% overall" in page.text
+    assert "claims is 0 in >99% of the rows against 94% overall" in page.text
+    assert "claims is not 0 in 33% of the rows against 6% overall" in page.text
     assert "claims is very high median 250.0, against 0 overall" in page.text
 
 
 X, LABELS = blobs()
-ALL = ["map", "profiles", "silhouettes"]
+ALL = ["map", "silhouettes"]
 
 
 @pytest.mark.parametrize(
@@ -179,7 +181,7 @@ ALL = ["map", "profiles", "silhouettes"]
     [
         (X, 0 * LABELS, [], ["map"], "90 rows in 1 cluster The rows form a single group."),
         (X, 0 * LABELS - 1, [], ["map"], "No cluster in 90 rows"),
-        (X, np.minimum(LABELS - 1, 0), [], ["map", "profiles"], "30 (33%) are in no cluster"),
+        (X, np.minimum(LABELS - 1, 0), [], ["map"], "30 (33%) are in no cluster"),
         (X[:, :1], LABELS, [], ALL, "There is only one column"),
         (
             np.where(X[:, :2] > 13, np.nan, X[:, :2]),
@@ -193,7 +195,7 @@ ALL = ["map", "profiles", "silhouettes"]
             LABELS,
             [],
             ALL,
-            "c is always missing",
+            "c is missing in 100% of the rows",
         ),
         (
             {"c": np.take(["u", "v", "w"], LABELS), "x": X[:, 0]},
@@ -202,7 +204,7 @@ ALL = ["map", "profiles", "silhouettes"]
             ALL,
             "scaling",
         ),
-        ({"lat": X[:, 0], "lon": X[:, 1]}, LABELS, ["--metric", "haversine"], ALL[::2], "lat is around 1"),
+        ({"lat": X[:, 0], "lon": X[:, 1]}, LABELS, ["--metric", "haversine"], ALL, "lat is around 1"),
     ],
     ids=["one cluster", "only noise", "one and noise", "one column", "gaps", "categories", "gower", "places"],
 )
@@ -218,7 +220,7 @@ def test_the_page_is_small_for_many_rows_columns_and_clusters(tmp_path):
     page = evaluated(tmp_path, rows, np.arange(4000) % 500)
     assert "names the 20 largest clusters" in page.text
     assert "These are 60 of 70 columns" in page.text
-    assert (tmp_path / "report.html").stat().st_size < 500_000
+    assert (tmp_path / "report.html").stat().st_size < 600_000
 
 
 @pytest.mark.subprocess
@@ -238,4 +240,37 @@ def test_nothing_heavy_is_imported_before_it_is_needed():
 def test_the_verdict_does_not_praise_a_cut_across_real_groups():
     found = analyze(make_circles(600, noise=0.03, factor=0.4, random_state=0)[0], k=2, method="kmeans")
     text = Page(found.to_html()).text
-    assert "600 rows in 2 clusters The clusters cut across the groups" in text
+    assert "600 rows in 2 clusters The rows form groups that overlap" in text
+    assert f"Before you rely on this {found.warnings[0]}" in text
+
+
+def test_named_rows_are_in_the_cards_the_map_and_the_heat_map():
+    X, labels = blobs(30)
+    names = row_names(30)
+    table = {
+        "name": names,
+        "a": X[:, 0],
+        "b": X[:, 1],
+        "c": X[:, 2],
+        "won": np.take(["yes", "no", "no"], labels),
+    }
+    found = analyze(table, k=3, method="kmeans", row_names="name", describe=["won"])
+    page = Page(found.rename(dict(enumerate(CELLS))).to_html())
+    cards, _, rest = page.text.partition("Map of the rows")
+    assert all(f"Members {' · '.join(members)}" in cards for members in found.members)
+    assert all(f"Rule {rule} It finds all of these rows, and no others." in cards for rule in found.rules)
+    assert set(names) <= set(page.figures["heat_map"])
+    assert len(set(names) & set(page.figures["map"])) > 8
+    assert all(name in cards and name in page.figures["map"] for name in CELLS)
+    assert "won differs greatly between the clusters" in rest
+    assert re.search(r"yes (0 )*10 \(100%\) (0 )*10 \(33%\)", rest)
+    assert "img" not in page.tags
+    assert "onclick" not in dict(page.attributes)
+
+
+def test_the_full_profiles_are_a_spreadsheets(tmp_path):
+    page = evaluated(tmp_path, {"x": [1.5, 2.5, 8, 21, 22, 45]}, [0, 0, 0, 1, 1, 1])
+    assert (
+        "x mean 4.0 29.3 16.7 median 2.5 22.0 14.5 standard deviation 3.5 13.6 16.5 "
+        "share of the total 12% 88% 100% rows with a value 3 3 6"
+    ) in page.text

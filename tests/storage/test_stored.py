@@ -59,7 +59,7 @@ def test_a_stored_model_is_and_does_what_it_did_when_it_was_saved(path, tmp_path
     save(model, tmp_path / "again")
     assert_whole(load(tmp_path / "again"), path)
     if isinstance(model, Analysis):
-        assert model.to_html().count("<svg") >= 2 + (model._figures.map is not None)
+        assert model.to_html().count("<svg") >= len({*model.figure_names} - {"profiles"}) > 0
 
 
 def test_a_report_of_format_1_has_plain_means_for_its_geometric_ones():

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,9 @@ from julei.report._sheets import summary_sheets
 from julei.tables._errors import unwritable
 from julei.tables.read._files import REPORT, TABLE, check_writable, draft_of, is_workbook
 from julei.tables.read._xlsx import write_workbook
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,6 +58,8 @@ class Analysis:
         With `row_names`, up to 200 of each cluster's rows, from the most typical.
     details : dict
         With ``details=True``, each row's "distance_to_center", "silhouette" and "next_cluster". `save` omits it.
+    figure_names : list of str
+        The figures that `figure` can draw.
     warnings : list of str
         What to know before trusting the clusters.
 
@@ -173,12 +178,33 @@ class Analysis:
         with self._origin.open() as source:
             warn(source.write(path, columns | self.details, sheets))
 
+    @property
+    def figure_names(self) -> list[str]:
+        """The names of the figures that this analysis has, for `figure`."""
+        from julei.report._charts import all_charts
+
+        return list(all_charts(self._summary, self._figures))
+
+    def figure(self, name: str) -> "Figure":
+        """Return a new Matplotlib figure, such as "map", "profiles", "heat_map" or "elbow", to change or to save."""
+        from julei.report._charts import all_charts
+
+        charts = all_charts(self._summary, self._figures)
+        if name not in charts:
+            raise ValueError(
+                f"name must be one of {', '.join(map(repr, charts))} for this analysis; got {name!r}."
+            )
+        return charts[name].figure()
+
+    @property
+    def _page_parts(self) -> dict[str, Any]:
+        others = [(level._summary, level._figures) for level in self._others]
+        return {"title": self._title, "command": self._command, "others": others}
+
     def _write_html(self, path: str | os.PathLike[str] | None, style: Style) -> str:
         if path is not None:
             check_writable(Path(path), REPORT)
-        page = render_page(
-            self._summary, self._figures, title=self._title, command=self._command, style=style
-        )
+        page = render_page(self._summary, self._figures, style=style, **self._page_parts)
         if path is not None:
             write_page(page, Path(path))
         return page
@@ -188,4 +214,4 @@ class Analysis:
         return format_summary(self._summary, 120, "python") + "\n" * bool(messages) + messages
 
     def _repr_html_(self) -> str:
-        return render_fragment(self._summary, self._figures, title=self._title, command=self._command)
+        return render_fragment(self._summary, self._figures, **self._page_parts)

@@ -19,7 +19,7 @@ from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._origin import Origin
 from julei.analysis.fitting._stages import is_long, stage
 from julei.analysis.steps._tracer import check_steps
-from julei.report import AnalysisSummary
+from julei.report import AnalysisSummary, Figures
 from julei.report._sheets import summary_sheets
 
 
@@ -183,18 +183,28 @@ def _command(file: Input, options: Options, scheduler: str | None = None) -> str
 
 
 def _analysis(
-    found: Clustering, options: Options, title: str, command: str, origin: Origin | None = None
+    found: Clustering,
+    options: Options,
+    title: str,
+    command: str,
+    origin: Origin | None = None,
+    earlier: Figures | None = None,
 ) -> Analysis:
     """Given the table's origin, the analysis can also write its rows."""
     details, messages = found.details(options) if origin and options.details else ({}, [])
+    figures, others = found.figures(earlier), list[Analysis]()
+    for each in found.others:
+        others.append(
+            _analysis(each, options, title, command, origin, others[-1]._figures if others else figures)
+        )
     return Analysis(
         found.labels,
         _warned(found.summary, messages),
-        found.figures(),
+        figures,
         found.assigner,
         title,
         command,
-        tuple(_analysis(each, options, title, command, origin) for each in found.others),
+        tuple(others),
         _keeps_rows=options.keep_rows or options.method != "auto",
         _keeps_names=options.keep_rows,
         _origin=origin,

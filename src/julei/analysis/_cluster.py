@@ -67,11 +67,12 @@ class Clustering:
         )
         return Assignment(columns, [Message("sampled_details", text)] * is_sampled(labels, options))
 
-    def figures(self) -> Figures:
+    def figures(self, earlier: Figures | None = None) -> Figures:
+        """Measure the figures. Those of another level lend their map."""
         from julei.analysis.diagnostics._figures import gather_figures
 
-        tree = getattr(self.assigner.model, "linkage_matrix_", None)
-        return gather_figures(self.points, self.labels[self.points.rows], self.summary, linkage_matrix=tree)
+        given = {"model": self.assigner.model, "earlier_map": earlier and earlier.map}
+        return gather_figures(self.points, self.labels[self.points.rows], self.summary, **given)
 
 
 def cluster_table(table: Table, options: Options) -> Clustering:

@@ -15,8 +15,11 @@ _CJK_FONTS = (
 )
 
 
-def draw_on(ax: "Axes | None", draw: Callable[["Axes", T], "Axes"], found: T) -> "Axes":
-    """Draw what was measured. Callers measure first, so that an error leaves no empty figure behind."""
+def draw_on(ax: "Axes | None", draw: Callable[["Axes", T], "Axes"], found: T, width: float = 0) -> "Axes":
+    """Draw what was measured. Callers measure first, so that an error leaves no empty figure behind.
+
+    A new figure is at least `width` inches wide.
+    """
     from matplotlib.axes import Axes
     from matplotlib.font_manager import get_font_names
     from matplotlib.text import Text
@@ -24,7 +27,8 @@ def draw_on(ax: "Axes | None", draw: Callable[["Axes", T], "Axes"], found: T) ->
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(layout="constrained")[1]
+        figure, ax = pyplot.subplots(layout="constrained")
+        figure.set_figwidth(max(figure.get_figwidth(), width))
     elif not isinstance(ax, Axes):
         raise ValueError(f"ax must be one Matplotlib Axes, or None; got {type(ax).__name__}.")
     draw(ax, found)

@@ -1,18 +1,31 @@
 """The top of a dendrogram. Nothing recurses, since a tree may be as deep as it has rows."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from julei._backends.arrays import Array, Floats
 from julei.plot._groups import PlotGroups
-from julei.plot._style import DASHED, NAME_WIDTH, clip_apart, color, finish, tag
+from julei.plot._style import (
+    DASHED,
+    LITERAL,
+    NAME_WIDTH,
+    ROW_NAME_WIDTH,
+    clip_apart,
+    color,
+    finish,
+    mark,
+    tag,
+)
 from julei.tables import NOISE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+LEAVES, MAX_NAMED_LEAVES = 30, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +38,11 @@ class Dendrogram:
     sizes: Array  # of each leaf
     rows: Array  # one row of each leaf
     names: list[str]
+    row_names: list[str] | None = None  # of those rows; empty for a leaf of several
 
 
-def measure_tree(
-    Z: Floats, groups: PlotGroups | None, n_leaves: int, row_numbers: Array | None = None
-) -> Dendrogram:
-    """Return the last merges of Z. Leaves that are single rows are labelled with their `row_numbers`."""
+def measure_tree(Z: Floats, groups: PlotGroups | None, n_leaves: int) -> Dendrogram:
+    """Return the last merges of Z."""
     from julei.hierarchy._cut import cut_into  # a report of k-means needn't wait for it
 
     n_rows = len(Z) + 1
@@ -54,8 +66,7 @@ def measure_tree(
         for node, (left, right) in enumerate(children, n_leaves):
             labels[node] = labels[left] if labels[left] == labels[right] else NOISE
     sizes = np.bincount(leaf_of)[leaf_of[rows]]
-    numbers = rows if row_numbers is None else row_numbers[rows]
-    return Dendrogram(children, Z[first:, 2].copy(), labels, sizes, numbers, groups.names if groups else [])
+    return Dendrogram(children, Z[first:, 2].copy(), labels, sizes, rows, groups.names if groups else [])
 
 
 def measure_branches(Z: Floats, groups: PlotGroups, n_leaves: int, min_size: int) -> Dendrogram | None:
@@ -82,13 +93,31 @@ def measure_branches(Z: Floats, groups: PlotGroups, n_leaves: int, min_size: int
     return replace(found, sizes=row_sizes[found.rows], rows=rows[found.rows])
 
 
+def with_row_names(found: Dendrogram, name_of: Callable[[int], str]) -> Dendrogram:
+    """Name the leaves that are single rows."""
+    leaves = zip(found.sizes, found.rows, strict=True)
+    return replace(found, row_names=[name_of(row) if size == 1 else "" for size, row in leaves])
+
+
 def _some_row(Z: Floats, node: int) -> int:
     while node > len(Z):
         node = int(min(Z[node - len(Z) - 1, 0], Z[node - len(Z) - 1, 1]))
     return node
 
 
-def draw_tree(ax: "Axes", found: Dendrogram) -> "Axes":
+def leaf_names(found: Dendrogram) -> list[str]:
+    """Return each leaf's row, by name or number, or in brackets its number of rows."""
+    rows = clip_apart(found.row_names or [*map(str, found.rows)], ROW_NAME_WIDTH)
+    return [f"({n:,})" if n > 1 else row for n, row in zip(found.sizes, rows, strict=True)]
+
+
+class Branches(NamedTuple):
+    lines: dict[int, Floats]  # for each label, a row of x and a row of heights, with NaN between the strokes
+    nodes: Floats  # a row of x and a row of heights
+    top: float  # the greatest finite height
+
+
+def branch_lines(found: Dendrogram) -> Branches:
     n_leaves, labels = len(found.sizes), found.labels
     top = found.heights[np.isfinite(found.heights)].max(initial=0) or 1.0
     x = np.arange(len(labels), dtype=float)
@@ -100,8 +129,14 @@ def draw_tree(ax: "Axes", found: Dendrogram) -> "Axes":
         lines[labels[node]] += [(x[pair[0]], y[node]), (x[pair[1]], y[node]), (np.nan, np.nan)]
     for node, label in enumerate(labels):
         lines[label] += [(x[node], y[node]), (x[node], ends[node]), (np.nan, np.nan)]
-    for label, corners in sorted(lines.items()):
-        ax.plot(*np.transpose(corners), color=color(label), linewidth=1.5)
+    return Branches({label: np.transpose(lines[label]) for label in sorted(lines)}, np.array([x, y]), top)
+
+
+def draw_tree(ax: "Axes", found: Dendrogram) -> "Axes":
+    n_leaves, labels = len(found.sizes), found.labels
+    lines, (x, y), top = branch_lines(found)
+    for label, corners in lines.items():
+        ax.plot(*corners, color=color(label), linewidth=1.5, gid=mark(label))
 
     is_whole = labels != NOISE
     if (is_above := ~is_whole[n_leaves:]).any() and is_whole[:n_leaves].all():
@@ -111,8 +146,7 @@ def draw_tree(ax: "Axes", found: Dendrogram) -> "Axes":
     for label, name in enumerate(clip_apart(found.names, NAME_WIDTH)):
         if len(nodes := np.flatnonzero(labels == label)) and len(found.names) <= n_leaves / 2:
             tag(ax, (x[nodes[-1]], max(y[nodes[-1]], 0.05 * top)), name, label)
-    ticks = [f"({n:,})" if n > 1 else str(row) for n, row in zip(found.sizes, found.rows, strict=True)]
-    ax.set_xticks(range(n_leaves), ticks, rotation=90, size="small")
+    ax.set_xticks(range(n_leaves), leaf_names(found), rotation=90, size="small", **LITERAL)
     ax.set(xlim=(-0.8, n_leaves - 0.2), ylim=(0, 1.06 * top))
     ax.tick_params(axis="x", length=0)
     mixed = "Row, or (number of rows)" if found.sizes.min() == 1 else "(Number of rows)"

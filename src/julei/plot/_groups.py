@@ -1,6 +1,6 @@
 """Which clusters a figure names, and which rows it draws."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,6 +10,13 @@ from julei._backends.arrays import Array
 from julei._backends.labels import Labels, group_rows
 from julei.plot._style import PALETTE
 from julei.tables import NOISE
+
+
+def check_row_names(names: Labels, n_rows: int, owner: str) -> list[str]:
+    texts = [] if isinstance(names, str) or not isinstance(names, Iterable) else [*map(str, names)]
+    if len(texts) != n_rows:
+        raise ValueError(f"{owner} has {n_rows} rows and names has {len(texts)}; give one name a row.")
+    return texts
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,9 @@ from julei._messages.numerals import format_share
 from julei.distances._data import MetricData
 from julei.distances._pairwise import distance_matrix
 from julei.plot._groups import PlotGroups
-from julei.plot._style import GREY, NAME_WIDTH, PALETTE, clip_apart, color, finish, tag
+from julei.plot._layout import N_NEIGHBORS, neighbor_layout, plane_neighbors, purity
+from julei.plot._row_labels import label_rows
+from julei.plot._style import GREY, NAME_WIDTH, PALETTE, clip_apart, color, finish, mark, tag
 from julei.tables import NOISE
 
 if TYPE_CHECKING:
@@ -22,13 +24,15 @@ if TYPE_CHECKING:
 
 _MIN_DRAWN = 25  # rows of each named cluster
 _LANDMARKS = 300
+_MIN_LAID_OUT = 100  # rows; among fewer, ten neighbours span the clusters
+_MAX_PURITY_LOSS = 0.1
 _TAG_ROOM = np.array([0.05, 0.07])  # as shares of the map's width and height
 _MAX_HIDDEN = 0.3  # the share of a cluster's points that its name may cover
 
 
 @dataclass(frozen=True, eq=False)
 class Map:
-    """The points drawn for some of `n_rows` rows. The kind is columns, line, globe, components or scaling."""
+    """The points drawn for some of `n_rows` rows. Kinds: columns, line, globe, components, scaling, neighbors."""
 
     kind: str
     points: Floats  # x and y
@@ -37,6 +41,11 @@ class Map:
     axes: list[str]
     scales: list[str]  # each axis is linear or log
     n_rows: int
+    rows: Array | None = (
+        None  # the index of each point's row; None in an analysis that was saved without them
+    )
+    row_numbers: Array | None = None  # the data rows, from 1
+    row_names: list[str] | None = None
 
 
 def drawn_rows(groups: PlotGroups, size: int, random: np.random.RandomState) -> Array:
@@ -57,19 +66,39 @@ def map_columns(values: Floats, columns: Sequence[str], groups: PlotGroups, rows
 def map_data(
     data: MetricData, columns: Sequence[str], groups: PlotGroups, rows: Array, threads: Threads
 ) -> Map:
-    """Map those rows so that their distances are roughly preserved. `columns` names the axes of 1 or 2 columns."""
+    """Map those rows, which `data` holds, roughly keeping their distances. `columns` names 1 or 2 columns' axes."""
     if data.metric.name == "haversine":
-        latitudes, longitudes = np.degrees(data.rows[rows].T, dtype=np.float64)
+        latitudes, longitudes = np.degrees(data.rows.T, dtype=np.float64)
         positions = np.column_stack([_unwrap(longitudes), latitudes])
         return _map("globe", positions, ["Longitude", "Latitude"], groups, rows)
     if not data.metric.has_mean:
         axes = [f"Principal coordinate {axis}" for axis in (1, 2)]
-        return _map("scaling", _scale_classically(data.part(rows), threads), axes, groups, rows)
+        return _map("scaling", _scale_classically(data, threads), axes, groups, rows)
     if len(columns) in (1, 2) and data.table is None:
-        return map_columns(data.rows[rows].astype(np.float64), columns, groups, rows)
-    points, shares = _project(data.coordinates(threads, rows))
+        return map_columns(data.rows.astype(np.float64), columns, groups, rows)
+    points, shares = _project(data.coordinates(threads))
     axes = [f"Component {axis + 1} ({format_share(shares[axis])} of the variance)" for axis in (0, 1)]
     return _map("components", points, axes, groups, rows)
+
+
+def with_clusters_shown(found: Map, data: MetricData, threads: Threads) -> Map:
+    """Return the map, or one that keeps neighbours together if it mixes clusters that its rows, `data`, keep apart."""
+    if found.kind not in ("components", "scaling") or len(data) < _MIN_LAID_OUT:
+        return found
+    shown = purity(plane_neighbors(found.points), found.labels)
+    if shown >= 1 - _MAX_PURITY_LOSS:
+        return found
+    from julei.neighbors._graph import neighbor_graph  # most maps needn't wait for it
+
+    neighbors = neighbor_graph(data, N_NEIGHBORS, threads).indices
+    if shown >= purity(neighbors, found.labels) - _MAX_PURITY_LOSS:
+        return found
+    return replace(found, kind="neighbors", points=neighbor_layout(neighbors, found.points), axes=["", ""])
+
+
+def with_groups(found: Map, groups: PlotGroups) -> Map:
+    """Return the same points, in the colours of another clustering of the rows."""
+    return replace(found, labels=groups.labels[found.rows], names=groups.names)
 
 
 def with_log_scales(found: Map, wanted: Sequence[bool]) -> Map:
@@ -78,7 +107,9 @@ def with_log_scales(found: Map, wanted: Sequence[bool]) -> Map:
 
 
 def _map(kind: str, points: Floats, axes: Sequence[str], groups: PlotGroups, rows: Array) -> Map:
-    return Map(kind, points, groups.labels[rows], groups.names, [*axes], ["linear"] * 2, len(groups.labels))
+    return Map(
+        kind, points, groups.labels[rows], groups.names, [*axes], ["linear"] * 2, len(groups.labels), rows
+    )
 
 
 def _unwrap(longitudes: Floats) -> Floats:
@@ -121,12 +152,12 @@ def draw_map(ax: "Axes", found: Map) -> "Axes":
     scatter = partial(ax.plot, linestyle="", marker="o", markersize=size, markeredgewidth=0, alpha=0.75)
     if (is_noise := labels == NOISE).any():
         crosses: dict[str, Any] = {"marker": "x", "markeredgewidth": 0.7, "markersize": 0.85 * size}
-        scatter(*points[is_noise].T, **crosses, color=GREY, label="noise")
+        scatter(*points[is_noise].T, **crosses, color=GREY, label="noise", gid=mark(NOISE))
     for label, name in enumerate(clip_apart(found.names, 40)):
         shared = ~is_noise & (labels % len(PALETTE) == label)  # the unnamed clusters take the colours in turn
         depth = 2.5 - shared.sum() / max(len(points), 1) / 4  # small clusters lie on top
         entry = name.replace("$", r"\$")  # for a legend, if the user adds one
-        scatter(*points[shared].T, color=color(label), zorder=depth, label=entry)
+        scatter(*points[shared].T, color=color(label), zorder=depth, label=entry, gid=mark(label))
     for set_scale, scale, values in zip([ax.set_xscale, ax.set_yscale], found.scales, points.T, strict=True):
         if scale == "log" and values.any():
             _set_log_scale(set_scale, values)
@@ -137,6 +168,11 @@ def draw_map(ax: "Axes", found: Map) -> "Axes":
         _mark_degrees(ax, points[:, 1])
     elif found.kind != "columns":
         ax.set_aspect("equal", adjustable="datalim")
+    if found.kind == "neighbors":  # whose axes measure nothing
+        ax.set(xticks=[], yticks=[])
+        ax.spines[:].set_visible(False)
+    if found.row_names:
+        label_rows(ax, points, labels, found.row_names)
     note = f"{len(points):,} of {found.n_rows:,} rows" * (len(points) < found.n_rows)
     x_name, y_name = clip_apart(found.axes, 48)
     return finish(ax, x_name, y_name, note)

@@ -8,13 +8,16 @@ from julei._backends.labels import Labels
 from julei._backends.threads import Threads
 from julei.distances._open import open_data
 from julei.plot._axes import draw_on
-from julei.plot._dendrogram import draw_tree, measure_tree
-from julei.plot._groups import PlotGroups
+from julei.plot._dendrogram import LEAVES, MAX_NAMED_LEAVES, draw_tree, measure_tree, with_row_names
+from julei.plot._groups import PlotGroups, check_row_names
 from julei.plot._k_distances import draw_k_distances, measure_k_distances
 from julei.plot._scores import ScoresByK, draw_scores
+from julei.plot._style import PALETTE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_LEAF_INCHES = 0.16
 
 
 def k_scores(selection: Any, index: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
@@ -60,7 +63,8 @@ def dendrogram(
     Z: Any,
     labels: Labels | None = None,
     *,
-    max_leaves: int = 30,
+    names: Labels | None = None,
+    max_leaves: int | None = None,
     noise_label: Hashable = -1,
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -72,9 +76,13 @@ def dendrogram(
         A linkage matrix, from `hierarchy.linkage`, an estimator's `linkage_matrix_`, or SciPy.
     labels : sequence, array or series of shape (n_samples,), optional
         Each row's cluster. A branch whose rows are all of one cluster takes its colour, and if the clusters are a cut
-        at one height, a dashed line shows it.
-    max_leaves : int, default=30
-        The maximum number of leaves. A leaf shows its row index or, in brackets, its number of rows.
+        at one height, a dashed line shows it. Labels that name rows, as SciPy's do, are taken as `names`: texts of
+        which most differ, or numbers that all differ.
+    names : sequence, array or series of shape (n_samples,), optional
+        Each row's name, for the leaves.
+    max_leaves : int, optional
+        The maximum number of leaves: by default 30, or every row of up to 200 that have names. A leaf shows its row's
+        name or index or, in brackets, its number of rows.
     noise_label : hashable or None, default=-1
         The rows with this label are in no cluster.
     ax : Axes, optional
@@ -98,12 +106,31 @@ def dendrogram(
     >>> ax = plot.dendrogram(Z, hierarchy.cut(Z, n_clusters=2), max_leaves=3, ax=Figure().subplots())
     >>> [label.get_text() for label in ax.get_xticklabels()]
     ['4', '(2)', '(2)']
+    >>> ax = plot.dendrogram(Z, names=["Ada", "Bo", "Cy", "Di", "Ed"], ax=Figure().subplots())
+    >>> [label.get_text() for label in ax.get_xticklabels()]
+    ['Ed', 'Ada', 'Bo', 'Cy', 'Di']
     """
     from julei.hierarchy._cut import _check_linkage
 
-    n_leaves, Z = check_count("max_leaves", max_leaves, minimum=2), _check_linkage(Z)
-    groups = None if labels is None else PlotGroups.of_labels(labels, len(Z) + 1, noise_label, "The tree")
-    return draw_on(ax, draw_tree, measure_tree(Z, groups, n_leaves))
+    n_rows = len(Z := _check_linkage(Z)) + 1
+    groups = None if labels is None else PlotGroups.of_labels(labels, n_rows, noise_label, "The tree")
+    if names is None and groups is not None and _are_names(labels, groups.n_clusters):
+        names, groups = labels, groups if groups.n_clusters < min(n_rows, len(PALETTE) + 1) else None
+    texts = None if names is None else check_row_names(names, n_rows, "The tree")
+    if max_leaves is None:
+        max_leaves = MAX_NAMED_LEAVES if texts and n_rows <= MAX_NAMED_LEAVES else LEAVES
+    found = measure_tree(Z, groups, check_count("max_leaves", max_leaves, minimum=2))
+    found = with_row_names(found, texts.__getitem__) if texts else found
+    return draw_on(ax, draw_tree, found, width=_LEAF_INCHES * min(len(found.sizes), MAX_NAMED_LEAVES))
+
+
+def _are_names(labels: Any, n_distinct: int) -> bool:
+    """Return whether labels name rows. A cut that leaves each row alone numbers them from 0."""
+    if 2 * n_distinct <= len(labels):
+        return False
+    if all(isinstance(label, str) for label in labels):
+        return True
+    return n_distinct == len(labels) and set(labels) != set(range(n_distinct))
 
 
 def k_distances(

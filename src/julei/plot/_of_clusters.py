@@ -82,7 +82,7 @@ def clusters(
     groups = PlotGroups.of_labels(labels, len(data), noise_label)
     rows = drawn_rows(groups, _sample_size(sample_size, groups), random)
     names = column_names(X) or [f"Column {column}" for column in range(data.rows.shape[1])]
-    return draw_on(ax, draw_map, map_data(data, names, groups, rows, threads))
+    return draw_on(ax, draw_map, map_data(data.part(rows), names, groups, rows, threads))
 
 
 def profiles(

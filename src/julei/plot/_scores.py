@@ -17,16 +17,20 @@ class ScoresByK(NamedTuple):
     curves: Mapping[str, Mapping[int, float]]
     best_k: int
     y_name: str
+    is_share: bool = False
 
 
 def draw_scores(ax: "Axes", found: ScoresByK) -> "Axes":
-    curves, best_k, y_name = found
+    curves, best_k, y_name, is_share = found
     for index, (name, scores) in enumerate(curves.items()):
         counts = sorted(scores)
         style = {"color": _INKS[index % len(_INKS)], "marker": _MARKERS[index % len(_MARKERS)]}
         ax.plot(counts, [scores[k] for k in counts], markersize=4, linewidth=1.2, label=name, **style)  # type: ignore[arg-type]
     ax.axvline(best_k, zorder=1, **DASHED)
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    if is_share:
+        ax.set_ylim(0, 1.03)
+        ax.yaxis.set_major_formatter("{x:.0%}")
     if len(curves) > 1:
         ax.legend(frameon=False, fontsize="small")
     return finish(ax, f"Number of clusters (the dashed line is the choice, {best_k:,})", y_name)

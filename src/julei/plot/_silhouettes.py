@@ -11,7 +11,7 @@ from julei._backends.threads import Threads
 from julei.distances._data import MetricData
 from julei.metrics._silhouette import silhouettes
 from julei.plot._groups import PlotGroups
-from julei.plot._style import DASHED, LITERAL, NAME_WIDTH, clip_apart, color, finish
+from julei.plot._style import DASHED, LITERAL, NAME_WIDTH, clip_apart, color, finish, mark
 from julei.summary._clusters import SortedClusters
 from julei.summary._statistics import ClusterStatistics
 from julei.tables import NOISE
@@ -61,7 +61,7 @@ def draw_silhouettes(ax: "Axes", found: Silhouettes) -> "Axes":
     tops = np.cumsum(heights + gap) - heights
     for label, curve in enumerate(found.curves):
         y = tops[label] + np.linspace(0, heights[label], len(curve))
-        ax.fill_betweenx(y, curve, color=color(label), linewidth=0)
+        ax.fill_betweenx(y, curve, color=color(label), linewidth=0, gid=mark(label))
     ax.axvline(0, color=color(NOISE), linewidth=0.8)
     ax.axvline(found.mean, **DASHED)
     ax.set_yticks(tops + heights / 2, clip_apart(found.names, NAME_WIDTH), **LITERAL)

@@ -15,6 +15,7 @@ PALETTE = (
     *("#86b6e6", "#f3b770", "#8fd19e", "#f09a9a", "#c0a8e3", "#c9a684", "#9c1f6b", "#0d6b6b", "#e2cb32", "#5b6b14"),
 )  # fmt: skip
 NAME_WIDTH = 16  # of a cluster
+ROW_NAME_WIDTH = 24
 GREY = "#9aa0a6"
 DASHED: dict[str, Any] = {"color": "#c23b3b", "linestyle": (0, (4, 3)), "linewidth": 1.1}
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # for users' text, where $ is a dollar
@@ -22,6 +23,11 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # for users' t
 
 def color(label: int) -> str:
     return GREY if label < 0 else PALETTE[label % len(PALETTE)]
+
+
+def mark(label: int) -> str:
+    """Return the `gid` of a cluster's artists, by which the report lights that cluster up."""
+    return f"cluster:{label}"
 
 
 def clip(text: str, width: int) -> str:
@@ -62,4 +68,4 @@ def tag(ax: "Axes", point: tuple[float, float], name: str, label: int, *, is_bes
     """Write a cluster's clipped name in a frame of its colour, on a point or just above it."""
     frame = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": color(label), "linewidth": 1.3}
     style = {"ha": "center", "va": "center", "color": "black", "bbox": frame, **LITERAL}
-    ax.annotate(name, point, (0, 15 * is_beside), textcoords="offset points", **style)
+    ax.annotate(name, point, (0, 15 * is_beside), textcoords="offset points", gid=mark(label), **style)

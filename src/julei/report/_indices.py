@@ -7,7 +7,6 @@ class IndexInfo(NamedTuple):
     name: str
     better: str
     meaning: str
-    when_estimated: str = "estimated"
 
 
 class Agreement(NamedTuple):
@@ -42,7 +41,6 @@ INTERNAL = {
         "Dunn",
         "higher",
         "The narrowest gap between two clusters, divided by the largest diameter. One outlier can decide it.",
-        "estimated, and at most this",
     ),
 }
 
@@ -51,7 +49,7 @@ EVIDENCE = {
     "cohesion": "how often a row's nearest rows are in its cluster, from 0 for chance to 1 for always",
     "gain": "how much better the classes explain a row than a single class does",
     "stability": "how well the clusters come back on resampled rows",
-    "separation": "the share of the borders between clusters where the density of rows drops",
+    "separation": "how much of the ground between neighbouring clusters is nearly empty of rows",
     "compactness": "a silhouette that is lowered where the clusters are many or their sizes uneven",
 }
 

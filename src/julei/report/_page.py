@@ -1,49 +1,81 @@
-"""The summary as one HTML page. It has no script and refers to no other file, and a user's text is escaped."""
+"""The summary as one HTML page. It refers to no other file, reads without its script, and escapes a user's text."""
 
-import math
+import base64
+import hashlib
+from collections.abc import Sequence
 from functools import cache
+from importlib import resources
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from julei._catalog import METRICS
 from julei._messages import Style, phrase, sentences
 from julei._messages.numerals import format_share
-from julei.report import _tables, _words
+from julei.report import _page_tables, _tables, _words
+from julei.report._cards import Card, as_shown, make_cards
 from julei.report._figures import Figures
 from julei.report._indices import EXTERNAL, INTERNAL
-from julei.report._results import AnalysisSummary, passed_on
+from julei.report._results import AnalysisSummary, Described, passed_on
 from julei.report._steps import Steps
-from julei.report._text import printable
+from julei.report._text import printable, shorten
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+    from julei.report._svg import Drawing
+
 # These bound the page's size.
 _MAX_PROFILED = 60  # columns
+_MAX_DESCRIBED = 30
 _MAX_COLUMNS = 500
 _MAX_WARNINGS = 50
-_MAX_SIDE_BY_SIDE = 8  # clusters in a table
+_MAX_MEMBERS = 1000  # of all clusters
+_MAX_DOT_NAME = 60  # characters
+
+Results = tuple[AnalysisSummary, Figures]
 
 
-class _Card(NamedTuple):
-    name: str
-    color: str
-    size: int
-    share: float
-    highlights: list[_words.Highlight]
-    truth: str  # its commonest class, if the classes are known
+class _Level(NamedTuple):
+    """What the page shows of one clustering."""
+
+    summary: AnalysisSummary
+    figures: Figures
+    is_chosen: bool
+    are_segments: bool
+    count: str  # of its clusters, in words
+    n_rows: int  # that were used
+    n_listed: int  # members of each cluster
+    warnings: list[str]
+    n_warnings: int
+    cards: list[Card]
+    profiled: list[str]
+    described: list[tuple[str, Described]]
+    drawings: dict[str, "Drawing"]
+    dots: dict[str, Any] | None  # what the script knows of the map
 
 
 def render_page(
-    summary: AnalysisSummary, figures: Figures, *, title: str, command: str, style: Style = "python"
+    summary: AnalysisSummary,
+    figures: Figures,
+    *,
+    title: str,
+    command: str,
+    style: Style = "python",
+    others: Sequence[Results] = (),
 ) -> str:
-    """Return a whole document. The title names the table, and the command repeats the analysis."""
-    return _render("page.html", summary, figures, title, command, style)
+    """Return a whole document. The title names the table, the command repeats the run, and the others are levels."""
+    return _render("page.html", [(summary, figures), *others], title, command, style)
 
 
-def render_fragment(summary: AnalysisSummary, figures: Figures, *, title: str = "", command: str = "") -> str:
-    """Return the report as one element, for a notebook. Its styles apply to nothing outside it."""
-    return _render("report.html", summary, figures, title, command, "python")
+def render_fragment(
+    summary: AnalysisSummary,
+    figures: Figures,
+    *,
+    title: str = "",
+    command: str = "",
+    others: Sequence[Results] = (),
+) -> str:
+    """Return the report as one element, for a notebook. Its styles and script apply to nothing outside it."""
+    return _render("report.html", [(summary, figures), *others], title, command, "python")
 
 
 def render_steps(steps: Steps, title: str) -> str:
@@ -57,56 +89,76 @@ def render_steps(steps: Steps, title: str) -> str:
     )
 
 
-def _render(
-    template: str, summary: AnalysisSummary, figures: Figures, title: str, command: str, style: Style
-) -> str:
-    from julei.plot._style import GREY
-    from julei.report._step_pictures import steps_context
-    from julei.report._svg import draw_figures
+def _render(template: str, results: list[Results], title: str, command: str, style: Style) -> str:
+    from markupsafe import Markup
 
-    summary = passed_on(summary)
+    from julei.report._charts import search_charts
+    from julei.report._step_pictures import steps_context
+    from julei.report._svg import draw_charts
+
+    levels = [
+        _level(passed_on(summary), figures, index, style) for index, (summary, figures) in enumerate(results)
+    ]
+    summary = levels[0].summary
     columns = sorted(summary.columns.items(), key=lambda column: column[1].role == "excluded")
-    profiled = _profiled_columns(summary, figures)
+    script = (resources.files("julei.report") / "templates/report.js").read_text("utf-8")
     page = _environment().get_template(template)
     return page.render(
         steps=summary.steps and steps_context(summary.steps, style),
         title=title,
         command=command,
+        style=style,
         summary=summary,
-        figures=figures,
-        svgs=draw_figures(figures, summary.search),
-        n_used_rows=summary.n_rows - summary.n_left_out,
-        headline=_words.headline(summary),
-        verdict=list(_words.verdict(summary)),
-        provenance=_words.provenance(summary),
-        warnings=sentences(summary.warnings, style)[:_MAX_WARNINGS],
-        cards=_cards(summary, figures),
-        noise_color=GREY,
-        n_profiled=len(profiled),
-        profile_tables=_in_parts(_tables.profile_rows(summary, figures.named, profiled)),
-        statistics_rows=_tables.statistics_rows(summary, figures.named),
-        search_rows=_tables.search_rows(summary.search) if summary.search else [],
-        search_note=_tables.search_note(summary.search) if summary.search else "",
-        notes=list(_tables.internal_notes(summary, style)),
-        estimated=summary.estimated.keys if summary.estimated else [],
+        chosen=levels[0],
+        levels=sorted(levels, key=lambda level: level.summary.n_clusters),
+        search_drawings=draw_charts(search_charts(summary.search), "all"),
         columns=[(name, use.to_dict(style)) for name, use in columns[:_MAX_COLUMNS]],
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _cards(summary: AnalysisSummary, figures: Figures) -> list[_Card]:
-    from julei.plot._style import color
+def _level(summary: AnalysisSummary, figures: Figures, index: int, style: Style) -> _Level:
+    from julei.report._charts import cluster_charts
+    from julei.report._svg import draw_charts
 
-    cards = []
-    for label, cluster in enumerate(figures.named):
-        size = summary.sizes[cluster]
-        share = size / (summary.n_rows - summary.n_left_out)
-        if METRICS[summary.metric].is_geographic:
-            highlights = _words.mean_location(summary, cluster)
-        else:
-            highlights = _words.highlights(figures.profiles, label, share) if figures.profiles else []
-        truth = _words.commonest_class(summary, figures.truth, label) if figures.truth else ""
-        cards.append(_Card(summary.cluster_ids[cluster], color(label), size, share, highlights, truth))
-    return cards
+    figures = as_shown(summary, figures)
+    cards = make_cards(summary, figures)
+    charts = ((name, chart) for name, chart in cluster_charts(figures) if name != "profiles")  # a table here
+    drawings, are_segments = draw_charts(charts, str(index)), _words.are_segments(summary)
+    # The verdict already says that the rows are one cloud. A warning with facts says more.
+    news = [each for each in summary.warnings if each.code != "no_structure" or each.facts]
+    warnings = sentences(news, style)
+    return _Level(
+        summary=summary,
+        figures=figures,
+        is_chosen=index == 0,
+        are_segments=are_segments,
+        count=_words.count(summary.n_clusters, "segment" if are_segments else "cluster"),
+        n_rows=summary.n_rows - summary.n_left_out,
+        n_listed=_MAX_MEMBERS // max(len(cards), 1),
+        warnings=warnings[:_MAX_WARNINGS],
+        n_warnings=len(warnings),
+        cards=cards,
+        profiled=_profiled_columns(summary, figures),
+        described=[*summary.described.items()][:_MAX_DESCRIBED],
+        drawings=drawings,
+        dots=_dots(figures, cards, drawings),
+    )
+
+
+def _dots(figures: Figures, cards: list[Card], drawings: dict[str, "Drawing"]) -> dict[str, Any] | None:
+    if (found := figures.map) is None or found.row_numbers is None:
+        return None
+    names = found.row_names or [phrase("Row {n}", n=int(number)) for number in found.row_numbers]
+    rows = zip(drawings["map"].positions(found.points), found.labels.tolist(), names, strict=True)
+    clusters = {card.label: " · ".join(filter(None, [card.id, card.name])) for card in cards} | {
+        -1: phrase("Noise")
+    }
+    return {
+        "rows": [[x, y, label, _legible(shorten(name, _MAX_DOT_NAME))] for (x, y), label, name in rows],
+        "clusters": {label: _legible(shorten(name, _MAX_DOT_NAME)) for label, name in clusters.items()},
+    }
 
 
 def _profiled_columns(summary: AnalysisSummary, figures: Figures) -> list[str]:
@@ -116,16 +168,11 @@ def _profiled_columns(summary: AnalysisSummary, figures: Figures) -> list[str]:
     return [name for name in summary.profile if name in chosen]
 
 
-def _in_parts(rows: _tables.Rows) -> list[_tables.Rows]:
-    """Split a table into even parts that fit the page, each with the first column."""
-    n_cells = len(rows[0]) - 1
-    size = math.ceil(n_cells / math.ceil(n_cells / _MAX_SIDE_BY_SIDE))
-    return [[[row[0], *row[start : start + size]] for row in rows] for start in range(1, n_cells + 1, size)]
-
-
 @cache
 def _environment() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    from julei.plot._style import color
 
     environment = Environment(
         loader=PackageLoader("julei.report"),
@@ -142,8 +189,16 @@ def _environment() -> "Environment":
         "cut": lambda text, limit=80: text if len(text) <= limit else f"{text[: limit - 1]}…",
         "upper_first": lambda text: text[:1].upper() + text[1:],
     }
-    environment.globals |= {"INTERNAL": INTERNAL, "EXTERNAL": EXTERNAL, "truth_name": _words.truth_name}
-    environment.globals["phrase"] = phrase
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    functions: list[Any] = [
+        *(phrase, color, _page_tables.column_rows, _page_tables.shaded_rows),
+        *(_tables.internal_notes, _tables.search_note, _tables.search_rows, _tables.statistics_rows),
+        *(_words.agreement_sentence, _words.difference_sentence, _words.headline, _words.provenance),
+        *(_words.truth_name, _words.verdict),
+    ]
+    environment.globals |= {"INTERNAL": INTERNAL, "EXTERNAL": EXTERNAL} | {
+        each.__name__: each for each in functions
+    }
     return environment
 
 

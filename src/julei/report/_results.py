@@ -179,6 +179,7 @@ class Candidate:
     n_clusters: int
     score: float
     evidence: dict[str, float]
+    inertia_share: float | None = None  # of the rows' variance, the part that is within the clusters
 
 
 @dataclass(frozen=True)

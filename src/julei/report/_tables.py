@@ -91,9 +91,7 @@ def statistics_rows(summary: AnalysisSummary, shown: list[int]) -> Rows:
         return []
     spread = min(filter(None, (statistics.diameters[cluster] for cluster in shown)), default=0.0)
     stability = ["stability"] * bool(summary.stability)
-    rows = [
-        ["cluster", "rows", "diameter", "average distance", "silhouette", *stability, "medoid's data row"]
-    ]
+    rows = [["cluster", "rows", "diameter", "average distance", "silhouette", *stability, "most central row"]]
     names = shorten_apart([summary.cluster_ids[cluster] for cluster in shown])
     for name, cluster in zip(names, shown, strict=True):
         silhouette, medoid = statistics.silhouettes[cluster], statistics.medoid_rows[cluster]

@@ -3,28 +3,20 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from julei._catalog import METHODS, METRICS
 from julei._messages import Message, phrase
-from julei._messages.numerals import format_number, format_share
+from julei._messages.numerals import format_share
 from julei.report._results import (
     AnalysisSummary,
-    CategoryProfile,
     ClusterRule,
     Described,
     Members,
-    NumberProfile,
 )
 from julei.report._text import listing, shorten
 
-if TYPE_CHECKING:
-    from julei.plot._profiles import Profiles
-
-_MAX_HIGHLIGHTS = 4
 _MAX_QUOTE = 60
-_MIN_CONTRAST = 0.3  # with the other rows, in standard deviations
-_GREAT_CONTRAST = 1.5
 STABLE = 0.75
 
 _BY_STRUCTURE = {
@@ -57,15 +49,6 @@ _BY_EFFECT = [
     (0, "{name} hardly differs between the clusters ({effect})."),
 ]
 _SIGNIFICANT = 0.05
-
-
-class Highlight(NamedTuple):
-    """One thing that sets a cluster apart: `column` is `finding`, as `figures` show."""
-
-    sign: str  # high, low or level
-    column: str
-    finding: str
-    figures: str
 
 
 def count(number: int, noun: str) -> str:
@@ -113,7 +96,7 @@ def truth_name(summary: AnalysisSummary) -> str:
     return next(name for name, use in summary.columns.items() if use.role == "truth")
 
 
-def _are_segments(summary: AnalysisSummary) -> bool:
+def are_segments(summary: AnalysisSummary) -> bool:
     return summary.n_clusters > 1 and summary.structure == "none"
 
 
@@ -121,7 +104,7 @@ def headline(summary: AnalysisSummary) -> str:
     rows = count(summary.n_rows - summary.n_left_out, "row")
     if not summary.n_clusters:
         return phrase("No cluster in {rows}: all is noise", rows=rows)
-    if _are_segments(summary):
+    if are_segments(summary):
         return phrase("{rows} in {n} segments of one cloud", rows=rows, n=summary.n_clusters)
     text = "{rows} in {clusters}, and noise" if summary.n_noise else "{rows} in {clusters}"
     return phrase(text, rows=rows, clusters=count(summary.n_clusters, "cluster"))
@@ -129,7 +112,7 @@ def headline(summary: AnalysisSummary) -> str:
 
 def title(summary: AnalysisSummary) -> str:
     """Return the terminal summary's first line."""
-    clusters = count(summary.n_clusters, "segment" if _are_segments(summary) else "cluster")
+    clusters = count(summary.n_clusters, "segment" if are_segments(summary) else "cluster")
     facts = {"n": summary.n_rows, "clusters": clusters}
     if summary.method is None:
         return phrase("{n} rows in {clusters}, as labelled by {name}", name=shorten(summary.labels), **facts)
@@ -290,47 +273,3 @@ def sampling_notes(summary: AnalysisSummary) -> Iterator[Message]:
     else:
         text = "Some indices are estimated from a sample of {n} rows; {--exact} takes every pair."
     yield Message("estimated", text, n=summary.estimated.sample_size)
-
-
-def highlights(profiles: "Profiles", label: int, share: float) -> list[Highlight]:
-    """Return the features in which a cluster, with that share of the rows, differs most from the other rows."""
-    contrasts = profiles.contrasts[:, label]
-    strengths = [abs(z) if level is None else z for z, level in zip(contrasts, profiles.levels, strict=True)]
-    found: dict[str, Highlight] = {}
-    for feature in sorted(range(len(strengths)), key=lambda feature: -strengths[feature]):
-        if strengths[feature] < _MIN_CONTRAST * (1 - share) or len(found) == _MAX_HIGHLIGHTS:
-            break
-        found.setdefault(profiles.columns[feature], _highlight(profiles, feature, label))
-    return list(found.values())
-
-
-def _highlight(profiles: "Profiles", feature: int, label: int) -> Highlight:
-    column, level, value = (
-        profiles.columns[feature],
-        profiles.levels[feature],
-        profiles.values[feature, label],
-    )
-    own, overall = profiles.format(feature, value), profiles.format(feature, profiles.overall[feature])
-    if level is None:
-        contrast = profiles.contrasts[feature, label]
-        sign = "high" if contrast > 0 else "low"
-        degree = "very " if abs(contrast) >= _GREAT_CONTRAST else ""
-        kind = "median" if profiles.is_median[feature] else "mean"
-        return Highlight(sign, column, degree + sign, f"{kind} {own}, against {overall} overall")
-    degree = "always" if value == 1 else "mostly" if value > 0.5 else "often"
-    shown = _quoted(level) if level else "missing"
-    return Highlight("level", column, f"{degree} {shown}", f"{own} of rows, against {overall} overall")
-
-
-def commonest_class(summary: AnalysisSummary, truth: CategoryProfile, label: int) -> str:
-    shown = "missing" if (mode := truth.modes[label]) is None else _quoted(mode)
-    return f"{shorten(truth_name(summary))}: {format_share(truth.shares[label])} {shown}"
-
-
-def mean_location(summary: AnalysisSummary, cluster: int) -> list[Highlight]:
-    """Return the mean of each coordinate, for locations on the globe."""
-    return [
-        Highlight("level", name, f"around {format_number(mean, min(profile.overall_std, 1))}°", "")
-        for name, profile in summary.profile.items()
-        if isinstance(profile, NumberProfile) and (mean := profile.means[cluster]) is not None
-    ]

@@ -72,6 +72,7 @@ _CLASSIFIER: Checks = {**_PREDICTOR, "target": typed(str), "summary": typed(Prot
 
 def _split_analysis(analysis: Analysis) -> Fields:
     assigner, summary = analysis._assigner, replace(passed_on(analysis._summary), steps=None)
+    figures = analysis._figures if analysis._keeps_rows else analysis._figures.without_rows()
     return {
         "encoding": assigner.encoding,
         "estimator": assigner.model,
@@ -79,7 +80,7 @@ def _split_analysis(analysis: Analysis) -> Fields:
         "numbers": assigner.numbers,
         "labels": analysis.labels,
         "summary": summary if analysis._keeps_names else replace(summary, members=None, noise_members=None),
-        "figures": analysis._figures if analysis._keeps_rows else replace(analysis._figures, map=None),
+        "figures": figures if analysis._keeps_names else figures.without_row_names(),
         "title": analysis._title,
         "command": analysis._command,
         "levels": list(analysis._others),

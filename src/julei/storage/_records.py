@@ -9,6 +9,7 @@ from julei._saved.expect import Absentable, Checks, check_fields, typed
 from julei.analysis.fitting._projection import Projection
 from julei.analysis.fitting._prototypes import NearestPrototype
 from julei.plot._dendrogram import Dendrogram
+from julei.plot._heat_map import HeatMap
 from julei.plot._k_distances import KDistances
 from julei.plot._map import Map
 from julei.plot._profiles import Profiles
@@ -49,6 +50,7 @@ _CLASSES: dict[str, type] = {
     "prototypes.class": ClassScore,
     "prototypes.prototype": Prototype,
     "figures": report.Figures,
+    "figures.heat_map": HeatMap,
     "figures.map": Map,
     "figures.profiles": Profiles,
     "figures.k_distances": KDistances,

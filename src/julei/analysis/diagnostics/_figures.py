@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from julei._catalog import METHODS
 from julei.analysis.diagnostics._profile import profile_columns
 from julei.analysis.fitting._points import TablePoints
+from julei.analysis.fitting._projection import Projection
+from julei.analysis.fitting._prototypes import NearestPrototype
 from julei.analysis.fitting._warnings import library_warnings
 from julei.report import AnalysisSummary, CategoryProfile, Figures
 from julei.tables import Column, ColumnPlan, NumberColumn, TextColumn
@@ -21,12 +23,14 @@ if TYPE_CHECKING:
     from julei._backends.threads import Threads
     from julei.distances._data import MetricData
     from julei.plot._groups import PlotGroups
+    from julei.plot._heat_map import HeatMap
     from julei.plot._map import Map
 
 _MAPPED_ROWS = 2_500
 _SILHOUETTE_ROWS = 2_500
-_MAX_FEATURES = 14
-_LEAVES = 30
+_MAX_FEATURES = 30
+_MAX_NUMBERED_ROWS = 50  # of a heat map without names
+_MAX_ROW_NAME = 120  # characters
 _MAX_CLASSES = 1000
 
 
@@ -35,12 +39,22 @@ def gather_figures(
     labels: NDArray[np.intp],
     summary: AnalysisSummary,
     *,
-    linkage_matrix: NDArray[np.float64] | None = None,
+    model: object = None,
+    earlier_map: "Map | None" = None,
 ) -> Figures:
-    """Measure the figures, given the summarised points' labels, and their tree if the clusters were cut from one."""
+    """Measure the figures, given the summarised points' labels and the model that gave them.
+
+    Given the map of another clustering of the points, its dots stay in place unless they hide these clusters.
+    """
     from julei._backends.threads import Threads
     from julei.distances._open import open_data
-    from julei.plot._dendrogram import measure_branches, measure_tree
+    from julei.plot._dendrogram import (
+        LEAVES,
+        MAX_NAMED_LEAVES,
+        measure_branches,
+        measure_tree,
+        with_row_names,
+    )
     from julei.plot._groups import PlotGroups
     from julei.plot._k_distances import measure_k_distances
     from julei.plot._profiles import measure_profiles
@@ -50,7 +64,9 @@ def gather_figures(
     groups = PlotGroups.of_numbers(labels, summary.cluster_ids.__getitem__)
     with library_warnings():  # the summary has them already
         data = open_data(points.matrix, points.measure, None, threads)
-    profiles = silhouettes = tree = k_distances = None
+    profiles = silhouettes = tree = k_distances = heat_map = whole_tree = None
+    linkage_matrix = getattr(model, "linkage_matrix_", None)
+    projection = model.projection if isinstance(model, NearestPrototype) else None
     if 0 < max(summary.sizes, default=0) < len(labels) and not points.spec.is_geographic:
         used = [plan for plan in points.plans if plan.is_used]
         columns = [column for plan in used for column in _as_clustered(plan)]
@@ -62,19 +78,26 @@ def gather_figures(
     if linkage_matrix is not None and len(linkage_matrix) + 1 == len(labels) > 1:
         merges = linkage_matrix * [1, 1, points.spec.scale, 1]
         if figure == "condensed_tree":
-            tree = measure_branches(merges, groups, _LEAVES, summary.parameters["min_cluster_size"])
+            tree = measure_branches(merges, groups, LEAVES, summary.parameters["min_cluster_size"])
         else:
-            tree = measure_tree(merges, groups, _LEAVES, points.rows + 1)
+            tree, whole_tree = measure_tree(merges, groups, LEAVES), merges
+            if (names := points.row_names) is not None:
+                tree = with_row_names(tree, lambda row: names[row][:_MAX_ROW_NAME])
+            tree = replace(tree, rows=points.row_numbers[tree.rows])
+    if 2 < len(labels) <= (_MAX_NUMBERED_ROWS if points.row_names is None else MAX_NAMED_LEAVES):
+        measured = _as_measured(points, data, np.arange(len(labels)), projection, threads)
+        heat_map = _heat_map(points, measured, groups, whole_tree, threads)
     if figure == "k_distances" and (k := summary.parameters["min_samples"]) > 1:
         k_distances = measure_k_distances(data, k, summary.parameters["eps"], threads, points.spec.scale)
     return Figures(
         named=groups.named.tolist(),
         truth=_truth(points, groups),
-        map=_map(points, data, groups, random, threads),
+        map=_map(points, data, groups, random, threads, projection, earlier_map),
         profiles=profiles,
         silhouettes=silhouettes,
         tree=tree,
         k_distances=k_distances,
+        heat_map=heat_map,
     )
 
 
@@ -102,14 +125,65 @@ def _map(
     groups: "PlotGroups",
     random: np.random.RandomState,
     threads: "Threads",
+    projection: Projection | None,
+    earlier: "Map | None",
 ) -> "Map":
     """Return the map of the rows. One or two columns of numbers are drawn in their own units."""
-    from julei.plot._map import drawn_rows, map_columns, map_data, with_log_scales
+    from julei.plot import _map
 
-    rows, used = drawn_rows(groups, _MAPPED_ROWS, random), [plan for plan in points.plans if plan.is_used]
+    if earlier is not None and earlier.rows is not None:
+        found, rows = _map.with_groups(earlier, groups), earlier.rows
+    else:
+        found, rows = None, _map.drawn_rows(groups, _MAPPED_ROWS, random)
+    used = [plan for plan in points.plans if plan.is_used]
     numbers = [p.column for p in used if p.role == "number" and isinstance(p.column, NumberColumn)]
     if len(numbers) < len(used) or len(used) > 2 or points.spec.is_geographic:
-        return map_data(data, (), groups, rows, threads)
-    values = np.column_stack([column.values[rows] for column in numbers])
-    found = map_columns(values, [column.name for column in numbers], groups, rows)
-    return with_log_scales(found, [*(plan.coding == "logarithm" for plan in used), False][:2])
+        drawn = _as_measured(points, data, rows, projection, threads)
+        found = _map.with_clusters_shown(
+            found or _map.map_data(drawn, (), groups, rows, threads), drawn, threads
+        )
+    elif found is None:
+        values = np.column_stack([column.values[rows] for column in numbers])
+        found = _map.map_columns(values, [column.name for column in numbers], groups, rows)
+        found = _map.with_log_scales(found, [*(plan.coding == "logarithm" for plan in used), False][:2])
+    return replace(
+        found, row_numbers=points.row_numbers[found.rows], row_names=_row_names(points, found.rows)
+    )
+
+
+def _as_measured(
+    points: TablePoints,
+    data: "MetricData",
+    rows: NDArray[np.intp],
+    projection: Projection | None,
+    threads: "Threads",
+) -> "MetricData":
+    """Return some rows in the coordinates in which the clusters were found, unless those are only one."""
+    from julei.distances._open import open_data
+
+    if projection is None or projection.axes.shape[1] < 2:
+        return data.part(rows)
+    return open_data(projection.apply(points.matrix[rows]), "euclidean", None, threads)
+
+
+def _row_names(points: TablePoints, rows: NDArray[np.intp] | None) -> list[str] | None:
+    return None if points.row_names is None else [name[:_MAX_ROW_NAME] for name in points.row_names[rows]]
+
+
+def _heat_map(
+    points: TablePoints,
+    data: "MetricData",
+    groups: "PlotGroups",
+    merges: NDArray[np.float64] | None,
+    threads: "Threads",
+) -> "HeatMap":
+    """Return the heat map of all rows, beside the method's tree if it has one."""
+    from julei.plot._dendrogram import measure_tree
+    from julei.plot._heat_map import measure_heat_map, tree_within_clusters
+
+    Z = tree_within_clusters(data, groups.labels, threads) if merges is None else merges
+    tree = measure_tree(Z, groups, len(data))
+    columns = [next(_as_clustered(plan)) for plan in points.plans if plan.is_used]
+    numbered = replace(tree, rows=points.row_numbers[tree.rows])
+    found = measure_heat_map(numbered, tree.rows, columns, groups.labels, is_methods_tree=merges is not None)
+    return replace(found, row_names=_row_names(points, tree.rows))

@@ -98,6 +98,7 @@ def _one_cloud(sample: TablePoints) -> Message:
         )
     else:
         text = "The rows show no cluster structure: they form one cloud, which the segments divide."
+        return Message("no_structure", text)
     return Message("no_structure", text, n_rows=n_rows, metric=sample.metric)
 
 

@@ -47,12 +47,15 @@ class SampledClustering(Clustering):
     def labels(self) -> NDArray[np.intp]:
         return np.empty(0, np.intp)
 
-    def figures(self) -> Figures:
+    def figures(self, earlier: Figures | None = None) -> Figures:
         from julei.analysis.diagnostics._figures import gather_figures
 
         # Without a method, there is no curve of DBSCAN's radii, which in a sample would be too long.
         figures = gather_figures(
-            self.points, self.model_labels.astype(np.intp), replace(self.of_sample, method=None)
+            self.points,
+            self.model_labels.astype(np.intp),
+            replace(self.of_sample, method=None),
+            model=self.assigner.model,
         )
         return replace(figures, named=[int(self.of_sample.cluster_ids[label]) for label in figures.named])
 

@@ -46,12 +46,18 @@ class TablePoints:
     warnings: list[Message]
     encoding: Encoding
     is_estimated: NDArray[np.bool_] | None = None  # for each value of the matrix, unless none is
+    data_rows: NDArray[np.intp] | None = None  # of the table's rows, where its file has rows that it lacks
 
     def take(self, positions: NDArray[np.intp]) -> "TablePoints":
         """Return some of the points. As new rows do, they have no plans."""
         is_estimated = None if self.is_estimated is None else self.is_estimated[positions]
         rows, matrix = self.rows[positions], self.matrix[positions]
         return replace(self, plans=[], rows=rows, matrix=matrix, is_estimated=is_estimated)
+
+    @property
+    def row_numbers(self) -> NDArray[np.intp]:
+        """Each point's data row in the file, from 1."""
+        return (self.rows if self.data_rows is None else self.data_rows[self.rows]) + 1
 
     @cached_property
     def row_names(self) -> NDArray[Any] | None:
@@ -61,7 +67,7 @@ class TablePoints:
             return None
         column = column.written or column
         names = np.array([*column.levels, None], object)[column.codes]
-        names[column.missing] = [f"#{row + 1}" for row in self.rows[column.missing]]
+        names[column.missing] = [f"#{row}" for row in self.row_numbers[column.missing]]
         return names
 
     @property
@@ -185,7 +191,9 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
     encoding = fit_encoding(table, plans, scale=scale, metric=metric, classes=classes)
     encoding = in_precision(encoding, len(table), metric)
     matrix = encoding.with_holes(table, rows)
-    points = TablePoints(plans, rows, matrix, metric, warnings, encoding, encoding.fill(matrix))
+    points = TablePoints(
+        plans, rows, matrix, metric, warnings, encoding, encoding.fill(matrix), table._data_rows
+    )
     _check_measurable(points)
     return points
 

@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 
 from julei._backends.arrays import Array, Floats
@@ -18,6 +19,16 @@ def inertia(X: Array, labels: Array) -> float:
     _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     columns = (np.subtract(column, column[0], dtype=np.float64) for column in X.T)
     return float(sum(np.square(each - (np.bincount(labels, each) / sizes)[labels]).sum() for each in columns))
+
+
+def inertia_share(X: Array, labels: Array) -> float:
+    """Return the inertia of a sample as a share of that of one cluster."""
+    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    centered = X - X.mean(axis=0, dtype=np.float64)
+    centered /= np.abs(centered).max() or 1
+    sums = sparse.csr_array((np.ones(len(X)), (labels, np.arange(len(X))))) @ centered
+    between, total = (np.square(sums).sum(axis=1) / sizes).sum(), np.square(centered).sum()
+    return round(float(1 - between / (total or 1)), 6)
 
 
 def uniform_references(X: Array, random: np.random.RandomState) -> list[Floats]:

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from julei._backends.arrays import Array
 from julei._messages.progress import Advance
 from julei.analysis.selection._families import Trial
+from julei.analysis.selection._gap import inertia_share
 from julei.analysis.selection._score import Scorer
 from julei.report import Candidate, Search
 
@@ -24,10 +26,18 @@ class Ranking:
     entries: list[Entry] = field(default_factory=list)  # the best first; of equals, the earliest
 
     def add(
-        self, trial: Trial, score: float, evidence: dict[str, float], merit: float | None = None
+        self,
+        trial: Trial,
+        score: float,
+        evidence: dict[str, float],
+        merit: float | None = None,
+        coordinates: Array | None = None,
     ) -> float:
         count = trial.options.k or len(np.unique(trial.labels))
-        candidate = Candidate(trial.options.method, trial.parameters, count, score, evidence)
+        if coordinates is None and not trial.points.spec.skips_missing:
+            coordinates = trial.points.matrix
+        share = None if coordinates is None else inertia_share(coordinates, trial.labels)
+        candidate = Candidate(trial.options.method, trial.parameters, count, score, evidence, share)
         self.entries.append(Entry(trial, candidate, score if merit is None else merit))
         self.entries.sort(key=lambda entry: -entry.candidate.score)
         self.advance(1)
@@ -39,7 +49,7 @@ class Ranking:
         shown = {"silhouette": score.silhouette, "cohesion": score.cohesion}
         if score.evidence is not None:
             shown["separation"] = score.evidence.separation
-        return self.add(trial, score.value, shown, score.distinctness)
+        return self.add(trial, score.value, shown, score.distinctness, scorer.density.coordinates)
 
     def led_by(self, chosen: Entry) -> "Ranking":
         return replace(self, entries=[chosen, *(entry for entry in self.entries if entry is not chosen)])

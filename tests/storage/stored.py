@@ -136,6 +136,9 @@ def _analyses():
     nested = np.vstack([X + np.array([shift, 0, 0]) for shift in (0, 0.01, 9, 9.01)])
     yield "Analysis-prototypes-numbers", julei.analyze(nested)
     yield "Analysis-classes-table", julei.analyze(named, columns=["colour", "size"], k=(2, 3))
+    listed = named | {"name": [f"row {row}" for row in range(len(Y))]}
+    kept = {"row_names": "name", "describe": ["kind"], "keep_rows": True}
+    yield "Analysis-listed-table", julei.analyze(listed, k=3, method="kmeans", **kept)
     with TemporaryDirectory() as folder:
         pd.DataFrame(named).to_csv(rows := f"{folder}/rows.csv", index=False)
         assert (

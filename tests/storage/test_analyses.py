@@ -1,5 +1,7 @@
 """A loaded analysis reports and predicts as the saved one did."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -29,12 +31,22 @@ PLACES = {"latitude": [None, *(50 * samples.X[1:, 0])], "longitude": 50 * sample
     ids=lambda options: "-".join(map(str, list(options.values())[:2])),
 )
 def test_every_method(options, tmp_path):
-    analysis = analyze(ROWS, truth="kind", **options)
+    analysis = analyze(ROWS, truth="kind", keep_rows=True, **options)
     loaded = reloaded(analysis, tmp_path)
-    assert_same(loaded, analysis)
+    assert_same(loaded, replace(analysis, _origin=None, _probabilities=None))
     assert_same(loaded.to_dict(), analysis.to_dict())
     assert repr(loaded) == repr(analysis)
     assert_same(quietly(loaded.predict, NEW_TABLE.iloc[:, ::-1]), quietly(analysis.predict, NEW_TABLE))
+
+
+@pytest.mark.parametrize(("method", "has_rows"), [("kmeans", False), ("agglomerative", True)])
+def test_figures_of_single_rows_are_saved_only_with_a_model_that_holds_rows(method, has_rows, tmp_path):
+    named = TABLE.assign(name=[f"person-{row}" for row in range(len(TABLE))])
+    analysis = analyze(named, method=method, k=3, row_names="name")
+    loaded = reloaded(analysis, tmp_path)
+    for name in ("map", "heat_map"):
+        assert (name in analysis.figure_names, name in loaded.figure_names) == (True, has_rows)
+    assert "person-" not in loaded.to_html()
 
 
 def test_the_report_and_the_rows_that_were_left_out(tmp_path):

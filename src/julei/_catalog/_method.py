@@ -74,6 +74,7 @@ class Method:
     resume: Callable[[Any], Values] | None = None
     spans_workers: bool = False  # with --scheduler it is fitted to all rows at once, and keeps some of them
 
+    predicts_from_rows: bool = False  # so that its saved model holds them anyway
     builds_tree: bool = False  # one fit has the clusters for every k, in `linkage_matrix_`
     is_mixture: bool = False  # it has `bic`, and a component may be no row's cluster
     finds_groups: bool = True  # its clusters claim to be natural groups, so that claim is tested

@@ -86,7 +86,7 @@ class Analysis:
     _title: str
     _command: str
     _others: tuple["Analysis", ...] = ()  # the other levels
-    _keeps_rows: bool = True  # whether a saved file may hold the map's points
+    _keeps_rows: bool = True  # whether a saved file may hold the figures of single rows
     _keeps_names: bool = True  # and the rows' names
     _origin: Origin | None = None  # which an analysis that was saved lacks, along with the next two
     _probabilities: NDArray[np.float64] | None = None

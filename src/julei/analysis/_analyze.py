@@ -93,7 +93,8 @@ def analyze(
         Measure every pair of rows. Otherwise some indices are estimated above 50,000 rows, Leiden's neighbours may be
         approximate above 20,000, and both are marked so.
     keep_rows : bool
-        Let `save` write single rows: their names, and the map's points where the method was chosen automatically.
+        Let `save` write single rows: their names, the map's points and the heat map. Without it, a file has the
+        last two only where a method was named that predicts from its rows.
     steps : bool
         List each round of "kmeans", "gmm", "dbscan" or "agglomerative", as a textbook does, for up to 200 rows. The
         rounds are printed, drawn in the report and given by `to_dict`, but not saved.
@@ -205,7 +206,8 @@ def _analysis(
         title,
         command,
         tuple(others),
-        _keeps_rows=options.keep_rows or options.method != "auto",
+        _keeps_rows=options.keep_rows
+        or (options.method != "auto" and METHODS[options.method].predicts_from_rows),
         _keeps_names=options.keep_rows,
         _origin=origin,
         _probabilities=found.new_columns().get("probability") if origin else None,

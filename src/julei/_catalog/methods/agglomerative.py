@@ -43,4 +43,5 @@ AGGLOMERATIVE = Method(
     examples=[{"k": 4, "linkage": linkage} for linkage in (None, "average", "complete", "single")],
     steps="julei.analysis.steps._merges:steps",
     builds_tree=True,
+    predicts_from_rows=True,
 )

@@ -43,4 +43,5 @@ DBSCAN = Method(
     resample=_resample,
     examples=[{}],
     spans_workers=True,
+    predicts_from_rows=True,
 )

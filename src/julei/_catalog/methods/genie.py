@@ -15,4 +15,5 @@ GENIE = Method(
     needs=["k"],
     automatic=Automatic("tree", rank=3),
     builds_tree=True,
+    predicts_from_rows=True,
 )

@@ -39,4 +39,5 @@ HDBSCAN = Method(
     resample=_resample,
     examples=[{}],
     automatic=Automatic("dense", rank=4),
+    predicts_from_rows=True,
 )

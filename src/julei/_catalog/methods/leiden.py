@@ -30,4 +30,5 @@ LEIDEN = Method(
     reports=report_recall,
     examples=[{}],
     automatic=Automatic("graph", rank=5),
+    predicts_from_rows=True,
 )

@@ -19,4 +19,5 @@ SPECTRAL = Method(
     needs=["k"],
     takes=lambda metric: metric.is_euclidean,
     arguments=_graph,
+    predicts_from_rows=True,
 )

@@ -28,4 +28,5 @@ THRESHOLD = Method(
     complete=_check_diameter,
     examples=[{"threshold": 0.5}],
     finds_groups=False,  # its clusters only keep a limit
+    predicts_from_rows=True,
 )

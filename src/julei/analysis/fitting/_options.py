@@ -26,7 +26,7 @@ class Options:
     metric: str = "euclidean"
     seed: int = 0
     exact: bool = False
-    keep_rows: bool = False  # in a saved analysis whose method was chosen automatically
+    keep_rows: bool = False  # in a saved analysis
     cluster_names: Sequence[str] = ()
     details: bool = False  # whether rows are written with their distances, silhouettes and next clusters
     verbose: bool = False

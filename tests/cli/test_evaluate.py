@@ -72,15 +72,20 @@ def test_the_summary_states_the_noise_and_which_way_is_better(command, table):
     lines = [" ".join(line.split()) for line in output.splitlines()]
     assert {
         "8 rows in 2 clusters, as labelled by group",
-        "2 of them (25%) are noise, in no cluster",
+        "2 rows (25%) are noise, in no cluster.",
         "cluster 0 1 noise all",
-        "Internal indices (without the 25% of rows that are noise)",
-        "Davies-Bouldin, centroid form 0.133 lower is better",
-        "Davies-Bouldin, pairwise form 0.267 lower is better",
-        "Dunn 4.000 higher is better",
-        "Agreement with kind (1 is perfect; noise counts as one more cluster)",
-        f"adjusted Rand index {metrics.adjusted_rand_score([*'aaabbbab'], [*'000111nn']):.3f}",
+        "Agreement with kind",
+        "a 3 0 1 4",
     } <= set(lines)
+    agreement = metrics.adjusted_rand_score([*"aaabbbab"], [*"000111nn"])
+    for words in (
+        "Davies-Bouldin 0.133 (lower is better)",
+        "Dunn 4.000 (higher is better)",
+        "The indices leave the noise out.",
+        f"The adjusted Rand index is {agreement:.3f}",
+        "Noise counts as one more cluster.",
+    ):
+        assert words in " ".join(lines)
 
 
 def test_a_noise_label_that_no_row_has(evaluate):
@@ -201,7 +206,7 @@ def test_large_tables_are_estimated_and_say_so(command, result, table):
     assert ((ratios > 0.8) & (ratios <= 1)).all()
     assert group[np.subtract(both[0]["medoid_rows"], 1)].tolist() == [0, 1, 2, 3]
     assert both[0]["average_distances"][3] == pytest.approx(both[1]["average_distances"][3])
-    assert "a sample of 300 rows against all" in command(*arguments)[1]
+    assert "estimated from a sample of 300 rows" in " ".join(command(*arguments)[1].split())
     assert "stimate" not in command(*arguments, "--exact")[1]
 
 
@@ -265,7 +270,7 @@ def test_a_table_that_cannot_be_scored(refusal, table, text, options, cause):
     assert cause in refusal("evaluate", table(text), "--labels", "group", *options)
 
 
-def test_a_skewed_column_has_legible_medians_beside_its_means(command, result, table):
+def test_a_skewed_column_has_legible_medians(command, result, table):
     spend = [0.01, 0.02, 0.04, 0.05] * 3 + [200, 300, 361, 400, 90_000] + [7, 8, 30]
     path = table(spend=spend, age=np.arange(20) % 7 + 0.5, group=[0] * 12 + [1] * 5 + [-1] * 3)
     found = result("evaluate", path, "--labels", "group")["profile"]["spend"]
@@ -274,5 +279,5 @@ def test_a_skewed_column_has_legible_medians_beside_its_means(command, result, t
         " ".join(line.split()) for line in command("evaluate", path, "--labels", "group")[1].splitlines()
     ]
     assert "spend (median) 0.0300 361 8.00 0.0500" in lines
-    assert "spend (mean) 0.0300 18,252 15.0 4,565" in lines
+    assert [*found["means"], found["noise_mean"]] == pytest.approx([0.03, 18_252.2, 15])
     assert not any(line.startswith("age (") for line in lines)

@@ -243,7 +243,10 @@ def agreement_sentence(summary: AnalysisSummary) -> str:
 
 def score_sentences(summary: AnalysisSummary) -> Iterator[Message]:
     """Yield the main internal indices, or why there are none."""
-    scores = {key: "∞" if value == math.inf else f"{value:z,.3f}" for key, value in summary.internal.items()}
+    scores = {
+        key: phrase("infinite") if value == math.inf else f"{value:z,.3f}"
+        for key, value in summary.internal.items()
+    }
     if "silhouette" not in scores:
         for reason in list(summary.omitted.values())[:1]:
             yield Message("no_indices", "The clusters have no validity indices. {reason}", reason=reason)
@@ -259,6 +262,7 @@ def score_sentences(summary: AnalysisSummary) -> Iterator[Message]:
             "{calinski_harabasz} and ]Dunn {dunn} (higher is better)."
         )
         yield Message("indices", text, **scores)
+    yield from list(summary.omitted.values())[:1]
     if summary.n_noise:
         yield Message("without_noise", "The indices leave the noise out.")
 

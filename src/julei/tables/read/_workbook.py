@@ -44,7 +44,7 @@ def open_workbook(path: Path) -> Iterator[Workbook]:
                 for each in book.sheets_metadata
                 if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
             ]
-            read: Callable[[str], Grid] = partial(_read_dense, book)
+            read: Callable[[str], Grid] = partial(_read_dense, book, path.suffix.lower() != ".ods")
             if path.suffix.lower() in (".xlsx", ".xlsm") and not _suits_calamine(path):
                 read = _sparse_reader(file, read)
             yield Workbook(book.sheet_names, visible, read)
@@ -78,14 +78,15 @@ def _suits_calamine(path: Path) -> bool:
     return True
 
 
-def _read_dense(book: CalamineWorkbook, name: str) -> Grid:
-    sheet = book.get_sheet_by_name(name)
+def _read_dense(book: CalamineWorkbook, has_merges: bool, name: str) -> Grid:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)  # calamine reads none from .ods
     top, left = sheet.start or (0, 0)
     rows = {
         number: {index: cell for index, cell in enumerate(row, left) if cell != ""}
         for number, row in enumerate(sheet.to_python(), top)
     }
-    return Grid({number: row for number, row in rows.items() if row}, sheet.merged_cell_ranges or [])
+    merged = sheet.merged_cell_ranges if has_merges else []
+    return Grid({number: row for number, row in rows.items() if row}, merged)
 
 
 def _sparse_reader(file: BinaryIO, read_dense: Callable[[str], Grid]) -> Callable[[str], Grid]:

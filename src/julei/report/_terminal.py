@@ -132,18 +132,21 @@ class _Layout:
         else:
             yield phrase("Clusters")
         columns = [[phrase("cluster"), *self._ids(shown)]]
-        if summary.cluster_names or summary.suggested_names:
-            title, names = (
-                phrase("name") if summary.cluster_names else phrase("suggested name"),
-                summary.names,
-            )
-            columns.append([title, *(clip(printable(names[cluster]), self.width - 44) for cluster in shown)])
-        n_left, sizes = len(columns), [summary.sizes[cluster] for cluster in shown]
+        sizes = [summary.sizes[cluster] for cluster in shown]
         columns.append([phrase("rows"), *(f"{size:,}" for size in sizes)])
         columns.append([phrase("share"), *(format_share(size / n_rows) for size in sizes)])
         if summary.stability:
             columns.append([phrase("stability"), *(f"{summary.stability[cluster]:.2f}" for cluster in shown)])
-        yield from self._lines(list(zip(*columns, strict=True)), n_left)
+        if has_names := bool(summary.cluster_names or summary.suggested_names):
+            title, names = (
+                phrase("name") if summary.cluster_names else phrase("suggested name"),
+                summary.names,
+            )
+            room = self.width - len(GAP) - sum(len(GAP) + max(map(cell_len, column)) for column in columns)
+            columns.insert(
+                1, [title, *(clip(printable(names[cluster]), max(room, _WORD)) for cluster in shown)]
+            )
+        yield from self._lines(list(zip(*columns, strict=True)), n_left=1 + has_names)
         if summary.stability:
             yield from self._note(
                 phrase("Stability, from 0 to 1, is how well a cluster comes back on resampled rows.")

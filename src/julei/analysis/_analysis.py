@@ -119,7 +119,7 @@ class Analysis:
     def rules(self) -> list[str | None]:
         """For each cluster, a few conditions that roughly pick it out. `to_dict` says how often they are right."""
         rules = self._summary.rules or [None] * self._summary.n_clusters
-        return [rule and rule.message.render("python") for rule in rules]
+        return [rule.message.render("python") if rule else None for rule in rules]
 
     @property
     def members(self) -> list[list[str]] | None:

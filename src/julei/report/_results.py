@@ -242,9 +242,12 @@ class AnalysisSummary:
             if rule is not None:
                 fields["text"] = rule.message.render(style)
         levels = sorted([self.n_clusters, *plain.pop("other_levels")])
+        names = (
+            None if self.suggested_names is None else [name.render(style) for name in self.suggested_names]
+        )
         return plain | {
             "levels": levels,
-            "suggested_names": self.suggested_names and [name.render(style) for name in self.suggested_names],
+            "suggested_names": names,
             "columns": {name: use.to_dict(style) for name, use in self.columns.items()},
             "steps": self.steps and self.steps.to_dict(),
             "internal": internal,

@@ -51,10 +51,16 @@ def _cluster_rows(summary: AnalysisSummary) -> Iterator[Row]:
     }
     if rules := summary.rules:
         columns |= {
-            "rule": [rule and rule.message.render("python") for rule in rules],
-            "share of the cluster that the rule fits": [rule and _share(rule.recall) for rule in rules],
-            "share of the fitting rows in the cluster": [rule and _share(rule.precision) for rule in rules],
-            "share of all rows that it gets right": [rule and _share(rule.accuracy) for rule in rules],
+            "rule": [rule.message.render("python") if rule else None for rule in rules],
+            "share of the cluster that the rule fits": [
+                _share(rule.recall) if rule else None for rule in rules
+            ],
+            "share of the fitting rows in the cluster": [
+                _share(rule.precision) if rule else None for rule in rules
+            ],
+            "share of all rows that it gets right": [
+                _share(rule.accuracy) if rule else None for rule in rules
+            ],
         }
     if summary.members:
         columns["typical rows"] = [listing(each.typical) for each in summary.members]

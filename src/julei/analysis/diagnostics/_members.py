@@ -118,6 +118,8 @@ def list_members(
         ]
         borderline = weakest[details.silhouette[weakest] < _BORDERLINE]
         typical = rows[~np.isin(rows, borderline)][: min(_N_SINGLED_OUT, (len(rows) + 1) // 2)]
-        listed = (names[each].tolist() for each in (rows[:MAX_LISTED], typical, borderline))
-        found.append(Members(*listed, next_clusters=details.next_cluster[borderline].tolist()))
+        listed, singled_out, near_others = (
+            names[each].tolist() for each in (rows[:MAX_LISTED], typical, borderline)
+        )
+        found.append(Members(listed, singled_out, near_others, details.next_cluster[borderline].tolist()))
     return found, names[noise[:MAX_LISTED]].tolist()

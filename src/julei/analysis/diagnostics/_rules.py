@@ -21,6 +21,7 @@ _MAX_FEATURES = 10  # that are searched for one cluster
 _MAX_STEPS = 8
 _MIN_GAIN = 0.015  # in F1, for one more step
 _ROUNDING_LOSS = 0.007  # in F1, for a rounder threshold
+_DIGITS = 9  # of a score, so that the order in which equal values are summed decides nothing
 _MIN_SCORE = 0.5  # below which a rule would mislead
 
 
@@ -59,27 +60,39 @@ def _promising_sides(features: list[Feature], index: int) -> list[_Side]:
 def _search(sides: list[_Side], sample: FeatureSample, is_member: Array) -> dict[int, float]:
     """Return a minimum for some of the sides."""
     values = np.array([side.values(sample.rows) for side in sides])
-    order = np.argsort(-values, axis=1, kind="stable")  # falling, with missing values last
-    falling = np.take_along_axis(values, order, axis=1)
-    is_cut = (falling != np.roll(falling, -1, axis=1)) & ~np.isnan(falling)
-    is_cut[[side.feature.level is not None for side in sides], -1] = False  # which would take both values
+    is_level = np.array([side.feature.level is not None for side in sides])
     size, bounds = sample.weights @ is_member, dict[int, float]()
     best = 2 * size / (size + sample.weights.sum())  # that of no condition
+
+    def best_cut(tried: list[int], is_taken: Array) -> tuple[float, int, Floats, Floats]:
+        """Return the best score of a new minimum among some rows, its side, and that side's values and scores."""
+        cells, weights = values[np.ix_(tried, is_taken)], sample.weights[is_taken]
+        order = np.argsort(-cells, axis=1)  # falling, with missing values last
+        falling, hits = np.take_along_axis(cells, order, axis=1), weights * is_member[is_taken]
+        scores = 2 * np.cumsum(hits[order], axis=1) / (size + np.cumsum(weights[order], axis=1))
+        scores = scores.round(_DIGITS)
+        scores[(falling == np.roll(falling, -1, axis=1)) | np.isnan(falling)] = 0
+        scores[is_level[tried], -1] = 0  # which would take both values
+        index = scores.max(axis=1).argmax()
+        return scores[index].max(), tried[index], falling[index], scores[index]
+
+    def taken(without: int | None = None) -> Array:
+        others = [side for side in bounds if side != without]
+        return np.asarray(([bounds[side] for side in others] <= values[others].T).all(axis=1))
+
     for _ in range(_MAX_STEPS):
-        taken = np.tile(
-            sample.weights, (len(sides), 1)
-        )  # for each side, the rows that the other bounds let in
-        for side, bound in bounds.items():
-            taken[np.arange(len(sides)) != side] *= values[side] >= bound
-        taken = np.take_along_axis(taken, order, axis=1)
-        scores = 2 * np.cumsum(taken * is_member[order], axis=1) / (size + np.cumsum(taken, axis=1))
-        scores[~is_cut] = 0
-        if len(held := {id(sides[side].feature) for side in bounds}) == MAX_CONDITIONS:
-            scores[[id(side.feature) not in held for side in sides]] = 0
-        side = int(scores.max(axis=1).argmax())
-        if scores[side].max() < best + _MIN_GAIN:
+        held = {id(sides[side].feature) for side in bounds}
+        free = [
+            index
+            for index, side in enumerate(sides)
+            if index not in bounds and (len(held) < MAX_CONDITIONS or id(side.feature) in held)
+        ]
+        cuts = [best_cut([side], taken(without=side)) for side in bounds]
+        cuts += [best_cut(free, taken())] if free else []
+        score, side, falling, scores = max(cuts, key=lambda cut: cut[0])
+        if score < best + _MIN_GAIN:
             break
-        bounds[side], best = _round_bound(falling[side], scores[side], sides[side].feature)
+        bounds[side], best = _round_bound(falling, scores, sides[side].feature)
     return bounds
 
 

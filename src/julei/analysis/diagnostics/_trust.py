@@ -14,7 +14,7 @@ from julei.analysis.selection._counts import grid, max_clusters
 from julei.analysis.selection._density import CORE
 from julei.analysis.selection._families import central_method, family, has_shapes
 from julei.analysis.selection._sample import blocks, count_distinct, density_of, sample_rows, take
-from julei.analysis.selection._stability import measure_stability
+from julei.analysis.selection._stability import Resampling
 from julei.analysis.selection._structure import judge_structure
 from julei.report import STABLE, Structure
 from julei.tables import NOISE
@@ -47,7 +47,7 @@ def examine(
     sample = take(points, positions)
     structure: Structure | None
     if known is None:
-        stability = measure_stability(points, labels, options, len(positions))
+        stability = Resampling(points, labels, options, len(positions)).stability()
         structure = _judge(sample, labels[positions], options)
     else:
         stability, structure = known

@@ -16,7 +16,7 @@ from julei.analysis.selection._candidates import Candidates
 from julei.analysis.selection._families import Trial, central_method, family
 from julei.analysis.selection._ranking import Entry, Ranking
 from julei.analysis.selection._sample import count_distinct, sample_rows
-from julei.analysis.selection._stability import measure_stability
+from julei.analysis.selection._stability import FEW_RESAMPLES, N_RESAMPLES
 from julei.analysis.selection._structure import MAX_JUDGED, judge_structure
 from julei.report import STABLE, Search, Structure
 
@@ -55,7 +55,7 @@ def answers(points: TablePoints, options: Options, advance: Advance) -> Iterator
     k = min(options.k or (low if options.k_range else 1), len(sample.rows))
     trial = family(sample, replace(options, method=central_method(options)))(k)
     labels = np.unique(trial.labels, return_inverse=True)[1]
-    yield _answer(sample, trial._replace(labels=labels), None, None, None)
+    yield _answer(sample, replace(trial, labels=labels), None, None, None)
 
 
 def _ranked_answers(candidates: Candidates, ranking: Ranking, counts: range) -> Iterator[Answer]:
@@ -78,7 +78,7 @@ def _ranked_answers(candidates: Candidates, ranking: Ranking, counts: range) -> 
         verdict = structure
         if structure != "none":
             verdict = "separate" if structure_of(entry, []) == "separate" else "overlapping"
-        yield _answer(sample, entry.trial, projection, verdict, None)
+        yield _answer(sample, entry.trial, projection, verdict, None, FEW_RESAMPLES)
 
 
 def _with_stable_first(ranking: Ranking) -> Ranking:
@@ -91,7 +91,7 @@ def _with_stable_first(ranking: Ranking) -> Ranking:
     ]
     chosen, best = ranking.entries[0], 0.0
     for entry in useful:
-        if best < STABLE and (stability := min(_stability(entry.trial) or [1])) > best:
+        if best < STABLE and (stability := min(entry.trial.resampling.stability() or [1])) > best:
             chosen, best = entry, stability
     return ranking.led_by(chosen)
 
@@ -109,12 +109,10 @@ def _answer(
     projection: Projection | None,
     structure: Structure | None,
     search: Search | None,
+    n_resamples: int = N_RESAMPLES,
 ) -> Answer:
     model = trial.model
     if not (METHODS[trial.options.method].is_mixture and trial.points is sample):
         model = summarize_clusters(sample, trial.labels, projection, are_separate=structure == "separate")
-    return Answer(trial.options, trial.parameters, model, _stability(trial), structure, search)
-
-
-def _stability(trial: Trial) -> list[float] | None:
-    return measure_stability(trial.points, trial.labels, trial.options, len(trial.labels))
+    stability = trial.resampling.stability(n_resamples)
+    return Answer(trial.options, trial.parameters, model, stability, structure, search)

@@ -24,7 +24,7 @@ from julei.analysis.selection._learn import learn_projection, plain_projection
 from julei.analysis.selection._ranking import Ranking
 from julei.analysis.selection._sample import as_points, density_of, dithered
 from julei.analysis.selection._score import RULE, Scorer
-from julei.analysis.selection._stability import measure_stability
+from julei.analysis.selection._stability import FEW_RESAMPLES
 
 _LATENT_RULE = (
     "The score is how much better the classes explain the cells than one class does (by ICL, for each row), times "
@@ -34,7 +34,6 @@ _LATENT_RULE = (
 _MIN_CATEGORIES = 0.1  # the share of a table's columns from which latent classes suit it
 _NEARLY = 0.9  # of the best score, within which latent classes that are all steady win
 _STEADY = 0.85  # a stability that is safe although it is measured on few resamples
-_N_RESAMPLES = 3  # that rank latent classes
 _MAX_MIXTURE_AXES = 16
 
 
@@ -154,9 +153,7 @@ class Candidates:
             if gain(k) <= max(_NEARLY * best, 0):  # so that it can't win, however stable it is
                 ranking.add(trial, gain(k), {"gain": gain(k)})
                 continue
-            found = measure_stability(
-                sample, trial.labels, trial.options, len(trial.labels), _N_RESAMPLES
-            ) or [1]
+            found = trial.resampling.stability(FEW_RESAMPLES) or [1]
             stability = float(np.mean(found))
             ranking.add(trial, gain(k) * stability**2, {"gain": gain(k), "stability": stability})
             steady |= {k} if min(found) >= _STEADY else set()

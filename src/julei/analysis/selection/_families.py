@@ -1,8 +1,9 @@
 """The methods that suit a table, each as a way to get a sample's labels for any number of clusters."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection._density import CORE
 from julei.analysis.selection._sample import take
+from julei.analysis.selection._stability import Resampling
 
 _MIN_SHARE = 50  # HDBSCAN's clusters have at least one row in so many
 _N_NEIGHBORS = (15, 30)  # of Leiden's graphs
@@ -23,12 +25,17 @@ _TREE_WORK = 5e10  # rows² × (columns + 16)
 _NARROW, _MAX_NARROW_ROWS = 3, 1_000_000  # columns in which a spanning tree takes about linear time
 
 
-class Trial(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Trial:
     options: Options  # that fit it again
     parameters: dict[str, Any]
     labels: Array  # of the sample
     points: TablePoints  # the sample, as it was fitted
     model: Any = None  # where it was fitted for this trial alone
+
+    @cached_property
+    def resampling(self) -> Resampling:
+        return Resampling(self.points, self.labels, self.options, len(self.labels))
 
 
 Family = Callable[[int], Trial]

@@ -1,6 +1,8 @@
 """How well each cluster comes back when some of the rows are clustered anew (Hennig, 2007)."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -12,33 +14,43 @@ from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection._sample import take
 from julei.tables import NOISE
 
+N_RESAMPLES = 8
+FEW_RESAMPLES = 3  # for a candidate, or another level than the chosen one
+
 _SHARE = 2 / 3  # about that of the distinct rows in a bootstrap sample
 _MIN_ROWS = 10  # rows that a resample takes of a cluster, if its share has them, however large the table is
 _MAX_CLUSTERS = 200
 
 
-def measure_stability(
-    points: TablePoints, labels: Array, options: Options, n_sampled: int, n_resamples: int = 8
-) -> list[float] | None:
-    """Return each cluster's mean Jaccard index with its best match, over resamples of 2/3 of `n_sampled` rows.
+class Resampling:
+    """Resamples of 2/3 of `n_sampled` rows, each clustered once however often it is asked for."""
 
-    It is None where there is little to compare, or where the settings mean something else on a sample.
-    """
+    def __init__(self, points: TablePoints, labels: Array, options: Options, n_sampled: int) -> None:
+        self._further, self._matches = _matches(points, labels, options, n_sampled), list[Floats]()
+
+    def stability(self, n_resamples: int = N_RESAMPLES) -> list[float] | None:
+        """Return each cluster's mean Jaccard index with its best match.
+
+        It is None where there is little to compare, or where the settings mean something else on a sample.
+        """
+        self._matches += islice(self._further, max(n_resamples - len(self._matches), 0))
+        return np.mean(self._matches, axis=0).tolist() if self._matches else None
+
+
+def _matches(points: TablePoints, labels: Array, options: Options, n_sampled: int) -> Iterator[Floats]:
     k, share = int(labels.max()) + 1, _SHARE * n_sampled / len(labels)
     if n_sampled < _MIN_ROWS:
-        return None
+        return
     if not 1 < k <= min(_MAX_CLUSTERS, n_sampled / 3) or (resized := _resized(options, share, k)) is None:
-        return None
+        return
     sizes = np.bincount(labels - NOISE)
     groups = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
     counts = np.ceil(np.maximum(share * sizes, np.minimum(_SHARE * sizes, _MIN_ROWS))).astype(np.intp)
-    random, matches = np.random.default_rng(options.seed), []
-    for _ in range(n_resamples):
+    random = np.random.default_rng(options.seed)
+    while True:
         drawn = [random.choice(*each, replace=False) for each in zip(groups, counts, strict=True)]
         positions = np.sort(np.concatenate(drawn))
-        found = fit(take(points, positions), resized, is_trial=True)
-        matches.append(best_matches(labels[positions], found.labels))
-    return [float(mean) for mean in np.mean(matches, axis=0)]
+        yield best_matches(labels[positions], fit(take(points, positions), resized, is_trial=True).labels)
 
 
 def best_matches(labels: Array, others: Array) -> Floats:

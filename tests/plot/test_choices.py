@@ -35,6 +35,13 @@ def test_the_dendrogram_is_scipys(ax, method, n_leaves):
     np.testing.assert_allclose(bars(ax), sorted((y[1], x[0] / 10 - 0.5, x[2] / 10 - 0.5) for x, y in corners))
 
 
+@pytest.mark.parametrize("argument", ["names", "labels"])
+def test_every_named_row_is_a_leaf_as_in_scipy(ax, argument):
+    Z, names = scipy_hierarchy.linkage(X, "average"), [f"row {row}" for row in range(len(X))]
+    plot.dendrogram(Z, **{argument: names}, ax=ax)
+    assert leaves(ax) == scipy_hierarchy.dendrogram(Z, labels=names, no_plot=True)["ivl"]
+
+
 def test_branches_have_their_clusters_colours_below_the_cut(ax):
     plot.dendrogram(scipy_hierarchy.linkage([[0], [1], [10], [12]]), list("aabb"), ax=ax)
     *branches, cut = ax.lines

@@ -43,6 +43,34 @@ def test_more_columns_are_drawn_by_their_principal_components(ax, shift, unit):
     assert f"({pca.explained_variance_ratio_[0]:.0%} of the variance)" in ax.get_xlabel()
 
 
+def test_clusters_that_two_axes_hide_are_laid_out_by_their_neighbours(ax):
+    labels = np.arange(360) % 12
+    X = 9 * np.eye(12)[labels] + np.random.default_rng(1).normal(size=(360, 12))
+
+    def agreement(layout):
+        ax.clear()
+        drawn = dots(plot.clusters(X, labels, layout=layout, ax=ax))
+        points = np.concatenate([drawn[str(label)] for label in range(12)])
+        nearest = squareform(pdist(points)).argsort(axis=1)[:, 1]
+        return np.mean(nearest // 30 == np.arange(360) // 30)
+
+    assert agreement("axes") < 0.75
+    assert agreement("auto") > 0.98
+    assert ax.get_xlabel() == ""
+
+
+def test_names_stand_beside_their_own_dots_and_clear_of_each_other(ax):
+    X, labels = blobs(n_rows=45, n_columns=2)
+    plot.clusters(X, labels, names=[f"row {row}" for row in range(45)], ax=ax)
+    names = [text for text in ax.texts if text.get_text().startswith("row")]
+    assert len(names) > 30
+    assert all(text.xy == tuple(X[int(text.get_text()[4:])]) for text in names)
+    boxes = [text.get_window_extent().shrunk(0.9, 0.9) for text in names]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    with pytest.raises(ValueError, match="X has 45 rows and names has 1"):
+        plot.clusters(X, labels, names=["one"], ax=ax)
+
+
 def test_distances_in_a_plane_are_laid_out_exactly(ax):
     X, _ = blobs(n_rows=20, n_columns=2)
     points = dots(plot.clusters(squareform(pdist(X)), range(20), metric="precomputed", ax=ax))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -26,7 +26,7 @@ COLUMN_WIDTH = 22  # letters
 _MAX_COLUMNS = 24
 _MAX_LEVELS = 3  # drawn of one category
 _DARKEST = 2.5  # standard deviations
-_TREE_SHARE = 0.45  # of the width
+_TREE_WIDTH = 9  # as that of so many columns, unless that is most of the figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ def draw_heat_map(ax: "Axes", found: HeatMap) -> "Axes":
 
     n_rows, n_columns = found.contrasts.shape
     lines, _, top = branch_lines(found.tree)
-    strip, width = 0.035, _TREE_SHARE / (1 - _TREE_SHARE)
+    strip, width = 0.035, min(_TREE_WIDTH / n_columns, 0.8)
     for label, (across, heights) in lines.items():
         ax.plot(-strip - width * heights / top, across, color=color(label), linewidth=1, gid=mark(label))
     labels, first = found.tree.labels[:n_rows], 0
@@ -110,11 +110,11 @@ def draw_heat_map(ax: "Axes", found: HeatMap) -> "Axes":
             gid=mark(label),
         )
         first += size
-    edges = np.linspace(0, 1, n_columns + 1), np.arange(n_rows + 1) - 0.5
     shades = colormaps["RdBu_r"].with_extremes(bad="#b8bec4")
-    ax.pcolormesh(
-        *edges, found.contrasts, cmap=shades, vmin=-_DARKEST, vmax=_DARKEST, edgecolors="white", linewidth=0.4
-    )
+    # An image of one pixel a cell is far smaller than as many shapes.
+    cells: dict[str, Any] = {"extent": (0, 1, n_rows - 0.5, -0.5), "interpolation": "none", "aspect": "auto"}
+    ax.imshow(found.contrasts, shades, vmin=-_DARKEST, vmax=_DARKEST, **cells)
+    ax.vlines(np.arange(1, n_columns) / n_columns, -0.5, n_rows - 0.5, color="white", linewidth=0.4)
     ax.set_xticks(
         (np.arange(n_columns) + 0.5) / n_columns,
         clip_apart(found.columns, COLUMN_WIDTH),

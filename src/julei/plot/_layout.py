@@ -12,6 +12,8 @@ from julei._backends.arrays import Array, Floats
 from julei.tables import NOISE
 
 N_NEIGHBORS = 10
+MIN_ROWS = 100  # among fewer, ten neighbours span the clusters
+CLEAR = 0.9  # the purity of a map that keeps its clusters apart
 
 _N_REPELLED = 12  # rows for each row, drawn anew in every iteration
 _N_ITERATIONS = 240

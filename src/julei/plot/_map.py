@@ -14,7 +14,7 @@ from julei._messages.numerals import format_share
 from julei.distances._data import MetricData
 from julei.distances._pairwise import distance_matrix
 from julei.plot._groups import PlotGroups
-from julei.plot._layout import N_NEIGHBORS, neighbor_layout, plane_neighbors, purity
+from julei.plot._layout import CLEAR, MIN_ROWS, N_NEIGHBORS, neighbor_layout, plane_neighbors, purity
 from julei.plot._row_labels import label_rows
 from julei.plot._style import GREY, NAME_WIDTH, PALETTE, clip_apart, color, finish, mark, tag
 from julei.tables import NOISE
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 _MIN_DRAWN = 25  # rows of each named cluster
 _LANDMARKS = 300
-_MIN_LAID_OUT = 100  # rows; among fewer, ten neighbours span the clusters
 _MAX_PURITY_LOSS = 0.1
 _TAG_ROOM = np.array([0.05, 0.07])  # as shares of the map's width and height
 _MAX_HIDDEN = 0.3  # the share of a cluster's points that its name may cover
@@ -32,18 +31,16 @@ _MAX_HIDDEN = 0.3  # the share of a cluster's points that its name may cover
 
 @dataclass(frozen=True, eq=False)
 class Map:
-    """The points drawn for some of `n_rows` rows. Kinds: columns, line, globe, components, scaling, neighbors."""
+    """The points drawn for some of `n_rows` rows."""
 
-    kind: str
+    kind: str  # columns, pair (of more columns), line, globe, components, scaling or neighbors
     points: Floats  # x and y
     labels: Array
     names: list[str]
     axes: list[str]
     scales: list[str]  # each axis is linear or log
     n_rows: int
-    rows: Array | None = (
-        None  # the index of each point's row; None in an analysis that was saved without them
-    )
+    rows: Array | None = None  # the index of each point's row; an older analysis lacks these three
     row_numbers: Array | None = None  # the data rows, from 1
     row_names: list[str] | None = None
 
@@ -81,12 +78,22 @@ def map_data(
     return _map("components", points, axes, groups, rows)
 
 
+def map_purity(found: Map) -> float:
+    """Return how much of a dot's surroundings has its colour, as the map is drawn."""
+    points = found.points.copy()
+    for values, scale in zip(points.T, found.scales, strict=True):
+        if scale == "log" and values.any():
+            values[:] = np.log(values + values[values > 0].min())
+        if found.kind in ("columns", "pair"):  # each axis fills its side
+            values /= np.ptp(values) or 1
+    return purity(plane_neighbors(points), found.labels)
+
+
 def with_clusters_shown(found: Map, data: MetricData, threads: Threads) -> Map:
     """Return the map, or one that keeps neighbours together if it mixes clusters that its rows, `data`, keep apart."""
-    if found.kind not in ("components", "scaling") or len(data) < _MIN_LAID_OUT:
+    if found.kind not in ("components", "scaling") or len(data) < MIN_ROWS:
         return found
-    shown = purity(plane_neighbors(found.points), found.labels)
-    if shown >= 1 - _MAX_PURITY_LOSS:
+    if (shown := map_purity(found)) >= CLEAR:
         return found
     from julei.neighbors._graph import neighbor_graph  # most maps needn't wait for it
 
@@ -154,10 +161,13 @@ def draw_map(ax: "Axes", found: Map) -> "Axes":
         crosses: dict[str, Any] = {"marker": "x", "markeredgewidth": 0.7, "markersize": 0.85 * size}
         scatter(*points[is_noise].T, **crosses, color=GREY, label="noise", gid=mark(NOISE))
     for label, name in enumerate(clip_apart(found.names, 40)):
-        shared = ~is_noise & (labels % len(PALETTE) == label)  # the unnamed clusters take the colours in turn
-        depth = 2.5 - shared.sum() / max(len(points), 1) / 4  # small clusters lie on top
+        is_own = labels == label
+        depth = 2.5 - is_own.sum() / max(len(points), 1) / 4  # small clusters lie on top
         entry = name.replace("$", r"\$")  # for a legend, if the user adds one
-        scatter(*points[shared].T, color=color(label), zorder=depth, label=entry, gid=mark(label))
+        scatter(*points[is_own].T, color=color(label), zorder=depth, label=entry, gid=mark(label))
+        # The unnamed clusters take the colours in turn.
+        if (shared := (labels > label) & (labels % len(PALETTE) == label)).any():
+            scatter(*points[shared].T, color=color(label), zorder=2.2, gid=mark(len(PALETTE)))
     for set_scale, scale, values in zip([ax.set_xscale, ax.set_yscale], found.scales, points.T, strict=True):
         if scale == "log" and values.any():
             _set_log_scale(set_scale, values)
@@ -166,7 +176,7 @@ def draw_map(ax: "Axes", found: Map) -> "Axes":
         ax.set_yticks([])
     elif found.kind == "globe":
         _mark_degrees(ax, points[:, 1])
-    elif found.kind != "columns":
+    elif found.kind not in ("columns", "pair") and not found.row_names:  # names need all the room
         ax.set_aspect("equal", adjustable="datalim")
     if found.kind == "neighbors":  # whose axes measure nothing
         ax.set(xticks=[], yticks=[])

@@ -1,7 +1,8 @@
 """The public figures of labelled rows."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
 from julei.distances._open import open_data
 from julei.plot._axes import draw_on
-from julei.plot._groups import PlotGroups
-from julei.plot._map import draw_map, drawn_rows, map_data
+from julei.plot._groups import PlotGroups, check_row_names
+from julei.plot._map import draw_map, drawn_rows, map_data, with_clusters_shown
 from julei.plot._profiles import draw_profiles, measure_profiles
 from julei.plot._silhouettes import draw_silhouettes, measure_silhouettes
 from julei.tables import as_table
@@ -25,6 +26,8 @@ def clusters(
     X: Any,
     labels: Labels,
     *,
+    names: Labels | None = None,
+    layout: Literal["auto", "axes"] = "auto",
     metric: Any = "euclidean",
     noise_label: Hashable = -1,
     sample_size: int | None = 5000,
@@ -37,6 +40,7 @@ def clusters(
 
     One or two columns are drawn as they are, and more by their first two principal components. Under haversine the
     map is of longitude and latitude. A metric with no coordinates, such as Gower's, is laid out by classical scaling.
+    Where such a flat map would mix clusters that are apart, the rows are laid out to keep neighbours together.
 
     Parameters
     ----------
@@ -44,6 +48,10 @@ def clusters(
         The rows as they were clustered; or, with `metric="precomputed"`, their distances.
     labels : sequence, array or series of shape (n_samples,)
         Each row's cluster. Labels are hashable values, and none is missing.
+    names : sequence, array or series of shape (n_samples,), optional
+        Each row's name. Up to 80 are written beside their dots, the outermost first, where there is room.
+    layout : {"auto", "axes"}, default="auto"
+        "axes" keeps the flat map, whatever it hides.
     metric : str, callable, Gower or MinkovDM, default="euclidean"
         Any metric that `julei.distances.pairwise` takes, or "precomputed".
     noise_label : hashable or None, default=-1
@@ -81,8 +89,13 @@ def clusters(
     data = open_data(X, metric, kwds, threads)
     groups = PlotGroups.of_labels(labels, len(data), noise_label)
     rows = drawn_rows(groups, _sample_size(sample_size, groups), random)
-    names = column_names(X) or [f"Column {column}" for column in range(data.rows.shape[1])]
-    return draw_on(ax, draw_map, map_data(data.part(rows), names, groups, rows, threads))
+    if layout not in ("auto", "axes"):
+        raise ValueError(f"layout must be 'auto' or 'axes'; got {layout!r}.")
+    texts = None if names is None else check_row_names(names, len(data), "X")
+    columns = column_names(X) or [f"Column {column}" for column in range(data.rows.shape[1])]
+    found = map_data(drawn := data.part(rows), columns, groups, rows, threads)
+    found = with_clusters_shown(found, drawn, threads) if layout == "auto" else found
+    return draw_on(ax, draw_map, replace(found, row_names=texts and [texts[row] for row in rows]))
 
 
 def profiles(

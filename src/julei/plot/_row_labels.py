@@ -17,7 +17,7 @@ _MAX_TRIED = 400
 _WIDTH = 20  # letters
 # Lengths are in points.
 _SIZE = 6.5
-_LETTER, _GAP = 0.54 * _SIZE, 4.0
+_LETTER, _GAP = 0.58 * _SIZE, 4.0
 _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (0.9, 0.8), (-0.9, 0.8), (0.9, -0.8), (-0.9, -0.8)])
 
 

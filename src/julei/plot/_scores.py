@@ -32,5 +32,5 @@ def draw_scores(ax: "Axes", found: ScoresByK) -> "Axes":
         ax.set_ylim(0, 1.03)
         ax.yaxis.set_major_formatter("{x:.0%}")
     if len(curves) > 1:
-        ax.legend(frameon=False, fontsize="small")
+        ax.legend(frameon=False, fontsize="x-small")
     return finish(ax, f"Number of clusters (the dashed line is the choice, {best_k:,})", y_name)

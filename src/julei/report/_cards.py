@@ -1,5 +1,7 @@
 """What the page says of each cluster: its name, what sets it apart, its rule and its members."""
 
+import re
+from bisect import bisect
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,7 +19,13 @@ if TYPE_CHECKING:
 _MAX_HIGHLIGHTS = 4
 _MAX_COLUMN, _MAX_LEVEL = 120, 60  # characters
 _MIN_CONTRAST = 0.3  # with the other rows, in standard deviations
-_GREAT_CONTRAST = 1.5
+_DEGREES = 0.5, 1.5  # of the contrast with all rows
+_FINDINGS = {
+    "high": ["{column} is a little high", "{column} is high", "{column} is very high"],
+    "low": ["{column} is a little low", "{column} is low", "{column} is very low"],
+}
+_MIN_SERIES = 6  # columns
+_MAX_SPREAD_RATIO = 5  # between the columns of one measure
 
 
 class Highlight(NamedTuple):
@@ -57,9 +65,25 @@ def make_cards(summary: AnalysisSummary, figures: Figures) -> list[Card]:
     return cards
 
 
+def as_series(summary: AnalysisSummary) -> dict[str, NumberProfile]:
+    """Return the used columns if they seem one measure in sequence: numbers of like spread, whose names only count."""
+    series = {name: each for name, each in summary.profile.items() if isinstance(each, NumberProfile)}
+    if (
+        len(series) < max(len(summary.profile), _MIN_SERIES)
+        or len({re.sub(r"\d+", "0", name) for name in series}) > 1
+    ):
+        return {}
+    spreads = sorted(each.overall_std for each in series.values())
+    return series if spreads[-1] <= _MAX_SPREAD_RATIO * spreads[len(spreads) // 2] else {}
+
+
 def as_shown(summary: AnalysisSummary, figures: Figures) -> Figures:
     """Return the figures as they are drawn, with any names that the user has given since they were measured."""
     figures = _with_shares_of_yes(summary, figures)
+    if (found := figures.profiles) and (series := [*as_series(summary)]):
+        positions = [series.index(found.columns[feature]) for feature in found.drawn]
+        order = sorted(range(len(positions)), key=positions.__getitem__)
+        figures = replace(figures, profiles=replace(found, drawn=found.drawn[order]))
     return figures.with_cluster_names(summary.cluster_names) if summary.cluster_names else figures
 
 
@@ -119,21 +143,13 @@ def _highlight(profiles: "Profiles", feature: int, label: int, *, is_number: boo
     )
     contrast, facts = profiles.contrasts[feature, label], {"column": column, "own": own, "overall": overall}
     if level is None:
-        if abs(contrast) >= _GREAT_CONTRAST:
-            finding = (
-                phrase("{column} is very high", **facts)
-                if contrast > 0
-                else phrase("{column} is very low", **facts)
-            )
-        else:
-            finding = (
-                phrase("{column} is high", **facts) if contrast > 0 else phrase("{column} is low", **facts)
-            )
+        sign, degree = "high" if contrast > 0 else "low", bisect(_DEGREES, abs(contrast))
+        finding = phrase(_FINDINGS[sign][degree], **facts)
         if profiles.is_median[feature]:
             figures = phrase("median {own}, against {overall} overall", **facts)
         else:
             figures = phrase("mean {own}, against {overall} overall", **facts)
-        return Highlight("high" if contrast > 0 else "low", column, finding, figures)
+        return Highlight(sign, column, finding, figures)
     if not level:
         finding = phrase("{column} is missing in {own} of the rows", **facts)
     elif not is_number:

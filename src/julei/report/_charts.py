@@ -5,12 +5,14 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from rich.cells import cell_len
 
 from julei._catalog import METHODS
 from julei.plot._axes import draw_on
+from julei.plot._curves import Curves, draw_curves
 from julei.plot._dendrogram import draw_tree, leaf_names
 from julei.plot._heat_map import COLUMN_WIDTH, draw_heat_map
 from julei.plot._k_distances import draw_k_distances
@@ -19,14 +21,15 @@ from julei.plot._profiles import draw_profiles, feature_names
 from julei.plot._scores import ScoresByK, draw_scores
 from julei.plot._silhouettes import draw_silhouettes
 from julei.plot._style import NAME_WIDTH, ROW_NAME_WIDTH
-from julei.report._cards import as_shown
+from julei.report._cards import as_series, as_shown
 from julei.report._figures import Figures
 from julei.report._results import AnalysisSummary, Candidate, Search
 
 _MAX_FEATURES = 14
+_MIN_DRAWN_K = 12
 
 # Lengths are in points.
-WIDTH = 420
+_WIDTH, _SMALL_WIDTH = 420, 290
 
 _LETTER, _SMALL_LETTER = 5.4, 4.0  # about the width of one
 _ROW_HEIGHT = 8.6  # of the heat map
@@ -40,6 +43,7 @@ class Chart(NamedTuple):
     bottom: float = 38
     top: float = 16
     right: float = 12
+    width: float = _WIDTH  # of the figure
 
     @property
     def full_height(self) -> float:
@@ -47,16 +51,16 @@ class Chart(NamedTuple):
 
     def figure(self) -> Figure:
         """Return a new figure in the caller's Matplotlib style. pyplot doesn't know of it."""
-        figure = Figure((WIDTH * _FIGURE_SCALE, self.full_height * _FIGURE_SCALE), layout="constrained")
+        figure = Figure((_WIDTH * _FIGURE_SCALE, self.full_height * _FIGURE_SCALE), layout="constrained")
         draw_on(figure.subplots(), lambda ax, _: self.draw(ax), None)
         return figure
 
 
 def all_charts(summary: AnalysisSummary, figures: Figures) -> dict[str, Chart]:
-    return dict([*cluster_charts(as_shown(summary, figures)), *search_charts(summary.search)])
+    return dict([*cluster_charts(summary, as_shown(summary, figures)), *search_charts(summary.search)])
 
 
-def cluster_charts(figures: Figures) -> Iterator[tuple[str, Chart]]:
+def cluster_charts(summary: AnalysisSummary, figures: Figures) -> Iterator[tuple[str, Chart]]:
     if found := figures.map:
         margins = (6, 6) if found.kind == "neighbors" else ()
         yield "map", Chart(partial(draw_map, found=found), 120 if found.kind == "line" else 290, *margins)
@@ -65,6 +69,15 @@ def cluster_charts(figures: Figures) -> Iterator[tuple[str, Chart]]:
         height, left = 21 * len(profiles.drawn), _text_width(feature_names(profiles), 40) + 10
         bottom = _text_width(profiles.names, NAME_WIDTH) + 30 if profiles.has_crowded_names else 36
         yield "profiles", Chart(partial(draw_profiles, found=profiles), height, left, bottom)
+    if figures.profiles and (series := as_series(summary)):
+        means = np.array([each.means for each in series.values()], float).T[figures.named]
+        stds = np.array([each.stds or [None] * summary.n_clusters for each in series.values()], float).T[
+            figures.named
+        ]
+        yield (
+            "curves",
+            Chart(partial(draw_curves, found=Curves([*series], means, stds, figures.profiles.names)), 200),
+        )
     if heat := figures.heat_map:
         top = _text_width(heat.columns, COLUMN_WIDTH, _SMALL_LETTER) + 10
         right = _text_width(heat.leaf_names, ROW_NAME_WIDTH, _SMALL_LETTER) + 14
@@ -96,14 +109,16 @@ def search_charts(search: Search | None) -> Iterator[tuple[str, Chart]]:
                     method: curve | {1: 1.0} if min(curve) <= 3 else curve for method, curve in curves.items()
                 }
             scores = ScoresByK(curves, search.candidates[0].n_clusters, title, is_share=name == "elbow")
-            yield name, Chart(partial(draw_scores, found=scores), 190)
+            yield name, Chart(partial(draw_scores, found=scores), 170, width=_SMALL_WIDTH)
 
 
 def _curves(search: Search, measure: Callable[[Candidate], float | None]) -> dict[str, dict[int, float]]:
-    """Return the measure of each method's best candidate at each number of clusters."""
+    """Return the measure of each method's best candidate at each number of clusters, up to well past the choice."""
     curves: dict[str, dict[int, float]] = {}
+    counts = sorted({candidate.n_clusters for candidate in search.candidates})
+    limit = max(*counts[:_MIN_DRAWN_K], 2 * search.candidates[0].n_clusters)
     for candidate in search.candidates:
-        if (value := measure(candidate)) is not None:
+        if (value := measure(candidate)) is not None and candidate.n_clusters <= limit:
             curves.setdefault(METHODS[candidate.method].title, {}).setdefault(candidate.n_clusters, value)
     return curves
 

@@ -124,7 +124,9 @@ def _level(summary: AnalysisSummary, figures: Figures, index: int, style: Style)
 
     figures = as_shown(summary, figures)
     cards = make_cards(summary, figures)
-    charts = ((name, chart) for name, chart in cluster_charts(figures) if name != "profiles")  # a table here
+    charts = (
+        (name, chart) for name, chart in cluster_charts(summary, figures) if name != "profiles"
+    )  # a table here
     drawings, are_segments = draw_charts(charts, str(index)), _words.are_segments(summary)
     # The verdict already says that the rows are one cloud. A warning with facts says more.
     news = [each for each in summary.warnings if each.code != "no_structure" or each.facts]

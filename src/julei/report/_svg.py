@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Affine2D, Transform
 
 from julei._backends.arrays import Floats
-from julei.report._charts import WIDTH, Chart
+from julei.report._charts import Chart
 
 _INK = "#3c4650"
 _TICKS = {"color": "#aab1b8", "labelcolor": _INK, "labelsize": 9}
@@ -23,6 +23,7 @@ _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "font.size": 10,
     "axes.edgecolor": "#aab1b8",
+    "axes.labelsize": 9,
     "axes.labelcolor": _INK,
     "axes.titley": 1,  # spares measuring every label for a title's sake
     "axes.formatter.limits": (-4, 6),
@@ -57,9 +58,12 @@ def draw_charts(charts: Iterable[tuple[str, Chart]], prefix: str) -> dict[str, D
 
 def _draw(name: str, chart: Chart) -> Drawing:
     """Margins are set by hand, since a layout engine would take longer than all the drawing."""
-    height, width = chart.full_height, WIDTH - chart.left - chart.right  # of the figure, and of the axes
-    figure = Figure(figsize=(WIDTH / 72, height / 72), dpi=72)
-    box = chart.left / WIDTH, chart.bottom / height, width / WIDTH, chart.height / height
+    height, width = (
+        chart.full_height,
+        chart.width - chart.left - chart.right,
+    )  # of the figure, and of the axes
+    figure = Figure(figsize=(chart.width / 72, height / 72), dpi=72)
+    box = chart.left / chart.width, chart.bottom / height, width / chart.width, chart.height / height
     ax = chart.draw(figure.add_axes(box))
     ax.xaxis.set_label_coords(0.5, (14 - chart.bottom) / chart.height)
     ax.yaxis.set_label_coords((12 - chart.left) / width, 0.5)
@@ -68,5 +72,5 @@ def _draw(name: str, chart: Chart) -> Drawing:
     body = _SURPLUS.sub("", file.getvalue().partition("<svg")[2].partition(">")[2])
     body = _DOTS.sub(lambda dots: f"<g{dots[1]}>{_OF_DOT.sub('', dots[0])}</g>", body)  # a third of the size
     body = _MARK.sub(r'<g data-cluster="\1"', body)
-    svg = Markup(f'<svg viewBox="0 0 {WIDTH} {height:g}" role="img" aria-labelledby="{name}">{body}')
+    svg = Markup(f'<svg viewBox="0 0 {chart.width} {height:g}" role="img" aria-labelledby="{name}">{body}')
     return Drawing(svg, name, ax.transData + Affine2D().scale(1, -1).translate(0, height))

@@ -17,7 +17,7 @@ from julei.analysis.fitting._projection import Projection
 from julei.analysis.fitting._prototypes import NearestPrototype
 from julei.analysis.fitting._warnings import library_warnings
 from julei.report import AnalysisSummary, CategoryProfile, Figures
-from julei.tables import Column, ColumnPlan, NumberColumn, TextColumn
+from julei.tables import Column, ColumnPlan, TextColumn
 
 if TYPE_CHECKING:
     from julei._backends.threads import Threads
@@ -128,24 +128,13 @@ def _map(
     projection: Projection | None,
     earlier: "Map | None",
 ) -> "Map":
-    """Return the map of the rows. One or two columns of numbers are drawn in their own units."""
-    from julei.plot import _map
+    from julei.analysis.diagnostics._maps import choose_map
+    from julei.plot._map import drawn_rows
 
-    if earlier is not None and earlier.rows is not None:
-        found, rows = _map.with_groups(earlier, groups), earlier.rows
-    else:
-        found, rows = None, _map.drawn_rows(groups, _MAPPED_ROWS, random)
-    used = [plan for plan in points.plans if plan.is_used]
-    numbers = [p.column for p in used if p.role == "number" and isinstance(p.column, NumberColumn)]
-    if len(numbers) < len(used) or len(used) > 2 or points.spec.is_geographic:
-        drawn = _as_measured(points, data, rows, projection, threads)
-        found = _map.with_clusters_shown(
-            found or _map.map_data(drawn, (), groups, rows, threads), drawn, threads
-        )
-    elif found is None:
-        values = np.column_stack([column.values[rows] for column in numbers])
-        found = _map.map_columns(values, [column.name for column in numbers], groups, rows)
-        found = _map.with_log_scales(found, [*(plan.coding == "logarithm" for plan in used), False][:2])
+    rows = earlier.rows if earlier and earlier.rows is not None else drawn_rows(groups, _MAPPED_ROWS, random)
+    found = choose_map(
+        points, _as_measured(points, data, rows, projection, threads), groups, rows, earlier, threads
+    )
     return replace(
         found, row_numbers=points.row_numbers[found.rows], row_names=_row_names(points, found.rows)
     )

@@ -46,6 +46,10 @@ def find_coordinates(
     return _degrees(latitude, _LATITUDE), _degrees(longitude, _LONGITUDE)
 
 
+def is_latitude(column: Column) -> bool:
+    return bool(_named([column], _LATITUDE))
+
+
 def _named(columns: Sequence[Column], axis: _Axis) -> list[Column]:
     in_full = [column for column in columns if axis.names.intersection(words(column.name))]
     return in_full or [column for column in columns if axis.abbreviations.intersection(words(column.name))]

@@ -19,7 +19,11 @@ def axes(analysis, name):
 def tree():
     X, _ = blobs(24)
     table = {"name": [*row_names(24)[:4], *map(str, range(20))], "a": X[:, 0], "b": X[:, 1], "c": X[:, 2]}
-    return X, table["name"], analyze(table, k=(2, 5), method="agglomerative", linkage="ward", row_names="name")
+    return (
+        X,
+        table["name"],
+        analyze(table, k=(2, 5), method="agglomerative", linkage="ward", row_names="name"),
+    )
 
 
 def test_every_figure_can_be_saved(tree):

@@ -42,7 +42,9 @@ def shaded_rows(found: "Profiles") -> list[ShadedRow]:
             Cell(found.format(feature, value), round(contrast, 3), _shade(contrast))
             for value, contrast in zip(found.values[feature], found.contrasts[feature], strict=True)
         ]
-        rows.append(ShadedRow(found.columns[feature], name, cells, found.format(feature, found.overall[feature])))
+        rows.append(
+            ShadedRow(found.columns[feature], name, cells, found.format(feature, found.overall[feature]))
+        )
     return rows
 
 

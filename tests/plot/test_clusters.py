@@ -94,7 +94,8 @@ def test_a_sample_keeps_small_clusters_and_says_that_it_is_one(ax):
 
 def test_every_row_of_very_many_clusters_is_drawn_by_few_artists(ax):
     points = dots(plot.clusters(*blobs(1000, 2, 500), ax=ax))
-    assert len(points) == len(PALETTE)
+    assert len(points) == 2 * len(PALETTE)
+    assert all(len(points[str(label)]) == 2 for label in range(len(PALETTE)))  # a named cluster's are its own
     assert sum(map(len, points.values())) == 1000
 
 

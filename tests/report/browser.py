@@ -85,7 +85,8 @@ class Tab:
 
     @property
     def requests(self):
-        return [event["request"]["url"] for event in self._seen("Network.requestWillBeSent")]
+        urls = [event["request"]["url"] for event in self._seen("Network.requestWillBeSent")]
+        return [url for url in urls if not url.startswith("data:")]  # those are part of the page
 
     @property
     def errors(self):

@@ -34,8 +34,8 @@ class Ranking:
         coordinates: Array | None = None,
     ) -> float:
         count = trial.options.k or len(np.unique(trial.labels))
-        if coordinates is None and not trial.points.spec.skips_missing:
-            coordinates = trial.points.matrix
+        if (spec := trial.points.spec).is_euclidean or (coordinates is None and not spec.skips_missing):
+            coordinates = trial.points.matrix  # the scorer's are dithered
         share = None if coordinates is None else inertia_share(coordinates, trial.labels)
         candidate = Candidate(trial.options.method, trial.parameters, count, score, evidence, share)
         self.entries.append(Entry(trial, candidate, score if merit is None else merit))

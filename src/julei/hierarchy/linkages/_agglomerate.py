@@ -27,6 +27,7 @@ from julei.hierarchy.linkages._sweep import ClusterRows, link_all
 from julei.neighbors._repeats import first_copies
 
 _MATRIX_SIZE = 1000  # clusters, in few columns. Their matrix, or the link vectors before it, take 8 MB
+_MAX_GROWTH = 4  # of that number in many columns, so that the matrix takes at most 128 MB
 _SPARE_VECTORS = 4  # however long they are
 _N_NEIGHBORS = 6  # listed for each cluster, where a search for so many costs about as much as for one
 
@@ -174,11 +175,11 @@ class _Agglomeration:
     def matrix_size(self) -> int:
         """The number of clusters at which the matrix takes over.
 
-        It is higher in many columns, where the last searches cost the most and the link graph's memory is free
-        again.
+        It is higher in many columns, where searches and link graphs cost more and the matrix's merges don't.
         """
         is_wide = self._is_euclidean_kernel and self.data.n_coordinates >= _geometry.MIN_WIDE_FEATURES
-        return 3 * _MATRIX_SIZE // 2 if is_wide else _MATRIX_SIZE
+        growth = min(max(math.sqrt(self.data.n_coordinates / 12), 1.5), _MAX_GROWTH) if is_wide else 1
+        return int(growth * _MATRIX_SIZE)
 
     @property
     def _is_euclidean_kernel(self) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 
 from julei._backends.arrays import Array, Floats, aligned_empty
 from julei._backends.threads import Threads
-from julei._compile.jit import inline, kernel
+from julei._compile.jit import inline
 from julei._simd.memory import load_lanes, store
 from julei._simd.packed import WIDTH
 from julei._simd.padded import item
@@ -24,7 +24,7 @@ from julei.hierarchy.linkages._centroid_search import begin, next_slot, work_don
 from julei.hierarchy.linkages._centroids import Centroids, join_centers, radius_for
 from julei.hierarchy.linkages._link_graph import LinkGraph, find_candidates, gather, link_gathered
 from julei.hierarchy.linkages._queue import NOBODY, PAUSE, MergeQueue, shares
-from julei.hierarchy.linkages._sweep import ClusterRows, add_link, add_row, sweep, sweep_tile
+from julei.hierarchy.linkages._sweep import ClusterRows, SweepScratch, add_link, add_row, sweep, sweep_tile
 
 _SHARED_WORK = 800_000  # cycles of a sweep that is left to the driver's threads
 _MAX_WORK = 300_000_000  # cycles of a search without a link vector, for Ctrl-C's sake
@@ -74,7 +74,7 @@ class Members(NamedTuple):
     scratch: Floats  # by row
     stamps: Array  # the last search that put each tile's links in the scratch
     tiles: Array  # those that a sweep has to measure
-    points: Floats  # its scratch
+    sweeping: SweepScratch
     state: Array
 
     @classmethod
@@ -87,7 +87,7 @@ class Members(NamedTuple):
         cache = LinkCache(aligned_empty((n_vectors, width), np.float64), owners, missing, held, spent)
         scratch, stamps = aligned_empty((width,), np.float64), np.zeros(len(rows.packed), np.int64)
         lists, state = MemberLists(firsts, lasts, nexts, heads, listed), np.zeros(4, np.int64)
-        sweeping = np.empty(len(rows.packed), np.int32), rows.new_points()
+        sweeping = np.empty(len(rows.packed), np.int32), SweepScratch.of(rows)
         return cls(rows, centers, bound, LinkGraph.none(), lists, cache, scratch, stamps, *sweeping, state)
 
     def finish_sweep(self, threads: Threads) -> float:
@@ -98,15 +98,21 @@ class Members(NamedTuple):
             tiles = self.tiles[: self.state[_WAITING_TILES]]
             blocks = threads.blocks(len(tiles), WIDTH * count * rows.pair_work)
             threads.map(
-                lambda block: sweep(rows, members, tiles[slice(*block)], rows.new_points(), vector), blocks
+                lambda block: sweep(rows, members, tiles[slice(*block)], SweepScratch.of(rows), vector),
+                blocks,
             )
             self.state[_WAITING_ROWS] = 0
         return float(count * len(self.lists.listed) * self.rows.pair_work)
 
     def complete_vectors(self, threads: Threads) -> None:
         """Add the rows that the link vectors lack."""
-        for vector in np.flatnonzero((self.cache.owners != NOBODY) & (self.cache.missing != NOBODY)).tolist():
-            _plan_sweep(self, vector)
+        cache, lists = self.cache, self.lists
+        self.tiles[:] = np.arange(len(self.tiles))
+        for vector in np.flatnonzero(cache.owners != NOBODY):
+            count, row = 0, cache.missing[vector]
+            while row != NOBODY:
+                lists.listed[count], count, row = row, count + 1, lists.nexts[row]
+            self.state[_WAITING_VECTOR:], cache.missing[vector] = (vector, count, len(self.tiles)), NOBODY
             self.finish_sweep(threads)
 
 
@@ -134,69 +140,70 @@ def search_members(clusters: Members, queue: MergeQueue, a: int) -> float:
     vector = cache.held[a]
     members = lists.listed[: _list_rows(lists, cache.missing[vector])]
     max_waiting = min(rows.pair_work / _PAIR_WORK_PER_WAITING, _MAX_WAITING)
-    if 0 < len(members) < max_waiting and cache.missing[vector] != lists.firsts[a]:
-        work = _search_by_vector(clusters, queue, a, members)
-        if work != PAUSE:
-            return work
+    may_wait, work = len(members) < max_waiting and cache.missing[vector] != lists.firsts[a], 0.0
+    while True:
+        if not may_wait and len(members):
+            n_tiles, cache.missing[vector] = _list_foreign_tiles(lists.heads, a, clusters.tiles), NOBODY
+            work = len(members) * len(rows.weights) * rows.pair_work
+            if work > _SHARED_WORK:
+                clusters.state[_WAITING_VECTOR], clusters.state[_WAITING_TILES] = vector, n_tiles
+                clusters.state[_WAITING_ROWS] = len(members)
+                return PAUSE
+            sweep(rows, members, clusters.tiles[:n_tiles], clusters.sweeping, cache.links[vector])
+            members = members[:0]
+        n_measured = _search_by_vector(rows, lists, queue, a, cache.links[vector], members, clusters.scratch)
+        if n_measured != PAUSE:
+            return work + n_measured * WIDTH * rows.pair_work + 8 * len(rows.weights)
         _queue.clear_neighbors(queue, a)
-    sweep_work = len(members) * len(rows.weights) * rows.pair_work
-    if len(members):
-        _plan_sweep(clusters, vector)
-        if sweep_work > _SHARED_WORK:
-            return PAUSE
-        clusters.state[_WAITING_ROWS] = 0
-        sweep(
-            rows,
-            members,
-            clusters.tiles[: clusters.state[_WAITING_TILES]],
-            clusters.points,
-            cache.links[vector],
-        )
-    _link_heads(rows, lists.heads, cache.links[vector], clusters.scratch)
-    _queue.add_nearest(queue, a, clusters.scratch)
-    return sweep_work + 8 * len(rows.weights)
-
-
-@kernel
-def _plan_sweep(clusters: Members, vector: int) -> None:
-    """List the rows that a vector lacks, and the tiles that hold a row of another cluster than its owner."""
-    heads, cache, state, count = clusters.lists.heads, clusters.cache, clusters.state, 0
-    for tile in range(len(clusters.tiles)):
-        clusters.tiles[count] = tile
-        is_last = tile == len(clusters.tiles) - 1
-        count += is_last or bits(load_lanes(heads, tile * WIDTH, WIDTH) != cache.owners[vector]) != 0
-    state[_WAITING_ROWS] = _list_rows(clusters.lists, cache.missing[vector])
-    state[_WAITING_VECTOR], state[_WAITING_TILES], cache.missing[vector] = vector, count, NOBODY
+        may_wait = False
 
 
 @inline
-def _search_by_vector(clusters: Members, queue: MergeQueue, a: int, waiting: Array) -> float:
-    """Find the nearest lower node by a link vector that lacks a few rows, or return PAUSE if too many contend."""
-    rows, lists, bounds = clusters.rows, clusters.lists, clusters.scratch
-    vector, n_measured = clusters.cache.links[clusters.cache.held[a]], 0
+def _list_foreign_tiles(heads: Array, a: int, tiles: Array) -> int:
+    """List the tiles that may hold a row of another cluster than a, and return how many they are."""
+    count = 0
+    for tile in range(len(tiles)):
+        tiles[count] = tile
+        count += bits(load_lanes(heads, tile * WIDTH, WIDTH) != a) != 0
+    return count
+
+
+@inline
+def _search_by_vector(
+    rows: ClusterRows,
+    lists: MemberLists,
+    queue: MergeQueue,
+    a: int,
+    vector: Floats,
+    waiting: Array,
+    bounds: Floats,
+) -> float:
+    """Find cluster a's neighbours by its link vector; only the nearest, if the vector lacks some waiting rows.
+
+    Return how often one of those was measured against a tile, or PAUSE once a sweep would cost less.
+    """
     _link_heads(rows, lists.heads, vector, bounds)
-    _queue.add_nearest(queue, a, bounds)
-    n_listed, limit, nearest = queue.neighbors.shape[1], np.inf, NOBODY
-    while queue.distances[a, 0] < limit:
-        for rank in range(n_listed):
-            if queue.distances[a, rank] < limit:
-                b, link = queue.heads[queue.neighbors[a, rank]], 0.0
-                row, bounds[b] = lists.firsts[b], np.inf
-                while row != NOBODY:
-                    if (n_measured := n_measured + 1) * len(waiting) * 2 > len(rows.packed):
-                        return PAUSE
-                    start = load_lanes(vector, row // WIDTH * WIDTH, WIDTH)
-                    links = sweep_tile(rows, waiting, rows.packed, row // WIDTH, start, np.inf)[0]
-                    link, row = add_link(rows, link, lane_of(links, row % WIDTH), row), item(lists.nexts, row)
-                if link < limit:
-                    limit, nearest = link, queue.nodes[b]
-        has_more = queue.distances[a, n_listed - 1] < limit
+    n_listed, limit, nearest, n_measured = queue.neighbors.shape[1], np.inf, NOBODY, 0
+    while True:
         _queue.clear_neighbors(queue, a)
-        if has_more:
-            _queue.add_nearest(queue, a, bounds)
-    _queue.clear_neighbors(queue, a)
-    queue.neighbors[a, 0], queue.distances[a, 0] = nearest, limit
-    return n_measured * len(waiting) * WIDTH * rows.pair_work + 8 * len(rows.weights)
+        _queue.add_nearest(queue, a, bounds)
+        if len(waiting) == 0:
+            return 0.0
+        for rank in range(n_listed):
+            if not queue.distances[a, rank] < limit:
+                _queue.clear_neighbors(queue, a)
+                queue.neighbors[a, 0], queue.distances[a, 0] = nearest, limit
+                return n_measured
+            b, link = queue.heads[queue.neighbors[a, rank]], 0.0
+            row, bounds[b] = lists.firsts[b], np.inf
+            while row != NOBODY:
+                if 2 * (n_measured := n_measured + len(waiting)) > len(rows.packed):
+                    return PAUSE
+                start = load_lanes(vector, row // WIDTH * WIDTH, WIDTH)
+                links = sweep_tile(rows, waiting, rows.packed, row // WIDTH, start, np.inf)[0]
+                link, row = add_link(rows, link, lane_of(links, row % WIDTH), row), item(lists.nexts, row)
+            if link < limit:
+                limit, nearest = link, queue.nodes[b]
 
 
 @inline

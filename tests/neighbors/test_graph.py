@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
+from julei._simd.byte_products import HAS_BYTE_PRODUCTS
 from julei.distances import pairwise
 from julei.distances._open import open_data
 from julei.distances.kernels._dispatch import correct
@@ -36,6 +37,7 @@ def always_wide(monkeypatch):
     """Search all Euclidean rows by integers, however few, narrow or alike they are."""
     monkeypatch.setattr(_graph, "is_wide", lambda data, k, exact: True)
     monkeypatch.setattr(_search, "_MAX_CONTENDERS", 1)
+    monkeypatch.setattr(_search, "_MAX_BYTE_CONTENDERS", 1)
     monkeypatch.setattr(_search, "_QUERIES", 100)
 
 
@@ -107,6 +109,15 @@ def test_ties_and_equal_rows_are_settled_alike_on_any_threads(exact):
     for other in others:
         np.testing.assert_array_equal(other.indices, first.indices)
         assert other.recall == first.recall
+
+
+@pytest.mark.skipif(not HAS_BYTE_PRODUCTS, reason="needs AVX2 without AVX-512")
+def test_groups_that_are_too_tight_for_bytes_are_searched_in_16_bits():
+    X = 8 * correlated(5, 64)[np.arange(1500) % 5] + correlated(1500, 64, seed=1)
+    search = _search.WideSearch(X, 4, THREADS)
+    assert search.pays
+    assert not search._quantizer.as_bytes
+    np.testing.assert_array_equal(search.exact().rows[:, 1:], nearest_others(pairwise(X), 3)[1])
 
 
 @pytest.mark.parametrize("spread", [0, 1e-6])

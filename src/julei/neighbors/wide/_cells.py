@@ -6,13 +6,20 @@ which candidates arrive changes nothing.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from julei._backends.arrays import Array, Floats, aligned_empty, middle
 from julei._backends.threads import Block, Threads, split
 from julei._compile.jit import inline, kernel
+from julei._simd.byte_products import (
+    BYTE_BIAS_BITS,
+    HAS_BYTE_PRODUCTS,
+    byte_products,
+    count_groups,
+    quantize_bytes,
+)
 from julei._simd.host import COLUMNS, LANES
 from julei._simd.memory import load, store
 from julei._simd.quantized import BIAS_BITS, code_products, quantize_points
@@ -31,6 +38,10 @@ _CACHED_VALUES = 2**16
 class QuantizedRows(NamedTuple):
     codes: Array  # int32 (row, group of features)
     terms: Array  # float32 (row, term)
+    n_groups: int  # fewer than the columns of `codes` if these are the bytes of `_simd/byte_products.py`
+
+    def take(self, rows: Array) -> "QuantizedRows":
+        return QuantizedRows(self.codes[rows], self.terms[rows], self.n_groups)
 
 
 class InvertedFile(NamedTuple):
@@ -47,6 +58,7 @@ class Quantizer(NamedTuple):
 
     origin: Floats
     scale: float
+    as_bytes: bool = False
 
     @classmethod
     def of(cls, coordinates: Floats, threads: Threads) -> "Quantizer":
@@ -59,15 +71,20 @@ class Quantizer(NamedTuple):
         return cls(origin, 2.0 ** (40 - max(math.frexp(greatest)[1], -400)))
 
     def quantize(self, coordinates: Floats, threads: Threads) -> QuantizedRows:
-        n_groups = quantize_points(np.zeros((1, len(self.origin)), np.float32)).codes.shape[1]
+        quantize, (n_rows, n_features) = (
+            quantize_bytes if self.as_bytes else quantize_points,
+            coordinates.shape,
+        )
+        width = quantize(np.zeros((1, n_features), np.float32)).codes.shape[1]
+        n_groups = count_groups(n_features) if self.as_bytes else width
         rows = QuantizedRows(
-            aligned_empty((len(coordinates), n_groups), np.int32), np.empty((len(coordinates), 4), np.float32)
+            aligned_empty((n_rows, width), np.int32), np.empty((n_rows, 4), np.float32), n_groups
         )
 
         def fill(block: Block) -> None:
             some = slice(*block)
             points = ((coordinates[some] - self.origin) * self.scale).astype(np.float32)
-            rows.codes[some], scales, offsets, residuals = quantize_points(points)
+            rows.codes[some], scales, offsets, residuals = quantize(points)
             rows.terms[some] = np.column_stack(
                 [scales, offsets, np.einsum("ij,ij->i", points, points), residuals]
             )
@@ -88,11 +105,12 @@ def lay_out(rows: QuantizedRows, labels: Array, threads: Threads) -> InvertedFil
     members.flat[np.arange(len(order)) + (LANES * starts[:-1] - np.cumsum(sizes) + sizes)[labels[order]]] = (
         order
     )
-    codes = aligned_empty((len(members), rows.codes.shape[1], LANES), np.int32)
+    codes = aligned_empty((len(members), rows.n_groups, LANES), np.int32)
+    bias = BYTE_BIAS_BITS if rows.n_groups < rows.codes.shape[1] else BIAS_BITS
 
     def fill(block: Block) -> None:
         some = slice(*block)
-        np.bitwise_xor(rows.codes[members[some]].transpose(0, 2, 1), BIAS_BITS, out=codes[some])
+        np.bitwise_xor(rows.codes[members[some], : rows.n_groups].transpose(0, 2, 1), bias, out=codes[some])
 
     threads.map(fill, split(len(members), 1 + _CACHED_VALUES // codes[0].size))
     terms = np.ascontiguousarray(rows.terms[members].transpose(0, 2, 1))
@@ -139,12 +157,11 @@ def search_cells(rows: QuantizedRows, queries: Array, probes: Array, cells: Inve
     keys, probed = np.full((len(queries), k), NO_KEY), probes.astype(np.uint16).reshape(-1)
     visitors = np.argsort(probed, kind="stable") // probes.shape[1]
     edges = np.append(0, np.cumsum(np.bincount(probed)))
-    some = QuantizedRows(rows.codes[queries], rows.terms[queries])
     scratch = (
         aligned_empty((COLUMNS, rows.codes.shape[1]), np.int32),
         aligned_empty((COLUMNS, LANES), np.float32),
     )
-    _search_cells(some, visitors, edges, cells, keys, *scratch)
+    _search_cells(rows.take(queries), visitors, edges, cells, keys, *scratch)
     return keys
 
 
@@ -167,7 +184,7 @@ def _search_cells(
                 for group in range(0, codes.shape[1], LANES):
                     store(codes, (column, group), load(queries.codes, (query, group)))
             for tile in range(cells.starts[cell], cells.starts[cell + 1]):
-                products, has_hits = code_products(cells.codes[tile], codes, 0), np.int64(0)
+                products, has_hits = tile_products(cells.codes[tile], codes, 0), np.int64(0)
                 for column in range(COLUMNS):
                     query = np.uint64(visitors[min(first + column, last)])
                     squares = tile_estimates(cells, tile, products[column], queries.terms, query)
@@ -183,6 +200,15 @@ def _search_cells(
                         offer(
                             keys, query, estimates[np.uint64(column), lane], cells.rows[np.uint64(tile), lane]
                         )
+
+
+def _products_of_either(tile: Array, codes: Array, first: int) -> Any:
+    return (
+        byte_products(tile, codes, first) if len(tile) < codes.shape[1] else code_products(tile, codes, first)
+    )
+
+
+tile_products = inline(_products_of_either) if HAS_BYTE_PRODUCTS else code_products
 
 
 @inline

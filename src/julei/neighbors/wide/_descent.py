@@ -11,11 +11,12 @@ import numpy as np
 from julei._backends.arrays import Array, aligned_empty
 from julei._backends.threads import Block, Threads
 from julei._compile.jit import inline, kernel
+from julei._simd.byte_products import HAS_BYTE_PRODUCTS, multiply_add_signed
 from julei._simd.host import LANES
 from julei._simd.memory import load, prefetch
 from julei._simd.quantized import BIAS_BITS, multiply_add_codes
 from julei._simd.tiles import prefetch_row
-from julei._simd.vector import broadcast, like, total
+from julei._simd.vector import Lanes, broadcast, like, total
 from julei.neighbors.wide._cells import OFFSET, SCALE, SQUARE, QuantizedRows, last_estimate, offer
 
 _SEEN = (
@@ -58,11 +59,11 @@ def descend(rows: QuantizedRows, state: Candidates, order: Array, threads: Threa
 
     def improve(block: Block) -> None:
         listed = np.zeros(2 * k * (k + 1) + _AHEAD, np.int32)
-        codes = aligned_empty(rows.codes.shape[1:], np.int32)
+        codes = aligned_empty((rows.n_groups,), np.int32)
         scratch = _DescentScratch(np.full(_SEEN, -1), np.full(n_cells, -1), listed, codes)
         _descend(rows, links, order[slice(*block)], state, scratch)
 
-    threads.map(improve, threads.blocks(n_rows, k * k * (40 + rows.codes.shape[1] / 4)))
+    threads.map(improve, threads.blocks(n_rows, k * k * (40 + rows.n_groups / 4)))
 
 
 @kernel
@@ -95,7 +96,8 @@ def _descend(
             prefetch(rows.terms, (candidates[index + _AHEAD], 0))
             other, sums = np.uint64(candidates[index]), broadcast(np.int32(0), LANES)
             for group in range(0, len(scratch.codes), LANES):
-                sums = multiply_add_codes(sums, load(scratch.codes, group), load(rows.codes, (other, group)))
+                own, theirs = load(scratch.codes, group), load(rows.codes, (other, group))
+                sums = _multiply_add(rows, sums, own, theirs)
             product = total(like(sums, broadcast(np.float32(0), LANES))) - rows.terms[other, OFFSET]
             dot = product * rows.terms[other, SCALE] * rows.terms[row, SCALE]
             estimate = rows.terms[other, SQUARE] - dot - dot + rows.terms[row, SQUARE]
@@ -103,6 +105,18 @@ def _descend(
                 offer(keys, row, estimate, candidates[index])
         for slot in range(k):
             state.is_new[row, slot] = not _holds(links.rows, row, k, np.int32(keys[row, slot]))
+
+
+def _add_either(rows: QuantizedRows, sums: Lanes, x: Lanes, y: Lanes) -> Lanes:
+    are_bytes = rows.n_groups < rows.codes.shape[1]
+    return multiply_add_signed(sums, x, y) if are_bytes else multiply_add_codes(sums, x, y)
+
+
+def _add_codes(rows: QuantizedRows, sums: Lanes, x: Lanes, y: Lanes) -> Lanes:
+    return multiply_add_codes(sums, x, y)
+
+
+_multiply_add = inline(_add_either if HAS_BYTE_PRODUCTS else _add_codes)
 
 
 @inline

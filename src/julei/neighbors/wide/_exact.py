@@ -13,10 +13,16 @@ from julei._backends.arrays import Array, Floats
 from julei._compile.jit import kernel
 from julei._simd.host import COLUMNS, LANES
 from julei._simd.memory import load
-from julei._simd.quantized import code_products
 from julei._simd.tiles import prefetch_row
 from julei._simd.vector import bits, fma, lowest_bit, maximum, sqrt
-from julei.neighbors.wide._cells import RESIDUAL, SQUARE, InvertedFile, QuantizedRows, tile_estimates
+from julei.neighbors.wide._cells import (
+    RESIDUAL,
+    SQUARE,
+    InvertedFile,
+    QuantizedRows,
+    tile_estimates,
+    tile_products,
+)
 
 _BATCH = 2**14  # pairs
 _TINY = 2.0**-100  # above float32's underflow
@@ -57,7 +63,7 @@ def contending_pairs(
     first_tile: int,
 ) -> Iterator[tuple[Array, Array]]:
     """Yield, in batches, the pairs of a query and a row from some tile on that may be within the limit of either."""
-    some = QuantizedRows(rows.codes[queries], rows.terms[queries])
+    some = rows.take(queries)
     # This share of the two squared lengths covers every rounding in float32.
     slack = np.float32((rows.codes.shape[1] + 16) * 2.0**-20)
     lengths = np.sqrt(some.terms[:, SQUARE]) * (1 + slack)
@@ -88,7 +94,7 @@ def _scan(
         squares, residuals = load(cells.terms, (tile, SQUARE, 0)), load(cells.terms, (tile, RESIDUAL, 0))
         lengths, rounding, own_limits = sqrt(squares), squares * slack, load(tile_limits, (tile, 0))
         for first in range(0, len(limits), COLUMNS):
-            products = code_products(cells.codes[tile], queries.codes, first)
+            products = tile_products(cells.codes[tile], queries.codes, first)
             for column in range(COLUMNS):
                 query = np.uint64(min(first + column, last))
                 bounds = tile_estimates(cells, tile, products[column], queries.terms, query) - rounding

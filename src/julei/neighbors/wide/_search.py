@@ -1,6 +1,6 @@
 """The steps of a search of wide rows, which a sample's exact neighbours steer.
 
-1. The rows are quantized and sorted into k-means cells.
+1. The rows are quantized, as coarsely as the sample allows, and sorted into k-means cells.
 2. Each row searches its nearest cells: as many as hold most of the sample's neighbours.
 3. Nearest-neighbour descent improves the lists until the sample's recall is high, or stops rising.
 4. For an exact result, every pair meets once in integers, with those lists as the bar.
@@ -12,6 +12,7 @@ import numpy as np
 
 from julei._backends.arrays import Array
 from julei._backends.threads import Block, Threads, split
+from julei._simd.byte_products import HAS_BYTE_PRODUCTS
 from julei._simd.host import CODES_PER_LANE, LANES
 from julei.neighbors.wide._cells import NO_KEY, Quantizer, find_centers, lay_out, nearest_in_all, search_cells
 from julei.neighbors.wide._descent import Candidates, descend
@@ -19,7 +20,8 @@ from julei.neighbors.wide._exact import ExactLists, contending_pairs, measure_pa
 
 _SAMPLE = 512
 _MAX_CONTENDERS = 0.02  # of all pairs; if the integers rule out fewer, a tree's search is faster
-_PROBED_SHARE = 0.75  # of the sample's neighbours
+_MAX_BYTE_CONTENDERS, _MIN_BYTE_FEATURES = 0.004, 64  # beyond these, AVX2 is faster with 16 bits than with 8
+_PROBED_SHARE = 0.78  # of the sample's neighbours
 _MAX_PROBES = 32
 _WANTED_RECALL = 0.85
 _MIN_GAIN = 0.01  # in recall, for one more iteration
@@ -39,17 +41,24 @@ class WideSearch:
 
     def __init__(self, coordinates: Array, k: int, threads: Threads) -> None:
         self._coordinates, self._k, self._threads = coordinates, k, threads
-        self._quantizer = Quantizer.of(coordinates, threads)
-        self._rows = self._quantizer.quantize(coordinates, threads)
+        drawn = np.random.default_rng(0).choice(
+            len(coordinates), min(_SAMPLE, len(coordinates)), replace=False
+        )
+        self._sample, self._quantizer = drawn.astype(np.int32), Quantizer.of(coordinates, threads)
+        may_use_bytes = HAS_BYTE_PRODUCTS and coordinates.shape[1] >= _MIN_BYTE_FEATURES
+        if not ((may_use_bytes and self._quantize(as_bytes=True)) or self._quantize(as_bytes=False)):
+            return
         self._centers = find_centers(coordinates, self._rows, self._quantizer, threads)
         self._homes = nearest_in_all(self._rows, np.arange(len(coordinates)), self._centers, 1, threads)[:, 0]
         self._cells = lay_out(self._rows, self._homes, threads)
         self._order = self._cells.rows[self._cells.rows >= 0]
-        drawn = np.random.default_rng(0).choice(
-            len(coordinates), min(_SAMPLE, len(coordinates)), replace=False
-        )
-        self._sample = drawn.astype(np.int32)
-        self._truth = self._search_sample()
+
+    def _quantize(self, *, as_bytes: bool) -> bool:
+        """Quantize the rows, and return whether that is fine enough to find the sample's neighbours."""
+        self._quantizer = self._quantizer._replace(as_bytes=as_bytes)
+        self._rows = self._quantizer.quantize(self._coordinates, self._threads)
+        self._truth = self._search_sample(_MAX_BYTE_CONTENDERS if as_bytes else _MAX_CONTENDERS)
+        return self.pays
 
     @property
     def pays(self) -> bool:
@@ -92,9 +101,10 @@ class WideSearch:
         self._threads.map(scan, split(len(cells.rows), int(size)))
         return lists
 
-    def _search_sample(self) -> ExactLists | None:
-        """Return the sample's exact lists, or None if too many pairs contend."""
-        n_rows, sample, cells = len(self._coordinates), self._sample, self._cells
+    def _search_sample(self, max_share: float) -> ExactLists | None:
+        """Return the sample's exact lists, or None if more than a share of the pairs contend."""
+        n_rows, sample = len(self._coordinates), self._sample
+        cells = lay_out(self._rows, np.zeros(n_rows, np.intp), self._threads)
         nearest = nearest_in_all(self._rows, sample, cells, self._k, self._threads)
         lists = ExactLists.empty(len(sample), self._k)
         indices = np.zeros(n_rows, np.int32)
@@ -108,7 +118,7 @@ class WideSearch:
             queries = sample[slice(*block)]
             add(queries.repeat(self._k), nearest[slice(*block)].reshape(-1))
             limits = lists.limits(indices[queries], self._quantizer.scale)
-            allowance = len(queries) * (4 * self._k + _MAX_CONTENDERS * n_rows)
+            allowance = len(queries) * (4 * self._k + max_share * n_rows)
             for rows, others in contending_pairs(self._rows, queries, limits, cells, no_limits, 0):
                 if (allowance := allowance - len(rows)) < 0:
                     return False

@@ -1,0 +1,126 @@
+"""Dot products of rows quantized to bytes, for AVX2 without VNNI: twice as fast as its 16-bit ones, and coarser.
+
+Its instruction adds the products of two neighbouring bytes, into each 16-bit half of a lane. These sums wrap round. A
+row is scaled so that the codes that one half meets in a *chunk* of features have a squared length below 2¹⁵, and then
+by Cauchy-Schwarz their product fits. A tile's bytes are stored plus 128. To take that back out, a point's sums start
+each chunk from a word that follows its codes. The error bound is that of `quantized`.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from julei._backends.arrays import Array, round_up
+from julei._simd.host import CODES_PER_LANE, COLUMNS, HAS_AVX512, HAS_CODE_PRODUCTS, HAS_FMA, LANES
+from julei._simd.memory import ArrayCode
+from julei._simd.quantized import Quantized
+from julei._simd.vector import Code, Typed, Vector, call_llvm, constants, intrinsic, splat
+
+HAS_BYTE_PRODUCTS = HAS_CODE_PRODUCTS and HAS_FMA and not HAS_AVX512 and CODES_PER_LANE == 2
+BYTE_BIAS_BITS = np.int32(-0x7F7F7F80)  # flipping these adds 128 to each byte of a lane
+
+_CHUNK_GROUPS = 32  # of four features
+_UNROLLED = 2  # groups
+_MAX_CODE = 79  # so that two products with biased codes don't saturate 16 bits
+_MAX_LENGTH = 177  # rounding a half's 64 codes adds at most 4, and 181² < 2¹⁵
+_MIN_SCALE = 2.0**-66
+_HALVES = np.tile(np.eye(2, dtype=np.float32).repeat(2, axis=0), (_CHUNK_GROUPS, 1))  # of each feature
+_int = cgutils.intp_t
+
+
+def count_groups(n_features: int) -> int:
+    """Return how many words of a row hold its codes."""
+    return round_up(n_features, 4 * _UNROLLED) // 4
+
+
+def quantize_bytes(points: Array) -> Quantized:
+    """Round float32 points to codes, which are followed by the start of each chunk's sums."""
+    (n_points, n_features), n_groups = points.shape, count_groups(points.shape[1])
+    padded = np.zeros((n_points, 4 * round_up(n_groups, _CHUNK_GROUPS)), np.float32)
+    padded[:, :n_features] = points
+    chunks = padded.reshape(n_points, -1, _CHUNK_GROUPS, 4)
+    longest = np.sqrt(_by_half(np.square(chunks)).max(axis=(1, 2)))
+    scales = np.maximum(np.maximum(longest / _MAX_LENGTH, np.abs(points).max(axis=1) / _MAX_CODE), _MIN_SCALE)
+    np.rint(padded / scales[:, None], out=padded)
+    errors = points - padded[:, :n_features] * scales[:, None]
+    starts = (_by_half(chunks).astype(np.int32) * -128).astype(np.int16).reshape(n_points, -1)
+    codes = np.hstack([padded[:, : 4 * n_groups].astype(np.int8).view(np.int32), starts.view(np.int32)])
+    return Quantized(codes, scales, np.zeros_like(scales), np.sqrt(np.einsum("ij,ij->i", errors, errors)))
+
+
+def _by_half(chunks: Array) -> Array:
+    """Sum an array of (point, chunk, group, byte) to (point, chunk, half)."""
+    return np.asarray(chunks.reshape(-1, len(_HALVES)) @ _HALVES).reshape(len(chunks), -1, 2)
+
+
+def _by_register(builder: Any, name: str, widths: tuple[int, int], *vectors: Code) -> Code:
+    """Emit an AVX2 instruction, from integers of one width to another, on both registers of vectors of int32."""
+    taken, given = (ir.VectorType(ir.IntType(width), 256 // width) for width in widths)
+    results = []
+    for lanes in (range(8), range(8, 16)):
+        operands = [builder.bitcast(builder.shuffle_vector(x, x, constants(lanes)), taken) for x in vectors]
+        result = call_llvm(builder, f"llvm.x86.avx2.{name}", given, operands)
+        results.append(builder.bitcast(result, ir.VectorType(ir.IntType(32), 8)))
+    return builder.shuffle_vector(*results, constants(range(16)))
+
+
+def _add_halves(builder: Any, sums: Code, halves: Code) -> Code:
+    return builder.add(sums, _by_register(builder, "pmadd.wd", (16, 32), halves, constants([0x10001] * 16)))
+
+
+@intrinsic
+def multiply_add_signed(_: Any, sums: Any, x: Any, y: Any) -> Typed:
+    """Add the products of each lane's four bytes to that lane. Neither side is biased."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
+        signed = [_by_register(builder, "psign.b", (8, 8), value, values[1]) for value in values[1:]]
+        return _add_halves(builder, values[0], _by_register(builder, "pmadd.ub.sw", (8, 16), *signed))
+
+    return sums(sums, x, y), generate
+
+
+@intrinsic
+def byte_products(_: Any, tile: Any, points: Any, first: Any) -> Typed:
+    """A register tile, as `register_tile` makes them, of the products of a tile's biased codes with some points'."""
+    result = types.UniTuple(Vector(types.int32, LANES), COLUMNS)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
+        rows, others = (ArrayCode(context, builder, signature.args[i], values[i]) for i in (0, 1))
+        n_groups, zero, shorts = (
+            rows.shape[0],
+            constants([0] * LANES),
+            ir.VectorType(ir.IntType(16), 2 * LANES),
+        )
+
+        def at_most(value: Code, limit: Code) -> Code:
+            return builder.select(builder.icmp_signed("<", value, limit), value, limit)
+
+        def words(index: Code) -> list[Code]:
+            return [splat(builder, builder.load(others.pointer([point, index])), LANES) for point in chosen]
+
+        last = builder.sub(others.shape[0], _int(1))
+        chosen = [at_most(builder.add(values[2], _int(j)), last) for j in range(COLUMNS)]
+        totals = [cgutils.alloca_once_value(builder, zero) for _ in chosen]
+        sums = [cgutils.alloca_once(builder, shorts) for _ in chosen]
+        with cgutils.for_range_slice(builder, _int(0), n_groups, _int(_CHUNK_GROUPS)) as (start, chunk):
+            for slot, word in zip(sums, words(builder.add(n_groups, chunk)), strict=True):
+                builder.store(builder.bitcast(word, shorts), slot)
+            stop = at_most(builder.add(start, _int(_CHUNK_GROUPS)), n_groups)
+            with cgutils.for_range_slice(builder, start, stop, _int(_UNROLLED)) as (groups, _):
+                for group in (builder.add(groups, _int(offset)) for offset in range(_UNROLLED)):
+                    x = rows.load_whole([group, _int(0)], LANES)
+                    for slot, word in zip(sums, words(group), strict=True):
+                        products = builder.bitcast(
+                            _by_register(builder, "pmadd.ub.sw", (8, 16), x, word), shorts
+                        )
+                        builder.store(builder.add(builder.load(slot), products), slot)
+            for total, slot in zip(totals, sums, strict=True):
+                halves = builder.bitcast(builder.load(slot), zero.type)
+                builder.store(_add_halves(builder, builder.load(total), halves), total)
+        return context.make_tuple(builder, result, [builder.load(total) for total in totals])
+
+    return result(tile, points, types.intp), generate

@@ -16,7 +16,7 @@ from julei._backends.arrays import Array, Floats, frozen
 from julei._backends.budget import require_memory
 from julei._backends.dask_input import refuse_dask
 from julei._backends.threads import Block, Threads, split
-from julei._messages import InputError
+from julei._messages import InputError, fragment
 from julei._messages.numerals import as_float
 
 _MAX_ROWS = 2**31 - 1  # kernels number rows and sparse columns in 32 bits
@@ -135,7 +135,7 @@ def _not_finite(X: Any, name: str, columns: Array | list[str] | None, allow_miss
         row, column = int(np.searchsorted(X.indptr, position, side="right")) - 1, int(X.indices[position])
     else:
         row, column = divmod(position, X.shape[1])
-    found = "NaN" if np.isnan(values[position]) else "infinity"
+    found = "NaN" if np.isnan(values[position]) else fragment("infinity")
     title = str(column) if columns is None else repr(columns[column])
     text = "{name} contains {found} in row {row:d}, column {title}. Drop such rows, or fill in their values."
     return InputError(text, name=name, found=found, row=row, title=title)

@@ -3,6 +3,8 @@
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
+from julei._messages import fragment
+
 
 @dataclass(frozen=True)
 class MetricSpec:
@@ -10,7 +12,7 @@ class MetricSpec:
 
     name: str  # the value of --metric; saved files hold it
     title: str  # as in "under the ... distance"
-    unit: str  # how to read a distance; the unit of the scaled columns takes the place of the braces
+    unit: str  # how to read a distance; a template, whose fact is the unit of the scaled columns
     _: KW_ONLY
     purpose: str = "on standardised columns"  # for --help
     category_distance: float | None = None  # between rows that differ in one category, where that is fixed
@@ -40,10 +42,10 @@ _OF_CATEGORIES = partial(MetricSpec, purpose="for categories", has_mean=False, o
 _OF_MIXED = partial(MetricSpec, purpose="for mixed columns")
 
 _ENTRIES = [
-    _BY_COLUMN("euclidean", "Euclidean", "in {}", category_distance=0.71, is_euclidean=True),
-    _BY_COLUMN("sqeuclidean", "squared Euclidean", "in squared {}", category_distance=0.5),
-    _BY_COLUMN("manhattan", "Manhattan", "in {}", category_distance=1),
-    _BY_COLUMN("chebyshev", "Chebyshev", "in {}", category_distance=0.5),
+    _BY_COLUMN("euclidean", "Euclidean", "in {unit}", category_distance=0.71, is_euclidean=True),
+    _BY_COLUMN("sqeuclidean", "squared Euclidean", "in squared {unit}", category_distance=0.5),
+    _BY_COLUMN("manhattan", "Manhattan", "in {unit}", category_distance=1),
+    _BY_COLUMN("chebyshev", "Chebyshev", "in {unit}", category_distance=0.5),
     MetricSpec("mahalanobis", "Mahalanobis", "in standard deviations", whitens=True, on_dask=False),
     MetricSpec("cosine", "cosine", "from 0 to 2", is_angular=True, takes_float32=True),
     MetricSpec("correlation", "correlation", "from 0 to 2", is_angular=True, centers_rows=True),
@@ -51,7 +53,7 @@ _ENTRIES = [
     _OF_MIXED(
         "minkovdm",
         "MinkovDM",
-        "in {} and shares of classes",
+        "in {unit} and shares of classes",
         is_euclidean=True,
         learns_from_classes=True,
         takes_float32=True,
@@ -72,6 +74,6 @@ METRICS = {entry.name: entry for entry in _ENTRIES}
 
 # The library's other metrics, each with the reason why an analysis doesn't take it.
 ONLY_FOR_ESTIMATORS = {
-    "minkowski": "manhattan, euclidean and chebyshev are its p = 1, 2 and infinity",
-    "precomputed": "an analysis reads a row for each thing, and no matrix",
+    "minkowski": fragment("manhattan, euclidean and chebyshev are its p = 1, 2 and infinity"),
+    "precomputed": fragment("an analysis reads a row for each thing, and no matrix"),
 }

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 from typing import Any
 
-from julei._messages import InputError, option
+from julei._messages import InputError, Message, fragment, option
 
 Values = dict[str, Any]  # settings or an estimator's arguments, by name
 
@@ -25,17 +25,18 @@ class Setting:
     choices: tuple[str, ...] = ()
     min: float = 0
     max: float = sys.float_info.max / 2
-    wanted: str = ""  # the valid values in words, where "of at least `min`" is not all
+    wanted: Message | None = None  # the valid values in words, where "of at least `min`" is not all
     takes_auto: bool = False
     fitted: str = ""  # the estimator's attribute that has the value which was used for "auto"
     is_distance: bool = False  # given in the metric's unit, such as kilometres
     counts_rows: bool = False  # and so can't exceed the table's
 
     @property
-    def valid(self) -> str:
+    def valid(self) -> Message:
         """The valid numbers, in words."""
-        wanted = self.wanted or f"a {'whole ' * (self.type is int)}number of at least {self.min}"
-        return "auto or " * self.takes_auto + wanted
+        text = "a whole number of at least {min}" if self.type is int else "a number of at least {min}"
+        wanted = self.wanted or fragment(text, min=self.min)
+        return fragment("auto or {wanted}", wanted=wanted) if self.takes_auto else wanted
 
     def check(self, value: Any) -> Any:
         """Return a value that a user gave in its plain form, or None if it asks for nothing."""

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
+from julei._messages._language import in_language, language
 from julei._messages._message import Message, merged
 
 
@@ -14,9 +15,11 @@ class InputError(ValueError):
     def __init__(self, template: str, /, **facts: Any) -> None:
         super().__init__(template)
         self.message = Message("mistake", template, **facts)
+        self._lang = language.get()
 
     def __str__(self) -> str:
-        return self.message.render("python")
+        with in_language(self._lang):
+            return self.message.render("python")
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self)!r})"
@@ -27,10 +30,11 @@ class MessageWarning(UserWarning):
 
     def __init__(self, message: Message) -> None:
         super().__init__(message)
-        self.message = message
+        self.message, self._lang = message, language.get()
 
     def __str__(self) -> str:
-        return self.message.render("python")
+        with in_language(self._lang):
+            return self.message.render("python")
 
 
 def warn(what: Warning | Iterable[Message]) -> None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
-from julei._messages._render import Style, fill
+from julei._messages._language import translate
+from julei._messages._render import Style, fill, phrase
 
 _PRIVATE = ("cells", "files")
 
@@ -23,6 +24,7 @@ class Message:
     columns       The columns that the message is about. It is not passed on for a column that wasn't used.
     cells, files  Lists of text from the input, and of paths. They are never passed on, so they stand in brackets.
     count         Added up when messages merge.
+    in_sample     Says that the message is about a sample of the rows.
     row, line     A data row and a line of the file, from 1; an array's rows count from 0. The first is kept when
                   messages merge.
 
@@ -44,7 +46,13 @@ class Message:
     def render(self, style: Style) -> str:
         """Return the sentence. One that is about some parts of a table starts with their files."""
         files = list(map(PurePath, self.facts.get("files", [])))
-        return fill("[{files!r}: ]" + self.template, self.facts | {"files": files}, style)
+        sentence = fill("[{files!r}: ]" + translate(self.template), self.facts | {"files": files}, style)
+        return (
+            phrase("In the sample: {sentence}", sentence=sentence) if "in_sample" in self.facts else sentence
+        )
+
+    def __str__(self) -> str:
+        return self.render("python")
 
     def with_facts(self, **facts: Any) -> "Message":
         return Message(self.code, self.template, **self.facts | facts)
@@ -55,6 +63,14 @@ class Message:
         return self.with_facts(
             **{name: numbers[name](int(self.facts[name])) for name in numbers.keys() & self.facts}
         )
+
+
+Text = str | Message  # `str` gives either's words
+
+
+def fragment(template: str, /, **facts: Any) -> Message:
+    """Return a few words as a fact for another message, or as a label. Unlike text, they are translated when read."""
+    return Message("fragment", template, **facts)
 
 
 def option(name: str, value: object = "") -> Message:

@@ -1,11 +1,13 @@
 """Turn a template and its facts into a sentence."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from pathlib import PurePath
 from string import Formatter
 from typing import Any, Literal
+
+from julei._messages._language import translate
 
 Style = Literal["command", "python"]  # whether an option is spelled --min-samples or min_samples=
 
@@ -21,16 +23,26 @@ def quote(text: str | PurePath) -> str:
 
 def quote_some(texts: Sequence[str], limit: int = 3) -> str:
     """Return the first few texts in quotes, and how many more there are."""
-    shown = ", ".join(quote(text) for text in texts[:limit])
-    return shown if len(texts) <= limit else f"{shown} and {len(texts) - limit:,} more"
+    shown = enumerated(map(quote, texts[:limit]))
+    return shown if len(texts) <= limit else phrase("{names} and {n} more", names=shown, n=len(texts) - limit)
+
+
+def enumerated(names: Iterable[str]) -> str:
+    """Return the names with the language's commas between them."""
+    return translate(", ").join(names)
 
 
 def either(names: Sequence[str]) -> str:
     *others, last = names
-    return f"{', '.join(others)} or {last}" if others else last
+    return phrase("{others} or {last}", others=enumerated(others), last=last) if others else last
 
 
-def fill(template: str, facts: Mapping[str, Any], style: Style) -> str:
+def phrase(template: str, /, **facts: Any) -> str:
+    """Return a template in the current language, with its facts filled in as a message's are."""
+    return fill(translate(template), facts, "command")
+
+
+def fill(wording: str, facts: Mapping[str, Any], style: Style) -> str:
     """Return a template with its facts filled in, and without the optional parts whose facts are absent."""
 
     def optional(part: re.Match[str]) -> str:
@@ -38,7 +50,7 @@ def fill(template: str, facts: Mapping[str, Any], style: Style) -> str:
         return part[1] if all(facts.get(name) not in (None, []) for name in names) else ""
 
     texts = []
-    for text, name, value, conversion in Formatter().parse(_OPTIONAL.sub(optional, template)):
+    for text, name, value, conversion in Formatter().parse(_OPTIONAL.sub(optional, wording)):
         texts.append(text)
         if name and name[0] == "-":
             choices = facts.get((value or "").strip("{}"))

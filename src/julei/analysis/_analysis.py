@@ -1,15 +1,17 @@
 """What `analyze` returns."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import Style, sentences, warn
+from julei._catalog._settings import check_choice
+from julei._messages import LANGUAGES, Style, fragment, in_language, phrase, sentences, warn
 from julei.analysis.fitting._assign import Assigner
 from julei.analysis.fitting._files import table_of, write_page
 from julei.analysis.fitting._names import checked_names, name_rows, renamed
@@ -30,6 +32,20 @@ from julei.tables.read._xlsx import write_workbook
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _worded(method: Callable[Concatenate["Analysis", P], R]) -> Callable[Concatenate["Analysis", P], R]:
+    """Run a method in its analysis's language."""
+
+    @wraps(method)
+    def run(self: "Analysis", /, *arguments: P.args, **keywords: P.kwargs) -> R:
+        with in_language(self._lang):
+            return method(self, *arguments, **keywords)
+
+    return run
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,6 +107,7 @@ class Analysis:
     _origin: Origin | None = None  # which an analysis that was saved lacks, along with the next two
     _probabilities: NDArray[np.float64] | None = None
     details: dict[str, NDArray[Any]] = field(default_factory=dict)
+    _lang: str = "en"  # which isn't saved
 
     @property
     def structure(self) -> Structure | None:
@@ -111,11 +128,13 @@ class Analysis:
         }
 
     @property
+    @_worded
     def cluster_names(self) -> list[str]:
         """The names that were given, or else those that are suggested."""
         return self._summary.names
 
     @property
+    @_worded
     def rules(self) -> list[str | None]:
         """For each cluster, a few conditions that roughly pick it out. `to_dict` says how often they are right."""
         rules = self._summary.rules or [None] * self._summary.n_clusters
@@ -127,10 +146,12 @@ class Analysis:
         return None if self._summary.members is None else [list(each.names) for each in self._summary.members]
 
     @property
+    @_worded
     def warnings(self) -> list[str]:
         """What to know before trusting the clusters, a sentence each."""
         return sentences(self._summary.warnings, "python")
 
+    @_worded
     def rename(self, names: Mapping[int, str] | Sequence[str]) -> "Analysis":
         """Return this analysis with names for its clusters: a list of all, or a dict of some by their numbers.
 
@@ -140,6 +161,12 @@ class Analysis:
         summary = replace(self._summary, cluster_names=checked)
         return replace(self, _summary=summary, _assigner=replace(self._assigner, names=checked))
 
+    def translate(self, lang: str) -> "Analysis":
+        """Return this analysis with its summary, warnings, report, figures and workbook in "en" or "zh" (Chinese)."""
+        others = tuple(level.translate(lang) for level in self._others)
+        return replace(self, _others=others, _lang=check_choice("lang", lang, LANGUAGES))
+
+    @_worded
     def predict(self, table: Any, *, names: bool = False) -> NDArray[Any]:
         """Return the cluster of each row of a frame, array or file, numbered as in `labels`.
 
@@ -151,6 +178,7 @@ class Analysis:
         labels = assignment.columns["cluster"]
         return name_rows(labels, self.cluster_names) if names else labels
 
+    @_worded
     def to_dict(self) -> dict[str, Any]:
         """Return what ``julei cluster --json`` prints."""
         return self._summary.to_dict("python")
@@ -159,6 +187,7 @@ class Analysis:
         """Return the report, one self-contained page; and write it to `path`, such as report.html, if one is given."""
         return self._write_html(path, "python")
 
+    @_worded
     def to_excel(self, path: str | os.PathLike[str]) -> None:
         """Write a workbook with sheets of the rows, the clusters, their profiles and the settings.
 
@@ -166,7 +195,7 @@ class Analysis:
         that was loaded has none, and so writes only the other sheets.
         """
         if not is_workbook(path := Path(path)):
-            raise unwritable(path, "it is a workbook, so give it the extension .xlsx")
+            raise unwritable(path, fragment("it is a workbook, so give it the extension .xlsx"))
         sheets = summary_sheets(self._summary, self._command, "python")
         if self._origin is None:
             with draft_of(path, TABLE) as draft:
@@ -185,6 +214,7 @@ class Analysis:
 
         return list(all_charts(self._summary, self._figures))
 
+    @_worded
     def figure(self, name: str) -> "Figure":
         """Return a new Matplotlib figure, such as "map", "profiles", "heat_map" or "elbow", to change or to save."""
         from julei.report._charts import all_charts
@@ -201,6 +231,7 @@ class Analysis:
         others = [(level._summary, level._figures) for level in self._others]
         return {"title": self._title, "command": self._command, "others": others}
 
+    @_worded
     def _write_html(self, path: str | os.PathLike[str] | None, style: Style) -> str:
         if path is not None:
             check_writable(Path(path), REPORT)
@@ -209,9 +240,13 @@ class Analysis:
             write_page(page, Path(path))
         return page
 
+    @_worded
     def __repr__(self) -> str:
-        messages = "".join(f"\nWarning: {warning}" for warning in self.warnings)
+        messages = "".join(
+            "\n" + phrase("Warning: {sentence}", sentence=warning) for warning in self.warnings
+        )
         return format_summary(self._summary, 120, "python") + "\n" * bool(messages) + messages
 
+    @_worded
     def _repr_html_(self) -> str:
         return render_fragment(self._summary, self._figures, **self._page_parts)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from julei._catalog import METHODS, METRICS, SETTINGS, describe_setting
-from julei._messages import InputError, Message
+from julei._catalog._settings import check_choice
+from julei._messages import LANGUAGES, InputError, Message, in_language, phrase
 from julei.analysis._analysis import Analysis
 from julei.analysis._arguments import check_options
 from julei.analysis._cluster import Clustering, cluster_table
@@ -48,6 +49,7 @@ def analyze(
     keep_rows: bool = False,
     steps: bool = False,
     init: Iterable[int] | None = None,
+    lang: str = "en",
     random_state: Any = 0,
     verbose: bool = False,
     **settings: Any,
@@ -100,6 +102,8 @@ def analyze(
         rounds are printed, drawn in the report and given by `to_dict`, but not saved.
     init : list of int, optional
         The rows to start from, counted from 1: the first centres of "kmeans" or "gmm", or DBSCAN's first seeds.
+    lang : {"en", "zh"}
+        The language of the summary, warnings, report and workbook: English or Chinese. `Analysis.translate` changes it.
     random_state : int, RandomState or None
         The same number gives the same result.
     verbose : bool
@@ -129,17 +133,21 @@ def analyze(
     >>> round(result.to_dict()["external"]["adjusted_rand"], 2)
     0.77
     """
-    options = check_options(locals(), settings)
-    check_method(options)
-    if isinstance(table, str | os.PathLike):
-        table = Input(Path(table), sheet, encoding)
-        title, command = table.path.name, _command(table, options)
-    elif sheet is None and encoding is None:
-        title, command = "Table", spell_call(options)
-    else:
-        raise InputError("sheet and encoding are for files, and the table is in memory.")
-    read = table_of(table, options.text_columns, options.verbose)
-    return _analysis(cluster_table(read, options), options, title, command, Origin.of(table, read, options))
+    arguments = locals()
+    with in_language(check_choice("lang", lang, LANGUAGES)):
+        options = check_options(arguments, settings)
+        check_method(options)
+        if isinstance(table, str | os.PathLike):
+            table = Input(Path(table), sheet, encoding)
+            title, command = table.path.name, _command(table, options)
+        elif sheet is None and encoding is None:
+            title, command = phrase("Table"), spell_call(options)
+        else:
+            raise InputError("sheet and encoding are for files, and the table is in memory.")
+        read = table_of(table, options.text_columns, options.verbose)
+        return _analysis(
+            cluster_table(read, options), options, title, command, Origin.of(table, read, options)
+        )
 
 
 def _document(text: str) -> str:
@@ -212,4 +220,5 @@ def _analysis(
         _origin=origin,
         _probabilities=found.new_columns().get("probability") if origin else None,
         details=details,
+        _lang=options.lang,
     )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from julei._catalog import check_choice
-from julei._messages import InputError, Message, quote, warn
+from julei._messages import InputError, Message, phrase, quote, warn
 from julei._messages.progress import progress
 from julei.analysis.fitting._files import Input, table_of
 from julei.analysis.fitting._options import Options
@@ -95,7 +95,7 @@ def classify_file(file: Input, target: str, training: Training, options: Options
     is_right, folds = np.empty(len(classes), bool), assign_folds(classes, n_folds, options.seed)
     with (
         warnings.catch_warnings(record=True) as caught,
-        progress("Fitting", n_folds + 1, show=options.verbose and is_long(table)) as advance,
+        progress(phrase("Fitting"), n_folds + 1, show=options.verbose and is_long(table)) as advance,
     ):
         warnings.simplefilter("always", ConvergenceWarning)
         for fold in range(n_folds):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._catalog import METRICS
-from julei._messages import InputError, Message
+from julei._messages import InputError, Message, fragment
 from julei.analysis.fitting._assign import Assigner, Assignment
 from julei.analysis.fitting._points import TablePoints, lacks_distance
 from julei.distances import Gower
@@ -72,7 +72,7 @@ class StandaloneAssigner:
     def _warnings(self, table: Table) -> list[Message]:
         messages = []
         if table._has_names != self.encoding.has_names:
-            lacking = "model" if table._has_names else "file"
+            lacking = fragment("model" if table._has_names else "file")
             text = "The {lacking} has no names for its columns, so they are matched by position."
             messages.append(Message("by_position", text, lacking=lacking))
         return messages

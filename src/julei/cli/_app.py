@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 
 import typer
 
+from julei._messages import in_language, phrase
 from julei.cli._cluster import cluster
 from julei.cli._evaluate import evaluate
 from julei.cli._lvq import lvq
@@ -42,23 +43,38 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
         atexit.register(drop_unwritten_output)
     prepare_streams()
+    with in_language("en"):  # until --lang is read
+        return _run(arguments)
+
+
+def _run(arguments: Sequence[str]) -> int:
     with _stop_signals() as received:
         try:
             status = typer.main.get_command(app).main(
                 list(arguments) or ["--help"], "julei", standalone_mode=False
             )
         except typer.TyperException as mistake:
-            return _fail(" ".join(mistake.format_message().splitlines()))
+            return _fail(" ".join(_describe_mistake(mistake).splitlines()))
         except OSError as error:
             return _fail(describe_failure(error))
     if status == _SIGNALLED + signal.SIGINT:  # what Typer makes of KeyboardInterrupt
         number = received[0] if received else signal.SIGINT
-        return _fail(f"Stopped by {number.name if received else 'Ctrl-C'}.", _SIGNALLED + number)
+        return _fail(
+            phrase("Stopped by {signal}.", signal=number.name if received else "Ctrl-C"), _SIGNALLED + number
+        )
     return int(status or 0)
 
 
+def _describe_mistake(mistake: typer.TyperException) -> str:
+    if type(mistake) is typer.BadParameter and (
+        option := mistake.param_hint or (mistake.param and mistake.param.get_error_hint())
+    ):
+        return phrase("Invalid value for {option}: {cause}", option=option, cause=mistake.message)
+    return mistake.format_message()
+
+
 def _fail(sentence: str, status: int = _MISTAKE) -> int:
-    say(f"error: {sentence}")
+    say(phrase("error: {sentence}", sentence=sentence))
     return status
 
 

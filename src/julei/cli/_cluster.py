@@ -9,7 +9,7 @@ from typer import BadParameter, Option
 
 from julei._catalog import METHODS, SETTINGS, Setting, describe_setting
 from julei._catalog._settings import K, check_k
-from julei._messages import flag
+from julei._messages import flag, phrase
 from julei._messages._render import either
 from julei.cli import _options as shared
 from julei.cli._output import show, working
@@ -28,9 +28,12 @@ def _flag(setting: Setting, text: str) -> inspect.Parameter:
                 return check_k(tuple(map(int, ends.groups())))
             return setting.check(text if text.lower() == "auto" else setting.type(text))
         except ValueError:
-            raise BadParameter(
-                f"{text!r} is not {setting.valid}{', or a range such as 3-8' * (setting is K)}."
-            ) from None
+            cause = (
+                "{text!r} is not {valid}, or a range such as 3-8."
+                if setting is K
+                else "{text!r} is not {valid}."
+            )
+            raise BadParameter(phrase(cause, text=text, valid=setting.valid)) from None
 
     metavar = "DISTANCE" if setting.is_distance else {int: "N", float: "X"}.get(setting.type, "NAME")
     hint: Any = Annotated[str | None, Option(flag(setting.name), parser=parse, metavar=metavar, help=text)]
@@ -92,6 +95,7 @@ def cluster(
         bool, Option("--keep-rows", help="Let the saved model hold single rows: their names and map points.")
     ] = False,
     as_json: shared.AsJson = False,
+    lang: shared.Lang = "en",
     sheet: shared.Sheet = None,
     encoding: shared.Encoding = None,
     **settings: Any,
@@ -103,7 +107,7 @@ def cluster(
     """
     options = shared.options_of(locals() | settings)
     if details and out is None:
-        raise BadParameter("it adds columns to --out, so give that too.", param_hint="--details")
+        raise BadParameter(phrase("it adds columns to --out, so give that too."), param_hint="--details")
     from julei.analysis import Input, as_analysis, cluster_file
     from julei.report import format_summary
 

@@ -30,6 +30,7 @@ def evaluate(
     seed: shared.Seed = 0,
     report: shared.Report = None,
     as_json: shared.AsJson = False,
+    lang: shared.Lang = "en",
     sheet: shared.Sheet = None,
     encoding: shared.Encoding = None,
 ) -> None:

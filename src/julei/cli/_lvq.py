@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
+from julei._messages import phrase
 from julei.cli import _options as shared
 from julei.cli._output import show, working
 
@@ -45,13 +46,14 @@ def lvq(
     ] = None,
     save: shared.Save = None,
     as_json: shared.AsJson = False,
+    lang: shared.Lang = "en",
     sheet: shared.Sheet = None,
     encoding: shared.Encoding = None,
 ) -> None:
     """Learn prototypes for known classes, and say how well they predict them."""
     options = shared.options_of(locals())
     if report is not None and not steps:
-        raise BadParameter("it draws the steps, so add --steps.", param_hint="--report")
+        raise BadParameter(phrase("it draws the steps, so add --steps."), param_hint="--report")
     training = prototypes_per_class, variant or ("lvq1" if steps else "glvq"), relevance
     from julei.analysis import Input
     from julei.analysis._lvq import Training, classify_file

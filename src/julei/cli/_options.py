@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from julei._catalog import METRICS
+from julei._messages import LANGUAGES, language, phrase
 from julei._messages._render import either
 
 if TYPE_CHECKING:
@@ -96,12 +97,31 @@ Save = Annotated[
 ]
 
 
+def _set_language(lang: str) -> str:
+    if lang not in LANGUAGES:
+        raise BadParameter(f"{lang!r} is not {either(LANGUAGES)}.")
+    language.set(lang)
+    return lang
+
+
+Lang = Annotated[
+    str,
+    Option(
+        metavar="NAME",
+        parser=str.lower,
+        callback=_set_language,
+        is_eager=True,
+        help="en, or zh for messages and reports in Chinese (中文).",
+    ),
+]
+
+
 def options_of(arguments: dict[str, Any]) -> "Options":
     """Return the options among a command's arguments."""
     from julei.analysis import Options
 
     if arguments["columns"] and not _names(arguments["columns"]):
-        raise BadParameter("it names no column.", param_hint="--columns")
+        raise BadParameter(phrase("it names no column."), param_hint="--columns")
     lists = ("columns", "ignore", "categorical", "describe", "cluster_names")
     parsed: dict[str, Any] = {name: _names(arguments.get(name)) for name in lists}
     parsed |= {"ordinal": _orders(arguments["ordinal"]), "missing": _codes(arguments["missing"])}
@@ -120,7 +140,9 @@ def _rows(text: str | None) -> list[int] | None:
     if text is None:
         return None
     if not re.fullmatch(r"[,，、\s]*(x?\d{1,18}\b[,，、\s]*)+", text):
-        raise BadParameter(f"{text!r} is not a list of row numbers, such as 6,12,24.", param_hint="--init")
+        raise BadParameter(
+            phrase("{text!r} is not a list of row numbers, such as 6,12,24.", text=text), param_hint="--init"
+        )
     return list(map(int, re.findall(r"\d+", text)))
 
 
@@ -139,6 +161,8 @@ def _orders(ordinal: list[str] | None) -> dict[str, list[str]]:
     for text in ordinal or []:
         column, _, levels = text.partition("=")
         if not column.strip() or not _names([levels]):
-            raise BadParameter(f"{text!r} is not like size=small,medium,large.", param_hint="--ordinal")
+            raise BadParameter(
+                phrase("{text!r} is not like size=small,medium,large.", text=text), param_hint="--ordinal"
+            )
         found[column.strip()] = _names([levels])
     return found

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 
 import typer
 
-from julei._messages import InputError, Message, Style, sentences
+from julei._messages import InputError, Message, Style, phrase, sentences
 
 
 class _Result(Protocol):
@@ -42,10 +42,12 @@ def say(message: str) -> None:
 def write(result: str) -> None:
     try:
         if sys.stdout is None:
-            raise OSError("it is closed")
+            raise OSError(phrase("it is closed"))
         print(result, flush=True)
     except OSError as error:
-        raise typer.TyperException(f"Can't write to standard output: {describe_failure(error)}") from error
+        raise typer.TyperException(
+            phrase("Can't write to standard output: {cause}", cause=describe_failure(error))
+        ) from error
 
 
 def describe_failure(error: OSError) -> str:
@@ -69,7 +71,7 @@ def show(result: Result, describe: Callable[[Result, int], str], *, as_json: boo
     else:
         write(describe(result, shutil.get_terminal_size((120, 24)).columns))
     for warning in sentences(result.warnings, "command"):
-        say(f"warning: {warning}")
+        say(phrase("warning: {sentence}", sentence=warning))
 
 
 @contextmanager
@@ -77,11 +79,12 @@ def working() -> Iterator[None]:
     """Explain the wait of a first run, and turn a mistake in the input into one of usage."""
     from julei._compile.notice import on_first_compile
 
+    notice = phrase("compiling for this processor, which happens only once")  # for any thread to give
     try:
-        with on_first_compile(lambda: say("compiling for this processor, which happens only once")):
+        with on_first_compile(lambda: say(notice)):
             yield
     except InputError as mistake:
         raise typer.TyperException(mistake.message.render("command")) from mistake
     except MemoryError as error:
-        text = f"Too little memory; use fewer rows or columns. {error}"
+        text = phrase("Too little memory; use fewer rows or columns. {cause}", cause=error)
         raise typer.TyperException(text.strip()) from error

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from julei._messages import phrase
 from julei.cli import _options as shared
 from julei.cli._output import show, working
 
@@ -28,6 +29,7 @@ def predict(
         ),
     ],
     as_json: shared.AsJson = False,
+    lang: shared.Lang = "en",
     sheet: shared.Sheet = None,
     encoding: shared.Encoding = None,
     decimal: shared.Decimal = None,
@@ -61,10 +63,12 @@ def _describe(found: "Prediction", out: Path) -> str:
     ]
     others = list(found.counts.values())[_MAX_SHOWN:]
     shown += [
-        (f"{len(others):,} others", sum(others)),
-        ("noise", found.n_noise),
-        ("left out", found.n_left_out),
+        (phrase("{n} others", n=len(others)), sum(others)),
+        (phrase("noise"), found.n_noise),
+        (phrase("left out"), found.n_left_out),
     ]
     width = len(f"{found.n_rows:,}") + 2
     lines = [f"{count:>{width},}  {name}" for name, count in shown if count]
-    return "\n".join(map(printable, [f"Wrote {found.n_rows:,} row(s) to {out}.", *lines]))
+    return "\n".join(
+        map(printable, [phrase("Wrote {n} row(s) to {out}.", n=found.n_rows, out=str(out)), *lines])
+    )

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.checks import Checked
-from julei._messages import InputError
+from julei._messages import InputError, fragment
 
 MAX_EXPONENT = 960  # of a distance, so that a sum of distances is finite
 _MIN_VALUE = 2.0**-459  # after scaling: the square of its last digit is still a normal float64
@@ -108,9 +108,9 @@ class Directions(OnSphere):
     def check(self, rows: Checked, name: str) -> None:
         X = rows.X
         if self.centered:
-            fault, usable = "is constant, so it has no correlation", X.max(axis=1) > X.min(axis=1)
+            fault, usable = fragment("is constant, so it has no correlation"), X.max(axis=1) > X.min(axis=1)
         else:
-            fault = "is all zeros, so it has no direction for metric='cosine'"
+            fault = fragment("is all zeros, so it has no direction for metric='cosine'")
             usable = np.diff((X != 0).indptr) > 0 if sparse.issparse(X) else X.any(axis=1)
         if not usable.all():
             text = "Row {row:d} of {name} {fault}. Drop such rows, or use metric='euclidean'."
@@ -163,7 +163,10 @@ class Globe(OnSphere):
         beyond = np.abs(rows.X) > np.array([math.pi / 2, _MAX_LONGITUDE], np.float32)  # which rounds both up
         if beyond.any():
             row, column = divmod(int(beyond.argmax()), 2)
-            angle, fault = [("latitude", "past a pole"), ("longitude", "over two turns")][column]
+            angle, fault = [
+                (fragment("latitude"), fragment("past a pole")),
+                (fragment("longitude"), fragment("over two turns")),
+            ][column]
             text = (
                 "Row {row:d} of {name} has the {angle} {value:g}, which is {fault}. "
                 "metric='haversine' takes latitude and then longitude, in radians: see numpy.radians."

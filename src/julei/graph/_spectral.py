@@ -23,7 +23,7 @@ from julei._backends.checks import (
 from julei._backends.fitting import atomic
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
-from julei._messages import InputError, Message, option, warn
+from julei._messages import InputError, Message, fragment, option, warn
 from julei._messages.progress import progress
 from julei._saved import expect
 from julei._saved.rows import reference_rows
@@ -349,9 +349,18 @@ class SpectralClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             embedding = embedding[rows if data is None else first_copies(data, threads)[rows]]
             labels[rows] = self._assign(embedding, random)
         if n_embedded < len(sizes):
-            text = "The graph falls into {count} unconnected groups, so {n_rows} row(s) of the smallest were "
-            text += "added to other clusters." + " More neighbours would connect them." * self._has_neighbors
-            warn([Message("disconnected", text, count=len(sizes), n_rows=len(labels) - len(rows))])
+            text = (
+                "The graph falls into {count} unconnected groups, so {n_rows} row(s) of the smallest were "
+                "added to other clusters.[ {advice}]"
+            )
+            advice = fragment("More neighbours would connect them.") if self._has_neighbors else None
+            warn(
+                [
+                    Message(
+                        "disconnected", text, count=len(sizes), n_rows=len(labels) - len(rows), advice=advice
+                    )
+                ]
+            )
             _attach(labels, components, n_embedded, data, threads)
         return labels
 

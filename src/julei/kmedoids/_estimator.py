@@ -22,7 +22,7 @@ from julei._backends.checks import (
 from julei._backends.fitting import FewDistinctRowsWarning, atomic, best_run
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Block, Threads, split
-from julei._messages import warn
+from julei._messages import Message, warn
 from julei._messages.progress import progress
 from julei._saved import expect
 from julei._saved.rows import reference_rows, split_data
@@ -184,8 +184,8 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
             indices = indices[is_used]
             labels, distances = _assign(data, data.part(indices), threads)
         if not best.has_converged:
-            message = f"A swap may still lower the cost after max_iter={self.max_iter} iterations. Raise it."
-            warn(ConvergenceWarning(message))
+            text = "A swap may still lower the cost after max_iter={n:d} iterations. Raise it."
+            warn(ConvergenceWarning(Message("not_converged", text, n=int(self.max_iter))))
         if len(indices) < k:
             warn(FewDistinctRowsWarning(len(indices), k))
         self.medoid_indices_ = indices

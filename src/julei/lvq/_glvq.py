@@ -11,7 +11,7 @@ from julei._backends.checks import check_rows
 from julei._backends.fitting import atomic
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
-from julei._messages import warn
+from julei._messages import Message, warn
 from julei._messages.progress import progress
 from julei._saved import expect
 from julei.kmeans._dense import DenseRows
@@ -181,8 +181,8 @@ class GLVQ(PrototypeClassifier):
             vector = np.append(np.zeros(first_points.size), first_factor)
             minimum = minimize(cost, vector, self.max_iter, self.tol, advance)
         if not minimum.has_converged:
-            message = f"The cost is still falling after max_iter={self.max_iter} steps. Raise it or tol."
-            warn(ConvergenceWarning(message))
+            text = "The cost is still falling after max_iter={n:d} steps. Raise it or tol."
+            warn(ConvergenceWarning(Message("not_converged", text, n=int(self.max_iter))))
         points, factor = unpacked(minimum.point)
         self._set_prototypes(Prototypes(data.leave(points + origin), start.labels), minimum.n_iter)
         self.projection_ = normalized(factor) if factor.size else None

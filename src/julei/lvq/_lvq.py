@@ -9,7 +9,7 @@ from julei._backends.checks import check_choice, check_rows
 from julei._backends.fitting import atomic
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
-from julei._messages import warn
+from julei._messages import Message, fragment, warn
 from julei._messages.numerals import as_float
 from julei._messages.progress import progress
 from julei._saved import expect
@@ -19,7 +19,7 @@ from julei.lvq._classes import ClassLabels, check_targets, check_two_classes, un
 from julei.lvq._online import VARIANTS, Learner, UpdateRule, train
 from julei.lvq._starts import Prototypes, covering, given_start, topped_up
 
-_ADVICE = "Use more prototypes, a lower learning_rate, or GLVQ."
+_ADVICE = fragment("Use more prototypes, a lower learning_rate, or GLVQ.")
 
 
 class LVQ(PrototypeClassifier):
@@ -152,8 +152,8 @@ class LVQ(PrototypeClassifier):
         with progress("Epochs", self.max_iter, show=self.verbose) as advance:
             n_iter, ran_away = train(learner, data.rows, classes, self.max_iter, self.tol, random, advance)
         if ran_away:
-            cause = f"The prototypes ran away from their rows by epoch {n_iter}"
-            warn(ConvergenceWarning(f"{cause}, so the starting ones are kept. {_ADVICE}"))
+            text = "The prototypes ran away from their rows by epoch {n:d}, so the starting ones are kept. {advice}"
+            warn(ConvergenceWarning(Message("ran_away", text, n=int(n_iter), advice=_ADVICE)))
         points = start.points if ran_away else data.leave(learner.prototypes)
         self._set_prototypes(Prototypes(points, start.labels), n_iter)
         self.learning_rates_ = rates if ran_away else learner.own_rates

@@ -15,7 +15,7 @@ from julei._backends.dataset import Dataset, open_dataset
 from julei._backends.fitting import MaxIterWarning
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
-from julei._messages import warn
+from julei._messages import Message, warn
 from julei._saved import expect
 from julei.mixture._checks import check_reg_covar, check_shares, check_spreads
 from julei.mixture._model import COVARIANCE_TYPES, CovarianceType, Mixture, draw, precisions_of
@@ -81,8 +81,8 @@ class MixtureDensity(DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.converged_, self.n_iter_ = bool(has_converged), len(likelihoods)
         self.lower_bounds_, self.lower_bound_ = likelihoods, likelihoods[-1] if likelihoods else -np.inf
         if self.max_iter and not has_converged:
-            message = f"EM did not converge in max_iter={self.max_iter} iterations. Allow more, or raise tol."
-            warn(MaxIterWarning(message))
+            text = "EM did not converge in max_iter={n:d} iterations. Allow more, or raise tol."
+            warn(MaxIterWarning(Message("not_converged", text, n=int(self.max_iter))))
 
     def _mean(self, X: Any, sample_weight: Any, pick: Pick) -> tuple[float, float]:
         """Return the weighted mean of a value, and the number of rows that the weights stand for."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from julei._backends.arrays import Array, Floats
+from julei._messages import phrase
 from julei.plot._groups import PlotGroups
 from julei.plot._style import (
     DASHED,
@@ -150,4 +151,4 @@ def draw_tree(ax: "Axes", found: Dendrogram) -> "Axes":
     ax.set(xlim=(-0.8, n_leaves - 0.2), ylim=(0, 1.06 * top))
     ax.tick_params(axis="x", length=0)
     mixed = "Row, or (number of rows)" if found.sizes.min() == 1 else "(Number of rows)"
-    return finish(ax, "Row" if found.sizes.max() == 1 else mixed, "Height of the merge")
+    return finish(ax, phrase("Row" if found.sizes.max() == 1 else mixed), phrase("Height of the merge"))

@@ -8,6 +8,7 @@ import numpy as np
 
 from julei._backends.arrays import Array
 from julei._backends.labels import Labels, group_rows
+from julei._messages import Text, fragment
 from julei.plot._style import PALETTE
 from julei.tables import NOISE
 
@@ -52,9 +53,9 @@ class PlotGroups:
         return cls.of_numbers(numbers, lambda cluster: str(cluster_ids[cluster]))
 
     @property
-    def note(self) -> str:
-        is_partial = len(self.names) < self.n_clusters
-        return f"The {len(self.names)} largest of {self.n_clusters:,} clusters" * is_partial
+    def note(self) -> Text:
+        note = fragment("The {n} largest of {total} clusters", n=len(self.names), total=self.n_clusters)
+        return note if len(self.names) < self.n_clusters else ""
 
     def sample(self, shuffled: Array, size: int, minimum: int) -> Array:
         """Return the first `size` of some shuffled rows, plus enough to give each named cluster `minimum` rows."""

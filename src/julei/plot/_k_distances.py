@@ -7,6 +7,7 @@ import numpy as np
 
 from julei._backends.arrays import Floats
 from julei._backends.threads import Threads
+from julei._messages import Text, fragment, phrase
 from julei._messages.numerals import format_share
 from julei.distances._data import MetricData
 from julei.distances.kernels._dispatch import correct
@@ -27,7 +28,7 @@ class KDistances:
     k: int
     eps: float | None
     core_share: float | None
-    note: str
+    note: Text
 
 
 def measure_k_distances(
@@ -43,8 +44,8 @@ def measure_k_distances(
     distances = np.sort(correct(queries.distance_kernel, kth_reduced(index, queries, k, threads))) * scale
     steps = np.linspace(0, len(distances) - 1, min(len(distances), _STEPS)).round().astype(np.intp)
     share = None if eps is None else float(np.mean(distances <= eps))
-    note = f"Estimated from {len(distances):,} of {len(data):,} rows" * (len(distances) < len(data))
-    return KDistances(distances[steps], k, eps, share, note)
+    note = fragment("Estimated from {n} of {total} rows", n=len(distances), total=len(data))
+    return KDistances(distances[steps], k, eps, share, note if len(distances) < len(data) else "")
 
 
 def draw_k_distances(ax: "Axes", found: KDistances) -> "Axes":
@@ -53,9 +54,13 @@ def draw_k_distances(ax: "Axes", found: KDistances) -> "Axes":
     top = min(top or np.inf, found.curve[-1])
     if found.eps is not None:
         top = max(top, 1.2 * found.eps)
-        label = f"eps = {found.eps:.4g}: {format_share(found.core_share or 0)} are core rows"
+        label = phrase(
+            "eps = {eps:.4g}: {share} are core rows", eps=found.eps, share=format_share(found.core_share or 0)
+        )
         ax.axhline(found.eps, **DASHED)
         ax.text(2, found.eps + 0.015 * top, label, color=DASHED["color"], va="bottom")
     ax.set(xlim=(0, 101), ylim=(0, 1.05 * top or 1))
     ax.xaxis.set_major_formatter("{x:.0f}%")
-    return finish(ax, "Rows, from the densest", f"Distance that holds {found.k:,} rows", found.note)
+    return finish(
+        ax, phrase("Rows, from the densest"), phrase("Distance that holds {k} rows", k=found.k), found.note
+    )

@@ -10,6 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Threads
+from julei._messages import Text, fragment, phrase
 from julei._messages.numerals import format_share
 from julei.distances._data import MetricData
 from julei.distances._pairwise import distance_matrix
@@ -37,7 +38,7 @@ class Map:
     points: Floats  # x and y
     labels: Array
     names: list[str]
-    axes: list[str]
+    axes: list[Text]
     scales: list[str]  # each axis is linear or log
     n_rows: int
     rows: Array | None = None  # the index of each point's row; an older analysis lacks these three
@@ -57,7 +58,9 @@ def map_columns(values: Floats, columns: Sequence[str], groups: PlotGroups, rows
     if len(columns) == 2:
         return _map("columns", values, columns, groups, rows)
     heights = np.arange(len(rows)) / max(len(rows), 1)  # the rows are shuffled
-    return _map("line", np.column_stack([values, heights]), [*columns, "Random height"], groups, rows)
+    return _map(
+        "line", np.column_stack([values, heights]), [*columns, fragment("Random height")], groups, rows
+    )
 
 
 def map_data(
@@ -67,14 +70,17 @@ def map_data(
     if data.metric.name == "haversine":
         latitudes, longitudes = np.degrees(data.rows.T, dtype=np.float64)
         positions = np.column_stack([_unwrap(longitudes), latitudes])
-        return _map("globe", positions, ["Longitude", "Latitude"], groups, rows)
+        return _map("globe", positions, [fragment("Longitude"), fragment("Latitude")], groups, rows)
     if not data.metric.has_mean:
-        axes = [f"Principal coordinate {axis}" for axis in (1, 2)]
+        axes = [fragment("Principal coordinate {n}", n=axis) for axis in (1, 2)]
         return _map("scaling", _scale_classically(data, threads), axes, groups, rows)
     if len(columns) in (1, 2) and data.table is None:
         return map_columns(data.rows.astype(np.float64), columns, groups, rows)
     points, shares = _project(data.coordinates(threads))
-    axes = [f"Component {axis + 1} ({format_share(shares[axis])} of the variance)" for axis in (0, 1)]
+    axes = [
+        fragment("Component {n} ({share} of the variance)", n=axis + 1, share=format_share(shares[axis]))
+        for axis in (0, 1)
+    ]
     return _map("components", points, axes, groups, rows)
 
 
@@ -113,7 +119,7 @@ def with_log_scales(found: Map, wanted: Sequence[bool]) -> Map:
     return replace(found, scales=["log" if is_log else "linear" for is_log in wanted])
 
 
-def _map(kind: str, points: Floats, axes: Sequence[str], groups: PlotGroups, rows: Array) -> Map:
+def _map(kind: str, points: Floats, axes: Sequence[Text], groups: PlotGroups, rows: Array) -> Map:
     return Map(
         kind, points, groups.labels[rows], groups.names, [*axes], ["linear"] * 2, len(groups.labels), rows
     )
@@ -159,7 +165,7 @@ def draw_map(ax: "Axes", found: Map) -> "Axes":
     scatter = partial(ax.plot, linestyle="", marker="o", markersize=size, markeredgewidth=0, alpha=0.75)
     if (is_noise := labels == NOISE).any():
         crosses: dict[str, Any] = {"marker": "x", "markeredgewidth": 0.7, "markersize": 0.85 * size}
-        scatter(*points[is_noise].T, **crosses, color=GREY, label="noise", gid=mark(NOISE))
+        scatter(*points[is_noise].T, **crosses, color=GREY, label=phrase("noise"), gid=mark(NOISE))
     for label, name in enumerate(clip_apart(found.names, 40)):
         is_own = labels == label
         depth = 2.5 - is_own.sum() / max(len(points), 1) / 4  # small clusters lie on top
@@ -183,8 +189,8 @@ def draw_map(ax: "Axes", found: Map) -> "Axes":
         ax.spines[:].set_visible(False)
     if found.row_names:
         label_rows(ax, points, labels, found.row_names)
-    note = f"{len(points):,} of {found.n_rows:,} rows" * (len(points) < found.n_rows)
-    x_name, y_name = clip_apart(found.axes, 48)
+    note = phrase("{n} of {total} rows", n=len(points), total=found.n_rows) * (len(points) < found.n_rows)
+    x_name, y_name = clip_apart(list(map(str, found.axes)), 48)
     return finish(ax, x_name, y_name, note)
 
 

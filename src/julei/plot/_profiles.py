@@ -4,6 +4,7 @@ A *feature* is a column of numbers, or one level of a category. Its value in som
 of them that have the level. A skewed column has the median, since a few far values would decide its mean.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +15,7 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from julei._backends.arrays import Array, Floats
+from julei._messages import Text, phrase
 from julei._messages.numerals import format_number, format_share, format_skewed
 from julei.plot._groups import PlotGroups
 from julei.plot._style import LITERAL, NAME_WIDTH, clip_apart, finish
@@ -31,6 +33,7 @@ _MAX_LEVELS = 3  # drawn of one category
 _MAX_WRITTEN = 10  # clusters, for values to fit in the cells
 _FEATURE_WIDTH = 28
 _DARKEST = 2.0  # standard deviations
+_OTHER_THAN = re.compile(r"not (-?\d[\d.e+-]*)")  # the level of the rows that lack a number's commonest value
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +49,16 @@ class Profiles:
     is_median: list[bool]
     drawn: Array  # the features in the figure; the others distinguish only a small cluster
     names: list[str]
-    note: str
+    note: Text
 
     @property
     def has_crowded_names(self) -> bool:
         return min(max(map(cell_len, self.names), default=0), NAME_WIDTH) * (len(self.names) + 1) > 44
+
+    def level_name(self, feature: int) -> str:
+        level = self.levels[feature] or phrase("missing")
+        other = _OTHER_THAN.fullmatch(level)
+        return phrase("not {value}", value=other[1]) if other else level
 
     def format(self, feature: int, value: float) -> str:
         if self.levels[feature] is not None:
@@ -159,10 +167,14 @@ def _levels(column: TextColumn, labels: Array, k: int) -> Iterator[_Feature]:
 
 def feature_names(found: Profiles) -> list[str]:
     """Return the names of the features that are drawn."""
-    levels = clip_apart([level or "missing" for level in found.levels], _FEATURE_WIDTH // 2)
+    levels = clip_apart(list(map(found.level_name, range(len(found.levels)))), _FEATURE_WIDTH // 2)
 
     def name(i: int) -> str:
-        suffix = " (median)" * found.is_median[i] if found.levels[i] is None else f": {levels[i]}"
+        suffix = (
+            phrase("{column} (median)", column="") * found.is_median[i]
+            if found.levels[i] is None
+            else f": {levels[i]}"
+        )
         return clip_apart(found.columns, _FEATURE_WIDTH - cell_len(suffix))[i] + suffix
 
     return list(map(name, found.drawn))
@@ -188,4 +200,4 @@ def draw_profiles(ax: "Axes", found: Profiles) -> "Axes":
     ax.set_ylim(n_features - 0.5, -0.5)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    return finish(ax, "Cluster (red is above all rows, and blue below)", "", found.note)
+    return finish(ax, phrase("Cluster (red is above all rows, and blue below)"), "", found.note)

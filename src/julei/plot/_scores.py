@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from julei._messages import phrase
 from julei.plot._style import DASHED, finish
 
 if TYPE_CHECKING:
@@ -33,4 +34,4 @@ def draw_scores(ax: "Axes", found: ScoresByK) -> "Axes":
         ax.yaxis.set_major_formatter("{x:.0%}")
     if len(curves) > 1:
         ax.legend(frameon=False, fontsize="x-small")
-    return finish(ax, f"Number of clusters (the dashed line is the choice, {best_k:,})", y_name)
+    return finish(ax, phrase("Number of clusters (the dashed line is the choice, {k})", k=best_k), y_name)

@@ -8,6 +8,7 @@ import numpy as np
 from julei._backends.arrays import Array, Floats
 from julei._backends.labels import group_rows
 from julei._backends.threads import Threads
+from julei._messages import Text, fragment, phrase
 from julei.distances._data import MetricData
 from julei.metrics._silhouette import silhouettes
 from julei.plot._groups import PlotGroups
@@ -32,7 +33,7 @@ class Silhouettes:
     sizes: Array
     names: list[str]
     mean: float  # over all clusters
-    note: str
+    note: Text
 
 
 def measure_silhouettes(
@@ -48,10 +49,12 @@ def measure_silhouettes(
     steps = np.linspace(1, 0, _STEPS)
     members = (values[labels == label] for label in range(len(groups.names)))
     curves = [np.quantile(each, steps, method="inverted_cdf") for each in members]
-    against = f" against {len(compared):,}" * (len(compared) < len(shuffled))
-    estimate = f"Estimated from {len(queries):,} rows{against}" * (len(queries) < len(shuffled))
     mean = float(values[order[queries] < size].mean())  # the rows added for small clusters would bias it
-    note = ". ".join(filter(None, [groups.note, estimate]))
+    note = groups.note
+    if len(queries) < len(shuffled):
+        text = "[{note}. ]Estimated from {n} rows[ against {n_compared}]"
+        n_compared = len(compared) if len(compared) < len(shuffled) else None
+        note = fragment(text, note=note or None, n=len(queries), n_compared=n_compared)
     return Silhouettes(np.array(curves), groups.sizes, groups.names, mean, note)
 
 
@@ -68,4 +71,9 @@ def draw_silhouettes(ax: "Axes", found: Silhouettes) -> "Axes":
     ax.set(xlim=(min(found.curves.min(), 0) - 0.05, 1), ylim=(tops[-1] + heights[-1] + gap, 0))
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
-    return finish(ax, f"Silhouette (the dashed line is the mean, {found.mean:z.2f})", "Cluster", found.note)
+    return finish(
+        ax,
+        phrase("Silhouette (the dashed line is the mean, {mean:z.2f})", mean=found.mean),
+        phrase("Cluster"),
+        found.note,
+    )

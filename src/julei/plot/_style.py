@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
+from julei._messages import Text
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -54,13 +56,15 @@ def _start(line: str, width: int) -> str:
     return line[: sum(end <= width for end in accumulate(map(cell_len, line[: 4 * width])))]
 
 
-def finish(ax: "Axes", x_name: str, y_name: str, note: str = "") -> "Axes":
+def finish(ax: "Axes", x_name: str, y_name: str, note: Text = "") -> "Axes":
     """Name the axes, and say above them what was left out or estimated."""
     ax.set_xlabel(x_name, **LITERAL)
     ax.set_ylabel(y_name, **LITERAL)
     ax.spines[["top", "right"]].set_visible(False)
     if note:
-        ax.text(1, 1.015, note, transform=ax.transAxes, ha="right", va="bottom", size="small", c="#6b7178")
+        ax.text(
+            1, 1.015, str(note), transform=ax.transAxes, ha="right", va="bottom", size="small", c="#6b7178"
+        )
     return ax
 
 

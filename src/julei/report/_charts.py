@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from rich.cells import cell_len
 
 from julei._catalog import METHODS
+from julei._messages import phrase
 from julei.plot._axes import draw_on
 from julei.plot._curves import Curves, draw_curves
 from julei.plot._dendrogram import draw_tree, leaf_names
@@ -96,10 +97,10 @@ def cluster_charts(summary: AnalysisSummary, figures: Figures) -> Iterator[tuple
 def search_charts(search: Search | None) -> Iterator[tuple[str, Chart]]:
     """Yield each measure that the search has at several numbers of clusters."""
     measures: dict[str, tuple[str, Callable[[Candidate], float | None]]] = {
-        "elbow": ("Variation left within the clusters", lambda each: each.inertia_share),
-        "search": ("Score", lambda each: each.score),
-        "silhouette_by_k": ("Silhouette", lambda each: each.evidence.get("silhouette")),
-        "stability_by_k": ("Stability", lambda each: each.evidence.get("stability")),
+        "elbow": (phrase("Variation left within the clusters"), lambda each: each.inertia_share),
+        "search": (phrase("Score"), lambda each: each.score),
+        "silhouette_by_k": (phrase("Silhouette"), lambda each: each.evidence.get("silhouette")),
+        "stability_by_k": (phrase("Stability"), lambda each: each.evidence.get("stability")),
     }
     for name, (title, measure) in measures.items():
         curves = _curves(search, measure) if search else {}
@@ -119,7 +120,8 @@ def _curves(search: Search, measure: Callable[[Candidate], float | None]) -> dic
     limit = max(*counts[:_MIN_DRAWN_K], 2 * search.candidates[0].n_clusters)
     for candidate in search.candidates:
         if (value := measure(candidate)) is not None and candidate.n_clusters <= limit:
-            curves.setdefault(METHODS[candidate.method].title, {}).setdefault(candidate.n_clusters, value)
+            title = phrase(METHODS[candidate.method].title)
+            curves.setdefault(title, {}).setdefault(candidate.n_clusters, value)
     return curves
 
 

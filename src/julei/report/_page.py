@@ -8,7 +8,7 @@ from importlib import resources
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from julei._messages import Style, phrase, sentences
+from julei._messages import Style, language, phrase, sentences
 from julei._messages.numerals import format_share
 from julei.report import _page_tables, _tables, _words
 from julei.report._cards import Card, as_shown, make_cards
@@ -89,7 +89,7 @@ def render_steps(steps: Steps, title: str) -> str:
     )
 
 
-def _render(template: str, results: list[Results], title: str, command: str, style: Style) -> str:
+def _render(name: str, results: list[Results], title: str, command: str, style: Style) -> str:
     from markupsafe import Markup
 
     from julei.report._charts import search_charts
@@ -102,7 +102,7 @@ def _render(template: str, results: list[Results], title: str, command: str, sty
     summary = levels[0].summary
     columns = sorted(summary.columns.items(), key=lambda column: column[1].role == "excluded")
     script = (resources.files("julei.report") / "templates/report.js").read_text("utf-8")
-    page = _environment().get_template(template)
+    page = _environment().get_template(name)
     return page.render(
         steps=summary.steps and steps_context(summary.steps, style),
         title=title,
@@ -198,7 +198,7 @@ def _environment() -> "Environment":
         *(_words.agreement_sentence, _words.difference_sentence, _words.headline, _words.provenance),
         *(_words.truth_name, _words.verdict),
     ]
-    environment.globals |= {"INTERNAL": INTERNAL, "EXTERNAL": EXTERNAL} | {
+    environment.globals |= {"language": language.get, "INTERNAL": INTERNAL, "EXTERNAL": EXTERNAL} | {
         each.__name__: each for each in functions
     }
     return environment

@@ -37,7 +37,7 @@ def shaded_rows(found: "Profiles") -> list[ShadedRow]:
         if found.is_median[feature]:
             name = phrase("{column} (median)", column=name)
         elif level is not None:
-            name = f"{name}: {level or phrase('missing')}"
+            name = f"{name}: {found.level_name(feature)}"
         cells = [
             Cell(found.format(feature, value), round(contrast, 3), _shade(contrast))
             for value, contrast in zip(found.values[feature], found.contrasts[feature], strict=True)

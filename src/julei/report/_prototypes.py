@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from statistics import pstdev
 from typing import Any
 
-from julei._messages import Message, Style, sentences
+from julei._messages import Message, Style, phrase, sentences
 from julei._messages.numerals import format_number, format_share
 from julei.report._results import ColumnUse
 from julei.report._step_tables import format_steps
@@ -68,11 +68,11 @@ class PrototypeSummary:
 
 def format_prototypes(summary: PrototypeSummary, width: int) -> str:
     """Return the columns' roles, the prototypes, any relevances and the accuracy, for that width."""
-    uses = [[name, use.role, use.reason.render("command")] for name, use in summary.columns.items()]
+    uses = [[name, phrase(use.role), use.reason.render("command")] for name, use in summary.columns.items()]
     sections = [
         [format_steps(summary.steps, width)] if summary.steps else [],
         list(_headline(summary)),
-        ["Columns", *align(uses, n_left=3)],
+        [phrase("Columns"), *align(uses, n_left=3)],
         list(_prototype_lines(summary.prototypes, width)),
         list(_relevance_lines(summary.relevances)) if summary.relevances else [],
         list(_accuracy_lines(summary)),
@@ -82,25 +82,37 @@ def format_prototypes(summary: PrototypeSummary, width: int) -> str:
 
 def _headline(summary: PrototypeSummary) -> Iterator[str]:
     relevance = summary.parameters.get("relevance")
-    method = summary.method + (f" with {relevance} relevance" if relevance else "")
-    classes = f"{len(summary.classes):,} classes of {printable(summary.target)}"
-    yield f"{summary.n_rows:,} rows in {classes}; {count(len(summary.prototypes), 'prototype')}, by {method}"
+    method = phrase("{method}[ with {relevance} relevance]", method=summary.method, relevance=relevance)
+    yield phrase(
+        "{n} rows in {k} classes of {target}; {prototypes}, by {method}",
+        n=summary.n_rows,
+        k=len(summary.classes),
+        target=printable(summary.target),
+        prototypes=count(len(summary.prototypes), "prototype"),
+        method=method,
+    )
     if n_rows := summary.n_left_out:
-        share = format_share(n_rows / summary.n_rows)
-        yield f"{n_rows:,} of the rows ({share}) {'are' if n_rows > 1 else 'is'} left out"
+        text = (
+            "{n} of the rows ({share}) are left out" if n_rows > 1 else "1 of the rows ({share}) is left out"
+        )
+        yield phrase(text, n=n_rows, share=format_share(n_rows / summary.n_rows))
 
 
 def _prototype_lines(prototypes: list[Prototype], width: int) -> Iterator[str]:
     shown = [prototypes[index] for index in largest([each.n_rows for each in prototypes])]
     rows = [
-        ["class", *(shorten(each.label) for each in shown)],
-        ["nearest rows", *(f"{each.n_rows:,}" for each in shown)],
+        [phrase("class"), *(shorten(each.label) for each in shown)],
+        [phrase("nearest rows"), *(f"{each.n_rows:,}" for each in shown)],
         *([name, *_cells([each.values[name] for each in shown])] for name in shown[0].values),
     ]
-    yield "Prototypes (a number in its column's unit; the nearest category)"
+    yield phrase("Prototypes (a number in its column's unit; the nearest category)")
     yield from align_in_parts(rows, width)
     if len(shown) < len(prototypes):
-        yield f"{GAP}These are the {len(shown)} with the most rows; --json has all {len(prototypes):,}."
+        yield GAP + phrase(
+            "These are the {n} with the most rows; --json has all {total}.",
+            n=len(shown),
+            total=len(prototypes),
+        )
 
 
 def _cells(values: list[float | str | None]) -> list[str]:
@@ -111,7 +123,7 @@ def _cells(values: list[float | str | None]) -> list[str]:
 
 
 def _relevance_lines(relevances: dict[str, float]) -> Iterator[str]:
-    yield "Relevance (each column's share of the learnt distance)"
+    yield phrase("Relevance (each column's share of the learnt distance)")
     ranked = sorted(relevances, key=lambda name: -relevances[name])
     yield from align([[name, f"{relevances[name]:.1%}"] for name in ranked], n_left=1)
 
@@ -121,12 +133,16 @@ def _accuracy_lines(summary: PrototypeSummary) -> Iterator[str]:
     commonest = max(shown, key=lambda each: each.n_rows)
     n_rows = f"{summary.n_rows - summary.n_left_out:,}"
     rows = [
-        ["class", "rows", "right"],
+        [phrase("class"), phrase("rows"), phrase("right")],
         *([shorten(each.name), f"{each.n_rows:,}", f"{each.accuracy:.1%}"] for each in shown),
-        ["all", n_rows, f"{summary.accuracy:.1%}"],
-        [f"baseline: always {shorten(commonest.name)}", n_rows, f"{summary.baseline:.1%}"],
+        [phrase("all"), n_rows, f"{summary.accuracy:.1%}"],
+        [phrase("baseline: always {name}", name=shorten(commonest.name)), n_rows, f"{summary.baseline:.1%}"],
     ]
-    yield f"Accuracy on rows held out ({summary.n_folds}-fold cross-validation)"
+    yield phrase("Accuracy on rows held out ({n}-fold cross-validation)", n=summary.n_folds)
     yield from align(rows, n_left=1)
     if len(shown) < len(summary.classes):
-        yield f"{GAP}These are the {len(shown)} largest classes; --json has all {len(summary.classes):,}."
+        yield GAP + phrase(
+            "These are the {n} largest classes; --json has all {total}.",
+            n=len(shown),
+            total=len(summary.classes),
+        )

@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
-from julei._messages import Message, Style, merged, sentences, shareable
+from julei._messages import Message, Style, Text, merged, sentences, shareable
 from julei.report._steps import Steps
 
 Structure = Literal["separate", "overlapping", "none"]
@@ -201,7 +201,7 @@ class AnalysisSummary:
     parameters: dict[str, Any] = field(default_factory=dict)
     search: Search | None = None  # None where the user gave both the method and its settings
     metric: str
-    unit: str
+    unit: Text
     seed: int
     structure: Structure | None = None  # None where the clusters were given, or claim to be no groups
     n_clusters: int
@@ -246,6 +246,7 @@ class AnalysisSummary:
             None if self.suggested_names is None else [name.render(style) for name in self.suggested_names]
         )
         return plain | {
+            "unit": str(self.unit),
             "levels": levels,
             "suggested_names": names,
             "columns": {name: use.to_dict(style) for name, use in self.columns.items()},

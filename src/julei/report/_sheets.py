@@ -44,32 +44,32 @@ def _score(score: float | None) -> Cell:
 def _cluster_rows(summary: AnalysisSummary) -> Iterator[Row]:
     k, n_rows = summary.n_clusters, summary.n_rows - summary.n_left_out
     columns: dict[str, Row] = {
-        "cluster": range(k),
-        "name": summary.names,
-        "rows": summary.sizes,
-        "share of rows": [_share(size / n_rows) for size in summary.sizes],
+        phrase("cluster"): range(k),
+        phrase("name"): summary.names,
+        phrase("rows"): summary.sizes,
+        phrase("share of rows"): [_share(size / n_rows) for size in summary.sizes],
     }
     if rules := summary.rules:
         columns |= {
-            "rule": [rule.message.render("python") if rule else None for rule in rules],
-            "share of the cluster that the rule fits": [
+            phrase("rule"): [rule.message.render("python") if rule else None for rule in rules],
+            phrase("share of the cluster that the rule fits"): [
                 _share(rule.recall) if rule else None for rule in rules
             ],
-            "share of the fitting rows in the cluster": [
+            phrase("share of the fitting rows in the cluster"): [
                 _share(rule.precision) if rule else None for rule in rules
             ],
-            "share of all rows that it gets right": [
+            phrase("share of all rows that it gets right"): [
                 _share(rule.accuracy) if rule else None for rule in rules
             ],
         }
     if summary.members:
-        columns["typical rows"] = [listing(each.typical) for each in summary.members]
-        columns["borderline rows"] = [listing(each.borderline) for each in summary.members]
+        columns[phrase("typical rows")] = [listing(each.typical) for each in summary.members]
+        columns[phrase("borderline rows")] = [listing(each.borderline) for each in summary.members]
     if summary.stability:
-        columns["stability"] = list(map(_score, summary.stability))
+        columns[phrase("stability")] = list(map(_score, summary.stability))
     if summary.statistics:
-        columns["silhouette"] = list(map(_score, summary.statistics.silhouettes))
-    yield list(map(phrase, columns))
+        columns[phrase("silhouette")] = list(map(_score, summary.statistics.silhouettes))
+    yield list(columns)
     yield from zip(*columns.values(), strict=True)
     if summary.n_noise:
         yield [-1, phrase("noise"), summary.n_noise, _share(summary.n_noise / n_rows)]
@@ -144,7 +144,7 @@ def _setting_rows(summary: AnalysisSummary, command: str, style: Style) -> Itera
     yield [phrase("result"), _words.headline(summary), " ".join(_words.verdict(summary))]
     yield [phrase("method"), summary.method, _words.provenance(summary)]
     yield from ([name, str(value)] for name, value in ({"seed": summary.seed} | summary.parameters).items())
-    yield [phrase("distance"), summary.metric, summary.unit]
+    yield [phrase("distance"), summary.metric, str(summary.unit)]
     yield [phrase("to repeat this"), command]
     yield from ([phrase("warning"), None, warning] for warning in sentences(summary.warnings, style))
     yield from ([phrase("note"), None, note.render(style)] for note in _words.sampling_notes(summary))

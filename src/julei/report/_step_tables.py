@@ -99,7 +99,7 @@ def _centers(steps: Steps) -> Iterator[StepTable]:
     for state in _shown(steps):
         extras = [phrase("class")] * bool(steps.classes) + [phrase("weight")] * bool(state.weights)
         covariances = state.covariances if len(columns) <= 2 else None
-        last = phrase("rows") if state.round else phrase("starting row")
+        last = phrase("members") if state.round else phrase("starting row")
         rows = [["", *extras, *columns, *[phrase("covariance")] * bool(covariances), last]]
         for index, start in enumerate(steps.start_rows or []):
             cells = [f"p{index + 1}", shorten(steps.classes[index])] if steps.classes else [f"C{index + 1}"]
@@ -194,7 +194,7 @@ def _merges(steps: Steps) -> Iterator[StepTable]:
         clusters = state.clusters or []
         title = phrase("Round {round:d}: {count} cluster(s)", round=state.round, count=len(clusters))
         members = ([f"C{index + 1}", _listed(each)] for index, each in enumerate(clusters))
-        yield StepTable(title, [["", phrase("rows")], *members], state)
+        yield StepTable(title, [["", phrase("members")], *members], state)
 
 
 def format_steps(steps: Steps, width: int, style: Style = "command") -> str:

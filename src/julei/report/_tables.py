@@ -90,8 +90,8 @@ def statistics_rows(summary: AnalysisSummary, shown: list[int]) -> Rows:
     if (statistics := summary.statistics) is None:
         return []
     spread = min(filter(None, (statistics.diameters[cluster] for cluster in shown)), default=0.0)
-    stability = ["stability"] * bool(summary.stability)
-    rows = [["cluster", "rows", "diameter", "average distance", "silhouette", *stability, "most central row"]]
+    titles = map(phrase, ["cluster", "rows", "diameter", "average distance", "silhouette"])
+    rows = [[*titles, *[phrase("stability")] * bool(summary.stability), phrase("most central row")]]
     names = shorten_apart([summary.cluster_ids[cluster] for cluster in shown])
     for name, cluster in zip(names, shown, strict=True):
         silhouette, medoid = statistics.silhouettes[cluster], statistics.medoid_rows[cluster]
@@ -108,19 +108,27 @@ def search_rows(search: Search) -> Rows:
     """Return the choice and its runners-up."""
     listed = [search.candidates[0], *_runners_up(search)]
     keys = list(dict.fromkeys(key for candidate in listed for key in candidate.evidence))
-    rows = [["", "method", "clusters", "score", *(key.replace("_", " ") for key in keys)]]
+    rows = [
+        ["", *map(phrase, ["method", "clusters", "score"]), *(phrase(key.replace("_", " ")) for key in keys)]
+    ]
     for index, candidate in enumerate(listed):
         settings = {name: value for name, value in candidate.parameters.items() if name not in ("seed", "k")}
         evidence = (score_text(candidate.evidence[key]) if key in candidate.evidence else "-" for key in keys)
         fit, k = describe_fit(candidate.method, settings), f"{candidate.n_clusters:,}"
-        rows.append(["runner-up" if index else "chosen", fit, k, score_text(candidate.score), *evidence])
+        rows.append(
+            [phrase("runner-up" if index else "chosen"), fit, k, score_text(candidate.score), *evidence]
+        )
     return rows
 
 
 def search_note(search: Search) -> str:
     """Return what the columns of evidence mean. A score without such evidence is explained by its rule."""
     shown = [key for key in search.candidates[0].evidence if key in EVIDENCE]
-    return " ".join(f"{key.capitalize()} is {EVIDENCE[key]}." for key in shown) or search.rule
+    notes = (
+        phrase("{name} is {meaning}.", name=phrase(key).capitalize(), meaning=phrase(EVIDENCE[key]))
+        for key in shown
+    )
+    return " ".join(notes) or phrase(search.rule)
 
 
 def _runners_up(search: Search) -> list[Candidate]:
@@ -136,20 +144,27 @@ def _runners_up(search: Search) -> list[Candidate]:
 
 
 def score_text(score: float) -> str:
-    return "infinite" if score == math.inf else f"{score:z,.3f}"
+    return phrase("infinite") if score == math.inf else f"{score:z,.3f}"
 
 
 def internal_notes(summary: AnalysisSummary, style: Style) -> Iterator[str]:
     omitted = {key: reason.render(style) for key, reason in summary.omitted.items()}
     for reason in dict.fromkeys(omitted.values()):
-        names = [INTERNAL[key].name for key, why in omitted.items() if why == reason]
-        yield f"Left out: {'; '.join(names)}. {reason}" if summary.internal else reason
-    if summary.estimated and summary.estimated.is_sample_alone:
+        names = [phrase(INTERNAL[key].name) for key, why in omitted.items() if why == reason]
         yield (
-            f"From a sample of {summary.estimated.sample_size:,} rows: the columns' roles and scales, any medians, the "
+            phrase("Left out: {names}. {reason}", names="; ".join(names), reason=reason)
+            if summary.internal
+            else reason
+        )
+    if summary.estimated and summary.estimated.is_sample_alone:
+        text = (
+            "From a sample of {n} rows: the columns' roles and scales, any medians, the "
             "cluster statistics, the internal indices, and a report's cards and figures. From all rows: the clusters, "
             "their sizes, the table's means and commonest values, and any agreement with known classes."
         )
+        yield phrase(text, n=summary.estimated.sample_size)
     elif summary.estimated:
-        size = summary.estimated.sample_size
-        yield f"Estimates measure a sample of {size:,} rows against all rows; --exact or exact=True takes every pair."
+        text = (
+            "Estimates measure a sample of {n} rows against all rows; --exact or exact=True takes every pair."
+        )
+        yield phrase(text, n=summary.estimated.sample_size)

@@ -25,7 +25,8 @@ def format_summary(summary: AnalysisSummary, width: int, style: Style = "command
     """Return the summary for that width. Its lists are cut until it fits `MAX_LINES`, along with the warnings."""
     layout = _Layout(summary, max(width, _MIN_WIDTH), style)
     n_warned = sum(
-        len(wrap(f"julei: warning: {each}", layout.width)) for each in sentences(summary.warnings, style)
+        len(wrap("julei: " + phrase("warning: {sentence}", sentence=each), layout.width))
+        for each in sentences(summary.warnings, style)
     )
     for n_items in _ITEMS:
         text = "\n\n".join(filter(None, map("\n".join, layout.sections(n_items))))
@@ -108,7 +109,7 @@ class _Layout:
     def _column_groups(self, n_reasons: int) -> Iterator[str]:
         """Yield a line for each role and each thing that was done to values, and why columns were excluded."""
         groups = self._by_group
-        titles = {key: phrase(text, n=len(groups[key])) for key, text in _GROUPS.items() if key in groups}
+        titles = {key: phrase(_GROUPS[key], n=len(groups[key])) for key in _GROUPS if key in groups}
         room = self.width - 2 * len(GAP) - max(map(cell_len, titles.values()))
         rows = [[title, fit_list(list(map(shorten, groups[key])), room)] for key, title in titles.items()]
         by_reason: dict[str, list[str]] = {}
@@ -116,7 +117,10 @@ class _Layout:
             reason = self.summary.columns[name].reason.render(self.style)
             by_reason.setdefault(reason, []).append(shorten(name))
         if 0 < len(by_reason) <= max(n_reasons, 1):
-            texts = [f"{fit_list(names, room // 2)} ({reason})" for reason, names in by_reason.items()]
+            texts = [
+                phrase("{name} ({reason})", name=fit_list(names, room // 2), reason=reason)
+                for reason, names in by_reason.items()
+            ]
             rows[-1:] = [["" if index else titles["excluded"], text] for index, text in enumerate(texts)]
         return self._lines(rows, n_left=2)
 

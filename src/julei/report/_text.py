@@ -11,6 +11,7 @@ from julei._messages import phrase
 GAP = "  "
 
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_WORDS = re.compile(" ?(?:[^ ，。；：、]+[，。；：、]*|[，。；：、]+)")  # each with the space before it
 _MAX_VALUE = 24  # characters
 _MAX_SHOWN = 30
 
@@ -42,13 +43,13 @@ def align_in_parts(rows: Sequence[Sequence[str]], width: int) -> Iterator[str]:
 
 
 def wrap(text: str, width: int, start: str = "") -> list[str]:
-    """Break a text at its spaces into lines of that width. The first begins with `start`, and the rest as far in."""
+    """Break a text at its spaces and Chinese stops. The first line begins with `start`, and the rest as far in."""
     room, lines = max(width - cell_len(start), 20), list[str]()
-    for word in filter(None, printable(text).split(" ")):
-        if lines and cell_len(f"{lines[-1]} {word}") <= room:
-            lines[-1] += f" {word}"
+    for word in _WORDS.findall(printable(text).replace("。 ", "。")):
+        if lines and cell_len(lines[-1] + word) <= room:
+            lines[-1] += word
         else:
-            lines += chop_cells(word, room)
+            lines += chop_cells(word.lstrip(" "), room)
     return [(" " * cell_len(start) if index else start) + line for index, line in enumerate(lines)]
 
 
@@ -81,7 +82,7 @@ def largest(sizes: Sequence[int]) -> list[int]:
 
 def shorten(value: str | None, limit: int = _MAX_VALUE) -> str:
     if value is None:
-        return "missing"
+        return phrase("missing")
     return value if len(value) <= limit else f"{value[: limit - 3]}..."
 
 

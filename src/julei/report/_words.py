@@ -49,10 +49,17 @@ _BY_EFFECT = [
     (0, "{name} hardly differs between the clusters ({effect})."),
 ]
 _SIGNIFICANT = 0.05
+_COUNTED = {
+    "row": ("1 row", "{n} rows"),
+    "column": ("1 column", "{n} columns"),
+    "cluster": ("1 cluster", "{n} clusters"),
+    "segment": ("1 segment", "{n} segments"),
+    "prototype": ("1 prototype", "{n} prototypes"),
+}
 
 
 def count(number: int, noun: str) -> str:
-    return phrase(f"{{n}} {noun}{'s' * (number != 1)}", n=number)
+    return phrase(_COUNTED[noun][number != 1], n=number)
 
 
 def _quoted(text: str) -> str:
@@ -79,14 +86,14 @@ def provenance(summary: AnalysisSummary) -> str:
     columns = count(n_columns, "column")
     if n_used < n_columns:
         columns = phrase("{n} of the table's {columns}", n=n_used, columns=columns)
-    facts = {"columns": columns, "metric": METRICS[summary.metric].title}
+    facts = {"columns": columns, "metric": phrase(METRICS[summary.metric].title)}
     if summary.method is None:
         text = (
             "The clusters are those of the column {name}, measured on {columns}, under the {metric} distance."
         )
         return phrase(text, name=_quoted(summary.labels or ""), **facts)
     settings = {name: value for name, value in summary.parameters.items() if name != "seed"}
-    fit = describe_fit(METHODS[summary.method].title, settings)
+    fit = describe_fit(phrase(METHODS[summary.method].title), settings)
     n_tried = len(summary.search.candidates) if summary.search else 1
     text = "Found by {fit}, [the best of {n} candidates, ]on {columns}, under the {metric} distance."
     return phrase(text, fit=fit, n=n_tried if n_tried > 1 else None, **facts)
@@ -130,17 +137,12 @@ def other_levels(summary: AnalysisSummary) -> Iterator[Message]:
 
 
 def rows_outside(summary: AnalysisSummary) -> Iterator[str]:
-    fates = [
-        (
-            summary.n_noise,
-            "1 row ({share}) is noise, in no cluster.",
-            "{n} rows ({share}) are noise, in no cluster.",
-        ),
-        (summary.n_left_out, "1 row ({share}) is left out.", "{n} rows ({share}) are left out."),
-    ]
-    for n, one, many in fates:
-        if n:
-            yield phrase(one if n == 1 else many, n=n, share=format_share(n / summary.n_rows))
+    noise = "1 row ({share}) is noise, in no cluster.", "{n} rows ({share}) are noise, in no cluster."
+    left_out = "1 row ({share}) is left out.", "{n} rows ({share}) are left out."
+    if n := summary.n_noise:
+        yield phrase(noise[n > 1], n=n, share=format_share(n / summary.n_rows))
+    if n := summary.n_left_out:
+        yield phrase(left_out[n > 1], n=n, share=format_share(n / summary.n_rows))
 
 
 def distinctness(summary: AnalysisSummary) -> Iterator[str]:

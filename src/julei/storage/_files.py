@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from julei._messages import InputError
+from julei._messages import InputError, Text, fragment
 from julei.storage._archive import read_archive, write_archive
 from julei.storage._document import MODELS, Packer, unpack
 from julei.storage._estimator import is_fitted
@@ -127,6 +127,10 @@ def _is_whole(model: Any) -> bool:
     return type(model) in MODELS and (not isinstance(model, BaseEstimator) or is_fitted(model))
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: Exception) -> Text:
     cause = str(error).partition("\n")[0].partition(". ")[0].removesuffix(".")[:200]
-    return f"{cause} is missing" if isinstance(error, KeyError) else cause or type(error).__name__
+    return (
+        fragment("{name} is missing", name=cause)
+        if isinstance(error, KeyError)
+        else cause or type(error).__name__
+    )

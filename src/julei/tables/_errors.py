@@ -1,8 +1,15 @@
 """The mistakes that every file format shares."""
 
+import errno
 from pathlib import Path
 
-from julei._messages import InputError
+from julei._messages import InputError, fragment
+
+_COMMON_CAUSES = {
+    errno.ENOENT: fragment("No such file or directory"),
+    errno.EACCES: fragment("Permission denied"),
+    errno.EISDIR: fragment("Is a directory"),
+}
 
 
 class NoRowsError(InputError):
@@ -10,7 +17,8 @@ class NoRowsError(InputError):
 
 
 def unreadable(path: Path, error: Exception) -> InputError:
-    cause = getattr(error, "strerror", None) or str(error).partition("\n")[0].removesuffix(".")
+    cause: object = getattr(error, "strerror", None) or str(error).partition("\n")[0].removesuffix(".")
+    cause = _COMMON_CAUSES.get(getattr(error, "errno", 0), cause)
     return InputError("Can't read {path}: {cause}.", path=path, cause=cause)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from julei._catalog._method import Method, Task
 from julei._catalog._settings import DENSE, MIN_SAMPLES, Setting, Values
-from julei._messages import InputError
+from julei._messages import InputError, fragment
 
 _EPS = Setting(
     "eps",
@@ -14,7 +14,7 @@ _EPS = Setting(
     "a neighbourhood's radius",
     default="auto",
     min=sys.float_info.min,
-    wanted="a number above 0",
+    wanted=fragment("a number above 0"),
     takes_auto=True,
     fitted="eps_",
     is_distance=True,

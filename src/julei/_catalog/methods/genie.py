@@ -2,9 +2,15 @@
 
 from julei._catalog._method import Automatic, Method
 from julei._catalog._settings import K, Setting
+from julei._messages import fragment
 
 _GINI = Setting(
-    "gini_threshold", float, "lower gives more even sizes", default=0.3, max=1, wanted="a number from 0 to 1"
+    "gini_threshold",
+    float,
+    "lower gives more even sizes",
+    default=0.3,
+    max=1,
+    wanted=fragment("a number from 0 to 1"),
 )
 
 GENIE = Method(

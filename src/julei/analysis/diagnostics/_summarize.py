@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._catalog import METHODS
-from julei._messages import Message
+from julei._messages import Message, fragment
 from julei.analysis.diagnostics._described import describe_columns
 from julei.analysis.diagnostics._features import sample_features
 from julei.analysis.diagnostics._members import list_members
@@ -76,4 +76,4 @@ def _reason(plan: ColumnPlan, options: Options) -> Message:
         return plan.reason
     if plan.coding == "one-hot" and (plan.column.n_distinct == 1 or not takes_categories(method.load()())):
         return plan.reason
-    return plan.reason.with_facts(gaps="left out of the fit")
+    return plan.reason.with_facts(gaps=fragment("left out of the fit"))

@@ -7,7 +7,7 @@ import numpy as np
 
 from julei._backends.arrays import Array
 from julei._catalog import METHODS, METRICS, with_role
-from julei._messages import Message
+from julei._messages import Message, fragment
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection._counts import grid, max_clusters
@@ -133,7 +133,7 @@ def _warnings_about_clusters(sizes: Array, stability: list[float] | None, noun: 
         return
     min_size = max(sizes.mean() / 20, min(sizes.mean() / 4, 5))
     if len(tiny := np.flatnonzero(sizes < min_size)):
-        rows = f"{'at most ' * (len(tiny) > 1)}{sizes[tiny].max():,} row(s)"
+        rows = fragment("at most {n} row(s)" if len(tiny) > 1 else "{n} row(s)", n=int(sizes[tiny].max()))
         text = "{clusters} tiny, with {rows}, and may be only outliers."
         yield Message("tiny_clusters", text, clusters=_subject(tiny, noun), rows=rows)
     if len(unstable := np.flatnonzero(np.array(stability or []) < STABLE)):
@@ -141,8 +141,11 @@ def _warnings_about_clusters(sizes: Array, stability: list[float] | None, noun: 
         yield Message("unstable_clusters", text, clusters=_subject(unstable, noun))
 
 
-def _subject(clusters: Array, noun: str) -> str:
+def _subject(clusters: Array, noun: str) -> Message:
     *others, last = map(str, clusters)
     if len(clusters) > _MAX_LISTED:
-        return f"{len(clusters):,} {noun}s are"
-    return f"{noun.title()}s {', '.join(others)} and {last} are" if others else f"{noun.title()} {last} is"
+        return fragment("{n} segments are" if noun == "segment" else "{n} clusters are", n=len(clusters))
+    if not others:
+        return fragment("Segment {last} is" if noun == "segment" else "Cluster {last} is", last=last)
+    text = "Segments {others} and {last} are" if noun == "segment" else "Clusters {others} and {last} are"
+    return fragment(text, others=", ".join(others), last=last)

@@ -117,7 +117,7 @@ def describe_by_sample(
         *totals.warnings,
         *found.warnings,
         *warnings_about_fit(summary, options),
-        *(Message(each.code, "In the sample: " + each.template, **each.facts) for each in own.warnings),
+        *(each.with_facts(in_sample=True) for each in own.warnings),
     ]
     if n_missed := k - len(present):
         text = "The sample has no row of {count} cluster(s), so the internal indices leave them out."

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from julei._messages import InputError
+from julei._messages import InputError, fragment
 
 T = TypeVar("T")
 
@@ -102,7 +102,7 @@ def _local_cluster() -> Any:
 def _client(address: str) -> Any:
     from distributed import Client
 
-    advice = "give an address such as tcp://host:8786, or local"
+    advice = fragment("give an address such as tcp://host:8786, or local")
     if not address.rpartition(":")[2].isdecimal():
         raise InputError("{--scheduler} {address!r} has no port; {advice}.", address=address, advice=advice)
     try:

@@ -46,8 +46,8 @@ def check_method(options: Options) -> None:
         raise InputError(text, subject=subject, metrics=method.metrics, metric=options.metric, other=other)
     n_given = len(options.given.keys() & method.needs)
     if n_given > 1 or (method.needs and not n_given and "k" not in method.needs):
-        needs, both = list(map(option, method.needs)), ", but not both" * (n_given > 1)
-        raise InputError("{subject} needs {needs}{both}.", subject=subject, needs=needs, both=both)
+        text = "{subject} needs {needs}, but not both." if n_given > 1 else "{subject} needs {needs}."
+        raise InputError(text, subject=subject, needs=list(map(option, method.needs)))
     settings_of(options)
 
 

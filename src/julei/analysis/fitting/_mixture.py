@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.fitting import MaxIterWarning
-from julei._messages import InputError, Message, option, warn
+from julei._messages import InputError, Message, fragment, option, warn
 from julei.analysis.fitting._assign import number_by_size
 from julei.analysis.fitting._points import TablePoints
 from julei.mixture import GaussianMixture
@@ -97,9 +97,11 @@ def _regularization(points: TablePoints) -> Floats | str:
 
 def _word_collapse(model: GaussianMixture, points: TablePoints, components: Array) -> Message:
     clusters = np.sort(number_by_size(model.labels_, model.n_components)[components])
-    subject = f"cluster{'s' * (len(clusters) > 1)} {', '.join(map(str, clusters))}"
+    subject = fragment(
+        "clusters {ids}" if len(clusters) > 1 else "cluster {ids}", ids=", ".join(map(str, clusters))
+    )
     if len(clusters) > _MAX_LISTED:
-        subject = f"{len(clusters):,} clusters"
+        subject = fragment("{n} clusters", n=len(clusters))
     mixture, d = model._mixture(), points.matrix.shape[1]
     variances = np.broadcast_to(diagonals(mixture.covariances), mixture.means.shape)
     overall = mixture.weights @ (variances + np.square(mixture.means - mixture.weights @ mixture.means))

@@ -29,6 +29,7 @@ class Options:
     keep_rows: bool = False  # in a saved analysis
     cluster_names: Sequence[str] = ()
     details: bool = False  # whether rows are written with their distances, silhouettes and next clusters
+    lang: str = "en"
     verbose: bool = False
     is_other_level: bool = False  # than the chosen one, and so worth less time
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from julei._catalog import METHODS, METRICS, MetricSpec, check_choice
 from julei._catalog._metrics import ONLY_FOR_ESTIMATORS
-from julei._messages import InputError, Message
+from julei._messages import InputError, Message, fragment
 from julei.analysis.fitting._options import Options
 from julei.tables import (
     Column,
@@ -105,16 +105,19 @@ class TablePoints:
         return METRICS[self.metric]
 
     @property
-    def unit(self) -> str:
+    def unit(self) -> Message:
         """How to read a distance, in words."""
         kinds = {encoder.kind for encoder in self.encoding.encoders}
         if kinds == {"frequencies"}:
-            return "in shares of classes"
+            return fragment("in shares of classes")
         is_plain = self.spec.learns_from_classes and "frequencies" not in kinds  # there was nothing to learn
         if kinds == {"one-hot"} and self.spec.category_distance:
-            return f"in units where one differing category counts {self.spec.category_distance}"
-        unit = _SCALE_UNITS.get(self.encoding.scale, "standard deviations")
-        return f"in {unit}" if is_plain else self.spec.unit.format(unit)
+            return fragment(
+                "in units where one differing category counts {distance}",
+                distance=self.spec.category_distance,
+            )
+        unit = fragment(_SCALE_UNITS.get(self.encoding.scale, "standard deviations"))
+        return fragment("in {unit}" if is_plain else self.spec.unit, unit=unit)
 
     @cached_property
     def measure(self) -> Any:
@@ -297,8 +300,8 @@ def _rows_with(needed: Sequence[Column], n_rows: int) -> tuple[NDArray[np.intp],
             warnings.append(Message("rows_without", text, count=n_lacking, column=column.name))
         is_filled &= ~column.missing
     if not is_filled.any():
-        text = "No row has a value in {value}."
-        raise InputError(text, value=" and ".join(repr(column.name) for column in needed))
+        *others, last = (column.name for column in needed)
+        raise InputError("No row has a value in [{others!r} and ]{last!r}.", others=others, last=last)
     return np.flatnonzero(is_filled), warnings
 
 
@@ -343,8 +346,9 @@ def _check_measurable(points: TablePoints) -> None:
     """Refuse the rows that the library would refuse, but in the table's terms."""
     matrix = points.matrix
 
-    def refusal(cause: str, **facts: Any) -> InputError:
-        return InputError(cause + "; choose other columns or another metric.", metric=points.metric, **facts)
+    def refusal(template: str, **facts: Any) -> InputError:
+        advice = fragment("choose other columns or another metric")
+        return InputError(template, metric=points.metric, advice=advice, **facts)
 
     if points.spec.whitens:
         from julei.distances._whitening import whitening
@@ -352,18 +356,26 @@ def _check_measurable(points: TablePoints) -> None:
         try:
             whitening(matrix, None, None)
         except ValueError as error:
-            text = "needs more rows than columns, no categories and no column that follows from the others"
-            raise refusal("{--metric:{metric}} " + text) from error
+            text = (
+                "{--metric:{metric}} needs more rows than columns, no categories and no column that follows from "
+                "the others; {advice}."
+            )
+            raise refusal(text) from error
     if points.spec.skips_missing:
         from julei.distances._gower import _disjoint_pair
 
         if pair := _disjoint_pair(*[~np.isnan(matrix)] * 2):
             first, second = points.rows[list(pair)] + 1
-            text = "Data rows {row} and {other_row} have no filled column in common, so they have no {metric} distance"
+            text = (
+                "Data rows {row} and {other_row} have no filled column in common, so they have no {metric} distance; "
+                "{advice}."
+            )
             raise refusal(text, row=first, other_row=second)
     if points.spec.is_angular:
         if matrix.shape[1] == 1:
-            raise refusal("{--metric:{metric}} needs two columns or more")
+            raise refusal("{--metric:{metric}} needs two columns or more; {advice}.")
         for index in np.flatnonzero(lacks_distance(matrix, points.spec))[:1]:
-            text = "Data row {row} has no {metric} distance, since its encoded values are all {value}"
+            text = (
+                "Data row {row} has no {metric} distance, since its encoded values are all {value}; {advice}."
+            )
             raise refusal(text, row=points.rows[index] + 1, value=format(matrix[index, 0], "z.3g"))

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from rich.cells import set_cell_size
+
+from julei._messages import phrase
 from julei._messages.progress import Advance, progress
 from julei.tables import Table
 
@@ -18,8 +21,8 @@ def is_long(work: Table | Path) -> bool:
 
 
 @contextmanager
-def stage(title: str, show: bool) -> Iterator[Advance]:
+def stage(template: str, show: bool) -> Iterator[Advance]:
     """Yield a function that counts steps, whose number isn't known. The stage's end is the last."""
-    with progress(f"{title:<18}", None, show=show) as advance:
+    with progress(set_cell_size(phrase(template), 18), None, show=show) as advance:
         yield advance
         advance(1)

@@ -9,13 +9,11 @@ from numpy.typing import NDArray
 
 from julei._backends.fitting import FewDistinctRowsWarning
 from julei._catalog import METHODS
-from julei._messages import Message, MessageWarning, option
+from julei._messages import Message, fragment, option
 from julei.analysis.fitting._options import Options
 from julei.distances._matrix import DistanceMatrixWarning
 from julei.report import AnalysisSummary
 from julei.tables import ColumnPlan, NumberColumn
-
-_FEW_ROWS = "There are too few distinct rows"
 
 
 @contextmanager
@@ -27,10 +25,9 @@ def library_warnings() -> Iterator[list[Message]]:
         warnings.simplefilter("ignore", DistanceMatrixWarning)
         yield messages
     for warning in (each.message for each in caught):
+        cause = next(iter(getattr(warning, "args", ())), None)
         messages.append(
-            warning.message
-            if isinstance(warning, MessageWarning)
-            else Message("library", "{text}", text=str(warning))
+            cause if isinstance(cause, Message) else Message("library", "{text}", text=str(warning))
         )
 
 
@@ -61,7 +58,11 @@ def _holds_distances(square: NDArray[np.float64]) -> bool:
 def warnings_about_fit(summary: AnalysisSummary, options: Options) -> Iterator[Message]:
     if (k := options.fewest_k) is not None and summary.n_clusters < k:
         is_mixture = METHODS[options.method].is_mixture
-        cause = "Some components are the likeliest for no row" if is_mixture else _FEW_ROWS
+        cause = fragment(
+            "Some components are the likeliest for no row"
+            if is_mixture
+            else "There are too few distinct rows"
+        )
         text = "{cause}, so there are {n_clusters} clusters and not {k}."
         yield Message("fewer_clusters", text, cause=cause, n_clusters=summary.n_clusters, k=k)
     if "min_cluster_size" in summary.parameters and not summary.n_clusters:
@@ -73,7 +74,7 @@ def warnings_about_fit(summary: AnalysisSummary, options: Options) -> Iterator[M
             text = "No two rows share a cluster at {limit} ({unit}); try a larger value."
             yield Message("no_pairs", text, **facts)
         elif summary.n_clusters == 1:
-            way = "larger" if summary.n_noise > summary.sizes[0] else "smaller"
+            way = fragment("larger" if summary.n_noise > summary.sizes[0] else "smaller")
             text = "There is only one cluster at {limit} ({unit}); try a {way} value."
             yield Message("one_cluster", text, way=way, **facts)
 
@@ -85,7 +86,7 @@ def warnings_about_labels(summary: AnalysisSummary, noise: str | None) -> Iterat
         yield Message("no_noise", text, noise=noise, column=name)
     if k < 2:
         text = "{column!r} holds only {content}, so there are no internal indices."
-        yield Message("one_cluster", text, column=name, content="one cluster" if k else "noise")
+        yield Message("one_cluster", text, column=name, content=fragment("one cluster" if k else "noise"))
     elif 2 * k > n_rows and (k == n_rows or k > 20):
         text = "{column!r} has {k} clusters for {n_rows} rows; is it an id or a measurement?"
         yield Message("many_clusters", text, column=name, k=k, n_rows=n_rows)

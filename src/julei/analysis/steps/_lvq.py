@@ -39,7 +39,7 @@ class Schedule:
             members = [np.flatnonzero(classes == label) for label in range(len(names))]
             start = np.concatenate([tracer.draw(per_class, options.seed, among) for among in members])
         if options.steps and start is not None:
-            check_size(*tracer.points.matrix.shape, n_centers=len(start))
+            check_size(len(tracer.points.matrix), tracer.points.matrix.shape[1], len(start))
         return cls(start, options.steps)
 
     def without(self, is_held: Array, classes: Array) -> "Schedule":

@@ -22,7 +22,7 @@ def fit_in_steps(table: Table, points: TablePoints, options: Options) -> tuple[F
     method, tracer = METHODS[options.method], Tracer.of(table, points)
     has_centers = bool(method.fit_from) and options.k is not None
     if options.steps:
-        check_size(*points.matrix.shape, n_centers=(options.k or 0) * has_centers)
+        check_size(len(points.matrix), points.matrix.shape[1], (options.k or 0) * has_centers)
         if has_centers and points.spec.is_angular:
             text = (
                 "{--steps} shows centres in the file's units, and under {--metric:{metric}} they have none."

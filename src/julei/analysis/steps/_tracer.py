@@ -70,7 +70,7 @@ class Tracer:
         if len(repeats := np.setdiff1d(np.arange(len(rows)), self._first_copies(positions))):
             text = "In {--init}, row {row:d} equals an earlier one; choose rows that differ."
             raise InputError(text, row=rows[repeats[0]])
-        return positions
+        return np.asarray(positions)
 
     def draw(self, count: int, seed: int, among: Array | None = None) -> Array:
         """Return the positions of `count` random rows that differ, or of as many as there are."""
@@ -105,7 +105,7 @@ class Tracer:
         if self._has_logarithms or any(encoder.kind != "number" for encoder in encoders):
             return None
         low, high = self.cells(np.repeat([[0.0], [1.0]], len(encoders), axis=1))
-        return np.array(list(high.values()), float) - np.array(list(low.values()), float)
+        return np.array([high[name] - low[name] for name in high], np.float64)
 
     @property
     def _has_logarithms(self) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from julei._messages import InputError, Message
+from julei._messages import InputError, Message, fragment
 from julei.tables.columns._columns import CellFormat, Certainty, Column, NumberColumn
 from julei.tables.columns._numbers import Numbers
 
@@ -91,6 +91,6 @@ def decimal_warnings(column: NumberColumn) -> list[Message]:
     if column.certainty == Certainty.GUESSED and decimal == "." and "." in cell:
         return []
     text = "In {columns!r}, the mark[ in {cells!r}] is taken as {meaning}; if that is wrong, give {--decimal:{other}}."
-    meaning = "the decimal mark" if decimal in cell else "a thousands separator"
+    meaning = fragment("the decimal mark" if decimal in cell else "a thousands separator")
     other = "comma" if decimal == "." else "point"
     return [Message("guessed_mark", text, columns=[column.name], cells=[cell], meaning=meaning, other=other)]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
-from julei._messages import InputError, Message, option, quote, quote_some
+from julei._messages import InputError, Message, fragment, option, quote_some
 from julei.tables.columns._spelling import fold
 
 _ROW_LABELS = "Unnamed: 0"  # pandas and R leave the name of theirs blank, and pandas reads it back as this
@@ -58,6 +58,8 @@ def find_name(names: Sequence[str], name: str, argument: str) -> str:
     if len(alike := names_like(names, name)) == 1:
         return alike[0]
     close = alike or difflib.get_close_matches(name, names, n=1)
-    hint = f"did you mean {quote(close[0])}?" if close else f"there are {quote_some(names, 10)}."
+    hint = fragment(
+        "did you mean {names}?" if close else "there are {names}.", names=quote_some(close[:1] or names, 10)
+    )
     text = "{option} names {name!r}, which is not a column; {hint}"
     raise InputError(text, option=option(argument), name=name, hint=hint)

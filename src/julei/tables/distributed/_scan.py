@@ -11,7 +11,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import InputError, Message, quote_some
+from julei._messages import InputError, Message, fragment
 from julei.tables._errors import NoRowsError
 from julei.tables.columns._columns import CellFormat, Certainty, Column, NumberColumn
 from julei.tables.columns._frames import as_table
@@ -200,12 +200,13 @@ def _check_alike(chunks: Sequence[TableChunk], scans: Sequence[_ChunkScan]) -> N
             text = "{named!r} has a header and {unnamed!r} has none; give every part the same."
             raise InputError(text, named=Path(named), unnamed=Path(unnamed))
         if lacking or added:
-            ways = [f"{way} {quote_some(some)}" for way, some in [("lacks", lacking), ("has", added)] if some]
+            way = "lacks {lacking!r}[ and has {added!r}]" if lacking else "has {added!r}"
+            difference = fragment(way, lacking=lacking, added=added)
             text = (
                 "Unlike {first!r}, {name!r} {difference}; all parts need the same columns, and a pattern such as "
                 "'*.csv' leaves other files out."
             )
-            raise InputError(text, first=Path(first), name=Path(chunk.name), difference=" and ".join(ways))
+            raise InputError(text, first=Path(first), name=Path(chunk.name), difference=difference)
     warnings = (warning for scan in scans for warning in scan.warnings)
     encodings = sorted({each.facts["encoding"] for each in warnings if each.code == "guessed_encoding"})
     if len(encodings) > 1:

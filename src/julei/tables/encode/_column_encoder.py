@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._messages import InputError, Message
+from julei._messages import InputError, Message, fragment, phrase
 from julei.tables.columns._columns import MISSING, CellFormat, Column, NumberColumn
 from julei.tables.columns._decimal import ambiguous_cell
 from julei.tables.columns._formats import as_numbers, without_codes
@@ -136,7 +136,9 @@ class ColumnEncoder:
         if self.levels is not None:
             if unseen := self.levels.unseen_in(column):
                 n_rows = np.count_nonzero(self.levels.codes_of(column) == UNSEEN)
-                meaning = "missing" if self.kind in ("rank", "frequencies") else "none of the known ones"
+                meaning = fragment(
+                    "missing" if self.kind in ("rank", "frequencies") else "none of the known ones"
+                )
                 text = "In {columns!r}, {count} cell(s) have a new value, taken as {meaning}[: {cells!r}]."
                 yield Message("new_value", text, columns=columns, count=n_rows, meaning=meaning, cells=unseen)
             return
@@ -148,7 +150,7 @@ class ColumnEncoder:
             low, high, values = self.scaling.minimum, self.scaling.maximum, self.amounts(column)
             if n_far := np.count_nonzero((values < 2 * low - high) | (values > 2 * high - low)):
                 text = "In {columns!r}, {count} cell(s) lie far outside the fitted range, {ranges!r}."
-                ranges = [f"{low:g} to {high:g}"]
+                ranges = [phrase("{low:g} to {high:g}", low=low, high=high)]
                 yield Message("out_of_range", text, columns=columns, count=n_far, ranges=ranges)
 
 

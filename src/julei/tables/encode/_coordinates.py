@@ -5,22 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._messages import InputError, Message, quote
+from julei._messages import InputError, Message, fragment
 from julei.tables.columns._columns import Column, NumberColumn, TextColumn
 from julei.tables.columns._spelling import read_number, words
 from julei.tables.columns._table import Table
 
 
 class _Axis(NamedTuple):
-    name: str
+    name: Message
     names: set[str]
     abbreviations: set[str]  # these yield to a name in full, since "long" is also a word
     minimum: int
     maximum: int
 
 
-_LATITUDE = _Axis("latitude", {"latitude", "纬度"}, {"lat"}, -90, 90)
-_LONGITUDE = _Axis("longitude", {"longitude", "经度"}, {"lon", "lng", "long"}, -180, 360)
+_LATITUDE = _Axis(fragment("latitude"), {"latitude", "纬度"}, {"lat"}, -90, 90)
+_LONGITUDE = _Axis(fragment("longitude"), {"longitude", "经度"}, {"lon", "lng", "long"}, -180, 360)
 _ADVICE = Message("advice", "give the latitude and then the longitude in {--columns}")
 
 
@@ -67,13 +67,13 @@ def _only(columns: Sequence[Column], axis: _Axis) -> Column:
 
 
 def _degrees(column: Column, axis: _Axis) -> NumberColumn:
-    subject = f"{quote(column.name)} is taken as the {axis.name}, but"
+    subject = fragment("{column!r} is taken as the {axis}, but", column=column.name, axis=axis.name)
     if isinstance(column, TextColumn):
         texts = [level for level in column.levels if not read_number(level)]
         if column.levels and not texts:  # numbers are read as names only in the columns of those options
             text = "{subject} another option holds it out, or takes it as categories; {advice}."
             raise InputError(text, subject=subject, advice=_ADVICE)
-        content = f"holds {quote(texts[0])}" if texts else "is empty"
+        content = fragment("holds {cell!r}", cell=texts[0]) if texts else fragment("is empty")
         text = "{subject} {content}; it must be in decimal degrees, such as -33.86."
         raise InputError(text, subject=subject, content=content)
     if (beyond := (column.values < axis.minimum) | (column.values > axis.maximum)).any():

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from julei._messages import Message
+from julei._messages import Message, fragment
 from julei.tables.columns._columns import Column, NumberColumn, TextColumn
 from julei.tables.columns._spelling import is_date, spell, words
 
@@ -25,11 +25,11 @@ _SERIAL_NAME = re.compile(
 )
 _DATE_WORDS = {"date", "datetime", "timestamp", "日期"}
 # The years 1990 to 2039, as programs count them.
-_CLOCKS = {
-    "a spreadsheet's dates": (32_874, 51_136),
-    "Unix times": (631_152_000, 2_208_988_800),
-    "Unix times in milliseconds": (631_152_000_000, 2_208_988_800_000),
-}
+_CLOCKS = [
+    (fragment("a spreadsheet's dates"), 32_874, 51_136),
+    (fragment("Unix times"), 631_152_000, 2_208_988_800),
+    (fragment("Unix times in milliseconds"), 631_152_000_000, 2_208_988_800_000),
+]
 
 
 def why_unusable(column: Column) -> Message | None:
@@ -67,10 +67,10 @@ def why_misleading(column: Column, whole: Column) -> Message | None:
     return None
 
 
-def likely_clock(column: NumberColumn) -> str | None:
+def likely_clock(column: NumberColumn) -> Message | None:
     """Return the kind of dates that a column's numbers may be. They may as well be prices."""
     minimum, maximum = column.distinct[[0, -1]]
-    kinds = [kind for kind, (start, end) in _CLOCKS.items() if start <= minimum and maximum < end]
+    kinds = [kind for kind, start, end in _CLOCKS if start <= minimum and maximum < end]
     return kinds[0] if kinds and column.is_whole else None
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._catalog import METRICS, MetricSpec
-from julei._messages import InputError, Message, option
+from julei._messages import InputError, Message, fragment, option
 from julei.tables.columns._categories import spellings_of, text_column
 from julei.tables.columns._columns import Column, NumberColumn, TextColumn
 from julei.tables.columns._decimal import refuse_undecided
@@ -139,8 +139,10 @@ def plan_columns(
             text = "{name!r}: {why}[; {others}]"
             reasons = Message("excluded", text, name=each.column.name, why=each.reason, others=reasons)
         varies = any(plan.column.n_distinct > 1 for plan in plans)
-        advice = "choose some with {--columns}." if varies else "clusters need rows that differ."
-        raise InputError("No column is left to cluster ({reasons}); " + advice, reasons=reasons)
+        advice = fragment("choose some with {--columns}" if varies else "clusters need rows that differ")
+        raise InputError(
+            "No column is left to cluster ({reasons}); {advice}.", reasons=reasons, advice=advice
+        )
     return plans
 
 
@@ -278,7 +280,9 @@ def _plan_coordinate(column: Column, axis: int | None) -> ColumnPlan:
     if axis is None:
         return _exclude(column, "not_coordinate", "not a coordinate")
     coding: Coding = "longitude" if axis else "latitude"
-    return ColumnPlan(column, "number", Message("coordinate", "{axis}, in degrees", axis=coding), coding)
+    return ColumnPlan(
+        column, "number", Message("coordinate", "{axis}, in degrees", axis=fragment(coding)), coding
+    )
 
 
 def _adapt_to_metric(metric: MetricSpec, plan: ColumnPlan) -> ColumnPlan:
@@ -305,5 +309,7 @@ def _adapt_to_metric(metric: MetricSpec, plan: ColumnPlan) -> ColumnPlan:
         text = "{reason}; {marker} in {n} row(s) is taken to mean none, and not as an amount"
         reason = Message("marker", text, reason=reason, marker=spell(plan.marker), n=n_marked)
     if n_missing:
-        reason = Message("missing", "{reason}; {n} missing, {gaps}", reason=reason, n=n_missing, gaps=gaps)
+        reason = Message(
+            "missing", "{reason}; {n} missing, {gaps}", reason=reason, n=n_missing, gaps=fragment(gaps)
+        )
     return replace(plan, reason=reason)

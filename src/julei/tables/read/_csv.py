@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import duckdb
 
-from julei._messages import InputError, Message
+from julei._messages import InputError, Message, fragment
 from julei.tables._errors import NoRowsError, too_wide
 from julei.tables.columns._names import numbered_names
 from julei.tables.columns._spelling import decimal_marks
@@ -214,9 +214,11 @@ def _load_cells(
 def _malformed(message: str, lines_above: int, width: int) -> InputError:
     number = re.search(r"Error on Line: (\d+)", message)
     if "Expected Number of Columns" in message:
-        fault = f"has more cells than the header's {width}; quote any cell that holds the separator"
+        fault = fragment(
+            "has more cells than the header's {n}; quote any cell that holds the separator", n=width
+        )
     else:
-        fault = "has a stray or unclosed quote, or is longer than 2 MB"
+        fault = fragment("has a stray or unclosed quote, or is longer than 2 MB")
     if number is None:
         return InputError("A line {fault}.", fault=fault)
     return InputError("Line {line:d} {fault}.", line=int(number[1]) + lines_above, fault=fault)

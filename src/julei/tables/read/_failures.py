@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import duckdb
 
-from julei._messages import InputError
+from julei._messages import InputError, phrase
 
 
 @contextmanager
@@ -23,5 +23,5 @@ def system_failures() -> Iterator[None]:
         if is_interrupt or isinstance(cause, duckdb.InterruptException):
             raise KeyboardInterrupt from None
         if isinstance(cause, duckdb.OutOfMemoryException) or getattr(cause, "errno", None) == errno.ENOMEM:
-            raise MemoryError("The file's cells don't fit.") from cause
+            raise MemoryError(phrase("The file's cells don't fit.")) from cause
         raise

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
 
+from julei._messages import Message, fragment, phrase
 from julei.tables._errors import unwritable
 
 PARQUET = (".parquet", ".pq")
@@ -19,21 +20,34 @@ _TEXT = (".csv", ".tsv", ".tab", ".txt")
 class Format(NamedTuple):
     """What an output is written as."""
 
-    noun: str
+    noun: Message
     extensions: tuple[str, ...]
-    advice: str
+    advice: Message
     takes_any_extension: bool = True  # but for those of other formats
 
 
 TABLE = Format(
-    "a table",
+    fragment("a table"),
     (*PARQUET, XLSX, *_TEXT, *(f"{extension}.gz" for extension in _TEXT), ".gz"),
-    "rows are written as CSV, Excel or Parquet, so give it the extension .csv, .tsv, .csv.gz, .xlsx or .parquet",
+    fragment(
+        "rows are written as CSV, Excel or Parquet, so give it the extension .csv, .tsv, .csv.gz, .xlsx or "
+        ".parquet"
+    ),
     takes_any_extension=False,
 )
-PARTS = Format("a folder", PARQUET, "the rows of a table in parts go to a folder of Parquet files")
-REPORT = Format("a report", (".html", ".htm"), "a report is a web page, so give it the extension .html")
-MODEL = Format("a model", (".julei", ".zip"), "that names another format, so give it the extension .julei")
+PARTS = Format(
+    fragment("a folder"), PARQUET, fragment("the rows of a table in parts go to a folder of Parquet files")
+)
+REPORT = Format(
+    fragment("a report"),
+    (".html", ".htm"),
+    fragment("a report is a web page, so give it the extension .html"),
+)
+MODEL = Format(
+    fragment("a model"),
+    (".julei", ".zip"),
+    fragment("that names another format, so give it the extension .julei"),
+)
 
 _KNOWN_EXTENSIONS = {
     *(extension for kind in (TABLE, REPORT, MODEL) for extension in kind.extensions),
@@ -52,12 +66,12 @@ def check_writable(path: Path, kind: Format, source: Path | None = None) -> None
     try:
         obstacle = _find_obstacle(path, source) or _find_misfit(path, kind)
     except OSError as error:
-        obstacle = error.strerror
+        raise unwritable(path, error.strerror) from error
     if obstacle:
         raise unwritable(path, obstacle)
 
 
-def _find_misfit(path: Path, kind: Format) -> str | None:
+def _find_misfit(path: Path, kind: Format) -> Message | None:
     """Return why a name doesn't suit a format. One that tells no format may replace only a file of the same."""
     extension, target = _extension(path), Path(os.path.realpath(path))
     is_foreign = path.suffix.lower() in _KNOWN_EXTENSIONS or (extension and not kind.takes_any_extension)
@@ -66,7 +80,7 @@ def _find_misfit(path: Path, kind: Format) -> str | None:
     # A model is a zip, but few zips are models.
     is_named = _extension(target) in kind.extensions and target.suffix.lower() != ".zip"
     if not is_named and target.exists() and _format_of(target) not in (kind, None):
-        return f"that would replace a file that is not {kind.noun}, so give another name"
+        return fragment("that would replace a file that is not {kind}, so give another name", kind=kind.noun)
     return None
 
 
@@ -84,16 +98,16 @@ def _format_of(path: Path) -> Format | None:
     return REPORT if head.startswith(b"<!doctype html>") else TABLE if head else None
 
 
-def _find_obstacle(path: Path, source: Path | None) -> str | None:
+def _find_obstacle(path: Path, source: Path | None) -> Message | None:
     if path.exists() and not path.is_file():
-        return "it is a folder or a device, and not a file"
+        return fragment("it is a folder or a device, and not a file")
     if path.exists() and source is not None and source.exists() and path.samefile(source):
-        return "that would overwrite the input, so give another name"
+        return fragment("that would overwrite the input, so give another name")
     folder = Path(os.path.realpath(path)).parent
     if not folder.is_dir():
-        return "its folder does not exist"
+        return fragment("its folder does not exist")
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
-        return "it or its folder is read-only"
+        return fragment("it or its folder is read-only")
     return None
 
 
@@ -122,6 +136,8 @@ def scratch_file() -> Iterator[Path]:
             path = Path(f"/proc/self/fd/{stack.enter_context(TemporaryFile()).fileno()}")
             yield path if path.exists() else Path(stack.enter_context(TemporaryDirectory()), "copy")
     except OSError as error:
-        advice = "free some space in the temporary folder, or name another in TMPDIR"
-        text = f"Can't make a working copy of the table ({error.strerror}); {advice}"
-        raise OSError(error.errno, text) from error
+        text = (
+            "Can't make a working copy of the table ({cause}); free some space in the temporary folder, or name "
+            "another in TMPDIR"
+        )
+        raise OSError(error.errno, phrase(text, cause=error.strerror)) from error

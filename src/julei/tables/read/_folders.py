@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
-from julei._messages import InputError, quote
+from julei._messages import InputError, fragment
 from julei.tables._errors import unreadable, unwritable
 from julei.tables.columns._spelling import natural_key
 from julei.tables.read._files import PARTS, check_writable
@@ -38,8 +38,8 @@ def find_parts(path: Path) -> dict[Path, dict[str, str | None]]:
     except OSError as error:
         raise unreadable(Path(error.filename), error) from error
     if not files:
-        verb = "holds" if path.is_dir() else "matches"
-        raise InputError("{path} {verb} no file to read.", path=path, verb=verb)
+        text = "{path} holds no file to read." if path.is_dir() else "{path} matches no file to read."
+        raise InputError(text, path=path)
     return {file: _keys(file.relative_to(root)) for file in sorted(files, key=_in_order)}
 
 
@@ -72,9 +72,9 @@ def check_outputs(source: Path, out: Path | None, files: Sequence[Path]) -> None
     for path in files if out is None else [out, *files]:
         target = path.resolve()
         if any(part.is_relative_to(target) for part in inputs):
-            raise unwritable(path, "that would overwrite the input, so give another name")
+            raise unwritable(path, fragment("that would overwrite the input, so give another name"))
         if source.is_dir() and target.is_relative_to(source.resolve()):
-            raise unwritable(path, "it would become a part of the input, so give another folder")
+            raise unwritable(path, fragment("it would become a part of the input, so give another folder"))
         if out is not None and path is not out and target.is_relative_to(out.resolve()):
             raise InputError("Can't write {path}: {--out} replaces that folder, so give another.", path=path)
     if out is not None:
@@ -85,11 +85,11 @@ def _check_folder(path: Path) -> None:
     if not path.exists():
         return check_writable(path, PARTS)
     if not path.is_dir():
-        obstacle = "it is a file, and the rows of a table in parts go to a folder"
+        obstacle = fragment("it is a file, and the rows of a table in parts go to a folder")
     elif not all(os.access(folder, os.R_OK | os.W_OK) for folder in (path, path.resolve().parent)):
-        obstacle = "it or its folder is read-only"
+        obstacle = fragment("it or its folder is read-only")
     elif others := sorted(entry.name for entry in path.iterdir() if not _WRITTEN.fullmatch(entry.name)):
-        obstacle = f"it holds {quote(others[0])}, so give a new or empty folder"
+        obstacle = fragment("it holds {name!r}, so give a new or empty folder", name=others[0])
     else:
         return None
     raise unwritable(path, obstacle)

@@ -42,22 +42,15 @@ class Worksheet(NamedTuple):
 
 def check_size(n_rows: int, n_columns: int, max_length: int) -> None:
     """Refuse a table that a sheet can't hold whole, given its rows below the header and its longest cell."""
-    limits = [
-        (n_rows, MAX_ROWS - 1, "A workbook holds {limit} rows, and these are {n}; write CSV or Parquet."),
-        (
-            n_columns,
-            MAX_COLUMNS,
-            "A workbook holds {limit} columns, and these are {n}; write CSV or Parquet.",
-        ),
-        (
-            max_length,
-            MAX_CHARACTERS,
-            "An Excel cell holds {limit} characters, and one has {n}; write CSV or Parquet.",
-        ),
-    ]
-    for n, limit, text in limits:
-        if n > limit:
-            raise InputError(text, limit=limit, n=n)
+    if n_rows >= MAX_ROWS:
+        text = "A workbook holds {limit} rows, and these are {n}; write CSV or Parquet."
+        raise InputError(text, limit=MAX_ROWS - 1, n=n_rows)
+    if n_columns > MAX_COLUMNS:
+        text = "A workbook holds {limit} columns, and these are {n}; write CSV or Parquet."
+        raise InputError(text, limit=MAX_COLUMNS, n=n_columns)
+    if max_length > MAX_CHARACTERS:
+        text = "An Excel cell holds {limit} characters, and one has {n}; write CSV or Parquet."
+        raise InputError(text, limit=MAX_CHARACTERS, n=max_length)
 
 
 def numbers_to_write(column: Column | None) -> NDArray[np.float64] | None:

@@ -59,11 +59,16 @@ def cities(scale: float = 1) -> np.ndarray:
     return _shuffled(np.array([(city["latitude"], city["longitude"]) for city in found]), scale)
 
 
-def unit_tokens(scale: float = 1) -> np.ndarray:
-    """Return the embeddings of 100k tokens of a multilingual sentence model, at length 1: 384 columns, float32."""
+def tokens(scale: float = 1) -> np.ndarray:
+    """Return the embeddings of the tokens of a multilingual sentence model: 250k × 384, float32."""
     from huggingface_hub import hf_hub_download
     from safetensors import safe_open
 
     with safe_open(hf_hub_download(_TOKEN_MODEL, "model.safetensors"), "np") as file:
-        X = _shuffled(file.get_tensor("embeddings.word_embeddings.weight"), 1)[: int(100_000 * scale)]
+        return _shuffled(file.get_tensor("embeddings.word_embeddings.weight"), scale)
+
+
+def unit_tokens(scale: float = 1) -> np.ndarray:
+    """Return the first 100k of those, at length 1."""
+    X = tokens()[: int(100_000 * scale)]
     return X / np.linalg.norm(X, axis=1, keepdims=True)

@@ -8,6 +8,7 @@ from benchmarks.rows import (
     hdbscan,
     internal,
     kmeans,
+    kmeans_real,
     kmedoids,
     kmodes,
     latent,
@@ -24,6 +25,7 @@ from benchmarks.rows import (
 
 ROWS = [
     *kmeans.ROWS,
+    *kmeans_real.ROWS,
     *kmodes.ROWS,
     *kmedoids.ROWS,
     *mixture.ROWS,

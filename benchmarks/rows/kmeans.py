@@ -47,17 +47,28 @@ def same_fit(problem, answers):
     return _compared(X, answers, exact, "scikit-learn's")
 
 
-def same_fit_with_ties(problem, answers):
-    """Demand the definition's fit, where a tie goes to the first centre. scikit-learn leaves ties to rounding."""
+def _nearest(X, centers):
+    """Return each row's nearest centre in float64. Dot products decide all but the rows that are near a tie."""
     from scipy.spatial.distance import cdist
 
+    labels, norms = [], np.square(centers).sum(axis=1)
+    for block in np.array_split(X, 1 + len(X) * len(centers) // 2**21):
+        scores = norms - 2 * block @ centers.T
+        margins = ROUNDING * (np.square(block).sum(axis=1) + norms.max())
+        is_close = (scores <= (scores.min(axis=1) + margins)[:, None]).sum(axis=1) > 1
+        scores[is_close] = cdist(block[is_close], centers, "sqeuclidean")
+        labels.append(scores.argmin(axis=1))
+    return np.concatenate(labels)
+
+
+def same_fit_with_ties(problem, answers):
+    """Demand the definition's fit, where a tie goes to the first centre. scikit-learn leaves ties to rounding."""
     X = problem.X.astype(np.float64)
     centers, previous, n_iter = X[: problem.k], None, 0
     while n_iter < fits.ITERATIONS and not np.array_equal(centers, previous):
-        labels, previous, n_iter = cdist(X, centers, "sqeuclidean").argmin(axis=1), centers, n_iter + 1
+        labels, previous, n_iter = _nearest(X, centers), centers, n_iter + 1
         centers = np.array([X[labels == cluster].mean(axis=0) for cluster in range(problem.k)])
-    exact = fits.Fit(centers, cdist(X, centers, "sqeuclidean").argmin(axis=1), n_iter)
-    return _compared(X, answers, exact, "the definition's")
+    return _compared(X, answers, fits.Fit(centers, _nearest(X, centers), n_iter), "the definition's")
 
 
 def _compared(X, answers, exact, whose):

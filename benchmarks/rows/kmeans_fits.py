@@ -1,8 +1,10 @@
 """How each library is asked for a k-means fit.
 
-faiss and SuperKMeans are timed without the last assignment of rows, which the others' fits include.
+For a fixed number of iterations, faiss and SuperKMeans are timed without the last assignment of rows, which the others'
+fits include. Their default fits are timed with it.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -117,6 +119,34 @@ def sklearn_defaults(problems, seed=0):
     return _defaults(KMeans, problems, seed)
 
 
+def julei_effort(effort, problems, seed=0):
+    from julei import KMeans
+
+    return _defaults(partial(KMeans, effort=effort), problems, seed)
+
+
+def faiss_defaults(problems):
+    import faiss
+
+    def fit(X, k):
+        model = faiss.Kmeans(X.shape[1], k)
+        model.train(X)
+        return Fit(model.centroids, model.assign(X)[1])
+
+    return lambda: [fit(*problem) for problem in problems]
+
+
+def superkmeans_defaults(is_hierarchical, problems):
+    from superkmeans import SuperKMeans
+
+    def fit(X, k):
+        model = SuperKMeans(k, X.shape[1], hierarchical=is_hierarchical)
+        centers = model.train(X)
+        return Fit(centers, model.assign(X, centers))
+
+    return lambda: [fit(*problem) for problem in problems]
+
+
 def julei_minibatch(problems, seed=0):
     from julei import MiniBatchKMeans
 
@@ -142,6 +172,12 @@ FAISS = Contender("faiss", "faiss-cpu", faiss_lloyd)
 SUPERKMEANS = Contender("SuperKMeans", "superkmeans", superkmeans_lloyd)
 JULEI_DEFAULT = ours(julei_defaults)
 SKLEARN_DEFAULT = Contender("scikit-learn", "scikit-learn", sklearn_defaults)
+JULEI_QUICK = ours(partial(julei_effort, "quick"))
+FAISS_DEFAULT = Contender("faiss", "faiss-cpu", faiss_defaults)
+SUPERKMEANS_DEFAULTS = (
+    Contender("SuperKMeans, flat", "superkmeans", partial(superkmeans_defaults, False)),
+    Contender("SuperKMeans", "superkmeans", partial(superkmeans_defaults, True)),
+)
 JULEI_MINIBATCH = ours(julei_minibatch)
 SKLEARN_MINIBATCH = Contender("scikit-learn", "scikit-learn", sklearn_minibatch)
 BKMEANS = Contender("bkmeans", "bkmeans", bkmeans_defaults)

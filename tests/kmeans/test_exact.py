@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from julei import KMeans
+from julei._backends.arrays import round_up
 from julei._backends.checks import check_rows
 from julei._backends.threads import Threads
-from julei._simd.host import HAS_CODE_PRODUCTS
+from julei._simd.host import HAS_CODE_PRODUCTS, LANES
 from julei._simd.principal import PrincipalAxes
 from julei.kmeans import _dense
 from julei.kmeans._bounds import new_bounds
@@ -83,7 +84,7 @@ def test_bounds_follow_centres_that_creep_jump_come_and_go(kind, n_features, k, 
     random = np.random.default_rng(1)
     X = awkward(kind, 1101, n_features).astype(np.float32 if layout is np.float32 else float)
     partition = Partition(rows_of(layout(X)), np.ones(len(X)), Threads())
-    if aid == "boxes":
+    if aid == "boxes":  # They give way to the bounds where they prune too little.
         monkeypatch.setattr(_dense, "_MIN_BOXED_ROWS", 0)
     elif aid == "axes":
         partition.rows._projection = projection_of(partition.rows._X, n_features // 2)
@@ -103,6 +104,24 @@ def test_bounds_follow_centres_that_creep_jump_come_and_go(kind, n_features, k, 
         centers = centers + shares * (X[random.integers(len(X), size=len(centers))] - centers)
         if step % 3 == 2:
             centers = np.concatenate([centers, X[random.integers(len(X), size=k // 2)]])
+
+
+@pytest.mark.parametrize("offset", [0, 1e7])
+def test_fast_centres_far_away_leave_a_tight_cluster_its_bounds(offset, monkeypatch):
+    random = np.random.default_rng(0)
+    scales = np.repeat([0.01, 10], 15)[:, None]
+    centers = (random.normal(size=(30, 3)) + 20) * scales + offset
+    X = (centers + 0.05 * scales * random.normal(size=(40, 30, 3))).reshape(-1, 3)
+    partition = Partition(rows_of(X), np.ones(len(X)), Threads())
+    monkeypatch.setattr(partition.rows, "splitting_pays", lambda k: False)
+    for step in range(6):
+        partition.assign(centers)
+        np.testing.assert_array_equal(partition.labels, naive.nearest(X, centers))
+        assert_bounds_hold(partition._bounds, X, centers)
+        assert step != 1 or partition._n_searched < 0.6 * len(X)
+        centers = centers + 0.01 * 3**step * scales * random.normal(size=centers.shape)
+        if step == 3:
+            centers, scales = np.concatenate([centers, X[:2]]), np.concatenate([scales, scales[:2]])
 
 
 def test_a_row_that_refills_a_cluster_can_return_to_a_centre_that_was_a_mover(monkeypatch):
@@ -145,8 +164,8 @@ def test_rows_are_projected_only_where_that_pays():
     random = np.random.default_rng(0)
     noise = random.normal(size=(8000, 64))
     for X, pays in [(noise, False), (noise[:, :5] @ random.normal(size=(5, 64)) + noise / 10, True)]:
-        (rows := rows_of(X)).prepare(100, Threads())
-        assert bool(rows._projection) == bool(rows.subset(np.arange(9))._projection) == pays
+        (rows := rows_of(X)).prepare(300, Threads())
+        assert bool(rows._projection) == bool(rows.subset(np.arange(9), Threads())._projection) == pays
         assert rows.search(X[:100])(np.arange(len(X), dtype=np.uint32), new_bounds(len(X))) < 20
 
 
@@ -179,10 +198,23 @@ def test_the_wide_search_is_right_wherever_it_is_sure(projects, X, k, has_labels
 def test_the_greatest_codes_do_not_overflow(n_features):
     X = check_rows(np.repeat(col(1, -1), n_features, axis=1), Threads()).X
     bounds, centers = new_bounds(2), X * [[-1], [-2]]
-    search = wide_search(X, np.zeros(-(-n_features // 32) * 32), None, centers, None, False)
+    search = wide_search(X, np.zeros(round_up(n_features, LANES)), None, centers, None, False)
     assert search(np.arange(2, dtype=np.uint32), bounds) == 0
     assert bounds.labels.tolist() == [1, 0]
     assert_bounds_hold(bounds, X, centers)
+
+
+@needs_codes
+@pytest.mark.parametrize("n_features", [5, 128, 300])
+def test_quantized_bounds_hold_where_few_features_carry_parallel_rows(n_features):
+    """Sums of bytes are nearest to overflow for a row and a centre that are parallel in one half of each lane."""
+    random, features = np.random.default_rng(0), np.arange(n_features)
+    masks = [(features % 4 // 2 == half) & (features < stop) for half in (0, 1) for stop in (4, 16, 64, 300)]
+    X = np.concatenate([masks, masks * random.normal(size=(8, n_features))])
+    X = check_rows(np.concatenate([X, -X]), Threads()).X
+    bounds, rows = new_bounds(len(X)), np.arange(len(X), dtype=np.uint32)
+    wide_search(X, np.zeros(round_up(n_features, LANES)), None, 1.5 * X, None, False)(rows, bounds)
+    assert_bounds_hold(bounds, X, 1.5 * X)
 
 
 @pytest.mark.parametrize("n_features", [2, 16, 131])

@@ -15,20 +15,40 @@ from numba import types
 from numba.core import cgutils
 
 from julei._backends.arrays import Array, round_up
+from julei._compile.jit import inline
 from julei._simd.host import CODES_PER_LANE, COLUMNS, HAS_AVX512, HAS_CODE_PRODUCTS, HAS_FMA, LANES
 from julei._simd.memory import ArrayCode
+from julei._simd.padded import read, write
 from julei._simd.quantized import Quantized
-from julei._simd.vector import Code, Typed, Vector, call_llvm, constants, intrinsic, splat
+from julei._simd.vector import (
+    Code,
+    Typed,
+    Vector,
+    absolute,
+    broadcast,
+    call_llvm,
+    constants,
+    fma,
+    intrinsic,
+    max_lane,
+    maximum,
+    splat,
+    sqrt,
+    total,
+)
 
 HAS_BYTE_PRODUCTS = HAS_CODE_PRODUCTS and HAS_FMA and not HAS_AVX512 and CODES_PER_LANE == 2
 BYTE_BIAS_BITS = np.int32(-0x7F7F7F80)  # flipping these adds 128 to each byte of a lane
 
 _CHUNK_GROUPS = 32  # of four features
+_CHUNK = 4 * _CHUNK_GROUPS
 _UNROLLED = 2  # groups
 _MAX_CODE = 79  # so that two products with biased codes don't saturate 16 bits
 _MAX_LENGTH = 177  # rounding a half's 64 codes adds at most 4, and 181² < 2¹⁵
 _MIN_SCALE = 2.0**-66
 _HALVES = np.tile(np.eye(2, dtype=np.float32).repeat(2, axis=0), (_CHUNK_GROUPS, 1))  # of each feature
+_IS_FIRST_HALF = _HALVES[:16, 0].copy()
+_ROUNDER = 1.5 * 2.0**23  # a float32 this large has no fraction
 _int = cgutils.intp_t
 
 
@@ -54,7 +74,51 @@ def quantize_bytes(points: Array) -> Quantized:
 
 def _by_half(chunks: Array) -> Array:
     """Sum an array of (point, chunk, group, byte) to (point, chunk, half)."""
-    return np.asarray(chunks.reshape(-1, len(_HALVES)) @ _HALVES).reshape(len(chunks), -1, 2)
+    return np.asarray(
+        chunks.reshape(len(chunks), -1, _CHUNK) @ _HALVES
+    )  # one great product would wake BLAS' threads
+
+
+@intrinsic
+def _as_bytes(_: Any, whole: Any) -> Typed:
+    """A vector of whole floats as bytes, four to each lane of a shorter vector."""
+    words = Vector(types.int32, whole.lanes // 4)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
+        wide, narrow = (ir.VectorType(ir.IntType(width), whole.lanes) for width in (32, 8))
+        return builder.bitcast(
+            builder.trunc(builder.fptosi(values[0], wide), narrow), context.get_value_type(words)
+        )
+
+    return words(whole), generate
+
+
+@inline
+def quantize_byte_row(points: Array, row: int, codes: Array) -> tuple[float, float, float]:
+    """Do as `quantize_bytes` does for one row of whole vectors, in a kernel. Return its scale, offset and residual."""
+    zeros = peaks = errors = broadcast(np.float32(0), LANES)
+    n_features, is_first, longest = points.shape[1], read(_IS_FIRST_HALF, 0, LANES), np.float32(0)
+    for start in range(0, n_features, _CHUNK):
+        squares = zeros
+        for feature in range(start, start + _CHUNK if start + _CHUNK < n_features else n_features, LANES):
+            x = read(points, (row, feature), LANES)
+            squares, peaks = fma(x, x, squares), maximum(absolute(x), peaks)
+        firsts = squares * is_first
+        longest = maximum(maximum(total(firsts), total(squares - firsts)), longest)
+    scale = maximum(max_lane(peaks) / np.float32(_MAX_CODE), sqrt(longest) / np.float32(_MAX_LENGTH))
+    scale = maximum(scale, _MIN_SCALE)
+    inverse = np.float32(1) / scale
+    for start in range(0, n_features, _CHUNK):
+        sums = zeros
+        for feature in range(start, start + _CHUNK if start + _CHUNK < n_features else n_features, LANES):
+            x = read(points, (row, feature), LANES)
+            code = fma(x, inverse, _ROUNDER) - _ROUNDER
+            rest = fma(code, -scale, x)
+            write(codes, (row, feature // 4), _as_bytes(code))
+            sums, errors = sums + code, fma(rest, rest, errors)
+        low, high = int(total(sums * is_first)) * -128, int(total(sums - sums * is_first)) * -128
+        codes[row, n_features // 4 + start // _CHUNK] = high << 16 | low & 0xFFFF
+    return scale, np.float32(0), sqrt(total(errors))
 
 
 def _by_register(builder: Any, name: str, widths: tuple[int, int], *vectors: Code) -> Code:
@@ -118,9 +182,9 @@ def byte_products(_: Any, tile: Any, points: Any, first: Any) -> Typed:
                             _by_register(builder, "pmadd.ub.sw", (8, 16), x, word), shorts
                         )
                         builder.store(builder.add(builder.load(slot), products), slot)
-            for total, slot in zip(totals, sums, strict=True):
+            for whole, slot in zip(totals, sums, strict=True):
                 halves = builder.bitcast(builder.load(slot), zero.type)
-                builder.store(_add_halves(builder, builder.load(total), halves), total)
-        return context.make_tuple(builder, result, [builder.load(total) for total in totals])
+                builder.store(_add_halves(builder, builder.load(whole), halves), whole)
+        return context.make_tuple(builder, result, [builder.load(whole) for whole in totals])
 
     return result(tile, points, types.intp), generate

@@ -4,6 +4,8 @@ After Hamerly (2010), each row has an upper bound on the distance to its own cen
 distance to all others. When centres move, both loosen by the triangle inequality, and a row needs a search
 only if they cross. One fast centre would loosen every lower bound, so each iteration sets the fastest apart as
 the *movers*. They have a lower bound of their own, and a row that only they threaten is compared with them alone.
+Where a search of the movers would save little, a lower bound loosens only by the drift of the centres *near* the row's
+own, as long as the others are too far from that centre to matter. In real data, tight clusters have slow neighbours.
 
 Bounds are float32 and always rounded outwards.
 """
@@ -12,11 +14,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._backends.arrays import Array, Floats
+from julei._backends.arrays import Array, Floats, frozen, middle
 from julei._compile.jit import inline, kernel
+from julei._simd.euclidean import fill_squared_distances
 from julei._simd.host import LANES
 from julei._simd.lists import append_lanes, count_below
 from julei._simd.memory import gather, load, store
+from julei._simd.tiles import new_tile
 from julei._simd.vector import maximum, minimum, sqrt
 
 UP, DOWN = 1 + 2.0**-21, 1 - 2.0**-21  # factors that outweigh a few float32 roundings
@@ -26,6 +30,7 @@ SLACK = 2.0**-50  # its square root
 _SEARCH_OVERHEAD = 32  # the cost of fetching and recording a row, counted in comparisons with a centre
 _CLEARANCE_FEATURES = 32  # in more dimensions, centres are no farther from each other than from their rows
 _SAMPLED_GAPS = 64
+_N_NEAR = 8
 
 
 class Bounds(NamedTuple):
@@ -43,6 +48,8 @@ class Motion(NamedTuple):
     drift: Array  # of each centre
     clearance: Array  # of each centre: a lower bound on its distance to the movers, itself aside
     greatest: Array  # drift among the centres that [were movers, are movers]; minus infinity for none
+    near_drift: Array  # of each centre: the greatest among those near it. Empty if that wasn't measured.
+    near_radius: Array  # a lower bound on its distance to all that aren't near
 
 
 def new_bounds(n_rows: int) -> Bounds:
@@ -60,12 +67,30 @@ def measure_motion(
     steps = centers[: len(previous)] - previous
     drift = np.full(k, np.inf, np.float32)
     drift[: len(previous)] = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * UP + SLACK
-    motion, is_mover = Motion(drift, np.zeros(k, np.float32), np.empty((2, 2), np.float32)), np.empty(k, bool)
-    order = np.argsort(-drift, kind="stable")
+    is_local = not splits and _N_NEAR + 1 < k <= len(bounds.labels) / k
+    near = _measure_near(centers, drift) if is_local else (drift[:0], drift[:0])
+    motion = Motion(drift, np.zeros(k, np.float32), np.empty((2, 2), np.float32), *near)
+    is_mover, order = np.empty(k, bool), np.argsort(-drift, kind="stable")
     count = _choose_movers(motion, order, bounds, splits, was_mover, is_mover)
     if n_features <= _CLEARANCE_FEATURES and k * count <= len(bounds.labels):
         _fill_clearance(centers, order[:count], motion.clearance)
     return motion, is_mover
+
+
+def _measure_near(centers: Floats, drift: Array) -> tuple[Array, Array]:
+    """Return `Motion.near_drift` and `Motion.near_radius`."""
+    k, n_features = centers.shape
+    shifted, squares = (
+        (centers - middle(centers[:: 1 + k // 64])).astype(np.float32),
+        np.empty((k, k), np.float32),
+    )
+    fill_squared_distances(frozen(shifted), shifted, new_tile(n_features, np.float32), squares, 0)
+    np.fill_diagonal(squares, np.inf)
+    limits = np.partition(squares, _N_NEAR, axis=1)[:, _N_NEAR]
+    # Rounding moved each centre by 2⁻²⁴ of its length, and a far one is no longer than this one plus their distance.
+    radii = np.sqrt(np.maximum(limits - UNDERFLOW, 0)) * (1 - (n_features + 16) * 2.0**-23)
+    radii -= np.sqrt(np.einsum("ij,ij->i", shifted, shifted)) * 2.0**-22 + SLACK
+    return np.where(squares < limits[:, None], drift, 0).max(axis=1), radii
 
 
 @kernel
@@ -138,6 +163,10 @@ def loosen(
         to_movers = minimum(were_movers - moving, were_rest - joining)
         # New centres can make the first NaN, and then the second holds.
         to_movers = maximum(to_movers, gather(motion.clearance, labels) - upper) * DOWN
+        if len(motion.near_drift):
+            to_near = minimum(were_movers, were_rest) - gather(motion.near_drift, labels)
+            to_all = minimum(gather(motion.near_radius, labels) - upper, to_near) * DOWN
+            to_movers, to_rest = maximum(to_all, to_movers), maximum(to_all, to_rest)
         store(bounds.upper, first, upper)
         store(bounds.to_movers, first, to_movers)
         store(bounds.to_rest, first, to_rest)

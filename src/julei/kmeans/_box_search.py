@@ -72,6 +72,7 @@ class BoxSearch:
         self._boxed, self._labels = boxed, labels
         self._written = aligned_empty((len(boxed.tiles), LANES), np.float32)  # each lane's label, or -1
         self.forget()
+        self.pays = True  # whether the last search was faster than one with bounds would be
 
     def forget(self) -> None:
         """Take note that others have changed the labels."""
@@ -83,13 +84,18 @@ class BoxSearch:
         points = np.zeros((n_features + 1, round_up(k, LANES)), np.float32)
         points[:-1, :k], points[-1, k:] = (centers - boxed.origin[:n_features]).T, np.inf
 
-        def search(block: Block) -> Array:
+        def search(block: Block) -> tuple[Array, int]:
             rows, scratch = undecided[block.start * _BOX_ROWS :], np.empty((2, points.shape[1]), np.float32)
             room = scratch[0], scratch[1].view(np.uint32)
-            return rows[: _search(boxed, *block, points, self._written, self._labels, rows, *room)]
+            n_undecided, n_candidates = _search(
+                boxed, *block, points, self._written, self._labels, rows, *room
+            )
+            return rows[:n_undecided], n_candidates
 
         work = (n_features + 2) * (100 + k / 5)
-        return threads.map(search, threads.even_blocks(len(boxed.middles), work))
+        results = threads.map(search, threads.even_blocks(len(boxed.middles), work))
+        self.pays = sum(count for _, count in results) <= len(boxed.middles) * (20 + k / 8)
+        return [rows for rows, _ in results]
 
 
 def _z_order(X: Array, threads: Threads) -> Array:
@@ -101,22 +107,23 @@ def _z_order(X: Array, threads: Threads) -> Array:
     spread = np.zeros(2**grid_bits, np.uint32)  # each number's bits, n_features apart
     for bit in range(grid_bits):
         spread[2**bit : 2 ** (bit + 1)] = spread[: 2**bit] + 2 ** (bit * n_features)
-    keys, side = np.empty((2, n_rows), np.uint16), (high - low).max() / len(spread)
+    keys, side = np.empty(n_rows, np.uint64), (high - low).max() / len(spread)
     blocks = threads.blocks(n_rows, 5 * n_features)
     threads.map(lambda block: _fill_keys(X, *block, low, side, spread, keys), blocks)
-    return np.lexsort(keys).astype(np.uint32)  # a radix sort, for keys so short
+    keys.sort()
+    return keys.astype(np.uint32)
 
 
 @kernel
 def _fill_keys(X: Array, start: int, stop: int, low: Floats, side: float, spread: Array, keys: Array) -> None:
-    """Interleave the bits of each row's cube, and keep their lower and upper halves."""
+    """Interleave the bits of each row's cube, and put the row's number in the 32 bits below them."""
     scale, last = 1 / side, len(spread) - 1.0
     for row in range(start, stop):
         key = 0
         for feature in range(X.shape[1]):
             position = (item(X, (row, feature)) - item(low, feature)) * scale  # NaN becomes 0
             key |= item(spread, int(minimum(maximum(position, 0.0), last))) << feature
-        keys[0, np.uint64(row)], keys[1, np.uint64(row)] = key & 0xFFFF, key >> 16
+        keys[np.uint64(row)] = key << 32 | row
 
 
 @kernel
@@ -170,16 +177,27 @@ def _list_candidates(boxed: BoxedTiles, box: int, points: Array, to_middle: Arra
 
 
 @inline
-def _nearest(tiles: Array, tile: int, points: Array, candidates: Array, count: int, error: float) -> Lanes:
-    """Return each lane's nearest candidate, or -1 where it is too near a tie."""
+def _nearest(
+    tiles: Array, tile: int, points: Array, candidates: Array, count: int, error: float
+) -> tuple[Lanes, Lanes]:
+    """Return each lane's nearest candidate, or -1 where it is too near a tie, for a tile and for the next."""
     nearest = best = second = broadcast(np.float32(np.inf), LANES)
+    next_nearest = next_best = next_second = nearest
     for position in range(count):
-        j, squares = item(candidates, position), like(0.0, best)
+        j = item(candidates, position)
+        squares = next_squares = like(0.0, best)
         for feature in range(len(points) - 1):
-            difference = read(tiles, (tile, feature, 0), LANES) - item(points, (feature, j))
+            center = item(points, (feature, j))
+            difference = read(tiles, (tile, feature, 0), LANES) - center
             squares = fma(difference, difference, squares)
+            difference = read(tiles, (tile + 1, feature, 0), LANES) - center
+            next_squares = fma(difference, difference, next_squares)
         nearest, best, second = rank(squares, j, nearest, best, second)
-    return select(second > fma(best, 1 + 4 * _DISTANCE_ERROR, error), nearest, -1.0)
+        next_nearest, next_best, next_second = rank(next_squares, j, next_nearest, next_best, next_second)
+    return (
+        select(second > fma(best, 1 + 4 * _DISTANCE_ERROR, error), nearest, -1.0),
+        select(next_second > fma(next_best, 1 + 4 * _DISTANCE_ERROR, error), next_nearest, -1.0),
+    )
 
 
 @kernel
@@ -193,15 +211,20 @@ def _search(
     undecided: Array,
     to_middle: Array,
     candidates: Array,
-) -> int:
-    """Search some boxes. `points` has a line for each feature, and one that is infinite past the last centre."""
-    n_undecided = 0
+) -> tuple[int, int]:
+    """Search some boxes, and return the numbers of undecided rows and of candidates.
+
+    `points` has a line for each feature, and one that is infinite past the last centre.
+    """
+    n_undecided = n_candidates = 0
     for box in range(start, stop):
         count = _list_candidates(boxed, box, points, to_middle, candidates)
+        n_candidates += count
+        following, error = broadcast(np.float32(item(candidates, 0)), LANES), item(boxed.errors, (box, 0))
         for tile in range(box * _BOX_TILES, (box + 1) * _BOX_TILES):
-            nearest = broadcast(np.float32(item(candidates, 0)), LANES)
-            if count > 1:
-                nearest = _nearest(boxed.tiles, tile, points, candidates, count, item(boxed.errors, (box, 0)))
+            nearest = following
+            if count > 1 and tile % 2 == 0:
+                nearest, following = _nearest(boxed.tiles, tile, points, candidates, count, error)
             changed = bits((nearest != read(written, (tile, 0), LANES)) | (nearest < 0))
             write(written, (tile, 0), nearest)
             while changed:
@@ -211,4 +234,4 @@ def _search(
                     row, label = item(boxed.order, tile * LANES + lane), int(item(written, (tile, lane)))
                     labels[row], undecided[np.uint64(n_undecided)] = label, row
                     n_undecided += label < 0
-    return n_undecided
+    return n_undecided, n_candidates

@@ -30,9 +30,7 @@ from julei.kmeans._wide_search import wide_search
 _ORIGIN_SAMPLE = 255
 _FETCHED_AHEAD = 8
 _MIN_PREFILTERED_ROWS = 500  # that repay preparing the centres
-_MIN_SPLIT_VALUES = (
-    10_000  # in the centres' projections; with fewer, the movers alone take about as long as all
-)
+_MIN_SPLIT_VALUES = 10_000  # in the centres' projections; with fewer, the movers take about as long as all
 _MIN_BOXED_ROWS, _MIN_BOXED_CENTERS = 4000, 8
 
 
@@ -49,20 +47,23 @@ class DenseRows:
         self._origin = origin
         self._boxed: BoxedTiles | None = None
         self._projection: Projection | None = None
-        self._may_project = True
+        self._may_project, self._n_pairs = True, 0  # the pairs with centres that were searched so far
 
     def take(self, indices: Array) -> Floats:
         return self._X.take(indices, axis=0).astype(np.float64, copy=False)
 
-    def subset(self, indices: Array) -> "DenseRows":
-        subset = DenseRows(frozen(self._X.take(indices, axis=0)), self._origin)
+    def subset(self, indices: Array, threads: Threads) -> "DenseRows":
+        subset = DenseRows(frozen(_take(self._X, indices, threads)), self._origin)
         subset._may_project = self._may_project
         if self._projection:
-            subset._projection = self._projection._replace(rows=self._projection.rows.take(indices, axis=0))
+            subset._projection = self._projection._replace(
+                rows=_take(self._projection.rows, indices, threads)
+            )
         return subset
 
     def prepare(self, k: int, threads: Threads) -> None:
-        if self._may_project and projecting_may_pay(self.shape, k):
+        self._n_pairs += self.shape[0] * k
+        if self._may_project and projecting_may_pay(self.shape[1], k, self._n_pairs):
             self._projection, self._may_project = Projection.of(self._X, k, threads), False
 
     def boxed(self, k: int, threads: Threads) -> BoxedTiles | None:
@@ -130,6 +131,13 @@ class DenseRows:
 
     def transfer(self, start: int, stop: int, weights: Floats, old: Array, new: Array, sums: Sums) -> None:
         _transfer(self._X, start, stop, weights, old, new, sums, np.empty(1024, np.uint32))
+
+
+def _take(X: Array, indices: Array, threads: Threads) -> Array:
+    taken = np.empty((len(indices), X.shape[1]), X.dtype)
+    blocks = [slice(*block) for block in threads.blocks(len(indices), 50 + X.shape[1])]
+    threads.map(lambda block: X.take(indices[block], 0, taken[block], "clip"), blocks)  # "raise" would buffer
+    return taken
 
 
 @kernel

@@ -43,7 +43,7 @@ class Urn:
             indices = (shares * len(self._shares)).astype(np.intp)
         else:
             indices = self._shares.searchsorted(shares, side="right")
-        scaling = self._scaling._replace(rows=self._scaling.rows.subset(indices))
+        scaling = self._scaling._replace(rows=self._scaling.rows.subset(indices, self._threads))
         return Points(scaling, np.ones(len(shares)), self._threads, pools_seeds=True)
 
     def sample(self, size: int, random: RandomState | None) -> Points:

@@ -24,7 +24,7 @@ from julei.kmeans._points import Points, absolute_tolerance
 class MiniBatchKMeans(BaseKMeans):
     """k-means that learns from small random batches, or from a stream of rows.
 
-    Use it where `KMeans` takes too long, or where the rows come a few at a time. Its inertia is usually a few percent
+    Use it where the rows come a few at a time, or are too many to label. Its inertia is usually a few percent
     higher. The centres come from samples, but labels and inertia are exact for those centres.
 
     Parameters
@@ -81,7 +81,7 @@ class MiniBatchKMeans(BaseKMeans):
 
     See Also
     --------
-    KMeans : Uses all rows in every iteration, and finds a lower inertia.
+    KMeans : Finds a lower inertia, and has a quick effort.
 
     References
     ----------

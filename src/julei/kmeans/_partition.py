@@ -54,6 +54,7 @@ class Partition:
         self._assigned: Floats | None = None  # the centres, while the labels are theirs
         self._n_searched = n_rows  # rows that needed a search in the last iteration
         self._box_search: BoxSearch | None = None  # which then takes the place of the bounds
+        self._may_box = True
         self._summed = np.empty(n_rows, np.int32)  # the cluster whose sum holds each row, or -1
         self._forget_sums()
 
@@ -78,11 +79,16 @@ class Partition:
         if is_first := not 0 < len(previous) <= len(centers):
             self._forget_sums()
         self._prepare_rows()
-        if not self._box_search and (not is_first or self._row_work() >= _MIN_BOXED_ROW_WORK):
+        if self._may_box and (not is_first or self._row_work() >= _MIN_BOXED_ROW_WORK):
             self._try_boxes()
+        if self._box_search and not self._box_search.pays:
+            self._box_search, is_first = None, True
         if self._box_search:
             self._is_mover = np.zeros(len(centers), bool)
             self._settle(self._box_search.run(centers, self._open, self._threads))
+        elif len(centers) == 1:
+            self._is_mover, self.labels[:] = np.zeros(1, bool), 0
+            self._bounds.upper[:], self._bounds.to_movers[:], self._bounds.to_rest[:] = np.inf, 0, 0
         elif is_first or self.search_work() < _MIN_PRUNED_WORK:
             self._search_all()
         else:
@@ -157,7 +163,7 @@ class Partition:
 
     def _try_boxes(self) -> None:
         if boxed := self.rows.boxed(len(self._centers), self._threads):
-            self._box_search = BoxSearch(boxed, self.labels)
+            self._box_search, self._may_box = BoxSearch(boxed, self.labels), False
 
     def _reopen(self, rows: Array) -> None:
         """Force a new search of these rows, since neither lower bound covers the centre that they have left."""

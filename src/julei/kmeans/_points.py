@@ -44,7 +44,7 @@ class Points(NamedTuple):
         drawn, step = draw_evenly(rates, size, random), rates.sum() / size
         firsts = np.flatnonzero(np.diff(drawn, prepend=-1))
         indices, counts = drawn[firsts], np.diff(firsts, append=size)
-        scaling = self.scaling._replace(rows=self.scaling.rows.subset(indices))
+        scaling = self.scaling._replace(rows=self.scaling.rows.subset(indices, self.threads))
         return Points(scaling, counts * (self.weights[indices] / rates[indices] * step), self.threads)
 
     def random_rows(self, k: int, random: np.random.RandomState) -> Floats:

@@ -10,6 +10,13 @@ import numpy as np
 from julei._backends.arrays import Array, Floats, aligned_empty, round_up
 from julei._backends.threads import Block, Threads
 from julei._compile.jit import by_type
+from julei._simd.byte_products import (
+    BYTE_BIAS_BITS,
+    HAS_BYTE_PRODUCTS,
+    byte_products,
+    quantize_byte_row,
+    quantize_bytes,
+)
 from julei._simd.euclidean import dot_products
 from julei._simd.host import CODES_PER_LANE, COLUMNS, HAS_CODE_PRODUCTS, LANES
 from julei._simd.memory import load, prefetch, store
@@ -18,6 +25,9 @@ from julei._simd.principal import PrincipalAxes, find_axes
 from julei._simd.quantized import BIAS_BITS, MAX_FEATURES, code_products, quantize_points, quantize_row
 from julei._simd.vector import Lanes, broadcast, fma, like, max_lane, min_lane, minimum, sqrt, total
 from julei.kmeans._bounds import SLACK, UNDERFLOW
+
+_code_products = byte_products if HAS_BYTE_PRODUCTS else code_products
+_quantize_row = quantize_byte_row if HAS_BYTE_PRODUCTS else quantize_row
 
 # For `find_axes`. Measuring costs more, but it takes rows for the centres, and means leave a third as many contenders.
 _SURVIVOR_COST = 2.5
@@ -45,7 +55,7 @@ class Projection(NamedTuple):
     def of(cls, X: Array, k: int, threads: Threads) -> "Projection | None":
         """Return the projection, if it makes a search of k centres cheaper than any other prefilter does."""
         n_rows, n_features = X.shape
-        principal = find_axes(X, k, _SURVIVOR_COST)
+        principal = find_axes(X, k, _SURVIVOR_COST) if _is_correlated(X) else None
         speedup = CODES_PER_LANE if quantizing_pays(k, n_features) else 2
         if principal is None or (width := len(principal.axes) + 1) > min(n_features / speedup, k / 4):
             return None
@@ -68,6 +78,7 @@ class ProjectedCenters(NamedTuple):
     lows: Array  # each tile's lowest first coordinate, and then infinity
     highs: Array  # minus infinity, and then each tile's highest
     rows: Array
+    n_operands: int  # of a row
 
     @classmethod
     def of(cls, centers: Floats, ids: Array, projection: Projection) -> "ProjectedCenters":
@@ -77,7 +88,8 @@ class ProjectedCenters(NamedTuple):
         norms = _padded(np.einsum("ij,ij->i", points, points) * shrink, np.inf)
         lows = np.array([*points[::LANES, 0], np.inf], np.float32)
         highs = np.array([-np.inf, *points[LANES - 1 : -1 : LANES, 0], points[-1, 0]], np.float32)
-        return cls(ids[order], _tiles(-2 * points, np.float32), norms, shrink, lows, highs, projection.rows)
+        tiles = _tiles(-2 * points, np.float32)
+        return cls(ids[order], tiles, norms, shrink, lows, highs, projection.rows, points.shape[1])
 
 
 class QuantizedCenters(NamedTuple):
@@ -87,27 +99,40 @@ class QuantizedCenters(NamedTuple):
     tiles: Array  # the codes of c
     norms: Array
     shrink: float  # the share of |x|² + |c|² that float32 is sure to leave
+    n_operands: int  # of a row
     scales: Array  # This and the rest are those of -2c.
     lengths: Array
     residuals: Array
 
     @classmethod
-    def of(cls, points: Array, ids: Array) -> "QuantizedCenters":
-        """Quantize the centres `ids`, given as float32 about the rows' origin."""
-        codes, scales, _, residuals = quantize_points(points)
+    def of(cls, points: Array, n_features: int, ids: Array) -> "QuantizedCenters":
+        """Quantize the centres `ids`, given as float32 about the rows' origin and padded as that is."""
+        if HAS_BYTE_PRODUCTS:
+            codes, scales, _, residuals = quantize_bytes(points)
+            tiles = _tiles(codes[:, : points.shape[1] // 4] ^ BYTE_BIAS_BITS, np.int32)
+        else:
+            codes, scales, _, residuals = quantize_points(points[:, :n_features])
+            tiles = _tiles(codes ^ BIAS_BITS, np.int32)
         norms = np.einsum("ij,ij->i", points, points)
         shrink = 1 - (points.shape[1] + 24) * 2.0**-22
         terms = (_padded(values, 0) for values in (-2 * scales, 2 * np.sqrt(norms), 2 * residuals))
-        return cls(ids, _tiles(codes ^ BIAS_BITS, np.int32), _padded(norms * shrink, np.inf), shrink, *terms)
+        return cls(ids, tiles, _padded(norms * shrink, np.inf), shrink, codes.shape[1], *terms)
 
 
 Prefilter = ProjectedCenters | QuantizedCenters
 
 
-def projecting_may_pay(shape: tuple[int, int], k: int) -> bool:
-    """Return whether one search of k centres takes well longer than finding the rows' principal axes."""
-    n_rows, n_features = shape
-    return k >= 64 and n_features >= 32 and n_rows * k >= 10 * n_features * (n_features + 1000)
+def projecting_may_pay(n_features: int, k: int, n_pairs: int) -> bool:
+    """Return whether searching so many pairs of a row and a centre takes longer than finding principal axes."""
+    return k >= 64 and n_features >= 32 and n_pairs >= 40 * n_features * (n_features + 300)
+
+
+def _is_correlated(X: Array) -> bool:
+    """Return whether the rows spread over few directions. In d even ones, a typical squared cosine is 1 / d."""
+    sample = X[:: -(-len(X) // 128)].astype(np.float64)
+    steps = sample[1::2] - sample[:-1:2]  # which have no mean to estimate
+    products = np.einsum("ik,jk->ij", steps, steps)
+    return bool(np.square(np.tril(products, -1)).sum() * 2 * X.shape[1] >= 4 * products.trace() ** 2)
 
 
 def quantizing_pays(n_centers: int, n_features: int) -> bool:
@@ -142,7 +167,7 @@ def _enter_projected(centers: ProjectedCenters, batch: Batch, slot: int, row: in
 
 
 def _enter_quantized(centers: QuantizedCenters, batch: Batch, slot: int, row: int) -> None:
-    scale, offset, residual = quantize_row(batch.shifted, slot, batch.operands)
+    scale, offset, residual = _quantize_row(batch.shifted, slot, batch.operands)
     terms, norm = batch.terms, batch.norms[slot]
     terms[0, slot], terms[1, slot] = scale, offset
     terms[2, slot], terms[3, slot] = -residual, -(sqrt(norm) + residual)
@@ -157,7 +182,7 @@ def _score_projected(centers: ProjectedCenters, batch: Batch, tile: int, first: 
 
 
 def _score_quantized(centers: QuantizedCenters, batch: Batch, tile: int, first: int) -> None:
-    products, at = code_products(centers.tiles[tile], batch.operands, first), tile * LANES
+    products, at = _code_products(centers.tiles[tile], batch.operands, first), tile * LANES
     norms, scales = read(centers.norms, at, LANES), read(centers.scales, at, LANES)
     lengths, residuals = read(centers.lengths, at, LANES), read(centers.residuals, at, LANES)
     for column in range(COLUMNS):

@@ -29,11 +29,11 @@ class RowMatrix(Protocol):
     def take(self, indices: Array) -> Floats:
         """Return some rows as a dense float64 array."""
 
-    def subset(self, indices: Array) -> "RowMatrix":
+    def subset(self, indices: Array, threads: Threads) -> "RowMatrix":
         """Return some rows in the same layout."""
 
     def prepare(self, k: int, threads: Threads) -> None:
-        """Make later searches of about k centres faster, here and in subsets, if one search repays that."""
+        """Take note of a coming search of k centres. Once enough have come, make them faster, in later subsets too."""
 
     def boxed(self, k: int, threads: Threads) -> BoxedTiles | None:
         """Return the rows in boxes, if searching those for about k centres is faster than keeping bounds."""

@@ -67,7 +67,7 @@ class SparseRows:
     def take(self, indices: Array) -> Floats:
         return np.asarray(self._X[indices].toarray())
 
-    def subset(self, indices: Array) -> "SparseRows":
+    def subset(self, indices: Array, threads: Threads) -> "SparseRows":
         return SparseRows(self._X[indices])
 
     def prepare(self, k: int, threads: Threads) -> None:

@@ -16,13 +16,11 @@ from julei.kmeans._refine import KMeansRun
 from julei.kmeans._relocation import ClusterSummary, draw_outposts, draw_splits, merge_cheapest
 from julei.kmeans._rows import row_work
 
-_MIN_STAGED_WORK, _MIN_STAGED_ROWS = (
-    4e6,
-    2000,
-)  # cycles in one search of all rows; a smaller fit is quick anyway
+_MIN_STAGED_WORK = 4e6  # cycles in one search of all rows; a smaller fit is quick anyway
+_MIN_STAGED_ROWS = 2000
 _MIN_SAMPLED_CLUSTERS = 64  # Fewer clusters get the samples of so many.
 _MAX_SHARE = 0.6  # of the rows; a stage that wants more takes them all
-_SEED_ROWS = 8  # for each cluster
+_SEED_ROWS, _MIN_SEED_ROWS = 4, 2048  # for each cluster, and in all
 _MIN_SPARE, _SPARE = 4, 0.15  # centres: so many, and so many for each cluster
 _OUTPOSTS = 0.3  # of the spare centres
 _MOMENTUM = 0.9  # on all rows
@@ -90,15 +88,14 @@ class StagedFit:
         return Lloyd(self.max_iter, 0, self.points.scaling.on_sphere)
 
     def _whole(self) -> Partition:
-        self.points.scaling.rows.prepare(
-            self.k, self.points.threads
-        )  # before the samples, which share in that
+        """Return the partition of all rows. It comes before the samples, which share its preparation."""
+        self.points.scaling.rows.prepare(self.k, self.points.threads)
         return self.points.partition()
 
     def _seeds(self, init: str) -> Floats:
         if init == "random":
             return self.points.random_rows(self.k, self.random)
-        sample = self.points.sample(_SEED_ROWS * max(self.k, 4 * _MIN_SAMPLED_CLUSTERS), self.random)
+        sample = self.points.sample(max(_SEED_ROWS * self.k, _MIN_SEED_ROWS), self.random)
         return sample._replace(pools_seeds=True).spread_rows(self.k, self.random, unreported)
 
     def _run_stages(

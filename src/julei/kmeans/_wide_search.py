@@ -41,10 +41,8 @@ from julei.kmeans._prefilters import (
 )
 from julei.kmeans._rows import Search
 
-_SORTED_ROWS, _BINS = (
-    256,
-    32,
-)  # So few rows are sorted at a time that they can be fetched in the order of memory.
+_SORTED_ROWS = 256  # So few rows are sorted at a time that they can be fetched in the order of memory.
+_BINS = 32
 _MEASURING_COST = 6  # of one distance, counted in the float32 filter's comparisons
 
 
@@ -64,9 +62,7 @@ class _Findings(NamedTuple):
     best: Array  # squared distances: the two lowest that were measured, and the lowest bound on the others
     second: Array
     rest: Array
-    contenders: (
-        Array  # not by slot: a slot, a tile's first centre and a mask of its lanes, in 8, 24 and 32 bits
-    )
+    contenders: Array  # a list of a slot, a tile's first centre and a mask of lanes, in 8, 24 and 32 bits
 
 
 def wide_search(
@@ -85,7 +81,7 @@ def wide_search(
     prefilter = (
         ProjectedCenters.of(centers, ids, projection)
         if projection
-        else QuantizedCenters.of(shifted.points[ids, :n_features], ids)
+        else QuantizedCenters.of(shifted.points[ids], n_features, ids)
     )
     shifted.positions[prefilter.ids] = np.arange(len(ids))
     # A row's present centre is a worse favourite than that of the lowest bound, but lets a projection skip tiles.
@@ -101,7 +97,7 @@ def wide_search(
         batch = Batch(
             aligned_empty((SLOTS, len(origin)), np.float32),
             norms,
-            np.zeros((SLOTS, prefilter.tiles.shape[1]), prefilter.tiles.dtype),
+            np.zeros((SLOTS, prefilter.n_operands), prefilter.tiles.dtype),
             np.zeros((4, SLOTS), np.float32),
             bases,
             aligned_empty((SLOTS, len(prefilter.norms)), np.float32),

@@ -59,6 +59,13 @@ def test_clusters_that_two_axes_hide_are_laid_out_by_their_neighbours(ax):
     assert ax.get_xlabel() == ""
 
 
+def test_two_clusters_on_each_other_are_not_excused_by_many_clear_ones(ax):
+    labels, angles = np.arange(420) % 14, np.minimum(np.arange(14), 12) * 2 * np.pi / 13
+    centers = np.column_stack([40 * np.cos(angles), 40 * np.sin(angles), 12 * (np.arange(14) == 13)])
+    X = centers[labels] + np.random.default_rng(0).normal(size=(420, 3))
+    assert plot.clusters(X, labels, ax=ax).get_xlabel() == ""
+
+
 def test_names_stand_beside_their_own_dots_and_clear_of_each_other(ax):
     X, labels = blobs(n_rows=45, n_columns=2)
     plot.clusters(X, labels, names=[f"row {row}" for row in range(45)], ax=ax)

@@ -15,6 +15,7 @@ N_NEIGHBORS = 10
 MIN_ROWS = 100  # among fewer, ten neighbours span the clusters
 CLEAR = 0.9  # the purity of a map that keeps its clusters apart
 
+_MAX_ABOVE_WORST = 0.15
 _N_REPELLED = 12  # rows for each row, drawn anew in every iteration
 _N_ITERATIONS = 240
 _REPULSION = 80.0  # the weight of all of a row's repelled rows, against 1 for each neighbour
@@ -22,11 +23,16 @@ _MOMENTUM, _MEMORY = 0.9, 0.99  # of Adam's two averages
 
 
 def purity(neighbors: Array, labels: Array) -> float:
-    """Return the share of a row's neighbours that are in its cluster, averaged so that each cluster counts alike."""
+    """Return the share of a row's neighbours that are in its cluster, averaged so that each cluster counts alike.
+
+    It is never far above the worst cluster's, since many clear clusters would make up for two that lie on each other.
+    """
     is_clustered = labels != NOISE
     shares = (labels[neighbors] == labels[:, None]).mean(axis=1)[is_clustered]
     _, clusters, sizes = np.unique(labels[is_clustered], return_inverse=True, return_counts=True)
-    return float((np.bincount(clusters, shares) / sizes).mean()) if len(sizes) else 1.0
+    if not len(own := np.bincount(clusters, shares) / sizes):
+        return 1.0
+    return float(min(own.mean(), own[sizes > 2 * N_NEIGHBORS].min(initial=1) + _MAX_ABOVE_WORST))
 
 
 def plane_neighbors(points: Floats) -> Array:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from rich.cells import cell_len
 from sklearn.utils.extmath import randomized_svd
 
 from julei._backends.arrays import Array, Floats
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _MIN_DRAWN = 25  # rows of each named cluster
 _LANDMARKS = 300
+_MAX_LEGEND = 60  # letters
 _MAX_PURITY_LOSS = 0.1
 _TAG_ROOM = np.array([0.05, 0.07])  # as shares of the map's width and height
 _MAX_HIDDEN = 0.3  # the share of a cluster's points that its name may cover
@@ -177,7 +179,10 @@ def draw_map(ax: "Axes", found: Map) -> "Axes":
     for set_scale, scale, values in zip([ax.set_xscale, ax.set_yscale], found.scales, points.T, strict=True):
         if scale == "log" and values.any():
             _set_log_scale(set_scale, values)
-    _tag_clusters(ax, found)
+    if found.row_names and len(points) < MIN_ROWS and _fit_legend(found.names):
+        _add_legend(ax)  # which covers no row's name
+    else:
+        _tag_clusters(ax, found)
     if found.kind == "line":
         ax.set_yticks([])
     elif found.kind == "globe":
@@ -200,6 +205,25 @@ def _set_log_scale(set_scale: Callable[..., None], values: Floats) -> None:
         set_scale("log")
     else:
         set_scale("symlog", linthresh=10 ** np.floor(np.log10(values[values > 0].min())))
+
+
+def _fit_legend(names: list[str]) -> bool:
+    """Return whether the names fit in one line. Matplotlib leaves out any that starts with an underscore."""
+    return 0 < sum(cell_len(name) + 5 for name in names) <= _MAX_LEGEND and all(
+        name[:1] != "_" for name in names
+    )
+
+
+def _add_legend(ax: "Axes") -> None:
+    spacing: dict[str, Any] = {"borderpad": 0, "borderaxespad": 0.3, "handletextpad": 0, "columnspacing": 0.8}
+    ax.legend(
+        ncols=len(ax.lines),
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        frameon=False,
+        fontsize="small",
+        **spacing,
+    )
 
 
 def _tag_clusters(ax: "Axes", found: Map) -> None:

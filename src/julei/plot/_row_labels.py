@@ -17,7 +17,7 @@ _MAX_TRIED = 400
 _WIDTH = 20  # letters
 # Lengths are in points.
 _SIZE = 6.5
-_LETTER, _GAP = 0.58 * _SIZE, 4.0
+_LETTER, _GAP = 0.58 * _SIZE, 4.5
 _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (0.9, 0.8), (-0.9, 0.8), (0.9, -0.8), (-0.9, -0.8)])
 
 
@@ -40,12 +40,20 @@ def label_rows(ax: "Axes", points: Floats, labels: Array, names: Sequence[str]) 
         is_free &= ((spots - half > low) & (spots + half < high + 2 * _GAP)).all(axis=1)
         if not is_free.any() or len(centers) - n_tags == _MAX_LABELS:
             continue
-        spot = spots[np.flatnonzero(is_free)[covered[is_free].argmin()]]
-        style = {"size": _SIZE, "ha": "center", "va": "center", "color": color(labels[row]), **LITERAL}
+        side = np.flatnonzero(is_free)[covered[is_free].argmin()]
+        spot, across = spots[side], int(np.sign(_SIDES[side, 0]))
+        # The end beside the dot is fixed, since the width is only a guess.
+        style = {
+            "size": _SIZE,
+            "ha": ("center", "left", "right")[across],
+            "va": "center",
+            "color": color(labels[row]),
+            **LITERAL,
+        }
         ax.annotate(
             name,
             tuple(points[row]),
-            tuple(spot - dots[row]),
+            tuple(spot - dots[row] - [across * half[0], 0]),
             textcoords="offset points",
             gid=mark(labels[row]),
             **style,

@@ -79,7 +79,7 @@ def as_series(summary: AnalysisSummary) -> dict[str, NumberProfile]:
 
 def as_shown(summary: AnalysisSummary, figures: Figures) -> Figures:
     """Return the figures as they are drawn, with any names that the user has given since they were measured."""
-    figures = _with_shares_of_yes(summary, figures)
+    figures = _as_summarized(summary, figures)
     if (found := figures.profiles) and (series := [*as_series(summary)]):
         positions = [series.index(found.columns[feature]) for feature in found.drawn]
         order = sorted(range(len(positions)), key=positions.__getitem__)
@@ -87,8 +87,8 @@ def as_shown(summary: AnalysisSummary, figures: Figures) -> Figures:
     return figures.with_cluster_names(summary.cluster_names) if summary.cluster_names else figures
 
 
-def _with_shares_of_yes(summary: AnalysisSummary, figures: Figures) -> Figures:
-    """Return the figures with each column of yes and no profiled by its share of yes."""
+def _as_summarized(summary: AnalysisSummary, figures: Figures) -> Figures:
+    """Return the figures with the summary's means, so that both round alike, and with yes and no as a share of yes."""
     if (found := figures.profiles) is None:
         return figures
     levels, values, overall, contrasts = (
@@ -98,7 +98,13 @@ def _with_shares_of_yes(summary: AnalysisSummary, figures: Figures) -> Figures:
         found.contrasts.copy(),
     )
     for feature, column in enumerate(found.columns):
-        if levels[feature] and (profile := _yes_and_no(summary, column)):
+        own = summary.profile.get(column)
+        if levels[feature] is None and not found.is_median[feature] and isinstance(own, NumberProfile):
+            values[feature], overall[feature] = (
+                [own.means[cluster] for cluster in figures.named],
+                own.overall_mean,
+            )
+        elif levels[feature] and (profile := _yes_and_no(summary, column)):
             shares = profile.yes_shares
             levels[feature], overall[feature] = profile.yes, shares[-1]
             values[feature] = [shares[cluster] or 0 for cluster in figures.named]

@@ -59,7 +59,8 @@ def make_cards(summary: AnalysisSummary, figures: Figures) -> list[Card]:
         else:
             highlights = _highlights(summary, figures.profiles, label, share) if figures.profiles else []
         truth = _commonest_class(summary, figures.truth, label) if figures.truth else ""
-        rule, members = (each[cluster] if each else None for each in (summary.rules, summary.members))
+        rule = summary.rules[cluster] if summary.rules else None
+        members = summary.members[cluster] if summary.members else None
         name = "" if names[cluster] == own_id else names[cluster]
         cards.append(Card(label, own_id, name, size, share, highlights, truth, rule, members))
     return cards

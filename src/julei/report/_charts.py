@@ -67,7 +67,7 @@ def cluster_charts(summary: AnalysisSummary, figures: Figures) -> Iterator[tuple
         yield "map", Chart(partial(draw_map, found=found), 120 if found.kind == "line" else 290, *margins)
     if profiles := figures.profiles:
         profiles = replace(profiles, drawn=profiles.drawn[:_MAX_FEATURES])
-        height, left = 21 * len(profiles.drawn), _text_width(feature_names(profiles), 40) + 10
+        height, left = 21.0 * len(profiles.drawn), _text_width(feature_names(profiles), 40) + 10
         bottom = _text_width(profiles.names, NAME_WIDTH) + 30 if profiles.has_crowded_names else 36
         yield "profiles", Chart(partial(draw_profiles, found=profiles), height, left, bottom)
     if figures.profiles and (series := as_series(summary)):

@@ -41,7 +41,7 @@ class _Level(NamedTuple):
     figures: Figures
     is_chosen: bool
     are_segments: bool
-    count: str  # of its clusters, in words
+    name: str  # such as "3 clusters"
     n_rows: int  # that were used
     n_listed: int  # members of each cluster
     warnings: list[str]
@@ -136,7 +136,7 @@ def _level(summary: AnalysisSummary, figures: Figures, index: int, style: Style)
         figures=figures,
         is_chosen=index == 0,
         are_segments=are_segments,
-        count=_words.count(summary.n_clusters, "segment" if are_segments else "cluster"),
+        name=_words.count(summary.n_clusters, "segment" if are_segments else "cluster"),
         n_rows=summary.n_rows - summary.n_left_out,
         n_listed=_MAX_MEMBERS // max(len(cards), 1),
         warnings=warnings[:_MAX_WARNINGS],

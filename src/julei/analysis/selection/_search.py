@@ -59,7 +59,7 @@ def _by_bic(trials: Family, counts: list[int], advance: Advance) -> Ranking:
         options, model = trial.options, trial.model
         value = -float(model._comparable_bic(trial.points.input_for(model))) / len(trial.labels)
         options = with_choices(options, trial.parameters)
-        return ranking.add(trial._replace(options=options), value, {})
+        return ranking.add(replace(trial, options=options), value, {})
 
     scan(score, while_gaining(score, counts, EVERY_K, patience=4))
     entries = ranking.entries

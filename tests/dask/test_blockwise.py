@@ -17,7 +17,7 @@ from tests.contract.members import ESTIMATORS, INDICES
 from tests.dask.blocks import in_this_process, nothing_computed, of_unknown_lengths, uneven
 
 METHODS = ("predict", "transform", "predict_proba", "score_samples", "assign")
-FIT_ON_DASK = ("KMeans", "GaussianMixture", "DBSCAN")
+FIT_ON_DASK = ("KMeans", "GaussianMixture", "BayesianGaussianMixture", "LatentClass", "DBSCAN")
 X, y = ESTIMATORS[0].sample()
 TABLE = pd.DataFrame({"size": X[:, 0], "kind": np.array(list("abcd"))[y]})
 

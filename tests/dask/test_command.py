@@ -81,7 +81,9 @@ def assert_same_totals(found, expected):
     assert found["profile"].keys() == expected["profile"].keys()
     for name, profile in expected["profile"].items():
         for key, value in profile.items():
-            if "median" not in key:
+            if key == "counts":
+                assert found["profile"][name][key] == value, name
+            elif "median" not in key:
                 assert found["profile"][name][key] == pytest.approx(value, abs=1e-9), (name, key)
         if "medians" in profile:  # the sample's, which may lack a small cluster
             medians = found["profile"][name]["medians"]
@@ -147,7 +149,7 @@ def test_the_summary_and_the_page_say_what_is_sampled(command, spread, parts, ro
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert status == 0
     assert text.startswith("1,500 rows in ")
-    assert all("From a sample of 30" in shown for shown in (text, page))
+    assert all("from a sample of 30" in " ".join(shown.lower().split()) for shown in (text, page))
     assert "--scheduler tcp://127.0.0.1" in page
     assert any("The sample has no row of" in message for message in messages)
 

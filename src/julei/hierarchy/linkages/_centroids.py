@@ -105,6 +105,16 @@ def radius_for(centers: Centroids, slot: int, square: float, slope: float) -> Se
 
 
 @inline
+def is_within(centers: Centroids, a: int, slot: int, radius: SearchRadius) -> bool:
+    """Return whether a slot that a search from cluster a gave is within the radius by all features too."""
+    points, b, sums = centers.whole.points, centers.tree.heads[slot], broadcast(0.0, WIDTH)
+    for first in range(0, points.shape[1], WIDTH):
+        gaps = load_lanes(points, (b, first), WIDTH) - load_lanes(points, (a, first), WIDTH)
+        sums = fma(gaps, gaps, sums)
+    return len(points) == 0 or total(sums) + centers.tree.penalties[slot] * radius.slope <= radius.limit
+
+
+@inline
 def _coordinate(centers: Centroids, head: np.uint64, feature: np.uint64) -> float:
     if len(centers.whole.points):
         return centers.whole.points[head, feature]  # type: ignore[no-any-return]
@@ -159,6 +169,8 @@ def search_centers(clusters: Centroids, queue: MergeQueue, a: int) -> float:
         other = next_slot(index, clusters.query, radius)
         if other == NOBODY:
             break
+        if not is_within(clusters, a, other, radius):
+            continue
         b = index.heads[other]
         square = _squared_distance(clusters, a, b)
         if clusters.method == WARD:  # 2 |A| |B| / (|A| + |B|)

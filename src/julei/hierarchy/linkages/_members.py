@@ -21,7 +21,7 @@ from julei._simd.padded import item
 from julei._simd.vector import bits, broadcast, lane_of, maximum
 from julei.hierarchy.linkages import _queue
 from julei.hierarchy.linkages._centroid_search import begin, next_slot, work_done
-from julei.hierarchy.linkages._centroids import Centroids, join_centers, radius_for
+from julei.hierarchy.linkages._centroids import Centroids, is_within, join_centers, radius_for
 from julei.hierarchy.linkages._link_graph import LinkGraph, find_candidates, gather, link_gathered
 from julei.hierarchy.linkages._queue import NOBODY, PAUSE, MergeQueue, shares
 from julei.hierarchy.linkages._sweep import ClusterRows, SweepScratch, add_link, add_row, sweep, sweep_tile
@@ -230,6 +230,8 @@ def _search_by_bounds(clusters: Members, queue: MergeQueue, a: int) -> float:
         other = next_slot(centers.tree, centers.query, radius)
         if other == NOBODY:
             break
+        if not is_within(centers, a, other, radius):
+            continue
         b = centers.tree.heads[other]
         link, row = 0.0, lists.firsts[b]
         while row != NOBODY and link < limit:

@@ -238,6 +238,15 @@ def test_large_clusters_keep_link_vectors_beside_a_graph(graphs, monkeypatch, me
     assert any(has_vectors) or method == "complete"
 
 
+@pytest.mark.parametrize("spread", [1, 1e-7])
+def test_dot_products_keep_the_digits_of_near_rows(spread):
+    random = np.random.default_rng(0)
+    X = 1e3 + random.normal(size=(12, 40))[np.arange(400) % 12] + spread * random.normal(size=(400, 40))
+    for matrix_size in (2, 100):
+        found = merges(X, "average", matrix_size=matrix_size)
+        assert_allclose(found.heights, linkage(X, "average")[:, 2], rtol=1e-12)
+
+
 def test_a_graph_is_judged_by_all_its_merges_and_not_by_the_sweeps_of_large_clusters():
     strategy, graph = _strategy.LinkStrategy(Threads(1), 1000), SimpleNamespace(ceiling=2.0)
     members = SimpleNamespace(graph=LinkGraph.none(), rows=SimpleNamespace(packed=np.empty((1, 40, 1))))

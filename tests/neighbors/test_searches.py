@@ -133,6 +133,12 @@ def test_a_few_far_values_dont_decide_the_split():
     assert build_index(open_data(X, "euclidean", None, THREADS), THREADS).tree.axes[1] == 1
 
 
+def test_rows_that_tie_at_a_cut_are_split_on_the_next_feature():
+    X = np.column_stack([np.arange(255) % 3 * 10, np.random.default_rng(0).random(255)])
+    order = build_index(open_data(X, "euclidean", None, THREADS), THREADS).order
+    assert set(order[:128]) == set(np.lexsort(X.T[::-1])[:128])
+
+
 def test_rows_are_split_where_those_sampled_are_all_equal():
     X = np.zeros((5000, 2))
     X[16:20, 1] = 1

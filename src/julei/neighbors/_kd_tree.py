@@ -30,6 +30,7 @@ from julei._simd.vector import (
 MIXED = -1  # the label of a node whose rows have several
 _CACHED_VECTORS = 2**13
 _SAMPLED_TILES = 32
+_NO_AXIS = -1
 
 
 class KdTree(NamedTuple):
@@ -42,6 +43,14 @@ class KdTree(NamedTuple):
     leaf_boxes: Floats  # if tiles have boxes, these again, packed: (sixteen tiles, feature and side, tile)
     firsts: Array  # each node's lowest row, or n
     labels: Array  # int32: the one that all of a node's rows have, or MIXED
+
+
+class _SplitKey(NamedTuple):
+    """What a split sorts by: one feature, or that feature only among the rows that have one value of another."""
+
+    axis: int
+    tied_axis: int
+    tied_value: float
 
 
 def plain_tree(packed: Floats, order: Array, edges: Array) -> KdTree:
@@ -116,20 +125,44 @@ def _split_levels(tree: KdTree, spans: Array, tiles: int, levels: int, root: int
 
 @inline
 def _split(tree: KdTree, node: int, start: int, middle: int, stop: int) -> None:
-    """Split some tiles on their most spread feature. Equal rows are left in order, and searches go left first."""
-    axis, widest, step = 0, 0.0, 1 + (stop - start - 1) // _SAMPLED_TILES
+    """Split some tiles on their most spread feature, and the rows that tie at the cut on the next most spread.
+
+    Otherwise both halves would cover all of those rows' region. Equal rows are left in order, and searches go left
+    first.
+    """
+    axis = second = 0
+    widest, next_widest, step = 0.0, 0.0, 1 + (stop - start - 1) // _SAMPLED_TILES
     while step and widest == 0:
         for feature in range(tree.packed.shape[1]):
             spread = _spread(tree.packed, feature, start, min(stop, len(tree.packed) - 1), step)
             if spread > widest:
-                axis, widest = feature, spread
+                axis, widest, second, next_widest = feature, spread, axis, widest
+            elif spread > next_widest:
+                second, next_widest = feature, spread
         step = 1 if step > 1 else 0  # the sampled rows may all be equal
-    low, high = _extent(tree.packed, axis, start, stop)
-    if low < high:
-        cut, is_tied = _find_cut(tree.packed, axis, start, middle, stop, low, high)
+    key, cut, is_tied = _SplitKey(axis, _NO_AXIS, 0.0), 0.0, False
+    while True:
+        low, high = _extent(tree.packed, key.axis, start, stop)
+        if key.tied_axis == _NO_AXIS and not low < high:
+            return
+        cut, is_tied = _find_cut(tree.packed, key, start, middle, stop, low, high)
+        if key.tied_axis != _NO_AXIS:
+            break
         tree.axes[node], tree.cuts[node] = axis, cut
-        for or_equal in range(1 + is_tied):
-            _exchange(tree.packed, tree.order, axis, start, middle, stop, cut, or_equal)
+        if not is_tied or next_widest == 0:
+            break
+        key = _SplitKey(second, axis, cut)
+    for or_equal in range(1 + is_tied):
+        _exchange(tree.packed, tree.order, key, start, middle, stop, cut, or_equal)
+
+
+@inline
+def _keys(packed: Floats, tile: int, key: _SplitKey) -> Lanes:
+    values = tile_feature(packed, tile, key.axis)
+    if key.tied_axis == _NO_AXIS:
+        return values
+    firsts = tile_feature(packed, tile, key.tied_axis)
+    return select(firsts < key.tied_value, -np.inf, select(firsts == key.tied_value, values, np.inf))
 
 
 @inline
@@ -156,7 +189,7 @@ def _extent(packed: Floats, feature: int, start: int, stop: int) -> tuple[float,
 
 @inline
 def _find_cut(
-    packed: Floats, axis: int, start: int, middle: int, stop: int, low: float, high: float
+    packed: Floats, key: _SplitKey, start: int, middle: int, stop: int, low: float, high: float
 ) -> tuple[float, bool]:
     """Return the value that sorting would put first in the middle tile, and whether some before it would be equal.
 
@@ -170,7 +203,7 @@ def _find_cut(
         guess = guess if low < guess < high else high
         counts, under, over = broadcast(0.0, WIDTH), broadcast(low, WIDTH), broadcast(high, WIDTH)
         for tile in range(start, stop):
-            values = tile_feature(packed, tile, axis)
+            values = _keys(packed, tile, key)
             is_below = values < guess
             counts += select(is_below, broadcast(1.0, WIDTH), 0.0)
             under = maximum(select(is_below, values, low), under)
@@ -185,17 +218,24 @@ def _find_cut(
 
 @inline
 def _exchange(
-    packed: Floats, order: Array, axis: int, start: int, middle: int, stop: int, cut: float, or_equal: int
+    packed: Floats,
+    order: Array,
+    key: _SplitKey,
+    start: int,
+    middle: int,
+    stop: int,
+    cut: float,
+    or_equal: int,
 ) -> None:
     """Swap rows on the left that are not below the cut with rows on the right that are, while both last."""
     left, right, lefts, rights = start - 1, middle - 1, 0, 0
     while True:
         while lefts == 0 and left + 1 < middle:
             left += 1
-            lefts = _below(tile_feature(packed, left, axis), cut, or_equal) ^ (2**WIDTH - 1)
+            lefts = _below(_keys(packed, left, key), cut, or_equal) ^ (2**WIDTH - 1)
         while rights == 0 and right + 1 < stop:
             right += 1
-            rights = _below(tile_feature(packed, right, axis), cut, or_equal)
+            rights = _below(_keys(packed, right, key), cut, or_equal)
         if lefts == 0 or rights == 0:
             return
         a, b = np.uint64(left), np.uint64(right)

@@ -88,7 +88,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(save, out, monkeypa
         ("link.csv", "overwrite the input"),
         (".", "folder"),
         ("absent/out.csv", "does not exist"),
-        ("out.xlsx", "written as CSV"),
+        ("out.xls", "written as CSV"),
         ("x" * 300, "too long"),
     ],
 )

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from julei._catalog import METHODS
 from julei.analysis.diagnostics._profile import profile_columns
+from julei.analysis.diagnostics._telling import telling_plans
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.fitting._projection import Projection
 from julei.analysis.fitting._prototypes import NearestPrototype
@@ -64,12 +65,12 @@ def gather_figures(
     groups = PlotGroups.of_numbers(labels, summary.cluster_ids.__getitem__)
     with library_warnings():  # the summary has them already
         data = open_data(points.matrix, points.measure, None, threads)
+    telling = telling_plans(points, labels, summary.seed)
     profiles = silhouettes = tree = k_distances = heat_map = whole_tree = None
     linkage_matrix = getattr(model, "linkage_matrix_", None)
     projection = model.projection if isinstance(model, NearestPrototype) else None
     if 0 < max(summary.sizes, default=0) < len(labels) and not points.spec.is_geographic:
-        used = [plan for plan in points.plans if plan.is_used]
-        columns = [column for plan in used for column in _as_clustered(plan)]
+        columns = [column for plan in telling for column in _as_clustered(plan)]
         profiles = measure_profiles(columns, groups, _MAX_FEATURES)
     if "silhouette" in summary.internal:
         silhouettes = measure_silhouettes(data, groups, _SILHOUETTE_ROWS, random, threads)
@@ -86,13 +87,13 @@ def gather_figures(
             tree = replace(tree, rows=points.row_numbers[tree.rows])
     if 2 < len(labels) <= (_MAX_NUMBERED_ROWS if points.row_names is None else MAX_NAMED_LEAVES):
         measured = _as_measured(points, data, np.arange(len(labels)), projection, threads)
-        heat_map = _heat_map(points, measured, groups, whole_tree, threads)
+        heat_map = _heat_map(points, telling, measured, groups, whole_tree, threads)
     if figure == "k_distances" and (k := summary.parameters["min_samples"]) > 1:
         k_distances = measure_k_distances(data, k, summary.parameters["eps"], threads, points.spec.scale)
     return Figures(
         named=groups.named.tolist(),
         truth=_truth(points, groups),
-        map=_map(points, data, groups, random, threads, projection, earlier_map),
+        map=_map(points, telling, data, groups, random, threads, projection, earlier_map),
         profiles=profiles,
         silhouettes=silhouettes,
         tree=tree,
@@ -121,6 +122,7 @@ def _truth(points: TablePoints, groups: "PlotGroups") -> CategoryProfile | None:
 
 def _map(
     points: TablePoints,
+    telling: list[ColumnPlan],
     data: "MetricData",
     groups: "PlotGroups",
     random: np.random.RandomState,
@@ -133,7 +135,7 @@ def _map(
 
     rows = earlier.rows if earlier and earlier.rows is not None else drawn_rows(groups, _MAPPED_ROWS, random)
     found = choose_map(
-        points, _as_measured(points, data, rows, projection, threads), groups, rows, earlier, threads
+        points, telling, _as_measured(points, data, rows, projection, threads), groups, rows, earlier, threads
     )
     return replace(
         found, row_numbers=points.row_numbers[found.rows], row_names=_row_names(points, found.rows)
@@ -161,6 +163,7 @@ def _row_names(points: TablePoints, rows: NDArray[np.intp] | None) -> list[str] 
 
 def _heat_map(
     points: TablePoints,
+    telling: list[ColumnPlan],
     data: "MetricData",
     groups: "PlotGroups",
     merges: NDArray[np.float64] | None,
@@ -172,7 +175,8 @@ def _heat_map(
 
     Z = tree_within_clusters(data, groups.labels, threads) if merges is None else merges
     tree = measure_tree(Z, groups, len(data))
-    columns = [next(_as_clustered(plan)) for plan in points.plans if plan.is_used]
+    columns = [next(_as_clustered(plan)) for plan in telling]
     numbered = replace(tree, rows=points.row_numbers[tree.rows])
     found = measure_heat_map(numbered, tree.rows, columns, groups.labels, is_methods_tree=merges is not None)
-    return replace(found, row_names=_row_names(points, tree.rows))
+    n_columns = found.n_columns + sum(plan.is_used for plan in points.plans) - len(telling)
+    return replace(found, n_columns=n_columns, row_names=_row_names(points, tree.rows))

@@ -31,6 +31,7 @@ _SLACK = 0.02  # of purity, which is worth giving up for axes in the file's unit
 
 def choose_map(
     points: TablePoints,
+    used: list[ColumnPlan],
     data: MetricData,
     groups: PlotGroups,
     rows: Array,
@@ -38,7 +39,6 @@ def choose_map(
     threads: Threads,
 ) -> Map:
     """Map those rows, which `data` holds. The dots of an earlier map stay in place unless they hide these clusters."""
-    used = [plan for plan in points.plans if plan.is_used]
     numbers = [plan for plan in used if plan.role == "number" and not points.spec.is_geographic]
     if len(numbers) == len(used) <= 2:
         return _in_own_units(numbers, groups, rows)

@@ -3,14 +3,15 @@
 A profile follows from a tally, and `add` turns the tallies of chunks into the table's. Only medians need the rows.
 """
 
-import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from julei._backends.arrays import Floats
+from julei._backends.threads import split
 from julei.report import CategoryProfile, NumberProfile, Profile
 from julei.tables import NOISE, ColumnPlan, NumberColumn
 from julei.tables.columns._columns import MISSING
@@ -20,6 +21,7 @@ from julei.tables.encode._scaling import is_skewed
 Tally = NDArray[Any]  # a row for noise, which may be empty, and one for each cluster
 
 _MAX_CELLS = 200_000  # of a cross-table
+_BLOCK_VALUES = 2**16  # of the columns that are profiled together
 
 
 @dataclass(frozen=True)
@@ -30,22 +32,13 @@ class NumberProfiler:
     origin: float  # near the mean, in that unit
 
     def tally(self, values: NDArray[np.float64], labels: NDArray[np.intp], k: int) -> Tally:
-        is_there = ~np.isnan(values)
-        return _moments(values[is_there] / self.unit - self.origin, labels[is_there], k, values[is_there] < 0)
+        return np.asarray(_tally_numbers(values[None], self.unit, self.origin, labels, k)[0])
 
     def add(self, first: Tally, second: Tally) -> Tally:
         return _add_moments(first, second)
 
     def profile(self, tally: Tally) -> NumberProfile:
-        noise_mean, *means, overall_mean = (
-            float((self.origin + total / n) * self.unit) if n else None
-            for n, total, *_ in [*tally, tally.sum(axis=0)]
-        )
-        profile = NumberProfile(means, overall_mean or 0.0, _spread(tally) * self.unit, noise_mean)
-        totals = np.maximum(tally[:, 0] * self.origin + tally[:, 1], 0)
-        if totals.any() and not tally[:, 3].any():
-            profile = replace(profile, total_shares=(totals[1:] / totals.sum()).tolist())
-        return _with_spreads(profile, tally, self.unit)
+        return next(_number_profiles(tally[None], self.unit, self.origin))
 
 
 @dataclass(frozen=True)
@@ -65,8 +58,13 @@ class Longitudes:
         sums = tally[:, 3] + 1j * tally[:, 4]
         noise_mean, *means = np.angle(sums, deg=True).tolist()
         overall_mean = float(np.angle(sums.sum(), deg=True))
-        profile = NumberProfile(means, overall_mean, _spread(tally), noise_mean if tally[0, 0] else None)
-        return _with_spreads(profile, tally, 1.0)
+        return replace(
+            next(_number_profiles(tally[None], 1.0, 0.0)),
+            means=means,
+            overall_mean=overall_mean,
+            noise_mean=noise_mean if tally[0, 0] else None,
+            total_shares=None,
+        )
 
 
 @dataclass(frozen=True)
@@ -109,31 +107,105 @@ Profiler = NumberProfiler | Longitudes | Categories
 def profiler_of(plan: ColumnPlan) -> tuple[Profiler, NDArray[Any]]:
     """Return the way to profile a column, and the plan's own cells as that takes them."""
     column = plan.column
-    if "number" not in (plan.role, plan.coding) or not isinstance(column, NumberColumn):
+    if not (_has_means(plan) and isinstance(column, NumberColumn)):
         text = column.as_text()
         return Categories(text.levels), text.codes
     if plan.coding == "longitude":
         origin = np.angle(np.exp(1j * np.radians(column.values)).sum(), deg=True)
         return Longitudes(float(origin)), column.values
-    return NumberProfiler(column.magnitude, float((column.present / column.magnitude).mean())), column.values
+    return NumberProfiler(column.magnitude, _origins(column.values / column.magnitude).item()), column.values
 
 
 def profile_columns(plans: Iterable[ColumnPlan], labels: NDArray[np.intp]) -> dict[str, Profile]:
     """Return some columns' profiles. Labels are `NOISE` or run from 0, and each of those occurs."""
-    k, profiles = int(labels.max()) + 1, {}
+    k, plans = int(labels.max()) + 1, list(plans)
     medians = GroupMedians(labels - NOISE, k + 1)
-    for plan in plans:
+    plain = [plan.column for plan in plans if _has_means(plan) and plan.coding != "longitude"]
+    numbers = [column for column in plain if isinstance(column, NumberColumn)]
+    together: dict[str, Profile] = {}
+    for start, stop in split(len(numbers), 1 + _BLOCK_VALUES // len(labels)):
+        together.update(_profile_numbers(numbers[start:stop], labels, k, medians))
+
+    def alone(plan: ColumnPlan) -> Profile:
         profiler, cells = profiler_of(plan)
         profile = profiler.profile(profiler.tally(cells, labels, k))
-        if isinstance(profile, NumberProfile) and isinstance(plan.column, NumberColumn):
-            if isinstance(profiler, Longitudes):
-                found = _wrap(medians.of(_wrap(cells - profiler.origin)) + profiler.origin)
-            else:
-                found, profile = medians.of(cells), replace(profile, is_skewed=is_skewed(plan.column))
-            noise, *clusters, overall = (None if math.isnan(each) else each for each in found.tolist())
-            profile = replace(profile, medians=clusters, overall_median=overall, noise_median=noise)
-        profiles[plan.column.name] = profile
-    return profiles
+        if isinstance(profile, NumberProfile) and isinstance(profiler, Longitudes):
+            found = _wrap(medians.of(_wrap(cells - profiler.origin)) + profiler.origin)
+            return _with_medians(profile, _or_none(found), False)
+        return profile
+
+    return {plan.column.name: together.get(plan.column.name) or alone(plan) for plan in plans}
+
+
+def _has_means(plan: ColumnPlan) -> bool:
+    return "number" in (plan.role, plan.coding)
+
+
+def _profile_numbers(
+    columns: Sequence[NumberColumn], labels: NDArray[np.intp], k: int, medians: GroupMedians
+) -> Iterator[tuple[str, NumberProfile]]:
+    values = np.array([column.values for column in columns])
+    units = np.array([[column.magnitude] for column in columns])
+    origins = _origins(values / units)
+    profiles = _number_profiles(_tally_numbers(values, units, origins, labels, k), units, origins)
+    for column, profile, found in zip(columns, profiles, _or_none(medians.of(values)), strict=True):
+        yield column.name, _with_medians(profile, found, is_skewed(column))
+
+
+def _with_medians(profile: NumberProfile, medians: list[Any], is_skewed: bool) -> NumberProfile:
+    noise, *clusters, overall = medians
+    return replace(profile, medians=clusters, overall_median=overall, noise_median=noise, is_skewed=is_skewed)
+
+
+def _origins(values: Floats) -> Floats:
+    return np.asarray(values.mean(axis=-1, keepdims=True, where=~np.isnan(values)))
+
+
+def _tally_numbers(
+    values: Floats, units: Floats | float, origins: Floats | float, labels: NDArray[np.intp], k: int
+) -> Tally:
+    """Return a tally for each row of `values`, which is a column of the table."""
+    is_there, n_columns = ~np.isnan(values), len(values)
+    groups = labels + (k + 1) * np.arange(n_columns)[:, None]
+    deviations, is_negative = (values / units - origins)[is_there], values[is_there] < 0
+    return _moments(deviations, groups[is_there], n_columns * (k + 1) - 1, is_negative).reshape(
+        n_columns, k + 1, -1
+    )
+
+
+def _number_profiles(
+    tallies: Tally, units: Floats | float, origins: Floats | float
+) -> Iterator[NumberProfile]:
+    """Yield a profile without medians for each of some columns' tallies."""
+    counts, totals, squares, negatives = np.moveaxis(tallies, -1, 0)[:4]
+    n_known = counts.sum(axis=1, keepdims=True)
+    sums = np.maximum(counts * origins + totals, 0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        shifts, overall = totals / counts, totals.sum(axis=1, keepdims=True) / n_known
+        stds = np.where(counts > 1, np.sqrt(squares / (counts - 1)) * units, np.nan)
+        shares = sums[:, 1:] / sums.sum(axis=1, keepdims=True)
+    between = counts * np.square(np.nan_to_num(shifts - overall))
+    spreads = np.sqrt((squares + between).sum(axis=1, keepdims=True) / n_known) * units
+    means = (origins + np.hstack([shifts, overall])) * units
+    has_shares = sums.any(axis=1) & ~negatives.any(axis=1)
+    found = zip(_or_none(means), _or_none(stds), counts.astype(int).tolist(), strict=True)
+    for index, (own_means, own_stds, own_counts) in enumerate(found):
+        yield NumberProfile(
+            means=own_means[1:-1],
+            overall_mean=own_means[-1] or 0.0,
+            overall_std=spreads.item(index),
+            noise_mean=own_means[0],
+            counts=own_counts[1:],
+            stds=own_stds[1:],
+            total_shares=shares[index].tolist() if has_shares[index] else None,
+            noise_count=own_counts[0],
+            noise_std=own_stds[0],
+        )
+
+
+def _or_none(values: Floats) -> list[Any]:
+    """Return the values as lists, with None for NaN."""
+    return list(np.where(np.isnan(values), np.array(None), values).tolist())
 
 
 def _wrap(degrees: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -154,15 +226,3 @@ def _add_moments(first: Tally, second: Tally) -> Tally:
     shift = first[:, 1] / np.maximum(m, 1) - second[:, 1] / np.maximum(n, 1)
     total[:, 2] += shift**2 * m * n / np.maximum(m + n, 1)
     return total
-
-
-def _spread(tally: Tally) -> float:
-    counts, totals, squares = tally.T[:3]
-    shifts = totals / np.maximum(counts, 1) - totals.sum() / counts.sum()
-    return float(np.sqrt((squares.sum() + counts @ shifts**2) / counts.sum()))
-
-
-def _with_spreads(profile: NumberProfile, tally: Tally, unit: float) -> NumberProfile:
-    noise_count, *counts = map(int, tally[:, 0])
-    noise_std, *stds = (math.sqrt(squares / (n - 1)) * unit if n > 1 else None for n, _, squares, *_ in tally)
-    return replace(profile, counts=counts, stds=stds, noise_count=noise_count, noise_std=noise_std)

@@ -14,6 +14,7 @@ from julei.analysis.diagnostics._naming import suggest_names
 from julei.analysis.diagnostics._profile import profile_columns
 from julei.analysis.diagnostics._rules import find_rules
 from julei.analysis.diagnostics._scores import external_indices, score
+from julei.analysis.diagnostics._telling import telling_plans
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, takes_categories
 from julei.analysis.fitting._warnings import library_warnings, warnings_about_columns
@@ -30,7 +31,7 @@ def summarize(
     truth = next((plan.column for plan in plans if plan.role == "truth"), None)
     with library_warnings() as messages:
         scores = score(replace(points, rows=table._in_file(points.rows)), labels, options)
-    sample = sample_features(plans, labels, options.seed)
+    sample = sample_features(telling_plans(points, labels, options.seed), labels, options.seed)
     classes = [plan for plan in plans if plan.role == "truth" and _has_few_classes(plan.column)]
     truth_profile = next(iter(profile_columns(classes, labels).values()), None)
     assert not isinstance(truth_profile, NumberProfile)

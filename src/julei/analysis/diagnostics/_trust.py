@@ -13,7 +13,7 @@ from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection._counts import grid, max_clusters
 from julei.analysis.selection._density import CORE
 from julei.analysis.selection._families import central_method, family, has_shapes
-from julei.analysis.selection._sample import blocks, count_distinct, density_of, sample_rows, take
+from julei.analysis.selection._sample import count_distinct, density_of, one_hot, sample_rows, take
 from julei.analysis.selection._stability import Resampling
 from julei.analysis.selection._structure import judge_structure
 from julei.report import STABLE, Structure
@@ -110,19 +110,17 @@ def _warnings_about_columns(sample: TablePoints, labels: Array, metric: str) -> 
         return
     if METRICS[metric].mixes_columns:
         return
-    encoders: dict[str, list[Array]] = {}
-    for name, block in blocks(take(sample, clustered)):
-        encoders.setdefault(name, []).append(np.subtract(block, block[0], dtype=np.float64))
-    columns = {name: np.hstack(each) for name, each in encoders.items()}
-    unit = max(np.abs(block).max() for block in columns.values()) or 1
+    X, owners = one_hot(take(sample, clustered))
+    X = np.subtract(X, X[0], dtype=np.float64)
+    X /= max(X.max(), -X.min()) or 1
     weights = (indices == np.arange(len(sizes))[:, None]) / sizes[:, None]
-    means = {name: weights @ block / unit for name, block in columns.items()}
-    between = {
-        name: sizes @ np.square(each - sizes @ each / len(indices)).sum(1) for name, each in means.items()
-    }
-    name = max(between, key=between.__getitem__)
-    nearest = (np.square(means[name]).sum(axis=1) - 2 * (columns[name] / unit) @ means[name].T).argmin(axis=1)
-    is_dominant = between[name] > _NEARLY_ALL * sum(between.values())
+    means = weights @ X
+    positions = np.array([encoder.position for encoder in sample.encoding.encoders])[owners]
+    between = np.bincount(positions, sizes @ np.square(means - sizes @ means / len(indices)))
+    is_own = positions == between.argmax()
+    name, means = sample.encoding.encoders[owners[is_own.argmax()]].name, means[:, is_own]
+    nearest = (np.square(means).sum(axis=1) - 2 * X[:, is_own] @ means.T).argmin(axis=1)
+    is_dominant = between.max() > _NEARLY_ALL * between.sum()
     if is_dominant and np.mean(weights @ (nearest == indices)) >= _NEARLY_ALL:
         text = "The clusters only restate {columns!r}, as the other columns hardly differ between them."
         yield Message("restates_column", text, columns=[name])

@@ -50,6 +50,8 @@ class TablePoints:
 
     def take(self, positions: NDArray[np.intp]) -> "TablePoints":
         """Return some of the points. As new rows do, they have no plans."""
+        if np.array_equal(positions, np.arange(len(self.rows))):  # a copy of wide rows would be large
+            return replace(self, plans=[])
         is_estimated = None if self.is_estimated is None else self.is_estimated[positions]
         rows, matrix = self.rows[positions], self.matrix[positions]
         return replace(self, plans=[], rows=rows, matrix=matrix, is_estimated=is_estimated)

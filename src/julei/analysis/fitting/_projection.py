@@ -24,5 +24,10 @@ class Projection:
         X[:, logged] = np.exp(X[:, logged] * self.exponents[logged])
         return np.asarray(X)
 
+    def centered(self, matrix: Array) -> Floats:
+        X = self.bounded(matrix)
+        X -= self.origin
+        return X
+
     def apply(self, matrix: Array) -> Floats:
-        return np.asarray((self.bounded(matrix) - self.origin) @ self.axes)
+        return np.asarray(self.centered(matrix) @ self.axes)

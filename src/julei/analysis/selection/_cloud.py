@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 from julei._backends.arrays import Array, Floats
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection._density import MAX_AXES, principal_axes
-from julei.analysis.selection._sample import blocks
+from julei.analysis.selection._sample import one_hot
 from julei.analysis.selection._score import neighbors_of
 
 _MAX_ROWS = 1500
@@ -23,15 +23,18 @@ def is_lumpy(points: TablePoints, seed: int) -> bool:
     """Return whether the rows lie nearer to their neighbours than their columns' values and correlations explain."""
     random = np.random.default_rng(seed)
     rows = random.permutation(len(points.matrix))[:_MAX_ROWS]
-    columns = [np.subtract(block, block[0], dtype=np.float64) for _, block in blocks(points.take(rows))]
-    unit = max(np.abs(block).max() for block in columns)
-    columns = [block / unit for block in columns if block.any()]
-    if len(columns) < 2 or len(rows) <= _N_NEIGHBORS:
+    X, owners = one_hot(points.take(rows))
+    X = np.subtract(X, X[0], dtype=np.float64)
+    varied = np.unique(owners[X.any(axis=0)])
+    if len(varied) < 2 or len(rows) <= _N_NEIGHBORS:
         return False
-    if len(columns) > (count := min(2 * MAX_AXES, len(rows) // 2)):
-        X = np.hstack(columns)
+    X /= max(X.max(), -X.min())
+    if len(varied) > (count := min(2 * MAX_AXES, len(rows) // 2)):
+        X = X.compress(np.isin(owners, varied), axis=1)
         X -= X.mean(axis=0)
         columns = list((X @ principal_axes(X, min(count, MAX_AXES))).T[:, :, None])
+    else:
+        columns = [X.compress(owners == owner, axis=1) for owner in varied]
     expected = [_mean_distance(copy) for copy in _copies(columns, random)]
     shortfall = np.mean(expected) - _mean_distance(np.hstack(columns))
     return bool(shortfall > max(_MIN_SHORTFALL * np.mean(expected), _MIN_ERRORS * np.std(expected, ddof=1)))

@@ -12,6 +12,7 @@ from julei.distances._open import open_data
 from julei.neighbors._index import build_index
 from julei.neighbors._nearest import nearest_neighbors
 from julei.neighbors._spanning import SpanningTree, tree_of_index
+from julei.tables.columns._medians import medians_of
 
 CORE = 5  # the neighbour, counting the row itself, whose distance stands for the density there
 MAX_AXES = 50  # wider rows are projected on this many principal axes
@@ -58,7 +59,7 @@ def estimate_density(coordinates: Array, threads: Threads, steps: Any = None) ->
     X = np.subtract(coordinates, coordinates[0], dtype=np.float64)
     X /= (unit := np.abs(X).max() or 1)
     X -= X.mean(axis=0)
-    steps = sparse.diags_array([typical_step(column) for column in X.T]) if steps is None else steps / unit
+    steps = sparse.diags_array(typical_steps(X.T)) if steps is None else steps / unit
     axes = principal_axes(X) if X.shape[1] > MAX_AXES else np.eye(X.shape[1])
     X, steps = X @ axes, steps @ axes
     index = build_index(open_data(X, "euclidean", None, threads), threads)
@@ -72,7 +73,8 @@ def principal_axes(X: Floats, count: int = MAX_AXES) -> Floats:
     return np.asarray(randomized_svd(X, max(min(count, len(X) - 1), 1), n_iter=4, random_state=0)[2].T)
 
 
-def typical_step(column: Floats) -> float:
-    """Return the median gap between a column's distinct values."""
-    gaps = np.diff(np.unique(column))
-    return float(np.median(gaps)) if len(gaps) else 0.0
+def typical_steps(columns: Floats) -> Floats:
+    """Return the median gap between the distinct values in each row of a matrix of columns, or 0. NaN is left out."""
+    gaps = np.diff(np.sort(columns), append=np.nan)
+    gaps[gaps == 0] = np.nan
+    return np.nan_to_num(medians_of(gaps))

@@ -40,7 +40,8 @@ def plain_projection(points: TablePoints) -> Projection:
     if units is not None:
         spreads = np.maximum(spreads / _MAX_SPREAD, np.median(spreads * units) / units)
     scales = 1 / np.where(is_number & (spreads > 0), spreads, 1)
-    axes = scales[:, None] * principal_axes(X * scales) if X.shape[1] > MAX_AXES else np.diag(scales)
+    X *= scales
+    axes = scales[:, None] * principal_axes(X) if X.shape[1] > MAX_AXES else np.diag(scales)
     return replace(bounds, origin=origin, axes=axes)
 
 
@@ -51,7 +52,7 @@ def learn_projection(points: TablePoints, plain: Projection, dithered: Floats) -
     discriminant analysis. An axis is then weighted by how much of its variance neighbours share, which is little for
     noise. Rows of a few numbers are left as they are: their shapes would bend.
     """
-    is_number, X, axes = _is_number(points), plain.bounded(dithered) - plain.origin, plain.axes
+    is_number, X, axes = _is_number(points), plain.centered(dithered), plain.axes
     if len(X) <= 2 * _N_NEIGHBORS:
         return plain
     encoders = points.encoding.encoders

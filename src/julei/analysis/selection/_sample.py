@@ -1,23 +1,23 @@
 """The rows on which clusterings are tried and judged."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from julei._backends.arrays import Array, Floats
-from julei._backends.threads import Threads
+from julei._backends.threads import Threads, split
 from julei.analysis.fitting._points import TablePoints
-from julei.analysis.selection._density import DensityEstimate, estimate_density, typical_step
+from julei.analysis.selection._density import DensityEstimate, estimate_density, typical_steps
 from julei.distances._open import open_data
 from julei.tables import Encoding
+from julei.tables.columns._medians import medians_of
 from julei.tables.encode._column_encoder import ColumnEncoder
 
 _VALUES, _MIN_ROWS, _MAX_ROWS = 150_000, 5_000, 10_000
 _MAX_WIDTH = 2  # in standard deviations: the step between two common values. A rare value stays apart.
 _MAX_LEVELS = 50  # of a column that are told apart under hamming
+_BLOCK_VALUES = 2**17
 
 
 def sample_rows(points: TablePoints, seed: int, min_rows: int = 0) -> Array:
@@ -53,7 +53,7 @@ def density_of(points: TablePoints, seed: int) -> DensityEstimate:
     """Estimate the points' density, in Euclidean coordinates whose distances are roughly the metric's."""
     threads = Threads(None)
     if points.spec.skips_missing or points.spec.counts_mismatches:
-        return estimate_density(np.hstack([block for _, block in blocks(points)]), threads)
+        return estimate_density(one_hot(points)[0], threads)
     X, steps = dithered(points, seed)
     if points.spec.mixes_columns:
         return estimate_density(_embed(replace(points, matrix=X)), threads)
@@ -67,34 +67,44 @@ def dithered(points: TablePoints, seed: int) -> tuple[Floats, Floats]:
     """
     X, random = points.matrix.astype(np.float64), np.random.default_rng(seed)
     scalings = [each.scaling for each in points.encoding.encoders for _ in each.suffixes]
+    is_number = np.array([each is not None for each in scalings])
+    # The steps of a logarithm's column are even before it is taken.
+    exponents = np.array([each.spread if each and each.offset is not None else 0 for each in scalings])
     steps = np.empty(X.shape[1])
-    for column, (values, scaling) in enumerate(zip(X.T, scalings, strict=True)):
-        known = values if points.is_estimated is None else values[~points.is_estimated[:, column]]
-        widths: Any = typical_step(known)
-        if scaling is not None:
-            if scaling.offset is not None:  # The steps are even before the logarithm.
-                widths = (
-                    typical_step(np.exp(known * scaling.spread))
-                    / np.exp(values * scaling.spread)
-                    / scaling.spread
-                )
-            unit = np.abs(values).max() or 1
-            widths = np.minimum(widths, _MAX_WIDTH * unit * (values / unit).std())
-            values += widths * random.uniform(-0.5, 0.5, len(X))
-        steps[column] = np.median(widths)
+    for start, stop in split(X.shape[1], 1 + _BLOCK_VALUES // len(X)):
+        values = known = X[:, start:stop].T.copy()
+        if points.is_estimated is not None:
+            known = np.where(points.is_estimated[:, start:stop].T, np.nan, values)
+        widths = np.repeat(typical_steps(known)[:, None], len(X), axis=1)
+        logged, numbers = np.flatnonzero(exponents[start:stop]), is_number[start:stop]
+        powers = exponents[start + logged, None]
+        widths[logged] = (
+            typical_steps(np.exp(known[logged] * powers))[:, None] / np.exp(values[logged] * powers) / powers
+        )
+        units = np.abs(values).max(axis=1, keepdims=True)
+        units[units == 0] = 1
+        limits = _MAX_WIDTH * units * (values / units).std(axis=1, keepdims=True)
+        widths[numbers] = np.minimum(widths, limits)[numbers]
+        values[numbers] += widths[numbers] * random.uniform(-0.5, 0.5, (numbers.sum(), len(X)))
+        X[:, start:stop], steps[start:stop] = values.T, medians_of(widths)
     return X, steps
 
 
-def blocks(points: TablePoints) -> Iterator[tuple[str, Array]]:
-    """Yield each encoder's name and columns, with categories one-hot encoded and missing cells filled in."""
+def one_hot(points: TablePoints) -> tuple[Array, Array]:
+    """Return the matrix with categories one-hot encoded and missing cells filled in, and each column's encoder."""
+    encoders = points.encoding.encoders
+    if not (points.spec.counts_mismatches or points.spec.skips_missing):
+        return points.matrix, np.repeat(np.arange(len(encoders)), [len(each.suffixes) for each in encoders])
+    blocks = []
     for encoder, block in points.encoding.blocks(points.matrix):
         if encoder.kind == "code" or points.spec.counts_mismatches:
             levels, counts = np.unique(block, return_counts=True)
             commonest = levels[np.argsort(-counts, kind="stable")[:_MAX_LEVELS]]
-            yield encoder.name, (block == commonest) * np.sqrt(0.5)
+            blocks.append((block == commonest) * np.sqrt(0.5))
         else:
             known = block[~np.isnan(block)]
-            yield encoder.name, np.nan_to_num(block, nan=np.median(known) if len(known) else 0)
+            blocks.append(np.nan_to_num(block, nan=np.median(known) if len(known) else 0))
+    return np.hstack(blocks), np.repeat(np.arange(len(encoders)), [block.shape[1] for block in blocks])
 
 
 def _embed(points: TablePoints, positions: Array | None = None) -> Array:

@@ -1,5 +1,6 @@
 """Columns of numbers and of text, whatever they were read from."""
 
+import math
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -96,14 +97,21 @@ class NumberColumn:
     def n_distinct(self) -> int:
         return len(self.distinct)
 
-    @property
+    @cached_property
     def is_whole(self) -> bool:
         return bool(np.all(np.isfinite(self.distinct) & (self.distinct == np.floor(self.distinct))))
 
-    @property
+    @cached_property
     def magnitude(self) -> float:
         """A power of two near the largest value. Dividing by it is exact, and keeps sums of powers finite."""
-        return float(np.ldexp(0.5, np.frexp(np.abs(self.distinct[[0, -1]]).max())[1]))
+        return math.ldexp(0.5, math.frexp(max(-self.distinct[0], self.distinct[-1]))[1])
+
+    @cached_property
+    def skewness(self) -> float:
+        deviations = self.present / self.magnitude
+        deviations -= deviations.sum() / len(deviations)
+        squares = deviations * deviations
+        return float((squares * deviations).sum() / squares.sum() ** 1.5 * len(deviations) ** 0.5)
 
     def as_text(self) -> TextColumn:
         """Return the column with each distinct number as a level."""

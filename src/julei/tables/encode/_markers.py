@@ -8,7 +8,7 @@ from julei.tables.columns._columns import NumberColumn
 
 _NINES = [10**digits - 1 for digits in range(1, 8)]
 _MARKERS = [-1, *(-nines for nines in _NINES), *_NINES[1:]]
-_CODES = [*_MARKERS, 9, *(sign * (x - less) for x in _NINES[1:] for less in (1, 2, 3) for sign in (1, -1))]
+_CODES = {*_MARKERS, 9, *(sign * (x - less) for x in _NINES[1:] for less in (1, 2, 3) for sign in (1, -1))}
 _FAR = 8  # a marker of the amounts' own sign is this many times as large as any of them
 _HEAP = 5  # a marker is this many times as common as each of this many neighbouring values
 
@@ -21,7 +21,9 @@ class Markers(NamedTuple):
 def find_markers(column: NumberColumn) -> Markers:
     """Return the numbers at the ends of a column that are spelled as codes are, and lie apart from its amounts."""
     distinct = column.distinct
-    indices = np.flatnonzero(~np.isin(distinct, _CODES))
+    if not len(distinct) or _CODES.isdisjoint([distinct[0], distinct[-1]]):
+        return Markers(None, [])
+    indices = np.flatnonzero(~np.isin(distinct, list(_CODES)))
     if len(indices) < 2:
         return Markers(None, [])
     amounts = distinct[indices[0] : indices[-1] + 1]

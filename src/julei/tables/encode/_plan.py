@@ -19,7 +19,7 @@ from julei.tables.columns._spelling import spell
 from julei.tables.columns._table import Table
 from julei.tables.encode._exclusions import is_code_name, likely_clock, why_misleading, why_unusable
 from julei.tables.encode._markers import find_markers
-from julei.tables.encode._scaling import MAX_SKEW, SCALED, skewness
+from julei.tables.encode._scaling import MAX_SKEW, SCALED
 
 Role = Literal["number", "category", "excluded", "truth", "described", "names"]
 Coding = Literal[
@@ -269,9 +269,9 @@ def _plan_numbers(column: NumberColumn, scaled: Message, marker: float | None) -
         marked = column.values == marker
         column = replace(column, values=np.where(marked, np.nan, column.values))
     plan = replace(_as_number(column, scaled), marker=marker, marked=marked)
-    if column.distinct[0] >= 0 and (skew := skewness(column)) > MAX_SKEW:
+    if column.distinct[0] >= 0 and column.skewness > MAX_SKEW:
         text = "skewed ({skew}), so its logarithm is {scaled}"
-        reason = Message("skewed", text, skew=f"{skew:.1f}", scaled=scaled)
+        reason = Message("skewed", text, skew=f"{column.skewness:.1f}", scaled=scaled)
         return replace(plan, reason=reason, coding="logarithm")
     return plan
 

@@ -68,11 +68,4 @@ def _locate(values: NDArray[np.float64], scale: str) -> NDArray[np.float64]:
 
 def is_skewed(column: NumberColumn) -> bool:
     """Return whether a few far values decide the mean. Of two values, the mean is a share and tells all."""
-    return column.n_distinct > 2 and abs(skewness(column)) > MAX_SKEW
-
-
-def skewness(column: NumberColumn) -> float:
-    deviations = column.present / column.magnitude
-    deviations -= deviations.mean()
-    squares = deviations * deviations
-    return float(np.mean(squares * deviations) / squares.mean() ** 1.5)
+    return column.n_distinct > 2 and abs(column.skewness) > MAX_SKEW

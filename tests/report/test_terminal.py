@@ -12,7 +12,7 @@ from julei.report import (
     ColumnUse,
     Condition,
     Described,
-    Members,
+    MemberNames,
     NumberProfile,
     format_summary,
 )
@@ -98,7 +98,7 @@ def test_any_summary_fits_in_sixty_lines_with_its_warnings(width, n_clusters, n_
         described=dict.fromkeys(names, Described(classes, "cramers_v", 0.2, "chi_squared", 0.5)),
         truth_profile=classes,
         rules=[ClusterRule([Condition(name, 1, 2) for name in names[:3]], 1, 1, 1)] * k,
-        members=[Members(names, names[:3], names[:3], [0, 0, 0])] * k,
+        members=[MemberNames(names, names[:3], names[:3], [0, 0, 0])] * k,
         noise_members=names[:1],
         stability=[1] * k,
         internal=dict.fromkeys(INTERNAL, 0.5),

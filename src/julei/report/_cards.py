@@ -9,7 +9,7 @@ from julei._catalog import METRICS
 from julei._messages import phrase
 from julei._messages.numerals import format_number, format_share
 from julei.report._figures import Figures
-from julei.report._results import AnalysisSummary, CategoryProfile, ClusterRule, Members, NumberProfile
+from julei.report._results import AnalysisSummary, CategoryProfile, ClusterRule, MemberNames, NumberProfile
 from julei.report._text import shorten
 from julei.report._words import truth_name
 
@@ -46,7 +46,7 @@ class Card(NamedTuple):
     highlights: list[Highlight]
     truth: str  # its commonest class, if the classes are known
     rule: ClusterRule | None
-    members: Members | None
+    members: MemberNames | None
 
 
 def make_cards(summary: AnalysisSummary, figures: Figures) -> list[Card]:

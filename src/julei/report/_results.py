@@ -137,7 +137,7 @@ class ClusterRule:
 
 
 @dataclass(frozen=True)
-class Members:
+class MemberNames:
     """A cluster's rows, by name. A large cluster lists only the first of them."""
 
     names: list[str]  # from the nearest to the centre outward
@@ -217,7 +217,7 @@ class AnalysisSummary:
     described: dict[str, Described] = field(default_factory=dict)
     truth_profile: CategoryProfile | None = None  # the cross-table with the known classes
     rules: list[ClusterRule | None] | None = None  # None for a cluster that no short rule picks out
-    members: list[Members] | None = None  # only with row names
+    members: list[MemberNames] | None = None  # only with row names
     noise_members: list[str] | None = None  # the first rows that are noise, likewise
     statistics: Statistics | None = None
     stability: list[float] | None = None  # from 0 to 1: how well each cluster comes back on resampled rows

@@ -12,7 +12,7 @@ from julei.report._results import (
     AnalysisSummary,
     ClusterRule,
     Described,
-    Members,
+    MemberNames,
 )
 from julei.report._text import listing, shorten
 
@@ -199,7 +199,7 @@ def rule_sentence(rule: ClusterRule | None) -> str:
     return phrase(text, rule=replace(rule, conditions=conditions).message, **shares)
 
 
-def borderline_sentence(summary: AnalysisSummary, members: Members) -> str:
+def borderline_sentence(summary: AnalysisSummary, members: MemberNames) -> str:
     rows = [
         phrase("{name} (near {cluster})", name=shorten(name), cluster=shorten(summary.cluster_ids[cluster]))
         for name, cluster in zip(members.borderline, members.next_clusters, strict=True)

@@ -40,7 +40,7 @@ _CLASSES: dict[str, type] = {
     "summary.column": report.ColumnUse,
     "summary.condition": report.Condition,
     "summary.described": report.Described,
-    "summary.members": report.Members,
+    "summary.members": report.MemberNames,
     "summary.rule": report.ClusterRule,
     "summary.estimates": report.Estimates,
     "summary.number_profile": report.NumberProfile,

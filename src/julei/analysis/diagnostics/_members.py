@@ -11,7 +11,7 @@ from julei.analysis.diagnostics._scores import MAX_EXACT_ROWS, SAMPLE_SIZE
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.fitting._warnings import library_warnings
-from julei.report import Members
+from julei.report import MemberNames
 from julei.tables import LEFT_OUT, NOISE
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ def _from_centers(clusters: "SortedClusters", own: Floats) -> Floats:
 
 def list_members(
     points: TablePoints, labels: Array, options: Options
-) -> tuple[list[Members] | None, list[str] | None]:
+) -> tuple[list[MemberNames] | None, list[str] | None]:
     """Return the members of each cluster and the rows that are noise, if the rows have names."""
     if (names := points.row_names) is None:
         return None, None
@@ -121,5 +121,5 @@ def list_members(
         listed, singled_out, near_others = (
             names[each].tolist() for each in (rows[:MAX_LISTED], typical, borderline)
         )
-        found.append(Members(listed, singled_out, near_others, details.next_cluster[borderline].tolist()))
+        found.append(MemberNames(listed, singled_out, near_others, details.next_cluster[borderline].tolist()))
     return found, names[noise[:MAX_LISTED]].tolist()

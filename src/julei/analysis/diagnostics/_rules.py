@@ -66,7 +66,7 @@ def _search(sides: list[_Side], sample: FeatureSample, is_member: Array) -> dict
 
     def best_cut(tried: list[int], is_taken: Array) -> tuple[float, int, Floats, Floats]:
         """Return the best score of a new minimum among some rows, its side, and that side's values and scores."""
-        cells, weights = values[np.ix_(tried, is_taken)], sample.weights[is_taken]
+        cells, weights = values[tried][:, is_taken], sample.weights[is_taken]
         order = np.argsort(-cells, axis=1)  # falling, with missing values last
         falling, hits = np.take_along_axis(cells, order, axis=1), weights * is_member[is_taken]
         scores = 2 * np.cumsum(hits[order], axis=1) / (size + np.cumsum(weights[order], axis=1))

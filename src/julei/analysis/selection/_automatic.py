@@ -12,7 +12,7 @@ from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.fitting._projection import Projection
 from julei.analysis.fitting._prototypes import MIN_ROWS, summarize_clusters
-from julei.analysis.selection._candidates import Candidates
+from julei.analysis.selection._candidates import CandidateSearch
 from julei.analysis.selection._families import Trial, central_method, family
 from julei.analysis.selection._ranking import Entry, Ranking
 from julei.analysis.selection._sample import count_distinct, sample_rows
@@ -48,7 +48,7 @@ def answers(points: TablePoints, options: Options, advance: Advance) -> Iterator
         max(low, 2), min(high, count_distinct(sample), len(sample.rows) // MIN_ROWS, MAX_JUDGED) + 1
     )
     if counts:
-        candidates = Candidates.of(points, sample, options, advance)
+        candidates = CandidateSearch.of(points, sample, options, advance)
         if (ranking := candidates.rank(counts)).entries:
             yield from _ranked_answers(candidates, ranking, counts)
             return
@@ -58,7 +58,7 @@ def answers(points: TablePoints, options: Options, advance: Advance) -> Iterator
     yield _answer(sample, replace(trial, labels=labels), None, None, None)
 
 
-def _ranked_answers(candidates: Candidates, ranking: Ranking, counts: range) -> Iterator[Answer]:
+def _ranked_answers(candidates: CandidateSearch, ranking: Ranking, counts: range) -> Iterator[Answer]:
     sample, options, projection = candidates.sample, candidates.options, candidates.projection
 
     def structure_of(entry: Entry, others: list[Entry]) -> Structure:

@@ -38,7 +38,7 @@ _MAX_MIXTURE_AXES = 16
 
 
 @dataclass
-class Candidates:
+class CandidateSearch:
     """A sample, as the methods and the score see it."""
 
     sample: TablePoints
@@ -49,7 +49,9 @@ class Candidates:
     scorer: Scorer
 
     @classmethod
-    def of(cls, points: TablePoints, sample: TablePoints, options: Options, advance: Advance) -> "Candidates":
+    def of(
+        cls, points: TablePoints, sample: TablePoints, options: Options, advance: Advance
+    ) -> "CandidateSearch":
         """Learn the coordinates, unless the user has chosen a metric or a scale."""
         is_learnt = (options.metric, options.scale) == (Options.metric, Options.scale)
         if not is_learnt and not points.spec.whitens:

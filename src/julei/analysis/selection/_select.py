@@ -15,6 +15,7 @@ from julei._backends.checks import check_count
 from julei._backends.dask_input import refuse_dask
 from julei._backends.seeds import check_seed
 from julei._backends.threads import Threads
+from julei._catalog import METRICS
 from julei.analysis.selection._density import estimate_density
 from julei.analysis.selection._evidence import weigh
 from julei.analysis.selection._gap import gap, inertia, uniform_references
@@ -112,18 +113,16 @@ def select_k(
     metric, params = settings.get("metric", "euclidean"), settings.get("metric_params")
     n_jobs = settings.get("n_jobs")
     threads = Threads(n_jobs)
-    if settings.keys() & {"categorical", "cat_dissim"} or settings.get(
-        "allow_missing"
-    ):  # which take cells that have no Euclidean distance
+    # These estimators take cells that have no Euclidean distance.
+    if settings.keys() & {"categorical", "cat_dissim"} or settings.get("allow_missing"):
         metric, params = _metric_for_cells(X, settings, threads), None
     data = None if sparse.issparse(X) else open_data(X, metric, params, threads)
     n_rows = X.shape[0] if data is None else len(data)
     counts, rows = _check_range(k_range, n_rows), np.sort(random.permutation(n_rows)[:size])
     coordinates = data.coordinates(threads) if data and data.metric.has_mean and n_rows > 1 else None
     scorer = None if coordinates is None else Scorer(estimate_density(coordinates[rows], threads))
-    has_gap = (
-        coordinates is not None and isinstance(metric, str) and metric.lower() == "euclidean" and not params
-    )
+    spec = METRICS.get(metric.lower()) if isinstance(metric, str) and not params else None
+    has_gap = spec is not None and spec.is_euclidean
     sampling = {"sample_size": size, "random_state": random.randint(2**31), "n_jobs": n_jobs}
 
     references = uniform_references(coordinates, random) if coordinates is not None and has_gap else []

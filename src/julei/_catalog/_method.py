@@ -1,5 +1,6 @@
 """What a method declares about itself."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pkgutil import resolve_name
@@ -84,6 +85,10 @@ class Method:
     def load(self) -> Any:
         """Import and return the estimator's class."""
         return resolve_name(self.estimator)
+
+    @property
+    def takes_weights(self) -> bool:
+        return "sample_weight" in inspect.signature(self.load().fit).parameters
 
     @property
     def setting_names(self) -> list[str]:

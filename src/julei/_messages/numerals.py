@@ -19,6 +19,11 @@ def format_share(share: float) -> str:
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
+def format_count(count: float) -> str:
+    """Return a number of rows, or a sum of their weights."""
+    return f"{count:,.0f}" if count >= 100 else f"{count:.3g}"
+
+
 def format_skewed(value: float, spread: float) -> str:
     """Keep three digits of a number, since its column's spread comes from far values and may round it to 0."""
     return format_number(value, min(abs(value), spread)) if value else "0"

@@ -32,6 +32,7 @@ def analyze(
     truth: str | None = None,
     row_names: str | None = None,
     describe: Iterable[str] | None = None,
+    weight: str | None = None,
     cluster_names: Sequence[str] | None = None,
     details: bool = False,
     scale: str = "auto",
@@ -70,6 +71,9 @@ def analyze(
         A column that names the rows. It isn't clustered, and each cluster's members are listed by it.
     describe : list of str, optional
         Columns that aren't clustered, but profiled by cluster and tested for a difference.
+    weight : str, optional
+        A column that says how much each row counts, such as a survey's weights: in the scaling, the fit, the clusters'
+        shares and their profiles. A method that defines no weights counts each row once, with a warning.
     cluster_names : list of str, optional
         A name for each cluster, from the largest. `Analysis.rename` names them afterwards.
     details : bool

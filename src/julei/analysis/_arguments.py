@@ -89,7 +89,7 @@ def _setting(name: str, value: Any) -> Any:
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("method", "scale", "metric", "decimal", "lang"), _word),
-    **dict.fromkeys(("truth", "classes", "row_names"), _column),
+    **dict.fromkeys(("truth", "classes", "row_names", "weight"), _column),
     **dict.fromkeys(("columns", "ignore", "categorical", "describe"), _columns),
     "cluster_names": _names,
     "init": _rows,

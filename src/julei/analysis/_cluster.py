@@ -1,7 +1,7 @@
 """Cluster a table in memory, and summarise the result."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,9 +15,10 @@ from julei.analysis.fitting._assign import Assigner, Assignment, number_by_size,
 from julei.analysis.fitting._methods import check_method, check_rows_suffice, is_open, with_choices
 from julei.analysis.fitting._names import checked_names
 from julei.analysis.fitting._options import Options
-from julei.analysis.fitting._points import TablePoints, encode_rows
+from julei.analysis.fitting._points import TablePoints, encode_new_rows, encode_rows
 from julei.analysis.fitting._stages import is_long, stage
 from julei.analysis.fitting._warnings import library_warnings, warnings_about_fit
+from julei.analysis.fitting._weights import read_weights
 from julei.analysis.steps._start import fit_in_steps, with_numbers
 from julei.analysis.steps._tracer import check_size, check_steps
 from julei.report import AnalysisSummary, Figures, Search
@@ -38,12 +39,17 @@ class Clustering:
     assigner: Assigner
     summary: AnalysisSummary
     others: Iterator["Clustering"]  # the other levels, which are worked out only when they are asked for
+    weightless: TablePoints | None = field(
+        default=None, kw_only=True
+    )  # rows that count for nothing, to predict
 
     @property
     def labels(self) -> NDArray[np.intp]:
         """Each row's cluster, numbered from the largest down, or `NOISE` or `LEFT_OUT`."""
         labels = np.full(self.summary.n_rows, LEFT_OUT)
         labels[self.points.rows] = self.assigner.renumber(self.model_labels)
+        if (rest := self.weightless) is not None:
+            labels[rest.rows] = self.assigner.renumber(predict_points(self.assigner.model, rest))
         return labels
 
     def named(self, names: Sequence[str]) -> "Clustering":
@@ -53,7 +59,12 @@ class Clustering:
         return replace(self, assigner=replace(self.assigner, names=checked), summary=summary)
 
     def new_columns(self) -> dict[str, NDArray[Any]]:
-        return self.assigner.columns(self.points, self.model_labels, self.summary.n_rows)
+        assigner, n_rows = self.assigner, self.summary.n_rows
+        columns = assigner.columns(self.points, self.model_labels, n_rows)
+        if (rest := self.weightless) is not None:
+            for name, cells in assigner.columns(rest, predict_points(assigner.model, rest), n_rows).items():
+                columns[name][rest.rows] = cells[rest.rows]
+        return columns
 
     def details(self, options: Options) -> Assignment:
         """Return the columns that say how well each row fits its cluster."""
@@ -151,7 +162,9 @@ def _cluster_by_method(table: Table, points: TablePoints, options: Options) -> C
     found, steps = fit_in_steps(table, points, settled)
     is_mixture = METHODS[settled.method].is_mixture
     n_labels = found.model.n_components if is_mixture else int(found.labels.max()) + 1
-    assigner = Assigner(points.encoding, points.metric, found.model, number_by_size(found.labels, n_labels))
+    assigner = Assigner(
+        points.encoding, points.metric, found.model, number_by_size(found.labels, n_labels, points.weights)
+    )
     labels = assigner.renumber(found.labels)
     with stage("Scoring", options.verbose):
         summary = replace(
@@ -162,7 +175,8 @@ def _cluster_by_method(table: Table, points: TablePoints, options: Options) -> C
             replace(summary, warnings=messages), points, labels, with_choices(settled, found.parameters)
         )
     summary = replace(summary, steps=with_numbers(steps, assigner.numbers))
-    return Clustering(points, found.labels, assigner, summary, iter(()))
+    weightless = _weightless(table, points, options)
+    return Clustering(points, found.labels, assigner, summary, iter(()), weightless=weightless)
 
 
 def _cluster_by_answer(table: Table, points: TablePoints, options: Options, answer: "Answer") -> Clustering:
@@ -170,7 +184,7 @@ def _cluster_by_answer(table: Table, points: TablePoints, options: Options, answ
     settled = replace(options, method=answer.options.method)
     with stage("Scoring", options.verbose):
         found = predict_points(answer.model, points)
-        numbers = number_by_size(found, answer.model.n_clusters_)
+        numbers = number_by_size(found, answer.model.n_clusters_, points.weights)
         assigner = Assigner(points.encoding, points.metric, answer.model, numbers)
         labels = assigner.renumber(found)
         summary = summarize(table, points, labels, settled)
@@ -178,4 +192,14 @@ def _cluster_by_answer(table: Table, points: TablePoints, options: Options, answ
         summary = replace(summary, parameters=answer.parameters, search=answer.search, warnings=messages)
         settled = replace(answer.options, metric=options.metric)
         summary = examined(summary, points, labels, settled, in_order(answer, assigner, summary.n_clusters))
-    return Clustering(points, found, assigner, summary, iter(()))
+    return Clustering(
+        points, found, assigner, summary, iter(()), weightless=_weightless(table, points, options)
+    )
+
+
+def _weightless(table: Table, points: TablePoints, options: Options) -> TablePoints | None:
+    """Return the rows without a weight, as new rows. They shape no cluster, but each still belongs to one."""
+    if options.weight is None or (weights := read_weights(table, options.weight)).all():
+        return None
+    every = encode_new_rows(table, points.encoding, points.metric)
+    return every.take(np.flatnonzero(weights[every.rows] == 0))

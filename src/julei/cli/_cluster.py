@@ -52,6 +52,7 @@ def cluster(
     truth: shared.Truth = None,
     row_names: shared.RowNames = None,
     describe: shared.Describe = None,
+    weight: shared.Weight = None,
     cluster_names: Annotated[
         list[str] | None, Option(metavar="A,B", help="A name for each cluster, from the largest.")
     ] = None,

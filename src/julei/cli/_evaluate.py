@@ -20,6 +20,7 @@ def evaluate(
     truth: shared.Truth = None,
     row_names: shared.RowNames = None,
     describe: shared.Describe = None,
+    weight: shared.Weight = None,
     scale: shared.Scale = "auto",
     categorical: shared.Categorical = None,
     ordinal: shared.Ordinal = None,

@@ -32,6 +32,10 @@ Describe = Annotated[
     list[str] | None,
     Option(metavar="A,B", help="Don't cluster these columns, but compare the clusters by them."),
 ]
+Weight = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="Count each row as much as this column says, as a survey's weights do."),
+]
 _PURPOSES = [
     f"{either([metric.name for metric in alike])}, {purpose}"
     for purpose, alike in groupby(METRICS.values(), lambda metric: metric.purpose)

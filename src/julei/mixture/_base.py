@@ -115,9 +115,9 @@ class FiniteMixture(MixtureDensity):
     def _n_parameters(self) -> int:
         raise NotImplementedError
 
-    def _comparable_bic(self, X: Any) -> float:
+    def _comparable_bic(self, X: Any, sample_weight: Any = None) -> float:
         """Return the criterion by which to choose the number of components, given the fitted rows."""
-        return self.bic(X)
+        return self.bic(X, sample_weight)
 
 
 class BaseMixture(MixtureDensity):

@@ -272,9 +272,9 @@ class GaussianMixture(BaseMixture, FiniteMixture):
     def _n_parameters(self) -> int:
         return self._kind().n_parameters(*np.shape(self.means_))
 
-    def _comparable_bic(self, X: Any) -> float:
+    def _comparable_bic(self, X: Any, sample_weight: Any = None) -> float:
         """Return the BIC with any degenerate components repaired, or infinity if all are degenerate."""
-        sample, mixture, _ = self._open_new(X)
+        sample, mixture, _ = self._open_new(X, sample_weight)
         regularizer, n_rows = Regularizer(self._kind(), self.reg_covar_, sample.threads), sample.total_weight
         if (is_degenerate := degenerate(mixture, regularizer, n_rows)).all():
             return math.inf

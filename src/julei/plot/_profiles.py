@@ -79,18 +79,22 @@ class _Feature(NamedTuple):
     is_drawable: bool = True
 
 
-def measure_profiles(columns: Sequence[Column], groups: PlotGroups, n_drawn: int) -> Profiles:
+def measure_profiles(
+    columns: Sequence[Column], groups: PlotGroups, n_drawn: int, weights: Floats | None = None
+) -> Profiles:
     """Return the profiles. Every column must have at least one value."""
-    k, sizes = len(groups.names), groups.sizes
+    k = len(groups.names)
     labels = np.where(groups.labels < 0, k, np.minimum(groups.labels, k))  # all other rows are one more group
-    medians = GroupMedians(labels, k + 1)
+    sizes, medians = np.bincount(labels, weights, k)[:k], GroupMedians(labels, k + 1, weights)
     features: list[_Feature] = []
     for column in columns:
         if isinstance(column, TextColumn):
-            features += _levels(column, labels, k)
+            features += _levels(column, labels, k, weights)
             continue
-        means = _numbers(column, labels, sizes)
-        features += _skewed(column, means.spread, medians, labels, sizes) if is_skewed(column) else [means]
+        means = _numbers(column, labels, sizes, weights)
+        features += (
+            _skewed(column, means.spread, medians, labels, sizes, weights) if is_skewed(column) else [means]
+        )
     features.sort(key=lambda feature: -np.square(feature.contrasts) @ np.sqrt(sizes))
     drawn = [index for index, feature in enumerate(features) if feature.is_drawable][:n_drawn]
     marks = np.array([np.abs(t.contrasts) if t.level is None else t.contrasts for t in features])
@@ -113,7 +117,12 @@ def measure_profiles(columns: Sequence[Column], groups: PlotGroups, n_drawn: int
 
 
 def _skewed(
-    column: NumberColumn, spread: float, medians: GroupMedians, labels: Array, sizes: Array
+    column: NumberColumn,
+    spread: float,
+    medians: GroupMedians,
+    labels: Array,
+    sizes: Array,
+    weights: Floats | None,
 ) -> Iterator[_Feature]:
     """Yield a skewed column's features. A median's contrast is the normal quantile of its rows' mean rank.
 
@@ -121,7 +130,7 @@ def _skewed(
     """
     k, ranked, found = len(sizes), np.sort(column.present), medians.of(column.values)
     ranks = np.nan_to_num(rankdata(column.values, nan_policy="omit") / (len(ranked) + 1), nan=0.5)
-    scores = ndtri(np.bincount(labels, ranks, k + 1)[:k] / sizes)
+    scores = ndtri(np.bincount(labels, ranks if weights is None else ranks * weights, k + 1)[:k] / sizes)
     contrasts = np.where(np.sign(found[:k] - found[-1]) == np.sign(scores), scores, 0.0)
     yield _Feature(column.name, None, found[:k], contrasts, found[-1], spread, True)
     # Where half of the rows have one value, such as 0, clusters that differ may all have that median.
@@ -129,7 +138,7 @@ def _skewed(
         if 2 * np.count_nonzero(is_tie := column.values == tie) >= len(ranked):
             levels = [f"not {tie:.15g}", f"{tie:.15g}"]
             cells = np.where(column.missing, MISSING, is_tie).astype(np.int32)
-            for feature in _levels(TextColumn(column.name, cells, levels), labels, k):
+            for feature in _levels(TextColumn(column.name, cells, levels), labels, k, weights):
                 if feature.level == levels[1]:
                     yield feature._replace(is_drawable=True)
                 elif feature.level:  # for the cards of clusters whose median tells nothing
@@ -138,25 +147,31 @@ def _skewed(
                     )
 
 
-def _numbers(column: NumberColumn, labels: Array, sizes: Array) -> _Feature:
+def _numbers(column: NumberColumn, labels: Array, sizes: Array, weights: Floats | None) -> _Feature:
     values = column.present
     if not np.isfinite(unit := np.abs(values).max() or 1.0):
         raise ValueError(f"Column {column.name!r} of X contains infinity. Drop such rows, or use NaN.")
     values = values / unit
-    values -= (mean := values.mean())
-    k, labels, spread = len(sizes), labels[~column.missing], values.std() or 1.0
-    sums, counts = (np.bincount(labels, weights, k + 1)[:k] for weights in (values, None))
+    k, labels, weights = (
+        len(sizes),
+        labels[~column.missing],
+        None if weights is None else weights[~column.missing],
+    )
+    values -= (mean := np.average(values, weights=weights))
+    spread = np.sqrt(np.average(np.square(values), weights=weights)) or 1.0
+    weighted = values if weights is None else values * weights
+    sums, counts = (np.bincount(labels, each, k + 1)[:k] for each in (weighted, weights))
     deviations = np.divide(sums, counts, out=np.full(k, np.nan), where=counts > 0)
     contrasts = sums / sizes / spread  # missing cells count as average, so that a few values mark no cluster
     return _Feature(column.name, None, (mean + deviations) * unit, contrasts, mean * unit, spread * unit)
 
 
-def _levels(column: TextColumn, labels: Array, k: int) -> Iterator[_Feature]:
+def _levels(column: TextColumn, labels: Array, k: int, weights: Floats | None) -> Iterator[_Feature]:
     """Yield each level that is the one most over-represented in some cluster."""
     levels = [*column.levels, ""]
     cells = labels * len(levels) + column.codes % len(levels)
-    counts = np.bincount(cells, minlength=(k + 1) * len(levels)).reshape(k + 1, -1)
-    shares, overall = counts[:k] / counts[:k].sum(axis=1, keepdims=True), counts.sum(axis=0) / len(labels)
+    counts = np.bincount(cells, weights, minlength=(k + 1) * len(levels)).reshape(k + 1, -1)
+    shares, overall = counts[:k] / counts[:k].sum(axis=1, keepdims=True), counts.sum(axis=0) / counts.sum()
     excess = shares - overall
     marked = sorted(set(excess.argmax(axis=1).tolist()), key=lambda level: -excess[:, level].max())
     n_drawable = _MAX_LEVELS if np.count_nonzero(overall) > 2 else 1  # of two levels, one implies the other

@@ -53,7 +53,7 @@ def make_cards(summary: AnalysisSummary, figures: Figures) -> list[Card]:
     cards, names = [], summary.names
     for label, cluster in enumerate(figures.named):
         size, own_id = summary.sizes[cluster], summary.cluster_ids[cluster]
-        share = size / (summary.n_rows - summary.n_left_out)
+        share = summary.shares[cluster]
         if METRICS[summary.metric].is_geographic:
             highlights = _mean_location(summary, cluster)
         else:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from julei._messages import phrase
-from julei._messages.numerals import format_number, format_share, format_skewed
+from julei._messages.numerals import format_count, format_number, format_share, format_skewed
 from julei.report._results import AnalysisSummary, CategoryProfile, NumberProfile, Profile
 from julei.report._tables import Rows
 
@@ -87,17 +87,21 @@ def _category_rows(summary: AnalysisSummary, profile: CategoryProfile) -> list[t
         shares = [*profile.shares, profile.noise_share or 0, profile.overall_share]
         cells = [f"{_level(mode)} {format_share(share)}" for mode, share in zip(modes, shares, strict=True)]
         return [(phrase("commonest value"), cells)]
-    sizes = [*summary.sizes, summary.n_noise, summary.n_rows - summary.n_left_out]
+    sizes = summary.totals
     by_level = [[*counts, sum(counts)] for counts in zip(*profile.counts, profile.noise_counts, strict=True)]
     listed = sorted(sorted(range(len(by_level)), key=lambda level: -by_level[level][-1])[:_MAX_LEVELS])
     rows = [(_level(profile.levels[level]), by_level[level]) for level in listed]
     rest = [size - sum(by_level[level][group] for level in listed) for group, size in enumerate(sizes)]
+    rest = [n if n > 1e-9 * size else 0 for n, size in zip(rest, sizes, strict=True)]  # sums of weights round
     rows += [(phrase("other values"), rest)] * any(rest)
     return [(name, _counted(counts, sizes)) for name, counts in rows]
 
 
-def _counted(counts: Sequence[int], sizes: Sequence[int]) -> list[str]:
-    return [f"{n:,} ({format_share(n / size)})" if n else "0" for n, size in zip(counts, sizes, strict=True)]
+def _counted(counts: Sequence[float], sizes: Sequence[float]) -> list[str]:
+    return [
+        f"{format_count(n)} ({format_share(round(n / size, 12))})" if n else "0"
+        for n, size in zip(counts, sizes, strict=True)
+    ]
 
 
 def _level(level: str | None) -> str:

@@ -14,7 +14,7 @@ _YES_BY_NO = {"0": "1", "0.0": "1.0", "no": "yes", "n": "y", "false": "true", "å
 
 @dataclass(frozen=True)
 class ColumnUse:
-    """A column's role (number, category, excluded, truth, described or names) and the reason for it."""
+    """A column's role (number, category, excluded, truth, described, names or weight) and the reason for it."""
 
     role: str
     reason: Message
@@ -55,8 +55,10 @@ class CategoryProfile:
     noise_share: float | None = None
     # The cross-table, which an older analysis lacks. One of very many values has only the commonest.
     levels: list[str | None] = field(default_factory=list)
-    counts: list[list[int]] = field(default_factory=list)  # a list for each cluster, over the levels
-    noise_counts: list[int] = field(default_factory=list)
+    counts: list[list[float]] = field(
+        default_factory=list
+    )  # of rows or weights: by cluster, and then by level
+    noise_counts: list[float] = field(default_factory=list)
 
     @property
     def yes(self) -> str | None:
@@ -87,7 +89,7 @@ class Described:
     profile: Profile
     measure: str  # eta_squared for numbers, cramers_v for categories
     effect_size: float | None  # from 0 to 1; None where there is nothing to compare
-    test: str  # kruskal_wallis or chi_squared
+    test: str | None  # kruskal_wallis or chi_squared; None for weighted rows
     p_value: float | None  # None where the rows are too few for the test
 
 
@@ -211,6 +213,7 @@ class AnalysisSummary:
     suggested_names: list[Message] | None = None  # None in an analysis that was saved without them
     sizes: list[int]
     n_noise: int = 0
+    weights: list[float] | None = None  # the sum of the rows' weights in each cluster, and last in the noise
     n_left_out: int = 0  # rows with no label or no usable value; nothing below counts them
     columns: dict[str, ColumnUse]
     profile: dict[str, Profile]
@@ -227,6 +230,18 @@ class AnalysisSummary:
     external: dict[str, float]
     warnings: list[Message]
     steps: Steps | None = None
+
+    @property
+    def totals(self) -> list[float]:
+        """What shares are made of: the rows, or their weights, in each cluster, in the noise and in all."""
+        totals: list[float] = [*(self.weights or [*self.sizes, self.n_noise])]
+        return [*totals, sum(totals)]
+
+    @property
+    def shares(self) -> list[float]:
+        """The `totals`, each as a share of the last."""
+        totals = self.totals
+        return [total / (totals[-1] or 1) for total in totals]
 
     @property
     def names(self) -> list[str]:

@@ -42,12 +42,13 @@ def _score(score: float | None) -> Cell:
 
 
 def _cluster_rows(summary: AnalysisSummary) -> Iterator[Row]:
-    k, n_rows = summary.n_clusters, summary.n_rows - summary.n_left_out
+    k, shares, weights = summary.n_clusters, summary.shares, summary.weights or []
     columns: dict[str, Row] = {
         phrase("cluster"): range(k),
         phrase("name"): summary.names,
         phrase("rows"): summary.sizes,
-        phrase("share of rows"): [_share(size / n_rows) for size in summary.sizes],
+        **({phrase("weight"): weights[:k]} if weights else {}),
+        phrase("share" if weights else "share of rows"): list(map(_share, shares[:k])),
     }
     if rules := summary.rules:
         columns |= {
@@ -72,7 +73,7 @@ def _cluster_rows(summary: AnalysisSummary) -> Iterator[Row]:
     yield list(columns)
     yield from zip(*columns.values(), strict=True)
     if summary.n_noise:
-        yield [-1, phrase("noise"), summary.n_noise, _share(summary.n_noise / n_rows)]
+        yield [-1, phrase("noise"), summary.n_noise, *weights[k:], _share(shares[k])]
 
 
 def _profile_rows(summary: AnalysisSummary) -> Iterator[Row]:
@@ -87,11 +88,16 @@ def _profile_rows(summary: AnalysisSummary) -> Iterator[Row]:
     sizes = [*summary.sizes, summary.n_noise, n_rows]
     yield [phrase("column"), phrase("statistic"), *(titles[group] for group in groups)]
     yield [None, phrase("rows"), *(sizes[group] for group in groups)]
+    totals = summary.totals
+    if summary.weights:
+        yield [None, phrase("weight"), *(totals[group] for group in groups)]
     profiles: dict[str, Profile] = {name: each.profile for name, each in summary.described.items()}
     if summary.truth_profile:
         profiles[_words.truth_name(summary)] = summary.truth_profile
     for name, profile in (profiles | summary.profile).items():
-        rows = _number_rows(profile) if isinstance(profile, NumberProfile) else _category_rows(profile, sizes)
+        rows = (
+            _number_rows(profile) if isinstance(profile, NumberProfile) else _category_rows(profile, totals)
+        )
         for statistic, cells in rows:
             yield [name, statistic, *(cells[group] for group in groups)]
 
@@ -116,7 +122,7 @@ def _number_rows(profile: NumberProfile) -> Iterator[tuple[str, Row]]:
         yield phrase("share of the total"), list(map(_share, [*shares, max(1 - sum(shares), 0), 1]))
 
 
-def _category_rows(profile: CategoryProfile, sizes: list[int]) -> Iterator[tuple[str, Row]]:
+def _category_rows(profile: CategoryProfile, sizes: list[float]) -> Iterator[tuple[str, Row]]:
     if not profile.levels:  # as in an analysis that was saved without them
         yield phrase("commonest value"), [*profile.modes, profile.noise_mode, profile.overall_mode]
         shares = [*profile.shares, profile.noise_share, profile.overall_share]
@@ -135,7 +141,7 @@ def _difference_rows(summary: AnalysisSummary) -> Iterator[Row]:
     yield list(map(phrase, ["column", "effect size", "measure", "p-value", "test", "in words"]))
     for name, each in summary.described.items():
         p_value = None if each.p_value is None else Formatted(each.p_value, '[<0.001]"<0.001";0.000')
-        measure, test = phrase(_MEASURES[each.measure]), phrase(_TESTS[each.test])
+        measure, test = phrase(_MEASURES[each.measure]), each.test and phrase(_TESTS[each.test])
         yield [name, _score(each.effect_size), measure, p_value, test, _words.difference_sentence(name, each)]
 
 

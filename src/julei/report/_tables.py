@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from julei._messages import Style, phrase
-from julei._messages.numerals import format_number, format_share, format_skewed
+from julei._messages.numerals import format_count, format_number, format_share, format_skewed
 from julei.report._indices import EVIDENCE, INTERNAL
 from julei.report._results import AnalysisSummary, Candidate, CategoryProfile, Profile, Search
 from julei.report._text import shorten, shorten_apart
@@ -19,10 +19,10 @@ _OTHER_METHODS = 2
 def profile_rows(summary: AnalysisSummary, shown: list[int], names: Iterable[str]) -> Rows:
     """Return those columns' profiles: a cell for each shown cluster, for any noise and for all rows."""
     n_rows, groups = summary.n_rows - summary.n_left_out, _groups(summary, shown)
-    sizes = [*summary.sizes, summary.n_noise, n_rows]
+    sizes, shares = [*summary.sizes, summary.n_noise, n_rows], summary.shares
     return [
         _header(summary, groups),
-        [phrase("rows"), *(f"{sizes[group]:,} ({format_share(sizes[group] / n_rows)})" for group in groups)],
+        [phrase("rows"), *(f"{sizes[group]:,} ({format_share(shares[group])})" for group in groups)],
         *(row for name in names for row in _column_rows(name, summary.profile[name], groups)),
     ]
 
@@ -41,7 +41,7 @@ def cross_rows(summary: AnalysisSummary, shown: list[int], profile: CategoryProf
         shorten_apart(profile.levels), *profile.counts, profile.noise_counts, strict=True
     ):
         counts.append(sum(counts))
-        rows.append([name, *(f"{counts[group]:,}" for group in groups)])
+        rows.append([name, *(format_count(counts[group]) for group in groups)])
     return [_header(summary, groups), *rows]
 
 

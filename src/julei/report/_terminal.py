@@ -7,7 +7,7 @@ from functools import cached_property
 from rich.cells import cell_len, set_cell_size
 
 from julei._messages import Message, Style, phrase, sentences
-from julei._messages.numerals import format_share
+from julei._messages.numerals import format_count, format_share
 from julei.report import _tables, _words
 from julei.report._results import AnalysisSummary, CategoryProfile, Profile
 from julei.report._step_tables import format_steps
@@ -58,11 +58,11 @@ class _Layout:
 
     @cached_property
     def _by_size(self) -> list[int]:
-        return sorted(range(self.summary.n_clusters), key=lambda cluster: -self.summary.sizes[cluster])
+        return sorted(range(self.summary.n_clusters), key=self.summary.totals.__getitem__, reverse=True)
 
     @cached_property
     def _by_contrast(self) -> list[str]:
-        profile, sizes = self.summary.profile, self.summary.sizes
+        profile, sizes = self.summary.profile, self.summary.totals[:-2]
         return sorted(profile, key=lambda name: -_contrast(profile[name], sizes))
 
     def _note(self, text: str) -> list[str]:
@@ -128,7 +128,7 @@ class _Layout:
         return shorten_apart([self.summary.cluster_ids[cluster] for cluster in shown])
 
     def _clusters(self, shown: list[int]) -> Iterator[str]:
-        summary, n_rows = self.summary, self.summary.n_rows - self.summary.n_left_out
+        summary, shares = self.summary, self.summary.shares
         if not shown:
             return
         if len(shown) < summary.n_clusters:
@@ -138,7 +138,9 @@ class _Layout:
         columns = [[phrase("cluster"), *self._ids(shown)]]
         sizes = [summary.sizes[cluster] for cluster in shown]
         columns.append([phrase("rows"), *(f"{size:,}" for size in sizes)])
-        columns.append([phrase("share"), *(format_share(size / n_rows) for size in sizes)])
+        if summary.weights:
+            columns.append([phrase("weight"), *(format_count(summary.weights[cluster]) for cluster in shown)])
+        columns.append([phrase("share"), *(format_share(shares[cluster]) for cluster in shown)])
         if summary.stability:
             columns.append([phrase("stability"), *(f"{summary.stability[cluster]:.2f}" for cluster in shown)])
         if has_names := bool(summary.cluster_names or summary.suggested_names):
@@ -261,6 +263,7 @@ _GROUPS = {
     "missing": "with missing cells ({n})",
     "described": "only described ({n})",
     "names": "row names",
+    "weight": "weight",
     "truth": "known classes",
     "excluded": "excluded ({n})",
 }
@@ -273,7 +276,7 @@ def _codes_in(reason: Message) -> Iterator[str]:
         yield from _codes_in(inner)
 
 
-def _contrast(profile: Profile, sizes: list[int]) -> float:
+def _contrast(profile: Profile, sizes: list[float]) -> float:
     """Return the share of a column's variance that lies between the clusters; for a category, of its Gini impurity."""
     n_rows = sum(sizes) or 1
     if not isinstance(profile, CategoryProfile):

@@ -49,6 +49,9 @@ _BY_EFFECT = [
     (0, "{name} hardly differs between the clusters ({effect})."),
 ]
 _SIGNIFICANT = 0.05
+_WEIGHTED = (
+    "Shares and profiles are weighted. Silhouettes, stability and the other indices count each row once."
+)
 _COUNTED = {
     "row": ("1 row", "{n} rows"),
     "column": ("1 column", "{n} columns"),
@@ -178,8 +181,10 @@ def verdict(summary: AnalysisSummary) -> Iterator[str]:
         yield phrase(texts[min(n_weak, 2)], k=summary.n_clusters, n=n_weak)
     if (agreement := summary.external.get("adjusted_rand")) is not None and summary.n_clusters > 1:
         yield phrase(_graded(_BY_AGREEMENT, agreement), name=_quoted(truth_name(summary)))
+    if summary.weights:
+        yield phrase(_WEIGHTED)
     if summary.n_noise and summary.n_clusters:
-        share = format_share(summary.n_noise / (summary.n_rows - summary.n_left_out))
+        share = format_share(summary.shares[-2])
         one, many = (
             "Of the rows, 1 ({share}) is in no cluster.",
             "Of the rows, {n} ({share}) are in no cluster.",
@@ -223,6 +228,8 @@ def difference_sentence(name: str, described: Described) -> str:
         text = "{name} differs between the clusters no more than it might by chance ({effect}; p={p})."
         return phrase(text, name=name, effect=shown, p=f"{p:.3f}")
     size = phrase(_graded(_BY_EFFECT, correlation), name=name, effect=shown)
+    if described.test is None:
+        return size
     if p is None:
         return f"{size} {phrase('The rows are too few to tell that from chance.')}"
     chance = (
@@ -270,6 +277,8 @@ def score_sentences(summary: AnalysisSummary) -> Iterator[Message]:
 
 
 def sampling_notes(summary: AnalysisSummary) -> Iterator[Message]:
+    if summary.weights:
+        yield Message("weighted", _WEIGHTED)
     if summary.estimated is None:
         return
     if summary.estimated.is_sample_alone:

@@ -15,41 +15,58 @@ _N_SHUFFLES = 1999  # so that the smallest p-value is below 0.001
 _MAX_SHUFFLED_CELLS = 2_000
 
 
-def describe_columns(plans: Sequence[ColumnPlan], labels: Array, seed: int) -> dict[str, Described]:
+def describe_columns(
+    plans: Sequence[ColumnPlan], labels: Array, seed: int, weights: Floats | None = None
+) -> dict[str, Described]:
+    """Weighted rows get no test, since a valid one needs the survey's design."""
     found = {}
-    for plan, (name, profile) in zip(plans, profile_columns(plans, labels).items(), strict=True):
+    for plan, (name, profile) in zip(plans, profile_columns(plans, labels, weights).items(), strict=True):
         column, is_counted = plan.column, (labels != NOISE) & ~plan.column.missing
         groups = np.unique(labels[is_counted], return_inverse=True)[1]
+        own = None if weights is None else weights[is_counted]
         if isinstance(profile, CategoryProfile) or not isinstance(column, NumberColumn):
-            effect, p_value = _compare_categories(column.as_text().codes[is_counted], groups, seed)
-            found[name] = Described(profile, "cramers_v", effect, "chi_squared", p_value)
+            effect, p_value = _compare_categories(column.as_text().codes[is_counted], groups, own, seed)
+            found[name] = Described(
+                profile, "cramers_v", effect, "chi_squared" if own is None else None, p_value
+            )
         else:
-            effect, p_value = _compare_numbers(column.values[is_counted] / column.magnitude, groups)
-            found[name] = Described(profile, "eta_squared", effect, "kruskal_wallis", p_value)
+            effect, p_value = _compare_numbers(column.values[is_counted] / column.magnitude, groups, own)
+            found[name] = Described(
+                profile, "eta_squared", effect, "kruskal_wallis" if own is None else None, p_value
+            )
     return found
 
 
-def _compare_numbers(values: Floats, groups: Array) -> tuple[float | None, float | None]:
+def _compare_numbers(
+    values: Floats, groups: Array, weights: Floats | None
+) -> tuple[float | None, float | None]:
     from scipy.stats import kruskal
 
-    sizes = np.bincount(groups)
+    sizes = np.bincount(groups, weights)
     if len(sizes) < 2 or not np.ptp(values):
         return None, None
-    deviations = values - values.mean()
-    effect = min(float(np.sum(np.bincount(groups, deviations) ** 2 / sizes) / (deviations @ deviations)), 1.0)
-    if _is_sparse(sizes):
+    deviations = values - np.average(values, weights=weights)
+    weighted = deviations if weights is None else deviations * weights
+    effect = min(float(np.sum(np.bincount(groups, weighted) ** 2 / sizes) / (weighted @ deviations)), 1.0)
+    if weights is not None or _is_sparse(sizes):
         return effect, None
     return effect, float(kruskal(*np.split(values[np.argsort(groups)], np.cumsum(sizes)[:-1])).pvalue)
 
 
-def _compare_categories(codes: Array, groups: Array, seed: int) -> tuple[float | None, float | None]:
+def _compare_categories(
+    codes: Array, groups: Array, weights: Floats | None, seed: int
+) -> tuple[float | None, float | None]:
     from scipy.stats import contingency
 
     if not groups.any() or not np.ptp(codes):
         return None, None
-    table = contingency.crosstab(groups, codes).count
+    levels = np.unique(codes, return_inverse=True)[1]
+    shape = groups.max() + 1, levels.max() + 1
+    table = np.bincount(groups * shape[1] + levels, weights, shape[0] * shape[1]).reshape(shape)
     test = contingency.chi2_contingency(table, correction=False)
-    effect = min(float(contingency.association(table)), 1.0)
+    effect = min(float(np.sqrt(test.statistic / table.sum() / (min(shape) - 1))), 1.0)
+    if weights is not None:
+        return effect, None
     if not _is_sparse(test.expected_freq):
         return effect, float(test.pvalue)
     if table.size > _MAX_SHUFFLED_CELLS or _is_sparse(table.sum(axis=1)):

@@ -39,9 +39,11 @@ class FeatureSample(NamedTuple):
     features: list[Feature]
 
 
-def sample_features(plans: Iterable[ColumnPlan], labels: Array, seed: int) -> FeatureSample:
+def sample_features(
+    plans: Iterable[ColumnPlan], labels: Array, seed: int, weights: Floats | None = None
+) -> FeatureSample:
     """Measure the used columns. A single cluster with no noise has nothing to differ from, and so no features."""
-    sizes = np.bincount(labels[labels != NOISE])
+    sizes = np.bincount(labels - NOISE, weights)[1:]
     clusters = np.argsort(-sizes, kind="stable")[:MAX_CLUSTERS]
     indices = np.full(len(sizes) + 1, len(clusters))
     indices[clusters] = np.arange(len(clusters))
@@ -50,10 +52,14 @@ def sample_features(plans: Iterable[ColumnPlan], labels: Array, seed: int) -> Fe
     quota = len(labels) if len(labels) <= _SAMPLE_ROWS else max(_SAMPLE_ROWS // len(counts), _MIN_SAMPLED)
     rows = sample_groups(groups, np.minimum(counts, quota), seed)
     groups = groups[rows]
-    sample = FeatureSample(clusters, rows, groups, np.maximum(counts / quota, 1)[groups], [])
+    expansions, totals = np.maximum(counts / quota, 1)[groups], counts
+    if weights is not None:
+        totals = np.bincount(indices[labels], weights, len(counts))
+        expansions = weights[rows] * totals[groups] / np.bincount(groups, weights[rows])[groups]
+    sample = FeatureSample(clusters, rows, groups, expansions, [])
     if counts.max() < len(labels):
         for column in (_as_in_file(plan) for plan in plans if plan.is_used):
-            sample.features.extend(_features_of(column, sample, counts))
+            sample.features.extend(_features_of(column, sample, totals))
     return sample
 
 
@@ -84,7 +90,8 @@ def _features_of(column: Column, sample: FeatureSample, counts: Array) -> Iterat
             np.bincount(sample.groups, sample.weights * ranks**p)[:k] / counts[:k] for p in (1, 2)
         )
         narrowness = 1 - np.sqrt(np.maximum(squares - means**2, 0)) / _RANK_SPREAD
-        is_varied = np.std(ranks) / _RANK_SPREAD  # a column that is nearly all one value is narrow everywhere
+        # A column that is nearly all one value is narrow everywhere.
+        is_varied = np.sqrt(np.average(ranks**2, weights=sample.weights)) / _RANK_SPREAD
         yield Feature(column, None, means + 0.5, means / others / _RANK_SPREAD, narrowness + is_varied - 1)
         return
     width = column.n_distinct + 1

@@ -71,7 +71,7 @@ def gather_figures(
     projection = model.projection if isinstance(model, NearestPrototype) else None
     if 0 < max(summary.sizes, default=0) < len(labels) and not points.spec.is_geographic:
         columns = [column for plan in telling for column in _as_clustered(plan)]
-        profiles = measure_profiles(columns, groups, _MAX_FEATURES)
+        profiles = measure_profiles(columns, groups, _MAX_FEATURES, points.sample_weight)
     if "silhouette" in summary.internal:
         silhouettes = measure_silhouettes(data, groups, _SILHOUETTE_ROWS, random, threads)
         silhouettes = replace(silhouettes, mean=summary.internal["silhouette"])  # the page has one mean
@@ -115,7 +115,7 @@ def _truth(points: TablePoints, groups: "PlotGroups") -> CategoryProfile | None:
     if plan is None or not 0 < plan.column.n_distinct <= _MAX_CLASSES:
         return None
     labels = np.minimum(groups.labels, len(groups.names))  # the unnamed are one more
-    (profile,) = profile_columns([plan], labels).values()
+    (profile,) = profile_columns([plan], labels, points.weights).values()
     assert isinstance(profile, CategoryProfile)
     return profile
 

@@ -19,6 +19,7 @@ from julei.tables.columns._medians import GroupMedians
 from julei.tables.encode._scaling import is_skewed
 
 Tally = NDArray[Any]  # a row for noise, which may be empty, and one for each cluster
+Weights = NDArray[np.float64] | None
 
 _MAX_CELLS = 200_000  # of a cross-table
 _BLOCK_VALUES = 2**16  # of the columns that are profiled together
@@ -31,8 +32,10 @@ class NumberProfiler:
     unit: float
     origin: float  # near the mean, in that unit
 
-    def tally(self, values: NDArray[np.float64], labels: NDArray[np.intp], k: int) -> Tally:
-        return np.asarray(_tally_numbers(values[None], self.unit, self.origin, labels, k)[0])
+    def tally(
+        self, values: NDArray[np.float64], labels: NDArray[np.intp], k: int, weights: Weights = None
+    ) -> Tally:
+        return np.asarray(_tally_numbers(values[None], self.unit, self.origin, labels, k, weights)[0])
 
     def add(self, first: Tally, second: Tally) -> Tally:
         return _add_moments(first, second)
@@ -47,9 +50,11 @@ class Longitudes:
 
     origin: float  # near the mean direction, in degrees
 
-    def tally(self, degrees: NDArray[np.float64], labels: NDArray[np.intp], k: int) -> Tally:
+    def tally(
+        self, degrees: NDArray[np.float64], labels: NDArray[np.intp], k: int, weights: Weights = None
+    ) -> Tally:
         turns, deviations = np.exp(1j * np.radians(degrees)), _wrap(degrees - self.origin)
-        return _moments(deviations, labels, k, turns.real, turns.imag)
+        return _moments(deviations, labels, k, weights, turns.real, turns.imag)
 
     def add(self, first: Tally, second: Tally) -> Tally:
         return _add_moments(first, second)
@@ -73,12 +78,14 @@ class Categories:
 
     levels: list[str]
 
-    def tally(self, indices: NDArray[Any], labels: NDArray[np.intp], k: int) -> Tally:
+    def tally(
+        self, indices: NDArray[Any], labels: NDArray[np.intp], k: int, weights: Weights = None
+    ) -> Tally:
         width = len(self.levels) + 2
         cells = (labels - NOISE) * width + np.where(
             indices < 0, len(self.levels) + MISSING - indices, indices
         )
-        return np.bincount(cells, minlength=(k + 1) * width).reshape(-1, width)
+        return np.bincount(cells, weights, minlength=(k + 1) * width).reshape(-1, width)
 
     def add(self, first: Tally, second: Tally) -> Tally:
         return np.asarray(first + second)
@@ -116,19 +123,21 @@ def profiler_of(plan: ColumnPlan) -> tuple[Profiler, NDArray[Any]]:
     return NumberProfiler(column.magnitude, _origins(column.values / column.magnitude).item()), column.values
 
 
-def profile_columns(plans: Iterable[ColumnPlan], labels: NDArray[np.intp]) -> dict[str, Profile]:
+def profile_columns(
+    plans: Iterable[ColumnPlan], labels: NDArray[np.intp], weights: Weights = None
+) -> dict[str, Profile]:
     """Return some columns' profiles. Labels are `NOISE` or run from 0, and each of those occurs."""
     k, plans = int(labels.max()) + 1, list(plans)
-    medians = GroupMedians(labels - NOISE, k + 1)
+    medians = GroupMedians(labels - NOISE, k + 1, weights)
     plain = [plan.column for plan in plans if _has_means(plan) and plan.coding != "longitude"]
     numbers = [column for column in plain if isinstance(column, NumberColumn)]
     together: dict[str, Profile] = {}
     for start, stop in split(len(numbers), 1 + _BLOCK_VALUES // len(labels)):
-        together.update(_profile_numbers(numbers[start:stop], labels, k, medians))
+        together.update(_profile_numbers(numbers[start:stop], labels, k, medians, weights))
 
     def alone(plan: ColumnPlan) -> Profile:
         profiler, cells = profiler_of(plan)
-        profile = profiler.profile(profiler.tally(cells, labels, k))
+        profile = profiler.profile(profiler.tally(cells, labels, k, weights))
         if isinstance(profile, NumberProfile) and isinstance(profiler, Longitudes):
             found = _wrap(medians.of(_wrap(cells - profiler.origin)) + profiler.origin)
             return _with_medians(profile, _or_none(found), False)
@@ -142,12 +151,12 @@ def _has_means(plan: ColumnPlan) -> bool:
 
 
 def _profile_numbers(
-    columns: Sequence[NumberColumn], labels: NDArray[np.intp], k: int, medians: GroupMedians
+    columns: Sequence[NumberColumn], labels: NDArray[np.intp], k: int, medians: GroupMedians, weights: Weights
 ) -> Iterator[tuple[str, NumberProfile]]:
     values = np.array([column.values for column in columns])
     units = np.array([[column.magnitude] for column in columns])
     origins = _origins(values / units)
-    profiles = _number_profiles(_tally_numbers(values, units, origins, labels, k), units, origins)
+    profiles = _number_profiles(_tally_numbers(values, units, origins, labels, k, weights), units, origins)
     for column, profile, found in zip(columns, profiles, _or_none(medians.of(values)), strict=True):
         yield column.name, _with_medians(profile, found, is_skewed(column))
 
@@ -162,13 +171,19 @@ def _origins(values: Floats) -> Floats:
 
 
 def _tally_numbers(
-    values: Floats, units: Floats | float, origins: Floats | float, labels: NDArray[np.intp], k: int
+    values: Floats,
+    units: Floats | float,
+    origins: Floats | float,
+    labels: NDArray[np.intp],
+    k: int,
+    weights: Weights,
 ) -> Tally:
     """Return a tally for each row of `values`, which is a column of the table."""
     is_there, n_columns = ~np.isnan(values), len(values)
     groups = labels + (k + 1) * np.arange(n_columns)[:, None]
     deviations, is_negative = (values / units - origins)[is_there], values[is_there] < 0
-    return _moments(deviations, groups[is_there], n_columns * (k + 1) - 1, is_negative).reshape(
+    weights = None if weights is None else np.broadcast_to(weights, values.shape)[is_there]
+    return _moments(deviations, groups[is_there], n_columns * (k + 1) - 1, weights, is_negative).reshape(
         n_columns, k + 1, -1
     )
 
@@ -177,15 +192,15 @@ def _number_profiles(
     tallies: Tally, units: Floats | float, origins: Floats | float
 ) -> Iterator[NumberProfile]:
     """Yield a profile without medians for each of some columns' tallies."""
-    counts, totals, squares, negatives = np.moveaxis(tallies, -1, 0)[:4]
-    n_known = counts.sum(axis=1, keepdims=True)
-    sums = np.maximum(counts * origins + totals, 0)
+    weights, totals, squares, negatives, *_, counts = np.moveaxis(tallies, -1, 0)
+    known = weights.sum(axis=1, keepdims=True)
+    sums = np.maximum(weights * origins + totals, 0)
     with np.errstate(invalid="ignore", divide="ignore"):
-        shifts, overall = totals / counts, totals.sum(axis=1, keepdims=True) / n_known
-        stds = np.where(counts > 1, np.sqrt(squares / (counts - 1)) * units, np.nan)
+        shifts, overall = totals / weights, totals.sum(axis=1, keepdims=True) / known
+        stds = np.where(counts > 1, np.sqrt(squares / (counts - 1) * (counts / weights)) * units, np.nan)
         shares = sums[:, 1:] / sums.sum(axis=1, keepdims=True)
-    between = counts * np.square(np.nan_to_num(shifts - overall))
-    spreads = np.sqrt((squares + between).sum(axis=1, keepdims=True) / n_known) * units
+    between = weights * np.square(np.nan_to_num(shifts - overall))
+    spreads = np.sqrt((squares + between).sum(axis=1, keepdims=True) / known) * units
     means = (origins + np.hstack([shifts, overall])) * units
     has_shares = sums.any(axis=1) & ~negatives.any(axis=1)
     found = zip(_or_none(means), _or_none(stds), counts.astype(int).tolist(), strict=True)
@@ -212,12 +227,19 @@ def _wrap(degrees: NDArray[np.float64]) -> NDArray[np.float64]:
     return (degrees + 180) % 360 - 180
 
 
-def _moments(deviations: NDArray[np.float64], labels: NDArray[np.intp], k: int, *more: NDArray[Any]) -> Tally:
-    """Return each group's count, its sum, its sum of squares about its own mean, and its sums of any more values."""
+def _moments(
+    deviations: NDArray[np.float64], labels: NDArray[np.intp], k: int, weights: Weights, *more: NDArray[Any]
+) -> Tally:
+    """Return each group's weight, sum, sum of squares about its own mean, sums of any more values, and rows."""
     groups = labels - NOISE
-    counts, totals = (np.bincount(groups, each, k + 1) for each in (None, deviations))
-    squares = np.square(deviations - (totals / np.maximum(counts, 1))[groups])
-    return np.column_stack([counts, totals, *(np.bincount(groups, each, k + 1) for each in (squares, *more))])
+
+    def sums(values: NDArray[Any]) -> NDArray[Any]:
+        return np.bincount(groups, values if weights is None else values * weights, k + 1)
+
+    counts, totals = np.bincount(groups, minlength=k + 1), sums(deviations)
+    sizes = counts if weights is None else np.bincount(groups, weights, k + 1)
+    squares = np.square(deviations - (totals / np.where(counts, sizes, 1))[groups])
+    return np.column_stack([sizes, totals, *map(sums, (squares, *more)), counts])
 
 
 def _add_moments(first: Tally, second: Tally) -> Tally:

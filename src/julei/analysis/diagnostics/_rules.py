@@ -35,13 +35,15 @@ class _Side(NamedTuple):
         return self.sign * self.feature.values(rows)
 
 
-def find_rules(sample: FeatureSample, labels: Array) -> list[ClusterRule | None]:
+def find_rules(
+    sample: FeatureSample, labels: Array, weights: Floats | None = None
+) -> list[ClusterRule | None]:
     rules: list[ClusterRule | None] = [None] * (int(labels.max()) + 1)
     for index, cluster in enumerate(sample.clusters.tolist() if sample.features else []):
         if sides := _promising_sides(sample.features, index):
             bounds = _search(sides, sample, sample.groups == index)
             rules[cluster] = _scored(
-                [(sides[side], bound) for side, bound in bounds.items()], labels == cluster
+                [(sides[side], bound) for side, bound in bounds.items()], labels == cluster, weights
             )
     return rules
 
@@ -124,12 +126,15 @@ def _round_numbers(near: float, scale: float) -> Iterator[float]:
                 yield float(f"{count * unit}e{exponent - 1}")
 
 
-def _scored(bounds: list[tuple[_Side, float]], is_member: Array) -> ClusterRule | None:
+def _scored(
+    bounds: list[tuple[_Side, float]], is_member: Array, weights: Floats | None
+) -> ClusterRule | None:
     if not bounds:
         return None
     is_taken = np.logical_and.reduce([side.values(slice(None)) >= bound for side, bound in bounds])
     n_hits, n_taken, size = (
-        int(np.count_nonzero(each)) for each in (is_taken & is_member, is_taken, is_member)
+        float(np.count_nonzero(each) if weights is None else weights[each].sum())
+        for each in (is_taken & is_member, is_taken, is_member)
     )
     if 2 * n_hits < _MIN_SCORE * (n_taken + size):
         return None
@@ -142,5 +147,8 @@ def _scored(bounds: list[tuple[_Side, float]], is_member: Array) -> ClusterRule 
             found = replace(found, minimum=bound) if sign > 0 else replace(found, maximum=0.0 - bound)
         conditions[id(feature)] = found
     return ClusterRule(
-        list(conditions.values()), float(np.mean(is_taken == is_member)), n_hits / size, n_hits / n_taken
+        list(conditions.values()),
+        float(np.average(is_taken == is_member, weights=weights)),
+        n_hits / size,
+        n_hits / n_taken,
     )

@@ -28,12 +28,13 @@ def summarize(
 ) -> AnalysisSummary:
     """Describe and score the points' clusters. Labels are `NOISE` or run from 0, and each of those occurs."""
     plans, sizes = points.plans, np.bincount(labels[labels != NOISE])
+    weights = points.weights
     truth = next((plan.column for plan in plans if plan.role == "truth"), None)
     with library_warnings() as messages:
         scores = score(replace(points, rows=table._in_file(points.rows)), labels, options)
-    sample = sample_features(telling_plans(points, labels, options.seed), labels, options.seed)
+    sample = sample_features(telling_plans(points, labels, options.seed), labels, options.seed, weights)
     classes = [plan for plan in plans if plan.role == "truth" and _has_few_classes(plan.column)]
-    truth_profile = next(iter(profile_columns(classes, labels).values()), None)
+    truth_profile = next(iter(profile_columns(classes, labels, weights).values()), None)
     assert not isinstance(truth_profile, NumberProfile)
     members, noise_members = list_members(points, labels, options)
     return AnalysisSummary(
@@ -47,14 +48,17 @@ def summarize(
         suggested_names=suggest_names(sample, len(sizes)),
         sizes=sizes.tolist(),
         n_noise=len(labels) - int(sizes.sum()),
+        weights=None
+        if weights is None
+        else np.bincount(labels % (len(sizes) + 1), weights, len(sizes) + 1).tolist(),
         n_left_out=len(table) - len(labels),
         columns={plan.column.name: ColumnUse(plan.role, _reason(plan, options)) for plan in plans},
-        profile=profile_columns((plan for plan in plans if plan.is_used), labels),
+        profile=profile_columns((plan for plan in plans if plan.is_used), labels, weights),
         described=describe_columns(
-            [plan for plan in plans if plan.role == "described"], labels, options.seed
+            [plan for plan in plans if plan.role == "described"], labels, options.seed, weights
         ),
         truth_profile=truth_profile,
-        rules=find_rules(sample, labels),
+        rules=find_rules(sample, labels, weights),
         members=members,
         noise_members=noise_members,
         statistics=scores.statistics,

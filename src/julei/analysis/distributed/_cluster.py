@@ -89,7 +89,7 @@ def _check(file: Input, options: Options) -> None:
         raise InputError(text, method=options.method, metrics=metrics, metric=options.metric)
     if options.exact:
         raise InputError("{--exact} measures every pair of rows, and so doesn't go with {--scheduler}.")
-    for name in ("row_names", "describe", "details"):
+    for name in ("row_names", "describe", "details", "weight"):
         if getattr(options, name):
             text = "{option} needs all rows in memory, and so doesn't go with {--scheduler}."
             raise InputError(text, option=option(name))

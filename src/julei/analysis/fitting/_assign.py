@@ -73,13 +73,15 @@ def predict_points(model: Any, points: TablePoints) -> NDArray[np.integer[Any]]:
     return np.asarray(model.label(points) if is_summary else model.predict(points.input_for(model)))
 
 
-def number_by_size(labels: NDArray[np.integer[Any]], n_labels: int) -> NDArray[np.intp]:
+def number_by_size(
+    labels: NDArray[np.integer[Any]], n_labels: int, weights: NDArray[np.float64] | None = None
+) -> NDArray[np.intp]:
     """Return each label's number, from 0 for the largest cluster. Of equal ones, the earlier row comes first."""
     clustered = labels[labels != NOISE]
     first_rows = np.full(n_labels, len(labels))
     first_rows[clustered[::-1]] = np.arange(len(clustered))[::-1]
-    return number_by(np.bincount(clustered, minlength=n_labels), first_rows)
+    return number_by(np.bincount(labels - NOISE, weights, n_labels + 1)[1:], first_rows)
 
 
-def number_by(sizes: NDArray[np.intp], first_rows: NDArray[np.intp]) -> NDArray[np.intp]:
+def number_by(sizes: NDArray[Any], first_rows: NDArray[np.intp]) -> NDArray[np.intp]:
     return np.argsort(np.lexsort((first_rows, -sizes)))

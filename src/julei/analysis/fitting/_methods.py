@@ -106,6 +106,8 @@ def fit(
             resolve_name(method.fit_from)(model, points, start)
         elif method.fit:
             resolve_name(method.fit)(model, points)
+        elif method.takes_weights:
+            model.fit(points.input_for(model), sample_weight=points.sample_weight)
         else:
             model.fit(points.input_for(model))
     model.set_params(verbose=0)

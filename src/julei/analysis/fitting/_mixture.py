@@ -36,7 +36,7 @@ def fit_mixture(model: GaussianMixture, points: TablePoints) -> None:
         model.set_params(covariance_type=_choose_on_sample(model, points))
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         warnings.simplefilter("ignore", MaxIterWarning)
-        model.fit(points.input_for(model))
+        model.fit(points.input_for(model), sample_weight=points.sample_weight)
     for warning in caught:
         if not isinstance(warning.message, CollapseWarning):
             warnings.warn(warning.message, stacklevel=2)
@@ -67,7 +67,7 @@ def _choose_on_sample(model: GaussianMixture, points: TablePoints) -> str:
         verbose=0, allow_missing=model.allow_missing and _affords_missing(sample, 1)
     )
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return str(trial.fit(sample.input_for(trial)).covariance_type_)
+        return str(trial.fit(sample.input_for(trial), sample_weight=sample.sample_weight).covariance_type_)
 
 
 def beyond_range(points: TablePoints) -> Array:
@@ -96,7 +96,7 @@ def _regularization(points: TablePoints) -> Floats | str:
 
 
 def _word_collapse(model: GaussianMixture, points: TablePoints, components: Array) -> Message:
-    clusters = np.sort(number_by_size(model.labels_, model.n_components)[components])
+    clusters = np.sort(number_by_size(model.labels_, model.n_components, points.weights)[components])
     subject = fragment(
         "clusters {ids}" if len(clusters) > 1 else "cluster {ids}", ids=", ".join(map(str, clusters))
     )

@@ -21,6 +21,7 @@ class Options:
     scale: str = "auto"
     truth: str | None = None
     row_names: str | None = None
+    weight: str | None = None  # the column that says how much each row counts
     describe: Sequence[str] = ()  # columns that are profiled, and not clustered
     classes: str | None = None  # the column from which MinkovDM learns how far apart categories are
     metric: str = "euclidean"
@@ -70,5 +71,5 @@ class Options:
 
     def format_cells(self, table: Table, labels: str | None = None) -> Table:
         """Return a table as it reads with the user's missing codes and decimal mark."""
-        held_out = [self.truth, self.row_names, self.classes, labels]
+        held_out = [self.truth, self.row_names, self.classes, self.weight, labels]
         return with_formats(table, self.missing, self.decimal, as_text=self.text_columns, held_out=held_out)

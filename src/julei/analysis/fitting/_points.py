@@ -12,6 +12,7 @@ from julei._catalog import METHODS, METRICS, MetricSpec, check_choice
 from julei._catalog._metrics import ONLY_FOR_ESTIMATORS
 from julei._messages import InputError, Message, fragment
 from julei.analysis.fitting._options import Options
+from julei.analysis.fitting._weights import read_weights, weightless_warnings
 from julei.tables import (
     Column,
     ColumnPlan,
@@ -47,6 +48,7 @@ class TablePoints:
     encoding: Encoding
     is_estimated: NDArray[np.bool_] | None = None  # for each value of the matrix, unless none is
     data_rows: NDArray[np.intp] | None = None  # of the table's rows, where its file has rows that it lacks
+    weights: NDArray[np.float64] | None = None  # of the points, all above 0, in the file's unit
 
     def take(self, positions: NDArray[np.intp]) -> "TablePoints":
         """Return some of the points. As new rows do, they have no plans."""
@@ -54,7 +56,13 @@ class TablePoints:
             return replace(self, plans=[])
         is_estimated = None if self.is_estimated is None else self.is_estimated[positions]
         rows, matrix = self.rows[positions], self.matrix[positions]
-        return replace(self, plans=[], rows=rows, matrix=matrix, is_estimated=is_estimated)
+        weights = None if self.weights is None else self.weights[positions]
+        return replace(self, plans=[], rows=rows, matrix=matrix, is_estimated=is_estimated, weights=weights)
+
+    @property
+    def sample_weight(self) -> NDArray[np.float64] | None:
+        """The weights for a fit. They average 1, so that their unit can't pass for more or fewer rows."""
+        return None if self.weights is None else self.weights / self.weights.mean()
 
     @property
     def row_numbers(self) -> NDArray[np.intp]:
@@ -168,6 +176,11 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
         columns = [column.name for column in coordinates]
         needed += coordinates
     rows, warnings = _rows_with(needed, len(table))
+    weights = None if options.weight is None else read_weights(table, options.weight)
+    if weights is not None:
+        warnings += weightless_warnings(np.count_nonzero(weights[rows] == 0))
+        if not len(rows := rows[weights[rows] > 0]):
+            raise InputError("No row has a weight above 0 in {name!r}.", name=options.weight)
 
     passed = (
         "ignore",
@@ -177,6 +190,7 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
         "truth",
         "classes",
         "row_names",
+        "weight",
         "describe",
         "metric",
     )
@@ -193,11 +207,12 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
     if not table._is_array:
         warnings += code_warnings(plans)
     classes = _find_classes(table, plans, options, warnings)
-    encoding = fit_encoding(table, plans, scale=scale, metric=metric, classes=classes)
+    weights = None if weights is None else weights[rows]
+    encoding = fit_encoding(table, plans, scale=scale, metric=metric, classes=classes, weights=weights)
     encoding = in_precision(encoding, len(table), metric)
     matrix = encoding.with_holes(table, rows)
     points = TablePoints(
-        plans, rows, matrix, metric, warnings, encoding, encoding.fill(matrix), table._data_rows
+        plans, rows, matrix, metric, warnings, encoding, encoding.fill(matrix), table._data_rows, weights
     )
     _check_measurable(points)
     return points

@@ -65,6 +65,12 @@ def warnings_about_fit(summary: AnalysisSummary, options: Options) -> Iterator[M
         )
         text = "{cause}, so there are {n_clusters} clusters and not {k}."
         yield Message("fewer_clusters", text, cause=cause, n_clusters=summary.n_clusters, k=k)
+    if options.weight is not None and not METHODS[options.method].takes_weights:
+        text = (
+            "Weights mean nothing to {method}, so each row counts once in its fit; the shares and profiles are "
+            "weighted."
+        )
+        yield Message("unweighted_fit", text, method=fragment(METHODS[options.method].title))
     if "min_cluster_size" in summary.parameters and not summary.n_clusters:
         text = "Every row is noise, since the rows never split into two clusters of {--min-cluster-size}."
         yield Message("all_noise", text)

@@ -87,7 +87,8 @@ def _with_stable_first(ranking: Ranking) -> Ranking:
     useful = [
         each
         for each in ranking.entries
-        if np.bincount(each.trial.labels).min() >= _MIN_SEGMENT * len(each.trial.labels)
+        if np.bincount(each.trial.labels, each.trial.points.sample_weight).min()
+        >= _MIN_SEGMENT * len(each.trial.labels)
     ]
     chosen, best = ranking.entries[0], 0.0
     for entry in useful:

@@ -55,12 +55,19 @@ class CandidateSearch:
         """Learn the coordinates, unless the user has chosen a metric or a scale."""
         is_learnt = (options.metric, options.scale) == (Options.metric, Options.scale)
         if not is_learnt and not points.spec.whitens:
-            return cls(sample, options, advance, None, None, Scorer(density_of(sample, options.seed)))
+            return cls(
+                sample,
+                options,
+                advance,
+                None,
+                None,
+                Scorer(density_of(sample, options.seed), sample.sample_weight),
+            )
         X, steps = dithered(sample, options.seed)
         plain = plain_projection(sample) if is_learnt else _mahalanobis(points)
         projection = learn_projection(sample, plain, X) if is_learnt else plain
         density = estimate_density(projection.apply(X), Threads(None), steps[:, None] * projection.axes)
-        return cls(sample, options, advance, projection, plain, Scorer(density))
+        return cls(sample, options, advance, projection, plain, Scorer(density, sample.sample_weight))
 
     @cached_property
     def has_categories(self) -> bool:
@@ -86,12 +93,16 @@ class CandidateSearch:
         """Rank ways to cut one cloud. Nothing can be learnt from its neighbours, so every column counts alike."""
         if self.has_categories and (classes := self._by_likelihood(counts, must_gain=False)).entries:
             return classes
-        points = self.sample if self.plain is None else as_points(self.plain.apply(self.sample.matrix))
+        points = (
+            self.sample
+            if self.plain is None
+            else as_points(self.plain.apply(self.sample.matrix), self.sample.weights)
+        )
         ranking = Ranking(RULE, self.advance)
         scorer = (
             self.scorer
             if self.plain is self.projection
-            else Scorer(estimate_density(points.matrix, Threads(None)))
+            else Scorer(estimate_density(points.matrix, Threads(None)), points.sample_weight)
         )
         trials = family(points, self._options_for("central", points)[0])
         for k in grid(counts):
@@ -107,7 +118,7 @@ class CandidateSearch:
         enter = partial(self._enter, ranking, counts, scorer)
         points = linked = self.sample
         if self.projection is not None:
-            points, linked = as_points(scorer.density.coordinates), as_points(scorer.linked)
+            points, linked = as_points(scorer.density.coordinates, points.weights), as_points(scorer.linked)
         n_rows, width = points.matrix.shape
         tried = self._grid(counts)
 
@@ -168,7 +179,12 @@ class CandidateSearch:
     def _classes(self) -> Callable[[int], tuple[Trial, float]]:
         """A function of k that fits latent classes once, and returns them with their ICL."""
         trials = family(self.sample, self._options_for("latent", self.sample)[0])
-        return cache(lambda k: (trial := trials(k), float(trial.model.icl(self.sample.cells))))
+        return cache(
+            lambda k: (
+                trial := trials(k),
+                float(trial.model.icl(self.sample.cells, self.sample.sample_weight)),
+            )
+        )
 
     def _grid(self, counts: range) -> list[int]:
         """Return the counts to fit. A graph finds more clusters than these at no cost."""

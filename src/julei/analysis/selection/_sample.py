@@ -41,12 +41,14 @@ def count_distinct(points: TablePoints) -> int:
     return len({row.tobytes() for row in points.matrix})
 
 
-def as_points(coordinates: Floats) -> TablePoints:
+def as_points(coordinates: Floats, weights: Floats | None = None) -> TablePoints:
     """Return Euclidean coordinates in the form that methods are fitted to."""
     n_rows, width = coordinates.shape
     encoders = [ColumnEncoder(f"axis {axis + 1}", axis, "number") for axis in range(width)]
     encoding = Encoding(encoders, "none", width, has_names=False)
-    return TablePoints([], np.arange(n_rows), np.ascontiguousarray(coordinates), "euclidean", [], encoding)
+    return TablePoints(
+        [], np.arange(n_rows), np.ascontiguousarray(coordinates), "euclidean", [], encoding, weights=weights
+    )
 
 
 def density_of(points: TablePoints, seed: int) -> DensityEstimate:

@@ -48,10 +48,14 @@ class Score(NamedTuple):
 
 
 class Scorer:
-    """What is measured once on two rows or more, to score any partition of them."""
+    """What is measured once on two rows or more, to score any partition of them.
 
-    def __init__(self, density: DensityEstimate) -> None:
+    Weights count in the silhouette and in the links. Gaps are tested on the rows as they were observed.
+    """
+
+    def __init__(self, density: DensityEstimate, weights: Floats | None = None) -> None:
         self.density, X = density, density.coordinates
+        self._weights = np.ones(len(X)) if weights is None else weights
         variances = np.linalg.eigvalsh(X.T @ X)
         is_flat = variances[-FEW_AXES:].sum() >= _NEARLY_ALL * variances.sum()
         self.has_few_axes = bool(is_flat or X.shape[1] <= FEW_AXES + 2)  # two of which may be noise
@@ -77,6 +81,7 @@ class Scorer:
     @cached_property
     def _links(self) -> sparse.coo_array:
         links = sparse.coo_array(rank_weights(self._neighbors), dtype=np.float64)
+        links.data *= (self._weights[links.row] + self._weights[links.col]) / 2
         return links / links.sum()
 
     @cached_property
@@ -94,13 +99,15 @@ class Scorer:
 
     def _silhouette(self, labels: Array, sizes: Array) -> float:
         scored, distances = self._distances
-        means = sparse.csr_array((1 / sizes[labels], (labels, np.arange(len(labels))))) @ distances
+        weights, totals = self._weights, np.bincount(labels, self._weights)
+        means = sparse.csr_array((weights / totals[labels], (labels, np.arange(len(labels))))) @ distances
         own = labels[scored], np.arange(len(scored))
-        inner = means[own] * (sizes / np.maximum(sizes - 1, 1))[own[0]]
+        total, others = totals[own[0]], totals[own[0]] - weights[scored]
+        inner = means[own] * (total / np.where(others > 0, others, 1))
         means[own] = np.inf
         outer = means.min(axis=0)
         larger = np.maximum(np.maximum(inner, outer), np.finfo(float).tiny)
-        return float(np.mean((outer - inner) / larger * (sizes > 1)[own[0]]))
+        return float(np.average((outer - inner) / larger * (sizes > 1)[own[0]], weights=weights[scored]))
 
 
 def neighbors_of(X: Floats, count: int) -> Array:

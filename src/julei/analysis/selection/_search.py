@@ -42,7 +42,10 @@ def choose_k(points: TablePoints, options: Options, advance: Advance) -> Found:
     if method.is_mixture and (has_shapes(points) or hasattr(method.load()(), "categorical")):
         ranking = _by_bic(trials, grid(counts if options.k_range else range(1, counts.stop)), advance)
     else:
-        ranking, scorer = Ranking(RULE, advance), Scorer(density_of(sample, options.seed))
+        ranking, scorer = (
+            Ranking(RULE, advance),
+            Scorer(density_of(sample, options.seed), sample.sample_weight),
+        )
         scan(lambda k: ranking.judge(trials(k), scorer), grid(counts))
     chosen = ranking.entries[0].trial.options
     is_at_edge = not options.k_range and chosen.k == high and 2 < high < n_distinct
@@ -57,7 +60,8 @@ def _by_bic(trials: Family, counts: list[int], advance: Advance) -> Ranking:
     def score(k: int) -> float:
         trial = trials(k)
         options, model = trial.options, trial.model
-        value = -float(model._comparable_bic(trial.points.input_for(model))) / len(trial.labels)
+        bic = model._comparable_bic(trial.points.input_for(model), trial.points.sample_weight)
+        value = -float(bic) / len(trial.labels)
         options = with_choices(options, trial.parameters)
         return ranking.add(replace(trial, options=options), value, {})
 

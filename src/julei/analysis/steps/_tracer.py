@@ -26,6 +26,11 @@ def check_steps(options: Options) -> Options:
         if getattr(options, name) and not getattr(method, field, ""):
             owners = [key for key, other in METHODS.items() if getattr(other, field)]
             raise InputError("{option} needs {--method:{owners}}.", option=option(name), owners=owners)
+        if getattr(options, name) and options.weight is not None:
+            raise InputError(
+                "{option} follows a textbook, where each row counts once, so leave {--weight} out.",
+                option=option(name),
+            )
     if method is None or not options.init or "k" not in method.setting_names:
         return options
     if options.k_range or options.k not in (None, len(options.init)):

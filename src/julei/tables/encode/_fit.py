@@ -29,13 +29,14 @@ def fit_encoding(
     scale: str = "auto",
     metric: str = "euclidean",
     classes: Column | None = None,
+    weights: Floats | None = None,
 ) -> Encoding:
-    """Return the encoding of a table's plans, made with this scale and metric. `classes` has the plans' rows."""
+    """Return the encoding of plans that were made with this scale and metric. The last two have the plans' rows."""
     encoders = [
         encoder
         for position, plan in enumerate(plans)
         if plan.is_used
-        for encoder in _fit_column(plan, position, scale, METRICS[metric], classes)
+        for encoder in _fit_column(plan, position, scale, METRICS[metric], classes, weights)
     ]
     encoders.sort(key=lambda encoder: encoder.kind == "longitude")
     encoding = Encoding(encoders, scale, len(plans), table._has_names)
@@ -64,7 +65,12 @@ def _encode_sample(encoding: Encoding, plans: Sequence[ColumnPlan]) -> Floats:
 
 
 def _fit_column(
-    plan: ColumnPlan, position: int, scale: str, metric: MetricSpec, classes: Column | None
+    plan: ColumnPlan,
+    position: int,
+    scale: str,
+    metric: MetricSpec,
+    classes: Column | None,
+    weights: Floats | None,
 ) -> Iterator[ColumnEncoder]:
     column, coding = plan.column, plan.coding
     encoder = ColumnEncoder(column.name, position, str(coding), format=column.format, weight=CATEGORY_WEIGHT)
@@ -72,7 +78,7 @@ def _fit_column(
         levels = Levels(list(plan.order), is_text=False)
         codes = levels.codes_of(column)
         ranks = NumberColumn(column.name, np.where(codes == MISSING, np.nan, codes))
-        yield replace(encoder, levels=levels, scaling=_scaling(plan, ranks, scale, metric))
+        yield replace(encoder, levels=levels, scaling=_scaling(plan, ranks, scale, metric, weights))
     elif plan.role == "category" and coding != "presence":
         encoder = replace(encoder, levels=Levels(column.as_text().levels, isinstance(column, TextColumn)))
         if coding == "frequencies":
@@ -82,7 +88,7 @@ def _fit_column(
             is_level = not metric.skips_missing if coding == "code" else bool(column.missing.any())
             yield replace(encoder, missing_is_level=is_level)
     elif isinstance(column, NumberColumn) and coding in ("number", "logarithm", "code"):
-        scaling = _scaling(plan, column, scale, metric)
+        scaling = _scaling(plan, column, scale, metric, weights)
         yield replace(
             encoder, kind="number", scaling=scaling, marker=plan.marker, is_rating=is_rating(column)
         )
@@ -92,14 +98,16 @@ def _fit_column(
         yield encoder
 
 
-def _scaling(plan: ColumnPlan, column: NumberColumn, scale: str, metric: MetricSpec) -> Scaling:
+def _scaling(
+    plan: ColumnPlan, column: NumberColumn, scale: str, metric: MetricSpec, weights: Floats | None
+) -> Scaling:
     logarithm = plan.coding == "logarithm"
     if metric.skips_missing:
         return fit_scaling(column, "range", logarithm=logarithm)
     if plan.coding == "code":  # only equality counts, so any number that no cell has can stand for missing
         scaling = fit_scaling(column, "none")
         return replace(scaling, fill=float(np.nextafter(scaling.minimum - 1, -np.inf)))
-    return fit_scaling(column, scale, logarithm=logarithm)
+    return fit_scaling(column, scale, logarithm=logarithm, weights=weights)
 
 
 def _with_frequencies(encoder: ColumnEncoder, column: TextColumn, classes: TextColumn) -> ColumnEncoder:

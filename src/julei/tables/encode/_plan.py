@@ -21,7 +21,7 @@ from julei.tables.encode._exclusions import is_code_name, likely_clock, why_misl
 from julei.tables.encode._markers import find_markers
 from julei.tables.encode._scaling import MAX_SKEW, SCALED
 
-Role = Literal["number", "category", "excluded", "truth", "described", "names"]
+Role = Literal["number", "category", "excluded", "truth", "described", "names", "weight"]
 Coding = Literal[
     "number", "logarithm", "rank", "one-hot", "frequencies", "code", "presence", "latitude", "longitude"
 ]
@@ -60,6 +60,7 @@ def plan_columns(
     labels: str | None = None,
     classes: str | None = None,
     row_names: str | None = None,
+    weight: str | None = None,
     describe: Sequence[str] = (),
     metric: str = "euclidean",
     rows: NDArray[np.intp] | None = None,
@@ -82,8 +83,17 @@ def plan_columns(
     clusters = _hold_out(table, labels, "labels", chosen)
     class_column = _hold_out(table, classes, "classes", chosen)
     naming = _hold_out(table, row_names, "row_names", chosen)
+    weighing = _hold_out(table, weight, "weight", chosen)
     described = {_hold_out(table, name, "describe", chosen) for name in describe}
-    _check_one_role({"labels": {clusters}, "truth": {known}, "row_names": {naming}, "describe": described})
+    _check_one_role(
+        {
+            "labels": {clusters},
+            "truth": {known},
+            "row_names": {naming},
+            "weight": {weighing},
+            "describe": described,
+        }
+    )
     wanted = {*chosen, *unordered, *orders}
 
     def plan(whole: Column) -> ColumnPlan:
@@ -94,6 +104,8 @@ def plan_columns(
             return _exclude(column, "labels", "holds the clusters")
         if whole is naming:
             return ColumnPlan(column, "names", Message("row_names", "names the rows"))
+        if whole is weighing:
+            return ColumnPlan(column, "weight", Message("weight", "says how much each row counts"))
         if whole in described:
             return _plan_described(column, whole, rows, is_categorical=whole in unordered)
         if whole is class_column:

@@ -1,6 +1,7 @@
 """Put measurements in different units on one scale."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +45,9 @@ class Scaling:
         return values if self.offset is None else np.exp(values) - self.offset
 
 
-def fit_scaling(column: NumberColumn, scale: str, *, logarithm: bool = False) -> Scaling:
+def fit_scaling(
+    column: NumberColumn, scale: str, *, logarithm: bool = False, weights: NDArray[np.float64] | None = None
+) -> Scaling:
     """Fit one of `SCALED`, or "range", to the known values."""
     minimum, maximum = column.distinct[[0, -1]].tolist()
     values, unit, offset = column.present, column.magnitude, None
@@ -52,18 +55,24 @@ def fit_scaling(column: NumberColumn, scale: str, *, logarithm: bool = False) ->
         # Zeros are lifted by the smallest positive value: adding 1 would depend on the unit.
         offset = 0.0 if minimum else float(column.distinct[1])
         values, unit = np.log(values + offset), 1.0
-    center, spread = (0.0, 1.0) if scale == "none" else _locate(values / unit, scale) * unit
+    weights = None if weights is None else weights[~column.missing]
+    center, spread = (0.0, 1.0) if scale == "none" else _locate(values / unit, scale, weights) * unit
     return Scaling(float(center), float(spread) or 1.0, offset, None, minimum, maximum)
 
 
-def _locate(values: NDArray[np.float64], scale: str) -> NDArray[np.float64]:
+def _locate(
+    values: NDArray[np.float64], scale: str, weights: NDArray[np.float64] | None
+) -> NDArray[np.float64]:
     """Return a centre and a spread."""
     if scale == "range":
         return np.array([values.min(), np.ptp(values)])
+    mean = np.average(values, weights=weights)
+    std = np.sqrt(np.average(np.square(values - mean), weights=weights))
     if scale == "robust":
-        lower, median, upper = np.percentile(values, [25, 50, 75])
-        return np.array([median, upper - lower or values.std()])
-    return np.array([values.mean(), values.std()])
+        method: Any = "linear" if weights is None else "inverted_cdf"  # the only one that takes weights
+        lower, median, upper = np.percentile(values, [25, 50, 75], method=method, weights=weights)
+        return np.array([median, upper - lower or std])
+    return np.array([mean, std])
 
 
 def is_skewed(column: NumberColumn) -> bool:

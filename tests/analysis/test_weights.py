@@ -84,7 +84,7 @@ def test_a_row_without_weight_changes_nothing_and_gets_its_cluster(survey, tmp_p
     assert found.labels.tolist() == loaded.predict(table[["x", "y"]]).tolist()
     assert loaded.to_dict()["weights"] == found.to_dict()["weights"]
     found.to_excel(tmp_path / "rows.xlsx")
-    assert pd.read_excel(tmp_path / "rows.xlsx").cluster.tolist() == found.labels.tolist()
+    assert julei.read_table(tmp_path / "rows.xlsx", sheet=1)["cluster"].tolist() == found.labels.tolist()
 
 
 def test_a_method_without_weights_says_so_and_reports_weighted_shares(survey):

@@ -84,9 +84,10 @@ def analyze(
     metric : {<metrics>}
         The distance between encoded rows.
     columns, ignore, categorical : list of str, optional
-        The only columns to use, those to leave out, and those whose numbers are categories.
+        The only columns to use, those to leave out, and those whose numbers are categories. Wherever columns are
+        listed, ``"A1:O5"`` is a range of them.
     ordinal : dict, optional
-        For each ordered column, its levels from the lowest.
+        For each ordered column, or range of columns, its levels from the lowest.
     missing : list or dict, optional
         Codes that stand for a missing cell, such as ``[9, 99]``; or ``{column: codes}``.
     decimal : {"point", "comma"}, optional

@@ -172,7 +172,7 @@ def _predict_held_out(
 
 def _target_name(table: Table, target: str, options: Options) -> str:
     column = table.find(target, "target")
-    if any(table.find(name, "columns") is column for name in options.columns):
+    if column in table.find_all(options.columns, "columns"):
         raise InputError("{column!r} is the {--target}, so it can't be in {--columns}.", column=column.name)
     return column.name
 

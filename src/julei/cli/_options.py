@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 File = Annotated[
     Path, Argument(metavar="FILE", help="A table with a row for each thing: CSV, Excel, Parquet or .npy.")
 ]
-Columns = Annotated[list[str] | None, Option(metavar="A,B", help="Use only these columns.")]
+Columns = Annotated[
+    list[str] | None,
+    Option(metavar="A,B", help="Use only these columns. In any list of columns, A1:O5 is a range."),
+]
 Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Leave these columns out.")]
 Truth = Annotated[
     str | None, Option(metavar="COLUMN", help="Hold this column out, and score the clusters against it.")
@@ -71,7 +74,10 @@ Categorical = Annotated[
 ]
 Ordinal = Annotated[
     list[str] | None,
-    Option(metavar="A=LOW,MID,HIGH", help="Take a column as ordered levels. May be repeated."),
+    Option(
+        metavar="A=LOW,MID,HIGH",
+        help="Take a column, or several such as A1:A5, as ordered levels. May be repeated.",
+    ),
 ]
 Missing = Annotated[
     list[str] | None,

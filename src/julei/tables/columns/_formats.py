@@ -52,7 +52,10 @@ def with_formats(
     The codes for all columns don't hold for those that are held out, where 9 may well be a class.
     """
     mark = decimal_mark(decimal)
-    own = {table.find(name, "missing"): codes for name, codes in missing.items() if name}
+    own: dict[Column, list[str]] = {}
+    for names in filter(None, missing):
+        for column in table.find_all([names], "missing"):
+            own.setdefault(column, []).extend(missing[names])
     texts, exempt = find_texts(table.columns, as_text), find_texts(table.columns, filter(None, held_out))
     columns, warnings = [], list(table._warnings)
     for column in table._columns:

@@ -53,6 +53,24 @@ def _key(name: str) -> str:
     return "".join(_PUNCTUATION.sub(" ", _BETWEEN_DIGITS.sub("|", fold(name))).split())
 
 
+def expand_names(names: Sequence[str], listed: str) -> list[str]:
+    """Return the names in a text such as A1:A5,C2, where a range has all columns from one of its ends to the other.
+
+    A column's own name comes first, whatever it holds. A name that means no column is returned as it is.
+    """
+    if not {":", ","} & {*listed} or names_like(names, listed):
+        return [listed]
+    for colon in re.finditer(":", listed):
+        ends = [names_like(names, end.strip()) for end in (listed[: colon.start()], listed[colon.end() :])]
+        if all(len(alike) == 1 for alike in ends):
+            first, last = sorted(names.index(alike[0]) for alike in ends)
+            return list(names[first : last + 1])
+    parts = [part.strip() for part in listed.split("," if "," in listed else ":")]
+    if not all(parts) or ("," not in listed and len(parts) > 2):
+        return [listed]
+    return [name for part in parts for name in expand_names(names, part)]
+
+
 def find_name(names: Sequence[str], name: str, argument: str) -> str:
     """Return that name, or the only one that differs from it by case, spacing or punctuation."""
     if len(alike := names_like(names, name)) == 1:

@@ -10,7 +10,7 @@ from julei._messages import Message
 from julei.tables.columns._categories import Spellings, spellings_of, text_column, total_warnings
 from julei.tables.columns._columns import MISSING, CellFormat, Column, NumberColumn, TextColumn
 from julei.tables.columns._decimal import decimal_warnings, file_decimal, number_column
-from julei.tables.columns._names import names_like
+from julei.tables.columns._names import expand_names, names_like
 from julei.tables.columns._numbers import Numbers, numbers_in
 from julei.tables.columns._spelling import fold, is_missing
 from julei.tables.columns._units import common_unit, unit_warning, without_unit
@@ -37,7 +37,12 @@ class _Amounts(NamedTuple):
 
 def find_texts(names: Sequence[str], as_text: Iterable[str]) -> set[str]:
     """Return the columns that are meant. A name that means none is refused by whoever looks it up later."""
-    return {found for name in as_text for found in names_like(names, name)}
+    return {
+        found
+        for listed in as_text
+        for name in expand_names(names, listed)
+        for found in names_like(names, name)
+    }
 
 
 def parse_columns(

@@ -1,7 +1,7 @@
 """A table as typed columns, whatever it was read from."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from julei._messages import InputError, Message, quote, sentences
 from julei.tables.columns._columns import Column, NumberColumn
-from julei.tables.columns._names import find_name
+from julei.tables.columns._names import expand_names, find_name
 
 _MAX_SHOWN = 12  # columns, in the repr
 
@@ -124,6 +124,12 @@ class Table:
             if (rows := self._data_rows) is not None:
                 mistake.message = mistake.message.renumbered(lambda row: int(rows[row - 1]) + 1)
             raise
+
+    def find_all(self, listed: Iterable[str], option: str) -> list[Column]:
+        """Return the columns that an option lists, by their names or as ranges such as A1:O5."""
+        names = self.columns
+        spelled = ([each] if each in self._by_name else expand_names(names, each) for each in listed)
+        return [self.find(name, option) for each in spelled for name in each]
 
     def find(self, name: str, option: str) -> Column:
         """Return the column that an option names."""

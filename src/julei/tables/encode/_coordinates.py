@@ -28,8 +28,8 @@ def find_coordinates(
     table: Table, *, columns: Sequence[str] = (), ignore: Sequence[str] = ()
 ) -> tuple[NumberColumn, NumberColumn]:
     """Return the latitude and the longitude, in degrees: by their names, or else as the two `columns`."""
-    ignored = {table.find(name, "ignore") for name in ignore}
-    named = dict.fromkeys(table.find(name, "columns") for name in columns) or table._columns
+    ignored = set(table.find_all(ignore, "ignore"))
+    named = dict.fromkeys(table.find_all(columns, "columns")) or table._columns
     candidates = [column for column in named if column not in ignored]
     if not columns:
         latitude, longitude = _only(candidates, _LATITUDE), _only(candidates, _LONGITUDE)

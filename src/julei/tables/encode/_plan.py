@@ -1,6 +1,6 @@
 """Decide what each column is for, and say why."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -73,10 +73,14 @@ def plan_columns(
         raise InputError("{--scale} takes auto, standard, robust or none, not {scale!r}.", scale=str(scale))
     spec = METRICS[metric]
     scaled = Message("scaled", "divided by its range" if spec.skips_missing else SCALED[scale])
-    chosen = [table.find(name, "columns") for name in columns]
-    ignored = {table.find(name, "ignore") for name in ignore}
-    unordered = {table.find(name, "categorical") for name in categorical}
-    orders = {table.find(name, "ordinal"): levels for name, levels in (ordinal or {}).items()}
+    chosen = dict.fromkeys(table.find_all(columns, "columns"))
+    ignored = set(table.find_all(ignore, "ignore"))
+    unordered = set(table.find_all(categorical, "categorical"))
+    orders = {
+        column: levels
+        for names, levels in (ordinal or {}).items()
+        for column in table.find_all([names], "ordinal")
+    }
     if both := [column.name for column in orders if column in unordered]:
         raise InputError("{both!r} is in both {--categorical} and {--ordinal}; keep it in one.", both=both[0])
     known = _hold_out(table, truth, "truth", chosen)
@@ -84,7 +88,9 @@ def plan_columns(
     class_column = _hold_out(table, classes, "classes", chosen)
     naming = _hold_out(table, row_names, "row_names", chosen)
     weighing = _hold_out(table, weight, "weight", chosen)
-    described = {_hold_out(table, name, "describe", chosen) for name in describe}
+    described = {
+        _hold_out(table, each.name, "describe", chosen) for each in table.find_all(describe, "describe")
+    }
     _check_one_role(
         {
             "labels": {clusters},
@@ -113,7 +119,7 @@ def plan_columns(
         if whole in ignored:
             return _exclude(column, "ignored", "named in {--ignore}")
         if spec.is_geographic:
-            return _plan_coordinate(column, chosen.index(whole) if whole in chosen else None)
+            return _plan_coordinate(column, list(chosen).index(whole) if whole in chosen else None)
         if chosen and whole not in chosen:
             return _exclude(column, "not_chosen", "not named in {--columns}")
         is_wanted = table._is_array or whole in wanted
@@ -180,7 +186,7 @@ def code_warnings(plans: Sequence[ColumnPlan]) -> list[Message]:
     ]
 
 
-def _hold_out(table: Table, name: str | None, argument: str, chosen: Sequence[Column]) -> Column | None:
+def _hold_out(table: Table, name: str | None, argument: str, chosen: Container[Column]) -> Column | None:
     if name is None:
         return None
     column = table.find(name, argument)

@@ -7,9 +7,10 @@ import json
 from pathlib import Path
 
 import numpy as np
-from stepmix import StepMix
 
 if __name__ == "__main__":
+    from stepmix import StepMix
+
     frozen = json.loads(Path(__file__).with_name("mclust.json").read_text())
     X = np.array(frozen["holes"], float)
     model = StepMix(3, measurement="gaussian_diag_nan", verbose=0, progress_bar=0, random_state=0).fit(X)

@@ -19,6 +19,7 @@ from julei.neighbors._shortlists import MAX_SHORTLISTED, Shortlists, shortlists,
 from julei.neighbors.wide._search import beats_index
 
 _MAX_IDLE_THREADS = 6  # where nothing is pruned, Borůvka's iterations measure each pair about this often
+_MIN_WIDE_LISTED = 17  # That search keeps so many anyway, and a row whose list runs out must meet every other row.
 
 
 class SpanningTree(NamedTuple):
@@ -114,6 +115,7 @@ def _wide_lists(index: Index, k: int, length: int, threads: Threads) -> Shortlis
         return None
     if not beats_index(len(data), data.n_coordinates, unpruned_share(index, length)):
         return None
+    length = min(max(length, _MIN_WIDE_LISTED), len(data) - 1)
     if (search := wide_search(data, length, threads, exact=True)) is None:
         return None
     found = search.exact()

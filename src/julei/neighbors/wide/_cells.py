@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._backends.arrays import Array, Floats, aligned_empty, middle
+from julei._backends.arrays import Array, Floats, aligned_empty, middle, round_up
 from julei._backends.threads import Block, Threads, split
 from julei._compile.jit import inline, kernel
 from julei._simd.byte_products import (
     BYTE_BIAS_BITS,
     HAS_BYTE_PRODUCTS,
     byte_products,
-    count_groups,
+    quantize_byte_row,
     quantize_bytes,
 )
 from julei._simd.host import COLUMNS, LANES
@@ -71,26 +71,31 @@ class Quantizer(NamedTuple):
         return cls(origin, 2.0 ** (40 - max(math.frexp(greatest)[1], -400)))
 
     def quantize(self, coordinates: Floats, threads: Threads) -> QuantizedRows:
-        quantize, (n_rows, n_features) = (
-            quantize_bytes if self.as_bytes else quantize_points,
-            coordinates.shape,
-        )
-        width = quantize(np.zeros((1, n_features), np.float32)).codes.shape[1]
-        n_groups = count_groups(n_features) if self.as_bytes else width
-        rows = QuantizedRows(
-            aligned_empty((n_rows, width), np.int32), np.empty((n_rows, 4), np.float32), n_groups
-        )
+        n_rows, n_features = coordinates.shape
+        n_padded = round_up(n_features, LANES) if self.as_bytes else n_features
+        quantize = quantize_bytes if self.as_bytes else quantize_points
+        width = quantize(np.zeros((1, n_padded), np.float32)).codes.shape[1]
+        codes, terms = aligned_empty((n_rows, width), np.int32), np.empty((n_rows, 4), np.float32)
 
         def fill(block: Block) -> None:
-            some = slice(*block)
-            points = ((coordinates[some] - self.origin) * self.scale).astype(np.float32)
-            rows.codes[some], scales, offsets, residuals = quantize(points)
-            rows.terms[some] = np.column_stack(
-                [scales, offsets, np.einsum("ij,ij->i", points, points), residuals]
-            )
+            some, points = slice(*block), np.zeros((block.stop - block.start, n_padded), np.float32)
+            np.multiply(coordinates[some] - self.origin, self.scale, out=points[:, :n_features])
+            terms[some, SQUARE] = np.einsum("ij,ij->i", points, points)
+            if self.as_bytes:
+                _fill_bytes(points, codes[some], terms[some])
+            else:
+                codes[some], terms[some, SCALE], terms[some, OFFSET], terms[some, RESIDUAL] = quantize_points(
+                    points
+                )
 
         threads.map(fill, _blocks(coordinates))
-        return rows
+        return QuantizedRows(codes, terms, n_padded // 4 if self.as_bytes else width)
+
+
+@kernel
+def _fill_bytes(points: Array, codes: Array, terms: Array) -> None:
+    for row in range(len(points)):
+        terms[row, SCALE], terms[row, OFFSET], terms[row, RESIDUAL] = quantize_byte_row(points, row, codes)
 
 
 def _blocks(coordinates: Floats) -> list[Block]:

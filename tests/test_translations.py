@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 
 import julei
+from julei._messages import phrase
 from julei.cli import main
 from tests.translations import read_catalog, templates
 
@@ -55,7 +56,8 @@ def read_page(page):
 
 
 def placeholders(template):
-    """Return a template's facts and options, and those of each optional part."""
+    """Return a template's facts and options, and those of each optional part. Chinese needs no plurals."""
+    template = re.sub(r"\{\w+:[^{}|]*\|[^{}]*\}", "", template)
     parts = [template, *re.findall(r"\[([^][]*)\]", template)]
     return [set(re.findall(r"\{(?:[^{}]|\{\w+\})*\}|[{}]", part)) for part in parts]
 
@@ -66,6 +68,16 @@ def test_every_template_has_a_translation_with_the_same_placeholders():
     assert {text: file for text, file in found.items() if not catalog.get(text)} == {}
     assert [text for text in catalog if text not in found] == []
     assert [text for text in found if placeholders(text) != placeholders(catalog[text])] == []
+
+
+def test_a_number_takes_the_singular_or_the_plural():
+    template = "{n} {n:row has|rows have} none"
+    assert [phrase(template, n=n) for n in (0, 1, 1000)] == [
+        "0 rows have none",
+        "1 row has none",
+        "1,000 rows have none",
+    ]
+    assert [entry.msgid for entry in read_catalog() if "(s)" in entry.msgid] == [], f"Write as in {template}"
 
 
 def test_the_command_speaks_chinese_in_every_output_and_only_when_asked(shops, tmp_path, capsys):

@@ -53,7 +53,7 @@ def test_rows_without_truth_are_clustered_but_not_scored(run):
     result = analysis.to_dict()
     assert sum(result["sizes"]) == 5
     assert list(result["external"].values()) == pytest.approx([1] * 10)
-    assert "1 row(s) have no 'kind', so they are left out of the agreement with it." in analysis.warnings
+    assert "1 row has no 'kind', so it is left out of the agreement with it." in analysis.warnings
 
 
 @pytest.mark.parametrize("classes", [["1.1", "1.10"], [*"012345", "X"], [2**60, 2**60 + 1]])

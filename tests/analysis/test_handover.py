@@ -269,7 +269,7 @@ def test_a_pickle_holds_no_unused_column():
         ({"describe": ["plan"], "truth": "plan"}, "both name 'plan'"),
         ({"describe": ["age"], "columns": ["age"]}, "held out by describe="),
         ({"row_names": "whom"}, "did you mean 'who'"),
-        ({"cluster_names": ["a", "b"]}, r"2 name\(s\) for 3 cluster"),
+        ({"cluster_names": ["a", "b"]}, "2 names for 3 clusters"),
         ({"cluster_names": "a,b,c"}, "must be a list"),
     ],
 )

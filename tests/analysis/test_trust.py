@@ -60,7 +60,7 @@ def test_the_halves_of_a_round_cluster_are_unstable():
 def test_a_tiny_cluster_is_named_and_resampled_even_if_the_sample_lacks_it(monkeypatch, n_sampled):
     monkeypatch.setattr(_sample, "_MAX_ROWS", n_sampled)
     analysis = run(np.vstack([shapes.triangle(200)[0], [[90, 90], [90, 91]]]), method="kmeans", k=4)
-    assert analysis.warnings == ["Cluster 3 is tiny, with 2 row(s), and may be only outliers."]
+    assert analysis.warnings == ["Cluster 3 is tiny, with 2 rows, and may be only outliers."]
     assert analysis.to_dict()["stability"][3] == 1
 
 

@@ -78,7 +78,7 @@ def test_a_row_without_weight_changes_nothing_and_gets_its_cluster(survey, tmp_p
     table, options = pd.concat([extra, survey[["x", "y", "w"]]]), {"method": "gmm", "k": 3, "weight": "w"}
     found, without = julei.analyze(table, **options), julei.analyze(table[2:], **options)
     assert found.to_dict()["profile"] == without.to_dict()["profile"]
-    assert "2 row(s) have a weight of 0 or none" in " ".join(found.warnings)
+    assert "2 rows have a weight of 0 or none" in " ".join(found.warnings)
     julei.save(found, tmp_path / "model.julei")
     loaded = julei.load(tmp_path / "model.julei")
     assert found.labels.tolist() == loaded.predict(table[["x", "y"]]).tolist()

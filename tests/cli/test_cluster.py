@@ -56,7 +56,7 @@ def test_lists_of_names_add_up_and_may_be_quoted(julei, tmp_path):
 def test_warnings_go_to_standard_error_and_into_the_json(julei):
     _, output, messages = julei(PENGUINS, "-k", 2, "--truth", "sex", "--json")
     warnings = json.loads(output)["warnings"]
-    assert "11 row(s) have no 'sex'" in warnings[0]
+    assert "11 rows have no 'sex'" in warnings[0]
     assert messages == [f"julei: warning: {warning}" for warning in warnings]
 
 

@@ -106,7 +106,7 @@ def test_rows_without_a_label_might_as_well_be_absent(evaluate):
     )
     assert (gaps["internal"], gaps["profile"]) == (clean["internal"], clean["profile"])
     assert (gaps["n_rows"], gaps["n_noise"], gaps["n_left_out"]) == (8, 0, 2)
-    assert gaps["warnings"] == ["2 row(s) have no 'group', so they are left out."]
+    assert gaps["warnings"] == ["2 rows have no 'group', so they are left out."]
     assert gaps["statistics"]["medoid_rows"][1] == clean["statistics"]["medoid_rows"][1] + 2
 
 

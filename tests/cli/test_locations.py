@@ -77,7 +77,7 @@ def test_a_row_without_a_location_is_in_no_cluster(result, table, tmp_path):
     path, out = table(lat=[5, *LATITUDES], lon=["", *LONGITUDES]), tmp_path / "out.csv"
     run = result("cluster", path, *KMEDOIDS, "--out", out)
     assert (run["n_rows"], run["sizes"], run["n_left_out"]) == (7, [3, 3], 1)
-    assert run["warnings"][0] == "1 row(s) have no 'lon', so they are left out."
+    assert run["warnings"][0] == "1 row has no 'lon', so it is left out."
     assert out.read_text().splitlines()[1:3] == ["5,,", "0,179,0"]
     again = result("evaluate", out, "--labels", "cluster", "--metric", "haversine")
     assert (again["internal"], again["statistics"]) == (run["internal"], run["statistics"])

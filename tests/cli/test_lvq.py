@@ -108,7 +108,7 @@ def test_rows_with_no_class_are_left_out_and_a_lone_one_counts_as_wrong(result, 
     found = result("lvq", path, "--target", "kind", "--scale", "standard")
     assert (found["n_rows"], found["n_left_out"], found["accuracy"]) == (9, 2, 6 / 7)
     assert [each["accuracy"] for each in found["classes"]] == [1, 1, 0]
-    assert found["warnings"][0] == "2 row(s) have no 'kind', so they are left out."
+    assert found["warnings"][0] == "2 rows have no 'kind', so they are left out."
     assert found["warnings"][1].endswith("counts as wrong: 'c'.")
     assert "2 of the rows (22%) are left out" in command("lvq", path, "--target", "kind")[1]
 

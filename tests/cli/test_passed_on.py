@@ -73,4 +73,4 @@ def test_the_same_holds_in_python(staff, tmp_path):
     assert leaks(tmp_path / "a.julei") == leaks(tmp_path / "a.html") == []
     assert not any(secret in result._repr_html_() for secret in SECRETS)
     assert "board only" in "".join(result.warnings)
-    assert "Skipped 1 row(s) above the table." in load(tmp_path / "a.julei").warnings
+    assert "Skipped 1 row above the table." in load(tmp_path / "a.julei").warnings

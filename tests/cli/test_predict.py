@@ -92,8 +92,8 @@ def test_unseen_categories_and_missing_cells_are_placed_and_reported(clustered, 
     columns, warnings = predict(NEW_TABLE[:6])
     assert columns["cluster"] == clustered[:6]
     assert warnings == [
-        "In 'colour', 1 cell(s) are missing.",
-        "In 'colour', 1 cell(s) have a new value, taken as none of the known ones: 'pink'.",
+        "In 'colour', 1 cell is missing.",
+        "In 'colour', 1 cell has a new value, taken as none of the known ones: 'pink'.",
     ]
 
 
@@ -114,10 +114,10 @@ def test_what_is_printed(command, model, file, out):
     status, output, messages = command("predict", model, file(rows), "--out", out)
     assert (status, messages[-1]) == (
         0,
-        "julei: warning: The model can't measure 1 row(s), so they are left out.",
+        "julei: warning: The model can't measure 1 row, so it is left out.",
     )
     counts = ["  2  cluster 0", "  2  cluster 1", "  2  cluster 2", "  2  noise", "  1  left out"]
-    assert output.splitlines() == [f"Wrote 9 row(s) to {out}.", *counts]
+    assert output.splitlines() == [f"Wrote 9 rows to {out}.", *counts]
     assert columns_of(out)["cluster"] == [*"012012", "-1", "-1", ""]
 
 

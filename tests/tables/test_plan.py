@@ -158,7 +158,7 @@ def test_numbers_that_may_be_dates_are_used_aloud():
 
 def test_a_marker_is_no_amount():
     cells = np.where(ROWS % 2, -1, ROWS + 10)
-    assert "-1 in 30 row(s) is taken to mean none" in plan(cells)[0].reason.render("command")
+    assert "-1 in 30 rows is taken to mean none" in plan(cells)[0].reason.render("command")
     amounts, marks = encode(cells)[:, :2].T
     present = cells[::2]
     np.testing.assert_allclose(amounts[::2], (present - present.mean()) / present.std())

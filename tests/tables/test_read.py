@@ -56,7 +56,7 @@ SAME_WITH_WARNING = {
     "units": (CLEAN.replace("colour\n", "colour\ncm,g,\n"), "units"),
     "remark": (CLEAN + "Source: the market\n", "remark"),
     "averages": (CLEAN + "Total,16150,\nAverage,5383,\n", "total"),
-    "details": ("Author,me\nYear,2020\n\n" + CLEAN, "2 row(s) above the table"),
+    "details": ("Author,me\nYear,2020\n\n" + CLEAN, "2 rows above the table"),
     "joined files": (CLEAN.replace("blue\n", "blue\n\ufeffsize,mass,colour\n"), "repeat the header"),
     "totals": (CLEAN + "Total,16150,\n", "total"),
 }

@@ -214,7 +214,7 @@ def test_a_warning_comes_once_for_all_columns(read, cell):
     columns = [[cell if (i + j) % 7 == 3 else f"{i * j % 53}.5" for i in range(80)] for j in range(1, 31)]
     (warning,) = read(lines([f"series {j}" for j in range(30)], *columns)).warnings
     assert "and 27 more" in warning
-    assert f"{sum(each.count(cell) for each in columns)} cell(s)" in warning
+    assert f"{sum(each.count(cell) for each in columns)} cell" in warning
 
 
 @pytest.mark.parametrize(("code", "expected"), [(9999, [np.nan, 9000, 3101]), (9, [9999, 9000, 3101])])

@@ -16,7 +16,8 @@ class Message:
     """Something to tell the user. Code looks at `code` and `facts`, and never at the wording.
 
     The template is a constant, so that a user's text is only ever a fact. In it, ``{count}`` is a fact, and
-    ``{row:d}`` is one with a format; ``{columns!r}`` is a user's text, or the first few of a list, in quotes;
+    ``{row:d}`` is one with a format; ``{count:row has|rows have}`` is the singular or the plural, to suit a number;
+    ``{columns!r}`` is a user's text, or the first few of a list, in quotes;
     ``{--method}`` and ``{--method:genie}`` are options, spelled for the command or for Python; and a part in square
     brackets is left out if one of its facts is absent. A fact is text, a number, a path, another message, or a list,
     which unquoted reads "a, b or c". Some names have a meaning:

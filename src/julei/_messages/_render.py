@@ -56,6 +56,9 @@ def fill(wording: str, facts: Mapping[str, Any], style: Style) -> str:
             choices = facts.get((value or "").strip("{}"))
             values = choices if isinstance(choices, list) else [fill(value or "", facts, style)]
             texts.append(_option(name, values, style))
+        elif name and value and "|" in value:
+            singular, _, plural = value.partition("|")
+            texts.append(singular if facts[name] == 1 else plural)
         elif name:
             texts.append(
                 format(facts[name], value) if value else _fact(facts[name], conversion == "r", style)

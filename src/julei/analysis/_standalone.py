@@ -57,7 +57,7 @@ class StandaloneAssigner:
             matrix = encoding.apply(table)
         is_lost = self._is_lost(matrix)
         if is_lost.any():
-            text = "The model can't measure {count} row(s), so they are left out."
+            text = "The model can't measure {count} {count:row|rows}, so {count:it is|they are} left out."
             messages.append(Message("unmeasurable", text, count=int(is_lost.sum())))
         rows = np.flatnonzero(~is_lost)
         X = matrix[rows] if self._mixed is None else self._as_cells(matrix[rows])

@@ -70,5 +70,5 @@ def _describe(found: "Prediction", out: Path) -> str:
     width = len(f"{found.n_rows:,}") + 2
     lines = [f"{count:>{width},}  {name}" for name, count in shown if count]
     return "\n".join(
-        map(printable, [phrase("Wrote {n} row(s) to {out}.", n=found.n_rows, out=str(out)), *lines])
+        map(printable, [phrase("Wrote {n} {n:row|rows} to {out}.", n=found.n_rows, out=str(out)), *lines])
     )

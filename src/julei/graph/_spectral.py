@@ -350,7 +350,8 @@ class SpectralClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             labels[rows] = self._assign(embedding, random)
         if n_embedded < len(sizes):
             text = (
-                "The graph falls into {count} unconnected groups, so {n_rows} row(s) of the smallest were "
+                "The graph falls into {count} unconnected groups, "
+                "so {n_rows} {n_rows:row|rows} of the smallest {n_rows:was|were} "
                 "added to other clusters.[ {advice}]"
             )
             advice = fragment("More neighbours would connect them.") if self._has_neighbors else None

@@ -119,7 +119,7 @@ def neighbor_graph(data: MetricData, k: int, threads: Threads, *, exact: bool = 
     n_rows = len(data)
     if k >= n_rows:
         raise ValueError(
-            f"n_neighbors is {k}, and each of the {n_rows:,} row(s) has fewer others; choose a smaller one."
+            f"n_neighbors is {k}, but must be less than the number of rows, {n_rows:,}; choose a smaller one."
         )
     require_memory(48 * n_rows * k, f"{k:,} neighbours of {n_rows:,} rows", "Use fewer neighbours.")
     if (graph := wide_graph(data, k, threads, exact=exact)) is not None:

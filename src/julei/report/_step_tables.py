@@ -192,7 +192,9 @@ def _merges(steps: Steps) -> Iterator[StepTable]:
     cut = steps.cut or 0
     for state in steps.rounds[max(cut - _DRAWN_CUTS, 0) : cut]:
         clusters = state.clusters or []
-        title = phrase("Round {round:d}: {count} cluster(s)", round=state.round, count=len(clusters))
+        title = phrase(
+            "Round {round:d}: {count} {count:cluster|clusters}", round=state.round, count=len(clusters)
+        )
         members = ([f"C{index + 1}", _listed(each)] for index, each in enumerate(clusters))
         yield StepTable(title, [["", phrase("members")], *members], state)
 

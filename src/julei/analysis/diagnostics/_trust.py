@@ -131,7 +131,9 @@ def _warnings_about_clusters(sizes: Array, stability: list[float] | None, noun: 
         return
     min_size = max(sizes.mean() / 20, min(sizes.mean() / 4, 5))
     if len(tiny := np.flatnonzero(sizes < min_size)):
-        rows = fragment("at most {n} row(s)" if len(tiny) > 1 else "{n} row(s)", n=int(sizes[tiny].max()))
+        rows = fragment(
+            "at most {n} {n:row|rows}" if len(tiny) > 1 else "{n} {n:row|rows}", n=int(sizes[tiny].max())
+        )
         text = "{clusters} tiny, with {rows}, and may be only outliers."
         yield Message("tiny_clusters", text, clusters=_subject(tiny, noun), rows=rows)
     if len(unstable := np.flatnonzero(np.array(stability or []) < STABLE)):

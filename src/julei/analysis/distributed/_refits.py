@@ -49,7 +49,8 @@ def _fit_at_once(sample: TablePoints, matrix: Any, options: Options) -> Fit:
         found = fit(replace(sample, matrix=matrix), options)
     except HaloError as refusal:
         text = (
-            "With {--eps:{eps}} in {width} encoded column(s), neighbourhoods overlap too much to share the rows among "
+            "With {--eps:{eps}} in {width} encoded {width:column|columns}, "
+            "neighbourhoods overlap too much to share the rows among "
             "workers; choose a smaller one, fewer columns or another method."
         )
         raise InputError(text, eps=options.settings["eps"], width=matrix.shape[1]) from refusal

@@ -120,7 +120,10 @@ def describe_by_sample(
         *(each.with_facts(in_sample=True) for each in own.warnings),
     ]
     if n_missed := k - len(present):
-        text = "The sample has no row of {count} cluster(s), so the internal indices leave them out."
+        text = (
+            "The sample has no row of {count} {count:cluster|clusters}, "
+            "so the internal indices leave {count:it|them} out."
+        )
         warnings.append(Message("missed_clusters", text, count=n_missed))
     return SampledClustering(
         points, point_labels, assigner, replace(summary, warnings=warnings), iter(()), own

@@ -123,5 +123,5 @@ def fit(
 
 def check_rows_suffice(points: TablePoints, name: str, count: int | None) -> None:
     if count is not None and count > (n_rows := len(points.matrix)):
-        text = "{option} is more than the table's {n_rows} row(s); choose a smaller one."
+        text = "{option} is more than the table's {n_rows} {n_rows:row|rows}; choose a smaller one."
         raise InputError(text, option=option(name, count), n_rows=n_rows)

@@ -22,7 +22,10 @@ def checked_names(names: Sequence[str], n_clusters: int) -> list[str] | None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError("Two clusters can't both be named {name!r}.", name=repeated[0])
     if len(names) != n_clusters:
-        text = "{--cluster-names} has {n_names} name(s) for {n_clusters} cluster(s); give one for each, or change {-k}."
+        text = (
+            "{--cluster-names} has {n_names} {n_names:name|names} for {n_clusters} {n_clusters:cluster|clusters}; "
+            "give one for each, or change {-k}."
+        )
         raise InputError(text, n_names=len(names), n_clusters=n_clusters)
     return list(map(str, names))
 
@@ -31,12 +34,14 @@ def renamed(names: Sequence[str], new: Mapping[int, str] | Sequence[str]) -> lis
     """Return the names with some or all replaced."""
     if not isinstance(new, Mapping):
         if isinstance(new, str) or not np.iterable(new) or len(new) != len(names):
-            text = "rename takes a list of {n} name(s), or a dict from a cluster's number to its name."
+            text = "rename takes a list of {n} {n:name|names}, or a dict from a cluster's number to its name."
             raise InputError(text, n=len(names))
         return list(new)
     for number in new:
         if number not in range(len(names)):
-            text = "There is no cluster {number} to rename; the {n} cluster(s) are numbered from 0."
+            text = (
+                "There is no cluster {number} to rename; the {n} {n:cluster is|clusters are} numbered from 0."
+            )
             raise InputError(text, number=repr(number), n=len(names))
     return [new.get(number, name) for number, name in enumerate(names)]
 

@@ -269,7 +269,9 @@ def _all_of(masks: Iterable[NDArray[np.bool_]], n_rows: int) -> NDArray[np.bool_
 
 
 def _left_empty(count: int) -> list[Message]:
-    text = "{count} row(s) have no value in any used column, so they are left out."
+    text = (
+        "{count} {count:row has|rows have} no value in any used column, so {count:it is|they are} left out."
+    )
     return [Message("empty_rows", text, count=count)] if count else []
 
 
@@ -292,7 +294,7 @@ def encode_new_rows(table: Table, encoding: Encoding, metric: str) -> TablePoint
     warnings += _left_empty(int(is_empty.sum()))
     is_lost = lacks_distance(matrix, METRICS[metric])
     if n_lost := int((is_lost & ~is_empty).sum()):
-        text = "{count} row(s) have no {metric} distance, so they are left out."
+        text = "{count} {count:row has|rows have} no {metric} distance, so {count:it is|they are} left out."
         warnings.append(Message("unmeasurable", text, count=n_lost, metric=metric))
     points = TablePoints([], np.arange(len(matrix)), matrix, metric, warnings, encoding, is_estimated)
     rows = np.flatnonzero(~(is_lost | is_empty))
@@ -313,7 +315,7 @@ def _rows_with(needed: Sequence[Column], n_rows: int) -> tuple[NDArray[np.intp],
     is_filled, warnings = np.ones(n_rows, bool), []
     for column in needed:
         if n_lacking := np.count_nonzero(is_filled & column.missing):
-            text = "{count} row(s) have no {column!r}, so they are left out."
+            text = "{count} {count:row has|rows have} no {column!r}, so {count:it is|they are} left out."
             warnings.append(Message("rows_without", text, count=n_lacking, column=column.name))
         is_filled &= ~column.missing
     if not is_filled.any():

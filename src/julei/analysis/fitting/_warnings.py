@@ -34,7 +34,10 @@ def library_warnings() -> Iterator[list[Message]]:
 def warnings_about_columns(plans: Sequence[ColumnPlan], n_clusters: int) -> Iterator[Message]:
     blank = np.logical_and.reduce([plan.column.missing for plan in plans if plan.is_used])
     if blank.any():
-        text = "{count} row(s) have no value in any used column, so their cluster means little."
+        text = (
+            "{count} {count:row has|rows have} no value in any used column, "
+            "so {count:its|their} cluster means little."
+        )
         yield Message("empty_rows", text, count=int(blank.sum()))
     used = [plan.column for plan in plans if plan.is_used]
     numbers = [column.values for column in used if isinstance(column, NumberColumn)]
@@ -44,7 +47,10 @@ def warnings_about_columns(plans: Sequence[ColumnPlan], n_clusters: int) -> Iter
     for truth in (plan.column for plan in plans if plan.role == "truth"):
         n_known = np.count_nonzero(~truth.missing)
         if n_unknown := len(blank) - n_known:
-            text = "{count} row(s) have no {column!r}, so they are left out of the agreement with it."
+            text = (
+                "{count} {count:row has|rows have} no {column!r}, "
+                "so {count:it is|they are} left out of the agreement with it."
+            )
             yield Message("unknown_truth", text, count=int(n_unknown), column=truth.name)
         if truth.n_distinct > max(n_clusters, n_known / 2):
             text = "{column!r} has {count} distinct values, too many to be classes."

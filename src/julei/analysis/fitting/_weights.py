@@ -28,5 +28,8 @@ def read_weights(table: Table, name: str) -> Floats:
 
 
 def weightless_warnings(count: int) -> list[Message]:
-    text = "{count} row(s) have a weight of 0 or none, so they are left out of the fit and of all figures."
+    text = (
+        "{count} {count:row has|rows have} a weight of 0 or none, "
+        "so {count:it is|they are} left out of the fit and of all figures."
+    )
     return [Message("weightless_rows", text, count=count)] if count else []

@@ -34,7 +34,7 @@ def check_steps(options: Options) -> Options:
     if method is None or not options.init or "k" not in method.setting_names:
         return options
     if options.k_range or options.k not in (None, len(options.init)):
-        text = "{--init} names {n_rows} row(s), one for each cluster, so leave {-k} out."
+        text = "{--init} names {n_rows} {n_rows:row|rows}, one for each cluster, so leave {-k} out."
         raise InputError(text, n_rows=len(options.init))
     return replace(options, k=len(options.init))
 

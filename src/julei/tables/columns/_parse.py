@@ -103,7 +103,9 @@ def _is_numeric(column: NumberColumn, others: Spellings, warnings: list[Message]
     facts = {"columns": [column.name], "cells": sorted(words)[:_MAX_EXAMPLES]}
     share = n_numbers / (n_numbers + n_words)
     if column.n_distinct > _MAX_NUMERIC_LEVELS and (share >= _MIN_NUMBER_SHARE or len(words) == 1):
-        text = "In {columns!r}, {count} cell(s) of text count as missing[: {cells!r}]."
+        text = (
+            "In {columns!r}, {count} {count:cell of text counts|cells of text count} as missing[: {cells!r}]."
+        )
         warnings.append(Message("text_as_missing", text, count=n_words, **facts))
         return True
     if share > 0.5:

@@ -131,7 +131,7 @@ class ColumnEncoder:
         if self.kind == "marker":
             return
         if n_missing := np.count_nonzero(column.missing):
-            text = "In {columns!r}, {count} cell(s) are missing."
+            text = "In {columns!r}, {count} {count:cell is|cells are} missing."
             yield Message("missing_cells", text, columns=columns, count=n_missing)
         if self.levels is not None:
             if unseen := self.levels.unseen_in(column):
@@ -139,7 +139,10 @@ class ColumnEncoder:
                 meaning = fragment(
                     "missing" if self.kind in ("rank", "frequencies") else "none of the known ones"
                 )
-                text = "In {columns!r}, {count} cell(s) have a new value, taken as {meaning}[: {cells!r}]."
+                text = (
+                    "In {columns!r}, {count} {count:cell has|cells have} a new value, "
+                    "taken as {meaning}[: {cells!r}]."
+                )
                 yield Message("new_value", text, columns=columns, count=n_rows, meaning=meaning, cells=unseen)
             return
         assert isinstance(column, NumberColumn)
@@ -149,7 +152,7 @@ class ColumnEncoder:
         if self.scaling is not None:
             low, high, values = self.scaling.minimum, self.scaling.maximum, self.amounts(column)
             if n_far := np.count_nonzero((values < 2 * low - high) | (values > 2 * high - low)):
-                text = "In {columns!r}, {count} cell(s) lie far outside the fitted range, {ranges!r}."
+                text = "In {columns!r}, {count} {count:cell lies|cells lie} far outside the fitted range, {ranges!r}."
                 ranges = [phrase("{low:g} to {high:g}", low=low, high=high)]
                 yield Message("out_of_range", text, columns=columns, count=n_far, ranges=ranges)
 

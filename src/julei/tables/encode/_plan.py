@@ -324,7 +324,7 @@ def _adapt_to_metric(metric: MetricSpec, plan: ColumnPlan) -> ColumnPlan:
     reason, n_missing = plan.reason, int(plan.column.missing.sum())
     if plan.marker is not None and plan.marked is not None:
         n_missing -= (n_marked := int(plan.marked.sum()))
-        text = "{reason}; {marker} in {n} row(s) is taken to mean none, and not as an amount"
+        text = "{reason}; {marker} in {n} {n:row|rows} is taken to mean none, and not as an amount"
         reason = Message("marker", text, reason=reason, marker=spell(plan.marker), n=n_marked)
     if n_missing:
         reason = Message(

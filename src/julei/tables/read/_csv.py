@@ -153,7 +153,7 @@ def _find_header(text: bytes, delimiter: str, warnings: list[Message]) -> _Heade
             "quote any cell that holds a comma, a semicolon or a tab."
         )
     if index:
-        wording = "Skipped {count} row(s) above the table[, from {cells!r}]."
+        wording = "Skipped {count} {count:row|rows} above the table[, from {cells!r}]."
         warnings.append(Message("title_rows", wording, count=index, cells=filled(head[0].cells)[:1]))
     # Some programs end each row of data with a separator.
     unnamed = [""] * max((len(row) - width for row in below if not filled(row[width:])), default=0)
@@ -171,7 +171,7 @@ def _find_header(text: bytes, delimiter: str, warnings: list[Message]) -> _Heade
         return _Header(["", *first.cells], True, first.end)
     if not (extra := head[index + 1 :][: count_header_rows(below)]):
         return _Header(first.cells + unnamed, True, first.end)
-    wording = "Skipped {count} row(s) of units or other words under the header[: {cells!r}]."
+    wording = "Skipped {count} {count:row|rows} of units or other words under the header[: {cells!r}]."
     warnings.append(Message("header_rows", wording, count=len(extra), cells=filled(below[0])))
     # Nothing tells such a row from "Ann,absent,sick", so it keeps its place in --out.
     n_lines = re.sub(QUOTED, b"", text[first.end : extra[-1].end]).count(b"\n")

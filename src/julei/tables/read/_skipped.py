@@ -54,7 +54,7 @@ def _skip_repeated_headers(raw: RawTable) -> RawTable:
     same = " AND ".join(f"{cell} = ?" if i < 2 else f"{cell} IN (?, '')" for i, cell in enumerate(cells))
     first = min(names)  # a quick test of one column comes first
     rows = _rows_where(raw, f"contains(c{first}, ?) AND {same}", names[first], *names.values())
-    text = "Skipped {count} row(s) that repeat the header."
+    text = "Skipped {count} {count:row that repeats|rows that repeat} the header."
     return raw.without(rows, Message("repeated_header", text, count=len(rows))) if len(rows) else raw
 
 
@@ -85,7 +85,7 @@ def _skip_footnotes(raw: RawTable) -> RawTable:
 def _without_remarks(raw: RawTable, remarks: dict[int, str]) -> RawTable:
     if not 0 < len(remarks) < raw.n_rows:
         return raw
-    text = "{count} row(s) hold only a remark, so they are not clustered[: {cells!r}]."
+    text = "{count} {count:row holds|rows hold} only a remark, so {count:it is|they are} not clustered[: {cells!r}]."
     warning = Message("remarks", text, count=len(remarks), cells=list(remarks.values()))
     return raw.without(list(remarks), warning)
 
@@ -93,5 +93,8 @@ def _without_remarks(raw: RawTable, remarks: dict[int, str]) -> RawTable:
 def _short_rows(raw: RawTable) -> list[Message]:
     last_named = max(index for index, name in enumerate(raw.header) if name.strip())
     rows = np.setdiff1d(_rows_where(raw, f"c{last_named} IS NULL"), raw.skipped)
-    text = "{count} row(s) have fewer cells than the header, first data row {row}; their last cells count as missing."
+    text = (
+        "{count} {count:row has|rows have} fewer cells than the header, first data row {row}; "
+        "{count:its|their} last cells count as missing."
+    )
     return [Message("short_rows", text, count=len(rows), row=int(rows[0]) + 1)] if len(rows) else []

@@ -70,7 +70,10 @@ def skip_summaries(raw: RawTable, columns: Sequence[Column]) -> RawTable:
     """Return the raw table without the rows that summarise others, or else the same raw table. It has these columns."""
     if not len(rows := raw.rows[_find_summaries(raw, columns)]):
         return raw
-    text = "{count} row(s) hold totals or other statistics of the rest, first data row {row}; they are not clustered."
+    text = (
+        "{count} {count:row holds|rows hold} totals or other statistics of the rest, "
+        "first data row {row}; {count:it is|they are} not clustered."
+    )
     return raw.without(rows, Message("summaries", text, count=len(rows), row=int(rows[0]) + 1))
 
 

@@ -1,6 +1,7 @@
 """Workbooks, and the columns that names and details add to any output."""
 
 import csv
+from datetime import date, datetime, time
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,30 @@ def test_text_stays_text_and_numbers_are_numbers(command, tmp_path):
     cells = [cell for sheet in openpyxl.load_workbook(out) for row in sheet.rows for cell in row]
     assert {cell.data_type for cell in cells} == {"s", "n"}
     assert not any(cell.hyperlink for cell in cells)
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".parquet", ".csv", "frame"])
+def test_dates_stay_dates(command, tmp_path, suffix):
+    dates = {
+        "day": [date(2024, 2, 22 + row) for row in range(7)] + [None],
+        "moment": [datetime(1999, 12, 31, 23, 59, row, 250_000) for row in range(8)],
+        "clock": [time(row, 30) for row in range(8)],
+    }
+    texts = {
+        "unclear": ["04-09-2012"] * 8,
+        "code": ["2024-01-02", *"abcdefg"],
+        "no day": ["1850-01-01", "2023-02-30"] * 4,
+    }
+    frame, path, out = pd.DataFrame({"x": X} | dates | texts), tmp_path / f"in{suffix}", tmp_path / "out.xlsx"
+    if suffix == "frame":
+        julei.analyze(frame, method="kmeans", k=2, columns=["x"]).to_excel(out)
+    else:
+        write = {".xlsx": frame.to_excel, ".parquet": frame.to_parquet, ".csv": frame.to_csv}[suffix]
+        write(path, index=False)
+        assert command("cluster", path, *KMEANS, "--columns", "x", "--out", out)[0] == 0
+    found = columns(sheets(out)["Rows"])
+    assert {name: [cell or None for cell in found[name]] for name in dates | texts} == dates | texts
+    assert openpyxl.load_workbook(out)["Rows"].column_dimensions["C"].width > len("1999-12-31 23:59:00.250")
 
 
 def test_every_row_keeps_its_place_and_its_missing_code(command, table, tmp_path):

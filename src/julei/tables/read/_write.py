@@ -21,7 +21,16 @@ from julei.tables.columns._table import Table
 from julei.tables.read._escape import AS_TEXT
 from julei.tables.read._files import PARQUET, TABLE, draft_of, is_workbook
 from julei.tables.read._raw_table import RawTable
-from julei.tables.read._xlsx import Cell, Worksheet, check_size, numbers_to_write, typed_cell, write_workbook
+from julei.tables.read._xlsx import (
+    ISO_MOMENT,
+    Cell,
+    Worksheet,
+    check_size,
+    dated_cell,
+    numbers_to_write,
+    typed_cell,
+    write_workbook,
+)
 
 _BATCH_CELLS = 200_000
 _MAX_ADDED = 6  # columns
@@ -103,12 +112,17 @@ def _sheet_rows(
     yield list(header)
     found = (numbers_to_write(table._by_name.get(name)) for name in column_names(raw.header, []))
     numbers = {index: _with_gaps(values, raw) for index, values in enumerate(found) if values is not None}
+    query = "SELECT avg(regexp_full_match(nullif(COLUMNS(*)::VARCHAR, ''), ?)::INTEGER) > 0.5 FROM cells"
+    dates = np.flatnonzero(raw.database.execute(query, [ISO_MOMENT]).fetchall()[0]).tolist()
     selected = [name + "::VARCHAR" * (index < len(raw.header)) for index, name in enumerate(rows.columns)]
     result, start = raw.database.execute(rows.select(", ".join(selected)).sql_query()), 0
     while batch := list(map(list, result.fetchmany(1 + _BATCH_CELLS // len(header)))):
         for index, values in numbers.items():
             for row, number in zip(batch, values[start : start + len(batch)].tolist(), strict=True):
                 row[index] = typed_cell(row[index], number)
+        for index in dates:
+            for row in batch:
+                row[index] = dated_cell(row[index])
         start += len(batch)
         yield from batch
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,12 @@ _MEASURED_ROWS = 200  # for the columns' widths
 _MAX_WIDTH = 60
 _BARE_NUMBER = re.compile(r"\s*-?(?!0\d)[\d.,' \u00a0\u202f]+(?:e[-+]?\d+)?\s*", re.IGNORECASE)
 _LONG_INTEGER = re.compile(r"\s*-?\d{16,}\s*")  # whose last digits a spreadsheet would lose
+
+# A date, a time or both, as the readers spell those of a typed file. Excel has no time zones, and counts milliseconds.
+_CLOCK = r"\d\d:\d\d:\d\d(?:\.\d{1,3}0*)?"
+ISO_MOMENT = rf"[12]\d{{3}}-[01]\d-[0-3]\d(?:[ T]{_CLOCK})?|{_CLOCK}"
+_DAY_ZERO = datetime(1899, 12, 30)
+_FIRST_DAY = datetime(1900, 3, 1)  # before which spreadsheets count days differently
 
 
 class Formatted(NamedTuple):
@@ -69,6 +76,21 @@ def typed_cell(text: str | None, number: float) -> Cell:
     return text
 
 
+def dated_cell(text: str | None) -> Cell:
+    """Return a cell as a spreadsheet's date or time, shown as it was written, if it is one in ISO 8601."""
+    if not text or not re.fullmatch(ISO_MOMENT, text):
+        return text
+    has_day = "-" in text
+    try:
+        moment = datetime.fromisoformat(text if has_day else f"{_DAY_ZERO.date()} {text}")
+    except ValueError:
+        return text
+    if has_day and moment < _FIRST_DAY:
+        return text
+    code = "yyyy-mm-dd " * has_day + "hh:mm:ss" * (":" in text) + ".000" * bool(moment.microsecond)
+    return Formatted((moment - _DAY_ZERO) / timedelta(days=1), code.strip())
+
+
 def write_workbook(sheets: Iterable[Worksheet], path: Path) -> None:
     """Write the sheets a row at a time. The path's folder also takes the working files."""
     import xlsxwriter
@@ -98,15 +120,20 @@ def _write_sheet(book: Any, sheet: Worksheet) -> None:
             else:
                 page.write_number(row, column, cell)
             if row < _MEASURED_ROWS:
-                widths[column] = max(
-                    widths.get(column, 9), cell_len(cell[:_MAX_WIDTH]) if isinstance(cell, str) else 0
-                )
+                widths[column] = max(widths.get(column, 9), _width(cell))
     for column, width in widths.items():
         page.set_column(column, column, min(width, _MAX_WIDTH) + 2 + 2 * sheet.has_filter)
     page.freeze_panes(1, sheet.n_frozen)
     page.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
     if sheet.has_filter:
         page.autofilter(0, 0, row, max(widths))
+
+
+def _width(cell: str | float | Formatted) -> int:
+    """Return the room that a cell needs. A formatted number that lacks it is shown as ###."""
+    if isinstance(cell, Formatted):
+        return max(len(cell.code), len(f"{cell.value:,.2f}"))
+    return cell_len(cell[:_MAX_WIDTH]) if isinstance(cell, str) else 0
 
 
 def _filled(cells: Sequence[Cell]) -> Iterator[tuple[int, str | float | Formatted]]:

@@ -3,6 +3,7 @@
 import pickle
 import zipfile
 from functools import reduce
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_samples
 
 from julei import TableEncoder, analyze, load, save
+from julei._messages.numerals import format_share
 from julei.analysis.diagnostics import _members
 from julei.analysis.diagnostics._profile import Categories, NumberProfiler
 from julei.tables.columns._levels import UNSEEN
@@ -105,7 +107,7 @@ def test_only_described_columns_are_tested(result):
     within = sum(each.var(ddof=0) * len(each) for each in calls)
     assert described["calls"]["effect_size"] == pytest.approx(1 - within / TABLE["calls"].var(ddof=0) / 102)
     assert described["calls"]["p_value"] == pytest.approx(stats.kruskal(*calls).pvalue)
-    shares = [f"{share:.0%}" for share in TABLE["replied"].groupby(result.labels).mean()]
+    shares = map(format_share, TABLE["replied"].groupby(result.labels).mean())
     assert f"replied = 1 {' '.join(shares)}" in " ".join(repr(result).split())
 
 
@@ -171,6 +173,24 @@ def test_names_keep_the_columns_order_and_skip_a_column_that_repeats_another():
     a, b = np.repeat([[0, 0, 1, 1], [0, 1, 0, 1]], [23, 21, 19, 17], axis=1) + noise
     found = analyze({"a": a, "twice a": 2 * a, "b": b}, method="kmeans", k=4)
     assert found.cluster_names == ["low a, low b", "low a, high b", "high a, low b", "high a, high b"]
+
+
+def test_a_series_is_named_by_runs_of_its_columns():
+    curves = np.repeat([[9] * 8, [0] * 8, [5, 5, 5, 5, 5, 20, 20, 20]], [32, 30, 8], axis=0)
+    curves = curves + np.random.default_rng(0).normal(0, 0.3, curves.shape)
+    table = {str(1960 + year): cells for year, cells in enumerate(curves.T)}
+    names = analyze(table, method="kmeans", k=3).cluster_names
+    assert names == ["high throughout", "low throughout", "high from 1965 to 1967"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_condition_of_a_rule_is_needed(seed):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.poisson(random.gamma(2, 4, (300, 1)), (300, 6)), columns=[*"abcdef"])
+    found = analyze(table, method="kmeans", k=6)
+    for rule in filter(None, found.to_dict()["rules"]):
+        for without in combinations(rule["conditions"], len(rule["conditions"]) - 1):
+            assert not without or meets({"conditions": without}, table).sum() > meets(rule, table).sum()
 
 
 def test_one_cluster_has_no_rule_and_no_borderline_row():

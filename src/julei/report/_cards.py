@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,7 +10,14 @@ from julei._catalog import METRICS
 from julei._messages import phrase
 from julei._messages.numerals import format_number, format_share
 from julei.report._figures import Figures
-from julei.report._results import AnalysisSummary, CategoryProfile, ClusterRule, MemberNames, NumberProfile
+from julei.report._results import (
+    AnalysisSummary,
+    CategoryProfile,
+    ClusterRule,
+    MemberNames,
+    NumberProfile,
+    Profile,
+)
 from julei.report._text import shorten
 from julei.report._words import truth_name
 
@@ -66,11 +74,11 @@ def make_cards(summary: AnalysisSummary, figures: Figures) -> list[Card]:
     return cards
 
 
-def as_series(summary: AnalysisSummary) -> dict[str, NumberProfile]:
+def as_series(profile: Mapping[str, Profile]) -> dict[str, NumberProfile]:
     """Return the used columns if they seem one measure in sequence: numbers of like spread, whose names only count."""
-    series = {name: each for name, each in summary.profile.items() if isinstance(each, NumberProfile)}
+    series = {name: each for name, each in profile.items() if isinstance(each, NumberProfile)}
     if (
-        len(series) < max(len(summary.profile), _MIN_SERIES)
+        len(series) < max(len(profile), _MIN_SERIES)
         or len({re.sub(r"\d+", "0", name) for name in series}) > 1
     ):
         return {}
@@ -81,7 +89,7 @@ def as_series(summary: AnalysisSummary) -> dict[str, NumberProfile]:
 def as_shown(summary: AnalysisSummary, figures: Figures) -> Figures:
     """Return the figures as they are drawn, with any names that the user has given since they were measured."""
     figures = _as_summarized(summary, figures)
-    if (found := figures.profiles) and (series := [*as_series(summary)]):
+    if (found := figures.profiles) and (series := [*as_series(summary.profile)]):
         positions = [series.index(found.columns[feature]) for feature in found.drawn]
         order = sorted(range(len(positions)), key=positions.__getitem__)
         figures = replace(figures, profiles=replace(found, drawn=found.drawn[order]))

@@ -70,7 +70,7 @@ def cluster_charts(summary: AnalysisSummary, figures: Figures) -> Iterator[tuple
         height, left = 21.0 * len(profiles.drawn), _text_width(feature_names(profiles), 40) + 10
         bottom = _text_width(profiles.names, NAME_WIDTH) + 30 if profiles.has_crowded_names else 36
         yield "profiles", Chart(partial(draw_profiles, found=profiles), height, left, bottom)
-    if figures.profiles and (series := as_series(summary)):
+    if figures.profiles and (series := as_series(summary.profile)):
         means = np.array([each.means for each in series.values()], float).T[figures.named]
         stds = np.array([each.stds or [None] * summary.n_clusters for each in series.values()], float).T[
             figures.named

@@ -1,11 +1,13 @@
 """Suggest a short name for each cluster, from what sets it apart."""
 
 from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
 from julei._backends.arrays import Floats
-from julei._messages import Message
+from julei._messages import Message, Text, fragment
 from julei.analysis.diagnostics._features import Feature, FeatureSample, weighted_ranks
 from julei.report._text import shorten_apart
 from julei.tables import TextColumn
@@ -20,12 +22,13 @@ _EXTREME = 0.12  # the mean rank of a cluster that is very low, from either end
 _JOINED = ["{first}", "{first}, {second}", "{first}, {second}, {third}"]
 
 
-def suggest_names(sample: FeatureSample, n_clusters: int) -> list[Message]:
+def suggest_names(sample: FeatureSample, n_clusters: int, series: Sequence[str]) -> list[Message]:
     """Return names that all differ, with their traits in the columns' order.
 
-    Clusters that would share one get "very", a third trait, and then their number.
+    Clusters that would share one get "very", a third trait, and then their number. If the columns are a series,
+    such as years, a trait names the whole run of columns of which it is true.
     """
-    columns = list(dict.fromkeys(feature.column.name for feature in sample.features))
+    columns = series or list(dict.fromkeys(feature.column.name for feature in sample.features))
     short = dict(zip(columns, shorten_apart(columns), strict=True))
     names = list(map(unnamed, range(n_clusters)))
     pending = dict(enumerate(sample.clusters.tolist())) if sample.features else {}
@@ -36,7 +39,10 @@ def suggest_names(sample: FeatureSample, n_clusters: int) -> list[Message]:
     for n_traits, is_graded in [(2, False), (2, True), (3, True)]:
         for index, cluster in pending.items():
             features = [sample.features[position] for position in sorted(traits[index][:n_traits])]
-            words = [_trait(each, index, short[each.column.name], is_graded) for each in features]
+            if series:
+                words = _runs(features, sample, index, short, is_graded)
+            else:
+                words = [_trait(each, index, short[each.column.name], is_graded) for each in features]
             names[cluster] = _joined(words)
         counts = Counter(repr(names[cluster]) for cluster in sample.clusters)
         pending = {index: cluster for index, cluster in pending.items() if counts[repr(names[cluster])] > 1}
@@ -86,7 +92,25 @@ def _strength(feature: Feature, index: int) -> float:
     )  # what rows are says more than what they aren't
 
 
-def _trait(feature: Feature, index: int, column: str, is_graded: bool) -> Message:
+def _runs(
+    features: list[Feature], sample: FeatureSample, index: int, series: dict[str, str], is_graded: bool
+) -> list[Message]:
+    """Return a trait for each run of neighbouring columns that holds one of the features, and has its wording."""
+    wordings = {each.column.name: _trait(each, index, "", is_graded).template for each in sample.features}
+    by_name, traits = {each.column.name: each for each in features}, []
+    for _, names in groupby(series, wordings.get):
+        run = list(names)
+        if feature := next(filter(None, map(by_name.get, run)), None):
+            first, last = series[run[0]], series[run[-1]]
+            text = "in {first}" if len(run) == 1 else "from {first} to {last}"
+            span = (
+                fragment("throughout") if len(run) == len(series) else fragment(text, first=first, last=last)
+            )
+            traits.append(_trait(feature, index, span, is_graded))
+    return traits
+
+
+def _trait(feature: Feature, index: int, column: Text, is_graded: bool) -> Message:
     contrast = feature.contrasts[index]
     if isinstance(feature.column, TextColumn) and feature.level is not None:
         text = "{column} = {level}" if contrast > 0 else "{column} ≠ {level}"

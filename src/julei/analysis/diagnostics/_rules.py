@@ -1,6 +1,7 @@
 """Find for each cluster a rule of a few conditions, with round thresholds, that picks out its rows.
 
-A greedy search on a sample adds or moves one bound at a time, for the best F1 score. All rows then score the rule.
+A greedy search on a sample adds or moves one bound at a time, for the best F1 score, and drops a bound that later ones
+make needless. All rows then score the rule.
 """
 
 import math
@@ -20,7 +21,7 @@ MAX_CONDITIONS = 3
 _MAX_FEATURES = 10  # that are searched for one cluster
 _MAX_STEPS = 8
 _MIN_GAIN = 0.015  # in F1, for one more step
-_ROUNDING_LOSS = 0.007  # in F1, for a rounder threshold
+_ROUNDING_LOSS = 0.007  # in F1, for a rounder threshold or one bound fewer
 _DIGITS = 9  # of a score, so that the order in which equal values are summed decides nothing
 _MIN_SCORE = 0.5  # below which a rule would mislead
 
@@ -82,6 +83,11 @@ def _search(sides: list[_Side], sample: FeatureSample, is_member: Array) -> dict
         others = [side for side in bounds if side != without]
         return np.asarray(([bounds[side] for side in others] <= values[others].T).all(axis=1))
 
+    def score_without(side: int) -> float:
+        is_taken = taken(without=side)
+        hits = sample.weights @ (is_taken & is_member)
+        return round(float(2 * hits / (size + sample.weights @ is_taken)), _DIGITS)
+
     for _ in range(_MAX_STEPS):
         held = {id(sides[side].feature) for side in bounds}
         free = [
@@ -95,6 +101,10 @@ def _search(sides: list[_Side], sample: FeatureSample, is_member: Array) -> dict
         if score < best + _MIN_GAIN:
             break
         bounds[side], best = _round_bound(falling, scores, sides[side].feature)
+        for earlier in [*bounds]:
+            if earlier != side and (score := score_without(earlier)) >= best - _ROUNDING_LOSS:
+                del bounds[earlier]
+                best = score
     return bounds
 
 

@@ -19,6 +19,7 @@ from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, takes_categories
 from julei.analysis.fitting._warnings import library_warnings, warnings_about_columns
 from julei.report import AnalysisSummary, ColumnUse, NumberProfile
+from julei.report._cards import as_series
 from julei.tables import NOISE, Column, ColumnPlan, Table
 from julei.tables.encode._plan import MAX_LEVELS, has_classes
 
@@ -36,6 +37,7 @@ def summarize(
     classes = [plan for plan in plans if plan.role == "truth" and _has_few_classes(plan.column)]
     truth_profile = next(iter(profile_columns(classes, labels, weights).values()), None)
     assert not isinstance(truth_profile, NumberProfile)
+    profile = profile_columns((plan for plan in plans if plan.is_used), labels, weights)
     members, noise_members = list_members(points, labels, options)
     return AnalysisSummary(
         n_rows=len(table),
@@ -45,7 +47,7 @@ def summarize(
         seed=options.seed,
         n_clusters=len(sizes),
         cluster_ids=[str(cluster) for cluster in range(len(sizes))],
-        suggested_names=suggest_names(sample, len(sizes)),
+        suggested_names=suggest_names(sample, len(sizes), [*as_series(profile)]),
         sizes=sizes.tolist(),
         n_noise=len(labels) - int(sizes.sum()),
         weights=None
@@ -53,7 +55,7 @@ def summarize(
         else np.bincount(labels % (len(sizes) + 1), weights, len(sizes) + 1).tolist(),
         n_left_out=len(table) - len(labels),
         columns={plan.column.name: ColumnUse(plan.role, _reason(plan, options)) for plan in plans},
-        profile=profile_columns((plan for plan in plans if plan.is_used), labels, weights),
+        profile=profile,
         described=describe_columns(
             [plan for plan in plans if plan.role == "described"], labels, options.seed, weights
         ),

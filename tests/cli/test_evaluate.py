@@ -278,6 +278,6 @@ def test_a_skewed_column_has_legible_medians(command, result, table):
     lines = [
         " ".join(line.split()) for line in command("evaluate", path, "--labels", "group")[1].splitlines()
     ]
-    assert "spend (median) 0.0300 361 8.00 0.0500" in lines
+    assert "spend (median) 0.0300 361 8 0.0500" in lines
     assert [*found["means"], found["noise_mean"]] == pytest.approx([0.03, 18_252.2, 15])
     assert not any(line.startswith("age (") for line in lines)

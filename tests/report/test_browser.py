@@ -120,6 +120,12 @@ def test_a_row_is_found_by_its_awkward_name(named, page):
         page.type(name)
         assert page.each(".tip b") == [name]
         assert page.each(".tip small")[0].endswith(CELLS[named[0].labels[row]])
+    assert page.each(".find small") == []
+    page.type("?")
+    assert (page.each(".tip"), page.each(".find small", "innerText.trim()")) == (
+        [],
+        ["No dot has that name."],
+    )
 
 
 @pytest.mark.parametrize("how", [{"scripts": False}, {"media": "print"}], ids=["no scripts", "printed"])

@@ -10,6 +10,7 @@ import pytest
 from sklearn.datasets import make_circles
 
 from julei import analyze
+from julei._messages.numerals import format_number, format_share, format_skewed
 from julei.report import Candidate, Search, render_page
 from tests.interpreter import run_python
 from tests.report.pages import CELLS, HEADERS, Page, awkward_columns, blobs, row_names, write_report
@@ -148,9 +149,9 @@ def test_a_median_that_a_few_rows_move_sets_no_cluster_apart(tmp_path):
 def test_a_skewed_column_is_described_by_its_median(tmp_path):
     spend = np.geomspace([5, 500], [20, 2000], 51).ravel()
     page = evaluated(tmp_path, {"spend": np.append(spend, 1e8)}, [*[0, 1] * 51, 2])
-    assert "spend is low median 10.0, against 500 overall" in page.text
+    assert "spend is low median 10, against 500 overall" in page.text
     assert "spend is high median 1,000, against 500 overall" in page.text
-    assert "spend (median) 10.0 1,000 100,000,000 500" in page.text
+    assert "spend (median) 10 1,000 100,000,000 500" in page.text
     assert "spend mean 10.9 1,085" in page.text
 
 
@@ -169,7 +170,7 @@ def test_counts_that_are_mostly_zero_have_a_share_where_the_median_tells_nothing
     page = evaluated(tmp_path, {"claims": claims}, np.repeat([0, 1, 2], [300, 24, 12]))
     assert "claims is 0 in >99% of the rows against 94% overall" in page.text
     assert "claims is not 0 in 33% of the rows against 6% overall" in page.text
-    assert "claims is very high median 250.0, against 0 overall" in page.text
+    assert "claims is very high median 250, against 0 overall" in page.text
 
 
 X, LABELS = blobs()
@@ -221,6 +222,28 @@ def test_the_page_is_small_for_many_rows_columns_and_clusters(tmp_path):
     assert "names the 20 largest clusters" in page.text
     assert "These are 60 of 70 columns" in page.text
     assert (tmp_path / "report.html").stat().st_size < 600_000
+
+
+def test_the_page_does_not_grow_with_the_rows():
+    def page(n_rows):
+        X, _ = blobs(n_rows)
+        table = dict(zip("xyz", X.T, strict=True)) | {"name": [f"row {row:07}" for row in range(n_rows)]}
+        return analyze(table, method="kmeans", k=3, row_names="name")._repr_html_()
+
+    small, large = page(3000), page(12_000)
+    assert len(large) < 1.05 * len(small) < 1_000_000  # so three levels are under 3 MB
+    assert re.search(r"No dot has that name\. The map has 2,5\d\d of the 12,000 rows", Page(large).text)
+
+
+def test_halves_round_as_in_a_spreadsheet():
+    means = np.nextafter(12.165, [0, 12.165, 99])
+    assert [format_number(mean, 4) for mean in [*means, -12.165, 12.1649]] == [
+        *["12.17"] * 3,
+        "-12.17",
+        "12.16",
+    ]
+    assert [format_skewed(median, 25_000) for median in (77_362.5, 22.5, 2.0)] == ["77,363", "22.5", "2"]
+    assert format_share(1 / 8) == "13%"
 
 
 @pytest.mark.subprocess

@@ -64,7 +64,8 @@ def _column_rows(name: str, profile: Profile, groups: list[int]) -> Rows:
         modes = [*profile.modes, profile.noise_mode, profile.overall_mode]
         shares = [*profile.shares, profile.noise_share, profile.overall_share]
         values = shorten_apart([modes[group] for group in groups])
-        return [[name, *(f"{value} {shares[i]:4.0%}" for value, i in zip(values, groups, strict=True))]]
+        percentages = [format_share(shares[group] or 0) for group in groups]
+        return [[name, *map("{} {:>4}".format, values, percentages)]]
 
     def cells(numbers: list[float | None], write: Callable[[float, float], str]) -> list[str]:
         chosen = (numbers[group] for group in groups)
@@ -76,12 +77,8 @@ def _column_rows(name: str, profile: Profile, groups: list[int]) -> Rows:
     if not profile.is_skewed or profile.medians is None:
         return [[name, *cells(means, format_number)]]
     medians = [*profile.medians, profile.noise_median, profile.overall_median]
-    are_whole = all(
-        median is None or (float(median).is_integer() and abs(median) < 1e12) for median in medians
-    )
-    write = (lambda median, _: f"{median:z,.0f}") if are_whole else format_skewed
     return [
-        [phrase("{column} (median)", column=name), *cells(medians, write)],
+        [phrase("{column} (median)", column=name), *cells(medians, format_skewed)],
         [phrase("{column} (mean)", column=name), *cells(means, format_skewed)],
     ]
 

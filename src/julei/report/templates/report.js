@@ -76,6 +76,7 @@
       const wanted = search.value.trim().toLowerCase();
       const found = wanted ? rows.filter(row => row[3].toLowerCase().includes(wanted)) : [];
       show(found.find(row => row[3].length === wanted.length) ?? found[0]);
+      map.querySelector(".find small").hidden = !wanted || found.length > 0;
     });
   }
 

@@ -162,3 +162,33 @@ def test_business_tables_get_a_few_stable_clusters(shared_data, name):
     assert 3 <= result["n_clusters"] <= 8
     assert min(result["sizes"]) >= 0.03 * result["n_rows"]
     assert not any("unstable" in warning or "restate" in warning for warning in analysis.warnings)
+
+
+def test_a_far_row_makes_no_groups_of_one_cloud():
+    X = np.random.default_rng(0).normal(20, 1, size=(90, 3))
+    X[7] = 9000, -800, 4000
+    assert analyze(X).structure == "none"
+
+
+def all_zero_but_one():
+    X = np.zeros((120, 3))
+    X[5] = 12.5, 77.25, 3.5
+    return X
+
+
+def heavy_tails():
+    random = np.random.default_rng(18)
+    return random.standard_t(1, size=(random.integers(7, 45), random.integers(1, 6))) + 50
+
+
+@pytest.mark.parametrize(("make", "k"), [(all_zero_but_one, "auto"), (heavy_tails, (2, 6))])
+def test_no_cluster_shrinks_to_a_row_or_two_when_it_is_summarised(make, k):
+    analysis = analyze(make(), k=k)
+    sizes = [level.to_dict()["sizes"] for level in analysis.levels]
+    assert min(map(min, sizes)) >= 3
+    assert analysis.to_dict()["levels"] == list(map(len, sizes))
+
+
+def test_a_k_that_the_distinct_rows_allow_is_met():
+    X = np.repeat(np.random.default_rng(0).normal(size=(6, 3)), [20] * 5 + [1], axis=0)
+    assert analyze(X, k=6).to_dict()["sizes"] == [20] * 5 + [1]

@@ -1,6 +1,6 @@
 """The automatic answer: the method and the clusters, a verdict on them, and coarser and finer answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,16 +8,16 @@ import numpy as np
 
 from julei._catalog import METHODS
 from julei._messages.progress import Advance
+from julei.analysis.fitting._assign import predict_points
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
-from julei.analysis.fitting._projection import Projection
 from julei.analysis.fitting._prototypes import MIN_ROWS, summarize_clusters
 from julei.analysis.selection._candidates import CandidateSearch
-from julei.analysis.selection._families import Trial, central_method, family
+from julei.analysis.selection._families import central_method, family
 from julei.analysis.selection._ranking import Entry, Ranking
 from julei.analysis.selection._sample import count_distinct, sample_rows
 from julei.analysis.selection._stability import FEW_RESAMPLES, N_RESAMPLES
-from julei.analysis.selection._structure import MAX_JUDGED, judge_structure
+from julei.analysis.selection._structure import MAX_JUDGED, are_separate, judge_structure
 from julei.report import STABLE, Search, Structure
 
 _ROWS_EACH = 30  # of a sample, for each cluster that is asked for
@@ -40,6 +40,12 @@ class Answer(NamedTuple):
     other_levels: tuple[int, ...] = ()  # their numbers of clusters
 
 
+class _Summarized(NamedTuple):
+    entry: Entry
+    model: Any
+    is_separate: bool
+
+
 def answers(points: TablePoints, options: Options, advance: Advance) -> Iterator[Answer]:
     """Yield the chosen answer, and then a coarser and a finer one where they exist."""
     low, high = options.k_range or (options.k or 2, options.k or MAX_JUDGED)
@@ -49,71 +55,83 @@ def answers(points: TablePoints, options: Options, advance: Advance) -> Iterator
     )
     if counts:
         candidates = CandidateSearch.of(points, sample, options, advance)
-        if (ranking := candidates.rank(counts)).entries:
-            yield from _ranked_answers(candidates, ranking, counts)
+        ranking = candidates.rank(counts)
+        if best := _first_summarized(candidates, ranking.entries, are_segments=False):
+            yield from _ranked_answers(candidates, ranking, best, counts)
             return
     k = min(options.k or (low if options.k_range else 1), len(sample.rows))
     trial = family(sample, replace(options, method=central_method(options)))(k)
-    labels = np.unique(trial.labels, return_inverse=True)[1]
-    yield _answer(sample, replace(trial, labels=labels), None, None, None)
+    trial = replace(trial, labels=np.unique(trial.labels, return_inverse=True)[1])
+    model = summarize_clusters(sample, trial.labels, None, are_separate=False)
+    yield Answer(trial.options, trial.parameters, model, trial.resampling.stability(), None, None)
 
 
-def _ranked_answers(candidates: CandidateSearch, ranking: Ranking, counts: range) -> Iterator[Answer]:
-    sample, options, projection = candidates.sample, candidates.options, candidates.projection
+def _ranked_answers(
+    candidates: CandidateSearch, ranking: Ranking, best: _Summarized, counts: range
+) -> Iterator[Answer]:
+    sample, options, are_segments = candidates.sample, candidates.options, False
+    ranking = ranking.led_by(best.entry)
+    labels, *rivals = (each.trial.labels for each in ranking.entries[: 1 + _N_LOOKED_AT])
+    structure = judge_structure(sample, candidates.scorer.density, labels, rivals, options.seed)
+    wanted = counts if options.k_range else range(_SEGMENTS.start, min(_SEGMENTS.stop, counts.stop))
+    if structure == "none" and options.k is None and wanted:
+        segments = candidates.segments(wanted)
+        if found := _first_summarized(candidates, _stable_first(segments.entries), are_segments=True):
+            ranking, best, are_segments = segments.led_by(found.entry), found, True
+    levels = [
+        level
+        for entries in _coarser_and_finer(ranking.entries)
+        if (level := _first_summarized(candidates, entries, are_segments=are_segments))
+    ]
+    chosen = _answer(best, structure, ranking.report(len(sample.rows)), N_RESAMPLES)
+    yield chosen._replace(other_levels=tuple(level.entry.candidate.n_clusters for level in levels))
+    for level in levels:
+        verdict: Structure = "separate" if level.is_separate else "overlapping"
+        yield _answer(level, "none" if structure == "none" else verdict, None, FEW_RESAMPLES)
 
-    def structure_of(entry: Entry, others: list[Entry]) -> Structure:
-        rivals = (each.trial.labels for each in others[:_N_LOOKED_AT])
-        return judge_structure(sample, candidates.scorer.density, entry.trial.labels, rivals, options.seed)
 
-    structure = structure_of(ranking.entries[0], ranking.entries[1:])
-    if structure == "none" and options.k is None:
-        wanted = counts if options.k_range else range(_SEGMENTS.start, min(_SEGMENTS.stop, counts.stop))
-        if wanted and (segments := candidates.segments(wanted)).entries:
-            ranking, projection = _with_stable_first(segments), candidates.plain
-    search = ranking.report(len(sample.rows))
-    levels = list(_other_levels(ranking.entries))
-    chosen = _answer(sample, ranking.entries[0].trial, projection, structure, search)
-    yield chosen._replace(other_levels=tuple(entry.candidate.n_clusters for entry in levels))
-    for entry in levels:
-        verdict = structure
-        if structure != "none":
-            verdict = "separate" if structure_of(entry, []) == "separate" else "overlapping"
-        yield _answer(sample, entry.trial, projection, verdict, None, FEW_RESAMPLES)
+def _first_summarized(
+    candidates: CandidateSearch, entries: Iterable[Entry], *, are_segments: bool
+) -> _Summarized | None:
+    """Return the first entry that still has `MIN_ROWS` rows in each cluster when its summary labels the sample.
+
+    A summary can't part equal rows, or follow a border row by row. What is left of a cluster could give a row away.
+    """
+    sample, projection = candidates.sample, candidates.plain if are_segments else candidates.projection
+    for entry in entries:
+        trial, model = entry.trial, entry.trial.model
+        is_separate = not are_segments and are_separate(candidates.scorer.density, trial.labels)
+        if not (METHODS[trial.options.method].is_mixture and trial.points is sample):
+            model = summarize_clusters(sample, trial.labels, projection, are_separate=is_separate)
+        if np.bincount(predict_points(model, sample), minlength=model.n_clusters_).min() >= MIN_ROWS:
+            return _Summarized(entry, model, is_separate)
+    return None
 
 
-def _with_stable_first(ranking: Ranking) -> Ranking:
+def _stable_first(entries: list[Entry]) -> list[Entry]:
     """Move up the best segments that are stable and of useful size, or else the steadiest."""
-
     useful = [
         each
-        for each in ranking.entries
+        for each in entries
         if np.bincount(each.trial.labels, each.trial.points.sample_weight).min()
         >= _MIN_SEGMENT * len(each.trial.labels)
     ]
-    chosen, best = ranking.entries[0], 0.0
+    chosen, best = None, 0.0
     for entry in useful:
         if best < STABLE and (stability := min(entry.trial.resampling.stability() or [1])) > best:
             chosen, best = entry, stability
-    return ranking.led_by(chosen)
+    return sorted(entries, key=lambda entry: entry is not chosen)
 
 
-def _other_levels(entries: list[Entry]) -> Iterator[Entry]:
+def _coarser_and_finer(entries: list[Entry]) -> Iterator[list[Entry]]:
+    """Yield the entries that could be a coarser level than the first, the best first; and then those for a finer."""
     k, floor = entries[0].candidate.n_clusters, _MIN_MERIT * entries[0].merit
     good = sorted((entry for entry in entries if entry.merit >= floor > 0), key=lambda entry: -entry.merit)
-    yield from [entry for entry in good if entry.candidate.n_clusters * _LEVEL_STEP <= k][:1]
-    yield from [entry for entry in good if entry.candidate.n_clusters >= _LEVEL_STEP * k][:1]
+    yield [entry for entry in good if entry.candidate.n_clusters * _LEVEL_STEP <= k]
+    yield [entry for entry in good if entry.candidate.n_clusters >= _LEVEL_STEP * k]
 
 
-def _answer(
-    sample: TablePoints,
-    trial: Trial,
-    projection: Projection | None,
-    structure: Structure | None,
-    search: Search | None,
-    n_resamples: int = N_RESAMPLES,
-) -> Answer:
-    model = trial.model
-    if not (METHODS[trial.options.method].is_mixture and trial.points is sample):
-        model = summarize_clusters(sample, trial.labels, projection, are_separate=structure == "separate")
+def _answer(found: _Summarized, structure: Structure, search: Search | None, n_resamples: int) -> Answer:
+    trial = found.entry.trial
     stability = trial.resampling.stability(n_resamples)
-    return Answer(trial.options, trial.parameters, model, stability, structure, search)
+    return Answer(trial.options, trial.parameters, found.model, stability, structure, search)

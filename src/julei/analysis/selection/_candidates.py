@@ -82,9 +82,7 @@ class CandidateSearch:
         if not self.has_categories:
             return self._by_shape(counts)
         shapes = self._by_shape(counts) if self.scorer.has_few_axes and self._is_mostly_numbers else None
-        if (
-            shapes and shapes.entries and shapes.entries[0].candidate.score > shapes.entries[0].merit
-        ):  # it has clear gaps
+        if shapes and shapes.entries and shapes.entries[0].gains_by_gaps:
             return shapes
         classes = self._by_likelihood(counts)
         return classes if classes.entries else shapes or self._by_shape(counts)

@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 from julei._backends.arrays import Array, Floats
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection._density import MAX_AXES, principal_axes
+from julei.analysis.selection._learn import near_bounds
 from julei.analysis.selection._sample import one_hot
 from julei.analysis.selection._score import neighbors_of
 
@@ -24,7 +25,9 @@ def is_lumpy(points: TablePoints, seed: int) -> bool:
     random = np.random.default_rng(seed)
     rows = random.permutation(len(points.matrix))[:_MAX_ROWS]
     X, owners = one_hot(points.take(rows))
-    X = np.subtract(X, X[0], dtype=np.float64)
+    # A copy would deal the cells of one far row out to several rows, and so seem less lumpy than any cloud.
+    X = np.clip(X, *near_bounds(X), dtype=np.float64)
+    X -= X[0].copy()
     varied = np.unique(owners[X.any(axis=0)])
     if len(varied) < 2 or len(rows) <= _N_NEIGHBORS:
         return False

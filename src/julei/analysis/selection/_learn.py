@@ -20,6 +20,15 @@ _N_FOLDS = 6  # groups of columns that are left out together, to see how well th
 _MIN_WEIGHT = 0.25  # of a number that nothing foretells, since its own values may lie in groups
 
 
+def near_bounds(X: Array) -> Floats:
+    """Return two rows: the low and the high bound of each column, beyond which a value is far."""
+    tail = min(max(len(X) // _TAIL, 1), (len(X) - 1) // 2)
+    low, high = np.partition(X, [tail, -1 - tail], axis=0)[[tail, -1 - tail]].astype(np.float64)
+    slack = (high - low) / 2
+    # Where nearly all rows have one value, the others are no accident.
+    return np.where(slack == 0, [X.min(axis=0), X.max(axis=0)], [low - slack, high + slack])
+
+
 def plain_projection(points: TablePoints) -> Projection:
     """Return the projection that only holds far values back, and scales the numbers again without them.
 
@@ -27,11 +36,7 @@ def plain_projection(points: TablePoints) -> Projection:
     columns, which are noise. Any wide table is reduced to its principal axes.
     """
     X, is_number = points.matrix, _is_number(points)
-    tail = min(max(len(X) // _TAIL, 1), (len(X) - 1) // 2)
-    low, high = np.partition(X, [tail, -1 - tail], axis=0)[[tail, -1 - tail]].astype(np.float64)
-    slack = (high - low) / 2
-    is_free = ~is_number | (slack == 0)  # nearly all rows have one value, so the others are no accident
-    low, high = np.where(is_free, X.min(axis=0), low - slack), np.where(is_free, X.max(axis=0), high + slack)
+    low, high = np.where(is_number, near_bounds(X), [X.min(axis=0), X.max(axis=0)])
     exponents, units = _shared_unit(points) or (np.zeros(X.shape[1]), None)
     bounds = Projection(low, high, exponents, np.empty(0), np.empty((0, 0)))
     X = bounds.bounded(X)

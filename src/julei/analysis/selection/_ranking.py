@@ -18,6 +18,10 @@ class Entry(NamedTuple):
     candidate: Candidate
     merit: float  # the score without what clear gaps add
 
+    @property
+    def gains_by_gaps(self) -> bool:
+        return self.candidate.score > self.merit
+
 
 @dataclass
 class Ranking:

@@ -23,11 +23,20 @@ def judge_structure(
 
     Noise counts as one more cluster. It lies between the others, so without it any rows would seem to have gaps.
     """
-    if 0 < labels.max() < MAX_JUDGED and _shows_gaps(own := weigh(density, labels), density):
-        return "separate" if _has_clear_gaps(own) or _lie_apart(density, labels) else "overlapping"
-    if is_lumpy(sample, seed) or any(_has_clear_gaps(weigh(density, each)) for each in others):
-        return "separate" if _lie_apart(density, labels) else "overlapping"
-    return "none"
+    has_groups = (
+        (0 < labels.max() < MAX_JUDGED and _shows_gaps(weigh(density, labels), density))
+        or is_lumpy(sample, seed)
+        or any(_has_clear_gaps(weigh(density, each)) for each in others)
+    )
+    if not has_groups:
+        return "none"
+    return "separate" if are_separate(density, labels) else "overlapping"
+
+
+def are_separate(density: DensityEstimate, labels: Array) -> bool:
+    """Return whether the rows thin out between the clusters, given that they form groups."""
+    is_weighed = 0 < labels.max() < MAX_JUDGED
+    return _lie_apart(density, labels) or bool(is_weighed and _has_clear_gaps(weigh(density, labels)))
 
 
 def _lie_apart(density: DensityEstimate, labels: Array) -> bool:

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 import pytest
 
-from julei import GaussianMixture, load
+from julei import GaussianMixture, analyze, load
 from julei.cli._output import working
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
@@ -128,6 +128,32 @@ def test_the_default_has_a_verdict_and_saves_no_map(result, tmp_path):
     found = result("cluster", PENGUINS, "--save", tmp_path / "model.julei")
     assert found["structure"] in ("separate", "overlapping")
     assert load(tmp_path / "model.julei")._figures.map is None
+
+
+@pytest.mark.parametrize(
+    ("options", "holds_rows"),
+    [
+        ("-k 2", False),
+        ("-k 2 --method kmeans", False),
+        ("-k 2 --keep-rows", True),
+        ("-k 2 --method genie", True),
+        ("-k 2 --method kmedoids", True),
+        ("-k 7", True),
+    ],
+)
+def test_only_a_model_that_holds_rows_is_warned_of(command, table, tmp_path, options, holds_rows):
+    rows = table(x=[1.5, 2.1, 3.3, 2.4, 50.2, 52.5, 51.1, 53.7])
+    status, _, messages = command("cluster", rows, *options.split(), "--save", tmp_path / "m.julei")
+    assert (status, "'m.julei' holds single rows" in " ".join(messages)) == (0, holds_rows)
+
+
+def test_one_cloud_is_said_once(command, result, table):
+    columns = dict(zip("xy", np.random.default_rng(0).random((2, 200)), strict=True))
+    _, output, messages = command("cluster", table(**columns))
+    for text in (" ".join([output, *messages]), repr(analyze(columns))):
+        assert text.count("one cloud") == 1
+        assert re.search(r"answer has \d segments", text)
+    assert "no cluster structure" in result("cluster", table(**columns))["warnings"][0]
 
 
 @pytest.mark.parametrize("k", ["8-3", "0-3", "3-", "3-4-5"])

@@ -24,6 +24,7 @@ from julei.report import (
     format_summary,
     render_fragment,
     render_page,
+    warnings_beside_verdict,
 )
 from julei.report._sheets import summary_sheets
 from julei.tables._errors import unwritable
@@ -227,6 +228,12 @@ class Analysis:
         return charts[name].figure()
 
     @property
+    def _saves_rows(self) -> bool:
+        """Whether a saved file holds single rows: on request, to predict from, as medoids, or as a cluster's mean."""
+        has_medoids = hasattr(self._assigner.model, "medoid_indices_")
+        return self._keeps_rows or has_medoids or 1 in self._summary.sizes
+
+    @property
     def _page_parts(self) -> dict[str, Any]:
         others = [(level._summary, level._figures) for level in self._others]
         return {"title": self._title, "command": self._command, "others": others}
@@ -242,9 +249,8 @@ class Analysis:
 
     @_worded
     def __repr__(self) -> str:
-        messages = "".join(
-            "\n" + phrase("Warning: {sentence}", sentence=warning) for warning in self.warnings
-        )
+        warnings = sentences(warnings_beside_verdict(self._summary), "python")
+        messages = "".join("\n" + phrase("Warning: {sentence}", sentence=each) for each in warnings)
         return format_summary(self._summary, 120, "python") + "\n" * bool(messages) + messages
 
     @_worded

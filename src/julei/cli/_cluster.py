@@ -9,10 +9,10 @@ from typer import BadParameter, Option
 
 from julei._catalog import METHODS, SETTINGS, Setting, describe_setting
 from julei._catalog._settings import K, check_k
-from julei._messages import flag, phrase
+from julei._messages import Message, flag, phrase
 from julei._messages._render import either
 from julei.cli import _options as shared
-from julei.cli._output import show, working
+from julei.cli._output import show_summary, warn, working
 
 _METHOD_HELP = f"auto tries those that suit the table. Or {either(list(METHODS))}."
 
@@ -110,7 +110,6 @@ def cluster(
     if details and out is None:
         raise BadParameter(phrase("it adds columns to --out, so give that too."), param_hint="--details")
     from julei.analysis import Input, as_analysis, cluster_file
-    from julei.report import format_summary
 
     with working():
         source = Input(file, sheet, encoding)
@@ -129,7 +128,10 @@ def cluster(
             from julei import storage
 
             storage.save(analysis, save)
-    show(found.summary, format_summary, as_json=as_json)
+    show_summary(found.summary, as_json=as_json)
+    if save is not None and analysis._saves_rows:
+        text = "{file!r} holds single rows, so treat it as you would the table."
+        warn([Message("saved_rows", text, file=save.name)])
 
 
 def _signature() -> inspect.Signature:

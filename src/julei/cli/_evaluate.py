@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from julei.cli import _options as shared
-from julei.cli._output import show, working
+from julei.cli._output import show_summary, working
 
 
 def evaluate(
@@ -38,8 +38,7 @@ def evaluate(
     """Describe and score the clusters that any tool has made."""
     options = shared.options_of(locals())
     from julei.analysis import Input, evaluate_file
-    from julei.report import format_summary
 
     with working():
         summary = evaluate_file(Input(file, sheet, encoding), labels, options, noise=noise, report=report)
-    show(summary, format_summary, as_json=as_json)
+    show_summary(summary, as_json=as_json)

@@ -6,11 +6,15 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Protocol, TypeVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import typer
 
 from julei._messages import InputError, Message, Style, phrase, sentences
+
+if TYPE_CHECKING:
+    from julei.report import AnalysisSummary
 
 
 class _Result(Protocol):
@@ -70,7 +74,18 @@ def show(result: Result, describe: Callable[[Result, int], str], *, as_json: boo
         write(json.dumps(result.to_dict("command"), indent=2, allow_nan=False))
     else:
         write(describe(result, shutil.get_terminal_size((120, 24)).columns))
-    for warning in sentences(result.warnings, "command"):
+    warn(result.warnings)
+
+
+def show_summary(summary: "AnalysisSummary", *, as_json: bool) -> None:
+    from julei.report import format_summary, warnings_beside_verdict
+
+    shown = summary if as_json else replace(summary, warnings=warnings_beside_verdict(summary))
+    show(shown, format_summary, as_json=as_json)
+
+
+def warn(messages: list[Message]) -> None:
+    for warning in sentences(messages, "command"):
         say(phrase("warning: {sentence}", sentence=warning))
 
 

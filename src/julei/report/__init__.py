@@ -22,7 +22,7 @@ from julei.report._results import (
 )
 from julei.report._terminal import format_summary
 from julei.report._text import printable
-from julei.report._words import STABLE
+from julei.report._words import STABLE, warnings_beside_verdict
 
 __all__ = [
     "INTERNAL",
@@ -47,4 +47,5 @@ __all__ = [
     "printable",
     "render_fragment",
     "render_page",
+    "warnings_beside_verdict",
 ]

@@ -128,9 +128,7 @@ def _level(summary: AnalysisSummary, figures: Figures, index: int, style: Style)
         (name, chart) for name, chart in cluster_charts(summary, figures) if name != "profiles"
     )  # a table here
     drawings, are_segments = draw_charts(charts, str(index)), _words.are_segments(summary)
-    # The verdict already says that the rows are one cloud. A warning with facts says more.
-    news = [each for each in summary.warnings if each.code != "no_structure" or each.facts]
-    warnings = sentences(news, style)
+    warnings = sentences(_words.warnings_beside_verdict(summary), style)
     return _Level(
         summary=summary,
         figures=figures,

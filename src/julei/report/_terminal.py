@@ -26,7 +26,7 @@ def format_summary(summary: AnalysisSummary, width: int, style: Style = "command
     layout = _Layout(summary, max(width, _MIN_WIDTH), style)
     n_warned = sum(
         len(wrap("julei: " + phrase("warning: {sentence}", sentence=each), layout.width))
-        for each in sentences(summary.warnings, style)
+        for each in sentences(_words.warnings_beside_verdict(summary), style)
     )
     for n_items in _ITEMS:
         text = "\n\n".join(filter(None, map("\n".join, layout.sections(n_items))))
@@ -75,7 +75,7 @@ class _Layout:
         summary = self.summary
         yield from wrap(_words.title(summary), self.width)
         verdict = list(_words.distinctness(summary)) if summary.structure and summary.n_clusters > 1 else []
-        levels = [each.render(self.style) for each in _words.other_levels(summary)]
+        levels = list(_words.other_levels(summary))
         for part in (verdict, levels, list(_words.rows_outside(summary))):
             yield from wrap(" ".join(part), self.width)
         yield from wrap(

@@ -131,12 +131,18 @@ def title(summary: AnalysisSummary) -> str:
     )
 
 
-def other_levels(summary: AnalysisSummary) -> Iterator[Message]:
+def warnings_beside_verdict(summary: AnalysisSummary) -> list[Message]:
+    """Return the warnings without one that only repeats the verdict of one cloud. One with facts says more."""
+    is_said = are_segments(summary)
+    return [each for each in summary.warnings if not is_said or each.code != "no_structure" or each.facts]
+
+
+def other_levels(summary: AnalysisSummary) -> Iterator[str]:
     for k in sorted(summary.other_levels):
-        if k < summary.n_clusters:
-            yield Message("level", "A coarser answer has {k} clusters.", k=k)
-        else:
-            yield Message("level", "A finer answer has {k} clusters.", k=k)
+        text = (
+            "A coarser answer has {clusters}." if k < summary.n_clusters else "A finer answer has {clusters}."
+        )
+        yield phrase(text, clusters=count(k, "segment" if are_segments(summary) else "cluster"))
 
 
 def rows_outside(summary: AnalysisSummary) -> Iterator[str]:

@@ -97,7 +97,7 @@ def _one_cloud(sample: TablePoints) -> Message:
             "don't count as gaps; compare {--metric:euclidean}."
         )
     else:
-        text = "The rows show no cluster structure: they form one cloud, which the segments divide."
+        text = "The rows show no cluster structure: they form one cloud."
         return Message("no_structure", text)
     return Message("no_structure", text, n_rows=n_rows, metric=sample.metric)
 

@@ -34,6 +34,7 @@ class Contender(NamedTuple):
 class Verdict(NamedTuple):
     agrees: bool
     detail: str
+    objectives: dict[str, float] | None = None  # by contender, where a figure shows them
 
 
 class Race(NamedTuple):

@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from typing import Any
 
-from benchmarks.model import Contender, Race, Settings
+from benchmarks.model import Contender, Race, Settings, Verdict
 
 
 def alone(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -29,7 +29,7 @@ def best_time(
     return min(times) / contender.share, answer
 
 
-def _check(race: Race, kind: str, settings: Settings, answers: dict[str, Any]) -> tuple[bool, str]:
+def _check(race: Race, kind: str, settings: Settings, answers: dict[str, Any]) -> Verdict:
     check = race.uniform_check if kind == "uniform" and race.uniform_check else race.check
     return check(race.make(kind, settings.scale), answers)
 
@@ -41,7 +41,7 @@ def run_race(race: Race, kind: str, settings: Settings) -> dict[str, Any]:
         seconds[contender.name], answers[contender.name] = alone(
             best_time, race.make, contender, kind, settings
         )
-    agrees, detail = alone(_check, race, kind, settings, answers)
+    agrees, detail, objectives = alone(_check, race, kind, settings, answers)
     ratio = min(seconds[peer.name] for peer in race.peers) / seconds[race.ours.name]
     floor, target = (race.floor, race.target) if kind != "uniform" else (1, None)
     return {
@@ -55,4 +55,4 @@ def run_race(race: Race, kind: str, settings: Settings) -> dict[str, Any]:
         "agrees": bool(agrees),
         "check": detail,
         "passed": bool(agrees and ratio >= floor),
-    }
+    } | ({"objectives": objectives} if objectives else {})

@@ -61,12 +61,24 @@ def _nearest(X, centers):
     return np.concatenate(labels)
 
 
+def _refilled(X, centers, labels):
+    """Give each empty cluster the farthest row with its copies, unless they are all that their cluster has."""
+    empty = np.setdiff1d(np.arange(len(centers)), labels).tolist()
+    errors = np.square(X - centers[labels]).sum(axis=1) if empty else None
+    while empty:
+        copies = (X[farthest := errors.argmax()] == X).all(axis=1)
+        errors[copies] = -1
+        if copies.sum() < (labels == labels[farthest]).sum():
+            labels[copies] = empty.pop(0)
+    return labels
+
+
 def same_fit_with_ties(problem, answers):
     """Demand the definition's fit, where a tie goes to the first centre. scikit-learn leaves ties to rounding."""
     X = problem.X.astype(np.float64)
     centers, previous, n_iter = X[: problem.k], None, 0
     while n_iter < fits.ITERATIONS and not np.array_equal(centers, previous):
-        labels, previous, n_iter = _nearest(X, centers), centers, n_iter + 1
+        labels, previous, n_iter = _refilled(X, centers, _nearest(X, centers)), centers, n_iter + 1
         centers = np.array([X[labels == cluster].mean(axis=0) for cluster in range(problem.k)])
     return _compared(X, answers, fits.Fit(centers, _nearest(X, centers), n_iter), "the definition's")
 

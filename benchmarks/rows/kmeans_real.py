@@ -1,5 +1,6 @@
 """The k-means races on real data."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -7,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import datasets
-from benchmarks.model import Race, Verdict
+from benchmarks.model import Limits, Race, Reading, Verdict
 from benchmarks.rows import kmeans
 from benchmarks.rows import kmeans_fits as fits
+from benchmarks.timing import alone
 
 
 class RealSet(NamedTuple):
@@ -36,9 +38,33 @@ def problems(data, kind, scale):
     return [fits.Problem(data.load(scale), data.k)]
 
 
-def no_more_inertia(peers, problems, answers):
-    verdicts = [kmeans.inertia_within(kmeans.ROUNDING, peer, problems, answers) for peer in peers]
-    return Verdict(all(agrees for agrees, _ in verdicts), "; ".join(detail for _, detail in verdicts))
+def no_more_inertia(problems, answers):
+    inertias = {name: kmeans.inertia(problems[0].X, fit.centers) for name, (fit,) in answers.items()}
+    excess = {name: inertias["julei"] / value - 1 for name, value in inertias.items() if name != "julei"}
+    detail = "; ".join(f"inertia {value:+.3%} against {name}" for name, value in excess.items())
+    return Verdict(max(excess.values()) <= kmeans.ROUNDING, detail, inertias)
+
+
+def _best_against_default(data, scale):
+    """Return the seconds of one fit with the best effort, and how far its inertia is above the default's."""
+    X = data.load(scale)
+    fits.julei_effort("best", [(X[: 10 * data.k], data.k // 4)])()  # loads the compiled code
+    (usual,), start = fits.julei_defaults([(X, data.k)])(), time.perf_counter()
+    (found,) = fits.julei_effort("best", [(X, data.k)])()
+    return time.perf_counter() - start, kmeans.inertia(X, found.centers) / kmeans.inertia(
+        X, usual.centers
+    ) - 1
+
+
+def _best_readings(data, max_seconds, settings):
+    seconds, excess = alone(_best_against_default, data, settings.scale)
+    yield Reading(f'`effort="best"`, k={data.k}, {data.words}', seconds, max_seconds, "s")
+    yield Reading("its inertia above the default's", 100 * excess, 0, "%")
+
+
+def best(name, data, max_seconds):
+    work = f"k-means, one fit with the best effort, k={data.k}, {data.words}"
+    return Limits(name, work, partial(_best_readings, data, max_seconds), data.packages)
 
 
 def race(name, fit, data, goals, make, ours, peers, check):
@@ -52,7 +78,7 @@ def lloyd(name, data, *goals):
 
 
 def whole(fit, ours, peers, name, data, *goals):
-    return race(name, fit, data, goals, problems, ours, peers, partial(no_more_inertia, peers))
+    return race(name, fit, data, goals, problems, ours, peers, no_more_inertia)
 
 
 default = partial(whole, "default fit", fits.JULEI_DEFAULT)
@@ -69,4 +95,6 @@ ROWS = [
     default((fits.FAISS_DEFAULT,), "RF2", TOKENS, 1, 3),
     quick("RQa", PATCHES, 1.3, 3),
     quick("RQb", TOKENS, 1.3, 3),
+    best("best-patches", PATCHES, 60),
+    best("best-tokens", TOKENS, 400),
 ]

@@ -118,7 +118,7 @@ def quantize_byte_row(points: Array, row: int, codes: Array) -> tuple[float, flo
             sums, errors = sums + code, fma(rest, rest, errors)
         low, high = int(total(sums * is_first)) * -128, int(total(sums - sums * is_first)) * -128
         codes[row, n_features // 4 + start // _CHUNK] = high << 16 | low & 0xFFFF
-    return scale, np.float32(0), sqrt(total(errors))
+    return scale, total(zeros), sqrt(total(errors))
 
 
 def _by_register(builder: Any, name: str, widths: tuple[int, int], *vectors: Code) -> Code:

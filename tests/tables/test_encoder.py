@@ -146,7 +146,7 @@ def test_wrong_options(options, message):
         (FRAME.assign(mass=np.inf), "infinite in data row 1"),
         (np.ones((2, 3)), "has 3 features"),
         (pl.DataFrame(CELLS).lazy(), "lazy"),
-        (np.ones((2, 20_001)), "limit of 20,000 columns"),
+        (np.ones((2, 50_001)), "limit of 50,000 columns"),
     ],
 )
 def test_wrong_rows(rows, message):

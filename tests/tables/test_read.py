@@ -231,8 +231,8 @@ def test_names_are_neither_globs_nor_sql(read, tmp_path):
         ('"x,y,z"\n"1,2,3"\n"4,5,6"\n', "Each line is one cell"),
         ("x,y\n1,5,a\n2,5,b\n", "Line 2 has more cells"),
         (bytes(range(256)) * 4, "not text"),
-        ("x," * 2000 + "x\n1\n", "limit of 2,000 columns"),
-        ("x," * 100_000 + "x\n1\n", "limit of 2,000 columns"),
+        ("x," * 50_001 + "x\n1\n", "limit of 50,000 columns"),
+        ("x," * 100_000 + "x\n1\n", "limit of 50,000 columns"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "binary",
 )

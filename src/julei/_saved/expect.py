@@ -5,6 +5,7 @@ field that has a letter sets it, and the others must agree.
 """
 
 from collections.abc import Callable, Mapping
+from functools import reduce
 from numbers import Integral, Real
 from types import MappingProxyType, UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin
@@ -130,31 +131,37 @@ def indices(shape: str, below: str, minimum: int = 0) -> Check:
     return check
 
 
-_ALIKE: dict[Any, Any] = {int: Integral, float: Real, bool: bool | np.bool_}
+_ALIKE: dict[Any, Any] = {int: int | Integral, float: float | Real, bool: bool | np.bool_}
 
 
 def typed(hint: Any) -> Check:
+    conforms = _type_test(hint)
+
     def check(value: Any, sizes: Sizes) -> Any:
-        require(_conforms(value, hint), f"another type than {type(value).__name__}, or other items")
+        require(conforms(value), f"another type than {type(value).__name__}, or other items")
         return value
 
     return check
 
 
-def _conforms(value: Any, hint: Any) -> bool:
+def _type_test(hint: Any) -> Callable[[Any], bool]:
+    """Return a test for a type. The hint is taken apart once, since a wide table's model has millions of values."""
     origin, parts = get_origin(hint), get_args(hint)
     if alias := getattr(origin or hint, "__value__", None):  # of a `type` statement, as NDArray may be
-        return _conforms(value, alias)
-    if origin in (Union, UnionType):
-        return any(_conforms(value, part) for part in parts)
+        return _type_test(alias)
     if origin is Literal:
-        return value in parts
+        return lambda value: value in parts
+    tests = list(map(_type_test, parts)) if origin in (Union, UnionType, list, dict) else []
+    if origin in (Union, UnionType):
+        return reduce(lambda first, second: lambda value: first(value) or second(value), tests)
     if origin is list:
-        return isinstance(value, list) and all(_conforms(item, parts[0]) for item in value)
+        return lambda value: isinstance(value, list) and all(map(tests[0], value))
     if origin is dict:
-        pairs = value.items() if isinstance(value, dict) else None
-        return pairs is not None and all(all(map(_conforms, pair, parts)) for pair in pairs)
-    return hint is Any or isinstance(value, _ALIKE.get(hint, origin or hint))
+        return lambda value: (
+            isinstance(value, dict) and all(map(tests[0], value)) and all(map(tests[1], value.values()))
+        )
+    types = object if hint is Any else _ALIKE.get(hint, origin or hint)
+    return lambda value: isinstance(value, types)
 
 
 COLUMNS: Checks = {"n_features_in_": count("d", minimum=1), "feature_names_in_": Absentable(array("d"))}

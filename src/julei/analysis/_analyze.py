@@ -22,6 +22,7 @@ from julei.analysis.fitting._stages import is_long, stage
 from julei.analysis.steps._tracer import check_steps
 from julei.report import AnalysisSummary, Figures
 from julei.report._sheets import summary_sheets
+from julei.tables.read._transpose import transposed
 
 
 def analyze(
@@ -46,6 +47,7 @@ def analyze(
     classes: str | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
+    transpose: bool = False,
     exact: bool = False,
     keep_rows: bool = False,
     steps: bool = False,
@@ -96,6 +98,8 @@ def analyze(
         The column by which the metric "minkovdm" compares categories.
     sheet, encoding : optional
         For a file, as in `read_table`.
+    transpose : bool
+        Cluster the columns. Their names become the column "name", and a first column of names becomes the header.
     exact : bool
         Measure every pair of rows. Otherwise some indices are estimated above 50,000 rows, Leiden's neighbours may be
         approximate above 20,000, and both are marked so.
@@ -143,9 +147,10 @@ def analyze(
         options = check_options(arguments, settings)
         check_method(options)
         if isinstance(table, str | os.PathLike):
-            table = Input(Path(table), sheet, encoding)
+            table = Input(Path(table), sheet, encoding, options.transpose)
             title, command = table.path.name, _command(table, options)
         elif sheet is None and encoding is None:
+            table = transposed(table) if options.transpose else table
             title, command = phrase("Table"), spell_call(options)
         else:
             raise InputError("sheet and encoding are for files, and the table is in memory.")

@@ -17,6 +17,7 @@ def check_options(given: Mapping[str, Any], settings: Mapping[str, Any]) -> Opti
         raise TypeError(f"analyze() got an unexpected keyword argument {unknown[0]!r}")
     values: dict[str, Any] = {
         "seed": _seed(given["random_state"]),
+        "transpose": bool(given["transpose"]),
         "exact": bool(given["exact"]),
         "keep_rows": bool(given["keep_rows"]),
         "details": bool(given["details"]),

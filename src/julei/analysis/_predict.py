@@ -48,10 +48,17 @@ class _Predictor(NamedTuple):
 
 
 def predict_file(
-    model: Any, file: Input, out: Path, *, decimal: str | None = None, verbose: bool = False
+    model: Any,
+    file: Input,
+    out: Path,
+    *,
+    decimal: str | None = None,
+    transpose: bool | None = None,
+    verbose: bool = False,
 ) -> Prediction:
     """Predict a file's rows, and write them to `out`. The model is an analysis or an estimator."""
     predictor = _predictor(model)
+    file = replace(file, transpose=predictor.encoding.is_transposed if transpose is None else transpose)
     with file.open(predictor.encoding.text_columns, verbose) as source:
         source = source.with_decimal(decimal)
         source.check_output(out)
@@ -87,8 +94,9 @@ def _unknown_columns(table: Table, predictor: _Predictor) -> list[Message]:
     encoding, _, known = predictor
     used = {column.name for column in encoding.find_columns(table).values()}
     is_by_name = table._has_names and encoding.has_names
+    fitted = dict.fromkeys(known)
     names = [
-        name for name in table.columns if is_by_name and name not in used and not names_like(known, name)
+        name for name in table.columns if is_by_name and name not in used and not names_like(fitted, name)
     ]
     text = "The model wasn't fitted with {columns!r}, which it passes over."
     return [Message("unknown_columns", text, columns=names)] if names else []

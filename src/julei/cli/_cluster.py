@@ -99,6 +99,9 @@ def cluster(
     lang: shared.Lang = "en",
     sheet: shared.Sheet = None,
     encoding: shared.Encoding = None,
+    transpose: Annotated[
+        bool, Option("--transpose", help="Cluster the columns, whose names become the column 'name'.")
+    ] = False,
     **settings: Any,
 ) -> None:
     """Cluster the rows of a table, and describe and score the clusters.
@@ -112,7 +115,7 @@ def cluster(
     from julei.analysis import Input, as_analysis, cluster_file
 
     with working():
-        source = Input(file, sheet, encoding)
+        source = Input(file, sheet, encoding, transpose)
         source.check_parts(scheduler, out, report=report, save=save)
         if scheduler is None:
             found = cluster_file(source, options, out)

@@ -33,6 +33,13 @@ def predict(
     sheet: shared.Sheet = None,
     encoding: shared.Encoding = None,
     decimal: shared.Decimal = None,
+    transpose: Annotated[
+        bool | None,
+        Option(
+            help="Whether each column of FILE is a new row. As in the model's own file by default.",
+            show_default=False,
+        ),
+    ] = None,
 ) -> None:
     """Give new rows the clusters or classes of a saved model.
 
@@ -49,7 +56,9 @@ def predict(
         from julei.analysis._predict import predict_file
         from julei.storage import load
 
-        found = predict_file(load(model), source, out, decimal=decimal, verbose=sys.stderr.isatty())
+        found = predict_file(
+            load(model), source, out, decimal=decimal, transpose=transpose, verbose=sys.stderr.isatty()
+        )
     show(found, lambda found, _: _describe(found, out), as_json=as_json)
 
 

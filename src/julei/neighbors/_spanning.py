@@ -19,7 +19,9 @@ from julei.neighbors._shortlists import MAX_SHORTLISTED, Shortlists, shortlists,
 from julei.neighbors.wide._search import beats_index
 
 _MAX_IDLE_THREADS = 6  # where nothing is pruned, Borůvka's iterations measure each pair about this often
-_MIN_WIDE_LISTED = 17  # That search keeps so many anyway, and a row whose list runs out must meet every other row.
+_MIN_WIDE_LISTED = (
+    17  # That search keeps so many anyway, and a row whose list runs out must meet every other row.
+)
 
 
 class SpanningTree(NamedTuple):

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from julei._messages import InputError, fragment
 
+MAX_COLUMNS = 50_000  # beside one that names the rows
+
 _COMMON_CAUSES = {
     errno.ENOENT: fragment("No such file or directory"),
     errno.EACCES: fragment("Permission denied"),
@@ -31,5 +33,10 @@ def types_differ(error: Exception) -> InputError:
     return InputError("A column's type doesn't go with that in other parts ({cause}).", cause=cause)
 
 
-def too_wide(limit: int) -> InputError:
+def too_wide(limit: int = MAX_COLUMNS) -> InputError:
     return InputError("The table has more than the limit of {limit} columns.", limit=limit)
+
+
+def check_width(n_columns: int, *, has_row_names: bool) -> None:
+    if n_columns - has_row_names > MAX_COLUMNS:
+        raise too_wide()

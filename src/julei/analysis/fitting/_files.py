@@ -14,6 +14,7 @@ from julei.tables import Table, as_table
 from julei.tables.read._files import MODEL, REPORT, TABLE, check_writable, draft_of
 from julei.tables.read._folders import check_outputs, find_parts, has_parts
 from julei.tables.read._source import Source, open_table
+from julei.tables.read._transpose import transposed
 
 _FORMATS = {"out": TABLE, "report": REPORT, "save": MODEL}
 
@@ -25,13 +26,20 @@ class Input:
     path: Path
     sheet: str | int | None = None
     encoding: str | None = None
+    transpose: bool = False
 
     @contextmanager
     def open(self, as_text: Iterable[str], verbose: bool) -> Iterator[Source]:
         with ExitStack() as stack:
             with stage("Reading", verbose and is_long(self.path)):
                 source = stack.enter_context(
-                    open_table(self.path, sheet=self.sheet, encoding=self.encoding, as_text=as_text)
+                    open_table(
+                        self.path,
+                        sheet=self.sheet,
+                        encoding=self.encoding,
+                        as_text=as_text,
+                        transpose=self.transpose,
+                    )
                 )
             yield source
 
@@ -47,6 +55,8 @@ class Input:
 
     def check_parts(self, scheduler: str | None, out: Path | None, **paths: Path | None) -> None:
         """Check the outputs of a command that, with a scheduler, reads many files and writes to the folder `out`."""
+        if scheduler is not None and self.transpose:
+            raise InputError("{--transpose} needs the whole table in memory, so leave out {--scheduler}.")
         if scheduler is not None:
             check_outputs(self.path, out, [path for path in paths.values() if path is not None])
             self.check_outputs(**paths)
@@ -61,12 +71,12 @@ class Input:
             self.check_outputs(out=out, **paths)
 
 
-def table_of(data: Any, as_text: Iterable[str], verbose: bool = False) -> Table:
+def table_of(data: Any, as_text: Iterable[str], verbose: bool = False, transpose: bool = False) -> Table:
     """Return the table of a path, an `Input`, or anything in memory."""
     if isinstance(data, str | os.PathLike):
-        data = Input(Path(data))
+        data = Input(Path(data), transpose=transpose)
     if not isinstance(data, Input):
-        return as_table(data, as_text=as_text)
+        return as_table(transposed(data) if transpose else data, as_text=as_text)
     with data.open(as_text, verbose) as source:
         return source.table
 

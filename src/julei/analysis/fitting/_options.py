@@ -12,6 +12,7 @@ from julei.tables import MissingCodes, Table, with_formats
 class Options:
     """How to measure a table, and how to cluster it. With no `columns`, the column rules choose."""
 
+    transpose: bool = False  # whether the table was read so; new rows then are too
     columns: Sequence[str] = ()
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()

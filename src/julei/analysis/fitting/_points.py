@@ -209,7 +209,7 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
     classes = _find_classes(table, plans, options, warnings)
     weights = None if weights is None else weights[rows]
     encoding = fit_encoding(table, plans, scale=scale, metric=metric, classes=classes, weights=weights)
-    encoding = in_precision(encoding, len(table), metric)
+    encoding = replace(in_precision(encoding, len(table), metric), is_transposed=options.transpose)
     matrix = encoding.with_holes(table, rows)
     points = TablePoints(
         plans, rows, matrix, metric, warnings, encoding, encoding.fill(matrix), table._data_rows, weights

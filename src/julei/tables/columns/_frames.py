@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from julei._backends.dask_input import refuse_dask
 from julei._messages import InputError, Message
-from julei.tables._errors import too_wide
+from julei.tables._errors import check_width
 from julei.tables.columns._categories import spellings_of, text_column
 from julei.tables.columns._columns import MISSING, Column, NumberColumn
 from julei.tables.columns._names import column_names, numbered_names
@@ -20,8 +20,6 @@ from julei.tables.columns._numbers import numbers_in
 from julei.tables.columns._parse import Cells, find_texts, parse_columns
 from julei.tables.columns._spelling import spell
 from julei.tables.columns._table import Table
-
-MAX_ARRAY_COLUMNS = 20_000
 
 _SECOND = np.timedelta64(1, "s")
 
@@ -32,11 +30,10 @@ def as_table(data: Any, *, as_text: Iterable[str] = ()) -> Table:
         return data
     refuse_dask(data, "The table")
     header, sources = split_any(data)
-    if len(header) > MAX_ARRAY_COLUMNS:
-        raise too_wide(MAX_ARRAY_COLUMNS)
     warnings: list[Message] = []
     # pandas numbers the columns of a frame that was given no names.
     has_names = header != list(range(len(header)))
+    check_width(len(header), has_row_names=has_names)
     names = column_names(list(map(str, header)), warnings) if has_names else numbered_names(len(header))
     texts = find_texts(names, as_text)
     read = [read_cells(name, sources[i], name in texts, warnings) for i, name in enumerate(names)]

@@ -67,6 +67,8 @@ def parse_columns(
 
 def _type(cells: Cells, is_text: bool, warnings: list[Message]) -> _Amounts | TextColumn:
     name, numbers, others, texts = cells
+    if not (is_text or len(others.codes) or numbers.symbols.any()):
+        return _Amounts(numbers, None, None)
     units = [] if is_text else [chr(symbol) for symbol in np.unique(numbers.symbols[numbers.symbols > 0])]
     if not is_text and len(units) < 2 and _is_numeric(NumberColumn(name, numbers.values), others, warnings):
         codes = np.full(len(numbers.values), MISSING, np.int32)

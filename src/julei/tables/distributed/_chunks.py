@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._messages import InputError, Message
-from julei.tables._errors import types_differ
+from julei.tables._errors import too_wide, types_differ
 from julei.tables.columns._columns import Certainty, Column, NumberColumn
 from julei.tables.columns._names import column_names
 from julei.tables.read._byte_ranges import ByteRange, cut_text
@@ -20,7 +20,7 @@ from julei.tables.read._excel import SUFFIXES
 from julei.tables.read._failures import system_failures
 from julei.tables.read._files import PARQUET
 from julei.tables.read._parse import parse_raw_table, parse_rows
-from julei.tables.read._raw_table import RawTable
+from julei.tables.read._raw_table import MAX_SQL_COLUMNS, RawTable
 from julei.tables.read._source import Source
 from julei.tables.read._typed import parse_typed, read_parquet
 
@@ -95,7 +95,10 @@ class TableChunk:
     def _read(self) -> RawTable:
         if self.is_typed:
             return read_parquet(self.path, self.rows)
-        return read_csv(self.path, encoding=self.encoding, byte_range=self.byte_range)
+        raw = read_csv(self.path, encoding=self.encoding, byte_range=self.byte_range)
+        if len(raw.header) > MAX_SQL_COLUMNS:
+            raise too_wide(MAX_SQL_COLUMNS)
+        return raw
 
     def _with_mark(self, column: Column) -> Column:
         if not isinstance(column, NumberColumn) or column.name not in self.marks:

@@ -27,6 +27,7 @@ class Encoding:
     has_names: bool  # whether that table had names of its own
     dtype: str = "float64"
     imputer: Imputer | None = None  # without one, a missing number is what its scaling makes it
+    is_transposed: bool = False  # whether the rows were the columns of their file, as new ones then are
 
     @property
     def column_names(self) -> list[str]:

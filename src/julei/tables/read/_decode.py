@@ -47,6 +47,8 @@ def read_text(path: Path, encoding: str | None, byte_range: ByteRange | None = N
     try:
         slices = (content[start : start + _SLICE] for start in range(0, len(content), _SLICE))
         "".encode(encoding)  # which refuses the codecs that are not for text
+        if content.isascii() and codecs.lookup(encoding).name in ("ascii", "utf-8"):
+            return Decoded(content, False, warnings)  # without a copy
         body = b"".join(map(str.encode, codecs.iterdecode(slices, encoding))).removeprefix(codecs.BOM_UTF8)
     except LookupError as error:
         raise InputError("Unknown encoding {name!r}; try utf-8, cp1252 or gbk.", name=encoding) from error

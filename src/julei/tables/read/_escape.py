@@ -1,6 +1,7 @@
 """Keep a spreadsheet from running a cell as a formula, and read such a cell back as it was."""
 
 import re
+from typing import Any
 
 import duckdb
 
@@ -15,6 +16,16 @@ AS_TEXT = rf"""
 MAYBE_ESCAPED = re.compile(rb"'\s*[-+=@]")
 
 _IS_ESCAPED = "starts_with({0}, '''') AND as_text({0}[2:]) = {0}"
+_UNESCAPED = f"if({_IS_ESCAPED.format('cell')}, cell[2:], cell)"
+
+
+def unescape_line(database: duckdb.DuckDBPyConnection, cells: Any) -> Any:
+    """Do as `unescape` does to a list or an Arrow array of cells, and return an array."""
+    import pyarrow as pa
+
+    database.execute(AS_TEXT)
+    line = database.from_arrow(pa.table({"cell": cells}))
+    return line.select(_UNESCAPED).to_arrow_table().column(0).combine_chunks().cast(pa.string())
 
 
 def unescape(database: duckdb.DuckDBPyConnection, header: list[str]) -> list[str]:
@@ -23,5 +34,5 @@ def unescape(database: duckdb.DuckDBPyConnection, header: list[str]) -> list[str
     has_any = database.execute("SELECT bool_or(starts_with(COLUMNS(*), '''')) FROM cells").fetchall()[0]
     for name in (f"c{index}" for index, found in enumerate(has_any) if found):
         database.execute(f"UPDATE cells SET {name} = {name}[2:] WHERE {_IS_ESCAPED.format(name)}")
-    query = f"SELECT if({_IS_ESCAPED.format('cell')}, cell[2:], cell) FROM unnest(?) AS t(cell)"
+    query = f"SELECT {_UNESCAPED} FROM unnest(?) AS t(cell)"
     return [cell for (cell,) in database.execute(query, [header]).fetchall()]

@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from julei._messages import InputError, Message, quote_some
-from julei.tables._errors import too_wide
 from julei.tables.columns._frames import write_cell
 from julei.tables.columns._names import names_like
 from julei.tables.read._csv import split_cells
-from julei.tables.read._raw_table import MAX_COLUMNS, RawTable
+from julei.tables.read._raw_table import MAX_SQL_COLUMNS, RawTable
 from julei.tables.read._workbook import MAX_EMPTY_AREA, Grid, Workbook, open_workbook
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -88,13 +87,11 @@ def _crop(name: str, grid: Grid) -> list[list[Any]]:
         raise InputError("The sheet {name!r} is empty.", name=name)
     firsts, lasts, counts = zip(*spans.values(), strict=True)
     numbers, columns = range(min(spans), max(spans) + 1), range(min(firsts), max(lasts) + 1)
-    area, is_too_wide = len(numbers) * len(columns), len(columns) > MAX_COLUMNS
-    if area > _MAX_SPARSITY * sum(counts) and (area > MAX_EMPTY_AREA or is_too_wide):
+    area, is_wide = len(numbers) * len(columns), len(columns) > MAX_SQL_COLUMNS
+    if area > _MAX_SPARSITY * sum(counts) and (area > MAX_EMPTY_AREA or is_wide):
         from openpyxl.utils import get_column_letter
 
         row, last = max(zip(spans, lasts, strict=True), key=lambda cell: (cell[0] + 1) * (cell[1] + 1))
         text = "The cell {cell} of the sheet {name!r} lies far from the table; delete it."
         raise InputError(text, cell=f"{get_column_letter(last + 1)}{row + 1}", name=name)
-    if is_too_wide:
-        raise too_wide(MAX_COLUMNS)
     return [[row.get(index, "") for index in columns] for row in (grid.rows.get(n, {}) for n in numbers)]

@@ -1,12 +1,11 @@
 """Copy a Parquet file's columns in their own types, which DuckDB would change. Importing this loads PyArrow."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import duckdb
 import pyarrow as pa
 from pyarrow import parquet
 
@@ -82,9 +81,15 @@ def common_field(fields: Sequence[pa.Field]) -> pa.Field | None:
 
 
 def write_parquet(
-    cells: duckdb.DuckDBPyRelation, header: list[str], original: ParquetRows | None, path: Path
+    cells: Callable[[list[int]], list[pa.ChunkedArray]],
+    header: list[str],
+    original: ParquetRows | None,
+    path: Path,
 ) -> None:
-    """Write the cells under a header, but those columns that the original has as it has them."""
+    """Write the cells under a header, but those columns that the original has as it has them.
+
+    `cells` gives the columns of some indices.
+    """
     names, metadata = column_names(header, []), None
     columns: dict[str, tuple[pa.Field, pa.ChunkedArray]] = {}
     if original is not None and original.fields:
@@ -93,9 +98,8 @@ def write_parquet(
         columns = {name: (field, _cast(stored[name], field.type)) for name, field in original.fields.items()}
         if columns.keys() == stored.keys():
             metadata = _extensible(table.schema.metadata or {})
-    if others := {name: old for name, old in zip(names, cells.columns, strict=True) if name not in columns}:
-        table = cells.select(*others.values()).to_arrow_table()
-        for name, column in zip(others, table.columns, strict=True):
+    if others := {name: index for index, name in enumerate(names) if name not in columns}:
+        for name, column in zip(others, cells(list(others.values())), strict=True):
             columns[name] = pa.field(name, column.type), column
     fields, arrays = zip(*(columns[name] for name in names), strict=True)
     with path.open("wb") as file:

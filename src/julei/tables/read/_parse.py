@@ -1,16 +1,20 @@
 """Turn a raw table's text into columns of numbers and of categories."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
+from itertools import count
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from julei.tables.columns._categories import Spellings
 from julei.tables.columns._names import column_names
 from julei.tables.columns._numbers import Numbers, add_rare_spellings
 from julei.tables.columns._parse import Cells, find_texts, parse_columns
 from julei.tables.columns._table import Table
-from julei.tables.read._raw_table import RawTable
+from julei.tables.read._raw_table import MAX_SQL_COLUMNS, RawTable
 from julei.tables.read._totals import skip_summaries
 
 _BATCH_CELLS = 1_000_000  # a query for each column would be most of the time that a wide table takes
@@ -66,13 +70,36 @@ def parse_rows(raw: RawTable, as_text: Iterable[str]) -> Table:
 
 def read_numbers(raw: RawTable) -> Iterator[tuple[Numbers, Spellings]]:
     """Yield each column's numbers, and its other cells in order."""
+    read = _read_by_rows if len(raw.header) > MAX_SQL_COLUMNS else _read_by_columns
+    for index, (numbers, texts) in enumerate(read(raw)):
+        if index in raw.stored_numbers:
+            numbers.ambiguous[numbers.marks == ord(".")] = False
+        yield numbers, add_rare_spellings(numbers, texts)
+
+
+def _read_by_columns(raw: RawTable) -> Iterator[tuple[Numbers, NDArray[Any]]]:
     width, step = len(raw.header), 1 + _BATCH_CELLS // raw.n_rows
     for start in range(0, width, step):
         names = [f"c{index}" for index in range(start, min(start + step, width))]
         batch = raw.database.execute(_COMMON % ", ".join(names)).fetchnumpy().values()
         by_column = (raw.without_skipped(np.reshape(field, (-1, len(names)))).T for field in batch)
-        for index, (*plain, texts) in enumerate(zip(*by_column, strict=True), start):
-            numbers = Numbers(*map(np.copy, plain))
-            if index in raw.stored_numbers:
-                numbers.ambiguous[numbers.marks == ord(".")] = False
-            yield numbers, add_rare_spellings(numbers, texts)
+        for *plain, texts in zip(*by_column, strict=True):
+            yield Numbers(*map(np.copy, plain)), texts
+
+
+def _read_by_rows(raw: RawTable) -> Iterator[tuple[Numbers, NDArray[Any]]]:
+    from julei.tables.read._wide import WideTable
+
+    assert isinstance(raw, WideTable)
+    shape, code_of = (len(raw.header), raw.n_rows), defaultdict(count(1).__next__, {"": 0})
+    fields = [np.empty(shape, dtype) for dtype in (np.float64, np.uint8, bool, np.uint16)]
+    codes = np.zeros(shape[::-1], np.int32)  # of the cells that are no plain numbers
+    for rows in raw.batches(raw.rows):
+        *plain, texts = raw.database.execute(_COMMON % "c0").fetchnumpy().values()
+        for field, found in zip(fields, plain, strict=True):
+            field[:, rows] = np.reshape(found, (-1, shape[0])).T
+        others = np.flatnonzero(np.isnan(plain[0]))
+        codes[rows].flat[others] = [code_of[text] for text in texts[others]]
+    spellings = np.array(list(code_of), object)
+    for *own, indices in zip(*fields, codes.T, strict=True):
+        yield Numbers(*own), spellings[indices]

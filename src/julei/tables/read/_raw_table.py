@@ -1,5 +1,6 @@
 """A file's cells as they were written."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,13 @@ from julei._messages import Message
 if TYPE_CHECKING:
     from julei.tables.read._parquet import ParquetRows
 
-MAX_COLUMNS = 2000
+MAX_SQL_COLUMNS = 2000  # a table of more is a `WideTable`
+BLANKS = r"\s\p{Z}\x00\x1a"  # as a class of RE2, which DuckDB and Arrow both use
+
+
+def _is_filled(names: Sequence[str]) -> str:
+    cells = ", ".join(names) or "''"
+    return f"regexp_matches(concat({cells}), '[^{BLANKS}]')"
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -72,6 +79,55 @@ class RawTable:
         query = f"SELECT coalesce(c{index}::VARCHAR, '') AS cell FROM cells"
         cells: list[str] = self.without_skipped(self.database.execute(query).fetchnumpy()["cell"]).tolist()
         return cells
+
+    def longest_cell(self) -> int:
+        lengths = self.database.execute("SELECT max(length(COLUMNS(*)::VARCHAR)) FROM cells").fetchall()[0]
+        return int(max(filter(None, lengths), default=0))
+
+    def columns_like(self, pattern: str) -> list[int]:
+        """Return the columns in which most filled cells match a pattern."""
+        query = "SELECT avg(regexp_full_match(nullif(COLUMNS(*)::VARCHAR, ''), ?)::INTEGER) > 0.5 FROM cells"
+        return list(np.flatnonzero(self.database.execute(query, [pattern]).fetchall()[0]).tolist())
+
+    @property
+    def _has_others(self) -> str:
+        return _is_filled([f"c{index}" for index in range(1, len(self.header))])
+
+    def lone_cells(self) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        """Return the lines that are blank after their first cell, and whether that one is filled."""
+        query = f"SELECT rowid, {_is_filled(['c0'])} AS is_filled FROM cells WHERE NOT {self._has_others}"
+        rows, is_filled = map(np.asarray, self.database.execute(query).fetchnumpy().values())
+        return rows, is_filled
+
+    def headings(self) -> list[int]:
+        """Return the lines of only a first cell that no fuller line has, if the first cells of those repeat."""
+        query = f"SELECT 2 * count(DISTINCT c0) <= count(*) FROM cells WHERE {self._has_others}"
+        if not self.database.execute(query).fetchall()[0][0]:
+            return []
+        query = f"""
+            SELECT rowid FROM cells ANTI JOIN (SELECT c0 FROM cells WHERE {self._has_others}) USING (c0)
+            WHERE {_is_filled(["c0"])} ORDER BY rowid"""
+        return [row for (row,) in self.database.execute(query).fetchall()]
+
+    def rows_like(self, cells: Mapping[int, str]) -> NDArray[np.intp]:
+        """Return the lines that have the first two of these cells, and each of the others or else a blank."""
+        own = [f"trim(coalesce(c{index}, ''), ' ' || chr(65279))" for index in cells]
+        same = " AND ".join(f"{cell} = ?" if i < 2 else f"{cell} IN (?, '')" for i, cell in enumerate(own))
+        first = min(cells)  # a quick test of one column comes first
+        return self._rows_where(f"contains(c{first}, ?) AND {same}", cells[first], *cells.values())
+
+    def rows_lacking(self, index: int) -> NDArray[np.intp]:
+        """Return the lines that end before a column."""
+        return self._rows_where(f"c{index} IS NULL")
+
+    def _rows_where(self, condition: str, *cells: str) -> NDArray[np.intp]:
+        rows = self.database.execute(f"SELECT rowid FROM cells WHERE {condition}", cells).fetchnumpy()
+        return np.asarray(rows["rowid"])
+
+    def cut_at(self, end: int) -> "RawTable":
+        """Delete the lines from one on, which are all skipped."""
+        self.database.execute(f"DELETE FROM cells WHERE rowid >= {end}")
+        return replace(self, skipped=self.skipped[self.skipped < end])
 
     def has_decimal_commas(self) -> bool:
         """Return whether more of the first cells look like 1,5 than like 1.5."""

@@ -1,6 +1,5 @@
 """Find the lines below a header that are no rows of the table: empty ones, repeated headers and remarks."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,37 +11,28 @@ from julei.tables.read._layout import filled, is_remark
 from julei.tables.read._raw_table import RawTable
 
 _MAX_REMARKS = 1000  # amid the data, and again at its end
-_IS_FILLED = r"regexp_matches(concat({}), '[^\s\p{{Z}}\x00\x1a]')"
 
 
 def skip_lines(raw: RawTable, *, is_last: bool) -> RawTable:
     """Return the raw table with such lines skipped. `is_last` says whether the file ends with it."""
-    names = [f"c{index}" for index in range(len(raw.header))]
-    others = _IS_FILLED.format(", ".join(names[1:] or ["''"]))
-    query = f"SELECT rowid, {_IS_FILLED.format('c0')} AS is_filled FROM cells WHERE NOT {others}"
-    rows, is_filled = raw.database.execute(query).fetchnumpy().values()
+    rows, is_filled = raw.lone_cells()
     raw = raw.without(rows[~is_filled])
     if raw.has_header:
         raw = _skip_repeated_headers(raw)
     if not raw.n_rows:
         raise NoRowsError("The file has a header but no rows of data.")
-    if len(names) > 1 and 0 < np.count_nonzero(is_filled) <= _MAX_REMARKS:
-        raw = _skip_headings(raw, others)
+    if len(raw.header) > 1 and 0 < np.count_nonzero(is_filled) <= _MAX_REMARKS:
+        raw = _skip_headings(raw)
     if is_last:
         raw = _skip_footnotes(_trim(raw, rows[~is_filled]))
     return raw.without([], *_short_rows(raw))
-
-
-def _rows_where(raw: RawTable, condition: str, *cells: str) -> Any:
-    return raw.database.execute(f"SELECT rowid FROM cells WHERE {condition}", cells).fetchnumpy()["rowid"]
 
 
 def _trim(raw: RawTable, empty: Any) -> RawTable:
     """Delete the empty lines at the end of a file."""
     n_lines = raw.n_rows + len(raw.skipped)
     end = n_lines - np.count_nonzero(empty == np.arange(n_lines - len(empty), n_lines))
-    raw.database.execute(f"DELETE FROM cells WHERE rowid >= {end}")
-    return replace(raw, skipped=raw.skipped[raw.skipped < end])
+    return raw.cut_at(int(end))
 
 
 def _skip_repeated_headers(raw: RawTable) -> RawTable:
@@ -50,24 +40,15 @@ def _skip_repeated_headers(raw: RawTable) -> RawTable:
     names = {index: cell.strip() for index, cell in enumerate(raw.header) if cell.strip()}
     if len(names) < 2 or all(map(decimal_marks, names.values())):
         return raw
-    cells = [f"trim(coalesce(c{index}, ''), ' ' || chr(65279))" for index in names]
-    same = " AND ".join(f"{cell} = ?" if i < 2 else f"{cell} IN (?, '')" for i, cell in enumerate(cells))
-    first = min(names)  # a quick test of one column comes first
-    rows = _rows_where(raw, f"contains(c{first}, ?) AND {same}", names[first], *names.values())
+    rows = raw.rows_like(names)
     text = "Skipped {count} {count:row that repeats|rows that repeat} the header."
     return raw.without(rows, Message("repeated_header", text, count=len(rows))) if len(rows) else raw
 
 
-def _skip_headings(raw: RawTable, has_others: str) -> RawTable:
+def _skip_headings(raw: RawTable) -> RawTable:
     """Skip the remarks in a first column whose values repeat. In a column of names, they may be names."""
-    query = f"SELECT 2 * count(DISTINCT c0) <= count(*) FROM cells WHERE {has_others}"
-    if not raw.database.execute(query).fetchall()[0][0]:
-        return raw
-    query = f"""
-        SELECT rowid, * FROM cells ANTI JOIN (SELECT c0 FROM cells WHERE {has_others}) USING (c0)
-        WHERE {_IS_FILLED.format("c0")} ORDER BY rowid"""
-    rows = raw.database.execute(query).fetchall()
-    return _without_remarks(raw, {row: cells[0].strip() for row, *cells in rows if is_remark(cells)})
+    rows = ((row, raw.row(row)) for row in raw.headings())
+    return _without_remarks(raw, {row: cells[0].strip() for row, cells in rows if is_remark(cells)})
 
 
 def _skip_footnotes(raw: RawTable) -> RawTable:
@@ -92,7 +73,7 @@ def _without_remarks(raw: RawTable, remarks: dict[int, str]) -> RawTable:
 
 def _short_rows(raw: RawTable) -> list[Message]:
     last_named = max(index for index, name in enumerate(raw.header) if name.strip())
-    rows = np.setdiff1d(_rows_where(raw, f"c{last_named} IS NULL"), raw.skipped)
+    rows = np.setdiff1d(raw.rows_lacking(last_named), raw.skipped)
     text = (
         "{count} {count:row has|rows have} fewer cells than the header, first data row {row}; "
         "{count:its|their} last cells count as missing."

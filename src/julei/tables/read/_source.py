@@ -22,8 +22,17 @@ from julei.tables.read._excel import SUFFIXES, read_workbook
 from julei.tables.read._failures import system_failures
 from julei.tables.read._files import PARQUET, TABLE, check_writable, is_workbook
 from julei.tables.read._parse import parse_raw_table
-from julei.tables.read._raw_table import RawTable, connect
-from julei.tables.read._typed import parse_typed, raw_table_of, read_array, read_parquet
+from julei.tables.read._raw_table import MAX_SQL_COLUMNS, RawTable
+from julei.tables.read._transpose import NAME, transposed, transposed_cells
+from julei.tables.read._typed import (
+    open_parquet,
+    parquet_columns,
+    parse_typed,
+    raw_table_of,
+    raw_table_of_columns,
+    read_array,
+    read_parquet,
+)
 from julei.tables.read._write import check_room, write_rows
 from julei.tables.read._xlsx import Worksheet
 
@@ -64,9 +73,7 @@ def source_of(data: Any, as_text: Iterable[str]) -> Source:
     def raw_table() -> RawTable:
         _, columns = split_any(data.to_dict() if isinstance(data, Table) else data)
         texts = (np.array(list(map(write_cell, cell_list(column))), object) for column in columns)
-        database = connect()
-        database.register("cells", {f"c{index}": cells for index, cells in enumerate(texts)})
-        return RawTable(database, table.columns, len(table), ",", False, [])
+        return raw_table_of_columns(texts, table.columns)
 
     return Source(None, table, raw_table)
 
@@ -78,13 +85,16 @@ def open_table(
     sheet: str | int | None = None,
     encoding: str | None = None,
     as_text: Iterable[str] = (),
+    transpose: bool = False,
 ) -> Iterator[Source]:
     """Read a file as `read_table` does. Those of the columns named in `as_text` that it has are text."""
     with system_failures():
-        yield from _open(Path(path), sheet, encoding, list(as_text))
+        yield from _open(Path(path), sheet, encoding, [*as_text, *[NAME] * transpose], transpose)
 
 
-def _open(path: Path, sheet: str | int | None, encoding: str | None, as_text: list[str]) -> Iterator[Source]:
+def _open(
+    path: Path, sheet: str | int | None, encoding: str | None, as_text: list[str], transpose: bool
+) -> Iterator[Source]:
     suffix = path.suffix.lower()
     try:
         check_size(path, path.stat().st_size)
@@ -96,13 +106,24 @@ def _open(path: Path, sheet: str | int | None, encoding: str | None, as_text: li
         raise InputError("{--encoding} is for files of text, and {path} is not one.", path=path)
     if suffix == ".npy":
         array = read_array(path)
+        if transpose and not isinstance(array := transposed(array), np.ndarray):
+            yield replace(source_of(array, as_text), path=path)
+            return
         table = as_table(array, as_text=as_text)
         yield Source(path, table, lambda: raw_table_of(array, table.columns))
         return
     if suffix in PARQUET:
+        original = open_parquet(path)
+        if transpose or len(original.header) > MAX_SQL_COLUMNS:
+            columns = parquet_columns(original)
+            source = source_of(transposed(columns) if transpose else columns, as_text)
+            kept = None if transpose else original
+            yield Source(path, source.table, lambda: replace(source.raw_table(), original=kept))
+            return
         cells = read_parquet(path)
     else:
         cells = read_workbook(path, sheet) if suffix in SUFFIXES else read_csv(path, encoding=encoding)
+        cells = transposed_cells(cells) if transpose else cells
     with cells.database:
         if suffix in PARQUET:
             table = parse_typed(cells, as_text)
@@ -118,6 +139,7 @@ def read_table(
     encoding: str | None = None,
     missing: Any = None,
     decimal: str | None = None,
+    transpose: bool = False,
 ) -> Table:
     """Read a table from a file, as people and programs really save them.
 
@@ -137,6 +159,8 @@ def read_table(
         Codes that stand for a missing cell, such as ``[9, 99]``; or ``{column: codes}``.
     decimal : {"point", "comma"}, optional
         The decimal mark, where cells such as 1,234 leave it open.
+    transpose : bool
+        Make each column a row. The header becomes the column "name", and a first column of names the header.
 
     Returns
     -------
@@ -157,5 +181,5 @@ def read_table(
     >>> penguins["body_mass_g"][:4]
     array([3750., 3800., 3250.,   nan])
     """
-    with open_table(path, sheet=sheet, encoding=encoding) as source:
+    with open_table(path, sheet=sheet, encoding=encoding, transpose=transpose) as source:
         return with_formats(source.table, missing_codes(missing), decimal)

@@ -4,37 +4,62 @@ import glob
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
 from julei._messages import InputError, Message
-from julei.tables._errors import NoRowsError, too_wide
+from julei.tables._errors import NoRowsError, check_width, too_wide
 from julei.tables.columns._columns import Column, NumberColumn
 from julei.tables.columns._names import column_names
 from julei.tables.columns._numbers import numbers_in
 from julei.tables.columns._parse import Cells, find_texts, parse_columns
 from julei.tables.columns._table import Table
 from julei.tables.encode._encoding import MAX_VALUES
-from julei.tables.read._raw_table import MAX_COLUMNS, RawTable, connect
+from julei.tables.read._raw_table import MAX_SQL_COLUMNS, RawTable, connect
+
+if TYPE_CHECKING:
+    from julei.tables.read._parquet import ParquetRows
 
 _NUMBERS = ("tinyint", "smallint", "integer", "bigint", "hugeint", "float", "double", "decimal")
 _AMONG = " WHERE file_row_number >= {0.start} AND file_row_number < {0.stop}"  # reads only their row groups
 
 
-def read_parquet(path: Path, rows: range | None = None) -> RawTable:
-    """Return the cells of a file, or of some of its rows, each column in the nearest of DuckDB's types."""
-    from julei.tables.read._parquet import damaged, read_footer
+def open_parquet(path: Path, rows: range | None = None) -> "ParquetRows":
+    """Return a file's columns and rows, if they are within the limits, without reading a cell."""
+    from julei.tables.read._parquet import read_footer
 
     original = read_footer(path, rows)
-    header, n_rows = original.header, len(original.rows)
-    if len(header) > MAX_COLUMNS:
-        raise too_wide(MAX_COLUMNS)
-    if not n_rows:
+    check_width(len(original.header), has_row_names=True)
+    if not original.rows:
         raise NoRowsError("The file has no rows of data.")
-    _check_cells(n_rows, len(header))
+    check_cells(len(original.rows), len(original.header))
+    return original
+
+
+def parquet_columns(original: "ParquetRows") -> dict[str, NDArray[Any]]:
+    """Return a file's columns as arrays, without DuckDB: floats, integers, or else Python's objects."""
+    import pyarrow as pa
+
+    def cells(column: pa.ChunkedArray) -> NDArray[Any]:
+        is_plain = pa.types.is_floating(column.type) or (
+            pa.types.is_integer(column.type) and not column.null_count
+        )
+        return np.asarray(column) if is_plain else np.fromiter(column.to_pylist(), object, len(column))
+
+    return dict(zip(original.fields, map(cells, original.read().columns), strict=True))
+
+
+def read_parquet(path: Path, rows: range | None = None) -> RawTable:
+    """Return the cells of a file, or of some of its rows, each column in the nearest of DuckDB's types."""
+    from julei.tables.read._parquet import damaged
+
+    original = open_parquet(path, rows)
+    header, n_rows = original.header, len(original.rows)
+    if len(header) > MAX_SQL_COLUMNS:
+        raise too_wide(MAX_SQL_COLUMNS)
     # Under these names, no column of the file hides DuckDB's own file_row_number.
     names = ", ".join(f"c{index}" for index in range(len(header)))
     query = f"CREATE TABLE cells AS FROM read_parquet(?, hive_partitioning = false) AS file({names})"
@@ -47,7 +72,7 @@ def read_parquet(path: Path, rows: range | None = None) -> RawTable:
     return RawTable(database, header, n_rows, ",", False, [], original=original)
 
 
-def _check_cells(n_rows: int, n_columns: int) -> None:
+def check_cells(n_rows: int, n_columns: int) -> None:
     if n_rows * n_columns > MAX_VALUES:
         text = "{n_rows} rows of {n_columns} columns are more than the limit of {limit} cells; save fewer of either."
         raise InputError(text, n_rows=n_rows, n_columns=n_columns, limit=MAX_VALUES)
@@ -78,16 +103,30 @@ def read_array(path: Path) -> NDArray[Any]:
     if cells.ndim not in (1, 2):
         text = "{path} holds an array of shape {shape}, and a table has two dimensions."
         raise InputError(text, path=path, shape=cells.shape)
-    _check_cells(len(cells), cells.shape[1] if cells.ndim == 2 else len(cells.dtype.names or [None]))
+    check_cells(len(cells), cells.shape[1] if cells.ndim == 2 else len(cells.dtype.names or [None]))
     return cells[:, None] if cells.ndim == 1 and not cells.dtype.names else cells
 
 
 def raw_table_of(cells: NDArray[Any], header: list[str]) -> RawTable:
     """Return an array's cells, to write them out."""
     columns = [cells[name] for name in cells.dtype.names] if cells.dtype.names else list(cells.T)
-    database = connect()
-    database.register("cells", {f"c{index}": _storable(column) for index, column in enumerate(columns)})
-    return RawTable(database, header, len(cells), ",", False, [])
+    is_mixed = cells.dtype.names and len(header) > MAX_SQL_COLUMNS
+    return raw_table_of_columns(
+        (_storable(each.astype(str) if is_mixed else each) for each in columns), header
+    )
+
+
+def raw_table_of_columns(columns: Iterable[NDArray[Any]], header: list[str]) -> RawTable:
+    """The columns of a wide table must have one type."""
+    if len(header) > MAX_SQL_COLUMNS:
+        import pyarrow as pa
+
+        from julei.tables.read._wide import WideTable
+
+        return WideTable.of_columns(header, (pa.array(each, from_pandas=True) for each in columns))
+    database, named = connect(), {f"c{index}": column for index, column in enumerate(columns)}
+    database.register("cells", named)
+    return RawTable(database, header, len(named["c0"]), ",", False, [])
 
 
 def _storable(column: NDArray[Any]) -> NDArray[Any]:

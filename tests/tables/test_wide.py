@@ -46,7 +46,7 @@ def written(path, out):
         source.write(out, {"cluster": np.arange(len(source.table))})
     if out.suffix == ".csv":
         return source.table, list(csv.reader(io.StringIO(out.read_text())))
-    frame = pd.read_parquet(out) if out.suffix == ".parquet" else pd.read_excel(out)
+    frame = pd.read_parquet(out) if out.suffix == ".parquet" else pd.read_excel(out, engine="openpyxl")
     return source.table, [list(frame), *frame.astype(object).fillna("").to_numpy().tolist()]
 
 

@@ -3,7 +3,6 @@
 import pickle
 import zipfile
 from functools import reduce
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,10 @@ from sklearn.metrics import silhouette_samples
 from julei import TableEncoder, analyze, load, save
 from julei._messages.numerals import format_share
 from julei.analysis.diagnostics import _members
+from julei.analysis.diagnostics._features import sample_features
 from julei.analysis.diagnostics._profile import Categories, NumberProfiler
+from julei.analysis.diagnostics._rules import find_rules
+from julei.tables import as_table, plan_columns
 from julei.tables.columns._levels import UNSEEN
 
 
@@ -179,18 +181,17 @@ def test_a_series_is_named_by_runs_of_its_columns():
     curves = np.repeat([[9] * 8, [0] * 8, [5, 5, 5, 5, 5, 20, 20, 20]], [32, 30, 8], axis=0)
     curves = curves + np.random.default_rng(0).normal(0, 0.3, curves.shape)
     table = {str(1960 + year): cells for year, cells in enumerate(curves.T)}
-    names = analyze(table, method="kmeans", k=3).cluster_names
-    assert names == ["high throughout", "low throughout", "high from 1965 to 1967"]
+    found = analyze(table, method="kmeans", k=3)
+    assert found.cluster_names == ["high throughout", "low throughout", "high from 1965 to 1967"]
+    assert all(rule.startswith("column 196") for rule in found.rules)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_every_condition_of_a_rule_is_needed(seed):
-    random = np.random.default_rng(seed)
-    table = pd.DataFrame(random.poisson(random.gamma(2, 4, (300, 1)), (300, 6)), columns=[*"abcdef"])
-    found = analyze(table, method="kmeans", k=6)
-    for rule in filter(None, found.to_dict()["rules"]):
-        for without in combinations(rule["conditions"], len(rule["conditions"]) - 1):
-            assert not without or meets({"conditions": without}, table).sum() > meets(rule, table).sum()
+def test_a_rule_drops_a_condition_that_later_ones_make_needless():
+    a, b = np.indices((10, 10)).reshape(2, -1)
+    plans = plan_columns(as_table({"sum": a + b + 0.5, "a": a + 0.5, "b": b + 0.5}))
+    labels = ((a >= 5) & (b >= 5)).astype(np.intp)  # which the sum, of all single columns, tells best
+    rule = find_rules(sample_features(plans, labels, 0, None), labels, None)[1]
+    assert ({condition.column for condition in rule.conditions}, rule.accuracy) == ({"a", "b"}, 1)
 
 
 def test_one_cluster_has_no_rule_and_no_borderline_row():

@@ -114,7 +114,9 @@ class Condition:
             text = "{column} from {low} to {high}"
         else:
             text = "{column} ≥ {low}" if low else "{column} ≤ {high}"
-        return Message("condition", text, column=self.column, level=self.level, low=low, high=high)
+        is_numeral = not any(map(str.isalpha, self.column))  # such as a year, which would read as a value
+        column = Message("column", "column {name}", name=self.column) if is_numeral else self.column
+        return Message("condition", text, column=column, level=self.level, low=low, high=high)
 
 
 def _threshold_text(value: float | None) -> str | None:

@@ -16,7 +16,6 @@ PACKAGES = ("huggingface_hub", "onnxruntime", "tokenizers>=1")
 N_SENTENCES = 20_000
 CACHE = Path(sys.prefix, f"all-MiniLM-L6-v2-{N_SENTENCES}.npy")
 
-_BATCH = 32
 _LEFT_OUT = {"site-packages", "test", "tests"}
 _SENTENCE = re.compile(r"[A-Z][a-z]*,?( [\w'`(),-]+){3,19}\.")  # 4 to 20 words
 
@@ -45,23 +44,9 @@ def sentences() -> list[str]:
 
 def embed(texts: list[str]) -> np.ndarray:
     """Return the mean of each text's token vectors, at unit length."""
-    from huggingface_hub import hf_hub_download
-    from onnxruntime import InferenceSession, SessionOptions
-    from tokenizers import Tokenizer
+    from julei.tables.vectors._sentences import open_sentence_model
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
-    options = SessionOptions()
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    model = InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"), options)
-    tokens = [encoding.ids for encoding in tokenizer.encode_batch(texts, padding=None)]
-    lengths, X = np.array(list(map(len, tokens))), np.empty((len(texts), 384), np.float32)
-    for length in np.unique(lengths):  # texts of one length need no padding
-        rows = np.flatnonzero(lengths == length)
-        for batch in np.array_split(rows, -(-len(rows) // _BATCH)):
-            ids = np.array([tokens[row] for row in batch])
-            inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
-            X[batch] = model.run(None, inputs)[0].mean(axis=1)
-    return X / np.linalg.norm(X, axis=1, keepdims=True)
+    return open_sentence_model(MODEL).apply(texts).astype(np.float32)
 
 
 def embeddings() -> np.ndarray:

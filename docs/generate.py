@@ -13,6 +13,7 @@ from numpydoc.docscrape import NumpyDocString
 import julei
 from julei.cli._app import app
 from julei.storage._versions import current_version
+from julei.tables.vectors._sentences import SentenceModel
 from tests.storage import stored
 from tests.test_surface import RESULTS
 
@@ -99,8 +100,8 @@ def commands():
 
 
 def kinds():
-    """List what the saved models of the current format hold. They have every kind."""
-    found = defaultdict(set)
+    """List what the saved models of the current format hold. They have every kind but a sentence model."""
+    found = defaultdict(set, {"encoding.sentence_model": {*SentenceModel.__annotations__}})
 
     def note(node):
         if isinstance(kind := node.get("$kind"), str):

@@ -1,6 +1,6 @@
 """Every row, one file a family. A file imports julei and the peers only inside its functions."""
 
-from benchmarks.limits import choice, dask, files, kmeans_quality, latency
+from benchmarks.limits import choice, dask, files, kmeans_quality, latency, text
 from benchmarks.rows import (
     cliffs,
     dbscan,
@@ -42,6 +42,7 @@ ROWS = [
     *real.ROWS,
     *neighbors.ROWS,
     *files.ROWS,
+    *text.ROWS,
     *dask.ROWS,
     *latency.ROWS,
     *memory.ROWS,

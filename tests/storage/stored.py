@@ -42,6 +42,7 @@ NEW_ROWS = {  # by the last part of a file's name
     "distances": pairwise(NEW, X),
     "table": NEW_TABLE,
     "awkward": samples.awkward_frame(),
+    "texts": {"said": ["a lost card", "late parcels", None], "vector": NEW[:3].tolist()},
 }
 
 
@@ -139,6 +140,8 @@ def _analyses():
     listed = named | {"name": [f"row {row}" for row in range(len(Y))]}
     kept = {"row_names": "name", "describe": ["kind"], "keep_rows": True}
     yield "Analysis-listed-table", julei.analyze(listed, k=3, method="kmeans", **kept)
+    said = {"said": np.array(["I lost my card", "The parcel is late", "退款"])[Y], "vector": X}
+    yield "Analysis-kmeans-texts", julei.analyze(said, text="said", k=3, method="kmeans", keep_rows=True)
     with TemporaryDirectory() as folder:
         pd.DataFrame(named).to_csv(rows := f"{folder}/rows.csv", index=False)
         assert (

@@ -92,7 +92,8 @@ def test_every_version_and_every_kind_has_a_stored_file():
     assert {int(path.parent.name) for path in FILES} == set(range(1, _versions.current_version() + 1))
     documents = [archives.read(path)[0] for path in CURRENT.glob("*.julei")]
     assert {each["model"]["$kind"] for each in documents} == {kind.name for kind in MODELS.values()}
-    assert {node.get("$kind") for node in archives.objects(documents)} == {*KINDS, "array", None}
+    kinds = {node.get("$kind") for node in archives.objects(documents)}
+    assert kinds ^ {*KINDS, "array", None} == {"encoding.sentence_model"}  # pinned in tests/cli/test_text.py
 
 
 def test_every_public_estimator_can_be_saved():

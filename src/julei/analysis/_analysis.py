@@ -67,6 +67,8 @@ class Analysis:
         Up to three answers from coarse to fine, this one among them.
     profile : dict
         For each used column, every cluster's mean or commonest category.
+    keywords : dict
+        For each column of `text`, every cluster's keywords, from the most telling.
     cluster_names : list of str
         The names that were given, or else short ones from what sets each cluster apart.
     rules : list of str or None
@@ -127,6 +129,11 @@ class Analysis:
             name: list(column.means if isinstance(column, NumberProfile) else column.modes)
             for name, column in self._summary.profile.items()
         }
+
+    @property
+    def keywords(self) -> dict[str, list[list[str]]]:
+        """For each column of `text`, the words that set every cluster apart. `to_dict` also has their shares."""
+        return {name: list(map(list, each.keywords)) for name, each in self._summary.texts.items()}
 
     @property
     @_worded

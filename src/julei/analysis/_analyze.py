@@ -42,6 +42,8 @@ def analyze(
     ignore: Iterable[str] | None = None,
     categorical: Iterable[str] | None = None,
     ordinal: Mapping[str, Sequence[Any]] | None = None,
+    text: str | Iterable[str] | None = None,
+    embed: str | os.PathLike[str] | None = None,
     missing: Any = None,
     decimal: str | None = None,
     classes: str | None = None,
@@ -90,6 +92,11 @@ def analyze(
         listed, ``"A1:O5"`` is a range of them.
     ordinal : dict, optional
         For each ordered column, or range of columns, its levels from the lowest.
+    text : str or list of str, optional
+        Columns to cluster by what they say, beside any other used ones. `Analysis.keywords` describes the clusters.
+    embed : str or path, optional
+        A sentence model for those texts, in the ONNX format: a folder, or a name on the Hugging Face hub, which is
+        downloaded. It needs the extra ``julei[text]``. Without one, texts are compared by the words that they share.
     missing : list or dict, optional
         Codes that stand for a missing cell, such as ``[9, 99]``; or ``{column: codes}``.
     decimal : {"point", "comma"}, optional
@@ -105,7 +112,8 @@ def analyze(
         approximate above 20,000, and both are marked so.
     keep_rows : bool
         Let `save` write single rows: their names, the map's points and the heat map. Without it, a file has the
-        last two only where a method was named that predicts from its rows.
+        last two only where a method was named that predicts from its rows. With this or `row_names`, typical texts
+        are quoted.
     steps : bool
         List each round of "kmeans", "gmm", "dbscan" or "agglomerative", as a textbook does, for up to 200 rows. The
         rounds are printed, drawn in the report and given by `to_dict`, but not saved.

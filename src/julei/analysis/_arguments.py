@@ -1,5 +1,6 @@
 """Turn the arguments of `analyze` into the options that the command would have parsed."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from collections.abc import Set as AbstractSet
 from numbers import Integral
@@ -56,6 +57,12 @@ def _columns(name: str, value: Any) -> list[str]:
     return names
 
 
+def _model(name: str, value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError(f"{name} takes a model's name or its folder; got a {type(value).__name__}.")
+    return os.fspath(value)
+
+
 def _names(name: str, value: Any) -> list[str]:
     if not _is_order(value):
         raise ValueError(f"{name} must be a list, with a name for each cluster in order; got {value!r}.")
@@ -91,9 +98,10 @@ def _setting(name: str, value: Any) -> Any:
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("method", "scale", "metric", "decimal", "lang"), _word),
     **dict.fromkeys(("truth", "classes", "row_names", "weight"), _column),
-    **dict.fromkeys(("columns", "ignore", "categorical", "describe"), _columns),
+    **dict.fromkeys(("columns", "ignore", "categorical", "describe", "text"), _columns),
     "cluster_names": _names,
     "init": _rows,
+    "embed": _model,
     "ordinal": _orders,
     "missing": lambda name, value: missing_codes(value),
     **dict.fromkeys(SETTINGS, _setting),

@@ -59,6 +59,8 @@ def cluster(
     scale: shared.Scale = "auto",
     categorical: shared.Categorical = None,
     ordinal: shared.Ordinal = None,
+    text: shared.Text = None,
+    embed: shared.Embed = None,
     missing: shared.Missing = None,
     decimal: shared.Decimal = None,
     classes: shared.Classes = None,
@@ -93,7 +95,11 @@ def cluster(
     report: shared.Report = None,
     save: shared.Save = None,
     keep_rows: Annotated[
-        bool, Option("--keep-rows", help="Let the saved model hold single rows: their names and map points.")
+        bool,
+        Option(
+            "--keep-rows",
+            help="Let the saved model hold single rows: names, map points, typical texts.",
+        ),
     ] = False,
     as_json: shared.AsJson = False,
     lang: shared.Lang = "en",

@@ -24,6 +24,8 @@ def evaluate(
     scale: shared.Scale = "auto",
     categorical: shared.Categorical = None,
     ordinal: shared.Ordinal = None,
+    text: shared.Text = None,
+    embed: shared.Embed = None,
     missing: shared.Missing = None,
     decimal: shared.Decimal = None,
     classes: shared.Classes = None,

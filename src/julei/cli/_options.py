@@ -79,6 +79,14 @@ Ordinal = Annotated[
         help="Take a column, or several such as A1:A5, as ordered levels. May be repeated.",
     ),
 ]
+Text = Annotated[list[str] | None, Option(metavar="COLUMN", help="Cluster by what this column says.")]
+Embed = Annotated[
+    str | None,
+    Option(
+        metavar="MODEL",
+        help="A sentence model for --text: a folder, or a name on the Hugging Face hub, which is downloaded.",
+    ),
+]
 Missing = Annotated[
     list[str] | None,
     Option(
@@ -132,7 +140,7 @@ def options_of(arguments: dict[str, Any]) -> "Options":
 
     if arguments["columns"] and not _names(arguments["columns"]):
         raise BadParameter(phrase("it names no column."), param_hint="--columns")
-    lists = ("columns", "ignore", "categorical", "describe", "cluster_names")
+    lists = ("columns", "ignore", "categorical", "describe", "cluster_names", "text")
     parsed: dict[str, Any] = {name: _names(arguments.get(name)) for name in lists}
     parsed |= {"ordinal": _orders(arguments["ordinal"]), "missing": _codes(arguments["missing"])}
     parsed["init"] = _rows(arguments.get("init"))

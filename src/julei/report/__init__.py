@@ -18,6 +18,7 @@ from julei.report._results import (
     Search,
     Statistics,
     Structure,
+    TextProfile,
     passed_on,
 )
 from julei.report._terminal import format_summary
@@ -42,6 +43,7 @@ __all__ = [
     "Search",
     "Statistics",
     "Structure",
+    "TextProfile",
     "format_summary",
     "passed_on",
     "printable",

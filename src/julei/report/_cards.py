@@ -45,6 +45,14 @@ class Highlight(NamedTuple):
     figures: str
 
 
+class Said(NamedTuple):
+    """What a cluster's texts in one column say."""
+
+    column: str
+    keywords: list[tuple[str, float]]  # each with the share of rows that have it
+    typical: list[str]
+
+
 class Card(NamedTuple):
     label: int  # in the figures
     id: str
@@ -55,6 +63,7 @@ class Card(NamedTuple):
     truth: str  # its commonest class, if the classes are known
     rule: ClusterRule | None
     members: MemberNames | None
+    texts: list[Said]
 
 
 def make_cards(summary: AnalysisSummary, figures: Figures) -> list[Card]:
@@ -70,7 +79,15 @@ def make_cards(summary: AnalysisSummary, figures: Figures) -> list[Card]:
         rule = summary.rules[cluster] if summary.rules else None
         members = summary.members[cluster] if summary.members else None
         name = "" if names[cluster] == own_id else names[cluster]
-        cards.append(Card(label, own_id, name, size, share, highlights, truth, rule, members))
+        texts = [
+            Said(
+                column,
+                [*zip(each.keywords[cluster], each.shares[cluster], strict=False)],
+                each.typical[cluster] if each.typical else [],
+            )
+            for column, each in summary.texts.items()
+        ]
+        cards.append(Card(label, own_id, name, size, share, highlights, truth, rule, members, texts))
     return cards
 
 

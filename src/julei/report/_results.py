@@ -14,7 +14,7 @@ _YES_BY_NO = {"0": "1", "0.0": "1.0", "no": "yes", "n": "y", "false": "true", "å
 
 @dataclass(frozen=True)
 class ColumnUse:
-    """A column's role (number, category, excluded, truth, described, names or weight) and the reason for it."""
+    """A column's role, such as number, category, text, excluded or truth, and the reason for it."""
 
     role: str
     reason: Message
@@ -80,6 +80,15 @@ class CategoryProfile:
 
 
 Profile = NumberProfile | CategoryProfile
+
+
+@dataclass(frozen=True)
+class TextProfile:
+    """What each cluster's texts in one column are about."""
+
+    keywords: list[list[str]]  # from the most telling
+    shares: list[list[float]]  # of the cluster's rows that have each keyword
+    typical: list[list[str]] | None = None  # the texts nearest to its centre, where single rows may be shown
 
 
 @dataclass(frozen=True)
@@ -219,6 +228,7 @@ class AnalysisSummary:
     n_left_out: int = 0  # rows with no label or no usable value; nothing below counts them
     columns: dict[str, ColumnUse]
     profile: dict[str, Profile]
+    texts: dict[str, TextProfile] = field(default_factory=dict)
     described: dict[str, Described] = field(default_factory=dict)
     truth_profile: CategoryProfile | None = None  # the cross-table with the known classes
     rules: list[ClusterRule | None] | None = None  # None for a cluster that no short rule picks out
@@ -250,6 +260,16 @@ class AnalysisSummary:
         """What to call each cluster: the user's name, or else the suggested one, or else its id."""
         suggested = [name.render("python") for name in self.suggested_names or []]
         return list(self.cluster_names or suggested or self.cluster_ids)
+
+    @property
+    def n_used(self) -> int:
+        """The number of columns that were clustered."""
+        return sum(use.role in ("number", "category", "text", "vector") for use in self.columns.values())
+
+    def without_rows(self) -> "AnalysisSummary":
+        """Return the summary without the names and the texts of single rows."""
+        texts = {name: replace(each, typical=None) for name, each in self.texts.items()}
+        return replace(self, members=None, noise_members=None, texts=texts)
 
     def to_dict(self, style: Style) -> dict[str, Any]:
         """Return the summary in the types that JSON has. Infinity is a text that `float` reads back."""

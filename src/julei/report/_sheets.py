@@ -63,6 +63,12 @@ def _cluster_rows(summary: AnalysisSummary) -> Iterator[Row]:
                 _share(rule.accuracy) if rule else None for rule in rules
             ],
         }
+    for name, profile in summary.texts.items():
+        columns[phrase("keywords in {name}", name=name)] = [
+            _words.keyword_list(profile, each) for each in range(k)
+        ]
+        if profile.typical:
+            columns[phrase("typical {name}", name=name)] = [" | ".join(each) for each in profile.typical]
     if summary.members:
         columns[phrase("typical rows")] = [listing(each.typical) for each in summary.members]
         columns[phrase("borderline rows")] = [listing(each.borderline) for each in summary.members]

@@ -48,6 +48,7 @@ class _Layout:
             self._headline(),
             self._columns(n_items),
             self._clusters(shown),
+            *(self._keywords(name, shown, n_items) for name in self.summary.texts),
             self._rules(shown),
             self._members(shown, n_items),
             self._profiles(shown, n_items),
@@ -163,6 +164,15 @@ class _Layout:
         width = max(map(cell_len, ids := list(map(printable, ids))), default=0)
         return [GAP + set_cell_size(each, width) + GAP for each in ids]
 
+    def _keywords(self, name: str, shown: list[int], n_items: int) -> Iterator[str]:
+        profile = self.summary.texts[name]
+        text = "Keywords in {name}, with the share of the cluster's rows that have each"
+        yield from wrap(phrase(text, name=shorten(name)), self.width)
+        for margin, cluster in zip(self._margins(self._ids(shown)), shown, strict=True):
+            yield wrap(_words.keyword_list(profile, cluster), self.width, margin)[0].rstrip(",、")
+            for typical in profile.typical[cluster][: 1 + n_items // 20] if profile.typical else []:
+                yield clip(" " * cell_len(margin) + printable(f"“{typical}”"), self.width)
+
     def _rules(self, shown: list[int]) -> Iterator[str]:
         rules = [self.summary.rules[cluster] if self.summary.rules else None for cluster in shown]
         if any(rules):
@@ -207,6 +217,8 @@ class _Layout:
 
     def _profiles(self, shown: list[int], n_items: int) -> Iterator[str]:
         summary, chosen = self.summary, set(self._by_contrast[:n_items])
+        if not chosen:
+            return
         if len(chosen) < len(summary.profile):
             yield from wrap(
                 phrase(
@@ -260,6 +272,8 @@ _GROUPS = {
     "skewed": "  as logarithms ({n})",
     "marker": "  with a code for none ({n})",
     "category": "categories ({n})",
+    "text": "texts ({n})",
+    "vector": "vectors ({n})",
     "missing": "with missing cells ({n})",
     "described": "only described ({n})",
     "names": "row names",

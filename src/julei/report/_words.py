@@ -7,12 +7,14 @@ from typing import Any
 
 from julei._catalog import METHODS, METRICS
 from julei._messages import Message, phrase
+from julei._messages._render import enumerated
 from julei._messages.numerals import format_share
 from julei.report._results import (
     AnalysisSummary,
     ClusterRule,
     Described,
     MemberNames,
+    TextProfile,
 )
 from julei.report._text import listing, shorten
 
@@ -83,9 +85,16 @@ def _setting(name: str, value: object) -> str:
     return name.replace("_", "-") + shown
 
 
+def keyword_list(profile: TextProfile, cluster: int) -> str:
+    """Return a cluster's keywords, each with the share of its rows that have it."""
+    pairs = zip(profile.keywords[cluster], profile.shares[cluster], strict=False)
+    listed = enumerated(f"{word}\N{NO-BREAK SPACE}{format_share(share)}" for word, share in pairs)
+    return listed or phrase("No word stands out.")
+
+
 def provenance(summary: AnalysisSummary) -> str:
     """Return where the clusters come from, and how they are measured."""
-    n_used, n_columns = len(summary.profile), len(summary.columns)
+    n_used, n_columns = summary.n_used, len(summary.columns)
     columns = count(n_columns, "column")
     if n_used < n_columns:
         columns = phrase("{n} of the table's {columns}", n=n_used, columns=columns)

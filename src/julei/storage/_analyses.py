@@ -79,7 +79,7 @@ def _split_analysis(analysis: Analysis) -> Fields:
         "metric": assigner.metric,
         "numbers": assigner.numbers,
         "labels": analysis.labels,
-        "summary": summary if analysis._keeps_names else replace(summary, members=None, noise_members=None),
+        "summary": summary if analysis._keeps_names else summary.without_rows(),
         "figures": figures if analysis._keeps_names else figures.without_row_names(),
         "title": analysis._title,
         "command": analysis._command,
@@ -92,6 +92,9 @@ def _join_analysis(**given: Any) -> Analysis:
     require(len(fields["numbers"]) >= fields["estimator"].n_clusters_, "a number for each cluster")
     summary = fields["summary"]
     require(summary.method in METHODS and summary.metric in METRICS, "a known method and metric")
+    for text in summary.texts.values():
+        lists = text.keywords, text.shares, text.keywords if text.typical is None else text.typical
+        require({*map(len, lists)} == {summary.n_clusters}, "keywords for each cluster")
     require(len(summary.names) == summary.n_clusters, "a name for each cluster")
     assigner = Assigner(
         fields["encoding"], fields["metric"], fields["estimator"], fields["numbers"], summary.cluster_names

@@ -19,7 +19,9 @@ from julei.distances._catalog import check_power
 from julei.storage._estimator import State, estimator_kind
 from julei.tables import Encoding
 from julei.tables.encode._encoder import TableEncoder, Use
+from julei.tables.vectors._lsa import TermAxes
 
+_MAX_WIDTH = 1_000_000
 _CATEGORICAL = ("rank", "code", "one-hot", "frequencies")
 
 
@@ -46,6 +48,12 @@ def check_encoding(encoding: Any, sizes: Sizes) -> Any:
     for encoder in encoding.encoders:
         require(0 <= encoder.position < encoding.n_columns, "positions within the table")
         require(encoder.levels or encoder.kind not in _CATEGORICAL, "a category's levels")
+        if isinstance(terms := encoder.vectors, TermAxes):
+            floats("ta")(terms.axes, {"t": len(set(terms.terms))})
+            require(len(terms.terms) == len(terms.axes), "terms that differ")
+        require(
+            encoder.vectors is None or 0 < encoder.vectors.width <= _MAX_WIDTH, "vectors of a usual length"
+        )
         if encoder.kind == "frequencies":
             shape = len(encoder.levels.names) + 1, len(encoder.suffixes)
             require(np.shape(encoder.frequencies) == shape, "a frequency for each level and class")

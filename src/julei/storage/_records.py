@@ -22,6 +22,9 @@ from julei.tables.encode._column_encoder import ColumnEncoder
 from julei.tables.encode._encoder import Use
 from julei.tables.encode._imputer import Imputer
 from julei.tables.encode._scaling import Scaling
+from julei.tables.vectors._lists import ListedVectors
+from julei.tables.vectors._lsa import TermAxes
+from julei.tables.vectors._sentences import SentenceModel
 
 # A class may be renamed or moved. A change to its name here, or to its fields' names, needs an upgrade step.
 _CLASSES: dict[str, type] = {
@@ -32,6 +35,9 @@ _CLASSES: dict[str, type] = {
     "encoding.levels": Levels,
     "encoding.format": CellFormat,
     "encoding.scaling": Scaling,
+    "encoding.terms": TermAxes,
+    "encoding.sentence_model": SentenceModel,
+    "encoding.vectors": ListedVectors,
     "projection": Projection,
     "nearest_prototype": NearestPrototype,
     "summary": report.AnalysisSummary,
@@ -46,6 +52,7 @@ _CLASSES: dict[str, type] = {
     "summary.number_profile": report.NumberProfile,
     "summary.search": report.Search,
     "summary.statistics": report.Statistics,
+    "summary.text_profile": report.TextProfile,
     "prototypes": PrototypeSummary,
     "prototypes.class": ClassScore,
     "prototypes.prototype": Prototype,

@@ -71,7 +71,7 @@ def gather_figures(
     projection = model.projection if isinstance(model, NearestPrototype) else None
     if 0 < max(summary.sizes, default=0) < len(labels) and not points.spec.is_geographic:
         columns = [column for plan in telling for column in _as_clustered(plan)]
-        profiles = measure_profiles(columns, groups, _MAX_FEATURES, points.sample_weight)
+        profiles = measure_profiles(columns, groups, _MAX_FEATURES, points.sample_weight) if telling else None
     if "silhouette" in summary.internal:
         silhouettes = measure_silhouettes(data, groups, _SILHOUETTE_ROWS, random, threads)
         silhouettes = replace(silhouettes, mean=summary.internal["silhouette"])  # the page has one mean
@@ -85,7 +85,7 @@ def gather_figures(
             if (names := points.row_names) is not None:
                 tree = with_row_names(tree, lambda row: names[row][:_MAX_ROW_NAME])
             tree = replace(tree, rows=points.row_numbers[tree.rows])
-    if 2 < len(labels) <= (_MAX_NUMBERED_ROWS if points.row_names is None else MAX_NAMED_LEAVES):
+    if telling and 2 < len(labels) <= (_MAX_NUMBERED_ROWS if points.row_names is None else MAX_NAMED_LEAVES):
         measured = _as_measured(points, data, np.arange(len(labels)), projection, threads)
         heat_map = _heat_map(points, telling, measured, groups, whole_tree, threads)
     if figure == "k_distances" and (k := summary.parameters["min_samples"]) > 1:
@@ -178,5 +178,5 @@ def _heat_map(
     columns = [next(_as_clustered(plan)) for plan in telling]
     numbered = replace(tree, rows=points.row_numbers[tree.rows])
     found = measure_heat_map(numbered, tree.rows, columns, groups.labels, is_methods_tree=merges is not None)
-    n_columns = found.n_columns + sum(plan.is_used for plan in points.plans) - len(telling)
+    n_columns = found.n_columns + sum(plan.has_profile for plan in points.plans) - len(telling)
     return replace(found, n_columns=n_columns, row_names=_row_names(points, tree.rows))

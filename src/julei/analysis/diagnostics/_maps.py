@@ -40,7 +40,7 @@ def choose_map(
 ) -> Map:
     """Map those rows, which `data` holds. The dots of an earlier map stay in place unless they hide these clusters."""
     numbers = [plan for plan in used if plan.role == "number" and not points.spec.is_geographic]
-    if len(numbers) == len(used) <= 2:
+    if len(numbers) == len(used) <= 2 and not points.encoding.has_vectors:
         return _in_own_units(numbers, groups, rows)
     found = with_groups(earlier, groups) if earlier else None
     if found is None or (found.kind == "pair" and map_purity(found) < CLEAR):

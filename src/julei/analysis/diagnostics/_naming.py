@@ -9,6 +9,7 @@ import numpy as np
 from julei._backends.arrays import Floats
 from julei._messages import Message, Text, fragment
 from julei.analysis.diagnostics._features import Feature, FeatureSample, weighted_ranks
+from julei.report import TextProfile
 from julei.report._text import shorten_apart
 from julei.tables import TextColumn
 
@@ -22,8 +23,10 @@ _EXTREME = 0.12  # the mean rank of a cluster that is very low, from either end
 _JOINED = ["{first}", "{first}, {second}", "{first}, {second}, {third}"]
 
 
-def suggest_names(sample: FeatureSample, n_clusters: int, series: Sequence[str]) -> list[Message]:
-    """Return names that all differ, with their traits in the columns' order.
+def suggest_names(
+    sample: FeatureSample, n_clusters: int, series: Sequence[str], texts: Sequence[TextProfile]
+) -> list[Message]:
+    """Return names that all differ, with any keywords and then their traits in the columns' order.
 
     Clusters that would share one get "very", a third trait, and then their number. If the columns are a series,
     such as years, a trait names the whole run of columns of which it is true.
@@ -31,7 +34,7 @@ def suggest_names(sample: FeatureSample, n_clusters: int, series: Sequence[str])
     columns = series or list(dict.fromkeys(feature.column.name for feature in sample.features))
     short = dict(zip(columns, shorten_apart(columns), strict=True))
     names = list(map(unnamed, range(n_clusters)))
-    pending = dict(enumerate(sample.clusters.tolist())) if sample.features else {}
+    pending = dict(enumerate(sample.clusters.tolist())) if sample.features or texts else {}
     traits, familiar = dict[int, list[int]](), set[str]()
     for index in pending:
         traits[index] = _traits(sample, index, familiar)
@@ -44,6 +47,11 @@ def suggest_names(sample: FeatureSample, n_clusters: int, series: Sequence[str])
             else:
                 words = [_trait(each, index, short[each.column.name], is_graded) for each in features]
             names[cluster] = _joined(words)
+            if keywords := next(filter(None, (each.keywords[cluster] for each in texts)), None):
+                said = [Message("keyword", "{text}", text=each) for each in keywords[: 3 - len(words[:1])]]
+                names[cluster] = _joined([_joined(said), *words[:2]])
+            elif texts and not words:
+                names[cluster] = Message("name", "various texts")
         counts = Counter(repr(names[cluster]) for cluster in sample.clusters)
         pending = {index: cluster for index, cluster in pending.items() if counts[repr(names[cluster])] > 1}
     for cluster in pending.values():

@@ -9,6 +9,7 @@ from julei._catalog import METHODS
 from julei._messages import Message, fragment
 from julei.analysis.diagnostics._described import describe_columns
 from julei.analysis.diagnostics._features import sample_features
+from julei.analysis.diagnostics._keywords import profile_texts
 from julei.analysis.diagnostics._members import list_members
 from julei.analysis.diagnostics._naming import suggest_names
 from julei.analysis.diagnostics._profile import profile_columns
@@ -37,8 +38,9 @@ def summarize(
     classes = [plan for plan in plans if plan.role == "truth" and _has_few_classes(plan.column)]
     truth_profile = next(iter(profile_columns(classes, labels, weights).values()), None)
     assert not isinstance(truth_profile, NumberProfile)
-    profile = profile_columns((plan for plan in plans if plan.is_used), labels, weights)
+    profile = profile_columns((plan for plan in plans if plan.has_profile), labels, weights)
     members, noise_members = list_members(points, labels, options)
+    texts = profile_texts(points, labels, options)
     return AnalysisSummary(
         n_rows=len(table),
         method=options.method,
@@ -47,7 +49,7 @@ def summarize(
         seed=options.seed,
         n_clusters=len(sizes),
         cluster_ids=[str(cluster) for cluster in range(len(sizes))],
-        suggested_names=suggest_names(sample, len(sizes), [*as_series(profile)]),
+        suggested_names=suggest_names(sample, len(sizes), [*as_series(profile)], [*texts.values()]),
         sizes=sizes.tolist(),
         n_noise=len(labels) - int(sizes.sum()),
         weights=None
@@ -56,6 +58,7 @@ def summarize(
         n_left_out=len(table) - len(labels),
         columns={plan.column.name: ColumnUse(plan.role, _reason(plan, options)) for plan in plans},
         profile=profile,
+        texts=texts,
         described=describe_columns(
             [plan for plan in plans if plan.role == "described"], labels, options.seed, weights
         ),
@@ -68,8 +71,20 @@ def summarize(
         omitted=scores.omitted,
         estimated=scores.estimated,
         external={} if truth is None else external_indices(truth, labels),
-        warnings=[*table._warnings, *points.warnings, *warnings_about_columns(plans, len(sizes)), *messages],
+        warnings=[
+            *_reading_warnings(table, plans),
+            *points.warnings,
+            *warnings_about_columns(plans, len(sizes)),
+            *messages,
+        ],
     )
+
+
+def _reading_warnings(table: Table, plans: list[ColumnPlan]) -> list[Message]:
+    """Return the table's warnings, but for those that take texts for categories, and would quote them."""
+    texts = [[plan.column.name] for plan in plans if plan.role in ("text", "vector")]
+    codes = "cased_categories", "merged_spellings", "subtotals"
+    return [each for each in table._warnings if each.code not in codes or each.facts["columns"] not in texts]
 
 
 def _has_few_classes(column: Column) -> bool:

@@ -20,7 +20,7 @@ _BLOCK_VALUES = 2**18
 
 def telling_plans(points: TablePoints, labels: Array, seed: int) -> list[ColumnPlan]:
     """Return the plans of the used columns, in order. Of many, only those in which the clusters' means differ most."""
-    used = [plan for plan in points.plans if plan.is_used]
+    used = [plan for plan in points.plans if plan.has_profile]
     if len(used) <= N_TELLING:
         return used
     groups = labels - NOISE
@@ -42,4 +42,4 @@ def telling_plans(points: TablePoints, labels: Array, seed: int) -> list[ColumnP
     overall = np.argsort(-np.sqrt(shares[largest]) @ np.square(contrasts), kind="stable")[:N_TELLING]
     own = np.argsort(-contrasts, axis=1, kind="stable")[:, :_N_EACH]
     positions = {points.encoding.encoders[owner].position for owner in owners[np.union1d(overall, own)]}
-    return [points.plans[position] for position in sorted(positions)]
+    return [points.plans[position] for position in sorted(positions) if points.plans[position].has_profile]

@@ -89,7 +89,7 @@ def _check(file: Input, options: Options) -> None:
         raise InputError(text, method=options.method, metrics=metrics, metric=options.metric)
     if options.exact:
         raise InputError("{--exact} measures every pair of rows, and so doesn't go with {--scheduler}.")
-    for name in ("row_names", "describe", "details", "weight"):
+    for name in ("row_names", "describe", "details", "weight", "text"):
         if getattr(options, name):
             text = "{option} needs all rows in memory, and so doesn't go with {--scheduler}."
             raise InputError(text, option=option(name))
@@ -160,7 +160,7 @@ def _cluster_all(
         assigner = Assigner(reader.encoding, options.metric, model, number_by(sizes, first_rows))
         sizes = -np.sort(-sizes[sizes > 0])
         assigner = replace(assigner, names=checked_names(names, len(sizes)))
-        profilers = {plan.column.name: profiler_of(plan)[0] for plan in points.plans if plan.is_used}
+        profilers = {plan.column.name: profiler_of(plan)[0] for plan in points.plans if plan.has_profile}
         truth = next((plan.column.name for plan in points.plans if plan.role == "truth"), None)
         labeller = Labeller(reader, assigner, len(sizes), profilers, truth)
         labelled = workers.start(

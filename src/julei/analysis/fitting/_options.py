@@ -17,6 +17,8 @@ class Options:
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
     ordinal: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    text: Sequence[str] = ()  # columns that are clustered by what they say
+    embed: str | None = None  # the sentence model for those
     missing: MissingCodes = field(default_factory=dict)
     decimal: str | None = None
     scale: str = "auto"
@@ -67,7 +69,7 @@ class Options:
     @property
     def text_columns(self) -> list[str]:
         """The columns whose cells are names, even where they look like numbers."""
-        names = (self.truth, self.row_names, self.classes, *self.categorical, *self.ordinal)
+        names = (self.truth, self.row_names, self.classes, *self.categorical, *self.ordinal, *self.text)
         return [name for name in names if name is not None]
 
     def format_cells(self, table: Table, labels: str | None = None) -> Table:

@@ -25,6 +25,7 @@ from julei.tables import (
     plan_columns,
 )
 from julei.tables.encode._cells import categorical_positions, index_categories, ordinal_positions
+from julei.tables.encode._plan import takes_vectors
 
 MAX_CLASSES = 100  # of MinkovDM, which gives every category a column for each
 
@@ -108,6 +109,9 @@ class TablePoints:
         """Return the rows as an estimator takes them. One that takes cells but no categories has those one-hot."""
         if not (takes_cells(model) and getattr(model, "allow_missing", True)):
             return self.matrix
+        if takes_categories(model) and self.encoding.has_vectors:
+            text = "This method models each column by itself, and so takes no texts or vectors; use {--method:kmeans}."
+            raise InputError(text)
         return self.cells if takes_categories(model) else self.with_holes
 
     @property
@@ -127,6 +131,8 @@ class TablePoints:
                 distance=self.spec.category_distance,
             )
         unit = fragment(_SCALE_UNITS.get(self.encoding.scale, "standard deviations"))
+        if len(self.encoding.encoders) == 1 and self.encoding.has_vectors:
+            unit = fragment("units of the vectors")
         return fragment("in {unit}" if is_plain else self.spec.unit, unit=unit)
 
     @cached_property
@@ -192,6 +198,8 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
         "row_names",
         "weight",
         "describe",
+        "text",
+        "embed",
         "metric",
     )
 
@@ -208,9 +216,16 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
         warnings += code_warnings(plans)
     classes = _find_classes(table, plans, options, warnings)
     weights = None if weights is None else weights[rows]
-    encoding = fit_encoding(table, plans, scale=scale, metric=metric, classes=classes, weights=weights)
+    encoding = fit_encoding(
+        table, plans, scale=scale, metric=metric, classes=classes, weights=weights, embed=options.embed
+    )
     encoding = replace(in_precision(encoding, len(table), metric), is_transposed=options.transpose)
     matrix = encoding.with_holes(table, rows)
+    if (is_unknown := _has_no_vector(matrix, encoding)).any():
+        kept = np.flatnonzero(~is_unknown)
+        rows, matrix, weights = rows[kept], matrix[kept], None if weights is None else weights[kept]
+        plans = [each.take(kept) for each in plans]
+        warnings += _left_unknown(int(is_unknown.sum()))
     points = TablePoints(
         plans, rows, matrix, metric, warnings, encoding, encoding.fill(matrix), table._data_rows, weights
     )
@@ -275,6 +290,16 @@ def _left_empty(count: int) -> list[Message]:
     return [Message("empty_rows", text, count=count)] if count else []
 
 
+def _has_no_vector(matrix: NDArray[Any], encoding: Encoding) -> NDArray[np.bool_]:
+    """Return which rows have nothing but texts with no known word, or empty lists."""
+    return np.asarray(np.isnan(matrix).all(axis=1)) if encoding.has_vectors else np.zeros(len(matrix), bool)
+
+
+def _left_unknown(count: int) -> list[Message]:
+    text = "{count} {count:row has|rows have} only rare words or an empty vector, so {count:it is|they are} left out."
+    return [Message("no_vector", text, count=count)] if count else []
+
+
 def in_precision(encoding: Encoding, n_rows: int, metric: str) -> Encoding:
     is_large = n_rows * len(encoding.feature_names) > _MAX_DOUBLES
     is_single = is_large and METRICS[metric].takes_float32 and encoding.scale != "none"
@@ -289,9 +314,12 @@ def encode_new_rows(table: Table, encoding: Encoding, metric: str) -> TablePoint
             locations = Table(list(encoding.read_columns(table).values()), [])
             find_coordinates(locations, columns=locations.columns)  # which refuses what is not in degrees
         matrix = encoding.with_holes(table)
+    is_unknown = _has_no_vector(matrix, encoding)
     is_estimated = encoding.fill(matrix)
     is_empty = _is_empty(table, encoding, metric)
     warnings += _left_empty(int(is_empty.sum()))
+    warnings += _left_unknown(int((is_unknown & ~is_empty).sum()))
+    is_empty |= is_unknown
     is_lost = lacks_distance(matrix, METRICS[metric])
     if n_lost := int((is_lost & ~is_empty).sum()):
         text = "{count} {count:row has|rows have} no {metric} distance, so {count:it is|they are} left out."
@@ -303,6 +331,10 @@ def encode_new_rows(table: Table, encoding: Encoding, metric: str) -> TablePoint
 
 def _check_options(options: Options) -> None:
     metric = options.metric
+    if options.embed is not None and not options.text:
+        raise InputError("{--embed} is for a column of texts; name that with {--text}.")
+    if options.text and not takes_vectors(METRICS[metric]):
+        raise InputError("{--text} doesn't go with {--metric:{metric}}; leave the metric out.", metric=metric)
     if options.classes is not None and not METRICS[metric].learns_from_classes:
         raise InputError("{--classes} is for {--metric:minkovdm}, and not {metric}.", metric=metric)
     if not METRICS[metric].takes_scale and options.scale in ("standard", "robust"):

@@ -73,6 +73,7 @@ class CandidateSearch:
     def has_categories(self) -> bool:
         """Whether the table is one for latent classes."""
         is_free = self.projection is not None and not self.sample.spec.whitens
+        is_free = is_free and not self.sample.encoding.has_vectors
         return is_free and len(self.sample.categorical) >= _MIN_CATEGORIES * len(
             self.sample.encoding.encoders
         )

@@ -25,6 +25,8 @@ def is_lumpy(points: TablePoints, seed: int) -> bool:
     random = np.random.default_rng(seed)
     rows = random.permutation(len(points.matrix))[:_MAX_ROWS]
     X, owners = one_hot(points.take(rows))
+    is_vector = np.array([each.vectors is not None for each in points.encoding.encoders])[owners]
+    owners = owners + np.cumsum(is_vector)  # each axis of a vector is a column of its own
     # A copy would deal the cells of one far row out to several rows, and so seem less lumpy than any cloud.
     X = np.clip(X, *near_bounds(X), dtype=np.float64)
     X -= X[0].copy()

@@ -48,7 +48,7 @@ def central_method(options: Options) -> str:
 
 def has_shapes(points: TablePoints) -> bool:
     """Whether clusters can be told by their shapes. Categories break rows into islands, and flatten covariances."""
-    kinds = ("number", "latitude", "longitude")
+    kinds = ("number", "latitude", "longitude", "text", "vector")
     return not points.spec.counts_mismatches and all(
         encoder.kind in kinds for encoder in points.encoding.encoders
     )

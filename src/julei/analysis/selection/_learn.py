@@ -55,10 +55,11 @@ def learn_projection(points: TablePoints, plain: Projection, dithered: Floats) -
 
     Neighbours are mostly of one cluster, so their differences show the spread within clusters, as the classes do in
     discriminant analysis. An axis is then weighted by how much of its variance neighbours share, which is little for
-    noise. Rows of a few numbers are left as they are: their shapes would bend.
+    noise. Rows of a few numbers are left as they are: their shapes would bend. So are texts and vectors, whose
+    coordinates were learnt already.
     """
     is_number, X, axes = _is_number(points), plain.centered(dithered), plain.axes
-    if len(X) <= 2 * _N_NEIGHBORS:
+    if len(X) <= 2 * _N_NEIGHBORS or points.encoding.has_vectors:
         return plain
     encoders = points.encoding.encoders
     owners = np.repeat(np.arange(len(encoders)), [len(encoder.suffixes) for encoder in encoders])

@@ -56,12 +56,20 @@ def split_any(data: Any) -> tuple[list[Any], list[Any]]:
         data = arrow.table(data)
     if not isinstance(data, Mapping):
         return split_table(data)
-    columns = list(map(as_cells, data.values()))
+    columns = [_with_vectors(as_cells(cells)) for cells in data.values()]
     shapes = {column.shape for column in columns} or {(0,)}
     if len(shapes) > 1 or len(min(shapes)) != 1:
         raise InputError("Each value of the dict must be a column of cells, and all equally long.")
     _check_shape((min(shapes)[0], len(columns)), data)
     return list(data), columns
+
+
+def _with_vectors(cells: Any) -> Any:
+    """Return a matrix of floats as one column, with a vector in each cell."""
+    is_matrix = isinstance(cells, np.ndarray) and cells.ndim == 2 and cells.size and cells.shape[1] > 1
+    if is_matrix and all(isinstance(cell, float | np.floating) for cell in cells[0]):
+        return np.fromiter(cells, object, len(cells))
+    return cells
 
 
 def split_table(data: Any) -> tuple[list[Any], list[Any]]:
@@ -176,6 +184,12 @@ def _read_array(name: str, cells: NDArray[Any], is_text: bool) -> Cells | Column
     return Cells(name, *numbers_in(texts, values), lambda: texts)
 
 
+def _write_list(cell: Any) -> str:
+    """Return a vector with all its digits. NumPy would print only the ends of a long one, or each item's type."""
+    is_vector = isinstance(cell, np.ndarray) or (len(cell) and isinstance(cell[0], np.floating))
+    return str(np.asarray(cell).tolist() if is_vector else cell)
+
+
 def write_cell(cell: Any) -> str:
     """Return a cell as a file would have it: empty if it is missing, and a duration in seconds."""
     if isinstance(cell, str):
@@ -186,6 +200,8 @@ def write_cell(cell: Any) -> str:
         return cell.decode(errors="backslashreplace")
     if isinstance(cell, datetime.timedelta):
         return spell(cell.total_seconds())
+    if isinstance(cell, np.ndarray | list | tuple) and np.iterable(cell):
+        return _write_list(cell)
     if isinstance(cell, Integral):
         return str(cell)
     return "" if cell is None or str(cell) in ("<NA>", "NaT") else str(cell)

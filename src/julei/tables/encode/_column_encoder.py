@@ -9,13 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._messages import InputError, Message, fragment, phrase
-from julei.tables.columns._columns import MISSING, CellFormat, Column, NumberColumn
+from julei.tables.columns._columns import MISSING, CellFormat, Column, NumberColumn, TextColumn
 from julei.tables.columns._decimal import ambiguous_cell
 from julei.tables.columns._formats import as_numbers, without_codes
 from julei.tables.columns._levels import UNSEEN, Levels
 from julei.tables.columns._spelling import spell
 from julei.tables.columns._units import unit_warning
 from julei.tables.encode._scaling import Scaling
+from julei.tables.vectors._lists import ListedVectors
+from julei.tables.vectors._lsa import TermAxes
+from julei.tables.vectors._sentences import SentenceModel
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class ColumnEncoder:
     one-hot       levels            `weight` in its level's column; all zeros if it has none
     frequencies   levels, classes,  its level's row of `frequencies`; the last row if it is missing or unseen
                   frequencies
+    text, vector  vectors           its vector times `weight`; missing if it has none
     """
 
     name: str
@@ -47,10 +51,13 @@ class ColumnEncoder:
     format: CellFormat | None = None  # without one, new cells are read as their own file shows
     weight: float = 0.5  # the default is for the files that hold none, so it never changes
     is_rating: bool = False  # a number with so few values that they may be modelled as ordered levels
+    vectors: TermAxes | SentenceModel | ListedVectors | None = None
 
     @property
     def suffixes(self) -> list[str]:
         """What follows the name in that of each encoded column."""
+        if self.vectors is not None:
+            return [f":{axis + 1}" for axis in range(self.vectors.width)]
         if self.marker is not None and self.kind == "marker":
             return [f"={spell(self.marker)}"]
         if self.levels is not None and self.kind == "one-hot":
@@ -59,7 +66,9 @@ class ColumnEncoder:
 
     def read(self, column: Column) -> Column:
         """Return new cells as the fitted ones were read. The other methods take what this returns."""
-        if self.levels is None or (self.format and not self.levels.is_text and self.kind != "rank"):
+        if self.vectors is not None:
+            column = column.as_text()
+        elif self.levels is None or (self.format and not self.levels.is_text and self.kind != "rank"):
             column = self._with_decimal(as_numbers(column, self.format))
         return without_codes(column, self.format.missing if self.format else ())
 
@@ -77,6 +86,9 @@ class ColumnEncoder:
 
     def encode(self, column: Column, block: NDArray[np.floating[Any]]) -> None:
         """Fill in a block of zeros, with a row for each cell and a column for each suffix."""
+        if self.vectors is not None:
+            self._encode_vectors(column.as_text(), block)
+            return
         if self.levels is None:
             block[:, 0] = self._encode_numbers(numbers_of(column))
             return
@@ -91,6 +103,17 @@ class ColumnEncoder:
         else:  # the code of a missing cell, -1, is the block's last column
             rows = np.flatnonzero(codes >= (MISSING if self.missing_is_level else 0))
             block[rows, codes[rows]] = self.weight
+
+    def _encode_vectors(self, column: TextColumn, block: NDArray[np.floating[Any]]) -> None:
+        assert self.vectors is not None
+        if isinstance(self.vectors, ListedVectors):
+            vectors = self.vectors.read(column.name, column.levels)
+        else:
+            column = column.written or column  # as letter case may matter to a sentence model
+            vectors = self.vectors.apply(column.levels)
+        vectors *= self.weight
+        block[:] = vectors[column.codes] if len(vectors) else np.nan
+        block[column.missing] = np.nan
 
     def amounts(self, column: Column) -> NDArray[np.float64]:
         """Return a column of numbers in its own unit, with NaN for a marker."""
@@ -108,6 +131,8 @@ class ColumnEncoder:
 
     def decode(self, block: NDArray[np.float64]) -> NDArray[Any]:
         """Return numbers in the column's own unit, or the nearest levels. A marker gives whether it is there."""
+        if self.vectors is not None:  # written as a list, since no text can be had from its vector
+            return np.array(list(map(str, (block / self.weight).tolist())), object)
         first = block[:, 0]
         values = first if self.scaling is None else self.scaling.invert(first)
         if self.kind == "marker":
@@ -133,6 +158,8 @@ class ColumnEncoder:
         if n_missing := np.count_nonzero(column.missing):
             text = "In {columns!r}, {count} {count:cell is|cells are} missing."
             yield Message("missing_cells", text, columns=columns, count=n_missing)
+        if self.vectors is not None:
+            return
         if self.levels is not None:
             if unseen := self.levels.unseen_in(column):
                 n_rows = np.count_nonzero(self.levels.codes_of(column) == UNSEEN)

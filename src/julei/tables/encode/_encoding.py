@@ -37,7 +37,14 @@ class Encoding:
     @property
     def text_columns(self) -> list[str]:
         """The columns to read as text, so that 007 stays what it was."""
-        return [e.name for e in self.encoders if e.kind == "rank" or (e.levels and e.levels.is_text)]
+        return [
+            e.name for e in self.encoders if e.kind in ("rank", "text") or (e.levels and e.levels.is_text)
+        ]
+
+    @property
+    def has_vectors(self) -> bool:
+        """Whether some column holds texts or vectors, whose encoded columns share one unit."""
+        return any(encoder.vectors is not None for encoder in self.encoders)
 
     @property
     def feature_names(self) -> list[str]:

@@ -15,6 +15,9 @@ from julei.tables.encode._encoding import Encoding, check_size
 from julei.tables.encode._imputer import fit_imputer
 from julei.tables.encode._plan import ColumnPlan, is_rating
 from julei.tables.encode._scaling import Scaling, fit_scaling
+from julei.tables.vectors._lists import find_vectors
+from julei.tables.vectors._lsa import fit_term_axes
+from julei.tables.vectors._sentences import open_sentence_model
 
 # Two rows of different categories are then as far apart as 0.7 standard deviations of a number.
 CATEGORY_WEIGHT = 0.5
@@ -30,20 +33,59 @@ def fit_encoding(
     metric: str = "euclidean",
     classes: Column | None = None,
     weights: Floats | None = None,
+    embed: str | None = None,
 ) -> Encoding:
-    """Return the encoding of plans that were made with this scale and metric. The last two have the plans' rows."""
+    """Return the encoding of plans that were made with this scale and metric. Classes and weights have their rows."""
     encoders = [
         encoder
         for position, plan in enumerate(plans)
         if plan.is_used
-        for encoder in _fit_column(plan, position, scale, METRICS[metric], classes, weights)
+        for encoder in (
+            _fit_column(plan, position, scale, METRICS[metric], classes, weights)
+            if plan.has_profile
+            else [_fit_vectors(plan, position, embed)]
+        )
     ]
     encoders.sort(key=lambda encoder: encoder.kind == "longitude")
     encoding = Encoding(encoders, scale, len(plans), table._has_names)
     check_size(len(table), len(encoding.feature_names))
+    if encoding.has_vectors and len(encoders) > 1:
+        return _balanced(encoding, _encode_sample(encoding, plans))
     if not METRICS[metric].skips_missing and any(e.scaling and e.scaling.fill is None for e in encoders):
         return replace(encoding, imputer=fit_imputer(_encode_sample(encoding, plans)))
     return encoding
+
+
+def _fit_vectors(plan: ColumnPlan, position: int, embed: str | None) -> ColumnEncoder:
+    column = plan.column.as_text()
+    encoder = ColumnEncoder(column.name, position, plan.role, format=column.format, weight=1.0)
+    if plan.role == "vector":
+        return replace(encoder, vectors=find_vectors(column.levels))
+    return replace(encoder, vectors=fit_term_axes(column) if embed is None else open_sentence_model(embed))
+
+
+def _balanced(encoding: Encoding, sample: Floats) -> Encoding:
+    """Weigh texts and vectors against the other columns, and fit the imputer, which also estimates empty texts.
+
+    As in STATIS, each one's covariance matrix gets the norm of the other columns'. Equal total
+    variances would hide a text, which spreads its own over many axes; equal first axes would hide the other columns.
+    """
+    sample[:, np.isnan(sample).all(axis=0)] = 0  # no sampled text has a known word
+    others = [block for encoder, block in encoding.blocks(sample) if encoder.vectors is None]
+    spread, encoders = _spread(np.hstack(others)) if others else 1.0, []
+    for encoder, block in encoding.blocks(sample):
+        if encoder.vectors is not None:
+            encoder = replace(encoder, weight=spread / _spread(block))
+            block *= encoder.weight
+        encoders.append(encoder)
+    return replace(encoding, encoders=encoders, imputer=fit_imputer(sample))
+
+
+def _spread(block: Floats) -> float:
+    """Return the square root of the covariance matrix's norm, without the digits that threads may change."""
+    deviations = np.nan_to_num(block - np.nanmean(block, axis=0))
+    spreads = np.linalg.svd(deviations, compute_uv=False) / np.sqrt(len(block))
+    return float(f"{spreads[0] * np.linalg.norm(spreads / spreads[0], 4):.6g}") if spreads[0] else 1.0
 
 
 def _encode_sample(encoding: Encoding, plans: Sequence[ColumnPlan]) -> Floats:

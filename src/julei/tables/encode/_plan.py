@@ -20,8 +20,9 @@ from julei.tables.columns._table import Table
 from julei.tables.encode._exclusions import is_code_name, likely_clock, why_misleading, why_unusable
 from julei.tables.encode._markers import find_markers
 from julei.tables.encode._scaling import MAX_SKEW, SCALED
+from julei.tables.vectors._lists import find_vectors
 
-Role = Literal["number", "category", "excluded", "truth", "described", "names", "weight"]
+Role = Literal["number", "category", "text", "vector", "excluded", "truth", "described", "names", "weight"]
 Coding = Literal[
     "number", "logarithm", "rank", "one-hot", "frequencies", "code", "presence", "latitude", "longitude"
 ]
@@ -45,7 +46,16 @@ class ColumnPlan:
 
     @property
     def is_used(self) -> bool:
+        return self.has_profile or self.role in ("text", "vector")
+
+    @property
+    def has_profile(self) -> bool:
+        """Whether the column is used, and means or counts describe it."""
         return self.role in ("number", "category")
+
+    def take(self, rows: NDArray[np.intp]) -> "ColumnPlan":
+        marked = None if self.marked is None else self.marked[rows]
+        return replace(self, column=self.column.take(rows), marked=marked)
 
 
 def plan_columns(
@@ -62,6 +72,8 @@ def plan_columns(
     row_names: str | None = None,
     weight: str | None = None,
     describe: Sequence[str] = (),
+    text: Sequence[str] = (),
+    embed: str | None = None,
     metric: str = "euclidean",
     rows: NDArray[np.intp] | None = None,
 ) -> list[ColumnPlan]:
@@ -91,6 +103,7 @@ def plan_columns(
     described = {
         _hold_out(table, each.name, "describe", chosen) for each in table.find_all(describe, "describe")
     }
+    texts = set(table.find_all(text, "text"))
     _check_one_role(
         {
             "labels": {clusters},
@@ -98,8 +111,11 @@ def plan_columns(
             "row_names": {naming},
             "weight": {weighing},
             "describe": described,
+            "text": texts,
         }
     )
+    for argument, others in [("ignore", ignored), ("categorical", unordered), ("ordinal", {*orders})]:
+        _check_one_role({"text": texts, argument: others})
     wanted = {*chosen, *unordered, *orders}
 
     def plan(whole: Column) -> ColumnPlan:
@@ -120,9 +136,14 @@ def plan_columns(
             return _exclude(column, "ignored", "named in {--ignore}")
         if spec.is_geographic:
             return _plan_coordinate(column, list(chosen).index(whole) if whole in chosen else None)
+        if whole in texts:
+            return _plan_text(column, embed)
         if chosen and whole not in chosen:
             return _exclude(column, "not_chosen", "not named in {--columns}")
         is_wanted = table._is_array or whole in wanted
+        is_category = whole in unordered or whole in orders
+        if takes_vectors(spec) and not is_category and (found := _plan_vectors(column, is_wanted)):
+            return found
         if reason := why_unusable(column) or (not is_wanted and why_misleading(column, whole)):
             return ColumnPlan(column, "excluded", reason)
         return _adapt_to_metric(spec, plan_use(column, whole, is_wanted))
@@ -154,10 +175,14 @@ def plan_columns(
         shown = [plan for plan in plans if plan.column.name in names] or plans
         reasons = None
         for each in reversed(shown[:5]):
-            text = "{name!r}: {why}[; {others}]"
-            reasons = Message("excluded", text, name=each.column.name, why=each.reason, others=reasons)
+            template = "{name!r}: {why}[; {others}]"
+            reasons = Message("excluded", template, name=each.column.name, why=each.reason, others=reasons)
         varies = any(plan.column.n_distinct > 1 for plan in plans)
         advice = fragment("choose some with {--columns}" if varies else "clusters need rows that differ")
+        if prose := [plan.column.as_text() for plan in shown if plan.reason.code == "free_text"]:
+            longest = max(prose, key=lambda column: sum(map(len, column.levels)))
+            template = "to cluster by what {name!r} says, use {option}, or {advice}"
+            advice = fragment(template, name=longest.name, option=option("text", longest.name), advice=advice)
         raise InputError(
             "No column is left to cluster ({reasons}); {advice}.", reasons=reasons, advice=advice
         )
@@ -235,6 +260,43 @@ def _plan_described(
 
 def _exclude(column: Column, code: str, template: str) -> ColumnPlan:
     return ColumnPlan(column, "excluded", Message(code, template))
+
+
+def takes_vectors(metric: MetricSpec) -> bool:
+    return not (
+        metric.is_geographic or metric.skips_missing or metric.counts_mismatches or metric.compares_sets
+    )
+
+
+def _plan_text(column: Column, embed: str | None) -> ColumnPlan:
+    if column.n_distinct < 2:
+        raise InputError("The {--text} column {name!r} has fewer than two different texts.", name=column.name)
+    reason = Message("text", "by the words that the texts share" if embed is None else "by a sentence model")
+    return ColumnPlan(column, "text", _with_missing(reason, column))
+
+
+def _plan_vectors(column: Column, is_wanted: bool) -> ColumnPlan | None:
+    """Return the plan for a column of lists of numbers. A few pairs that repeat, such as [18, 25], are categories."""
+    if (
+        not isinstance(column, TextColumn)
+        or column.n_distinct < 2
+        or not (found := find_vectors(column.levels))
+    ):
+        return None
+    misleading = why_misleading(column, column)
+    if misleading and misleading.code == "mostly_missing" and not is_wanted:
+        return None
+    if found.width == 2 and misleading is None:
+        return None
+    reason = Message("vector", "{n} numbers each, in one unit", n=found.width)
+    return ColumnPlan(column, "vector", _with_missing(reason, column))
+
+
+def _with_missing(reason: Message, column: Column) -> Message:
+    if not (n_missing := int(column.missing.sum())):
+        return reason
+    gaps = fragment("estimated from the other columns")
+    return Message("missing", "{reason}; {n} missing, {gaps}", reason=reason, n=n_missing, gaps=gaps)
 
 
 def _plan_category(column: Column, template: str) -> ColumnPlan:

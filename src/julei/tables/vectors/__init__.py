@@ -1,0 +1,1 @@
+"""Turn texts, and lists of numbers, into vectors."""

@@ -67,4 +67,30 @@ def file_to_report(settings):
             yield Reading(f"{n_rows:,} rows × 20 columns: peak", peak, 2000, "MB")
 
 
-ROWS = [Limits("file-to-report", "`julei cluster --report` on a large CSV file", file_to_report)]
+def write_wide_table(path, n_rows, n_columns):
+    """Write the levels of genes in five kinds of sample, which differ in a few of them."""
+    rng = np.random.default_rng(0)
+    centers = 8 + 2 * rng.standard_normal((_N_GROUPS, n_columns)) * (
+        rng.random((_N_GROUPS, n_columns)) < 0.03
+    )
+    with path.open("w") as file:
+        file.write(",".join(["sample", *(f"g{gene}" for gene in range(n_columns))]) + "\n")
+        for row in range(n_rows):
+            levels = centers[row % _N_GROUPS] + rng.standard_normal(n_columns)
+            file.write(",".join([f"s{row}", *map("{:.3f}".format, levels.tolist())]) + "\n")
+
+
+def wide_to_report(settings):
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "table.csv")
+        for n_rows, n_columns, limit in [(64, 6_830, 15), (500, 50_000, 90)]:
+            write_wide_table(path, n_rows, n_columns := int(n_columns * settings.scale))
+            seconds, peak = min(_report(path) for _ in range(2))
+            yield Reading(f"{n_rows:,} rows × {n_columns:,} columns: time", seconds, limit, "s")
+            yield Reading(f"{n_rows:,} rows × {n_columns:,} columns: peak", peak, 2000, "MB")
+
+
+ROWS = [
+    Limits("file-to-report", "`julei cluster --report` on a large CSV file", file_to_report),
+    Limits("wide-to-report", "the same on a CSV file of thousands of columns", wide_to_report),
+]

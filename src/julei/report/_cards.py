@@ -1,10 +1,10 @@
 """What the page says of each cluster: its name, what sets it apart, its rule and its members."""
 
-import re
 from bisect import bisect
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from julei._catalog import METRICS
 from julei._messages import phrase
@@ -16,7 +16,6 @@ from julei.report._results import (
     ClusterRule,
     MemberNames,
     NumberProfile,
-    Profile,
 )
 from julei.report._text import shorten
 from julei.report._words import truth_name
@@ -32,8 +31,6 @@ _FINDINGS = {
     "high": ["{column} is a little high", "{column} is high", "{column} is very high"],
     "low": ["{column} is a little low", "{column} is low", "{column} is very low"],
 }
-_MIN_SERIES = 6  # columns
-_MAX_SPREAD_RATIO = 5  # between the columns of one measure
 
 
 class Highlight(NamedTuple):
@@ -91,24 +88,12 @@ def make_cards(summary: AnalysisSummary, figures: Figures) -> list[Card]:
     return cards
 
 
-def as_series(profile: Mapping[str, Profile]) -> dict[str, NumberProfile]:
-    """Return the used columns if they seem one measure in sequence: numbers of like spread, whose names only count."""
-    series = {name: each for name, each in profile.items() if isinstance(each, NumberProfile)}
-    if (
-        len(series) < max(len(profile), _MIN_SERIES)
-        or len({re.sub(r"\d+", "0", name) for name in series}) > 1
-    ):
-        return {}
-    spreads = sorted(each.overall_std for each in series.values())
-    return series if spreads[-1] <= _MAX_SPREAD_RATIO * spreads[len(spreads) // 2] else {}
-
-
 def as_shown(summary: AnalysisSummary, figures: Figures) -> Figures:
     """Return the figures as they are drawn, with any names that the user has given since they were measured."""
     figures = _as_summarized(summary, figures)
-    if (found := figures.profiles) and (series := [*as_series(summary.profile)]):
-        positions = [series.index(found.columns[feature]) for feature in found.drawn]
-        order = sorted(range(len(positions)), key=positions.__getitem__)
+    if (found := figures.profiles) and summary.series:
+        positions = {name: position for position, name in enumerate(summary.profile)}
+        order = np.argsort([positions[found.columns[feature]] for feature in found.drawn], kind="stable")
         figures = replace(figures, profiles=replace(found, drawn=found.drawn[order]))
     return figures.with_cluster_names(summary.cluster_names) if summary.cluster_names else figures
 

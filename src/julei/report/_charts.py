@@ -22,9 +22,9 @@ from julei.plot._profiles import draw_profiles, feature_names
 from julei.plot._scores import ScoresByK, draw_scores
 from julei.plot._silhouettes import draw_silhouettes
 from julei.plot._style import NAME_WIDTH, ROW_NAME_WIDTH
-from julei.report._cards import as_series, as_shown
+from julei.report._cards import as_shown
 from julei.report._figures import Figures
-from julei.report._results import AnalysisSummary, Candidate, Search
+from julei.report._results import AnalysisSummary, Candidate, NumberProfile, Search
 
 _MAX_FEATURES = 14
 _MIN_DRAWN_K = 12
@@ -70,7 +70,10 @@ def cluster_charts(summary: AnalysisSummary, figures: Figures) -> Iterator[tuple
         height, left = 21.0 * len(profiles.drawn), _text_width(feature_names(profiles), 40) + 10
         bottom = _text_width(profiles.names, NAME_WIDTH) + 30 if profiles.has_crowded_names else 36
         yield "profiles", Chart(partial(draw_profiles, found=profiles), height, left, bottom)
-    if figures.profiles and (series := as_series(summary.profile)):
+    named = ((name, summary.profile.get(name)) for name in summary.series)
+    if figures.profiles and (
+        series := {name: each for name, each in named if isinstance(each, NumberProfile)}
+    ):
         means = np.array([each.means for each in series.values()], float).T[figures.named]
         stds = np.array([each.stds or [None] * summary.n_clusters for each in series.values()], float).T[
             figures.named

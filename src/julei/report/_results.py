@@ -228,6 +228,7 @@ class AnalysisSummary:
     n_left_out: int = 0  # rows with no label or no usable value; nothing below counts them
     columns: dict[str, ColumnUse]
     profile: dict[str, Profile]
+    series: list[str] = field(default_factory=list)  # the columns of one measure, such as years
     texts: dict[str, TextProfile] = field(default_factory=dict)
     described: dict[str, Described] = field(default_factory=dict)
     truth_profile: CategoryProfile | None = None  # the cross-table with the known classes

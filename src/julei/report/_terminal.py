@@ -269,6 +269,7 @@ class _Layout:
 # By a role, or by the code of a reason.
 _GROUPS = {
     "number": "numbers ({n})",
+    "series": "  scaled as one series ({n})",
     "skewed": "  as logarithms ({n})",
     "marker": "  with a code for none ({n})",
     "category": "categories ({n})",
@@ -284,9 +285,9 @@ _GROUPS = {
 
 
 def _codes_in(reason: Message) -> Iterator[str]:
-    if reason.code in ("skewed", "marker", "missing"):
+    if reason.code in ("series", "skewed", "marker", "missing"):
         yield reason.code
-    if isinstance(inner := reason.facts.get("reason"), Message):
+    if isinstance(inner := reason.facts.get("reason", reason.facts.get("scaled")), Message):
         yield from _codes_in(inner)
 
 

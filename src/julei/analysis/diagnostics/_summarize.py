@@ -20,9 +20,8 @@ from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, takes_categories
 from julei.analysis.fitting._warnings import library_warnings, warnings_about_columns
 from julei.report import AnalysisSummary, ColumnUse, NumberProfile
-from julei.report._cards import as_series
 from julei.tables import NOISE, Column, ColumnPlan, Table
-from julei.tables.encode._plan import MAX_LEVELS, has_classes
+from julei.tables.encode._plan import MAX_LEVELS, has_classes, longest_series
 
 
 def summarize(
@@ -38,6 +37,7 @@ def summarize(
     classes = [plan for plan in plans if plan.role == "truth" and _has_few_classes(plan.column)]
     truth_profile = next(iter(profile_columns(classes, labels, weights).values()), None)
     assert not isinstance(truth_profile, NumberProfile)
+    series = longest_series(plans)
     profile = profile_columns((plan for plan in plans if plan.has_profile), labels, weights)
     members, noise_members = list_members(points, labels, options)
     texts = profile_texts(points, labels, options)
@@ -49,7 +49,9 @@ def summarize(
         seed=options.seed,
         n_clusters=len(sizes),
         cluster_ids=[str(cluster) for cluster in range(len(sizes))],
-        suggested_names=suggest_names(sample, len(sizes), [*as_series(profile)], [*texts.values()]),
+        suggested_names=suggest_names(
+            sample, len(sizes), series if len(series) == len(profile) else [], [*texts.values()]
+        ),
         sizes=sizes.tolist(),
         n_noise=len(labels) - int(sizes.sum()),
         weights=None
@@ -59,6 +61,7 @@ def summarize(
         columns={plan.column.name: ColumnUse(plan.role, _reason(plan, options)) for plan in plans},
         profile=profile,
         texts=texts,
+        series=series,
         described=describe_columns(
             [plan for plan in plans if plan.role == "described"], labels, options.seed, weights
         ),

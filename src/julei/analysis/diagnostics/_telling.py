@@ -13,6 +13,7 @@ from julei.tables import NOISE, ColumnPlan
 N_TELLING = 100  # columns for all clusters together
 
 _N_EACH = 20  # and for each cluster
+_N_IN_SERIES = 400  # are all kept, since names give the ends of their runs
 _SAMPLE_ROWS = 300  # of each cluster
 _FAR = 3  # standard deviations, beyond which a value counts no more
 _BLOCK_VALUES = 2**18
@@ -21,7 +22,7 @@ _BLOCK_VALUES = 2**18
 def telling_plans(points: TablePoints, labels: Array, seed: int) -> list[ColumnPlan]:
     """Return the plans of the used columns, in order. Of many, only those in which the clusters' means differ most."""
     used = [plan for plan in points.plans if plan.has_profile]
-    if len(used) <= N_TELLING:
+    if len(used) <= (_N_IN_SERIES if all(plan.series is not None for plan in used) else N_TELLING):
         return used
     groups = labels - NOISE
     sizes = np.bincount(groups)

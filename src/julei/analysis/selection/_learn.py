@@ -44,6 +44,8 @@ def plain_projection(points: TablePoints) -> Projection:
     spreads = X.std(axis=0)
     if units is not None:
         spreads = np.maximum(spreads / _MAX_SPREAD, np.median(spreads * units) / units)
+    for members in _series(points):
+        spreads[members] = np.sqrt(np.square(spreads[members]).mean())
     scales = 1 / np.where(is_number & (spreads > 0), spreads, 1)
     X *= scales
     axes = scales[:, None] * principal_axes(X) if X.shape[1] > MAX_AXES else np.diag(scales)
@@ -129,8 +131,16 @@ def _is_number(points: TablePoints) -> Array:
     return np.array([each.scaling is not None for each in points.encoding.encoders for _ in each.suffixes])
 
 
+def _series(points: TablePoints) -> list[Array]:
+    """Return a mask of the encoded columns for each series that is scaled as one."""
+    series = [each.series for each in points.encoding.encoders for _ in each.suffixes]
+    return [np.array([each == number for each in series]) for number in set(series) - {None}]
+
+
 def _shared_unit(points: TablePoints) -> tuple[Floats, Floats] | None:
     """For a wide table of one unit, return the exponents that undo its logarithms, and then each column's unit."""
+    if _series(points):  # which has its unit already
+        return None
     scalings = [each.scaling for each in points.encoding.encoders for _ in each.suffixes]
     ranges = [each.maximum - each.minimum for each in scalings if each is not None]
     if len(ranges) < MAX_AXES or np.quantile(ranges, 0.8) > _SIMILAR_RANGES * np.quantile(ranges, 0.2):

@@ -52,6 +52,7 @@ class ColumnEncoder:
     weight: float = 0.5  # the default is for the files that hold none, so it never changes
     is_rating: bool = False  # a number with so few values that they may be modelled as ordered levels
     vectors: TermAxes | SentenceModel | ListedVectors | None = None
+    series: int | None = None  # the same for the numbers of one series, which share their scaling
 
     @property
     def suffixes(self) -> list[str]:

@@ -15,6 +15,7 @@ from julei.tables.encode._encoding import Encoding, check_size
 from julei.tables.encode._imputer import fit_imputer
 from julei.tables.encode._plan import ColumnPlan, is_rating
 from julei.tables.encode._scaling import Scaling, fit_scaling
+from julei.tables.encode._series import pooled
 from julei.tables.vectors._lists import find_vectors
 from julei.tables.vectors._lsa import fit_term_axes
 from julei.tables.vectors._sentences import open_sentence_model
@@ -23,6 +24,7 @@ from julei.tables.vectors._sentences import open_sentence_model
 CATEGORY_WEIGHT = 0.5
 
 _SAMPLE_VALUES, _MIN_SAMPLE_ROWS, _MAX_SAMPLE_ROWS = 100_000, 500, 3_000  # to which the imputer is fitted
+_MAX_SAMPLE_VALUES, _FEW_ROWS = 2**22, 60  # for a table of thousands of columns
 
 
 def fit_encoding(
@@ -46,6 +48,7 @@ def fit_encoding(
             else [_fit_vectors(plan, position, embed)]
         )
     ]
+    encoders = _with_shared_scales(encoders, plans, weights)
     encoders.sort(key=lambda encoder: encoder.kind == "longitude")
     encoding = Encoding(encoders, scale, len(plans), table._has_names)
     check_size(len(table), len(encoding.feature_names))
@@ -88,10 +91,31 @@ def _spread(block: Floats) -> float:
     return float(f"{spreads[0] * np.linalg.norm(spreads / spreads[0], 4):.6g}") if spreads[0] else 1.0
 
 
+def _with_shared_scales(
+    encoders: list[ColumnEncoder], plans: Sequence[ColumnPlan], weights: Floats | None
+) -> list[ColumnEncoder]:
+    """Give the numbers of each series one scaling, which is fitted to all their values."""
+    shared, scalings = [plan for plan in plans if plan.shares_scale], {}
+    for series in {plan.series for plan in shared}:
+        own = [plan for plan in shared if plan.series == series]
+        values = pooled([plan.column for plan in own if isinstance(plan.column, NumberColumn)])
+        repeated = None if weights is None else np.tile(weights, len(own))
+        scalings[series] = fit_scaling(
+            values, "auto", logarithm=own[0].coding == "logarithm", weights=repeated
+        )
+    return [
+        replace(each, scaling=scalings[plan.series], series=plan.series)
+        if (plan := plans[each.position]).shares_scale and each.scaling
+        else each
+        for each in encoders
+    ]
+
+
 def _encode_sample(encoding: Encoding, plans: Sequence[ColumnPlan]) -> Floats:
     """Return some of the plans' rows, encoded, among which every column has a value."""
     n_rows, width = len(plans[0].column.missing), len(encoding.feature_names)
     size = min(max(_SAMPLE_VALUES // width, _MIN_SAMPLE_ROWS), _MAX_SAMPLE_ROWS, n_rows)
+    size = min(size, max(_MAX_SAMPLE_VALUES // width, _FEW_ROWS))
     rows = np.random.default_rng(0).choice(n_rows, size, replace=False)
     rows = np.union1d(rows, [plan.column.missing.argmin() for plan in plans if plan.is_used])
     matrix = np.zeros((len(rows), width))

@@ -1,5 +1,6 @@
 """Decide what each column is for, and say why."""
 
+from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ from julei.tables.columns._table import Table
 from julei.tables.encode._exclusions import is_code_name, likely_clock, why_misleading, why_unusable
 from julei.tables.encode._markers import find_markers
 from julei.tables.encode._scaling import MAX_SKEW, SCALED
+from julei.tables.encode._series import find_series, pooled
 from julei.tables.vectors._lists import find_vectors
 
 Role = Literal["number", "category", "text", "vector", "excluded", "truth", "described", "names", "weight"]
@@ -43,6 +45,8 @@ class ColumnPlan:
     order: Sequence[str] = ()  # of an ordinal's levels
     marker: float | None = None  # a number that stands for none; in `column` it is missing
     marked: NDArray[np.bool_] | None = None  # the rows that had it
+    series: int | None = None  # tells apart the groups of columns that are each one measure in sequence
+    shares_scale: bool = False  # with the rest of its series
 
     @property
     def is_used(self) -> bool:
@@ -186,7 +190,36 @@ def plan_columns(
         raise InputError(
             "No column is left to cluster ({reasons}); {advice}.", reasons=reasons, advice=advice
         )
-    return plans
+    is_measured = not (spec.skips_missing or spec.counts_mismatches or spec.compares_sets)
+    return _with_series(plans, spec, shares_scale=scale == "auto" and table._has_names and is_measured)
+
+
+def _with_series(plans: list[ColumnPlan], metric: MetricSpec, *, shares_scale: bool) -> list[ColumnPlan]:
+    """Mark each series. A scale for each of its columns would bend the curves, and raise the noise of quiet ones."""
+    by_column = {plan.column: plan for plan in plans}
+    numbers = (plan.column for plan in plans if plan.role == "number")
+    for number, series in enumerate(find_series(each for each in numbers if isinstance(each, NumberColumn))):
+        for column in series:
+            by_column[column] = replace(by_column[column], series=number, shares_scale=shares_scale)
+        if shares_scale:
+            text = "standardised as one with the series from {first!r} to {last!r}"
+            scaled = Message("series", text, first=series[0].name, last=series[-1].name)
+            is_logged = all(column.distinct[0] >= 0 for column in series)
+            is_logged = is_logged and (skew := pooled(series).skewness) > MAX_SKEW
+            reason = _skewed(skew, scaled) if is_logged else scaled
+            for column in series:
+                plan = replace(
+                    by_column[column], reason=reason, coding="logarithm" if is_logged else "number"
+                )
+                by_column[column] = _adapt_to_metric(metric, plan)
+    return list(by_column.values())
+
+
+def longest_series(plans: Sequence[ColumnPlan]) -> list[str]:
+    """Return the names of its columns in order, or none."""
+    counts = Counter(plan.series for plan in plans if plan.series is not None)
+    longest = max(counts, key=counts.__getitem__, default=-1)
+    return [plan.column.name for plan in plans if plan.series == longest]
 
 
 def date_warnings(plans: Sequence[ColumnPlan]) -> list[Message]:
@@ -350,10 +383,14 @@ def _plan_numbers(column: NumberColumn, scaled: Message, marker: float | None) -
         column = replace(column, values=np.where(marked, np.nan, column.values))
     plan = replace(_as_number(column, scaled), marker=marker, marked=marked)
     if column.distinct[0] >= 0 and column.skewness > MAX_SKEW:
-        text = "skewed ({skew}), so its logarithm is {scaled}"
-        reason = Message("skewed", text, skew=f"{column.skewness:.1f}", scaled=scaled)
-        return replace(plan, reason=reason, coding="logarithm")
+        return replace(plan, reason=_skewed(column.skewness, scaled), coding="logarithm")
     return plan
+
+
+def _skewed(skew: float, scaled: Message) -> Message:
+    return Message(
+        "skewed", "skewed ({skew}), so its logarithm is {scaled}", skew=f"{skew:.1f}", scaled=scaled
+    )
 
 
 def _plan_coordinate(column: Column, axis: int | None) -> ColumnPlan:

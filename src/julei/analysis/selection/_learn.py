@@ -41,7 +41,7 @@ def plain_projection(points: TablePoints) -> Projection:
     bounds = Projection(low, high, exponents, np.empty(0), np.empty((0, 0)))
     X = bounds.bounded(X)
     X -= (origin := X.mean(axis=0))
-    spreads = X.std(axis=0)
+    spreads = np.sqrt(np.einsum("ij,ij->j", X, X) / len(X))
     if units is not None:
         spreads = np.maximum(spreads / _MAX_SPREAD, np.median(spreads * units) / units)
     for members in _series(points):

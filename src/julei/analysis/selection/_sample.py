@@ -1,6 +1,7 @@
 """The rows on which clusterings are tried and judged."""
 
 from dataclasses import replace
+from hashlib import blake2b
 
 import numpy as np
 from scipy import sparse
@@ -38,7 +39,7 @@ def take(points: TablePoints, positions: Array) -> TablePoints:
 
 
 def count_distinct(points: TablePoints) -> int:
-    return len({row.tobytes() for row in points.matrix})
+    return len({blake2b(row.tobytes(), digest_size=16).digest() for row in points.matrix})
 
 
 def as_points(coordinates: Floats, weights: Floats | None = None) -> TablePoints:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,6 +69,13 @@ class TextColumn:
         return replace(self, codes=codes, levels=levels, written=written)
 
 
+class _Outline(NamedTuple):
+    n_distinct: int
+    ends: tuple[float, float]
+    is_whole: bool
+    distinct: NDArray[np.float64] | None
+
+
 @dataclass(frozen=True, eq=False)
 class NumberColumn:
     """A missing value is NaN."""
@@ -89,22 +97,36 @@ class NumberColumn:
     def present(self) -> NDArray[np.float64]:
         return self.values[~self.missing]
 
-    @cached_property
+    @property
     def distinct(self) -> NDArray[np.float64]:
-        return np.unique(self.present)
+        found = self._outline.distinct
+        return np.unique(self.present) if found is None else found
+
+    @cached_property
+    def _outline(self) -> _Outline:
+        distinct = np.unique(self.present)
+        ends = (distinct.item(0), distinct.item(-1)) if len(distinct) else (math.nan, math.nan)
+        is_whole = math.inf not in map(abs, ends) and bool((distinct == np.floor(distinct)).all())
+        is_short = 4 * len(distinct) <= len(self.values)  # else keeping them would double the table's memory
+        return _Outline(len(distinct), ends, is_whole, distinct if is_short else None)
 
     @property
     def n_distinct(self) -> int:
-        return len(self.distinct)
+        return self._outline.n_distinct
 
-    @cached_property
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The least and the greatest value."""
+        return self._outline.ends
+
+    @property
     def is_whole(self) -> bool:
-        return bool(np.all(np.isfinite(self.distinct) & (self.distinct == np.floor(self.distinct))))
+        return self._outline.is_whole
 
-    @cached_property
+    @property
     def magnitude(self) -> float:
         """A power of two near the largest value. Dividing by it is exact, and keeps sums of powers finite."""
-        return math.ldexp(0.5, math.frexp(max(-self.distinct[0], self.distinct[-1]))[1])
+        return math.ldexp(0.5, math.frexp(max(map(abs, self.ends)))[1])
 
     @cached_property
     def skewness(self) -> float:
@@ -115,8 +137,8 @@ class NumberColumn:
 
     def as_text(self) -> TextColumn:
         """Return the column with each distinct number as a level."""
-        codes = np.where(self.missing, MISSING, np.searchsorted(self.distinct, self.values))
-        return TextColumn(self.name, codes.astype(np.int32), list(map(spell, self.distinct.tolist())))
+        codes = np.where(self.missing, MISSING, np.searchsorted(distinct := self.distinct, self.values))
+        return TextColumn(self.name, codes.astype(np.int32), list(map(spell, distinct.tolist())))
 
     def take(self, rows: NDArray[np.intp]) -> "NumberColumn":
         ambiguous = None if self.ambiguous is None else self.ambiguous[rows]

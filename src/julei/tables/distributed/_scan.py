@@ -171,7 +171,7 @@ def _scan_column(column: Column, kind: str) -> _ColumnScan:
         codes, rows = np.unique(text.codes, return_index=True)
         first_rows = {keys[code]: row for code, row in zip(codes.tolist(), rows.tolist(), strict=True)}
     if isinstance(column, NumberColumn) and column.n_distinct == n_present > 0 and column.is_whole:
-        span = column.distinct[0], column.distinct[-1]
+        span = column.ends
     certainty = column.certainty if isinstance(column, NumberColumn) else Certainty.GUESSED
     return _ColumnScan(kind, is_text and n_present > 0, n_present, first_rows, span, column.format, certainty)
 

@@ -69,7 +69,7 @@ def why_misleading(column: Column, whole: Column) -> Message | None:
 
 def likely_clock(column: NumberColumn) -> Message | None:
     """Return the kind of dates that a column's numbers may be. They may as well be prices."""
-    minimum, maximum = column.distinct[[0, -1]]
+    minimum, maximum = column.ends
     kinds = [kind for kind, start, end in _CLOCKS if start <= minimum and maximum < end]
     return kinds[0] if kinds and column.is_whole else None
 
@@ -87,7 +87,7 @@ def _counts_rows(column: Column) -> bool:
     values, n = column.present, column.n_distinct
     if column.is_serial or n < len(values):
         return column.is_serial
-    steps, span = np.diff(column.distinct), np.ptp(column.distinct) + 1
+    steps, span = np.diff(column.distinct), np.ptp(column.ends) + 1
     is_rising = bool(np.all(np.diff(values) > 0))
     # Measurements this close together would have had two alike, as birthdays do.
     is_crowded = np.log1p(-np.arange(n) / span).sum() < math.log(_CHANCE)
@@ -104,13 +104,12 @@ def _holds_dates(column: Column) -> bool:
     if isinstance(column, TextColumn):
         sample = column.levels[:: 1 + column.n_distinct // 100]
         return 2 * sum(map(is_date, sample)) > len(sample)
-    values = column.distinct
-    name = words(column.name)
-    if values[0] >= 10_000 and _DATE_WORDS.intersection(name) and name[-2:] != ["to", "date"]:
+    (minimum, maximum), name = column.ends, words(column.name)
+    if minimum >= 10_000 and _DATE_WORDS.intersection(name) and name[-2:] != ["to", "date"]:
         return True
     if name[-1:] in (["at"], ["on"], ["time"]) and likely_clock(column):  # as in created_at
         return True
-    if not (column.is_whole and values[0] >= 1900_00_00 and values[-1] < 2100_00_00):
+    if not (column.is_whole and minimum >= 1900_00_00 and maximum < 2100_00_00):
         return False
-    month, day = np.divmod(values % 10_000, 100)
+    month, day = np.divmod(column.present % 10_000, 100)
     return bool(np.all((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)))

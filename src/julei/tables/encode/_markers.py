@@ -20,9 +20,9 @@ class Markers(NamedTuple):
 
 def find_markers(column: NumberColumn) -> Markers:
     """Return the numbers at the ends of a column that are spelled as codes are, and lie apart from its amounts."""
-    distinct = column.distinct
-    if not len(distinct) or _CODES.isdisjoint([distinct[0], distinct[-1]]):
+    if _CODES.isdisjoint(column.ends):
         return Markers(None, [])
+    distinct = column.distinct
     indices = np.flatnonzero(~np.isin(distinct, list(_CODES)))
     if len(indices) < 2:
         return Markers(None, [])

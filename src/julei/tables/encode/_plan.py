@@ -204,7 +204,7 @@ def _with_series(plans: list[ColumnPlan], metric: MetricSpec, *, shares_scale: b
         if shares_scale:
             text = "standardised as one with the series from {first!r} to {last!r}"
             scaled = Message("series", text, first=series[0].name, last=series[-1].name)
-            is_logged = all(column.distinct[0] >= 0 for column in series)
+            is_logged = all(column.ends[0] >= 0 for column in series)
             is_logged = is_logged and (skew := pooled(series).skewness) > MAX_SKEW
             reason = _skewed(skew, scaled) if is_logged else scaled
             for column in series:
@@ -382,7 +382,7 @@ def _plan_numbers(column: NumberColumn, scaled: Message, marker: float | None) -
         marked = column.values == marker
         column = replace(column, values=np.where(marked, np.nan, column.values))
     plan = replace(_as_number(column, scaled), marker=marker, marked=marked)
-    if column.distinct[0] >= 0 and column.skewness > MAX_SKEW:
+    if column.ends[0] >= 0 and column.skewness > MAX_SKEW:
         return replace(plan, reason=_skewed(column.skewness, scaled), coding="logarithm")
     return plan
 

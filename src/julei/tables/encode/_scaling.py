@@ -49,7 +49,7 @@ def fit_scaling(
     column: NumberColumn, scale: str, *, logarithm: bool = False, weights: NDArray[np.float64] | None = None
 ) -> Scaling:
     """Fit one of `SCALED`, or "range", to the known values."""
-    minimum, maximum = column.distinct[[0, -1]].tolist()
+    minimum, maximum = column.ends
     values, unit, offset = column.present, column.magnitude, None
     if logarithm:
         # Zeros are lifted by the smallest positive value: adding 1 would depend on the unit.

@@ -70,7 +70,8 @@ def test_a_methods_settings_are_its_estimators_and_are_documented(name):
 
 @pytest.mark.parametrize("name", [name for name in METRICS if not METRICS[name].learns_from_classes])
 def test_a_metric_has_a_mean_if_the_library_says_so(name):
-    assert METRICS[name].has_mean == open_data(X / 20, name, None, Threads(1)).metric.has_mean
+    rows = 1 - np.eye(3) if METRICS[name].is_precomputed else X / 20
+    assert METRICS[name].has_mean == open_data(rows, name, None, Threads(1)).metric.has_mean
 
 
 def test_no_code_of_the_analysis_compares_with_a_methods_or_metrics_name():

@@ -154,7 +154,7 @@ def test_kmedoids_with_too_few_distinct_rows(result, table):
     [
         ("--method kmeans --metric manhattan", "takes --metric euclidean, cosine or minkovdm, not manhattan"),
         ("--method gmm -k 2 --covariance round", "--covariance takes auto, full"),
-        ("-k 3 --method kmedoids --metric precomputed", "no matrix"),
+        ("-k 3 --method kmedoids --metric precomputed", "a column of distances for each row"),
         (
             "--method dbscan -k 3",
             "-k doesn't apply to --method dbscan; it is for kmeans, kmedoids, gmm, genie, ",

@@ -18,7 +18,7 @@ def test_every_method_of_the_catalog_is_a_member_and_so_has_an_oracle():
     assert {method.load() for method in CATALOG} == {member.public for member in ESTIMATORS}
 
 
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", [name for name in METRICS if not METRICS[name].is_precomputed])
 def test_every_metric_of_the_catalog_has_an_oracle(name):
     assert callable(distances.METRICS.get(name) or getattr(distances, name))
 

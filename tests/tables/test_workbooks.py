@@ -9,8 +9,8 @@ import pytest
 
 from julei import read_table
 from julei._messages import InputError
-from julei.tables.read import _workbook
 from julei.tables.read._source import open_table
+from julei.tables.read.formats import _workbook
 
 ROWS = [["zip", "x"], *([2100 + 1000 * row, row + 0.5] for row in range(60))]
 

@@ -23,6 +23,7 @@ class MetricSpec:
     is_angular: bool = False  # it compares directions, so a row of zeros has no distance
     centers_rows: bool = False  # it first subtracts each row's mean, so a constant row has no distance
     is_geographic: bool = False  # it takes a latitude and a longitude
+    is_precomputed: bool = False  # the table holds the distances, with a column for each row
     counts_mismatches: bool = False  # it takes every value as a category
     compares_sets: bool = False  # it takes every value as present or absent
     skips_missing: bool = False  # Gower's rules: NaN stays, a range scales, and a category is one column
@@ -34,7 +35,7 @@ class MetricSpec:
     @property
     def mixes_columns(self) -> bool:
         """Whether a distance is not made of one term for each column."""
-        return self.whitens or self.is_angular or self.is_geographic
+        return self.whitens or self.is_angular or self.is_geographic or self.is_precomputed
 
 
 _BY_COLUMN = partial(MetricSpec, takes_float32=True)
@@ -69,11 +70,20 @@ _ENTRIES = [
         is_geographic=True,
         takes_scale=False,
     ),
+    MetricSpec(
+        "precomputed",
+        "given",
+        "in the table's units",
+        purpose="for a square table of distances",
+        has_mean=False,
+        is_precomputed=True,
+        takes_scale=False,
+        on_dask=False,
+    ),
 ]
 METRICS = {entry.name: entry for entry in _ENTRIES}
 
 # The library's other metrics, each with the reason why an analysis doesn't take it.
 ONLY_FOR_ESTIMATORS = {
     "minkowski": fragment("manhattan, euclidean and chebyshev are its p = 1, 2 and infinity"),
-    "precomputed": fragment("an analysis reads a row for each thing, and no matrix"),
 }

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._catalog import METHODS
+from julei._catalog import METHODS, METRICS, with_role
 from julei._messages import Message
 from julei.analysis.diagnostics._members import is_sampled, measure_details
 from julei.analysis.diagnostics._summarize import summarize
@@ -90,6 +90,8 @@ def cluster_table(table: Table, options: Options) -> Clustering:
     """Plan and encode a table's columns, choose what the options leave open, cluster and describe."""
     options = check_steps(options)
     check_method(options)
+    if options.method == "auto" and METRICS[options.metric].is_precomputed:  # the others' summaries are means
+        options = replace(options, method=with_role("central", options.metric)[0])
     if options.steps:
         check_size(len(table))
     table = options.format_cells(table)

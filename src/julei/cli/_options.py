@@ -17,7 +17,11 @@ if TYPE_CHECKING:
     from julei.analysis import Options
 
 File = Annotated[
-    Path, Argument(metavar="FILE", help="A table with a row for each thing: CSV, Excel, Parquet or .npy.")
+    Path,
+    Argument(
+        metavar="FILE",
+        help="A table with a row for each thing: CSV, Excel, Parquet, JSON, ARFF, SPSS, Stata, SAS or .npy.",
+    ),
 ]
 Columns = Annotated[
     list[str] | None,

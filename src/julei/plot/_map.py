@@ -13,6 +13,7 @@ from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Threads
 from julei._messages import Text, fragment, phrase
 from julei._messages.numerals import format_share
+from julei.distances._classical_scaling import LANDMARKS, scale_classically
 from julei.distances._data import MetricData
 from julei.distances._pairwise import distance_matrix
 from julei.plot._groups import PlotGroups
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MIN_DRAWN = 25  # rows of each named cluster
-_LANDMARKS = 300
 _MAX_LEGEND = 60  # letters
 _MAX_PURITY_LOSS = 0.1
 _TAG_ROOM = np.array([0.05, 0.07])  # as shares of the map's width and height
@@ -149,16 +149,9 @@ def _project(coordinates: Floats) -> tuple[Floats, Floats]:
 
 def _scale_classically(data: MetricData, threads: Threads) -> Floats:
     """Lay out the first rows by classical scaling, and position each row by its distances to these landmarks."""
-    distances = distance_matrix(data, data.part(slice(_LANDMARKS)), threads)
-    unit = distances.max() or 1.0
-    products = -np.square(distances / unit) / 2
-    products -= products[:_LANDMARKS].mean(axis=0)
-    products -= products.mean(axis=1, keepdims=True)
-    values, vectors = np.linalg.eigh(products[:_LANDMARKS])
-    points = np.zeros((len(distances), 2))
-    for axis in range(min(2, int((values > 1e-9).sum()))):  # the rest are negative, or only rounding
-        points[:, axis] = products @ vectors[:, -1 - axis] / np.sqrt(values[-1 - axis]) * unit
-    return points
+    distances = distance_matrix(data, data.part(slice(LANDMARKS)), threads)
+    points = scale_classically(distances, np.arange(distances.shape[1]), 2)
+    return np.pad(points, [(0, 0), (0, 2 - points.shape[1])])
 
 
 def draw_map(ax: "Axes", found: Map) -> "Axes":

@@ -58,7 +58,9 @@ def summarize(
         if weights is None
         else np.bincount(labels % (len(sizes) + 1), weights, len(sizes) + 1).tolist(),
         n_left_out=len(table) - len(labels),
-        columns={plan.column.name: ColumnUse(plan.role, _reason(plan, options)) for plan in plans},
+        columns={
+            plan.column.name: ColumnUse(plan.role, _titled(plan, _reason(plan, options))) for plan in plans
+        },
         profile=profile,
         texts=texts,
         series=series,
@@ -92,6 +94,13 @@ def _reading_warnings(table: Table, plans: list[ColumnPlan]) -> list[Message]:
 
 def _has_few_classes(column: Column) -> bool:
     return has_classes(column) and column.n_distinct <= MAX_LEVELS
+
+
+def _titled(plan: ColumnPlan, reason: Message) -> Message:
+    """Add the file's own words for a column, unless it is unused: nothing of that is passed on."""
+    if plan.column.title is None or plan.role == "excluded":
+        return reason
+    return Message("titled", "“{title}”: {reason}", reason=reason, title=plan.column.title)
 
 
 def _reason(plan: ColumnPlan, options: Options) -> Message:

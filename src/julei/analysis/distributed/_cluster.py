@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from julei._catalog import METHODS
+from julei._catalog import METHODS, METRICS
 from julei._messages import InputError, option
 from julei.analysis._cluster import Clustering, automatic_answers, choose, cluster_table
 from julei.analysis.diagnostics._profile import Profiler, Tally, profiler_of
@@ -87,6 +87,9 @@ def _check(file: Input, options: Options) -> None:
     if options.metric not in (metrics := _ON_DASK.get(options.method, [options.metric])):
         text = "With {--scheduler}, {--method:{method}} takes {--metric:{metrics}}, not {metric}."
         raise InputError(text, method=options.method, metrics=metrics, metric=options.metric)
+    if METRICS[options.metric].is_precomputed:
+        text = "{option} needs all rows in memory, and so doesn't go with {--scheduler}."
+        raise InputError(text, option=option("metric", options.metric))
     if options.exact:
         raise InputError("{--exact} measures every pair of rows, and so doesn't go with {--scheduler}.")
     for name in ("row_names", "describe", "details", "weight", "text"):

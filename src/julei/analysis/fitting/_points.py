@@ -25,6 +25,7 @@ from julei.tables import (
     plan_columns,
 )
 from julei.tables.encode._cells import categorical_positions, index_categories, ordinal_positions
+from julei.tables.encode._distances import find_distances
 from julei.tables.encode._plan import takes_vectors
 
 MAX_CLASSES = 100  # of MinkovDM, which gives every category a column for each
@@ -184,9 +185,21 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
     rows, warnings = _rows_with(needed, len(table))
     weights = None if options.weight is None else read_weights(table, options.weight)
     if weights is not None:
-        warnings += weightless_warnings(np.count_nonzero(weights[rows] == 0))
+        warnings += weightless_warnings(int(np.count_nonzero(weights[rows] == 0)))
         if not len(rows := rows[weights[rows] > 0]):
             raise InputError("No row has a weight above 0 in {name!r}.", name=options.weight)
+
+    if METRICS[metric].is_precomputed:
+        held_out = [
+            labels,
+            options.truth,
+            options.row_names,
+            options.weight,
+            *options.describe,
+            *options.ignore,
+        ]
+        distances = find_distances(table, columns, [name for name in held_out if name is not None])
+        columns, scale = [distances[row].name for row in rows], "none"
 
     passed = (
         "ignore",
@@ -212,7 +225,7 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
     warnings += _left_empty(n_rows - len(rows))
     if not (columns or table._is_array):
         warnings += date_warnings(plans)
-    if not table._is_array:
+    if not (table._is_array or METRICS[metric].is_precomputed):
         warnings += code_warnings(plans)
     classes = _find_classes(table, plans, options, warnings)
     weights = None if weights is None else weights[rows]
@@ -388,7 +401,7 @@ def lacks_distance(matrix: NDArray[Any], metric: MetricSpec) -> NDArray[np.bool_
     """Return which encoded rows the metric can't measure."""
     if metric.is_angular:
         return np.asarray(np.ptp(matrix, axis=1) == 0 if metric.centers_rows else ~matrix.any(axis=1))
-    if metric.is_geographic or metric.skips_missing:
+    if metric.is_geographic or metric.is_precomputed or metric.skips_missing:
         return np.asarray((np.all if metric.skips_missing else np.any)(np.isnan(matrix), axis=1))
     return np.zeros(len(matrix), bool)
 

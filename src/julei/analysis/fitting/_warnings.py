@@ -41,8 +41,9 @@ def warnings_about_columns(plans: Sequence[ColumnPlan], n_clusters: int) -> Iter
         yield Message("empty_rows", text, count=int(blank.sum()))
     used = [plan.column for plan in plans if plan.is_used]
     numbers = [column.values for column in used if isinstance(column, NumberColumn)]
-    if 2 < len(numbers) == len(blank) and _holds_distances(np.array(numbers)):
-        text = "The table looks like a matrix of distances, but is read as rows; the library takes it as 'precomputed'."
+    is_given = any(plan.reason.code == "distances" for plan in plans)
+    if 2 < len(numbers) == len(blank) and not is_given and _holds_distances(np.array(numbers)):
+        text = "The table looks like a matrix of distances, but is read as rows; try {--metric:precomputed}."
         yield Message("distance_matrix", text)
     for truth in (plan.column for plan in plans if plan.role == "truth"):
         n_known = np.count_nonzero(~truth.missing)

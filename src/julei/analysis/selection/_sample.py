@@ -9,7 +9,8 @@ from scipy import sparse
 from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Threads, split
 from julei.analysis.fitting._points import TablePoints
-from julei.analysis.selection._density import DensityEstimate, estimate_density, typical_steps
+from julei.analysis.selection._density import MAX_AXES, DensityEstimate, estimate_density, typical_steps
+from julei.distances._classical_scaling import LANDMARKS, scale_classically
 from julei.distances._open import open_data
 from julei.tables import Encoding
 from julei.tables.columns._medians import medians_of
@@ -35,6 +36,11 @@ def take(points: TablePoints, positions: Array) -> TablePoints:
     if points.spec.whitens:  # which all rows define; these alone may have a constant column
         embedded = _embed(points, positions)
         return replace(points.take(positions), matrix=embedded, metric="euclidean", is_estimated=None)
+    if points.spec.is_precomputed:
+        encoding = replace(points.encoding, encoders=[points.encoding.encoders[each] for each in positions])
+        return replace(
+            points.take(positions), matrix=points.matrix[np.ix_(positions, positions)], encoding=encoding
+        )
     return points.take(positions)
 
 
@@ -52,9 +58,17 @@ def as_points(coordinates: Floats, weights: Floats | None = None) -> TablePoints
     )
 
 
+def with_coordinates(points: TablePoints) -> TablePoints:
+    """Return the points, laid out by classical scaling if they have only distances."""
+    if not points.spec.is_precomputed:
+        return points
+    landmarks = np.linspace(0, len(points.matrix) - 1, min(len(points.matrix), LANDMARKS)).astype(np.intp)
+    return as_points(scale_classically(points.matrix[:, landmarks], landmarks, MAX_AXES), points.weights)
+
+
 def density_of(points: TablePoints, seed: int) -> DensityEstimate:
     """Estimate the points' density, in Euclidean coordinates whose distances are roughly the metric's."""
-    threads = Threads(None)
+    threads, points = Threads(None), with_coordinates(points)
     if points.spec.skips_missing or points.spec.counts_mismatches:
         return estimate_density(one_hot(points)[0], threads)
     X, steps = dithered(points, seed)

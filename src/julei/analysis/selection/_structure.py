@@ -9,6 +9,7 @@ from julei.analysis.fitting._points import TablePoints
 from julei.analysis.selection._cloud import is_lumpy
 from julei.analysis.selection._density import DensityEstimate
 from julei.analysis.selection._evidence import Evidence, weigh
+from julei.analysis.selection._sample import with_coordinates
 from julei.report import Structure
 
 MAX_JUDGED = 300  # clusters; more are not compared, and their borders are not tested
@@ -25,7 +26,7 @@ def judge_structure(
     """
     has_groups = (
         (0 < labels.max() < MAX_JUDGED and _shows_gaps(weigh(density, labels), density))
-        or is_lumpy(sample, seed)
+        or is_lumpy(with_coordinates(sample), seed)
         or any(_has_clear_gaps(weigh(density, each)) for each in others)
     )
     if not has_groups:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from julei._backends.arrays import Array
+from julei._messages import InputError
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.steps._tracer import Tracer
 from julei.density import DBSCAN
@@ -17,6 +18,8 @@ def _in_order(start: Array | None, n_rows: int) -> Array:
 
 def fit_from(model: DBSCAN, points: TablePoints, start: Array) -> None:
     """Grow clusters from those rows first, if they are core rows. That decides the rows which two clusters reach."""
+    if points.spec.is_precomputed:
+        raise InputError("{--init} doesn't go with {--metric:precomputed}; put those rows first instead.")
     order = _in_order(start, len(points.matrix))
     model.fit(points.matrix[order])
     model.labels_, model.core_sample_indices_ = (
@@ -28,7 +31,8 @@ def fit_from(model: DBSCAN, points: TablePoints, start: Array) -> None:
 def steps(model: DBSCAN, tracer: Tracer, start: Array | None) -> Steps:
     """Walk through each fitted cluster from its first core row, with the textbook's queue."""
     X, labels = tracer.points.matrix, model.labels_
-    is_near = pairwise(X, metric=tracer.points.measure) <= model.eps_
+    distances = X if tracer.points.spec.is_precomputed else pairwise(X, metric=tracer.points.measure)
+    is_near = distances <= model.eps_
     is_core = np.isin(np.arange(len(X)), model.core_sample_indices_)
     order, rounds = _in_order(start, len(X)), []
     for label in range(model.n_clusters_):

@@ -1,6 +1,7 @@
 """Columns of numbers and of text, whatever they were read from."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -41,6 +42,7 @@ class TextColumn:
     order: list[str] | None = None  # every possible level, where the column's type ranks them
     format: CellFormat = field(default_factory=CellFormat)
     written: "TextColumn | None" = None  # the column before spellings that differ in case were merged
+    title: str | None = None  # a longer name that the file gives, such as a survey's question
 
     @property
     def missing(self) -> NDArray[np.bool_]:
@@ -50,7 +52,7 @@ class TextColumn:
     def n_distinct(self) -> int:
         return len(self.levels)
 
-    def as_text(self) -> "TextColumn":
+    def as_text(self, *, with_labels: bool = True) -> "TextColumn":
         return self
 
     def take(self, rows: NDArray[np.intp]) -> "TextColumn":
@@ -88,6 +90,9 @@ class NumberColumn:
     ambiguous: NDArray[np.uint8] | None = None
     certainty: Certainty = Certainty.GUESSED
     words: TextColumn | None = None  # the cells that are missing because they hold text
+    title: str | None = None
+    labels: Mapping[float, str] = field(default_factory=dict)  # what the file says that some values stand for
+    is_nominal: bool = False  # whether it says that they have no order
 
     @property
     def missing(self) -> NDArray[np.bool_]:
@@ -135,10 +140,15 @@ class NumberColumn:
         squares = deviations * deviations
         return float((squares * deviations).sum() / squares.sum() ** 1.5 * len(deviations) ** 0.5)
 
-    def as_text(self) -> TextColumn:
-        """Return the column with each distinct number as a level."""
+    def as_text(self, *, with_labels: bool = True) -> TextColumn:
+        """Return the column with each distinct number, or its label, as a level."""
         codes = np.where(self.missing, MISSING, np.searchsorted(distinct := self.distinct, self.values))
-        return TextColumn(self.name, codes.astype(np.int32), list(map(spell, distinct.tolist())))
+        levels = list(map(spell, values := distinct.tolist()))
+        if with_labels and self.labels:
+            labels = list(map(self.labels.get, values, levels))
+            are_distinct = len(set(labels)) == len(labels)
+            levels = labels if are_distinct else list(map("{} ({})".format, labels, levels))
+        return TextColumn(self.name, codes.astype(np.int32), levels)
 
     def take(self, rows: NDArray[np.intp]) -> "NumberColumn":
         ambiguous = None if self.ambiguous is None else self.ambiguous[rows]

@@ -11,7 +11,7 @@ from julei.tables.columns._columns import CellFormat, Column, NumberColumn, Text
 from julei.tables.columns._frames import write_cell
 from julei.tables.columns._numbers import numbers_in
 from julei.tables.columns._parse import Cells, find_texts, parse_columns
-from julei.tables.columns._spelling import fold, read_number
+from julei.tables.columns._spelling import fold, read_number, spell
 from julei.tables.columns._table import Table
 from julei.tables.columns._units import common_unit, split_unit
 
@@ -86,7 +86,9 @@ def _retype_without(column: Column, codes: list[str], is_text: bool, warnings: l
         texts = np.array([*rest.levels, ""], object)[rest.codes].tolist()
         cells = Cells(rest.name, *numbers_in(texts), lambda: texts)
         (rest,) = parse_columns([cells], (), ";" if rest.format.decimal == "," else ",", warnings)
-    return replace(rest, format=replace(rest.format, missing=codes))
+    if isinstance(column, NumberColumn):  # new rows may lack the labels
+        codes = codes + [spell(code) for code in _labelled(column, codes)]
+    return replace(rest, format=replace(rest.format, missing=[*column.format.missing, *codes]))
 
 
 def without_codes(column: Column, codes: Sequence[str]) -> Column:
@@ -104,8 +106,12 @@ def without_codes(column: Column, codes: Sequence[str]) -> Column:
 
     if isinstance(column, TextColumn):
         return without(column)
-    values = np.where(np.isin(column.values, numbers), np.nan, column.values)
+    values = np.where(np.isin(column.values, [*numbers, *_labelled(column, codes)]), np.nan, column.values)
     return replace(column, values=values, words=column.words and without(column.words))
+
+
+def _labelled(column: NumberColumn, labels: Sequence[str]) -> list[float]:
+    return [code for code, label in column.labels.items() if fold(label) in map(fold, labels)]
 
 
 def as_numbers(column: Column, format: CellFormat | None) -> NumberColumn:

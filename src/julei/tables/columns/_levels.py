@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei.tables.columns._columns import MISSING, Column, NumberColumn, TextColumn
-from julei.tables.columns._spelling import fold, read_number
+from julei.tables.columns._spelling import fold, read_number, spell
 
 UNSEEN = -2
 
@@ -17,7 +17,7 @@ UNSEEN = -2
 class Levels:
     """A category's values. Where both they and the cells are text, 7 and 007 differ; else numbers match by value.
 
-    Letter case counts only if it tells two of the names apart.
+    Letter case counts only if it tells two of the names apart. A number that is no name may match by its label.
     """
 
     names: list[str]
@@ -44,14 +44,19 @@ class Levels:
             numbers = enumerate(map(read_number, self.names))
             by_value = {number.value: index for index, number in numbers if number}
 
+        labels = column.labels if isinstance(column, NumberColumn) else {}
+        by_label = {spell(code): by_text.get(key_of(label), UNSEEN) for code, label in labels.items()}
+
         def index_of(level: str) -> int:
             if (key := key_of(level)) in by_text or (key := key.removesuffix(".0")) in by_text:
                 return by_text[key]
             number = read_number(level) if by_value else None
-            return by_value.get(number.value, UNSEEN) if number else UNSEEN
+            return (
+                by_value[number.value] if number and number.value in by_value else by_label.get(level, UNSEEN)
+            )
 
         if isinstance(column, NumberColumn):
-            texts = [column.as_text(), *filter(None, [column.words])]
+            texts = [column.as_text(with_labels=False), *filter(None, [column.words])]
         else:
             texts = [column.written if has_case and column.written else column]
         return [(text, list(map(index_of, text.levels))) for text in texts]

@@ -16,13 +16,13 @@ from julei.tables.columns._columns import Certainty, Column, NumberColumn
 from julei.tables.columns._names import column_names
 from julei.tables.read._byte_ranges import ByteRange, cut_text
 from julei.tables.read._csv import read_csv
-from julei.tables.read._excel import SUFFIXES
 from julei.tables.read._failures import system_failures
-from julei.tables.read._files import PARQUET
+from julei.tables.read._files import ARFF, JSON, PARQUET, STATISTICAL, text_suffix
 from julei.tables.read._parse import parse_raw_table, parse_rows
 from julei.tables.read._raw_table import MAX_SQL_COLUMNS, RawTable
 from julei.tables.read._source import Source
 from julei.tables.read._typed import parse_typed, read_parquet
+from julei.tables.read.formats._excel import SUFFIXES
 
 CHUNK_BYTES = 2**24  # of text. A chunk of Parquet has a quarter as many cells.
 
@@ -53,7 +53,10 @@ class TableChunk:
 
     def cut(self, size: int) -> list["TableChunk"]:
         """Return the chunks of a whole file."""
-        if self.path.suffix.lower() in (*SUFFIXES, ".npy"):
+        if self.path.suffix.lower() in (*SUFFIXES, *STATISTICAL, ".npy") or text_suffix(self.path) in (
+            *JSON,
+            ARFF,
+        ):
             raise InputError(
                 "{--scheduler} reads Parquet and CSV, and {name!r} is neither.", name=Path(self.name)
             )

@@ -54,7 +54,8 @@ def fit_encoding(
     check_size(len(table), len(encoding.feature_names))
     if encoding.has_vectors and len(encoders) > 1:
         return _balanced(encoding, _encode_sample(encoding, plans))
-    if not METRICS[metric].skips_missing and any(e.scaling and e.scaling.fill is None for e in encoders):
+    estimates = not (METRICS[metric].skips_missing or METRICS[metric].is_precomputed)
+    if estimates and any(e.scaling and e.scaling.fill is None for e in encoders):
         return replace(encoding, imputer=fit_imputer(_encode_sample(encoding, plans)))
     return encoding
 
@@ -146,7 +147,9 @@ def _fit_column(
         ranks = NumberColumn(column.name, np.where(codes == MISSING, np.nan, codes))
         yield replace(encoder, levels=levels, scaling=_scaling(plan, ranks, scale, metric, weights))
     elif plan.role == "category" and coding != "presence":
-        encoder = replace(encoder, levels=Levels(column.as_text().levels, isinstance(column, TextColumn)))
+        encoder = replace(
+            encoder, levels=Levels(column.as_text(with_labels=False).levels, isinstance(column, TextColumn))
+        )
         if coding == "frequencies":
             assert classes is not None
             yield _with_frequencies(encoder, column.as_text(), classes.as_text())

@@ -83,7 +83,7 @@ def plan_columns(
 ) -> list[ColumnPlan]:
     """Return a plan for each column of a table, in order, with only the given rows. At least one is used.
 
-    Under haversine, `columns` are the latitude and the longitude.
+    Under haversine, `columns` are the latitude and the longitude. Under precomputed, they are one for each row.
     """
     if scale not in SCALED:
         raise InputError("{--scale} takes auto, standard, robust or none, not {scale!r}.", scale=str(scale))
@@ -142,6 +142,8 @@ def plan_columns(
             return _plan_coordinate(column, list(chosen).index(whole) if whole in chosen else None)
         if whole in texts:
             return _plan_text(column, embed)
+        if spec.is_precomputed:
+            return _plan_distances(column, is_used=whole in chosen)
         if chosen and whole not in chosen:
             return _exclude(column, "not_chosen", "not named in {--columns}")
         is_wanted = table._is_array or whole in wanted
@@ -163,6 +165,8 @@ def plan_columns(
             return _plan_category(column, "text with {n} values")
         _refuse_infinity(column, rows)
         refuse_undecided(whole)
+        if column.is_nominal:
+            return _plan_category(column, "declared nominal, with {n} values")
         # Two values have no order to lose, so 0 and 1 weigh what no and yes do. Counting mismatches ignores any order.
         is_unordered = (column.n_distinct == 2 and scale != "none") or spec.counts_mismatches
         if not table._is_array and is_rating(column) and is_unordered:
@@ -281,7 +285,10 @@ def _plan_described(
         refuse_undecided(whole)
         are_codes = is_rating(column) and (column.n_distinct == 2 or is_code_name(column.name))
         is_flag = column.distinct.tolist() == [0, 1]
-        return ColumnPlan(column, "described", reason, None if are_codes or is_flag else "number")
+        is_labelled = bool(column.labels) and column.labels.keys() >= {*column.distinct.tolist()}
+        return ColumnPlan(
+            column, "described", reason, None if are_codes or is_flag or is_labelled else "number"
+        )
     if column.n_distinct > MAX_DESCRIBED_LEVELS or not has_classes(column):
         text = (
             "{--describe} takes numbers and categories, and {name!r} has {n} different values; group them, or "
@@ -400,6 +407,12 @@ def _plan_coordinate(column: Column, axis: int | None) -> ColumnPlan:
     return ColumnPlan(
         column, "number", Message("coordinate", "{axis}, in degrees", axis=fragment(coding)), coding
     )
+
+
+def _plan_distances(column: Column, *, is_used: bool) -> ColumnPlan:
+    if not is_used:
+        return _exclude(column, "not_distances", "not the distances to a clustered row")
+    return ColumnPlan(column, "number", Message("distances", "the distances to one row"), "number")
 
 
 def _adapt_to_metric(metric: MetricSpec, plan: ColumnPlan) -> ColumnPlan:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from statistics import median_low
 from typing import Any, NamedTuple, TypeVar
 
 import duckdb
@@ -22,6 +21,7 @@ from julei.tables.read._layout import count_header_rows, filled, find_start
 from julei.tables.read._raw_table import MAX_SQL_COLUMNS, RawTable, connect
 from julei.tables.read._skipped import skip_lines
 from julei.tables.read._typed import check_cells
+from julei.tables.read.formats._lined_up import with_single_tabs
 
 T = TypeVar("T")
 
@@ -36,7 +36,8 @@ _RETURN = re.compile(rb'((?:[^"\r]+|%b|"){1,1000})|\r\n?' % QUOTED)
 _BLANK_LINE = re.compile(rb'((?:[^"\n]+|%b|"|(?<=[^\n])\n){1,1000})|\n' % QUOTED)
 _CELL = r' *(?:"((?>[^"]*(?:""[^"]*)*))")?([^%s\n]*)(.?)'
 _DOCUMENT = re.compile(rb'\s*(?:\{\s*"|\[\s*[\[{]|<(?:!doctype|html|table|\?xml))', re.IGNORECASE)
-_SPACES = re.compile(rb"^#.*|%b|^ +| +$|( +)" % QUOTED, re.MULTILINE)  # the group holds those between cells
+# Two cells that may be one, split at a decimal mark, at a mark of thousands or within a sentence.
+_SPLIT_CELL = re.compile(r"(?:^|,)[^\w,]*(?:\d+|[1-9]\d*(?:\.\d{3})+),(?:\d+|\d{3}\.\d+)[^\w,]*(?:,|$)|, ")
 
 
 class _Record(NamedTuple):
@@ -57,14 +58,14 @@ def read_csv(path: Path, *, encoding: str | None = None, byte_range: ByteRange |
     """Return the cells of a CSV file, without its titles."""
     text, needs_bom, warnings = read_text(path, encoding, byte_range)
     if _DOCUMENT.match(text):
-        raise InputError("{path} is JSON, HTML or XML; save it as CSV.", path=path)
+        raise InputError(
+            "{path} is JSON, HTML or XML; give JSON the extension .json, or else save it as CSV.", path=path
+        )
     if b"\r" in text:  # DuckDB takes one kind of line end a file; those inside quotes belong to their cell
         text = _RETURN.sub(lambda match: match[1] or b"\n", text)
     head = _unquoted_head(text)
-    if _is_separated_by_spaces(head):
-        text, delimiter = _SPACES.sub(lambda match: b"\t" if match[1] else match[0].strip(b" "), text), "\t"
-        wording = "The file is read as separated by spaces, for want of any other separator."
-        warnings.append(Message("spaces", wording))
+    if (lined_up := with_single_tabs(text, head, warnings)) is not None:
+        text, delimiter = lined_up, "\t"
     else:
         delimiter = _sniff_delimiter(head)
     return split_cells(text, delimiter, needs_bom, warnings, byte_range)
@@ -120,20 +121,6 @@ def _unquoted_head(text: bytes) -> list[str]:
     """Return the first lines, with an x for each quoted cell."""
     head = b"".join(line[0] for line in _head(_lines(text), re.Match.start))
     return [line[0].decode() for line in _lines(re.sub(QUOTED + b'|["\r]', b"x", head))]
-
-
-def _is_separated_by_spaces(head: list[str]) -> bool:
-    lines = [line.strip() for line in head if line.strip() and not line.startswith("#")]
-    # Below a first line without one, a comma between digits is part of a number.
-    if not lines or "," in lines[0] or re.search(r"[;\t|]|(?<!\d),|,(?!\d)", " ".join(lines)):
-        return False
-    counts = [len(re.split(" +", line)) for line in lines]
-    if min(counts) == max(counts):
-        return counts[0] > 1
-    if median_low(counts) > 1 and not all(map(decimal_marks, lines[1:])):  # 1 234 is one number
-        text = "Only spaces separate the cells, and lines have from {min} to {max}; use commas or tabs."
-        raise InputError(text, min=min(counts), max=max(counts))
-    return False
 
 
 def _sniff_delimiter(head: list[str]) -> str:
@@ -223,8 +210,9 @@ def _find_header(text: bytes, delimiter: str, warnings: list[Message], is_first:
     if not is_first and all(map(decimal_marks, first.cells)):
         wording = "The first row is taken as the header, though it holds only numbers."
         warnings.append(Message("numeric_header", wording))
-    # Unquoted, a decimal comma would make one more cell too.
-    if _has_row_names(width, below) and (delimiter != "," or text.startswith(b'"', first.end)):
+    is_unquoted = delimiter == "," and not text.startswith(b'"', first.end)
+    may_be_split = (_SPLIT_CELL.search(text[row.start : row.end].decode()) for row in head[index + 1 :])
+    if _has_row_names(width, below) and not (is_unquoted and all(may_be_split)):
         wording = "The header is one cell short, so the first column is taken as the rows' names."
         warnings.append(Message("row_names", wording))
         return _Header(["", *first.cells], True, first.end)

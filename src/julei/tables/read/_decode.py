@@ -24,20 +24,22 @@ class Decoded(NamedTuple):
     warnings: list[Message]
 
 
-def check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
+def check_size(path: Path, size: int, max_bytes: int | None = None) -> None:
+    if size > (max_bytes := max_bytes or MAX_BYTES):
         text = "{path} is larger than the limit of {max_bytes} GB."
-        raise InputError(text, path=path, max_bytes=MAX_BYTES / 1e9)
+        raise InputError(text, path=path, max_bytes=max_bytes / 1e9)
 
 
-def read_text(path: Path, encoding: str | None, byte_range: ByteRange | None = None) -> Decoded:
+def read_text(
+    path: Path, encoding: str | None, byte_range: ByteRange | None = None, *, max_bytes: int | None = None
+) -> Decoded:
     """Return a file's text, or some of it, in the given encoding or else the likeliest one."""
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1) if byte_range is None else byte_range.read(file)
+            content = file.read((max_bytes or MAX_BYTES) + 1) if byte_range is None else byte_range.read(file)
     except (OSError, EOFError, zlib.error) as error:
         raise unreadable(path, error) from error
-    check_size(path, len(content))
+    check_size(path, len(content), max_bytes)
     warnings, is_given = [], encoding is not None
     if encoding is None:
         encoding = _detect(content) or "utf-8"  # many control characters make even ASCII look binary

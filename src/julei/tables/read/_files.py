@@ -13,6 +13,9 @@ from julei.tables._errors import unwritable
 
 PARQUET = (".parquet", ".pq")
 XLSX = ".xlsx"
+JSON = (".json", ".jsonl", ".ndjson")
+ARFF = ".arff"
+STATISTICAL = (".sav", ".zsav", ".dta", ".sas7bdat", ".xpt")
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt")
 
@@ -51,7 +54,8 @@ MODEL = Format(
 
 _KNOWN_EXTENSIONS = {
     *(extension for kind in (TABLE, REPORT, MODEL) for extension in kind.extensions),
-    *(".xlsm", ".xlsb", ".xls", ".ods", ".npy", ".npz", ".json", ".jsonl", ".xml", ".feather"),
+    *(".xlsm", ".xlsb", ".xls", ".ods", ".npy", ".npz", ".xml", ".feather"),
+    *(*JSON, ARFF, *STATISTICAL),
     *(".pdf", ".doc", ".docx", ".odt", ".rtf", ".ppt", ".pptx", ".md", ".tex", ".py", ".ipynb"),
     *(".png", ".jpg", ".jpeg", ".gif", ".svg"),
 }
@@ -59,6 +63,11 @@ _KNOWN_EXTENSIONS = {
 
 def is_workbook(path: Path) -> bool:
     return path.suffix.lower() == XLSX
+
+
+def text_suffix(path: Path) -> str:
+    """Return the extension of a file of text, whether or not it is gzipped."""
+    return _extension(path).removesuffix(".gz")
 
 
 def check_writable(path: Path, kind: Format, source: Path | None = None) -> None:

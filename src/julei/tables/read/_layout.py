@@ -37,8 +37,19 @@ def _above_numbers(rows: Sequence[Row]) -> list[str]:
     return [cell.strip() for cell, below in columns if _holds_numbers(below)]
 
 
+def _numbers_a_matrix(rows: Sequence[Row]) -> bool:
+    """Return whether the columns and the rows are both named 1, 2, 3 and so on, with no name above the rows'."""
+    if len(rows) < 3 or len(names := filled(rows[0])) < 2 or len(rows[1]) != len(names) + 1:
+        return False
+    is_unnamed = len(rows[0]) == len(names) or not rows[0][0].strip()
+    lines = names, [row[0].strip() for row in rows[1:]]
+    return is_unnamed and all(cell == str(number) for line in lines for number, cell in enumerate(line, 1))
+
+
 def _starts_with_data(rows: Sequence[Row]) -> bool:
     """Return whether the first row looks like those below it, and so is no header."""
+    if _numbers_a_matrix(rows):
+        return False
     if above := _above_numbers(rows):
         cells = [cell for cell in above if not is_missing(fold(cell))]
         return bool(cells) and all(map(decimal_marks, cells)) and not _counts_up(cells)

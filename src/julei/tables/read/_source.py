@@ -18,10 +18,18 @@ from julei.tables.columns._frames import as_table, cell_list, split_any, write_c
 from julei.tables.columns._table import Table
 from julei.tables.read._csv import read_csv
 from julei.tables.read._decode import check_size
-from julei.tables.read._excel import SUFFIXES, read_workbook
 from julei.tables.read._failures import system_failures
-from julei.tables.read._files import PARQUET, TABLE, check_writable, is_workbook
-from julei.tables.read._parse import parse_raw_table
+from julei.tables.read._files import (
+    ARFF,
+    JSON,
+    PARQUET,
+    STATISTICAL,
+    TABLE,
+    check_writable,
+    is_workbook,
+    text_suffix,
+)
+from julei.tables.read._parse import parse_raw_table, parse_rows
 from julei.tables.read._raw_table import MAX_SQL_COLUMNS, RawTable
 from julei.tables.read._transpose import NAME, transposed, transposed_cells
 from julei.tables.read._typed import (
@@ -35,6 +43,10 @@ from julei.tables.read._typed import (
 )
 from julei.tables.read._write import check_room, write_rows
 from julei.tables.read._xlsx import Worksheet
+from julei.tables.read.formats._arff import read_arff
+from julei.tables.read.formats._excel import SUFFIXES, read_workbook
+from julei.tables.read.formats._json import read_json
+from julei.tables.read.formats._statistical import read_statistical
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +124,19 @@ def _open(
         table = as_table(array, as_text=as_text)
         yield Source(path, table, lambda: raw_table_of(array, table.columns))
         return
+    if suffix in STATISTICAL:
+        table, raw_table = read_statistical(path, encoding, as_text)
+        turned = transpose and source_of(transposed(table), as_text)
+        yield replace(turned, path=path) if turned else Source(path, table, cache(raw_table))
+        return
+    if text_suffix(path) in (*JSON, ARFF):
+        cells, nominal = (
+            read_arff(path, encoding) if text_suffix(path) == ARFF else (read_json(path, encoding), [])
+        )
+        cells = transposed_cells(cells) if transpose else cells
+        with cells.database:
+            yield Source(path, parse_rows(cells, [*as_text, *nominal]), lambda: cells)
+        return
     if suffix in PARQUET:
         original = open_parquet(path)
         if transpose or len(original.header) > MAX_SQL_COLUMNS:
@@ -149,8 +174,9 @@ def read_table(
     Parameters
     ----------
     path : str or path
-        By its extension, a workbook (.xlsx, .xlsm, .xlsb, .xls, .ods), Parquet (.parquet, .pq) or an array (.npy).
-        Any other file is delimited text, such as CSV or TSV, and gzipped if it ends in .gz.
+        By its extension, a workbook (.xlsx, .xlsm, .xlsb, .xls, .ods), Parquet (.parquet, .pq), an array (.npy),
+        JSON records (.json, .jsonl, .ndjson), ARFF, or a file of SPSS, Stata or SAS (.sav, .zsav, .dta, .sas7bdat,
+        .xpt). Any other file is delimited text, such as CSV or TSV, and gzipped if it ends in .gz.
     sheet : str or int, optional
         A workbook's sheet, by its name or its number from 1. By default, the largest.
     encoding : str, optional

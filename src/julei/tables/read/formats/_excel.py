@@ -13,7 +13,7 @@ from julei.tables.columns._frames import write_cell
 from julei.tables.columns._names import names_like
 from julei.tables.read._csv import split_cells
 from julei.tables.read._raw_table import MAX_SQL_COLUMNS, RawTable
-from julei.tables.read._workbook import MAX_EMPTY_AREA, Grid, Workbook, open_workbook
+from julei.tables.read.formats._workbook import MAX_EMPTY_AREA, Grid, Workbook, open_workbook
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 

@@ -1,0 +1,1 @@
+"""The readers of single formats, other than plain delimited text and Parquet."""

@@ -195,6 +195,8 @@ def plan_columns(
             "No column is left to cluster ({reasons}); {advice}.", reasons=reasons, advice=advice
         )
     is_measured = not (spec.skips_missing or spec.counts_mismatches or spec.compares_sets)
+    if spec.is_precomputed:  # whose columns stand for rows, however they are named
+        return plans
     return _with_series(plans, spec, shares_scale=scale == "auto" and table._has_names and is_measured)
 
 

@@ -2,6 +2,7 @@
 
 from benchmarks.limits import choice, dask, files, kmeans_quality, latency, text
 from benchmarks.rows import (
+    bounded,
     cliffs,
     dbscan,
     external,
@@ -27,6 +28,7 @@ ROWS = [
     *kmeans.ROWS,
     *kmeans_real.ROWS,
     *kmodes.ROWS,
+    *bounded.ROWS,
     *kmedoids.ROWS,
     *mixture.ROWS,
     *latent.ROWS,

@@ -152,7 +152,10 @@ def test_kmedoids_with_too_few_distinct_rows(result, table):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("--method kmeans --metric manhattan", "takes --metric euclidean, cosine or minkovdm, not manhattan"),
+        (
+            "--method kmeans --metric manhattan",
+            "takes --metric euclidean, cosine, minkovdm or haversine, not manhattan",
+        ),
         ("--method gmm -k 2 --covariance round", "--covariance takes auto, full"),
         ("-k 3 --method kmedoids --metric precomputed", "a column of distances for each row"),
         (

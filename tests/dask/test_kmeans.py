@@ -104,6 +104,17 @@ def test_any_scale_type_and_metric(threads, rows, settings):
         assert model.score(lazy(rows), sample_weight=weights) == pytest.approx(score, rel=1e-12)
 
 
+def test_places(threads):
+    places = np.sin(X[:, :2]) * [1.5, 3]
+    new = partial(KMeans, 5, init=places[:5], max_iter=4, metric="haversine")
+    assert_same(new().fit(da.from_array(places, (1700, 2))), new().fit(places))
+
+
+def test_bounds_on_the_sizes_are_refused(threads):
+    with pytest.raises(ValueError, match="need dense rows in memory"):
+        KMeans(3, size_max=3000).fit(lazy(X))
+
+
 def test_blocks_of_unknown_length(threads):
     rows, weights, new = lazy(X), lazy(WEIGHTS), partial(KMeans, 12, init=X[:12])
     model = new().fit(rows[rows[:, 0] > 0], sample_weight=weights[rows[:, 0] > 0])

@@ -80,5 +80,13 @@ def check_k(value: Any) -> int | tuple[int, int] | None:
     return ends[0] if ends[0] == ends[1] else tuple(ends)
 
 
+SIZES = (
+    Setting(
+        "min_size", float, "the fewest rows of a cluster, or its least total weight", argument="size_min"
+    ),
+    Setting(
+        "max_size", float, "the most rows of a cluster, or its greatest total weight", argument="size_max"
+    ),
+)
 MIN_SAMPLES = Setting("min_samples", int, "the rows that make a neighbourhood dense", min=1, counts_rows=True)
 DENSE = 5  # rows: the default of the density estimators' counts

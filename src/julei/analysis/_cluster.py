@@ -99,6 +99,10 @@ def cluster_table(table: Table, options: Options) -> Clustering:
     with stage("Encoding", options.verbose):
         points = encode_rows(table, options)
     check_rows_suffice(points, "k", options.fewest_k)
+    if options.bounds_sizes:
+        from julei.analysis.selection._search import within_sizes
+
+        options = within_sizes(points, options)
     if options.method != "auto":
         return _cluster_by_method(table, points, options).named(options.cluster_names)
     found = automatic_answers(points, options)

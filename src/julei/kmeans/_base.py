@@ -17,6 +17,7 @@ from julei._backends.threads import Block, Threads
 from julei._messages import warn
 from julei._messages.progress import progress
 from julei._simd.host import LANES
+from julei.distances._embeddings import Globe
 from julei.distances._matrix import warn_if_distances
 from julei.kmeans._points import PointSet, points_of
 from julei.kmeans._scaling import directions
@@ -106,6 +107,8 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         made = self.init(X, self.n_clusters, random_state=random) if callable(self.init) else self.init
         made = made.toarray() if sparse.issparse(made) else made
         centers = check_numbers("init", made, (self.n_clusters, self.n_features_in_))
+        if self._metric == "haversine":
+            Globe().check(Checked(centers, np.abs(centers).max()), "init")
         return _unit_centers(centers, "init") if self._metric == "cosine" else centers
 
     def _start(self, points: PointSet, given: Floats | None, number: int, random: RandomState) -> Floats:

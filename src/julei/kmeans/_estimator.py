@@ -20,6 +20,8 @@ from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._points import Points, PointSet, absolute_tolerance
 from julei.kmeans._refine import KMeansRun, count_starts, refine, restart, run_from
 from julei.kmeans._stages import StagedFit, staging_pays
+from julei.kmeans.bounded._driver import BoundedSolution, bounds_for, fit_bounded
+from julei.kmeans.bounded._sizes import SizeBounds
 
 
 class KMeans(BaseKMeans):
@@ -60,8 +62,12 @@ class KMeans(BaseKMeans):
         percent higher. "default" starts on samples and ends on all rows. "best" also starts on all rows, and refines
         there. Labels and inertia are exact for the centres at each. Small fits, fits from given centres and those
         with `refine=False` are the same at every effort. Dask input gets "best", and "quick" is refused.
-    metric : {"euclidean", "cosine"}, default="euclidean"
-        Under "cosine", rows and centres are directions (spherical k-means), which suits text and embeddings.
+    size_min, size_max : float or None, default=None
+        Bounds on each cluster's number of rows, or on its total `sample_weight`. They need dense rows in memory.
+        `labels_` keep them, while `predict` gives the nearest centre. Bounds that can't be met are refused.
+    metric : {"euclidean", "cosine", "haversine"}, default="euclidean"
+        Under "cosine", rows and centres are directions (spherical k-means), which suits text and embeddings. Under
+        "haversine" they are latitudes and longitudes, in radians.
     n_jobs : int or None, default=None
         The number of threads. None is every usable core.
 
@@ -70,11 +76,13 @@ class KMeans(BaseKMeans):
     cluster_centers_ : float64 array of shape (n_clusters, n_features)
         The centres. There are fewer, with a warning, only if X has fewer distinct rows.
     labels_ : int32 array of shape (n_samples,)
-        Each row's nearest centre, the lowest on a tie. It is a Dask array, not yet computed, if X was on Dask.
+        Each row's nearest centre, the lowest on a tie, unless sizes are bounded. It is a Dask array, not yet
+        computed, if X was on Dask.
     n_clusters_ : int
         The number of centres.
     inertia_ : float
-        The weighted sum of squared distances to the nearest centre; under "cosine", of cosine distances.
+        The weighted sum of squared distances to the rows' centres; under "cosine", of cosine distances, and under
+        "haversine", of squared chords of the unit sphere.
     n_iter_ : int
         The iterations of Lloyd's algorithm on all rows from the best start, refinement aside.
     n_features_in_ : int
@@ -95,6 +103,7 @@ class KMeans(BaseKMeans):
     .. [2] D. Arthur and S. Vassilvitskii, "k-means++: the advantages of careful seeding", SODA, 2007.
     .. [3] G. Hamerly, "Making k-means even faster", SIAM International Conference on Data Mining, 2010.
     .. [4] B. Fritzke, "The breathing k-means algorithm", arXiv:2006.15666, 2020.
+    .. [5] P. Bradley, K. Bennett and A. Demiriz, "Constrained k-means clustering", Microsoft Research, 2000.
 
     Examples
     --------
@@ -113,7 +122,7 @@ class KMeans(BaseKMeans):
             "inertia_": expect.number(),
             "n_iter_": expect.count(),
         },
-        {"metric": expect.one_of("euclidean", "cosine")},
+        {"metric": expect.one_of("euclidean", "cosine", "haversine")},
     )
 
     def __init__(
@@ -130,6 +139,8 @@ class KMeans(BaseKMeans):
         algorithm: str = "lloyd",
         refine: bool | str = "auto",
         effort: str = "default",
+        size_min: float | None = None,
+        size_max: float | None = None,
         metric: str = "euclidean",
         n_jobs: int | None = None,
     ) -> None:
@@ -144,6 +155,8 @@ class KMeans(BaseKMeans):
         self.algorithm = algorithm
         self.refine = refine
         self.effort = effort
+        self.size_min = size_min
+        self.size_max = size_max
         self.metric = metric
         self.n_jobs = n_jobs
 
@@ -171,26 +184,71 @@ class KMeans(BaseKMeans):
         n_starts, random = self._count_starts(10), check_seed(self.random_state)
         data = open_dataset(X, sample_weight, Threads(self.n_jobs), estimator=self, accept_sparse=True)
         points, given = self._prepare(data, n_starts, random)
+        bounds = bounds_for(data, int(self.n_clusters), self.size_min, self.size_max)
         scaling, k = points.scaling, int(self.n_clusters)
         refines = not self._has_fixed_start() if self.refine == "auto" else bool(self.refine)
-        runs = []
-        if refines and given is None and isinstance(points, Points) and staging_pays(points, k):
-            runs.append(self._fit_in_stages(points, n_starts, random))
-        if not runs or self.effort == "best":
-            runs = [self._fit_on_all_rows(points, given, n_starts, runs, refines, random)]
-        error, centers, n_iter, partition = runs[0]
-
-        if len(centers) < k:
-            warn(FewDistinctRowsWarning(len(centers), k))
-        elif n_iter == self.max_iter and not partition.sums().counts.all():
-            warn(MaxIterWarning(f"A cluster is empty after max_iter={self.max_iter} iterations. Allow more."))
+        if bounds is not None and isinstance(points, Points):
+            error, centers, n_iter, labels = self._fit_bounded(
+                points, bounds, given, n_starts, refines, random
+            )
+        else:
+            error, centers, n_iter, partition = self._fit_freely(points, given, n_starts, refines, random)
+            if len(centers) < k:
+                warn(FewDistinctRowsWarning(len(centers), k))
+            elif n_iter == self.max_iter and not partition.sums().counts.all():
+                warn(
+                    MaxIterWarning(
+                        f"A cluster is empty after max_iter={self.max_iter} iterations. Allow more."
+                    )
+                )
+            if scaling.on_globe:  # Angles round the centres, and `predict` must break ties alike.
+                partition.assign(scaling.enter(scaling.leave(centers)))
+            labels = partition.labels
         self.cluster_centers_ = scaling.leave(centers)
-        self.labels_: Array = partition.labels
+        self.labels_: Array = labels
         self.n_clusters_ = len(centers)
         self.inertia_ = scaling.inertia(error, data.exponent)
         self.n_iter_ = n_iter
         self._fitted_metric = self.metric
         return self
+
+    def _fit_freely(
+        self, points: PointSet, given: Floats | None, n_starts: int, refines: bool, random: RandomState
+    ) -> KMeansRun:
+        runs = []
+        if (
+            refines
+            and given is None
+            and isinstance(points, Points)
+            and staging_pays(points, int(self.n_clusters))
+        ):
+            runs.append(self._fit_in_stages(points, n_starts, random))
+        if not runs or self.effort == "best":
+            runs = [self._fit_on_all_rows(points, given, n_starts, runs, refines, random)]
+        return runs[0]
+
+    def _fit_bounded(
+        self,
+        points: Points,
+        bounds: SizeBounds,
+        given: Floats | None,
+        n_starts: int,
+        refines: bool,
+        random: RandomState,
+    ) -> BoundedSolution:
+        """A refined fit starts from the one without bounds, which is the answer if it happens to keep them."""
+        k = int(self.n_clusters)
+        if refines:
+            error, centers, n_iter, partition = self._fit_freely(points, given, n_starts, refines, random)
+            if bounds.are_kept(partition.labels, points.weights, k):
+                return BoundedSolution(error, centers, n_iter, partition.labels)
+            starts = [centers]
+        else:
+            starts = [self._start(points, given, number, random) for number in range(n_starts)]
+        tolerance = absolute_tolerance(self.tol, points, self.n_features_in_)
+        lloyd = Lloyd(self.max_iter, tolerance, points.scaling.on_sphere)
+        with progress("Iterating", None, show=self.verbose) as advance:
+            return fit_bounded(points, k, bounds, starts, lloyd, random if refines else None, advance)
 
     def _fit_in_stages(self, points: Points, n_starts: int, random: RandomState) -> KMeansRun:
         k = int(self.n_clusters)
@@ -235,7 +293,10 @@ class KMeans(BaseKMeans):
         check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
         check_choice("refine", self.refine, ("auto", True, False))
         check_choice("effort", self.effort, ("quick", "default", "best"))
-        check_choice("metric", self.metric, ("euclidean", "cosine"))
+        check_choice("metric", self.metric, ("euclidean", "cosine", "haversine"))
+        for name in ("size_min", "size_max"):
+            if getattr(self, name) is not None:
+                check_non_negative(name, getattr(self, name))
 
     def _export_state(self) -> expect.Fields:
         return {"metric": getattr(self, "_fitted_metric", self.metric)}

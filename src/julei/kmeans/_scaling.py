@@ -10,7 +10,7 @@ from julei._backends.arrays import Array, Floats, frozen
 from julei._backends.checks import Checked
 from julei._backends.threads import split
 from julei._messages import InputError
-from julei.distances._embeddings import Directions, with_values
+from julei.distances._embeddings import Directions, Globe, with_values
 from julei.kmeans._dense import DenseRows
 from julei.kmeans._rows import RowMatrix
 from julei.kmeans._sparse import SparseRows
@@ -22,31 +22,38 @@ _MIN_VALUE = 2.0**-450  # after scaling: the square of its last digit is still a
 
 
 class RowScaling(NamedTuple):
-    """Rows scaled by 2 ** -exponent, or to unit length under the cosine metric."""
+    """Rows scaled by 2 ** -exponent, or to unit length under the cosine metric, or as places on the unit sphere."""
 
     rows: RowMatrix
     on_sphere: bool
     exponent: int
     dtype: np.dtype[Any]  # of the caller's rows
     used: Array  # a mask of the caller's columns; the rest are zero throughout
+    on_globe: bool = False  # The caller's rows are latitudes and longitudes.
 
     def enter(self, points: Floats) -> Floats:
         """Return points in the caller's units as scaled ones."""
+        if self.on_globe:
+            return Globe()(points)
         return np.ascontiguousarray(np.ldexp(points.compress(self.used, axis=1), -self.exponent))
 
     def leave(self, points: Floats) -> Floats:
         """Return scaled points in the caller's units."""
+        if self.on_globe:
+            return Globe().restore(points)
         result = np.zeros((len(points), len(self.used)))
         result[:, self.used] = np.ldexp(points, self.exponent)
         return result
 
     def distances(self, squared: Floats) -> Floats:
         """Return the metric's distances, from squared distances between scaled rows."""
+        if self.on_globe:
+            return np.asarray(2 * np.arcsin(np.minimum(np.sqrt(squared) / 2, 1)))
         return squared / 2 if self.on_sphere else np.ldexp(np.sqrt(squared), self.exponent)
 
     def inertia(self, error: float, weight_exponent: int) -> float:
         """Return the metric's objective, from a weighted sum of squared distances between scaled rows."""
-        error = error / 2 if self.on_sphere else error
+        error = error / 2 if self.on_sphere and not self.on_globe else error
         with np.errstate(over="ignore"):
             return float(np.ldexp(error, 2 * self.exponent + weight_exponent))
 
@@ -54,6 +61,10 @@ class RowScaling(NamedTuple):
 def embed(checked: Checked, metric: str, centers: Floats | None) -> RowScaling:
     """Scale some rows, by a factor that also suits any centres that they will be compared with."""
     X, exponent = checked.X, 0
+    if metric == "haversine":
+        X = X.toarray() if sparse.issparse(X) and X.shape[1] == 2 else X
+        Globe().check(Checked(X, checked.magnitude), "X")
+        return RowScaling(DenseRows(frozen(Globe()(X))), True, 0, X.dtype, np.ones(2, bool), on_globe=True)
     if sparse.issparse(X):
         X = with_values(X, X.data.astype(np.float64, copy=False))
     if metric == "cosine":

@@ -21,6 +21,7 @@ from julei.plot._layout import CLEAR, MIN_ROWS, N_NEIGHBORS, neighbor_layout, pl
 from julei.plot._row_labels import label_rows
 from julei.plot._style import GREY, NAME_WIDTH, PALETTE, clip_apart, color, finish, mark, tag
 from julei.tables import NOISE
+from julei.tables.encode._coordinates import unwrap_longitudes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -71,7 +72,7 @@ def map_data(
     """Map those rows, which `data` holds, roughly keeping their distances. `columns` names 1 or 2 columns' axes."""
     if data.metric.name == "haversine":
         latitudes, longitudes = np.degrees(data.rows.T, dtype=np.float64)
-        positions = np.column_stack([_unwrap(longitudes), latitudes])
+        positions = np.column_stack([unwrap_longitudes(longitudes), latitudes])
         return _map("globe", positions, [fragment("Longitude"), fragment("Latitude")], groups, rows)
     if not data.metric.has_mean:
         axes = [fragment("Principal coordinate {n}", n=axis) for axis in (1, 2)]
@@ -125,13 +126,6 @@ def _map(kind: str, points: Floats, axes: Sequence[Text], groups: PlotGroups, ro
     return Map(
         kind, points, groups.labels[rows], groups.names, [*axes], ["linear"] * 2, len(groups.labels), rows
     )
-
-
-def _unwrap(longitudes: Floats) -> Floats:
-    """Cut the globe at the widest gap between the locations, which needn't be at 180°."""
-    around = np.sort(turned := longitudes % 360)
-    west = around[(np.diff(around, append=around[0] + 360).argmax() + 1) % len(around)]
-    return np.asarray(np.where(turned < west, turned + 360, turned) - 360 * (west > 180))
 
 
 def _project(coordinates: Floats) -> tuple[Floats, Floats]:

@@ -81,7 +81,8 @@ def describe_fit(method: str, parameters: Mapping[str, Any]) -> str:
 
 
 def _setting(name: str, value: object) -> str:
-    shown = "" if value is True else f" {value:g}" if isinstance(value, float) else f" {value}"
+    digits = ".12g" if isinstance(value, float) and value.is_integer() else "g"
+    shown = "" if value is True else f" {value:{digits}}" if isinstance(value, float) else f" {value}"
     return name.replace("_", "-") + shown
 
 

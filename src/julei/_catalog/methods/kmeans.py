@@ -3,7 +3,7 @@
 from typing import Any
 
 from julei._catalog._method import Automatic, Method, Task
-from julei._catalog._settings import K, Values
+from julei._catalog._settings import SIZES, K, Values
 
 
 def _starts(arguments: Values, task: Task) -> Values:
@@ -21,9 +21,11 @@ KMEANS = Method(
     "julei.kmeans:KMeans",
     "kmeans",
     "k-means",
-    settings=[K],
+    settings=[K, *SIZES],
     needs=["k"],
-    takes=lambda metric: metric.is_euclidean or (metric.is_angular and not metric.centers_rows),
+    takes=lambda metric: (
+        metric.is_euclidean or metric.is_geographic or (metric.is_angular and not metric.centers_rows)
+    ),
     fit_from="julei.analysis.steps._kmeans:fit_from",
     steps="julei.analysis.steps._kmeans:steps",
     arguments=_starts,

@@ -71,6 +71,16 @@ def sample_groups(groups: Array, quotas: Array, seed: int) -> Array:
     return np.asarray(rows[np.arange(len(rows)) < np.repeat(np.cumsum(counts) - counts + quotas, counts)])
 
 
+def remeasured(sample: FeatureSample, column: NumberColumn) -> FeatureSample:
+    """Return the sample with other values in the column of that name."""
+    counts = np.bincount(sample.groups, sample.weights, len(sample.clusters) + 1)
+    features = [
+        next(_features_of(column, sample, counts)) if each.column.name == column.name else each
+        for each in sample.features
+    ]
+    return sample._replace(features=features)
+
+
 def _as_in_file(plan: ColumnPlan) -> Column:
     """Return a column as a spreadsheet's filter would see it, with any number that stands for none."""
     column = plan.column

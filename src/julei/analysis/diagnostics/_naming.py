@@ -8,10 +8,11 @@ import numpy as np
 
 from julei._backends.arrays import Floats
 from julei._messages import Message, Text, fragment
-from julei.analysis.diagnostics._features import Feature, FeatureSample, weighted_ranks
+from julei.analysis.diagnostics._features import Feature, FeatureSample, remeasured, weighted_ranks
 from julei.report import TextProfile
 from julei.report._text import shorten_apart
-from julei.tables import TextColumn
+from julei.tables import ColumnPlan, NumberColumn, TextColumn
+from julei.tables.encode._coordinates import named_coordinates, unwrap_longitudes
 
 _MIN_CONTRAST = 0.5
 _MIN_NARROWNESS = 0.4
@@ -21,16 +22,40 @@ _MAX_CORRELATION = 0.9  # of a further trait with an earlier one, past which it 
 _MAX_CANDIDATES = 20
 _EXTREME = 0.12  # the mean rank of a cluster that is very low, from either end
 _JOINED = ["{first}", "{first}, {second}", "{first}, {second}, {third}"]
+# From the lowest values to the highest.
+_LATITUDES = [
+    fragment("far south"),
+    fragment("south"),
+    fragment("central"),
+    fragment("north"),
+    fragment("far north"),
+]
+_LONGITUDES = [
+    fragment("far west"),
+    fragment("west"),
+    fragment("central"),
+    fragment("east"),
+    fragment("far east"),
+]
 
 
 def suggest_names(
-    sample: FeatureSample, n_clusters: int, series: Sequence[str], texts: Sequence[TextProfile]
+    sample: FeatureSample,
+    n_clusters: int,
+    series: Sequence[str],
+    texts: Sequence[TextProfile],
+    plans: Sequence[ColumnPlan],
 ) -> list[Message]:
     """Return names that all differ, with any keywords and then their traits in the columns' order.
 
     Clusters that would share one get "very", a third trait, and then their number. If the columns are a series,
     such as years, a trait names the whole run of columns of which it is true.
     """
+    compass = {}
+    if coordinates := _coordinates(plans):
+        latitude, longitude = coordinates
+        compass = {latitude.name: _LATITUDES, longitude.name: _LONGITUDES}
+        sample = remeasured(sample, NumberColumn(longitude.name, unwrap_longitudes(longitude.values)))
     columns = series or list(dict.fromkeys(feature.column.name for feature in sample.features))
     short = dict(zip(columns, shorten_apart(columns), strict=True))
     names = list(map(unnamed, range(n_clusters)))
@@ -45,7 +70,13 @@ def suggest_names(
             if series:
                 words = _runs(features, sample, index, short, is_graded)
             else:
-                words = [_trait(each, index, short[each.column.name], is_graded) for each in features]
+                words = [
+                    compass[each.column.name][2 + _grade(each, index, is_graded)]
+                    if each.column.name in compass
+                    else _trait(each, index, short[each.column.name], is_graded)
+                    for each in features
+                ]
+                words = [word for at, word in enumerate(words) if word not in words[:at]]
             names[cluster] = _joined(words)
             if keywords := next(filter(None, (each.keywords[cluster] for each in texts)), None):
                 said = [Message("keyword", "{text}", text=each) for each in keywords[: 3 - len(words[:1])]]
@@ -61,6 +92,15 @@ def suggest_names(
 
 def unnamed(cluster: int) -> Message:
     return Message("name", "cluster {number:d}", number=cluster)
+
+
+def _coordinates(plans: Sequence[ColumnPlan]) -> list[NumberColumn]:
+    """Return the latitude and the longitude, if the metric or their names say which they are."""
+    numbers = [plan for plan in plans if plan.role == "number"]
+    found = [plan.column for axis in ("latitude", "longitude") for plan in numbers if plan.coding == axis]
+    return [each for each in found if isinstance(each, NumberColumn)] or named_coordinates(
+        [plan.column for plan in numbers]
+    )
 
 
 def _traits(sample: FeatureSample, index: int, familiar: set[str]) -> list[int]:
@@ -123,13 +163,21 @@ def _trait(feature: Feature, index: int, column: Text, is_graded: bool) -> Messa
     if isinstance(feature.column, TextColumn) and feature.level is not None:
         text = "{column} = {level}" if contrast > 0 else "{column} ≠ {level}"
         return Message("trait", text, column=column, level=feature.column.levels[feature.level])
-    if abs(contrast) < _MIN_CONTRAST:
+    if not (grade := _grade(feature, index, is_graded)):
         text = "medium {column}"
-    elif is_graded and abs(feature.positions[index] - 0.5) >= 0.5 - _EXTREME:
+    elif abs(grade) == 2:
         text = "very high {column}" if contrast > 0 else "very low {column}"
     else:
         text = "high {column}" if contrast > 0 else "low {column}"
     return Message("trait", text, column=column)
+
+
+def _grade(feature: Feature, index: int, is_graded: bool) -> int:
+    """Return how high a cluster's numbers are, from -1 to 1, or if graded from -2 to 2."""
+    if abs(contrast := feature.contrasts[index]) < _MIN_CONTRAST:
+        return 0
+    is_extreme = is_graded and abs(feature.positions[index] - 0.5) >= 0.5 - _EXTREME
+    return (1 if contrast > 0 else -1) * (2 if is_extreme else 1)
 
 
 def _joined(traits: list[Message]) -> Message:

@@ -50,7 +50,7 @@ def summarize(
         n_clusters=len(sizes),
         cluster_ids=[str(cluster) for cluster in range(len(sizes))],
         suggested_names=suggest_names(
-            sample, len(sizes), series if len(series) == len(profile) else [], [*texts.values()]
+            sample, len(sizes), series if len(series) == len(profile) else [], [*texts.values()], plans
         ),
         sizes=sizes.tolist(),
         n_noise=len(labels) - int(sizes.sum()),

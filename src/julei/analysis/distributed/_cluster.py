@@ -92,8 +92,8 @@ def _check(file: Input, options: Options) -> None:
         raise InputError(text, option=option("metric", options.metric))
     if options.exact:
         raise InputError("{--exact} measures every pair of rows, and so doesn't go with {--scheduler}.")
-    for name in ("row_names", "describe", "details", "weight", "text"):
-        if getattr(options, name):
+    for name in ("row_names", "describe", "details", "weight", "text", "min_size", "max_size"):
+        if getattr(options, name, name in options.settings):
             text = "{option} needs all rows in memory, and so doesn't go with {--scheduler}."
             raise InputError(text, option=option(name))
     if file.sheet is not None:

@@ -14,6 +14,7 @@ from julei._messages import InputError, Message, option
 from julei.analysis.fitting._names import checked_names
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints, check_metric
+from julei.analysis.fitting._sizes import size_arguments
 from julei.analysis.fitting._warnings import library_warnings
 
 
@@ -89,6 +90,8 @@ def fit(
             check_rows_suffice(points, setting.name, value)
         is_distance = setting.is_distance and value not in (None, "auto")
         arguments[setting.argument or setting.name] = value / points.spec.scale if is_distance else value
+    if options.bounds_sizes:
+        arguments |= size_arguments(points, options, is_trial)
     arguments |= method.arguments(arguments, Task(len(points.matrix), points.spec, is_trial, options.exact))
 
     estimator = method.load()  # only now, so that a mistake is reported without the wait for scikit-learn

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
-from julei._catalog import SETTINGS
+from julei._catalog import METHODS, SETTINGS
+from julei._catalog._settings import SIZES
 from julei.tables import MissingCodes, Table, with_formats
 
 
@@ -52,7 +53,21 @@ class Options:
             given["k_range"] = given.pop("k")
         own = {each.name: given.pop(each.name) for each in fields(cls) if each.name in given}
         own["settings"] = {name: given[name] for name in SETTINGS if name in given}
-        return cls(**own)
+        options = cls(**own)
+        if options.method == "auto" and options.bounds_sizes:
+            return replace(
+                options, method=next(name for name in METHODS if SIZES[0] in METHODS[name].settings)
+            )
+        return options
+
+    @property
+    def sizes(self) -> list[float | None]:
+        """The least and the greatest size of a cluster."""
+        return [self.settings.get(setting.name) for setting in SIZES]
+
+    @property
+    def bounds_sizes(self) -> bool:
+        return self.sizes != [None, None]
 
     @property
     def given(self) -> dict[str, Any]:

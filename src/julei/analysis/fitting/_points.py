@@ -25,6 +25,7 @@ from julei.tables import (
     plan_columns,
 )
 from julei.tables.encode._cells import categorical_positions, index_categories, ordinal_positions
+from julei.tables.encode._coordinates import named_coordinates
 from julei.tables.encode._distances import find_distances
 from julei.tables.encode._plan import takes_vectors
 
@@ -51,6 +52,7 @@ class TablePoints:
     is_estimated: NDArray[np.bool_] | None = None  # for each value of the matrix, unless none is
     data_rows: NDArray[np.intp] | None = None  # of the table's rows, where its file has rows that it lacks
     weights: NDArray[np.float64] | None = None  # of the points, all above 0, in the file's unit
+    share: float = 1.0  # of the whole table's rows, or of its weight, that these points have
 
     def take(self, positions: NDArray[np.intp]) -> "TablePoints":
         """Return some of the points. As new rows do, they have no plans."""
@@ -58,8 +60,11 @@ class TablePoints:
             return replace(self, plans=[])
         is_estimated = None if self.is_estimated is None else self.is_estimated[positions]
         rows, matrix = self.rows[positions], self.matrix[positions]
-        weights = None if self.weights is None else self.weights[positions]
-        return replace(self, plans=[], rows=rows, matrix=matrix, is_estimated=is_estimated, weights=weights)
+        taken = replace(self, plans=[], rows=rows, matrix=matrix, is_estimated=is_estimated)
+        if self.weights is None:
+            return replace(taken, share=self.share * len(rows) / max(len(self.rows), 1))
+        weights = self.weights[positions]
+        return replace(taken, weights=weights, share=self.share * float(weights.sum() / self.weights.sum()))
 
     @property
     def sample_weight(self) -> NDArray[np.float64] | None:
@@ -227,6 +232,8 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
         warnings += date_warnings(plans)
     if not (table._is_array or METRICS[metric].is_precomputed):
         warnings += code_warnings(plans)
+    if labels is None and not METRICS[metric].is_geographic:
+        warnings += _suggest_globe(plans)
     classes = _find_classes(table, plans, options, warnings)
     weights = None if weights is None else weights[rows]
     encoding = fit_encoding(
@@ -294,6 +301,15 @@ def _all_of(masks: Iterable[NDArray[np.bool_]], n_rows: int) -> NDArray[np.bool_
         if not found.any():
             break
     return found
+
+
+def _suggest_globe(plans: Sequence[ColumnPlan]) -> list[Message]:
+    names = [column.name for column in named_coordinates([plan.column for plan in plans if plan.is_used])]
+    text = (
+        "{columns!r} look like places, and are taken as plain numbers; {--metric:haversine} clusters by the distance "
+        "on the globe alone."
+    )
+    return [Message("places", text, columns=names)] if names else []
 
 
 def _left_empty(count: int) -> list[Message]:

@@ -11,6 +11,7 @@ from julei._messages.progress import Advance
 from julei.analysis.fitting._methods import with_choices
 from julei.analysis.fitting._options import Options
 from julei.analysis.fitting._points import TablePoints
+from julei.analysis.fitting._sizes import possible_counts
 from julei.analysis.selection._counts import EVERY_K, grid, max_clusters, scan, while_gaining
 from julei.analysis.selection._families import Family, family, has_shapes
 from julei.analysis.selection._ranking import Ranking
@@ -25,6 +26,16 @@ class Found(NamedTuple):
     options: Options
     search: Search | None  # None where there was nothing to compare
     warnings: list[Message]
+
+
+def within_sizes(points: TablePoints, options: Options) -> Options:
+    """Return the options with only those numbers of clusters that --min-size and --max-size allow."""
+    counts = possible_counts(points, options)
+    low, high = counts[0], counts[-1]
+    if options.fewest_k is None:
+        low = min(max(low, 2), high)
+        high = min(high, max(low, max_clusters(len(points.rows))))
+    return options.with_k(low) if low == high else replace(options, k_range=(low, high))
 
 
 def choose_k(points: TablePoints, options: Options, advance: Advance) -> Found:

@@ -6,6 +6,7 @@ from sklearn.base import clone
 from julei._backends.arrays import Array
 from julei.analysis.fitting._points import TablePoints
 from julei.analysis.steps._tracer import Tracer
+from julei.distances._embeddings import Globe
 from julei.kmeans import KMeans
 from julei.report._steps import Round, Steps
 
@@ -18,6 +19,7 @@ def fit_from(model: KMeans, points: TablePoints, start: Array) -> None:
 def steps(model: KMeans, tracer: Tracer, start: Array) -> Steps:
     """Run one iteration at a time. A round's members are those of the old centres, and the last round moves none."""
     X, k = tracer.points.matrix, len(start)
+    embed = Globe() if tracer.points.spec.is_geographic else np.asarray
     centers, stepper = X[start], clone(model).set_params(max_iter=1).fit(X)
     rounds = [Round(round=0, centers=tracer.cells(centers), places=tracer.place(centers))]
     for number in range(1, model.max_iter + 1):
@@ -25,14 +27,14 @@ def steps(model: KMeans, tracer: Tracer, start: Array) -> Steps:
         labels = stepper.predict(X)
         previous, centers = centers, stepper.set_params(init=centers).fit(X).cluster_centers_
         for empty in np.setdiff1d(np.arange(k), labels):  # It took a far row, which is now its centre.
-            labels[np.square(X - centers[empty]).sum(axis=1).argmin()] = empty
+            labels[np.square(embed(X) - embed(centers)[empty]).sum(axis=1).argmin()] = empty
         members = tracer.members(labels, k)
         rounds.append(
             Round(
                 round=number,
                 clusters=members,
                 centers=tracer.cells(centers),
-                sse=float(np.square(X - centers[labels]).sum()),
+                sse=float(np.square(embed(X) - embed(centers)[labels]).sum()),
                 places=tracer.place(centers),
             )
         )

@@ -31,6 +31,8 @@ def check_steps(options: Options) -> Options:
                 "{option} follows a textbook, where each row counts once, so leave {--weight} out.",
                 option=option(name),
             )
+    if options.steps and options.bounds_sizes:
+        raise InputError("{--steps} shows plain k-means, so leave {--min-size} and {--max-size} out.")
     if method is None or not options.init or "k" not in method.setting_names:
         return options
     if options.k_range or options.k not in (None, len(options.init)):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from julei._messages import InputError, Message, fragment
 from julei.tables.columns._columns import Column, NumberColumn, TextColumn
@@ -44,6 +45,23 @@ def find_coordinates(
         text = "{name!r} holds both coordinates; give each a column of its own."
         raise InputError(text, name=latitude.name)
     return _degrees(latitude, _LATITUDE), _degrees(longitude, _LONGITUDE)
+
+
+def named_coordinates(columns: Sequence[Column]) -> list[NumberColumn]:
+    """Return the latitude and the longitude if some columns plainly hold them, by names and values, or else none."""
+    try:
+        found = [_degrees(_only(columns, axis), axis) for axis in (_LATITUDE, _LONGITUDE)]
+    except InputError:
+        return []
+    return [] if found[0] is found[1] else found
+
+
+def unwrap_longitudes(longitudes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Cut the globe at the widest gap between the locations, which needn't be at 180°."""
+    turned = longitudes % 360
+    around = np.sort(turned[~np.isnan(turned)])
+    west = around[(np.diff(around, append=around[0] + 360).argmax() + 1) % len(around)]
+    return np.asarray(np.where(turned < west, turned + 360, turned) - 360 * (west > 180))
 
 
 def is_latitude(column: Column) -> bool:

@@ -1,0 +1,1 @@
+"""k-means whose clusters have bounded sizes (Bradley, Bennett and Demiriz, 2000)."""

@@ -29,6 +29,7 @@ KMEANS = Method(
     fit_from="julei.analysis.steps._kmeans:fit_from",
     steps="julei.analysis.steps._kmeans:steps",
     arguments=_starts,
+    examples=[{"k": 4}, {"k": 5, "min_size": 60}],
     automatic=Automatic("central", rank=0),
     resume=_resume,
     takes_float32=True,

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from julei import distances, hierarchy, metrics, neighbors, plot
+    from julei import cluster, distances, hierarchy, metrics, neighbors, plot
     from julei.analysis import analyze
     from julei.analysis.selection._select import select_k
     from julei.density import DBSCAN, HDBSCAN
@@ -39,6 +39,7 @@ __all__ = [
     "TableEncoder",
     "ThresholdClustering",
     "analyze",
+    "cluster",
     "describe",
     "distances",
     "hierarchy",
@@ -57,6 +58,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "TableEncoder": "tables.encode._encoder",
     "analyze": "analysis",
+    "cluster": "cluster",
     "describe": "summary",
     "distances": "distances",
     "hierarchy": "hierarchy",

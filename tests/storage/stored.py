@@ -42,7 +42,7 @@ NEW_ROWS = {  # by the last part of a file's name
     "distances": pairwise(NEW, X),
     "table": NEW_TABLE,
     "awkward": samples.awkward_frame(),
-    "texts": {"said": ["a lost card", "late parcels", None], "vector": NEW[:3].tolist()},
+    "texts": pd.DataFrame({"said": ["a lost card", "late parcels", None], "vector": NEW[:3].tolist()}),
 }
 
 

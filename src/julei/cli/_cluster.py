@@ -139,8 +139,8 @@ def cluster(
             storage.save(analysis, save)
     show_summary(found.summary, as_json=as_json)
     if save is not None and analysis._saves_rows:
-        text = "{file!r} holds single rows, so treat it as you would the table."
-        warn([Message("saved_rows", text, file=save.name)])
+        template = "{file!r} holds single rows, so treat it as you would the table."
+        warn([Message("saved_rows", template, file=save.name)])
 
 
 def _signature() -> inspect.Signature:

@@ -1,6 +1,7 @@
 """A file's cells as they were written."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -65,6 +66,11 @@ class RawTable:
     def without_skipped(self, cells: NDArray[Any]) -> NDArray[Any]:
         """Return the table's rows of an array that has all those of `cells`."""
         return cells[self.rows] if len(self.skipped) else cells
+
+    @contextmanager
+    def set_aside(self) -> Iterator[Callable[[], "RawTable"]]:
+        """Yield a function that gives the raw table again, for when its rows are written."""
+        yield lambda: self
 
     def row(self, row: int) -> tuple[Any, ...]:
         return self.database.execute(f"FROM cells WHERE rowid = {row:d}").fetchall()[0]

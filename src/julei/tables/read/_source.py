@@ -154,7 +154,8 @@ def _open(
             table = parse_typed(cells, as_text)
         else:
             table, cells = parse_raw_table(cells, as_text)
-        yield Source(path, table, lambda: cells)
+        with cells.set_aside() as restored:
+            yield Source(path, table, restored)
 
 
 def read_table(

@@ -1,8 +1,10 @@
 """The cells of a table of thousands of columns. DuckDB would take some 30 kB for each, and seconds for a query."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import compute
 
+from julei.tables.read._files import scratch_file
 from julei.tables.read._raw_table import BLANKS, RawTable, connect
 
 _BATCH_CELLS = 250_000
@@ -28,6 +31,24 @@ class WideTable(RawTable):
         n_rows = len(cells) // len(header)
         lines = [cells.take(np.arange(row, len(cells), n_rows)) for row in range(n_rows)]
         return cls(connect(), header, n_rows, ",", False, [], lines=lines)
+
+    @contextmanager
+    def set_aside(self) -> Iterator[Callable[[], RawTable]]:
+        """Move the lines to a temporary file, to leave the memory to the clustering. Yield a function to get them."""
+
+        @cache
+        def restored() -> RawTable:
+            with pa.OSFile(str(copy)) as file:
+                return replace(self, lines=[batch.column(0) for batch in pa.ipc.open_stream(file)])
+
+        with scratch_file() as copy:
+            with copy.open("wb") as file, pa.ipc.new_stream(file, pa.schema({"c0": pa.string()})) as stream:
+                for row in range(len(self.lines)):
+                    stream.write_batch(pa.record_batch({"c0": self.texts(row)}))
+            self.database.unregister("cells")
+            self.lines.clear()
+            pa.default_memory_pool().release_unused()
+            yield restored
 
     def batches(self, rows: NDArray[np.intp]) -> Iterator[slice]:
         """Make some lines at a time the table `cells`, with all their cells in c0, and yield which they are."""

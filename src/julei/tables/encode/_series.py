@@ -55,7 +55,7 @@ def _is_smooth(columns: Sequence[NumberColumn]) -> bool:
     """Return whether sampled columns have like spreads, and each follows the next far better than a distant one."""
     n_columns, rows = len(columns), slice(None, None, 1 + len(columns[0].values) // _SAMPLE_ROWS)
     firsts = np.arange(0, n_columns - 1, 1 + n_columns // _SAMPLE_PAIRS)
-    indices = [firsts, firsts + 1, (firsts + n_columns // 2) % n_columns]
+    indices = np.array([firsts, firsts + 1, (firsts + n_columns // 2) % n_columns]).tolist()
     values = np.array([[columns[index].values[rows] for index in each] for each in indices])
     values /= max(columns[index].magnitude for each in indices for index in each)
     is_known = ~np.isnan(values)

@@ -8,6 +8,7 @@ from julei import analyze
 @pytest.mark.parametrize(
     ("name", "k", "truth", "floor"),
     [
+        ("penguins_raw", "auto", "Species", 0.9),  # six clusters score a little more, and are unstable
         ("penguins_raw", 3, "Species", 0.9),
         ("mushrooms", 2, "type", 0.58),
         ("wholesale_customers", 2, "Channel", 0.45),

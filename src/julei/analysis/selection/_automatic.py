@@ -45,6 +45,11 @@ class _Summarized(NamedTuple):
     model: Any
     is_separate: bool
 
+    @property
+    def structure(self) -> Structure:
+        """The verdict, where the rows are known to have groups."""
+        return "separate" if self.is_separate else "overlapping"
+
 
 def answers(points: TablePoints, options: Options, advance: Advance) -> Iterator[Answer]:
     """Yield the chosen answer, and then a coarser and a finer one where they exist."""
@@ -73,11 +78,17 @@ def _ranked_answers(
     ranking = ranking.led_by(best.entry)
     labels, *rivals = (each.trial.labels for each in ranking.entries[: 1 + _N_LOOKED_AT])
     structure = judge_structure(sample, candidates.scorer.density, labels, rivals, options.seed)
-    wanted = counts if options.k_range else range(_SEGMENTS.start, min(_SEGMENTS.stop, counts.stop))
-    if structure == "none" and options.k is None and wanted:
+    wanted = (
+        counts if options.k or options.k_range else range(_SEGMENTS.start, min(_SEGMENTS.stop, counts.stop))
+    )
+    if structure == "none" and wanted:
         segments = candidates.segments(wanted)
         if found := _first_summarized(candidates, _stable_first(segments.entries), are_segments=True):
             ranking, best, are_segments = segments.led_by(found.entry), found, True
+    if structure != "none" and (
+        found := _first_summarized(candidates, ranking.steadier(), are_segments=False)
+    ):
+        ranking, best, structure = ranking.led_by(found.entry), found, found.structure
     levels = [
         level
         for entries in _coarser_and_finer(ranking.entries)
@@ -86,8 +97,7 @@ def _ranked_answers(
     chosen = _answer(best, structure, ranking.report(len(sample.rows)), N_RESAMPLES)
     yield chosen._replace(other_levels=tuple(level.entry.candidate.n_clusters for level in levels))
     for level in levels:
-        verdict: Structure = "separate" if level.is_separate else "overlapping"
-        yield _answer(level, "none" if structure == "none" else verdict, None, FEW_RESAMPLES)
+        yield _answer(level, "none" if structure == "none" else level.structure, None, FEW_RESAMPLES)
 
 
 def _first_summarized(

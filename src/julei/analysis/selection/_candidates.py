@@ -21,19 +21,22 @@ from julei.analysis.selection._counts import EVERY_K, grid, max_clusters, scan, 
 from julei.analysis.selection._density import estimate_density
 from julei.analysis.selection._families import Trial, family
 from julei.analysis.selection._learn import learn_projection, plain_projection
-from julei.analysis.selection._ranking import Ranking
+from julei.analysis.selection._ranking import NEARLY, Ranking
 from julei.analysis.selection._sample import as_points, density_of, dithered
 from julei.analysis.selection._score import RULE, Scorer
 from julei.analysis.selection._stability import FEW_RESAMPLES
 
+_SHAPE_RULE = (
+    "A clustering scores well if its rows are much nearer to their own cluster than to the next, and nearly always in "
+    "their neighbours' cluster. In a few columns, clear gaps between the clusters add to the score. "
+    "If the best has an unstable cluster, a stable one within a tenth of its score comes first."
+)
 _LATENT_RULE = (
     "The score is how much better the classes explain the cells than one class does (by ICL, for each row), times "
-    "the square of their mean stability. Of those within a tenth of the best score, classes that are all "
-    "stable come first."
+    "the square of their mean stability. "
+    "If the best has an unstable cluster, a stable one within a tenth of its score comes first."
 )
 _MIN_CATEGORIES = 0.1  # the share of a table's columns from which latent classes suit it
-_NEARLY = 0.9  # of the best score, within which latent classes that are all steady win
-_STEADY = 0.85  # a stability that is safe although it is measured on few resamples
 _MAX_MIXTURE_AXES = 16
 
 
@@ -113,7 +116,7 @@ class CandidateSearch:
         return 2 * len(self.sample.categorical) <= len(self.sample.encoding.encoders) - 1
 
     def _by_shape(self, counts: range) -> Ranking:
-        ranking, scorer = Ranking(RULE, self.advance), self.scorer
+        ranking, scorer = Ranking(_SHAPE_RULE, self.advance), self.scorer
         enter = partial(self._enter, ranking, counts, scorer)
         points = linked = self.sample
         if self.projection is not None:
@@ -157,21 +160,15 @@ class CandidateSearch:
         if must_gain:
             tried = while_gaining(gain, tried, min_k=0, patience=2)
             tried = [k for k in tried if k <= max(tried, key=gain)]
-        steady = set()
         for k in sorted(tried, key=gain, reverse=True):
             trial, best = self._classes(k)[0], max((each.merit for each in ranking.entries), default=0)
             if np.bincount(trial.labels, minlength=k).min() < MIN_ROWS:
                 continue
-            if gain(k) <= max(_NEARLY * best, 0):  # so that it can't win, however stable it is
+            if gain(k) <= max(NEARLY * best, 0):  # so that it can't win, however stable it is
                 ranking.add(trial, gain(k), {"gain": gain(k)})
                 continue
-            found = trial.resampling.stability(FEW_RESAMPLES) or [1]
-            stability = float(np.mean(found))
+            stability = float(np.mean(trial.resampling.stability(FEW_RESAMPLES) or [1]))
             ranking.add(trial, gain(k) * stability**2, {"gain": gain(k), "stability": stability})
-            steady |= {k} if min(found) >= _STEADY else set()
-        for entry in ranking.entries:
-            if entry.candidate.n_clusters in steady and entry.merit >= _NEARLY * ranking.entries[0].merit:
-                return ranking.led_by(entry)
         return ranking
 
     @cached_property

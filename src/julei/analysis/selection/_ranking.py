@@ -1,5 +1,6 @@
 """The candidates of a search, in the order of their scores."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -7,10 +8,15 @@ import numpy as np
 
 from julei._backends.arrays import Array
 from julei._messages.progress import Advance
+from julei.analysis.selection._counts import EVERY_K
 from julei.analysis.selection._families import Trial
 from julei.analysis.selection._gap import inertia_share
 from julei.analysis.selection._score import Scorer
-from julei.report import Candidate, Search
+from julei.analysis.selection._stability import FEW_RESAMPLES
+from julei.report import STABLE, Candidate, Search
+
+NEARLY = 0.9  # of the best score, within which stable clusters beat unstable ones
+_STEADY = 0.85  # a stability that is safe although it is measured on few resamples
 
 
 class Entry(NamedTuple):
@@ -57,6 +63,19 @@ class Ranking:
 
     def led_by(self, chosen: Entry) -> "Ranking":
         return replace(self, entries=[chosen, *(entry for entry in self.entries if entry is not chosen)])
+
+    def steadier(self) -> Iterator[Entry]:
+        """If a cluster of the first entry is unstable, yield entries that are stable and score nearly as well."""
+        best = self.entries[0]
+        if min(best.trial.resampling.stability() or [1]) >= STABLE:
+            return
+        counts = {best.candidate.n_clusters}
+        for entry in self.entries:
+            k, score = entry.candidate.n_clusters, entry.candidate.score
+            if k not in counts and k <= EVERY_K and score >= NEARLY * best.candidate.score:
+                counts.add(k)
+                if min(entry.trial.resampling.stability(FEW_RESAMPLES) or [0]) >= _STEADY:
+                    yield entry
 
     def report(self, n_rows: int) -> Search | None:
         """Return what is reported of the search, unless there was nothing to compare."""

@@ -95,6 +95,7 @@ def test_one_cloud_gets_stable_segments_of_useful_size():
     assert min(result["sizes"]) >= 0.03 * 400
     assert min(result["stability"]) >= 0.75
     assert f"{result['n_clusters']} segments" in repr(analysis).splitlines()[0]
+    assert analyze(cloud(), k=result["n_clusters"]).labels.tolist() == analysis.labels.tolist()
 
 
 @pytest.mark.parametrize("method", ["auto", "kmeans", "gmm", "leiden"])

@@ -15,14 +15,14 @@ from julei._backends.threads import Threads
 from julei._simd.host import HAS_CODE_PRODUCTS, LANES
 from julei._simd.principal import PrincipalAxes
 from julei.kmeans import _dense
-from julei.kmeans._bounds import new_bounds
-from julei.kmeans._box_search import BoxedTiles, BoxSearch
 from julei.kmeans._dense import tighten
 from julei.kmeans._partition import Partition
-from julei.kmeans._prefilters import Projection, quantizing_pays
 from julei.kmeans._scaling import embed
 from julei.kmeans._seeding import CandidatePool, greedy_kmeans_plus_plus
-from julei.kmeans._wide_search import wide_search
+from julei.kmeans.searches._bounds import new_bounds
+from julei.kmeans.searches._box_search import BoxedTiles, BoxSearch
+from julei.kmeans.searches._prefilters import ProjectedRows, quantizing_pays
+from julei.kmeans.searches._wide_search import wide_search
 from tests.reference import kmeans as naive
 from tests.samples import AWKWARD, awkward, blobs, col, tables
 
@@ -39,7 +39,7 @@ def projection_of(X, n_axes):
     """Any orthonormal axes give true bounds."""
     axes = np.linalg.svd(X - X.mean(axis=0, dtype=float), full_matrices=len(X) < X.shape[1])[2][:n_axes]
     principal = PrincipalAxes(X[0].astype(float), np.ascontiguousarray(axes))
-    return Projection(principal, principal.project(X, Threads()).astype(np.float32))
+    return ProjectedRows(principal, principal.project(X, Threads()).astype(np.float32))
 
 
 def assert_bounds_hold(bounds, X, centers, is_mover=False):

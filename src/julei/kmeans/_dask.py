@@ -18,13 +18,13 @@ from julei._backends.dask_graphs import Keyed
 from julei._backends.dataset import Chunk, Combine, Result, Task
 from julei._backends.threads import Threads
 from julei._messages.progress import Advance
-from julei.kmeans._box_search import MAX_BOXED_FEATURES
 from julei.kmeans._dense import DenseRows
 from julei.kmeans._partition import Partition
 from julei.kmeans._rows import RowMatrix, row_work
 from julei.kmeans._scaling import embed
 from julei.kmeans._seeding import greedy_kmeans_plus_plus
 from julei.kmeans._sums import Sums
+from julei.kmeans.searches._box_search import MAX_BOXED_FEATURES
 
 _ROW_BYTES = 36  # that a partition holds, besides a float32 copy of narrow rows
 

@@ -15,17 +15,17 @@ from julei._simd.lists import append_lanes
 from julei._simd.memory import load, load_lanes, prefetch
 from julei._simd.tiles import new_tile, prefetch_row
 from julei._simd.vector import minimum, widen
-from julei.kmeans._bounds import Bounds, above
-from julei.kmeans._box_search import MAX_BOXED_FEATURES, BoxedTiles
-from julei.kmeans._float_search import PackedCenters, filter_rows, settle_rows
-from julei.kmeans._prefilters import (
-    Projection,
+from julei.kmeans._rows import Search, row_work
+from julei.kmeans._sums import Sums, add_vector, add_weight
+from julei.kmeans.searches._bounds import Bounds, above
+from julei.kmeans.searches._box_search import MAX_BOXED_FEATURES, BoxedTiles
+from julei.kmeans.searches._float_search import PackedCenters, filter_rows, settle_rows
+from julei.kmeans.searches._prefilters import (
+    ProjectedRows,
     projecting_may_pay,
     quantizing_pays,
 )
-from julei.kmeans._rows import Search, row_work
-from julei.kmeans._sums import Sums, add_vector, add_weight
-from julei.kmeans._wide_search import wide_search
+from julei.kmeans.searches._wide_search import wide_search
 
 _ORIGIN_SAMPLE = 255
 _FETCHED_AHEAD = 8
@@ -46,7 +46,7 @@ class DenseRows:
             origin[: X.shape[1]] = middle(X[:: -(-len(X) // _ORIGIN_SAMPLE)])
         self._origin = origin
         self._boxed: BoxedTiles | None = None
-        self._projection: Projection | None = None
+        self._projection: ProjectedRows | None = None
         self._may_project, self._n_pairs = True, 0  # the pairs with centres that were searched so far
 
     def take(self, indices: Array) -> Floats:
@@ -64,7 +64,7 @@ class DenseRows:
     def prepare(self, k: int, threads: Threads) -> None:
         self._n_pairs += self.shape[0] * k
         if self._may_project and projecting_may_pay(self.shape[1], k, self._n_pairs):
-            self._projection, self._may_project = Projection.of(self._X, k, threads), False
+            self._projection, self._may_project = ProjectedRows.of(self._X, k, threads), False
 
     def boxed(self, k: int, threads: Threads) -> BoxedTiles | None:
         if self.shape[1] > MAX_BOXED_FEATURES or self.shape[0] < _MIN_BOXED_ROWS or k < _MIN_BOXED_CENTERS:

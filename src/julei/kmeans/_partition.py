@@ -13,10 +13,10 @@ import numpy as np
 from julei._backends.arrays import Array, Floats, round_up
 from julei._backends.threads import Block, Threads, split
 from julei._simd.host import LANES
-from julei.kmeans._bounds import loosen, measure_motion, new_bounds, relist
-from julei.kmeans._box_search import BoxSearch
 from julei.kmeans._rows import RowMatrix, row_work
 from julei.kmeans._sums import Sums, add_by_cluster, has_collapsed
+from julei.kmeans.searches._bounds import loosen, measure_motion, new_bounds, relist
+from julei.kmeans.searches._box_search import BoxSearch
 
 # A search of fewer cycles than these doesn't repay setting up its bounds, or its filter.
 _MIN_PRUNED_WORK, _MIN_FILTERED_WORK = 120_000, 20_000

@@ -7,9 +7,9 @@ import numpy as np
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Threads
-from julei.kmeans._bounds import Bounds
-from julei.kmeans._box_search import BoxedTiles
 from julei.kmeans._sums import Sums
+from julei.kmeans.searches._bounds import Bounds
+from julei.kmeans.searches._box_search import BoxedTiles
 
 # Brings the bounds of the listed rows up to date. It moves the rows that it leaves undecided to the front of
 # the list, and returns how many they are.

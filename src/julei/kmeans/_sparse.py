@@ -16,9 +16,9 @@ from julei._simd.host import LANES
 from julei._simd.memory import load, store
 from julei._simd.tiles import pack, tile_shape
 from julei._simd.vector import broadcast, fma, maximum, minimum
-from julei.kmeans._bounds import UNDERFLOW, Bounds, above, below, record, record_movers
 from julei.kmeans._rows import Search
 from julei.kmeans._sums import Sums, add_value, add_weight
+from julei.kmeans.searches._bounds import UNDERFLOW, Bounds, above, below, record, record_movers
 
 _CENTER_LANES = LANES // 2
 # A squared distance below this share of |x|² + |c|² has lost digits to cancellation, and is summed again.

@@ -30,8 +30,8 @@ from julei._simd.vector import (
     minimum,
     select,
 )
-from julei.kmeans._bounds import UNDERFLOW, UP
-from julei.kmeans._float_search import rank
+from julei.kmeans.searches._bounds import UNDERFLOW, UP
+from julei.kmeans.searches._float_search import rank
 
 MAX_BOXED_FEATURES = 8  # in more, a box is about as wide as a cluster
 

@@ -24,7 +24,7 @@ from julei._simd.padded import item, read, write
 from julei._simd.principal import PrincipalAxes, find_axes
 from julei._simd.quantized import BIAS_BITS, MAX_FEATURES, code_products, quantize_points, quantize_row
 from julei._simd.vector import Lanes, broadcast, fma, like, max_lane, min_lane, minimum, sqrt, total
-from julei.kmeans._bounds import SLACK, UNDERFLOW
+from julei.kmeans.searches._bounds import SLACK, UNDERFLOW
 
 _code_products = byte_products if HAS_BYTE_PRODUCTS else code_products
 _quantize_row = quantize_byte_row if HAS_BYTE_PRODUCTS else quantize_row
@@ -34,7 +34,7 @@ _SURVIVOR_COST = 2.5
 SLOTS = 16  # rows in a batch, which are the lanes of one vector
 
 
-class Batch(NamedTuple):
+class RowBatch(NamedTuple):
     """One thread's room for the rows that it searches together. Each has a *slot*."""
 
     shifted: Array  # [slot, feature]: in float32, about the origin, and padded with zeros
@@ -45,14 +45,14 @@ class Batch(NamedTuple):
     scores: Array
 
 
-class Projection(NamedTuple):
+class ProjectedRows(NamedTuple):
     """All rows on their principal axes, in float32."""
 
     principal: PrincipalAxes
     rows: Array
 
     @classmethod
-    def of(cls, X: Array, k: int, threads: Threads) -> "Projection | None":
+    def of(cls, X: Array, k: int, threads: Threads) -> "ProjectedRows | None":
         """Return the projection, if it makes a search of k centres cheaper than any other prefilter does."""
         n_rows, n_features = X.shape
         principal = find_axes(X, k, _SURVIVOR_COST) if _is_correlated(X) else None
@@ -81,7 +81,7 @@ class ProjectedCenters(NamedTuple):
     n_operands: int  # of a row
 
     @classmethod
-    def of(cls, centers: Floats, ids: Array, projection: Projection) -> "ProjectedCenters":
+    def of(cls, centers: Floats, ids: Array, projection: ProjectedRows) -> "ProjectedCenters":
         points = projection.principal.project(centers[ids], Threads(1))
         points = points[order := points[:, 0].argsort()]
         shrink = 1 - 4 * projection.principal.error - (points.shape[1] + 8) * 2.0**-23
@@ -155,7 +155,7 @@ def _tiles(points: Array, dtype: type) -> Array:
     return tiles
 
 
-def _enter_projected(centers: ProjectedCenters, batch: Batch, slot: int, row: int) -> None:
+def _enter_projected(centers: ProjectedCenters, batch: RowBatch, slot: int, row: int) -> None:
     squares = broadcast(np.float32(0), LANES)
     for coordinate in range(0, centers.rows.shape[1], LANES):
         x = load(centers.rows, (row, coordinate))
@@ -166,7 +166,7 @@ def _enter_projected(centers: ProjectedCenters, batch: Batch, slot: int, row: in
     batch.bases[slot] = norm * centers.shrink - UNDERFLOW
 
 
-def _enter_quantized(centers: QuantizedCenters, batch: Batch, slot: int, row: int) -> None:
+def _enter_quantized(centers: QuantizedCenters, batch: RowBatch, slot: int, row: int) -> None:
     scale, offset, residual = _quantize_row(batch.shifted, slot, batch.operands)
     terms, norm = batch.terms, batch.norms[slot]
     terms[0, slot], terms[1, slot] = scale, offset
@@ -174,14 +174,14 @@ def _enter_quantized(centers: QuantizedCenters, batch: Batch, slot: int, row: in
     batch.bases[slot] = norm * centers.shrink - UNDERFLOW
 
 
-def _score_projected(centers: ProjectedCenters, batch: Batch, tile: int, first: int) -> None:
+def _score_projected(centers: ProjectedCenters, batch: RowBatch, tile: int, first: int) -> None:
     products, at = dot_products(centers.tiles[tile], batch.operands, first), tile * LANES
     norms = read(centers.norms, at, LANES)
     for column in range(COLUMNS):
         write(batch.scores, (first + column, at), products[column] + norms)
 
 
-def _score_quantized(centers: QuantizedCenters, batch: Batch, tile: int, first: int) -> None:
+def _score_quantized(centers: QuantizedCenters, batch: RowBatch, tile: int, first: int) -> None:
     products, at = _code_products(centers.tiles[tile], batch.operands, first), tile * LANES
     norms, scales = read(centers.norms, at, LANES), read(centers.scales, at, LANES)
     lengths, residuals = read(centers.lengths, at, LANES), read(centers.residuals, at, LANES)
@@ -194,7 +194,7 @@ def _score_quantized(centers: QuantizedCenters, batch: Batch, tile: int, first: 
         write(batch.scores, (slot, at), fma(product, item(batch.terms, (0, slot)), score))
 
 
-def _window_projected(centers: ProjectedCenters, batch: Batch, radii: Lanes) -> tuple[int, int, Lanes]:
+def _window_projected(centers: ProjectedCenters, batch: RowBatch, radii: Lanes) -> tuple[int, int, Lanes]:
     leading, lows, highs = read(batch.terms, (0, 0), SLOTS), centers.lows, centers.highs
     error = sqrt(read(batch.terms, (1, 0), SLOTS)) * (1 - centers.shrink) + SLACK
     reach = (radii + error) * 1.01
@@ -209,7 +209,7 @@ def _window_projected(centers: ProjectedCenters, batch: Batch, radii: Lanes) -> 
     )
 
 
-def _window_quantized(centers: QuantizedCenters, batch: Batch, radii: Lanes) -> tuple[int, int, Lanes]:
+def _window_quantized(centers: QuantizedCenters, batch: RowBatch, radii: Lanes) -> tuple[int, int, Lanes]:
     return 0, len(centers.tiles), like(np.inf, radii)
 
 

@@ -26,20 +26,20 @@ from julei._simd.vector import (
     sqrt,
     total,
 )
-from julei.kmeans._bounds import DOWN, SLACK, UP, Bounds, below, record
-from julei.kmeans._prefilters import (
+from julei.kmeans._rows import Search
+from julei.kmeans.searches._bounds import DOWN, SLACK, UP, Bounds, below, record
+from julei.kmeans.searches._prefilters import (
     SLOTS,
-    Batch,
     Prefilter,
     ProjectedCenters,
-    Projection,
+    ProjectedRows,
     QuantizedCenters,
+    RowBatch,
     enter_row,
     fetch_row,
     score_tile,
     window,
 )
-from julei.kmeans._rows import Search
 
 _SORTED_ROWS = 256  # So few rows are sorted at a time that they can be fetched in the order of memory.
 _BINS = 32
@@ -68,7 +68,7 @@ class _Findings(NamedTuple):
 def wide_search(
     X: Array,
     origin: Array,
-    projection: Projection | None,
+    projection: ProjectedRows | None,
     centers: Floats,
     movers: Array | None,
     has_labels: bool,
@@ -94,7 +94,7 @@ def wide_search(
             binned, counts = np.empty((_BINS, _SORTED_ROWS), np.uint32), np.zeros(_BINS, np.uint32)
             _sort(rows, bounds.labels, (shifted.positions * _BINS // len(ids)).clip(0), binned, counts)
         norms, bases, best, second, rest = np.zeros((5, SLOTS), np.float32)
-        batch = Batch(
+        batch = RowBatch(
             aligned_empty((SLOTS, len(origin)), np.float32),
             norms,
             np.zeros((SLOTS, prefilter.n_operands), prefilter.tiles.dtype),
@@ -129,7 +129,7 @@ def _sort(rows: Array, labels: Array, bins: Array, binned: Array, counts: Array)
 
 
 @inline
-def _shift(X: Array, row: int, origin: Array, batch: Batch, slot: int) -> None:
+def _shift(X: Array, row: int, origin: Array, batch: RowBatch, slot: int) -> None:
     squares = broadcast(np.float32(0), LANES)
     for feature in range(0, X.shape[1], LANES):
         x = like(load_lanes(X, (row, feature), LANES) - read(origin, feature, LANES), squares)
@@ -139,7 +139,7 @@ def _shift(X: Array, row: int, origin: Array, batch: Batch, slot: int) -> None:
 
 
 @inline
-def _measure(batch: Batch, slot: int | np.uint64, points: Array, center: int) -> np.float32:
+def _measure(batch: RowBatch, slot: int | np.uint64, points: Array, center: int) -> np.float32:
     """Return the squared distance from a slot's row to a centre."""
     squares = broadcast(np.float32(0), LANES)
     for feature in range(0, points.shape[1], LANES):
@@ -185,7 +185,7 @@ def _list_contenders(scores: Array, slot: int, start: int, stop: int, found: _Fi
 
 
 @inline
-def _measure_contenders(points: Array, ids: Array, batch: Batch, found: _Findings, count: int) -> int:
+def _measure_contenders(points: Array, ids: Array, batch: RowBatch, found: _Findings, count: int) -> int:
     """Measure the listed centres, and return how many they were."""
     position = n_measured = 0
     while position < count:
@@ -223,7 +223,7 @@ def _search(
     prefilter: Prefilter,
     starts_at_own: bool,
     bounds: Bounds,
-    batch: Batch,
+    batch: RowBatch,
     found: _Findings,
 ) -> int:
     """Measure each row's favourite centre, and then the *contenders*, whose bounds are below that distance.

@@ -24,7 +24,7 @@ from julei._simd.vector import (
     total,
     widen,
 )
-from julei.kmeans._bounds import UNDERFLOW, Bounds, above, below, record
+from julei.kmeans.searches._bounds import UNDERFLOW, Bounds, above, below, record
 
 _MAX_FILTERED_FEATURES = 2**18  # beyond this, the filter's error bound no longer holds
 _EXACT_LANES = LANES // 2

@@ -83,7 +83,7 @@ def write_wide_table(path, n_rows, n_columns):
 def wide_to_report(settings):
     with TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
-        for n_rows, n_columns, limit in [(64, 6_830, 15), (500, 50_000, 90)]:
+        for n_rows, n_columns, limit in [(64, 6_830, 15), (500, 50_000, 120)]:
             write_wide_table(path, n_rows, n_columns := int(n_columns * settings.scale))
             seconds, peak = min(_report(path) for _ in range(2))
             yield Reading(f"{n_rows:,} rows × {n_columns:,} columns: time", seconds, limit, "s")

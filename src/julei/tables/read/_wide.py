@@ -49,6 +49,8 @@ class WideTable(RawTable):
             self.lines.clear()
             pa.default_memory_pool().release_unused()
             yield restored
+        restored.cache_clear()
+        pa.default_memory_pool().release_unused()
 
     def batches(self, rows: NDArray[np.intp]) -> Iterator[slice]:
         """Make some lines at a time the table `cells`, with all their cells in c0, and yield which they are."""

@@ -57,7 +57,7 @@ SAME_WITH_WARNING = {
     "remark": (CLEAN + "Source: the market\n", "remark"),
     "averages": (CLEAN + "Total,16150,\nAverage,5383,\n", "total"),
     "details": ("Author,me\nYear,2020\n\n" + CLEAN, "2 rows above the table"),
-    "joined files": (CLEAN.replace("blue\n", "blue\n\ufeffsize,mass,colour\n"), "repeat the header"),
+    "joined files": (CLEAN.replace("blue\n", "blue\n\ufeffsize,mass,colour\n"), "repeats the header"),
     "totals": (CLEAN + "Total,16150,\n", "total"),
 }
 
@@ -322,7 +322,7 @@ SALES = "shop,units,price\n" + "".join(f"{'ab'[i % 2]},{i * i},{i}.25\n" for i i
 def test_sums_are_known_under_any_label(read, last):
     table = read(SALES + last)
     assert content(table) == content(read(SALES))
-    assert "hold totals" in table.warnings[0]
+    assert "holds totals" in table.warnings[0]
 
 
 @pytest.mark.parametrize("text", [SALES + "a,150,31", "x\n1\n2\n3\n6\n", "x\n" + "1\n-1\n" * 5 + "1\n1\n"])

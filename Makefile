@@ -37,6 +37,7 @@ test-installs: .venv-installs/installed
 	.venv-installs/bin/python -m tests.installs $(PYTHONS)
 
 # Small fits give the same bits on an emulated ARM processor. This needs Linux, qemu-user and micromamba.
+# The first run compiles for about seven minutes.
 test-arm: .venv/installed .venv-arm/installed
 	$(BIN)/python -m tests.arm qemu-aarch64 -cpu neoverse-n1 -L .venv-arm/aarch64-conda-linux-gnu/sysroot \
 		-E PYTHONPATH=src:.venv-arm/packages .venv-arm/bin/python

@@ -11,6 +11,7 @@ import typer
 from numpydoc.docscrape import NumpyDocString
 
 import julei
+from julei import storage
 from julei.cli._app import app
 from julei.storage._versions import current_version
 from julei.tables.vectors._sentences import SentenceModel
@@ -112,8 +113,9 @@ def kinds():
     for path in (stored.FOLDER / str(current_version())).glob("*.julei"):
         with zipfile.ZipFile(path) as archive:
             json.loads(archive.read("julei.json"), object_hook=note)
-    yield "# Kinds in a saved file"
-    yield "Each `$kind` of [the format](../saving.md#the-format), with its fields."
+    yield "# The format of a saved file"
+    yield inspect.getdoc(storage).partition("\n\n")[2]
+    yield "## Each kind, with its fields"
     yield "\n".join(
         f"- `{kind}`: {', '.join(sorted(found[kind] - {'state'})) or 'no fields'}" for kind in sorted(found)
     )
@@ -130,7 +132,7 @@ def pages():
     index = [
         f"- {name}: {', '.join(links[v.__name__] for v in own)}" for name, own in sorted(families.items())
     ]
-    index += ["- [Commands and their options](commands.md)", "- [Kinds in a saved file](kinds.md)"]
+    index += ["- [Commands and their options](commands.md)", "- [The format of a saved file](kinds.md)"]
     texts = {"README": ["# Reference", "\n".join(index)], "commands": commands(), "kinds": kinds()}
     for name, own in families.items():
         texts[name] = [f"# Reference: {name}", *(text for v in own for text in entry(v, names[v], links))]

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from docs import generate
+from julei import _backends, distances
 from julei.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -136,7 +137,8 @@ def test_a_public_name_has_a_full_docstring(value):
 
 def test_the_architecture_names_files_that_exist_and_what_they_hold():
     mention = r"(?:(?:`(\w+)`\s+and\s+)?`(\w+)`\s+in\s+)?`((?:\w+/)+(?:[\w-]+\.\w+)?)`"
-    for *names, path in re.findall(mention, PAGES["docs/architecture.md"]):
+    text = PAGES["docs/architecture.md"] + distances.__doc__ + _backends.__doc__  # which it refers to
+    for *names, path in re.findall(mention, text):
         file = (
             ROOT / path if path.startswith(("tests/", "docs/", "benchmarks/")) else ROOT / "src/julei" / path
         )

@@ -1,4 +1,4 @@
-"""Reading and changing a saved file with nothing but what docs/saving.md says of it."""
+"""Reading and changing a saved file with nothing but what docs/reference/kinds.md says of it."""
 
 import io
 import json

@@ -191,7 +191,41 @@ class Analysis:
 
     @_worded
     def to_dict(self) -> dict[str, Any]:
-        """Return what ``julei cluster --json`` prints."""
+        """Return what ``julei cluster --json`` prints.
+
+        Lists have an entry for each cluster, in the order of `cluster_ids`. None stands for what is missing or doesn't
+        apply.
+
+        - `method`, `parameters`, `metric`, `unit` and `seed` say what was fitted. From `julei evaluate`, `labels` names
+          the column instead.
+        - `structure` is the verdict, and `levels` has the levels' numbers of clusters.
+        - `search` has the `candidates`, best first, the `sample_size` and the `rule`.
+        - `n_rows` is the sum of `sizes`, `n_noise` and `n_left_out`. `cluster_ids` are text, and `n_clusters` is below
+          k if the table has too few distinct rows.
+        - `columns` gives each name a `reason` and a `role`: "number", "category", "text", "vector", "excluded",
+          "truth", "described", "names" or "weight".
+        - With a column of weights, `weights` has the sum in each cluster, and last in the noise.
+        - `profile` has, for a number, `counts`, `means`, `medians`, `stds`, `total_shares` and `is_skewed`; and for a
+          category, `modes`, `shares`, and `counts` of its `levels`. Keys such as `noise_mean` and `overall_mode` are
+          for the noise and for all rows. `truth_profile` is a category's. `series` lists the columns that are drawn as
+          curves.
+        - `texts` gives each column of text its `keywords`, their `shares` of the rows, and any `typical` texts.
+        - `described` gives each column a `profile`, a `measure` with its `effect_size`, and a `test` with its
+          `p_value`.
+        - `cluster_names` are those that were given, beside `suggested_names`. Each of `rules` has `text`, `conditions`,
+          `accuracy`, `recall` and `precision`. Each of `members` has up to 200 `names`, and `typical`, `borderline` and
+          `next_clusters`.
+        - `statistics` has `diameters`, `average_distances`, `silhouettes` and `medoid_rows`, which count data rows from
+          1. `stability` is beside it.
+        - `internal` has `silhouette`, `davies_bouldin`, `davies_bouldin_pairwise`, `calinski_harabasz` and `dunn`.
+          Infinity is the text "Infinity". `omitted` has the reason for each that is absent.
+        - `estimated` has the `sample_size`, and the `keys` whose values are estimates. On Dask, `columns` may be one.
+          The silhouette and the pairwise Davies–Bouldin index are never estimated under "sqeuclidean", "cosine" and
+          "correlation". Dunn's index is exact in up to four encoded columns, except under "hamming" and "jaccard".
+        - `external` has each external index against the truth, named without `_score`.
+        - `steps` has the `rounds`, if they were asked for.
+        - `warnings` has the sentences that the command also writes to standard error.
+        """
         return self._summary.to_dict("python")
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
@@ -227,7 +261,21 @@ class Analysis:
 
     @_worded
     def figure(self, name: str) -> "Figure":
-        """Return a new Matplotlib figure, such as "map", "profiles", "heat_map" or "elbow", to change or to save."""
+        """Return a new Matplotlib figure, such as "map", "profiles", "heat_map" or "elbow", to change or to save.
+
+        The map is the first of these that applies. It is *clear* if 90% of a dot's ten nearest dots have its colour, on
+        average over the clusters, and 75% in each that has over 20 dots. The second and the fourth need 100 rows.
+
+        1. Longitude and latitude under "haversine", or the table's only one or two numeric columns.
+        2. Two of the columns in their own units, if that is clear, and about as clear as the next.
+        3. The first two principal components, or classical scaling under a distance such as Gower's, unless they mix
+           clusters whose rows are not neighbours.
+        4. A layout that keeps each row beside its ten nearest, with the losses of PaCMAP (Wang, Huang, Rudin and
+           Shaposhnik, 2021).
+
+        The map draws 2,500 rows and up to 25 of each named cluster. The silhouettes draw 2,500 and up to 100 of each,
+        measured against 50,000. The k-distance curve draws 10,000, measured against all.
+        """
         from julei.report._charts import all_charts
 
         charts = all_charts(self._summary, self._figures)

@@ -34,7 +34,13 @@ Indices = NDArray[np.intp]
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """Prototypes with the encoding that they were learnt in. The model's class c is `summary.classes[c]`."""
+    """Prototypes with the encoding that they were learnt in. The model's class c is `summary.classes[c]`.
+
+    `julei lvq` makes one. Its `--json` has `target`, `method`, `parameters`, `seed`, `columns`, `relevances` and
+    `warnings`; each of the `prototypes` with its `label`, `n_rows` and `values`; each of the `classes` with its `name`,
+    `n_rows` and `accuracy`; and the overall `accuracy`, `n_folds` and the `baseline` of always naming the largest
+    class. Its counts are those of `Analysis.to_dict`, with a prototype's rows as a cluster.
+    """
 
     encoding: Encoding
     model: LVQ | GLVQ

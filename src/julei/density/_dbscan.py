@@ -107,12 +107,21 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     Notes
     -----
+    On Dask, a sample divides the rows into spatial partitions, and each worker also gets the halo of rows within twice
+    `eps` of its partition. The fit is refused if the sample shows that:
+
+    - no cut takes a tenth of the rows off both sides, unless there are at most 1,000 rows or two thirds are in one
+      block;
+    - a partition with its halo has over 2²¹ rows, and over 4 times those of the longest block; or
+    - all partitions with their halos have over 2²¹ rows, and over 8 times those of the table.
+
     With ``eps="auto"``, the curve of sorted distances is scaled to the unit square, and the knee is its point
     farthest below the diagonal. The curve's height is capped at 100 times its median, and distances of 0 are left
     out; if all are 0, so is `eps_`. With ``min_samples=1`` the curve is that of 2.
 
     A precomputed matrix needn't be symmetric: row i lists the candidates for i's neighbours. Under "first",
     clusters then grow along those lists. Under "nearest", an entry in either direction joins two core rows.
+    `predict` may then differ from `labels_`. In a sparse matrix, a stored 0 is a duplicate.
 
     References
     ----------

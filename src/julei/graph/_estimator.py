@@ -97,6 +97,12 @@ class Leiden(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     HDBSCAN : Finds clusters by density, and leaves noise out.
     julei.neighbors.knn : The neighbours alone.
 
+    Notes
+    -----
+    An edge weighs one over the geometric mean of the ranks that its rows have among each other's neighbours, where a
+    rank beyond `n_neighbors` counts as twice that number. In choosing the resolution, a silhouette below 0.05 counts as
+    0.05. A cluster is disconnected only where components were joined to meet `n_clusters`.
+
     References
     ----------
     Traag, Waltman and van Eck (2019). From Louvain to Leiden: guaranteeing well-connected communities. Scientific

@@ -73,7 +73,7 @@ class ThresholdClustering(HierarchyEstimator):
     -----
     The number of clusters may not be the smallest possible, which is NP-hard to find. Under the two means, each
     cluster tries to merge with those of the six nearest medoids, until no union qualifies or for 200 iterations.
-    Under haversine, cosine and correlation, the limit allows for rounding.
+    Under haversine, cosine and correlation, the limit allows for rounding, which on the Earth is about 50 nanometres.
 
     References
     ----------

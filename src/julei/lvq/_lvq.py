@@ -83,6 +83,11 @@ class LVQ(PrototypeClassifier):
     --------
     julei.GLVQ : Minimises a cost, uses every core, and can learn which columns matter.
 
+    Notes
+    -----
+    Under "olvq1", a prototype's rate η becomes η / (1 + η) after a pull, and η / (1 − η) after a push. Under "lvq2.1"
+    and "lvq3", the one of the two nearest that has the row's class is pulled, and the other is pushed.
+
     References
     ----------
     Kohonen, T. (2001). Self-Organizing Maps, third edition, chapter 6. Springer.

@@ -115,6 +115,30 @@ class GaussianMixture(BaseMixture, FiniteMixture):
     BayesianGaussianMixture : Empties the components that it doesn't need.
     KMeans : Round clusters without probabilities, and faster.
 
+    Notes
+    -----
+    From the same start, the log-likelihoods are those of mclust 6.0. The exception is "VVE", where mclust leaves the
+    volumes out of its estimate of the axes, so that julei's M step is likelier. With missing cells, the start fills
+    each from the nearest row that has it.
+
+    ``reg_covar="auto"`` takes each column's median variance within the starting clusters, so that neither gaps nor
+    outliers raise it. Where that is zero, it takes the variance across the clusters, then the smallest value of another
+    column, and then 1.
+
+    A component can collapse in three ways:
+
+    - One with no variance but `reg_covar` in some direction stays so. There is no warning if the whole table is flat in
+      that direction, or if `reg_covar` is well above a ten-thousandth of the column's variance.
+    - One that is singular even with `reg_covar` also gets the "auto" amount, and a billionth of its own variances.
+    - One that loses all its rows keeps its mean, with weight 0, so there are always `n_components`.
+
+    A component is degenerate if it collapsed, or has under 4 rows for variances of its own, or under 2(d + 1) for a
+    matrix in d columns. ``covariance_type="auto"`` passes over a fit with such a component. `select_k` scores it with
+    the other components' mean covariance, so that an outlier can still have a component.
+
+    Values above 10¹⁴⁰, and a non-zero column that is all below 10⁻¹²⁰, are refused, since their variances could leave
+    float64.
+
     References
     ----------
     .. [1] A. P. Dempster, N. M. Laird and D. B. Rubin, "Maximum likelihood from incomplete data via the EM

@@ -1,4 +1,13 @@
-"""The format's versions. Only the last is read into objects; an older file is first rewritten, step by step."""
+"""The format's versions. Only the last is read into objects; an older file is first rewritten, step by step.
+
+A parameter or field that a file lacks takes its default, so a new one needs a default that keeps the old behaviour. For
+the first change after a release, and for a renamed or dropped field:
+
+1. Add a step to `UPGRADES`, which raises the version. It rewrites a document of the last version as one of the new,
+   with values that keep the model's behaviour.
+2. Run `python -m tests.storage.stored` to write the new version's folder, and then `make docs`. A released version's
+   folder never changes.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,8 +17,7 @@ from julei._backends.arrays import Array
 from julei._messages import InputError
 from julei.storage._format1 import upgrade_from_1
 
-# The first step takes a model's JSON from version 1 to version 2, and so on. It may add to the arrays. Any change to
-# the kinds or their fields needs one, and docs/architecture.md says how to go about it.
+# The first step takes a model's JSON from version 1 to version 2, and so on. It may add to the arrays.
 UPGRADES: list[Callable[[Any, dict[str, Array]], Any]] = [upgrade_from_1]
 
 

@@ -197,6 +197,12 @@ class KPrototypes(BasePrototypes):
     KMeans : Faster on complete numbers.
     LatentClass : A mixture over the same tables, which needs no `gamma` and can choose k.
 
+    Notes
+    -----
+    Distances between categories often tie. The lower-numbered cluster wins, and among modes the first category in
+    alphabetical order. An empty cluster moves to the farthest row. If every row is already at a prototype, it is
+    dropped, with a warning. The same holds for `KModes`.
+
     References
     ----------
     .. [1] Z. Huang, "Extensions to the k-means algorithm for clustering large data sets with categorical values",

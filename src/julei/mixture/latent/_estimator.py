@@ -118,6 +118,18 @@ class LatentClass(FiniteMixture):
     --------
     GaussianMixture : A mixture over numbers alone, with more shapes of cluster.
 
+    Notes
+    -----
+    An imaginary row has the table's shares of the levels, and the geometric mean of the classes' variances.
+
+    Under ``reg_covar="auto"``, each value stands for an interval of width h, and h² / 2π is added to the column's
+    variances: the least with which no interval has a probability above 1. With a share p of the rows at the commonest
+    value, h is min(1, 3.7 p) times the median absolute deviation of the rows that aren't at the median. That is the
+    step of counts and rounded numbers, the typical amount in a column of mostly zeros, and next to nothing where no
+    value repeats.
+
+    Half of the starts see a random half of the columns. The less likely half is dropped every eight iterations.
+
     References
     ----------
     .. [1] L. A. Goodman, "Exploratory latent structure analysis using both identifiable and unidentifiable models",

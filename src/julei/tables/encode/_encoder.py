@@ -69,6 +69,42 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     read_table : Read a table from a file.
     julei.distances.Gower : Measure rows of mixed columns without encoding them.
 
+    Notes
+    -----
+    The first rule that fits a column decides its role. Those marked * don't apply to a column that is named in
+    `columns`, `categorical` or `ordinal`. `analyze` and the commands follow the same rules.
+
+    1. An empty or constant column is excluded, and so is one that is more than half missing*.
+    2. Dates are excluded*: as text, as integers like 20240131, or as large numbers under a name like `created_at`.
+    3. Over 5 distinct integers with no repeat are excluded as an id* if they are consecutive; or too crowded to be
+       distinct by chance, and rising or mostly consecutive; or rising, with one length of 8 digits or more.
+    4. Text or integers with over 5 values and over 20% distinct are excluded* under a name for a code or serial number,
+       such as `id`, `zip` or `Sample Number`.
+    5. Text with over 50 values, or over half distinct, is excluded*. So are integers with over 50 values under a code's
+       name.
+    6. An ordered pandas categorical, Polars Enum or Arrow dictionary is used by its rank. Other text is a category.
+    7. Integers that occur twice or more on average are a category if they have a code's name*, or, unless the scale is
+       "none", only two values.
+    8. Any other column is a number.
+
+    An infinite value in a used column is refused. Integers that could all be spreadsheet dates or Unix times from 1990
+    to 2039 are used with a warning.
+
+    Before a logarithm, a column with zeros is raised by its smallest positive value, so that its unit doesn't matter. A
+    marker must be 8 times as large as any other value (80 times if it occurs once), or a repeated negative number apart
+    from non-negative ones.
+
+    Six or more numeric columns share one centre, spread and logarithm under "auto" if their names differ only in a
+    year, month, date or time; or in a number, where neighbouring columns correlate by over 0.8 and distant ones less.
+
+    A missing number gets the mean of its row's likeliest group, even in a column that was complete in the fit. The
+    groups come from a mixture of up to 64 Gaussians, fitted to a sample of up to 3,000 rows with the missing cells left
+    out. It holds means of several rows, and no single row. A group too rare for that sample gets the values of the
+    nearest one. Outliers don't blur the groups, unless they are over a tenth of the rows.
+
+    The result is always float64. `analyze` and the commands instead hold a scaled matrix of over 2²⁵ values in float32,
+    under the Minkowski and cosine metrics.
+
     Examples
     --------
     >>> from julei import TableEncoder

@@ -199,6 +199,39 @@ def read_table(
     TableEncoder : Turn a table's columns into numbers.
     analyze : Read a table and cluster it in one call.
 
+    Notes
+    -----
+    These lines are skipped:
+
+    - up to 100 lines of titles or comments above the header;
+    - up to 5 more rows of header, such as units, which have words where the columns hold numbers;
+    - empty rows, the header again, remarks at the end, and headings amid a first column of categories;
+    - up to 12 statistics at the end, sums on top, and subtotals above or below each group.
+
+    A row is taken for a statistic if at least half of its numbers (on top, of its large ones) equal that statistic of
+    the other rows, to their printed rounding, and real rows would hardly do so by chance. Where there are too few
+    digits to tell, a last row labelled "Mean" or "Average" is skipped, and so is a "Total" that is larger than the
+    rest. A row named "Max" or "SD" stays unless its numbers agree or it follows a statistic.
+
+    Without a header, the columns are `column1`, `column2` and so on. A header of numbers is taken for data, unless it
+    counts up from 0 or through years. Row names under a blank first name, or under none as from R's `write.table`, are
+    the id `Unnamed: 0`, and a second column `x` is `x_2`.
+
+    Columns may be lined up with runs of spaces or tabs if each line then has as many cells. In delimited text, a row
+    with too few cells has the last ones missing. One with too many, or a stray quote, is refused with its line.
+
+    In a workbook, a cell merged down a column counts for each row (.xlsx, .xlsm and .xls), and a whole number shown
+    with leading zeros is read as shown (.xlsx and .xlsm). Other number formats are ignored, so no digit is rounded
+    away. A stray cell far from the table is refused by its address, unless it holds only spaces.
+
+    Where no other cell tells what `1,234` or `1.234` is, the decimal mark is a comma in a file of semicolons and
+    otherwise a point. That gets a warning, unless a point is taken as decimal or values such as `950` bear out the
+    thousands. If the signs conflict, the column needs `decimal`.
+
+    `12,-` is a whole price, and a column of only `20-`, `30-` and the like is text. `$ -`, or a dash padded with
+    spaces, is zero, as in the accounting format, but a dash alone is text. The spellings of a category are not gathered
+    in a column that has over 10,000 of them.
+
     Examples
     --------
     >>> from julei import read_table

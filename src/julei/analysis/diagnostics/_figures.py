@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from julei.plot._map import Map
 
 _MAPPED_ROWS = 2_500
-_SILHOUETTE_ROWS = 2_500
+_SILHOUETTE_ROWS = 500, 2_500  # the fewest and the most
+_SILHOUETTE_WORK = 10**9  # of those rows × all rows × columns
 _MAX_FEATURES = 30
 _MAX_NUMBERED_ROWS = 50  # of a heat map without names
 _MAX_ROW_NAME = 120  # characters
@@ -73,7 +74,8 @@ def gather_figures(
         columns = [column for plan in telling for column in _as_clustered(plan)]
         profiles = measure_profiles(columns, groups, _MAX_FEATURES, points.sample_weight) if telling else None
     if "silhouette" in summary.internal:
-        silhouettes = measure_silhouettes(data, groups, _SILHOUETTE_ROWS, random, threads)
+        size = int(np.clip(_SILHOUETTE_WORK // points.matrix.size, *_SILHOUETTE_ROWS))
+        silhouettes = measure_silhouettes(data, groups, size, random, threads)
         silhouettes = replace(silhouettes, mean=summary.internal["silhouette"])  # the page has one mean
     figure = METHODS[summary.method].figure if summary.method else None
     if linkage_matrix is not None and len(linkage_matrix) + 1 == len(labels) > 1:

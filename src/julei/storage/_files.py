@@ -38,6 +38,12 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     --------
     julei.load : Read the file back.
 
+    Notes
+    -----
+    A function as `metric` or `init`, a subclass, a pipeline, another library's model, and attributes that were added or
+    reshaped are refused. Replace `init` with `set_params` after the fit, and save a pipeline's steps one by one.
+    `pickle` takes all of these, but holds only for one release. Requests for metadata routing are not kept.
+
     Examples
     --------
     >>> from tempfile import TemporaryDirectory

@@ -1,4 +1,9 @@
-"""Write a raw table back with new columns."""
+"""Write a raw table back with new columns.
+
+The separator is the input's, except that a .tsv name gives tabs and a .csv name turns tabs into commas. Spaces and
+workbooks count as tabs. Text is UTF-8, with a byte order mark if the input had one or had letters in another character
+set.
+"""
 
 import csv
 import gzip

@@ -99,3 +99,9 @@ def test_a_row_without_a_location_is_in_no_cluster(result, table, tmp_path):
 )
 def test_coordinates_that_cannot_be_used(refusal, table, text, options, cause):
     assert cause in refusal("cluster", table(text), *KMEDOIDS, *options)
+
+
+def test_coordinates_have_no_share_of_a_total(result, table):
+    path = table(lat=[40.1, 40.2, 40.3, 50.1, 50.2], lon=[10.1, 10.3, 10.2, 20.1, 20.2])
+    profile = result("cluster", path, "--metric", "haversine", "--method", "kmeans", "-k", 2)["profile"]
+    assert [each["total_shares"] for each in profile.values()] == [None, None]

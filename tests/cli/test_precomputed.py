@@ -1,5 +1,7 @@
 """A square table of distances."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,6 +59,19 @@ def test_the_steps_are_those_of_the_rows(options):
     assert [each["clusters"] for each in given["rounds"]] == [each["clusters"] for each in rows["rounds"]]
 
 
+@pytest.mark.parametrize(
+    "is_given", [np.tri(45), np.tri(45, k=-1), np.tri(45).T], ids=["lower", "no diagonal", "upper"]
+)
+def test_a_triangle_is_mirrored(result, tmp_path, is_given):
+    D.to_csv(path := tmp_path / "d.csv")
+    expected, triangle = result("cluster", path, *GIVEN, "-k", 3), D.where(is_given > 0)
+    for text in (triangle.to_csv(), re.sub(",+$", "", triangle.to_csv(), flags=re.MULTILINE)):
+        path.write_text(text)
+        assert result("cluster", path, *GIVEN, "-k", 3, "--out", tmp_path / "o.csv") == expected
+        assert pd.read_csv(tmp_path / "o.csv").iloc[:, :46].equals(pd.read_csv(path))
+    assert julei.analyze(triangle.to_numpy(), metric="precomputed", k=3).labels.tolist() == GROUP.tolist()
+
+
 def test_a_row_that_is_left_out_takes_its_column_along(result, tmp_path):
     D.assign(kind=[None, *GROUP[1:]]).to_csv(path := tmp_path / "d.csv")
     expected = julei.metrics.silhouette_score(X[1:], GROUP[1:])
@@ -69,7 +84,7 @@ def test_a_row_that_is_left_out_takes_its_column_along(result, tmp_path):
     ("matrix", "cause"),
     [
         (D[1:-1], "43 rows and 45 columns"),
-        (np.where(np.tri(45), D, np.nan), "fill in both halves"),
+        (np.where(np.tri(45) - np.tri(45, k=-44), D, np.nan), "give one for each pair"),
         (-D, "no distance of 0 or more"),
         (1 / (1 + D), "is 1 in data row 1, but"),
         (D + np.tri(45, k=-44), "between 'site 44' and 'site 0'"),

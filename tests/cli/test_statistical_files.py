@@ -1,6 +1,9 @@
 """Files of SPSS, Stata and SAS."""
 
+import gzip
 import sys
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +17,7 @@ FIT = "--method", "kmeans", "-k", 2
 SCALE = {1: "never", 2: "rarely", 3: "often", 4: "always", 9: "refused"}
 LABELS = {"q1": SCALE, "q2": SCALE, "sex": {1: "man", 2: "woman"}, "area": {1: "north", 2: "west", 3: "east"}}
 WRITERS = {"sav": pyreadstat.write_sav, "dta": pyreadstat.write_dta, "xpt": pyreadstat.write_xport}
+WRITERS["zsav"] = partial(pyreadstat.write_sav, compress=True)
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +56,17 @@ def test_the_clean_csvs_result_and_cells(result, refusal, answers, tmp_path, ext
     for content in (path.read_bytes()[:150], clean.read_bytes()):
         path.write_bytes(content)
         assert "or is damaged" in refusal("cluster", path)
+
+
+def test_a_sas_data_set(result, refusal, table, tmp_path):
+    """pyreadstat writes none, so this one was converted from Stata's format by the command `readstat`."""
+    content = gzip.decompress((Path(__file__).parent / "files/towns.sas7bdat.gz").read_bytes())
+    (path := tmp_path / "t.sas7bdat").write_bytes(content)
+    clean, out = table(x=[1.5, "", 2.5, 8.5, 9.5], y=[1, 1, 2, 8, 9], town="ébébb"), tmp_path / "o.csv"
+    assert result("cluster", path, *FIT, "--out", out) == result("cluster", clean, *FIT)
+    assert pd.read_csv(out).drop(columns="cluster").equals(pd.read_csv(clean))
+    path.write_bytes(content[: len(content) // 2])
+    assert "or is damaged" in refusal("cluster", path)
 
 
 def test_labels_and_declared_codes(result, sav):

@@ -8,6 +8,8 @@ from collections import Counter
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars
+import pyarrow
 import pytest
 from scipy.stats import chi2_contingency
 
@@ -15,6 +17,8 @@ import julei
 from julei.analysis.diagnostics._keywords import _surprise
 from julei.metrics import adjusted_rand_score
 from julei.tables import as_table
+from julei.tables.columns._frames import write_cell
+from julei.tables.columns._vectors import VectorLevels
 from julei.tables.vectors import _sentences
 from julei.tables.vectors._lsa import fit_term_axes
 from julei.tables.vectors._terms import words_of
@@ -57,7 +61,7 @@ def test_keywords_are_ranked_by_the_g_test():
     assert _surprise(np.array([7.0, 1]), np.array([12.0, 60]), 20, 100) == pytest.approx([expected, 0])
 
 
-def test_keywords_reach_every_output_and_single_texts_only_when_asked(result, command, tmp_path):
+def test_keywords_reach_every_output_and_single_texts_only_when_asked(result, tmp_path):
     secret = "Zebulon lost the parcel; write to quix@example.org or call 555 0199 123"
     frame = TICKETS.copy()
     frame.loc[0, "message"] = secret
@@ -74,7 +78,7 @@ def test_keywords_reach_every_output_and_single_texts_only_when_asked(result, co
         assert found["suggested_names"][cluster].startswith(word)
         assert rows[cluster][header.index("keywords in message")].startswith(word)
         assert f"<span>{word} <small>" in html
-    summary = command("cluster", path, *FLAGS)[1]
+    summary = repr(julei.load(model))
     assert "password\N{NO-BREAK SPACE}100%" in summary
     for output in (saved, html, summary, json.dumps(found)):
         assert not any(each in output for each in ["zebu", "Zebu", "quix", "0199", *frame.message])
@@ -145,17 +149,35 @@ def test_a_text_counts_beside_other_columns_in_any_unit(scale):
 
 def test_vectors_are_read_alike_from_every_source(result, tmp_path):
     groups = np.arange(45) % 3
-    X = (np.eye(3, 1200)[groups] + np.random.default_rng(0).normal(0, 0.005, (45, 1200))).round(4)
+    X = (np.eye(3, 12)[groups] + np.random.default_rng(0).normal(0, 0.005, (45, 12))).round(4)
     frame = pd.DataFrame({"vector": list(X), "group": groups})
     frame.to_parquet(tmp_path / "v.parquet")
     written(frame.assign(vector=X.tolist()), tmp_path / "v.csv")
     for source in (frame, {"vector": X}, {"vector": X.tolist()}, julei.read_table(tmp_path / "v.parquet")):
         assert np.array_equal(julei.TableEncoder("vector").fit_transform(source), X)
+    assert json.loads(write_cell(np.arange(1200.0))) == list(range(1200))  # NumPy would print only the ends
     for name in ("v.csv", "v.parquet"):
         found = result(
             "cluster", tmp_path / name, "--truth", "group", *FLAGS[2:], "--out", tmp_path / "o.csv"
         )
         assert (found["columns"]["vector"]["role"], found["external"]["adjusted_rand"]) == ("vector", 1)
+
+
+def test_stored_vectors_are_never_spelled_and_give_the_result_of_their_text(tmp_path):
+    X = (np.eye(3, 12)[np.arange(30) % 3] + np.random.default_rng(0).normal(0, 0.05, (30, 12))).astype("f4")
+    frame = pd.DataFrame({"v": [*X, X[0], None]})
+    frame.to_parquet(path := tmp_path / "v.parquet")
+    expected = julei.analyze({"v": list(map(write_cell, frame.v))}, **KMEANS)
+    for source in (julei.read_table(path), frame, pyarrow.table(frame), polars.read_parquet(path)):
+        assert isinstance(as_table(source).find("v", "columns").levels, VectorLevels)
+        found = julei.analyze(source, missing=9, **KMEANS)
+        assert found.to_dict() == expected.to_dict()
+        assert np.array_equal(found.labels, expected.labels)
+    assert julei.read_table(path)["v"][[0, -1]].tolist() == [write_cell(X[0]), None]
+    for damaged in (X[0, 1:], X[0] * np.inf, [None, *X[0, 1:]]):
+        pd.DataFrame({"v": [*X, np.array(damaged, "f4")]}).to_parquet(path)
+        with pytest.raises(ValueError, match="holds vectors of 12 numbers"):
+            julei.analyze(path, **KMEANS)
 
 
 def test_lvq_learns_from_vectors(command, table):
@@ -200,7 +222,7 @@ def test_texts_that_share_no_words_and_a_missing_extra(monkeypatch):
         julei.analyze(table, text="t", embed=MODEL)
 
 
-def test_a_sentence_model_from_the_hub_and_from_a_folder(tmp_path):
+def test_a_sentence_model_from_the_hub_and_from_a_folder(result, refusal, table, tmp_path):
     pytest.importorskip("onnxruntime")
     texts = ["My dog barks.", "Puppies chew bones.", "Stocks fell sharply.", "Investors sold their shares."]
     options = {"text": "t", "method": "kmeans", "k": 2}
@@ -217,6 +239,13 @@ def test_a_sentence_model_from_the_hub_and_from_a_folder(tmp_path):
     (folder / "model.onnx").symlink_to(files.network)
     local = julei.analyze({"t": texts}, embed=folder, **options)
     assert local.to_dict() == model.to_dict()
+    julei.save(local, saved := tmp_path / "m.julei")
+    assert "'./model'" in local._command
+    assert tmp_path.name not in local._command + zipfile.ZipFile(saved).read("julei.json").decode()
+    predict = "predict", saved, table(t=texts, n=range(4)), "--out", tmp_path / "o.csv"
+    assert "give its folder with --embed" in refusal(*predict)
+    assert result(*predict, "--embed", folder)["counts"] == {"0": 2, "1": 2}
+    assert julei.load(saved).predict({"t": texts}, embed=folder).tolist() == [0, 0, 1, 1]
     (folder / "model.onnx").unlink()
     (folder / "model.onnx").write_text("damaged")
     with pytest.raises(ValueError, match="has changed"):

@@ -78,6 +78,19 @@ def test_a_comma_within_a_cell_makes_no_row_names(tmp_path, row):
         read_table(write(tmp_path, "r.csv", "name,x\n" + "".join(f"{row.format(i)}\n" for i in range(1, 30))))
 
 
+@pytest.mark.parametrize("separator", " \t,")
+def test_a_backslash_escapes_a_quote_only_where_nothing_else_fits(tmp_path, separator):
+    def read(texts, escape):
+        rows = [(f'"{text.replace(chr(34), escape)}"', str(row)) for row, text in enumerate(texts)]
+        text = "".join(separator.join(row) + "\r\n" for row in [('"said"', '"x"'), *rows])
+        return read_table(write(tmp_path, "r.txt", text))["said"].tolist()
+
+    quoted = ['say "hi", twice', 'a 5" nail', '"so"', r"C:\data", "plain"]
+    assert read(quoted, '\\"') == quoted
+    backslashes = ["C:\\data\\", r'{"a": "\"b\""}', "D:\\", "plain"]
+    assert read(backslashes, '""') == backslashes
+
+
 def test_two_tabs_are_an_empty_cell_unless_all_lines_agree(tmp_path):
     regular = "a\tb\tc\n" + "1\t2\t3\n" * 300
     assert cells(read_table(write(tmp_path, "t.tsv", regular + "4\t\t6\n")))["b"][-1] is None

@@ -175,16 +175,25 @@ class Analysis:
         return replace(self, _others=others, _lang=check_choice("lang", lang, LANGUAGES))
 
     @_worded
-    def predict(self, table: Any, *, names: bool = False, transpose: bool | None = None) -> NDArray[Any]:
+    def predict(
+        self,
+        table: Any,
+        *,
+        names: bool = False,
+        transpose: bool | None = None,
+        embed: str | os.PathLike[str] | None = None,
+    ) -> NDArray[Any]:
         """Return the cluster of each row of a frame, array or file, numbered as in `labels`.
 
         Columns are matched by name, in any order. Unseen categories and the like raise a warning. With
         ``names=True`` each row gets its cluster's name, or "noise", or None if it can't be assigned. The table is
-        transposed if the analysed one was, unless `transpose` says otherwise.
+        transposed if the analysed one was, unless `transpose` says otherwise. `embed` is the folder of the
+        analysis's sentence model, whose path a saved one doesn't hold.
         """
         encoding = self._assigner.encoding
         transpose = encoding.is_transposed if transpose is None else transpose
-        assignment = self._assigner.assign(table_of(table, encoding.text_columns, transpose=transpose))
+        assigner = self._assigner.with_model_in(embed)
+        assignment = assigner.assign(table_of(table, encoding.text_columns, transpose=transpose))
         warn(assignment.warnings)
         labels = assignment.columns["cluster"]
         return name_rows(labels, self.cluster_names) if names else labels

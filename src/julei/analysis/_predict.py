@@ -54,10 +54,11 @@ def predict_file(
     *,
     decimal: str | None = None,
     transpose: bool | None = None,
+    embed: str | None = None,
     verbose: bool = False,
 ) -> Prediction:
     """Predict a file's rows, and write them to `out`. The model is an analysis or an estimator."""
-    predictor = _predictor(model)
+    predictor = _predictor(model, embed)
     file = replace(file, transpose=predictor.encoding.is_transposed if transpose is None else transpose)
     with file.open(predictor.encoding.text_columns, verbose) as source:
         source = source.with_decimal(decimal)
@@ -72,9 +73,10 @@ def predict_file(
     return replace(found, cluster_names=model._assigner.names if isinstance(model, Analysis) else None)
 
 
-def _predictor(model: Any) -> _Predictor:
+def _predictor(model: Any, embed: str | None) -> _Predictor:
     if isinstance(model, Analysis):
-        return _Predictor(model._assigner.encoding, model._assigner.assign, list(model._summary.columns))
+        assigner = model._assigner.with_model_in(embed)
+        return _Predictor(assigner.encoding, assigner.assign, list(model._summary.columns))
     if isinstance(model, Classifier):
         return _Predictor(model.encoding, partial(_classify, model), list(model.summary.columns))
     if not hasattr(model, "predict"):

@@ -8,6 +8,7 @@ from typing import Any
 
 from julei._messages import flag
 from julei.analysis.fitting._options import Options
+from julei.tables.vectors._sentences import name_without_path
 
 
 def spell_command(verb: str, file: str, options: Options, **more: Any) -> str:
@@ -37,7 +38,7 @@ def _given(options: Options, more: Mapping[str, Any]) -> Iterator[tuple[str, Any
     defaults = vars(Options())
     for name, value in vars(options).items():
         if name not in ("verbose", "details", "settings") and value not in (defaults[name], []):
-            yield name.removesuffix("_range"), value
+            yield name.removesuffix("_range"), name_without_path(value) if name == "embed" else value
     yield from options.settings.items()
 
 

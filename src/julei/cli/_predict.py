@@ -40,6 +40,10 @@ def predict(
             show_default=False,
         ),
     ] = None,
+    embed: Annotated[
+        str | None,
+        Option(metavar="FOLDER", help="Where the model's sentence model is, if it came from a folder."),
+    ] = None,
 ) -> None:
     """Give new rows the clusters or classes of a saved model.
 
@@ -57,7 +61,13 @@ def predict(
         from julei.storage import load
 
         found = predict_file(
-            load(model), source, out, decimal=decimal, transpose=transpose, verbose=sys.stderr.isatty()
+            load(model),
+            source,
+            out,
+            decimal=decimal,
+            transpose=transpose,
+            embed=embed,
+            verbose=sys.stderr.isatty(),
         )
     show(found, lambda found, _: _describe(found, out), as_json=as_json)
 

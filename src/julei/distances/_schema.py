@@ -117,7 +117,7 @@ def level_codes(levels: Levels, cells: list[Any]) -> tuple[Array, list[str]]:
     codes = np.where(codes == UNSEEN, Levels(levels.names, is_text=True).codes_of(column), codes)
     unseen = column.take(rows := np.flatnonzero(codes == UNSEEN))
     codes[rows] = len(levels.names) + unseen.codes
-    return codes, unseen.levels
+    return codes, list(unseen.levels)
 
 
 def levels_of(cells: list[Any]) -> Levels:

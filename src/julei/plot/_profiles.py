@@ -68,7 +68,7 @@ class Profiles:
         return (format_skewed if self.is_median[feature] else format_number)(value, self.spreads[feature])
 
 
-class _Feature(NamedTuple):
+class _ProfileRow(NamedTuple):
     column: str
     level: str | None
     values: Floats
@@ -86,7 +86,7 @@ def measure_profiles(
     k = len(groups.names)
     labels = np.where(groups.labels < 0, k, np.minimum(groups.labels, k))  # all other rows are one more group
     sizes, medians = np.bincount(labels, weights, k)[:k], GroupMedians(labels, k + 1, weights)
-    features: list[_Feature] = []
+    features: list[_ProfileRow] = []
     for column in columns:
         if isinstance(column, TextColumn):
             features += _levels(column, labels, k, weights)
@@ -123,7 +123,7 @@ def _skewed(
     labels: Array,
     sizes: Array,
     weights: Floats | None,
-) -> Iterator[_Feature]:
+) -> Iterator[_ProfileRow]:
     """Yield a skewed column's features. A median's contrast is the normal quantile of its rows' mean rank.
 
     The median's own rank would overstate it, as among small counts a few rows can move the median by a whole step.
@@ -132,7 +132,7 @@ def _skewed(
     ranks = np.nan_to_num(rankdata(column.values, nan_policy="omit") / (len(ranked) + 1), nan=0.5)
     scores = ndtri(np.bincount(labels, ranks if weights is None else ranks * weights, k + 1)[:k] / sizes)
     contrasts = np.where(np.sign(found[:k] - found[-1]) == np.sign(scores), scores, 0.0)
-    yield _Feature(column.name, None, found[:k], contrasts, found[-1], spread, True)
+    yield _ProfileRow(column.name, None, found[:k], contrasts, found[-1], spread, True)
     # Where half of the rows have one value, such as 0, clusters that differ may all have that median.
     for tie in np.unique(ranked[[(len(ranked) - 1) // 2, len(ranked) // 2]]):
         if 2 * np.count_nonzero(is_tie := column.values == tie) >= len(ranked):
@@ -147,7 +147,7 @@ def _skewed(
                     )
 
 
-def _numbers(column: NumberColumn, labels: Array, sizes: Array, weights: Floats | None) -> _Feature:
+def _numbers(column: NumberColumn, labels: Array, sizes: Array, weights: Floats | None) -> _ProfileRow:
     values = column.present
     if not np.isfinite(unit := np.abs(values).max() or 1.0):
         raise ValueError(f"Column {column.name!r} of X contains infinity. Drop such rows, or use NaN.")
@@ -163,10 +163,10 @@ def _numbers(column: NumberColumn, labels: Array, sizes: Array, weights: Floats 
     sums, counts = (np.bincount(labels, each, k + 1)[:k] for each in (weighted, weights))
     deviations = np.divide(sums, counts, out=np.full(k, np.nan), where=counts > 0)
     contrasts = sums / sizes / spread  # missing cells count as average, so that a few values mark no cluster
-    return _Feature(column.name, None, (mean + deviations) * unit, contrasts, mean * unit, spread * unit)
+    return _ProfileRow(column.name, None, (mean + deviations) * unit, contrasts, mean * unit, spread * unit)
 
 
-def _levels(column: TextColumn, labels: Array, k: int, weights: Floats | None) -> Iterator[_Feature]:
+def _levels(column: TextColumn, labels: Array, k: int, weights: Floats | None) -> Iterator[_ProfileRow]:
     """Yield each level that is the one most over-represented in some cluster."""
     levels = [*column.levels, ""]
     cells = labels * len(levels) + column.codes % len(levels)
@@ -177,7 +177,7 @@ def _levels(column: TextColumn, labels: Array, k: int, weights: Floats | None) -
     n_drawable = _MAX_LEVELS if np.count_nonzero(overall) > 2 else 1  # of two levels, one implies the other
     for rank, level in enumerate(marked):
         numbers = shares[:, level], excess[:, level] / _SHARE_SPREAD, overall[level], _SHARE_SPREAD
-        yield _Feature(column.name, levels[level], *numbers, is_drawable=rank < n_drawable)
+        yield _ProfileRow(column.name, levels[level], *numbers, is_drawable=rank < n_drawable)
 
 
 def feature_names(found: Profiles) -> list[str]:

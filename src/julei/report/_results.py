@@ -104,17 +104,24 @@ class Described:
 
 @dataclass(frozen=True)
 class Condition:
-    """A number from `minimum` to `maximum`, both included; or a category that is, or is not, `level`."""
+    """A number from `minimum` to `maximum`, both included; an ordered level from `lowest` to `highest`; or a
+    category that is, or is not, `level`.
+    """
 
     column: str
     minimum: float | None = None
     maximum: float | None = None
     level: str | None = None
     is_negated: bool = False
+    lowest: str | None = None
+    highest: str | None = None
 
     @property
     def message(self) -> Message:
-        low, high = map(_threshold_text, (self.minimum, self.maximum))
+        low, high = (
+            self.lowest or _threshold_text(self.minimum),
+            self.highest or _threshold_text(self.maximum),
+        )
         if self.level is not None:
             text = "{column} ≠ {level}" if self.is_negated else "{column} = {level}"
         elif low == high:

@@ -97,7 +97,7 @@ def _values(steps: Steps, state: Round, index: int) -> list[str]:
 def _centers(steps: Steps) -> Iterator[StepTable]:
     columns = [shorten(name) for name in (steps.rounds[0].centers or [])[0]]
     for state in _shown(steps):
-        extras = [phrase("class")] * bool(steps.classes) + [phrase("weight")] * bool(state.weights)
+        extras = [phrase("class")] * bool(steps.classes) + [phrase("mixing weight")] * bool(state.weights)
         covariances = state.covariances if len(columns) <= 2 else None
         last = phrase("members") if state.round else phrase("starting row")
         rows = [["", *extras, *columns, *[phrase("covariance")] * bool(covariances), last]]

@@ -23,7 +23,7 @@ _ITEMS = (30, 24, 20, 16, 14, 12, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1)
 
 def format_summary(summary: AnalysisSummary, width: int, style: Style = "command") -> str:
     """Return the summary for that width. Its lists are cut until it fits `MAX_LINES`, along with the warnings."""
-    layout = _Layout(summary, max(width, _MIN_WIDTH), style)
+    layout = _SummaryLayout(summary, max(width, _MIN_WIDTH), style)
     n_warned = sum(
         len(wrap("julei: " + phrase("warning: {sentence}", sentence=each), layout.width))
         for each in sentences(_words.warnings_beside_verdict(summary), style)
@@ -36,7 +36,7 @@ def format_summary(summary: AnalysisSummary, width: int, style: Style = "command
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _SummaryLayout:
     summary: AnalysisSummary
     width: int
     style: Style

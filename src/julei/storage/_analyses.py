@@ -74,7 +74,7 @@ def _split_analysis(analysis: Analysis) -> Fields:
     assigner, summary = analysis._assigner, replace(passed_on(analysis._summary), steps=None)
     figures = analysis._figures if analysis._keeps_rows else analysis._figures.without_rows()
     return {
-        "encoding": assigner.encoding,
+        "encoding": assigner.encoding.with_sentence_models(lambda model: model.without_path()),
         "estimator": assigner.model,
         "metric": assigner.metric,
         "numbers": assigner.numbers,

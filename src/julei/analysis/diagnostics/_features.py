@@ -1,12 +1,14 @@
 """What sets each cluster apart, measured on a sample that has rows of every cluster. Names and rules are made of it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from julei._backends.arrays import Array, Floats
 from julei.tables import NOISE, Column, ColumnPlan, NumberColumn
+from julei.tables.columns._levels import Levels
 
 MAX_CLUSTERS = 200  # the largest, which get a name and a rule
 
@@ -14,6 +16,13 @@ _SAMPLE_ROWS = 4_000
 _MIN_SAMPLED = 25  # rows of each cluster
 _RANK_SPREAD = 12**-0.5  # the standard deviation of ranks from 0 to 1
 _SHARE_SPREAD = 0.5  # the greatest standard deviation of a level; its own would make much of rare ones
+
+
+@dataclass(frozen=True, eq=False)
+class RankColumn(NumberColumn):
+    """Ordered levels as their indices in `order`, so that a cluster can be high in them, or from one level up."""
+
+    order: Sequence[str] = ()
 
 
 class Feature(NamedTuple):
@@ -84,6 +93,9 @@ def remeasured(sample: FeatureSample, column: NumberColumn) -> FeatureSample:
 def _as_in_file(plan: ColumnPlan) -> Column:
     """Return a column as a spreadsheet's filter would see it, with any number that stands for none."""
     column = plan.column
+    if plan.coding == "rank" and column.n_distinct > 2:
+        codes = Levels(list(plan.order), is_text=False).codes_of(column)
+        return RankColumn(column.name, np.where(codes < 0, np.nan, codes), order=plan.order)
     if plan.role != "number" or not isinstance(column, NumberColumn):
         return column.as_text()
     if plan.marker is None or plan.marked is None:

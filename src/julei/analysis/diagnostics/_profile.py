@@ -15,6 +15,7 @@ from julei._backends.threads import split
 from julei.report import CategoryProfile, NumberProfile, Profile
 from julei.tables import NOISE, ColumnPlan, NumberColumn
 from julei.tables.columns._columns import MISSING
+from julei.tables.columns._levels import Levels
 from julei.tables.columns._medians import GroupMedians
 from julei.tables.encode._scaling import is_skewed
 
@@ -116,7 +117,14 @@ def profiler_of(plan: ColumnPlan) -> tuple[Profiler, NDArray[Any]]:
     column = plan.column
     if not (_has_means(plan) and isinstance(column, NumberColumn)):
         text = column.as_text()
-        return Categories(text.levels), text.codes
+        if plan.coding != "rank":
+            return Categories(list(text.levels)), text.codes
+        ranks = np.zeros(text.n_distinct + 1)  # of the levels, and last of a missing cell
+        ranks[text.codes] = Levels(list(plan.order), is_text=False).codes_of(column)
+        order = ranks[:-1].argsort(kind="stable")
+        return Categories([text.levels[code] for code in order]), np.append(order.argsort(), MISSING)[
+            text.codes
+        ]
     if plan.coding == "longitude":
         origin = np.angle(np.exp(1j * np.radians(column.values)).sum(), deg=True)
         return Longitudes(float(origin)), column.values
@@ -131,9 +139,12 @@ def profile_columns(
     medians = GroupMedians(labels - NOISE, k + 1, weights)
     plain = [plan.column for plan in plans if _has_means(plan) and plan.coding != "longitude"]
     numbers = [column for column in plain if isinstance(column, NumberColumn)]
-    together: dict[str, Profile] = {}
+    together: dict[str, NumberProfile] = {}
     for start, stop in split(len(numbers), 1 + _BLOCK_VALUES // len(labels)):
         together.update(_profile_numbers(numbers[start:stop], labels, k, medians, weights))
+
+    for name in (plan.column.name for plan in plans if plan.coding == "latitude"):  # which don't add up
+        together[name] = replace(together[name], total_shares=None)
 
     def alone(plan: ColumnPlan) -> Profile:
         profiler, cells = profiler_of(plan)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._backends.arrays import Array, Floats
-from julei.analysis.diagnostics._features import Feature, FeatureSample
+from julei.analysis.diagnostics._features import Feature, FeatureSample, RankColumn
 from julei.report import ClusterRule, Condition
 from julei.tables import NumberColumn, TextColumn
 
@@ -153,6 +153,9 @@ def _scored(
         found = conditions.get(id(feature), Condition(feature.column.name))
         if isinstance(feature.column, TextColumn) and feature.level is not None:
             found = replace(found, level=feature.column.levels[feature.level], is_negated=sign < 0)
+        elif isinstance(feature.column, RankColumn):
+            level = feature.column.order[int(np.clip(sign * bound, *feature.column.ends))]
+            found = replace(found, lowest=level) if sign > 0 else replace(found, highest=level)
         else:
             found = replace(found, minimum=bound) if sign > 0 else replace(found, maximum=0.0 - bound)
         conditions[id(feature)] = found

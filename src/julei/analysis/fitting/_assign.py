@@ -1,6 +1,7 @@
 """Give new rows the clusters of a fitted model."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +42,14 @@ class Assigner:
 
     def renumber(self, labels: NDArray[np.integer[Any]]) -> NDArray[np.intp]:
         return np.append(self.numbers, NOISE).take(labels)
+
+    def with_model_in(self, folder: str | os.PathLike[str] | None) -> "Assigner":
+        """Return the assigner with its sentence model in a folder, if one is given."""
+        if folder is None:
+            return self
+        return replace(
+            self, encoding=self.encoding.with_sentence_models(lambda model: model.in_folder(folder))
+        )
 
     def with_names(self, clusters: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
         """Return the column of reported clusters, and that of their names if the user gave any."""

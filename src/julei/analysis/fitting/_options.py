@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
-from julei._catalog import METHODS, SETTINGS
+from julei._catalog import METHODS, METRICS, SETTINGS
 from julei._catalog._settings import SIZES
 from julei.tables import MissingCodes, Table, with_formats
+from julei.tables.encode._distances import with_both_halves
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +88,14 @@ class Options:
         names = (self.truth, self.row_names, self.classes, *self.categorical, *self.ordinal, *self.text)
         return [name for name in names if name is not None]
 
+    def set_apart(self, labels: str | None) -> list[str]:
+        """Return the columns that are named for something else than clustering."""
+        names = (labels, self.truth, self.row_names, self.weight, *self.describe, *self.ignore)
+        return [name for name in names if name is not None]
+
     def format_cells(self, table: Table, labels: str | None = None) -> Table:
-        """Return a table as it reads with the user's missing codes and decimal mark."""
+        """Return a table as it reads with the user's missing codes, decimal mark and metric."""
         held_out = [self.truth, self.row_names, self.classes, self.weight, labels]
-        return with_formats(table, self.missing, self.decimal, as_text=self.text_columns, held_out=held_out)
+        table = with_formats(table, self.missing, self.decimal, as_text=self.text_columns, held_out=held_out)
+        is_square = self.metric in METRICS and METRICS[self.metric].is_precomputed
+        return with_both_halves(table, self.columns, self.set_apart(labels)) if is_square else table

@@ -12,6 +12,7 @@ from julei._messages import InputError
 from julei.analysis.fitting._files import Input
 from julei.analysis.fitting._options import Options
 from julei.tables import NumberColumn, Table
+from julei.tables.columns._vectors import VectorLevels
 from julei.tables.read._source import Source, source_of
 
 
@@ -50,6 +51,9 @@ def _checksum(table: Table) -> int:
         cells, levels = (
             (column.values, []) if isinstance(column, NumberColumn) else (column.codes, column.levels)
         )
+        if isinstance(levels, VectorLevels):
+            total = zlib.crc32(levels.matrix.data, total)
+            levels = []
         total = zlib.crc32(
             np.ascontiguousarray(cells).data, zlib.crc32(ascii([column.name, levels]).encode(), total)
         )

@@ -195,15 +195,7 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
             raise InputError("No row has a weight above 0 in {name!r}.", name=options.weight)
 
     if METRICS[metric].is_precomputed:
-        held_out = [
-            labels,
-            options.truth,
-            options.row_names,
-            options.weight,
-            *options.describe,
-            *options.ignore,
-        ]
-        distances = find_distances(table, columns, [name for name in held_out if name is not None])
+        distances = find_distances(table, columns, options.set_apart(labels))
         columns, scale = [distances[row].name for row in rows], "none"
 
     passed = (

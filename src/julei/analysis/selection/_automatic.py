@@ -14,7 +14,7 @@ from julei.analysis.fitting._points import TablePoints
 from julei.analysis.fitting._prototypes import MIN_ROWS, summarize_clusters
 from julei.analysis.selection._candidates import CandidateSearch
 from julei.analysis.selection._families import central_method, family
-from julei.analysis.selection._ranking import Entry, Ranking
+from julei.analysis.selection._ranking import CandidateRanking, Entry
 from julei.analysis.selection._sample import count_distinct, sample_rows
 from julei.analysis.selection._stability import FEW_RESAMPLES, N_RESAMPLES
 from julei.analysis.selection._structure import MAX_JUDGED, are_separate, judge_structure
@@ -72,7 +72,7 @@ def answers(points: TablePoints, options: Options, advance: Advance) -> Iterator
 
 
 def _ranked_answers(
-    candidates: CandidateSearch, ranking: Ranking, best: _Summarized, counts: range
+    candidates: CandidateSearch, ranking: CandidateRanking, best: _Summarized, counts: range
 ) -> Iterator[Answer]:
     sample, options, are_segments = candidates.sample, candidates.options, False
     ranking = ranking.led_by(best.entry)

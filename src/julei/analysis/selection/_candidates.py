@@ -21,7 +21,7 @@ from julei.analysis.selection._counts import EVERY_K, grid, max_clusters, scan, 
 from julei.analysis.selection._density import estimate_density
 from julei.analysis.selection._families import Trial, family
 from julei.analysis.selection._learn import learn_projection, plain_projection
-from julei.analysis.selection._ranking import NEARLY, Ranking
+from julei.analysis.selection._ranking import NEARLY, CandidateRanking
 from julei.analysis.selection._sample import as_points, density_of, dithered
 from julei.analysis.selection._score import RULE, Scorer
 from julei.analysis.selection._stability import FEW_RESAMPLES
@@ -81,7 +81,7 @@ class CandidateSearch:
             self.sample.encoding.encoders
         )
 
-    def rank(self, counts: range) -> Ranking:
+    def rank(self, counts: range) -> CandidateRanking:
         """Rank the clusterings that have one of these numbers of clusters, and no cluster of a row or two."""
         if not self.has_categories:
             return self._by_shape(counts)
@@ -91,7 +91,7 @@ class CandidateSearch:
         classes = self._by_likelihood(counts)
         return classes if classes.entries else shapes or self._by_shape(counts)
 
-    def segments(self, counts: range) -> Ranking:
+    def segments(self, counts: range) -> CandidateRanking:
         """Rank ways to cut one cloud. Nothing can be learnt from its neighbours, so every column counts alike."""
         if self.has_categories and (classes := self._by_likelihood(counts, must_gain=False)).entries:
             return classes
@@ -100,7 +100,7 @@ class CandidateSearch:
             if self.plain is None
             else as_points(self.plain.apply(self.sample.matrix), self.sample.weights)
         )
-        ranking = Ranking(RULE, self.advance)
+        ranking = CandidateRanking(RULE, self.advance)
         scorer = (
             self.scorer
             if self.plain is self.projection
@@ -115,8 +115,8 @@ class CandidateSearch:
     def _is_mostly_numbers(self) -> bool:
         return 2 * len(self.sample.categorical) <= len(self.sample.encoding.encoders) - 1
 
-    def _by_shape(self, counts: range) -> Ranking:
-        ranking, scorer = Ranking(_SHAPE_RULE, self.advance), self.scorer
+    def _by_shape(self, counts: range) -> CandidateRanking:
+        ranking, scorer = CandidateRanking(_SHAPE_RULE, self.advance), self.scorer
         enter = partial(self._enter, ranking, counts, scorer)
         points = linked = self.sample
         if self.projection is not None:
@@ -150,9 +150,9 @@ class CandidateSearch:
             enter(trial)
         return ranking
 
-    def _by_likelihood(self, counts: range, *, must_gain: bool = True) -> Ranking:
+    def _by_likelihood(self, counts: range, *, must_gain: bool = True) -> CandidateRanking:
         """Rank latent classes. ICL alone keeps adding classes that only mend the model, and those are unstable."""
-        ranking, sample, tried = Ranking(_LATENT_RULE, self.advance), self.sample, self._grid(counts)
+        ranking, sample, tried = CandidateRanking(_LATENT_RULE, self.advance), self.sample, self._grid(counts)
 
         def gain(k: int) -> float:
             return (self._classes(1)[1] - self._classes(k)[1]) / (2 * len(sample.rows))
@@ -192,7 +192,7 @@ class CandidateSearch:
         return [replace(self.options, method=name, metric=metric) for name in with_role(role, metric)]
 
     @staticmethod
-    def _enter(ranking: Ranking, counts: range, scorer: Scorer, trial: Trial) -> float:
+    def _enter(ranking: CandidateRanking, counts: range, scorer: Scorer, trial: Trial) -> float:
         """Score a trial, unless it can't be an answer. A cluster of a row or two is no group, and gives them away."""
         sizes = np.bincount(trial.labels)
         if len(sizes) not in counts or sizes.min() < MIN_ROWS:

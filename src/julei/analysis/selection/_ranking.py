@@ -30,7 +30,7 @@ class Entry(NamedTuple):
 
 
 @dataclass
-class Ranking:
+class CandidateRanking:
     rule: str
     advance: Advance
     entries: list[Entry] = field(default_factory=list)  # the best first; of equals, the earliest
@@ -61,7 +61,7 @@ class Ranking:
             shown["separation"] = score.evidence.separation
         return self.add(trial, score.value, shown, score.distinctness, scorer.density.coordinates)
 
-    def led_by(self, chosen: Entry) -> "Ranking":
+    def led_by(self, chosen: Entry) -> "CandidateRanking":
         return replace(self, entries=[chosen, *(entry for entry in self.entries if entry is not chosen)])
 
     def steadier(self) -> Iterator[Entry]:

@@ -14,7 +14,7 @@ from julei.analysis.fitting._points import TablePoints
 from julei.analysis.fitting._sizes import possible_counts
 from julei.analysis.selection._counts import EVERY_K, grid, max_clusters, scan, while_gaining
 from julei.analysis.selection._families import Family, family, has_shapes
-from julei.analysis.selection._ranking import Ranking
+from julei.analysis.selection._ranking import CandidateRanking
 from julei.analysis.selection._sample import count_distinct, density_of, sample_rows, take
 from julei.analysis.selection._score import RULE, Scorer
 from julei.report import Search
@@ -54,7 +54,7 @@ def choose_k(points: TablePoints, options: Options, advance: Advance) -> Found:
         ranking = _by_bic(trials, grid(counts if options.k_range else range(1, counts.stop)), advance)
     else:
         ranking, scorer = (
-            Ranking(RULE, advance),
+            CandidateRanking(RULE, advance),
             Scorer(density_of(sample, options.seed), sample.sample_weight),
         )
         scan(lambda k: ranking.judge(trials(k), scorer), grid(counts))
@@ -64,8 +64,8 @@ def choose_k(points: TablePoints, options: Options, advance: Advance) -> Found:
     return Found(chosen, ranking.report(len(positions)), [Message("largest_k", text, k=high)] * is_at_edge)
 
 
-def _by_bic(trials: Family, counts: list[int], advance: Advance) -> Ranking:
-    ranking = Ranking(_BIC_RULE, advance)
+def _by_bic(trials: Family, counts: list[int], advance: Advance) -> CandidateRanking:
+    ranking = CandidateRanking(_BIC_RULE, advance)
 
     @cache
     def score(k: int) -> float:

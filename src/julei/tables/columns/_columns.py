@@ -1,7 +1,7 @@
 """Columns of numbers and of text, whatever they were read from."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei.tables.columns._spelling import spell
+from julei.tables.columns._vectors import VectorLevels
 
 MISSING = -1
 
@@ -38,7 +39,7 @@ class TextColumn:
 
     name: str
     codes: NDArray[np.int32]
-    levels: list[str]
+    levels: Sequence[str]
     order: list[str] | None = None  # every possible level, where the column's type ranks them
     format: CellFormat = field(default_factory=CellFormat)
     written: "TextColumn | None" = None  # the column before spellings that differ in case were merged
@@ -67,7 +68,9 @@ class TextColumn:
         codes = renumbered.astype(np.int32)[self.codes]
         if written := self.written:
             written = replace(written, codes=np.where(codes == MISSING, codes, written.codes))
-        levels = [self.levels[code] for code in np.flatnonzero(is_wanted)]
+        if isinstance(self.levels, VectorLevels):
+            return replace(self, codes=codes, levels=VectorLevels(self.levels.matrix[is_wanted]))
+        levels = [self.levels[code] for code in np.flatnonzero(is_wanted).tolist()]
         return replace(self, codes=codes, levels=levels, written=written)
 
 

@@ -14,6 +14,7 @@ from julei.tables.columns._parse import Cells, find_texts, parse_columns
 from julei.tables.columns._spelling import fold, read_number, spell
 from julei.tables.columns._table import Table
 from julei.tables.columns._units import common_unit, split_unit
+from julei.tables.columns._vectors import VectorLevels
 
 MissingCodes = Mapping[str, Sequence[str]]  # by column; those under "" hold for all columns
 
@@ -93,7 +94,7 @@ def _retype_without(column: Column, codes: list[str], is_text: bool, warnings: l
 
 def without_codes(column: Column, codes: Sequence[str]) -> Column:
     """Return a column in which the cells that equal a code, as text or as a number, are missing."""
-    if not codes:
+    if not codes or (isinstance(column, TextColumn) and isinstance(column.levels, VectorLevels)):
         return column
     keys, numbers = set(map(fold, codes)), [number.value for number in map(read_number, codes) if number]
 

@@ -14,12 +14,13 @@ from julei._backends.dask_input import refuse_dask
 from julei._messages import InputError, Message
 from julei.tables._errors import check_width
 from julei.tables.columns._categories import spellings_of, text_column
-from julei.tables.columns._columns import MISSING, Column, NumberColumn
+from julei.tables.columns._columns import MISSING, Column, NumberColumn, TextColumn
 from julei.tables.columns._names import column_names, numbered_names
 from julei.tables.columns._numbers import numbers_in
 from julei.tables.columns._parse import Cells, find_texts, parse_columns
 from julei.tables.columns._spelling import spell
 from julei.tables.columns._table import Table
+from julei.tables.columns._vectors import gather_vectors
 
 _SECOND = np.timedelta64(1, "s")
 
@@ -151,6 +152,8 @@ def read_cells(name: str, source: Any, is_text: bool, warnings: list[Message]) -
         return replace(column, order=(levels := declared_order(source)) and _order(levels))
     if dtype.is_numeric() and dtype not in (nw.Decimal, nw.Int128, nw.UInt128) and not is_text:
         return NumberColumn(name, np.array(source.to_numpy(), np.float64))
+    if dtype in (nw.List, nw.Array) and not is_text and (vectors := gather_vectors(source.to_numpy())):
+        return TextColumn(name, *vectors)
     return _read_array(name, np.fromiter(source.to_list(), object, len(source)), is_text)
 
 
@@ -168,6 +171,8 @@ def _read_array(name: str, cells: NDArray[Any], is_text: bool) -> Cells | Column
         cells = cells / _SECOND
     if cells.dtype.kind in "iuf" and not is_text:
         return NumberColumn(name, cells.astype(np.float64))
+    if cells.dtype == object and not is_text and (vectors := gather_vectors(cells)):
+        return TextColumn(name, *vectors)
     objects = cells.astype(str).tolist() if cells.dtype.kind == "M" else cells.tolist()
     kinds = set(map(type, objects))
     amounts = {kind for kind in kinds - {bool} if issubclass(kind, Real | Decimal)}

@@ -112,8 +112,8 @@ class ColumnEncoder:
         else:
             column = column.written or column  # as letter case may matter to a sentence model
             vectors = self.vectors.apply(column.levels)
-        vectors *= self.weight
         block[:] = vectors[column.codes] if len(vectors) else np.nan
+        block *= self.weight
         block[column.missing] = np.nan
 
     def amounts(self, column: Column) -> NDArray[np.float64]:

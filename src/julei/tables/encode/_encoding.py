@@ -1,7 +1,7 @@
 """Turn a table into a matrix in which the metric is a fair measure, and new rows into the same."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from julei.tables.columns._names import names_like
 from julei.tables.columns._table import Table
 from julei.tables.encode._column_encoder import ColumnEncoder
 from julei.tables.encode._imputer import Imputer
+from julei.tables.vectors._sentences import SentenceModel
 
 MAX_VALUES = 500_000_000
 
@@ -55,6 +56,13 @@ class Encoding:
     def owners(self) -> NDArray[Any]:
         """The table's column that each of the matrix's comes from."""
         return np.array([encoder.name for encoder in self.encoders for _ in encoder.suffixes], object)
+
+    def with_sentence_models(self, change: Callable[[SentenceModel], SentenceModel]) -> "Encoding":
+        encoders = [
+            replace(each, vectors=change(each.vectors)) if isinstance(each.vectors, SentenceModel) else each
+            for each in self.encoders
+        ]
+        return replace(self, encoders=encoders)
 
     def apply(self, table: Table, rows: NDArray[np.intp] | None = None) -> NDArray[Any]:
         """Return a row of numbers for each of a table's, or for those of some rising indices."""

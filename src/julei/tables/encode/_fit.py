@@ -148,7 +148,8 @@ def _fit_column(
         yield replace(encoder, levels=levels, scaling=_scaling(plan, ranks, scale, metric, weights))
     elif plan.role == "category" and coding != "presence":
         encoder = replace(
-            encoder, levels=Levels(column.as_text(with_labels=False).levels, isinstance(column, TextColumn))
+            encoder,
+            levels=Levels(list(column.as_text(with_labels=False).levels), isinstance(column, TextColumn)),
         )
         if coding == "frequencies":
             assert classes is not None
@@ -182,7 +183,7 @@ def _scaling(
 def _with_frequencies(encoder: ColumnEncoder, column: TextColumn, classes: TextColumn) -> ColumnEncoder:
     shape, known = (column.n_distinct + 1, classes.n_distinct), ~classes.missing
     shares = class_frequencies(column.codes[known], classes.codes[known], shape)
-    return replace(encoder, classes=classes.levels, frequencies=shares.tolist())
+    return replace(encoder, classes=list(classes.levels), frequencies=shares.tolist())
 
 
 def class_frequencies(codes: Array, classes: Array, shape: tuple[int, int]) -> Floats:

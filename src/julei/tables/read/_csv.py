@@ -34,6 +34,8 @@ _QUOTING = """quote = '"', escape = '"', comment = '', compression = 'none'"""
 # Each passes over quoted cells, in short runs that take little memory. Its group holds the text that is to stay.
 _RETURN = re.compile(rb'((?:[^"\r]+|%b|"){1,1000})|\r\n?' % QUOTED)
 _BLANK_LINE = re.compile(rb'((?:[^"\n]+|%b|"|(?<=[^\n])\n){1,1000})|\n' % QUOTED)
+_DOUBLED_CELL = re.compile(rb"%b(?![^,;\t|\r\n ])" % QUOTED)
+_BACKSLASHED_CELL = re.compile(rb'(?<![^,;\t|\r\n ])"(?>(?:[^"\\]+|\\"?)*)"(?![^,;\t|\r\n ])')
 _CELL = r' *(?:"((?>[^"]*(?:""[^"]*)*))")?([^%s\n]*)(.?)'
 _DOCUMENT = re.compile(rb'\s*(?:\{\s*"|\[\s*[\[{]|<(?:!doctype|html|table|\?xml))', re.IGNORECASE)
 # Two cells that may be one, split at a decimal mark, at a mark of thousands or within a sentence.
@@ -61,6 +63,7 @@ def read_csv(path: Path, *, encoding: str | None = None, byte_range: ByteRange |
         raise InputError(
             "{path} is JSON, HTML or XML; give JSON the extension .json, or else save it as CSV.", path=path
         )
+    text = _with_doubled_quotes(text)
     if b"\r" in text:  # DuckDB takes one kind of line end a file; those inside quotes belong to their cell
         text = _RETURN.sub(lambda match: match[1] or b"\n", text)
     head = _unquoted_head(text)
@@ -69,6 +72,17 @@ def read_csv(path: Path, *, encoding: str | None = None, byte_range: ByteRange |
     else:
         delimiter = _sniff_delimiter(head)
     return split_cells(text, delimiter, needs_bom, warnings, byte_range)
+
+
+def _with_doubled_quotes(text: bytes) -> bytes:
+    """R's write.table puts a backslash before a quote within a cell. That is taken only if nothing else fits."""
+    if (
+        b'\\"' in text
+        and b'"' in _DOUBLED_CELL.sub(b"", text)
+        and b'"' not in _BACKSLASHED_CELL.sub(b"", text)
+    ):
+        return text.replace(b'\\"', b'""')
+    return text
 
 
 def split_cells(

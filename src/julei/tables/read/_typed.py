@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from julei._messages import InputError, Message
 from julei.tables._errors import NoRowsError, check_width, too_wide
-from julei.tables.columns._columns import Column, NumberColumn
+from julei.tables.columns._columns import Column, NumberColumn, TextColumn
 from julei.tables.columns._names import column_names
 from julei.tables.columns._numbers import numbers_in
 from julei.tables.columns._parse import Cells, find_texts, parse_columns
 from julei.tables.columns._table import Table
+from julei.tables.columns._vectors import gather_vectors
 from julei.tables.encode._encoding import MAX_VALUES
 from julei.tables.read._raw_table import MAX_SQL_COLUMNS, RawTable, connect
 
@@ -88,6 +89,10 @@ def parse_typed(raw: RawTable, as_text: Iterable[str]) -> Table:
         if kinds[index].id.removeprefix("u") in _NUMBERS and name not in texts:
             query = f"SELECT coalesce(c{index}::DOUBLE, 'NaN'::DOUBLE) AS value FROM cells"
             return NumberColumn(name, np.asarray(raw.database.execute(query).fetchnumpy()["value"]))
+        if kinds[index].id in ("list", "array") and name not in texts:
+            cells = raw.database.execute(f"SELECT c{index} AS cell FROM cells").fetchnumpy()["cell"]
+            if vectors := gather_vectors(cells.tolist()):
+                return TextColumn(name, *vectors)
         return Cells(name, *numbers_in(raw.column(index)), partial(raw.column, index))
 
     return Table(parse_columns(map(read, range(len(names)), names), texts, ",", warnings), warnings)

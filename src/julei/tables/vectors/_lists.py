@@ -1,4 +1,4 @@
-"""Read cells such as [0.1, 0.2] as vectors. The lists of a Parquet file or a frame are written so too."""
+"""Read cells such as [0.1, 0.2] as vectors."""
 
 import re
 from collections import Counter
@@ -9,6 +9,7 @@ import numpy as np
 
 from julei._backends.arrays import Floats
 from julei._messages import InputError
+from julei.tables.columns._vectors import VectorLevels
 
 _LIST = re.compile(r"\[[^\[\]]*\]")
 _N_LOOKED_AT = 50
@@ -23,6 +24,8 @@ class ListedVectors:
 
     def read(self, name: str, cells: Sequence[str]) -> Floats:
         """Return a vector for each of a column's cells, or NaN for an empty list."""
+        if isinstance(cells, VectorLevels) and cells.matrix.shape[1] == self.width:
+            return cells.matrix
         vectors = np.full((len(cells), self.width), np.nan)
         for code, cell in enumerate(cells):
             if (numbers := _numbers(cell)) is None or len(numbers) not in (0, self.width):

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -26,13 +27,22 @@ _BLOCK_TEXTS = 10_000  # that are tokenized at a time
 class SentenceModel:
     """Says which model it is, and holds none of its weights. Saved models hold these fields for good."""
 
-    name: str  # on the hub, or a folder as the user wrote it
+    name: str  # on the hub, or a folder; a saved model has only the last part of its path
     revision: str | None  # the hub's commit; None for a folder
     checksum: str
     width: int
 
+    def in_folder(self, folder: str | os.PathLike[str]) -> "SentenceModel":
+        return replace(self, name=os.fspath(folder), revision=None)
+
+    def without_path(self) -> "SentenceModel":
+        return self if self.revision else self.in_folder(name_without_path(self.name))
+
     def apply(self, texts: Sequence[str]) -> Floats:
         """Return a vector of length 1 for each text."""
+        if self.revision is None and not Path(self.name).is_dir():
+            text = "The sentence model isn't in {name!r}; give its folder with {--embed}."
+            raise InputError(text, name=self.name)
         if _checksum(files := _find(self.name, self.revision)) != self.checksum:
             text = "The sentence model {name!r} has changed since the clusters were found; cluster again."
             raise InputError(text, name=self.name)
@@ -42,16 +52,26 @@ class SentenceModel:
         return vectors
 
 
+def _is_folder(name: str) -> bool:
+    return Path(name).is_dir() or Path(name).is_absolute() or name.startswith(".")
+
+
+def name_without_path(name: str) -> str:
+    """Return a model as a report may name it: a folder as if it lay in the working one."""
+    return f"./{Path(name).resolve().name}" if _is_folder(name) else name
+
+
 def open_sentence_model(name: str) -> SentenceModel:
     """Return the model in a folder of that name, or else download it."""
-    is_folder = Path(name).is_dir() or Path(name).is_absolute() or name.startswith(".")
+    is_folder = _is_folder(name)
     checksum = _checksum(files := _find(name, None if is_folder else "main"))
     try:
         (vector,) = _load(files, checksum).embed(["a"])
     except Exception as error:  # which is all that the errors of ONNX Runtime and tokenizers have in common
         text = "{name!r} can't be run as a sentence model: {cause}"
         raise InputError(text, name=name, cause=str(error).partition("\n")[0]) from error
-    return SentenceModel(name, None if is_folder else files.tokenizer.parent.name, checksum, len(vector))
+    model = SentenceModel(name, files.tokenizer.parent.name, checksum, len(vector))
+    return model.in_folder(Path(name).resolve()) if is_folder else model
 
 
 class _Files(NamedTuple):

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from julei import cluster, distances, hierarchy, metrics, neighbors, plot
     from julei.analysis import analyze
     from julei.analysis.selection._select import select_k
-    from julei.density import DBSCAN, HDBSCAN
+    from julei.density import DBSCAN, HDBSCAN, OPTICS, MeanShift
     from julei.graph import Leiden, SpectralClustering
     from julei.hierarchy import AgglomerativeClustering, Genie, ThresholdClustering
     from julei.kmeans import KMeans, KModes, KPrototypes, MiniBatchKMeans
@@ -24,6 +24,7 @@ __all__ = [
     "GLVQ",
     "HDBSCAN",
     "LVQ",
+    "OPTICS",
     "AgglomerativeClustering",
     "BayesianGaussianMixture",
     "GaussianMixture",
@@ -34,6 +35,7 @@ __all__ = [
     "KPrototypes",
     "LatentClass",
     "Leiden",
+    "MeanShift",
     "MiniBatchKMeans",
     "SpectralClustering",
     "TableEncoder",

@@ -33,6 +33,7 @@ class Member:
     differs: tuple[str, ...] = ()  # what is missing or has another default than in scikit-learn, on purpose
     large: int = 10_000  # rows that are quick, yet enough to be shared among threads
     serial: bool = False  # it never uses a second thread
+    sets_aside: bool = False  # rows with NaN or infinity get labels of their own, and no refusal
     budget: float = 2e6  # bytes that it may hold beyond linear memory; infinite if it is exempt
 
     @property

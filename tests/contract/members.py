@@ -7,6 +7,7 @@ has four well-separated blobs with a standard deviation of 0.2, and an estimator
 from julei import (
     DBSCAN,
     HDBSCAN,
+    OPTICS,
     AgglomerativeClustering,
     BayesianGaussianMixture,
     GaussianMixture,
@@ -17,6 +18,7 @@ from julei import (
     KPrototypes,
     LatentClass,
     Leiden,
+    MeanShift,
     MiniBatchKMeans,
     SpectralClustering,
     ThresholdClustering,
@@ -38,7 +40,7 @@ MEMBERS = [
         checked={"n_components": 1},
     ),
     Estimator(DBSCAN(), oracles.dense_regions, lengths=("eps",), large=30_000),
-    Estimator(HDBSCAN(), oracles.stable_clusters, differs=("copy",), large=30_000),
+    Estimator(HDBSCAN(), oracles.stable_clusters, differs=("copy",), large=30_000, sets_aside=True),
     *(
         Estimator(
             GaussianMixture(4, covariance_type=covariance_type),
@@ -72,6 +74,7 @@ MEMBERS = [
     ),
     Estimator(Leiden(), oracles.connected_communities, budget=8e7),  # for the sample's distances
     Estimator(Leiden(n_clusters=4, metric="manhattan"), oracles.connected_communities, budget=2e7),
+    Estimator(MeanShift(1.5), oracles.modes_of_density, lengths=("bandwidth",), checked={"bandwidth": None}),
     Estimator(
         MiniBatchKMeans(4),
         oracles.mini_batches,
@@ -79,6 +82,7 @@ MEMBERS = [
         excused=WEIGHT_CHECKS,
         large=100_000,
     ),
+    Estimator(OPTICS(xi=0.5), oracles.reachability_order, checked={"xi": 0.3}),
     Estimator(
         SpectralClustering(4, affinity="nearest_neighbors", n_neighbors=45, assign_labels="cluster_qr"),
         oracles.normalized_cut,

@@ -12,7 +12,9 @@ from tests.reference import (
     kprototypes,
     latent,
     leiden,
+    mean_shift,
     mixture,
+    optics,
     spectral,
     trees,
 )
@@ -138,6 +140,15 @@ def dense_regions(model, X, y):
 
 def stable_clusters(model, X, y):
     return hdbscan.fit(distances.pairwise(X, metric=model.metric), model)
+
+
+def reachability_order(model, X, y):
+    """tests/density compares the clusters in that order with scikit-learn's."""
+    return optics.optics(distances.pairwise(X), model.min_samples)
+
+
+def modes_of_density(model, X, y):
+    return mean_shift.fit(X.astype(float), X.astype(float), model.bandwidth)
 
 
 def normalized_cut(model, X, y):

@@ -27,7 +27,9 @@ def test_a_refused_fit_changes_nothing(member, is_fitted):
     X, y = member.sample()
     model = member.new().fit(X, y) if is_fitted else member.new()
     expected = model.predict(X) if is_fitted else None
-    assert_refused_and_unchanged(model, "fit", WIDER.mask(WIDER > 0.99, np.inf), y)
+    assert_refused_and_unchanged(
+        model, "fit", WIDER.mask((0 if member.sets_aside else 0.99) < WIDER, np.inf), y
+    )
     if not member.takes_cells:
         assert_refused_and_unchanged(model, "fit", WIDER.assign(note="tall"), y)
     if member.count:

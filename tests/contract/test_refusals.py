@@ -36,6 +36,10 @@ def test_nan_and_infinity_are_refused_by_place(member, value):
     X = member.sample()[0].astype(float)
     X[(77, 2)[: X.ndim]] = value
     for call in () if member.takes_cells and np.isnan(value) else entrances(member):
+        if member.sets_aside:
+            found = call(X)
+            assert (found["labels_"] if isinstance(found, dict) else found)[77] == -2 - np.isnan(value)
+            continue
         with pytest.raises(ValueError, match=r"row 77, column 2\b" if X.ndim == 2 else r"row 77\b"):
             call(X)
 
@@ -50,6 +54,9 @@ def test_a_null_in_a_frame_is_refused_by_row_and_name(member, frame):
     X, y = member.sample()
     columns = dict(zip(["length", "width", "depth"], X.T.tolist(), strict=True))
     columns["width"][77] = None
+    if member.sets_aside:
+        assert member.run(frame(columns), y)["labels_"][77] == -3
+        return
     with pytest.raises(ValueError, match="row 77, column 'width'"):
         member.run(frame(columns), y)
 

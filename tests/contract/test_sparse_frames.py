@@ -29,13 +29,12 @@ def test_sparse_columns_are_read_as_their_values(member, dtype):
     assert_agree(outcome(member.run(frame, y)), outcome(member.run(dense, y)))
     if member in ESTIMATORS:
         assert member.new().fit(frame, y).feature_names_in_.tolist() == list("abc")
+    holed = dense.assign(b=dense.b.mask(dense.index == 77, np.inf if member.takes_cells else np.nan))
+    if member.sets_aside:
+        assert member.run(holed.astype(TYPES[dtype]), y)["labels_"][77] == -3
+        return
     with pytest.raises(ValueError, match="row 77, column 'b'"):
-        member.run(
-            dense.assign(b=dense.b.mask(dense.index == 77, np.inf if member.takes_cells else np.nan)).astype(
-                TYPES[dtype]
-            ),
-            y,
-        )
+        member.run(holed.astype(TYPES[dtype]), y)
 
 
 @pytest.mark.parametrize("dtype", [float, bool, np.uint8])

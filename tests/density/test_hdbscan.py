@@ -219,7 +219,6 @@ def test_centres_of_clusters_that_span_many_blocks_and_only_when_asked_for():
         ({"min_samples": 1}, col(0), "at least 2 rows"),
         ({"alpha": 0}, col(0, 1, 2), "alpha must be above 0"),
         ({"alpha": 1e-320, "min_samples": 2}, col(0, 1, 2), "alpha=.* overflow"),
-        ({"metric": "precomputed"}, sparse.csr_array(1 - np.eye(6)), "sparse"),
         ({"metric": "precomputed", "store_centers": "medoid"}, 1 - np.eye(6), "store_centers"),
         ({"metric": "gower", "store_centers": "centroid"}, col(*range(6)), "store_centers"),
     ],

@@ -1,6 +1,18 @@
 """The names of `sklearn.cluster`, so that one word of the import changes."""
 
-from julei.density import DBSCAN, HDBSCAN
+from julei.density import (
+    DBSCAN,
+    HDBSCAN,
+    OPTICS,
+    MeanShift,
+    cluster_optics_dbscan,
+    cluster_optics_xi,
+    compute_optics_graph,
+    dbscan,
+    estimate_bandwidth,
+    get_bin_seeds,
+    mean_shift,
+)
 from julei.graph import SpectralClustering
 from julei.hierarchy import AgglomerativeClustering
 from julei.kmeans import KMeans, MiniBatchKMeans
@@ -8,8 +20,17 @@ from julei.kmeans import KMeans, MiniBatchKMeans
 __all__ = [
     "DBSCAN",
     "HDBSCAN",
+    "OPTICS",
     "AgglomerativeClustering",
     "KMeans",
+    "MeanShift",
     "MiniBatchKMeans",
     "SpectralClustering",
+    "cluster_optics_dbscan",
+    "cluster_optics_xi",
+    "compute_optics_graph",
+    "dbscan",
+    "estimate_bandwidth",
+    "get_bin_seeds",
+    "mean_shift",
 ]

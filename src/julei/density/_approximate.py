@@ -37,15 +37,15 @@ def approximate_tree(data: MetricData, graph: NeighborGraph, cores: Floats, thre
     weights = np.maximum(np.maximum(graph.distances, cores[:, None]), cores[graph.indices]).ravel()
     edges = Edges(np.arange(n_rows).repeat(k), graph.indices.ravel().astype(np.int64), weights)
     parents = np.arange(n_rows, dtype=np.int32)
-    found = [_kruskal(edges, parents, threads)]
+    found = [kruskal(edges, parents, threads)]
     index = build_index(data, threads) if len(found[0].i) < n_rows - 1 else None
     while index is not None and sum(len(part.i) for part in found) < n_rows - 1:
         _flatten(parents)
-        found.append(_kruskal(_lightest_links(index, parents, cores, threads), parents, threads))
+        found.append(kruskal(_lightest_links(index, parents, cores, threads), parents, threads))
     return in_order(Edges(*map(np.concatenate, zip(*found, strict=True))), threads)
 
 
-def _kruskal(edges: Edges, parents: Array, threads: Threads) -> Edges:
+def kruskal(edges: Edges, parents: Array, threads: Threads) -> Edges:
     """Return the edges that join two sets, taken in order, and join the sets."""
     edges, is_used = in_order(edges, threads), np.empty(len(edges.i), bool)
     for start, stop in split(len(is_used), STEPS_PER_CALL):

@@ -21,7 +21,7 @@ from julei._backends.checks import (
 from julei._backends.dataset import Implementations, backend_of
 from julei._backends.fitting import atomic
 from julei._backends.threads import Threads
-from julei._messages import InputError
+from julei._messages import InputError, warn
 from julei._messages.numerals import as_float
 from julei._messages.progress import Advance, progress
 from julei._saved import expect
@@ -30,7 +30,8 @@ from julei.density._borders import NOISE
 from julei.density._cores import summable
 from julei.density._graph import CoreColumns, DistanceGraph, check_matrix, graph_dbscan, graph_k_distances
 from julei.density._knee import k_distances, knee
-from julei.density._searches import CoreRows, DbscanResult, DensityRule, dbscan
+from julei.density._searches import CoreRows, DbscanResult, DensityRule
+from julei.density._searches import dbscan as search_dbscan
 from julei.distances._catalog import canonical_name, check_power, refuse_unknown
 from julei.distances._data import MetricData
 from julei.distances._mixin import MetricMixin, table_rows
@@ -271,7 +272,7 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         index = build_index(data, threads)
         rule = self._rule(weights, len(data), lambda masses, k: k_distances(index, masses, k, threads))
         advance(1)
-        found = dbscan(index, summable(weights, rule.min_samples), rule, threads, advance)
+        found = search_dbscan(index, summable(weights, rule.min_samples), rule, threads, advance)
         cores = data.take(found.core_rows)
         self.components_ = _as_given(X, cores, found.core_rows)
         self._cores = CoreRows(cores, found.labels.take(found.core_rows), rule.eps, found.ranks)
@@ -311,15 +312,7 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return DensityRule(float(eps), int(self.min_samples), self.border == "nearest")
 
     def _metric_params(self) -> Mapping[str, Any]:
-        params = super()._metric_params()
-        if self.p is None:
-            return params
-        p, name = check_power(self.p), canonical_name(self.metric) if isinstance(self.metric, str) else ""
-        if name == "minkowski":
-            return {"p": p, **params}
-        if p not in (2, _POWERS.get(name)):
-            raise ValueError(f"p={p:g} has no meaning under metric={self.metric!r}. Use metric='minkowski'.")
-        return params
+        return with_power(self.metric, super()._metric_params(), self.p)
 
     def _check_parameters(self) -> None:
         eps = self.eps
@@ -333,6 +326,67 @@ class DBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
 
 _FITS = Implementations[None](threads=DBSCAN._fit_in_memory, dask="julei.density._dask_dbscan:fit_dbscan")
+
+
+def dbscan(
+    X: Any,
+    eps: float | str = 0.5,
+    *,
+    min_samples: int = 5,
+    metric: Any = "minkowski",
+    metric_params: Mapping[str, Any] | None = None,
+    algorithm: str = "auto",
+    leaf_size: int = 30,
+    p: float | None = 2,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+) -> tuple[Array, Array]:
+    """Fit `DBSCAN`, and return its core rows and labels.
+
+    Parameters
+    ----------
+    X : array, frame or sparse matrix of shape (n_samples, n_features)
+        The rows, or their precomputed distances.
+    eps, min_samples, metric, metric_params, algorithm, leaf_size, p, sample_weight, n_jobs
+        As for `DBSCAN` and its `fit`.
+
+    Returns
+    -------
+    core_samples : int array of shape (n_core_samples,)
+        The core rows, ascending.
+    labels : int array of shape (n_samples,)
+        Each row's cluster, or -1 for noise.
+
+    See Also
+    --------
+    DBSCAN : Also labels new rows.
+
+    Examples
+    --------
+    >>> from julei.cluster import dbscan
+    >>> dbscan([[0], [1], [2], [10], [11], [30]], 1.5, min_samples=2)[1].tolist()
+    [0, 0, 0, 1, 1, -1]
+    """
+    model = DBSCAN(eps, min_samples=min_samples, metric=metric, metric_params=metric_params, n_jobs=n_jobs)
+    model.set_params(algorithm=algorithm, leaf_size=leaf_size, p=None if as_float(p) == 2 else p)
+    model.fit(X, sample_weight=sample_weight)
+    return model.core_sample_indices_, model.labels_
+
+
+def with_power(
+    metric: Any, params: Mapping[str, Any], p: float | None, default: float | None = None
+) -> Mapping[str, Any]:
+    """Return a metric's parameters with the argument `p` among them, if it has a meaning there."""
+    if p is None or (p := check_power(p)) == default:
+        return params
+    name = canonical_name(metric) if isinstance(metric, str) else ""
+    if name == "minkowski":
+        if as_float(params.get("p", p)) != p:
+            warn(SyntaxWarning(f"metric_params has p={params['p']}, which is used in place of p={p:g}."))
+        return {"p": p, **params}
+    if p not in (2, _POWERS.get(name)):
+        raise ValueError(f"p={p:g} has no meaning under metric={metric!r}. Use metric='minkowski'.")
+    return params
 
 
 def _as_given(X: Any, cores: MetricData, rows: Array) -> Any:

@@ -21,10 +21,21 @@ from julei._saved.rows import reference_rows, split_data
 from julei.density import _centers
 from julei.density._approximate import approximate_graph
 from julei.density._condensed import condense
-from julei.density._hierarchy import ClusteredRows, approximate_linkage, reachability_linkage
+from julei.density._graph import DistanceGraph, check_matrix
+from julei.density._hierarchy import (
+    ClusteredRows,
+    approximate_linkage,
+    graph_columns,
+    graph_linkage,
+    reachability_linkage,
+)
+from julei.density._non_finite import MISSING, FiniteRows, open_finite
 from julei.density._selection import SelectedClusters, SelectionRule, select
+from julei.distances._catalog import refuse_unknown
 from julei.distances._data import MetricData
+from julei.distances._metric import TableMetric
 from julei.distances._mixin import MetricMixin
+from julei.distances._numbered import MatrixData
 from julei.distances._open import open_data
 from julei.hierarchy._base import TREE
 from julei.hierarchy._cut import NOISE, cut_at, numbered
@@ -49,7 +60,7 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         "eom" takes the descendants of a larger cluster, or leaves it as noise if it has none.
         `cluster_selection_epsilon` may still give a larger one.
     metric : str, callable, Gower or MinkovDM, default="euclidean"
-        Any metric of `julei.distances.pairwise`, or "precomputed" for a dense symmetric matrix.
+        Any metric of `julei.distances.pairwise`, or "precomputed" for a matrix of distances.
     metric_params : dict or None, default=None
         The metric's parameters, such as ``{"p": 3}`` for "minkowski".
     alpha : float, default=1.0
@@ -80,7 +91,8 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     labels_ : int32 array of shape (n_samples,)
-        Each row's cluster, numbered in order of first row; -1 is noise.
+        Each row's cluster, numbered in order of first row; -1 is noise. A row of numbers that has NaN is left out
+        with the label -3 and NaN as its scores, and one that has infinity with -2.
     n_clusters_ : int
         The number of clusters.
     probabilities_ : array of shape (n_samples,)
@@ -130,8 +142,9 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     _saved = expect.Saved(
         {
             **TREE,
-            "probabilities_": expect.floats("n"),
-            "outlier_scores_": expect.floats("n"),
+            "labels_": expect.indices("n", "k", MISSING),
+            "probabilities_": expect.floats("n", finite=False),
+            "outlier_scores_": expect.floats("n", finite=False),
             "approximate_": expect.one_of(False, True),
             "recall_": expect.number(0, 1),
             "centroids_": expect.Absentable(expect.floats("kd", finite=False)),
@@ -192,7 +205,8 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X : array, frame or sparse matrix of shape (n_samples, n_features)
-            The rows; if the metric is "precomputed", their square matrix of distances.
+            The rows; if the metric is "precomputed", their square matrix of distances. If that is dense, it must
+            be symmetric. If it is sparse, its stored entries are the only links, and must connect all the rows.
         y : ignored
 
         Returns
@@ -201,16 +215,22 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """
         self._check_parameters()
         threads, alpha = Threads(self.n_jobs), float(self.alpha)
-        data = self._open(X, threads)
-        min_samples = self._min_samples_among(len(data))
+        finite, index, graph = self._open(X, threads), None, None
+        X, data = finite.X, finite.data
+        min_samples = self._min_samples_among(0 if data is None else len(data))
+        assert data is not None
+        is_graph = self._is_precomputed and sparse.issparse(X)
         with progress("HDBSCAN", 3, show=self.verbose) as advance:
-            graph = None if self.exact else approximate_graph(data, min_samples, threads)
+            if not (self.exact or is_graph):
+                graph = approximate_graph(data, min_samples, threads)
             advance(1)
-            if graph is None:
+            if is_graph:
+                Z = graph_linkage(DistanceGraph.of(X), min_samples, alpha, threads)
+            elif graph is None:
                 index = build_index(data, threads)
                 Z = reachability_linkage(index, min_samples, alpha, threads)
             else:
-                index, Z = None, approximate_linkage(data, graph, min_samples, alpha, threads)
+                Z = approximate_linkage(data, graph, min_samples, alpha, threads)
             advance(1)
             found = select(condense(Z, int(self.min_cluster_size)), self._rule(len(data)))
             labels = found.labels.copy()
@@ -219,7 +239,9 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
                 reference = data.take(rows)
                 index = build_index(reference, threads)
                 members = ClusteredRows(reference, labels[rows], None, min_samples, alpha, index)
-                if len(noise):
+                if len(noise) and is_graph:
+                    labels[noise] = members.label_graph(X[noise])
+                elif len(noise):
                     labels[noise] = members.label(reference.meet(X, threads).part(noise), threads)
             else:
                 reference = data.take(np.arange(len(data)))
@@ -227,11 +249,11 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
                 members = ClusteredRows(reference, found.labels, found.max_levels, min_samples, alpha, index)
             self._store_centers(X, data, found, threads)
             advance(1)
-        self.labels_ = labels
+        self.labels_ = finite.among_all(labels)
         self.n_clusters_ = len(found.max_levels)
-        self.probabilities_ = found.probabilities
-        self.outlier_scores_ = found.outlier_scores
-        self.linkage_matrix_ = Z
+        self.probabilities_ = finite.among_all(found.probabilities, 0, np.nan)
+        self.outlier_scores_ = finite.among_all(found.outlier_scores, 1, np.nan)
+        self.linkage_matrix_ = finite.whole_linkage(Z)
         self.approximate_, self.recall_ = graph is not None, 1.0 if graph is None else graph.recall
         self._members = members
         return self
@@ -251,11 +273,18 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         Returns
         -------
         int array of shape (n_new,)
-            Each row's cluster, or -1 for noise.
+            Each row's cluster, or a negative label as in `labels_`.
         """
         check_is_fitted(self)
-        threads = Threads(self.n_jobs)
-        return self._members.label(self._members.data.meet(X, threads, self), threads)
+        threads, members = Threads(self.n_jobs), self._members
+        if isinstance(members.data, MatrixData) or members.data.table is not None:
+            return members.predict(X, threads, self)
+        finite = open_finite(
+            X, lambda rows, model: members.data.meet(rows, threads, model), self, reset=False
+        )
+        return finite.among_all(
+            members.labels[:0] if finite.data is None else members.label(finite.data, threads)
+        )
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Array:
         """Return the labels of DBSCAN without border rows, by cutting the fitted hierarchy.
@@ -275,7 +304,14 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         level = check_non_negative("cut_distance", cut_distance)
         labels = cut_at(np.asarray(self.linkage_matrix_, np.float64), np.nextafter(level, -1))
         is_large = np.bincount(labels) >= check_count("min_cluster_size", min_cluster_size)
-        return numbered(np.where(is_large[labels], labels, np.int64(NOISE)), len(is_large))[0]
+        is_member = is_large[labels] & (self.labels_ >= NOISE)
+        labels = numbered(np.where(is_member, labels, np.int64(NOISE)), len(is_large))[0]
+        return np.where(self.labels_ < NOISE, self.labels_, labels)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse, tags.input_tags.allow_nan = True, not self._is_precomputed
+        return tags
 
     def _export_state(self) -> expect.Fields:
         members = self._members
@@ -312,24 +348,35 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         check_choice("exact", self.exact, (False, True))
         check_verbose(self.verbose)
 
-    def _open(self, X: Any, threads: Threads) -> MetricData:
-        if self._is_precomputed and sparse.issparse(X):
-            raise ValueError(
-                "With metric='precomputed', HDBSCAN needs every distance, and X is sparse. "
-                "Pass the rows and their metric instead: that takes linear memory."
-            )
-        data = open_data(X, self.metric, self._metric_params(), threads, estimator=self)
-        if self.store_centers and (self._is_precomputed or data.table is not None):
+    def _open(self, X: Any, threads: Threads) -> FiniteRows:
+        def open_rows(rows: Any, estimator: Any) -> MetricData:
+            return open_data(rows, self.metric, self._metric_params(), threads, estimator=estimator)
+
+        if self._takes_numbers:
+            return open_finite(X, open_rows, self, reset=True)
+        if self.store_centers:
             raise ValueError(
                 f"store_centers needs rows of numbers, which metric={self.metric!r} doesn't take. "
                 "Leave it out, and use julei.describe(X, labels, metric=...).medoids."
             )
-        return data
+        if not (self._is_precomputed and sparse.issparse(X)):
+            return FiniteRows(X, open_rows(X, self))
+        refuse_unknown("precomputed", self._metric_params(), [])
+        D = check_matrix(X, threads, self, fitting=True)
+        return FiniteRows(D, graph_columns(DistanceGraph.of(D)))
+
+    @property
+    def _takes_numbers(self) -> bool:
+        """Whether X holds rows of numbers, and not distances or a table whose metric reads missing cells."""
+        name = self.metric.lower() if isinstance(self.metric, str) else None
+        return name not in ("precomputed", "gower") and not isinstance(self.metric, TableMetric)
 
     def _min_samples_among(self, n_rows: int) -> int:
         name = "min_cluster_size" if self.min_samples is None else "min_samples"
         if n_rows < 2:
-            raise ValueError("HDBSCAN needs at least 2 rows; got n_samples=1.")
+            raise ValueError(
+                f"HDBSCAN needs at least 2 rows without NaN or infinity; got n_samples={n_rows}."
+            )
         if (count := int(getattr(self, name))) > n_rows:
             text = "{option} exceeds the number of rows, n_samples={n_rows}. Lower it."
             raise InputError(text, option=option(name, count), n_rows=n_rows)

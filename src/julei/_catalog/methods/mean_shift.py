@@ -1,0 +1,5 @@
+"""Mean shift, which only the library has."""
+
+from julei._catalog._method import Method
+
+MEAN_SHIFT = Method("julei.density:MeanShift", examples=[{}])

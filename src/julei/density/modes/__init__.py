@@ -1,0 +1,1 @@
+"""Mean shift: clusters about the modes of the density."""

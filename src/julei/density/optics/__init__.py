@@ -1,0 +1,1 @@
+"""OPTICS: the order of the rows, and the clusters in it."""

@@ -2,6 +2,7 @@
 
 import tracemalloc
 import warnings
+from functools import cache
 
 import numpy as np
 import pytest
@@ -61,13 +62,18 @@ GRAPHS = {
 }
 
 
+@cache
+def with_eigenvectors(name):
+    affinities, count = GRAPHS[name]()
+    return affinities, count, spectral.eigenpairs(affinities, count)[1]
+
+
 @pytest.mark.parametrize("solver", ["dense", "factors", "polynomial"])
 @pytest.mark.parametrize("name", GRAPHS)
 def test_every_solver_finds_the_dense_eigenvectors(name, solver, monkeypatch):
     monkeypatch.setattr(_spectral_solver, "_MAX_FILL", np.inf if solver == "factors" else 0)
-    affinities, count = GRAPHS[name]()
-    found = embedding(affinities if solver == "dense" else sparse.csr_array(affinities), count)
-    expected = spectral.eigenpairs(affinities, count)[1]
+    affinities, count, expected = with_eigenvectors(name)
+    found = embedding(affinities.copy() if solver == "dense" else sparse.csr_array(affinities), count)
     # Inner products of the rows don't depend on the basis, and decide the labels.
     found, expected = (vectors @ vectors.T / np.square(vectors).sum() for vectors in (found, expected))
     np.testing.assert_allclose(found, expected, atol=1e-5 * expected.max())

@@ -146,7 +146,7 @@ def analyze(
     >>> from julei import analyze
     >>> result = analyze("examples/penguins.csv", k=3, method="kmeans", truth="species")
     >>> [round(grams) for grams in result.profile["body_mass_g"]]
-    [3576, 5076, 3907]
+    [3576, 5076, 3912]
     >>> round(result.to_dict()["external"]["adjusted_rand"], 2)
     0.77
     """

@@ -28,7 +28,9 @@ def exported(module=julei):
     values = {name: getattr(module, name) for name in module.__all__}
     for inner in filter(inspect.ismodule, values.values()):
         yield from exported(inner)
-    yield from ((value, f"{module.__name__}.{name}") for name, value in values.items() if callable(value))
+    for name, value in values.items():
+        if callable(value) and value.__module__.startswith("julei."):  # and not passed on from SciPy
+            yield value, f"{module.__name__}.{name}"
 
 
 def family(value):

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from julei import cluster, distances, hierarchy, metrics, neighbors, plot
+    from julei import cluster, distances, hierarchy, metrics, mixture, neighbors, plot, vq
     from julei.analysis import analyze
     from julei.analysis.selection._select import select_k
     from julei.density import DBSCAN, HDBSCAN, OPTICS, MeanShift
@@ -47,11 +47,13 @@ __all__ = [
     "hierarchy",
     "load",
     "metrics",
+    "mixture",
     "neighbors",
     "plot",
     "read_table",
     "save",
     "select_k",
+    "vq",
 ]
 __version__ = "0.1.0"
 
@@ -66,11 +68,13 @@ _HOMES = {
     "hierarchy": "hierarchy",
     "load": "storage",
     "metrics": "metrics",
+    "mixture": "mixture",
     "neighbors": "neighbors",
     "plot": "plot",
     "read_table": "tables.read._source",
     "save": "storage",
     "select_k": "analysis.selection._select",
+    "vq": "vq",
 }
 
 

@@ -105,6 +105,7 @@ MEMBERS = [
     ExternalIndex(metrics.fowlkes_mallows_score, external.fowlkes_mallows_score),
     ExternalIndex(metrics.homogeneity_score, external.homogeneity_score),
     ExternalIndex(metrics.matched_accuracy_score, external.matched_accuracy_score),
+    ExternalIndex(metrics.mutual_info_score, external.mutual_information),
     ExternalIndex(metrics.normalized_mutual_info_score, external.normalized_mutual_info_score),
     ExternalIndex(metrics.pair_counts, external.pair_counts),
     ExternalIndex(metrics.pair_jaccard_score, external.pair_jaccard_score),

@@ -24,7 +24,9 @@ def test_every_metric_of_the_catalog_has_an_oracle(name):
 
 
 def test_every_public_index_is_a_member():
-    assert set(julei.metrics.__all__) == {member.name for member in INDICES}
+    """The others are a module, and what is no single score. tests/metrics/test_tables.py has those."""
+    others = {"cluster", "contingency_matrix", "homogeneity_completeness_v_measure", "pair_confusion_matrix"}
+    assert set(julei.metrics.__all__) - others == {member.name for member in INDICES}
 
 
 def test_entries_are_distinct():

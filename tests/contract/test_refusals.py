@@ -118,6 +118,8 @@ def every_option():
 @pytest.mark.parametrize(("member", "name"), list(every_option()))
 @pytest.mark.parametrize("nonsense", ["nonsense", np.array([np.nan, -1])], ids=["text", "array"])
 def test_no_argument_is_ignored(member, name, nonsense):
+    if name == "memory" and isinstance(nonsense, str):  # any text may name a folder
+        nonsense = 3
     with pytest.raises(ValueError, match=name):
         member.run(*member.sample(), **{name: nonsense})
 

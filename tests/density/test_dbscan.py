@@ -174,7 +174,7 @@ def test_auto_on_equal_rows_is_zero():
         ({"eps": "auto"}, col(0, 1), "5 neighbours.*n_samples=2"),
         ({"eps": "auto", "metric": "precomputed"}, sparse.csr_array((9, 9)), "5 neighbours"),
         ({"p": 1}, col(0, 1), "p=1 has no meaning"),
-        ({"metric": "cosine"}, col(1, 0), "Row 1 of X is all zeros"),
+        ({"metric": "correlation"}, [[1, 2], [0, 0]], "Row 1 of X is constant"),
         ({"metric": "precomputed"}, np.ones((3, 2)), "square"),
         ({"metric": "precomputed"}, sparse.csr_array(np.ones((3, 2))), "square"),
         ({"metric": "precomputed"}, sparse.csr_array([[0, 1], [-1, 0]]), "row 1, column 0"),

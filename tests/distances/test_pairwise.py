@@ -127,7 +127,8 @@ def test_one_query_leaves_many_sparse_rows_sparse(as_given):
 @pytest.mark.parametrize(
     ("arguments", "params", "message"),
     [
-        (([[1, 2], [0, 0]], None, "cosine"), {}, "Row 1 of X is all zeros"),
+        (([[1, 2], [0, 0]], None, "jensenshannon"), {}, "Row 1 of X has a negative value or only zeros"),
+        ((X, None, "seuclidean"), {"V": W}, "variance"),
         (([[1, 2]], [[1, 2], [3, 3]], "correlation"), {}, "Row 1 of Y is constant"),
         (([[1, 2]], [[np.nan, 2]]), {}, "Y contains NaN in row 0, column 0"),
         (([[1, 2]], [[1, 2, 3]]), {}, "Y has 3 columns"),
@@ -140,7 +141,7 @@ def test_one_query_leaves_many_sparse_rows_sparse(as_given):
         ((X, None, "hamming"), {"w": [1e308] * 5}, "w must hold"),
         ((pd.DataFrame({"a": [1], "b": [2]}), pd.DataFrame({"b": [2], "a": [1]})), {}, "another order"),
         ((X, None, "haversine"), {}, "two columns"),
-        ((X, None, "canberra"), {}, "must be one of"),
+        ((X, None, "canbera"), {}, "must be one of"),
         ((X, None, "precomputed"), {}, "nothing to compute"),
         ((X, None, "cosine"), {"p": 3}, "takes no parameters; got 'p'"),
         ((X, None, "minkowski"), {"p": 0}, "p must be"),

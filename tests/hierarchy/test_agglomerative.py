@@ -99,8 +99,9 @@ def test_equal_rows_are_still_cut_into_as_many_as_asked(linkage):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"connectivity": np.eye(len(X))}, "connectivity"),
-        ({"memory": "cache"}, "memory"),
+        ({"connectivity": np.eye(3)}, "connectivity has shape"),
+        ({"connectivity": np.eye(len(X)), "metric": "cosine"}, "Euclidean"),
+        ({"metric": lambda X: X, "linkage": "average"}, "takes one argument"),
         ({"n_clusters": None}, "exactly one"),
         ({"distance_threshold": 1}, "exactly one"),
         ({"n_clusters": None, "distance_threshold": -1}, "distance_threshold"),

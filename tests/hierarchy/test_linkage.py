@@ -106,16 +106,16 @@ def test_distances_passed_as_rows_warn():
     ("given", "options", "message"),
     [
         (X, {"method": "wart"}, "method must be"),
-        (X, {"optimal_ordering": True}, "optimal_ordering"),
+        (X, {"optimal_ordering": "yes"}, "optimal_ordering"),
         (X, {"method": "ward", "metric": "cosine"}, "Euclidean"),
         (X, {"p": 3}, "'p'"),
-        (np.arange(6.0), {"metric": "cosine"}, "metric='cosine'"),
+        (np.arange(6.0), {"metric": "cosin"}, "must be one of"),
         (np.arange(6.0), {"p": 3}, "'p'"),
         (np.arange(5.0), {}, "condensed"),
         ([1.0, -2.0, 3.0], {}, "Negative"),
         ([1.0, np.nan, 3.0], {}, "NaN"),
         (np.empty((0, 2)), {}, "0 sample"),
-        (col(1, 0, 2), {"metric": "cosine"}, "[Rr]ow 1"),
+        ([[1, 2], [3, 3]], {"metric": "correlation"}, "[Rr]ow 1"),
     ],
 )
 def test_what_linkage_cannot_honour_is_refused(given, options, message):

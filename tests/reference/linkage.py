@@ -37,3 +37,26 @@ def replay(data, method, pairs):
         labels[labels > b] -= 1
         weights, sizes = np.delete(weights, b, axis=0), np.delete(sizes, b)
     return np.array(merged, float), np.array(least, float)
+
+
+def connected_linkage(X, graph, method):
+    """Merge the closest two clusters that an edge joins. For single, complete, Ward and centroid linkage."""
+    D, joined = np.linalg.norm(X[:, None] - X, axis=2), (graph + graph.T) != 0
+    clusters, Z = {row: [row] for row in range(len(X))}, []
+
+    def between(a, b):
+        if method in ("single", "complete"):
+            return (np.min if method == "single" else np.max)(D[np.ix_(a, b)][joined[np.ix_(a, b)]])
+        factor = 2 * len(a) * len(b) / (len(a) + len(b)) if method == "ward" else 1
+        return np.sqrt(factor) * np.linalg.norm(X[a].mean(axis=0) - X[b].mean(axis=0))
+
+    while len(clusters) > 1:
+        height, i, j = min(
+            (between(a, b), i, j)
+            for i, a in clusters.items()
+            for j, b in clusters.items()
+            if i < j and joined[np.ix_(a, b)].any()
+        )
+        union = clusters[len(X) + len(Z)] = clusters.pop(i) + clusters.pop(j)
+        Z.append([i, j, height, len(union)])
+    return np.array(Z)

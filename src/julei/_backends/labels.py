@@ -51,7 +51,7 @@ def united(id_lists: list[Array]) -> tuple[Array, list[Array]]:
 
 def labels_at(labels: Labels, rows: Array) -> Array:
     if not isinstance(labels, Sequence):
-        return np.asarray(np.asarray(labels)[rows])
+        return np.asarray(np.asarray(labels)[rows]).reshape(-1)
     chosen = np.fromiter((labels[row] for row in rows), object, len(rows))
     if len(set(map(type, chosen))) == 1 and np.isscalar(chosen[0]):
         typed = np.array(chosen.tolist())
@@ -88,6 +88,8 @@ def as_integers(labels: Labels, name: str) -> Array:
 
 def _from_column(column: Any, name: str) -> Array:
     values = np.asarray(column)
+    if values.shape[1:] == (1,):  # such as a frame of one column
+        values = values[:, 0]
     if values.ndim != 1:
         raise ValueError(f"{name} must have one label a row, but has shape {values.shape}; pass one column.")
     if hasattr(column, "is_null"):  # Polars and Arrow

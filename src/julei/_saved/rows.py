@@ -13,9 +13,9 @@ from julei._backends.arrays import Array
 from julei._backends.checks import Checked
 from julei._messages import InputError
 from julei._saved.expect import Check, Fields, Sizes, array, check_fields, floats, indices, require
-from julei.distances._catalog import named_metric
+from julei.distances._catalog import cosine, named_metric
 from julei.distances._data import MetricData
-from julei.distances._embeddings import Chosen, Scaled, Whitened, with_values
+from julei.distances._embeddings import Chosen, Directions, Proportions, Scaled, Whitened, with_values
 from julei.distances._gower import Gower
 from julei.distances._metric import Metric
 from julei.distances._mixed import MixedMetric
@@ -24,6 +24,7 @@ from julei.distances._open import _SPARSE_METRICS
 from julei.distances.kernels import _lookup
 from julei.distances.kernels._columnwise import Columnwise
 from julei.distances.kernels._euclidean import ROOT, Euclidean
+from julei.distances.kernels._ratio import Ratio
 
 
 def split_data(data: MetricData) -> Fields:
@@ -57,11 +58,15 @@ def _settings(data: MetricData) -> Fields:
     embedding, distance_kernel = data.metric.embedding, data.metric.distance_kernel
     if isinstance(embedding, Whitened):
         return {"origin": embedding.origin, "axes": embedding.axes}
-    if not isinstance(distance_kernel, Columnwise):
+    if isinstance(embedding, Directions) and embedding.takes_zeros:
+        return {"takes_zeros": True}
+    if not isinstance(distance_kernel, Columnwise | Ratio) or isinstance(embedding, Proportions):
         return {}
     weights = np.zeros(data.rows.shape[1])
     weights[embedding.columns if isinstance(embedding, Chosen) else slice(None)] = distance_kernel.weights
-    return {"w": weights, "p": distance_kernel.p} if data.metric.name == "minkowski" else {"w": weights}
+    if isinstance(distance_kernel, Columnwise) and data.metric.name == "minkowski":
+        return {"w": weights, "p": distance_kernel.p}
+    return {"w": weights}
 
 
 def reference_rows(letter: str, *, may_be_none: bool = False) -> Check:
@@ -94,6 +99,8 @@ def _join_data(
 
 
 def _named(name: str, n_columns: int, settings: Fields) -> Metric:
+    if name == "cosine" and settings == {"takes_zeros": True}:
+        return cosine(takes_zeros=True)
     if name != "mahalanobis":
         return named_metric(name, Checked(np.empty((0, n_columns)), 0.0), settings)
     fitted = check_fields(settings, {"origin": floats("d"), "axes": floats("dd")}, {"d": n_columns})

@@ -1,5 +1,7 @@
 """The names of `sklearn.cluster`, so that one word of the import changes."""
 
+from julei.cluster._forms import k_means, kmeans_plusplus, spectral_clustering
+from julei.cluster._trees import linkage_tree, ward_tree
 from julei.density import (
     DBSCAN,
     HDBSCAN,
@@ -32,5 +34,10 @@ __all__ = [
     "dbscan",
     "estimate_bandwidth",
     "get_bin_seeds",
+    "k_means",
+    "kmeans_plusplus",
+    "linkage_tree",
     "mean_shift",
+    "spectral_clustering",
+    "ward_tree",
 ]

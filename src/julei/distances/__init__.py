@@ -4,7 +4,8 @@ Adding a metric
 ---------------
 1. Subclass `Embedding` in `distances/_embeddings.py`: `check` refuses rows that have no coordinates, and `__call__`
    gives a row's coordinates from that row alone. Only a formula that no embedding turns into an existing distance
-   kernel needs a new `kind` of `Columnwise` in `distances/kernels/_columnwise.py`.
+   kernel needs a new `kind` of `Columnwise` in `distances/kernels/_columnwise.py`, or, if it is rarely used, of
+   `Ratio` in `distances/kernels/_ratio.py`.
 2. Add the name to `_ALIASES` and `_BUILDERS` in `distances/_catalog.py`, and every estimator and index takes it.
    Methods prune on its `obeys_triangle`, so a wrong `True` gives wrong results. Set `has_mean=False` unless the
    embedding is affine.

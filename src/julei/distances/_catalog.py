@@ -2,17 +2,26 @@
 
 import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from julei._backends.arrays import Floats
-from julei._backends.checks import Checked
+from julei._backends.checks import Checked, check_numbers
 from julei._messages.numerals import as_float
-from julei.distances._embeddings import MAX_EXPONENT, Chosen, Directions, Embedding, Globe, Scaled
+from julei.distances._embeddings import (
+    MAX_EXPONENT,
+    Chosen,
+    Directions,
+    Embedding,
+    Globe,
+    Proportions,
+    Scaled,
+)
 from julei.distances._metric import Metric
 from julei.distances._whitening import whitening
+from julei.distances.kernels import _ratio
 from julei.distances.kernels._columnwise import CHEBYSHEV, GOWER, JACCARD, MANHATTAN, MINKOWSKI, Columnwise
 from julei.distances.kernels._euclidean import ARC, ROOT, SQUARE, Euclidean
 
@@ -28,6 +37,15 @@ _ALIASES = {
     "haversine": "",
     "hamming": "matching hamm ha h",
     "jaccard": "jacc ja j",
+    "seuclidean": "se s",
+    "braycurtis": "",
+    "canberra": "",
+    "jensenshannon": "js",
+    "dice": "",
+    "rogerstanimoto": "sokalmichener",
+    "russellrao": "",
+    "sokalsneath": "",
+    "yule": "",
     "gower": "",
     "precomputed": "",
 }
@@ -113,8 +131,46 @@ def _sqeuclidean(rows: Checked) -> Metric:
     return Metric("sqeuclidean", Scaled(0), Euclidean(SQUARE), obeys_triangle=False)
 
 
-def _angular(name: str) -> Metric:
-    return Metric(name, Directions(name == "correlation"), Euclidean(SQUARE, 0.5), obeys_triangle=False)
+def _seuclidean(rows: Checked, V: Any = None) -> Metric:
+    """Without V, a constant column is left out."""
+    X = rows.X
+    counts = X.max(axis=0) > X.min(axis=0) if V is None else np.ones(X.shape[1], bool)
+    if not counts.any():
+        return minkowski(rows)
+    with np.errstate(all="ignore"):
+        variances = (
+            X.var(axis=0, ddof=1, dtype=np.float64) if V is None else check_numbers("V", V, counts.shape)
+        )
+    if not ((variances > 2.0**-900) & (variances < 2.0**900))[counts].all():
+        raise ValueError("metric='seuclidean' needs each column's variance, V, to be from 1e-270 to 1e270.")
+    return minkowski(rows, 2, np.divide(1, variances, out=np.zeros(len(counts)), where=counts))
+
+
+def cosine(*, takes_zeros: bool) -> Metric:
+    """A row of zeros has no direction, so a set of rows that may hold one has no mean direction."""
+    embedding = Directions(takes_zeros=takes_zeros)
+    return Metric("cosine", embedding, Euclidean(SQUARE, 0.5), obeys_triangle=False, has_mean=not takes_zeros)
+
+
+def _by_ratio(name: str, kind: int) -> Callable[..., Metric]:
+    def build(rows: Checked, w: Any = None) -> Metric:
+        weights = np.ones(rows.X.shape[1]) if w is None else column_weights(w, rows.X.shape[1], "w")
+        if (
+            kind != _ratio.CANBERRA
+        ):  # The weights' scale cancels, and at this one no sum or product overflows.
+            weights = np.ldexp(weights, -math.frexp(weights.max())[1])
+        columns, of_sets = np.flatnonzero(weights), kind >= _ratio.DICE
+        embedding = Chosen(columns, of_sets) if of_sets or not weights.all() else Embedding()
+        return Metric(
+            name, embedding, _ratio.Ratio(kind, weights[columns]), obeys_triangle=False, has_mean=False
+        )
+
+    return build
+
+
+def _jensen_shannon(rows: Checked) -> Metric:
+    kernel = _ratio.Ratio(_ratio.JENSEN_SHANNON, np.ones(rows.X.shape[1]))
+    return Metric("jensenshannon", Proportions(), kernel, has_mean=False)
 
 
 _BUILDERS: dict[str, Any] = {
@@ -123,10 +179,22 @@ _BUILDERS: dict[str, Any] = {
     "manhattan": lambda rows, w=None: minkowski(rows, 1, w),
     "chebyshev": lambda rows, w=None: minkowski(rows, math.inf, w),
     "minkowski": minkowski,
-    "cosine": lambda rows: _angular("cosine"),
-    "correlation": lambda rows: _angular("correlation"),
+    "cosine": lambda rows: cosine(takes_zeros=not rows.X.any(axis=1).all()),
+    "correlation": lambda rows: Metric(
+        "correlation", Directions(centered=True), Euclidean(SQUARE, 0.5), obeys_triangle=False
+    ),
     "mahalanobis": lambda rows, VI=None, V=None: Metric("mahalanobis", whitening(rows.X, VI, V), Euclidean()),
     "haversine": lambda rows: Metric("haversine", Globe(), Euclidean(ARC)),
     "hamming": lambda rows, w=None: _columnwise("hamming", GOWER, rows, w),
     "jaccard": lambda rows, w=None: _columnwise("jaccard", JACCARD, rows, w),
+    "seuclidean": _seuclidean,
+    "braycurtis": _by_ratio("braycurtis", _ratio.BRAY_CURTIS),
+    "canberra": _by_ratio("canberra", _ratio.CANBERRA),
+    "jensenshannon": _jensen_shannon,
+    "dice": _by_ratio("dice", _ratio.DICE),
+    "rogerstanimoto": _by_ratio("rogerstanimoto", _ratio.ROGERS_TANIMOTO),
+    "russellrao": _by_ratio("russellrao", _ratio.RUSSELL_RAO),
+    "sokalsneath": _by_ratio("sokalsneath", _ratio.SOKAL_SNEATH),
+    "yule": _by_ratio("yule", _ratio.YULE),
 }
+FITTED_TO_ROWS = ("mahalanobis", "seuclidean")

@@ -18,6 +18,7 @@ from julei.distances._metric import Metric, TableMetric
 from julei.distances.kernels._columnwise import MINKOWSKI, Columnwise
 from julei.distances.kernels._dispatch import DistanceKernel, reduced_limits
 from julei.distances.kernels._euclidean import Euclidean
+from julei.distances.kernels._ratio import JENSEN_SHANNON, Ratio
 
 
 class Band(NamedTuple):
@@ -59,7 +60,7 @@ class MetricData:
     def pair_work(self) -> float:
         """Roughly the cycles that one distance takes, for `Threads.blocks`."""
         kernel = self.metric.distance_kernel
-        factor = 1 if isinstance(kernel, Euclidean) else 30 if kernel.kind == MINKOWSKI else 3
+        factor = 1 if isinstance(kernel, Euclidean) else 30 if _calls_functions(kernel) else 3
         return (1 + self.n_coordinates / 4) * factor
 
     def threads(self, threads: Threads) -> Threads:
@@ -121,6 +122,13 @@ class MetricData:
     def _embed(self, block: Block, order: Array | None) -> Floats:
         rows = self.rows[slice(*block)] if order is None else self.rows.take(order[slice(*block)], axis=0)
         return self.metric.embedding(rows)
+
+
+def _calls_functions(kernel: DistanceKernel) -> bool:
+    """Return whether a kernel may take a power or a logarithm of each lane."""
+    return isinstance(kernel, Columnwise | Ratio) and kernel.kind == (
+        JENSEN_SHANNON if isinstance(kernel, Ratio) else MINKOWSKI
+    )
 
 
 def dense(rows: Checked) -> Checked:

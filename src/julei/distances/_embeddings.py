@@ -74,6 +74,24 @@ class Chosen(Embedding):
 
 
 @dataclass(frozen=True)
+class Proportions(Embedding):
+    """Each row over its sum."""
+
+    def check(self, rows: Checked, name: str) -> None:
+        super().check(rows, name)
+        usable = (rows.X.min(axis=1) >= 0) & rows.X.any(axis=1)
+        if not usable.all():
+            raise ValueError(
+                f"Row {usable.argmin()} of {name} has a negative value or only zeros, so it is no distribution for "
+                "metric='jensenshannon'. Drop such rows, or use another metric."
+            )
+
+    def __call__(self, rows: Array) -> Floats:
+        rows = rows.astype(np.float64, copy=False)
+        return np.asarray(rows / rows.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
 class Whitened(Embedding):
     """A linear map of the rows about an origin amid them."""
 
@@ -101,12 +119,19 @@ class OnSphere(Embedding):
 
 @dataclass(frozen=True)
 class Directions(OnSphere):
-    """The rows at length 1; if `centered`, less their own means."""
+    """The rows at length 1; if `centered`, less their own means.
+
+    If it `takes_zeros`, dense rows get a further coordinate, which is 1 for a row of zeros and otherwise 0. So such
+    rows are at a right angle to all others. Sparse rows of zeros stay as they are.
+    """
 
     centered: bool = False
+    takes_zeros: bool = False
 
     def check(self, rows: Checked, name: str) -> None:
         X = rows.X
+        if self.takes_zeros:
+            return
         if self.centered:
             fault, usable = fragment("is constant, so it has no correlation"), X.max(axis=1) > X.min(axis=1)
         else:
@@ -130,6 +155,8 @@ class Directions(OnSphere):
             exponents = np.frexp(_by_row(np.maximum, np.abs(rows.data), rows))[1]
             return with_values(rows, np.ldexp(rows.data, -exponents, dtype=np.float64))
         tamed = np.ldexp(rows, -np.frexp(np.abs(rows).max(axis=1, keepdims=True))[1], dtype=np.float64)
+        if self.takes_zeros:
+            return np.column_stack([tamed, ~tamed.any(axis=1)])
         if self.centered:
             for _ in range(2):  # the second pass takes off the rounding of a large mean
                 tamed -= tamed.mean(axis=1, keepdims=True)
@@ -138,14 +165,15 @@ class Directions(OnSphere):
 
 def _sparse_directions(X: Any) -> Any:
     values = X.data.astype(np.float64)
-    values /= _by_row(np.maximum, np.abs(values), X)
-    values /= np.sqrt(_by_row(np.add, values * values, X))
+    np.divide(values, _by_row(np.maximum, np.abs(values), X), out=values, where=values != 0)
+    np.divide(values, np.sqrt(_by_row(np.add, values * values, X)), out=values, where=values != 0)
     return with_values(X, values)
 
 
 def _by_row(operation: np.ufunc, values: Array, X: Any) -> Array:
-    """Reduce the values of each row of a CSR matrix, none of them empty, and repeat the result for each value."""
-    return np.repeat(operation.reduceat(values, X.indptr[:-1]), np.diff(X.indptr))
+    """Reduce the values of each row of a CSR matrix, and repeat the result for each value."""
+    counts = np.diff(X.indptr)
+    return np.repeat(operation.reduceat(values, X.indptr[:-1][counts > 0]), counts[counts > 0])
 
 
 def with_values(X: Any, values: Array) -> Any:

@@ -145,5 +145,7 @@ class SparseData(MetricData):
 
 def _embed_sparse(metric: Metric, rows: Checked, name: str) -> Any:
     X, embedding = sparse.csr_array(rows.X), metric.embedding
+    if isinstance(embedding, Directions):  # whose distance kernel takes rows of zeros
+        return embedding.tame(X)
     embedding.check(rows._replace(X=X), name)
-    return embedding.tame(X) if isinstance(embedding, Directions) else with_values(X, embedding(X.data))
+    return with_values(X, embedding(X.data))

@@ -14,7 +14,7 @@ from julei._backends.arrays import frozen
 from julei._backends.checks import Checked, check_rows
 from julei._backends.dask_input import refuse_dask
 from julei._backends.threads import Threads
-from julei.distances._catalog import canonical_name, named_metric, refuse_unknown
+from julei.distances._catalog import FITTED_TO_ROWS, canonical_name, named_metric, refuse_unknown
 from julei.distances._data import MetricData, dense, encoded
 from julei.distances._gower import Gower
 from julei.distances._matrix import check_entries, check_square, warn_if_distances
@@ -118,7 +118,7 @@ def stays_sparse(X: Any) -> bool:
 
 
 def sparse_data(rows: Checked, name: str, params: Mapping[str, Any]) -> SparseData:
-    if name != "mahalanobis" and params.get("w") is None:
+    if name not in FITTED_TO_ROWS and params.get("w") is None:
         one_column = rows._replace(X=np.empty((0, 1)))  # or there would be a weight for each of very many
         metric = named_metric(name, one_column, params)
         if metric.name in _SPARSE_METRICS:

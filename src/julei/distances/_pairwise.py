@@ -1,6 +1,7 @@
 """The matrix of distances."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
@@ -10,7 +11,7 @@ from julei._backends.arrays import Floats, frozen
 from julei._backends.budget import require_memory
 from julei._backends.checks import Checked
 from julei._backends.threads import Block, Threads
-from julei.distances._catalog import canonical_name
+from julei.distances._catalog import FITTED_TO_ROWS, canonical_name, cosine
 from julei.distances._data import MetricData, dense, encoded, require_columns
 from julei.distances._formula import fill_by_formula
 from julei.distances._open import (
@@ -37,14 +38,15 @@ def pairwise(
         The other rows; by default X.
     metric : str, callable, Gower or MinkovDM, default="euclidean"
         "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "correlation",
-        "mahalanobis", "haversine", "hamming", "jaccard", "gower", one of SciPy's names for these, or a function
-        of two rows.
+        "mahalanobis", "haversine", "hamming", "jaccard", "gower", any other of SciPy's, such as "canberra" or
+        "braycurtis", or a function of two rows.
     n_jobs : int or None, default=None
         The number of threads. None is every usable core.
     **params
         The metric's parameters: `p` for "minkowski"; the columns' weights `w` for it and for "euclidean",
-        "manhattan", "chebyshev", "hamming" and "jaccard"; the covariance `V` or its inverse `VI` for
-        "mahalanobis", by default that of X and Y together; those of `Gower` for "gower".
+        "manhattan", "chebyshev", "canberra", "braycurtis", "hamming" and the metrics of sets; the covariance `V`
+        or its inverse `VI` for "mahalanobis", and the variances `V` for "seuclidean", by default those of X and Y
+        together; those of `Gower` for "gower".
 
     Returns
     -------
@@ -87,13 +89,15 @@ def pairwise(
         data = named_data(rows, name, params)
         return distance_matrix(data, data, threads)
     magnitude = max(rows.magnitude, others.magnitude)
-    if name == "mahalanobis":
+    if name in FITTED_TO_ROWS:
         both = np.concatenate([dense(rows).X, dense(others).X])
         fitted = named_data(Checked(both, magnitude), name, params)
         first, second = fitted.meet(rows.X, threads), fitted.meet(others.X, threads, name="Y")
         return distance_matrix(first, second, threads)
     build = sparse_data if stays_sparse(others.X) else named_data
     data = build(rows._replace(magnitude=magnitude), name, params)
+    if data.metric.name == "cosine":  # Y may have a row of zeros where X has none
+        data = replace(data, metric=cosine(takes_zeros=True))
     met = data.meet(others.X, threads, name="Y")
     return distance_matrix(data, met, threads, distance_kernel=met.distance_kernel)
 

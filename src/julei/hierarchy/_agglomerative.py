@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Mapping
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 
-from julei._backends.checks import check_choice, check_non_negative
+from julei._backends.checks import check_choice, check_non_negative, check_verbose
 from julei._backends.fitting import atomic
 from julei._backends.threads import Threads
 from julei._messages.progress import progress
 from julei._saved import expect
 from julei.hierarchy._base import TREE, HierarchyEstimator
+from julei.hierarchy._connected import connected_linkage
 from julei.hierarchy._cut import check_n_clusters, cut_at, cut_into
 from julei.hierarchy._linkage import METHODS, linkage_of
+from julei.hierarchy._matrix_function import open_by_function, takes_all_rows
 
 
 class AgglomerativeClustering(HierarchyEstimator):
@@ -26,11 +29,13 @@ class AgglomerativeClustering(HierarchyEstimator):
     n_clusters : int or None, default=2
         The number of clusters. It must be None if `distance_threshold` is given.
     metric : str, callable, Gower or MinkovDM, default="euclidean"
-        Any metric of `julei.distances.pairwise`, or "precomputed".
-    memory : None
-        Any other value is refused, since `julei.hierarchy.cut` cuts `linkage_matrix_` again without a new fit.
-    connectivity : None
-        Any other value is refused, since any two clusters may merge.
+        Any metric of `julei.distances.pairwise`, or "precomputed". A function that can be called with one argument
+        gets all the rows, as in scikit-learn, and returns their square matrix of distances.
+    memory : str, path, joblib.Memory or None, default=None
+        It has no effect: `julei.hierarchy.cut` cuts `linkage_matrix_` again without a new fit.
+    connectivity : array or sparse matrix of shape (n_samples, n_samples), callable or None, default=None
+        A graph of the rows, or a function that makes one from X. Only clusters that an edge joins may merge. If the
+        graph is in pieces, each two are joined by their closest rows, with a warning.
     compute_full_tree : "auto" or bool, default="auto"
         It has no effect, since the whole tree is always built.
     linkage : {"ward", "single", "complete", "average", "weighted", "centroid", "median"}, default="ward"
@@ -61,7 +66,7 @@ class AgglomerativeClustering(HierarchyEstimator):
     n_leaves_ : int
         The number of rows.
     n_connected_components_ : int
-        Always 1.
+        The number of pieces of `connectivity`, or 1 without it.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : array of shape (n_features_in_,)
@@ -106,8 +111,8 @@ class AgglomerativeClustering(HierarchyEstimator):
         n_clusters: int | None = 2,
         *,
         metric: Any = "euclidean",
-        memory: None = None,
-        connectivity: None = None,
+        memory: Any = None,
+        connectivity: Any = None,
         compute_full_tree: str | bool = "auto",
         linkage: str = "ward",
         distance_threshold: float | None = None,
@@ -144,15 +149,26 @@ class AgglomerativeClustering(HierarchyEstimator):
         """
         self._check_parameters()
         threads = Threads(self.n_jobs)
-        data = self._open(X, threads)
+        if takes_all_rows(self.metric, self._metric_params()):
+            check_verbose(self.verbose)
+            data = open_by_function(X, self.metric, self._metric_params(), threads, self)
+        else:
+            data = self._open(X, threads)
         k = 1 if self.n_clusters is None else check_n_clusters(self.n_clusters, len(data))
         with progress("Merges", len(data) - 1, show=self.verbose) as advance:
-            Z = linkage_of(data, self.linkage, threads, advance)
+            if self.connectivity is None:
+                Z, n_pieces = linkage_of(data, self.linkage, threads, advance), 1
+            else:
+                graph = self.connectivity(X) if callable(self.connectivity) else self.connectivity
+                Z, n_pieces = connected_linkage(data, graph, self.linkage, threads, advance)
         self.linkage_matrix_ = Z
         self.children_, self.distances_ = Z[:, :2].astype(np.intp), Z[:, 2].copy()
-        self.n_leaves_, self.n_connected_components_ = len(data), 1
+        self.n_leaves_, self.n_connected_components_ = len(data), n_pieces
         if self.distance_threshold is None:
             self._set_labels(data, cut_into(Z, k))
+        elif self.connectivity is not None:
+            # Heights may fall. As in scikit-learn, the last merges are undone, one for each that is too high.
+            self._set_labels(data, cut_into(Z, 1 + int((Z[:, 2] >= self.distance_threshold).sum())))
         else:
             self._set_labels(data, cut_at(Z, math.nextafter(self.distance_threshold, -1)))
         return self
@@ -161,17 +177,9 @@ class AgglomerativeClustering(HierarchyEstimator):
         check_choice("linkage", self.linkage, METHODS)
         check_choice("compute_full_tree", self.compute_full_tree, ("auto", True, False))
         check_choice("compute_distances", self.compute_distances, (True, False))
+        if not (isinstance(self.memory, str | PathLike | None) or hasattr(self.memory, "cache")):
+            raise ValueError(f"memory must be a folder, a joblib.Memory or None; got {self.memory!r}.")
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise ValueError("Give exactly one of n_clusters and distance_threshold; set the other to None.")
         if self.distance_threshold is not None:
             check_non_negative("distance_threshold", self.distance_threshold)
-        if self.connectivity is not None:
-            raise ValueError(
-                "connectivity is not supported: any two clusters may merge. If it was there to save time or memory, "
-                "leave it out; to constrain the merges, use scikit-learn's class."
-            )
-        if self.memory is not None:
-            raise ValueError(
-                "memory is not supported. Leave it out, fit once, and cut the tree at each size with "
-                "julei.hierarchy.cut(model.linkage_matrix_, n_clusters=...)."
-            )

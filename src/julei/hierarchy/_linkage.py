@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+from scipy.cluster.hierarchy import optimal_leaf_ordering
+from scipy.spatial.distance import squareform
 
 from julei._backends.arrays import Floats
 from julei._backends.checks import check_choice
@@ -11,6 +13,7 @@ from julei._messages.progress import Advance, unreported
 from julei.distances._catalog import canonical_name, refuse_unknown
 from julei.distances._data import MetricData
 from julei.distances._open import condensed_data, open_data
+from julei.distances._pairwise import distance_matrix
 from julei.hierarchy._dendrogram import linkage_matrix
 from julei.hierarchy.linkages._agglomerate import agglomerate
 from julei.neighbors._spanning import spanning_tree
@@ -42,8 +45,9 @@ def linkage(
         Euclidean metric, which may be weighted or Mahalanobis, and assume that a matrix holds such distances.
     metric : str, callable, Gower or MinkovDM, default="euclidean"
         Any that `julei.distances.pairwise` takes, or "precomputed".
-    optimal_ordering : False
-        True is refused: pass the result to SciPy's `optimal_leaf_ordering`.
+    optimal_ordering : bool, default=False
+        Whether to swap the sides of merges so that neighbouring leaves are as close as can be, by SciPy's
+        `optimal_leaf_ordering`. That holds all distances, and is slow beyond a few thousand rows.
     n_jobs : int or None, default=None
         The number of threads. None is every usable core.
     **kwds
@@ -87,21 +91,21 @@ def linkage(
     """
     check_choice("method", method, METHODS)
     check_choice("optimal_ordering", optimal_ordering, (False, True))
-    if optimal_ordering:
-        raise ValueError(
-            "optimal_ordering=True is not supported, as it needs every distance at once. "
-            "Pass the result to scipy.cluster.hierarchy.optimal_leaf_ordering."
-        )
     threads = Threads(n_jobs)
+    data = _open(X, metric, kwds, threads)
+    if not optimal_ordering or len(data) < 2:
+        return linkage_of(data, method, threads)
+    distances = squareform(distance_matrix(data, data, threads), checks=False)
+    return np.asarray(optimal_leaf_ordering(linkage_of(data, method, threads), distances))
+
+
+def _open(X: Any, metric: Any, kwds: dict[str, Any], threads: Threads) -> MetricData:
     if np.ndim(X) != 1:
-        return linkage_of(open_data(X, metric, kwds, threads), method, threads)
-    if not isinstance(metric, str) or canonical_name(metric) not in ("euclidean", "precomputed"):
-        raise ValueError(
-            f"X has one dimension, so it is read as a condensed matrix, and metric={metric!r} can't apply. "
-            "Leave metric out, or pass one column of values as X[:, None]."
-        )
+        return open_data(X, metric, kwds, threads)
+    if isinstance(metric, str):  # which, as in SciPy, can only say how the distances were made
+        canonical_name(metric)
     refuse_unknown("precomputed", kwds, [])
-    return linkage_of(condensed_data(X, threads), method, threads)
+    return condensed_data(X, threads)
 
 
 def linkage_of(data: MetricData, method: str, threads: Threads, advance: Advance = unreported) -> Floats:

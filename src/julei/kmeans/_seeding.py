@@ -73,12 +73,26 @@ def greedy_kmeans_plus_plus(
     advance: Advance,
     pools: bool = False,
 ) -> Floats:
+    """Return the k rows that `seed_indices` chooses."""
+    return rows.take(seed_indices(rows, weights, k, random, threads, advance, pools))
+
+
+def seed_indices(
+    rows: SeedRows,
+    weights: Floats,
+    k: int,
+    random: RandomState,
+    threads: Threads,
+    advance: Advance,
+    pools: bool = False,
+    n_candidates: int | None = None,
+) -> Array:
     """Choose k rows by the greedy k-means++ of Arthur and Vassilvitskii (2007).
 
     Each step draws a few candidates in proportion to weight × squared distance from the nearest row chosen so
     far, and keeps the one that leaves the lesser potential, which is the sum of those products.
     """
-    n_rows, n_trials = len(weights), 2 + int(math.log(k))
+    n_rows, n_trials = len(weights), n_candidates or 2 + int(math.log(k))
     distances = np.empty((_pool_size(rows, k, n_trials, pools), n_rows), rows.precision)
     closest = np.full(n_rows, np.inf, rows.precision)
     potentials = np.empty((n_trials, -(-n_rows // _SPAN)))
@@ -114,7 +128,7 @@ def greedy_kmeans_plus_plus(
             _draw(closest, weights, potentials[winner], random.random_sample(size), drawn)
             pool = CandidatePool(drawn, closest, n_trials, random)
         advance(1)
-    return rows.take(chosen)
+    return chosen
 
 
 def _lower(closest: Array, distances: Array, block: Block) -> None:

@@ -6,14 +6,15 @@ exactly 0 where it should be, so scores reach 0 and 1 exactly and never leave th
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from julei._backends.labels import Labels
+from julei._backends.arrays import Array
+from julei._backends.labels import Labels, group_rows
 from julei._messages.numerals import as_float
 from julei.metrics._chance import entropy_terms, expected_conditional_entropy
-from julei.metrics._contingency import Contingency, contingency
+from julei.metrics._contingency import Contingency, contingency, from_matrix, table_of
 
 # How far each mean of two entropies lies above the smaller one, given the smaller one and their difference.
 _EXCESS: dict[str, Callable[[float, float], float]] = {
@@ -47,14 +48,23 @@ class _Entropies(NamedTuple):
         return _EXCESS[average_method](self.mutual + self.min_conditional, gap)
 
 
+def _entropy(sizes: Array) -> float:
+    counts = sizes.astype(np.float64)
+    return float(entropy_terms(counts, counts.sum()).sum() / counts.sum())
+
+
+def _mutual_information(table: Contingency) -> float:
+    n, counts = float(table.class_sizes.sum()), table.counts.astype(np.float64)
+    product = table.class_sizes[table.classes].astype(np.float64) * table.cluster_sizes[table.clusters]
+    return max(0.0, float((counts * np.log1p((counts * n - product) / product)).sum()) / n)
+
+
 def _entropies(table: Contingency) -> _Entropies:
     n, counts = table.n_rows, table.counts.astype(np.float64)
     in_class = table.class_sizes[table.classes].astype(np.float64)
     in_cluster = table.cluster_sizes[table.clusters].astype(np.float64)
-    product = in_class * in_cluster
-    mutual = (counts * np.log1p((counts * n - product) / product)).sum()
     return _Entropies(
-        mutual=max(0.0, float(mutual) / n),
+        mutual=_mutual_information(table),
         true_only=float(entropy_terms(counts, in_cluster).sum()) / n,
         pred_only=float(entropy_terms(counts, in_class).sum()) / n,
     )
@@ -161,11 +171,80 @@ def v_measure_score(labels_true: Labels, labels_pred: Labels, *, beta: float = 1
     >>> round(metrics.v_measure_score(["a", "a", "a", "b", "b", "b"], [0, 0, 1, 1, 2, 2]), 3)
     0.516
     """
+    return homogeneity_completeness_v_measure(labels_true, labels_pred, beta=beta)[2]
+
+
+def homogeneity_completeness_v_measure(
+    labels_true: Labels, labels_pred: Labels, *, beta: float = 1.0
+) -> tuple[float, float, float]:
+    """Return the homogeneity, the completeness and the V-measure, from one count of the labels.
+
+    See Also
+    --------
+    v_measure_score : The parameters, and the third of these alone.
+    """
     weight = float(beta) if isinstance(beta, bool) else as_float(beta)  # as in scikit-learn
     if not 0 <= weight < math.inf:
         raise ValueError(f"beta must be a finite number, 0 or more; got {beta!r}.")
     mutual, true_only, pred_only = _entropies(contingency(labels_true, labels_pred))
-    return _share(mutual, true_only / (1 + weight) + pred_only * (weight / (1 + weight)))
+    rest = true_only / (1 + weight) + pred_only * (weight / (1 + weight))
+    return _share(mutual, true_only), _share(mutual, pred_only), _share(mutual, rest)
+
+
+def mutual_info_score(labels_true: Labels, labels_pred: Labels, *, contingency: Any = None) -> float:
+    """Return the mutual information of the labellings, in nats.
+
+    Parameters
+    ----------
+    labels_true, labels_pred : sequence, array or series of shape (n_samples,)
+        Each row's reference class, and its cluster. Labels are any hashable values, and none may be missing.
+    contingency : array or sparse matrix of shape (n_classes, n_clusters), optional
+        The counts or shares of the rows. If it is given, the labels are not read.
+
+    Returns
+    -------
+    float
+        From 0, for independent labellings, to the smaller of their entropies.
+
+    See Also
+    --------
+    normalized_mutual_info_score, adjusted_mutual_info_score : The same on a scale that ends at 1.
+
+    References
+    ----------
+    Shannon, C. E. (1948). A mathematical theory of communication. Bell System Technical Journal 27, 379–423.
+
+    Examples
+    --------
+    >>> from julei import metrics
+    >>> round(metrics.mutual_info_score(["a", "a", "a", "b", "b", "b"], [0, 0, 1, 1, 2, 2]), 3)
+    0.462
+    """
+    return _mutual_information(table_of(labels_true, labels_pred, contingency))
+
+
+def entropy(labels: Labels) -> float:
+    """Return the entropy of a labelling, in nats.
+
+    See Also
+    --------
+    mutual_info_score : The entropy that two labellings share.
+    """
+    return _entropy(group_rows(labels, "labels").sizes)
+
+
+def expected_mutual_information(contingency: Any, n_samples: int) -> float:
+    """Return the mean mutual information, in nats, of shuffled labellings with the margins of a table of counts.
+
+    See Also
+    --------
+    adjusted_mutual_info_score : Mutual information, corrected by this.
+    """
+    table = from_matrix(contingency)
+    if (table.counts % 1).any() or table.n_rows != n_samples:
+        raise ValueError(f"contingency must hold whole numbers that add up to n_samples={n_samples!r}.")
+    classes, clusters = table.class_sizes.astype(np.int64), table.cluster_sizes.astype(np.int64)
+    return max(0.0, _entropy(classes) - expected_conditional_entropy(classes, given=clusters))
 
 
 def normalized_mutual_info_score(

@@ -11,6 +11,7 @@ from julei._backends.checks import check_choice, check_count
 from julei._backends.labels import Labels
 from julei._backends.seeds import check_seed
 from julei.metrics._compactness import calinski_harabasz, davies_bouldin, dunn
+from julei.metrics._matrix_rows import filled
 from julei.metrics._silhouette import sample_positions, silhouettes
 from julei.summary._clusters import SortedClusters, open_clusters
 from julei.summary._statistics import ClusterStatistics
@@ -72,7 +73,7 @@ def silhouette_samples(
     array([0.8 , 0.75, 0.  ,  nan])
     """
     kwds.pop("working_memory", None)  # scikit-learn's tuning hint
-    clusters = open_clusters(X, labels, metric, kwds, noise_label, n_jobs, directed=True)
+    clusters = open_clusters(filled(X, metric), labels, metric, kwds, noise_label, n_jobs, directed=True)
     values = np.full(len(clusters.data), np.nan)
     values[clusters.order] = silhouettes(scorable(clusters), np.arange(clusters.n_rows))
     return values
@@ -138,6 +139,7 @@ def silhouette_score(
     size = None if sample_size is None else check_count("sample_size", sample_size)
     random = check_seed(random_state)
     kwds.pop("working_memory", None)
+    X = filled(X, metric)
     statistics = scorable(open_clusters(X, labels, metric, kwds, noise_label, n_jobs, directed=True))
     queries = sample_positions(statistics.clusters, size, random)
     return float(silhouettes(statistics, queries).mean())

@@ -1,11 +1,38 @@
 """A silhouette's mean distances, from a square matrix. Tiles would read it by columns, and miss the cache."""
 
+from typing import Any
+
 import numpy as np
+from scipy import sparse
 
 from julei._backends.arrays import Array, Floats
-from julei._backends.threads import Block
+from julei._backends.checks import check_rows
+from julei._backends.threads import Block, Threads
 from julei._compile.jit import kernel
+from julei.distances._data import dense
+from julei.distances._matrix import _rounding
 from julei.summary._clusters import SortedClusters
+
+
+def filled(X: Any, metric: Any) -> Any:
+    """Return a sparse matrix of distances as a dense one, if the pairs that it leaves out are really at 0.
+
+    They are if the two rows have the same distances to all others. A graph of neighbours leaves out far pairs.
+    """
+    if not (sparse.issparse(X) and isinstance(metric, str) and metric.lower() == "precomputed"):
+        return X
+    matrix = dense(check_rows(X, Threads(1), accept_sparse=True))
+    D = matrix.X
+    if D.shape[0] == D.shape[1]:
+        firsts = (D == 0).argmax(axis=1)
+        gaps = np.abs(D - D[firsts]).max(axis=1)
+        if gaps.max() > _rounding(matrix):
+            row = int(gaps.argmax())
+            raise ValueError(
+                f"The sparse matrix X has no distance between the rows {row} and {firsts[row]}, and the silhouette "
+                "needs every pair's. Pass the rows, or the dense distances of all pairs."
+            )
+    return D
 
 
 def mean_distances_by_rows(clusters: SortedClusters, matrix: Floats, queries: Array) -> Floats:

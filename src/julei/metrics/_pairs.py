@@ -54,6 +54,19 @@ def pair_counts(labels_true: Labels, labels_pred: Labels) -> PairCounts:
     return PairCounts(both, pred_only, true_only, math.comb(table.n_rows, 2) - both - pred_only - true_only)
 
 
+def pair_confusion_matrix(labels_true: Labels, labels_pred: Labels) -> Array:
+    """Count the ordered pairs of rows in a 2 × 2 matrix, by whether each labelling puts the two together.
+
+    The second row has the pairs that are together in `labels_true`, and the second column those in `labels_pred`.
+
+    See Also
+    --------
+    pair_counts : The same by name, for unordered pairs, and so half as many.
+    """
+    both, pred_only, true_only, neither = pair_counts(labels_true, labels_pred)
+    return np.array([[2 * neither, 2 * pred_only], [2 * true_only, 2 * both]], np.int64)
+
+
 def pair_jaccard_score(labels_true: Labels, labels_pred: Labels) -> float:
     """Return the share of pairs together in both labellings, among those together in either.
 

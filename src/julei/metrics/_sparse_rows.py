@@ -43,7 +43,9 @@ def mean_distances_by_products(
 def _coordinates(data: SparseData, order: Array) -> Any:
     """Return some rows without the columns that none of them uses."""
     X, embedding = data.source[order], data.dense_metric.embedding
-    X = embedding(X) if isinstance(embedding, Directions) else X
+    if isinstance(embedding, Directions):  # The rows of zeros get an axis of their own.
+        is_zero = sparse.csr_array((abs(X).sum(axis=1) == 0)[:, None])
+        X = sparse.hstack([embedding(X), is_zero], format="csr")
     used, indices = np.unique(X.indices, return_inverse=True)
     return sparse.csr_array((X.data, indices.astype(X.indices.dtype), X.indptr), (len(order), len(used) + 1))
 

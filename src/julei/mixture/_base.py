@@ -125,7 +125,7 @@ class BaseMixture(MixtureDensity):
 
     def sample(self, n_samples: int = 1) -> tuple[Floats, Array]:
         """Draw rows from the mixture, by `random_state`. Return them and their components, in order of those."""
-        n_rows, mixture = check_count("n_samples", n_samples), self._mixture()
+        mixture, n_rows = self._mixture(), check_count("n_samples", n_samples)
         k, d = mixture.means.shape
         require_memory(8 * n_rows * (3 * d + 1), f"Drawing {n_rows:,} rows", "Draw them a few at a time.")
         random = check_seed(self.random_state)

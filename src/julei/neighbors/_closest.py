@@ -13,11 +13,12 @@ from julei.neighbors._nearest import nearest_neighbors
 def closest_rows(index: Index, new: MetricData, threads: Threads) -> tuple[Floats, Array]:
     """Return the distance to each new row's nearest row, and that row. On a tie an equal row wins, else the lowest.
 
-    Under Gower with missing cells, or a function, a row may be at 0 from rows that are far from each other.
+    Under Gower with missing cells, Yule's metric or a function, a row may be at 0 from rows that are far apart.
     """
     distances, rows = (found[:, 0] for found in nearest_neighbors(index, 1, threads, new))
     fitted, touching = index.data, np.flatnonzero(distances == 0)
-    if len(touching) and (isinstance(fitted, FunctionData) or fitted.table is not None):
+    may_differ = isinstance(fitted, FunctionData) or fitted.table is not None or fitted.metric.name == "yule"
+    if len(touching) and may_differ:
         patterns = np.concatenate([_patterns(fitted), _patterns(new.part(touching))])
         _, firsts, kinds = np.unique(patterns, return_index=True, return_inverse=True)
         equals = firsts[kinds[len(fitted) :]]

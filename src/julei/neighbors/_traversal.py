@@ -13,6 +13,7 @@ from julei.distances.kernels._columnwise import MINKOWSKI, Columnwise
 from julei.distances.kernels._dispatch import DistanceKernel, reduced_distances
 from julei.distances.kernels._euclidean import Euclidean
 from julei.distances.kernels._lookup import Lookup
+from julei.distances.kernels._ratio import Ratio
 from julei.neighbors._kd_tree import MIXED, KdTree
 from julei.neighbors._prefilter import (
     Prefilter,
@@ -263,7 +264,9 @@ def _no_box(distance_kernel: Any, box: Any, rows: Floats) -> Lanes:
     return broadcast(0.0, WIDTH)
 
 
-_box_bounds: Any = by_type({Euclidean: _euclidean_box, Columnwise: _columnwise_box, Lookup: _no_box})
+_box_bounds: Any = by_type(
+    {Euclidean: _euclidean_box, Columnwise: _columnwise_box, Lookup: _no_box, Ratio: _no_box}
+)
 
 
 def _has_groups(distance_kernel: Any, prefilter: Prefilter) -> bool:
@@ -275,4 +278,4 @@ def _never(distance_kernel: Any, prefilter: Prefilter) -> bool:
 
 
 # Known while compiling for the other distance kernels, so their machine code holds no prefilter.
-_has_prefilter: Any = by_type({Euclidean: _has_groups, Columnwise: _never, Lookup: _never})
+_has_prefilter: Any = by_type({Euclidean: _has_groups, Columnwise: _never, Lookup: _never, Ratio: _never})

@@ -22,6 +22,7 @@ from julei.distances.kernels._columnwise import Columnwise
 from julei.distances.kernels._dispatch import DistanceKernel
 from julei.distances.kernels._euclidean import ARC, ROOT, Euclidean
 from julei.distances.kernels._lookup import Lookup
+from julei.distances.kernels._ratio import Ratio
 from julei.summary._roots import multiplied_roots
 
 _MIN_FEATURES = 8  # below this the square roots take the time
@@ -104,7 +105,9 @@ def _sum_nothing(
 
 # inner_run(distance_kernel, rows, start, stop): the part of a run that `sum_run` can take.
 # The caller measures the rest one row at a time.
-inner_run: Any = by_type({Euclidean: _inner_run, Columnwise: _no_run, Lookup: _no_run})
+inner_run: Any = by_type({Euclidean: _inner_run, Columnwise: _no_run, Lookup: _no_run, Ratio: _no_run})
 # sum_run(distance_kernel, rows, tiles, tile, start, stop, backward): each lane's sum.
 # Each row's sum is added to `backward`, unless that is empty.
-sum_run: Any = by_type({Euclidean: _sum_run, Columnwise: _sum_nothing, Lookup: _sum_nothing})
+sum_run: Any = by_type(
+    {Euclidean: _sum_run, Columnwise: _sum_nothing, Lookup: _sum_nothing, Ratio: _sum_nothing}
+)

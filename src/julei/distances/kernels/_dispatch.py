@@ -1,7 +1,7 @@
 """Compiled code sees a metric as a distance kernel, which measures from one row to the sixteen rows of a tile.
 
 It gives *reduced* distances, which order pairs as the metric does and may be cheaper; `corrected` turns them
-into the metric's own. A function that takes a distance kernel is compiled once for each of the three kinds.
+into the metric's own. A function that takes a distance kernel is compiled once for each of the four kinds.
 
 Each lane meets the features in order and nothing is fused, so a pair has one distance, bit for bit, whichever of
 its rows is in the tile.
@@ -19,8 +19,9 @@ from julei._simd.vector import Lanes
 from julei.distances.kernels._columnwise import Columnwise, columnwise_distances
 from julei.distances.kernels._euclidean import Euclidean, euclidean_correction, squared_tile_distances
 from julei.distances.kernels._lookup import Lookup, looked_up_distances
+from julei.distances.kernels._ratio import Ratio, ratio_distances
 
-DistanceKernel = Euclidean | Columnwise | Lookup
+DistanceKernel = Euclidean | Columnwise | Lookup | Ratio
 
 
 def _unchanged(distance_kernel: Any, reduced: Lanes) -> Lanes:
@@ -32,10 +33,13 @@ _REDUCED: dict[type, Any] = {
     Euclidean: squared_tile_distances,
     Columnwise: columnwise_distances,
     Lookup: looked_up_distances,
+    Ratio: ratio_distances,
 }
 reduced_distances: Any = by_type(_REDUCED)
 # corrected(distance_kernel, reduced), for a vector.
-corrected: Any = by_type({Euclidean: euclidean_correction, Columnwise: _unchanged, Lookup: _unchanged})
+corrected: Any = by_type(
+    {Euclidean: euclidean_correction, Columnwise: _unchanged, Lookup: _unchanged, Ratio: _unchanged}
+)
 
 
 @inline

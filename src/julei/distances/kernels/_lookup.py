@@ -80,6 +80,8 @@ def _between_sparse_rows(distance_kernel: Lookup, a: int, b: int) -> float:
         sums = _with_column(distance_kernel.kind, sums, 0.0, distance_kernel.values[rest])
     total, x_squares, y_squares = sums
     if distance_kernel.kind == SPARSE_COSINE:
+        if x_squares == 0 or y_squares == 0:  # a row of zeros is at a right angle to all but its like
+            return 1.0 if x_squares + y_squares else 0.0
         # The textbook formula makes rows with no column in common tie at 1.
         return minimum(1 - total / sqrt(x_squares * y_squares), 2.0)  # type: ignore[no-any-return]
     return sqrt(total) if distance_kernel.kind == SPARSE_ROOT else total

@@ -12,6 +12,8 @@ neighbour. `_queue` holds the live clusters and a heap of those distances. The l
   centroids (`_geometry`) or from a graph of the closest pairs (`_link_graph`, built by `_graph_builder`), and
   `_strategy` chooses between those two.
 
+`_along_edges` is a loop of its own, for merges that must follow the edges of a user's graph.
+
 A *link* is the linkage between a cluster and one row, or between two sets of rows: the maximum of their distances
 for complete linkage, and otherwise their weighted mean.
 """

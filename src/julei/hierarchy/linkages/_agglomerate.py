@@ -82,17 +82,21 @@ def agglomerate(data: MetricData, name: str, threads: Threads, advance: Advance)
     return Merges(pairs, np.maximum.accumulate(heights) if method < CENTROID else heights)
 
 
-def _check(data: MetricData, method: int) -> None:
-    name, n_rows = METHODS[method].capitalize(), len(data)
-    if n_rows > MAX_ROWS:
-        raise ValueError(f"{name} linkage takes at most {MAX_ROWS:,} rows; got {n_rows:,}. Use a sample.")
+def require_euclidean(data: MetricData, method: int) -> None:
     if method >= WARD and not _geometry.is_euclidean(data):
         raise InputError(
             "{name} linkage measures between the centres of clusters, so it needs Euclidean distances, and the "
             "metric is {metric}. Use {--metric:euclidean}, or complete, average or single linkage.",
-            name=name,
+            name=METHODS[method].capitalize(),
             metric=data.metric.name,
         )
+
+
+def _check(data: MetricData, method: int) -> None:
+    name, n_rows = METHODS[method].capitalize(), len(data)
+    if n_rows > MAX_ROWS:
+        raise ValueError(f"{name} linkage takes at most {MAX_ROWS:,} rows; got {n_rows:,}. Use a sample.")
+    require_euclidean(data, method)
     if method >= WARD and isinstance(data, SparseData) and n_rows > _MATRIX_SIZE:
         raise ValueError(
             f"{name} linkage takes at most {_MATRIX_SIZE:,} wide sparse rows, as their centres are dense. "

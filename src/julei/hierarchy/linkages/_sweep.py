@@ -24,6 +24,7 @@ from julei.distances.kernels._columnwise import Columnwise
 from julei.distances.kernels._dispatch import DistanceKernel, corrected, reduced_distances
 from julei.distances.kernels._euclidean import Euclidean
 from julei.distances.kernels._lookup import Lookup
+from julei.distances.kernels._ratio import Ratio
 
 _BLOCK_WORK = 60_000_000  # cycles
 _BLOCKS_AT_ONCE = 128
@@ -82,7 +83,9 @@ def _add_none(
     return links, np.int64(0)  # type: ignore[return-value]
 
 
-_add_pairs: Any = by_type({Euclidean: _add_in_twos, Columnwise: _add_none, Lookup: _add_none})
+_add_pairs: Any = by_type(
+    {Euclidean: _add_in_twos, Columnwise: _add_none, Lookup: _add_none, Ratio: _add_none}
+)
 
 
 @inline
@@ -157,7 +160,9 @@ def _measure_none(
     return np.int64(0)  # type: ignore[return-value]
 
 
-_measure: Any = by_type({Euclidean: _measure_euclidean, Columnwise: _measure_none, Lookup: _measure_none})
+_measure: Any = by_type(
+    {Euclidean: _measure_euclidean, Columnwise: _measure_none, Lookup: _measure_none, Ratio: _measure_none}
+)
 
 
 @inline

@@ -1,6 +1,5 @@
 import csv
 import re
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -138,7 +137,7 @@ def test_a_matrix_of_distances_gets_one_warning(result, table, metric):
 
 
 def test_an_estimators_warning_is_passed_on(result, table, monkeypatch):
-    monkeypatch.setattr("julei.kmedoids.KMedoids", partial(julei.KMedoids, max_iter=1))
+    monkeypatch.setitem(julei.KMedoids.__init__.__kwdefaults__, "max_iter", 1)
     path = table(**dict(zip("xyz", ROWS.T, strict=True)))
     (warning,) = about_the_fit(result("cluster", path, "--method", "kmedoids", "-k", 20))
     assert "A swap may still lower the cost" in warning

@@ -213,6 +213,13 @@ def test_refusals(refusal, tmp_path, flags, cause):
     assert cause in refusal("cluster", written(TICKETS, tmp_path / "t.csv"), "-k", 3, *flags)
 
 
+def test_sentences_that_are_named_as_categories_get_a_hint():
+    found = julei.analyze(TICKETS, columns="message", **KMEANS)
+    assert any("clusters by what they say" in each for each in found.warnings)
+    with pytest.raises(ValueError, match="clusters by what they say"):
+        julei.analyze({"t": [f"where is parcel {row}" for row in range(1001)]}, columns="t", **KMEANS)
+
+
 def test_texts_that_share_no_words_and_a_missing_extra(monkeypatch):
     table = {"t": ["apple", "brick", "cloud", "dune"]}
     with pytest.raises(ValueError, match="share too few words"):

@@ -27,7 +27,7 @@ from julei.tables import (
 from julei.tables.encode._cells import categorical_positions, index_categories, ordinal_positions
 from julei.tables.encode._coordinates import named_coordinates
 from julei.tables.encode._distances import find_distances
-from julei.tables.encode._plan import takes_vectors
+from julei.tables.encode._plan import prose_warnings, takes_vectors
 
 MAX_CLASSES = 100  # of MinkovDM, which gives every category a column for each
 
@@ -225,7 +225,7 @@ def _encode_rows(table: Table, options: Options, labels: str | None) -> TablePoi
     if not (table._is_array or METRICS[metric].is_precomputed):
         warnings += code_warnings(plans)
     if labels is None and not METRICS[metric].is_geographic:
-        warnings += _suggest_globe(plans)
+        warnings += _suggest_globe(plans) + prose_warnings(plans)
     classes = _find_classes(table, plans, options, warnings)
     weights = None if weights is None else weights[rows]
     encoding = fit_encoding(

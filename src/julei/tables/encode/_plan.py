@@ -16,13 +16,14 @@ from julei.tables.columns._categories import spellings_of, text_column
 from julei.tables.columns._columns import Column, NumberColumn, TextColumn
 from julei.tables.columns._decimal import refuse_undecided
 from julei.tables.columns._levels import Levels
-from julei.tables.columns._spelling import spell
+from julei.tables.columns._spelling import spell, words
 from julei.tables.columns._table import Table
 from julei.tables.encode._exclusions import is_code_name, likely_clock, why_misleading, why_unusable
 from julei.tables.encode._markers import find_markers
 from julei.tables.encode._scaling import MAX_SKEW, SCALED
 from julei.tables.encode._series import find_series, pooled
 from julei.tables.vectors._lists import find_vectors
+from julei.tables.vectors._terms import is_unspaced
 
 Role = Literal["number", "category", "text", "vector", "excluded", "truth", "described", "names", "weight"]
 Coding = Literal[
@@ -250,6 +251,25 @@ def code_warnings(plans: Sequence[ColumnPlan]) -> list[Message]:
     ]
 
 
+def prose_warnings(plans: Sequence[ColumnPlan]) -> list[Message]:
+    """Return a warning for each column of sentences that is used as categories."""
+    text = "The texts of {columns!r} count only as equal or not; {--text} clusters by what they say."
+    return [
+        Message("prose", text, columns=[plan.column.name])
+        for plan in plans
+        if plan.role == "category" and _is_prose(plan.column)
+    ]
+
+
+def _is_prose(column: Column) -> bool:
+    """Return whether most cells differ, and have several words."""
+    if not isinstance(column, TextColumn) or has_classes(column) or find_vectors(column.levels):
+        return False
+    sample = column.levels[:: 1 + column.n_distinct // 100]
+    lengths = (len(level) // 2 if is_unspaced(level) else len(words(level)) for level in sample)  # in words
+    return 2 * sum(length > 2 for length in lengths) > len(sample)
+
+
 def _hold_out(table: Table, name: str | None, argument: str, chosen: Container[Column]) -> Column | None:
     if name is None:
         return None
@@ -342,6 +362,11 @@ def _with_missing(reason: Message, column: Column) -> Message:
 
 
 def _plan_category(column: Column, template: str) -> ColumnPlan:
+    if column.n_distinct > MAX_LEVELS and _is_prose(column):
+        text = (
+            "{column!r} has {n} different texts, too many for categories; {--text} clusters by what they say."
+        )
+        raise InputError(text, column=column.name, n=column.n_distinct)
     if column.n_distinct > MAX_LEVELS:
         text = "{column!r} has {n} categories, more than the limit of {limit}; leave it out, or group its values."
         raise InputError(text, column=column.name, n=column.n_distinct, limit=MAX_LEVELS)

@@ -56,7 +56,8 @@ def field(entry):
 def signature(value, name):
     """Leave out the annotations, whose spelling depends on the versions of Python and NumPy."""
     parameters = [p for p in inspect.signature(value).parameters.values() if p.name != "self"]
-    return f"`{name}{inspect.Signature([p.replace(annotation=p.empty) for p in parameters])}`"
+    text = f"`{name}{inspect.Signature([p.replace(annotation=p.empty) for p in parameters])}`"
+    return re.sub(r"<function (\w+) at \w+>", r"\1", text)
 
 
 def sections(value, links):

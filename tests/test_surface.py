@@ -26,7 +26,8 @@ RESULTS = (Analysis, Axiom, Axioms, Classifier, PairCounts, Selection, Summary, 
 def signature(function):
     """Without annotations, whose spelling depends on the versions of Python and NumPy."""
     parameters = inspect.signature(function).parameters.values()
-    return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+    text = str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
+    return re.sub(r"<function (\w+) at \w+>", r"\1", text)
 
 
 def members(title, cls):

@@ -28,6 +28,8 @@ OTHERS = [
     "SpectralClustering(affinity='nearest_neighbors')",
     "AgglomerativeClustering()",
     "AgglomerativeClustering(linkage='average')",
+    "Birch(5)",
+    "BisectingKMeans()",
     "Genie(2)",
     "ThresholdClustering(3)",
     "GaussianMixture(8)",

@@ -6,6 +6,7 @@ from benchmarks.rows import (
     cliffs,
     dbscan,
     density,
+    divisive,
     external,
     hdbscan,
     internal,
@@ -28,6 +29,7 @@ from benchmarks.rows import (
 ROWS = [
     *kmeans.ROWS,
     *kmeans_real.ROWS,
+    *divisive.ROWS,
     *kmodes.ROWS,
     *bounded.ROWS,
     *kmedoids.ROWS,

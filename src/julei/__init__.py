@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from julei import cluster, distances, hierarchy, metrics, mixture, neighbors, plot, vq
+    from julei.affinity import AffinityPropagation
     from julei.analysis import analyze
     from julei.analysis.selection._select import select_k
+    from julei.birch import Birch
     from julei.density import DBSCAN, HDBSCAN, OPTICS, MeanShift
     from julei.graph import Leiden, SpectralClustering
-    from julei.hierarchy import AgglomerativeClustering, Genie, ThresholdClustering
-    from julei.kmeans import KMeans, KModes, KPrototypes, MiniBatchKMeans
+    from julei.hierarchy import AgglomerativeClustering, FeatureAgglomeration, Genie, ThresholdClustering
+    from julei.kmeans import BisectingKMeans, KMeans, KModes, KPrototypes, MiniBatchKMeans
     from julei.kmedoids import KMedoids
     from julei.lvq import GLVQ, LVQ
     from julei.mixture import BayesianGaussianMixture, GaussianMixture, LatentClass
@@ -25,8 +27,12 @@ __all__ = [
     "HDBSCAN",
     "LVQ",
     "OPTICS",
+    "AffinityPropagation",
     "AgglomerativeClustering",
     "BayesianGaussianMixture",
+    "Birch",
+    "BisectingKMeans",
+    "FeatureAgglomeration",
     "GaussianMixture",
     "Genie",
     "KMeans",

@@ -144,6 +144,18 @@ class OnCategories(Estimator):
         return ((X.round() % 10, y) for X, y in super().hard_samples())
 
 
+class OnColumns(Estimator):
+    """A transformer that clusters the columns. It labels no rows, and so is not among the `ESTIMATORS`."""
+
+    def run(self, X, y, **options):
+        model = self.new(**options).fit(X, y)
+        return attributes(model) | {"transform": model.transform(X)}
+
+    def heavy(self, times=1, **options):
+        X, _ = self.sample(times * self.large, MANY_GROUPS)
+        return self.run(X.T, None, n_clusters=MANY_GROUPS, **self.accepted(**{"n_jobs": 2} | options))
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Index(Member):
     """An internal index. `oracle(X, labels, **options)` returns its value."""

@@ -4,12 +4,18 @@
 has four well-separated blobs with a standard deviation of 0.2, and an estimator must be set up to find them.
 """
 
+import math
+
 from julei import (
     DBSCAN,
     HDBSCAN,
     OPTICS,
+    AffinityPropagation,
     AgglomerativeClustering,
     BayesianGaussianMixture,
+    Birch,
+    BisectingKMeans,
+    FeatureAgglomeration,
     GaussianMixture,
     Genie,
     KMeans,
@@ -26,10 +32,11 @@ from julei import (
 )
 from tests.contract import oracles
 from tests.contract.classifiers import CLASSIFIERS
-from tests.contract.kinds import WEIGHT_CHECKS, Estimator, ExternalIndex, Index, OnCategories
+from tests.contract.kinds import WEIGHT_CHECKS, Estimator, ExternalIndex, Index, OnCategories, OnColumns
 from tests.reference import dbcv, external, internal
 
 MEMBERS = [
+    Estimator(AffinityPropagation(0.7), oracles.nearest_exemplar, large=600, budget=math.inf),
     Estimator(AgglomerativeClustering(4), oracles.closest_ward_merges),
     Estimator(
         BayesianGaussianMixture(4),
@@ -38,6 +45,20 @@ MEMBERS = [
         differs=("reg_covar",),
         budget=7e6,
         checked={"n_components": 1},
+    ),
+    Estimator(
+        Birch(n_clusters=4),
+        oracles.feature_tree,
+        lengths=("threshold",),
+        differs=("root_", "dummy_leaf_"),
+        large=30_000,
+    ),
+    Estimator(
+        BisectingKMeans(4),
+        oracles.bisections,
+        start=oracles.opposite_corners,
+        excused=WEIGHT_CHECKS,
+        large=30_000,
     ),
     Estimator(DBSCAN(), oracles.dense_regions, lengths=("eps",), large=30_000),
     Estimator(HDBSCAN(), oracles.stable_clusters, differs=("copy",), large=30_000, sets_aside=True),
@@ -90,6 +111,7 @@ MEMBERS = [
         budget=1e8,  # the embedding has a column for each cluster; one n × n matrix would be 8e8
     ),
     Estimator(ThresholdClustering(2.0), oracles.narrow_and_unmergeable, lengths=("threshold",), budget=6e7),
+    OnColumns(FeatureAgglomeration(), oracles.ward_merges_of_columns),
     *CLASSIFIERS,
     Index(metrics.calinski_harabasz_score, internal.calinski_harabasz_score, large=50_000),
     Index(metrics.davies_bouldin_score, internal.davies_bouldin_score, large=50_000),
@@ -113,7 +135,8 @@ MEMBERS = [
     ExternalIndex(metrics.v_measure_score, external.v_measure_score),
 ]
 
-ESTIMATORS = [member for member in MEMBERS if isinstance(member, Estimator)]
+TRANSFORMERS = [member for member in MEMBERS if isinstance(member, OnColumns)]
+ESTIMATORS = [member for member in MEMBERS if isinstance(member, Estimator) and member not in TRANSFORMERS]
 INDICES = [member for member in MEMBERS if isinstance(member, Index)]
 ON_TABLES = [member for member in MEMBERS if not isinstance(member, ExternalIndex)]
 FIRSTS = list({member.name: member for member in reversed(MEMBERS)}.values())[::-1]  # one entry a name

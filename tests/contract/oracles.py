@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from tests.reference import (
+    birch,
     dbscan,
     distances,
     hdbscan,
@@ -191,3 +192,37 @@ def connected_communities(model, X, y):
         "modularity_": leiden.modularity(weights, labels, model.resolution_),
         "recall_": 1.0,
     }
+
+
+def opposite_corners(model, X, y):
+    return {"init": kmeans.corners, "tol": 0}
+
+
+def bisections(model, X, y):
+    by_size = model.bisecting_strategy == "largest_cluster"
+    rows, centers = zip(*kmeans.bisect(X, model.n_clusters, model.max_iter, by_size), strict=True)
+    labels = np.repeat(np.arange(len(rows)), list(map(len, rows)))[np.concatenate(rows).argsort()]
+    centers = np.array(centers)
+    return {"cluster_centers_": centers, "labels_": labels, "inertia_": np.square(X - centers[labels]).sum()}
+
+
+def feature_tree(model, X, y):
+    """The naive tree has its leaves in another order."""
+    leaves = birch.subclusters(X, model.threshold, model.branching_factor)
+    assert len(leaves) == len(model.subcluster_centers_)
+    leaves = [leaves[each] for each in kmeans.nearest(model.subcluster_centers_, birch.centers(leaves))]
+    return {
+        "subcluster_centers_": birch.centers(leaves),
+        "labels_": model.subcluster_labels_[kmeans.nearest(X, birch.centers(leaves))],
+    }
+
+
+def nearest_exemplar(model, X, y):
+    """Noise decides ties, so the exemplars are given. tests/affinity compares the messages on rows without ties."""
+    S, centers = -kmeans.squared_distances(X, X), X[model.cluster_centers_indices_]
+    np.fill_diagonal(S, np.median(S))
+    return {"affinity_matrix_": S, "cluster_centers_": centers, "labels_": kmeans.nearest(X, centers)}
+
+
+def ward_merges_of_columns(model, X, y):
+    return closest_ward_merges(model, X.T, y)

@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import julei
 from tests.contract.compare import assert_agree, attributes, bits
-from tests.contract.members import ESTIMATORS, FIRSTS, INDICES, MEMBERS
+from tests.contract.members import ESTIMATORS, FIRSTS, INDICES, MEMBERS, TRANSFORMERS
 
 PAGE = Path(__file__).parents[2] / "docs" / "migrating.md"
 TWINNED = [member for member in FIRSTS if member.twin]
@@ -86,7 +86,7 @@ def failed_checks(model):
     return {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"}
 
 
-@pytest.mark.parametrize("member", [m for m in FIRSTS if m in ESTIMATORS], ids=str)
+@pytest.mark.parametrize("member", [m for m in FIRSTS if m in ESTIMATORS + TRANSFORMERS], ids=str)
 def test_scikit_learns_own_checks(member):
     failed = failed_checks(member.new(**member.checked))
     assert {name: error for name, error in failed.items() if name not in member.excused} == {}

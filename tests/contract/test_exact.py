@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.contract.compare import assert_agree, attributes, outcome, unless_refused
-from tests.contract.members import ESTIMATORS, INDICES, MEMBERS, ON_TABLES
+from tests.contract.members import ESTIMATORS, INDICES, MEMBERS, ON_TABLES, TRANSFORMERS
 
 WITH_AN_ORIGIN = ("cosine", "correlation", "haversine", "jaccard")
 # The power of the data's unit that a distance has, where it isn't 1. None: scaling changes the geometry.
@@ -12,7 +12,7 @@ DEGREES = dict.fromkeys(["cosine", "correlation", "mahalanobis", "hamming", "jac
 DEGREES |= {"sqeuclidean": 2, "haversine": None}
 
 
-@pytest.mark.parametrize("member", ESTIMATORS, ids=str)
+@pytest.mark.parametrize("member", ESTIMATORS + TRANSFORMERS, ids=str)
 def test_estimators_follow_their_definition(member):
     for X, y in [member.sample(), *member.hard_samples()]:
         model = member.started(X, y).fit(X, y)

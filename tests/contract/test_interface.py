@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.utils import get_tags
 
 from tests.contract.compare import assert_agree, attributes, outcome, unless_refused
-from tests.contract.members import ESTIMATORS, FIRSTS, ON_TABLES
+from tests.contract.members import ESTIMATORS, FIRSTS, ON_TABLES, TRANSFORMERS
 
 CLUSTERERS = [member for member in ESTIMATORS if not member.is_classifier]
 
@@ -80,7 +80,9 @@ def test_fit_predict_takes_weights_as_fit_does(member):
     np.testing.assert_array_equal(member.new().fit_predict(X, y, weights), expected)
 
 
-@pytest.mark.parametrize("member", [m for m in ON_TABLES if "metric" in m.signature], ids=str)
+@pytest.mark.parametrize(
+    "member", [m for m in ON_TABLES if "metric" in m.signature and m not in TRANSFORMERS], ids=str
+)
 def test_precomputed_distances_stand_for_the_rows_or_are_refused(member):
     X, y = member.sample()
     distances = cdist(X, X)

@@ -4,7 +4,7 @@ import pytest
 
 import julei
 from julei._catalog import CATALOG, METRICS
-from tests.contract.members import ESTIMATORS, INDICES, MEMBERS
+from tests.contract.members import ESTIMATORS, INDICES, MEMBERS, TRANSFORMERS
 from tests.reference import distances
 
 
@@ -15,7 +15,7 @@ def test_every_public_estimator_is_a_member():
 
 
 def test_every_method_of_the_catalog_is_a_member_and_so_has_an_oracle():
-    assert {method.load() for method in CATALOG} == {member.public for member in ESTIMATORS}
+    assert {method.load() for method in CATALOG} == {member.public for member in ESTIMATORS + TRANSFORMERS}
 
 
 @pytest.mark.parametrize("name", [name for name in METRICS if not METRICS[name].is_precomputed])

@@ -96,3 +96,26 @@ def mini_batch(X, centers, size, n_steps, random):
             centers[j] = X[labels == j][0]
         centers = centers[np.unique(labels)]
     return centers
+
+
+def corners(X, k=2, random_state=None):
+    """A start for a split that depends only on the set of rows."""
+    return np.array([X.min(axis=0), X.max(axis=0)], float)
+
+
+def bisect(X, k, max_iter, by_size=False):
+    """Return each cluster's rows and centre. Every split starts from `corners`."""
+    X = np.asarray(X, float)
+
+    def priority(cluster):
+        error = squared_distances(X[cluster[0]], [cluster[1]]).sum()
+        return len(cluster[0]) if by_size and error else error
+
+    clusters = [(np.arange(len(X)), mean(X, np.ones(len(X))))]
+    while len(clusters) < k:
+        position = np.argmax(list(map(priority, clusters)))
+        rows = clusters[position][0]
+        centers, _ = lloyd(X[rows], corners(X[rows]), max_iter)
+        sides = nearest(X[rows], centers)
+        clusters[position : position + 1] = [(rows[sides == side], centers[side]) for side in (0, 1)]
+    return clusters

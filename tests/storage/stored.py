@@ -70,6 +70,8 @@ def _plain(value):
         value = copy.deepcopy(value).normal(size=2)
     elif isinstance(frame := nw.from_native(value, pass_through=True), nw.DataFrame):
         value = frame.to_numpy()
+    elif isinstance(value, type(np.mean)):
+        value = value.__name__
     elif sparse.issparse(value):
         value = sparse.find(value)
     if isinstance(value, np.ndarray | np.generic | pd.Series | pd.Index):
@@ -85,6 +87,10 @@ def _estimators():
     random, gower = np.random.RandomState(0), {"metric": "gower", "random_state": 0}
     yield "KMeans-numbers", julei.KMeans(np.int64(3), metric="cosine", random_state=random).fit(X)
     yield "MiniBatchKMeans-numbers", julei.MiniBatchKMeans(3, batch_size=8, random_state=0).fit(X)
+    yield "BisectingKMeans-numbers", julei.BisectingKMeans(3, random_state=0).fit(X)
+    yield "Birch-numbers", julei.Birch(0.05, branching_factor=3).fit(X)
+    yield "AffinityPropagation-numbers", julei.AffinityPropagation(random_state=0).fit(X)
+    yield "FeatureAgglomeration-numbers", julei.FeatureAgglomeration(2).fit(X)
     yield "KModes-table", julei.KModes(3, random_state=0).fit(TABLE)
     yield "KPrototypes-table", julei.KPrototypes(3, random_state=0).fit(TABLE)
     yield "KMedoids-numbers", julei.KMedoids(3, metric="mahalanobis", init=range(3)).fit(X)

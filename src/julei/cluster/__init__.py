@@ -1,5 +1,7 @@
 """The names of `sklearn.cluster`, so that one word of the import changes."""
 
+from julei.affinity import AffinityPropagation, affinity_propagation
+from julei.birch import Birch
 from julei.cluster._forms import k_means, kmeans_plusplus, spectral_clustering
 from julei.cluster._trees import linkage_tree, ward_tree
 from julei.density import (
@@ -16,18 +18,23 @@ from julei.density import (
     mean_shift,
 )
 from julei.graph import SpectralClustering
-from julei.hierarchy import AgglomerativeClustering
-from julei.kmeans import KMeans, MiniBatchKMeans
+from julei.hierarchy import AgglomerativeClustering, FeatureAgglomeration
+from julei.kmeans import BisectingKMeans, KMeans, MiniBatchKMeans
 
 __all__ = [
     "DBSCAN",
     "HDBSCAN",
     "OPTICS",
+    "AffinityPropagation",
     "AgglomerativeClustering",
+    "Birch",
+    "BisectingKMeans",
+    "FeatureAgglomeration",
     "KMeans",
     "MeanShift",
     "MiniBatchKMeans",
     "SpectralClustering",
+    "affinity_propagation",
     "cluster_optics_dbscan",
     "cluster_optics_xi",
     "compute_optics_graph",

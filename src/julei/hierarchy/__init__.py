@@ -32,6 +32,7 @@ from scipy.cluster.hierarchy import (
 
 from julei.hierarchy._agglomerative import AgglomerativeClustering
 from julei.hierarchy._cut import cut
+from julei.hierarchy._features import FeatureAgglomeration
 from julei.hierarchy._genie import Genie
 from julei.hierarchy._linkage import linkage
 from julei.hierarchy._shorthands import (
@@ -51,6 +52,7 @@ __all__ = [
     "ClusterNode",
     "ClusterWarning",
     "DisjointSet",
+    "FeatureAgglomeration",
     "Genie",
     "ThresholdClustering",
     "average",

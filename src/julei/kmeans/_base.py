@@ -20,7 +20,7 @@ from julei._simd.host import LANES
 from julei.distances._embeddings import Globe
 from julei.distances._matrix import warn_if_distances
 from julei.kmeans._points import PointSet, points_of
-from julei.kmeans._scaling import directions
+from julei.kmeans._scaling import RowScaling, directions
 
 _CENTER_COPIES = 12  # arrays of the centres' size that a fit holds at its peak
 
@@ -99,7 +99,7 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         purpose = f"Fitting {k:,} dense centres of {X.shape[1]:,} columns"
         require_memory(size, purpose, "Use fewer clusters or columns.")
         given = None
-        if not isinstance(self.init, str):
+        if n_starts and not isinstance(self.init, str):
             given = np.array([self._given_start(data.X, random) for _ in range(n_starts)])
         return points_of(data, self._metric, given, threads), given
 
@@ -136,23 +136,33 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     @blockwise(float_type, lambda model: len(model.cluster_centers_))
     def _transform(self, X: Any) -> Array:
         points, centers, _ = self._open_new(X)
-        scaling, threads = points.scaling, Threads(self.n_jobs)
-        n_rows, k = scaling.rows.shape[0], len(centers)
-        purpose = f"The distances from {n_rows:,} rows to {k:,} centres"
-        require_memory(n_rows * k * scaling.dtype.itemsize, purpose, "Transform the rows a few at a time.")
-        result = np.empty((n_rows, k), scaling.dtype)
-        fill = scaling.rows.distances_to(centers, np.dtype(np.float64))
-        step = LANES * (1 + 2**11 // k)  # rows whose distances are transposed within the cache
+        return center_distances(points.scaling, centers, Threads(self.n_jobs))
 
-        def fill_block(block: Block) -> None:
-            for start in range(block.start, block.stop, step):
-                stop = min(start + step, block.stop)
-                squared = np.empty((k, stop - start))
-                fill(start, stop, squared, start)
-                result[start:stop] = scaling.distances(squared).T
 
-        threads.map(fill_block, threads.blocks(n_rows, k * (8 + scaling.rows.row_size / 4), LANES))
-        return result
+def nearest_centers(data: Dataset, centers: Floats, threads: Threads) -> Any:
+    """Return each row's nearest of some centres in the caller's units, the lowest on a tie."""
+    points = points_of(data, "euclidean", centers, threads)
+    return points.partition().assign(points.scaling.enter(centers)).labels
+
+
+def center_distances(scaling: RowScaling, centers: Floats, threads: Threads) -> Array:
+    """Return each row's distance, in the caller's units, to each of some scaled centres."""
+    n_rows, k = scaling.rows.shape[0], len(centers)
+    purpose = f"The distances from {n_rows:,} rows to {k:,} centres"
+    require_memory(n_rows * k * scaling.dtype.itemsize, purpose, "Transform the rows a few at a time.")
+    result = np.empty((n_rows, k), scaling.dtype)
+    fill = scaling.rows.distances_to(centers, np.dtype(np.float64))
+    step = LANES * (1 + 2**11 // k)  # rows whose distances are transposed within the cache
+
+    def fill_block(block: Block) -> None:
+        for start in range(block.start, block.stop, step):
+            stop = min(start + step, block.stop)
+            squared = np.empty((k, stop - start))
+            fill(start, stop, squared, start)
+            result[start:stop] = scaling.distances(squared).T
+
+    threads.map(fill_block, threads.blocks(n_rows, k * (8 + scaling.rows.row_size / 4), LANES))
+    return result
 
 
 def _unit_centers(centers: Floats, name: str) -> Any:

@@ -14,6 +14,7 @@ from julei._messages import InputError
 from julei.storage._kind import Fields, Kind
 
 _SPARSE_FORMATS = ("csr", "csc", "coo", "bsr", "dia", "dok", "lil")
+_REDUCTIONS = {name: getattr(np, name) for name in ("mean", "median", "sum", "min", "max")}
 
 
 def _as_text(name: str, cls: type, write: Callable[[Any], str], read: Callable[[str], Any]) -> Kind:
@@ -84,6 +85,13 @@ def _join_random(key: Array, pos: int, gauss: float | None) -> np.random.RandomS
     return random
 
 
+def _name_reduction(function: Any) -> str:
+    if function not in _REDUCTIONS.values():
+        text = "The function {name} can't be saved; use NumPy's mean, median, sum, min or max."
+        raise InputError(text, name=function.__name__)
+    return str(function.__name__)
+
+
 VALUES = [
     _as_text("float", float, repr, float),
     _as_text("bytes", bytes, bytes.hex, bytes.fromhex),
@@ -92,6 +100,7 @@ VALUES = [
     _as_text("date", datetime.date, datetime.date.isoformat, datetime.date.fromisoformat),
     _as_text("time", datetime.time, datetime.time.isoformat, datetime.time.fromisoformat),
     _as_text("datetime", datetime.datetime, datetime.datetime.isoformat, datetime.datetime.fromisoformat),
+    _as_text("reduction", type(np.mean), _name_reduction, _REDUCTIONS.__getitem__),
     _as_attributes(datetime.timedelta, "days", "seconds", "microseconds"),
     _as_attributes(range, "start", "stop", "step"),
     *map(_as_items, (tuple, set, frozenset)),

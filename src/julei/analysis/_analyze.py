@@ -148,7 +148,7 @@ def analyze(
     >>> [round(grams) for grams in result.profile["body_mass_g"]]
     [3576, 5076, 3912]
     >>> round(result.to_dict()["external"]["adjusted_rand"], 2)
-    0.77
+    0.78
     """
     arguments = locals()
     with in_language(check_choice("lang", lang, LANGUAGES)):

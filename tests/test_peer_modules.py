@@ -17,11 +17,22 @@ X = blobs(200, 3, 4)
 
 
 @pytest.mark.parametrize(
-    "peer", ["sklearn.mixture", "sklearn.metrics.cluster", "scipy.cluster.hierarchy", "scipy.cluster.vq"]
+    "peer",
+    [
+        "sklearn.cluster",
+        "sklearn.mixture",
+        "sklearn.metrics.cluster",
+        "scipy.cluster.hierarchy",
+        "scipy.cluster.vq",
+    ],
 )
 def test_a_module_has_its_peers_names_but_for_biclustering(peer):
     ours = import_module(peer.replace("sklearn", "julei").replace("scipy.cluster", "julei"))
-    assert set(import_module(peer).__all__) - set(ours.__all__) <= {"consensus_score"}
+    assert set(import_module(peer).__all__) - set(ours.__all__) <= {
+        "consensus_score",
+        "SpectralBiclustering",
+        "SpectralCoclustering",
+    }
 
 
 def test_the_function_forms_give_what_the_estimators_do():

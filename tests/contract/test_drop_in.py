@@ -53,6 +53,7 @@ def test_each_difference_is_documented(member):
     if member in INDICES:
         section = next((text for text in sections if f"`{member.name}`" in text), None)
     assert section, f"{PAGE.name} has no section on {member.name}."
+    section += next(text for text in sections if text.startswith("Every estimator"))
     added = member.signature.keys() - twin_parameters(member).keys()
     differences = [*added, *member.differs, *getattr(member, "excused", ())]
     assert [name for name in differences if f"`{name}" not in section] == []

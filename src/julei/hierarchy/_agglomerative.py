@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 
 from julei._backends.checks import check_choice, check_non_negative, check_verbose
 from julei._backends.fitting import atomic
+from julei._backends.hints import check_memory
 from julei._backends.threads import Threads
 from julei._messages.progress import progress
 from julei._saved import expect
@@ -177,8 +177,7 @@ class AgglomerativeClustering(HierarchyEstimator):
         check_choice("linkage", self.linkage, METHODS)
         check_choice("compute_full_tree", self.compute_full_tree, ("auto", True, False))
         check_choice("compute_distances", self.compute_distances, (True, False))
-        if not (isinstance(self.memory, str | PathLike | None) or hasattr(self.memory, "cache")):
-            raise ValueError(f"memory must be a folder, a joblib.Memory or None; got {self.memory!r}.")
+        check_memory(self.memory)
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise ValueError("Give exactly one of n_clusters and distance_threshold; set the other to None.")
         if self.distance_threshold is not None:

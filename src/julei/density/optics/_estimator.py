@@ -14,6 +14,7 @@ from julei._backends.arrays import Array, Floats
 from julei._backends.blockwise import blockwise
 from julei._backends.checks import check_choice, check_count, check_verbose
 from julei._backends.fitting import atomic
+from julei._backends.hints import check_memory
 from julei._backends.threads import Threads
 from julei._messages import warn
 from julei._messages.progress import progress
@@ -73,7 +74,7 @@ class OPTICS(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         It is accepted as in scikit-learn, and has no effect.
     leaf_size : int, default=30
         It is accepted as in scikit-learn, and has no effect.
-    memory : None
+    memory : str, path, joblib.Memory or None, default=None
         Nothing is cached. `julei.cluster.cluster_optics_xi` finds other clusters without a new fit.
     n_jobs : int or None, default=None
         The number of threads, for the core distances. None is every usable core.
@@ -152,7 +153,7 @@ class OPTICS(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         min_cluster_size: float | None = None,
         algorithm: str = "auto",
         leaf_size: int = 30,
-        memory: None = None,
+        memory: Any = None,
         n_jobs: int | None = None,
         verbose: int | bool = 0,
     ) -> None:
@@ -280,10 +281,7 @@ class OPTICS(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"eps={self.eps} exceeds max_eps={self.max_eps}. Lower eps, or raise max_eps.")
         check_choice("algorithm", self.algorithm, ("auto", "ball_tree", "kd_tree", "brute"))
         check_count("leaf_size", self.leaf_size)
-        if self.memory is not None:
-            raise ValueError(
-                "memory is not supported. Fit once, and find other clusters with julei.cluster.cluster_optics_xi."
-            )
+        check_memory(self.memory)
         check_verbose(self.verbose)
 
 

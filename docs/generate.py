@@ -129,11 +129,14 @@ def pages():
     names = dict(exported()) | {cls: cls.__name__ for cls in RESULTS}
     links, families = {}, defaultdict(list)
     for value, name in sorted(names.items(), key=lambda item: (item[0] in RESULTS, item[1])):
-        link = f"[`{value.__name__}`]({family(value)}.md#{value.__name__.lower()})"
-        links[value.__name__] = links[name.removeprefix("julei.")] = link
+        links[name.removeprefix("julei.")] = link = (
+            f"[`{value.__name__}`]({family(value)}.md#{value.__name__.lower()})"
+        )
+        links.setdefault(value.__name__, link)
         families[family(value)].append(value)
     index = [
-        f"- {name}: {', '.join(links[v.__name__] for v in own)}" for name, own in sorted(families.items())
+        f"- {name}: {', '.join(links[names[v].removeprefix('julei.')] for v in own)}"
+        for name, own in sorted(families.items())
     ]
     index += ["- [Commands and their options](commands.md)", "- [The format of a saved file](kinds.md)"]
     texts = {"README": ["# Reference", "\n".join(index)], "commands": commands(), "kinds": kinds()}

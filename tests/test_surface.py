@@ -48,7 +48,9 @@ def names(module):
         value, title = getattr(module, name), f"{module.__name__}.{name}"
         if inspect.ismodule(value):
             yield from names(value)
-        elif (module is not julei and name in julei.__all__) or not value.__module__.startswith("julei."):
+        elif (module is not julei and value is getattr(julei, name, None)) or not value.__module__.startswith(
+            "julei."
+        ):
             yield title
         else:
             yield f"{title}{signature(value)}"

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from julei import cluster, distances, hierarchy, metrics, mixture, neighbors, plot, vq
+    from julei import cluster, distances, hdbscan, hierarchy, metrics, mixture, neighbors, plot, vq
     from julei.affinity import AffinityPropagation
     from julei.analysis import analyze
     from julei.analysis.selection._select import select_k
@@ -50,6 +50,7 @@ __all__ = [
     "cluster",
     "describe",
     "distances",
+    "hdbscan",
     "hierarchy",
     "load",
     "metrics",
@@ -71,6 +72,7 @@ _HOMES = {
     "cluster": "cluster",
     "describe": "summary",
     "distances": "distances",
+    "hdbscan": "hdbscan",
     "hierarchy": "hierarchy",
     "load": "storage",
     "metrics": "metrics",

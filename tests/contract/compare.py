@@ -11,8 +11,17 @@ def attributes(model):
     """Return a model's fitted attributes, the columns' names aside."""
     names = (name for name in dir(model) if name.endswith("_") and not name.startswith("_"))
     return {
-        name: getattr(model, name) for name in names if name != "feature_names_in_" and hasattr(model, name)
+        name: _as_array(name, getattr(model, name))
+        for name in names
+        if name != "feature_names_in_" and hasattr(model, name)
     }
+
+
+def _as_array(name, value):
+    """Unwrap the trees of `julei.hdbscan`, and join its clusters' exemplars."""
+    if name == "exemplars_":
+        return np.concatenate(value or [[]])
+    return value.to_numpy() if name.endswith("_tree_") else value
 
 
 def bits(results):

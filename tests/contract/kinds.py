@@ -119,6 +119,10 @@ class Estimator(Member):
     def new(self, **options):
         return clone(self.subject).set_params(**self.accepted(random_state=0) | options)
 
+    def label_of(self, value):
+        """Return the label of a row that is set aside for having this value."""
+        return -2 - np.isnan(value)
+
     def started(self, X, y):
         return self.new(**self.start(self.subject, X, y))
 
@@ -129,6 +133,15 @@ class Estimator(Member):
             for name, value in attributes(model).items()
         }
         return results | {"predict": model.predict(X)}
+
+
+class OfHdbscanPackage(Estimator):
+    """It has the hdbscan package's arguments, in their order, and no twin in scikit-learn."""
+
+    name = "hdbscan.HDBSCAN"
+
+    def label_of(self, value):
+        return -1
 
 
 class OnCategories(Estimator):

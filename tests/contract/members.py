@@ -28,11 +28,20 @@ from julei import (
     MiniBatchKMeans,
     SpectralClustering,
     ThresholdClustering,
+    hdbscan,
     metrics,
 )
 from tests.contract import oracles
 from tests.contract.classifiers import CLASSIFIERS
-from tests.contract.kinds import WEIGHT_CHECKS, Estimator, ExternalIndex, Index, OnCategories, OnColumns
+from tests.contract.kinds import (
+    WEIGHT_CHECKS,
+    Estimator,
+    ExternalIndex,
+    Index,
+    OfHdbscanPackage,
+    OnCategories,
+    OnColumns,
+)
 from tests.reference import dbcv, external, internal
 
 MEMBERS = [
@@ -62,6 +71,9 @@ MEMBERS = [
     ),
     Estimator(DBSCAN(), oracles.dense_regions, lengths=("eps",), large=30_000),
     Estimator(HDBSCAN(), oracles.stable_clusters, differs=("copy",), large=30_000, sets_aside=True),
+    OfHdbscanPackage(
+        hdbscan.HDBSCAN(), oracles.stable_clusters_by_other_rows, large=30_000, budget=4e6, sets_aside=True
+    ),
     *(
         Estimator(
             GaussianMixture(4, covariance_type=covariance_type),

@@ -1,5 +1,7 @@
 """What each estimator's attributes must be, from the naive versions in `tests/reference`; and explicit starts."""
 
+from types import SimpleNamespace
+
 import numpy as np
 from scipy import sparse
 
@@ -141,6 +143,15 @@ def dense_regions(model, X, y):
 
 def stable_clusters(model, X, y):
     return hdbscan.fit(distances.pairwise(X, metric=model.metric), model)
+
+
+def stable_clusters_by_other_rows(model, X, y):
+    settings = model.get_params() | {
+        "min_samples": min(model.min_cluster_size + 1, len(X)),
+        "assign_noise": False,
+    }
+    expected = stable_clusters(SimpleNamespace(**settings), X, y)
+    return {name: expected[name] for name in ("labels_", "n_clusters_", "probabilities_", "outlier_scores_")}
 
 
 def reachability_order(model, X, y):

@@ -8,12 +8,13 @@ from scipy.spatial.distance import cdist
 from sklearn.utils import get_tags
 
 from tests.contract.compare import assert_agree, attributes, outcome, unless_refused
+from tests.contract.kinds import OfHdbscanPackage
 from tests.contract.members import ESTIMATORS, FIRSTS, ON_TABLES, TRANSFORMERS
 
 CLUSTERERS = [member for member in ESTIMATORS if not member.is_classifier]
 
 
-@pytest.mark.parametrize("member", FIRSTS, ids=str)
+@pytest.mark.parametrize("member", [m for m in FIRSTS if not isinstance(m, OfHdbscanPackage)], ids=str)
 def test_options_are_keyword_only(member):
     options = list(member.signature.values())[1 if member in ESTIMATORS else 2 :]
     assert [option for option in options if option.kind < inspect.Parameter.KEYWORD_ONLY] == []

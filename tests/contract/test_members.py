@@ -9,13 +9,15 @@ from tests.reference import distances
 
 
 def test_every_public_estimator_is_a_member():
-    public = (getattr(julei, name) for name in julei.__all__)
+    public = (getattr(home, name) for home in (julei, julei.hdbscan) for name in home.__all__)
     estimators = {kind for kind in public if hasattr(kind, "fit") and hasattr(kind, "predict")}
     assert estimators == {member.public for member in ESTIMATORS}
 
 
 def test_every_method_of_the_catalog_is_a_member_and_so_has_an_oracle():
-    assert {method.load() for method in CATALOG} == {member.public for member in ESTIMATORS + TRANSFORMERS}
+    assert {julei.hdbscan.HDBSCAN, *(method.load() for method in CATALOG)} == {
+        member.public for member in ESTIMATORS + TRANSFORMERS
+    }
 
 
 @pytest.mark.parametrize("name", [name for name in METRICS if not METRICS[name].is_precomputed])

@@ -38,7 +38,7 @@ def test_nan_and_infinity_are_refused_by_place(member, value):
     for call in () if member.takes_cells and np.isnan(value) else entrances(member):
         if member.sets_aside:
             found = call(X)
-            assert (found["labels_"] if isinstance(found, dict) else found)[77] == -2 - np.isnan(value)
+            assert (found["labels_"] if isinstance(found, dict) else found)[77] == member.label_of(value)
             continue
         with pytest.raises(ValueError, match=r"row 77, column 2\b" if X.ndim == 2 else r"row 77\b"):
             call(X)
@@ -55,7 +55,7 @@ def test_a_null_in_a_frame_is_refused_by_row_and_name(member, frame):
     columns = dict(zip(["length", "width", "depth"], X.T.tolist(), strict=True))
     columns["width"][77] = None
     if member.sets_aside:
-        assert member.run(frame(columns), y)["labels_"][77] == -3
+        assert member.run(frame(columns), y)["labels_"][77] == member.label_of(np.nan)
         return
     with pytest.raises(ValueError, match="row 77, column 'width'"):
         member.run(frame(columns), y)
@@ -111,7 +111,10 @@ def test_bad_weights_are_refused(member):
 def every_option():
     for member in FIRSTS:
         for name, parameter in list(member.signature.items())[0 if member in ESTIMATORS else 2 :]:
-            if parameter.kind != parameter.VAR_KEYWORD and name != "noise_label":  # any value may be a label
+            if parameter.kind != parameter.VAR_KEYWORD and name not in (
+                "noise_label",
+                "memory",
+            ):  # which take anything
                 yield pytest.param(member, name, id=f"{member.name}-{name}")
 
 

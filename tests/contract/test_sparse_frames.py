@@ -31,7 +31,7 @@ def test_sparse_columns_are_read_as_their_values(member, dtype):
         assert member.new().fit(frame, y).feature_names_in_.tolist() == list("abc")
     holed = dense.assign(b=dense.b.mask(dense.index == 77, np.inf if member.takes_cells else np.nan))
     if member.sets_aside:
-        assert member.run(holed.astype(TYPES[dtype]), y)["labels_"][77] == -3
+        assert member.run(holed.astype(TYPES[dtype]), y)["labels_"][77] == member.label_of(np.nan)
         return
     with pytest.raises(ValueError, match="row 77, column 'b'"):
         member.run(holed.astype(TYPES[dtype]), y)

@@ -114,6 +114,7 @@ def _estimators():
     yield "HDBSCAN-numbers", julei.HDBSCAN(4, store_centers="both").fit(X)
     yield "OPTICS-numbers", julei.OPTICS(4, xi=0.3).fit(X)
     yield "MeanShift-numbers", julei.MeanShift(0.3, cluster_all=False).fit(X)
+    yield "HDBSCAN-package-numbers", julei.hdbscan.HDBSCAN(4, 2, cluster_selection_persistence=0.1).fit(X)
     yield "Leiden-numbers", julei.Leiden(n_neighbors=5, metric="cosine", random_state=0).fit(X)
     yield "Leiden-distances", julei.Leiden(metric="adjacency", random_state=0).fit(pairwise(X))
     yield "SpectralClustering-numbers", julei.SpectralClustering(3, random_state=0).fit(X)

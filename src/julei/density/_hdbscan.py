@@ -301,11 +301,7 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         int32 array of shape (n_samples,)
         """
         check_is_fitted(self)
-        level = check_non_negative("cut_distance", cut_distance)
-        labels = cut_at(np.asarray(self.linkage_matrix_, np.float64), np.nextafter(level, -1))
-        is_large = np.bincount(labels) >= check_count("min_cluster_size", min_cluster_size)
-        is_member = is_large[labels] & (self.labels_ >= NOISE)
-        labels = numbered(np.where(is_member, labels, np.int64(NOISE)), len(is_large))[0]
+        labels = dense_groups(self.linkage_matrix_, cut_distance, min_cluster_size, self.labels_ >= NOISE)
         return np.where(self.labels_ < NOISE, self.labels_, labels)
 
     def __sklearn_tags__(self) -> Any:
@@ -401,3 +397,13 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
             self.centroids_ = _centers.centroids(rows, weights)
         if self.store_centers != "centroid":
             self.medoids_ = _centers.as_array(rows[_centers.medoids(data, weights, threads)])
+
+
+def dense_groups(
+    Z: Array, cut_distance: float, min_cluster_size: int, is_finite: Array | bool = True
+) -> Array:
+    """Label the groups that are joined below a distance. Smaller ones are noise."""
+    level = check_non_negative("cut_distance", cut_distance)
+    labels = cut_at(np.asarray(Z, np.float64), np.nextafter(level, -1))
+    is_large = np.bincount(labels) >= check_count("min_cluster_size", min_cluster_size)
+    return numbered(np.where(is_large[labels] & is_finite, labels, np.int64(NOISE)), len(is_large))[0]

@@ -27,10 +27,15 @@ from julei.neighbors._spanning import tree_of_index
 
 def reachability_linkage(index: Index, min_samples: int, alpha: float, threads: Threads) -> Floats:
     """Return the linkage in which two rows are max(core distance, core distance, distance / alpha) apart."""
+    return linkage_matrix(*reachability_tree(index, min_samples, alpha, threads))
+
+
+def reachability_tree(index: Index, min_samples: int, alpha: float, threads: Threads) -> tuple[Array, Floats]:
+    """Return that linkage's spanning tree: the two rows of each edge, and the ascending weights."""
     with np.errstate(over="ignore"):
         cores = None if alpha == 1 else alpha * core_distances(index, min_samples, threads)
         i, j, weights, _ = tree_of_index(index, threads, min_samples if cores is None else 1, cores)
-        return _linkage(i, j, weights / alpha, alpha)
+        return _tree(i, j, weights / alpha, alpha)
 
 
 def approximate_linkage(
@@ -45,6 +50,12 @@ def approximate_linkage(
 
 def graph_linkage(graph: DistanceGraph, min_samples: int, alpha: float, threads: Threads) -> Floats:
     """Return that linkage from a sparse matrix of distances. An entry in either direction links two rows."""
+    return linkage_matrix(*graph_tree(graph, min_samples, alpha, threads))
+
+
+def graph_tree(
+    graph: DistanceGraph, min_samples: int, alpha: float, threads: Threads
+) -> tuple[Array, Floats]:
     cores = graph_core_distances(graph, min_samples)
     if np.isinf(cores).any():
         raise ValueError(
@@ -60,7 +71,7 @@ def graph_linkage(graph: DistanceGraph, min_samples: int, alpha: float, threads:
                 f"The sparse matrix is a disconnected graph, with no distance between its {n_components} components. "
                 "Store more neighbours, or pass the rows and their metric, which takes linear memory."
             )
-        return _linkage(i, j, weights / alpha, alpha)
+        return _tree(i, j, weights / alpha, alpha)
 
 
 def graph_core_distances(graph: DistanceGraph, min_samples: int) -> Floats:
@@ -94,9 +105,13 @@ def _ranked_entries(graph: DistanceGraph, k: int) -> tuple[Floats, Array]:
 
 
 def _linkage(i: Array, j: Array, heights: Floats, alpha: float) -> Floats:
+    return linkage_matrix(*_tree(i, j, heights, alpha))
+
+
+def _tree(i: Array, j: Array, heights: Floats, alpha: float) -> tuple[Array, Floats]:
     if heights[-1] == np.inf:
         raise ValueError(f"alpha={alpha} makes the distances overflow. Use a value nearer to 1.")
-    return linkage_matrix(np.stack([i, j], axis=1), heights)
+    return np.stack([i, j], axis=1), heights
 
 
 @dataclass(frozen=True)

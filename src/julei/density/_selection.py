@@ -27,6 +27,7 @@ class SelectedClusters(NamedTuple):
     probabilities: Floats
     outlier_scores: Floats
     max_levels: Floats  # for each label, the greatest level at which a row is a member
+    clusters: Array  # for each label, its cluster of the tree
 
 
 class _RowScores(NamedTuple):
@@ -49,7 +50,7 @@ def select(tree: CondensedTree, rule: SelectionRule) -> SelectedClusters:
     rows = _RowScores(np.empty(n_rows, np.int64), np.empty(n_rows), np.empty(n_rows))
     _score(tree, owners, max_levels, peaks, rows)
     labels, chosen = numbered(rows.owners, len(max_levels))
-    return SelectedClusters(labels, rows.probabilities, rows.outlier_scores, max_levels[chosen])
+    return SelectedClusters(labels, rows.probabilities, rows.outlier_scores, max_levels[chosen], chosen)
 
 
 @kernel

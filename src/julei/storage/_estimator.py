@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from julei._backends.dask_input import is_dask
 from julei._catalog import CATALOG
 from julei._saved.expect import Absentable, Checks, Sizes, anything, check_fields
+from julei.hdbscan import HDBSCAN
 from julei.storage._kind import Fields, Kind
 
 
@@ -62,9 +63,11 @@ def estimator_kind(name: str, cls: type, attributes: Checks, state: State = NO_S
     return Kind(name, cls, split, join)
 
 
-def _declared_kind(cls: Any) -> Kind:
+def _declared_kind(cls: Any, prefix: str = "") -> Kind:
     get, restore = getattr(cls, "_export_state", NO_STATE.get), getattr(cls, "_restore_state", NO_STATE.set)
-    return estimator_kind(cls.__name__, cls, cls._saved.attributes, State(cls._saved.state, get, restore))
+    return estimator_kind(
+        prefix + cls.__name__, cls, cls._saved.attributes, State(cls._saved.state, get, restore)
+    )
 
 
-ESTIMATORS = [_declared_kind(method.load()) for method in CATALOG]
+ESTIMATORS = [*(_declared_kind(method.load()) for method in CATALOG), _declared_kind(HDBSCAN, "hdbscan.")]

@@ -45,9 +45,10 @@ def test_the_packages_results(case):
     theirs = {name: np.array(value) for name, value in FROZEN[case].items()}
     assert partition(ours["labels"]) == partition(theirs["labels"])
     order = theirs["labels"][[np.argmax(ours["labels"] == c) for c in range(len(ours["persistence"]))]]
-    # The package's prediction loses half of a cluster that has no rows of its own, and ignores the reference's count.
-    if case not in ("epsilon", "reference"):
-        assert np.append(order, -1)[ours["new labels"]].tolist() == theirs["new labels"].tolist()
+    is_placed = theirs["new labels"] >= 0  # the package tries one neighbour, and so leaves more as noise
+    np.testing.assert_array_equal(
+        np.append(order, -1)[ours["new labels"]][is_placed], theirs["new labels"][is_placed]
+    )
     if case == "epsilon":  # for clusters that epsilon joins, the package gives the stability of the parts
         del ours["persistence"]
     for name in {"probabilities", "validity", "outlier scores", "condensed"} & ours.keys():
@@ -103,7 +104,14 @@ def test_min_samples_leaves_out_the_row_itself():
     ours, own = hdbscan.HDBSCAN(6).fit(X), julei.HDBSCAN(6, min_samples=7).fit(X)
     np.testing.assert_array_equal(ours.single_linkage_tree_.to_numpy(), own.linkage_matrix_)
     np.testing.assert_array_equal(ours.outlier_scores_, own.outlier_scores_)
-    np.testing.assert_array_equal(ours.predict(1.2 * X), own.predict(1.2 * X))
+
+
+def test_a_new_row_takes_the_nearest_cluster_within_its_core_distance():
+    """The clusters appear below 4. The row at 6 is noise, and the nearest to the second new row."""
+    model = hdbscan.HDBSCAN(3, 1).fit([[0], [1], [2], [6], [10], [11], [12]])
+    labels, probabilities, neighbors = hdbscan.approximate_predict(model, [[-1], [4.5], [6], [16]], True)
+    assert (labels.tolist(), neighbors.tolist()) == ([0, 0, -1, -1], [0, 2, 3, 6])
+    assert probabilities.tolist() == [1 / 2, 1 / 2.5, 0, 0]
 
 
 def test_a_tiny_persistence_changes_nothing():

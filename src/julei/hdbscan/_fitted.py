@@ -10,16 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._backends.arrays import Array, Floats
-from julei._backends.threads import Threads
+from julei._backends.threads import Threads, split
 from julei.density._condensed import ROOT, CondensedTree, condense
 from julei.density._selection import SelectedClusters, SelectionRule, select
 from julei.distances._data import MetricData
 from julei.hdbscan._simplify import peak_levels, simplify
 from julei.hierarchy._cut import NOISE
 from julei.hierarchy._dendrogram import linkage_matrix
-from julei.neighbors._closest import closest_rows
 from julei.neighbors._index import Index, build_index
-from julei.neighbors._nearest import core_distances
+from julei.neighbors._nearest import nearest_neighbors
+
+_BLOCK_NEIGHBORS = 2**15
 
 
 class Joins(NamedTuple):
@@ -102,17 +103,21 @@ class FittedHierarchy:
         return level_ratio(separation, sparseness) - level_ratio(sparseness, separation)
 
     def join(self, new: MetricData, threads: Threads) -> Joins:
-        """Attach each row to its nearest fitted row, with which it leaves at the latest.
+        """Attach each row to the nearest of its `min_samples` neighbours that takes it into a cluster.
 
-        So the labels are those of `julei.HDBSCAN.predict`, and a fitted row gets its fitted results again.
+        If none does, it goes to the nearest. It leaves with that row at the latest, so a fitted row gets its fitted
+        results again.
         """
-        if not len(new):
-            return Joins(np.empty(0, np.int64), np.empty(0))
-        distances, neighbors = closest_rows(self.index, new, threads)
-        cores = core_distances(self.index, self.min_samples, threads, new)
-        with np.errstate(over="ignore"):  # rounded as in the fit
-            levels = np.maximum(self.alpha * cores, distances) / self.alpha
-        return Joins(neighbors, np.maximum(levels, self.tree.exits[neighbors]))
+        joins = Joins(np.empty(len(new), np.int64), np.empty(len(new)))
+        for start, stop in split(len(new), 256 + _BLOCK_NEIGHBORS // self.min_samples):
+            block = slice(start, stop)
+            distances, rows = nearest_neighbors(self.index, self.min_samples, threads, new.part(block))
+            with np.errstate(over="ignore"):  # rounded as in the fit
+                levels = np.maximum(self.alpha * distances[:, -1:], distances) / self.alpha
+            levels = np.maximum(levels, self.tree.exits[rows])
+            first = np.arange(len(rows)), (self.labels(Joins(rows, levels)) != NOISE).argmax(axis=1)
+            joins.neighbors[block], joins.levels[block] = rows[first], levels[first]
+        return joins
 
     def labels(self, joins: Joins) -> Array:
         labels = self.selected.labels[joins.neighbors]

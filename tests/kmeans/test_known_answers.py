@@ -96,11 +96,26 @@ def test_an_empty_cluster_takes_the_farthest_row():
 
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
-def test_a_zero_row_under_cosine_is_named(layout):
+def test_an_empty_document_is_at_1_from_every_centre_and_moves_none(layout):
+    X, start = np.array([[0, 0], [5, 1], [0, 0], [1, 4], [0, 2], [3, 0.0]]), [[0, 1], [1, 0]]
+    weights, has_words = np.arange(1, 7), X.any(axis=1)
+    model = KMeans(2, metric="cosine", init=start).fit(layout(X), sample_weight=weights)
+    plain = KMeans(2, metric="cosine", init=start).fit(layout(X[has_words]), sample_weight=weights[has_words])
+    np.testing.assert_allclose(model.cluster_centers_, plain.cluster_centers_)
+    assert model.labels_.tolist() == plain.predict(layout(X)).tolist() == [0, 1, 0, 0, 0, 1]
+    assert [model.inertia_, -plain.score(layout(X), sample_weight=weights)] == pytest.approx(
+        [plain.inertia_ + 4] * 2
+    )
+    assert plain.transform(layout(X[:1])).tolist() == [[1, 1]]
+    with pytest.raises(ValueError, match="more than the rows of positive weight"):
+        KMeans(2, metric="cosine").fit(layout(X[:3]))
+
+
+def test_a_zero_row_under_cosine_is_named_where_sizes_are_bounded():
     X = np.ones((70_000, 2))
     X[69_000] = 0
     with pytest.raises(ValueError, match="Row 69000 of X is all zeros"):
-        KMeans(2, metric="cosine").fit(layout(X))
+        KMeans(2, metric="cosine", size_min=2).fit(X)
 
 
 @pytest.mark.parametrize(

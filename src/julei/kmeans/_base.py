@@ -21,6 +21,7 @@ from julei.distances._embeddings import Globe
 from julei.distances._matrix import warn_if_distances
 from julei.kmeans._points import PointSet, points_of
 from julei.kmeans._scaling import RowScaling, directions
+from julei.kmeans._zero_rows import ZeroRows, set_aside
 
 _CENTER_COPIES = 12  # arrays of the centres' size that a fit holds at its peak
 
@@ -43,8 +44,9 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     @blockwise(np.int32)
     def predict(self, X: Any) -> Any:
         """Return each row's nearest centre, the lowest on a tie."""
-        points, centers, _ = self._open_new(X)
-        return points.partition().assign(centers).labels
+        data, zeros = self._open_new(X)
+        points, centers = self._on_one_scale(data)
+        return zeros.filled(points.partition().assign(centers).labels, 0)
 
     def transform(self, X: Any) -> Array:
         """Return each row's distance to each centre: shape (n_samples, n_clusters_), float32 if X is."""
@@ -52,8 +54,10 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the inertia of X about the fitted centres, so that higher is better."""
-        points, centers, data = self._open_new(X, sample_weight)
-        return -points.scaling.inertia(points.partition().assign(centers).errors().sum(), data.exponent)
+        data, zeros = self._open_new(X, sample_weight)
+        points, centers = self._on_one_scale(data)
+        error = points.partition().assign(centers).errors().sum()
+        return -(points.scaling.inertia(error, data.exponent) + zeros.inertia)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -120,23 +124,29 @@ class BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         with progress("Seeding", self.n_clusters, show=self.verbose) as advance:
             return points.spread_rows(int(self.n_clusters), random, advance)
 
-    def _open_new(self, X: Any, sample_weight: Any = None) -> tuple[PointSet, Floats, Dataset]:
-        """Check new rows, and return them with the fitted centres on one scale."""
+    def _open_new(self, X: Any, sample_weight: Any = None) -> tuple[Dataset, ZeroRows]:
         check_is_fitted(self)
+        data = open_dataset(
+            X, sample_weight, Threads(self.n_jobs), estimator=self, reset=False, accept_sparse=True
+        )
+        return data, set_aside(data, getattr(self, "_fitted_metric", self._metric))
+
+    def _on_one_scale(self, data: Dataset) -> tuple[PointSet, Floats]:
+        """Return new rows and the fitted centres on one scale."""
         threads, metric = Threads(self.n_jobs), getattr(self, "_fitted_metric", self._metric)
-        data = open_dataset(X, sample_weight, threads, estimator=self, reset=False, accept_sparse=True)
         centers, d = np.asarray(self.cluster_centers_, np.float64), data.checked.X.shape[1]
         if centers.shape[1:] != (d,) or not len(centers) or not np.isfinite(centers).all():  # Users set them.
             raise ValueError(f"cluster_centers_ must be finite, with {d} columns. Fit again.")
         if metric == "cosine" and not np.allclose(np.linalg.norm(centers, axis=1), 1, rtol=1e-13, atol=0):
             centers = _unit_centers(centers, "cluster_centers_")
         points = points_of(data, metric, centers, threads)
-        return points, points.scaling.enter(centers), data
+        return points, points.scaling.enter(centers)
 
     @blockwise(float_type, lambda model: len(model.cluster_centers_))
     def _transform(self, X: Any) -> Array:
-        points, centers, _ = self._open_new(X)
-        return center_distances(points.scaling, centers, Threads(self.n_jobs))
+        data, zeros = self._open_new(X)
+        points, centers = self._on_one_scale(data)
+        return np.asarray(zeros.filled(center_distances(points.scaling, centers, Threads(self.n_jobs)), 1))
 
 
 def nearest_centers(data: Dataset, centers: Floats, threads: Threads) -> Any:

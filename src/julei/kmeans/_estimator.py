@@ -20,6 +20,7 @@ from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._points import Points, PointSet, absolute_tolerance
 from julei.kmeans._refine import KMeansRun, count_starts, refine, restart, run_from
 from julei.kmeans._stages import StagedFit, staging_pays
+from julei.kmeans._zero_rows import NO_ZERO_ROWS, set_aside
 from julei.kmeans.bounded._driver import BoundedSolution, bounds_for, fit_bounded
 from julei.kmeans.bounded._sizes import SizeBounds
 
@@ -183,6 +184,8 @@ class KMeans(BaseKMeans):
             )
         n_starts, random = self._count_starts(10), check_seed(self.random_state)
         data = open_dataset(X, sample_weight, Threads(self.n_jobs), estimator=self, accept_sparse=True)
+        is_bounded = self.size_min is not None or self.size_max is not None  # Then a row of zeros is refused.
+        zeros = NO_ZERO_ROWS if is_bounded else set_aside(data, self.metric)
         points, given = self._prepare(data, n_starts, random)
         bounds = bounds_for(data, int(self.n_clusters), self.size_min, self.size_max)
         scaling, k = points.scaling, int(self.n_clusters)
@@ -205,9 +208,9 @@ class KMeans(BaseKMeans):
                 partition.assign(scaling.enter(scaling.leave(centers)))
             labels = partition.labels
         self.cluster_centers_ = scaling.leave(centers)
-        self.labels_: Array = labels
+        self.labels_: Array = zeros.filled(labels, 0)
         self.n_clusters_ = len(centers)
-        self.inertia_ = scaling.inertia(error, data.exponent)
+        self.inertia_ = scaling.inertia(error, data.exponent) + zeros.inertia
         self.n_iter_ = n_iter
         self._fitted_metric = self.metric
         return self

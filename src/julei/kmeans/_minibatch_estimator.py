@@ -196,7 +196,8 @@ class MiniBatchKMeans(BaseKMeans):
         """
         self._check_call(X)
         if self.__sklearn_is_fitted__():
-            opened, centers, data = self._open_new(X, sample_weight)
+            data, _ = self._open_new(X, sample_weight)
+            opened, centers = self._on_one_scale(data)
             points, state = cast("Points", opened), RunningMeans(centers, self._masses, self._n_unchecked)
             if len(centers) != len(self._masses):
                 raise ValueError(f"cluster_centers_ must keep its {len(self._masses)} rows. Fit again.")

@@ -1,5 +1,7 @@
 """BisectingKMeans against its definition and scikit-learn's."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import sklearn.cluster
@@ -47,14 +49,22 @@ def test_the_splits_follow_the_definition(strategy, form):
 
 @pytest.mark.parametrize("options", [{}, {"n_init": 3}], ids=str)
 @pytest.mark.parametrize("weights", [None, 1 + np.arange(300) % 3], ids=["plain", "weighted"])
-def test_a_seed_gives_scikit_learns_splits(options, weights):
+def test_a_seed_gives_scikit_learns_first_splits(options, weights):
+    """Later starts are drawn for several clusters at once."""
     ours, theirs = (
-        kind(12, tol=0, random_state=0, **options).fit(X, sample_weight=weights)
+        kind(3, tol=0, random_state=0, **options).fit(X, sample_weight=weights)
         for kind in (BisectingKMeans, sklearn.cluster.BisectingKMeans)
     )
     assert_array_equal(ours.labels_, theirs.labels_)
     assert_array_equal(ours.predict(3 * X), theirs.predict(3 * X))
     assert_allclose(ours.inertia_, theirs.inertia_)
+
+
+def test_more_clusters_lie_within_fewer():
+    rows = np.exp(X)
+    fits = [BisectingKMeans(k, random_state=0).fit_predict(rows) for k in range(1, 20)]
+    for coarse, fine in pairwise(fits):
+        assert len(set(zip(coarse, fine, strict=True))) == fine.max() + 1
 
 
 def test_a_far_group_does_not_stop_the_other_splits_early():

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from heapq import nlargest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,9 @@ from julei.kmeans._dense import DenseRows
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._points import Points
 from julei.kmeans.bisecting._halves import EmptyHalfError, Halves
+
+# The clusters that are next in turn are split side by side. Their starts are drawn together, so this number is fixed.
+_BATCH = 4
 
 
 class Leaf(NamedTuple):
@@ -56,27 +60,39 @@ class Bisector:
         """
         rows = np.flatnonzero(points.weights)
         leaves, max_n_iter = _cluster(points, rows, points.scaling.rows.take(rows[:1]), Lloyd(1, 0, False))
-        priorities, positions, centers = [1.0], [], []
+        priorities, positions, centers = [self._priority(leaves[0])], [], []
+        ahead: list[tuple[list[Leaf], int] | None] = [None]  # each cluster's split, once it is known
         while len(leaves) < k and (top := max(priorities)) > 0:
             position = priorities.index(top)
-            halves, n_iter = self._bisect(points, leaves[position])
-            if len(halves) < 2:
+            if (split := ahead[position]) is None:
+                waiting = (each for each, known in enumerate(ahead) if known is None and priorities[each])
+                batch = nlargest(_BATCH, waiting, priorities.__getitem__)
+                jobs = [(leaves[each], list(self.starts(leaves[each].rows))) for each in batch]
+                found = points.threads.map(lambda job: self._bisect(points, *job), jobs[: k - len(leaves)])
+                for each, known in zip(batch, found, strict=False):
+                    ahead[each] = known
+            elif len(halves := split[0]) < 2:
                 priorities[position] = 0
-                continue
-            leaves[position : position + 1] = halves
-            priorities[position : position + 1] = map(self.priority, halves)
-            positions.append(position)
-            centers += [half.center for half in halves]
-            max_n_iter = max(max_n_iter, n_iter)
-            advance(1)
+            else:
+                place = slice(position, position + 1)
+                leaves[place], priorities[place], ahead[place] = (
+                    halves,
+                    map(self._priority, halves),
+                    [None, None],
+                )
+                positions.append(position)
+                centers += [half.center for half in halves]
+                max_n_iter = max(max_n_iter, split[1])
+                advance(1)
         splits = Bisections(np.array(positions, np.int64), np.reshape(centers, (-1, len(leaves[0].center))))
         return leaves, splits, max_n_iter
 
-    def _bisect(self, points: Points, leaf: Leaf) -> tuple[list[Leaf], int]:
-        if len(leaf.rows) < 2 or not leaf.error:
-            return [leaf], 0
+    def _priority(self, leaf: Leaf) -> float:
+        return self.priority(leaf) if len(leaf.rows) > 1 and leaf.error else 0
+
+    def _bisect(self, points: Points, leaf: Leaf, starts: list[Floats]) -> tuple[list[Leaf], int]:
         lloyd = Lloyd(self.max_iter, self.tolerance * leaf.error / leaf.weight, False)
-        runs = (_cluster(points, leaf.rows, start, lloyd) for start in self.starts(leaf.rows))
+        runs = (_cluster(points, leaf.rows, start, lloyd) for start in starts)
         return best_run(runs, lambda run: sum(half.error for half in run[0]))
 
 

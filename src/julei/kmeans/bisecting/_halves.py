@@ -10,18 +10,19 @@ import numpy as np
 
 from julei._backends.arrays import Array, Floats, round_up
 from julei._backends.threads import Threads, split
-from julei._compile.jit import kernel
-from julei._simd.euclidean import squared_distance
-from julei._simd.host import LANES
+from julei._compile.jit import inline, kernel
+from julei._simd.euclidean import add_square, squared_distance
+from julei._simd.host import LANES, SUM_LANES
 from julei._simd.lists import append_lanes
-from julei._simd.memory import load
+from julei._simd.memory import load, load_lanes, store
 from julei._simd.tiles import prefetch_row
-from julei._simd.vector import absolute, sqrt
+from julei._simd.vector import Lanes, absolute, broadcast, lane_of, sqrt, totals, widen
 from julei.kmeans._dense import _add_row
 from julei.kmeans._sums import Sums, has_collapsed
 
 _BLOCK_VALUES, _MIN_BLOCK_ROWS = 2**18, 1024
-_FETCHED_AHEAD = 12
+_BATCH, _FETCHED_AHEAD = 256, 12
+_STAYS = 2**31  # in a list of moves, each of which is 2 × member + new side
 _NO_SIDE = 2  # the label of a row that is in neither sum
 _SHRINK, _UNDERFLOW = 1 - 2.0**-20, 2.0**-120  # These cover rounding to float32.
 
@@ -38,6 +39,7 @@ class _HalvesBlock(NamedTuple):
     )
     sums: Sums
     listed: Array  # room for a batch of rows that are due
+    measures: Floats  # and for two numbers about each
 
 
 class Halves:
@@ -80,49 +82,70 @@ class Halves:
         for start, stop in split(len(self._rows), max(_BLOCK_VALUES // n_features, _MIN_BLOCK_ROWS)):
             due = np.zeros(round_up(stop - start, LANES), np.float32)
             due[stop - start :] = np.inf
-            scratch = Sums.zeros(2, n_features), np.empty(1024, np.uint32)
+            scratch = Sums.zeros(2, n_features), np.empty(_BATCH, np.uint32), np.zeros((2, _BATCH))
             self._blocks.append(_HalvesBlock(self._rows[start:stop], self.labels[start:stop], due, *scratch))
 
 
 @kernel
 def _reassign(X: Array, weights: Floats, centers: Floats, travel: float, block: _HalvesBlock) -> None:
-    """Give each row that is due its nearer centre, the first on a tie, and bring the sums up to date."""
-    rows, labels, due, sums, listed = block
+    """Give each row that is due its nearer centre, the first on a tie, and bring the sums up to date.
+
+    Each step has a loop of its own over a batch, so that the processor can overlap many rows.
+    """
+    rows, labels, due, sums, listed, measures = block
     rounding, start = (X.shape[1] + 8) * 2.0**-50, 0
     while start < len(due):
-        n_listed = 0
+        n_listed = n_moved = 0
         while start < len(due) and n_listed + LANES <= len(listed):
             n_listed = append_lanes(listed, n_listed, start, load(due, start) <= travel)
             start += LANES
-        n_moved = 0
         for position in range(n_listed):
             if position + _FETCHED_AHEAD < n_listed:
                 prefetch_row(X, rows[listed[np.uint64(position + _FETCHED_AHEAD)]])
-            member = listed[np.uint64(position)]
-            row = rows[member]
-            first, second = (
-                sqrt(squared_distance(X, row, centers, 0)),
-                sqrt(squared_distance(X, row, centers, 1)),
+            both = _squared_distances(X, rows[listed[position]], centers)
+            measures[0, position], measures[1, position] = lane_of(both, 0), lane_of(both, 1)
+        for position in range(0, n_listed, SUM_LANES):
+            first = sqrt(load_lanes(measures, (0, position), SUM_LANES))
+            second = sqrt(load_lanes(measures, (1, position), SUM_LANES))
+            store(measures, (0, position), first - second)
+            store(
+                measures, (1, position), absolute(first - second) - rounding * (first + second) - _UNDERFLOW
             )
-            gap = absolute(first - second) - rounding * (first + second) - _UNDERFLOW
+        for position in range(n_listed):
+            member, excess, gap = listed[position], measures[0, position], measures[1, position]
             due[member] = (travel + gap) * _SHRINK
-            if gap <= 0:  # The definition sums the features in their order.
-                first = second = 0.0
-                for feature in range(X.shape[1]):
-                    first += (X[row, feature] - centers[0, feature]) * (X[row, feature] - centers[0, feature])
-                    second += (X[row, feature] - centers[1, feature]) * (
-                        X[row, feature] - centers[1, feature]
-                    )
-            # A row that moves keeps its new side in the lowest bit of its place in the list.
-            side = np.uint32(second < first)
-            listed[np.uint64(n_moved)] = 2 * member + side
-            n_moved += labels[member] != side
+            side = np.uint32((excess if gap > 0 else _exact_excess(X, rows[member], centers)) > 0)
+            listed[position] = 2 * member + side if labels[member] != side else _STAYS
+        for position in range(n_listed):
+            move = listed[position]
+            listed[np.uint64(n_moved)] = move
+            n_moved += move != _STAYS
         for position in range(n_moved):
             member, side = listed[position] // 2, listed[position] % 2
             _add_row(X, rows[member], weights[rows[member]], sums, np.uint32(side))
             if labels[member] != _NO_SIDE:
                 _add_row(X, rows[member], -weights[rows[member]], sums, np.uint32(1 - side))
             labels[member] = side
+
+
+@inline
+def _squared_distances(X: Array, row: int, centers: Floats) -> Lanes:
+    first = second = broadcast(0.0, SUM_LANES)
+    for feature in range(0, X.shape[1], SUM_LANES):
+        x = widen(load_lanes(X, (row, feature), SUM_LANES))
+        first = add_square(first, x - load_lanes(centers, (0, feature), SUM_LANES))
+        second = add_square(second, x - load_lanes(centers, (1, feature), SUM_LANES))
+    return totals(first, second)
+
+
+@inline
+def _exact_excess(X: Array, row: int, centers: Floats) -> float:
+    """Return the first squared distance less the second, by the definition, which sums the features in their order."""
+    first = second = 0.0
+    for feature in range(X.shape[1]):
+        a, b = X[row, feature] - centers[0, feature], X[row, feature] - centers[1, feature]
+        first, second = first + a * a, second + b * b
+    return first - second
 
 
 @kernel

@@ -17,7 +17,7 @@ from julei.distances import pairwise
 from tests.contract.compare import partition
 from tests.neighbors.cases import METRICS, broken_triangles, fitting, fitting_builders
 from tests.reference import dbscan as reference
-from tests.samples import AWKWARD, TILE_EDGES, awkward, blobs
+from tests.samples import AWKWARD, TILE_EDGES, awkward, blobs, correlated
 
 BORDERS = ["first", "nearest"]
 N_NEW = 20
@@ -208,3 +208,14 @@ def test_auto_is_the_knee_for_rows_matrices_and_weights(kind, n_rows, min_sample
     assert (
         model.fit(X, sample_weight=weights).eps_ == by_matrix.fit(D, sample_weight=weights).eps_ == expected
     )
+
+
+def test_a_rotated_index_changes_nothing(monkeypatch):
+    X = correlated(900, 6)
+    plain = DBSCAN(0.6).fit(X[:700])
+    expected = plain.predict(X)
+    monkeypatch.setattr("julei.neighbors._index._MIN_ROTATED_ROWS", 1)
+    rotated = DBSCAN(0.6).fit(X[:700])
+    assert plain.n_clusters_ > 1
+    np.testing.assert_array_equal(rotated.labels_, plain.labels_)
+    np.testing.assert_array_equal(rotated.predict(X), expected)

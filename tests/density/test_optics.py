@@ -12,7 +12,7 @@ from julei.cluster import cluster_optics_dbscan, cluster_optics_xi, compute_opti
 from julei.distances import pairwise
 from tests.contract.compare import assert_agree, attributes, partition
 from tests.reference.optics import optics
-from tests.samples import AWKWARD, awkward
+from tests.samples import AWKWARD, awkward, correlated
 
 X, _ = make_blobs(300, centers=5, cluster_std=[0.2, 0.4, 0.6, 1, 1.5], random_state=1)
 
@@ -154,3 +154,12 @@ def test_a_damaged_plot_is_refused(name, value):
         cluster_optics_dbscan(**plot | {name: value}, core_distances=[1, 1, 1], eps=1)
     with pytest.raises(ValueError, match="predecessor"):
         cluster_optics_xi(**plot, predecessor=[-1, 0, 3], min_samples=2)
+
+
+def test_a_rotated_index_changes_nothing(monkeypatch):
+    X = correlated(600, 6)
+    plain = OPTICS().fit(X)
+    monkeypatch.setattr("julei.neighbors._index._MIN_ROTATED_ROWS", 1)
+    rotated = OPTICS().fit(X)
+    np.testing.assert_array_equal(rotated.ordering_, plain.ordering_)
+    np.testing.assert_array_equal(rotated.reachability_, plain.reachability_)

@@ -12,7 +12,7 @@ from julei._backends.threads import Threads
 from julei.distances._open import open_data
 from julei.distances.kernels._dispatch import correct
 from julei.neighbors._foreign import closest_foreign_pair
-from julei.neighbors._index import build_index, projected_index, scanned_index
+from julei.neighbors._index import build_index, projected_index, rotated_index, scanned_index
 from julei.neighbors._nearest import core_distances, nearest_neighbors
 from julei.neighbors._projected import project_data
 from julei.neighbors._spanning import tree_of_index
@@ -161,6 +161,42 @@ def test_an_index_of_projections_finds_the_same_neighbours(metric, noise, offset
     for new in (None, data.meet(X[150:], THREADS)):
         assert_array_equal(*(nearest_neighbors(either, 7, THREADS, new) for either in (index, plain)))
     assert_array_equal(*(tree_of_index(either, THREADS, 4, None)[2] for either in (index, plain)))
+
+
+@pytest.mark.parametrize(
+    ("metric", "kind", "scale"),
+    [
+        *(("euclidean", kind, 1) for kind in ("plain", "ties", "offset", "far groups", "uneven columns")),
+        *(("euclidean", "correlated", scale) for scale in (1, 1e-15, 1e15)),
+        ("cosine", "correlated", 1),
+    ],
+)
+def test_a_rotated_index_finds_the_same_neighbours(metric, kind, scale, monkeypatch):
+    monkeypatch.setattr("julei.neighbors._index._MIN_SHARPNESS", 0)
+    X = scale * (correlated(800, 7) if kind == "correlated" else awkward(kind, 800, 7))
+    X[:3] = X[3]
+    X[100:150] = X[200] + 1e-9 * X[100:150]  # nearer to each other than the rounding
+    X[-5:] *= 10.0 ** np.array([1, 3, 9, 30, 60])[:, None]
+    data = open_data(X[:701], metric, None, THREADS)
+    plain, index = scanned_index(data, THREADS), rotated_index(data, THREADS)
+    for new in (None, data.meet(X[140:], THREADS)):
+        for search in (nearest_neighbors, core_distances):
+            assert_array_equal(*(search(either, 7, THREADS, new) for either in (index, plain)))
+    for min_samples in (1, 4):
+        assert_array_equal(
+            *(tree_of_index(either, THREADS, min_samples, None)[:3] for either in (index, plain))
+        )
+
+
+def test_rows_are_not_rotated_where_rounding_would_hide_their_distances():
+    def index_of(X):
+        return rotated_index(open_data(X, "euclidean", None, THREADS), THREADS)
+
+    assert np.abs(index_of(correlated(2000, 6)).principal.axes).max() < 1
+    assert_array_equal(index_of(awkward("plain", 2000, 6)).principal.axes, np.eye(6))
+    for kind in ("far groups", "duplicates", "outliers"):
+        assert index_of(awkward(kind, 2000, 6)) is None
+    assert index_of(1e30 * correlated(2000, 6)) is None
 
 
 def test_many_correlated_rows_are_projected_unless_one_is_far_out():

@@ -25,7 +25,7 @@ class TiledTree(NamedTuple):
 
     @classmethod
     def of(cls, index: Index, threads: Threads) -> "TiledTree":
-        """Return the tree of an index that has no prefilter."""
+        """Return the tree of an index that has neither a prefilter nor principal axes."""
         tree, n_leaves = index.tree, len(index.tree.axes)
         boxes = np.empty((0, 2 * tree.packed.shape[1], WIDTH))
         if len(tree.boxes):

@@ -13,7 +13,7 @@ from julei._simd.vector import bits, lane_of, lowest_bit, maximum
 from julei.distances._data import MetricData
 from julei.distances.kernels._dispatch import correct
 from julei.neighbors._index import Index, build_index
-from julei.neighbors._traversal import Traversal, begin, measure, next_tile
+from julei.neighbors._traversal import Traversal, begin, is_rounded, measure, next_tile, rows_in_reach
 
 UNKNOWN = -1
 
@@ -86,6 +86,13 @@ def _find_exits(traversal: Traversal, exits: Exits, onward: bool) -> None:
             if lanes == 0:
                 break
             labels = load_lanes(exits.labels, tile * WIDTH, WIDTH)
+            waiting = lanes if is_rounded(traversal) else 0
+            while waiting:
+                lane, waiting = lowest_bit(waiting), waiting & (waiting - 1)
+                foreign = rows_in_reach(traversal, lane, tile) & bits(labels != traversal.labels[lane])
+                lanes ^= (foreign == 0) << lane
+            if lanes == 0:
+                continue
             cores = load_lanes(exits.cores, tile * WIDTH, WIDTH)
             while lanes:
                 lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)

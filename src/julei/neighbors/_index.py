@@ -6,16 +6,16 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from julei._backends.arrays import Array
+from julei._backends.arrays import Array, aligned_empty
 from julei._backends.threads import Block, Threads
 from julei._simd.packed import WIDTH
 from julei._simd.principal import PrincipalAxes
 from julei.distances._data import MetricData
 from julei.distances.kernels._euclidean import Euclidean
 from julei.neighbors._groups import find_centers, nearest_centers, sort_by_group
-from julei.neighbors._kd_tree import KdTree, fill_homes, kd_tree, plain_tree, with_labels
+from julei.neighbors._kd_tree import KdTree, RoundedTree, fill_homes, kd_tree, plain_tree, with_labels
 from julei.neighbors._prefilter import MAX_FEATURES, NO_PREFILTER, Prefilter, build_prefilter, remoteness
-from julei.neighbors._projected import Projected, project_data, project_on
+from julei.neighbors._projected import Projected, project_data, project_on, rotate_data
 from julei.neighbors._traversal import Queries, Traversal
 
 Result = TypeVar("Result")
@@ -23,6 +23,9 @@ Result = TypeVar("Result")
 MAX_ROWS = 2**31 - 2  # positions are int32
 _MIN_PREFILTER_FEATURES, _MIN_PREFILTER_ROWS = 9, 1000
 _MIN_PROJECTED_FEATURES, _MIN_PROJECTED_ROWS = 32, 10_000
+_MIN_ROTATED_FEATURES, _MIN_ROTATED_ROWS = 6, 50_000
+_MIN_SHARPNESS = 256  # a tile's squared diagonal over the blur
+_UNDERFLOW = 2.0**-120  # more than float32 can add to a sum of squares, or take from a limit
 # A pair that projections leave costs so many pairs of the prefilter. Beyond so many rows, ever fewer are left.
 _SURVIVOR_COST, _SURVIVOR_ROWS = 100, 80_000
 _STRETCH = 2.0**-10  # (r + e)² ≤ (1 + ε) r² + (1 + 1/ε) e²
@@ -118,8 +121,11 @@ def build_index(data: MetricData, threads: Threads) -> Index:
     if not data.fits_boxes:
         return scanned_index(data, threads)
     n_rows, n_features = len(data), data.n_coordinates
-    is_wide = _MIN_PREFILTER_FEATURES <= n_features <= MAX_FEATURES
-    if not (isinstance(data.metric.distance_kernel, Euclidean) and is_wide and n_rows >= _MIN_PREFILTER_ROWS):
+    if not isinstance(data.metric.distance_kernel, Euclidean):
+        return boxed_index(data, threads)
+    if _MIN_ROTATED_FEATURES <= n_features < _MIN_PREFILTER_FEATURES and n_rows >= _MIN_ROTATED_ROWS:
+        return rotated_index(data, threads) or boxed_index(data, threads)
+    if not (_MIN_PREFILTER_FEATURES <= n_features <= MAX_FEATURES and n_rows >= _MIN_PREFILTER_ROWS):
         return boxed_index(data, threads)
     if n_features >= _MIN_PROJECTED_FEATURES and n_rows >= max(_MIN_PROJECTED_ROWS, 40 * n_features):
         survivor_cost = _SURVIVOR_COST * min(1, _SURVIVOR_ROWS / n_rows)
@@ -142,6 +148,26 @@ def boxed_index(data: MetricData, threads: Threads) -> Index:
     return Index(data, tree, NO_PREFILTER)
 
 
+def rotated_index(data: MetricData, threads: Threads) -> Index | None:
+    """Build that tree on narrow Euclidean rows, rotated and rounded. Return None if rounding blurs many tiles.
+
+    Such tiles hold equal or nearly equal rows, and each of their rows would have to measure all the others.
+    """
+    if (projected := rotate_data(data, threads)) is None:
+        return None
+    tree, blur = boxed_index(projected.data, threads).tree, _blur(projected) + _UNDERFLOW
+    sides = np.diff(tree.boxes[len(tree.axes) :][: len(tree.packed)])
+    if np.count_nonzero(np.square(sides).sum(axis=(1, 2)) < _MIN_SHARPNESS * blur) ** 2 > len(sides):
+        return None
+    tiles, boxes, leaves = (
+        _as_float32(array, threads) for array in (tree.packed, tree.boxes, tree.leaf_boxes)
+    )
+    rounded = RoundedTree(tiles, boxes, leaves, np.float32(blur), np.float32(1 - 2 * _STRETCH))
+    tree = tree._replace(packed=np.empty(0), rounded=rounded)
+    tree = tree._replace(packed=data.packed(threads, tree.order[:-1]))
+    return Index(data, tree, NO_PREFILTER, projected.principal, tiles)
+
+
 def prefiltered_index(data: MetricData, threads: Threads) -> Index:
     """Build a k-d tree over groups of rows, with a prefilter, for Euclidean distances in many columns."""
     centers = find_centers(data, threads)
@@ -152,14 +178,25 @@ def prefiltered_index(data: MetricData, threads: Threads) -> Index:
 
 
 def projected_index(data: MetricData, projected: Projected, threads: Threads) -> Index:
-    """Build that index on the rows' projections, and measure what it leaves on the rows themselves.
-
-    A new row may lie farther out than any indexed one, but only by its distance. A second ε covers that rounding.
-    """
+    """Build that index on the rows' projections, and measure what it leaves on the rows themselves."""
     index = prefiltered_index(projected.data, threads)
-    blur = (2 + 1 / _STRETCH) * (2 * projected.max_shift) ** 2
-    prefilter = index.prefilter._replace(stretch=1 + 2 * _STRETCH, blur=blur)
+    prefilter = index.prefilter._replace(stretch=1 + 2 * _STRETCH, blur=_blur(projected))
     tree, projections = index.tree._replace(packed=np.empty(0)), index.tree.packed.astype(np.float32)
     del index
     tree = tree._replace(packed=data.packed(threads, tree.order[:-1]))
     return Index(data, tree, prefilter, projected.principal, projections)
+
+
+def _blur(projected: Projected) -> float:
+    """Return what rounding can add to a squared distance between projections, beyond a stretch of 2ε.
+
+    A new row may lie farther out than any indexed one, but only by its distance. The second ε covers that rounding.
+    """
+    return (2 + 1 / _STRETCH) * (2 * projected.max_shift) ** 2
+
+
+def _as_float32(array: Array, threads: Threads) -> Array:
+    rounded = aligned_empty(array.shape, np.float32)
+    blocks = [slice(*block) for block in threads.blocks(len(array), 4 * array[:1].size)]
+    threads.map(lambda block: np.copyto(rounded[block], array[block]), blocks)
+    return rounded

@@ -33,6 +33,21 @@ _SAMPLED_TILES = 32
 _NO_AXIS = -1
 
 
+class RoundedTree(NamedTuple):
+    """A tree's rows and boxes in float32, about other axes. They bound squared distances at twice the speed."""
+
+    tiles: Array
+    boxes: Array
+    leaf_boxes: Array
+    # A squared distance here, less the blur and times the shrink, is below that of the rows.
+    blur: np.float32
+    shrink: np.float32
+
+
+_NO_TILES = np.empty((0, 0, WIDTH), np.float32)
+_NOT_ROUNDED = RoundedTree(_NO_TILES, _NO_TILES, _NO_TILES, np.float32(0), np.float32(1))
+
+
 class KdTree(NamedTuple):
     packed: Floats
     order: Array  # the row at each position; then n, for "no row"
@@ -43,6 +58,7 @@ class KdTree(NamedTuple):
     leaf_boxes: Floats  # if tiles have boxes, these again, packed: (sixteen tiles, feature and side, tile)
     firsts: Array  # each node's lowest row, or n
     labels: Array  # int32: the one that all of a node's rows have, or MIXED
+    rounded: RoundedTree = _NOT_ROUNDED
 
 
 class _SplitKey(NamedTuple):
@@ -86,6 +102,7 @@ def kd_tree(
 
     n_lowest = max(1, n_leaves // box_tiles)
     boxes = np.empty((2 * n_lowest, n_features, 2))
+    boxes[0] = 0  # of no node
 
     def fill(block: Block) -> None:
         _fill_lowest_boxes(packed, n_leaves // n_lowest, block.start, block.stop, boxes[n_lowest:])

@@ -17,7 +17,16 @@ from julei._simd.packed import WIDTH
 from julei._simd.padded import get_lanes, set_lanes
 from julei._simd.vector import bits, broadcast, lowest_bit, maximum, minimum
 from julei.neighbors._index import Index
-from julei.neighbors._traversal import Queries, Traversal, begin, measure, next_tile
+from julei.neighbors._traversal import (
+    RETIRED,
+    Queries,
+    Traversal,
+    begin,
+    is_rounded,
+    measure,
+    next_tile,
+    rows_in_reach,
+)
 
 MAX_SHORTLISTED = 128  # beyond this a heap is faster
 _SAMPLED_TILES = 6
@@ -89,7 +98,7 @@ def _search(traversal: Traversal, k: int, scratch: _NeighborLog, lists: Shortlis
         set_lanes(traversal.ties, 0, 0.0)
         set_lanes(counts, 0, 0)
         for rank in range(len(nearest)):
-            set_lanes(nearest, (rank, 0), np.inf)
+            set_lanes(nearest, (rank, 0), get_lanes(traversal.limits, 0))  # so spare lanes stay retired
         longest = 0
         while True:
             tile, lanes = next_tile(traversal)
@@ -98,6 +107,10 @@ def _search(traversal: Traversal, k: int, scratch: _NeighborLog, lists: Shortlis
             if lanes == 0:
                 break
             n_offers = has_hits = 0
+            waiting = lanes if is_rounded(traversal) else 0
+            while waiting:
+                asking, waiting = lowest_bit(waiting), waiting & (waiting - 1)
+                lanes ^= (rows_in_reach(traversal, asking, tile) == 0) << asking
             while lanes:  # with no branch on a distance, so that several are under way at once
                 lane, lanes = np.uint64(lowest_bit(lanes)), lanes & (lanes - 1)
                 measured = measure(traversal, np.int64(lane), tile)  # type: ignore[arg-type]
@@ -116,8 +129,7 @@ def _search(traversal: Traversal, k: int, scratch: _NeighborLog, lists: Shortlis
                 n_offers, longest = max(n_offers, slot), max(longest, start + slot)
             if n_offers:
                 _insert(nearest, offers, n_offers)
-                farthest = get_lanes(nearest, (len(nearest) - 1, 0))
-                set_lanes(traversal.limits, 0, minimum(farthest, get_lanes(traversal.limits, 0)))
+                set_lanes(traversal.limits, 0, get_lanes(nearest, (len(nearest) - 1, 0)))
         for query in range(np.uint64(count)):
             at, radius = np.uint64(first) + query, nearest[np.uint64(length), query]
             lists.kth[at], lists.radii[at] = nearest[np.uint64(k - 1), query], radius
@@ -131,7 +143,7 @@ def _search(traversal: Traversal, k: int, scratch: _NeighborLog, lists: Shortlis
 def _insert(nearest: Floats, offers: Floats, n_offers: int) -> None:
     """Insert the offers into the sorted lanes: each rank takes the median of itself, the rank before and the offer."""
     for slot in range(n_offers):
-        offer, before = get_lanes(offers, (slot, 0)), broadcast(0.0, WIDTH)
+        offer, before = get_lanes(offers, (slot, 0)), broadcast(RETIRED, WIDTH)
         set_lanes(offers, (slot, 0), np.inf)
         for rank in range(len(nearest)):
             held = get_lanes(nearest, (rank, 0))

@@ -6,15 +6,16 @@ import numpy as np
 
 from julei._backends.arrays import Array, Floats, aligned_empty
 from julei._compile.jit import by_type, inline
-from julei._simd.packed import WIDTH, row_feature, tile_feature
-from julei._simd.padded import get_lanes, set_lanes
-from julei._simd.vector import Lanes, bits, broadcast, lane_of, lowest_bit, maximum, minimum, select
-from julei.distances.kernels._columnwise import MINKOWSKI, Columnwise
+from julei._simd.packed import WIDTH, row_feature
+from julei._simd.padded import get_lanes
+from julei._simd.vector import Lanes, bits, broadcast, lane_of, like, lowest_bit, maximum, select, widen
+from julei.distances.kernels._columnwise import Columnwise
 from julei.distances.kernels._dispatch import DistanceKernel, reduced_distances
 from julei.distances.kernels._euclidean import Euclidean
 from julei.distances.kernels._lookup import Lookup
 from julei.distances.kernels._ratio import Ratio
-from julei.neighbors._kd_tree import MIXED, KdTree
+from julei.neighbors._boxes import LeafBoxes, OneBox, RowBoxes, box_bounds, rounded_bounds
+from julei.neighbors._kd_tree import MIXED, KdTree, RoundedTree
 from julei.neighbors._prefilter import (
     Prefilter,
     PrefilterQueries,
@@ -56,6 +57,7 @@ class Traversal(NamedTuple):
     labels: Array
     rows: Floats  # three tiles: the current queries, scratch, and zeros
     guides: Floats  # the current queries' projections, or else `rows` itself
+    rounded: Array  # those projections in float32
     padding: Floats  # NaN in the last tile's empty lanes
     pending: Array  # the number of nodes still to visit, and then these
     idle: Array  # the boxes met since one pruned a lane, if there is a prefilter
@@ -69,11 +71,22 @@ class Traversal(NamedTuple):
         padding[1 + (len(tree.order) - 2) % WIDTH :] = np.nan
         labels, pending = np.full(WIDTH, MIXED, np.int32), np.empty(_MAX_DEPTH, np.int64)
         idle, state = np.zeros(1, np.int64), PrefilterQueries.of(prefilter)
-        guides = (
-            aligned_empty((1, *queries.projections.shape[1:]), float) if len(queries.projections) else rows
-        )
+        rounded = aligned_empty((1, *queries.projections.shape[1:]), np.float32)
+        guides = aligned_empty(rounded.shape, float) if len(queries.projections) else rows
         return cls(
-            tree, prefilter, queries, limits, ties, labels, rows, guides, padding, pending, idle, state
+            tree,
+            prefilter,
+            queries,
+            limits,
+            ties,
+            labels,
+            rows,
+            guides,
+            rounded,
+            padding,
+            pending,
+            idle,
+            state,
         )
 
 
@@ -90,7 +103,8 @@ def begin(traversal: Traversal, first: int, limit: float, onward: bool) -> int:
         for feature in range(rows.shape[1]):
             rows[0, np.uint64(feature), lane] = row_feature(packed, member, feature)
         for feature in range(projections.shape[1]):
-            traversal.guides[0, np.uint64(feature), lane] = row_feature(projections, member, feature)
+            at = 0, np.uint64(feature), lane
+            traversal.guides[at] = traversal.rounded[at] = row_feature(projections, member, feature)
         traversal.limits[lane] = limit if lane < count else RETIRED
         traversal.ties[lane] = len(traversal.tree.order) - 1
     if _has_prefilter(traversal.queries.distance_kernel, traversal.prefilter):
@@ -129,21 +143,29 @@ def next_tile(traversal: Traversal) -> tuple[int, int]:
                 continue
         has_box = (np.int64(node) < len(tree.boxes)) & (entry & _BOX_TESTED == 0)
         is_tested = has_box and (not prefiltered or _is_due(traversal.idle))
-        if is_tested:
-            to_box = _box_bounds(distance_kernel, _OneBox(tree.boxes, node), rows)
-            bounds = maximum(on_rows(prefilter, to_box), bounds) if prefiltered else to_box
-        lanes, offered = _wanting(limits, traversal.ties, bounds, first, lanes), lanes
-        if prefiltered and is_tested and lanes != offered:
-            traversal.idle[0] = 0
+        if is_tested and is_rounded(traversal):
+            rough = rounded_bounds(tree.rounded, OneBox(tree.rounded.boxes, node), traversal.rounded)
+            lanes &= bits(rough <= like(get_lanes(limits, 0), rough))
+        else:
+            if is_tested:
+                to_box = box_bounds(distance_kernel, OneBox(tree.boxes, node), rows)
+                bounds = maximum(on_rows(prefilter, to_box), bounds) if prefiltered else to_box
+            lanes, offered = _wanting(limits, traversal.ties, bounds, first, lanes), lanes
+            if prefiltered and is_tested and lanes != offered:
+                traversal.idle[0] = 0
         if lanes == 0:
             continue
         tile = np.int64(node) - len(tree.axes)
         if tile < 0:
             if len(tree.axes) <= np.int64(node) * WIDTH < 2 * len(tree.axes):
-                wanting = _test_leaves(distance_kernel, tree.leaf_boxes, np.int64(node), rows, limits, lanes)  # type: ignore[arg-type]
+                parent: Any = np.int64(node)
+                if is_rounded(traversal):
+                    wanting = _test_rounded_leaves(tree.rounded, parent, traversal.rounded, limits, lanes)
+                else:
+                    wanting = _test_leaves(distance_kernel, tree.leaf_boxes, parent, rows, limits, lanes)
                 for leaf in range(WIDTH - 1, -1, -1):
                     lanes = np.int64(lane_of(wanting, leaf))
-                    child = np.int64(node) * WIDTH + leaf
+                    child = parent * WIDTH + leaf
                     pending[np.uint64(depth + 1)] = child << _SHIFT | _BOX_TESTED | lanes
                     depth += lanes != 0
                 continue
@@ -173,6 +195,20 @@ def measure(traversal: Traversal, lane: int, tile: int) -> Lanes:
 
 
 @inline
+def is_rounded(traversal: Traversal) -> bool:
+    """Return whether the tree has a copy in float32, for `rows_in_reach`."""
+    return _is_euclidean(traversal.queries.distance_kernel) and len(traversal.tree.rounded.tiles) > 0
+
+
+@inline
+def rows_in_reach(traversal: Traversal, lane: int, tile: int) -> int:
+    """Return a bit for each row of a rounded tree's tile that may be within a lane's limit, faster than `measure`."""
+    rounded = traversal.tree.rounded
+    bounds = rounded_bounds(rounded, RowBoxes(rounded.tiles, tile, lane), traversal.rounded)
+    return int(bits(bounds <= traversal.limits[np.uint64(lane)]))
+
+
+@inline
 def _test_leaves(
     distance_kernel: DistanceKernel, boxes: Floats, node: int, rows: Floats, limits: Floats, lanes: int
 ) -> Lanes:
@@ -183,9 +219,20 @@ def _test_leaves(
     wanting = broadcast(np.float64(lanes), WIDTH)
     while lanes and len(boxes):
         lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-        bounds = _box_bounds(distance_kernel, _LeafBoxes(boxes, node - len(boxes), lane), rows)
+        bounds = box_bounds(distance_kernel, LeafBoxes(boxes, node - len(boxes), lane), rows)
         wanting = select(bounds > limits[np.uint64(lane)], wanting - (1 << lane), wanting)
     return wanting
+
+
+@inline
+def _test_rounded_leaves(rounded: RoundedTree, node: int, rows: Array, limits: Floats, lanes: int) -> Lanes:
+    """Do as `_test_leaves` does, in a rounded tree."""
+    wanting, boxes = broadcast(np.float32(lanes), WIDTH), rounded.leaf_boxes
+    while lanes and len(boxes):
+        lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
+        bounds = rounded_bounds(rounded, LeafBoxes(boxes, node - len(boxes), lane), rows)
+        wanting = select(bounds > limits[np.uint64(lane)], wanting - (1 << lane), wanting)
+    return widen(wanting)
 
 
 @inline
@@ -212,70 +259,18 @@ def _wanting(limits: Floats, ties: Floats, bounds: Lanes, first: int, lanes: int
     return lanes  # type: ignore[no-any-return]
 
 
-class _OneBox(NamedTuple):
-    """One node's box, against a query in each lane."""
-
-    boxes: Floats
-    node: Any
+def _always(distance_kernel: Any) -> bool:
+    return True
 
 
-class _LeafBoxes(NamedTuple):
-    """The boxes of sixteen tiles, one in each lane, against one query."""
-
-    boxes: Floats
-    tile: int
-    query: int
-
-
-def _gaps_to_one(box: Any, rows: Floats, feature: int) -> Lanes:
-    x, side = tile_feature(rows, 0, feature), np.uint64(feature)
-    return x - minimum(maximum(x, box.boxes[box.node, side, 0]), box.boxes[box.node, side, 1])
-
-
-def _gaps_to_leaves(box: Any, rows: Floats, feature: int) -> Lanes:
-    x = rows[0, np.uint64(feature), np.uint64(box.query)]
-    low = tile_feature(box.boxes, box.tile, 2 * feature)
-    high = tile_feature(box.boxes, box.tile, 2 * feature + 1)
-    return x - minimum(maximum(x, low), high)
-
-
-_gaps: Any = by_type({_OneBox: _gaps_to_one, _LeafBoxes: _gaps_to_leaves})
-
-# Rounding is monotone, so the distance from the gaps to a box is at most that to any row in it, as computed.
-
-
-def _euclidean_box(distance_kernel: Any, box: Any, rows: Floats) -> Lanes:
-    sums = broadcast(0.0, WIDTH)
-    for feature in range(rows.shape[1]):
-        gaps = _gaps(box, rows, feature)
-        sums += gaps * gaps
-    return sums
-
-
-def _columnwise_box(distance_kernel: Any, box: Any, rows: Floats) -> Lanes:
-    for feature in range(rows.shape[1]):
-        set_lanes(rows, (1, feature, 0), _gaps(box, rows, feature))
-    bounds = reduced_distances(distance_kernel, rows, 1, rows, 2 * WIDTH)
-    # Minkowski's powers are not quite monotone.
-    return bounds * (1 - 2.0**-30) if distance_kernel.kind == MINKOWSKI else bounds
-
-
-def _no_box(distance_kernel: Any, box: Any, rows: Floats) -> Lanes:
-    return broadcast(0.0, WIDTH)
-
-
-_box_bounds: Any = by_type(
-    {Euclidean: _euclidean_box, Columnwise: _columnwise_box, Lookup: _no_box, Ratio: _no_box}
-)
-
-
-def _has_groups(distance_kernel: Any, prefilter: Prefilter) -> bool:
-    return len(prefilter.centers) > 0
-
-
-def _never(distance_kernel: Any, prefilter: Prefilter) -> bool:
+def _never(distance_kernel: Any) -> bool:
     return False
 
 
-# Known while compiling for the other distance kernels, so their machine code holds no prefilter.
-_has_prefilter: Any = by_type({Euclidean: _has_groups, Columnwise: _never, Lookup: _never, Ratio: _never})
+# Known while compiling, so the other distance kernels' machine code holds no prefilter and no rounded tree.
+_is_euclidean: Any = by_type({Euclidean: _always, Columnwise: _never, Lookup: _never, Ratio: _never})
+
+
+@inline
+def _has_prefilter(distance_kernel: DistanceKernel, prefilter: Prefilter) -> bool:
+    return _is_euclidean(distance_kernel) and len(prefilter.centers) > 0

@@ -18,8 +18,8 @@ from julei._simd.vector import bits, broadcast, lowest_bit, max_lane, maximum, m
 from julei.density._graph import DistanceGraph
 from julei.density._tiled_tree import TiledTree, node_stack
 from julei.distances.kernels._dispatch import corrected, tile_distances
+from julei.neighbors._boxes import LeafBoxes, box_bounds
 from julei.neighbors._index import Index, boxed_index
-from julei.neighbors._traversal import _box_bounds, _LeafBoxes
 
 _VISITED = -1.0  # the maximum of a node that has no waiting row
 _BELOW_ROUNDING = 1 - 2.0**-40  # an arcsine is not quite monotone
@@ -67,7 +67,7 @@ class _TreeSearch(NamedTuple):
 def order_rows(
     index: Index, cores: Floats, max_eps: float, threads: Threads, advance: Advance
 ) -> OpticsGraph:
-    if index.has_prefilter:  # which serves sixteen queries at a time
+    if index.has_prefilter or index.principal is not None:  # only a `Traversal` can read those
         index = boxed_index(index.data, threads)
     search = _TreeSearch(
         TiledTree.of(index, threads), np.zeros((3, *index.tree.packed.shape[1:])), node_stack()
@@ -149,9 +149,7 @@ def _offer_in_tree(search: Any, waiting: _Tournament, row: int, core: float) -> 
             continue
         bounds = broadcast(0.0, WIDTH)
         if len(boxes):
-            bounds = corrected(
-                distance_kernel, _box_bounds(distance_kernel, _LeafBoxes(boxes, node, 0), rows)
-            )
+            bounds = corrected(distance_kernel, box_bounds(distance_kernel, LeafBoxes(boxes, node, 0), rows))
         children = bits(maximum(bounds * _BELOW_ROUNDING, core) < get_lanes(waiting.maxima, first))
         while children:
             pending[depth], children, depth = (

@@ -151,6 +151,14 @@ def test_the_search_of_boxes_is_right_wherever_it_is_sure(X, k, step):
         np.testing.assert_array_equal(labels[sure], naive.nearest(X[sure], moved))
 
 
+@pytest.mark.parametrize("n_jobs", [2, 3])
+def test_threads_sort_rows_into_the_same_boxes(n_jobs, monkeypatch):
+    monkeypatch.setattr("julei.kmeans.searches._box_search._MIN_SORTED_ROWS", 100)
+    dense = rows_of(awkward("duplicates", 1001, 3))
+    orders = (BoxedTiles.of(dense._X, dense._origin, Threads(count)).order for count in (1, n_jobs))
+    np.testing.assert_array_equal(*orders)
+
+
 @pytest.mark.parametrize(("n_features", "k"), [(3, 64), (8, 20)])
 def test_large_fits_with_ties_follow_the_definition(n_features, k):
     random = np.random.default_rng(0)

@@ -5,6 +5,7 @@ one entry for each cluster, which add up over disjoint rows. `Partition` maps it
 a `DaskPartition` has one `Partition` for each of Dask's blocks.
 """
 
+import math
 from functools import reduce
 from typing import Any, Protocol, Self
 
@@ -227,7 +228,7 @@ class Partition:
         rows = np.concatenate(undecided)
         if len(rows):
             search = self.rows.exact_search(self._centers)
-            blocks = self._threads.blocks(len(rows), 4 * self._row_work(), LANES)
+            blocks = self._threads.blocks(len(rows), 200 + 4 * self._row_work(), LANES)
             self._threads.map(lambda block: search(rows[block.start : block.stop], self._bounds), blocks)
 
     def _forget_sums(self) -> None:
@@ -243,12 +244,12 @@ class Partition:
             self.rows.transfer(block.start, block.stop, self.weights, self._summed, self.labels, sums)
             return sums
 
-        # Every block but the first has sums of its own, and must have enough work to repay adding them.
+        # Every block but the first has sums of its own. Adding those is serial, so blocks grow as the work's root.
         n_rows = len(self.labels)
         step = 1 + n_rows // 1000
         n_moved = step * np.count_nonzero(self._summed[::step] != self.labels[::step])
-        work = n_moved * (self.rows.row_size + 16)
-        count = min(1 + int(work / (4e5 + 40 * self._sums.high.size)), _MAX_SUM_BLOCKS)
+        work = n_rows + n_moved * (3 * self.rows.row_size + 60)
+        count = min(2 * math.isqrt(int(work / (4e5 + 40 * self._sums.high.size))) or 1, _MAX_SUM_BLOCKS)
         blocks = split(n_rows, round_up(-(-n_rows // count), _SUM_BLOCK_MULTIPLE))
         self._sums = reduce(Sums.plus, self._threads.map(transfer_block, blocks))
 

@@ -1,7 +1,7 @@
 """The search of narrow rows: rows that lie close together meet only the centres that can reach the box around them.
 
-This is the filtering of Pelleg and Moore (1999) and Kanungo and others (2002), with the boxes along a Z-order curve in
-place of a tree. It is cheap enough to visit every row in every iteration, and so keeps no bounds.
+This is the filtering of Pelleg and Moore (1999) and Kanungo and others (2002), with the boxes along a space-filling
+curve in place of a tree. It is cheap enough to visit every row in every iteration, and so keeps no bounds.
 """
 
 from typing import NamedTuple
@@ -39,6 +39,7 @@ _BOX_ROWS = 128
 _BOX_TILES = _BOX_ROWS // LANES
 _MAX_GRID_BITS = 12  # for each feature
 _GRID_SAMPLE = 1000
+_MIN_SORTED_ROWS = 2**15  # that repay a thread
 # In float32, a squared distance errs by less than the first share of itself, plus half of the second share of the row's
 # squared distance from the origin.
 _DISTANCE_ERROR, _ORIGIN_ERROR = 2.0**-18, 2.0**-25
@@ -59,7 +60,9 @@ class BoxedTiles(NamedTuple):
         n_boxes, n_features = -(-len(X) // _BOX_ROWS), X.shape[1]
         tiles = aligned_empty((n_boxes * _BOX_TILES, n_features, LANES), np.float32)
         middles, widths = np.empty((2, n_boxes, n_features), np.float32)
-        boxed = cls(_z_order(X, threads), tiles, middles, widths, np.empty((n_boxes, 2), np.float32), origin)
+        boxed = cls(
+            _along_curve(X, threads), tiles, middles, widths, np.empty((n_boxes, 2), np.float32), origin
+        )
         blocks = threads.blocks(n_boxes, 30 * _BOX_ROWS)
         threads.map(lambda block: _fill_boxes(X, boxed, *block, new_tile(n_features, np.float32)), blocks)
         return boxed
@@ -72,6 +75,7 @@ class BoxSearch:
         self._boxed, self._labels = boxed, labels
         self._written = aligned_empty((len(boxed.tiles), LANES), np.float32)  # each lane's label, or -1
         self.forget()
+        self._n_candidates = float(boxed.tiles.shape[1])  # of a box in the last search; at first a guess
         self.pays = True  # whether the last search was faster than one with bounds would be
 
     def forget(self) -> None:
@@ -92,14 +96,18 @@ class BoxSearch:
             )
             return rows[:n_undecided], n_candidates
 
-        work = (n_features + 2) * (100 + k / 5)
+        work = (n_features + 2) * (60 + k / 5 + 12 * self._n_candidates)
         results = threads.map(search, threads.even_blocks(len(boxed.middles), work))
-        self.pays = sum(count for _, count in results) <= len(boxed.middles) * (20 + k / 8)
+        self._n_candidates = sum(count for _, count in results) / len(boxed.middles)
+        self.pays = self._n_candidates <= 20 + k / 8
         return [rows for rows, _ in results]
 
 
-def _z_order(X: Array, threads: Threads) -> Array:
-    """Return the rows in order along a Z-order curve, through a grid of cubes that holds nearly all of them."""
+def _along_curve(X: Array, threads: Threads) -> Array:
+    """Return the rows in order along a Gray-code curve, through a grid of cubes that holds nearly all of them.
+
+    It steps in one feature at a time (Faloutsos, 1986), so its boxes are smaller than those of the Z-order curve.
+    """
     n_rows, n_features = X.shape
     grid_bits = min(32 // n_features, _MAX_GRID_BITS)
     sample = np.sort(X[:: -(-n_rows // _GRID_SAMPLE)], axis=0).astype(np.float64)
@@ -110,19 +118,38 @@ def _z_order(X: Array, threads: Threads) -> Array:
     keys, side = np.empty(n_rows, np.uint64), (high - low).max() / len(spread)
     blocks = threads.blocks(n_rows, 5 * n_features)
     threads.map(lambda block: _fill_keys(X, *block, low, side, spread, keys), blocks)
-    keys.sort()
-    return keys.astype(np.uint32)
+    return _sorted_rows(keys, threads)
+
+
+def _sorted_rows(keys: Array, threads: Threads) -> Array:
+    """Sort the keys, and return their lower halves. They are first split at medians, to give each thread a part."""
+    rows = np.empty(len(keys), np.uint32)
+    parts = [(keys, rows)]
+    while len(parts) < threads.count and len(keys) >= 2 * len(parts) * _MIN_SORTED_ROWS:
+        threads.map(lambda part: part[0].partition(len(part[0]) // 2), parts)
+        parts = [
+            pair for part in parts for pair in zip(*(np.split(x, [len(x) // 2]) for x in part), strict=True)
+        ]
+
+    def sort(part: tuple[Array, Array]) -> None:
+        part[0].sort()
+        part[1][:] = part[0]
+
+    threads.map(sort, parts)
+    return rows
 
 
 @kernel
 def _fill_keys(X: Array, start: int, stop: int, low: Floats, side: float, spread: Array, keys: Array) -> None:
-    """Interleave the bits of each row's cube, and put the row's number in the 32 bits below them."""
+    """Interleave the bits of each row's cube, decode that as a Gray code, and put the row's number in 32 bits below."""
     scale, last = 1 / side, len(spread) - 1.0
     for row in range(start, stop):
         key = 0
         for feature in range(X.shape[1]):
             position = (item(X, (row, feature)) - item(low, feature)) * scale  # NaN becomes 0
             key |= item(spread, int(minimum(maximum(position, 0.0), last))) << feature
+        for level in range(5):
+            key ^= key >> (1 << level)
         keys[np.uint64(row)] = key << 32 | row
 
 

@@ -9,6 +9,7 @@ from sklearn import cluster
 from sklearn.datasets import make_blobs
 
 from julei import HDBSCAN
+from julei import hdbscan as package
 from julei.distances import pairwise
 from tests.contract.compare import assert_agree, attributes
 from tests.reference import hdbscan
@@ -88,3 +89,49 @@ def test_what_is_still_refused():
         HDBSCAN(metric="precomputed").fit(np.where(D > 1, np.nan, D))
     with pytest.raises(ValueError, match="expecting 2 features"):
         HDBSCAN().fit(X).predict([[np.nan, 1, 1]])
+
+
+@pytest.mark.parametrize("model", [HDBSCAN, package.HDBSCAN])
+def test_a_refusal_counts_the_rows_that_were_set_aside(model):
+    places = HOLED / 10
+    fitted = model(metric="haversine").fit(places)
+    places[50, 0] = 2
+    for method in (model(metric="haversine").fit, fitted.predict):
+        with pytest.raises(ValueError, match="Row 50 of X has the latitude 2"):
+            method(places)
+
+
+@pytest.mark.parametrize("options", [{}, {"min_samples": 1}, {"alpha": 2}, {"assign_noise": True}], ids=str)
+def test_infinite_distances_that_the_tree_does_not_need_change_nothing(options):
+    model = HDBSCAN(metric="precomputed", **options).fit(np.where(D < 3, D, np.inf))
+    assert_agree(attributes(model), hdbscan.fit(D, model))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("model", [HDBSCAN, package.HDBSCAN])
+def test_groups_with_no_link_are_clusters_and_a_row_with_none_is_noise(model, dtype, tmp_path):
+    groups = np.append(np.repeat([0, 1], 8), 2)
+    apart = np.where(groups[:, None] == groups, 1 - np.eye(17), np.inf).astype(dtype)
+    fitted = model(metric="precomputed").fit(apart)
+    assert fitted.labels_.tolist() == [0] * 8 + [1] * 8 + [-1]
+    np.testing.assert_allclose(fitted.outlier_scores_, groups == 2)
+    assert np.isinf(apart).sum() == 160
+    assert_same(reloaded(fitted, tmp_path), fitted)
+
+
+@pytest.mark.parametrize(
+    ("cell", "value", "message"),
+    [
+        ((3, 3), np.inf, "infinity in row 3, column 3"),
+        ((3, 3), 1, "1 on its diagonal, in row 3"),
+        (tuple(np.argwhere(D >= 3)[0]), 1, "infinity in row .* must be symmetric"),
+        (tuple(np.argwhere((D > 0) & (D < 1))[0]), 2, "not symmetric"),
+        ((3, 3), np.nan, "NaN in row 3"),
+        ((3, 3), -np.inf, "infinity in row 3"),
+    ],
+)
+def test_a_matrix_with_infinity_is_still_checked(cell, value, message):
+    matrix = np.where(D < 3, D, np.inf)
+    matrix[cell] = value
+    with pytest.raises(ValueError, match=message):
+        HDBSCAN(metric="precomputed").fit(matrix)

@@ -29,7 +29,7 @@ from julei.density._hierarchy import (
     graph_linkage,
     reachability_linkage,
 )
-from julei.density._non_finite import MISSING, FiniteRows, open_finite
+from julei.density._non_finite import MISSING, FiniteRows, open_distances, open_finite
 from julei.density._selection import SelectedClusters, SelectionRule, select
 from julei.distances._catalog import refuse_unknown
 from julei.distances._data import MetricData
@@ -206,7 +206,8 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         X : array, frame or sparse matrix of shape (n_samples, n_features)
             The rows; if the metric is "precomputed", their square matrix of distances. If that is dense, it must
-            be symmetric. If it is sparse, its stored entries are the only links, and must connect all the rows.
+            be symmetric, and infinity counts as 2**53 times the longest other distance. If it is sparse, its
+            stored entries are the only links, and must connect all the rows.
         y : ignored
 
         Returns
@@ -355,8 +356,10 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
                 f"store_centers needs rows of numbers, which metric={self.metric!r} doesn't take. "
                 "Leave it out, and use julei.describe(X, labels, metric=...).medoids."
             )
-        if not (self._is_precomputed and sparse.issparse(X)):
+        if not self._is_precomputed:
             return FiniteRows(X, open_rows(X, self))
+        if not sparse.issparse(X):
+            return open_distances(X, open_rows, self)
         refuse_unknown("precomputed", self._metric_params(), [])
         D = check_matrix(X, threads, self, fitting=True)
         return FiniteRows(D, graph_columns(DistanceGraph.of(D)))

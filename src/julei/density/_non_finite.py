@@ -1,18 +1,22 @@
-"""Rows with NaN or infinity, which HDBSCAN sets aside under scikit-learn's labels."""
+"""Rows with NaN or infinity, which HDBSCAN sets aside under scikit-learn's labels, and infinite distances."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
-from julei._backends.arrays import Array, Floats
+from julei._backends.arrays import Array, Floats, frozen
 from julei._backends.checks import unpack_sparse_columns
 from julei._backends.dask_input import is_dask
+from julei._messages import InputError
 from julei.distances._data import MetricData
+from julei.distances._numbered import MatrixData
 
 INFINITE, MISSING = -2, -3
+_FAR = 2.0**53  # times the longest distance gives a density that is lost in the rounding of any other
 
 
 class FiniteRows(NamedTuple):
@@ -49,8 +53,35 @@ def open_finite(
         if (rows := _as_numbers(X)) is None or not (marks := _marks(rows)).any():
             raise
     validate_data(estimator, X, reset=reset, skip_check_array=True)
-    rows = rows[np.flatnonzero(marks == 0)]
-    return FiniteRows(rows, open_rows(rows, None) if rows.shape[0] else None, marks)
+    rows = rows[finite := np.flatnonzero(marks == 0)]
+    try:
+        return FiniteRows(rows, open_rows(rows, None) if len(finite) else None, marks)
+    except InputError as error:
+        error.message = error.message.renumbered(finite.item)
+        raise
+
+
+def open_distances(X: Any, open_rows: Callable[[Any, Any], MetricData], estimator: Any) -> FiniteRows:
+    """Open a dense matrix of distances. Infinity, for two rows with no link, becomes a distance beyond all others."""
+    try:
+        return FiniteRows(X, open_rows(X, estimator))
+    except ValueError:
+        D = _as_numbers(X)
+        if not isinstance(D, np.ndarray) or not (is_unlinked := np.isposinf(D)).any():
+            raise
+    validate_data(estimator, X, skip_check_array=True)
+    is_square = D.shape[0] == D.shape[1]
+    if is_square and (is_wrong := is_unlinked & (~is_unlinked.T | np.eye(len(D), dtype=bool))).any():
+        row, column = np.argwhere(is_wrong)[0]
+        raise ValueError(
+            f"The precomputed matrix has infinity in row {row}, column {column}, but it must be symmetric, with 0 on "
+            "its diagonal."
+        )
+    # The checks allow for rounding at the scale of the largest entry, so they see 0 in place of infinity.
+    data = open_rows(np.where(is_unlinked, 0, D), None)
+    assert isinstance(data, MatrixData)
+    D = frozen(np.where(is_unlinked, np.float64(D[~is_unlinked].max() or 1) * _FAR, D))
+    return FiniteRows(D, replace(data, source=D))
 
 
 def _as_numbers(X: Any) -> Any:

@@ -22,7 +22,7 @@ from julei.density import _centers
 from julei.density._condensed import ROOT
 from julei.density._graph import DistanceGraph, check_matrix
 from julei.density._hierarchy import graph_columns, graph_tree, reachability_tree
-from julei.density._non_finite import FiniteRows, open_finite
+from julei.density._non_finite import FiniteRows, open_distances, open_finite
 from julei.distances._catalog import canonical_name
 from julei.distances._data import MetricData
 from julei.distances._metric import TableMetric
@@ -206,7 +206,7 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X : array, frame or sparse matrix of shape (n_samples, n_features)
-            The rows; if the metric is "precomputed", their square matrix of distances.
+            The rows; if the metric is "precomputed", their square matrix of distances, as for `julei.HDBSCAN`.
         y : ignored
 
         Returns
@@ -361,7 +361,9 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if name == "precomputed" and sparse.issparse(X):
             D = check_matrix(X, threads, self, fitting=True)
             return FiniteRows(D, graph_columns(DistanceGraph.of(D)))
-        if name in ("precomputed", "gower") or isinstance(self.metric, TableMetric):
+        if name == "precomputed":
+            return open_distances(X, open_rows, self)
+        if name == "gower" or isinstance(self.metric, TableMetric):
             return FiniteRows(X, open_rows(X, self))
         return open_finite(X, open_rows, self, reset=True)
 

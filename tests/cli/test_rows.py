@@ -69,7 +69,7 @@ def test_rows_with_only_a_name_change_no_role_or_cluster(tmp_path, n_empty):
         found = analyze(table, k=2, method="kmeans")
         assert found.labels.tolist() == [-2] * n_empty + clean.labels.tolist()
         assert found.to_dict()["columns"] == clean.to_dict()["columns"]
-    with pytest.warns(UserWarning, match="have no|are missing"):
+    with pytest.warns(UserWarning, match="(has|have) no|(is|are) missing"):
         np.testing.assert_array_equal(found.predict(whole), found.labels)
 
 
@@ -86,7 +86,7 @@ def test_a_classifier_leaves_an_empty_row_out(result, tmp_path):
     path, model = save(tmp_path / "lab.csv", rows, "sample,lead,zinc,kind"), tmp_path / "model.julei"
     assert result("lvq", path, "--target", "kind", "--save", model)["n_left_out"] == 1
     assert result("predict", model, path, "--out", tmp_path / "out.csv")["n_left_out"] == 1
-    with pytest.warns(UserWarning, match="have no|are missing"):
+    with pytest.warns(UserWarning, match="(has|have) no|(is|are) missing"):
         assert load(model).predict(path)[-2:].tolist() == ["a", None]
 
 

@@ -99,6 +99,10 @@ def test_a_refusal_counts_the_rows_that_were_set_aside(model):
     for method in (model(metric="haversine").fit, fitted.predict):
         with pytest.raises(ValueError, match="Row 50 of X has the latitude 2"):
             method(places)
+    shares = np.abs(HOLED)
+    shares[50, 0] = -1
+    with pytest.raises(ValueError, match="Row 50 of X has a negative value"):
+        model(metric="jensenshannon").fit(shares)
 
 
 @pytest.mark.parametrize("options", [{}, {"min_samples": 1}, {"alpha": 2}, {"assign_noise": True}], ids=str)

@@ -136,7 +136,7 @@ def test_a_skewed_column_has_its_medians(ax, sign):
     spend = sign * np.array([*np.arange(1, 10) / 100, np.nan, *range(11, 20), 1e6])
     plot.profiles({"spend": spend}, np.arange(20) // 10, ax=ax)
     assert texts(ax.get_yticklabels()) == ["spend (median)"]
-    assert texts(ax.texts) == ["-" * (sign < 0) + median for median in ("0.0500", "15.5", "11.0")]
+    assert texts(ax.texts) == ["-" * (sign < 0) + median for median in ("0.0500", "15.5", "11")]
     assert np.sign(ax.collections[0].get_array()).ravel().tolist() == [-sign, sign, 0]
 
 

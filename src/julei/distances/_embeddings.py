@@ -81,10 +81,11 @@ class Proportions(Embedding):
         super().check(rows, name)
         usable = (rows.X.min(axis=1) >= 0) & rows.X.any(axis=1)
         if not usable.all():
-            raise ValueError(
-                f"Row {usable.argmin()} of {name} has a negative value or only zeros, so it is no distribution for "
+            text = (
+                "Row {row:d} of {name} has a negative value or only zeros, so it is no distribution for "
                 "metric='jensenshannon'. Drop such rows, or use another metric."
             )
+            raise InputError(text, row=int(usable.argmin()), name=name)
 
     def __call__(self, rows: Array) -> Floats:
         rows = rows.astype(np.float64, copy=False)

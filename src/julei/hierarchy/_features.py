@@ -132,6 +132,12 @@ class FeatureAgglomeration(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
     def _n_features_out(self) -> int:
         return self.n_clusters_
 
+    def _restore_state(self) -> None:
+        is_whole = np.array_equal(np.unique(self.labels_), np.arange(self.n_clusters_))
+        expect.require(
+            is_whole and len(self.labels_) == self.n_features_in_, "every column in one of the clusters"
+        )
+
     @blockwise(np.float64, lambda model: model.n_clusters_)
     def _transform(self, X: Any) -> Array:
         check_is_fitted(self)

@@ -4,8 +4,6 @@ from bisect import bisect
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from julei._catalog import METRICS
 from julei._messages import phrase
 from julei._messages.numerals import format_number, format_share
@@ -93,7 +91,7 @@ def as_shown(summary: AnalysisSummary, figures: Figures) -> Figures:
     figures = _as_summarized(summary, figures)
     if (found := figures.profiles) and summary.series:
         positions = {name: position for position, name in enumerate(summary.profile)}
-        order = np.argsort([positions[found.columns[feature]] for feature in found.drawn], kind="stable")
+        order = sorted(range(len(found.drawn)), key=lambda at: positions[found.columns[found.drawn[at]]])
         figures = replace(figures, profiles=replace(found, drawn=found.drawn[order]))
     return figures.with_cluster_names(summary.cluster_names) if summary.cluster_names else figures
 

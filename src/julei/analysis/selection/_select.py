@@ -181,7 +181,7 @@ def _check_range(k_range: Any, n_rows: int) -> list[int]:
     for k in k_range if isinstance(k_range, Iterable) else ():
         if check_count("Each k in k_range", k) > n_rows:
             raise ValueError(
-                f"k_range has {k}, but X's number of rows is only {n_rows}. Ask for fewer clusters."
+                f"k_range has {k}, but X has only {n_rows} {'row' if n_rows == 1 else 'rows'}. Ask for fewer clusters."
             )
         counts.add(int(k))
     if not counts:

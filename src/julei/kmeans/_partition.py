@@ -195,7 +195,9 @@ class Partition:
         """Loosen the bounds by the centres' steps, and search only the rows whose bounds then cross."""
         n_rows, bounds = len(self.labels), self._bounds
         splits = self.rows.splitting_pays(len(self._centers))
-        motion, self._is_mover = measure_motion(previous, self._centers, self._is_mover, bounds, splits)
+        motion, self._is_mover = measure_motion(
+            previous, self._centers, self._is_mover, bounds, splits, self._threads
+        )
         movers = self._is_mover.nonzero()[0]
         search = self.rows.search(self._centers, has_labels=True)
         search_movers = self.rows.search(self._centers, movers) if len(movers) else None

@@ -43,18 +43,27 @@ class Sums(NamedTuple):
         return Sums(*(array[clusters] for array in self))
 
     def plus(self, other: "Sums") -> "Sums":
-        high, error = _two_sum(self.high, other.high)
-        return Sums(high, self.low + other.low + error, self.counts + other.counts)
+        total = Sums(self.high.copy(), self.low + other.low, self.counts + other.counts)
+        _add_exactly(total, other.high)
+        return total
 
 
-def _two_sum(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
+@inline
+def two_sum(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
     """Return a + b, rounded, and its exact rounding error."""
     rounded = a + b
     b_rounded = rounded - a
     return rounded, (a - (rounded - b_rounded)) + (b - b_rounded)
 
 
-two_sum = inline(_two_sum)
+@kernel
+def _add_exactly(sums: Sums, values: Floats) -> None:
+    for j in range(len(values)):
+        for column in range(0, values.shape[1], SUM_LANES):
+            at = (j, column)
+            high, error = two_sum(load_lanes(sums.high, at, SUM_LANES), load_lanes(values, at, SUM_LANES))
+            store(sums.high, at, high)
+            store(sums.low, at, load_lanes(sums.low, at, SUM_LANES) + error)
 
 
 @inline

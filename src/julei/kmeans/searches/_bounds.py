@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._backends.arrays import Array, Floats, frozen, middle
+from julei._backends.threads import Block, Threads
 from julei._compile.jit import inline, kernel
 from julei._simd.euclidean import fill_squared_distances
 from julei._simd.host import LANES
@@ -57,7 +58,7 @@ def new_bounds(n_rows: int) -> Bounds:
 
 
 def measure_motion(
-    previous: Floats, centers: Floats, was_mover: Array, bounds: Bounds, splits: bool
+    previous: Floats, centers: Floats, was_mover: Array, bounds: Bounds, splits: bool, threads: Threads
 ) -> tuple[Motion, Array]:
     """Return the motion between two iterations, and a mask of the movers.
 
@@ -68,7 +69,7 @@ def measure_motion(
     drift = np.full(k, np.inf, np.float32)
     drift[: len(previous)] = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * UP + SLACK
     is_local = not splits and _N_NEAR + 1 < k <= len(bounds.labels) / k
-    near = _measure_near(centers, drift) if is_local else (drift[:0], drift[:0])
+    near = _measure_near(centers, drift, threads) if is_local else (drift[:0], drift[:0])
     motion = Motion(drift, np.zeros(k, np.float32), np.empty((2, 2), np.float32), *near)
     is_mover, order = np.empty(k, bool), np.argsort(-drift, kind="stable")
     count = _choose_movers(motion, order, bounds, splits, was_mover, is_mover)
@@ -77,20 +78,24 @@ def measure_motion(
     return motion, is_mover
 
 
-def _measure_near(centers: Floats, drift: Array) -> tuple[Array, Array]:
+def _measure_near(centers: Floats, drift: Array, threads: Threads) -> tuple[Array, Array]:
     """Return `Motion.near_drift` and `Motion.near_radius`."""
     k, n_features = centers.shape
-    shifted, squares = (
-        (centers - middle(centers[:: 1 + k // 64])).astype(np.float32),
-        np.empty((k, k), np.float32),
-    )
-    fill_squared_distances(frozen(shifted), shifted, new_tile(n_features, np.float32), squares, 0)
-    np.fill_diagonal(squares, np.inf)
-    limits = np.partition(squares, _N_NEAR, axis=1)[:, _N_NEAR]
+    shifted = (centers - middle(centers[:: 1 + k // 64])).astype(np.float32)
+    near_drift, limits = np.empty((2, k), np.float32)
+
+    def measure(block: Block) -> None:
+        span, squares = slice(*block), np.empty((block.stop - block.start, k), np.float32)
+        fill_squared_distances(frozen(shifted), shifted[span], new_tile(n_features, np.float32), squares, 0)
+        np.fill_diagonal(squares[:, span], np.inf)
+        limits[span] = np.partition(squares, _N_NEAR, axis=1)[:, _N_NEAR]
+        near_drift[span] = np.where(squares < limits[span, None], drift, 0).max(axis=1)
+
+    threads.map(measure, threads.even_blocks(k, k * (10 + n_features / 8), LANES))
     # Rounding moved each centre by 2⁻²⁴ of its length, and a far one is no longer than this one plus their distance.
     radii = np.sqrt(np.maximum(limits - UNDERFLOW, 0)) * (1 - (n_features + 16) * 2.0**-23)
     radii -= np.sqrt(np.einsum("ij,ij->i", shifted, shifted)) * 2.0**-22 + SLACK
-    return np.where(squares < limits[:, None], drift, 0).max(axis=1), radii
+    return near_drift, radii
 
 
 @kernel

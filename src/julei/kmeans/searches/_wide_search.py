@@ -141,11 +141,20 @@ def _shift(X: Array, row: int, origin: Array, batch: RowBatch, slot: int) -> Non
 @inline
 def _measure(batch: RowBatch, slot: int | np.uint64, points: Array, center: int) -> np.float32:
     """Return the squared distance from a slot's row to a centre."""
-    squares = broadcast(np.float32(0), LANES)
-    for feature in range(0, points.shape[1], LANES):
-        difference = read(points, (center, feature), LANES) - read(batch.shifted, (slot, feature), LANES)
-        squares = fma(difference, difference, squares)
-    return total(squares)  # type: ignore[no-any-return]
+    squares = others = broadcast(
+        np.float32(0), LANES
+    )  # two sums, so that neither waits for the last addition
+    for feature in range(0, points.shape[1] - LANES, 2 * LANES):
+        first = read(points, (center, feature), LANES) - read(batch.shifted, (slot, feature), LANES)
+        second = read(points, (center, feature + LANES), LANES) - read(
+            batch.shifted, (slot, feature + LANES), LANES
+        )
+        squares, others = fma(first, first, squares), fma(second, second, others)
+    if points.shape[1] // LANES % 2:
+        feature = points.shape[1] - LANES
+        last = read(points, (center, feature), LANES) - read(batch.shifted, (slot, feature), LANES)
+        squares = fma(last, last, squares)
+    return total(squares + others)  # type: ignore[no-any-return]
 
 
 @inline

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from julei._backends.arrays import Array, Floats, aligned_empty, frozen, middle
+from julei._backends.blas import serial_blas
 from julei._backends.threads import Block, Threads
 from julei._compile.jit import kernel
 from julei._simd.host import COLUMNS, VECTOR_BYTES
@@ -70,8 +71,9 @@ def find_axes(rows: Array, n_candidates: int, survivor_cost: float) -> Principal
         return None
     queries, others = sample[:_QUERIES], sample[_QUERIES:]  # the axes fit their own sample too well
     centered = others - others.mean(axis=0)
-    axes = np.linalg.eigh(centered.T @ centered)[1].T[::-1][: widths[-1] - 1]
-    shares = _surviving_shares(PrincipalAxes(origin, axes), widths, queries, others[:n_candidates])
+    with serial_blas():
+        axes = np.linalg.eigh(centered.T @ centered)[1].T[::-1][: widths[-1] - 1]
+        shares = _surviving_shares(PrincipalAxes(origin, axes), widths, queries, others[:n_candidates])
     costs = widths / n_features + survivor_cost * shares
     if costs.min() > _MAX_COST:
         return None

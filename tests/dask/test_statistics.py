@@ -58,16 +58,13 @@ def test_a_number_is_not_its_spelling_in_another_block():
     assert metrics.pair_counts(labels, lazy) == metrics.pair_counts(labels, [0] * 6)
 
 
-def test_two_empty_labellings_are_identical():
-    assert metrics.rand_score(uneven(TRUE[:0]), []) == 1
-
-
 def test_bad_labels_are_refused():
     for true, pred, message in [
         (of_unknown_lengths(TRUE), uneven(PRED[1:]), "labels_true has 400 rows and labels_pred has 399"),
         (TRUE[1:], uneven(PRED), "labels_pred has 400 rows and labels_true has 399"),
         (uneven(X), PRED, "one value a row"),
         (uneven(TRUE), 3, "one value a row"),
+        (uneven(TRUE[:0]), [], "empty"),
         (
             uneven(TRUE),
             series(np.where(np.arange(400) == 21, np.nan, PRED)),

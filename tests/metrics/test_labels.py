@@ -114,24 +114,6 @@ def test_wrong_shapes_are_refused(labels, message):
         metrics.adjusted_rand_score(labels, [0, 1, 2])
 
 
-@pytest.mark.parametrize(
-    "empty", [[], np.array([]), pd.Series([], dtype=str)], ids=["list", "array", "series"]
-)
-def test_two_empty_labellings_are_identical(empty):
-    for name in [
-        "rand",
-        "adjusted_rand",
-        "v_measure",
-        "adjusted_mutual_info",
-        "pair_jaccard",
-        "matched_accuracy",
-    ]:
-        assert getattr(metrics, f"{name}_score")(empty, empty) == 1
-    assert metrics.mutual_info_score(empty, empty) == 0
-    assert metrics.pair_counts(empty, empty) == (0, 0, 0, 0)
-    assert metrics.contingency_matrix(empty, empty).shape == (0, 0)
-
-
 @pytest.mark.parametrize("score", [metrics.normalized_mutual_info_score, metrics.adjusted_mutual_info_score])
 def test_an_unknown_average_is_refused(score):
     with pytest.raises(ValueError, match="average_method must be one of arithmetic, geometric, min, max"):

@@ -133,6 +133,7 @@ class FeatureAgglomeration(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         return self.n_clusters_
 
     def _restore_state(self) -> None:
+        expect.require(callable(self.pooling_func), "a function as pooling_func")
         is_whole = np.array_equal(np.unique(self.labels_), np.arange(self.n_clusters_))
         expect.require(
             is_whole and len(self.labels_) == self.n_features_in_, "every column in one of the clusters"

@@ -1,6 +1,5 @@
 """The sparse contingency table of two labellings, from which every external index is computed."""
 
-from operator import length_hint
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,8 +36,6 @@ def contingency(labels_true: Labels, labels_pred: Labels) -> Contingency:
 
 
 def _count(labels_true: Labels, labels_pred: Labels) -> Contingency:
-    if _are_empty(labels_true, labels_pred):
-        return _count([0], [0])  # As in scikit-learn, no rows score as one row does: identical, with no pair.
     true, pred = as_integers(labels_true, "labels_true"), as_integers(labels_pred, "labels_pred")
     _require_same_rows(true, pred)
     if len(true) >= _KERNEL_ROWS:
@@ -59,10 +56,6 @@ def _count(labels_true: Labels, labels_pred: Labels) -> Contingency:
 
 
 _COUNTS = Implementations(threads=_count, dask="julei.metrics._dask_contingency:dask_contingency")
-
-
-def _are_empty(labels_true: Labels, labels_pred: Labels) -> bool:
-    return length_hint(labels_true, 1) == length_hint(labels_pred, 1) == 0
 
 
 def _require_same_rows(true: Array, pred: Array) -> None:
@@ -112,12 +105,9 @@ def contingency_matrix(
 
     if sparse and eps is not None:
         raise ValueError("Cannot set 'eps' when sparse=True, as it would fill every cell. Leave one out.")
-    if _are_empty(labels_true, labels_pred):
-        matrix = csr_matrix((0, 0), dtype=dtype)
-    else:
-        true, pred = _ranks(labels_true, "labels_true"), _ranks(labels_pred, "labels_pred")
-        _require_same_rows(true, pred)
-        matrix = csr_matrix((np.ones(len(true), np.int64), (true, pred))).astype(dtype)
+    true, pred = _ranks(labels_true, "labels_true"), _ranks(labels_pred, "labels_pred")
+    _require_same_rows(true, pred)
+    matrix = csr_matrix((np.ones(len(true), np.int64), (true, pred))).astype(dtype)
     if sparse:
         return matrix
     height, width = matrix.shape

@@ -31,7 +31,7 @@ def dask_contingency(labels_true: Labels, labels_pred: Labels) -> Contingency:
         blocks = Blocks.of(labels_pred, _NAMES[1], 1).measured()
         tables = blocks.map(lambda pred, true: _count(true, pred), blocks.beside(labels_true, _NAMES[::-1]))
     if not any(blocks.lengths):
-        return contingency([], [])
+        raise ValueError("labels_true is empty; pass at least one label.")
     total: _LabelledTable = reduced(list(compress(tables, blocks.lengths)), _sum)
     return total.table
 

@@ -19,7 +19,8 @@ _START_UP = ("first-use", "later-use", "small-fit")
 _CHOICE = ("choice-real", "choice-held-out", "choice-published", "choice-generated", "choice-controls")
 _SHORTFALL = "1 - adjusted"
 # After its headline, the summary has a race of each other kind, against scikit-learn where that was run.
-_OTHERS = ("K2", "R1a", "P1", "G2", "D1", "R3b", "H1a", "A2a", "A4d", "L1", "V2", "M1", "M2", "M3", "M4", "M5", "M6", "M7")
+_OTHERS = ("K2", "R1a", "P1", "G2", "D1", "R3b", "H1a", "A2a", "A4d", "L1", "V2")
+_OTHERS += ("M1", "M2", "M3", "M4", "M5", "M6", "M7")
 _USUAL_PEER = "scikit-learn"
 
 

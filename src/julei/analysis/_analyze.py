@@ -7,8 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from julei._catalog import METHODS, METRICS, SETTINGS, describe_setting
-from julei._catalog._settings import check_choice
+from julei._catalog import METHODS, METRICS, SETTINGS, check_choice, describe_setting
 from julei._messages import LANGUAGES, InputError, Message, in_language, phrase
 from julei.analysis._analysis import Analysis
 from julei.analysis._arguments import check_options

@@ -39,9 +39,8 @@ class Clustering:
     assigner: Assigner
     summary: AnalysisSummary
     others: Iterator["Clustering"]  # the other levels, which are worked out only when they are asked for
-    weightless: TablePoints | None = field(
-        default=None, kw_only=True
-    )  # rows that count for nothing, to predict
+    # The rows that count for nothing, and are only predicted.
+    weightless: TablePoints | None = field(default=None, kw_only=True)
 
     @property
     def labels(self) -> NDArray[np.intp]:
@@ -103,12 +102,18 @@ def cluster_table(table: Table, options: Options) -> Clustering:
         from julei.analysis.selection._search import within_sizes
 
         options = within_sizes(points, options)
+    weightless = _weightless(table, points, options)
     if options.method != "auto":
-        return _cluster_by_method(table, points, options).named(options.cluster_names)
+        clustering = _cluster_by_method(table, points, options)
+        return replace(clustering, weightless=weightless).named(options.cluster_names)
     found = automatic_answers(points, options)
-    chosen = _cluster_by_answer(table, points, options, next(found)).named(options.cluster_names)
+
+    def level(settled: Options, answer: "Answer") -> Clustering:
+        return replace(_cluster_by_answer(table, points, settled, answer), weightless=weightless)
+
+    chosen = level(options, next(found)).named(options.cluster_names)
     briefly = replace(options, is_other_level=True)
-    return replace(chosen, others=(_cluster_by_answer(table, points, briefly, each) for each in found))
+    return replace(chosen, others=(level(briefly, each) for each in found))
 
 
 def automatic_answers(points: TablePoints, options: Options) -> Iterator["Answer"]:
@@ -181,8 +186,7 @@ def _cluster_by_method(table: Table, points: TablePoints, options: Options) -> C
             replace(summary, warnings=messages), points, labels, with_choices(settled, found.parameters)
         )
     summary = replace(summary, steps=with_numbers(steps, assigner.numbers))
-    weightless = _weightless(table, points, options)
-    return Clustering(points, found.labels, assigner, summary, iter(()), weightless=weightless)
+    return Clustering(points, found.labels, assigner, summary, iter(()))
 
 
 def _cluster_by_answer(table: Table, points: TablePoints, options: Options, answer: "Answer") -> Clustering:
@@ -198,9 +202,7 @@ def _cluster_by_answer(table: Table, points: TablePoints, options: Options, answ
         summary = replace(summary, parameters=answer.parameters, search=answer.search, warnings=messages)
         settled = replace(answer.options, metric=options.metric)
         summary = examined(summary, points, labels, settled, in_order(answer, assigner, summary.n_clusters))
-    return Clustering(
-        points, found, assigner, summary, iter(()), weightless=_weightless(table, points, options)
-    )
+    return Clustering(points, found, assigner, summary, iter(()))
 
 
 def _weightless(table: Table, points: TablePoints, options: Options) -> TablePoints | None:

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from julei._messages import InputError
+from julei.analysis.fitting._encode import encode_new_rows, encode_rows
 from julei.analysis.fitting._options import Options
-from julei.analysis.fitting._points import encode_new_rows, encode_rows
 from julei.distances import pairwise
 from julei.tables import as_table
 

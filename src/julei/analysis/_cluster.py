@@ -12,10 +12,11 @@ from julei._messages import Message
 from julei.analysis.diagnostics._members import is_sampled, measure_details
 from julei.analysis.diagnostics._summarize import summarize
 from julei.analysis.fitting._assign import Assigner, Assignment, number_by_size, predict_points
+from julei.analysis.fitting._encode import encode_new_rows, encode_rows
 from julei.analysis.fitting._methods import check_method, check_rows_suffice, is_open, with_choices
 from julei.analysis.fitting._names import checked_names
 from julei.analysis.fitting._options import Options
-from julei.analysis.fitting._points import TablePoints, encode_new_rows, encode_rows
+from julei.analysis.fitting._points import TablePoints
 from julei.analysis.fitting._stages import is_long, stage
 from julei.analysis.fitting._warnings import library_warnings, warnings_about_fit
 from julei.analysis.fitting._weights import read_weights

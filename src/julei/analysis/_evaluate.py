@@ -5,9 +5,9 @@ from pathlib import Path
 
 from julei.analysis._repeat import spell_command
 from julei.analysis.diagnostics._summarize import summarize
+from julei.analysis.fitting._encode import check_metric, encode_rows
 from julei.analysis.fitting._files import Input, table_of, write_page
 from julei.analysis.fitting._options import Options
-from julei.analysis.fitting._points import check_metric, encode_rows
 from julei.analysis.fitting._stages import is_long, stage
 from julei.analysis.fitting._warnings import warnings_about_labels
 from julei.report import AnalysisSummary, render_page

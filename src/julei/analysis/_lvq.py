@@ -12,9 +12,10 @@ from sklearn.exceptions import ConvergenceWarning
 from julei._catalog import check_choice
 from julei._messages import InputError, Message, phrase, quote, warn
 from julei._messages.progress import progress
+from julei.analysis.fitting._encode import encode_new_rows, encode_rows
 from julei.analysis.fitting._files import Input, table_of
 from julei.analysis.fitting._options import Options
-from julei.analysis.fitting._points import TablePoints, encode_new_rows, encode_rows
+from julei.analysis.fitting._points import TablePoints
 from julei.analysis.fitting._stages import is_long
 from julei.analysis.steps._lvq import Schedule
 from julei.analysis.steps._tracer import Tracer, check_size

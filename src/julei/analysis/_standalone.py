@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from julei._catalog import METRICS
 from julei._messages import InputError, Message, fragment
 from julei.analysis.fitting._assign import Assigner, Assignment
-from julei.analysis.fitting._points import TablePoints, lacks_distance
+from julei.analysis.fitting._encode import lacks_distance
+from julei.analysis.fitting._points import TablePoints
 from julei.distances import Gower
 from julei.distances._catalog import canonical_name
 from julei.distances._schema import Attribute

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from julei._messages import Message
 from julei.analysis.diagnostics._profile import Categories, Profiler, Tally
 from julei.analysis.fitting._assign import Assigner, predict_points
-from julei.analysis.fitting._points import encode_new_rows
+from julei.analysis.fitting._encode import encode_new_rows
 from julei.tables import Column, Encoding
 from julei.tables.columns._levels import Levels
 from julei.tables.columns._spelling import fold

@@ -25,11 +25,12 @@ from julei.analysis.distributed._refits import refit, without_rows
 from julei.analysis.distributed._sampled import Totals, describe_by_sample
 from julei.analysis.distributed._workers import Workers, connect
 from julei.analysis.fitting._assign import Assigner, number_by
+from julei.analysis.fitting._encode import encode_rows, in_precision
 from julei.analysis.fitting._files import Input
 from julei.analysis.fitting._methods import Fit, check_method, check_rows_suffice
 from julei.analysis.fitting._names import checked_names
 from julei.analysis.fitting._options import Options
-from julei.analysis.fitting._points import TablePoints, encode_rows, in_precision
+from julei.analysis.fitting._points import TablePoints
 from julei.analysis.fitting._stages import stage
 from julei.tables import NOISE, Table
 from julei.tables.columns._columns import Certainty

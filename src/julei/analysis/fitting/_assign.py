@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from julei._messages import Message
+from julei.analysis.fitting._encode import encode_new_rows
 from julei.analysis.fitting._names import name_rows
-from julei.analysis.fitting._points import TablePoints, encode_new_rows
+from julei.analysis.fitting._points import TablePoints
 from julei.analysis.fitting._prototypes import NearestPrototype
 from julei.tables import LEFT_OUT, NOISE, Encoding, Table
 

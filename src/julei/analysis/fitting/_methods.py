@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from julei._catalog import METHODS, METRICS, check_choice, with_role
 from julei._catalog._method import Task
 from julei._messages import InputError, Message, option
+from julei.analysis.fitting._encode import check_metric
 from julei.analysis.fitting._names import checked_names
 from julei.analysis.fitting._options import Options
-from julei.analysis.fitting._points import TablePoints, check_metric
+from julei.analysis.fitting._points import TablePoints
 from julei.analysis.fitting._sizes import size_arguments
 from julei.analysis.fitting._warnings import library_warnings
 

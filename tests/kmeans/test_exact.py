@@ -21,8 +21,9 @@ from julei.kmeans._scaling import embed
 from julei.kmeans._seeding import CandidatePool, greedy_kmeans_plus_plus
 from julei.kmeans.searches._bounds import new_bounds
 from julei.kmeans.searches._box_search import BoxedTiles, BoxSearch
-from julei.kmeans.searches._prefilters import ProjectedRows, quantizing_pays
-from julei.kmeans.searches._wide_search import wide_search
+from julei.kmeans.searches._groups import GroupSearch, group_shape
+from julei.kmeans.searches._prefilters import ProjectedRows, WideRows, quantizing_pays
+from julei.kmeans.searches._wide_search import WideSearch
 from tests.reference import kmeans as naive
 from tests.samples import AWKWARD, awkward, blobs, col, tables
 
@@ -39,7 +40,7 @@ def projection_of(X, n_axes):
     """Any orthonormal axes give true bounds."""
     axes = np.linalg.svd(X - X.mean(axis=0, dtype=float), full_matrices=len(X) < X.shape[1])[2][:n_axes]
     principal = PrincipalAxes(X[0].astype(float), np.ascontiguousarray(axes))
-    return ProjectedRows(principal, principal.project(X, Threads()).astype(np.float32))
+    return ProjectedRows.on(principal, X, Threads())
 
 
 def assert_bounds_hold(bounds, X, centers, is_mover=False):
@@ -47,6 +48,41 @@ def assert_bounds_hold(bounds, X, centers, is_mover=False):
     own = np.arange(len(centers)) == bounds.labels[:, None]
     assert (bounds.upper >= distances[own]).all()
     assert (own | (distances >= np.where(is_mover, bounds.to_movers[:, None], bounds.to_rest[:, None]))).all()
+
+
+def assert_group_bounds_hold(search, labels, X, centers, rows=slice(None)):
+    distances = np.sqrt(naive.squared_distances(X, centers))
+    distances[np.arange(len(X)), labels] = np.inf
+    assert sorted(search.members[search.members >= 0]) == list(range(len(centers)))
+    nearest = np.where(search.members < 0, np.inf, distances[:, search.members]).min(axis=2)
+    assert (search.lower[rows, : len(search.members)] <= nearest[rows]).all()
+
+
+def search_groups(X, origin, projection, *moves):
+    """Return the last search's bounds and the rows that it decided, after checking them."""
+    bounds, undecided, previous = new_bounds(len(X)), np.empty(len(X), np.uint32), moves[0][:0]
+    search = GroupSearch(bounds)
+    for centers in moves:
+        left = np.concatenate(
+            search.run(WideRows(X, origin, projection), previous, centers, undecided, Threads())
+        )
+        sure, previous = np.setdiff1d(np.arange(len(X)), left), centers
+        np.testing.assert_array_equal(bounds.labels[sure], naive.nearest(X[sure], centers))
+        assert_bounds_hold(bounds, X, centers)
+        assert_group_bounds_hold(search, bounds.labels, X, centers)
+    return bounds, sure
+
+
+def count_searched(monkeypatch):
+    """Return a list that gets the number of rows of each call of the wide search, and of those that it leaves."""
+    counts, run = [], WideSearch.run
+
+    def counting(search, rows, *bounds):
+        counts.append((len(rows), n_left := run(search, rows, *bounds)))
+        return n_left
+
+    monkeypatch.setattr(WideSearch, "run", counting)
+    return counts
 
 
 @settings(max_examples=250)
@@ -77,6 +113,7 @@ def test_lloyd_is_the_definition_to_the_bit(X, k, layout, weighted, data):
         (300, 90, np.asarray, None),
         (40, 150, np.float32, "axes"),
         (70, 300, np.asarray, "axes"),
+        (12, 600, np.float32, "axes"),  # whose groups have several tiles
         (9, 35, sparse.csr_array, None),
     ],
 )
@@ -94,6 +131,8 @@ def test_bounds_follow_centres_that_creep_jump_come_and_go(kind, n_features, k, 
         np.testing.assert_array_equal(partition.labels, naive.nearest(X, centers))
         if aid != "boxes":
             assert_bounds_hold(partition._bounds, X, centers, partition._is_mover)
+        if partition._group_search:
+            assert_group_bounds_hold(partition._group_search, partition.labels, X, centers)
         np.testing.assert_array_equal(
             partition.sums().counts, np.bincount(partition.labels, minlength=len(centers))
         )
@@ -113,12 +152,12 @@ def test_fast_centres_far_away_leave_a_tight_cluster_its_bounds(offset, monkeypa
     centers = (random.normal(size=(30, 3)) + 20) * scales + offset
     X = (centers + 0.05 * scales * random.normal(size=(40, 30, 3))).reshape(-1, 3)
     partition = Partition(rows_of(X), np.ones(len(X)), Threads())
-    monkeypatch.setattr(partition.rows, "splitting_pays", lambda k: False)
+    partition.rows._projection, counts = projection_of(X, 2), count_searched(monkeypatch)
     for step in range(6):
         partition.assign(centers)
         np.testing.assert_array_equal(partition.labels, naive.nearest(X, centers))
-        assert_bounds_hold(partition._bounds, X, centers)
-        assert step != 1 or partition._n_searched < 0.6 * len(X)
+        assert_group_bounds_hold(partition._group_search, partition.labels, X, centers)
+        assert step != 1 or np.sum(counts, axis=0)[0] < 1.6 * len(X)
         centers = centers + 0.01 * 3**step * scales * random.normal(size=centers.shape)
         if step == 3:
             centers, scales = np.concatenate([centers, X[:2]]), np.concatenate([scales, scales[:2]])
@@ -168,13 +207,14 @@ def test_large_fits_with_ties_follow_the_definition(n_features, k):
     np.testing.assert_array_equal(model.labels_, naive.nearest(X, model.cluster_centers_))
 
 
-def test_rows_are_projected_only_where_that_pays():
+def test_rows_are_projected_only_where_that_pays(monkeypatch):
     random = np.random.default_rng(0)
-    noise = random.normal(size=(8000, 64))
+    noise, counts = random.normal(size=(8000, 64)), count_searched(monkeypatch)
     for X, pays in [(noise, False), (noise[:, :5] @ random.normal(size=(5, 64)) + noise / 10, True)]:
         (rows := rows_of(X)).prepare(300, Threads())
         assert bool(rows._projection) == bool(rows.subset(np.arange(9), Threads())._projection) == pays
-        assert rows.search(X[:100])(np.arange(len(X), dtype=np.uint32), new_bounds(len(X))) < 20
+    Partition(rows, np.ones(len(X)), Threads()).assign(X[:100])
+    assert np.sum(counts, axis=0)[1] < 20
 
 
 def test_measuring_the_own_centre_settles_most_wide_rows():
@@ -187,29 +227,43 @@ def test_measuring_the_own_centre_settles_most_wide_rows():
 
 
 @pytest.mark.parametrize("projects", [pytest.param(False, marks=needs_codes), True])
-@given(tables(features=(2, 5, 16, 67)), st.sampled_from([1, 7, 9, 40, 100]), st.booleans())
-def test_the_wide_search_is_right_wherever_it_is_sure(projects, X, k, has_labels):
+@given(tables(features=(2, 5, 16, 67)), st.sampled_from([1, 7, 9, 40, 100]), st.sampled_from([0, 1e-7, 1e-2]))
+def test_the_wide_search_is_right_wherever_it_is_sure(projects, X, k, step):
     random, dense = np.random.default_rng(k), rows_of(X)
     X = dense._X
     centers = X[np.arange(k) % len(X)] + random.choice([0, 1e-7, 0.3], (k, 1))
-    bounds, rows = new_bounds(len(X)), np.arange(len(X), dtype=np.uint32)
-    bounds.labels[:] = np.where(random.random(len(X)) < 0.9, naive.nearest(X, centers), 0)
     projection = projection_of(X, X.shape[1] // 2) if projects else None
-    search = wide_search(X, dense._origin, projection, centers, None, has_labels)
-    sure = np.setdiff1d(np.arange(len(X)), rows[: search(rows, bounds)])
-    np.testing.assert_array_equal(bounds.labels[sure], naive.nearest(X[sure], centers))
-    assert_bounds_hold(type(bounds)(*(part[sure] for part in bounds)), X[sure], centers)
+    search_groups(X, dense._origin, projection, centers, centers + step * random.normal(size=centers.shape))
+
+
+@pytest.mark.parametrize(("k", "n_features"), [(1, 2), (100, 32), (1024, 384), (10**6, 128), (10**5, 2**16)])
+def test_the_groups_bounds_are_smaller_than_the_rows(k, n_features):
+    n_groups, size = group_shape(k, n_features)
+    assert n_groups <= n_features / 2 + LANES
+    assert size % LANES == 0
+    assert (n_groups - 1) * size < k <= n_groups * size
+
+
+@needs_codes
+def test_one_fast_centre_reopens_only_its_own_group():
+    X = awkward("plain", 1000, 200)
+    centers, partition = X[:128].copy(), Partition(rows_of(X), np.ones(len(X)), Threads())
+    before, members = partition.assign(centers)._group_search.lower.copy(), partition._group_search.members
+    stays = before[:, : len(members)] > 1.01 * partition._bounds.upper[:, None]
+    stays[:, 0] = stays[partition.labels == members[0, 0]] = False
+    centers = centers.copy()
+    centers[members[0, 0]] *= 3
+    after = partition.assign(centers)._group_search.lower
+    assert stays.mean() > 0.3
+    assert np.isclose(after[:, : len(members)], before[:, : len(members)], 1e-5)[stays].mean() > 0.99
 
 
 @needs_codes
 @pytest.mark.parametrize("n_features", [2, 1000, 2**16])
 def test_the_greatest_codes_do_not_overflow(n_features):
     X = check_rows(np.repeat(col(1, -1), n_features, axis=1), Threads()).X
-    bounds, centers = new_bounds(2), X * [[-1], [-2]]
-    search = wide_search(X, np.zeros(round_up(n_features, LANES)), None, centers, None, False)
-    assert search(np.arange(2, dtype=np.uint32), bounds) == 0
-    assert bounds.labels.tolist() == [1, 0]
-    assert_bounds_hold(bounds, X, centers)
+    bounds, sure = search_groups(X, np.zeros(round_up(n_features, LANES)), None, X * [[-1], [-2]])
+    assert bounds.labels[sure].tolist() == [1, 0]
 
 
 @needs_codes
@@ -220,18 +274,19 @@ def test_quantized_bounds_hold_where_few_features_carry_parallel_rows(n_features
     masks = [(features % 4 // 2 == half) & (features < stop) for half in (0, 1) for stop in (4, 16, 64, 300)]
     X = np.concatenate([masks, masks * random.normal(size=(8, n_features))])
     X = check_rows(np.concatenate([X, -X]), Threads()).X
-    bounds, rows = new_bounds(len(X)), np.arange(len(X), dtype=np.uint32)
-    wide_search(X, np.zeros(round_up(n_features, LANES)), None, 1.5 * X, None, False)(rows, bounds)
-    assert_bounds_hold(bounds, X, 1.5 * X)
+    assert len(search_groups(X, np.zeros(round_up(n_features, LANES)), None, 1.5 * X)[1]) > 0
 
 
 @pytest.mark.parametrize("n_features", [2, 16, 131])
 @pytest.mark.parametrize("offset", [0, 1.7e9])
-def test_filters_leave_few_rows_undecided_even_beside_an_outlying_centre(n_features, offset):
+def test_filters_leave_few_rows_undecided_even_beside_an_outlying_centre(n_features, offset, monkeypatch):
     X = offset + awkward("plain", 2000, n_features)
     centers = np.concatenate([X[:150], np.full((1, n_features), 1e11)])
     assert quantizing_pays(*centers.shape) == (HAS_CODE_PRODUCTS and n_features == 131)
     assert rows_of(X).search(centers)(np.arange(len(X), dtype=np.uint32), new_bounds(len(X))) < 20
+    counts = count_searched(monkeypatch)
+    Partition(rows_of(X), np.ones(len(X)), Threads()).assign(centers)
+    assert sum(n_left for _, n_left in counts) < 20
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

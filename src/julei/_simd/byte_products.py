@@ -20,6 +20,7 @@ from julei._simd.host import CODES_PER_LANE, COLUMNS, HAS_AVX512, HAS_CODE_PRODU
 from julei._simd.memory import ArrayCode
 from julei._simd.padded import read, write
 from julei._simd.quantized import Quantized
+from julei._simd.tiles import column_indices
 from julei._simd.vector import (
     Code,
     Typed,
@@ -166,8 +167,7 @@ def byte_products(_: Any, tile: Any, points: Any, first: Any) -> Typed:
         def words(index: Code) -> list[Code]:
             return [splat(builder, builder.load(others.pointer([point, index])), LANES) for point in chosen]
 
-        last = builder.sub(others.shape[0], _int(1))
-        chosen = [at_most(builder.add(values[2], _int(j)), last) for j in range(COLUMNS)]
+        chosen = column_indices(context, builder, first, values[2], others.shape[0])
         totals = [cgutils.alloca_once_value(builder, zero) for _ in chosen]
         sums = [cgutils.alloca_once(builder, shorts) for _ in chosen]
         with cgutils.for_range_slice(builder, _int(0), n_groups, _int(_CHUNK_GROUPS)) as (start, chunk):
@@ -187,4 +187,4 @@ def byte_products(_: Any, tile: Any, points: Any, first: Any) -> Typed:
                 builder.store(_add_halves(builder, builder.load(whole), halves), whole)
         return context.make_tuple(builder, result, [builder.load(whole) for whole in totals])
 
-    return result(tile, points, types.intp), generate
+    return result(tile, points, first), generate

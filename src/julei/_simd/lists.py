@@ -28,13 +28,15 @@ def append_lanes(_: Any, listed: Any, count: Any, first: Any, mask: Any) -> Type
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
         target, length = ArrayCode(context, builder, listed, values[0]), values[1]
-        entries = [constants(_set_bits(byte)) for byte in range(2**_GROUP)]
+        entries = [
+            ir.Constant(ir.VectorType(ir.IntType(8), _GROUP), _set_bits(byte)) for byte in range(2**_GROUP)
+        ]
         table = cgutils.global_constant(builder, "set_bits", ir.Constant.literal_array(entries))
         start = splat(builder, builder.trunc(values[2], cgutils.int32_t), _GROUP)
         for lane in range(0, mask.lanes, _GROUP):
             group = builder.shuffle_vector(values[3], values[3], constants(range(lane, lane + _GROUP)))
             byte = builder.zext(builder.bitcast(group, ir.IntType(_GROUP)), cgutils.intp_t)
-            offsets = builder.load(builder.gep(table, [cgutils.intp_t(0), byte]))
+            offsets = builder.zext(builder.load(builder.gep(table, [cgutils.intp_t(0), byte])), start.type)
             target.store_whole([length], builder.add(offsets, builder.add(start, constants([lane] * _GROUP))))
             length = builder.add(length, builder.ctpop(byte))
         return length

@@ -8,8 +8,10 @@ from typing import Any
 
 from numba import types
 
-from julei._simd.memory import _locate
+from julei._simd.host import COLUMNS
+from julei._simd.memory import ArrayCode, _locate
 from julei._simd.packed import WIDTH
+from julei._simd.tiles import column_indices
 from julei._simd.vector import Code, Typed, Vector, coerce, intrinsic
 
 
@@ -63,3 +65,16 @@ def item(_: Any, array: Any, index: Any) -> Typed:
         return builder.load(source.pointer(position))
 
     return array.dtype(array, index), generate
+
+
+@intrinsic
+def items(_: Any, array: Any, chosen: Any) -> Typed:
+    """A tuple of COLUMNS items of a one-dimensional array: those from an index on, or those at a tuple of indices."""
+    result = types.UniTuple(array.dtype, COLUMNS)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Code]) -> Code:
+        source = ArrayCode(context, builder, array, values[0])
+        indices = column_indices(context, builder, chosen, values[1])
+        return context.make_tuple(builder, result, [builder.load(source.pointer([i])) for i in indices])
+
+    return result(array, chosen), generate

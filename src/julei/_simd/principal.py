@@ -14,14 +14,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._backends.arrays import Array, Floats, aligned_empty, frozen, middle
+from julei._backends.arrays import Array, Floats, aligned_empty, frozen, middle, round_up
 from julei._backends.blas import serial_blas
 from julei._backends.threads import Block, Threads
-from julei._compile.jit import kernel
+from julei._compile.jit import inline, kernel
+from julei._simd.euclidean import dot_products
 from julei._simd.host import COLUMNS, VECTOR_BYTES
-from julei._simd.memory import load, store
-from julei._simd.tiles import new_tile, pack, register_tile
-from julei._simd.vector import Lanes, broadcast, fma, maximum, sqrt
+from julei._simd.memory import load
+from julei._simd.padded import item, write
+from julei._simd.tiles import prefetch_row
+from julei._simd.vector import broadcast, fma, maximum, sqrt, total
 
 _LANES = VECTOR_BYTES // 8
 _WIDTHS = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)  # of a projection
@@ -41,16 +43,20 @@ class PrincipalAxes(NamedTuple):
         m, n_features = self.axes.shape
         return math.sqrt((2 * math.sqrt(m) + 8) * n_features * 2.0**-52) + 2.0**-23
 
-    def project(self, rows: Array, threads: Threads) -> Floats:
+    def project(self, rows: Array, threads: Threads, dtype: type = np.float64) -> Array:
         """Return the m + 1 coordinates of some rows of floats. A row's don't depend on the other rows."""
-        rows, projections = frozen(rows), np.empty((len(rows), len(self.axes) + 1))
+        (m, n_features), rows = self.axes.shape, frozen(rows)
+        padded = np.zeros((round_up(m + 1, _LANES), n_features))
+        padded[:m] = self.axes
+        tiles = aligned_empty((len(padded) // _LANES, n_features, _LANES), np.float64)
+        tiles[:] = padded.reshape(len(tiles), _LANES, -1).transpose(0, 2, 1)
+        projections = aligned_empty((len(rows), m + 1), dtype)
 
         def fill(block: Block) -> None:
-            tile = new_tile(rows.shape[1], np.float64)
-            results = aligned_empty((len(self.axes) + COLUMNS, _LANES), np.float64)
-            _project(self, rows[slice(*block)], tile, results, projections[slice(*block)])
+            shifted, results = (aligned_empty((COLUMNS, size), np.float64) for size in padded.shape[::-1])
+            _project(self.origin, tiles, rows[slice(*block)], shifted, results, projections[slice(*block)])
 
-        threads.map(fill, threads.blocks(len(rows), rows.shape[1] * (1 + len(self.axes) / 8), _LANES))
+        threads.map(fill, threads.blocks(len(rows), 30 + n_features * (1 + len(padded) / 8)))
         return projections
 
 
@@ -95,33 +101,31 @@ def _surviving_shares(principal: PrincipalAxes, widths: Array, queries: Floats, 
     return np.array(shares)
 
 
-def _add_product(sum_: Lanes, x: Lanes, y: Lanes) -> Lanes:
-    return fma(x, y, sum_)
-
-
-_products = register_tile(_add_product)
-
-
 @kernel
 def _project(
-    principal: PrincipalAxes, rows: Array, tile: Floats, results: Floats, projections: Floats
+    origin: Floats, tiles: Floats, rows: Array, shifted: Floats, results: Floats, projections: Array
 ) -> None:
-    m = len(principal.axes)
-    for first in range(0, len(rows), _LANES):
-        pack(tile, rows, None, first, None)
-        squares = broadcast(0.0, _LANES)
-        for feature in range(rows.shape[1]):
-            x = load(tile, (feature, 0)) - principal.origin[feature]
-            store(tile, (feature, 0), x)
-            squares = fma(x, x, squares)
-        for axis in range(0, m, COLUMNS):
-            products = _products(tile, principal.axes, axis)
+    """The axes take the lanes of the tiles, and zeros those that are left, of which there is at least one."""
+    m, last = projections.shape[1] - 1, len(rows) - 1
+    for first in range(0, len(rows), COLUMNS):
+        for column in range(COLUMNS):
+            prefetch_row(rows, min(first + COLUMNS + column, last))
+            for feature in range(rows.shape[1]):
+                shifted[column, feature] = item(rows, (min(first + column, last), feature)) - origin[feature]
+        for tile in range(len(tiles)):
+            products = dot_products(tiles[tile], shifted, 0)
             for column in range(COLUMNS):
-                store(results, (axis + column, 0), products[column])
-        for axis in range(m):
-            x = load(results, (axis, 0))
-            squares = squares - x * x
-        store(results, (m, 0), sqrt(maximum(squares, 0.0)))
-        for lane in range(min(_LANES, len(rows) - first)):
+                write(results, (column, tile * _LANES), products[column])
+        for column in range(min(COLUMNS, len(rows) - first)):
+            results[column, m] = sqrt(maximum(_square(shifted, column) - _square(results, column), 0.0))
             for axis in range(m + 1):
-                projections[np.uint64(first + lane), axis] = results[axis, lane]
+                projections[np.uint64(first + column), axis] = results[column, axis]
+
+
+@inline
+def _square(points: Floats, point: int) -> float:
+    squares = broadcast(0.0, _LANES)
+    for feature in range(0, points.shape[1], _LANES):
+        x = load(points, (point, feature))
+        squares = fma(x, x, squares)
+    return total(squares)  # type: ignore[no-any-return]

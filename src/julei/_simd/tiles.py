@@ -38,6 +38,17 @@ def _clamp(builder: Any, index: Code, length: Code) -> Code:
     return builder.select(builder.icmp_signed("<", index, length), index, builder.sub(length, _int(1)))
 
 
+def column_indices(context: Any, builder: Any, kind: Any, chosen: Code, length: Code = None) -> list[Code]:
+    """Emit the COLUMNS indices of a tuple, or those from an integer on, which stop rising at the end of a length."""
+    if isinstance(kind, types.UniTuple):
+        return [
+            context.cast(builder, i, kind.dtype, types.intp) for i in cgutils.unpack_tuple(builder, chosen)
+        ]
+    first = context.cast(builder, chosen, kind, types.intp)
+    indices = [builder.add(first, _int(j)) for j in range(COLUMNS)]
+    return indices if length is None else [_clamp(builder, index, length) for index in indices]
+
+
 def _transpose(builder: Any, square: list[Code]) -> list[Code]:
     """Emit the transpose of a square of vectors, by swapping its off-diagonal blocks at each size."""
     for size in (1, 2, 4):
@@ -142,8 +153,8 @@ def register_tile(step: Callable[..., Any]) -> Callable[..., Any]:
     """Return a function for kernels, `compare(tile, points, first)`, that keeps its sums in registers.
 
     It gives a tuple of COLUMNS vectors, one for each of `points[first : first + COLUMNS]`; past the last point
-    it repeats that one. Each starts at zero and becomes `step(sum, row_feature, point_feature)` for each
-    feature in turn. The points have the tile's type.
+    it repeats that one. `first` may also be a tuple of the points' indices. Each vector starts at zero and becomes
+    `step(sum, row_feature, point_feature)` for each feature in turn. The points have the tile's type.
     """
 
     def compare(_: Any, tile: Any, points: Any, first: Any) -> Typed:
@@ -154,7 +165,7 @@ def register_tile(step: Callable[..., Any]) -> Callable[..., Any]:
             rows = ArrayCode(context, builder, tile, values[0])
             others = ArrayCode(context, builder, points, values[1])
             n_points, n_features = others.shape
-            chosen = [_clamp(builder, builder.add(values[2], _int(j)), n_points) for j in range(COLUMNS)]
+            chosen = column_indices(context, builder, first, values[2], n_points)
             zero = ir.Constant(context.get_value_type(vector), None)
             sums = [cgutils.alloca_once_value(builder, zero) for _ in chosen]
             for start in range(0, COLUMNS, COLUMNS_PER_PASS):
@@ -167,6 +178,6 @@ def register_tile(step: Callable[..., Any]) -> Callable[..., Any]:
                         builder.store(stepped, sums[j])
             return context.make_tuple(builder, result, [builder.load(slot) for slot in sums])
 
-        return result(tile, points, types.intp), generate
+        return result(tile, points, first), generate
 
     return intrinsic(compare)

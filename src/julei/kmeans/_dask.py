@@ -25,8 +25,9 @@ from julei.kmeans._scaling import embed
 from julei.kmeans._seeding import greedy_kmeans_plus_plus
 from julei.kmeans._sums import Sums
 from julei.kmeans.searches._box_search import MAX_BOXED_FEATURES
+from julei.kmeans.searches._groups import row_bytes
 
-_ROW_BYTES = 36  # that a partition holds, besides a float32 copy of narrow rows
+_ROW_BYTES = 36  # that a partition holds, besides what the searches of narrow and of wide rows hold
 
 _N_PASSES, _OVERSAMPLING = 4, 2  # k-means|| draws so many times, and so many rows for each cluster.
 
@@ -165,8 +166,9 @@ class DaskPartition:
 
     @cached_property
     def _caches(self) -> Keyed | None:
-        n_features = self._centers.shape[1]
-        return self._data.caches(_ROW_BYTES + 4 * (n_features + 2) * (n_features <= MAX_BOXED_FEATURES))
+        k, n_features = self._centers.shape
+        searching = 4 * (n_features + 2) if n_features <= MAX_BOXED_FEATURES else row_bytes(k, n_features)
+        return self._data.caches(_ROW_BYTES + searching)
 
     def _visitor(self, task: BlockTask[Result]) -> Task[Result]:
         return partial(_visit, task, self._block_scaling, self._centers, self._ids)

@@ -22,15 +22,14 @@ from julei.kmeans.searches._box_search import MAX_BOXED_FEATURES, BoxedTiles
 from julei.kmeans.searches._float_search import PackedCenters, filter_rows, settle_rows
 from julei.kmeans.searches._prefilters import (
     ProjectedRows,
+    WideRows,
     projecting_may_pay,
     quantizing_pays,
 )
-from julei.kmeans.searches._wide_search import wide_search
 
 _ORIGIN_SAMPLE = 255
 _FETCHED_AHEAD = 8
 _MIN_PREFILTERED_ROWS = 500  # that repay preparing the centres
-_MIN_SPLIT_VALUES = 10_000  # in the centres' projections; with fewer, the movers take about as long as all
 _MIN_BOXED_ROWS, _MIN_BOXED_CENTERS = 4000, 8
 
 
@@ -56,9 +55,8 @@ class DenseRows:
         subset = DenseRows(frozen(_take(self._X, indices, threads)), self._origin)
         subset._may_project = self._may_project
         if self._projection:
-            subset._projection = self._projection._replace(
-                rows=_take(self._projection.rows, indices, threads)
-            )
+            principal, rows, squares = self._projection
+            subset._projection = ProjectedRows(principal, _take(rows, indices, threads), squares[indices])
         return subset
 
     def prepare(self, k: int, threads: Threads) -> None:
@@ -72,39 +70,19 @@ class DenseRows:
         self._boxed = self._boxed or BoxedTiles.of(self._X, self._origin, threads)
         return self._boxed
 
-    def search(
-        self,
-        centers: Floats,
-        movers: Array | None = None,
-        *,
-        has_labels: bool = False,
-        portable: bool = False,
-    ) -> Search:
-        def in_floats() -> Search:
-            return partial(filter_rows, self._X, PackedCenters.of(centers, movers, self._origin))
+    def wide(self, k: int) -> WideRows | None:
+        pays = self.shape[0] >= _MIN_PREFILTERED_ROWS and (
+            self._projection or quantizing_pays(k, self.shape[1])
+        )
+        return WideRows(self._X, self._origin, self._projection) if pays and k > 1 else None
 
-        (n_rows, n_features), k = self.shape, len(centers if movers is None else movers)
-        if (
-            portable
-            or n_rows < _MIN_PREFILTERED_ROWS
-            or not (self._projection or quantizing_pays(k, n_features))
-        ):
-            return in_floats()
-        search_wide = wide_search(self._X, self._origin, self._projection, centers, movers, has_labels)
-
-        def search(rows: Array, bounds: Bounds) -> int:
-            n_left = search_wide(rows, bounds)
-            return in_floats()(rows[:n_left], bounds) if movers is None and n_left > LANES else n_left
-
-        return search
-
-    def splitting_pays(self, k: int) -> bool:
-        return not self._projection or k * self._projection.rows.shape[1] >= _MIN_SPLIT_VALUES
+    def search(self, centers: Floats, movers: Array | None = None) -> Search:
+        return partial(filter_rows, self._X, PackedCenters.of(centers, movers, self._origin))
 
     def shortcut(self, centers: Floats) -> Search | None:
         k, n_features = centers.shape
         # It pays where a search takes the cycles of five distances.
-        pays = not self._projection and row_work(n_features, k) / CODES_PER_LANE >= 5 * (40 + n_features)
+        pays = row_work(n_features, k) / CODES_PER_LANE >= 5 * (40 + n_features)
         return partial(tighten, self._X, centers) if pays else None
 
     def exact_search(self, centers: Floats) -> Callable[[Array, Bounds], None]:

@@ -18,6 +18,7 @@ from julei.kmeans._rows import RowMatrix, row_work
 from julei.kmeans._sums import Sums, add_by_cluster, has_collapsed
 from julei.kmeans.searches._bounds import loosen, measure_motion, new_bounds, relist
 from julei.kmeans.searches._box_search import BoxSearch
+from julei.kmeans.searches._groups import GroupSearch
 
 # A search of fewer cycles than these doesn't repay setting up its bounds, or its filter.
 _MIN_PRUNED_WORK, _MIN_FILTERED_WORK = 120_000, 20_000
@@ -55,6 +56,7 @@ class Partition:
         self._assigned: Floats | None = None  # the centres, while the labels are theirs
         self._n_searched = n_rows  # rows that needed a search in the last iteration
         self._box_search: BoxSearch | None = None  # which then takes the place of the bounds
+        self._group_search: GroupSearch | None = None  # which takes that of the lower bounds
         self._may_box = True
         self._summed = np.empty(n_rows, np.int32)  # the cluster whose sum holds each row, or -1
         self._forget_sums()
@@ -84,9 +86,14 @@ class Partition:
             self._try_boxes()
         if self._box_search and not self._box_search.pays:
             self._box_search, is_first = None, True
+        wide = None if self._box_search else self.rows.wide(len(centers))
+        self._group_search = wide and (self._group_search or GroupSearch(self._bounds))
         if self._box_search:
             self._is_mover = np.zeros(len(centers), bool)
             self._settle(self._box_search.run(centers, self._open, self._threads))
+        elif wide and self._group_search:
+            self._is_mover, previous = np.zeros(len(centers), bool), centers[:0] if is_first else previous
+            self._settle(self._group_search.run(wide, previous, centers, self._open, self._threads))
         elif len(centers) == 1:
             self._is_mover, self.labels[:] = np.zeros(1, bool), 0
             self._bounds.upper[:], self._bounds.to_movers[:], self._bounds.to_rest[:] = np.inf, 0, 0
@@ -118,7 +125,7 @@ class Partition:
 
     def utilities(self) -> Floats:
         """Return about how much the error would grow if each centre's rows went to their second nearest."""
-        self._search_all(portable=True)
+        self._search_all()
         return self.by_cluster(np.square(self._bounds.to_rest, dtype=float) - np.square(self._bounds.upper))
 
     def refill(self, empty: Array) -> int:
@@ -149,6 +156,8 @@ class Partition:
         self._summed = numbers.take(self.labels)
         np.maximum(self._summed, 0, out=self.labels)
         self._reopen(self._summed < 0)
+        if self._group_search:
+            self._group_search.renumber(numbers)
         self._centers, self._is_mover = self._centers[stays], self._is_mover[stays]
         self._sums, self._peaks = self._sums.take(stays), self._peaks[stays]
 
@@ -172,15 +181,17 @@ class Partition:
         if self._box_search:
             self._box_search.forget()
             return
+        if self._group_search:
+            self._group_search.reopen(rows)
         bounds = self._bounds
         bounds.upper[rows], bounds.to_movers[rows], bounds.to_rest[rows] = np.inf, 0, 0
 
-    def _search_all(self, *, portable: bool = False) -> None:
+    def _search_all(self) -> None:
         self._is_mover = np.zeros(len(self._centers), bool)
         if self.search_work() < _MIN_FILTERED_WORK:
             self.rows.exact_search(self._centers)(np.arange(len(self.labels), dtype=np.uint32), self._bounds)
             return
-        search = self.rows.search(self._centers, portable=portable)
+        search = self.rows.search(self._centers)
 
         def search_block(block: Block) -> Array:
             rows = self._open[block.start : block.stop]
@@ -194,12 +205,9 @@ class Partition:
     def _follow(self, previous: Floats) -> None:
         """Loosen the bounds by the centres' steps, and search only the rows whose bounds then cross."""
         n_rows, bounds = len(self.labels), self._bounds
-        splits = self.rows.splitting_pays(len(self._centers))
-        motion, self._is_mover = measure_motion(
-            previous, self._centers, self._is_mover, bounds, splits, self._threads
-        )
+        motion, self._is_mover = measure_motion(previous, self._centers, self._is_mover, bounds)
         movers = self._is_mover.nonzero()[0]
-        search = self.rows.search(self._centers, has_labels=True)
+        search = self.rows.search(self._centers)
         search_movers = self.rows.search(self._centers, movers) if len(movers) else None
         shortcut = self.rows.shortcut(self._centers)
 

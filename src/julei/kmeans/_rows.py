@@ -10,6 +10,7 @@ from julei._backends.threads import Threads
 from julei.kmeans._sums import Sums
 from julei.kmeans.searches._bounds import Bounds
 from julei.kmeans.searches._box_search import BoxedTiles
+from julei.kmeans.searches._prefilters import WideRows
 
 # Brings the bounds of the listed rows up to date. It moves the rows that it leaves undecided to the front of
 # the list, and returns how many they are.
@@ -38,22 +39,14 @@ class RowMatrix(Protocol):
     def boxed(self, k: int, threads: Threads) -> BoxedTiles | None:
         """Return the rows in boxes, if searching those for about k centres is faster than keeping bounds."""
 
-    def search(
-        self,
-        centers: Floats,
-        movers: Array | None = None,
-        *,
-        has_labels: bool = False,
-        portable: bool = False,
-    ) -> Search:
+    def wide(self, k: int) -> WideRows | None:
+        """Return the rows for a search of k centres through a prefilter, if that pays."""
+
+    def search(self, centers: Floats, movers: Array | None = None) -> Search:
         """Return a fast search that labels rows, or that only checks their labels against the movers.
 
-        Labels are the same on every host; the bounds of a `portable` search are too. It may start from the
-        rows' labels if it `has_labels`.
+        Its bounds are the same on every host.
         """
-
-    def splitting_pays(self, k: int) -> bool:
-        """Return whether a search of the movers is much cheaper than one of all k centres."""
 
     def shortcut(self, centers: Floats) -> Search | None:
         """Return a cheap search of rows that have a centre, if one pays.

@@ -76,20 +76,13 @@ class SparseRows:
     def boxed(self, k: int, threads: Threads) -> None:
         return None
 
-    def search(
-        self,
-        centers: Floats,
-        movers: Array | None = None,
-        *,
-        has_labels: bool = False,
-        portable: bool = False,
-    ) -> Search:
+    def wide(self, k: int) -> None:
+        return None
+
+    def search(self, centers: Floats, movers: Array | None = None) -> Search:
         packed, only_movers = SparseCenters.of(centers, movers), movers is not None
         k = len(packed.ids)
         return lambda rows, bounds: _filter(self._csr, rows, packed, only_movers, bounds, np.empty(k))
-
-    def splitting_pays(self, k: int) -> bool:
-        return True
 
     def shortcut(self, centers: Floats) -> Search | None:
         return None

@@ -13,7 +13,8 @@ from julei._backends.arrays import Array, Floats, round_up
 from julei._compile.jit import inline, kernel
 from julei._simd.host import SUM_LANES
 from julei._simd.memory import load_lanes, store
-from julei._simd.vector import Lanes, absolute, broadcast, cancelling_fma, max_lane, maximum
+from julei._simd.padded import read, write
+from julei._simd.vector import Lanes, absolute, bits, broadcast, cancelling_fma, max_lane, maximum
 
 # Sums that have shrunk by this factor are counted afresh: what left them may have swamped what stayed.
 _COLLAPSE = 2.0**-24
@@ -82,12 +83,13 @@ def add_weight(sums: Sums, cluster: int, weight: float) -> None:
 
 @inline
 def add_vector(sums: Sums, cluster: int, column: int, weight: float, values: Lanes) -> None:
-    at = (cluster, column)
-    product = values * weight
-    high, error = two_sum(load_lanes(sums.high, at, SUM_LANES), product)
-    store(sums.high, at, high)
-    error += cancelling_fma(values, weight, 0.0 - product)
-    store(sums.low, at, load_lanes(sums.low, at, SUM_LANES) + error)
+    at, product = (cluster, column), values * weight
+    high, error = two_sum(read(sums.high, at, SUM_LANES), product)
+    write(sums.high, at, high)
+    if abs(weight) != 1:
+        error += cancelling_fma(values, weight, 0.0 - product)
+    if bits(error != 0):  # Sums of float32 rows are mostly exact, and then half as much memory is read.
+        write(sums.low, at, read(sums.low, at, SUM_LANES) + error)
 
 
 @kernel

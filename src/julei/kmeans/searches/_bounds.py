@@ -4,8 +4,6 @@ After Hamerly (2010), each row has an upper bound on the distance to its own cen
 distance to all others. When centres move, both loosen by the triangle inequality, and a row needs a search
 only if they cross. One fast centre would loosen every lower bound, so each iteration sets the fastest apart as
 the *movers*. They have a lower bound of their own, and a row that only they threaten is compared with them alone.
-Where a search of the movers would save little, a lower bound loosens only by the drift of the centres *near* the row's
-own, as long as the others are too far from that centre to matter. In real data, tight clusters have slow neighbours.
 
 Bounds are float32 and always rounded outwards.
 """
@@ -14,14 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from julei._backends.arrays import Array, Floats, frozen, middle
-from julei._backends.threads import Block, Threads
+from julei._backends.arrays import Array, Floats
 from julei._compile.jit import inline, kernel
-from julei._simd.euclidean import fill_squared_distances
 from julei._simd.host import LANES
 from julei._simd.lists import append_lanes, count_below
 from julei._simd.memory import gather, load, store
-from julei._simd.tiles import new_tile
 from julei._simd.vector import maximum, minimum, sqrt
 
 UP, DOWN = 1 + 2.0**-21, 1 - 2.0**-21  # factors that outweigh a few float32 roundings
@@ -31,7 +26,6 @@ SLACK = 2.0**-50  # its square root
 _SEARCH_OVERHEAD = 32  # the cost of fetching and recording a row, counted in comparisons with a centre
 _CLEARANCE_FEATURES = 32  # in more dimensions, centres are no farther from each other than from their rows
 _SAMPLED_GAPS = 64
-_N_NEAR = 8
 
 
 class Bounds(NamedTuple):
@@ -49,59 +43,34 @@ class Motion(NamedTuple):
     drift: Array  # of each centre
     clearance: Array  # of each centre: a lower bound on its distance to the movers, itself aside
     greatest: Array  # drift among the centres that [were movers, are movers]; minus infinity for none
-    near_drift: Array  # of each centre: the greatest among those near it. Empty if that wasn't measured.
-    near_radius: Array  # a lower bound on its distance to all that aren't near
 
 
 def new_bounds(n_rows: int) -> Bounds:
     return Bounds(np.empty(n_rows, np.int32), *np.empty((3, n_rows), np.float32))
 
 
-def measure_motion(
-    previous: Floats, centers: Floats, was_mover: Array, bounds: Bounds, splits: bool, threads: Threads
-) -> tuple[Motion, Array]:
-    """Return the motion between two iterations, and a mask of the movers.
-
-    New centres have moved infinitely far. Unless it `splits` the others too, they are the only movers.
-    """
-    k, n_features = centers.shape
-    steps = centers[: len(previous)] - previous
-    drift = np.full(k, np.inf, np.float32)
+def measure_drift(previous: Floats, centers: Floats) -> Array:
+    """Return how far each centre moved between two iterations. New centres have moved infinitely far."""
+    steps, drift = centers[: len(previous)] - previous, np.full(len(centers), np.inf, np.float32)
     drift[: len(previous)] = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * UP + SLACK
-    is_local = not splits and _N_NEAR + 1 < k <= len(bounds.labels) / k
-    near = _measure_near(centers, drift, threads) if is_local else (drift[:0], drift[:0])
-    motion = Motion(drift, np.zeros(k, np.float32), np.empty((2, 2), np.float32), *near)
+    return drift
+
+
+def measure_motion(
+    previous: Floats, centers: Floats, was_mover: Array, bounds: Bounds
+) -> tuple[Motion, Array]:
+    """Return the motion between two iterations, and a mask of the movers."""
+    (k, n_features), drift = centers.shape, measure_drift(previous, centers)
+    motion = Motion(drift, np.zeros(k, np.float32), np.empty((2, 2), np.float32))
     is_mover, order = np.empty(k, bool), np.argsort(-drift, kind="stable")
-    count = _choose_movers(motion, order, bounds, splits, was_mover, is_mover)
+    count = _choose_movers(motion, order, bounds, was_mover, is_mover)
     if n_features <= _CLEARANCE_FEATURES and k * count <= len(bounds.labels):
         _fill_clearance(centers, order[:count], motion.clearance)
     return motion, is_mover
 
 
-def _measure_near(centers: Floats, drift: Array, threads: Threads) -> tuple[Array, Array]:
-    """Return `Motion.near_drift` and `Motion.near_radius`."""
-    k, n_features = centers.shape
-    shifted = (centers - middle(centers[:: 1 + k // 64])).astype(np.float32)
-    near_drift, limits = np.empty((2, k), np.float32)
-
-    def measure(block: Block) -> None:
-        span, squares = slice(*block), np.empty((block.stop - block.start, k), np.float32)
-        fill_squared_distances(frozen(shifted), shifted[span], new_tile(n_features, np.float32), squares, 0)
-        np.fill_diagonal(squares[:, span], np.inf)
-        limits[span] = np.partition(squares, _N_NEAR, axis=1)[:, _N_NEAR]
-        near_drift[span] = np.where(squares < limits[span, None], drift, 0).max(axis=1)
-
-    threads.map(measure, threads.even_blocks(k, k * (10 + n_features / 8), LANES))
-    # Rounding moved each centre by 2⁻²⁴ of its length, and a far one is no longer than this one plus their distance.
-    radii = np.sqrt(np.maximum(limits - UNDERFLOW, 0)) * (1 - (n_features + 16) * 2.0**-23)
-    radii -= np.sqrt(np.einsum("ij,ij->i", shifted, shifted)) * 2.0**-22 + SLACK
-    return near_drift, radii
-
-
 @kernel
-def _choose_movers(
-    motion: Motion, order: Array, bounds: Bounds, splits: bool, was_mover: Array, is_mover: Array
-) -> int:
+def _choose_movers(motion: Motion, order: Array, bounds: Bounds, was_mover: Array, is_mover: Array) -> int:
     """Mark the fastest centres, among them all new ones, fill in `motion.greatest`, and return their number.
 
     A drift is taken to cross the bounds of a share drift / (drift + gap) of the rows, where the gap is a typical
@@ -117,7 +86,7 @@ def _choose_movers(
 
     crossed = drift[order[n_new]] / (drift[order[n_new]] + gap)
     best, min_cost = n_new, np.inf
-    for count in range(n_new, k if splits else n_new):
+    for count in range(n_new, k):
         opened = drift[order[count]] / (drift[order[count]] + gap)
         cost = opened * (k + _SEARCH_OVERHEAD) + (crossed - opened) * (count + _SEARCH_OVERHEAD)
         if cost < min_cost:
@@ -168,10 +137,6 @@ def loosen(
         to_movers = minimum(were_movers - moving, were_rest - joining)
         # New centres can make the first NaN, and then the second holds.
         to_movers = maximum(to_movers, gather(motion.clearance, labels) - upper) * DOWN
-        if len(motion.near_drift):
-            to_near = minimum(were_movers, were_rest) - gather(motion.near_drift, labels)
-            to_all = minimum(gather(motion.near_radius, labels) - upper, to_near) * DOWN
-            to_movers, to_rest = maximum(to_all, to_movers), maximum(to_all, to_rest)
         store(bounds.upper, first, upper)
         store(bounds.to_movers, first, to_movers)
         store(bounds.to_rest, first, to_rest)

@@ -1,6 +1,6 @@
 """Cheap lower bounds on the squared distances from a batch of rows to all centres, which take the lanes.
 
-Each prefilter fills `scores[slot, centre]` and `bases[slot]`, whose sum is the bound.
+Each prefilter fills `scores[slot, position]` and `bases[slot]`, whose sum is the bound.
 """
 
 from typing import Any, NamedTuple
@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from julei._backends.arrays import Array, Floats, aligned_empty, round_up
-from julei._backends.threads import Block, Threads
-from julei._compile.jit import by_type
+from julei._backends.threads import Threads
+from julei._compile.jit import by_type, inline
 from julei._simd.byte_products import (
     BYTE_BIAS_BITS,
     HAS_BYTE_PRODUCTS,
@@ -19,30 +19,36 @@ from julei._simd.byte_products import (
 )
 from julei._simd.euclidean import dot_products
 from julei._simd.host import CODES_PER_LANE, COLUMNS, HAS_CODE_PRODUCTS, LANES
-from julei._simd.memory import load, prefetch, store
-from julei._simd.padded import item, read, write
+from julei._simd.memory import load_lanes, prefetch
+from julei._simd.padded import item, items, read, write
 from julei._simd.principal import PrincipalAxes, find_axes
-from julei._simd.quantized import BIAS_BITS, MAX_FEATURES, code_products, quantize_points, quantize_row
-from julei._simd.vector import Lanes, broadcast, fma, like, max_lane, min_lane, minimum, sqrt, total
+from julei._simd.quantized import (
+    BIAS_BITS,
+    MAX_FEATURES,
+    Quantized,
+    code_products,
+    quantize_points,
+    quantize_row,
+)
+from julei._simd.tiles import prefetch_row
+from julei._simd.vector import Lanes, broadcast, fma, like, maximum, min_lane, minimum, sqrt, total
 from julei.kmeans.searches._bounds import SLACK, UNDERFLOW
 
 _code_products = byte_products if HAS_BYTE_PRODUCTS else code_products
 _quantize_row = quantize_byte_row if HAS_BYTE_PRODUCTS else quantize_row
 
-# For `find_axes`. Measuring costs more, but it takes rows for the centres, and means leave a third as many contenders.
-_SURVIVOR_COST = 2.5
-SLOTS = 16  # rows in a batch, which are the lanes of one vector
+N_TERMS = 5  # of a quantized row
+_SURVIVOR_COST = 5  # for `find_axes`
 
 
 class RowBatch(NamedTuple):
     """One thread's room for the rows that it searches together. Each has a *slot*."""
 
-    shifted: Array  # [slot, feature]: in float32, about the origin, and padded with zeros
-    norms: Array  # their squared lengths
-    operands: Array  # [slot, :]: what the prefilter multiplies with the centres
-    terms: Array  # [4, slot]: what else it needs of a row
+    rows: Array
     bases: Array
     scores: Array
+    minima: Array  # [slot, group]: the lowest score, or infinity
+    shifted: Array  # [1, feature]: the row that is being quantized
 
 
 class ProjectedRows(NamedTuple):
@@ -50,73 +56,116 @@ class ProjectedRows(NamedTuple):
 
     principal: PrincipalAxes
     rows: Array
+    squares: Array  # their squared lengths
 
     @classmethod
     def of(cls, X: Array, k: int, threads: Threads) -> "ProjectedRows | None":
         """Return the projection, if it makes a search of k centres cheaper than any other prefilter does."""
-        n_rows, n_features = X.shape
+        n_features = X.shape[1]
         principal = find_axes(X, k, _SURVIVOR_COST) if _is_correlated(X) else None
         speedup = CODES_PER_LANE if quantizing_pays(k, n_features) else 2
-        if principal is None or (width := len(principal.axes) + 1) > min(n_features / speedup, k / 4):
+        if principal is None or len(principal.axes) + 1 > min(n_features / speedup, k / 4):
             return None
-        rows, alone = aligned_empty((n_rows, width), np.float32), Threads(1)
+        return cls.on(principal, X, threads)
 
-        def fill(block: Block) -> None:
-            rows[slice(*block)] = principal.project(X[slice(*block)], alone)
+    @classmethod
+    def on(cls, principal: PrincipalAxes, X: Array, threads: Threads) -> "ProjectedRows":
+        rows = principal.project(X, threads, np.float32)
+        return cls(principal, rows, np.einsum("ij,ij->i", rows, rows))
 
-        threads.map(fill, threads.blocks(n_rows, n_features * (8 + width)))
-        return cls(principal, rows)
+
+class RowCodes(NamedTuple):
+    """All rows as integers about an origin. A row is quantized when it is first scored."""
+
+    origin: Array
+    codes: Array
+    terms: Array  # [row, :]: its scale, which is 0 until then; its offset; two factors of its error; its base
+
+    @classmethod
+    def of(cls, X: Array, origin: Array) -> "RowCodes":
+        codes = aligned_empty((len(X), count_words(X.shape[1])), np.int32)
+        return cls(origin, codes, np.zeros((len(X), N_TERMS), np.float32))
+
+
+def count_words(n_features: int) -> int:
+    """Return the 32-bit words in the codes of a row."""
+    return int(_quantize(np.zeros((1, round_up(n_features, LANES)), np.float32), n_features).codes.shape[1])
+
+
+def _quantize(points: Array, n_features: int) -> Quantized:
+    return quantize_bytes(points) if HAS_BYTE_PRODUCTS else quantize_points(points[:, :n_features])
+
+
+class WideRows(NamedTuple):
+    """Rows for which a prefilter pays: that of the projection if there is one, and else that of integers."""
+
+    X: Array
+    origin: Array  # amid the rows, and padded with zeros to whole vectors
+    projection: ProjectedRows | None
+
+    def keys(self, centers: Floats) -> Floats:
+        """Return a number for each centre, by which those that are alike come together.
+
+        Without principal axes it is the squared length. Short centres are near to many rows, and move slowly.
+        """
+        shifted = centers - self.origin[: centers.shape[1]]
+        along = self.projection.principal.axes[:1] if self.projection else shifted
+        return np.asarray(np.einsum("ij,ij->i", shifted, along))
 
 
 class ProjectedCenters(NamedTuple):
-    """The prefilter for correlated columns: distances between projections. The centres ascend along the first axis."""
+    """The prefilter for correlated columns: distances between projections."""
 
-    ids: Array
     tiles: Array  # [tile, coordinate, lane]: -2 P(c)
     norms: Array
-    shrink: float  # the share of |P(x)|² + |P(c)|² that rounding is sure to leave
-    lows: Array  # each tile's lowest first coordinate, and then infinity
-    highs: Array  # minus infinity, and then each tile's highest
+    shrink: np.float32  # the share of |P(x)|² + |P(c)|² that rounding is sure to leave
+    lows: Array  # each group's lowest first coordinate, less its error
+    highs: Array
     rows: Array
-    n_operands: int  # of a row
+    squares: Array
+    n_slots: int = 32  # so that a batch's rows stay in the first cache
 
     @classmethod
-    def of(cls, centers: Floats, ids: Array, projection: ProjectedRows) -> "ProjectedCenters":
-        points = projection.principal.project(centers[ids], Threads(1))
-        points = points[order := points[:, 0].argsort()]
-        shrink = 1 - 4 * projection.principal.error - (points.shape[1] + 8) * 2.0**-23
-        norms = _padded(np.einsum("ij,ij->i", points, points) * shrink, np.inf)
-        lows = np.array([*points[::LANES, 0], np.inf], np.float32)
-        highs = np.array([-np.inf, *points[LANES - 1 : -1 : LANES, 0], points[-1, 0]], np.float32)
-        tiles = _tiles(-2 * points, np.float32)
-        return cls(ids[order], tiles, norms, shrink, lows, highs, projection.rows, points.shape[1])
+    def of(cls, centers: Floats, members: Array, projection: ProjectedRows) -> "ProjectedCenters":
+        points = projection.principal.project(centers, Threads(1))[members.reshape(-1)]
+        shrink = np.float32(1 - 4 * projection.principal.error - (points.shape[1] + 9) * 2.0**-23)
+        squares = np.einsum("ij,ij->i", points, points).reshape(members.shape)
+        leading, errors = points[:, 0].reshape(members.shape), np.sqrt(squares) * (1 - shrink) + SLACK
+        lows, highs = np.zeros((2, round_up(len(members), LANES)), np.float32)
+        lows[: len(members)] = (leading - errors).min(axis=1, initial=np.inf, where=members >= 0)
+        highs[: len(members)] = (leading + errors).max(axis=1, initial=-np.inf, where=members >= 0)
+        norms = _center_scores(squares * shrink, members)
+        return cls(
+            _tiles(-2 * points, np.float32), norms, shrink, lows, highs, projection.rows, projection.squares
+        )
 
 
 class QuantizedCenters(NamedTuple):
     """The prefilter for other wide rows: dot products of small integers."""
 
-    ids: Array
     tiles: Array  # the codes of c
     norms: Array
-    shrink: float  # the share of |x|² + |c|² that float32 is sure to leave
-    n_operands: int  # of a row
+    shrink: np.float32  # the share of |x|² + |c|² that float32 is sure to leave
+    rows: RowCodes
     scales: Array  # This and the rest are those of -2c.
     lengths: Array
     residuals: Array
+    n_slots: int = 128  # so that few register tiles are partly empty
 
     @classmethod
-    def of(cls, points: Array, n_features: int, ids: Array) -> "QuantizedCenters":
-        """Quantize the centres `ids`, given as float32 about the rows' origin and padded as that is."""
-        if HAS_BYTE_PRODUCTS:
-            codes, scales, _, residuals = quantize_bytes(points)
-            tiles = _tiles(codes[:, : points.shape[1] // 4] ^ BYTE_BIAS_BITS, np.int32)
-        else:
-            codes, scales, _, residuals = quantize_points(points[:, :n_features])
-            tiles = _tiles(codes ^ BIAS_BITS, np.int32)
-        norms = np.einsum("ij,ij->i", points, points)
-        shrink = 1 - (points.shape[1] + 24) * 2.0**-22
-        terms = (_padded(values, 0) for values in (-2 * scales, 2 * np.sqrt(norms), 2 * residuals))
-        return cls(ids, tiles, _padded(norms * shrink, np.inf), shrink, codes.shape[1], *terms)
+    def of(cls, centers: Floats, members: Array, rows: RowCodes) -> "QuantizedCenters":
+        n_features, points = centers.shape[1], np.zeros((members.size, len(rows.origin)), np.float32)
+        np.subtract(centers[members.reshape(-1)], rows.origin[:n_features], out=points[:, :n_features])
+        codes, scales, _, residuals = _quantize(points, n_features)
+        biased = codes[:, : points.shape[1] // 4] ^ BYTE_BIAS_BITS if HAS_BYTE_PRODUCTS else codes ^ BIAS_BITS
+        squares, shrink = (
+            np.einsum("ij,ij->i", points, points),
+            np.float32(1 - (points.shape[1] + 24) * 2.0**-22),
+        )
+        norms = _center_scores(squares * shrink, members)
+        return cls(
+            _tiles(biased, np.int32), norms, shrink, rows, -2 * scales, 2 * np.sqrt(squares), 2 * residuals
+        )
 
 
 Prefilter = ProjectedCenters | QuantizedCenters
@@ -141,96 +190,91 @@ def quantizing_pays(n_centers: int, n_features: int) -> bool:
     return HAS_CODE_PRODUCTS and n_features <= MAX_FEATURES and saved > n_features + 200
 
 
-def _padded(values: Array, filler: float) -> Array:
-    padded = np.full(round_up(len(values), LANES), filler, np.float32)
-    padded[: len(values)] = values
-    return padded
+def _center_scores(values: Array, members: Array) -> Array:
+    """Return the centres' part of the scores, which is infinite at the positions that hold none."""
+    return np.where(members.reshape(-1) < 0, np.inf, values.reshape(-1)).astype(np.float32)
 
 
 def _tiles(points: Array, dtype: type) -> Array:
-    padded: Array = np.zeros((round_up(len(points), LANES), points.shape[1]), dtype)
-    padded[: len(points)] = points
-    tiles = aligned_empty((len(padded) // LANES, points.shape[1], LANES), dtype)
-    tiles[:] = padded.reshape(len(tiles), LANES, -1).transpose(0, 2, 1)
+    tiles = aligned_empty((len(points) // LANES, points.shape[1], LANES), dtype)
+    tiles[:] = points.reshape(len(tiles), LANES, -1).transpose(0, 2, 1)
     return tiles
 
 
-def _enter_projected(centers: ProjectedCenters, batch: RowBatch, slot: int, row: int) -> None:
-    squares = broadcast(np.float32(0), LANES)
-    for coordinate in range(0, centers.rows.shape[1], LANES):
-        x = load(centers.rows, (row, coordinate))
-        store(batch.operands, (slot, coordinate), x)
-        squares = fma(x, x, squares)
-    norm = total(squares)
-    batch.terms[0, slot], batch.terms[1, slot] = item(centers.rows, (row, 0)), norm
-    batch.bases[slot] = norm * centers.shrink - UNDERFLOW
+def _enter_projected(centers: ProjectedCenters, X: Array, batch: RowBatch, slot: int) -> None:
+    square = item(centers.squares, item(batch.rows, slot))
+    batch.bases[np.uint64(slot)] = square * centers.shrink - np.float32(UNDERFLOW)
 
 
-def _enter_quantized(centers: QuantizedCenters, batch: RowBatch, slot: int, row: int) -> None:
-    scale, offset, residual = _quantize_row(batch.shifted, slot, batch.operands)
-    terms, norm = batch.terms, batch.norms[slot]
-    terms[0, slot], terms[1, slot] = scale, offset
-    terms[2, slot], terms[3, slot] = -residual, -(sqrt(norm) + residual)
-    batch.bases[slot] = norm * centers.shrink - UNDERFLOW
+def _enter_quantized(centers: QuantizedCenters, X: Array, batch: RowBatch, slot: int) -> None:
+    (origin, codes, terms), row = centers.rows, item(batch.rows, slot)
+    if terms[row, 0] == 0:
+        squares = broadcast(np.float32(0), LANES)
+        for feature in range(0, X.shape[1], LANES):
+            x = like(load_lanes(X, (row, feature), LANES) - read(origin, feature, LANES), squares)
+            write(batch.shifted, (0, feature), x)
+            squares = fma(x, x, squares)
+        terms[row, 0], terms[row, 1], residual = _quantize_row(batch.shifted, 0, codes[row:])
+        square = total(squares)
+        terms[row, 2], terms[row, 3] = -residual, -(sqrt(square) + residual)
+        terms[row, 4] = square * centers.shrink - UNDERFLOW
+    batch.bases[np.uint64(slot)] = terms[row, 4]
 
 
-def _score_projected(centers: ProjectedCenters, batch: RowBatch, tile: int, first: int) -> None:
-    products, at = dot_products(centers.tiles[tile], batch.operands, first), tile * LANES
-    norms = read(centers.norms, at, LANES)
+@inline
+def _keep_scores(batch: RowBatch, slot: np.uint32, group: int, tile: int, scores: Lanes) -> None:
+    write(batch.scores, (slot, tile * LANES), scores)
+    at = slot, np.uint64(group)
+    batch.minima[at] = minimum(min_lane(scores), batch.minima[at])
+
+
+def _score_projected(centers: ProjectedCenters, batch: RowBatch, group: int, tile: int, slots: Any) -> None:
+    products = dot_products(centers.tiles[np.uint64(tile)], centers.rows, items(batch.rows, slots))
+    norms = read(centers.norms, tile * LANES, LANES)
     for column in range(COLUMNS):
-        write(batch.scores, (first + column, at), products[column] + norms)
+        _keep_scores(batch, slots[column], group, tile, products[column] + norms)
 
 
-def _score_quantized(centers: QuantizedCenters, batch: RowBatch, tile: int, first: int) -> None:
-    products, at = _code_products(centers.tiles[tile], batch.operands, first), tile * LANES
+def _score_quantized(centers: QuantizedCenters, batch: RowBatch, group: int, tile: int, slots: Any) -> None:
+    (_, codes, terms), rows, at = centers.rows, items(batch.rows, slots), tile * LANES
+    products = _code_products(centers.tiles[np.uint64(tile)], codes, rows)
     norms, scales = read(centers.norms, at, LANES), read(centers.scales, at, LANES)
     lengths, residuals = read(centers.lengths, at, LANES), read(centers.residuals, at, LANES)
     for column in range(COLUMNS):
-        slot = first + column
-        product = (like(products[column], norms) - item(batch.terms, (1, slot))) * scales
-        score = fma(
-            lengths, item(batch.terms, (2, slot)), fma(residuals, item(batch.terms, (3, slot)), norms)
-        )
-        write(batch.scores, (slot, at), fma(product, item(batch.terms, (0, slot)), score))
+        row, product = rows[column], like(products[column], norms)
+        product = (product if HAS_BYTE_PRODUCTS else product - terms[row, 1]) * scales
+        scores = fma(lengths, terms[row, 2], fma(residuals, terms[row, 3], norms))
+        _keep_scores(batch, slots[column], group, tile, fma(product, terms[row, 0], scores))
 
 
-def _window_projected(centers: ProjectedCenters, batch: RowBatch, radii: Lanes) -> tuple[int, int, Lanes]:
-    leading, lows, highs = read(batch.terms, (0, 0), SLOTS), centers.lows, centers.highs
-    error = sqrt(read(batch.terms, (1, 0), SLOTS)) * (1 - centers.shrink) + SLACK
-    reach = (radii + error) * 1.01
-    low, high, start, stop = min_lane(leading - reach), max_lane(leading + reach), 0, 0
-    for tile in range(len(centers.tiles)):
-        start += item(highs, tile + 1) < low
-        stop += item(lows, tile) <= high
-    return (
-        start,
-        stop,
-        minimum(leading - item(highs, start), item(lows, stop) - leading) * centers.shrink - error,
-    )
+def _bound_by_axis(centers: ProjectedCenters, batch: RowBatch, slot: int, group: int, bounds: Lanes) -> Lanes:
+    leading = item(centers.rows, (item(batch.rows, slot), 0))
+    gaps = maximum(read(centers.lows, group, LANES) - leading, leading - read(centers.highs, group, LANES))
+    return maximum(gaps * centers.shrink, bounds)
 
 
-def _window_quantized(centers: QuantizedCenters, batch: RowBatch, radii: Lanes) -> tuple[int, int, Lanes]:
-    return 0, len(centers.tiles), like(np.inf, radii)
+def _keep_bounds(centers: QuantizedCenters, batch: RowBatch, slot: int, group: int, bounds: Lanes) -> Lanes:
+    return bounds
 
 
 def _fetch_projected(centers: ProjectedCenters, row: int) -> None:
-    prefetch(centers.rows, (row, 0))
-    prefetch(centers.rows, (row, centers.rows.shape[1] - 1))
+    prefetch_row(centers.rows, row)
 
 
-def _fetch_nothing(centers: QuantizedCenters, row: int) -> None:
-    pass
+def _fetch_quantized(centers: QuantizedCenters, row: int) -> None:
+    prefetch_row(centers.rows.codes, row)
+    prefetch(centers.rows.terms, (row, 0))
 
 
 def _either(projected: Any, quantized: Any) -> Any:
     return by_type({ProjectedCenters: projected, QuantizedCenters: quantized})
 
 
-# Starts fetching what `enter_row` will read.
-fetch_row = _either(_fetch_projected, _fetch_nothing)
-# Puts a row, which is already shifted, in a slot.
+# Starts fetching what the prefilter will read of a row.
+fetch_row = _either(_fetch_projected, _fetch_quantized)
+# Raises a slot's lower bounds on its distances to a vector of groups, where that takes no scoring.
+bound_groups = _either(_bound_by_axis, _keep_bounds)
+# Prepares a slot's row for scoring, and fills in its base.
 enter_row = _either(_enter_projected, _enter_quantized)
-# Returns the range of the tiles that may be within some radii of the rows, and the least distances to all others.
-window = _either(_window_projected, _window_quantized)
-# Scores a tile of centres against COLUMNS slots.
+# Scores a tile of a group's centres against a tuple of COLUMNS slots.
 score_tile = _either(_score_projected, _score_quantized)

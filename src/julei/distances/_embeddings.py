@@ -145,10 +145,13 @@ class Directions(OnSphere):
     def __call__(self, rows: Any) -> Any:
         if sparse.issparse(rows):
             return _sparse_directions(rows)
-        rows = self.tame(rows)
-        rows /= np.abs(rows).max(axis=1, keepdims=True)  # now proportional rows are equal
-        rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
-        return rows
+        rows = self.tame(rows) if self.centered else rows
+        (n_rows, n_features), peaks = rows.shape, np.abs(rows).max(axis=1, keepdims=True)
+        directions = np.empty((n_rows, n_features + self.takes_zeros))
+        directions[:, :n_features], directions[:, n_features:] = rows, peaks == 0
+        directions /= peaks + (peaks == 0)  # now proportional rows are equal
+        directions /= np.sqrt(np.einsum("ij,ij->i", directions, directions))[:, None]
+        return directions
 
     def tame(self, rows: Any) -> Any:
         """Return the rows near length 1 by powers of two, and centred if need be."""

@@ -1,4 +1,4 @@
-"""Quantized rows in k-means cells, and the search of some cells for each query: an inverted file.
+"""Candidates for neighbours: each row joins its few nearest k-means cells, and meets every other row of them.
 
 Distances here are float32 estimates from integer products. A query's candidates are a row of *keys* in rising
 order. A key has the estimate's bits above the candidate's row number, so that keys sort by both, and the order in
@@ -6,225 +6,162 @@ which candidates arrive changes nothing.
 """
 
 import math
-from typing import Any, NamedTuple
+from threading import Lock
 
 import numpy as np
+from scipy import sparse
 
-from julei._backends.arrays import Array, Floats, aligned_empty, middle, round_up
-from julei._backends.threads import Block, Threads, split
+from julei._backends.arrays import Array, Floats, aligned_empty, round_up
+from julei._backends.threads import Block, Threads
 from julei._compile.jit import inline, kernel
-from julei._simd.byte_products import (
-    BYTE_BIAS_BITS,
-    HAS_BYTE_PRODUCTS,
-    byte_products,
-    quantize_byte_row,
-    quantize_bytes,
-)
 from julei._simd.host import COLUMNS, LANES
-from julei._simd.memory import load, store
-from julei._simd.quantized import BIAS_BITS, code_products, quantize_points
-from julei._simd.vector import Lanes, bits, fma, like, lowest_bit
+from julei._simd.padded import item, read, write
+from julei._simd.vector import bits, fma, like, lowest_bit, maximum
+from julei.neighbors.wide._codes import (
+    OFFSET,
+    SCALE,
+    SQUARE,
+    QuantizedRows,
+    QuantizedTiles,
+    Quantizer,
+    tile_products,
+    unbiased,
+)
 
-SCALE, OFFSET, SQUARE, RESIDUAL = range(4)  # the terms of a quantized row
 NO_KEY = 0x7F7F_FFFF_FFFF_FFFF  # the greatest float32, and the row -1
 
-_CELL_ROWS = 192
+_CELL_ROWS = 192  # that have one cell as their nearest
 _MAX_CELLS = 2**15
+_MAX_CROWDING = 3  # A cell of more than this many times the mean size is cut up, since its cost is quadratic.
 _SAMPLED_PER_CELL = 40
 _LLOYD_ITERATIONS = 3
-_CACHED_VALUES = 2**16
-
-
-class QuantizedRows(NamedTuple):
-    codes: Array  # int32 (row, group of features)
-    terms: Array  # float32 (row, term)
-    n_groups: int  # fewer than the columns of `codes` if these are the bytes of `_simd/byte_products.py`
-
-    def take(self, rows: Array) -> "QuantizedRows":
-        return QuantizedRows(self.codes[rows], self.terms[rows], self.n_groups)
-
-
-class InvertedFile(NamedTuple):
-    """Cell c has the tiles from `starts[c]` to `starts[c + 1]`."""
-
-    starts: Array
-    rows: Array  # int32 (tile, lane), with -1 in the lanes past a cell's last row
-    codes: Array  # int32 (tile, group of features, lane), biased
-    terms: Array  # float32 (tile, term, lane), with an infinite square in those lanes
-
-
-class Quantizer(NamedTuple):
-    """An origin amid the rows, and a power of two that brings their squares into float32's range."""
-
-    origin: Floats
-    scale: float
-    as_bytes: bool = False
-
-    @classmethod
-    def of(cls, coordinates: Floats, threads: Threads) -> "Quantizer":
-        def peak(block: Block) -> float:
-            values = coordinates[slice(*block)]
-            return float(max(values.max(), -values.min()))
-
-        greatest = max(threads.map(peak, _blocks(coordinates)))
-        origin = middle(coordinates[:: 1 + len(coordinates) // 1000]).astype(np.float64)
-        return cls(origin, 2.0 ** (40 - max(math.frexp(greatest)[1], -400)))
-
-    def quantize(self, coordinates: Floats, threads: Threads) -> QuantizedRows:
-        n_rows, n_features = coordinates.shape
-        n_padded = round_up(n_features, LANES) if self.as_bytes else n_features
-        quantize = quantize_bytes if self.as_bytes else quantize_points
-        width = quantize(np.zeros((1, n_padded), np.float32)).codes.shape[1]
-        codes, terms = aligned_empty((n_rows, width), np.int32), np.empty((n_rows, 4), np.float32)
-
-        def fill(block: Block) -> None:
-            some, points = slice(*block), np.zeros((block.stop - block.start, n_padded), np.float32)
-            np.multiply(coordinates[some] - self.origin, self.scale, out=points[:, :n_features])
-            terms[some, SQUARE] = np.einsum("ij,ij->i", points, points)
-            if self.as_bytes:
-                _fill_bytes(points, codes[some], terms[some])
-            else:
-                codes[some], terms[some, SCALE], terms[some, OFFSET], terms[some, RESIDUAL] = quantize_points(
-                    points
-                )
-
-        threads.map(fill, _blocks(coordinates))
-        return QuantizedRows(codes, terms, n_padded // 4 if self.as_bytes else width)
-
-
-@kernel
-def _fill_bytes(points: Array, codes: Array, terms: Array) -> None:
-    for row in range(len(points)):
-        terms[row, SCALE], terms[row, OFFSET], terms[row, RESIDUAL] = quantize_byte_row(points, row, codes)
-
-
-def _blocks(coordinates: Floats) -> list[Block]:
-    return split(len(coordinates), 1 + _CACHED_VALUES // coordinates.shape[1])
-
-
-def lay_out(rows: QuantizedRows, labels: Array, threads: Threads) -> InvertedFile:
-    """Return the rows as tiles, with a cell for each label."""
-    sizes, order = np.bincount(labels), np.argsort(labels, kind="stable")
-    starts = np.append(0, np.cumsum(-(-sizes // LANES)))
-    members = np.full((starts[-1], LANES), -1, np.int32)
-    members.flat[np.arange(len(order)) + (LANES * starts[:-1] - np.cumsum(sizes) + sizes)[labels[order]]] = (
-        order
-    )
-    codes = aligned_empty((len(members), rows.n_groups, LANES), np.int32)
-    bias = BYTE_BIAS_BITS if rows.n_groups < rows.codes.shape[1] else BIAS_BITS
-
-    def fill(block: Block) -> None:
-        some = slice(*block)
-        np.bitwise_xor(rows.codes[members[some], : rows.n_groups].transpose(0, 2, 1), bias, out=codes[some])
-
-    threads.map(fill, split(len(members), 1 + _CACHED_VALUES // codes[0].size))
-    terms = np.ascontiguousarray(rows.terms[members].transpose(0, 2, 1))
-    terms[:, SQUARE][members < 0] = np.inf
-    return InvertedFile(starts, members, codes, terms)
+_MAX_QUERIES = 512  # whose codes stay in the cache while they meet all tiles
 
 
 def find_centers(
     coordinates: Floats, rows: QuantizedRows, quantizer: Quantizer, threads: Threads
-) -> InvertedFile:
-    """Return the centres of a rough k-means of a sample, all in one cell."""
+) -> QuantizedTiles:
+    """Return the centres of a rough k-means of a sample."""
     n_rows = len(coordinates)
     count = min(1 + n_rows // _CELL_ROWS, 4 * math.isqrt(n_rows), _MAX_CELLS)
     sample = np.random.default_rng(0).choice(n_rows, min(count * _SAMPLED_PER_CELL, n_rows), replace=False)
-    means = coordinates[sample[:count]]
+    means = (points := coordinates.take(sample, axis=0))[:count]
     for iteration in range(_LLOYD_ITERATIONS + 1):
-        centers = lay_out(quantizer.quantize(means, threads), np.zeros(len(means), np.intp), threads)
+        centers = QuantizedTiles.of(quantizer.quantize(means, threads), np.arange(len(means)), threads)
         if iteration < _LLOYD_ITERATIONS:
-            labels = nearest_in_all(rows, sample, centers, 1, threads)[:, 0]
-            groups = np.split(sample[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels))[:-1])
-            means = np.array(
-                [coordinates[group].mean(axis=0, dtype=np.float64) for group in groups if len(group)]
-            )
+            nearest = nearest_keys(rows, sample, centers, 1, threads)[:, 0].astype(np.int32)
+            _, labels, sizes = np.unique(nearest, return_inverse=True, return_counts=True)
+            shares = (1 / sizes[labels]).astype(points.dtype)
+            means = sparse.csr_array((shares, (labels, np.arange(len(sample))))) @ points
     return centers
 
 
-def nearest_in_all(
-    rows: QuantizedRows, queries: Array, cells: InvertedFile, k: int, threads: Threads
+def nearest_keys(
+    rows: QuantizedRows, queries: Array, tiles: QuantizedTiles, k: int, threads: Threads
 ) -> Array:
-    """Return the k members of all cells that seem nearest to each of some rows."""
-    nearest = np.empty((len(queries), k), np.int32)
-    n_cells = len(cells.starts) - 1
+    """Return the keys of the k rows of some tiles that seem nearest to each query."""
+    keys = np.full((len(queries), k), NO_KEY)
 
     def search(block: Block) -> None:
-        probes = np.broadcast_to(np.arange(n_cells), (block.stop - block.start, n_cells))
-        nearest[slice(*block)] = search_cells(rows, queries[slice(*block)], probes, cells, k)
+        for start in range(block.start, block.stop, _MAX_QUERIES):
+            some = slice(start, min(start + _MAX_QUERIES, block.stop))
+            _meet_tiles(rows.take(queries[some]), tiles, keys[some], is_mutual=False)
 
-    threads.map(search, threads.blocks(len(queries), cells.codes.size / LANES + 300 * k, COLUMNS))
-    return nearest
-
-
-def search_cells(rows: QuantizedRows, queries: Array, probes: Array, cells: InvertedFile, k: int) -> Array:
-    """Return the keys of the k nearest candidates of some rows, each of which searches its row of `probes`."""
-    keys, probed = np.full((len(queries), k), NO_KEY), probes.astype(np.uint16).reshape(-1)
-    visitors = np.argsort(probed, kind="stable") // probes.shape[1]
-    edges = np.append(0, np.cumsum(np.bincount(probed)))
-    scratch = (
-        aligned_empty((COLUMNS, rows.codes.shape[1]), np.int32),
-        aligned_empty((COLUMNS, LANES), np.float32),
-    )
-    _search_cells(rows.take(queries), visitors, edges, cells, keys, *scratch)
+    threads.map(search, threads.blocks(len(queries), tiles.codes.size / LANES + 300 * k, COLUMNS))
     return keys
 
 
+def cut_crowded(cells: Array, order: Array) -> tuple[Array, list[Array]]:
+    """Return each row's cells, numbered afresh, and each cell's rows. These follow an order, and are cut along it."""
+    entries = np.argsort(cells[order].astype(np.uint16).reshape(-1), kind="stable")
+    members, sizes = order[entries // cells.shape[1]], np.bincount(cells.reshape(-1))
+    max_size = _MAX_CROWDING * len(entries) / len(sizes)
+    whole = (cell for cell in np.split(members, sizes.cumsum()[:-1]) if len(cell))
+    lists = [part for cell in whole for part in np.array_split(cell, math.ceil(len(cell) / max_size))]
+    numbers = np.empty(cells.shape, np.int32)
+    numbers[members, entries % cells.shape[1]] = np.arange(len(lists)).repeat([len(part) for part in lists])
+    return numbers, lists
+
+
+def search_cells(rows: QuantizedRows, cells: list[Array], k: int, threads: Threads) -> Array:
+    """Return the keys of each row's k nearest candidates, itself among them.
+
+    All cells list their rows in one order, so a pair has the same estimate in each cell where it meets.
+    """
+    keys, lock = np.full((len(rows.codes), k), NO_KEY), Lock()
+    keys[:, 0] = np.arange(len(keys))
+
+    def search(members: Array) -> None:
+        with lock:
+            found = keys.take(members, axis=0)
+        _meet_tiles(rows.take(members), QuantizedTiles.of(rows, members, Threads(1)), found, is_mutual=True)
+        with lock:
+            _merge(found, members, keys, np.empty(k, np.int64))
+
+    threads.map(search, cells)
+    return keys
+
+
+def _meet_tiles(queries: QuantizedRows, tiles: QuantizedTiles, keys: Array, *, is_mutual: bool) -> None:
+    limits = np.full(round_up(len(keys), LANES), -np.inf, np.float32)
+    limits.view(np.int32)[: len(keys)] = keys[:, -1] >> 32
+    _meet(queries, tiles, is_mutual, keys, limits, aligned_empty((COLUMNS, LANES), np.float32))
+
+
 @kernel
-def _search_cells(
+def _meet(
     queries: QuantizedRows,
-    visitors: Array,
-    edges: Array,
-    cells: InvertedFile,
+    tiles: QuantizedTiles,
+    is_mutual: bool,
     keys: Array,
-    codes: Array,
+    limits: Array,
     estimates: Array,
 ) -> None:
-    """The queries `visitors[edges[c] : edges[c + 1]]` search cell c, a register tile's worth at a time."""
-    for cell in range(min(len(edges), len(cells.starts)) - 1):  # the last centres may have no rows
-        for first in range(edges[cell], edges[cell + 1], COLUMNS):
-            last = min(first + COLUMNS, edges[cell + 1]) - 1
+    """Offer each query the rows of some tiles. `limits` holds the estimate of each query's last key.
+
+    If it `is_mutual`, the queries are those rows. Each then meets only the later ones, and is offered to them too.
+    """
+    for tile in range(len(tiles.rows)):
+        n_queries = min(len(keys), (tile + 1) * LANES) if is_mutual else len(keys)
+        for first in range(0, n_queries, COLUMNS):
+            products = tile_products(tiles.codes[np.uint64(tile)], queries.codes, first)
+            scales, has_hits = read(tiles.terms, (tile, SCALE, 0), LANES), 0
+            own_limits = read(limits, tile * LANES, LANES) if is_mutual else like(-np.inf, scales)
             for column in range(COLUMNS):
-                query = np.uint64(visitors[min(first + column, last)])
-                for group in range(0, codes.shape[1], LANES):
-                    store(codes, (column, group), load(queries.codes, (query, group)))
-            for tile in range(cells.starts[cell], cells.starts[cell + 1]):
-                products, has_hits = tile_products(cells.codes[tile], codes, 0), np.int64(0)
-                for column in range(COLUMNS):
-                    query = np.uint64(visitors[min(first + column, last)])
-                    squares = tile_estimates(cells, tile, products[column], queries.terms, query)
-                    store(estimates, (column, 0), squares)
-                    has_hits |= np.int64(bits(squares <= last_estimate(keys, query)) != 0) << column
-                has_hits &= (2 << (last - first)) - 1
-                while has_hits:
-                    column, has_hits = lowest_bit(has_hits), has_hits & (has_hits - 1)
-                    query = np.uint64(visitors[first + column])
-                    hits = bits(load(estimates, (column, 0)) <= last_estimate(keys, query))
-                    while hits:
-                        lane, hits = np.uint64(lowest_bit(hits)), hits & (hits - 1)
-                        offer(
-                            keys, query, estimates[np.uint64(column), lane], cells.rows[np.uint64(tile), lane]
-                        )
+                query = np.uint64(min(first + column, n_queries - 1))
+                dots = unbiased(products[column], queries.terms[query, OFFSET]) * scales
+                squares = read(tiles.terms, (tile, SQUARE, 0), LANES) + queries.terms[query, SQUARE]
+                squares = fma(dots, np.float32(-2) * queries.terms[query, SCALE], squares)
+                write(estimates, (column, 0), squares)
+                has_hits |= np.int64(bits(squares <= maximum(own_limits, limits[query])) != 0) << column
+            has_hits &= (1 << min(COLUMNS, n_queries - first)) - 1
+            while has_hits:
+                column, has_hits = lowest_bit(has_hits), has_hits & (has_hits - 1)
+                number, squares = first + column, read(estimates, (column, 0), LANES)
+                wanted = -1 << max(number + 1 - tile * LANES, 0) if is_mutual else -1
+                hits = bits(squares <= item(limits, number)) & wanted
+                while hits:
+                    lane, hits = lowest_bit(hits), hits & (hits - 1)
+                    estimate, row = item(estimates, (column, lane)), item(tiles.rows, (tile, lane))
+                    limits[np.uint64(number)] = offer(keys, np.uint64(number), estimate, row)
+                hits = bits(squares <= own_limits) & wanted
+                while hits:
+                    lane, hits = lowest_bit(hits), hits & (hits - 1)
+                    estimate, other = item(estimates, (column, lane)), np.uint64(tile * LANES + lane)
+                    row = item(tiles.rows, (np.uint64(number) // np.uint64(LANES), number & LANES - 1))
+                    limits[other] = offer(keys, other, estimate, row)
 
 
-def _products_of_either(tile: Array, codes: Array, first: int) -> Any:
-    return (
-        byte_products(tile, codes, first) if len(tile) < codes.shape[1] else code_products(tile, codes, first)
-    )
-
-
-tile_products = inline(_products_of_either) if HAS_BYTE_PRODUCTS else code_products
-
-
-@inline
-def tile_estimates(cells: InvertedFile, tile: int, products: Lanes, terms: Array, row: np.uint64) -> Lanes:
-    """Return the squared distances from a row to a tile's rows, given the products of their codes."""
-    scales = load(cells.terms, (tile, SCALE, 0))
-    dots = (like(products, scales) - terms[row, OFFSET]) * scales
-    return (
-        fma(dots, np.float32(-2) * terms[row, SCALE], load(cells.terms, (tile, SQUARE, 0)))
-        + terms[row, SQUARE]
-    )
+@kernel
+def _merge(found: Array, members: Array, keys: Array, merged: Array) -> None:
+    """Give each member the lowest of its keys and of those that were found for it, each once."""
+    for position in range(len(members)):
+        row, old, new = item(members, position), 0, 0
+        for slot in range(len(merged)):
+            held, offered = item(keys, (row, old)), item(found, (position, new))
+            merged[slot], old, new = min(held, offered), old + (held <= offered), new + (offered <= held)
+        for slot in range(len(merged)):
+            keys[np.uint64(row), slot] = merged[slot]
 
 
 @inline
@@ -233,12 +170,22 @@ def last_estimate(keys: Array, query: np.uint64) -> np.float32:
 
 
 @inline
-def offer(keys: Array, query: np.uint64, estimate: np.float32, row: int) -> None:
-    """Put a candidate in its place among a query's keys, unless it comes after the last."""
+def holds(lists: Array, row: np.uint64, k: int, other: int) -> bool:
+    """Return whether the first k of a row's keys, or of its row numbers, have another row."""
+    n_equal = 0
+    for slot in range(k):
+        n_equal += np.int32(lists[row, slot]) == np.int32(other)
+    return n_equal > 0
+
+
+@inline
+def offer(keys: Array, query: np.uint64, estimate: np.float32, row: int) -> np.float32:
+    """Put a candidate in its place, unless a query has it or it comes after the last key. Return the last estimate."""
     key = np.int64(np.float32(estimate if estimate > 0 else 0).view(np.int32)) << 32 | np.int64(row)
     slot = keys.shape[1] - 1
-    if key < keys[query, np.uint64(slot)]:
+    if key < keys[query, np.uint64(slot)] and not holds(keys, query, keys.shape[1], row):
         while slot > 0 and key < keys[query, np.uint64(slot - 1)]:
             keys[query, np.uint64(slot)] = keys[query, np.uint64(slot - 1)]
             slot -= 1
         keys[query, np.uint64(slot)] = key
+    return last_estimate(keys, query)

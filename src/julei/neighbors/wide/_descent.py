@@ -14,14 +14,15 @@ from julei._compile.jit import inline, kernel
 from julei._simd.byte_products import HAS_BYTE_PRODUCTS, multiply_add_signed
 from julei._simd.host import LANES
 from julei._simd.memory import load, prefetch
+from julei._simd.padded import item
 from julei._simd.quantized import BIAS_BITS, multiply_add_codes
 from julei._simd.tiles import prefetch_row
 from julei._simd.vector import Lanes, broadcast, like, total
-from julei.neighbors.wide._cells import OFFSET, SCALE, SQUARE, QuantizedRows, last_estimate, offer
+from julei.neighbors.wide._cells import holds, last_estimate, offer
+from julei.neighbors.wide._codes import OFFSET, SCALE, SQUARE, QuantizedRows
 
-_SEEN = (
-    2**13
-)  # slots of a table of the candidates that a row has met; one that is displaced is only measured again
+# The slots of a table of the candidates that a row has met. One that is displaced is only measured again.
+_SEEN = 2**13
 _AHEAD = 8  # candidates between the fetching of one and its use
 
 
@@ -30,8 +31,7 @@ class Candidates(NamedTuple):
 
     keys: Array
     is_new: Array  # for each key: whether the last step found it
-    homes: Array  # each row's cell
-    probes: Array  # the cells that each row has searched, and so has nothing more to find in
+    cells: Array  # of each row; it has met all their other rows
 
 
 class _DescentLinks(NamedTuple):
@@ -43,14 +43,14 @@ class _DescentLinks(NamedTuple):
 
 class _DescentScratch(NamedTuple):
     seen: Array
-    visitors: Array  # for each cell, the last row that is known to have searched it
+    visitors: Array  # for each cell, the last row that is known to be in it
     candidates: Array
     codes: Array
 
 
 def descend(rows: QuantizedRows, state: Candidates, order: Array, threads: Threads) -> None:
     """Improve every row's keys by one iteration, and mark which are new. In `order`, near rows follow each other."""
-    (n_rows, k), n_cells = state.keys.shape, 1 + int(max(state.homes.max(), state.probes.max()))
+    (n_rows, k), n_cells = state.keys.shape, 1 + int(state.cells.max())
     links = _DescentLinks(np.full((n_rows, 2 * k), -1, np.int32), np.zeros((n_rows, 2 * k), bool))
     links.rows[:, :k], links.is_new[:, :k] = state.keys, state.is_new
     counts = np.zeros(n_rows, np.int32)
@@ -101,10 +101,10 @@ def _descend(
             product = total(like(sums, broadcast(np.float32(0), LANES))) - rows.terms[other, OFFSET]
             dot = product * rows.terms[other, SCALE] * rows.terms[row, SCALE]
             estimate = rows.terms[other, SQUARE] - dot - dot + rows.terms[row, SQUARE]
-            if estimate <= last_estimate(keys, row) and not _holds(keys, row, k, candidates[index]):
+            if estimate <= last_estimate(keys, row):
                 offer(keys, row, estimate, candidates[index])
         for slot in range(k):
-            state.is_new[row, slot] = not _holds(links.rows, row, k, np.int32(keys[row, slot]))
+            state.is_new[row, slot] = not holds(links.rows, row, k, keys[row, slot])
 
 
 def _add_either(rows: QuantizedRows, sums: Lanes, x: Lanes, y: Lanes) -> Lanes:
@@ -117,14 +117,6 @@ def _add_codes(rows: QuantizedRows, sums: Lanes, x: Lanes, y: Lanes) -> Lanes:
 
 
 _multiply_add = inline(_add_either if HAS_BYTE_PRODUCTS else _add_codes)
-
-
-@inline
-def _holds(lists: Array, row: np.uint64, k: int, other: np.int32) -> bool:
-    n_equal = 0
-    for slot in range(k):
-        n_equal += np.int32(lists[row, slot]) == other
-    return n_equal > 0
 
 
 @inline
@@ -151,14 +143,17 @@ def _list_candidates(links: _DescentLinks, row: np.uint64, scratch: _DescentScra
 
 @inline
 def _drop_searched(state: Candidates, row: np.uint64, count: int, scratch: _DescentScratch) -> int:
-    """Keep the listed candidates whose cells the row hasn't searched, and return how many."""
-    for probe in range(state.probes.shape[1]):
-        scratch.visitors[state.probes[row, probe]] = row
+    """Keep the listed candidates that share no cell with the row, and return how many."""
+    for rank in range(state.cells.shape[1]):
+        scratch.visitors[np.uint32(state.cells[row, rank])] = row
     n_kept = 0
     for index in range(count):
-        other = scratch.candidates[index]
+        other, rank, is_met = scratch.candidates[index], 0, False
+        while rank < state.cells.shape[1]:
+            is_met |= scratch.visitors[np.uint32(item(state.cells, (other, rank)))] == np.int64(row)
+            rank += 1
         scratch.candidates[np.uint64(n_kept)] = other
-        n_kept += scratch.visitors[state.homes[np.uint64(other)]] != np.int64(row)
+        n_kept += not is_met
     return n_kept
 
 

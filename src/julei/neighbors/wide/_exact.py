@@ -12,16 +12,18 @@ import numpy as np
 from julei._backends.arrays import Array, Floats
 from julei._compile.jit import kernel
 from julei._simd.host import COLUMNS, LANES
-from julei._simd.memory import load
-from julei._simd.tiles import prefetch_row
-from julei._simd.vector import bits, fma, lowest_bit, maximum, sqrt
-from julei.neighbors.wide._cells import (
+from julei._simd.memory import prefetch
+from julei._simd.padded import item, read
+from julei._simd.vector import bits, fma, lowest_bit, maximum
+from julei.neighbors.wide._codes import (
+    LENGTH,
     RESIDUAL,
+    SCALE,
     SQUARE,
-    InvertedFile,
     QuantizedRows,
-    tile_estimates,
+    QuantizedTiles,
     tile_products,
+    unbiased,
 )
 
 _BATCH = 2**14  # pairs
@@ -58,7 +60,7 @@ def contending_pairs(
     rows: QuantizedRows,
     queries: Array,
     limits: Array,
-    cells: InvertedFile,
+    tiles: QuantizedTiles,
     tile_limits: Array,
     first_tile: int,
 ) -> Iterator[tuple[Array, Array]]:
@@ -66,45 +68,54 @@ def contending_pairs(
     some = rows.take(queries)
     # This share of the two squared lengths covers every rounding in float32.
     slack = np.float32((rows.codes.shape[1] + 16) * 2.0**-20)
-    lengths = np.sqrt(some.terms[:, SQUARE]) * (1 + slack)
-    errors = -np.column_stack([2 * some.terms[:, RESIDUAL], 2 * (lengths + some.terms[:, RESIDUAL])]) * (
-        1 + slack
-    )
+    scales, offsets, squares, residuals = some.terms.T
+    errors = np.array([residuals, np.sqrt(squares) * (1 + slack) + residuals]) * (-2 * (1 + slack))
+    terms = np.column_stack([-2 * scales, offsets, squares * (1 - slack), *errors])
     pairs, tile = np.empty((2, _BATCH + LANES * len(queries)), np.int32), first_tile
-    while tile < len(cells.rows):
-        tile, count = _scan(some, errors, slack, limits, cells, tile_limits, tile, pairs)
+    while tile < len(tiles.rows):
+        tile, count = _scan(some.codes, terms, slack, limits, tiles, tile_limits, tile, pairs)
         order = np.argsort(pairs[0, :count].astype(np.uint16), kind="stable")
         yield queries[pairs[0, order]], pairs[1, order]
 
 
 @kernel
 def _scan(
-    queries: QuantizedRows,
-    errors: Array,
+    codes: Array,
+    terms: Array,
     slack: np.float32,
     limits: Array,
-    cells: InvertedFile,
+    tiles: QuantizedTiles,
     tile_limits: Array,
     tile: int,
     pairs: Array,
 ) -> tuple[int, int]:
-    """List pairs until a batch is full, and return the next tile and their number."""
+    """List pairs until a batch is full, and return the next tile and their number.
+
+    A query's terms are -2 times its scale, its offset, its square, and the errors for each length and each residual.
+    """
     count, last = 0, len(limits) - 1
-    while tile < len(cells.rows) and count < _BATCH:
-        squares, residuals = load(cells.terms, (tile, SQUARE, 0)), load(cells.terms, (tile, RESIDUAL, 0))
-        lengths, rounding, own_limits = sqrt(squares), squares * slack, load(tile_limits, (tile, 0))
+    while tile < len(tiles.rows) and count < _BATCH:
         for first in range(0, len(limits), COLUMNS):
-            products = tile_products(cells.codes[tile], queries.codes, first)
+            products = tile_products(tiles.codes[np.uint64(tile)], codes, first)
+            scales, squares = (
+                read(tiles.terms, (tile, SCALE, 0), LANES),
+                read(tiles.terms, (tile, SQUARE, 0), LANES),
+            )
+            residuals, own_limits = (
+                read(tiles.terms, (tile, RESIDUAL, 0), LANES),
+                read(tile_limits, (tile, 0), LANES),
+            )
+            lengths, squares = read(tiles.terms, (tile, LENGTH, 0), LANES), squares * (np.float32(1) - slack)
             for column in range(COLUMNS):
                 query = np.uint64(min(first + column, last))
-                bounds = tile_estimates(cells, tile, products[column], queries.terms, query) - rounding
-                bounds = fma(lengths, errors[query, 0], fma(residuals, errors[query, 1], bounds))
-                # An empty lane's bound is NaN, which is within no limit.
-                hits = bits(
-                    bounds - slack * queries.terms[query, SQUARE] <= maximum(own_limits, limits[query])
+                bounds = fma(
+                    lengths, terms[query, 3], fma(residuals, terms[query, 4], squares + terms[query, 2])
                 )
+                bounds = fma(unbiased(products[column], terms[query, 1]) * scales, terms[query, 0], bounds)
+                # An empty lane's bound is NaN, which is within no limit.
+                hits = bits(bounds <= maximum(own_limits, item(limits, query)))
                 while hits and first + column <= last:
-                    pairs[0, count], pairs[1, count] = query, cells.rows[tile, lowest_bit(hits)]
+                    pairs[0, count], pairs[1, count] = query, tiles.rows[tile, lowest_bit(hits)]
                     count, hits = count + 1, hits & (hits - 1)
         tile += 1
     return tile, count
@@ -113,18 +124,20 @@ def _scan(
 @kernel
 def _measure(coordinates: Array, rows: Array, others: Array, squares: Floats, terms: Floats) -> None:
     """Each sum takes the features in order, so four pairs are added up at once to hide the additions' latency."""
-    last = len(rows) - 1
+    last, line = len(rows) - 1, 64 // coordinates.itemsize
     for p in range(0, len(rows), 4):
         for slot in range(4):
-            prefetch_row(coordinates, others[min(p + slot + 4, last)])
             row, other = np.uint64(rows[min(p + slot, last)]), np.uint64(others[min(p + slot, last)])
             for feature in range(coordinates.shape[1]):
                 difference = np.float64(coordinates[other, feature]) - np.float64(coordinates[row, feature])
                 terms[slot, feature] = difference * difference
         first = second = third = fourth = 0.0
-        for feature in range(coordinates.shape[1]):
-            first, second = first + terms[0, feature], second + terms[1, feature]
-            third, fourth = third + terms[2, feature], fourth + terms[3, feature]
+        for start in range(0, coordinates.shape[1], line):
+            for slot in range(4):
+                prefetch(coordinates, (item(others, min(p + slot + 4, last)), start))
+            for feature in range(np.uint64(start), np.uint64(min(start + line, coordinates.shape[1]))):
+                first, second = first + terms[0, feature], second + terms[1, feature]
+                third, fourth = third + terms[2, feature], fourth + terms[3, feature]
         squares[p], squares[min(p + 1, last)] = first, second
         squares[min(p + 2, last)], squares[min(p + 3, last)] = third, fourth
 

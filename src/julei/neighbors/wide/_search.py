@@ -1,9 +1,9 @@
 """The steps of a search of wide rows, which a sample's exact neighbours steer.
 
-1. The rows are quantized, as coarsely as the sample allows, and sorted into k-means cells.
-2. Each row searches its nearest cells: as many as hold most of the sample's neighbours.
-3. Nearest-neighbour descent improves the lists until the sample's recall is high, or stops rising.
-4. For an exact result, every pair meets once in integers, with those lists as the bar.
+1. The rows are quantized, as coarsely as the sample allows.
+2. Each row joins its nearest k-means cells: so many that most of the sample's neighbours share one with it.
+3. For an approximate result, nearest-neighbour descent improves the lists until the sample's recall is high, or stops
+   rising. For an exact one, every pair meets once in integers, with those lists as the bar.
 """
 
 from threading import Lock
@@ -14,19 +14,20 @@ from julei._backends.arrays import Array
 from julei._backends.threads import Block, Threads, split
 from julei._simd.byte_products import HAS_BYTE_PRODUCTS
 from julei._simd.host import CODES_PER_LANE, LANES
-from julei.neighbors.wide._cells import NO_KEY, Quantizer, find_centers, lay_out, nearest_in_all, search_cells
+from julei.neighbors.wide._cells import NO_KEY, cut_crowded, find_centers, nearest_keys, search_cells
+from julei.neighbors.wide._codes import QuantizedTiles, Quantizer
 from julei.neighbors.wide._descent import Candidates, descend
 from julei.neighbors.wide._exact import ExactLists, contending_pairs, measure_pairs
 
 _SAMPLE = 512
 _MAX_CONTENDERS = 0.02  # of all pairs; if the integers rule out fewer, a tree's search is faster
 _MAX_BYTE_CONTENDERS, _MIN_BYTE_FEATURES = 0.004, 64  # beyond these, AVX2 is faster with 16 bits than with 8
-_PROBED_SHARE = 0.78  # of the sample's neighbours
-_MAX_PROBES = 32
+_MET_SHARE = 0.82  # of the sample's neighbours
+_MIN_CELLS, _MAX_CELLS = 3, 8  # of one row
 _WANTED_RECALL = 0.85
 _MIN_GAIN = 0.01  # in recall, for one more iteration
 _MIN_CANDIDATES = 20
-_QUERIES = 2048  # that search cells together, so that each cell is read for many
+_QUERIES = 2048  # whose lists are measured in one task
 _SCAN_WORK = 2**33  # products of lanes in a task, after which Ctrl-C is still prompt
 
 
@@ -46,12 +47,8 @@ class WideSearch:
         )
         self._sample, self._quantizer = drawn.astype(np.int32), Quantizer.of(coordinates, threads)
         may_use_bytes = HAS_BYTE_PRODUCTS and coordinates.shape[1] >= _MIN_BYTE_FEATURES
-        if not ((may_use_bytes and self._quantize(as_bytes=True)) or self._quantize(as_bytes=False)):
-            return
-        self._centers = find_centers(coordinates, self._rows, self._quantizer, threads)
-        self._homes = nearest_in_all(self._rows, np.arange(len(coordinates)), self._centers, 1, threads)[:, 0]
-        self._cells = lay_out(self._rows, self._homes, threads)
-        self._order = self._cells.rows[self._cells.rows >= 0]
+        if not (may_use_bytes and self._quantize(as_bytes=True)):
+            self._quantize(as_bytes=False)
 
     def _quantize(self, *, as_bytes: bool) -> bool:
         """Quantize the rows, and return whether that is fine enough to find the sample's neighbours."""
@@ -67,29 +64,27 @@ class WideSearch:
 
     def approximate(self) -> tuple[ExactLists, float]:
         """Return the lists, with exact distances, and the share of the sample's other neighbours that they have."""
-        state = self._search_near_cells()
+        state, order = self._search_cells()
         recall = self._recall(state.keys)
         while recall < 1:
-            descend(self._rows, state, self._order, self._threads)
+            descend(self._rows, state, order, self._threads)
             before, recall = recall, self._recall(state.keys)
             if recall >= _WANTED_RECALL or recall < before + _MIN_GAIN:
                 break
-        return self._measured(state.keys), recall
+        return self._measured(state.keys, order), recall
 
     def exact(self) -> ExactLists:
-        state = self._search_near_cells()
-        descend(self._rows, state, self._order, self._threads)
-        lists, cells, scale, lock = self._measured(state.keys), self._cells, self._quantizer.scale, Lock()
+        state, order = self._search_cells()
+        lists, scale, lock = self._measured(state.keys, order), self._quantizer.scale, Lock()
         del state
+        tiles, positions = QuantizedTiles.of(self._rows, order, self._threads), np.argsort(order)
         # Limits only fall, and an older one only lets more pairs be measured, so threads may read them at any time.
-        limits = lists.limits(cells.rows, scale)
-        positions = np.empty(len(self._order), np.intp)
-        positions[self._order] = np.flatnonzero(cells.rows >= 0)
+        limits = lists.limits(tiles.rows, scale)
 
-        def scan(tiles: Block) -> None:
-            queries = (members := cells.rows[slice(*tiles)])[members >= 0]
+        def scan(block: Block) -> None:
+            queries = order[block.start * LANES : block.stop * LANES]
             own = lists.limits(queries, scale)
-            for rows, others in contending_pairs(self._rows, queries, own, cells, limits, tiles.start):
+            for rows, others in contending_pairs(self._rows, queries, own, tiles, limits, block.start):
                 squares = measure_pairs(self._coordinates, rows, others)
                 with lock:
                     lists.add(rows, others, squares)
@@ -97,19 +92,19 @@ class WideSearch:
                     limits.flat[positions[others]] = lists.limits(others, scale)
                     own[:] = lists.limits(queries, scale)
 
-        size = np.clip(_SCAN_WORK // cells.codes.size // LANES, 1, 512 // LANES)
-        self._threads.map(scan, split(len(cells.rows), int(size)))
+        size = np.clip(_SCAN_WORK // tiles.codes.size // LANES, 1, 512 // LANES)
+        self._threads.map(scan, split(len(tiles.rows), int(size)))
         return lists
 
     def _search_sample(self, max_share: float) -> ExactLists | None:
         """Return the sample's exact lists, or None if more than a share of the pairs contend."""
         n_rows, sample = len(self._coordinates), self._sample
-        cells = lay_out(self._rows, np.zeros(n_rows, np.intp), self._threads)
-        nearest = nearest_in_all(self._rows, sample, cells, self._k, self._threads)
+        tiles = QuantizedTiles.of(self._rows, np.arange(n_rows), self._threads)
+        nearest = nearest_keys(self._rows, sample, tiles, self._k, self._threads).astype(np.int32)
         lists = ExactLists.empty(len(sample), self._k)
         indices = np.zeros(n_rows, np.int32)
         indices[sample] = np.arange(len(sample))
-        no_limits = np.full(cells.rows.shape, -np.inf, np.float32)
+        no_limits = np.full(tiles.rows.shape, -np.inf, np.float32)
 
         def add(rows: Array, others: Array) -> None:
             lists.add(indices[rows], others, measure_pairs(self._coordinates, rows, others))
@@ -119,7 +114,7 @@ class WideSearch:
             add(queries.repeat(self._k), nearest[slice(*block)].reshape(-1))
             limits = lists.limits(indices[queries], self._quantizer.scale)
             allowance = len(queries) * (4 * self._k + max_share * n_rows)
-            for rows, others in contending_pairs(self._rows, queries, limits, cells, no_limits, 0):
+            for rows, others in contending_pairs(self._rows, queries, limits, tiles, no_limits, 0):
                 if (allowance := allowance - len(rows)) < 0:
                     return False
                 add(rows, others)
@@ -127,26 +122,33 @@ class WideSearch:
 
         return lists if all(self._threads.map(search, split(len(sample), 128))) else None
 
-    def _search_near_cells(self) -> Candidates:
+    def _search_cells(self) -> tuple[Candidates, Array]:
+        """Return the first candidates, and an order of the rows in which near ones follow each other."""
+        rows, threads, every = self._rows, self._threads, np.arange(len(self._coordinates))
+        centers = find_centers(self._coordinates, rows, self._quantizer, threads)
+        cells = nearest_keys(rows, every, centers, self._count_cells(centers), threads).astype(np.int32)
+        order = np.argsort(cells[:, 0].astype(np.uint16), kind="stable").astype(np.int32)
+        cells, members = cut_crowded(cells, order)
+        keys = search_cells(rows, members, max(self._k + 2, _MIN_CANDIDATES), threads)
+        if len(short := np.flatnonzero(keys[:, -1] == NO_KEY)):  # whose cells are too small
+            keys[short] = nearest_keys(
+                rows, short, QuantizedTiles.of(rows, every, threads), keys.shape[1], threads
+            )
+        return Candidates(keys, np.ones(keys.shape, bool), cells), order
+
+    def _count_cells(self, centers: QuantizedTiles) -> int:
+        """Return how many cells each row must join, for the wanted share of the sample's neighbours to meet it."""
         assert self._truth is not None
-        rows, centers, cells = self._rows, self._centers, self._cells
-        max_probes = min(_MAX_PROBES, int(np.count_nonzero(centers.rows >= 0)))
-        probes = nearest_in_all(rows, self._sample, centers, max_probes, self._threads)
-        shares = (self._homes[self._truth.rows][:, :, None] == probes[:, None]).mean(axis=(0, 1)).cumsum()
-        n_probes = min(1 + int(np.searchsorted(shares, _PROBED_SHARE)), max_probes)
-        keys = np.empty((len(self._order), max(self._k + 2, _MIN_CANDIDATES)), np.int64)
-        n_cells, probed = len(cells.starts) - 1, np.empty((len(keys), n_probes), np.uint16)
-
-        def search(block: Block) -> None:
-            queries = self._order[slice(*block)]
-            probed[queries] = probes = nearest_in_all(rows, queries, centers, n_probes, Threads(1))
-            keys[queries] = search_cells(rows, queries, probes, cells, keys.shape[1])
-            if len(short := queries[keys[queries, -1] == NO_KEY]):  # whose cells are too small
-                every = np.broadcast_to(np.arange(n_cells), (len(short), n_cells))
-                keys[short] = search_cells(rows, short, every, cells, keys.shape[1])
-
-        self._threads.map(search, split(len(keys), _QUERIES))
-        return Candidates(keys, np.ones(keys.shape, bool), self._homes.astype(np.uint16), probed)
+        max_cells = min(_MAX_CELLS, int(np.count_nonzero(centers.rows >= 0)))
+        listed = np.column_stack([self._sample, self._truth.rows[:, 1:]])
+        cells = nearest_keys(self._rows, listed.reshape(-1), centers, max_cells, self._threads)
+        cells = cells.astype(np.int32).reshape(*listed.shape, -1)
+        for count in range(_MIN_CELLS, max_cells):
+            if (cells[:, :1, :count, None] == cells[:, 1:, None, :count]).any(
+                axis=(2, 3)
+            ).mean() >= _MET_SHARE:
+                return count
+        return max_cells
 
     def _candidates(self, keys: Array, queries: Array) -> tuple[Array, Array]:
         """Return the pairs that are worth measuring. The estimates may misorder the last few."""
@@ -160,11 +162,11 @@ class WideSearch:
         n_found = (squares.reshape(len(self._sample), -1) <= self._truth.squares[:, -1:]).sum(axis=1)
         return float((n_found.clip(1, self._k) - 1).mean() / (self._k - 1))
 
-    def _measured(self, keys: Array) -> ExactLists:
+    def _measured(self, keys: Array, order: Array) -> ExactLists:
         lists = ExactLists.empty(len(keys), self._k)
 
         def fill(block: Block) -> None:
-            rows, others = self._candidates(keys, self._order[slice(*block)])
+            rows, others = self._candidates(keys, order[slice(*block)])
             lists.add(rows, others, measure_pairs(self._coordinates, rows, others))
 
         self._threads.map(fill, split(len(keys), _QUERIES))

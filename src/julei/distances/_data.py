@@ -74,7 +74,7 @@ class MetricData:
         def fill(block: Block) -> None:
             result[block.start : block.stop] = self._embed(block, order)
 
-        threads.map(fill, split(len(result), 1 + 2**15 // result.shape[1]))
+        threads.map(fill, split(len(result), 1 + 2**17 // result.shape[1]))
         return result
 
     def packed(self, threads: Threads, order: Array | None = None) -> Floats:

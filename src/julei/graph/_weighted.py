@@ -9,11 +9,15 @@ from scipy import sparse
 from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Block, Threads
 from julei._compile.jit import inline, kernel
-from julei._simd.memory import prefetch
+from julei._simd.host import SUM_LANES
+from julei._simd.memory import gather, load_lanes, prefetch
+from julei._simd.padded import read
+from julei._simd.vector import broadcast, select, total, widen
 
 Node = np.uint32  # for nodes and labels; Numba tests each signed index for being negative
 MAX_EDGES = 2**20  # that one call of a kernel visits, so that Ctrl-C never waits long
 AHEAD = 8  # A kernel that visits nodes out of order fetches their edges this many nodes early.
+_LANE_NUMBERS = np.arange(SUM_LANES, dtype=np.int32)
 _MIN_WEIGHT = float(np.finfo(np.float32).tiny)  # a lighter edge counts as this share of all weights
 
 
@@ -33,14 +37,14 @@ class Graph(NamedTuple):
     def of(cls, matrix: Any) -> Self:
         """Return the graph of a symmetric CSR matrix, whose stored weights are positive and have a finite sum."""
         degrees = matrix @ np.ones(matrix.shape[1])
-        total = degrees.sum() or 1.0
+        whole = degrees.sum() or 1.0
         if (loops := matrix.diagonal()).any():
             matrix = matrix - sparse.diags_array(loops)
         weights = np.empty(matrix.nnz, np.float32)
-        np.divide(matrix.data, total, out=weights, dtype=np.float64, casting="same_kind")
+        np.divide(matrix.data, whole, out=weights, dtype=np.float64, casting="same_kind")
         np.maximum(weights, _MIN_WEIGHT, out=weights)
         # A degree is at least its edges' weights, or no finite resolution would part two nodes of the lightest edge.
-        degrees = np.maximum(degrees / total, _MIN_WEIGHT * np.diff(matrix.indptr))
+        degrees = np.maximum(degrees / whole, _MIN_WEIGHT * np.diff(matrix.indptr))
         return cls(*_structure(matrix), weights, degrees)
 
     @property
@@ -122,12 +126,15 @@ def edge_sums(graph: Graph, labels: Array, threads: Threads) -> Floats:
 @kernel
 def _sum_edges(graph: Graph, labels: Array, start: int, stop: int, sums: Floats) -> None:
     for node in range(start, stop):
-        outer = inner = 0.0
-        for edge in range(graph.starts[node], graph.starts[node + 1]):
-            weight = np.float64(graph.weights[edge])
-            within = weight * (labels[graph.targets[edge]] == labels[node])
-            outer, inner = outer + (weight - within), inner + within
-        sums[node, 0], sums[node, 1] = outer, inner
+        outer = inner = broadcast(0.0, SUM_LANES)
+        edge, last = np.int64(graph.starts[node]), np.int64(graph.starts[node + 1])
+        while edge < last:
+            weights = widen(load_lanes(graph.weights, edge, SUM_LANES))
+            weights = select(read(_LANE_NUMBERS, 0, SUM_LANES) < last - edge, weights, 0.0)
+            is_own = gather(labels, load_lanes(graph.targets, edge, SUM_LANES)) == labels[node]
+            outer, inner = outer + select(is_own, 0.0, weights), inner + select(is_own, weights, 0.0)
+            edge += SUM_LANES
+        sums[node, 0], sums[node, 1] = total(outer), total(inner)
 
 
 def modularity(graph: Graph, labels: Array, resolution: float, threads: Threads) -> float:

@@ -25,7 +25,7 @@ def _count_copies(firsts: Array) -> int:
 
 def first_copies(data: MetricData, threads: Threads) -> Array:
     """Return, for each row, the first with the same coordinates. Where two hashes collide, it may be the row itself."""
-    n_rows, block_size = len(data), 1 + 2**15 // data.n_coordinates
+    n_rows, block_size = len(data), 1 + 2**17 // data.n_coordinates
     factors = np.random.default_rng(0).integers(2**63, size=data.n_coordinates, dtype=np.uint64) * 2 + 1
 
     def patterns(rows: Array) -> Array:

@@ -4,9 +4,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from julei._backends.arrays import Array, Floats
+from julei._backends.arrays import Array, Floats, frozen
 from julei._backends.dataset import Dataset, Implementations, MemoryDataset
 from julei._backends.threads import Threads
+from julei._compile.jit import kernel
 from julei._messages.progress import Advance
 from julei.kmeans._partition import Partition, Partitioning
 from julei.kmeans._scaling import RowScaling, embed
@@ -59,9 +60,26 @@ class Points(NamedTuple):
 
 def draw_evenly(rates: Floats, size: int, random: np.random.RandomState) -> Array:
     """Draw one index, by the rates, from each of `size` stretches that have equal sums of them. The indices ascend."""
-    cumulative = np.cumsum(rates)
-    targets = (np.arange(1, size + 1) - random.random_sample(size)) / max(size, 1) * cumulative[-1]
-    return np.asarray(cumulative.searchsorted(targets))
+    shares, drawn = (
+        (np.arange(1, size + 1) - random.random_sample(size)) / max(size, 1),
+        np.empty(size, np.intp),
+    )
+    _find_shares(frozen(rates), shares, drawn)
+    return drawn
+
+
+@kernel
+def _find_shares(rates: Floats, shares: Floats, indices: Array) -> None:
+    """Find the first index at which the running sum of the rates reaches each of some ascending shares of them all."""
+    whole = 0.0
+    for index in range(len(rates)):
+        whole += rates[index]
+    index, running = 0, rates[0]
+    for position in range(len(shares)):
+        while running < shares[position] * whole and index + 1 < len(rates):
+            index += 1
+            running += rates[np.uint64(index)]
+        indices[position] = index
 
 
 def absolute_tolerance(tol: float, points: PointSet, n_features: int) -> float:

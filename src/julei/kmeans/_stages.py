@@ -167,9 +167,8 @@ def _sensitivities(partition: Partition) -> Floats:
 
     A sample then keeps rare groups and long tails (Bachem, Lucic and Krause, 2017).
     """
-    weights, labels, errors = partition.weights, partition.labels, partition.row_errors()
-    masses = np.bincount(labels, weights)
-    errors *= weights
-    errors /= errors.sum() or 1
-    errors += weights / weights.sum()
-    return errors + weights / np.where(masses > 0, masses * len(masses), 1).take(labels)
+    weights, rates = partition.weights, partition.row_errors()
+    masses = partition.by_cluster(np.ones(len(rates)))
+    rates /= np.einsum("i,i", rates, weights) or 1
+    rates += (1 / masses.sum() + 1 / np.where(masses > 0, masses * len(masses), 1)).take(partition.labels)
+    return np.multiply(rates, weights, out=rates)

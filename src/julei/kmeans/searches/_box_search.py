@@ -40,19 +40,20 @@ _BOX_TILES = _BOX_ROWS // LANES
 _MAX_GRID_BITS = 12  # for each feature
 _GRID_SAMPLE = 1000
 _MIN_SORTED_ROWS = 2**15  # that repay a thread
-# In float32, a squared distance errs by less than the first share of itself, plus half of the second share of the row's
+# A centre c scores |c - m|² - 2 (x - m)·(c - m) against a row x of a box with the middle m. In float32 that errs by less
+# than twice the first share of |c - m|² and of the box's squared diagonal, plus half of the second share of the box's
 # squared distance from the origin.
 _DISTANCE_ERROR, _ORIGIN_ERROR = 2.0**-18, 2.0**-25
 
 
 class BoxedTiles(NamedTuple):
-    """Rows as float32 tiles about an origin, and a box around every few tiles."""
+    """A box around every few tiles of rows. Its middle is about an origin, and its rows are about that middle."""
 
     order: Array  # the row in each lane
-    tiles: Array  # [tile, feature, lane]
+    tiles: Array  # [tile, feature, lane]: -2 (x - m)
     middles: Array  # [box, feature]
     widths: Array
-    errors: Array  # [box, 2]: of a difference between two squared distances, from a row and from the box
+    errors: Array  # of a difference between two scores, besides the share of the candidates' distances
     origin: Array
 
     @classmethod
@@ -60,9 +61,7 @@ class BoxedTiles(NamedTuple):
         n_boxes, n_features = -(-len(X) // _BOX_ROWS), X.shape[1]
         tiles = aligned_empty((n_boxes * _BOX_TILES, n_features, LANES), np.float32)
         middles, widths = np.empty((2, n_boxes, n_features), np.float32)
-        boxed = cls(
-            _along_curve(X, threads), tiles, middles, widths, np.empty((n_boxes, 2), np.float32), origin
-        )
+        boxed = cls(_along_curve(X, threads), tiles, middles, widths, np.empty(n_boxes, np.float32), origin)
         blocks = threads.blocks(n_boxes, 30 * _BOX_ROWS)
         threads.map(lambda block: _fill_boxes(X, boxed, *block, new_tile(n_features, np.float32)), blocks)
         return boxed
@@ -89,8 +88,8 @@ class BoxSearch:
         points[:-1, :k], points[-1, k:] = (centers - boxed.origin[:n_features]).T, np.inf
 
         def search(block: Block) -> tuple[Array, int]:
-            rows, scratch = undecided[block.start * _BOX_ROWS :], np.empty((2, points.shape[1]), np.float32)
-            room = scratch[0], scratch[1].view(np.uint32)
+            rows = undecided[block.start * _BOX_ROWS :]
+            room = aligned_empty(points.shape, np.float32), np.empty(points.shape[1], np.uint32)
             n_undecided, n_candidates = _search(
                 boxed, *block, points, self._written, self._labels, rows, *room
             )
@@ -171,15 +170,23 @@ def _fill_boxes(X: Array, boxed: BoxedTiles, start: int, stop: int, scratch: Arr
             middle = np.float32((low + high) / 2)
             width = maximum(high - middle, middle - low) * (2 * UP)
             boxed.middles[box, feature], boxed.widths[box, feature] = middle, width
+            for tile in range(box * _BOX_TILES, (box + 1) * _BOX_TILES):
+                write(
+                    boxed.tiles,
+                    (tile, feature, 0),
+                    (middle - read(boxed.tiles, (tile, feature, 0), LANES)) * 2.0,
+                )
             from_origin += maximum(low * low, high * high)
             diagonal += width * width
-        error = from_origin * _ORIGIN_ERROR + UNDERFLOW
-        boxed.errors[box, 0], boxed.errors[box, 1] = error, error + diagonal * (4 * _DISTANCE_ERROR)
+        boxed.errors[box] = from_origin * _ORIGIN_ERROR + diagonal * (4 * _DISTANCE_ERROR) + UNDERFLOW
 
 
 @inline
-def _list_candidates(boxed: BoxedTiles, box: int, points: Array, to_middle: Array, candidates: Array) -> int:
-    """List the centres that some corner of a box may prefer to the one nearest its middle, and return their number."""
+def _list_candidates(boxed: BoxedTiles, box: int, points: Array, shifted: Array, candidates: Array) -> int:
+    """List the centres that some corner of a box may prefer to the one nearest its middle, and return their number.
+
+    `shifted` gets the centres about that middle, and in its last line their squared distances from it.
+    """
     n_features = len(points) - 1
     firsts = broadcast(np.float32(0), LANES)
     lowest = like(np.inf, firsts)
@@ -187,43 +194,49 @@ def _list_candidates(boxed: BoxedTiles, box: int, points: Array, to_middle: Arra
         squares = read(points, (n_features, first), LANES)
         for feature in range(n_features):
             difference = read(points, (feature, first), LANES) - item(boxed.middles, (box, feature))
+            write(shifted, (feature, first), difference)
             squares = fma(difference, difference, squares)
-        write(to_middle, first, squares)
+        write(shifted, (n_features, first), squares)
         firsts, lowest = select(squares < lowest, first, firsts), minimum(squares, lowest)
     least = min_lane(lowest)
     lane = lowest_bit(bits(lowest == least))
-    nearest, limit, count = int(lane_of(firsts, lane)) + lane, least + item(boxed.errors, (box, 1)), 0
+    nearest, limit, count = int(lane_of(firsts, lane)) + lane, least + item(boxed.errors, box), 0
     for first in range(0, points.shape[1], LANES):
         reach = like(limit, lowest)
         for feature in range(n_features):
             difference = read(points, (feature, first), LANES) - item(points, (feature, nearest))
             reach = fma(absolute(difference), item(boxed.widths, (box, feature)), reach)
-        is_candidate = read(to_middle, first, LANES) * (1 - 16 * _DISTANCE_ERROR) <= reach
+        is_candidate = read(shifted, (n_features, first), LANES) * (1 - 16 * _DISTANCE_ERROR) <= reach
         count = append_lanes(candidates, count, first, is_candidate)
     return count
 
 
 @inline
 def _nearest(
-    tiles: Array, tile: int, points: Array, candidates: Array, count: int, error: float
+    tiles: Array, tile: int, shifted: Array, candidates: Array, count: int, error: np.float32
 ) -> tuple[Lanes, Lanes]:
     """Return each lane's nearest candidate, or -1 where it is too near a tie, for a tile and for the next."""
+    n_features = len(shifted) - 1
     nearest = best = second = broadcast(np.float32(np.inf), LANES)
     next_nearest = next_best = next_second = nearest
-    for position in range(count):
-        j = item(candidates, position)
-        squares = next_squares = like(0.0, best)
-        for feature in range(len(points) - 1):
-            center = item(points, (feature, j))
-            difference = read(tiles, (tile, feature, 0), LANES) - center
-            squares = fma(difference, difference, squares)
-            difference = read(tiles, (tile + 1, feature, 0), LANES) - center
-            next_squares = fma(difference, difference, next_squares)
-        nearest, best, second = rank(squares, j, nearest, best, second)
-        next_nearest, next_best, next_second = rank(next_squares, j, next_nearest, next_best, next_second)
+    for position in range(
+        0, count, 2
+    ):  # Two candidates share each load. Past the last, the scores are infinite.
+        i, j = item(candidates, position), item(candidates, min(position + 1, count - 1))
+        to_i = next_to_i = like(item(shifted, (n_features, i)), best)
+        to_j = next_to_j = like(item(shifted, (n_features, j)) if i != j else np.float32(np.inf), best)
+        for feature in range(n_features):
+            x, next_x = read(tiles, (tile, feature, 0), LANES), read(tiles, (tile + 1, feature, 0), LANES)
+            center, other = item(shifted, (feature, i)), item(shifted, (feature, j))
+            to_i, next_to_i = fma(x, center, to_i), fma(next_x, center, next_to_i)
+            to_j, next_to_j = fma(x, other, to_j), fma(next_x, other, next_to_j)
+        nearest, best, second = rank(to_i, i, nearest, best, second)
+        nearest, best, second = rank(to_j, j, nearest, best, second)
+        next_nearest, next_best, next_second = rank(next_to_i, i, next_nearest, next_best, next_second)
+        next_nearest, next_best, next_second = rank(next_to_j, j, next_nearest, next_best, next_second)
     return (
-        select(second > fma(best, 1 + 4 * _DISTANCE_ERROR, error), nearest, -1.0),
-        select(next_second > fma(next_best, 1 + 4 * _DISTANCE_ERROR, error), next_nearest, -1.0),
+        select(second > best + error, nearest, -1.0),
+        select(next_second > next_best + error, next_nearest, -1.0),
     )
 
 
@@ -236,7 +249,7 @@ def _search(
     written: Array,
     labels: Array,
     undecided: Array,
-    to_middle: Array,
+    shifted: Array,
     candidates: Array,
 ) -> tuple[int, int]:
     """Search some boxes, and return the numbers of undecided rows and of candidates.
@@ -245,13 +258,16 @@ def _search(
     """
     n_undecided = n_candidates = 0
     for box in range(start, stop):
-        count = _list_candidates(boxed, box, points, to_middle, candidates)
+        count = _list_candidates(boxed, box, points, shifted, candidates)
         n_candidates += count
-        following, error = broadcast(np.float32(item(candidates, 0)), LANES), item(boxed.errors, (box, 0))
+        following, farthest = broadcast(np.float32(item(candidates, 0)), LANES), np.float32(0)
+        for position in range(count):
+            farthest = maximum(item(shifted, (len(shifted) - 1, item(candidates, position))), farthest)
+        error = fma(farthest, np.float32(4 * _DISTANCE_ERROR), item(boxed.errors, box))
         for tile in range(box * _BOX_TILES, (box + 1) * _BOX_TILES):
             nearest = following
             if count > 1 and tile % 2 == 0:
-                nearest, following = _nearest(boxed.tiles, tile, points, candidates, count, error)
+                nearest, following = _nearest(boxed.tiles, tile, shifted, candidates, count, error)
             changed = bits((nearest != read(written, (tile, 0), LANES)) | (nearest < 0))
             write(written, (tile, 0), nearest)
             while changed:

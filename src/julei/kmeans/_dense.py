@@ -15,6 +15,7 @@ from julei._simd.lists import append_lanes
 from julei._simd.memory import load, load_lanes, prefetch
 from julei._simd.tiles import new_tile, prefetch_row
 from julei._simd.vector import minimum, widen
+from julei.kmeans._copies import Copies, find_copies
 from julei.kmeans._rows import Search, row_work
 from julei.kmeans._sums import Sums, add_vector, add_weight
 from julei.kmeans.searches._bounds import Bounds, above
@@ -58,6 +59,9 @@ class DenseRows:
             principal, rows, squares = self._projection
             subset._projection = ProjectedRows(principal, _take(rows, indices, threads), squares[indices])
         return subset
+
+    def copies(self, threads: Threads) -> Copies | None:
+        return find_copies(self._X, threads)
 
     def prepare(self, k: int, threads: Threads) -> None:
         self._n_pairs += self.shape[0] * k

@@ -17,7 +17,7 @@ from julei._messages.progress import progress
 from julei._saved import expect
 from julei.kmeans._base import BaseKMeans
 from julei.kmeans._lloyd import Lloyd
-from julei.kmeans._points import Points, PointSet, absolute_tolerance
+from julei.kmeans._points import Points, PointSet, absolute_tolerance, merge_copies
 from julei.kmeans._refine import KMeansRun, count_starts, refine, restart, run_from
 from julei.kmeans._stages import StagedFit, staging_pays
 from julei.kmeans._zero_rows import NO_ZERO_ROWS, set_aside
@@ -195,6 +195,7 @@ class KMeans(BaseKMeans):
                 points, bounds, given, n_starts, refines, random
             )
         else:
+            points, numbers = merge_copies(points, k)
             error, centers, n_iter, partition = self._fit_freely(points, given, n_starts, refines, random)
             if len(centers) < k:
                 warn(FewDistinctRowsWarning(len(centers), k))
@@ -206,7 +207,7 @@ class KMeans(BaseKMeans):
                 )
             if scaling.on_globe:  # Angles round the centres, and `predict` must break ties alike.
                 partition.assign(scaling.enter(scaling.leave(centers)))
-            labels = partition.labels
+            labels = partition.labels if numbers is None else partition.labels.take(numbers)
         self.cluster_centers_ = scaling.leave(centers)
         self.labels_: Array = zeros.filled(labels, 0)
         self.n_clusters_ = len(centers)

@@ -12,7 +12,7 @@ from julei._messages.progress import Advance
 from julei.kmeans._partition import Partition, Partitioning
 from julei.kmeans._scaling import RowScaling, embed
 from julei.kmeans._seeding import greedy_kmeans_plus_plus
-from julei.kmeans._sums import fill_means
+from julei.kmeans._sums import add_by_cluster, fill_means
 
 
 class PointSet(Protocol):
@@ -56,6 +56,18 @@ class Points(NamedTuple):
     def spread_rows(self, k: int, random: np.random.RandomState, advance: Advance) -> Floats:
         rows, weights = self.scaling.rows, self.weights
         return greedy_kmeans_plus_plus(rows, weights, k, random, self.threads, advance, self.pools_seeds)
+
+
+def merge_copies(points: PointSet, k: int) -> tuple[PointSet, Array | None]:
+    """Return the points with equal rows merged and each row's index in them, or as they are if that doesn't pay."""
+    if not isinstance(points, Points) or (copies := points.scaling.rows.copies(points.threads)) is None:
+        return points, None
+    weights = np.zeros(len(copies.firsts))
+    add_by_cluster(np.ones(len(copies.numbers)), points.weights, copies.numbers, weights)
+    if np.count_nonzero(weights) < k:  # A random start draws k rows.
+        return points, None
+    scaling = points.scaling._replace(rows=points.scaling.rows.subset(copies.firsts, points.threads))
+    return Points(scaling, weights, points.threads), copies.numbers
 
 
 def draw_evenly(rates: Floats, size: int, random: np.random.RandomState) -> Array:

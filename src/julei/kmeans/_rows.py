@@ -7,6 +7,7 @@ import numpy as np
 
 from julei._backends.arrays import Array, Floats
 from julei._backends.threads import Threads
+from julei.kmeans._copies import Copies
 from julei.kmeans._sums import Sums
 from julei.kmeans.searches._bounds import Bounds
 from julei.kmeans.searches._box_search import BoxedTiles
@@ -32,6 +33,9 @@ class RowMatrix(Protocol):
 
     def subset(self, indices: Array, threads: Threads) -> "RowMatrix":
         """Return some rows in the same layout."""
+
+    def copies(self, threads: Threads) -> Copies | None:
+        """Return which rows are equal, if so many are that merging them pays."""
 
     def prepare(self, k: int, threads: Threads) -> None:
         """Take note of a coming search of k centres. Once enough have come, make them faster, in later subsets too."""

@@ -70,6 +70,9 @@ class SparseRows:
     def subset(self, indices: Array, threads: Threads) -> "SparseRows":
         return SparseRows(self._X[indices])
 
+    def copies(self, threads: Threads) -> None:
+        return None
+
     def prepare(self, k: int, threads: Threads) -> None:
         pass
 

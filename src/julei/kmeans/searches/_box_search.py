@@ -95,7 +95,7 @@ class BoxSearch:
             )
             return rows[:n_undecided], n_candidates
 
-        work = (n_features + 2) * (60 + k / 5 + 12 * self._n_candidates)
+        work = 500 + (n_features + 2) * (60 + k / 5 + 12 * self._n_candidates)
         results = threads.map(search, threads.even_blocks(len(boxed.middles), work))
         self._n_candidates = sum(count for _, count in results) / len(boxed.middles)
         self.pays = self._n_candidates <= 20 + k / 8

@@ -14,7 +14,7 @@ from julei._backends.checks import check_rows
 from julei._backends.threads import Threads
 from julei._simd.host import HAS_CODE_PRODUCTS, LANES
 from julei._simd.principal import PrincipalAxes
-from julei.kmeans import _dense
+from julei.kmeans import _copies, _dense
 from julei.kmeans._dense import tighten
 from julei.kmeans._partition import Partition
 from julei.kmeans._scaling import embed
@@ -205,6 +205,32 @@ def test_large_fits_with_ties_follow_the_definition(n_features, k):
     model = KMeans(k, init=X[:k], max_iter=3, tol=0).fit(X)
     np.testing.assert_array_equal(model.cluster_centers_, naive.lloyd(X, X[:k], 3)[0])
     np.testing.assert_array_equal(model.labels_, naive.nearest(X, model.cluster_centers_))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_equal_rows_are_merged_and_give_the_result_of_all(dtype, monkeypatch):
+    monkeypatch.setattr(_copies, "_BLOCK_ROWS", 25_000)
+    random = np.random.default_rng(0)
+    X = (random.integers(-6, 7, (40_000, 3)) * random.choice([-1.0, 1.0], (40_000, 1))).astype(dtype)
+    firsts, numbers = _copies.find_copies(X, Threads())
+    np.testing.assert_array_equal(X[firsts][numbers], X)
+    halves = (np.unique(half.view(np.uint32), axis=0) for half in np.split(X, 2))
+    assert len(firsts) == sum(map(len, halves))
+    weights, start = random.integers(0, 9, len(X)) / 4, X[:12] + 0.25
+    model = KMeans(12, init=start, max_iter=4, tol=0).fit(X, sample_weight=weights)
+    np.testing.assert_array_equal(model.cluster_centers_, naive.lloyd(X, start, 4, weights)[0])
+    np.testing.assert_array_equal(model.labels_, naive.nearest(X, model.cluster_centers_))
+    errors = naive.squared_distances(X, model.cluster_centers_).min(axis=1)
+    assert model.inertia_ == pytest.approx(errors @ weights, 1e-12)
+
+
+def test_rows_are_not_merged_where_few_are_equal_or_too_few_would_remain():
+    X = np.random.default_rng(0).random((40_000, 2))
+    assert _copies.find_copies(X, Threads()) is None
+    X[:8000] = 0  # which the trial sees, although most rows differ
+    assert _copies.find_copies(X, Threads()) is None
+    model = KMeans(5, init="random", random_state=0).fit(np.round(X))
+    assert (model.n_clusters_, model.inertia_) == (4, 0)
 
 
 def test_rows_are_projected_only_where_that_pays(monkeypatch):

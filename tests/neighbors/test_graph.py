@@ -14,7 +14,8 @@ from julei.distances._open import open_data
 from julei.distances.kernels._dispatch import correct
 from julei.neighbors import _graph, knn
 from julei.neighbors._graph import neighbor_graph
-from julei.neighbors.wide import _exact, _search
+from julei.neighbors.wide import _cells, _exact, _search
+from julei.neighbors.wide._codes import QuantizedTiles, Quantizer
 from tests.neighbors.cases import THREADS, datasets, reduced_matrix
 from tests.reference.neighbors import nearest_others
 from tests.samples import AWKWARD, awkward
@@ -79,6 +80,23 @@ def test_approximate_lists_are_well_formed_on_awkward_rows(kind, seed):
     assert (np.diff(graph.distances) >= 0).all()
     assert all(len({row, *others}) == 11 for row, others in enumerate(graph.indices.tolist()))
     assert graph.indices.min() >= 0
+
+
+def test_a_row_gets_the_nearest_of_those_that_share_a_cell_with_it():
+    random, X = np.random.default_rng(0), correlated(300, 24)
+    rows = Quantizer.of(X, THREADS).quantize(X, THREADS)
+    joined = np.column_stack([np.zeros(300, int), 1 + random.integers(12, size=300)])  # The first is crowded.
+    numbers, cells = _cells.cut_crowded(joined, random.permutation(300))
+    assert max(map(len, cells)) == 100
+    assert all((numbers[members] == cell).any(axis=1).all() for cell, members in enumerate(cells))
+    tiles = QuantizedTiles.of(rows, np.arange(300), THREADS)
+    ranked = _cells.nearest_keys(rows, np.arange(300), tiles, 300, THREADS).astype(np.int32)
+    D = pairwise(X)
+    assert np.abs(np.take_along_axis(D, ranked, 1) - np.sort(D)).max() < 0.01 * D.mean()
+    D[~(numbers[:, None, :, None] == numbers[None, :, None, :]).any(axis=(2, 3))] = np.inf
+    found = _cells.search_cells(rows, cells, 10, THREADS).astype(np.int32)
+    np.testing.assert_allclose(np.take_along_axis(D, found, 1), np.sort(D)[:, :10], rtol=0.02)
+    assert all(len(set(row)) == 10 for row in found.tolist())
 
 
 def test_many_wide_rows_have_scikit_learns_neighbours_and_few_pairs_are_measured(monkeypatch):

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
+from julei._backends.threads import Threads
 from julei._compile.jit import kernel
 from julei._simd import byte_products as products
 from julei._simd.byte_products import byte_products, multiply_add_signed
 from julei._simd.host import COLUMNS, LANES
 from julei._simd.memory import load, store
 from julei._simd.vector import broadcast
+from julei.neighbors.wide._codes import Quantizer
 
 
 @kernel
@@ -30,8 +32,8 @@ def test_products_are_those_of_the_codes_at_their_extremes(n_features):
     random = np.random.default_rng(0)
     X = random.normal(size=(LANES, n_features)).astype(np.float32)
     X[0], X[1], X[2], X[3], X[4:8] = 1, -1, 0, np.arange(n_features) < 4, np.abs(X[4:8]) ** 3
-    codes, scales, _, residuals = products.quantize_bytes(X)
-    bare = np.ascontiguousarray(codes[:, : products.count_groups(n_features)])
+    codes, terms, n_groups = Quantizer(np.zeros(n_features), 1, as_bytes=True).quantize(X, Threads())
+    bare, (scales, _, _, residuals) = np.ascontiguousarray(codes[:, :n_groups]), terms.T
     whole = bare.view(np.int8)[:, :n_features].astype(np.int64)
     np.testing.assert_allclose(np.linalg.norm(X - whole * scales[:, None], axis=1), residuals, atol=1e-5)
     assert (residuals <= 0.1 * np.linalg.norm(X, axis=1)).all()

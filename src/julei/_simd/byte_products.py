@@ -14,12 +14,11 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from julei._backends.arrays import Array, round_up
+from julei._backends.arrays import Array
 from julei._compile.jit import inline
 from julei._simd.host import CODES_PER_LANE, COLUMNS, HAS_AVX512, HAS_CODE_PRODUCTS, HAS_FMA, LANES
 from julei._simd.memory import ArrayCode
 from julei._simd.padded import read, write
-from julei._simd.quantized import Quantized
 from julei._simd.tiles import column_indices
 from julei._simd.vector import (
     Code,
@@ -47,37 +46,14 @@ _UNROLLED = 2  # groups
 _MAX_CODE = 79  # so that two products with biased codes don't saturate 16 bits
 _MAX_LENGTH = 177  # rounding a half's 64 codes adds at most 4, and 181² < 2¹⁵
 _MIN_SCALE = 2.0**-66
-_HALVES = np.tile(np.eye(2, dtype=np.float32).repeat(2, axis=0), (_CHUNK_GROUPS, 1))  # of each feature
-_IS_FIRST_HALF = _HALVES[:16, 0].copy()
+_IS_FIRST_HALF = np.tile(np.array([1, 1, 0, 0], np.float32), 4)  # of each feature of a vector
 _ROUNDER = 1.5 * 2.0**23  # a float32 this large has no fraction
 _int = cgutils.intp_t
 
 
-def count_groups(n_features: int) -> int:
-    """Return how many words of a row hold its codes."""
-    return round_up(n_features, 4 * _UNROLLED) // 4
-
-
-def quantize_bytes(points: Array) -> Quantized:
-    """Round float32 points to codes, which are followed by the start of each chunk's sums."""
-    (n_points, n_features), n_groups = points.shape, count_groups(points.shape[1])
-    padded = np.zeros((n_points, 4 * round_up(n_groups, _CHUNK_GROUPS)), np.float32)
-    padded[:, :n_features] = points
-    chunks = padded.reshape(n_points, -1, _CHUNK_GROUPS, 4)
-    longest = np.sqrt(_by_half(np.square(chunks)).max(axis=(1, 2)))
-    scales = np.maximum(np.maximum(longest / _MAX_LENGTH, np.abs(points).max(axis=1) / _MAX_CODE), _MIN_SCALE)
-    np.rint(padded / scales[:, None], out=padded)
-    errors = points - padded[:, :n_features] * scales[:, None]
-    starts = (_by_half(chunks).astype(np.int32) * -128).astype(np.int16).reshape(n_points, -1)
-    codes = np.hstack([padded[:, : 4 * n_groups].astype(np.int8).view(np.int32), starts.view(np.int32)])
-    return Quantized(codes, scales, np.zeros_like(scales), np.sqrt(np.einsum("ij,ij->i", errors, errors)))
-
-
-def _by_half(chunks: Array) -> Array:
-    """Sum an array of (point, chunk, group, byte) to (point, chunk, half)."""
-    return np.asarray(
-        chunks.reshape(len(chunks), -1, _CHUNK) @ _HALVES
-    )  # one great product would wake BLAS' threads
+def count_byte_words(n_features: int) -> int:
+    """Return the words of a row of whole vectors: its codes, and then the start of each chunk's sums."""
+    return n_features // 4 + -(-n_features // _CHUNK)
 
 
 @intrinsic
@@ -96,7 +72,7 @@ def _as_bytes(_: Any, whole: Any) -> Typed:
 
 @inline
 def quantize_byte_row(points: Array, row: int, codes: Array) -> tuple[float, float, float]:
-    """Do as `quantize_bytes` does for one row of whole vectors, in a kernel. Return its scale, offset and residual."""
+    """Round one float32 row of whole vectors to codes, and return its scale, offset and residual."""
     zeros = peaks = errors = broadcast(np.float32(0), LANES)
     n_features, is_first, longest = points.shape[1], read(_IS_FIRST_HALF, 0, LANES), np.float32(0)
     for start in range(0, n_features, _CHUNK):

@@ -10,13 +10,13 @@ so a tile's bytes are stored plus 128, and each point's `offset` takes that back
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 
-from julei._backends.arrays import Array, round_up
+from julei._backends.arrays import Array
 from julei._compile.jit import inline
 from julei._simd.host import CODES_PER_LANE, LANES
 from julei._simd.memory import load, store
@@ -46,33 +46,10 @@ _BIAS = 128 if _BITS == 8 else 0
 BIAS_BITS = np.int32(-0x7F7F7F80 if _BITS == 8 else 0)  # flipping these adds the bias to each code of a lane
 
 
-class Quantized(NamedTuple):
-    """Points quantized to signed integers."""
-
-    codes: Array  # int32, with CODES_PER_LANE features in each
-    scales: Array
-    offsets: Array
-    residuals: Array
-
-
+@inline
 def _max_code(n_lanes: int) -> int:
     """Return the largest code whose products, over a row of that many lanes, add up within 32 bits."""
     return 127 if _BITS == 8 else int(30_000 / (n_lanes + 16) ** 0.5)
-
-
-max_code = inline(_max_code)
-
-
-def quantize_points(points: Array) -> Quantized:
-    """Round float32 points to codes."""
-    codes = np.zeros((len(points), round_up(points.shape[1], CODES_PER_LANE)), f"int{_BITS}")
-    max_size = _max_code(codes.shape[1] // CODES_PER_LANE)
-    scales = np.maximum(np.abs(points).max(axis=1), _MIN_PEAK) / max_size
-    rounded = np.rint(points / scales[:, None])
-    codes[:, : points.shape[1]] = rounded
-    errors = points - rounded * scales[:, None]
-    residuals = np.sqrt(np.einsum("ij,ij->i", errors, errors))
-    return Quantized(codes.view(np.int32), scales, _BIAS * rounded.sum(axis=1), residuals)
 
 
 @intrinsic
@@ -90,12 +67,12 @@ def _as_codes(_: Any, whole: Any) -> Typed:
 
 @inline
 def quantize_row(points: Array, row: int, codes: Array) -> tuple[float, float, float]:
-    """Do as `quantize_points` does for one row, within a kernel. Return its scale, offset and residual."""
+    """Round one float32 row to codes, CODES_PER_LANE to each word, and return its scale, offset and residual."""
     sums = errors = broadcast(np.float32(0), LANES)
     peaks = sums + _MIN_PEAK
     for feature in range(0, points.shape[1], LANES):
         peaks = maximum(absolute(load(points, (row, feature))), peaks)
-    peak, top = max_lane(peaks), np.float32(max_code(codes.shape[1]))
+    peak, top = max_lane(peaks), np.float32(_max_code(codes.shape[1]))
     scale, inverse = peak / top, top / peak
     for feature in range(0, points.shape[1], LANES):
         x = load(points, (row, feature))

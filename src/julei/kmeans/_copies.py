@@ -55,7 +55,9 @@ def _number_rows(words: Array, table: Array, firsts: Array, numbers: Array) -> i
     for row in range(len(words)):
         mixed = np.uint64(0)
         for column in range(words.shape[1]):
-            mixed = (mixed ^ mixed >> np.uint64(29) ^ item(words, (row, column))) * np.uint64(0x9E3779B97F4A7C15)
+            mixed = (mixed ^ mixed >> np.uint64(29) ^ item(words, (row, column))) * np.uint64(
+                0x9E3779B97F4A7C15
+            )
         slot = mixed >> np.uint64(40) & mask
         while table[slot]:
             first, column = item(firsts, table[slot] - 1), 0

@@ -40,9 +40,9 @@ _BOX_TILES = _BOX_ROWS // LANES
 _MAX_GRID_BITS = 12  # for each feature
 _GRID_SAMPLE = 1000
 _MIN_SORTED_ROWS = 2**15  # that repay a thread
-# A centre c scores |c - m|² - 2 (x - m)·(c - m) against a row x of a box with the middle m. In float32 that errs by less
-# than twice the first share of |c - m|² and of the box's squared diagonal, plus half of the second share of the box's
-# squared distance from the origin.
+# A centre c scores |c - m|² - 2 (x - m)·(c - m) against a row x of a box with the middle m. In float32 that errs by
+# less than twice the first share of |c - m|² and of the box's squared diagonal, plus half of the second share of the
+# box's squared distance from the origin.
 _DISTANCE_ERROR, _ORIGIN_ERROR = 2.0**-18, 2.0**-25
 
 

@@ -16,6 +16,7 @@ import numpy as np
 from julei._backends.arrays import Array, Floats, aligned_empty, frozen, round_up
 from julei._backends.threads import Block, Threads
 from julei._compile.jit import kernel
+from julei._simd.byte_products import HAS_BYTE_PRODUCTS
 from julei._simd.euclidean import fill_squared_distances
 from julei._simd.host import LANES
 from julei._simd.padded import item, read, write
@@ -30,10 +31,10 @@ from julei.kmeans.searches._prefilters import (
     QuantizedCenters,
     RowCodes,
     WideRows,
-    count_words,
     quantizing_pays,
 )
 from julei.kmeans.searches._wide_search import WideSearch
+from julei.neighbors.wide._codes import count_words
 
 _N_NEAR = 8
 _SAMPLE = 128  # rows
@@ -57,8 +58,8 @@ def group_shape(k: int, n_features: int) -> tuple[int, int]:
 
 def row_bytes(k: int, n_features: int) -> int:
     """Return the memory that a search without principal axes holds for each row, or 0 if it doesn't pay."""
-    n_words = round_up(group_shape(k, n_features)[0], LANES) + count_words(n_features) + N_TERMS
-    return 4 * n_words if quantizing_pays(k, n_features) else 0
+    n_bounds, n_codes = group_shape(k, n_features)[0], count_words(n_features, as_bytes=HAS_BYTE_PRODUCTS)
+    return 4 * (round_up(n_bounds, LANES) + n_codes + N_TERMS) if quantizing_pays(k, n_features) else 0
 
 
 class GroupSearch:

@@ -10,29 +10,17 @@ import numpy as np
 from julei._backends.arrays import Array, Floats, aligned_empty, round_up
 from julei._backends.threads import Threads
 from julei._compile.jit import by_type, inline
-from julei._simd.byte_products import (
-    BYTE_BIAS_BITS,
-    HAS_BYTE_PRODUCTS,
-    byte_products,
-    quantize_byte_row,
-    quantize_bytes,
-)
+from julei._simd.byte_products import HAS_BYTE_PRODUCTS, byte_products, quantize_byte_row
 from julei._simd.euclidean import dot_products
 from julei._simd.host import CODES_PER_LANE, COLUMNS, HAS_CODE_PRODUCTS, LANES
 from julei._simd.memory import load_lanes, prefetch
 from julei._simd.padded import item, items, read, write
 from julei._simd.principal import PrincipalAxes, find_axes
-from julei._simd.quantized import (
-    BIAS_BITS,
-    MAX_FEATURES,
-    Quantized,
-    code_products,
-    quantize_points,
-    quantize_row,
-)
+from julei._simd.quantized import MAX_FEATURES, code_products, quantize_row
 from julei._simd.tiles import prefetch_row
 from julei._simd.vector import Lanes, broadcast, fma, like, maximum, min_lane, minimum, sqrt, total
 from julei.kmeans.searches._bounds import SLACK, UNDERFLOW
+from julei.neighbors.wide._codes import QuantizedTiles, Quantizer, count_words, unbiased
 
 _code_products = byte_products if HAS_BYTE_PRODUCTS else code_products
 _quantize_row = quantize_byte_row if HAS_BYTE_PRODUCTS else quantize_row
@@ -83,17 +71,8 @@ class RowCodes(NamedTuple):
 
     @classmethod
     def of(cls, X: Array, origin: Array) -> "RowCodes":
-        codes = aligned_empty((len(X), count_words(X.shape[1])), np.int32)
+        codes = aligned_empty((len(X), count_words(X.shape[1], as_bytes=HAS_BYTE_PRODUCTS)), np.int32)
         return cls(origin, codes, np.zeros((len(X), N_TERMS), np.float32))
-
-
-def count_words(n_features: int) -> int:
-    """Return the 32-bit words in the codes of a row."""
-    return int(_quantize(np.zeros((1, round_up(n_features, LANES)), np.float32), n_features).codes.shape[1])
-
-
-def _quantize(points: Array, n_features: int) -> Quantized:
-    return quantize_bytes(points) if HAS_BYTE_PRODUCTS else quantize_points(points[:, :n_features])
 
 
 class WideRows(NamedTuple):
@@ -135,9 +114,9 @@ class ProjectedCenters(NamedTuple):
         lows[: len(members)] = (leading - errors).min(axis=1, initial=np.inf, where=members >= 0)
         highs[: len(members)] = (leading + errors).max(axis=1, initial=-np.inf, where=members >= 0)
         norms = _center_scores(squares * shrink, members)
-        return cls(
-            _tiles(-2 * points, np.float32), norms, shrink, lows, highs, projection.rows, projection.squares
-        )
+        tiles = aligned_empty((len(points) // LANES, points.shape[1], LANES), np.float32)
+        tiles[:] = -2 * points.reshape(len(tiles), LANES, -1).transpose(0, 2, 1)
+        return cls(tiles, norms, shrink, lows, highs, projection.rows, projection.squares)
 
 
 class QuantizedCenters(NamedTuple):
@@ -154,18 +133,13 @@ class QuantizedCenters(NamedTuple):
 
     @classmethod
     def of(cls, centers: Floats, members: Array, rows: RowCodes) -> "QuantizedCenters":
-        n_features, points = centers.shape[1], np.zeros((members.size, len(rows.origin)), np.float32)
-        np.subtract(centers[members.reshape(-1)], rows.origin[:n_features], out=points[:, :n_features])
-        codes, scales, _, residuals = _quantize(points, n_features)
-        biased = codes[:, : points.shape[1] // 4] ^ BYTE_BIAS_BITS if HAS_BYTE_PRODUCTS else codes ^ BIAS_BITS
-        squares, shrink = (
-            np.einsum("ij,ij->i", points, points),
-            np.float32(1 - (points.shape[1] + 24) * 2.0**-22),
-        )
+        ids, alone = members.reshape(-1), Threads(1)
+        quantized = Quantizer(rows.origin[: centers.shape[1]], 1, HAS_BYTE_PRODUCTS).quantize(centers, alone)
+        scales, _, squares, residuals = quantized.terms[ids].T
+        shrink = np.float32(1 - (len(rows.origin) + 24) * 2.0**-22)
+        tiles = QuantizedTiles.of(quantized, ids, alone).codes
         norms = _center_scores(squares * shrink, members)
-        return cls(
-            _tiles(biased, np.int32), norms, shrink, rows, -2 * scales, 2 * np.sqrt(squares), 2 * residuals
-        )
+        return cls(tiles, norms, shrink, rows, -2 * scales, 2 * np.sqrt(squares), 2 * residuals)
 
 
 Prefilter = ProjectedCenters | QuantizedCenters
@@ -193,12 +167,6 @@ def quantizing_pays(n_centers: int, n_features: int) -> bool:
 def _center_scores(values: Array, members: Array) -> Array:
     """Return the centres' part of the scores, which is infinite at the positions that hold none."""
     return np.where(members.reshape(-1) < 0, np.inf, values.reshape(-1)).astype(np.float32)
-
-
-def _tiles(points: Array, dtype: type) -> Array:
-    tiles = aligned_empty((len(points) // LANES, points.shape[1], LANES), dtype)
-    tiles[:] = points.reshape(len(tiles), LANES, -1).transpose(0, 2, 1)
-    return tiles
 
 
 def _enter_projected(centers: ProjectedCenters, X: Array, batch: RowBatch, slot: int) -> None:
@@ -241,8 +209,8 @@ def _score_quantized(centers: QuantizedCenters, batch: RowBatch, group: int, til
     norms, scales = read(centers.norms, at, LANES), read(centers.scales, at, LANES)
     lengths, residuals = read(centers.lengths, at, LANES), read(centers.residuals, at, LANES)
     for column in range(COLUMNS):
-        row, product = rows[column], like(products[column], norms)
-        product = (product if HAS_BYTE_PRODUCTS else product - terms[row, 1]) * scales
+        row = rows[column]
+        product = unbiased(products[column], terms[row, 1]) * scales
         scores = fma(lengths, terms[row, 2], fma(residuals, terms[row, 3], norms))
         _keep_scores(batch, slots[column], group, tile, fma(product, terms[row, 0], scores))
 

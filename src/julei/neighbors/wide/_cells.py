@@ -125,7 +125,7 @@ def _meet(
         n_queries = min(len(keys), (tile + 1) * LANES) if is_mutual else len(keys)
         for first in range(0, n_queries, COLUMNS):
             products = tile_products(tiles.codes[np.uint64(tile)], queries.codes, first)
-            scales, has_hits = read(tiles.terms, (tile, SCALE, 0), LANES), 0
+            scales, has_hits = read(tiles.terms, (tile, SCALE, 0), LANES), np.int64(0)
             own_limits = read(limits, tile * LANES, LANES) if is_mutual else like(-np.inf, scales)
             for column in range(COLUMNS):
                 query = np.uint64(min(first + column, n_queries - 1))

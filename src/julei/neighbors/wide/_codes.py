@@ -12,11 +12,11 @@ from julei._simd.byte_products import (
     BYTE_BIAS_BITS,
     HAS_BYTE_PRODUCTS,
     byte_products,
+    count_byte_words,
     quantize_byte_row,
-    quantize_bytes,
 )
 from julei._simd.host import CODES_PER_LANE, LANES
-from julei._simd.quantized import BIAS_BITS, code_products, quantize_points
+from julei._simd.quantized import BIAS_BITS, code_products, quantize_row
 from julei._simd.vector import Lanes, broadcast, like
 
 SCALE, OFFSET, SQUARE, RESIDUAL = range(4)  # the terms of a quantized row
@@ -76,30 +76,34 @@ class Quantizer(NamedTuple):
 
     def quantize(self, coordinates: Floats, threads: Threads) -> QuantizedRows:
         n_rows, n_features = coordinates.shape
-        n_padded = round_up(n_features, LANES) if self.as_bytes else n_features
-        quantize = quantize_bytes if self.as_bytes else quantize_points
-        width = quantize(np.zeros((1, n_padded), np.float32)).codes.shape[1]
+        n_padded, width = round_up(n_features, LANES), count_words(n_features, as_bytes=self.as_bytes)
         codes, terms = aligned_empty((n_rows, width), np.int32), np.empty((n_rows, 4), np.float32)
 
         def fill(block: Block) -> None:
             some, points = slice(*block), np.zeros((block.stop - block.start, n_padded), np.float32)
             np.multiply(coordinates[some] - self.origin, self.scale, out=points[:, :n_features])
             terms[some, SQUARE] = np.einsum("ij,ij->i", points, points)
-            if self.as_bytes:
-                _fill_bytes(points, codes[some], terms[some])
-            else:
-                codes[some], terms[some, SCALE], terms[some, OFFSET], terms[some, RESIDUAL] = quantize_points(
-                    points
-                )
+            (_fill_bytes if self.as_bytes else _fill_codes)(points, codes[some], terms[some])
 
         threads.map(fill, _blocks(coordinates))
         return QuantizedRows(codes, terms, n_padded // 4 if self.as_bytes else width)
+
+
+def count_words(n_features: int, *, as_bytes: bool) -> int:
+    """Return the 32-bit words in the codes of a row."""
+    return count_byte_words(round_up(n_features, LANES)) if as_bytes else -(-n_features // CODES_PER_LANE)
 
 
 @kernel
 def _fill_bytes(points: Array, codes: Array, terms: Array) -> None:
     for row in range(len(points)):
         terms[row, SCALE], terms[row, OFFSET], terms[row, RESIDUAL] = quantize_byte_row(points, row, codes)
+
+
+@kernel
+def _fill_codes(points: Array, codes: Array, terms: Array) -> None:
+    for row in range(len(points)):
+        terms[row, SCALE], terms[row, OFFSET], terms[row, RESIDUAL] = quantize_row(points, row, codes)
 
 
 def _blocks(coordinates: Floats) -> list[Block]:

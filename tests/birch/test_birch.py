@@ -37,6 +37,24 @@ def test_a_deep_tree_is_scikit_learns():
     assert partition(ours.labels_) == partition(theirs.labels_)
 
 
+def entries_from(node):
+    for entry in sorted(node.subclusters_, key=lambda entry: entry.centroid_.tolist()):
+        yield [entry.n_samples_, entry.radius, node.is_leaf, *entry.centroid_, *entry.linear_sum_]
+        if entry.child_:
+            yield from entries_from(entry.child_)
+
+
+def test_the_tree_can_be_walked_as_scikit_learns():
+    ours, theirs = (kind(branching_factor=6).fit(X) for kind in (Birch, sklearn.cluster.Birch))
+    assert_allclose(*(list(entries_from(model.root_)) for model in (ours, theirs)), atol=1e-6)
+    leaf, centers = ours.dummy_leaf_, []
+    assert (leaf.subclusters_, ours.root_.next_leaf_) == ([], None)
+    while leaf := leaf.next_leaf_:
+        centers.append(leaf.centroids_)
+    assert_array_equal(np.concatenate(centers), ours.subcluster_centers_)
+    assert not hasattr(Birch(), "root_")
+
+
 def test_a_stream_gives_the_same_bits_also_through_a_file(tmp_path):
     whole, model = Birch(branching_factor=4).fit(X), Birch(branching_factor=4, n_clusters=None)
     with pytest.raises(NotFittedError):

@@ -22,6 +22,7 @@ from julei._backends.threads import Threads
 from julei._messages import warn
 from julei._messages.progress import progress
 from julei._saved import expect
+from julei.birch._nodes import CFNode, LinkedTree
 from julei.birch._tree import FeatureTree
 from julei.hierarchy import AgglomerativeClustering
 from julei.kmeans._base import center_distances, nearest_centers
@@ -65,6 +66,10 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Bas
         The cluster of each row's nearest subcluster. After `partial_fit`, the rows are the last batch.
     n_clusters_ : int
         The number of the subclusters' clusters. It may count one that is no row's nearest.
+    root_, dummy_leaf_ : node
+        Read-only views of the tree's root, and of a node before its first leaf. A node has `subclusters_`,
+        `centroids_`, `is_leaf` and `next_leaf_`. An entry has `n_samples_`, `linear_sum_`, `centroid_`, `radius` and
+        `child_`.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : array of shape (n_features_in_,)
@@ -174,6 +179,16 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Bas
     def transform(self, X: Any) -> Array:
         """Return each row's distance to each subcluster: shape (n_samples, n_subclusters), float32 if X is."""
         return self._transform(X)
+
+    @property
+    def root_(self) -> CFNode:
+        check_is_fitted(self)
+        return CFNode(LinkedTree(self._tree), 0)
+
+    @property
+    def dummy_leaf_(self) -> CFNode:
+        check_is_fitted(self)
+        return CFNode(LinkedTree(self._tree), -1)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

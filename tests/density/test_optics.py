@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 from sklearn import cluster
 from sklearn.datasets import make_blobs
+from sklearn.exceptions import DataConversionWarning
 from sklearn.neighbors import kneighbors_graph
 
 from julei import DBSCAN, OPTICS
@@ -116,6 +117,13 @@ def test_a_cut_at_infinity_is_one_cluster_and_leaves_no_hierarchy():
     model = OPTICS().fit(X).set_params(cluster_method="dbscan").fit(X)
     assert set(model.labels_) == {0}
     assert not hasattr(model, "cluster_hierarchy_")
+
+
+def test_a_metric_of_sets_warns_that_it_reads_numbers_as_booleans():
+    counts = np.random.default_rng(0).poisson(1, (30, 6))
+    with pytest.warns(DataConversionWarning, match="every number but 0"):
+        found = OPTICS(metric="dice").fit(counts)
+    np.testing.assert_array_equal(found.reachability_, OPTICS(metric="dice").fit(counts > 0).reachability_)
 
 
 def test_counts_may_be_shares():

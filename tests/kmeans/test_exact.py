@@ -325,6 +325,12 @@ def test_rows_a_hair_from_the_boundary(layout):
     np.testing.assert_array_equal(model.predict(layout(X)), naive.nearest(X, centers))
 
 
+def test_one_iteration_from_a_random_start_is_not_refined():
+    X = blobs(300, 4, 12)
+    auto, plain = (KMeans(12, max_iter=1, random_state=0, refine=refine).fit(X) for refine in ("auto", False))
+    np.testing.assert_array_equal(auto.cluster_centers_, plain.cluster_centers_)
+
+
 def test_rows_too_wide_for_the_filter():
     X = awkward("ties", 5, 2**18 + 1).astype(np.float32)
     model = KMeans(2, init=X[:2], max_iter=2).fit(X)

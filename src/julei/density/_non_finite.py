@@ -62,14 +62,20 @@ def open_finite(
 
 
 def open_distances(X: Any, open_rows: Callable[[Any, Any], MetricData], estimator: Any) -> FiniteRows:
-    """Open a dense matrix of distances. Infinity, for two rows with no link, becomes a distance beyond all others."""
+    """Open a dense matrix of distances. Infinity, for two rows with no link, becomes a distance beyond all others.
+
+    The diagonal may hold each row's least distance, as in a matrix of mutual reachability, and then counts as 0.
+    """
     try:
         return FiniteRows(X, open_rows(X, estimator))
     except ValueError:
         D = _as_numbers(X)
-        if not isinstance(D, np.ndarray) or not (is_unlinked := np.isposinf(D)).any():
+        if not (isinstance(D, np.ndarray) and (np.isposinf(D).any() or _has_least_on_diagonal(D))):
             raise
     validate_data(estimator, X, skip_check_array=True)
+    if _has_least_on_diagonal(D):
+        np.fill_diagonal(D := D.copy(), 0)
+    is_unlinked = np.isposinf(D)
     is_square = D.shape[0] == D.shape[1]
     if is_square and (is_wrong := is_unlinked & (~is_unlinked.T | np.eye(len(D), dtype=bool))).any():
         row, column = np.argwhere(is_wrong)[0]
@@ -82,6 +88,10 @@ def open_distances(X: Any, open_rows: Callable[[Any, Any], MetricData], estimato
     assert isinstance(data, MatrixData)
     D = frozen(np.where(is_unlinked, np.float64(D[~is_unlinked].max() or 1) * _FAR, D))
     return FiniteRows(D, replace(data, source=D))
+
+
+def _has_least_on_diagonal(D: Array) -> bool:
+    return 0 < D.diagonal().max() < D.max() and np.array_equal(D.diagonal(), D.min(axis=1).clip(0))
 
 
 def _as_numbers(X: Any) -> Any:

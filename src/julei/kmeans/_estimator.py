@@ -56,8 +56,8 @@ class KMeans(BaseKMeans):
     algorithm : {"lloyd", "elkan"}, default="lloyd"
         Has no effect: both give the same result, and pruning follows the data.
     refine : "auto" or bool, default="auto"
-        Whether to escape local optima by adding and removing centres. "auto" does unless `init` is an array.
-        False is plain Lloyd, and True also refines a given start.
+        Whether to escape local optima by adding and removing centres. "auto" does unless `init` is an array or
+        `max_iter` is 1. False is plain Lloyd, and True also refines a given start.
     effort : {"quick", "default", "best"}, default="default"
         How hard a large fit searches. "quick" trains on samples alone, from random rows, and its inertia is a few
         percent higher. "default" starts on samples and ends on all rows. "best" also starts on all rows, and refines
@@ -189,7 +189,8 @@ class KMeans(BaseKMeans):
         points, given = self._prepare(data, n_starts, random)
         bounds = bounds_for(data, int(self.n_clusters), self.size_min, self.size_max)
         scaling, k = points.scaling, int(self.n_clusters)
-        refines = not self._has_fixed_start() if self.refine == "auto" else bool(self.refine)
+        is_free = not self._has_fixed_start() and self.max_iter > 1
+        refines = is_free if self.refine == "auto" else bool(self.refine)
         if bounds is not None and isinstance(points, Points):
             error, centers, n_iter, labels = self._fit_bounded(
                 points, bounds, given, n_starts, refines, random

@@ -141,6 +141,14 @@ def fill_empty_clusters(state: RunningMeans, partition: Partition) -> RunningMea
     return RunningMeans(centers, masses, n_unchecked)
 
 
+def error_of_means(partition: Partition) -> float:
+    """Return the error about the clusters' own means. It judges a start better than the error about its centres."""
+    sums = partition.sums()
+    hit = np.flatnonzero(sums.counts)
+    steps = _means(sums.take(hit), partition.centers.shape[1]) - partition.centers[hit]
+    return float(partition.errors().sum() - (sums.weights[hit] * np.square(steps).sum(axis=1)).sum())
+
+
 def _means(sums: Sums, n_features: int) -> Floats:
     means = np.empty((len(sums.counts), n_features))
     fill_means(sums, means)

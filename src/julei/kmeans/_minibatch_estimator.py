@@ -16,7 +16,7 @@ from julei._messages import warn
 from julei._messages.progress import progress
 from julei._saved import expect
 from julei.kmeans._base import BaseKMeans
-from julei.kmeans._minibatch import MiniBatch, RunningMeans, Urn, fill_empty_clusters
+from julei.kmeans._minibatch import MiniBatch, RunningMeans, Urn, error_of_means, fill_empty_clusters
 from julei.kmeans._partition import Partition
 from julei.kmeans._points import Points, absolute_tolerance
 
@@ -258,7 +258,7 @@ class MiniBatchKMeans(BaseKMeans):
             data,
             points,
             urn,
-            best_run(starts, lambda start: held_out.partition().assign(start).errors().sum()),
+            best_run(starts, lambda start: error_of_means(held_out.partition().assign(start))),
         )
 
     def _keep(self, state: RunningMeans, points: Points, data: Dataset, partition: Partition | None) -> None:

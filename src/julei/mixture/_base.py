@@ -125,14 +125,15 @@ class BaseMixture(MixtureDensity):
 
     def sample(self, n_samples: int = 1) -> tuple[Floats, Array]:
         """Draw rows from the mixture, by `random_state`. Return them and their components, in order of those."""
-        mixture, n_rows = self._mixture(), check_count("n_samples", n_samples)
+        mixture, n_rows = self._mixture(), check_count("n_samples, the number of rows to draw,", n_samples)
         k, d = mixture.means.shape
         require_memory(8 * n_rows * (3 * d + 1), f"Drawing {n_rows:,} rows", "Draw them a few at a time.")
         random = check_seed(self.random_state)
         counts = random.multinomial(n_rows, mixture.weights / mixture.weights.sum())
         return draw(mixture, counts.tolist(), random), np.arange(k).repeat(counts)
 
-    def _check_parameters(self) -> None:
+    def _check_arguments(self) -> None:
+        """Subclasses of scikit-learn's mixtures define `_check_parameters(X)`, so this has another name."""
         for name in ("n_components", "n_init", "verbose_interval"):
             check_count(name, getattr(self, name))
         check_count("max_iter", self.max_iter, minimum=0)

@@ -216,7 +216,7 @@ class GaussianMixture(BaseMixture, FiniteMixture):
         -------
         self
         """
-        self._check_parameters()
+        self._check_arguments()
         threads, random = Threads(self.n_jobs), check_seed(self.random_state)
         goes_on = self.warm_start and self.__sklearn_is_fitted__()
         data, has_missing = self._open(X, sample_weight, threads, reset=not goes_on)
@@ -279,8 +279,8 @@ class GaussianMixture(BaseMixture, FiniteMixture):
         more = em.run(sample, Start(solution.mixture, solution.regularizer), solution.likelihood, unreported)
         return solution._replace(mixture=more.mixture, likelihoods=solution.likelihoods + more.likelihoods)
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def _check_arguments(self) -> None:
+        super()._check_arguments()
         check_choice("covariance_type", self.covariance_type, [*_KINDS, "auto"])
         check_choice("allow_missing", self.allow_missing, (True, False))
         if self.covariance_type == "auto" and self.precisions_init is not None:

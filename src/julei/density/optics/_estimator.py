@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
 from julei._backends.arrays import Array, Floats
@@ -33,6 +34,7 @@ from julei.density.optics._extraction import (
 from julei.density.optics._ordering import OpticsGraph, order_graph, order_rows
 from julei.distances._catalog import refuse_unknown
 from julei.distances._data import MetricData
+from julei.distances._embeddings import Chosen
 from julei.distances._mixin import MetricMixin
 from julei.distances._open import open_data
 from julei.hierarchy._cut import NOISE
@@ -240,6 +242,10 @@ class OPTICS(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
             data: MetricData = graph_columns(graph)
         else:
             data = open_data(X, self.metric, params, threads, estimator=self, directed=True)
+            takes_sets = isinstance(data.metric.embedding, Chosen) and data.metric.embedding.as_presence
+            if takes_sets and (X if sparse.issparse(X) else np.asarray(X)).dtype != bool:
+                text = f"metric={self.metric!r} reads every number but 0 as True. Pass booleans to avoid this warning."
+                warn(DataConversionWarning(text))
         k = count_of_rows("min_samples", self.min_samples, len(data))
         xi_rule(k, self.min_cluster_size, self.xi, self.predecessor_correction, len(data))  # refuse early
         with progress("OPTICS", len(data), show=self.verbose) as advance:

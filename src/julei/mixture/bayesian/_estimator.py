@@ -205,7 +205,7 @@ class BayesianGaussianMixture(BaseMixture):
         -------
         self
         """
-        self._check_parameters()
+        self._check_arguments()
         check_choice("weight_concentration_prior_type", self.weight_concentration_prior_type, _WEIGHT_PRIORS)
         kind, threads, random = self._kind(), Threads(self.n_jobs), check_seed(self.random_state)
         goes_on = self.warm_start and self.__sklearn_is_fitted__()

@@ -215,7 +215,7 @@ class LatentClass(FiniteMixture):
         -------
         self
         """
-        k, em = check_count("n_components", self.n_components), self._check_parameters()
+        k, em = check_count("n_components", self.n_components), self._check_arguments()
         covariance, threads, random = self._kind(), Threads(self.n_jobs), check_seed(self.random_state)
         self._schema, cells = fit_cells(self, X)
         kinds = kinds_of(self._schema)
@@ -252,7 +252,7 @@ class LatentClass(FiniteMixture):
         inputs.allow_nan = inputs.categorical = inputs.string = True
         return tags
 
-    def _check_parameters(self) -> EM:
+    def _check_arguments(self) -> EM:
         check_count("n_init", self.n_init)
         check_non_negative("prior", self.prior)
         check_verbose(self.verbose)

@@ -25,7 +25,7 @@ from numba.core.caching import NullCache
 from numba.core.runtime import rtsys
 
 _PACKAGE = Path(__file__).parents[1]
-_IMPORT = re.compile(rb"^\s*from julei([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+_IMPORT = re.compile(r"from (?<!>>> from )(julei[\w.]*) import (\([^)]*|.*)")
 
 
 def _digest(content: bytes) -> bytes:
@@ -40,18 +40,28 @@ def cache_folder() -> Path:
 
 
 @cache
-def _read(source: Path) -> tuple[bytes, set[Path]]:
+def _sources() -> dict[str, str]:
+    """Return the file of each of the package's modules. These are strings, which are much quicker than paths."""
+    files = {}
+    for folder, subfolders, names in os.walk(_PACKAGE):
+        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        package = "julei" + folder.removeprefix(str(_PACKAGE)).replace(os.sep, ".")
+        for name in (name for name in names if name.endswith(".py")):
+            files[f"{package}.{name[:-3]}".removesuffix(".__init__")] = f"{folder}{os.sep}{name}"
+    return files
+
+
+@cache
+def _read(source: str) -> tuple[bytes, set[str]]:
     """Return the digest of a source file, and the package's files that it imports."""
-    text = source.read_bytes()
-    modules = []
-    for dotted, names in _IMPORT.findall(text):
-        module = _PACKAGE.joinpath(*dotted.decode().split("."))
-        modules += [module, *(module / name.decode() for name in re.findall(rb"\w+", names))]
-    files = (file for module in modules for file in (module.with_suffix(".py"), module / "__init__.py"))
-    return _digest(text), {file for file in files if file.is_file()}
+    text, modules = Path(source).read_bytes(), set()
+    for module, names in _IMPORT.findall(text.decode()):
+        modules |= {module, *(f"{module}.{name}" for name in re.findall(r"\w+", names))}
+    return _digest(text), {_sources()[module] for module in modules & _sources().keys()}
 
 
-def _stamp(source: Path) -> bytes:
+@cache
+def _stamp(source: str) -> bytes:
     """Return a digest of the compiler's version, a source file and all that it imports from the package."""
     seen, waiting = set(), {source}
     while waiting:
@@ -69,7 +79,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
         self._stamp: bytes | None = None
         # Stamped at import: by the first call, an upgrade may have replaced the files.
         with contextlib.suppress(OSError):
-            self._stamp = _stamp(Path(function.__code__.co_filename))
+            self._stamp = _stamp(function.__code__.co_filename)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         config = numba.config

@@ -99,7 +99,7 @@ def test_the_cache_follows_every_import_of_the_package():
             elif isinstance(node, ast.ImportFrom):
                 assert node.level == 0, file
                 if node.module.startswith("julei"):
-                    assert Path(find_spec(node.module).origin) in _read(file)[1], file
+                    assert find_spec(node.module).origin in _read(str(file))[1], file
 
 
 def test_a_cached_kernel_runs_without_numbas_runtime(copy):

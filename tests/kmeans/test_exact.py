@@ -22,8 +22,8 @@ from julei.kmeans._seeding import CandidatePool, greedy_kmeans_plus_plus
 from julei.kmeans.searches._bounds import new_bounds
 from julei.kmeans.searches._box_search import BoxedTiles, BoxSearch
 from julei.kmeans.searches._groups import GroupSearch, group_shape
-from julei.kmeans.searches._prefilters import ProjectedRows, WideRows, quantizing_pays
-from julei.kmeans.searches._wide_search import WideSearch
+from julei.kmeans.searches._prefilters import ProjectedRows, RowCodes, WideRows, quantizing_pays
+from julei.kmeans.searches._wide_search import CenterSearch
 from tests.reference import kmeans as naive
 from tests.samples import AWKWARD, awkward, blobs, col, tables
 
@@ -64,7 +64,13 @@ def search_groups(X, origin, projection, *moves):
     search = GroupSearch(bounds)
     for centers in moves:
         left = np.concatenate(
-            search.run(WideRows(X, origin, projection), previous, centers, undecided, Threads())
+            search.run(
+                WideRows(X, origin, projection or RowCodes.of(X, origin)),
+                previous,
+                centers,
+                undecided,
+                Threads(),
+            )
         )
         sure, previous = np.setdiff1d(np.arange(len(X)), left), centers
         np.testing.assert_array_equal(bounds.labels[sure], naive.nearest(X[sure], centers))
@@ -75,13 +81,13 @@ def search_groups(X, origin, projection, *moves):
 
 def count_searched(monkeypatch):
     """Return a list that gets the number of rows of each call of the wide search, and of those that it leaves."""
-    counts, run = [], WideSearch.run
+    counts, run = [], CenterSearch.run
 
     def counting(search, rows, *bounds):
         counts.append((len(rows), n_left := run(search, rows, *bounds)))
         return n_left
 
-    monkeypatch.setattr(WideSearch, "run", counting)
+    monkeypatch.setattr(CenterSearch, "run", counting)
     return counts
 
 
@@ -224,6 +230,13 @@ def test_equal_rows_are_merged_and_give_the_result_of_all(dtype, monkeypatch):
     assert model.inertia_ == pytest.approx(errors @ weights, 1e-12)
 
 
+def test_a_quick_fit_stays_quick_however_few_rows_are_distinct(monkeypatch):
+    monkeypatch.setattr("julei.kmeans._estimator.refine", None)
+    X = blobs(1500, 8, 5)[np.arange(40_000) % 1500]
+    model = KMeans(100, effort="quick", random_state=0).fit(X)
+    np.testing.assert_array_equal(model.labels_, naive.nearest(X, model.cluster_centers_))
+
+
 def test_rows_are_not_merged_where_few_are_equal_or_too_few_would_remain():
     X = np.random.default_rng(0).random((40_000, 2))
     assert _copies.find_copies(X, Threads()) is None
@@ -265,7 +278,7 @@ def test_the_wide_search_is_right_wherever_it_is_sure(projects, X, k, step):
 @pytest.mark.parametrize(("k", "n_features"), [(1, 2), (100, 32), (1024, 384), (10**6, 128), (10**5, 2**16)])
 def test_the_groups_bounds_are_smaller_than_the_rows(k, n_features):
     n_groups, size = group_shape(k, n_features)
-    assert n_groups <= n_features / 2 + LANES
+    assert n_groups <= n_features / 4 + LANES
     assert size % LANES == 0
     assert (n_groups - 1) * size < k <= n_groups * size
 
@@ -282,6 +295,19 @@ def test_one_fast_centre_reopens_only_its_own_group():
     after = partition.assign(centers)._group_search.lower
     assert stays.mean() > 0.3
     assert np.isclose(after[:, : len(members)], before[:, : len(members)], 1e-5)[stays].mean() > 0.99
+
+
+@needs_codes
+def test_a_few_fast_centres_in_all_groups_are_put_together():
+    random = np.random.default_rng(0)
+    centers = random.normal(size=(8 * LANES, 200))
+    X = np.repeat(centers, 4, axis=0) + random.normal(0, 0.3, (32 * LANES, 200))
+    partition = Partition(rows_of(X), np.ones(len(X)), Threads()).assign(centers)
+    fast, centers = partition._group_search.members[:, 0], centers.copy()
+    centers[fast] = random.normal(size=(8, 200))
+    assert set(fast) <= set(partition.assign(centers)._group_search.members[-1])
+    np.testing.assert_array_equal(partition.labels, naive.nearest(X, centers))
+    assert_group_bounds_hold(partition._group_search, partition.labels, X, centers)
 
 
 @needs_codes

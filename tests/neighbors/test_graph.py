@@ -26,6 +26,11 @@ def correlated(n_rows, n_features, seed=0):
     return random.normal(size=(n_rows, 20)) @ random.normal(size=(20, n_features))
 
 
+def of_uneven_lengths(n_rows, n_features):
+    random = np.random.default_rng(0)
+    return random.normal(size=(n_rows, n_features)) * random.lognormal(0, 0.5, (n_rows, 1))
+
+
 def assert_naive(graph, data, k):
     reduced, rows = nearest_others(reduced_matrix(data), k)
     np.testing.assert_array_equal(graph.indices, rows)
@@ -82,11 +87,12 @@ def test_approximate_lists_are_well_formed_on_awkward_rows(kind, seed):
     assert graph.indices.min() >= 0
 
 
-def test_a_row_gets_the_nearest_of_those_that_share_a_cell_with_it():
+def test_a_row_gets_the_nearest_of_those_that_share_a_cell_with_it(monkeypatch):
+    monkeypatch.setattr(_cells, "_PART_ROWS", 32)
     random, X = np.random.default_rng(0), correlated(300, 24)
     rows = Quantizer.of(X, THREADS).quantize(X, THREADS)
     joined = np.column_stack([np.zeros(300, int), 1 + random.integers(12, size=300)])  # The first is crowded.
-    numbers, cells = _cells.cut_crowded(joined, random.permutation(300))
+    numbers, cells = _cells.cut_crowded(joined, random.permutation(300), 120)
     assert max(map(len, cells)) == 100
     assert all((numbers[members] == cell).any(axis=1).all() for cell, members in enumerate(cells))
     tiles = QuantizedTiles.of(rows, np.arange(300), THREADS)
@@ -110,7 +116,9 @@ def test_many_wide_rows_have_scikit_learns_neighbours_and_few_pairs_are_measured
 
 
 @pytest.mark.parametrize(
-    "X", [correlated(8000, 64), np.random.default_rng(0).random((8000, 24))], ids=["flat", "full"]
+    "X",
+    [correlated(8000, 64), np.random.default_rng(0).random((8000, 24)), of_uneven_lengths(12_000, 64)],
+    ids=["flat", "full", "uneven"],
 )
 def test_the_recall_is_high_and_is_as_reported(X):
     graph, truth = knn(X, exact=False), knn(X)

@@ -23,6 +23,7 @@ from julei.kmeans.searches._box_search import MAX_BOXED_FEATURES, BoxedTiles
 from julei.kmeans.searches._float_search import PackedCenters, filter_rows, settle_rows
 from julei.kmeans.searches._prefilters import (
     ProjectedRows,
+    RowCodes,
     WideRows,
     projecting_may_pay,
     quantizing_pays,
@@ -47,6 +48,7 @@ class DenseRows:
         self._origin = origin
         self._boxed: BoxedTiles | None = None
         self._projection: ProjectedRows | None = None
+        self._codes: RowCodes | None = None
         self._may_project, self._n_pairs = True, 0  # the pairs with centres that were searched so far
 
     def take(self, indices: Array) -> Floats:
@@ -75,10 +77,15 @@ class DenseRows:
         return self._boxed
 
     def wide(self, k: int) -> WideRows | None:
-        pays = self.shape[0] >= _MIN_PREFILTERED_ROWS and (
-            self._projection or quantizing_pays(k, self.shape[1])
-        )
-        return WideRows(self._X, self._origin, self._projection) if pays and k > 1 else None
+        if k == 1 or self.shape[0] < _MIN_PREFILTERED_ROWS:
+            return None
+        if self._projection:
+            self._codes = None
+            return WideRows(self._X, self._origin, self._projection)
+        if not quantizing_pays(k, self.shape[1]):
+            return None
+        self._codes = self._codes or RowCodes.of(self._X, self._origin)
+        return WideRows(self._X, self._origin, self._codes)
 
     def search(self, centers: Floats, movers: Array | None = None) -> Search:
         return partial(filter_rows, self._X, PackedCenters.of(centers, movers, self._origin))

@@ -188,7 +188,7 @@ class KMeans(BaseKMeans):
         zeros = NO_ZERO_ROWS if is_bounded else set_aside(data, self.metric)
         points, given = self._prepare(data, n_starts, random)
         bounds = bounds_for(data, int(self.n_clusters), self.size_min, self.size_max)
-        scaling, k = points.scaling, int(self.n_clusters)
+        k = int(self.n_clusters)
         is_free = not self._has_fixed_start() and self.max_iter > 1
         refines = is_free if self.refine == "auto" else bool(self.refine)
         if bounds is not None and isinstance(points, Points):
@@ -196,8 +196,11 @@ class KMeans(BaseKMeans):
                 points, bounds, given, n_starts, refines, random
             )
         else:
+            is_large = staging_pays(points, k)
             points, numbers = merge_copies(points, k)
-            error, centers, n_iter, partition = self._fit_freely(points, given, n_starts, refines, random)
+            error, centers, n_iter, partition = self._fit_freely(
+                points, given, n_starts, refines, random, is_large
+            )
             if len(centers) < k:
                 warn(FewDistinctRowsWarning(len(centers), k))
             elif n_iter == self.max_iter and not partition.sums().counts.all():
@@ -206,27 +209,30 @@ class KMeans(BaseKMeans):
                         f"A cluster is empty after max_iter={self.max_iter} iterations. Allow more."
                     )
                 )
-            if scaling.on_globe:  # Angles round the centres, and `predict` must break ties alike.
+            if (
+                scaling := points.scaling
+            ).on_globe:  # Angles round the centres, and `predict` must break ties alike.
                 partition.assign(scaling.enter(scaling.leave(centers)))
             labels = partition.labels if numbers is None else partition.labels.take(numbers)
-        self.cluster_centers_ = scaling.leave(centers)
+        self.cluster_centers_ = points.scaling.leave(centers)
         self.labels_: Array = zeros.filled(labels, 0)
         self.n_clusters_ = len(centers)
-        self.inertia_ = scaling.inertia(error, data.exponent) + zeros.inertia
+        self.inertia_ = points.scaling.inertia(error, data.exponent) + zeros.inertia
         self.n_iter_ = n_iter
         self._fitted_metric = self.metric
         return self
 
     def _fit_freely(
-        self, points: PointSet, given: Floats | None, n_starts: int, refines: bool, random: RandomState
+        self,
+        points: PointSet,
+        given: Floats | None,
+        n_starts: int,
+        refines: bool,
+        random: RandomState,
+        is_large: bool,
     ) -> KMeansRun:
         runs = []
-        if (
-            refines
-            and given is None
-            and isinstance(points, Points)
-            and staging_pays(points, int(self.n_clusters))
-        ):
+        if refines and given is None and isinstance(points, Points) and is_large:
             runs.append(self._fit_in_stages(points, n_starts, random))
         if not runs or self.effort == "best":
             runs = [self._fit_on_all_rows(points, given, n_starts, runs, refines, random)]
@@ -244,7 +250,10 @@ class KMeans(BaseKMeans):
         """A refined fit starts from the one without bounds, which is the answer if it happens to keep them."""
         k = int(self.n_clusters)
         if refines:
-            error, centers, n_iter, partition = self._fit_freely(points, given, n_starts, refines, random)
+            is_large = staging_pays(points, k)
+            error, centers, n_iter, partition = self._fit_freely(
+                points, given, n_starts, refines, random, is_large
+            )
             if bounds.are_kept(partition.labels, points.weights, k):
                 return BoundedSolution(error, centers, n_iter, partition.labels)
             starts = [centers]

@@ -87,11 +87,13 @@ class Partition:
         if self._box_search and not self._box_search.pays:
             self._box_search, is_first = None, True
         wide = None if self._box_search else self.rows.wide(len(centers))
-        self._group_search = wide and (self._group_search or GroupSearch(self._bounds))
+        if wide is None:
+            self._group_search = None
         if self._box_search:
             self._is_mover = np.zeros(len(centers), bool)
             self._settle(self._box_search.run(centers, self._open, self._threads))
-        elif wide and self._group_search:
+        elif wide:
+            self._group_search = self._group_search or GroupSearch(self._bounds)
             self._is_mover, previous = np.zeros(len(centers), bool), centers[:0] if is_first else previous
             self._settle(self._group_search.run(wide, previous, centers, self._open, self._threads))
         elif len(centers) == 1:

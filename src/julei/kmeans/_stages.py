@@ -11,7 +11,7 @@ from julei._backends.fitting import best_run
 from julei._messages.progress import Advance, unreported
 from julei.kmeans._lloyd import Lloyd
 from julei.kmeans._partition import Partition
-from julei.kmeans._points import Points
+from julei.kmeans._points import Points, PointSet
 from julei.kmeans._refine import KMeansRun
 from julei.kmeans._relocation import ClusterSummary, draw_outposts, draw_splits, merge_cheapest
 from julei.kmeans._rows import row_work
@@ -46,8 +46,8 @@ _DEFAULT = (
 )
 
 
-def staging_pays(points: Points, k: int) -> bool:
-    n_rows = np.count_nonzero(points.weights)
+def staging_pays(points: PointSet, k: int) -> bool:
+    n_rows = np.count_nonzero(points.weights) if isinstance(points, Points) else 0
     work = n_rows * row_work(points.scaling.rows.row_size, k)
     return bool(k > 1 and n_rows >= _MIN_STAGED_ROWS and work >= _MIN_STAGED_WORK)
 

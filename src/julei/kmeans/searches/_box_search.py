@@ -219,9 +219,8 @@ def _nearest(
     n_features = len(shifted) - 1
     nearest = best = second = broadcast(np.float32(np.inf), LANES)
     next_nearest = next_best = next_second = nearest
-    for position in range(
-        0, count, 2
-    ):  # Two candidates share each load. Past the last, the scores are infinite.
+    # Two candidates share each load. Past the last, the scores are infinite.
+    for position in range(0, count, 2):
         i, j = item(candidates, position), item(candidates, min(position + 1, count - 1))
         to_i = next_to_i = like(item(shifted, (n_features, i)), best)
         to_j = next_to_j = like(item(shifted, (n_features, j)) if i != j else np.float32(np.inf), best)

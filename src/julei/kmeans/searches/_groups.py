@@ -5,6 +5,9 @@ cross its upper one. A group is whole tiles of the prefilter, and holds centres 
 principal axes, a bound may instead loosen by the drift of the centres *near* the row's own, as long as the others are
 too far from that centre to matter. In real data, tight clusters have slow neighbours.
 
+When groups are formed afresh, each starts from the row's lowest bound. If only a few centres still move, they are put
+together in that way, as the movers of `_bounds` are.
+
 Like those of `_bounds`, these bounds leave the row's own centre out, and are rounded outwards.
 """
 
@@ -16,29 +19,21 @@ import numpy as np
 from julei._backends.arrays import Array, Floats, aligned_empty, frozen, round_up
 from julei._backends.threads import Block, Threads
 from julei._compile.jit import kernel
-from julei._simd.byte_products import HAS_BYTE_PRODUCTS
 from julei._simd.euclidean import fill_squared_distances
 from julei._simd.host import LANES
 from julei._simd.padded import item, read, write
 from julei._simd.tiles import new_tile
-from julei._simd.vector import bits, maximum, minimum
+from julei._simd.vector import bits, broadcast, maximum, min_lane, minimum
 from julei.kmeans.searches._bounds import DOWN, SLACK, UP, Bounds, measure_drift
 from julei.kmeans.searches._float_search import PackedCenters, filter_rows
-from julei.kmeans.searches._prefilters import (
-    N_TERMS,
-    Prefilter,
-    ProjectedCenters,
-    QuantizedCenters,
-    RowCodes,
-    WideRows,
-    quantizing_pays,
-)
-from julei.kmeans.searches._wide_search import WideSearch
-from julei.neighbors.wide._codes import count_words
+from julei.kmeans.searches._prefilters import WideRows, quantizing_pays
+from julei.kmeans.searches._wide_search import CenterSearch
 
 _N_NEAR = 8
 _SAMPLE = 128  # rows
+_HUGE = np.finfo(np.float32).max
 _MAX_SHARE = 0.95  # of the bounds; where more will cross, forming the groups afresh loses next to nothing
+_MIN_SAVING = 0.2  # of the bounds that will cross, for groups by drift alone to replace the present ones
 _MAX_GROWTH = 1.5  # of the groups' ranges on the first principal axis, over what they were when formed
 
 
@@ -51,15 +46,14 @@ class _GroupMotion(NamedTuple):
 
 
 def group_shape(k: int, n_features: int) -> tuple[int, int]:
-    """Return the number of groups, and their size. A row's bounds take about half of its own memory at most."""
-    size = LANES * -(-k // (LANES * round_up(n_features // 2 + 1, LANES)))
+    """Return the number of groups, and their size. There is about one group for every four features at most."""
+    size = LANES * -(-k // (LANES * round_up(n_features // 4 + 1, LANES)))
     return -(-k // size), size
 
 
 def row_bytes(k: int, n_features: int) -> int:
-    """Return the memory that a search without principal axes holds for each row, or 0 if it doesn't pay."""
-    n_bounds, n_codes = group_shape(k, n_features)[0], count_words(n_features, as_bytes=HAS_BYTE_PRODUCTS)
-    return 4 * (round_up(n_bounds, LANES) + n_codes + N_TERMS) if quantizing_pays(k, n_features) else 0
+    """Return the memory of a row's bounds in a search without principal axes, or 0 if that doesn't pay."""
+    return 4 * round_up(group_shape(k, n_features)[0], LANES) if quantizing_pays(k, n_features) else 0
 
 
 class GroupSearch:
@@ -67,7 +61,6 @@ class GroupSearch:
 
     def __init__(self, bounds: Bounds) -> None:
         self._bounds, self._first_ranges = bounds, 0.0
-        self._codes: RowCodes | None = None
         self.members = np.empty((0, LANES), np.intp)  # [group, :]: its centres, or -1 for none
         self.lower = np.empty((len(bounds.labels), 0), np.float32)  # [row, group], and infinity past the last
 
@@ -83,19 +76,24 @@ class GroupSearch:
         self, wide: WideRows, previous: Floats, centers: Floats, undecided: Array, threads: Threads
     ) -> list[Array]:
         """Label the rows, and return those that are too near a tie, as stretches of `undecided`."""
-        bounds, drift = self._bounds, measure_drift(previous, centers)
+        bounds, drift, old = self._bounds, measure_drift(previous, centers), self.lower
         if not len(previous):
             bounds.labels[:], bounds.upper[:] = 0, np.inf
-        share = self._crossed_share(wide, centers, drift) if self._admit(len(previous), len(centers)) else 1
-        if is_regrouped := share > _MAX_SHARE:
-            self._regroup(wide, centers, drift)
-        lower, drifts = self.lower, self._group_drifts(drift)
-        floors = np.where(np.arange(len(drifts)) < len(self.members), 0, np.inf).astype(np.float32)
+        members, share = self._choose_groups(wide, len(previous), centers, drift)
+        if is_regrouped := members is not self.members:
+            self.members = members
+            self._first_ranges = _ranges(wide.keys(centers), members) if wide.projection else 0
+            if (width := round_up(len(members), LANES)) != old.shape[1]:
+                self.lower = aligned_empty((len(old), width), np.float32)
+        lower, (drifts, floors) = self.lower, np.zeros((2, self.lower.shape[1]), np.float32)
+        drifts[: len(members)], floors[len(members) :] = _greatest(drift, members), np.inf
         motion = _GroupMotion(drift, drifts, floors, *_measure_near(wide, centers, drift))
-        search = WideSearch.of(wide.X, centers, self.members, self._prefilter(wide, centers))
+        search = CenterSearch.of(wide.X, centers, members, wide.prefilter(centers, members))
 
         def search_block(block: Block) -> Array:
             if is_regrouped:
+                if old.size:
+                    _join_bounds(bounds, old, *block)
                 lower[slice(*block)] = 0
             rows = undecided[slice(*block)]
             rows = rows[: _loosen(bounds, lower, *block, motion, rows)]
@@ -107,46 +105,50 @@ class GroupSearch:
         work = 10 + wide.X.shape[1] + search.row_work * max(share, 1 / 8)
         return threads.map(search_block, threads.even_blocks(len(lower), work))
 
-    def _prefilter(self, wide: WideRows, centers: Floats) -> Prefilter:
-        if wide.projection:
-            self._codes = None
-            return ProjectedCenters.of(centers, self.members, wide.projection)
-        self._codes = self._codes or RowCodes.of(wide.X, wide.origin)
-        return QuantizedCenters.of(centers, self.members, self._codes)
-
-    def _admit(self, n_old: int, k: int) -> bool:
-        """Put new centres in the places left over, and return whether every centre has one."""
-        free = np.flatnonzero(self.members < 0)[: k - n_old]
-        self.members.flat[free] = np.arange(n_old, n_old + len(free))
-        return bool(n_old and np.count_nonzero(self.members >= 0) == k)
-
-    def _group_drifts(self, drift: Array) -> Array:
-        drifts = np.zeros(self.lower.shape[1], np.float32)
-        drifts[: len(self.members)] = drift[self.members].max(axis=1, initial=0, where=self.members >= 0)
-        return drifts
-
-    def _crossed_share(self, wide: WideRows, centers: Floats, drift: Array) -> float:
-        """Estimate the share of the bounds that will cross, or return 1 if a projection's groups have mingled."""
-        if wide.projection and self._ranges(wide.keys(centers)) > _MAX_GROWTH * self._first_ranges:
-            return 1
+    def _choose_groups(
+        self, wide: WideRows, n_old: int, centers: Floats, drift: Array
+    ) -> tuple[Array, float]:
+        """Return the present groups or better ones, and about the share of their bounds that will cross."""
+        if not (n_old and self.lower.size):
+            return _in_bands(wide, centers, drift), 1
         sample = slice(0, None, 1 + len(self.lower) // _SAMPLE)
-        crossed = self.lower[sample] <= self._bounds.upper[sample, None] + self._group_drifts(drift)
-        return float(crossed[:, : len(self.members)].mean())
+        gaps = self.lower[sample, : len(self.members)] - self._bounds.upper[sample, None].clip(0, _HUGE)
+        free = np.flatnonzero(self.members < 0)[: len(centers) - n_old]
+        self.members.flat[free] = np.arange(n_old, n_old + len(free))
+        has_all = n_old + len(free) == len(centers)
+        share = float((gaps <= _greatest(drift, self.members)).mean()) if has_all else 1
+        if wide.projection:
+            if has_all and _ranges(wide.keys(centers), self.members) > _MAX_GROWTH * self._first_ranges:
+                share = 1
+        else:
+            by_drift = _in_order(np.argsort(drift), centers.shape[1])
+            new_share = float((gaps.min(axis=1, keepdims=True) <= _greatest(drift, by_drift)).mean())
+            if new_share < (1 - _MIN_SAVING) * share:
+                return by_drift, new_share
+        return (self.members, share) if share <= _MAX_SHARE else (_in_bands(wide, centers, drift), 1)
 
-    def _ranges(self, keys: Floats) -> float:
-        """Return the sum of the groups' ranges of keys."""
-        filled = np.where(self.members < 0, self.members.max(axis=1, keepdims=True), self.members)
-        return float(np.ptp(keys[filled], axis=1).sum())
 
-    def _regroup(self, wide: WideRows, centers: Floats, drift: Array) -> None:
-        """Cut the centres into bands by their keys, and each band into groups by their drift."""
-        (n_groups, size), keys = group_shape(*centers.shape), wide.keys(centers)
-        band, order = size * math.isqrt(n_groups), np.argsort(keys)
-        self.members = np.full((n_groups, size), -1)
-        self.members.flat[: len(order)] = order[np.lexsort((drift[order], np.arange(len(order)) // band))]
-        self._first_ranges = self._ranges(keys)
-        if (width := round_up(len(self.members), LANES)) != self.lower.shape[1]:
-            self.lower = aligned_empty((len(self.lower), width), np.float32)
+def _in_order(order: Array, n_features: int) -> Array:
+    members = np.full(group_shape(len(order), n_features), -1)
+    members.flat[: len(order)] = order
+    return members
+
+
+def _in_bands(wide: WideRows, centers: Floats, drift: Array) -> Array:
+    """Cut the centres into bands by their keys, and each band into groups by their drift."""
+    (n_groups, size), order = group_shape(*centers.shape), np.argsort(wide.keys(centers))
+    bands = np.arange(len(order)) // (size * math.isqrt(n_groups))
+    return _in_order(order[np.lexsort((drift[order], bands))], centers.shape[1])
+
+
+def _greatest(drift: Array, members: Array) -> Array:
+    return np.asarray(drift[members].max(axis=1, initial=0, where=members >= 0))
+
+
+def _ranges(keys: Floats, members: Array) -> float:
+    """Return the sum of the groups' ranges of keys."""
+    filled = np.where(members < 0, members.max(axis=1, keepdims=True), members)
+    return float(np.ptp(keys[filled], axis=1).sum())
 
 
 def _measure_near(wide: WideRows, centers: Floats, drift: Array) -> tuple[Array, Array]:
@@ -162,6 +164,17 @@ def _measure_near(wide: WideRows, centers: Floats, drift: Array) -> tuple[Array,
     radii, lengths = np.sqrt(limits), np.sqrt(np.einsum("ij,ij->i", points, points))
     radii -= 2 * wide.projection.principal.error * (lengths + radii) + SLACK
     return np.where(squares < limits[:, None], drift, 0).max(axis=1), radii.astype(np.float32)
+
+
+@kernel
+def _join_bounds(bounds: Bounds, lower: Array, start: int, stop: int) -> None:
+    """Leave the lowest of each row's bounds in `bounds`, where it outlasts the groups."""
+    for row in range(np.uint64(start), np.uint64(stop)):
+        lowest = broadcast(np.float32(np.inf), LANES)
+        for group in range(0, lower.shape[1], LANES):
+            lowest = minimum(read(lower, (row, group), LANES), lowest)
+        to_all = maximum(minimum(bounds.to_movers[row], bounds.to_rest[row]), min_lane(lowest))
+        bounds.to_movers[row] = bounds.to_rest[row] = to_all
 
 
 @kernel

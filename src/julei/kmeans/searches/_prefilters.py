@@ -25,7 +25,8 @@ from julei.neighbors.wide._codes import QuantizedTiles, Quantizer, count_words, 
 _code_products = byte_products if HAS_BYTE_PRODUCTS else code_products
 _quantize_row = quantize_byte_row if HAS_BYTE_PRODUCTS else quantize_row
 
-N_TERMS = 5  # of a quantized row
+# The terms of a quantized row. The two errors are those for each unit of a centre's length and of its residual.
+_TERMS = _SCALE, _OFFSET, _LENGTH_ERROR, _RESIDUAL_ERROR, _BASE = range(5)
 _SURVIVOR_COST = 5  # for `find_axes`
 
 
@@ -67,20 +68,24 @@ class RowCodes(NamedTuple):
 
     origin: Array
     codes: Array
-    terms: Array  # [row, :]: its scale, which is 0 until then; its offset; two factors of its error; its base
+    terms: Array  # [row, term], with a scale of 0 until then
 
     @classmethod
     def of(cls, X: Array, origin: Array) -> "RowCodes":
         codes = aligned_empty((len(X), count_words(X.shape[1], as_bytes=HAS_BYTE_PRODUCTS)), np.int32)
-        return cls(origin, codes, np.zeros((len(X), N_TERMS), np.float32))
+        return cls(origin, codes, np.zeros((len(X), len(_TERMS)), np.float32))
 
 
 class WideRows(NamedTuple):
-    """Rows for which a prefilter pays: that of the projection if there is one, and else that of integers."""
+    """Rows for which a prefilter pays, and the form in which it reads them."""
 
     X: Array
     origin: Array  # amid the rows, and padded with zeros to whole vectors
-    projection: ProjectedRows | None
+    form: ProjectedRows | RowCodes
+
+    @property
+    def projection(self) -> ProjectedRows | None:
+        return self.form if isinstance(self.form, ProjectedRows) else None
 
     def keys(self, centers: Floats) -> Floats:
         """Return a number for each centre, by which those that are alike come together.
@@ -90,6 +95,12 @@ class WideRows(NamedTuple):
         shifted = centers - self.origin[: centers.shape[1]]
         along = self.projection.principal.axes[:1] if self.projection else shifted
         return np.asarray(np.einsum("ij,ij->i", shifted, along))
+
+    def prefilter(self, centers: Floats, members: Array) -> "Prefilter":
+        """Lay out the centres in the order of `members`, in which -1 stands for none."""
+        if isinstance(self.form, ProjectedRows):
+            return ProjectedCenters.of(centers, members, self.form)
+        return QuantizedCenters.of(centers, members, self.form)
 
 
 class ProjectedCenters(NamedTuple):
@@ -126,7 +137,7 @@ class QuantizedCenters(NamedTuple):
     norms: Array
     shrink: np.float32  # the share of |x|² + |c|² that float32 is sure to leave
     rows: RowCodes
-    scales: Array  # This and the rest are those of -2c.
+    scales: Array  # The scales, lengths and residuals are those of -2c.
     lengths: Array
     residuals: Array
     n_slots: int = 128  # so that few register tiles are partly empty
@@ -176,17 +187,17 @@ def _enter_projected(centers: ProjectedCenters, X: Array, batch: RowBatch, slot:
 
 def _enter_quantized(centers: QuantizedCenters, X: Array, batch: RowBatch, slot: int) -> None:
     (origin, codes, terms), row = centers.rows, item(batch.rows, slot)
-    if terms[row, 0] == 0:
+    if terms[row, _SCALE] == 0:
         squares = broadcast(np.float32(0), LANES)
         for feature in range(0, X.shape[1], LANES):
             x = like(load_lanes(X, (row, feature), LANES) - read(origin, feature, LANES), squares)
             write(batch.shifted, (0, feature), x)
             squares = fma(x, x, squares)
-        terms[row, 0], terms[row, 1], residual = _quantize_row(batch.shifted, 0, codes[row:])
+        terms[row, _SCALE], terms[row, _OFFSET], residual = _quantize_row(batch.shifted, 0, codes[row:])
         square = total(squares)
-        terms[row, 2], terms[row, 3] = -residual, -(sqrt(square) + residual)
-        terms[row, 4] = square * centers.shrink - UNDERFLOW
-    batch.bases[np.uint64(slot)] = terms[row, 4]
+        terms[row, _LENGTH_ERROR], terms[row, _RESIDUAL_ERROR] = -residual, -(sqrt(square) + residual)
+        terms[row, _BASE] = square * centers.shrink - UNDERFLOW
+    batch.bases[np.uint64(slot)] = terms[row, _BASE]
 
 
 @inline
@@ -210,9 +221,9 @@ def _score_quantized(centers: QuantizedCenters, batch: RowBatch, group: int, til
     lengths, residuals = read(centers.lengths, at, LANES), read(centers.residuals, at, LANES)
     for column in range(COLUMNS):
         row = rows[column]
-        product = unbiased(products[column], terms[row, 1]) * scales
-        scores = fma(lengths, terms[row, 2], fma(residuals, terms[row, 3], norms))
-        _keep_scores(batch, slots[column], group, tile, fma(product, terms[row, 0], scores))
+        product = unbiased(products[column], terms[row, _OFFSET]) * scales
+        scores = fma(lengths, terms[row, _LENGTH_ERROR], fma(residuals, terms[row, _RESIDUAL_ERROR], norms))
+        _keep_scores(batch, slots[column], group, tile, fma(product, terms[row, _SCALE], scores))
 
 
 def _bound_by_axis(centers: ProjectedCenters, batch: RowBatch, slot: int, group: int, bounds: Lanes) -> Lanes:

@@ -64,18 +64,18 @@ class _Findings(NamedTuple):
     slots: Array  # a list of those that need one group
     near: Array  # a list of a slot and a group that has contenders, in 16 bits each
     contenders: Array  # a list of a slot and a position, in 8 and 24 bits
-    rows: Array  # This and the rest are theirs.
+    rows: Array  # The rows, centres and distances are those of the contenders.
     ids: Array
     distances: Array
 
 
-class WideSearch(NamedTuple):
+class CenterSearch(NamedTuple):
     X: Array
     centers: _Centers
     prefilter: Prefilter
 
     @classmethod
-    def of(cls, X: Array, centers: Floats, members: Array, prefilter: Prefilter) -> "WideSearch":
+    def of(cls, X: Array, centers: Floats, members: Array, prefilter: Prefilter) -> "CenterSearch":
         ids, size, positions = members.reshape(-1), members.shape[1], np.empty(len(centers), np.uint32)
         positions[ids[ids >= 0]] = np.flatnonzero(ids >= 0)
         points = aligned_empty(centers.shape, X.dtype)
@@ -208,9 +208,8 @@ def _list_slots(found: _Findings, group: int, n_slots: int) -> int:
     """List the slots that need a group, and repeat the last up to a whole register tile."""
     count, vector, bit = 0, np.uint64(group) // np.uint64(LANES), 1 << (group & LANES - 1)
     for first in range(0, n_slots, LANES):
-        count = append_lanes(
-            found.slots, count, first, (read(found.needs, (vector, first), LANES) & bit) != 0
-        )
+        is_needed = (read(found.needs, (vector, first), LANES) & bit) != 0
+        count = append_lanes(found.slots, count, first, is_needed)
     count = count_below(found.slots, count, n_slots)
     write(found.slots, count, broadcast(item(found.slots, max(count - 1, 0)), COLUMNS))
     return count

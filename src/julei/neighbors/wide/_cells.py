@@ -6,13 +6,14 @@ which candidates arrive changes nothing.
 """
 
 import math
+from itertools import combinations_with_replacement
 from threading import Lock
 
 import numpy as np
 from scipy import sparse
 
 from julei._backends.arrays import Array, Floats, aligned_empty, round_up
-from julei._backends.threads import Block, Threads
+from julei._backends.threads import Block, Threads, split
 from julei._compile.jit import inline, kernel
 from julei._simd.host import COLUMNS, LANES
 from julei._simd.padded import item, read, write
@@ -31,10 +32,10 @@ from julei.neighbors.wide._codes import (
 NO_KEY = 0x7F7F_FFFF_FFFF_FFFF  # the greatest float32, and the row -1
 
 _CELL_ROWS = 192  # that have one cell as their nearest
-_MAX_CELLS = 2**15
-_MAX_CROWDING = 3  # A cell of more than this many times the mean size is cut up, since its cost is quadratic.
+_MAX_CENTERS = 2**15
 _SAMPLED_PER_CELL = 40
 _LLOYD_ITERATIONS = 3
+_PART_ROWS = 2048  # A larger cell is searched two parts at a time, so that threads share it.
 _MAX_QUERIES = 512  # whose codes stay in the cache while they meet all tiles
 
 
@@ -43,7 +44,7 @@ def find_centers(
 ) -> QuantizedTiles:
     """Return the centres of a rough k-means of a sample."""
     n_rows = len(coordinates)
-    count = min(1 + n_rows // _CELL_ROWS, 4 * math.isqrt(n_rows), _MAX_CELLS)
+    count = min(1 + n_rows // _CELL_ROWS, 4 * math.isqrt(n_rows), _MAX_CENTERS)
     sample = np.random.default_rng(0).choice(n_rows, min(count * _SAMPLED_PER_CELL, n_rows), replace=False)
     means = (points := coordinates.take(sample, axis=0))[:count]
     for iteration in range(_LLOYD_ITERATIONS + 1):
@@ -65,64 +66,70 @@ def nearest_keys(
     def search(block: Block) -> None:
         for start in range(block.start, block.stop, _MAX_QUERIES):
             some = slice(start, min(start + _MAX_QUERIES, block.stop))
-            _meet_tiles(rows.take(queries[some]), tiles, keys[some], is_mutual=False)
+            _meet_tiles(rows.take(queries[some]), tiles, 0, keys[some], is_mutual=False)
 
     threads.map(search, threads.blocks(len(queries), tiles.codes.size / LANES + 300 * k, COLUMNS))
     return keys
 
 
-def cut_crowded(cells: Array, order: Array) -> tuple[Array, list[Array]]:
+def cut_crowded(cells: Array, order: Array, max_size: int) -> tuple[Array, list[Array]]:
     """Return each row's cells, numbered afresh, and each cell's rows. These follow an order, and are cut along it."""
     entries = np.argsort(cells[order].astype(np.uint16).reshape(-1), kind="stable")
     members, sizes = order[entries // cells.shape[1]], np.bincount(cells.reshape(-1))
-    max_size = _MAX_CROWDING * len(entries) / len(sizes)
     whole = (cell for cell in np.split(members, sizes.cumsum()[:-1]) if len(cell))
-    lists = [part for cell in whole for part in np.array_split(cell, math.ceil(len(cell) / max_size))]
+    lists = [part for cell in whole for part in np.array_split(cell, -(-len(cell) // max_size))]
     numbers = np.empty(cells.shape, np.int32)
     numbers[members, entries % cells.shape[1]] = np.arange(len(lists)).repeat([len(part) for part in lists])
     return numbers, lists
 
 
 def search_cells(rows: QuantizedRows, cells: list[Array], k: int, threads: Threads) -> Array:
-    """Return the keys of each row's k nearest candidates, itself among them.
+    """Return the keys of each row's k nearest candidates. The row itself is one of them.
 
     All cells list their rows in one order, so a pair has the same estimate in each cell where it meets.
     """
     keys, lock = np.full((len(rows.codes), k), NO_KEY), Lock()
     keys[:, 0] = np.arange(len(keys))
 
-    def search(members: Array) -> None:
+    def search(parts: tuple[Array, Array]) -> None:
+        earlier, later = parts
+        members = later if earlier is later else np.concatenate(parts)
         with lock:
             found = keys.take(members, axis=0)
-        _meet_tiles(rows.take(members), QuantizedTiles.of(rows, members, Threads(1)), found, is_mutual=True)
+        tiles = QuantizedTiles.of(rows, members, Threads(1))
+        _meet_tiles(rows.take(earlier), tiles, (len(members) - len(later)) // LANES, found, is_mutual=True)
         with lock:
             _merge(found, members, keys, np.empty(k, np.int64))
 
-    threads.map(search, cells)
+    cuts = ([cell[slice(*block)] for block in split(len(cell), _PART_ROWS)] for cell in cells)
+    threads.map(search, [pair for parts in cuts for pair in combinations_with_replacement(parts, 2)])
     return keys
 
 
-def _meet_tiles(queries: QuantizedRows, tiles: QuantizedTiles, keys: Array, *, is_mutual: bool) -> None:
+def _meet_tiles(
+    queries: QuantizedRows, tiles: QuantizedTiles, start: int, keys: Array, *, is_mutual: bool
+) -> None:
     limits = np.full(round_up(len(keys), LANES), -np.inf, np.float32)
     limits.view(np.int32)[: len(keys)] = keys[:, -1] >> 32
-    _meet(queries, tiles, is_mutual, keys, limits, aligned_empty((COLUMNS, LANES), np.float32))
+    _meet(queries, tiles, start, is_mutual, keys, limits, aligned_empty((COLUMNS, LANES), np.float32))
 
 
 @kernel
 def _meet(
     queries: QuantizedRows,
     tiles: QuantizedTiles,
+    start: int,
     is_mutual: bool,
     keys: Array,
     limits: Array,
     estimates: Array,
 ) -> None:
-    """Offer each query the rows of some tiles. `limits` holds the estimate of each query's last key.
+    """Offer each query the rows of the tiles from one on. `limits` holds the estimate of each row's last key.
 
-    If it `is_mutual`, the queries are those rows. Each then meets only the later ones, and is offered to them too.
+    If it `is_mutual`, the queries are the tiles' first rows. Each then meets only later ones, and is offered to them.
     """
-    for tile in range(len(tiles.rows)):
-        n_queries = min(len(keys), (tile + 1) * LANES) if is_mutual else len(keys)
+    for tile in range(start, len(tiles.rows)):
+        n_queries = min(len(queries.codes), (tile + 1) * LANES) if is_mutual else len(queries.codes)
         for first in range(0, n_queries, COLUMNS):
             products = tile_products(tiles.codes[np.uint64(tile)], queries.codes, first)
             scales, has_hits = read(tiles.terms, (tile, SCALE, 0), LANES), np.int64(0)

@@ -24,6 +24,8 @@ _MAX_CONTENDERS = 0.02  # of all pairs; if the integers rule out fewer, a tree's
 _MAX_BYTE_CONTENDERS, _MIN_BYTE_FEATURES = 0.004, 64  # beyond these, AVX2 is faster with 16 bits than with 8
 _MET_SHARE = 0.82  # of the sample's neighbours
 _MIN_CELLS, _MAX_CELLS = 3, 8  # of one row
+_MIN_CROWDING = 3  # A cell of up to this many times the mean size is never cut.
+_MAX_CUT_SHARE = 0.2  # of the sample's neighbours, that cutting cells may part from it
 _WANTED_RECALL = 0.85
 _MIN_GAIN = 0.01  # in recall, for one more iteration
 _MIN_CANDIDATES = 20
@@ -35,6 +37,11 @@ def beats_index(n_rows: int, n_features: int, unpruned_share: float) -> bool:
     """Return whether an exact search is faster than that of an index whose prefilter meets a share of the pairs."""
     by_index = n_rows * unpruned_share * (1 + n_features / 12)  # roughly a row's cycles
     return by_index > 55_000 + 200 * n_features + n_rows * (0.6 + n_features / 24 / CODES_PER_LANE)
+
+
+def _met_share(cells: Array) -> float:
+    """Return the share of the rows that are in a cell with the first of their list, given all their cells."""
+    return float((cells[:, :1, :, None] == cells[:, 1:, None, :]).any(axis=(2, 3)).mean())
 
 
 class WideSearch:
@@ -128,7 +135,7 @@ class WideSearch:
         centers = find_centers(self._coordinates, rows, self._quantizer, threads)
         cells = nearest_keys(rows, every, centers, self._count_cells(centers), threads).astype(np.int32)
         order = np.argsort(cells[:, 0].astype(np.uint16), kind="stable").astype(np.int32)
-        cells, members = cut_crowded(cells, order)
+        cells, members = self._cut_cells(cells, order)
         keys = search_cells(rows, members, max(self._k + 2, _MIN_CANDIDATES), threads)
         if len(short := np.flatnonzero(keys[:, -1] == NO_KEY)):  # whose cells are too small
             keys[short] = nearest_keys(
@@ -138,17 +145,28 @@ class WideSearch:
 
     def _count_cells(self, centers: QuantizedTiles) -> int:
         """Return how many cells each row must join, for the wanted share of the sample's neighbours to meet it."""
-        assert self._truth is not None
-        max_cells = min(_MAX_CELLS, int(np.count_nonzero(centers.rows >= 0)))
-        listed = np.column_stack([self._sample, self._truth.rows[:, 1:]])
+        max_cells, listed = min(_MAX_CELLS, int(np.count_nonzero(centers.rows >= 0))), self._true_lists()
         cells = nearest_keys(self._rows, listed.reshape(-1), centers, max_cells, self._threads)
         cells = cells.astype(np.int32).reshape(*listed.shape, -1)
-        for count in range(_MIN_CELLS, max_cells):
-            if (cells[:, :1, :count, None] == cells[:, 1:, None, :count]).any(
-                axis=(2, 3)
-            ).mean() >= _MET_SHARE:
-                return count
-        return max_cells
+        counts = range(_MIN_CELLS, max_cells)
+        return next((count for count in counts if _met_share(cells[..., :count]) >= _MET_SHARE), max_cells)
+
+    def _cut_cells(self, cells: Array, order: Array) -> tuple[Array, list[Array]]:
+        """Cut up the crowded cells, whose cost is quadratic, as far as that parts few neighbours.
+
+        Where rows differ in length, the short ones are everyone's neighbours, and their cell must stay whole.
+        """
+        listed, max_size = self._true_lists(), 1 + _MIN_CROWDING * cells.size // (1 + int(cells.max()))
+        while True:
+            numbers, members = cut_crowded(cells, order, max_size)
+            if _met_share(numbers[listed]) >= _met_share(cells[listed]) - _MAX_CUT_SHARE:
+                return numbers, members
+            max_size *= 2
+
+    def _true_lists(self) -> Array:
+        """Return each row of the sample, followed by its neighbours."""
+        assert self._truth is not None
+        return np.column_stack([self._sample, self._truth.rows[:, 1:]])
 
     def _candidates(self, keys: Array, queries: Array) -> tuple[Array, Array]:
         """Return the pairs that are worth measuring. The estimates may misorder the last few."""

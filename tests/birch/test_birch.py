@@ -44,7 +44,7 @@ def entries_from(node):
             yield from entries_from(entry.child_)
 
 
-def test_the_tree_can_be_walked_as_scikit_learns():
+def test_the_tree_can_be_walked_as_scikit_learns(tmp_path):
     ours, theirs = (kind(branching_factor=6).fit(X) for kind in (Birch, sklearn.cluster.Birch))
     assert_allclose(*(list(entries_from(model.root_)) for model in (ours, theirs)), atol=1e-6)
     leaf, centers = ours.dummy_leaf_, []
@@ -53,6 +53,10 @@ def test_the_tree_can_be_walked_as_scikit_learns():
         centers.append(leaf.centroids_)
     assert_array_equal(np.concatenate(centers), ours.subcluster_centers_)
     assert not hasattr(Birch(), "root_")
+    assert ours.dummy_leaf_.next_leaf_.prev_leaf_ is ours.dummy_leaf_
+    assert list(entries_from(reloaded(ours, tmp_path).root_)) == list(entries_from(ours.root_))
+    assert "_nodes" not in vars(pickle.loads(pickle.dumps(ours)))
+    assert sum(entry.n_samples_ for entry in ours.partial_fit(X[:9]).root_.subclusters_) == len(X) + 9
 
 
 def test_a_stream_gives_the_same_bits_also_through_a_file(tmp_path):

@@ -124,14 +124,13 @@ def test_groups_with_no_link_are_clusters_and_a_row_with_none_is_noise(model, dt
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_a_matrix_of_mutual_reachability_may_have_the_core_distances_on_its_diagonal(dtype):
-    cores = np.sort(D.astype(dtype))[:, 4]
-    matrix = np.maximum(D.astype(dtype), np.maximum.outer(cores, cores))
-    found = HDBSCAN(5, min_samples=1, metric="precomputed").fit(matrix)
-    np.testing.assert_array_equal(
-        found.labels_, HDBSCAN(5, metric="precomputed").fit(D.astype(dtype)).labels_
-    )
-    np.testing.assert_array_equal(matrix.diagonal(), cores)
+def test_a_diagonal_below_all_other_distances_counts_as_zero(dtype):
+    is_other = ~np.eye(len(D), dtype=bool)
+    matrix = np.where(is_other, D + 0.6, 0.5).astype(dtype)
+    found, plain = (HDBSCAN(5, metric="precomputed").fit(each) for each in (matrix, matrix * is_other))
+    np.testing.assert_array_equal(found.linkage_matrix_, plain.linkage_matrix_)
+    np.testing.assert_array_equal(found.predict(matrix), found.labels_)
+    assert (matrix.diagonal() == 0.5).all()
     for similarities in (np.exp(-D), np.ones_like(D)):
         with pytest.raises(ValueError, match="on its diagonal"):
             HDBSCAN(metric="precomputed").fit(similarities)

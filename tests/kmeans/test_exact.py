@@ -22,7 +22,7 @@ from julei.kmeans._seeding import CandidatePool, greedy_kmeans_plus_plus
 from julei.kmeans.searches._bounds import new_bounds
 from julei.kmeans.searches._box_search import BoxedTiles, BoxSearch
 from julei.kmeans.searches._groups import GroupSearch, group_shape
-from julei.kmeans.searches._prefilters import ProjectedRows, RowCodes, WideRows, quantizing_pays
+from julei.kmeans.searches._prefilters import PrefilteredRows, ProjectedRows, RowCodes, quantizing_pays
 from julei.kmeans.searches._wide_search import CenterSearch
 from tests.reference import kmeans as naive
 from tests.samples import AWKWARD, awkward, blobs, col, tables
@@ -65,7 +65,7 @@ def search_groups(X, origin, projection, *moves):
     for centers in moves:
         left = np.concatenate(
             search.run(
-                WideRows(X, origin, projection or RowCodes.of(X, origin)),
+                PrefilteredRows(X, origin, projection or RowCodes.of(X, origin)),
                 previous,
                 centers,
                 undecided,
@@ -233,7 +233,7 @@ def test_equal_rows_are_merged_and_give_the_result_of_all(dtype, monkeypatch):
 def test_a_quick_fit_stays_quick_however_few_rows_are_distinct(monkeypatch):
     monkeypatch.setattr("julei.kmeans._estimator.refine", None)
     X = blobs(1500, 8, 5)[np.arange(40_000) % 1500]
-    model = KMeans(100, effort="quick", random_state=0).fit(X)
+    model = KMeans(150, effort="quick", random_state=0).fit(X)
     np.testing.assert_array_equal(model.labels_, naive.nearest(X, model.cluster_centers_))
 
 

@@ -1,5 +1,6 @@
 """The Birch estimator."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -22,7 +23,7 @@ from julei._backends.threads import Threads
 from julei._messages import warn
 from julei._messages.progress import progress
 from julei._saved import expect
-from julei.birch._nodes import CFNode, LinkedTree
+from julei.birch._nodes import CFNode, link_nodes
 from julei.birch._tree import FeatureTree
 from julei.hierarchy import AgglomerativeClustering
 from julei.kmeans._base import center_distances, nearest_centers
@@ -67,8 +68,8 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Bas
     n_clusters_ : int
         The number of the subclusters' clusters. It may count one that is no row's nearest.
     root_, dummy_leaf_ : node
-        Read-only views of the tree's root, and of a node before its first leaf. A node has `subclusters_`,
-        `centroids_`, `is_leaf` and `next_leaf_`. An entry has `n_samples_`, `linear_sum_`, `centroid_`, `radius` and
+        The root of a copy of the tree, and a node before its first leaf. A node has `subclusters_`, `centroids_`,
+        `is_leaf`, `prev_leaf_` and `next_leaf_`. An entry has `n_samples_`, `linear_sum_`, `centroid_`, `radius` and
         `child_`.
     n_features_in_ : int
         The number of columns.
@@ -182,13 +183,20 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Bas
 
     @property
     def root_(self) -> CFNode:
-        check_is_fitted(self)
-        return CFNode(LinkedTree(self._tree), 0)
+        return self._nodes[0]
 
     @property
     def dummy_leaf_(self) -> CFNode:
+        return self._nodes[1]
+
+    @cached_property
+    def _nodes(self) -> tuple[CFNode, CFNode]:
         check_is_fitted(self)
-        return CFNode(LinkedTree(self._tree), -1)
+        return link_nodes(self._tree)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the nodes out, since pickle would follow the chain of leaves by recursion."""
+        return {name: value for name, value in super().__getstate__().items() if name != "_nodes"}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -223,6 +231,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Bas
             raise ValueError(f"X has a value beyond {_MAX_VALUE:g}, whose square may overflow. Rescale it.")
         with progress("Rows", data.n_present, show=self.verbose) as advance:
             self._tree = tree.with_rows(data.X, float(self.threshold), int(self.branching_factor), advance)
+        self.__dict__.pop("_nodes", None)
         self.subcluster_centers_, self.subcluster_sizes_, self.subcluster_radii_ = self._tree.subclusters()
         self._cluster_subclusters(k)
         if self.compute_labels:

@@ -1,32 +1,43 @@
-"""A fitted tree as objects with scikit-learn's names, for those who walk it. They are views, and change nothing."""
+"""A fitted tree as objects with scikit-learn's names, for those who walk it. Changing them doesn't change the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
-from julei._backends.arrays import Array, Floats, frozen
+from julei._backends.arrays import Floats
 from julei.birch._tree import FeatureTree
 
 
-class LinkedTree:
-    """Finds the entries of a tree's nodes, and the leaves in their order."""
+@dataclass(eq=False, repr=False)
+class CFSubcluster:
+    """An entry of a node: a subcluster if the node is a leaf, and otherwise the sum of its child's entries."""
 
-    def __init__(self, tree: FeatureTree) -> None:
-        self.tree, self.starts = tree, np.append(0, tree.lengths.cumsum())
-        self.leaves: Array = np.flatnonzero(tree.children[self.starts[:-1]] < 0)
-
-
-@dataclass(frozen=True, repr=False)
-class CFNode:
-    """A node of the tree. Number -1 has no entries, and comes before the first leaf."""
-
-    _linked: LinkedTree
-    _number: int
+    n_samples_: int
+    linear_sum_: Floats
+    child_: "CFNode | None"
+    _scatter: float
 
     @property
-    def subclusters_(self) -> list["CFSubcluster"]:
-        entries = range(*self._linked.starts[self._number : self._number + 2]) if self._number >= 0 else []
-        return [CFSubcluster(self._linked, entry) for entry in entries]
+    def centroid_(self) -> Floats:
+        return self.linear_sum_ / self.n_samples_
+
+    @property
+    def radius(self) -> float:
+        """The root of the rows' mean squared distance from their mean."""
+        if self.child_ is None:
+            return float(np.sqrt(self._scatter / self.n_samples_))
+        entries = self.child_.subclusters_
+        squares = np.square(self.child_.centroids_ - self.centroid_).sum(axis=1)
+        squares += [entry.radius**2 for entry in entries]
+        return float(np.sqrt(np.average(squares, weights=[entry.n_samples_ for entry in entries])))
+
+
+@dataclass(eq=False, repr=False)
+class CFNode:
+    subclusters_: list[CFSubcluster] = field(default_factory=list)
+    prev_leaf_: "CFNode | None" = None
+    next_leaf_: "CFNode | None" = None
 
     @property
     def centroids_(self) -> Floats:
@@ -34,43 +45,16 @@ class CFNode:
 
     @property
     def is_leaf(self) -> bool:
-        return self._number < 0 or self._number in self._linked.leaves
-
-    @property
-    def next_leaf_(self) -> "CFNode | None":
-        later = self._linked.leaves[self._linked.leaves.searchsorted(self._number, "right") :]
-        return CFNode(self._linked, int(later[0])) if self.is_leaf and len(later) else None
+        return all(entry.child_ is None for entry in self.subclusters_)
 
 
-@dataclass(frozen=True, repr=False)
-class CFSubcluster:
-    """An entry of a node: a subcluster if the node is a leaf, and otherwise the sum of its child's entries."""
-
-    _linked: LinkedTree
-    _entry: int
-
-    @property
-    def n_samples_(self) -> int:
-        return int(self._linked.tree.counts[self._entry])
-
-    @property
-    def linear_sum_(self) -> Floats:
-        return frozen(self._linked.tree.sums[self._entry])
-
-    @property
-    def centroid_(self) -> Floats:
-        return self.linear_sum_ / self.n_samples_
-
-    @property
-    def child_(self) -> CFNode | None:
-        child = int(self._linked.tree.children[self._entry])
-        return CFNode(self._linked, child) if child >= 0 else None
-
-    @property
-    def radius(self) -> float:
-        """The root of the rows' mean squared distance from their mean."""
-        if (child := self.child_) is None:
-            return float(np.sqrt(self._linked.tree.scatters[self._entry] / self.n_samples_))
-        entries = child.subclusters_
-        squares = np.square(child.centroids_ - self.centroid_).sum(axis=1) + [e.radius**2 for e in entries]
-        return float(np.sqrt(np.average(squares, weights=[entry.n_samples_ for entry in entries])))
+def link_nodes(tree: FeatureTree) -> tuple[CFNode, CFNode]:
+    """Return the root, and a node without entries that comes before the first leaf."""
+    nodes, start = [CFNode() for _ in tree.lengths], CFNode()
+    owners = np.arange(len(nodes)).repeat(tree.lengths)
+    for owner, child, count, sums, scatter in zip(owners, *tree[1:], strict=True):
+        entry = CFSubcluster(int(count), sums.copy(), nodes[child] if child >= 0 else None, scatter)
+        nodes[owner].subclusters_.append(entry)
+    for leaf, following in pairwise([start, *(node for node in nodes if node.is_leaf)]):
+        leaf.next_leaf_, following.prev_leaf_ = following, leaf
+    return nodes[0], start

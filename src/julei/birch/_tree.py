@@ -99,7 +99,7 @@ class _Slots(NamedTuple):
         return larger
 
     def packed(self, n_nodes: int) -> FeatureTree:
-        """Return the tree, with its nodes numbered along `successors`. That is scikit-learn's order of the leaves."""
+        """Return the tree, with its nodes numbered along `successors`."""
         order = np.zeros(n_nodes, np.int64)
         for position in range(1, n_nodes):
             order[position] = self.successors[order[position - 1]]

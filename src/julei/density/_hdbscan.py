@@ -206,8 +206,8 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         X : array, frame or sparse matrix of shape (n_samples, n_features)
             The rows; if the metric is "precomputed", their square matrix of distances. If that is dense, it must
-            be symmetric, and infinity counts as 2**53 times the longest other distance. If it is sparse, its
-            stored entries are the only links, and must connect all the rows.
+            be symmetric, and each row must be nearest to itself. Infinity counts as 2**53 times the longest other
+            distance. If it is sparse, its stored entries are the only links, and must connect all the rows.
         y : ignored
 
         Returns

@@ -64,7 +64,7 @@ def open_finite(
 def open_distances(X: Any, open_rows: Callable[[Any, Any], MetricData], estimator: Any) -> FiniteRows:
     """Open a dense matrix of distances. Infinity, for two rows with no link, becomes a distance beyond all others.
 
-    The diagonal may hold each row's least distance, as in a matrix of mutual reachability, and then counts as 0.
+    A diagonal on which each row is nearer to itself than to any other counts as 0.
     """
     try:
         return FiniteRows(X, open_rows(X, estimator))
@@ -91,7 +91,9 @@ def open_distances(X: Any, open_rows: Callable[[Any, Any], MetricData], estimato
 
 
 def _has_least_on_diagonal(D: Array) -> bool:
-    return 0 < D.diagonal().max() < D.max() and np.array_equal(D.diagonal(), D.min(axis=1).clip(0))
+    if not (1 < D.shape[0] == D.shape[1] and D.diagonal().min() >= 0 and D.diagonal().any()):
+        return False
+    return bool(np.count_nonzero(D.diagonal()[:, None] < D) == D.size - len(D))
 
 
 def _as_numbers(X: Any) -> Any:

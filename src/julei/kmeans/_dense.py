@@ -22,9 +22,9 @@ from julei.kmeans.searches._bounds import Bounds, above
 from julei.kmeans.searches._box_search import MAX_BOXED_FEATURES, BoxedTiles
 from julei.kmeans.searches._float_search import PackedCenters, filter_rows, settle_rows
 from julei.kmeans.searches._prefilters import (
+    PrefilteredRows,
     ProjectedRows,
     RowCodes,
-    WideRows,
     projecting_may_pay,
     quantizing_pays,
 )
@@ -76,16 +76,16 @@ class DenseRows:
         self._boxed = self._boxed or BoxedTiles.of(self._X, self._origin, threads)
         return self._boxed
 
-    def wide(self, k: int) -> WideRows | None:
+    def wide(self, k: int) -> PrefilteredRows | None:
         if k == 1 or self.shape[0] < _MIN_PREFILTERED_ROWS:
             return None
         if self._projection:
             self._codes = None
-            return WideRows(self._X, self._origin, self._projection)
+            return PrefilteredRows(self._X, self._origin, self._projection)
         if not quantizing_pays(k, self.shape[1]):
             return None
         self._codes = self._codes or RowCodes.of(self._X, self._origin)
-        return WideRows(self._X, self._origin, self._codes)
+        return PrefilteredRows(self._X, self._origin, self._codes)
 
     def search(self, centers: Floats, movers: Array | None = None) -> Search:
         return partial(filter_rows, self._X, PackedCenters.of(centers, movers, self._origin))

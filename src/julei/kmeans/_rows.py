@@ -11,7 +11,7 @@ from julei.kmeans._copies import Copies
 from julei.kmeans._sums import Sums
 from julei.kmeans.searches._bounds import Bounds
 from julei.kmeans.searches._box_search import BoxedTiles
-from julei.kmeans.searches._prefilters import WideRows
+from julei.kmeans.searches._prefilters import PrefilteredRows
 
 # Brings the bounds of the listed rows up to date. It moves the rows that it leaves undecided to the front of
 # the list, and returns how many they are.
@@ -43,7 +43,7 @@ class RowMatrix(Protocol):
     def boxed(self, k: int, threads: Threads) -> BoxedTiles | None:
         """Return the rows in boxes, if searching those for about k centres is faster than keeping bounds."""
 
-    def wide(self, k: int) -> WideRows | None:
+    def wide(self, k: int) -> PrefilteredRows | None:
         """Return the rows for a search of k centres through a prefilter, if that pays."""
 
     def search(self, centers: Floats, movers: Array | None = None) -> Search:

@@ -243,7 +243,7 @@ class OPTICS(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
         else:
             data = open_data(X, self.metric, params, threads, estimator=self, directed=True)
             takes_sets = isinstance(data.metric.embedding, Chosen) and data.metric.embedding.as_presence
-            if takes_sets and (X if sparse.issparse(X) else np.asarray(X)).dtype != bool:
+            if takes_sets and not _holds_booleans(X):
                 text = f"metric={self.metric!r} reads every number but 0 as True. Pass booleans to avoid this warning."
                 warn(DataConversionWarning(text))
         k = count_of_rows("min_samples", self.min_samples, len(data))
@@ -330,3 +330,9 @@ def compute_optics_graph(
     model = OPTICS(min_samples, max_eps=max_eps, metric=metric, p=p, metric_params=metric_params)
     model.set_params(algorithm=algorithm, leaf_size=leaf_size, n_jobs=n_jobs)
     return model._order(X)[0]
+
+
+def _holds_booleans(X: Any) -> bool:
+    """A frame's booleans may arrive as objects, so this looks at a cell."""
+    cell = X.dtype.type() if sparse.issparse(X) else np.asarray(X).flat[0]
+    return isinstance(cell, bool | np.bool_)

@@ -26,7 +26,7 @@ from julei._simd.tiles import new_tile
 from julei._simd.vector import bits, broadcast, maximum, min_lane, minimum
 from julei.kmeans.searches._bounds import DOWN, SLACK, UP, Bounds, measure_drift
 from julei.kmeans.searches._float_search import PackedCenters, filter_rows
-from julei.kmeans.searches._prefilters import WideRows, quantizing_pays
+from julei.kmeans.searches._prefilters import PrefilteredRows, quantizing_pays
 from julei.kmeans.searches._wide_search import CenterSearch
 
 _N_NEAR = 8
@@ -73,7 +73,7 @@ class GroupSearch:
         self.members = np.append(numbers, -1)[self.members]
 
     def run(
-        self, wide: WideRows, previous: Floats, centers: Floats, undecided: Array, threads: Threads
+        self, wide: PrefilteredRows, previous: Floats, centers: Floats, undecided: Array, threads: Threads
     ) -> list[Array]:
         """Label the rows, and return those that are too near a tie, as stretches of `undecided`."""
         bounds, drift, old = self._bounds, measure_drift(previous, centers), self.lower
@@ -106,7 +106,7 @@ class GroupSearch:
         return threads.map(search_block, threads.even_blocks(len(lower), work))
 
     def _choose_groups(
-        self, wide: WideRows, n_old: int, centers: Floats, drift: Array
+        self, wide: PrefilteredRows, n_old: int, centers: Floats, drift: Array
     ) -> tuple[Array, float]:
         """Return the present groups or better ones, and about the share of their bounds that will cross."""
         if not (n_old and self.lower.size):
@@ -134,7 +134,7 @@ def _in_order(order: Array, n_features: int) -> Array:
     return members
 
 
-def _in_bands(wide: WideRows, centers: Floats, drift: Array) -> Array:
+def _in_bands(wide: PrefilteredRows, centers: Floats, drift: Array) -> Array:
     """Cut the centres into bands by their keys, and each band into groups by their drift."""
     (n_groups, size), order = group_shape(*centers.shape), np.argsort(wide.keys(centers))
     bands = np.arange(len(order)) // (size * math.isqrt(n_groups))
@@ -151,7 +151,7 @@ def _ranges(keys: Floats, members: Array) -> float:
     return float(np.ptp(keys[filled], axis=1).sum())
 
 
-def _measure_near(wide: WideRows, centers: Floats, drift: Array) -> tuple[Array, Array]:
+def _measure_near(wide: PrefilteredRows, centers: Floats, drift: Array) -> tuple[Array, Array]:
     """Return `near_drift` and `near_radius`, by the centres' projections. Without those, they bound nothing."""
     k = len(centers)
     if wide.projection is None or not _N_NEAR + 1 < k <= len(wide.X) / k:

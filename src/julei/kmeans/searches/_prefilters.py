@@ -76,7 +76,7 @@ class RowCodes(NamedTuple):
         return cls(origin, codes, np.zeros((len(X), len(_TERMS)), np.float32))
 
 
-class WideRows(NamedTuple):
+class PrefilteredRows(NamedTuple):
     """Rows for which a prefilter pays, and the form in which it reads them."""
 
     X: Array

@@ -72,23 +72,20 @@ def merge_copies(points: PointSet, k: int) -> tuple[PointSet, Array | None]:
 
 def draw_evenly(rates: Floats, size: int, random: np.random.RandomState) -> Array:
     """Draw one index, by the rates, from each of `size` stretches that have equal sums of them. The indices ascend."""
-    shares, drawn = (
-        (np.arange(1, size + 1) - random.random_sample(size)) / max(size, 1),
-        np.empty(size, np.intp),
+    # However the sum was rounded, the running one reaches this total.
+    whole, drawn = rates.sum() * (1 - len(rates) * 2.0**-52), np.empty(size, np.intp)
+    _find_sums(
+        frozen(rates), (np.arange(1, size + 1) - random.random_sample(size)) / max(size, 1) * whole, drawn
     )
-    _find_shares(frozen(rates), shares, drawn)
     return drawn
 
 
 @kernel
-def _find_shares(rates: Floats, shares: Floats, indices: Array) -> None:
-    """Find the first index at which the running sum of the rates reaches each of some ascending shares of them all."""
-    whole = 0.0
-    for index in range(len(rates)):
-        whole += rates[index]
+def _find_sums(rates: Floats, targets: Floats, indices: Array) -> None:
+    """Find the first index at which the running sum of the rates reaches each of some ascending targets."""
     index, running = 0, rates[0]
-    for position in range(len(shares)):
-        while running < shares[position] * whole and index + 1 < len(rates):
+    for position in range(len(targets)):
+        while running < targets[position] and index + 1 < len(rates):
             index += 1
             running += rates[np.uint64(index)]
         indices[position] = index

@@ -14,15 +14,16 @@ from julei._compile.jit import inline, kernel
 from julei._simd.byte_products import HAS_BYTE_PRODUCTS, multiply_add_signed
 from julei._simd.host import LANES
 from julei._simd.memory import load, prefetch
-from julei._simd.padded import item
+from julei._simd.padded import read
 from julei._simd.quantized import BIAS_BITS, multiply_add_codes
 from julei._simd.tiles import prefetch_row
-from julei._simd.vector import Lanes, broadcast, like, total
+from julei._simd.vector import Lanes, bits, broadcast, lane_of, like, total
 from julei.neighbors.wide._cells import holds, last_estimate, offer
 from julei.neighbors.wide._codes import OFFSET, SCALE, SQUARE, QuantizedRows
 
 # The slots of a table of the candidates that a row has met. One that is displaced is only measured again.
 _SEEN = 2**13
+MAX_CELLS = 8  # of one row
 _AHEAD = 8  # candidates between the fetching of one and its use
 
 
@@ -31,7 +32,7 @@ class Candidates(NamedTuple):
 
     keys: Array
     is_new: Array  # for each key: whether the last step found it
-    cells: Array  # of each row; it has met all their other rows
+    cells: Array  # of each row, with the last repeated up to `MAX_CELLS`; it has met all their other rows
 
 
 class _DescentLinks(NamedTuple):
@@ -43,14 +44,13 @@ class _DescentLinks(NamedTuple):
 
 class _DescentScratch(NamedTuple):
     seen: Array
-    visitors: Array  # for each cell, the last row that is known to be in it
     candidates: Array
     codes: Array
 
 
 def descend(rows: QuantizedRows, state: Candidates, order: Array, threads: Threads) -> None:
     """Improve every row's keys by one iteration, and mark which are new. In `order`, near rows follow each other."""
-    (n_rows, k), n_cells = state.keys.shape, 1 + int(state.cells.max())
+    n_rows, k = state.keys.shape
     links = _DescentLinks(np.full((n_rows, 2 * k), -1, np.int32), np.zeros((n_rows, 2 * k), bool))
     links.rows[:, :k], links.is_new[:, :k] = state.keys, state.is_new
     counts = np.zeros(n_rows, np.int32)
@@ -60,7 +60,7 @@ def descend(rows: QuantizedRows, state: Candidates, order: Array, threads: Threa
     def improve(block: Block) -> None:
         listed = np.zeros(2 * k * (k + 1) + _AHEAD, np.int32)
         codes = aligned_empty((rows.n_groups,), np.int32)
-        scratch = _DescentScratch(np.full(_SEEN, -1), np.full(n_cells, -1), listed, codes)
+        scratch = _DescentScratch(np.full(_SEEN, -1), listed, codes)
         _descend(rows, links, order[slice(*block)], state, scratch)
 
     threads.map(improve, threads.blocks(n_rows, k * k * (40 + rows.n_groups / 4)))
@@ -144,16 +144,15 @@ def _list_candidates(links: _DescentLinks, row: np.uint64, scratch: _DescentScra
 @inline
 def _drop_searched(state: Candidates, row: np.uint64, count: int, scratch: _DescentScratch) -> int:
     """Keep the listed candidates that share no cell with the row, and return how many."""
-    for rank in range(state.cells.shape[1]):
-        scratch.visitors[np.uint32(state.cells[row, rank])] = row
-    n_kept = 0
+    n_kept, own = 0, read(state.cells, (row, 0), MAX_CELLS)
     for index in range(count):
-        other, rank, is_met = scratch.candidates[index], 0, False
-        while rank < state.cells.shape[1]:
-            is_met |= scratch.visitors[np.uint32(item(state.cells, (other, rank)))] == np.int64(row)
-            rank += 1
+        other = scratch.candidates[index]
+        theirs = read(state.cells, (other, 0), MAX_CELLS)
+        is_shared = theirs == lane_of(own, 0)
+        for rank in range(1, MAX_CELLS):
+            is_shared = is_shared | (theirs == lane_of(own, rank))
         scratch.candidates[np.uint64(n_kept)] = other
-        n_kept += not is_met
+        n_kept += bits(is_shared) == 0
     return n_kept
 
 

@@ -16,14 +16,14 @@ from julei._simd.byte_products import HAS_BYTE_PRODUCTS
 from julei._simd.host import CODES_PER_LANE, LANES
 from julei.neighbors.wide._cells import NO_KEY, cut_crowded, find_centers, nearest_keys, search_cells
 from julei.neighbors.wide._codes import QuantizedTiles, Quantizer
-from julei.neighbors.wide._descent import Candidates, descend
+from julei.neighbors.wide._descent import MAX_CELLS, Candidates, descend
 from julei.neighbors.wide._exact import ExactLists, contending_pairs, measure_pairs
 
 _SAMPLE = 512
 _MAX_CONTENDERS = 0.02  # of all pairs; if the integers rule out fewer, a tree's search is faster
 _MAX_BYTE_CONTENDERS, _MIN_BYTE_FEATURES = 0.004, 64  # beyond these, AVX2 is faster with 16 bits than with 8
-_MET_SHARE = 0.82  # of the sample's neighbours
-_MIN_CELLS, _MAX_CELLS = 3, 8  # of one row
+_MET_SHARE = 0.78  # of the sample's neighbours
+_MIN_CELLS = 3  # of one row
 _MIN_CROWDING = 3  # A cell of up to this many times the mean size is never cut.
 _MAX_CUT_SHARE = 0.2  # of the sample's neighbours, that cutting cells may part from it
 _WANTED_RECALL = 0.85
@@ -141,11 +141,12 @@ class WideSearch:
             keys[short] = nearest_keys(
                 rows, short, QuantizedTiles.of(rows, every, threads), keys.shape[1], threads
             )
+        cells = np.pad(cells, ((0, 0), (0, MAX_CELLS - cells.shape[1])), "edge")
         return Candidates(keys, np.ones(keys.shape, bool), cells), order
 
     def _count_cells(self, centers: QuantizedTiles) -> int:
         """Return how many cells each row must join, for the wanted share of the sample's neighbours to meet it."""
-        max_cells, listed = min(_MAX_CELLS, int(np.count_nonzero(centers.rows >= 0))), self._true_lists()
+        max_cells, listed = min(MAX_CELLS, int(np.count_nonzero(centers.rows >= 0))), self._true_lists()
         cells = nearest_keys(self._rows, listed.reshape(-1), centers, max_cells, self._threads)
         cells = cells.astype(np.int32).reshape(*listed.shape, -1)
         counts = range(_MIN_CELLS, max_cells)

@@ -79,10 +79,10 @@ class GroupSearch:
         bounds, drift, old = self._bounds, measure_drift(previous, centers), self.lower
         if not len(previous):
             bounds.labels[:], bounds.upper[:] = 0, np.inf
-        members, share = self._choose_groups(wide, len(previous), centers, drift)
+        members, share = self._choose_groups(wide, len(previous), keys := wide.keys(centers), drift)
         if is_regrouped := members is not self.members:
             self.members = members
-            self._first_ranges = _ranges(wide.keys(centers), members) if wide.projection else 0
+            self._first_ranges = _ranges(keys, members) if wide.projection else 0
             if (width := round_up(len(members), LANES)) != old.shape[1]:
                 self.lower = aligned_empty((len(old), width), np.float32)
         lower, (drifts, floors) = self.lower, np.zeros((2, self.lower.shape[1]), np.float32)
@@ -106,26 +106,27 @@ class GroupSearch:
         return threads.map(search_block, threads.even_blocks(len(lower), work))
 
     def _choose_groups(
-        self, wide: PrefilteredRows, n_old: int, centers: Floats, drift: Array
+        self, wide: PrefilteredRows, n_old: int, keys: Floats, drift: Array
     ) -> tuple[Array, float]:
         """Return the present groups or better ones, and about the share of their bounds that will cross."""
+        n_features = wide.X.shape[1]
         if not (n_old and self.lower.size):
-            return _in_bands(wide, centers, drift), 1
+            return _in_bands(keys, drift, n_features), 1
         sample = slice(0, None, 1 + len(self.lower) // _SAMPLE)
         gaps = self.lower[sample, : len(self.members)] - self._bounds.upper[sample, None].clip(0, _HUGE)
-        free = np.flatnonzero(self.members < 0)[: len(centers) - n_old]
+        free = np.flatnonzero(self.members < 0)[: len(keys) - n_old]
         self.members.flat[free] = np.arange(n_old, n_old + len(free))
-        has_all = n_old + len(free) == len(centers)
+        has_all = n_old + len(free) == len(keys)
         share = float((gaps <= _greatest(drift, self.members)).mean()) if has_all else 1
         if wide.projection:
-            if has_all and _ranges(wide.keys(centers), self.members) > _MAX_GROWTH * self._first_ranges:
+            if has_all and _ranges(keys, self.members) > _MAX_GROWTH * self._first_ranges:
                 share = 1
         else:
-            by_drift = _in_order(np.argsort(drift), centers.shape[1])
+            by_drift = _in_order(np.argsort(drift), n_features)
             new_share = float((gaps.min(axis=1, keepdims=True) <= _greatest(drift, by_drift)).mean())
             if new_share < (1 - _MIN_SAVING) * share:
                 return by_drift, new_share
-        return (self.members, share) if share <= _MAX_SHARE else (_in_bands(wide, centers, drift), 1)
+        return (self.members, share) if share <= _MAX_SHARE else (_in_bands(keys, drift, n_features), 1)
 
 
 def _in_order(order: Array, n_features: int) -> Array:
@@ -134,11 +135,11 @@ def _in_order(order: Array, n_features: int) -> Array:
     return members
 
 
-def _in_bands(wide: PrefilteredRows, centers: Floats, drift: Array) -> Array:
+def _in_bands(keys: Floats, drift: Array, n_features: int) -> Array:
     """Cut the centres into bands by their keys, and each band into groups by their drift."""
-    (n_groups, size), order = group_shape(*centers.shape), np.argsort(wide.keys(centers))
+    (n_groups, size), order = group_shape(len(keys), n_features), keys.argsort()
     bands = np.arange(len(order)) // (size * math.isqrt(n_groups))
-    return _in_order(order[np.lexsort((drift[order], bands))], centers.shape[1])
+    return _in_order(order[np.lexsort((drift[order], bands))], n_features)
 
 
 def _greatest(drift: Array, members: Array) -> Array:

@@ -92,9 +92,10 @@ class PrefilteredRows(NamedTuple):
 
         Without principal axes it is the squared length. Short centres are near to many rows, and move slowly.
         """
+        if self.projection:
+            return np.asarray(np.einsum("ij,j->i", centers, self.projection.principal.axes[0]))
         shifted = centers - self.origin[: centers.shape[1]]
-        along = self.projection.principal.axes[:1] if self.projection else shifted
-        return np.asarray(np.einsum("ij,ij->i", shifted, along))
+        return np.asarray(np.einsum("ij,ij->i", shifted, shifted))
 
     def prefilter(self, centers: Floats, members: Array) -> "Prefilter":
         """Lay out the centres in the order of `members`, in which -1 stands for none."""

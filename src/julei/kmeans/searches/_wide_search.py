@@ -27,7 +27,7 @@ from julei._simd.vector import (
     sqrt,
     totals,
 )
-from julei.kmeans.searches._bounds import Bounds, below, measure_drift
+from julei.kmeans.searches._bounds import SLACK, Bounds, below
 from julei.kmeans.searches._prefilters import (
     Prefilter,
     RowBatch,
@@ -80,7 +80,11 @@ class CenterSearch(NamedTuple):
         positions[ids[ids >= 0]] = np.flatnonzero(ids >= 0)
         points = aligned_empty(centers.shape, X.dtype)
         points[:] = centers
-        errors, rounding = measure_drift(points, centers), np.float32((X.shape[1] / LANES + 24) * 2.0**-24)
+        lengths = np.sqrt(np.einsum("ij,ij->i", points, points))
+        errors = (lengths * (0.51 * np.finfo(X.dtype).eps) + SLACK).astype(
+            np.float32
+        )  # of rounding the centres
+        rounding = np.float32((X.shape[1] / LANES + 24) * 2.0**-24)
         return cls(X, _Centers(points, errors, rounding, ids, positions, positions // size, size), prefilter)
 
     @property

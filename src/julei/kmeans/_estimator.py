@@ -187,16 +187,16 @@ class KMeans(BaseKMeans):
         is_bounded = self.size_min is not None or self.size_max is not None  # Then a row of zeros is refused.
         zeros = NO_ZERO_ROWS if is_bounded else set_aside(data, self.metric)
         points, given = self._prepare(data, n_starts, random)
-        bounds = bounds_for(data, int(self.n_clusters), self.size_min, self.size_max)
         k = int(self.n_clusters)
-        is_free = not self._has_fixed_start() and self.max_iter > 1
-        refines = is_free if self.refine == "auto" else bool(self.refine)
+        bounds = bounds_for(data, k, self.size_min, self.size_max)
+        is_worth_refining = not self._has_fixed_start() and self.max_iter > 1
+        refines = is_worth_refining if self.refine == "auto" else bool(self.refine)
         if bounds is not None and isinstance(points, Points):
             error, centers, n_iter, labels = self._fit_bounded(
                 points, bounds, given, n_starts, refines, random
             )
         else:
-            is_large = staging_pays(points, k)
+            is_large = staging_pays(points, k)  # Few distinct rows don't make a quick fit a thorough one.
             points, numbers = merge_copies(points, k)
             error, centers, n_iter, partition = self._fit_freely(
                 points, given, n_starts, refines, random, is_large
@@ -209,9 +209,8 @@ class KMeans(BaseKMeans):
                         f"A cluster is empty after max_iter={self.max_iter} iterations. Allow more."
                     )
                 )
-            if (
-                scaling := points.scaling
-            ).on_globe:  # Angles round the centres, and `predict` must break ties alike.
+            scaling = points.scaling
+            if scaling.on_globe:  # Angles round the centres, and `predict` must break ties alike.
                 partition.assign(scaling.enter(scaling.leave(centers)))
             labels = partition.labels if numbers is None else partition.labels.take(numbers)
         self.cluster_centers_ = points.scaling.leave(centers)

@@ -71,7 +71,7 @@ class WideSearch:
 
     def approximate(self) -> tuple[ExactLists, float]:
         """Return the lists, with exact distances, and the share of the sample's other neighbours that they have."""
-        state, order = self._search_cells()
+        state, order = self._search_cells(_MAX_CUT_SHARE)
         recall = self._recall(state.keys)
         while recall < 1:
             descend(self._rows, state, order, self._threads)
@@ -81,7 +81,7 @@ class WideSearch:
         return self._measured(state.keys, order), recall
 
     def exact(self) -> ExactLists:
-        state, order = self._search_cells()
+        state, order = self._search_cells(1)  # The scan finds what cutting parts.
         lists, scale, lock = self._measured(state.keys, order), self._quantizer.scale, Lock()
         del state
         tiles, positions = QuantizedTiles.of(self._rows, order, self._threads), np.argsort(order)
@@ -129,13 +129,13 @@ class WideSearch:
 
         return lists if all(self._threads.map(search, split(len(sample), 128))) else None
 
-    def _search_cells(self) -> tuple[Candidates, Array]:
+    def _search_cells(self, max_cut_share: float) -> tuple[Candidates, Array]:
         """Return the first candidates, and an order of the rows in which near ones follow each other."""
         rows, threads, every = self._rows, self._threads, np.arange(len(self._coordinates))
         centers = find_centers(self._coordinates, rows, self._quantizer, threads)
         cells = nearest_keys(rows, every, centers, self._count_cells(centers), threads).astype(np.int32)
         order = np.argsort(cells[:, 0].astype(np.uint16), kind="stable").astype(np.int32)
-        cells, members = self._cut_cells(cells, order)
+        cells, members = self._cut_cells(cells, order, max_cut_share)
         keys = search_cells(rows, members, max(self._k + 2, _MIN_CANDIDATES), threads)
         if len(short := np.flatnonzero(keys[:, -1] == NO_KEY)):  # whose cells are too small
             keys[short] = nearest_keys(
@@ -152,15 +152,15 @@ class WideSearch:
         counts = range(_MIN_CELLS, max_cells)
         return next((count for count in counts if _met_share(cells[..., :count]) >= _MET_SHARE), max_cells)
 
-    def _cut_cells(self, cells: Array, order: Array) -> tuple[Array, list[Array]]:
-        """Cut up the crowded cells, whose cost is quadratic, as far as that parts few neighbours.
+    def _cut_cells(self, cells: Array, order: Array, max_share: float) -> tuple[Array, list[Array]]:
+        """Cut up the crowded cells, whose cost is quadratic, as long as that parts at most a share of the neighbours.
 
         Where rows differ in length, the short ones are everyone's neighbours, and their cell must stay whole.
         """
         listed, max_size = self._true_lists(), 1 + _MIN_CROWDING * cells.size // (1 + int(cells.max()))
         while True:
             numbers, members = cut_crowded(cells, order, max_size)
-            if _met_share(numbers[listed]) >= _met_share(cells[listed]) - _MAX_CUT_SHARE:
+            if _met_share(numbers[listed]) >= _met_share(cells[listed]) - max_share:
                 return numbers, members
             max_size *= 2
 

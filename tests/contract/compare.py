@@ -18,7 +18,9 @@ def attributes(model):
 
 
 def _as_array(name, value):
-    """Unwrap the trees of `julei.hdbscan`, and join its clusters' exemplars."""
+    """Unwrap the trees of `julei.hdbscan` and of `Birch`, and join the clusters' exemplars."""
+    if name in ("root_", "dummy_leaf_"):
+        return (value.next_leaf_ or value).centroids_
     if name == "exemplars_":
         return np.concatenate(value or [[]])
     return value.to_numpy() if name.endswith("_tree_") else value

@@ -120,7 +120,9 @@ def test_an_approximate_result_says_so(monkeypatch):
     assert 0.7 < model.recall_ < 1
     np.testing.assert_array_equal(model.predict(X), model.labels_)
     analysis = julei.analyze(X, method="leiden", resolution=1)
-    assert "approximate, recall 0." in " ".join(str(analysis).split())
+    recall = analysis.to_dict()["parameters"]["recall"]
+    assert 0.7 < recall <= 1
+    assert f"approximate, recall {recall:g}," in " ".join(str(analysis).split())
     assert "recall" not in julei.analyze(X, method="leiden", resolution=1, exact=True).to_dict()["parameters"]
 
 

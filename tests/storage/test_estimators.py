@@ -54,7 +54,7 @@ METRICS = {  # the metric, its parameters, the rows and the new ones
     "given covariance": ("mahalanobis", {"V": np.diag([1.0, 2, 3])}, X, NEW),
     "haversine": ("haversine", None, X[:, :2], NEW[:, :2]),
     "hamming": ("hamming", {"w": (1, 2, 3)}, X.round(), NEW.round()),
-    "jaccard": ("jaccard", None, X.round(), NEW.round()),
+    "jaccard": ("jaccard", None, X.round() != 0, NEW.round() != 0),
     "precomputed": ("precomputed", None, pairwise(X), pairwise(NEW, X)),
     "sparse": ("euclidean", None, sparse.csr_matrix(X), sparse.csr_matrix(NEW)),
     "wide and huge": ("euclidean", None, wide(X * 1e200), wide(NEW * 1e200)),

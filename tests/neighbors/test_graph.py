@@ -18,7 +18,7 @@ from julei.neighbors.wide import _cells, _exact, _search
 from julei.neighbors.wide._codes import QuantizedTiles, Quantizer
 from tests.neighbors.cases import THREADS, datasets, reduced_matrix
 from tests.reference.neighbors import nearest_others
-from tests.samples import AWKWARD, awkward
+from tests.samples import AWKWARD, awkward, blobs
 
 
 def correlated(n_rows, n_features, seed=0):
@@ -61,6 +61,14 @@ def test_neighbours_are_the_naive_ones_under_every_metric(data, k):
 def test_the_integer_scan_finds_the_naive_neighbours(kind, n_rows, n_features, k):
     data = open_data(awkward(kind, n_rows, n_features, k), "euclidean", None, THREADS)
     assert_naive(neighbor_graph(data, k, THREADS), data, k)
+
+
+@pytest.mark.usefixtures("always_wide")
+def test_a_row_is_in_its_own_list_whatever_the_integers_estimate(monkeypatch):
+    monkeypatch.setattr(_cells, "_CELL_ROWS", 4)
+    X = blobs(600, 74, 6, spread=1000)
+    lists = _search.WideSearch(X, 26, THREADS).exact()
+    np.testing.assert_array_equal(lists.rows[:, 0], np.arange(len(X)))
 
 
 @pytest.mark.parametrize("metric", ["cosine", "correlation", "sqeuclidean", "mahalanobis"])

@@ -47,15 +47,17 @@ def test_core_distances_beyond_the_lists_budget(kind, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["plain", "blobs", "ties"])
-@pytest.mark.parametrize("min_samples", [1, 5, 20])
-def test_lists_from_the_search_for_wide_rows_give_the_same_tree(kind, min_samples, monkeypatch):
+@pytest.mark.parametrize("min_samples", [None, 1, 5, 20])
+def test_the_search_for_wide_rows_gives_the_same_tree(kind, min_samples, monkeypatch):
     data = open_data(awkward(kind, 1100, 40), "euclidean", None, THREADS)
-    expected = spanning_tree(data, THREADS, min_samples=min_samples)
+    options = {"min_samples": min_samples} if min_samples else {"core_distances": np.arange(1100.0) % 13}
+    expected = spanning_tree(data, THREADS, **options)
     monkeypatch.setattr(_graph, "_MIN_WIDE_ROWS", 0)
     monkeypatch.setattr(_search, "_MAX_CONTENDERS", 1)
     monkeypatch.setattr(_spanning, "beats_index", lambda *_: True)
     monkeypatch.setattr(_spanning, "shortlists", None)
-    for column, wanted in zip(spanning_tree(data, THREADS, min_samples=min_samples), expected, strict=True):
+    monkeypatch.setattr(_spanning, "find_exits", None)
+    for column, wanted in zip(spanning_tree(data, THREADS, **options), expected, strict=True):
         assert_array_equal(column, wanted)
 
 
@@ -124,7 +126,7 @@ def test_copies_with_other_core_distances_stay_apart():
 @pytest.mark.parametrize(("n_features", "n_levels"), [(3, 5), (2, 100), (10, 2)])
 def test_only_distinct_rows_search(n_features, n_levels):
     X = np.random.default_rng(0).integers(n_levels, size=(30_000, n_features))
-    with patch.object(_boruvka, "find_exits", wraps=_boruvka.find_exits) as search:
+    with patch.object(_spanning, "find_exits", wraps=_spanning.find_exits) as search:
         spanning_tree(open_data(X, "euclidean", None, THREADS), THREADS, min_samples=5)
     assert {len(call.args[0]) for call in search.call_args_list} == {len(np.unique(X, axis=0))}
 

@@ -2,9 +2,10 @@
 
 A row's *exit* is its lightest edge to another component. Each row carries its exit, or a lower bound on its
 weight, from one iteration to the next. A list of the row's nearest neighbours supplies most exits, and the row
-searches the index only when its bound could beat the best exit of its component.
+searches only when its bound could beat the best exit of its component.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -17,7 +18,7 @@ from julei._simd.memory import gather, load_lanes
 from julei._simd.packed import WIDTH
 from julei._simd.vector import maximum
 from julei.neighbors._edges import Edges
-from julei.neighbors._foreign import UNKNOWN, Exits, find_exits
+from julei.neighbors._foreign import UNKNOWN, Exits
 from julei.neighbors._index import Index
 from julei.neighbors._shortlists import MAX_SHORTLISTED, Shortlists
 from julei.neighbors._traversal import RETIRED
@@ -37,19 +38,25 @@ def list_length(index: Index, min_samples: int) -> int:
     return min(n_rows - 1, length) if length <= affordable else 0
 
 
-def boruvka(index: Index, lists: Shortlists, cores: Floats, threads: Threads) -> Edges:
-    """Return the tree's edges in no order, given each position's core distance as a reduced distance."""
-    n_rows = n_components = len(index)
+def boruvka(
+    order: Array,
+    lists: Shortlists,
+    cores: Floats,
+    find_exits: Callable[[Exits, Array], None],
+    threads: Threads,
+) -> Edges:
+    """Return the tree's edges in no order, given each position's row, and its core distance as a reduced distance."""
+    n_rows = n_components = len(order)
     exits = Exits.unknown(np.arange(n_rows, dtype=np.int32), cores, n_rows)
     edges, sizes = Edges.empty(n_rows - 1), np.ones(n_rows, np.int32)
     while n_components > 1:
         exits = exits._replace(ceilings=np.full(n_components, np.inf))
         exits.ceilings[sizes[:n_components].argmax()] = RETIRED  # the others will find the largest
-        threads.map(partial(_refresh, index.order, lists, exits), threads.blocks(n_rows, 30))
-        find_exits(index, exits, _contenders(exits, threads, known=False).astype(np.int64), threads)
+        threads.map(partial(_refresh, order, lists, exits), threads.blocks(n_rows, 30))
+        find_exits(exits, _contenders(exits, threads, known=False))
         chosen, parents = np.full(n_components, UNKNOWN, np.int32), np.arange(n_components, dtype=np.int32)
-        _choose(index.order, exits, _contenders(exits, threads, known=True), chosen)
-        _join(index.order, exits, chosen, parents, edges)
+        _choose(order, exits, _contenders(exits, threads, known=True), chosen)
+        _join(order, exits, chosen, parents, edges)
         n_components = _renumber(parents, sizes, exits.labels)
     return edges
 

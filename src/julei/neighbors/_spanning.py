@@ -10,6 +10,7 @@ from julei.distances._data import MetricData
 from julei.distances.kernels._dispatch import correct, reduced_limits
 from julei.neighbors._boruvka import boruvka, list_length
 from julei.neighbors._edges import Edges, in_order
+from julei.neighbors._foreign import Exits, find_exits
 from julei.neighbors._graph import is_wide, wide_search
 from julei.neighbors._index import Index, build_index
 from julei.neighbors._nearest import check_k, kth_reduced
@@ -19,9 +20,8 @@ from julei.neighbors._shortlists import MAX_SHORTLISTED, Shortlists, shortlists,
 from julei.neighbors.wide._search import beats_index
 
 _MAX_IDLE_THREADS = 6  # where nothing is pruned, Borůvka's iterations measure each pair about this often
-_MIN_WIDE_LISTED = (
-    17  # That search keeps so many anyway, and a row whose list runs out must meet every other row.
-)
+# The search for wide rows keeps so many anyway, and a row whose list runs out must meet every other row.
+_MIN_WIDE_LISTED = 17
 
 
 class SpanningTree(NamedTuple):
@@ -105,13 +105,21 @@ def _find_edges(
     if cores is None and min_samples > MAX_SHORTLISTED:
         cores = kth_reduced(index, index.own(), min_samples, threads)
     k, length = min_samples if cores is None else 1, list_length(index, min_samples)
-    lists = _wide_lists(index, k, length, threads) or shortlists(index, index.own(), k, length, threads)
+    if (found := _find_wide_edges(index, k, length, cores, threads)) is not None:
+        return found
+    lists = shortlists(index, index.own(), k, length, threads)
     cores = lists.kth if cores is None else cores
-    return boruvka(index, lists, cores, threads), cores
+
+    def search(exits: Exits, positions: Array) -> None:
+        find_exits(index, exits, positions.astype(np.int64), threads)
+
+    return boruvka(index.order, lists, cores, search, threads), cores
 
 
-def _wide_lists(index: Index, k: int, length: int, threads: Threads) -> Shortlists | None:
-    """Return the shortlists by the search for many wide rows, or None where the index is the faster."""
+def _find_wide_edges(
+    index: Index, k: int, length: int, cores: Floats | None, threads: Threads
+) -> tuple[Edges, Floats] | None:
+    """Do the same by the search for many wide rows, or return None where the index is the faster."""
     data = index.data
     if not (length and index.has_prefilter and is_wide(data, length, exact=True)):
         return None
@@ -120,8 +128,8 @@ def _wide_lists(index: Index, k: int, length: int, threads: Threads) -> Shortlis
     length = min(max(length, _MIN_WIDE_LISTED), len(data) - 1)
     if (search := wide_search(data, length, threads, exact=True)) is None:
         return None
-    found = search.exact()
-    del search
-    squares, rows = found.squares[index.order], found.rows[index.order]
-    positions = index.by_row(np.arange(len(index), dtype=np.int32))[rows[:, :-1]]
-    return Shortlists(squares[:, k - 1].copy(), squares[:, -1].copy(), squares[:, :-1].copy(), positions)
+    squares, rows = search.exact()
+    lists = Shortlists(*map(np.array, (squares[:, k - 1], squares[:, -1], squares[:, :-1], rows[:, :-1])))
+    cores = lists.kth if cores is None else index.by_row(cores)
+    order = np.arange(len(data), dtype=index.order.dtype)
+    return boruvka(order, lists, cores, search.find_exits, threads), cores[index.order]

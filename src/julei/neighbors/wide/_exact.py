@@ -46,7 +46,8 @@ class ExactLists(NamedTuple):
 
     def limits(self, rows: Array, scale: float) -> Array:
         """Return at least the squared distance of some rows' last neighbours, in the unit of the estimates."""
-        return np.asarray(self.squares[rows, -1] * scale * scale * (1 + 2.0**-20) + _TINY, np.float32)
+        with np.errstate(over="ignore"):
+            return np.asarray(self.squares[rows, -1] * scale * scale * (1 + 2.0**-20) + _TINY, np.float32)
 
 
 def measure_pairs(coordinates: Array, rows: Array, others: Array) -> Floats:
@@ -56,15 +57,22 @@ def measure_pairs(coordinates: Array, rows: Array, others: Array) -> Floats:
     return squares
 
 
+class Wanted(NamedTuple):
+    """What each query, or each lane of the tiles, looks for: the rows of other labels within a limit."""
+
+    limits: Array  # float32, in the unit of the estimates
+    labels: Array  # int32
+
+
 def contending_pairs(
     rows: QuantizedRows,
     queries: Array,
-    limits: Array,
+    wanted: Wanted,
     tiles: QuantizedTiles,
-    tile_limits: Array,
+    tiles_wanted: Wanted,
     first_tile: int,
 ) -> Iterator[tuple[Array, Array]]:
-    """Yield, in batches, the pairs of a query and a row from some tile on that may be within the limit of either."""
+    """Yield, in batches, the pairs of a query and a row from some tile on that either may want."""
     some = rows.take(queries)
     # This share of the two squared lengths covers every rounding in float32.
     slack = np.float32((rows.codes.shape[1] + 16) * 2.0**-20)
@@ -73,7 +81,7 @@ def contending_pairs(
     terms = np.column_stack([-2 * scales, offsets, squares * (1 - slack), *errors])
     pairs, tile = np.empty((2, _BATCH + LANES * len(queries)), np.int32), first_tile
     while tile < len(tiles.rows):
-        tile, count = _scan(some.codes, terms, slack, limits, tiles, tile_limits, tile, pairs)
+        tile, count = _scan(some.codes, terms, slack, wanted, tiles, tiles_wanted, tile, pairs)
         order = np.argsort(pairs[0, :count].astype(np.uint16), kind="stable")
         yield queries[pairs[0, order]], pairs[1, order]
 
@@ -83,9 +91,9 @@ def _scan(
     codes: Array,
     terms: Array,
     slack: np.float32,
-    limits: Array,
+    wanted: Wanted,
     tiles: QuantizedTiles,
-    tile_limits: Array,
+    tiles_wanted: Wanted,
     tile: int,
     pairs: Array,
 ) -> tuple[int, int]:
@@ -93,7 +101,7 @@ def _scan(
 
     A query's terms are -2 times its scale, its offset, its square, and the errors for each length and each residual.
     """
-    count, last = 0, len(limits) - 1
+    limits, count, last = wanted.limits, 0, len(codes) - 1
     while tile < len(tiles.rows) and count < _BATCH:
         for first in range(0, len(limits), COLUMNS):
             products = tile_products(tiles.codes[np.uint64(tile)], codes, first)
@@ -103,7 +111,7 @@ def _scan(
             )
             residuals, own_limits = (
                 read(tiles.terms, (tile, RESIDUAL, 0), LANES),
-                read(tile_limits, (tile, 0), LANES),
+                read(tiles_wanted.limits, (tile, 0), LANES),
             )
             lengths, squares = read(tiles.terms, (tile, LENGTH, 0), LANES), squares * (np.float32(1) - slack)
             for column in range(COLUMNS):
@@ -114,6 +122,8 @@ def _scan(
                 bounds = fma(unbiased(products[column], terms[query, 1]) * scales, terms[query, 0], bounds)
                 # An empty lane's bound is NaN, which is within no limit.
                 hits = bits(bounds <= maximum(own_limits, item(limits, query)))
+                if hits:
+                    hits &= bits(read(tiles_wanted.labels, (tile, 0), LANES) != item(wanted.labels, query))
                 while hits and first + column <= last:
                     pairs[0, count], pairs[1, count] = query, tiles.rows[tile, lowest_bit(hits)]
                     count, hits = count + 1, hits & (hits - 1)

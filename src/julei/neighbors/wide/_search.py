@@ -14,10 +14,11 @@ from julei._backends.arrays import Array
 from julei._backends.threads import Block, Threads, split
 from julei._simd.byte_products import HAS_BYTE_PRODUCTS
 from julei._simd.host import CODES_PER_LANE, LANES
+from julei.neighbors._foreign import Exits
 from julei.neighbors.wide._cells import NO_KEY, cut_crowded, find_centers, nearest_keys, search_cells
 from julei.neighbors.wide._codes import QuantizedTiles, Quantizer
 from julei.neighbors.wide._descent import MAX_CELLS, Candidates, descend
-from julei.neighbors.wide._exact import ExactLists, contending_pairs, measure_pairs
+from julei.neighbors.wide._exact import ExactLists, Wanted, contending_pairs, measure_pairs
 
 _SAMPLE = 512
 _MAX_CONTENDERS = 0.02  # of all pairs; if the integers rule out fewer, a tree's search is faster
@@ -81,27 +82,54 @@ class WideSearch:
         return self._measured(state.keys, order), recall
 
     def exact(self) -> ExactLists:
+        """Return the exact lists. After this, `find_exits` may be called."""
         state, order = self._search_cells(1)  # The scan finds what cutting parts.
         lists, scale, lock = self._measured(state.keys, order), self._quantizer.scale, Lock()
         del state
-        tiles, positions = QuantizedTiles.of(self._rows, order, self._threads), np.argsort(order)
+        lists.add(order, order, np.zeros(len(order)))  # The scan pairs no row with itself.
+        self._tiles = tiles = QuantizedTiles.of(self._rows, order, self._threads)
+        positions = np.argsort(order)
         # Limits only fall, and an older one only lets more pairs be measured, so threads may read them at any time.
-        limits = lists.limits(tiles.rows, scale)
+        by_tiles = Wanted(limits := lists.limits(tiles.rows, scale), tiles.rows)
 
         def scan(block: Block) -> None:
             queries = order[block.start * LANES : block.stop * LANES]
-            own = lists.limits(queries, scale)
-            for rows, others in contending_pairs(self._rows, queries, own, tiles, limits, block.start):
+            own = Wanted(lists.limits(queries, scale), queries)
+            for rows, others in contending_pairs(self._rows, queries, own, tiles, by_tiles, block.start):
                 squares = measure_pairs(self._coordinates, rows, others)
                 with lock:
                     lists.add(rows, others, squares)
                     lists.add(others, rows, squares)
                     limits.flat[positions[others]] = lists.limits(others, scale)
-                    own[:] = lists.limits(queries, scale)
+                    own.limits[:] = lists.limits(queries, scale)
 
-        size = np.clip(_SCAN_WORK // tiles.codes.size // LANES, 1, 512 // LANES)
-        self._threads.map(scan, split(len(tiles.rows), int(size)))
+        self._threads.map(scan, split(len(tiles.rows), self._max_queries // LANES))
         return lists
+
+    def find_exits(self, exits: Exits, rows: Array) -> None:
+        """Fill in the exits of some rows whose partners are unknown. Positions are rows here."""
+        lightest, scale = ExactLists(exits.weights[:, None], exits.partners[:, None]), self._quantizer.scale
+        by_tiles = Wanted(
+            np.full(self._tiles.rows.shape, -np.inf, np.float32), exits.labels[self._tiles.rows]
+        )
+
+        def scan(block: Block) -> None:
+            queries = rows[slice(*block)]
+            labels = exits.labels[queries]
+            exits.weights[queries] = np.nextafter(exits.ceilings[labels], np.inf)  # so that a tie is found
+            own = Wanted(lightest.limits(queries, scale), labels)
+            for some, others in contending_pairs(self._rows, queries, own, self._tiles, by_tiles, 0):
+                cores = np.maximum(exits.cores[some], exits.cores[others])
+                lightest.add(some, others, np.maximum(measure_pairs(self._coordinates, some, others), cores))
+                own.limits[:] = lightest.limits(queries, scale)
+            np.minimum.at(exits.ceilings, labels, exits.weights[queries])
+
+        size = np.clip(-(-len(rows) // self._threads.count), 1, self._max_queries)
+        self._threads.map(scan, split(len(rows), int(size)))
+
+    @property
+    def _max_queries(self) -> int:
+        return LANES * int(np.clip(_SCAN_WORK // self._tiles.codes.size // LANES, 1, 512 // LANES))
 
     def _search_sample(self, max_share: float) -> ExactLists | None:
         """Return the sample's exact lists, or None if more than a share of the pairs contend."""
@@ -111,7 +139,7 @@ class WideSearch:
         lists = ExactLists.empty(len(sample), self._k)
         indices = np.zeros(n_rows, np.int32)
         indices[sample] = np.arange(len(sample))
-        no_limits = np.full(tiles.rows.shape, -np.inf, np.float32)
+        by_tiles = Wanted(np.full(tiles.rows.shape, -np.inf, np.float32), tiles.rows)
 
         def add(rows: Array, others: Array) -> None:
             lists.add(indices[rows], others, measure_pairs(self._coordinates, rows, others))
@@ -119,9 +147,10 @@ class WideSearch:
         def search(block: Block) -> bool:
             queries = sample[slice(*block)]
             add(queries.repeat(self._k), nearest[slice(*block)].reshape(-1))
-            limits = lists.limits(indices[queries], self._quantizer.scale)
+            add(queries, queries)
+            own = Wanted(lists.limits(indices[queries], self._quantizer.scale), queries)
             allowance = len(queries) * (4 * self._k + max_share * n_rows)
-            for rows, others in contending_pairs(self._rows, queries, limits, tiles, no_limits, 0):
+            for rows, others in contending_pairs(self._rows, queries, own, tiles, by_tiles, 0):
                 if (allowance := allowance - len(rows)) < 0:
                     return False
                 add(rows, others)

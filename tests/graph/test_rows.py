@@ -38,7 +38,8 @@ def test_a_sample_of_all_rows_has_the_exact_silhouette():
     X, labels = blobs(200, 3, 5, 1)
     labels[0] = 9
     sample = _SilhouetteSample(open_data(X, "cosine", {}, Threads()), np.random.default_rng(0), Threads())
-    assert sample.silhouette(labels) == pytest.approx(silhouette_score(X, labels, metric="cosine"))
+    for level in (labels, labels // 2, labels // 4):
+        assert sample.silhouette(level) == pytest.approx(silhouette_score(X, level, metric="cosine"))
 
 
 @pytest.mark.parametrize("shape", [(3000, 3, 2), (6000, 3, 5), (6000, 20, 150), (120, 50, 12)])

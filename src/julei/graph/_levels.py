@@ -70,18 +70,22 @@ def best_level(graph: Graph, data: MetricData, optimizer: Optimizer) -> Communit
 
 
 class _SilhouetteSample:
-    """The distances within a sample of the rows, measured once for the silhouettes of all levels."""
+    """The distances within a sample of the rows, measured once for the silhouettes of ever coarser levels."""
 
     def __init__(self, data: MetricData, random: np.random.Generator, threads: Threads) -> None:
         self.rows = random.choice(len(data), min(len(data), _N_SAMPLED), replace=False)
-        self.distances = distance_matrix(data.part(self.rows), data.part(self.rows[:_N_SCORED]), threads)
+        # The sums of distances from each cluster of the last level to each scored row, and a row of each cluster.
+        self._sums = distance_matrix(data.part(self.rows), data.part(self.rows[:_N_SCORED]), threads)
+        self._firsts = np.arange(len(self.rows))
 
     def silhouette(self, labels: Array) -> float:
-        _, labels, sizes = np.unique(labels[self.rows], return_inverse=True, return_counts=True)
+        _, firsts, labels, sizes = np.unique_all(labels[self.rows])
         if len(sizes) == 1:
             return 0.0
-        members = sparse.csr_array((1 / sizes[labels], (labels, np.arange(len(labels)))))
-        means = members @ self.distances  # from each cluster to each scored row
+        n_parts = len(self._firsts)
+        parts = sparse.csr_array((np.ones(n_parts), (labels[self._firsts], np.arange(n_parts))))
+        self._sums, self._firsts = parts @ self._sums, firsts
+        means = self._sums / sizes[:, None]
         own = labels[:_N_SCORED], np.arange(means.shape[1])
         size = sizes[own[0]]
         inner = means[own] * (size / np.maximum(size - 1, 1))

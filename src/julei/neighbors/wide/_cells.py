@@ -179,20 +179,20 @@ def last_estimate(keys: Array, query: np.uint64) -> np.float32:
 @inline
 def holds(lists: Array, row: np.uint64, k: int, other: int) -> bool:
     """Return whether the first k of a row's keys, or of its row numbers, have another row."""
-    n_equal = 0
-    for slot in range(k):
-        n_equal += np.int32(lists[row, slot]) == np.int32(other)
-    return n_equal > 0
+    is_held = False
+    for slot in range(np.uint64(k)):
+        is_held |= lists[row, slot] & 0xFFFF_FFFF == other & 0xFFFF_FFFF
+    return is_held
 
 
 @inline
 def offer(keys: Array, query: np.uint64, estimate: np.float32, row: int) -> np.float32:
     """Put a candidate in its place, unless a query has it or it comes after the last key. Return the last estimate."""
     key = np.int64(np.float32(estimate if estimate > 0 else 0).view(np.int32)) << 32 | np.int64(row)
-    slot = keys.shape[1] - 1
-    if key < keys[query, np.uint64(slot)] and not holds(keys, query, keys.shape[1], row):
-        while slot > 0 and key < keys[query, np.uint64(slot - 1)]:
-            keys[query, np.uint64(slot)] = keys[query, np.uint64(slot - 1)]
-            slot -= 1
-        keys[query, np.uint64(slot)] = key
+    key, before = NO_KEY if holds(keys, query, keys.shape[1], row) else key, 0
+    for slot in range(
+        np.uint64(keys.shape[1])
+    ):  # Each takes the median of itself, the one before and the offer.
+        held = keys[query, slot]
+        keys[query, slot], before = max(before, min(held, key)), held
     return last_estimate(keys, query)

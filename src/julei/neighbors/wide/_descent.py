@@ -147,6 +147,7 @@ def _drop_searched(state: Candidates, row: np.uint64, count: int, scratch: _Desc
     n_kept, own = 0, read(state.cells, (row, 0), MAX_CELLS)
     for index in range(count):
         other = scratch.candidates[index]
+        prefetch(state.cells, (scratch.candidates[min(index + 2 * _AHEAD, count)], 0))
         theirs = read(state.cells, (other, 0), MAX_CELLS)
         is_shared = theirs == lane_of(own, 0)
         for rank in range(1, MAX_CELLS):

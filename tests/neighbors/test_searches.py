@@ -15,7 +15,7 @@ from julei.neighbors._foreign import closest_foreign_pair
 from julei.neighbors._index import build_index, projected_index, rotated_index, scanned_index
 from julei.neighbors._nearest import core_distances, nearest_neighbors
 from julei.neighbors._projected import project_data
-from julei.neighbors._spanning import tree_of_index
+from julei.neighbors._spanning import tree_by_index
 from tests.neighbors.cases import THREADS, datasets, indexes, reduced_matrix
 from tests.reference import neighbors as naive
 from tests.samples import AWKWARD, awkward, blobs, correlated
@@ -160,7 +160,9 @@ def test_an_index_of_projections_finds_the_same_neighbours(metric, noise, offset
     )
     for new in (None, data.meet(X[150:], THREADS)):
         assert_array_equal(*(nearest_neighbors(either, 7, THREADS, new) for either in (index, plain)))
-    assert_array_equal(*(tree_of_index(either, THREADS, 4, None)[2] for either in (index, plain)))
+    assert_array_equal(
+        *(tree_by_index(either.data, either, THREADS, 4, None)[2] for either in (index, plain))
+    )
 
 
 @pytest.mark.parametrize(
@@ -184,7 +186,7 @@ def test_a_rotated_index_finds_the_same_neighbours(metric, kind, scale, monkeypa
             assert_array_equal(*(search(either, 7, THREADS, new) for either in (index, plain)))
     for min_samples in (1, 4):
         assert_array_equal(
-            *(tree_of_index(either, THREADS, min_samples, None)[:3] for either in (index, plain))
+            *(tree_by_index(either.data, either, THREADS, min_samples, None)[:3] for either in (index, plain))
         )
 
 

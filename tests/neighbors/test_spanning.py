@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import linkage
 
+from julei import HDBSCAN
 from julei._backends.threads import Threads
 from julei.distances._open import open_data
 from julei.distances.kernels._dispatch import correct
@@ -14,7 +15,7 @@ from julei.neighbors import _boruvka, _graph, _spanning
 from julei.neighbors._edges import Edges, in_order
 from julei.neighbors._index import build_index
 from julei.neighbors._shortlists import unpruned_share
-from julei.neighbors._spanning import spanning_tree, tree_of_index
+from julei.neighbors._spanning import index_for_tree, spanning_tree, tree_by_index
 from julei.neighbors.wide import _search
 from tests.neighbors.cases import THREADS, datasets, indexes, reduced_matrix
 from tests.reference import neighbors as naive
@@ -29,7 +30,7 @@ def check_tree(data, min_samples):
     expected = sorted((weights[pair], *pair) for pair in naive.spanning_tree(reachability))
     scanned, *others = indexes(data)
     for index, threads in [(scanned, Threads(8)), *((index, THREADS) for index in [scanned, *others])]:
-        tree = tree_of_index(index, threads, min_samples, None)
+        tree = tree_by_index(index.data, index, threads, min_samples, None)
         assert list(zip(tree.weights, tree.i, tree.j, strict=True)) == expected
         assert_array_equal(tree.core_distances, correct(data.distance_kernel, cores))
 
@@ -59,6 +60,20 @@ def test_the_search_for_wide_rows_gives_the_same_tree(kind, min_samples, monkeyp
     monkeypatch.setattr(_spanning, "find_exits", None)
     for column, wanted in zip(spanning_tree(data, THREADS, **options), expected, strict=True):
         assert_array_equal(column, wanted)
+
+
+@pytest.mark.parametrize("kind", ["plain", "duplicates"])
+@pytest.mark.parametrize("alpha", [1, 1.5])
+def test_rows_that_an_index_cant_prune_get_none(kind, alpha, monkeypatch):
+    X = awkward(kind, 8000, 40)
+    expected = HDBSCAN(alpha=alpha).fit(X)
+    monkeypatch.setattr(_spanning, "beats_index", lambda *_: True)
+    assert index_for_tree(open_data(blobs(8000, 40, 10, spread=50), "euclidean", None, THREADS), THREADS)
+    monkeypatch.setattr(_spanning, "_MIN_UNPRUNED", 0)
+    assert index_for_tree(open_data(X, "euclidean", None, THREADS), THREADS) is None
+    model = HDBSCAN(alpha=alpha).fit(X)
+    assert_array_equal(model.linkage_matrix_, expected.linkage_matrix_)
+    assert_array_equal(model.predict(X[:99] + 0.1), expected.predict(X[:99] + 0.1))
 
 
 def test_a_sample_tells_whether_the_prefilter_prunes():

@@ -40,6 +40,7 @@ from julei.distances._open import open_data
 from julei.hierarchy._base import TREE
 from julei.hierarchy._cut import NOISE, cut_at, numbered
 from julei.neighbors._index import build_index
+from julei.neighbors._spanning import index_for_tree
 
 
 class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -228,8 +229,8 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
             if is_graph:
                 Z = graph_linkage(DistanceGraph.of(X), min_samples, alpha, threads)
             elif graph is None:
-                index = build_index(data, threads)
-                Z = reachability_linkage(index, min_samples, alpha, threads)
+                index = index_for_tree(data, threads)
+                Z = reachability_linkage(data, index, min_samples, alpha, threads)
             else:
                 Z = approximate_linkage(data, graph, min_samples, alpha, threads)
             advance(1)

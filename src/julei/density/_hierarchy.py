@@ -22,19 +22,27 @@ from julei.neighbors._edges import Edges
 from julei.neighbors._graph import NeighborGraph
 from julei.neighbors._index import Index, build_index
 from julei.neighbors._nearest import core_distances
-from julei.neighbors._spanning import tree_of_index
+from julei.neighbors._spanning import tree_by_index
 
 
-def reachability_linkage(index: Index, min_samples: int, alpha: float, threads: Threads) -> Floats:
+def reachability_linkage(
+    data: MetricData, index: Index | None, min_samples: int, alpha: float, threads: Threads
+) -> Floats:
     """Return the linkage in which two rows are max(core distance, core distance, distance / alpha) apart."""
-    return linkage_matrix(*reachability_tree(index, min_samples, alpha, threads))
+    return linkage_matrix(*reachability_tree(data, index, min_samples, alpha, threads))
 
 
-def reachability_tree(index: Index, min_samples: int, alpha: float, threads: Threads) -> tuple[Array, Floats]:
+def reachability_tree(
+    data: MetricData, index: Index | None, min_samples: int, alpha: float, threads: Threads
+) -> tuple[Array, Floats]:
     """Return that linkage's spanning tree: the two rows of each edge, and the ascending weights."""
     with np.errstate(over="ignore"):
-        cores = None if alpha == 1 else alpha * core_distances(index, min_samples, threads)
-        i, j, weights, _ = tree_of_index(index, threads, min_samples if cores is None else 1, cores)
+        cores = (
+            None
+            if alpha == 1
+            else alpha * core_distances(index or build_index(data, threads), min_samples, threads)
+        )
+        i, j, weights, _ = tree_by_index(data, index, threads, min_samples if cores is None else 1, cores)
         return _tree(i, j, weights / alpha, alpha)
 
 

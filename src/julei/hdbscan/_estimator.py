@@ -33,7 +33,7 @@ from julei.hdbscan._fitted import FittedHierarchy, NewRows, among_all
 from julei.hdbscan.plots import CondensedTree, MinimumSpanningTree, SingleLinkageTree
 from julei.hierarchy._cut import NOISE
 from julei.hierarchy._dendrogram import linkage_matrix
-from julei.neighbors._index import build_index
+from julei.neighbors._spanning import index_for_tree
 
 _ALGORITHMS = ("best", "generic", "prims_kdtree", "prims_balltree", "boruvka_kdtree", "boruvka_balltree")
 _FLAGS = (
@@ -230,8 +230,8 @@ class HDBSCAN(MetricMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
             if self._is_precomputed and sparse.issparse(finite.X):
                 edges, heights = graph_tree(DistanceGraph.of(finite.X), min_samples, alpha, threads)
             else:
-                index = build_index(data, threads)
-                edges, heights = reachability_tree(index, min_samples, alpha, threads)
+                index = index_for_tree(data, threads)
+                edges, heights = reachability_tree(data, index, min_samples, alpha, threads)
             advance(1)
         self._fitted = fitted = FittedHierarchy(
             reference=reference,

@@ -34,8 +34,11 @@ def list_length(index: Index, min_samples: int) -> int:
     """
     n_rows, is_costly = len(index), len(index.tree.boxes) == 0 or index.tree.packed.shape[1] > 8
     length = max(min_samples, _MAX_LISTED if is_costly else 6)
-    affordable = min(max(_MAX_LISTED, _LISTED_BUDGET // n_rows), MAX_SHORTLISTED)
-    return min(n_rows - 1, length) if length <= affordable else 0
+    return min(n_rows - 1, length) if length <= max_listed(n_rows) else 0
+
+
+def max_listed(n_rows: int) -> int:
+    return min(max(_MAX_LISTED, _LISTED_BUDGET // n_rows), MAX_SHORTLISTED)
 
 
 def boruvka(

@@ -61,9 +61,9 @@ def kth_reduced(index: Index, queries: Queries, k: int, threads: Threads) -> Flo
     return _by_heaps(index, queries, k, 1, threads).reduced[:, 0]
 
 
-def check_k(index: Index, k: int) -> None:
-    if not 1 <= k <= len(index):
-        raise ValueError(f"The number of neighbours must be from 1 to the {len(index):,} rows; got {k}.")
+def check_k(rows: Index | MetricData, k: int) -> None:
+    if not 1 <= k <= len(rows):
+        raise ValueError(f"The number of neighbours must be from 1 to the {len(rows):,} rows; got {k}.")
 
 
 def _queries_and_rows(index: Index, new: MetricData | None, threads: Threads) -> tuple[Queries, Array]:

@@ -11,7 +11,7 @@ from julei._backends.threads import Threads
 from julei.distances._open import open_data
 from julei.neighbors._index import build_index
 from julei.neighbors._nearest import nearest_neighbors
-from julei.neighbors._spanning import SpanningTree, tree_of_index
+from julei.neighbors._spanning import SpanningTree, tree_by_index
 from julei.tables.columns._medians import medians_of
 
 CORE = 5  # the neighbour, counting the row itself, whose distance stands for the density there
@@ -64,7 +64,7 @@ def estimate_density(coordinates: Array, threads: Threads, steps: Any = None) ->
     X, steps = X @ axes, steps @ axes
     index = build_index(open_data(X, "euclidean", None, threads), threads)
     distances, neighbors = nearest_neighbors(index, min(_NEIGHBORS + 1, len(X)), threads)
-    tree = tree_of_index(index, threads, min(CORE, len(X)), None)
+    tree = tree_by_index(index.data, index, threads, min(CORE, len(X)), None)
     return DensityEstimate(X, steps, float(np.square(steps).sum()), neighbors, distances**2, tree)
 
 

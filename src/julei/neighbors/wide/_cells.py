@@ -189,7 +189,7 @@ def holds(lists: Array, row: np.uint64, k: int, other: int) -> bool:
 def offer(keys: Array, query: np.uint64, estimate: np.float32, row: int) -> np.float32:
     """Put a candidate in its place, unless a query has it or it comes after the last key. Return the last estimate."""
     key = np.int64(np.float32(estimate if estimate > 0 else 0).view(np.int32)) << 32 | np.int64(row)
-    key, before = NO_KEY if holds(keys, query, keys.shape[1], row) else key, 0
+    key, before = np.int64(NO_KEY) if holds(keys, query, keys.shape[1], row) else key, 0
     for slot in range(
         np.uint64(keys.shape[1])
     ):  # Each takes the median of itself, the one before and the offer.

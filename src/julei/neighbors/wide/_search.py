@@ -72,7 +72,7 @@ class WideSearch:
 
     def approximate(self) -> tuple[ExactLists, float]:
         """Return the lists, with exact distances, and the share of the sample's other neighbours that they have."""
-        state, order = self._search_cells(_MAX_CUT_SHARE)
+        state, order = self._search_cells(is_rough=False)
         recall = self._recall(state.keys)
         while recall < 1:
             descend(self._rows, state, order, self._threads)
@@ -83,7 +83,7 @@ class WideSearch:
 
     def exact(self) -> ExactLists:
         """Return the exact lists. After this, `find_exits` may be called."""
-        state, order = self._search_cells(1)  # The scan finds what cutting parts.
+        state, order = self._search_cells(is_rough=True)  # The scan finds what these miss.
         lists, scale, lock = self._measured(state.keys, order), self._quantizer.scale, Lock()
         del state
         lists.add(order, order, np.zeros(len(order)))  # The scan pairs no row with itself.
@@ -158,13 +158,14 @@ class WideSearch:
 
         return lists if all(self._threads.map(search, split(len(sample), 128))) else None
 
-    def _search_cells(self, max_cut_share: float) -> tuple[Candidates, Array]:
+    def _search_cells(self, *, is_rough: bool) -> tuple[Candidates, Array]:
         """Return the first candidates, and an order of the rows in which near ones follow each other."""
         rows, threads, every = self._rows, self._threads, np.arange(len(self._coordinates))
         centers = find_centers(self._coordinates, rows, self._quantizer, threads)
-        cells = nearest_keys(rows, every, centers, self._count_cells(centers), threads).astype(np.int32)
+        count = self._count_cells(centers, _MIN_CELLS if is_rough else MAX_CELLS)
+        cells = nearest_keys(rows, every, centers, count, threads).astype(np.int32)
         order = np.argsort(cells[:, 0].astype(np.uint16), kind="stable").astype(np.int32)
-        cells, members = self._cut_cells(cells, order, max_cut_share)
+        cells, members = self._cut_cells(cells, order, 1 if is_rough else _MAX_CUT_SHARE)
         keys = search_cells(rows, members, max(self._k + 2, _MIN_CANDIDATES), threads)
         if len(short := np.flatnonzero(keys[:, -1] == NO_KEY)):  # whose cells are too small
             keys[short] = nearest_keys(
@@ -173,9 +174,9 @@ class WideSearch:
         cells = np.pad(cells, ((0, 0), (0, MAX_CELLS - cells.shape[1])), "edge")
         return Candidates(keys, np.ones(keys.shape, bool), cells), order
 
-    def _count_cells(self, centers: QuantizedTiles) -> int:
+    def _count_cells(self, centers: QuantizedTiles, limit: int) -> int:
         """Return how many cells each row must join, for the wanted share of the sample's neighbours to meet it."""
-        max_cells, listed = min(MAX_CELLS, int(np.count_nonzero(centers.rows >= 0))), self._true_lists()
+        max_cells, listed = min(limit, int(np.count_nonzero(centers.rows >= 0))), self._true_lists()
         cells = nearest_keys(self._rows, listed.reshape(-1), centers, max_cells, self._threads)
         cells = cells.astype(np.int32).reshape(*listed.shape, -1)
         counts = range(_MIN_CELLS, max_cells)

@@ -53,9 +53,8 @@ class Race(NamedTuple):
     peers: tuple[Contender, ...]
     check: Callable[[Any, dict[str, Any]], Verdict]
     packages: tuple[str, ...] = ()  # that the data or the check needs
-    uniform_check: Callable[[Any, dict[str, Any]], Verdict] | None = (
-        None  # where `check` doesn't suit that data
-    )
+    # For data that `check` doesn't suit.
+    uniform_check: Callable[[Any, dict[str, Any]], Verdict] | None = None
     is_real: bool = False  # so it has one kind of data
 
 

@@ -56,9 +56,8 @@ class Method:
     complete: Callable[[Values, MetricSpec], Values] = lambda settings, metric: {}
     # Returns more arguments for the estimator, or other values, given those that the settings make.
     arguments: Callable[[Values, Task], Values] = lambda arguments, task: {}
-    fit: str = (
-        ""  # "module:function" that takes the estimator and the table's points, in place of a plain fit
-    )
+    # "module:function" that takes the estimator and the table's points, in place of a plain fit.
+    fit: str = ""
     fit_from: str = ""  # the same for --init: the function also takes the positions of the starting rows
     steps: str = ""  # for --steps, a function of the fitted estimator, a `Tracer` and those positions
     reports: Callable[[Any], Values] = lambda model: {}  # what a fit adds to the reported settings

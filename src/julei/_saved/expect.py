@@ -37,9 +37,8 @@ class Saved(NamedTuple):
     """
 
     attributes: Checks  # all the public fitted attributes
-    state: Checks = MappingProxyType(
-        {}
-    )  # what the estimator's `_export_state` returns and its `_restore_state` takes
+    # What the estimator's `_export_state` returns and its `_restore_state` takes.
+    state: Checks = MappingProxyType({})
 
 
 def check_fields(fields: Fields, checks: Checks, sizes: Sizes) -> Fields:

@@ -148,9 +148,8 @@ class AffinityPropagation(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             self.cluster_centers_ = _dense(data.X[exemplars])
         if not len(exemplars):
             self.labels_ = np.full(len(S), -1, np.int32)
-        elif (
-            has_rows
-        ):  # Ties are broken as by `predict`, so of equal exemplars only the first keeps any rows.
+        elif has_rows:
+            # Ties are broken as by `predict`, so of equal exemplars only the first keeps any rows.
             used, labels = np.unique(
                 nearest_centers(data, self.cluster_centers_, threads), return_inverse=True
             )

@@ -25,9 +25,8 @@ from julei.analysis.steps._tracer import check_size, check_steps
 from julei.report import AnalysisSummary, Figures, Search
 from julei.tables import LEFT_OUT, Table
 
-if (
-    TYPE_CHECKING
-):  # these are imported when they run, so that a mistake is reported without the wait for Numba
+# These are imported when they run, so that a mistake is reported without the wait for Numba.
+if TYPE_CHECKING:
     from julei.analysis.selection._automatic import Answer
 
 

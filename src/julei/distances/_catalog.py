@@ -155,9 +155,8 @@ def cosine(*, takes_zeros: bool) -> Metric:
 def _by_ratio(name: str, kind: int) -> Callable[..., Metric]:
     def build(rows: Checked, w: Any = None) -> Metric:
         weights = np.ones(rows.X.shape[1]) if w is None else column_weights(w, rows.X.shape[1], "w")
-        if (
-            kind != _ratio.CANBERRA
-        ):  # The weights' scale cancels, and at this one no sum or product overflows.
+        # The weights' scale cancels, and at this one no sum or product overflows.
+        if kind != _ratio.CANBERRA:
             weights = np.ldexp(weights, -math.frexp(weights.max())[1])
         columns, of_sets = np.flatnonzero(weights), kind >= _ratio.DICE
         embedding = Chosen(columns, of_sets) if of_sets or not weights.all() else Embedding()

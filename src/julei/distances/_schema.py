@@ -29,9 +29,8 @@ from julei.tables.encode._column_encoder import ColumnEncoder, numbers_of, word_
 
 _TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
-_NOT_TEXT = (
-    " (not text)"  # tells a value from a level of text that is spelled alike: 1 from "1", None from ""
-)
+# This tells a value from a level of text that is spelled alike: 1 from "1", None from "".
+_NOT_TEXT = " (not text)"
 
 
 class DistinctCells(NamedTuple):

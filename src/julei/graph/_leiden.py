@@ -15,9 +15,8 @@ from julei.graph._weighted import Graph, Node, modularity, renumbered, singleton
 _MAX_ITERATIONS, _MAX_STARTS = 32, 8
 # A small graph gets several starts, and iterates while there is any gain, as far as its edges fit in these budgets.
 _START_BUDGET, _ITERATION_BUDGET = 2**16, 2**21
-_TOLERANCE = (
-    0.005  # beyond the budget, the last iteration is one that adds less than this share to the modularity
-)
+# Beyond the budget, the last iteration is one that adds less than this share to the modularity.
+_TOLERANCE = 0.005
 
 
 @dataclass(frozen=True)
@@ -46,9 +45,8 @@ class Optimizer:
 
     def iterate(self, graph: Graph, labels: Array, resolution: float) -> Array:
         """Improve a partition by one iteration. The clusters are the last graph's nodes, so each is connected."""
-        nodes = singletons(
-            graph.n_nodes
-        )  # the node of the present graph that holds each of the first graph's
+        # The node of the present graph that holds each of the first graph's.
+        nodes = singletons(graph.n_nodes)
         while True:
             order = self.random.permutation(graph.n_nodes).astype(Node)
             labels, n_clusters = renumbered(move_nodes(graph, labels, resolution, order))

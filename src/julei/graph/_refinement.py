@@ -94,9 +94,8 @@ def _merge(
             continue
 
         n_linked = np.uint64(0)
-        links[node] = (
-            1  # The edges to other clusters are added here, which spares a branch, and it is never listed.
-        )
+        # The edges to other clusters are added here, which spares a branch, and it is never listed.
+        links[node] = 1
         for edge in range(graph.starts[node], graph.starts[node + 1]):
             neighbor = graph.targets[edge]
             other = labels[neighbor]

@@ -25,9 +25,8 @@ _SHIFT = 1e-10  # makes the Laplacian definite, with room for rounding
 _ROUNDING = 1e-14  # of an eigenvalue
 _MAX_FILL = 1  # the square of a typical separator's size, over the number of entries
 _ROUGH_TOLERANCE = 0.03
-_GROWTH = (
-    3.0  # a polynomial is cosh of this at 1. A higher degree would waste products, and a lower one steps.
-)
+# A polynomial is cosh of this at 1. A higher degree would waste products, and a lower one steps.
+_GROWTH = 3.0
 _MAX_DEGREE = 500
 _WINDOW = 1024  # rows
 # From SciPy 1.17 on, ARPACK draws a fresh seed for its restarts unless it is given one.

@@ -295,10 +295,8 @@ def _centers(parents: Array, widths: Floats) -> Floats:
     for cluster in range(len(parents) - 1, ROOT, -1):
         spans[cluster] = max(spans[cluster], below[cluster])
         below[parents[cluster]] += spans[cluster]
-    centers, free = (
-        np.zeros(len(parents)),
-        -below / 2,
-    )  # where the next child starts, from the parent's middle
+    # `free` is where the next child starts, from the parent's middle.
+    centers, free = np.zeros(len(parents)), -below / 2
     for cluster, parent in enumerate(parents[1:], 1):
         centers[cluster] = centers[parent] + free[parent] + spans[cluster] / 2
         free[parent] += spans[cluster]

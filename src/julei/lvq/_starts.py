@@ -87,9 +87,8 @@ def topped_up(
 
 def _keys(points: Array, indices: Array) -> Array:
     """Return one value for each point, equal for equal points of one class."""
-    both: Array = np.add(
-        np.column_stack([points, indices]), 0, dtype=np.float64, order="C"
-    )  # -0.0 + 0 is 0.0
+    # -0.0 + 0 is 0.0.
+    both: Array = np.add(np.column_stack([points, indices]), 0, dtype=np.float64, order="C")
     return both.view(f"V{8 * both.shape[1]}").ravel()
 
 

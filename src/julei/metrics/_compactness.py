@@ -23,9 +23,8 @@ def davies_bouldin(statistics: ClusterStatistics, scatters: Floats) -> float:
         worst[part] = ratios.max(axis=1)
 
     map_tables(statistics.clusters, means, len(scatters), means.part, take_worst)
-    return (
-        float(worst.mean()) if np.isfinite(worst).all() else math.inf
-    )  # NaN also means that two means coincide
+    # NaN also means that two means coincide.
+    return float(worst.mean()) if np.isfinite(worst).all() else math.inf
 
 
 def calinski_harabasz(statistics: ClusterStatistics) -> float:

@@ -17,9 +17,8 @@ class Mixture(NamedTuple):
     means: Floats
     covariances: Floats
     factors: Floats  # of the precisions: upper triangles U with U Uᵀ the precision, or 1 / standard deviation
-    log_weights: Floats | None = (
-        None  # what a variational fit adds to the log-densities, in place of the weights'
-    )
+    # What a variational fit adds to the log-densities, in place of the weights'.
+    log_weights: Floats | None = None
 
 
 class ComponentStatistics(NamedTuple):

@@ -124,9 +124,8 @@ def _level(summary: AnalysisSummary, figures: Figures, index: int, style: Style)
 
     figures = as_shown(summary, figures)
     cards = make_cards(summary, figures)
-    charts = (
-        (name, chart) for name, chart in cluster_charts(summary, figures) if name != "profiles"
-    )  # a table here
+    # The profiles are a table here.
+    charts = ((name, chart) for name, chart in cluster_charts(summary, figures) if name != "profiles")
     drawings, are_segments = draw_charts(charts, str(index)), _words.are_segments(summary)
     warnings = sentences(_words.warnings_beside_verdict(summary), style)
     return _Level(

@@ -55,9 +55,8 @@ class CategoryProfile:
     noise_share: float | None = None
     # The cross-table, which an older analysis lacks. One of very many values has only the commonest.
     levels: list[str | None] = field(default_factory=list)
-    counts: list[list[float]] = field(
-        default_factory=list
-    )  # of rows or weights: by cluster, and then by level
+    # The rows or weights, by cluster and then by level.
+    counts: list[list[float]] = field(default_factory=list)
     noise_counts: list[float] = field(default_factory=list)
 
     @property

@@ -58,10 +58,8 @@ def draw_charts(charts: Iterable[tuple[str, Chart]], prefix: str) -> dict[str, D
 
 def _draw(name: str, chart: Chart) -> Drawing:
     """Margins are set by hand, since a layout engine would take longer than all the drawing."""
-    height, width = (
-        chart.full_height,
-        chart.width - chart.left - chart.right,
-    )  # of the figure, and of the axes
+    # The height is that of the figure, and the width that of the axes.
+    height, width = chart.full_height, chart.width - chart.left - chart.right
     figure = Figure(figsize=(chart.width / 72, height / 72), dpi=72)
     box = chart.left / chart.width, chart.bottom / height, width / chart.width, chart.height / height
     ax = chart.draw(figure.add_axes(box))

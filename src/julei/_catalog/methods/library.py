@@ -5,6 +5,5 @@ from julei._catalog._method import Method
 AFFINITY_PROPAGATION = Method("julei.affinity:AffinityPropagation", examples=[{"random_state": 0}])
 BIRCH = Method("julei.birch:Birch", examples=[{}])
 BISECTING = Method("julei.kmeans:BisectingKMeans", examples=[{"random_state": 0}])
-FEATURE_AGGLOMERATION = Method(
-    "julei.hierarchy:FeatureAgglomeration", examples=[]
-)  # it has no kernel of its own
+# It has no kernel of its own.
+FEATURE_AGGLOMERATION = Method("julei.hierarchy:FeatureAgglomeration", examples=[])

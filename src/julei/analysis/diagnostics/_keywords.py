@@ -17,9 +17,8 @@ _N_KEYWORDS, _N_TYPICAL = 8, 3
 _MAX_WORD, _MAX_TEXT = 40, 300  # characters
 _MIN_SURPRISE = 6.6  # the log-likelihood ratio that chance reaches once in a hundred times
 _STEM = 4  # letters that the forms of a word begin with
-_PARTICLES = re.compile(
-    "[的了吗呢吧啊呀我你您他她它们这那很是也都就还太怎么什\u3041-\u3096]+"
-)  # and hiragana
+# Chinese particles and pronouns, and hiragana.
+_PARTICLES = re.compile("[的了吗呢吧啊呀我你您他她它们这那很是也都就还太怎么什\u3041-\u3096]+")
 _CONTRACTIONS = {"don", "doesn", "didn", "isn", "aren", "wasn", "hasn", "haven", "couldn", "won", "ve", "ll"}
 _ALSO_STOP_WORDS = {"does", "did", "doing", "just", "im", "dont", *_CONTRACTIONS}
 # scikit-learn's list of stop words has these too.

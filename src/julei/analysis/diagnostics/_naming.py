@@ -135,9 +135,8 @@ def _strength(feature: Feature, index: int) -> float:
         return 0.0
     if contrast > 0:
         return contrast * bool(feature.positions[index] > 0.5)
-    return (
-        -contrast / 2 * bool(feature.positions[index] < _EXTREME)
-    )  # what rows are says more than what they aren't
+    # What rows are says more than what they aren't.
+    return -contrast / 2 * bool(feature.positions[index] < _EXTREME)
 
 
 def _runs(

@@ -112,9 +112,8 @@ def _round_bound(falling: Floats, scores: Floats, feature: Feature) -> tuple[flo
     """Return the roundest minimum that scores nearly the best, and its score."""
     cut, known = int(scores.argmax()), falling[~np.isnan(falling)]
     if isinstance(feature.column, NumberColumn):
-        last = min(
-            len(scores) - int(scores[::-1].argmax()), len(known) - 1
-        )  # the first row past the best cuts
+        # This is the first row past the best cuts.
+        last = min(len(scores) - int(scores[::-1].argmax()), len(known) - 1)
         middle = known[cut] / 2 + known[last] / 2
         for bound in _round_numbers(float(middle), float(known[0] / 2 - known[-1] / 2)):
             n_taken = np.count_nonzero(known >= bound)

@@ -16,9 +16,8 @@ from julei.tables import LEFT_OUT, NOISE, Encoding, Table
 
 
 class Assignment(NamedTuple):
-    columns: dict[
-        str, NDArray[Any]
-    ]  # `cluster`; `cluster_name` if they are named; `probability` for a mixture
+    # `cluster`; `cluster_name` if they are named; `probability` for a mixture
+    columns: dict[str, NDArray[Any]]
     warnings: list[Message]
 
 

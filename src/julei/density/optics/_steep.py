@@ -10,9 +10,8 @@ import numpy as np
 from julei._backends.arrays import Array, Floats
 from julei._compile.jit import inline, kernel
 
-_FAR = (
-    3  # times the greatest reachability before it in its cluster, which makes one of the last rows an outlier
-)
+# One of the last rows is an outlier at so many times the greatest reachability before it in its cluster.
+_FAR = 3
 
 
 class ReachabilityPlot(NamedTuple):

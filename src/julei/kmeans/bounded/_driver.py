@@ -169,9 +169,8 @@ def fit_bounded(
     starts = [np.resize(start, (k, start.shape[1])) for start in starts]  # Equal rows may have given fewer.
     require_memory(_EDGE_BYTES * k * k, f"Bounding the sizes of {k:,} clusters", "Use fewer clusters.")
     rows = points.scaling.rows
-    if (
-        random
-    ):  # With near rows together, a sample has each region's true share, which bounds are sensitive to.
+    # With near rows together, a sample has each region's true share, which bounds are sensitive to.
+    if random:
         strata = points.partition().assign(rows.take(draw_evenly(points.weights, _STRATA * k, random))).labels
         present = present[np.argsort(strata[present], kind="stable")]
     bounded = BoundedLloyd(rows.take(present), points.weights[present], bounds, k, lloyd, advance)

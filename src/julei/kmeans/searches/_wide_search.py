@@ -81,9 +81,8 @@ class CenterSearch(NamedTuple):
         points = aligned_empty(centers.shape, X.dtype)
         points[:] = centers
         lengths = np.sqrt(np.einsum("ij,ij->i", points, points))
-        errors = (lengths * (0.51 * np.finfo(X.dtype).eps) + SLACK).astype(
-            np.float32
-        )  # of rounding the centres
+        # These are the errors of rounding the centres.
+        errors = (lengths * (0.51 * np.finfo(X.dtype).eps) + SLACK).astype(np.float32)
         rounding = np.float32((X.shape[1] / LANES + 24) * 2.0**-24)
         return cls(X, _Centers(points, errors, rounding, ids, positions, positions // size, size), prefilter)
 

@@ -190,9 +190,8 @@ def offer(keys: Array, query: np.uint64, estimate: np.float32, row: int) -> np.f
     """Put a candidate in its place, unless a query has it or it comes after the last key. Return the last estimate."""
     key = np.int64(np.float32(estimate if estimate > 0 else 0).view(np.int32)) << 32 | np.int64(row)
     key, before = np.int64(NO_KEY) if holds(keys, query, keys.shape[1], row) else key, 0
-    for slot in range(
-        np.uint64(keys.shape[1])
-    ):  # Each takes the median of itself, the one before and the offer.
+    # Each slot takes the median of itself, the one before and the offer.
+    for slot in range(np.uint64(keys.shape[1])):
         held = keys[query, slot]
         keys[query, slot], before = max(before, min(held, key)), held
     return last_estimate(keys, query)

@@ -148,9 +148,8 @@ def _sniff_delimiter(head: list[str]) -> str:
     sample = "".join(lines)
     if all(re.search(r"[;\t]", line.strip()) for line in lines):  # then commas are decimal marks, or prose
         sample = sample.replace(",", "x")
-    sample = re.sub(
-        rf"(?m)^((?:[^,;\t|\n]*[,;\t|]){{{_HEAD_COLUMNS}}}).*", r"\1x", sample
-    )  # it is slow on more
+    # The sniffer is slow on many columns.
+    sample = re.sub(rf"(?m)^((?:[^,;\t|\n]*[,;\t|]){{{_HEAD_COLUMNS}}}).*", r"\1x", sample)
     query = f"SELECT Delimiter FROM sniff_csv(?, {_QUOTING}, skip=0, ignore_errors=true, all_varchar=true)"
     try:
         with connect() as database, scratch_file() as copy:

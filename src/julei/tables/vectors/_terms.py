@@ -11,12 +11,10 @@ import numpy as np
 
 MIN_ROWS = 3  # that have a term before it is kept or shown, so that none gives a single row away
 
-_UNSPACED = (
-    "\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\U00020000-\U000323af"  # kana and Chinese characters
-)
-_MARKS = (
-    "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0971-\u0dff\u0e31-\u0e3a\u0e47-\u0e4e"  # not in \w
-)
+# Kana and Chinese characters.
+_UNSPACED = "\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\U00020000-\U000323af"
+# Marks that are not in \w.
+_MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0971-\u0dff\u0e31-\u0e3a\u0e47-\u0e4e"
 _WORD = re.compile(f"[{_UNSPACED}]+|(?:[^\\W_{_UNSPACED}]|[{_MARKS}])+|[\U0001f300-\U0001faff]")
 _PERSONAL = re.compile(r"(?<![\w.+-])[a-z\d._+-]+@[a-z\d.-]+|\d(?:[ -]?\d){4,}")  # addresses and long numbers
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match

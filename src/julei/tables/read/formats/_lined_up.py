@@ -49,9 +49,8 @@ def _gap_of_spaces(lines: list[str], *, starts_with_quotes: bool) -> str | None:
     has_names = len({line.split()[0] for line in lines[1:]}) == len(counts) > 1 and header > 1
     if {*counts} == {header + 1} and (starts_with_quotes or has_names):
         return _ANY_GAP
-    if median_low(every) > 1 and not all(
-        decimal_marks(line.strip()) for line in lines[1:]
-    ):  # 1 234 is one number
+    # 1 234 is one number.
+    if median_low(every) > 1 and not all(decimal_marks(line.strip()) for line in lines[1:]):
         text = "Only spaces separate the cells, and lines have from {min} to {max}; use commas or tabs."
         raise InputError(text, min=min(every), max=max(every))
     return None

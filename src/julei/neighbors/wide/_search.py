@@ -120,6 +120,9 @@ class WideSearch:
             own = Wanted(lightest.limits(queries, scale), labels)
             for some, others in contending_pairs(self._rows, queries, own, self._tiles, by_tiles, 0):
                 cores = np.maximum(exits.cores[some], exits.cores[others])
+                best = exits.weights[some]
+                could_win = (cores < best) | ((cores == best) & (others < exits.partners[some]))
+                some, others, cores = some[could_win], others[could_win], cores[could_win]
                 lightest.add(some, others, np.maximum(measure_pairs(self._coordinates, some, others), cores))
                 own.limits[:] = lightest.limits(queries, scale)
             np.minimum.at(exits.ceilings, labels, exits.weights[queries])

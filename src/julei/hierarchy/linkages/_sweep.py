@@ -30,6 +30,7 @@ _BLOCK_WORK = 60_000_000  # cycles
 _BLOCKS_AT_ONCE = 128
 _CACHED_VALUES = 2**14  # of members, which stay in the L2 cache while a tile is in L1
 _GROUP = 4  # members: a multiple of ROWS on every host
+_MIN_BATCHED_FEATURES = 5
 _MIN_PRODUCT_FEATURES, _MIN_PRODUCT_MEMBERS = 16, 8
 
 
@@ -197,8 +198,12 @@ def link_all(rows: ClusterRows, edges: Array, vectors: Floats, threads: Threads)
 
     def link(block: Block) -> tuple[int, Floats]:
         """A block's first cluster may have begun in another, so its row is returned and not written."""
-        shared = np.zeros(count)
-        _link_block(rows, edges, owners, numbers[slice(*block)], SweepScratch.of(rows), shared, distances)
+        shared, members = np.zeros(count), numbers[slice(*block)]
+        if rows.packed.shape[1] < _MIN_BATCHED_FEATURES:
+            vector = aligned_empty((len(rows.packed) * WIDTH,), float)
+            _link_narrow_block(rows, edges, owners, members, vector, shared, distances)
+        else:
+            _link_block(rows, edges, owners, members, SweepScratch.of(rows), shared, distances)
         return owners[block.start], shared
 
     for cluster, links in enumerate(vectors, count - len(vectors)):
@@ -237,6 +242,24 @@ def _link_block(
                 set_lanes(scratch.links, 0, links)
                 out = shared if cluster == owners[members[0]] else D[cluster]
                 _add_tile(rows, edges, scratch.links, tile, owners[tile * WIDTH], out[:cluster])
+
+
+@kernel
+def _link_narrow_block(
+    rows: ClusterRows, edges: Array, owners: Array, members: Array, vector: Floats, shared: Floats, D: Floats
+) -> None:
+    """Do the same for one cluster after another. Narrow rows stay in the cache, so batches would only add work."""
+    for cluster in range(owners[members[0]], owners[members[-1]] + 1):
+        own = members[max(edges[cluster] - members[0], 0) : edges[cluster + 1] - members[0]]
+        for tile in range(-(-edges[cluster] // WIDTH)):
+            links, _ = sweep_tile(rows, own, rows.packed, tile, broadcast(0.0, WIDTH), np.inf)
+            store(vector, tile * WIDTH, links)
+        out = shared if cluster == owners[members[0]] else D[cluster]
+        for other in range(cluster):
+            link = 0.0
+            for row in range(np.uint64(edges[other]), np.uint64(edges[other + 1])):
+                link = add_row(rows, link, vector, row)
+            out[other] = link
 
 
 @inline

@@ -37,11 +37,10 @@ def reachability_tree(
 ) -> tuple[Array, Floats]:
     """Return that linkage's spanning tree: the two rows of each edge, and the ascending weights."""
     with np.errstate(over="ignore"):
-        cores = (
-            None
-            if alpha == 1
-            else alpha * core_distances(index or build_index(data, threads), min_samples, threads)
-        )
+        cores = None
+        if alpha != 1:
+            index = index or build_index(data, threads)
+            cores = alpha * core_distances(index, min_samples, threads)
         i, j, weights, _ = tree_by_index(data, index, threads, min_samples if cores is None else 1, cores)
         return _tree(i, j, weights / alpha, alpha)
 

@@ -66,7 +66,7 @@ def tree_by_index(
         edges, reduced = _find_edges(data, index, min_samples, reduced, threads)
     else:
         if reduced is None:
-            reduced = _cores_with_copies(index or build_index(data, threads), firsts, min_samples, threads)
+            reduced = _cores_with_copies(data, index, firsts, min_samples, threads)
         edges = _find_edges_with_copies(data, firsts, reduced, threads)
     i, j, weights = edges.i, edges.j, correct(data.distance_kernel, edges.weights)
     if cores is None:
@@ -95,10 +95,14 @@ def _find_edges_with_copies(data: MetricData, firsts: Array, cores: Floats, thre
     return Edges(i, j, np.append(weights, cores[copies]))
 
 
-def _cores_with_copies(index: Index, firsts: Array, min_samples: int, threads: Threads) -> Floats:
+def _cores_with_copies(
+    data: MetricData, index: Index | None, firsts: Array, min_samples: int, threads: Threads
+) -> Floats:
     """Return each row's reduced core distance. Only first rows search, and only if their copies don't make it 0."""
-    cores, counts = np.zeros(len(index)), np.bincount(firsts, minlength=len(index))[index.order]
-    if len(positions := np.flatnonzero((counts > 0) & (counts < min_samples))):
+    cores, counts = np.zeros(len(data)), np.bincount(firsts, minlength=len(data))
+    if (searches := (counts > 0) & (counts < min_samples)).any():
+        index = index or build_index(data, threads)
+        positions = np.flatnonzero(searches[index.order])
         cores[index.order[positions]] = kth_reduced(index, index.own(positions), min_samples, threads)
     return np.asarray(cores[firsts])
 

@@ -63,6 +63,10 @@ class Wanted(NamedTuple):
     limits: Array  # float32, in the unit of the estimates
     labels: Array  # int32
 
+    @classmethod
+    def nothing(cls, labels: Array) -> "Wanted":
+        return cls(np.full(labels.shape, -np.inf, np.float32), labels)
+
 
 def contending_pairs(
     rows: QuantizedRows,

@@ -109,9 +109,7 @@ class WideSearch:
     def find_exits(self, exits: Exits, rows: Array) -> None:
         """Fill in the exits of some rows whose partners are unknown. Positions are rows here."""
         lightest, scale = ExactLists(exits.weights[:, None], exits.partners[:, None]), self._quantizer.scale
-        by_tiles = Wanted(
-            np.full(self._tiles.rows.shape, -np.inf, np.float32), exits.labels[self._tiles.rows]
-        )
+        by_tiles = Wanted.nothing(exits.labels[self._tiles.rows])
 
         def scan(block: Block) -> None:
             queries = rows[slice(*block)]
@@ -142,7 +140,7 @@ class WideSearch:
         lists = ExactLists.empty(len(sample), self._k)
         indices = np.zeros(n_rows, np.int32)
         indices[sample] = np.arange(len(sample))
-        by_tiles = Wanted(np.full(tiles.rows.shape, -np.inf, np.float32), tiles.rows)
+        by_tiles = Wanted.nothing(tiles.rows)
 
         def add(rows: Array, others: Array) -> None:
             lists.add(indices[rows], others, measure_pairs(self._coordinates, rows, others))
@@ -179,10 +177,12 @@ class WideSearch:
 
     def _count_cells(self, centers: QuantizedTiles, limit: int) -> int:
         """Return how many cells each row must join, for the wanted share of the sample's neighbours to meet it."""
-        max_cells, listed = min(limit, int(np.count_nonzero(centers.rows >= 0))), self._true_lists()
+        max_cells = min(limit, int(np.count_nonzero(centers.rows >= 0)))
+        if not (counts := range(_MIN_CELLS, max_cells)):
+            return max_cells
+        listed = self._true_lists()
         cells = nearest_keys(self._rows, listed.reshape(-1), centers, max_cells, self._threads)
         cells = cells.astype(np.int32).reshape(*listed.shape, -1)
-        counts = range(_MIN_CELLS, max_cells)
         return next((count for count in counts if _met_share(cells[..., :count]) >= _MET_SHARE), max_cells)
 
     def _cut_cells(self, cells: Array, order: Array, max_share: float) -> tuple[Array, list[Array]]:
@@ -191,9 +191,10 @@ class WideSearch:
         Where rows differ in length, the short ones are everyone's neighbours, and their cell must stay whole.
         """
         listed, max_size = self._true_lists(), 1 + _MIN_CROWDING * cells.size // (1 + int(cells.max()))
+        min_met = _met_share(cells[listed]) - max_share
         while True:
             numbers, members = cut_crowded(cells, order, max_size)
-            if _met_share(numbers[listed]) >= _met_share(cells[listed]) - max_share:
+            if _met_share(numbers[listed]) >= min_met:
                 return numbers, members
             max_size *= 2
 
